@@ -1,0 +1,15 @@
+//! Races two arms: verify, warm, interleave, give a verdict.
+//!
+//! Internal to planwright. It knows nothing of SQL or processes: a [`Contest`] does the running.
+
+mod contest;
+mod race;
+mod verdict;
+mod warm;
+mod workload;
+
+pub use contest::{Arm, Contest, Footprint, Run, Verification, Verified, verify};
+pub use race::{Pair, Race, Rules, race};
+pub use verdict::{Estimate, TIE, Verdict, median};
+pub use warm::{Warmed, Warmth, warm};
+pub use workload::{geometric_mean_speedup, total_speedup};

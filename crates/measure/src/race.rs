@@ -1,0 +1,101 @@
+//! Times the arms in pairs, each pair in random order, until a verdict is reached.
+
+use std::time::Duration;
+
+use rand::Rng;
+use serde::{Deserialize, Serialize};
+
+use crate::{Arm, Contest, Estimate, Run, TIE, Verdict, Warmed, Warmth, median};
+
+/// The pairs after which the race is judged, and the error rate spent there: 1% in all.
+/// Judging after every pair would give noise a fresh chance each time.
+const LOOKS: [(usize, f64); 4] = [(8, 0.004), (13, 0.002), (22, 0.0022), (40, 0.0018)];
+const CUT_OFF_FACTOR: f64 = 3.0;
+
+#[derive(Debug, Clone, Copy)]
+pub struct Rules {
+    /// No run takes longer.
+    pub timeout: Duration,
+    /// No run is cut off sooner for trailing the other arm: a true ratio is worth a short wait.
+    pub patience: Duration,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Pair {
+    pub first: Arm,
+    pub baseline: Run,
+    pub candidate: Run,
+}
+
+impl Pair {
+    pub(crate) fn ratio(&self) -> f64 {
+        const SHORTEST_MS: f64 = 1e-6;
+        self.baseline.ms.max(SHORTEST_MS) / self.candidate.ms.max(SHORTEST_MS)
+    }
+
+    pub fn run(&self, arm: Arm) -> Run {
+        [self.baseline, self.candidate][arm.index()]
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Race {
+    pub verdict: Verdict,
+    pub estimate: Estimate,
+    pub warmth: [Warmth; 2],
+    pub pairs: Vec<Pair>,
+}
+
+impl Race {
+    pub fn median_ms(&self, arm: Arm) -> Option<f64> {
+        median(self.pairs.iter().map(|pair| pair.run(arm).ms))
+    }
+
+    pub fn speedup_is_lower_bound(&self) -> bool {
+        self.pairs.iter().any(|pair| pair.baseline.cut_off)
+    }
+}
+
+pub fn race<C: Contest>(
+    warmed: Warmed<'_, C>,
+    rules: Rules,
+    dice: &mut impl Rng,
+) -> Result<Race, C::Error> {
+    let Warmed { contest, warmth } = warmed;
+    let mut latest_ms = Arm::BOTH.map(|arm| contest.expected_ms(arm));
+    let mut pairs = Vec::new();
+    let mut estimate = Estimate::from_pairs(&pairs, 0.0);
+    for (wanted, error_rate) in LOOKS {
+        while pairs.len() < wanted && !contest.out_of_time() {
+            let first = if dice.random() { Arm::Baseline } else { Arm::Candidate };
+            pairs.push(run_pair(contest, first, &mut latest_ms, rules)?);
+        }
+        estimate = Estimate::from_pairs(&pairs, error_rate);
+        // Giving up early cannot make a false verdict more likely.
+        let hopeless = (1.0 / TIE..=TIE).contains(&estimate.speedup) && wanted > LOOKS[0].0;
+        if estimate.verdict() != Verdict::Inconclusive || hopeless || pairs.len() < wanted {
+            break;
+        }
+    }
+    Ok(Race { verdict: estimate.verdict(), estimate, warmth, pairs })
+}
+
+fn run_pair<C: Contest>(
+    contest: &mut C,
+    first: Arm,
+    latest_ms: &mut [f64; 2],
+    rules: Rules,
+) -> Result<Pair, C::Error> {
+    let mut run = |arm: Arm| {
+        let trailing_seconds = CUT_OFF_FACTOR * latest_ms[arm.other().index()] / 1000.0;
+        let trailing = Duration::try_from_secs_f64(trailing_seconds).unwrap_or(rules.timeout);
+        let run = contest.run(arm, trailing.max(rules.patience).min(rules.timeout))?;
+        latest_ms[arm.index()] = run.ms;
+        Ok(run)
+    };
+    let (earlier, later) = (run(first)?, run(first.other())?);
+    Ok(match first {
+        Arm::Baseline => Pair { first, baseline: earlier, candidate: later },
+        Arm::Candidate => Pair { first, baseline: later, candidate: earlier },
+    })
+}

@@ -1,0 +1,180 @@
+//! Races on scripted durations: nothing runs and nothing sleeps.
+
+use std::convert::Infallible;
+use std::time::Duration;
+
+use planwright_measure::*;
+use rand::rngs::StdRng;
+use rand::{Rng, SeedableRng};
+
+const RULES: Rules = Rules { timeout: Duration::from_secs(30), patience: Duration::ZERO };
+
+struct Script<F> {
+    /// Milliseconds for an arm, given the number of runs so far.
+    duration: F,
+    expected: [f64; 2],
+    same_output: bool,
+    footprints: Vec<(u64, u64, &'static str)>,
+    rehearsals: [usize; 2],
+    runs: usize,
+    most_runs: usize,
+}
+
+fn script<F: FnMut(Arm, usize) -> f64>(duration: F) -> Script<F> {
+    Script {
+        duration,
+        expected: [100.0; 2],
+        same_output: true,
+        footprints: vec![(100, 0, "a")],
+        rehearsals: [0; 2],
+        runs: 0,
+        most_runs: usize::MAX,
+    }
+}
+
+fn steady(baseline: f64, candidate: f64) -> Script<impl FnMut(Arm, usize) -> f64> {
+    let times = [baseline, candidate];
+    Script { expected: times, ..script(move |arm, _| times[arm.index()]) }
+}
+
+impl<F: FnMut(Arm, usize) -> f64> Contest for Script<F> {
+    type Error = Infallible;
+    type Difference = ();
+
+    fn compare(&mut self) -> Result<Option<()>, Infallible> {
+        Ok((!self.same_output).then_some(()))
+    }
+
+    fn expected_ms(&self, arm: Arm) -> f64 {
+        self.expected[arm.index()]
+    }
+
+    fn rehearse(&mut self, arm: Arm) -> Result<Option<Footprint>, Infallible> {
+        let done = &mut self.rehearsals[arm.index()];
+        let (hits, reads, shape) = self.footprints[*done % self.footprints.len()];
+        *done += 1;
+        Ok(Some(Footprint { hits, reads, shape: shape.into() }))
+    }
+
+    fn run(&mut self, arm: Arm, limit: Duration) -> Result<Run, Infallible> {
+        let (ms, limit) = ((self.duration)(arm, self.runs), limit.as_secs_f64() * 1000.0);
+        self.runs += 1;
+        Ok(Run { ms: ms.min(limit), cut_off: ms > limit })
+    }
+
+    fn out_of_time(&self) -> bool {
+        self.runs >= self.most_runs
+    }
+}
+
+fn prove<F: FnMut(Arm, usize) -> f64>(script: &mut Script<F>, seed: u64) -> Race {
+    let Ok(Verification::Same(verified)) = verify(script) else { panic!("outputs differ") };
+    race(warm(verified).unwrap(), RULES, &mut StdRng::seed_from_u64(seed)).unwrap()
+}
+
+/// A log-normal factor.
+fn noise(dice: &mut StdRng, spread: f64) -> f64 {
+    let normal = (0..12).map(|_| dice.random::<f64>()).sum::<f64>() - 6.0;
+    (spread * normal).exp()
+}
+
+fn share_called_faster(duration: impl Fn(&mut StdRng, Arm, usize) -> f64) -> f64 {
+    const RACES: u64 = 3000;
+    let mut dice = StdRng::seed_from_u64(7);
+    let faster = (0..RACES).filter(|&seed| {
+        let mut script = script(|arm, run| duration(&mut dice, arm, run));
+        prove(&mut script, seed).verdict == Verdict::Faster
+    });
+    faster.count() as f64 / RACES as f64
+}
+
+#[test]
+fn equal_noisy_arms_are_called_faster_in_at_most_one_percent() {
+    for spread in [0.05, 0.3, 1.0] {
+        let share = share_called_faster(|dice, _, _| 100.0 * noise(dice, spread));
+        assert!(share <= 0.01, "spread {spread}: {share}");
+    }
+}
+
+#[test]
+fn equal_bimodal_arms_are_called_faster_in_at_most_one_percent() {
+    let share = share_called_faster(|dice, _, _| {
+        (if dice.random_bool(0.4) { 250.0 } else { 100.0 }) * noise(dice, 0.1)
+    });
+    assert!(share <= 0.01, "{share}");
+}
+
+#[test]
+fn equal_drifting_arms_are_called_faster_in_at_most_one_percent() {
+    for drift in [0.9_f64, 0.99, 1.01, 1.06] {
+        let share = share_called_faster(|dice, _, run| drift.powi(run as i32) * noise(dice, 0.02));
+        assert!(share <= 0.01, "drift {drift}: {share}");
+    }
+}
+
+#[test]
+fn an_advantage_for_running_second_is_no_win() {
+    let share = share_called_faster(|_, _, run| if run % 2 == 0 { 150.0 } else { 100.0 });
+    assert!(share <= 0.01, "{share}");
+}
+
+#[test]
+fn a_true_gain_of_thirty_percent_is_found_in_at_least_ninety_percent() {
+    let share = share_called_faster(|dice, arm, _| [130.0, 100.0][arm.index()] * noise(dice, 0.05));
+    assert!(share >= 0.9, "{share}");
+}
+
+#[test]
+fn steady_arms_get_each_verdict_at_the_first_look() {
+    for (candidate, verdict) in
+        [(50.0, Verdict::Faster), (200.0, Verdict::Slower), (97.0, Verdict::Equivalent)]
+    {
+        let race = prove(&mut steady(100.0, candidate), 1);
+        assert_eq!((race.verdict, race.pairs.len()), (verdict, 8));
+        assert_eq!(race.estimate.at_least, 100.0 / candidate);
+        assert!(!race.speedup_is_lower_bound());
+    }
+}
+
+#[test]
+fn a_baseline_that_is_cut_off_gives_a_lower_bound() {
+    let race = prove(&mut steady(9000.0, 100.0), 1);
+    assert_eq!(race.verdict, Verdict::Faster);
+    assert!(race.speedup_is_lower_bound());
+    assert!((race.estimate.speedup - 3.0).abs() < 1e-6);
+    assert_eq!(race.estimate.at_most, None);
+}
+
+#[test]
+fn arms_that_both_time_out_prove_nothing() {
+    assert_eq!(prove(&mut steady(90_000.0, 40_000.0), 1).verdict, Verdict::Inconclusive);
+}
+
+#[test]
+fn a_race_that_runs_out_of_time_is_inconclusive() {
+    for most_runs in [0, 10] {
+        let race = prove(&mut Script { most_runs, ..steady(200.0, 100.0) }, 1);
+        assert_eq!((race.verdict, race.pairs.len()), (Verdict::Inconclusive, most_runs / 2));
+    }
+}
+
+#[test]
+fn different_output_cannot_be_raced() {
+    let mut script = Script { same_output: false, ..steady(200.0, 100.0) };
+    assert!(matches!(verify(&mut script), Ok(Verification::Different(()))));
+}
+
+#[test]
+fn warming_runs_until_the_footprint_settles() {
+    let cases = [
+        (vec![(100, 0, "a")], Warmth::Resident, 2),
+        (vec![(0, 100, "a"), (99, 1, "a"), (100, 0, "a")], Warmth::Resident, 3),
+        (vec![(40, 60, "a")], Warmth::NotResident, 2),
+        (vec![(100, 0, "a"), (100, 0, "b")], Warmth::Unsettled, 5),
+    ];
+    for (footprints, warmth, runs) in cases {
+        let mut script = Script { footprints, ..steady(2500.0, 100.0) };
+        assert_eq!(prove(&mut script, 1).warmth, [Warmth::EarlierRunsCount, warmth]);
+        assert_eq!(script.rehearsals, [0, runs]);
+    }
+}

@@ -1,0 +1,150 @@
+//! What tuning needs from a database.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::action::PlanAction;
+use crate::digest::{Row, RowOrder};
+use crate::graph::JoinGraph;
+use crate::problem::{Problem, Warning};
+use crate::statement::{Sample, Statement};
+use crate::tree::Plan;
+
+/// A backend retries what is worth retrying, so each of these is final.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum BackendError {
+    /// The statement is not safe to run. Go on with the next.
+    #[error(transparent)]
+    Refused(Problem),
+    /// The statement, or this plan of it, raised an error, perhaps at a byte of its text.
+    #[error("{problem}")]
+    Rejected { problem: Problem, offset: Option<usize> },
+    /// The statement may be sound, but the server kept it from finishing.
+    #[error(transparent)]
+    Obstructed(Problem),
+    /// The database cannot be reached. Stop.
+    #[error(transparent)]
+    Unavailable(Problem),
+    #[error("interrupted")]
+    Interrupted,
+}
+
+pub trait Backend {
+    fn environment(&self) -> &Environment;
+
+    /// Checks that the statement is safe, without running it. This is the only way to a session.
+    fn open<'a>(
+        &'a mut self,
+        statement: &'a Statement,
+    ) -> Result<Box<dyn Session + 'a>, BackendError>;
+}
+
+/// One safe statement on one database. A run that passes its limit gives `None`.
+pub trait Session {
+    fn analysis(&self) -> &Analysis;
+
+    /// Validates the action, and turns it into what will be deployed.
+    fn steer(&self, action: &PlanAction) -> Result<Variant, Problem>;
+
+    /// Plans without running.
+    fn explain(&mut self, variant: &Variant, sample: &Sample) -> Result<Plan, BackendError>;
+
+    /// Runs with counters on, which costs time, so it is no measurement.
+    fn observe(
+        &mut self,
+        variant: &Variant,
+        sample: &Sample,
+        limit: Duration,
+    ) -> Result<Option<Plan>, BackendError>;
+
+    /// Runs the exact text as a client would, from sending it to its last row.
+    fn time(
+        &mut self,
+        variant: &Variant,
+        sample: &Sample,
+        limit: Duration,
+    ) -> Result<Option<Duration>, BackendError>;
+
+    /// Streams the rows of both variants from one snapshot. False if either passed the limit.
+    fn fetch_both(
+        &mut self,
+        variants: [&Variant; 2],
+        sample: &Sample,
+        limit: Duration,
+        sinks: [&mut dyn RowSink; 2],
+    ) -> Result<bool, BackendError>;
+
+    /// What would keep the variant from getting its plan once it is deployed.
+    fn deployment_warnings(
+        &mut self,
+        variant: &Variant,
+        sample: &Sample,
+    ) -> Result<Vec<Warning>, BackendError>;
+
+    /// Every run of the statement so far, retries included.
+    fn executions(&self) -> u32;
+}
+
+pub trait RowSink {
+    /// Starts a result, dropping any rows of an attempt that failed.
+    fn begin(&mut self, float_columns: &[bool]);
+
+    /// Floats come as text that parses back to the same value.
+    fn row(&mut self, row: &Row);
+}
+
+/// The statement as it is sent: its text, and what to `SET LOCAL` first.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Variant {
+    pub sql: String,
+    /// The hint that an action put into `sql`, without comment marks.
+    pub hint: String,
+    pub settings: BTreeMap<String, String>,
+}
+
+impl Variant {
+    pub fn as_written(statement: &Statement) -> Variant {
+        Variant { sql: statement.sql.clone(), ..Variant::default() }
+    }
+}
+
+/// Where plans are proven. A change in any of this makes a locked plan stale.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Environment {
+    /// The kind of backend: `postgres`.
+    pub backend: String,
+    /// Names the database, without a password.
+    pub database: String,
+    pub version: String,
+    pub role: String,
+    /// The settings that bear on plans, where they are not the built-in default.
+    pub settings: BTreeMap<String, String>,
+}
+
+/// What a backend learns from a statement and its catalog, without running it.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Analysis {
+    pub graph: JoinGraph,
+    pub order: RowOrder,
+    /// Each reason why two correct plans may give different rows, with its cure.
+    pub may_vary: Vec<String>,
+    /// Whether even one plan may differ from itself, as with `random()`.
+    pub volatile: bool,
+    pub parameter_types: Vec<String>,
+    pub tables: Vec<TableFacts>,
+    /// The planner settings that an action can change on this backend, with their current values.
+    pub settings: BTreeMap<String, String>,
+}
+
+/// A table or view that a plan rests on.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TableFacts {
+    pub name: String,
+    /// The planner's estimate.
+    pub rows: i64,
+    /// A hash of the columns and, for a view, its query.
+    pub definition: String,
+    pub indexes: Vec<String>,
+}

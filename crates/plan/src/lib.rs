@@ -1,0 +1,33 @@
+//! The vocabulary that planwright's crates share: statements, join graphs, actions and their
+//! hint text, plan trees, result digests, and the traits that a backend implements.
+//!
+//! Internal to planwright. It does no I/O.
+
+pub mod action;
+pub mod backend;
+pub mod digest;
+pub mod effect;
+pub mod graph;
+pub mod hint;
+pub mod lexer;
+pub mod problem;
+pub mod secrets;
+pub mod settings;
+pub mod statement;
+pub mod text;
+pub mod tree;
+pub mod validate;
+pub mod workload;
+
+#[cfg(test)]
+mod fixtures;
+
+/// A short, stable name for `parts`. Stored files hold these, so the method must not change.
+pub fn short_hash<T: AsRef<[u8]>>(parts: impl IntoIterator<Item = T>) -> String {
+    let mut hasher = blake3::Hasher::new();
+    for part in parts {
+        hasher.update(&(part.as_ref().len() as u64).to_le_bytes());
+        hasher.update(part.as_ref());
+    }
+    hasher.finalize().to_hex()[..24].to_owned()
+}

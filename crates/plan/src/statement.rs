@@ -1,0 +1,100 @@
+//! One statement of a workload, and what can be read from its text alone.
+
+use serde::{Deserialize, Serialize};
+
+use crate::lexer::{Kind, code_tokens, tokens};
+use crate::problem::{Problem, line_at};
+use crate::short_hash;
+
+/// Values for `$1`, `$2`, ... as the server reads them. `None` is NULL.
+pub type Sample = Vec<Option<String>>;
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Statement {
+    pub name: String,
+    pub file: String,
+    /// The line of `file` on which `sql` starts.
+    pub line: usize,
+    /// As written, without its semicolon.
+    pub sql: String,
+    /// Never empty: a statement without parameters has one sample, of no values.
+    pub samples: Vec<Sample>,
+    /// What is wrong with the text, if it cannot be sent as it is.
+    #[serde(skip)]
+    pub defect: Option<Problem>,
+}
+
+impl Statement {
+    /// `file:line` of a byte of `sql`, or else of its first keyword.
+    pub fn place(&self, offset: Option<usize>) -> String {
+        let first_keyword = || code_tokens(&self.sql).next().map_or(0, |token| token.start);
+        let line = self.line + line_at(&self.sql, offset.unwrap_or_else(first_keyword)) - 1;
+        format!("{}:{line}", self.file)
+    }
+
+    pub fn has_hint(&self) -> bool {
+        tokens(&self.sql).any(|token| token.kind == Kind::Hint)
+    }
+
+    pub fn has_parameters(&self) -> bool {
+        parameter_count(&self.sql) > 0
+    }
+}
+
+pub(crate) fn parameter_count(sql: &str) -> usize {
+    let parameters = tokens(sql).filter(|token| token.kind == Kind::Parameter);
+    parameters.map(|token| token.text[1..].parse().unwrap_or(usize::MAX)).max().unwrap_or(0)
+}
+
+/// Identifies a statement whatever its comments, white space and keyword case.
+pub fn statement_key(sql: &str) -> String {
+    short_hash(code_tokens(sql).map(|token| match token.kind {
+        Kind::Word => token.text.to_ascii_lowercase(),
+        _ => token.text.to_owned(),
+    }))
+}
+
+/// `sql` with `hint` in place of any hint that it has.
+///
+/// The hint goes at byte 0, because before PostgreSQL 17 any comment in front disables it. The
+/// old one must go, because from 17 a second hint is an error.
+pub fn with_hint(sql: &str, hint: &str) -> String {
+    let mut bare = String::with_capacity(sql.len());
+    let mut copied = 0;
+    for old in tokens(sql).filter(|token| token.kind == Kind::Hint) {
+        bare.push_str(sql[copied..old.start].trim_end_matches(' '));
+        copied = old.end();
+        if !sql[copied..].starts_with([' ', '\n']) {
+            bare.push(' ');
+        }
+    }
+    bare.push_str(&sql[copied..]);
+    let bare = bare.trim_ascii();
+    if hint.is_empty() { bare.to_owned() } else { format!("/*+ {hint} */ {bare}") }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_key_ignores_layout_but_not_literals_or_aliases() {
+        let key = statement_key("SELECT a FROM t o WHERE b=-1 AND c = 'x'");
+        assert_eq!(
+            key,
+            statement_key("/*+ SeqScan(o) */ select a -- hi\nfrom t o where b = -1 and c='x'")
+        );
+        assert_ne!(key, statement_key("SELECT a FROM t o WHERE b=-1 AND c = 'X'"));
+        assert_ne!(key, statement_key("SELECT a FROM t z WHERE b=-1 AND c = 'x'"));
+    }
+
+    #[test]
+    fn a_new_hint_replaces_the_old_one_and_spares_strings() {
+        let sql = "SELECT/*+ SeqScan(o) */a, '/*+ x */' FROM o";
+        assert_eq!(
+            with_hint(sql, "IndexScan(o)"),
+            "/*+ IndexScan(o) */ SELECT a, '/*+ x */' FROM o"
+        );
+        assert_eq!(with_hint("SELECT /*+ SeqScan(o) */ a", ""), "SELECT a");
+    }
+}

@@ -1,0 +1,171 @@
+//! A plan as a backend reports it, with observed rows if it was run.
+
+use serde::{Deserialize, Serialize};
+
+use crate::action::{JoinMethod, JoinTree, ScanMethod};
+use crate::graph::{JoinGraph, RelationId, RelationSet};
+use crate::short_hash;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Plan {
+    pub root: Node,
+    /// Whether expressions are compiled before the run.
+    pub jit: bool,
+    /// Present if the plan was run.
+    pub buffers: Option<Buffers>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Buffers {
+    pub hits: u64,
+    pub reads: u64,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Node {
+    pub kind: Kind,
+    /// The backend's words for the node, with all that sets it apart but its children.
+    pub label: String,
+    /// The relation that the node reads, where the backend could tell.
+    pub relation: Option<RelationId>,
+    /// Rows for each loop.
+    pub estimated_rows: f64,
+    pub observed: Option<Observed>,
+    /// A join has its probe side first, and its build side second.
+    pub inputs: Vec<Node>,
+    /// Subqueries that the node evaluates.
+    pub subplans: Vec<Node>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    Scan {
+        method: ScanMethod,
+        indexes: Vec<String>,
+    },
+    Join(JoinMethod),
+    Memoize,
+    /// Stops its input early.
+    Limit,
+    Gather {
+        workers: u32,
+    },
+    Other,
+}
+
+/// Rows are means over the loops.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Observed {
+    pub rows: f64,
+    pub rows_filtered: f64,
+    pub loops: f64,
+}
+
+impl Plan {
+    /// Equal for plans that do the same work, whatever was estimated or observed.
+    pub fn fingerprint(&self) -> String {
+        let nodes = self
+            .nodes()
+            .map(|node| format!("{}/{}/{}", node.label, node.inputs.len(), node.subplans.len()));
+        short_hash(nodes.chain(self.jit.then(|| "jit".to_owned())))
+    }
+
+    /// Every node, parents first.
+    pub fn nodes(&self) -> impl Iterator<Item = &Node> {
+        let mut pending = vec![&self.root];
+        std::iter::from_fn(move || {
+            let node = pending.pop()?;
+            pending.extend(node.inputs.iter().chain(&node.subplans).rev());
+            Some(node)
+        })
+    }
+
+    /// The most helper processes that any part of the plan asks for.
+    pub fn workers(&self) -> u32 {
+        let workers =
+            |node: &Node| if let Kind::Gather { workers } = node.kind { workers } else { 0 };
+        self.nodes().map(workers).max().unwrap_or(0)
+    }
+
+    /// The joins that can be stated in the graph's terms, parents first.
+    pub fn joins<'a>(&'a self, graph: &JoinGraph) -> Vec<Join<'a>> {
+        self.nodes().filter_map(|node| node.as_join(graph)).collect()
+    }
+
+    /// The scans of a table: one a partition.
+    pub fn scans(&self, relation: RelationId) -> impl Iterator<Item = (ScanMethod, &[String])> {
+        self.nodes().filter_map(move |node| match &node.kind {
+            Kind::Scan { method, indexes } if node.relation == Some(relation) => {
+                Some((*method, &indexes[..]))
+            }
+            _ => None,
+        })
+    }
+
+    /// The order in which the plan joins exactly these relations, if it does.
+    pub fn join_tree(&self, graph: &JoinGraph, relations: &RelationSet) -> Option<JoinTree> {
+        fn build(joins: &[Join], graph: &JoinGraph, relations: &RelationSet) -> Option<JoinTree> {
+            if let [only] = graph.names(relations).as_slice() {
+                return Some(JoinTree::Relation(only.clone()));
+            }
+            let join = joins.iter().find(|join| join.relations == *relations)?;
+            Some(JoinTree::join(
+                build(joins, graph, &join.probe)?,
+                build(joins, graph, &join.build)?,
+            ))
+        }
+        build(&self.joins(graph), graph, relations)
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Join<'a> {
+    pub node: &'a Node,
+    pub method: JoinMethod,
+    pub relations: RelationSet,
+    pub probe: RelationSet,
+    pub build: RelationSet,
+}
+
+impl Join<'_> {
+    pub fn memoizes(&self) -> bool {
+        self.node.inputs.iter().any(|input| input.kind == Kind::Memoize)
+    }
+}
+
+impl Node {
+    /// The outermost relations that feed this node. `None` if a table among them is unknown.
+    pub fn relations(&self) -> Option<RelationSet> {
+        match (self.relation, &self.kind) {
+            (Some(relation), _) => Some(RelationSet::from([relation])),
+            (None, Kind::Scan { .. }) => None,
+            _ => self
+                .inputs
+                .iter()
+                .try_fold(RelationSet::new(), |set, input| Some(&set | &input.relations()?)),
+        }
+    }
+
+    pub fn as_join(&self, graph: &JoinGraph) -> Option<Join<'_>> {
+        let (Kind::Join(method), [probe, build]) = (&self.kind, self.inputs.as_slice()) else {
+            return None;
+        };
+        let (probe, build) = (probe.relations()?, build.relations()?);
+        let relations = graph.lift(&(&probe | &build))?;
+        let side = |below: RelationSet| -> RelationSet {
+            below
+                .into_iter()
+                .filter_map(|id| graph.outwards(id).find(|id| relations.contains(id)))
+                .collect()
+        };
+        let (probe, build) = (side(probe), side(build));
+        let two_sides = !probe.is_empty() && !build.is_empty() && probe.is_disjoint(&build);
+        two_sides.then_some(Join { node: self, method: *method, relations, probe, build })
+    }
+
+    /// The rows that the node produced or threw away, over all its loops.
+    pub fn rows_handled(&self) -> f64 {
+        self.observed.map_or(0.0, |seen| (seen.rows + seen.rows_filtered).max(1.0) * seen.loops)
+    }
+}

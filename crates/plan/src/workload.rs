@@ -1,0 +1,281 @@
+//! Splits the text of a SQL file into named statements with their parameter samples.
+
+use serde_json::value::RawValue;
+
+use crate::lexer::{Kind, Token, tokens};
+use crate::problem::{Problem, line_at};
+use crate::statement::{Sample, Statement, parameter_count};
+
+pub const MAX_STATEMENT_BYTES: usize = 1 << 20;
+
+/// The psql commands that send the statement before them.
+const SENDING_COMMANDS: [&str; 6] =
+    ["\\g", "\\gx", "\\gset", "\\gexec", "\\watch", "\\crosstabview"];
+
+/// The statements in `text`. `file` is shown in messages, and `stem` names the statements.
+pub fn split(file: &str, stem: &str, text: &str) -> Vec<Statement> {
+    let text = &without_psql_commands(text);
+    let pieces = pieces(text);
+    let (mut line, mut counted) = (1, 0);
+    let statements = pieces.iter().enumerate().map(|(index, piece)| {
+        let name =
+            if pieces.len() == 1 { stem.to_owned() } else { format!("{stem}:{}", index + 1) };
+        line += line_at(&text[counted..], piece[0].start - counted) - 1;
+        counted = piece[0].start;
+        Piece { file, text, line, tokens: piece }.into_statement(name)
+    });
+    statements.collect()
+}
+
+/// Empties psql's backslash lines, leaving a semicolon for those that end a statement.
+fn without_psql_commands(text: &str) -> String {
+    let mut clean = String::with_capacity(text.len());
+    let mut copied = 0;
+    for command in tokens(text).filter(|token| token.kind == Kind::Backslash) {
+        let before = &text[..command.start];
+        let word = command.text.split_whitespace().next().unwrap_or_default();
+        let sends = SENDING_COMMANDS.contains(&word);
+        let opens_line =
+            before.trim_end_matches([' ', '\t']).chars().last().is_none_or(|c| "\n;".contains(c));
+        if sends || opens_line {
+            clean.push_str(&before[copied..]);
+            clean.push_str(if sends { ";" } else { "" });
+            copied = command.end();
+        }
+    }
+    clean + &text[copied..]
+}
+
+/// Groups the tokens by statement, semicolons left out. A comment goes with the next statement,
+/// unless it ends the line of the one before, or no statement follows.
+fn pieces(text: &str) -> Vec<Vec<Token<'_>>> {
+    let mut pieces: Vec<Vec<Token>> = Vec::new();
+    let mut open: Vec<Token> = Vec::new();
+    let mut has_code = false;
+    let mut last_semicolon = None;
+    for token in tokens(text) {
+        if token.kind == Kind::Symbol && token.text == ";" {
+            if std::mem::take(&mut has_code) {
+                pieces.push(std::mem::take(&mut open));
+                last_semicolon = Some(token.end());
+            }
+            continue;
+        }
+        if let Some(semicolon) = last_semicolon {
+            if text[semicolon..token.start].contains('\n') {
+                pieces.last_mut().into_iter().for_each(|before| before.append(&mut open));
+                last_semicolon = None;
+            } else if !token.is_comment() {
+                last_semicolon = None;
+            }
+        }
+        has_code |= !token.is_comment();
+        open.push(token);
+    }
+    match pieces.last_mut() {
+        Some(last) if !has_code => last.append(&mut open),
+        _ if has_code => pieces.push(open),
+        _ => {}
+    }
+    pieces
+}
+
+struct Piece<'a> {
+    file: &'a str,
+    text: &'a str,
+    /// The line of the first token.
+    line: usize,
+    tokens: &'a [Token<'a>],
+}
+
+impl Piece<'_> {
+    fn into_statement(self, default_name: String) -> Statement {
+        let (first, sql) = self.sql();
+        let named = self.directives("name").filter(|(_, name)| !name.is_empty()).last();
+        // sqlc writes `-- name: GetOrder :one`.
+        let name = named.and_then(|(_, name)| name.split(" :").next()).map(str::to_owned);
+        let samples = self.check_text(&sql).and_then(|()| self.samples(parameter_count(&sql)));
+        Statement {
+            name: name.unwrap_or(default_name),
+            file: self.file.to_owned(),
+            line: self.line_of(first),
+            sql,
+            defect: samples.as_ref().err().cloned(),
+            samples: samples.unwrap_or_else(|_| vec![Sample::new()]),
+        }
+    }
+
+    /// The statement's first token and its text. Line comments around it are left out, so that
+    /// anything can be written before or after it.
+    fn sql(&self) -> (&Token<'_>, String) {
+        let kept = |token: &&Token| token.kind != Kind::LineComment;
+        let first = self.tokens.iter().find(kept).unwrap_or(&self.tokens[0]);
+        let last_code = self.tokens.iter().rposition(|token| !token.is_comment()).unwrap_or(0);
+        let mut sql = self.text[first.start..self.tokens[last_code].end()].to_owned();
+        for comment in self.tokens[last_code + 1..].iter().filter(kept) {
+            sql.extend([" ", comment.text]);
+        }
+        (first, sql)
+    }
+
+    fn line_of(&self, token: &Token) -> usize {
+        let start = self.tokens[0].start;
+        self.line + line_at(&self.text[start..], token.start - start) - 1
+    }
+
+    fn problem(&self, token: &Token, cause: String, next: &str) -> Problem {
+        Problem::new(cause, next).at(format_args!("{}:{}", self.file, self.line_of(token)))
+    }
+
+    /// The values of each `-- key: value` comment.
+    fn directives(&self, key: &str) -> impl Iterator<Item = (&Token<'_>, &str)> {
+        self.tokens.iter().filter(|token| token.kind == Kind::LineComment).filter_map(
+            move |token| {
+                let (found, value) = token.text.trim_start_matches('-').split_once(':')?;
+                found.trim().eq_ignore_ascii_case(key).then_some((token, value.trim()))
+            },
+        )
+    }
+
+    fn check_text(&self, sql: &str) -> Result<(), Problem> {
+        if let Some(open) = self.tokens.iter().find(|token| token.kind == Kind::Unterminated) {
+            let cause = "a quote or comment opens here and is never closed".to_owned();
+            return Err(self.problem(open, cause, "close it; it hides the rest of the file"));
+        }
+        if sql.len() > MAX_STATEMENT_BYTES {
+            let cause = format!("the statement has {} bytes, and the limit is 1 MiB", sql.len());
+            return Err(self.problem(self.sql().0, cause, "move long value lists into a table"));
+        }
+        Ok(())
+    }
+
+    fn samples(&self, parameters: usize) -> Result<Vec<Sample>, Problem> {
+        const EXAMPLE: &str =
+            r#"write one JSON array a sample above the statement: -- params: [10, "SE"]"#;
+        let Some(first_use) = self.tokens.iter().find(|token| token.kind == Kind::Parameter) else {
+            return Ok(vec![Sample::new()]);
+        };
+        let mut samples = Vec::new();
+        for (comment, json) in self.directives("params") {
+            let values: Vec<&RawValue> = serde_json::from_str(json).map_err(|_| {
+                self.problem(comment, "the sample is not a JSON array".to_owned(), EXAMPLE)
+            })?;
+            if values.len() != parameters {
+                let cause = format!(
+                    "the statement takes {parameters} values, and this sample has {}",
+                    values.len()
+                );
+                return Err(self.problem(comment, cause, EXAMPLE));
+            }
+            let sample = values.into_iter().map(parameter_text).collect();
+            if !samples.contains(&sample) {
+                samples.push(sample);
+            }
+        }
+        if samples.is_empty() {
+            return Err(self.problem(
+                first_use,
+                format!("{} has no sample value", first_use.text),
+                EXAMPLE,
+            ));
+        }
+        Ok(samples)
+    }
+}
+
+/// Numbers keep their digits, objects stay JSON, and an array becomes an array literal.
+fn parameter_text(value: &RawValue) -> Option<String> {
+    let element = |value: &RawValue| match parameter_text_of_scalar(value) {
+        None => "NULL".to_owned(),
+        Some(text) => format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"")),
+    };
+    match serde_json::from_str::<Vec<&RawValue>>(value.get()) {
+        Ok(items) => {
+            Some(format!("{{{}}}", items.into_iter().map(element).collect::<Vec<_>>().join(",")))
+        }
+        Err(_) => parameter_text_of_scalar(value),
+    }
+}
+
+fn parameter_text_of_scalar(value: &RawValue) -> Option<String> {
+    serde_json::from_str(value.get()).unwrap_or_else(|_| Some(value.get().to_owned()))
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::fixtures::seeded;
+
+    fn read(text: &str) -> Vec<Statement> {
+        split("q.sql", "q", text)
+    }
+
+    fn outline(text: &str) -> Vec<String> {
+        read(text).iter().map(|s| format!("{} {} {}", s.name, s.line, s.sql)).collect()
+    }
+
+    fn defect(text: &str) -> String {
+        read(text).pop().unwrap().defect.unwrap().cause
+    }
+
+    #[test]
+    fn statements_are_named_by_stem_position_or_comment() {
+        assert_eq!(outline("-- about\nSELECT 1; -- done\n"), ["q 2 SELECT 1"]);
+        assert_eq!(
+            outline(
+                "SELECT ';';;\n-- name: second :one\nSELECT 2;\n\nSELECT 3; -- name: third\nSELECT 4"
+            ),
+            ["q:1 1 SELECT ';'", "second 3 SELECT 2", "third 5 SELECT 3", "q:4 6 SELECT 4"]
+        );
+        assert_eq!(outline("-- nothing\n;\n"), [""; 0]);
+    }
+
+    #[test]
+    fn a_hint_stays_with_its_statement() {
+        assert_eq!(
+            outline("SELECT 1; /*+ A */\nSELECT 2; /*+ B */ SELECT 3 -- x\n;\n/*+ C */"),
+            ["q:1 1 SELECT 1 /*+ A */", "q:2 2 SELECT 2", "q:3 2 /*+ B */ SELECT 3 /*+ C */"]
+        );
+    }
+
+    #[test]
+    fn psql_commands_are_passed_over() {
+        assert_eq!(
+            outline("\\timing on\n\\echo it's\nSELECT 1 \\gx\nSELECT '\n\\x'"),
+            ["q:1 3 SELECT 1", "q:2 4 SELECT '\n\\x'"]
+        );
+    }
+
+    #[test]
+    fn samples_keep_their_exact_text() {
+        let text = r#"-- params: [12345678901234567890.10, "O'N\"", null, [1, "a\"", null]]
+            SELECT $1, $2, $3, $4"#;
+        let expected =
+            [Some("12345678901234567890.10"), Some("O'N\""), None, Some(r#"{"1","a\"",NULL}"#)];
+        assert_eq!(read(text)[0].samples, [expected.map(|value| value.map(String::from))]);
+    }
+
+    #[test]
+    fn defects_name_their_line() {
+        assert_eq!(defect("SELECT 1;\nSELECT\n$1"), "q.sql:3: $1 has no sample value");
+        assert!(
+            defect("\n-- params: [1]\nSELECT $2").starts_with("q.sql:2: the statement takes 2")
+        );
+        assert!(defect("-- params: 1, 2\nSELECT $2").starts_with("q.sql:1: the sample is not"));
+        assert!(defect("SELECT 1;\nSELECT\n'a;").starts_with("q.sql:3: a quote"));
+        assert!(defect(&format!("SELECT '{}'", "x".repeat(1 << 20))).contains("1 MiB"));
+    }
+
+    proptest! {
+        #![proptest_config(seeded())]
+        #[test]
+        fn a_statement_splits_into_itself(text in r#"[ag1é$'"/*+;; \n\n-]{0,60}"#) {
+            for statement in read(&text).into_iter().filter(|s| s.defect.is_none()) {
+                let again: Vec<_> = read(&format!("{};", statement.sql)).into_iter().map(|s| s.sql).collect();
+                prop_assert_eq!(again, [statement.sql]);
+            }
+        }
+    }
+}
