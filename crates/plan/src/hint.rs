@@ -255,7 +255,7 @@ mod tests {
             hints(r#"{"scans": [{"relation": "i#2", "force": "seq"}]}"#).contains("same alias")
         );
         assert!(
-            hints(r#"{"scans": [{"relation": "o", "forbid": ["seq", "bitmap"]}]}"#)
+            hints(r#"{"scans": [{"relation": "o", "forbid": ["seq", "index_only"]}]}"#)
                 .contains("at once")
         );
         let one_table =
