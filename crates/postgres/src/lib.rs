@@ -1,1 +1,7 @@
+//! `Backend` for PostgreSQL: connection, safety, catalog and EXPLAIN.
+//!
+//! Internal to planwright.
 
+pub mod analysis;
+
+pub mod client;

@@ -1,0 +1,1 @@
+//! Reads a statement as the server understands it, without running it.

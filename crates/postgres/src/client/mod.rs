@@ -1,0 +1,1 @@
+//! A blocking client that connects as psql does.

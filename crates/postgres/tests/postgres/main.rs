@@ -1,0 +1,5 @@
+//! Tests against real servers.
+
+mod analysis;
+
+mod client;
