@@ -1,1 +1,20 @@
 //! A blocking client that connects as psql does.
+//!
+//! Results are text and arrive row by row. Only the unnamed statement is used, so that nothing
+//! stays behind on a connection that a pooler hands to someone else.
+
+mod auth;
+mod connection;
+mod dial;
+mod failure;
+mod open;
+mod reply;
+mod request;
+mod target;
+mod watch;
+mod wire;
+
+pub use connection::{Connection, Rows};
+pub use failure::ConnectError;
+pub use reply::{Column, Description, Error, ServerMessage};
+pub use target::Target;
