@@ -81,6 +81,20 @@ impl Plan {
         })
     }
 
+    /// Every node, by the rows that it handled; a join also answers for its inputs' output.
+    /// Without observed rows, parents come first.
+    pub fn costliest_nodes(&self) -> Vec<&Node> {
+        let work = |node: &Node| match node.kind {
+            Kind::Join(_) => {
+                node.rows_handled() + node.inputs.iter().map(Node::rows_out).sum::<f64>()
+            }
+            _ => node.rows_handled(),
+        };
+        let mut nodes: Vec<&Node> = self.nodes().collect();
+        nodes.sort_by(|a, b| work(b).total_cmp(&work(a)));
+        nodes
+    }
+
     /// The most helper processes that any part of the plan asks for.
     pub fn workers(&self) -> u32 {
         let workers =
@@ -164,8 +178,12 @@ impl Node {
         two_sides.then_some(Join { node: self, method: *method, relations, probe, build })
     }
 
+    fn rows_out(&self) -> f64 {
+        self.observed.map_or(0.0, |seen| seen.rows.max(1.0) * seen.loops)
+    }
+
     /// The rows that the node produced or threw away, over all its loops.
-    pub fn rows_handled(&self) -> f64 {
+    fn rows_handled(&self) -> f64 {
         self.observed.map_or(0.0, |seen| (seen.rows + seen.rows_filtered).max(1.0) * seen.loops)
     }
 }

@@ -1,1 +1,20 @@
+//! The formats of the lock file and the run folder.
+//!
+//! Internal to planwright. What was written in one format must open in every later release, so a
+//! change to any serialised type here needs a new format number, a migration and a fixture.
 
+mod entry;
+mod event;
+mod export;
+mod files;
+mod lock;
+mod outcome;
+mod run_folder;
+
+pub use entry::{Entry, Evidence};
+pub use event::{Event, TrialResult};
+pub use export::as_sql;
+pub use files::{StoreError, now};
+pub use lock::{Lock, LockFile};
+pub use outcome::{Outcome, Status};
+pub use run_folder::RunFolder;

@@ -1,0 +1,92 @@
+//! One proven plan, as the lock holds it.
+
+use std::collections::BTreeMap;
+
+use planwright_plan::action::{PlanAction, SettingValue};
+use planwright_plan::backend::{Environment, TableFacts};
+use planwright_plan::hint::fits_in_comment;
+use planwright_plan::problem::Warning;
+use planwright_plan::settings;
+use planwright_plan::statement::{Sample, statement_key, with_hint};
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Entry {
+    pub name: String,
+    /// With the backend's kind, identifies the statement.
+    pub key: String,
+    pub sql: String,
+    /// Without comment marks. Empty if the statement is best with no hint at all.
+    pub hint: String,
+    /// What the plan does differently, in words.
+    pub change: String,
+    #[serde(with = "json_text")]
+    pub action: PlanAction,
+    pub fingerprint: String,
+    pub parameter_types: Vec<String>,
+    #[serde(with = "json_text")]
+    pub samples: Vec<Sample>,
+    /// What to `SET LOCAL`, where the server takes no hints.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub settings: BTreeMap<String, String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<Warning>,
+    pub evidence: Evidence,
+    pub environment: Environment,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tables: Vec<TableFacts>,
+    /// Fields that someone else added, such as a reviewer's note.
+    #[serde(flatten)]
+    pub other: toml::Table,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Evidence {
+    pub proven_at: String,
+    pub default_ms: f64,
+    pub tuned_ms: f64,
+    pub speedup: f64,
+    pub speedup_at_least: f64,
+    pub speedup_is_lower_bound: bool,
+    pub pairs: u32,
+    pub rows: u64,
+}
+
+impl Entry {
+    pub fn tuned_sql(&self) -> String {
+        with_hint(&self.sql, &self.hint)
+    }
+
+    pub(crate) fn identity(&self) -> (&str, &str) {
+        (&self.environment.backend, &self.key)
+    }
+
+    /// An edit must not get unproven text exported as proven.
+    pub(crate) fn check(&self) -> Result<(), String> {
+        if statement_key(&self.sql) != self.key {
+            return Err("its sql is not the statement that was proven".to_owned());
+        }
+        if !fits_in_comment(&self.hint) {
+            return Err("its hint would break out of its comment".to_owned());
+        }
+        self.settings.iter().try_for_each(|(name, value)| {
+            settings::check(name, &SettingValue::Text(value.clone())).map_err(|found| found.cause)
+        })
+    }
+}
+
+/// TOML has no null, and spreads a tree over many tables. One line of JSON reads better in a diff.
+mod json_text {
+    use serde::de::DeserializeOwned;
+    use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
+
+    pub fn serialize<T: Serialize, S: Serializer>(value: &T, out: S) -> Result<S::Ok, S::Error> {
+        out.serialize_str(&serde_json::to_string(value).map_err(ser::Error::custom)?)
+    }
+
+    pub fn deserialize<'de, T: DeserializeOwned, D: Deserializer<'de>>(
+        input: D,
+    ) -> Result<T, D::Error> {
+        serde_json::from_str(&String::deserialize(input)?).map_err(de::Error::custom)
+    }
+}

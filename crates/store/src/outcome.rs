@@ -1,0 +1,84 @@
+//! How tuning one statement ended.
+
+use std::fmt;
+
+use planwright_plan::problem::{Problem, Warning};
+use planwright_plan::secrets::without_passwords;
+use planwright_plan::statement::Statement;
+use serde::{Deserialize, Serialize};
+
+use crate::Entry;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Tuned,
+    Kept,
+    Nondeterministic,
+    Refused,
+    Failed,
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Status::Tuned => "tuned",
+            Status::Kept => "kept",
+            Status::Nondeterministic => "nondeterministic",
+            Status::Refused => "refused",
+            Status::Failed => "failed",
+        })
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Outcome {
+    pub statement: Statement,
+    pub status: Status,
+    /// Why the statement is not tuned.
+    pub reason: Option<String>,
+    /// What the user can do about it.
+    pub next: Option<String>,
+    /// Whether the server, the timeout or the clock stood in the way of a sound statement.
+    pub obstructed: bool,
+    pub warnings: Vec<Warning>,
+    pub default_ms: Option<f64>,
+    pub plans: u32,
+    pub executions: u32,
+    /// Present exactly when the statement is tuned.
+    pub entry: Option<Box<Entry>>,
+}
+
+impl Outcome {
+    pub fn new(statement: &Statement, status: Status) -> Outcome {
+        Outcome {
+            statement: statement.clone(),
+            status,
+            reason: None,
+            next: None,
+            obstructed: false,
+            warnings: Vec::new(),
+            default_ms: None,
+            plans: 0,
+            executions: 0,
+            entry: None,
+        }
+    }
+
+    pub fn conclude(&mut self, status: Status, problem: Problem) {
+        self.status = status;
+        self.reason = Some(without_passwords(&problem.cause));
+        self.next = Some(problem.next);
+    }
+
+    /// Whether the statement ran, and its plans were judged.
+    pub fn was_measured(&self) -> bool {
+        self.default_ms.is_some() && !matches!(self.status, Status::Refused | Status::Failed)
+    }
+
+    /// A statement that is left as it is counts as 1.
+    pub fn speedup(&self) -> Option<f64> {
+        let speedup = self.entry.as_ref().map_or(1.0, |entry| entry.evidence.speedup);
+        self.was_measured().then_some(speedup)
+    }
+}

@@ -1,0 +1,22 @@
+//! A workload's two figures, over the statements that were measured.
+
+use planwright_measure::{geometric_mean_speedup, total_speedup};
+use planwright_store::Outcome;
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Summary {
+    pub geomean: f64,
+    pub total: f64,
+}
+
+impl Summary {
+    pub fn of(outcomes: &[Outcome]) -> Summary {
+        let speedups: Vec<f64> = outcomes.iter().filter_map(Outcome::speedup).collect();
+        let times = |outcome: &Outcome| {
+            let before = outcome.default_ms.filter(|_| outcome.was_measured())?;
+            Some((before, outcome.entry.as_ref().map_or(before, |entry| entry.evidence.tuned_ms)))
+        };
+        let times: Vec<(f64, f64)> = outcomes.iter().filter_map(times).collect();
+        Summary { geomean: geometric_mean_speedup(&speedups), total: total_speedup(&times) }
+    }
+}

@@ -1,0 +1,127 @@
+//! Tunes a workload one statement at a time, storing each result as it comes.
+
+use std::collections::HashMap;
+use std::time::Instant;
+
+use planwright_plan::backend::{Backend, BackendError, Environment, Variant};
+use planwright_plan::short_hash;
+use planwright_plan::statement::{Statement, statement_key};
+use planwright_store::{Event, LockFile, Outcome, RunFolder, Status};
+
+use crate::journal::{Journal, Stage, Watcher};
+use crate::judge::{conclude_early, judge, rows_may_vary};
+use crate::options::Deadlines;
+use crate::{Options, TuneError};
+
+#[derive(Default)]
+pub struct Report {
+    /// In the workload's order. Fewer than its statements if the run was stopped.
+    pub outcomes: Vec<Outcome>,
+    pub stopped: Option<TuneError>,
+}
+
+pub fn tune(
+    backend: &mut dyn Backend,
+    statements: &[Statement],
+    options: Options,
+    lock_file: &LockFile,
+    folder: &mut RunFolder,
+    watcher: &mut dyn Watcher,
+) -> Report {
+    let mut report = Report::default();
+    let deadline = Instant::now() + options.time;
+    let environment = backend.environment().clone();
+    let tasks = task_names(statements, &environment, options);
+    let mut left = tasks.iter().filter(|task| folder.finished(task).is_none()).count();
+    let mut run = || {
+        let lock = lock_file.prepare()?;
+        for (statement, task) in statements.iter().zip(&tasks) {
+            let earlier = folder.finished(task).cloned();
+            let resumed = earlier.is_some();
+            let outcome = match earlier {
+                Some(outcome) => Outcome { statement: statement.clone(), ..outcome },
+                None => {
+                    let deadlines = Deadlines::share(deadline, left);
+                    left -= 1;
+                    let locked = lock.find(&environment.backend, &statement_key(&statement.sql));
+                    let mut journal = Journal { statement, task, folder, watcher };
+                    let outcome = match defective(statement) {
+                        Some(outcome) => outcome,
+                        None => judge(backend, &mut journal, locked, options, deadlines)?,
+                    };
+                    journal.record(Event::Finished { outcome: outcome.clone() })?;
+                    outcome
+                }
+            };
+            // After the journal, so that a run killed in between still locks it when resumed.
+            if let Some(entry) = &outcome.entry {
+                lock_file.merge(entry)?;
+            }
+            watcher.finished(&outcome, resumed);
+            report.outcomes.push(outcome);
+        }
+        Ok(())
+    };
+    report.stopped = run().err();
+    report
+}
+
+/// Checks and plans each statement. Runs none, and stores nothing.
+pub fn dry_run(
+    backend: &mut dyn Backend,
+    statements: &[Statement],
+    watcher: &mut dyn Watcher,
+) -> Report {
+    let mut report = Report::default();
+    let mut run = || {
+        for statement in statements {
+            watcher.stage(statement, Stage::Checking);
+            let outcome = defective(statement).map_or_else(|| check(backend, statement), Ok)?;
+            watcher.finished(&outcome, false);
+            report.outcomes.push(outcome);
+        }
+        Ok(())
+    };
+    report.stopped = run().err();
+    report
+}
+
+fn defective(statement: &Statement) -> Option<Outcome> {
+    let mut outcome = Outcome::new(statement, Status::Failed);
+    outcome.conclude(Status::Failed, statement.defect.clone()?);
+    Some(outcome)
+}
+
+fn check(backend: &mut dyn Backend, statement: &Statement) -> Result<Outcome, TuneError> {
+    let mut outcome = Outcome::new(statement, Status::Kept);
+    outcome.reason = Some("safe to tune; not run, since this is a dry run".to_owned());
+    let mut plan = || -> Result<(), BackendError> {
+        let mut session = backend.open(statement)?;
+        outcome.warnings.extend(rows_may_vary(&session.analysis().may_vary));
+        let variant = Variant::as_written(statement);
+        statement.samples.iter().try_for_each(|sample| session.explain(&variant, sample).map(drop))
+    };
+    if let Err(error) = plan() {
+        conclude_early(&mut outcome, error.into())?;
+    }
+    Ok(outcome)
+}
+
+/// An earlier result is reused only for the same statement, tuned under the same conditions.
+fn task_names(
+    statements: &[Statement],
+    environment: &Environment,
+    options: Options,
+) -> Vec<String> {
+    let Options { budget, time, timeout, allow_parallel } = options;
+    let limits = (budget, time.as_secs_f64(), timeout.as_secs_f64(), allow_parallel);
+    let conditions = serde_json::json!([environment, limits]).to_string();
+    let mut seen = HashMap::new();
+    let name = |statement: &Statement| {
+        let text =
+            serde_json::json!([statement.name, statement.sql, statement.samples]).to_string();
+        let occurrence = *seen.entry(text.clone()).and_modify(|count| *count += 1).or_insert(1_u32);
+        short_hash([&conditions, &text, &occurrence.to_string()])
+    };
+    statements.iter().map(name).collect()
+}
