@@ -1,1 +1,58 @@
-fn main() {}
+//! The `planwright` command: arguments, progress and printing.
+
+mod arguments;
+mod commands;
+mod connect;
+mod failure;
+mod json;
+mod progress;
+mod table;
+mod terminal;
+mod workload;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use planwright_plan::secrets::without_passwords;
+
+use arguments::{Arguments, Command};
+use failure::Exit;
+
+/// Query trees and plans are walked by recursion, up to a stated depth.
+const STACK_BYTES: usize = 256 << 20;
+
+fn main() -> ExitCode {
+    let arguments = match Arguments::try_parse() {
+        Ok(arguments) => arguments,
+        // A misplaced URL is quoted in the message.
+        Err(error) if error.use_stderr() => {
+            terminal::note(without_passwords(&error.to_string()).trim_end());
+            return ExitCode::from(Exit::BadInput as u8);
+        }
+        Err(help) => help.exit(),
+    };
+    let worker = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(|| run(arguments));
+    let exit = match worker.map(|worker| worker.join()) {
+        Ok(ended) => ended.unwrap_or(Exit::CouldNotRun),
+        Err(error) => {
+            terminal::note(&format!("error: cannot start a thread: {error}"));
+            Exit::CouldNotRun
+        }
+    };
+    ExitCode::from(exit as u8)
+}
+
+fn run(arguments: Arguments) -> Exit {
+    let (ended, json) = match &arguments.command {
+        Command::Tune(tune) => (commands::tune(tune), tune.json),
+        Command::Demo(demo) => (commands::demo(demo), demo.json),
+        Command::Export(export) => (commands::export(export), false),
+    };
+    ended.unwrap_or_else(|failure| {
+        if json {
+            // The failure itself is what matters, and it goes to standard error as well.
+            let _ = terminal::print(&json::failure(&failure));
+        }
+        failure.report()
+    })
+}

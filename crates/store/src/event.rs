@@ -3,6 +3,7 @@
 use planwright_measure::Race;
 use planwright_plan::action::PlanAction;
 use planwright_plan::graph::JoinGraph;
+use planwright_plan::problem::Problem;
 use serde::{Deserialize, Serialize};
 
 use crate::Outcome;
@@ -22,6 +23,7 @@ pub enum Event {
         plan: String,
         result: TrialResult,
     },
+    Declined { proposer: String, action: PlanAction, problem: Problem },
     /// A plan was run to count its rows.
     Observed {
         fingerprint: String,

@@ -38,8 +38,9 @@ pub(crate) struct Trial {
 }
 
 pub(crate) enum Evaluation {
-    /// The action is invalid, cannot be planned, or asks for more than the user allows.
-    Declined(Problem),
+    /// The action is invalid, cannot be planned, or asks for more than the user allows. The
+    /// journal has the reason.
+    Declined,
     /// The plan ran, now or earlier. `unmet` is what it does not follow of the action.
     Planned {
         trial: TrialId,
@@ -133,7 +134,11 @@ impl<'a, 'j> Episode<'a, 'j> {
         }
         let (action, variant, plan) = match self.plan_within_means(action)? {
             Ok(planned) => planned,
-            Err(problem) => return Ok(Evaluation::Declined(problem)),
+            Err(problem) => {
+                let (proposer, action) = (proposer.to_owned(), action.clone());
+                self.journal.record(Event::Declined { proposer, action, problem })?;
+                return Ok(Evaluation::Declined);
+            }
         };
         let unmet = effect::unmet(&action, &self.analysis().graph, &plan);
         if let Some(&trial) = self.by_fingerprint.get(&plan.fingerprint()) {

@@ -105,7 +105,7 @@ impl FloatSink {
         }
     }
 
-    pub fn is_close_to(self, other: FloatSink) -> io::Result<bool> {
+    pub fn matches(self, other: FloatSink) -> io::Result<bool> {
         self.spilled.and(other.spilled)?;
         Ok(all_close(self.multiset, other.multiset)? && all_close(self.sequence, other.sequence)?)
     }
@@ -161,7 +161,7 @@ mod tests {
             }
             sink
         });
-        first.is_close_to(second).unwrap()
+        first.matches(second).unwrap()
     }
 
     const ANY: RowOrder = RowOrder::Columns(Vec::new());

@@ -36,7 +36,7 @@ pub(crate) fn compare(
         if !session.fetch_both(variants, sample, limit, [&mut first, &mut second])? {
             return Ok(None);
         }
-        let close = first.is_close_to(second).map_err(|error| {
+        let close = first.matches(second).map_err(|error| {
             BackendError::Obstructed(Problem::new(
                 format!("cannot spill the rows to compare their floats: {error}"),
                 "set TMPDIR to a folder with room",

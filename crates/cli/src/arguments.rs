@@ -1,0 +1,128 @@
+//! The command line.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use planwright_tune::Options;
+
+const DB_HELP: &str = "A PostgreSQL URL or conninfo string; PG* variables fill in the rest";
+const LOCK: &str = "planwright.lock";
+const LONGEST: Duration = Duration::from_secs(20 * 24 * 3600);
+
+pub const DEFAULTS: Options = Options {
+    budget: 40,
+    time: Duration::from_secs(30 * 60),
+    timeout: Duration::from_secs(30),
+    allow_parallel: false,
+};
+
+/// Makes recurring SQL queries faster, and proves it.
+#[derive(Parser)]
+#[command(name = "planwright", version)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Search for faster plans, prove them, and write them to the lock
+    Tune(Tune),
+    /// Print the lock's plans, ready to deploy
+    Export(Export),
+    /// Load a sample into a schema of its own, tune it, and remove it
+    Demo(Demo),
+}
+
+#[derive(Args)]
+pub struct Tune {
+    /// SQL files, and folders of them
+    #[arg(required = true)]
+    pub workload: Vec<PathBuf>,
+    #[arg(long, help = DB_HELP)]
+    pub db: String,
+    /// The run folder; name it again to resume [default: a new one in planwright-runs]
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+    /// Where proven plans go; its other entries stay
+    #[arg(long, value_name = "FILE", default_value = LOCK)]
+    pub lock: PathBuf,
+    /// Distinct plans to run for each statement, the default included
+    #[arg(long, value_name = "PLANS", default_value_t = DEFAULTS.budget, value_parser = budget)]
+    budget: usize,
+    /// For the whole workload
+    #[arg(long, default_value = humantime::format_duration(DEFAULTS.time).to_string(), value_parser = duration)]
+    time: Duration,
+    /// For one execution
+    #[arg(long, default_value = humantime::format_duration(DEFAULTS.timeout).to_string(), value_parser = duration)]
+    timeout: Duration,
+    /// Run as this role, as SET ROLE does
+    #[arg(long)]
+    pub role: Option<String>,
+    /// A setting that the application has, such as search_path; may be repeated
+    #[arg(long = "set", value_name = "NAME=VALUE", value_parser = setting)]
+    pub settings: Vec<(String, String)>,
+    /// Vouch that a function or foreign table has no side effect; may be repeated
+    #[arg(long = "trust", value_name = "NAME")]
+    pub trusted: Vec<String>,
+    /// Let a plan use more parallel workers than the default does
+    #[arg(long)]
+    allow_parallel: bool,
+    /// Check and plan each statement, but run none and write nothing
+    #[arg(long)]
+    pub dry_run: bool,
+    /// Print one JSON document instead of the table
+    #[arg(long)]
+    pub json: bool,
+}
+
+impl Tune {
+    pub fn options(&self) -> Options {
+        let Tune { budget, time, timeout, allow_parallel, .. } = *self;
+        Options { budget, time, timeout, allow_parallel }
+    }
+}
+
+#[derive(Args)]
+pub struct Export {
+    /// What to print
+    #[arg(long = "as")]
+    pub form: Form,
+    /// The lock to read
+    #[arg(long, value_name = "FILE", default_value = LOCK)]
+    pub lock: PathBuf,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Form {
+    /// The statements with their hints
+    Sql,
+}
+
+#[derive(Args)]
+pub struct Demo {
+    #[arg(long, help = DB_HELP)]
+    pub db: String,
+    /// Keep the run folder here, with the sample's lock in it
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+    /// Print one JSON document instead of the table
+    #[arg(long)]
+    pub json: bool,
+}
+
+fn budget(text: &str) -> Result<usize, &'static str> {
+    text.parse().ok().filter(|&plans| plans > 0).ok_or("give a whole number, 1 or more")
+}
+
+fn duration(text: &str) -> Result<Duration, &'static str> {
+    let in_range = |length: &Duration| (Duration::from_millis(1)..=LONGEST).contains(length);
+    (humantime::parse_duration(text).ok().filter(in_range))
+        .ok_or("give a number and a unit, such as 500ms, 30s or 2h, from 1ms to 20days")
+}
+
+fn setting(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = text.split_once('=').ok_or("write NAME=VALUE, such as search_path=app")?;
+    Ok((name.trim().to_owned(), value.trim().to_owned()))
+}

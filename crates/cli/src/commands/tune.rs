@@ -1,0 +1,108 @@
+//! `planwright tune`
+
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use planwright_plan::backend::Backend;
+use planwright_plan::problem::{Problem, Warning};
+use planwright_plan::statement::Statement;
+use planwright_postgres::{Config, Postgres};
+use planwright_store::{LockFile, Outcome, RunFolder, Status, now};
+use planwright_tune::{Options, Report};
+
+use crate::arguments::Tune;
+use crate::connect::{Connected, connect};
+use crate::failure::{Exit, Failure};
+use crate::progress::Progress;
+use crate::{json, table, terminal, workload};
+
+pub fn tune(arguments: &Tune) -> Result<Exit, Failure> {
+    let statements = workload::read(&arguments.workload)?;
+    let lock = LockFile::at(&arguments.lock);
+    lock.read()?;
+    let config = Config {
+        role: arguments.role.clone(),
+        settings: arguments.settings.clone(),
+        trusted: arguments.trusted.clone(),
+    };
+    let out = arguments.out.clone().unwrap_or_else(new_run_folder);
+    let stores = (!arguments.dry_run).then_some((&lock, out.as_path()));
+    let mut run = Run::of(&statements, connect(&arguments.db)?, config, arguments.options(), stores)?;
+    let out = stores.map(|(_, out)| out);
+    if let (Some(failure), Some(out)) = (&mut run.stopped, out) {
+        failure.problem.next += &format!(", with --out {} to resume", out.display());
+    }
+    let exit = run.present(arguments.json, out)?;
+    if let Some(out) = out.filter(|_| exit == Exit::Done) {
+        terminal::note(&format!("The run is in {}.", out.display()));
+        if run.outcomes.iter().any(|outcome| outcome.status == Status::Tuned) {
+            let lock = arguments.lock.display();
+            terminal::note(&format!("To see the plans: planwright export --as sql --lock {lock}"));
+        }
+    }
+    Ok(exit)
+}
+
+fn new_run_folder() -> PathBuf {
+    Path::new("planwright-runs").join(format!("{}-{}", now().replace(':', ""), std::process::id()))
+}
+
+pub(super) struct Run {
+    outcomes: Vec<Outcome>,
+    pub stopped: Option<Failure>,
+    warnings: Vec<Warning>,
+    start: Instant,
+}
+
+impl Run {
+    /// Without a lock and a run folder, this is a dry run.
+    pub fn of(
+        statements: &[Statement],
+        db: Connected,
+        config: Config,
+        options: Options,
+        stores: Option<(&LockFile, &Path)>,
+    ) -> Result<Run, Failure> {
+        let start = Instant::now();
+        let mut backend = Postgres::new(db.connection, db.target, config, db.interrupt)?;
+        let warnings = backend.warnings().to_vec();
+        for warning in &warnings {
+            terminal::note(&format!("warning: {}", warning.message));
+        }
+        let progress = || Progress::new(statements.len(), options.time);
+        let Report { outcomes, stopped } = match stores {
+            Some((lock, out)) => {
+                let folder = &mut RunFolder::open(out, backend.environment())?;
+                planwright_tune::tune(&mut backend, statements, options, lock, folder, &mut progress())
+            }
+            None => planwright_tune::dry_run(&mut backend, statements, &mut progress()),
+        };
+        Ok(Run { outcomes, stopped: stopped.map(Failure::from), warnings, start })
+    }
+
+    pub fn present(&self, as_json: bool, out: Option<&Path>) -> Result<Exit, Failure> {
+        let (outcomes, warnings, elapsed) = (&self.outcomes, &self.warnings, self.start.elapsed());
+        let failure = self.stopped.clone().or_else(|| nothing_judged(outcomes));
+        if as_json {
+            let failure = failure.as_ref();
+            terminal::print(&json::results(json::Run { outcomes, elapsed, warnings, out, failure }))?;
+        } else if !outcomes.is_empty() {
+            terminal::print(&table::results(outcomes, elapsed))?;
+        }
+        let said: Vec<&str> = warnings.iter().map(|warning| &*warning.code).collect();
+        for note in outcomes.iter().flat_map(|outcome| table::notes(outcome, &said)) {
+            terminal::note(&note);
+        }
+        Ok(failure.map_or(Exit::Done, |failure| failure.report()))
+    }
+}
+
+fn nothing_judged(outcomes: &[Outcome]) -> Option<Failure> {
+    let is_judged = |outcome: &Outcome| {
+        !outcome.obstructed && !matches!(outcome.status, Status::Refused | Status::Failed)
+    };
+    let obstructed = outcomes.iter().any(|outcome| outcome.obstructed);
+    let exit = if obstructed { Exit::CouldNotRun } else { Exit::BadInput };
+    let problem = Problem::new("no statement could be judged", "see the reason given for each");
+    (!outcomes.iter().any(is_judged)).then(|| Failure::new(exit, problem))
+}

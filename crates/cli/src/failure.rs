@@ -1,0 +1,85 @@
+//! What ends a command early, and the exit status that says so.
+
+use planwright_plan::backend::BackendError;
+use planwright_plan::problem::Problem;
+use planwright_plan::secrets::without_passwords;
+use planwright_postgres::SetupError;
+use planwright_store::StoreError;
+use planwright_tune::TuneError;
+
+use crate::terminal;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Exit {
+    Done = 0,
+    BadInput = 2,
+    CouldNotRun = 3,
+    Interrupted = 130,
+}
+
+#[derive(Debug, Clone)]
+pub struct Failure {
+    pub exit: Exit,
+    pub problem: Problem,
+}
+
+impl Failure {
+    pub fn new(exit: Exit, problem: Problem) -> Failure {
+        Failure { exit, problem: Problem { cause: without_passwords(&problem.cause), ..problem } }
+    }
+
+    pub fn bad_input(problem: Problem) -> Failure {
+        Failure::new(Exit::BadInput, problem)
+    }
+
+    pub fn could_not_run(problem: Problem) -> Failure {
+        Failure::new(Exit::CouldNotRun, problem)
+    }
+
+    pub fn report(&self) -> Exit {
+        terminal::note(&terminal::advice("error", &self.problem.cause, &self.problem.next));
+        self.exit
+    }
+}
+
+impl From<StoreError> for Failure {
+    fn from(error: StoreError) -> Failure {
+        match error {
+            StoreError::BadInput(problem) => Failure::bad_input(problem),
+            StoreError::Unusable(problem) => Failure::could_not_run(problem),
+        }
+    }
+}
+
+impl From<BackendError> for Failure {
+    fn from(error: BackendError) -> Failure {
+        match error {
+            BackendError::Interrupted => {
+                Failure::new(Exit::Interrupted, Problem::new("interrupted", "run the command again"))
+            }
+            BackendError::Refused(problem)
+            | BackendError::Rejected { problem, .. }
+            | BackendError::Obstructed(problem)
+            | BackendError::Unavailable(problem) => Failure::could_not_run(problem),
+        }
+    }
+}
+
+impl From<SetupError> for Failure {
+    fn from(error: SetupError) -> Failure {
+        match error {
+            SetupError::BadConfig(problem) => Failure::bad_input(problem),
+            SetupError::Backend(error) => error.into(),
+        }
+    }
+}
+
+impl From<TuneError> for Failure {
+    fn from(error: TuneError) -> Failure {
+        match error {
+            TuneError::Backend(error) => error.into(),
+            TuneError::Store(error) => error.into(),
+            TuneError::OutOfTime => Failure::could_not_run(Problem::new(error.to_string(), "raise --time")),
+        }
+    }
+}

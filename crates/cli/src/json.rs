@@ -1,0 +1,68 @@
+//! A run's results for programs. Fields may be added, but never removed or changed.
+
+use std::path::Path;
+use std::time::Duration;
+
+use planwright_plan::problem::Warning;
+use planwright_store::Outcome;
+use planwright_tune::Summary;
+use serde_json::{Value, json};
+
+use crate::failure::Failure;
+
+pub struct Run<'a> {
+    pub outcomes: &'a [Outcome],
+    pub elapsed: Duration,
+    pub warnings: &'a [Warning],
+    pub out: Option<&'a Path>,
+    pub failure: Option<&'a Failure>,
+}
+
+pub fn results(run: Run) -> String {
+    let Summary { geomean, total } = Summary::of(run.outcomes);
+    let document = json!({
+        "queries": run.outcomes.iter().map(query).collect::<Vec<_>>(),
+        "summary": {"geomean": geomean, "total": total, "seconds": run.elapsed.as_secs_f64()},
+        "warnings": run.warnings,
+        "out": run.out.map(Path::to_string_lossy),
+        "error": run.failure.map(|failure| &failure.problem),
+    });
+    format!("{document:#}\n")
+}
+
+pub fn failure(failure: &Failure) -> String {
+    let elapsed = Duration::ZERO;
+    results(Run { outcomes: &[], elapsed, warnings: &[], out: None, failure: Some(failure) })
+}
+
+fn query(outcome: &Outcome) -> Value {
+    let entry = outcome.entry.as_deref();
+    let evidence = entry.map(|entry| &entry.evidence);
+    let reason = match (&outcome.reason, &outcome.next) {
+        (Some(cause), Some(next)) => Some(format!("{cause}; {next}")),
+        (cause, _) => cause.clone(),
+    };
+    let mut query = json!({
+        "name": outcome.statement.name,
+        "file": outcome.statement.file,
+        "line": outcome.statement.line,
+        "sql": outcome.statement.sql,
+        "status": outcome.status,
+        "reason": reason,
+        "warnings": outcome.warnings,
+        "tuned_sql": entry.map(|entry| entry.tuned_sql()),
+        "action": entry.map(|entry| &entry.action),
+        "change": entry.map(|entry| &entry.change),
+        "default_ms": outcome.default_ms,
+        "tuned_ms": evidence.map(|evidence| evidence.tuned_ms),
+        "speedup": outcome.speedup(),
+        "speedup_at_least": evidence.map(|evidence| evidence.speedup_at_least),
+        "speedup_is_lower_bound": evidence.is_some_and(|evidence| evidence.speedup_is_lower_bound),
+        "plans": outcome.plans,
+        "executions": outcome.executions,
+    });
+    if let Some(entry) = entry.filter(|entry| !entry.settings.is_empty()) {
+        query["settings"] = json!(entry.settings);
+    }
+    query
+}

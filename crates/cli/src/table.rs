@@ -1,0 +1,90 @@
+//! A run's results for people.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use comfy_table::{CellAlignment, ColumnConstraint, ContentArrangement, Table, presets};
+use planwright_store::{Outcome, Status};
+use planwright_tune::Summary;
+
+use crate::terminal::{advice, inert};
+
+pub fn results(outcomes: &[Outcome], elapsed: Duration) -> String {
+    let mut table = Table::new();
+    table.load_preset(presets::NOTHING).set_content_arrangement(ContentArrangement::Dynamic);
+    table.set_header(["query", "status", "before", "after", "speed-up", "at least", "change"]);
+    table.add_rows(outcomes.iter().map(row));
+    for (index, column) in table.column_iter_mut().enumerate() {
+        column.set_padding((0, 2));
+        if (1..6).contains(&index) {
+            column.set_constraint(ColumnConstraint::ContentWidth);
+        }
+        if (2..6).contains(&index) {
+            column.set_cell_alignment(CellAlignment::Right);
+        }
+    }
+    format!("{}\n\n{}\n", table.trim_fmt(), summary(outcomes, elapsed))
+}
+
+fn row(outcome: &Outcome) -> [String; 7] {
+    let (name, status) = (inert(&outcome.statement.name), outcome.status.to_string());
+    let before = outcome.default_ms.map(time).unwrap_or_default();
+    let Some(entry) = &outcome.entry else {
+        let place = format!("{}:", outcome.statement.file);
+        let reason = outcome.reason.as_deref().unwrap_or_default();
+        let unplaced = reason.strip_prefix(&place).and_then(|rest| rest.split_once(": "));
+        let reason = inert(unplaced.map_or(reason, |(_line, cause)| cause));
+        return [name, status, before, String::new(), String::new(), String::new(), reason];
+    };
+    let evidence = &entry.evidence;
+    let over = if evidence.speedup_is_lower_bound { ">" } else { "" };
+    let speedup = format!("{over}{}", factor(evidence.speedup));
+    let (after, at_least) = (time(evidence.tuned_ms), factor(evidence.speedup_at_least));
+    [name, status, before, after, speedup, at_least, inert(&entry.change)]
+}
+
+fn summary(outcomes: &[Outcome], elapsed: Duration) -> String {
+    let mut counts = BTreeMap::new();
+    for outcome in outcomes {
+        *counts.entry(outcome.status).or_insert(0) += 1;
+    }
+    let counts: Vec<String> = counts.iter().map(|(status, n)| format!("{n} {status}")).collect();
+    let elapsed = humantime::format_duration(Duration::from_secs(elapsed.as_secs().max(1)));
+    let mut text = format!("{} in {elapsed}.", counts.join(", "));
+    if outcomes.iter().any(|outcome| outcome.status == Status::Tuned) {
+        let Summary { geomean, total } = Summary::of(outcomes);
+        text += &format!(" Speed-up: {geomean:.2}x geometric mean, {total:.2}x in total time.");
+    }
+    text
+}
+
+/// What needs the user's attention. Warnings with a code in `said` were given for the whole run.
+pub fn notes(outcome: &Outcome, said: &[&str]) -> Vec<String> {
+    let name = inert(&outcome.statement.name);
+    let label = match outcome.status {
+        Status::Failed => "error",
+        Status::Refused => "refused",
+        _ => "warning",
+    };
+    let problem = outcome.reason.as_ref().zip(outcome.next.as_ref());
+    let mut notes = Vec::from_iter(problem.map(|(cause, next)| advice(label, cause, next)));
+    let is_news = |code: &str| !said.contains(&code) && problem.is_none();
+    let warnings = outcome.warnings.iter().filter(|warning| is_news(&warning.code));
+    notes.extend(warnings.map(|warning| format!("warning: {name}: {}", inert(&warning.message))));
+    notes
+}
+
+fn time(ms: f64) -> String {
+    match ms {
+        ..10.0 => format!("{ms:.2} ms"),
+        ..1000.0 => format!("{ms:.1} ms"),
+        _ => format!("{:.2} s", ms / 1000.0),
+    }
+}
+
+/// Rounded down, so that a bound stays a bound.
+fn factor(speedup: f64) -> String {
+    let digits = if speedup < 10.0 { 2 } else { 1 };
+    let scale = 10_f64.powi(digits);
+    format!("{:.*}x", digits as usize, (speedup * scale).floor() / scale)
+}

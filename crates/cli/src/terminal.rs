@@ -1,0 +1,33 @@
+//! Writing to standard output and standard error.
+
+use std::io::{self, ErrorKind, Write};
+
+use planwright_plan::problem::Problem;
+
+use crate::failure::Failure;
+
+/// A reader that has seen enough, such as `head`, is no error.
+pub fn print(text: &str) -> Result<(), Failure> {
+    let mut out = io::stdout().lock();
+    match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(Failure::could_not_run(
+            Problem::new(format!("cannot write the output: {error}"), "send it somewhere else"),
+        )),
+        _ => Ok(()),
+    }
+}
+
+pub fn note(text: &str) {
+    // There is nowhere left to report a failure.
+    let _ = writeln!(io::stderr(), "{text}");
+}
+
+pub fn advice(label: &str, cause: &str, next: &str) -> String {
+    let width = label.len() + 1;
+    format!("{label}: {}\n{:width$} {}", inert(cause), "next:", inert(next))
+}
+
+/// Names and messages come from files and servers, and must not steer the terminal.
+pub fn inert(text: &str) -> String {
+    text.replace(char::is_control, " ")
+}

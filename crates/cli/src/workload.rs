@@ -1,0 +1,77 @@
+//! Reads the files and folders of a workload.
+
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use planwright_plan::problem::Problem;
+use planwright_plan::statement::Statement;
+use planwright_plan::{text, workload};
+
+use crate::failure::Failure;
+use crate::terminal;
+
+const MAX_FILE_BYTES: u64 = 64 << 20;
+
+/// A file that is empty or unreadable is passed over with a warning, unless nothing else is left.
+pub fn read(paths: &[PathBuf]) -> Result<Vec<Statement>, Failure> {
+    let (mut statements, mut passed_over) = (Vec::new(), Vec::new());
+    for path in paths {
+        let files = list(path).map_err(|error| {
+            let problem = Problem::new(format!("cannot read it: {error}"), "check the path");
+            Failure::bad_input(problem.at(path.display()))
+        })?;
+        if files.is_empty() {
+            let next = "name the files, or the folder that holds them; subfolders are not searched";
+            passed_over.push(Problem::new("the folder has no .sql file", next).at(path.display()));
+        }
+        for file in files {
+            match read_file(&file) {
+                Ok(found) => statements.extend(found),
+                Err(problem) => passed_over.push(problem.at(file.display())),
+            }
+        }
+    }
+    let fatal = if statements.is_empty() { passed_over.pop() } else { None };
+    for problem in passed_over {
+        terminal::note(&terminal::advice("warning", &problem.cause, &problem.next));
+    }
+    fatal.map_or(Ok(statements), |problem| Err(Failure::bad_input(problem)))
+}
+
+fn list(path: &Path) -> io::Result<Vec<PathBuf>> {
+    if !fs::metadata(path)?.is_dir() {
+        return Ok(vec![path.to_owned()]);
+    }
+    let mut files = Vec::new();
+    for entry in fs::read_dir(path)? {
+        let entry = entry?;
+        let name = entry.file_name().to_string_lossy().to_lowercase();
+        if name.ends_with(".sql") && !name.starts_with('.') && !entry.path().is_dir() {
+            files.push(entry.path());
+        }
+    }
+    files.sort();
+    Ok(files)
+}
+
+fn read_file(path: &Path) -> Result<Vec<Statement>, Problem> {
+    let mut bytes = Vec::new();
+    File::open(path)
+        .and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes))
+        .map_err(|error| Problem::new(format!("cannot read it: {error}"), "check its permissions"))?;
+    if bytes.len() as u64 > MAX_FILE_BYTES {
+        return Err(Problem::new("the file is over the limit of 64 MiB", "split it"));
+    }
+    let (name, decoded) = (path.display().to_string(), text::decode(&bytes)?);
+    if decoded.guessed_encoding {
+        let cause = format!("{name} is not UTF-8, and was read as Windows-1252");
+        terminal::note(&terminal::advice("warning", &cause, "if that is wrong, save it as UTF-8"));
+    }
+    let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+    let statements = workload::split(&name, &stem, &decoded.text);
+    if statements.is_empty() {
+        return Err(Problem::new("the file has no statement", "put a SELECT in it, or leave it out"));
+    }
+    Ok(statements)
+}

@@ -1,0 +1,205 @@
+//! Plans and runs one statement that was found safe.
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use planwright_plan::action::PlanAction;
+use planwright_plan::backend::{Analysis, BackendError, RowSink, Session, Variant};
+use planwright_plan::hint;
+use planwright_plan::problem::{Problem, Warning};
+use planwright_plan::statement::{Sample, Statement, with_hint};
+use planwright_plan::tree::Plan;
+use planwright_plan::validate::validate;
+
+use crate::Postgres;
+use crate::analysis::Reading;
+use crate::client::{Column, Connection, Error, Rows};
+use crate::errors::{Setback, Step};
+use crate::link::{OWN_LIMIT, Settings, limited};
+use crate::survey::{HINT_TABLE, first_value};
+
+const FLOAT_TYPES: [u32; 2] = [700, 701];
+const PLAN_ONLY: &str = "FORMAT JSON";
+/// Timing each node would slow the plans that handle many rows.
+const COUNT_ROWS: &str = "ANALYZE, TIMING OFF, BUFFERS, FORMAT JSON";
+
+pub(crate) struct PostgresSession<'a> {
+    server: &'a mut Postgres,
+    statement: &'a Statement,
+    reading: Reading,
+    executions: u32,
+    /// Samples that have run without leaving an advisory lock.
+    clean_samples: HashSet<Sample>,
+}
+
+impl<'a> PostgresSession<'a> {
+    pub fn new(server: &'a mut Postgres, statement: &'a Statement, reading: Reading) -> Self {
+        PostgresSession { server, statement, reading, executions: 0, clean_samples: HashSet::new() }
+    }
+
+    fn plan(
+        &mut self,
+        options: &str,
+        variant: &Variant,
+        sample: &Sample,
+        limit: Duration,
+    ) -> Result<Option<Plan>, BackendError> {
+        let mut sql = format!("EXPLAIN ({options}) {}", variant.sql);
+        if !variant.hint.is_empty() {
+            sql = with_hint(&sql, &variant.hint);
+        }
+        let rows = self.server.link.transaction(|connection| {
+            self.executions += u32::from(options == COUNT_ROWS);
+            Ok(limited(connection, &settings(variant), limit, |db| db.query(&sql, sample))?)
+        })?;
+        let Some((rows, _)) = rows else { return Ok(None) };
+        let json: String = rows.into_iter().flatten().flatten().collect();
+        let plan = self.reading.names.plan(&self.reading.analysis.graph, &json);
+        plan.map(Some).map_err(|problem| BackendError::Rejected { problem, offset: None })
+    }
+}
+
+fn settings(variant: &Variant) -> Settings {
+    variant.settings.clone().into_iter().collect()
+}
+
+impl Session for PostgresSession<'_> {
+    fn analysis(&self) -> &Analysis {
+        &self.reading.analysis
+    }
+
+    fn steer(&self, action: &PlanAction) -> Result<Variant, Problem> {
+        let analysis = self.analysis();
+        let valid = validate(action, &analysis.graph)?;
+        if let Some(name) = action.settings.keys().find(|name| !analysis.settings.contains_key(*name)) {
+            return Err(Problem::new(format!("this server has no setting {name}"), "leave it out"));
+        }
+        let mut variant = Variant::default();
+        match &self.server.hints {
+            Some(hints) => variant.hint = hint::compile(valid, hints.dialect)?,
+            None if action.is_settings_only() => {
+                let settings = action.settings.iter();
+                variant.settings.extend(settings.map(|(name, to)| (name.clone(), to.to_string())));
+            }
+            None => return Err(Problem::new("pg_hint_plan is not loaded", "use settings alone")),
+        }
+        variant.sql = with_hint(&self.statement.sql, &variant.hint);
+        Ok(variant)
+    }
+
+    fn explain(&mut self, variant: &Variant, sample: &Sample) -> Result<Plan, BackendError> {
+        self.plan(PLAN_ONLY, variant, sample, OWN_LIMIT)?.ok_or_else(|| {
+            let cause = format!("planning alone took over {} s", OWN_LIMIT.as_secs());
+            let problem = Problem::new(cause, "join fewer tables in one statement");
+            BackendError::Rejected { problem, offset: None }
+        })
+    }
+
+    fn observe(
+        &mut self,
+        variant: &Variant,
+        sample: &Sample,
+        limit: Duration,
+    ) -> Result<Option<Plan>, BackendError> {
+        self.plan(COUNT_ROWS, variant, sample, limit)
+    }
+
+    fn time(
+        &mut self,
+        variant: &Variant,
+        sample: &Sample,
+        limit: Duration,
+    ) -> Result<Option<Duration>, BackendError> {
+        let is_first_run = !self.clean_samples.contains(sample);
+        let run = self.server.link.transaction(|connection| {
+            self.executions += 1;
+            let run = |connection: &mut Connection| {
+                let discard = |db: &mut Connection| db.stream(&variant.sql, sample, &mut Feed(None));
+                limited(connection, &settings(variant), limit, discard)
+            };
+            if is_first_run { refusing_advisory_locks(connection, run) } else { Ok(run(connection)?) }
+        })?;
+        self.clean_samples.insert(sample.clone());
+        Ok(run.map(|((), elapsed)| elapsed))
+    }
+
+    fn fetch_both(
+        &mut self,
+        variants: [&Variant; 2],
+        sample: &Sample,
+        limit: Duration,
+        mut sinks: [&mut dyn RowSink; 2],
+    ) -> Result<bool, BackendError> {
+        self.server.link.transaction(|connection| {
+            for (variant, sink) in variants.iter().zip(&mut sinks) {
+                self.executions += 1;
+                let mut settings = settings(variant);
+                settings.push(("extra_float_digits".to_owned(), "3".to_owned()));
+                let mut feed = Feed(Some(&mut **sink));
+                let fetch = |db: &mut Connection| db.stream(&variant.sql, sample, &mut feed);
+                if limited(connection, &settings, limit, fetch)?.is_none() {
+                    return Ok(false);
+                }
+            }
+            Ok(true)
+        })
+    }
+
+    fn deployment_warnings(
+        &mut self,
+        variant: &Variant,
+        sample: &Sample,
+    ) -> Result<Vec<Warning>, BackendError> {
+        let mut warnings = self.server.warnings().to_vec();
+        if self.server.hints.as_ref().is_some_and(|hints| hints.table_is_on) {
+            let mut deployed = variant.clone();
+            deployed.settings.insert(HINT_TABLE.to_owned(), "on".to_owned());
+            let proven = self.explain(variant, sample)?.fingerprint();
+            if self.explain(&deployed, sample)?.fingerprint() != proven {
+                let message = "a row in hint_plan.hints overrides this hint; delete the row first";
+                warnings.push(Warning::new("hint_table_overrides", message));
+            }
+        }
+        Ok(warnings)
+    }
+
+    fn executions(&self) -> u32 {
+        self.executions
+    }
+}
+
+/// A session's advisory lock survives rollback, so one that the safety check missed is released.
+fn refusing_advisory_locks<T>(
+    connection: &mut Connection,
+    run: impl FnOnce(&mut Connection) -> Result<T, Error>,
+) -> Step<T> {
+    let held = "SELECT pg_catalog.count(*) FROM pg_catalog.pg_locks \
+                WHERE locktype = 'advisory' AND pid = pg_catalog.pg_backend_pid()";
+    let before = first_value(connection, held)?;
+    let result = run(connection);
+    if !matches!(result, Err(Error::Lost(_))) && first_value(connection, held)? != before {
+        connection.batch("SELECT pg_catalog.pg_advisory_unlock_all()")?;
+        let cause = "the statement took an advisory lock, which has been released";
+        let problem = Problem::new(cause, "tune it without the call that locks");
+        return Err(Setback::Final(BackendError::Refused(problem)));
+    }
+    Ok(result?)
+}
+
+/// Hands rows to a sink, or drops them.
+struct Feed<'a>(Option<&'a mut dyn RowSink>);
+
+impl Rows for Feed<'_> {
+    fn begin(&mut self, columns: &[Column]) {
+        if let Some(sink) = &mut self.0 {
+            let is_float = |column: &Column| FLOAT_TYPES.contains(&column.type_oid);
+            sink.begin(&columns.iter().map(is_float).collect::<Vec<_>>());
+        }
+    }
+
+    fn row(&mut self, values: &[Option<&[u8]>]) {
+        if let Some(sink) = &mut self.0 {
+            sink.row(values);
+        }
+    }
+}
