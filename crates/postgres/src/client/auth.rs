@@ -2,6 +2,7 @@
 
 use std::io;
 
+use bytes::BytesMut;
 use planwright_plan::problem::Problem;
 use postgres_protocol::authentication::md5_hash;
 use postgres_protocol::authentication::sasl::{
@@ -13,6 +14,7 @@ use super::dial::Deadline;
 use super::failure::Failure;
 use super::reply::{Body, ServerMessage, malformed, tag};
 use super::target::{Binding, Host, Target};
+use super::tls;
 use super::wire::Wire;
 
 const ACCEPTED: i32 = 0;
@@ -45,7 +47,7 @@ pub fn log_in(
     host: &Host,
     deadline: &Deadline,
 ) -> Result<(i32, i32), Failure> {
-    let certificate_hash = None;
+    let certificate_hash = tls::certificate_hash(wire);
     let mut login = Login { target, host, certificate_hash, stage: Stage::Unasked };
     let mut key = (0, 0);
     frontend::startup_message(target.startup_parameters(), &mut wire.output)?;
@@ -69,8 +71,8 @@ pub fn log_in(
 }
 
 impl Login<'_> {
-    fn answer(&mut self, mut request: Body) -> Result<bytes::BytesMut, Failure> {
-        let mut answer = bytes::BytesMut::new();
+    fn answer(&mut self, mut request: Body) -> Result<BytesMut, Failure> {
+        let mut answer = BytesMut::new();
         match (request.int()?, &mut self.stage) {
             (ACCEPTED, Stage::Unasked) => {
                 self.permit("none", false)?;

@@ -6,6 +6,7 @@ use planwright_plan::problem::Problem;
 
 use super::reply::ServerMessage;
 use super::target::{Host, Place};
+use super::tls;
 
 #[derive(Debug, Clone)]
 pub struct ConnectError {
@@ -22,6 +23,10 @@ pub(super) enum Failure {
     /// The handshake failed.
     Tls(Problem),
     Rejected(Box<ServerMessage>),
+    EitherWay {
+        with_tls: Box<Failure>,
+        without: Box<Failure>,
+    },
     WrongPassword(Problem),
     NoPassword(Problem),
     /// The server is not of the kind that `target_session_attrs` asks for.
@@ -32,7 +37,10 @@ pub(super) enum Failure {
 
 impl From<io::Error> for Failure {
     fn from(error: io::Error) -> Failure {
-        Failure::Io(error)
+        match error.get_ref().and_then(|inner| inner.downcast_ref()) {
+            Some(inner) => Failure::Tls(tls::explain(inner)),
+            None => Failure::Io(error),
+        }
     }
 }
 
@@ -41,6 +49,23 @@ const STARTING_OR_STOPPING: &str = "57P03";
 impl Failure {
     pub fn settings(cause: impl Into<String>, next: impl Into<String>) -> Failure {
         Failure::Settings(Problem::new(cause, next))
+    }
+
+    pub fn in_look_up(error: io::Error) -> Failure {
+        match error.kind() {
+            ErrorKind::Interrupted => Failure::Io(error),
+            _ => Failure::UnknownHost(error),
+        }
+    }
+
+    pub fn in_handshake(error: io::Error) -> Failure {
+        match error.kind() {
+            ErrorKind::UnexpectedEof | ErrorKind::ConnectionReset => Failure::Tls(Problem::new(
+                "the server hung up during the TLS handshake",
+                "read its log; sslnegotiation=direct needs PostgreSQL 17 or later",
+            )),
+            _ => error.into(),
+        }
     }
 
     /// As in libpq, a server that turns the user down ends the search.
@@ -64,7 +89,22 @@ impl Failure {
 
     pub fn explain(self, host: &Host) -> ConnectError {
         let needs_password = matches!(self, Failure::NoPassword(_));
-        let (problem, transient) = match self {
+        let (problem, transient) = self.diagnose(host);
+        let problem = problem.at(format_args!("cannot connect to {host}"));
+        ConnectError { problem, needs_password, transient }
+    }
+
+    /// The problem, and whether it may pass.
+    fn diagnose(self, host: &Host) -> (Problem, bool) {
+        match self {
+            Failure::EitherWay { with_tls, without } => {
+                let (mut problem, transient) = with_tls.diagnose(host);
+                let (plain, _) = without.diagnose(host);
+                if plain.cause != problem.cause {
+                    problem.cause = format!("{}; and without TLS: {}", problem.cause, plain.cause);
+                }
+                (problem, transient)
+            }
             Failure::UnknownHost(error) => {
                 let cause = format!("the host name was not found ({error})");
                 let transient = error.kind() == ErrorKind::TimedOut || cause.contains("Temporary");
@@ -80,9 +120,7 @@ impl Failure {
             | Failure::WrongPassword(problem)
             | Failure::NoPassword(problem)
             | Failure::Settings(problem) => (problem, false),
-        };
-        let problem = problem.at(format_args!("cannot connect to {host}"));
-        ConnectError { problem, needs_password, transient }
+        }
     }
 }
 

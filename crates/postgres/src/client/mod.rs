@@ -11,6 +11,7 @@ mod open;
 mod reply;
 mod request;
 mod target;
+mod tls;
 mod watch;
 mod wire;
 

@@ -14,7 +14,9 @@ use super::dial::{self, Address, Deadline};
 use super::failure::{ConnectError, Failure};
 use super::reply::Error;
 use super::target::{Host, SessionKind, SslMode, Target};
+use super::tls::{self, Tls};
 use super::watch::Canceller;
+use super::wire::Wire;
 
 impl Connection {
     /// Setting `interrupt` cuts short this call, and later calls on the connection.
@@ -51,11 +53,7 @@ impl Attempt<'_> {
     }
 
     fn each_address(&self) -> Result<Connection, Failure> {
-        let addresses =
-            dial::resolve(self.host, &self.deadline()).map_err(|error| match error.kind() {
-                ErrorKind::Interrupted => Failure::Io(error),
-                _ => Failure::UnknownHost(error),
-            })?;
+        let addresses = dial::resolve(self.host, &self.deadline()).map_err(Failure::in_look_up)?;
         let mut telling = Failure::UnknownHost(ErrorKind::NotFound.into());
         for address in addresses {
             match self.connect(&address).and_then(|open| self.require_kind(open)) {
@@ -71,14 +69,65 @@ impl Attempt<'_> {
         Err(telling)
     }
 
+    /// `allow` and `prefer` have a second try, the other way round.
     fn connect(&self, address: &Address) -> Result<Connection, Failure> {
-        if self.target.tls.mode >= SslMode::Require {
-            return Err(Failure::settings("TLS is not supported", "use sslmode=prefer"));
+        let (mode, deadline) = (self.target.tls.mode, self.deadline());
+        let tls_first = mode >= SslMode::Prefer;
+        let (wire, tls) = self.reach(address, tls_first, &deadline)?;
+        let had_tls = tls.is_some();
+        let may_retry = mode == SslMode::Allow || (mode == SslMode::Prefer && had_tls);
+        let first = match self.log_in(address, wire, tls, &deadline) {
+            Err(failure) if may_retry && failure.may_depend_on_tls() => failure,
+            outcome => return outcome,
+        };
+        let (wire, tls) = self.reach(address, !tls_first, &deadline)?;
+        if tls.is_some() == had_tls {
+            return Err(first);
         }
-        let deadline = self.deadline();
-        let mut wire = dial::connect(address, self.target.keepalive.as_ref(), &deadline)?;
-        let (pid, secret) = auth::log_in(&mut wire, self.target, self.host, &deadline)?;
-        let canceller = Canceller { address: address.clone(), pid, secret };
+        self.log_in(address, wire, tls, &deadline).map_err(|second| {
+            if !second.may_depend_on_tls() {
+                return second;
+            }
+            let (with_tls, without) = if had_tls { (first, second) } else { (second, first) };
+            Failure::EitherWay { with_tls: with_tls.into(), without: without.into() }
+        })
+    }
+
+    /// Opens the socket and settles whether it will carry TLS. A Unix socket never does.
+    fn reach(
+        &self,
+        address: &Address,
+        want_tls: bool,
+        deadline: &Deadline,
+    ) -> Result<(Wire, Option<Tls>), Failure> {
+        let settings = &self.target.tls;
+        let mut wire = dial::connect(address, self.target.keepalive.as_ref(), deadline)?;
+        let (Address::Tcp(socket), true) = (address, want_tls) else { return Ok((wire, None)) };
+        if settings.direct || tls::is_offered(&mut wire, deadline)? {
+            let tls = Tls::new(settings, self.host, socket.ip()).map_err(Failure::Settings)?;
+            return Ok((wire, Some(tls)));
+        }
+        if settings.mode >= SslMode::Require {
+            return Err(Failure::settings(
+                "the server does not offer TLS, and sslmode requires it",
+                "turn on ssl in the server, or use sslmode=prefer on a network that you trust",
+            ));
+        }
+        Ok((wire, None))
+    }
+
+    fn log_in(
+        &self,
+        address: &Address,
+        mut wire: Wire,
+        tls: Option<Tls>,
+        deadline: &Deadline,
+    ) -> Result<Connection, Failure> {
+        if let Some(tls) = &tls {
+            tls.shake_hands(&mut wire, deadline).map_err(Failure::in_handshake)?;
+        }
+        let (pid, secret) = auth::log_in(&mut wire, self.target, self.host, deadline)?;
+        let canceller = Canceller { address: address.clone(), tls, pid, secret };
         let reached = format!("{}/{}", self.host, self.target.dbname);
         Ok(Connection::new(wire, reached, canceller, self.interrupt.clone()))
     }

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use postgres_protocol::message::frontend;
 
 use super::dial::{self, Address, Deadline};
+use super::tls::{self, Tls};
 
 /// A cancel is lost if it lands between two steps of a request, so it is repeated.
 const BETWEEN_CANCELS: Duration = Duration::from_millis(500);
@@ -18,6 +19,7 @@ pub const CLEAN_UP_TIME: Duration = Duration::from_secs(3);
 /// What it takes to reach the same server again and name the session.
 pub struct Canceller {
     pub address: Address,
+    pub tls: Option<Tls>,
     pub pid: i32,
     pub secret: i32,
 }
@@ -26,6 +28,12 @@ impl Canceller {
     fn send(&self) -> io::Result<()> {
         let deadline = Deadline::after(Some(CANCEL_TIMEOUT), None);
         let mut wire = dial::connect(&self.address, None, &deadline)?;
+        if let Some(tls) = &self.tls {
+            if !tls.direct && !tls::is_offered(&mut wire, &deadline)? {
+                return Err(io::Error::other("the server no longer offers TLS"));
+            }
+            tls.shake_hands(&mut wire, &deadline)?;
+        }
         frontend::cancel_request(self.pid, self.secret, &mut wire.output);
         // The server hangs up once it has acted. Going on sooner could cancel the next statement.
         while deadline.pump(&mut wire).is_ok() {

@@ -102,8 +102,9 @@ impl Settings {
 
     /// Names the keyword only if it cannot be the tail of a password.
     pub fn unknown(&self, keyword: &str, may_be_secret: bool) -> Problem {
-        let after_secret =
-            self.0.keys().any(|key| key.contains("password") || key.contains("secret"));
+        let is_secret =
+            |text: &str| ["password", "secret", "://"].iter().any(|it| text.contains(it));
+        let after_secret = self.0.iter().any(|(key, value)| is_secret(key) || is_secret(value));
         let is_word = keyword.chars().all(|it| it.is_ascii_alphabetic() || it == '_');
         if may_be_secret || after_secret || !is_word {
             return Problem::new(
@@ -155,14 +156,12 @@ impl Settings {
 
     /// `user= password=x` makes the user `password=x`, which the server's error would repeat.
     pub fn refuse_stray_passwords(&self) -> Result<(), Problem> {
+        let holds_password =
+            |value: &str| value.contains("://") || without_passwords(value) != value;
         let is_shown = |keyword: &str| {
             !matches!(keyword, "password" | "options") && !IGNORED.contains(&keyword)
         };
-        match self
-            .0
-            .iter()
-            .find(|&(key, value)| is_shown(key) && without_passwords(value) != *value)
-        {
+        match self.0.iter().find(|&(key, value)| is_shown(key) && holds_password(value)) {
             Some((keyword, _)) => Err(Problem::new(
                 format!("the value of {keyword} seems to hold a password"),
                 "give each keyword its own value, with spaces between settings (& in a URL)",

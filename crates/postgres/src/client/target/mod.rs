@@ -9,6 +9,8 @@ mod keywords;
 mod passfile;
 mod security;
 mod service;
+#[cfg(test)]
+mod tests;
 mod url;
 
 use std::fmt;

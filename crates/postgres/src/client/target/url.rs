@@ -17,6 +17,8 @@ pub fn parse(after_scheme: &str) -> Result<Settings, Problem> {
     let (hosts, ports): (Vec<_>, Vec<_>) =
         authority.split(',').map(host_and_port).collect::<Result<_, _>>()?;
 
+    // Either shows that the ? may stand inside a password.
+    let may_be_secret = query.contains('@') || location.contains('=');
     let mut settings = Settings::default();
     for pair in query.split('&').filter(|pair| !pair.is_empty()) {
         let (keyword, value) =
@@ -26,7 +28,7 @@ pub fn parse(after_scheme: &str) -> Result<Settings, Problem> {
             (keyword, value) => {
                 settings
                     .set(keyword, value)
-                    .map_err(|_| settings.unknown(keyword, query.contains('@')))?;
+                    .map_err(|_| settings.unknown(keyword, may_be_secret))?;
             }
         }
     }

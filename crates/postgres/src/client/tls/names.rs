@@ -1,0 +1,73 @@
+//! Matches a host against the names in a certificate, by libpq's rules.
+
+use std::net::IpAddr;
+
+use itertools::Itertools;
+use planwright_plan::problem::Problem;
+use x509_parser::prelude::{GeneralName, X509Certificate};
+
+/// The common name counts only if no alternative name is of the host's kind, DNS or IP.
+pub fn check(
+    certificate: &X509Certificate,
+    host: &str,
+    trust_common_name: bool,
+) -> Result<(), Problem> {
+    let extension = certificate.subject_alternative_name();
+    let alternatives = extension.iter().flatten().flat_map(|it| &it.value.general_names);
+    let (mut dns_names, mut ips) = (Vec::new(), Vec::new());
+    for name in alternatives {
+        match name {
+            GeneralName::DNSName(name) => dns_names.push(*name),
+            GeneralName::IPAddress(octets) => ips.extend(ip_from(octets)),
+            _ => {}
+        }
+    }
+    let host_ip = host.parse::<IpAddr>().ok();
+    let none_of_its_kind = if host_ip.is_some() { ips.is_empty() } else { dns_names.is_empty() };
+    if none_of_its_kind && trust_common_name && extension.is_ok() {
+        dns_names.extend(
+            certificate.subject().iter_common_name().next().and_then(|it| it.as_str().ok()),
+        );
+    }
+    if host_ip.is_some_and(|ip| ips.contains(&ip)) || dns_names.iter().any(|it| matches(it, host)) {
+        return Ok(());
+    }
+    let names = dns_names.iter().map(|it| it.to_string()).chain(ips.iter().map(IpAddr::to_string));
+    Err(Problem::new(
+        format!(
+            "the server's certificate is for \"{}\", not \"{host}\"",
+            names.unique().join(", ")
+        ),
+        "connect by a name on the certificate (hostaddr can give the address), or use verify-ca",
+    ))
+}
+
+fn ip_from(octets: &[u8]) -> Option<IpAddr> {
+    let v4 = <[u8; 4]>::try_from(octets).map(IpAddr::from);
+    v4.or(<[u8; 16]>::try_from(octets).map(IpAddr::from)).ok()
+}
+
+/// A leading `*` stands for exactly one label.
+fn matches(pattern: &str, host: &str) -> bool {
+    match (pattern.strip_prefix("*."), host.split_once('.')) {
+        (Some(domain), Some((label, rest))) => {
+            !label.is_empty() && !domain.is_empty() && domain.eq_ignore_ascii_case(rest)
+        }
+        _ => pattern.eq_ignore_ascii_case(host),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_wildcard_covers_one_whole_label() {
+        assert!(matches("*.Example.com", "db.example.COM"));
+        for host in ["example.com", ".example.com", "a.db.example.com", "db.example.com.org"] {
+            assert!(!matches("*.example.com", host), "{host}");
+        }
+        assert!(!matches("d*.example.com", "db.example.com"));
+        assert!(!matches("*", "db"));
+    }
+}
