@@ -1,1 +1,91 @@
-//! Reads a statement as the server understands it, without running it.
+//! What can be learnt about a statement without planning or running it.
+//!
+//! Nothing here parses SQL. The server hands over its own rewritten tree, in which names, views
+//! and row security are already resolved.
+
+mod catalog;
+mod command;
+mod determinism;
+mod explain;
+mod graph;
+mod query;
+mod rewritten;
+mod safety;
+mod tree;
+
+use planwright_plan::backend::Analysis;
+use planwright_plan::problem::Problem;
+
+use self::catalog::Catalog;
+pub use self::command::refuse_by_text;
+pub use self::explain::PlanNames;
+use crate::client::{self, Connection};
+
+#[derive(Debug)]
+pub enum AnalysisError {
+    Refused(Problem),
+    /// From describing the user's text.
+    Statement(client::Error),
+    /// From our own queries.
+    Catalog(client::Error),
+}
+
+impl From<client::Error> for AnalysisError {
+    fn from(error: client::Error) -> AnalysisError {
+        AnalysisError::Catalog(error)
+    }
+}
+
+#[derive(Debug)]
+pub struct Reading {
+    /// Its `settings` are left empty.
+    pub analysis: Analysis,
+    pub names: PlanNames,
+}
+
+/// Reads the statement, or refuses it if it may write, lock or have any other side effect.
+///
+/// The caller opens a READ ONLY transaction with the role and `search_path` set, and rolls it back
+/// afterwards. `trusted` names the functions and foreign tables to accept although nothing shows
+/// them to be harmless.
+pub fn read(
+    conn: &mut Connection,
+    sql: &str,
+    trusted: &[String],
+) -> Result<Reading, AnalysisError> {
+    refuse_by_text(sql).map_err(AnalysisError::Refused)?;
+    let server = catalog::server(conn)?;
+    let (query, parameters) = undoing_settings(conn, |conn| rewritten::fetch(conn, sql, &server))?;
+    undoing_settings(conn, |conn| {
+        // No object of the user's can stand in for a built-in, and definitions come out qualified.
+        conn.batch("SET LOCAL search_path = pg_catalog, pg_temp; SET LOCAL jit = off")?;
+        let volatile_sources = safety::check(conn, &query, &server, trusted)?;
+        let catalog = Catalog::load(conn, &query, server.version)?;
+        let (graph, layout) = graph::build(&query, &catalog);
+        let (order, mut may_vary) = determinism::read(&query, &catalog);
+        let volatile = !volatile_sources.is_empty();
+        may_vary.splice(..0, volatile_sources);
+        let analysis = Analysis {
+            graph,
+            order,
+            may_vary,
+            volatile,
+            parameter_types: catalog::type_names(conn, &parameters)?,
+            tables: catalog.table_facts(),
+            settings: Default::default(),
+        };
+        Ok(Reading { analysis, names: PlanNames { layout, tables: catalog.tables } })
+    })
+}
+
+fn undoing_settings<T>(
+    conn: &mut Connection,
+    work: impl FnOnce(&mut Connection) -> Result<T, AnalysisError>,
+) -> Result<T, AnalysisError> {
+    conn.batch("SAVEPOINT planwright_analysis")?;
+    let outcome = work(conn);
+    let undone = conn.batch("ROLLBACK TO planwright_analysis; RELEASE planwright_analysis");
+    let value = outcome?;
+    undone?;
+    Ok(value)
+}

@@ -1,0 +1,169 @@
+//! What the catalog says about the tables, functions and operators of a statement.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use itertools::Itertools;
+use planwright_plan::backend::TableFacts;
+use planwright_plan::problem::Problem;
+use planwright_plan::short_hash;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use super::AnalysisError;
+use super::tree::{Oid, Tree};
+use crate::client::Connection;
+
+/// Objects below this came with the server.
+pub const FIRST_USER_OID: Oid = 16_384;
+
+/// The fields of a node that name a function that it calls.
+pub const FUNCTION_FIELDS: [&str; 4] = ["funcid", "opfuncid", "aggfnoid", "winfnoid"];
+
+#[derive(Deserialize)]
+pub struct Server {
+    pub version: u32,
+    pub role: String,
+    pub search_path: String,
+}
+
+pub struct Catalog {
+    pub version: u32,
+    pub tables: BTreeMap<Oid, Table>,
+    functions: BTreeMap<Oid, Function>,
+    equalities: BTreeSet<Oid>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Table {
+    oid: Oid,
+    pub name: String,
+    qualified_name: String,
+    rows: i64,
+    definition: Vec<String>,
+    pub not_null: Vec<i64>,
+    /// The valid ones, by name.
+    pub indexes: Vec<Index>,
+    /// The names of its partitions or heirs, at any depth.
+    pub descendants: BTreeSet<String>,
+    /// A unique index does not reach the rows of heirs, as it does those of partitions.
+    pub has_heirs: bool,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Index {
+    pub name: String,
+    definition: String,
+    /// The columns, if no two rows have the same values in them, NULLs aside.
+    pub unique_key: Option<Vec<i64>>,
+    /// The names of its counterparts on partitions.
+    pub descendants: BTreeSet<String>,
+}
+
+#[derive(Deserialize)]
+struct Function {
+    oid: Oid,
+    name: String,
+    volatile: bool,
+}
+
+#[derive(Deserialize)]
+struct Only<T> {
+    value: T,
+}
+
+impl Catalog {
+    pub fn load(conn: &mut Connection, query: &Tree, version: u32) -> Result<Self, AnalysisError> {
+        let used = |fields: &[&str]| {
+            let oids = query.descendants().flat_map(|node| fields.iter().map(|&it| node[it].oid()));
+            [oid_array(&oids.collect::<BTreeSet<_>>())]
+        };
+        let tables: Vec<Table> = select(conn, include_str!("tables.sql"), &used(&["relid"]))?;
+        let functions: Vec<Function> = select(
+            conn,
+            "SELECT oid::int8, proname AS name, provolatile = 'v' AS volatile
+             FROM pg_catalog.pg_proc WHERE oid = ANY ($1::oid[])",
+            &used(&FUNCTION_FIELDS),
+        )?;
+        let equalities: Vec<Only<Oid>> = select(
+            conn,
+            "SELECT oid::int8 AS value FROM pg_catalog.pg_operator
+             WHERE oid = ANY ($1::oid[]) AND oprcanmerge",
+            &used(&["opno"]),
+        )?;
+        Ok(Catalog {
+            version,
+            tables: tables.into_iter().map(|table| (table.oid, table)).collect(),
+            functions: functions.into_iter().map(|function| (function.oid, function)).collect(),
+            equalities: equalities.into_iter().map(|row| row.value).collect(),
+        })
+    }
+
+    fn function(&self, call: &Tree) -> Option<&Function> {
+        FUNCTION_FIELDS.iter().find_map(|&field| self.functions.get(&call[field].oid()))
+    }
+
+    /// The name of the built-in function that a node calls, or else `""`.
+    pub fn builtin(&self, call: &Tree) -> &str {
+        let builtin = self.function(call).filter(|function| function.oid < FIRST_USER_OID);
+        builtin.map_or("", |function| &function.name)
+    }
+
+    /// As the planner sees it: by what each function declares.
+    pub fn calls_volatile(&self, tree: &Tree) -> bool {
+        tree.descendants().any(|node| self.function(node).is_some_and(|it| it.volatile))
+    }
+
+    /// The two sides of a condition, if it is an equality.
+    pub fn equated<'a>(&self, condition: &'a Tree) -> Option<[&'a Tree; 2]> {
+        let [left, right] = condition["args"].items() else { return None };
+        let equality = condition.is("OPEXPR") && self.equalities.contains(&condition["opno"].oid());
+        equality.then_some([left, right])
+    }
+
+    pub fn table_facts(&self) -> Vec<TableFacts> {
+        let facts = self.tables.values().map(|table| TableFacts {
+            name: table.qualified_name.clone(),
+            rows: table.rows,
+            definition: short_hash(&table.definition),
+            indexes: table.indexes.iter().map(|it| it.definition.clone()).sorted().collect(),
+        });
+        facts.sorted_by(|a, b| a.name.cmp(&b.name)).collect()
+    }
+}
+
+pub fn server(conn: &mut Connection) -> Result<Server, AnalysisError> {
+    let sql = "SELECT pg_catalog.current_setting('server_version_num')::pg_catalog.int4 AS version,
+        current_user AS role, pg_catalog.current_setting('search_path') AS search_path";
+    select(conn, sql, &[])?.pop().ok_or_else(|| unexpected("no row"))
+}
+
+pub fn type_names(conn: &mut Connection, types: &[Oid]) -> Result<Vec<String>, AnalysisError> {
+    // With -1, `bpchar` and `bit` are not named as the types of length one.
+    let sql = "SELECT pg_catalog.format_type(type, -1) AS value
+        FROM pg_catalog.unnest($1::oid[]) WITH ORDINALITY AS given (type, place) ORDER BY place";
+    let names: Vec<Only<String>> = select(conn, sql, &[oid_array(types)])?;
+    Ok(names.into_iter().map(|row| row.value).collect())
+}
+
+pub fn oid_array<'a>(oids: impl IntoIterator<Item = &'a Oid>) -> String {
+    format!("{{{}}}", oids.into_iter().join(","))
+}
+
+/// The rows of `sql`, whose columns are named after the fields of `T`.
+pub fn select<T: DeserializeOwned>(
+    conn: &mut Connection,
+    sql: &str,
+    parameters: &[String],
+) -> Result<Vec<T>, AnalysisError> {
+    let parameters: Vec<_> = parameters.iter().cloned().map(Some).collect();
+    let sql = format!("SELECT pg_catalog.to_json(found) FROM ({sql}) AS found");
+    let rows = conn.query(&sql, &parameters)?.into_iter().flatten();
+    rows.map(|json| serde_json::from_str(&json.unwrap_or_default()).map_err(unexpected)).collect()
+}
+
+fn unexpected(what: impl std::fmt::Display) -> AnalysisError {
+    AnalysisError::Refused(Problem::new(
+        format!("the catalog gave an unexpected answer ({what})"),
+        "report this with the statement and the server's version",
+    ))
+}

@@ -1,0 +1,36 @@
+-- The tables and views $1, as catalog::Table.
+WITH RECURSIVE family (root, member) AS (
+  SELECT oid, oid FROM pg_catalog.pg_class WHERE oid = ANY ($1::oid[])
+  UNION
+  SELECT indexrelid, indexrelid FROM pg_catalog.pg_index WHERE indrelid = ANY ($1::oid[])
+  UNION
+  SELECT root, inhrelid FROM family JOIN pg_catalog.pg_inherits ON inhparent = member
+), totals AS (
+  SELECT root,
+         coalesce(array_agg(relname) FILTER (WHERE member <> root), '{}') AS descendants,
+         coalesce(sum(greatest(reltuples, 0)::int8) FILTER (WHERE relkind <> 'p'), 0) AS rows
+  FROM family JOIN pg_catalog.pg_class ON oid = member
+  GROUP BY root
+)
+SELECT c.oid::int8, c.relname AS name, format('%I.%I', n.nspname, c.relname) AS qualified_name,
+       t.rows, t.descendants, c.relkind <> 'p' AND t.descendants <> '{}' AS has_heirs,
+       ARRAY(SELECT format('%I %s %s', attname, format_type(atttypid, atttypmod), attnotnull)
+             FROM pg_catalog.pg_attribute
+             WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped ORDER BY attnum)
+         || CASE WHEN c.relkind IN ('v', 'm') THEN ARRAY[pg_get_viewdef(c.oid)] END AS definition,
+       ARRAY(SELECT attnum FROM pg_catalog.pg_attribute
+             WHERE attrelid = c.oid AND attnotnull) AS not_null,
+       ARRAY(SELECT json_build_object(
+               'name', ic.relname,
+               'definition', pg_get_indexdef(ic.oid),
+               'descendants', it.descendants,
+               'unique_key', CASE WHEN i.indisunique AND i.indpred IS NULL AND i.indexprs IS NULL
+                                  THEN (i.indkey::int2[])[0:i.indnkeyatts - 1] END)
+             FROM pg_catalog.pg_index i
+             JOIN pg_catalog.pg_class ic ON ic.oid = i.indexrelid
+             JOIN totals it ON it.root = ic.oid
+             WHERE i.indrelid = c.oid AND i.indisvalid ORDER BY ic.relname) AS indexes
+FROM pg_catalog.pg_class c
+JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace
+JOIN totals t ON t.root = c.oid
+WHERE c.oid = ANY ($1::oid[])
