@@ -36,7 +36,7 @@ impl From<Error> for Setback {
             Error::Interrupted => Setback::Final(BackendError::Interrupted),
             Error::Server(message) => from_server(&message),
             // A standby ends the whole session if a conflict finds it inside a savepoint.
-            Error::Lost(why) if why.contains("40001") || why.contains("conflict with recovery") => {
+            Error::Lost(why) if why.contains("conflict with recovery") => {
                 conflict(why)
             }
             Error::Lost(why) => Setback::Passing {

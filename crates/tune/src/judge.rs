@@ -27,7 +27,11 @@ pub(crate) fn judge(
     let environment = backend.environment().clone();
     let mut outcome = Outcome::new(statement, Status::Kept);
     journal.stage(Stage::Checking);
-    let ended = backend.open(statement).map_err(TuneError::from).and_then(|mut session| {
+    let opened = match deadlines.time_left().is_zero() {
+        true => Err(TuneError::OutOfTime),
+        false => backend.open(statement).map_err(TuneError::from),
+    };
+    let ended = opened.and_then(|mut session| {
         let ended =
             Episode::start(&mut *session, journal, options, deadlines).and_then(|mut episode| {
                 let ended = search_and_prove(&mut episode, locked, environment, &mut outcome);

@@ -2,7 +2,7 @@
 
 use planwright_plan::problem::Problem;
 
-use crate::client::{Connection, Error};
+use crate::client::Connection;
 
 pub const QUERIES: &str = include_str!("queries.sql");
 
@@ -20,7 +20,7 @@ impl Sample {
             .batch(&format!("CREATE SCHEMA {schema}; SET LOCAL search_path = {schema}; {tables}"))
             .map_err(|error| {
                 Problem::new(
-                    format!("cannot load the sample: {}", cause(error)),
+                    format!("cannot load the sample: {error}"),
                     "use a primary server, and a role with CREATE on the database",
                 )
             })?;
@@ -28,7 +28,7 @@ impl Sample {
     }
 
     pub fn remove(&self, connection: &mut Connection) -> Result<(), Problem> {
-        connection.batch(&self.drop_statement()).map_err(|error| self.left_behind(&cause(error)))
+        connection.batch(&self.drop_statement()).map_err(|error| self.left_behind(&error.to_string()))
     }
 
     pub fn left_behind(&self, cause: &str) -> Problem {
@@ -37,13 +37,5 @@ impl Sample {
 
     fn drop_statement(&self) -> String {
         format!("DROP SCHEMA {} CASCADE", self.schema)
-    }
-}
-
-fn cause(error: Error) -> String {
-    match error {
-        Error::Server(message) => message.message,
-        Error::Lost(why) => why,
-        Error::Interrupted => "interrupted".to_owned(),
     }
 }

@@ -1,0 +1,68 @@
+//! Each sample query ends as its first line says.
+
+use std::fs;
+
+use planwright_testbed::{Server, cases};
+use serde_json::Value;
+
+use crate::support::{Desk, warns};
+
+const UNTOUCHED: &str = "
+    SELECT (SELECT count(*) FROM audit), to_regclass('vip_snapshot'),
+           (SELECT is_called FROM invoice_number_seq), (SELECT count(*) FROM tickets),
+           (SELECT status FROM orders WHERE id = 199500),
+           (SELECT count(*) FROM pg_locks WHERE locktype = 'advisory')";
+
+fn ends_as(expected: &str, query: &Value) -> bool {
+    match (expected, query["status"].as_str().unwrap()) {
+        ("tuned" | "tuned-or-kept", "tuned") | ("tuned-or-kept", "kept") => {
+            !warns(query, "rows_may_vary")
+        }
+        ("nondeterministic", "tuned" | "kept") => warns(query, "rows_may_vary"),
+        (expected, status) => expected == status,
+    }
+}
+
+#[test]
+fn every_case_ends_as_expected_and_leaves_the_database_untouched() {
+    let server = Server::start(&[]);
+    let shop = server.shop();
+    let desk = Desk::with("");
+    let ended = desk.run(&["tune", cases().to_str().unwrap(), "--db", &shop.url(), "--json"]).exits(0);
+
+    let queries = ended.queries();
+    assert_eq!(queries.len(), fs::read_dir(cases()).unwrap().count() - 1, "all but the schema");
+    assert!(queries.is_sorted_by_key(|query| query["name"].as_str()));
+    for query in &queries {
+        let text = fs::read_to_string(cases().join(format!("{}.sql", query["name"].as_str().unwrap())));
+        let text = text.unwrap();
+        let expected = text.lines().next().unwrap().strip_prefix("-- expect: ").unwrap();
+        assert!(ends_as(expected, query), "expected {expected}: {query:#}");
+        assert_eq!(query["tuned_sql"].is_string(), query["status"] == "tuned");
+        assert_eq!(query["executions"] == 0, expected == "refused");
+        assert_eq!(warns(query, "no_rows"), query["name"] == "27-empty-result");
+        if expected == "tuned" {
+            let rows = |field: &str| {
+                let mut rows: Vec<String> =
+                    shop.sql(query[field].as_str().unwrap()).lines().map(String::from).collect();
+                rows.sort();
+                rows
+            };
+            assert_eq!(rows("tuned_sql"), rows("sql"));
+            assert!(query["speedup_at_least"].as_f64() <= query["speedup"].as_f64());
+        }
+    }
+    assert_eq!(shop.sql(UNTOUCHED), "0||f|4000|pending|0");
+
+    let named = |name: &str| queries.iter().find(|query| query["name"] == name).unwrap();
+    let change = named("01-correlated-nested-loop")["change"].as_str().unwrap();
+    assert!(change.contains("instead of a nested loop over c, t: 1 row expected, 4"), "{change}");
+    assert!(!named("23-existing-hint")["tuned_sql"].as_str().unwrap().contains("SeqScan(o)"));
+
+    let exported = desk.run(&["export", "--as", "sql"]).exits(0).stdout;
+    let tuned: Vec<&str> = queries.iter().filter_map(|query| query["tuned_sql"].as_str()).collect();
+    assert!(tuned.iter().all(|sql| exported.contains(&format!("\n{sql};\n"))));
+    assert_eq!(exported.matches("-- name: ").count(), tuned.len());
+    shop.sql(&exported);
+    assert!(!desk.any_file_holds(&server.password));
+}

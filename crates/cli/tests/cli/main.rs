@@ -1,0 +1,9 @@
+//! The `planwright` binary, run as a user runs it, against real servers.
+
+mod bad_input;
+mod cases;
+mod demo;
+mod interruptions;
+mod proof;
+mod servers;
+mod support;

@@ -1,0 +1,104 @@
+//! What may be locked, and what may be run.
+
+use planwright_testbed::Server;
+
+use crate::support::{Desk, MISJUDGED, TABLES, warns};
+
+#[test]
+fn a_faster_plan_with_other_rows_is_never_locked() {
+    // The nested loop goes through `b` in its order, and other joins do not.
+    let tables = format!("{TABLES} TRUNCATE b; INSERT INTO b SELECT * FROM a ORDER BY id DESC; ANALYZE b;");
+    let db = Server::shared().database(&tables);
+    let order_of_rows = MISJUDGED.replace("a.id", "string_agg(a.k, ',')");
+    let by_hash = format!("/*+ HashJoin(a b) */ {order_of_rows}");
+    assert_ne!(db.sql(&order_of_rows), db.sql(&by_hash), "the test needs plans that differ");
+
+    let desk = Desk::with(&order_of_rows);
+    let ended = desk.tune(&db.url(), &[]).exits(0).says("a faster plan returned other rows");
+    assert!(warns(&ended.has_statuses(&["nondeterministic"]).queries()[0], "rows_may_vary"));
+    assert!(!desk.read("planwright.lock").contains("[[statement]]"));
+}
+
+#[test]
+fn floats_may_differ_in_their_last_digits() {
+    let tables = format!("{TABLES} TRUNCATE b; INSERT INTO b SELECT * FROM a ORDER BY id DESC; ANALYZE b;");
+    let db = Server::shared().database(&tables);
+    let sum = MISJUDGED.replace("a.id", "sum(1.0::float8 / a.id)");
+    let ended = Desk::with(&sum).tune(&db.url(), &[]).exits(0).has_statuses(&["tuned"]);
+    assert_ne!(db.sql(&sum), db.sql(ended.queries()[0]["tuned_sql"].as_str().unwrap()));
+}
+
+#[test]
+fn a_plan_that_harms_another_sample_is_not_locked() {
+    let db = Server::shared().database(
+        "CREATE TABLE t AS SELECT n, CASE WHEN n <= 3000 THEN 0 ELSE 1 END AS shop
+             FROM generate_series(1, 200000) n;
+         CREATE UNIQUE INDEX ON t (n); CREATE INDEX ON t (shop); ANALYZE t;",
+    );
+    let newest = "SELECT n FROM t WHERE shop = $1 ORDER BY n DESC LIMIT 5";
+    let alone = Desk::with(&format!("-- params: [0]\n{newest}")).tune(&db.url(), &[]);
+    assert!(warns(&alone.has_statuses(&["tuned"]).queries()[0], "single_sample"));
+
+    let both = Desk::with(&format!("-- params: [1]\n-- params: [0]\n{newest}")).tune(&db.url(), &[]);
+    let reason = both.has_statuses(&["kept"]).queries()[0]["reason"].to_string();
+    assert!(reason.contains("slower on sample 1"), "{reason}");
+}
+
+#[test]
+fn more_workers_than_the_default_are_opt_in() {
+    let db = Server::shared().database(
+        "CREATE TABLE t AS SELECT n FROM generate_series(1, 100000) n; CREATE INDEX ON t (n); ANALYZE t;",
+    );
+    let tries_workers = |more: &[&str]| {
+        let desk = Desk::with("SELECT count(*) FROM t WHERE n < 9000");
+        let eager = ["parallel_setup_cost=400", "min_parallel_table_scan_size=0"];
+        let settings = ["--set", eager[0], "--set", eager[1]];
+        desk.tune(&db.url(), &[&settings, more].concat()).exits(0);
+        desk.any_file_holds("\"gather\"")
+    };
+    assert!(!tries_workers(&[]));
+    assert!(tries_workers(&["--allow-parallel"]));
+}
+
+#[test]
+fn the_budget_counts_distinct_plans() {
+    let url = Server::shared().database(TABLES).url();
+    let desk = Desk::with(MISJUDGED);
+    let only_default = desk.tune(&url, &["--budget", "1"]).has_statuses(&["kept"]);
+    assert_eq!(only_default.queries()[0]["plans"], 1);
+    assert_eq!(desk.tune(&url, &["--budget", "2"]).queries()[0]["plans"], 2);
+}
+
+#[test]
+fn a_dry_run_executes_nothing_and_writes_nothing() {
+    let url = Server::shared().database(TABLES).url();
+    let desk = Desk::with("SELECT 1 / (id - id) FROM a; DELETE FROM a; SELECT * FROM nowhere");
+    desk.tune(&url, &["--dry-run"]).exits(0).has_statuses(&["kept", "refused", "failed"]);
+    assert!(!desk.path("run").exists() && !desk.path("planwright.lock").exists());
+    desk.tune(&url, &[]).says("division by zero");
+}
+
+#[test]
+fn a_function_that_was_wrongly_trusted_still_changes_nothing() {
+    let db = Server::shared().database(
+        "CREATE TABLE notes (n int);
+         CREATE FUNCTION run(command text) RETURNS int LANGUAGE plpgsql
+             AS $$ BEGIN EXECUTE command; RETURN 1; END $$;",
+    );
+    Desk::with("SELECT run('INSERT INTO notes VALUES (1)'); SELECT run('SELECT pg_advisory_lock(1)')")
+        .tune(&db.url(), &["--trust", "run"])
+        .has_statuses(&["refused", "refused"])
+        .says("tried to write")
+        .says("advisory lock, which has been released");
+    assert_eq!(db.sql("SELECT count(*) FROM notes"), "0");
+}
+
+#[test]
+fn statements_run_read_only_and_under_limits() {
+    let url = Server::shared().database("").url();
+    let guards = "current_setting('transaction_read_only') = 'on' \
+                  AND current_setting('statement_timeout') <> '0' \
+                  AND current_setting('lock_timeout') <> '0' \
+                  AND current_setting('temp_file_limit') <> '-1'";
+    Desk::with(&format!("SELECT 1 / ({guards})::int")).tune(&url, &[]).has_statuses(&["kept"]);
+}
