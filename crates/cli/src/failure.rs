@@ -54,9 +54,10 @@ impl From<StoreError> for Failure {
 impl From<BackendError> for Failure {
     fn from(error: BackendError) -> Failure {
         match error {
-            BackendError::Interrupted => {
-                Failure::new(Exit::Interrupted, Problem::new("interrupted", "run the command again"))
-            }
+            BackendError::Interrupted => Failure::new(
+                Exit::Interrupted,
+                Problem::new("interrupted", "run the command again"),
+            ),
             BackendError::Refused(problem)
             | BackendError::Rejected { problem, .. }
             | BackendError::Obstructed(problem)
@@ -79,7 +80,9 @@ impl From<TuneError> for Failure {
         match error {
             TuneError::Backend(error) => error.into(),
             TuneError::Store(error) => error.into(),
-            TuneError::OutOfTime => Failure::could_not_run(Problem::new(error.to_string(), "raise --time")),
+            TuneError::OutOfTime => {
+                Failure::could_not_run(Problem::new(error.to_string(), "raise --time"))
+            }
         }
     }
 }

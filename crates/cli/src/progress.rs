@@ -45,7 +45,9 @@ impl Watcher for Progress {
         let doing = match stage {
             Stage::Checking => "checking".to_owned(),
             Stage::MeasuringDefault => "measuring the default plan".to_owned(),
-            Stage::Searching { plans, best_speedup } => format!("plan {plans}, best {best_speedup:.1}x"),
+            Stage::Searching { plans, best_speedup } => {
+                format!("plan {plans}, best {best_speedup:.1}x")
+            }
             Stage::Verifying => "comparing rows".to_owned(),
             Stage::Racing { pairs } => format!("racing, pair {}", pairs + 1),
         };

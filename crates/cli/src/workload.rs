@@ -59,7 +59,9 @@ fn read_file(path: &Path) -> Result<Vec<Statement>, Problem> {
     let mut bytes = Vec::new();
     File::open(path)
         .and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes))
-        .map_err(|error| Problem::new(format!("cannot read it: {error}"), "check its permissions"))?;
+        .map_err(|error| {
+            Problem::new(format!("cannot read it: {error}"), "check its permissions")
+        })?;
     if bytes.len() as u64 > MAX_FILE_BYTES {
         return Err(Problem::new("the file is over the limit of 64 MiB", "split it"));
     }
@@ -71,7 +73,10 @@ fn read_file(path: &Path) -> Result<Vec<Statement>, Problem> {
     let stem = path.file_stem().unwrap_or_default().to_string_lossy();
     let statements = workload::split(&name, &stem, &decoded.text);
     if statements.is_empty() {
-        return Err(Problem::new("the file has no statement", "put a SELECT in it, or leave it out"));
+        return Err(Problem::new(
+            "the file has no statement",
+            "put a SELECT in it, or leave it out",
+        ));
     }
     Ok(statements)
 }

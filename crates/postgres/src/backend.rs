@@ -82,11 +82,19 @@ impl Postgres {
             adopt(&mut link, "role", role, "--role", "name a role that this user is a member of")?;
         }
         let recorded = config.settings.iter().map(|(name, value)| {
-            let value = if names_a_secret(name) { "***".to_owned() } else { without_passwords(value) };
+            let value =
+                if names_a_secret(name) { "***".to_owned() } else { without_passwords(value) };
             (name.to_lowercase(), value)
         });
         let (environment, planner_settings) = survey::environment(&mut link, recorded.collect())?;
-        Ok(Postgres { link, hints, environment, planner_settings, trusted: config.trusted, warnings })
+        Ok(Postgres {
+            link,
+            hints,
+            environment,
+            planner_settings,
+            trusted: config.trusted,
+            warnings,
+        })
     }
 
     /// What holds for every statement on this server.
@@ -107,7 +115,13 @@ fn check_not_reserved(name: &str) -> Result<(), Problem> {
 }
 
 /// Makes the setting part of every transaction, once the server has accepted it.
-fn adopt(link: &mut Link, name: &str, value: &str, flag: &str, next: &str) -> Result<(), SetupError> {
+fn adopt(
+    link: &mut Link,
+    name: &str,
+    value: &str,
+    flag: &str,
+    next: &str,
+) -> Result<(), SetupError> {
     link.settings.push((name.to_owned(), value.to_owned()));
     link.transaction(|_| Ok(())).map_err(|error| match error {
         BackendError::Rejected { problem, .. } => {

@@ -23,7 +23,8 @@ impl Setback {
         let position = if let Error::Server(message) = &error { message.position } else { None };
         let mut setback = Setback::from(error);
         if let Setback::Final(BackendError::Rejected { offset, .. }) = &mut setback {
-            let byte = |n: usize| sql.char_indices().nth(n.saturating_sub(1)).map_or(sql.len(), |c| c.0);
+            let byte =
+                |n: usize| sql.char_indices().nth(n.saturating_sub(1)).map_or(sql.len(), |c| c.0);
             *offset = position.map(byte);
         }
         setback
@@ -36,9 +37,7 @@ impl From<Error> for Setback {
             Error::Interrupted => Setback::Final(BackendError::Interrupted),
             Error::Server(message) => from_server(&message),
             // A standby ends the whole session if a conflict finds it inside a savepoint.
-            Error::Lost(why) if why.contains("conflict with recovery") => {
-                conflict(why)
-            }
+            Error::Lost(why) if why.contains("conflict with recovery") => conflict(why),
             Error::Lost(why) => Setback::Passing {
                 problem: Problem::new(
                     format!("the connection was lost ({why})"),

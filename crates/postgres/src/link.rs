@@ -57,7 +57,8 @@ impl Link {
                 Some(connection) => connection,
                 None => self.reconnect()?,
             };
-            let result = begin(&mut connection, &self.settings).and_then(|()| body(&mut connection));
+            let result =
+                begin(&mut connection, &self.settings).and_then(|()| body(&mut connection));
             // Closing the connection rolls back too.
             self.connection = undo(&mut connection, "ROLLBACK").is_ok().then_some(connection);
             match result {
@@ -78,7 +79,8 @@ impl Link {
     fn reconnect(&self) -> Result<Connection, BackendError> {
         let start = Instant::now();
         loop {
-            let (problem, transient) = match Connection::open(&self.target, self.interrupt.clone()) {
+            let (problem, transient) = match Connection::open(&self.target, self.interrupt.clone())
+            {
                 // Times from two servers must not meet in one race.
                 Ok(connection) if connection.address() != self.address => {
                     let cause = format!("only {} answers now", connection.address());
@@ -87,7 +89,9 @@ impl Link {
                 Ok(connection) if !self.loads_hints => return Ok(connection),
                 Ok(mut connection) => match load_hints(&mut connection) {
                     Ok(()) => return Ok(connection),
-                    Err(_) => (Problem::new("pg_hint_plan no longer loads", "check the server"), true),
+                    Err(_) => {
+                        (Problem::new("pg_hint_plan no longer loads", "check the server"), true)
+                    }
                 },
                 Err(error) => (error.problem, error.transient),
             };
@@ -165,7 +169,9 @@ pub(crate) fn limited<T>(
     }
     match result {
         // A cancel that comes sooner is someone else's.
-        Err(Error::Server(message)) if message.code == QUERY_CANCELED && elapsed >= limit => Ok(None),
+        Err(Error::Server(message)) if message.code == QUERY_CANCELED && elapsed >= limit => {
+            Ok(None)
+        }
         result => result.map(|value| Some((value, elapsed))),
     }
 }

@@ -71,7 +71,9 @@ impl Session for PostgresSession<'_> {
     fn steer(&self, action: &PlanAction) -> Result<Variant, Problem> {
         let analysis = self.analysis();
         let valid = validate(action, &analysis.graph)?;
-        if let Some(name) = action.settings.keys().find(|name| !analysis.settings.contains_key(*name)) {
+        if let Some(name) =
+            action.settings.keys().find(|name| !analysis.settings.contains_key(*name))
+        {
             return Err(Problem::new(format!("this server has no setting {name}"), "leave it out"));
         }
         let mut variant = Variant::default();
@@ -114,10 +116,15 @@ impl Session for PostgresSession<'_> {
         let run = self.server.link.transaction(|connection| {
             self.executions += 1;
             let run = |connection: &mut Connection| {
-                let discard = |db: &mut Connection| db.stream(&variant.sql, sample, &mut Feed(None));
+                let discard =
+                    |db: &mut Connection| db.stream(&variant.sql, sample, &mut Feed(None));
                 limited(connection, &settings(variant), limit, discard)
             };
-            if is_first_run { refusing_advisory_locks(connection, run) } else { Ok(run(connection)?) }
+            if is_first_run {
+                refusing_advisory_locks(connection, run)
+            } else {
+                Ok(run(connection)?)
+            }
         })?;
         self.clean_samples.insert(sample.clone());
         Ok(run.map(|((), elapsed)| elapsed))

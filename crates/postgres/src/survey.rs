@@ -95,7 +95,9 @@ pub(crate) fn enable_hints(
     warnings: &mut Vec<Warning>,
 ) -> Result<Option<Hints>, BackendError> {
     let mut current = link.transaction(read_settings)?;
-    if !current.contains_key(HINTS_ON) && if_permitted(link.transaction(load_unless_pooled))? == Some(true) {
+    if !current.contains_key(HINTS_ON)
+        && if_permitted(link.transaction(load_unless_pooled))? == Some(true)
+    {
         link.loads_hints = true;
         current = link.transaction(read_settings)?;
     }
@@ -107,7 +109,8 @@ pub(crate) fn enable_hints(
             setting("pg_hint_plan.debug_print", "off"),
         ]);
     }
-    if !current.contains_key(HINTS_ON) || if_permitted(link.transaction(obeys_hints))? != Some(true) {
+    if !current.contains_key(HINTS_ON) || if_permitted(link.transaction(obeys_hints))? != Some(true)
+    {
         warnings.push(Warning::new("no_pg_hint_plan", HOW_TO_GET_HINTS));
         return Ok(None);
     }

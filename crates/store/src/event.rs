@@ -23,7 +23,11 @@ pub enum Event {
         plan: String,
         result: TrialResult,
     },
-    Declined { proposer: String, action: PlanAction, problem: Problem },
+    Declined {
+        proposer: String,
+        action: PlanAction,
+        problem: Problem,
+    },
     /// A plan was run to count its rows.
     Observed {
         fingerprint: String,

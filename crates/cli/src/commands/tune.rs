@@ -27,7 +27,8 @@ pub fn tune(arguments: &Tune) -> Result<Exit, Failure> {
     };
     let out = arguments.out.clone().unwrap_or_else(new_run_folder);
     let stores = (!arguments.dry_run).then_some((&lock, out.as_path()));
-    let mut run = Run::of(&statements, connect(&arguments.db)?, config, arguments.options(), stores)?;
+    let mut run =
+        Run::of(&statements, connect(&arguments.db)?, config, arguments.options(), stores)?;
     let out = stores.map(|(_, out)| out);
     if let (Some(failure), Some(out)) = (&mut run.stopped, out) {
         failure.problem.next += &format!(", with --out {} to resume", out.display());
@@ -73,7 +74,14 @@ impl Run {
         let Report { outcomes, stopped } = match stores {
             Some((lock, out)) => {
                 let folder = &mut RunFolder::open(out, backend.environment())?;
-                planwright_tune::tune(&mut backend, statements, options, lock, folder, &mut progress())
+                planwright_tune::tune(
+                    &mut backend,
+                    statements,
+                    options,
+                    lock,
+                    folder,
+                    &mut progress(),
+                )
             }
             None => planwright_tune::dry_run(&mut backend, statements, &mut progress()),
         };
@@ -85,7 +93,13 @@ impl Run {
         let failure = self.stopped.clone().or_else(|| nothing_judged(outcomes));
         if as_json {
             let failure = failure.as_ref();
-            terminal::print(&json::results(json::Run { outcomes, elapsed, warnings, out, failure }))?;
+            terminal::print(&json::results(json::Run {
+                outcomes,
+                elapsed,
+                warnings,
+                out,
+                failure,
+            }))?;
         } else if !outcomes.is_empty() {
             terminal::print(&table::results(outcomes, elapsed))?;
         }

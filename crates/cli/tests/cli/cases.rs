@@ -28,13 +28,15 @@ fn every_case_ends_as_expected_and_leaves_the_database_untouched() {
     let server = Server::start(&[]);
     let shop = server.shop();
     let desk = Desk::with("");
-    let ended = desk.run(&["tune", cases().to_str().unwrap(), "--db", &shop.url(), "--json"]).exits(0);
+    let ended =
+        desk.run(&["tune", cases().to_str().unwrap(), "--db", &shop.url(), "--json"]).exits(0);
 
     let queries = ended.queries();
     assert_eq!(queries.len(), fs::read_dir(cases()).unwrap().count() - 1, "all but the schema");
     assert!(queries.is_sorted_by_key(|query| query["name"].as_str()));
     for query in &queries {
-        let text = fs::read_to_string(cases().join(format!("{}.sql", query["name"].as_str().unwrap())));
+        let text =
+            fs::read_to_string(cases().join(format!("{}.sql", query["name"].as_str().unwrap())));
         let text = text.unwrap();
         let expected = text.lines().next().unwrap().strip_prefix("-- expect: ").unwrap();
         assert!(ends_as(expected, query), "expected {expected}: {query:#}");

@@ -47,7 +47,8 @@ fn a_killed_run_resumes_without_repeating_what_it_finished() {
 fn a_changed_statement_or_setting_is_not_resumed() {
     let url = Server::shared().database("").url();
     let desk = Desk::with("SELECT 1");
-    let resumes = |more: &[&str]| desk.tune(&url, more).exits(0).stderr.contains("from the journal");
+    let resumes =
+        |more: &[&str]| desk.tune(&url, more).exits(0).stderr.contains("from the journal");
     assert!(!resumes(&[]));
     assert!(resumes(&[]));
     assert!(!resumes(&["--set", "app.tenant=7"]));
@@ -83,7 +84,8 @@ fn a_lost_connection_is_retried_but_a_cancel_is_respected() {
 #[test]
 fn a_locked_table_fails_only_its_own_statement() {
     let db = Server::shared().database(TABLES);
-    let mut holder = program("psql").args(["-Xq", &db.url()]).stdin(Stdio::piped()).spawn().unwrap();
+    let mut holder =
+        program("psql").args(["-Xq", &db.url()]).stdin(Stdio::piped()).spawn().unwrap();
     holder.stdin.as_mut().unwrap().write_all(b"BEGIN; LOCK b;\n").unwrap();
     let locks = "SELECT count(*) FROM pg_locks WHERE relation = 'b'::regclass \
                  AND mode = 'AccessExclusiveLock'";

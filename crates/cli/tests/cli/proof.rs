@@ -7,7 +7,8 @@ use crate::support::{Desk, MISJUDGED, TABLES, warns};
 #[test]
 fn a_faster_plan_with_other_rows_is_never_locked() {
     // The nested loop goes through `b` in its order, and other joins do not.
-    let tables = format!("{TABLES} TRUNCATE b; INSERT INTO b SELECT * FROM a ORDER BY id DESC; ANALYZE b;");
+    let tables =
+        format!("{TABLES} TRUNCATE b; INSERT INTO b SELECT * FROM a ORDER BY id DESC; ANALYZE b;");
     let db = Server::shared().database(&tables);
     let order_of_rows = MISJUDGED.replace("a.id", "string_agg(a.k, ',')");
     let by_hash = format!("/*+ HashJoin(a b) */ {order_of_rows}");
@@ -21,7 +22,8 @@ fn a_faster_plan_with_other_rows_is_never_locked() {
 
 #[test]
 fn floats_may_differ_in_their_last_digits() {
-    let tables = format!("{TABLES} TRUNCATE b; INSERT INTO b SELECT * FROM a ORDER BY id DESC; ANALYZE b;");
+    let tables =
+        format!("{TABLES} TRUNCATE b; INSERT INTO b SELECT * FROM a ORDER BY id DESC; ANALYZE b;");
     let db = Server::shared().database(&tables);
     let sum = MISJUDGED.replace("a.id", "sum(1.0::float8 / a.id)");
     let ended = Desk::with(&sum).tune(&db.url(), &[]).exits(0).has_statuses(&["tuned"]);
@@ -39,7 +41,8 @@ fn a_plan_that_harms_another_sample_is_not_locked() {
     let alone = Desk::with(&format!("-- params: [0]\n{newest}")).tune(&db.url(), &[]);
     assert!(warns(&alone.has_statuses(&["tuned"]).queries()[0], "single_sample"));
 
-    let both = Desk::with(&format!("-- params: [1]\n-- params: [0]\n{newest}")).tune(&db.url(), &[]);
+    let both =
+        Desk::with(&format!("-- params: [1]\n-- params: [0]\n{newest}")).tune(&db.url(), &[]);
     let reason = both.has_statuses(&["kept"]).queries()[0]["reason"].to_string();
     assert!(reason.contains("slower on sample 1"), "{reason}");
 }
@@ -85,11 +88,13 @@ fn a_function_that_was_wrongly_trusted_still_changes_nothing() {
          CREATE FUNCTION run(command text) RETURNS int LANGUAGE plpgsql
              AS $$ BEGIN EXECUTE command; RETURN 1; END $$;",
     );
-    Desk::with("SELECT run('INSERT INTO notes VALUES (1)'); SELECT run('SELECT pg_advisory_lock(1)')")
-        .tune(&db.url(), &["--trust", "run"])
-        .has_statuses(&["refused", "refused"])
-        .says("tried to write")
-        .says("advisory lock, which has been released");
+    Desk::with(
+        "SELECT run('INSERT INTO notes VALUES (1)'); SELECT run('SELECT pg_advisory_lock(1)')",
+    )
+    .tune(&db.url(), &["--trust", "run"])
+    .has_statuses(&["refused", "refused"])
+    .says("tried to write")
+    .says("advisory lock, which has been released");
     assert_eq!(db.sql("SELECT count(*) FROM notes"), "0");
 }
 

@@ -28,11 +28,16 @@ impl Sample {
     }
 
     pub fn remove(&self, connection: &mut Connection) -> Result<(), Problem> {
-        connection.batch(&self.drop_statement()).map_err(|error| self.left_behind(&error.to_string()))
+        connection
+            .batch(&self.drop_statement())
+            .map_err(|error| self.left_behind(&error.to_string()))
     }
 
     pub fn left_behind(&self, cause: &str) -> Problem {
-        Problem::new(format!("cannot remove the sample: {cause}"), format!("run {}", self.drop_statement()))
+        Problem::new(
+            format!("cannot remove the sample: {cause}"),
+            format!("run {}", self.drop_statement()),
+        )
     }
 
     fn drop_statement(&self) -> String {
