@@ -114,7 +114,9 @@ impl<'a> Rules<'a> {
         let (kept, nullable) = (self.join(kept, side), self.join(nullable, Some(matched)));
         self.condition(&node["quals"], Some(matched), &nullable);
         // Rows that bring the same values to the condition find the same matches.
-        let mut given = self.inputs(&node["quals"]);
+        let lateral = self.items.iter().filter(|item| nullable.contains(&item.number));
+        let sources = lateral.map(|item| item.entry).chain([&node["quals"]]);
+        let mut given: Vec<Term> = sources.flat_map(|source| self.inputs(source)).collect();
         given.retain(|term| !matches!(term, Term::Column(item, _) if nullable.contains(item)));
         given.extend(side);
         self.rules.push(Rule { given, then: matched });

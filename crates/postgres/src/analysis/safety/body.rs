@@ -46,7 +46,9 @@ struct Code<'a> {
 }
 
 pub fn read(source: &str, procedural: bool) -> Body {
-    let tokens: Vec<Token> = code_tokens(source).collect();
+    // The lexer would take `1..f` in a FOR loop's range for one number.
+    let source = source.replace("..", " ");
+    let tokens: Vec<Token> = code_tokens(&source).collect();
     let words = tokens.iter().map(|token| token.text.to_ascii_lowercase()).collect();
     let code = Code { tokens, words };
     let mut body = Body::default();

@@ -7,7 +7,7 @@ WITH mention AS (
   FROM json_to_recordset($1::json) AS given (role text, qualifier name, name name)
 ), type AS (
   SELECT t.oid FROM mention JOIN pg_catalog.pg_type t ON typname = name
-  WHERE typnamespace = ANY (schemas)
+  WHERE typnamespace = ANY (schemas) AND t.oid >= 16384
 )
 SELECT 'function' AS kind, p.oid::int8
 FROM mention JOIN pg_catalog.pg_proc p ON proname = name
