@@ -138,7 +138,7 @@ impl<'a> Matcher<'a> {
                 matches!(node_type(node), "Function Scan" | "Table Function Scan" | "Values Scan")
             }
         };
-        same_source && suffix(shown, &self.graph.relations[id].alias).is_some()
+        same_source && suffix(shown, &self.names.layout.origins[id].shown).is_some()
     }
 
     fn block(&self, id: RelationId) -> usize {
@@ -183,7 +183,7 @@ impl<'a> Matcher<'a> {
     fn settle_by_order(&mut self) {
         let open = (0..self.scans.len()).filter(|&at| self.scans[at].candidates.len() > 1);
         for (candidates, nodes) in open.into_group_map_by(|&at| self.scans[at].candidates.clone()) {
-            let aliases = candidates.iter().map(|&id| &self.graph.relations[id].alias);
+            let aliases = candidates.iter().map(|&id| &self.names.layout.origins[id].shown);
             let Ok(alias) = aliases.dedup().exactly_one() else { continue };
             if nodes.len() != candidates.len() {
                 continue;

@@ -15,6 +15,8 @@ pub struct Layout {
 #[derive(Debug)]
 pub struct Origin {
     pub source: Source,
+    /// What EXPLAIN calls it, before any suffix.
+    pub shown: String,
     /// Whether it came into its block out of a flattened view, subquery or sublink.
     pub pulled_up: bool,
 }

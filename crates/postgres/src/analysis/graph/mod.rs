@@ -159,9 +159,7 @@ impl<'a> Builder<'a> {
     fn entry(&mut self, scope: usize, entry: &'a Tree) -> Binding {
         let alias = entry.alias();
         let binding = match entry.entry_kind() {
-            EntryKind::Table => {
-                Binding::Relation(self.add(scope, alias, Source::Table(entry["relid"].oid())))
-            }
+            EntryKind::Table => Binding::Relation(self.table(scope, entry)),
             EntryKind::Subquery => {
                 let barrier = entry["security_barrier"].is_set();
                 self.subquery(scope, alias, &entry["subquery"], scope, barrier)
@@ -176,6 +174,19 @@ impl<'a> Builder<'a> {
             }
         }
         binding
+    }
+
+    fn table(&mut self, scope: usize, entry: &Tree) -> RelationId {
+        let oid = entry["relid"].oid();
+        let id = self.add(scope, entry.alias(), Source::Table(oid));
+        let Some(table) = self.catalog.tables.get(&oid) else { return id };
+        let indexes = table.indexes.iter().map(|index| index.name.clone()).collect();
+        self.graph.relations[id].table = Some(Table { name: table.name.clone(), indexes });
+        // A view keeps a renamed table's old name as its alias, but EXPLAIN shows the new one.
+        if !entry["alias"].is_set() && table.descendants.is_empty() {
+            self.layout.origins[id].shown.clone_from(&table.name);
+        }
+        id
     }
 
     /// `home` is the scope that the subquery's outer references start from.
@@ -217,13 +228,7 @@ impl<'a> Builder<'a> {
 
     fn add(&mut self, scope: usize, alias: &str, source: Source) -> RelationId {
         let Scope { block, pulled_up, .. } = self.scopes[scope];
-        let known =
-            if let Source::Table(oid) = source { self.catalog.tables.get(&oid) } else { None };
-        let table = known.map(|table| Table {
-            name: table.name.clone(),
-            indexes: table.indexes.iter().map(|index| index.name.clone()).collect(),
-        });
-        self.layout.origins.push(Origin { source, pulled_up });
-        self.graph.add(alias, block, self.layout.blocks[block].inside, table)
+        self.layout.origins.push(Origin { source, shown: alias.to_owned(), pulled_up });
+        self.graph.add(alias, block, self.layout.blocks[block].inside, None)
     }
 }

@@ -208,6 +208,8 @@ fn effect(node: &Tree) -> Option<&'static str> {
 /// The schemas of a `search_path` setting, where `$user` may be any of `users`.
 fn schemas(setting: &str, users: &[&String]) -> Vec<String> {
     let mut schemas: Vec<String> = code_tokens(setting).filter_map(|it| it.name()).collect();
+    // Unlike SQL, a setting needs no quotes around a name such as `my-schema`.
+    schemas.extend(setting.split(',').map(|name| name.trim().to_ascii_lowercase()));
     if setting.contains("$user") {
         schemas.extend(users.iter().map(|&user| user.clone()));
     }

@@ -4,11 +4,13 @@ CREATE EXTENSION dblink;
 CREATE EXTENSION citext;
 CREATE EXTENSION tablefunc;
 CREATE SCHEMA elsewhere;
+CREATE SCHEMA "odd-name";
 SET check_function_bodies = off;
 
 CREATE FUNCTION claims_immutable(n int) RETURNS int IMMUTABLE LANGUAGE sql AS 'SELECT log_access(n)';
 CREATE FUNCTION plain(n int) RETURNS int LANGUAGE sql AS 'SELECT n + 1';
 CREATE FUNCTION elsewhere.plain(n int) RETURNS int LANGUAGE sql AS 'SELECT public.log_access(n)';
+CREATE FUNCTION "odd-name".plain(n int) RETURNS int LANGUAGE sql AS 'SELECT public.log_access(n)';
 CREATE FUNCTION calls_plain() RETURNS int LANGUAGE sql AS 'SELECT plain(1)';
 CREATE FUNCTION calls_other_plain() RETURNS int LANGUAGE sql SET search_path = elsewhere AS 'SELECT plain(1)';
 CREATE FUNCTION atomic_write() RETURNS void LANGUAGE sql BEGIN ATOMIC DELETE FROM audit; END;
@@ -60,3 +62,6 @@ CREATE TABLE keyed (a int NOT NULL, b int NOT NULL, partly int NOT NULL, note te
 CREATE UNIQUE INDEX ON keyed (partly) WHERE a > 0;
 CREATE TABLE ancestor (id int PRIMARY KEY, note text);
 CREATE TABLE heir () INHERITS (ancestor);
+CREATE TABLE old_name (id int);
+CREATE VIEW over_renamed AS TABLE old_name;
+ALTER TABLE old_name RENAME TO new_name;

@@ -50,13 +50,14 @@ fn a_repeated_alias_is_told_apart_or_left_unknown() {
         "SELECT FROM orders, billing.orders WHERE public.orders.id > 901 AND billing.orders.id > 902 ==> orders#2:2 orders:1
         SELECT FROM brands b_1, brands b WHERE b_1.id > 901 AND b.id > 902 ==> b:2 b_1:1
         SELECT FROM brands WHERE id > 901 AND name IN (SELECT name FROM brands WHERE id > 902) ==> brands#2:2 brands:1
-        SELECT FROM (SELECT count(*) FROM brands WHERE id > 901) s, brands WHERE id > 902 ==> brands#2:2 brands:1
+        SELECT * FROM (SELECT count(*) FROM brands WHERE id > 901) s, brands WHERE id > 902 ==> brands#2:2 brands:1
         SELECT (SELECT sum(id) FROM brands WHERE id > 902) FROM brands WHERE id > 901 AND id < (SELECT sum(id) FROM brands WHERE id > 903) ==> brands#2:2 brands#3:3 brands:1
         SELECT (SELECT sum(id) FROM brands WHERE id > 901 AND id < (SELECT sum(id) FROM brands WHERE id > 902)) ==> brands#2:2 brands:1
         SELECT id FROM brands WHERE id > 901 UNION ALL SELECT id FROM brands WHERE id > 902 ==> brands#2:2 brands:1
         WITH w AS MATERIALIZED (SELECT FROM brands WHERE id > 901) SELECT FROM w, brands WHERE id > 902 ==> brands#2:2 brands:1 w:
         SELECT * FROM (SELECT count(*) FROM brands, regions WHERE brands.id > 901) a, (SELECT count(*) FROM brands WHERE id > 902) b ==> brands#2:2 brands:1 regions:
         SELECT * FROM (SELECT count(*) FROM brands WHERE id > 901) a, (SELECT count(*) FROM brands WHERE id > 902) b ==> ?:1 ?:2
+        SELECT FROM over_renamed ==> old_name:
         SELECT FROM events e, generate_series(1, 2) e_1 ==> e: e: e: e: e_1:",
         scans,
         |actual, expected| actual == expected,
@@ -121,4 +122,20 @@ fn a_deep_plan_is_read_and_other_text_is_not() {
         assert!(plan("[]").is_err() && plan("Seq Scan").is_err());
     };
     std::thread::Builder::new().stack_size(256 << 20).spawn(deep).unwrap().join().unwrap();
+}
+
+#[test]
+fn most_scans_of_the_information_schema_find_their_relation() {
+    let mut conn = session();
+    let views = "SELECT format('TABLE %I.%I', schemaname, viewname) FROM pg_views
+        WHERE schemaname = 'information_schema'";
+    let (mut found, mut all) = (0, 0);
+    for sql in conn.query(views, &[]).unwrap().into_iter().flatten().flatten() {
+        let (_, plan) = explain(&mut conn, &sql, "");
+        for node in plan.nodes().filter(|node| matches!(node.kind, Kind::Scan { .. })) {
+            all += 1;
+            found += usize::from(node.relation.is_some());
+        }
+    }
+    assert!(all > 200 && found * 10 > all * 9, "{found} of {all}");
 }

@@ -95,6 +95,13 @@ fn a_write_is_found_wherever_it_hides() {
 }
 
 #[test]
+fn a_body_is_read_under_the_session_search_path() {
+    let mut conn = session();
+    conn.batch("SELECT set_config('search_path', 'odd-name, public', true)").unwrap();
+    assert!(verdict(&mut conn, "SELECT calls_plain()").contains("odd-name.plain()"));
+}
+
+#[test]
 fn trust_lifts_only_a_doubt() {
     check(
         "SELECT dblink_get_connections() ==> pass --trust public.dblink_get_connections
