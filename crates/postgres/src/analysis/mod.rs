@@ -57,8 +57,12 @@ pub fn read(
     let server = catalog::server(conn)?;
     let (query, parameters) = undoing_settings(conn, |conn| rewritten::fetch(conn, sql, &server))?;
     undoing_settings(conn, |conn| {
-        // No object of the user's can stand in for a built-in, and definitions come out qualified.
-        conn.batch("SET LOCAL search_path = pg_catalog, pg_temp; SET LOCAL jit = off")?;
+        // No object of the user's can stand in for a built-in, and definitions read the same
+        // in every session.
+        conn.batch(
+            "SET LOCAL search_path = pg_catalog, pg_temp; SET LOCAL jit = off;
+             SET LOCAL TimeZone = UTC; SET LOCAL DateStyle = ISO",
+        )?;
         let volatile_sources = safety::check(conn, &query, &server, trusted)?;
         let catalog = Catalog::load(conn, &query, server.version)?;
         let (graph, layout) = graph::build(&query, &catalog);

@@ -25,7 +25,8 @@ pub fn read(statement: &Tree, catalog: &Catalog) -> (RowOrder, Vec<String>) {
         // EXISTS asks only whether there is a row, not which.
         let (query, place) = match node.tag() {
             "QUERY" if std::ptr::eq(node, statement) => (node, String::new()),
-            "RANGETBLENTRY" => (&node["subquery"], format!("in {}, ", node.alias())),
+            // PostgreSQL 14 uses the short name.
+            "RANGETBLENTRY" | "RTE" => (&node["subquery"], format!("in {}, ", node.alias())),
             "COMMONTABLEEXPR" => (&node["ctequery"], format!("in {}, ", node["ctename"].text())),
             "SUBLINK" if node.sublink_kind() != SublinkKind::Exists => {
                 (&node["subselect"], "in a subquery, ".to_owned())
