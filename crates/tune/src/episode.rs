@@ -205,25 +205,38 @@ impl<'a, 'j> Episode<'a, 'j> {
         )))
     }
 
-    /// Plans the action, holding it to the default's number of workers unless more are allowed.
+    /// Plans the action, adding the settings that keep it to the default's means.
     fn plan_within_means(
         &mut self,
         action: &PlanAction,
     ) -> Result<Result<(PlanAction, Variant, Plan), Problem>, TuneError> {
-        let most = self.trials[DEFAULT].plan.workers();
-        let capped = action.clone().with_setting(WORKERS_SETTING, f64::from(most));
-        for action in [action.clone(), capped] {
-            let variant = match self.session.steer(&action) {
-                Ok(variant) => variant,
+        let default = &self.trials[DEFAULT].plan;
+        let (most_workers, default_has_jit) = (default.workers(), default.jit);
+        let mut action = action.clone();
+        loop {
+            let planned = match self.session.steer(&action) {
+                Ok(variant) => rejection(self.session.explain(&variant, self.sample()))?
+                    .map(|plan| (variant, plan)),
+                Err(problem) => Err(problem),
+            };
+            let (variant, plan) = match planned {
+                Ok(planned) => planned,
                 Err(problem) => return Ok(Err(problem)),
             };
-            match rejection(self.session.explain(&variant, self.sample()))? {
-                Ok(plan) if plan.workers() > most && !self.options.allow_parallel => {}
-                planned => return Ok(planned.map(|plan| (action, variant, plan))),
+            let is_open = |setting: &str| !action.settings.contains_key(setting);
+            if plan.workers() > most_workers && !self.options.allow_parallel {
+                if !is_open(WORKERS_SETTING) {
+                    let cause = "the plan uses more parallel workers than the default";
+                    return Ok(Err(Problem::new(cause, "ask for fewer, or pass --allow-parallel")));
+                }
+                action = action.with_setting(WORKERS_SETTING, f64::from(most_workers));
+            } else if plan.jit && !default_has_jit && is_open("jit") {
+                // A hint's penalty inflates the cost, which sets off a compilation of no use.
+                action = action.with_setting("jit", false);
+            } else {
+                return Ok(Ok((action, variant, plan)));
             }
         }
-        let cause = "the plan uses more parallel workers than the default";
-        Ok(Err(Problem::new(cause, "ask for fewer, or pass --allow-parallel")))
     }
 
     fn add(&mut self, proposer: &str, trial: Trial) -> Result<TrialId, TuneError> {

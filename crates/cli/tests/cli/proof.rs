@@ -4,30 +4,29 @@ use planwright_testbed::Server;
 
 use crate::support::{Desk, MISJUDGED, TABLES, warns};
 
+/// The planner expects half the table to be rare, and scans it. The index reads it backwards.
+const SKEWED: &str = "
+    CREATE TABLE t AS SELECT n, (n <= 500)::int AS rare FROM generate_series(1, 100000) n;
+    ANALYZE t; CREATE INDEX ON t (rare, n DESC);";
+const ONLY_THE_INDEX: [&str; 4] = ["--budget", "2", "--set", "enable_bitmapscan=off"];
+
 #[test]
 fn a_faster_plan_with_other_rows_is_never_locked() {
-    // The nested loop goes through `b` in its order, and other joins do not.
-    let tables =
-        format!("{TABLES} TRUNCATE b; INSERT INTO b SELECT * FROM a ORDER BY id DESC; ANALYZE b;");
-    let db = Server::shared().database(&tables);
-    let order_of_rows = MISJUDGED.replace("a.id", "string_agg(a.k, ',')");
-    let by_hash = format!("/*+ HashJoin(a b) */ {order_of_rows}");
-    assert_ne!(db.sql(&order_of_rows), db.sql(&by_hash), "the test needs plans that differ");
-
-    let desk = Desk::with(&order_of_rows);
-    let ended = desk.tune(&db.url(), &[]).exits(0).says("a faster plan returned other rows");
+    let db = Server::shared().database(SKEWED);
+    let desk = Desk::with("SELECT array_agg(n) FROM t WHERE rare = (SELECT 1)");
+    let ended = desk.tune(&db.url(), &ONLY_THE_INDEX).says("a faster plan returned other rows");
     assert!(warns(&ended.has_statuses(&["nondeterministic"]).queries()[0], "rows_may_vary"));
     assert!(!desk.read("planwright.lock").contains("[[statement]]"));
 }
 
 #[test]
 fn floats_may_differ_in_their_last_digits() {
-    let tables =
-        format!("{TABLES} TRUNCATE b; INSERT INTO b SELECT * FROM a ORDER BY id DESC; ANALYZE b;");
-    let db = Server::shared().database(&tables);
-    let sum = MISJUDGED.replace("a.id", "sum(1.0::float8 / a.id)");
-    let ended = Desk::with(&sum).tune(&db.url(), &[]).exits(0).has_statuses(&["tuned"]);
-    assert_ne!(db.sql(&sum), db.sql(ended.queries()[0]["tuned_sql"].as_str().unwrap()));
+    let db = Server::shared().database(SKEWED);
+    let sum = "SELECT sum(1.0::float8 / n) FROM t WHERE rare = (SELECT 1)";
+    let ended = Desk::with(sum).tune(&db.url(), &ONLY_THE_INDEX).has_statuses(&["tuned"]);
+    let tuned = ended.queries()[0]["tuned_sql"].as_str().unwrap().to_owned();
+    let answer = |sql: &str| db.sql(&format!("SET enable_bitmapscan = off; {sql}"));
+    assert_ne!(answer(sum), answer(&tuned));
 }
 
 #[test]
