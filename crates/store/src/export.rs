@@ -12,7 +12,7 @@ fn statement(entry: &Entry) -> String {
     let mut notes = vec![
         format!("name: {}", entry.name),
         format!(
-            "{:.2}x faster (at least {:.2}x): {}",
+            "{}x faster (at least {}x): {}",
             evidence.speedup, evidence.speedup_at_least, entry.change
         ),
     ];

@@ -1,5 +1,5 @@
 //! Tests against real servers.
 
+mod actions;
 mod analysis;
-
 mod client;

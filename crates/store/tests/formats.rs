@@ -1,0 +1,163 @@
+//! Every format that was ever written still opens, and no damage loses or invents a plan.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use planwright_plan::backend::Environment;
+use planwright_plan::tree::Plan;
+use planwright_plan::workload::split;
+use planwright_store::{Entry, Lock, LockFile, RunFolder, Status, StoreError, as_sql};
+use serde_json::Value;
+use tempfile::TempDir;
+
+fn fixture(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(name)
+}
+
+fn fixture_text(name: &str) -> String {
+    fs::read_to_string(fixture(name)).unwrap()
+}
+
+struct Scratch {
+    folder: TempDir,
+    lock: LockFile,
+}
+
+impl Scratch {
+    fn with_lock(text: impl AsRef<[u8]>) -> Scratch {
+        let folder = tempfile::tempdir().unwrap();
+        fs::write(folder.path().join("x.lock"), text).unwrap();
+        Scratch { lock: LockFile::at(&folder.path().join("x.lock")), folder }
+    }
+
+    fn text(&self) -> String {
+        fs::read_to_string(self.folder.path().join("x.lock")).unwrap()
+    }
+}
+
+fn lock_1() -> Lock {
+    LockFile::at(&fixture("lock-1.toml")).read().unwrap().unwrap()
+}
+
+#[test]
+fn lock_format_1_opens_whole() {
+    let rewritten = Scratch::with_lock("");
+    for entry in lock_1().entries.iter().rev() {
+        assert!(entry.other.is_empty(), "{:?} is no longer understood", entry.other);
+        rewritten.lock.merge(entry).unwrap();
+    }
+    assert_eq!(rewritten.text(), fixture_text("lock-1.toml"));
+}
+
+#[test]
+fn a_lock_reads_the_same_after_a_windows_checkout() {
+    let text = format!("\u{feff}{}", fixture_text("lock-1.toml").replace('\n', "\r\n"));
+    assert_eq!(Scratch::with_lock(text).lock.read().unwrap(), Some(lock_1()));
+}
+
+#[test]
+fn merging_keeps_other_entries_added_fields_and_newer_proofs() {
+    let annotated = fixture_text("lock-1.toml").replacen("\nkey =", "\nticket = 7\nkey =", 1);
+    let scratch = Scratch::with_lock(annotated);
+    let mut entry = lock_1().entries[0].clone();
+    for (proven_at, hint) in [("2999-01-01T00:00:00Z", "newer"), ("2000-01-01T00:00:00Z", "older")] {
+        (entry.evidence.proven_at, entry.hint) = (proven_at.into(), hint.into());
+        scratch.lock.merge(&entry).unwrap();
+    }
+    let merged = scratch.lock.read().unwrap().unwrap().entries;
+    assert_eq!((&*merged[0].hint, merged[0].other["ticket"].as_integer()), ("newer", Some(7)));
+    assert_eq!(merged[1..], lock_1().entries[1..]);
+}
+
+#[test]
+fn concurrent_merges_lose_nothing() {
+    let (scratch, template) = (Scratch::with_lock(""), &lock_1().entries[0]);
+    std::thread::scope(|scope| {
+        for n in 0..8 {
+            let sql = format!("SELECT {n}");
+            let key = planwright_plan::statement::statement_key(&sql);
+            let (entry, lock) = (Entry { sql, key, ..template.clone() }, &scratch.lock);
+            scope.spawn(move || lock.merge(&entry).unwrap());
+        }
+    });
+    assert_eq!(scratch.lock.read().unwrap().unwrap().entries.len(), 8);
+}
+
+#[test]
+fn a_damaged_or_newer_lock_is_refused_and_not_rewritten() {
+    let sound = fixture_text("lock-1.toml");
+    let entries = &sound[sound.find("[[statement]]").unwrap()..];
+    for (text, message) in [
+        (sound.replace("format = 1", "format = 2"), "has format 2, and this planwright reads up to 1"),
+        (sound.replacen("SELECT", "DELETE", 1), "is not the statement that was proven"),
+        (sound.replacen("hint = \"", "hint = \"*/ DROP TABLE t; /*", 1), "break out of its comment"),
+        (sound.replace("nestloop = \"off\"", "nestloop = \"off; DROP\""), "cannot be off; DROP"),
+        (sound.replacen("\nkey =", "\nkee =", 1), "missing field `key`"),
+        (format!("{sound}{entries}"), "an earlier entry has the same key"),
+        (format!("{sound}<<<<<<< ours\n=======\n>>>>>>> theirs\n"), "merge conflict"),
+        (sound[..300].to_owned(), "the lock is damaged"),
+        (format!("a = {}", "[".repeat(100_000)), "the lock is damaged"),
+        ("[[package]]\nname = \"other\"\n".to_owned(), "missing field `format`"),
+    ] {
+        let scratch = Scratch::with_lock(&text);
+        let Err(StoreError::BadInput(problem)) = scratch.lock.merge(&lock_1().entries[0]) else {
+            panic!("accepted a lock with: {message}");
+        };
+        assert!(problem.cause.contains(message), "{problem}");
+        assert_eq!(scratch.text(), text);
+    }
+}
+
+#[test]
+fn exported_sql_is_a_workload_and_names_stay_in_their_comments() {
+    let mut lock = lock_1();
+    lock.entries.retain(|entry| entry.settings.is_empty());
+    lock.entries[0].name = "x\nDROP TABLE t;\rDROP TABLE u;".into();
+    let statements = split("export.sql", "export", &as_sql(&lock));
+    let read: Vec<_> = statements.into_iter().map(|s| (s.sql, s.samples)).collect();
+    let locked: Vec<_> = lock.entries.iter().map(|e| (e.tuned_sql(), e.samples.clone())).collect();
+    assert_eq!(read, locked);
+}
+
+/// A copy of the fixture, with `edit` applied to one file.
+fn open_run_1(file: &str, edit: impl Fn(String) -> String) -> Result<RunFolder, StoreError> {
+    let copy = tempfile::tempdir().unwrap();
+    for name in ["manifest.json", "events.jsonl"] {
+        let text = fixture_text(&format!("run-1/{name}"));
+        fs::write(copy.path().join(name), if name == file { edit(text) } else { text }).unwrap();
+    }
+    let manifest: Value = serde_json::from_str(&fixture_text("run-1/manifest.json")).unwrap();
+    let environment: Environment = serde_json::from_value(manifest["environment"].clone()).unwrap();
+    RunFolder::open(copy.path(), &environment)
+}
+
+#[test]
+fn run_folder_format_1_opens_whole() {
+    let windows = |text: String| format!("\u{feff}{}", text.trim_end().replace('\n', "\r\n"));
+    for folder in [open_run_1("", |text| text), open_run_1("events.jsonl", windows)] {
+        let (folder, mut statuses) = (folder.unwrap(), Vec::new());
+        for line in fixture_text("run-1/events.jsonl").lines().filter(|line| !line.is_empty()) {
+            let event: Value = serde_json::from_str(line).unwrap();
+            if let Some(name) = event["plan"].as_str() {
+                serde_json::from_str::<Plan>(&fixture_text(&format!("run-1/plans/{name}.json")))
+                    .unwrap();
+            }
+            if event["event"] == "finished" {
+                let outcome = folder.finished(event["task"].as_str().unwrap());
+                statuses.push(outcome.map(|outcome| outcome.status));
+                assert!(outcome.is_none_or(|it| serde_json::json!(it) == event["outcome"]));
+            }
+        }
+        assert_eq!(statuses, [None, Some(Status::Kept), Some(Status::Tuned)]);
+    }
+}
+
+#[test]
+fn a_damaged_or_newer_manifest_is_refused() {
+    for (from, to, message) in
+        [("\"format\": 1", "\"format\": 9", "has format 9"), (",", "", "manifest.json:3: the")]
+    {
+        let error = open_run_1("manifest.json", |text| text.replacen(from, to, 1)).err().unwrap();
+        assert!(error.to_string().contains(message), "{error}");
+    }
+}
