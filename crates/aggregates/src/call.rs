@@ -1,0 +1,123 @@
+//! A call to an aggregate or window function, with its types settled.
+
+use planwright_values::{Expr, Type};
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct SortKey {
+    pub expr: Expr,
+    pub descending: bool,
+    pub nulls_first: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Aggregate {
+    /// The function's main name: `count` (with no arguments for `count(*)`), `sum`, `min`, ...
+    pub name: &'static str,
+    pub args: Vec<Expr>,
+    pub distinct: bool,
+    pub filter: Option<Expr>,
+    pub order: Vec<SortKey>,
+    pub ty: Type,
+}
+
+impl Aggregate {
+    pub fn exprs(&self) -> impl Iterator<Item = &Expr> {
+        self.args.iter().chain(&self.filter).chain(self.order.iter().map(|key| &key.expr))
+    }
+
+    pub fn exprs_mut(&mut self) -> impl Iterator<Item = &mut Expr> {
+        let order = self.order.iter_mut().map(|key| &mut key.expr);
+        self.args.iter_mut().chain(&mut self.filter).chain(order)
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum WindowFunction {
+    Aggregate(Aggregate),
+    /// `row_number`, `rank`, `lag`, `first_value`, ...
+    Positional { name: &'static str, args: Vec<Expr>, ignore_nulls: bool, ty: Type },
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct WindowCall {
+    pub function: WindowFunction,
+    pub frame: Frame,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Frame {
+    pub unit: FrameUnit,
+    pub start: Bound,
+    pub end: Bound,
+    pub exclude: Exclude,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum FrameUnit {
+    Rows,
+    Range,
+    Groups,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum Bound {
+    Unbounded,
+    CurrentRow,
+    Preceding(Expr),
+    Following(Expr),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Exclude {
+    NoOthers,
+    CurrentRow,
+    Group,
+    Ties,
+}
+
+impl Frame {
+    /// That of a window which names none.
+    pub const DEFAULT: Frame = Frame {
+        unit: FrameUnit::Range,
+        start: Bound::Unbounded,
+        end: Bound::CurrentRow,
+        exclude: Exclude::NoOthers,
+    };
+}
+
+impl WindowFunction {
+    pub fn ty(&self) -> &Type {
+        match self {
+            WindowFunction::Aggregate(aggregate) => &aggregate.ty,
+            WindowFunction::Positional { ty, .. } => ty,
+        }
+    }
+}
+
+impl WindowCall {
+    pub fn exprs(&self) -> Vec<&Expr> {
+        let mut exprs: Vec<&Expr> = match &self.function {
+            WindowFunction::Aggregate(aggregate) => aggregate.exprs().collect(),
+            WindowFunction::Positional { args, .. } => args.iter().collect(),
+        };
+        for bound in [&self.frame.start, &self.frame.end] {
+            if let Bound::Preceding(offset) | Bound::Following(offset) = bound {
+                exprs.push(offset);
+            }
+        }
+        exprs
+    }
+
+    pub fn exprs_mut(&mut self) -> Vec<&mut Expr> {
+        let mut exprs: Vec<&mut Expr> = match &mut self.function {
+            WindowFunction::Aggregate(aggregate) => aggregate.exprs_mut().collect(),
+            WindowFunction::Positional { args, .. } => args.iter_mut().collect(),
+        };
+        for bound in [&mut self.frame.start, &mut self.frame.end] {
+            if let Bound::Preceding(offset) | Bound::Following(offset) = bound {
+                exprs.push(offset);
+            }
+        }
+        exprs
+    }
+}

@@ -1,0 +1,1 @@
+//! Compares the engine with DuckDB, and benchmarks it.

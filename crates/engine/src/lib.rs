@@ -1,0 +1,1 @@
+//! Exact, memory-bounded SQL over Parquet.

@@ -1,0 +1,109 @@
+//! DuckDB's types, and the Arrow arrays that hold them inside the engine.
+
+use std::fmt;
+use std::sync::Arc;
+
+use arrow::datatypes::{DataType, Field, IntervalUnit, TimeUnit};
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum Type {
+    /// Of a bare NULL, until its context gives it another.
+    Null,
+    Boolean,
+    TinyInt,
+    SmallInt,
+    Integer,
+    BigInt,
+    HugeInt,
+    UTinyInt,
+    USmallInt,
+    UInteger,
+    UBigInt,
+    UHugeInt,
+    BigNum,
+    Float,
+    Double,
+    Decimal { precision: u8, scale: u8 },
+    Varchar,
+    Blob,
+    Date,
+    Time,
+    Timestamp,
+    TimestampTz,
+    Interval,
+    List(Arc<Type>),
+    /// Text in a shorter form. Only the optimizer brings it in.
+    Packed(Packing),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Packing {
+    Address,
+    Integer,
+}
+
+impl Type {
+    pub fn arrow(&self) -> DataType {
+        match self {
+            // Arrow's own null type has no validity bits, which trips many kernels.
+            Type::Null | Type::Integer => DataType::Int32,
+            Type::Boolean => DataType::Boolean,
+            Type::TinyInt => DataType::Int8,
+            Type::SmallInt => DataType::Int16,
+            Type::BigInt => DataType::Int64,
+            // Holds any i128: no kernel that the engine uses checks the precision.
+            Type::HugeInt => DataType::Decimal128(38, 0),
+            Type::UTinyInt => DataType::UInt8,
+            Type::USmallInt => DataType::UInt16,
+            Type::UInteger => DataType::UInt32,
+            Type::UBigInt => DataType::UInt64,
+            Type::UHugeInt => DataType::Decimal256(39, 0),
+            Type::Float => DataType::Float32,
+            Type::Double => DataType::Float64,
+            Type::Decimal { precision, scale } => DataType::Decimal128(*precision, *scale as i8),
+            Type::Varchar => DataType::Utf8,
+            Type::BigNum | Type::Blob | Type::Packed(_) => DataType::Binary,
+            Type::Date => DataType::Date32,
+            Type::Time => DataType::Time64(TimeUnit::Microsecond),
+            Type::Timestamp | Type::TimestampTz => DataType::Timestamp(TimeUnit::Microsecond, None),
+            // Months, days and, in the field named nanoseconds, microseconds.
+            Type::Interval => DataType::Interval(IntervalUnit::MonthDayNano),
+            Type::List(item) => DataType::List(Arc::new(Field::new_list_field(item.arrow(), true))),
+        }
+    }
+
+    pub fn is_signed_integer(&self) -> bool {
+        matches!(self, Type::TinyInt | Type::SmallInt | Type::Integer | Type::BigInt | Type::HugeInt)
+    }
+
+    pub fn is_unsigned_integer(&self) -> bool {
+        use Type::{UBigInt, UHugeInt, UInteger, USmallInt, UTinyInt};
+        matches!(self, UTinyInt | USmallInt | UInteger | UBigInt | UHugeInt)
+    }
+
+    /// Of a fixed width, so not BIGNUM.
+    pub fn is_integer(&self) -> bool {
+        self.is_signed_integer() || self.is_unsigned_integer()
+    }
+
+    pub fn is_float(&self) -> bool {
+        matches!(self, Type::Float | Type::Double)
+    }
+
+    pub fn is_numeric(&self) -> bool {
+        self.is_integer() || self.is_float() || matches!(self, Type::Decimal { .. } | Type::BigNum)
+    }
+}
+
+impl fmt::Display for Type {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Type::Null => f.write_str("\"NULL\""),
+            Type::Decimal { precision, scale } => write!(f, "DECIMAL({precision},{scale})"),
+            Type::TimestampTz => f.write_str("TIMESTAMP WITH TIME ZONE"),
+            Type::List(item) => write!(f, "{item}[]"),
+            Type::Packed(_) => f.write_str("VARCHAR"),
+            plain => f.write_str(&format!("{plain:?}").to_uppercase()),
+        }
+    }
+}
