@@ -60,7 +60,8 @@ fn merging_keeps_other_entries_added_fields_and_newer_proofs() {
     let annotated = fixture_text("lock-1.toml").replacen("\nkey =", "\nticket = 7\nkey =", 1);
     let scratch = Scratch::with_lock(annotated);
     let mut entry = lock_1().entries[0].clone();
-    for (proven_at, hint) in [("2999-01-01T00:00:00Z", "newer"), ("2000-01-01T00:00:00Z", "older")] {
+    for (proven_at, hint) in [("2999-01-01T00:00:00Z", "newer"), ("2000-01-01T00:00:00Z", "older")]
+    {
         (entry.evidence.proven_at, entry.hint) = (proven_at.into(), hint.into());
         scratch.lock.merge(&entry).unwrap();
     }
@@ -88,9 +89,15 @@ fn a_damaged_or_newer_lock_is_refused_and_not_rewritten() {
     let sound = fixture_text("lock-1.toml");
     let entries = &sound[sound.find("[[statement]]").unwrap()..];
     for (text, message) in [
-        (sound.replace("format = 1", "format = 2"), "has format 2, and this planwright reads up to 1"),
+        (
+            sound.replace("format = 1", "format = 2"),
+            "has format 2, and this planwright reads up to 1",
+        ),
         (sound.replacen("SELECT", "DELETE", 1), "is not the statement that was proven"),
-        (sound.replacen("hint = \"", "hint = \"*/ DROP TABLE t; /*", 1), "break out of its comment"),
+        (
+            sound.replacen("hint = \"", "hint = \"*/ DROP TABLE t; /*", 1),
+            "break out of its comment",
+        ),
         (sound.replace("nestloop = \"off\"", "nestloop = \"off; DROP\""), "cannot be off; DROP"),
         (sound.replacen("\nkey =", "\nkee =", 1), "missing field `key`"),
         (format!("{sound}{entries}"), "an earlier entry has the same key"),

@@ -28,7 +28,8 @@ fn every_field_of_an_action_takes_effect() {
     let db = Server::shared().database(SCHEMA);
     let target = Target::parse(&db.url()).unwrap();
     let connection = Connection::open(&target, Default::default()).unwrap();
-    let mut backend = Postgres::new(connection, target, Config::default(), Default::default()).unwrap();
+    let mut backend =
+        Postgres::new(connection, target, Config::default(), Default::default()).unwrap();
     let statement = &split("q.sql", "q", QUERY)[0];
     let mut session = backend.open(statement).unwrap();
     let graph = session.analysis().graph.clone();
@@ -48,7 +49,8 @@ fn every_field_of_an_action_takes_effect() {
         r#"{"row_corrections": [{"relations": ["P", "t"], "mode": "absolute", "value": 1}]}"#,
         r#"{"settings": {"enable_hashjoin": false}}"#,
     ] {
-        let action: PlanAction = serde_json::from_str(&json.replace("\"P\"", r#""P (\"1\")""#)).unwrap();
+        let action: PlanAction =
+            serde_json::from_str(&json.replace("\"P\"", r#""P (\"1\")""#)).unwrap();
         let variant = session.steer(&action).unwrap();
         let plan = session.explain(&variant, &Vec::new()).unwrap();
         assert_eq!(unmet(&action, &graph, &plan), [""; 0], "{}", variant.hint);
