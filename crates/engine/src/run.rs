@@ -90,6 +90,10 @@ impl Counts {
         *locked(&self.0)[node].get_or_insert(0) += rows;
     }
 
+    pub fn clear(&self) {
+        locked(&self.0).fill(None);
+    }
+
     pub fn to_vec(&self) -> Vec<Option<u64>> {
         locked(&self.0).clone()
     }

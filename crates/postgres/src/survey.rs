@@ -121,8 +121,9 @@ pub(crate) fn enable_hints(
         warnings.push(Warning::new("hints_not_enabled", message));
     }
     let version = current.get("server_version_num").and_then(|now| now.value.parse().ok());
-    let has_disable_index = version.is_some_and(|version: u32| version >= 180_000);
-    Ok(Some(Hints { dialect: Dialect { has_disable_index }, table_is_on: is_on(HINT_TABLE) }))
+    let is_18 = version.is_some_and(|version: u32| version >= 180_000);
+    let dialect = if is_18 { Dialect::PgHintPlan18 } else { Dialect::PgHintPlan17 };
+    Ok(Some(Hints { dialect, table_is_on: is_on(HINT_TABLE) }))
 }
 
 /// A loaded library would stay on a pooler's connection, for other clients to get.

@@ -5,20 +5,31 @@
 
 use itertools::Itertools;
 
-use crate::action::{CorrectionMode, JoinChoice, JoinMethod, JoinTree, ScanChoice, ScanMethod};
-use crate::graph::Relation;
+use crate::action::{CorrectionMode, JoinChoice, JoinMethod, JoinTree, PlanAction, ScanChoice, ScanMethod};
+use crate::graph::{JoinGraph, Relation};
 use crate::problem::Problem;
 use crate::validate::ValidAction;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Dialect {
-    /// `DisableIndex` is new in pg_hint_plan 1.8.
-    pub has_disable_index: bool,
+pub enum Dialect {
+    PgHintPlan17,
+    /// Adds `DisableIndex`.
+    PgHintPlan18,
+    /// Tells repeated aliases apart, and corrects the estimate of a single relation.
+    Engine,
+}
+
+/// An action on its way into one dialect.
+struct Compiler<'a> {
+    action: &'a PlanAction,
+    graph: &'a JoinGraph,
+    dialect: Dialect,
 }
 
 /// The hints, without comment marks. Empty for the empty action.
 pub fn compile(valid: ValidAction, dialect: Dialect) -> Result<String, Problem> {
-    let action = valid.action;
+    let ValidAction { action, graph } = valid;
+    let valid = Compiler { action, graph, dialect };
     let mut hints = Vec::new();
     for tree in &action.leading {
         valid.address(&tree.leaves())?;
@@ -28,10 +39,10 @@ pub fn compile(valid: ValidAction, dialect: Dialect) -> Result<String, Problem> 
         hints.extend(valid.join_hints(join)?);
     }
     for relation in &valid.graph.relations {
-        hints.extend(valid.scan_hints(relation, dialect)?);
+        hints.extend(valid.scan_hints(relation)?);
     }
     for rows in &action.row_corrections {
-        if rows.relations.len() < 2 {
+        if rows.relations.len() < 2 && dialect != Dialect::Engine {
             let cause = "pg_hint_plan cannot correct the estimate of a single relation";
             return Err(Problem::new(cause, "correct a join above it, or force its scan method"));
         }
@@ -71,9 +82,10 @@ fn quoted(name: &str) -> Result<String, Problem> {
     Ok(if plain { name.to_owned() } else { format!("\"{}\"", name.replace('"', "\"\"")) })
 }
 
-impl ValidAction<'_> {
+impl Compiler<'_> {
     fn alias<'a>(&'a self, name: &'a str) -> &'a str {
-        self.graph.find(name).map_or(name, |id| &self.graph.relations[id].alias)
+        let found = self.graph.find(name).filter(|_| self.dialect != Dialect::Engine);
+        found.map_or(name, |id| &self.graph.relations[id].alias)
     }
 
     /// A hint acts on every block that has all of its aliases, so exactly one block may have
@@ -87,7 +99,8 @@ impl ValidAction<'_> {
             aliases.iter().all(|alias| block.iter().any(|r| r.alias == *alias))
         };
         let reached = blocks.values().filter(has_all).flatten().count();
-        if reached != aliases.len() || !aliases.iter().all_unique() {
+        let is_ambiguous = reached != aliases.len() || !aliases.iter().all_unique();
+        if is_ambiguous && self.dialect != Dialect::Engine {
             return Err(Problem::new(
                 format!(
                     "a hint on {} would also reach another relation with the same alias",
@@ -125,7 +138,7 @@ impl ValidAction<'_> {
     }
 
     /// A table takes one scan hint, so its scan choice and disabled indexes are merged.
-    fn scan_hints(&self, relation: &Relation, dialect: Dialect) -> Result<Vec<String>, Problem> {
+    fn scan_hints(&self, relation: &Relation) -> Result<Vec<String>, Problem> {
         let scan = self.action.scans.iter().find(|scan| scan.relation == relation.name);
         let disabled =
             self.action.disabled_indexes.iter().find(|entry| entry.relation == relation.name);
@@ -143,7 +156,7 @@ impl ValidAction<'_> {
         let mut scan = scan.cloned().unwrap_or_default();
         let mut hints = Vec::new();
         match disabled {
-            Some(disabled) if dialect.has_disable_index => {
+            Some(disabled) if self.dialect == Dialect::PgHintPlan18 => {
                 hints.push(hint("DisableIndex", &disabled.indexes)?)
             }
             Some(disabled) => keep_other_indexes(&mut scan, &table.indexes, &disabled.indexes)?,
@@ -206,11 +219,11 @@ fn scan_keyword(scan: &ScanChoice) -> Result<Option<&'static str>, Problem> {
 mod tests {
     use super::*;
     use crate::fixtures::{action, shop};
-    use crate::graph::JoinGraph;
     use crate::validate::validate;
 
     fn hints_on(graph: &JoinGraph, json: &str, has_disable_index: bool) -> String {
-        compile(validate(&action(json), graph).unwrap(), Dialect { has_disable_index })
+        let dialect = if has_disable_index { Dialect::PgHintPlan18 } else { Dialect::PgHintPlan17 };
+        compile(validate(&action(json), graph).unwrap(), dialect)
             .unwrap_or_else(|problem| format!("error: {}", problem.cause))
     }
 

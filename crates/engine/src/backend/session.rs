@@ -1,0 +1,153 @@
+//! Plans and runs one statement for the tuner.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use arrow::array::{AsArray, RecordBatch};
+use planwright_plan::action::PlanAction;
+use planwright_plan::backend::{Analysis, BackendError, RowSink, Session, Variant};
+use planwright_plan::hint::{self, Dialect};
+use planwright_plan::problem::{Problem, Warning};
+use planwright_plan::statement::{Sample, Statement, with_hint};
+use planwright_plan::tree::{Buffers, Plan};
+use planwright_plan::validate::validate;
+use planwright_values::{ErrorKind, Type};
+
+use super::backend_error;
+use crate::prepare::{Moment, Prepared};
+use crate::run::Counts;
+use crate::{Cancel, Engine, Query, Rows};
+
+pub(super) struct EngineSession<'a> {
+    engine: &'a Engine,
+    cancel: &'a Cancel,
+    statement: &'a Statement,
+    analysis: Analysis,
+    executions: u32,
+}
+
+pub(super) fn query(sql: &str, sample: &Sample) -> Query {
+    sample.iter().cloned().fold(Query::new(sql), Query::parameter)
+}
+
+impl<'a> EngineSession<'a> {
+    pub fn new(engine: &'a Engine, cancel: &'a Cancel, statement: &'a Statement, analysis: Analysis) -> Self {
+        EngineSession { engine, cancel, statement, analysis, executions: 0 }
+    }
+
+    fn now(&self) -> Moment {
+        Moment::now(&self.engine.shared)
+    }
+
+    /// Unlike a query, this does not go on without a hint of the tuner's that does not fit.
+    fn prepare(&self, variant: &Variant, sample: &Sample, moment: Moment) -> Result<Prepared, BackendError> {
+        if self.cancel.is_cancelled() {
+            return Err(BackendError::Interrupted);
+        }
+        let prepared = self.engine.prepare(&query(&variant.sql, sample), moment).map_err(backend_error)?;
+        match &prepared.misfit {
+            Some(misfit) if !variant.hint.is_empty() => Err(backend_error(misfit.clone())),
+            _ => Ok(prepared),
+        }
+    }
+
+    /// False if the run passed its timeout.
+    fn drain(&mut self, rows: Rows, mut each: impl FnMut(RecordBatch)) -> Result<bool, BackendError> {
+        self.executions += 1;
+        match rows.into_iter().try_for_each(|batch| batch.map(&mut each)) {
+            Err(error) if error.kind() == ErrorKind::Cancelled && !self.cancel.is_cancelled() => Ok(false),
+            ended => ended.map(|()| true).map_err(backend_error),
+        }
+    }
+
+    fn limited(&self, limit: Duration) -> Query {
+        Query::new("").cancel_by(self.cancel.clone()).timeout(limit)
+    }
+
+    fn describe(&self, prepared: Prepared, rows: Option<Vec<Option<u64>>>) -> Result<Plan, BackendError> {
+        let plan = self.engine.on_large_stack(move || Ok(prepared.planned.describe(rows.as_deref())));
+        plan.map_err(backend_error)
+    }
+}
+
+impl Session for EngineSession<'_> {
+    fn analysis(&self) -> &Analysis {
+        &self.analysis
+    }
+
+    fn steer(&self, action: &PlanAction) -> Result<Variant, Problem> {
+        let hint = hint::compile(validate(action, &self.analysis.graph)?, Dialect::Engine)?;
+        Ok(Variant { sql: with_hint(&self.statement.sql, &hint), hint, ..Variant::default() })
+    }
+
+    fn explain(&mut self, variant: &Variant, sample: &Sample) -> Result<Plan, BackendError> {
+        self.describe(self.prepare(variant, sample, self.now())?, None)
+    }
+
+    fn observe(
+        &mut self,
+        variant: &Variant,
+        sample: &Sample,
+        limit: Duration,
+    ) -> Result<Option<Plan>, BackendError> {
+        let prepared = self.prepare(variant, sample, self.now())?;
+        let counts = Arc::new(Counts::new(prepared.planned.root.nodes().count()));
+        let (query, counted) = (self.limited(limit), Some(counts.clone()));
+        if !self.drain(Rows::start(self.engine, &query, prepared.clone(), Instant::now(), counted), drop)? {
+            return Ok(None);
+        }
+        // The engine has no cache of pages, so there is nothing to settle.
+        let buffers = Some(Buffers { hits: 0, reads: 0 });
+        Ok(Some(Plan { buffers, ..self.describe(prepared, Some(counts.to_vec()))? }))
+    }
+
+    fn time(
+        &mut self,
+        variant: &Variant,
+        sample: &Sample,
+        limit: Duration,
+    ) -> Result<Option<Duration>, BackendError> {
+        let started = Instant::now();
+        let prepared = self.prepare(variant, sample, self.now())?;
+        let rows = Rows::start(self.engine, &self.limited(limit), prepared, started, None);
+        Ok(self.drain(rows, drop)?.then(|| started.elapsed()))
+    }
+
+    fn fetch_both(
+        &mut self,
+        variants: [&Variant; 2],
+        sample: &Sample,
+        limit: Duration,
+        sinks: [&mut dyn RowSink; 2],
+    ) -> Result<bool, BackendError> {
+        let moment = self.now();
+        for (variant, sink) in variants.into_iter().zip(sinks) {
+            let prepared = self.prepare(variant, sample, moment.clone())?;
+            sink.begin(&prepared.types.iter().map(Type::is_float).collect::<Vec<_>>());
+            let query = self.limited(limit).as_text();
+            let rows = Rows::start(self.engine, &query, prepared, Instant::now(), None);
+            let feed = |batch: RecordBatch| {
+                let mut columns: Vec<_> = batch.columns().iter().map(|it| it.as_string::<i32>().iter()).collect();
+                let mut row = Vec::new();
+                for _ in 0..batch.num_rows() {
+                    row.clear();
+                    row.extend(columns.iter_mut().map(|column| column.next().flatten().map(str::as_bytes)));
+                    sink.row(&row);
+                }
+            };
+            if !self.drain(rows, feed)? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// The engine reads the hint wherever the statement is run.
+    fn deployment_warnings(&mut self, _: &Variant, _: &Sample) -> Result<Vec<Warning>, BackendError> {
+        Ok(Vec::new())
+    }
+
+    fn executions(&self) -> u32 {
+        self.executions
+    }
+}

@@ -1,0 +1,135 @@
+//! Runs a prepared statement on the engine's threads, and hands its batches over.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering};
+use std::sync::mpsc::Sender;
+
+use arrow::array::RecordBatch;
+use arrow::datatypes::SchemaRef;
+use datafusion_execution::TaskContext;
+use datafusion_execution::config::SessionConfig;
+use datafusion_execution::disk_manager::{DiskManagerBuilder, DiskManagerMode};
+use datafusion_execution::runtime_env::RuntimeEnvBuilder;
+use futures::TryStreamExt;
+use planwright_sql::Op;
+use planwright_values::{Result, Type, build, external};
+use tokio::sync::Semaphore;
+
+use crate::engine::Shared;
+use crate::errors::from_datafusion;
+use crate::lower::lower;
+use crate::lower::stage::Builder;
+use crate::operator::batch;
+use crate::prepare::Prepared;
+use crate::resources::pool::QueryPool;
+use crate::resources::spill::Factory;
+use crate::run::{Counts, Run};
+
+/// Merging more spill files at once would take memory from other operators.
+const MOST_MERGED: usize = 16;
+
+/// `Ok(None)` ends the rows.
+pub(crate) type Message = Result<Option<RecordBatch>>;
+
+pub(crate) struct Execution {
+    pub engine: Arc<Shared>,
+    pub prepared: Prepared,
+    pub schema: SchemaRef,
+    pub as_text: bool,
+    pub counts: Option<Arc<Counts>>,
+    pub row_groups: Arc<AtomicUsize>,
+    pub stopped: Arc<AtomicBool>,
+    pub pool: Arc<QueryPool>,
+    pub out: Sender<Message>,
+    /// A permit for each batch that may wait for the reader.
+    pub room: Arc<Semaphore>,
+}
+
+impl Execution {
+    pub async fn run(&self) -> Result<()> {
+        let mut batch_rows = self.engine.plenty.batch_rows;
+        loop {
+            let run = Arc::new(self.setup(batch_rows)?);
+            let ended = self.attempt(&run).await;
+            batch_rows = run.restart_with.load(Ordering::Relaxed);
+            if ended.is_ok() || batch_rows == 0 || run.has_output.load(Ordering::Relaxed) {
+                return ended;
+            }
+            // The first attempt's tasks hold memory until they notice that they were dropped.
+            for _ in (0..1000).take_while(|_| Arc::strong_count(&run) > 1) {
+                tokio::task::yield_now().await;
+            }
+            self.row_groups.store(0, Ordering::Relaxed);
+            self.counts.iter().for_each(|counts| counts.clear());
+        }
+    }
+
+    async fn attempt(&self, run: &Arc<Run>) -> Result<()> {
+        let builder = Builder { run: run.clone() };
+        let mut stage = lower(&builder, &self.prepared.moment.snapshot, &self.prepared.planned.root)?;
+        if self.as_text {
+            let text = |column: &planwright_values::Column| {
+                Ok((builder.scratch(Type::Varchar), build::cast(column.expr(), &Type::Varchar, false)?))
+            };
+            let texts = stage.columns.iter().map(text).collect::<Result<_>>()?;
+            stage = builder.project(stage, texts)?;
+        }
+        let mut batches = stage.plan.execute(0, run.task.clone()).map_err(from_datafusion)?;
+        while let Some(next) = batches.try_next().await.map_err(from_datafusion)? {
+            if next.num_rows() == 0 {
+                continue;
+            }
+            let arrays = next.columns().iter().zip(&stage.columns);
+            let arrays = arrays.map(|(array, column)| external::export(array, &column.ty, &run.context));
+            let exported = batch(&self.schema, arrays.collect::<Result<_>>()?, next.num_rows())?;
+            run.has_output.store(true, Ordering::Relaxed);
+            self.room.acquire().await.into_iter().for_each(|permit| permit.forget());
+            if self.out.send(Ok(Some(exported))).is_err() {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn setup(&self, batch_rows: usize) -> Result<Run> {
+        let Shared { plenty, spill, options, .. } = &*self.engine;
+        let disk = match spill {
+            Some(folder) => DiskManagerMode::Custom(Arc::new(Factory(folder.clone()))),
+            None => DiskManagerMode::Disabled,
+        };
+        let disk = DiskManagerBuilder::default().with_mode(disk).with_max_spill_merge_fan_in(MOST_MERGED);
+        let runtime = RuntimeEnvBuilder::new().with_memory_pool(self.pool.clone());
+        let runtime = runtime.with_disk_manager_builder(disk).build_arc().map_err(from_datafusion)?;
+        let config = SessionConfig::new()
+            .with_batch_size(batch_rows)
+            .with_target_partitions(plenty.partitions)
+            .with_sort_spill_reservation_bytes(plenty.merge);
+
+        let ops = || self.prepared.planned.root.nodes().map(|node| &node.op);
+        let rows_read = |op: &Op| match op {
+            Op::Scan { table, .. } => table.rows,
+            Op::Series { count, .. } => *count,
+            _ => 0,
+        };
+        let regroups = |op: &Op| {
+            matches!(op, Op::Join { .. } | Op::Aggregate { .. } | Op::Window { .. } | Op::Sort(_))
+        };
+        Ok(Run {
+            task: Arc::new(TaskContext::default().with_session_config(config).with_runtime(runtime)),
+            spill: spill.clone(),
+            context: self.prepared.moment.context,
+            rewrites: options.rewrites,
+            plenty: *plenty,
+            partitions: plenty.partitions,
+            batch_rows,
+            is_small: ops().all(|op| rows_read(op) <= plenty.batch_rows as u64),
+            regroups: ops().any(regroups),
+            counts: self.counts.clone(),
+            stopped: self.stopped.clone(),
+            has_output: AtomicBool::new(false),
+            restart_with: AtomicUsize::new(0),
+            row_groups: self.row_groups.clone(),
+            scratch_columns: AtomicU32::new(0),
+        })
+    }
+}

@@ -1,0 +1,62 @@
+//! From a query to its optimized tree, steered by its hint.
+
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use planwright_plan::action::PlanAction;
+use planwright_plan::hint;
+use planwright_sql::{Planned, bind, optimize};
+use planwright_values::{Context, Error, ErrorKind, Result, Type};
+
+use crate::catalog::Snapshot;
+use crate::engine::Shared;
+use crate::{Parameter, Query};
+
+/// The files and the clock that a statement sees. Two that share one can be compared.
+#[derive(Clone)]
+pub(crate) struct Moment {
+    pub snapshot: Arc<Snapshot>,
+    pub context: Context,
+}
+
+impl Moment {
+    pub fn now(engine: &Shared) -> Moment {
+        let now = SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_micros() as i64);
+        let context = Context { zone: engine.zone, now, max_bytes: engine.plenty.batch_bytes };
+        Moment { snapshot: Snapshot::of(&engine.folder), context }
+    }
+
+    pub fn bind(&self, query: &Query) -> Result<planwright_sql::Query> {
+        let parameters: Vec<_> = query.parameters.iter().map(Parameter::literal).collect::<Result<_>>()?;
+        bind(&query.sql, &parameters, &*self.snapshot, &self.context)
+    }
+}
+
+#[derive(Clone)]
+pub(crate) struct Prepared {
+    pub planned: Arc<Planned>,
+    pub types: Vec<Type>,
+    pub moment: Moment,
+    /// Why the hint is not followed.
+    pub misfit: Option<Error>,
+}
+
+pub(crate) fn prepare(engine: &Shared, query: &Query, moment: Moment) -> Result<Prepared> {
+    let plan = |action: &PlanAction| {
+        optimize(moment.bind(query)?, action, engine.options.rewrites, &moment.context)
+    };
+    let (planned, misfit) = match query.hint.as_deref().or_else(|| hint::find(&query.sql)) {
+        None => (plan(&PlanAction::default())?, None),
+        Some(text) => {
+            let action = hint::parse(text).map_err(|problem| Error::invalid(problem.cause, problem.next));
+            match action.and_then(|action| plan(&action)) {
+                Err(misfit) if misfit.kind() == ErrorKind::Invalid => {
+                    (plan(&PlanAction::default())?, Some(misfit))
+                }
+                steered => (steered?, None),
+            }
+        }
+    };
+    let types = planned.root.columns().into_iter().map(|column| column.ty).collect();
+    Ok(Prepared { planned: Arc::new(planned), types, moment, misfit })
+}

@@ -1,0 +1,138 @@
+//! Spill files, under one cap. They have no name, so not even a killed process leaves any behind.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::os::unix::fs::FileExt;
+use std::path::PathBuf;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use bytes::Bytes;
+use datafusion_common::Result;
+use datafusion_execution::{SpillFile, SpillWriter, TempFileFactory};
+use futures::{Stream, stream};
+use planwright_values::{Error, ErrorKind};
+
+use crate::errors::megabytes;
+
+const READ_BYTES: u64 = 128 << 10;
+
+#[derive(Debug)]
+pub(crate) struct SpillFolder {
+    path: PathBuf,
+    limit: u64,
+    used: AtomicU64,
+    written: AtomicU64,
+}
+
+impl SpillFolder {
+    pub fn new(path: PathBuf, limit: u64) -> SpillFolder {
+        SpillFolder { path, limit, used: AtomicU64::new(0), written: AtomicU64::new(0) }
+    }
+
+    pub fn used(&self) -> u64 {
+        self.used.load(Ordering::Relaxed)
+    }
+
+    pub fn written(&self) -> u64 {
+        self.written.load(Ordering::Relaxed)
+    }
+
+    pub fn create(self: &Arc<Self>) -> io::Result<Spill> {
+        let file = std::fs::create_dir_all(&self.path).and_then(|()| tempfile::tempfile_in(&self.path));
+        let file = file.map_err(|error| self.failed(error))?;
+        Ok(Spill(Arc::new(Open { file, length: AtomicU64::new(0), folder: self.clone() })))
+    }
+
+    fn failed(&self, error: io::Error) -> io::Error {
+        let cause = format!("cannot spill to {}: {error}", self.path.display());
+        io::Error::other(Error::new(ErrorKind::Resources, cause, "name a spill folder that has room"))
+    }
+
+    fn claim(&self, bytes: u64) -> io::Result<()> {
+        let within = |used: u64| used.checked_add(bytes).filter(|&used| used <= self.limit);
+        if self.used.fetch_update(Ordering::Relaxed, Ordering::Relaxed, within).is_err() {
+            let cause = format!("the query needs more than the spill limit of {}", megabytes(self.limit as usize));
+            let next = "raise the spill limit or the memory budget";
+            return Err(io::Error::other(Error::new(ErrorKind::Resources, cause, next)));
+        }
+        self.written.fetch_add(bytes, Ordering::Relaxed);
+        Ok(())
+    }
+}
+
+pub(crate) struct Factory(pub Arc<SpillFolder>);
+
+impl TempFileFactory for Factory {
+    fn create_temp_file(&self, _: &str) -> Result<Arc<dyn SpillFile>> {
+        Ok(Arc::new(self.0.create()?))
+    }
+}
+
+/// One writer appends, and any number read.
+#[derive(Clone)]
+pub(crate) struct Spill(Arc<Open>);
+
+struct Open {
+    file: File,
+    length: AtomicU64,
+    folder: Arc<SpillFolder>,
+}
+
+impl Drop for Open {
+    fn drop(&mut self) {
+        self.folder.used.fetch_sub(*self.length.get_mut(), Ordering::Relaxed);
+    }
+}
+
+impl Spill {
+    pub fn length(&self) -> u64 {
+        self.0.length.load(Ordering::Acquire)
+    }
+
+    pub fn read(&self, start: u64, length: u64) -> io::Result<Bytes> {
+        let mut bytes = vec![0; length as usize];
+        self.0.file.read_exact_at(&mut bytes, start).map_err(|error| self.0.folder.failed(error))?;
+        Ok(bytes.into())
+    }
+}
+
+impl Write for Spill {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let Open { file, length, folder } = &*self.0;
+        folder.claim(bytes.len() as u64)?;
+        let written = file.write_all_at(bytes, self.length());
+        length.fetch_add(bytes.len() as u64, Ordering::Release);
+        written.map(|()| bytes.len()).map_err(|error| folder.failed(error))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+impl SpillWriter for Spill {
+    fn finish(&mut self) -> Result<()> {
+        Ok(())
+    }
+}
+
+impl SpillFile for Spill {
+    fn size(&self) -> Option<u64> {
+        Some(self.length())
+    }
+
+    fn read_stream(&self) -> Result<Pin<Box<dyn Stream<Item = Result<Bytes>> + Send>>> {
+        let (spill, mut start) = (self.clone(), 0);
+        Ok(Box::pin(stream::poll_fn(move |_| {
+            let length = (spill.length() - start).min(READ_BYTES);
+            start += length;
+            (length > 0).then(|| Ok(spill.read(start - length, length)?)).into()
+        })))
+    }
+
+    fn open_writer(&self) -> Result<Box<dyn SpillWriter>> {
+        Ok(Box::new(self.clone()))
+    }
+}

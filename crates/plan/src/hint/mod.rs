@@ -1,0 +1,7 @@
+//! Actions as the text of a hint comment, in pg_hint_plan's grammar.
+
+mod compile;
+mod parse;
+
+pub use compile::{Dialect, compile, fits_in_comment};
+pub use parse::{find, parse};
