@@ -6,7 +6,10 @@ use std::time::Duration;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use planwright_tune::Options;
 
-const DB_HELP: &str = "A PostgreSQL URL or conninfo string; PG* variables fill in the rest";
+use crate::engine::Limits;
+use crate::output::Format;
+
+const DB_HELP: &str = "A folder of Parquet, or a PostgreSQL URL or conninfo string";
 const LOCK: &str = "planwright.lock";
 const LONGEST: Duration = Duration::from_secs(20 * 24 * 3600);
 
@@ -31,8 +34,12 @@ pub enum Command {
     Tune(Tune),
     /// Print the lock's plans, ready to deploy
     Export(Export),
-    /// Load a sample into a schema of its own, tune it, and remove it
+    /// Generate a sample, tune it, and remove it
     Demo(Demo),
+    /// Run one statement on a folder of Parquet
+    Query(Query),
+    /// Add CSV, JSON lines or Parquet files to a table, as immutable segments
+    Seal(Seal),
 }
 
 #[derive(Args)]
@@ -75,6 +82,8 @@ pub struct Tune {
     /// Print one JSON document instead of the table
     #[arg(long)]
     pub json: bool,
+    #[command(flatten)]
+    pub limits: Limits,
 }
 
 impl Tune {
@@ -102,14 +111,65 @@ pub enum Form {
 
 #[derive(Args)]
 pub struct Demo {
-    #[arg(long, help = DB_HELP)]
-    pub db: String,
+    /// A PostgreSQL server, or a folder for the engine's sample [default: a temporary folder]
+    #[arg(long)]
+    pub db: Option<String>,
     /// Keep the run folder here, with the sample's lock in it
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
     /// Print one JSON document instead of the table
     #[arg(long)]
     pub json: bool,
+    #[command(flatten)]
+    pub limits: Limits,
+}
+
+#[derive(Args)]
+pub struct Query {
+    /// A SELECT, in DuckDB's dialect
+    #[arg(required_unless_present = "file", conflicts_with = "file", allow_hyphen_values = true)]
+    pub sql: Option<String>,
+    /// Read the statement from this file
+    #[arg(short, long)]
+    pub file: Option<PathBuf>,
+    /// The folder with the tables and views
+    #[arg(long, value_name = "DIR")]
+    pub db: PathBuf,
+    /// The value of the next of $1, $2, ..., as if it stood there in quotes; may be repeated
+    #[arg(long = "param", value_name = "VALUE", allow_hyphen_values = true)]
+    pub parameters: Vec<String>,
+    /// [default: table, or what the name of --output ends in]
+    #[arg(long)]
+    pub format: Option<Format>,
+    /// What stands for NULL in a table, in CSV and in --param
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub null: Option<String>,
+    /// Write the whole result to this file, or leave it as it was
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+    /// Use the plan that this lock has for the statement
+    #[arg(long, value_name = "FILE")]
+    pub lock: Option<PathBuf>,
+    /// Print the plan instead of running it
+    #[arg(long, conflicts_with = "output")]
+    pub explain: bool,
+    #[command(flatten)]
+    pub limits: Limits,
+}
+
+#[derive(Args)]
+pub struct Seal {
+    /// CSV, JSON lines or Parquet; may be gzipped
+    #[arg(required = true)]
+    pub files: Vec<PathBuf>,
+    /// The engine's folder; it is created if need be
+    #[arg(long, value_name = "DIR")]
+    pub db: PathBuf,
+    /// The table to create, or to add to
+    #[arg(long, value_name = "NAME")]
+    pub table: String,
+    #[command(flatten)]
+    pub limits: Limits,
 }
 
 fn budget(text: &str) -> Result<usize, &'static str> {

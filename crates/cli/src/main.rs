@@ -2,10 +2,14 @@
 
 mod arguments;
 mod commands;
-mod connect;
+mod engine;
 mod failure;
 mod json;
+mod output;
+mod postgres;
 mod progress;
+mod sample;
+mod signals;
 mod table;
 mod terminal;
 mod workload;
@@ -46,6 +50,8 @@ fn run(arguments: Arguments) -> Exit {
     let (ended, json) = match &arguments.command {
         Command::Tune(tune) => (commands::tune(tune), tune.json),
         Command::Demo(demo) => (commands::demo(demo), demo.json),
+        Command::Query(query) => (commands::query(query), false),
+        Command::Seal(seal) => (commands::seal(seal), false),
         Command::Export(export) => (commands::export(export), false),
     };
     ended.unwrap_or_else(|failure| {

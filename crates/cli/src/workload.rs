@@ -55,12 +55,12 @@ fn list(path: &Path) -> io::Result<Vec<PathBuf>> {
     Ok(files)
 }
 
-fn read_file(path: &Path) -> Result<Vec<Statement>, Problem> {
+pub fn read_text(path: &Path) -> Result<String, Problem> {
     let mut bytes = Vec::new();
     File::open(path)
         .and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes))
         .map_err(|error| {
-            Problem::new(format!("cannot read it: {error}"), "check its permissions")
+            Problem::new(format!("cannot read it: {error}"), "check the path and its permissions")
         })?;
     if bytes.len() as u64 > MAX_FILE_BYTES {
         return Err(Problem::new("the file is over the limit of 64 MiB", "split it"));
@@ -70,8 +70,12 @@ fn read_file(path: &Path) -> Result<Vec<Statement>, Problem> {
         let cause = format!("{name} is not UTF-8, and was read as Windows-1252");
         terminal::note(&terminal::advice("warning", &cause, "if that is wrong, save it as UTF-8"));
     }
+    Ok(decoded.text)
+}
+
+fn read_file(path: &Path) -> Result<Vec<Statement>, Problem> {
     let stem = path.file_stem().unwrap_or_default().to_string_lossy();
-    let statements = workload::split(&name, &stem, &decoded.text);
+    let statements = workload::split(&path.display().to_string(), &stem, &read_text(path)?);
     if statements.is_empty() {
         return Err(Problem::new(
             "the file has no statement",

@@ -1,1 +1,11 @@
 //! Compares the engine with DuckDB, and benchmarks it.
+//!
+//! Internal to planwright.
+
+mod answer;
+mod cases;
+mod oracle;
+
+pub use answer::{Answer, Verdict, ask, judge};
+pub use cases::{Case, cases_in, sample_folder, switched_off};
+pub use oracle::Oracle;

@@ -2,30 +2,57 @@
 
 use std::path::Path;
 
+use planwright_engine::backend::EngineBackend;
 use planwright_plan::problem::Problem;
 use planwright_plan::workload::split;
 use planwright_postgres::Config;
 use planwright_postgres::client::{Connection, Target};
 use planwright_postgres::demo::{QUERIES, Sample};
 use planwright_store::LockFile;
+use tempfile::TempDir;
 
-use super::tune::Run;
+use super::tune::{Database, Run};
 use crate::arguments::{DEFAULTS, Demo};
-use crate::connect::{Connected, connect};
 use crate::failure::{Exit, Failure};
-use crate::terminal;
+use crate::postgres::connect;
+use crate::{engine, sample, terminal};
 
 pub fn demo(arguments: &Demo) -> Result<Exit, Failure> {
-    let scratch = tempfile::tempdir().map_err(|error| {
-        let cause = format!("cannot create a temporary folder: {error}");
-        Failure::could_not_run(Problem::new(cause, "set TMPDIR to a folder that can be written"))
-    })?;
-    let mut db = connect(&arguments.db)?;
+    let scratch = scratch_in(&std::env::temp_dir())?;
+    let out = arguments.out.as_deref().unwrap_or(scratch.path());
+    match arguments.db.as_deref() {
+        None => on_engine(arguments, &std::env::temp_dir(), out),
+        Some(db) if engine::is_folder(db) => on_engine(arguments, Path::new(db), out),
+        Some(db) => on_postgres(arguments, db, out),
+    }
+}
+
+/// Hidden, so that an engine on `parent` passes over it.
+fn scratch_in(parent: &Path) -> Result<TempDir, Failure> {
+    tempfile::Builder::new().prefix(".planwright-demo-").tempdir_in(parent).map_err(|error| {
+        let cause = format!("cannot create a folder in {}: {error}", parent.display());
+        Failure::could_not_run(Problem::new(cause, "check that it is there and can be written"))
+    })
+}
+
+fn on_engine(arguments: &Demo, parent: &Path, out: &Path) -> Result<Exit, Failure> {
+    let data = scratch_in(parent)?;
+    let (engine, cancel) = engine::open(data.path(), &arguments.limits)?;
+    sample::generate(&engine, &cancel, data.path())?;
+    terminal::note("Generated a sample lending library as Parquet.");
+    let database = Database::Engine(EngineBackend::new(engine, cancel));
+    tune(database, sample::QUERIES, out)?.present(arguments.json, arguments.out.as_deref())
+}
+
+fn on_postgres(arguments: &Demo, db: &str, out: &Path) -> Result<Exit, Failure> {
+    let mut db = connect(db, &arguments.limits)?;
     let target = db.target.clone();
     let sample = Sample::load(&mut db.connection).map_err(Failure::could_not_run)?;
     terminal::note(&format!("Loaded a sample lending library into the schema {}.", sample.schema));
 
-    let run = tune_sample(&sample, db, arguments.out.as_deref().unwrap_or(scratch.path()));
+    let settings = vec![("search_path".to_owned(), sample.schema.clone())];
+    let run = (db.into_backend(Config { settings, ..Config::default() }))
+        .and_then(|backend| tune(Database::Postgres(Box::new(backend)), QUERIES, out));
     let removed = remove(&sample, &target).map_err(Failure::could_not_run);
     let exit = run.and_then(|run| run.present(arguments.json, arguments.out.as_deref()));
     match removed {
@@ -35,12 +62,10 @@ pub fn demo(arguments: &Demo) -> Result<Exit, Failure> {
     exit
 }
 
-fn tune_sample(sample: &Sample, db: Connected, out: &Path) -> Result<Run, Failure> {
-    let settings = vec![("search_path".to_owned(), sample.schema.clone())];
-    let config = Config { settings, ..Config::default() };
+fn tune(database: Database, queries: &str, out: &Path) -> Result<Run, Failure> {
     // The sample's plans are of no use in the user's own lock.
     let lock = LockFile::at(&out.join("demo.lock"));
-    Run::of(&split("demo.sql", "demo", QUERIES), db, config, DEFAULTS, Some((&lock, out)))
+    Run::of(&split("demo.sql", "demo", queries), database, DEFAULTS, Some((&lock, out)))
 }
 
 /// On a connection of its own, which Ctrl-C does not reach.

@@ -1,7 +1,6 @@
 //! `planwright export`
 
-use planwright_plan::problem::Problem;
-use planwright_store::{LockFile, as_sql};
+use planwright_store::as_sql;
 
 use crate::arguments::{Export, Form};
 use crate::failure::{Exit, Failure};
@@ -9,10 +8,7 @@ use crate::terminal;
 
 pub fn export(arguments: &Export) -> Result<Exit, Failure> {
     let path = arguments.lock.display();
-    let lock = LockFile::at(&arguments.lock).read()?.ok_or_else(|| {
-        let next = "run planwright tune first, or name the lock with --lock";
-        Failure::bad_input(Problem::new(format!("there is no {path}"), next))
-    })?;
+    let lock = super::read_lock(&arguments.lock)?;
     if lock.entries.is_empty() {
         terminal::note(&format!("warning: {path} holds no plans"));
     }

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
+use planwright_engine::backend::EngineBackend;
 use planwright_plan::backend::Backend;
 use planwright_plan::problem::{Problem, Warning};
 use planwright_plan::statement::Statement;
@@ -11,24 +12,18 @@ use planwright_store::{LockFile, Outcome, RunFolder, Status, now};
 use planwright_tune::{Options, Report};
 
 use crate::arguments::Tune;
-use crate::connect::{Connected, connect};
+use crate::postgres::connect;
 use crate::failure::{Exit, Failure};
 use crate::progress::Progress;
-use crate::{json, table, terminal, workload};
+use crate::{engine, json, table, terminal, workload};
 
 pub fn tune(arguments: &Tune) -> Result<Exit, Failure> {
     let statements = workload::read(&arguments.workload)?;
     let lock = LockFile::at(&arguments.lock);
     lock.read()?;
-    let config = Config {
-        role: arguments.role.clone(),
-        settings: arguments.settings.clone(),
-        trusted: arguments.trusted.clone(),
-    };
     let out = arguments.out.clone().unwrap_or_else(new_run_folder);
     let stores = (!arguments.dry_run).then_some((&lock, out.as_path()));
-    let mut run =
-        Run::of(&statements, connect(&arguments.db)?, config, arguments.options(), stores)?;
+    let mut run = Run::of(&statements, Database::open(arguments)?, arguments.options(), stores)?;
     let out = stores.map(|(_, out)| out);
     if let (Some(failure), Some(out)) = (&mut run.stopped, out) {
         failure.problem.next += &format!(", with --out {} to resume", out.display());
@@ -48,6 +43,27 @@ fn new_run_folder() -> PathBuf {
     Path::new("planwright-runs").join(format!("{}-{}", now().replace(':', ""), std::process::id()))
 }
 
+pub(super) enum Database {
+    Engine(EngineBackend),
+    Postgres(Box<Postgres>),
+}
+
+impl Database {
+    fn open(arguments: &Tune) -> Result<Database, Failure> {
+        let Tune { db, role, settings, trusted, limits, .. } = arguments;
+        if !engine::is_folder(db) {
+            let config = Config { role: role.clone(), settings: settings.clone(), trusted: trusted.clone() };
+            return Ok(Database::Postgres(Box::new(connect(db, limits)?.into_backend(config)?)));
+        }
+        if role.is_some() || !settings.is_empty() || !trusted.is_empty() {
+            let cause = "--role, --set and --trust are for PostgreSQL, but --db names a folder";
+            return Err(Failure::bad_input(Problem::new(cause, "leave them out")));
+        }
+        let (engine, cancel) = engine::open(Path::new(db), limits)?;
+        Ok(Database::Engine(EngineBackend::new(engine, cancel)))
+    }
+}
+
 pub(super) struct Run {
     outcomes: Vec<Outcome>,
     pub stopped: Option<Failure>,
@@ -59,14 +75,18 @@ impl Run {
     /// Without a lock and a run folder, this is a dry run.
     pub fn of(
         statements: &[Statement],
-        db: Connected,
-        config: Config,
+        mut database: Database,
         options: Options,
         stores: Option<(&LockFile, &Path)>,
     ) -> Result<Run, Failure> {
         let start = Instant::now();
-        let mut backend = Postgres::new(db.connection, db.target, config, db.interrupt)?;
-        let warnings = backend.warnings().to_vec();
+        let (backend, warnings): (&mut dyn Backend, _) = match &mut database {
+            Database::Engine(engine) => (engine, Vec::new()),
+            Database::Postgres(postgres) => {
+                let warnings = postgres.warnings().to_vec();
+                (&mut **postgres, warnings)
+            }
+        };
         for warning in &warnings {
             terminal::note(&format!("warning: {}", warning.message));
         }
@@ -75,7 +95,7 @@ impl Run {
             Some((lock, out)) => {
                 let folder = &mut RunFolder::open(out, backend.environment())?;
                 planwright_tune::tune(
-                    &mut backend,
+                    backend,
                     statements,
                     options,
                     lock,
@@ -83,7 +103,7 @@ impl Run {
                     &mut progress(),
                 )
             }
-            None => planwright_tune::dry_run(&mut backend, statements, &mut progress()),
+            None => planwright_tune::dry_run(backend, statements, &mut progress()),
         };
         Ok(Run { outcomes, stopped: stopped.map(Failure::from), warnings, start })
     }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use planwright_plan::action::{CorrectionMode, PlanAction, RowCorrection};
+use planwright_plan::backend::Analysis;
 use planwright_plan::graph::{JoinGraph, RelationSet};
 use planwright_plan::tree::{Kind, Node};
 
@@ -16,26 +17,26 @@ const GOOD_ENOUGH: f64 = 1.5;
 type Counts = BTreeMap<RelationSet, f64>;
 
 pub(super) fn feed_back(episode: &mut Episode, base: &PlanAction) -> Result<(), TuneError> {
-    let graph = episode.analysis().graph.clone();
+    let analysis = episode.analysis().clone();
     let mut counts = Counts::new();
     let mut sources = vec![DEFAULT, episode.best()];
     for _ in 0..MOST_ROUNDS {
         let known = counts.clone();
         for trial in sources.drain(..) {
             if let Some(plan) = episode.observe(trial)? {
-                collect(&graph, &plan.root, Context::default(), &mut counts);
+                collect(&analysis, &plan.root, Context::default(), &mut counts);
             }
         }
         if counts == known {
             break;
         }
         let corrected =
-            PlanAction { row_corrections: corrections(&graph, &counts), ..base.clone() };
+            PlanAction { row_corrections: corrections(&analysis.graph, &counts), ..base.clone() };
         let Evaluation::Planned { trial, .. } = episode.evaluate("feedback", &corrected)? else {
             break;
         };
         sources.push(trial);
-        episode.evaluate("feedback", &corrected.with_setting("random_page_cost", 1.1))?;
+        super::offer(episode, "feedback", [corrected.with_setting("random_page_cost", 1.1)])?;
     }
     Ok(())
 }
@@ -57,14 +58,16 @@ struct Context {
     shared: bool,
 }
 
-fn collect(graph: &JoinGraph, node: &Node, context: Context, counts: &mut Counts) {
+fn collect(analysis: &Analysis, node: &Node, context: Context, counts: &mut Counts) {
+    let joined = node.as_join(&analysis.graph).map(|join| join.relations);
+    let scanned = node.relation.filter(|_| analysis.corrects_scans).map(|id| RelationSet::from([id]));
     // With more loops, a count is for one outer row and says little about the whole join.
     if let Some(seen) = node.observed.filter(|seen| seen.loops == 1.0 || context.shared)
-        && let Some(join) = node.as_join(graph)
+        && let Some(relations) = joined.or(scanned)
     {
         let error = seen.rows.max(1.0) / node.estimated_rows.max(1.0);
         if error > GOOD_ENOUGH || (error < 1.0 / GOOD_ENOUGH && !context.cut_short) {
-            counts.entry(join.relations).or_insert(seen.rows * seen.loops);
+            counts.entry(relations).or_insert(seen.rows * seen.loops);
         }
     }
     for (side, input) in node.inputs.iter().enumerate() {
@@ -72,9 +75,9 @@ fn collect(graph: &JoinGraph, node: &Node, context: Context, counts: &mut Counts
             cut_short: context.cut_short || node.kind == Kind::Limit,
             shared: side == 0 && (context.shared || matches!(node.kind, Kind::Gather { .. })),
         };
-        collect(graph, input, context, counts);
+        collect(analysis, input, context, counts);
     }
     for subplan in &node.subplans {
-        collect(graph, subplan, Context { cut_short: true, shared: false }, counts);
+        collect(analysis, subplan, Context { cut_short: true, shared: false }, counts);
     }
 }

@@ -49,5 +49,10 @@ fn offer(
     proposer: &str,
     actions: impl IntoIterator<Item = PlanAction>,
 ) -> Result<(), TuneError> {
-    actions.into_iter().try_for_each(|action| episode.evaluate(proposer, &action).map(drop))
+    for action in actions {
+        if action.settings.keys().all(|name| episode.analysis().settings.contains_key(name)) {
+            episode.evaluate(proposer, &action)?;
+        }
+    }
+    Ok(())
 }

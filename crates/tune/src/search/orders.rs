@@ -30,7 +30,7 @@ pub(super) fn reorder_leader(episode: &mut Episode) -> Result<(), TuneError> {
         .collect_vec();
     let orders =
         by_selectivity.iter().take(STARTS).map(|&start| grow(&graph, start, &by_selectivity));
-    let actions = orders.map(|order| nested_loops(&graph, &order, wider.clone())).collect_vec();
+    let actions = orders.map(|order| joined_in(&graph, &order, wider.clone())).collect_vec();
     super::offer(episode, "order", actions)
 }
 
@@ -57,12 +57,18 @@ fn grow(graph: &JoinGraph, start: RelationId, preferred: &[RelationId]) -> Vec<R
     }
 }
 
-fn nested_loops(graph: &JoinGraph, order: &[RelationId], mut action: PlanAction) -> PlanAction {
+/// Each relation is looked up in its index. Without indexes, it probes a hash of the rows so far.
+fn joined_in(graph: &JoinGraph, order: &[RelationId], mut action: PlanAction) -> PlanAction {
+    let has_index = |&id: &RelationId| graph.relations[id].table.as_ref().is_some_and(|it| !it.indexes.is_empty());
+    let method = if order.iter().any(has_index) { JoinMethod::NestLoop } else { JoinMethod::Hash };
     let names = order.iter().map(|&id| graph.relations[id].name.clone()).collect_vec();
-    action.leading.extend(names.iter().cloned().map(JoinTree::Relation).reduce(JoinTree::join));
+    action.leading.extend(names.iter().cloned().map(JoinTree::Relation).reduce(|so_far, next| match method {
+        JoinMethod::Hash => JoinTree::join(next, so_far),
+        _ => JoinTree::join(so_far, next),
+    }));
     action.joins.extend((2..=names.len()).map(|joined| JoinChoice {
         relations: names[..joined].to_vec(),
-        force: Some(JoinMethod::NestLoop),
+        force: Some(method),
         ..JoinChoice::default()
     }));
     action

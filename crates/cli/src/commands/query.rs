@@ -1,0 +1,61 @@
+//! `planwright query`
+
+use planwright_engine::backend::KIND;
+use planwright_engine::Query;
+use planwright_plan::problem::Problem;
+use planwright_plan::statement::statement_key;
+use planwright_plan::workload::split;
+
+use crate::arguments;
+use crate::failure::{Exit, Failure};
+use crate::output::{self, Format};
+use crate::{engine, terminal, workload};
+
+pub fn query(arguments: &arguments::Query) -> Result<Exit, Failure> {
+    let format = format(arguments)?;
+    let sql = match &arguments.file {
+        Some(path) => workload::read_text(path).map_err(|problem| Failure::bad_input(problem.at(path.display())))?,
+        None => arguments.sql.clone().unwrap_or_default(),
+    };
+    let (engine, cancel) = engine::open(&arguments.db, &arguments.limits)?;
+    let parameter = |text: &String| Some(text.clone()).filter(|text| Some(text) != arguments.null.as_ref());
+    let mut query = arguments.parameters.iter().map(parameter).fold(Query::new(&sql), Query::parameter);
+    if let Some(path) = &arguments.lock {
+        let lock = super::read_lock(path)?;
+        let statement = split("", "", &sql).into_iter().next();
+        if let Some(entry) = statement.and_then(|it| lock.find(KIND, &statement_key(&it.sql))) {
+            query = query.hint(&entry.hint);
+        }
+    }
+    let placed = |error: planwright_engine::Error| match &arguments.file {
+        Some(path) => error.at(path.display()),
+        None => error,
+    };
+    if arguments.explain {
+        terminal::print(&engine.explain(query).map_err(placed)?)?;
+        return Ok(Exit::Done);
+    }
+    let query = if format == Format::Parquet { query } else { query.as_text() };
+    let rows = engine.query(query.cancel_by(cancel)).map_err(placed)?;
+    for warning in rows.warnings() {
+        terminal::note(&format!("warning: {}", terminal::inert(warning)));
+    }
+    let null = arguments.null.as_deref();
+    match &arguments.output {
+        Some(path) => output::to_file(rows, format, null, path),
+        None => output::to_stdout(rows, format, null),
+    }?;
+    Ok(Exit::Done)
+}
+
+fn format(arguments: &arguments::Query) -> Result<Format, Failure> {
+    let bad = |cause: &str, next: &str| Failure::bad_input(Problem::new(cause, next));
+    match (arguments.format, &arguments.output) {
+        (Some(Format::Parquet), None) => Err(bad("Parquet needs a file", "add --output FILE")),
+        (Some(format), _) => Ok(format),
+        (None, None) => Ok(Format::Table),
+        (None, Some(path)) => Format::of_file(path).ok_or_else(|| {
+            bad("the name of --output does not tell its format", "end it in .csv, .json or .parquet, or add --format")
+        }),
+    }
+}

@@ -1,0 +1,22 @@
+//! `planwright seal`
+
+use planwright_plan::problem::Problem;
+
+use crate::arguments::Seal;
+use crate::engine;
+use crate::failure::{Exit, Failure};
+use crate::terminal;
+
+pub fn seal(arguments: &Seal) -> Result<Exit, Failure> {
+    let Seal { files, db, table, limits } = arguments;
+    std::fs::create_dir_all(db).map_err(|error| {
+        let cause = format!("cannot create {}: {error}", db.display());
+        Failure::could_not_run(Problem::new(cause, "name a folder that can be written with --db"))
+    })?;
+    let (engine, cancel) = engine::open(db, limits)?;
+    let sealed = engine.seal(table, files, &cancel)?;
+    let count = |n: u64, noun: &str| format!("{n} {noun}{}", if n == 1 { "" } else { "s" });
+    let (rows, segments) = (count(sealed.rows, "row"), count(sealed.segments.len() as u64, "segment"));
+    terminal::print(&format!("Sealed {rows} into {segments} of {}.\n", terminal::inert(table)))?;
+    Ok(Exit::Done)
+}

@@ -1,0 +1,124 @@
+//! A query's rows as a table, CSV, JSON or Parquet, written as they come.
+
+mod parquet;
+mod table;
+mod text;
+
+use std::fs::{self, File, Permissions};
+use std::io::{self, BufWriter, ErrorKind, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use clap::ValueEnum;
+use planwright_engine::Rows;
+use planwright_plan::problem::Problem;
+
+use crate::failure::Failure;
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Format {
+    Table,
+    Csv,
+    /// An array with an object for each row
+    Json,
+    /// One object a line
+    Jsonl,
+    /// Needs --output
+    Parquet,
+}
+
+enum Stopped {
+    Query(planwright_engine::Error),
+    Output(io::Error),
+}
+
+impl From<planwright_engine::Error> for Stopped {
+    fn from(error: planwright_engine::Error) -> Stopped {
+        Stopped::Query(error)
+    }
+}
+
+impl From<io::Error> for Stopped {
+    fn from(error: io::Error) -> Stopped {
+        Stopped::Output(error)
+    }
+}
+
+impl Format {
+    pub fn of_file(path: &Path) -> Option<Format> {
+        match path.extension()?.to_str()?.to_ascii_lowercase().as_str() {
+            "ndjson" => Some(Format::Jsonl),
+            "txt" => Some(Format::Table),
+            extension => Format::from_str(extension, true).ok(),
+        }
+    }
+
+    /// Except for Parquet, the rows must come as text.
+    fn write(self, rows: Rows, null: Option<&str>, out: impl Write + Send) -> Result<(), Stopped> {
+        let mut out = BufWriter::with_capacity(1 << 16, out);
+        match self {
+            Format::Table => table::write(rows, null.unwrap_or("NULL"), &mut out),
+            Format::Csv => text::csv(rows, null.unwrap_or(""), &mut out),
+            Format::Json | Format::Jsonl => text::json(rows, self == Format::Json, &mut out),
+            Format::Parquet => parquet::write(rows, &mut out),
+        }?;
+        Ok(out.flush()?)
+    }
+}
+
+pub fn to_stdout(rows: Rows, format: Format, null: Option<&str>) -> Result<(), Failure> {
+    match format.write(rows, null, io::stdout()) {
+        Err(Stopped::Output(error)) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        written => written.map_err(|stopped| stopped.into_failure("the output")),
+    }
+}
+
+/// The file gets the whole result, or stays as it was.
+pub fn to_file(rows: Rows, format: Format, null: Option<&str>, path: &Path) -> Result<(), Failure> {
+    let write = || {
+        let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+        let old = fs::metadata(&path).ok();
+        // A pipe or a device must be written to, not replaced.
+        if old.as_ref().is_some_and(|old| !old.is_file()) {
+            return format.write(rows, null, File::options().write(true).open(&path)?);
+        }
+        let folder = path.parent().filter(|it| !it.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        let permissions = old.map_or(Permissions::from_mode(0o666), |old| old.permissions());
+        let draft = tempfile::Builder::new().prefix(".planwright-").permissions(permissions).tempfile_in(folder)?;
+        format.write(rows, null, draft.as_file())?;
+        draft.as_file().sync_all()?;
+        Ok(draft.persist(&path).map(drop).map_err(io::Error::from)?)
+    };
+    write().map_err(|stopped| stopped.into_failure(&path.display().to_string()))
+}
+
+impl Stopped {
+    fn into_failure(self, target: &str) -> Failure {
+        match self {
+            Stopped::Query(error) => error.into(),
+            Stopped::Output(error) => Failure::could_not_run(Problem::new(
+                format!("cannot write {target}: {error}"),
+                "check the path, its permissions and the free space",
+            )),
+        }
+    }
+}
+
+/// JSON and Parquet need names that differ. As in DuckDB, a second `a` becomes `a_1`.
+fn distinct_names(rows: &Rows) -> Vec<String> {
+    let mut taken = std::collections::HashSet::new();
+    let distinct = |name: &String| {
+        let numbered = (1..).map(|n| format!("{name}_{n}"));
+        std::iter::once(name.clone()).chain(numbered).find(|it| taken.insert(it.to_lowercase()))
+    };
+    names(rows).iter().filter_map(distinct).collect()
+}
+
+fn names(rows: &Rows) -> Vec<String> {
+    rows.schema().fields().iter().map(|field| field.name().clone()).collect()
+}
+
+fn is_number(type_name: &str) -> bool {
+    let kinds = ["INT", "INTEGER", "BIGNUM", "FLOAT", "DOUBLE", ")"];
+    kinds.iter().any(|kind| type_name.ends_with(kind))
+}

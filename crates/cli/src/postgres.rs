@@ -1,0 +1,48 @@
+//! Reaching the PostgreSQL server that `--db` names.
+
+use std::io::{self, IsTerminal};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use planwright_plan::problem::Problem;
+use planwright_postgres::client::{Connection, Target};
+use planwright_postgres::{Config, Postgres};
+
+use crate::engine::Limits;
+use crate::failure::Failure;
+use crate::signals;
+
+pub struct Connected {
+    pub connection: Connection,
+    /// Holds the password, if one was typed.
+    pub target: Target,
+    pub interrupt: Arc<AtomicBool>,
+}
+
+pub fn connect(db: &str, limits: &Limits) -> Result<Connected, Failure> {
+    if *limits != Limits::default() {
+        return Err(Failure::bad_input(Problem::new(
+            "--db names a PostgreSQL server, but one of the engine's options is given",
+            "leave it out, or name a folder with --db",
+        )));
+    }
+    let mut target = Target::parse(db).map_err(Failure::bad_input)?;
+    let interrupt = Arc::new(AtomicBool::new(false));
+    let mut opened = Connection::open(&target, interrupt.clone());
+    if opened.as_ref().is_err_and(|error| error.needs_password)
+        && io::stdin().is_terminal()
+        && let Ok(password) = rpassword::prompt_password("Password: ")
+    {
+        target = target.with_password(password);
+        opened = Connection::open(&target, interrupt.clone());
+    }
+    let connection = opened.map_err(|error| Failure::could_not_run(error.problem))?;
+    signals::catch(&interrupt)?;
+    Ok(Connected { connection, target, interrupt })
+}
+
+impl Connected {
+    pub fn into_backend(self, config: Config) -> Result<Postgres, Failure> {
+        Ok(Postgres::new(self.connection, self.target, config, self.interrupt)?)
+    }
+}

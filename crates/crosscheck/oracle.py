@@ -1,0 +1,43 @@
+"""Answers statements with DuckDB: one JSON request a line in, one JSON reply a line out.
+
+A request is {"sql": ...}, or {"script": ...} for statements that only set things up.
+"""
+
+import json
+import sys
+import threading
+
+import duckdb
+
+SECONDS_ALLOWED = 120
+
+
+def answer(db: duckdb.DuckDBPyConnection, sql: str) -> dict[str, object]:
+    result = db.sql(sql)
+    texts = ", ".join(f"CAST(#{n} AS VARCHAR)" for n in range(1, len(result.columns) + 1))
+    rows = result.project(texts).fetchall()
+    return {"names": result.columns, "types": [str(it) for it in result.types], "rows": rows}
+
+
+def main() -> None:
+    db = duckdb.connect(config={"threads": 2, "autoinstall_known_extensions": False})
+    db.execute("SET TimeZone = 'UTC'")
+    for line in sys.stdin:
+        request = json.loads(line)
+        watchdog = threading.Timer(SECONDS_ALLOWED, db.interrupt)
+        watchdog.start()
+        try:
+            if "script" in request:
+                db.execute(request["script"])
+                reply: dict[str, object] = {"names": [], "types": [], "rows": []}
+            else:
+                reply = answer(db, request["sql"])
+        except (duckdb.Error, AttributeError) as error:
+            reply = {"error": str(error)}
+        finally:
+            watchdog.cancel()
+        print(json.dumps(reply), flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,72 @@
+//! Files of statements, and the folder that they run on.
+
+use std::fs;
+use std::path::Path;
+
+use planwright_engine::{Cancel, Engine, Options, Rewrites};
+use tempfile::TempDir;
+
+use crate::Oracle;
+use crate::oracle::listing;
+
+pub struct Case {
+    pub place: String,
+    pub sql: String,
+    /// Whether the line before it says `-- refused`.
+    pub is_refused: bool,
+}
+
+/// A statement ends at a semicolon that ends a line.
+pub fn cases_in(file: &Path) -> Vec<Case> {
+    let text = fs::read_to_string(file).unwrap_or_else(|error| panic!("{}: {error}", file.display()));
+    let (mut cases, mut sql, mut is_refused, mut start) = (Vec::new(), String::new(), false, 0);
+    for (index, line) in text.lines().chain([";"]).enumerate() {
+        if sql.is_empty() && (line.trim_matches([' ', ';']).is_empty() || line.starts_with("--")) {
+            (is_refused, start) = (line.starts_with("-- refused"), index + 1);
+            continue;
+        }
+        sql.extend([line, "\n"]);
+        if line.trim_end().ends_with(';') {
+            let place = format!("{}:{}", file.display(), start + 1);
+            cases.push(Case { place, sql: sql.trim_end_matches([';', '\n', ' ']).to_owned(), is_refused });
+            (sql, is_refused, start) = (String::new(), false, index + 1);
+        }
+    }
+    cases
+}
+
+/// The tables of `cases/folder.sql`, with `transfers` sealed, and the views of `views/`.
+pub fn sample_folder() -> TempDir {
+    let (here, folder) = (Path::new(env!("CARGO_MANIFEST_DIR")), TempDir::new().expect("a folder"));
+    let root = folder.path();
+    for name in ["views", "transfers", "_unsealed"] {
+        fs::create_dir(root.join(name)).expect("a folder");
+    }
+    for view in listing(&here.join("views")) {
+        fs::copy(&view, root.join("views").join(view.file_name().expect("a name"))).expect("a copy");
+    }
+    fs::write(root.join("planwright.toml"), include_str!("../cases/planwright.toml")).expect("a file");
+    let script = fs::read_to_string(here.join("cases/folder.sql")).expect("a script");
+    Oracle::default().set_up(&script.replace("FOLDER", &root.to_string_lossy()));
+    let engine = Engine::open(root, Options::default()).expect("an engine");
+    for part in listing(&root.join("_unsealed")) {
+        engine.seal("transfers", &[part], &Cancel::default()).expect("a seal");
+    }
+    folder
+}
+
+/// `None` if a name is not that of a rewrite.
+pub fn switched_off<S: AsRef<str>>(names: &[S]) -> Option<Rewrites> {
+    let mut rewrites = Rewrites::default();
+    for name in names {
+        *match name.as_ref() {
+            "addresses" => &mut rewrites.addresses,
+            "sealed_integers" => &mut rewrites.sealed_integers,
+            "sharing" => &mut rewrites.sharing,
+            "proven_ranges" => &mut rewrites.proven_ranges,
+            "pruning" => &mut rewrites.pruning,
+            _ => return None,
+        } = false;
+    }
+    Some(rewrites)
+}

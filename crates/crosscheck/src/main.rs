@@ -1,0 +1,68 @@
+//! The command that compares the engine with DuckDB.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Args, Parser};
+use planwright_crosscheck::{Oracle, Verdict, ask, cases_in, judge, sample_folder, switched_off};
+use planwright_engine::{Engine, Options};
+
+#[derive(Parser)]
+enum Command {
+    /// Run files of statements on both, and print where they disagree
+    Differ(Differ),
+}
+
+#[derive(Args)]
+struct Differ {
+    #[arg(required = true)]
+    files: Vec<PathBuf>,
+    /// An engine's folder [default: the tables of cases/folder.sql]
+    #[arg(long)]
+    db: Option<PathBuf>,
+    /// Rewrites to switch off
+    #[arg(long, value_delimiter = ',')]
+    off: Vec<String>,
+    /// The engine's budget, in MB
+    #[arg(long, default_value_t = 2048)]
+    memory: usize,
+    /// Print each plan
+    #[arg(long)]
+    explain: bool,
+}
+
+fn main() -> ExitCode {
+    let all_agree = match Command::parse() {
+        Command::Differ(arguments) => differ(&arguments),
+    };
+    ExitCode::from(u8::from(!all_agree))
+}
+
+fn differ(arguments: &Differ) -> bool {
+    let sample = arguments.db.is_none().then(sample_folder);
+    let folder = arguments.db.as_deref().or(sample.as_ref().map(|it| it.path())).expect("one of them");
+    let rewrites = switched_off(&arguments.off).expect("names of rewrites");
+    let options = Options::default().threads(2).memory(arguments.memory << 20).rewrites(rewrites);
+    let (engine, mut oracle) = (Engine::open(folder, options).expect("an engine"), Oracle::on(folder));
+    let (mut same, mut both_fail, mut refused, mut different) = (0, 0, 0, 0);
+    for case in arguments.files.iter().flat_map(|file| cases_in(file)) {
+        if arguments.explain {
+            println!("{}\n{}", case.sql, engine.explain(&case.sql).unwrap_or_else(|error| error.to_string()));
+        }
+        match judge(&case.sql, ask(&engine, &case.sql), oracle.ask(&case.sql)) {
+            Verdict::Same => same += 1,
+            Verdict::BothFail => both_fail += 1,
+            Verdict::Refused(_) if case.is_refused => refused += 1,
+            Verdict::Refused(error) => {
+                refused += 1;
+                println!("REFUSED {}: {:.400}\n    {}", case.place, case.sql, error.cause());
+            }
+            Verdict::Different(how) => {
+                different += 1;
+                println!("DIFFERENT {}: {:.400}\n    {how:.1200}", case.place, case.sql);
+            }
+        }
+    }
+    println!("{same} same, {both_fail} fail on both, {refused} refused, {different} different");
+    different == 0
+}

@@ -1,0 +1,118 @@
+//! A real DuckDB, in a process of its own. It panics if that cannot be had.
+
+use std::fs;
+use std::io::{BufRead, BufReader, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Child, ChildStdout, Command, Stdio};
+
+use serde::Deserialize;
+use serde_json::json;
+
+use crate::Answer;
+
+pub struct Oracle {
+    process: Child,
+    replies: BufReader<ChildStdout>,
+    /// Replayed if DuckDB dies, or gives up on its database.
+    scripts: Vec<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Reply {
+    Answer(Answer),
+    Failed { error: String },
+}
+
+impl Default for Oracle {
+    fn default() -> Oracle {
+        let here = Path::new(env!("CARGO_MANIFEST_DIR"));
+        let mut process = Command::new(here.join("../../scripts/python"))
+            .arg(here.join("oracle.py"))
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .expect("scripts/python runs");
+        let replies = BufReader::new(process.stdout.take().expect("piped"));
+        Oracle { process, replies, scripts: Vec::new() }
+    }
+}
+
+impl Oracle {
+    /// With the tables and views of an engine's folder. It copies the tables, because over
+    /// Parquet DuckDB pushes casts into the scan, where they can fail for rows that are not wanted.
+    pub fn on(folder: &Path) -> Oracle {
+        let mut oracle = Oracle::default();
+        for path in listing(folder) {
+            let name = path.file_stem().unwrap_or_default().to_string_lossy();
+            let files = match path.extension() {
+                Some(extension) if extension == "parquet" => path.clone(),
+                _ if path.is_dir() && name != "views" => path.join("**/*.parquet"),
+                _ => continue,
+            };
+            oracle.set_up(&format!(
+                "CREATE TABLE \"{name}\" AS SELECT COLUMNS(lambda c: NOT starts_with(c, '__planwright')) \
+                 FROM read_parquet('{}', union_by_name = true)",
+                files.display()
+            ));
+        }
+        // A view can only be made after those that it reads.
+        let mut views = listing(&folder.join("views"));
+        for _ in 0..views.len() {
+            views.retain(|path| {
+                let name = path.file_stem().unwrap_or_default().to_string_lossy();
+                let sql = fs::read_to_string(path).expect("a view is text");
+                oracle.try_set_up(&format!("CREATE VIEW \"{name}\" AS {sql}")).is_err()
+            });
+        }
+        oracle
+    }
+
+    pub fn set_up(&mut self, script: &str) {
+        self.try_set_up(script).unwrap_or_else(|error| panic!("DuckDB: {error}"));
+    }
+
+    fn try_set_up(&mut self, script: &str) -> Result<(), String> {
+        self.request("script", script).expect("DuckDB is running")?;
+        self.scripts.push(script.to_owned());
+        Ok(())
+    }
+
+    pub fn ask(&mut self, sql: &str) -> Result<Answer, String> {
+        let is_fatal = |error: &String| error.starts_with("INTERNAL") || error.starts_with("FATAL");
+        match self.request("sql", sql) {
+            Some(reply) if !reply.as_ref().is_err_and(is_fatal) => reply,
+            _ => {
+                let scripts = std::mem::take(&mut self.scripts);
+                *self = Oracle::default();
+                scripts.iter().for_each(|script| self.set_up(script));
+                Err(crate::answer::ORACLE_BROKE.to_owned())
+            }
+        }
+    }
+
+    fn request(&mut self, kind: &str, text: &str) -> Option<Result<Answer, String>> {
+        writeln!(self.process.stdin.as_mut()?, "{}", json!({kind: text})).ok()?;
+        let mut line = String::new();
+        self.replies.read_line(&mut line).ok()?;
+        Some(match serde_json::from_str(&line).ok()? {
+            Reply::Answer(answer) => Ok(answer),
+            Reply::Failed { error } => Err(error),
+        })
+    }
+}
+
+impl Drop for Oracle {
+    fn drop(&mut self) {
+        // Waiting closes its input, which ends it.
+        let _ = self.process.wait();
+    }
+}
+
+pub(crate) fn listing(folder: &Path) -> Vec<PathBuf> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let shown = entries.filter(|entry| !entry.file_name().to_string_lossy().starts_with(['.', '_']));
+    let mut paths: Vec<PathBuf> = shown.map(|entry| entry.path()).collect();
+    paths.sort();
+    paths
+}
