@@ -43,10 +43,10 @@ pub struct Tune {
     #[arg(long, help = DB_HELP)]
     pub db: String,
     /// The run folder; name it again to resume [default: a new one in planwright-runs]
-    #[arg(long, value_name = "DIR")]
+    #[arg(long, value_name = "DIR", value_parser = path)]
     pub out: Option<PathBuf>,
     /// Where proven plans go; its other entries stay
-    #[arg(long, value_name = "FILE", default_value = LOCK)]
+    #[arg(long, value_name = "FILE", default_value = LOCK, value_parser = path)]
     pub lock: PathBuf,
     /// Distinct plans to run for each statement, the default included
     #[arg(long, value_name = "PLANS", default_value_t = DEFAULTS.budget, value_parser = budget)]
@@ -90,7 +90,7 @@ pub struct Export {
     #[arg(long = "as")]
     pub form: Form,
     /// The lock to read
-    #[arg(long, value_name = "FILE", default_value = LOCK)]
+    #[arg(long, value_name = "FILE", default_value = LOCK, value_parser = path)]
     pub lock: PathBuf,
 }
 
@@ -105,11 +105,21 @@ pub struct Demo {
     #[arg(long, help = DB_HELP)]
     pub db: String,
     /// Keep the run folder here, with the sample's lock in it
-    #[arg(long, value_name = "DIR")]
+    #[arg(long, value_name = "DIR", value_parser = path)]
     pub out: Option<PathBuf>,
     /// Print one JSON document instead of the table
     #[arg(long)]
     pub json: bool,
+}
+
+/// A URL given by mistake would put its password into a file's name.
+fn path(text: &str) -> Result<PathBuf, &'static str> {
+    let is_connection = text.contains("://") || text.contains("password=");
+    if is_connection {
+        Err("give a path here, and the database with --db")
+    } else {
+        Ok(text.into())
+    }
 }
 
 fn budget(text: &str) -> Result<usize, &'static str> {

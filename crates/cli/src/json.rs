@@ -4,7 +4,8 @@ use std::path::Path;
 use std::time::Duration;
 
 use planwright_plan::problem::Warning;
-use planwright_store::Outcome;
+use planwright_plan::secrets::without_passwords;
+use planwright_store::{Outcome, Status};
 use planwright_tune::Summary;
 use serde_json::{Value, json};
 
@@ -42,11 +43,14 @@ fn query(outcome: &Outcome) -> Value {
         (Some(cause), Some(next)) => Some(format!("{cause}; {next}")),
         (cause, _) => cause.clone(),
     };
+    // Such as a stray ALTER ROLE.
+    let sql = &outcome.statement.sql;
+    let sql = if outcome.status == Status::Refused { without_passwords(sql) } else { sql.clone() };
     let mut query = json!({
         "name": outcome.statement.name,
         "file": outcome.statement.file,
         "line": outcome.statement.line,
-        "sql": outcome.statement.sql,
+        "sql": sql,
         "status": outcome.status,
         "reason": reason,
         "warnings": outcome.warnings,

@@ -13,10 +13,11 @@ mod workload;
 use std::process::ExitCode;
 
 use clap::Parser;
+use planwright_plan::problem::Problem;
 use planwright_plan::secrets::without_passwords;
 
 use arguments::{Arguments, Command};
-use failure::Exit;
+use failure::{Exit, Failure};
 
 /// Query trees and plans are walked by recursion, up to a stated depth.
 const STACK_BYTES: usize = 256 << 20;
@@ -26,7 +27,14 @@ fn main() -> ExitCode {
         Ok(arguments) => arguments,
         // A misplaced URL is quoted in the message.
         Err(error) if error.use_stderr() => {
-            terminal::note(without_passwords(&error.to_string()).trim_end());
+            let message = without_passwords(&error.to_string());
+            terminal::note(message.trim_end());
+            if std::env::args_os().any(|argument| argument == "--json") {
+                let cause =
+                    message.lines().next().unwrap_or_default().trim_start_matches("error: ");
+                let failure = Failure::bad_input(Problem::new(cause, "see planwright --help"));
+                let _ = terminal::print(&json::failure(&failure));
+            }
             return ExitCode::from(Exit::BadInput as u8);
         }
         Err(help) => help.exit(),

@@ -25,7 +25,7 @@ impl Progress {
                 eta => write!(out, "about {} left", HumanDuration(eta.min(allowed))),
             };
         };
-        let style = ProgressStyle::with_template("{bar:20} {pos}/{len}, {time_left}  {wide_msg}")
+        let style = ProgressStyle::with_template("{bar:12} {pos}/{len}, {time_left}  {wide_msg}")
             .expect("the template is valid")
             .with_key("time_left", time_left);
         let bar = ProgressBar::new(total as u64).with_style(style);
@@ -51,7 +51,7 @@ impl Watcher for Progress {
             Stage::Verifying => "comparing rows".to_owned(),
             Stage::Racing { pairs } => format!("racing, pair {}", pairs + 1),
         };
-        self.bar.set_message(format!("{}: {doing}", inert(&statement.name)));
+        self.bar.set_message(format!("{doing}: {}", inert(&statement.name)));
     }
 
     fn finished(&mut self, outcome: &Outcome, resumed: bool) {

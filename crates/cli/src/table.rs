@@ -3,27 +3,48 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use comfy_table::{CellAlignment, ColumnConstraint, ContentArrangement, Table, presets};
+use comfy_table::{CellAlignment, Table, presets};
 use planwright_store::{Outcome, Status};
 use planwright_tune::Summary;
 
 use crate::terminal::{advice, inert};
 
 pub fn results(outcomes: &[Outcome], elapsed: Duration) -> String {
+    let header = ["query", "status", "before", "after", "speed-up", "at least", "change"];
+    let rows: Vec<_> =
+        [header.map(String::from)].into_iter().chain(outcomes.iter().map(row)).collect();
     let mut table = Table::new();
-    table.load_preset(presets::NOTHING).set_content_arrangement(ContentArrangement::Dynamic);
-    table.set_header(["query", "status", "before", "after", "speed-up", "at least", "change"]);
-    table.add_rows(outcomes.iter().map(row));
+    table.load_preset(presets::NOTHING).add_rows(rows.iter().map(|row| &row[..6]));
     for (index, column) in table.column_iter_mut().enumerate() {
         column.set_padding((0, 2));
-        if (1..6).contains(&index) {
-            column.set_constraint(ColumnConstraint::ContentWidth);
-        }
-        if (2..6).contains(&index) {
+        if index >= 2 {
             column.set_cell_alignment(CellAlignment::Right);
         }
     }
-    format!("{}\n\n{}\n", table.trim_fmt(), summary(outcomes, elapsed))
+    let width = table.width().map_or(usize::MAX, usize::from);
+    let lines = || table.lines().zip(rows.iter().map(|row| &row[6]));
+    let fits = lines().all(|(figures, change)| figures.len() + change.len() <= width);
+    let mut text = String::new();
+    for (index, (figures, change)) in lines().enumerate() {
+        text += &match (fits, index) {
+            (true, _) => format!("{figures}{change}\n"),
+            (false, 0) => format!("{}\n", figures.trim_end()),
+            (false, _) => format!("{}\n{}", figures.trim_end(), indented(change, width)),
+        };
+    }
+    format!("{text}\n{}\n", summary(outcomes, elapsed))
+}
+
+/// Breaks lines between words.
+fn indented(text: &str, width: usize) -> String {
+    let mut lines: Vec<String> = Vec::new();
+    for word in text.split_whitespace() {
+        match lines.last_mut().filter(|line| line.len() + 1 + word.len() < width) {
+            Some(line) => line.extend([" ", word]),
+            None => lines.push(format!("    {word}")),
+        }
+    }
+    lines.into_iter().map(|line| line + "\n").collect()
 }
 
 fn row(outcome: &Outcome) -> [String; 7] {
@@ -53,7 +74,7 @@ fn summary(outcomes: &[Outcome], elapsed: Duration) -> String {
     let mut text = format!("{} in {elapsed}.", counts.join(", "));
     if outcomes.iter().any(|outcome| outcome.status == Status::Tuned) {
         let Summary { geomean, total } = Summary::of(outcomes);
-        text += &format!(" Speed-up: {geomean:.2}x geometric mean, {total:.2}x in total time.");
+        text += &format!("\nSpeed-up: {geomean:.2}x geometric mean, {total:.2}x in total time.");
     }
     text
 }

@@ -24,7 +24,9 @@ pub fn without_passwords(text: &str) -> String {
 /// Whether a setting with this name probably holds a secret.
 pub fn names_a_secret(name: &str) -> bool {
     let name = name.to_lowercase();
-    ["password", "secret", "token", "key"].iter().any(|word| name.contains(word))
+    ["password", "secret", "token", "key", "jwt", "claim", "credential"]
+        .iter()
+        .any(|word| name.contains(word))
 }
 
 #[cfg(test)]

@@ -16,7 +16,7 @@ use crate::analysis::Reading;
 use crate::client::{Column, Connection, Error, Rows};
 use crate::errors::{Setback, Step};
 use crate::link::{OWN_LIMIT, Settings, limited};
-use crate::survey::{HINT_TABLE, first_value};
+use crate::survey::{HINT_TABLE, HINTS_ON, first_value};
 
 const FLOAT_TYPES: [u32; 2] = [700, 701];
 const PLAN_ONLY: &str = "FORMAT JSON";
@@ -37,6 +37,15 @@ impl<'a> PostgresSession<'a> {
         PostgresSession { server, statement, reading, executions: 0, clean_samples: HashSet::new() }
     }
 
+    fn conditions(&self, variant: &Variant, limit: Duration) -> Conditions {
+        let mut settings: Settings = variant.settings.clone().into_iter().collect();
+        // The default must be what the application gets, and that ignores the statement's own hint.
+        if variant.hint.is_empty() && self.server.hints.as_ref().is_some_and(|it| it.were_off) {
+            settings.push((HINTS_ON.to_owned(), "off".to_owned()));
+        }
+        Conditions { settings, limit, discards_plans: self.reading.caches_plans }
+    }
+
     fn plan(
         &mut self,
         options: &str,
@@ -48,9 +57,10 @@ impl<'a> PostgresSession<'a> {
         if !variant.hint.is_empty() {
             sql = with_hint(&sql, &variant.hint);
         }
+        let conditions = self.conditions(variant, limit);
         let rows = self.server.link.transaction(|connection| {
             self.executions += u32::from(options == COUNT_ROWS);
-            Ok(limited(connection, &settings(variant), limit, |db| db.query(&sql, sample))?)
+            Ok(conditions.run(connection, |db| db.query(&sql, sample))?)
         })?;
         let Some((rows, _)) = rows else { return Ok(None) };
         let json: String = rows.into_iter().flatten().flatten().collect();
@@ -59,8 +69,30 @@ impl<'a> PostgresSession<'a> {
     }
 }
 
-fn settings(variant: &Variant) -> Settings {
-    variant.settings.clone().into_iter().collect()
+/// What a variant runs under.
+struct Conditions {
+    settings: Settings,
+    limit: Duration,
+    discards_plans: bool,
+}
+
+impl Conditions {
+    /// A hint also steers the queries inside functions, unless the session has planned them
+    /// already. So each run plans them afresh, and leaves none of its plans for the next.
+    fn run<T>(
+        &self,
+        connection: &mut Connection,
+        run: impl FnOnce(&mut Connection) -> Result<T, Error>,
+    ) -> Result<Option<(T, Duration)>, Error> {
+        let discard = |db: &mut Connection| match self.discards_plans {
+            true => db.batch("DISCARD PLANS"),
+            false => Ok(()),
+        };
+        discard(connection)?;
+        let result = limited(connection, &self.settings, self.limit, run);
+        let discarded = discard(connection);
+        result.and_then(|run| discarded.map(|()| run))
+    }
 }
 
 impl Session for PostgresSession<'_> {
@@ -113,12 +145,13 @@ impl Session for PostgresSession<'_> {
         limit: Duration,
     ) -> Result<Option<Duration>, BackendError> {
         let is_first_run = !self.clean_samples.contains(sample);
+        let conditions = self.conditions(variant, limit);
         let run = self.server.link.transaction(|connection| {
             self.executions += 1;
             let run = |connection: &mut Connection| {
                 let discard =
                     |db: &mut Connection| db.stream(&variant.sql, sample, &mut Feed(None));
-                limited(connection, &settings(variant), limit, discard)
+                conditions.run(connection, discard)
             };
             if is_first_run {
                 refusing_advisory_locks(connection, run)
@@ -137,14 +170,17 @@ impl Session for PostgresSession<'_> {
         limit: Duration,
         mut sinks: [&mut dyn RowSink; 2],
     ) -> Result<bool, BackendError> {
+        let arms = variants.map(|variant| {
+            let mut conditions = self.conditions(variant, limit);
+            conditions.settings.push(("extra_float_digits".to_owned(), "3".to_owned()));
+            (variant, conditions)
+        });
         self.server.link.transaction(|connection| {
-            for (variant, sink) in variants.iter().zip(&mut sinks) {
+            for ((variant, conditions), sink) in arms.iter().zip(&mut sinks) {
                 self.executions += 1;
-                let mut settings = settings(variant);
-                settings.push(("extra_float_digits".to_owned(), "3".to_owned()));
                 let mut feed = Feed(Some(&mut **sink));
                 let fetch = |db: &mut Connection| db.stream(&variant.sql, sample, &mut feed);
-                if limited(connection, &settings, limit, fetch)?.is_none() {
+                if conditions.run(connection, fetch)?.is_none() {
                     return Ok(false);
                 }
             }
@@ -158,13 +194,24 @@ impl Session for PostgresSession<'_> {
         sample: &Sample,
     ) -> Result<Vec<Warning>, BackendError> {
         let mut warnings = self.server.warnings().to_vec();
+        if self.reading.caches_plans
+            && (variant.hint.contains("Set(") || !variant.settings.is_empty())
+        {
+            let message = "the settings also steer the queries inside the functions that it calls, \
+                           and a session keeps those plans for other callers";
+            warnings.push(Warning::new("steers_functions", message));
+        }
         if self.server.hints.as_ref().is_some_and(|hints| hints.table_is_on) {
-            let mut deployed = variant.clone();
-            deployed.settings.insert(HINT_TABLE.to_owned(), "on".to_owned());
-            let proven = self.explain(variant, sample)?.fingerprint();
-            if self.explain(&deployed, sample)?.fingerprint() != proven {
-                let message = "a row in hint_plan.hints overrides this hint; delete the row first";
-                warnings.push(Warning::new("hint_table_overrides", message));
+            for arm in [variant.clone(), Variant::as_written(self.statement)] {
+                let mut deployed = arm.clone();
+                deployed.settings.insert(HINT_TABLE.to_owned(), "on".to_owned());
+                let measured = self.explain(&arm, sample)?.fingerprint();
+                if self.explain(&deployed, sample)?.fingerprint() != measured {
+                    let message = "a row in hint_plan.hints steers this statement and overrides any \
+                                   hint; both times were measured without the row";
+                    warnings.push(Warning::new("hint_table_overrides", message));
+                    break;
+                }
             }
         }
         Ok(warnings)

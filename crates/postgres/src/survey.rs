@@ -13,7 +13,7 @@ use crate::errors::Step;
 use crate::link::{Link, OWN_LIMIT, Settings, limited, load_hints};
 
 pub(crate) const HINT_TABLE: &str = "pg_hint_plan.enable_hint_table";
-const HINTS_ON: &str = "pg_hint_plan.enable_hint";
+pub(crate) const HINTS_ON: &str = "pg_hint_plan.enable_hint";
 
 /// Settings that bear on a plan or its speed, besides those that an action may change.
 const ALSO_RECORDED: [&str; 9] = [
@@ -37,6 +37,8 @@ pub(crate) struct Hints {
     pub dialect: Dialect,
     /// Whether the application's sessions read the hint table, whose rows override a comment.
     pub table_is_on: bool,
+    /// Whether those sessions have the extension, but ignore hints.
+    pub were_off: bool,
 }
 
 struct Setting {
@@ -122,7 +124,11 @@ pub(crate) fn enable_hints(
     }
     let version = current.get("server_version_num").and_then(|now| now.value.parse().ok());
     let has_disable_index = version.is_some_and(|version: u32| version >= 180_000);
-    Ok(Some(Hints { dialect: Dialect { has_disable_index }, table_is_on: is_on(HINT_TABLE) }))
+    Ok(Some(Hints {
+        dialect: Dialect { has_disable_index },
+        table_is_on: is_on(HINT_TABLE),
+        were_off: !is_on(HINTS_ON),
+    }))
 }
 
 /// A loaded library would stay on a pooler's connection, for other clients to get.

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
     pub name: String,
-    /// With the backend's kind, identifies the statement.
+    /// With the backend's kind, the role and the search path, identifies the statement.
     pub key: String,
     pub sql: String,
     /// Without comment marks. Empty if the statement is best with no hint at all.
@@ -57,11 +57,11 @@ impl Entry {
         with_hint(&self.sql, &self.hint)
     }
 
-    pub(crate) fn identity(&self) -> (&str, &str) {
-        (&self.environment.backend, &self.key)
+    pub(crate) fn identity(&self) -> Identity<'_> {
+        identity(&self.environment, &self.key)
     }
 
-    /// An edit must not get unproven text exported as proven.
+    /// An edit or a bad merge must not change what the exported statement does.
     pub(crate) fn check(&self) -> Result<(), String> {
         if statement_key(&self.sql) != self.key {
             return Err("its sql is not the statement that was proven".to_owned());
@@ -73,6 +73,14 @@ impl Entry {
             settings::check(name, &SettingValue::Text(value.clone())).map_err(|found| found.cause)
         })
     }
+}
+
+pub(crate) type Identity<'a> = [&'a str; 4];
+
+/// Under another role or search path, the same text can read other tables.
+pub(crate) fn identity<'a>(environment: &'a Environment, key: &'a str) -> Identity<'a> {
+    let search_path = environment.settings.get("search_path").map_or("", String::as_str);
+    [&environment.backend, key, &environment.role, search_path]
 }
 
 /// TOML has no null, and spreads a tree over many tables. One line of JSON reads better in a diff.

@@ -2,7 +2,7 @@
 
 use crate::{Entry, Lock};
 
-/// The hinted statements. The text is itself a workload, with the same names and samples.
+/// The hinted statements. Comments give each one's name and samples, as in a workload.
 pub fn as_sql(lock: &Lock) -> String {
     lock.entries.iter().map(statement).collect::<Vec<_>>().join("\n")
 }

@@ -4,12 +4,14 @@ use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
+use planwright_plan::backend::Environment;
 use planwright_plan::problem::{Problem, line_at};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use toml::Spanned;
 
 use crate::Entry;
+use crate::entry::identity;
 use crate::files::{StoreError, check_format, folder_of, read_text, write_atomically};
 
 const FORMAT: u32 = 1;
@@ -29,8 +31,8 @@ impl Lock {
         Lock { format: FORMAT, other: toml::Table::new(), entries: Vec::new() }
     }
 
-    pub fn find(&self, backend: &str, key: &str) -> Option<&Entry> {
-        self.entries.iter().find(|entry| entry.identity() == (backend, key))
+    pub fn find(&self, environment: &Environment, key: &str) -> Option<&Entry> {
+        self.entries.iter().find(|entry| entry.identity() == identity(environment, key))
     }
 }
 

@@ -71,6 +71,15 @@ fn merging_keeps_other_entries_added_fields_and_newer_proofs() {
 }
 
 #[test]
+fn the_same_text_under_another_search_path_is_another_entry() {
+    let scratch = Scratch::with_lock(fixture_text("lock-1.toml"));
+    let mut entry = lock_1().entries[0].clone();
+    entry.environment.settings.insert("search_path".into(), "tenant_b".into());
+    scratch.lock.merge(&entry).unwrap();
+    assert_eq!(scratch.lock.read().unwrap().unwrap().entries.len(), lock_1().entries.len() + 1);
+}
+
+#[test]
 fn concurrent_merges_lose_nothing() {
     let (scratch, template) = (Scratch::with_lock(""), &lock_1().entries[0]);
     std::thread::scope(|scope| {

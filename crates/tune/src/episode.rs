@@ -90,7 +90,15 @@ impl<'a, 'j> Episode<'a, 'j> {
         };
         let variant = Variant::as_written(statement);
         for (index, sample) in statement.samples.iter().enumerate() {
-            let time = episode.time_default(&variant, sample)?;
+            let time = episode.time_default(&variant, sample).map_err(|error| match error {
+                TuneError::Backend(BackendError::Rejected { problem, offset })
+                    if !sample.is_empty() =>
+                {
+                    let problem = problem.at(format_args!("sample {}", index + 1));
+                    BackendError::Rejected { problem, offset }.into()
+                }
+                other => other,
+            })?;
             episode.default_ms.push(time);
             if time > episode.default_ms[episode.sample] {
                 episode.sample = index;

@@ -25,6 +25,7 @@ pub(crate) fn judge(
 ) -> Result<Outcome, TuneError> {
     let statement = journal.statement;
     let environment = backend.environment().clone();
+    let database = environment.database.clone();
     let mut outcome = Outcome::new(statement, Status::Kept);
     journal.stage(Stage::Checking);
     let opened = match deadlines.time_left().is_zero() {
@@ -48,6 +49,11 @@ pub(crate) fn judge(
         let message = "the lock keeps an earlier plan that this run did not confirm; \
                        delete its entry if it is no longer wanted";
         outcome.warnings.push(Warning::new("lock_not_confirmed", message));
+    }
+    let elsewhere = locked.map(|old| &old.environment.database).filter(|it| **it != database);
+    if let Some(elsewhere) = elsewhere.filter(|_| outcome.status == Status::Tuned) {
+        let message = format!("this replaces the lock's plan that was proven on {elsewhere}");
+        outcome.warnings.push(Warning::new("lock_replaced", message));
     }
     Ok(outcome)
 }

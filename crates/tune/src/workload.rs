@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 use std::time::Instant;
 
-use planwright_plan::backend::{Backend, BackendError, Environment, Variant};
+use itertools::Itertools;
+use planwright_plan::backend::{Backend, BackendError, Environment, TableFacts, Variant};
 use planwright_plan::short_hash;
 use planwright_plan::statement::{Statement, statement_key};
 use planwright_store::{Event, LockFile, Outcome, RunFolder, Status};
@@ -29,21 +30,20 @@ pub fn tune(
     watcher: &mut dyn Watcher,
 ) -> Report {
     let mut report = Report::default();
+    let statements = &with_pooled_samples(statements);
     let deadline = Instant::now() + options.time;
     let environment = backend.environment().clone();
     let tasks = task_names(statements, &environment, options);
-    let mut left = tasks.iter().filter(|task| folder.finished(task).is_none()).count();
     let mut run = || {
         let lock = lock_file.prepare()?;
-        for (statement, task) in statements.iter().zip(&tasks) {
-            let earlier = folder.finished(task).cloned();
+        for (done, (statement, task)) in statements.iter().zip(&tasks).enumerate() {
+            let earlier = folder.finished(task).filter(|it| !is_stale(backend, it)).cloned();
             let resumed = earlier.is_some();
             let outcome = match earlier {
                 Some(outcome) => Outcome { statement: statement.clone(), ..outcome },
                 None => {
-                    let deadlines = Deadlines::share(deadline, left);
-                    left -= 1;
-                    let locked = lock.find(&environment.backend, &statement_key(&statement.sql));
+                    let deadlines = Deadlines::share(deadline, statements.len() - done);
+                    let locked = lock.find(&environment, &statement_key(&statement.sql));
                     let mut journal = Journal { statement, task, folder, watcher };
                     let outcome = match defective(statement) {
                         Some(outcome) => outcome,
@@ -86,6 +86,28 @@ pub fn dry_run(
     report
 }
 
+/// Statements with the same tokens share one hint, so it must suit the samples of them all.
+fn with_pooled_samples(statements: &[Statement]) -> Vec<Statement> {
+    let sound = statements.iter().filter(|statement| statement.defect.is_none());
+    let twins = sound.into_group_map_by(|statement| statement_key(&statement.sql));
+    let pooled = |statement: &Statement| {
+        let twins = twins.get(&statement_key(&statement.sql)).into_iter().flatten();
+        let samples = twins.flat_map(|twin| &twin.samples).unique().cloned().collect();
+        let samples = if statement.defect.is_none() { samples } else { statement.samples.clone() };
+        Statement { samples, ..statement.clone() }
+    };
+    statements.iter().map(pooled).collect()
+}
+
+/// Whether a table, view or index has been redefined since the outcome's plan was proven.
+fn is_stale(backend: &mut dyn Backend, outcome: &Outcome) -> bool {
+    let Some(entry) = &outcome.entry else { return false };
+    let definition = |table: &TableFacts| TableFacts { rows: 0, ..table.clone() };
+    backend.open(&outcome.statement).is_ok_and(|session| {
+        session.analysis().tables.iter().map(definition).ne(entry.tables.iter().map(definition))
+    })
+}
+
 fn defective(statement: &Statement) -> Option<Outcome> {
     let mut outcome = Outcome::new(statement, Status::Failed);
     outcome.conclude(Status::Failed, statement.defect.clone()?);
@@ -113,8 +135,8 @@ fn task_names(
     environment: &Environment,
     options: Options,
 ) -> Vec<String> {
-    let Options { budget, time, timeout, allow_parallel } = options;
-    let limits = (budget, time.as_secs_f64(), timeout.as_secs_f64(), allow_parallel);
+    // More time is given so that the rest can finish, not to have the finished done again.
+    let limits = (options.budget, options.allow_parallel);
     let conditions = serde_json::json!([environment, limits]).to_string();
     let mut seen = HashMap::new();
     let name = |statement: &Statement| {

@@ -86,8 +86,10 @@ fn bad_flags_exit_2() {
         ("--set", "Transaction_Read_Only=off", "every transaction is read-only"),
         ("--role", "x'; DROP TABLE a; --", "does not exist"),
         ("--lock", ".", "--lock takes a file"),
+        ("--lock", "postgresql://me:pw@db/x", "the database with --db"),
     ] {
-        desk.tune(&url, &[flag, value]).exits(2).says(message);
+        let ended = desk.tune(&url, &[flag, value]).exits(2).says(message);
+        assert!(ended.json()["error"]["cause"].is_string());
     }
     desk.run(&["export", "--as", "sql"]).exits(2).says("run planwright tune first");
 }

@@ -50,11 +50,20 @@ fn a_changed_statement_or_setting_is_not_resumed() {
     let resumes =
         |more: &[&str]| desk.tune(&url, more).exits(0).stderr.contains("from the journal");
     assert!(!resumes(&[]));
-    assert!(resumes(&[]));
+    assert!(resumes(&["--time", "1h", "--timeout", "1m"]));
     assert!(!resumes(&["--set", "app.tenant=7"]));
     desk.write("q.sql", "SELECT 2");
     assert!(!resumes(&[]));
     desk.tune(&Server::shared().database("").url(), &[]).exits(2).says("holds a run on");
+}
+
+#[test]
+fn a_proof_is_not_resumed_once_its_tables_have_changed() {
+    let db = Server::shared().database(TABLES);
+    let desk = Desk::with(MISJUDGED);
+    desk.tune(&db.url(), &[]).has_statuses(&["tuned"]);
+    db.sql("CREATE INDEX ON b (k)");
+    assert!(!desk.tune(&db.url(), &[]).exits(0).stderr.contains("from the journal"));
 }
 
 #[test]

@@ -8,6 +8,10 @@ use crate::support::{Desk, MISJUDGED, TABLES, warns};
 const SKEWED: &str = "
     CREATE TABLE t AS SELECT n, (n <= 500)::int AS rare FROM generate_series(1, 100000) n;
     ANALYZE t; CREATE INDEX ON t (rare, n DESC);";
+/// Shop 0 has only old rows, so walking the index from the newest takes long to find them.
+const CLOSED_SHOP: &str = "
+    CREATE TABLE t AS SELECT n, (n > 3000)::int AS shop FROM generate_series(1, 200000) n;
+    CREATE UNIQUE INDEX ON t (n); CREATE INDEX ON t (shop); ANALYZE t;";
 const ONLY_THE_INDEX: [&str; 4] = ["--budget", "2", "--set", "enable_bitmapscan=off"];
 
 #[test]
@@ -31,11 +35,7 @@ fn floats_may_differ_in_their_last_digits() {
 
 #[test]
 fn a_plan_that_harms_another_sample_is_not_locked() {
-    let db = Server::shared().database(
-        "CREATE TABLE t AS SELECT n, CASE WHEN n <= 3000 THEN 0 ELSE 1 END AS shop
-             FROM generate_series(1, 200000) n;
-         CREATE UNIQUE INDEX ON t (n); CREATE INDEX ON t (shop); ANALYZE t;",
-    );
+    let db = Server::shared().database(CLOSED_SHOP);
     let newest = "SELECT n FROM t WHERE shop = $1 ORDER BY n DESC LIMIT 5";
     let alone = Desk::with(&format!("-- params: [0]\n{newest}")).tune(&db.url(), &[]);
     assert!(warns(&alone.has_statuses(&["tuned"]).queries()[0], "single_sample"));
@@ -44,6 +44,35 @@ fn a_plan_that_harms_another_sample_is_not_locked() {
         Desk::with(&format!("-- params: [1]\n-- params: [0]\n{newest}")).tune(&db.url(), &[]);
     let reason = both.has_statuses(&["kept"]).queries()[0]["reason"].to_string();
     assert!(reason.contains("slower on sample 1"), "{reason}");
+}
+
+#[test]
+fn twin_statements_share_their_samples() {
+    let db = Server::shared().database(CLOSED_SHOP);
+    let newest = "SELECT n FROM t WHERE shop = $1 ORDER BY n DESC LIMIT 5";
+    let desk = Desk::with(&format!("-- params: [0]\n{newest};\n-- params: [1]\n{newest}"));
+    desk.tune(&db.url(), &[]).has_statuses(&["kept", "kept"]);
+}
+
+#[test]
+fn a_setting_that_ruins_the_queries_inside_a_function_does_not_win() {
+    let db = Server::shared().database(&format!(
+        "{CLOSED_SHOP} CREATE FUNCTION age(m int) RETURNS int LANGUAGE plpgsql STABLE
+             AS $$ BEGIN RETURN (SELECT max(n) FROM t) - m; END $$;"
+    ));
+    let desk = Desk::with("SELECT age(n) FROM t o WHERE shop = 0 ORDER BY n DESC LIMIT 20");
+    let query = &desk.tune(&db.url(), &[]).has_statuses(&["tuned"]).queries()[0];
+    assert!(query["action"]["settings"]["enable_indexscan"].is_null(), "{query:#}");
+}
+
+#[test]
+fn a_hint_that_the_application_ignores_is_no_baseline() {
+    let db = Server::shared().database(CLOSED_SHOP);
+    let desk = Desk::with("/*+ SeqScan(t) */ SELECT shop FROM t WHERE n = 5");
+    desk.tune(&db.url(), &[]).has_statuses(&["tuned"]);
+    db.sql(&format!("ALTER DATABASE {} SET pg_hint_plan.enable_hint = off", db.name));
+    std::fs::remove_dir_all(desk.path("run")).unwrap();
+    desk.tune(&db.url(), &[]).has_statuses(&["kept"]);
 }
 
 #[test]

@@ -41,6 +41,8 @@ pub struct Reading {
     /// Its `settings` are left empty.
     pub analysis: Analysis,
     pub names: PlanNames,
+    /// Whether it calls a function whose own queries the session may plan once and keep.
+    pub caches_plans: bool,
 }
 
 /// Reads the statement, or refuses it if it may write, lock or have any other side effect.
@@ -63,12 +65,12 @@ pub fn read(
             "SET LOCAL search_path = pg_catalog, pg_temp; SET LOCAL jit = off;
              SET LOCAL TimeZone = UTC; SET LOCAL DateStyle = ISO",
         )?;
-        let volatile_sources = safety::check(conn, &query, &server, trusted)?;
+        let found = safety::check(conn, &query, &server, trusted)?;
         let catalog = Catalog::load(conn, &query, server.version)?;
         let (graph, layout) = graph::build(&query, &catalog);
         let (order, mut may_vary) = determinism::read(&query, &catalog);
-        let volatile = !volatile_sources.is_empty();
-        may_vary.splice(..0, volatile_sources);
+        let volatile = !found.volatile.is_empty();
+        may_vary.splice(..0, found.volatile);
         let analysis = Analysis {
             graph,
             order,
@@ -78,7 +80,8 @@ pub fn read(
             tables: catalog.table_facts(),
             settings: Default::default(),
         };
-        Ok(Reading { analysis, names: PlanNames { layout, tables: catalog.tables } })
+        let names = PlanNames { layout, tables: catalog.tables };
+        Ok(Reading { analysis, names, caches_plans: found.caches_plans })
     })
 }
 

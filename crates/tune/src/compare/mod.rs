@@ -39,7 +39,7 @@ pub(crate) fn compare(
         let close = first.matches(second).map_err(|error| {
             BackendError::Obstructed(Problem::new(
                 format!("cannot spill the rows to compare their floats: {error}"),
-                "set TMPDIR to a folder with room",
+                "set TMPDIR to a folder with room, or raise ulimit -n",
             ))
         })?;
         difference = difference.filter(|_| !close);

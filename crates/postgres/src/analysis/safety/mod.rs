@@ -24,22 +24,34 @@ const LOCKS_ROWS: &str = "locks rows with FOR UPDATE or FOR SHARE";
 const CREATES_TABLE: &str = "creates a table with SELECT INTO";
 const RUNS_ARGUMENTS: &str = "runs queries that only its arguments name";
 
-/// For a safe statement, gives a sentence on each thing in it that differs from run to run.
+/// Volatile C functions of uuid-ossp and pgcrypto that only draw random numbers.
+const RANDOM_IN_C: [&str; 5] =
+    ["uuid_generate_v", "pg_random_", "pg_gen_salt", "pgp_sym_encrypt_", "pgp_pub_encrypt_"];
+
+/// What else was learnt of a safe statement.
+#[derive(Default)]
+pub struct Findings {
+    /// A sentence on each thing in it that differs from run to run.
+    pub volatile: BTreeSet<String>,
+    /// Whether it calls a function whose own queries the session may plan once and keep.
+    pub caches_plans: bool,
+}
+
 pub fn check(
     conn: &mut Connection,
     query: &Tree,
     server: &Server,
     trusted: &[String],
-) -> Result<BTreeSet<String>, AnalysisError> {
+) -> Result<Findings, AnalysisError> {
     let route = Route {
         told: "the statement".to_owned(),
         search_path: schemas(&server.search_path, &[&server.role]),
         trusted: false,
     };
     let mut check =
-        Check { conn, server, trusted, seen: BTreeSet::new(), volatile: BTreeSet::new() };
+        Check { conn, server, trusted, seen: BTreeSet::new(), found: Findings::default() };
     check.tree(query, Kind::Table, &route)?;
-    Ok(check.volatile)
+    Ok(check.found)
 }
 
 struct Check<'a> {
@@ -47,7 +59,7 @@ struct Check<'a> {
     server: &'a Server,
     trusted: &'a [String],
     seen: BTreeSet<(Reference, Vec<String>, bool)>,
-    volatile: BTreeSet<String>,
+    found: Findings,
 }
 
 /// How the statement reaches the object at hand.
@@ -97,7 +109,9 @@ impl Check<'_> {
 
     fn samples_randomly(&mut self, route: &Route) {
         let told = &route.told;
-        self.volatile.insert(format!("{told} samples other rows on each run; add REPEATABLE (1)"));
+        self.found
+            .volatile
+            .insert(format!("{told} samples other rows on each run; add REPEATABLE (1)"));
     }
 
     fn follow(
@@ -150,12 +164,14 @@ impl Check<'_> {
             Builtin::Effect(effect) => route.refuse(effect),
             Builtin::Opaque => route.doubt(object, RUNS_ARGUMENTS),
             Builtin::Harmless => Ok(()),
-            Builtin::Varies => {
-                let cure = "tune a copy with a fixed value in its place";
-                self.volatile.insert(format!("{} differs on each run; {cure}", route.told));
-                Ok(())
-            }
+            Builtin::Varies => self.varies(route),
         }
+    }
+
+    fn varies(&mut self, route: &Route) -> Result<(), AnalysisError> {
+        let cure = "tune a copy with a fixed value in its place";
+        self.found.volatile.insert(format!("{} differs on each run; {cure}", route.told));
+        Ok(())
     }
 
     fn function(
@@ -165,6 +181,8 @@ impl Check<'_> {
         route: &Route,
     ) -> Result<(), AnalysisError> {
         let Function { language, source, .. } = function;
+        self.found.caches_plans |= !matches!(language.as_str(), "c" | "internal");
+        let is_random = function.volatile && RANDOM_IN_C.iter().any(|it| source.starts_with(it));
         match language.as_str() {
             "sql" | "plpgsql" => {
                 let body = body::read(source, language == "plpgsql");
@@ -179,6 +197,7 @@ impl Check<'_> {
             }
             // An aggregate or a second name for a built-in: its `uses` say what it runs.
             "internal" => Ok(()),
+            "c" if is_random => self.varies(route),
             "c" if function.volatile => route.doubt(object, "is VOLATILE and written in C"),
             // The tablefunc extension declares these STABLE.
             "c" if source.starts_with("crosstab") || source.starts_with("connectby") => {
