@@ -2,6 +2,7 @@
 
 use planwright_engine::backend::KIND;
 use planwright_engine::Query;
+use planwright_plan::backend::Environment;
 use planwright_plan::problem::Problem;
 use planwright_plan::statement::statement_key;
 use planwright_plan::workload::split;
@@ -22,8 +23,9 @@ pub fn query(arguments: &arguments::Query) -> Result<Exit, Failure> {
     let mut query = arguments.parameters.iter().map(parameter).fold(Query::new(&sql), Query::parameter);
     if let Some(path) = &arguments.lock {
         let lock = super::read_lock(path)?;
+        let environment = Environment { backend: KIND.to_owned(), ..Environment::default() };
         let statement = split("", "", &sql).into_iter().next();
-        if let Some(entry) = statement.and_then(|it| lock.find(KIND, &statement_key(&it.sql))) {
+        if let Some(entry) = statement.and_then(|it| lock.find(&environment, &statement_key(&it.sql))) {
             query = query.hint(&entry.hint);
         }
     }
