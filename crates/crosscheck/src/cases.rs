@@ -39,13 +39,10 @@ pub fn cases_in(file: &Path) -> Vec<Case> {
 pub fn sample_folder() -> TempDir {
     let (here, folder) = (Path::new(env!("CARGO_MANIFEST_DIR")), TempDir::new().expect("a folder"));
     let root = folder.path();
-    for name in ["views", "transfers", "_unsealed"] {
+    furnish(root).expect("a folder that can be written");
+    for name in ["transfers", "_unsealed"] {
         fs::create_dir(root.join(name)).expect("a folder");
     }
-    for view in listing(&here.join("views")) {
-        fs::copy(&view, root.join("views").join(view.file_name().expect("a name"))).expect("a copy");
-    }
-    fs::write(root.join("planwright.toml"), include_str!("../cases/planwright.toml")).expect("a file");
     let script = fs::read_to_string(here.join("cases/folder.sql")).expect("a script");
     Oracle::default().set_up(&script.replace("FOLDER", &root.to_string_lossy()));
     let engine = Engine::open(root, Options::default()).expect("an engine");
@@ -53,6 +50,15 @@ pub fn sample_folder() -> TempDir {
         engine.seal("transfers", &[part], &Cancel::default()).expect("a seal");
     }
     folder
+}
+
+/// Gives a folder the views on `transfers`, and that table's configuration.
+pub(crate) fn furnish(folder: &Path) -> std::io::Result<()> {
+    fs::create_dir(folder.join("views"))?;
+    for view in listing(&Path::new(env!("CARGO_MANIFEST_DIR")).join("views")) {
+        fs::copy(&view, folder.join("views").join(view.file_name().unwrap_or_default()))?;
+    }
+    fs::write(folder.join("planwright.toml"), include_str!("../cases/planwright.toml"))
 }
 
 /// `None` if a name is not that of a rewrite.

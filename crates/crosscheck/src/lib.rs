@@ -5,6 +5,9 @@
 mod answer;
 mod cases;
 mod oracle;
+pub mod rewrite_gains;
+pub mod tpch;
+pub mod transfers;
 
 pub use answer::{Answer, Verdict, ask, judge};
 pub use cases::{Case, cases_in, sample_folder, switched_off};

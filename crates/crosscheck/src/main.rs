@@ -5,12 +5,35 @@ use std::process::ExitCode;
 
 use clap::{Args, Parser};
 use planwright_crosscheck::{Oracle, Verdict, ask, cases_in, judge, sample_folder, switched_off};
+use planwright_crosscheck::{rewrite_gains, tpch, transfers};
 use planwright_engine::{Engine, Options};
 
 #[derive(Parser)]
 enum Command {
     /// Run files of statements on both, and print where they disagree
     Differ(Differ),
+    /// Write the TPC-H tables
+    Tpch {
+        folder: PathBuf,
+        #[arg(long, default_value_t = 1.0)]
+        scale: f64,
+    },
+    /// Generate token transfers, sealed, with their views, in a new folder
+    Transfers {
+        folder: PathBuf,
+        #[arg(long, default_value_t = 5_000_000)]
+        rows: u64,
+        #[arg(long, default_value_t = 2000)]
+        segments: u64,
+    },
+    /// Time each view of a folder with each rewrite on and off
+    Rewrites {
+        folder: PathBuf,
+        /// Views to time [default: all]
+        views: Vec<String>,
+        #[arg(long, default_value_t = 3)]
+        pairs: usize,
+    },
 }
 
 #[derive(Args)]
@@ -34,8 +57,17 @@ struct Differ {
 fn main() -> ExitCode {
     let all_agree = match Command::parse() {
         Command::Differ(arguments) => differ(&arguments),
+        Command::Tpch { folder, scale } => passed(tpch::generate(&folder, scale).map(|()| true)),
+        Command::Transfers { folder, rows, segments } => {
+            passed(transfers::generate(&folder, rows, segments).map(|()| true))
+        }
+        Command::Rewrites { folder, views, pairs } => passed(rewrite_gains::measure(&folder, pairs, &views)),
     };
     ExitCode::from(u8::from(!all_agree))
+}
+
+fn passed(result: Result<bool, Box<dyn std::error::Error>>) -> bool {
+    result.inspect_err(|error| eprintln!("error: {error}")).unwrap_or(false)
 }
 
 fn differ(arguments: &Differ) -> bool {

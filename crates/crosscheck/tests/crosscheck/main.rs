@@ -1,3 +1,4 @@
 //! The engine against a real DuckDB.
 
+mod answers;
 mod cases;
