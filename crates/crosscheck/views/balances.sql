@@ -1,0 +1,1 @@
+SELECT token, holder, sum(change) AS balance FROM movements GROUP BY token, holder

@@ -1,0 +1,2 @@
+SELECT token, receiver, amount, block FROM amounts
+WHERE sender = '0x0000000000000000000000000000000000000000'

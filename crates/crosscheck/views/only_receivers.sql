@@ -1,0 +1,1 @@
+SELECT receiver FROM amounts EXCEPT SELECT sender FROM amounts

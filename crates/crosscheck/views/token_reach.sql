@@ -1,0 +1,1 @@
+SELECT token, count(DISTINCT receiver) AS receivers FROM amounts GROUP BY token
