@@ -97,6 +97,19 @@ pub enum ArithmeticOp {
     Negate,
 }
 
+impl ArithmeticOp {
+    pub fn symbol(self) -> &'static str {
+        match self {
+            ArithmeticOp::Add => "+",
+            ArithmeticOp::Subtract | ArithmeticOp::Negate => "-",
+            ArithmeticOp::Multiply => "*",
+            ArithmeticOp::Divide => "/",
+            ArithmeticOp::IntegerDivide => "//",
+            ArithmeticOp::Remainder => "%",
+        }
+    }
+}
+
 /// Takes the arguments and the number of rows, and gives that many values.
 pub type Kernel = Arc<dyn Fn(&[Datum], usize, &Context) -> Result<ArrayRef> + Send + Sync>;
 
@@ -177,14 +190,16 @@ impl Expr {
 
     /// Whether some row could make it raise an error.
     pub fn can_fail(&self) -> bool {
-        let itself = match &self.kind {
-            Kind::Try => return false,
+        self.kind != Kind::Try && (self.can_fail_itself() || self.args.iter().any(Expr::can_fail))
+    }
+
+    pub(crate) fn can_fail_itself(&self) -> bool {
+        match &self.kind {
             Kind::Cast { or_null } => !or_null && crate::cast::can_fail(&self.args[0].ty, &self.ty),
             Kind::Arithmetic { checked, .. } => *checked,
             Kind::Call(function) => function.can_fail,
             _ => false,
-        };
-        itself || self.args.iter().any(Expr::can_fail)
+        }
     }
 
     /// The terms of an AND, at any depth.

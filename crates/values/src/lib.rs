@@ -12,6 +12,7 @@ pub mod external;
 pub mod functions;
 pub mod packed;
 pub mod range;
+mod rows;
 pub mod table;
 mod types;
 mod value;

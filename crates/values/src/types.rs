@@ -93,6 +93,46 @@ impl Type {
     pub fn is_numeric(&self) -> bool {
         self.is_integer() || self.is_float() || matches!(self, Type::Decimal { .. } | Type::BigNum)
     }
+
+    /// The precision and scale that DuckDB gives the type when it meets a DECIMAL.
+    pub fn as_decimal(&self) -> Option<(u8, u8)> {
+        Some(match self {
+            Type::Decimal { precision, scale } => (*precision, *scale),
+            Type::Boolean => (1, 0),
+            Type::TinyInt | Type::UTinyInt => (3, 0),
+            Type::SmallInt | Type::USmallInt => (5, 0),
+            Type::Integer | Type::UInteger => (10, 0),
+            Type::BigInt => (19, 0),
+            Type::UBigInt => (20, 0),
+            Type::HugeInt | Type::UHugeInt => (38, 0),
+            _ => return None,
+        })
+    }
+
+    /// The least and the greatest value of an integer type.
+    pub fn integer_bounds(&self) -> Option<(i128, u128)> {
+        let bits = match self {
+            Type::TinyInt | Type::UTinyInt => 8,
+            Type::SmallInt | Type::USmallInt => 16,
+            Type::Integer | Type::UInteger => 32,
+            Type::BigInt | Type::UBigInt => 64,
+            Type::HugeInt | Type::UHugeInt => 128,
+            _ => return None,
+        };
+        let max = u128::MAX >> (128 - bits);
+        Some(if self.is_signed_integer() { (i128::MIN >> (128 - bits), max / 2) } else { (0, max) })
+    }
+
+    /// Whether both are integer types, and every value of this one is a value of `other`.
+    pub fn fits_in(&self, other: &Type) -> bool {
+        let bounds = self.integer_bounds().zip(other.integer_bounds());
+        bounds.is_some_and(|(inner, outer)| outer.0 <= inner.0 && inner.1 <= outer.1)
+    }
+
+    /// The type of the items, under any depth of lists.
+    pub fn innermost(&self) -> &Type {
+        if let Type::List(item) = self { item.innermost() } else { self }
+    }
 }
 
 impl fmt::Display for Type {

@@ -8,8 +8,11 @@ use arrow::array::{
     UInt32Array, new_null_array,
 };
 use arrow::compute::take;
+use arrow::datatypes::{ArrowPrimitiveType, DataType, Decimal128Type, Float64Type, Int64Type};
 
-use crate::{Result, Type};
+use crate::cast::cast;
+use crate::rows::Bytes;
+use crate::{Context, Result, Type};
 
 #[derive(Debug, Clone)]
 pub struct Value {
@@ -62,12 +65,25 @@ impl Value {
 
     /// `None` unless it is an integer that fits.
     pub fn as_i128(&self) -> Option<i128> {
-        todo!()
+        let whole = self.ty.is_integer() || self.ty == Type::BigNum;
+        whole.then(|| self.cast_to::<Decimal128Type>(&Type::HugeInt))?
     }
 
     /// A number, date or time as a point on a line, for estimates. It may be rounded.
     pub fn as_f64(&self) -> Option<f64> {
-        todo!()
+        match self.ty {
+            Type::Date | Type::Time | Type::Timestamp | Type::TimestampTz => {
+                let count = arrow::compute::cast(&self.array, &DataType::Int64).ok()?;
+                Some(count.as_primitive::<Int64Type>().iter().next()?? as f64)
+            }
+            Type::Boolean => self.as_bool().map(f64::from),
+            _ => self.ty.is_numeric().then(|| self.cast_to::<Float64Type>(&Type::Double))?,
+        }
+    }
+
+    fn cast_to<T: ArrowPrimitiveType>(&self, to: &Type) -> Option<T::Native> {
+        let array = cast(&self.array, &self.ty, to, true, &Context::PLAIN).ok()?;
+        array.as_primitive_opt::<T>()?.iter().next()?
     }
 }
 
@@ -82,13 +98,25 @@ impl Eq for Value {}
 
 impl Hash for Value {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        (&self.ty, self.as_text(), self.as_i128()).hash(state);
+        self.ty.hash(state);
+        if !self.is_null() {
+            Bytes::of(&self.array).as_ref().map(|bytes| bytes.get(0)).hash(state);
+        }
     }
 }
 
 /// As a SQL literal, for plans and messages.
 impl std::fmt::Display for Value {
-    fn fmt(&self, _f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        todo!()
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let text = cast(&self.array, &self.ty, &Type::Varchar, true, &Context::PLAIN);
+        let text = text.map(|array| Value { ty: Type::Varchar, array });
+        let Some(text) = text.as_ref().ok().and_then(Value::as_text) else {
+            return f.write_str("NULL");
+        };
+        match &self.ty {
+            ty if ty.is_numeric() || *ty == Type::Boolean => f.write_str(text),
+            Type::Varchar | Type::Packed(_) => write!(f, "'{}'", text.replace('\'', "''")),
+            ty => write!(f, "'{}'::{ty}", text.replace('\'', "''")),
+        }
     }
 }

@@ -1,92 +1,131 @@
 //! Builds expressions by DuckDB's typing rules, adding the casts that they imply.
 
-use crate::{ArithmeticOp, CompareOp, Expr, Result, Type};
+mod arithmetic;
+mod coercion;
+mod literal;
 
-/// A number as written: `7`, `-2147483648`, `1_000`, `1.50`, `1e3`, or one past 128 bits.
-pub fn number(_text: &str) -> Result<Expr> {
-    todo!()
+use std::iter::once;
+use std::sync::Arc;
+
+pub use arithmetic::arithmetic;
+use coercion::comparison_type_of;
+pub use coercion::{common_type, comparison_type, implicit_cost, union_type};
+pub use literal::{number, string};
+
+use crate::{CompareOp, Context, Error, Expr, Function, Kind, Result, Type, Value, eval};
+
+/// A cast to the same type only stops a literal adapting. As in DuckDB, a cast that cannot
+/// succeed fails when it meets a value, so never in a branch that is not taken.
+pub fn cast(expr: Expr, to: &Type, or_null: bool) -> Result<Expr> {
+    if let Some(value) = expr.as_value() {
+        let zoned = [&value.ty, to].iter().any(|ty| *ty.innermost() == Type::TimestampTz);
+        if (!zoned || value.ty == *to || value.is_null())
+            && let Ok(array) = crate::cast::cast(&value.array, &value.ty, to, or_null, &Context::PLAIN)
+        {
+            return Ok(Value { ty: to.clone(), array }.into());
+        }
+    }
+    if expr.ty == *to {
+        return Ok(expr);
+    }
+    Ok(Expr::new(Kind::Cast { or_null }, vec![expr], to.clone()))
 }
 
-/// A string as written.
-pub fn string(_text: &str) -> Expr {
-    todo!()
+fn cast_all(exprs: impl IntoIterator<Item = Expr>, to: &Type) -> Result<Vec<Expr>> {
+    exprs.into_iter().map(|expr| cast(expr, to, false)).collect()
 }
 
-/// An error if DuckDB has no such cast. A cast to the same type only stops a literal adapting.
-pub fn cast(_expr: Expr, _to: &Type, _or_null: bool) -> Result<Expr> {
-    todo!()
+pub fn compare(op: CompareOp, left: Expr, right: Expr) -> Result<Expr> {
+    let ty = comparison_type(op, &left, &right)?;
+    Ok(Expr::new(Kind::Compare(op), cast_all([left, right], &ty)?, Type::Boolean))
 }
 
-/// What passing `expr` as a `to` costs when overloads are ranked. `None` if it needs a CAST.
-pub fn implicit_cost(_expr: &Expr, _to: &Type) -> Option<u32> {
-    todo!()
+pub fn between(value: Expr, low: Expr, high: Expr) -> Result<Expr> {
+    let ty = comparison_type_of(CompareOp::LtEq, &value, [&low, &high])?;
+    let (value, low, high) =
+        (cast(value, &ty, false)?, cast(low, &ty, false)?, cast(high, &ty, false)?);
+    if !value.is_volatile() {
+        let above = compare(CompareOp::GtEq, value.clone(), low)?;
+        return Ok(and(vec![above, compare(CompareOp::LtEq, value, high)?]));
+    }
+    // Two comparisons would each draw a value of their own.
+    let kernel = Arc::new(|args: &[_], _, _: &Context| eval::between(&args[0], &args[1], &args[2]));
+    let function =
+        Function { name: "between", volatile: false, strict: false, can_fail: false, kernel };
+    Ok(Expr::new(Kind::Call(function), vec![value, low, high], Type::Boolean))
 }
 
-/// The one type for the branches of a CASE, a column of VALUES, or the items of a list.
-pub fn common_type<'a>(_exprs: impl IntoIterator<Item = &'a Expr>) -> Result<Type> {
-    todo!()
-}
-
-/// The type of a column of a set operation, which combines more than `common_type` does.
-pub fn union_type(_left: &Type, _right: &Type) -> Result<Type> {
-    todo!()
-}
-
-/// The type in which the two are compared.
-pub fn comparison_type(_op: CompareOp, _left: &Expr, _right: &Expr) -> Result<Type> {
-    todo!()
-}
-
-pub fn compare(_op: CompareOp, _left: Expr, _right: Expr) -> Result<Expr> {
-    todo!()
-}
-
-pub fn between(_value: Expr, _low: Expr, _high: Expr) -> Result<Expr> {
-    todo!()
-}
-
-pub fn in_list(_value: Expr, _list: Vec<Expr>) -> Result<Expr> {
-    todo!()
-}
-
-/// On numbers. For any other operands, `functions::call` has the operator.
-pub fn arithmetic(_op: ArithmeticOp, _args: Vec<Expr>) -> Result<Expr> {
-    todo!()
+pub fn in_list(value: Expr, list: Vec<Expr>) -> Result<Expr> {
+    let ty = comparison_type_of(CompareOp::Eq, &value, &list)?;
+    Ok(Expr::new(Kind::In, cast_all(once(value).chain(list), &ty)?, Type::Boolean))
 }
 
 /// Casts to BOOLEAN, as WHERE, AND, OR, NOT and WHEN do.
-pub fn condition(_expr: Expr) -> Result<Expr> {
-    todo!()
+pub fn condition(expr: Expr) -> Result<Expr> {
+    cast(expr, &Type::Boolean, false)
 }
 
-pub fn case(_branches: Vec<(Expr, Expr)>, _otherwise: Option<Expr>) -> Result<Expr> {
-    todo!()
+pub fn case(branches: Vec<(Expr, Expr)>, otherwise: Option<Expr>) -> Result<Expr> {
+    let otherwise = otherwise.unwrap_or_else(|| Value::null(Type::Null).into());
+    let ty = common_type(once(&otherwise).chain(branches.iter().map(|branch| &branch.1)))?;
+    let mut args = Vec::with_capacity(2 * branches.len() + 1);
+    for (when, then) in branches {
+        args.extend([condition(when)?, cast(then, &ty, false)?]);
+    }
+    args.push(cast(otherwise, &ty, false)?);
+    Ok(Expr::new(Kind::Case, args, ty))
 }
 
-pub fn coalesce(_args: Vec<Expr>) -> Result<Expr> {
-    todo!()
+pub fn coalesce(args: Vec<Expr>) -> Result<Expr> {
+    if args.is_empty() {
+        return Err(Error::invalid("COALESCE has no arguments", "give it at least one"));
+    }
+    let ty = common_type(&args)?;
+    Ok(Expr::new(Kind::Coalesce, cast_all(args, &ty)?, ty))
 }
 
 /// Of boolean terms. Nested ANDs are flattened; no terms give TRUE.
-pub fn and(_terms: Vec<Expr>) -> Expr {
-    todo!()
+pub fn and(terms: Vec<Expr>) -> Expr {
+    connect(Kind::And, terms)
 }
 
 /// Of boolean terms. Nested ORs are flattened; no terms give FALSE.
-pub fn or(_terms: Vec<Expr>) -> Expr {
-    todo!()
+pub fn or(terms: Vec<Expr>) -> Expr {
+    connect(Kind::Or, terms)
 }
 
-pub fn not(_term: Expr) -> Expr {
-    todo!()
+fn connect(kind: Kind, terms: Vec<Expr>) -> Expr {
+    let mut flat = Vec::new();
+    for term in terms {
+        match term.kind == kind {
+            // Taking the list over keeps a long chain, built term by term, linear.
+            true if flat.is_empty() => flat = term.args,
+            true => flat.extend(term.args),
+            false => flat.push(term),
+        }
+    }
+    match flat.len() {
+        0 => Value::boolean(kind == Kind::And).into(),
+        1 => flat.remove(0),
+        _ => Expr::new(kind, flat, Type::Boolean),
+    }
 }
 
-pub fn is_null(_expr: Expr) -> Expr {
-    todo!()
+pub fn not(term: Expr) -> Expr {
+    Expr::new(Kind::Not, vec![term], Type::Boolean)
+}
+
+pub fn is_null(expr: Expr) -> Expr {
+    Expr::new(Kind::IsNull, vec![expr], Type::Boolean)
 }
 
 /// What to hash or sort in place of `expr`. It is `expr` itself unless equal values can differ
 /// in their bits, as with floats and intervals. A key has the same type, and equals its value.
-pub fn key(_expr: Expr) -> Expr {
-    todo!()
+pub fn key(expr: Expr) -> Expr {
+    let plain = !matches!(expr.ty.innermost(), Type::Float | Type::Double | Type::Interval);
+    if plain || expr.kind == Kind::Key {
+        return expr;
+    }
+    let ty = expr.ty.clone();
+    Expr::new(Kind::Key, vec![expr], ty)
 }

@@ -1,9 +1,23 @@
 //! Evaluates expressions on batches.
 
-use arrow::array::{ArrayRef, BooleanArray, RecordBatch};
+mod arithmetic;
+mod branches;
+mod compare;
+mod input;
+mod logic;
+mod membership;
+mod node;
+
+use arrow::array::{Array, ArrayRef, BooleanArray, RecordBatch, UInt32Array, new_empty_array};
+use arrow::compute::take;
 use chrono_tz::Tz;
 
-use crate::{ColumnId, Expr, Result, Value};
+pub(crate) use compare::between;
+pub use compare::{compare, key};
+use input::Input;
+use node::Node;
+
+use crate::{ColumnId, Expr, Result, Value, rows};
 
 /// What stays the same throughout one statement.
 #[derive(Debug, Clone, Copy)]
@@ -15,6 +29,11 @@ pub struct Context {
     pub max_bytes: usize,
 }
 
+impl Context {
+    /// For work that depends on no statement.
+    pub const PLAIN: Context = Context { zone: Tz::UTC, now: 0, max_bytes: usize::MAX };
+}
+
 #[derive(Debug, Clone)]
 pub enum Datum {
     Array(ArrayRef),
@@ -23,33 +42,71 @@ pub enum Datum {
 }
 
 impl Datum {
-    pub fn into_array(self, _rows: usize, _context: &Context) -> Result<ArrayRef> {
-        todo!()
+    pub fn into_array(self, rows: usize, context: &Context) -> Result<ArrayRef> {
+        match self {
+            Datum::Scalar(value) if rows != 1 => {
+                let bytes = rows::payload(&value, 0..1).saturating_mul(rows);
+                rows::check_size(bytes, context.max_bytes)?;
+                Ok(take(&value, &UInt32Array::from(vec![0; rows]), None)?)
+            }
+            Datum::Array(array) | Datum::Scalar(array) => Ok(array),
+        }
+    }
+
+    /// The elements that it holds: one for each row, or one for all.
+    pub(crate) fn held(&self) -> &ArrayRef {
+        let (Datum::Array(array) | Datum::Scalar(array)) = self;
+        array
+    }
+
+    fn stands_for_all(&self) -> bool {
+        matches!(self, Datum::Scalar(_))
+    }
+
+    /// Another array in the same role.
+    fn holding(&self, array: ArrayRef) -> Datum {
+        if self.stands_for_all() { Datum::Scalar(array) } else { Datum::Array(array) }
+    }
+}
+
+impl arrow::array::Datum for Datum {
+    fn get(&self) -> (&dyn Array, bool) {
+        (self.held().as_ref(), self.stands_for_all())
     }
 }
 
 /// An expression made ready for batches of one layout. Cheap to call, `Send` and `Sync`.
 #[derive(Debug)]
-pub struct Evaluator {}
+pub struct Evaluator(Node);
 
 impl Evaluator {
     /// `layout` names the columns of the batches, in order.
-    pub fn new(_expr: &Expr, _layout: &[ColumnId]) -> Result<Evaluator> {
-        todo!()
+    pub fn new(expr: &Expr, layout: &[ColumnId]) -> Result<Evaluator> {
+        Node::new(expr, layout).map(Evaluator)
     }
 
-    pub fn evaluate(&self, _batch: &RecordBatch, _context: &Context) -> Result<ArrayRef> {
-        todo!()
+    pub fn evaluate(&self, batch: &RecordBatch, context: &Context) -> Result<ArrayRef> {
+        match batch.num_rows() {
+            0 => Ok(new_empty_array(&self.0.ty.arrow())),
+            rows => {
+                let input = Input::new(batch.columns(), rows, context);
+                self.0.evaluate(&input)?.into_array(rows, context)
+            }
+        }
     }
 
     /// For a condition: which rows it is true of, with no NULLs. In an AND, a term is not
     /// evaluated for rows that an earlier one made false or NULL.
-    pub fn select(&self, _batch: &RecordBatch, _context: &Context) -> Result<BooleanArray> {
-        todo!()
+    pub fn select(&self, batch: &RecordBatch, context: &Context) -> Result<BooleanArray> {
+        match batch.num_rows() {
+            0 => Ok(Vec::<bool>::new().into()),
+            rows => Ok(logic::select(&self.0, &Input::new(batch.columns(), rows, context))?.into()),
+        }
     }
 }
 
 /// The value of an expression without columns.
-pub fn constant(_expr: &Expr, _context: &Context) -> Result<Value> {
-    todo!()
+pub fn constant(expr: &Expr, context: &Context) -> Result<Value> {
+    let value = Node::new(expr, &[])?.evaluate(&Input::new(&[], 1, context))?;
+    Ok(Value { ty: expr.ty.clone(), array: value.held().clone() })
 }

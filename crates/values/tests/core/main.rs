@@ -1,0 +1,1 @@
+//! Stored formats, and what the evaluator promises beyond DuckDB's answers.
