@@ -47,13 +47,21 @@ pub struct Expr {
 pub enum Kind {
     Column(ColumnId),
     /// A string or integer written in the statement `adapts` to the type that its context needs.
-    Literal { value: Value, adapts: bool },
+    Literal {
+        value: Value,
+        adapts: bool,
+    },
     /// To the expression's type.
-    Cast { or_null: bool },
+    Cast {
+        or_null: bool,
+    },
     /// Of two arguments of one type.
     Compare(CompareOp),
     /// `checked` is false only where the result is proven to fit.
-    Arithmetic { op: ArithmeticOp, checked: bool },
+    Arithmetic {
+        op: ArithmeticOp,
+        checked: bool,
+    },
     /// Of any number of arguments. One is not evaluated for rows that those before it decided.
     And,
     Or,

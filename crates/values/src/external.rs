@@ -141,7 +141,10 @@ pub fn import(array: &ArrayRef, field: &Field) -> Result<ArrayRef> {
         (DataType::Dictionary(_, values), _) => {
             import(&convert(array, values)?, &field.clone().with_data_type(*values.clone()))?
         }
-        (DataType::List(item) | DataType::LargeList(item) | DataType::FixedSizeList(item, _), _) => {
+        (
+            DataType::List(item) | DataType::LargeList(item) | DataType::FixedSizeList(item, _),
+            _,
+        ) => {
             let lists = convert(array, &DataType::List(item.clone()))?;
             Arc::new(rows::map_items(lists.as_list(), &|items| import(items, item))?)
         }

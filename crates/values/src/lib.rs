@@ -19,6 +19,8 @@ mod value;
 
 pub use error::{Error, ErrorKind, Result};
 pub use eval::{Context, Datum, Evaluator};
-pub use expr::{ArithmeticOp, Column, ColumnId, ColumnIds, CompareOp, Expr, Function, Kernel, Kind};
+pub use expr::{
+    ArithmeticOp, Column, ColumnId, ColumnIds, CompareOp, Expr, Function, Kernel, Kind,
+};
 pub use types::{Packing, Type};
 pub use value::Value;

@@ -23,7 +23,10 @@ pub enum Type {
     BigNum,
     Float,
     Double,
-    Decimal { precision: u8, scale: u8 },
+    Decimal {
+        precision: u8,
+        scale: u8,
+    },
     Varchar,
     Blob,
     Date,
@@ -73,7 +76,10 @@ impl Type {
     }
 
     pub fn is_signed_integer(&self) -> bool {
-        matches!(self, Type::TinyInt | Type::SmallInt | Type::Integer | Type::BigInt | Type::HugeInt)
+        matches!(
+            self,
+            Type::TinyInt | Type::SmallInt | Type::Integer | Type::BigInt | Type::HugeInt
+        )
     }
 
     pub fn is_unsigned_integer(&self) -> bool {

@@ -4,7 +4,9 @@ use itertools::Itertools;
 
 use super::coercion::decimal_parts;
 use super::{cast, cast_all, implicit_cost};
-use crate::ArithmeticOp::{self, Add, Divide, IntegerDivide, Multiply, Negate, Remainder, Subtract};
+use crate::ArithmeticOp::{
+    self, Add, Divide, IntegerDivide, Multiply, Negate, Remainder, Subtract,
+};
 use crate::{Error, Expr, Kind, Result, Type, Value};
 
 const NUMBERS: [Type; 14] = [

@@ -211,7 +211,8 @@ pub(super) fn comparison_type_of<'a>(
             // For equality, text is read as the type of the other side.
             Type::Varchar => {
                 let mut sides = [&left.ty, &right.ty].into_iter();
-                let other = sides.find(|ty| !matches!(ty, Type::Varchar | Type::Packed(_) | Type::Null));
+                let other =
+                    sides.find(|ty| !matches!(ty, Type::Varchar | Type::Packed(_) | Type::Null));
                 other.cloned().unwrap_or(Type::Varchar)
             }
             ty => ty,

@@ -20,7 +20,8 @@ pub fn cast(expr: Expr, to: &Type, or_null: bool) -> Result<Expr> {
     if let Some(value) = expr.as_value() {
         let zoned = [&value.ty, to].iter().any(|ty| *ty.innermost() == Type::TimestampTz);
         if (!zoned || value.ty == *to || value.is_null())
-            && let Ok(array) = crate::cast::cast(&value.array, &value.ty, to, or_null, &Context::PLAIN)
+            && let Ok(array) =
+                crate::cast::cast(&value.array, &value.ty, to, or_null, &Context::PLAIN)
         {
             return Ok(Value { ty: to.clone(), array }.into());
         }

@@ -57,7 +57,8 @@ pub fn to_text(array: &ArrayRef, from: &Type, context: &Context) -> Result<Array
             each(&|row, out| write_interval(values.value(row), out))
         }
         Type::List(item) => {
-            let as_text = |items: &ArrayRef| super::cast(items, item, &Type::Varchar, false, context);
+            let as_text =
+                |items: &ArrayRef| super::cast(items, item, &Type::Varchar, false, context);
             let lists = map_items(array.as_list(), &as_text)?;
             each(&|row, out| write_list(&lists, row, matches!(**item, Type::List(_)), out))
         }

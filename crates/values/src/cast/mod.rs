@@ -105,10 +105,12 @@ pub fn can_fail(from: &Type, to: &Type) -> bool {
         (_, Type::Boolean) => is_number(from),
         (_, Type::Float | Type::Double) => from.as_decimal().is_some(),
         (Type::HugeInt | Type::UHugeInt, Type::Decimal { .. }) => false,
-        (_, Type::Decimal { precision, scale }) => from.as_decimal().is_some_and(|(digits, own)| {
-            // Rounding can carry into one more digit.
-            digits - own + u8::from(own > *scale) <= precision - scale
-        }),
+        (_, Type::Decimal { precision, scale }) => {
+            from.as_decimal().is_some_and(|(digits, own)| {
+                // Rounding can carry into one more digit.
+                digits - own + u8::from(own > *scale) <= precision - scale
+            })
+        }
         (Type::Boolean, _) => to.is_integer(),
         (Type::Decimal { precision, scale }, _) => {
             let limit = POWERS_OF_TEN[usize::from(precision - scale)];

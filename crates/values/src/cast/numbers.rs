@@ -202,7 +202,9 @@ fn from_float(array: &ArrayRef, to: &Type, context: &Context) -> Result<ArrayRef
     Ok(match to {
         Type::Double => doubles.clone(),
         Type::Boolean => {
-            Arc::new(BooleanArray::from_unary(doubles.as_primitive::<Float64Type>(), |it| it != 0.0))
+            Arc::new(BooleanArray::from_unary(doubles.as_primitive::<Float64Type>(), |it| {
+                it != 0.0
+            }))
         }
         Type::Float => Arc::new(primitives::<Float32Type>(array, |row| {
             Some(values[row] as f32).filter(|it| it.is_finite() || !values[row].is_finite())

@@ -18,7 +18,11 @@ const UNITS: [(&[&str], Field, i64); 13] = [
     (&["quarter", "quarters"], Field::Months, 3),
     (&["decade", "decades", "dec", "decs"], Field::Months, 120),
     (&["century", "centuries", "cent", "c"], Field::Months, 1200),
-    (&["millennium", "millennia", "millenniums", "millenium", "mil", "mils"], Field::Months, 12_000),
+    (
+        &["millennium", "millennia", "millenniums", "millenium", "mil", "mils"],
+        Field::Months,
+        12_000,
+    ),
     (
         &["millisecond", "milliseconds", "ms", "msec", "msecs", "msecond", "mseconds"],
         Field::Micros,
@@ -99,7 +103,8 @@ pub fn interval(text: &str) -> Option<IntervalMonthDayNano> {
             [] if first && cursor.0.is_empty() => b"second",
             name => name,
         };
-        let named = |names: &[&str]| names.iter().any(|it| it.as_bytes().eq_ignore_ascii_case(name));
+        let named =
+            |names: &[&str]| names.iter().any(|it| it.as_bytes().eq_ignore_ascii_case(name));
         let &(_, field, length) = UNITS.iter().find(|unit| named(unit.0))?;
         sum.add(field, (sign * count).checked_mul(length)?)?;
         sum.add_fraction(field, length, sign as f64 * fraction)?;

@@ -11,7 +11,9 @@ use arrow::datatypes::{
 use num_traits::{CheckedRem, Float, PrimInt, WrappingAdd, WrappingMul, WrappingSub};
 
 use super::logic::filled;
-use crate::ArithmeticOp::{self, Add, Divide, IntegerDivide, Multiply, Negate, Remainder, Subtract};
+use crate::ArithmeticOp::{
+    self, Add, Divide, IntegerDivide, Multiply, Negate, Remainder, Subtract,
+};
 use crate::cast::{POWERS_OF_TEN, cast};
 use crate::{Context, Datum, Error, Result, Type, Value, bignum, rows};
 
@@ -51,7 +53,9 @@ impl Operation<'_> {
 
     fn integers<T>(&self) -> Result<ArrayRef>
     where
-        T: ArrowPrimitiveType<Native: PrimInt + CheckedRem + WrappingAdd + WrappingSub + WrappingMul>,
+        T: ArrowPrimitiveType<
+            Native: PrimInt + CheckedRem + WrappingAdd + WrappingSub + WrappingMul,
+        >,
     {
         // Each arm names its operator, so that its loop holds no branch on it.
         match (self.op, self.checked) {
@@ -138,7 +142,8 @@ impl Operation<'_> {
     }
 
     fn nulls(&self) -> Option<NullBuffer> {
-        let [left, right] = self.sides().map(|it| it.held().nulls().filter(|_| !it.stands_for_all()));
+        let [left, right] =
+            self.sides().map(|it| it.held().nulls().filter(|_| !it.stands_for_all()));
         NullBuffer::union(left, right)
     }
 
@@ -161,12 +166,18 @@ impl Operation<'_> {
         let nulls = self.nulls();
         if failed {
             let at = |side: &[T::Native], row: usize| side[row.min(side.len() - 1)];
-            self.find_failure(nulls.as_ref(), &|row| operator(at(left, row), at(right, row)).is_none())?;
+            self.find_failure(nulls.as_ref(), &|row| {
+                operator(at(left, row), at(right, row)).is_none()
+            })?;
         }
         Ok(Arc::new(PrimitiveArray::<T>::new(values.into(), nulls).with_data_type(self.ty.arrow())))
     }
 
-    fn find_failure(&self, nulls: Option<&NullBuffer>, fails: &dyn Fn(usize) -> bool) -> Result<()> {
+    fn find_failure(
+        &self,
+        nulls: Option<&NullBuffer>,
+        fails: &dyn Fn(usize) -> bool,
+    ) -> Result<()> {
         match (0..self.rows).find(|row| nulls.is_none_or(|it| it.is_valid(*row)) && fails(*row)) {
             Some(row) => Err(self.failure(row)?),
             None => Ok(()),

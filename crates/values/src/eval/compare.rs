@@ -86,8 +86,9 @@ pub fn key(array: &ArrayRef) -> Result<ArrayRef> {
 fn carried(interval: IntervalMonthDayNano) -> IntervalMonthDayNano {
     let clamp = |count: i64| count.clamp(i32::MIN.into(), i32::MAX.into());
     let micros = interval.nanoseconds;
-    let all_days =
-        i64::from(interval.months) * 30 + i64::from(interval.days) + micros.div_euclid(MICROS_PER_DAY);
+    let all_days = i64::from(interval.months) * 30
+        + i64::from(interval.days)
+        + micros.div_euclid(MICROS_PER_DAY);
     let months = clamp(all_days.div_euclid(30));
     let days = clamp(all_days - months * 30);
     let spilled = (all_days - months * 30 - days).wrapping_mul(MICROS_PER_DAY);

@@ -49,7 +49,11 @@ pub fn select(condition: &Node, input: &Input) -> Result<BooleanBuffer> {
 }
 
 /// The `open` rows that the condition is true of.
-pub fn select_among(condition: &Node, open: &BooleanBuffer, input: &Input) -> Result<BooleanBuffer> {
+pub fn select_among(
+    condition: &Node,
+    open: &BooleanBuffer,
+    input: &Input,
+) -> Result<BooleanBuffer> {
     Ok(match open.count_set_bits() {
         0 => open.clone(),
         needed if condition.narrows(needed, input.rows) => {

@@ -51,7 +51,8 @@ impl Node {
         };
         let args = args.into_iter().map(|arg| Node::new(arg, layout));
         let args = args.collect::<Result<Vec<_>>>()?;
-        let varies = |arg: &Node| arg.ty.arrow().primitive_width().is_none() && arg.ty != Type::Boolean;
+        let varies =
+            |arg: &Node| arg.ty.arrow().primitive_width().is_none() && arg.ty != Type::Boolean;
         let own = match &expr.kind {
             _ if expr.can_fail_itself() => Cost::Prohibitive,
             // Even TRY_CAST refuses some texts.
@@ -98,8 +99,15 @@ impl Node {
         }
     }
 
-    fn apply(&self, kind: &Kind, args: &[Datum], rows: usize, context: &Context) -> Result<ArrayRef> {
-        let converted = |or_null| cast(args[0].held(), &self.args[0].ty, &self.ty, or_null, context);
+    fn apply(
+        &self,
+        kind: &Kind,
+        args: &[Datum],
+        rows: usize,
+        context: &Context,
+    ) -> Result<ArrayRef> {
+        let converted =
+            |or_null| cast(args[0].held(), &self.args[0].ty, &self.ty, or_null, context);
         match kind {
             Kind::Cast { or_null } => converted(*or_null),
             Kind::Pack(_) | Kind::Unpack => converted(false),
@@ -116,7 +124,9 @@ impl Node {
                 let result = (function.kernel)(args, rows, context)?;
                 if result.len() != rows || *result.data_type() != self.ty.arrow() {
                     let name = function.name;
-                    return Err(Error::internal(format!("{name} gave a result of the wrong shape")));
+                    return Err(Error::internal(format!(
+                        "{name} gave a result of the wrong shape"
+                    )));
                 }
                 Ok(result)
             }

@@ -63,7 +63,10 @@ fn decided_rows_skip_what_can_fail() {
     let expected = BooleanArray::from(vec![Some(true), Some(true), None, Some(false)]);
     assert_eq!(evaluate(&either, &rows).unwrap().as_boolean(), &expected);
     let both = Evaluator::new(&build::and(vec![build::not(zero), three]), &[X.id]).unwrap();
-    assert_eq!(both.select(&rows, &Context::PLAIN).unwrap(), vec![false, true, false, false].into());
+    assert_eq!(
+        both.select(&rows, &Context::PLAIN).unwrap(),
+        vec![false, true, false, false].into()
+    );
 }
 
 #[test]
@@ -109,16 +112,19 @@ fn a_batch_needs_no_columns() {
 
 #[test]
 fn items_outside_a_slice_are_not_cast() {
-    let lists = ListArray::from_iter_primitive::<Int32Type, _, _>([Some([Some(999)]), Some([Some(1)])]);
+    let lists =
+        ListArray::from_iter_primitive::<Int32Type, _, _>([Some([Some(999)]), Some([Some(1)])]);
     let list_of = |item| Type::List(Arc::new(item));
     let second: ArrayRef = Arc::new(lists.slice(1, 1));
-    let narrow = cast(&second, &list_of(Type::Integer), &list_of(Type::TinyInt), false, &Context::PLAIN);
+    let narrow =
+        cast(&second, &list_of(Type::Integer), &list_of(Type::TinyInt), false, &Context::PLAIN);
     assert_eq!(narrow.unwrap().as_list::<i32>().values().len(), 1);
 }
 
 #[test]
 fn try_cast_refuses_text_that_duckdb_may_read() {
     let texts: ArrayRef = Arc::new(StringArray::from(vec!["2024-01-01 10:00:00 PST"]));
-    let error = cast(&texts, &Type::Varchar, &Type::TimestampTz, true, &Context::PLAIN).unwrap_err();
+    let error =
+        cast(&texts, &Type::Varchar, &Type::TimestampTz, true, &Context::PLAIN).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Unsupported);
 }

@@ -31,7 +31,8 @@ fn what_is_exported_comes_back() {
     ] {
         let texts: ArrayRef = Arc::new(StringArray::from(vec![Some(text), None]));
         let array = cast(&texts, &Type::Varchar, &ty, false, &context).unwrap();
-        let (field, outside) = (export_field("x", &ty, &context), export(&array, &ty, &context).unwrap());
+        let (field, outside) =
+            (export_field("x", &ty, &context), export(&array, &ty, &context).unwrap());
         outside.to_data().validate_full().unwrap();
         assert_eq!(outside.data_type(), field.data_type());
         assert_eq!(import_type(&field).unwrap(), ty);

@@ -98,7 +98,10 @@ fn stored_bytes_never_change() {
         assert_eq!(packed(text, Packing::Integer), bytes, "{text}");
     }
     let past_256_bits = (BigInt::from(1) << 256u32).to_string();
-    assert_eq!(packed(&past_256_bits, Packing::Integer), [b"\xFF", past_256_bits.as_bytes()].concat());
+    assert_eq!(
+        packed(&past_256_bits, Packing::Integer),
+        [b"\xFF", past_256_bits.as_bytes()].concat()
+    );
     assert_eq!(encoded(&(BigInt::from(1) << 1000u32))[..7], [0xFE, 0, 0, 0, 126, 1, 0]);
 
     assert_eq!(packed(&format!("0x{}", "1f".repeat(20)), Packing::Address), [0x1F; 20]);
