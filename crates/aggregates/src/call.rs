@@ -1,6 +1,7 @@
 //! A call to an aggregate or window function, with its types settled.
 
-use planwright_values::{Expr, Type};
+use arrow::compute::SortOptions;
+use planwright_values::{Expr, Type, Value};
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct SortKey {
@@ -9,10 +10,17 @@ pub struct SortKey {
     pub nulls_first: bool,
 }
 
+impl SortKey {
+    pub(crate) fn options(&self) -> SortOptions {
+        SortOptions { descending: self.descending, nulls_first: self.nulls_first }
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Aggregate {
     /// The function's main name: `count` (with no arguments for `count(*)`), `sum`, `min`, ...
     pub name: &'static str,
+    /// A separator, a quantile or a number of rows is a literal, and must stay one.
     pub args: Vec<Expr>,
     pub distinct: bool,
     pub filter: Option<Expr>,
@@ -28,6 +36,25 @@ impl Aggregate {
     pub fn exprs_mut(&mut self) -> impl Iterator<Item = &mut Expr> {
         let order = self.order.iter_mut().map(|key| &mut key.expr);
         self.args.iter_mut().chain(&mut self.filter).chain(order)
+    }
+
+    pub fn over_no_rows(&self) -> Value {
+        if self.name == "count" { Value::bigint(0) } else { Value::null(self.ty.clone()) }
+    }
+
+    /// Whether the result depends on the order in which rows arrive, other than through ties.
+    pub fn depends_on_input_order(&self) -> bool {
+        let names = ["first", "last", "any_value", "list", "string_agg", "mode"];
+        self.order.is_empty() && names.contains(&self.name)
+    }
+
+    /// Whether it has a DISTINCT that can change the result.
+    pub fn drops_duplicates(&self) -> bool {
+        let idempotent = matches!(
+            self.name,
+            "min" | "max" | "bool_and" | "bool_or" | "bit_and" | "bit_or" | "first" | "any_value"
+        );
+        self.distinct && !idempotent
     }
 }
 
@@ -59,6 +86,7 @@ pub enum FrameUnit {
     Groups,
 }
 
+/// Once settled, an offset of a RANGE frame is the value of the sort key at that edge.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Bound {
     Unbounded,

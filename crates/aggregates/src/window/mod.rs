@@ -1,0 +1,193 @@
+//! Evaluates window functions over a sorted stream.
+//!
+//! Only the calls' arguments are held, and only while some call can still reach them. Whenever
+//! more rows are settled, those held become one chunk, however many partitions it has.
+
+mod chunk;
+mod folded;
+mod frames;
+mod layout;
+mod ordered;
+mod plan;
+mod positional;
+mod source;
+mod tree;
+
+use std::ops::Range;
+
+use arrow::array::{Array, ArrayRef, AsArray, UInt64Array};
+use arrow::compute::{concat, take};
+use arrow::datatypes::DataType;
+use planwright_values::{Context, Error, Expr, Result};
+
+use crate::{SortKey, WindowCall};
+use chunk::{Chunk, Columns, Reach};
+pub(crate) use folded::Folded;
+use plan::{Planned, Planner};
+pub(crate) use source::Source;
+
+pub(crate) trait Call: Send {
+    /// The chunk has other rows now.
+    fn load(&mut self, chunk: &Chunk) -> Result<()>;
+
+    /// Each call's rows follow those of the call before.
+    fn evaluate(&mut self, chunk: &Chunk, rows: Range<usize>) -> Result<ArrayRef>;
+}
+
+pub struct Window {
+    /// The keys of PARTITION BY, those of ORDER BY if peers matter, and the chunk's columns.
+    inputs: Vec<Expr>,
+    partition_keys: usize,
+    keys: usize,
+    calls: Vec<Planned>,
+    reach: Reach,
+    chunk: Chunk,
+    /// For each column, the arrays that came after the chunk.
+    arrived: Vec<Vec<ArrayRef>>,
+    /// The bytes of the chunk's columns, and of `arrived`.
+    bytes: [usize; 2],
+    closed: bool,
+    /// The rows up to these have been given out, have results, and can get them from the chunk.
+    pulled: usize,
+    evaluated: usize,
+    settled: usize,
+    /// For each call, the results from `pulled` to `evaluated`.
+    results: Vec<Vec<ArrayRef>>,
+}
+
+impl Window {
+    /// Keys that are equal in SQL must be equal in their bits, as those of `build::key` are.
+    pub fn new<'a>(
+        partition: &[Expr],
+        order: &[SortKey],
+        calls: impl Iterator<Item = &'a WindowCall> + Clone,
+        context: &Context,
+    ) -> Result<Window> {
+        let mut inputs = partition.to_vec();
+        if calls.clone().any(WindowCall::tells_peers) {
+            inputs.extend(order.iter().map(|key| key.expr.clone()));
+        }
+        let mut planner = Planner { columns: Columns::default(), order, context };
+        let calls = calls.map(|call| planner.plan(call)).collect::<Result<Vec<_>>>()?;
+        Ok(Window {
+            partition_keys: partition.len(),
+            keys: inputs.len(),
+            arrived: vec![Vec::new(); planner.columns.0.len()],
+            inputs: [inputs, planner.columns.0].concat(),
+            reach: calls.iter().fold(Reach::Rows(0), |reach, call| reach.and(call.reach)),
+            results: vec![Vec::new(); calls.len()],
+            calls,
+            chunk: Chunk::default(),
+            bytes: [0; 2],
+            closed: false,
+            pulled: 0,
+            evaluated: 0,
+            settled: 0,
+        })
+    }
+
+    pub fn inputs(&self) -> &[Expr] {
+        &self.inputs
+    }
+
+    /// Takes the values of `inputs` for the next rows.
+    pub fn push(&mut self, inputs: &[ArrayRef], rows: usize) -> Result<()> {
+        if rows == 0 {
+            return Ok(());
+        }
+        let (keys, columns) = inputs.split_at(self.keys);
+        self.chunk.layout.extend(keys, self.partition_keys, rows)?;
+        self.bytes[1] += bytes(columns)?;
+        self.arrived.iter_mut().zip(columns).for_each(|(arrays, it)| arrays.push(it.clone()));
+        Ok(())
+    }
+
+    /// No more rows will come.
+    pub fn close(&mut self) {
+        self.closed = true;
+    }
+
+    /// The bytes that it holds, and that the next `pull` may take to work with.
+    pub fn size(&self) -> usize {
+        let rows = self.chunk.layout.rows - self.chunk.rows.start;
+        let row_bytes: usize = self.calls.iter().map(|call| call.row_bytes).sum();
+        let copies = self.calls.iter().map(|call| call.copies).sum::<usize>().max(1);
+        self.chunk.layout.size() + rows * row_bytes + (self.bytes[0] + self.bytes[1]) * (1 + copies)
+    }
+
+    /// Each call's results for the next `rows` rows, of which there is at least one. `None` if
+    /// they depend on rows that are still to come; then ask again for the same number.
+    pub fn pull(&mut self, rows: usize) -> Result<Option<Vec<ArrayRef>>> {
+        let end = self.pulled + rows;
+        while self.evaluated < end {
+            if self.evaluated == self.settled && !self.load()? {
+                return Ok(None);
+            }
+            let rows = self.evaluated..end.min(self.settled);
+            for (planned, results) in self.calls.iter_mut().zip(&mut self.results) {
+                results.push(planned.call.evaluate(&self.chunk, rows.clone())?);
+            }
+            self.evaluated = rows.end;
+        }
+        self.pulled = end;
+        self.results.iter_mut().map(join).collect::<Result<_>>().map(Some)
+    }
+
+    /// Makes the next chunk, if that settles more rows.
+    fn load(&mut self) -> Result<bool> {
+        let Chunk { layout, rows, columns } = &mut self.chunk;
+        let within_reach = layout.rows.saturating_sub(self.reach.rows());
+        let settled = match self.reach {
+            _ if self.closed => layout.rows,
+            Reach::Peers(_) => within_reach.min(layout.last_group()),
+            _ => within_reach,
+        };
+        let settled = settled.max(layout.last_partition());
+        if settled <= self.settled {
+            return Ok(false);
+        }
+        let first = self.settled.saturating_sub(self.reach.rows());
+        let first = first.max(layout.partition_start(self.settled));
+        layout.forget_before(first);
+        for (arrays, column) in self.arrived.iter_mut().zip(columns.drain(..)) {
+            arrays.insert(0, column.slice(first - rows.start, rows.end - first));
+        }
+        *columns = self.arrived.iter_mut().map(join).collect::<Result<_>>()?;
+        *rows = first..layout.rows;
+        (self.settled, self.bytes) = (settled, [bytes(columns)?, 0]);
+        self.calls.iter_mut().try_for_each(|planned| planned.call.load(&self.chunk))?;
+        Ok(true)
+    }
+}
+
+fn bytes(arrays: &[ArrayRef]) -> Result<usize> {
+    arrays.iter().map(|array| Ok(array.to_data().get_slice_memory_size()?)).sum()
+}
+
+/// Takes the arrays, of which there is at least one, as one.
+fn join(arrays: &mut Vec<ArrayRef>) -> Result<ArrayRef> {
+    let mut arrays = std::mem::take(arrays);
+    if arrays.len() > 1 && arrays[0].is_empty() {
+        arrays.remove(0);
+    }
+    Ok(concat(&arrays.iter().map(AsRef::as_ref).collect::<Vec<_>>())?)
+}
+
+/// `take`, unless one long value chosen again and again would pass `max_bytes`.
+fn repeat_rows(values: &ArrayRef, rows: &UInt64Array, max_bytes: usize) -> Result<ArrayRef> {
+    let (offsets, width) = match values.data_type() {
+        DataType::Utf8 => (values.as_string::<i32>().value_offsets(), 1),
+        DataType::Binary => (values.as_binary::<i32>().value_offsets(), 1),
+        DataType::List(_) => {
+            let items = values.as_list::<i32>().values();
+            let width = items.get_buffer_memory_size() / items.len().max(1);
+            (values.as_list::<i32>().value_offsets(), width)
+        }
+        _ => return Ok(take(values, rows, None)?),
+    };
+    let lengths = rows.iter().flatten().map(|row| offsets[row as usize + 1] - offsets[row as usize]);
+    match lengths.map(|length| length as usize * width).sum() {
+        bytes if bytes > max_bytes => Err(Error::too_large(bytes)),
+        _ => Ok(take(values, rows, None)?),
+    }
+}
