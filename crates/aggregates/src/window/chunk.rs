@@ -14,6 +14,7 @@ pub(crate) struct Chunk {
     /// The rows that `columns` hold.
     pub(super) rows: Range<usize>,
     pub(super) columns: Vec<ArrayRef>,
+    pub(super) is_last: bool,
 }
 
 impl Chunk {

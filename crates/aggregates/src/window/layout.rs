@@ -1,5 +1,5 @@
-//! Where partitions and groups of peers start. Both rows and groups are numbered from the
-//! start of the stream.
+//! Where partitions and groups of peers start. All are numbered from the start
+//! of the stream.
 
 use std::ops::Range;
 
@@ -17,7 +17,9 @@ struct Start {
 #[derive(Default)]
 pub(super) struct Layout {
     pub rows: usize,
+    /// Those from `first_partition` on.
     partitions: Vec<Start>,
+    first_partition: usize,
     /// The first row of each group from `first_group` on.
     groups: Vec<usize>,
     first_group: usize,
@@ -30,6 +32,8 @@ pub(super) struct Layout {
 pub(super) struct Place {
     pub row: usize,
     pub partition: Range<usize>,
+    /// The partition's.
+    pub number: usize,
     pub group: usize,
     /// Those of the partition.
     pub groups: Range<usize>,
@@ -102,8 +106,13 @@ impl Layout {
             }
             let start = self.partitions[partition];
             let end = self.partitions.get(partition + 1).copied().unwrap_or_else(|| self.end());
-            let (partition, groups) = (start.row..end.row, start.group..end.group);
-            Place { row, partition, group: self.first_group + group, groups }
+            Place {
+                row,
+                partition: start.row..end.row,
+                number: self.first_partition + partition,
+                group: self.first_group + group,
+                groups: start.group..end.group,
+            }
         })
     }
 
@@ -111,6 +120,7 @@ impl Layout {
         let (partition, group) = self.find(row);
         self.partitions.drain(..partition);
         self.groups.drain(..group);
+        self.first_partition += partition;
         self.first_group += group;
     }
 

@@ -11,6 +11,7 @@ mod ordered;
 mod plan;
 mod positional;
 mod source;
+mod totals;
 mod tree;
 
 use std::ops::Range;
@@ -27,15 +28,28 @@ use plan::{Planned, Planner};
 pub(crate) use source::Source;
 
 pub(crate) trait Call: Send {
+    /// Shows the columns that no chunk keeps.
+    fn arrive(&mut self, _: &Chunk, _rows: Range<usize>, _passing: &[ArrayRef]) -> Result<()> {
+        Ok(())
+    }
+
     /// The chunk has other rows now.
-    fn load(&mut self, chunk: &Chunk) -> Result<()>;
+    fn load(&mut self, _: &Chunk) -> Result<()> {
+        Ok(())
+    }
 
     /// Each call's rows follow those of the call before.
     fn evaluate(&mut self, chunk: &Chunk, rows: Range<usize>) -> Result<ArrayRef>;
+
+    /// The bytes that it holds, apart from what it builds for a chunk.
+    fn size(&self) -> usize {
+        0
+    }
 }
 
 pub struct Window {
-    /// The keys of PARTITION BY, those of ORDER BY if peers matter, and the chunk's columns.
+    /// The keys of PARTITION BY, those of ORDER BY if peers matter, the chunk's columns, and the
+    /// passing ones.
     inputs: Vec<Expr>,
     partition_keys: usize,
     keys: usize,
@@ -46,7 +60,6 @@ pub struct Window {
     arrived: Vec<Vec<ArrayRef>>,
     /// The bytes of the chunk's columns, and of `arrived`.
     bytes: [usize; 2],
-    closed: bool,
     /// The rows up to these have been given out, have results, and can get them from the chunk.
     pulled: usize,
     evaluated: usize,
@@ -67,19 +80,18 @@ impl Window {
         if calls.clone().any(WindowCall::tells_peers) {
             inputs.extend(order.iter().map(|key| key.expr.clone()));
         }
-        let mut planner = Planner { columns: Columns::default(), order, context };
+        let mut planner = Planner { columns: Columns::default(), passing: Columns::default(), order, context };
         let calls = calls.map(|call| planner.plan(call)).collect::<Result<Vec<_>>>()?;
         Ok(Window {
             partition_keys: partition.len(),
             keys: inputs.len(),
             arrived: vec![Vec::new(); planner.columns.0.len()],
-            inputs: [inputs, planner.columns.0].concat(),
+            inputs: [inputs, planner.columns.0, planner.passing.0].concat(),
             reach: calls.iter().fold(Reach::Rows(0), |reach, call| reach.and(call.reach)),
             results: vec![Vec::new(); calls.len()],
             calls,
             chunk: Chunk::default(),
             bytes: [0; 2],
-            closed: false,
             pulled: 0,
             evaluated: 0,
             settled: 0,
@@ -96,15 +108,17 @@ impl Window {
             return Ok(());
         }
         let (keys, columns) = inputs.split_at(self.keys);
+        let (columns, passing) = columns.split_at(self.arrived.len());
+        let new = self.chunk.layout.rows..self.chunk.layout.rows + rows;
         self.chunk.layout.extend(keys, self.partition_keys, rows)?;
         self.bytes[1] += bytes(columns)?;
         self.arrived.iter_mut().zip(columns).for_each(|(arrays, it)| arrays.push(it.clone()));
-        Ok(())
+        self.calls.iter_mut().try_for_each(|it| it.call.arrive(&self.chunk, new.clone(), passing))
     }
 
     /// No more rows will come.
     pub fn close(&mut self) {
-        self.closed = true;
+        self.chunk.is_last = true;
     }
 
     /// The bytes that it holds, and that the next `pull` may take to work with.
@@ -112,7 +126,8 @@ impl Window {
         let rows = self.chunk.layout.rows - self.chunk.rows.start;
         let row_bytes: usize = self.calls.iter().map(|call| call.row_bytes).sum();
         let copies = self.calls.iter().map(|call| call.copies).sum::<usize>().max(1);
-        self.chunk.layout.size() + rows * row_bytes + (self.bytes[0] + self.bytes[1]) * (1 + copies)
+        let held = self.chunk.layout.size() + self.calls.iter().map(|it| it.call.size()).sum::<usize>();
+        held + rows * row_bytes + (self.bytes[0] + self.bytes[1]) * (1 + copies)
     }
 
     /// Each call's results for the next `rows` rows, of which there is at least one. `None` if
@@ -135,10 +150,10 @@ impl Window {
 
     /// Makes the next chunk, if that settles more rows.
     fn load(&mut self) -> Result<bool> {
-        let Chunk { layout, rows, columns } = &mut self.chunk;
+        let Chunk { layout, rows, columns, is_last } = &mut self.chunk;
         let within_reach = layout.rows.saturating_sub(self.reach.rows());
         let settled = match self.reach {
-            _ if self.closed => layout.rows,
+            _ if *is_last => layout.rows,
             Reach::Peers(_) => within_reach.min(layout.last_group()),
             _ => within_reach,
         };

@@ -8,6 +8,7 @@ use super::frames::Frames;
 use super::ordered::{MovingMode, MovingQuantiles};
 use super::positional::{OtherRow, Ranking, Target};
 use super::source::Source;
+use super::totals::Totals;
 use crate::quantiles::Quantiles;
 use crate::{
     Aggregate, Aggregator, Bound, Exclude, Frame, FrameUnit, SortKey, WindowCall, WindowFunction,
@@ -23,6 +24,7 @@ pub(super) struct Planned {
 
 pub(super) struct Planner<'a> {
     pub columns: Columns,
+    pub passing: Columns,
     pub order: &'a [SortKey],
     pub context: &'a Context,
 }
@@ -68,8 +70,32 @@ impl Planner<'_> {
         Frames::new(frame, self.order, &mut self.columns, self.context)
     }
 
+    fn is_whole(&self, frame: &Frame) -> bool {
+        let all_are_peers = self.order.is_empty() && frame.unit != FrameUnit::Rows;
+        let is_open = |bound: &Bound| {
+            *bound == Bound::Unbounded || (all_are_peers && *bound == Bound::CurrentRow)
+        };
+        is_open(&frame.start) && is_open(&frame.end) && frame.exclude == Exclude::NoOthers
+    }
+
+    fn totals(&mut self, function: Aggregator, call: &Aggregate) -> Planned {
+        let totals = Totals {
+            accumulator: function.accumulator(),
+            inputs: function.inputs.into_iter().map(|input| self.passing.add(input)).collect(),
+            filter: call.filter.clone().map(|filter| self.passing.add(filter)),
+            max_bytes: self.context.max_bytes,
+            finished: 0..0,
+            results: None,
+        };
+        Planned { call: Box::new(totals), reach: Reach::Partition, row_bytes: 0, copies: 0 }
+    }
+
     fn aggregate(&mut self, call: &Aggregate, frame: &Frame) -> Result<Planned> {
-        let Aggregator { inputs, keeps_rows, required, fold } = Aggregator::new(call, self.context)?;
+        let function = Aggregator::new(call, self.context)?;
+        if self.is_whole(frame) && !call.drops_duplicates() {
+            return Ok(self.totals(function, call));
+        }
+        let Aggregator { inputs, keeps_rows, required, fold } = function;
         let keys = call.args.iter().filter(|_| call.drops_duplicates());
         let source = Source {
             frames: self.frames(frame)?,

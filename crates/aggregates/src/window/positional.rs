@@ -23,10 +23,6 @@ pub(super) enum Ranking {
 }
 
 impl Call for Ranking {
-    fn load(&mut self, _: &Chunk) -> Result<()> {
-        Ok(())
-    }
-
     fn evaluate(&mut self, chunk: &Chunk, rows: Range<usize>) -> Result<ArrayRef> {
         let places = chunk.layout.places(rows);
         let before = |at: &Place| chunk.layout.peers(at).start - at.partition.start;

@@ -1,14 +1,49 @@
 //! Aggregates and windows as physical operators.
 
-use planwright_aggregates::{Aggregate, SortKey, WindowCall};
-use planwright_values::{Column, Expr, Result};
+mod distinct;
+mod function;
+mod hashed;
+mod window;
+
+use planwright_aggregates::Aggregate;
+use planwright_values::{Column, Expr, Result, Type};
 
 use crate::lower::stage::{Builder, Stage};
 
-pub(crate) fn aggregate(_builder: &Builder, _input: Stage, _groups: &[(Column, Expr)], _aggregates: &[(Column, Aggregate)]) -> Result<Stage> {
-    todo!()
+pub(crate) use window::window;
+
+pub(crate) fn aggregate(
+    builder: &Builder,
+    input: Stage,
+    groups: &[(Column, Expr)],
+    aggregates: &[(Column, Aggregate)],
+) -> Result<Stage> {
+    if aggregates.iter().any(|(_, call)| call.drops_duplicates()) {
+        distinct::aggregate(builder, input, groups, aggregates)
+    } else {
+        hashed::aggregate(builder, input, groups, aggregates)
+    }
 }
 
-pub(crate) fn window(_builder: &Builder, _input: Stage, _partition: &[Expr], _order: &[SortKey], _calls: &[(Column, WindowCall)]) -> Result<Stage> {
-    todo!()
+/// A value of `expr` other than NULL, for groups in which it does not matter which.
+fn some_value(expr: Expr) -> Aggregate {
+    let ty = expr.ty.clone();
+    // Both keep the first of equal values, and for a number `max` is the quicker.
+    let name = if ty.is_numeric() && ty != Type::BigNum { "max" } else { "any_value" };
+    Aggregate { name, args: vec![expr], distinct: false, filter: None, order: Vec::new(), ty }
+}
+
+/// The outputs of a projection, gathered one by one.
+#[derive(Default)]
+struct Outputs(Vec<(Column, Expr)>);
+
+impl Outputs {
+    fn add(&mut self, builder: &Builder, expr: &Expr) -> Column {
+        let known = self.0.iter().find(|(_, known)| known == expr && !expr.is_volatile());
+        known.map(|(column, _)| column.clone()).unwrap_or_else(|| {
+            let column = builder.scratch(expr.ty.clone());
+            self.0.push((column.clone(), expr.clone()));
+            column
+        })
+    }
 }
