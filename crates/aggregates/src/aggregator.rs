@@ -76,7 +76,13 @@ fn arithmetic(call: &Aggregate) -> Option<Arc<dyn AnyFold>> {
     };
     let is_whole = !matches!(
         input,
-        Type::UHugeInt | Type::BigNum | Type::Varchar | Type::Blob | Type::Interval | Type::List(_) | Type::Packed(_)
+        Type::UHugeInt
+            | Type::BigNum
+            | Type::Varchar
+            | Type::Blob
+            | Type::Interval
+            | Type::List(_)
+            | Type::Packed(_)
     );
     Some(match (call.name, input) {
         ("sum", Type::BigNum) => Arc::new(BigSum),

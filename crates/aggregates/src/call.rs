@@ -62,7 +62,12 @@ impl Aggregate {
 pub enum WindowFunction {
     Aggregate(Aggregate),
     /// `row_number`, `rank`, `lag`, `first_value`, ...
-    Positional { name: &'static str, args: Vec<Expr>, ignore_nulls: bool, ty: Type },
+    Positional {
+        name: &'static str,
+        args: Vec<Expr>,
+        ignore_nulls: bool,
+        ty: Type,
+    },
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]

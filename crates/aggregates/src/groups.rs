@@ -50,7 +50,8 @@ pub(crate) fn counted_rows(
     let passed = filter.and_then(|filter| {
         NullBuffer::union(Some(&NullBuffer::new(filter.values().clone())), filter.nulls())
     });
-    let narrow = |rows: Option<_>, &at: &usize| NullBuffer::union(rows.as_ref(), inputs[at].nulls());
+    let narrow =
+        |rows: Option<_>, &at: &usize| NullBuffer::union(rows.as_ref(), inputs[at].nulls());
     required.iter().fold(passed, narrow).filter(|rows| rows.null_count() > 0)
 }
 
@@ -98,7 +99,9 @@ impl<F: Fold> Groups<F> {
                 let mut step = |(row, &group): (usize, &usize)| step(&mut states[group], row);
                 match counted {
                     None => groups.iter().enumerate().try_for_each(step),
-                    Some(rows) => rows.valid_indices().try_for_each(|row| step((row, &groups[row]))),
+                    Some(rows) => {
+                        rows.valid_indices().try_for_each(|row| step((row, &groups[row])))
+                    }
                 }
             }
         };

@@ -4,7 +4,9 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, Float64Array, IntervalMonthDayNanoArray, UInt64Array};
+use arrow::array::{
+    Array, ArrayRef, AsArray, Float64Array, IntervalMonthDayNanoArray, UInt64Array,
+};
 use arrow::compute::{cast, take};
 use arrow::datatypes::{IntervalMonthDayNano, IntervalMonthDayNanoType, i256};
 use planwright_values::{Context, Error, Result, Type};
@@ -46,7 +48,8 @@ impl Quantiles {
         if !ty.is_numeric() || given.is_null() || array.null_count() > 0 || array.is_empty() {
             return Err(invalid());
         }
-        let values = doubles(&planwright_values::cast::cast(&array, ty, &Type::Double, false, context)?)?;
+        let values =
+            doubles(&planwright_values::cast::cast(&array, ty, &Type::Double, false, context)?)?;
         let negative = values.iter().any(|&value| value < 0.0);
         let allowed = if negative { -1.0..=0.0 } else { 0.0..=1.0 };
         if !values.iter().all(|value| allowed.contains(value)) {
@@ -93,11 +96,14 @@ impl Quantiles {
 
     /// `pairs` has the values at `ranks(count)` for each of `counts`.
     pub fn finish(&self, pairs: &ArrayRef, counts: &[usize]) -> Result<ArrayRef> {
-        let places = counts.iter().filter(|&&count| count > 0).flat_map(|&count| self.places(count));
+        let places =
+            counts.iter().filter(|&&count| count > 0).flat_map(|&count| self.places(count));
         let steps = places.enumerate().map(|(at, place)| (2 * at, place.fract()));
         let results = match self.continuous {
             true => self.interpolate(pairs, steps)?,
-            false => take(pairs, &UInt64Array::from_iter_values(steps.map(|it| it.0 as u64)), None)?,
+            false => {
+                take(pairs, &UInt64Array::from_iter_values(steps.map(|it| it.0 as u64)), None)?
+            }
         };
         if self.as_list {
             let lengths = counts.iter().map(|&count| count.min(1) * self.fractions.len());

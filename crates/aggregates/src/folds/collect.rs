@@ -21,7 +21,10 @@ use crate::{Aggregator, Targets};
 pub(crate) enum Outcome {
     /// Of at most this many values.
     List(usize),
-    Joined { separator: String, max_bytes: usize },
+    Joined {
+        separator: String,
+        max_bytes: usize,
+    },
     Quantiles(Quantiles),
     /// Of the first key. A tie goes to the earliest row, or without positions to the first key.
     Mode,
@@ -82,14 +85,20 @@ impl Fold for Collect {
         let values = &columns[self.value];
         match &self.outcome {
             Outcome::List(_) => Ok(lists(values.clone(), &counts)),
-            Outcome::Joined { separator, max_bytes } => join(values, &counts, separator, *max_bytes),
+            Outcome::Joined { separator, max_bytes } => {
+                join(values, &counts, separator, *max_bytes)
+            }
             Outcome::Quantiles(quantiles) => quantiles.finish(values, &counts),
             Outcome::Mode => modes(&columns, self.value, &counts),
             Outcome::Replay(function, places) => {
                 let inputs: Vec<_> = places.iter().map(|&at| columns[at].clone()).collect();
                 let groups = counts.iter().enumerate().flat_map(|(at, &n)| (0..n).map(move |_| at));
                 let mut accumulator = function.accumulator();
-                accumulator.update(&inputs, Targets::Each(&groups.collect_vec(), counts.len()), None)?;
+                accumulator.update(
+                    &inputs,
+                    Targets::Each(&groups.collect_vec(), counts.len()),
+                    None,
+                )?;
                 accumulator.finish(counts.len())
             }
         }
@@ -117,7 +126,12 @@ pub(crate) fn lists(values: ArrayRef, counts: &[usize]) -> ArrayRef {
     Arc::new(ListArray::new(field, offsets, values, Some(nulls)))
 }
 
-fn join(values: &ArrayRef, counts: &[usize], separator: &str, max_bytes: usize) -> Result<ArrayRef> {
+fn join(
+    values: &ArrayRef,
+    counts: &[usize],
+    separator: &str,
+    max_bytes: usize,
+) -> Result<ArrayRef> {
     let texts = values.as_string::<i32>();
     let added = separator.len().saturating_mul(texts.len());
     let bytes = added.saturating_add(texts.values().len());
@@ -139,10 +153,11 @@ fn modes(columns: &[ArrayRef], value: usize, counts: &[usize]) -> Result<ArrayRe
     let compare = arrow::array::make_comparator(&columns[0], &columns[0], SortOptions::default())?;
     let positions = columns.get(value + 1).map(|it| it.as_primitive::<UInt64Type>().values());
     let winners = ranges(counts).map(|rows| {
-        let runs = rows.map(|row| (row, 1usize)).coalesce(|run, next| match compare(run.0, next.0) {
-            std::cmp::Ordering::Equal => Ok((run.0, run.1 + 1)),
-            _ => Err((run, next)),
-        });
+        let runs =
+            rows.map(|row| (row, 1usize)).coalesce(|run, next| match compare(run.0, next.0) {
+                std::cmp::Ordering::Equal => Ok((run.0, run.1 + 1)),
+                _ => Err((run, next)),
+            });
         let best = runs.min_by_key(|&(row, count)| (Reverse(count), positions.map(|it| it[row])));
         best.map(|(row, _)| row as u64)
     });

@@ -57,7 +57,8 @@ impl Fold for Floats {
 
     fn finish(&self, states: &[[f64; 2]]) -> Result<ArrayRef> {
         let results = states.iter().map(|&[number, count]| {
-            (count > 0.0).then(|| if self.0 == Operation::Average { number / count } else { number })
+            (count > 0.0)
+                .then(|| if self.0 == Operation::Average { number / count } else { number })
         });
         Ok(cast(&results.collect::<Float64Array>(), &self.1.arrow())?)
     }

@@ -77,7 +77,8 @@ impl Fold for Sum {
     #[inline]
     fn merge(&self, state: &mut Total, later: &Total) -> Result<()> {
         let sum = number(state).checked_add(number(later));
-        *state = total(sum.ok_or_else(|| overflow(&Type::HugeInt))?, state[2].wrapping_add(later[2]));
+        *state =
+            total(sum.ok_or_else(|| overflow(&Type::HugeInt))?, state[2].wrapping_add(later[2]));
         Ok(())
     }
 

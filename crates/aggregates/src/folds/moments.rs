@@ -48,8 +48,14 @@ impl Fold for Moments {
             let (dy, dx) = (later[1] - state[1], later[3] - state[3]);
             let sum = |at: usize, apart: f64| later[at] + state[at] + apart * more * before / count;
             let mean = |at: usize, apart: f64| (more / count).mul_add(apart, state[at]);
-            *state =
-                [count, mean(1, dy), sum(2, dy * dy), mean(3, dx), sum(4, dx * dx), sum(5, dx * dy)];
+            *state = [
+                count,
+                mean(1, dy),
+                sum(2, dy * dy),
+                mean(3, dx),
+                sum(4, dx * dx),
+                sum(5, dx * dy),
+            ];
         }
         Ok(())
     }
@@ -64,7 +70,8 @@ impl Moments {
         let [count, mean_y, squares_y, mean_x, squares_x, products] = *sums;
         let of_sample = |sum: f64| (count > 1.0).then(|| sum / (count - 1.0));
         let variance = |squares: f64| if count > 1.0 { squares / count } else { 0.0 };
-        let (var_y, var_x, covariance) = (variance(squares_y), variance(squares_x), products / count);
+        let (var_y, var_x, covariance) =
+            (variance(squares_y), variance(squares_x), products / count);
         let correlation = || covariance / (var_x.sqrt() * var_y.sqrt());
         match self.0 {
             _ if count == 0.0 => None,

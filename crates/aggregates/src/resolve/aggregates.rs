@@ -87,7 +87,9 @@ fn signature(name: &'static str, args: &[Expr], context: &Context) -> Result<Agg
             ("avg", ty @ (Type::Time | Type::Timestamp | Type::TimestampTz | Type::Interval)) => {
                 as_given(ty.clone())
             }
-            ("avg", Type::Date) => Err(Error::unsupported("avg of dates, which is a TIMESTAMP_NS,")),
+            ("avg", Type::Date) => {
+                Err(Error::unsupported("avg of dates, which is a TIMESTAMP_NS,"))
+            }
             _ => Err(no_match(name, args)),
         },
         ("product" | "sem" | "stddev_pop" | "stddev_samp" | "var_pop" | "var_samp", [_])

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use arrow::array::{Array, ArrayRef, AsArray};
 use arrow::datatypes::Int64Type;
-use planwright_values::{Context, Expr, Result, eval};
+use planwright_values::{Context, Expr, eval};
 
 use super::layout::Layout;
 
@@ -62,7 +62,8 @@ impl Number {
         match self {
             Number::Constant(number) => number,
             Number::Column(at) => {
-                let (numbers, row) = (chunk.columns[at].as_primitive::<Int64Type>(), row - chunk.rows.start);
+                let (numbers, row) =
+                    (chunk.columns[at].as_primitive::<Int64Type>(), row - chunk.rows.start);
                 numbers.is_valid(row).then(|| numbers.value(row))
             }
         }
@@ -83,7 +84,9 @@ impl Reach {
     /// Rows within reach are copied for each batch, so a long reach is not worth streaming.
     pub fn of(offset: Number) -> Reach {
         match offset {
-            Number::Constant(Some(rows @ -10_000..=10_000)) => Reach::Rows(rows.unsigned_abs() as usize),
+            Number::Constant(Some(rows @ -10_000..=10_000)) => {
+                Reach::Rows(rows.unsigned_abs() as usize)
+            }
             _ => Reach::Partition,
         }
     }

@@ -18,9 +18,17 @@ enum Edge {
     Unbounded,
     CurrentRow,
     /// So many rows or groups away.
-    Count { offset: Number, preceding: bool },
+    Count {
+        offset: Number,
+        preceding: bool,
+    },
     /// Where the column `key` reaches the row's value in the column `limit`.
-    Value { key: usize, limit: usize, options: SortOptions, preceding: bool },
+    Value {
+        key: usize,
+        limit: usize,
+        options: SortOptions,
+        preceding: bool,
+    },
 }
 
 pub(super) struct Frames {
@@ -96,7 +104,8 @@ impl Frames {
         for place in chunk.layout.places(rows) {
             let start = self.locate(chunk, &place, false, comparators[0].as_ref())?;
             let end = self.locate(chunk, &place, true, comparators[1].as_ref())?.max(start);
-            let inside = |rows: Range<usize>| rows.start.clamp(start, end)..rows.end.clamp(start, end);
+            let inside =
+                |rows: Range<usize>| rows.start.clamp(start, end)..rows.end.clamp(start, end);
             let current = inside(place.row..place.row + 1);
             let gap = match self.exclude {
                 Exclude::NoOthers => end..end,
@@ -122,7 +131,8 @@ impl Frames {
             (Edge::Unbounded, _) if is_end => return Ok(place.partition.end),
             (Edge::Unbounded, _) => return Ok(place.partition.start),
             (Edge::Count { offset, preceding }, _) => {
-                let offset = offset.at(chunk, place.row).filter(|&it| it >= 0).ok_or_else(bad_offset)?;
+                let offset =
+                    offset.at(chunk, place.row).filter(|&it| it >= 0).ok_or_else(bad_offset)?;
                 if preceding { -offset } else { offset }
             }
             (Edge::Value { limit, preceding, .. }, Some(compare))
@@ -133,8 +143,11 @@ impl Frames {
                 if own.is_ne() && own.is_lt() == preceding {
                     return Err(bad_offset());
                 }
-                let is_before = |at| compare(at, row).is_lt() || (is_end && compare(at, row).is_eq());
-                return Ok(chunk.rows.start + search(chunk.within(&place.partition), row, is_before));
+                let is_before =
+                    |at| compare(at, row).is_lt() || (is_end && compare(at, row).is_eq());
+                return Ok(
+                    chunk.rows.start + search(chunk.within(&place.partition), row, is_before)
+                );
             }
             _ => 0,
         };

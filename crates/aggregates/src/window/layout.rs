@@ -63,7 +63,11 @@ impl Layout {
             differs |= make_comparator(last, key, SortOptions::default())?(0, 0).is_ne();
         }
         let runs = partition(&keys[which])?.ranges();
-        Ok(differs.then_some(0).into_iter().chain(runs.iter().skip(1).map(|run| run.start)).collect())
+        Ok(differs
+            .then_some(0)
+            .into_iter()
+            .chain(runs.iter().skip(1).map(|run| run.start))
+            .collect())
     }
 
     fn end(&self) -> Start {
@@ -125,6 +129,7 @@ impl Layout {
     }
 
     pub fn size(&self) -> usize {
-        self.partitions.capacity() * size_of::<Start>() + self.groups.capacity() * size_of::<usize>()
+        self.partitions.capacity() * size_of::<Start>()
+            + self.groups.capacity() * size_of::<usize>()
     }
 }

@@ -80,7 +80,8 @@ impl Window {
         if calls.clone().any(WindowCall::tells_peers) {
             inputs.extend(order.iter().map(|key| key.expr.clone()));
         }
-        let mut planner = Planner { columns: Columns::default(), passing: Columns::default(), order, context };
+        let mut planner =
+            Planner { columns: Columns::default(), passing: Columns::default(), order, context };
         let calls = calls.map(|call| planner.plan(call)).collect::<Result<Vec<_>>>()?;
         Ok(Window {
             partition_keys: partition.len(),
@@ -126,7 +127,8 @@ impl Window {
         let rows = self.chunk.layout.rows - self.chunk.rows.start;
         let row_bytes: usize = self.calls.iter().map(|call| call.row_bytes).sum();
         let copies = self.calls.iter().map(|call| call.copies).sum::<usize>().max(1);
-        let held = self.chunk.layout.size() + self.calls.iter().map(|it| it.call.size()).sum::<usize>();
+        let held =
+            self.chunk.layout.size() + self.calls.iter().map(|it| it.call.size()).sum::<usize>();
         held + rows * row_bytes + (self.bytes[0] + self.bytes[1]) * (1 + copies)
     }
 
@@ -200,7 +202,8 @@ fn repeat_rows(values: &ArrayRef, rows: &UInt64Array, max_bytes: usize) -> Resul
         }
         _ => return Ok(take(values, rows, None)?),
     };
-    let lengths = rows.iter().flatten().map(|row| offsets[row as usize + 1] - offsets[row as usize]);
+    let lengths =
+        rows.iter().flatten().map(|row| offsets[row as usize + 1] - offsets[row as usize]);
     match lengths.map(|length| length as usize * width).sum() {
         bytes if bytes > max_bytes => Err(Error::too_large(bytes)),
         _ => Ok(take(values, rows, None)?),

@@ -35,7 +35,9 @@ impl WindowCall {
         let Frame { unit, start, end, exclude } = &self.frame;
         let bounded = *start != Bound::Unbounded || *end != Bound::Unbounded;
         match self.function {
-            WindowFunction::Positional { name: "row_number" | "ntile" | "lag" | "lead", .. } => false,
+            WindowFunction::Positional {
+                name: "row_number" | "ntile" | "lag" | "lead", ..
+            } => false,
             WindowFunction::Positional { name, .. } if !name.ends_with("_value") => true,
             _ => (bounded && *unit != FrameUnit::Rows) || *exclude != Exclude::NoOthers,
         }
@@ -50,7 +52,10 @@ impl WindowCall {
             WindowFunction::Aggregate(call) => {
                 let rounds = call.args.iter().any(|arg| arg.ty.is_float());
                 let picks = call.name.starts_with("arg_") || !call.order.is_empty();
-                self.frame.unit == FrameUnit::Rows || call.depends_on_input_order() || rounds || picks
+                self.frame.unit == FrameUnit::Rows
+                    || call.depends_on_input_order()
+                    || rounds
+                    || picks
             }
         }
     }
@@ -140,9 +145,10 @@ impl Planner<'_> {
             ("dense_rank", _) => ranking(Ranking::DenseRank, Reach::Rows(0)),
             ("percent_rank", _) => ranking(Ranking::PercentRank, Reach::Partition),
             ("cume_dist", _) => ranking(Ranking::CumeDist, Reach::Partition),
-            ("ntile", [buckets]) => {
-                ranking(Ranking::Ntile(self.columns.number(buckets, self.context)), Reach::Partition)
-            }
+            ("ntile", [buckets]) => ranking(
+                Ranking::Ntile(self.columns.number(buckets, self.context)),
+                Reach::Partition,
+            ),
             ("first_value" | "last_value", [value]) => {
                 let call = Aggregate {
                     name: if name == "first_value" { "first" } else { "last" },

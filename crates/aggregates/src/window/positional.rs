@@ -34,7 +34,8 @@ impl Call for Ranking {
             Ranking::PercentRank => ratios(places.map(|at| (before(&at), at.partition.len() - 1))),
             Ranking::CumeDist => ratios(places.map(|at| (through(&at), at.partition.len()))),
             Ranking::Ntile(buckets) => {
-                let tiles = places.map(|at| buckets.at(chunk, at.row).map(|n| tile(&at, n)).transpose());
+                let tiles =
+                    places.map(|at| buckets.at(chunk, at.row).map(|n| tile(&at, n)).transpose());
                 Arc::new(tiles.collect::<Result<Int64Array>>()?)
             }
         })
@@ -53,7 +54,10 @@ fn ratios(pairs: impl Iterator<Item = (usize, usize)>) -> ArrayRef {
 /// The first buckets take one more row each, until none is left over.
 fn tile(place: &Place, buckets: i64) -> Result<i64> {
     if buckets < 1 {
-        return Err(Error::value(format!("ntile cannot make {buckets} buckets"), "ask for one or more"));
+        return Err(Error::value(
+            format!("ntile cannot make {buckets} buckets"),
+            "ask for one or more",
+        ));
     }
     let (row, rows) = ((place.row - place.partition.start) as i64, place.partition.len() as i64);
     let (size, larger) = (rows / buckets, rows % buckets);
@@ -62,7 +66,10 @@ fn tile(place: &Place, buckets: i64) -> Result<i64> {
 
 pub(super) enum Target {
     /// `lead`, or with a sign of -1 `lag`.
-    Neighbour { sign: i64, default: Option<usize> },
+    Neighbour {
+        sign: i64,
+        default: Option<usize>,
+    },
     Nth(Frames),
 }
 
@@ -112,7 +119,9 @@ impl Call for OtherRow {
         let number = |row| self.number.at(chunk, row);
         let chosen: UInt64Array = match &self.target {
             Target::Neighbour { sign, .. } => (chunk.layout.places(rows.clone()))
-                .map(|place| self.neighbour(chunk, &place, number(place.row)?.saturating_mul(*sign)))
+                .map(|place| {
+                    self.neighbour(chunk, &place, number(place.row)?.saturating_mul(*sign))
+                })
                 .collect(),
             Target::Nth(frames) => (frames.spans(chunk, rows.clone())?.iter().zip(rows.clone()))
                 .map(|(span, row)| {
@@ -129,7 +138,8 @@ impl Call for OtherRow {
         // A NULL offset gives NULL, not the default.
         let missing = is_null(&chosen)?;
         let outside = missing.values().iter().zip(rows.clone());
-        let outside = outside.map(|(missing, row)| Some(missing && number(row).is_some())).collect();
+        let outside =
+            outside.map(|(missing, row)| Some(missing && number(row).is_some())).collect();
         let defaults = chunk.columns[default].slice(chunk.within(&rows).start, rows.len());
         Ok(zip(&outside, &defaults, &values)?)
     }

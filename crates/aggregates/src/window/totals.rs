@@ -38,7 +38,8 @@ impl Call for Totals {
     }
 
     fn evaluate(&mut self, chunk: &Chunk, rows: Range<usize>) -> Result<ArrayRef> {
-        let results = self.results.as_ref().ok_or_else(|| Error::internal("a window has no rows"))?;
+        let results =
+            self.results.as_ref().ok_or_else(|| Error::internal("a window has no rows"))?;
         let rows = chunk.layout.places(rows).map(|at| (at.number - self.finished.start) as u64);
         repeat_rows(results, &UInt64Array::from_iter_values(rows), self.max_bytes)
     }

@@ -48,7 +48,8 @@ fn spilled_states_merge_to_the_same_results() {
 
 #[test]
 fn an_average_is_rounded_twice() {
-    let values: ArrayRef = Arc::new(Int64Array::from(vec![i64::MAX - 511, i64::MAX - 512, i64::MAX - 511]));
+    let values: ArrayRef =
+        Arc::new(Int64Array::from(vec![i64::MAX - 511, i64::MAX - 512, i64::MAX - 511]));
     let mut average = aggregator("avg", &Type::BigInt).accumulator();
     average.update(&[values], Targets::One(3), None).unwrap();
     let average = average.finish(1).unwrap().as_primitive::<Float64Type>().value(0);

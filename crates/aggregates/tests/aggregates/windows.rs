@@ -4,8 +4,8 @@ use arrow::array::{ArrayRef, Int64Array, RecordBatch};
 use arrow::compute::concat;
 use itertools::iproduct;
 use planwright_aggregates::{
-    Aggregate, Bound, Exclude, Frame, FrameUnit, SortKey, Window, WindowCall, WindowFunction, frame,
-    window_function,
+    Aggregate, Bound, Exclude, Frame, FrameUnit, SortKey, Window, WindowCall, WindowFunction,
+    frame, window_function,
 };
 use planwright_values::{ColumnId, Evaluator, Expr, Type, Value};
 
@@ -22,16 +22,26 @@ fn table(rows: i64, partition: impl Fn(i64) -> i64) -> RecordBatch {
 }
 
 /// The results, and the most memory that the window asked for.
-fn run(table: &RecordBatch, function: &WindowFunction, written: &Frame, step: usize) -> (ArrayRef, usize) {
-    let mut order = [SortKey { expr: column(1, Type::BigInt), descending: false, nulls_first: false }];
+fn run(
+    table: &RecordBatch,
+    function: &WindowFunction,
+    written: &Frame,
+    step: usize,
+) -> (ArrayRef, usize) {
+    let mut order =
+        [SortKey { expr: column(1, Type::BigInt), descending: false, nulls_first: false }];
     let frame = frame(written.clone(), &mut order, &context()).unwrap();
     let calls = [WindowCall { function: function.clone(), frame }];
-    let mut window = Window::new(&[column(0, Type::BigInt)], &order, calls.iter(), &context()).unwrap();
-    let evaluate = |expr| Evaluator::new(expr, &[0, 1, 2].map(ColumnId))?.evaluate(table, &context());
+    let mut window =
+        Window::new(&[column(0, Type::BigInt)], &order, calls.iter(), &context()).unwrap();
+    let evaluate =
+        |expr| Evaluator::new(expr, &[0, 1, 2].map(ColumnId))?.evaluate(table, &context());
     let inputs: Vec<_> = window.inputs().iter().map(|expr| evaluate(expr).unwrap()).collect();
     let (mut results, mut peak) = (Vec::new(), 0);
     for start in (0..table.num_rows()).step_by(step) {
-        window.push(&inputs.iter().map(|it| it.slice(start, step)).collect::<Vec<_>>(), step).unwrap();
+        window
+            .push(&inputs.iter().map(|it| it.slice(start, step)).collect::<Vec<_>>(), step)
+            .unwrap();
         if start + step == table.num_rows() {
             window.close();
         }
@@ -70,7 +80,8 @@ fn results_do_not_depend_on_where_batches_end() {
     }
     let units = [FrameUnit::Rows, FrameUnit::Range, FrameUnit::Groups];
     let starts = [Bound::Unbounded, Bound::Preceding(Value::bigint(20).into())];
-    let ends = [Bound::Preceding(four()), Bound::CurrentRow, Bound::Following(four()), Bound::Unbounded];
+    let ends =
+        [Bound::Preceding(four()), Bound::CurrentRow, Bound::Following(four()), Bound::Unbounded];
     let excludes = [Exclude::NoOthers, Exclude::CurrentRow, Exclude::Ties];
     for (unit, start, end, exclude) in iproduct!(units, starts, ends, excludes) {
         let frame = Frame { unit, start, end, exclude };
@@ -85,11 +96,17 @@ fn results_do_not_depend_on_where_batches_end() {
 fn a_long_partition_is_held_only_if_a_call_needs_it() {
     let table = table(100_000, |_| 0);
     let peak = |function, frame| run(&table, &function, &frame, 500).1;
-    let moving = Frame { unit: FrameUnit::Rows, start: Bound::Preceding(Value::bigint(9).into()), ..Frame::DEFAULT };
+    let moving = Frame {
+        unit: FrameUnit::Rows,
+        start: Bound::Preceding(Value::bigint(9).into()),
+        ..Frame::DEFAULT
+    };
     assert!(peak(positional("rank", Vec::new(), false), Frame::DEFAULT) < 100_000);
     assert!(peak(positional("lead", vec![value()], false), Frame::DEFAULT) < 100_000);
     assert!(peak(aggregate("sum", false), Frame::DEFAULT) < 100_000);
     assert!(peak(aggregate("avg", false), moving) < 100_000);
-    assert!(peak(aggregate("sum", false), Frame { end: Bound::Unbounded, ..Frame::DEFAULT }) < 100_000);
+    assert!(
+        peak(aggregate("sum", false), Frame { end: Bound::Unbounded, ..Frame::DEFAULT }) < 100_000
+    );
     assert!(peak(aggregate("median", false), Frame::DEFAULT) > 800_000);
 }

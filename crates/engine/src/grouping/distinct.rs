@@ -50,7 +50,8 @@ pub(super) fn aggregate(
     }
 
     let arguments = branches.iter().flat_map(|branch| branch.0.iter().cloned());
-    let mut keys: Vec<Column> = values.iter().cloned().chain(arguments.clone().map(|it| it.0)).collect();
+    let mut keys: Vec<Column> =
+        values.iter().cloned().chain(arguments.clone().map(|it| it.0)).collect();
     let mut stage = builder.project(input, shared.0.into_iter().chain(arguments).collect())?;
     let copies = branches.len() + usize::from(!plain.is_empty());
     if copies > 1 {
@@ -58,15 +59,18 @@ pub(super) fn aggregate(
         stage = copy_rows(stage, &branches, copies, tag.clone());
         let plain = plain.iter_mut().zip(std::iter::repeat(branches.len()));
         for ((_, call), branch) in distinct.iter_mut().zip(branch_of).chain(plain) {
-            let in_branch = build::compare(CompareOp::Eq, tag.expr(), Value::integer(branch as i32).into())?;
-            call.filter = Some(build::and(call.filter.take().into_iter().chain([in_branch]).collect()));
+            let in_branch =
+                build::compare(CompareOp::Eq, tag.expr(), Value::integer(branch as i32).into())?;
+            call.filter =
+                Some(build::and(call.filter.take().into_iter().chain([in_branch]).collect()));
         }
         keys.push(tag);
     }
 
     let keys: Vec<_> = keys.into_iter().unique().map(|key| (key.clone(), key.expr())).collect();
     let stage = hashed::aggregate(builder, stage, &keys, &plain)?;
-    let outer: Vec<_> = groups.iter().zip(values).map(|(it, value)| (it.0.clone(), value.expr())).collect();
+    let outer: Vec<_> =
+        groups.iter().zip(values).map(|(it, value)| (it.0.clone(), value.expr())).collect();
     // The other branches give NULL, or a count of zero.
     distinct.extend(plain.iter().map(|(column, _)| (column.clone(), some_value(column.expr()))));
     let stage = hashed::aggregate(builder, stage, &outer, &distinct)?;
@@ -92,7 +96,10 @@ fn read_from(builder: &Builder, outputs: &mut Outputs, call: &mut Aggregate) {
 fn check_order(call: &Aggregate) -> Result<()> {
     fn follows(expr: &Expr, args: &[Expr]) -> bool {
         let is_arg = |arg: &Expr| {
-            arg == expr || (matches!(arg.kind, Kind::Cast { .. }) && arg.ty == Type::Varchar && arg.args[0] == *expr)
+            arg == expr
+                || (matches!(arg.kind, Kind::Cast { .. })
+                    && arg.ty == Type::Varchar
+                    && arg.args[0] == *expr)
         };
         args.iter().any(is_arg)
             || (expr.as_column().is_none() && expr.args.iter().all(|part| follows(part, args)))
@@ -100,31 +107,42 @@ fn check_order(call: &Aggregate) -> Result<()> {
     if call.order.iter().all(|key| follows(&key.expr, &call.args) && !key.expr.is_volatile()) {
         return Ok(());
     }
-    let cause = format!("{}(DISTINCT ...) is ordered by something other than its arguments", call.name);
+    let cause =
+        format!("{}(DISTINCT ...) is ordered by something other than its arguments", call.name);
     Err(Error::invalid(cause, "order it by an argument"))
 }
 
 /// Gives each batch `copies` times, with the number of the copy in `tag`.
 fn copy_rows(stage: Stage, branches: &[Outputs], copies: usize, tag: Column) -> Stage {
-    let owner = |column: &Column| branches.iter().position(|it| it.0.iter().any(|it| it.0 == *column));
+    let owner =
+        |column: &Column| branches.iter().position(|it| it.0.iter().any(|it| it.0 == *column));
     let owners: Arc<[Option<usize>]> = stage.columns.iter().map(owner).collect();
     let partitions = stage.partitions();
     let columns = [stage.columns, vec![tag]].concat();
     let fields = schema(&columns);
-    let plan = Operator::plan("Copy", vec![stage.plan], fields.clone(), partitions, move |inputs, n, task| {
-        let (owners, fields) = (owners.clone(), fields.clone());
-        let batches = inputs[0].execute(n, task)?.map_ok(move |input| {
-            let (owners, fields, rows) = (owners.clone(), fields.clone(), input.num_rows());
-            stream::iter((0..copies).map(move |copy| {
-                let arrays = input.columns().iter().zip(&*owners).map(|(array, owner)| match owner {
-                    Some(owner) if *owner != copy => new_null_array(array.data_type(), rows),
-                    _ => array.clone(),
-                });
-                let tags: ArrayRef = Arc::new(Int32Array::from_value(copy as i32, rows));
-                Ok(batch(&fields, arrays.chain([tags]).collect(), rows)?)
-            }))
-        });
-        Ok(batches.try_flatten().boxed())
-    });
+    let plan = Operator::plan(
+        "Copy",
+        vec![stage.plan],
+        fields.clone(),
+        partitions,
+        move |inputs, n, task| {
+            let (owners, fields) = (owners.clone(), fields.clone());
+            let batches = inputs[0].execute(n, task)?.map_ok(move |input| {
+                let (owners, fields, rows) = (owners.clone(), fields.clone(), input.num_rows());
+                stream::iter((0..copies).map(move |copy| {
+                    let arrays =
+                        input.columns().iter().zip(&*owners).map(|(array, owner)| match owner {
+                            Some(owner) if *owner != copy => {
+                                new_null_array(array.data_type(), rows)
+                            }
+                            _ => array.clone(),
+                        });
+                    let tags: ArrayRef = Arc::new(Int32Array::from_value(copy as i32, rows));
+                    Ok(batch(&fields, arrays.chain([tags]).collect(), rows)?)
+                }))
+            });
+            Ok(batches.try_flatten().boxed())
+        },
+    );
     Stage { plan, columns }
 }

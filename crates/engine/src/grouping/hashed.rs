@@ -31,7 +31,8 @@ pub(super) fn aggregate(
     aggregates: &[(Column, Aggregate)],
 ) -> Result<Stage> {
     let (input, values) = builder.compute(input, groups.iter().map(|(_, expr)| expr.clone()))?;
-    let (mut inputs, mut columns, mut calls) = (Outputs::default(), Vec::new(), aggregates.to_vec());
+    let (mut inputs, mut columns, mut calls) =
+        (Outputs::default(), Vec::new(), aggregates.to_vec());
     let mut keys = Vec::new();
     for ((column, _), id) in groups.iter().zip(values) {
         let value = Column { id, ty: column.ty.clone() }.expr();
@@ -121,7 +122,14 @@ impl Steps {
         let Steps { input, keys, functions, filters, keeps_rows } = self;
         let schema = input.schema();
         let step = |mode, keys, filters, input| {
-            let step = AggregateExec::try_new(mode, keys, functions.clone(), filters, input, schema.clone());
+            let step = AggregateExec::try_new(
+                mode,
+                keys,
+                functions.clone(),
+                filters,
+                input,
+                schema.clone(),
+            );
             step.map(|step| Arc::new(step) as Plan)
         };
         let together = |plan: Plan, keys: Vec<Physical>| -> datafusion_common::Result<Plan> {

@@ -30,7 +30,8 @@ pub(crate) fn window(
     let (stage, ids) = builder.compute(input, keys.clone().cloned().map(build::key))?;
     let mut keys = keys.zip(ids).map(|(key, id)| Column { id, ty: key.ty.clone() }.expr());
     let partition: Vec<Expr> = keys.by_ref().take(partition.len()).collect();
-    let order: Vec<_> = order.iter().zip(keys).map(|(key, expr)| SortKey { expr, ..*key }).collect();
+    let order: Vec<_> =
+        order.iter().zip(keys).map(|(key, expr)| SortKey { expr, ..*key }).collect();
 
     let is_stable = calls.iter().any(|(_, call)| call.shows_order_of_peers());
     let stage = arrange(builder, stage, &partition, &order, is_stable)?;
@@ -43,10 +44,16 @@ pub(crate) fn window(
     let outputs = passed.iter().map(|column| (column.clone(), column.expr())).chain(inputs);
     let stage = builder.project(stage, outputs.collect())?;
     let (run, fields, partitions) = (builder.run.clone(), schema(&columns), stage.partitions());
-    let plan = Operator::plan("Window", vec![stage.plan], fields.clone(), partitions, move |inputs, n, task| {
-        let (input, window) = (inputs[0].execute(n, task)?, start().map_err(external)?);
-        Ok(evaluate(input, window, passed.len(), fields.clone(), run.clone()))
-    });
+    let plan = Operator::plan(
+        "Window",
+        vec![stage.plan],
+        fields.clone(),
+        partitions,
+        move |inputs, n, task| {
+            let (input, window) = (inputs[0].execute(n, task)?, start().map_err(external)?);
+            Ok(evaluate(input, window, passed.len(), fields.clone(), run.clone()))
+        },
+    );
     Ok(Stage { plan, columns })
 }
 
@@ -58,7 +65,8 @@ fn arrange(
     order: &[SortKey],
     is_stable: bool,
 ) -> Result<Stage> {
-    let ascending = |expr: &Expr| SortKey { expr: expr.clone(), descending: false, nulls_first: false };
+    let ascending =
+        |expr: &Expr| SortKey { expr: expr.clone(), descending: false, nulls_first: false };
     let mut keys: Vec<_> = partition.iter().map(ascending).chain(order.iter().cloned()).collect();
     // Rows in several partitions have no order to keep.
     if is_stable && !keys.is_empty() && stage.partitions() == 1 {
@@ -78,7 +86,8 @@ fn number_rows(builder: &Builder, stage: Stage, position: Column) -> Stage {
     builder.map("Number", stage, columns, move |input, schema, _| {
         let rows = input.num_rows();
         let first = next.fetch_add(rows as i64, Ordering::Relaxed);
-        let positions: ArrayRef = Arc::new(Int64Array::from_iter_values(first..first + rows as i64));
+        let positions: ArrayRef =
+            Arc::new(Int64Array::from_iter_values(first..first + rows as i64));
         Ok(batch(schema, [input.columns(), &[positions]].concat(), rows)?)
     })
 }
@@ -100,7 +109,9 @@ fn evaluate(
             match input.try_next().await? {
                 Some(next) if next.num_rows() == 0 => continue,
                 Some(next) => {
-                    window.push(&next.columns()[passed.len()..], next.num_rows()).map_err(external)?;
+                    window
+                        .push(&next.columns()[passed.len()..], next.num_rows())
+                        .map_err(external)?;
                     waiting.push(next.project(&passed)?)?;
                 }
                 None => {
