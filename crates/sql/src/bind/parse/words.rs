@@ -1,0 +1,51 @@
+//! Which words mean something in DuckDB's grammar. sqlparser knows many other dialects' keywords
+//! too (`top`, `minus`, `value`), which here are plain names.
+
+use sqlparser::keywords::Keyword::{self, *};
+use sqlparser::tokenizer::Token;
+
+/// These end a list that has a trailing comma.
+pub const CLAUSES: &[Keyword] = &[
+    EXCEPT, FETCH, FOR, FROM, GROUP, HAVING, INTERSECT, INTO, LIMIT, OFFSET, ORDER, QUALIFY,
+    SELECT, UNION, WHERE, WINDOW,
+];
+
+const RESERVED: &[Keyword] = &[
+    ALL, AND, ANY, AS, ASC, BOTH, CASE, CAST, CHECK, COLUMN, CONSTRAINT, DEFAULT, DESC, DISTINCT,
+    ELSE, END, FALSE, FOREIGN, IN, LATERAL, LEADING, NOT, NULL, ON, ONLY, OR, PRIMARY, REFERENCES,
+    RETURNING, SOME, SYMMETRIC, TABLE, THEN, TO, TRAILING, TRUE, UNIQUE, USING, WHEN, WITH,
+];
+
+/// These can name a function, but not a table or a column.
+pub const OPERATORS: &[Keyword] = &[
+    ANTI, BY, CROSS, FULL, GLOBAL, ILIKE, INNER, IS, JOIN, LEFT, LIKE, NATURAL, NOTNULL, OUTER,
+    RIGHT, SEMI, SIMILAR,
+];
+
+/// These are keywords in some places and names in the others.
+const CONTEXTUAL: &[Keyword] = &[
+    BETWEEN, CURRENT, ESCAPE, EXCLUDE, EXISTS, FILTER, FIRST, FOLLOWING, GROUPS, IGNORE, LAST,
+    MATERIALIZED, NAME, NEXT, NULLS, ORDINALITY, OVER, PARTITION, PRECEDING, RANGE, RECURSIVE,
+    RENAME, REPLACE, RESPECT, ROW, ROWS, TRY_CAST, UNBOUNDED, UNKNOWN, VALUES, WITHIN,
+];
+
+/// The first words of statements that change data, files or settings.
+pub const WRITES: &str = "abort alter analyze attach begin call checkpoint comment commit copy \
+    create deallocate delete detach drop end execute export force import insert install load merge \
+    pragma prepare reset rollback set start truncate update use vacuum";
+
+pub fn is_reserved(keyword: Keyword) -> bool {
+    CLAUSES.contains(&keyword) || RESERVED.contains(&keyword)
+}
+
+pub fn is_keyword(keyword: Keyword) -> bool {
+    is_reserved(keyword)
+        || CONTEXTUAL.contains(&keyword)
+        || (OPERATORS.contains(&keyword) && keyword != GLOBAL)
+}
+
+/// Whether it is one of these words, which spaces divide, and is not quoted.
+pub fn is(token: &Token, choices: &str) -> bool {
+    matches!(token, Token::Word(word) if word.quote_style.is_none()
+        && choices.split(' ').any(|choice| choice.eq_ignore_ascii_case(&word.value)))
+}
