@@ -38,7 +38,7 @@ pub struct Notes {
 }
 
 pub fn statement(sql: &str) -> Result<(Statement, Notes)> {
-    parse(sql, |parser| {
+    parse(sql, false, |parser| {
         if eat(parser, &["show", "tables"]) {
             return Ok(Statement::ShowTables);
         }
@@ -50,7 +50,7 @@ pub fn statement(sql: &str) -> Result<(Statement, Notes)> {
 }
 
 pub fn view(sql: &str) -> Result<(View, Notes)> {
-    parse_tokens(sql, true, |parser| {
+    parse(sql, true, |parser| {
         let mut columns = Vec::new();
         if eat(parser, &["create"]) {
             eat(parser, &["or", "replace"]);
@@ -67,11 +67,7 @@ pub fn view(sql: &str) -> Result<(View, Notes)> {
     })
 }
 
-fn parse<T>(sql: &str, read: impl Fn(&mut Parser) -> Result<T, ParserError>) -> Result<(T, Notes)> {
-    parse_tokens(sql, false, read)
-}
-
-fn parse_tokens<T>(
+fn parse<T>(
     sql: &str,
     is_view: bool,
     read: impl Fn(&mut Parser) -> Result<T, ParserError>,
