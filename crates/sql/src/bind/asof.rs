@@ -31,7 +31,8 @@ fn comparison(term: Expr, left: &Rel, right: &Rel) -> Result<Comparison> {
     else {
         return Err(refusal());
     };
-    let uses = |expr: &Expr| [left, right].map(|side| !expr.columns().is_disjoint(&side.column_ids()));
+    let uses =
+        |expr: &Expr| [left, right].map(|side| !expr.columns().is_disjoint(&side.column_ids()));
     let mirrored = match op {
         Lt => Gt,
         LtEq => GtEq,
@@ -47,10 +48,19 @@ fn comparison(term: Expr, left: &Rel, right: &Rel) -> Result<Comparison> {
 }
 
 impl Binder<'_> {
-    pub fn asof(&mut self, left: Rel, right: Rel, kind: &JoinKind, on: Vec<Expr>, scope: &mut Scope) -> Result<Rel> {
+    pub fn asof(
+        &mut self,
+        left: Rel,
+        right: Rel,
+        kind: &JoinKind,
+        on: Vec<Expr>,
+        scope: &mut Scope,
+    ) -> Result<Rel> {
         use CompareOp::{Eq, Gt, Lt, LtEq, NotDistinct};
-        let terms: Vec<_> = on.into_iter().map(|term| comparison(term, &left, &right)).try_collect()?;
-        let (mut terms, times): (Vec<_>, Vec<_>) = terms.into_iter().partition(|it| matches!(it.op, Eq | NotDistinct));
+        let terms: Vec<_> =
+            on.into_iter().map(|term| comparison(term, &left, &right)).try_collect()?;
+        let (mut terms, times): (Vec<_>, Vec<_>) =
+            terms.into_iter().partition(|it| matches!(it.op, Eq | NotDistinct));
         let Ok([time]) = <[Comparison; 1]>::try_from(times) else {
             let next = "compare one column with <, <=, > or >=, and the others with =";
             return Err(Error::invalid("ASOF JOIN needs exactly one inequality", next));
@@ -58,7 +68,8 @@ impl Binder<'_> {
         let (descending, is_strict) = (matches!(time.op, Lt | LtEq), matches!(time.op, Lt | Gt));
         terms.push(time);
         let needed = terms.iter().filter(|term| term.op != NotDistinct);
-        let right = right.filter(needed.map(|it| build::not(build::is_null(it.sides[1].clone()))).collect());
+        let right = right
+            .filter(needed.map(|it| build::not(build::is_null(it.sides[1].clone()))).collect());
 
         // Each row has the left's columns, the right's, the keys, the time, and its side.
         let originals = [left.columns(), right.columns()];
@@ -80,7 +91,8 @@ impl Binder<'_> {
         let mut calls = Vec::new();
         for column in of_right.iter().chain([is_right]) {
             let last = aggregate("last", vec![column.expr()], Vec::new(), self.context)?;
-            let function = WindowFunction::Aggregate(Aggregate { filter: Some(is_right.expr()), ..last });
+            let function =
+                WindowFunction::Aggregate(Aggregate { filter: Some(is_right.expr()), ..last });
             let frame = Frame { unit: FrameUnit::Rows, ..Frame::DEFAULT };
             calls.push((self.ids.column(column.ty.clone()), WindowCall { function, frame }));
         }
@@ -94,7 +106,8 @@ impl Binder<'_> {
             SortKey { expr: time.expr(), descending, nulls_first: true },
             SortKey { expr: is_right.expr(), descending: !is_strict, nulls_first: false },
         ];
-        let window = Op::Window { partition: keys.iter().map(Column::expr).collect(), order, calls };
+        let window =
+            Op::Window { partition: keys.iter().map(Column::expr).collect(), order, calls };
         let results = [of_left, &matched[..of_right.len()]].concat();
         scope.rename(&renames(&originals.concat(), &results));
         Ok(Rel::new(Op::Union(columns), inputs).then(window).filter(kept).select(&results))

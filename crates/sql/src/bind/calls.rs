@@ -67,7 +67,9 @@ impl<'e> Call<'e> {
         for clause in clauses {
             match clause {
                 FunctionArgumentClause::IgnoreOrRespectNulls(nulls) => call.nulls = Some(*nulls),
-                FunctionArgumentClause::OrderBy(order) if call.order.is_empty() => call.order = order,
+                FunctionArgumentClause::OrderBy(order) if call.order.is_empty() => {
+                    call.order = order
+                }
                 other => return Err(Error::unsupported(format_args!("{other} in a call"))),
             }
         }
@@ -119,10 +121,12 @@ impl Binder<'_> {
             return self.aggregate_call(&call);
         }
         if !call.is_plain() {
-            let cause = format!("{name} is no aggregate, so it takes no *, DISTINCT, FILTER or ORDER BY");
+            let cause =
+                format!("{name} is no aggregate, so it takes no *, DISTINCT, FILTER or ORDER BY");
             return Err(here(Error::invalid(cause, "check the function's name")));
         }
-        if let ("array", [ast::Expr::Subquery(query)]) = (call.name.as_str(), call.args.as_slice()) {
+        if let ("array", [ast::Expr::Subquery(query)]) = (call.name.as_str(), call.args.as_slice())
+        {
             return self.array_subquery(query);
         }
         let args = self.exprs(call.args)?;
@@ -225,7 +229,11 @@ impl Binder<'_> {
             let cause = "an aggregate with DISTINCT can be ordered only by its arguments";
             return Err(Error::invalid(cause, "remove the repeats in a subquery"));
         }
-        Ok(Aggregate { distinct: call.distinct, filter, ..aggregate(name, args, order, self.context)? })
+        Ok(Aggregate {
+            distinct: call.distinct,
+            filter,
+            ..aggregate(name, args, order, self.context)?
+        })
     }
 
     /// Of an aggregate or a window, where a number is not a position.

@@ -51,7 +51,10 @@ impl Binder<'_> {
         Ok(bound)
     }
 
-    pub fn exprs<'e>(&mut self, exprs: impl IntoIterator<Item = &'e ast::Expr>) -> Result<Vec<Expr>> {
+    pub fn exprs<'e>(
+        &mut self,
+        exprs: impl IntoIterator<Item = &'e ast::Expr>,
+    ) -> Result<Vec<Expr>> {
         exprs.into_iter().map(|expr| self.expr(expr)).collect()
     }
 
@@ -109,7 +112,9 @@ impl Binder<'_> {
             E::Between { expr, negated, low, high } => {
                 Ok(negated_if(*negated, self.between(expr, low, high)?))
             }
-            E::InList { expr, list, negated } => Ok(negated_if(*negated, self.in_list(expr, list)?)),
+            E::InList { expr, list, negated } => {
+                Ok(negated_if(*negated, self.in_list(expr, list)?))
+            }
             E::Like { negated, any: false, expr, pattern, escape_char } => {
                 self.like(["~~", "like_escape"], *negated, [expr, pattern], escape_char)
             }
@@ -156,7 +161,9 @@ impl Binder<'_> {
             V::Placeholder(text) => {
                 let at = text.get(1..).and_then(|it| it.parse::<usize>().ok()?.checked_sub(1));
                 let found = if text.starts_with('#') {
-                    at.and_then(|at| self.frame().scope.visible().nth(at).map(|it| it.value.clone()))
+                    at.and_then(|at| {
+                        self.frame().scope.visible().nth(at).map(|it| it.value.clone())
+                    })
                 } else {
                     at.and_then(|at| self.parameters.get(at).cloned().map(Ok))
                 };
@@ -211,14 +218,20 @@ fn chain_as_calls(root: &ast::Expr, chain: &[AccessExpr]) -> Result<ast::Expr> {
             (value, AccessExpr::Subscript(Subscript::Index { index })) => {
                 parse::call(Ident::new("array_extract"), vec![value, index.clone()])
             }
-            (value, AccessExpr::Subscript(Subscript::Slice { lower_bound, upper_bound, stride })) => {
+            (
+                value,
+                AccessExpr::Subscript(Subscript::Slice { lower_bound, upper_bound, stride }),
+            ) => {
                 let is_open = lower_bound.is_none() || upper_bound.is_none();
                 refuse([(is_open && stride.is_some(), "a slice with a step and an open end")])?;
                 let or = |bound: &Option<E>, end: &str| {
                     bound.clone().unwrap_or_else(|| E::value(ast::Value::Number(end.into(), false)))
                 };
                 let args = [value, or(lower_bound, "1"), or(upper_bound, "-1")];
-                parse::call(Ident::new("array_slice"), args.into_iter().chain(stride.clone()).collect())
+                parse::call(
+                    Ident::new("array_slice"),
+                    args.into_iter().chain(stride.clone()).collect(),
+                )
             }
         })
     })

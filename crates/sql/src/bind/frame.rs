@@ -167,7 +167,8 @@ impl Frame {
     fn find(&self, table: Option<&str>, name: &str) -> Result<Option<Expr>> {
         let column = self.scope.find(table, name);
         let is_seen = table.is_none() && self.alias_rule != AliasRule::Unseen;
-        let is_grouped = |entry: &Entry| self.groups.iter().any(|it| Ok(&it.0) == entry.value.as_ref());
+        let is_grouped =
+            |entry: &Entry| self.groups.iter().any(|it| Ok(&it.0) == entry.value.as_ref());
         let alias_wins = match &column {
             Ok(None) => true,
             Ok(Some(entry)) => self.alias_rule == AliasRule::Having && !is_grouped(entry),
@@ -177,7 +178,8 @@ impl Frame {
             return column?.map(|entry| entry.value.clone()).transpose();
         };
         if alias.is_volatile() || (self.alias_rule == AliasRule::Select && self.is_pending(alias)) {
-            let cause = format!("the alias {name} has a subquery or is volatile, so it cannot be reused");
+            let cause =
+                format!("the alias {name} has a subquery or is volatile, so it cannot be reused");
             return Err(Error::invalid(cause, "compute it in a subquery in FROM"));
         }
         Ok(Some(alias.clone()))
@@ -219,7 +221,9 @@ impl Binder<'_> {
         let path = || parts.iter().map(|part| &part.value).join(".");
         let (table, name) = match parts {
             [name] => (None, &name.value),
-            [schema @ .., table, name] if is_main(schema) => (Some(table.value.as_str()), &name.value),
+            [schema @ .., table, name] if is_main(schema) => {
+                (Some(table.value.as_str()), &name.value)
+            }
             _ => return Err(unknown("column", &path(), [])),
         };
         for frame in self.text.frames.iter_mut().rev() {
@@ -229,14 +233,17 @@ impl Binder<'_> {
             }
         }
         let lower = name.to_ascii_lowercase();
-        let clocks = ["current_date", "current_time", "current_timestamp", "localtime", "localtimestamp"];
+        let clocks =
+            ["current_date", "current_time", "current_timestamp", "localtime", "localtimestamp"];
         if table.is_none() && clocks.contains(&lower.as_str()) {
             return self.clock(&lower);
         }
         let entries = || self.text.frames.iter().flat_map(|frame| &frame.scope.entries);
         let has_table = |table: &str| entries().any(|entry| same(&entry.table, table));
         Err(match table {
-            None if has_table(name) => Error::unsupported(format_args!("the whole row {name} as a value")),
+            None if has_table(name) => {
+                Error::unsupported(format_args!("the whole row {name} as a value"))
+            }
             Some(table) if !has_table(table) => {
                 unknown("table or alias", table, entries().map(|entry| entry.table.as_str()))
             }

@@ -61,13 +61,18 @@ impl Binder<'_> {
                 index_hints,
             } => {
                 refuse([
-                    (with_hints.len() + index_hints.len() + partitions.len() > 0, "a hint on a table"),
+                    (
+                        with_hints.len() + index_hints.len() + partitions.len() > 0,
+                        "a hint on a table",
+                    ),
                     (version.is_some() || json_path.is_some(), "a version or a path of a table"),
                     (sample.is_some(), "a sample"),
                     (*with_ordinality && args.is_none(), "WITH ORDINALITY on a table"),
                 ])?;
                 match args {
-                    Some(args) => self.table_function(&parts(name), &args.args, *with_ordinality, alias),
+                    Some(args) => {
+                        self.table_function(&parts(name), &args.args, *with_ordinality, alias)
+                    }
                     None => self.named_table(&parts(name), alias),
                 }
             }
@@ -82,7 +87,8 @@ impl Binder<'_> {
                 self.named(bound, alias, &format!("unnamed_subquery{number}"))
             }
             TableFactor::NestedJoin { table_with_joins, alias } => {
-                let (rel, scope) = self.nested(|binder| binder.joined(table_with_joins, unnamed))?;
+                let (rel, scope) =
+                    self.nested(|binder| binder.joined(table_with_joins, unnamed))?;
                 if alias.is_none() {
                     return Ok((rel, scope));
                 }
@@ -93,7 +99,12 @@ impl Binder<'_> {
         }
     }
 
-    pub fn scope(&mut self, mut columns: Columns, alias: &Option<TableAlias>, name: &str) -> Result<Scope> {
+    pub fn scope(
+        &mut self,
+        mut columns: Columns,
+        alias: &Option<TableAlias>,
+        name: &str,
+    ) -> Result<Scope> {
         self.count_relation(columns.len())?;
         if let Some(TableAlias { explicit: _, name, columns: given, at }) = alias {
             let is_typed = given.iter().any(|column| column.data_type.is_some());
@@ -110,7 +121,9 @@ impl Binder<'_> {
     }
 
     fn named_table(&mut self, path: &[Ident], alias: &Option<TableAlias>) -> Result<Table> {
-        let Some((name, schema)) = path.split_last() else { return Err(Error::internal("no name")) };
+        let Some((name, schema)) = path.split_last() else {
+            return Err(Error::internal("no name"));
+        };
         if schema.is_empty()
             && let Some(bound) = self.read_cte(&name.value)?
         {
@@ -161,7 +174,12 @@ impl Binder<'_> {
         Ok(Some(found))
     }
 
-    fn scan(&mut self, table: Arc<TableInfo>, alias: &Option<TableAlias>, name: &str) -> Result<Table> {
+    fn scan(
+        &mut self,
+        table: Arc<TableInfo>,
+        alias: &Option<TableAlias>,
+        name: &str,
+    ) -> Result<Table> {
         let (mut read, mut columns) = (Vec::new(), Vec::new());
         for (index, info) in table.columns.iter().enumerate() {
             let column = info.ty.clone().map(|ty| self.ids.column(ty));
@@ -176,7 +194,10 @@ impl Binder<'_> {
 
     fn view(&mut self, view: &View, notes: Rc<Notes>, file: String) -> Result<Bound> {
         if let Some(start) = self.open_views.iter().position(|open| *open == file) {
-            let cause = format!("views read each other: {} -> {file}", self.open_views[start..].join(" -> "));
+            let cause = format!(
+                "views read each other: {} -> {file}",
+                self.open_views[start..].join(" -> ")
+            );
             return Err(Error::invalid(cause, "break the cycle, or use WITH RECURSIVE"));
         }
         if self.open_views.len() == MAX_VIEW_DEPTH {

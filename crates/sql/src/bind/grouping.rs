@@ -32,13 +32,20 @@ fn product(left: &Sets, right: &Sets) -> Result<Sets> {
 }
 
 impl Binder<'_> {
-    pub fn group_by(&mut self, written: &GroupByExpr, items: &[Item], input: &Rel) -> Result<Option<Sets>> {
+    pub fn group_by(
+        &mut self,
+        written: &GroupByExpr,
+        items: &[Item],
+        input: &Rel,
+    ) -> Result<Option<Sets>> {
         self.frame().alias_rule = AliasRule::Unseen;
         let (GroupByExpr::All(modifiers) | GroupByExpr::Expressions(_, modifiers)) = written;
         refuse([(!modifiers.is_empty(), "WITH after GROUP BY")])?;
         match written {
             GroupByExpr::Expressions(keys, _) if keys.is_empty() => Ok(None),
-            GroupByExpr::Expressions(keys, _) => self.all_of(keys.iter().collect(), items).map(Some),
+            GroupByExpr::Expressions(keys, _) => {
+                self.all_of(keys.iter().collect(), items).map(Some)
+            }
             GroupByExpr::All(_) => self.group_by_all(items, input),
         }
     }
@@ -120,10 +127,17 @@ impl Binder<'_> {
 
     /// Aggregates `rel`, and makes the expressions `above`, and those left in the frame, read
     /// the keys in place of the input.
-    pub fn group(&mut self, mut rel: Rel, sets: &Sets, above: Vec<&mut Expr>, frame: &mut Frame) -> Result<Rel> {
+    pub fn group(
+        &mut self,
+        mut rel: Rel,
+        sets: &Sets,
+        above: Vec<&mut Expr>,
+        frame: &mut Frame,
+    ) -> Result<Rel> {
         let groups = take(&mut frame.groups).into_iter().map(|it| self.define(it.0)).collect_vec();
         let aggregates = take(&mut frame.aggregates);
-        let inputs = || groups.iter().map(|it| &it.1).chain(aggregates.iter().flat_map(|it| it.1.exprs()));
+        let inputs =
+            || groups.iter().map(|it| &it.1).chain(aggregates.iter().flat_map(|it| it.1.exprs()));
         let needed = frame.needs(inputs());
         let unnests = frame.unnests.extract_if(.., |it| needed.contains(&it.0.id)).collect_vec();
         if !unnests.is_empty() {
@@ -207,11 +221,13 @@ impl Binder<'_> {
                 calls.push((column, call));
             }
             for (_, keys) in &groupings {
-                let bits = keys.iter().fold(0, |bits, key| bits << 1 | i64::from(!set.contains(key)));
+                let bits =
+                    keys.iter().fold(0, |bits, key| bits << 1 | i64::from(!set.contains(key)));
                 row.push(self.define(Value::bigint(bits).into()));
             }
             let read = Op::Read { id, columns: columns.into_iter().zip(0..).collect() };
-            let grouped = Rel::new(read, Vec::new()).then(Op::Aggregate { groups: keys, aggregates: calls });
+            let grouped =
+                Rel::new(read, Vec::new()).then(Op::Aggregate { groups: keys, aggregates: calls });
             branches.push(grouped.then(Op::Project(row)));
         }
         let with = Op::With { id, name: "grouping sets".into(), materialized: None };

@@ -39,7 +39,10 @@ impl Binder<'_> {
                     items.extend(self.star(&[], options)?);
                     continue;
                 }
-                SelectItem::QualifiedWildcard(SelectItemQualifiedWildcardKind::ObjectName(table), options) => {
+                SelectItem::QualifiedWildcard(
+                    SelectItemQualifiedWildcardKind::ObjectName(table),
+                    options,
+                ) => {
                     items.extend(self.star(&parts(table), options)?);
                     continue;
                 }
@@ -57,7 +60,12 @@ impl Binder<'_> {
                 if alias.is_some() {
                     self.frame().aliases.push((name.clone(), expr.clone()));
                 }
-                items.push(Item { name, expr, is_aliased: alias.is_some(), written: Some(written) });
+                items.push(Item {
+                    name,
+                    expr,
+                    is_aliased: alias.is_some(),
+                    written: Some(written),
+                });
             }
         }
         if items.is_empty() {
@@ -77,7 +85,11 @@ impl Binder<'_> {
         }
     }
 
-    fn star(&mut self, table: &[Ident], options: &WildcardAdditionalOptions) -> Result<Vec<Item<'static>>> {
+    fn star(
+        &mut self,
+        table: &[Ident],
+        options: &WildcardAdditionalOptions,
+    ) -> Result<Vec<Item<'static>>> {
         let WildcardAdditionalOptions {
             wildcard_token,
             opt_ilike,
@@ -87,8 +99,12 @@ impl Binder<'_> {
             opt_rename,
             opt_alias,
         } = options;
-        refuse([(opt_ilike.is_some() || opt_except.is_some() || opt_alias.is_some(), "this form of *")])?;
-        let mut entries = self.starred(table).map_err(|error| located(error, wildcard_token.0.span))?;
+        refuse([(
+            opt_ilike.is_some() || opt_except.is_some() || opt_alias.is_some(),
+            "this form of *",
+        )])?;
+        let mut entries =
+            self.starred(table).map_err(|error| located(error, wildcard_token.0.span))?;
         self.count_nodes(entries.len())?;
         let missing = |name: &Ident, entries: &[Entry]| {
             located(unknown("column", &name.value, entries.iter().map(|it| &*it.name)), name.span)
@@ -104,7 +120,9 @@ impl Binder<'_> {
             let is_key = entries.iter().any(|it| is_named(it) && matches!(it.role, Role::Key(_)));
             refuse([(is_key && !table.is_empty(), "EXCLUDE of one side of a USING column")])?;
             let before = entries.len();
-            entries.retain(|it| !is_named(it) || table.last().is_some_and(|t| !same(&t.value, &it.table)));
+            entries.retain(|it| {
+                !is_named(it) || table.last().is_some_and(|t| !same(&t.value, &it.table))
+            });
             if entries.len() == before {
                 return Err(missing(name, &entries));
             }
@@ -148,16 +166,20 @@ impl Binder<'_> {
                 .collect(),
         };
         let key = |it: &&Entry| (it.table.to_ascii_lowercase(), it.name.to_ascii_lowercase());
-        if let Some(entry) = entries.iter().filter(|it| !it.table.is_empty()).duplicates_by(key).next() {
+        if let Some(entry) =
+            entries.iter().filter(|it| !it.table.is_empty()).duplicates_by(key).next()
+        {
             let cause = format!("two tables are named {}", entry.table);
             return Err(Error::invalid(cause, "give each an alias of its own"));
         }
         match table.last() {
             _ if !entries.is_empty() => Ok(entries),
             None => Err(Error::invalid("* has no columns to stand for", "add a FROM clause")),
-            Some(table) => {
-                Err(unknown("table or alias", &table.value, scope.entries.iter().map(|it| &*it.table)))
-            }
+            Some(table) => Err(unknown(
+                "table or alias",
+                &table.value,
+                scope.entries.iter().map(|it| &*it.table),
+            )),
         }
     }
 
@@ -201,7 +223,8 @@ impl Binder<'_> {
                 let pattern = self.expr(pattern)?;
                 let mut chosen = Vec::new();
                 for Entry { name, value, .. } in self.starred(&[])? {
-                    let test = self.call("regexp_matches", vec![build::string(&name), pattern.clone()])?;
+                    let test =
+                        self.call("regexp_matches", vec![build::string(&name), pattern.clone()])?;
                     if eval::constant(&test, self.context)? == Value::boolean(true) {
                         chosen.push((name, value?));
                     }

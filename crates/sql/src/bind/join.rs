@@ -26,7 +26,11 @@ impl Binder<'_> {
         joins.iter().try_fold(first, |left, join| self.join(left, join, unnamed))
     }
 
-    pub fn cross(&mut self, left: Table, right: impl FnOnce(&mut Self) -> Result<Table>) -> Result<Table> {
+    pub fn cross(
+        &mut self,
+        left: Table,
+        right: impl FnOnce(&mut Self) -> Result<Table>,
+    ) -> Result<Table> {
         let (sides, mut scope, right) = self.sides(left, right)?;
         scope.entries.extend(right.entries);
         Ok((self.connect(sides, JoinKind::Inner, Vec::new(), Frame::default())?, scope))
@@ -51,14 +55,17 @@ impl Binder<'_> {
                 return self.cross(left, |binder| binder.table(relation, unnamed));
             }
             J::Join(on) | J::Inner(on) => (JoinKind::Inner, on),
-            J::Left(on) | J::LeftOuter(on) | J::Right(on) | J::RightOuter(on) => (JoinKind::Left, on),
+            J::Left(on) | J::LeftOuter(on) | J::Right(on) | J::RightOuter(on) => {
+                (JoinKind::Left, on)
+            }
             J::FullOuter(on) => (JoinKind::Full, on),
             J::Semi(on) => (JoinKind::Semi, on),
             J::Anti(on) => (JoinKind::Anti, on),
             _ => return Err(Error::unsupported("this kind of join")),
         };
         let is_right = matches!(join_operator, J::Right(_) | J::RightOuter(_));
-        let (mut sides, left, right) = self.sides(left, |binder| binder.table(relation, unnamed))?;
+        let (mut sides, left, right) =
+            self.sides(left, |binder| binder.table(relation, unnamed))?;
         if sides.is_lateral && (is_right || kind == JoinKind::Full) {
             let cause = "the right side of a RIGHT or FULL join cannot use columns of the left";
             return Err(Error::invalid(cause, "use an inner or a LEFT join"));
@@ -89,7 +96,10 @@ impl Binder<'_> {
         if *is_asof {
             refuse([
                 (is_right || kind == JoinKind::Full, "ASOF RIGHT or FULL JOIN"),
-                (sides.is_lateral || !frame.pending.is_empty(), "ASOF JOIN with LATERAL or a subquery in ON"),
+                (
+                    sides.is_lateral || !frame.pending.is_empty(),
+                    "ASOF JOIN with LATERAL or a subquery in ON",
+                ),
             ])?;
             return Ok((self.asof(sides.left, sides.right, &kind, on, &mut scope)?, scope));
         }
@@ -97,7 +107,13 @@ impl Binder<'_> {
     }
 
     /// `frame` holds the subqueries of `on`.
-    fn connect(&mut self, sides: Sides, kind: JoinKind, mut on: Vec<Expr>, mut frame: Frame) -> Result<Rel> {
+    fn connect(
+        &mut self,
+        sides: Sides,
+        kind: JoinKind,
+        mut on: Vec<Expr>,
+        mut frame: Frame,
+    ) -> Result<Rel> {
         let Sides { mut left, mut right, mut is_lateral } = sides;
         let mut after = Vec::new();
         if kind == JoinKind::Inner {
@@ -153,7 +169,12 @@ fn key_names(constraint: &JoinConstraint, left: &Scope, right: &Scope) -> Result
 
 /// Each key becomes one column, in the place of the left's. It has the value of the side that is
 /// `shown`, or without one, of the first table that has a value.
-fn using(mut sides: [Scope; 2], keys: &[String], shown: Option<usize>, is_asof: bool) -> Result<(Vec<Expr>, Scope)> {
+fn using(
+    mut sides: [Scope; 2],
+    keys: &[String],
+    shown: Option<usize>,
+    is_asof: bool,
+) -> Result<(Vec<Expr>, Scope)> {
     let mut on = Vec::new();
     for (index, key) in keys.iter().enumerate() {
         let (mut values, mut members, mut places) = (Vec::new(), Vec::new(), Vec::new());

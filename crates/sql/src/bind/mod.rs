@@ -126,7 +126,8 @@ impl Binder<'_> {
 
     /// Rows of text, filled up with NULL.
     fn listing(&mut self, names: &[&str], rows: impl Iterator<Item = Vec<String>>) -> Bound {
-        let cell = |text: Option<&String>| text.map_or(null(&Type::Varchar), |it| Value::text(it).into());
+        let cell =
+            |text: Option<&String>| text.map_or(null(&Type::Varchar), |it| Value::text(it).into());
         let rows = rows.map(|row| (0..names.len()).map(|at| cell(row.get(at))).collect()).collect();
         let columns = names.iter().map(|_| self.ids.column(Type::Varchar)).collect();
         let rel = Rel::new(Op::Values { columns, rows }, Vec::new());

@@ -83,7 +83,9 @@ impl Printer {
                 let otherwise = else_result.as_deref().map_or("NULL".into(), p);
                 format!("CASE {} ELSE {otherwise} END", whens.collect::<String>())
             }
-            Expr::Array(array) if !array.named => format!("list_value({})", inner.list(&array.elem)),
+            Expr::Array(array) if !array.named => {
+                format!("list_value({})", inner.list(&array.elem))
+            }
             Expr::Function(function) => inner.call(function).unwrap_or_else(|| expr.to_string()),
             other => other.to_string(),
         }
@@ -101,7 +103,11 @@ impl Printer {
             name => name.into(),
         };
         let distinct = if call.distinct { "DISTINCT " } else { "" };
-        let order = if call.order.is_empty() { String::new() } else { format!(" ORDER BY {}", call.order.iter().join(", ")) };
+        let order = if call.order.is_empty() {
+            String::new()
+        } else {
+            format!(" ORDER BY {}", call.order.iter().join(", "))
+        };
         let mut text = format!("{name}({distinct}{}{order})", self.list(call.args));
         text.extend(call.filter.map(|filter| format!(" FILTER (WHERE {})", self.print(filter))));
         text.extend(function.over.as_ref().map(|over| format!(" OVER {over}")));

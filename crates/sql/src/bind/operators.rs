@@ -20,7 +20,12 @@ pub fn comparison(op: &BinaryOperator) -> Option<CompareOp> {
 }
 
 impl Binder<'_> {
-    pub fn binary(&mut self, left: &ast::Expr, op: &BinaryOperator, right: &ast::Expr) -> Result<Expr> {
+    pub fn binary(
+        &mut self,
+        left: &ast::Expr,
+        op: &BinaryOperator,
+        right: &ast::Expr,
+    ) -> Result<Expr> {
         if matches!(op, BinaryOperator::And | BinaryOperator::Or) {
             return self.logic(left, op, right);
         }
@@ -62,7 +67,12 @@ impl Binder<'_> {
     }
 
     /// A long chain leans to the left, and is walked without recursion.
-    fn logic(&mut self, mut first: &ast::Expr, op: &BinaryOperator, last: &ast::Expr) -> Result<Expr> {
+    fn logic(
+        &mut self,
+        mut first: &ast::Expr,
+        op: &BinaryOperator,
+        last: &ast::Expr,
+    ) -> Result<Expr> {
         let mut terms = vec![last];
         while let ast::Expr::BinaryOp { left, op: inner, right } = first
             && inner == op
@@ -71,7 +81,8 @@ impl Binder<'_> {
             first = left;
         }
         terms.push(first);
-        let terms = terms.into_iter().rev().map(|term| self.condition(term)).collect::<Result<_>>()?;
+        let terms =
+            terms.into_iter().rev().map(|term| self.condition(term)).collect::<Result<_>>()?;
         Ok(if *op == BinaryOperator::And { build::and(terms) } else { build::or(terms) })
     }
 
@@ -82,7 +93,12 @@ impl Binder<'_> {
         }
     }
 
-    pub fn between(&mut self, value: &ast::Expr, low: &ast::Expr, high: &ast::Expr) -> Result<Expr> {
+    pub fn between(
+        &mut self,
+        value: &ast::Expr,
+        low: &ast::Expr,
+        high: &ast::Expr,
+    ) -> Result<Expr> {
         if fields(value).is_some() {
             let above = self.compare(value, CompareOp::GtEq, low)?;
             return Ok(build::and(vec![above, self.compare(value, CompareOp::LtEq, high)?]));

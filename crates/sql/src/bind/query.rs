@@ -74,7 +74,9 @@ pub fn bare(mut body: &SetExpr) -> &SetExpr {
 pub fn ordinal(expr: &ast::Expr, count: usize, clause: &str) -> Result<Option<usize>> {
     match number(expr).and_then(|text| text.replace('_', "").parse::<i128>().ok()) {
         None => Ok(None),
-        Some(position) if (1..=count as i128).contains(&position) => Ok(Some(position as usize - 1)),
+        Some(position) if (1..=count as i128).contains(&position) => {
+            Ok(Some(position as usize - 1))
+        }
         Some(position) => {
             let cause = format!("{clause} {position} is not the position of a column");
             Err(Error::invalid(cause, format!("use 1 to {count}")))
@@ -114,7 +116,9 @@ impl Binder<'_> {
             };
             let count = match parts.fetch {
                 Some(ast::Fetch { quantity: None, .. }) => Some(1),
-                fetch => binder.row_count(parts.count.or(fetch.and_then(|it| it.quantity.as_ref())))?,
+                fetch => {
+                    binder.row_count(parts.count.or(fetch.and_then(|it| it.quantity.as_ref())))?
+                }
             };
             let offset = binder.row_count(parts.offset)?.unwrap_or(0);
             if count.is_some() || offset > 0 {
@@ -168,7 +172,8 @@ impl Binder<'_> {
                 let mut keys = Vec::new();
                 for term in terms {
                     let by_name = |name: &str| {
-                        let known = names.iter().zip(0..).chain(synonyms.iter().map(|it| (&it.0, it.1)));
+                        let known =
+                            names.iter().zip(0..).chain(synonyms.iter().map(|it| (&it.0, it.1)));
                         known.into_iter().find(|known| same(known.0, name)).map(|known| known.1)
                     };
                     let position = match column_name(&term.expr) {
@@ -194,9 +199,12 @@ impl Binder<'_> {
         let width = rows.first().map_or(1, |row| row.content.len());
         rows.iter().try_for_each(|row| super::rows::require_width(width, row.content.len()))?;
         self.count_relation(width)?;
-        let (cells, mut frame) = self.standalone(rows.iter().flat_map(|row| &row.content), "VALUES")?;
+        let (cells, mut frame) =
+            self.standalone(rows.iter().flat_map(|row| &row.content), "VALUES")?;
         let columns: Vec<_> = (0..width)
-            .map(|at| Ok(self.ids.column(build::common_type(cells.iter().skip(at).step_by(width))?)))
+            .map(|at| {
+                Ok(self.ids.column(build::common_type(cells.iter().skip(at).step_by(width))?))
+            })
             .collect::<Result<_>>()?;
         let mut cells = cells.into_iter();
         let mut row = || {

@@ -41,13 +41,15 @@ impl Binder<'_> {
         require_width(left.len(), right.len())?;
         let (left, right) = if matches!(op, Gt | GtEq) { (right, left) } else { (left, right) };
         let mut pairs = Vec::new();
-        for (left, right) in self.exprs(left.to_vec())?.into_iter().zip(self.exprs(right.to_vec())?) {
+        for (left, right) in self.exprs(left.to_vec())?.into_iter().zip(self.exprs(right.to_vec())?)
+        {
             refuse([(left.is_volatile() || right.is_volatile(), "a volatile value in a row")])?;
             // In a row, a literal keeps its own type.
             let [left, right] = [left, right].map(|it| build::cast(it.clone(), &it.ty, false));
             pairs.push((left?, right?));
         }
-        let equal = |(left, right): &(Expr, Expr)| build::compare(NotDistinct, left.clone(), right.clone());
+        let equal =
+            |(left, right): &(Expr, Expr)| build::compare(NotDistinct, left.clone(), right.clone());
         if matches!(op, Eq | NotDistinct | NotEq | Distinct) {
             let all = build::and(pairs.iter().map(equal).collect::<Result<_>>()?);
             return Ok(if matches!(op, Eq | NotDistinct) { all } else { build::not(all) });

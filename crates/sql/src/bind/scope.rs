@@ -90,7 +90,8 @@ impl Scope {
     }
 
     pub fn name_of(&self, id: ColumnId) -> Option<&str> {
-        let is_it = |entry: &&Entry| entry.value.as_ref().is_ok_and(|it| it.as_column() == Some(id));
+        let is_it =
+            |entry: &&Entry| entry.value.as_ref().is_ok_and(|it| it.as_column() == Some(id));
         self.entries.iter().find(is_it).map(|entry| entry.name.as_str())
     }
 

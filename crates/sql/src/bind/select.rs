@@ -72,7 +72,10 @@ impl Binder<'_> {
             (!lateral_views.is_empty(), "LATERAL VIEW"),
             (prewhere.is_some(), "PREWHERE"),
             (!connect_by.is_empty(), "CONNECT BY"),
-            (cluster_by.len() + distribute_by.len() + sort_by.len() > 0, "CLUSTER, DISTRIBUTE or SORT BY"),
+            (
+                cluster_by.len() + distribute_by.len() + sort_by.len() > 0,
+                "CLUSTER, DISTRIBUTE or SORT BY",
+            ),
         ])?;
         self.count_relation(0)?;
         let (input, scope) = self.nested(|binder| binder.from(from))?;
@@ -143,7 +146,8 @@ impl Binder<'_> {
     }
 
     fn assemble(&mut self, input: Rel, clauses: Clauses, frame: &mut Frame) -> Result<Rel> {
-        let Clauses { filter, sets, mut having, mut qualify, mut outputs, order, distinct } = clauses;
+        let Clauses { filter, sets, mut having, mut qualify, mut outputs, order, distinct } =
+            clauses;
         // What ORDER BY and DISTINCT ON need is computed with the outputs, after them.
         let width = outputs.len();
         let mut position = |expr: &Expr| {
@@ -153,7 +157,11 @@ impl Binder<'_> {
             })
         };
         let order = order.into_iter().map(|key| (position(&key.expr), key)).collect_vec();
-        let on = if let Distinct::On(keys) = &distinct { keys.iter().map(position).collect() } else { Vec::new() };
+        let on = if let Distinct::On(keys) = &distinct {
+            keys.iter().map(position).collect()
+        } else {
+            Vec::new()
+        };
 
         let mut rel = frame.filter(input, filter);
         let mut windows = take(&mut frame.windows).into_iter().map(Op::from).collect_vec();

@@ -13,7 +13,9 @@ use super::{Binder, Bound, refuse};
 use crate::{Op, Rel};
 
 fn reads_files(name: &str) -> bool {
-    ["read_", "parquet_", "sniff_", "query", "duckdb_", "pragma_"].iter().any(|it| name.starts_with(it))
+    ["read_", "parquet_", "sniff_", "query", "duckdb_", "pragma_"]
+        .iter()
+        .any(|it| name.starts_with(it))
         || name.ends_with("_scan")
         || name == "glob"
 }
@@ -26,7 +28,9 @@ impl Binder<'_> {
         with_ordinality: bool,
         alias: &Option<TableAlias>,
     ) -> Result<Table> {
-        let Some((written, schema)) = path.split_last() else { return Err(Error::internal("no name")) };
+        let Some((written, schema)) = path.split_last() else {
+            return Err(Error::internal("no name"));
+        };
         let name = written.value.to_ascii_lowercase();
         let here = |error| located(error, written.span);
         if reads_files(&name) {
@@ -75,7 +79,8 @@ impl Binder<'_> {
             return Ok(None);
         }
         let values = args.iter().map(|arg| {
-            Ok(eval::constant(&build::cast(arg.clone(), &Type::BigInt, false)?, self.context)?.as_i128())
+            Ok(eval::constant(&build::cast(arg.clone(), &Type::BigInt, false)?, self.context)?
+                .as_i128())
         });
         let (start, stop, step) = match values.collect::<Result<Option<Vec<i128>>>>()?.as_deref() {
             None => (1, 0, 1),
@@ -98,7 +103,9 @@ impl Binder<'_> {
     pub fn items_of(&mut self, list: Expr) -> Result<(Column, Expr)> {
         match &list.ty {
             Type::List(item) => Ok((self.ids.column(Type::clone(item)), list)),
-            Type::Null => self.items_of(build::cast(list, &Type::List(Arc::new(Type::Null)), false)?),
+            Type::Null => {
+                self.items_of(build::cast(list, &Type::List(Arc::new(Type::Null)), false)?)
+            }
             other => Err(Error::invalid(format!("a list is needed, not {other}"), "give a list")),
         }
     }

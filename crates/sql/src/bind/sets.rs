@@ -97,7 +97,9 @@ impl Binder<'_> {
         let all = branches.iter().flat_map(|branch| &branch.names);
         let names = all.unique_by(|name| name.to_ascii_lowercase()).cloned().collect_vec();
         let aligned = branches.into_iter().map(|branch| {
-            if let Some(name) = branch.names.iter().duplicates_by(|it| it.to_ascii_lowercase()).next() {
+            if let Some(name) =
+                branch.names.iter().duplicates_by(|it| it.to_ascii_lowercase()).next()
+            {
                 let cause = format!("a side of UNION BY NAME has two columns named {name}");
                 return Err(Error::invalid(cause, "rename one"));
             }
@@ -117,7 +119,12 @@ impl Binder<'_> {
 
     /// Groups the rows of both sides, and keeps a group by the sides that it has rows from.
     /// With ALL, each side first numbers its copies of a row, which makes them all different.
-    fn compare_sets(&mut self, sides: Vec<Bound>, intersect: bool, distinct: bool) -> Result<Bound> {
+    fn compare_sets(
+        &mut self,
+        sides: Vec<Bound>,
+        intersect: bool,
+        distinct: bool,
+    ) -> Result<Bound> {
         let Bound { rel: Rel { op: _, inputs }, names, synonyms } = self.union_all(sides)?;
         let mut marked = Vec::new();
         for (mut side, is_right) in inputs.into_iter().zip([0, 1]) {
@@ -138,10 +145,15 @@ impl Binder<'_> {
         for (name, value) in wanted {
             let call = aggregate(name, side.clone(), Vec::new(), self.context)?;
             let column = self.ids.column(call.ty.clone());
-            terms.push(build::compare(CompareOp::Eq, column.expr(), Value::integer(*value).into())?);
+            terms.push(build::compare(
+                CompareOp::Eq,
+                column.expr(),
+                Value::integer(*value).into(),
+            )?);
             aggregates.push((column, call));
         }
-        let grouped = Rel::new(Op::Union(columns), marked).then(Op::Aggregate { groups, aggregates });
+        let grouped =
+            Rel::new(Op::Union(columns), marked).then(Op::Aggregate { groups, aggregates });
         Ok(Bound { rel: grouped.filter(terms).select(&kept), names, synonyms })
     }
 }

@@ -25,7 +25,10 @@ impl Binder<'_> {
     fn apply(&mut self, ty: Type, apply: impl FnOnce(Column) -> Apply, rel: Rel) -> Result<Expr> {
         // Each is one more operator on top of those before it.
         if self.frame().pending.len() >= super::limits::MAX_DEPTH {
-            return Err(super::limits::exceeded(super::limits::MAX_DEPTH, "subqueries in a SELECT"));
+            return Err(super::limits::exceeded(
+                super::limits::MAX_DEPTH,
+                "subqueries in a SELECT",
+            ));
         }
         let column = self.ids.column(ty);
         Ok(self.frame().defer(&column, Source::Subquery(apply(column.clone()), rel)))
@@ -47,7 +50,8 @@ impl Binder<'_> {
         let item = only_column(&rel)?;
         let list = aggregate("list", vec![item.expr()], Vec::new(), self.context)?;
         let column = self.ids.column(list.ty.clone());
-        let rel = rel.then(Op::Aggregate { groups: Vec::new(), aggregates: vec![(column.clone(), list)] });
+        let rel = rel
+            .then(Op::Aggregate { groups: Vec::new(), aggregates: vec![(column.clone(), list)] });
         let list = self.apply(column.ty, Apply::Scalar, rel)?;
         build::coalesce(vec![list, self.call("list_value", Vec::new())?])
     }

@@ -17,7 +17,8 @@ pub fn named(mut written: &DataType) -> Result<Type> {
     let refusal = || Error::unsupported(format_args!("the type {written}"));
     let DataType::Custom(name, modifiers) = written else { return Err(refusal()) };
     let name = name.to_string().trim_matches('"').to_ascii_lowercase();
-    let sizes: Vec<u32> = modifiers.iter().map(|it| it.parse().map_err(|_| refusal())).collect::<Result<_>>()?;
+    let sizes: Vec<u32> =
+        modifiers.iter().map(|it| it.parse().map_err(|_| refusal())).collect::<Result<_>>()?;
     let item = match (name.as_str(), sizes.as_slice()) {
         ("boolean" | "bool" | "logical", []) => Type::Boolean,
         ("tinyint" | "int1", []) => Type::TinyInt,
@@ -34,9 +35,10 @@ pub fn named(mut written: &DataType) -> Result<Type> {
         ("float" | "float4" | "real", []) | ("float", [1..=24]) => Type::Float,
         ("double" | "float8", []) | ("float", [25..=53]) => Type::Double,
         ("decimal" | "numeric" | "dec", sizes) => decimal(sizes)?,
-        ("varchar" | "text" | "string" | "char" | "character" | "bpchar" | "nvarchar", [] | [_]) => {
-            Type::Varchar
-        }
+        (
+            "varchar" | "text" | "string" | "char" | "character" | "bpchar" | "nvarchar",
+            [] | [_],
+        ) => Type::Varchar,
         ("blob" | "bytea" | "binary" | "varbinary", []) => Type::Blob,
         ("date", []) => Type::Date,
         ("time", []) => Type::Time,

@@ -61,7 +61,8 @@ impl Binder<'_> {
                 || !(partition_by.is_empty() || spec.partition_by.is_empty())
                 || !(order_by.is_empty() || spec.order_by.is_empty())
             {
-                let cause = format!("the window {name} has a frame, or a clause that is given again");
+                let cause =
+                    format!("the window {name} has a frame, or a clause that is given again");
                 return Err(located(Error::invalid(cause, "write the window out"), name.span));
             }
             spec.partition_by.extend(partition_by);
@@ -86,9 +87,11 @@ impl Binder<'_> {
 
         let column = self.ids.column(call.function.ty().clone());
         let select = self.frame();
-        let exprs = call.exprs().into_iter().chain(&partition).chain(order.iter().map(|it| &it.expr));
+        let exprs =
+            call.exprs().into_iter().chain(&partition).chain(order.iter().map(|it| &it.expr));
         select.forbid(Stage::Window.., exprs, "a window function")?;
-        let known = select.windows.iter().position(|it| it.partition == partition && it.order == order);
+        let known =
+            select.windows.iter().position(|it| it.partition == partition && it.order == order);
         let at = known.unwrap_or_else(|| {
             select.windows.push(Window { partition, order, calls: Vec::new() });
             select.windows.len() - 1
@@ -116,7 +119,9 @@ impl Binder<'_> {
             return self.aggregate(call).map(WindowFunction::Aggregate);
         }
         if !call.is_plain() {
-            return Err(Error::unsupported(format_args!("*, DISTINCT, FILTER or ORDER BY in {name}")));
+            return Err(Error::unsupported(format_args!(
+                "*, DISTINCT, FILTER or ORDER BY in {name}"
+            )));
         }
         let args = self.exprs(call.args.to_vec())?;
         window_function(name, args, call.nulls == Some(NullTreatment::IgnoreNulls))
@@ -137,13 +142,20 @@ impl Binder<'_> {
             ast::WindowFrameUnits::Range => FrameUnit::Range,
             ast::WindowFrameUnits::Groups => FrameUnit::Groups,
         };
-        Ok(Frame { unit, start: self.bound(start_bound)?, end: self.bound(end_bound)?, ..Frame::DEFAULT })
+        Ok(Frame {
+            unit,
+            start: self.bound(start_bound)?,
+            end: self.bound(end_bound)?,
+            ..Frame::DEFAULT
+        })
     }
 
     fn bound(&mut self, bound: &WindowFrameBound) -> Result<Bound> {
         Ok(match bound {
             WindowFrameBound::CurrentRow => Bound::CurrentRow,
-            WindowFrameBound::Preceding(None) | WindowFrameBound::Following(None) => Bound::Unbounded,
+            WindowFrameBound::Preceding(None) | WindowFrameBound::Following(None) => {
+                Bound::Unbounded
+            }
             WindowFrameBound::Preceding(Some(offset)) => Bound::Preceding(self.offset(offset)?),
             WindowFrameBound::Following(Some(offset)) => Bound::Following(self.offset(offset)?),
         })

@@ -13,7 +13,10 @@ struct Folder(Vec<(String, String)>);
 impl Catalog for Folder {
     fn find(&self, name: &str) -> Result<Option<Relation>> {
         if let Some((name, sql)) = self.0.iter().find(|view| view.0.eq_ignore_ascii_case(name)) {
-            return Ok(Some(Relation::View { sql: sql.clone(), file: format!("views/{name}.sql") }));
+            return Ok(Some(Relation::View {
+                sql: sql.clone(),
+                file: format!("views/{name}.sql"),
+            }));
         }
         let column = |name: &str, ty| ColumnInfo {
             name: name.into(),
@@ -38,11 +41,16 @@ impl Catalog for Folder {
 }
 
 fn bind_with(sql: &str, parameters: &[Expr], views: &[(&str, &str)]) -> Result<Query> {
-    let folder = Folder(views.iter().map(|(name, sql)| (name.to_string(), sql.to_string())).collect());
+    let folder =
+        Folder(views.iter().map(|(name, sql)| (name.to_string(), sql.to_string())).collect());
     let context = Context { zone: "UTC".parse().unwrap(), now: 0, max_bytes: 1 << 24 };
     std::thread::scope(|scope| {
         let thread = std::thread::Builder::new().stack_size(256 << 20);
-        thread.spawn_scoped(scope, || bind(sql, parameters, &folder, &context)).unwrap().join().unwrap()
+        thread
+            .spawn_scoped(scope, || bind(sql, parameters, &folder, &context))
+            .unwrap()
+            .join()
+            .unwrap()
     })
 }
 
@@ -125,7 +133,8 @@ fn an_unreadable_column_fails_only_when_used() {
 #[test]
 fn columns_are_named_as_in_duckdb() {
     let sql = "SELECT w.amount, count(*), sum(amount), amount + 1, amount::int, 'x' FROM wallets w GROUP BY 1";
-    let names = ["Amount", "count_star()", "sum(amount)", "(amount + 1)", "CAST(amount AS INTEGER)", "'x'"];
+    let names =
+        ["Amount", "count_star()", "sum(amount)", "(amount + 1)", "CAST(amount AS INTEGER)", "'x'"];
     assert_eq!(bound(sql).names, names);
 }
 
@@ -195,9 +204,15 @@ fn long_statements_bind_flat() {
     let terms = list(5000, &|n| format!("amount = {n}"), " OR ");
     let query = bound(&format!("SELECT {terms} FROM wallets"));
     assert_eq!(query.root.op.exprs()[0].args.len(), 5000);
-    let query = bound(&format!("SELECT amount IN ({}) FROM wallets", list(20_000, &|n| n.to_string(), ",")));
+    let query = bound(&format!(
+        "SELECT amount IN ({}) FROM wallets",
+        list(20_000, &|n| n.to_string(), ",")
+    ));
     assert_eq!(query.root.op.exprs()[0].args.len(), 20_001);
-    assert_eq!(bound(&list(2000, &|n| format!("SELECT {n}"), " UNION ALL ")).root.inputs.len(), 2000);
+    assert_eq!(
+        bound(&list(2000, &|n| format!("SELECT {n}"), " UNION ALL ")).root.inputs.len(),
+        2000
+    );
     assert_eq!(bound(&format!("SELECT {}", nest("(", "1", ")", 500))).names, ["1"]);
     assert_eq!(bound(&nest("SELECT * FROM (", "SELECT 1", ")", 300)).names, ["1"]);
 }
@@ -215,7 +230,10 @@ fn statements_past_a_limit_are_refused() {
         (format!("SELECT 1{}", " EXCEPT SELECT 1".repeat(50_000)), "nesting"),
         (format!("SELECT 1 FROM wallets{}", ", wallets".repeat(5000)), "nesting"),
         (format!("SELECT {}", nest("1 IN ((SELECT ", "1", "), 1)", 100)), "nesting"),
-        (format!("SELECT {}", nest("CASE ", "1", " WHEN 1 THEN 1 WHEN 2 THEN 2 END", 100)), "nodes"),
+        (
+            format!("SELECT {}", nest("CASE ", "1", " WHEN 1 THEN 1 WHEN 2 THEN 2 END", 100)),
+            "nodes",
+        ),
         (format!("SELECT {} FROM wallets", nest("nullif(", "amount", ", 1)", 100)), "nodes"),
         (format!("SELECT amount AS a0{doubling} FROM wallets"), "nodes"),
         (format!("SELECT 1{}", " OR 1".repeat(100_000)), "ANDs and ORs"),
@@ -224,8 +242,10 @@ fn statements_past_a_limit_are_refused() {
         let error = failure(&sql);
         assert!(error.cause().contains(limit), "{}: {error}", &sql[..40]);
     }
-    let views: Vec<_> = (0..40).map(|n| (format!("v{}", n + 1), format!("SELECT 1 FROM v{n} a, v{n} b"))).collect();
-    let views: Vec<_> = views.iter().map(|(name, sql)| (&**name, &**sql)).chain([("v0", "SELECT 1")]).collect();
+    let views: Vec<_> =
+        (0..40).map(|n| (format!("v{}", n + 1), format!("SELECT 1 FROM v{n} a, v{n} b"))).collect();
+    let views: Vec<_> =
+        views.iter().map(|(name, sql)| (&**name, &**sql)).chain([("v0", "SELECT 1")]).collect();
     let error = bind_with("FROM v40", &[], &views).map(|query| query.names).unwrap_err();
     assert!(error.cause().contains("tables and SELECTs"), "{error}");
 }

@@ -100,7 +100,8 @@ impl Patcher {
 
     /// The second token, if no space comes before it.
     fn touching(&self, span: Span) -> &Token {
-        (self.input.get(1).filter(|it| it.span.start == span.end)).map_or(&Token::EOF, |it| &it.token)
+        (self.input.get(1).filter(|it| it.span.start == span.end))
+            .map_or(&Token::EOF, |it| &it.token)
     }
 
     fn push(&mut self, tokens: impl IntoIterator<Item = Token>, span: Span) {
@@ -181,7 +182,11 @@ impl Patcher {
             && !words::is(self.peek(1), "select with from values table tables")
             && *self.peek(1) != Token::LParen
         {
-            self.replace(1, [Token::Word(word), keyword("SELECT"), Token::Mul, keyword("FROM")], span);
+            self.replace(
+                1,
+                [Token::Word(word), keyword("SELECT"), Token::Mul, keyword("FROM")],
+                span,
+            );
         } else {
             self.track_query(word.keyword, is_start)?;
             if !words::is_keyword(word.keyword) {
@@ -214,7 +219,11 @@ impl Patcher {
             Keyword::AND | Keyword::OR => self.terms += 1,
             _ => {}
         }
-        if self.terms > MAX_TERMS { Err(limits::exceeded(MAX_TERMS, "ANDs and ORs")) } else { Ok(()) }
+        if self.terms > MAX_TERMS {
+            Err(limits::exceeded(MAX_TERMS, "ANDs and ORs"))
+        } else {
+            Ok(())
+        }
     }
 
     /// `name` counts only in UNION BY NAME, and not in `substring(name FROM 2)`.
@@ -237,7 +246,8 @@ impl Patcher {
 
     fn note_exclude(&mut self, exclude: Exclude, span: Span) -> Result<()> {
         let start = self.group.start;
-        if *self.peek(0) != Token::RParen || !words::is(self.previous(), "preceding following row") {
+        if *self.peek(0) != Token::RParen || !words::is(self.previous(), "preceding following row")
+        {
             return Err(Error::invalid("EXCLUDE must end a window's frame", "move it there"));
         }
         if words::is(&self.output[start].token, "partition order rows range groups") {
@@ -271,7 +281,9 @@ impl Patcher {
                 return Err(Error::invalid(cause, format!("write it as text: '0x{digits}'")));
             }
             (T::LBrace, _) => return Err(Error::unsupported("a struct or map literal")),
-            (T::Arrow | T::LongArrow, _) => return Err(Error::unsupported("a lambda or JSON arrow")),
+            (T::Arrow | T::LongArrow, _) => {
+                return Err(Error::unsupported("a lambda or JSON arrow"));
+            }
             (T::Caret | T::StringConcat | T::Pipe | T::Ampersand | T::CaretAt, _)
             | (T::ShiftLeft | T::ShiftRight | T::Overlap | T::AtArrow | T::ArrowAt, _)
             | (T::Tilde | T::TildeAsterisk | T::DoubleTilde | T::DoubleTildeAsterisk, _)
@@ -337,7 +349,9 @@ impl Patcher {
         match self.peek(0) {
             Token::EOF => Ok(()),
             _ if self.output.is_empty() => Ok(()),
-            next if words::is(next, words::WRITES) => Err(read_only(next.to_string().to_uppercase())),
+            next if words::is(next, words::WRITES) => {
+                Err(read_only(next.to_string().to_uppercase()))
+            }
             _ => Err(Error::invalid("there is more than one statement", "run one at a time")),
         }
     }
