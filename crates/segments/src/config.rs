@@ -1,0 +1,68 @@
+//! `planwright.toml`: which columns of which tables hold addresses and integers.
+
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
+use planwright_plan::problem::line_at;
+use planwright_values::{Error, Packing, Result};
+use serde::Deserialize;
+
+use crate::format::require_known;
+use crate::listing::Root;
+
+pub const FILE: &str = "planwright.toml";
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    #[serde(rename = "format")]
+    _format: Option<u64>,
+    tables: BTreeMap<String, Columns>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Columns {
+    addresses: Vec<String>,
+    integers: Vec<String>,
+}
+
+/// Read first, since a newer format may have keys that this one lacks.
+#[derive(Deserialize)]
+struct Header {
+    format: Option<u64>,
+}
+
+impl Config {
+    pub fn read(root: &Root) -> Result<Config> {
+        let path = root.0.join(FILE);
+        if path.symlink_metadata().is_err() {
+            return Ok(Config::default());
+        }
+        let text = root.read_text(path, FILE)?;
+        let mistake = |error: toml::de::Error| {
+            let line = line_at(&text, error.span().map_or(0, |span| span.start));
+            let next = "write [tables.NAME], then addresses = [\"column\"] or integers = [\"column\"]";
+            Error::invalid(format!("{FILE}, line {line}: {}", error.message().trim()), next)
+        };
+        require_known(FILE, toml::from_str::<Header>(&text).map_err(mistake)?.format.unwrap_or(1))?;
+        let config: Config = toml::from_str(&text).map_err(mistake)?;
+        for table in config.tables.keys() {
+            let names = config.packings(table).into_iter().map(|(name, _)| name.to_ascii_lowercase());
+            if let Some(column) = names.duplicates().next() {
+                let cause = format!("{FILE} names the column {column} of {table} twice");
+                return Err(Error::invalid(cause, "keep one of them"));
+            }
+        }
+        Ok(config)
+    }
+
+    pub fn packings(&self, table: &str) -> Vec<(&str, Packing)> {
+        let mut packings = Vec::new();
+        for (_, columns) in self.tables.iter().filter(|(name, _)| name.eq_ignore_ascii_case(table)) {
+            packings.extend(columns.addresses.iter().map(|name| (name.as_str(), Packing::Address)));
+            packings.extend(columns.integers.iter().map(|name| (name.as_str(), Packing::Integer)));
+        }
+        packings
+    }
+}
