@@ -1,0 +1,190 @@
+//! Tells an input's format from its bytes, and undoes gzip and text encodings.
+
+use std::borrow::Cow;
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader, Read};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use encoding_rs::{UTF_16BE, UTF_16LE, WINDOWS_1252};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use flate2::read::MultiGzDecoder;
+use planwright_values::{Error, ErrorKind, Result};
+
+use super::chunk::{Chunk, Chunks};
+use super::stage::Stage;
+use super::{csv, json};
+use crate::Table;
+use crate::file::{Listed, unreadable};
+use crate::footer::Footers;
+
+const HEAD_BYTES: u64 = 1 << 16;
+const RECORD_BYTES: usize = 128 << 20;
+
+pub enum Input {
+    Text(Text),
+    /// As a table of one segment, named after the file.
+    Parquet(Arc<Table>),
+}
+
+pub struct Text {
+    pub name: String,
+    path: PathBuf,
+}
+
+impl Input {
+    pub fn open(path: &Path, stage: &Stage, footers: &Arc<Footers>) -> Result<Input> {
+        let name = path.display().to_string();
+        let failed = |error| unreadable(&name, error);
+        let metadata = fs::metadata(path).map_err(failed)?;
+        if metadata.is_dir() {
+            return Err(Error::invalid(format!("{name} is a folder"), "name the files in it"));
+        }
+        let mut path = path.to_owned();
+        if !metadata.is_file() {
+            path = File::open(path).and_then(|pipe| stage.copy(pipe)).map_err(failed)?;
+        }
+        let (is_gzip, bytes) = gunzip(&path).map_err(failed)?;
+        let (head, bytes) = peek(bytes).map_err(failed)?;
+        let has_magic = head.starts_with(b"PAR1") && head.contains(&0);
+        if !has_magic && !name.ends_with(".parquet") {
+            return Ok(Input::Text(Text { name, path }));
+        }
+        if is_gzip {
+            path = stage.copy(bytes).map_err(failed)?;
+        }
+        let stamp = (&fs::metadata(&path).map_err(failed)?).into();
+        let file = Listed { path, name: name.clone(), stamp };
+        Ok(Input::Parquet(Arc::new(Table::open(&name, vec![file], false, footers)?)))
+    }
+
+    pub fn name(&self) -> &str {
+        match self {
+            Input::Text(text) => &text.name,
+            Input::Parquet(table) => &table.info.name,
+        }
+    }
+}
+
+impl Text {
+    /// Hands over the rows, and returns the names of the columns.
+    pub fn read(&self, consume: &mut dyn FnMut(Chunk) -> Result<()>) -> Result<Vec<String>> {
+        let mut chunks = Chunks::new(consume);
+        let name = self.name.to_ascii_lowercase();
+        let extension = name.trim_end_matches(".gz").rsplit_once('.').map_or("", |it| it.1);
+        let read = || {
+            let (head, bytes) = self.unicode().map_err(cannot_read)?;
+            let source = Source { bytes: BufReader::with_capacity(1 << 16, bytes), decoder: Decoder::default() };
+            let mut marks = head.iter().filter(|byte| !byte.is_ascii_whitespace());
+            match (extension, marks.next(), marks.next()) {
+                (_, None, _) if head.len() < HEAD_BYTES as usize => {
+                    return Err(Error::new(ErrorKind::File, "the file is empty", "leave it out"));
+                }
+                ("json" | "jsonl" | "ndjson", ..) | (_, Some(b'{'), Some(b'"')) | (_, Some(b'['), Some(b'{')) => {
+                    json::read(source, &mut chunks)?;
+                }
+                _ => csv::read(source, &head, extension == "tsv", &mut chunks)?,
+            }
+            chunks.finish()
+        };
+        read().map_err(|error: Error| error.at(&self.name))
+    }
+
+    /// UTF-16 becomes UTF-8, and a byte order mark goes. Other bytes are left to `Decoder`.
+    fn unicode(&self) -> io::Result<(Vec<u8>, Box<dyn Read>)> {
+        let (head, bytes) = peek(gunzip(&self.path)?.1)?;
+        let unmarked = match head[..] {
+            [0, 1..=0x7f, ..] => Some(UTF_16BE),
+            [1..=0x7f, 0, ..] => Some(UTF_16LE),
+            _ => None,
+        };
+        let mut builder = DecodeReaderBytesBuilder::new();
+        peek(Box::new(builder.encoding(unmarked).utf8_passthru(true).strip_bom(true).build(bytes)))
+    }
+}
+
+fn gunzip(path: &Path) -> io::Result<(bool, Box<dyn Read>)> {
+    let (head, bytes) = peek(Box::new(File::open(path)?))?;
+    let is_gzip = head.starts_with(&[0x1f, 0x8b]);
+    Ok((is_gzip, if is_gzip { Box::new(MultiGzDecoder::new(bytes)) } else { bytes }))
+}
+
+/// The first bytes, and a reader that still gives them.
+fn peek(mut bytes: Box<dyn Read>) -> io::Result<(Vec<u8>, Box<dyn Read>)> {
+    let mut head = Vec::new();
+    bytes.by_ref().take(HEAD_BYTES).read_to_end(&mut head)?;
+    Ok((head.clone(), Box::new(io::Cursor::new(head).chain(bytes))))
+}
+
+fn cannot_read(error: io::Error) -> Error {
+    unreadable("it", error)
+}
+
+pub struct Source {
+    bytes: BufReader<Box<dyn Read>>,
+    pub decoder: Decoder,
+}
+
+impl Source {
+    /// Appends bytes until `end`, which is shown them a block at a time, says how many are left
+    /// to take. False if the input ended first.
+    pub fn read_record(
+        &mut self,
+        record: &mut Vec<u8>,
+        line: u64,
+        mut end: impl FnMut(&[u8]) -> Option<usize>,
+    ) -> Result<bool> {
+        loop {
+            let block = self.bytes.fill_buf().map_err(|error| cannot_read(error).at(format!("line {line}")))?;
+            if block.is_empty() {
+                return Ok(false);
+            }
+            let found = end(block);
+            let length = found.unwrap_or(block.len());
+            record.extend_from_slice(&block[..length]);
+            self.bytes.consume(length);
+            require_short(record.len(), line)?;
+            if found.is_some() {
+                return Ok(true);
+            }
+        }
+    }
+}
+
+pub fn require_short(bytes: usize, line: u64) -> Result<()> {
+    if bytes <= RECORD_BYTES {
+        return Ok(());
+    }
+    let cause = format!("line {line}: the row is longer than {} MB", RECORD_BYTES >> 20);
+    Err(Error::invalid(cause, "look there for a quote or a bracket that is not closed"))
+}
+
+/// Reads UTF-8 or else Windows-1252. A file with both is damaged, and neither reading is right.
+#[derive(Default)]
+pub struct Decoder {
+    first_utf8: Option<u64>,
+    first_other: Option<u64>,
+}
+
+impl Decoder {
+    pub fn decode<'a>(&mut self, bytes: &'a [u8], line: u64) -> Result<Cow<'a, str>> {
+        if bytes.contains(&0) {
+            let next = "give CSV, JSON lines or Parquet, plain or gzipped";
+            return Err(Error::invalid(format!("line {line}: this is not text"), next));
+        }
+        let text = match str::from_utf8(bytes) {
+            Ok(text) if text.is_ascii() => return Ok(text.into()),
+            Ok(text) => {
+                self.first_utf8.get_or_insert(line);
+                text.into()
+            }
+            Err(_) => {
+                self.first_other.get_or_insert(line);
+                WINDOWS_1252.decode_without_bom_handling(bytes).0
+            }
+        };
+        let (Some(utf8), Some(other)) = (self.first_utf8, self.first_other) else { return Ok(text) };
+        let cause = format!("line {other} is not UTF-8, though line {utf8} is");
+        Err(Error::invalid(cause, "save the whole file as UTF-8"))
+    }
+}

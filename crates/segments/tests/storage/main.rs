@@ -1,0 +1,1 @@
+//! Folders, scans and seals, through the public API.
