@@ -42,13 +42,15 @@ impl Config {
         let text = root.read_text(path, FILE)?;
         let mistake = |error: toml::de::Error| {
             let line = line_at(&text, error.span().map_or(0, |span| span.start));
-            let next = "write [tables.NAME], then addresses = [\"column\"] or integers = [\"column\"]";
+            let next =
+                "write [tables.NAME], then addresses = [\"column\"] or integers = [\"column\"]";
             Error::invalid(format!("{FILE}, line {line}: {}", error.message().trim()), next)
         };
         require_known(FILE, toml::from_str::<Header>(&text).map_err(mistake)?.format.unwrap_or(1))?;
         let config: Config = toml::from_str(&text).map_err(mistake)?;
         for table in config.tables.keys() {
-            let names = config.packings(table).into_iter().map(|(name, _)| name.to_ascii_lowercase());
+            let names =
+                config.packings(table).into_iter().map(|(name, _)| name.to_ascii_lowercase());
             if let Some(column) = names.duplicates().next() {
                 let cause = format!("{FILE} names the column {column} of {table} twice");
                 return Err(Error::invalid(cause, "keep one of them"));
@@ -59,7 +61,8 @@ impl Config {
 
     pub fn packings(&self, table: &str) -> Vec<(&str, Packing)> {
         let mut packings = Vec::new();
-        for (_, columns) in self.tables.iter().filter(|(name, _)| name.eq_ignore_ascii_case(table)) {
+        for (_, columns) in self.tables.iter().filter(|(name, _)| name.eq_ignore_ascii_case(table))
+        {
             packings.extend(columns.addresses.iter().map(|name| (name.as_str(), Packing::Address)));
             packings.extend(columns.integers.iter().map(|name| (name.as_str(), Packing::Integer)));
         }

@@ -38,9 +38,11 @@ impl Sample {
         let statistics = chunk.statistics();
         let nulls = statistics.and_then(|it| it.null_count_opt()).unwrap_or(0);
         let values = (chunk.num_values() as f64 - nulls as f64).max(1.0);
-        let dictionary = pages(file, chunk).next().and_then(Result::ok).filter(|page| page.is_dictionary);
+        let dictionary =
+            pages(file, chunk).next().and_then(Result::ok).filter(|page| page.is_dictionary);
         // A writer goes on without its dictionary once that is full.
-        let overflowed = chunk.page_encoding_stats_mask().is_some_and(|it| it.is_set(Encoding::PLAIN));
+        let overflowed =
+            chunk.page_encoding_stats_mask().is_some_and(|it| it.is_set(Encoding::PLAIN));
         let entries = dictionary.as_ref().filter(|_| !overflowed).map(|page| page.values as u64);
         let bytes = match (chunk.unencoded_byte_array_data_bytes(), dictionary) {
             (Some(bytes), _) => bytes as f64 + 4.0 * values,
@@ -81,7 +83,9 @@ impl Summary {
         let span = match (&self.bounds.min, &self.bounds.max) {
             _ if !self.bounds.may_have_value => return Some(0.0),
             (Some(min), Some(max)) if min == max => return Some(1.0),
-            (Some(Bound::Integer(min)), Some(Bound::Integer(max))) => Some(max.abs_diff(*min) as f64 + 1.0),
+            (Some(Bound::Integer(min)), Some(Bound::Integer(max))) => {
+                Some(max.abs_diff(*min) as f64 + 1.0)
+            }
             _ => None,
         };
         let is_sorted = self.rising * 2 >= self.groups;
@@ -100,7 +104,8 @@ impl Summary {
 
     /// The memory that all its values take.
     pub fn bytes(&self, ty: &Type) -> f64 {
-        let sampled = self.samples.iter().map(|it| it.bytes).sum::<f64>() / self.samples.len().max(1) as f64;
+        let sampled =
+            self.samples.iter().map(|it| it.bytes).sum::<f64>() / self.samples.len().max(1) as f64;
         self.rows as f64 * fixed_width(ty).map_or(sampled.max(4.0), |width| width as f64)
     }
 }

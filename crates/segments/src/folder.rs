@@ -28,12 +28,18 @@ pub enum Entry {
 
 impl Folder {
     pub fn open(path: &Path, cache_bytes: usize) -> Result<Folder> {
-        let root = path.canonicalize().ok().filter(|root| root.is_dir()).map(Root).ok_or_else(|| {
-            let next = "name a folder that holds TABLE.parquet or TABLE/**/*.parquet";
-            Error::invalid(format!("{} is not a folder", path.display()), next)
-        })?;
+        let root =
+            path.canonicalize().ok().filter(|root| root.is_dir()).map(Root).ok_or_else(|| {
+                let next = "name a folder that holds TABLE.parquet or TABLE/**/*.parquet";
+                Error::invalid(format!("{} is not a folder", path.display()), next)
+            })?;
         let config = Config::read(&root)?;
-        Ok(Folder { root, config, footers: Arc::new(Footers::new(cache_bytes)), tables: Mutex::default() })
+        Ok(Folder {
+            root,
+            config,
+            footers: Arc::new(Footers::new(cache_bytes)),
+            tables: Mutex::default(),
+        })
     }
 
     /// The tables and views that it has now.
@@ -62,12 +68,15 @@ impl Folder {
             let found = self.root.segments(&child, path, usize::MAX)?;
             match &spelling {
                 _ if found.is_empty() => continue,
-                Some((other, place)) if other != table => return Err(ambiguous(name, place, &child)),
+                Some((other, place)) if other != table => {
+                    return Err(ambiguous(name, place, &child));
+                }
                 _ => spelling = Some((table.to_owned(), child)),
             }
             files.extend(found);
         }
-        let views = if spelling.is_some() { self.views().unwrap_or_default() } else { self.views()? };
+        let views =
+            if spelling.is_some() { self.views().unwrap_or_default() } else { self.views()? };
         let mut views = views.into_iter().filter(|view| view.name.eq_ignore_ascii_case(name));
         let table = match (spelling, views.next(), views.next()) {
             (Some((_, place)), Some(view), _) => return Err(ambiguous(name, &place, &view.file)),
@@ -80,7 +89,9 @@ impl Folder {
         };
         let tables = || self.tables.lock().unwrap_or_else(PoisonError::into_inner);
         let known = tables().get(&table).cloned();
-        if let Some(known) = known.filter(|known| known.segments.iter().map(|it| &it.file).eq(&files)) {
+        if let Some(known) =
+            known.filter(|known| known.segments.iter().map(|it| &it.file).eq(&files))
+        {
             return Ok(Some(Entry::Table(known)));
         }
         let opened = Arc::new(Table::open(&table, files, true, &self.footers)?);

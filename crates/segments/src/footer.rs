@@ -50,7 +50,9 @@ impl Footers {
     }
 
     pub fn get(&self, file: &Listed) -> Result<Arc<Footer>> {
-        if let Some(footer) = self.cache().footers.get(&file.path).filter(|it| it.stamp == file.stamp) {
+        if let Some(footer) =
+            self.cache().footers.get(&file.path).filter(|it| it.stamp == file.stamp)
+        {
             return Ok(footer.clone());
         }
         let footer = Arc::new(self.read(file)?);
@@ -90,12 +92,14 @@ impl Footers {
         twins.retain(|twin| has(twin.text, Type::Varchar) && has(twin.packed, Type::Blob));
         let bounds: usize = twins.iter().map(|twin| twin.bounds.len()).sum();
         // A quarter more, for the allocator's own use of many small blocks.
-        let bytes = metadata.memory_size() / 4 * 5 + 200 * bounds + 200 + file.path.as_os_str().len();
+        let bytes =
+            metadata.memory_size() / 4 * 5 + 200 * bounds + 200 + file.path.as_os_str().len();
         Ok(Footer { metadata, layout, twins, stamp: file.stamp, bytes })
     }
 
     fn layout(&self, file: &Listed, metadata: &ParquetMetaData) -> Result<Arc<Layout>> {
-        if let Some(layout) = self.cache().layouts.iter().find(|layout| layout.describes(metadata)) {
+        if let Some(layout) = self.cache().layouts.iter().find(|layout| layout.describes(metadata))
+        {
             return Ok(layout.clone());
         }
         let layout = Arc::new(file.decode(|| Layout::of(metadata))?);

@@ -42,22 +42,32 @@ pub fn require_known(file: &str, format: u64) -> Result<()> {
     if format <= FORMAT {
         return Ok(());
     }
-    let cause = format!("{file} has format {format}, and this planwright reads up to format {FORMAT}");
+    let cause =
+        format!("{file} has format {format}, and this planwright reads up to format {FORMAT}");
     Err(Error::new(ErrorKind::File, cause, "upgrade planwright"))
 }
 
 pub fn write(twins: Vec<Twin>, groups: &[RowGroupMetaData]) -> Result<[KeyValue; 2]> {
-    let twins = serde_json::to_string(&Twins { chunks: digest(groups), twins }).map_err(Error::internal)?;
-    Ok([KeyValue::new(FORMAT_KEY.into(), FORMAT.to_string()), KeyValue::new(TWINS_KEY.into(), twins)])
+    let twins =
+        serde_json::to_string(&Twins { chunks: digest(groups), twins }).map_err(Error::internal)?;
+    Ok([
+        KeyValue::new(FORMAT_KEY.into(), FORMAT.to_string()),
+        KeyValue::new(TWINS_KEY.into(), twins),
+    ])
 }
 
 /// The twins that can be trusted. Another tool may copy the footer's keys while it changes the
 /// text, so they count only in a file that we wrote, with every chunk where we put it.
 pub fn read(file: &Listed, metadata: &ParquetMetaData) -> Result<Vec<Twin>> {
     let Some(format) = value_of(metadata, FORMAT_KEY) else { return Ok(Vec::new()) };
-    require_known(&file.name, format.parse().map_err(|_| file.damaged("its format is not a number"))?)?;
-    let is_ours = metadata.file_metadata().created_by().is_some_and(|by| by.starts_with("planwright"));
-    let twins = value_of(metadata, TWINS_KEY).and_then(|json| serde_json::from_str::<Twins>(json).ok());
+    require_known(
+        &file.name,
+        format.parse().map_err(|_| file.damaged("its format is not a number"))?,
+    )?;
+    let is_ours =
+        metadata.file_metadata().created_by().is_some_and(|by| by.starts_with("planwright"));
+    let twins =
+        value_of(metadata, TWINS_KEY).and_then(|json| serde_json::from_str::<Twins>(json).ok());
     let trusted = |twins: &Twins| Ok(is_ours && twins.chunks == digest(metadata.row_groups()));
     match twins {
         Some(twins) if file.decode(|| trusted(&twins))? => Ok(twins.twins),

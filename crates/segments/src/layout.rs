@@ -38,8 +38,9 @@ pub struct Stored {
 impl Layout {
     pub fn of(metadata: &ParquetMetaData) -> Result<Layout, ParquetError> {
         let file = metadata.file_metadata();
-        let exported = arrow_schema(metadata)
-            .and_then(|_| parquet_to_arrow_schema(file.schema_descr(), file.key_value_metadata()).ok());
+        let exported = arrow_schema(metadata).and_then(|_| {
+            parquet_to_arrow_schema(file.schema_descr(), file.key_value_metadata()).ok()
+        });
         let nodes = file.schema().get_fields();
         let names = unique_names(nodes.iter().map(|node| node.name()));
         let mut columns: Vec<Stored> = Vec::new();
@@ -72,7 +73,9 @@ impl Stored {
     /// What the decoder gave, as an array of `ty`.
     pub fn import(&self, decoded: &ArrayRef) -> Result<ArrayRef> {
         if let (Ok(Type::Interval), Some(bytes)) = (&self.ty, decoded.as_fixed_size_binary_opt()) {
-            return Ok(Arc::new(bytes.iter().map(|it| interval(it?)).collect::<IntervalMonthDayNanoArray>()));
+            return Ok(Arc::new(
+                bytes.iter().map(|it| interval(it?)).collect::<IntervalMonthDayNanoArray>(),
+            ));
         }
         external::import(&arrow::compute::cast(decoded, self.field.data_type())?, &self.field)
     }
@@ -82,8 +85,11 @@ impl Stored {
 pub fn unique_names<'a>(names: impl IntoIterator<Item = &'a str>) -> Vec<String> {
     let mut taken = HashSet::new();
     let unique = |name: &str| {
-        let mut candidates = std::iter::once(name.to_owned()).chain((1..).map(|n| format!("{name}_{n}")));
-        candidates.find(|candidate| taken.insert(candidate.to_ascii_lowercase())).unwrap_or_default()
+        let mut candidates =
+            std::iter::once(name.to_owned()).chain((1..).map(|n| format!("{name}_{n}")));
+        candidates
+            .find(|candidate| taken.insert(candidate.to_ascii_lowercase()))
+            .unwrap_or_default()
     };
     names.into_iter().map(unique).collect()
 }
@@ -95,9 +101,14 @@ fn arrow_schema(metadata: &ParquetMetaData) -> Option<&str> {
         .filter(|_| writer.starts_with("parquet-rs") || writer.starts_with("planwright"))
 }
 
-fn describe(original: &SchemaDescriptor, exported: Option<&Field>) -> Result<(Type, Field, FieldLevels)> {
+fn describe(
+    original: &SchemaDescriptor,
+    exported: Option<&Field>,
+) -> Result<(Type, Field, FieldLevels)> {
     let node = &original.root_schema().get_fields()[0];
-    let refuse = |what: &str| Error::unsupported(format!("the Parquet type {what} of column {}", node.name()));
+    let refuse = |what: &str| {
+        Error::unsupported(format!("the Parquet type {what} of column {}", node.name()))
+    };
     let undecodable = |error: ParquetError| refuse(&format!("({error})"));
     let [leaf] = original.columns() else { return Err(refuse("STRUCT or MAP")) };
     let is_interval = leaf.converted_type() == ConvertedType::INTERVAL;
@@ -142,13 +153,17 @@ fn alone(node: TypePtr) -> Result<SchemaDescriptor, ParquetError> {
 /// Arrow's reader drops an interval's months, and checks only what is labelled a string for UTF-8.
 fn relabel(node: &TypePtr) -> Result<TypePtr, ParquetError> {
     let info = node.get_basic_info();
-    let primitive = |physical| Node::primitive_type_builder(info.name(), physical).with_repetition(info.repetition());
+    let primitive = |physical| {
+        Node::primitive_type_builder(info.name(), physical).with_repetition(info.repetition())
+    };
     Ok(Arc::new(match info.converted_type() {
         _ if node.is_group() => Node::GroupType {
             basic_info: info.clone(),
             fields: node.get_fields().iter().map(relabel).collect::<Result<_, _>>()?,
         },
-        ConvertedType::INTERVAL => primitive(Physical::FIXED_LEN_BYTE_ARRAY).with_length(12).build()?,
+        ConvertedType::INTERVAL => {
+            primitive(Physical::FIXED_LEN_BYTE_ARRAY).with_length(12).build()?
+        }
         ConvertedType::ENUM | ConvertedType::JSON => {
             primitive(Physical::BYTE_ARRAY).with_converted_type(ConvertedType::UTF8).build()?
         }
@@ -165,8 +180,12 @@ fn retype(field: &Field, change: &dyn Fn(&DataType) -> DataType) -> Field {
 
 fn as_duckdb(ty: &DataType, leaf: &ColumnDescriptor) -> DataType {
     match ty {
-        _ if leaf.physical_type() == Physical::INT96 => DataType::Timestamp(TimeUnit::Microsecond, None),
-        DataType::Timestamp(unit, _) if leaf.logical_type_ref().is_none() => DataType::Timestamp(*unit, None),
+        _ if leaf.physical_type() == Physical::INT96 => {
+            DataType::Timestamp(TimeUnit::Microsecond, None)
+        }
+        DataType::Timestamp(unit, _) if leaf.logical_type_ref().is_none() => {
+            DataType::Timestamp(*unit, None)
+        }
         other => other.clone(),
     }
 }
@@ -182,5 +201,9 @@ fn as_view(ty: &DataType) -> DataType {
 fn interval(bytes: &[u8]) -> Option<IntervalMonthDayNano> {
     let &[months, days, milliseconds] = bytes.as_chunks().0 else { return None };
     let microseconds = i64::from(u32::from_le_bytes(milliseconds)) * 1000;
-    Some(IntervalMonthDayNano::new(i32::from_le_bytes(months), i32::from_le_bytes(days), microseconds))
+    Some(IntervalMonthDayNano::new(
+        i32::from_le_bytes(months),
+        i32::from_le_bytes(days),
+        microseconds,
+    ))
 }

@@ -78,7 +78,9 @@ impl Root {
             }
             // A link into the table, or to a folder above it, would give the same rows again.
             let repeats = |top: &PathBuf| target.starts_with(top) || top.starts_with(&target);
-            if (target != path && top.as_ref().is_some_and(repeats)) || !visited.insert(target.clone()) {
+            if (target != path && top.as_ref().is_some_and(repeats))
+                || !visited.insert(target.clone())
+            {
                 continue;
             }
             let children = self.children(&target)?.into_iter();

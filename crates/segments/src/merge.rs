@@ -21,7 +21,11 @@ impl Typed {
                     "the column {column} is {} in {} but {} in {}, and no type holds both exactly",
                     self.ty, self.file, other.ty, other.file
                 );
-                Err(Error::new(ErrorKind::File, cause, "write one of them again with the other's type"))
+                Err(Error::new(
+                    ErrorKind::File,
+                    cause,
+                    "write one of them again with the other's type",
+                ))
             }
         }
     }

@@ -17,11 +17,15 @@ pub struct Page {
     stored_bytes: u64,
 }
 
-pub fn pages(file: &Opened, chunk: &ColumnChunkMetaData) -> impl Iterator<Item = Result<Page, ParquetError>> {
+pub fn pages(
+    file: &Opened,
+    chunk: &ColumnChunkMetaData,
+) -> impl Iterator<Item = Result<Page, ParquetError>> {
     let (mut position, length) = chunk.byte_range();
     let end = position + length;
     std::iter::from_fn(move || {
-        let mut header = file.get_read(position).ok().filter(|_| position < end)?.take(end - position);
+        let mut header =
+            file.get_read(position).ok().filter(|_| position < end)?.take(end - position);
         let mut page = Page::default();
         let result = read_struct(&mut header, 0, &mut page);
         position = if result.is_ok() { end - header.limit() + page.stored_bytes } else { end };

@@ -22,7 +22,9 @@ pub struct Partition {
 fn pairs(file: &Listed) -> impl Iterator<Item = (&str, &str)> {
     let folders = file.name.rsplit_once('/').map_or("", |(folders, _)| folders).split('/').skip(1);
     let pairs = folders.filter_map(|folder| folder.split_once('='));
-    pairs.filter(|(key, value)| !key.is_empty() && !key.contains(['?', '\n']) && !value.contains(['=', '?', '\n']))
+    pairs.filter(|(key, value)| {
+        !key.is_empty() && !key.contains(['?', '\n']) && !value.contains(['=', '?', '\n'])
+    })
 }
 
 fn text_of<'a>(file: &'a Listed, key: &str) -> Option<&'a str> {
@@ -45,7 +47,8 @@ impl Partition {
     fn named(key: &str, files: &[Listed]) -> Result<Partition> {
         let texts: BTreeMap<&str, &Listed> =
             files.iter().filter_map(|file| Some((text_of(file, key)?, file))).collect();
-        let mut types = texts.keys().filter(|text| !is_null(text, &Type::Null)).map(|text| type_of(text));
+        let mut types =
+            texts.keys().filter(|text| !is_null(text, &Type::Null)).map(|text| type_of(text));
         let ty = types.next().filter(|first| types.all(|ty| ty == *first)).unwrap_or(Type::Varchar);
         let values = texts.into_iter().map(|(text, file)| {
             Ok((text.to_owned(), value(text, &ty).map_err(|error| error.at(&file.name))?))
@@ -75,7 +78,8 @@ fn type_of(text: &str) -> Type {
         [b'-', digits @ ..] | digits => digits.iter().all(u8::is_ascii_digit),
     };
     let candidates = [(Type::Date, is_date), (Type::Timestamp, true), (Type::BigInt, is_integer)];
-    let fitting = candidates.into_iter().find(|(ty, plausible)| *plausible && convert(text, ty).is_ok());
+    let fitting =
+        candidates.into_iter().find(|(ty, plausible)| *plausible && convert(text, ty).is_ok());
     fitting.map_or(Type::Varchar, |(ty, _)| ty)
 }
 
@@ -84,11 +88,18 @@ fn value(text: &str, ty: &Type) -> Result<Value> {
         return Ok(Value::null(ty.clone()));
     }
     let text = percent_decode_str(text).decode_utf8().map_err(|_| {
-        Error::new(ErrorKind::File, format!("the partition {text} is not UTF-8"), "rename its folder")
+        Error::new(
+            ErrorKind::File,
+            format!("the partition {text} is not UTF-8"),
+            "rename its folder",
+        )
     })?;
     convert(&text, ty)
 }
 
 fn convert(text: &str, ty: &Type) -> Result<Value> {
-    Ok(Value { ty: ty.clone(), array: cast(&Value::text(text).array, &Type::Varchar, ty, false, &in_utc())? })
+    Ok(Value {
+        ty: ty.clone(),
+        array: cast(&Value::text(text).array, &Type::Varchar, ty, false, &in_utc())?,
+    })
 }

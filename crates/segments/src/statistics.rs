@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayData, ArrayRef, BinaryArray, BooleanArray, Float64Array, StringArray, make_array};
+use arrow::array::{
+    ArrayData, ArrayRef, BinaryArray, BooleanArray, Float64Array, StringArray, make_array,
+};
 use arrow::buffer::Buffer;
 use arrow::datatypes::DataType;
 use parquet::basic::Type as Physical;
@@ -66,7 +68,10 @@ impl Bounds {
         if !self.may_have_value || other.min < self.min {
             self.min.clone_from(&other.min);
         }
-        if !self.may_have_value || other.max.is_none() || (self.max.is_some() && other.max > self.max) {
+        if !self.may_have_value
+            || other.max.is_none()
+            || (self.max.is_some() && other.max > self.max)
+        {
             self.max.clone_from(&other.max);
         }
         self.may_have_value = true;
@@ -75,7 +80,8 @@ impl Bounds {
     /// In the table's type, which holds the column's.
     pub fn range(&self, column: &Stored, ty: &Type) -> Range {
         let value = |bound: &Option<Bound>| {
-            let array = column.import(&array_of(bound.as_ref()?, column.field.data_type())?).ok()?;
+            let array =
+                column.import(&array_of(bound.as_ref()?, column.field.data_type())?).ok()?;
             let array = cast(&array, column.ty.as_ref().ok()?, ty, false, &in_utc()).ok()?;
             Some(Value { ty: ty.clone(), array }).filter(|value| !value.is_null())
         };
@@ -88,10 +94,13 @@ fn ends(column: &Stored, group: &RowGroupMetaData) -> Option<[Option<Bound>; 2]>
     let ty = column.ty.as_ref().ok()?;
     let statistics = group.column(column.leaves.start).statistics()?;
     let is_decimal = matches!(column.field.data_type(), DataType::Decimal128(..));
-    let is_bytes = matches!(statistics.physical_type(), Physical::BYTE_ARRAY | Physical::FIXED_LEN_BYTE_ARRAY);
+    let is_bytes =
+        matches!(statistics.physical_type(), Physical::BYTE_ARRAY | Physical::FIXED_LEN_BYTE_ARRAY);
     let is_unsigned = ty.is_unsigned_integer();
     // The old fields were filled in by signed comparison, whatever the type.
-    if matches!(ty, Type::List(_)) || (statistics.is_min_max_deprecated() && (is_bytes || is_unsigned)) {
+    if matches!(ty, Type::List(_))
+        || (statistics.is_min_max_deprecated() && (is_bytes || is_unsigned))
+    {
         return None;
     }
     let bound = |bytes: &[u8]| {
@@ -110,7 +119,11 @@ fn ends(column: &Stored, group: &RowGroupMetaData) -> Option<[Option<Bound>; 2]>
     let (min, mut max) = (bound(statistics.min_bytes_opt()?)?, bound(statistics.max_bytes_opt()?)?);
     if let (Bound::Bytes(bytes), false) = (&mut max, statistics.max_is_exact()) {
         // It may be the mere beginning of the greatest value.
-        bytes.extend(if *ty == Type::Blob { [0xff; 4].as_slice() } else { "\u{10ffff}".as_bytes() });
+        bytes.extend(if *ty == Type::Blob {
+            [0xff; 4].as_slice()
+        } else {
+            "\u{10ffff}".as_bytes()
+        });
     }
     // Writers leave NaN out, and it is above every other float.
     (min <= max).then(|| [Some(min), Some(max).filter(|_| !ty.is_float())])
@@ -125,14 +138,20 @@ fn integer<'a>(bytes: impl ExactSizeIterator<Item = &'a u8>, is_unsigned: bool) 
 
 fn array_of(bound: &Bound, ty: &DataType) -> Option<ArrayRef> {
     Some(match (bound, ty) {
-        (Bound::Integer(number), DataType::Boolean) => Arc::new(BooleanArray::from(vec![*number != 0])),
+        (Bound::Integer(number), DataType::Boolean) => {
+            Arc::new(BooleanArray::from(vec![*number != 0]))
+        }
         (Bound::Integer(number), _) => {
             let bytes = Buffer::from_slice_ref(number.to_le_bytes().get(..ty.primitive_width()?)?);
             make_array(ArrayData::builder(ty.clone()).len(1).add_buffer(bytes).build().ok()?)
         }
         (Bound::Float(number), _) => Arc::new(Float64Array::from(vec![*number])),
-        (Bound::Bytes(bytes), DataType::Utf8) => Arc::new(StringArray::from(vec![str::from_utf8(bytes).ok()?])),
-        (Bound::Bytes(bytes), DataType::Binary) => Arc::new(BinaryArray::from(vec![bytes.as_slice()])),
+        (Bound::Bytes(bytes), DataType::Utf8) => {
+            Arc::new(StringArray::from(vec![str::from_utf8(bytes).ok()?]))
+        }
+        (Bound::Bytes(bytes), DataType::Binary) => {
+            Arc::new(BinaryArray::from(vec![bytes.as_slice()]))
+        }
         _ => return None,
     })
 }

@@ -59,13 +59,19 @@ struct Shape {
 }
 
 impl Table {
-    pub(crate) fn open(name: &str, files: Vec<Listed>, partitioned: bool, footers: &Arc<Footers>) -> Result<Table> {
+    pub(crate) fn open(
+        name: &str,
+        files: Vec<Listed>,
+        partitioned: bool,
+        footers: &Arc<Footers>,
+    ) -> Result<Table> {
         let partitions = if partitioned { Partition::all_of(&files)? } else { Vec::new() };
         let (segments, shapes) = survey(files, &partitions, footers)?;
         let mut columns = origins(&shapes, partitions);
         let rows = segments.iter().flat_map(|segment| &segment.rows).map(|&rows| rows as u64).sum();
         let infos = columns.iter_mut().map(|column| column.describe(&segments, &shapes, rows));
-        let info = TableInfo { name: name.to_owned(), rows, columns: infos.collect::<Result<_>>()? };
+        let info =
+            TableInfo { name: name.to_owned(), rows, columns: infos.collect::<Result<_>>()? };
         Ok(Table { info: Arc::new(info), segments, footers: footers.clone(), columns })
     }
 
@@ -75,7 +81,11 @@ impl Table {
 }
 
 /// Reads every footer once, and keeps only sums of them.
-fn survey(files: Vec<Listed>, partitions: &[Partition], footers: &Footers) -> Result<(Vec<Segment>, Vec<Shape>)> {
+fn survey(
+    files: Vec<Listed>,
+    partitions: &[Partition],
+    footers: &Footers,
+) -> Result<(Vec<Segment>, Vec<Shape>)> {
     let (mut segments, mut shapes) = (Vec::with_capacity(files.len()), Vec::<Shape>::new());
     let middle = files.len() / 2;
     for (index, file) in files.into_iter().enumerate() {
@@ -83,11 +93,17 @@ fn survey(files: Vec<Listed>, partitions: &[Partition], footers: &Footers) -> Re
         let keys: Vec<bool> = partitions.iter().map(|it| it.value_for(&file).is_some()).collect();
         let alike = |shape: &Shape| {
             shape.keys == keys
-                && (Arc::ptr_eq(&shape.layout, &footer.layout) || shape.layout.describes(&footer.metadata))
+                && (Arc::ptr_eq(&shape.layout, &footer.layout)
+                    || shape.layout.describes(&footer.metadata))
         };
         let shape = shapes.iter().rposition(alike).unwrap_or_else(|| {
             let summaries = vec![Summary::default(); footer.layout.columns.len()];
-            shapes.push(Shape { layout: footer.layout.clone(), keys: keys.clone(), first: index, summaries });
+            shapes.push(Shape {
+                layout: footer.layout.clone(),
+                keys: keys.clone(),
+                first: index,
+                summaries,
+            });
             shapes.len() - 1
         });
         let Shape { first, summaries, .. } = &mut shapes[shape];
@@ -99,15 +115,26 @@ fn survey(files: Vec<Listed>, partitions: &[Partition], footers: &Footers) -> Re
             let columns = footer.layout.columns.iter().zip(&mut *summaries);
             for (column, summary) in columns.filter(|(column, _)| !column.is_hidden()) {
                 summary.add(Bounds::of(column, group), rows, index);
-                if let Some(opened) = sampled.filter(|_| column.ty.is_ok() && may_have_value(column, group)) {
-                    summary.samples.push(Sample::of(opened, group.column(column.leaves.start), rows));
+                if let Some(opened) =
+                    sampled.filter(|_| column.ty.is_ok() && may_have_value(column, group))
+                {
+                    summary.samples.push(Sample::of(
+                        opened,
+                        group.column(column.leaves.start),
+                        rows,
+                    ));
                 }
             }
             for twin in &footer.twins {
-                summaries[twin.text].packed_rows[usize::from(twin.packing == PACKINGS[1])] += rows as u64;
+                summaries[twin.text].packed_rows[usize::from(twin.packing == PACKINGS[1])] +=
+                    rows as u64;
             }
         }
-        segments.push(Segment { file, rows: (0..groups.len()).map(|it| footer.rows(it)).collect(), shape });
+        segments.push(Segment {
+            file,
+            rows: (0..groups.len()).map(|it| footer.rows(it)).collect(),
+            shape,
+        });
     }
     Ok((segments, shapes))
 }
@@ -123,7 +150,9 @@ fn origins(shapes: &[Shape], partitions: Vec<Partition>) -> Vec<Origin> {
         })
     };
     for (number, shape) in shapes.iter().enumerate() {
-        for (index, column) in shape.layout.columns.iter().enumerate().filter(|it| !it.1.is_hidden()) {
+        for (index, column) in
+            shape.layout.columns.iter().enumerate().filter(|it| !it.1.is_hidden())
+        {
             let position = position_of(&column.name, &mut origins);
             origins[position].stored.insert(number, index);
         }
@@ -141,9 +170,13 @@ impl Origin {
         if let Some(&index) = self.stored.get(&segment.shape) {
             return Ok(Source::Stored(index));
         }
-        let value = self.partition.as_ref().and_then(|partition| partition.value_for(&segment.file));
+        let value =
+            self.partition.as_ref().and_then(|partition| partition.value_for(&segment.file));
         Ok(Source::Constant(match value.filter(|value| !value.is_null()) {
-            Some(value) => Value { ty: ty.clone(), array: cast(&value.array, &value.ty, ty, false, &in_utc())? },
+            Some(value) => Value {
+                ty: ty.clone(),
+                array: cast(&value.array, &value.ty, ty, false, &in_utc())?,
+            },
             None => Value::null(ty.clone()),
         }))
     }
@@ -167,11 +200,14 @@ impl Origin {
             }
         }
         if let Some(partition) = &self.partition {
-            let has_value = |it: &Segment| partition.value_for(&it.file).is_some_and(|it| !it.is_null());
+            let has_value =
+                |it: &Segment| partition.value_for(&it.file).is_some_and(|it| !it.is_null());
             claims.push((partition.ty.clone(), segments.iter().position(has_value)));
         }
         for (ty, witness) in &claims {
-            let Some(claim) = witness.map(|it| Typed { ty: ty.clone(), file: name_of(it) }) else { continue };
+            let Some(claim) = witness.map(|it| Typed { ty: ty.clone(), file: name_of(it) }) else {
+                continue;
+            };
             self.settled = Some(match self.settled.take() {
                 Some(settled) => settled.merge(claim, &self.name)?,
                 None => claim,
@@ -182,10 +218,16 @@ impl Origin {
         Ok(Ok(claims.iter().fold(settled, |ty, (claim, _)| wider(&ty, claim).unwrap_or(ty))))
     }
 
-    fn describe(&mut self, segments: &[Segment], shapes: &[Shape], rows: u64) -> Result<ColumnInfo> {
+    fn describe(
+        &mut self,
+        segments: &[Segment],
+        shapes: &[Shape],
+        rows: u64,
+    ) -> Result<ColumnInfo> {
         let ty = self.settle(segments, shapes)?;
         let name = self.name.clone();
-        let mut info = ColumnInfo { name, ty, range: Range::ANY, distinct: None, bytes: 8.0, packing: None };
+        let mut info =
+            ColumnInfo { name, ty, range: Range::ANY, distinct: None, bytes: 8.0, packing: None };
         let Ok(ty) = &info.ty else { return Ok(info) };
         let parts = self.parts(shapes);
         let summaries = || parts.iter().map(|(.., summary)| summary);
@@ -197,12 +239,15 @@ impl Origin {
             }
         }
         let partitions = self.partition.as_ref().map(|partition| partition.values.len() as f64);
-        info.distinct = summaries().filter_map(|it| it.distinct()).chain(partitions).reduce(f64::max);
+        info.distinct =
+            summaries().filter_map(|it| it.distinct()).chain(partitions).reduce(f64::max);
         info.distinct = info.distinct.map(|distinct| distinct.max(1.0));
         let sampled = summaries().map(|it| it.bytes(ty)).sum::<f64>() / rows.max(1) as f64;
         info.bytes = fixed_width(ty).map_or(sampled.max(8.0), |width| width as f64);
         let packed_rows = |kind: usize| summaries().map(|it| it.packed_rows[kind]).sum::<u64>();
-        info.packing = (0..PACKINGS.len()).find(|&kind| packed_rows(kind) > rows / 2).map(|kind| PACKINGS[kind]);
+        info.packing = (0..PACKINGS.len())
+            .find(|&kind| packed_rows(kind) > rows / 2)
+            .map(|kind| PACKINGS[kind]);
         Ok(info)
     }
 }

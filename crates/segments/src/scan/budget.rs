@@ -48,7 +48,9 @@ pub fn budget(
         chunks.push(measure(file, chunk, column.field.data_type(), rows)?);
     }
     let decoded: usize = chunks.iter().map(|chunk| chunk.slot + chunk.payload).sum();
-    let step = (request.batch_bytes / decoded.max(row_bytes).max(1)).min(request.batch_rows).clamp(1, rows);
+    let step = (request.batch_bytes / decoded.max(row_bytes).max(1))
+        .min(request.batch_rows)
+        .clamp(1, rows);
     let held = chunks.iter().map(|chunk| {
         // A step can begin in one page and end in another. The next page is read before it is
         // decompressed, and a single value that passes the batch's size is at most a page.
@@ -56,12 +58,18 @@ pub fn budget(
         DECODER_BYTES + chunk.dictionary + pages + chunk.largest_page + step * chunk.slot
     });
     let text: Option<usize> = chunks.iter().map(|chunk| chunk.text).sum();
-    let batch = text.map_or(request.batch_bytes, |text| request.batch_bytes.min(text + step * row_bytes));
+    let batch =
+        text.map_or(request.batch_bytes, |text| request.batch_bytes.min(text + step * row_bytes));
     // The batch as it is read, as it is converted, and as it is filtered.
     Ok(Budget { step, bytes: batch.saturating_mul(3).saturating_add(held.sum()) })
 }
 
-fn measure(file: &Listed, chunk: &ColumnChunkMetaData, ty: &DataType, rows: usize) -> Result<Chunk> {
+fn measure(
+    file: &Listed,
+    chunk: &ColumnChunkMetaData,
+    ty: &DataType,
+    rows: usize,
+) -> Result<Chunk> {
     let bytes = chunk.uncompressed_size() as usize;
     let is_text = chunk.column_type() == Physical::BYTE_ARRAY;
     let uses = |encoding| chunk.encodings_mask().is_set(encoding);
@@ -84,7 +92,8 @@ fn measure(file: &Listed, chunk: &ColumnChunkMetaData, ty: &DataType, rows: usiz
     }
     if bytes <= SMALL_CHUNK {
         // An entry of four bytes or more is decoded into a view of sixteen.
-        let dictionary = if has_dictionary { bytes + (4 * bytes).min(rows * measured.slot) } else { 0 };
+        let dictionary =
+            if has_dictionary { bytes + (4 * bytes).min(rows * measured.slot) } else { 0 };
         return Ok(Chunk { dictionary, largest_page: bytes, all_pages: bytes, ..measured });
     }
     for page in pages(&file.open()?, chunk) {

@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use arrow::array::ArrayRef;
-use parquet::arrow::arrow_reader::{ParquetRecordBatchReader, RowGroups, RowSelection, RowSelector};
+use parquet::arrow::arrow_reader::{
+    ParquetRecordBatchReader, RowGroups, RowSelection, RowSelector,
+};
 use parquet::column::page::{PageIterator, PageReader};
 use parquet::errors::{ParquetError, Result};
 use parquet::file::metadata::{ParquetMetaData, RowGroupMetaData};
@@ -43,10 +45,16 @@ impl Cursor {
         if self.reader.is_none() || start >= self.position + RESTART_ROWS {
             (self.reader, self.current) = (None, None);
             let decoder = self.chunk.footer.layout.columns[self.chunk.column].decoder.as_ref();
-            let decoder = decoder.ok_or_else(|| ParquetError::General("a column has no decoder".into()))?;
+            let decoder =
+                decoder.ok_or_else(|| ParquetError::General("a column has no decoder".into()))?;
             let rest = [RowSelector::skip(start), RowSelector::select(rows - start)];
             let selection = (start > 0).then(|| RowSelection::from(rest.to_vec()));
-            let reader = ParquetRecordBatchReader::try_new_with_row_groups(decoder, &self.chunk, self.step, selection);
+            let reader = ParquetRecordBatchReader::try_new_with_row_groups(
+                decoder,
+                &self.chunk,
+                self.step,
+                selection,
+            );
             (self.reader, self.position) = (Some(reader?), start);
         }
         while self.position <= start {

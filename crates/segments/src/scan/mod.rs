@@ -56,7 +56,9 @@ impl Table {
     pub fn scan(self: &Arc<Table>, request: ScanRequest) -> Result<Scan> {
         for column in &request.columns {
             let info = self.info.columns.get(column.index);
-            info.ok_or_else(|| Error::internal("a scan names a column that the table lacks"))?.ty.clone()?;
+            info.ok_or_else(|| Error::internal("a scan names a column that the table lacks"))?
+                .ty
+                .clone()?;
         }
         let filters = request.filters.iter().map(|filter| {
             let ids: Vec<ColumnId> = filter.columns().into_iter().collect();
@@ -64,10 +66,14 @@ impl Table {
             Ok(request.project(columns, Evaluator::new(filter, &ids)?))
         });
         let filters: Vec<_> = filters.collect::<Result<_>>()?;
-        let pruner = (request.prune && !filters.is_empty()).then(|| Pruner::new(self, &request)).transpose()?;
+        let pruner = (request.prune && !filters.is_empty())
+            .then(|| Pruner::new(self, &request))
+            .transpose()?;
         let mut parts = Vec::new();
         for (number, segment) in self.segments.iter().enumerate() {
-            let pruning = pruner.as_ref().map(|it| self.footers.get(&segment.file).map(|footer| (it, footer)));
+            let pruning = pruner
+                .as_ref()
+                .map(|it| self.footers.get(&segment.file).map(|footer| (it, footer)));
             let pruning = pruning.transpose()?;
             for group in (0..segment.rows.len()).filter(|&group| segment.rows[group] > 0) {
                 let open = match &pruning {
@@ -90,7 +96,8 @@ impl ScanRequest {
 
     fn project<T>(&self, columns: Vec<usize>, consumer: T) -> Projected<T> {
         let fields = columns.iter().map(|&position| &self.columns[position].column);
-        let fields: Vec<Field> = fields.map(|it| Field::new(format!("c{}", it.id.0), it.ty.arrow(), true)).collect();
+        let fields: Vec<Field> =
+            fields.map(|it| Field::new(format!("c{}", it.id.0), it.ty.arrow(), true)).collect();
         Projected { columns, schema: Arc::new(Schema::new(fields)), consumer }
     }
 }
@@ -108,7 +115,10 @@ impl Scan {
     }
 
     /// Arrays have the types of `Type::arrow`. A batch may be empty, so that no call takes long.
-    pub fn read(self: &Arc<Scan>, part: usize) -> Result<Box<dyn Iterator<Item = Result<RecordBatch>> + Send>> {
+    pub fn read(
+        self: &Arc<Scan>,
+        part: usize,
+    ) -> Result<Box<dyn Iterator<Item = Result<RecordBatch>> + Send>> {
         Ok(Box::new(PartReader::open(self.clone(), part)?))
     }
 }

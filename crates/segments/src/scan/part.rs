@@ -6,7 +6,9 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, RecordBatchOptions, UInt32Array, new_null_array};
+use arrow::array::{
+    Array, ArrayRef, AsArray, RecordBatch, RecordBatchOptions, UInt32Array, new_null_array,
+};
 use arrow::compute::take;
 use arrow::datatypes::DataType;
 use planwright_values::cast::cast;
@@ -69,11 +71,13 @@ pub fn plan(scan: &Scan, part: usize) -> Result<Plan> {
                 row_bytes += value.as_text().map_or(0, str::len);
                 Feed::Constant(value)
             }
-            (Source::Stored(index), _) if !may_have_value(&footer.layout.columns[index], group) => Feed::Null,
+            (Source::Stored(index), _) if !may_have_value(&footer.layout.columns[index], group) => {
+                Feed::Null
+            }
             (Source::Stored(index), Type::Packed(packing)) => match footer.twin(index, *packing) {
                 Some(twin) => Feed::Twin(read(twin.packed)),
                 None => Feed::Column(read(index)),
-            }
+            },
             (Source::Stored(index), _) => Feed::Column(read(index)),
         };
     }
@@ -112,8 +116,10 @@ impl Window {
 impl PartReader {
     pub fn open(scan: Arc<Scan>, part: usize) -> Result<PartReader> {
         let plan = plan(&scan, part)?;
-        let (segment, group) = (&scan.table.segments[scan.parts[part].segment], scan.parts[part].group);
-        let file = (!plan.stored.is_empty()).then(|| segment.file.open()).transpose()?.map(Arc::new);
+        let (segment, group) =
+            (&scan.table.segments[scan.parts[part].segment], scan.parts[part].group);
+        let file =
+            (!plan.stored.is_empty()).then(|| segment.file.open()).transpose()?.map(Arc::new);
         let cursor = |&column: &usize| {
             let chunk = Chunk { file: file.clone()?, footer: plan.footer.clone()?, group, column };
             Some(Cursor::new(chunk, plan.budget.step))
@@ -128,7 +134,9 @@ impl PartReader {
         loop {
             let length = self.reach.min(step - self.position % step).min(self.rows - self.position);
             match self.batch(length, listed) {
-                Err(error) if error.kind() == ErrorKind::Resources && length > 1 => self.reach = length / 2,
+                Err(error) if error.kind() == ErrorKind::Resources && length > 1 => {
+                    self.reach = length / 2
+                }
                 batch => {
                     self.position += length;
                     self.reach = (self.reach + self.reach / 4 + 1).min(step);
@@ -154,8 +162,14 @@ impl PartReader {
             let kept = UInt32Array::from_iter_values(passed.values().set_indices_u32());
             for (position, column) in window.columns.iter_mut().enumerate() {
                 let is_needed = scan.output.columns.contains(&position)
-                    || filters[done + 1..].iter().any(|&later| scan.filters[later].columns.contains(&position));
-                *column = column.take().filter(|_| is_needed).map(|it| take(&it, &kept, None)).transpose()?;
+                    || filters[done + 1..]
+                        .iter()
+                        .any(|&later| scan.filters[later].columns.contains(&position));
+                *column = column
+                    .take()
+                    .filter(|_| is_needed)
+                    .map(|it| take(&it, &kept, None))
+                    .transpose()?;
             }
             window.left = Some(match &window.left {
                 Some(left) => kept.unary(|row| left.value(row as usize)),
@@ -165,7 +179,12 @@ impl PartReader {
         self.project(&scan.output, &mut window, listed)
     }
 
-    fn project<T>(&mut self, onto: &Projected<T>, window: &mut Window, listed: &Listed) -> Result<RecordBatch> {
+    fn project<T>(
+        &mut self,
+        onto: &Projected<T>,
+        window: &mut Window,
+        listed: &Listed,
+    ) -> Result<RecordBatch> {
         let mut arrays = Vec::with_capacity(onto.columns.len());
         for &position in &onto.columns {
             let array = match window.columns[position].take() {
@@ -213,7 +232,8 @@ impl PartReader {
         let array = column.import(&decoded).map_err(|error| error.at(&listed.name))?;
         match feed {
             Feed::Twin(_) => Ok(array),
-            _ => finish(array, column.ty.as_ref().map_err(Error::clone)?).map_err(|error| error.at(&listed.name)),
+            _ => finish(array, column.ty.as_ref().map_err(Error::clone)?)
+                .map_err(|error| error.at(&listed.name)),
         }
     }
 }

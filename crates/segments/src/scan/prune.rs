@@ -9,7 +9,9 @@
 use arrow::array::AsArray;
 use planwright_values::cast::cast;
 use planwright_values::range::{Range, is_always_true, may_be_true};
-use planwright_values::{Column, ColumnId, CompareOp, Expr, Kind, Packing, Result, Type, Value, packed};
+use planwright_values::{
+    Column, ColumnId, CompareOp, Expr, Kind, Packing, Result, Type, Value, packed,
+};
 
 use super::ScanRequest;
 use crate::footer::Footer;
@@ -62,36 +64,48 @@ impl<'a> Pruner<'a> {
                 Some(Value { ty, array }.into())
             }
             (Kind::Pack(_) | Kind::Unpack, _) => self.restate(&expr.args[0])?,
-            (Kind::Call(_) | Kind::Compare(CompareOp::Lt | CompareOp::LtEq | CompareOp::Gt | CompareOp::GtEq), _)
-                if expr.args.iter().any(is_packed) =>
-            {
-                None
-            }
+            (
+                Kind::Call(_)
+                | Kind::Compare(CompareOp::Lt | CompareOp::LtEq | CompareOp::Gt | CompareOp::GtEq),
+                _,
+            ) if expr.args.iter().any(is_packed) => None,
             _ => {
-                let args = expr.args.iter().map(|arg| self.restate(arg)).collect::<Result<Option<_>>>()?;
+                let args =
+                    expr.args.iter().map(|arg| self.restate(arg)).collect::<Result<Option<_>>>()?;
                 args.map(|args| Expr::new(expr.kind.clone(), args, ty))
             }
         })
     }
 
     fn subject(&mut self, id: ColumnId, cast: Option<Expr>, ty: Type) -> Result<Expr> {
-        let subject = Subject { index: self.request.columns[self.request.position(id)?].index, cast };
-        let position = self.subjects.iter().position(|known| *known == subject).unwrap_or_else(|| {
-            self.subjects.push(subject);
-            self.subjects.len() - 1
-        });
+        let subject =
+            Subject { index: self.request.columns[self.request.position(id)?].index, cast };
+        let position =
+            self.subjects.iter().position(|known| *known == subject).unwrap_or_else(|| {
+                self.subjects.push(subject);
+                self.subjects.len() - 1
+            });
         Ok(Column { id: ColumnId(position as u32), ty }.expr())
     }
 
     /// The filters that are left to apply, or `None` if no row can pass them all.
-    pub fn open_filters(&self, segment: &Segment, footer: &Footer, group: usize) -> Result<Option<Vec<usize>>> {
-        let ranges = self.subjects.iter().map(|subject| self.range(subject, segment, footer, group));
+    pub fn open_filters(
+        &self,
+        segment: &Segment,
+        footer: &Footer,
+        group: usize,
+    ) -> Result<Option<Vec<usize>>> {
+        let ranges =
+            self.subjects.iter().map(|subject| self.range(subject, segment, footer, group));
         let ranges: Vec<Option<Range>> = ranges.collect::<Result<_>>()?;
         let range_of = |id: ColumnId| ranges[id.0 as usize].clone().unwrap_or(Range::ANY);
         let context = &self.request.context;
         let mut open = Vec::new();
         for (position, filter) in self.filters.iter().enumerate() {
-            match filter.as_ref().filter(|(_, subjects)| subjects.iter().all(|&it| ranges[it].is_some())) {
+            match filter
+                .as_ref()
+                .filter(|(_, subjects)| subjects.iter().all(|&it| ranges[it].is_some()))
+            {
                 Some((filter, _)) if !may_be_true(filter, &range_of, context) => return Ok(None),
                 Some((filter, _)) if is_always_true(filter, &range_of, context) => {}
                 _ => open.push(position),
@@ -101,7 +115,13 @@ impl<'a> Pruner<'a> {
     }
 
     /// `None` for a cast that may raise an error, which pruning must not hide.
-    fn range(&self, subject: &Subject, segment: &Segment, footer: &Footer, group: usize) -> Result<Option<Range>> {
+    fn range(
+        &self,
+        subject: &Subject,
+        segment: &Segment,
+        footer: &Footer,
+        group: usize,
+    ) -> Result<Option<Range>> {
         let ty = self.table.info.columns[subject.index].ty.clone()?;
         let (range, recorded) = match self.table.source(segment, subject.index)? {
             Source::Constant(value) => (Range::of(&value), None),
@@ -112,7 +132,9 @@ impl<'a> Pruner<'a> {
                 (Bounds::of(column, footer.metadata.row_group(group)).range(column, &ty), recorded)
             }
         };
-        let Some(node) = subject.cast.as_ref().filter(|_| range.may_have_value) else { return Ok(Some(range)) };
+        let Some(node) = subject.cast.as_ref().filter(|_| range.may_have_value) else {
+            return Ok(Some(range));
+        };
         let texts = match recorded {
             Some(bounds) => [0, 1].map(|end| Some(Value::text(&bounds[end]))),
             None if range.min == range.max => [range.min, range.max],
@@ -123,7 +145,8 @@ impl<'a> Pruner<'a> {
             Some(Value { ty: node.ty.clone(), array })
         });
         let fits = min.is_some() && max.is_some();
-        let range = Range { min, max, may_be_null: range.may_be_null || !fits, may_have_value: true };
+        let range =
+            Range { min, max, may_be_null: range.may_be_null || !fits, may_have_value: true };
         Ok((fits || node.kind == Kind::Cast { or_null: true }).then_some(range))
     }
 }

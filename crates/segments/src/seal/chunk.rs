@@ -63,7 +63,11 @@ impl<'a> Chunks<'a> {
         let unset = self.columns.iter_mut().filter(|column| column.len() < self.lines.len());
         unset.for_each(StringBuilder::append_null);
         self.bytes += size_of::<i32>() * self.columns.len();
-        if self.lines.len() == CHUNK_ROWS || self.bytes >= CHUNK_BYTES { self.flush() } else { Ok(()) }
+        if self.lines.len() == CHUNK_ROWS || self.bytes >= CHUNK_BYTES {
+            self.flush()
+        } else {
+            Ok(())
+        }
     }
 
     fn flush(&mut self) -> Result<()> {

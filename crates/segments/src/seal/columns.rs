@@ -39,11 +39,15 @@ struct Known {
 impl<'a> Columns<'a> {
     pub fn new(table: Option<&Table>, packings: Vec<(&'a str, Packing)>) -> Columns<'a> {
         let mut columns = Columns { known: HashMap::new(), packings };
-        for (info, origin) in table.iter().flat_map(|table| table.info.columns.iter().zip(&table.columns)) {
+        for (info, origin) in
+            table.iter().flat_map(|table| table.info.columns.iter().zip(&table.columns))
+        {
             let known = columns.entry(&info.name);
             known.is_in_table = true;
             known.typed = match (&info.ty, &origin.settled) {
-                (Ok(ty), settled) => settled.clone().map(|settled| Ok(Typed { ty: ty.clone(), ..settled })),
+                (Ok(ty), settled) => {
+                    settled.clone().map(|settled| Ok(Typed { ty: ty.clone(), ..settled }))
+                }
                 (Err(error), _) => Some(Err(error.clone())),
             };
         }
@@ -74,7 +78,13 @@ impl<'a> Columns<'a> {
         for (name, _) in self.packings.clone() {
             let is_given = names.iter().any(|given| given.eq_ignore_ascii_case(name));
             if is_given {
-                self.claim(name, Typed { ty: Type::Varchar, file: format!("{} (by {})", input.name(), config::FILE) })?;
+                self.claim(
+                    name,
+                    Typed {
+                        ty: Type::Varchar,
+                        file: format!("{} (by {})", input.name(), config::FILE),
+                    },
+                )?;
             } else if !self.known.get(&name.to_ascii_lowercase()).is_some_and(|it| it.is_in_table) {
                 let cause = format!("it has no column {name}, which {} names", config::FILE);
                 return refuse(cause, &format!("use one of its columns: {}", names.join(", ")));
@@ -97,17 +107,25 @@ impl<'a> Columns<'a> {
         let names = text.read(&mut |chunk| {
             forms.resize(chunk.columns.len(), None);
             has_header = chunk.has_header;
-            for ((form, texts), &has_strings) in forms.iter_mut().zip(&chunk.columns).zip(chunk.has_strings) {
+            for ((form, texts), &has_strings) in
+                forms.iter_mut().zip(&chunk.columns).zip(chunk.has_strings)
+            {
                 *form = widen(*form, texts, has_strings);
             }
             super::check(cancel)
         })?;
         forms.resize(names.len(), None);
-        let typed = || names.iter().zip(&forms).filter_map(|(name, form)| Some((name, form.filter(|it| *it != Form::Text)?)));
+        let typed = || {
+            names
+                .iter()
+                .zip(&forms)
+                .filter_map(|(name, form)| Some((name, form.filter(|it| *it != Form::Text)?)))
+        };
         let is_data = |(name, form): (&String, Form)| form.and(Form::of(name)) != Form::Text;
         // `t` and `f` are booleans, but are more likely to be names.
         if has_header && typed().any(|(_, form)| form != Form::Boolean) && typed().all(is_data) {
-            let cause = format!("{}: the first line looks like data, and not like a header", text.name);
+            let cause =
+                format!("{}: the first line looks like data, and not like a header", text.name);
             return Err(Error::invalid(cause, "begin with a line that names the columns"));
         }
         for (name, form) in names.iter().zip(forms) {
@@ -128,7 +146,10 @@ impl<'a> Columns<'a> {
                 Some(Packing::Integer) if ty.is_numeric() && !ty.is_float() => {}
                 Some(_) => {
                     let cause = format!("{}, column {}: it is {ty}", table.info.name, info.name);
-                    return Err(Error::invalid(cause, format!("write it as text, or take it out of {}", config::FILE)));
+                    return Err(Error::invalid(
+                        cause,
+                        format!("write it as text, or take it out of {}", config::FILE),
+                    ));
                 }
             }
         }
@@ -138,7 +159,8 @@ impl<'a> Columns<'a> {
     /// To be asked once every input is learnt.
     pub fn targets(&self, input: &Input, names: &[String]) -> Result<Vec<Target>> {
         let target = |(index, source): (usize, &String)| {
-            let (known, packing) = (&self.known[&source.to_ascii_lowercase()], self.packing(source));
+            let (known, packing) =
+                (&self.known[&source.to_ascii_lowercase()], self.packing(source));
             let ty = match (input, &known.typed) {
                 _ if packing.is_some() => Type::Varchar,
                 (Input::Parquet(table), _) => table.info.columns[index].ty.clone()?,

@@ -11,42 +11,69 @@ use super::infer::{Form, Number};
 use crate::{config, in_utc};
 
 /// `place` names a row, for messages.
-pub fn convert(texts: &StringArray, target: &Target, place: &dyn Fn(usize) -> String) -> Result<ArrayRef> {
+pub fn convert(
+    texts: &StringArray,
+    target: &Target,
+    place: &dyn Fn(usize) -> String,
+) -> Result<ArrayRef> {
     let are_integers = target.packing == Some(Packing::Integer);
     if target.ty == Type::Varchar && !are_integers {
         return Ok(Arc::new(texts.clone()));
     }
-    let trimmed: StringArray = texts.iter().map(|text| Some(text?.trim_ascii()).filter(|it| !it.is_empty())).collect();
-    let array = cast(&(Arc::new(trimmed.clone()) as ArrayRef), &Type::Varchar, &target.ty, true, &in_utc())?;
+    let trimmed: StringArray =
+        texts.iter().map(|text| Some(text?.trim_ascii()).filter(|it| !it.is_empty())).collect();
+    let array = cast(
+        &(Arc::new(trimmed.clone()) as ArrayRef),
+        &Type::Varchar,
+        &target.ty,
+        true,
+        &in_utc(),
+    )?;
     let fits = |row: usize, text: &str| match are_integers {
         true => Number::parse(text).is_some_and(|number| number.is_integer),
         false => array.is_valid(row) && loses_nothing(text, &target.ty),
     };
-    let Some(row) = trimmed.iter().enumerate().position(|(row, text)| text.is_some_and(|it| !fits(row, it))) else {
+    let Some(row) =
+        trimmed.iter().enumerate().position(|(row, text)| text.is_some_and(|it| !fits(row, it)))
+    else {
         return Ok(array);
     };
     let shown: String = trimmed.value(row).chars().take(100).collect();
     let (cause, next) = match are_integers {
-        true => ("is not a decimal integer".to_owned(), format!("correct it, or change `integers` in {}", config::FILE)),
-        false => (format!("does not fit the column's type, {}", target.ty), "correct it, or seal into a new table".into()),
+        true => (
+            "is not a decimal integer".to_owned(),
+            format!("correct it, or change `integers` in {}", config::FILE),
+        ),
+        false => (
+            format!("does not fit the column's type, {}", target.ty),
+            "correct it, or seal into a new table".into(),
+        ),
     };
     Err(Error::value(format!("{}, column {}: {shown:?} {cause}", place(row), target.name), next))
 }
 
 /// A cast rounds 2.6 to an integer and drops the time from a date. A seal does neither.
 fn loses_nothing(text: &str, ty: &Type) -> bool {
-    let has_places = |most: u8| Number::parse(text).is_some_and(|number| number.places() <= most.into());
+    let has_places =
+        |most: u8| Number::parse(text).is_some_and(|number| number.places() <= most.into());
     let is_word = || !text.contains(|it: char| it.is_ascii_digit());
     match ty {
         Type::Decimal { scale, .. } => has_places(*scale),
-        Type::Double => Number::parse(text).map_or_else(is_word, |it| it.survives::<f64>(f64::DIGITS)),
-        Type::Float => Number::parse(text).map_or_else(is_word, |it| it.survives::<f32>(f32::DIGITS)),
+        Type::Double => {
+            Number::parse(text).map_or_else(is_word, |it| it.survives::<f64>(f64::DIGITS))
+        }
+        Type::Float => {
+            Number::parse(text).map_or_else(is_word, |it| it.survives::<f32>(f32::DIGITS))
+        }
         _ if ty.is_numeric() => has_places(0),
         Type::Date => Form::of(text) == Form::Date || is_word(),
         Type::Time => Form::of(text) == Form::Time,
         Type::Timestamp | Type::TimestampTz => match Form::of(text) {
             Form::Date | Form::Timestamp => true,
-            Form::Instant => *ty == Type::TimestampTz || ["Z", "+00", "+00:00"].iter().any(|it| text.ends_with(it)),
+            Form::Instant => {
+                *ty == Type::TimestampTz
+                    || ["Z", "+00", "+00:00"].iter().any(|it| text.ends_with(it))
+            }
             _ => is_word(),
         },
         _ => true,
@@ -54,7 +81,12 @@ fn loses_nothing(text: &str, ty: &Type) -> bool {
 }
 
 /// For a column of Parquet, which keeps its type unless `planwright.toml` names it.
-pub fn adopt(array: &ArrayRef, ty: &Type, target: &Target, place: &dyn Fn(usize) -> String) -> Result<ArrayRef> {
+pub fn adopt(
+    array: &ArrayRef,
+    ty: &Type,
+    target: &Target,
+    place: &dyn Fn(usize) -> String,
+) -> Result<ArrayRef> {
     let array = cast(array, ty, &target.ty, false, &in_utc())?;
     match (target.packing, ty) {
         (None, _) => Ok(array),

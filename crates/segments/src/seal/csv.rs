@@ -18,7 +18,8 @@ pub fn read(source: Source, head: &[u8], prefers_tabs: bool, chunks: &mut Chunks
         _ => None,
     };
     let delimiter = declared.unwrap_or_else(|| sniff(head, ending, prefers_tabs)).into();
-    let mut reader = Reader { source, ending, delimiter, line: 0, bytes: Vec::new(), record: Record::default() };
+    let mut reader =
+        Reader { source, ending, delimiter, line: 0, bytes: Vec::new(), record: Record::default() };
     if declared.is_some() {
         reader.next(&[])?;
     }
@@ -34,8 +35,14 @@ pub fn read(source: Source, head: &[u8], prefers_tabs: bool, chunks: &mut Chunks
         let cells = record.cells();
         if cells.len() < width || cells.clone().skip(width).any(|cell| !cell.is_empty()) {
             let (line, column) = (record.line, label(&chunks.names, cells.len().min(width)));
-            let cause = format!("line {line}, column {column}: the row has {} fields, and the header has {width}", cells.len());
-            return Err(Error::invalid(cause, "begin with the header, and quote each field that holds the delimiter"));
+            let cause = format!(
+                "line {line}, column {column}: the row has {} fields, and the header has {width}",
+                cells.len()
+            );
+            return Err(Error::invalid(
+                cause,
+                "begin with the header, and quote each field that holds the delimiter",
+            ));
         }
         for (column, cell) in cells.take(width).enumerate() {
             chunks.set(column, Some(cell).filter(|cell| !cell.is_empty()));
@@ -50,7 +57,8 @@ fn read_header(record: &Record, chunks: &mut Chunks) -> Result<()> {
     if named == 0 {
         return Ok(());
     } else if named * 2 < record.cells.len() {
-        let cause = format!("line {}: most columns have no name, so this may be a title", record.line);
+        let cause =
+            format!("line {}: most columns have no name, so this may be a title", record.line);
         return Err(Error::invalid(cause, "begin with a header that names each column"));
     }
     let names = record.cells().enumerate().map(|(index, cell)| match cell.trim() {
@@ -59,7 +67,9 @@ fn read_header(record: &Record, chunks: &mut Chunks) -> Result<()> {
     });
     chunks.has_header = true;
     let names: Vec<String> = names.collect();
-    unique_names(names.iter().map(String::as_str)).into_iter().try_for_each(|it| chunks.add_column(it).map(drop))
+    unique_names(names.iter().map(String::as_str))
+        .into_iter()
+        .try_for_each(|it| chunks.add_column(it).map(drop))
 }
 
 fn label(names: &[String], index: usize) -> String {
@@ -77,9 +87,12 @@ fn has_unquoted(head: &[u8], wanted: u8) -> bool {
 /// The delimiter that cuts the most lines into as many fields as the first.
 fn sniff(head: &[u8], ending: u8, prefers_tabs: bool) -> u8 {
     let plain: Vec<u8> = unquoted(head).copied().collect();
-    let lines = plain.split(|&byte| byte == ending).filter(|line| line.iter().any(|it| !b" \r".contains(it)));
+    let lines = plain
+        .split(|&byte| byte == ending)
+        .filter(|line| line.iter().any(|it| !b" \r".contains(it)));
     let score = |delimiter: &u8| {
-        let counts = lines.clone().take(50).map(|line| line.iter().filter(|&it| it == delimiter).count());
+        let counts =
+            lines.clone().take(50).map(|line| line.iter().filter(|&it| it == delimiter).count());
         let first = counts.clone().next().unwrap_or(0);
         Reverse((first > 0).then(|| (counts.filter(|&count| count == first).count(), first)))
     };
@@ -118,18 +131,25 @@ impl Reader {
         record.line = self.line + 1;
         let (mut in_quotes, mut start) = (false, 0);
         let mistake = |record: &Record, cause: &str| {
-            let place = format!("line {}, column {}", record.line, label(names, record.cells.len()));
-            Error::invalid(cause, "close each quoted field, and write a quote inside it twice").at(place)
+            let place =
+                format!("line {}, column {}", record.line, label(names, record.cells.len()));
+            Error::invalid(cause, "close each quoted field, and write a quote inside it twice")
+                .at(place)
         };
         loop {
             bytes.clear();
             self.line += 1;
-            let end = |block: &[u8]| block.iter().position(|&byte| byte == self.ending).map(|at| at + 1);
+            let end =
+                |block: &[u8]| block.iter().position(|&byte| byte == self.ending).map(|at| at + 1);
             if !source.read_record(bytes, self.line, end)? {
                 // DOS editors end a file with Ctrl-Z.
                 bytes.pop_if(|byte| *byte == 0x1a);
                 if bytes.is_empty() {
-                    return if in_quotes { Err(mistake(record, "a quote is never closed")) } else { Ok(false) };
+                    return if in_quotes {
+                        Err(mistake(record, "a quote is never closed"))
+                    } else {
+                        Ok(false)
+                    };
                 }
             }
             let line = source.decoder.decode(bytes, self.line)?;
@@ -155,7 +175,8 @@ impl Reader {
                         _ => return Err(mistake(record, "text follows a closing quote")),
                     }
                 } else {
-                    rest.split_once(*delimiter).map_or((rest, None), |(cell, after)| (cell, Some(after)))
+                    rest.split_once(*delimiter)
+                        .map_or((rest, None), |(cell, after)| (cell, Some(after)))
                 };
                 record.text.push_str(cell);
                 record.cells.push(start..record.text.len());

@@ -31,7 +31,12 @@ impl Form {
         let text = text.trim_matches(' ');
         let is_one_of = |words: &[&str]| words.iter().any(|word| text.eq_ignore_ascii_case(word));
         match Number::parse(text) {
-            Some(number) if text.starts_with('+') || (number.whole.len() > 1 && number.whole.starts_with('0')) => Form::Text,
+            Some(number)
+                if text.starts_with('+')
+                    || (number.whole.len() > 1 && number.whole.starts_with('0')) =>
+            {
+                Form::Text
+            }
             Some(number) if number.is_integer => match text.parse::<i64>() {
                 Ok(value) if value.unsigned_abs() <= 1 << 53 => Form::Integer,
                 Ok(_) => Form::LongInteger,
@@ -49,7 +54,8 @@ impl Form {
     pub fn and(self, other: Form) -> Form {
         match (self.min(other), self.max(other)) {
             _ if self == other => self,
-            (Form::Integer, wider @ (Form::LongInteger | Form::Double)) | (Form::Timestamp, wider @ Form::Instant) => wider,
+            (Form::Integer, wider @ (Form::LongInteger | Form::Double))
+            | (Form::Timestamp, wider @ Form::Instant) => wider,
             _ => Form::Text,
         }
     }
@@ -82,7 +88,11 @@ pub fn widen(known: Option<Form>, texts: &StringArray, has_strings: bool) -> Opt
         temporal @ (Form::Date | Form::Time | Form::Timestamp | Form::Instant) => {
             let array: ArrayRef = Arc::new(texts.clone());
             let values = cast(&array, &Type::Varchar, &temporal.ty(), true, &in_utc());
-            if values.is_ok_and(|it| it.null_count() == texts.null_count()) { temporal } else { Form::Text }
+            if values.is_ok_and(|it| it.null_count() == texts.null_count()) {
+                temporal
+            } else {
+                Form::Text
+            }
         }
         _ if has_strings => Form::Text,
         form => form,
@@ -129,19 +139,28 @@ pub struct Number<'a> {
 impl Number<'_> {
     pub fn parse(text: &str) -> Option<Number<'_>> {
         let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
-        let split = |text| str::split_at(text, str::bytes(text).take_while(u8::is_ascii_digit).count());
+        let split =
+            |text| str::split_at(text, str::bytes(text).take_while(u8::is_ascii_digit).count());
         let (whole, rest) = split(unsigned);
         let is_integer = rest.is_empty();
         let (fraction, rest) = rest.strip_prefix('.').map_or(("", rest), split);
-        let exponent = if rest.is_empty() { 0 } else { rest.strip_prefix(['e', 'E'])?.parse().ok()? };
-        (whole.len() + fraction.len() > 0).then_some(Number { text, whole, fraction, exponent, is_integer })
+        let exponent =
+            if rest.is_empty() { 0 } else { rest.strip_prefix(['e', 'E'])?.parse().ok()? };
+        (whole.len() + fraction.len() > 0).then_some(Number {
+            text,
+            whole,
+            fraction,
+            exponent,
+            is_integer,
+        })
     }
 
     /// How many digits after the point it needs.
     pub fn places(&self) -> i64 {
         let mut digits = self.whole.bytes().chain(self.fraction.bytes()).rev();
         let zeros = digits.position(|digit| digit != b'0');
-        zeros.map_or(0, |zeros| self.fraction.len() as i64 - zeros as i64 - i64::from(self.exponent))
+        zeros
+            .map_or(0, |zeros| self.fraction.len() as i64 - zeros as i64 - i64::from(self.exponent))
     }
 
     /// Whether the nearest float prints as the same digits. Any `sure` digits do.
@@ -149,8 +168,11 @@ impl Number<'_> {
         if self.exponent == 0 && self.whole.len() + self.fraction.len() <= sure as usize {
             return true;
         }
-        let significant = |number: &Number| [number.whole, number.fraction].concat().trim_matches('0').to_owned();
-        let (ours, Ok(float)) = (significant(self), self.text.parse::<Float>()) else { return false };
+        let significant =
+            |number: &Number| [number.whole, number.fraction].concat().trim_matches('0').to_owned();
+        let (ours, Ok(float)) = (significant(self), self.text.parse::<Float>()) else {
+            return false;
+        };
         let printed = [format!("{float:e}"), format!("{float:.*e}", ours.len().clamp(1, 800) - 1)];
         printed.iter().any(|text| Number::parse(text).is_some_and(|it| significant(&it) == ours))
     }

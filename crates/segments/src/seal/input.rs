@@ -74,13 +74,18 @@ impl Text {
         let extension = name.trim_end_matches(".gz").rsplit_once('.').map_or("", |it| it.1);
         let read = || {
             let (head, bytes) = self.unicode().map_err(cannot_read)?;
-            let source = Source { bytes: BufReader::with_capacity(1 << 16, bytes), decoder: Decoder::default() };
+            let source = Source {
+                bytes: BufReader::with_capacity(1 << 16, bytes),
+                decoder: Decoder::default(),
+            };
             let mut marks = head.iter().filter(|byte| !byte.is_ascii_whitespace());
             match (extension, marks.next(), marks.next()) {
                 (_, None, _) if head.len() < HEAD_BYTES as usize => {
                     return Err(Error::new(ErrorKind::File, "the file is empty", "leave it out"));
                 }
-                ("json" | "jsonl" | "ndjson", ..) | (_, Some(b'{'), Some(b'"')) | (_, Some(b'['), Some(b'{')) => {
+                ("json" | "jsonl" | "ndjson", ..)
+                | (_, Some(b'{'), Some(b'"'))
+                | (_, Some(b'['), Some(b'{')) => {
                     json::read(source, &mut chunks)?;
                 }
                 _ => csv::read(source, &head, extension == "tsv", &mut chunks)?,
@@ -135,7 +140,10 @@ impl Source {
         mut end: impl FnMut(&[u8]) -> Option<usize>,
     ) -> Result<bool> {
         loop {
-            let block = self.bytes.fill_buf().map_err(|error| cannot_read(error).at(format!("line {line}")))?;
+            let block = self
+                .bytes
+                .fill_buf()
+                .map_err(|error| cannot_read(error).at(format!("line {line}")))?;
             if block.is_empty() {
                 return Ok(false);
             }
@@ -183,7 +191,9 @@ impl Decoder {
                 WINDOWS_1252.decode_without_bom_handling(bytes).0
             }
         };
-        let (Some(utf8), Some(other)) = (self.first_utf8, self.first_other) else { return Ok(text) };
+        let (Some(utf8), Some(other)) = (self.first_utf8, self.first_other) else {
+            return Ok(text);
+        };
         let cause = format!("line {other} is not UTF-8, though line {utf8} is");
         Err(Error::invalid(cause, "save the whole file as UTF-8"))
     }

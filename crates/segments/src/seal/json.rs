@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use std::fmt;
 
 use planwright_values::{Error, Result};
-use serde::de::{Deserializer, Error as _, MapAccess, Visitor};
 use serde::Deserialize;
+use serde::de::{Deserializer, Error as _, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
 use super::chunk::Chunks;
@@ -19,7 +19,8 @@ pub fn read(mut source: Source, chunks: &mut Chunks) -> Result<()> {
     loop {
         bytes.clear();
         let is_between = |byte: &u8| b" \t\r\n,[]\x1a".contains(byte);
-        let more = source.read_record(&mut bytes, line, |block| block.iter().position(|it| !is_between(it)))?;
+        let more = source
+            .read_record(&mut bytes, line, |block| block.iter().position(|it| !is_between(it)))?;
         line += count(&bytes, b'\n');
         open_arrays += count(&bytes, b'[') as i64 - count(&bytes, b']') as i64;
         if !more && open_arrays == 0 {
@@ -30,14 +31,22 @@ pub fn read(mut source: Source, chunks: &mut Chunks) -> Result<()> {
         }
         bytes.clear();
         let mut object = Extent::default();
-        source.read_record(&mut bytes, line, |block| block.iter().position(|&it| object.ends_at(it)).map(|at| at + 1))?;
+        source.read_record(&mut bytes, line, |block| {
+            block.iter().position(|&it| object.ends_at(it)).map(|at| at + 1)
+        })?;
         let text = source.decoder.decode(&bytes, line)?;
         let mut row = Row { chunks, columns: &mut columns, key: None };
         if let Err(error) = serde_json::Deserializer::from_str(&text).deserialize_map(&mut row) {
-            let key = row.key.map_or(String::new(), |column| format!(", at or after column {}", chunks.names[column]));
+            let key = row.key.map_or(String::new(), |column| {
+                format!(", at or after column {}", chunks.names[column])
+            });
             let message = error.to_string();
-            let message = message.rsplit_once(" at line ").map_or(&*message, |(message, _)| message);
-            return Err(Error::invalid(format!("line {line}{key}: {message}"), "write one whole JSON object a line"));
+            let message =
+                message.rsplit_once(" at line ").map_or(&*message, |(message, _)| message);
+            return Err(Error::invalid(
+                format!("line {line}{key}: {message}"),
+                "write one whole JSON object a line",
+            ));
         }
         chunks.end_row(line)?;
         line += count(&bytes, b'\n');
@@ -116,7 +125,8 @@ impl<'de> Visitor<'de> for &mut Row<'_, '_> {
             match map.next_value::<&RawValue>()?.get() {
                 "null" => self.chunks.set(column, None),
                 string if string.starts_with('"') => {
-                    let Borrowed(text) = serde_json::from_str(string).map_err(Map::Error::custom)?;
+                    let Borrowed(text) =
+                        serde_json::from_str(string).map_err(Map::Error::custom)?;
                     self.chunks.has_strings[column] = true;
                     self.chunks.set(column, Some(&text));
                 }

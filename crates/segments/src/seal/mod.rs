@@ -39,14 +39,20 @@ pub struct Sealed {
 pub fn seal(folder: &Path, table: &str, files: &[PathBuf], cancel: &AtomicBool) -> Result<Sealed> {
     require_table_name(table)?;
     if files.is_empty() {
-        return Err(Error::invalid("there is no file to seal", "name a CSV, JSON lines or Parquet file"));
+        return Err(Error::invalid(
+            "there is no file to seal",
+            "name a CSV, JSON lines or Parquet file",
+        ));
     }
     let stage = Stage::begin(folder, cancel)?;
     let catalog = Folder::open(folder, 0)?;
     let existing = match catalog.find(table)? {
         Some(Entry::Table(existing)) => Some(existing),
         Some(Entry::View { file, .. }) => {
-            return Err(Error::invalid(format!("{table} is the view {file}"), "choose another table name"));
+            return Err(Error::invalid(
+                format!("{table} is the view {file}"),
+                "choose another table name",
+            ));
         }
         None => None,
     };
@@ -72,7 +78,10 @@ pub fn seal(folder: &Path, table: &str, files: &[PathBuf], cancel: &AtomicBool) 
     check(cancel)?;
     let table = existing.as_ref().map_or(table, |existing| &existing.info.name);
     let segments = stage.commit(&catalog.root, table, segments)?;
-    Ok(Sealed { rows, segments: segments.into_iter().map(|segment| folder.join(segment)).collect() })
+    Ok(Sealed {
+        rows,
+        segments: segments.into_iter().map(|segment| folder.join(segment)).collect(),
+    })
 }
 
 fn require_table_name(name: &str) -> Result<()> {
@@ -83,35 +92,64 @@ fn require_table_name(name: &str) -> Result<()> {
         || name.ends_with(PARQUET)
         || name.eq_ignore_ascii_case(VIEWS);
     let next = "use letters, digits and underscores, beginning with a letter, and not `views`";
-    if is_unusable { Err(Error::invalid(format!("{name:?} cannot name a table"), next)) } else { Ok(()) }
+    if is_unusable {
+        Err(Error::invalid(format!("{name:?} cannot name a table"), next))
+    } else {
+        Ok(())
+    }
 }
 
 fn check(cancel: &AtomicBool) -> Result<()> {
     match cancel.load(Ordering::Relaxed) {
-        true => Err(Error::new(ErrorKind::Cancelled, "the seal was cancelled", "the table is as it was")),
+        true => Err(Error::new(
+            ErrorKind::Cancelled,
+            "the seal was cancelled",
+            "the table is as it was",
+        )),
         false => Ok(()),
     }
 }
 
-fn write_text(text: &Text, targets: &[Target], writer: &mut Writer, cancel: &AtomicBool) -> Result<()> {
+fn write_text(
+    text: &Text,
+    targets: &[Target],
+    writer: &mut Writer,
+    cancel: &AtomicBool,
+) -> Result<()> {
     text.read(&mut |chunk| {
         check(cancel)?;
         if !chunk.names.iter().eq(targets.iter().map(|it| &it.source).take(chunk.names.len())) {
-            return Err(Error::new(ErrorKind::File, "it changed while it was being sealed", "seal it again"));
+            return Err(Error::new(
+                ErrorKind::File,
+                "it changed while it was being sealed",
+                "seal it again",
+            ));
         }
-        let arrays = targets.iter().enumerate().map(|(index, target)| match chunk.columns.get(index) {
-            Some(texts) => convert::convert(texts, target, &|row| format!("line {}", chunk.lines[row])),
-            None => Ok(new_null_array(&target.ty.arrow(), chunk.lines.len())),
-        });
+        let arrays =
+            targets.iter().enumerate().map(|(index, target)| match chunk.columns.get(index) {
+                Some(texts) => {
+                    convert::convert(texts, target, &|row| format!("line {}", chunk.lines[row]))
+                }
+                None => Ok(new_null_array(&target.ty.arrow(), chunk.lines.len())),
+            });
         writer.write(arrays.collect::<Result<_>>()?)
     })?;
     Ok(())
 }
 
-fn write_parquet(table: &Arc<Table>, targets: &[Target], writer: &mut Writer, cancel: &AtomicBool) -> Result<()> {
-    let types: Vec<Type> = table.info.columns.iter().map(|it| it.ty.clone()).collect::<Result<_>>()?;
+fn write_parquet(
+    table: &Arc<Table>,
+    targets: &[Target],
+    writer: &mut Writer,
+    cancel: &AtomicBool,
+) -> Result<()> {
+    let types: Vec<Type> =
+        table.info.columns.iter().map(|it| it.ty.clone()).collect::<Result<_>>()?;
     let mut ids = ColumnIds::default();
-    let columns = types.iter().enumerate().map(|(index, ty)| ScanColumn { column: ids.column(ty.clone()), index });
+    let columns = types
+        .iter()
+        .enumerate()
+        .map(|(index, ty)| ScanColumn { column: ids.column(ty.clone()), index });
     let scan = Arc::new(table.scan(ScanRequest {
         columns: columns.collect(),
         filters: Vec::new(),
@@ -128,7 +166,8 @@ fn write_parquet(table: &Arc<Table>, targets: &[Target], writer: &mut Writer, ca
             let batch = batch?;
             let place = |row| format!("{}, row {}", table.info.name, rows_before + row + 1);
             let arrays = batch.columns().iter().zip(&types).zip(targets);
-            let arrays = arrays.map(|((array, ty), target)| convert::adopt(array, ty, target, &place));
+            let arrays =
+                arrays.map(|((array, ty), target)| convert::adopt(array, ty, target, &place));
             writer.write(arrays.collect::<Result<Vec<ArrayRef>>>()?)?;
             rows_before += batch.num_rows();
         }

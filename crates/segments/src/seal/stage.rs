@@ -66,17 +66,20 @@ impl Stage {
         let exists = directory.symlink_metadata().is_ok();
         let directory = if exists { root.follow(directory, table)?.0 } else { directory };
         let children = if exists { root.children(&directory)? } else { Vec::new() };
-        let number = |name: &str| name.strip_prefix(SEAL)?.trim_end_matches(PARQUET).parse::<u32>().ok();
+        let number =
+            |name: &str| name.strip_prefix(SEAL)?.trim_end_matches(PARQUET).parse::<u32>().ok();
         let last = children.iter().filter_map(|(name, _)| number(name)).max().unwrap_or(0);
         let name = format!("{SEAL}{:010}", u64::from(last) + 1);
         // A folder's files are read before its subfolders, so after one of those all must be.
-        let (staged, name, paths) = if segments == 1 && !children.iter().any(|(_, path)| path.is_dir()) {
-            let name = name + PARQUET;
-            (self.segment(0), name.clone(), vec![Path::new(table).join(name)])
-        } else {
-            let paths = (0..segments).map(|number| Path::new(table).join(&name).join(part_name(number)));
-            (self.segments(), name.clone(), paths.collect())
-        };
+        let (staged, name, paths) =
+            if segments == 1 && !children.iter().any(|(_, path)| path.is_dir()) {
+                let name = name + PARQUET;
+                (self.segment(0), name.clone(), vec![Path::new(table).join(name)])
+            } else {
+                let paths = (0..segments)
+                    .map(|number| Path::new(table).join(&name).join(part_name(number)));
+                (self.segments(), name.clone(), paths.collect())
+            };
         let publish = || {
             File::open(self.segments())?.sync_all()?;
             if exists {

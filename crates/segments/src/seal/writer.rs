@@ -37,13 +37,22 @@ pub struct Writer<'a> {
 impl<'a> Writer<'a> {
     pub fn new(stage: &'a Stage) -> Writer<'a> {
         let schema = Arc::new(Schema::empty());
-        Writer { stage, rows: 0, segments: 0, types: Vec::new(), schema, twins: Vec::new(), open: None }
+        Writer {
+            stage,
+            rows: 0,
+            segments: 0,
+            types: Vec::new(),
+            schema,
+            twins: Vec::new(),
+            open: None,
+        }
     }
 
     /// Starts on an input, which gets segments of its own.
     pub fn begin(&mut self, targets: &[Target]) -> Result<()> {
         if let Some(target) = targets.iter().find(|target| target.ty == Type::Interval) {
-            let cause = format!("the column {} is an INTERVAL, which cannot be sealed", target.name);
+            let cause =
+                format!("the column {} is an INTERVAL, which cannot be sealed", target.name);
             return Err(Error::invalid(cause, "copy the Parquet file into the table's folder"));
         }
         let fields = targets.iter().map(|it| external::export_field(&it.name, &it.ty, &in_utc()));
@@ -51,7 +60,10 @@ impl<'a> Writer<'a> {
         self.twins.clear();
         for (text, target) in targets.iter().enumerate() {
             let Some(packing) = target.packing else { continue };
-            self.twins.push((Twin { text, packed: fields.len(), packing, bounds: Vec::new() }, Extremes::Unseen));
+            self.twins.push((
+                Twin { text, packed: fields.len(), packing, bounds: Vec::new() },
+                Extremes::Unseen,
+            ));
             fields.push(Field::new(format!("{HIDDEN}{}", target.name), DataType::Binary, true));
         }
         self.types = targets.iter().map(|target| target.ty.clone()).collect();
@@ -60,7 +72,10 @@ impl<'a> Writer<'a> {
     }
 
     pub fn write(&mut self, arrays: Vec<ArrayRef>) -> Result<()> {
-        let exported = arrays.iter().zip(&self.types).map(|(array, ty)| external::export(array, ty, &in_utc()));
+        let exported = arrays
+            .iter()
+            .zip(&self.types)
+            .map(|(array, ty)| external::export(array, ty, &in_utc()));
         let mut columns: Vec<ArrayRef> = exported.collect::<Result<_>>()?;
         for (twin, extremes) in &mut self.twins {
             let texts = arrays[twin.text].as_string();
@@ -89,11 +104,17 @@ impl<'a> Writer<'a> {
             None => return Ok(()),
         };
         self.end_group(&mut writer)?;
-        let twins = self.twins.iter_mut().map(|(twin, _)| Twin { bounds: std::mem::take(&mut twin.bounds), ..*twin });
+        let twins = self
+            .twins
+            .iter_mut()
+            .map(|(twin, _)| Twin { bounds: std::mem::take(&mut twin.bounds), ..*twin });
         for pair in format::write(twins.collect(), writer.flushed_row_groups())? {
             writer.append_key_value_metadata(pair);
         }
-        writer.into_inner().and_then(|file| Ok(file.sync_all()?)).map_err(|error| self.failed(error))?;
+        writer
+            .into_inner()
+            .and_then(|file| Ok(file.sync_all()?))
+            .map_err(|error| self.failed(error))?;
         self.segments += 1;
         Ok(())
     }
@@ -122,13 +143,16 @@ impl<'a> Writer<'a> {
             .set_offset_index_disabled(true);
         for (twin, _) in &self.twins {
             let name = self.schema.field(twin.packed).name().as_str();
-            properties = properties.set_column_statistics_enabled(name.into(), EnabledStatistics::None);
+            properties =
+                properties.set_column_statistics_enabled(name.into(), EnabledStatistics::None);
         }
-        let has_extensions = self.schema.flattened_fields().iter().any(|it| it.extension_type_name().is_some());
+        let has_extensions =
+            self.schema.flattened_fields().iter().any(|it| it.extension_type_name().is_some());
         let options = ArrowWriterOptions::new().with_properties(properties.build());
         let options = options.with_skip_arrow_metadata(!has_extensions);
         let file = File::create_new(self.stage.segment(self.segments)).map_err(ParquetError::from);
-        let writer = file.and_then(|file| ArrowWriter::try_new_with_options(file, self.schema.clone(), options));
+        let writer = file
+            .and_then(|file| ArrowWriter::try_new_with_options(file, self.schema.clone(), options));
         writer.map_err(|error| self.failed(error))
     }
 
@@ -152,8 +176,12 @@ impl Extremes {
             match self {
                 _ if !is_plain || text.len() > BOUND_BYTES => *self = Extremes::Unknown,
                 Extremes::Unseen => *self = Extremes::Between([text.into(), text.into()]),
-                Extremes::Between([least, _]) if order(text, least).is_lt() => text.clone_into(least),
-                Extremes::Between([_, greatest]) if order(text, greatest).is_gt() => text.clone_into(greatest),
+                Extremes::Between([least, _]) if order(text, least).is_lt() => {
+                    text.clone_into(least)
+                }
+                Extremes::Between([_, greatest]) if order(text, greatest).is_gt() => {
+                    text.clone_into(greatest)
+                }
                 _ => {}
             }
         }

@@ -1,6 +1,8 @@
 use std::os::unix::fs::symlink;
 
-use arrow::array::{Decimal128Array, Float32Array, Float64Array, Int32Array, UInt32Array, new_null_array};
+use arrow::array::{
+    Decimal128Array, Float32Array, Float64Array, Int32Array, UInt32Array, new_null_array,
+};
 use arrow::datatypes::DataType;
 use parquet::file::metadata::KeyValue;
 use planwright_values::{ErrorKind, Value};
@@ -22,7 +24,9 @@ fn files_come_in_duckdbs_order_and_hidden_ones_are_passed_over() {
 #[test]
 fn partitions_are_typed_columns() {
     let db = Db::new();
-    for folder in ["n=1/day=2024-01-02/_s=a%2Fb/z=01", "n=NULL/day=__HIVE_DEFAULT_PARTITION__/_s=NULL/z=2"] {
+    for folder in
+        ["n=1/day=2024-01-02/_s=a%2Fb/z=01", "n=NULL/day=__HIVE_DEFAULT_PARTITION__/_s=NULL/z=2"]
+    {
         db.parquet(&format!("t/{folder}/f.parquet"), &[("x", integers([7]))]);
     }
     assert_eq!(db.schema(), "x BIGINT, _s VARCHAR, day DATE, n BIGINT, z VARCHAR");
@@ -64,32 +68,47 @@ fn links_stay_in_the_folder_and_repeat_nothing() {
     symlink(db.path("t"), db.path("t/again")).unwrap();
     symlink(db.path(""), db.path("t/up")).unwrap();
     assert_eq!(db.rows(), ["1", "2"]);
-    symlink(db.parquet("../outside.parquet", &[("x", integers([3]))]), db.path("t/c.parquet")).unwrap();
+    symlink(db.parquet("../outside.parquet", &[("x", integers([3]))]), db.path("t/c.parquet"))
+        .unwrap();
     assert_eq!(db.table().err().unwrap().kind(), ErrorKind::Forbidden);
 }
 
 #[test]
 fn schemas_merge_where_nothing_is_lost() {
     let db = Db::new();
-    let decimal = |units, scale| Arc::new(Decimal128Array::from(vec![units]).with_precision_and_scale(5, scale).unwrap());
-    db.parquet("t/1.parquet", &[
-        ("Id", Arc::new(Int32Array::from(vec![-1]))),
-        ("price", decimal(12345, 1)),
-        ("ratio", Arc::new(Float32Array::from(vec![0.5]))),
-        ("note", new_null_array(&DataType::Float64, 1)),
-    ]);
-    db.parquet("t/2.parquet", &[
-        ("added", integers([9])),
-        ("id", Arc::new(UInt32Array::from(vec![u32::MAX]))),
-        ("price", decimal(12345, 3)),
-        ("ratio", Arc::new(Float64Array::from(vec![0.1]))),
-        ("note", texts(["a"])),
-    ]);
-    assert_eq!(db.schema(), "Id BIGINT, price DECIMAL(7,3), ratio DOUBLE, note VARCHAR, added BIGINT");
+    let decimal = |units, scale| {
+        Arc::new(Decimal128Array::from(vec![units]).with_precision_and_scale(5, scale).unwrap())
+    };
+    db.parquet(
+        "t/1.parquet",
+        &[
+            ("Id", Arc::new(Int32Array::from(vec![-1]))),
+            ("price", decimal(12345, 1)),
+            ("ratio", Arc::new(Float32Array::from(vec![0.5]))),
+            ("note", new_null_array(&DataType::Float64, 1)),
+        ],
+    );
+    db.parquet(
+        "t/2.parquet",
+        &[
+            ("added", integers([9])),
+            ("id", Arc::new(UInt32Array::from(vec![u32::MAX]))),
+            ("price", decimal(12345, 3)),
+            ("ratio", Arc::new(Float64Array::from(vec![0.1]))),
+            ("note", texts(["a"])),
+        ],
+    );
+    assert_eq!(
+        db.schema(),
+        "Id BIGINT, price DECIMAL(7,3), ratio DOUBLE, note VARCHAR, added BIGINT"
+    );
     assert_eq!(db.rows(), ["-1|1234.500|0.5|NULL|NULL", "4294967295|12.345|0.1|a|9"]);
     let table = db.table().unwrap();
     let (id, added) = (&table.info.columns[0].range, &table.info.columns[4].range);
-    assert_eq!((&id.min, &id.max), (&Some(Value::bigint(-1)), &Some(Value::bigint(u32::MAX.into()))));
+    assert_eq!(
+        (&id.min, &id.max),
+        (&Some(Value::bigint(-1)), &Some(Value::bigint(u32::MAX.into())))
+    );
     assert!(!id.may_be_null && added.may_be_null);
 
     db.parquet("t/3.parquet", &[("added", Arc::new(Float64Array::from(vec![2.6])))]);
@@ -99,7 +118,9 @@ fn schemas_merge_where_nothing_is_lost() {
 #[test]
 fn any_damage_is_an_error_that_names_the_file() {
     let db = Db::new();
-    let whole = fs::read(db.parquet("t/bad.parquet", &[("x", integers(0..20)), ("s", texts(["ab"; 20]))])).unwrap();
+    let whole =
+        fs::read(db.parquet("t/bad.parquet", &[("x", integers(0..20)), ("s", texts(["ab"; 20]))]))
+            .unwrap();
     for length in [0, 3, whole.len() / 2, whole.len() - 1] {
         db.put("t/bad.parquet", &whole[..length]);
         assert_mentions(db.refusal(), &["t/bad.parquet"]);
@@ -128,7 +149,8 @@ fn a_table_keeps_to_its_files() {
     let before = find();
     db.parquet("t/b.parquet", &[("x", integers([2]))]);
     assert_eq!(rows(&before, request(&before)).unwrap(), ["1"]);
-    fs::rename(db.parquet("../new.parquet", &[("x", integers([3]))]), db.path("t/a.parquet")).unwrap();
+    fs::rename(db.parquet("../new.parquet", &[("x", integers([3]))]), db.path("t/a.parquet"))
+        .unwrap();
     assert_mentions(rows(&before, request(&before)).unwrap_err(), &["t/a.parquet", "changed"]);
     assert_eq!(rows(&find(), request(&before)).unwrap(), ["3", "2"]);
 }
@@ -137,8 +159,10 @@ fn a_table_keeps_to_its_files() {
 fn distinct_values_are_estimated() {
     let db = Db::new();
     let properties = WriterProperties::builder().set_max_row_group_row_count(Some(1000)).build();
-    let scattered = (0..10_000u64).map(|n| format!("{:020}", (n * n * 7919 + n * 31) % 1_000_003 % 2000));
-    let columns = [("sorted", integers((0..10_000).map(|n| n / 4 * 100))), ("scattered", texts(scattered))];
+    let scattered =
+        (0..10_000u64).map(|n| format!("{:020}", (n * n * 7919 + n * 31) % 1_000_003 % 2000));
+    let columns =
+        [("sorted", integers((0..10_000).map(|n| n / 4 * 100))), ("scattered", texts(scattered))];
     db.parquet_with("t.parquet", &columns, properties);
     let table = db.table().unwrap();
     for (column, truth) in table.info.columns.iter().zip([2500.0, 2000.0]) {

@@ -48,9 +48,15 @@ impl Db {
         self.parquet_with(name, columns, WriterProperties::default())
     }
 
-    fn parquet_with(&self, name: &str, columns: &[(&str, ArrayRef)], properties: WriterProperties) -> PathBuf {
+    fn parquet_with(
+        &self,
+        name: &str,
+        columns: &[(&str, ArrayRef)],
+        properties: WriterProperties,
+    ) -> PathBuf {
         let batch = RecordBatch::try_from_iter(columns.to_vec()).unwrap();
-        let mut writer = ArrowWriter::try_new(Vec::new(), batch.schema(), Some(properties)).unwrap();
+        let mut writer =
+            ArrowWriter::try_new(Vec::new(), batch.schema(), Some(properties)).unwrap();
         writer.write(&batch).unwrap();
         self.put(name, writer.into_inner().unwrap())
     }
@@ -73,7 +79,8 @@ impl Db {
 
     fn schema(&self) -> String {
         let table = self.table().unwrap();
-        let columns = table.info.columns.iter().map(|it| format!("{} {}", it.name, it.ty.as_ref().unwrap()));
+        let columns =
+            table.info.columns.iter().map(|it| format!("{} {}", it.name, it.ty.as_ref().unwrap()));
         columns.collect::<Vec<_>>().join(", ")
     }
 
@@ -105,7 +112,8 @@ fn column(id: usize, ty: Type) -> Column {
 /// For every column, with its position as its id.
 fn request(table: &Table) -> ScanRequest {
     let columns = table.info.columns.iter().enumerate();
-    let columns = columns.map(|(index, it)| ScanColumn { column: column(index, it.ty.clone().unwrap()), index });
+    let columns = columns
+        .map(|(index, it)| ScanColumn { column: column(index, it.ty.clone().unwrap()), index });
     ScanRequest {
         columns: columns.collect(),
         filters: Vec::new(),
@@ -125,14 +133,17 @@ fn batches(scan: Scan) -> Result<Vec<RecordBatch>> {
 
 /// Each as its values' texts, joined by `|`.
 fn rows(table: &Arc<Table>, request: ScanRequest) -> Result<Vec<String>> {
-    let types: Vec<Type> = request.output.iter().map(|&it| request.columns[it].column.ty.clone()).collect();
+    let types: Vec<Type> =
+        request.output.iter().map(|&it| request.columns[it].column.ty.clone()).collect();
     let mut rows = Vec::new();
     for batch in batches(table.scan(request)?)? {
         let columns = batch.columns().iter().zip(&types);
         let columns = columns.map(|(array, ty)| cast(array, ty, &Type::Varchar, false, &context()));
         let columns: Vec<ArrayRef> = columns.collect::<Result<_>>()?;
         for row in 0..batch.num_rows() {
-            let cells = columns.iter().map(|it| if it.is_null(row) { "NULL" } else { it.as_string::<i32>().value(row) });
+            let cells = columns
+                .iter()
+                .map(|it| if it.is_null(row) { "NULL" } else { it.as_string::<i32>().value(row) });
             rows.push(cells.collect::<Vec<_>>().join("|"));
         }
     }

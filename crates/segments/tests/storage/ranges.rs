@@ -13,7 +13,18 @@ fn tiny(value: Option<i8>) -> Value {
 }
 
 fn cell() -> impl Strategy<Value = Value> + Clone {
-    select(vec![None, Some(-128), Some(-7), Some(-1), Some(0), Some(1), Some(2), Some(11), Some(127)]).prop_map(tiny)
+    select(vec![
+        None,
+        Some(-128),
+        Some(-7),
+        Some(-1),
+        Some(0),
+        Some(1),
+        Some(2),
+        Some(11),
+        Some(127),
+    ])
+    .prop_map(tiny)
 }
 
 fn comparison(operand: impl Strategy<Value = Expr> + Clone) -> impl Strategy<Value = Expr> + Clone {
@@ -24,8 +35,18 @@ fn comparison(operand: impl Strategy<Value = Expr> + Clone) -> impl Strategy<Val
 
 fn number() -> BoxedStrategy<Expr> {
     use ArithmeticOp::*;
-    let leaf = prop_oneof![(0..2usize).prop_map(|id| column(id, Type::TinyInt).expr()), cell().prop_map(Expr::from)];
-    let types = [Type::UTinyInt, Type::BigInt, Type::HugeInt, Type::UHugeInt, Type::Double, Type::Decimal { precision: 3, scale: 1 }];
+    let leaf = prop_oneof![
+        (0..2usize).prop_map(|id| column(id, Type::TinyInt).expr()),
+        cell().prop_map(Expr::from)
+    ];
+    let types = [
+        Type::UTinyInt,
+        Type::BigInt,
+        Type::HugeInt,
+        Type::UHugeInt,
+        Type::Double,
+        Type::Decimal { precision: 3, scale: 1 },
+    ];
     let tree = leaf.prop_recursive(3, 8, 2, move |inner| {
         let pair = || proptest::collection::vec(inner.clone(), 2);
         let node = prop_oneof![
@@ -46,10 +67,15 @@ fn number() -> BoxedStrategy<Expr> {
 fn condition() -> impl Strategy<Value = Expr> {
     let among = (number(), proptest::collection::vec(cell().prop_map(Expr::from), 2));
     let among = among.prop_filter_map("types", |(value, list)| build::in_list(value, list).ok());
-    prop_oneof![4 => comparison(number()), 1 => among, 1 => number().prop_map(build::is_null)].prop_recursive(2, 4, 2, |inner| {
-        let pair = || proptest::collection::vec(inner.clone(), 2);
-        prop_oneof![pair().prop_map(build::and), pair().prop_map(build::or), inner.clone().prop_map(build::not)]
-    })
+    prop_oneof![4 => comparison(number()), 1 => among, 1 => number().prop_map(build::is_null)]
+        .prop_recursive(2, 4, 2, |inner| {
+            let pair = || proptest::collection::vec(inner.clone(), 2);
+            prop_oneof![
+                pair().prop_map(build::and),
+                pair().prop_map(build::or),
+                inner.clone().prop_map(build::not)
+            ]
+        })
 }
 
 fn evaluate(expr: &Expr, row: &[Value; 2]) -> Result<Value> {
@@ -91,7 +117,8 @@ proptest! {
 
 #[test]
 fn a_check_goes_only_where_overflow_is_impossible() {
-    let double = build::arithmetic(ArithmeticOp::Add, vec![column(0, Type::TinyInt).expr(); 2]).unwrap();
+    let double =
+        build::arithmetic(ArithmeticOp::Add, vec![column(0, Type::TinyInt).expr(); 2]).unwrap();
     for (most, stays) in [(63, false), (64, true)] {
         let range = Range::of(&tiny(Some(0))).union(&Range::of(&tiny(Some(most))));
         let mut double = double.clone();
@@ -102,7 +129,10 @@ fn a_check_goes_only_where_overflow_is_impossible() {
 
 #[test]
 fn the_year_of_a_date_has_bounds() {
-    let date = |text| eval::constant(&build::cast(build::string(text), &Type::Date, false).unwrap(), &context()).unwrap();
+    let date = |text| {
+        eval::constant(&build::cast(build::string(text), &Type::Date, false).unwrap(), &context())
+            .unwrap()
+    };
     let range = Range::of(&date("2023-05-01")).union(&Range::of(&date("2024-02-01")));
     let year = functions::call("year", vec![column(0, Type::Date).expr()], &context()).unwrap();
     let years = range_of(&year, &|_| range.clone(), &context());

@@ -42,11 +42,16 @@ fn statistics_and_partitions_prune() {
 fn nan_and_unsigned_values_are_not_pruned_away() {
     let db = Db::new();
     let floats = Arc::new(Float64Array::from(vec![1.0, f64::NAN]));
-    db.parquet("t.parquet", &[("f", floats), ("u", Arc::new(UInt64Array::from(vec![1, u64::MAX])))]);
+    db.parquet(
+        "t.parquet",
+        &[("f", floats), ("u", Arc::new(UInt64Array::from(vec![1, u64::MAX])))],
+    );
     let table = db.table().unwrap();
     let request = request(&table);
     let [f, u] = [0, 1].map(|it| request.columns[it].column.expr());
-    for filter in [compare(Gt, f.clone(), Value::double(5.0)), compare(Gt, u, build::number("5").unwrap())] {
+    for filter in
+        [compare(Gt, f.clone(), Value::double(5.0)), compare(Gt, u, build::number("5").unwrap())]
+    {
         assert_eq!(filtered(&table, &request, filter).1, ["nan|18446744073709551615"]);
     }
     assert_eq!(filtered(&table, &request, compare(Lt, f, Value::double(1.0))).0, 0);
@@ -57,16 +62,23 @@ fn later_filters_and_columns_see_only_the_rows_that_are_left() {
     let db = Db::new();
     let wanted = [3, 1030, 5000, 150_000, 199_999];
     let marks = integers((0..200_000).map(|n| wanted.contains(&n).into()));
-    let numbers = texts((0..200_000).map(|n| if wanted.contains(&n) { n.to_string() } else { format!("x{n}") }));
+    let numbers = texts(
+        (0..200_000).map(|n| if wanted.contains(&n) { n.to_string() } else { format!("x{n}") }),
+    );
     db.parquet("t.parquet", &[("mark", marks), ("text", numbers), ("n", integers(0..200_000))]);
     let table = db.table().unwrap();
     let request = request(&table);
     let number = build::cast(request.columns[1].column.expr(), &Type::BigInt, false).unwrap();
-    let filters = vec![compare(Eq, request.columns[0].column.expr(), Value::bigint(1)), compare(Gt, number, Value::bigint(3))];
-    let found = rows(&table, ScanRequest { filters, output: vec![2, 1], ..request.clone() }).unwrap();
+    let filters = vec![
+        compare(Eq, request.columns[0].column.expr(), Value::bigint(1)),
+        compare(Gt, number, Value::bigint(3)),
+    ];
+    let found =
+        rows(&table, ScanRequest { filters, output: vec![2, 1], ..request.clone() }).unwrap();
     assert_eq!(found, ["1030|1030", "5000|5000", "150000|150000", "199999|199999"]);
 
-    let counted = batches(table.scan(ScanRequest { output: Vec::new(), ..request }).unwrap()).unwrap();
+    let counted =
+        batches(table.scan(ScanRequest { output: Vec::new(), ..request }).unwrap()).unwrap();
     assert_eq!(counted.iter().map(RecordBatch::num_rows).sum::<usize>(), 200_000);
 }
 
@@ -74,7 +86,9 @@ fn later_filters_and_columns_see_only_the_rows_that_are_left() {
 fn batches_of_wide_text_are_bounded_in_bytes() {
     for has_dictionary in [true, false] {
         let db = Db::new();
-        let properties = WriterProperties::builder().set_dictionary_enabled(has_dictionary).set_write_batch_size(8);
+        let properties = WriterProperties::builder()
+            .set_dictionary_enabled(has_dictionary)
+            .set_write_batch_size(8);
         let values = (0..3000).map(|n| if n < 2400 { "a".into() } else { "b".repeat(50_000) });
         db.parquet_with("t.parquet", &[("s", texts(values))], properties.build());
         let table = db.table().unwrap();
@@ -90,7 +104,9 @@ fn batches_of_wide_text_are_bounded_in_bytes() {
 fn both_forms(table: &Table) -> ScanRequest {
     let mut request = request(table);
     for (index, packing) in [Packing::Address, Packing::Integer].into_iter().enumerate() {
-        request.columns.push(ScanColumn { column: column(index + 2, Type::Packed(packing)), index });
+        request
+            .columns
+            .push(ScanColumn { column: column(index + 2, Type::Packed(packing)), index });
     }
     request
 }
@@ -99,7 +115,10 @@ fn assert_packed_forms_match(table: &Arc<Table>) {
     let request = ScanRequest { output: vec![0, 1, 2, 3], ..both_forms(table) };
     for batch in batches(table.scan(request).unwrap()).unwrap() {
         for (index, packing) in [Packing::Address, Packing::Integer].into_iter().enumerate() {
-            assert_eq!(&packed::pack(batch.column(index).as_string(), packing), batch.column(index + 2).as_binary());
+            assert_eq!(
+                &packed::pack(batch.column(index).as_string(), packing),
+                batch.column(index + 2).as_binary()
+            );
         }
     }
 }
@@ -108,7 +127,10 @@ fn assert_packed_forms_match(table: &Arc<Table>) {
 fn packed_columns_are_read_and_pruned_with_or_without_twins() {
     let db = Db::new();
     let address = |n: u8| format!("0x{n:040x}");
-    db.parquet("t.parquet", &[("owner", texts([address(1), address(2)])), ("value", texts(["7", "80"]))]);
+    db.parquet(
+        "t.parquet",
+        &[("owner", texts([address(1), address(2)])), ("value", texts(["7", "80"]))],
+    );
     db.put("planwright.toml", SETTINGS);
     db.seal(format!("owner,value\n{},9\n{},100\n", address(3), address(4))).unwrap();
     db.seal(format!("owner,value\n{},-5\n0xA,{}\n,\n", address(5), "9".repeat(70))).unwrap();
@@ -139,21 +161,27 @@ fn twins_are_not_trusted_after_another_tool_rewrote_the_file() {
     let db = Db::new();
     db.put("planwright.toml", SETTINGS);
     let sealed = db.seal("owner,value\n0xa,1\n").unwrap().segments.remove(0);
-    let reader = ParquetRecordBatchReaderBuilder::try_new(fs::File::open(&sealed).unwrap()).unwrap();
+    let reader =
+        ParquetRecordBatchReaderBuilder::try_new(fs::File::open(&sealed).unwrap()).unwrap();
     let pairs = reader.metadata().file_metadata().key_value_metadata().cloned();
     let batch = reader.build().unwrap().next().unwrap().unwrap();
     let names = batch.schema_ref().fields().iter().map(|field| field.name().as_str());
     let mut columns: Vec<_> = names.zip(batch.columns().to_vec()).collect();
     columns[1].1 = texts(["2"]);
     fs::remove_file(sealed).unwrap();
-    db.parquet_with("t.parquet", &columns, WriterProperties::builder().set_key_value_metadata(pairs).build());
+    db.parquet_with(
+        "t.parquet",
+        &columns,
+        WriterProperties::builder().set_key_value_metadata(pairs).build(),
+    );
     assert_eq!(db.rows(), ["0xa|2"]);
     assert_packed_forms_match(&db.table().unwrap());
 }
 
 #[test]
 fn a_segment_of_format_1_still_reads() {
-    let table = table_in(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-1")).unwrap();
+    let table =
+        table_in(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-1")).unwrap();
     let packings: Vec<_> = table.info.columns.iter().map(|column| column.packing).collect();
     assert_eq!(packings, [Some(Packing::Address), Some(Packing::Integer)]);
     assert_packed_forms_match(&table);

@@ -7,7 +7,9 @@ use super::*;
 
 fn listing(folder: &Path) -> Vec<PathBuf> {
     let entries = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
-    let mut all: Vec<_> = entries.flat_map(|it| [if it.is_dir() { listing(&it) } else { Vec::new() }, vec![it]].concat()).collect();
+    let mut all: Vec<_> = entries
+        .flat_map(|it| [if it.is_dir() { listing(&it) } else { Vec::new() }, vec![it]].concat())
+        .collect();
     all.sort();
     all
 }
@@ -72,7 +74,12 @@ fn saved_forms_read_like_the_clean_one() {
         let db = Db::new();
         db.seal(&form).unwrap();
         assert_eq!(db.schema(), "id BIGINT, name VARCHAR");
-        assert_eq!(db.rows(), ["1|Zoë", "2|a \"b\"", "3|NULL"], "{}", String::from_utf8_lossy(&form));
+        assert_eq!(
+            db.rows(),
+            ["1|Zoë", "2|a \"b\"", "3|NULL"],
+            "{}",
+            String::from_utf8_lossy(&form)
+        );
     }
 }
 
@@ -80,7 +87,10 @@ fn saved_forms_read_like_the_clean_one() {
 fn json_keeps_digits_strings_and_nested_values() {
     let db = Db::new();
     let big = "9".repeat(50);
-    db.seal(format!("{{\"big\":{big},\"code\":\"12\"}}\n{{\"tags\":[1,{{\"a\":\"}}\"}}],\"code\":\"\"}}\n")).unwrap();
+    db.seal(format!(
+        "{{\"big\":{big},\"code\":\"12\"}}\n{{\"tags\":[1,{{\"a\":\"}}\"}}],\"code\":\"\"}}\n"
+    ))
+    .unwrap();
     assert_eq!(db.schema(), "big VARCHAR, code VARCHAR, tags VARCHAR");
     assert_eq!(db.rows(), [&format!("{big}|12|NULL"), "NULL||[1,{\"a\":\"}\"}]"]);
 }
@@ -116,10 +126,21 @@ fn a_failed_seal_names_the_place_and_changes_nothing() {
         assert_mentions(db.seal_files(&[good.clone(), bad]).unwrap_err(), &["bad", place]);
         assert_eq!(listing(&db.path("")), before);
     }
-    let floats = db.parquet("../floats.parquet", &[("id", Arc::new(Float64Array::from(vec![1.0])))]);
+    let floats =
+        db.parquet("../floats.parquet", &[("id", Arc::new(Float64Array::from(vec![1.0])))]);
     assert_mentions(db.seal_files(&[floats]).unwrap_err(), &["floats.parquet", "t/seal-"]);
-    assert!(planwright_segments::seal(&db.path(""), "t", std::slice::from_ref(&good), &AtomicBool::new(true)).is_err());
-    assert!(planwright_segments::seal(&db.path(""), "../t", &[good], &AtomicBool::new(false)).is_err());
+    assert!(
+        planwright_segments::seal(
+            &db.path(""),
+            "t",
+            std::slice::from_ref(&good),
+            &AtomicBool::new(true)
+        )
+        .is_err()
+    );
+    assert!(
+        planwright_segments::seal(&db.path(""), "../t", &[good], &AtomicBool::new(false)).is_err()
+    );
     assert_eq!(listing(&db.path("")), before);
 }
 
@@ -142,7 +163,8 @@ fn numbers_in_parquet_become_the_text_of_integers() {
     let db = Db::new();
     db.put("planwright.toml", "[tables.t]\nintegers = ['a', 'b']\n");
     let input = |units| {
-        let decimals = Decimal128Array::from(vec![0, units]).with_precision_and_scale(38, 2).unwrap();
+        let decimals =
+            Decimal128Array::from(vec![0, units]).with_precision_and_scale(38, 2).unwrap();
         db.parquet("../in.parquet", &[("a", integers([1, -20])), ("b", Arc::new(decimals))])
     };
     db.seal_files(&[input(1000)]).unwrap();
@@ -157,7 +179,8 @@ fn concurrent_seals_each_land_whole() {
     let files = [db.put("../a", "n\n1\n"), db.put("../b", "n\n2\n")];
     db.seal_files(&files).unwrap();
     std::thread::scope(|scope| {
-        let seals: Vec<_> = (0..6).map(|_| scope.spawn(|| db.seal_files(&files).unwrap())).collect();
+        let seals: Vec<_> =
+            (0..6).map(|_| scope.spawn(|| db.seal_files(&files).unwrap())).collect();
         while !seals.iter().all(|seal| seal.is_finished()) {
             assert_eq!(db.table().unwrap().info.rows % 2, 0);
         }

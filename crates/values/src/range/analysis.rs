@@ -44,15 +44,24 @@ impl Analysis<'_> {
             (Kind::Column(id), _) => (self.columns)(*id).into(),
             (Kind::Literal { value, .. }, _) => Range::of(value).into(),
             (Kind::Try, [arg]) => {
-                return Range { may_be_null: arg.may_be_null || an_arg_may_fail, ..arg.clone() }.into();
+                return Range { may_be_null: arg.may_be_null || an_arg_may_fail, ..arg.clone() }
+                    .into();
             }
             (Kind::Key, [arg]) => arg.clone().into(),
             (Kind::And, terms) => conditions::junction(terms, false).into(),
             (Kind::Or, terms) => conditions::junction(terms, true).into(),
-            (Kind::Not, [arg]) => Range::truth(arg.may_be(false), arg.may_be(true), arg.may_be_null).into(),
-            (Kind::IsNull, [arg]) => Range::truth(arg.may_be_null, arg.may_have_value, false).into(),
-            (Kind::Compare(op), [left, right]) => conditions::compare(*op, left, right, &expr.args[0].ty).into(),
-            (Kind::In, [value, list @ ..]) => conditions::among(value, list, &expr.args[0].ty).into(),
+            (Kind::Not, [arg]) => {
+                Range::truth(arg.may_be(false), arg.may_be(true), arg.may_be_null).into()
+            }
+            (Kind::IsNull, [arg]) => {
+                Range::truth(arg.may_be_null, arg.may_have_value, false).into()
+            }
+            (Kind::Compare(op), [left, right]) => {
+                conditions::compare(*op, left, right, &expr.args[0].ty).into()
+            }
+            (Kind::In, [value, list @ ..]) => {
+                conditions::among(value, list, &expr.args[0].ty).into()
+            }
             (Kind::Case, args) => conditions::case(args).into(),
             (Kind::Coalesce, args) => conditions::coalesce(args).into(),
             _ => self.operation(expr, &args),
@@ -82,11 +91,15 @@ impl Analysis<'_> {
         }
         let known = match (&expr.kind, args) {
             (Kind::Arithmetic { op, .. }, _) => arithmetic::exact(*op, expr, args),
-            (Kind::Cast { or_null }, [arg]) => Some(monotone::cast(expr, *or_null, arg, self.context)),
+            (Kind::Cast { or_null }, [arg]) => {
+                Some(monotone::cast(expr, *or_null, arg, self.context))
+            }
             (Kind::Call(function), _) => conditions::prefix(function.name, &expr.args, args)
                 .map(Facts::from)
                 .or_else(|| monotone::call(function.name, expr, args, self.context)),
-            (Kind::Pack(_) | Kind::Unpack, [arg]) => Some(Range { min: None, max: None, ..*arg }.into()),
+            (Kind::Pack(_) | Kind::Unpack, [arg]) => {
+                Some(Range { min: None, max: None, ..*arg }.into())
+            }
             _ => None,
         };
         known.unwrap_or(Facts { range: Range::ANY, may_fail: can_fail })

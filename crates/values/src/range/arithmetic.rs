@@ -25,7 +25,9 @@ pub(super) fn exact(op: ArithmeticOp, expr: &Expr, args: &[Range]) -> Option<Fac
     };
     let (low, high) = match (op, spans.as_slice()) {
         _ if !aligned => None,
-        (ArithmeticOp::Negate, &[only]) => corners((i256::ZERO, i256::ZERO), only, i256::checked_sub),
+        (ArithmeticOp::Negate, &[only]) => {
+            corners((i256::ZERO, i256::ZERO), only, i256::checked_sub)
+        }
         (ArithmeticOp::Add, &[left, right]) => corners(left, right, i256::checked_add),
         (ArithmeticOp::Subtract, &[left, right]) => corners(left, right, i256::checked_sub),
         (ArithmeticOp::Multiply, &[left, right]) => corners(left, right, i256::checked_mul),
@@ -58,7 +60,8 @@ pub(super) fn bounds(range: &Range, ty: &Type) -> [Option<Value>; 2] {
 }
 
 fn corners(left: Span, right: Span, op: fn(i256, i256) -> Option<i256>) -> Option<Span> {
-    let mut all = [op(left.0, right.0)?, op(left.0, right.1)?, op(left.1, right.0)?, op(left.1, right.1)?];
+    let mut all =
+        [op(left.0, right.0)?, op(left.0, right.1)?, op(left.1, right.0)?, op(left.1, right.1)?];
     all.sort();
     Some((all[0], all[3]))
 }

@@ -27,7 +27,11 @@ pub(super) fn junction(terms: &[Range], deciding: bool) -> Range {
     let undecided = terms.iter().all(|term| term.may_be(!deciding));
     let null = terms.iter().any(|term| term.may_be_null)
         && terms.iter().all(|term| term.may_be_null || term.may_be(!deciding));
-    if deciding { Range::truth(decided, undecided, null) } else { Range::truth(undecided, decided, null) }
+    if deciding {
+        Range::truth(decided, undecided, null)
+    } else {
+        Range::truth(undecided, decided, null)
+    }
 }
 
 pub(super) fn compare(op: CompareOp, left: &Range, right: &Range, ty: &Type) -> Range {
@@ -58,7 +62,8 @@ pub(super) fn compare(op: CompareOp, left: &Range, right: &Range, ty: &Type) -> 
 }
 
 pub(super) fn among(value: &Range, list: &[Range], ty: &Type) -> Range {
-    let terms: Vec<Range> = list.iter().map(|item| compare(CompareOp::Eq, value, item, ty)).collect();
+    let terms: Vec<Range> =
+        list.iter().map(|item| compare(CompareOp::Eq, value, item, ty)).collect();
     junction(&terms, true)
 }
 
@@ -99,6 +104,7 @@ pub(super) fn prefix(function: &str, args: &[Expr], ranges: &[Range]) -> Option<
     let [min, max] = [&text.min, &text.max].map(|bound| bound.as_ref().and_then(Value::as_text));
     let some = max.is_none_or(|max| max >= prefix)
         && min.is_none_or(|min| min <= prefix || min.starts_with(prefix));
-    let all = rest == "%" && [min, max].iter().all(|it| it.is_some_and(|it| it.starts_with(prefix)));
+    let all =
+        rest == "%" && [min, max].iter().all(|it| it.is_some_and(|it| it.starts_with(prefix)));
     Some(Range::truth(some, !all, text.may_be_null))
 }

@@ -26,9 +26,11 @@ pub struct Range {
 
 impl Range {
     pub const ANY: Range = Range { min: None, max: None, may_be_null: true, may_have_value: true };
-    pub const NULL: Range = Range { min: None, max: None, may_be_null: true, may_have_value: false };
+    pub const NULL: Range =
+        Range { min: None, max: None, may_be_null: true, may_have_value: false };
     /// Of no rows at all.
-    pub const EMPTY: Range = Range { min: None, max: None, may_be_null: false, may_have_value: false };
+    pub const EMPTY: Range =
+        Range { min: None, max: None, may_be_null: false, may_have_value: false };
 
     /// Of this value alone.
     pub fn of(value: &Value) -> Range {
@@ -78,7 +80,11 @@ pub fn range_of(expr: &Expr, columns: &dyn Fn(ColumnId) -> Range, context: &Cont
 /// False only if the condition is true of no row within these ranges.
 ///
 /// A term that may raise an error proves nothing, since skipping the rows would hide the error.
-pub fn may_be_true(condition: &Expr, columns: &dyn Fn(ColumnId) -> Range, context: &Context) -> bool {
+pub fn may_be_true(
+    condition: &Expr,
+    columns: &dyn Fn(ColumnId) -> Range,
+    context: &Context,
+) -> bool {
     let mut terms = condition.args.iter().map(|term| may_be_true(term, columns, context));
     match condition.kind {
         Kind::And => terms.all(|possible| possible),
@@ -91,7 +97,11 @@ pub fn may_be_true(condition: &Expr, columns: &dyn Fn(ColumnId) -> Range, contex
 }
 
 /// True only if the condition is true of every row within these ranges, and raises no error.
-pub fn is_always_true(condition: &Expr, columns: &dyn Fn(ColumnId) -> Range, context: &Context) -> bool {
+pub fn is_always_true(
+    condition: &Expr,
+    columns: &dyn Fn(ColumnId) -> Range,
+    context: &Context,
+) -> bool {
     let facts = Analysis { columns, context }.of(condition);
     !(facts.may_fail || facts.range.may_be_null || facts.range.may_be(false))
 }

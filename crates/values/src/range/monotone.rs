@@ -19,7 +19,10 @@ pub(super) fn cast(expr: &Expr, or_null: bool, arg: &Range, context: &Context) -
     let fits = min.is_some() && max.is_some() && (from.is_numeric() || is_finite(arg));
     let may_fail = !fits && crate::cast::can_fail(from, to);
     let may_be_null = arg.may_be_null || (may_fail && or_null);
-    Facts { range: Range { min, max, may_be_null, may_have_value: true }, may_fail: may_fail && !or_null }
+    Facts {
+        range: Range { min, max, may_be_null, may_have_value: true },
+        may_fail: may_fail && !or_null,
+    }
 }
 
 fn keeps_order(from: &Type, to: &Type, context: &Context) -> bool {
@@ -31,7 +34,9 @@ fn keeps_order(from: &Type, to: &Type, context: &Context) -> bool {
         (Type::HugeInt | Type::UHugeInt, Type::Float | Type::Double) => false,
         (_, Type::Float | Type::Double) => from.is_integer() || from.is_float(),
         (_, Type::BigNum) => from.is_integer(),
-        _ => (is_exact(from) && is_exact(to)) || (is_steady(from, context) && is_steady(to, context)),
+        _ => {
+            (is_exact(from) && is_exact(to)) || (is_steady(from, context) && is_steady(to, context))
+        }
     }
 }
 
@@ -45,7 +50,8 @@ fn is_steady(ty: &Type, context: &Context) -> bool {
 fn is_finite(range: &Range) -> bool {
     [&range.min, &range.max].into_iter().all(|bound| {
         bound.as_ref().is_some_and(|bound| {
-            let infinity = if bound.ty == Type::Date { f64::from(i32::MAX) } else { i64::MAX as f64 };
+            let infinity =
+                if bound.ty == Type::Date { f64::from(i32::MAX) } else { i64::MAX as f64 };
             let data = arrow::compute::cast(&bound.array, &arrow::datatypes::DataType::Int64);
             let number = data.ok().and_then(|array| Value { ty: Type::BigInt, array }.as_f64());
             number.is_some_and(|number| number.abs() < infinity)
@@ -54,18 +60,26 @@ fn is_finite(range: &Range) -> bool {
 }
 
 /// The year of a date, and a date cut down to a unit.
-pub(super) fn call(function: &str, expr: &Expr, args: &[Range], context: &Context) -> Option<Facts> {
+pub(super) fn call(
+    function: &str,
+    expr: &Expr,
+    args: &[Range],
+    context: &Context,
+) -> Option<Facts> {
     let (time, before) = expr.args.split_last()?;
-    let constants: Vec<Value> = before.iter().map(|arg| arg.as_value().cloned()).collect::<Option<_>>()?;
+    let constants: Vec<Value> =
+        before.iter().map(|arg| arg.as_value().cloned()).collect::<Option<_>>()?;
     let rises = match (function, constants.as_slice()) {
         ("year", []) => true,
         ("date_part", [unit]) => unit.as_text()?.eq_ignore_ascii_case("year"),
         ("date_trunc", [unit]) => {
-            ["year", "quarter", "month", "week", "day", "hour", "minute", "second"].contains(&unit.as_text()?)
+            ["year", "quarter", "month", "week", "day", "hour", "minute", "second"]
+                .contains(&unit.as_text()?)
         }
         _ => false,
     };
-    let range = args.last().filter(|range| rises && is_steady(&time.ty, context) && is_finite(range))?;
+    let range =
+        args.last().filter(|range| rises && is_steady(&time.ty, context) && is_finite(range))?;
     let at = |bound: &Option<Value>| {
         let args = constants.iter().cloned().chain(bound.clone()).collect();
         evaluate(expr, args, context).filter(|value| !value.is_null())
