@@ -1,0 +1,177 @@
+//! LIKE, ILIKE and GLOB.
+
+use std::sync::Arc;
+
+use arrow::array::{Array, AsArray, BooleanArray};
+use arrow::buffer::BooleanBuffer;
+use itertools::Itertools;
+use memchr::memmem::Finder;
+
+use super::registry::{Call, Registry};
+use super::rows::{Text, kernel, nulls, parts};
+use super::text::lower;
+use crate::{Error, Expr, Kernel, Result, Type, build};
+
+pub fn register(registry: &mut Registry) {
+    let texts = [Type::Varchar, Type::Varchar, Type::Varchar];
+    let forms = [("~~", "!~~", 2, false), ("~~*", "!~~*", 2, true)];
+    let escaped = [("like_escape", "not_like_escape", 3, false), ("ilike_escape", "not_ilike_escape", 3, true)];
+    for (name, negated, count, fold) in forms.into_iter().chain(escaped) {
+        registry.typed(name, &texts[..count], move |call| like(call, fold));
+        registry.typed(negated, &texts[..count], move |call| like(Call { name, ..call }, fold).map(build::not));
+    }
+    registry.typed("~~~", &texts[..2], |call| {
+        call.prepared(1, Type::Boolean, false, |pattern| Ok(matcher(glob(pattern.as_bytes()), false)))
+    });
+}
+
+fn like(call: Call, fold: bool) -> Result<Expr> {
+    let mut escape = None;
+    if call.args.len() == 3 {
+        let value = call.constant(2)?;
+        if value.as_text().is_some_and(|text| text.len() > 1) {
+            return Err(Error::invalid("the ESCAPE text is too long", "give one ASCII character"));
+        }
+        escape = value.as_text().and_then(|text| text.chars().next());
+    }
+    let mut expr = call.prepared(1, Type::Boolean, false, move |pattern| Ok(matcher(parse(pattern, escape, fold)?, fold)))?;
+    if let crate::Kind::Call(function) = &mut expr.kind {
+        function.can_fail &= escape.is_some();
+    }
+    Ok(expr)
+}
+
+#[derive(Clone, PartialEq)]
+enum Token {
+    Byte(u8),
+    AnyRun,
+    AnyCharacter,
+    /// One byte in, or not in, these ranges.
+    Class(bool, Vec<(u8, u8)>),
+}
+
+fn parse(pattern: &str, escape: Option<char>, fold: bool) -> Result<Vec<Token>> {
+    let (mut tokens, mut rest) = (Vec::new(), pattern.chars());
+    while let Some(next) = rest.next() {
+        let plain = match next {
+            _ if Some(next) == escape => rest.next().ok_or_else(|| {
+                Error::value("the pattern ends with its ESCAPE character", "write that character twice")
+            })?,
+            '%' | '_' => {
+                tokens.push(if next == '%' { Token::AnyRun } else { Token::AnyCharacter });
+                continue;
+            }
+            _ => next,
+        };
+        let plain = if fold { lower(plain) } else { plain };
+        tokens.extend(plain.encode_utf8(&mut [0; 4]).bytes().map(Token::Byte));
+    }
+    Ok(tokens)
+}
+
+/// GLOB matches bytes, not characters. A malformed pattern matches nothing.
+fn glob(mut pattern: &[u8]) -> Vec<Token> {
+    let (mut tokens, nothing) = (Vec::new(), vec![Token::Class(true, Vec::new())]);
+    loop {
+        let (token, rest) = match pattern {
+            [] => return tokens,
+            [b'\\'] => return nothing,
+            [b'*', rest @ ..] => (Token::AnyRun, rest),
+            [b'?', rest @ ..] => (Token::Class(false, Vec::new()), rest),
+            [b'[', rest @ ..] => {
+                let (among, mut rest) = rest.strip_prefix(b"!").map_or((true, rest), |rest| (false, rest));
+                let mut ranges = Vec::new();
+                loop {
+                    let (range, after) = match rest {
+                        [] => return nothing,
+                        [b']', after @ ..] if !ranges.is_empty() => break (Token::Class(among, ranges), after),
+                        [low, b'-', high, after @ ..] => ((*low, *high), after),
+                        [only, after @ ..] => ((*only, *only), after),
+                    };
+                    ranges.push(range);
+                    rest = after;
+                }
+            }
+            [b'\\', byte, rest @ ..] | [byte, rest @ ..] => (Token::Byte(*byte), rest),
+        };
+        tokens.push(token);
+        pattern = rest;
+    }
+}
+
+fn matcher(tokens: Vec<Token>, fold: bool) -> Kernel {
+    let pieces = Pieces::new(&tokens);
+    let test = move |text: &[u8]| pieces.as_ref().map_or_else(|| matches(&tokens, text), |it| it.matches(text));
+    if fold {
+        return kernel::<Text, bool>(move |text, row| {
+            if !text.is_ascii() {
+                return test(row.collect(text.chars().map(lower)).as_bytes());
+            }
+            row.bytes.extend(text.bytes().map(|byte| byte.to_ascii_lowercase()));
+            test(&row.bytes)
+        });
+    }
+    Arc::new(move |args, rows, _| {
+        let (texts, mask) = parts(&args[0]);
+        let texts = texts.as_string::<i32>();
+        debug_assert!(mask == 0 || texts.len() == rows);
+        let found = BooleanBuffer::collect_bool(rows, |row| test(texts.value(row & mask).as_bytes()));
+        Ok(Arc::new(BooleanArray::new(found, nulls(args, rows))))
+    })
+}
+
+/// A pattern of plain texts with `%` between them.
+struct Pieces {
+    first: Vec<u8>,
+    middle: Vec<Finder<'static>>,
+    last: Vec<u8>,
+}
+
+impl Pieces {
+    fn new(tokens: &[Token]) -> Option<Pieces> {
+        let byte = |token: &Token| if let Token::Byte(byte) = token { Some(*byte) } else { None };
+        let pieces = tokens.split(|token| *token == Token::AnyRun);
+        let mut pieces = pieces.map(|piece| piece.iter().map(byte).collect::<Option<Vec<u8>>>());
+        let (first, last) = (pieces.next()??, pieces.next_back()??);
+        let middle = pieces.map(|piece| Some(Finder::new(&piece?).into_owned())).collect::<Option<_>>()?;
+        Some(Pieces { first, middle, last })
+    }
+
+    fn matches(&self, text: &[u8]) -> bool {
+        let text = if self.first.is_empty() { Some(text) } else { text.strip_prefix(&self.first[..]) };
+        let text = if self.last.is_empty() { text } else { text.and_then(|it| it.strip_suffix(&self.last[..])) };
+        let after = |rest: &[u8], piece: &Finder| Some(piece.find(rest)? + piece.needle().len());
+        text.and_then(|text| self.middle.iter().try_fold(text, |rest, piece| rest.get(after(rest, piece)?..))).is_some()
+    }
+}
+
+/// On a mismatch only the latest `%` needs to take more, so the time is at most quadratic.
+fn matches(tokens: &[Token], text: &[u8]) -> bool {
+    let (mut next, mut at, mut latest_run) = (0, 0, None);
+    loop {
+        let taken = match (tokens.get(next), text.get(at)) {
+            (None, None) => return true,
+            (Some(Token::AnyRun), _) => {
+                latest_run = Some((next + 1, at));
+                Some(0)
+            }
+            (Some(Token::Byte(wanted)), Some(byte)) => (wanted == byte).then_some(1),
+            (Some(Token::AnyCharacter), Some(byte)) => match byte.leading_ones() {
+                1 => None,
+                ones => Some(ones.max(1) as usize),
+            },
+            (Some(Token::Class(among, ranges)), Some(byte)) => {
+                (ranges.iter().map(|(low, high)| (low..=high).contains(&byte)).contains(&true) == *among).then_some(1)
+            }
+            _ => None,
+        };
+        (next, at) = match (taken, &mut latest_run) {
+            (Some(taken), _) => (next + 1, at + taken),
+            (None, Some((after, from))) if *from < text.len() => {
+                *from += 1;
+                (*after, *from)
+            }
+            (None, _) => return false,
+        };
+    }
+}
