@@ -12,6 +12,7 @@ mod regexp;
 mod registry;
 mod round;
 mod rows;
+mod series;
 mod text;
 mod time;
 
@@ -32,6 +33,7 @@ static REGISTRY: LazyLock<Registry> = LazyLock::new(|| {
         math::register,
         regexp::register,
         round::register,
+        series::register,
         text::register,
         time::register,
     ];

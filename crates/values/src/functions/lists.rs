@@ -1,0 +1,299 @@
+//! Functions of lists. Places count from 1, and negative ones from the end.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow::array::{
+    Array, ArrayRef, AsArray, BooleanArray, Int32Array, Int64Array, ListArray, StringBuilder, new_null_array,
+};
+use arrow::buffer::{NullBuffer, OffsetBuffer};
+use arrow::compute::interleave;
+use arrow::datatypes::{DataType, Field};
+
+use super::general::comparator;
+use super::registry::Param::{Any, AnyList, Is, Rest};
+use super::registry::{Call, Registry};
+use super::rows::{Input, Text, fits, nulls, parts};
+use super::text::{between, length};
+use crate::{Context, Datum, Error, Expr, Kernel, Result, Type, Value, build};
+
+pub fn register(registry: &mut Registry) {
+    let (text, place) = (Is(Type::Varchar), Is(Type::BigInt));
+    registry.generic("list_value list_pack", &[Rest], list_value);
+    registry.generic("array_extract list_extract list_element", &[AnyList, place], extract);
+    registry.generic("array_slice list_slice", &[Any, Any, Any], slice);
+    registry.generic("array_length length len", &[AnyList], |call| {
+        let kernel: Kernel = Arc::new(|args, rows, _| {
+            let lists = Lists::new(&args[0]);
+            let lengths = (0..rows).map(|row| lists.span(row).len() as i64);
+            Ok(Arc::new(Int64Array::new(lengths.collect(), nulls(args, rows))))
+        });
+        Ok(typed(call)?.0.strict(Type::BigInt, false, kernel))
+    });
+    registry.generic("list_contains list_has array_contains array_has contains", &[AnyList, Any], |call| {
+        let kernel: Kernel = Arc::new(|args, rows, _| {
+            let found = search(args, rows)?.iter().map(Option::is_some).collect();
+            Ok(Arc::new(BooleanArray::new(found, nulls(args, rows))))
+        });
+        Ok(with_item(call)?.strict(Type::Boolean, false, kernel))
+    });
+    registry.generic("list_position list_indexof array_position array_indexof", &[AnyList, Any], |call| {
+        let kernel: Kernel = Arc::new(|args, rows, _| Ok(Arc::new(Int32Array::from(search(args, rows)?))));
+        Ok(with_item(call)?.lenient(Type::Integer, kernel))
+    });
+    let ordered = [AnyList, text.clone(), text.clone()];
+    for count in 1..=3 {
+        registry.generic("list_sort array_sort", &ordered[..count], sort);
+    }
+    registry.generic("list_reverse_sort array_reverse_sort", &[AnyList], |mut call| {
+        call.args.push(Value::text("DESC").into());
+        sort(call)
+    });
+    registry.generic("list_reverse array_reverse", &[AnyList], |call| {
+        rearrange(call, |_| Ok(Box::new(|span, _, picked| picked.extend(span.rev().map(|at| (0, at))))))
+    });
+    registry.generic("list_concat list_cat array_concat array_cat", &[AnyList, Rest], |call| concat(call, false));
+    registry.generic("list_append array_append array_push_back", &[AnyList, Any], |call| concat_item(call, 1));
+    registry.generic("list_prepend array_prepend", &[Any, AnyList], |call| concat_item(call, 0));
+    registry.generic("array_to_string", &[AnyList, text], |call| {
+        call.constant(1)?;
+        Ok(join(call.cast(0, &list_of(Type::Varchar))?, Some("")))
+    });
+}
+
+pub fn list_of(item: Type) -> Type {
+    Type::List(Arc::new(item))
+}
+
+fn item_type(list: &Expr) -> Result<Type> {
+    match &list.ty {
+        Type::List(item) => Ok(Type::clone(item)),
+        Type::Null => Ok(Type::Null),
+        other => Err(Error::invalid(format!("{other} is not a list"), "pass a list")),
+    }
+}
+
+/// Makes a list of a bare NULL as the first argument, and gives the type of the items.
+fn typed(call: Call) -> Result<(Call, Type)> {
+    let item = item_type(&call.args[0])?;
+    Ok((call.cast(0, &list_of(item.clone()))?, item))
+}
+
+struct Lists<'a> {
+    array: &'a ListArray,
+    mask: usize,
+}
+
+impl Lists<'_> {
+    fn new(arg: &Datum) -> Lists<'_> {
+        let (array, mask) = parts(arg);
+        Lists { array: array.as_list(), mask }
+    }
+
+    /// Where the row's items lie. It is empty for NULL.
+    fn span(&self, row: usize) -> Range<usize> {
+        let (row, offsets) = (row & self.mask, self.array.value_offsets());
+        if self.array.is_null(row) { 0..0 } else { offsets[row] as usize..offsets[row + 1] as usize }
+    }
+}
+
+/// A source, and a place in it.
+type Picked = Vec<(usize, usize)>;
+
+/// About how many bytes these elements take.
+fn weight(array: &dyn Array, span: Range<usize>) -> usize {
+    let inner = |offsets: &[i32]| offsets[span.start] as usize..offsets[span.end] as usize;
+    match array.data_type() {
+        DataType::Utf8 => inner(array.as_string::<i32>().value_offsets()).len(),
+        DataType::Binary => inner(array.as_binary::<i32>().value_offsets()).len(),
+        DataType::List(_) => weight(array.as_list::<i32>().values(), inner(array.as_list::<i32>().value_offsets())),
+        other => other.primitive_width().unwrap_or(1) * span.len(),
+    }
+}
+
+fn pick(sources: &[&dyn Array], picked: &Picked, context: &Context) -> Result<ArrayRef> {
+    fits(picked.iter().map(|(source, at)| weight(sources[*source], *at..at + 1)).sum(), context)?;
+    Ok(interleave(sources, picked)?)
+}
+
+/// Lists of the items that `fill` picks for each row.
+fn gather(
+    sources: &[&dyn Array],
+    rows: usize,
+    nulls: Option<NullBuffer>,
+    context: &Context,
+    fill: &dyn Fn(usize, &mut Picked),
+) -> Result<ArrayRef> {
+    let (mut picked, mut offsets) = (Picked::new(), vec![0]);
+    for row in 0..rows {
+        if nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row)) {
+            fill(row, &mut picked);
+        }
+        fits(size_of_val(&picked[..]), context)?;
+        offsets.push(picked.len() as i32);
+    }
+    assemble(pick(sources, &picked, context)?, offsets, nulls)
+}
+
+pub fn assemble(items: ArrayRef, offsets: Vec<i32>, nulls: Option<NullBuffer>) -> Result<ArrayRef> {
+    let field = Arc::new(Field::new_list_field(items.data_type().clone(), true));
+    Ok(Arc::new(ListArray::try_new(field, OffsetBuffer::new(offsets.into()), items, nulls)?))
+}
+
+fn list_value(call: Call) -> Result<Expr> {
+    if call.args.is_empty() {
+        let array = assemble(new_null_array(&Type::Null.arrow(), 0), vec![0, 0], None)?;
+        return Ok(Value { ty: list_of(Type::Null), array }.into());
+    }
+    let item = build::common_type(&call.args)?;
+    let kernel: Kernel = Arc::new(|args, rows, context| {
+        let sources: Vec<_> = args.iter().map(|arg| parts(arg).0.as_ref()).collect();
+        gather(&sources, rows, None, context, &|row, picked| {
+            picked.extend(args.iter().map(|arg| row & parts(arg).1).enumerate());
+        })
+    });
+    Ok(call.cast_all(&item)?.lenient(list_of(item), kernel))
+}
+
+fn extract(call: Call) -> Result<Expr> {
+    let (call, item) = typed(call)?;
+    let kernel: Kernel = Arc::new(|args, rows, context| {
+        let (lists, places, nulls) = (Lists::new(&args[0]), i64::reader(&args[1..]), nulls(args, rows));
+        let picked = (0..rows).map(|row| {
+            let (mut span, place) = (lists.span(row), i64::get(&places, row));
+            let skipped = (place.unsigned_abs() as usize).wrapping_sub(1);
+            let found = if place < 0 { span.nth_back(skipped) } else { span.nth(skipped) };
+            found.filter(|_| nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row))).map_or((1, 0), |at| (0, at))
+        });
+        let items = lists.array.values();
+        pick(&[items, &new_null_array(items.data_type(), 1)], &picked.collect(), context)
+    });
+    Ok(call.strict(item, false, kernel))
+}
+
+/// The places from 0 that a slice covers. Both of its ends are included.
+fn covered(length: i64, first: i64, last: i64) -> Range<i64> {
+    let start = if first < 0 { length + first } else { first - 1 };
+    let end = if last < 0 { length + last + 1 } else { last };
+    start.clamp(0, length)..end.clamp(0, length)
+}
+
+fn slice(call: Call) -> Result<Expr> {
+    let call = call.cast(1, &Type::BigInt)?.cast(2, &Type::BigInt)?;
+    if call.args[0].ty == Type::Varchar {
+        return Ok(call.rows::<(Text, i64, i64), Text>(|(text, first, last), _| {
+            let places = covered(length(text), first, last);
+            between(text, places.start, places.end)
+        }));
+    }
+    rearrange(call, |args| {
+        let ends = <(i64, i64)>::reader(&args[1..]);
+        Ok(Box::new(move |span, row, picked| {
+            let (first, last) = <(i64, i64)>::get(&ends, row);
+            picked.extend(covered(span.len() as i64, first, last).map(|at| (0, span.start + at as usize)));
+        }))
+    })
+}
+
+/// Picks from the items of one row.
+type Choose = Box<dyn Fn(Range<usize>, usize, &mut Picked)>;
+
+/// A strict function that gives a list some of its own items.
+fn rearrange(call: Call, prepare: impl Fn(&[Datum]) -> Result<Choose> + Send + Sync + 'static) -> Result<Expr> {
+    if call.args[0].ty == Type::Null {
+        return Ok(Value::null(Type::Null).into());
+    }
+    let (call, item) = typed(call)?;
+    let kernel: Kernel = Arc::new(move |args, rows, context| {
+        let (lists, choose) = (Lists::new(&args[0]), prepare(args)?);
+        let fill = |row, picked: &mut Picked| choose(lists.span(row), row, picked);
+        gather(&[lists.array.values()], rows, nulls(args, rows), context, &fill)
+    });
+    Ok(call.strict(list_of(item), false, kernel))
+}
+
+fn sort(call: Call) -> Result<Expr> {
+    let choice = |at: usize, [no, yes]: [&str; 2]| {
+        if at >= call.args.len() {
+            return Ok(false);
+        }
+        match call.constant(at)?.as_text().map(str::to_uppercase) {
+            Some(word) if word == no || word == yes => Ok(word == yes),
+            _ => Err(Error::invalid("the order of list_sort is unknown", format!("give '{no}' or '{yes}'"))),
+        }
+    };
+    let (descending, nulls_first) = (choice(1, ["ASC", "DESC"])?, choice(2, ["NULLS LAST", "NULLS FIRST"])?);
+    rearrange(call, move |args| {
+        let items = Lists::new(&args[0]).array.values().clone();
+        let compare = comparator(&items, &items)?;
+        Ok(Box::new(move |span, _, picked| {
+            let start = picked.len();
+            picked.extend(span.map(|at| (0, at)));
+            picked[start..].sort_by(|&(_, a), &(_, b)| {
+                let reversed = if items.is_null(a) || items.is_null(b) { nulls_first } else { descending };
+                if reversed { compare(b, a) } else { compare(a, b) }
+            });
+        }))
+    })
+}
+
+/// Casts a list and a value to one type of item.
+fn with_item(call: Call) -> Result<Call> {
+    let item = build::common_type([&Value::null(item_type(&call.args[0])?).into(), &call.args[1]])?;
+    call.cast(1, &item)?.cast(0, &list_of(item))
+}
+
+/// The first place of the value in each list. NULL finds NULL.
+fn search(args: &[Datum], rows: usize) -> Result<Vec<Option<i32>>> {
+    let (lists, (wanted, mask)) = (Lists::new(&args[0]), parts(&args[1]));
+    let compare = comparator(lists.array.values(), wanted)?;
+    let place = |row| lists.span(row).position(|at| compare(at, row & mask).is_eq());
+    Ok((0..rows).map(|row| place(row).map(|at| at as i32 + 1)).collect())
+}
+
+/// Unless it is `strict`, a NULL counts as an empty list.
+pub fn concat(call: Call, strict: bool) -> Result<Expr> {
+    call.args.iter().try_for_each(|arg| item_type(arg).map(drop))?;
+    let ty = build::common_type(&call.args)?;
+    if ty == Type::Null {
+        return Ok(Value::null(ty).into());
+    }
+    let kernel: Kernel = Arc::new(move |args, rows, context| {
+        let lists: Vec<_> = args.iter().map(Lists::new).collect();
+        let sources: Vec<_> = lists.iter().map(|it| it.array.values().as_ref()).collect();
+        gather(&sources, rows, nulls(args, rows).filter(|_| strict), context, &|row, picked| {
+            for (source, list) in lists.iter().enumerate() {
+                picked.extend(list.span(row).map(|at| (source, at)));
+            }
+        })
+    });
+    let call = call.cast_all(&ty)?;
+    Ok(if strict { call.strict(ty, false, kernel) } else { call.lenient(ty, kernel) })
+}
+
+fn concat_item(mut call: Call, at: usize) -> Result<Expr> {
+    let item = list_value(Call { name: "list_value", args: vec![call.args.remove(at)], ..call })?;
+    call.args.insert(at, item);
+    concat(Call { name: "list_concat", ..call }, false)
+}
+
+/// Joins a list of texts with a separator. A list of nothing but NULLs gives NULL.
+pub fn join(call: Call, if_empty: Option<&'static str>) -> Expr {
+    let kernel: Kernel = Arc::new(move |args, rows, context| {
+        let (lists, separators) = (Lists::new(&args[0]), Text::reader(&args[1..]));
+        let (items, mut out, mut joined) = (lists.array.values().as_string::<i32>(), StringBuilder::new(), String::new());
+        for row in 0..rows {
+            let mut texts = lists.span(row).filter(|at| items.is_valid(*at)).map(|at| items.value(at));
+            let empty = lists.array.is_valid(row & lists.mask) && lists.span(row).is_empty();
+            let first = texts.next().filter(|_| separators.0.is_valid(row & separators.1));
+            first.unwrap_or("").clone_into(&mut joined);
+            for text in texts {
+                joined.extend([Text::get(&separators, row), text]);
+                fits(out.values_slice().len() + joined.len(), context)?;
+            }
+            out.append_option(if empty { if_empty } else { first.and(Some(&joined)) });
+        }
+        Ok(Arc::new(out.finish()))
+    });
+    call.lenient(Type::Varchar, kernel)
+}

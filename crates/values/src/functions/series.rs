@@ -1,0 +1,85 @@
+//! `range` and `generate_series` as lists. Only the second includes its end.
+
+use std::sync::Arc;
+
+use arrow::array::Int64Array;
+use arrow::compute::cast;
+use chrono_tz::Tz;
+
+use super::lists::{assemble, list_of};
+use super::registry::{Call, Registry};
+use super::rows::{Input, Interval, Stamp, fits, nulls};
+use super::time::{add_interval, is_finite};
+use crate::{Context, Error, Expr, Kernel, Result, Type, Value};
+
+pub fn register(registry: &mut Registry) {
+    for (name, closed) in [("range", false), ("generate_series", true)] {
+        for count in 1..=3 {
+            registry.typed(name, &vec![Type::BigInt; count], move |mut call| {
+                if count == 1 {
+                    call.args.insert(0, Value::bigint(0).into());
+                }
+                call.args.resize(3, Value::bigint(1).into());
+                Ok(series::<(i64, i64, i64)>(call, false, move |(start, end, step), context, out| {
+                    fill(start, end, step.signum(), closed, &|at| Ok(at.checked_add(step)), context, out)
+                }))
+            });
+        }
+        for ty in [Type::Timestamp, Type::TimestampTz] {
+            let zoned = ty == Type::TimestampTz;
+            registry.typed(name, &[ty.clone(), ty, Type::Interval], move |call| {
+                Ok(series::<(Stamp, Stamp, Interval)>(call, true, move |(start, end, step), context, out| {
+                    let signs = [step.months.into(), step.days.into(), step.nanoseconds].map(i64::signum);
+                    if !is_finite(start) || !is_finite(end) || (signs.contains(&1) && signs.contains(&-1)) {
+                        let next = "give finite bounds, and a step whose parts have one sign";
+                        return Err(Error::value("the series would not end", next));
+                    }
+                    let zone = if zoned { context.zone } else { Tz::UTC };
+                    let next = |at| add_interval(at, step, zone).map(Some);
+                    fill(start, end, signs.iter().sum::<i64>().signum(), closed, &next, context, out)
+                }))
+            });
+        }
+    }
+}
+
+fn series<A: Input>(
+    call: Call,
+    can_fail: bool,
+    each: impl Fn(A::Item<'_>, &Context, &mut Vec<i64>) -> Result<()> + Send + Sync + 'static,
+) -> Expr {
+    let ty = call.args[0].ty.clone();
+    let item = ty.arrow();
+    let kernel: Kernel = Arc::new(move |args, rows, context| {
+        let (reader, nulls) = (A::reader(args), nulls(args, rows));
+        let (mut values, mut offsets) = (Vec::new(), vec![0]);
+        for row in 0..rows {
+            if nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row)) {
+                each(A::get(&reader, row), context, &mut values)?;
+            }
+            offsets.push(values.len() as i32);
+        }
+        values.shrink_to_fit();
+        assemble(cast(&Int64Array::from(values), &item)?, offsets, nulls)
+    });
+    call.strict(list_of(ty), can_fail, kernel)
+}
+
+fn fill(
+    start: i64,
+    end: i64,
+    direction: i64,
+    closed: bool,
+    next: &dyn Fn(i64) -> Result<Option<i64>>,
+    context: &Context,
+    out: &mut Vec<i64>,
+) -> Result<()> {
+    let within = |at: &i64| direction != 0 && (end.cmp(at) as i64 == direction || (closed && *at == end));
+    let mut at = Some(start);
+    while let Some(value) = at.filter(within) {
+        fits(size_of_val(&out[..]) + size_of::<i64>(), context)?;
+        out.push(value);
+        at = next(value)?;
+    }
+    Ok(())
+}

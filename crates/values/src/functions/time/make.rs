@@ -1,0 +1,112 @@
+//! Makes dates, times and intervals: from numbers, from the clock, and in another zone.
+
+use std::sync::Arc;
+
+use arrow::array::TimestampMicrosecondArray;
+
+use super::super::registry::{Call, Registry};
+use super::super::rows::{Date, Interval, Stamp, StampTz, Text, Time, kernel};
+use super::arithmetic::nearest;
+use super::moment::{Clock, DAY, HOUR, MINUTE, Moment, SECOND};
+use super::moment::{checked_days, date, is_finite, out_of_range, stamp, zone_named};
+use crate::{Context, Expr, Result, Type, Value, build};
+
+pub fn register(registry: &mut Registry) {
+    registry.typed("now current_timestamp get_current_timestamp transaction_timestamp", &[], |call| {
+        Ok(now(&call.context))
+    });
+    registry.typed("current_date today", &[], |call| today(&call.context));
+    registry.typed("current_localtimestamp localtimestamp", &[], |call| {
+        build::cast(now(&call.context), &Type::Timestamp, false)
+    });
+
+    registry.add::<i32, Date>("make_date", |days, _| days);
+    registry.add::<(i64, i64, i64), Result<Date>>("make_date", |(year, month, day), _| make_date(year, month, day));
+    registry.add::<(i64, i64, f64), Result<Time>>("make_time", |(hour, minute, second), _| {
+        make_time(hour, minute, second)
+    });
+    registry.add::<(i64, i64, i64, i64, i64, f64), Result<Stamp>>("make_timestamp", |it, _| {
+        let (year, month, day, hour, minute, second) = it;
+        let midnight = Moment::midnight(make_date(year, month, day)?.into());
+        stamp(Moment { time: make_time(hour, minute, second)?, ..midnight }.wall())
+    });
+    registry.add::<i64, Result<Stamp>>("make_timestamp", |micros, _| stamp(micros.into()));
+    registry.add::<i64, Result<StampTz>>("make_timestamptz", |micros, _| stamp(micros.into()));
+    for name in ["epoch_ms", "make_timestamp_ms"] {
+        registry.add::<i64, Result<Stamp>>(name, |millis, _| stamp(i128::from(millis) * 1000));
+    }
+    registry.add::<f64, Result<StampTz>>("to_timestamp", |seconds, _| nearest(seconds * 1e6));
+
+    intervals(registry);
+    registry.typed("timezone", &[Type::Varchar, Type::Date], from_zone::<Date>);
+    registry.typed("timezone", &[Type::Varchar, Type::Timestamp], from_zone::<Stamp>);
+    registry.typed("timezone", &[Type::Varchar, Type::TimestampTz], |call| {
+        call.prepared(0, Type::Timestamp, true, |name| {
+            let zone = zone_named(name)?;
+            Ok(kernel::<(Text, Stamp), Result<Stamp>>(move |(_, at), _| {
+                if is_finite(at) { stamp(Moment::in_zone(at, zone).wall()) } else { Ok(at) }
+            }))
+        })
+    });
+}
+
+fn now(context: &Context) -> Expr {
+    Value { ty: Type::TimestampTz, array: Arc::new(TimestampMicrosecondArray::from(vec![context.now])) }.into()
+}
+
+pub fn today(context: &Context) -> Result<Expr> {
+    build::cast(now(context), &Type::Date, false)
+}
+
+fn from_zone<C: Clock>(call: Call) -> Result<Expr> {
+    call.prepared(0, Type::TimestampTz, true, |name| {
+        let zone = zone_named(name)?;
+        Ok(kernel::<(Text, C), Result<Stamp>>(move |(_, at), row| {
+            C::read(at, row).map_or_else(Ok, |at| at.resolve(zone))
+        }))
+    })
+}
+
+fn make_date(year: i64, month: i64, day: i64) -> Result<i32> {
+    date(checked_days(year, month, day).ok_or_else(out_of_range)?)
+}
+
+fn make_time(hour: i64, minute: i64, second: f64) -> Result<i64> {
+    if !(0..=24).contains(&hour) || !(0..60).contains(&minute) || !(0.0..=60.0).contains(&second) {
+        return Err(out_of_range());
+    }
+    let time = hour * HOUR + minute * MINUTE + second as i64 * SECOND + (second.fract() * 1e6).round() as i64;
+    if time > DAY { Err(out_of_range()) } else { Ok(time) }
+}
+
+fn intervals(registry: &mut Registry) {
+    let long = [
+        ("to_millennia", 12_000, 0),
+        ("to_centuries", 1200, 0),
+        ("to_decades", 120, 0),
+        ("to_years", 12, 0),
+        ("to_quarters", 3, 0),
+        ("to_months", 1, 0),
+        ("to_weeks", 0, 7),
+        ("to_days", 0, 1),
+    ];
+    for (name, months, days) in long {
+        for ty in [Type::Integer, Type::BigInt] {
+            registry.typed(name, &[ty], move |call| {
+                Ok(call.cast(0, &Type::Integer)?.rows::<i32, Result<Interval>>(move |count, _| {
+                    let times = |unit| count.checked_mul(unit).ok_or_else(out_of_range);
+                    Ok(Interval::new(times(months)?, times(days)?, 0))
+                }))
+            });
+        }
+    }
+    for (name, unit) in [("to_hours", HOUR), ("to_minutes", MINUTE), ("to_microseconds", 1)] {
+        registry.typed(name, &[Type::BigInt], move |call| {
+            Ok(call.rows::<i64, Result<Interval>>(move |count, _| {
+                Ok(Interval::new(0, 0, count.checked_mul(unit).ok_or_else(out_of_range)?))
+            }))
+        });
+    }
+    registry.add::<f64, Result<Interval>>("to_seconds", |count, _| Ok(Interval::new(0, 0, nearest(count * 1e6)?)));
+    registry.add::<f64, Result<Interval>>("to_milliseconds", |count, _| Ok(Interval::new(0, 0, nearest(count * 1e3)?)));
+}

@@ -1,0 +1,28 @@
+//! Functions and operators of dates, times and intervals.
+
+mod arithmetic;
+mod bucket;
+mod difference;
+mod make;
+mod moment;
+mod part;
+mod pattern;
+mod strftime;
+mod strptime;
+mod trunc;
+
+pub use arithmetic::add_interval;
+pub use moment::is_finite;
+
+use super::registry::Registry;
+
+pub fn register(registry: &mut Registry) {
+    arithmetic::register(registry);
+    bucket::register(registry);
+    difference::register(registry);
+    make::register(registry);
+    part::register(registry);
+    strftime::register(registry);
+    strptime::register(registry);
+    trunc::register(registry);
+}

@@ -1,0 +1,58 @@
+//! `date_trunc`.
+
+use chrono_tz::Tz;
+
+use super::super::registry::{Call, Registry};
+use super::super::rows::{Date, Interval, Stamp, StampTz, Text, kernel};
+use super::moment::{Clock, Moment, days_from_civil, month_start, stamp};
+use super::part::Part;
+use crate::{Expr, Result, Type};
+
+const NAMES: &str = "date_trunc datetrunc";
+
+pub fn register(registry: &mut Registry) {
+    registry.typed(NAMES, &[Type::Varchar, Type::Date], |call| of_clock::<Date>(call, Type::Timestamp));
+    registry.typed(NAMES, &[Type::Varchar, Type::Timestamp], |call| of_clock::<Stamp>(call, Type::Timestamp));
+    registry.typed(NAMES, &[Type::Varchar, Type::TimestampTz], |call| of_clock::<StampTz>(call, Type::TimestampTz));
+    registry.typed(NAMES, &[Type::Varchar, Type::Interval], |call| {
+        call.prepared(0, Type::Interval, false, |name| {
+            let unit = Part::named(name)?.unit()?;
+            Ok(kernel::<(Text, Interval), Interval>(move |(_, span), _| of_interval(unit, span)))
+        })
+    });
+}
+
+fn of_clock<C: Clock>(call: Call, ty: Type) -> Result<Expr> {
+    call.prepared(0, ty, true, |name| {
+        let unit = Part::named(name)?.unit()?;
+        Ok(kernel::<(Text, C), Result<Stamp>>(move |(_, at), row| {
+            C::read(at, row).map_or_else(Ok, |at| truncate(unit, at, C::zone(row)))
+        }))
+    })
+}
+
+pub fn truncate(unit: Part, at: Moment, zone: Tz) -> Result<i64> {
+    let monday = |at: Moment| at.days - at.weekday();
+    let days = match (unit, unit.micros()) {
+        (Part::Hour, Some(micros)) => return Moment { time: at.time - at.time % micros, ..at }.resolve(zone),
+        // The offset stays, in an hour that the clocks show twice.
+        (_, Some(micros)) => return stamp(at.wall() - i128::from(at.time % micros + at.offset)),
+        (Part::Day, _) => at.days,
+        (Part::Week, _) => monday(at),
+        (Part::IsoYear, _) => monday(Moment::midnight(days_from_civil(at.iso_week().0, 1, 4))),
+        _ => match unit.months().unwrap_or(1) {
+            months @ ..=12 => month_start(at.months().div_euclid(months) * months),
+            months => month_start(at.civil().0 * 12 / months * months),
+        },
+    };
+    Moment::midnight(days).resolve(zone)
+}
+
+fn of_interval(unit: Part, span: Interval) -> Interval {
+    match (unit, unit.micros()) {
+        (_, Some(micros)) => Interval { nanoseconds: span.nanoseconds / micros * micros, ..span },
+        (Part::Day, _) => Interval::new(span.months, span.days, 0),
+        (Part::Week, _) => Interval::new(span.months, span.days / 7 * 7, 0),
+        _ => Interval::new(span.months - span.months % unit.months().unwrap_or(12) as i32, 0, 0),
+    }
+}
