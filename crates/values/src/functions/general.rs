@@ -45,7 +45,7 @@ pub fn register(registry: &mut Registry) {
 /// Compares an element of `left` with one of `right` as SQL does, with NULL last and equal to itself.
 pub fn comparator(left: &ArrayRef, right: &ArrayRef) -> Result<DynComparator> {
     let options = SortOptions { descending: false, nulls_first: false };
-    Ok(make_comparator(&eval::key(left), &eval::key(right), options)?)
+    Ok(make_comparator(&eval::key(left)?, &eval::key(right)?, options)?)
 }
 
 /// NULLs are passed over.

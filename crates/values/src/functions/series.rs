@@ -9,7 +9,8 @@ use chrono_tz::Tz;
 use super::lists::{assemble, list_of};
 use super::registry::{Call, Registry};
 use super::rows::{Input, Interval, Stamp, fits, nulls};
-use super::time::{add_interval, is_finite};
+use super::time::add_interval;
+use crate::cast::calendar::{is_infinite};
 use crate::{Context, Error, Expr, Kernel, Result, Type, Value};
 
 pub fn register(registry: &mut Registry) {
@@ -30,7 +31,7 @@ pub fn register(registry: &mut Registry) {
             registry.typed(name, &[ty.clone(), ty, Type::Interval], move |call| {
                 Ok(series::<(Stamp, Stamp, Interval)>(call, true, move |(start, end, step), context, out| {
                     let signs = [step.months.into(), step.days.into(), step.nanoseconds].map(i64::signum);
-                    if !is_finite(start) || !is_finite(end) || (signs.contains(&1) && signs.contains(&-1)) {
+                    if is_infinite(start) || is_infinite(end) || (signs.contains(&1) && signs.contains(&-1)) {
                         let next = "give finite bounds, and a step whose parts have one sign";
                         return Err(Error::value("the series would not end", next));
                     }

@@ -2,12 +2,13 @@
 
 use chrono_tz::Tz;
 
-use super::super::registry::Param::{Any, AnyList};
-use super::super::registry::Registry;
-use super::super::rows::{Date, Interval, Row, Stamp, StampTz, Time};
-use super::super::{call, lists};
+use crate::functions::registry::Param::{Any, AnyList};
+use crate::functions::registry::Registry;
+use crate::functions::rows::{Date, Interval, Row, Stamp, StampTz, Time};
+use crate::functions::{call, lists};
 use super::difference::whole_days;
-use super::moment::{Clock, DAY, Moment, SECOND, date, is_finite, offset, out_of_range, stamp};
+use super::moment::{Clock, DAY, Moment, SECOND, date, out_of_range, stamp};
+use crate::cast::calendar::{self, is_infinite};
 use crate::{Error, Result};
 
 const ADD: &str = "+ add";
@@ -83,7 +84,7 @@ pub fn negate(span: Interval) -> Result<Interval> {
 
 /// Months and days move the wall clock. Microseconds are time that passes.
 pub fn add_interval(mut at: i64, by: Interval, zone: Tz) -> Result<i64> {
-    if !is_finite(at) {
+    if is_infinite(at) {
         return Ok(at);
     }
     if zone == Tz::UTC {
@@ -104,13 +105,13 @@ pub fn add_interval(mut at: i64, by: Interval, zone: Tz) -> Result<i64> {
 /// Keeps the time of day, across a change of offset too. A skipped time moves forward.
 pub fn add_zoned_days(at: i64, days: i64, zone: Tz) -> Result<i64> {
     let moved = stamp(i128::from(at) + i128::from(days) * i128::from(DAY))?;
-    let (before, after) = (offset(zone, at), offset(zone, moved));
+    let (before, after) = (calendar::offset(at, zone), calendar::offset(moved, zone));
     let adjusted = stamp(i128::from(moved) + i128::from((before - after) % DAY))?;
-    Ok(if offset(zone, adjusted) == after { adjusted } else { adjusted.max(moved) })
+    Ok(if calendar::offset(adjusted, zone) == after { adjusted } else { adjusted.max(moved) })
 }
 
 fn between(start: i64, end: i64, zone: Tz) -> Result<Interval> {
-    if !is_finite(start) || !is_finite(end) {
+    if is_infinite(start) || is_infinite(end) {
         return Err(Error::value("an infinite timestamp cannot be subtracted", "filter with isfinite"));
     }
     if start > end {

@@ -2,11 +2,12 @@
 
 use chrono_tz::Tz;
 
-use super::super::registry::{Call, Registry};
-use super::super::rows::{Interval, Stamp, kernel};
+use crate::functions::registry::{Call, Registry};
+use crate::functions::rows::{Interval, Stamp, kernel};
 use super::arithmetic::{add_interval, add_zoned_days, negate};
 use super::difference::whole_days;
-use super::moment::{DAY, Moment, is_finite, month_start, out_of_range, stamp, zone_named};
+use super::moment::{DAY, Moment, month_start, out_of_range, stamp, zone_named};
+use crate::cast::calendar::{is_infinite};
 use crate::{Error, Expr, Result, Type, build};
 
 /// Monday, 3 January 2000.
@@ -42,7 +43,7 @@ fn bind(mut call: Call) -> Result<Expr> {
             add_interval(start, shift, Tz::UTC)
         }),
         Some(_) => kernel::<(Interval, Stamp, Stamp), Option<Result<Stamp>>>(|(width, at, origin), _| {
-            is_finite(origin).then(|| bucket(width, at, origin, Tz::UTC))
+            (!is_infinite(origin)).then(|| bucket(width, at, origin, Tz::UTC))
         }),
     };
     let stamps = call.args[1].ty.clone();
@@ -57,7 +58,7 @@ fn bucket(width: Interval, at: i64, origin: i64, zone: Tz) -> Result<i64> {
     if !in_months && (width.months != 0 || micros <= 0 || mixed) {
         return Err(Error::value("the width of a bucket is wrong", "give a positive number of one unit"));
     }
-    if !is_finite(at) {
+    if is_infinite(at) {
         return Ok(at);
     }
     if in_months {

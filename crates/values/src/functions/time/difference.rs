@@ -3,8 +3,8 @@
 
 use chrono_tz::Tz;
 
-use super::super::registry::{Call, Registry};
-use super::super::rows::{Date, Interval, Stamp, StampTz, Text, Time, kernel};
+use crate::functions::registry::{Call, Registry};
+use crate::functions::rows::{Date, Interval, Stamp, StampTz, Text, Time, kernel};
 use super::arithmetic::add_zoned_days;
 use super::make::today;
 use super::moment::{Clock, DAY, Moment, month_length, out_of_range, stamp};

@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use arrow::array::TimestampMicrosecondArray;
 
-use super::super::registry::{Call, Registry};
-use super::super::rows::{Date, Interval, Stamp, StampTz, Text, Time, kernel};
+use crate::functions::registry::{Call, Registry};
+use crate::functions::rows::{Date, Interval, Stamp, StampTz, Text, Time, kernel};
 use super::arithmetic::nearest;
 use super::moment::{Clock, DAY, HOUR, MINUTE, Moment, SECOND};
-use super::moment::{checked_days, date, is_finite, out_of_range, stamp, zone_named};
+use super::moment::{checked_days, date, out_of_range, stamp, zone_named};
+use crate::cast::calendar::{is_infinite};
 use crate::{Context, Expr, Result, Type, Value, build};
 
 pub fn register(registry: &mut Registry) {
@@ -44,7 +45,7 @@ pub fn register(registry: &mut Registry) {
         call.prepared(0, Type::Timestamp, true, |name| {
             let zone = zone_named(name)?;
             Ok(kernel::<(Text, Stamp), Result<Stamp>>(move |(_, at), _| {
-                if is_finite(at) { stamp(Moment::in_zone(at, zone).wall()) } else { Ok(at) }
+                if is_infinite(at) { Ok(at) } else { stamp(Moment::in_zone(at, zone).wall()) }
             }))
         })
     });

@@ -12,7 +12,6 @@ mod strptime;
 mod trunc;
 
 pub use arithmetic::add_interval;
-pub use moment::is_finite;
 
 use super::registry::Registry;
 

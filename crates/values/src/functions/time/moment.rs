@@ -1,19 +1,15 @@
 //! What a clock on the wall shows, and the types that can be read as that.
 
-use chrono::{DateTime, Offset, TimeZone};
 use chrono_tz::Tz;
 
-use super::super::rows::{Date, Input, Row, Stamp, StampTz};
+use crate::functions::rows::{Date, Input, Row, Stamp, StampTz};
+use crate::cast::calendar::{self, is_infinite, is_infinite_date};
 use crate::{Error, Result};
 
 pub const SECOND: i64 = 1_000_000;
 pub const MINUTE: i64 = 60 * SECOND;
 pub const HOUR: i64 = 60 * MINUTE;
 pub const DAY: i64 = 24 * HOUR;
-
-pub fn is_finite(stamp: i64) -> bool {
-    stamp.unsigned_abs() != i64::MAX as u64
-}
 
 pub fn out_of_range() -> Error {
     Error::value("a date, time or interval is out of range", "check the values that it is made from")
@@ -29,15 +25,9 @@ pub fn date(days: i64) -> Result<i32> {
     i32::try_from(days).ok().filter(|it| it.unsigned_abs() < i32::MAX as u32).ok_or_else(out_of_range)
 }
 
-pub fn days_from_civil(year: i64, month: i64, day: i64) -> i64 {
-    let (year, month) = if month <= 2 { (year - 1, month + 9) } else { (year, month - 3) };
-    let leap_days = year.div_euclid(4) - year.div_euclid(100) + year.div_euclid(400);
-    year * 365 + leap_days + (153 * month + 2) / 5 + day - 719_469
-}
-
 /// The first day of a month, counted from January of the year 0.
 pub fn month_start(months: i64) -> i64 {
-    days_from_civil(months.div_euclid(12), months.rem_euclid(12) + 1, 1)
+    calendar::days(months.div_euclid(12), months.rem_euclid(12) + 1, 1)
 }
 
 pub fn month_length(months: i64) -> i64 {
@@ -47,25 +37,7 @@ pub fn month_length(months: i64) -> i64 {
 /// `None` if there is no such day.
 pub fn checked_days(year: i64, month: i64, day: i64) -> Option<i64> {
     let known = i32::try_from(year).is_ok() && (1..=12).contains(&month);
-    (known && (1..=month_length(year * 12 + month - 1)).contains(&day)).then(|| days_from_civil(year, month, day))
-}
-
-/// How far the zone's clocks are ahead of UTC, in microseconds.
-pub fn offset(zone: Tz, instant: i64) -> i64 {
-    if zone == Tz::UTC {
-        return 0;
-    }
-    // The zone's table ends with 2099. Its last rules go on, so a year of the same shape stands in.
-    let mut moment = Moment::of(instant);
-    let year = moment.civil().0;
-    if year > 2099 {
-        let start = |year| days_from_civil(year, 1, 1);
-        let shape = |year| (start(year) % 7, start(year + 1) - start(year));
-        let alike = (2072..2100).rfind(|it| shape(*it) == shape(year)).unwrap_or(2099);
-        moment.days += start(alike) - start(year);
-    }
-    let utc = DateTime::from_timestamp(moment.days.max(-200_000) * 86_400 + moment.time / SECOND, 0);
-    utc.map_or(0, |utc| i64::from(zone.offset_from_utc_datetime(&utc.naive_utc()).fix().local_minus_utc()) * SECOND)
+    (known && (1..=month_length(year * 12 + month - 1)).contains(&day)).then(|| calendar::days(year, month, day))
 }
 
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -88,7 +60,7 @@ impl Moment {
     }
 
     pub fn in_zone(instant: i64, zone: Tz) -> Moment {
-        let (utc, offset) = (Moment::of(instant), offset(zone, instant));
+        let (utc, offset) = (Moment::of(instant), calendar::offset(instant, zone));
         if offset == 0 {
             return utc;
         }
@@ -104,21 +76,12 @@ impl Moment {
     /// The instant when the zone's clocks show this. Of two, it is the later. A time that the
     /// clocks skipped is read with the offset from before the change.
     pub fn resolve(self, zone: Tz) -> Result<i64> {
-        let wall = stamp(self.wall())?;
-        let later = offset(zone, wall.saturating_add(DAY));
-        let holds = offset(zone, wall.saturating_sub(later)) == later;
-        stamp(self.wall() - i128::from(if holds { later } else { offset(zone, wall.saturating_sub(DAY)) }))
+        calendar::from_local(stamp(self.wall())?, zone).ok_or_else(out_of_range)
     }
 
     /// The year, month and day.
     pub fn civil(self) -> (i64, i64, i64) {
-        let days = self.days + 719_468;
-        let (era, day) = (days.div_euclid(146_097), days.rem_euclid(146_097) as u32);
-        let year = (day - day / 1460 + day / 36_524 - day / 146_096) / 365;
-        let day = day - (365 * year + year / 4 - year / 100);
-        let month = (5 * day + 2) / 153;
-        let day = day - (153 * month + 2) / 5 + 1;
-        (era * 400 + i64::from(year) + i64::from(month >= 10), ((month + 2) % 12 + 1).into(), day.into())
+        calendar::civil(self.days)
     }
 
     /// Since January of the year 0.
@@ -134,7 +97,7 @@ impl Moment {
 
     /// From 1.
     pub fn day_of_year(self) -> i64 {
-        self.days - days_from_civil(self.civil().0, 1, 1) + 1
+        self.days - calendar::days(self.civil().0, 1, 1) + 1
     }
 
     /// The ISO year and week, which are those of the week's Thursday.
@@ -165,14 +128,14 @@ pub trait Clock: Input {
 
 impl Clock for Date {
     fn read(days: i32, _: &Row) -> Result<Moment, i64> {
-        let finite = days.unsigned_abs() != i32::MAX as u32;
+        let finite = !is_infinite_date(days);
         if finite { Ok(Moment::midnight(days.into())) } else { Err(i64::MAX * i64::from(days.signum())) }
     }
 }
 
 impl Clock for Stamp {
     fn read(stamp: i64, _: &Row) -> Result<Moment, i64> {
-        if is_finite(stamp) { Ok(Moment::of(stamp)) } else { Err(stamp) }
+        if is_infinite(stamp) { Err(stamp) } else { Ok(Moment::of(stamp)) }
     }
 }
 
@@ -180,7 +143,7 @@ impl Clock for StampTz {
     const ZONED: bool = true;
 
     fn read(instant: i64, row: &Row) -> Result<Moment, i64> {
-        if is_finite(instant) { Ok(Moment::in_zone(instant, row.context.zone)) } else { Err(instant) }
+        if is_infinite(instant) { Err(instant) } else { Ok(Moment::in_zone(instant, row.context.zone)) }
     }
 }
 

@@ -1,7 +1,7 @@
 //! The parts of dates, times and intervals.
 
-use super::super::registry::{Call, Registry};
-use super::super::rows::{Date, Interval, Stamp, StampTz, Text, Time, kernel};
+use crate::functions::registry::{Call, Registry};
+use crate::functions::rows::{Date, Interval, Stamp, StampTz, Text, Time, kernel};
 use super::moment::{Clock, DAY, HOUR, MINUTE, Moment, SECOND, date, month_start, out_of_range, stamp};
 use super::pattern::{MONTHS, WEEKDAYS};
 use crate::{Error, Expr, Result, Type, Value, build};

@@ -1,7 +1,7 @@
 //! `strftime`.
 
-use super::super::registry::{Call, Registry};
-use super::super::rows::{Date, Row, Stamp, StampTz, Text, kernel};
+use crate::functions::registry::{Call, Registry};
+use crate::functions::rows::{Date, Row, Stamp, StampTz, Text, kernel};
 use super::moment::{Clock, HOUR, MINUTE, Moment, SECOND};
 use super::pattern::{MONTHS, Piece, WEEKDAYS, parse};
 use crate::{Expr, Result, Type};

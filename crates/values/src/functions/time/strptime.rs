@@ -2,11 +2,12 @@
 
 use arrow::array::AsArray;
 
-use super::super::lists::list_of;
-use super::super::registry::{Call, Registry};
-use super::super::rows::{Stamp, Text, kernel};
-use super::moment::{HOUR, MINUTE, Moment, SECOND, checked_days, days_from_civil, stamp};
+use crate::functions::lists::list_of;
+use crate::functions::registry::{Call, Registry};
+use crate::functions::rows::{Stamp, Text, kernel};
+use super::moment::{HOUR, MINUTE, Moment, SECOND, checked_days, stamp};
 use super::pattern::{MONTHS, Piece, WEEKDAYS, parse};
+use crate::cast::calendar;
 use crate::{Error, Expr, Result, Type, Value};
 
 pub fn register(registry: &mut Registry) {
@@ -125,7 +126,7 @@ fn read(format: &[Piece], mut text: &str) -> Option<i64> {
         return None;
     }
     let hour = half.map_or(hour, |half| hour % 12 + half * 12);
-    let days = day_of_year.map_or_else(|| checked_days(year, month, day), |it| Some(days_from_civil(year, 1, it)))?;
+    let days = day_of_year.map_or_else(|| checked_days(year, month, day), |it| Some(calendar::days(year, 1, it)))?;
     let time = hour * HOUR + minute * MINUTE + second * SECOND + micros - ahead;
     stamp(Moment { days, time, offset: 0 }.wall()).ok()
 }

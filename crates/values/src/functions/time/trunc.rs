@@ -2,10 +2,11 @@
 
 use chrono_tz::Tz;
 
-use super::super::registry::{Call, Registry};
-use super::super::rows::{Date, Interval, Stamp, StampTz, Text, kernel};
-use super::moment::{Clock, Moment, days_from_civil, month_start, stamp};
+use crate::functions::registry::{Call, Registry};
+use crate::functions::rows::{Date, Interval, Stamp, StampTz, Text, kernel};
+use super::moment::{Clock, Moment, month_start, stamp};
 use super::part::Part;
+use crate::cast::calendar;
 use crate::{Expr, Result, Type};
 
 const NAMES: &str = "date_trunc datetrunc";
@@ -39,7 +40,7 @@ pub fn truncate(unit: Part, at: Moment, zone: Tz) -> Result<i64> {
         (_, Some(micros)) => return stamp(at.wall() - i128::from(at.time % micros + at.offset)),
         (Part::Day, _) => at.days,
         (Part::Week, _) => monday(at),
-        (Part::IsoYear, _) => monday(Moment::midnight(days_from_civil(at.iso_week().0, 1, 4))),
+        (Part::IsoYear, _) => monday(Moment::midnight(calendar::days(at.iso_week().0, 1, 4))),
         _ => match unit.months().unwrap_or(1) {
             months @ ..=12 => month_start(at.months().div_euclid(months) * months),
             months => month_start(at.civil().0 * 12 / months * months),
