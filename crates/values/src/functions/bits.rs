@@ -9,12 +9,14 @@ use super::registry::{Call, Registry};
 use super::rows::kernel;
 use crate::{Datum, Error, Expr, Kernel, Result, Type};
 
-pub const SIGNED: [Type; 5] = [Type::TinyInt, Type::SmallInt, Type::Integer, Type::BigInt, Type::HugeInt];
+pub const SIGNED: [Type; 5] =
+    [Type::TinyInt, Type::SmallInt, Type::Integer, Type::BigInt, Type::HugeInt];
 pub const UNSIGNED: [Type; 5] =
     [Type::UTinyInt, Type::USmallInt, Type::UInteger, Type::UBigInt, Type::UHugeInt];
 
 pub fn register(registry: &mut Registry) {
-    let binary: [(_, fn(i128, i128) -> i128); 3] = [("&", |a, b| a & b), ("|", |a, b| a | b), ("xor", |a, b| a ^ b)];
+    let binary: [(_, fn(i128, i128) -> i128); 3] =
+        [("&", |a, b| a & b), ("|", |a, b| a | b), ("xor", |a, b| a ^ b)];
     for ty in SIGNED.into_iter().chain(UNSIGNED) {
         let (two, width, signed) = ([ty.clone(), ty.clone()], width(&ty), ty.is_signed_integer());
         for (name, op) in binary {
@@ -22,9 +24,13 @@ pub fn register(registry: &mut Registry) {
                 Ok(same_type(call, false, kernel::<(i128, i128), i128>(move |(a, b), _| op(a, b))))
             });
         }
-        registry.typed("~", &two[..1], |call| Ok(same_type(call, false, kernel::<i128, i128>(|a, _| !a))));
+        registry.typed("~", &two[..1], |call| {
+            Ok(same_type(call, false, kernel::<i128, i128>(|a, _| !a)))
+        });
         registry.typed("<<", &two, move |call| {
-            let shift = kernel::<(i128, i128), Result<i128>>(move |(a, by), _| shift_left(a, by, width, signed));
+            let shift = kernel::<(i128, i128), Result<i128>>(move |(a, by), _| {
+                shift_left(a, by, width, signed)
+            });
             Ok(same_type(call, true, shift))
         });
         registry.typed(">>", &two, move |call| {
@@ -37,8 +43,14 @@ pub fn register(registry: &mut Registry) {
         });
         if signed {
             registry.typed("bit_count", &two[..1], move |call| {
-                let count = kernel::<i128, i128>(move |a, _| (a << (128 - width)).count_ones().into());
-                Ok(widened(call, if width == 128 { Type::SmallInt } else { Type::TinyInt }, false, count))
+                let count =
+                    kernel::<i128, i128>(move |a, _| (a << (128 - width)).count_ones().into());
+                Ok(widened(
+                    call,
+                    if width == 128 { Type::SmallInt } else { Type::TinyInt },
+                    false,
+                    count,
+                ))
             });
         }
     }
@@ -46,14 +58,20 @@ pub fn register(registry: &mut Registry) {
 
 fn shift_left(value: i128, by: i128, width: u32, signed: bool) -> Result<i128> {
     if signed && (value < 0 || by < 0) {
-        return Err(Error::value(format!("{value} << {by} has a negative operand"), "multiply instead"));
+        return Err(Error::value(
+            format!("{value} << {by} has a negative operand"),
+            "multiply instead",
+        ));
     }
     if value == 0 {
         return Ok(0);
     }
     let spare = width - u32::from(signed) - (128 - value.leading_zeros());
     if by as u128 > spare.into() {
-        return Err(Error::value(format!("overflow in {value} << {by}"), "cast to a wider integer"));
+        return Err(Error::value(
+            format!("overflow in {value} << {by}"),
+            "cast to a wider integer",
+        ));
     }
     Ok(value << by)
 }
@@ -72,7 +90,9 @@ pub fn same_type(call: Call, can_fail: bool, kernel: Kernel) -> Expr {
 /// result. A UHUGEINT goes in and out as its bits.
 pub fn widened(call: Call, ty: Type, can_fail: bool, kernel: Kernel) -> Expr {
     let result = ty.clone();
-    let kernel: Kernel = Arc::new(move |args, rows, context| Ok(narrow(kernel(&widen(args), rows, context)?, &result)));
+    let kernel: Kernel = Arc::new(move |args, rows, context| {
+        Ok(narrow(kernel(&widen(args), rows, context)?, &result))
+    });
     call.strict(ty, can_fail, kernel)
 }
 
@@ -99,7 +119,9 @@ fn narrow(array: ArrayRef, ty: &Type) -> ArrayRef {
     let Some(wide): Option<&Decimal128Array> = array.as_primitive_opt() else { return array };
     macro_rules! low_bits {
         ($arrow:ty) => {
-            Arc::new(wide.unary::<_, $arrow>(|value| value as <$arrow as ArrowPrimitiveType>::Native))
+            Arc::new(
+                wide.unary::<_, $arrow>(|value| value as <$arrow as ArrowPrimitiveType>::Native),
+            )
         };
     }
     downcast_integer! {

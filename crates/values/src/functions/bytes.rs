@@ -21,7 +21,8 @@ pub fn register(registry: &mut Registry) {
     registry.add::<Blob, i64>("octet_length", |bytes, _| bytes.len() as i64);
     registry.add::<Text, Blob>("encode", |text, _| text.as_bytes());
     registry.add::<Blob, Result<Text>>("decode", |bytes, _| {
-        str::from_utf8(bytes).map_err(|_| Error::value("the blob is not UTF-8", "use hex to show it"))
+        str::from_utf8(bytes)
+            .map_err(|_| Error::value("the blob is not UTF-8", "use hex to show it"))
     });
     registry.add::<Blob, Text>("hex to_hex", |bytes, row| row.collect(digits(bytes, 4)));
     registry.add::<Text, Text>("hex to_hex", |text, row| row.collect(digits(text.as_bytes(), 4)));
@@ -48,7 +49,9 @@ pub fn register(registry: &mut Registry) {
     }
     registry.add::<Text, Result<Blob>>("from_hex unhex", |text, row| from_digits(text, 4, row));
     registry.add::<Text, Result<Blob>>("from_binary unbin", |text, row| from_digits(text, 1, row));
-    let to_base = kernel::<(i64, i32, i32), Result<Text>>(|(x, radix, least), row| to_base(x, radix, least, row));
+    let to_base = kernel::<(i64, i32, i32), Result<Text>>(|(x, radix, least), row| {
+        to_base(x, radix, least, row)
+    });
     let params = [Type::BigInt, Type::Integer, Type::Integer];
     for params in [&params[..2], &params] {
         let to_base = Arc::clone(&to_base);
@@ -57,17 +60,21 @@ pub fn register(registry: &mut Registry) {
             Ok(call.strict(Type::Varchar, true, to_base.clone()))
         });
     }
-    registry.add::<Blob, Text>("to_base64 base64", |bytes, row| row.collect(bytes.chunks(3).flat_map(to_base64)));
+    registry.add::<Blob, Text>("to_base64 base64", |bytes, row| {
+        row.collect(bytes.chunks(3).flat_map(to_base64))
+    });
     registry.add::<Text, Result<Blob>>("from_base64", |text, row| {
-        from_base64(text.as_bytes(), &mut row.bytes)
-            .ok_or_else(|| Error::value("the text is not base64", "check its characters and padding"))?;
+        from_base64(text.as_bytes(), &mut row.bytes).ok_or_else(|| {
+            Error::value("the text is not base64", "check its characters and padding")
+        })?;
         Ok(&row.bytes)
     });
 }
 
 /// Each digit stands for `bits` bits.
 fn digits(bytes: &[u8], bits: u8) -> impl Iterator<Item = char> {
-    let digit = move |byte: u8, at: u8| DIGITS[usize::from(byte >> (at * bits) & ((1 << bits) - 1))].into();
+    let digit =
+        move |byte: u8, at: u8| DIGITS[usize::from(byte >> (at * bits) & ((1 << bits) - 1))].into();
     bytes.iter().flat_map(move |byte| (0..8 / bits).rev().map(move |at| digit(*byte, at)))
 }
 
@@ -78,7 +85,9 @@ fn digest<'a>(bytes: &[u8], row: &'a mut Row) -> &'a str {
 /// The first byte may be written short.
 fn from_digits<'a>(text: &str, bits: usize, row: &'a mut Row) -> Result<&'a [u8]> {
     for group in text.as_bytes().rchunks(8 / bits).rev() {
-        let byte = group.iter().try_fold(0, |byte, it| Some(byte << bits | char::from(*it).to_digit(1 << bits)?));
+        let byte = group
+            .iter()
+            .try_fold(0, |byte, it| Some(byte << bits | char::from(*it).to_digit(1 << bits)?));
         let cause = || format!("the text holds a character that is no digit in base {}", 1 << bits);
         row.bytes.push(byte.ok_or_else(|| Error::value(cause(), "remove it, and any 0x"))? as u8);
     }
@@ -99,15 +108,19 @@ fn to_base(mut number: i64, radix: i32, least: i32, row: &mut Row) -> Result<&st
 }
 
 fn to_base64(group: &[u8]) -> [char; 4] {
-    let bits = group.iter().fold(0, |bits, byte| bits << 8 | usize::from(*byte)) << (24 - 8 * group.len());
-    std::array::from_fn(|at| if at > group.len() { '=' } else { BASE64[bits >> (18 - 6 * at) & 63].into() })
+    let bits =
+        group.iter().fold(0, |bits, byte| bits << 8 | usize::from(*byte)) << (24 - 8 * group.len());
+    std::array::from_fn(|at| {
+        if at > group.len() { '=' } else { BASE64[bits >> (18 - 6 * at) & 63].into() }
+    })
 }
 
 fn from_base64(text: &[u8], out: &mut Vec<u8>) -> Option<()> {
     let digits = text.strip_suffix(b"==").or(text.strip_suffix(b"=")).unwrap_or(text);
     for group in digits.chunks(4) {
         let value = |digit: &u8| memchr::memchr(*digit, BASE64);
-        let bits = group.iter().try_fold(0, |bits, digit| Some(bits << 6 | value(digit)? as u32))?;
+        let bits =
+            group.iter().try_fold(0, |bits, digit| Some(bits << 6 | value(digit)? as u32))?;
         out.extend(&(bits << (24 - 6 * group.len())).to_be_bytes()[1..group.len()]);
     }
     text.len().is_multiple_of(4).then_some(())

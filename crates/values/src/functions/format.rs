@@ -10,16 +10,19 @@ use regex::{Captures, Regex};
 use super::registry::Param::{Is, Rest};
 use super::registry::{Call, Registry};
 use super::rows::{fits, nulls, parts};
-use crate::{Context, Error, Expr, Kernel, Result, Type};
+use crate::{Error, Expr, Result, Type};
 
 /// Each matches a doubled mark, a whole field, or a stray mark.
 static PRINTF: LazyLock<Result<Regex, regex::Error>> = LazyLock::new(|| {
-    let field = r"(?:(?<at>[1-9])\$)?(?<flags>[-+ 0,]*)(?<width>[0-9]+)?(?:\.(?<digits>[0-9]+))?(?:ll?)?";
+    let field =
+        r"(?:(?<at>[1-9])\$)?(?<flags>[-+ 0,]*)(?<width>[0-9]+)?(?:\.(?<digits>[0-9]+))?(?:ll?)?";
     Regex::new(&format!("(?<twice>%%)|%{field}(?<kind>[dixXosfFeEgG])|(?<stray>%)"))
 });
 static FORMAT: LazyLock<Result<Regex, regex::Error>> = LazyLock::new(|| {
-    let align = "(?:(?<fill>[ -z|~])?(?<align>[<>^]))?(?<flags>[+ ]?0?)(?<width>[1-9][0-9]*)?(?<comma>,)?";
-    let field = format!(r"(?<at>[0-9])?(?::{align}(?:\.(?<digits>[0-9]+))?(?<kind>[dxXobsfFeEgG])?)?");
+    let align =
+        "(?:(?<fill>[ -z|~])?(?<align>[<>^]))?(?<flags>[+ ]?0?)(?<width>[1-9][0-9]*)?(?<comma>,)?";
+    let field =
+        format!(r"(?<at>[0-9])?(?::{align}(?:\.(?<digits>[0-9]+))?(?<kind>[dxXobsfFeEgG])?)?");
     Regex::new(&format!(r"(?<twice>\{{\{{|\}}\}})|\{{{field}\}}|(?<stray>[{{}}])"))
 });
 
@@ -57,8 +60,9 @@ fn bind(mut call: Call, printf: bool) -> Result<Expr> {
     let count = call.args.len();
     call.prepared(0, Type::Varchar, true, move |pattern| {
         let (fields, last) = parse(pattern, printf, count)?;
-        Ok(Arc::new(move |args: &[_], rows, context: &Context| {
-            let (nulls, mut out, mut text) = (nulls(args, rows), StringBuilder::new(), String::new());
+        Ok(Arc::new(move |args, rows, context| {
+            let (nulls, mut out, mut text) =
+                (nulls(args, rows), StringBuilder::new(), String::new());
             for row in 0..rows {
                 let valid = nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row));
                 text.clear();
@@ -71,8 +75,8 @@ fn bind(mut call: Call, printf: bool) -> Result<Expr> {
                 fits(out.values_slice().len() + text.len(), context)?;
                 out.append_option(valid.then_some(&text));
             }
-            Ok(Arc::new(out.finish()) as _)
-        }) as Kernel)
+            Ok(Arc::new(out.finish()))
+        }))
     })
 }
 
@@ -91,9 +95,13 @@ fn parse(pattern: &str, printf: bool, count: usize) -> Result<(Vec<Field>, Strin
         if found.name("stray").is_some() || *numbered.get_or_insert(has_number) != has_number {
             return Err(refused());
         }
-        let field = Field::new(std::mem::take(&mut plain), &found, printf, fields.len() + 1).ok_or_else(refused)?;
+        let field = Field::new(std::mem::take(&mut plain), &found, printf, fields.len() + 1)
+            .ok_or_else(refused)?;
         if field.at >= count {
-            return Err(Error::invalid(format!("the format {pattern:?} needs more arguments"), "add them"));
+            return Err(Error::invalid(
+                format!("the format {pattern:?} needs more arguments"),
+                "add them",
+            ));
         }
         fields.push(field);
     }
@@ -104,9 +112,14 @@ impl Field {
     fn new(before: String, found: &Captures, printf: bool, next: usize) -> Option<Field> {
         let text = |name| found.name(name).map(|it| it.as_str());
         let letter = |name| text(name).and_then(|it| it.chars().next());
-        let number = |name| text(name).map(str::parse::<u16>).transpose().ok().map(|it| it.map(usize::from));
+        let number =
+            |name| text(name).map(str::parse::<u16>).transpose().ok().map(|it| it.map(usize::from));
         let flags = text("flags").unwrap_or("");
-        let align = if printf { Some(if flags.contains('-') { '<' } else { '>' }) } else { letter("align") };
+        let align = if printf {
+            Some(if flags.contains('-') { '<' } else { '>' })
+        } else {
+            letter("align")
+        };
         let zeros = flags.contains('0');
         if zeros && (flags.contains('-') || letter("align").is_some()) {
             return None;
@@ -121,7 +134,8 @@ impl Field {
             zeros,
             commas: flags.contains(',') || text("comma").is_some(),
             width: number("width")?.unwrap_or(0),
-            digits: number("digits")?.map_or(Some(None), |digits| (digits <= 100).then_some(Some(digits)))?,
+            digits: number("digits")?
+                .map_or(Some(None), |digits| (digits <= 100).then_some(Some(digits)))?,
             kind: letter("kind"),
         })
     }
@@ -130,14 +144,19 @@ impl Field {
         let as_text = matches!(self.kind, None | Some('s'));
         let (number, body) = match array.data_type() {
             DataType::Utf8 => (false, self.text(array.as_string::<i32>().value(row))),
-            DataType::Boolean if as_text => (false, self.text(&array.as_boolean().value(row).to_string())),
+            DataType::Boolean if as_text => {
+                (false, self.text(&array.as_boolean().value(row).to_string()))
+            }
             DataType::Boolean => (true, self.integer(array.as_boolean().value(row).into())),
-            DataType::Int64 => (true, self.integer(array.as_primitive::<Int64Type>().value(row).into())),
+            DataType::Int64 => {
+                (true, self.integer(array.as_primitive::<Int64Type>().value(row).into()))
+            }
             DataType::Float64 => (true, self.float(array.as_primitive::<Float64Type>().value(row))),
             _ => (true, self.integer(array.as_primitive::<Decimal128Type>().value(row))),
         };
         let wrong = || format!("the format does not suit argument {}, or its value", self.at + 1);
-        let body = body.ok_or_else(|| Error::invalid(wrong(), "cast it, or choose another specifier"))?;
+        let body =
+            body.ok_or_else(|| Error::invalid(wrong(), "cast it, or choose another specifier"))?;
         let (sign, body) = match body.strip_prefix('-') {
             Some(rest) if number => ("-", rest),
             _ => (self.sign, &body[..]),
@@ -156,7 +175,10 @@ impl Field {
     }
 
     fn text(&self, text: &str) -> Option<String> {
-        let plain = matches!(self.kind, None | Some('s')) && self.sign.is_empty() && !self.zeros && !self.commas;
+        let plain = matches!(self.kind, None | Some('s'))
+            && self.sign.is_empty()
+            && !self.zeros
+            && !self.commas;
         match self.digits {
             Some(most) => text.is_ascii().then(|| &text[..most.min(text.len())]),
             None => Some(text),
@@ -189,13 +211,16 @@ impl Field {
             Some('f') => format!("{value:.digits$}"),
             Some('e') => with_exponent(&format!("{value:.digits$e}"))?,
             Some('g') if self.printf => general(value, digits.max(1))?,
-            None if self.digits.is_none() => match value == 0.0 || (1e-4..1e16).contains(&value.abs()) {
-                true => format!("{value:?}"),
-                false => with_exponent(&format!("{value:e}"))?,
-            },
+            None if self.digits.is_none() => {
+                match value == 0.0 || (1e-4..1e16).contains(&value.abs()) {
+                    true => format!("{value:?}"),
+                    false => with_exponent(&format!("{value:e}"))?,
+                }
+            }
             _ => return None,
         };
-        let text = if self.kind.is_some_and(char::is_uppercase) { text.to_uppercase() } else { text };
+        let text =
+            if self.kind.is_some_and(char::is_uppercase) { text.to_uppercase() } else { text };
         (value.is_finite() || !self.zeros).then(|| self.grouped(text))
     }
 

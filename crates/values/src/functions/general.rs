@@ -4,10 +4,10 @@ use std::cmp::Ordering;
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, DynComparator, Float64Array, make_comparator};
-use arrow::compute::{SortOptions, interleave};
-use itertools::Itertools;
+use arrow::compute::SortOptions;
 use rand::Rng;
 
+use super::lists::pick;
 use super::registry::Param::{Any, Rest};
 use super::registry::{Call, Registry};
 use super::rows::{Text, kernel, parts};
@@ -29,7 +29,9 @@ pub fn register(registry: &mut Registry) {
     registry.generic("least", &[Any, Rest], |call| extreme(call, Ordering::Less));
     registry.generic("typeof", &[Any], |call| Ok(Value::text(&call.args[0].ty.to_string()).into()));
     registry.typed("error", &[Type::Varchar], |call| {
-        let raise = kernel::<Text, Result<i32>>(|cause, _| Err(Error::value(cause, "the statement called error()")));
+        let raise = kernel::<Text, Result<i32>>(|cause, _| {
+            Err(Error::value(cause, "the statement called error()"))
+        });
         // Volatile, so that it is not folded out of the branch that guards it.
         Ok(call.volatile(Type::Null, true, raise))
     });
@@ -60,10 +62,7 @@ fn extreme(call: Call, wins: Ordering) -> Result<Expr> {
                 next.is_valid(row & mask) && (best.is_null(row) || compare(row & mask, row) == wins)
             };
             let places = (0..rows).map(|row| if better(row) { (1, row & mask) } else { (0, row) });
-            if mask == 0 {
-                super::rows::fits(next.to_data().get_slice_memory_size()?.saturating_mul(rows), context)?;
-            }
-            Ok(interleave(&[best.as_ref(), next.as_ref()], &places.collect_vec())?)
+            pick(&[&best, next], &places.collect(), context)
         })
     });
     Ok(call.cast_all(&ty)?.lenient(ty, kernel))

@@ -15,13 +15,20 @@ use crate::{Error, Expr, Kernel, Result, Type, build};
 pub fn register(registry: &mut Registry) {
     let texts = [Type::Varchar, Type::Varchar, Type::Varchar];
     let forms = [("~~", "!~~", 2, false), ("~~*", "!~~*", 2, true)];
-    let escaped = [("like_escape", "not_like_escape", 3, false), ("ilike_escape", "not_ilike_escape", 3, true)];
+    let escaped = [
+        ("like_escape", "not_like_escape", 3, false),
+        ("ilike_escape", "not_ilike_escape", 3, true),
+    ];
     for (name, negated, count, fold) in forms.into_iter().chain(escaped) {
         registry.typed(name, &texts[..count], move |call| like(call, fold));
-        registry.typed(negated, &texts[..count], move |call| like(Call { name, ..call }, fold).map(build::not));
+        registry.typed(negated, &texts[..count], move |call| {
+            like(Call { name, ..call }, fold).map(build::not)
+        });
     }
     registry.typed("~~~", &texts[..2], |call| {
-        call.prepared(1, Type::Boolean, false, |pattern| Ok(matcher(glob(pattern.as_bytes()), false)))
+        call.prepared(1, Type::Boolean, false, |pattern| {
+            Ok(matcher(glob(pattern.as_bytes()), false))
+        })
     });
 }
 
@@ -34,7 +41,9 @@ fn like(call: Call, fold: bool) -> Result<Expr> {
         }
         escape = value.as_text().and_then(|text| text.chars().next());
     }
-    let mut expr = call.prepared(1, Type::Boolean, false, move |pattern| Ok(matcher(parse(pattern, escape, fold)?, fold)))?;
+    let mut expr = call.prepared(1, Type::Boolean, false, move |pattern| {
+        Ok(matcher(parse(pattern, escape, fold)?, fold))
+    })?;
     if let crate::Kind::Call(function) = &mut expr.kind {
         function.can_fail &= escape.is_some();
     }
@@ -55,7 +64,10 @@ fn parse(pattern: &str, escape: Option<char>, fold: bool) -> Result<Vec<Token>> 
     while let Some(next) = rest.next() {
         let plain = match next {
             _ if Some(next) == escape => rest.next().ok_or_else(|| {
-                Error::value("the pattern ends with its ESCAPE character", "write that character twice")
+                Error::value(
+                    "the pattern ends with its ESCAPE character",
+                    "write that character twice",
+                )
             })?,
             '%' | '_' => {
                 tokens.push(if next == '%' { Token::AnyRun } else { Token::AnyCharacter });
@@ -79,12 +91,15 @@ fn glob(mut pattern: &[u8]) -> Vec<Token> {
             [b'*', rest @ ..] => (Token::AnyRun, rest),
             [b'?', rest @ ..] => (Token::Class(false, Vec::new()), rest),
             [b'[', rest @ ..] => {
-                let (among, mut rest) = rest.strip_prefix(b"!").map_or((true, rest), |rest| (false, rest));
+                let (among, mut rest) =
+                    rest.strip_prefix(b"!").map_or((true, rest), |rest| (false, rest));
                 let mut ranges = Vec::new();
                 loop {
                     let (range, after) = match rest {
                         [] => return nothing,
-                        [b']', after @ ..] if !ranges.is_empty() => break (Token::Class(among, ranges), after),
+                        [b']', after @ ..] if !ranges.is_empty() => {
+                            break (Token::Class(among, ranges), after);
+                        }
                         [low, b'-', high, after @ ..] => ((*low, *high), after),
                         [only, after @ ..] => ((*only, *only), after),
                     };
@@ -101,7 +116,9 @@ fn glob(mut pattern: &[u8]) -> Vec<Token> {
 
 fn matcher(tokens: Vec<Token>, fold: bool) -> Kernel {
     let pieces = Pieces::new(&tokens);
-    let test = move |text: &[u8]| pieces.as_ref().map_or_else(|| matches(&tokens, text), |it| it.matches(text));
+    let test = move |text: &[u8]| {
+        pieces.as_ref().map_or_else(|| matches(&tokens, text), |it| it.matches(text))
+    };
     if fold {
         return kernel::<Text, bool>(move |text, row| {
             if !text.is_ascii() {
@@ -115,7 +132,8 @@ fn matcher(tokens: Vec<Token>, fold: bool) -> Kernel {
         let (texts, mask) = parts(&args[0]);
         let texts = texts.as_string::<i32>();
         debug_assert!(mask == 0 || texts.len() == rows);
-        let found = BooleanBuffer::collect_bool(rows, |row| test(texts.value(row & mask).as_bytes()));
+        let found =
+            BooleanBuffer::collect_bool(rows, |row| test(texts.value(row & mask).as_bytes()));
         Ok(Arc::new(BooleanArray::new(found, nulls(args, rows))))
     })
 }
@@ -133,15 +151,24 @@ impl Pieces {
         let pieces = tokens.split(|token| *token == Token::AnyRun);
         let mut pieces = pieces.map(|piece| piece.iter().map(byte).collect::<Option<Vec<u8>>>());
         let (first, last) = (pieces.next()??, pieces.next_back()??);
-        let middle = pieces.map(|piece| Some(Finder::new(&piece?).into_owned())).collect::<Option<_>>()?;
+        let middle =
+            pieces.map(|piece| Some(Finder::new(&piece?).into_owned())).collect::<Option<_>>()?;
         Some(Pieces { first, middle, last })
     }
 
     fn matches(&self, text: &[u8]) -> bool {
-        let text = if self.first.is_empty() { Some(text) } else { text.strip_prefix(&self.first[..]) };
-        let text = if self.last.is_empty() { text } else { text.and_then(|it| it.strip_suffix(&self.last[..])) };
+        let text =
+            if self.first.is_empty() { Some(text) } else { text.strip_prefix(&self.first[..]) };
+        let text = if self.last.is_empty() {
+            text
+        } else {
+            text.and_then(|it| it.strip_suffix(&self.last[..]))
+        };
         let after = |rest: &[u8], piece: &Finder| Some(piece.find(rest)? + piece.needle().len());
-        text.and_then(|text| self.middle.iter().try_fold(text, |rest, piece| rest.get(after(rest, piece)?..))).is_some()
+        text.and_then(|text| {
+            self.middle.iter().try_fold(text, |rest, piece| rest.get(after(rest, piece)?..))
+        })
+        .is_some()
     }
 }
 
@@ -161,7 +188,9 @@ fn matches(tokens: &[Token], text: &[u8]) -> bool {
                 ones => Some(ones.max(1) as usize),
             },
             (Some(Token::Class(among, ranges)), Some(byte)) => {
-                (ranges.iter().map(|(low, high)| (low..=high).contains(&byte)).contains(&true) == *among).then_some(1)
+                (ranges.iter().map(|(low, high)| (low..=high).contains(&byte)).contains(&true)
+                    == *among)
+                    .then_some(1)
             }
             _ => None,
         };

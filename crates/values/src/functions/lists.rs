@@ -4,17 +4,19 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::{
-    Array, ArrayRef, AsArray, BooleanArray, Int32Array, Int64Array, ListArray, StringBuilder, new_null_array,
+    Array, ArrayRef, AsArray, BooleanArray, Int32Array, Int64Array, ListArray, StringBuilder,
+    new_null_array,
 };
 use arrow::buffer::{NullBuffer, OffsetBuffer};
 use arrow::compute::interleave;
-use arrow::datatypes::{DataType, Field};
+use arrow::datatypes::Field;
 
 use super::general::comparator;
 use super::registry::Param::{Any, AnyList, Is, Rest};
 use super::registry::{Call, Registry};
 use super::rows::{Input, Text, fits, nulls, parts};
 use super::text::{between, length};
+use crate::rows::payload;
 use crate::{Context, Datum, Error, Expr, Kernel, Result, Type, Value, build};
 
 pub fn register(registry: &mut Registry) {
@@ -30,17 +32,26 @@ pub fn register(registry: &mut Registry) {
         });
         Ok(typed(call)?.0.strict(Type::BigInt, false, kernel))
     });
-    registry.generic("list_contains list_has array_contains array_has contains", &[AnyList, Any], |call| {
-        let kernel: Kernel = Arc::new(|args, rows, _| {
-            let found = search(args, rows)?.iter().map(Option::is_some).collect();
-            Ok(Arc::new(BooleanArray::new(found, nulls(args, rows))))
-        });
-        Ok(with_item(call)?.strict(Type::Boolean, false, kernel))
-    });
-    registry.generic("list_position list_indexof array_position array_indexof", &[AnyList, Any], |call| {
-        let kernel: Kernel = Arc::new(|args, rows, _| Ok(Arc::new(Int32Array::from(search(args, rows)?))));
-        Ok(with_item(call)?.lenient(Type::Integer, kernel))
-    });
+    registry.generic(
+        "list_contains list_has array_contains array_has contains",
+        &[AnyList, Any],
+        |call| {
+            let kernel: Kernel = Arc::new(|args, rows, _| {
+                let found = search(args, rows)?.iter().map(Option::is_some).collect();
+                Ok(Arc::new(BooleanArray::new(found, nulls(args, rows))))
+            });
+            Ok(with_item(call)?.strict(Type::Boolean, false, kernel))
+        },
+    );
+    registry.generic(
+        "list_position list_indexof array_position array_indexof",
+        &[AnyList, Any],
+        |call| {
+            let kernel: Kernel =
+                Arc::new(|args, rows, _| Ok(Arc::new(Int32Array::from(search(args, rows)?))));
+            Ok(with_item(call)?.lenient(Type::Integer, kernel))
+        },
+    );
     let ordered = [AnyList, text.clone(), text.clone()];
     for count in 1..=3 {
         registry.generic("list_sort array_sort", &ordered[..count], sort);
@@ -50,10 +61,16 @@ pub fn register(registry: &mut Registry) {
         sort(call)
     });
     registry.generic("list_reverse array_reverse", &[AnyList], |call| {
-        rearrange(call, |_| Ok(Box::new(|span, _, picked| picked.extend(span.rev().map(|at| (0, at))))))
+        rearrange(call, |_| {
+            Ok(Box::new(|span, _, picked| picked.extend(span.rev().map(|at| (0, at)))))
+        })
     });
-    registry.generic("list_concat list_cat array_concat array_cat", &[AnyList, Rest], |call| concat(call, false));
-    registry.generic("list_append array_append array_push_back", &[AnyList, Any], |call| concat_item(call, 1));
+    registry.generic("list_concat list_cat array_concat array_cat", &[AnyList, Rest], |call| {
+        concat(call, false)
+    });
+    registry.generic("list_append array_append array_push_back", &[AnyList, Any], |call| {
+        concat_item(call, 1)
+    });
     registry.generic("list_prepend array_prepend", &[Any, AnyList], |call| concat_item(call, 0));
     registry.generic("array_to_string", &[AnyList, text], |call| {
         call.constant(1)?;
@@ -93,26 +110,19 @@ impl Lists<'_> {
     /// Where the row's items lie. It is empty for NULL.
     fn span(&self, row: usize) -> Range<usize> {
         let (row, offsets) = (row & self.mask, self.array.value_offsets());
-        if self.array.is_null(row) { 0..0 } else { offsets[row] as usize..offsets[row + 1] as usize }
+        if self.array.is_null(row) {
+            0..0
+        } else {
+            offsets[row] as usize..offsets[row + 1] as usize
+        }
     }
 }
 
 /// A source, and a place in it.
 type Picked = Vec<(usize, usize)>;
 
-/// About how many bytes these elements take.
-fn weight(array: &dyn Array, span: Range<usize>) -> usize {
-    let inner = |offsets: &[i32]| offsets[span.start] as usize..offsets[span.end] as usize;
-    match array.data_type() {
-        DataType::Utf8 => inner(array.as_string::<i32>().value_offsets()).len(),
-        DataType::Binary => inner(array.as_binary::<i32>().value_offsets()).len(),
-        DataType::List(_) => weight(array.as_list::<i32>().values(), inner(array.as_list::<i32>().value_offsets())),
-        other => other.primitive_width().unwrap_or(1) * span.len(),
-    }
-}
-
-fn pick(sources: &[&dyn Array], picked: &Picked, context: &Context) -> Result<ArrayRef> {
-    fits(picked.iter().map(|(source, at)| weight(sources[*source], *at..at + 1)).sum(), context)?;
+pub fn pick(sources: &[&dyn Array], picked: &Picked, context: &Context) -> Result<ArrayRef> {
+    fits(picked.iter().map(|(source, at)| payload(sources[*source], *at..at + 1)).sum(), context)?;
     Ok(interleave(sources, picked)?)
 }
 
@@ -158,12 +168,15 @@ fn list_value(call: Call) -> Result<Expr> {
 fn extract(call: Call) -> Result<Expr> {
     let (call, item) = typed(call)?;
     let kernel: Kernel = Arc::new(|args, rows, context| {
-        let (lists, places, nulls) = (Lists::new(&args[0]), i64::reader(&args[1..]), nulls(args, rows));
+        let (lists, places, nulls) =
+            (Lists::new(&args[0]), i64::reader(&args[1..]), nulls(args, rows));
         let picked = (0..rows).map(|row| {
             let (mut span, place) = (lists.span(row), i64::get(&places, row));
             let skipped = (place.unsigned_abs() as usize).wrapping_sub(1);
             let found = if place < 0 { span.nth_back(skipped) } else { span.nth(skipped) };
-            found.filter(|_| nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row))).map_or((1, 0), |at| (0, at))
+            found
+                .filter(|_| nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row)))
+                .map_or((1, 0), |at| (0, at))
         });
         let items = lists.array.values();
         pick(&[items, &new_null_array(items.data_type(), 1)], &picked.collect(), context)
@@ -190,7 +203,9 @@ fn slice(call: Call) -> Result<Expr> {
         let ends = <(i64, i64)>::reader(&args[1..]);
         Ok(Box::new(move |span, row, picked| {
             let (first, last) = <(i64, i64)>::get(&ends, row);
-            picked.extend(covered(span.len() as i64, first, last).map(|at| (0, span.start + at as usize)));
+            picked.extend(
+                covered(span.len() as i64, first, last).map(|at| (0, span.start + at as usize)),
+            );
         }))
     })
 }
@@ -199,7 +214,10 @@ fn slice(call: Call) -> Result<Expr> {
 type Choose = Box<dyn Fn(Range<usize>, usize, &mut Picked)>;
 
 /// A strict function that gives a list some of its own items.
-fn rearrange(call: Call, prepare: impl Fn(&[Datum]) -> Result<Choose> + Send + Sync + 'static) -> Result<Expr> {
+fn rearrange(
+    call: Call,
+    prepare: impl Fn(&[Datum]) -> Result<Choose> + Send + Sync + 'static,
+) -> Result<Expr> {
     if call.args[0].ty == Type::Null {
         return Ok(Value::null(Type::Null).into());
     }
@@ -219,10 +237,14 @@ fn sort(call: Call) -> Result<Expr> {
         }
         match call.constant(at)?.as_text().map(str::to_uppercase) {
             Some(word) if word == no || word == yes => Ok(word == yes),
-            _ => Err(Error::invalid("the order of list_sort is unknown", format!("give '{no}' or '{yes}'"))),
+            _ => Err(Error::invalid(
+                "the order of list_sort is unknown",
+                format!("give '{no}' or '{yes}'"),
+            )),
         }
     };
-    let (descending, nulls_first) = (choice(1, ["ASC", "DESC"])?, choice(2, ["NULLS LAST", "NULLS FIRST"])?);
+    let (descending, nulls_first) =
+        (choice(1, ["ASC", "DESC"])?, choice(2, ["NULLS LAST", "NULLS FIRST"])?);
     rearrange(call, move |args| {
         let items = Lists::new(&args[0]).array.values().clone();
         let compare = comparator(&items, &items)?;
@@ -230,7 +252,8 @@ fn sort(call: Call) -> Result<Expr> {
             let start = picked.len();
             picked.extend(span.map(|at| (0, at)));
             picked[start..].sort_by(|&(_, a), &(_, b)| {
-                let reversed = if items.is_null(a) || items.is_null(b) { nulls_first } else { descending };
+                let reversed =
+                    if items.is_null(a) || items.is_null(b) { nulls_first } else { descending };
                 if reversed { compare(b, a) } else { compare(a, b) }
             });
         }))
@@ -281,9 +304,11 @@ fn concat_item(mut call: Call, at: usize) -> Result<Expr> {
 pub fn join(call: Call, if_empty: Option<&'static str>) -> Expr {
     let kernel: Kernel = Arc::new(move |args, rows, context| {
         let (lists, separators) = (Lists::new(&args[0]), Text::reader(&args[1..]));
-        let (items, mut out, mut joined) = (lists.array.values().as_string::<i32>(), StringBuilder::new(), String::new());
+        let (items, mut out, mut joined) =
+            (lists.array.values().as_string::<i32>(), StringBuilder::new(), String::new());
         for row in 0..rows {
-            let mut texts = lists.span(row).filter(|at| items.is_valid(*at)).map(|at| items.value(at));
+            let mut texts =
+                lists.span(row).filter(|at| items.is_valid(*at)).map(|at| items.value(at));
             let empty = lists.array.is_valid(row & lists.mask) && lists.span(row).is_empty();
             let first = texts.next().filter(|_| separators.0.is_valid(row & separators.1));
             first.unwrap_or("").clone_into(&mut joined);

@@ -16,11 +16,13 @@ pub fn register(registry: &mut Registry) {
     registry.add::<(i64, i64), Result<i64>>("lcm least_common_multiple", |(a, b), _| {
         lcm(a.into(), b.into())?.try_into().map_err(|_| overflow("lcm"))
     });
-    registry.add::<(i128, i128), Result<i128>>("gcd greatest_common_divisor", |(a, b), _| gcd(a, b));
+    registry
+        .add::<(i128, i128), Result<i128>>("gcd greatest_common_divisor", |(a, b), _| gcd(a, b));
     registry.add::<(i128, i128), Result<i128>>("lcm least_common_multiple", |(a, b), _| lcm(a, b));
     registry.add::<i32, Result<i128>>("factorial !__postfix", |n, _| {
         let product = (1..=n.into()).try_fold(1, i128::checked_mul).filter(|_| n >= 0);
-        product.ok_or_else(|| Error::value(format!("factorial({n}) is out of range"), "pass 0 to 33"))
+        product
+            .ok_or_else(|| Error::value(format!("factorial({n}) is out of range"), "pass 0 to 33"))
     });
 }
 
@@ -48,7 +50,9 @@ fn floats(registry: &mut Registry) {
     unary("even", |x, _| ((x.abs().ceil() / 2.0).ceil() * 2.0).copysign(x));
     registry.add::<(f64, f64), f64>("pow power ^ **", |(x, y), _| x.powf(y));
     registry.add::<(f64, f64), f64>("atan2", |(y, x), _| y.atan2(x));
-    registry.add::<(f64, f64), f64>("log", |(base, x), _| logarithm(x, f64::log10) / logarithm(base, f64::log10));
+    registry.add::<(f64, f64), f64>("log", |(base, x), _| {
+        logarithm(x, f64::log10) / logarithm(base, f64::log10)
+    });
     let mut test = |names, each| registry.add::<f64, bool>(names, each);
     test("isnan", |x, _| x.is_nan());
     test("isinf", |x, _| x.is_infinite());

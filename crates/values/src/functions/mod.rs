@@ -47,7 +47,8 @@ static REGISTRY: LazyLock<Registry> = LazyLock::new(|| {
 /// `trim`, `like_escape`, `regexp_full_match`, `timezone`, `list_value`, `array_extract`, `to_days`.
 pub fn call(name: &str, args: Vec<Expr>, context: &Context) -> Result<Expr> {
     use Type::{Date, Interval, List, Time, Timestamp, TimestampTz};
-    let ours = |arg: &Expr| matches!(arg.ty, Date | Time | Timestamp | TimestampTz | Interval | List(_));
+    let ours =
+        |arg: &Expr| matches!(arg.ty, Date | Time | Timestamp | TimestampTz | Interval | List(_));
     let op = match (name, args.len()) {
         ("+" | "add", 1 | 2) => ArithmeticOp::Add,
         ("-" | "subtract", 1) => ArithmeticOp::Negate,
@@ -58,7 +59,11 @@ pub fn call(name: &str, args: Vec<Expr>, context: &Context) -> Result<Expr> {
         ("%" | "mod", 2) => return build::arithmetic(ArithmeticOp::Remainder, args),
         _ => return REGISTRY.call(name, args, context),
     };
-    if args.iter().any(ours) { REGISTRY.call(name, args, context) } else { build::arithmetic(op, args) }
+    if args.iter().any(ours) {
+        REGISTRY.call(name, args, context)
+    } else {
+        build::arithmetic(op, args)
+    }
 }
 
 /// Every function and operator, sorted.

@@ -35,8 +35,17 @@ impl Options {
 
 /// If `whole`, it must match all of a text.
 pub fn compile(pattern: &str, options: Options, whole: bool) -> Result<Regex> {
-    let unknown = || Error::invalid(format!("the pattern {pattern:?} cannot be read"), "write it in RE2's common syntax");
-    let rewritten = if options.literal { regex::escape(pattern) } else { rewrite(pattern).ok_or_else(unknown)? };
+    let unknown = || {
+        Error::invalid(
+            format!("the pattern {pattern:?} cannot be read"),
+            "write it in RE2's common syntax",
+        )
+    };
+    let rewritten = if options.literal {
+        regex::escape(pattern)
+    } else {
+        rewrite(pattern).ok_or_else(unknown)?
+    };
     let rewritten = if whole { format!(r"\A(?:{rewritten})\z") } else { rewritten };
     let mut builder = RegexBuilder::new(&rewritten);
     builder.case_insensitive(options.fold).dot_matches_new_line(options.dot_matches_line_end);
@@ -66,7 +75,9 @@ fn rewrite(mut rest: &str) -> Option<String> {
             '[' => class(&mut rest, &mut out)?,
             '(' => {
                 let flags = rest.strip_prefix('?').filter(|it| !it.starts_with(['P', '<']));
-                if flags.is_some_and(|it| !it.trim_start_matches(['i', 'm', 's', 'U', '-']).starts_with([':', ')'])) {
+                if flags.is_some_and(|it| {
+                    !it.trim_start_matches(['i', 'm', 's', 'U', '-']).starts_with([':', ')'])
+                }) {
                     return None;
                 }
                 depth += 1;
@@ -94,7 +105,9 @@ fn count(rest: &str) -> Option<Option<usize>> {
     if rest.starts_with(['*', '+', '?']) {
         return Some(Some(1));
     }
-    let Some((inside, _)) = rest.strip_prefix('{').and_then(|it| it.split_once('}')) else { return Some(None) };
+    let Some((inside, _)) = rest.strip_prefix('{').and_then(|it| it.split_once('}')) else {
+        return Some(None);
+    };
     let (low, high) = inside.split_once(',').unwrap_or((inside, ""));
     let number = |text: &str| text.parse::<u32>().ok().filter(|number| number.to_string() == text);
     match (number(low), if high.is_empty() { Some(0) } else { number(high) }) {
@@ -163,7 +176,10 @@ fn member(rest: &mut &str, out: &mut String) -> Option<bool> {
     match take(rest)? {
         '\\' if rest.starts_with(['b', 'B']) => None,
         '\\' => {
-            let (single, hex) = (!rest.starts_with(['d', 'D', 'w', 'W', 's', 'S', 'p', 'P']), rest.starts_with('x'));
+            let (single, hex) = (
+                !rest.starts_with(['d', 'D', 'w', 'W', 's', 'S', 'p', 'P']),
+                rest.starts_with('x'),
+            );
             let braced = rest.get(1..2) == Some("{");
             escape(rest, out)?;
             if hex && !braced {

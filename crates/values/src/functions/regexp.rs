@@ -17,7 +17,11 @@ pub fn register(registry: &mut Registry) {
         registry.typed("regexp_matches ~", &texts[..count], |call| test(call, false));
         registry.typed("regexp_full_match", &texts[..count], |call| test(call, true));
         registry.typed("regexp_replace", &texts[..count + 1], replace);
-        registry.typed("regexp_split_to_array string_split_regex str_split_regex", &texts[..count], split);
+        registry.typed(
+            "regexp_split_to_array string_split_regex str_split_regex",
+            &texts[..count],
+            split,
+        );
     }
     let grouped = [Type::Varchar, Type::Varchar, Type::Integer, Type::Varchar];
     for count in [2, 3, 4] {
@@ -36,7 +40,9 @@ fn options(call: &Call, at: usize) -> Result<Options> {
     }
     match call.constant(at)?.as_text() {
         Some(letters) => Options::parse(letters, call.name == "regexp_replace"),
-        None => Err(Error::invalid(format!("the options of {} are NULL", call.name), "leave them out")),
+        None => {
+            Err(Error::invalid(format!("the options of {} are NULL", call.name), "leave them out"))
+        }
     }
 }
 
@@ -61,7 +67,11 @@ fn extract(call: Call) -> Result<Expr> {
     call.prepared(1, Type::Varchar, false, move |pattern| {
         let regex = compile(pattern, options, false)?;
         Ok(kernel::<Text, Text>(move |text, _| {
-            let found = if group == 0 { regex.find(text) } else { regex.captures(text).and_then(|it| it.get(group)) };
+            let found = if group == 0 {
+                regex.find(text)
+            } else {
+                regex.captures(text).and_then(|it| it.get(group))
+            };
             found.map_or("", |it| it.as_str())
         }))
     })
@@ -72,7 +82,12 @@ fn after(text: &str, at: usize) -> usize {
     at + text[at..].chars().next().map_or(1, char::len_utf8)
 }
 
-fn find(regex: &Regex, groups: &mut CaptureLocations, text: &str, from: usize) -> Option<(usize, usize)> {
+fn find(
+    regex: &Regex,
+    groups: &mut CaptureLocations,
+    text: &str,
+    from: usize,
+) -> Option<(usize, usize)> {
     text.get(from..)?;
     regex.captures_read_at(groups, text, from).map(|it| (it.start(), it.end()))
 }
@@ -83,9 +98,13 @@ fn extract_all(call: Call) -> Result<Expr> {
         let regex = compile(pattern, options, false)?;
         Ok(kernel::<Text, Result<Texts>>(move |text, _| {
             let (mut groups, mut from, mut found) = (regex.capture_locations(), 0, Vec::new());
-            while let Some((_, end)) = find(&regex, &mut groups, text, from).filter(|_| group >= 0) {
+            while let Some((_, end)) = find(&regex, &mut groups, text, from).filter(|_| group >= 0)
+            {
                 if group as usize >= groups.len() {
-                    return Err(Error::value(format!("the pattern has no group {group}"), "add the group"));
+                    return Err(Error::value(
+                        format!("the pattern has no group {group}"),
+                        "add the group",
+                    ));
                 }
                 found.push(groups.get(group as usize).map(|(start, end)| &text[start..end]));
                 from = if end == from { after(text, end) } else { end };
@@ -97,7 +116,8 @@ fn extract_all(call: Call) -> Result<Expr> {
 
 fn replace(call: Call) -> Result<Expr> {
     let options = options(&call, 3)?;
-    let plain = call.args[2].as_value().and_then(Value::as_text).is_some_and(|it| !it.contains('\\'));
+    let plain =
+        call.args[2].as_value().and_then(Value::as_text).is_some_and(|it| !it.contains('\\'));
     call.prepared(1, Type::Varchar, !plain, move |pattern| {
         let regex = compile(pattern, options, false)?;
         Ok(kernel::<(Text, Text, Text), Result<Text>>(move |(text, _, new), row| {
@@ -106,7 +126,13 @@ fn replace(call: Call) -> Result<Expr> {
     })
 }
 
-fn replace_in<'a>(text: &str, regex: &Regex, new: &str, global: bool, row: &'a mut Row) -> Result<&'a str> {
+fn replace_in<'a>(
+    text: &str,
+    regex: &Regex,
+    new: &str,
+    global: bool,
+    row: &'a mut Row,
+) -> Result<&'a str> {
     let mut groups = regex.capture_locations();
     // A wrong replacement is an error even where nothing matches.
     expand(new, text, &groups, row)?;
@@ -148,14 +174,22 @@ fn expand(mut new: &str, text: &str, groups: &CaptureLocations, row: &mut Row) -
 }
 
 fn split(call: Call) -> Result<Expr> {
-    let (options, name, args, context) = (options(&call, 2)?, call.name, call.args.clone(), call.context);
+    let (options, name, args, context) =
+        (options(&call, 2)?, call.name, call.args.clone(), call.context);
     let strict = call.prepared(1, Texts::ty(), false, move |pattern| {
         let regex = compile(pattern, options, false)?;
-        Ok(kernel::<Text, Texts>(move |text, _| Box::new(pieces(text, &regex).collect::<Vec<_>>().into_iter())))
+        Ok(kernel::<Text, Texts>(move |text, _| {
+            Box::new(pieces(text, &regex).collect::<Vec<_>>().into_iter())
+        }))
     })?;
     let (split, can_fail) = match strict.kind {
         Kind::Call(function) => (function.kernel, function.can_fail),
-        _ => (Arc::new(|_: &[_], rows, _: &_| Ok(arrow::array::new_null_array(&Texts::ty().arrow(), rows))) as _, false),
+        _ => (
+            Arc::new(|_: &[_], rows, _: &_| {
+                Ok(arrow::array::new_null_array(&Texts::ty().arrow(), rows))
+            }) as _,
+            false,
+        ),
     };
     let mut expr = splitter(Call { name, args, context }, split);
     if let Kind::Call(function) = &mut expr.kind {

@@ -137,24 +137,29 @@ impl Call {
     }
 
     pub fn strict(self, ty: Type, can_fail: bool, kernel: Kernel) -> Expr {
-        let function = Function { name: self.name, volatile: false, strict: true, can_fail, kernel };
+        let function =
+            Function { name: self.name, volatile: false, strict: true, can_fail, kernel };
         Expr::new(Kind::Call(function), self.args, ty)
     }
 
     /// A function that cannot fail, and may give a value for a NULL.
     pub fn lenient(self, ty: Type, kernel: Kernel) -> Expr {
-        let function = Function { name: self.name, volatile: false, strict: false, can_fail: false, kernel };
+        let function =
+            Function { name: self.name, volatile: false, strict: false, can_fail: false, kernel };
         Expr::new(Kind::Call(function), self.args, ty)
     }
 
     pub fn volatile(self, ty: Type, can_fail: bool, kernel: Kernel) -> Expr {
-        let function = Function { name: self.name, volatile: true, strict: false, can_fail, kernel };
+        let function =
+            Function { name: self.name, volatile: true, strict: false, can_fail, kernel };
         Expr::new(Kind::Call(function), self.args, ty)
     }
 
     /// The arguments, where the signature fixes their number.
     pub fn into_args<const N: usize>(self) -> Result<[Expr; N]> {
-        self.args.try_into().map_err(|_| Error::internal(format!("{} has a wrong signature", self.name)))
+        self.args
+            .try_into()
+            .map_err(|_| Error::internal(format!("{} has a wrong signature", self.name)))
     }
 
     pub fn cast(mut self, at: usize, ty: &Type) -> Result<Call> {

@@ -17,19 +17,27 @@ enum Mode {
 
 pub fn register(registry: &mut Registry) {
     use Mode::{Ceiling, Floor, HalfAway, HalfEven, Truncate};
-    for (names, mode) in [("round", HalfAway), ("trunc", Truncate), ("floor", Floor), ("ceil ceiling", Ceiling)] {
-        registry.typed(names, &[Type::Double], move |call| Ok(call.rows::<f64, f64>(move |x, _| mode.float(x))));
+    for (names, mode) in
+        [("round", HalfAway), ("trunc", Truncate), ("floor", Floor), ("ceil ceiling", Ceiling)]
+    {
+        registry.typed(names, &[Type::Double], move |call| {
+            Ok(call.rows::<f64, f64>(move |x, _| mode.float(x)))
+        });
         registry.typed(names, &[Type::Float], move |call| {
             Ok(call.rows::<f32, f32>(move |x, _| mode.float(x.into()) as f32))
         });
         registry.generic(names, &[Param::AnyDecimal], move |call| decimal(call, 0, mode));
     }
-    for (names, mode) in [("round", HalfAway), ("trunc", Truncate), ("round_even roundbankers", HalfEven)] {
+    for (names, mode) in
+        [("round", HalfAway), ("trunc", Truncate), ("round_even roundbankers", HalfEven)]
+    {
         registry.typed(names, &[Type::Double, Type::Integer], move |call| {
             Ok(call.rows::<(f64, i32), f64>(move |(x, digits), _| mode.float_to(x, digits)))
         });
         registry.typed(names, &[Type::Float, Type::Integer], move |call| {
-            Ok(call.rows::<(f32, i32), f32>(move |(x, digits), _| mode.float_to(x.into(), digits) as f32))
+            Ok(call.rows::<(f32, i32), f32>(move |(x, digits), _| {
+                mode.float_to(x.into(), digits) as f32
+            }))
         });
         registry.generic(names, &[Param::AnyDecimal, Param::Is(Type::Integer)], move |call| {
             match call.constant(1)?.as_i128() {
@@ -39,7 +47,8 @@ pub fn register(registry: &mut Registry) {
         });
         for ty in SIGNED.into_iter().chain(UNSIGNED.into_iter().filter(|_| mode == Truncate)) {
             if mode != HalfEven {
-                registry.typed(names, std::slice::from_ref(&ty), |call| call.into_args().map(|[x]| x));
+                registry
+                    .typed(names, std::slice::from_ref(&ty), |call| call.into_args().map(|[x]| x));
             }
             registry.typed(names, &[ty, Type::Integer], move |call| integer(call, mode));
         }
@@ -62,7 +71,8 @@ impl Mode {
             exact @ 0..=19 => 10u64.pow(exact) as f64,
             large => 10f64.powf(large.into()),
         };
-        let rounded = if digits < 0 { self.float(x / scale) * scale } else { self.float(x * scale) / scale };
+        let rounded =
+            if digits < 0 { self.float(x / scale) * scale } else { self.float(x * scale) / scale };
         match rounded.is_finite() {
             true => rounded,
             false if digits < 0 && x.is_finite() && self != Mode::Truncate => 0.0,
@@ -112,12 +122,16 @@ fn decimal(call: Call, digits: i128, mode: Mode) -> Result<Expr> {
 fn integer(call: Call, mode: Mode) -> Result<Expr> {
     let ty = &call.args[0].ty;
     let (greatest, unsigned) = (i128::MAX >> (128 - width(ty)), ty.is_unsigned_integer());
-    let round = kernel::<(i128, i128), Result<i128>>(move |(x, digits), _| match power_of_ten(-digits.min(0)) {
-        None => Ok(0),
-        Some(unit) if unsigned => Ok((x as u128 - x as u128 % unit as u128) as i128),
-        Some(unit) => {
-            let rounded = mode.divide(x, unit).checked_mul(unit);
-            rounded.filter(|it| (!greatest..=greatest).contains(it)).ok_or_else(|| overflow("rounding"))
+    let round = kernel::<(i128, i128), Result<i128>>(move |(x, digits), _| {
+        match power_of_ten(-digits.min(0)) {
+            None => Ok(0),
+            Some(unit) if unsigned => Ok((x as u128 - x as u128 % unit as u128) as i128),
+            Some(unit) => {
+                let rounded = mode.divide(x, unit).checked_mul(unit);
+                rounded
+                    .filter(|it| (!greatest..=greatest).contains(it))
+                    .ok_or_else(|| overflow("rounding"))
+            }
         }
     });
     Ok(same_type(call, mode != Mode::Truncate, round))

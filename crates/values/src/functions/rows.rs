@@ -13,10 +13,11 @@ use arrow::array::{
 use arrow::buffer::{NullBuffer, ScalarBuffer};
 use arrow::datatypes::{
     Date32Type, Decimal128Type, Float32Type, Float64Type, Int8Type, Int32Type, Int64Type,
-    IntervalMonthDayNano, IntervalMonthDayNanoType, Time64MicrosecondType, TimestampMicrosecondType,
+    IntervalMonthDayNano, IntervalMonthDayNanoType, Time64MicrosecondType,
+    TimestampMicrosecondType,
 };
 
-use crate::{Context, Datum, Error, Kernel, Result, Type};
+use crate::{Context, Datum, Kernel, Result, Type};
 
 pub struct Text;
 pub struct Blob;
@@ -51,7 +52,7 @@ impl Row {
 
 /// An error if a result of this size passes the budget, or what Arrow's offsets can address.
 pub fn fits(bytes: usize, context: &Context) -> Result<()> {
-    if bytes > context.max_bytes.min(i32::MAX as usize) { Err(Error::too_large(bytes)) } else { Ok(()) }
+    crate::rows::check_size(bytes, context.max_bytes)
 }
 
 /// The array, and a mask that turns a row's number into its place there.
@@ -91,7 +92,11 @@ pub trait Output: 'static {
     const CAN_FAIL: bool = false;
     fn ty() -> Type;
     fn builder(rows: usize) -> Self::Builder;
-    fn push(builder: &mut Self::Builder, item: Option<Self::Item<'_>>, context: &Context) -> Result<()>;
+    fn push(
+        builder: &mut Self::Builder,
+        item: Option<Self::Item<'_>>,
+        context: &Context,
+    ) -> Result<()>;
     fn finish(builder: Self::Builder) -> ArrayRef;
 }
 
@@ -267,7 +272,11 @@ impl Output for Texts {
     fn builder(rows: usize) -> Self::Builder {
         (ListBuilder::with_capacity(StringBuilder::new(), rows), 0)
     }
-    fn push((lists, bytes): &mut Self::Builder, item: Option<Self::Item<'_>>, context: &Context) -> Result<()> {
+    fn push(
+        (lists, bytes): &mut Self::Builder,
+        item: Option<Self::Item<'_>>,
+        context: &Context,
+    ) -> Result<()> {
         let valid = item.is_some();
         for text in item.into_iter().flatten() {
             *bytes += size_of::<i32>() + text.map_or(0, str::len);

@@ -10,7 +10,7 @@ use super::lists::{assemble, list_of};
 use super::registry::{Call, Registry};
 use super::rows::{Input, Interval, Stamp, fits, nulls};
 use super::time::add_interval;
-use crate::cast::calendar::{is_infinite};
+use crate::cast::calendar::is_infinite;
 use crate::{Context, Error, Expr, Kernel, Result, Type, Value};
 
 pub fn register(registry: &mut Registry) {
@@ -21,24 +21,52 @@ pub fn register(registry: &mut Registry) {
                     call.args.insert(0, Value::bigint(0).into());
                 }
                 call.args.resize(3, Value::bigint(1).into());
-                Ok(series::<(i64, i64, i64)>(call, false, move |(start, end, step), context, out| {
-                    fill(start, end, step.signum(), closed, &|at| Ok(at.checked_add(step)), context, out)
-                }))
+                Ok(series::<(i64, i64, i64)>(
+                    call,
+                    false,
+                    move |(start, end, step), context, out| {
+                        fill(
+                            start,
+                            end,
+                            step.signum(),
+                            closed,
+                            &|at| Ok(at.checked_add(step)),
+                            context,
+                            out,
+                        )
+                    },
+                ))
             });
         }
         for ty in [Type::Timestamp, Type::TimestampTz] {
             let zoned = ty == Type::TimestampTz;
             registry.typed(name, &[ty.clone(), ty, Type::Interval], move |call| {
-                Ok(series::<(Stamp, Stamp, Interval)>(call, true, move |(start, end, step), context, out| {
-                    let signs = [step.months.into(), step.days.into(), step.nanoseconds].map(i64::signum);
-                    if is_infinite(start) || is_infinite(end) || (signs.contains(&1) && signs.contains(&-1)) {
-                        let next = "give finite bounds, and a step whose parts have one sign";
-                        return Err(Error::value("the series would not end", next));
-                    }
-                    let zone = if zoned { context.zone } else { Tz::UTC };
-                    let next = |at| add_interval(at, step, zone).map(Some);
-                    fill(start, end, signs.iter().sum::<i64>().signum(), closed, &next, context, out)
-                }))
+                Ok(series::<(Stamp, Stamp, Interval)>(
+                    call,
+                    true,
+                    move |(start, end, step), context, out| {
+                        let signs = [step.months.into(), step.days.into(), step.nanoseconds]
+                            .map(i64::signum);
+                        if is_infinite(start)
+                            || is_infinite(end)
+                            || (signs.contains(&1) && signs.contains(&-1))
+                        {
+                            let next = "give finite bounds, and a step whose parts have one sign";
+                            return Err(Error::value("the series would not end", next));
+                        }
+                        let zone = if zoned { context.zone } else { Tz::UTC };
+                        let next = |at| add_interval(at, step, zone).map(Some);
+                        fill(
+                            start,
+                            end,
+                            signs.iter().sum::<i64>().signum(),
+                            closed,
+                            &next,
+                            context,
+                            out,
+                        )
+                    },
+                ))
             });
         }
     }
@@ -75,7 +103,8 @@ fn fill(
     context: &Context,
     out: &mut Vec<i64>,
 ) -> Result<()> {
-    let within = |at: &i64| direction != 0 && (end.cmp(at) as i64 == direction || (closed && *at == end));
+    let within =
+        |at: &i64| direction != 0 && (end.cmp(at) as i64 == direction || (closed && *at == end));
     let mut at = Some(start);
     while let Some(value) = at.filter(within) {
         fits(size_of_val(&out[..]) + size_of::<i64>(), context)?;

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, BinaryArray, BinaryBuilder, StringArray, StringBuilder};
+use arrow::array::{
+    Array, ArrayRef, AsArray, BinaryArray, BinaryBuilder, StringArray, StringBuilder,
+};
 use memchr::memmem;
 use unicode_segmentation::UnicodeSegmentation;
 
@@ -25,9 +27,12 @@ fn measures(registry: &mut Registry) {
     registry.add::<Text, i64>("strlen", |text, _| text.len() as i64);
     registry.add::<Text, i64>("bit_length", |text, _| text.len() as i64 * 8);
     registry.add::<Text, i32>("ascii", |text, _| text.chars().next().map_or(0, |it| it as i32));
-    registry.add::<Text, i32>("unicode ord", |text, _| text.chars().next().map_or(-1, |it| it as i32));
+    registry
+        .add::<Text, i32>("unicode ord", |text, _| text.chars().next().map_or(-1, |it| it as i32));
     registry.add::<(Text, Text), bool>("contains", |(text, part), _| text.contains(part));
-    registry.add::<(Text, Text), bool>("starts_with prefix ^@", |(text, part), _| text.starts_with(part));
+    registry.add::<(Text, Text), bool>("starts_with prefix ^@", |(text, part), _| {
+        text.starts_with(part)
+    });
     registry.add::<(Text, Text), bool>("ends_with suffix", |(text, part), _| text.ends_with(part));
     registry.add::<(Text, Text), i64>("strpos instr position", |(text, part), _| {
         memmem::find(text.as_bytes(), part.as_bytes()).map_or(0, |at| length(&text[..at]) + 1)
@@ -42,9 +47,10 @@ fn pieces(registry: &mut Registry) {
     registry.add::<(Text, i64), Result<Text>>("substring substr", |(text, start), _| {
         substring(text, start, u32::MAX.into())
     });
-    registry.add::<(Text, i64, i64), Result<Text>>("substring substr", |(text, start, count), _| {
-        substring(text, start, count)
-    });
+    registry
+        .add::<(Text, i64, i64), Result<Text>>("substring substr", |(text, start, count), _| {
+            substring(text, start, count)
+        });
     registry.add::<(Text, i64), Result<Text>>("left", |(text, count), _| {
         substring(text, 1, if count < 0 { (length(text) + count).max(0) } else { count })
     });
@@ -52,22 +58,38 @@ fn pieces(registry: &mut Registry) {
         let skipped = if count < 0 { count.saturating_neg() } else { length(text) - count };
         between(text, skipped, i64::MAX)
     });
-    registry.add::<(Text, i64), Result<Text>>("array_extract list_extract list_element", |(text, at), _| {
-        substring(text, at, 1)
-    });
+    registry.add::<(Text, i64), Result<Text>>(
+        "array_extract list_extract list_element",
+        |(text, at), _| substring(text, at, 1),
+    );
     registry.add::<Text, Text>("trim", |text, _| text.trim_matches(is_space));
     registry.add::<Text, Text>("ltrim", |text, _| text.trim_start_matches(is_space));
     registry.add::<Text, Text>("rtrim", |text, _| text.trim_end_matches(is_space));
-    registry.add::<(Text, Text), Text>("trim", |(text, set), _| text.trim_matches(|it| set.contains(it)));
-    registry.add::<(Text, Text), Text>("ltrim", |(text, set), _| text.trim_start_matches(|it| set.contains(it)));
-    registry.add::<(Text, Text), Text>("rtrim", |(text, set), _| text.trim_end_matches(|it| set.contains(it)));
+    registry.add::<(Text, Text), Text>("trim", |(text, set), _| {
+        text.trim_matches(|it| set.contains(it))
+    });
+    registry.add::<(Text, Text), Text>("ltrim", |(text, set), _| {
+        text.trim_start_matches(|it| set.contains(it))
+    });
+    registry.add::<(Text, Text), Text>("rtrim", |(text, set), _| {
+        text.trim_end_matches(|it| set.contains(it))
+    });
     registry.add::<(Text, Text, i64), Text>("split_part", |(text, mark, at), _| {
         let part = |at: i64| split(text, mark).nth(at.try_into().ok()?);
         part(if at < 0 { split(text, mark).count() as i64 + at } else { at - 1 }).unwrap_or("")
     });
-    registry.typed("string_split str_split string_to_array split", &[Type::Varchar, Type::Varchar], |call| {
-        Ok(splitter(call, kernel::<(Text, Text), Texts>(|(text, mark), _| Box::new(split(text, mark).map(Some)))))
-    });
+    registry.typed(
+        "string_split str_split string_to_array split",
+        &[Type::Varchar, Type::Varchar],
+        |call| {
+            Ok(splitter(
+                call,
+                kernel::<(Text, Text), Texts>(|(text, mark), _| {
+                    Box::new(split(text, mark).map(Some))
+                }),
+            ))
+        },
+    );
 }
 
 /// A NULL separator leaves the text whole.
@@ -87,19 +109,27 @@ fn split<'a>(text: &'a str, mark: &'a str) -> impl Iterator<Item = &'a str> {
 }
 
 fn changes(registry: &mut Registry) {
-    registry.typed("lower lcase", &[Type::Varchar], |call| Ok(recase(call, lower, <[u8]>::make_ascii_lowercase)));
-    registry.typed("upper ucase", &[Type::Varchar], |call| Ok(recase(call, upper, <[u8]>::make_ascii_uppercase)));
+    registry.typed("lower lcase", &[Type::Varchar], |call| {
+        Ok(recase(call, lower, <[u8]>::make_ascii_lowercase))
+    });
+    registry.typed("upper ucase", &[Type::Varchar], |call| {
+        Ok(recase(call, upper, <[u8]>::make_ascii_uppercase))
+    });
     registry.add::<Text, Text>("reverse", |text, row| match text.is_ascii() {
         true => row.collect(text.chars().rev()),
         false => row.collect(text.graphemes(true).rev().flat_map(str::chars)),
     });
     registry.add::<i32, Result<Text>>("chr", |code, row| match char::from_u32(code as u32) {
         Some(character) => Ok(row.show(character)),
-        None => Err(Error::value(format!("{code} is not a code point"), "check the argument of chr")),
+        None => {
+            Err(Error::value(format!("{code} is not a code point"), "check the argument of chr"))
+        }
     });
     registry.add::<(Text, Text, Text), Text>("translate", |(text, from, to), row| {
         let place = |it| from.chars().position(|old| old == it);
-        row.collect(text.chars().filter_map(|it| place(it).map_or(Some(it), |at| to.chars().nth(at))))
+        row.collect(
+            text.chars().filter_map(|it| place(it).map_or(Some(it), |at| to.chars().nth(at))),
+        )
     });
     registry.typed("replace", &[Type::Varchar, Type::Varchar, Type::Varchar], |call| {
         let replace = kernel::<(Text, Text, Text), Result<Text>>(|(text, old, new), row| {
@@ -122,8 +152,12 @@ fn changes(registry: &mut Registry) {
         row.bytes = bytes.repeat(repetitions(bytes.len(), times, &row.context)?);
         Ok(&row.bytes)
     });
-    registry.add::<(Text, i32, Text), Result<Text>>("lpad", |(text, to, fill), row| pad(text, to, fill, true, row));
-    registry.add::<(Text, i32, Text), Result<Text>>("rpad", |(text, to, fill), row| pad(text, to, fill, false, row));
+    registry.add::<(Text, i32, Text), Result<Text>>("lpad", |(text, to, fill), row| {
+        pad(text, to, fill, true, row)
+    });
+    registry.add::<(Text, i32, Text), Result<Text>>("rpad", |(text, to, fill), row| {
+        pad(text, to, fill, false, row)
+    });
 }
 
 fn joins(registry: &mut Registry) {
@@ -135,8 +169,16 @@ fn joins(registry: &mut Registry) {
         if call.args.iter().any(is_list) {
             return lists::concat(call, true);
         }
-        let ty = if call.args.iter().all(|arg| arg.ty == Type::Blob) { Type::Blob } else { Type::Varchar };
-        Ok(call.cast_all(&ty)?.strict(ty, false, Arc::new(|args, rows, context| concat(args, rows, context, true))))
+        let ty = if call.args.iter().all(|arg| arg.ty == Type::Blob) {
+            Type::Blob
+        } else {
+            Type::Varchar
+        };
+        Ok(call.cast_all(&ty)?.strict(
+            ty,
+            false,
+            Arc::new(|args, rows, context| concat(args, rows, context, true)),
+        ))
     });
     registry.generic("concat", &[Any, Rest], move |call| {
         if call.args.iter().any(is_list) {
@@ -148,9 +190,14 @@ fn joins(registry: &mut Registry) {
     registry.generic("concat_ws", &[Is(Type::Varchar), Any, Rest], move |mut call| {
         for at in 1..call.args.len() {
             if is_list(&call.args[at]) {
-                let texts = build::cast(call.args[at].clone(), &Type::List(Arc::new(Type::Varchar)), false)?;
+                let texts = build::cast(
+                    call.args[at].clone(),
+                    &Type::List(Arc::new(Type::Varchar)),
+                    false,
+                )?;
                 let args = vec![texts, call.args[0].clone()];
-                call.args[at] = lists::join(Call { name: "string_agg", args, context: call.context }, None);
+                call.args[at] =
+                    lists::join(Call { name: "string_agg", args, context: call.context }, None);
             }
         }
         Ok(call.cast_all(&Type::Varchar)?.lenient(Type::Varchar, Arc::new(concat_with_separator)))
@@ -163,7 +210,8 @@ fn concat(args: &[Datum], rows: usize, context: &Context, strict: bool) -> Resul
         Some(texts) => BinaryArray::from(texts.clone()),
         None => array.as_binary().clone(),
     };
-    let columns: Vec<_> = args.iter().map(parts).map(|(array, mask)| (as_bytes(array), mask)).collect();
+    let columns: Vec<_> =
+        args.iter().map(parts).map(|(array, mask)| (as_bytes(array), mask)).collect();
     let sizes = columns.iter().map(|(array, mask)| {
         let bytes = (array.offsets().last().unwrap_or(&0) - array.offsets()[0]) as usize;
         if *mask == 0 { bytes * rows } else { bytes }
@@ -177,7 +225,9 @@ fn concat(args: &[Datum], rows: usize, context: &Context, strict: bool) -> Resul
         for (array, mask) in columns.iter().filter(|(array, mask)| array.is_valid(row & mask)) {
             joined.extend_from_slice(array.value(row & mask));
         }
-        out.append_option(nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row)).then_some(&joined));
+        out.append_option(
+            nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row)).then_some(&joined),
+        );
     }
     match parts(&args[0]).0.as_string_opt::<i32>() {
         Some(_) => Ok(Arc::new(StringArray::try_from_binary(out.finish())?)),
@@ -186,10 +236,13 @@ fn concat(args: &[Datum], rows: usize, context: &Context, strict: bool) -> Resul
 }
 
 fn concat_with_separator(args: &[Datum], rows: usize, context: &Context) -> Result<ArrayRef> {
-    let columns: Vec<_> = args.iter().map(parts).map(|(array, mask)| (array.as_string::<i32>(), mask)).collect();
+    let columns: Vec<_> =
+        args.iter().map(parts).map(|(array, mask)| (array.as_string::<i32>(), mask)).collect();
     let (mut out, mut joined) = (StringBuilder::with_capacity(rows, 0), String::new());
     for row in 0..rows {
-        let mut texts = columns.iter().map(|(array, mask)| array.is_valid(row & mask).then(|| array.value(row & mask)));
+        let mut texts = columns
+            .iter()
+            .map(|(array, mask)| array.is_valid(row & mask).then(|| array.value(row & mask)));
         let separator = texts.next().flatten();
         joined.clear();
         for (at, text) in texts.flatten().enumerate() {
@@ -219,7 +272,10 @@ pub fn between(text: &str, start: i64, end: i64) -> &str {
 fn substring(text: &str, start: i64, count: i64) -> Result<&str> {
     let allowed = -(1 << 32)..1 << 32;
     if !allowed.contains(&start) || !allowed.contains(&count) {
-        return Err(Error::value("a place or length in a text is out of range", "keep it within 32 bits"));
+        return Err(Error::value(
+            "a place or length in a text is out of range",
+            "keep it within 32 bits",
+        ));
     }
     let from = if start < 0 { length(text) + start } else { start - 1 };
     Ok(between(text, from + count.min(0), from + count.max(0)))
@@ -227,7 +283,9 @@ fn substring(text: &str, start: i64, count: i64) -> Result<&str> {
 
 /// Unicode's space separators, which do not include tabs or line ends.
 fn is_space(character: char) -> bool {
-    character.is_whitespace() && !character.is_control() && !matches!(character, '\u{2028}' | '\u{2029}')
+    character.is_whitespace()
+        && !character.is_control()
+        && !matches!(character, '\u{2028}' | '\u{2029}')
 }
 
 /// DuckDB maps each code point to exactly one.
@@ -257,7 +315,8 @@ fn recase(call: Call, each: fn(char) -> char, ascii: fn(&mut [u8])) -> Expr {
         }
         let mut bytes = bytes.to_vec();
         ascii(&mut bytes);
-        let offsets = arrow::buffer::OffsetBuffer::new(offsets.iter().map(|at| at - first).collect());
+        let offsets =
+            arrow::buffer::OffsetBuffer::new(offsets.iter().map(|at| at - first).collect());
         Ok(Arc::new(StringArray::try_new(offsets, bytes.into(), texts.nulls().cloned())?))
     });
     call.strict(Type::Varchar, false, kernel)

@@ -2,40 +2,59 @@
 
 use chrono_tz::Tz;
 
+use super::difference::whole_days;
+use super::moment::{Clock, DAY, Moment, SECOND, date, out_of_range, stamp};
+use crate::cast::calendar::{self, is_infinite};
 use crate::functions::registry::Param::{Any, AnyList};
 use crate::functions::registry::Registry;
 use crate::functions::rows::{Date, Interval, Row, Stamp, StampTz, Time};
 use crate::functions::{call, lists};
-use super::difference::whole_days;
-use super::moment::{Clock, DAY, Moment, SECOND, date, out_of_range, stamp};
-use crate::cast::calendar::{self, is_infinite};
 use crate::{Error, Result};
 
 const ADD: &str = "+ add";
 const SUBTRACT: &str = "- subtract";
 
 pub fn register(registry: &mut Registry) {
-    registry.add::<(Date, i32), Result<Date>>(ADD, |(day, days), row| add_days(day, days.into(), row));
-    registry.add::<(i32, Date), Result<Date>>(ADD, |(days, day), row| add_days(day, days.into(), row));
-    registry.add::<(Date, i32), Result<Date>>(SUBTRACT, |(day, days), row| add_days(day, -i64::from(days), row));
-    registry.add::<(Date, Date), i64>(SUBTRACT, |(end, start), _| i64::from(end) - i64::from(start));
+    registry
+        .add::<(Date, i32), Result<Date>>(ADD, |(day, days), row| add_days(day, days.into(), row));
+    registry
+        .add::<(i32, Date), Result<Date>>(ADD, |(days, day), row| add_days(day, days.into(), row));
+    registry.add::<(Date, i32), Result<Date>>(SUBTRACT, |(day, days), row| {
+        add_days(day, -i64::from(days), row)
+    });
+    registry
+        .add::<(Date, Date), i64>(SUBTRACT, |(end, start), _| i64::from(end) - i64::from(start));
     registry.add::<(Date, Time), Result<Stamp>>(ADD, |(day, time), row| at_time(day, time, row));
     registry.add::<(Time, Date), Result<Stamp>>(ADD, |(time, day), row| at_time(day, time, row));
 
     registry.add::<(Date, Interval), Result<Stamp>>(ADD, |(day, by), row| shift_date(day, by, row));
     registry.add::<(Interval, Date), Result<Stamp>>(ADD, |(by, day), row| shift_date(day, by, row));
-    registry.add::<(Date, Interval), Result<Stamp>>(SUBTRACT, |(day, by), row| shift_date(day, negate(by)?, row));
-    registry.add::<(Stamp, Interval), Result<Stamp>>(ADD, |(at, by), _| add_interval(at, by, Tz::UTC));
-    registry.add::<(Interval, Stamp), Result<Stamp>>(ADD, |(by, at), _| add_interval(at, by, Tz::UTC));
-    registry.add::<(Stamp, Interval), Result<Stamp>>(SUBTRACT, |(at, by), _| add_interval(at, negate(by)?, Tz::UTC));
-    registry.add::<(StampTz, Interval), Result<StampTz>>(ADD, |(at, by), row| add_interval(at, by, row.context.zone));
-    registry.add::<(Interval, StampTz), Result<StampTz>>(ADD, |(by, at), row| add_interval(at, by, row.context.zone));
+    registry.add::<(Date, Interval), Result<Stamp>>(SUBTRACT, |(day, by), row| {
+        shift_date(day, negate(by)?, row)
+    });
+    registry
+        .add::<(Stamp, Interval), Result<Stamp>>(ADD, |(at, by), _| add_interval(at, by, Tz::UTC));
+    registry
+        .add::<(Interval, Stamp), Result<Stamp>>(ADD, |(by, at), _| add_interval(at, by, Tz::UTC));
+    registry.add::<(Stamp, Interval), Result<Stamp>>(SUBTRACT, |(at, by), _| {
+        add_interval(at, negate(by)?, Tz::UTC)
+    });
+    registry.add::<(StampTz, Interval), Result<StampTz>>(ADD, |(at, by), row| {
+        add_interval(at, by, row.context.zone)
+    });
+    registry.add::<(Interval, StampTz), Result<StampTz>>(ADD, |(by, at), row| {
+        add_interval(at, by, row.context.zone)
+    });
     registry.add::<(StampTz, Interval), Result<StampTz>>(SUBTRACT, |(at, by), row| {
         add_interval(at, negate(by)?, row.context.zone)
     });
-    registry.add::<(Time, Interval), Time>(ADD, |(time, by), _| around(time + by.nanoseconds % DAY));
-    registry.add::<(Interval, Time), Time>(ADD, |(by, time), _| around(time + by.nanoseconds % DAY));
-    registry.add::<(Time, Interval), Time>(SUBTRACT, |(time, by), _| around(time - by.nanoseconds % DAY));
+    registry
+        .add::<(Time, Interval), Time>(ADD, |(time, by), _| around(time + by.nanoseconds % DAY));
+    registry
+        .add::<(Interval, Time), Time>(ADD, |(by, time), _| around(time + by.nanoseconds % DAY));
+    registry.add::<(Time, Interval), Time>(SUBTRACT, |(time, by), _| {
+        around(time - by.nanoseconds % DAY)
+    });
 
     registry.add::<(Stamp, Stamp), Result<Interval>>(SUBTRACT, |(end, start), _| {
         end.checked_sub(start).ok_or_else(out_of_range).and_then(|_| between(start, end, Tz::UTC))
@@ -44,15 +63,23 @@ pub fn register(registry: &mut Registry) {
         between(start, end, row.context.zone)
     });
 
-    registry.add::<(Interval, Interval), Result<Interval>>(ADD, |(a, b), _| a.checked_add(b).ok_or_else(out_of_range));
+    registry.add::<(Interval, Interval), Result<Interval>>(ADD, |(a, b), _| {
+        a.checked_add(b).ok_or_else(out_of_range)
+    });
     registry.add::<(Interval, Interval), Result<Interval>>(SUBTRACT, |(a, b), _| {
         a.checked_sub(b).ok_or_else(out_of_range)
     });
     registry.add::<Interval, Result<Interval>>(SUBTRACT, |span, _| negate(span));
-    registry.add::<(Interval, i64), Result<Interval>>("* multiply", |(span, by), _| multiply(span, by));
-    registry.add::<(i64, Interval), Result<Interval>>("* multiply", |(by, span), _| multiply(span, by));
-    registry.add::<(Interval, f64), Result<Interval>>("* multiply", |(span, by), _| scale(span, |it| it * by));
-    registry.add::<(f64, Interval), Result<Interval>>("* multiply", |(by, span), _| scale(span, |it| it * by));
+    registry
+        .add::<(Interval, i64), Result<Interval>>("* multiply", |(span, by), _| multiply(span, by));
+    registry
+        .add::<(i64, Interval), Result<Interval>>("* multiply", |(by, span), _| multiply(span, by));
+    registry.add::<(Interval, f64), Result<Interval>>("* multiply", |(span, by), _| {
+        scale(span, |it| it * by)
+    });
+    registry.add::<(f64, Interval), Result<Interval>>("* multiply", |(by, span), _| {
+        scale(span, |it| it * by)
+    });
     registry.add::<(Interval, f64), Result<Interval>>("/", |(span, by), _| match by {
         0.0 => Err(Error::value("division by zero", "guard the divisor with nullif")),
         _ => scale(span, |it| it / by),
@@ -88,13 +115,21 @@ pub fn add_interval(mut at: i64, by: Interval, zone: Tz) -> Result<i64> {
         return Ok(at);
     }
     if zone == Tz::UTC {
-        let moment = if by.months == 0 { Moment::of(at) } else { Moment::of(at).add_months(by.months.into()) };
-        return stamp(Moment { days: moment.days + i64::from(by.days), time: 0, ..moment }.wall()
-            + i128::from(moment.time)
-            + i128::from(by.nanoseconds));
+        let moment = if by.months == 0 {
+            Moment::of(at)
+        } else {
+            Moment::of(at).add_months(by.months.into())
+        };
+        return stamp(
+            Moment { days: moment.days + i64::from(by.days), time: 0, ..moment }.wall()
+                + i128::from(moment.time)
+                + i128::from(by.nanoseconds),
+        );
     }
     let backwards = by.months < 0 || by.days < 0 || by.nanoseconds < 0;
-    let pass = |at: i64, now: bool| stamp(i128::from(at) + i128::from(if now { by.nanoseconds } else { 0 }));
+    let pass = |at: i64, now: bool| {
+        stamp(i128::from(at) + i128::from(if now { by.nanoseconds } else { 0 }))
+    };
     at = pass(at, backwards)?;
     if by.months != 0 {
         at = Moment::in_zone(at, zone).add_months(by.months.into()).resolve(zone)?;
@@ -112,7 +147,10 @@ pub fn add_zoned_days(at: i64, days: i64, zone: Tz) -> Result<i64> {
 
 fn between(start: i64, end: i64, zone: Tz) -> Result<Interval> {
     if is_infinite(start) || is_infinite(end) {
-        return Err(Error::value("an infinite timestamp cannot be subtracted", "filter with isfinite"));
+        return Err(Error::value(
+            "an infinite timestamp cannot be subtracted",
+            "filter with isfinite",
+        ));
     }
     if start > end {
         return negate(between(end, start, zone)?);
@@ -123,7 +161,13 @@ fn between(start: i64, end: i64, zone: Tz) -> Result<Interval> {
 
 fn multiply(span: Interval, by: i64) -> Result<Interval> {
     let small = |part: i32| part.checked_mul(by.try_into().ok()?);
-    let product = || Some(Interval::new(small(span.months)?, small(span.days)?, span.nanoseconds.checked_mul(by)?));
+    let product = || {
+        Some(Interval::new(
+            small(span.months)?,
+            small(span.days)?,
+            span.nanoseconds.checked_mul(by)?,
+        ))
+    };
     product().ok_or_else(out_of_range)
 }
 
@@ -137,7 +181,11 @@ fn scale(span: Interval, by: impl Fn(f64) -> f64) -> Result<Interval> {
     let micros = by(span.nanoseconds as f64) + (seconds - carried * 86_400.0) * SECOND as f64;
     let small = |x: f64| i32::try_from(nearest(x.trunc())?).map_err(|_| out_of_range());
     small(days)?;
-    Ok(Interval::new(small(months)?, small(days.trunc() + carried + spilled.trunc())?, nearest(micros)?))
+    Ok(Interval::new(
+        small(months)?,
+        small(days.trunc() + carried + spilled.trunc())?,
+        nearest(micros)?,
+    ))
 }
 
 /// Ties go to the even integer.

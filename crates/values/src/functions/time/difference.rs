@@ -3,13 +3,13 @@
 
 use chrono_tz::Tz;
 
-use crate::functions::registry::{Call, Registry};
-use crate::functions::rows::{Date, Interval, Stamp, StampTz, Text, Time, kernel};
 use super::arithmetic::add_zoned_days;
 use super::make::today;
 use super::moment::{Clock, DAY, Moment, month_length, out_of_range, stamp};
 use super::part::Part;
 use super::trunc::truncate;
+use crate::functions::registry::{Call, Registry};
+use crate::functions::rows::{Date, Interval, Stamp, StampTz, Text, Time, kernel};
 use crate::{Expr, Result, Type, build};
 
 const DIFF: &str = "date_diff datediff";
@@ -19,8 +19,11 @@ pub fn register(registry: &mut Registry) {
     for (names, whole) in [(DIFF, false), (SUB, true)] {
         let params = |ty: Type| [Type::Varchar, ty.clone(), ty];
         registry.typed(names, &params(Type::Date), move |call| of_clocks::<Date>(call, whole));
-        registry.typed(names, &params(Type::Timestamp), move |call| of_clocks::<Stamp>(call, whole));
-        registry.typed(names, &params(Type::TimestampTz), move |call| of_clocks::<StampTz>(call, whole));
+        registry
+            .typed(names, &params(Type::Timestamp), move |call| of_clocks::<Stamp>(call, whole));
+        registry.typed(names, &params(Type::TimestampTz), move |call| {
+            of_clocks::<StampTz>(call, whole)
+        });
         registry.typed(names, &params(Type::Time), move |call| {
             call.prepared(0, Type::BigInt, false, move |name| {
                 let part = Part::named(name)?;
@@ -39,14 +42,17 @@ fn of_clocks<C: Clock>(call: Call, whole: bool) -> Result<Expr> {
     call.prepared(0, Type::BigInt, true, move |name| {
         let unit = Part::named(name)?.unit()?;
         Ok(kernel::<(Text, C, C), Option<Result<i64>>>(move |(_, start, end), row| {
-            let (start, end, zone) = (C::read(start, row).ok()?, C::read(end, row).ok()?, C::zone(row));
+            let (start, end, zone) =
+                (C::read(start, row).ok()?, C::read(end, row).ok()?, C::zone(row));
             let instant = |at: Moment| match whole || unit == Part::Week {
                 true => stamp(at.wall() - i128::from(at.offset)),
                 false => truncate(unit, at, zone),
             };
             Some(match whole || C::ZONED {
                 true if unit == Part::Week && !whole => Ok((end.days - start.days) / 7),
-                true => instant(start).and_then(|start| whole_units(unit, start, instant(end)?, zone)),
+                true => {
+                    instant(start).and_then(|start| whole_units(unit, start, instant(end)?, zone))
+                }
                 false => boundaries(unit, start, end),
             })
         }))
@@ -55,7 +61,9 @@ fn of_clocks<C: Clock>(call: Call, whole: bool) -> Result<Expr> {
 
 fn boundaries(unit: Part, start: Moment, end: Moment) -> Result<i64> {
     if let Some(micros) = unit.micros() {
-        let count = |at: Moment| i128::from(at.days) * i128::from(DAY / micros) + i128::from(at.time / micros);
+        let count = |at: Moment| {
+            i128::from(at.days) * i128::from(DAY / micros) + i128::from(at.time / micros)
+        };
         return (count(end) - count(start)).try_into().map_err(|_| out_of_range());
     }
     let count = |at: Moment| match (unit, unit.months()) {

@@ -4,25 +4,29 @@ use std::sync::Arc;
 
 use arrow::array::TimestampMicrosecondArray;
 
-use crate::functions::registry::{Call, Registry};
-use crate::functions::rows::{Date, Interval, Stamp, StampTz, Text, Time, kernel};
 use super::arithmetic::nearest;
 use super::moment::{Clock, DAY, HOUR, MINUTE, Moment, SECOND};
 use super::moment::{checked_days, date, out_of_range, stamp, zone_named};
-use crate::cast::calendar::{is_infinite};
+use crate::cast::calendar::is_infinite;
+use crate::functions::registry::{Call, Registry};
+use crate::functions::rows::{Date, Interval, Stamp, StampTz, Text, Time, kernel};
 use crate::{Context, Expr, Result, Type, Value, build};
 
 pub fn register(registry: &mut Registry) {
-    registry.typed("now current_timestamp get_current_timestamp transaction_timestamp", &[], |call| {
-        Ok(now(&call.context))
-    });
+    registry.typed(
+        "now current_timestamp get_current_timestamp transaction_timestamp",
+        &[],
+        |call| Ok(now(&call.context)),
+    );
     registry.typed("current_date today", &[], |call| today(&call.context));
     registry.typed("current_localtimestamp localtimestamp", &[], |call| {
         build::cast(now(&call.context), &Type::Timestamp, false)
     });
 
     registry.add::<i32, Date>("make_date", |days, _| days);
-    registry.add::<(i64, i64, i64), Result<Date>>("make_date", |(year, month, day), _| make_date(year, month, day));
+    registry.add::<(i64, i64, i64), Result<Date>>("make_date", |(year, month, day), _| {
+        make_date(year, month, day)
+    });
     registry.add::<(i64, i64, f64), Result<Time>>("make_time", |(hour, minute, second), _| {
         make_time(hour, minute, second)
     });
@@ -52,7 +56,11 @@ pub fn register(registry: &mut Registry) {
 }
 
 fn now(context: &Context) -> Expr {
-    Value { ty: Type::TimestampTz, array: Arc::new(TimestampMicrosecondArray::from(vec![context.now])) }.into()
+    Value {
+        ty: Type::TimestampTz,
+        array: Arc::new(TimestampMicrosecondArray::from(vec![context.now])),
+    }
+    .into()
 }
 
 pub fn today(context: &Context) -> Result<Expr> {
@@ -76,7 +84,10 @@ fn make_time(hour: i64, minute: i64, second: f64) -> Result<i64> {
     if !(0..=24).contains(&hour) || !(0..60).contains(&minute) || !(0.0..=60.0).contains(&second) {
         return Err(out_of_range());
     }
-    let time = hour * HOUR + minute * MINUTE + second as i64 * SECOND + (second.fract() * 1e6).round() as i64;
+    let time = hour * HOUR
+        + minute * MINUTE
+        + second as i64 * SECOND
+        + (second.fract() * 1e6).round() as i64;
     if time > DAY { Err(out_of_range()) } else { Ok(time) }
 }
 
@@ -108,6 +119,10 @@ fn intervals(registry: &mut Registry) {
             }))
         });
     }
-    registry.add::<f64, Result<Interval>>("to_seconds", |count, _| Ok(Interval::new(0, 0, nearest(count * 1e6)?)));
-    registry.add::<f64, Result<Interval>>("to_milliseconds", |count, _| Ok(Interval::new(0, 0, nearest(count * 1e3)?)));
+    registry.add::<f64, Result<Interval>>("to_seconds", |count, _| {
+        Ok(Interval::new(0, 0, nearest(count * 1e6)?))
+    });
+    registry.add::<f64, Result<Interval>>("to_milliseconds", |count, _| {
+        Ok(Interval::new(0, 0, nearest(count * 1e3)?))
+    });
 }

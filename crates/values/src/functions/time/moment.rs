@@ -2,8 +2,8 @@
 
 use chrono_tz::Tz;
 
-use crate::functions::rows::{Date, Input, Row, Stamp, StampTz};
 use crate::cast::calendar::{self, is_infinite, is_infinite_date};
+use crate::functions::rows::{Date, Input, Row, Stamp, StampTz};
 use crate::{Error, Result};
 
 pub const SECOND: i64 = 1_000_000;
@@ -12,17 +12,26 @@ pub const HOUR: i64 = 60 * MINUTE;
 pub const DAY: i64 = 24 * HOUR;
 
 pub fn out_of_range() -> Error {
-    Error::value("a date, time or interval is out of range", "check the values that it is made from")
+    Error::value(
+        "a date, time or interval is out of range",
+        "check the values that it is made from",
+    )
 }
 
 /// A finite timestamp.
 pub fn stamp(micros: i128) -> Result<i64> {
-    i64::try_from(micros).ok().filter(|it| it.unsigned_abs() < i64::MAX as u64).ok_or_else(out_of_range)
+    i64::try_from(micros)
+        .ok()
+        .filter(|it| it.unsigned_abs() < i64::MAX as u64)
+        .ok_or_else(out_of_range)
 }
 
 /// A finite date.
 pub fn date(days: i64) -> Result<i32> {
-    i32::try_from(days).ok().filter(|it| it.unsigned_abs() < i32::MAX as u32).ok_or_else(out_of_range)
+    i32::try_from(days)
+        .ok()
+        .filter(|it| it.unsigned_abs() < i32::MAX as u32)
+        .ok_or_else(out_of_range)
 }
 
 /// The first day of a month, counted from January of the year 0.
@@ -37,7 +46,8 @@ pub fn month_length(months: i64) -> i64 {
 /// `None` if there is no such day.
 pub fn checked_days(year: i64, month: i64, day: i64) -> Option<i64> {
     let known = i32::try_from(year).is_ok() && (1..=12).contains(&month);
-    (known && (1..=month_length(year * 12 + month - 1)).contains(&day)).then(|| calendar::days(year, month, day))
+    (known && (1..=month_length(year * 12 + month - 1)).contains(&day))
+        .then(|| calendar::days(year, month, day))
 }
 
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -129,7 +139,11 @@ pub trait Clock: Input {
 impl Clock for Date {
     fn read(days: i32, _: &Row) -> Result<Moment, i64> {
         let finite = !is_infinite_date(days);
-        if finite { Ok(Moment::midnight(days.into())) } else { Err(i64::MAX * i64::from(days.signum())) }
+        if finite {
+            Ok(Moment::midnight(days.into()))
+        } else {
+            Err(i64::MAX * i64::from(days.signum()))
+        }
     }
 }
 
@@ -143,11 +157,21 @@ impl Clock for StampTz {
     const ZONED: bool = true;
 
     fn read(instant: i64, row: &Row) -> Result<Moment, i64> {
-        if is_infinite(instant) { Err(instant) } else { Ok(Moment::in_zone(instant, row.context.zone)) }
+        if is_infinite(instant) {
+            Err(instant)
+        } else {
+            Ok(Moment::in_zone(instant, row.context.zone))
+        }
     }
 }
 
 pub fn zone_named(name: &str) -> Result<Tz> {
-    let found = chrono_tz::TZ_VARIANTS.into_iter().find(|zone| zone.name().eq_ignore_ascii_case(name));
-    found.ok_or_else(|| Error::invalid(format!("the time zone {name:?} is unknown"), "give a name like Europe/Paris"))
+    let found =
+        chrono_tz::TZ_VARIANTS.into_iter().find(|zone| zone.name().eq_ignore_ascii_case(name));
+    found.ok_or_else(|| {
+        Error::invalid(
+            format!("the time zone {name:?} is unknown"),
+            "give a name like Europe/Paris",
+        )
+    })
 }

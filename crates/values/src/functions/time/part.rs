@@ -1,9 +1,11 @@
 //! The parts of dates, times and intervals.
 
+use super::moment::{
+    Clock, DAY, HOUR, MINUTE, Moment, SECOND, date, month_start, out_of_range, stamp,
+};
+use super::pattern::{MONTHS, WEEKDAYS};
 use crate::functions::registry::{Call, Registry};
 use crate::functions::rows::{Date, Interval, Stamp, StampTz, Text, Time, kernel};
-use super::moment::{Clock, DAY, HOUR, MINUTE, Moment, SECOND, date, month_start, out_of_range, stamp};
-use super::pattern::{MONTHS, WEEKDAYS};
 use crate::{Error, Expr, Result, Type, Value, build};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -68,13 +70,25 @@ impl Part {
     pub fn named(name: &str) -> Result<Part> {
         let has = |names: &str| names.split_whitespace().any(|it| it.eq_ignore_ascii_case(name));
         let found = PARTS.iter().find(|(_, functions, others)| has(functions) || has(others));
-        let unknown = || Error::invalid(format!("{name:?} is no part of a date"), "name one such as 'year' or 'hour'");
+        let unknown = || {
+            Error::invalid(
+                format!("{name:?} is no part of a date"),
+                "name one such as 'year' or 'hour'",
+            )
+        };
         found.map(|(part, ..)| *part).ok_or_else(unknown)
     }
 
     /// How many months it spans, if it is a run of months.
     pub fn months(self) -> Option<i64> {
-        let spans = [(Month, 1), (Quarter, 3), (Year, 12), (Decade, 120), (Century, 1200), (Millennium, 12_000)];
+        let spans = [
+            (Month, 1),
+            (Quarter, 3),
+            (Year, 12),
+            (Decade, 120),
+            (Century, 1200),
+            (Millennium, 12_000),
+        ];
         spans.into_iter().find(|(part, _)| *part == self).map(|(_, months)| months)
     }
 
@@ -172,7 +186,9 @@ pub fn register(registry: &mut Registry) {
 
 fn in_units(span: Interval, unit: i64) -> Result<i64> {
     let days = i64::from(span.months) * 30 + i64::from(span.days);
-    days.checked_mul(DAY / unit).and_then(|it| it.checked_add(span.nanoseconds / unit)).ok_or_else(out_of_range)
+    days.checked_mul(DAY / unit)
+        .and_then(|it| it.checked_add(span.nanoseconds / unit))
+        .ok_or_else(out_of_range)
 }
 
 fn since_epoch(at: Moment) -> i128 {
@@ -182,8 +198,12 @@ fn since_epoch(at: Moment) -> i128 {
 fn of_clocks<C: Clock>(registry: &mut Registry) {
     registry.add::<C, bool>("isfinite", |at, row| C::read(at, row).is_ok());
     registry.add::<C, bool>("isinf", |at, row| C::read(at, row).is_err());
-    registry.add::<C, Option<Text>>("dayname", |at, row| Some(WEEKDAYS[C::read(at, row).ok()?.weekday() as usize]));
-    registry.add::<C, Option<Text>>("monthname", |at, row| Some(MONTHS[C::read(at, row).ok()?.civil().1 as usize - 1]));
+    registry.add::<C, Option<Text>>("dayname", |at, row| {
+        Some(WEEKDAYS[C::read(at, row).ok()?.weekday() as usize])
+    });
+    registry.add::<C, Option<Text>>("monthname", |at, row| {
+        Some(MONTHS[C::read(at, row).ok()?.civil().1 as usize - 1])
+    });
     registry.add::<C, Option<Result<Date>>>("last_day", |at, row| {
         Some(date(month_start(C::read(at, row).ok()?.months() + 1) - 1))
     });
@@ -191,7 +211,9 @@ fn of_clocks<C: Clock>(registry: &mut Registry) {
         let micros = since_epoch(C::read(at, row).ok()?);
         Some(stamp((micros + 500 * micros.signum()) / 1000))
     });
-    registry.add::<C, Option<Result<i64>>>("epoch_us", |at, row| Some(stamp(since_epoch(C::read(at, row).ok()?))));
+    registry.add::<C, Option<Result<i64>>>("epoch_us", |at, row| {
+        Some(stamp(since_epoch(C::read(at, row).ok()?)))
+    });
     registry.add::<C, Option<Result<i64>>>("epoch_ns", |at, row| {
         Some(stamp(since_epoch(C::read(at, row).ok()?) * 1000))
     });
@@ -204,7 +226,9 @@ fn date_part(mut call: Call) -> Result<Expr> {
         return call.prepared(0, Type::Double, true, move |name| {
             let args = vec![Value::null(ty.clone()).into()];
             let part = extract(Part::named(name)?, Call { name: "date_part", args, context })?;
-            let crate::Kind::Call(function) = part.kind else { return Err(Error::internal("a part is no call")) };
+            let crate::Kind::Call(function) = part.kind else {
+                return Err(Error::internal("a part is no call"));
+            };
             Ok(std::sync::Arc::new(move |args, rows, context| {
                 let values = (function.kernel)(&args[1..], rows, context)?;
                 crate::cast::cast(&values, &part.ty, &Type::Double, false, context)
@@ -226,20 +250,26 @@ fn extract(part: Part, call: Call) -> Result<Expr> {
         (Type::Timestamp, _) => from_clock::<Stamp>(part, call),
         (Type::TimestampTz, _) => from_clock::<StampTz>(part, call),
         (Type::Time, Epoch) => call.rows::<Time, f64>(|time, _| time as f64 / 1e6),
-        (Type::Time, _) if part.micros().is_some() => call.rows::<Time, i64>(move |time, _| part.of_time(time)),
+        (Type::Time, _) if part.micros().is_some() => {
+            call.rows::<Time, i64>(move |time, _| part.of_time(time))
+        }
         (Type::Interval, Epoch) => call.rows::<Interval, f64>(|span, _| {
             let (years, months) = (i64::from(span.months / 12), i64::from(span.months % 12));
-            let seconds = (years * 365 + months * 30 + i64::from(span.days)) * 86_400 + years * 21_600;
+            let seconds =
+                (years * 365 + months * 30 + i64::from(span.days)) * 86_400 + years * 21_600;
             seconds as f64 + span.nanoseconds as f64 / 1e6
         }),
-        (Type::Interval, _) if is_span => call.rows::<Interval, i64>(move |span, _| part.of_interval(span)),
+        (Type::Interval, _) if is_span => {
+            call.rows::<Interval, i64>(move |span, _| part.of_interval(span))
+        }
         (ty, _) => return Err(part.refused(ty)),
     })
 }
 
 fn from_clock<C: Clock>(part: Part, call: Call) -> Expr {
     if !matches!(part, Epoch | Julian) {
-        let whole = kernel::<C, Option<i64>>(move |at, row| Some(part.of_moment(C::read(at, row).ok()?)));
+        let whole =
+            kernel::<C, Option<i64>>(move |at, row| Some(part.of_moment(C::read(at, row).ok()?)));
         return call.strict(Type::BigInt, false, whole);
     }
     call.rows::<C, Option<f64>>(move |at, row| {

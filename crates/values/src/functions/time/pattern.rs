@@ -2,7 +2,8 @@
 
 use crate::{Error, Result};
 
-pub const WEEKDAYS: [&str; 7] = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"];
+pub const WEEKDAYS: [&str; 7] =
+    ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"];
 pub const MONTHS: [&str; 12] = [
     "January",
     "February",
@@ -38,7 +39,9 @@ pub fn parse(format: &str, letters: &str) -> Result<Vec<Piece>> {
             Some('c') => pieces.extend(parse("%Y-%m-%d %H:%M:%S", letters)?),
             Some('x') => pieces.extend(parse("%Y-%m-%d", letters)?),
             Some('X' | 'T') => pieces.extend(parse("%H:%M:%S", letters)?),
-            Some(letter) if letters.contains(letter) => pieces.push(Piece::Field { letter, padded }),
+            Some(letter) if letters.contains(letter) => {
+                pieces.push(Piece::Field { letter, padded })
+            }
             _ => return Err(Error::unsupported(format!("a specifier in the format {format:?}"))),
         }
     }

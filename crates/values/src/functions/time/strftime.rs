@@ -1,9 +1,9 @@
 //! `strftime`.
 
-use crate::functions::registry::{Call, Registry};
-use crate::functions::rows::{Date, Row, Stamp, StampTz, Text, kernel};
 use super::moment::{Clock, HOUR, MINUTE, Moment, SECOND};
 use super::pattern::{MONTHS, Piece, WEEKDAYS, parse};
+use crate::functions::registry::{Call, Registry};
+use crate::functions::rows::{Date, Row, Stamp, StampTz, Text, kernel};
 use crate::{Expr, Result, Type};
 
 pub fn register(registry: &mut Registry) {
@@ -89,7 +89,11 @@ fn write<'a>(pieces: &[Piece], at: Moment, zone: &str, row: &'a mut Row) -> &'a 
 fn write_number(number: i64, width: u32, out: &mut String) {
     out.extend((number < 0).then_some('-'));
     let digits = width.max(number.unsigned_abs().checked_ilog10().unwrap_or(0) + 1);
-    out.extend((0..digits).rev().map(|at| char::from(b'0' + (number.unsigned_abs() / 10u64.pow(at) % 10) as u8)));
+    out.extend(
+        (0..digits)
+            .rev()
+            .map(|at| char::from(b'0' + (number.unsigned_abs() / 10u64.pow(at) % 10) as u8)),
+    );
 }
 
 fn write_offset(offset: i64, out: &mut String) {

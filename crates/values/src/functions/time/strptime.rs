@@ -2,12 +2,12 @@
 
 use arrow::array::AsArray;
 
-use crate::functions::lists::list_of;
-use crate::functions::registry::{Call, Registry};
-use crate::functions::rows::{Stamp, Text, kernel};
 use super::moment::{HOUR, MINUTE, Moment, SECOND, checked_days, stamp};
 use super::pattern::{MONTHS, Piece, WEEKDAYS, parse};
 use crate::cast::calendar;
+use crate::functions::lists::list_of;
+use crate::functions::registry::{Call, Registry};
+use crate::functions::rows::{Stamp, Text, kernel};
 use crate::{Error, Expr, Result, Type, Value};
 
 pub fn register(registry: &mut Registry) {
@@ -30,21 +30,29 @@ fn bind(call: Call, must_parse: bool) -> Result<Expr> {
     });
     let formats = formats.collect::<Result<Vec<_>>>()?;
     let has = |format: &[Piece], letters: &str| {
-        format.iter().any(|piece| matches!(piece, Piece::Field { letter, .. } if letters.contains(*letter)))
+        format
+            .iter()
+            .any(|piece| matches!(piece, Piece::Field { letter, .. } if letters.contains(*letter)))
     };
     let zoned = formats.first().is_some_and(|format| has(format, "z"));
-    if formats.is_empty() || formats.iter().any(|it| has(it, "z") != zoned || (has(it, "j") && has(it, "dmbhB"))) {
+    if formats.is_empty()
+        || formats.iter().any(|it| has(it, "z") != zoned || (has(it, "j") && has(it, "dmbhB")))
+    {
         return Err(Error::unsupported(format!("strptime with the formats {given}")));
     }
     let read = kernel::<Text, Result<Option<Stamp>>>(move |text, _| {
         let word = text.trim_ascii();
-        if ["infinity", "-infinity", "epoch"].iter().any(|special| word.eq_ignore_ascii_case(special)) {
+        if ["infinity", "-infinity", "epoch"]
+            .iter()
+            .any(|special| word.eq_ignore_ascii_case(special))
+        {
             return Err(Error::unsupported(format!("strptime of {word:?}")));
         }
         match formats.iter().find_map(|format| read(format, text.trim_ascii_start())) {
-            None if must_parse => {
-                Err(Error::value(format!("{text:?} does not match the format"), "use try_strptime to get NULL"))
-            }
+            None if must_parse => Err(Error::value(
+                format!("{text:?} does not match the format"),
+                "use try_strptime to get NULL",
+            )),
             found => Ok(found),
         }
     });
@@ -66,7 +74,9 @@ fn number(text: &mut &str, range: std::ops::RangeInclusive<i64>) -> Option<i64> 
 /// The place among `names` of the one that comes next, cut to `most` letters.
 fn name(text: &mut &str, names: &[&str], most: usize) -> Option<i64> {
     let length = |name: &str| name.len().min(most);
-    let next = |name: &&str| text.get(..length(name)).is_some_and(|it| it.eq_ignore_ascii_case(&name[..length(name)]));
+    let next = |name: &&str| {
+        text.get(..length(name)).is_some_and(|it| it.eq_ignore_ascii_case(&name[..length(name)]))
+    };
     let at = names.iter().position(next)?;
     *text = &text[length(names[at])..];
     Some(at as i64)
@@ -78,7 +88,9 @@ fn offset(text: &mut &str) -> Option<i64> {
         return Some(0);
     }
     let sign = 1 - 2 * name(text, &["+", "-"], 1)?;
-    let pair = |text: &mut &str| digits(text, 2).filter(|(_, count)| *count == 2).map(|(number, _)| number);
+    let pair = |text: &mut &str| {
+        digits(text, 2).filter(|(_, count)| *count == 2).map(|(number, _)| number)
+    };
     let mut offset = pair(text)? * HOUR;
     for (unit, colon) in [(MINUTE, ""), (SECOND, ":")] {
         let Some(mut rest) = text.strip_prefix(':').or(text.strip_prefix(colon)) else { break };
@@ -102,9 +114,13 @@ fn read(format: &[Piece], mut text: &str) -> Option<i64> {
             Piece::Plain(character) => *text = text.strip_prefix(character)?,
             Piece::Field { letter, .. } => match letter {
                 'Y' => year = number(text, 0..=9999)?,
-                'y' => year = number(text, 0..=99).map(|it| it + if it < 69 { 2000 } else { 1900 })?,
+                'y' => {
+                    year = number(text, 0..=99).map(|it| it + if it < 69 { 2000 } else { 1900 })?
+                }
                 'm' => month = number(text, 1..=12)?,
-                'b' | 'h' | 'B' => month = name(text, &MONTHS, if letter == 'B' { 9 } else { 3 })? + 1,
+                'b' | 'h' | 'B' => {
+                    month = name(text, &MONTHS, if letter == 'B' { 9 } else { 3 })? + 1
+                }
                 'a' | 'A' => drop(name(text, &WEEKDAYS, if letter == 'A' { 9 } else { 3 })?),
                 'd' => day = number(text, 1..=31)?,
                 'j' => day_of_year = Some(number(text, 1..=366)?),
@@ -126,7 +142,8 @@ fn read(format: &[Piece], mut text: &str) -> Option<i64> {
         return None;
     }
     let hour = half.map_or(hour, |half| hour % 12 + half * 12);
-    let days = day_of_year.map_or_else(|| checked_days(year, month, day), |it| Some(calendar::days(year, 1, it)))?;
+    let days = day_of_year
+        .map_or_else(|| checked_days(year, month, day), |it| Some(calendar::days(year, 1, it)))?;
     let time = hour * HOUR + minute * MINUTE + second * SECOND + micros - ahead;
     stamp(Moment { days, time, offset: 0 }.wall()).ok()
 }

@@ -2,19 +2,24 @@
 
 use chrono_tz::Tz;
 
-use crate::functions::registry::{Call, Registry};
-use crate::functions::rows::{Date, Interval, Stamp, StampTz, Text, kernel};
 use super::moment::{Clock, Moment, month_start, stamp};
 use super::part::Part;
 use crate::cast::calendar;
+use crate::functions::registry::{Call, Registry};
+use crate::functions::rows::{Date, Interval, Stamp, StampTz, Text, kernel};
 use crate::{Expr, Result, Type};
 
 const NAMES: &str = "date_trunc datetrunc";
 
 pub fn register(registry: &mut Registry) {
-    registry.typed(NAMES, &[Type::Varchar, Type::Date], |call| of_clock::<Date>(call, Type::Timestamp));
-    registry.typed(NAMES, &[Type::Varchar, Type::Timestamp], |call| of_clock::<Stamp>(call, Type::Timestamp));
-    registry.typed(NAMES, &[Type::Varchar, Type::TimestampTz], |call| of_clock::<StampTz>(call, Type::TimestampTz));
+    registry
+        .typed(NAMES, &[Type::Varchar, Type::Date], |call| of_clock::<Date>(call, Type::Timestamp));
+    registry.typed(NAMES, &[Type::Varchar, Type::Timestamp], |call| {
+        of_clock::<Stamp>(call, Type::Timestamp)
+    });
+    registry.typed(NAMES, &[Type::Varchar, Type::TimestampTz], |call| {
+        of_clock::<StampTz>(call, Type::TimestampTz)
+    });
     registry.typed(NAMES, &[Type::Varchar, Type::Interval], |call| {
         call.prepared(0, Type::Interval, false, |name| {
             let unit = Part::named(name)?.unit()?;
@@ -35,7 +40,9 @@ fn of_clock<C: Clock>(call: Call, ty: Type) -> Result<Expr> {
 pub fn truncate(unit: Part, at: Moment, zone: Tz) -> Result<i64> {
     let monday = |at: Moment| at.days - at.weekday();
     let days = match (unit, unit.micros()) {
-        (Part::Hour, Some(micros)) => return Moment { time: at.time - at.time % micros, ..at }.resolve(zone),
+        (Part::Hour, Some(micros)) => {
+            return Moment { time: at.time - at.time % micros, ..at }.resolve(zone);
+        }
         // The offset stays, in an hour that the clocks show twice.
         (_, Some(micros)) => return stamp(at.wall() - i128::from(at.time % micros + at.offset)),
         (Part::Day, _) => at.days,
