@@ -47,13 +47,21 @@ pub struct Expr {
 pub enum Kind {
     Column(ColumnId),
     /// A string or integer written in the statement `adapts` to the type that its context needs.
-    Literal { value: Value, adapts: bool },
+    Literal {
+        value: Value,
+        adapts: bool,
+    },
     /// To the expression's type.
-    Cast { or_null: bool },
+    Cast {
+        or_null: bool,
+    },
     /// Of two arguments of one type.
     Compare(CompareOp),
     /// `checked` is false only where the result is proven to fit.
-    Arithmetic { op: ArithmeticOp, checked: bool },
+    Arithmetic {
+        op: ArithmeticOp,
+        checked: bool,
+    },
     /// Of any number of arguments. One is not evaluated for rows that those before it decided.
     And,
     Or,
@@ -95,6 +103,19 @@ pub enum ArithmeticOp {
     IntegerDivide,
     Remainder,
     Negate,
+}
+
+impl ArithmeticOp {
+    pub fn symbol(self) -> &'static str {
+        match self {
+            ArithmeticOp::Add => "+",
+            ArithmeticOp::Subtract | ArithmeticOp::Negate => "-",
+            ArithmeticOp::Multiply => "*",
+            ArithmeticOp::Divide => "/",
+            ArithmeticOp::IntegerDivide => "//",
+            ArithmeticOp::Remainder => "%",
+        }
+    }
 }
 
 /// Takes the arguments and the number of rows, and gives that many values.
@@ -177,14 +198,16 @@ impl Expr {
 
     /// Whether some row could make it raise an error.
     pub fn can_fail(&self) -> bool {
-        let itself = match &self.kind {
-            Kind::Try => return false,
+        self.kind != Kind::Try && (self.can_fail_itself() || self.args.iter().any(Expr::can_fail))
+    }
+
+    pub(crate) fn can_fail_itself(&self) -> bool {
+        match &self.kind {
             Kind::Cast { or_null } => !or_null && crate::cast::can_fail(&self.args[0].ty, &self.ty),
             Kind::Arithmetic { checked, .. } => *checked,
             Kind::Call(function) => function.can_fail,
             _ => false,
-        };
-        itself || self.args.iter().any(Expr::can_fail)
+        }
     }
 
     /// The terms of an AND, at any depth.

@@ -12,12 +12,15 @@ pub mod external;
 pub mod functions;
 pub mod packed;
 pub mod range;
+mod rows;
 pub mod table;
 mod types;
 mod value;
 
 pub use error::{Error, ErrorKind, Result};
 pub use eval::{Context, Datum, Evaluator};
-pub use expr::{ArithmeticOp, Column, ColumnId, ColumnIds, CompareOp, Expr, Function, Kernel, Kind};
+pub use expr::{
+    ArithmeticOp, Column, ColumnId, ColumnIds, CompareOp, Expr, Function, Kernel, Kind,
+};
 pub use types::{Packing, Type};
 pub use value::Value;
