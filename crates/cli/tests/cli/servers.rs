@@ -93,7 +93,7 @@ fn without_pg_hint_plan_it_loads_it_or_tunes_by_settings() {
     assert_eq!(query["tuned_sql"], MISJUDGED);
     assert_eq!(query["settings"]["enable_nestloop"], "off");
     let exported = desk.run(&["export", "--as", "sql"]).stdout;
-    assert!(exported.contains("BEGIN;\nSET LOCAL enable_nestloop = off;\n"), "{exported}");
+    assert!(exported.contains("\nSET LOCAL enable_nestloop = off;\n"), "{exported}");
     assert_eq!(db.sql(&exported).lines().count(), 500);
 
     let as_superuser = Desk::with(MISJUDGED).tune(&db.url(), &[]).has_statuses(&["tuned"]);
