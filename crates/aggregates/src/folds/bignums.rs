@@ -31,6 +31,17 @@ impl Total {
     fn add_large(&mut self, number: &BigInt) {
         **self.large.get_or_insert_default() += number;
     }
+
+    fn encode(&self, out: &mut Vec<u8>) {
+        let (negative, mut magnitude) = (self.small[4] >> 63 == 1, Total::EMPTY);
+        magnitude.add_small(self.small, negative);
+        if let ([a, b, c, d, 0], None) = (magnitude.small, &self.large) {
+            return bignum::encode_256(negative, [a, b, c, d], out);
+        }
+        let mut sum = BigInt::from_signed_bytes_le(self.small.map(u64::to_le_bytes).as_flattened());
+        self.large.iter().for_each(|large| sum += &**large);
+        bignum::encode(&sum, out);
+    }
 }
 
 impl State for Total {
@@ -88,11 +99,8 @@ impl Fold for BigSum {
         let mut sums = BinaryBuilder::with_capacity(states.len(), 0);
         let mut bytes = Vec::new();
         for state in states {
-            let limbs = state.small.map(u64::to_le_bytes);
-            let mut sum = BigInt::from_signed_bytes_le(limbs.as_flattened());
-            state.large.iter().for_each(|large| sum += &**large);
             bytes.clear();
-            bignum::encode(&sum, &mut bytes);
+            state.encode(&mut bytes);
             sums.append_option(state.any.then_some(&bytes));
         }
         Ok(Arc::new(sums.finish()))
