@@ -100,7 +100,7 @@ fn evaluate(
     fields: arrow::datatypes::SchemaRef,
     run: Arc<Run>,
 ) -> Batches {
-    let batches = async_try_stream(|mut out| async move {
+    let batches = async_try_stream(move |mut out| async move {
         let held = MemoryConsumer::new("a window").register(run.pool());
         let (wide, passed) = (held.new_empty(), Vec::from_iter(0..passed));
         let mut waiting = Queue::new(run.clone());
