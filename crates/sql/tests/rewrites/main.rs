@@ -1,0 +1,1 @@
+//! Each rewrite fires where it should, and declines a near miss.
