@@ -52,8 +52,19 @@ impl Unnester<'_> {
         Ok(self.pair(outer, inner)?.join(wanted.join_kind(), Vec::new()))
     }
 
-    pub(super) fn any(&mut self, outer: Rel, inner: Rel, test: Expr, wanted: Wanted) -> Result<Rel> {
+    pub(super) fn any(&mut self, mut outer: Rel, inner: Rel, mut test: Expr, wanted: Wanted) -> Result<Rel> {
         use CompareOp::{Gt, GtEq, Lt, LtEq, NotEq};
+        if test.is_volatile() {
+            // The value is drawn once for each outer row, not once for each pair.
+            let mut drawn = Vec::new();
+            test.rewrite(&mut |node| {
+                if matches!(&node.kind, Kind::Call(function) if function.volatile) {
+                    let column = self.ids.column(node.ty.clone());
+                    drawn.push((column.clone(), std::mem::replace(node, column.expr())));
+                }
+            });
+            outer = drawn.into_iter().fold(outer, |outer, value| outer.extend(vec![value]));
+        }
         let columns = outer.column_ids();
         if let Some((op @ (Lt | LtEq | Gt | GtEq | NotEq), value, item)) = plain(&test, &columns) {
             return self.against_extremes(outer, inner, (op, value, item), wanted);
@@ -171,7 +182,7 @@ impl Unnester<'_> {
 fn plain<'a>(term: &'a Expr, outer: &Outer) -> Option<(CompareOp, &'a Expr, &'a Expr)> {
     let total = matches!(term.kind, Kind::Compare(CompareOp::Distinct | CompareOp::NotDistinct));
     sides(term, outer).filter(|(_, value, _)| {
-        !total && !term.is_volatile() && !matches!(value.ty, Type::List(_) | Type::Null)
+        !total && !matches!(value.ty, Type::List(_) | Type::Null)
     })
 }
 

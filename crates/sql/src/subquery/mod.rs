@@ -58,6 +58,9 @@ impl Unnester<'_> {
                 let known = |term: &Expr| term.columns().iter().all(|id| passed.contains_key(id));
                 below[0] = take_terms(&mut terms, known);
                 below[0].iter_mut().for_each(|term| rename_in(term, &passed));
+                for id in below[0].iter().flat_map(Expr::columns) {
+                    *self.uses.entry(id).or_default() += 1;
+                }
             }
             Op::Join { kind: kind @ (JoinKind::Inner | JoinKind::Left), .. } => {
                 let sides = if *kind == JoinKind::Inner { 2 } else { 1 };
