@@ -12,4 +12,4 @@ pub(crate) use checks::Ranges;
 pub use checks::drop_proven_checks;
 pub use pack::pack;
 pub use share::share;
-pub(crate) use worth::{is_plain_read, largest_table};
+pub(crate) use worth::{is_plain_read, is_selective, largest_table};

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use itertools::Itertools;
-use planwright_values::{ColumnId, Expr};
+use planwright_values::{ColumnId, CompareOp, Expr, Kind};
 
 use super::naming::{Renaming, rename_in};
 use crate::{Op, Rel, SharedId};
@@ -35,6 +35,12 @@ pub fn largest_table(rel: &Rel) -> u64 {
         _ => 0,
     });
     rows.max().unwrap_or(0)
+}
+
+/// Whether the term tests one column, and does more than exclude a few of its values.
+pub fn is_selective(term: &Expr) -> bool {
+    !matches!(term.kind, Kind::Not | Kind::Compare(CompareOp::NotEq | CompareOp::Distinct))
+        && term.columns().len() == 1
 }
 
 /// Whether computing it costs clearly more than reading its rows again.
@@ -110,7 +116,7 @@ struct Search {
 }
 
 impl Search {
-    /// `filters` are the terms above `rel` that test a single column.
+    /// `filters` are the selective terms above `rel`.
     fn visit(&mut self, rel: &Rel, mut filters: Vec<Expr>, repeated: bool) {
         let renamed = |filters: &[Expr], renaming: Renaming| {
             let known = |term: &&Expr| term.columns().iter().all(|id| renaming.contains_key(id));
@@ -125,7 +131,7 @@ impl Search {
                 self.uses.push(Use { filters: renamed(&filters, pairs.collect()), repeated });
             }
             Op::Filter(terms) | Op::Join { on: terms, .. } => {
-                filters.extend(terms.iter().filter(|term| term.columns().len() == 1).cloned());
+                filters.extend(terms.iter().filter(|term| is_selective(term)).cloned());
             }
             Op::Project(outputs) | Op::Aggregate { groups: outputs, .. } => {
                 let pairs = outputs.iter().filter_map(|(it, expr)| Some((it.id, expr.as_column()?)));

@@ -9,7 +9,7 @@ use super::Unnester;
 use super::domain::{Domain, Keyed};
 use super::pull::{can_pull, pull};
 use super::terms::{Outer, firsts, is_correlated, mentions, numbered};
-use crate::rewrite::largest_table;
+use crate::rewrite::{is_selective, largest_table};
 use crate::rewrite::naming::{free, new_id, read, refreshed};
 use crate::{JoinKind, Op, Rel, SharedId};
 
@@ -147,7 +147,7 @@ fn may_fail(rel: &Rel, outer: &Outer) -> bool {
 fn asks_for_few_keys(outer: &Rel, inner: &Rel) -> bool {
     let (outer_rows, inner_rows) = (largest_table(outer), largest_table(inner));
     let narrowed = outer.nodes().any(|node| match &node.op {
-        Op::Filter(terms) => terms.iter().any(|term| term.columns().len() == 1),
+        Op::Filter(terms) => terms.iter().any(is_selective),
         Op::Limit { .. } | Op::Join { kind: JoinKind::Semi, .. } => true,
         _ => false,
     });
