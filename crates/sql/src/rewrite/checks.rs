@@ -89,7 +89,9 @@ impl<'a> Ranges<'a> {
                     self.set(column, between(last.min(*start), last.max(*start)));
                 }
             }
-            Op::Project(outputs) => outputs.iter().for_each(|(it, expr)| self.set(it, self.of(expr))),
+            Op::Project(outputs) => {
+                outputs.iter().for_each(|(it, expr)| self.set(it, self.of(expr)))
+            }
             Op::Aggregate { groups, aggregates } => {
                 groups.iter().for_each(|(it, expr)| self.set(it, self.of(expr)));
                 aggregates.iter().for_each(|(it, call)| self.set(it, self.aggregate(call)));

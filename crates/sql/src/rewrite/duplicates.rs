@@ -61,7 +61,8 @@ fn merge_within(scope: &mut Rel, visible: &HashSet<SharedId>, ids: &mut ColumnId
         *rel = read(found[at].0, columns);
     });
     for (id, name, definition) in found.into_iter().rev() {
-        *scope = Rel::new(Op::With { id, name, materialized: None }, vec![definition, scope.take()]);
+        *scope =
+            Rel::new(Op::With { id, name, materialized: None }, vec![definition, scope.take()]);
     }
 }
 
@@ -107,9 +108,10 @@ fn same_op(left: &Op, right: &Op) -> bool {
         (Values { columns: a, rows: x }, Values { columns: b, rows: y }) => {
             (a, x.len()) == (b, y.len())
         }
-        (Series { column, start, step, count }, Series { column: a, start: b, step: c, count: d }) => {
-            (column, start, step, count) == (a, b, c, d)
-        }
+        (
+            Series { column, start, step, count },
+            Series { column: a, start: b, step: c, count: d },
+        ) => (column, start, step, count) == (a, b, c, d),
         (Filter(_), Filter(_)) | (Named(_), Named(_)) => true,
         (Project(a), Project(b)) | (Unnest(a), Unnest(b)) => a == b,
         (Join { kind: a, .. }, Join { kind: b, .. }) => a == b,

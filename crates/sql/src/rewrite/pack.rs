@@ -70,7 +70,9 @@ impl Packer<'_> {
                 counts.for_each(|(_, call)| self.keep_packed(&mut call.args[0]));
                 self.cast_beside_text(rel);
             }
-            Op::Window { partition, .. } => partition.iter_mut().for_each(|it| self.keep_packed(it)),
+            Op::Window { partition, .. } => {
+                partition.iter_mut().for_each(|it| self.keep_packed(it))
+            }
             Op::Union(columns) | Op::Recursive { columns, .. } => {
                 for input in &mut rel.inputs {
                     self.convert(input, columns.iter().map(|column| &column.ty));
@@ -158,7 +160,8 @@ impl Packer<'_> {
                 if self.is_unpacked(node)
                     && let Some(id) = node.args[0].as_column()
                 {
-                    *node = texts.entry(id).or_insert_with(|| self.ids.column(Type::Varchar)).expr();
+                    *node =
+                        texts.entry(id).or_insert_with(|| self.ids.column(Type::Varchar)).expr();
                 }
             });
         }

@@ -134,7 +134,8 @@ impl Search {
                 filters.extend(terms.iter().filter(|term| is_selective(term)).cloned());
             }
             Op::Project(outputs) | Op::Aggregate { groups: outputs, .. } => {
-                let pairs = outputs.iter().filter_map(|(it, expr)| Some((it.id, expr.as_column()?)));
+                let pairs =
+                    outputs.iter().filter_map(|(it, expr)| Some((it.id, expr.as_column()?)));
                 filters = renamed(&filters, pairs.collect());
             }
             Op::Limit { .. } => filters.clear(),

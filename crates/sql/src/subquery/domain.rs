@@ -10,9 +10,7 @@
 use std::collections::HashSet;
 
 use planwright_aggregates::{Aggregate, SortKey};
-use planwright_values::{
-    Column, ColumnIds, CompareOp, Error, Expr, Result, Type, Value, build,
-};
+use planwright_values::{Column, ColumnIds, CompareOp, Error, Expr, Result, Type, Value, build};
 
 use super::pull::{can_pull, pull};
 use super::terms::{
@@ -104,7 +102,8 @@ impl Domain<'_> {
                     ));
                 }
                 self.outer.insert(id);
-                let inputs = inputs.into_iter().map(|it| self.keys_first(it)).collect::<Result<_>>()?;
+                let inputs =
+                    inputs.into_iter().map(|it| self.keys_first(it)).collect::<Result<_>>()?;
                 let keys = self.new_keys();
                 let columns = [keys.clone(), columns].concat();
                 Ok(Keyed::new(Rel::new(Op::Recursive { id, columns, distinct }, inputs), keys))
@@ -118,7 +117,9 @@ impl Domain<'_> {
                 all.rel = all.rel.join(JoinKind::Left, groups.rel, on).extend(defaults);
                 Ok(all)
             }
-            Op::Aggregate { groups, aggregates } => self.grouped(inputs[0].take(), groups, aggregates),
+            Op::Aggregate { groups, aggregates } => {
+                self.grouped(inputs[0].take(), groups, aggregates)
+            }
             Op::Scan { .. } | Op::Series { .. } | Op::Apply(_) => {
                 Err(Error::internal("a scan or a subquery is left that uses an outer row"))
             }
@@ -219,7 +220,8 @@ impl Domain<'_> {
 
     /// Gives keys to a subquery that uses the outer row only in terms that can be pulled out.
     fn attach(&mut self, mut rel: Rel) -> Keyed {
-        if matches!(&rel.op, Op::Values { columns, rows } if columns.is_empty() && rows.len() == 1) {
+        if matches!(&rel.op, Op::Values { columns, rows } if columns.is_empty() && rows.len() == 1)
+        {
             return self.values();
         }
         let mut terms = pull(&mut rel, &self.outer);
@@ -253,7 +255,8 @@ impl Domain<'_> {
     fn equals(&self, terms: &[Expr]) -> Option<Vec<(usize, CompareOp, Expr)>> {
         let find = |column: &Column| {
             // Equal floats and intervals can be told apart, so one cannot stand for another.
-            let exact = !column.ty.is_float() && !matches!(column.ty, Type::Interval | Type::List(_));
+            let exact =
+                !column.ty.is_float() && !matches!(column.ty, Type::Interval | Type::List(_));
             terms.iter().enumerate().find_map(|(at, term)| {
                 let (op, outer, inner) = sides(term, &self.outer)?;
                 let equal = matches!(op, CompareOp::Eq | CompareOp::NotDistinct);
@@ -287,7 +290,10 @@ impl Domain<'_> {
 
 /// Renames the aggregates that are not NULL over no rows. What it returns gives their columns
 /// again, above the outer join that brings back the keys without rows.
-pub fn defaults(aggregates: &mut [(Column, Aggregate)], ids: &mut ColumnIds) -> Vec<(Column, Expr)> {
+pub fn defaults(
+    aggregates: &mut [(Column, Aggregate)],
+    ids: &mut ColumnIds,
+) -> Vec<(Column, Expr)> {
     let mut outputs = Vec::new();
     for (column, call) in aggregates {
         let default = call.over_no_rows();
@@ -321,7 +327,8 @@ fn ends_with_its_rows(rel: &Rel, recursion: SharedId) -> bool {
         Op::Union(_) | Op::Join { kind: JoinKind::Full, .. } => rel.inputs.iter().all(ends),
         Op::Join { kind: JoinKind::Inner | JoinKind::Semi, .. } => rel.inputs.iter().any(ends),
         Op::With { id, .. } => {
-            ends(&rel.inputs[1]) || (ends(&rel.inputs[0]) && ends_with_its_rows(&rel.inputs[1], *id))
+            ends(&rel.inputs[1])
+                || (ends(&rel.inputs[0]) && ends_with_its_rows(&rel.inputs[1], *id))
         }
         _ => rel.inputs.first().is_some_and(ends),
     }

@@ -52,7 +52,13 @@ impl Unnester<'_> {
         Ok(self.pair(outer, inner)?.join(wanted.join_kind(), Vec::new()))
     }
 
-    pub(super) fn any(&mut self, mut outer: Rel, inner: Rel, mut test: Expr, wanted: Wanted) -> Result<Rel> {
+    pub(super) fn any(
+        &mut self,
+        mut outer: Rel,
+        inner: Rel,
+        mut test: Expr,
+        wanted: Wanted,
+    ) -> Result<Rel> {
         use CompareOp::{Gt, GtEq, Lt, LtEq, NotEq};
         if test.is_volatile() {
             // The value is drawn once for each outer row, not once for each pair.
@@ -126,7 +132,10 @@ impl Unnester<'_> {
                     refreshed(rows.extend(every), self.ids)
                 });
                 let every = self.ids.column(Type::Boolean);
-                on.extend([compare(CompareOp::Eq, value_lacks, every.expr()), is_null(test.clone())]);
+                on.extend([
+                    compare(CompareOp::Eq, value_lacks, every.expr()),
+                    is_null(test.clone()),
+                ]);
                 columns.push(every);
                 Rel::new(Op::Union(like(&columns, self.ids)), parts.into())
             }
@@ -166,7 +175,8 @@ impl Unnester<'_> {
             CompareOp::Gt | CompareOp::GtEq => against(least),
             _ => or(vec![against(least), against(greatest)]),
         };
-        let known = case(vec![is_null(value.clone()), Value::bigint(0).into(), items], Type::BigInt);
+        let known =
+            case(vec![is_null(value.clone()), Value::bigint(0).into(), items], Type::BigInt);
         let result = three_valued(found.clone(), compare(CompareOp::Lt, known, rows));
         let totals = inner.then(Op::Aggregate { groups: Vec::new(), aggregates });
         let joined = self.cross(outer, totals)?;
@@ -181,9 +191,8 @@ impl Unnester<'_> {
 /// A comparison of an outer value with an inner item that is NULL exactly when one of them is.
 fn plain<'a>(term: &'a Expr, outer: &Outer) -> Option<(CompareOp, &'a Expr, &'a Expr)> {
     let total = matches!(term.kind, Kind::Compare(CompareOp::Distinct | CompareOp::NotDistinct));
-    sides(term, outer).filter(|(_, value, _)| {
-        !total && !matches!(value.ty, Type::List(_) | Type::Null)
-    })
+    sides(term, outer)
+        .filter(|(_, value, _)| !total && !matches!(value.ty, Type::List(_) | Type::Null))
 }
 
 fn three_valued(found: Expr, unknown: Expr) -> Expr {

@@ -10,7 +10,6 @@ mod pairing;
 mod pull;
 mod terms;
 
-
 use std::collections::{BTreeSet, HashMap};
 
 use itertools::Itertools;
@@ -53,7 +52,8 @@ impl Unnester<'_> {
             }
             Op::Named(_) | Op::Sort(_) => below[0] = take_terms(&mut terms, |_| true),
             Op::Project(outputs) => {
-                let passed = outputs.iter().filter_map(|(it, expr)| Some((it.id, expr.as_column()?)));
+                let passed =
+                    outputs.iter().filter_map(|(it, expr)| Some((it.id, expr.as_column()?)));
                 let passed: Renaming = passed.collect();
                 let known = |term: &Expr| term.columns().iter().all(|id| passed.contains_key(id));
                 below[0] = take_terms(&mut terms, known);
@@ -66,7 +66,8 @@ impl Unnester<'_> {
                 let sides = if *kind == JoinKind::Inner { 2 } else { 1 };
                 for (input, below) in rel.inputs.iter().zip(&mut below).take(sides) {
                     let own = input.column_ids();
-                    *below = take_terms(&mut terms, |it| !it.can_fail() && it.columns().is_subset(&own));
+                    *below =
+                        take_terms(&mut terms, |it| !it.can_fail() && it.columns().is_subset(&own));
                 }
             }
             Op::Apply(_) => {

@@ -9,8 +9,8 @@ use super::Unnester;
 use super::domain::{Domain, Keyed};
 use super::pull::{can_pull, pull};
 use super::terms::{Outer, firsts, is_correlated, mentions, numbered};
-use crate::rewrite::{is_selective, largest_table};
 use crate::rewrite::naming::{free, new_id, read, refreshed};
+use crate::rewrite::{is_selective, largest_table};
 use crate::{JoinKind, Op, Rel, SharedId};
 
 /// A subquery over fewer rows is quicker to compute for every key than to narrow down.
@@ -66,7 +66,8 @@ impl Unnester<'_> {
         input: Rel,
         aggregates: Vec<(Column, Aggregate)>,
     ) -> Result<Pairing> {
-        let inner = input.then(Op::Aggregate { groups: Vec::new(), aggregates: aggregates.clone() });
+        let inner =
+            input.then(Op::Aggregate { groups: Vec::new(), aggregates: aggregates.clone() });
         self.pair_by_keys(outer, inner, |domain, mut inner| {
             domain.grouped(inner.inputs[0].take(), Vec::new(), aggregates)
         })
@@ -92,8 +93,12 @@ impl Unnester<'_> {
             (outer, number) = numbered(outer, Vec::new(), Vec::new(), self.ids);
             in_use.insert(number.id);
         }
-        let columns: Vec<_> =
-            outer.columns().into_iter().zip(0..).filter(|(it, _)| in_use.contains(&it.id)).collect();
+        let columns: Vec<_> = outer
+            .columns()
+            .into_iter()
+            .zip(0..)
+            .filter(|(it, _)| in_use.contains(&it.id))
+            .collect();
         let (keys, source, ids) = (firsts(&columns), new_id(self.ids), outer.column_ids());
         let may_infer = !volatile && !may_fail(&inner, &ids) && !asks_for_few_keys(&outer, &inner);
         let mut domain = Domain { source, columns, outer: ids, may_infer, ids: self.ids };

@@ -27,7 +27,9 @@ fn correlated_terms_become_the_join_condition() {
 #[test]
 fn an_aggregate_is_grouped_by_the_inner_key() {
     let total = |of, op| {
-        plan(&format!("SELECT (SELECT {of} FROM transfers u WHERE u.block {op} t.block) FROM transfers t"))
+        plan(&format!(
+            "SELECT (SELECT {of} FROM transfers u WHERE u.block {op} t.block) FROM transfers t"
+        ))
     };
     assert!(!shares(&total("count(*)", "=")));
     assert!(shares(&total("count(*)", "<")));
@@ -36,8 +38,12 @@ fn an_aggregate_is_grouped_by_the_inner_key() {
 
 #[test]
 fn few_outer_rows_narrow_a_large_subquery() {
-    assert!(shares(&plan("SELECT (SELECT count(*) FROM transfers WHERE sender = address) FROM labels")));
-    assert!(!shares(&plan("SELECT (SELECT count(*) FROM labels WHERE sender = address) FROM transfers")));
+    assert!(shares(&plan(
+        "SELECT (SELECT count(*) FROM transfers WHERE sender = address) FROM labels"
+    )));
+    assert!(!shares(&plan(
+        "SELECT (SELECT count(*) FROM labels WHERE sender = address) FROM transfers"
+    )));
 }
 
 #[test]
