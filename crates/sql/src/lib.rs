@@ -14,7 +14,7 @@ use planwright_values::table::TableInfo;
 use planwright_values::{ColumnIds, Result};
 
 pub use bind::{bind, parameter_count};
-pub use optimize::{Planned, optimize};
+pub use optimize::{Planned, SETTINGS, optimize};
 pub use rel::{Apply, JoinKind, Op, Rel, SharedId, Side, Strategy};
 
 pub trait Catalog {

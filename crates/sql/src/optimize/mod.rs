@@ -1,11 +1,25 @@
 //! Turns a bound statement into the tree that runs.
 
+mod describe;
+mod disjunctions;
+mod estimate;
+mod explain;
+mod filters;
+mod joins;
+mod projections;
+mod prune;
+mod repeats;
+mod selectivity;
+mod simplify;
+mod sorts;
+mod terms;
+
 use planwright_plan::action::PlanAction;
 use planwright_plan::graph::JoinGraph;
-use planwright_plan::tree::Plan;
 use planwright_values::{Context, Result};
 
-use crate::{Query, Rel, Rewrites};
+pub use self::joins::SETTINGS;
+use crate::{Query, Rel, Rewrites, rewrite, subquery};
 
 #[derive(Debug, Clone)]
 pub struct Planned {
@@ -14,16 +28,32 @@ pub struct Planned {
     pub names: Vec<String>,
     /// The same whatever the action.
     pub graph: JoinGraph,
+    expected: joins::Expected,
 }
 
 /// An action that does not fit the statement is an `Invalid` error.
-pub fn optimize(_query: Query, _action: &PlanAction, _rewrites: Rewrites, _context: &Context) -> Result<Planned> {
-    todo!()
-}
+pub fn optimize(query: Query, action: &PlanAction, rewrites: Rewrites, context: &Context) -> Result<Planned> {
+    let Query { mut root, names, mut ids } = query;
+    rewrite::share(&mut root, &mut ids, rewrites)?;
+    subquery::unnest(&mut root, &mut ids, context)?;
 
-impl Planned {
-    /// `rows` has what each of `root.nodes()` gave, if the plan was run; `None` if it never started.
-    pub fn describe(&self, _rows: Option<&[Option<u64>]>) -> Plan {
-        todo!()
+    simplify::simplify_all(&mut root, context);
+    filters::push_filters(&mut root, context);
+    // Unused columns go first, since they can keep a sort, or keep projections apart.
+    prune::prune_columns(&mut root);
+    sorts::drop_unseen_sorts(&mut root);
+    sorts::push_limits(&mut root);
+    projections::merge_projections(&mut root, &mut ids, context);
+    prune::prune_columns(&mut root);
+    let (graph, expected) = joins::plan_joins(&mut root, action)?;
+
+    prune::prune_columns(&mut root);
+    rewrite::pack(&mut root, &mut ids, rewrites, context)?;
+    sorts::push_limits(&mut root);
+    repeats::compute_repeats_once(&mut root, &mut ids);
+    prune::prune_columns(&mut root);
+    if rewrites.proven_ranges {
+        rewrite::drop_proven_checks(&mut root, context);
     }
+    Ok(Planned { root, names, graph, expected })
 }

@@ -1,0 +1,165 @@
+//! Finds the cheapest order for a region's joins, and the side that each builds.
+
+use std::rc::Rc;
+
+use itertools::Itertools;
+use planwright_plan::action::{JoinChoice, JoinMethod};
+
+use super::region::{Region, Shape, separates};
+use super::set::Set;
+use super::sizes::{Size, Sizes};
+use super::steering::Settings;
+
+/// What a hash table takes for each row, beside the row.
+const ENTRY_BYTES: f64 = 24.0;
+/// Costs are in probes of a hash table.
+const BYTES_BUILT_PER_PROBE: f64 = 12.0;
+const BYTES_GIVEN_PER_PROBE: f64 = 48.0;
+const PAIRS_PER_PROBE: f64 = 4.0;
+const PROBES_PER_SORTED_ROW: f64 = 8.0;
+
+pub struct Tree {
+    pub set: Set,
+    pub size: Size,
+    /// The probe side, the build side and the method.
+    pub join: Option<(Rc<Tree>, Rc<Tree>, JoinMethod)>,
+    cost: f64,
+    /// A cross product is ruinous if an estimate is low, so no cost makes up for one.
+    cross_products: usize,
+}
+
+impl Tree {
+    /// A hash join cannot spill, so this picks the side to build.
+    fn bytes(&self) -> f64 {
+        self.size.rows * (self.size.width + ENTRY_BYTES)
+    }
+
+    fn beats(&self, other: &Tree) -> bool {
+        (self.cross_products, self.cost) < (other.cross_products, other.cost)
+    }
+}
+
+pub struct Search<'a> {
+    pub region: &'a Region,
+    pub sizes: Sizes,
+    pub choices: Vec<(Set, &'a JoinChoice)>,
+    pub settings: &'a Settings,
+}
+
+/// Each search gives `None` if the action leaves no way.
+impl Search<'_> {
+    /// Keeps the order. With `keeps_sides`, the second side of each join is the one built.
+    pub fn follow(&mut self, shape: &Shape, keeps_sides: bool) -> Option<Rc<Tree>> {
+        let (a, b) = match shape {
+            Shape::Input(at) => return Some(self.input(*at)),
+            Shape::Join(a, b) => (self.follow(a, keeps_sides)?, self.follow(b, keeps_sides)?),
+        };
+        if keeps_sides { self.join(&a, &b) } else { self.join_either_way(&a, &b) }.map(Rc::new)
+    }
+
+    /// The best tree for each connected set of inputs, from those of its two parts.
+    pub fn exhaustive(&mut self, allows_cross_products: bool) -> Option<Rc<Tree>> {
+        let mut best: Vec<Option<Rc<Tree>>> = vec![None];
+        for set in 1..1_usize << self.region.attachments.len() {
+            if let Some(at) = Set(set as u128).only() {
+                best.push(Some(self.input(at)));
+                continue;
+            }
+            let parts = std::iter::successors(Some(set), |part| Some(part.checked_sub(1)? & set));
+            let splits = parts.skip(1).take_while(|part| *part > set ^ part);
+            let trees = splits
+                .filter_map(|part| self.join_either_way(best[set ^ part].as_ref()?, best[part].as_ref()?))
+                .filter(|tree| allows_cross_products || tree.cross_products == 0);
+            let tree = trees.reduce(|best, tree| if tree.beats(&best) { tree } else { best });
+            best.push(tree.map(Rc::new));
+        }
+        best.pop()?
+    }
+
+    /// Keeps making the join that gives the fewest rows.
+    pub fn greedy(&mut self) -> Option<Rc<Tree>> {
+        let mut trees = (0..self.region.attachments.len()).map(|at| self.input(at)).collect_vec();
+        let pairs = trees.iter().tuple_combinations();
+        let mut joins = pairs.filter_map(|(a, b)| self.join_either_way(a, b)).collect_vec();
+        while trees.len() > 1 {
+            let crosses: Vec<_> = trees.iter().filter(|tree| tree.cross_products > 0).collect();
+            let is_cross = |join: &Tree| {
+                let below = crosses.iter().filter(|tree| join.set.covers(tree.set));
+                join.cross_products > below.map(|tree| tree.cross_products).sum()
+            };
+            let next = joins.iter().position_min_by(|a, b| {
+                (is_cross(a).cmp(&is_cross(b)))
+                    .then(a.size.rows.total_cmp(&b.size.rows))
+                    .then(a.cost.total_cmp(&b.cost))
+            })?;
+            let made = Rc::new(joins.remove(next));
+            trees.retain(|tree| !tree.set.meets(made.set));
+            joins.retain(|join| !join.set.meets(made.set));
+            joins.extend(trees.iter().filter_map(|tree| self.join_either_way(&made, tree)));
+            trees.push(made);
+        }
+        trees.pop()
+    }
+
+    fn input(&mut self, at: usize) -> Rc<Tree> {
+        let set = Set::of(at);
+        Rc::new(Tree { set, size: self.sizes.of(set), join: None, cost: 0.0, cross_products: 0 })
+    }
+
+    fn join_either_way(&mut self, a: &Rc<Tree>, b: &Rc<Tree>) -> Option<Tree> {
+        if b.bytes() <= a.bytes() { self.join(a, b) } else { self.join(b, a) }
+    }
+
+    fn join(&mut self, probe: &Rc<Tree>, build: &Rc<Tree>) -> Option<Tree> {
+        let set = probe.set | build.set;
+        let (is_linked, has_key) = self.link(probe.set, build.set)?;
+        let method = self.method(set, has_key)?;
+        let size = self.sizes.of(set);
+        let (probed, built) = (probe.size.rows, build.size.rows);
+        let work = match method {
+            JoinMethod::Hash => probed + build.bytes() / BYTES_BUILT_PER_PROBE,
+            JoinMethod::Merge => (probed + built) * PROBES_PER_SORTED_ROW,
+            JoinMethod::NestLoop => probed + probed * built / PAIRS_PER_PROBE,
+        };
+        let output = size.rows * (1.0 + size.width / BYTES_GIVEN_PER_PROBE);
+        Some(Tree {
+            set,
+            size,
+            join: Some((probe.clone(), build.clone(), method)),
+            cost: probe.cost + build.cost + work + output,
+            cross_products: probe.cross_products + build.cross_products + usize::from(!is_linked),
+        })
+    }
+
+    /// Whether a condition connects the two, and whether an equality does. `None` if joining them
+    /// would change the answer.
+    fn link(&self, a: Set, b: Set) -> Option<(bool, bool)> {
+        let region = self.region;
+        match ((region.attachment(a), b), (region.attachment(b), a)) {
+            ((Some(_), _), (Some(_), _)) => None,
+            ((Some(right), left), _) | (_, (Some(right), left)) => {
+                left.covers(right.needs).then_some((true, right.has_key))
+            }
+            _ if region.classes.iter().any(|it| it.inputs.meets(a) && it.inputs.meets(b)) => {
+                Some((true, true))
+            }
+            _ => Some(region.conditions_between(a, b).fold((false, false), |(_, has_key), it| {
+                (true, has_key || it.sides.is_some_and(|sides| separates(sides, a, b)))
+            })),
+        }
+    }
+
+    fn method(&self, set: Set, has_key: bool) -> Option<JoinMethod> {
+        // To force a method is to ask for that join, so no other may take part of it.
+        let mut forced = self.choices.iter().filter(|(_, it)| it.force.is_some()).map(|it| it.0);
+        if forced.any(|forced| set.meets(forced) && !set.covers(forced) && !forced.covers(set)) {
+            return None;
+        }
+        let choice = self.choices.iter().find(|(chosen, _)| *chosen == set);
+        [JoinMethod::Hash, JoinMethod::Merge, JoinMethod::NestLoop]
+            .into_iter()
+            .filter(|method| has_key || *method == JoinMethod::NestLoop)
+            .filter(|method| choice.is_none_or(|(_, choice)| choice.allowed().contains(method)))
+            .min_by_key(|method| self.settings.disabled.contains(method))
+    }
+}
