@@ -172,8 +172,8 @@ impl Planner<'_> {
         tree.ok_or_else(|| {
             Error::invalid(
                 format!("{} cannot be joined as the action asks", names.join(", ")),
-                "ask for a hash or merge join only where there is an equality, and join the right \
-                 side of an outer, semi or anti join by itself, after the relations in its condition",
+                "ask for hash only on an equality, and merge only on an inner join's; join the \
+                 right side of an outer, semi or anti join alone, after the relations in its ON",
             )
         })
     }

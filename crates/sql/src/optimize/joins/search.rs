@@ -113,7 +113,8 @@ impl Search<'_> {
     fn join(&mut self, probe: &Rc<Tree>, build: &Rc<Tree>) -> Option<Tree> {
         let set = probe.set | build.set;
         let (is_linked, has_key) = self.link(probe.set, build.set)?;
-        let method = self.method(set, has_key)?;
+        let is_inner = [probe, build].iter().all(|side| self.region.attachment(side.set).is_none());
+        let method = self.method(set, has_key, is_inner)?;
         let size = self.sizes.of(set);
         let (probed, built) = (probe.size.rows, build.size.rows);
         let work = match method {
@@ -149,7 +150,7 @@ impl Search<'_> {
         }
     }
 
-    fn method(&self, set: Set, has_key: bool) -> Option<JoinMethod> {
+    fn method(&self, set: Set, has_key: bool, is_inner: bool) -> Option<JoinMethod> {
         // To force a method is to ask for that join, so no other may take part of it.
         let mut forced = self.choices.iter().filter(|(_, it)| it.force.is_some()).map(|it| it.0);
         if forced.any(|forced| set.meets(forced) && !set.covers(forced) && !forced.covers(set)) {
@@ -159,6 +160,7 @@ impl Search<'_> {
         [JoinMethod::Hash, JoinMethod::Merge, JoinMethod::NestLoop]
             .into_iter()
             .filter(|method| has_key || *method == JoinMethod::NestLoop)
+            .filter(|method| is_inner || *method != JoinMethod::Merge)
             .filter(|method| choice.is_none_or(|(_, choice)| choice.allowed().contains(method)))
             .min_by_key(|method| self.settings.disabled.contains(method))
     }
