@@ -47,7 +47,9 @@ impl Describer<'_> {
             below.extend(relations);
         }
         let relation = match &rel.op {
-            Op::Scan { alias: name, .. } | Op::Named(name) => self.relations.get(name.as_str()).copied(),
+            Op::Scan { alias: name, .. } | Op::Named(name) => {
+                self.relations.get(name.as_str()).copied()
+            }
             _ => None,
         };
         let below = relation.map_or(below, |id| RelationSet::from([id]));

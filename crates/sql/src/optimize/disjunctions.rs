@@ -13,7 +13,8 @@ use super::terms::{conjuncts, is_harmless, uses_only};
 /// Moves the terms that every branch has to the front, and turns equalities into lists.
 pub fn factored(expr: Expr) -> Expr {
     let (Kind::Or, [first, others @ ..]) = (&expr.kind, expr.args.as_slice()) else { return expr };
-    let leads = |term: &Expr| expr.args.iter().all(|branch| conjuncts(branch).first() == Some(term));
+    let leads =
+        |term: &Expr| expr.args.iter().all(|branch| conjuncts(branch).first() == Some(term));
     let movable = |term: &&Expr| !term.is_volatile() && (!term.can_fail() || leads(term));
     let mut common: Vec<&Expr> = conjuncts(first).iter().filter(movable).collect();
     for branch in others {

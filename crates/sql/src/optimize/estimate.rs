@@ -26,7 +26,8 @@ pub struct Stats {
 
 impl Stats {
     fn unknown(ty: &Type, rows: f64) -> Stats {
-        let bytes = ty.arrow().primitive_width().unwrap_or(if *ty == Type::Boolean { 1 } else { 32 });
+        let bytes =
+            ty.arrow().primitive_width().unwrap_or(if *ty == Type::Boolean { 1 } else { 32 });
         let rows = rows.max(1.0);
         let distinct = if *ty == Type::Boolean { rows.min(2.0) } else { rows };
         Stats { distinct, is_counted: false, source_rows: rows, span: None, bytes: bytes as f64 }

@@ -102,6 +102,8 @@ fn aggregate(call: &Aggregate) -> String {
 fn window(call: &WindowCall) -> String {
     match &call.function {
         WindowFunction::Aggregate(call) => aggregate(call),
-        WindowFunction::Positional { name, args, .. } => format!("{name}({})", args.iter().join(", ")),
+        WindowFunction::Positional { name, args, .. } => {
+            format!("{name}({})", args.iter().join(", "))
+        }
     }
 }

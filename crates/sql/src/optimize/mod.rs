@@ -32,7 +32,12 @@ pub struct Planned {
 }
 
 /// An action that does not fit the statement is an `Invalid` error.
-pub fn optimize(query: Query, action: &PlanAction, rewrites: Rewrites, context: &Context) -> Result<Planned> {
+pub fn optimize(
+    query: Query,
+    action: &PlanAction,
+    rewrites: Rewrites,
+    context: &Context,
+) -> Result<Planned> {
     let Query { mut root, names, mut ids } = query;
     rewrite::share(&mut root, &mut ids, rewrites)?;
     subquery::unnest(&mut root, &mut ids, context)?;

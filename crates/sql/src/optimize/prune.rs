@@ -81,7 +81,8 @@ impl Pruner {
                 return rel;
             }
             Op::Recursive { id, columns, distinct } => {
-                let seen = if *distinct { (0..columns.len()).collect() } else { needed_of(columns) };
+                let seen =
+                    if *distinct { (0..columns.len()).collect() } else { needed_of(columns) };
                 let kept = self.prune_step(*id, &mut rel.inputs[1], seen, columns.len());
                 rel.inputs[0] = self.keep_positions(rel.inputs[0].take(), &kept);
                 *columns = at(std::mem::take(columns), &kept);
@@ -107,7 +108,13 @@ impl Pruner {
     }
 
     /// Widens `kept` until the step reads no other column of the round before.
-    fn prune_step(&mut self, id: SharedId, step: &mut Rel, mut kept: Positions, width: usize) -> Positions {
+    fn prune_step(
+        &mut self,
+        id: SharedId,
+        step: &mut Rel,
+        mut kept: Positions,
+        width: usize,
+    ) -> Positions {
         loop {
             self.read.insert(id, kept.clone());
             let trial = if kept.len() == width { step.take() } else { step.clone() };
@@ -140,7 +147,8 @@ fn narrowed(rel: Rel, needed: &BTreeSet<ColumnId>) -> Rel {
 
 fn select(mut rel: Rel, columns: &[Column]) -> Rel {
     let Op::Project(outputs) = &mut rel.op else { return rel.select(columns) };
-    let by_id: HashMap<ColumnId, Expr> = outputs.drain(..).map(|(it, expr)| (it.id, expr)).collect();
+    let by_id: HashMap<ColumnId, Expr> =
+        outputs.drain(..).map(|(it, expr)| (it.id, expr)).collect();
     let output = |column: &Column| Some((column.clone(), by_id.get(&column.id)?.clone()));
     *outputs = columns.iter().filter_map(output).collect();
     rel

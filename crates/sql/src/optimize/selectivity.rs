@@ -20,7 +20,9 @@ impl Estimator {
             let share = self.selectivity(term);
             kept *= share;
             let only_column = term.columns().into_iter().exactly_one().ok();
-            let Some(stats) = only_column.and_then(|id| self.columns.get_mut(&id)) else { continue };
+            let Some(stats) = only_column.and_then(|id| self.columns.get_mut(&id)) else {
+                continue;
+            };
             stats.distinct = (stats.distinct * share).max(1.0);
             if let (Some((op, point)), Some((min, max))) = (bound(term), &mut stats.span)
                 && term.args[0].as_column().is_some()

@@ -117,7 +117,8 @@ pub fn in_order(terms: Vec<Expr>) -> Vec<Expr> {
 }
 
 pub fn without_repeats(terms: Vec<Expr>) -> Vec<Expr> {
-    let firsts = (0..terms.len()).unique_by(|&at| (&terms[at], terms[at].is_volatile().then_some(at)));
+    let firsts =
+        (0..terms.len()).unique_by(|&at| (&terms[at], terms[at].is_volatile().then_some(at)));
     let firsts: BTreeSet<usize> = firsts.collect();
     terms.into_iter().enumerate().filter(|(at, _)| firsts.contains(at)).map(|it| it.1).collect()
 }

@@ -46,7 +46,9 @@ fn facts(rel: &Rel, column: ColumnId) -> Vec<&Expr> {
         }
         Op::Join { kind: JoinKind::Inner, .. } => [below(0), below(1)].concat(),
         Op::Join { kind, .. } if *kind != JoinKind::Full => below(0),
-        Op::Named(_) | Op::Sort(_) | Op::Limit { .. } | Op::Window { .. } | Op::Unnest(_) => below(0),
+        Op::Named(_) | Op::Sort(_) | Op::Limit { .. } | Op::Window { .. } | Op::Unnest(_) => {
+            below(0)
+        }
         Op::With { .. } => below(1),
         _ => Vec::new(),
     }

@@ -49,7 +49,8 @@ impl Input {
                 own.is_some_and(|own| *role != Role::Implied && rejects_null(expr, &|id| id == own))
             };
             let columns = expr.nodes().filter(|node| node.as_column().is_some()).unique();
-            let nulls = columns.filter(is_required).map(|it| condition(Kind::IsNull, vec![it.clone()]));
+            let nulls =
+                columns.filter(is_required).map(|it| condition(Kind::IsNull, vec![it.clone()]));
             self.add(Term::all(nulls.map(|it| condition(Kind::Not, vec![it])), Role::Hint));
         }
     }
@@ -153,7 +154,8 @@ fn route(
 fn must_wait(term: &Term, earlier: &[Term], join_drops_rows: bool) -> bool {
     let mut earlier = earlier.iter().filter(|it| it.is_needed());
     let is_guarded = |earlier: &Term| {
-        equated(&earlier.expr).is_none() && !earlier.expr.columns().is_disjoint(&term.expr.columns())
+        equated(&earlier.expr).is_none()
+            && !earlier.expr.columns().is_disjoint(&term.expr.columns())
     };
     match term.role {
         Role::Implied | Role::Hint => false,

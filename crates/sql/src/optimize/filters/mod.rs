@@ -86,14 +86,17 @@ impl Pushdown<'_> {
             }
             Op::Filter(own) => {
                 let own = Term::all(std::mem::take(own), Role::Written);
-                let (stay, down) = own.into_iter().chain(terms).partition(|it| it.expr.is_volatile());
+                let (stay, down) =
+                    own.into_iter().chain(terms).partition(|it| it.expr.is_volatile());
                 return self.push(rel.inputs.remove(0), down).filter(tested(stay));
             }
             Op::Join { kind, on, .. } => {
                 let (right, left) = (rel.inputs.remove(1), rel.inputs.remove(0));
                 return self.push_join(left, kind.clone(), right, std::mem::take(on), terms);
             }
-            Op::Union(columns) => return self.push_union(std::mem::take(columns), rel.inputs, terms),
+            Op::Union(columns) => {
+                return self.push_union(std::mem::take(columns), rel.inputs, terms);
+            }
             Op::With { id, .. } => return self.push_with(*id, rel, terms),
             Op::Read { id, columns } => {
                 self.note_reader(*id, columns, &terms);

@@ -128,7 +128,11 @@ impl Planner<'_> {
             ids.push(self.graph.relations.len());
             rows.push(self.plan_input(input, block, inside));
         }
-        for (a, b) in region.links().unique().flat_map(|set| set.iter().collect_vec().into_iter().tuple_combinations()) {
+        for (a, b) in region
+            .links()
+            .unique()
+            .flat_map(|set| set.iter().collect_vec().into_iter().tuple_combinations())
+        {
             self.graph.connect(ids[a], ids[b]);
         }
         let names = ids.iter().map(|&id| self.graph.relations[id].name.as_str()).collect_vec();
@@ -153,13 +157,21 @@ impl Planner<'_> {
         tree.size.rows
     }
 
-    fn choose(&self, region: &Region, mut sizes: Sizes, written: &Shape, names: &[&str]) -> Result<Rc<Tree>> {
+    fn choose(
+        &self,
+        region: &Region,
+        mut sizes: Sizes,
+        written: &Shape,
+        names: &[&str],
+    ) -> Result<Rc<Tree>> {
         let set_of = |relations: &[String]| -> Option<Set> {
             let inputs = relations.iter().map(|name| names.iter().position(|it| it == name));
             inputs.collect::<Option<Set>>().filter(|set| set.len() > 1)
         };
         let PlanAction { leading, joins, row_corrections, .. } = self.action;
-        sizes.correct(row_corrections.iter().filter_map(|it| Some((set_of(&it.relations)?, it))).collect());
+        sizes.correct(
+            row_corrections.iter().filter_map(|it| Some((set_of(&it.relations)?, it))).collect(),
+        );
         let choices = joins.iter().filter_map(|it| Some((set_of(&it.relations)?, it))).collect();
         let mut search = Search { region, sizes, choices, settings: &self.settings };
         let is_whole = |tree: &&JoinTree| tree.leaves().iter().sorted().eq(names.iter().sorted());

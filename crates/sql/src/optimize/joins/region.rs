@@ -98,7 +98,8 @@ impl Region {
         };
         self.joins += 1;
         let is_free = kind == JoinKind::Inner && !is_fixed;
-        let fallible_keys = on.iter().filter(|it| is_free && equated(it).is_some() && it.can_fail());
+        let fallible_keys =
+            on.iter().filter(|it| is_free && equated(it).is_some() && it.can_fail());
         self.fragile.extend(fallible_keys.flat_map(Expr::columns));
         let (left_shape, left) = if is_fixed { self.add_input(first) } else { self.add(first) };
         let second = inputs.remove(0);
@@ -119,7 +120,8 @@ impl Region {
         }
         let used = on.iter().fold(Set::EMPTY, |set, term| set | self.used_by(term)) & left;
         let needs = if used.is_empty() || on.iter().any(Expr::can_fail) { left } else { used };
-        let has_key = on.iter().filter_map(|it| self.sides(it)).any(|it| separates(it, left, right));
+        let has_key =
+            on.iter().filter_map(|it| self.sides(it)).any(|it| separates(it, left, right));
         self.attachments[at] = Some(Attachment { kind, on, needs, has_key });
     }
 
@@ -203,7 +205,9 @@ impl Class {
             members.take(if (self.inputs & set).len() > 1 { 1 } else { usize::MAX }).collect_vec()
         };
         let pairs = still_apart(left).into_iter().cartesian_product(still_apart(right));
-        pairs.map(|(a, b)| condition(Kind::Compare(CompareOp::Eq), vec![a.clone(), b.clone()])).collect()
+        pairs
+            .map(|(a, b)| condition(Kind::Compare(CompareOp::Eq), vec![a.clone(), b.clone()]))
+            .collect()
     }
 }
 

@@ -68,7 +68,9 @@ impl Search<'_> {
             let parts = std::iter::successors(Some(set), |part| Some(part.checked_sub(1)? & set));
             let splits = parts.skip(1).take_while(|part| *part > set ^ part);
             let trees = splits
-                .filter_map(|part| self.join_either_way(best[set ^ part].as_ref()?, best[part].as_ref()?))
+                .filter_map(|part| {
+                    self.join_either_way(best[set ^ part].as_ref()?, best[part].as_ref()?)
+                })
                 .filter(|tree| allows_cross_products || tree.cross_products == 0);
             let tree = trees.reduce(|best, tree| if tree.beats(&best) { tree } else { best });
             best.push(tree.map(Rc::new));

@@ -47,7 +47,8 @@ impl Sizes {
             let alone = Size { rows: rows[at], width: estimator.width(rel) };
             let joined = region.attachments[at].as_ref().map_or(alone, |it| {
                 let left_rows = it.needs.iter().map(|at| rows[at]).fold(1.0, f64::max);
-                let adds_columns = matches!(it.kind, JoinKind::Inner | JoinKind::Left | JoinKind::Full);
+                let adds_columns =
+                    matches!(it.kind, JoinKind::Inner | JoinKind::Left | JoinKind::Full);
                 Size {
                     rows: estimator.growth(&it.kind, &it.on, left_rows, alone.rows),
                     width: if adds_columns { alone.width } else { 0.0 },
@@ -56,10 +57,12 @@ impl Sizes {
             let keys = classes.iter().enumerate();
             let keys = keys.filter_map(|(class, it)| Some((class, *it.get(&at)?))).collect_vec();
             let shortfall = |earlier: usize| {
-                let pair = |(class, own): &(usize, Stats)| Some((*own, *classes[*class].get(&earlier)?));
+                let pair =
+                    |(class, own): &(usize, Stats)| Some((*own, *classes[*class].get(&earlier)?));
                 let pairs = keys.iter().filter_map(pair).collect_vec();
                 let independent: f64 = pairs.iter().map(|(a, b)| shared_values(a, b)).product();
-                (pairs.len() > 1).then(|| (earlier, independent.min(MOST_ROWS) / key_values(&pairs)))
+                (pairs.len() > 1)
+                    .then(|| (earlier, independent.min(MOST_ROWS) / key_values(&pairs)))
             };
             let wide_keys = (0..at).filter_map(shortfall).collect();
             inputs.push(Input { alone, joined, keys, wide_keys });
@@ -70,7 +73,12 @@ impl Sizes {
             let terms = terms.into_iter().map(|it| it.expr.clone()).collect_vec();
             (needs, estimator.join_selectivity(&terms))
         });
-        Sizes { inputs, conditions: conditions.collect(), corrections: vec![], known: HashMap::new() }
+        Sizes {
+            inputs,
+            conditions: conditions.collect(),
+            corrections: vec![],
+            known: HashMap::new(),
+        }
     }
 
     /// Each also scales the joins that hold its set.
@@ -115,7 +123,8 @@ impl Sizes {
             let wide_keys = input.wide_keys.iter().filter(|(earlier, _)| set.has(*earlier));
             rows *= input.joined.rows * wide_keys.map(|it| it.1).fold(1.0, f64::max);
             for (class, key) in &input.keys {
-                let fewest = fewest_values.entry(*class).and_modify(|it| rows /= it.max(key.distinct));
+                let fewest =
+                    fewest_values.entry(*class).and_modify(|it| rows /= it.max(key.distinct));
                 let fewest = fewest.or_insert(key.distinct);
                 *fewest = fewest.min(key.distinct);
             }
