@@ -11,8 +11,11 @@ use planwright_values::range::Range;
 use planwright_values::table::{ColumnInfo, TableInfo};
 use planwright_values::{Context, Result, Type, Value};
 
-/// Each table's rows, and each BIGINT column's greatest value. All have a text column `note` too.
-const TABLES: [(&str, u64, &[(&str, i64)]); 4] = [
+/// BIGINT columns, each with its greatest value.
+type Numbers = &'static [(&'static str, i64)];
+
+/// With their rows. All have a text column `note` too.
+const TABLES: [(&str, u64, Numbers); 4] = [
     ("shops", 100, &[("shop", 100), ("city", 10)]),
     ("users", 10_000, &[("id", 10_000), ("age", 100)]),
     ("orders", 1_000_000, &[("id", 1_000_000), ("buyer", 10_000), ("shop", 100)]),
