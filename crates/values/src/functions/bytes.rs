@@ -63,6 +63,16 @@ pub fn register(registry: &mut Registry) {
     registry.add::<Blob, Text>("to_base64 base64", |bytes, row| {
         row.collect(bytes.chunks(3).flat_map(to_base64))
     });
+    registry.add::<Text, Text>("url_encode", |text, row| {
+        for byte in text.as_bytes().chunks(1) {
+            match byte[0].is_ascii_alphanumeric() || b"_-~.".contains(&byte[0]) {
+                true => row.text.push(byte[0].into()),
+                false => row.text.extend(['%'].into_iter().chain(digits(byte, 4))),
+            }
+        }
+        &row.text
+    });
+    registry.add::<Text, Result<Text>>("url_decode", url_decode);
     registry.add::<Text, Result<Blob>>("from_base64", |text, row| {
         from_base64(text.as_bytes(), &mut row.bytes).ok_or_else(|| {
             Error::value("the text is not base64", "check its characters and padding")
@@ -92,6 +102,16 @@ fn from_digits<'a>(text: &str, bits: usize, row: &'a mut Row) -> Result<&'a [u8]
         row.bytes.push(byte.ok_or_else(|| Error::value(cause(), "remove it, and any 0x"))? as u8);
     }
     Ok(&row.bytes)
+}
+
+fn url_decode<'a>(text: &str, row: &'a mut Row) -> Result<&'a str> {
+    let (mut rest, digit) = (text.as_bytes(), |at: Option<&u8>| char::from(*at?).to_digit(16));
+    while let [first, after @ ..] = rest {
+        let escaped = digit(after.first()).zip(digit(after.get(1))).filter(|_| *first == b'%');
+        row.bytes.push(escaped.map_or(*first, |(high, low)| (high * 16 + low) as u8));
+        rest = &after[if escaped.is_some() { 2 } else { 0 }..];
+    }
+    str::from_utf8(&row.bytes).map_err(|_| Error::value("the decoded text is not UTF-8", "check its escapes"))
 }
 
 fn to_base(mut number: i64, radix: i32, least: i32, row: &mut Row) -> Result<&str> {

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, AsArray, BooleanArray};
+use arrow::array::{AsArray, BooleanArray};
 use arrow::buffer::BooleanBuffer;
 use itertools::Itertools;
 use memchr::memmem::Finder;
 
-use super::registry::{Call, Registry};
+use super::registry::{Call, Registry, fails_only_if};
 use super::rows::{Text, kernel, nulls, parts};
 use super::text::lower;
 use crate::{Error, Expr, Kernel, Result, Type, build};
@@ -41,13 +41,9 @@ fn like(call: Call, fold: bool) -> Result<Expr> {
         }
         escape = value.as_text().and_then(|text| text.chars().next());
     }
-    let mut expr = call.prepared(1, Type::Boolean, false, move |pattern| {
-        Ok(matcher(parse(pattern, escape, fold)?, fold))
-    })?;
-    if let crate::Kind::Call(function) = &mut expr.kind {
-        function.can_fail &= escape.is_some();
-    }
-    Ok(expr)
+    let can_fail = escape.is_some() && !call.args[1].is_constant();
+    let prepare = move |pattern: &str| Ok(matcher(parse(pattern, escape, fold)?, fold));
+    Ok(fails_only_if(can_fail, call.prepared(1, Type::Boolean, false, prepare)?))
 }
 
 #[derive(Clone, PartialEq)]
@@ -131,7 +127,7 @@ fn matcher(tokens: Vec<Token>, fold: bool) -> Kernel {
     Arc::new(move |args, rows, _| {
         let (texts, mask) = parts(&args[0]);
         let texts = texts.as_string::<i32>();
-        debug_assert!(mask == 0 || texts.len() == rows);
+        
         let found =
             BooleanBuffer::collect_bool(rows, |row| test(texts.value(row & mask).as_bytes()));
         Ok(Arc::new(BooleanArray::new(found, nulls(args, rows))))

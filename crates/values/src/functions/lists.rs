@@ -4,17 +4,17 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::{
-    Array, ArrayRef, AsArray, BooleanArray, Int32Array, Int64Array, ListArray, StringBuilder,
+    Array, ArrayRef, AsArray,  Int64Array, ListArray, StringBuilder,
     new_null_array,
 };
 use arrow::buffer::{NullBuffer, OffsetBuffer};
 use arrow::compute::interleave;
 use arrow::datatypes::Field;
 
-use super::general::comparator;
+
 use super::registry::Param::{Any, AnyList, Is, Rest};
 use super::registry::{Call, Registry};
-use super::rows::{Input, Text, fits, nulls, parts};
+use super::rows::{Input, Text, fits, nulls, parts, valid_rows};
 use super::text::{between, length};
 use crate::rows::payload;
 use crate::{Context, Datum, Error, Expr, Kernel, Result, Type, Value, build};
@@ -23,6 +23,13 @@ pub fn register(registry: &mut Registry) {
     let (text, place) = (Is(Type::Varchar), Is(Type::BigInt));
     registry.generic("list_value list_pack", &[Rest], list_value);
     registry.generic("array_extract list_extract list_element", &[AnyList, place], extract);
+    for (name, place) in [("list_first", 1), ("list_last", -1)] {
+        registry.generic(name, &[AnyList], move |mut call| {
+            call.args.push(Value::bigint(place).into());
+            extract(call)
+        });
+    }
+    registry.generic("flatten", &[AnyList], flatten);
     registry.generic("array_slice list_slice", &[Any, Any, Any], slice);
     registry.generic("array_length length len", &[AnyList], |call| {
         let kernel: Kernel = Arc::new(|args, rows, _| {
@@ -31,34 +38,6 @@ pub fn register(registry: &mut Registry) {
             Ok(Arc::new(Int64Array::new(lengths.collect(), nulls(args, rows))))
         });
         Ok(typed(call)?.0.strict(Type::BigInt, false, kernel))
-    });
-    registry.generic(
-        "list_contains list_has array_contains array_has contains",
-        &[AnyList, Any],
-        |call| {
-            let kernel: Kernel = Arc::new(|args, rows, _| {
-                let found = search(args, rows)?.iter().map(Option::is_some).collect();
-                Ok(Arc::new(BooleanArray::new(found, nulls(args, rows))))
-            });
-            Ok(with_item(call)?.strict(Type::Boolean, false, kernel))
-        },
-    );
-    registry.generic(
-        "list_position list_indexof array_position array_indexof",
-        &[AnyList, Any],
-        |call| {
-            let kernel: Kernel =
-                Arc::new(|args, rows, _| Ok(Arc::new(Int32Array::from(search(args, rows)?))));
-            Ok(with_item(call)?.lenient(Type::Integer, kernel))
-        },
-    );
-    let ordered = [AnyList, text.clone(), text.clone()];
-    for count in 1..=3 {
-        registry.generic("list_sort array_sort", &ordered[..count], sort);
-    }
-    registry.generic("list_reverse_sort array_reverse_sort", &[AnyList], |mut call| {
-        call.args.push(Value::text("DESC").into());
-        sort(call)
     });
     registry.generic("list_reverse array_reverse", &[AnyList], |call| {
         rearrange(call, |_| {
@@ -82,7 +61,7 @@ pub fn list_of(item: Type) -> Type {
     Type::List(Arc::new(item))
 }
 
-fn item_type(list: &Expr) -> Result<Type> {
+pub fn item_type(list: &Expr) -> Result<Type> {
     match &list.ty {
         Type::List(item) => Ok(Type::clone(item)),
         Type::Null => Ok(Type::Null),
@@ -91,24 +70,29 @@ fn item_type(list: &Expr) -> Result<Type> {
 }
 
 /// Makes a list of a bare NULL as the first argument, and gives the type of the items.
-fn typed(call: Call) -> Result<(Call, Type)> {
+pub fn typed(call: Call) -> Result<(Call, Type)> {
     let item = item_type(&call.args[0])?;
     Ok((call.cast(0, &list_of(item.clone()))?, item))
 }
 
-struct Lists<'a> {
-    array: &'a ListArray,
+pub struct Lists<'a> {
+ pub array: &'a ListArray,
     mask: usize,
 }
 
 impl Lists<'_> {
-    fn new(arg: &Datum) -> Lists<'_> {
+    pub fn new(arg: &Datum) -> Lists<'_> {
         let (array, mask) = parts(arg);
         Lists { array: array.as_list(), mask }
     }
 
+    /// Where the row's items that are not NULL lie.
+    pub fn present(&self, row: usize) -> impl Iterator<Item = usize> {
+        self.span(row).filter(|at| self.array.values().is_valid(*at))
+    }
+
     /// Where the row's items lie. It is empty for NULL.
-    fn span(&self, row: usize) -> Range<usize> {
+    pub fn span(&self, row: usize) -> Range<usize> {
         let (row, offsets) = (row & self.mask, self.array.value_offsets());
         if self.array.is_null(row) {
             0..0
@@ -165,23 +149,45 @@ fn list_value(call: Call) -> Result<Expr> {
     Ok(call.cast_all(&item)?.lenient(list_of(item), kernel))
 }
 
-fn extract(call: Call) -> Result<Expr> {
+/// A strict function that gives one of a list's items. `choose` says where each row's lies.
+pub fn one_item(
+    call: Call,
+    choose: impl Fn(&[Datum], usize) -> Result<Vec<Option<usize>>> + Send + Sync + 'static,
+) -> Result<Expr> {
     let (call, item) = typed(call)?;
-    let kernel: Kernel = Arc::new(|args, rows, context| {
-        let (lists, places, nulls) =
-            (Lists::new(&args[0]), i64::reader(&args[1..]), nulls(args, rows));
-        let picked = (0..rows).map(|row| {
-            let (mut span, place) = (lists.span(row), i64::get(&places, row));
-            let skipped = (place.unsigned_abs() as usize).wrapping_sub(1);
-            let found = if place < 0 { span.nth_back(skipped) } else { span.nth(skipped) };
-            found
-                .filter(|_| nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row)))
-                .map_or((1, 0), |at| (0, at))
-        });
-        let items = lists.array.values();
+    let kernel: Kernel = Arc::new(move |args, rows, context| {
+        let picked = choose(args, rows)?.into_iter().map(|at| at.map_or((1, 0), |at| (0, at)));
+        let items = Lists::new(&args[0]).array.values();
         pick(&[items, &new_null_array(items.data_type(), 1)], &picked.collect(), context)
     });
     Ok(call.strict(item, false, kernel))
+}
+
+fn extract(call: Call) -> Result<Expr> {
+    one_item(call, |args, rows| {
+        let (lists, places, mut found) = (Lists::new(&args[0]), i64::reader(&args[1..]), vec![None; rows]);
+        for row in valid_rows(args, rows) {
+            let (mut span, place) = (lists.span(row), i64::get(&places, row));
+            let skipped = (place.unsigned_abs() as usize).wrapping_sub(1);
+            found[row] = if place < 0 { span.nth_back(skipped) } else { span.nth(skipped) };
+        }
+        Ok(found)
+    })
+}
+
+fn flatten(call: Call) -> Result<Expr> {
+    let (call, list) = typed(call)?;
+    if !matches!(list, Type::List(_)) {
+        return Err(Error::invalid(format!("a list of {list} cannot be flattened"), "pass a list of lists"));
+    }
+    let kernel: Kernel = Arc::new(|args, rows, context| {
+        let outer = Lists::new(&args[0]);
+        let inner = Lists { array: outer.array.values().as_list(), mask: usize::MAX };
+        gather(&[inner.array.values()], rows, nulls(args, rows), context, &|row, picked| {
+            picked.extend(outer.span(row).flat_map(|list| inner.span(list)).map(|at| (0, at)));
+        })
+    });
+    Ok(call.strict(list, false, kernel))
 }
 
 /// The places from 0 that a slice covers. Both of its ends are included.
@@ -214,7 +220,7 @@ fn slice(call: Call) -> Result<Expr> {
 type Choose = Box<dyn Fn(Range<usize>, usize, &mut Picked)>;
 
 /// A strict function that gives a list some of its own items.
-fn rearrange(
+pub fn rearrange(
     call: Call,
     prepare: impl Fn(&[Datum]) -> Result<Choose> + Send + Sync + 'static,
 ) -> Result<Expr> {
@@ -228,50 +234,6 @@ fn rearrange(
         gather(&[lists.array.values()], rows, nulls(args, rows), context, &fill)
     });
     Ok(call.strict(list_of(item), false, kernel))
-}
-
-fn sort(call: Call) -> Result<Expr> {
-    let choice = |at: usize, [no, yes]: [&str; 2]| {
-        if at >= call.args.len() {
-            return Ok(false);
-        }
-        match call.constant(at)?.as_text().map(str::to_uppercase) {
-            Some(word) if word == no || word == yes => Ok(word == yes),
-            _ => Err(Error::invalid(
-                "the order of list_sort is unknown",
-                format!("give '{no}' or '{yes}'"),
-            )),
-        }
-    };
-    let (descending, nulls_first) =
-        (choice(1, ["ASC", "DESC"])?, choice(2, ["NULLS LAST", "NULLS FIRST"])?);
-    rearrange(call, move |args| {
-        let items = Lists::new(&args[0]).array.values().clone();
-        let compare = comparator(&items, &items)?;
-        Ok(Box::new(move |span, _, picked| {
-            let start = picked.len();
-            picked.extend(span.map(|at| (0, at)));
-            picked[start..].sort_by(|&(_, a), &(_, b)| {
-                let reversed =
-                    if items.is_null(a) || items.is_null(b) { nulls_first } else { descending };
-                if reversed { compare(b, a) } else { compare(a, b) }
-            });
-        }))
-    })
-}
-
-/// Casts a list and a value to one type of item.
-fn with_item(call: Call) -> Result<Call> {
-    let item = build::common_type([&Value::null(item_type(&call.args[0])?).into(), &call.args[1]])?;
-    call.cast(1, &item)?.cast(0, &list_of(item))
-}
-
-/// The first place of the value in each list. NULL finds NULL.
-fn search(args: &[Datum], rows: usize) -> Result<Vec<Option<i32>>> {
-    let (lists, (wanted, mask)) = (Lists::new(&args[0]), parts(&args[1]));
-    let compare = comparator(lists.array.values(), wanted)?;
-    let place = |row| lists.span(row).position(|at| compare(at, row & mask).is_eq());
-    Ok((0..rows).map(|row| place(row).map(|at| at as i32 + 1)).collect())
 }
 
 /// Unless it is `strict`, a NULL counts as an empty list.
@@ -308,7 +270,7 @@ pub fn join(call: Call, if_empty: Option<&'static str>) -> Expr {
             (lists.array.values().as_string::<i32>(), StringBuilder::new(), String::new());
         for row in 0..rows {
             let mut texts =
-                lists.span(row).filter(|at| items.is_valid(*at)).map(|at| items.value(at));
+                lists.present(row).map(|at| items.value(at));
             let empty = lists.array.is_valid(row & lists.mask) && lists.span(row).is_empty();
             let first = texts.next().filter(|_| separators.0.is_valid(row & separators.1));
             first.unwrap_or("").clone_into(&mut joined);

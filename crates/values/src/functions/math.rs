@@ -3,6 +3,7 @@
 use std::f64::consts::PI;
 
 use super::bits::{SIGNED, UNSIGNED, same_type, widened, width};
+use super::call;
 use super::registry::{Param, Registry};
 use super::rows::kernel;
 use crate::{Error, Result, Type, Value};
@@ -19,7 +20,7 @@ pub fn register(registry: &mut Registry) {
     registry
         .add::<(i128, i128), Result<i128>>("gcd greatest_common_divisor", |(a, b), _| gcd(a, b));
     registry.add::<(i128, i128), Result<i128>>("lcm least_common_multiple", |(a, b), _| lcm(a, b));
-    registry.add::<i32, Result<i128>>("factorial !__postfix", |n, _| {
+    registry.add::<i32, Result<i128>>("factorial", |n, _| {
         let product = (1..=n.into()).try_fold(1, i128::checked_mul).filter(|_| n >= 0);
         product
             .ok_or_else(|| Error::value(format!("factorial({n}) is out of range"), "pass 0 to 33"))
@@ -49,6 +50,9 @@ fn floats(registry: &mut Registry) {
     unary("radians", |x, _| x * (PI / 180.0));
     unary("even", |x, _| ((x.abs().ceil() / 2.0).ceil() * 2.0).copysign(x));
     registry.add::<(f64, f64), f64>("pow power ^ **", |(x, y), _| x.powf(y));
+    registry.add::<(f64, f64), f64>("fmod", |(x, y), _| x - y * (x / y).floor());
+    registry.add::<(f32, f32), f32>("fmod", |(x, y), _| x - y * (x / y).floor());
+    registry.generic("fdiv", &[Param::Any, Param::Any], |it| call("floor", vec![call("/", it.args, &it.context)?], &it.context));
     registry.add::<(f64, f64), f64>("atan2", |(y, x), _| y.atan2(x));
     registry.add::<(f64, f64), f64>("log", |(base, x), _| {
         logarithm(x, f64::log10) / logarithm(base, f64::log10)

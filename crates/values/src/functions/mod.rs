@@ -2,11 +2,13 @@
 
 mod bits;
 mod bytes;
+mod concat;
 mod format;
 mod general;
 mod like;
 mod lists;
 mod math;
+mod members;
 mod re2;
 mod regexp;
 mod registry;
@@ -26,11 +28,11 @@ static REGISTRY: LazyLock<Registry> = LazyLock::new(|| {
     let parts = [
         bits::register,
         bytes::register,
-        format::register,
+        concat::register, format::register,
         general::register,
         like::register,
         lists::register,
-        math::register,
+        math::register, members::register,
         regexp::register,
         round::register,
         series::register,

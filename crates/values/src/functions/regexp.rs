@@ -1,12 +1,12 @@
 //! Functions of regular expressions.
 
 use std::iter::from_fn;
-use std::sync::Arc;
+
 
 use regex::{CaptureLocations, Regex};
 
 use super::re2::{Options, compile};
-use super::registry::{Call, Registry};
+use super::registry::{Call, Registry, fails_only_if};
 use super::rows::{Output, Row, Text, Texts, fits, kernel};
 use super::text::splitter;
 use crate::{Error, Expr, Kind, Result, Type, Value};
@@ -14,7 +14,7 @@ use crate::{Error, Expr, Kind, Result, Type, Value};
 pub fn register(registry: &mut Registry) {
     let texts = [Type::Varchar, Type::Varchar, Type::Varchar, Type::Varchar];
     for count in [2, 3] {
-        registry.typed("regexp_matches ~", &texts[..count], |call| test(call, false));
+        registry.typed("regexp_matches", &texts[..count], |call| test(call, false));
         registry.typed("regexp_full_match", &texts[..count], |call| test(call, true));
         registry.typed("regexp_replace", &texts[..count + 1], replace);
         registry.typed(
@@ -182,20 +182,10 @@ fn split(call: Call) -> Result<Expr> {
             Box::new(pieces(text, &regex).collect::<Vec<_>>().into_iter())
         }))
     })?;
-    let (split, can_fail) = match strict.kind {
-        Kind::Call(function) => (function.kernel, function.can_fail),
-        _ => (
-            Arc::new(|_: &[_], rows, _: &_| {
-                Ok(arrow::array::new_null_array(&Texts::ty().arrow(), rows))
-            }) as _,
-            false,
-        ),
+    let Kind::Call(function) = strict.kind else {
+        return crate::functions::call("string_split", args.into_iter().take(2).collect(), &context);
     };
-    let mut expr = splitter(Call { name, args, context }, split);
-    if let Kind::Call(function) = &mut expr.kind {
-        function.can_fail = can_fail;
-    }
-    Ok(expr)
+    Ok(fails_only_if(function.can_fail, splitter(Call { name, args, context }, function.kernel)))
 }
 
 /// Each search sees only the rest of the text, so `^` matches again after a separator.

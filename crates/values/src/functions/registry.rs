@@ -202,6 +202,14 @@ impl Call {
     }
 }
 
+/// Corrects what a call says of itself, where its constant arguments settle that.
+pub fn fails_only_if(can_fail: bool, mut call: Expr) -> Expr {
+    if let Kind::Call(function) = &mut call.kind {
+        function.can_fail = can_fail;
+    }
+    call
+}
+
 /// Prepares one kernel for each distinct text, and runs it on the rows that have that text.
 fn by_distinct_text(
     args: &[Datum],

@@ -1,24 +1,27 @@
 //! Functions of text. Places and lengths count code points, from 1.
 
+use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::{
-    Array, ArrayRef, AsArray, BinaryArray, BinaryBuilder, StringArray, StringBuilder,
-};
+use arrow::array::{Array, AsArray, BooleanArray, StringArray};
+use arrow::buffer::OffsetBuffer;
+use arrow::compute::kernels::zip::zip;
+use itertools::Itertools;
 use memchr::memmem;
 use unicode_segmentation::UnicodeSegmentation;
 
-use super::lists;
-use super::registry::Param::{Any, Is, Rest};
-use super::registry::{Call, Registry};
-use super::rows::{Blob, Row, Text, Texts, fits, kernel, nulls, parts};
-use crate::{Context, Datum, Error, Expr, Kernel, Result, Type, Value, build};
+use super::registry::{Call, Registry, fails_only_if};
+use super::rows::{Blob, Row, Text, Texts, fits, kernel, nulls};
+use crate::{Context, Datum, Error, Expr, Kernel, Result, Type, Value};
+
+/// Of places and lengths.
+const ALLOWED: Range<i64> = -(1 << 32)..1 << 32;
 
 pub fn register(registry: &mut Registry) {
     measures(registry);
     pieces(registry);
     changes(registry);
-    joins(registry);
+    
 }
 
 fn measures(registry: &mut Registry) {
@@ -44,24 +47,22 @@ fn measures(registry: &mut Registry) {
 }
 
 fn pieces(registry: &mut Registry) {
-    registry.add::<(Text, i64), Result<Text>>("substring substr", |(text, start), _| {
-        substring(text, start, u32::MAX.into())
+    let params = [Type::Varchar, Type::BigInt, Type::BigInt];
+    registry.typed("substring substr", &params, |call| {
+        Ok(in_range(call.rows::<(Text, i64, i64), Result<Text>>(|(text, start, count), _| substring(text, start, count))))
     });
-    registry
-        .add::<(Text, i64, i64), Result<Text>>("substring substr", |(text, start, count), _| {
-            substring(text, start, count)
+    let mut by_number = |names, each: fn(&str, i64) -> Result<&str>| {
+        registry.typed(names, &params[..2], move |call| {
+            Ok(in_range(call.rows::<(Text, i64), Result<Text>>(move |(text, number), _| each(text, number))))
         });
-    registry.add::<(Text, i64), Result<Text>>("left", |(text, count), _| {
-        substring(text, 1, if count < 0 { (length(text) + count).max(0) } else { count })
-    });
+    };
+    by_number("substring substr", |text, start| substring(text, start, u32::MAX.into()));
+    by_number("array_extract list_extract list_element", |text, at| substring(text, at, 1));
+    by_number("left", |text, count| substring(text, 1, if count < 0 { (length(text) + count).max(0) } else { count }));
     registry.add::<(Text, i64), Text>("right", |(text, count), _| {
         let skipped = if count < 0 { count.saturating_neg() } else { length(text) - count };
         between(text, skipped, i64::MAX)
     });
-    registry.add::<(Text, i64), Result<Text>>(
-        "array_extract list_extract list_element",
-        |(text, at), _| substring(text, at, 1),
-    );
     registry.add::<Text, Text>("trim", |text, _| text.trim_matches(is_space));
     registry.add::<Text, Text>("ltrim", |text, _| text.trim_start_matches(is_space));
     registry.add::<Text, Text>("rtrim", |text, _| text.trim_end_matches(is_space));
@@ -92,14 +93,21 @@ fn pieces(registry: &mut Registry) {
     );
 }
 
+/// Only a place or length outside [`ALLOWED`] makes a substring fail.
+fn in_range(call: Expr) -> Expr {
+    let allowed = |arg: &Expr| arg.as_value().and_then(Value::as_i128).is_some_and(|it| ALLOWED.contains(&(it as i64)));
+    let doubtful = !call.args[1..].iter().all(allowed);
+    fails_only_if(doubtful, call)
+}
+
 /// A NULL separator leaves the text whole.
 pub fn splitter(call: Call, split: Kernel) -> Expr {
     let whole = kernel::<Text, Texts>(|text, _| Box::new([Some(text)].into_iter()));
     let kernel: Kernel = Arc::new(move |args, rows, context| {
         let pieces = split(args, rows, context)?;
         let Some(marks) = nulls(&args[1..2], rows) else { return Ok(pieces) };
-        let marked = arrow::array::BooleanArray::new(marks.into_inner(), None);
-        Ok(arrow::compute::kernels::zip::zip(&marked, &pieces, &whole(&args[..1], rows, context)?)?)
+        let marked = BooleanArray::new(marks.into_inner(), None);
+        Ok(zip(&marked, &pieces, &whole(&args[..1], rows, context)?)?)
     });
     call.lenient(Type::List(Arc::new(Type::Varchar)), kernel)
 }
@@ -160,100 +168,6 @@ fn changes(registry: &mut Registry) {
     });
 }
 
-fn joins(registry: &mut Registry) {
-    let is_list = |arg: &Expr| matches!(arg.ty, Type::List(_));
-    registry.generic("||", &[Any, Any], move |call| {
-        if call.args.iter().any(|arg| arg.ty == Type::Null) {
-            return Ok(Value::null(Type::Null).into());
-        }
-        if call.args.iter().any(is_list) {
-            return lists::concat(call, true);
-        }
-        let ty = if call.args.iter().all(|arg| arg.ty == Type::Blob) {
-            Type::Blob
-        } else {
-            Type::Varchar
-        };
-        Ok(call.cast_all(&ty)?.strict(
-            ty,
-            false,
-            Arc::new(|args, rows, context| concat(args, rows, context, true)),
-        ))
-    });
-    registry.generic("concat", &[Any, Rest], move |call| {
-        if call.args.iter().any(is_list) {
-            return lists::concat(call, false);
-        }
-        let kernel: Kernel = Arc::new(|args, rows, context| concat(args, rows, context, false));
-        Ok(call.cast_all(&Type::Varchar)?.lenient(Type::Varchar, kernel))
-    });
-    registry.generic("concat_ws", &[Is(Type::Varchar), Any, Rest], move |mut call| {
-        for at in 1..call.args.len() {
-            if is_list(&call.args[at]) {
-                let texts = build::cast(
-                    call.args[at].clone(),
-                    &Type::List(Arc::new(Type::Varchar)),
-                    false,
-                )?;
-                let args = vec![texts, call.args[0].clone()];
-                call.args[at] =
-                    lists::join(Call { name: "string_agg", args, context: call.context }, None);
-            }
-        }
-        Ok(call.cast_all(&Type::Varchar)?.lenient(Type::Varchar, Arc::new(concat_with_separator)))
-    });
-}
-
-/// Of texts, or of blobs. Unless it is `strict`, a NULL counts as empty.
-fn concat(args: &[Datum], rows: usize, context: &Context, strict: bool) -> Result<ArrayRef> {
-    let as_bytes = |array: &ArrayRef| match array.as_string_opt::<i32>() {
-        Some(texts) => BinaryArray::from(texts.clone()),
-        None => array.as_binary().clone(),
-    };
-    let columns: Vec<_> =
-        args.iter().map(parts).map(|(array, mask)| (as_bytes(array), mask)).collect();
-    let sizes = columns.iter().map(|(array, mask)| {
-        let bytes = (array.offsets().last().unwrap_or(&0) - array.offsets()[0]) as usize;
-        if *mask == 0 { bytes * rows } else { bytes }
-    });
-    let bytes = sizes.sum();
-    fits(bytes, context)?;
-    let nulls = nulls(args, rows).filter(|_| strict);
-    let (mut out, mut joined) = (BinaryBuilder::with_capacity(rows, bytes), Vec::new());
-    for row in 0..rows {
-        joined.clear();
-        for (array, mask) in columns.iter().filter(|(array, mask)| array.is_valid(row & mask)) {
-            joined.extend_from_slice(array.value(row & mask));
-        }
-        out.append_option(
-            nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row)).then_some(&joined),
-        );
-    }
-    match parts(&args[0]).0.as_string_opt::<i32>() {
-        Some(_) => Ok(Arc::new(StringArray::try_from_binary(out.finish())?)),
-        None => Ok(Arc::new(out.finish())),
-    }
-}
-
-fn concat_with_separator(args: &[Datum], rows: usize, context: &Context) -> Result<ArrayRef> {
-    let columns: Vec<_> =
-        args.iter().map(parts).map(|(array, mask)| (array.as_string::<i32>(), mask)).collect();
-    let (mut out, mut joined) = (StringBuilder::with_capacity(rows, 0), String::new());
-    for row in 0..rows {
-        let mut texts = columns
-            .iter()
-            .map(|(array, mask)| array.is_valid(row & mask).then(|| array.value(row & mask)));
-        let separator = texts.next().flatten();
-        joined.clear();
-        for (at, text) in texts.flatten().enumerate() {
-            joined.extend([separator.filter(|_| at > 0).unwrap_or(""), text]);
-            fits(out.values_slice().len() + joined.len(), context)?;
-        }
-        out.append_option(separator.and(Some(&joined)));
-    }
-    Ok(Arc::new(out.finish()))
-}
-
 pub fn length(text: &str) -> i64 {
     (if text.is_ascii() { text.len() } else { text.chars().count() }) as i64
 }
@@ -270,8 +184,8 @@ pub fn between(text: &str, start: i64, end: i64) -> &str {
 }
 
 fn substring(text: &str, start: i64, count: i64) -> Result<&str> {
-    let allowed = -(1 << 32)..1 << 32;
-    if !allowed.contains(&start) || !allowed.contains(&count) {
+    
+    if !ALLOWED.contains(&start) || !ALLOWED.contains(&count) {
         return Err(Error::value(
             "a place or length in a text is out of range",
             "keep it within 32 bits",
@@ -299,7 +213,7 @@ fn upper(character: char) -> char {
         'ß' => 'ẞ',
         'ᾀ'..='ᾇ' | 'ᾐ'..='ᾗ' | 'ᾠ'..='ᾧ' => shifted(8),
         'ᾳ' | 'ῃ' | 'ῳ' => shifted(9),
-        _ => itertools::Itertools::exactly_one(character.to_uppercase()).unwrap_or(character),
+        _ => character.to_uppercase().exactly_one().unwrap_or(character),
     }
 }
 
@@ -316,7 +230,7 @@ fn recase(call: Call, each: fn(char) -> char, ascii: fn(&mut [u8])) -> Expr {
         let mut bytes = bytes.to_vec();
         ascii(&mut bytes);
         let offsets =
-            arrow::buffer::OffsetBuffer::new(offsets.iter().map(|at| at - first).collect());
+            OffsetBuffer::new(offsets.iter().map(|at| at - first).collect());
         Ok(Arc::new(StringArray::try_new(offsets, bytes.into(), texts.nulls().cloned())?))
     });
     call.strict(Type::Varchar, false, kernel)

@@ -8,6 +8,7 @@ use super::arithmetic::nearest;
 use super::moment::{Clock, DAY, HOUR, MINUTE, Moment, SECOND};
 use super::moment::{checked_days, date, out_of_range, stamp, zone_named};
 use crate::cast::calendar::is_infinite;
+use crate::functions::call;
 use crate::functions::registry::{Call, Registry};
 use crate::functions::rows::{Date, Interval, Stamp, StampTz, Text, Time, kernel};
 use crate::{Context, Expr, Result, Type, Value, build};
@@ -42,6 +43,10 @@ pub fn register(registry: &mut Registry) {
     }
     registry.add::<f64, Result<StampTz>>("to_timestamp", |seconds, _| nearest(seconds * 1e6));
 
+    registry.typed("ago", &[Type::Interval], |mut it| {
+        it.args.insert(0, now(&it.context));
+        call("-", it.args, &it.context)
+    });
     intervals(registry);
     registry.typed("timezone", &[Type::Varchar, Type::Date], from_zone::<Date>);
     registry.typed("timezone", &[Type::Varchar, Type::Timestamp], from_zone::<Stamp>);

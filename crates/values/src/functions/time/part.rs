@@ -1,7 +1,7 @@
 //! The parts of dates, times and intervals.
 
 use super::moment::{
-    Clock, DAY, HOUR, MINUTE, Moment, SECOND, date, month_start, out_of_range, stamp,
+    Clock, DAY, HOUR, MINUTE, Moment, SECOND, date, month_length, month_start, out_of_range, stamp,
 };
 use super::pattern::{MONTHS, WEEKDAYS};
 use crate::functions::registry::{Call, Registry};
@@ -207,6 +207,7 @@ fn of_clocks<C: Clock>(registry: &mut Registry) {
     registry.add::<C, Option<Result<Date>>>("last_day", |at, row| {
         Some(date(month_start(C::read(at, row).ok()?.months() + 1) - 1))
     });
+    registry.add::<C, Option<i64>>("days_in_month", |at, row| Some(month_length(C::read(at, row).ok()?.months())));
     registry.add::<C, Option<Result<i64>>>("epoch_ms", |at, row| {
         let micros = since_epoch(C::read(at, row).ok()?);
         Some(stamp((micros + 500 * micros.signum()) / 1000))
