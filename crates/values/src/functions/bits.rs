@@ -1,5 +1,6 @@
 //! Bit operators, and the way to write one kernel for integers of every width.
 
+use std::ops::{BitAnd, BitOr, BitXor};
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray, Decimal128Array, downcast_integer, downcast_integer_array};
@@ -15,8 +16,8 @@ pub const UNSIGNED: [Type; 5] =
     [Type::UTinyInt, Type::USmallInt, Type::UInteger, Type::UBigInt, Type::UHugeInt];
 
 pub fn register(registry: &mut Registry) {
-    let binary: [(_, fn(i128, i128) -> i128); 3] =
-        [("&", |a, b| a & b), ("|", |a, b| a | b), ("xor", |a, b| a ^ b)];
+    let binary =
+        [("&", i128::bitand as fn(i128, i128) -> i128), ("|", i128::bitor), ("xor", i128::bitxor)];
     for ty in SIGNED.into_iter().chain(UNSIGNED) {
         let (two, width, signed) = ([ty.clone(), ty.clone()], width(&ty), ty.is_signed_integer());
         for (name, op) in binary {

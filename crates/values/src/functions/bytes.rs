@@ -111,7 +111,8 @@ fn url_decode<'a>(text: &str, row: &'a mut Row) -> Result<&'a str> {
         row.bytes.push(escaped.map_or(*first, |(high, low)| (high * 16 + low) as u8));
         rest = &after[if escaped.is_some() { 2 } else { 0 }..];
     }
-    str::from_utf8(&row.bytes).map_err(|_| Error::value("the decoded text is not UTF-8", "check its escapes"))
+    str::from_utf8(&row.bytes)
+        .map_err(|_| Error::value("the decoded text is not UTF-8", "check its escapes"))
 }
 
 fn to_base(mut number: i64, radix: i32, least: i32, row: &mut Row) -> Result<&str> {

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, BinaryArray, BinaryBuilder, StringArray, StringBuilder};
+use arrow::array::{
+    Array, ArrayRef, AsArray, BinaryArray, BinaryBuilder, StringArray, StringBuilder,
+};
 
 use super::lists;
 use super::registry::Param::{Any, Is, Rest};
@@ -103,4 +105,3 @@ fn concat_with_separator(args: &[Datum], rows: usize, context: &Context) -> Resu
     }
     Ok(Arc::new(out.finish()))
 }
-

@@ -127,7 +127,7 @@ fn matcher(tokens: Vec<Token>, fold: bool) -> Kernel {
     Arc::new(move |args, rows, _| {
         let (texts, mask) = parts(&args[0]);
         let texts = texts.as_string::<i32>();
-        
+
         let found =
             BooleanBuffer::collect_bool(rows, |row| test(texts.value(row & mask).as_bytes()));
         Ok(Arc::new(BooleanArray::new(found, nulls(args, rows))))

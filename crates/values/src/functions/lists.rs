@@ -4,13 +4,11 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::{
-    Array, ArrayRef, AsArray,  Int64Array, ListArray, StringBuilder,
-    new_null_array,
+    Array, ArrayRef, AsArray, Int64Array, ListArray, StringBuilder, new_null_array,
 };
 use arrow::buffer::{NullBuffer, OffsetBuffer};
 use arrow::compute::interleave;
 use arrow::datatypes::Field;
-
 
 use super::registry::Param::{Any, AnyList, Is, Rest};
 use super::registry::{Call, Registry};
@@ -76,7 +74,7 @@ pub fn typed(call: Call) -> Result<(Call, Type)> {
 }
 
 pub struct Lists<'a> {
- pub array: &'a ListArray,
+    pub array: &'a ListArray,
     mask: usize,
 }
 
@@ -165,7 +163,8 @@ pub fn one_item(
 
 fn extract(call: Call) -> Result<Expr> {
     one_item(call, |args, rows| {
-        let (lists, places, mut found) = (Lists::new(&args[0]), i64::reader(&args[1..]), vec![None; rows]);
+        let (lists, places, mut found) =
+            (Lists::new(&args[0]), i64::reader(&args[1..]), vec![None; rows]);
         for row in valid_rows(args, rows) {
             let (mut span, place) = (lists.span(row), i64::get(&places, row));
             let skipped = (place.unsigned_abs() as usize).wrapping_sub(1);
@@ -178,7 +177,10 @@ fn extract(call: Call) -> Result<Expr> {
 fn flatten(call: Call) -> Result<Expr> {
     let (call, list) = typed(call)?;
     if !matches!(list, Type::List(_)) {
-        return Err(Error::invalid(format!("a list of {list} cannot be flattened"), "pass a list of lists"));
+        return Err(Error::invalid(
+            format!("a list of {list} cannot be flattened"),
+            "pass a list of lists",
+        ));
     }
     let kernel: Kernel = Arc::new(|args, rows, context| {
         let outer = Lists::new(&args[0]);
@@ -269,8 +271,7 @@ pub fn join(call: Call, if_empty: Option<&'static str>) -> Expr {
         let (items, mut out, mut joined) =
             (lists.array.values().as_string::<i32>(), StringBuilder::new(), String::new());
         for row in 0..rows {
-            let mut texts =
-                lists.present(row).map(|at| items.value(at));
+            let mut texts = lists.present(row).map(|at| items.value(at));
             let empty = lists.array.is_valid(row & lists.mask) && lists.span(row).is_empty();
             let first = texts.next().filter(|_| separators.0.is_valid(row & separators.1));
             first.unwrap_or("").clone_into(&mut joined);

@@ -52,7 +52,9 @@ fn floats(registry: &mut Registry) {
     registry.add::<(f64, f64), f64>("pow power ^ **", |(x, y), _| x.powf(y));
     registry.add::<(f64, f64), f64>("fmod", |(x, y), _| x - y * (x / y).floor());
     registry.add::<(f32, f32), f32>("fmod", |(x, y), _| x - y * (x / y).floor());
-    registry.generic("fdiv", &[Param::Any, Param::Any], |it| call("floor", vec![call("/", it.args, &it.context)?], &it.context));
+    registry.generic("fdiv", &[Param::Any, Param::Any], |it| {
+        call("floor", vec![call("/", it.args, &it.context)?], &it.context)
+    });
     registry.add::<(f64, f64), f64>("atan2", |(y, x), _| y.atan2(x));
     registry.add::<(f64, f64), f64>("log", |(base, x), _| {
         logarithm(x, f64::log10) / logarithm(base, f64::log10)

@@ -42,8 +42,10 @@ pub fn register(registry: &mut Registry) {
         call.args.push(Value::text("DESC").into());
         sort(call)
     });
-    registry.generic("list_has_any array_has_any &&", &[AnyList, AnyList], |call| overlap(call, false));
-    registry.generic("list_has_all array_has_all @>", &[AnyList, AnyList], |call| overlap(call, true));
+    registry
+        .generic("list_has_any array_has_any &&", &[AnyList, AnyList], |call| overlap(call, false));
+    registry
+        .generic("list_has_all array_has_all @>", &[AnyList, AnyList], |call| overlap(call, true));
     registry.generic("list_min", &[AnyList], |call| extreme(call, Ordering::Less));
     registry.generic("list_max", &[AnyList], |call| extreme(call, Ordering::Greater));
     registry.generic("list_count", &[AnyList], |call| {
@@ -108,7 +110,8 @@ fn overlap(call: Call, all: bool) -> Result<Expr> {
         let (lists, wanted) = (Lists::new(&args[0]), Lists::new(&args[1]));
         let compare = comparator(lists.array.values(), wanted.array.values())?;
         let found = (0..rows).map(|row| {
-            let mut each = wanted.present(row).map(|item| lists.span(row).any(|at| compare(at, item).is_eq()));
+            let mut each =
+                wanted.present(row).map(|item| lists.span(row).any(|at| compare(at, item).is_eq()));
             if all { each.all(|has| has) } else { each.any(|has| has) }
         });
         Ok(Arc::new(BooleanArray::new(found.collect(), nulls(args, rows))))

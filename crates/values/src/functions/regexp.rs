@@ -2,7 +2,6 @@
 
 use std::iter::from_fn;
 
-
 use regex::{CaptureLocations, Regex};
 
 use super::re2::{Options, compile};
@@ -183,7 +182,11 @@ fn split(call: Call) -> Result<Expr> {
         }))
     })?;
     let Kind::Call(function) = strict.kind else {
-        return crate::functions::call("string_split", args.into_iter().take(2).collect(), &context);
+        return crate::functions::call(
+            "string_split",
+            args.into_iter().take(2).collect(),
+            &context,
+        );
     };
     Ok(fails_only_if(function.can_fail, splitter(Call { name, args, context }, function.kernel)))
 }

@@ -21,7 +21,6 @@ pub fn register(registry: &mut Registry) {
     measures(registry);
     pieces(registry);
     changes(registry);
-    
 }
 
 fn measures(registry: &mut Registry) {
@@ -49,16 +48,22 @@ fn measures(registry: &mut Registry) {
 fn pieces(registry: &mut Registry) {
     let params = [Type::Varchar, Type::BigInt, Type::BigInt];
     registry.typed("substring substr", &params, |call| {
-        Ok(in_range(call.rows::<(Text, i64, i64), Result<Text>>(|(text, start, count), _| substring(text, start, count))))
+        Ok(in_range(call.rows::<(Text, i64, i64), Result<Text>>(|(text, start, count), _| {
+            substring(text, start, count)
+        })))
     });
     let mut by_number = |names, each: fn(&str, i64) -> Result<&str>| {
         registry.typed(names, &params[..2], move |call| {
-            Ok(in_range(call.rows::<(Text, i64), Result<Text>>(move |(text, number), _| each(text, number))))
+            Ok(in_range(
+                call.rows::<(Text, i64), Result<Text>>(move |(text, number), _| each(text, number)),
+            ))
         });
     };
     by_number("substring substr", |text, start| substring(text, start, u32::MAX.into()));
     by_number("array_extract list_extract list_element", |text, at| substring(text, at, 1));
-    by_number("left", |text, count| substring(text, 1, if count < 0 { (length(text) + count).max(0) } else { count }));
+    by_number("left", |text, count| {
+        substring(text, 1, if count < 0 { (length(text) + count).max(0) } else { count })
+    });
     registry.add::<(Text, i64), Text>("right", |(text, count), _| {
         let skipped = if count < 0 { count.saturating_neg() } else { length(text) - count };
         between(text, skipped, i64::MAX)
@@ -95,7 +100,9 @@ fn pieces(registry: &mut Registry) {
 
 /// Only a place or length outside [`ALLOWED`] makes a substring fail.
 fn in_range(call: Expr) -> Expr {
-    let allowed = |arg: &Expr| arg.as_value().and_then(Value::as_i128).is_some_and(|it| ALLOWED.contains(&(it as i64)));
+    let allowed = |arg: &Expr| {
+        arg.as_value().and_then(Value::as_i128).is_some_and(|it| ALLOWED.contains(&(it as i64)))
+    };
     let doubtful = !call.args[1..].iter().all(allowed);
     fails_only_if(doubtful, call)
 }
@@ -184,7 +191,6 @@ pub fn between(text: &str, start: i64, end: i64) -> &str {
 }
 
 fn substring(text: &str, start: i64, count: i64) -> Result<&str> {
-    
     if !ALLOWED.contains(&start) || !ALLOWED.contains(&count) {
         return Err(Error::value(
             "a place or length in a text is out of range",
@@ -229,8 +235,7 @@ fn recase(call: Call, each: fn(char) -> char, ascii: fn(&mut [u8])) -> Expr {
         }
         let mut bytes = bytes.to_vec();
         ascii(&mut bytes);
-        let offsets =
-            OffsetBuffer::new(offsets.iter().map(|at| at - first).collect());
+        let offsets = OffsetBuffer::new(offsets.iter().map(|at| at - first).collect());
         Ok(Arc::new(StringArray::try_new(offsets, bytes.into(), texts.nulls().cloned())?))
     });
     call.strict(Type::Varchar, false, kernel)

@@ -1,7 +1,7 @@
 //! What functions promise beyond their answers in UTC, which are compared with DuckDB elsewhere.
 
-use planwright_values::{Context, ErrorKind, Expr, Kind, Result, Type, Value};
 use planwright_values::{ColumnIds, build, eval, functions};
+use planwright_values::{Context, ErrorKind, Expr, Kind, Result, Type, Value};
 
 fn text(value: &str) -> Expr {
     build::string(value)
@@ -49,7 +49,11 @@ fn a_result_past_the_budget_is_refused() {
     ];
     for (name, args) in calls {
         let expr = functions::call(name, args, &small).unwrap();
-        assert_eq!(eval::constant(&expr, &small).unwrap_err().kind(), ErrorKind::Resources, "{name}");
+        assert_eq!(
+            eval::constant(&expr, &small).unwrap_err().kind(),
+            ErrorKind::Resources,
+            "{name}"
+        );
     }
 }
 
@@ -83,7 +87,10 @@ fn a_call_that_can_answer_for_null_is_not_strict() {
 fn an_unknown_name_is_refused_with_the_nearest() {
     let error = functions::call("date_trnuc", vec![], &Context::PLAIN).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Unsupported);
-    assert!(error.cause().contains("date_trnuc") && error.next().ends_with("date_trunc"), "{error}");
+    assert!(
+        error.cause().contains("date_trnuc") && error.next().ends_with("date_trunc"),
+        "{error}"
+    );
     assert!(functions::names().contains(&"date_trunc"));
 }
 
@@ -99,7 +106,11 @@ fn instants_follow_the_statements_zone() {
         ("-", vec![at("2020-03-09"), at("2020-03-07 01:00")], "1 day 22:00:00"),
         ("date_diff", vec![text("hour"), at("2020-03-08"), at("2020-03-09")], "23"),
         ("date_trunc", vec![text("hour"), at("2020-11-01 05:30:00+00")], "2020-11-01 01:00:00-05"),
-        ("date_trunc", vec![text("minute"), at("2020-11-01 05:30:00+00")], "2020-11-01 01:30:00-04"),
+        (
+            "date_trunc",
+            vec![text("minute"), at("2020-11-01 05:30:00+00")],
+            "2020-11-01 01:30:00-04",
+        ),
         ("time_bucket", vec![span("1 day"), at("2020-03-09 12:00")], "2020-03-08 20:00:00-04"),
         ("strftime", vec![at("2020-01-01"), text("%z %Z")], "-05 America/New_York"),
         ("current_date", vec![], "1969-12-31"),

@@ -66,8 +66,8 @@ fn bucket(width: Interval, at: i64, origin: i64, zone: Tz) -> Result<i64> {
         i64::from(width.days).checked_mul(DAY).and_then(|it| it.checked_add(width.nanoseconds));
     let micros = micros.ok_or_else(out_of_range)?;
     let in_months = width.months > 0 && width.days == 0 && width.nanoseconds == 0;
-    
-    if !in_months && (width.months != 0 || micros <= 0 ) {
+
+    if !in_months && (width.months != 0 || micros <= 0) {
         return Err(Error::value(
             "the width of a bucket is wrong",
             "give a positive number of one unit",

@@ -207,7 +207,9 @@ fn of_clocks<C: Clock>(registry: &mut Registry) {
     registry.add::<C, Option<Result<Date>>>("last_day", |at, row| {
         Some(date(month_start(C::read(at, row).ok()?.months() + 1) - 1))
     });
-    registry.add::<C, Option<i64>>("days_in_month", |at, row| Some(month_length(C::read(at, row).ok()?.months())));
+    registry.add::<C, Option<i64>>("days_in_month", |at, row| {
+        Some(month_length(C::read(at, row).ok()?.months()))
+    });
     registry.add::<C, Option<Result<i64>>>("epoch_ms", |at, row| {
         let micros = since_epoch(C::read(at, row).ok()?);
         Some(stamp((micros + 500 * micros.signum()) / 1000))
