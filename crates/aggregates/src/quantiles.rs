@@ -9,7 +9,7 @@ use arrow::array::{
 };
 use arrow::compute::{cast, take};
 use arrow::datatypes::{IntervalMonthDayNano, IntervalMonthDayNanoType, i256};
-use planwright_values::{Context, Error, Result, Type};
+use planwright_values::{Context, Error, Result, Type, Value};
 
 use crate::Aggregate;
 use crate::aggregator::literal;
@@ -50,7 +50,8 @@ impl Quantiles {
         }
         let values =
             doubles(&planwright_values::cast::cast(&array, ty, &Type::Double, false, context)?)?;
-        let negative = values.iter().any(|&value| value < 0.0);
+        let descending = literal(call, 2).ok().and_then(Value::as_bool);
+        let negative = descending.is_none() && values.iter().any(|&value| value < 0.0);
         let allowed = if negative { -1.0..=0.0 } else { 0.0..=1.0 };
         if !values.iter().all(|value| allowed.contains(value)) {
             return Err(invalid());
@@ -65,7 +66,7 @@ impl Quantiles {
         });
         Ok(Quantiles {
             fractions: fractions.collect(),
-            descending: negative != (literal(call, 2)?.as_bool() == Some(true)),
+            descending: descending.unwrap_or(negative),
             continuous: call.name == "quantile_cont",
             as_list: matches!(given.ty, Type::List(_)),
             ty: call.args[0].ty.clone(),

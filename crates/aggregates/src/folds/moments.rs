@@ -12,8 +12,9 @@ use planwright_values::Result;
 use super::Fold;
 use super::floats::doubles;
 
-/// The count; the mean and the sum of squares of y, then of x; and their sum of products.
-type Sums = [f64; 6];
+/// The count; the mean and the sum of squares of y, then of x; their sum of products; and
+/// the sums of y and of x.
+type Sums = [f64; 8];
 
 /// The function's name. One of a single argument has it as both y and x.
 pub(crate) struct Moments(pub &'static str);
@@ -27,10 +28,10 @@ impl Fold for Moments {
     }
 
     fn add(&self, state: &mut Sums, [ys, xs]: &Self::Input, row: usize) -> Result<()> {
-        let [count, mean_y, squares_y, mean_x, squares_x, products] = state;
+        let [count, mean_y, squares_y, mean_x, squares_x, products, sum_y, sum_x] = state;
         let (y, x) = (ys[row], xs[row]);
         let (dy, dx) = (y - *mean_y, x - *mean_x);
-        *count += 1.0;
+        (*count, *sum_y, *sum_x) = (*count + 1.0, *sum_y + y, *sum_x + x);
         *mean_y += dy / *count;
         *mean_x += dx / *count;
         *squares_y += (y - *mean_y) * dy;
@@ -55,6 +56,8 @@ impl Fold for Moments {
                 mean(3, dx),
                 sum(4, dx * dx),
                 sum(5, dx * dy),
+                state[6] + later[6],
+                state[7] + later[7],
             ];
         }
         Ok(())
@@ -67,12 +70,13 @@ impl Fold for Moments {
 
 impl Moments {
     fn result(&self, sums: &Sums) -> Option<f64> {
-        let [count, mean_y, squares_y, mean_x, squares_x, products] = *sums;
+        let [count, _, squares_y, _, squares_x, products, sum_y, sum_x] = *sums;
         let of_sample = |sum: f64| (count > 1.0).then(|| sum / (count - 1.0));
         let variance = |squares: f64| if count > 1.0 { squares / count } else { 0.0 };
         let (var_y, var_x, covariance) =
             (variance(squares_y), variance(squares_x), products / count);
-        let correlation = || covariance / (var_x.sqrt() * var_y.sqrt());
+        let spread = var_x.sqrt() * var_y.sqrt();
+        let correlation = if spread == 0.0 { f64::NAN } else { covariance / spread };
         match self.0 {
             _ if count == 0.0 => None,
             "var_pop" => Some(var_x),
@@ -82,11 +86,14 @@ impl Moments {
             "sem" => Some((squares_x / count).sqrt() / count.sqrt()),
             "covar_pop" => Some(covariance),
             "covar_samp" => of_sample(products),
-            "corr" => Some(if var_x * var_y == 0.0 { f64::NAN } else { correlation() }),
+            "corr" => Some(correlation),
             "regr_slope" => Some(if var_x == 0.0 { f64::NAN } else { covariance / var_x }),
             _ if var_x == 0.0 => None,
-            "regr_intercept" => Some(mean_y - covariance / var_x * mean_x),
-            _ => Some(if var_y == 0.0 { 1.0 } else { correlation().powi(2) }),
+            "regr_intercept" => {
+                let slope = covariance / var_x;
+                (!slope.is_nan()).then(|| sum_y / count - slope * (sum_x / count))
+            }
+            _ => Some(if var_y == 0.0 { 1.0 } else { correlation.powi(2) }),
         }
     }
 }

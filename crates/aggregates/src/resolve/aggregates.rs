@@ -18,13 +18,17 @@ pub fn aggregate(
     context: &Context,
 ) -> Result<Aggregate> {
     let refusal = || Error::unsupported(format!("the aggregate {name}"));
+    if name.starts_with("percentile_") && order.is_empty() {
+        let cause = format!("{name} has no values to order");
+        return Err(Error::invalid(cause, "add WITHIN GROUP (ORDER BY ...)"));
+    }
     let name = main_name(name).ok_or_else(refusal)?;
     let mut call = match (name, args.as_slice(), order.as_slice()) {
-        ("percentile_cont", [fractions], [key]) => {
-            quantile("quantile_cont", &key.expr, fractions, key.descending, context)?
+        ("quantile_cont" | "quantile_disc", [fractions], [key]) => {
+            quantile(name, &key.expr, fractions, Some(key.descending), context)?
         }
-        ("percentile_disc", [fractions], [key]) => {
-            quantile("quantile_disc", &key.expr, fractions, key.descending, context)?
+        ("quantile_cont" | "quantile_disc", _, [_, ..]) => {
+            return Err(Error::unsupported("a quantile with both a value and an ORDER BY"));
         }
         ("mode", [], [key]) => plain(name, vec![key.expr.clone()], key.expr.ty.clone()),
         _ => signature(name, &args, context)?,
@@ -121,14 +125,13 @@ fn signature(name: &'static str, args: &[Expr], context: &Context) -> Result<Agg
             );
             let half = Value::double(0.5).into();
             if arg.ty == Type::Interval {
-                let args = vec![arg.clone(), half, Value::boolean(false).into()];
-                return Ok(plain("quantile_cont", args, Type::Interval));
+                return Ok(plain("quantile_cont", vec![arg.clone(), half], Type::Interval));
             }
             let name = if discrete { "quantile_disc" } else { "quantile_cont" };
-            quantile(name, arg, &half, false, context)
+            quantile(name, arg, &half, None, context)
         }
         ("quantile_cont" | "quantile_disc", [arg, fractions]) => {
-            quantile(name, arg, fractions, false, context)
+            quantile(name, arg, fractions, None, context)
         }
         _ => Err(no_match(name, args)),
     }
@@ -158,11 +161,12 @@ fn row_count(name: &str, count: &Expr, context: &Context) -> Result<Expr> {
     Ok(count.into())
 }
 
+/// `descending` is the direction of WITHIN GROUP, if there is one.
 fn quantile(
     name: &'static str,
     arg: &Expr,
     fractions: &Expr,
-    descending: bool,
+    descending: Option<bool>,
     context: &Context,
 ) -> Result<Aggregate> {
     let ty = match &arg.ty {
@@ -176,7 +180,8 @@ fn quantile(
     };
     let fractions = parameter(name, fractions, context)?;
     let result = if matches!(fractions.ty, Type::List(_)) { list_of(&ty) } else { ty.clone() };
-    let args = vec![convert(arg, &ty)?, fractions.into(), Value::boolean(descending).into()];
+    let mut args = vec![convert(arg, &ty)?, fractions.into()];
+    args.extend(descending.map(|descending| Value::boolean(descending).into()));
     let call = plain(name, args, result);
     Quantiles::new(&call, context)?;
     Ok(call)
