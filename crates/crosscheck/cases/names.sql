@@ -131,6 +131,9 @@ SELECT t.id, u.id FROM t ASOF JOIN u ON t.id < u.id AND t.k IS NOT DISTINCT FROM
 SELECT * FROM t ASOF JOIN u USING (k, id);
 SELECT * FROM t ASOF ANTI JOIN u ON t.k > u.id;
 SELECT * FROM t ASOF JOIN u ON t.k = u.k;
+SELECT * FROM t ASOF LEFT JOIN u ON t.id >= u.id AND u.v = 30;
+SELECT * FROM t ASOF LEFT JOIN u ON t.id >= u.id AND t.k <> u.k AND t.id > 2;
+SELECT * FROM t ASOF JOIN u ON t.id < u.id AND u.id - t.id > 1;
 SELECT count(*), sum(p.id) FROM many m ASOF JOIN (SELECT * FROM many WHERE v = 3) p ON m.k = p.k AND m.id >= p.id;
 
 -- Set operations.
@@ -175,3 +178,4 @@ SELECT ((SELECT 1) UNION (SELECT 1)), EXISTS ((SELECT 1) EXCEPT (SELECT 1)), 1 =
 SELECT count(*) > 12000 FROM many WHERE random() BETWEEN 0.25 AND 0.75 HAVING count(*) < 16000;
 SELECT sum(random()) = sum(random()), bool_and(x = y) FROM (SELECT random() AS x, random() AS y FROM t);
 SELECT random() < 2, count(*) FROM t GROUP BY random() < 2;
+SELECT bool_and(b >= before) FROM (SELECT b, lag(b) OVER () AS before FROM (SELECT random() AS a, random() AS b FROM range(100) ORDER BY 2));

@@ -111,3 +111,16 @@ SELECT (1, 2);
 SELECT {'a': 1};
 -- refused
 SELECT * FROM t USING SAMPLE 100%;
+
+-- Macros, PIVOT and UNPIVOT.
+SELECT round(geomean(id), 9), wavg(k, id) FROM t;
+SELECT generate_subscripts([5, 6], 1), regexp_split_to_table('a b c', ' ');
+SELECT * FROM t PIVOT (sum(id) FOR k IN (1, '2', 3.0, NULL));
+SELECT one_total, "2_n", s FROM t PIVOT (sum(id) AS total, count(*) FILTER (id > 1) AS n FOR k IN (1 AS one, 2)) p;
+SELECT * FROM (SELECT s FROM t) PIVOT (count(*) FOR s IN (a, 'c'));
+SELECT * FROM t PIVOT (sum(id) FOR k IN (1, 1));
+SELECT * FROM u UNPIVOT (amount FOR name IN (K, v AS other));
+SELECT * FROM edges UNPIVOT INCLUDE NULLS (n FOR name IN (i8, i64, d9)) WHERE id > 5;
+SELECT * FROM t UNPIVOT (x FOR name IN (k, s));
+-- refused
+SELECT count(*) FROM (UNPIVOT u ON k, v);

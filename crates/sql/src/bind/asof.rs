@@ -23,13 +23,12 @@ struct Comparison {
     sides: [Expr; 2],
 }
 
-fn comparison(term: Expr, left: &Rel, right: &Rel) -> Result<Comparison> {
+fn comparison(term: &Expr, left: &Rel, right: &Rel) -> Option<Comparison> {
     use CompareOp::{Eq, Gt, GtEq, Lt, LtEq, NotDistinct};
-    let refusal = || Error::unsupported("an ASOF condition that does not compare the two sides");
-    let (Kind::Compare(op @ (Eq | NotDistinct | Lt | LtEq | Gt | GtEq)), Ok([one, other])) =
-        (term.kind, <[Expr; 2]>::try_from(term.args))
+    let (&Kind::Compare(op @ (Eq | NotDistinct | Lt | LtEq | Gt | GtEq)), [one, other]) =
+        (&term.kind, term.args.as_slice())
     else {
-        return Err(refusal());
+        return None;
     };
     let uses =
         |expr: &Expr| [left, right].map(|side| !expr.columns().is_disjoint(&side.column_ids()));
@@ -40,11 +39,12 @@ fn comparison(term: Expr, left: &Rel, right: &Rel) -> Result<Comparison> {
         GtEq => LtEq,
         same => same,
     };
-    match (uses(&one), uses(&other)) {
-        ([true, false], [false, true]) => Ok(Comparison { op, sides: [one, other] }),
-        ([false, true], [true, false]) => Ok(Comparison { op: mirrored, sides: [other, one] }),
-        _ => Err(refusal()),
-    }
+    let (op, sides) = match (uses(one), uses(other)) {
+        ([true, false], [false, true]) => (op, [one, other]),
+        ([false, true], [true, false]) => (mirrored, [other, one]),
+        _ => return None,
+    };
+    Some(Comparison { op, sides: sides.map(Expr::clone) })
 }
 
 impl Binder<'_> {
@@ -52,24 +52,34 @@ impl Binder<'_> {
         &mut self,
         left: Rel,
         right: Rel,
-        kind: &JoinKind,
+        kind: JoinKind,
         on: Vec<Expr>,
         scope: &mut Scope,
     ) -> Result<Rel> {
         use CompareOp::{Eq, Gt, Lt, LtEq, NotDistinct};
-        let terms: Vec<_> =
-            on.into_iter().map(|term| comparison(term, &left, &right)).try_collect()?;
-        let (mut terms, times): (Vec<_>, Vec<_>) =
-            terms.into_iter().partition(|it| matches!(it.op, Eq | NotDistinct));
+        let (mut terms, mut times, mut others) = (Vec::new(), Vec::new(), Vec::new());
+        for term in &on {
+            match comparison(term, &left, &right) {
+                Some(key @ Comparison { op: Eq | NotDistinct, .. }) => terms.push(key),
+                Some(time) => times.push(time),
+                None => others.push(term.clone()),
+            }
+        }
         let Ok([time]) = <[Comparison; 1]>::try_from(times) else {
             let next = "compare one column with <, <=, > or >=, and the others with =";
             return Err(Error::invalid("ASOF JOIN needs exactly one inequality", next));
         };
         let (descending, is_strict) = (matches!(time.op, Lt | LtEq), matches!(time.op, Lt | Gt));
+        let of_left = left.column_ids();
+        if others.iter().any(|term| !term.columns().is_disjoint(&of_left)) {
+            let [_, expr] = time.sides;
+            let nearest = SortKey { expr, descending: !descending, nulls_first: false };
+            return self.nearest_of_all_matches(left, right, kind, on, nearest);
+        }
         terms.push(time);
         let needed = terms.iter().filter(|term| term.op != NotDistinct);
-        let right = right
-            .filter(needed.map(|it| build::not(build::is_null(it.sides[1].clone()))).collect());
+        others.extend(needed.map(|term| build::not(build::is_null(term.sides[1].clone()))));
+        let right = right.filter(others);
 
         // Each row has the left's columns, the right's, the keys, the time, and its side.
         let originals = [left.columns(), right.columns()];
@@ -98,9 +108,9 @@ impl Binder<'_> {
         }
         let matched = calls.iter().map(|(column, _)| column.clone()).collect_vec();
         let mut kept = vec![build::not(is_right.expr())];
-        if *kind != JoinKind::Left {
+        if kind != JoinKind::Left {
             let is_alone = build::is_null(matched[of_right.len()].expr());
-            kept.push(negated_if(*kind != JoinKind::Anti, is_alone));
+            kept.push(negated_if(kind != JoinKind::Anti, is_alone));
         }
         let order = vec![
             SortKey { expr: time.expr(), descending, nulls_first: true },
@@ -111,5 +121,15 @@ impl Binder<'_> {
         let results = [of_left, &matched[..of_right.len()]].concat();
         scope.rename(&renames(&originals.concat(), &results));
         Ok(Rel::new(Op::Union(columns), inputs).then(window).filter(kept).select(&results))
+    }
+
+    /// A further condition on the left makes each left row see other right rows, so one sort
+    /// cannot serve them all.
+    fn nearest_of_all_matches(&mut self, left: Rel, right: Rel, kind: JoinKind, on: Vec<Expr>, nearest: SortKey) -> Result<Rel> {
+        if matches!(kind, JoinKind::Semi | JoinKind::Anti) {
+            return Ok(left.join(kind, right, on));
+        }
+        let (left, row) = self.numbered(left, Vec::new(), Vec::new())?;
+        self.first_of_each(left.join(kind, right, on), vec![row.expr()], vec![nearest])
     }
 }

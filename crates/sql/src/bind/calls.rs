@@ -10,7 +10,7 @@ use sqlparser::ast::{
 
 use super::expr::as_method;
 use super::frame::{AliasRule, Stage};
-use super::parse::located;
+use super::parse::{self, located};
 use super::rows::fields;
 use super::scope::{is_main, parts};
 use super::{Binder, refuse};
@@ -98,6 +98,28 @@ pub fn plain_call(expr: &ast::Expr) -> Option<(String, Vec<&ast::Expr>)> {
     is_plain.then_some((call.name, call.args))
 }
 
+/// DuckDB's macros that stand for aggregates or for UNNEST.
+fn macro_body(call: &Call) -> Option<ast::Expr> {
+    let of = |name: &str, args: &[&ast::Expr]| {
+        parse::call(ast::Ident::new(name), args.iter().copied().cloned().collect())
+    };
+    Some(match (call.name.as_str(), call.args.as_slice()) {
+        ("geomean" | "geometric_mean", args @ [_]) => of("exp", &[&of("avg", &[&of("ln", args)])]),
+        ("wavg" | "weighted_avg", args @ [value, weight]) => {
+            let has_value = ast::Expr::IsNotNull(Box::new((*value).clone()));
+            let zero = ast::Expr::value(ast::Value::Number("0".into(), false));
+            let weights = of("sum", &[&of("if", &[&has_value, weight, &zero])]);
+            of("/", &[&of("sum", &[&of("*", args)]), &weights])
+        }
+        ("regexp_split_to_table", args @ [_, _]) => of("unnest", &[&of("string_split_regex", args)]),
+        ("generate_subscripts", args @ [_, _]) => {
+            let one = ast::Expr::value(ast::Value::Number("1".into(), false));
+            of("unnest", &[&of("generate_series", &[&one, &of("array_length", args)])])
+        }
+        _ => return None,
+    })
+}
+
 impl Binder<'_> {
     pub fn function(&mut self, function: &ast::Function) -> Result<Expr> {
         let mut path = parts(&function.name);
@@ -116,6 +138,9 @@ impl Binder<'_> {
         if call.nulls.is_some() {
             let cause = "IGNORE and RESPECT NULLS are for window functions";
             return Err(here(Error::invalid(cause, "add OVER, or use FILTER")));
+        }
+        if let Some(body) = macro_body(&call).filter(|_| call.is_plain()) {
+            return self.expr(&body);
         }
         if is_aggregate(&call.name) {
             return self.aggregate_call(&call);

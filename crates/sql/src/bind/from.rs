@@ -95,6 +95,18 @@ impl Binder<'_> {
                 let columns = scope.visible().map(|it| (it.name.clone(), it.value.clone()));
                 Ok((rel, self.scope(columns.collect(), alias, "")?))
             }
+            TableFactor::Pivot { table, aggregate_functions, value_column, value_source, default_on_null, alias } => {
+                refuse([(default_on_null.is_some(), "DEFAULT ON NULL")])?;
+                let input = self.nested(|binder| binder.table(table, unnamed))?;
+                let bound = self.pivot(input, aggregate_functions, value_column, value_source)?;
+                self.named(bound, alias, "unnamed_pivot")
+            }
+            TableFactor::Unpivot { table, value, name, columns, null_inclusion, alias } => {
+                let input = self.nested(|binder| binder.table(table, unnamed))?;
+                let keeps_nulls = *null_inclusion == Some(ast::NullInclusion::IncludeNulls);
+                let bound = self.unpivot(input, name, value, columns, keeps_nulls)?;
+                self.named(bound, alias, "unnamed_pivot")
+            }
             _ => Err(Error::unsupported("this kind of table")),
         }
     }

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use planwright_values::{Column, CompareOp, Error, Expr, Result, Type, build};
-use sqlparser::ast::{self, JoinConstraint, JoinOperator};
+use sqlparser::ast::{self, JoinConstraint, JoinOperator, TableFactor};
 
 use super::expr::negated_if;
 use super::frame::Frame;
@@ -50,6 +50,9 @@ impl Binder<'_> {
     fn join(&mut self, left: Table, join: &ast::Join, unnamed: &mut usize) -> Result<Table> {
         use JoinOperator as J;
         let ast::Join { relation, global: is_asof, join_operator } = join;
+        // DuckDB applies these to the whole join, and sqlparser to its last table.
+        let is_pivot = matches!(relation, TableFactor::Pivot { .. } | TableFactor::Unpivot { .. });
+        refuse([(is_pivot, "PIVOT or UNPIVOT directly after a join")])?;
         let (kind, constraint) = match join_operator {
             J::CrossJoin(JoinConstraint::None) if !is_asof => {
                 return self.cross(left, |binder| binder.table(relation, unnamed));
@@ -101,7 +104,7 @@ impl Binder<'_> {
                     "ASOF JOIN with LATERAL or a subquery in ON",
                 ),
             ])?;
-            return Ok((self.asof(sides.left, sides.right, &kind, on, &mut scope)?, scope));
+            return Ok((self.asof(sides.left, sides.right, kind, on, &mut scope)?, scope));
         }
         Ok((self.connect(sides, kind, on, frame)?, scope))
     }

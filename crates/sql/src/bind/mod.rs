@@ -17,6 +17,7 @@ mod limits;
 mod naming;
 mod operators;
 mod parse;
+mod pivot;
 mod query;
 mod rows;
 mod scope;

@@ -5,7 +5,7 @@ use std::mem::take;
 
 use itertools::Itertools;
 use planwright_aggregates::{SortKey, aggregate};
-use planwright_values::{Column, CompareOp, Error, Expr, Result, Value, build};
+use planwright_values::{Column, Error, Expr, Result, build};
 use sqlparser::ast::{self, OrderByKind};
 
 use super::calls::sort_key;
@@ -16,7 +16,7 @@ use super::items::Item;
 use super::query::order_ordinal;
 use super::rows::flattened;
 use super::scope::same;
-use super::{Binder, Bound, refuse};
+use super::{Binder, Bound, null, refuse};
 use crate::{Op, Rel};
 
 /// The clauses of a SELECT, bound.
@@ -26,15 +26,18 @@ struct Clauses {
     sets: Option<Sets>,
     having: Vec<Expr>,
     qualify: Vec<Expr>,
+    /// The select list's `width` items, then what only ORDER BY and DISTINCT ON need.
     outputs: Vec<Expr>,
-    order: Vec<SortKey>,
+    width: usize,
+    /// Each key sorts the output at its position, which takes the place of its expression.
+    order: Vec<(usize, SortKey)>,
     distinct: Distinct,
 }
 
 enum Distinct {
     No,
     Rows,
-    On(Vec<Expr>),
+    On(Vec<usize>),
 }
 
 impl Binder<'_> {
@@ -91,20 +94,24 @@ impl Binder<'_> {
                 return Err(Error::invalid("QUALIFY needs a window function", "use WHERE"));
             }
             binder.frame().alias_rule = AliasRule::Select;
-            let order = order.map_or(Ok(Vec::new()), |order| binder.order_by(order, &items))?;
+            let mut outputs = items.iter().map(|item| item.expr.clone()).collect();
+            let order = match order {
+                Some(order) => binder.order_by(order, &items, &mut outputs)?,
+                None => Vec::new(),
+            };
             let distinct = match distinct {
                 None | Some(ast::Distinct::All) => Distinct::No,
                 Some(ast::Distinct::Distinct) => Distinct::Rows,
                 Some(ast::Distinct::On(keys)) => {
-                    let keys = flattened(keys).into_iter().map(|key| match output(key, &items)? {
-                        Some(item) => Ok(item.expr.clone()),
-                        None => binder.expr(key),
+                    let keys = flattened(keys).into_iter().map(|key| match item(key, &items)? {
+                        Some(at) => Ok(at),
+                        None => Ok(output(binder.expr(key)?, &mut outputs)),
                     });
                     Distinct::On(keys.collect::<Result<_>>()?)
                 }
             };
-            let outputs = items.iter().map(|item| item.expr.clone()).collect();
-            Ok((items, Clauses { filter, sets, having, qualify, outputs, order, distinct }))
+            let width = items.len();
+            Ok((items, Clauses { filter, sets, having, qualify, outputs, width, order, distinct }))
         })?;
         let rel = self.assemble(input, clauses, &mut frame)?;
         Ok(Bound::new(rel, items.into_iter().map(|item| item.name).collect()))
@@ -128,41 +135,27 @@ impl Binder<'_> {
         Ok(terms)
     }
 
-    fn order_by(&mut self, order: &OrderByKind, items: &[Item]) -> Result<Vec<SortKey>> {
+    fn order_by(&mut self, order: &OrderByKind, items: &[Item], outputs: &mut Vec<Expr>) -> Result<Vec<(usize, SortKey)>> {
+        let by_item = |at: usize, options| (at, sort_key(null(&items[at].expr.ty), options));
         let terms = match order {
-            OrderByKind::All(options) => {
-                return Ok(items.iter().map(|item| sort_key(item.expr.clone(), options)).collect());
-            }
+            OrderByKind::All(options) => return Ok((0..items.len()).map(|at| by_item(at, options)).collect()),
             OrderByKind::Expressions(terms) => terms,
         };
         let mut keys = Vec::new();
         for term in terms {
-            match output(&term.expr, items)? {
-                Some(item) => keys.push(sort_key(self.copy(&item.expr)?, &term.options)),
-                None => keys.extend(self.sort_keys(std::slice::from_ref(term))?),
+            match item(&term.expr, items)? {
+                Some(at) => keys.push(by_item(at, &term.options)),
+                None => {
+                    let bound = self.sort_keys(std::slice::from_ref(term))?.into_iter();
+                    keys.extend(bound.map(|key| (output(key.expr.clone(), outputs), key)));
+                }
             }
         }
         Ok(keys)
     }
 
     fn assemble(&mut self, input: Rel, clauses: Clauses, frame: &mut Frame) -> Result<Rel> {
-        let Clauses { filter, sets, mut having, mut qualify, mut outputs, order, distinct } =
-            clauses;
-        // What ORDER BY and DISTINCT ON need is computed with the outputs, after them.
-        let width = outputs.len();
-        let mut position = |expr: &Expr| {
-            outputs.iter().position(|output| output == expr).unwrap_or_else(|| {
-                outputs.push(expr.clone());
-                outputs.len() - 1
-            })
-        };
-        let order = order.into_iter().map(|key| (position(&key.expr), key)).collect_vec();
-        let on = if let Distinct::On(keys) = &distinct {
-            keys.iter().map(position).collect()
-        } else {
-            Vec::new()
-        };
-
+        let Clauses { filter, sets, mut having, mut qualify, mut outputs, width, order, distinct } = clauses;
         let mut rel = frame.filter(input, filter);
         let mut windows = take(&mut frame.windows).into_iter().map(Op::from).collect_vec();
         let has_aggregates = !(frame.aggregates.is_empty() && frame.groupings.is_empty());
@@ -192,11 +185,9 @@ impl Binder<'_> {
         let columns = rel.columns();
         let order = order.into_iter().map(|(at, key)| SortKey { expr: columns[at].expr(), ..key });
         let order = order.collect_vec();
-        if let Distinct::On(_) = distinct {
+        if let Distinct::On(on) = distinct {
             let partition = on.into_iter().map(|at| columns[at].expr()).collect();
-            let (numbered, number) = self.numbered(rel, partition, order.clone())?;
-            let is_first = build::compare(CompareOp::Eq, number.expr(), Value::bigint(1).into())?;
-            rel = numbered.filter(vec![is_first]).select(&columns);
+            rel = self.first_of_each(rel, partition, order.clone())?;
         }
         if !order.is_empty() {
             rel = rel.then(Op::Sort(order));
@@ -216,16 +207,23 @@ impl Binder<'_> {
     }
 }
 
-/// The item that a key of ORDER BY or DISTINCT ON stands for: by position, alias or text.
-fn output<'i, 'q>(key: &ast::Expr, items: &'i [Item<'q>]) -> Result<Option<&'i Item<'q>>> {
+/// The position of `expr` among the outputs, where it is added if it is new.
+fn output(expr: Expr, outputs: &mut Vec<Expr>) -> usize {
+    outputs.iter().position(|output| *output == expr).unwrap_or_else(|| {
+        outputs.push(expr);
+        outputs.len() - 1
+    })
+}
+
+/// The item that a key of ORDER BY or DISTINCT ON stands for: by position, name or text.
+fn item(key: &ast::Expr, items: &[Item]) -> Result<Option<usize>> {
     if let Some(at) = order_ordinal(key, items.len())? {
-        return Ok(Some(&items[at]));
+        return Ok(Some(at));
     }
     let Some([name]) = column_name(key) else {
-        let is_same = |item: &&Item| item.written == Some(key);
-        return Ok(items.iter().filter(is_same).exactly_one().ok());
+        return Ok(items.iter().positions(|item| item.written == Some(key)).exactly_one().ok());
     };
-    let named = || items.iter().filter(|item| same(&item.name, &name.value));
-    let unambiguous = || named().next().filter(|_| named().map(|item| &item.expr).all_equal());
-    Ok(named().rfind(|item| item.is_aliased).or_else(unambiguous))
+    let named = || items.iter().positions(|item| same(&item.name, &name.value));
+    let unambiguous = || named().next().filter(|_| named().map(|at| &items[at].expr).all_equal());
+    Ok(named().rfind(|at| items[*at].is_aliased).or_else(unambiguous))
 }

@@ -3,7 +3,7 @@
 use planwright_aggregates::{
     Bound, Frame, FrameUnit, SortKey, WindowCall, WindowFunction, is_aggregate, window_function,
 };
-use planwright_values::{Column, Error, Expr, Result};
+use planwright_values::{Column, CompareOp, Error, Expr, Result, Value, build};
 use sqlparser::ast::{self, Ident, NullTreatment, WindowFrameBound, WindowSpec, WindowType};
 
 use super::calls::Call;
@@ -12,7 +12,7 @@ use super::parse::located;
 use super::rows::flattened;
 use super::scope::{same, unknown};
 use super::{Binder, refuse};
-use crate::Op;
+use crate::{Op, Rel};
 
 /// The calls that share a partition and an order.
 pub struct Window {
@@ -171,14 +171,21 @@ impl Binder<'_> {
     /// Adds `row_number()` to `rel`.
     pub fn numbered(
         &mut self,
-        rel: crate::Rel,
+        rel: Rel,
         partition: Vec<Expr>,
         order: Vec<SortKey>,
-    ) -> Result<(crate::Rel, Column)> {
+    ) -> Result<(Rel, Column)> {
         let function = window_function("row_number", Vec::new(), false)
             .unwrap_or_else(|| Err(Error::internal("row_number is missing")))?;
         let number = self.ids.column(function.ty().clone());
         let calls = vec![(number.clone(), WindowCall { function, frame: Frame::DEFAULT })];
         Ok((rel.then(Op::Window { partition, order, calls }), number))
+    }
+
+    pub fn first_of_each(&mut self, rel: Rel, partition: Vec<Expr>, order: Vec<SortKey>) -> Result<Rel> {
+        let columns = rel.columns();
+        let (rel, number) = self.numbered(rel, partition, order)?;
+        let is_first = build::compare(CompareOp::Eq, number.expr(), Value::bigint(1).into())?;
+        Ok(rel.filter(vec![is_first]).select(&columns))
     }
 }
