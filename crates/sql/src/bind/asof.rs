@@ -125,7 +125,14 @@ impl Binder<'_> {
 
     /// A further condition on the left makes each left row see other right rows, so one sort
     /// cannot serve them all.
-    fn nearest_of_all_matches(&mut self, left: Rel, right: Rel, kind: JoinKind, on: Vec<Expr>, nearest: SortKey) -> Result<Rel> {
+    fn nearest_of_all_matches(
+        &mut self,
+        left: Rel,
+        right: Rel,
+        kind: JoinKind,
+        on: Vec<Expr>,
+        nearest: SortKey,
+    ) -> Result<Rel> {
         if matches!(kind, JoinKind::Semi | JoinKind::Anti) {
             return Ok(left.join(kind, right, on));
         }

@@ -111,7 +111,9 @@ fn macro_body(call: &Call) -> Option<ast::Expr> {
             let weights = of("sum", &[&of("if", &[&has_value, weight, &zero])]);
             of("/", &[&of("sum", &[&of("*", args)]), &weights])
         }
-        ("regexp_split_to_table", args @ [_, _]) => of("unnest", &[&of("string_split_regex", args)]),
+        ("regexp_split_to_table", args @ [_, _]) => {
+            of("unnest", &[&of("string_split_regex", args)])
+        }
         ("generate_subscripts", args @ [_, _]) => {
             let one = ast::Expr::value(ast::Value::Number("1".into(), false));
             of("unnest", &[&of("generate_series", &[&one, &of("array_length", args)])])

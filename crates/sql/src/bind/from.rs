@@ -95,7 +95,14 @@ impl Binder<'_> {
                 let columns = scope.visible().map(|it| (it.name.clone(), it.value.clone()));
                 Ok((rel, self.scope(columns.collect(), alias, "")?))
             }
-            TableFactor::Pivot { table, aggregate_functions, value_column, value_source, default_on_null, alias } => {
+            TableFactor::Pivot {
+                table,
+                aggregate_functions,
+                value_column,
+                value_source,
+                default_on_null,
+                alias,
+            } => {
                 refuse([(default_on_null.is_some(), "DEFAULT ON NULL")])?;
                 let input = self.nested(|binder| binder.table(table, unnamed))?;
                 let bound = self.pivot(input, aggregate_functions, value_column, value_source)?;

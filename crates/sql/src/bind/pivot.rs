@@ -17,7 +17,10 @@ use crate::Op;
 /// The columns of `scope` that no expression in `used` reads.
 fn others<'e>(scope: &Scope, used: impl Iterator<Item = &'e Expr>) -> Result<Vec<(String, Expr)>> {
     let used: BTreeSet<_> = used.flat_map(Expr::columns).collect();
-    let all: Vec<_> = scope.visible().map(|it| it.value.clone().map(|value| (it.name.clone(), value))).try_collect()?;
+    let all: Vec<_> = scope
+        .visible()
+        .map(|it| it.value.clone().map(|value| (it.name.clone(), value)))
+        .try_collect()?;
     Ok(all.into_iter().filter(|(_, value)| value.columns().is_disjoint(&used)).collect())
 }
 
@@ -31,7 +34,9 @@ impl Binder<'_> {
         values: &PivotValueSource,
     ) -> Result<Bound> {
         let ([key], PivotValueSource::List(values)) = (keys, values) else {
-            return Err(Error::unsupported("PIVOT on several columns, or without a list of values"));
+            return Err(Error::unsupported(
+                "PIVOT on several columns, or without a list of values",
+            ));
         };
         let ((key, aggregates), frame) = self.within(Frame::new(scope), |binder| {
             let key = binder.expr(key)?;
@@ -45,8 +50,12 @@ impl Binder<'_> {
         })?;
         let used = || aggregates.iter().flat_map(|call| call.exprs()).chain([&key]);
         frame.forbid(.., used(), "PIVOT")?;
-        refuse([(!frame.pending.is_empty() || key.is_volatile(), "a subquery or random() in PIVOT")])?;
-        let (mut names, groups): (Vec<_>, Vec<_>) = others(&frame.scope, used())?.into_iter().unzip();
+        refuse([(
+            !frame.pending.is_empty() || key.is_volatile(),
+            "a subquery or random() in PIVOT",
+        )])?;
+        let (mut names, groups): (Vec<_>, Vec<_>) =
+            others(&frame.scope, used())?.into_iter().unzip();
 
         // DuckDB matches the values by their text.
         let key = build::cast(key.clone(), &Type::Varchar, false)?;
@@ -61,7 +70,8 @@ impl Binder<'_> {
             let test = build::compare(CompareOp::NotDistinct, key.clone(), value.into())?;
             for (aggregate, call) in aggregates.iter().zip(calls) {
                 let mut cell = aggregate.clone();
-                cell.filter = Some(build::and(cell.filter.into_iter().chain([test.clone()]).collect()));
+                cell.filter =
+                    Some(build::and(cell.filter.into_iter().chain([test.clone()]).collect()));
                 self.count_nodes(cell.exprs().flat_map(Expr::nodes).count())?;
                 cells.push((self.ids.column(cell.ty.clone()), cell));
                 names.push(match &call.alias {
@@ -105,7 +115,8 @@ impl Binder<'_> {
             labels.push(Value::text(alias.as_ref().map_or(&entry.name, |it| &it.value)).into());
             values.push(entry.value.clone()?);
         }
-        let (mut names, mut outputs): (Vec<_>, Vec<_>) = others(&scope, values.iter())?.into_iter().unzip();
+        let (mut names, mut outputs): (Vec<_>, Vec<_>) =
+            others(&scope, values.iter())?.into_iter().unzip();
         let labels = self.items_of(self.call("list_value", labels)?)?;
         let values = self.items_of(self.call("list_value", values)?)?;
         let has_value = (!keeps_nulls).then(|| build::not(build::is_null(values.0.expr())));

@@ -135,10 +135,17 @@ impl Binder<'_> {
         Ok(terms)
     }
 
-    fn order_by(&mut self, order: &OrderByKind, items: &[Item], outputs: &mut Vec<Expr>) -> Result<Vec<(usize, SortKey)>> {
+    fn order_by(
+        &mut self,
+        order: &OrderByKind,
+        items: &[Item],
+        outputs: &mut Vec<Expr>,
+    ) -> Result<Vec<(usize, SortKey)>> {
         let by_item = |at: usize, options| (at, sort_key(null(&items[at].expr.ty), options));
         let terms = match order {
-            OrderByKind::All(options) => return Ok((0..items.len()).map(|at| by_item(at, options)).collect()),
+            OrderByKind::All(options) => {
+                return Ok((0..items.len()).map(|at| by_item(at, options)).collect());
+            }
             OrderByKind::Expressions(terms) => terms,
         };
         let mut keys = Vec::new();
@@ -155,7 +162,8 @@ impl Binder<'_> {
     }
 
     fn assemble(&mut self, input: Rel, clauses: Clauses, frame: &mut Frame) -> Result<Rel> {
-        let Clauses { filter, sets, mut having, mut qualify, mut outputs, width, order, distinct } = clauses;
+        let Clauses { filter, sets, mut having, mut qualify, mut outputs, width, order, distinct } =
+            clauses;
         let mut rel = frame.filter(input, filter);
         let mut windows = take(&mut frame.windows).into_iter().map(Op::from).collect_vec();
         let has_aggregates = !(frame.aggregates.is_empty() && frame.groupings.is_empty());

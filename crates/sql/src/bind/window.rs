@@ -182,7 +182,12 @@ impl Binder<'_> {
         Ok((rel.then(Op::Window { partition, order, calls }), number))
     }
 
-    pub fn first_of_each(&mut self, rel: Rel, partition: Vec<Expr>, order: Vec<SortKey>) -> Result<Rel> {
+    pub fn first_of_each(
+        &mut self,
+        rel: Rel,
+        partition: Vec<Expr>,
+        order: Vec<SortKey>,
+    ) -> Result<Rel> {
         let columns = rel.columns();
         let (rel, number) = self.numbered(rel, partition, order)?;
         let is_first = build::compare(CompareOp::Eq, number.expr(), Value::bigint(1).into())?;

@@ -5,56 +5,33 @@ use sqlparser::keywords::Keyword::{self, *};
 use sqlparser::tokenizer::Token;
 
 /// These end a list that has a trailing comma.
+#[rustfmt::skip]
 pub const CLAUSES: &[Keyword] = &[
-    EXCEPT, FETCH, FOR, FROM, GROUP, HAVING, INTERSECT, INTO, LIMIT, OFFSET, ORDER, QUALIFY,
-    SELECT, UNION, WHERE, WINDOW,
+    EXCEPT, FETCH, FOR, FROM, GROUP, HAVING, INTERSECT, INTO, LIMIT, OFFSET, ORDER, QUALIFY, SELECT,
+    UNION, WHERE, WINDOW,
 ];
 
+#[rustfmt::skip]
 const RESERVED: &[Keyword] = &[
     ALL, AND, ANY, AS, ASC, BOTH, CASE, CAST, CHECK, COLUMN, CONSTRAINT, DEFAULT, DESC, DISTINCT,
-    ELSE, END, FALSE, FOREIGN, IN, LATERAL, LEADING, NOT, NULL, ON, ONLY, OR, PRIMARY, REFERENCES,
-    RETURNING, SOME, SYMMETRIC, TABLE, THEN, TO, TRAILING, TRUE, UNIQUE, USING, WHEN, WITH,
+    ELSE, END, FALSE, FOREIGN, IN, LATERAL, LEADING, NOT, NULL, ON, ONLY, OR, PIVOT, PRIMARY,
+    REFERENCES, RETURNING, SOME, SYMMETRIC, TABLE, THEN, TO, TRAILING, TRUE, UNIQUE, UNPIVOT, USING,
+    WHEN, WITH,
 ];
 
 /// These can name a function, but not a table or a column.
+#[rustfmt::skip]
 pub const OPERATORS: &[Keyword] = &[
     ANTI, BY, CROSS, FULL, GLOBAL, ILIKE, INNER, IS, JOIN, LEFT, LIKE, NATURAL, NOTNULL, OUTER,
     RIGHT, SEMI, SIMILAR,
 ];
 
 /// These are keywords in some places and names in the others.
+#[rustfmt::skip]
 const CONTEXTUAL: &[Keyword] = &[
-    BETWEEN,
-    CURRENT,
-    ESCAPE,
-    EXCLUDE,
-    EXISTS,
-    FILTER,
-    FIRST,
-    FOLLOWING,
-    GROUPS,
-    IGNORE,
-    LAST,
-    MATERIALIZED,
-    NAME,
-    NEXT,
-    NULLS,
-    ORDINALITY,
-    OVER,
-    PARTITION,
-    PRECEDING,
-    RANGE,
-    RECURSIVE,
-    RENAME,
-    REPLACE,
-    RESPECT,
-    ROW,
-    ROWS,
-    TRY_CAST,
-    UNBOUNDED,
-    UNKNOWN,
-    VALUES,
-    WITHIN,
+    BETWEEN, CURRENT, ESCAPE, EXCLUDE, EXISTS, FILTER, FIRST, FOLLOWING, GROUPS, IGNORE, INCLUDE,
+    LAST, MATERIALIZED, NAME, NEXT, NULLS, ORDINALITY, OVER, PARTITION, PRECEDING, RANGE, RECURSIVE,
+    RENAME, REPLACE, RESPECT, ROW, ROWS, TRY_CAST, UNBOUNDED, UNKNOWN, VALUES, WITHIN,
 ];
 
 /// The first words of statements that change data, files or settings.

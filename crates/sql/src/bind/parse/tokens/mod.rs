@@ -1,15 +1,17 @@
 //! Respells the parts of DuckDB's syntax that sqlparser lacks or would misread, and refuses
 //! statements that are not one query.
 
+mod symbols;
+
 use std::collections::VecDeque;
 
 use planwright_aggregates::Exclude;
-use planwright_values::{Error, Result};
+use planwright_values::{Error, ErrorKind, Result};
 use sqlparser::keywords::Keyword;
 use sqlparser::tokenizer::{Span, Token, TokenWithSpan, Word};
 
 use super::{Notes, located, read_only, words};
-use crate::bind::limits::{self, MAX_DEPTH, MAX_TERMS};
+use crate::bind::limits::{self, MAX_TERMS};
 
 const OPERATORS: &[&str] =
     &["IS DISTINCT FROM", "IS NOT DISTINCT FROM", "AT TIME ZONE", "NOT GLOB", "GLOB"];
@@ -32,8 +34,8 @@ const EXCLUDES: &[(&str, Exclude)] = &[
     ("exclude no others", Exclude::NoOthers),
 ];
 
-const REFUSED: &str = "COLLATE,LAMBDA,PIVOT,PIVOT_LONGER,PIVOT_WIDER,POSITIONAL JOIN,SUMMARIZE,\
-    TABLESAMPLE,UNPIVOT,USING KEY,USING SAMPLE";
+const REFUSED: &str = "COLLATE,LAMBDA,PIVOT_LONGER,PIVOT_WIDER,POSITIONAL JOIN,SUMMARIZE,\
+    TABLESAMPLE,USING KEY,USING SAMPLE";
 
 /// What is known of the text inside one pair of brackets.
 #[derive(Default)]
@@ -140,6 +142,15 @@ impl Patcher {
         }
         if let Some(form) = REFUSED.split(',').find(|form| self.sees(form)) {
             return Err(Error::unsupported(form));
+        }
+        if words::is(self.peek(0), "pivot unpivot") && (is_start || self.group.has_with) {
+            let form = word.value.to_uppercase();
+            let next = format!("write FROM t {form} (value FOR name IN (...))");
+            let cause = format!("{form} as a statement is not supported");
+            return Err(Error::new(ErrorKind::Unsupported, cause, next));
+        }
+        if word.keyword == Keyword::FOR && self.group.is_square {
+            return Err(Error::unsupported("a list comprehension"));
         }
         let follows_with = self.group.has_with && *self.previous() == Token::RParen;
         let is_cte = is_start && self.outer_groups.last().is_some_and(|outer| outer.has_with);
@@ -255,104 +266,5 @@ impl Patcher {
         }
         self.notes.excludes.insert(self.output[start].span.start, exclude);
         Ok(())
-    }
-
-    fn symbol(&mut self, token: Token, span: Span) -> Result<()> {
-        use Token as T;
-        let (count, patched) = match (&token, self.touching(span)) {
-            (T::Div, T::Div) => (2, operator("//")),
-            (T::Mul, T::Mul) => (2, operator("**")),
-            (T::DoubleTilde, T::Tilde) => (2, operator("GLOB")),
-            (T::Sharp, T::Number(position, _)) => (2, T::Placeholder(format!("#{position}"))),
-            (T::Mod | T::Caret | T::StringConcat | T::Pipe | T::Ampersand | T::Tilde, sign)
-                if matches!(sign, T::Plus | T::Minus) =>
-            {
-                let cause = format!("there is no operator {token}{sign}");
-                return Err(Error::invalid(cause, format!("put a space before the {sign}")));
-            }
-            (T::Number(_, true), _) => return Err(Error::unsupported("a number that ends in L")),
-            (T::Number(..), T::Word(word)) if word.value.starts_with('_') => {
-                return Err(Error::unsupported("an underscore at this place in a number"));
-            }
-            (T::HexStringLiteral(digits), _)
-                if span.end.column == span.start.column + digits.len() as u64 + 2 =>
-            {
-                let cause = format!("0x{digits} is not a number in DuckDB's dialect");
-                return Err(Error::invalid(cause, format!("write it as text: '0x{digits}'")));
-            }
-            (T::LBrace, _) => return Err(Error::unsupported("a struct or map literal")),
-            (T::Arrow | T::LongArrow, _) => {
-                return Err(Error::unsupported("a lambda or JSON arrow"));
-            }
-            (T::Caret | T::StringConcat | T::Pipe | T::Ampersand | T::CaretAt, _)
-            | (T::ShiftLeft | T::ShiftRight | T::Overlap | T::AtArrow | T::ArrowAt, _)
-            | (T::Tilde | T::TildeAsterisk | T::DoubleTilde | T::DoubleTildeAsterisk, _)
-            | (T::ExclamationMarkTilde | T::ExclamationMarkTildeAsterisk, _)
-            | (T::ExclamationMarkDoubleTilde | T::ExclamationMarkDoubleTildeAsterisk, _) => {
-                (1, operator(token.to_string()))
-            }
-            (T::Colon, _) if !self.group.is_square => (1, operator(":")),
-            (T::Placeholder(text), _) => (1, self.parameter(text)?),
-            (T::SingleQuotedString(text), _) => return self.string(text, span),
-            (T::SemiColon, _) => return self.end_statement(),
-            (T::LParen | T::LBracket, _) => {
-                let (start, is_square) = (self.output.len() + 1, token == T::LBracket);
-                let inner = Group { start, is_square, ..Group::default() };
-                self.outer_groups.push(std::mem::replace(&mut self.group, inner));
-                if self.outer_groups.len() > MAX_DEPTH {
-                    return Err(limits::too_deep());
-                }
-                (1, token)
-            }
-            (T::RParen | T::RBracket, _) => {
-                self.end_select();
-                self.group = self.outer_groups.pop().unwrap_or_default();
-                (1, token)
-            }
-            _ => (1, token),
-        };
-        self.replace(count, [patched], span);
-        Ok(())
-    }
-
-    fn parameter(&mut self, text: &str) -> Result<Token> {
-        let number = match &text[1..] {
-            "" if text == "?" => self.notes.parameters.saturating_add(1),
-            digits => (digits.parse().ok().filter(|number| *number > 0))
-                .ok_or_else(|| Error::unsupported(format_args!("the named parameter {text}")))?,
-        };
-        self.notes.parameters = self.notes.parameters.max(number);
-        Ok(Token::Placeholder(format!("${number}")))
-    }
-
-    /// Strings on successive lines are one string. sqlparser would take the second for an alias.
-    fn string(&mut self, text: &str, span: Span) -> Result<()> {
-        self.input.pop_front();
-        match self.output.last_mut() {
-            Some(TokenWithSpan { token: Token::SingleQuotedString(first), span: before }) => {
-                if before.end.line == span.start.line {
-                    let next = "put a comma or an operator between them";
-                    return Err(Error::invalid("syntax error: two strings in a row", next));
-                }
-                first.push_str(text);
-                before.end = span.end;
-            }
-            _ => self.push([Token::SingleQuotedString(text.into())], span),
-        }
-        Ok(())
-    }
-
-    fn end_statement(&mut self) -> Result<()> {
-        while *self.peek(0) == Token::SemiColon {
-            self.input.pop_front();
-        }
-        match self.peek(0) {
-            Token::EOF => Ok(()),
-            _ if self.output.is_empty() => Ok(()),
-            next if words::is(next, words::WRITES) => {
-                Err(read_only(next.to_string().to_uppercase()))
-            }
-            _ => Err(Error::invalid("there is more than one statement", "run one at a time")),
-        }
     }
 }
