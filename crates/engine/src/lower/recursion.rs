@@ -39,7 +39,7 @@ impl Lowering {
         let inputs = vec![self.builder.gather(anchor).plan];
         let plan = Operator::plan("Recursion", inputs, fields, 1, move |inputs, _, task| {
             let (state, mut round) = (state.clone(), inputs[0].clone());
-            let batches = async_try_stream(|mut out| async move {
+            let batches = async_try_stream(move |mut out| async move {
                 let (lowering, step, columns, fields) = &*state;
                 let run = &lowering.builder.run;
                 let mut seen = distinct.then(|| Seen::new(run, columns)).transpose()?;

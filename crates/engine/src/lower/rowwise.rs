@@ -72,7 +72,7 @@ impl Builder {
         let plan = Operator::plan(name, vec![stage.plan], schema, partitions, move |inputs, n, task| {
             let held = MemoryConsumer::new("wide rows").register(task.memory_pool());
             let (mut input, shared) = (inputs[0].execute(n, task)?, shared.clone());
-            let batches = async_try_stream(|mut out| async move {
+            let batches = async_try_stream(move |mut out| async move {
                 let (run, step, schema) = &*shared;
                 let mut most_rows = usize::MAX;
                 while let Some(whole) = input.try_next().await? {

@@ -102,7 +102,7 @@ impl Builder {
         let reader = Arc::new((shared, positions, fields.clone(), AtomicUsize::new(0)));
         let plan = Operator::plan("Read", Vec::new(), fields, partitions, move |_, _, task| {
             let reader = reader.clone();
-            let batches = async_try_stream(|mut out| async move {
+            let batches = async_try_stream(move |mut out| async move {
                 let (shared, positions, fields, next) = &*reader;
                 while let Some(all) = shared.get(next.fetch_add(1, Ordering::Relaxed), &task).await? {
                     let arrays = positions.iter().map(|&at| all.column(at).clone()).collect();

@@ -49,7 +49,7 @@ impl Builder {
             let reading = MemoryConsumer::new("a scan").register(task.memory_pool());
             let held = MemoryConsumer::new("wide rows").register(task.memory_pool());
             let shared = shared.clone();
-            let batches = async_try_stream(|mut out| async move {
+            let batches = async_try_stream(move |mut out| async move {
                 let (run, scan, schema, next_part) = &*shared;
                 loop {
                     let part = next_part.fetch_add(1, Ordering::Relaxed);
@@ -79,7 +79,7 @@ impl Builder {
         let plan = Operator::plan("Values", Vec::new(), schema, 1, move |_, _, task| {
             let held = MemoryConsumer::new("wide rows").register(task.memory_pool());
             let shared = shared.clone();
-            let batches = async_try_stream(|mut out| async move {
+            let batches = async_try_stream(move |mut out| async move {
                 let (run, rows, schema) = &*shared;
                 // Only literals are known to be small.
                 let all_literal = rows.iter().flatten().all(|expr| expr.as_value().is_some());
@@ -126,7 +126,7 @@ impl Builder {
         let fields = schema(columns);
         let plan = Operator::plan("Union", plans, fields.clone(), partitions, move |inputs, n, task| {
             let (inputs, fields) = (inputs.to_vec(), fields.clone());
-            let batches = async_try_stream(|mut out| async move {
+            let batches = async_try_stream(move |mut out| async move {
                 for (index, input) in inputs.into_iter().enumerate() {
                     let partition = (n + index) % partitions;
                     if partition < input.output_partitioning().partition_count() {
