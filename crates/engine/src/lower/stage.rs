@@ -11,7 +11,7 @@ use datafusion_physical_plan::repartition::RepartitionExec;
 use datafusion_physical_plan::sorts::sort::SortExec;
 use datafusion_physical_plan::sorts::sort_preserving_merge::SortPreservingMergeExec;
 use planwright_aggregates::SortKey;
-use planwright_values::{Column, ColumnId, Context, Error, Expr, Result, Type, Value, build};
+use planwright_values::{Column, ColumnId, Error, Expr, Result, Type, Value, build};
 
 use crate::errors::from_datafusion;
 use crate::operator::Plan;
@@ -50,10 +50,6 @@ pub(crate) struct Builder {
 }
 
 impl Builder {
-    pub fn context(&self) -> &Context {
-        &self.run.context
-    }
-
     /// How many partitions are worth having.
     pub fn partitions(&self) -> usize {
         self.run.partitions
