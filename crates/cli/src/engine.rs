@@ -68,8 +68,15 @@ fn size(text: &str) -> Result<u64, &'static str> {
     let text = text.trim().to_ascii_lowercase();
     let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
     let units = ["k", "m", "g", "t"];
-    let power = units.iter().position(|it| unit.strip_prefix(it).is_some_and(|rest| ["", "b", "ib"].contains(&rest)));
-    let bytes = number.trim().parse().ok().zip(power).map(|(n, power): (f64, _)| n * 1024_f64.powi(power as i32 + 1));
+    let power = units
+        .iter()
+        .position(|it| unit.strip_prefix(it).is_some_and(|rest| ["", "b", "ib"].contains(&rest)));
+    let bytes = number
+        .trim()
+        .parse()
+        .ok()
+        .zip(power)
+        .map(|(n, power): (f64, _)| n * 1024_f64.powi(power as i32 + 1));
     let bytes = bytes.filter(|bytes| (0.0..1e18).contains(bytes));
     bytes.map(|bytes| bytes as u64).ok_or("give a number and a unit, such as 512MB or 1.5GB")
 }

@@ -35,7 +35,8 @@ pub fn ask(engine: &Engine, sql: &str) -> Result<Answer, Error> {
     for batch in result {
         let batch = batch?;
         let columns = || batch.columns().iter().map(|column| column.as_string::<i32>());
-        let row = |at| columns().map(|it| it.is_valid(at).then(|| it.value(at).to_owned())).collect();
+        let row =
+            |at| columns().map(|it| it.is_valid(at).then(|| it.value(at).to_owned())).collect();
         rows.extend((0..batch.num_rows()).map(row));
     }
     Ok(Answer { names, types, rows })
@@ -52,15 +53,21 @@ pub fn judge(sql: &str, ours: Result<Answer, Error>, theirs: Result<Answer, Stri
         (Ok(_), Err(error)) if error == ORACLE_BROKE => Verdict::BothFail,
         (Ok(ours), Err(error)) => {
             let error = error.lines().next().unwrap_or_default().to_owned();
-            Verdict::Different(format!("DuckDB fails ({error}), and we give {:?}", ours.rows.first()))
+            Verdict::Different(format!(
+                "DuckDB fails ({error}), and we give {:?}",
+                ours.rows.first()
+            ))
         }
-        (Ok(ours), Ok(theirs)) => difference(sql, ours, theirs).map_or(Verdict::Same, Verdict::Different),
+        (Ok(ours), Ok(theirs)) => {
+            difference(sql, ours, theirs).map_or(Verdict::Same, Verdict::Different)
+        }
     }
 }
 
 fn difference(sql: &str, mut ours: Answer, mut theirs: Answer) -> Option<String> {
     // DuckDB's own bare NULL shows under either name.
-    let plain = |types: &[String]| types.iter().map(|it| it.replace("\"NULL\"", "INTEGER")).collect_vec();
+    let plain =
+        |types: &[String]| types.iter().map(|it| it.replace("\"NULL\"", "INTEGER")).collect_vec();
     if plain(&ours.types) != plain(&theirs.types) {
         return Some(format!("our types are {:?}, and DuckDB's {:?}", ours.types, theirs.types));
     }
@@ -69,12 +76,20 @@ fn difference(sql: &str, mut ours: Answer, mut theirs: Answer) -> Option<String>
         theirs.rows.sort();
     }
     let counts = format!("of {} rows against {}", ours.rows.len(), theirs.rows.len());
-    let mut pairs = ours.rows.into_iter().zip_longest(theirs.rows).map(|pair| pair.left_and_right());
+    let mut pairs =
+        ours.rows.into_iter().zip_longest(theirs.rows).map(|pair| pair.left_and_right());
     let (at, (ours, theirs)) = pairs.find_position(|(ours, theirs)| ours != theirs)?;
     let show = |row: Option<Vec<Option<String>>>| {
-        row.map_or("nothing".into(), |row| row.into_iter().map(|it| it.unwrap_or("NULL".into())).join(" | "))
+        row.map_or("nothing".into(), |row| {
+            row.into_iter().map(|it| it.unwrap_or("NULL".into())).join(" | ")
+        })
     };
-    Some(format!("at row {} {counts}\n    ours:   {}\n    DuckDB: {}", at + 1, show(ours), show(theirs)))
+    Some(format!(
+        "at row {} {counts}\n    ours:   {}\n    DuckDB: {}",
+        at + 1,
+        show(ours),
+        show(theirs)
+    ))
 }
 
 fn is_ordered(sql: &str) -> bool {

@@ -18,7 +18,8 @@ pub struct Case {
 
 /// A statement ends at a semicolon that ends a line.
 pub fn cases_in(file: &Path) -> Vec<Case> {
-    let text = fs::read_to_string(file).unwrap_or_else(|error| panic!("{}: {error}", file.display()));
+    let text =
+        fs::read_to_string(file).unwrap_or_else(|error| panic!("{}: {error}", file.display()));
     let (mut cases, mut sql, mut is_refused, mut start) = (Vec::new(), String::new(), false, 0);
     for (index, line) in text.lines().chain([";"]).enumerate() {
         if sql.is_empty() && (line.trim_matches([' ', ';']).is_empty() || line.starts_with("--")) {
@@ -28,7 +29,11 @@ pub fn cases_in(file: &Path) -> Vec<Case> {
         sql.extend([line, "\n"]);
         if line.trim_end().ends_with(';') {
             let place = format!("{}:{}", file.display(), start + 1);
-            cases.push(Case { place, sql: sql.trim_end_matches([';', '\n', ' ']).to_owned(), is_refused });
+            cases.push(Case {
+                place,
+                sql: sql.trim_end_matches([';', '\n', ' ']).to_owned(),
+                is_refused,
+            });
             (sql, is_refused, start) = (String::new(), false, index + 1);
         }
     }

@@ -61,7 +61,9 @@ fn main() -> ExitCode {
         Command::Transfers { folder, rows, segments } => {
             passed(transfers::generate(&folder, rows, segments).map(|()| true))
         }
-        Command::Rewrites { folder, views, pairs } => passed(rewrite_gains::measure(&folder, pairs, &views)),
+        Command::Rewrites { folder, views, pairs } => {
+            passed(rewrite_gains::measure(&folder, pairs, &views))
+        }
     };
     ExitCode::from(u8::from(!all_agree))
 }
@@ -72,14 +74,20 @@ fn passed(result: Result<bool, Box<dyn std::error::Error>>) -> bool {
 
 fn differ(arguments: &Differ) -> bool {
     let sample = arguments.db.is_none().then(sample_folder);
-    let folder = arguments.db.as_deref().or(sample.as_ref().map(|it| it.path())).expect("one of them");
+    let folder =
+        arguments.db.as_deref().or(sample.as_ref().map(|it| it.path())).expect("one of them");
     let rewrites = switched_off(&arguments.off).expect("names of rewrites");
     let options = Options::default().threads(2).memory(arguments.memory << 20).rewrites(rewrites);
-    let (engine, mut oracle) = (Engine::open(folder, options).expect("an engine"), Oracle::on(folder));
+    let (engine, mut oracle) =
+        (Engine::open(folder, options).expect("an engine"), Oracle::on(folder));
     let (mut same, mut both_fail, mut refused, mut different) = (0, 0, 0, 0);
     for case in arguments.files.iter().flat_map(|file| cases_in(file)) {
         if arguments.explain {
-            println!("{}\n{}", case.sql, engine.explain(&case.sql).unwrap_or_else(|error| error.to_string()));
+            println!(
+                "{}\n{}",
+                case.sql,
+                engine.explain(&case.sql).unwrap_or_else(|error| error.to_string())
+            );
         }
         match judge(&case.sql, ask(&engine, &case.sql), oracle.ask(&case.sql)) {
             Verdict::Same => same += 1,

@@ -111,7 +111,8 @@ impl Drop for Oracle {
 
 pub(crate) fn listing(folder: &Path) -> Vec<PathBuf> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    let shown = entries.filter(|entry| !entry.file_name().to_string_lossy().starts_with(['.', '_']));
+    let shown =
+        entries.filter(|entry| !entry.file_name().to_string_lossy().starts_with(['.', '_']));
     let mut paths: Vec<PathBuf> = shown.map(|entry| entry.path()).collect();
     paths.sort();
     paths

@@ -40,7 +40,9 @@ pub fn measure(folder: &Path, pairs: usize, only: &[String]) -> Result<bool, Box
             while ratios.len() < pairs || (gain < 1.0 && ratios.len() < CLOSER_LOOK * pairs) {
                 let (with, without) = match ratios.len() % 2 {
                     0 => (seconds(&on, &sql)?, seconds(off, &sql)?),
-                    _ => seconds(off, &sql).and_then(|without| Ok((seconds(&on, &sql)?, without)))?,
+                    _ => {
+                        seconds(off, &sql).and_then(|without| Ok((seconds(&on, &sql)?, without)))?
+                    }
                 };
                 times.push(with);
                 ratios.push(without / with);

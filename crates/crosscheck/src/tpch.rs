@@ -39,8 +39,11 @@ fn write(
     let properties = WriterProperties::builder()
         .set_compression(Compression::SNAPPY)
         .set_max_row_group_row_count(Some(122_880));
-    let options = ArrowWriterOptions::new().with_properties(properties.build()).with_skip_arrow_metadata(true);
-    let mut writer = ArrowWriter::try_new_with_options(File::create(path)?, first.schema(), options)?;
+    let options = ArrowWriterOptions::new()
+        .with_properties(properties.build())
+        .with_skip_arrow_metadata(true);
+    let mut writer =
+        ArrowWriter::try_new_with_options(File::create(path)?, first.schema(), options)?;
     for batch in [Ok(first)].into_iter().chain(batches) {
         writer.write(&batch?)?;
     }

@@ -27,7 +27,8 @@ pub fn generate(folder: &Path, rows: u64, segments: u64) -> Result<(), Box<dyn E
 
     let mut files = Vec::new();
     for segment in 0..segments {
-        let mut csv = "token_address,from_address,to_address,value,log_index,block_number\n".to_owned();
+        let mut csv =
+            "token_address,from_address,to_address,value,log_index,block_number\n".to_owned();
         for row in segment * rows / segments..(segment + 1) * rows / segments {
             let [sender, receiver] = [(); 2].map(|()| skewed(&mut dice, holders.len()));
             // Most holders keep to a few tokens.
@@ -52,6 +53,12 @@ fn skewed(dice: &mut StdRng, choices: usize) -> usize {
 
 /// About one in two hundred passes 128 bits.
 fn amount(dice: &mut StdRng) -> String {
-    let digits = if dice.random_ratio(1, 200) { dice.random_range(40..78) } else { dice.random_range(6..25) };
-    (0..digits).map(|at| char::from(dice.random_range(if at == 0 { b'1' } else { b'0' }..=b'9'))).collect()
+    let digits = if dice.random_ratio(1, 200) {
+        dice.random_range(40..78)
+    } else {
+        dice.random_range(6..25)
+    };
+    (0..digits)
+        .map(|at| char::from(dice.random_range(if at == 0 { b'1' } else { b'0' }..=b'9')))
+        .collect()
 }

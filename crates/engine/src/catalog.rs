@@ -18,7 +18,11 @@ pub(crate) struct Snapshot {
 
 impl Snapshot {
     pub fn of(folder: &Arc<Folder>) -> Arc<Snapshot> {
-        Arc::new(Snapshot { folder: folder.clone(), tables: Mutex::default(), views: Mutex::default() })
+        Arc::new(Snapshot {
+            folder: folder.clone(),
+            tables: Mutex::default(),
+            views: Mutex::default(),
+        })
     }
 
     pub fn table(&self, info: &Arc<TableInfo>) -> Result<Arc<Table>> {

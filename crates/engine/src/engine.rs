@@ -60,26 +60,35 @@ impl Engine {
     pub fn open(folder: impl AsRef<Path>, options: Options) -> Result<Engine> {
         if options.memory < LEAST_MEMORY {
             let cause = format!("a memory budget of {} is too small", megabytes(options.memory));
-            return Err(Error::invalid(cause, format!("allow at least {}", megabytes(LEAST_MEMORY))));
+            return Err(Error::invalid(
+                cause,
+                format!("allow at least {}", megabytes(LEAST_MEMORY)),
+            ));
         }
         if !(1..=MOST_THREADS).contains(&options.threads) {
             let cause = format!("the engine cannot run on {} threads", options.threads);
             return Err(Error::invalid(cause, format!("ask for 1 to {MOST_THREADS}")));
         }
-        let zone = TZ_VARIANTS.iter().find(|zone| zone.name().eq_ignore_ascii_case(&options.timezone));
+        let zone =
+            TZ_VARIANTS.iter().find(|zone| zone.name().eq_ignore_ascii_case(&options.timezone));
         let zone = *zone.ok_or_else(|| {
             let cause = format!("there is no time zone {}", options.timezone);
             Error::invalid(cause, "give an IANA name, such as UTC or Europe/Stockholm")
         })?;
         let plenty = Plenty::of(options.memory, options.threads);
-        let spill = options.spill.clone().map(|path| Arc::new(SpillFolder::new(path, options.spill_limit)));
+        let spill =
+            options.spill.clone().map(|path| Arc::new(SpillFolder::new(path, options.spill_limit)));
         let runtime = tokio::runtime::Builder::new_multi_thread()
             .worker_threads(options.threads)
             .thread_name("planwright")
             .thread_stack_size(STACK_BYTES)
             .build()
             .map_err(|error| {
-                Error::new(ErrorKind::Resources, format!("cannot start threads: {error}"), "ask for fewer")
+                Error::new(
+                    ErrorKind::Resources,
+                    format!("cannot start threads: {error}"),
+                    "ask for fewer",
+                )
             })?;
         let shared = Shared {
             path: folder.as_ref().to_owned(),

@@ -66,10 +66,14 @@ impl Execution {
 
     async fn attempt(&self, run: &Arc<Run>) -> Result<()> {
         let builder = Builder { run: run.clone() };
-        let mut stage = lower(&builder, &self.prepared.moment.snapshot, &self.prepared.planned.root)?;
+        let mut stage =
+            lower(&builder, &self.prepared.moment.snapshot, &self.prepared.planned.root)?;
         if self.as_text {
             let text = |column: &planwright_values::Column| {
-                Ok((builder.scratch(Type::Varchar), build::cast(column.expr(), &Type::Varchar, false)?))
+                Ok((
+                    builder.scratch(Type::Varchar),
+                    build::cast(column.expr(), &Type::Varchar, false)?,
+                ))
             };
             let texts = stage.columns.iter().map(text).collect::<Result<_>>()?;
             stage = builder.project(stage, texts)?;
@@ -80,7 +84,8 @@ impl Execution {
                 continue;
             }
             let arrays = next.columns().iter().zip(&stage.columns);
-            let arrays = arrays.map(|(array, column)| external::export(array, &column.ty, &run.context));
+            let arrays =
+                arrays.map(|(array, column)| external::export(array, &column.ty, &run.context));
             let exported = batch(&self.schema, arrays.collect::<Result<_>>()?, next.num_rows())?;
             run.has_output.store(true, Ordering::Relaxed);
             self.room.acquire().await.into_iter().for_each(|permit| permit.forget());
@@ -97,9 +102,11 @@ impl Execution {
             Some(folder) => DiskManagerMode::Custom(Arc::new(Factory(folder.clone()))),
             None => DiskManagerMode::Disabled,
         };
-        let disk = DiskManagerBuilder::default().with_mode(disk).with_max_spill_merge_fan_in(MOST_MERGED);
+        let disk =
+            DiskManagerBuilder::default().with_mode(disk).with_max_spill_merge_fan_in(MOST_MERGED);
         let runtime = RuntimeEnvBuilder::new().with_memory_pool(self.pool.clone());
-        let runtime = runtime.with_disk_manager_builder(disk).build_arc().map_err(from_datafusion)?;
+        let runtime =
+            runtime.with_disk_manager_builder(disk).build_arc().map_err(from_datafusion)?;
         let config = SessionConfig::new()
             .with_batch_size(batch_rows)
             .with_target_partitions(plenty.partitions)
@@ -115,7 +122,9 @@ impl Execution {
             matches!(op, Op::Join { .. } | Op::Aggregate { .. } | Op::Window { .. } | Op::Sort(_))
         };
         Ok(Run {
-            task: Arc::new(TaskContext::default().with_session_config(config).with_runtime(runtime)),
+            task: Arc::new(
+                TaskContext::default().with_session_config(config).with_runtime(runtime),
+            ),
             spill: spill.clone(),
             context: self.prepared.moment.context,
             rewrites: options.rewrites,

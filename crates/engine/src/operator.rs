@@ -100,7 +100,11 @@ impl ExecutionPlan for Operator {
         Ok(Arc::new(Operator { inputs, ..Operator::clone(&self) }))
     }
 
-    fn execute(&self, partition: usize, task: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
+    fn execute(
+        &self,
+        partition: usize,
+        task: Arc<TaskContext>,
+    ) -> Result<SendableRecordBatchStream> {
         let batches = (self.body)(&self.inputs, partition, task)?;
         // Yielding is what lets a query be cancelled, and others have their turn.
         Ok(Box::pin(cooperative(RecordBatchStreamAdapter::new(self.schema(), batches))))

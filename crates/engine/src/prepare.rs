@@ -27,7 +27,8 @@ impl Moment {
     }
 
     pub fn bind(&self, query: &Query) -> Result<planwright_sql::Query> {
-        let parameters: Vec<_> = query.parameters.iter().map(Parameter::literal).collect::<Result<_>>()?;
+        let parameters: Vec<_> =
+            query.parameters.iter().map(Parameter::literal).collect::<Result<_>>()?;
         bind(&query.sql, &parameters, &*self.snapshot, &self.context)
     }
 }
@@ -48,7 +49,8 @@ pub(crate) fn prepare(engine: &Shared, query: &Query, moment: Moment) -> Result<
     let (planned, misfit) = match query.hint.as_deref().or_else(|| hint::find(&query.sql)) {
         None => (plan(&PlanAction::default())?, None),
         Some(text) => {
-            let action = hint::parse(text).map_err(|problem| Error::invalid(problem.cause, problem.next));
+            let action =
+                hint::parse(text).map_err(|problem| Error::invalid(problem.cause, problem.next));
             match action.and_then(|action| plan(&action)) {
                 Err(misfit) if misfit.kind() == ErrorKind::Invalid => {
                     (plan(&PlanAction::default())?, Some(misfit))

@@ -71,10 +71,12 @@ impl Rows {
         let types = prepared.types.clone();
         let fields: Vec<_> = prepared.planned.names.iter().zip(&types).map(field).collect();
         let schema = Arc::new(Schema::new(fields));
-        let warnings = prepared.misfit.iter().map(|why| format!("the hint is ignored: {why}")).collect();
+        let warnings =
+            prepared.misfit.iter().map(|why| format!("the hint is ignored: {why}")).collect();
 
         let ((out, batches), (_alive, alive)) = (mpsc::channel(), mpsc::channel());
-        let (room, stopped) = (Arc::new(Semaphore::new(BATCHES_AHEAD)), Arc::<AtomicBool>::default());
+        let (room, stopped) =
+            (Arc::new(Semaphore::new(BATCHES_AHEAD)), Arc::<AtomicBool>::default());
         let row_groups = Arc::<AtomicUsize>::default();
         let execution = Execution {
             engine: engine.shared.clone(),
@@ -111,7 +113,8 @@ impl Rows {
 
     /// The columns' SQL types as DuckDB names them, even if the values come as text.
     pub fn type_names(&self) -> Vec<String> {
-        let named = |ty: &Type| if *ty == Type::Null { Type::Integer.to_string() } else { ty.to_string() };
+        let named =
+            |ty: &Type| if *ty == Type::Null { Type::Integer.to_string() } else { ty.to_string() };
         self.types.iter().map(named).collect()
     }
 
@@ -143,12 +146,17 @@ impl Rows {
 
     fn receive(&self, running: &Running) -> Message {
         loop {
-            let left = self.deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
+            let left =
+                self.deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
             if self.cancel.is_cancelled() {
                 return Err(cancelled());
             }
             if left == Some(Duration::ZERO) {
-                return Err(Error::new(ErrorKind::Cancelled, "the query timed out", "allow it more time"));
+                return Err(Error::new(
+                    ErrorKind::Cancelled,
+                    "the query timed out",
+                    "allow it more time",
+                ));
             }
             match running.batches.recv_timeout(left.map_or(POLL, |left| left.min(POLL))) {
                 Ok(message) => return message.inspect(|_| running.room.add_permits(1)),

@@ -58,7 +58,11 @@ impl Run {
     /// DataFusion's operators bound their batches in rows alone. So when rows turn out wide, the
     /// execution starts again with fewer to a batch or, once it is too late for that, holds the
     /// memory that such a batch would take.
-    pub fn admit(&self, batch: &RecordBatch, held: &MemoryReservation) -> datafusion_common::Result<usize> {
+    pub fn admit(
+        &self,
+        batch: &RecordBatch,
+        held: &MemoryReservation,
+    ) -> datafusion_common::Result<usize> {
         self.check_running()?;
         let bytes = batch_bytes(batch);
         let mut at_worst = bytes;

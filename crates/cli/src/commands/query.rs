@@ -1,7 +1,7 @@
 //! `planwright query`
 
-use planwright_engine::backend::KIND;
 use planwright_engine::Query;
+use planwright_engine::backend::KIND;
 use planwright_plan::backend::Environment;
 use planwright_plan::problem::Problem;
 use planwright_plan::statement::statement_key;
@@ -15,17 +15,22 @@ use crate::{engine, terminal, workload};
 pub fn query(arguments: &arguments::Query) -> Result<Exit, Failure> {
     let format = format(arguments)?;
     let sql = match &arguments.file {
-        Some(path) => workload::read_text(path).map_err(|problem| Failure::bad_input(problem.at(path.display())))?,
+        Some(path) => workload::read_text(path)
+            .map_err(|problem| Failure::bad_input(problem.at(path.display())))?,
         None => arguments.sql.clone().unwrap_or_default(),
     };
     let (engine, cancel) = engine::open(&arguments.db, &arguments.limits)?;
-    let parameter = |text: &String| Some(text.clone()).filter(|text| Some(text) != arguments.null.as_ref());
-    let mut query = arguments.parameters.iter().map(parameter).fold(Query::new(&sql), Query::parameter);
+    let parameter =
+        |text: &String| Some(text.clone()).filter(|text| Some(text) != arguments.null.as_ref());
+    let mut query =
+        arguments.parameters.iter().map(parameter).fold(Query::new(&sql), Query::parameter);
     if let Some(path) = &arguments.lock {
         let lock = super::read_lock(path)?;
         let environment = Environment { backend: KIND.to_owned(), ..Environment::default() };
         let statement = split("", "", &sql).into_iter().next();
-        if let Some(entry) = statement.and_then(|it| lock.find(&environment, &statement_key(&it.sql))) {
+        if let Some(entry) =
+            statement.and_then(|it| lock.find(&environment, &statement_key(&it.sql)))
+        {
             query = query.hint(&entry.hint);
         }
     }
@@ -57,7 +62,10 @@ fn format(arguments: &arguments::Query) -> Result<Format, Failure> {
         (Some(format), _) => Ok(format),
         (None, None) => Ok(Format::Table),
         (None, Some(path)) => Format::of_file(path).ok_or_else(|| {
-            bad("the name of --output does not tell its format", "end it in .csv, .json or .parquet, or add --format")
+            bad(
+                "the name of --output does not tell its format",
+                "end it in .csv, .json or .parquet, or add --format",
+            )
         }),
     }
 }

@@ -16,7 +16,8 @@ pub fn seal(arguments: &Seal) -> Result<Exit, Failure> {
     let (engine, cancel) = engine::open(db, limits)?;
     let sealed = engine.seal(table, files, &cancel)?;
     let count = |n: u64, noun: &str| format!("{n} {noun}{}", if n == 1 { "" } else { "s" });
-    let (rows, segments) = (count(sealed.rows, "row"), count(sealed.segments.len() as u64, "segment"));
+    let (rows, segments) =
+        (count(sealed.rows, "row"), count(sealed.segments.len() as u64, "segment"));
     terminal::print(&format!("Sealed {rows} into {segments} of {}.\n", terminal::inert(table)))?;
     Ok(Exit::Done)
 }

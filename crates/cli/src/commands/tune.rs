@@ -12,8 +12,8 @@ use planwright_store::{LockFile, Outcome, RunFolder, Status, now};
 use planwright_tune::{Options, Report};
 
 use crate::arguments::Tune;
-use crate::postgres::connect;
 use crate::failure::{Exit, Failure};
+use crate::postgres::connect;
 use crate::progress::Progress;
 use crate::{engine, json, table, terminal, workload};
 
@@ -52,7 +52,8 @@ impl Database {
     fn open(arguments: &Tune) -> Result<Database, Failure> {
         let Tune { db, role, settings, trusted, limits, .. } = arguments;
         if !engine::is_folder(db) {
-            let config = Config { role: role.clone(), settings: settings.clone(), trusted: trusted.clone() };
+            let config =
+                Config { role: role.clone(), settings: settings.clone(), trusted: trusted.clone() };
             return Ok(Database::Postgres(Box::new(connect(db, limits)?.into_backend(config)?)));
         }
         if role.is_some() || !settings.is_empty() || !trusted.is_empty() {
@@ -94,14 +95,7 @@ impl Run {
         let Report { outcomes, stopped } = match stores {
             Some((lock, out)) => {
                 let folder = &mut RunFolder::open(out, backend.environment())?;
-                planwright_tune::tune(
-                    backend,
-                    statements,
-                    options,
-                    lock,
-                    folder,
-                    &mut progress(),
-                )
+                planwright_tune::tune(backend, statements, options, lock, folder, &mut progress())
             }
             None => planwright_tune::dry_run(backend, statements, &mut progress()),
         };

@@ -82,9 +82,13 @@ pub fn to_file(rows: Rows, format: Format, null: Option<&str>, path: &Path) -> R
         if old.as_ref().is_some_and(|old| !old.is_file()) {
             return format.write(rows, null, File::options().write(true).open(&path)?);
         }
-        let folder = path.parent().filter(|it| !it.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        let folder =
+            path.parent().filter(|it| !it.as_os_str().is_empty()).unwrap_or(Path::new("."));
         let permissions = old.map_or(Permissions::from_mode(0o666), |old| old.permissions());
-        let draft = tempfile::Builder::new().prefix(".planwright-").permissions(permissions).tempfile_in(folder)?;
+        let draft = tempfile::Builder::new()
+            .prefix(".planwright-")
+            .permissions(permissions)
+            .tempfile_in(folder)?;
         format.write(rows, null, draft.as_file())?;
         draft.as_file().sync_all()?;
         Ok(draft.persist(&path).map(drop).map_err(io::Error::from)?)

@@ -23,11 +23,13 @@ pub(super) fn write(mut rows: Rows, null: &str, out: &mut impl Write) -> Result<
     let (names, width) = (names(&rows), |text: &str| text.chars().take(WIDEST).count());
     let mut widths: Vec<usize> = names.iter().map(|name| width(name)).collect();
     for batch in &first {
-        for (column, value) in (0..batch.num_rows()).flat_map(|row| values(batch, row).enumerate()) {
+        for (column, value) in (0..batch.num_rows()).flat_map(|row| values(batch, row).enumerate())
+        {
             widths[column] = widths[column].max(width(value.unwrap_or(null)));
         }
     }
-    let columns: Vec<(usize, bool)> = widths.iter().copied().zip(rows.type_names().iter().map(|ty| is_number(ty))).collect();
+    let columns: Vec<(usize, bool)> =
+        widths.iter().copied().zip(rows.type_names().iter().map(|ty| is_number(ty))).collect();
 
     line(names.iter().map(String::as_str), &columns, out)?;
     let rules: Vec<String> = widths.iter().map(|&width| "-".repeat(width)).collect();
@@ -43,7 +45,11 @@ pub(super) fn write(mut rows: Rows, null: &str, out: &mut impl Write) -> Result<
     Ok(writeln!(out, "({count} {})", if count == 1 { "row" } else { "rows" })?)
 }
 
-fn line<'a>(cells: impl Iterator<Item = &'a str>, columns: &[(usize, bool)], out: &mut impl Write) -> io::Result<()> {
+fn line<'a>(
+    cells: impl Iterator<Item = &'a str>,
+    columns: &[(usize, bool)],
+    out: &mut impl Write,
+) -> io::Result<()> {
     for (index, (cell, &(width, is_number))) in cells.map(inert).zip(columns).enumerate() {
         match (is_number, index + 1 == columns.len()) {
             (true, true) => writeln!(out, "{cell:>width$}"),

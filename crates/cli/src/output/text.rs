@@ -14,7 +14,11 @@ pub(super) fn values(batch: &RecordBatch, row: usize) -> impl Iterator<Item = Op
 
 /// Text that reads like NULL is quoted, so the two can be told apart.
 pub(super) fn csv(mut rows: Rows, null: &str, out: &mut impl Write) -> Result<(), Stopped> {
-    fn line<'a>(values: impl Iterator<Item = Option<&'a str>>, null: &str, out: &mut impl Write) -> io::Result<()> {
+    fn line<'a>(
+        values: impl Iterator<Item = Option<&'a str>>,
+        null: &str,
+        out: &mut impl Write,
+    ) -> io::Result<()> {
         for (index, value) in values.enumerate() {
             out.write_all(&b","[..index.min(1)])?;
             let text = value.unwrap_or(null);
@@ -40,8 +44,11 @@ pub(super) fn csv(mut rows: Rows, null: &str, out: &mut impl Write) -> Result<()
 /// Numbers keep all their digits. Most readers would round one past 64 bits, so those types are
 /// strings, as are the floats for which JSON has no number.
 pub(super) fn json(mut rows: Rows, as_array: bool, out: &mut impl Write) -> Result<(), Stopped> {
-    let keys: Vec<String> = distinct_names(&rows).into_iter().map(|name| serde_json::json!(name).to_string()).collect();
-    let is_bare = |ty: &String| ty == "BOOLEAN" || (is_number(ty) && !ty.ends_with("HUGEINT") && ty != "BIGNUM");
+    let keys: Vec<String> =
+        distinct_names(&rows).into_iter().map(|name| serde_json::json!(name).to_string()).collect();
+    let is_bare = |ty: &String| {
+        ty == "BOOLEAN" || (is_number(ty) && !ty.ends_with("HUGEINT") && ty != "BIGNUM")
+    };
     let is_bare: Vec<bool> = rows.type_names().iter().map(is_bare).collect();
     let first = rows.next().transpose()?;
     let (opening, between, closing) = match (as_array, first.is_some()) {
@@ -57,10 +64,16 @@ pub(super) fn json(mut rows: Rows, as_array: bool, out: &mut impl Write) -> Resu
             for (index, value) in values(&batch, row).enumerate() {
                 write!(out, "{}{}:", &","[..index.min(1)], keys[index])?;
                 match value {
-                    Some(text) if is_bare[index] && !text.ends_with("inf") && !text.ends_with("nan") => {
+                    Some(text)
+                        if is_bare[index] && !text.ends_with("inf") && !text.ends_with("nan") =>
+                    {
                         // DuckDB leaves out the zero of a decimal with no digits before its point.
                         let (sign, digits) = text.split_at(usize::from(text.starts_with('-')));
-                        write!(out, "{sign}{}{digits}", if digits.starts_with('.') { "0" } else { "" })?;
+                        write!(
+                            out,
+                            "{sign}{}{digits}",
+                            if digits.starts_with('.') { "0" } else { "" }
+                        )?;
                     }
                     other => serde_json::to_writer(&mut *out, &other).map_err(io::Error::from)?,
                 }

@@ -13,6 +13,11 @@ pub const QUERIES: &str = include_str!("queries.sql");
 pub fn generate(engine: &Engine, cancel: &Cancel, folder: &Path) -> Result<(), Failure> {
     split("", "", include_str!("tables.sql")).into_iter().try_for_each(|table| {
         let rows = engine.query(Query::new(table.sql).cancel_by(cancel.clone()))?;
-        output::to_file(rows, Format::Parquet, None, &folder.join(format!("{}.parquet", table.name)))
+        output::to_file(
+            rows,
+            Format::Parquet,
+            None,
+            &folder.join(format!("{}.parquet", table.name)),
+        )
     })
 }

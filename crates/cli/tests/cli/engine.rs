@@ -30,7 +30,10 @@ fn each_format_keeps_text_null_and_digits_apart() {
     let nulls = query(&desk, "SELECT NULL, 'NULL' AS t", &["--format", "csv", "--null", "NULL"]);
     assert_eq!(nulls.stdout, "NULL,t\nNULL,\"NULL\"\n");
     let objects = query(&desk, AWKWARD, &["--format", "json"]).json();
-    assert_eq!(objects, json!([{"t": "a,\"b\"", "e": "", "n": null, "d": 0.5, "h": big, "t_1": true}]));
+    assert_eq!(
+        objects,
+        json!([{"t": "a,\"b\"", "e": "", "n": null, "d": 0.5, "h": big, "t_1": true}])
+    );
     assert_eq!(query(&desk, "SELECT 1 WHERE false", &["--format", "json"]).json(), json!([]));
     let table = query(&desk, "SELECT 'x' || chr(27) AS name, 12 AS n, NULL::TEXT AS t", &[]).stdout;
     assert_eq!(table, "name   n  t\n----  --  ----\nx     12  NULL\n(1 row)\n");
@@ -40,7 +43,16 @@ fn each_format_keeps_text_null_and_digits_apart() {
 fn parameters_stay_values_and_the_time_zone_applies() {
     let desk = with_folder();
     let sql = "SELECT $1 AS a, $2 + 1 AS b, TIMESTAMPTZ '2024-07-01 10:00:00+00' AS c";
-    let more = ["--param", "'; DROP", "--param", "-5", "--timezone", "Europe/Stockholm", "--format", "csv"];
+    let more = [
+        "--param",
+        "'; DROP",
+        "--param",
+        "-5",
+        "--timezone",
+        "Europe/Stockholm",
+        "--format",
+        "csv",
+    ];
     assert_eq!(query(&desk, sql, &more).stdout, "a,b,c\n'; DROP,-4,2024-07-01 12:00:00+02\n");
     query(&desk, sql, &["--param", "1"]).exits(2);
     query(&desk, "SELECT 1", &["--timezone", "Mars/Olympus"]).exits(2).says("IANA");
@@ -50,7 +62,8 @@ fn parameters_stay_values_and_the_time_zone_applies() {
 fn an_output_file_is_whole_or_untouched_and_parquet_reads_back_exactly() {
     let desk = with_folder();
     desk.write("out.csv", "old");
-    let fails_late = "SELECT 1 // (50000 - n) FROM range(60000) t(n) WHERE 9223372036854725808 + n > 0";
+    let fails_late =
+        "SELECT 1 // (50000 - n) FROM range(60000) t(n) WHERE 9223372036854725808 + n > 0";
     query(&desk, fails_late, &["--output", "out.csv"]).exits(2);
     assert_eq!(desk.read("out.csv"), "old");
 
@@ -81,7 +94,9 @@ fn nothing_is_written_and_nothing_outside_is_read() {
 #[test]
 fn a_query_that_does_not_fit_exits_3() {
     let sql = "SELECT repeat('x', 1000) || n AS s FROM range(50000) t(n) ORDER BY s";
-    query(&with_folder(), sql, &["--memory", "16MB", "--no-spill"]).exits(3).says("needed at least");
+    query(&with_folder(), sql, &["--memory", "16MB", "--no-spill"])
+        .exits(3)
+        .says("needed at least");
 }
 
 #[test]
@@ -111,14 +126,21 @@ fn a_tuned_plan_is_used_from_its_comment_or_from_the_lock() {
         query(&desk, &sql, &["--output", &format!("db/{table}.parquet")]).exits(0);
     }
     let sql = "SELECT count(*) FROM a JOIN b USING (k) JOIN c USING (id) WHERE x = 0 AND y = 0 AND s LIKE '%777'";
-    desk.write("q.sql", format!("-- comment\n{sql};\nDELETE FROM a;\nSELECT k FROM a LIMIT 1;\nSELECT nope"));
-    let ended = desk.tune("db", &["--memory", "256MB"]).has_statuses(&["tuned", "refused", "kept", "failed"]);
+    desk.write(
+        "q.sql",
+        format!("-- comment\n{sql};\nDELETE FROM a;\nSELECT k FROM a LIMIT 1;\nSELECT nope"),
+    );
+    let ended = desk
+        .tune("db", &["--memory", "256MB"])
+        .has_statuses(&["tuned", "refused", "kept", "failed"]);
     assert!(warns(&ended.queries()[2], "rows_may_vary"));
     assert!(desk.read("planwright.lock").contains("memory = \"256MB\""));
 
     let tuned = ended.queries()[0]["tuned_sql"].as_str().unwrap().to_owned();
     assert_eq!(csv(&desk, &tuned), csv(&desk, sql));
-    let plan = |sql: &str, more: &[&str]| query(&desk, sql, &[&["--explain"], more].concat()).exits(0).stdout;
+    let plan = |sql: &str, more: &[&str]| {
+        query(&desk, sql, &[&["--explain"], more].concat()).exits(0).stdout
+    };
     assert_ne!(plan(sql, &[]), plan(&tuned, &[]));
     assert_eq!(plan(&format!("{sql};"), &["--lock", "planwright.lock"]), plan(&tuned, &[]));
 }

@@ -12,7 +12,9 @@ fn every_recorded_answer_is_given() {
         let case: Value = serde_json::from_str(line).unwrap();
         let ours = match ask(&engine, case["sql"].as_str().unwrap()) {
             Ok(answer) => json!(answer.rows),
-            Err(error) if matches!(error.kind(), ErrorKind::Value | ErrorKind::Invalid) => json!("error"),
+            Err(error) if matches!(error.kind(), ErrorKind::Value | ErrorKind::Invalid) => {
+                json!("error")
+            }
             Err(error) => json!(error.to_string()),
         };
         (ours != case["expect"]).then(|| format!("{}: {ours}", case["id"]))

@@ -26,7 +26,9 @@ fn every_case_agrees_with_duckdb_under_every_switch() {
             match (judge(&case.sql, ask(engine, &case.sql), theirs.clone()), case.is_refused) {
                 (Verdict::Same, false) => answered += 1,
                 (Verdict::BothFail, _) | (Verdict::Refused(_), true) => {}
-                (verdict, _) => failures.push(format!("{} with {off:?} off: {verdict:?}", case.place)),
+                (verdict, _) => {
+                    failures.push(format!("{} with {off:?} off: {verdict:?}", case.place))
+                }
             }
         }
     }

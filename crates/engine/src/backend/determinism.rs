@@ -19,7 +19,9 @@ pub(super) fn order(root: &Rel) -> RowOrder {
 pub(super) fn may_vary(root: &Rel) -> Vec<String> {
     let mut reasons = BTreeSet::new();
     if root.is_volatile() {
-        reasons.insert("random() differs on each run; tune a copy with a fixed value in its place".to_owned());
+        reasons.insert(
+            "random() differs on each run; tune a copy with a fixed value in its place".to_owned(),
+        );
     }
     let in_exists: Vec<&Rel> = (root.nodes())
         .filter(|node| matches!(node.op, Op::Apply(planwright_sql::Apply::Exists(_))))
@@ -28,7 +30,10 @@ pub(super) fn may_vary(root: &Rel) -> Vec<String> {
     for node in root.nodes().filter(|node| !in_exists.iter().any(|it| std::ptr::eq(*it, *node))) {
         match &node.op {
             Op::Limit { .. } if !limit_is_fixed(node) => {
-                reasons.insert("LIMIT may cut rows that tie; add columns to the ORDER BY until none can".to_owned());
+                reasons.insert(
+                    "LIMIT may cut rows that tie; add columns to the ORDER BY until none can"
+                        .to_owned(),
+                );
             }
             Op::Aggregate { aggregates, .. } => {
                 let loose = aggregates.iter().filter(|(_, call)| call.depends_on_input_order());
@@ -37,14 +42,15 @@ pub(super) fn may_vary(root: &Rel) -> Vec<String> {
                 }));
             }
             Op::Window { partition, order, calls } => {
-                let keys: Vec<Expr> = partition.iter().chain(order.iter().map(|key| &key.expr)).cloned().collect();
+                let keys: Vec<Expr> =
+                    partition.iter().chain(order.iter().map(|key| &key.expr)).cloned().collect();
                 let loose = calls.iter().filter_map(|(_, call)| match &call.function {
                     WindowFunction::Positional { name, .. } => {
                         (!name.ends_with("rank") && *name != "cume_dist").then_some(*name)
                     }
-                    WindowFunction::Aggregate(it) => {
-                        (call.frame.unit == FrameUnit::Rows || it.depends_on_input_order()).then_some(it.name)
-                    }
+                    WindowFunction::Aggregate(it) => (call.frame.unit == FrameUnit::Rows
+                        || it.depends_on_input_order())
+                    .then_some(it.name),
                 });
                 reasons.extend(loose.filter(|_| !is_unique(&node.inputs[0], keys.clone())).map(|name| {
                     format!("{name} depends on the order of rows that tie; add columns to its window's ORDER BY until none can")
@@ -62,7 +68,8 @@ fn limit_is_fixed(limit: &Rel) -> bool {
         return is_unique(&limit.inputs[0], Vec::new());
     };
     let sorted: BTreeSet<ColumnId> = keys.iter().filter_map(Expr::as_column).collect();
-    outputs.iter().all(|it| keys.contains(it) || it.columns().is_subset(&sorted)) || is_unique(unsorted, keys)
+    outputs.iter().all(|it| keys.contains(it) || it.columns().is_subset(&sorted))
+        || is_unique(unsorted, keys)
 }
 
 /// The keys and the input of the sort that orders `rel`. `exprs` are restated on that input.
@@ -76,7 +83,9 @@ fn sort_below<'a>(rel: &'a Rel, exprs: &mut [Expr]) -> Option<(Vec<Expr>, &'a Re
 /// Whether no two rows agree in all of `exprs`.
 fn is_unique(rel: &Rel, mut exprs: Vec<Expr>) -> bool {
     match &rel.op {
-        Op::Aggregate { groups, .. } => groups.iter().all(|(group, _)| exprs.contains(&group.expr())),
+        Op::Aggregate { groups, .. } => {
+            groups.iter().all(|(group, _)| exprs.contains(&group.expr()))
+        }
         Op::Sort(_) | Op::Window { .. } => is_unique(&rel.inputs[0], exprs),
         _ => beneath(rel, &mut exprs).is_some_and(|input| is_unique(input, exprs)),
     }
@@ -90,6 +99,9 @@ fn beneath<'a>(rel: &'a Rel, exprs: &mut [Expr]) -> Option<&'a Rel> {
             *expr = source.map_or(&*expr, |(_, source)| source).clone();
         }
     }
-    let passes = matches!(rel.op, Op::Project(_) | Op::Filter(_) | Op::Limit { .. } | Op::Named(_) | Op::With { .. });
+    let passes = matches!(
+        rel.op,
+        Op::Project(_) | Op::Filter(_) | Op::Limit { .. } | Op::Named(_) | Op::With { .. }
+    );
     rel.inputs.last().filter(|_| passes)
 }

@@ -28,7 +28,8 @@ pub struct EngineBackend {
 impl EngineBackend {
     pub fn new(engine: Engine, cancel: Cancel) -> EngineBackend {
         let (path, options) = (&engine.shared.path, &engine.shared.options);
-        let spill = options.spill.as_ref().map_or("off".into(), |folder| folder.display().to_string());
+        let spill =
+            options.spill.as_ref().map_or("off".into(), |folder| folder.display().to_string());
         let settings = [
             ("memory", format!("{}MB", options.memory >> 20)),
             ("threads", options.threads.to_string()),
@@ -51,12 +52,17 @@ impl Backend for EngineBackend {
         &self.environment
     }
 
-    fn open<'a>(&'a mut self, statement: &'a Statement) -> Result<Box<dyn Session + 'a>, BackendError> {
+    fn open<'a>(
+        &'a mut self,
+        statement: &'a Statement,
+    ) -> Result<Box<dyn Session + 'a>, BackendError> {
         let moment = Moment::now(&self.engine.shared);
         let unhinted = query(&statement.sql, &statement.samples[0]).hint("");
         let prepared = self.engine.prepare(&unhinted, moment.clone()).map_err(backend_error)?;
-        let settings: BTreeMap<String, String> =
-            planwright_sql::SETTINGS.iter().map(|&(name, value)| (name.into(), value.into())).collect();
+        let settings: BTreeMap<String, String> = planwright_sql::SETTINGS
+            .iter()
+            .map(|&(name, value)| (name.into(), value.into()))
+            .collect();
         let analysis = self.engine.on_large_stack(move || {
             let root = moment.bind(&unhinted)?.root;
             Ok(Analysis {
@@ -84,7 +90,11 @@ fn table_facts(snapshot: &Snapshot) -> Vec<TableFacts> {
     };
     let tables = snapshot.tables().into_iter().map(|table| {
         let columns = table.info.columns.iter().map(|column| {
-            format!("{} {}", column.name, column.ty.as_ref().map(ToString::to_string).unwrap_or_default())
+            format!(
+                "{} {}",
+                column.name,
+                column.ty.as_ref().map(ToString::to_string).unwrap_or_default()
+            )
         });
         facts(table.info.name.clone(), table.info.rows, short_hash(columns))
     });

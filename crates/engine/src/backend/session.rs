@@ -31,7 +31,12 @@ pub(super) fn query(sql: &str, sample: &Sample) -> Query {
 }
 
 impl<'a> EngineSession<'a> {
-    pub fn new(engine: &'a Engine, cancel: &'a Cancel, statement: &'a Statement, analysis: Analysis) -> Self {
+    pub fn new(
+        engine: &'a Engine,
+        cancel: &'a Cancel,
+        statement: &'a Statement,
+        analysis: Analysis,
+    ) -> Self {
         EngineSession { engine, cancel, statement, analysis, executions: 0 }
     }
 
@@ -40,11 +45,17 @@ impl<'a> EngineSession<'a> {
     }
 
     /// Unlike a query, this does not go on without a hint of the tuner's that does not fit.
-    fn prepare(&self, variant: &Variant, sample: &Sample, moment: Moment) -> Result<Prepared, BackendError> {
+    fn prepare(
+        &self,
+        variant: &Variant,
+        sample: &Sample,
+        moment: Moment,
+    ) -> Result<Prepared, BackendError> {
         if self.cancel.is_cancelled() {
             return Err(BackendError::Interrupted);
         }
-        let prepared = self.engine.prepare(&query(&variant.sql, sample), moment).map_err(backend_error)?;
+        let prepared =
+            self.engine.prepare(&query(&variant.sql, sample), moment).map_err(backend_error)?;
         match &prepared.misfit {
             Some(misfit) if !variant.hint.is_empty() => Err(backend_error(misfit.clone())),
             _ => Ok(prepared),
@@ -52,10 +63,16 @@ impl<'a> EngineSession<'a> {
     }
 
     /// False if the run passed its timeout.
-    fn drain(&mut self, rows: Rows, mut each: impl FnMut(RecordBatch)) -> Result<bool, BackendError> {
+    fn drain(
+        &mut self,
+        rows: Rows,
+        mut each: impl FnMut(RecordBatch),
+    ) -> Result<bool, BackendError> {
         self.executions += 1;
         match rows.into_iter().try_for_each(|batch| batch.map(&mut each)) {
-            Err(error) if error.kind() == ErrorKind::Cancelled && !self.cancel.is_cancelled() => Ok(false),
+            Err(error) if error.kind() == ErrorKind::Cancelled && !self.cancel.is_cancelled() => {
+                Ok(false)
+            }
             ended => ended.map(|()| true).map_err(backend_error),
         }
     }
@@ -64,8 +81,13 @@ impl<'a> EngineSession<'a> {
         Query::new("").cancel_by(self.cancel.clone()).timeout(limit)
     }
 
-    fn describe(&self, prepared: Prepared, rows: Option<Vec<Option<u64>>>) -> Result<Plan, BackendError> {
-        let plan = self.engine.on_large_stack(move || Ok(prepared.planned.describe(rows.as_deref())));
+    fn describe(
+        &self,
+        prepared: Prepared,
+        rows: Option<Vec<Option<u64>>>,
+    ) -> Result<Plan, BackendError> {
+        let plan =
+            self.engine.on_large_stack(move || Ok(prepared.planned.describe(rows.as_deref())));
         plan.map_err(backend_error)
     }
 }
@@ -93,7 +115,10 @@ impl Session for EngineSession<'_> {
         let prepared = self.prepare(variant, sample, self.now())?;
         let counts = Arc::new(Counts::new(prepared.planned.root.nodes().count()));
         let (query, counted) = (self.limited(limit), Some(counts.clone()));
-        if !self.drain(Rows::start(self.engine, &query, prepared.clone(), Instant::now(), counted), drop)? {
+        if !self.drain(
+            Rows::start(self.engine, &query, prepared.clone(), Instant::now(), counted),
+            drop,
+        )? {
             return Ok(None);
         }
         // The engine has no cache of pages, so there is nothing to settle.
@@ -127,11 +152,14 @@ impl Session for EngineSession<'_> {
             let query = self.limited(limit).as_text();
             let rows = Rows::start(self.engine, &query, prepared, Instant::now(), None);
             let feed = |batch: RecordBatch| {
-                let mut columns: Vec<_> = batch.columns().iter().map(|it| it.as_string::<i32>().iter()).collect();
+                let mut columns: Vec<_> =
+                    batch.columns().iter().map(|it| it.as_string::<i32>().iter()).collect();
                 let mut row = Vec::new();
                 for _ in 0..batch.num_rows() {
                     row.clear();
-                    row.extend(columns.iter_mut().map(|column| column.next().flatten().map(str::as_bytes)));
+                    row.extend(
+                        columns.iter_mut().map(|column| column.next().flatten().map(str::as_bytes)),
+                    );
                     sink.row(&row);
                 }
             };
@@ -143,7 +171,11 @@ impl Session for EngineSession<'_> {
     }
 
     /// The engine reads the hint wherever the statement is run.
-    fn deployment_warnings(&mut self, _: &Variant, _: &Sample) -> Result<Vec<Warning>, BackendError> {
+    fn deployment_warnings(
+        &mut self,
+        _: &Variant,
+        _: &Sample,
+    ) -> Result<Vec<Warning>, BackendError> {
         Ok(Vec::new())
     }
 

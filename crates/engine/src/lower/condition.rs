@@ -42,7 +42,9 @@ impl Keys {
         let mut never_null = Vec::new();
         for term in on {
             let sides = match (&term.kind, term.args.as_slice()) {
-                (Kind::Compare(CompareOp::Eq | CompareOp::NotDistinct), [a, b]) if !term.is_volatile() => {
+                (Kind::Compare(CompareOp::Eq | CompareOp::NotDistinct), [a, b])
+                    if !term.is_volatile() =>
+                {
                     match (is_built(a), is_built(b)) {
                         (Some(true), Some(false)) => Some((a, b)),
                         (Some(false), Some(true)) => Some((b, a)),
@@ -56,7 +58,9 @@ impl Keys {
                 continue;
             };
             match term.kind {
-                Kind::Compare(CompareOp::Eq) => never_null.push(build::not(build::is_null(build.clone()))),
+                Kind::Compare(CompareOp::Eq) => {
+                    never_null.push(build::not(build::is_null(build.clone())))
+                }
                 _ => keys.nulls = NullEquality::NullEqualsNull,
             }
             keys.build.push(build::key(build.clone()));
@@ -71,7 +75,11 @@ impl Keys {
 }
 
 impl Builder {
-    pub(super) fn join_filter(&self, terms: &[Expr], sides: [&Stage; 2]) -> Result<Option<JoinFilter>> {
+    pub(super) fn join_filter(
+        &self,
+        terms: &[Expr],
+        sides: [&Stage; 2],
+    ) -> Result<Option<JoinFilter>> {
         if terms.is_empty() {
             return Ok(None);
         }

@@ -32,7 +32,8 @@ impl Builder {
         output: Vec<Column>,
     ) -> Result<Stage> {
         let (left, right) = (self.with_a_column(left)?, self.with_a_column(right)?);
-        let (build, probe) = if strategy.build == Side::Left { (left, right) } else { (right, left) };
+        let (build, probe) =
+            if strategy.build == Side::Left { (left, right) } else { (right, left) };
         let mut keys = Keys::of(on, &build);
         if strategy.method == JoinMethod::NestLoop {
             (keys.build, keys.probe, keys.rest) = (Vec::new(), Vec::new(), on.to_vec());
@@ -66,8 +67,18 @@ impl Builder {
                 .map(|join| Arc::new(join) as Plan)
         } else {
             let mode = PartitionMode::CollectLeft;
-            HashJoinExec::try_new(build, probe, pairs, filter, &join_type, Some(kept), mode, keys.nulls, false)
-                .map(|join| Arc::new(join) as Plan)
+            HashJoinExec::try_new(
+                build,
+                probe,
+                pairs,
+                filter,
+                &join_type,
+                Some(kept),
+                mode,
+                keys.nulls,
+                false,
+            )
+            .map(|join| Arc::new(join) as Plan)
         };
         self.select(Stage { plan: plan.map_err(from_datafusion)?, columns }, &output)
     }
@@ -82,7 +93,11 @@ impl Builder {
         let sorted = |(stage, ids): &(Stage, Vec<ColumnId>)| {
             let key = |id: &ColumnId| {
                 let expr = stage.columns[stage.position(*id)?].expr();
-                Ok(SortKey { expr, descending: options.descending, nulls_first: options.nulls_first })
+                Ok(SortKey {
+                    expr,
+                    descending: options.descending,
+                    nulls_first: options.nulls_first,
+                })
             };
             self.sort_all(stage.clone(), &ids.iter().map(key).collect::<Result<Vec<_>>>()?, None)
         };
@@ -90,10 +105,21 @@ impl Builder {
         let pairs = pairs([(&probe, &sides[1].1), (&build, &sides[0].1)])?;
         let orders = vec![options; pairs.len()];
         // This operator streams its left input, and buffers its right.
-        let join =
-            SortMergeJoinExec::try_new(probe.plan, build.plan, pairs, None, JoinType::Inner, orders, keys.nulls);
+        let join = SortMergeJoinExec::try_new(
+            probe.plan,
+            build.plan,
+            pairs,
+            None,
+            JoinType::Inner,
+            orders,
+            keys.nulls,
+        );
         let columns = [probe.columns, build.columns].concat();
-        self.filter(Stage { plan: Arc::new(join.map_err(from_datafusion)?), columns }, &keys.rest, output)
+        self.filter(
+            Stage { plan: Arc::new(join.map_err(from_datafusion)?), columns },
+            &keys.rest,
+            output,
+        )
     }
 
     /// A join copies its build side into one batch, and does not tell the pool. So room for that
@@ -108,25 +134,33 @@ impl Builder {
                 return Err(external(out_of_memory("a join's build side does not fit in memory")));
             }
             let held = held.clone();
-            let batches = inputs[0].execute(0, task)?.map(move |batch| {
-                held.try_grow(batch.as_ref().map_or(0, batch_bytes)).and(batch)
-            });
+            let batches = inputs[0]
+                .execute(0, task)?
+                .map(move |batch| held.try_grow(batch.as_ref().map_or(0, batch_bytes)).and(batch));
             Ok(batches.boxed())
         });
         let (schema, partitions) = (probe.plan.schema(), probe.partitions());
-        let probe = Operator::plan("Probe", vec![probe.plan], schema, partitions, move |inputs, n, task| {
-            let (room, mut batches) = (room.clone(), inputs[0].execute(n, task)?);
-            let polled = futures::stream::poll_fn(move |waker| {
-                room.free();
-                batches.poll_next_unpin(waker)
-            });
-            Ok(polled.boxed())
-        });
+        let probe = Operator::plan(
+            "Probe",
+            vec![probe.plan],
+            schema,
+            partitions,
+            move |inputs, n, task| {
+                let (room, mut batches) = (room.clone(), inputs[0].execute(n, task)?);
+                let polled = futures::stream::poll_fn(move |waker| {
+                    room.free();
+                    batches.poll_next_unpin(waker)
+                });
+                Ok(polled.boxed())
+            },
+        );
         [build, probe]
     }
 }
 
-fn pairs([(left, left_keys), (right, right_keys)]: [(&Stage, &Vec<ColumnId>); 2]) -> Result<JoinOn> {
+fn pairs(
+    [(left, left_keys), (right, right_keys)]: [(&Stage, &Vec<ColumnId>); 2],
+) -> Result<JoinOn> {
     let pair = |(a, b): (&ColumnId, &ColumnId)| Ok((left.column(*a)?, right.column(*b)?));
     left_keys.iter().zip(right_keys).map(pair).collect()
 }

@@ -29,7 +29,8 @@ const MOST_TOP_ROWS: u64 = 20_000;
 
 /// The result, in one partition and in order.
 pub(crate) fn lower(builder: &Builder, snapshot: &Arc<Snapshot>, root: &Rel) -> Result<Stage> {
-    let lowering = Lowering { builder: builder.clone(), snapshot: snapshot.clone(), shared: HashMap::new() };
+    let lowering =
+        Lowering { builder: builder.clone(), snapshot: snapshot.clone(), shared: HashMap::new() };
     lowering.lower(root, Place { node: 0, ordered: true })
 }
 
@@ -72,7 +73,9 @@ impl Lowering {
                 builder.scan(&table, columns, filters, output(), place.ordered)?
             }
             Op::Values { columns, rows } => builder.values(columns, rows),
-            Op::Series { column, start, step, count } => builder.series(column, *start, *step, *count),
+            Op::Series { column, start, step, count } => {
+                builder.series(column, *start, *step, *count)
+            }
             Op::Filter(terms) => builder.filter(input(0, place.ordered)?, terms, output())?,
             Op::Project(outputs) => {
                 let used: std::collections::BTreeSet<_> =
@@ -94,7 +97,9 @@ impl Lowering {
             Op::Window { partition, order, calls } => {
                 let ordered = order.is_empty()
                     && calls.iter().any(|(_, call)| match &call.function {
-                        WindowFunction::Aggregate(it) if call.frame == planwright_aggregates::Frame::DEFAULT => {
+                        WindowFunction::Aggregate(it)
+                            if call.frame == planwright_aggregates::Frame::DEFAULT =>
+                        {
                             partition.is_empty() || it.depends_on_input_order()
                         }
                         _ => true,
@@ -123,7 +128,9 @@ impl Lowering {
             Op::Unnest(items) => builder.unnest(input(0, place.ordered)?, items)?,
             Op::With { id, .. } => {
                 let shared = Arc::new(Shared::new(&builder.run));
-                let body = self.knowing(*id, shared.clone()).lower(&rel.inputs[1], at(1, place.ordered))?;
+                let body = self
+                    .knowing(*id, shared.clone())
+                    .lower(&rel.inputs[1], at(1, place.ordered))?;
                 let source = builder.gather(input(0, shared.ordered.load(Ordering::Relaxed))?);
                 shared.source.get_or_init(|| source.plan);
                 body
@@ -133,7 +140,8 @@ impl Lowering {
                 self.recursion(*id, columns, *distinct, input(0, place.ordered)?, step)
             }
             Op::Read { id, columns } => {
-                let shared = self.shared.get(id).ok_or_else(|| Error::internal("a CTE is out of reach"))?;
+                let shared =
+                    self.shared.get(id).ok_or_else(|| Error::internal("a CTE is out of reach"))?;
                 builder.read(shared.clone(), columns, place.ordered)
             }
             Op::Named(_) => self.lower_to(&rel.inputs[0], at(0, place.ordered), wanted.clone())?,
@@ -156,18 +164,25 @@ impl Lowering {
     fn counted(&self, stage: Stage, node: usize) -> Stage {
         let Some(counts) = self.builder.run.counts.clone() else { return stage };
         let (schema, partitions) = (stage.plan.schema(), stage.partitions());
-        let plan = Operator::plan("Count", vec![stage.plan], schema, partitions, move |inputs, n, task| {
-            let (counts, mut batches) = (counts.clone(), inputs[0].execute(n, task)?.into_stream());
-            let counting = futures::stream::poll_fn(move |waker| {
-                let polled = batches.poll_next_unpin(waker);
-                if let std::task::Poll::Ready(next) = &polled {
-                    let rows = next.iter().flatten().map(|batch| batch.num_rows() as u64);
-                    counts.add(node, rows.sum());
-                }
-                polled
-            });
-            Ok(counting.boxed())
-        });
+        let plan = Operator::plan(
+            "Count",
+            vec![stage.plan],
+            schema,
+            partitions,
+            move |inputs, n, task| {
+                let (counts, mut batches) =
+                    (counts.clone(), inputs[0].execute(n, task)?.into_stream());
+                let counting = futures::stream::poll_fn(move |waker| {
+                    let polled = batches.poll_next_unpin(waker);
+                    if let std::task::Poll::Ready(next) = &polled {
+                        let rows = next.iter().flatten().map(|batch| batch.num_rows() as u64);
+                        counts.add(node, rows.sum());
+                    }
+                    polled
+                });
+                Ok(counting.boxed())
+            },
+        );
         Stage { plan, ..stage }
     }
 }

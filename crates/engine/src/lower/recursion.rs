@@ -85,7 +85,9 @@ impl Seen {
         let keys = columns.iter().map(|it| Evaluator::new(&build::key(it.expr()), &layout));
         Ok(Seen {
             keys: keys.collect::<Result<_, _>>().map_err(external)?,
-            converter: RowConverter::new(columns.iter().map(|it| SortField::new(it.ty.arrow())).collect())?,
+            converter: RowConverter::new(
+                columns.iter().map(|it| SortField::new(it.ty.arrow())).collect(),
+            )?,
             rows: HashSet::new(),
             held: MemoryConsumer::new("a recursion's distinct rows").register(run.pool()),
         })

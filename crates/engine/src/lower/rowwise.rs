@@ -39,7 +39,8 @@ impl Builder {
     /// Keeps the rows of which all `terms` are true, and of them only `columns`.
     pub fn filter(&self, stage: Stage, terms: &[Expr], columns: Vec<Column>) -> Result<Stage> {
         let condition = Evaluator::new(&build::and(terms.to_vec()), &stage.layout())?;
-        let kept: Vec<usize> = columns.iter().map(|it| stage.position(it.id)).collect::<Result<_>>()?;
+        let kept: Vec<usize> =
+            columns.iter().map(|it| stage.position(it.id)).collect::<Result<_>>()?;
         Ok(self.map("Filter", stage, columns, move |input, schema, context| {
             let arrays = kept.iter().map(|&position| input.column(position).clone()).collect();
             let chosen = condition.select(input, context)?;
@@ -51,7 +52,8 @@ impl Builder {
         let layout = stage.layout();
         let lists: Vec<_> =
             items.iter().map(|(_, list)| Evaluator::new(list, &layout)).collect::<Result<_>>()?;
-        let columns = stage.columns.iter().chain(items.iter().map(|item| &item.0)).cloned().collect();
+        let columns =
+            stage.columns.iter().chain(items.iter().map(|item| &item.0)).cloned().collect();
         Ok(self.map("Unnest", stage, columns, move |input, schema, context| {
             let lists: Vec<_> =
                 lists.iter().map(|list| list.evaluate(input, context)).collect::<Result<_>>()?;
@@ -69,38 +71,40 @@ impl Builder {
     ) -> Stage {
         let (schema, partitions) = (schema(&columns), stage.partitions());
         let shared = Arc::new((self.run.clone(), step, schema.clone()));
-        let plan = Operator::plan(name, vec![stage.plan], schema, partitions, move |inputs, n, task| {
-            let held = MemoryConsumer::new("wide rows").register(task.memory_pool());
-            let (mut input, shared) = (inputs[0].execute(n, task)?, shared.clone());
-            let batches = async_try_stream(move |mut out| async move {
-                let (run, step, schema) = &*shared;
-                let mut most_rows = usize::MAX;
-                while let Some(whole) = input.try_next().await? {
-                    let mut done = 0;
-                    while done < whole.num_rows() {
-                        let rows = most_rows.min(whole.num_rows() - done);
-                        let part = whole.slice(done, rows);
-                        let context = if rows == 1 { run.one_row_context() } else { run.context };
-                        let made = match step(&part, schema, &context) {
-                            Err(error) if error.kind() == ErrorKind::Resources && rows > 1 => {
-                                most_rows = rows.div_ceil(4);
-                                continue;
+        let plan =
+            Operator::plan(name, vec![stage.plan], schema, partitions, move |inputs, n, task| {
+                let held = MemoryConsumer::new("wide rows").register(task.memory_pool());
+                let (mut input, shared) = (inputs[0].execute(n, task)?, shared.clone());
+                let batches = async_try_stream(move |mut out| async move {
+                    let (run, step, schema) = &*shared;
+                    let mut most_rows = usize::MAX;
+                    while let Some(whole) = input.try_next().await? {
+                        let mut done = 0;
+                        while done < whole.num_rows() {
+                            let rows = most_rows.min(whole.num_rows() - done);
+                            let part = whole.slice(done, rows);
+                            let context =
+                                if rows == 1 { run.one_row_context() } else { run.context };
+                            let made = match step(&part, schema, &context) {
+                                Err(error) if error.kind() == ErrorKind::Resources && rows > 1 => {
+                                    most_rows = rows.div_ceil(4);
+                                    continue;
+                                }
+                                made => made.map_err(external)?,
+                            };
+                            if run.admit(&made, &held)? < run.context.max_bytes / 8 {
+                                most_rows = most_rows.saturating_mul(2);
                             }
-                            made => made.map_err(external)?,
-                        };
-                        if run.admit(&made, &held)? < run.context.max_bytes / 8 {
-                            most_rows = most_rows.saturating_mul(2);
-                        }
-                        done += rows;
-                        if made.num_rows() > 0 {
-                            out.emit(made).await;
+                            done += rows;
+                            if made.num_rows() > 0 {
+                                out.emit(made).await;
+                            }
                         }
                     }
-                }
-                Ok(())
+                    Ok(())
+                });
+                Ok(batches.boxed())
             });
-            Ok(batches.boxed())
-        });
         Stage { plan, columns }
     }
 }
@@ -127,7 +131,8 @@ fn unnest(
     let parents: UInt32Array = rows().map(|(row, _)| row as u32).collect();
     let repeated = input.columns().iter().map(|array| take(array, &parents, None));
     let items = lists.iter().enumerate().map(|(index, list)| {
-        let item = |(row, n)| (n < length(index, row)).then(|| list.offsets()[row] as u32 + n as u32);
+        let item =
+            |(row, n)| (n < length(index, row)).then(|| list.offsets()[row] as u32 + n as u32);
         take(list.values(), &rows().map(item).collect::<UInt32Array>(), None)
     });
     Ok(batch(schema, repeated.chain(items).collect::<Result<_, _>>()?, total)?)

@@ -85,7 +85,8 @@ impl Shared {
             Ok::<(), DataFusionError>(())
         };
         producer.insert(JoinSet::new()).spawn(async move {
-            let ended = crate::errors::catching_panics(async { produce.await.map_err(from_datafusion) });
+            let ended =
+                crate::errors::catching_panics(async { produce.await.map_err(from_datafusion) });
             let ended = ended.await;
             report.send_modify(|now| now.ended = Some(ended));
         });
@@ -93,18 +94,26 @@ impl Shared {
 }
 
 impl Builder {
-    pub(super) fn read(&self, shared: Arc<Shared>, wanted: &[(Column, usize)], ordered: bool) -> Stage {
+    pub(super) fn read(
+        &self,
+        shared: Arc<Shared>,
+        wanted: &[(Column, usize)],
+        ordered: bool,
+    ) -> Stage {
         shared.ordered.fetch_or(ordered, Ordering::Relaxed);
         let (columns, positions): (Vec<Column>, Vec<usize>) = wanted.iter().cloned().unzip();
         let is_small = shared.progress.borrow().ended.is_some() && shared.spool.len() < 2;
-        let partitions = if ordered || is_small || self.run.is_small { 1 } else { self.partitions() };
+        let partitions =
+            if ordered || is_small || self.run.is_small { 1 } else { self.partitions() };
         let fields = schema(&columns);
         let reader = Arc::new((shared, positions, fields.clone(), AtomicUsize::new(0)));
         let plan = Operator::plan("Read", Vec::new(), fields, partitions, move |_, _, task| {
             let reader = reader.clone();
             let batches = async_try_stream(move |mut out| async move {
                 let (shared, positions, fields, next) = &*reader;
-                while let Some(all) = shared.get(next.fetch_add(1, Ordering::Relaxed), &task).await? {
+                while let Some(all) =
+                    shared.get(next.fetch_add(1, Ordering::Relaxed), &task).await?
+                {
                     let arrays = positions.iter().map(|&at| all.column(at).clone()).collect();
                     out.emit(batch(fields, arrays, all.num_rows())?).await;
                 }

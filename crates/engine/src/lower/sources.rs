@@ -86,9 +86,12 @@ impl Builder {
                 let at_once = if all_literal { run.batch_rows } else { 1 };
                 for rows in rows.chunks(at_once) {
                     let column = |index: usize| {
-                        let value = |row: &Vec<Expr>| eval::constant(&row[index], &run.one_row_context());
+                        let value =
+                            |row: &Vec<Expr>| eval::constant(&row[index], &run.one_row_context());
                         let values: Vec<_> = rows.iter().map(value).collect::<Result<_>>()?;
-                        Ok(concat(&values.iter().map(|it| &*it.array).collect::<Vec<&dyn Array>>())?)
+                        Ok(concat(
+                            &values.iter().map(|it| &*it.array).collect::<Vec<&dyn Array>>(),
+                        )?)
                     };
                     let arrays = (0..schema.fields().len()).map(column).collect::<Result<_>>();
                     let made = batch(schema, arrays.map_err(external)?, rows.len())?;
@@ -124,23 +127,24 @@ impl Builder {
         let partitions = inputs.iter().map(Stage::partitions).max().unwrap_or(1);
         let plans = inputs.into_iter().map(|input| input.plan).collect();
         let fields = schema(columns);
-        let plan = Operator::plan("Union", plans, fields.clone(), partitions, move |inputs, n, task| {
-            let (inputs, fields) = (inputs.to_vec(), fields.clone());
-            let batches = async_try_stream(move |mut out| async move {
-                for (index, input) in inputs.into_iter().enumerate() {
-                    let partition = (n + index) % partitions;
-                    if partition < input.output_partitioning().partition_count() {
-                        let mut batches = input.execute(partition, task.clone())?;
-                        while let Some(next) = batches.try_next().await? {
-                            let (_, arrays, rows) = next.into_parts();
-                            out.emit(batch(&fields, arrays, rows)?).await;
+        let plan =
+            Operator::plan("Union", plans, fields.clone(), partitions, move |inputs, n, task| {
+                let (inputs, fields) = (inputs.to_vec(), fields.clone());
+                let batches = async_try_stream(move |mut out| async move {
+                    for (index, input) in inputs.into_iter().enumerate() {
+                        let partition = (n + index) % partitions;
+                        if partition < input.output_partitioning().partition_count() {
+                            let mut batches = input.execute(partition, task.clone())?;
+                            while let Some(next) = batches.try_next().await? {
+                                let (_, arrays, rows) = next.into_parts();
+                                out.emit(batch(&fields, arrays, rows)?).await;
+                            }
                         }
                     }
-                }
-                Ok(())
+                    Ok(())
+                });
+                Ok(batches.boxed())
             });
-            Ok(batches.boxed())
-        });
         Stage { plan, columns: columns.to_vec() }
     }
 }

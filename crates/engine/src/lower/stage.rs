@@ -104,7 +104,8 @@ impl Builder {
         let columns = stage.columns.clone();
         let (stage, keys) = self.compute(stage, keys.iter().cloned().map(build::key))?;
         let keys = keys.into_iter().map(|id| stage.column(id)).collect::<Result<_>>()?;
-        let plan = RepartitionExec::try_new(stage.plan, Partitioning::Hash(keys, self.partitions()));
+        let plan =
+            RepartitionExec::try_new(stage.plan, Partitioning::Hash(keys, self.partitions()));
         self.select(Stage { plan: Arc::new(plan.map_err(from_datafusion)?), ..stage }, &columns)
     }
 
@@ -133,7 +134,8 @@ impl Builder {
         keys: &[SortKey],
         first: Option<usize>,
     ) -> Result<(Stage, Option<LexOrdering>)> {
-        let (stage, ids) = self.compute(stage, keys.iter().map(|key| build::key(key.expr.clone())))?;
+        let (stage, ids) =
+            self.compute(stage, keys.iter().map(|key| build::key(key.expr.clone())))?;
         let sort_expr = |(key, id): (&SortKey, ColumnId)| {
             let options = SortOptions { descending: key.descending, nulls_first: key.nulls_first };
             Ok(PhysicalSortExpr::new(stage.column(id)?, options))

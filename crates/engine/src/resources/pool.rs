@@ -130,6 +130,7 @@ impl MemoryPool for QueryPool {
 }
 
 fn in_words(consumer: &str) -> &str {
-    let words = [("Join", "a join"), ("Aggregate", "an aggregate"), ("Sort", "a sort"), ("TopK", "a sort")];
+    let words =
+        [("Join", "a join"), ("Aggregate", "an aggregate"), ("Sort", "a sort"), ("TopK", "a sort")];
     words.iter().find(|(part, _)| consumer.contains(part)).map_or(consumer, |(_, words)| words)
 }

@@ -40,20 +40,28 @@ impl SpillFolder {
     }
 
     pub fn create(self: &Arc<Self>) -> io::Result<Spill> {
-        let file = std::fs::create_dir_all(&self.path).and_then(|()| tempfile::tempfile_in(&self.path));
+        let file =
+            std::fs::create_dir_all(&self.path).and_then(|()| tempfile::tempfile_in(&self.path));
         let file = file.map_err(|error| self.failed(error))?;
         Ok(Spill(Arc::new(Open { file, length: AtomicU64::new(0), folder: self.clone() })))
     }
 
     fn failed(&self, error: io::Error) -> io::Error {
         let cause = format!("cannot spill to {}: {error}", self.path.display());
-        io::Error::other(Error::new(ErrorKind::Resources, cause, "name a spill folder that has room"))
+        io::Error::other(Error::new(
+            ErrorKind::Resources,
+            cause,
+            "name a spill folder that has room",
+        ))
     }
 
     fn claim(&self, bytes: u64) -> io::Result<()> {
         let within = |used: u64| used.checked_add(bytes).filter(|&used| used <= self.limit);
         if self.used.fetch_update(Ordering::Relaxed, Ordering::Relaxed, within).is_err() {
-            let cause = format!("the query needs more than the spill limit of {}", megabytes(self.limit as usize));
+            let cause = format!(
+                "the query needs more than the spill limit of {}",
+                megabytes(self.limit as usize)
+            );
             let next = "raise the spill limit or the memory budget";
             return Err(io::Error::other(Error::new(ErrorKind::Resources, cause, next)));
         }
@@ -93,7 +101,10 @@ impl Spill {
 
     pub fn read(&self, start: u64, length: u64) -> io::Result<Bytes> {
         let mut bytes = vec![0; length as usize];
-        self.0.file.read_exact_at(&mut bytes, start).map_err(|error| self.0.folder.failed(error))?;
+        self.0
+            .file
+            .read_exact_at(&mut bytes, start)
+            .map_err(|error| self.0.folder.failed(error))?;
         Ok(bytes.into())
     }
 }

@@ -64,7 +64,8 @@ impl Spool {
             Kept::Disk { file, start, length } => {
                 let bytes = file.read(start, length)?;
                 let batch = StreamReader::try_new(&bytes[..], None)?.next();
-                Ok(batch.ok_or_else(|| internal_datafusion_err!("a spilled batch is missing"))??)
+                Ok(batch
+                    .ok_or_else(|| internal_datafusion_err!("a spilled batch is missing"))??)
             }
         }
     }

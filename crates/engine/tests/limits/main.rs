@@ -21,7 +21,8 @@ struct Small {
 impl Small {
     fn with(change: impl FnOnce(Options) -> Options) -> Small {
         let folder = tempfile::tempdir().unwrap();
-        let options = Options::default().memory(BUDGET).threads(2).spill(folder.path().join("_spill"));
+        let options =
+            Options::default().memory(BUDGET).threads(2).spill(folder.path().join("_spill"));
         Small { engine: Engine::open(&folder, change(options)).unwrap(), folder }
     }
 
@@ -34,7 +35,8 @@ impl Small {
         let mut last = String::new();
         for batch in self.engine.query(query.into().as_text())? {
             let batch = batch?;
-            let values = batch.columns().iter().map(|it| it.as_string::<i32>().value(batch.num_rows() - 1));
+            let values =
+                batch.columns().iter().map(|it| it.as_string::<i32>().value(batch.num_rows() - 1));
             last = values.collect::<Vec<_>>().join("|");
         }
         Ok(last)
@@ -150,7 +152,8 @@ fn a_query_can_be_cancelled_timed_out_or_dropped() {
         "WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL SELECT n FROM r) SELECT count(*) FROM r",
         "SELECT count(*) FROM range(100000) a(x), range(100000000) b(y) WHERE x + y < 0",
     ] {
-        let error = small.last_row(Query::new(sql).timeout(Duration::from_millis(100))).unwrap_err();
+        let error =
+            small.last_row(Query::new(sql).timeout(Duration::from_millis(100))).unwrap_err();
         assert_eq!(error.cause(), "the query timed out");
         small.assert_idle_and_usable();
     }
@@ -189,7 +192,8 @@ fn large_statements_answer_or_are_refused_on_a_small_stack() {
         let terms: Vec<String> = (0..5000).map(|n| format!("n = {}", 2 * n)).collect();
         let any = format!("SELECT count(*) FROM range(100) t(n) WHERE {}", terms.join(" OR "));
         assert_eq!(small.last_row(any).unwrap(), "50");
-        let union = format!("SELECT count(*) FROM ({})", vec!["SELECT 1"; 2000].join(" UNION ALL "));
+        let union =
+            format!("SELECT count(*) FROM ({})", vec!["SELECT 1"; 2000].join(" UNION ALL "));
         assert_eq!(small.last_row(union).unwrap(), "2000");
         for sql in [
             format!("SELECT {}1{}", "(".repeat(100_000), ")".repeat(100_000)),
@@ -206,9 +210,17 @@ fn large_statements_answer_or_are_refused_on_a_small_stack() {
 fn wide_integers_are_extension_types() {
     let rows = Small::new().engine.query("SELECT 1::HUGEINT, 1::UHUGEINT, 1::BIGNUM").unwrap();
     let schema = rows.schema();
-    let fields: Vec<_> = schema.fields().iter().map(|it| (it.extension_type_name().unwrap(), it.data_type())).collect();
+    let fields: Vec<_> = schema
+        .fields()
+        .iter()
+        .map(|it| (it.extension_type_name().unwrap(), it.data_type()))
+        .collect();
     let digits = DataType::Decimal256(39, 0);
-    let expected = [("planwright.hugeint", &digits), ("planwright.uhugeint", &digits), ("planwright.bignum", &DataType::Utf8)];
+    let expected = [
+        ("planwright.hugeint", &digits),
+        ("planwright.uhugeint", &digits),
+        ("planwright.bignum", &DataType::Utf8),
+    ];
     assert_eq!(fields, expected);
     assert_eq!(rows.into_batches().unwrap()[0].schema(), schema);
 }
@@ -216,7 +228,8 @@ fn wide_integers_are_extension_types() {
 #[test]
 fn a_hint_steers_the_plan_and_one_that_does_not_fit_is_a_warning() {
     let small = Small::new();
-    let sql = "SELECT count(*) FROM (FROM range(10) t(x)) a JOIN (FROM range(900) t(y)) b ON x = y % 20";
+    let sql =
+        "SELECT count(*) FROM (FROM range(10) t(x)) a JOIN (FROM range(900) t(y)) b ON x = y % 20";
     let mut plans = vec![small.engine.explain(sql).unwrap()];
     for hint in ["Leading((a b))", "MergeJoin(a b)", "NestLoop(a b)"] {
         let hinted = format!("/*+ {hint} */ {sql}");

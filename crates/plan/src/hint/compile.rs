@@ -5,7 +5,9 @@
 
 use itertools::Itertools;
 
-use crate::action::{CorrectionMode, JoinChoice, JoinMethod, JoinTree, PlanAction, ScanChoice, ScanMethod};
+use crate::action::{
+    CorrectionMode, JoinChoice, JoinMethod, JoinTree, PlanAction, ScanChoice, ScanMethod,
+};
 use crate::graph::{JoinGraph, Relation};
 use crate::problem::Problem;
 use crate::validate::ValidAction;

@@ -26,9 +26,11 @@ enum Item {
 }
 
 pub fn parse(text: &str) -> Result<PlanAction, Problem> {
-    static WORD: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r#""(?:""|[^"])*"|[()]|[^\s()]+"#).expect("the pattern is valid"));
-    let words: Vec<&str> = WORD.find_iter(text).map(|word| word.as_str()).take(MOST_WORDS).collect();
+    static WORD: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#""(?:""|[^"])*"|[()]|[^\s()]+"#).expect("the pattern is valid")
+    });
+    let words: Vec<&str> =
+        WORD.find_iter(text).map(|word| word.as_str()).take(MOST_WORDS).collect();
     let mut words = words.into_iter().peekable();
     let mut action = PlanAction::default();
     while let Some(keyword) = words.next() {
@@ -76,7 +78,8 @@ fn tree(item: Item) -> Option<JoinTree> {
 fn add(action: &mut PlanAction, keyword: &str, items: Vec<Item>) -> Option<()> {
     if keyword == "leading" {
         // `Leading(a b c)` joins them from left to right.
-        let trees: Vec<JoinTree> = items.into_iter().take(DEEPEST).map(tree).collect::<Option<_>>()?;
+        let trees: Vec<JoinTree> =
+            items.into_iter().take(DEEPEST).map(tree).collect::<Option<_>>()?;
         action.leading.push(trees.into_iter().reduce(JoinTree::join)?);
         return Some(());
     }
@@ -101,7 +104,11 @@ fn add(action: &mut PlanAction, keyword: &str, items: Vec<Item>) -> Option<()> {
                 ("*", value) => (CorrectionMode::Multiply, value),
                 _ => return None,
             };
-            action.row_corrections.push(RowCorrection { relations, mode, value: value.parse().ok()? });
+            action.row_corrections.push(RowCorrection {
+                relations,
+                mode,
+                value: value.parse().ok()?,
+            });
         }
         // The engine has no other scan, and no cache of inner rows.
         "seqscan" | "nomemoize" => {}
@@ -112,8 +119,11 @@ fn add(action: &mut PlanAction, keyword: &str, items: Vec<Item>) -> Option<()> {
                 "nestloop" => JoinMethod::NestLoop,
                 _ => return None,
             };
-            let (force, forbid) =
-                if keyword.starts_with("no") { (None, vec![method]) } else { (Some(method), Vec::new()) };
+            let (force, forbid) = if keyword.starts_with("no") {
+                (None, vec![method])
+            } else {
+                (Some(method), Vec::new())
+            };
             action.joins.push(JoinChoice { relations, force, forbid, memoize: None });
         }
     }
@@ -145,7 +155,9 @@ mod tests {
     #[test]
     fn a_hint_that_cannot_be_followed_is_an_error() {
         let deep = format!("Leading{}", "(".repeat(100_000));
-        for text in ["IndexScan(a)", "HashJoin(a b", "Leading((a b c))", "Rows(a 5)", "Rows(é)", ")", &deep] {
+        for text in
+            ["IndexScan(a)", "HashJoin(a b", "Leading((a b c))", "Rows(a 5)", "Rows(é)", ")", &deep]
+        {
             assert!(parse(text).is_err(), "{text}");
         }
     }

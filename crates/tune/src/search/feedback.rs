@@ -60,7 +60,8 @@ struct Context {
 
 fn collect(analysis: &Analysis, node: &Node, context: Context, counts: &mut Counts) {
     let joined = node.as_join(&analysis.graph).map(|join| join.relations);
-    let scanned = node.relation.filter(|_| analysis.corrects_scans).map(|id| RelationSet::from([id]));
+    let scanned =
+        node.relation.filter(|_| analysis.corrects_scans).map(|id| RelationSet::from([id]));
     // With more loops, a count is for one outer row and says little about the whole join.
     if let Some(seen) = node.observed.filter(|seen| seen.loops == 1.0 || context.shared)
         && let Some(relations) = joined.or(scanned)

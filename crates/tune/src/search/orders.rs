@@ -59,12 +59,16 @@ fn grow(graph: &JoinGraph, start: RelationId, preferred: &[RelationId]) -> Vec<R
 
 /// Each relation is looked up in its index. Without indexes, it probes a hash of the rows so far.
 fn joined_in(graph: &JoinGraph, order: &[RelationId], mut action: PlanAction) -> PlanAction {
-    let has_index = |&id: &RelationId| graph.relations[id].table.as_ref().is_some_and(|it| !it.indexes.is_empty());
+    let has_index = |&id: &RelationId| {
+        graph.relations[id].table.as_ref().is_some_and(|it| !it.indexes.is_empty())
+    };
     let method = if order.iter().any(has_index) { JoinMethod::NestLoop } else { JoinMethod::Hash };
     let names = order.iter().map(|&id| graph.relations[id].name.clone()).collect_vec();
-    action.leading.extend(names.iter().cloned().map(JoinTree::Relation).reduce(|so_far, next| match method {
-        JoinMethod::Hash => JoinTree::join(next, so_far),
-        _ => JoinTree::join(so_far, next),
+    action.leading.extend(names.iter().cloned().map(JoinTree::Relation).reduce(|so_far, next| {
+        match method {
+            JoinMethod::Hash => JoinTree::join(next, so_far),
+            _ => JoinTree::join(so_far, next),
+        }
     }));
     action.joins.extend((2..=names.len()).map(|joined| JoinChoice {
         relations: names[..joined].to_vec(),
