@@ -53,7 +53,7 @@ impl Execution {
             let ended = self.attempt(&run).await;
             batch_rows = run.restart_with.load(Ordering::Relaxed);
             if ended.is_ok() || batch_rows == 0 || run.has_output.load(Ordering::Relaxed) {
-                return ended;
+                return ended.map_err(|error| self.pool.explain(error));
             }
             // The first attempt's tasks hold memory until they notice that they were dropped.
             for _ in (0..1000).take_while(|_| Arc::strong_count(&run) > 1) {

@@ -74,7 +74,7 @@ impl Rows {
         let warnings =
             prepared.misfit.iter().map(|why| format!("the hint is ignored: {why}")).collect();
 
-        let ((out, batches), (_alive, alive)) = (mpsc::channel(), mpsc::channel());
+        let ((out, batches), (holding, alive)) = (mpsc::channel(), mpsc::channel());
         let (room, stopped) =
             (Arc::new(Semaphore::new(BATCHES_AHEAD)), Arc::<AtomicBool>::default());
         let row_groups = Arc::<AtomicUsize>::default();
@@ -86,7 +86,7 @@ impl Rows {
             counts,
             row_groups: row_groups.clone(),
             stopped: stopped.clone(),
-            pool: Arc::new(QueryPool { pool: engine.shared.pool.clone(), _alive }),
+            pool: QueryPool::new(&engine.shared.pool, holding),
             out,
             room: room.clone(),
         };
@@ -130,8 +130,7 @@ impl Rows {
 
     /// All the batches, or an error if they do not fit the memory budget beside the query.
     pub fn into_batches(self) -> Result<Vec<RecordBatch>> {
-        let pool = QueryPool { pool: self.engine.shared.pool.clone(), _alive: mpsc::channel().0 };
-        let pool: Arc<dyn MemoryPool> = Arc::new(pool);
+        let pool: Arc<dyn MemoryPool> = QueryPool::new(&self.engine.shared.pool, mpsc::channel().0);
         let held = MemoryConsumer::new("the collected result").register(&pool);
         let keep = |batch: Result<RecordBatch>| {
             let batch = batch?;

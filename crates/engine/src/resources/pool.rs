@@ -11,9 +11,10 @@ use std::sync::{Arc, Mutex};
 
 use datafusion_common::{DataFusionError, Result};
 use datafusion_execution::memory_pool::{MemoryLimit, MemoryPool, MemoryReservation};
+use planwright_values::Error;
 
 use super::Plenty;
-use crate::errors::megabytes;
+use crate::errors::{megabytes, out_of_memory};
 use crate::run::locked;
 
 #[derive(Debug)]
@@ -74,8 +75,21 @@ impl State {
 /// closes, the query has let go of everything.
 #[derive(Debug)]
 pub(crate) struct QueryPool {
-    pub pool: Arc<Pool>,
-    pub _alive: Sender<()>,
+    pool: Arc<Pool>,
+    last_refusal: Mutex<Option<String>>,
+    _alive: Sender<()>,
+}
+
+impl QueryPool {
+    pub fn new(pool: &Arc<Pool>, alive: Sender<()>) -> Arc<QueryPool> {
+        Arc::new(QueryPool { pool: pool.clone(), last_refusal: Mutex::default(), _alive: alive })
+    }
+
+    /// An operator that is refused memory, and may not spill, reports only the latter.
+    pub fn explain(&self, error: Error) -> Error {
+        let refusal = locked(&self.last_refusal).take();
+        refusal.filter(|_| error.cause().contains("DiskManager")).map_or(error, out_of_memory)
+    }
 }
 
 impl fmt::Display for QueryPool {
@@ -109,7 +123,7 @@ impl MemoryPool for QueryPool {
             state.add(reservation, more);
             return Ok(());
         }
-        Err(DataFusionError::ResourcesExhausted(format!(
+        let refusal = format!(
             "out of memory: {} needed at least {}, beside {} in other use, and a budget of {} \
              leaves operators {}",
             in_words(reservation.consumer().name()),
@@ -117,7 +131,9 @@ impl MemoryPool for QueryPool {
             megabytes(state.used.saturating_sub(reservation.size())),
             megabytes(pool.budget),
             megabytes(pool.limit),
-        )))
+        );
+        *locked(&self.last_refusal) = Some(refusal.clone());
+        Err(DataFusionError::ResourcesExhausted(refusal))
     }
 
     fn reserved(&self) -> usize {
