@@ -62,7 +62,7 @@ impl Layout {
         for (last, key) in self.last.iter().zip(keys).take(which.end).skip(which.start) {
             differs |= make_comparator(last, key, SortOptions::default())?(0, 0).is_ne();
         }
-        let runs = partition(&keys[which])?.ranges();
+        let runs = if which.is_empty() { Vec::new() } else { partition(&keys[which])?.ranges() };
         Ok(differs
             .then_some(0)
             .into_iter()
