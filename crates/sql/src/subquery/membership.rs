@@ -54,23 +54,12 @@ impl Unnester<'_> {
 
     pub(super) fn any(
         &mut self,
-        mut outer: Rel,
+        outer: Rel,
         inner: Rel,
-        mut test: Expr,
+        test: Expr,
         wanted: Wanted,
     ) -> Result<Rel> {
         use CompareOp::{Gt, GtEq, Lt, LtEq, NotEq};
-        if test.is_volatile() {
-            // The value is drawn once for each outer row, not once for each pair.
-            let mut drawn = Vec::new();
-            test.rewrite(&mut |node| {
-                if matches!(&node.kind, Kind::Call(function) if function.volatile) {
-                    let column = self.ids.column(node.ty.clone());
-                    drawn.push((column.clone(), std::mem::replace(node, column.expr())));
-                }
-            });
-            outer = drawn.into_iter().fold(outer, |outer, value| outer.extend(vec![value]));
-        }
         let columns = outer.column_ids();
         if let Some((op @ (Lt | LtEq | Gt | GtEq | NotEq), value, item)) = plain(&test, &columns) {
             return self.against_extremes(outer, inner, (op, value, item), wanted);
