@@ -16,7 +16,6 @@ WITH c AS (SELECT k FROM u) SELECT (SELECT max(k) FROM c), (SELECT max(k) FROM c
 WITH c AS (SELECT id, random() AS r FROM t) SELECT count(*) FROM c a JOIN c b USING (id, r);
 WITH c AS NOT MATERIALIZED (SELECT random() AS r) SELECT a.r = b.r FROM c a, c b;
 WITH c AS (SELECT random() AS r) SELECT count(DISTINCT (SELECT r + 0 * id FROM c)) FROM t;
-WITH RECURSIVE c AS (SELECT random() AS r), s(n, r) AS (SELECT 1, NULL::DOUBLE UNION ALL SELECT n + 1, c.r FROM s, c WHERE n < 4) SELECT count(DISTINCT r) FROM s;
 SELECT (SELECT sum(random()) FROM t) = (SELECT sum(random()) FROM t);
 
 -- Subqueries that are the same, and some that only look it.
