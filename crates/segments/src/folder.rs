@@ -9,6 +9,7 @@ use planwright_values::{Error, Result};
 
 use crate::config::Config;
 use crate::footer::Footers;
+use crate::layout::WideDecimals;
 use crate::listing::{PARQUET, Root, VIEWS};
 use crate::table::Table;
 
@@ -16,7 +17,7 @@ use crate::table::Table;
 pub struct Folder {
     pub(crate) root: Root,
     pub(crate) config: Config,
-    pub(crate) footers: Arc<Footers>,
+    footers: Arc<Footers>,
     /// Each is used again for as long as its files stay the same.
     tables: Mutex<HashMap<String, Arc<Table>>>,
 }
@@ -37,7 +38,7 @@ impl Folder {
         Ok(Folder {
             root,
             config,
-            footers: Arc::new(Footers::new(cache_bytes)),
+            footers: Arc::new(Footers::new(cache_bytes, WideDecimals::Refused)),
             tables: Mutex::default(),
         })
     }

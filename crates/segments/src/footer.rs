@@ -9,7 +9,7 @@ use planwright_values::{Packing, Result, Type};
 
 use crate::file::{Listed, Stamp};
 use crate::format::{self, Twin};
-use crate::layout::Layout;
+use crate::layout::{Layout, WideDecimals};
 
 const RECENT_LAYOUTS: usize = 16;
 
@@ -33,6 +33,7 @@ impl Footer {
 
 pub struct Footers {
     budget: usize,
+    wide: WideDecimals,
     cache: Mutex<Cache>,
 }
 
@@ -45,8 +46,8 @@ struct Cache {
 }
 
 impl Footers {
-    pub fn new(budget: usize) -> Footers {
-        Footers { budget, cache: Mutex::default() }
+    pub fn new(budget: usize, wide: WideDecimals) -> Footers {
+        Footers { budget, wide, cache: Mutex::default() }
     }
 
     pub fn get(&self, file: &Listed) -> Result<Arc<Footer>> {
@@ -102,7 +103,7 @@ impl Footers {
         {
             return Ok(layout.clone());
         }
-        let layout = Arc::new(file.decode(|| Layout::of(metadata))?);
+        let layout = Arc::new(file.decode(|| Layout::of(metadata, self.wide))?);
         let layouts = &mut self.cache().layouts;
         layouts.push_front(layout.clone());
         layouts.truncate(RECENT_LAYOUTS);

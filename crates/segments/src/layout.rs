@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, AsArray, IntervalMonthDayNanoArray};
+use arrow::array::{ArrayRef, AsArray, IntervalMonthDayNanoArray, StringArray};
 use arrow::datatypes::{DataType, Field, Fields, IntervalMonthDayNano, TimeUnit};
 use parquet::arrow::{
     ARROW_SCHEMA_META_KEY, FieldLevels, ProjectionMask, parquet_to_arrow_field_levels,
@@ -24,6 +24,13 @@ pub struct Layout {
     arrow_schema: Option<String>,
 }
 
+/// What becomes of a decimal of more than 38 digits, which DuckDB rounds to a DOUBLE.
+#[derive(Clone, Copy)]
+pub enum WideDecimals {
+    Refused,
+    AsText,
+}
+
 pub struct Stored {
     pub name: String,
     pub ty: Result<Type>,
@@ -36,7 +43,7 @@ pub struct Stored {
 }
 
 impl Layout {
-    pub fn of(metadata: &ParquetMetaData) -> Result<Layout, ParquetError> {
+    pub fn of(metadata: &ParquetMetaData, wide: WideDecimals) -> Result<Layout, ParquetError> {
         let file = metadata.file_metadata();
         let exported = arrow_schema(metadata).and_then(|_| {
             parquet_to_arrow_schema(file.schema_descr(), file.key_value_metadata()).ok()
@@ -49,7 +56,7 @@ impl Layout {
             let start = columns.last().map_or(0, |last| last.leaves.end);
             let leaves = start..start + original.num_columns();
             let exported = exported.as_ref().and_then(|schema| schema.fields().get(index));
-            let (ty, field, decoder) = match describe(&original, exported.map(Arc::as_ref)) {
+            let (ty, field, decoder) = match describe(&original, exported.map(Arc::as_ref), wide) {
                 Ok((ty, field, decoder)) => (Ok(ty), field, Some(decoder)),
                 Err(error) => (Err(error), Field::new(&name, DataType::Binary, true), None),
             };
@@ -77,8 +84,22 @@ impl Stored {
                 bytes.iter().map(|it| interval(it?)).collect::<IntervalMonthDayNanoArray>(),
             ));
         }
+        if let (Ok(Type::Varchar), DataType::Decimal256(..)) = (&self.ty, decoded.data_type()) {
+            let texts = arrow::compute::cast(decoded, &DataType::Utf8)?;
+            return Ok(Arc::new(without_idle_zeros(texts.as_string())));
+        }
         external::import(&arrow::compute::cast(decoded, self.field.data_type())?, &self.field)
     }
+}
+
+/// Decimals as text, with `10.50` as `10.5` and `10.00` as `10`.
+pub fn without_idle_zeros(decimals: &StringArray) -> StringArray {
+    let trimmed = decimals.iter().map(|text| match text?.split_once('.') {
+        Some(("", fraction)) if fraction.bytes().all(|digit| digit == b'0') => Some("0"),
+        Some(_) => Some(text?.trim_end_matches('0').trim_end_matches('.')),
+        None => text,
+    });
+    trimmed.collect()
 }
 
 /// Names that differ by more than case: a repeated `a` becomes `a_1`.
@@ -104,6 +125,7 @@ fn arrow_schema(metadata: &ParquetMetaData) -> Option<&str> {
 fn describe(
     original: &SchemaDescriptor,
     exported: Option<&Field>,
+    wide: WideDecimals,
 ) -> Result<(Type, Field, FieldLevels)> {
     let node = &original.root_schema().get_fields()[0];
     let refuse = |what: &str| {
@@ -134,7 +156,11 @@ fn describe(
             (field, decoded)
         }
     };
-    let ty = if is_interval { Type::Interval } else { external::import_type(&field)? };
+    let ty = match (external::import_type(&field), field.data_type(), wide) {
+        _ if is_interval => Type::Interval,
+        (Err(_), DataType::Decimal256(..), WideDecimals::AsText) => Type::Varchar,
+        (ty, ..) => ty?,
+    };
     let hint = Fields::from(vec![decoded]);
     let decoder = parquet_to_arrow_field_levels(&schema, ProjectionMask::all(), Some(&hint));
     Ok((ty, field, decoder.map_err(undecodable)?))

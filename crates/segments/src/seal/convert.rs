@@ -8,6 +8,7 @@ use planwright_values::{Error, Packing, Result, Type};
 
 use super::columns::Target;
 use super::infer::{Form, Number};
+use crate::layout::without_idle_zeros;
 use crate::{config, in_utc};
 
 /// `place` names a row, for messages.
@@ -90,12 +91,7 @@ pub fn adopt(
     let array = cast(array, ty, &target.ty, false, &in_utc())?;
     match (target.packing, ty) {
         (None, _) => Ok(array),
-        (_, Type::Decimal { scale: 1.., .. }) => {
-            let texts = array.as_string::<i32>().iter();
-            let texts = texts.map(|text| Some(text?.trim_end_matches('0').trim_end_matches('.')));
-            let texts = texts.map(|text| text.map(|text| if text.is_empty() { "0" } else { text }));
-            convert(&texts.collect(), target, place)
-        }
+        (_, Type::Decimal { .. }) => convert(&without_idle_zeros(array.as_string()), target, place),
         _ => convert(array.as_string(), target, place),
     }
 }

@@ -20,6 +20,8 @@ use arrow::array::{ArrayRef, new_null_array};
 use planwright_values::table::ScanColumn;
 use planwright_values::{ColumnIds, Error, ErrorKind, Result, Type};
 
+use crate::footer::Footers;
+use crate::layout::WideDecimals;
 use crate::listing::{PARQUET, VIEWS};
 use crate::{Entry, Folder, ScanRequest, Table, in_utc};
 use chunk::{CHUNK_BYTES, CHUNK_ROWS};
@@ -27,6 +29,8 @@ use columns::{Columns, Target};
 use input::{Input, Text};
 use stage::Stage;
 use writer::Writer;
+
+const FOOTER_BYTES: usize = 64 << 20;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
@@ -57,9 +61,10 @@ pub fn seal(folder: &Path, table: &str, files: &[PathBuf], cancel: &AtomicBool) 
         None => None,
     };
     let mut columns = Columns::new(existing.as_deref(), catalog.config.packings(table));
+    let footers = Arc::new(Footers::new(FOOTER_BYTES, WideDecimals::AsText));
     let mut inputs = Vec::new();
     for file in files {
-        let input = Input::open(file, &stage, &catalog.footers)?;
+        let input = Input::open(file, &stage, &footers)?;
         let names = columns.learn(&input, cancel)?;
         inputs.push((input, names));
     }

@@ -1,6 +1,7 @@
 use std::io::Write;
 
-use arrow::array::{Decimal128Array, Float64Array};
+use arrow::array::{Decimal128Array, Decimal256Array, Float64Array};
+use arrow::datatypes::i256;
 use flate2::write::GzEncoder;
 
 use super::*;
@@ -171,6 +172,16 @@ fn numbers_in_parquet_become_the_text_of_integers() {
     assert_eq!(db.schema(), "a VARCHAR, b VARCHAR");
     assert_eq!(db.rows(), ["1|0", "-20|10"]);
     assert_mentions(db.seal_files(&[input(1050)]).unwrap_err(), &["in.parquet, row 2, column b"]);
+}
+
+#[test]
+fn a_decimal_of_76_digits_is_sealed_as_text() {
+    let db = Db::new();
+    let digits = "9".repeat(74);
+    let wide = Decimal256Array::from(vec![i256::from_string(&format!("{digits}00")).unwrap()]);
+    let wide = Arc::new(wide.with_precision_and_scale(76, 2).unwrap());
+    db.seal_files(&[db.parquet("../in.parquet", &[("value", wide)])]).unwrap();
+    assert_eq!(db.rows(), [digits]);
 }
 
 #[test]
