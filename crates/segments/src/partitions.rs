@@ -68,6 +68,7 @@ fn is_null(text: &str, ty: &Type) -> bool {
 
 /// DuckDB judges the text before it undoes the escapes, and more strictly than a cast does.
 fn type_of(text: &str) -> Type {
+    let text = text.trim_matches(' ');
     let is_date = match text.split(['-', '/', ' ']).collect::<Vec<_>>()[..] {
         [year, _, day] => year.len() > 1 && day.bytes().all(|byte| byte.is_ascii_digit()),
         _ => !text.contains(|it: char| it.is_ascii_digit()),
