@@ -7,7 +7,7 @@ use super::{cast, cast_all, implicit_cost};
 use crate::ArithmeticOp::{
     self, Add, Divide, IntegerDivide, Multiply, Negate, Remainder, Subtract,
 };
-use crate::{Error, Expr, Kind, Result, Type, Value};
+use crate::{Context, Error, Expr, Kind, Result, Type, Value, eval};
 
 const NUMBERS: [Type; 14] = [
     Type::TinyInt,
@@ -30,8 +30,20 @@ const NUMBERS: [Type; 14] = [
 pub fn arithmetic(op: ArithmeticOp, args: Vec<Expr>) -> Result<Expr> {
     match overload(op, &args)? {
         Type::Decimal { .. } => decimal(op, args),
-        ty => uniform(op, args, ty),
+        ty if op == Negate && is_least(&args[0]) => {
+            let wider = NUMBERS.into_iter().find(|wider| *wider != ty && ty.fits_in(wider));
+            node(op, true, args, wider.unwrap_or(ty))
+        }
+        ty => node(op, op == IntegerDivide || ty.is_integer(), args, ty),
     }
+}
+
+/// Whether it is a constant whose negation needs a wider type, which DuckDB then takes.
+fn is_least(expr: &Expr) -> bool {
+    let context = Context { max_bytes: 1 << 16, ..Context::PLAIN };
+    let value = || eval::constant(expr, &context).ok()?.as_i128();
+    let least = expr.ty.integer_bounds().map(|bounds| bounds.0);
+    expr.ty.is_signed_integer() && expr.is_constant() && value() == least
 }
 
 fn overload(op: ArithmeticOp, args: &[Expr]) -> Result<Type> {
@@ -70,8 +82,7 @@ fn overload(op: ArithmeticOp, args: &[Expr]) -> Result<Type> {
     }
 }
 
-fn uniform(op: ArithmeticOp, args: Vec<Expr>, ty: Type) -> Result<Expr> {
-    let checked = op == IntegerDivide || !(ty.is_float() || ty == Type::BigNum);
+fn node(op: ArithmeticOp, checked: bool, args: Vec<Expr>, ty: Type) -> Result<Expr> {
     Ok(Expr::new(Kind::Arithmetic { op, checked }, cast_all(args, &ty)?, ty))
 }
 
@@ -92,7 +103,8 @@ fn decimal(op: ArithmeticOp, args: Vec<Expr>) -> Result<Expr> {
         return Err(Error::invalid(cause, "cast an operand to DOUBLE, or to a smaller scale"));
     }
     if op == Remainder && needed > 38 {
-        return uniform(op, args, Type::Double);
+        // Unlike a remainder of two DOUBLEs, it still fails on a zero.
+return node(op, true, args, Type::Double);
     }
     // DuckDB keeps a product of two 64-bit decimals in 64 bits, and fails if it does not fit.
     let stays_short = op == Multiply && a.0.max(b.0) <= 18 && scale < 18;

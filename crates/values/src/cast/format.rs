@@ -8,6 +8,7 @@ use arrow::datatypes::{
 use chrono_tz::Tz;
 
 use super::calendar::{self, MICROS_PER_DAY, MICROS_PER_SECOND};
+use super::format_float::{write_double, write_single};
 use super::parse::is_space;
 use crate::bignum::{self, write_digits, write_u128};
 use crate::rows::{map_items, texts};
@@ -29,11 +30,11 @@ pub fn to_text(array: &ArrayRef, from: &Type, context: &Context) -> Result<Array
         }
         Type::Float => {
             let values = array.as_primitive::<Float32Type>();
-            each(&|row, out| write_float(values.value(row), out))
+            each(&|row, out| write_single(values.value(row), out))
         }
         Type::Double => {
             let values = array.as_primitive::<Float64Type>();
-            each(&|row, out| write_float(values.value(row), out))
+            each(&|row, out| write_double(values.value(row), out))
         }
         Type::Blob => {
             let values = array.as_binary::<i32>();
@@ -82,48 +83,6 @@ pub fn write_decimal(digits: i128, scale: u8, has_units: bool, out: &mut Vec<u8>
         out.resize(out.len() + zeros, b'0');
         out[start..].rotate_right(zeros);
         out.insert(out.len() - scale, b'.');
-    }
-}
-
-/// The shortest digits that give the value back, with an exponent below 1e-4 and from 1e16.
-fn write_float<F: ryu::Float + num_traits::Float>(value: F, out: &mut Vec<u8>) {
-    if value.is_sign_negative() {
-        out.push(b'-');
-    }
-    if !value.is_finite() || value.is_zero() {
-        let word = if value.is_zero() { b"0.0" } else { b"inf" };
-        return out.extend_from_slice(if value.is_nan() { b"nan" } else { word });
-    }
-    let mut buffer = ryu::Buffer::new();
-    let shortest = buffer.format_finite(value.abs());
-    let (mantissa, exponent) = shortest.split_once('e').unwrap_or((shortest, "0"));
-    let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
-    let all = || whole.bytes().chain(fraction.bytes());
-    let zeros = all().take_while(|digit| *digit == b'0').count();
-    let exponent = exponent.parse().unwrap_or(0) + whole.len() as i32 - 1 - zeros as i32;
-    let start = out.len();
-    out.extend(all().skip(zeros));
-    while out.ends_with(b"0") {
-        out.pop();
-    }
-    match exponent {
-        0..16 => {
-            let point = start + exponent as usize + 1;
-            out.resize(out.len().max(point + 1), b'0');
-            out.insert(point, b'.');
-        }
-        -4..0 => {
-            let prefix = &b"0.000"[..(1 - exponent) as usize];
-            out.extend_from_slice(prefix);
-            out[start..].rotate_right(prefix.len());
-        }
-        _ => {
-            if out.len() > start + 1 {
-                out.insert(start + 1, b'.');
-            }
-            out.extend_from_slice(if exponent < 0 { b"e-" } else { b"e+" });
-            write_digits(exponent.unsigned_abs().into(), 2, out);
-        }
     }
 }
 

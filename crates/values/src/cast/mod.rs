@@ -4,6 +4,7 @@
 
 pub mod calendar;
 mod format;
+mod format_float;
 mod numbers;
 mod parse;
 mod parse_interval;

@@ -24,7 +24,7 @@ pub const POWERS_OF_TEN: [i128; 39] = {
     }
     powers
 };
-const TWO_TO_64: f64 = 18_446_744_073_709_551_616.0;
+
 
 /// Whether an integer is negative, and its magnitude.
 pub type Whole = (bool, u128);
@@ -72,10 +72,7 @@ fn from_scaled(
     to: &Type,
     context: &Context,
 ) -> Result<ArrayRef> {
-    let (precision, scale) = from.as_decimal().unwrap_or((38, 0));
-    let values = digits.values();
-    // DuckDB keeps a short decimal in a machine integer, which rounds only once.
-    let short = precision <= 18;
+    let (values, scale) = (digits.values(), from.as_decimal().map_or(0, |it| it.1));
     Ok(match to {
         Type::Boolean => Arc::new(BooleanArray::from_unary(digits, |value| value != 0)),
         Type::Double => {
@@ -85,14 +82,14 @@ fn from_scaled(
                     Some(value as i64 as f64 / unit)
                 }
                 value if scale > 0 => nearest(value, scale, &mut text),
-                value => Some(if short { value as f64 } else { hugeint_to_double(value) }),
+                value => Some(value as f64),
             }))
         }
         Type::Float => {
             let mut text = Vec::new();
             Arc::new(primitives::<Float32Type>(digits, |row| match values[row] {
                 value if scale > 0 => nearest(value, scale, &mut text),
-                value => Some(if short { value as f32 } else { hugeint_to_double(value) as f32 }),
+                value => Some(value as f32),
             }))
         }
         Type::BigNum => Arc::new(binaries(digits, context.max_bytes, &mut |row, out| {
@@ -179,14 +176,10 @@ pub fn from_wholes(
 
 fn from_uhugeint(array: &ArrayRef, to: &Type, context: &Context) -> Result<ArrayRef> {
     let wide = array.as_primitive::<Decimal256Type>();
-    let double = |value: i256| {
-        let value = value.to_parts().0;
-        value as u64 as f64 + (value >> 64) as u64 as f64 * TWO_TO_64
-    };
     Ok(match to {
         Type::Boolean => Arc::new(BooleanArray::from_unary(wide, |value| value != i256::ZERO)),
-        Type::Double => Arc::new(wide.unary::<_, Float64Type>(double)),
-        Type::Float => Arc::new(wide.unary::<_, Float32Type>(|value| double(value) as f32)),
+        Type::Double => Arc::new(wide.unary::<_, Float64Type>(|it| it.to_parts().0 as f64)),
+        Type::Float => Arc::new(wide.unary::<_, Float32Type>(|it| it.to_parts().0 as f32)),
         Type::BigNum => Arc::new(binaries(array, context.max_bytes, &mut |row, out| {
             bignum::encode_i256(wide.value(row), out);
             Ok(true)
@@ -198,7 +191,7 @@ fn from_uhugeint(array: &ArrayRef, to: &Type, context: &Context) -> Result<Array
 fn from_float(array: &ArrayRef, to: &Type, context: &Context) -> Result<ArrayRef> {
     let doubles = arrow::compute::cast(array, &Type::Double.arrow())?;
     let values = doubles.as_primitive::<Float64Type>().values();
-    let whole = |it: f64| (it.abs() < TWO_TO_64 * TWO_TO_64).then(|| (it < 0.0, it.abs() as u128));
+    let whole = |it: f64| (it.abs() < u128::MAX as f64).then(|| (it < 0.0, it.abs() as u128));
     Ok(match to {
         Type::Double => doubles.clone(),
         Type::Boolean => {
@@ -257,14 +250,6 @@ fn nearest<F: FromStr>(digits: i128, scale: u8, text: &mut Vec<u8>) -> Option<F>
     text.clear();
     write_decimal(digits, scale, true, text);
     std::str::from_utf8(text).ok()?.parse().ok()
-}
-
-/// DuckDB rounds each half and then their sum, which is not always the nearest double.
-fn hugeint_to_double(value: i128) -> f64 {
-    match ((value >> 64) as i64, value as u64) {
-        (-1, low) => -(!low as f64) - 1.0,
-        (high, low) => low as f64 + high as f64 * TWO_TO_64,
-    }
 }
 
 /// DuckDB adds the bytes up from the lowest, and rounds at each.

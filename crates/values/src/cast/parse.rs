@@ -1,6 +1,6 @@
 //! Casts from text, and what the parsers share.
 
-use std::cell::OnceCell;
+
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, BooleanArray, StringArray};
@@ -21,12 +21,6 @@ pub enum Rejection {
 }
 
 pub fn from_text(texts: &StringArray, to: &Type, context: &Context) -> Result<Option<ArrayRef>> {
-    let unsure = OnceCell::new();
-    let note = |rejection, row| {
-        if matches!(rejection, Rejection::Unsure) && texts.is_valid(row) {
-            unsure.get_or_init(|| row);
-        }
-    };
     let text = |row| texts.value(row).as_bytes();
     let parsed: ArrayRef = match to {
         Type::Boolean => {
@@ -35,7 +29,7 @@ pub fn from_text(texts: &StringArray, to: &Type, context: &Context) -> Result<Op
         Type::Float => each::<Float32Type>(texts, parse_number::float),
         Type::Double => each::<Float64Type>(texts, parse_number::float),
         Type::Decimal { precision, scale } => numbers::from_wholes(texts, *scale, to, |row| {
-            parse_number::decimal(text(row), *precision, *scale).map_err(|it| note(it, row)).ok()
+            parse_number::decimal(text(row), *precision, *scale)
         }),
         Type::BigNum => Arc::new(binaries(texts, context.max_bytes, &mut |row, out| {
             Ok(parse_number::bignum(text(row), out).is_some())
@@ -48,16 +42,29 @@ pub fn from_text(texts: &StringArray, to: &Type, context: &Context) -> Result<Op
         Type::Timestamp => {
             each::<TimestampMicrosecondType>(texts, |text| parse_time::timestamp(text.as_bytes()))
         }
-        Type::TimestampTz => Arc::new(primitives::<TimestampMicrosecondType>(texts, |row| {
-            parse_time::instant(text(row), context.zone).map_err(|it| note(it, row)).ok()
-        })),
+        Type::TimestampTz => instants(texts, context)?,
         Type::Interval => each::<IntervalMonthDayNanoType>(texts, parse_interval::interval),
         _ if to.is_integer() => numbers::from_wholes(texts, 0, to, |row| {
-            parse_number::integer(text(row), to).map_err(|it| note(it, row)).ok()
+            parse_number::integer(text(row), to)
         }),
         _ => return Ok(None),
     };
-    unsure.get().map_or(Ok(Some(parsed)), |row| Err(unsupported(texts.value(*row), to)))
+    Ok(Some(parsed))
+}
+
+fn instants(texts: &StringArray, context: &Context) -> Result<ArrayRef> {
+    let mut unsure = None;
+    let instants = primitives::<TimestampMicrosecondType>(texts, |row| {
+        let instant = parse_time::instant(texts.value(row).as_bytes(), context.zone);
+        if matches!(instant, Err(Rejection::Unsure)) && texts.is_valid(row) {
+            unsure.get_or_insert(row);
+        }
+        instant.ok()
+    });
+    match unsure {
+        Some(row) => Err(unsupported(texts.value(row), Type::TimestampTz)),
+        None => Ok(Arc::new(instants)),
+    }
 }
 
 pub fn unsupported(text: &str, to: impl std::fmt::Display) -> Error {

@@ -90,7 +90,8 @@ pub fn interval(text: &str) -> Option<IntervalMonthDayNano> {
         let count: i64 = std::str::from_utf8(cursor.digits()).ok()?.parse().ok()?;
         if cursor.0.starts_with(b":") {
             sum.add(Field::Micros, sign * read_clock(&mut clock)?)?;
-            return clock.is_blank().then_some(sum.0);
+            // DuckDB passes over whatever follows the seconds.
+return Some(sum.0);
         }
         let point = cursor.0;
         let places = if cursor.eat(b".") { cursor.digits().len() } else { 0 };

@@ -5,7 +5,6 @@ use std::str::FromStr;
 
 use super::POWERS_OF_TEN;
 use super::numbers::Whole;
-use super::parse::Rejection::{self, Invalid, Unsure};
 use super::parse::{Cursor, is_space, trim};
 use crate::{Type, bignum};
 
@@ -27,7 +26,7 @@ impl Written<'_> {
         let fraction = if cursor.eat(b".") { cursor.digits() } else { &[] };
         let exponent = match cursor.0 {
             [] => 0,
-            [b'e' | b'E', rest @ ..] => std::str::from_utf8(rest).ok()?.parse().ok()?,
+            [b'e' | b'E', rest @ ..] => std::str::from_utf8(rest.strip_suffix(b".").unwrap_or(rest)).ok()?.parse().ok()?,
             _ => return None,
         };
         let has_digits = zeros.len() + whole.len() + fraction.len() > 0;
@@ -71,14 +70,14 @@ fn without_underscores(text: &[u8], is_digit: fn(&u8) -> bool) -> Cow<'_, [u8]> 
 }
 
 #[inline]
-pub fn integer(text: &[u8], to: &Type) -> Result<Whole, Rejection> {
+pub fn integer(text: &[u8], to: &Type) -> Option<Whole> {
     match digits(text) {
-        Some(plain) if !text.is_empty() => Ok((false, plain)),
+        Some(plain) if !text.is_empty() => Some((false, plain)),
         _ => other_integer(text, to),
     }
 }
 
-fn other_integer(text: &[u8], to: &Type) -> Result<Whole, Rejection> {
+fn other_integer(text: &[u8], to: &Type) -> Option<Whole> {
     let mut cursor = Cursor(text);
     cursor.take_while(is_space);
     if let Some((_, radix)) = [(b"0x", 16), (b"0b", 2)].into_iter().find(|it| cursor.eat(it.0)) {
@@ -86,53 +85,42 @@ fn other_integer(text: &[u8], to: &Type) -> Result<Whole, Rejection> {
         let value = digits.iter().try_fold(0u128, |value, digit| {
             value.checked_mul(radix.into())?.checked_add(char::from(*digit).to_digit(radix)?.into())
         });
-        return value.filter(|_| !digits.is_empty()).map(|it| (false, it)).ok_or(Invalid);
+        return value.filter(|_| !digits.is_empty()).map(|it| (false, it));
     }
     if to.is_unsigned_integer() && cursor.eat(b"-") && cursor.0.iter().any(|it| *it != b'0') {
-        return Err(Invalid);
+        return None;
     }
     let text = without_underscores(trim(text), u8::is_ascii_digit);
-    let written = Written::read(&text).ok_or(Invalid)?;
+    let written = Written::read(&text)?;
     // DuckDB reads the digits on each side of the point into an integer of their own.
-    let (limit, most_places) = match to {
-        Type::HugeInt => (i128::MAX as u128, 38),
-        Type::UHugeInt => (u128::MAX, 38),
-        Type::UBigInt => (u64::MAX.into(), 18),
-        _ => (i64::MAX as u128, 18),
+    let limit = match to {
+        Type::HugeInt => i128::MAX as u128,
+        Type::UHugeInt => u128::MAX,
+        Type::UBigInt => u64::MAX.into(),
+        _ => i64::MAX as u128,
     };
-    if digits(written.whole).ok_or(Invalid)?.saturating_sub(written.negative.into()) > limit {
-        return Err(Invalid);
+    digits(written.whole).filter(|it| it.saturating_sub(written.negative.into()) <= limit)?;
+    if matches!(to, Type::HugeInt | Type::UHugeInt) {
+        digits(written.fraction).filter(|it| *it <= limit)?;
     }
-    if written.fraction.len() > most_places && (written.exponent > 0 || most_places == 38) {
-        return Err(Unsure);
-    }
-    written.scaled(0).ok_or(Invalid)
+    written.scaled(0)
 }
 
 /// The caller checks the result against the precision.
-pub fn decimal(text: &[u8], precision: u8, scale: u8) -> Result<Whole, Rejection> {
+pub fn decimal(text: &[u8], precision: u8, scale: u8) -> Option<Whole> {
     let plain;
     let written = match Written::read(text) {
         Some(written) => written,
         None => {
             plain = without_underscores(trim(text), u8::is_ascii_digit);
-            Written::read(&plain).ok_or(Invalid)?
+            Written::read(&plain)?
         }
     };
     let places = precision - scale;
     if written.whole.len() > usize::from(places) {
-        return Err(Invalid);
+        return None;
     }
-    let value = written.scaled(scale).ok_or(Invalid)?;
-    if written.exponent > 0 {
-        // DuckDB drops digits that its storage cannot hold before it applies the exponent.
-        let stored = [4, 9, 18, 38].into_iter().find(|it| precision <= *it).unwrap_or(38);
-        let loses_digits = written.whole.len() + written.fraction.len() > usize::from(stored);
-        if loses_digits || written.whole.is_empty() && written.exponent > places.into() {
-            return Err(Unsure);
-        }
-    }
-    Ok(value)
+    written.scaled(scale)
 }
 
 pub fn bignum(text: &[u8], out: &mut Vec<u8>) -> Option<()> {

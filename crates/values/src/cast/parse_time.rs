@@ -24,7 +24,9 @@ pub fn time(text: &[u8]) -> Option<i64> {
         let micros = timestamp(text).filter(|it| !calendar::is_infinite(*it))?;
         return Some(micros.rem_euclid(MICROS_PER_DAY));
     };
-    (micros <= MICROS_PER_DAY && read_zone(cursor).is_some()).then_some(micros)
+    cursor.take_while(is_space);
+    let ends = cursor.0.is_empty() || matches!(read_zone(cursor), Some(Zone::Offset(_)));
+    (ends && micros <= MICROS_PER_DAY).then_some(micros)
 }
 
 /// The time as written. An offset or a zone is left out.
@@ -37,7 +39,8 @@ pub fn instant(text: &[u8], default: Tz) -> Result<i64, Rejection> {
     let instant = match zone {
         Zone::Unstated => calendar::from_local(local, default),
         Zone::Offset(offset) => calendar::shift(local, -offset),
-        // DuckDB knows more names, such as PST.
+        Zone::Named([b'+' | b'-', ..]) => None,
+// DuckDB knows more names, such as PST.
         Zone::Named(name) => calendar::from_local(local, named(name).ok_or(Rejection::Unsure)?),
     };
     instant.ok_or(Rejection::Invalid)
@@ -93,8 +96,10 @@ fn read_date(cursor: &mut Cursor) -> Option<i32> {
 /// What follows a timestamp's date.
 fn read_rest(mut cursor: Cursor<'_>) -> Option<(i64, Zone<'_>)> {
     cursor.0 = cursor.0.strip_prefix(b"T").unwrap_or(cursor.0);
-    let micros = read_clock(&mut cursor).filter(|micros| *micros <= MICROS_PER_DAY)?;
-    Some((micros, read_zone(cursor)?))
+    cursor.take_while(is_space);
+    let mut clock = Cursor(cursor.take_while(|byte| !is_space(byte) && !b"Z+-".contains(byte)));
+    let micros = read_clock(&mut clock)?;
+    (clock.0.is_empty() && micros <= MICROS_PER_DAY).then_some((micros, read_zone(cursor)?))
 }
 
 /// `H:M`, `H:M:S` or `H:M:S.F`, with any number of hours.
@@ -108,7 +113,7 @@ pub fn read_clock(cursor: &mut Cursor) -> Option<i64> {
     };
     let minutes = hours * 60 + sixtieths(cursor)?;
     if !cursor.eat(b":") {
-        return Some(minutes * 60 * MICROS_PER_SECOND);
+        return cursor.0.is_empty().then_some(minutes * 60 * MICROS_PER_SECOND);
     }
     let seconds = minutes * 60 + sixtieths(cursor)?;
     let fraction = if cursor.eat(b".") { cursor.digits() } else { &[] };

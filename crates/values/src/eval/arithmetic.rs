@@ -110,8 +110,8 @@ impl Operation<'_> {
             Divide => self.apply::<T>(|a, b| Some(a / b)),
             op => self.apply::<T>(|a, b| match op {
                 Negate => Some(-a),
-                Remainder => Some(a % b),
-                _ => (b != num_traits::zero()).then(|| a / b),
+                Remainder => (!self.checked || b != num_traits::zero()).then(|| a % b),
+_ => (b != num_traits::zero()).then(|| a / b),
             }),
         }
     }
