@@ -104,7 +104,7 @@ fn decimal(op: ArithmeticOp, args: Vec<Expr>) -> Result<Expr> {
     }
     if op == Remainder && needed > 38 {
         // Unlike a remainder of two DOUBLEs, it still fails on a zero.
-return node(op, true, args, Type::Double);
+        return node(op, true, args, Type::Double);
     }
     // DuckDB keeps a product of two 64-bit decimals in 64 bits, and fails if it does not fit.
     let stays_short = op == Multiply && a.0.max(b.0) <= 18 && scale < 18;

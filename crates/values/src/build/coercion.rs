@@ -1,6 +1,9 @@
 //! Which casts DuckDB makes unasked, and the type in which two others meet.
 
+use std::iter::once;
 use std::sync::Arc;
+
+use itertools::Itertools;
 
 use crate::{CompareOp, Error, Expr, Kind, Result, Type, Value};
 
@@ -176,9 +179,26 @@ fn mismatch(verb: &str, left: &Type, right: &Type) -> Error {
     Error::invalid(format!("cannot {verb} {left} and {right}"), "cast one to the other's type")
 }
 
-/// The one type for the branches of a CASE, a column of VALUES, or the items of a list.
+/// The one type for the branches of a CASE, or the arguments of COALESCE.
 pub fn common_type<'a>(exprs: impl IntoIterator<Item = &'a Expr>) -> Result<Type> {
-    let mut operands = exprs.into_iter().map(Operand::from);
+    fold(exprs.into_iter().map(Operand::from))
+}
+
+/// The type of a column of VALUES, whose first literal does not adapt.
+pub fn values_type<'a>(cells: impl IntoIterator<Item = &'a Expr>) -> Result<Type> {
+    fold(once((&Type::Null).into()).chain(cells.into_iter().map(Operand::from)))
+}
+
+/// The type of a list's items. Literals adapt past NULLs, and past others that are like them.
+pub fn item_type(items: &[Expr]) -> Result<Type> {
+    let alike = |a: &Operand, b: &Operand| {
+        a.is_string_literal() && b.is_string_literal() || a.ty == b.ty && a.literal == b.literal
+    };
+    let typed = items.iter().enumerate().filter(|(at, item)| *at == 0 || item.ty != Type::Null);
+    fold(typed.map(|(_, item)| Operand::from(item)).dedup_by(alike))
+}
+
+fn fold<'a>(mut operands: impl Iterator<Item = Operand<'a>>) -> Result<Type> {
     let first = operands.next().unwrap_or((&Type::Null).into());
     let common = operands.try_fold(first, |left, right| match combine(&left, &right, false) {
         Some(ty) => Ok((&ty).into()),

@@ -9,7 +9,9 @@ use std::sync::Arc;
 
 pub use arithmetic::arithmetic;
 use coercion::comparison_type_of;
-pub use coercion::{common_type, comparison_type, implicit_cost, union_type};
+pub use coercion::{
+    common_type, comparison_type, implicit_cost, item_type, union_type, values_type,
+};
 pub use literal::{number, string};
 
 use crate::{CompareOp, Context, Error, Expr, Function, Kind, Result, Type, Value, eval};

@@ -25,7 +25,6 @@ pub const POWERS_OF_TEN: [i128; 39] = {
     powers
 };
 
-
 /// Whether an integer is negative, and its magnitude.
 pub type Whole = (bool, u128);
 

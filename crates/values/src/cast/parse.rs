@@ -1,6 +1,5 @@
 //! Casts from text, and what the parsers share.
 
-
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, BooleanArray, StringArray};
@@ -26,8 +25,8 @@ pub fn from_text(texts: &StringArray, to: &Type, context: &Context) -> Result<Op
         Type::Boolean => {
             Arc::new(texts.iter().map(|text| boolean(text?)).collect::<BooleanArray>())
         }
-        Type::Float => each::<Float32Type>(texts, parse_number::float),
-        Type::Double => each::<Float64Type>(texts, parse_number::float),
+        Type::Float => each_or_refuse::<Float32Type>(texts, to, parse_number::float)?,
+        Type::Double => each_or_refuse::<Float64Type>(texts, to, parse_number::float)?,
         Type::Decimal { precision, scale } => numbers::from_wholes(texts, *scale, to, |row| {
             parse_number::decimal(text(row), *precision, *scale)
         }),
@@ -42,29 +41,32 @@ pub fn from_text(texts: &StringArray, to: &Type, context: &Context) -> Result<Op
         Type::Timestamp => {
             each::<TimestampMicrosecondType>(texts, |text| parse_time::timestamp(text.as_bytes()))
         }
-        Type::TimestampTz => instants(texts, context)?,
+        Type::TimestampTz => each_or_refuse::<TimestampMicrosecondType>(texts, to, |text| {
+            parse_time::instant(text.as_bytes(), context.zone)
+        })?,
         Type::Interval => each::<IntervalMonthDayNanoType>(texts, parse_interval::interval),
-        _ if to.is_integer() => numbers::from_wholes(texts, 0, to, |row| {
-            parse_number::integer(text(row), to)
-        }),
+        _ if to.is_integer() => {
+            numbers::from_wholes(texts, 0, to, |row| parse_number::integer(text(row), to))
+        }
         _ => return Ok(None),
     };
     Ok(Some(parsed))
 }
 
-fn instants(texts: &StringArray, context: &Context) -> Result<ArrayRef> {
+fn each_or_refuse<T: ArrowPrimitiveType>(
+    texts: &StringArray,
+    to: &Type,
+    parse: impl Fn(&str) -> Result<T::Native, Rejection>,
+) -> Result<ArrayRef> {
     let mut unsure = None;
-    let instants = primitives::<TimestampMicrosecondType>(texts, |row| {
-        let instant = parse_time::instant(texts.value(row).as_bytes(), context.zone);
-        if matches!(instant, Err(Rejection::Unsure)) && texts.is_valid(row) {
+    let values = primitives::<T>(texts, |row| {
+        let value = parse(texts.value(row));
+        if matches!(value, Err(Rejection::Unsure)) && texts.is_valid(row) {
             unsure.get_or_insert(row);
         }
-        instant.ok()
+        value.ok()
     });
-    match unsure {
-        Some(row) => Err(unsupported(texts.value(row), Type::TimestampTz)),
-        None => Ok(Arc::new(instants)),
-    }
+    unsure.map_or(Ok(Arc::new(values)), |row| Err(unsupported(texts.value(row), to)))
 }
 
 pub fn unsupported(text: &str, to: impl std::fmt::Display) -> Error {

@@ -91,7 +91,7 @@ pub fn interval(text: &str) -> Option<IntervalMonthDayNano> {
         if cursor.0.starts_with(b":") {
             sum.add(Field::Micros, sign * read_clock(&mut clock)?)?;
             // DuckDB passes over whatever follows the seconds.
-return Some(sum.0);
+            return Some(sum.0);
         }
         let point = cursor.0;
         let places = if cursor.eat(b".") { cursor.digits().len() } else { 0 };

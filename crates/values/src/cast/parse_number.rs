@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use super::POWERS_OF_TEN;
 use super::numbers::Whole;
-use super::parse::{Cursor, is_space, trim};
+use super::parse::{Cursor, Rejection, is_space, trim};
 use crate::{Type, bignum};
 
 /// `-12.5e3`, in its parts.
@@ -26,7 +26,9 @@ impl Written<'_> {
         let fraction = if cursor.eat(b".") { cursor.digits() } else { &[] };
         let exponent = match cursor.0 {
             [] => 0,
-            [b'e' | b'E', rest @ ..] => std::str::from_utf8(rest.strip_suffix(b".").unwrap_or(rest)).ok()?.parse().ok()?,
+            [b'e' | b'E', rest @ ..] => {
+                std::str::from_utf8(rest.strip_suffix(b".").unwrap_or(rest)).ok()?.parse().ok()?
+            }
             _ => return None,
         };
         let has_digits = zeros.len() + whole.len() + fraction.len() > 0;
@@ -109,7 +111,7 @@ fn other_integer(text: &[u8], to: &Type) -> Option<Whole> {
 /// The caller checks the result against the precision.
 pub fn decimal(text: &[u8], precision: u8, scale: u8) -> Option<Whole> {
     let plain;
-    let written = match Written::read(text) {
+    let mut written = match Written::read(text) {
         Some(written) => written,
         None => {
             plain = without_underscores(trim(text), u8::is_ascii_digit);
@@ -119,6 +121,17 @@ pub fn decimal(text: &[u8], precision: u8, scale: u8) -> Option<Whole> {
     let places = precision - scale;
     if written.whole.len() > usize::from(places) {
         return None;
+    }
+    if written.exponent > 0 {
+        // DuckDB applies the exponent last, to the digits that fitted its storage.
+        let stored = [4, 9, 18].into_iter().find(|it| usize::from(precision) <= *it).unwrap_or(38);
+        let kept = written.fraction.len().min(stored - written.whole.len());
+        written.fraction = &written.fraction[..kept];
+        // It counts the zeros after the point as digits too.
+        let zeros = written.exponent - kept.saturating_sub(scale.into()) as i16;
+        if zeros > places.into() && digits(written.fraction) != Some(0) {
+            return None;
+        }
     }
     written.scaled(scale)
 }
@@ -138,20 +151,28 @@ pub fn bignum(text: &[u8], out: &mut Vec<u8>) -> Option<()> {
     bignum::encode_digits(negative, whole, fraction.first().is_some_and(|it| *it >= b'5'), out)
 }
 
-pub fn float<F: FromStr>(text: &str) -> Option<F> {
-    text.parse().ok().or_else(|| {
-        let text = without_underscores(trim(text.as_bytes()), u8::is_ascii_digit);
-        let mut text = std::str::from_utf8(&text).ok()?;
-        if text.starts_with("+-") {
-            text = &text[1..];
-        }
-        // C lets a NaN carry a name, as in `nan(ind)`.
-        if let Some((nan, name)) = text.strip_suffix(')').and_then(|it| it.split_once('('))
-            && nan.ends_with(['n', 'N'])
-            && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
-        {
-            text = nan;
-        }
-        text.parse().ok()
-    })
+pub fn float<F: FromStr>(text: &str) -> Result<F, Rejection> {
+    if let Ok(plain) = text.parse() {
+        return Ok(plain);
+    }
+    let value = other_float(text).ok_or(Rejection::Invalid)?;
+    // Past 19 digits, DuckDB may count an underscore as one more.
+    let whole = text.split(['.', 'e', 'E']).next().unwrap_or(text);
+    if whole.contains('_') && whole.len() > 20 { Err(Rejection::Unsure) } else { Ok(value) }
+}
+
+fn other_float<F: FromStr>(text: &str) -> Option<F> {
+    let text = without_underscores(trim(text.as_bytes()), u8::is_ascii_digit);
+    let mut text = std::str::from_utf8(&text).ok()?;
+    if text.starts_with("+-") {
+        text = &text[1..];
+    }
+    // C lets a NaN carry a name, as in `nan(ind)`.
+    if let Some((nan, name)) = text.strip_suffix(')').and_then(|it| it.split_once('('))
+        && nan.ends_with(['n', 'N'])
+        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+    {
+        text = nan;
+    }
+    text.parse().ok()
 }

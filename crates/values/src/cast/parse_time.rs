@@ -40,7 +40,7 @@ pub fn instant(text: &[u8], default: Tz) -> Result<i64, Rejection> {
         Zone::Unstated => calendar::from_local(local, default),
         Zone::Offset(offset) => calendar::shift(local, -offset),
         Zone::Named([b'+' | b'-', ..]) => None,
-// DuckDB knows more names, such as PST.
+        // DuckDB knows more names, such as PST.
         Zone::Named(name) => calendar::from_local(local, named(name).ok_or(Rejection::Unsure)?),
     };
     instant.ok_or(Rejection::Invalid)

@@ -111,7 +111,7 @@ impl Operation<'_> {
             op => self.apply::<T>(|a, b| match op {
                 Negate => Some(-a),
                 Remainder => (!self.checked || b != num_traits::zero()).then(|| a % b),
-_ => (b != num_traits::zero()).then(|| a / b),
+                _ => (b != num_traits::zero()).then(|| a / b),
             }),
         }
     }
