@@ -4,6 +4,7 @@
 
 mod answer;
 mod cases;
+mod generate;
 mod oracle;
 pub mod rewrite_gains;
 pub mod tpch;
@@ -11,4 +12,5 @@ pub mod transfers;
 
 pub use answer::{Answer, Verdict, ask, judge};
 pub use cases::{Case, cases_in, sample_folder, switched_off};
+pub use generate::{Fuzz, Tally};
 pub use oracle::Oracle;

@@ -5,13 +5,15 @@ use std::process::ExitCode;
 
 use clap::{Args, Parser};
 use planwright_crosscheck::{Oracle, Verdict, ask, cases_in, judge, sample_folder, switched_off};
-use planwright_crosscheck::{rewrite_gains, tpch, transfers};
+use planwright_crosscheck::{Fuzz, rewrite_gains, tpch, transfers};
 use planwright_engine::{Engine, Options};
 
 #[derive(Parser)]
 enum Command {
     /// Run files of statements on both, and print where they disagree
     Differ(Differ),
+    /// Run generated statements on both, and print where they disagree
+    Fuzz(Fuzz),
     /// Write the TPC-H tables
     Tpch {
         folder: PathBuf,
@@ -57,6 +59,7 @@ struct Differ {
 fn main() -> ExitCode {
     let all_agree = match Command::parse() {
         Command::Differ(arguments) => differ(&arguments),
+        Command::Fuzz(fuzz) => fuzz.report(),
         Command::Tpch { folder, scale } => passed(tpch::generate(&folder, scale).map(|()| true)),
         Command::Transfers { folder, rows, segments } => {
             passed(transfers::generate(&folder, rows, segments).map(|()| true))

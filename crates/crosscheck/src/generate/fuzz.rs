@@ -37,6 +37,13 @@ pub struct Tally {
 }
 
 impl Fuzz {
+    /// Prints the tally, and says whether all agree.
+    pub fn report(&self) -> bool {
+        let tally = self.run();
+        println!("{tally}");
+        tally.different.is_empty()
+    }
+
     pub fn run(&self) -> Tally {
         let (grammar, folder) = (Grammar::read(), sample_folder());
         let mut oracle = Oracle::on(folder.path());
