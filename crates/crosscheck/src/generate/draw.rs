@@ -38,7 +38,11 @@ impl<'g> Scope<'g> {
 
     /// What is evaluated for each row of the source sees.
     pub fn over(&self, source: &Source<'g>) -> Scope<'g> {
-        Scope { local: source.columns.clone(), room: self.room / source.rows.max(1), ..self.clone() }
+        Scope {
+            local: source.columns.clone(),
+            room: self.room / source.rows.max(1),
+            ..self.clone()
+        }
     }
 
     /// These columns alone, and no subqueries.
@@ -84,10 +88,6 @@ impl<'g> Draw<'g> {
         }
     }
 
-    pub fn sorts(&mut self) -> Vec<&'g str> {
-        (0..self.rng.random_range(1..=3)).map(|_| self.form("sort")).collect()
-    }
-
     pub fn rule(&mut self, rule: &str, scope: &Scope<'g>) -> String {
         let depth = self.rng.random_range(1..=DEEPEST_EXPRESSION);
         self.expand(rule, scope, depth)
@@ -105,15 +105,24 @@ impl<'g> Draw<'g> {
     }
 
     fn expand(&mut self, hole: &str, scope: &Scope<'g>, depth: u32) -> String {
-        if let Some(names) = hole.strip_prefix(['?', '!']) {
-            let known = self.grammar.forms("sort");
-            let sort = |name| known.iter().find(|it| *it == name).expect("a sort").as_str();
-            let sorts = if names.is_empty() { self.sorts() } else { names.split(',').map(sort).collect() };
+        if let Some(name) = hole.strip_prefix(['?', '!']) {
+            let sorts = match self.grammar.forms("sort").iter().find(|it| *it == name) {
+                Some(sort) => vec![sort.as_str()],
+                None => {
+                    let first = self.sort(scope);
+                    self.sorts_from(first)
+                }
+            };
             let scope = scope.nested();
-            return if hole.starts_with('!') { self.single_row(&sorts, &scope) } else { self.query(&sorts, &scope).sql };
+            return if hole.starts_with('!') {
+                self.single_row(&sorts, &scope)
+            } else {
+                self.query(&sorts, &scope).sql
+            };
         }
         if hole == "order" {
-            let keys = scope.local.iter().map(|it| format!("{} {}", it.sql, self.form("direction")));
+            let keys =
+                scope.local.iter().map(|it| format!("{} {}", it.sql, self.form("direction")));
             return keys.collect_vec().join(", ");
         }
         let leaf = format!("{hole}.leaf");
@@ -123,11 +132,17 @@ impl<'g> Draw<'g> {
         }
         let column = self.column(hole, scope);
         if depth == 0 || self.chance(if column.is_some() { 50 } else { 10 }) {
-            return column.filter(|_| self.chance(85)).unwrap_or_else(|| self.expand(&leaf, scope, 0));
+            return column
+                .filter(|_| self.chance(85))
+                .unwrap_or_else(|| self.expand(&leaf, scope, 0));
         }
         let is_general = self.grammar.forms("sort").iter().any(|it| it == hole) && self.chance(25);
         let form = loop {
-            let form = if is_general { self.form("general").replace('$', hole) } else { self.form(hole).to_owned() };
+            let form = if is_general {
+                self.form("general").replace('$', hole)
+            } else {
+                self.form(hole).to_owned()
+            };
             if scope.levels > 0 || !(form.contains("{?") || form.contains("{!")) {
                 break form;
             }
@@ -143,7 +158,8 @@ impl<'g> Draw<'g> {
 
     /// Compares a column from each side, if two have the same sort.
     pub fn link(&mut self, left: &[Column<'g>], right: &[Column<'g>]) -> Option<String> {
-        let pairs = left.iter().cartesian_product(right).filter(|(a, b)| a.sort == b.sort).collect_vec();
+        let pairs =
+            left.iter().cartesian_product(right).filter(|(a, b)| a.sort == b.sort).collect_vec();
         let (a, b) = pairs.choose(&mut self.rng)?;
         Some(format!("{} {} {}", a.sql, self.form("link"), b.sql))
     }

@@ -49,7 +49,9 @@ impl Fuzz {
         let mut oracle = Oracle::on(folder.path());
         let settings = REWRITES.chunks(1).chain([&REWRITES[..], &[]]);
         let engines = settings.map(|off| {
-            let options = Options::default().threads(2).rewrites(switched_off(off).expect("names of rewrites"));
+            let options = Options::default()
+                .threads(2)
+                .rewrites(switched_off(off).expect("names of rewrites"));
             (off.join(","), Engine::open(&folder, options).expect("an engine"))
         });
         let (engines, mut tally) = (engines.collect_vec(), Tally::default());
@@ -57,16 +59,21 @@ impl Fuzz {
             let mut draw = Draw::new(&grammar, seed);
             let sql = draw.statement();
             // Half of the statements get the last setting, which has every rewrite on.
-            let (off, engine) = &engines[draw.rng.random_range(0..2 * engines.len()).min(engines.len() - 1)];
+            let (off, engine) =
+                &engines[draw.rng.random_range(0..2 * engines.len()).min(engines.len() - 1)];
             if self.show {
                 println!("-- seed {seed}\n{sql};");
             }
             match judge(&sql, ask(engine, &sql), oracle.ask(&sql)) {
                 Verdict::Same => tally.same += 1,
                 Verdict::BothFail => tally.both_fail += 1,
-                Verdict::Refused(error) => tally.refused.entry(error.cause().to_owned()).or_default().push(seed),
+                Verdict::Refused(error) => {
+                    tally.refused.entry(error.cause().to_owned()).or_default().push(seed)
+                }
                 Verdict::Different(how) => {
-                    tally.different.push(format!("DIFFERENT seed {seed}, off [{off}]:\n{sql};\n    {how:.600}"));
+                    tally.different.push(format!(
+                        "DIFFERENT seed {seed}, off [{off}]:\n{sql};\n    {how:.600}"
+                    ));
                 }
             }
         }
@@ -89,6 +96,10 @@ impl fmt::Display for Tally {
             writeln!(out, "REFUSED {} (seed {}): {cause:.200}", seeds.len(), seeds[0])?;
         }
         let (refused, different) = (self.refusals(), self.different.len());
-        write!(out, "{} same, {} fail on both, {refused} refused, {different} different", self.same, self.both_fail)
+        write!(
+            out,
+            "{} same, {} fail on both, {refused} refused, {different} different",
+            self.same, self.both_fail
+        )
     }
 }

@@ -6,7 +6,7 @@
 //! | In a form | Stands for |
 //! |---|---|
 //! | `{name}` | a form of that rule |
-//! | `{?a,b}` | a query with columns of those sorts; `{?}` draws the sorts |
+//! | `{?a}` | a query with one column of that sort; `{?}` draws the columns |
 //! | `{!a}` | a query of at most one row |
 //! | `{order}` | sort keys under which only identical rows tie |
 //! | `$` | one sort, the same throughout the form |
