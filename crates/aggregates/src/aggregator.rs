@@ -10,7 +10,7 @@ use crate::folds::bignums::BigSum;
 use crate::folds::collect::{Collect, Outcome};
 use crate::folds::entries::{Entries, Ties};
 use crate::folds::floats::{Floats, Operation};
-use crate::folds::integers::{Count, Reduce, Reduction, Sum};
+use crate::folds::integers::{Count, Reduce, Reduction, Sum, SumByCount};
 use crate::folds::intervals::IntervalAverage;
 use crate::folds::moments::Moments;
 use crate::folds::pick::Pick;
@@ -47,7 +47,7 @@ impl<F: Fold> AnyFold for F {
 
 impl Aggregator {
     pub fn new(call: &Aggregate, context: &Context) -> Result<Aggregator> {
-        let Some(fold) = arithmetic(call) else { return by_entries(call, context) };
+        let Some(fold) = arithmetic(call, context) else { return by_entries(call, context) };
         let (inputs, required) = (call.args.clone(), (0..call.args.len()).collect());
         let unordered = Aggregator { inputs, keeps_rows: false, required, fold };
         if call.order.is_empty() {
@@ -69,7 +69,7 @@ pub(crate) fn literal(call: &Aggregate, at: usize) -> Result<&Value> {
 }
 
 /// The fold of a function that keeps a few numbers.
-fn arithmetic(call: &Aggregate) -> Option<Arc<dyn AnyFold>> {
+fn arithmetic(call: &Aggregate, context: &Context) -> Option<Arc<dyn AnyFold>> {
     let result = call.ty.clone();
     let Some(input) = call.args.first().filter(|_| call.name != "count").map(|arg| &arg.ty) else {
         return Some(Arc::new(Count));
@@ -95,6 +95,7 @@ fn arithmetic(call: &Aggregate) -> Option<Arc<dyn AnyFold>> {
         ("sum" | "avg" | "count_if", _) => {
             Arc::new(Sum { average: call.name == "avg", input: input.clone(), result })
         }
+        ("sum_by_count", _) => Arc::new(SumByCount::new(input, context)),
         ("min" | "bool_and", _) if is_whole => Arc::new(Reduce(Reduction::Min, result)),
         ("max" | "bool_or", _) if is_whole => Arc::new(Reduce(Reduction::Max, result)),
         ("bit_and", _) => Arc::new(Reduce(Reduction::And, result)),
@@ -125,7 +126,7 @@ fn by_entries(call: &Aggregate, context: &Context) -> Result<Aggregator> {
     };
     let in_order = Sorted::by(&call.order, Ties::Earliest);
     match name {
-        "min" | "max" => by_value(Ties::Earliest).pick(value, false),
+        "min" | "max" => by_value(Ties::Latest).pick(value, false),
         "arg_min" | "arg_max" => by_second().requiring(value).pick(value, false),
         "arg_min_null" | "arg_max_null" => by_second().pick(value, false),
         "first" => in_order.pick(value, false),
@@ -152,7 +153,10 @@ fn by_entries(call: &Aggregate, context: &Context) -> Result<Aggregator> {
         },
         "mode" => {
             let sorted = match call.order.first() {
-                Some(key) => Sorted::by(std::slice::from_ref(key), Ties::Either),
+                Some(key) => Sorted::by(
+                    &[SortKey { nulls_first: key.descending, ..key.clone() }],
+                    Ties::Either,
+                ),
                 None => Sorted::by(&[ranked(value)], Ties::Earliest),
             };
             sorted.requiring(value).collect(value, Outcome::Mode)
@@ -175,8 +179,8 @@ struct Sorted {
 
 impl Sorted {
     fn by(keys: &[SortKey], ties: Ties) -> Sorted {
-        let inputs = keys.iter().map(|key| build::key(key.expr.clone())).collect();
-        let order = keys.iter().map(SortKey::options).collect();
+        let keys = keys.iter().flat_map(SortKey::for_arrow);
+        let (order, inputs) = keys.map(|key| (key.options(), key.expr)).unzip();
         Sorted { inputs, order, ties, required: Vec::new() }
     }
 

@@ -1,7 +1,7 @@
 //! A call to an aggregate or window function, with its types settled.
 
 use arrow::compute::SortOptions;
-use planwright_values::{Expr, Type, Value};
+use planwright_values::{Expr, Type, Value, build};
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct SortKey {
@@ -11,6 +11,17 @@ pub struct SortKey {
 }
 
 impl SortKey {
+    /// Keys that Arrow sorts as DuckDB does this one. Arrow puts a NULL inside a list where it
+    /// puts a NULL list, while for DuckDB it is always the largest item.
+    pub fn for_arrow(&self) -> impl Iterator<Item = SortKey> + use<> {
+        let SortKey { descending, nulls_first, .. } = *self;
+        let splits = matches!(self.expr.ty, Type::List(_)) && nulls_first != descending;
+        let nulls = splits.then(|| build::is_null(self.expr.clone()));
+        let nulls = nulls.map(|expr| SortKey { expr, descending: nulls_first, nulls_first });
+        let expr = build::key(self.expr.clone());
+        nulls.into_iter().chain([SortKey { expr, descending, nulls_first: nulls_first != splits }])
+    }
+
     pub(crate) fn options(&self) -> SortOptions {
         SortOptions { descending: self.descending, nulls_first: self.nulls_first }
     }

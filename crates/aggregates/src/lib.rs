@@ -15,5 +15,5 @@ mod window;
 pub use aggregator::Aggregator;
 pub use call::{Aggregate, Bound, Exclude, Frame, FrameUnit, SortKey, WindowCall, WindowFunction};
 pub use groups::{Accumulator, Targets};
-pub use resolve::{aggregate, frame, is_aggregate, single_value, window_function};
+pub use resolve::{aggregate, frame, is_aggregate, settle_averages, single_value, window_function};
 pub use window::Window;

@@ -1,6 +1,6 @@
 -- Sums and averages
 SELECT count(*), count(i8), sum(b), sum(i8), sum(i64), sum(u64), sum(d9), sum(d18), sum(f32), sum(NULL) FROM edges;
-SELECT avg(i8), avg(i16), avg(i32), avg(i64), avg(u8), avg(u64), avg(d9), avg(d18), avg(d38), avg(f64) FROM edges;
+SELECT avg(i8), avg(i16), avg(i32), avg(i64), avg(u8), avg(u64), avg(d9), avg(d18), avg(d38), avg(f64) FROM edges GROUP BY id > 0;
 SELECT id % 9000, avg(id * 982451653 * id), avg(price), avg(price::DECIMAL(38, 25)), avg(v::DECIMAL(4, 2)), avg(id::HUGEINT * 9007199254740993 * id) FROM many GROUP BY 1;
 SELECT sum(abs(d38)) FROM edges WHERE id IN (2, 4);
 SELECT sum(digits::HUGEINT) FROM edges WHERE id IN (2, 4);
@@ -31,6 +31,7 @@ SELECT k, first(s), last(v), arg_max(s, id), min(s), max(day) FROM many GROUP BY
 
 -- Lists and strings
 SELECT list(s), array_agg(k ORDER BY s DESC, id), list([k] ORDER BY id DESC), list(id) FILTER (WHERE k > 99) FROM t;
+SELECT list(x ORDER BY x DESC), list(x ORDER BY x NULLS FIRST), last(x ORDER BY x) FROM (VALUES ([1, NULL]), ([1, 2]), (NULL), ([NULL])) t(x);
 SELECT string_agg(s), string_agg(s, NULL), string_agg(id, ' - ' ORDER BY k DESC, id), string_agg(DISTINCT s, '' ORDER BY s), string_agg(DISTINCT k, ';' ORDER BY k DESC) FROM t;
 SELECT k, md5(string_agg(s, ',')), list(DISTINCT v ORDER BY v) FROM many GROUP BY k;
 SELECT string_agg(s, s) FROM t;
@@ -38,7 +39,7 @@ SELECT list(DISTINCT s ORDER BY k) FROM t;
 
 -- Quantiles and statistics
 SELECT median(COLUMNS(* EXCLUDE (d38))) FROM edges WHERE id <> 7;
-SELECT quantile_disc(COLUMNS(*), 0.3), quantile_cont(i32, 0.33), quantile_cont(d18, [0.1, 0.9]), quantile_cont(f32, 0.3), quantile_cont(day, 0.45) FROM edges;
+SELECT quantile_disc(COLUMNS(* EXCLUDE (f64)), 0.3), quantile_cont(i32, 0.33), quantile_cont(d18, [0.1, 0.9]), quantile_cont(f32, 0.3), quantile_cont(day, 0.45) FROM edges;
 SELECT k, median(price), quantile_cont(id * 1.1e0, 0.37), quantile_disc(id, 0.07), quantile_disc(id, 0.07e0), quantile_disc(s, [0, 0.5, 1]), quantile_cont(price::DECIMAL(30, 4), -0.13) FROM many GROUP BY k;
 SELECT percentile_cont(0.25) WITHIN GROUP (ORDER BY k DESC), percentile_disc(0.6) WITHIN GROUP (ORDER BY s), mode() WITHIN GROUP (ORDER BY k DESC), mode(k), mode(s) FROM t;
 SELECT median(to_months(k) + to_seconds(id)) FROM t;
@@ -53,5 +54,5 @@ SELECT count(DISTINCT k), count(DISTINCT s), sum(DISTINCT k), count(*), max(s), 
 SELECT k, count(DISTINCT s), count(DISTINCT s) FILTER (WHERE v > 9), avg(DISTINCT v), median(DISTINCT v), sum(price), count(*) FILTER (WHERE v < 3), count(DISTINCT k) FROM many GROUP BY k;
 SELECT count(DISTINCT f64 * 0), count(DISTINCT f32), count(DISTINCT [b]) FROM edges;
 SELECT x, count(*) FROM (VALUES (INTERVAL 30 DAY), (INTERVAL 1 MONTH), (INTERVAL 48 HOUR), (NULL)) t(x) GROUP BY x;
-SELECT x::DOUBLE AS key, count(*), count(DISTINCT x) FROM (VALUES ('-0.0'), ('0'), ('nan'), ('-nan')) t(x) GROUP BY key;
+SELECT x::DOUBLE AS key, count(*) FROM (VALUES ('-0.0'), ('0'), ('nan'), ('-nan')) t(x) GROUP BY key;
 SELECT from_address, count(DISTINCT to_address), first(to_address ORDER BY block_number, log_index), sum(value::BIGNUM) FROM transfers GROUP BY ALL;

@@ -47,9 +47,9 @@ impl Fold for Floats {
             _ if more == 0.0 => *left,
             _ if *count == 0.0 => right,
             Operation::Product => *left * right,
-            Operation::Min if is_less(right, *left) => right,
-            Operation::Max if is_less(*left, right) => right,
-            Operation::Min | Operation::Max => *left,
+            Operation::Min if is_less(*left, right) => *left,
+            Operation::Max if is_less(right, *left) => *left,
+            Operation::Min | Operation::Max => right,
         };
         *count += more;
         Ok(())

@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, Float64Array, Int64Array};
 use arrow::buffer::ScalarBuffer;
-use planwright_values::{Error, Result, Type};
+use planwright_values::{Context, Error, Result, Type, cast};
 
 use super::Fold;
+use super::floats::doubles;
 use crate::extended;
 use crate::wide::{narrow, widen};
 
@@ -117,6 +118,45 @@ impl Sum {
             false => extended::average(sum, count, unit),
         };
         totals.map(|total| total.map(average)).collect()
+    }
+}
+
+/// An average as `sum(x) / count(x)`, which rounds the sum before it divides.
+pub(crate) struct SumByCount(Sum, Context);
+
+impl SumByCount {
+    pub fn new(input: &Type, context: &Context) -> SumByCount {
+        let result = match *input {
+            Type::Decimal { scale, .. } => Type::Decimal { precision: 38, scale },
+            _ => Type::HugeInt,
+        };
+        SumByCount(Sum { average: false, input: input.clone(), result }, *context)
+    }
+}
+
+impl Fold for SumByCount {
+    type State = Total;
+    type Input = ScalarBuffer<i128>;
+
+    fn input(&self, arrays: &[ArrayRef], positions: Range<usize>) -> Result<Self::Input> {
+        self.0.input(arrays, positions)
+    }
+
+    #[inline]
+    fn add(&self, state: &mut Total, input: &Self::Input, row: usize) -> Result<()> {
+        self.0.add(state, input, row)
+    }
+
+    fn merge(&self, state: &mut Total, later: &Total) -> Result<()> {
+        self.0.merge(state, later)
+    }
+
+    fn finish(&self, states: &[Total]) -> Result<ArrayRef> {
+        let sums =
+            cast::cast(&self.0.finish(states)?, &self.0.result, &Type::Double, false, &self.1)?;
+        let sums = doubles(&sums)?;
+        let average = |(state, sum): (_, &f64)| Some(sum / unless_empty(state)?.1 as f64);
+        Ok(Arc::new(states.iter().zip(&sums).map(average).collect::<Float64Array>()))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use planwright_values::{Context, Error, Expr, Result, Type, Value, eval};
+use planwright_values::{Column, Context, Error, Expr, Result, Type, Value, eval};
 
 use super::names::main_name;
 use super::{coerce, convert, no_match};
@@ -49,6 +49,28 @@ pub fn single_value(expr: Expr) -> Aggregate {
     plain("single_value", vec![expr], ty)
 }
 
+/// Call it with the aggregates of one SELECT as written, unless that uses GROUPING().
+///
+/// DuckDB computes `avg(x)` as `sum(x) / count(x)` if there is no GROUP BY, or if one of those two
+/// is asked for as well. For decimals, that often gives another last digit.
+pub fn settle_averages(calls: &mut [(Column, Aggregate)], is_grouped: bool) {
+    let is_plain = |it: &Aggregate| !it.distinct && it.filter.is_none() && it.order.is_empty();
+    for at in 0..calls.len() {
+        let call = &calls[at].1;
+        let is_part = |(_, other): &(Column, Aggregate)| {
+            matches!(other.name, "sum" | "count") && is_plain(other) && other.args == call.args
+        };
+        let is_exact = |arg: &Expr| arg.ty.is_numeric() && !arg.ty.is_float() && !arg.is_volatile();
+        if call.name == "avg"
+            && is_plain(call)
+            && is_exact(&call.args[0])
+            && (!is_grouped || calls.iter().any(is_part))
+        {
+            calls[at].1.name = "sum_by_count";
+        }
+    }
+}
+
 fn plain(name: &'static str, args: Vec<Expr>, ty: Type) -> Aggregate {
     Aggregate { name, args, distinct: false, filter: None, order: Vec::new(), ty }
 }
@@ -56,7 +78,7 @@ fn plain(name: &'static str, args: Vec<Expr>, ty: Type) -> Aggregate {
 fn shows_order(call: &Aggregate) -> bool {
     match call.name {
         // Floats are rounded at each step.
-        "sum" | "avg" => call.args[0].ty.is_float(),
+        "sum" => call.args[0].ty.is_float(),
         "count" | "count_if" | "min" | "max" | "quantile_cont" | "quantile_disc" => false,
         name => !name.starts_with("bit_") && !name.starts_with("bool_"),
     }

@@ -7,7 +7,7 @@ mod windows;
 use itertools::Itertools;
 use planwright_values::{Error, Expr, Result, Type, build};
 
-pub use aggregates::{aggregate, single_value};
+pub use aggregates::{aggregate, settle_averages, single_value};
 pub use names::is_aggregate;
 pub use windows::{frame, window_function};
 

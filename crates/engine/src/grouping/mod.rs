@@ -28,8 +28,9 @@ pub(crate) fn aggregate(
 /// A value of `expr` other than NULL, for groups in which it does not matter which.
 fn some_value(expr: Expr) -> Aggregate {
     let ty = expr.ty.clone();
-    // Both keep the first of equal values, and for a number `max` is the quicker.
-    let name = if ty.is_numeric() && ty != Type::BigNum { "max" } else { "any_value" };
+    // Of the two, `max` is the quicker for whole numbers.
+    let name =
+        if ty.is_integer() || matches!(ty, Type::Decimal { .. }) { "max" } else { "any_value" };
     Aggregate { name, args: vec![expr], distinct: false, filter: None, order: Vec::new(), ty }
 }
 
