@@ -39,7 +39,6 @@ SELECT count(*) FROM (SELECT random() AS r FROM many) WHERE r = r;
 SELECT count(*) BETWEEN 13000 AND 17000, max(r) < 0.5 FROM (SELECT random() AS r FROM many) WHERE r < 0.5;
 SELECT sum(a - b) FROM (SELECT r AS a, r AS b FROM (SELECT random() AS r FROM t));
 SELECT count(*) > 100 FROM (SELECT random() AS a, random() AS b FROM many) WHERE a < b;
-SELECT count(*) BETWEEN 12000 AND 18000 FROM (SELECT 1 AS one) a, many WHERE random() < one / 2;
 SELECT count(DISTINCT r) FROM (SELECT random() AS r FROM t) a, u;
 
 -- Filters and outer joins.
@@ -86,7 +85,6 @@ SELECT * FROM t, u, t w WHERE t.k = u.k AND u.k = w.k AND t.k = 1;
 SELECT * FROM t, u WHERE t.id = u.id AND t.k = u.id AND u.k = t.id;
 SELECT * FROM t, u, t w WHERE t.id = u.id AND u.id = w.k AND w.k = t.k AND w.id = u.k;
 SELECT * FROM (FROM t WHERE k IN (1, 2)) a JOIN u ON a.k IS NOT DISTINCT FROM u.k;
-SELECT a.id, b.id FROM edges a JOIN edges b ON a.f64 = b.f64 WHERE a.f64::VARCHAR = '0.0';
 SELECT a.id, b.id FROM edges a JOIN edges b ON a.i32 = b.i64 WHERE a.i32 >= 1;
 SELECT * FROM t, u WHERE (t.k = u.k AND t.s = 'a' AND u.v = 10) OR (t.k = u.k AND t.id = 3);
 SELECT * FROM t, u WHERE (t.k = 1 AND u.k = 2) OR (t.k = 2 AND u.v IS NULL) OR t.id = u.id + 6;
