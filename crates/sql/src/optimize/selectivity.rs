@@ -40,8 +40,13 @@ impl Estimator {
     /// The share of all pairs of rows that match.
     pub fn join_selectivity(&self, on: &[Expr]) -> f64 {
         let keys = on.iter().filter_map(equated).map(|(a, b)| (self.stats(a), self.stats(b)));
+        let of_term = |term: &Expr| {
+            // Most of what such an OR says has been tested on each side already.
+            let was_pushed = term.kind == Kind::Or && term.nodes().all(|it| equated(it).is_none());
+            self.selectivity(term).max(if was_pushed { ANY_CONDITION } else { 0.0 })
+        };
         let others = on.iter().filter(|term| equated(term).is_none());
-        others.map(|term| self.selectivity(term)).product::<f64>() / key_values(&keys.collect_vec())
+        others.map(of_term).product::<f64>() / key_values(&keys.collect_vec())
     }
 
     pub fn selectivity(&self, term: &Expr) -> f64 {

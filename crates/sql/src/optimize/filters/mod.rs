@@ -4,13 +4,15 @@
 //! rows that made it. So it never passes a limit, and passes a grouping or a window only on its
 //! keys. A volatile term stays where it is. A term that can fail follows those that guard it:
 //! `length(v) < 19 AND v::BIGINT > 0` must not cast a longer `v`, whichever view holds each half.
+//!
+//! `0.0` and `-0.0` are one key with two texts. A term on that text passes too, as in DuckDB.
 
 mod facts;
 mod join;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 
-use planwright_values::{Column, ColumnId, Context, Expr, Type};
+use planwright_values::{Column, Context, Expr};
 
 use super::disjunctions::either;
 use super::simplify::{is_never_true, simplify, truth};
@@ -104,13 +106,10 @@ impl Pushdown<'_> {
             }
             Op::Project(outputs) if !terms.is_empty() => self.through(definitions(outputs), terms),
             Op::Aggregate { groups, .. } if !groups.is_empty() => {
-                let mut keys = definitions(groups);
-                keys.retain(|_, key| is_exact_key(key));
-                self.through(keys, terms)
+                self.through(definitions(groups), terms)
             }
             Op::Window { partition, .. } => {
-                let keys = partition.iter().filter(|key| is_exact_key(key));
-                let keys: BTreeSet<ColumnId> = keys.filter_map(Expr::as_column).collect();
+                let keys = partition.iter().filter_map(Expr::as_column).collect();
                 split(terms, |expr| uses_only(expr, &keys))
             }
             Op::Unnest(_) => {
@@ -179,11 +178,6 @@ impl Pushdown<'_> {
         filter.iter_mut().for_each(|expr| substitute(expr, &sources));
         shared.filters.push(filter);
     }
-}
-
-/// Whether equal keys are the same value. `0.0` and `-0.0` share a group, but differ as text.
-fn is_exact_key(key: &Expr) -> bool {
-    !key.ty.is_float() && !matches!(key.ty, Type::Interval | Type::List(_))
 }
 
 /// Those that pass and those that stay. A term that can fail never overtakes another.
