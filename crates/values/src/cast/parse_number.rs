@@ -102,7 +102,7 @@ fn other_integer(text: &[u8], to: &Type) -> Option<Whole> {
         _ => i64::MAX as u128,
     };
     digits(written.whole).filter(|it| it.saturating_sub(written.negative.into()) <= limit)?;
-    if matches!(to, Type::HugeInt | Type::UHugeInt) {
+    if matches!(to, Type::HugeInt | Type::UHugeInt) && written.exponent >= 0 {
         digits(written.fraction).filter(|it| *it <= limit)?;
     }
     written.scaled(0)
