@@ -31,3 +31,9 @@ SELECT id, count(DISTINCT v) OVER (PARTITION BY s), count(DISTINCT k) OVER (PART
 SELECT id, string_agg(s, '/') OVER w, list(id ORDER BY id DESC) OVER w, mode(k) OVER w, stddev(k) OVER w, bool_and(k < 3) OVER w, sum(k / 10) OVER w FROM t WINDOW w AS (ORDER BY id ROWS 2 PRECEDING);
 SELECT block_number, log_index, sum(value::BIGNUM) OVER (PARTITION BY to_address ORDER BY block_number, log_index), lag(from_address) OVER (ORDER BY block_number, log_index) FROM transfers;
 SELECT sum(abs(d38)) OVER (ORDER BY id) FROM edges;
+
+-- Floats are added in DuckDB's order.
+SELECT id, sum(id / 7) OVER (ORDER BY id), avg(v / 3) OVER (ORDER BY day) FROM (FROM many ORDER BY id LIMIT 9000);
+SELECT id, sum(id / 7) OVER (ORDER BY id ROWS 700 PRECEDING), avg(v / 3) OVER (ORDER BY id ROWS BETWEEN 29 PRECEDING AND 2 FOLLOWING) FROM many;
+SELECT id, stddev(v) OVER (ORDER BY id), var_pop(k) OVER (ORDER BY id ROWS 29 PRECEDING) FROM many;
+SELECT id, sum(id / 7) OVER (ORDER BY id ROWS UNBOUNDED PRECEDING), sum(id / 7) OVER (ORDER BY id ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING) FROM many;

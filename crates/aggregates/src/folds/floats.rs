@@ -29,6 +29,7 @@ impl Fold for Floats {
     /// The number, and a count of rows.
     type State = [f64; 2];
     type Input = ScalarBuffer<f64>;
+    const ROUNDS: bool = true;
 
     fn input(&self, arrays: &[ArrayRef], _: Range<usize>) -> Result<Self::Input> {
         doubles(&arrays[0])

@@ -18,6 +18,8 @@ pub(crate) trait Fold: Send + Sync + 'static {
     type State: State;
     /// A batch, in the form that `add` reads.
     type Input: Send;
+    /// Whether the order of additions shows in the result.
+    const ROUNDS: bool = false;
 
     /// `positions` numbers the batch's rows in the order of their arrival.
     fn input(&self, arrays: &[ArrayRef], positions: Range<usize>) -> Result<Self::Input>;

@@ -22,6 +22,7 @@ pub(crate) struct Moments(pub &'static str);
 impl Fold for Moments {
     type State = Sums;
     type Input = [ScalarBuffer<f64>; 2];
+    const ROUNDS: bool = true;
 
     fn input(&self, arrays: &[ArrayRef], _: Range<usize>) -> Result<Self::Input> {
         Ok([doubles(&arrays[0])?, doubles(&arrays[arrays.len() - 1])?])

@@ -10,6 +10,7 @@ use planwright_values::{Error, Result};
 use super::Call;
 use super::chunk::Chunk;
 use super::frames::{Cursor, Span};
+use super::running::Running;
 use super::source::{Occurrences, Source};
 use super::tree::Tree;
 use crate::folds::{Fold, State};
@@ -18,28 +19,21 @@ pub(crate) struct Folded<F: Fold> {
     fold: Arc<F>,
     source: Source,
     tree: Option<Tree<F>>,
-    /// For frames that only grow: the last one, and its state. These outlast a chunk.
-    running: (Range<usize>, F::State),
-    /// For DISTINCT over other frames. The tree counts one row for each value in the frame.
+    running: Running<F>,
+    /// For DISTINCT over frames that move. The tree counts one row for each value in the frame.
     values: Option<(Occurrences, Cursor)>,
 }
 
 impl<F: Fold> Folded<F> {
     pub fn new(fold: Arc<F>, source: Source) -> Folded<F> {
-        Folded { fold, source, tree: None, running: (0..0, F::State::EMPTY), values: None }
+        Folded { fold, source, tree: None, running: Running::new(0), values: None }
     }
 
     fn state(&mut self, chunk: &Chunk, span: &Span) -> Result<F::State> {
         let tree = self.tree.as_mut().ok_or_else(|| Error::internal("a window has no rows"))?;
         let mut state = F::State::EMPTY;
         if self.source.frames.only_grow() {
-            let (frame, (covered, running)) = (&span[0], &mut self.running);
-            if frame.start != covered.start {
-                (*covered, *running) = (frame.start..frame.start, state);
-            }
-            tree.add(&self.fold, running, chunk.within(&(covered.end..frame.end)))?;
-            covered.end = frame.end;
-            return Ok(running.clone());
+            return self.running.grow_to(&span[0], &self.fold, tree, chunk).cloned();
         }
         let Some((values, cursor)) = &mut self.values else {
             for rows in span.iter().filter(|rows| !rows.is_empty()) {

@@ -10,6 +10,7 @@ mod layout;
 mod ordered;
 mod plan;
 mod positional;
+mod running;
 mod source;
 mod totals;
 mod tree;
@@ -26,6 +27,9 @@ use chunk::{Chunk, Columns, Reach};
 pub(crate) use folded::Folded;
 use plan::{Planned, Planner};
 pub(crate) use source::Source;
+
+/// The largest node of a tree that a frame can cover while rows are streamed.
+const NODE_ROWS: usize = 4096;
 
 pub(crate) trait Call: Send {
     /// Shows the columns that no chunk keeps.
@@ -164,7 +168,8 @@ impl Window {
             return Ok(false);
         }
         let first = self.settled.saturating_sub(self.reach.rows());
-        let first = first.max(layout.partition_start(self.settled));
+        // A tree's nodes then hold the same rows, wherever the batches end.
+        let first = (first - first % NODE_ROWS).max(layout.partition_start(self.settled));
         layout.forget_before(first);
         for (arrays, column) in self.arrived.iter_mut().zip(columns.drain(..)) {
             arrays.insert(0, column.slice(first - rows.start, rows.end - first));

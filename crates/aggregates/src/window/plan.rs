@@ -112,7 +112,9 @@ impl Planner<'_> {
         };
         let plain = source.distinct.is_empty();
         let running = plain && !keeps_rows && source.frames.only_grow();
-        let reach = source.frames.reach(running);
+        // Ties of a mode go to the value that the partition has first.
+        let reach =
+            if call.name == "mode" { Reach::Partition } else { source.frames.reach(running) };
         let (row_bytes, copies) = match source.inputs.len() {
             0 => (2, 0),
             _ if keeps_rows || !plain => (80, 2),

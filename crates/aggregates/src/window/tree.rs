@@ -6,7 +6,8 @@ use planwright_values::Result;
 
 use crate::folds::{Fold, State};
 
-const FANOUT: usize = 16;
+/// DuckDB's, so that floats are added in the same order.
+pub(super) const FANOUT: usize = 16;
 
 pub(super) struct Tree<F: Fold> {
     input: F::Input,

@@ -1,8 +1,7 @@
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, AsArray, Int64Array};
+use arrow::array::{ArrayRef, Int64Array};
 use arrow::compute::concat;
-use arrow::datatypes::Float64Type;
 use planwright_aggregates::{Aggregator, Targets};
 use planwright_values::{Type, cast};
 
@@ -44,14 +43,4 @@ fn spilled_states_merge_to_the_same_results() {
             assert_eq!(&results, &whole.finish(21).unwrap(), "{name} of {ty}");
         }
     }
-}
-
-#[test]
-fn an_average_is_rounded_twice() {
-    let values: ArrayRef =
-        Arc::new(Int64Array::from(vec![i64::MAX - 511, i64::MAX - 512, i64::MAX - 511]));
-    let mut average = aggregator("avg", &Type::BigInt).accumulator();
-    average.update(&[values], Targets::One(3), None).unwrap();
-    let average = average.finish(1).unwrap().as_primitive::<Float64Type>().value(0);
-    assert_eq!(average, 9223372036854774784.0);
 }

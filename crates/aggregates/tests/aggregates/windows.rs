@@ -101,12 +101,12 @@ fn a_long_partition_is_held_only_if_a_call_needs_it() {
         start: Bound::Preceding(Value::bigint(9).into()),
         ..Frame::DEFAULT
     };
-    assert!(peak(positional("rank", Vec::new(), false), Frame::DEFAULT) < 100_000);
-    assert!(peak(positional("lead", vec![value()], false), Frame::DEFAULT) < 100_000);
-    assert!(peak(aggregate("sum", false), Frame::DEFAULT) < 100_000);
-    assert!(peak(aggregate("avg", false), moving) < 100_000);
+    assert!(peak(positional("rank", Vec::new(), false), Frame::DEFAULT) < 500_000);
+    assert!(peak(positional("lead", vec![value()], false), Frame::DEFAULT) < 500_000);
+    assert!(peak(aggregate("sum", false), Frame::DEFAULT) < 500_000);
+    assert!(peak(aggregate("avg", false), moving) < 500_000);
     assert!(
-        peak(aggregate("sum", false), Frame { end: Bound::Unbounded, ..Frame::DEFAULT }) < 100_000
+        peak(aggregate("sum", false), Frame { end: Bound::Unbounded, ..Frame::DEFAULT }) < 500_000
     );
-    assert!(peak(aggregate("median", false), Frame::DEFAULT) > 800_000);
+    assert!(peak(aggregate("median", false), Frame::DEFAULT) > 2_000_000);
 }
