@@ -44,6 +44,7 @@ SELECT k, median(price), quantile_cont(id * 1.1e0, 0.37), quantile_disc(id, 0.07
 SELECT percentile_cont(0.25) WITHIN GROUP (ORDER BY k DESC), percentile_disc(0.6) WITHIN GROUP (ORDER BY s), mode() WITHIN GROUP (ORDER BY k DESC), mode(k), mode(s) FROM t;
 SELECT median(to_months(k) + to_seconds(id)) FROM t;
 SELECT quantile_cont(k, 1.5) FROM t;
+SELECT k, stddev(id / 7), corr(id, v), covar_samp(v, price), regr_intercept(v, id) FROM many WHERE id < 8000 GROUP BY k;
 SELECT var_pop(v), variance(v), stddev(v), stddev_pop(v), sem(v), covar_pop(v, id), covar_samp(v, id), corr(v, id), regr_slope(v, id), regr_intercept(v, id), regr_r2(v, id) FROM u;
 SELECT k, var_pop(v), stddev(v), covar_samp(v, id), corr(v, id), regr_slope(v, k), regr_intercept(v, k), regr_r2(v, id) FROM u GROUP BY k;
 -- refused

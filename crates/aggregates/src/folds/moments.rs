@@ -37,7 +37,7 @@ impl Fold for Moments {
         *mean_x += dx / *count;
         *squares_y += (y - *mean_y) * dy;
         *squares_x += (x - *mean_x) * dx;
-        *products += dx * (y - *mean_y);
+        *products = dx.mul_add(y - *mean_y, *products);
         Ok(())
     }
 

@@ -33,7 +33,8 @@ impl<F: Fold> Folded<F> {
         let tree = self.tree.as_mut().ok_or_else(|| Error::internal("a window has no rows"))?;
         let mut state = F::State::EMPTY;
         if self.source.frames.only_grow() {
-            return self.running.grow_to(&span[0], &self.fold, tree, chunk).cloned();
+            let is_sorted = self.source.is_sorted;
+            return self.running.grow_to(&span[0], &self.fold, tree, chunk, is_sorted).cloned();
         }
         let Some((values, cursor)) = &mut self.values else {
             for rows in span.iter().filter(|rows| !rows.is_empty()) {

@@ -107,6 +107,7 @@ impl Planner<'_> {
             distinct: keys.map(|arg| self.columns.add(build::key(arg.clone()))).collect(),
             inputs: inputs.into_iter().map(|input| self.columns.add(input)).collect(),
             required,
+            is_sorted: !self.order.is_empty(),
             filter: call.filter.clone().map(|filter| self.columns.add(filter)),
             max_bytes: self.context.max_bytes,
         };

@@ -11,8 +11,8 @@ use crate::folds::{Fold, State};
 pub(super) struct Running<F: Fold> {
     covered: Range<usize>,
     state: F::State,
-    /// Floats must be added in the order that a tree has, to be rounded as in DuckDB. These are
-    /// the largest nodes that are complete, and the rows after them.
+    /// Under an ORDER BY, DuckDB adds floats in the order of a tree. These are the largest
+    /// nodes that are complete, and the rows after them.
     nodes: Vec<F::State>,
     rest: F::State,
 }
@@ -29,12 +29,13 @@ impl<F: Fold> Running<F> {
         fold: &F,
         tree: &Tree<F>,
         chunk: &Chunk,
+        is_sorted: bool,
     ) -> Result<&F::State> {
         if frame.start != self.covered.start {
             *self = Running::new(frame.start);
         }
         let added = chunk.within(&(self.covered.end..frame.end));
-        if !F::ROUNDS {
+        if !(F::ROUNDS && is_sorted) {
             tree.add(fold, &mut self.state, added)?;
             self.covered.end = frame.end;
             return Ok(&self.state);

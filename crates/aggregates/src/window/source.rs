@@ -17,6 +17,8 @@ pub(crate) struct Source {
     pub(super) filter: Option<usize>,
     /// The keys of DISTINCT. None without it.
     pub(super) distinct: Vec<usize>,
+    /// Whether the window has an ORDER BY.
+    pub(super) is_sorted: bool,
     pub(super) max_bytes: usize,
 }
 
