@@ -12,6 +12,9 @@ SELECT abs(i32) FROM edges;
 SELECT id, round(d18), round(d18, 3), round(d9, -1), try(round(d38, -1)), trunc(d18, 1), floor(d9), ceil(d9), round_even(d9, 0) FROM edges;
 SELECT id, try(round(i8, -1)), trunc(u64, -3), round(f64, 2), round(f32, -1), floor(i64), ceil(f32), even(f64), round(u8) FROM edges;
 SELECT id, sqrt(f64), ln(f64), log(f64), log2(i32), log(2, u8), exp(i8), i8 ^ 2, 2 ** i8, atan2(i8, 2), fmod(i16, 7), isnan(f32), isinf(f64) FROM edges;
+SELECT round(2.675::DOUBLE, 2), round(0.075::DOUBLE, 2), round(0.125::DOUBLE, 2), round_even(746.065::DOUBLE, 2), round(2.675::FLOAT, 2);
+-- refused: the last digit depends on the C library
+SELECT cbrt(10);
 SELECT id, try(gcd(i64, 12)), try(lcm(i32, 6)), try(factorial(i8)), mod(i32, 5) FROM edges;
 SELECT id, i32 & 6, u8 | 9, xor(u64, 5), ~i16, ~u32, try(i32 << 1), try(u8 << 1), i64 >> 3, i8 >> 9, bit_count(i16) FROM edges;
 SELECT ~(5::UHUGEINT), 1::UHUGEINT << 127, (~(0::UHUGEINT)) >> 120, bit_count(-1::HUGEINT);
@@ -37,7 +40,7 @@ SELECT count(*) FILTER (s LIKE 'w1%'), count(*) FILTER (s LIKE '%1%1'), count(*)
 SELECT id, s GLOB '[a-z]*', s GLOB 'Zo??', s GLOB '[!a]*', s SIMILAR TO 'a|Z.*', s ~ 'b' FROM edges;
 SELECT s, p, regexp_matches(s, p), regexp_full_match(s, p), regexp_extract_all(s, p), regexp_replace(s, p, '<\0>', 'g'), regexp_split_to_array(s, p) FROM edges, (VALUES (''), ('\w+'), ('\b'), ('\s'), ('a*'), ('[^\d_]'), ('[a&&b]'), ('a{,1}'), ('(?i)z'), (NULL)) x(p);
 SELECT regexp_extract(s, '(\d)(\d)?', 2), regexp_extract_all(s, '(\d)(7)?', 2), regexp_replace(s, '(W)(\d)', '\2\1', 'i') FROM many WHERE id < 20;
-SELECT regexp_matches(s, 'a**') FROM t;
+SELECT regexp_matches(s, '(') FROM t;
 SELECT regexp_replace(s, 'a', '\1') FROM t;
 -- refused
 SELECT regexp_matches(s, '\C') FROM t;

@@ -10,7 +10,7 @@ use regex::{Captures, Regex};
 use super::registry::Param::{Is, Rest};
 use super::registry::{Call, Registry};
 use super::rows::{fits, nulls, parts};
-use crate::{Error, Expr, Result, Type};
+use crate::{Error, ErrorKind, Expr, Result, Type};
 
 /// Each matches a doubled mark, a whole field, or a stray mark.
 static PRINTF: LazyLock<Result<Regex, regex::Error>> = LazyLock::new(|| {
@@ -151,12 +151,18 @@ impl Field {
             DataType::Int64 => {
                 (true, self.integer(array.as_primitive::<Int64Type>().value(row).into()))
             }
-            DataType::Float64 => (true, self.float(array.as_primitive::<Float64Type>().value(row))),
+            DataType::Float64 => {
+                let value = array.as_primitive::<Float64Type>().value(row);
+                // Infinity and NaN line up as text does.
+                (value.is_finite() || self.align.is_some() || self.width == 0, self.float(value))
+            }
+            _ if !self.sign.is_empty() => (true, None),
             _ => (true, self.integer(array.as_primitive::<Decimal128Type>().value(row))),
         };
         let wrong = || format!("the format does not suit argument {}, or its value", self.at + 1);
-        let body =
-            body.ok_or_else(|| Error::invalid(wrong(), "cast it, or choose another specifier"))?;
+        let body = body.ok_or_else(|| {
+            Error::new(ErrorKind::Unsupported, wrong(), "cast it, or choose another specifier")
+        })?;
         let (sign, body) = match body.strip_prefix('-') {
             Some(rest) if number => ("-", rest),
             _ => (self.sign, &body[..]),
@@ -208,7 +214,8 @@ impl Field {
                 let sign = if value.is_sign_negative() { "-" } else { "" };
                 format!("{sign}{}", if value.is_nan() { "nan" } else { "inf" })
             }
-            Some('f') => format!("{value:.digits$}"),
+            // DuckDB's digits are not exact for the greatest numbers.
+            Some('f') if value.abs() < 1e30 => format!("{value:.digits$}"),
             Some('e') => with_exponent(&format!("{value:.digits$e}"))?,
             Some('g') if self.printf => general(value, digits.max(1))?,
             None if self.digits.is_none() => {

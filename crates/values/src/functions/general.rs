@@ -53,11 +53,16 @@ pub fn comparator(left: &ArrayRef, right: &ArrayRef) -> Result<DynComparator> {
 /// NULLs are passed over.
 fn extreme(call: Call, wins: Ordering) -> Result<Expr> {
     let ty = build::common_type(&call.args)?;
+    // Here alone DuckDB compares intervals field by field: 2 days are more than 49 hours.
+    let by_fields = *ty.innermost() == Type::Interval;
     let kernel: Kernel = Arc::new(move |args, rows, context| {
         let first = args[0].clone().into_array(rows, context)?;
         args[1..].iter().try_fold(first, |best, next: &Datum| {
             let (next, mask) = parts(next);
-            let compare = comparator(next, &best)?;
+            let compare = match by_fields {
+                true => make_comparator(next, &best, SortOptions::default())?,
+                false => comparator(next, &best)?,
+            };
             let better = |row: usize| {
                 next.is_valid(row & mask) && (best.is_null(row) || compare(row & mask, row) == wins)
             };

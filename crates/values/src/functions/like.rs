@@ -1,10 +1,12 @@
 //! LIKE, ILIKE and GLOB.
 
+use std::ops::RangeInclusive;
+use std::str::Chars;
 use std::sync::Arc;
 
 use arrow::array::{AsArray, BooleanArray};
 use arrow::buffer::BooleanBuffer;
-use itertools::Itertools;
+
 use memchr::memmem::Finder;
 
 use super::registry::{Call, Registry, fails_only_if};
@@ -27,7 +29,8 @@ pub fn register(registry: &mut Registry) {
     }
     registry.typed("~~~", &texts[..2], |call| {
         call.prepared(1, Type::Boolean, false, |pattern| {
-            Ok(matcher(glob(pattern.as_bytes()), false))
+            let nothing = || vec![Token::Class { among: true, ranges: Vec::new() }];
+            Ok(matcher(glob(pattern).unwrap_or_else(nothing), false))
         })
     });
 }
@@ -50,15 +53,21 @@ fn like(call: Call, fold: bool) -> Result<Expr> {
 enum Token {
     Byte(u8),
     AnyRun,
-    AnyCharacter,
-    /// One byte in, or not in, these ranges.
-    Class(bool, Vec<(u8, u8)>),
+    /// One character that is, or is not, among these ranges.
+    Class {
+        among: bool,
+        ranges: Vec<RangeInclusive<char>>,
+    },
+}
+
+impl Token {
+    const ANY_CHARACTER: Token = Token::Class { among: false, ranges: Vec::new() };
 }
 
 fn parse(pattern: &str, escape: Option<char>, fold: bool) -> Result<Vec<Token>> {
     let (mut tokens, mut rest) = (Vec::new(), pattern.chars());
     while let Some(next) = rest.next() {
-        let plain = match next {
+        let character = match next {
             _ if Some(next) == escape => rest.next().ok_or_else(|| {
                 Error::value(
                     "the pattern ends with its ESCAPE character",
@@ -66,70 +75,66 @@ fn parse(pattern: &str, escape: Option<char>, fold: bool) -> Result<Vec<Token>> 
                 )
             })?,
             '%' | '_' => {
-                tokens.push(if next == '%' { Token::AnyRun } else { Token::AnyCharacter });
+                tokens.push(if next == '%' { Token::AnyRun } else { Token::ANY_CHARACTER });
                 continue;
             }
             _ => next,
         };
-        let plain = if fold { lower(plain) } else { plain };
-        tokens.extend(plain.encode_utf8(&mut [0; 4]).bytes().map(Token::Byte));
+        tokens.extend(plain(if fold { lower(character) } else { character }));
     }
     Ok(tokens)
 }
 
-/// GLOB matches bytes, not characters. A malformed pattern matches nothing.
-fn glob(mut pattern: &[u8]) -> Vec<Token> {
-    let (mut tokens, nothing) = (Vec::new(), vec![Token::Class(true, Vec::new())]);
-    loop {
-        let (token, rest) = match pattern {
-            [] => return tokens,
-            [b'\\'] => return nothing,
-            [b'*', rest @ ..] => (Token::AnyRun, rest),
-            [b'?', rest @ ..] => (Token::Class(false, Vec::new()), rest),
-            [b'[', rest @ ..] => {
-                let (among, mut rest) =
-                    rest.strip_prefix(b"!").map_or((true, rest), |rest| (false, rest));
-                let mut ranges = Vec::new();
-                loop {
-                    let (range, after) = match rest {
-                        [] => return nothing,
-                        [b']', after @ ..] if !ranges.is_empty() => {
-                            break (Token::Class(among, ranges), after);
-                        }
-                        [low, b'-', high, after @ ..] => ((*low, *high), after),
-                        [only, after @ ..] => ((*only, *only), after),
-                    };
-                    ranges.push(range);
-                    rest = after;
-                }
-            }
-            [b'\\', byte, rest @ ..] | [byte, rest @ ..] => (Token::Byte(*byte), rest),
-        };
-        tokens.push(token);
-        pattern = rest;
+/// A malformed pattern matches nothing.
+fn glob(pattern: &str) -> Option<Vec<Token>> {
+    let (mut tokens, mut rest) = (Vec::new(), pattern.chars());
+    while let Some(next) = rest.next() {
+        match next {
+            '*' => tokens.push(Token::AnyRun),
+            '?' => tokens.push(Token::ANY_CHARACTER),
+            '[' => tokens.push(class(&mut rest)?),
+            '\\' => tokens.extend(plain(rest.next()?)),
+            _ => tokens.extend(plain(next)),
+        }
     }
+    Some(tokens)
+}
+
+fn class(rest: &mut Chars) -> Option<Token> {
+    let (among, mut ranges) = (!rest.as_str().starts_with('!'), Vec::new());
+    let mut low = rest.nth((!among).into())?;
+    while low != ']' || ranges.is_empty() {
+        let is_range = rest.as_str().starts_with('-') && !rest.as_str().starts_with("-]");
+        ranges.push(low..=if is_range { rest.nth(1)? } else { low });
+        low = rest.next()?;
+    }
+    Some(Token::Class { among, ranges })
+}
+
+fn plain(character: char) -> impl Iterator<Item = Token> {
+    character.to_string().into_bytes().into_iter().map(Token::Byte)
 }
 
 fn matcher(tokens: Vec<Token>, fold: bool) -> Kernel {
     let pieces = Pieces::new(&tokens);
-    let test = move |text: &[u8]| {
-        pieces.as_ref().map_or_else(|| matches(&tokens, text), |it| it.matches(text))
+    let test = move |text: &str| {
+        pieces.as_ref().map_or_else(|| matches(&tokens, text), |it| it.matches(text.as_bytes()))
     };
     if fold {
         return kernel::<Text, bool>(move |text, row| {
             if !text.is_ascii() {
-                return test(row.collect(text.chars().map(lower)).as_bytes());
+                return test(row.collect(text.chars().map(lower)));
             }
-            row.bytes.extend(text.bytes().map(|byte| byte.to_ascii_lowercase()));
-            test(&row.bytes)
+            row.text.push_str(text);
+            row.text.make_ascii_lowercase();
+            test(&row.text)
         });
     }
     Arc::new(move |args, rows, _| {
         let (texts, mask) = parts(&args[0]);
         let texts = texts.as_string::<i32>();
 
-        let found =
-            BooleanBuffer::collect_bool(rows, |row| test(texts.value(row & mask).as_bytes()));
+        let found = BooleanBuffer::collect_bool(rows, |row| test(texts.value(row & mask)));
         Ok(Arc::new(BooleanArray::new(found, nulls(args, rows))))
     })
 }
@@ -169,24 +174,19 @@ impl Pieces {
 }
 
 /// On a mismatch only the latest `%` needs to take more, so the time is at most quadratic.
-fn matches(tokens: &[Token], text: &[u8]) -> bool {
+fn matches(tokens: &[Token], text: &str) -> bool {
     let (mut next, mut at, mut latest_run) = (0, 0, None);
     loop {
-        let taken = match (tokens.get(next), text.get(at)) {
+        let taken = match (tokens.get(next), text.as_bytes().get(at)) {
             (None, None) => return true,
             (Some(Token::AnyRun), _) => {
                 latest_run = Some((next + 1, at));
                 Some(0)
             }
             (Some(Token::Byte(wanted)), Some(byte)) => (wanted == byte).then_some(1),
-            (Some(Token::AnyCharacter), Some(byte)) => match byte.leading_ones() {
-                1 => None,
-                ones => Some(ones.max(1) as usize),
-            },
-            (Some(Token::Class(among, ranges)), Some(byte)) => {
-                (ranges.iter().map(|(low, high)| (low..=high).contains(&byte)).contains(&true)
-                    == *among)
-                    .then_some(1)
+            (Some(Token::Class { among, ranges }), Some(_)) => {
+                let fits = |it: &char| ranges.iter().any(|range| range.contains(it)) == *among;
+                text.get(at..).and_then(|rest| rest.chars().next()).filter(fits).map(char::len_utf8)
             }
             _ => None,
         };

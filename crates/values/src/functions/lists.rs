@@ -84,6 +84,10 @@ impl Lists<'_> {
         Lists { array: array.as_list(), mask }
     }
 
+    pub fn is_valid(&self, row: usize) -> bool {
+        self.array.is_valid(row & self.mask)
+    }
+
     /// Where the row's items that are not NULL lie.
     pub fn present(&self, row: usize) -> impl Iterator<Item = usize> {
         self.span(row).filter(|at| self.array.values().is_valid(*at))
@@ -272,7 +276,7 @@ pub fn join(call: Call, if_empty: Option<&'static str>) -> Expr {
             (lists.array.values().as_string::<i32>(), StringBuilder::new(), String::new());
         for row in 0..rows {
             let mut texts = lists.present(row).map(|at| items.value(at));
-            let empty = lists.array.is_valid(row & lists.mask) && lists.span(row).is_empty();
+            let empty = lists.is_valid(row) && lists.span(row).is_empty();
             let first = texts.next().filter(|_| separators.0.is_valid(row & separators.1));
             first.unwrap_or("").clone_into(&mut joined);
             for text in texts {

@@ -31,7 +31,7 @@ fn floats(registry: &mut Registry) {
     registry.typed("pi", &[], |_| Ok(Value::double(PI).into()));
     let mut unary = |names, each| registry.add::<f64, f64>(names, each);
     unary("sqrt", |x, _| x.sqrt());
-    unary("cbrt", |x, _| x.cbrt());
+
     unary("exp", |x, _| x.exp());
     unary("ln", |x, _| logarithm(x, f64::ln));
     unary("log10 log", |x, _| logarithm(x, f64::log10));
@@ -48,10 +48,13 @@ fn floats(registry: &mut Registry) {
     unary("tanh", |x, _| x.tanh());
     unary("degrees", |x, _| x * (180.0 / PI));
     unary("radians", |x, _| x * (PI / 180.0));
-    unary("even", |x, _| ((x.abs().ceil() / 2.0).ceil() * 2.0).copysign(x));
+    unary("even", |x, _| {
+        ((x.abs().ceil() / 2.0).ceil() * 2.0).copysign(if x.is_nan() { -x } else { x })
+    });
     registry.add::<(f64, f64), f64>("pow power ^ **", |(x, y), _| x.powf(y));
-    registry.add::<(f64, f64), f64>("fmod", |(x, y), _| x - y * (x / y).floor());
-    registry.add::<(f32, f32), f32>("fmod", |(x, y), _| x - y * (x / y).floor());
+    registry.add::<(f64, f64), f64>("fmod", |(x, y), _| floored_remainder(x, y));
+    registry
+        .add::<(f32, f32), f32>("fmod", |(x, y), _| floored_remainder(x.into(), y.into()) as f32);
     registry.generic("fdiv", &[Param::Any, Param::Any], |it| {
         call("floor", vec![call("/", it.args, &it.context)?], &it.context)
     });
@@ -69,6 +72,12 @@ fn floats(registry: &mut Registry) {
 /// C libraries differ in the sign of this NaN, which shows in its text.
 fn logarithm(x: f64, of: fn(f64) -> f64) -> f64 {
     if x < 0.0 { f64::NAN } else { of(x) }
+}
+
+/// It has the sign of the divisor.
+fn floored_remainder(x: f64, y: f64) -> f64 {
+    let rest = x % y;
+    if rest != 0.0 && (rest < 0.0) != (y < 0.0) { rest + y } else { rest + 0.0 }
 }
 
 fn signs(registry: &mut Registry) {

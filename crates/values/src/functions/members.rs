@@ -19,10 +19,19 @@ pub fn register(registry: &mut Registry) {
         &[AnyList, Any],
         |call| {
             let kernel: Kernel = Arc::new(|args, rows, _| {
-                let found = search(args, rows)?.iter().map(Option::is_some).collect();
-                Ok(Arc::new(BooleanArray::new(found, nulls(args, rows))))
+                let (lists, (wanted, mask)) = (Lists::new(&args[0]), parts(&args[1]));
+                // An empty list is known to lack even a NULL.
+                let known = |row| {
+                    lists.is_valid(row)
+                        && (wanted.is_valid(row & mask) || lists.span(row).is_empty())
+                };
+                let found = search(args, rows)?
+                    .into_iter()
+                    .enumerate()
+                    .map(|(row, at)| known(row).then_some(at.is_some()));
+                Ok(Arc::new(BooleanArray::from_iter(found)))
             });
-            Ok(with_item(call)?.strict(Type::Boolean, false, kernel))
+            Ok(with_item(call)?.lenient(Type::Boolean, kernel))
         },
     );
     registry.generic(

@@ -129,7 +129,7 @@ fn escape(rest: &mut &str, out: &mut String) -> Option<()> {
             out.extend([if letter.is_uppercase() { "[^" } else { "[" }, members, "]"]);
         }
         'b' => *out += r"(?-u:\b)",
-        'B' => *out += r"(?-u:\B)",
+
         'p' | 'P' | 'x' => {
             let braced = if rest.starts_with('{') { rest.find('}')? + 1 } else { 0 };
             out.extend(['\\', letter]);
@@ -174,7 +174,7 @@ fn class(rest: &mut &str, out: &mut String) -> Option<()> {
 /// Gives whether the member is one character, which can bound a range.
 fn member(rest: &mut &str, out: &mut String) -> Option<bool> {
     match take(rest)? {
-        '\\' if rest.starts_with(['b', 'B']) => None,
+        '\\' if rest.starts_with('b') => None,
         '\\' => {
             let (single, hex) = (
                 !rest.starts_with(['d', 'D', 'w', 'W', 's', 'S', 'p', 'P']),

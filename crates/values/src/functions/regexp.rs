@@ -1,7 +1,5 @@
 //! Functions of regular expressions.
 
-use std::iter::from_fn;
-
 use regex::{CaptureLocations, Regex};
 
 use super::re2::{Options, compile};
@@ -97,7 +95,8 @@ fn extract_all(call: Call) -> Result<Expr> {
         let regex = compile(pattern, options, false)?;
         Ok(kernel::<Text, Result<Texts>>(move |text, _| {
             let (mut groups, mut from, mut found) = (regex.capture_locations(), 0, Vec::new());
-            while let Some((_, end)) = find(&regex, &mut groups, text, from).filter(|_| group >= 0)
+            while let Some((start, end)) =
+                find(&regex, &mut groups, text, from).filter(|_| group >= 0)
             {
                 if group as usize >= groups.len() {
                     return Err(Error::value(
@@ -106,7 +105,7 @@ fn extract_all(call: Call) -> Result<Expr> {
                     ));
                 }
                 found.push(groups.get(group as usize).map(|(start, end)| &text[start..end]));
-                from = if end == from { after(text, end) } else { end };
+                from = if start == end { after(text, end) } else { end };
             }
             Ok(Box::new(found.into_iter()))
         }))
@@ -177,9 +176,7 @@ fn split(call: Call) -> Result<Expr> {
         (options(&call, 2)?, call.name, call.args.clone(), call.context);
     let strict = call.prepared(1, Texts::ty(), false, move |pattern| {
         let regex = compile(pattern, options, false)?;
-        Ok(kernel::<Text, Texts>(move |text, _| {
-            Box::new(pieces(text, &regex).collect::<Vec<_>>().into_iter())
-        }))
+        Ok(kernel::<Text, Texts>(move |text, _| Box::new(pieces(text, &regex).into_iter())))
     })?;
     let Kind::Call(function) = strict.kind else {
         return crate::functions::call(
@@ -191,17 +188,21 @@ fn split(call: Call) -> Result<Expr> {
     Ok(fails_only_if(function.can_fail, splitter(Call { name, args, context }, function.kernel)))
 }
 
-/// Each search sees only the rest of the text, so `^` matches again after a separator.
-fn pieces<'a>(text: &'a str, regex: &Regex) -> impl Iterator<Item = Option<&'a str>> {
-    let mut rest = Some(text);
-    from_fn(move || {
-        let text = rest.take()?;
-        let (start, end) = match regex.find(text).filter(|_| !text.is_empty()) {
-            Some(found) if found.end() > 0 => (found.start(), found.end()),
-            Some(_) if after(text, 0) < text.len() => (after(text, 0), after(text, 0)),
-            _ => return Some(Some(text)),
+/// An empty match at the start of a piece makes that piece one character long.
+fn pieces<'a>(text: &'a str, regex: &Regex) -> Vec<Option<&'a str>> {
+    let (mut pieces, mut from) = (Vec::new(), 0);
+    while let Some(found) = regex.find_at(text, from).filter(|_| from < text.len()) {
+        let next = after(text, from);
+        let separator = match found.range() {
+            range if range.end > from => range,
+            _ if next < text.len() => next..next,
+            _ => break,
         };
-        rest = Some(&text[end..]);
-        Some(Some(&text[..start]))
-    })
+        pieces.push(Some(&text[from..separator.start]));
+        from = separator.end;
+    }
+    if !text.is_empty() || !regex.as_str().is_empty() {
+        pieces.push(Some(&text[from..]));
+    }
+    pieces
 }

@@ -71,8 +71,15 @@ impl Mode {
             exact @ 0..=19 => 10u64.pow(exact) as f64,
             large => 10f64.powf(large.into()),
         };
-        let rounded =
-            if digits < 0 { self.float(x / scale) * scale } else { self.float(x * scale) / scale };
+        let scaled = x * scale;
+        // What the product lost tells a true tie from a value just beside one.
+        let is_tie = self != Mode::Truncate && digits <= 22 && scaled.fract().abs() == 0.5;
+        let rounded = match if is_tie { x.mul_add(scale, -scaled) } else { 0.0 } {
+            _ if digits < 0 => self.float(x / scale) * scale,
+            0.0 => self.float(scaled) / scale,
+            ..0.0 => scaled.floor() / scale,
+            _ => scaled.ceil() / scale,
+        };
         match rounded.is_finite() {
             true => rounded,
             false if digits < 0 && x.is_finite() && self != Mode::Truncate => 0.0,
@@ -125,6 +132,7 @@ fn integer(call: Call, mode: Mode) -> Result<Expr> {
     let round = kernel::<(i128, i128), Result<i128>>(move |(x, digits), _| {
         match power_of_ten(-digits.min(0)) {
             None => Ok(0),
+            Some(_) if unsigned && digits < -18 && greatest < i128::MAX => Ok(0),
             Some(unit) if unsigned => Ok((x as u128 - x as u128 % unit as u128) as i128),
             Some(unit) => {
                 let rounded = mode.divide(x, unit).checked_mul(unit);

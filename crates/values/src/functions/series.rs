@@ -4,12 +4,11 @@ use std::sync::Arc;
 
 use arrow::array::Int64Array;
 use arrow::compute::cast;
-use chrono_tz::Tz;
 
 use super::lists::{assemble, list_of};
 use super::registry::{Call, Registry};
 use super::rows::{Input, Interval, Stamp, fits, nulls};
-use super::time::add_interval;
+use super::time::{add_interval, add_zoned};
 use crate::cast::calendar::is_infinite;
 use crate::{Context, Error, Expr, Kernel, Result, Type, Value};
 
@@ -54,8 +53,14 @@ pub fn register(registry: &mut Registry) {
                             let next = "give finite bounds, and a step whose parts have one sign";
                             return Err(Error::value("the series would not end", next));
                         }
-                        let zone = if zoned { context.zone } else { Tz::UTC };
-                        let next = |at| add_interval(at, step, zone).map(Some);
+                        let next = |at| {
+                            if zoned {
+                                add_zoned(at, step, context.zone)
+                            } else {
+                                add_interval(at, step)
+                            }
+                            .map(Some)
+                        };
                         fill(
                             start,
                             end,

@@ -39,9 +39,8 @@ fn measures(registry: &mut Registry) {
     registry.add::<(Text, Text), i64>("strpos instr position", |(text, part), _| {
         memmem::find(text.as_bytes(), part.as_bytes()).map_or(0, |at| length(&text[..at]) + 1)
     });
-    // DuckDB counts edits of bytes, not of code points.
     registry.add::<(Text, Text), i64>("levenshtein editdist3", |(a, b), _| {
-        strsim::generic_levenshtein(&a.as_bytes().to_vec(), &b.as_bytes().to_vec()) as i64
+        strsim::levenshtein(a, b) as i64
     });
 }
 

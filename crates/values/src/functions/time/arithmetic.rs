@@ -32,21 +32,19 @@ pub fn register(registry: &mut Registry) {
     registry.add::<(Date, Interval), Result<Stamp>>(SUBTRACT, |(day, by), row| {
         shift_date(day, negate(by)?, row)
     });
-    registry
-        .add::<(Stamp, Interval), Result<Stamp>>(ADD, |(at, by), _| add_interval(at, by, Tz::UTC));
-    registry
-        .add::<(Interval, Stamp), Result<Stamp>>(ADD, |(by, at), _| add_interval(at, by, Tz::UTC));
+    registry.add::<(Stamp, Interval), Result<Stamp>>(ADD, |(at, by), _| add_interval(at, by));
+    registry.add::<(Interval, Stamp), Result<Stamp>>(ADD, |(by, at), _| add_interval(at, by));
     registry.add::<(Stamp, Interval), Result<Stamp>>(SUBTRACT, |(at, by), _| {
-        add_interval(at, negate(by)?, Tz::UTC)
+        add_interval(at, negate(by)?)
     });
     registry.add::<(StampTz, Interval), Result<StampTz>>(ADD, |(at, by), row| {
-        add_interval(at, by, row.context.zone)
+        add_zoned(at, by, row.context.zone)
     });
     registry.add::<(Interval, StampTz), Result<StampTz>>(ADD, |(by, at), row| {
-        add_interval(at, by, row.context.zone)
+        add_zoned(at, by, row.context.zone)
     });
     registry.add::<(StampTz, Interval), Result<StampTz>>(SUBTRACT, |(at, by), row| {
-        add_interval(at, negate(by)?, row.context.zone)
+        add_zoned(at, negate(by)?, row.context.zone)
     });
     registry
         .add::<(Time, Interval), Time>(ADD, |(time, by), _| around(time + by.nanoseconds % DAY));
@@ -75,14 +73,14 @@ pub fn register(registry: &mut Registry) {
     registry
         .add::<(i64, Interval), Result<Interval>>("* multiply", |(by, span), _| multiply(span, by));
     registry.add::<(Interval, f64), Result<Interval>>("* multiply", |(span, by), _| {
-        scale(span, |it| it * by)
+        scale(span, |it, less| it.mul_add(by, -less))
     });
     registry.add::<(f64, Interval), Result<Interval>>("* multiply", |(by, span), _| {
-        scale(span, |it| it * by)
+        scale(span, |it, less| it.mul_add(by, -less))
     });
     registry.add::<(Interval, f64), Result<Interval>>("/", |(span, by), _| match by {
         0.0 => Err(Error::value("division by zero", "guard the divisor with nullif")),
-        _ => scale(span, |it| it / by),
+        _ => scale(span, |it, less| it / by - less),
     });
 
     registry.generic("date_add", &[Any, Any], |it| call("+", it.args, &it.context));
@@ -98,7 +96,7 @@ fn at_time(day: i32, time: i64, row: &Row) -> Result<i64> {
 }
 
 fn shift_date(day: i32, by: Interval, row: &Row) -> Result<i64> {
-    add_interval(at_time(day, 0, row)?, by, Tz::UTC)
+    add_interval(at_time(day, 0, row)?, by)
 }
 
 fn around(time: i64) -> i64 {
@@ -109,32 +107,33 @@ pub fn negate(span: Interval) -> Result<Interval> {
     span.checked_neg().ok_or_else(out_of_range)
 }
 
-/// Months and days move the wall clock. Microseconds are time that passes.
-pub fn add_interval(mut at: i64, by: Interval, zone: Tz) -> Result<i64> {
+pub fn add_interval(at: i64, by: Interval) -> Result<i64> {
     if is_infinite(at) {
         return Ok(at);
     }
-    if zone == Tz::UTC {
-        let moment = if by.months == 0 {
-            Moment::of(at)
-        } else {
-            Moment::of(at).add_months(by.months.into())
-        };
-        return stamp(
-            Moment { days: moment.days + i64::from(by.days), time: 0, ..moment }.wall()
-                + i128::from(moment.time)
-                + i128::from(by.nanoseconds),
-        );
+    let moment =
+        if by.months == 0 { Moment::of(at) } else { Moment::of(at).add_months(by.months.into()) };
+    stamp(
+        Moment { days: moment.days + i64::from(by.days), ..moment }.wall()
+            + i128::from(by.nanoseconds),
+    )
+}
+
+/// Months and days move the wall clock. Microseconds are time that passes: first if the interval
+/// goes backwards, and otherwise only those short of a millisecond.
+pub fn add_zoned(mut at: i64, by: Interval, zone: Tz) -> Result<i64> {
+    if is_infinite(at) {
+        return Ok(at);
     }
     let backwards = by.months < 0 || by.days < 0 || by.nanoseconds < 0;
-    let pass = |at: i64, now: bool| {
-        stamp(i128::from(at) + i128::from(if now { by.nanoseconds } else { 0 }))
-    };
-    at = pass(at, backwards)?;
+    let first = if backwards { by.nanoseconds } else { by.nanoseconds % 1000 };
+    at = stamp(i128::from(at) + i128::from(first))?;
     if by.months != 0 {
         at = Moment::in_zone(at, zone).add_months(by.months.into()).resolve(zone)?;
     }
-    pass(add_zoned_days(at, by.days.into(), zone)?, !backwards)
+    stamp(
+        i128::from(add_zoned_days(at, by.days.into(), zone)?) + i128::from(by.nanoseconds - first),
+    )
 }
 
 /// Keeps the time of day, across a change of offset too. A skipped time moves forward.
@@ -172,11 +171,15 @@ fn multiply(span: Interval, by: i64) -> Result<Interval> {
 }
 
 /// A fraction of a month spills into days, at 30 a month, and a fraction of a day into time.
-fn scale(span: Interval, by: impl Fn(f64) -> f64) -> Result<Interval> {
+/// `scaled` scales its first argument and subtracts its second.
+fn scale(span: Interval, scaled: impl Fn(f64, f64) -> f64) -> Result<Interval> {
+    let by = |x| scaled(x, 0.0);
     let to_millionths = |x: f64| (x * 1e6).round_ties_even() / 1e6;
     let (months, days) = (by(span.months.into()), by(span.days.into()));
-    let spilled = to_millionths(months.fract() * 30.0);
-    let seconds = to_millionths((days.fract() + spilled - spilled.trunc()) * 86_400.0);
+    let spilled = to_millionths(scaled(span.months.into(), months.trunc()) * 30.0);
+    let seconds = to_millionths(
+        (scaled(span.days.into(), days.trunc()) + spilled - spilled.trunc()) * 86_400.0,
+    );
     let carried = (seconds / 86_400.0).trunc();
     let micros = by(span.nanoseconds as f64) + (seconds - carried * 86_400.0) * SECOND as f64;
     let small = |x: f64| i32::try_from(nearest(x.trunc())?).map_err(|_| out_of_range());

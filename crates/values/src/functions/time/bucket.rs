@@ -2,7 +2,7 @@
 
 use chrono_tz::Tz;
 
-use super::arithmetic::{add_interval, add_zoned_days, negate};
+use super::arithmetic::{add_interval, add_zoned, add_zoned_days, negate};
 use super::difference::whole_days;
 use super::moment::{DAY, Moment, month_start, out_of_range, stamp, zone_named};
 use crate::cast::calendar::is_infinite;
@@ -27,7 +27,7 @@ pub fn register(registry: &mut Registry) {
             let zone = zone_named(name)?;
             let origin = Moment::of(ORIGIN).resolve(zone)?;
             Ok(kernel::<(Interval, Stamp), Result<Stamp>>(move |(width, at), _| {
-                bucket(width, at, origin, zone)
+                bucket(width, at, origin, Some(zone))
             }))
         })
     });
@@ -40,35 +40,37 @@ fn bind(mut call: Call) -> Result<Expr> {
             call = call.cast(at, &Type::Timestamp)?;
         }
     }
+    let zone = (ty == Type::TimestampTz).then_some(Tz::UTC);
+    let add =
+        move |at, by| zone.map_or_else(|| add_interval(at, by), |zone| add_zoned(at, by, zone));
     let kernel = match call.args.get(2).map(|arg| &arg.ty) {
-        None => kernel::<(Interval, Stamp), Result<Stamp>>(|(width, at), _| {
-            bucket(width, at, ORIGIN, Tz::UTC)
+        None => kernel::<(Interval, Stamp), Result<Stamp>>(move |(width, at), _| {
+            bucket(width, at, ORIGIN, zone)
         }),
         Some(Type::Interval) => {
-            kernel::<(Interval, Stamp, Interval), Result<Stamp>>(|(width, at, shift), _| {
-                let start =
-                    bucket(width, add_interval(at, negate(shift)?, Tz::UTC)?, ORIGIN, Tz::UTC)?;
-                add_interval(start, shift, Tz::UTC)
+            kernel::<(Interval, Stamp, Interval), Result<Stamp>>(move |(width, at, shift), _| {
+                add(bucket(width, add(at, negate(shift)?)?, ORIGIN, zone)?, shift)
             })
         }
-        Some(_) => {
-            kernel::<(Interval, Stamp, Stamp), Option<Result<Stamp>>>(|(width, at, origin), _| {
-                (!is_infinite(origin)).then(|| bucket(width, at, origin, Tz::UTC))
-            })
-        }
+        Some(_) => kernel::<(Interval, Stamp, Stamp), Option<Result<Stamp>>>(
+            move |(width, at, origin), _| {
+                (!is_infinite(origin)).then(|| bucket(width, at, origin, zone))
+            },
+        ),
     };
     let stamps = call.args[1].ty.clone();
     build::cast(call.strict(stamps, true, kernel), &ty, false)
 }
 
-fn bucket(width: Interval, at: i64, origin: i64, zone: Tz) -> Result<i64> {
+/// Only a width without a zone can have both days and a time.
+fn bucket(width: Interval, at: i64, origin: i64, zone: Option<Tz>) -> Result<i64> {
     let micros =
         i64::from(width.days).checked_mul(DAY).and_then(|it| it.checked_add(width.nanoseconds));
     let micros = micros.ok_or_else(out_of_range)?;
     let in_months = width.months > 0 && width.days == 0 && width.nanoseconds == 0;
-
-    if !in_months && (width.months != 0 || micros <= 0) {
-        return Err(Error::value(
+    let mixed = zone.is_some() && width.days != 0 && width.nanoseconds != 0;
+    if !in_months && (width.months != 0 || micros <= 0 || mixed) {
+        return Err(Error::invalid(
             "the width of a bucket is wrong",
             "give a positive number of one unit",
         ));
@@ -76,6 +78,7 @@ fn bucket(width: Interval, at: i64, origin: i64, zone: Tz) -> Result<i64> {
     if is_infinite(at) {
         return Ok(at);
     }
+    let zone = zone.unwrap_or(Tz::UTC);
     if in_months {
         let months = Moment::in_zone(at, zone).months();
         let past =
@@ -83,14 +86,10 @@ fn bucket(width: Interval, at: i64, origin: i64, zone: Tz) -> Result<i64> {
         return Moment::midnight(month_start(months - past)).resolve(zone);
     }
     if zone == Tz::UTC || width.days == 0 {
-        return stamp(
-            i128::from(at)
-                - i128::from(
-                    (at.rem_euclid(micros) - origin.rem_euclid(micros)).rem_euclid(micros),
-                ),
-        );
+        let past = (at.rem_euclid(micros) - origin.rem_euclid(micros)).rem_euclid(micros);
+        return stamp(i128::from(at) - i128::from(past));
     }
-    let before = add_zoned_days(origin, (at / DAY - origin / DAY - 3).min(0), zone)?;
-    let days = whole_days(before, at, zone) + (at / DAY - origin / DAY - 3).min(0);
-    add_zoned_days(origin, days - days.rem_euclid(width.days.into()), zone)
+    let (days, width) = (whole_days(origin, at, zone), i64::from(width.days));
+    let start = add_zoned_days(origin, days / width * width, zone)?;
+    if start > at { add_zoned_days(start, -width, zone) } else { Ok(start) }
 }

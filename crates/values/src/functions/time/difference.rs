@@ -5,12 +5,12 @@ use chrono_tz::Tz;
 
 use super::arithmetic::add_zoned_days;
 use super::make::today;
-use super::moment::{Clock, DAY, Moment, month_length, out_of_range, stamp};
+use super::moment::{Clock, DAY, HOUR, Moment, month_length, out_of_range};
 use super::part::Part;
 use super::trunc::truncate;
 use crate::functions::registry::{Call, Registry};
 use crate::functions::rows::{Date, Interval, Stamp, StampTz, Text, Time, kernel};
-use crate::{Expr, Result, Type, build};
+use crate::{Error, Expr, Result, Type, build};
 
 const DIFF: &str = "date_diff datediff";
 const SUB: &str = "date_sub datesub";
@@ -40,23 +40,35 @@ pub fn register(registry: &mut Registry) {
 
 fn of_clocks<C: Clock>(call: Call, whole: bool) -> Result<Expr> {
     call.prepared(0, Type::BigInt, true, move |name| {
-        let unit = Part::named(name)?.unit()?;
+        let part = Part::named(name)?;
+        if C::ZONED && matches!(part, Part::IsoYear | Part::YearWeek) {
+            return Err(part.refused("a span of TIMESTAMPTZ"));
+        }
+        let unit = part.unit()?;
         Ok(kernel::<(Text, C, C), Option<Result<i64>>>(move |(_, start, end), row| {
-            let (start, end, zone) =
-                (C::read(start, row).ok()?, C::read(end, row).ok()?, C::zone(row));
-            let instant = |at: Moment| match whole || unit == Part::Week {
-                true => stamp(at.wall() - i128::from(at.offset)),
-                false => truncate(unit, at, zone),
-            };
-            Some(match whole || C::ZONED {
-                true if unit == Part::Week && !whole => Ok((end.days - start.days) / 7),
-                true => {
-                    instant(start).and_then(|start| whole_units(unit, start, instant(end)?, zone))
-                }
+            let (start, end) = (C::read(start, row).ok()?, C::read(end, row).ok()?);
+            Some(match C::ZONED {
+                true => zoned(unit, whole, start, end, row.context.zone),
+                false if whole => plain(unit, start, end),
                 false => boundaries(unit, start, end),
             })
         }))
     })
+}
+
+fn plain(unit: Part, start: Moment, end: Moment) -> Result<i64> {
+    let (start, end) = (start.instant()?, end.instant()?);
+    Ok(whole_units(unit, start.min(end), start.max(end), Tz::UTC)?
+        * if start > end { -1 } else { 1 })
+}
+
+fn zoned(unit: Part, whole: bool, start: Moment, end: Moment, zone: Tz) -> Result<i64> {
+    let cut = if unit == Part::Week { Part::Day } else { unit };
+    let instant = |at: Moment| if whole { at.instant() } else { truncate(cut, at, Some(zone)) };
+    let (start, end) = (instant(start)?, instant(end)?);
+    // From hours up, DuckDB's calendar works in milliseconds.
+    let grain = if unit.micros().is_some_and(|micros| micros < HOUR) { 1 } else { 1000 };
+    whole_units(unit, start.saturating_sub(start.rem_euclid(grain)), end / grain * grain, zone)
 }
 
 fn boundaries(unit: Part, start: Moment, end: Moment) -> Result<i64> {
@@ -69,7 +81,7 @@ fn boundaries(unit: Part, start: Moment, end: Moment) -> Result<i64> {
     let count = |at: Moment| match (unit, unit.months()) {
         (Part::IsoYear, _) => at.iso_week().0,
         (Part::Month, _) => at.months(),
-        (Part::Quarter, _) => at.months().div_euclid(3),
+        (Part::Quarter, _) => at.months() / 3,
         (_, Some(months)) => at.civil().0 / (months / 12),
         _ => at.days,
     };
@@ -77,9 +89,6 @@ fn boundaries(unit: Part, start: Moment, end: Moment) -> Result<i64> {
 }
 
 fn whole_units(unit: Part, start: i64, end: i64, zone: Tz) -> Result<i64> {
-    if start > end {
-        return whole_units(unit, end, start, zone).map(|count| -count);
-    }
     Ok(match (unit, unit.micros()) {
         (_, Some(micros)) => end.checked_sub(start).ok_or_else(out_of_range)? / micros,
         (Part::Day, _) => whole_days(start, end, zone),
@@ -88,25 +97,36 @@ fn whole_units(unit: Part, start: i64, end: i64, zone: Tz) -> Result<i64> {
     })
 }
 
-/// The most days that `start` can move on without passing `end`, which is not before it.
-pub fn whole_days(start: i64, end: i64, zone: Tz) -> i64 {
-    let guess = (end.abs_diff(start) / DAY as u64) as i64;
-    let fits = |days: &i64| add_zoned_days(start, *days, zone).is_ok_and(|at| at <= end);
-    if zone == Tz::UTC { guess } else { (1..=guess + 1).rfind(fits).unwrap_or(0) }
+/// How many steps `start` can take towards `end` without passing it. `guess` is off by one at most.
+fn steps(start: i64, end: i64, guess: i64, moved: impl Fn(i64) -> Result<i64>) -> i64 {
+    let direction = if end < start { -1 } else { 1 };
+    let fits = |count: &i64| moved(*count).is_ok_and(|at| at.cmp(&end) as i64 != direction);
+    (1..=guess.abs() + 1).map(|count| count * direction).rfind(fits).unwrap_or(0)
 }
 
-pub fn whole_months(start: i64, end: i64, zone: Tz) -> i64 {
+pub fn whole_days(start: i64, end: i64, zone: Tz) -> i64 {
+    steps(start, end, (end.abs_diff(start) / DAY as u64) as i64, |days| {
+        add_zoned_days(start, days, zone)
+    })
+}
+
+fn whole_months(start: i64, end: i64, zone: Tz) -> i64 {
     let from = Moment::in_zone(start, zone);
-    let fits = |months: &i64| from.add_months(*months).resolve(zone).is_ok_and(|at| at <= end);
-    (1..=Moment::in_zone(end, zone).months() - from.months()).rfind(fits).unwrap_or(0)
+    let guess = Moment::in_zone(end, zone).months() - from.months();
+    steps(start, end, guess, |months| from.add_months(months).resolve(zone))
 }
 
 fn ages<C: Clock>(registry: &mut Registry) {
     let bind = |call: Call| {
-        call.rows::<(C, C), Option<Interval>>(|(end, start), row| {
-            let (start, end) = (C::read(start, row).ok()?, C::read(end, row).ok()?);
-            Some(if start <= end { age(start, end) } else { age(end, start).wrapping_neg() })
-        })
+        let each = kernel::<(C, C), Result<Option<Interval>>>(|(end, start), row| {
+            match (C::read(start, row), C::read(end, row)) {
+                (Ok(start), Ok(end)) if start <= end => Ok(Some(age(start, end))),
+                (Ok(start), Ok(end)) => Ok(Some(age(end, start).wrapping_neg())),
+                _ if C::ZONED => Err(Error::unsupported("the age of an infinite TIMESTAMPTZ")),
+                _ => Ok(None),
+            }
+        });
+        call.strict(Type::Interval, C::ZONED, each)
     };
     registry.typed("age", &[C::types(), C::types()].concat(), move |call| Ok(bind(call)));
     registry.typed("age", &C::types(), move |mut call| {

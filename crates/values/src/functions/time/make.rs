@@ -36,8 +36,8 @@ pub fn register(registry: &mut Registry) {
         let midnight = Moment::midnight(make_date(year, month, day)?.into());
         stamp(Moment { time: make_time(hour, minute, second)?, ..midnight }.wall())
     });
-    registry.add::<i64, Result<Stamp>>("make_timestamp", |micros, _| stamp(micros.into()));
-    registry.add::<i64, Result<StampTz>>("make_timestamptz", |micros, _| stamp(micros.into()));
+    registry.add::<i64, Result<Stamp>>("make_timestamp", |micros, _| finite(micros));
+    registry.add::<i64, Result<StampTz>>("make_timestamptz", |micros, _| finite(micros));
     for name in ["epoch_ms", "make_timestamp_ms"] {
         registry.add::<i64, Result<Stamp>>(name, |millis, _| stamp(i128::from(millis) * 1000));
     }
@@ -79,6 +79,10 @@ fn from_zone<C: Clock>(call: Call) -> Result<Expr> {
             C::read(at, row).map_or_else(Ok, |at| at.resolve(zone))
         }))
     })
+}
+
+fn finite(micros: i64) -> Result<i64> {
+    if is_infinite(micros) { Err(out_of_range()) } else { Ok(micros) }
 }
 
 fn make_date(year: i64, month: i64, day: i64) -> Result<i32> {

@@ -11,7 +11,7 @@ mod strftime;
 mod strptime;
 mod trunc;
 
-pub use arithmetic::add_interval;
+pub use arithmetic::{add_interval, add_zoned};
 
 use super::registry::Registry;
 

@@ -83,6 +83,19 @@ impl Moment {
         i128::from(self.days) * i128::from(DAY) + i128::from(self.time)
     }
 
+    pub fn instant(self) -> Result<i64> {
+        stamp(self.wall() - i128::from(self.offset))
+    }
+
+    /// DuckDB counts the years of an early TIMESTAMPTZ backwards, unlike those of other types.
+    pub fn in_common_era(self) -> Result<Moment> {
+        if self.days < calendar::days(1, 1, 1) {
+            Err(Error::unsupported("the year of a TIMESTAMPTZ before the year 1"))
+        } else {
+            Ok(self)
+        }
+    }
+
     /// The instant when the zone's clocks show this. Of two, it is the later. A time that the
     /// clocks skipped is read with the offset from before the change.
     pub fn resolve(self, zone: Tz) -> Result<i64> {
@@ -130,10 +143,6 @@ pub trait Clock: Input {
 
     /// An infinity is an `Err`, with the timestamp that stands for it.
     fn read(item: Self::Item<'_>, row: &Row) -> Result<Moment, i64>;
-
-    fn zone(row: &Row) -> Tz {
-        if Self::ZONED { row.context.zone } else { Tz::UTC }
-    }
 }
 
 impl Clock for Date {

@@ -215,7 +215,7 @@ fn of_clocks<C: Clock>(registry: &mut Registry) {
         Some(stamp((micros + 500 * micros.signum()) / 1000))
     });
     registry.add::<C, Option<Result<i64>>>("epoch_us", |at, row| {
-        Some(stamp(since_epoch(C::read(at, row).ok()?)))
+        Some(C::read(at, row).ok()?.instant())
     });
     registry.add::<C, Option<Result<i64>>>("epoch_ns", |at, row| {
         Some(stamp(since_epoch(C::read(at, row).ok()?) * 1000))
@@ -249,6 +249,7 @@ fn date_part(mut call: Call) -> Result<Expr> {
 fn extract(part: Part, call: Call) -> Result<Expr> {
     let is_span = part.micros().is_some() || part.months().is_some() || part == Day;
     Ok(match (call.args[0].ty.clone(), part) {
+        (Type::Date, Offset | OffsetHour | OffsetMinute) => return Err(part.refused(Type::Date)),
         (Type::Date, _) => from_clock::<Date>(part, call),
         (Type::Timestamp, _) => from_clock::<Stamp>(part, call),
         (Type::TimestampTz, _) => from_clock::<StampTz>(part, call),
@@ -270,6 +271,11 @@ fn extract(part: Part, call: Call) -> Result<Expr> {
 }
 
 fn from_clock<C: Clock>(part: Part, call: Call) -> Expr {
+    if C::ZONED && matches!(part, Year | Decade) {
+        return call.rows::<C, Option<Result<i64>>>(move |at, row| {
+            Some(C::read(at, row).ok()?.in_common_era().map(|at| part.of_moment(at)))
+        });
+    }
     if !matches!(part, Epoch | Julian) {
         let whole =
             kernel::<C, Option<i64>>(move |at, row| Some(part.of_moment(C::read(at, row).ok()?)));
@@ -279,7 +285,11 @@ fn from_clock<C: Clock>(part: Part, call: Call) -> Expr {
         let at = C::read(at, row).ok()?;
         Some(match (part, i64::try_from(since_epoch(at))) {
             (Julian, _) => (at.days + 2_440_588) as f64 + at.time as f64 / DAY as f64,
-            (_, Ok(micros)) if at.time != 0 || at.offset != 0 => micros as f64 / 1e6,
+            // The sum rounds as DuckDB's does.
+            (_, Ok(micros)) if C::ZONED => {
+                micros.div_euclid(1000) as f64 / 1e3 + micros.rem_euclid(1000) as f64 / 1e6
+            }
+            (_, Ok(micros)) if at.time != 0 => micros as f64 / 1e6,
             _ => (at.days * 86_400) as f64,
         })
     })

@@ -27,6 +27,9 @@ pub enum Piece {
 
 /// `letters` are the fields that the caller knows.
 pub fn parse(format: &str, letters: &str) -> Result<Vec<Piece>> {
+    if format.is_empty() {
+        return Err(Error::invalid("the format is empty", "give one such as '%Y-%m-%d'"));
+    }
     let (mut pieces, mut rest) = (Vec::new(), format.chars().peekable());
     while let Some(next) = rest.next() {
         if next != '%' {

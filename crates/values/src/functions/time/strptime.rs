@@ -83,10 +83,6 @@ fn name(text: &mut &str, names: &[&str], most: usize) -> Option<i64> {
 }
 
 fn offset(text: &mut &str) -> Option<i64> {
-    if let Some(rest) = text.strip_prefix('Z') {
-        *text = rest;
-        return Some(0);
-    }
     let sign = 1 - 2 * name(text, &["+", "-"], 1)?;
     let pair = |text: &mut &str| {
         digits(text, 2).filter(|(_, count)| *count == 2).map(|(number, _)| number)
@@ -142,8 +138,10 @@ fn read(format: &[Piece], mut text: &str) -> Option<i64> {
         return None;
     }
     let hour = half.map_or(hour, |half| hour % 12 + half * 12);
-    let days = day_of_year
-        .map_or_else(|| checked_days(year, month, day), |it| Some(calendar::days(year, 1, it)))?;
+    let days = day_of_year.map_or_else(
+        || checked_days(year, month, day),
+        |it| Some(calendar::days(year, 1, it)).filter(|days| calendar::civil(*days).0 == year),
+    )?;
     let time = hour * HOUR + minute * MINUTE + second * SECOND + micros - ahead;
     stamp(Moment { days, time, offset: 0 }.wall()).ok()
 }

@@ -32,12 +32,15 @@ fn of_clock<C: Clock>(call: Call, ty: Type) -> Result<Expr> {
     call.prepared(0, ty, true, |name| {
         let unit = Part::named(name)?.unit()?;
         Ok(kernel::<(Text, C), Result<Stamp>>(move |(_, at), row| {
-            C::read(at, row).map_or_else(Ok, |at| truncate(unit, at, C::zone(row)))
+            C::read(at, row)
+                .map_or_else(Ok, |at| truncate(unit, at, C::ZONED.then_some(row.context.zone)))
         }))
     })
 }
 
-pub fn truncate(unit: Part, at: Moment, zone: Tz) -> Result<i64> {
+pub fn truncate(unit: Part, at: Moment, zone: Option<Tz>) -> Result<i64> {
+    let years_in_zone = zone.is_some() && unit.months() > Some(12);
+    let zone = zone.unwrap_or(Tz::UTC);
     let monday = |at: Moment| at.days - at.weekday();
     let days = match (unit, unit.micros()) {
         (Part::Hour, Some(micros)) => {
@@ -53,6 +56,10 @@ pub fn truncate(unit: Part, at: Moment, zone: Tz) -> Result<i64> {
             months => month_start(at.civil().0 * 12 / months * months),
         },
     };
+    if years_in_zone {
+        at.in_common_era()?;
+        Moment::midnight(days).in_common_era()?;
+    }
     Moment::midnight(days).resolve(zone)
 }
 
