@@ -5,6 +5,7 @@ use sqlparser::ast::{self, AccessExpr, CastKind, Ident, Subscript, UnaryOperator
 
 use super::frame::AliasRule;
 use super::parse::{self, located};
+use super::rows::fields;
 use super::scope::parts;
 use super::{Binder, null, refuse, types};
 
@@ -185,10 +186,16 @@ impl Binder<'_> {
         otherwise: Option<&ast::Expr>,
     ) -> Result<Expr> {
         let mut branches = Vec::new();
+        // It is bound once, but evaluated for each WHEN, as in DuckDB.
+        let value =
+            operand.filter(|it| fields(it).is_none()).map(|it| self.expr(it)).transpose()?;
         for ast::CaseWhen { condition, result } in whens {
-            let test = match operand {
-                Some(operand) => self.compare(operand, CompareOp::Eq, condition)?,
-                None => self.condition(condition)?,
+            let test = match (&value, operand) {
+                (Some(value), _) => {
+                    build::compare(CompareOp::Eq, self.copy(value)?, self.expr(condition)?)?
+                }
+                (None, Some(row)) => self.compare(row, CompareOp::Eq, condition)?,
+                (None, None) => self.condition(condition)?,
             };
             branches.push((test, self.expr(result)?));
         }

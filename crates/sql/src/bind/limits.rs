@@ -5,9 +5,10 @@ use planwright_values::{Error, Expr, Result};
 use super::Binder;
 
 pub const MAX_TEXT_BYTES: usize = 1 << 20;
+pub const MAX_TOKENS: usize = 250_000;
 /// Of brackets, subqueries and chained operators together. AND, OR and UNION do not nest.
 pub const MAX_DEPTH: usize = 1000;
-pub const MAX_TERMS: usize = 50_000;
+pub const MAX_TERMS: usize = 20_000;
 pub const MAX_VIEW_DEPTH: usize = 100;
 /// SELECTs, tables in FROM, CTEs and grouping sets.
 pub const MAX_RELATIONS: usize = 10_000;

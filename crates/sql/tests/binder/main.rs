@@ -223,11 +223,13 @@ fn statements_past_a_limit_are_refused() {
     for (sql, limit) in [
         (format!("SELECT 1{}", " ".repeat(1 << 20)), "bytes of text"),
         (format!("SELECT {}", nest("(", "1", ")", 100_000)), "nesting"),
-        (format!("SELECT {}1", "NOT ".repeat(100_000)), "nesting"),
-        (format!("SELECT 1{}", "+1".repeat(400_000)), "nesting"),
-        (format!("SELECT 1{}", "::INT".repeat(100_000)), "nesting"),
-        (format!("SELECT 'a'{}", "[1]".repeat(100_000)), "nesting"),
-        (format!("SELECT 1{}", " EXCEPT SELECT 1".repeat(50_000)), "nesting"),
+        (format!("SELECT {}1", "NOT ".repeat(5000)), "nesting"),
+        (format!("SELECT 1{}", "+1".repeat(2000)), "nesting"),
+        (format!("SELECT (1{})[1]", "+1".repeat(100_000)), "nesting"),
+        (format!("SELECT 1{}", ",1".repeat(200_000)), "tokens"),
+        (format!("SELECT 1{}", "::INT".repeat(5000)), "nesting"),
+        (format!("SELECT 'a'{}", "[1]".repeat(2000)), "nesting"),
+        (format!("SELECT 1{}", " EXCEPT SELECT 1".repeat(2000)), "nesting"),
         (format!("SELECT 1 FROM wallets{}", ", wallets".repeat(5000)), "nesting"),
         (format!("SELECT {}", nest("1 IN ((SELECT ", "1", "), 1)", 100)), "nesting"),
         (
@@ -236,7 +238,7 @@ fn statements_past_a_limit_are_refused() {
         ),
         (format!("SELECT {} FROM wallets", nest("nullif(", "amount", ", 1)", 100)), "nodes"),
         (format!("SELECT amount AS a0{doubling} FROM wallets"), "nodes"),
-        (format!("SELECT 1{}", " OR 1".repeat(100_000)), "ANDs and ORs"),
+        (format!("SELECT 1{}", " OR 1".repeat(30_000)), "ANDs and ORs"),
         (format!("SELECT 1 FROM wallets GROUP BY CUBE ({})", "1, ".repeat(30)), "grouping sets"),
     ] {
         let error = failure(&sql);

@@ -2,6 +2,7 @@
 
 mod dialect;
 mod prefix;
+mod size;
 mod tokens;
 mod words;
 
@@ -80,6 +81,7 @@ fn parse<T>(
         .tokenize_with_location()
         .map_err(|error| syntax_error(error.into()))?;
     let (tokens, notes) = tokens::patch(raw, is_view)?;
+    size::check(&tokens)?;
     // A subquery takes two of the parser's levels.
     let mut parser = Parser::new(&dialect)
         .with_recursion_limit(MAX_DEPTH + MAX_DEPTH / 4)

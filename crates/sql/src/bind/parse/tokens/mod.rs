@@ -11,7 +11,7 @@ use sqlparser::keywords::Keyword;
 use sqlparser::tokenizer::{Span, Token, TokenWithSpan, Word};
 
 use super::{Notes, located, read_only, words};
-use crate::bind::limits::{self, MAX_TERMS};
+use crate::bind::limits::{self, MAX_TOKENS};
 
 const OPERATORS: &[&str] =
     &["IS DISTINCT FROM", "IS NOT DISTINCT FROM", "AT TIME ZONE", "NOT GLOB", "GLOB"];
@@ -57,13 +57,14 @@ struct Patcher {
     group: Group,
     outer_groups: Vec<Group>,
     notes: Notes,
-    /// Each level of an AND or OR is a level of sqlparser's tree.
-    terms: usize,
 }
 
 pub fn patch(raw: Vec<TokenWithSpan>, is_view: bool) -> Result<(Vec<TokenWithSpan>, Notes)> {
     let input = raw.into_iter().filter(|it| !matches!(it.token, Token::Whitespace(_))).collect();
     let mut patcher = Patcher { input, ..Patcher::default() };
+    if patcher.input.len() > MAX_TOKENS {
+        return Err(limits::exceeded(MAX_TOKENS, "tokens"));
+    }
     while let Some(next) = patcher.input.front() {
         let span = next.span;
         patcher.step(span, is_view).map_err(|error| located(error, span))?;
@@ -199,7 +200,7 @@ impl Patcher {
                 span,
             );
         } else {
-            self.track_query(word.keyword, is_start)?;
+            self.track_query(word.keyword, is_start);
             if !words::is_keyword(word.keyword) {
                 word.keyword = Keyword::NoKeyword;
             }
@@ -208,7 +209,7 @@ impl Patcher {
         Ok(())
     }
 
-    fn track_query(&mut self, keyword: Keyword, is_start: bool) -> Result<()> {
+    fn track_query(&mut self, keyword: Keyword, is_start: bool) {
         match keyword {
             Keyword::WITH => self.group.has_with = !self.group.has_begun,
             Keyword::SELECT => {
@@ -227,13 +228,7 @@ impl Patcher {
                 }
             }
             Keyword::UNION | Keyword::INTERSECT | Keyword::EXCEPT => self.end_select(),
-            Keyword::AND | Keyword::OR => self.terms += 1,
             _ => {}
-        }
-        if self.terms > MAX_TERMS {
-            Err(limits::exceeded(MAX_TERMS, "ANDs and ORs"))
-        } else {
-            Ok(())
         }
     }
 

@@ -4,7 +4,6 @@ use planwright_values::{Error, Result};
 use sqlparser::tokenizer::{Span, Token, TokenWithSpan};
 
 use super::{Group, Patcher, operator};
-use crate::bind::limits::{self, MAX_DEPTH};
 use crate::bind::parse::{read_only, words};
 
 impl Patcher {
@@ -50,9 +49,6 @@ impl Patcher {
                 let (start, is_square) = (self.output.len() + 1, token == T::LBracket);
                 let inner = Group { start, is_square, ..Group::default() };
                 self.outer_groups.push(std::mem::replace(&mut self.group, inner));
-                if self.outer_groups.len() > MAX_DEPTH {
-                    return Err(limits::too_deep());
-                }
                 (1, token)
             }
             (T::RParen | T::RBracket, _) => {
