@@ -110,12 +110,14 @@ impl Binder<'_> {
             let name = alias.name.value.clone();
             binder.text.ctes.push(Cte { name, shape: Ok(shape.clone()), is_read: false });
             let step = binder.body(right)?;
-            if !binder.text.ctes.pop().is_some_and(|itself| itself.is_read) {
-                return binder.union(vec![first, step], distinct);
-            }
+            let is_recursive = binder.text.ctes.pop().is_some_and(|itself| itself.is_read);
             require_width(first.names.len(), step.names.len())?;
             let columns = binder.columns_like(&shape.columns);
             let step = binder.cast_to(step.rel, &columns)?;
+            if !is_recursive {
+                let step = Bound::new(step, shape.names);
+                return binder.union(vec![first, step], distinct);
+            }
             let op = Op::Recursive { id: shape.id, columns, distinct };
             Ok(Bound::new(Rel::new(op, vec![first.rel, step]), first.names))
         })

@@ -3,7 +3,6 @@
 use planwright_values::{CompareOp, Error, Expr, Result, Type, Value, build, functions};
 use sqlparser::ast::{self, AccessExpr, CastKind, Ident, Subscript, UnaryOperator};
 
-use super::frame::AliasRule;
 use super::parse::{self, located};
 use super::rows::fields;
 use super::scope::parts;
@@ -69,13 +68,6 @@ impl Binder<'_> {
 
     fn expr_by_form(&mut self, expr: &ast::Expr) -> Result<Expr> {
         use ast::Expr as E;
-        let frame = self.frame();
-        // In HAVING, an alias must not take the place of a column within a key of GROUP BY.
-        if frame.alias_rule == AliasRule::Having
-            && let Some((key, _)) = frame.groups.iter().find(|key| key.1.as_ref() == Some(expr))
-        {
-            return Ok(key.clone());
-        }
         if let Some(text) = number(expr) {
             return build::number(&text);
         }

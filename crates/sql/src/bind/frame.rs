@@ -23,8 +23,7 @@ pub struct Frame {
     pub aliases: Vec<(String, Expr)>,
     pub alias_rule: AliasRule,
     pub named_windows: Vec<(Ident, ast::WindowSpec)>,
-    /// Each key of GROUP BY, and how it was written if it is more than a name or a position.
-    pub groups: Vec<(Expr, Option<ast::Expr>)>,
+    pub groups: Vec<Expr>,
     pub aggregates: Vec<(Column, Aggregate)>,
     /// Calls of `grouping()`.
     pub groupings: Vec<(Column, Vec<Expr>)>,
@@ -168,7 +167,7 @@ impl Frame {
         let column = self.scope.find(table, name);
         let is_seen = table.is_none() && self.alias_rule != AliasRule::Unseen;
         let is_grouped =
-            |entry: &Entry| self.groups.iter().any(|it| Ok(&it.0) == entry.value.as_ref());
+            |entry: &Entry| entry.value.as_ref().is_ok_and(|it| self.groups.contains(it));
         let alias_wins = match &column {
             Ok(None) => true,
             Ok(Some(entry)) => self.alias_rule == AliasRule::Having && !is_grouped(entry),

@@ -62,7 +62,7 @@ impl Binder<'_> {
                 let cause = format!("GROUP BY ALL cannot tell whether to group by {name}");
                 return Err(Error::invalid(cause, "list the keys"));
             }
-            frame.groups.push((expr.clone(), None));
+            frame.groups.push(expr.clone());
         }
         Ok((!frame.groups.is_empty()).then(|| vec![(0..frame.groups.len()).collect()]))
     }
@@ -113,14 +113,14 @@ impl Binder<'_> {
                 .find(|item| item.written.map(unparenthesized) == Some(key))
                 .map(|item| &item.expr),
         };
-        let (expr, written) = match known.cloned() {
-            Some(expr) => (self.copy(&expr)?, None),
-            None => (self.expr(key)?, column_name(key).is_none().then(|| key.clone())),
+        let expr = match known.cloned() {
+            Some(expr) => self.copy(&expr)?,
+            None => self.expr(key)?,
         };
         let frame = self.frame();
         frame.forbid(..Stage::Unnest, [&expr], "GROUP BY")?;
-        Ok(frame.groups.iter().position(|known| known.0 == expr).unwrap_or_else(|| {
-            frame.groups.push((expr, written));
+        Ok(frame.groups.iter().position(|known| *known == expr).unwrap_or_else(|| {
+            frame.groups.push(expr);
             frame.groups.len() - 1
         }))
     }
@@ -134,7 +134,7 @@ impl Binder<'_> {
         above: Vec<&mut Expr>,
         frame: &mut Frame,
     ) -> Result<Rel> {
-        let groups = take(&mut frame.groups).into_iter().map(|it| self.define(it.0)).collect_vec();
+        let groups = take(&mut frame.groups).into_iter().map(|it| self.define(it)).collect_vec();
         let aggregates = take(&mut frame.aggregates);
         let inputs =
             || groups.iter().map(|it| &it.1).chain(aggregates.iter().flat_map(|it| it.1.exprs()));

@@ -40,7 +40,7 @@ impl Binder<'_> {
             match bare(next) {
                 SetExpr::SetOperation { left, op: SetOperator::Union, set_quantifier, right }
                     if is_by_name(*set_quantifier) == by_name
-                        && (distinct || !is_distinct(*set_quantifier)) =>
+                        && is_distinct(*set_quantifier) == distinct =>
                 {
                     unseen.extend([&**right, left]);
                 }

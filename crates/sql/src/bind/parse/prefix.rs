@@ -32,7 +32,7 @@ pub fn parse(parser: &mut Parser) -> Parsed<Option<Expr>> {
             parser.advance_token();
             Expr::Tuple(Vec::new())
         }
-        Token::LParen if words::is(&parser.peek_token_ref().token, "from values") => {
+        Token::LParen if starts_query(parser) => {
             let query = parser.parse_query()?;
             parser.expect_token(&Token::RParen)?;
             Expr::Subquery(query)
@@ -64,6 +64,26 @@ pub fn parse(parser: &mut Parser) -> Parsed<Option<Expr>> {
             return Ok(None);
         }
     }))
+}
+
+/// sqlparser takes only SELECT and WITH for the start of a subquery in an expression.
+fn starts_query(parser: &Parser) -> bool {
+    let ahead = || (parser.index()..).map(|at| &parser.token_at(at).token);
+    let open = ahead().take_while(|token| **token == Token::LParen).count();
+    if !ahead().nth(open).is_some_and(|first| words::is(first, "select with from values")) {
+        return false;
+    }
+    if open == 0 {
+        // VALUES can be a column too.
+        return !parser.peek_keyword(Keyword::VALUES) || ahead().nth(1) == Some(&Token::LParen);
+    }
+    let mut depth = 0;
+    let close = ahead().position(|token| {
+        depth += i32::from(*token == Token::LParen) - i32::from(*token == Token::RParen);
+        depth == 0 || *token == Token::EOF
+    });
+    let next = close.and_then(|close| ahead().nth(close + 1));
+    next.is_some_and(|next| words::is(next, "union intersect except order limit"))
 }
 
 fn plain(parser: &mut Parser, name: Ident) -> Parsed<Expr> {
