@@ -124,3 +124,22 @@ SELECT * FROM edges UNPIVOT INCLUDE NULLS (n FOR name IN (i8, i64, d9)) WHERE id
 SELECT * FROM t UNPIVOT (x FOR name IN (k, s));
 -- refused
 SELECT count(*) FROM (UNPIVOT u ON k, v);
+
+-- Corners of the grammar.
+SELECT `id` AS €, id%k, 1--1
+  + 2, E'\x41\101\t\\\'' FROM t;
+SELECT id year FROM t;
+SELECT id name, k key, 1 date, 2 time, 3 count, 4 rank, 5 position FROM t first;
+SELECT id FROM t QUALIFY sum(id) OVER w > 3 WINDOW w AS (ORDER BY id);
+SELECT * FROM (VALUES (2), (1::TINYINT), (3));
+SELECT id FROM t ORDER BY id DESC LIMIT (SELECT count(*) / 2 FROM u) OFFSET (SELECT 1);
+SELECT id FROM t ORDER BY id LIMIT (SELECT NULL) OFFSET 5;
+SELECT id FROM t ORDER BY id LIMIT (SELECT -1);
+SELECT (SELECT v FROM u LIMIT t.k) FROM t;
+SELECT id AS x FROM t UNION ALL SELECT v AS y FROM u ORDER BY id;
+SELECT * FROM t CROSS JOIN LATERAL (VALUES (t.id, 1), (t.k, -1)) v(x, sign);
+SELECT * FROM range(100000) WITH ORDINALITY r(x, n) WHERE x + 1 <> n;
+-- refused
+SELECT id FROM t ORDER BY id LIMIT 50%;
+-- refused
+SELECT E'\u00e9';

@@ -16,6 +16,7 @@ mod join;
 mod limits;
 mod naming;
 mod operators;
+mod paging;
 mod parse;
 mod pivot;
 mod query;

@@ -1,6 +1,6 @@
 //! A whole query: its CTEs, its body, and the ORDER BY and LIMIT after it.
 
-use planwright_values::{Error, Expr, Result, Type, build, eval};
+use planwright_values::{Error, Expr, Result, build};
 use sqlparser::ast::{self, LimitClause, OrderByKind, SetExpr};
 
 use super::calls::sort_key;
@@ -15,9 +15,9 @@ pub struct Parts<'q> {
     pub with: Option<&'q ast::With>,
     pub body: &'q SetExpr,
     order: Option<&'q OrderByKind>,
-    count: Option<&'q ast::Expr>,
-    offset: Option<&'q ast::Expr>,
-    fetch: Option<&'q ast::Fetch>,
+    pub count: Option<&'q ast::Expr>,
+    pub offset: Option<&'q ast::Expr>,
+    pub fetch: Option<&'q ast::Fetch>,
 }
 
 impl<'q> Parts<'q> {
@@ -114,16 +114,7 @@ impl Binder<'_> {
                     binder.sorted(bound, order)?
                 }
             };
-            let count = match parts.fetch {
-                Some(ast::Fetch { quantity: None, .. }) => Some(1),
-                fetch => {
-                    binder.row_count(parts.count.or(fetch.and_then(|it| it.quantity.as_ref())))?
-                }
-            };
-            let offset = binder.row_count(parts.offset)?.unwrap_or(0);
-            if count.is_some() || offset > 0 {
-                bound.rel = bound.rel.then(Op::Limit { count, offset });
-            }
+            bound.rel = binder.limit(bound.rel, &parts)?;
             Ok(bound)
         })
     }
@@ -149,14 +140,6 @@ impl Binder<'_> {
         let (exprs, frame) = self.within(Frame::default(), |binder| binder.exprs(exprs))?;
         frame.forbid(.., &exprs, place)?;
         Ok((exprs, frame))
-    }
-
-    fn row_count(&mut self, written: Option<&ast::Expr>) -> Result<Option<u64>> {
-        let Some(count) = self.standalone(written, "LIMIT")?.0.pop() else { return Ok(None) };
-        refuse([(!count.is_constant(), "a LIMIT or OFFSET that is not constant")])?;
-        let count = eval::constant(&build::cast(count, &Type::BigInt, false)?, self.context)?;
-        let negative = |_| Error::invalid("LIMIT and OFFSET cannot be negative", "use 0 or more");
-        count.as_i128().map(|count| u64::try_from(count).map_err(negative)).transpose()
     }
 
     /// ORDER BY after anything but a plain SELECT, which sees only the result's columns.
@@ -203,7 +186,7 @@ impl Binder<'_> {
             self.standalone(rows.iter().flat_map(|row| &row.content), "VALUES")?;
         let columns: Vec<_> = (0..width)
             .map(|at| {
-                Ok(self.ids.column(build::common_type(cells.iter().skip(at).step_by(width))?))
+                Ok(self.ids.column(build::values_type(cells.iter().skip(at).step_by(width))?))
             })
             .collect::<Result<_>>()?;
         let mut cells = cells.into_iter();

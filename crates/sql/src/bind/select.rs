@@ -64,7 +64,7 @@ impl Binder<'_> {
             having,
             named_window,
             qualify,
-            window_before_qualify: _,
+            window_before_qualify,
             value_table_mode,
             flavor: _,
         } = select;
@@ -80,6 +80,9 @@ impl Binder<'_> {
                 "CLUSTER, DISTRIBUTE or SORT BY",
             ),
         ])?;
+        if qualify.is_some() && !named_window.is_empty() && !window_before_qualify {
+            return Err(Error::invalid("syntax error: WINDOW after QUALIFY", "swap the two"));
+        }
         self.count_relation(0)?;
         let (input, scope) = self.nested(|binder| binder.from(from))?;
         let ((items, clauses), mut frame) = self.within(Frame::new(scope), |binder| {
@@ -114,7 +117,10 @@ impl Binder<'_> {
             Ok((items, Clauses { filter, sets, having, qualify, outputs, width, order, distinct }))
         })?;
         let rel = self.assemble(input, clauses, &mut frame)?;
-        Ok(Bound::new(rel, items.into_iter().map(|item| item.name).collect()))
+        let column = |item: &Item| Some(column_name(item.written?)?.last()?.value.clone());
+        let synonyms =
+            items.iter().zip(0..).filter_map(|(item, at)| Some((column(item)?, at))).collect();
+        Ok(Bound { rel, names: items.into_iter().map(|item| item.name).collect(), synonyms })
     }
 
     /// The terms of a condition that is applied before `stage`.

@@ -5,7 +5,6 @@ use planwright_aggregates::aggregate;
 use planwright_values::{Column, CompareOp, Error, Expr, Result, Value, build};
 use sqlparser::ast::{SetExpr, SetOperator, SetQuantifier};
 
-use super::query::bare;
 use super::rows::require_width;
 use super::scope::same;
 use super::{Binder, Bound, null, refuse};
@@ -34,19 +33,18 @@ impl Binder<'_> {
             let sides = vec![self.body(left)?, self.body(right)?];
             return self.compare_sets(sides, op == SetOperator::Intersect, distinct);
         }
-        // A chain of unions is one union, and its types are settled together.
-        let (mut unseen, mut branches) = (vec![right, left], Vec::new());
-        while let Some(next) = unseen.pop() {
-            match bare(next) {
-                SetExpr::SetOperation { left, op: SetOperator::Union, set_quantifier, right }
-                    if is_by_name(*set_quantifier) == by_name
-                        && is_distinct(*set_quantifier) == distinct =>
-                {
-                    unseen.extend([&**right, left]);
-                }
-                branch => branches.push(self.body(branch)?),
-            }
+        // A chain of like unions, up to any parentheses, is one union with one set of types.
+        let (mut first, mut others) = (left, vec![right]);
+        while let SetExpr::SetOperation { left, op: SetOperator::Union, set_quantifier, right } =
+            first
+            && (is_distinct(*set_quantifier), is_by_name(*set_quantifier)) == (distinct, by_name)
+        {
+            others.push(right);
+            first = left;
         }
+        others.push(first);
+        let mut branches =
+            others.into_iter().rev().map(|branch| self.body(branch)).try_collect()?;
         if by_name {
             branches = self.align_by_name(branches)?;
         }
@@ -72,9 +70,11 @@ impl Binder<'_> {
             }
         }
         let columns = types.into_iter().map(|ty| self.ids.column(ty)).collect_vec();
-        let (mut inputs, mut synonyms) = (Vec::new(), Vec::new());
+        let mut inputs = Vec::new();
+        let mut synonyms =
+            branches.iter().flat_map(|it| it.names.iter().cloned().zip(0..)).collect_vec();
         for branch in branches {
-            synonyms.extend(branch.names.into_iter().zip(0..).chain(branch.synonyms));
+            synonyms.extend(branch.synonyms);
             inputs.push(self.cast_to(branch.rel, &columns)?);
         }
         Ok(Bound { rel: Rel::new(Op::Union(columns), inputs), names, synonyms })

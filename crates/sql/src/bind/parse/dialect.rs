@@ -81,15 +81,11 @@ impl Dialect for Duck {
     );
 
     fn is_identifier_start(&self, letter: char) -> bool {
-        DuckDbDialect.is_identifier_start(letter)
+        DuckDbDialect.is_identifier_start(letter) || !(letter.is_ascii() || letter.is_whitespace())
     }
 
     fn is_identifier_part(&self, letter: char) -> bool {
-        DuckDbDialect.is_identifier_part(letter)
-    }
-
-    fn is_delimited_identifier_start(&self, letter: char) -> bool {
-        letter == '"'
+        DuckDbDialect.is_identifier_part(letter) || self.is_identifier_start(letter)
     }
 
     fn is_column_alias(&self, keyword: &Keyword, _: &mut Parser) -> bool {
@@ -100,12 +96,13 @@ impl Dialect for Duck {
         !words::CLAUSES.contains(keyword)
     }
 
-    fn is_select_item_alias(&self, explicit: bool, keyword: &Keyword, _: &mut Parser) -> bool {
-        explicit || !(words::is_reserved(*keyword) || words::OPERATORS.contains(keyword))
+    fn is_select_item_alias(&self, explicit: bool, keyword: &Keyword, parser: &mut Parser) -> bool {
+        let needs_as = words::is(&parser.get_current_token().token, words::NO_BARE_ALIAS);
+        explicit || (!needs_as && self.is_table_factor_alias(false, keyword, parser))
     }
 
-    fn is_table_factor_alias(&self, _: bool, keyword: &Keyword, parser: &mut Parser) -> bool {
-        self.is_select_item_alias(false, keyword, parser)
+    fn is_table_factor_alias(&self, _: bool, keyword: &Keyword, _: &mut Parser) -> bool {
+        !(words::is_reserved(*keyword) || words::OPERATORS.contains(keyword))
     }
 
     fn parse_prefix(&self, parser: &mut Parser) -> Option<Result<Expr, ParserError>> {

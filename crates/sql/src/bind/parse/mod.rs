@@ -80,6 +80,11 @@ fn parse<T>(
     let raw = Tokenizer::new(&dialect, sql.trim_start_matches('\u{feff}'))
         .tokenize_with_location()
         .map_err(|error| syntax_error(error.into()))?;
+    // sqlparser reads these escapes as PostgreSQL does, and DuckDB as a plain letter.
+    let has_escapes = raw.iter().any(|it| matches!(it.token, Token::EscapedStringLiteral(_)));
+    if has_escapes && (sql.contains("\\u") || sql.contains("\\U")) {
+        return Err(Error::unsupported("\\u in an E'...' string"));
+    }
     let (tokens, notes) = tokens::patch(raw, is_view)?;
     size::check(&tokens)?;
     // A subquery takes two of the parser's levels.

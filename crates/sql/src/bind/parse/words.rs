@@ -39,6 +39,12 @@ pub const WRITES: &str = "abort alter analyze attach begin call checkpoint comme
     create deallocate delete detach drop end execute export force import insert install load merge \
     pragma prepare reset rollback set start truncate update use vacuum";
 
+/// These can name a result column only after AS.
+pub const NO_BARE_ALIAS: &str = "at binary centuries century collation day days decade decades \
+    escape exclude filter hour hours ignore microsecond microseconds millennia millennium \
+    millisecond milliseconds minute minutes month months over overlaps precision quarter quarters \
+    rename replace respect second seconds varying week weeks within without year years";
+
 pub fn is_reserved(keyword: Keyword) -> bool {
     CLAUSES.contains(&keyword) || RESERVED.contains(&keyword)
 }

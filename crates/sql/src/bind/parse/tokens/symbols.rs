@@ -30,6 +30,9 @@ impl Patcher {
                 let cause = format!("0x{digits} is not a number in DuckDB's dialect");
                 return Err(Error::invalid(cause, format!("write it as text: '0x{digits}'")));
             }
+            (T::Number(..) | T::Mod, _) if self.ends_percentage(&token) => {
+                return Err(Error::unsupported("LIMIT as a percentage"));
+            }
             (T::LBrace, _) => return Err(Error::unsupported("a struct or map literal")),
             (T::Arrow | T::LongArrow, _) => {
                 return Err(Error::unsupported("a lambda or JSON arrow"));
@@ -62,6 +65,15 @@ impl Patcher {
         Ok(())
     }
 
+    fn ends_percentage(&self, token: &Token) -> bool {
+        match (token, self.peek(1)) {
+            (Token::Mod, Token::EOF | Token::SemiColon | Token::RParen) => {
+                self.output.iter().rev().take(2).any(|it| words::is(&it.token, "limit"))
+            }
+            (_, next) => words::is(self.previous(), "limit") && words::is(next, "percent"),
+        }
+    }
+
     fn parameter(&mut self, text: &str) -> Result<Token> {
         let number = match &text[1..] {
             "" if text == "?" => self.notes.parameters.saturating_add(1),
@@ -83,6 +95,15 @@ impl Patcher {
                 }
                 first.push_str(text);
                 before.end = span.end;
+            }
+            Some(TokenWithSpan {
+                token: Token::EscapedStringLiteral(_) | Token::Number(..),
+                ..
+            }) => {
+                return Err(Error::invalid(
+                    "syntax error: a string after a literal",
+                    "add AS or a comma",
+                ));
             }
             _ => self.push([Token::SingleQuotedString(text.into())], span),
         }
