@@ -164,17 +164,14 @@ impl Frame {
     }
 
     fn find(&self, table: Option<&str>, name: &str) -> Result<Option<Expr>> {
-        let column = self.scope.find(table, name);
+        let column = self.scope.find(table, name)?;
         let is_seen = table.is_none() && self.alias_rule != AliasRule::Unseen;
         let is_grouped =
             |entry: &Entry| entry.value.as_ref().is_ok_and(|it| self.groups.contains(it));
-        let alias_wins = match &column {
-            Ok(None) => true,
-            Ok(Some(entry)) => self.alias_rule == AliasRule::Having && !is_grouped(entry),
-            Err(_) => self.alias_rule == AliasRule::Having,
-        };
+        let alias_wins =
+            column.is_none_or(|it| self.alias_rule == AliasRule::Having && !is_grouped(it));
         let Some(alias) = self.alias(name).filter(|_| is_seen && alias_wins) else {
-            return column?.map(|entry| entry.value.clone()).transpose();
+            return column.map(|entry| entry.value.clone()).transpose();
         };
         if alias.is_volatile() || (self.alias_rule == AliasRule::Select && self.is_pending(alias)) {
             let cause =

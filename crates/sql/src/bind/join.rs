@@ -69,8 +69,8 @@ impl Binder<'_> {
         let is_right = matches!(join_operator, J::Right(_) | J::RightOuter(_));
         let (mut sides, left, right) =
             self.sides(left, |binder| binder.table(relation, unnamed))?;
-        if sides.is_lateral && (is_right || kind == JoinKind::Full) {
-            let cause = "the right side of a RIGHT or FULL join cannot use columns of the left";
+        if sides.is_lateral && (is_right || !matches!(kind, JoinKind::Inner | JoinKind::Left)) {
+            let cause = "the right side of this kind of join cannot use columns of the left";
             return Err(Error::invalid(cause, "use an inner or a LEFT join"));
         }
         let left_only = matches!(kind, JoinKind::Semi | JoinKind::Anti).then(|| left.clone());

@@ -23,9 +23,10 @@ impl Binder<'_> {
         self.text.frames = outer;
         let (bounds, mut frame) = bounds?;
         refuse([(bounds.iter().any(Expr::is_volatile), "a volatile LIMIT or OFFSET")])?;
-        let [count, offset] =
-            [0, 1].map(|at| build::cast(bounds[at].clone(), &Type::UBigInt, false));
-        let (count, offset) = (count?, offset?);
+        let unsigned = |bound: &Expr| {
+            build::cast(build::cast(bound.clone(), &Type::BigInt, false)?, &Type::UBigInt, false)
+        };
+        let (count, offset) = (unsigned(&bounds[0])?, unsigned(&bounds[1])?);
         if frame.pending.is_empty() {
             let (count, offset) = (self.row_count(&count)?, self.row_count(&offset)?.unwrap_or(0));
             let is_needed = count.is_some() || offset > 0;
