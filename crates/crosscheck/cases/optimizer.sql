@@ -16,6 +16,9 @@ SELECT id FROM edges WHERE f64 = 0 OR f64 = 'nan'::DOUBLE OR f64 = 1.5;
 SELECT id, (k = 1 AND s = 'a') OR (k = 1 AND id > 1), (k > 1 AND s = 'c') OR k > 1 FROM t;
 SELECT id, coalesce(NULL, k, 5, s::INT), CASE WHEN false THEN 1 WHEN NULL THEN 2 WHEN k = 1 THEN 3 WHEN true THEN 4 ELSE 5 END FROM t;
 SELECT length(repeat('ab', 100000) || s) FROM t;
+SELECT id, day < DATE '2023-02-28' + INTERVAL 1 YEAR, day >= TIMESTAMP '2024-02-29', day < TIMESTAMP '2024-02-29 12:00:00', day = TIMESTAMP '1969-12-31 00:00:01', day < 'infinity'::TIMESTAMP FROM edges;
+SELECT id, i8 < 1000::BIGINT, 7::BIGINT = i8, i32 > 6.5, i32 <= 7.0, u8 > -1::BIGINT, d9 = 0.050, d9 < 0.055, d9::DECIMAL(18, 1) = 0.1, i64 IS DISTINCT FROM 1::HUGEINT FROM edges;
+SELECT id FROM edges WHERE i64::INTEGER = 7;
 
 -- A guard stays ahead of what it guards.
 SELECT id FROM edges WHERE length(digits) < 19 AND digits::BIGINT > 0;

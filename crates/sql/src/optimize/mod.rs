@@ -1,5 +1,6 @@
 //! Turns a bound statement into the tree that runs.
 
+mod comparisons;
 mod describe;
 mod disjunctions;
 mod estimate;

@@ -6,6 +6,7 @@
 
 use planwright_values::{CompareOp, Context, Expr, Kind, Type, Value, eval};
 
+use super::comparisons::without_widening;
 use super::disjunctions;
 use super::terms::{condition, is_strict, without_repeats};
 use crate::Rel;
@@ -27,6 +28,11 @@ pub fn simplify(expr: &mut Expr, context: &Context) {
             *node = match folded(node, &context) {
                 Some(value) => value.into(),
                 None => tidied(std::mem::replace(node, condition(Kind::And, Vec::new()))),
+            };
+            while matches!(node.kind, Kind::Compare(_))
+                && let Some(narrower) = without_widening(node, &context)
+            {
+                *node = narrower;
             }
         }
     });

@@ -27,6 +27,8 @@ fn filters_reach_scans() {
     let join = "FROM users u JOIN orders o ON u.id = o.buyer";
     let cases = [
         ("FROM users WHERE 1 + 2 < age", "Gt(#, 3)"),
+        ("FROM users WHERE age = 2::HUGEINT", "Eq(#, 2)"),
+        ("FROM users WHERE age::INTEGER = 2", "Eq(INTEGER(#), 2)"),
         ("FROM users WHERE age = 1 OR age = 2 OR age IN (3, 4)", "In(#, 1, 2, 3, 4)"),
         ("FROM users WHERE note::BIGINT > 0 AND age = 1", "Eq(#, 1) Gt(BIGINT(#), 0)"),
         (
