@@ -4,14 +4,21 @@ use std::collections::{HashMap, VecDeque};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
+use bytes::Bytes;
+use parquet::errors::ParquetError;
+use parquet::file::FOOTER_SIZE;
+use parquet::file::metadata::{
+    FileMetaData, FooterTail, ParquetMetaData, ParquetMetaDataOptions, ParquetMetaDataReader,
+};
+use parquet::file::reader::{ChunkReader, Length};
+use parquet::schema::types::SchemaDescPtr;
 use planwright_values::{Packing, Result, Type};
 
-use crate::file::{Listed, Stamp};
+use crate::file::{Listed, Opened, Stamp};
 use crate::format::{self, Twin};
 use crate::layout::{Layout, WideDecimals};
 
-const RECENT_LAYOUTS: usize = 16;
+const RECENT_SCHEMAS: usize = 16;
 
 pub struct Footer {
     pub metadata: ParquetMetaData,
@@ -41,8 +48,7 @@ pub struct Footers {
 struct Cache {
     footers: HashMap<PathBuf, Arc<Footer>>,
     bytes: usize,
-    /// Most segments of a table have the same schema, and share one of these.
-    layouts: VecDeque<Arc<Layout>>,
+    recent: VecDeque<Arc<Known>>,
 }
 
 impl Footers {
@@ -83,32 +89,90 @@ impl Footers {
             return Err(file.damaged("it is empty"));
         }
         let opened = file.open()?;
-        let metadata = file.decode(|| ParquetMetaDataReader::new().parse_and_finish(&opened))?;
+        let (metadata, known) = file.decode(|| self.decode(&footer_bytes(&opened)?))?;
         if !is_plausible(&metadata, file.stamp.bytes) {
             return Err(file.damaged("its footer does not match its data"));
         }
-        let layout = self.layout(file, &metadata)?;
+        let layout = known.layout.clone();
         let has = |column: usize, ty| layout.columns.get(column).is_some_and(|it| it.ty == Ok(ty));
         let mut twins = format::read(file, &metadata)?;
         twins.retain(|twin| has(twin.text, Type::Varchar) && has(twin.packed, Type::Blob));
         let bounds: usize = twins.iter().map(|twin| twin.bounds.len()).sum();
+        // A schema is charged to the footer that brought it, with as much again for its layout.
+        let is_shared = Arc::strong_count(&known.layout) > 2;
+        let own = if is_shared {
+            metadata.memory_size().saturating_sub(known.schema_bytes)
+        } else {
+            metadata.memory_size() + known.schema_bytes
+        };
         // A quarter more, for the allocator's own use of many small blocks.
-        let bytes =
-            metadata.memory_size() / 4 * 5 + 200 * bounds + 200 + file.path.as_os_str().len();
+        let bytes = own / 4 * 5 + 200 * bounds + 200 + file.path.as_os_str().len();
         Ok(Footer { metadata, layout, twins, stamp: file.stamp, bytes })
     }
 
-    fn layout(&self, file: &Listed, metadata: &ParquetMetaData) -> Result<Arc<Layout>> {
-        if let Some(layout) = self.cache().layouts.iter().find(|layout| layout.describes(metadata))
-        {
-            return Ok(layout.clone());
+    /// Decodes the footer, and shares its schema and layout with a recent one where they are equal.
+    fn decode(&self, bytes: &[u8]) -> Result<(ParquetMetaData, Arc<Known>), ParquetError> {
+        let alike = |known: &&Arc<Known>| bytes.starts_with(&known.encoded);
+        let alike: Vec<Arc<Known>> = self.cache().recent.iter().filter(alike).cloned().collect();
+        let options =
+            alike.first().map(|it| ParquetMetaDataOptions::new().with_schema(it.schema.clone()));
+        let metadata =
+            ParquetMetaDataReader::decode_metadata_with_options(bytes, options.as_ref())?;
+        if let Some(known) = alike.into_iter().find(|known| known.layout.describes(&metadata)) {
+            return Ok((metadata, known));
         }
-        let layout = Arc::new(file.decode(|| Layout::of(metadata, self.wide))?);
-        let layouts = &mut self.cache().layouts;
-        layouts.push_front(layout.clone());
-        layouts.truncate(RECENT_LAYOUTS);
-        Ok(layout)
+        let known = Arc::new(Known::of(&metadata, bytes, self.wide)?);
+        let recent = &mut self.cache().recent;
+        recent.push_front(known.clone());
+        recent.truncate(RECENT_SCHEMAS);
+        Ok((metadata, known))
     }
+}
+
+/// A schema that was met before. Decoded afresh, it would be half of a small segment's footer.
+struct Known {
+    /// A footer's bytes as far as the schema's end.
+    encoded: Vec<u8>,
+    schema: SchemaDescPtr,
+    schema_bytes: usize,
+    layout: Arc<Layout>,
+}
+
+impl Known {
+    fn of(
+        metadata: &ParquetMetaData,
+        bytes: &[u8],
+        wide: WideDecimals,
+    ) -> Result<Known, ParquetError> {
+        let (mut too_few, mut enough) = (0, bytes.len());
+        while too_few + 1 < enough {
+            let middle = too_few.midpoint(enough);
+            match ParquetMetaDataReader::decode_schema(&bytes[..middle]) {
+                Ok(_) => enough = middle,
+                Err(_) => too_few = middle,
+            }
+        }
+        let schema = metadata.file_metadata().schema_descr_ptr();
+        let alone = FileMetaData::new(1, 0, None, None, schema.clone(), None);
+        let schema_bytes =
+            ParquetMetaData::new(alone, Vec::new()).memory_size() - size_of::<ParquetMetaData>();
+        let layout = Arc::new(Layout::of(metadata, wide)?);
+        Ok(Known { encoded: bytes[..enough].to_vec(), schema, schema_bytes, layout })
+    }
+}
+
+fn footer_bytes(file: &Opened) -> Result<Bytes, ParquetError> {
+    let before = |end: u64, length: usize| {
+        let start = end
+            .checked_sub(length as u64)
+            .ok_or_else(|| ParquetError::EOF("it is too short".into()))?;
+        file.get_bytes(start, length)
+    };
+    let tail = FooterTail::try_from(&before(file.len(), FOOTER_SIZE)?[..])?;
+    if tail.is_encrypted_footer() {
+        return Err(ParquetError::General("it is encrypted".into()));
+    }
+    before(file.len() - FOOTER_SIZE as u64, tail.metadata_length())
 }
 
 /// Later arithmetic on these numbers relies on this.

@@ -23,12 +23,16 @@ pub fn read(source: Source, head: &[u8], prefers_tabs: bool, chunks: &mut Chunks
     if declared.is_some() {
         reader.next(&[])?;
     }
+    let mut is_spaced = false;
     while reader.next(&chunks.names)? {
         let (record, width) = (&reader.record, chunks.names.len());
         // In a file of one column, an empty line is how NULL is written.
         if record.is_blank && width != 1 {
             continue;
         } else if width == 0 {
+            // As in `id, name`, where the space belongs to the delimiter.
+            is_spaced =
+                record.cells.len() > 1 && record.cells().skip(1).all(|cell| cell.starts_with(' '));
             read_header(record, chunks)?;
             continue;
         }
@@ -45,6 +49,7 @@ pub fn read(source: Source, head: &[u8], prefers_tabs: bool, chunks: &mut Chunks
             ));
         }
         for (column, cell) in cells.take(width).enumerate() {
+            let cell = cell.strip_prefix(' ').filter(|_| is_spaced && column > 0).unwrap_or(cell);
             chunks.set(column, Some(cell).filter(|cell| !cell.is_empty()));
         }
         chunks.end_row(record.line)?;
@@ -61,7 +66,9 @@ fn read_header(record: &Record, chunks: &mut Chunks) -> Result<()> {
             format!("line {}: most columns have no name, so this may be a title", record.line);
         return Err(Error::invalid(cause, "begin with a header that names each column"));
     }
-    let names = record.cells().enumerate().map(|(index, cell)| match cell.trim() {
+    // A delimiter may end each line.
+    let width = record.cells().rposition(|cell| !cell.trim().is_empty()).map_or(0, |last| last + 1);
+    let names = record.cells().take(width).enumerate().map(|(index, cell)| match cell.trim() {
         "" => format!("column{index}"),
         name => name.to_owned(),
     });
@@ -109,7 +116,7 @@ struct Record {
 }
 
 impl Record {
-    fn cells(&self) -> impl ExactSizeIterator<Item = &str> + Clone {
+    fn cells(&self) -> impl DoubleEndedIterator<Item = &str> + ExactSizeIterator + Clone {
         self.cells.iter().map(|cell| &self.text[cell.clone()])
     }
 }

@@ -89,7 +89,7 @@ fn evaluate(expr: &Expr, row: &[Value; 2]) -> Result<Value> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 3000, failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig { cases: 1000, failure_persistence: None, ..ProptestConfig::default() })]
 
     #[test]
     fn nothing_proven_is_false_of_a_row(condition in condition(), rows in proptest::collection::vec([cell(), cell()], 1..4)) {

@@ -56,7 +56,7 @@ fn saved_forms_read_like_the_clean_one() {
     let clean = "id,name\n1,Zoë\n2,\"a \"\"b\"\"\"\n3,\n";
     let mut gzip = GzEncoder::new(Vec::new(), Default::default());
     gzip.write_all(clean.as_bytes()).unwrap();
-    let forms: [Vec<u8>; 13] = [
+    let forms: [Vec<u8>; 15] = [
         clean.into(),
         gzip.finish().unwrap(),
         format!("\u{feff}{clean}").into(),
@@ -67,6 +67,8 @@ fn saved_forms_read_like_the_clean_one() {
         clean.replace(',', ";").into(),
         clean.replace(',', "\t").into(),
         format!("\n{}", clean.replace('\n', "\n\n")).into(),
+        clean.replace(',', ", ").into(),
+        clean.replace('\n', ",\n").into(),
         clean.trim_end().into(),
         "{\"id\":1,\"name\":\"Zo\\u00eb\"}\n\n{\"name\":\"a \\\"b\\\"\",\"ID\":2}\r\n{\"id\":3}".into(),
         "[{\"id\":1,\"name\":\"Zoë\"},{\n \"id\":2,\n \"name\":\"a \\\"b\\\"\"\n},{\"id\":3,\"name\":null}]".into(),
