@@ -14,7 +14,7 @@ pub struct Page {
     /// Once it is decompressed.
     pub bytes: usize,
     pub values: usize,
-    stored_bytes: u64,
+    pub stored_bytes: u64,
 }
 
 pub fn pages(

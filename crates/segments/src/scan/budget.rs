@@ -29,6 +29,7 @@ struct Chunk {
     payload: usize,
     dictionary: usize,
     largest_page: usize,
+    largest_read: usize,
     all_pages: usize,
     /// The text of all its rows together, where the footer bounds it.
     text: Option<usize>,
@@ -53,9 +54,9 @@ pub fn budget(
         .clamp(1, rows);
     let held = chunks.iter().map(|chunk| {
         // A step can begin in one page and end in another. The next page is read before it is
-        // decompressed, and a single value that passes the batch's size is at most a page.
+        // decompressed.
         let pages = (2 * chunk.largest_page + step * chunk.payload).min(chunk.all_pages);
-        DECODER_BYTES + chunk.dictionary + pages + chunk.largest_page + step * chunk.slot
+        DECODER_BYTES + chunk.dictionary + pages + chunk.largest_read + step * chunk.slot
     });
     let text: Option<usize> = chunks.iter().map(|chunk| chunk.text).sum();
     let batch =
@@ -94,18 +95,25 @@ fn measure(
         // An entry of four bytes or more is decoded into a view of sixteen.
         let dictionary =
             if has_dictionary { bytes + (4 * bytes).min(rows * measured.slot) } else { 0 };
-        return Ok(Chunk { dictionary, largest_page: bytes, all_pages: bytes, ..measured });
+        return Ok(Chunk {
+            dictionary,
+            largest_page: bytes,
+            largest_read: bytes,
+            all_pages: bytes,
+            ..measured
+        });
     }
     for page in pages(&file.open()?, chunk) {
         let page = page.map_err(|error| file.damaged(error))?;
         if page.bytes > bytes {
             return Err(file.damaged("a page is larger than its column"));
         }
-        measured.largest_page = measured.largest_page.max(page.bytes);
+        measured.largest_read = measured.largest_read.max(page.stored_bytes as usize);
         if page.is_dictionary {
             measured.dictionary = page.bytes + page.values.min(page.bytes) * VIEW_BYTES;
             continue;
         }
+        measured.largest_page = measured.largest_page.max(page.bytes);
         measured.all_pages += page.bytes;
         if is_text {
             let payload = page.bytes.div_ceil(page.values.max(1)).saturating_mul(values_a_row);

@@ -108,7 +108,8 @@ impl Scan {
         self.parts.len()
     }
 
-    /// The most memory that reading a part holds at once.
+    /// The most memory that reading a part holds at once. A single row that is larger than
+    /// `batch_bytes` comes as a batch of its own, which is the caller's to account for.
     pub fn bytes_needed(&self, part: usize) -> usize {
         // What cannot be measured cannot be read either, and `read` says why.
         part::plan(self, part).map_or(0, |plan| plan.budget.bytes)

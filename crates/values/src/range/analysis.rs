@@ -1,7 +1,7 @@
 //! Carries ranges from an expression's leaves to its root.
 
 use super::{Range, arithmetic, conditions, monotone};
-use crate::{ColumnId, Context, Expr, Kind, Value, eval};
+use crate::{ColumnId, Context, Expr, Kind, Type, Value, eval};
 
 pub(super) struct Analysis<'a> {
     pub columns: &'a dyn Fn(ColumnId) -> Range,
@@ -41,6 +41,10 @@ impl Analysis<'_> {
         let an_arg_may_fail = args.iter().any(|arg| arg.may_fail);
         let args: Vec<Range> = args.into_iter().map(|arg| arg.range).collect();
         let mut facts: Facts = match (&expr.kind, args.as_slice()) {
+            // A table's bounds are those of the text, which say nothing of its packed form.
+            (Kind::Column(id), _) if matches!(expr.ty, Type::Packed(_)) => {
+                Range { min: None, max: None, ..(self.columns)(*id) }.into()
+            }
             (Kind::Column(id), _) => (self.columns)(*id).into(),
             (Kind::Literal { value, .. }, _) => Range::of(value).into(),
             (Kind::Try, [arg]) => {
