@@ -64,3 +64,4 @@ WITH x(l) AS (VALUES ([3, NULL, 1, 2]), ([]), ([NULL]), (NULL)) SELECT l, len(l)
 WITH x(l) AS (VALUES ([3, NULL, 1, 2]), ([]), (NULL)) SELECT l, k, list_contains(l, k), list_position(l, k), list_append(l, k), l || [k], list_concat(l, [0.5]), list_has_any(l, [k, 2]), list_has_all(l, [k, 2]), flatten([l, [k]]) FROM x, t;
 SELECT id, range(k), generate_series(k, 0, -2), range(1, 5, k - 1), [k, id, NULL], [s] FROM t;
 SELECT generate_series(TIMESTAMP '2024-01-31', TIMESTAMP '2024-04-30', INTERVAL 1 MONTH), list_contains([0.0::DOUBLE, 'nan'::DOUBLE], -'nan'::DOUBLE);
+SELECT id, overlay(s, 'é', 2), overlay(s, 'xy', 0, 3), range(6)[1:i8:2], range(6)[i8:2:-2], array_length([id], 1), try(INTERVAL '14 months 10 days 01:30:45' * d9), try(INTERVAL '4 months 67 days' / d18) FROM edges;

@@ -19,6 +19,9 @@ pub fn register(registry: &mut Registry) {
     registry.add::<Text, Text>("sha256", |text, row| digest(&Sha256::digest(text), row));
     registry.add::<Blob, Text>("sha256", |bytes, row| digest(&Sha256::digest(bytes), row));
     registry.add::<Blob, i64>("octet_length", |bytes, _| bytes.len() as i64);
+    registry.typed("octet_length", &[Type::Varchar], |_| {
+        Err(Error::invalid("octet_length takes a BLOB", "use strlen for a text"))
+    });
     registry.add::<Text, Blob>("encode", |text, _| text.as_bytes());
     registry.add::<Blob, Result<Text>>("decode", |bytes, _| {
         str::from_utf8(bytes)

@@ -43,6 +43,9 @@ fn like(call: Call, fold: bool) -> Result<Expr> {
             return Err(Error::invalid("the ESCAPE text is too long", "give one ASCII character"));
         }
         escape = value.as_text().and_then(|text| text.chars().next());
+        if fold && escape.is_some_and(char::is_alphabetic) {
+            return Err(Error::unsupported("a letter as the ESCAPE of ILIKE"));
+        }
     }
     let can_fail = escape.is_some() && !call.args[1].is_constant();
     let prepare = move |pattern: &str| Ok(matcher(parse(pattern, escape, fold)?, fold));

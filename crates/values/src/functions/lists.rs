@@ -10,6 +10,7 @@ use arrow::buffer::{NullBuffer, OffsetBuffer};
 use arrow::compute::interleave;
 use arrow::datatypes::Field;
 
+use super::call;
 use super::registry::Param::{Any, AnyList, Is, Rest};
 use super::registry::{Call, Registry};
 use super::rows::{Input, Text, fits, nulls, parts, valid_rows};
@@ -27,6 +28,13 @@ pub fn register(registry: &mut Registry) {
             extract(call)
         });
     }
+    registry.generic("array_slice list_slice", &[AnyList, Any, Any, Is(Type::BigInt)], slice);
+    registry.generic("array_length", &[AnyList, Is(Type::BigInt)], |mut it| {
+        match it.constant(1)?.as_i128() {
+            Some(1) => call("array_length", it.args.drain(..1).collect(), &it.context),
+            _ => Err(Error::unsupported("array_length of a dimension other than 1")),
+        }
+    });
     registry.generic("flatten", &[AnyList], flatten);
     registry.generic("array_slice list_slice", &[Any, Any, Any], slice);
     registry.generic("array_length length len", &[AnyList], |call| {
@@ -49,8 +57,10 @@ pub fn register(registry: &mut Registry) {
         concat_item(call, 1)
     });
     registry.generic("list_prepend array_prepend", &[Any, AnyList], |call| concat_item(call, 0));
-    registry.generic("array_to_string", &[AnyList, text], |call| {
-        call.constant(1)?;
+    registry.generic("array_to_string", &[AnyList, text], |mut call| {
+        if call.constant(1)?.is_null() {
+            call.args[1] = Value::text(",").into();
+        }
         Ok(join(call.cast(0, &list_of(Type::Varchar))?, Some("")))
     });
 }
@@ -141,7 +151,7 @@ fn list_value(call: Call) -> Result<Expr> {
         let array = assemble(new_null_array(&Type::Null.arrow(), 0), vec![0, 0], None)?;
         return Ok(Value { ty: list_of(Type::Null), array }.into());
     }
-    let item = build::common_type(&call.args)?;
+    let item = build::item_type(&call.args)?;
     let kernel: Kernel = Arc::new(|args, rows, context| {
         let sources: Vec<_> = args.iter().map(|arg| parts(arg).0.as_ref()).collect();
         gather(&sources, rows, None, context, &|row, picked| {
@@ -211,13 +221,23 @@ fn slice(call: Call) -> Result<Expr> {
             between(text, places.start, places.end)
         }));
     }
-    rearrange(call, |args| {
+    let step = if call.args.len() > 3 { call.constant(3)?.as_i128().unwrap_or(1) } else { 1 };
+    if step == 0 {
+        return Err(Error::invalid("the step of a slice is 0", "give another step"));
+    }
+    let stride = step.unsigned_abs() as usize;
+    rearrange(call, move |args| {
         let ends = <(i64, i64)>::reader(&args[1..]);
         Ok(Box::new(move |span, row, picked| {
             let (first, last) = <(i64, i64)>::get(&ends, row);
-            picked.extend(
-                covered(span.len() as i64, first, last).map(|at| (0, span.start + at as usize)),
-            );
+            let (first, last) = if step < 0 { (last, first) } else { (first, last) };
+            let places =
+                covered(span.len() as i64, first, last).map(|at| (0, span.start + at as usize));
+            if step < 0 {
+                picked.extend(places.rev().step_by(stride))
+            } else {
+                picked.extend(places.step_by(stride))
+            }
         }))
     })
 }

@@ -53,11 +53,17 @@ pub fn compile(pattern: &str, options: Options, whole: bool) -> Result<Regex> {
 }
 
 fn rewrite(mut rest: &str) -> Option<String> {
-    let (mut out, mut after_count, mut depth) = (String::new(), false, 0usize);
+    let (mut out, mut after_count, mut depth, mut most) = (String::new(), false, 0usize, 1u32);
     while !rest.is_empty() {
-        if let Some(length) = count(rest)? {
+        if let Some((length, times)) = count(rest) {
+            // RE2 limits the product of nested counts. Any earlier count may be inside this group.
+            most = if out.ends_with(')') {
+                most.saturating_mul(times.max(1))
+            } else {
+                most.max(times)
+            };
             let length = length + usize::from(rest[length..].starts_with('?'));
-            if std::mem::replace(&mut after_count, true) {
+            if std::mem::replace(&mut after_count, true) || most > 1000 {
                 return None;
             }
             out += rest.get(..length)?;
@@ -74,7 +80,7 @@ fn rewrite(mut rest: &str) -> Option<String> {
             '\\' => escape(&mut rest, &mut out)?,
             '[' => class(&mut rest, &mut out)?,
             '(' => {
-                let flags = rest.strip_prefix('?').filter(|it| !it.starts_with(['P', '<']));
+                let flags = rest.strip_prefix('?').filter(|it| !it.starts_with('P'));
                 if flags.is_some_and(|it| {
                     !it.trim_start_matches(['i', 'm', 's', 'U', '-']).starts_with([':', ')'])
                 }) {
@@ -100,20 +106,15 @@ fn take(rest: &mut &str) -> Option<char> {
     Some(first)
 }
 
-/// The length of the repetition that starts here, if one does. `None` if RE2 refuses it.
-fn count(rest: &str) -> Option<Option<usize>> {
+/// The length and the greatest count of the repetition that starts here, if one does.
+fn count(rest: &str) -> Option<(usize, u32)> {
     if rest.starts_with(['*', '+', '?']) {
-        return Some(Some(1));
+        return Some((1, 1));
     }
-    let Some((inside, _)) = rest.strip_prefix('{').and_then(|it| it.split_once('}')) else {
-        return Some(None);
-    };
+    let (inside, _) = rest.strip_prefix('{')?.split_once('}')?;
     let (low, high) = inside.split_once(',').unwrap_or((inside, ""));
     let number = |text: &str| text.parse::<u32>().ok().filter(|number| number.to_string() == text);
-    match (number(low), if high.is_empty() { Some(0) } else { number(high) }) {
-        (Some(low), Some(high)) => (low.max(high) <= 1000).then_some(Some(inside.len() + 2)),
-        _ => Some(None),
-    }
+    Some((inside.len() + 2, number(low)?.max(if high.is_empty() { 0 } else { number(high)? })))
 }
 
 /// What follows a backslash.
@@ -133,7 +134,9 @@ fn escape(rest: &mut &str, out: &mut String) -> Option<()> {
         'p' | 'P' | 'x' => {
             let braced = if rest.starts_with('{') { rest.find('}')? + 1 } else { 0 };
             out.extend(['\\', letter]);
-            *out += &rest[..braced];
+            // In RE2 a long name can only be that of a script.
+            let is_script = letter != 'x' && braced > "{Lu}".len();
+            *out += &rest[..braced].replacen('{', if is_script { "{sc=" } else { "{" }, 1);
             *rest = &rest[braced..];
         }
         'A' | 'z' | 'a' | 'f' | 'n' | 'r' | 't' | 'v' => out.extend(['\\', letter]),

@@ -57,6 +57,9 @@ fn test(call: Call, whole: bool) -> Result<Expr> {
 }
 
 fn extract(call: Call) -> Result<Expr> {
+    if call.args.len() > 2 && call.constant(2)?.is_null() {
+        return Err(Error::unsupported("NULL as the group of regexp_extract"));
+    }
     let options = options(&call, 3)?;
     let Ok(group @ 0..=9) = usize::try_from(group(&call)?) else {
         return Err(Error::invalid("the group of regexp_extract is out of range", "give 0 to 9"));

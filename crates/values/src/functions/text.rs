@@ -63,6 +63,12 @@ fn pieces(registry: &mut Registry) {
     by_number("left", |text, count| {
         substring(text, 1, if count < 0 { (length(text) + count).max(0) } else { count })
     });
+    registry.add::<(Text, Text, i64), Text>("overlay", |(text, new, at), row| {
+        overlay(text, new, at, -1, row)
+    });
+    registry.add::<(Text, Text, i64, i64), Text>("overlay", |(text, new, at, count), row| {
+        overlay(text, new, at, count, row)
+    });
     registry.add::<(Text, i64), Text>("right", |(text, count), _| {
         let skipped = if count < 0 { count.saturating_neg() } else { length(text) - count };
         between(text, skipped, i64::MAX)
@@ -198,6 +204,14 @@ fn substring(text: &str, start: i64, count: i64) -> Result<&str> {
     }
     let from = if start < 0 { length(text) + start } else { start - 1 };
     Ok(between(text, from + count.min(0), from + count.max(0)))
+}
+
+/// A negative `count` replaces as much as it puts in.
+fn overlay<'a>(text: &str, new: &str, at: i64, count: i64, row: &'a mut Row) -> &'a str {
+    let start = at.saturating_sub(1);
+    let end = start.saturating_add(if count < 0 { length(new) } else { count });
+    row.text.extend([between(text, 0, start), new, between(text, end, i64::MAX)]);
+    &row.text
 }
 
 /// Unicode's space separators, which do not include tabs or line ends.

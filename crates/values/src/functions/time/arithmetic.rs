@@ -72,15 +72,13 @@ pub fn register(registry: &mut Registry) {
         .add::<(Interval, i64), Result<Interval>>("* multiply", |(span, by), _| multiply(span, by));
     registry
         .add::<(i64, Interval), Result<Interval>>("* multiply", |(by, span), _| multiply(span, by));
-    registry.add::<(Interval, f64), Result<Interval>>("* multiply", |(span, by), _| {
-        scale(span, |it, less| it.mul_add(by, -less))
-    });
-    registry.add::<(f64, Interval), Result<Interval>>("* multiply", |(by, span), _| {
-        scale(span, |it, less| it.mul_add(by, -less))
-    });
+    registry
+        .add::<(Interval, f64), Result<Interval>>("* multiply", |(span, by), _| scale(span, by));
+    registry
+        .add::<(f64, Interval), Result<Interval>>("* multiply", |(by, span), _| scale(span, by));
     registry.add::<(Interval, f64), Result<Interval>>("/", |(span, by), _| match by {
         0.0 => Err(Error::value("division by zero", "guard the divisor with nullif")),
-        _ => scale(span, |it, less| it / by - less),
+        _ => scale(span, 1.0 / by),
     });
 
     registry.generic("date_add", &[Any, Any], |it| call("+", it.args, &it.context));
@@ -171,24 +169,19 @@ fn multiply(span: Interval, by: i64) -> Result<Interval> {
 }
 
 /// A fraction of a month spills into days, at 30 a month, and a fraction of a day into time.
-/// `scaled` scales its first argument and subtracts its second.
-fn scale(span: Interval, scaled: impl Fn(f64, f64) -> f64) -> Result<Interval> {
-    let by = |x| scaled(x, 0.0);
+/// The fused operations round as DuckDB's do.
+fn scale(span: Interval, by: f64) -> Result<Interval> {
     let to_millionths = |x: f64| (x * 1e6).round_ties_even() / 1e6;
-    let (months, days) = (by(span.months.into()), by(span.days.into()));
-    let spilled = to_millionths(scaled(span.months.into(), months.trunc()) * 30.0);
-    let seconds = to_millionths(
-        (scaled(span.days.into(), days.trunc()) + spilled - spilled.trunc()) * 86_400.0,
-    );
+    let split = |part: f64| ((part * by).trunc(), part.mul_add(by, -(part * by).trunc()));
+    let ((months, of_month), (days, of_day)) = (split(span.months.into()), split(span.days.into()));
+    let spilled = to_millionths(of_month * 30.0);
+    let seconds = to_millionths((of_day + spilled - spilled.trunc()) * 86_400.0);
     let carried = (seconds / 86_400.0).trunc();
-    let micros = by(span.nanoseconds as f64) + (seconds - carried * 86_400.0) * SECOND as f64;
-    let small = |x: f64| i32::try_from(nearest(x.trunc())?).map_err(|_| out_of_range());
+    let micros =
+        (span.nanoseconds as f64).mul_add(by, (seconds - carried * 86_400.0) * SECOND as f64);
+    let small = |x: f64| i32::try_from(nearest(x)?).map_err(|_| out_of_range());
     small(days)?;
-    Ok(Interval::new(
-        small(months)?,
-        small(days.trunc() + carried + spilled.trunc())?,
-        nearest(micros)?,
-    ))
+    Ok(Interval::new(small(months)?, small(days + carried + spilled.trunc())?, nearest(micros)?))
 }
 
 /// Ties go to the even integer.

@@ -24,6 +24,10 @@ pub fn register(registry: &mut Registry) {
         build::cast(now(&call.context), &Type::Timestamp, false)
     });
 
+    registry.typed("current_localtime", &[], |call| {
+        build::cast(build::cast(now(&call.context), &Type::Timestamp, false)?, &Type::Time, false)
+    });
+
     registry.add::<i32, Date>("make_date", |days, _| days);
     registry.add::<(i64, i64, i64), Result<Date>>("make_date", |(year, month, day), _| {
         make_date(year, month, day)
