@@ -134,8 +134,8 @@ impl Builder {
         keys: &[SortKey],
         first: Option<usize>,
     ) -> Result<(Stage, Option<LexOrdering>)> {
-        let (stage, ids) =
-            self.compute(stage, keys.iter().map(|key| build::key(key.expr.clone())))?;
+        let keys: Vec<SortKey> = keys.iter().flat_map(SortKey::for_arrow).collect();
+        let (stage, ids) = self.compute(stage, keys.iter().map(|key| key.expr.clone()))?;
         let sort_expr = |(key, id): (&SortKey, ColumnId)| {
             let options = SortOptions { descending: key.descending, nulls_first: key.nulls_first };
             Ok(PhysicalSortExpr::new(stage.column(id)?, options))
