@@ -13,7 +13,9 @@ use super::naming::{free, refreshed};
 use super::{duplicates, worth};
 use crate::{Op, Rel, Rewrites, SharedId};
 
-/// Each CTE of a chain can double the statement.
+/// Each CTE of a chain can double the statement. Past this, even a cheap one is shared.
+const MANY_COPIED_OPERATORS: usize = 3_000;
+/// Past this, a statement whose CTEs cannot be shared is refused.
 const MAX_COPIED_OPERATORS: usize = 50_000;
 
 /// It runs first, on the tree as it was bound.
@@ -58,10 +60,10 @@ impl Sharing<'_> {
         let inlined = shared.iter().filter(|shared| !**shared).count();
         let copies = inlined.saturating_sub(usize::from(inlined == uses.len()));
         let copied = self.copied + copies * definition.nodes().count();
-        if copied <= MAX_COPIED_OPERATORS {
-            self.copied = copied;
-        } else if may_share {
+        if may_share && copies > 0 && copied > MANY_COPIED_OPERATORS {
             shared.fill(true);
+        } else if copied <= MAX_COPIED_OPERATORS {
+            self.copied = copied;
         } else {
             return Err(Error::unsupported(format!(
                 "a chain of CTEs that grows past {MAX_COPIED_OPERATORS} operators when not shared"
