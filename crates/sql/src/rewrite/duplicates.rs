@@ -38,12 +38,12 @@ fn merge_under_ctes(rel: &mut Rel, visible: &mut HashSet<SharedId>, ids: &mut Co
 
 fn merge_within(scope: &mut Rel, visible: &HashSet<SharedId>, ids: &mut ColumnIds) {
     let mut counts = HashMap::<u64, usize>::new();
-    each_subquery(scope, &mut |_, _, hash| *counts.entry(hash).or_default() += 1);
+    each_subquery(scope, 1, &mut |it| *counts.entry(it.hash).or_default() += it.runs);
 
     let mut visible = visible.clone();
     let mut found: Vec<(SharedId, String, Rel)> = Vec::new();
     let mut by_hash = HashMap::<u64, Vec<usize>>::new();
-    each_subquery(scope, &mut |rel, name, hash| {
+    each_subquery(scope, 1, &mut |Subquery { rel, name, hash, .. }| {
         if counts[&hash] < 2
             || !is_costly(rel)
             || rel.is_volatile()
@@ -66,8 +66,17 @@ fn merge_within(scope: &mut Rel, visible: &HashSet<SharedId>, ids: &mut ColumnId
     }
 }
 
-/// Visits the views and subqueries, children first, each with a name and the hash of its shape.
-fn each_subquery(rel: &mut Rel, visit: &mut impl FnMut(&mut Rel, &str, u64)) -> u64 {
+struct Subquery<'a> {
+    rel: &'a mut Rel,
+    name: &'a str,
+    /// Of its shape, without its ids.
+    hash: u64,
+    /// One in a recursion's step counts as two.
+    runs: usize,
+}
+
+/// Visits the views and subqueries, children first, and gives the hash of `rel`.
+fn each_subquery(rel: &mut Rel, runs: usize, visit: &mut impl FnMut(Subquery)) -> u64 {
     let mut hasher = DefaultHasher::new();
     discriminant(&rel.op).hash(&mut hasher);
     if let Op::Scan { table, .. } = &rel.op {
@@ -77,11 +86,14 @@ fn each_subquery(rel: &mut Rel, visit: &mut impl FnMut(&mut Rel, &str, u64)) -> 
         node.as_column().is_none().then_some(&node.kind).hash(&mut hasher);
     }
     for (side, input) in rel.inputs.iter_mut().enumerate() {
-        let hash = each_subquery(input, visit);
+        let runs = if side == 1 && matches!(rel.op, Op::Recursive { .. }) { 2 } else { runs };
+        let hash = each_subquery(input, runs, visit);
         hash.hash(&mut hasher);
         match &rel.op {
-            Op::Named(name) => visit(input, name, hash),
-            Op::Apply(_) if side == 1 => visit(input, "subquery", hash),
+            Op::Named(name) => visit(Subquery { rel: input, name, hash, runs }),
+            Op::Apply(_) if side == 1 => {
+                visit(Subquery { rel: input, name: "subquery", hash, runs })
+            }
             _ => {}
         }
     }

@@ -8,8 +8,8 @@ use planwright_values::{ColumnId, CompareOp, Expr, Kind};
 use super::naming::{Renaming, rename_in};
 use crate::{Op, Rel, SharedId};
 
-/// A join to a table this many times smaller costs little more than reading the larger.
-const LOOKUP_RATIO: u64 = 100;
+/// Work on a table this many times smaller adds little to reading the larger.
+const NEGLIGIBLE: u64 = 100;
 
 /// One reader of shared rows.
 pub struct Use {
@@ -45,16 +45,14 @@ pub fn is_selective(term: &Expr) -> bool {
 
 /// Whether computing it costs clearly more than reading its rows again.
 pub fn is_costly(rel: &Rel) -> bool {
+    let enough = largest_table(rel) / NEGLIGIBLE;
+    let is_large = |rel: &Rel| largest_table(rel) >= enough;
     rel.nodes().any(|node| match node.op {
-        Op::Aggregate { .. }
-        | Op::Window { .. }
-        | Op::Sort(_)
-        | Op::Recursive { .. }
-        | Op::Apply(_) => true,
-        Op::Join { .. } => {
-            let (left, right) = (largest_table(&node.inputs[0]), largest_table(&node.inputs[1]));
-            left.min(right) >= left.max(right) / LOOKUP_RATIO
-        }
+        Op::Aggregate { .. } | Op::Window { .. } => is_large(node),
+        // A sort without a limit is dropped where nothing sees it.
+        Op::Limit { .. } => is_large(node) && node.nodes().any(|it| matches!(it.op, Op::Sort(_))),
+        Op::Join { .. } | Op::Apply(_) => node.inputs.iter().all(is_large),
+        Op::Recursive { .. } => true,
         _ => false,
     })
 }

@@ -55,7 +55,9 @@ impl Unnester<'_> {
                 let passed =
                     outputs.iter().filter_map(|(it, expr)| Some((it.id, expr.as_column()?)));
                 let passed: Renaming = passed.collect();
-                let known = |term: &Expr| !term.can_fail() && term.columns().iter().all(|id| passed.contains_key(id));
+                let known = |term: &Expr| {
+                    !term.can_fail() && term.columns().iter().all(|id| passed.contains_key(id))
+                };
                 below[0] = take_terms(&mut terms, known);
                 below[0].iter_mut().for_each(|term| rename_in(term, &passed));
                 for id in below[0].iter().flat_map(Expr::columns) {

@@ -22,7 +22,10 @@ fn a_cte_used_once_is_inlined_unless_materialized() {
 
 #[test]
 fn what_is_cheap_to_compute_again_is_not_shared() {
-    assert_eq!(scans(&plan(&format!("WITH c AS (SELECT fee AS fees FROM transfers) {TWICE}"))), 2);
+    for rest in ["", "ORDER BY block", "WHERE block > (SELECT max(block) FROM labels)"] {
+        let sql = format!("WITH c AS (SELECT fee AS fees FROM transfers {rest}) {TWICE}");
+        assert!(!shares(&plan(&sql)), "{sql}");
+    }
 }
 
 #[test]
@@ -41,6 +44,17 @@ fn a_volatile_cte_is_evaluated_once_whatever_the_switch() {
 #[test]
 fn a_view_used_twice_is_computed_once() {
     assert_eq!(scans(&plan("SELECT * FROM totals a JOIN totals b USING (fees)")), 1);
+}
+
+#[test]
+fn a_recursion_computes_once_what_does_not_depend_on_its_round() {
+    let step = |from| {
+        plan(&format!(
+            "WITH RECURSIVE r(n) AS (SELECT 1::BIGINT UNION SELECT block FROM {from}) FROM r"
+        ))
+    };
+    assert!(shares(&step("totals JOIN r ON n = fees")));
+    assert!(!shares(&step("(SELECT DISTINCT block FROM transfers JOIN r ON n = fee)")));
 }
 
 #[test]
