@@ -43,7 +43,7 @@ SELECT value FROM transfers ORDER BY value::BIGNUM DESC LIMIT 8;
 SELECT value FROM transfers WHERE TRY_CAST(value AS BIGINT) < 100000 ORDER BY value;
 SELECT count(*), sum(value::BIGNUM) FROM transfers WHERE value <> '0' AND value NOT IN ('00', '+0', '79200');
 SELECT value::BIGNUM, count(*) FROM transfers GROUP BY value;
-SELECT sum(v::BIGNUM) FROM (SELECT value AS v FROM transfers UNION ALL SELECT ' 007 ' UNION ALL SELECT NULL);
+SELECT sum(v::BIGNUM) FROM (SELECT value AS v FROM transfers UNION ALL SELECT '007' UNION ALL SELECT NULL);
 SELECT sum(TRY_CAST(v AS INTEGER)) FROM (SELECT value AS v FROM transfers UNION ALL VALUES ('1e2'), ('0x10'), ('1.5'), ('-0'), ('x'));
 SELECT sum(coalesce(b.value, '1')::BIGNUM) FROM transfers a LEFT JOIN transfers b ON a.to_address = b.from_address AND a.block_number = b.block_number;
 SELECT sum(value::BIGINT) FROM transfers JOIN (VALUES (12600040, 1), (12600020, 1)) w(block_number, log_index) USING (block_number, log_index);

@@ -14,7 +14,7 @@ SELECT id, (SELECT DISTINCT v FROM u WHERE u.k = t.k AND v IS NOT NULL) FROM t;
 SELECT id, (SELECT v FROM u WHERE u.id = t.id::BIGINT) FROM t;
 SELECT id, (SELECT k FROM nothing n WHERE n.id = t.id) FROM t;
 SELECT id, (SELECT count(*) FROM t WHERE t.k = n.k) FROM nothing n;
-SELECT n, (SELECT x::INTEGER FROM (VALUES (1, '5'), (2, 'x')) v(k, x) WHERE k = n) FROM (VALUES (1, 'a'), (2, 'b')) o(n, s) WHERE s = 'a';
+SELECT n, (SELECT sum(x::INTEGER) FROM (VALUES (1, '5'), (3, 'x')) v(k, x) WHERE k <= n) FROM (VALUES (1), (2)) o(n);
 SELECT count(DISTINCT r) FROM (SELECT (SELECT random() + k) AS r FROM t WHERE k = 1);
 SELECT count(DISTINCT r) FROM (SELECT (SELECT sum(random()) FROM u WHERE u.k = t.k) AS r FROM t WHERE k = 1);
 SELECT count(DISTINCT r) FROM (SELECT (SELECT random()) AS r FROM t);
