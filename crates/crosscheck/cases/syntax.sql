@@ -143,3 +143,7 @@ SELECT * FROM range(100000) WITH ORDINALITY r(x, n) WHERE x + 1 <> n;
 SELECT id FROM t ORDER BY id LIMIT 50%;
 -- refused
 SELECT E'\u00e9';
+SELECT id, lag(1 + abs(k) IGNORE NULLS) OVER (ORDER BY id), lead(k RESPECT NULLS) OVER (ORDER BY id) FROM t;
+SELECT lag(k) IGNORE NULLS OVER (ORDER BY id) FROM t;
+SELECT 1 = ANY ((SELECT 1) UNION (SELECT 2)), 3 > ALL (VALUES (1), (2)), 2 = ANY (FROM u SELECT k), 1 = SOME ([1] || [2]);
+SELECT avg(d9) FROM edges;

@@ -43,10 +43,6 @@ impl<'e> Call<'e> {
         else {
             return Err(Error::unsupported("this form of call"));
         };
-        if null_treatment.is_some() {
-            let next = "put it inside the parentheses: lag(x IGNORE NULLS)";
-            return Err(Error::invalid("syntax error: IGNORE or RESPECT NULLS after a call", next));
-        }
         let ast::FunctionArgumentList { duplicate_treatment, args, clauses } = list;
         let name = parts(name).pop().map(|it| it.value.to_ascii_lowercase()).unwrap_or_default();
         if within_group.is_empty() == name.starts_with("percentile_") && name != "mode" {
@@ -58,6 +54,7 @@ impl<'e> Call<'e> {
             distinct: *duplicate_treatment == Some(DuplicateTreatment::Distinct),
             filter: filter.as_deref(),
             order: within_group,
+            nulls: *null_treatment,
             ..Call::default()
         };
         match args.as_slice() {
@@ -66,7 +63,6 @@ impl<'e> Call<'e> {
         }
         for clause in clauses {
             match clause {
-                FunctionArgumentClause::IgnoreOrRespectNulls(nulls) => call.nulls = Some(*nulls),
                 FunctionArgumentClause::OrderBy(order) if call.order.is_empty() => {
                     call.order = order
                 }

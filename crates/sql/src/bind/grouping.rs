@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::mem::take;
 
 use itertools::Itertools;
-use planwright_aggregates::Aggregate;
+use planwright_aggregates::{Aggregate, settle_averages};
 use planwright_values::{Column, Error, Expr, Result, Type, Value};
 use sqlparser::ast::{self, GroupByExpr};
 
@@ -135,7 +135,7 @@ impl Binder<'_> {
         frame: &mut Frame,
     ) -> Result<Rel> {
         let groups = take(&mut frame.groups).into_iter().map(|it| self.define(it)).collect_vec();
-        let aggregates = take(&mut frame.aggregates);
+        let mut aggregates = take(&mut frame.aggregates);
         let inputs =
             || groups.iter().map(|it| &it.1).chain(aggregates.iter().flat_map(|it| it.1.exprs()));
         let needed = frame.needs(inputs());
@@ -170,6 +170,9 @@ impl Binder<'_> {
             let keys = args.iter().map(|arg| groups.iter().position(|group| group.1 == *arg));
             let stray = || Error::invalid("grouping() takes only keys of GROUP BY", "group by it");
             groupings.push((column, keys.collect::<Option<_>>().ok_or_else(stray)?));
+        }
+        if groupings.is_empty() {
+            settle_averages(&mut aggregates, !groups.is_empty());
         }
         if sets.len() > 1 {
             return self.union_of_sets(rel, sets, groups, aggregates, groupings);

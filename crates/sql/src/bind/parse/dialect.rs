@@ -77,7 +77,6 @@ impl Dialect for Duck {
         supports_string_escape_constant,
         supports_trailing_commas,
         supports_values_as_table_factor,
-        supports_window_function_null_treatment_arg,
     );
 
     fn is_identifier_start(&self, letter: char) -> bool {

@@ -43,6 +43,8 @@ struct Group {
     /// Where its first token is, among those written.
     start: usize,
     is_square: bool,
+    /// It follows `= ANY`, where sqlparser reads most queries only in a second pair.
+    is_doubled: bool,
     /// Its query has a SELECT or a FROM by now.
     has_begun: bool,
     has_with: bool,
@@ -172,6 +174,8 @@ impl Patcher {
             self.replace(2, [operator("NOT IN")], span);
         } else if self.sees("isnull") {
             self.replace(1, [keyword("IS"), keyword("NULL")], span);
+        } else if self.sees("ignore nulls") || self.sees("respect nulls") {
+            self.move_null_treatment()?;
         } else if self.sees("asof") {
             // The tree keeps this word of ClickHouse's before any kind of join.
             self.replace(1, [keyword("GLOBAL")], span);
@@ -213,7 +217,8 @@ impl Patcher {
         match keyword {
             Keyword::WITH => self.group.has_with = !self.group.has_begun,
             Keyword::SELECT => {
-                self.group = Group { start: self.group.start, has_begun: true, ..Group::default() };
+                (self.group.has_begun, self.group.has_with) = (true, false);
+                self.group.lone_from = None;
             }
             Keyword::FROM if !self.group.has_begun => {
                 let in_trim = self.output.len() > 1
@@ -248,6 +253,18 @@ impl Patcher {
             let select = [Token::make_keyword("SELECT"), Token::Mul];
             self.output.splice(at..at, select.map(|token| TokenWithSpan::new(token, span)));
         }
+    }
+
+    /// Puts it after the call. Inside, sqlparser would give it to a call in the last argument.
+    fn move_null_treatment(&mut self) -> Result<()> {
+        if *self.peek(2) != Token::RParen {
+            let cause = "syntax error: IGNORE or RESPECT NULLS must end a call's arguments";
+            return Err(Error::invalid(cause, "write lag(x IGNORE NULLS)"));
+        }
+        let words: Vec<_> = self.input.drain(..2).collect();
+        self.symbol(Token::RParen, self.input[0].span)?;
+        self.output.extend(words);
+        Ok(())
     }
 
     fn note_exclude(&mut self, exclude: Exclude, span: Span) -> Result<()> {

@@ -49,13 +49,16 @@ impl Patcher {
             (T::SingleQuotedString(text), _) => return self.string(text, span),
             (T::SemiColon, _) => return self.end_statement(),
             (T::LParen | T::LBracket, _) => {
+                let is_doubled = token == T::LParen && self.follows_quantifier();
+                self.push(is_doubled.then_some(T::LParen), span);
                 let (start, is_square) = (self.output.len() + 1, token == T::LBracket);
-                let inner = Group { start, is_square, ..Group::default() };
+                let inner = Group { start, is_square, is_doubled, ..Group::default() };
                 self.outer_groups.push(std::mem::replace(&mut self.group, inner));
                 (1, token)
             }
             (T::RParen | T::RBracket, _) => {
                 self.end_select();
+                self.push(self.group.is_doubled.then_some(T::RParen), span);
                 self.group = self.outer_groups.pop().unwrap_or_default();
                 (1, token)
             }
@@ -63,6 +66,12 @@ impl Patcher {
         };
         self.replace(count, [patched], span);
         Ok(())
+    }
+
+    fn follows_quantifier(&self) -> bool {
+        let [.., operator, word] = self.output.as_slice() else { return false };
+        words::is(&word.token, "any all some")
+            && !matches!(operator.token, Token::Word(_) | Token::LParen)
     }
 
     fn ends_percentage(&self, token: &Token) -> bool {
