@@ -15,13 +15,13 @@ SELECT id, sqrt(f64), ln(f64), log(f64), log2(i32), log(2, u8), exp(i8), i8 ^ 2,
 SELECT round(2.675::DOUBLE, 2), round(0.075::DOUBLE, 2), round(0.125::DOUBLE, 2), round_even(746.065::DOUBLE, 2), round(2.675::FLOAT, 2);
 -- refused: the last digit depends on the C library
 SELECT cbrt(10);
-SELECT id, try(gcd(i64, 12)), try(lcm(i32, 6)), try(factorial(i8)), mod(i32, 5) FROM edges;
+SELECT id, try(gcd(i64, 12)), try(lcm(i32, 6)), try(factorial(i8)), mod(i32, 5), +i8, +d9 FROM edges;
 SELECT id, i32 & 6, u8 | 9, xor(u64, 5), ~i16, ~u32, try(i32 << 1), try(u8 << 1), i64 >> 3, i8 >> 9, bit_count(i16) FROM edges;
 SELECT ~(5::UHUGEINT), 1::UHUGEINT << 127, (~(0::UHUGEINT)) >> 120, bit_count(-1::HUGEINT);
 
 -- Text.
 SELECT id, length(s), strlen(s), upper(s), lower(s), reverse(s), trim(s), rtrim(s, '_%'), ascii(s), unicode(s), md5(s), sha256(s) FROM edges;
-SELECT upper('ßǆᾳŉ'), lower('İΣ'), reverse('e' || chr(769) || 'a'), trim(chr(160) || 'a' || chr(9));
+SELECT upper('ßǆᾳŉɤ'), lower('İΣ'), reverse('e' || chr(769) || 'a'), trim(chr(160) || 'a' || chr(9));
 SELECT s, a, b, substr(s, a, b), substr(s, a), left(s, a), right(s, a), s[a], s[a:b] FROM edges, range(-3, 4) x(a), range(-2, 3) y(b) WHERE id IN (3, 7);
 SELECT id, lpad(s, 4, 'é.'), rpad(s, 2, ''''), repeat(s, 2), replace(s, 'a', 'bb'), translate(s, 'aëZ', 'xy'), strpos(s, '語'), levenshtein(s, 'Zoe') FROM edges;
 SELECT lpad(s, 4, '') FROM edges;
@@ -50,7 +50,9 @@ SELECT id, try(day + 1), try(day - i16), day - DATE '2000-01-01', try(day + INTE
 SELECT INTERVAL '1 month 1 day' * 1.5, INTERVAL '1 month 1 day' / 7, -INTERVAL 3 DAY * 2, TIME '23:00' + INTERVAL 2 HOUR, DATE '2020-01-01' + TIME '10:00', to_seconds(1.5), to_weeks(2);
 SELECT id, year(day), quarter(day), month(ts), week(day), day(tz), dayofweek(day), isodow(day), dayofyear(day), isoyear(day), yearweek(day), century(day), dayname(day), monthname(ts), last_day(day) FROM edges;
 SELECT id, extract(hour FROM ts), date_part('ms', ts), microsecond(tz), epoch(ts), epoch(day), epoch_ms(ts), epoch_us(tz) FROM edges;
-SELECT id, unit, date_part(unit, ts), try(date_trunc(unit, ts)), try(date_trunc(unit, tz)), date_diff(unit, ts, TIMESTAMP '2024-03-31'), date_sub(unit, ts, TIMESTAMP '2024-03-31'), date_diff(unit, tz, TIMESTAMPTZ '2024-03-31') FROM edges, (VALUES ('century'), ('year'), ('quarter'), ('month'), ('week'), ('day'), ('hour'), ('second')) x(unit);
+SELECT id, unit, date_part(unit, ts), try(date_trunc(unit, ts)), try(date_trunc(unit, tz)), date_diff(unit, ts, TIMESTAMP '2024-03-31'), date_sub(unit, ts, TIMESTAMP '2024-03-31'), date_diff(unit, tz, TIMESTAMPTZ '2024-03-31') FROM edges, (VALUES ('century'), ('year'), ('quarter'), ('month'), ('week'), ('day'), ('hour'), ('second')) x(unit) WHERE id <> 5;
+-- refused: DuckDB counts these years backwards
+SELECT year(TIMESTAMPTZ '0044-03-15 (BC) 12:00:00');
 SELECT year(d), isfinite(d), d + 1, d + INTERVAL 1 DAY, date_trunc('month', d), strftime(d, '%Y') FROM (VALUES (DATE 'infinity'), (DATE '-infinity'), (DATE '12345-06-07'), (DATE '0044-03-15 (BC)')) x(d);
 SELECT id, try(time_bucket(INTERVAL 1 WEEK, day)), try(time_bucket(INTERVAL 15 MINUTE, ts, INTERVAL 5 MINUTE)), try(time_bucket(INTERVAL 5 MONTH, tz)), try(time_bucket(INTERVAL 2 DAY, tz, 'Europe/Berlin')) FROM edges;
 SELECT id, try(ts AT TIME ZONE 'Europe/Berlin'), try(tz AT TIME ZONE 'America/New_York'), try(to_timestamp(i32)), try(epoch_ms(i64)), try(make_date(2024, i8, 29)), try(make_timestamp(2024, 1, 2, i8, 4, 5.5)) FROM edges;

@@ -9,9 +9,9 @@ use arrow::buffer::BooleanBuffer;
 
 use memchr::memmem::Finder;
 
+use super::case::lower;
 use super::registry::{Call, Registry, fails_only_if};
 use super::rows::{Text, kernel, nulls, parts};
-use super::text::lower;
 use crate::{Error, Expr, Kernel, Result, Type, build};
 
 pub fn register(registry: &mut Registry) {

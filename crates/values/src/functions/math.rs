@@ -81,6 +81,10 @@ fn floored_remainder(x: f64, y: f64) -> f64 {
 }
 
 fn signs(registry: &mut Registry) {
+    let numbers = SIGNED.into_iter().chain(UNSIGNED).chain([Type::Float, Type::Double]);
+    for param in numbers.map(Param::Is).chain([Param::AnyDecimal]) {
+        registry.generic("+ add", &[param], |call| call.into_args().map(|[x]| x));
+    }
     registry.add::<f32, f32>("abs @", |x, _| x.abs());
     registry.add::<f64, f64>("abs @", |x, _| x.abs());
     registry.generic("abs @", &[Param::AnyDecimal], |call| {

@@ -2,6 +2,7 @@
 
 mod bits;
 mod bytes;
+mod case;
 mod concat;
 mod format;
 mod general;
@@ -28,6 +29,7 @@ static REGISTRY: LazyLock<Registry> = LazyLock::new(|| {
     let parts = [
         bits::register,
         bytes::register,
+        case::register,
         concat::register,
         format::register,
         general::register,
@@ -54,7 +56,7 @@ pub fn call(name: &str, args: Vec<Expr>, context: &Context) -> Result<Expr> {
     let ours =
         |arg: &Expr| matches!(arg.ty, Date | Time | Timestamp | TimestampTz | Interval | List(_));
     let op = match (name, args.len()) {
-        ("+" | "add", 1 | 2) => ArithmeticOp::Add,
+        ("+" | "add", 2) => ArithmeticOp::Add,
         ("-" | "subtract", 1) => ArithmeticOp::Negate,
         ("-" | "subtract", 2) => ArithmeticOp::Subtract,
         ("*" | "multiply", 2) => ArithmeticOp::Multiply,

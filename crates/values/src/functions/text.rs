@@ -3,16 +3,16 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::{Array, AsArray, BooleanArray, StringArray};
-use arrow::buffer::OffsetBuffer;
+use arrow::array::BooleanArray;
+
 use arrow::compute::kernels::zip::zip;
-use itertools::Itertools;
+
 use memchr::memmem;
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::registry::{Call, Registry, fails_only_if};
 use super::rows::{Blob, Row, Text, Texts, fits, kernel, nulls};
-use crate::{Context, Datum, Error, Expr, Kernel, Result, Type, Value};
+use crate::{Context, Error, Expr, Kernel, Result, Type, Value};
 
 /// Of places and lengths.
 const ALLOWED: Range<i64> = -(1 << 32)..1 << 32;
@@ -129,12 +129,6 @@ fn split<'a>(text: &'a str, mark: &'a str) -> impl Iterator<Item = &'a str> {
 }
 
 fn changes(registry: &mut Registry) {
-    registry.typed("lower lcase", &[Type::Varchar], |call| {
-        Ok(recase(call, lower, <[u8]>::make_ascii_lowercase))
-    });
-    registry.typed("upper ucase", &[Type::Varchar], |call| {
-        Ok(recase(call, upper, <[u8]>::make_ascii_uppercase))
-    });
     registry.add::<Text, Text>("reverse", |text, row| match text.is_ascii() {
         true => row.collect(text.chars().rev()),
         false => row.collect(text.graphemes(true).rev().flat_map(str::chars)),
@@ -219,39 +213,6 @@ fn is_space(character: char) -> bool {
     character.is_whitespace()
         && !character.is_control()
         && !matches!(character, '\u{2028}' | '\u{2029}')
-}
-
-/// DuckDB maps each code point to exactly one.
-pub fn lower(character: char) -> char {
-    character.to_lowercase().next().unwrap_or(character)
-}
-
-fn upper(character: char) -> char {
-    let shifted = |by| char::from_u32(character as u32 + by).unwrap_or(character);
-    match character {
-        'ß' => 'ẞ',
-        'ᾀ'..='ᾇ' | 'ᾐ'..='ᾗ' | 'ᾠ'..='ᾧ' => shifted(8),
-        'ᾳ' | 'ῃ' | 'ῳ' => shifted(9),
-        _ => character.to_uppercase().exactly_one().unwrap_or(character),
-    }
-}
-
-fn recase(call: Call, each: fn(char) -> char, ascii: fn(&mut [u8])) -> Expr {
-    let any_text = kernel::<Text, Text>(move |text, row| row.collect(text.chars().map(each)));
-    let kernel: Kernel = Arc::new(move |args, rows, context| {
-        let Datum::Array(texts) = &args[0] else { return any_text(args, rows, context) };
-        let texts = texts.as_string::<i32>();
-        let (offsets, first) = (texts.offsets(), texts.offsets()[0]);
-        let bytes = &texts.value_data()[first as usize..offsets[rows] as usize];
-        if !bytes.is_ascii() {
-            return any_text(args, rows, context);
-        }
-        let mut bytes = bytes.to_vec();
-        ascii(&mut bytes);
-        let offsets = OffsetBuffer::new(offsets.iter().map(|at| at - first).collect());
-        Ok(Arc::new(StringArray::try_new(offsets, bytes.into(), texts.nulls().cloned())?))
-    });
-    call.strict(Type::Varchar, false, kernel)
 }
 
 fn repetitions(bytes: usize, times: i64, context: &Context) -> Result<usize> {
