@@ -22,7 +22,7 @@ SELECT ~(5::UHUGEINT), 1::UHUGEINT << 127, (~(0::UHUGEINT)) >> 120, bit_count(-1
 -- Text.
 SELECT id, length(s), strlen(s), upper(s), lower(s), reverse(s), trim(s), rtrim(s, '_%'), ascii(s), unicode(s), md5(s), sha256(s) FROM edges;
 SELECT upper('ßǆᾳŉɤ'), lower('İΣ'), reverse('e' || chr(769) || 'a'), trim(chr(160) || 'a' || chr(9));
-SELECT s, a, b, substr(s, a, b), substr(s, a), left(s, a), right(s, a), s[a], s[a:b] FROM edges, range(-3, 4) x(a), range(-2, 3) y(b) WHERE id IN (3, 7);
+SELECT s, a, n, substr(s, a, n), substr(s, a), left(s, a), right(s, a), s[a], s[a:n] FROM edges, range(-3, 4) x(a), range(-2, 3) y(n) WHERE id IN (3, 7);
 SELECT id, lpad(s, 4, 'é.'), rpad(s, 2, ''''), repeat(s, 2), replace(s, 'a', 'bb'), translate(s, 'aëZ', 'xy'), strpos(s, '語'), levenshtein(s, 'Zoe') FROM edges;
 SELECT lpad(s, 4, '') FROM edges;
 SELECT id, s || i8, s || NULL, concat(s, NULL, d9), concat_ws('-', s, NULL, day), concat_ws(s, 'a', ['b', NULL, 'c']), encode(s) || '\x00'::BLOB FROM edges;
