@@ -217,3 +217,4 @@ SELECT t.id AS id, count(*) FROM t JOIN u USING (k) GROUP BY t.id HAVING id > 1;
 SELECT DISTINCT unnest([k, id]) FROM t;
 SELECT sum(unnest([1, 2]));
 SELECT CASE WHEN id > 3 THEN unnest([1, 2]) END FROM t;
+SELECT * FROM u NATURAL FULL JOIN u;

@@ -50,7 +50,8 @@ impl Binder<'_> {
         let outer = self.text.ctes.len();
         let mut definitions = Vec::new();
         for ast::Cte { alias, query, from, materialized, closing_paren_token: _ } in cte_tables {
-            refuse([(from.is_some(), "FROM as a part of a CTE")])?;
+            let is_typed = alias.columns.iter().any(|column| column.data_type.is_some());
+            refuse([(from.is_some() || is_typed, "FROM or a type in the head of a CTE")])?;
             let name = alias.name.value.clone();
             if self.text.ctes[outer..].iter().any(|other| same(&other.name, &name)) {
                 let error = Error::invalid(format!("two CTEs are named {name}"), "rename one");

@@ -180,6 +180,7 @@ fn using(
 ) -> Result<(Vec<Expr>, Scope)> {
     let mut on = Vec::new();
     for (index, key) in keys.iter().enumerate() {
+        let mut tables = Vec::new();
         let (mut values, mut members, mut places) = (Vec::new(), Vec::new(), Vec::new());
         for side in &mut sides {
             let at = side.position(None, key)?.ok_or_else(|| {
@@ -192,6 +193,11 @@ fn using(
                 _ => members.push(entry.value.clone()?),
             }
             places.push(at);
+            tables.push(entry.table.to_ascii_lowercase());
+        }
+        if tables[0] == tables[1] && !tables[0].is_empty() {
+            let cause = format!("two tables are named {}", tables[0]);
+            return Err(Error::invalid(cause, "give each an alias of its own"));
         }
         let op = if is_asof && index + 1 == keys.len() { CompareOp::GtEq } else { CompareOp::Eq };
         on.push(build::compare(op, values[0].clone(), values[1].clone())?);
