@@ -2,6 +2,8 @@
 SELECT count(*), count(i8), sum(b), sum(i8), sum(i64), sum(u64), sum(d9), sum(d18), sum(f32), sum(NULL) FROM edges;
 SELECT avg(i8), avg(i16), avg(i32), avg(i64), avg(u8), avg(u64), avg(d9), avg(d18), avg(d38), avg(f64) FROM edges GROUP BY id > 0;
 SELECT id % 9000, avg(id * 982451653 * id), avg(price), avg(price::DECIMAL(38, 25)), avg(v::DECIMAL(4, 2)), avg(id::HUGEINT * 9007199254740993 * id) FROM many GROUP BY 1;
+SELECT avg(d9), avg(d9) FILTER (WHERE id > 0), avg(d9 ORDER BY id), avg(d18), avg(i64), avg(u64), count(DISTINCT b) FROM edges;
+SELECT id % 999, avg(price), sum(price), avg(v * 1.1), count(v * 1.1), avg(id * 0.01) FROM many GROUP BY 1;
 SELECT sum(abs(d38)) FROM edges WHERE id IN (2, 4);
 SELECT sum(digits::HUGEINT) FROM edges WHERE id IN (2, 4);
 SELECT sum(x) FROM (VALUES (-170141183460469231731687303715884105727), (-1)) t(x);

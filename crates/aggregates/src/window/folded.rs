@@ -42,9 +42,10 @@ impl<F: Fold> Folded<F> {
             }
             return Ok(state);
         };
-        cursor.move_to(chunk, span, |row, enters| match values.change(row, enters) {
-            Some((first, 0, _) | (first, _, 0)) => tree.set_counted(first, enters),
-            _ => {}
+        cursor.move_to(chunk, span, |row, enters| {
+            if let Some((first, 0, _) | (first, _, 0)) = values.change(row, enters) {
+                tree.set_counted(first, enters);
+            }
         });
         if span.iter().any(|rows| !rows.is_empty()) {
             let rows = chunk.layout.partition_start(span[0].start)..span[2].end;
