@@ -9,12 +9,13 @@
 
 use std::collections::HashSet;
 
-use planwright_aggregates::{Aggregate, SortKey};
+use planwright_aggregates::Aggregate;
 use planwright_values::{Column, ColumnIds, CompareOp, Error, Expr, Result, Type, Value, build};
 
+use super::keyed::{Keyed, has_order};
 use super::pull::{can_pull, pull};
 use super::terms::{
-    Outer, coalesce, compare, exprs, firsts, is_correlated, named, numbered, pairwise, sides,
+    Outer, coalesce, compare, exprs, firsts, is_correlated, named, numbered, sides,
 };
 use crate::rewrite::naming::{Renaming, like, rename_in};
 use crate::{JoinKind, Op, Rel, SharedId};
@@ -29,43 +30,6 @@ pub struct Domain<'a> {
     /// computes keys that no outer row asks for.
     pub may_infer: bool,
     pub ids: &'a mut ColumnIds,
-}
-
-pub struct Keyed {
-    pub rel: Rel,
-    /// One for each column of the domain.
-    pub keys: Vec<Column>,
-    /// The order of the rows under each key, which is yet to be applied.
-    order: Vec<(Column, SortKey)>,
-    /// Whether a key with a NULL can have rows.
-    pub has_nulls: bool,
-}
-
-impl Keyed {
-    fn new(rel: Rel, keys: Vec<Column>) -> Keyed {
-        Keyed { rel, keys, order: Vec::new(), has_nulls: true }
-    }
-
-    fn sort_keys(&self) -> Vec<SortKey> {
-        self.order.iter().map(|(it, key)| SortKey { expr: it.expr(), ..key.clone() }).collect()
-    }
-
-    fn sorted(&mut self) -> Rel {
-        let rel = self.rel.take();
-        if self.order.is_empty() { rel } else { rel.then(Op::Sort(self.sort_keys())) }
-    }
-
-    fn remember_order(&mut self, ids: &mut ColumnIds) {
-        let (rel, number) = numbered(self.rel.take(), Vec::new(), Vec::new(), ids);
-        let key = SortKey { expr: number.expr(), descending: false, nulls_first: false };
-        (self.rel, self.order) = (rel, vec![(number, key)]);
-    }
-
-    /// The condition on which rows have the same key as these.
-    pub fn matching(&self, keys: &[Column]) -> Vec<Expr> {
-        let op = if self.has_nulls { CompareOp::NotDistinct } else { CompareOp::Eq };
-        pairwise(op, keys, &self.keys)
-    }
 }
 
 impl Domain<'_> {
@@ -303,18 +267,6 @@ pub fn defaults(
         }
     }
     outputs
-}
-
-/// Whether the statement gives these rows an order, which a join would lose.
-fn has_order(rel: &Rel) -> bool {
-    match &rel.op {
-        Op::Sort(_) | Op::Series { .. } | Op::Unnest(_) => true,
-        Op::Values { rows, .. } => rows.len() > 1,
-        Op::Filter(_) | Op::Project(_) | Op::Limit { .. } | Op::Named(_) | Op::With { .. } => {
-            rel.inputs.last().is_some_and(has_order)
-        }
-        _ => false,
-    }
 }
 
 /// Whether a recursion's step gives no rows after a round without any. If not, a key that has

@@ -4,6 +4,7 @@
 //! that join independent: by `pull` where it can, and else by `domain`.
 
 mod domain;
+mod keyed;
 mod lateral;
 mod membership;
 mod pairing;

@@ -6,7 +6,8 @@ use planwright_aggregates::Aggregate;
 use planwright_values::{Column, ColumnIds, CompareOp, Expr, Kind, Result, Type};
 
 use super::Unnester;
-use super::domain::{Domain, Keyed};
+use super::domain::Domain;
+use super::keyed::Keyed;
 use super::pull::{can_pull, pull};
 use super::terms::{Outer, firsts, is_correlated, mentions, numbered};
 use crate::rewrite::naming::{free, new_id, read, refreshed};
