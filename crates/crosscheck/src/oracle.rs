@@ -42,6 +42,15 @@ impl Oracle {
     /// With the tables and views of an engine's folder. It copies the tables, because over
     /// Parquet DuckDB pushes casts into the scan, where they can fail for rows that are not wanted.
     pub fn on(folder: &Path) -> Oracle {
+        Oracle::with_tables_as("TABLE", folder)
+    }
+
+    /// Reads the Parquet files themselves. The last digit of an average can depend on that.
+    pub fn reading(folder: &Path) -> Oracle {
+        Oracle::with_tables_as("VIEW", folder)
+    }
+
+    fn with_tables_as(kind: &str, folder: &Path) -> Oracle {
         let mut oracle = Oracle::default();
         for path in listing(folder) {
             let name = path.file_stem().unwrap_or_default().to_string_lossy();
@@ -51,7 +60,7 @@ impl Oracle {
                 _ => continue,
             };
             oracle.set_up(&format!(
-                "CREATE TABLE \"{name}\" AS SELECT COLUMNS(lambda c: NOT starts_with(c, '__planwright')) \
+                "CREATE {kind} \"{name}\" AS SELECT COLUMNS(lambda c: NOT starts_with(c, '__planwright')) \
                  FROM read_parquet('{}', union_by_name = true)",
                 files.display()
             ));

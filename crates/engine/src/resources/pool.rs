@@ -1,7 +1,7 @@
 //! The memory pool.
 //!
 //! An operator that can spill would take all there is before it did, and leave none to the join or
-//! merge that cannot. So large spillers share three quarters of the pool, and the last quarter is
+//! merge that cannot. So large spillers share two thirds of the pool, and the last third is
 //! kept for the others, and for spillers that need a first batch.
 
 use std::collections::HashMap;
@@ -52,10 +52,12 @@ impl Pool {
     fn limit_for(&self, state: &State, reservation: &MemoryReservation, more: usize) -> usize {
         let consumer = reservation.consumer();
         let own = state.spillers.get(&consumer.id()).copied().unwrap_or(0);
-        if !(consumer.can_spill() && self.may_spill) || own == 0 || own + more <= self.small {
+        // Judged by the reservation, as a merge may hold all of the share of the operator it feeds.
+        let is_small = own == 0 || reservation.size() + more <= self.small;
+        if !(consumer.can_spill() && self.may_spill) || is_small {
             return self.limit;
         }
-        let for_spillers = self.limit / 4 * 3;
+        let for_spillers = self.limit / 3 * 2;
         let large = state.spillers.values().filter(|&&held| held > self.small).count();
         for_spillers.min(state.used - own + for_spillers / large.max(2))
     }
