@@ -125,7 +125,7 @@ impl Lowering {
                 let inputs = (0..rel.inputs.len()).map(|side| input(side, place.ordered));
                 builder.union(inputs.collect::<Result<_>>()?, columns)
             }
-            Op::Unnest(items) => builder.unnest(input(0, place.ordered)?, items)?,
+            Op::Unnest(items) => builder.unnest(input(0, place.ordered)?, items, output())?,
             Op::With { id, .. } => {
                 let shared = Arc::new(Shared::new(&builder.run));
                 let body = self

@@ -48,16 +48,23 @@ impl Builder {
         }))
     }
 
-    pub fn unnest(&self, stage: Stage, items: &[(Column, Expr)]) -> Result<Stage> {
+    /// Repeats only the `wanted` columns: a list beside each of its items takes quadratic room.
+    pub fn unnest(
+        &self,
+        stage: Stage,
+        items: &[(Column, Expr)],
+        wanted: Vec<Column>,
+    ) -> Result<Stage> {
         let layout = stage.layout();
         let lists: Vec<_> =
             items.iter().map(|(_, list)| Evaluator::new(list, &layout)).collect::<Result<_>>()?;
-        let columns =
-            stage.columns.iter().chain(items.iter().map(|item| &item.0)).cloned().collect();
+        let kept: Vec<usize> = wanted.iter().filter_map(|it| stage.position(it.id).ok()).collect();
+        let repeated = kept.iter().map(|&position| &stage.columns[position]);
+        let columns = repeated.chain(items.iter().map(|item| &item.0)).cloned().collect();
         Ok(self.map("Unnest", stage, columns, move |input, schema, context| {
             let lists: Vec<_> =
                 lists.iter().map(|list| list.evaluate(input, context)).collect::<Result<_>>()?;
-            unnest(input, &lists, schema, context)
+            unnest(&input.project(&kept)?, &lists, schema, context)
         }))
     }
 

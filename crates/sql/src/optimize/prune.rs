@@ -154,9 +154,9 @@ fn select(mut rel: Rel, columns: &[Column]) -> Rel {
     rel
 }
 
-/// A join or a scan saves work by giving fewer columns. Other operators have made them already.
+/// A join, a scan or an unnest saves work by giving fewer columns. Others have made them already.
 fn without_idle_selection(mut rel: Rel) -> Rel {
-    let is_idle =
-        is_selection(&rel.op) && !matches!(rel.inputs[0].op, Op::Join { .. } | Op::Scan { .. });
+    let is_idle = is_selection(&rel.op)
+        && !matches!(rel.inputs[0].op, Op::Join { .. } | Op::Scan { .. } | Op::Unnest(_));
     if is_idle { rel.inputs.remove(0) } else { rel }
 }
