@@ -1,0 +1,20 @@
+-- Generated statements that once differed or were refused, shrunk.
+
+-- In VALUES, a literal does not take the type of a later row.
+FROM (VALUES (1), (255::UTINYINT)) v(a);
+FROM (VALUES (2147483647), (7::UBIGINT)) v(a);
+FROM (VALUES ('1'), (2::TINYINT)) v(a);
+
+-- The last digit of a double.
+SELECT id, epoch(tz), epoch(ts) FROM edges;
+SELECT avg(d9) FROM edges WHERE id IN (2, 4, 8);
+SELECT avg(i64::HUGEINT) FROM edges WHERE id IN (2, 3, 7);
+
+-- Grammar.
+SELECT id, lag(abs(k) IGNORE NULLS) OVER (ORDER BY id) FROM t;
+SELECT ((SELECT 1) EXCEPT (SELECT 2));
+SELECT 1 = ANY ((SELECT 1) UNION (SELECT 2));
+
+-- A long list is not repeated beside each of its items.
+SELECT sum(x) FROM (SELECT unnest(l) AS x FROM (SELECT list(v) AS l FROM many));
+SELECT n, count(*) FROM (SELECT list(v) AS l, count(v) AS n FROM many), unnest(l) t(x) WHERE x > 3 GROUP BY n;
