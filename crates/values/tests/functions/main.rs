@@ -119,3 +119,12 @@ fn instants_follow_the_statements_zone() {
         assert_eq!(shown(name, args, &context).unwrap(), expected, "{name}");
     }
 }
+
+#[test]
+fn the_manual_lists_every_function() {
+    let manual = include_str!("../../../../docs/engine-sql.md");
+    let listed = manual.split("```text").nth(1).unwrap().split("```").next().unwrap();
+    let mut names = planwright_values::functions::names();
+    names.retain(|name| name.starts_with(char::is_alphabetic));
+    assert_eq!(listed.split_whitespace().collect::<Vec<_>>().join(" "), names.join(" "));
+}
