@@ -4,8 +4,8 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Args, Parser};
-use planwright_crosscheck::{Oracle, Verdict, ask, cases_in, judge, sample_folder, switched_off};
 use planwright_crosscheck::{Fuzz, rewrite_gains, tpch, transfers};
+use planwright_crosscheck::{Oracle, Verdict, ask, cases_in, judge, sample_folder, switched_off};
 use planwright_engine::{Engine, Options};
 
 #[derive(Parser)]

@@ -27,7 +27,10 @@ pub trait Catalog {
 pub enum Relation {
     Table(Arc<TableInfo>),
     /// `sql` is a query or a CREATE VIEW, and `file` is for messages.
-    View { sql: String, file: String },
+    View {
+        sql: String,
+        file: String,
+    },
 }
 
 #[derive(Debug, Clone)]

@@ -24,36 +24,74 @@ pub type SharedId = ColumnId;
 #[derive(Debug, Clone)]
 pub enum Op {
     /// `filters` are applied in order, and may use any of `columns`.
-    Scan { table: Arc<TableInfo>, alias: String, columns: Vec<ScanColumn>, filters: Vec<Expr> },
+    Scan {
+        table: Arc<TableInfo>,
+        alias: String,
+        columns: Vec<ScanColumn>,
+        filters: Vec<Expr>,
+    },
     /// A SELECT without FROM reads one row of no columns.
-    Values { columns: Vec<Column>, rows: Vec<Vec<Expr>> },
+    Values {
+        columns: Vec<Column>,
+        rows: Vec<Vec<Expr>>,
+    },
     /// BIGINTs from `start`, `step` apart.
-    Series { column: Column, start: i64, step: i64, count: u64 },
+    Series {
+        column: Column,
+        start: i64,
+        step: i64,
+        count: u64,
+    },
     /// The terms of an AND, applied in order.
     Filter(Vec<Expr>),
     /// To pass a column on, give it with its own `expr()`.
     Project(Vec<(Column, Expr)>),
     /// Of two inputs, on the terms of an AND. The left's columns come first.
-    Join { kind: JoinKind, on: Vec<Expr>, strategy: Option<Strategy> },
+    Join {
+        kind: JoinKind,
+        on: Vec<Expr>,
+        strategy: Option<Strategy>,
+    },
     /// Of two inputs, of which the second may use columns of the first. It is gone once optimized.
     Apply(Apply),
     /// Without groups, one row. Groups come first, and each has an id of its own.
-    Aggregate { groups: Vec<(Column, Expr)>, aggregates: Vec<(Column, Aggregate)> },
+    Aggregate {
+        groups: Vec<(Column, Expr)>,
+        aggregates: Vec<(Column, Aggregate)>,
+    },
     /// Adds a column for each call.
-    Window { partition: Vec<Expr>, order: Vec<SortKey>, calls: Vec<(Column, WindowCall)> },
+    Window {
+        partition: Vec<Expr>,
+        order: Vec<SortKey>,
+        calls: Vec<(Column, WindowCall)>,
+    },
     Sort(Vec<SortKey>),
-    Limit { count: Option<u64>, offset: u64 },
+    Limit {
+        count: Option<u64>,
+        offset: u64,
+    },
     /// UNION ALL of any number of inputs, whose columns have these types, by position.
     Union(Vec<Column>),
     /// Adds the items of each list, side by side. Shorter lists are filled up with NULL.
     Unnest(Vec<(Column, Expr)>),
     /// The second input, in which `Read` gives the rows of the first, computed once.
-    With { id: SharedId, name: String, materialized: Option<bool> },
+    With {
+        id: SharedId,
+        name: String,
+        materialized: Option<bool>,
+    },
     /// The first input, then the second again and again, in which `Read` gives the rows of the
     /// round before. Both have these types, by position.
-    Recursive { id: SharedId, columns: Vec<Column>, distinct: bool },
+    Recursive {
+        id: SharedId,
+        columns: Vec<Column>,
+        distinct: bool,
+    },
     /// Each column comes with its position among those of the shared rows.
-    Read { id: SharedId, columns: Vec<(Column, usize)> },
+    Read {
+        id: SharedId,
+        columns: Vec<(Column, usize)>,
+    },
     /// Its input, under the alias by which hints know a view, a subquery or a CTE.
     Named(String),
 }
