@@ -171,7 +171,7 @@ fn key_names(constraint: &JoinConstraint, left: &Scope, right: &Scope) -> Result
 }
 
 /// Each key becomes one column, in the place of the left's. It has the value of the side that is
-/// `shown`, or without one, of the first table that has a value.
+/// `shown`. Without one, or if a FULL JOIN made that key, it is the first value that a table has.
 fn using(
     mut sides: [Scope; 2],
     keys: &[String],
@@ -202,8 +202,8 @@ fn using(
         let op = if is_asof && index + 1 == keys.len() { CompareOp::GtEq } else { CompareOp::Eq };
         on.push(build::compare(op, values[0].clone(), values[1].clone())?);
         let value = match shown {
-            Some(side) => Ok(values.swap_remove(side)),
-            None => build::coalesce(members.clone()),
+            Some(side) if members.contains(&values[side]) => Ok(values.swap_remove(side)),
+            _ => build::coalesce(members.clone()),
         };
         let name = sides[0].entries[places[0]].name.clone();
         let entry = Entry { table: String::new(), name, value, role: Role::Key(members) };

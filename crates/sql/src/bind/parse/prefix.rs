@@ -27,6 +27,7 @@ pub fn parse(parser: &mut Parser) -> Parsed<Option<Expr>> {
         Token::CustomBinaryOperator(operator) if operator == "~" => {
             unary(UnaryOperator::BitwiseNot, Level::Bitwise)?
         }
+        Token::CustomBinaryOperator(mark) if mark == words::LIST_MARK => return parse(parser),
         Token::Word(word) if word.keyword == Keyword::NOT => unary(UnaryOperator::Not, Level::Not)?,
         Token::LParen if parser.peek_token_ref().token == Token::RParen => {
             parser.advance_token();

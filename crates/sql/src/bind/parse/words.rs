@@ -4,6 +4,9 @@
 use sqlparser::keywords::Keyword::{self, *};
 use sqlparser::tokenizer::Token;
 
+/// An operator that does nothing but show that the list after IN is not a query.
+pub const LIST_MARK: &str = "list of values";
+
 /// These end a list that has a trailing comma.
 #[rustfmt::skip]
 pub const CLAUSES: &[Keyword] = &[

@@ -59,7 +59,12 @@ impl Patcher {
             (T::RParen | T::RBracket, _) => {
                 self.end_select();
                 self.push(self.group.is_doubled.then_some(T::RParen), span);
-                self.group = self.outer_groups.pop().unwrap_or_default();
+                let outer = self.outer_groups.pop().unwrap_or_default();
+                let closed = std::mem::replace(&mut self.group, outer);
+                if self.starts_in_list(&closed) {
+                    let mark = TokenWithSpan::new(operator(words::LIST_MARK), span);
+                    self.output.insert(self.group.start, mark);
+                }
                 (1, token)
             }
             _ => (1, token),
@@ -72,6 +77,15 @@ impl Patcher {
         let [.., operator, word] = self.output.as_slice() else { return false };
         words::is(&word.token, "any all some")
             && !matches!(operator.token, Token::Word(_) | Token::LParen)
+    }
+
+    /// In `x IN ((SELECT 1), 2)`, sqlparser would take the first item for the whole of a subquery.
+    fn starts_in_list(&self, closed: &Group) -> bool {
+        let before = self.group.start.checked_sub(2).and_then(|at| self.output.get(at));
+        closed.start == self.group.start + 1
+            && before.is_some_and(|it| words::is(&it.token, "in"))
+            && *self.peek(1) != Token::RParen
+            && !words::is(self.peek(1), "union intersect except order limit offset fetch")
     }
 
     fn ends_percentage(&self, token: &Token) -> bool {
