@@ -55,7 +55,9 @@ pub fn register(registry: &mut Registry) {
     });
 
     registry.add::<(Stamp, Stamp), Result<Interval>>(SUBTRACT, |(end, start), _| {
-        end.checked_sub(start).ok_or_else(out_of_range).and_then(|_| between(start, end, Tz::UTC))
+        require_finite(start, end)?;
+        let micros = end.checked_sub(start).ok_or_else(out_of_range)?;
+        Ok(Interval::new(0, (micros / DAY) as i32, micros % DAY))
     });
     registry.add::<(StampTz, StampTz), Result<Interval>>(SUBTRACT, |(end, start), row| {
         between(start, end, row.context.zone)
@@ -142,17 +144,23 @@ pub fn add_zoned_days(at: i64, days: i64, zone: Tz) -> Result<i64> {
     Ok(if calendar::offset(adjusted, zone) == after { adjusted } else { adjusted.max(moved) })
 }
 
-fn between(start: i64, end: i64, zone: Tz) -> Result<Interval> {
+fn require_finite(start: i64, end: i64) -> Result<()> {
     if is_infinite(start) || is_infinite(end) {
         return Err(Error::value(
             "an infinite timestamp cannot be subtracted",
             "filter with isfinite",
         ));
     }
+    Ok(())
+}
+
+fn between(start: i64, end: i64, zone: Tz) -> Result<Interval> {
+    require_finite(start, end)?;
     if start > end {
         return negate(between(end, start, zone)?);
     }
-    let days = whole_days(start, end, zone);
+    // Before 1970, DuckDB counts the days to the end of the next millisecond.
+    let days = whole_days(start, if end % 1000 < 0 { end / 1000 * 1000 + 999 } else { end }, zone);
     Ok(Interval::new(0, days as i32, end - add_zoned_days(start, days, zone)?))
 }
 
