@@ -135,7 +135,7 @@ pub struct Query {
     /// The folder with the tables and views
     #[arg(long, value_name = "DIR")]
     pub db: PathBuf,
-    /// The value of the next of $1, $2, ..., as if it stood there in quotes; may be repeated
+    /// The value of the next of $1, $2, ...: a number or text, as its place needs; may be repeated
     #[arg(long = "param", value_name = "VALUE", allow_hyphen_values = true)]
     pub parameters: Vec<String>,
     /// [default: table, or what the name of --output ends in]

@@ -123,6 +123,13 @@ impl Engine {
 
     /// Adds the rows of CSV, JSON lines or Parquet files to a table: all of them, or none.
     pub fn seal(&self, table: &str, files: &[PathBuf], cancel: &Cancel) -> Result<Sealed> {
+        if self.shared.zone != Tz::UTC {
+            let cause = "seal reads a time without an offset as UTC, and takes no time zone";
+            return Err(Error::invalid(
+                cause,
+                "leave the time zone out, and give each time its offset",
+            ));
+        }
         planwright_segments::seal(&self.shared.path, table, files, &cancel.0)
     }
 

@@ -28,7 +28,7 @@ pub(crate) fn from_datafusion(error: DataFusionError) -> Error {
 }
 
 pub(crate) fn out_of_memory(cause: impl Into<String>) -> Error {
-    let next = "raise the memory budget, allow spilling, or select fewer rows and columns";
+    let next = "raise the memory budget, or select fewer rows and columns";
     Error::new(ErrorKind::Resources, cause, next)
 }
 

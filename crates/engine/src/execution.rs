@@ -1,8 +1,8 @@
 //! Runs a prepared statement on the engine's threads, and hands its batches over.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering};
 use std::sync::mpsc::Sender;
+use std::sync::{Arc, Mutex};
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
@@ -12,9 +12,10 @@ use datafusion_execution::disk_manager::{DiskManagerBuilder, DiskManagerMode};
 use datafusion_execution::runtime_env::RuntimeEnvBuilder;
 use futures::TryStreamExt;
 use planwright_sql::Op;
-use planwright_values::{Result, Type, build, external};
+use planwright_values::{ErrorKind, Result, Type, build, external};
 use tokio::sync::Semaphore;
 
+use crate::batching::Batching;
 use crate::engine::Shared;
 use crate::errors::from_datafusion;
 use crate::lower::lower;
@@ -23,7 +24,7 @@ use crate::operator::batch;
 use crate::prepare::Prepared;
 use crate::resources::pool::QueryPool;
 use crate::resources::spill::Factory;
-use crate::run::{Counts, Run};
+use crate::run::{Counts, Run, locked};
 
 /// Merging more spill files at once would take memory from other operators.
 const MOST_MERGED: usize = 16;
@@ -47,14 +48,18 @@ pub(crate) struct Execution {
 
 impl Execution {
     pub async fn run(&self) -> Result<()> {
-        let mut batch_rows = self.engine.plenty.batch_rows;
+        let mut batching = Batching::of(self.engine.plenty.batch_rows);
         loop {
-            let run = Arc::new(self.setup(batch_rows)?);
-            let ended = self.attempt(&run).await;
-            batch_rows = run.restart_with.load(Ordering::Relaxed);
-            if ended.is_ok() || batch_rows == 0 || run.has_output.load(Ordering::Relaxed) {
-                return ended.map_err(|error| self.pool.explain(error));
-            }
+            let run = Arc::new(self.setup(batching)?);
+            let Err(error) = self.attempt(&run).await else { return Ok(()) };
+            let error = self.pool.explain(error);
+            // Smaller batches help neither a join's build side nor a full disk.
+            let may_help = error.kind() == ErrorKind::Resources
+                && batching.uses_heap
+                && run.regroups
+                && !["a join", "spill"].iter().any(|word| error.cause().contains(word));
+            let next = locked(&run.restart).take().or(may_help.then(|| batching.frugal()));
+            batching = next.filter(|_| !run.has_output.load(Ordering::Relaxed)).ok_or(error)?;
             // The first attempt's tasks hold memory until they notice that they were dropped.
             for _ in (0..1000).take_while(|_| Arc::strong_count(&run) > 1) {
                 tokio::task::yield_now().await;
@@ -96,10 +101,11 @@ impl Execution {
         Ok(())
     }
 
-    fn setup(&self, batch_rows: usize) -> Result<Run> {
+    fn setup(&self, batching: Batching) -> Result<Run> {
         let Shared { plenty, spill, options, .. } = &*self.engine;
-        let disk = match spill {
-            Some(folder) => DiskManagerMode::Custom(Arc::new(Factory(folder.clone()))),
+        let spill = spill.clone().map(|folder| Factory { folder, query: self.pool.clone() });
+        let disk = match &spill {
+            Some(factory) => DiskManagerMode::Custom(Arc::new(factory.clone())),
             None => DiskManagerMode::Disabled,
         };
         let disk =
@@ -108,7 +114,7 @@ impl Execution {
         let runtime =
             runtime.with_disk_manager_builder(disk).build_arc().map_err(from_datafusion)?;
         let config = SessionConfig::new()
-            .with_batch_size(batch_rows)
+            .with_batch_size(batching.rows)
             .with_target_partitions(plenty.partitions)
             .with_sort_spill_reservation_bytes(plenty.merge);
 
@@ -125,18 +131,18 @@ impl Execution {
             task: Arc::new(
                 TaskContext::default().with_session_config(config).with_runtime(runtime),
             ),
-            spill: spill.clone(),
+            spill,
             context: self.prepared.moment.context,
             rewrites: options.rewrites,
             plenty: *plenty,
             partitions: plenty.partitions,
-            batch_rows,
+            batching,
             is_small: ops().all(|op| rows_read(op) <= plenty.batch_rows as u64),
             regroups: ops().any(regroups),
             counts: self.counts.clone(),
             stopped: self.stopped.clone(),
             has_output: AtomicBool::new(false),
-            restart_with: AtomicUsize::new(0),
+            restart: Mutex::default(),
             row_groups: self.row_groups.clone(),
             scratch_columns: AtomicU32::new(0),
         })

@@ -21,6 +21,7 @@
 
 #[doc(hidden)]
 pub mod backend;
+mod batching;
 mod catalog;
 mod engine;
 mod errors;
@@ -29,6 +30,7 @@ mod grouping;
 mod lower;
 mod operator;
 mod options;
+mod parameters;
 mod prepare;
 mod query;
 mod resources;

@@ -8,9 +8,10 @@ use planwright_plan::hint;
 use planwright_sql::{Planned, bind, optimize};
 use planwright_values::{Context, Error, ErrorKind, Result, Type};
 
+use crate::Query;
 use crate::catalog::Snapshot;
 use crate::engine::Shared;
-use crate::{Parameter, Query};
+use crate::parameters::bind_with;
 
 /// The files and the clock that a statement sees. Two that share one can be compared.
 #[derive(Clone)]
@@ -27,9 +28,9 @@ impl Moment {
     }
 
     pub fn bind(&self, query: &Query) -> Result<planwright_sql::Query> {
-        let parameters: Vec<_> =
-            query.parameters.iter().map(Parameter::literal).collect::<Result<_>>()?;
-        bind(&query.sql, &parameters, &*self.snapshot, &self.context)
+        bind_with(&query.parameters, |literals| {
+            bind(&query.sql, literals, &*self.snapshot, &self.context)
+        })
     }
 }
 

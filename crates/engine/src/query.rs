@@ -86,6 +86,9 @@ pub enum Parameter {
     Integer(i128),
     Double(f64),
     Text(String),
+    /// As typed on a command line: a number if it looks like one and the statement can use one
+    /// there, and otherwise text.
+    Untyped(String),
 }
 
 impl Parameter {
@@ -95,7 +98,7 @@ impl Parameter {
             Parameter::Boolean(value) => Value::boolean(*value).into(),
             Parameter::Integer(value) => build::number(&value.to_string())?,
             Parameter::Double(value) => Value::double(*value).into(),
-            Parameter::Text(text) => build::string(text),
+            Parameter::Text(text) | Parameter::Untyped(text) => build::string(text),
         })
     }
 }

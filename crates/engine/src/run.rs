@@ -3,34 +3,33 @@
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use arrow::array::RecordBatch;
 use datafusion_execution::TaskContext;
-use datafusion_execution::memory_pool::{MemoryPool, MemoryReservation};
+use datafusion_execution::memory_pool::MemoryPool;
 use planwright_sql::Rewrites;
 use planwright_values::{ColumnId, Context};
 
-use crate::errors::{cancelled, external, out_of_memory};
+use crate::batching::Batching;
+use crate::errors::{cancelled, external};
 use crate::resources::Plenty;
-use crate::resources::size::{batch_bytes, widest_value};
-use crate::resources::spill::SpillFolder;
+use crate::resources::spill::Factory;
 
 pub(crate) struct Run {
     pub task: Arc<TaskContext>,
-    pub spill: Option<Arc<SpillFolder>>,
+    pub spill: Option<Factory>,
     pub context: Context,
     pub rewrites: Rewrites,
     pub plenty: Plenty,
     pub partitions: usize,
-    pub batch_rows: usize,
+    pub batching: Batching,
     /// Whether the tables are too small for threads to pay.
     pub is_small: bool,
-    /// Whether any operator makes batches of `batch_rows` rows, however wide those are.
+    /// Whether any operator makes batches of `batching.rows` rows, however wide those are.
     pub regroups: bool,
     pub counts: Option<Arc<Counts>>,
     pub stopped: Arc<AtomicBool>,
     pub has_output: AtomicBool,
-    /// Set to a number of rows if the execution must start again with batches of that size.
-    pub restart_with: AtomicUsize,
+    /// Set if the execution must start again.
+    pub restart: Mutex<Option<Batching>>,
     pub row_groups: Arc<AtomicUsize>,
     pub scratch_columns: AtomicU32,
 }
@@ -51,33 +50,6 @@ impl Run {
 
     pub fn check_running(&self) -> datafusion_common::Result<()> {
         if self.stopped.load(Ordering::Relaxed) { Err(external(cancelled())) } else { Ok(()) }
-    }
-
-    /// Accounts for a batch that an operator has made, and gives its size.
-    ///
-    /// DataFusion's operators bound their batches in rows alone. So when rows turn out wide, the
-    /// execution starts again with fewer to a batch or, once it is too late for that, holds the
-    /// memory that such a batch would take.
-    pub fn admit(
-        &self,
-        batch: &RecordBatch,
-        held: &MemoryReservation,
-    ) -> datafusion_common::Result<usize> {
-        self.check_running()?;
-        let bytes = batch_bytes(batch);
-        let mut at_worst = bytes;
-        if self.regroups && bytes.saturating_mul(self.batch_rows) > self.plenty.largest_batch {
-            let row_bytes: usize = batch.columns().iter().map(widest_value).sum();
-            at_worst = at_worst.max(row_bytes.saturating_mul(self.batch_rows));
-            let fitting = (self.context.max_bytes / row_bytes.max(1)).max(1);
-            let may_restart = fitting < self.batch_rows && !self.has_output.load(Ordering::Relaxed);
-            if at_worst > self.plenty.largest_batch && may_restart {
-                self.restart_with.store(fitting, Ordering::Relaxed);
-                return Err(external(out_of_memory("the rows are too wide for a batch")));
-            }
-        }
-        held.try_resize(if at_worst > self.plenty.largest_batch { at_worst } else { 0 })?;
-        Ok(bytes)
     }
 }
 

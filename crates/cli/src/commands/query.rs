@@ -1,7 +1,7 @@
 //! `planwright query`
 
-use planwright_engine::Query;
 use planwright_engine::backend::KIND;
+use planwright_engine::{Parameter, Query};
 use planwright_plan::backend::Environment;
 use planwright_plan::problem::Problem;
 use planwright_plan::statement::statement_key;
@@ -14,14 +14,18 @@ use crate::{engine, terminal, workload};
 
 pub fn query(arguments: &arguments::Query) -> Result<Exit, Failure> {
     let format = format(arguments)?;
+    spare_segments(arguments)?;
     let sql = match &arguments.file {
         Some(path) => workload::read_text(path)
             .map_err(|problem| Failure::bad_input(problem.at(path.display())))?,
         None => arguments.sql.clone().unwrap_or_default(),
     };
     let (engine, cancel) = engine::open(&arguments.db, &arguments.limits)?;
-    let parameter =
-        |text: &String| Some(text.clone()).filter(|text| Some(text) != arguments.null.as_ref());
+    let parameter = |text: &String| {
+        Some(text.clone())
+            .filter(|text| Some(text) != arguments.null.as_ref())
+            .map(Parameter::Untyped)
+    };
     let mut query =
         arguments.parameters.iter().map(parameter).fold(Query::new(&sql), Query::parameter);
     if let Some(path) = &arguments.lock {
@@ -53,6 +57,23 @@ pub fn query(arguments: &arguments::Query) -> Result<Exit, Failure> {
         None => output::to_stdout(rows, format, null),
     }?;
     Ok(Exit::Done)
+}
+
+/// `--output` may add a table to the folder, but never replaces a file of one.
+fn spare_segments(arguments: &arguments::Query) -> Result<(), Failure> {
+    let existing = arguments.output.as_ref().and_then(|path| path.canonicalize().ok());
+    match existing.zip(arguments.db.canonicalize().ok()) {
+        Some((file, db))
+            if file.starts_with(&db) && file.extension() == Some("parquet".as_ref()) =>
+        {
+            let cause = format!("--output would replace {}, which is in --db", file.display());
+            Err(Failure::bad_input(Problem::new(
+                cause,
+                "choose another name, or delete that file first",
+            )))
+        }
+        _ => Ok(()),
+    }
 }
 
 fn format(arguments: &arguments::Query) -> Result<Format, Failure> {

@@ -55,6 +55,9 @@ fn parameters_stay_values_and_the_time_zone_applies() {
     ];
     assert_eq!(query(&desk, sql, &more).stdout, "a,b,c\n'; DROP,-4,2024-07-01 12:00:00+02\n");
     query(&desk, sql, &["--param", "1"]).exits(2);
+    let guessed = "SELECT n * $1 AS half, s = $2 AS same FROM (VALUES (10, '1.1')) t(n, s)";
+    let more = ["--param", "0.5", "--param", "1.10", "--format", "csv"];
+    assert_eq!(query(&desk, guessed, &more).stdout, "half,same\n5.0,false\n");
     query(&desk, "SELECT 1", &["--timezone", "Mars/Olympus"]).exits(2).says("IANA");
 }
 
@@ -69,6 +72,7 @@ fn an_output_file_is_whole_or_untouched_and_parquet_reads_back_exactly() {
 
     let wide = "SELECT 170141183460469231731687303715884105727 AS h, repeat('9', 80)::BIGNUM AS b";
     query(&desk, wide, &["--output", "db/wide.parquet"]).exits(0);
+    query(&desk, "SELECT 1", &["--output", "db/wide.parquet"]).exits(2).says("would replace");
     assert_eq!(csv(&desk, "FROM wide"), csv(&desk, wide));
     assert_eq!(csv(&desk, "SELECT typeof(h) || typeof(b) AS t FROM wide"), "t\nHUGEINTBIGNUM\n");
 }
@@ -109,7 +113,7 @@ fn sealed_rows_are_read_through_views_and_a_failed_seal_changes_nothing() {
     desk.write("bad.csv", "id,value\n3,1\n4,lots\n");
     let seal = |file| desk.run(&["seal", file, "--db", "db", "--table", "t"]);
     assert_eq!(seal("good.csv").exits(0).stdout, "Sealed 2 rows into 1 segment of t.\n");
-    seal("bad.csv").exits(2).says("bad.csv:3").says("value");
+    seal("bad.csv").exits(2).says("bad.csv: line 3, column value");
     assert_eq!(csv(&desk, "FROM a_total"), format!("total\n1{}\n", "0".repeat(70)));
 }
 
@@ -130,11 +134,10 @@ fn a_tuned_plan_is_used_from_its_comment_or_from_the_lock() {
         "q.sql",
         format!("-- comment\n{sql};\nDELETE FROM a;\nSELECT k FROM a LIMIT 1;\nSELECT nope"),
     );
-    let ended = desk
-        .tune("db", &["--memory", "256MB"])
-        .has_statuses(&["tuned", "refused", "kept", "failed"]);
+    let ended =
+        desk.tune("db", &["--memory", "1GB"]).has_statuses(&["tuned", "refused", "kept", "failed"]);
     assert!(warns(&ended.queries()[2], "rows_may_vary"));
-    assert!(desk.read("planwright.lock").contains("memory = \"256MB\""));
+    assert!(desk.read("planwright.lock").contains("memory = \"1024MB\""));
 
     let tuned = ended.queries()[0]["tuned_sql"].as_str().unwrap().to_owned();
     assert_eq!(csv(&desk, &tuned), csv(&desk, sql));

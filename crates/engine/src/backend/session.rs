@@ -16,7 +16,7 @@ use planwright_values::{ErrorKind, Type};
 use super::backend_error;
 use crate::prepare::{Moment, Prepared};
 use crate::run::Counts;
-use crate::{Cancel, Engine, Query, Rows};
+use crate::{Cancel, Engine, Parameter, Query, Rows};
 
 pub(super) struct EngineSession<'a> {
     engine: &'a Engine,
@@ -27,7 +27,10 @@ pub(super) struct EngineSession<'a> {
 }
 
 pub(super) fn query(sql: &str, sample: &Sample) -> Query {
-    sample.iter().cloned().fold(Query::new(sql), Query::parameter)
+    sample
+        .iter()
+        .map(|value| value.clone().map(Parameter::Untyped))
+        .fold(Query::new(sql), Query::parameter)
 }
 
 impl<'a> EngineSession<'a> {

@@ -12,6 +12,7 @@ use futures::{StreamExt, TryStreamExt};
 use planwright_aggregates::{SortKey, Window, WindowCall};
 use planwright_values::{Column, Expr, Result, Type, build};
 
+use crate::batching::Width;
 use crate::errors::external;
 use crate::lower::stage::{Builder, Stage};
 use crate::operator::{Batches, Operator, batch, schema};
@@ -102,7 +103,7 @@ fn evaluate(
 ) -> Batches {
     let batches = async_try_stream(move |mut out| async move {
         let held = MemoryConsumer::new("a window").register(run.pool());
-        let (wide, passed) = (held.new_empty(), Vec::from_iter(0..passed));
+        let (mut width, passed) = (Width::new(&run), Vec::from_iter(0..passed));
         let mut waiting = Queue::new(run.clone());
         let mut is_open = true;
         while is_open {
@@ -124,7 +125,7 @@ fn evaluate(
                 && let Some(results) = window.pull(rows).map_err(external)?
             {
                 let output = batch(&fields, [waiting.pop()?.columns(), &results].concat(), rows)?;
-                run.admit(&output, &wide)?;
+                width.admit(&run, &output)?;
                 out.emit(output).await;
             }
         }

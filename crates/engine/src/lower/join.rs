@@ -5,7 +5,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use arrow::compute::SortOptions;
 use datafusion_common::JoinType;
+use datafusion_execution::TaskContext;
 use datafusion_execution::memory_pool::MemoryConsumer;
+use datafusion_physical_plan::ExecutionPlanProperties;
 use datafusion_physical_plan::joins::{
     HashJoinExec, JoinOn, NestedLoopJoinExec, PartitionMode, SortMergeJoinExec,
 };
@@ -17,8 +19,9 @@ use planwright_values::{Column, ColumnId, Error, Expr, Result};
 
 use super::condition::Keys;
 use super::stage::{Builder, Stage};
+use crate::batching::Width;
 use crate::errors::{external, from_datafusion, out_of_memory};
-use crate::operator::{Operator, Plan};
+use crate::operator::{Batches, Operator, Plan};
 use crate::resources::size::batch_bytes;
 
 impl Builder {
@@ -80,7 +83,7 @@ impl Builder {
             )
             .map(|join| Arc::new(join) as Plan)
         };
-        self.select(Stage { plan: plan.map_err(from_datafusion)?, columns }, &output)
+        self.select(self.joined(plan, columns)?, &output)
     }
 
     fn merge_join(
@@ -106,8 +109,8 @@ impl Builder {
         let orders = vec![options; pairs.len()];
         // This operator streams its left input, and buffers its right.
         let join = SortMergeJoinExec::try_new(
-            probe.plan,
-            build.plan,
+            self.join_input("Probe", probe.clone(), Ok),
+            self.join_input("Build", build.clone(), Ok),
             pairs,
             None,
             JoinType::Inner,
@@ -116,7 +119,7 @@ impl Builder {
         );
         let columns = [probe.columns, build.columns].concat();
         self.filter(
-            Stage { plan: Arc::new(join.map_err(from_datafusion)?), columns },
+            self.joined(join.map(|join| Arc::new(join) as Plan), columns)?,
             &keys.rest,
             output,
         )
@@ -127,34 +130,63 @@ impl Builder {
     fn with_room_to_build(&self, build: Stage, probe: Stage) -> [Plan; 2] {
         let room = Arc::new(MemoryConsumer::new("a join's build side").register(self.run.pool()));
         let (held, started) = (room.clone(), AtomicBool::new(false));
-        let (schema, input) = (build.plan.schema(), vec![build.plan]);
-        let build = Operator::plan("Build", input, schema, 1, move |inputs, _, task| {
+        let build = self.join_input("Build", build, move |batches| {
             // Short of memory, the nested loop would run its input again, which gives no rows.
             if started.swap(true, Ordering::Relaxed) {
                 return Err(external(out_of_memory("a join's build side does not fit in memory")));
             }
             let held = held.clone();
-            let batches = inputs[0]
-                .execute(0, task)?
-                .map(move |batch| held.try_grow(batch.as_ref().map_or(0, batch_bytes)).and(batch));
-            Ok(batches.boxed())
+            Ok(batches
+                .map(move |batch| held.try_grow(batch.as_ref().map_or(0, batch_bytes)).and(batch))
+                .boxed())
         });
-        let (schema, partitions) = (probe.plan.schema(), probe.partitions());
-        let probe = Operator::plan(
-            "Probe",
-            vec![probe.plan],
-            schema,
-            partitions,
-            move |inputs, n, task| {
-                let (room, mut batches) = (room.clone(), inputs[0].execute(n, task)?);
-                let polled = futures::stream::poll_fn(move |waker| {
-                    room.free();
-                    batches.poll_next_unpin(waker)
-                });
-                Ok(polled.boxed())
-            },
-        );
+        let probe = self.join_input("Probe", probe, move |mut batches| {
+            let room = room.clone();
+            let polled = futures::stream::poll_fn(move |waker| {
+                room.free();
+                batches.poll_next_unpin(waker)
+            });
+            Ok(polled.boxed())
+        });
         [build, probe]
+    }
+
+    /// Runs with the usual size of batch, not the join's own.
+    fn join_input(
+        &self,
+        name: &'static str,
+        stage: Stage,
+        wrap: impl Fn(Batches) -> datafusion_common::Result<Batches> + Send + Sync + 'static,
+    ) -> Plan {
+        let (run, schema, partitions) = (self.run.clone(), stage.plan.schema(), stage.partitions());
+        Operator::plan(name, vec![stage.plan], schema, partitions, move |inputs, n, _| {
+            let (batches, run) = (inputs[0].execute(n, run.task.clone())?, run.clone());
+            wrap(
+                batches
+                    .map(move |batch| batch.and_then(|it| run.admit_to_join(&it).map(|()| it)))
+                    .boxed(),
+            )
+        })
+    }
+
+    /// Gives a join its own size of batch.
+    fn joined(&self, join: datafusion_common::Result<Plan>, columns: Vec<Column>) -> Result<Stage> {
+        let plan = join.map_err(from_datafusion)?;
+        let usual = &self.run.task;
+        let config = usual.session_config().clone().with_batch_size(self.run.batching.join_rows);
+        let task = Arc::new(
+            TaskContext::default().with_session_config(config).with_runtime(usual.runtime_env()),
+        );
+        let (run, schema, partitions) =
+            (self.run.clone(), plan.schema(), plan.output_partitioning().partition_count());
+        let plan = Operator::plan("Join", vec![plan], schema, partitions, move |inputs, n, _| {
+            let (run, mut width) = (run.clone(), Width::new(&run));
+            let batches = inputs[0].execute(n, task.clone())?;
+            Ok(batches
+                .map(move |batch| batch.and_then(|it| width.admit(&run, &it).map(|_| it)))
+                .boxed())
+        });
+        Ok(Stage { plan, columns })
     }
 }
 

@@ -110,7 +110,9 @@ impl Lowering {
             Op::Limit { count, offset } => {
                 let first = count.and_then(|count| count.checked_add(*offset));
                 let stage = match (&rel.inputs[0].op, first) {
-                    (Op::Sort(keys), Some(first @ 1..=MOST_TOP_ROWS)) => {
+                    (Op::Sort(keys), Some(first @ 1..=MOST_TOP_ROWS))
+                        if builder.run.batching.uses_heap =>
+                    {
                         let unsorted = Place { node: places[0] + 1, ordered: false };
                         let unsorted = self.lower(&rel.inputs[0].inputs[0], unsorted)?;
                         builder.sort_all(unsorted, keys, Some(first as usize))?

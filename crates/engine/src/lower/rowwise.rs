@@ -6,11 +6,11 @@ use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, UInt32Array};
 use arrow::compute::{filter_record_batch, take};
 use arrow::datatypes::SchemaRef;
 use datafusion_execution::async_try_stream;
-use datafusion_execution::memory_pool::MemoryConsumer;
 use futures::{StreamExt, TryStreamExt};
 use planwright_values::{Column, Context, Error, ErrorKind, Evaluator, Expr, Result, build};
 
 use super::stage::{Builder, Stage};
+use crate::batching::Width;
 use crate::errors::external;
 use crate::operator::{Operator, batch, schema};
 use crate::resources::size::bytes_in;
@@ -80,10 +80,10 @@ impl Builder {
         let shared = Arc::new((self.run.clone(), step, schema.clone()));
         let plan =
             Operator::plan(name, vec![stage.plan], schema, partitions, move |inputs, n, task| {
-                let held = MemoryConsumer::new("wide rows").register(task.memory_pool());
                 let (mut input, shared) = (inputs[0].execute(n, task)?, shared.clone());
                 let batches = async_try_stream(move |mut out| async move {
                     let (run, step, schema) = &*shared;
+                    let mut width = Width::new(run);
                     let mut most_rows = usize::MAX;
                     while let Some(whole) = input.try_next().await? {
                         let mut done = 0;
@@ -99,7 +99,7 @@ impl Builder {
                                 }
                                 made => made.map_err(external)?,
                             };
-                            if run.admit(&made, &held)? < run.context.max_bytes / 8 {
+                            if width.admit(run, &made)? < run.context.max_bytes / 8 {
                                 most_rows = most_rows.saturating_mul(2);
                             }
                             done += rows;

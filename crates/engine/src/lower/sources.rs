@@ -14,6 +14,7 @@ use planwright_values::table::ScanColumn;
 use planwright_values::{Column, Error, Expr, Result, eval};
 
 use super::stage::{Builder, Stage};
+use crate::batching::Width;
 use crate::errors::external;
 use crate::operator::{Operator, batch, schema};
 
@@ -37,7 +38,7 @@ impl Builder {
             filters: filters.to_vec(),
             output: output.iter().map(position).collect::<Result<_>>()?,
             prune: run.rewrites.pruning,
-            batch_rows: run.batch_rows,
+            batch_rows: run.batching.rows,
             batch_bytes: run.context.max_bytes,
             context: run.one_row_context(),
         })?);
@@ -47,10 +48,10 @@ impl Builder {
         let shared = Arc::new((run, scan, schema.clone(), next_part));
         let plan = Operator::plan("Scan", Vec::new(), schema, partitions, move |_, _, task| {
             let reading = MemoryConsumer::new("a scan").register(task.memory_pool());
-            let held = MemoryConsumer::new("wide rows").register(task.memory_pool());
             let shared = shared.clone();
             let batches = async_try_stream(move |mut out| async move {
                 let (run, scan, schema, next_part) = &*shared;
+                let mut width = Width::new(run);
                 loop {
                     let part = next_part.fetch_add(1, Ordering::Relaxed);
                     if part >= scan.parts() {
@@ -60,7 +61,7 @@ impl Builder {
                     for read in scan.read(part).map_err(external)? {
                         let (_, arrays, rows) = read.map_err(external)?.into_parts();
                         let read = batch(schema, arrays, rows)?;
-                        run.admit(&read, &held)?;
+                        width.admit(run, &read)?;
                         match rows {
                             0 => tokio::task::coop::consume_budget().await,
                             _ => out.emit(read).await,
@@ -76,14 +77,14 @@ impl Builder {
     pub fn values(&self, columns: &[Column], rows: &[Vec<Expr>]) -> Stage {
         let schema = schema(columns);
         let shared = Arc::new((self.run.clone(), rows.to_vec(), schema.clone()));
-        let plan = Operator::plan("Values", Vec::new(), schema, 1, move |_, _, task| {
-            let held = MemoryConsumer::new("wide rows").register(task.memory_pool());
+        let plan = Operator::plan("Values", Vec::new(), schema, 1, move |_, _, _| {
             let shared = shared.clone();
             let batches = async_try_stream(move |mut out| async move {
                 let (run, rows, schema) = &*shared;
+                let mut width = Width::new(run);
                 // Only literals are known to be small.
                 let all_literal = rows.iter().flatten().all(|expr| expr.as_value().is_some());
-                let at_once = if all_literal { run.batch_rows } else { 1 };
+                let at_once = if all_literal { run.batching.rows } else { 1 };
                 for rows in rows.chunks(at_once) {
                     let column = |index: usize| {
                         let value =
@@ -95,7 +96,7 @@ impl Builder {
                     };
                     let arrays = (0..schema.fields().len()).map(column).collect::<Result<_>>();
                     let made = batch(schema, arrays.map_err(external)?, rows.len())?;
-                    run.admit(&made, &held)?;
+                    width.admit(run, &made)?;
                     out.emit(made).await;
                 }
                 Ok(())
@@ -106,7 +107,7 @@ impl Builder {
     }
 
     pub fn series(&self, column: &Column, start: i64, step: i64, count: u64) -> Stage {
-        let (columns, at_once) = (vec![column.clone()], self.run.batch_rows);
+        let (columns, at_once) = (vec![column.clone()], self.run.batching.rows);
         let fields = schema(&columns);
         let plan = Operator::plan("Series", Vec::new(), fields.clone(), 1, move |_, _, _| {
             let fields = fields.clone();

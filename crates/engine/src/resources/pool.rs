@@ -121,18 +121,19 @@ impl MemoryPool for QueryPool {
     fn try_grow(&self, reservation: &MemoryReservation, more: usize) -> Result<()> {
         let (pool, mut state) = (&self.pool, locked(&self.pool.state));
         let needed = state.used.saturating_add(more);
-        if more == 0 || needed <= pool.limit_for(&state, reservation, more) {
+        let limit = pool.limit_for(&state, reservation, more);
+        if more == 0 || needed <= limit {
             state.add(reservation, more);
             return Ok(());
         }
         let refusal = format!(
             "out of memory: {} needed at least {}, beside {} in other use, and a budget of {} \
-             leaves operators {}",
+             allows them {} in all",
             in_words(reservation.consumer().name()),
             megabytes(reservation.size().saturating_add(more)),
             megabytes(state.used.saturating_sub(reservation.size())),
             megabytes(pool.budget),
-            megabytes(pool.limit),
+            megabytes(limit),
         );
         *locked(&self.last_refusal) = Some(refusal.clone());
         Err(DataFusionError::ResourcesExhausted(refusal))

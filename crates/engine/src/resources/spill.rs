@@ -14,6 +14,7 @@ use datafusion_execution::{SpillFile, SpillWriter, TempFileFactory};
 use futures::{Stream, stream};
 use planwright_values::{Error, ErrorKind};
 
+use super::pool::QueryPool;
 use crate::errors::megabytes;
 
 const READ_BYTES: u64 = 128 << 10;
@@ -37,13 +38,6 @@ impl SpillFolder {
 
     pub fn written(&self) -> u64 {
         self.written.load(Ordering::Relaxed)
-    }
-
-    pub fn create(self: &Arc<Self>) -> io::Result<Spill> {
-        let file =
-            std::fs::create_dir_all(&self.path).and_then(|()| tempfile::tempfile_in(&self.path));
-        let file = file.map_err(|error| self.failed(error))?;
-        Ok(Spill(Arc::new(Open { file, length: AtomicU64::new(0), folder: self.clone() })))
     }
 
     fn failed(&self, error: io::Error) -> io::Error {
@@ -70,11 +64,26 @@ impl SpillFolder {
     }
 }
 
-pub(crate) struct Factory(pub Arc<SpillFolder>);
+#[derive(Clone)]
+pub(crate) struct Factory {
+    pub folder: Arc<SpillFolder>,
+    /// Each file holds it, so that the query has not ended until the file is gone.
+    pub query: Arc<QueryPool>,
+}
+
+impl Factory {
+    pub fn create(&self) -> io::Result<Spill> {
+        let path = &self.folder.path;
+        let file = std::fs::create_dir_all(path).and_then(|()| tempfile::tempfile_in(path));
+        let file = file.map_err(|error| self.folder.failed(error))?;
+        let (folder, _query) = (self.folder.clone(), self.query.clone());
+        Ok(Spill(Arc::new(Open { file, length: AtomicU64::new(0), folder, _query })))
+    }
+}
 
 impl TempFileFactory for Factory {
     fn create_temp_file(&self, _: &str) -> Result<Arc<dyn SpillFile>> {
-        Ok(Arc::new(self.0.create()?))
+        Ok(Arc::new(self.create()?))
     }
 }
 
@@ -86,6 +95,7 @@ struct Open {
     file: File,
     length: AtomicU64,
     folder: Arc<SpillFolder>,
+    _query: Arc<QueryPool>,
 }
 
 impl Drop for Open {
@@ -111,7 +121,7 @@ impl Spill {
 
 impl Write for Spill {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let Open { file, length, folder } = &*self.0;
+        let Open { file, length, folder, .. } = &*self.0;
         folder.claim(bytes.len() as u64)?;
         let written = file.write_all_at(bytes, self.length());
         length.fetch_add(bytes.len() as u64, Ordering::Release);

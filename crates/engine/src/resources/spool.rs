@@ -1,6 +1,6 @@
 //! Batches kept to be read again: in memory while the pool allows, and then on disk.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Mutex;
 
 use arrow::array::RecordBatch;
 use arrow::ipc::reader::StreamReader;
@@ -9,12 +9,14 @@ use datafusion_common::{Result, internal_datafusion_err};
 use datafusion_execution::memory_pool::{MemoryConsumer, MemoryReservation};
 use datafusion_physical_plan::spill::get_record_batch_memory_size;
 
-use super::spill::{Spill, SpillFolder};
+use super::spill::{Factory, Spill};
 use crate::run::{Run, locked};
 
 pub(crate) struct Spool {
     held: MemoryReservation,
-    folder: Option<Arc<SpillFolder>>,
+    /// It cannot give memory back when others need it, so where it may spill it takes little.
+    most_held: usize,
+    folder: Option<Factory>,
     file: Mutex<Option<Spill>>,
     batches: Mutex<Vec<Kept>>,
 }
@@ -28,7 +30,13 @@ enum Kept {
 impl Spool {
     pub fn new(run: &Run, name: &str) -> Spool {
         let held = MemoryConsumer::new(name).with_can_spill(true).register(run.pool());
-        Spool { held, folder: run.spill.clone(), file: Mutex::default(), batches: Mutex::default() }
+        Spool {
+            held,
+            most_held: run.plenty.pool / 6,
+            folder: run.spill.clone(),
+            file: Mutex::default(),
+            batches: Mutex::default(),
+        }
     }
 
     pub fn len(&self) -> usize {
@@ -39,10 +47,15 @@ impl Spool {
         /// What a batch takes besides its values, for each column.
         const OVERHEAD: usize = 256;
         let bytes = get_record_batch_memory_size(&batch) + OVERHEAD * (1 + batch.num_columns());
-        let kept = match (self.held.try_grow(bytes), &self.folder) {
-            (Ok(()), _) => Kept::Memory(batch),
-            (Err(refusal), None) => return Err(refusal),
-            (Err(_), Some(folder)) => {
+        let kept = match &self.folder {
+            None => self.held.try_grow(bytes).map(|()| Kept::Memory(batch))?,
+            Some(_)
+                if self.held.size() + bytes <= self.most_held
+                    && self.held.try_grow(bytes).is_ok() =>
+            {
+                Kept::Memory(batch)
+            }
+            Some(folder) => {
                 let mut slot = locked(&self.file);
                 let file = slot.clone().map_or_else(|| folder.create(), Ok)?;
                 let start = slot.insert(file.clone()).length();

@@ -134,6 +134,16 @@ fn batches_are_bounded_in_bytes() {
 }
 
 #[test]
+fn a_few_wide_values_do_not_fail_a_query() {
+    let small = Small::new();
+    let sparse = "SELECT n, repeat('x', CASE n WHEN 50000 THEN 40000 ELSE 1 END) AS s FROM range(60000) t(n)";
+    let joined = format!("SELECT s <> '' FROM ({sparse}) JOIN range(10) u(m) ON m = n % 10");
+    assert_eq!(small.last_row(joined).unwrap(), "true");
+    let top = "SELECT n, left(s, 1) FROM (SELECT n, repeat('x', 5000) || n AS s FROM range(9000) t(n) ORDER BY n DESC, s LIMIT 8000)";
+    assert_eq!(small.last_row(top).unwrap(), "1000|x");
+}
+
+#[test]
 fn a_query_can_be_cancelled_timed_out_or_dropped() {
     let small = Small::new();
     let cancel = Cancel::default();

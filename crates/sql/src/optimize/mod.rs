@@ -41,6 +41,7 @@ pub fn optimize(
 ) -> Result<Planned> {
     let Query { mut root, names, mut ids } = query;
     rewrite::share(&mut root, &mut ids, rewrites)?;
+    rewrite::keep_order_through_joins(&mut root, &mut ids);
     subquery::unnest(&mut root, &mut ids, context)?;
 
     simplify::simplify_all(&mut root, context);

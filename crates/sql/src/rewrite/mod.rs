@@ -1,15 +1,17 @@
-//! The rewrites that can be switched off.
+//! Rewrites that the optimizer calls. All but that of `order` can be switched off.
 
 mod checks;
 mod duplicates;
 mod flow;
 pub(crate) mod naming;
+mod order;
 mod pack;
 mod share;
 mod worth;
 
 pub(crate) use checks::Ranges;
 pub use checks::drop_proven_checks;
+pub use order::keep_order_through_joins;
 pub use pack::pack;
 pub use share::share;
 pub(crate) use worth::{is_plain_read, is_selective, largest_table};

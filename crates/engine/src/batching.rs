@@ -1,0 +1,95 @@
+//! Keeps DataFusion's batches small in bytes, though it bounds them in rows alone.
+//!
+//! How wide rows are shows only as they are made. So when they turn out too wide, the execution
+//! starts again with fewer rows to a batch. Once it has given rows it cannot, and accounts for the
+//! large batches instead.
+
+use std::sync::atomic::Ordering;
+
+use arrow::array::RecordBatch;
+use datafusion_common::Result;
+use datafusion_execution::memory_pool::{MemoryConsumer, MemoryReservation};
+
+use crate::errors::{external, out_of_memory};
+use crate::resources::size::{batch_bytes, widest_value};
+use crate::run::{Run, locked};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Batching {
+    pub rows: usize,
+    /// A join can repeat its widest row in every row of a batch.
+    pub join_rows: usize,
+    /// Whether a sort under a limit may keep just the first rows, in a heap that cannot spill.
+    pub uses_heap: bool,
+}
+
+impl Batching {
+    pub fn of(rows: usize) -> Batching {
+        Batching { rows, join_rows: rows, uses_heap: true }
+    }
+
+    /// What to try after an operator was refused memory.
+    pub fn frugal(self) -> Batching {
+        let rows = self.rows.div_ceil(16);
+        Batching { rows, join_rows: self.join_rows.min(rows), uses_heap: false }
+    }
+}
+
+/// Watches the batches that one stream makes.
+pub(crate) struct Width {
+    held: MemoryReservation,
+    /// Of the latest rows, up to a batch's worth.
+    rows: usize,
+    bytes: usize,
+}
+
+impl Width {
+    pub fn new(run: &Run) -> Width {
+        Width {
+            held: MemoryConsumer::new("a batch of wide rows").register(run.pool()),
+            rows: 0,
+            bytes: 0,
+        }
+    }
+
+    /// Gives the batch's size.
+    pub fn admit(&mut self, run: &Run, batch: &RecordBatch) -> Result<usize> {
+        run.check_running()?;
+        let bytes = batch_bytes(batch);
+        if self.rows >= run.batching.rows || !run.regroups {
+            (self.rows, self.bytes) = (0, 0);
+        }
+        (self.rows, self.bytes) = (self.rows + batch.num_rows(), self.bytes + bytes);
+        let is_large = self.bytes > run.plenty.largest_batch;
+        if is_large && run.regroups {
+            let rows = (run.context.max_bytes * self.rows / self.bytes).clamp(1, run.batching.rows);
+            run.restart_if_in_time(Batching {
+                rows,
+                join_rows: rows.min(run.batching.join_rows),
+                ..run.batching
+            })?;
+        }
+        self.held.try_resize(if is_large { self.bytes } else { 0 })?;
+        Ok(bytes)
+    }
+}
+
+impl Run {
+    pub fn admit_to_join(&self, batch: &RecordBatch) -> Result<()> {
+        let room = self.plenty.largest_batch / self.batching.join_rows;
+        let widest = || batch.columns().iter().map(widest_value).sum::<usize>();
+        if batch_bytes(batch) <= room || widest() <= room {
+            return Ok(());
+        }
+        let join_rows = (self.plenty.largest_batch / widest() / 2).max(1);
+        self.restart_if_in_time(Batching { join_rows, ..self.batching })
+    }
+
+    fn restart_if_in_time(&self, batching: Batching) -> Result<()> {
+        if batching == self.batching || self.has_output.load(Ordering::Relaxed) {
+            return Ok(());
+        }
+        *locked(&self.restart) = Some(batching);
+        Err(external(out_of_memory("the rows are too wide for a batch")))
+    }
+}
