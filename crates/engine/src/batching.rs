@@ -60,8 +60,7 @@ impl Width {
             (self.rows, self.bytes) = (0, 0);
         }
         (self.rows, self.bytes) = (self.rows + batch.num_rows(), self.bytes + bytes);
-        let is_large = self.bytes > run.plenty.largest_batch;
-        if is_large && run.regroups {
+        if self.bytes > run.plenty.largest_batch && run.regroups {
             let rows = (run.context.max_bytes * self.rows / self.bytes).clamp(1, run.batching.rows);
             run.restart_if_in_time(Batching {
                 rows,
@@ -69,7 +68,7 @@ impl Width {
                 ..run.batching
             })?;
         }
-        self.held.try_resize(if is_large { self.bytes } else { 0 })?;
+        self.held.try_resize(if bytes > run.plenty.largest_batch { bytes } else { 0 })?;
         Ok(bytes)
     }
 }
