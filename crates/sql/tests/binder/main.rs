@@ -231,7 +231,7 @@ fn statements_past_a_limit_are_refused() {
         (format!("SELECT 'a'{}", "[1]".repeat(2000)), "nesting"),
         (format!("SELECT 1{}", " EXCEPT SELECT 1".repeat(2000)), "nesting"),
         (format!("SELECT 1 FROM wallets{}", ", wallets".repeat(5000)), "nesting"),
-        (format!("SELECT {}", nest("1 IN ((SELECT ", "1", "), 1)", 100)), "nesting"),
+        (format!("SELECT {}", nest("1 IN ((SELECT ", "1", "), 1)", 2000)), "nesting"),
         (
             format!("SELECT {}", nest("CASE ", "1", " WHEN 1 THEN 1 WHEN 2 THEN 2 END", 100)),
             "nodes",
