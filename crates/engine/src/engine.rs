@@ -107,7 +107,7 @@ impl Engine {
         let query = query.into();
         let started = std::time::Instant::now();
         let prepared = self.prepare(&query, Moment::now(&self.shared))?;
-        Ok(Rows::start(self, &query, prepared, started, None))
+        Ok(Rows::start(self, &query.delivery, prepared, started, None))
     }
 
     /// The plan as text for people. Its form may change in any release.

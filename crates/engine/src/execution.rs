@@ -135,7 +135,6 @@ impl Execution {
             context: self.prepared.moment.context,
             rewrites: options.rewrites,
             plenty: *plenty,
-            partitions: plenty.partitions,
             batching,
             is_small: ops().all(|op| rows_read(op) <= plenty.batch_rows as u64),
             regroups: ops().any(regroups),

@@ -12,22 +12,21 @@ pub struct Query {
     pub(crate) sql: String,
     pub(crate) parameters: Vec<Parameter>,
     pub(crate) hint: Option<String>,
-    pub(crate) cancel: Cancel,
-    pub(crate) timeout: Option<Duration>,
-    pub(crate) as_text: bool,
+    pub(crate) delivery: Delivery,
+}
+
+/// How the rows are handed over, whatever the plan.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Delivery {
+    pub cancel: Cancel,
+    pub timeout: Option<Duration>,
+    pub as_text: bool,
 }
 
 impl Query {
     /// A `SELECT` in DuckDB's dialect.
     pub fn new(sql: impl Into<String>) -> Query {
-        Query {
-            sql: sql.into(),
-            parameters: Vec::new(),
-            hint: None,
-            cancel: Cancel::default(),
-            timeout: None,
-            as_text: false,
-        }
+        Query { sql: sql.into(), parameters: Vec::new(), hint: None, delivery: Delivery::default() }
     }
 
     /// The value of the next of `$1`, `$2`, ..., or of the next `?`.
@@ -44,17 +43,17 @@ impl Query {
 
     /// Lets another thread stop the query. Dropping its rows stops it too.
     pub fn cancel_by(self, cancel: Cancel) -> Query {
-        Query { cancel, ..self }
+        Query { delivery: Delivery { cancel, ..self.delivery }, ..self }
     }
 
     /// Cancels the query if it has not given its last row by then.
     pub fn timeout(self, timeout: Duration) -> Query {
-        Query { timeout: Some(timeout), ..self }
+        Query { delivery: Delivery { timeout: Some(timeout), ..self.delivery }, ..self }
     }
 
     /// Has every column come as `Utf8`, as DuckDB casts it to text.
     pub fn as_text(self) -> Query {
-        Query { as_text: true, ..self }
+        Query { delivery: Delivery { as_text: true, ..self.delivery }, ..self }
     }
 }
 

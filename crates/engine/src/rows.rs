@@ -16,9 +16,10 @@ use tokio::task::AbortHandle;
 use crate::errors::{cancelled, catching_panics, from_datafusion};
 use crate::execution::{Execution, Message};
 use crate::prepare::Prepared;
+use crate::query::Delivery;
 use crate::resources::pool::QueryPool;
 use crate::run::Counts;
-use crate::{Cancel, Engine, Query};
+use crate::{Cancel, Engine};
 
 const BATCHES_AHEAD: usize = 2;
 const POLL: Duration = Duration::from_millis(10);
@@ -59,13 +60,13 @@ impl Drop for Running {
 impl Rows {
     pub(crate) fn start(
         engine: &Engine,
-        query: &Query,
+        delivery: &Delivery,
         prepared: Prepared,
         started: Instant,
         counts: Option<Arc<Counts>>,
     ) -> Rows {
         let field = |(name, ty): (&String, &Type)| {
-            let ty = if query.as_text { &Type::Varchar } else { ty };
+            let ty = if delivery.as_text { &Type::Varchar } else { ty };
             external::export_field(name, ty, &prepared.moment.context)
         };
         let types = prepared.types.clone();
@@ -82,7 +83,7 @@ impl Rows {
             engine: engine.shared.clone(),
             prepared,
             schema: schema.clone(),
-            as_text: query.as_text,
+            as_text: delivery.as_text,
             counts,
             row_groups: row_groups.clone(),
             stopped: stopped.clone(),
@@ -100,8 +101,8 @@ impl Rows {
             types,
             warnings,
             row_groups,
-            cancel: query.cancel.clone(),
-            deadline: query.timeout.and_then(|timeout| started.checked_add(timeout)),
+            cancel: delivery.cancel.clone(),
+            deadline: delivery.timeout.and_then(|timeout| started.checked_add(timeout)),
             running: Some(Running { batches, room, stopped, task: task.abort_handle(), alive }),
         }
     }

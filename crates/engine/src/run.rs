@@ -19,7 +19,6 @@ pub(crate) struct Run {
     pub context: Context,
     pub rewrites: Rewrites,
     pub plenty: Plenty,
-    pub partitions: usize,
     pub batching: Batching,
     /// Whether the tables are too small for threads to pay.
     pub is_small: bool,

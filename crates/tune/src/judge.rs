@@ -25,7 +25,6 @@ pub(crate) fn judge(
 ) -> Result<Outcome, TuneError> {
     let statement = journal.statement;
     let environment = backend.environment().clone();
-    let database = environment.database.clone();
     let mut outcome = Outcome::new(statement, Status::Kept);
     journal.stage(Stage::Checking);
     let opened = match deadlines.time_left().is_zero() {
@@ -50,8 +49,10 @@ pub(crate) fn judge(
                        delete its entry if it is no longer wanted";
         outcome.warnings.push(Warning::new("lock_not_confirmed", message));
     }
-    let elsewhere = locked.map(|old| &old.environment.database).filter(|it| **it != database);
-    if let Some(elsewhere) = elsewhere.filter(|_| outcome.status == Status::Tuned) {
+    if let (Some(old), Some(new)) = (locked, &outcome.entry)
+        && old.environment.database != new.environment.database
+    {
+        let elsewhere = &old.environment.database;
         let message = format!("this replaces the lock's plan that was proven on {elsewhere}");
         outcome.warnings.push(Warning::new("lock_replaced", message));
     }

@@ -15,6 +15,7 @@ use planwright_values::{ErrorKind, Type};
 
 use super::backend_error;
 use crate::prepare::{Moment, Prepared};
+use crate::query::Delivery;
 use crate::run::Counts;
 use crate::{Cancel, Engine, Parameter, Query, Rows};
 
@@ -80,8 +81,8 @@ impl<'a> EngineSession<'a> {
         }
     }
 
-    fn limited(&self, limit: Duration) -> Query {
-        Query::new("").cancel_by(self.cancel.clone()).timeout(limit)
+    fn limited(&self, limit: Duration) -> Delivery {
+        Delivery { cancel: self.cancel.clone(), timeout: Some(limit), as_text: false }
     }
 
     fn describe(
@@ -117,9 +118,9 @@ impl Session for EngineSession<'_> {
     ) -> Result<Option<Plan>, BackendError> {
         let prepared = self.prepare(variant, sample, self.now())?;
         let counts = Arc::new(Counts::new(prepared.planned.root.nodes().count()));
-        let (query, counted) = (self.limited(limit), Some(counts.clone()));
+        let (delivery, counted) = (self.limited(limit), Some(counts.clone()));
         if !self.drain(
-            Rows::start(self.engine, &query, prepared.clone(), Instant::now(), counted),
+            Rows::start(self.engine, &delivery, prepared.clone(), Instant::now(), counted),
             drop,
         )? {
             return Ok(None);
@@ -152,8 +153,8 @@ impl Session for EngineSession<'_> {
         for (variant, sink) in variants.into_iter().zip(sinks) {
             let prepared = self.prepare(variant, sample, moment.clone())?;
             sink.begin(&prepared.types.iter().map(Type::is_float).collect::<Vec<_>>());
-            let query = self.limited(limit).as_text();
-            let rows = Rows::start(self.engine, &query, prepared, Instant::now(), None);
+            let delivery = Delivery { as_text: true, ..self.limited(limit) };
+            let rows = Rows::start(self.engine, &delivery, prepared, Instant::now(), None);
             let feed = |batch: RecordBatch| {
                 let mut columns: Vec<_> =
                     batch.columns().iter().map(|it| it.as_string::<i32>().iter()).collect();

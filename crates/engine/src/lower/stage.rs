@@ -52,7 +52,7 @@ pub(crate) struct Builder {
 impl Builder {
     /// How many partitions are worth having.
     pub fn partitions(&self) -> usize {
-        self.run.partitions
+        self.run.plenty.partitions
     }
 
     /// A column that the statement does not have.
