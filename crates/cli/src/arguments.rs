@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use planwright_tune::Options;
+use planwright_tune::{Options, Proposer};
 
 use crate::engine::Limits;
 use crate::output::Format;
@@ -18,6 +19,8 @@ pub const DEFAULTS: Options = Options {
     time: Duration::from_secs(30 * 60),
     timeout: Duration::from_secs(30),
     allow_parallel: false,
+    lock_unverified: false,
+    without: None,
 };
 
 /// Makes recurring SQL queries faster, and proves it.
@@ -32,6 +35,8 @@ pub struct Arguments {
 pub enum Command {
     /// Search for faster plans, prove them, and write them to the lock
     Tune(Tune),
+    /// Benchmark the search: tune a workload, time the results again, and keep nothing
+    Scorecard(Scorecard),
     /// Print the lock's plans, ready to deploy
     Export(Export),
     /// Generate a sample, tune it, and remove it
@@ -44,17 +49,39 @@ pub enum Command {
 
 #[derive(Args)]
 pub struct Tune {
-    /// SQL files, and folders of them
-    #[arg(required = true)]
-    pub workload: Vec<PathBuf>,
-    #[arg(long, help = DB_HELP)]
-    pub db: String,
+    #[command(flatten)]
+    pub search: Search,
     /// The run folder; name it again to resume [default: a new one in planwright-runs]
     #[arg(long, value_name = "DIR", value_parser = path)]
     pub out: Option<PathBuf>,
     /// Where proven plans go; its other entries stay
     #[arg(long, value_name = "FILE", default_value = LOCK, value_parser = path)]
     pub lock: PathBuf,
+    /// Lock a winner even if the default plan timed out, so that no rows could be compared
+    #[arg(long)]
+    pub lock_unverified: bool,
+    /// Check and plan each statement, but run none and write nothing
+    #[arg(long)]
+    pub dry_run: bool,
+}
+
+#[derive(Args)]
+pub struct Scorecard {
+    #[command(flatten)]
+    pub search: Search,
+    /// Leave a proposer out, to see what it adds
+    #[arg(long, value_name = "PROPOSER", value_parser = proposer())]
+    pub without: Option<Proposer>,
+}
+
+/// What to tune, where, and within what limits.
+#[derive(Args)]
+pub struct Search {
+    /// SQL files, and folders of them
+    #[arg(required = true)]
+    pub workload: Vec<PathBuf>,
+    #[arg(long, help = DB_HELP)]
+    pub db: String,
     /// Distinct plans to run for each statement, the default included
     #[arg(long, value_name = "PLANS", default_value_t = DEFAULTS.budget, value_parser = budget)]
     budget: usize,
@@ -76,9 +103,6 @@ pub struct Tune {
     /// Let a plan use more parallel workers than the default does
     #[arg(long)]
     allow_parallel: bool,
-    /// Check and plan each statement, but run none and write nothing
-    #[arg(long)]
-    pub dry_run: bool,
     /// Print one JSON document instead of the table
     #[arg(long)]
     pub json: bool,
@@ -86,10 +110,10 @@ pub struct Tune {
     pub limits: Limits,
 }
 
-impl Tune {
+impl Search {
     pub fn options(&self) -> Options {
-        let Tune { budget, time, timeout, allow_parallel, .. } = *self;
-        Options { budget, time, timeout, allow_parallel }
+        let Search { budget, time, timeout, allow_parallel, .. } = *self;
+        Options { budget, time, timeout, allow_parallel, ..DEFAULTS }
     }
 }
 
@@ -180,6 +204,12 @@ fn path(text: &str) -> Result<PathBuf, &'static str> {
     } else {
         Ok(text.into())
     }
+}
+
+fn proposer() -> impl TypedValueParser<Value = Proposer> {
+    let named = |name: String| Proposer::SEARCHING.into_iter().find(|it| it.name() == name);
+    PossibleValuesParser::new(Proposer::SEARCHING.map(Proposer::name))
+        .try_map(move |name| named(name).ok_or("there is no such proposer"))
 }
 
 fn budget(text: &str) -> Result<usize, &'static str> {

@@ -13,6 +13,7 @@ use crate::terminal;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Exit {
     Done = 0,
+    Finding = 1,
     BadInput = 2,
     CouldNotRun = 3,
     Interrupted = 130,

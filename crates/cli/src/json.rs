@@ -57,6 +57,8 @@ fn query(outcome: &Outcome) -> Value {
         "tuned_sql": entry.map(|entry| entry.tuned_sql()),
         "action": entry.map(|entry| &entry.action),
         "change": entry.map(|entry| &entry.change),
+        "misestimates": outcome.misestimates,
+        "advice": outcome.advice,
         "default_ms": outcome.default_ms,
         "tuned_ms": evidence.map(|evidence| evidence.tuned_ms),
         "speedup": outcome.speedup(),

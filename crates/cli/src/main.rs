@@ -9,6 +9,7 @@ mod output;
 mod postgres;
 mod progress;
 mod sample;
+mod scorecard;
 mod signals;
 mod table;
 mod terminal;
@@ -56,7 +57,8 @@ fn main() -> ExitCode {
 
 fn run(arguments: Arguments) -> Exit {
     let (ended, json) = match &arguments.command {
-        Command::Tune(tune) => (commands::tune(tune), tune.json),
+        Command::Tune(tune) => (commands::tune(tune), tune.search.json),
+        Command::Scorecard(card) => (commands::scorecard(card), card.search.json),
         Command::Demo(demo) => (commands::demo(demo), demo.json),
         Command::Query(query) => (commands::query(query), false),
         Command::Seal(seal) => (commands::seal(seal), false),

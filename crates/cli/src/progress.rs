@@ -43,6 +43,8 @@ impl Drop for Progress {
 impl Watcher for Progress {
     fn stage(&mut self, statement: &Statement, stage: Stage) {
         let doing = match stage {
+            Stage::Surveying => "taking a first look".to_owned(),
+            Stage::Scoring => "timing again".to_owned(),
             Stage::Checking => "checking".to_owned(),
             Stage::MeasuringDefault => "measuring the default plan".to_owned(),
             Stage::Searching { plans, best_speedup } => {

@@ -92,10 +92,13 @@ pub fn notes(outcome: &Outcome, said: &[&str]) -> Vec<String> {
     let is_news = |code: &str| !said.contains(&code) && problem.is_none();
     let warnings = outcome.warnings.iter().filter(|warning| is_news(&warning.code));
     notes.extend(warnings.map(|warning| format!("warning: {name}: {}", inert(&warning.message))));
+    let causes = outcome.misestimates.iter().map(|it| ("cause", it.to_string()));
+    let cures = outcome.advice.iter().map(|it| ("untested advice", it.clone()));
+    notes.extend(causes.chain(cures).map(|(label, text)| format!("{label}: {name}: {}", inert(&text))));
     notes
 }
 
-fn time(ms: f64) -> String {
+pub fn time(ms: f64) -> String {
     match ms {
         ..10.0 => format!("{ms:.2} ms"),
         ..1000.0 => format!("{ms:.1} ms"),

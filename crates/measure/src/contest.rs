@@ -65,7 +65,7 @@ pub trait Contest {
     }
 }
 
-/// A contest whose arms gave the same output. [`verify`] is the only constructor.
+/// A contest whose arms gave the same output. Only [`verify`] and [`waive_verification`] make one.
 ///
 /// ```compile_fail
 /// fn forge<C>(contest: &mut C) -> planwright_measure::Verified<'_, C> {
@@ -86,4 +86,9 @@ pub fn verify<C: Contest>(contest: &mut C) -> Result<Verification<'_, C>, C::Err
         None => Verification::Same(Verified { contest }),
         Some(difference) => Verification::Different(difference),
     })
+}
+
+/// For a baseline that cannot finish, and so has no output. The caller must report that.
+pub fn waive_verification<C: Contest>(contest: &mut C) -> Verified<'_, C> {
+    Verified { contest }
 }

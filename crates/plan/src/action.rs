@@ -32,6 +32,15 @@ impl PlanAction {
         self
     }
 
+    /// About how many hints it takes.
+    pub fn hints(&self) -> usize {
+        let memoizing = self.joins.iter().filter(|join| join.memoize.is_some()).count();
+        [self.leading.len(), self.joins.len(), memoizing, self.scans.len(), self.settings.len()]
+            .into_iter()
+            .chain([self.disabled_indexes.len(), self.row_corrections.len(), self.parallel.len()])
+            .sum()
+    }
+
     pub fn is_settings_only(&self) -> bool {
         *self == PlanAction { settings: self.settings.clone(), ..PlanAction::default() }
     }

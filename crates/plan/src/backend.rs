@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::action::PlanAction;
 use crate::digest::{Row, RowOrder};
-use crate::graph::JoinGraph;
+use crate::facts::{JoinFacts, Portion};
+use crate::graph::{JoinGraph, RelationId};
 use crate::problem::{Problem, Warning};
 use crate::statement::{Sample, Statement};
 use crate::tree::Plan;
@@ -76,6 +77,19 @@ pub trait Session {
         sinks: [&mut dyn RowSink; 2],
     ) -> Result<bool, BackendError>;
 
+    /// Runs nothing.
+    fn join_facts(&mut self, sample: &Sample) -> Result<JoinFacts, BackendError>;
+
+    /// Streams the keys of the rows that pass a relation's filters, as the last
+    /// [`Session::join_facts`] gave them. False if that cannot be done within the limit.
+    fn read_keys(
+        &mut self,
+        relation: RelationId,
+        portion: Portion,
+        limit: Duration,
+        sink: &mut dyn RowSink,
+    ) -> Result<bool, BackendError>;
+
     /// What would keep the variant from getting its plan once it is deployed.
     fn deployment_warnings(
         &mut self,
@@ -83,7 +97,7 @@ pub trait Session {
         sample: &Sample,
     ) -> Result<Vec<Warning>, BackendError>;
 
-    /// Every run of the statement so far, retries included.
+    /// Every run of the statement or of a part of it so far, retries included.
     fn executions(&self) -> u32;
 }
 

@@ -1,5 +1,5 @@
-//! The vocabulary that planwright's crates share: statements, join graphs, actions and their
-//! hint text, plan trees, result digests, and the traits that a backend implements.
+//! The vocabulary that planwright's crates share: statements, join graphs and their enumeration,
+//! actions and their hint text, plan trees, result digests, and the traits that a backend implements.
 //!
 //! Internal to planwright. It does no I/O.
 
@@ -7,6 +7,8 @@ pub mod action;
 pub mod backend;
 pub mod digest;
 pub mod effect;
+pub mod enumerate;
+pub mod facts;
 pub mod graph;
 pub mod hint;
 pub mod lexer;
@@ -17,6 +19,7 @@ pub mod statement;
 pub mod text;
 pub mod tree;
 pub mod validate;
+pub mod work;
 pub mod workload;
 
 #[cfg(test)]

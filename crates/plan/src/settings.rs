@@ -45,17 +45,20 @@ const COSTS: [&str; 7] = [
 ];
 
 /// Whole numbers, with their least and greatest value.
-const COUNTS: [(&str, u32, u32); 4] = [
+const COUNTS: [(&str, u32, u32); 5] = [
     ("from_collapse_limit", 1, 100),
+    ("geqo_effort", 1, 10),
     ("geqo_threshold", 2, 100),
     ("join_collapse_limit", 1, 100),
     ("max_parallel_workers_per_gather", 0, MAX_WORKERS),
 ];
 
+const SEED: &str = "geqo_seed";
+
 pub const MAX_WORKERS: u32 = 64;
 
 pub fn allowed_names() -> impl Iterator<Item = &'static str> {
-    SWITCHES.into_iter().chain(COSTS).chain(COUNTS.map(|(name, ..)| name))
+    SWITCHES.into_iter().chain(COSTS).chain(COUNTS.map(|(name, ..)| name)).chain([SEED])
 }
 
 /// Passes only names and values that are safe to write into a hint or a `SET` as they are.
@@ -66,6 +69,9 @@ pub fn check(name: &str, value: &SettingValue) -> Result<(), Problem> {
     } else if COSTS.contains(&name) {
         let in_range = text.parse().is_ok_and(|cost: f64| (0.0..=1e9).contains(&cost));
         (in_range, "a number from 0 to 1e9".to_owned())
+    } else if name == SEED {
+        let in_range = text.parse().is_ok_and(|seed: f64| (0.0..=1.0).contains(&seed));
+        (in_range, "a number from 0 to 1".to_owned())
     } else if let Some((_, least, most)) = COUNTS.into_iter().find(|count| count.0 == name) {
         let in_range = text.parse().is_ok_and(|count: u32| (least..=most).contains(&count));
         (in_range, format!("a whole number from {least} to {most}"))

@@ -35,6 +35,48 @@ pub struct Node {
     pub inputs: Vec<Node>,
     /// Subqueries that the node evaluates.
     pub subplans: Vec<Node>,
+    /// Only the search needs it, so it is not stored.
+    #[serde(skip)]
+    pub conduct: Conduct,
+}
+
+/// How a node goes about its work.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Conduct {
+    pub step: Step,
+    /// Whether parallel processes share its rows, each as one loop.
+    pub is_partial: bool,
+    /// Whether it reads only a part of an index.
+    pub seeks: bool,
+    /// The terms that it tests on each row.
+    pub filter_terms: usize,
+    /// The other relations whose values it uses. Unless they are below it, it runs for each of their rows.
+    pub uses: RelationSet,
+    /// The bytes of a row.
+    pub width: f64,
+}
+
+/// What a node of [`Kind::Other`] does with its input.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Step {
+    /// Hands rows on as they come.
+    #[default]
+    Stream,
+    /// Builds the table of the hash join above it.
+    Hash,
+    Sort,
+    /// Keeps rows to give them again.
+    Materialize,
+    /// Gives one row for each group, as each ends.
+    Group,
+    /// Reads all its input before it gives a row.
+    Aggregate,
+}
+
+impl Step {
+    pub fn reads_all_first(self) -> bool {
+        matches!(self, Step::Hash | Step::Sort | Step::Aggregate)
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -73,12 +115,7 @@ impl Plan {
 
     /// Every node, parents first.
     pub fn nodes(&self) -> impl Iterator<Item = &Node> {
-        let mut pending = vec![&self.root];
-        std::iter::from_fn(move || {
-            let node = pending.pop()?;
-            pending.extend(node.inputs.iter().chain(&node.subplans).rev());
-            Some(node)
-        })
+        self.root.nodes()
     }
 
     /// Every node, by the rows that it handled; a join also answers for its inputs' output.
@@ -159,6 +196,26 @@ impl Node {
                 .iter()
                 .try_fold(RelationSet::new(), |set, input| Some(&set | &input.relations()?)),
         }
+    }
+
+    /// The relations outside this node for each of whose rows it gives other rows.
+    pub fn parameters(&self) -> RelationSet {
+        let (mut used, mut own) = (RelationSet::new(), RelationSet::new());
+        for node in self.nodes() {
+            used.extend(&node.conduct.uses);
+            own.extend(node.relation);
+        }
+        &used - &own
+    }
+
+    /// This node and all below it, parents first.
+    pub fn nodes(&self) -> impl Iterator<Item = &Node> {
+        let mut pending = vec![self];
+        std::iter::from_fn(move || {
+            let node = pending.pop()?;
+            pending.extend(node.inputs.iter().chain(&node.subplans).rev());
+            Some(node)
+        })
     }
 
     pub fn as_join(&self, graph: &JoinGraph) -> Option<Join<'_>> {

@@ -9,7 +9,7 @@ use planwright_plan::problem::{Problem, Warning};
 use planwright_plan::secrets::{names_a_secret, without_passwords};
 use planwright_plan::statement::Statement;
 
-use crate::analysis::{self, AnalysisError};
+use crate::analysis;
 use crate::client::{Connection, Target};
 use crate::errors::Setback;
 use crate::link::Link;
@@ -56,7 +56,7 @@ pub struct Postgres {
     pub(crate) hints: Option<Hints>,
     environment: Environment,
     planner_settings: BTreeMap<String, String>,
-    trusted: Vec<String>,
+    pub(crate) trusted: Vec<String>,
     warnings: Vec<Warning>,
 }
 
@@ -143,11 +143,8 @@ impl Backend for Postgres {
         let sql = &statement.sql;
         analysis::refuse_by_text(sql).map_err(BackendError::Refused)?;
         let mut reading = self.link.transaction(|connection| {
-            analysis::read(connection, sql, &self.trusted).map_err(|error| match error {
-                AnalysisError::Refused(problem) => Setback::Final(BackendError::Refused(problem)),
-                AnalysisError::Statement(error) => Setback::in_text(error, sql),
-                AnalysisError::Catalog(error) => error.into(),
-            })
+            analysis::read(connection, sql, &self.trusted)
+                .map_err(|error| Setback::in_analysis(error, sql))
         })?;
         reading.analysis.settings = self.planner_settings.clone();
         Ok(Box::new(PostgresSession::new(self, statement, reading)))

@@ -3,6 +3,7 @@
 use planwright_plan::backend::BackendError;
 use planwright_plan::problem::Problem;
 
+use crate::analysis::AnalysisError;
 use crate::client::{Error, ServerMessage};
 
 pub(crate) const QUERY_CANCELED: &str = "57014";
@@ -18,8 +19,16 @@ pub(crate) enum Setback {
 }
 
 impl Setback {
+    pub fn in_analysis(error: AnalysisError, sql: &str) -> Setback {
+        match error {
+            AnalysisError::Refused(problem) => Setback::Final(BackendError::Refused(problem)),
+            AnalysisError::Statement(error) => Setback::in_text(error, sql),
+            AnalysisError::Catalog(error) => error.into(),
+        }
+    }
+
     /// For an error in `sql` as the user wrote it, so that its line can be named.
-    pub fn in_text(error: Error, sql: &str) -> Setback {
+    fn in_text(error: Error, sql: &str) -> Setback {
         let position = if let Error::Server(message) = &error { message.position } else { None };
         let mut setback = Setback::from(error);
         if let Setback::Final(BackendError::Rejected { offset, .. }) = &mut setback {

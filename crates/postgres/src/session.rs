@@ -5,6 +5,8 @@ use std::time::Duration;
 
 use planwright_plan::action::PlanAction;
 use planwright_plan::backend::{Analysis, BackendError, RowSink, Session, Variant};
+use planwright_plan::facts::{JoinFacts, Portion};
+use planwright_plan::graph::RelationId;
 use planwright_plan::hint;
 use planwright_plan::problem::{Problem, Warning};
 use planwright_plan::statement::{Sample, Statement, with_hint};
@@ -13,6 +15,7 @@ use planwright_plan::validate::validate;
 
 use crate::Postgres;
 use crate::analysis::Reading;
+use crate::analysis::joins::{self, KeyQuery, PLAIN_SCANS};
 use crate::client::{Column, Connection, Error, Rows};
 use crate::errors::{Setback, Step};
 use crate::link::{OWN_LIMIT, Settings, limited};
@@ -30,11 +33,13 @@ pub(crate) struct PostgresSession<'a> {
     executions: u32,
     /// Samples that have run without leaving an advisory lock.
     clean_samples: HashSet<Sample>,
+    key_queries: Vec<Option<KeyQuery>>,
 }
 
 impl<'a> PostgresSession<'a> {
     pub fn new(server: &'a mut Postgres, statement: &'a Statement, reading: Reading) -> Self {
-        PostgresSession { server, statement, reading, executions: 0, clean_samples: HashSet::new() }
+        let (clean_samples, key_queries) = Default::default();
+        PostgresSession { server, statement, reading, executions: 0, clean_samples, key_queries }
     }
 
     fn conditions(&self, variant: &Variant, limit: Duration) -> Conditions {
@@ -53,6 +58,20 @@ impl<'a> PostgresSession<'a> {
         sample: &Sample,
         limit: Duration,
     ) -> Result<Option<Plan>, BackendError> {
+        let Some(json) = self.explain_text(options, variant, sample, limit)? else {
+            return Ok(None);
+        };
+        let plan = self.reading.names.plan(&self.reading.analysis.graph, &json);
+        plan.map(Some).map_err(|problem| BackendError::Rejected { problem, offset: None })
+    }
+
+    fn explain_text(
+        &mut self,
+        options: &str,
+        variant: &Variant,
+        sample: &Sample,
+        limit: Duration,
+    ) -> Result<Option<String>, BackendError> {
         let mut sql = format!("EXPLAIN ({options}) {}", variant.sql);
         if !variant.hint.is_empty() {
             sql = with_hint(&sql, &variant.hint);
@@ -62,11 +81,14 @@ impl<'a> PostgresSession<'a> {
             self.executions += u32::from(options == COUNT_ROWS);
             Ok(conditions.run(connection, |db| db.query(&sql, sample))?)
         })?;
-        let Some((rows, _)) = rows else { return Ok(None) };
-        let json: String = rows.into_iter().flatten().flatten().collect();
-        let plan = self.reading.names.plan(&self.reading.analysis.graph, &json);
-        plan.map(Some).map_err(|problem| BackendError::Rejected { problem, offset: None })
+        Ok(rows.map(|(rows, _)| rows.into_iter().flatten().flatten().collect()))
     }
+}
+
+fn slow_planning() -> BackendError {
+    let cause = format!("planning alone took over {} s", OWN_LIMIT.as_secs());
+    let problem = Problem::new(cause, "join fewer tables in one statement");
+    BackendError::Rejected { problem, offset: None }
 }
 
 /// What a variant runs under.
@@ -122,11 +144,7 @@ impl Session for PostgresSession<'_> {
     }
 
     fn explain(&mut self, variant: &Variant, sample: &Sample) -> Result<Plan, BackendError> {
-        self.plan(PLAN_ONLY, variant, sample, OWN_LIMIT)?.ok_or_else(|| {
-            let cause = format!("planning alone took over {} s", OWN_LIMIT.as_secs());
-            let problem = Problem::new(cause, "join fewer tables in one statement");
-            BackendError::Rejected { problem, offset: None }
-        })
+        self.plan(PLAN_ONLY, variant, sample, OWN_LIMIT)?.ok_or_else(slow_planning)
     }
 
     fn observe(
@@ -186,6 +204,47 @@ impl Session for PostgresSession<'_> {
             }
             Ok(true)
         })
+    }
+
+    fn join_facts(&mut self, sample: &Sample) -> Result<JoinFacts, BackendError> {
+        let sql = &self.statement.sql;
+        let settings = PLAIN_SCANS.map(|(name, value)| (name.to_owned(), value.to_owned())).into();
+        let plain = Variant { sql: with_hint(sql, ""), settings, ..Variant::default() };
+        let json = self.explain_text("VERBOSE, FORMAT JSON", &plain, sample, OWN_LIMIT)?;
+        let json = json.ok_or_else(slow_planning)?;
+        let Reading { names, analysis, caches_plans } = &self.reading;
+        let (mut facts, queries) = self.server.link.transaction(|connection| {
+            joins::read(connection, names, &analysis.graph, &json)
+                .map_err(|error| Setback::in_analysis(error, sql))
+        })?;
+        // Read by itself, a relation's filters meet rows that the statement may never show them.
+        if analysis.volatile || *caches_plans || !self.server.trusted.is_empty() {
+            facts.relations.iter_mut().for_each(|relation| relation.identity = None);
+        } else {
+            self.key_queries = queries;
+        }
+        Ok(facts)
+    }
+
+    fn read_keys(
+        &mut self,
+        relation: RelationId,
+        portion: Portion,
+        limit: Duration,
+        sink: &mut dyn RowSink,
+    ) -> Result<bool, BackendError> {
+        let Some(Some(query)) = self.key_queries.get(relation) else { return Ok(false) };
+        let sql = query.sql(portion);
+        let read = self.server.link.transaction(|connection| {
+            self.executions += 1;
+            let mut feed = Feed(Some(&mut *sink));
+            Ok(limited(connection, &[], limit, |db| db.stream(&sql, &[], &mut feed))?)
+        });
+        match read {
+            // Such as a table that the role may read only through a view.
+            Err(BackendError::Rejected { .. }) => Ok(false),
+            read => Ok(read?.is_some()),
+        }
     }
 
     fn deployment_warnings(

@@ -53,6 +53,13 @@ pub struct Evidence {
 }
 
 impl Entry {
+    /// The code of the warning that the default gave no rows to compare with.
+    pub const UNVERIFIED: &str = "rows_not_compared";
+
+    pub fn is_verified(&self) -> bool {
+        self.warnings.iter().all(|warning| warning.code != Entry::UNVERIFIED)
+    }
+
     pub fn tuned_sql(&self) -> String {
         with_hint(&self.sql, &self.hint)
     }

@@ -16,5 +16,5 @@ pub use event::{Event, TrialResult};
 pub use export::as_sql;
 pub use files::{StoreError, now};
 pub use lock::{Lock, LockFile};
-pub use outcome::{Outcome, Status};
+pub use outcome::{Misestimate, Outcome, Status, grouped};
 pub use run_folder::RunFolder;

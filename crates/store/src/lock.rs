@@ -58,13 +58,15 @@ impl LockFile {
         self.update(|_| {})
     }
 
-    /// Adds the entry, in place of an earlier proof for the same statement.
-    pub fn merge(&self, entry: &Entry) -> Result<(), StoreError> {
+    /// Adds each entry, in place of an earlier proof for the same statement.
+    pub fn merge<'a>(&self, new: impl IntoIterator<Item = &'a Entry>) -> Result<(), StoreError> {
         self.update(|entries| {
-            match entries.iter_mut().find(|old| old.identity() == entry.identity()) {
-                Some(old) if old.evidence.proven_at > entry.evidence.proven_at => {}
-                Some(old) => *old = Entry { other: old.other.clone(), ..entry.clone() },
-                None => entries.push(entry.clone()),
+            for entry in new {
+                match entries.iter_mut().find(|old| old.identity() == entry.identity()) {
+                    Some(old) if old.evidence.proven_at > entry.evidence.proven_at => {}
+                    Some(old) => *old = Entry { other: old.other.clone(), ..entry.clone() },
+                    None => entries.push(entry.clone()),
+                }
             }
         })
         .map(drop)

@@ -47,6 +47,48 @@ pub struct Outcome {
     pub executions: u32,
     /// Present exactly when the statement is tuned.
     pub entry: Option<Box<Entry>>,
+    /// The default plan's worst estimates, the worst first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub misestimates: Vec<Misestimate>,
+    /// What would probably make the hint needless. None of it was tried.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub advice: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Misestimate {
+    /// One for a scan, and several for a join.
+    pub relations: Vec<String>,
+    pub expected: f64,
+    pub found: f64,
+    /// False if `found` comes from a sample.
+    pub is_exact: bool,
+}
+
+impl fmt::Display for Misestimate {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Misestimate { relations, expected, found, is_exact } = self;
+        let subject = if relations.len() > 1 { "the join of " } else { "" };
+        let error = expected.max(1.0) / found.max(1.0);
+        write!(
+            f,
+            "the estimate for {subject}{} was {}x too {}: {} {} expected, {}{} found",
+            relations.join(", "),
+            grouped(error.max(1.0 / error)),
+            if error > 1.0 { "high" } else { "low" },
+            grouped(*expected),
+            if *expected < 1.5 { "row" } else { "rows" },
+            if *is_exact { "" } else { "about " },
+            grouped(*found),
+        )
+    }
+}
+
+/// A whole number, with commas between its thousands.
+pub fn grouped(count: f64) -> String {
+    let digits = format!("{count:.0}");
+    let groups = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy);
+    groups.collect::<Vec<_>>().join(",")
 }
 
 impl Outcome {
@@ -62,6 +104,8 @@ impl Outcome {
             plans: 0,
             executions: 0,
             entry: None,
+            misestimates: Vec::new(),
+            advice: Vec::new(),
         }
     }
 

@@ -16,7 +16,9 @@ use serde_json::from_str;
 use crate::files::{StoreError, check_format, now, read_text, write_atomically};
 use crate::{Event, Outcome};
 
-const FORMAT: u32 = 1;
+/// Format 2 adds causes and advice to an outcome, and winners whose rows were not compared, which a
+/// reader of format 1 would lock.
+const FORMAT: u32 = 2;
 const MANIFEST: &str = "manifest.json";
 const JOURNAL: &str = "events.jsonl";
 const PLANS: &str = "plans";
@@ -112,29 +114,36 @@ impl RunFolder {
         }
         let path = self.path.join(MANIFEST);
         let bad = |cause: String| StoreError::BadInput(Problem::new(cause, START_AFRESH));
+        let write = |manifest: Manifest| {
+            let json = serde_json::to_vec_pretty(&manifest)
+                .map_err(|error| StoreError::io("write", &path, error.into()))?;
+            write_atomically(&path, &json)
+        };
         let Some(text) = read_text(&path)? else {
             if !is_new {
                 return Err(bad(format!("{} is missing", path.display())));
             }
-            let manifest = Manifest {
+            return write(Manifest {
                 format: FORMAT,
                 planwright: env!("CARGO_PKG_VERSION").to_owned(),
                 started_at: now(),
                 environment: environment.clone(),
-            };
-            let json = serde_json::to_vec_pretty(&manifest)
-                .map_err(|error| StoreError::io("write", &path, error.into()))?;
-            return write_atomically(&path, &json);
+            });
         };
         let damaged = |error: serde_json::Error| {
             let place = format!("{}:{}", path.display(), error.line());
             bad(format!("{place}: the manifest is damaged: {}", without_position(&error)))
         };
         check_format(&path, from_str::<Format>(&text).map_err(damaged)?.format, FORMAT)?;
-        let theirs = from_str::<Manifest>(&text).map_err(damaged)?.environment.database;
-        if theirs != environment.database {
+        let manifest: Manifest = from_str(&text).map_err(damaged)?;
+        let theirs = &manifest.environment.database;
+        if *theirs != environment.database {
             let (folder, ours) = (self.path.display(), &environment.database);
             return Err(bad(format!("{folder} holds a run on {theirs}, not on {ours}")));
+        }
+        // The older lines are valid as they are, but those to come may not be.
+        if manifest.format < FORMAT {
+            write(Manifest { format: FORMAT, ..manifest })?;
         }
         Ok(())
     }

@@ -44,7 +44,7 @@ fn lock_format_1_opens_whole() {
     let rewritten = Scratch::with_lock("");
     for entry in lock_1().entries.iter().rev() {
         assert!(entry.other.is_empty(), "{:?} is no longer understood", entry.other);
-        rewritten.lock.merge(entry).unwrap();
+        rewritten.lock.merge([entry]).unwrap();
     }
     assert_eq!(rewritten.text(), fixture_text("lock-1.toml"));
 }
@@ -63,7 +63,7 @@ fn merging_keeps_other_entries_added_fields_and_newer_proofs() {
     for (proven_at, hint) in [("2999-01-01T00:00:00Z", "newer"), ("2000-01-01T00:00:00Z", "older")]
     {
         (entry.evidence.proven_at, entry.hint) = (proven_at.into(), hint.into());
-        scratch.lock.merge(&entry).unwrap();
+        scratch.lock.merge([&entry]).unwrap();
     }
     let merged = scratch.lock.read().unwrap().unwrap().entries;
     assert_eq!((&*merged[0].hint, merged[0].other["ticket"].as_integer()), ("newer", Some(7)));
@@ -75,7 +75,7 @@ fn the_same_text_under_another_search_path_is_another_entry() {
     let scratch = Scratch::with_lock(fixture_text("lock-1.toml"));
     let mut entry = lock_1().entries[0].clone();
     entry.environment.settings.insert("search_path".into(), "tenant_b".into());
-    scratch.lock.merge(&entry).unwrap();
+    scratch.lock.merge([&entry]).unwrap();
     assert_eq!(scratch.lock.read().unwrap().unwrap().entries.len(), lock_1().entries.len() + 1);
 }
 
@@ -87,7 +87,7 @@ fn concurrent_merges_lose_nothing() {
             let sql = format!("SELECT {n}");
             let key = planwright_plan::statement::statement_key(&sql);
             let (entry, lock) = (Entry { sql, key, ..template.clone() }, &scratch.lock);
-            scope.spawn(move || lock.merge(&entry).unwrap());
+            scope.spawn(move || lock.merge([&entry]).unwrap());
         }
     });
     assert_eq!(scratch.lock.read().unwrap().unwrap().entries.len(), 8);
@@ -116,7 +116,7 @@ fn a_damaged_or_newer_lock_is_refused_and_not_rewritten() {
         ("[[package]]\nname = \"other\"\n".to_owned(), "missing field `format`"),
     ] {
         let scratch = Scratch::with_lock(&text);
-        let Err(StoreError::BadInput(problem)) = scratch.lock.merge(&lock_1().entries[0]) else {
+        let Err(StoreError::BadInput(problem)) = scratch.lock.merge([&lock_1().entries[0]]) else {
             panic!("accepted a lock with: {message}");
         };
         assert!(problem.cause.contains(message), "{problem}");

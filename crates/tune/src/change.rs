@@ -4,6 +4,7 @@ use itertools::Itertools;
 use planwright_plan::action::{PlanAction, ScanMethod};
 use planwright_plan::graph::JoinGraph;
 use planwright_plan::tree::{Join, Kind, Node, Plan};
+use planwright_store::grouped;
 
 /// A smaller error in an estimate is no news.
 const NOTABLE_ERROR: f64 = 5.0;
@@ -97,9 +98,4 @@ fn misestimate(node: &Node) -> Option<String> {
         .filter(|(expected, found)| found / expected >= NOTABLE_ERROR)?;
     let rows = if expected < 1.5 { "row" } else { "rows" };
     Some(format!(": {} {rows} expected, {} found", grouped(expected), grouped(found)))
-}
-
-fn grouped(count: f64) -> String {
-    let digits = format!("{count:.0}");
-    digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).join(",")
 }

@@ -5,10 +5,8 @@
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
-use planwright_measure::TIE;
 use planwright_plan::action::PlanAction;
 use planwright_plan::backend::{Analysis, BackendError, Session, Variant};
-use planwright_plan::effect;
 use planwright_plan::problem::Problem;
 use planwright_plan::statement::{Sample, Statement};
 use planwright_plan::tree::Plan;
@@ -18,35 +16,60 @@ use crate::journal::{Journal, Stage};
 use crate::options::{Deadlines, from_ms, ms};
 use crate::{Options, TuneError};
 
-/// A default plan faster than this is timed again, because its first run may have been cold.
-const RETIME_UNDER_MS: f64 = 2000.0;
+/// A plan faster than this is timed again if it may lead, because its first run may have been cold.
+const RETIME_UNDER_MS: f64 = 1000.0;
+/// A plan is cut off at this multiple of the best time, plus a little for the clock.
+const CUT_OFF: (f64, f64) = (1.2, 5.0);
+/// What explaining takes beside planning.
+const EXPLAIN_OVERHEAD_MS: f64 = 3.0;
 const WORKERS_SETTING: &str = "max_parallel_workers_per_gather";
 
 /// An index into [`Episode::trials`].
 pub(crate) type TrialId = usize;
 pub(crate) const DEFAULT: TrialId = 0;
 
-/// A distinct plan that was run.
-pub(crate) struct Trial {
+/// An action with the plan that it gives. Only an episode makes one.
+#[derive(Clone)]
+pub(crate) struct Planned {
     /// Empty for the default, even if the statement has a hint of its own.
-    pub action: PlanAction,
-    pub variant: Variant,
-    /// Has observed rows once [`Episode::observe`] has succeeded.
-    pub plan: Plan,
-    pub result: TrialResult,
-    observed: bool,
+    action: PlanAction,
+    variant: Variant,
+    plan: Plan,
+    explain_ms: f64,
 }
 
-pub(crate) enum Evaluation {
-    /// The action is invalid, cannot be planned, or asks for more than the user allows. The
-    /// journal has the reason.
-    Declined,
-    /// The plan ran, now or earlier. `unmet` is what it does not follow of the action.
-    Planned {
-        trial: TrialId,
-        unmet: Vec<String>,
-    },
-    BudgetSpent,
+impl Planned {
+    pub fn action(&self) -> &PlanAction {
+        &self.action
+    }
+
+    pub fn variant(&self) -> &Variant {
+        &self.variant
+    }
+
+    /// Has observed rows once [`Episode::observe`] has succeeded.
+    pub fn plan(&self) -> &Plan {
+        &self.plan
+    }
+
+    pub fn planning_ms(&self) -> f64 {
+        (self.explain_ms - EXPLAIN_OVERHEAD_MS).max(0.0)
+    }
+
+    /// Whether it is the better way to ask for the same plan.
+    pub fn is_leaner_than(&self, other: &Planned) -> bool {
+        let plans_sooner = |a: &Planned, b: &Planned| 1.5 * a.explain_ms < b.planning_ms();
+        plans_sooner(self, other)
+            || (self.action.hints() < other.action.hints() && !plans_sooner(other, self))
+    }
+}
+
+/// A distinct plan that was run.
+pub(crate) struct Trial {
+    pub planned: Planned,
+    /// The least of its times.
+    pub result: TrialResult,
+    observed: bool,
 }
 
 pub(crate) struct Episode<'a, 'j> {
@@ -57,7 +80,7 @@ pub(crate) struct Episode<'a, 'j> {
     pub deadlines: Deadlines,
     /// The sample on which plans are compared: the one that is slowest by default.
     pub sample: usize,
-    /// The default's time for each sample.
+    /// The default's time for each sample, or the timeout if it ran into that.
     pub default_ms: Vec<f64>,
     trials: Vec<Trial>,
     by_fingerprint: HashMap<String, TrialId>,
@@ -104,10 +127,12 @@ impl<'a, 'j> Episode<'a, 'j> {
                 episode.sample = index;
             }
         }
-        let plan = episode.session.explain(&variant, episode.sample())?;
-        let result = TrialResult::Ms(episode.default_ms[episode.sample]);
-        let action = PlanAction::default();
-        episode.add("default", Trial { action, variant, plan, result, observed: false })?;
+        let planned = episode.explain(PlanAction::default(), variant)?;
+        let result = match episode.default_ms[episode.sample] {
+            time if episode.default_timed_out(episode.sample) => TrialResult::CutOffAtMs(time),
+            time => TrialResult::Ms(time),
+        };
+        episode.add("default", Trial { planned, result, observed: false })?;
         Ok(episode)
     }
 
@@ -123,64 +148,95 @@ impl<'a, 'j> Episode<'a, 'j> {
         self.best
     }
 
+    /// The timeout, while no plan has finished.
     pub fn best_ms(&self) -> f64 {
-        self.trials[self.best].result.ms().unwrap_or(f64::INFINITY)
+        self.trials[self.best].result.ms().unwrap_or(self.default_ms[self.sample])
+    }
+
+    pub fn default_timed_out(&self, sample: usize) -> bool {
+        self.default_ms[sample] >= ms(self.options.timeout)
+    }
+
+    pub fn search_time_left(&self) -> Duration {
+        self.deadlines.search.saturating_duration_since(Instant::now())
     }
 
     pub fn is_spent(&self) -> bool {
-        self.trials.len() >= self.options.budget || Instant::now() >= self.deadlines.search
+        self.trials.len() >= self.options.budget || self.search_time_left().is_zero()
     }
 
-    /// Plans the action and, if the plan is new, runs it once under a limit near the best time.
-    pub fn evaluate(
+    /// `None` if the action is invalid, cannot be planned, or asks for more than the user allows.
+    /// The journal has the reason.
+    pub fn propose(
         &mut self,
         proposer: &str,
         action: &PlanAction,
-    ) -> Result<Evaluation, TuneError> {
-        if self.is_spent() {
-            return Ok(Evaluation::BudgetSpent);
-        }
-        let (action, variant, plan) = match self.plan_within_means(action)? {
-            Ok(planned) => planned,
+    ) -> Result<Option<Planned>, TuneError> {
+        match self.plan_within_means(action)? {
+            Ok(planned) => Ok(Some(planned)),
             Err(problem) => {
                 let (proposer, action) = (proposer.to_owned(), action.clone());
                 self.journal.record(Event::Declined { proposer, action, problem })?;
-                return Ok(Evaluation::Declined);
+                Ok(None)
             }
-        };
-        let unmet = effect::unmet(&action, &self.analysis().graph, &plan);
-        if let Some(&trial) = self.by_fingerprint.get(&plan.fingerprint()) {
-            return Ok(Evaluation::Planned { trial, unmet });
         }
-        let limit = self.limit(1.2 * self.best_ms() + 5.0);
-        let result = match rejection(self.session.time(&variant, self.sample(), limit))? {
-            Ok(Some(time)) => TrialResult::Ms(ms(time)),
-            Ok(None) => TrialResult::CutOffAtMs(ms(limit)),
-            Err(problem) => TrialResult::Error(problem.cause),
-        };
-        let trial = self.add(proposer, Trial { action, variant, plan, result, observed: false })?;
-        Ok(Evaluation::Planned { trial, unmet })
     }
 
-    /// The trial's plan with the rows that each node saw. `None` if it is too slow to find out.
+    /// Runs the plan if it is new, under a limit near the best time. `None` if the budget is spent.
+    pub fn run(&mut self, proposer: &str, planned: Planned) -> Result<Option<TrialId>, TuneError> {
+        let known = self.by_fingerprint.get(&planned.plan.fingerprint()).copied();
+        if known.is_some() || self.is_spent() {
+            return Ok(known);
+        }
+        let mut result = self.time(&planned.variant)?;
+        if let Some(first) = result.ms().filter(|&ms| ms < RETIME_UNDER_MS) {
+            result = TrialResult::Ms(self.time(&planned.variant)?.ms().map_or(first, |it| it.min(first)));
+        }
+        self.add(proposer, Trial { planned, result, observed: false }).map(Some)
+    }
+
+    /// A run that is cut off counts as its limit.
+    pub fn time_again(&mut self, trial: TrialId) -> Result<f64, TuneError> {
+        let variant = self.trials[trial].planned.variant.clone();
+        Ok(match self.time(&variant)? {
+            TrialResult::Ms(ms) | TrialResult::CutOffAtMs(ms) => ms,
+            TrialResult::Error(_) => f64::INFINITY,
+        })
+    }
+
+    /// Makes this the trial's action, if it is another way to the same plan and as quick to plan.
+    pub fn restate(&mut self, trial: TrialId, action: &PlanAction) -> Result<bool, TuneError> {
+        let Ok(new) = self.plan_within_means(action)? else { return Ok(false) };
+        let old = &mut self.trials[trial].planned;
+        let serves = new.action == *action
+            && new.plan.fingerprint() == old.plan.fingerprint()
+            && new.planning_ms() <= 1.5 * old.explain_ms;
+        if serves {
+            (old.action, old.variant) = (new.action, new.variant);
+        }
+        Ok(serves)
+    }
+
+    /// The trial's plan with the rows that each node saw, the first time that they are found out.
     pub fn observe(&mut self, trial: TrialId) -> Result<Option<&Plan>, TuneError> {
-        if !self.trials[trial].observed {
-            self.trials[trial].observed = true;
-            let limit = self.limit(3.0 * self.best_ms() + 50.0);
-            let seen = self.session.observe(&self.trials[trial].variant, self.sample(), limit);
-            let fingerprint = self.trials[trial].plan.fingerprint();
-            if let Ok(Some(plan)) = rejection(seen)?
-                && plan.fingerprint() == fingerprint
-            {
+        if std::mem::replace(&mut self.trials[trial].observed, true) {
+            return Ok(None);
+        }
+        let (limit, sample) = (self.limit(3.0 * self.best_ms() + 50.0), self.sample());
+        let planned = &mut self.trials[trial].planned;
+        let fingerprint = planned.plan.fingerprint();
+        match rejection(self.session.observe(&planned.variant, sample, limit))? {
+            Ok(Some(plan)) if plan.fingerprint() == fingerprint => {
                 let name = self.journal.save_plan(&plan)?;
                 self.journal.record(Event::Observed { fingerprint, plan: name })?;
-                self.trials[trial].plan = plan;
+                planned.plan = plan;
+                Ok(Some(&planned.plan))
             }
+            _ => Ok(None),
         }
-        Ok(Some(&self.trials[trial].plan).filter(|plan| plan.root.observed.is_some()))
     }
 
-    fn sample(&self) -> &'a Sample {
+    pub fn sample(&self) -> &'a Sample {
         &self.statement.samples[self.sample]
     }
 
@@ -188,15 +244,40 @@ impl<'a, 'j> Episode<'a, 'j> {
         from_ms(wanted_ms.min(ms(self.options.timeout))).min(self.deadlines.time_left())
     }
 
+    fn time(&mut self, variant: &Variant) -> Result<TrialResult, TuneError> {
+        let limit = self.limit(CUT_OFF.0 * self.best_ms() + CUT_OFF.1);
+        Ok(match rejection(self.session.time(variant, self.sample(), limit))? {
+            Ok(Some(time)) => TrialResult::Ms(ms(time)),
+            Ok(None) => TrialResult::CutOffAtMs(ms(limit)),
+            Err(problem) => TrialResult::Error(problem.cause),
+        })
+    }
+
+    fn explain(&mut self, action: PlanAction, variant: Variant) -> Result<Planned, BackendError> {
+        let start = Instant::now();
+        let plan = self.session.explain(&variant, self.sample())?;
+        Ok(Planned { action, variant, plan, explain_ms: ms(start.elapsed()) })
+    }
+
     fn time_default(&mut self, variant: &Variant, sample: &Sample) -> Result<f64, TuneError> {
         let Some(first) = self.session.time(variant, sample, self.limit(f64::INFINITY))? else {
-            return Err(self.timed_out("on its default plan, so there is no baseline"));
+            self.go_on_without_rows("on its default plan")?;
+            return Ok(ms(self.options.timeout));
         };
         if ms(first) > RETIME_UNDER_MS {
             return Ok(ms(first));
         }
         let second = self.session.time(variant, sample, self.limit(ms(first) + 50.0))?;
         Ok(ms(second.map_or(first, |second| second.min(first))))
+    }
+
+    /// Without the default's rows, only reading the statement can show that a plan cannot change them.
+    pub fn go_on_without_rows(&self, when: &str) -> Result<(), TuneError> {
+        let analysis = self.analysis();
+        if self.deadlines.time_left().is_zero() || analysis.volatile || !analysis.may_vary.is_empty() {
+            return Err(self.timed_out(&format!("{when}, and its rows may depend on the plan")));
+        }
+        Ok(())
     }
 
     pub fn timed_out(&self, when: &str) -> TuneError {
@@ -217,20 +298,16 @@ impl<'a, 'j> Episode<'a, 'j> {
     fn plan_within_means(
         &mut self,
         action: &PlanAction,
-    ) -> Result<Result<(PlanAction, Variant, Plan), Problem>, TuneError> {
-        let default = &self.trials[DEFAULT].plan;
+    ) -> Result<Result<Planned, Problem>, TuneError> {
+        let default = &self.trials[DEFAULT].planned.plan;
         let (most_workers, default_has_jit) = (default.workers(), default.jit);
         let mut action = action.clone();
         loop {
             let planned = match self.session.steer(&action) {
-                Ok(variant) => rejection(self.session.explain(&variant, self.sample()))?
-                    .map(|plan| (variant, plan)),
+                Ok(variant) => rejection(self.explain(action.clone(), variant))?,
                 Err(problem) => Err(problem),
             };
-            let (variant, plan) = match planned {
-                Ok(planned) => planned,
-                Err(problem) => return Ok(Err(problem)),
-            };
+            let Ok(Planned { plan, .. }) = &planned else { return Ok(planned) };
             let is_open = |setting: &str| !action.settings.contains_key(setting);
             if plan.workers() > most_workers && !self.options.allow_parallel {
                 if !is_open(WORKERS_SETTING) {
@@ -242,23 +319,22 @@ impl<'a, 'j> Episode<'a, 'j> {
                 // A hint's penalty inflates the cost, which sets off a compilation of no use.
                 action = action.with_setting("jit", false);
             } else {
-                return Ok(Ok((action, variant, plan)));
+                return Ok(planned);
             }
         }
     }
 
     fn add(&mut self, proposer: &str, trial: Trial) -> Result<TrialId, TuneError> {
         let id = self.trials.len();
-        let plan = self.journal.save_plan(&trial.plan)?;
+        let plan = self.journal.save_plan(&trial.planned.plan)?;
         self.journal.record(Event::Tried {
             proposer: proposer.to_owned(),
-            action: (id != DEFAULT).then(|| trial.action.clone()),
+            action: (id != DEFAULT).then(|| trial.planned.action.clone()),
             plan,
             result: trial.result.clone(),
         })?;
-        self.by_fingerprint.insert(trial.plan.fingerprint(), id);
-        // In a tie the earlier plan stays, since simpler actions are proposed first.
-        let leads = id != DEFAULT && trial.result.ms().is_some_and(|ms| ms * TIE < self.best_ms());
+        self.by_fingerprint.insert(trial.planned.plan.fingerprint(), id);
+        let leads = id != DEFAULT && trial.result.ms().is_some_and(|ms| ms < self.best_ms());
         self.trials.push(trial);
         if leads {
             self.best = id;
@@ -270,7 +346,7 @@ impl<'a, 'j> Episode<'a, 'j> {
 }
 
 /// An error that one plan raises rules out that plan, not the statement.
-fn rejection<T>(result: Result<T, BackendError>) -> Result<Result<T, Problem>, TuneError> {
+pub(crate) fn rejection<T>(result: Result<T, BackendError>) -> Result<Result<T, Problem>, TuneError> {
     match result {
         Ok(value) => Ok(Ok(value)),
         Err(BackendError::Rejected { problem, .. }) => Ok(Err(problem)),

@@ -6,11 +6,13 @@ use planwright_store::{Event, Outcome, RunFolder, StoreError};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Stage {
+    Surveying,
     Checking,
     MeasuringDefault,
     Searching { plans: usize, best_speedup: f64 },
     Verifying,
     Racing { pairs: usize },
+    Scoring,
 }
 
 pub trait Watcher {

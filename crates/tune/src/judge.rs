@@ -1,6 +1,6 @@
 //! Takes one statement from its safety check to its outcome.
 
-use planwright_measure::{Arm, Race, Verdict, Warmth};
+use planwright_measure::{Arm, Race, TIE, Verdict, Warmth};
 use planwright_plan::backend::{Backend, BackendError, Environment};
 use planwright_plan::problem::{Problem, Warning};
 use planwright_plan::statement::statement_key;
@@ -10,7 +10,9 @@ use crate::episode::{DEFAULT, Episode, TrialId};
 use crate::journal::{Journal, Stage};
 use crate::options::Deadlines;
 use crate::proof::{Proof, differs_from_itself, prove};
-use crate::{Options, TuneError, change, search};
+use crate::schedule::Glance;
+use crate::search::{Experience, search};
+use crate::{Options, TuneError, change};
 
 /// A smaller saving is lost in the round trip, and is not worth a hint.
 const LEAST_SAVING_MS: f64 = 0.1;
@@ -21,36 +23,40 @@ pub(crate) fn judge(
     journal: &mut Journal,
     locked: Option<&Entry>,
     options: Options,
-    deadlines: Deadlines,
+    (deadlines, glance): (Deadlines, Glance),
+    experience: &mut Experience,
 ) -> Result<Outcome, TuneError> {
     let statement = journal.statement;
     let environment = backend.environment().clone();
     let mut outcome = Outcome::new(statement, Status::Kept);
     journal.stage(Stage::Checking);
-    let opened = match deadlines.time_left().is_zero() {
-        true => Err(TuneError::OutOfTime),
-        false => backend.open(statement).map_err(TuneError::from),
+    outcome.executions = glance.executions;
+    let opened = match glance.setback {
+        Some(error) => Err(error.into()),
+        None if deadlines.time_left().is_zero() => Err(TuneError::OutOfTime),
+        None => backend.open(statement).map_err(TuneError::from),
     };
     let ended = opened.and_then(|mut session| {
         let ended =
             Episode::start(&mut *session, journal, options, deadlines).and_then(|mut episode| {
-                let ended = search_and_prove(&mut episode, locked, environment, &mut outcome);
+                let ended = search_and_prove(&mut episode, experience, locked, environment, &mut outcome);
                 outcome.plans = episode.trials().len() as u32;
                 ended
             });
-        outcome.executions = session.executions();
+        outcome.executions += session.executions();
         ended
     });
     if let Err(error) = ended {
         conclude_early(&mut outcome, error)?;
     }
-    if locked.is_some() && outcome.was_measured() && outcome.status != Status::Tuned {
+    let lockable = options.lockable(&outcome).map(|entry| entry.environment.database.clone());
+    if locked.is_some() && outcome.was_measured() && lockable.is_none() {
         let message = "the lock keeps an earlier plan that this run did not confirm; \
                        delete its entry if it is no longer wanted";
         outcome.warnings.push(Warning::new("lock_not_confirmed", message));
     }
-    if let (Some(old), Some(new)) = (locked, &outcome.entry)
-        && old.environment.database != new.environment.database
+    if let (Some(old), Some(new)) = (locked, lockable)
+        && old.environment.database != new
     {
         let elsewhere = &old.environment.database;
         let message = format!("this replaces the lock's plan that was proven on {elsewhere}");
@@ -90,6 +96,7 @@ pub(crate) fn rows_may_vary(reasons: &[String]) -> Option<Warning> {
 
 fn search_and_prove(
     episode: &mut Episode,
+    experience: &mut Experience,
     locked: Option<&Entry>,
     environment: Environment,
     outcome: &mut Outcome,
@@ -103,11 +110,15 @@ fn search_and_prove(
         nondeterministic(outcome, format!("a second run of the same plan returned {difference}"));
         return Ok(());
     }
-    search::search(episode, locked.map(|entry| &entry.action))?;
+    let findings = search(episode, experience, locked.map(|entry| &entry.action))?;
 
-    let winner = episode.best();
-    let mut is_empty =
-        episode.trials()[DEFAULT].plan.root.observed.is_some_and(|seen| seen.rows == 0.0);
+    let (winner, timed_out) = (findings.winner, episode.default_timed_out(episode.sample));
+    let default = episode.trials()[DEFAULT].planned.plan();
+    let mut is_empty = default.root.observed.is_some_and(|seen| seen.rows == 0.0);
+    if std::env::var("PW_NOPROOF").is_ok() { eprintln!("WIN {}", serde_json::json!({"name": episode.statement.name, "sql": episode.statement.sql, "tuned_sql": episode.trials()[winner].planned.variant().sql, "plans": episode.trials().len(), "default": default_ms, "best": episode.trials()[winner].result.ms()})); return Ok(()); } // DEBUG
+    if timed_out && winner == DEFAULT {
+        return Err(episode.timed_out("on its default plan, and on each other that was tried"));
+    }
     if winner == DEFAULT || default_ms - episode.best_ms() < LEAST_SAVING_MS {
         outcome.reason = Some(match episode.trials().len() - 1 {
             0 if episode.is_spent() => {
@@ -120,10 +131,12 @@ fn search_and_prove(
     } else {
         match prove(episode, winner)? {
             Proof::Won { race, rows } => {
-                is_empty = rows == 0;
-                let entry = entry(episode, winner, &race, rows, environment);
+                is_empty = rows == Some(0);
+                let entry = entry(episode, winner, &race, rows.unwrap_or(0), environment);
                 outcome.default_ms = Some(entry.evidence.default_ms);
                 outcome.warnings.extend(caveats(episode, winner, &race)?);
+                outcome.warnings.extend(rows.is_none().then(unverified));
+                (outcome.misestimates, outcome.advice) = (findings.misestimates, findings.advice);
                 (outcome.status, outcome.entry) = (Status::Tuned, Some(Box::new(entry)));
             }
             Proof::NotFaster(_) if episode.deadlines.time_left().is_zero() => {
@@ -132,8 +145,8 @@ fn search_and_prove(
             Proof::NotFaster(race) => outcome.reason = Some(lost_race(&race)),
             Proof::Harms { sample, race } => {
                 let slowdown = 1.0 / race.estimate.speedup;
-                let reason =
-                    format!("the best plan is {slowdown:.2}x slower on sample {}", sample + 1);
+                let by = if slowdown > TIE { format!("is {slowdown:.2}x") } else { "may be".to_owned() };
+                let reason = format!("the best plan {by} slower on sample {}", sample + 1);
                 outcome.reason = Some(reason);
             }
             Proof::Different(difference) => {
@@ -149,6 +162,12 @@ fn search_and_prove(
         entry.warnings = outcome.warnings.clone();
     }
     Ok(())
+}
+
+fn unverified() -> Warning {
+    let message = "the default plan timed out, so the rows were not compared and the speed-up is a lower \
+                   bound; raise --timeout, since only --lock-unverified locks such a plan";
+    Warning::new(Entry::UNVERIFIED, message)
 }
 
 fn nondeterministic(outcome: &mut Outcome, cause: String) {
@@ -179,7 +198,7 @@ fn entry(
     environment: Environment,
 ) -> Entry {
     let (statement, analysis) = (episode.statement, episode.analysis());
-    let (default, trial) = (&episode.trials()[DEFAULT], &episode.trials()[winner]);
+    let (default, trial) = (&episode.trials()[DEFAULT].planned, &episode.trials()[winner].planned);
     let raced_ms = |arm| race.median_ms(arm).unwrap_or_default();
     let mut default_ms = raced_ms(Arm::Baseline);
     if race.speedup_is_lower_bound() {
@@ -191,13 +210,13 @@ fn entry(
         name: statement.name.clone(),
         key: statement_key(&statement.sql),
         sql: statement.sql.clone(),
-        hint: trial.variant.hint.clone(),
-        change: change::describe(&analysis.graph, &default.plan, &trial.plan, &trial.action),
-        action: trial.action.clone(),
-        fingerprint: trial.plan.fingerprint(),
+        hint: trial.variant().hint.clone(),
+        change: change::describe(&analysis.graph, default.plan(), trial.plan(), trial.action()),
+        action: trial.action().clone(),
+        fingerprint: trial.plan().fingerprint(),
         parameter_types: analysis.parameter_types.clone(),
         samples: statement.samples.clone(),
-        settings: trial.variant.settings.clone(),
+        settings: trial.variant().settings.clone(),
         warnings: Vec::new(),
         evidence: Evidence {
             proven_at: now(),
@@ -218,13 +237,13 @@ fn entry(
 /// What to know before deploying a plan that won.
 fn caveats(episode: &mut Episode, winner: TrialId, race: &Race) -> Result<Vec<Warning>, TuneError> {
     let statement = episode.statement;
-    let variant = episode.trials()[winner].variant.clone();
+    let variant = episode.trials()[winner].planned.variant().clone();
     let mut warnings =
         episode.session.deployment_warnings(&variant, &statement.samples[episode.sample])?;
     let mut warn_if = |holds: bool, code: &str, message: &str| {
         warnings.extend(holds.then(|| Warning::new(code, message)));
     };
-    let workers = |trial: TrialId| episode.trials()[trial].plan.workers();
+    let workers = |trial: TrialId| episode.trials()[trial].planned.plan().workers();
     warn_if(
         workers(winner) > workers(DEFAULT),
         "more_cores",

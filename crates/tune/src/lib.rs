@@ -2,19 +2,27 @@
 //!
 //! Internal to planwright.
 
+mod cause;
 mod change;
 mod compare;
+mod cost;
+mod counts;
 mod episode;
 mod journal;
 mod judge;
+mod locker;
 mod options;
 mod proof;
+mod schedule;
+mod scorecard;
 mod search;
 mod summary;
 mod workload;
 
 pub use journal::{Stage, Watcher};
 pub use options::Options;
+pub use scorecard::{Score, Scorecard};
+pub use search::{Credit, Proposer};
 pub use summary::Summary;
 pub use workload::{Report, dry_run, tune};
 

@@ -2,6 +2,10 @@
 
 use std::time::{Duration, Instant};
 
+use planwright_store::{Entry, Outcome};
+
+use crate::Proposer;
+
 #[derive(Debug, Clone, Copy)]
 pub struct Options {
     /// Distinct plans to run for each statement, the default included.
@@ -12,6 +16,17 @@ pub struct Options {
     pub timeout: Duration,
     /// Whether a plan may use more parallel workers than the default does.
     pub allow_parallel: bool,
+    /// Whether to lock a winner although the default timed out before it gave its rows.
+    pub lock_unverified: bool,
+    /// Left out, to measure what it adds.
+    pub without: Option<Proposer>,
+}
+
+impl Options {
+    /// The outcome's plan, if it belongs in the lock.
+    pub fn lockable<'a>(&self, outcome: &'a Outcome) -> Option<&'a Entry> {
+        outcome.entry.as_deref().filter(|entry| entry.is_verified() || self.lock_unverified)
+    }
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -21,15 +36,6 @@ pub(crate) struct Deadlines {
 }
 
 impl Deadlines {
-    /// Most statements need little time, so one may take up to three even shares. Its search gets
-    /// half of that, and leaves the rest for the proof.
-    pub fn share(workload: Instant, statements_left: usize) -> Deadlines {
-        let now = Instant::now();
-        let share = 3.0 / (statements_left.max(1) + 2) as f64;
-        let search = now + workload.saturating_duration_since(now).mul_f64(share / 2.0);
-        Deadlines { search, workload }
-    }
-
     pub fn time_left(&self) -> Duration {
         self.workload.saturating_duration_since(Instant::now())
     }

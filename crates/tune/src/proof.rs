@@ -3,14 +3,14 @@
 use std::time::{Duration, Instant};
 
 use planwright_measure::{
-    Arm, Contest, Footprint, Race, Rules, Run, TIE, Verdict, Verification, race, verify, warm,
+    Arm, Contest, Footprint, Race, Rules, Run, TIE, Verdict, Verification, Verified, race, verify, waive_verification, warm,
 };
 use planwright_plan::backend::Variant;
 use planwright_plan::statement::Sample;
 use planwright_store::Event;
 
 use crate::TuneError;
-use crate::compare::compare;
+use crate::compare::{Comparison, compare};
 use crate::episode::{DEFAULT, Episode, TrialId};
 use crate::journal::Stage;
 use crate::options::ms;
@@ -24,7 +24,8 @@ pub(crate) enum Proof {
     /// Faster on the episode's sample, and no slower on any other.
     Won {
         race: Race,
-        rows: u64,
+        /// `None` if the default timed out before it gave them, on any sample.
+        rows: Option<u64>,
     },
     NotFaster(Race),
     Harms {
@@ -44,11 +45,14 @@ pub(crate) fn prove(episode: &mut Episode, winner: TrialId) -> Result<Proof, Tun
     };
     for sample in (0..episode.statement.samples.len()).filter(|&sample| sample != searched) {
         match run_race(episode, winner, sample)? {
-            Ok((race, _)) if race.estimate.at_least == 0.0 => return Err(TuneError::OutOfTime),
-            Ok((race, _)) if race.estimate.speedup * TIE < 1.0 => {
+            Ok((race, _)) if race.pairs.len() < PAIRS_FOR_A_VERDICT => {
+                return Err(TuneError::OutOfTime);
+            }
+            // The bound is 0 if the winner was cut off, which shows nothing about its time.
+            Ok((race, _)) if race.estimate.speedup * TIE < 1.0 || race.estimate.at_least == 0.0 => {
                 return Ok(Proof::Harms { sample, race });
             }
-            Ok((_, more_rows)) => rows += more_rows,
+            Ok((_, more_rows)) => rows = rows.zip(more_rows).map(|(rows, more)| rows + more),
             Err(difference) => return Ok(Proof::Different(difference)),
         }
     }
@@ -58,7 +62,10 @@ pub(crate) fn prove(episode: &mut Episode, winner: TrialId) -> Result<Proof, Tun
 /// How the default's rows differ between two of its own runs, if they do.
 pub(crate) fn differs_from_itself(episode: &mut Episode) -> Result<Option<String>, TuneError> {
     let sample = episode.sample;
-    Duel::new(episode, DEFAULT, sample).compare()
+    Ok(match Duel::new(episode, DEFAULT, sample).compare()? {
+        Some(Mismatch::Rows(difference)) => Some(difference),
+        _ => None,
+    })
 }
 
 /// The race and the number of rows, or else how the rows differ.
@@ -66,16 +73,24 @@ fn run_race(
     episode: &mut Episode,
     winner: TrialId,
     sample: usize,
-) -> Result<Result<(Race, u64), String>, TuneError> {
+) -> Result<Result<(Race, Option<u64>), String>, TuneError> {
     let rules = Rules { timeout: episode.options.timeout, patience: PATIENCE };
     let mut duel = Duel::new(episode, winner, sample);
+    let run = |verified: Verified<Duel>| race(warm(verified)?, rules, &mut rand::rng());
     let race = match verify(&mut duel)? {
-        Verification::Different(difference) => return Ok(Err(difference)),
-        Verification::Same(verified) => race(warm(verified)?, rules, &mut rand::rng())?,
+        Verification::Same(verified) => run(verified)?,
+        Verification::Different(Mismatch::Rows(difference)) => return Ok(Err(difference)),
+        Verification::Different(Mismatch::TimedOut) => run(waive_verification(&mut duel))?,
     };
     let rows = duel.rows;
     episode.journal.record(Event::Raced { sample, race: race.clone() })?;
     Ok(Ok((race, rows)))
+}
+
+enum Mismatch {
+    Rows(String),
+    /// Only for a statement whose rows cannot depend on the plan.
+    TimedOut,
 }
 
 /// The default and one candidate, on one sample.
@@ -84,18 +99,19 @@ struct Duel<'e, 'a, 'j> {
     variants: [Variant; 2],
     expected_ms: [f64; 2],
     sample: usize,
-    rows: u64,
+    rows: Option<u64>,
     runs: usize,
     first_run: Option<Instant>,
 }
 
 impl<'e, 'a, 'j> Duel<'e, 'a, 'j> {
     fn new(episode: &'e mut Episode<'a, 'j>, candidate: TrialId, sample: usize) -> Self {
-        let variants = [DEFAULT, candidate].map(|trial| episode.trials()[trial].variant.clone());
+        let variants = [DEFAULT, candidate].map(|trial| episode.trials()[trial].planned.variant().clone());
         let default_ms = episode.default_ms[sample];
         let tried_ms = episode.trials()[candidate].result.ms().filter(|_| sample == episode.sample);
-        let expected_ms = [default_ms, tried_ms.unwrap_or(default_ms)];
-        Duel { episode, variants, expected_ms, sample, rows: 0, runs: 0, first_run: None }
+        let baseline_ms = if episode.default_timed_out(sample) { f64::INFINITY } else { default_ms };
+        let expected_ms = [baseline_ms, tried_ms.unwrap_or(default_ms)];
+        Duel { episode, variants, expected_ms, sample, rows: None, runs: 0, first_run: None }
     }
 
     fn values(&self) -> &'a Sample {
@@ -109,21 +125,23 @@ impl<'e, 'a, 'j> Duel<'e, 'a, 'j> {
 
 impl Contest for Duel<'_, '_, '_> {
     type Error = TuneError;
-    type Difference = String;
+    type Difference = Mismatch;
 
-    fn compare(&mut self) -> Result<Option<String>, TuneError> {
+    fn compare(&mut self) -> Result<Option<Mismatch>, TuneError> {
+        if self.episode.default_timed_out(self.sample) {
+            return Ok(Some(Mismatch::TimedOut));
+        }
         self.episode.journal.stage(Stage::Verifying);
         let (values, limit) = (self.values(), self.limit());
-        let comparison = compare(self.episode.session, self.variants.each_ref(), values, limit)?
-            .ok_or_else(|| self.episode.timed_out("while its rows were being compared"))?;
-        self.rows = comparison.rows;
-        let difference = comparison.difference.clone();
-        self.episode.journal.record(Event::Compared {
-            sample: self.sample,
-            rows: self.rows,
-            difference,
-        })?;
-        Ok(comparison.difference)
+        let compared = compare(self.episode.session, self.variants.each_ref(), values, limit)?;
+        let Some(Comparison { rows, difference }) = compared else {
+            self.episode.go_on_without_rows("while its rows were being compared")?;
+            return Ok(Some(Mismatch::TimedOut));
+        };
+        self.rows = Some(rows);
+        let event = Event::Compared { sample: self.sample, rows, difference: difference.clone() };
+        self.episode.journal.record(event)?;
+        Ok(difference.map(Mismatch::Rows))
     }
 
     fn expected_ms(&self, arm: Arm) -> f64 {

@@ -1,6 +1,6 @@
 //! Tunes a workload one statement at a time, storing each result as it comes.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::time::Instant;
 
 use itertools::Itertools;
@@ -11,14 +11,17 @@ use planwright_store::{Event, LockFile, Outcome, RunFolder, Status};
 
 use crate::journal::{Journal, Stage, Watcher};
 use crate::judge::{conclude_early, judge, rows_may_vary};
-use crate::options::Deadlines;
-use crate::{Options, TuneError};
+use crate::locker::Locker;
+use crate::schedule::{Glance, Schedule};
+use crate::search::Experience;
+use crate::{Credit, Options, Proposer, TuneError};
 
 #[derive(Default)]
 pub struct Report {
     /// In the workload's order. Fewer than its statements if the run was stopped.
     pub outcomes: Vec<Outcome>,
     pub stopped: Option<TuneError>,
+    pub credits: HashMap<Proposer, Credit>,
 }
 
 pub fn tune(
@@ -29,41 +32,54 @@ pub fn tune(
     folder: &mut RunFolder,
     watcher: &mut dyn Watcher,
 ) -> Report {
-    let mut report = Report::default();
     let statements = &with_pooled_samples(statements);
-    let deadline = Instant::now() + options.time;
+    let end = Instant::now() + options.time;
     let environment = backend.environment().clone();
     let tasks = task_names(statements, &environment, options);
-    let mut run = || {
+    let (mut outcomes, mut experience) = (BTreeMap::new(), Experience::default());
+    let mut locker = Locker::new(lock_file);
+    let mut run = || -> Result<(), TuneError> {
         let lock = lock_file.prepare()?;
-        for (done, (statement, task)) in statements.iter().zip(&tasks).enumerate() {
-            let earlier = folder.finished(task).filter(|it| !is_stale(backend, it)).cloned();
-            let resumed = earlier.is_some();
-            let outcome = match earlier {
-                Some(outcome) => Outcome { statement: statement.clone(), ..outcome },
-                None => {
-                    let deadlines = Deadlines::share(deadline, statements.len() - done);
-                    let locked = lock.find(&environment, &statement_key(&statement.sql));
-                    let mut journal = Journal { statement, task, folder, watcher };
-                    let outcome = match defective(statement) {
-                        Some(outcome) => outcome,
-                        None => judge(backend, &mut journal, locked, options, deadlines)?,
-                    };
-                    journal.record(Event::Finished { outcome: outcome.clone() })?;
-                    outcome
-                }
-            };
+        let mut finish = |at: usize, outcome: Outcome, resumed, watcher: &mut dyn Watcher| {
             // After the journal, so that a run killed in between still locks it when resumed.
-            if let Some(entry) = &outcome.entry {
-                lock_file.merge(entry)?;
-            }
+            locker.add(options.lockable(&outcome))?;
             watcher.finished(&outcome, resumed);
-            report.outcomes.push(outcome);
+            outcomes.insert(at, outcome);
+            Ok::<_, TuneError>(())
+        };
+        let mut waiting = Vec::new();
+        for (at, statement) in statements.iter().enumerate() {
+            match folder.finished(&tasks[at]).filter(|it| still_stands(backend, it, options)) {
+                Some(earlier) => {
+                    let outcome = Outcome { statement: statement.clone(), ..earlier.clone() };
+                    finish(at, outcome, true, watcher)?;
+                }
+                None => waiting.push(at),
+            }
+        }
+        let mut glances = HashMap::new();
+        for &at in waiting.iter().take_while(|_| Instant::now() < end) {
+            watcher.stage(&statements[at], Stage::Surveying);
+            glances.insert(at, Glance::at(backend, &statements[at], waiting.len(), options)?);
+        }
+        let default_ms = |at| (at, glances.get(&at).map_or(0.0, |it: &Glance| it.default_ms));
+        for (at, deadlines) in Schedule::new(waiting.into_iter().map(default_ms).collect(), end) {
+            let statement = &statements[at];
+            let locked = lock.find(&environment, &statement_key(&statement.sql));
+            let mut journal = Journal { statement, task: &tasks[at], folder, watcher };
+            let turn = (deadlines, glances.remove(&at).unwrap_or_default());
+            let outcome = match defective(statement) {
+                Some(outcome) => outcome,
+                None => judge(backend, &mut journal, locked, options, turn, &mut experience)?,
+            };
+            journal.record(Event::Finished { outcome: outcome.clone() })?;
+            finish(at, outcome, false, watcher)?;
         }
         Ok(())
     };
-    report.stopped = run().err();
-    report
+    let stopped = run().err();
+    let stopped = locker.write().err().map(TuneError::from).or(stopped);
+    Report { outcomes: outcomes.into_values().collect(), stopped, credits: experience.credits }
 }
 
 /// Checks and plans each statement. Runs none, and stores nothing.
@@ -99,13 +115,15 @@ fn with_pooled_samples(statements: &[Statement]) -> Vec<Statement> {
     statements.iter().map(pooled).collect()
 }
 
-/// Whether a table, view or index has been redefined since the outcome's plan was proven.
-fn is_stale(backend: &mut dyn Backend, outcome: &Outcome) -> bool {
-    let Some(entry) = &outcome.entry else { return false };
+/// False if a table, view or index has been redefined since the outcome's plan was proven, or if
+/// its rows are still to be compared.
+fn still_stands(backend: &mut dyn Backend, outcome: &Outcome, options: Options) -> bool {
+    let Some(entry) = &outcome.entry else { return true };
     let definition = |table: &TableFacts| TableFacts { rows: 0, ..table.clone() };
-    backend.open(&outcome.statement).is_ok_and(|session| {
+    let is_stale = backend.open(&outcome.statement).is_ok_and(|session| {
         session.analysis().tables.iter().map(definition).ne(entry.tables.iter().map(definition))
-    })
+    });
+    !is_stale && options.lockable(outcome).is_some()
 }
 
 fn defective(statement: &Statement) -> Option<Outcome> {

@@ -28,7 +28,7 @@ pub fn demo(arguments: &Demo) -> Result<Exit, Failure> {
 }
 
 /// Hidden, so that an engine on `parent` passes over it.
-fn scratch_in(parent: &Path) -> Result<TempDir, Failure> {
+pub(super) fn scratch_in(parent: &Path) -> Result<TempDir, Failure> {
     tempfile::Builder::new().prefix(".planwright-demo-").tempdir_in(parent).map_err(|error| {
         let cause = format!("cannot create a folder in {}: {error}", parent.display());
         Failure::could_not_run(Problem::new(cause, "check that it is there and can be written"))
@@ -62,10 +62,10 @@ fn on_postgres(arguments: &Demo, db: &str, out: &Path) -> Result<Exit, Failure> 
     exit
 }
 
-fn tune(database: Database, queries: &str, out: &Path) -> Result<Run, Failure> {
+fn tune(mut database: Database, queries: &str, out: &Path) -> Result<Run, Failure> {
     // The sample's plans are of no use in the user's own lock.
     let lock = LockFile::at(&out.join("demo.lock"));
-    Run::of(&split("demo.sql", "demo", queries), database, DEFAULTS, Some((&lock, out)))
+    Run::of(&split("demo.sql", "demo", queries), &mut database, DEFAULTS, Some((&lock, out)))
 }
 
 /// On a connection of its own, which Ctrl-C does not reach.

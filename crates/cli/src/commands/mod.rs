@@ -3,6 +3,7 @@
 mod demo;
 mod export;
 mod query;
+mod scorecard;
 mod seal;
 mod tune;
 
@@ -14,6 +15,7 @@ use planwright_store::{Lock, LockFile};
 pub use demo::demo;
 pub use export::export;
 pub use query::query;
+pub use scorecard::scorecard;
 pub use seal::seal;
 pub use tune::tune;
 

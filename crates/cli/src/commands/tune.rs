@@ -1,5 +1,6 @@
 //! `planwright tune`
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
@@ -9,29 +10,31 @@ use planwright_plan::problem::{Problem, Warning};
 use planwright_plan::statement::Statement;
 use planwright_postgres::{Config, Postgres};
 use planwright_store::{LockFile, Outcome, RunFolder, Status, now};
-use planwright_tune::{Options, Report};
+use planwright_tune::{Credit, Options, Proposer, Report};
 
-use crate::arguments::Tune;
+use crate::arguments::{Search, Tune};
 use crate::failure::{Exit, Failure};
 use crate::postgres::connect;
 use crate::progress::Progress;
 use crate::{engine, json, table, terminal, workload};
 
 pub fn tune(arguments: &Tune) -> Result<Exit, Failure> {
-    let statements = workload::read(&arguments.workload)?;
+    let search = &arguments.search;
+    let options = Options { lock_unverified: arguments.lock_unverified, ..search.options() };
+    let statements = workload::read(&search.workload)?;
     let lock = LockFile::at(&arguments.lock);
     lock.read()?;
     let out = arguments.out.clone().unwrap_or_else(new_run_folder);
     let stores = (!arguments.dry_run).then_some((&lock, out.as_path()));
-    let mut run = Run::of(&statements, Database::open(arguments)?, arguments.options(), stores)?;
+    let mut run = Run::of(&statements, &mut Database::open(search)?, options, stores)?;
     let out = stores.map(|(_, out)| out);
     if let (Some(failure), Some(out)) = (&mut run.stopped, out) {
         failure.problem.next += &format!(", with --out {} to resume", out.display());
     }
-    let exit = run.present(arguments.json, out)?;
+    let exit = run.present(search.json, out)?;
     if let Some(out) = out.filter(|_| exit == Exit::Done) {
         terminal::note(&format!("The run is in {}.", out.display()));
-        if run.outcomes.iter().any(|outcome| outcome.status == Status::Tuned) {
+        if run.outcomes.iter().any(|outcome| options.lockable(outcome).is_some()) {
             let lock = arguments.lock.display();
             terminal::note(&format!("To see the plans: planwright export --as sql --lock {lock}"));
         }
@@ -49,8 +52,8 @@ pub(super) enum Database {
 }
 
 impl Database {
-    fn open(arguments: &Tune) -> Result<Database, Failure> {
-        let Tune { db, role, settings, trusted, limits, .. } = arguments;
+    pub fn open(arguments: &Search) -> Result<Database, Failure> {
+        let Search { db, role, settings, trusted, limits, .. } = arguments;
         if !engine::is_folder(db) {
             let config =
                 Config { role: role.clone(), settings: settings.clone(), trusted: trusted.clone() };
@@ -63,43 +66,49 @@ impl Database {
         let (engine, cancel) = engine::open(Path::new(db), limits)?;
         Ok(Database::Engine(EngineBackend::new(engine, cancel)))
     }
+
+    pub fn backend(&mut self) -> &mut dyn Backend {
+        match self {
+            Database::Engine(engine) => engine,
+            Database::Postgres(postgres) => &mut **postgres,
+        }
+    }
 }
 
 pub(super) struct Run {
-    outcomes: Vec<Outcome>,
+    pub outcomes: Vec<Outcome>,
+    pub credits: HashMap<Proposer, Credit>,
     pub stopped: Option<Failure>,
     warnings: Vec<Warning>,
-    start: Instant,
+    pub start: Instant,
 }
 
 impl Run {
     /// Without a lock and a run folder, this is a dry run.
     pub fn of(
         statements: &[Statement],
-        mut database: Database,
+        database: &mut Database,
         options: Options,
         stores: Option<(&LockFile, &Path)>,
     ) -> Result<Run, Failure> {
         let start = Instant::now();
-        let (backend, warnings): (&mut dyn Backend, _) = match &mut database {
-            Database::Engine(engine) => (engine, Vec::new()),
-            Database::Postgres(postgres) => {
-                let warnings = postgres.warnings().to_vec();
-                (&mut **postgres, warnings)
-            }
+        let warnings = match database {
+            Database::Engine(_) => Vec::new(),
+            Database::Postgres(postgres) => postgres.warnings().to_vec(),
         };
+        let backend = database.backend();
         for warning in &warnings {
             terminal::note(&format!("warning: {}", warning.message));
         }
         let progress = || Progress::new(statements.len(), options.time);
-        let Report { outcomes, stopped } = match stores {
+        let Report { outcomes, stopped, credits } = match stores {
             Some((lock, out)) => {
                 let folder = &mut RunFolder::open(out, backend.environment())?;
                 planwright_tune::tune(backend, statements, options, lock, folder, &mut progress())
             }
             None => planwright_tune::dry_run(backend, statements, &mut progress()),
         };
-        Ok(Run { outcomes, stopped: stopped.map(Failure::from), warnings, start })
+        Ok(Run { outcomes, credits, stopped: stopped.map(Failure::from), warnings, start })
     }
 
     pub fn present(&self, as_json: bool, out: Option<&Path>) -> Result<Exit, Failure> {
@@ -125,7 +134,7 @@ impl Run {
     }
 }
 
-fn nothing_judged(outcomes: &[Outcome]) -> Option<Failure> {
+pub(super) fn nothing_judged(outcomes: &[Outcome]) -> Option<Failure> {
     let is_judged = |outcome: &Outcome| {
         !outcome.obstructed && !matches!(outcome.status, Status::Refused | Status::Failed)
     };

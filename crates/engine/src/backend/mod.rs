@@ -1,6 +1,7 @@
 //! The engine as something to tune. Internal to planwright.
 
 mod determinism;
+mod facts;
 mod session;
 
 use std::collections::BTreeMap;

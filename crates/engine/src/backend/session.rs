@@ -6,6 +6,8 @@ use std::time::{Duration, Instant};
 use arrow::array::{AsArray, RecordBatch};
 use planwright_plan::action::PlanAction;
 use planwright_plan::backend::{Analysis, BackendError, RowSink, Session, Variant};
+use planwright_plan::facts::{JoinFacts, Portion};
+use planwright_plan::graph::RelationId;
 use planwright_plan::hint::{self, Dialect};
 use planwright_plan::problem::{Problem, Warning};
 use planwright_plan::statement::{Sample, Statement, with_hint};
@@ -13,7 +15,7 @@ use planwright_plan::tree::{Buffers, Plan};
 use planwright_plan::validate::validate;
 use planwright_values::{ErrorKind, Type};
 
-use super::backend_error;
+use super::{backend_error, facts};
 use crate::prepare::{Moment, Prepared};
 use crate::query::Delivery;
 use crate::run::Counts;
@@ -172,6 +174,23 @@ impl Session for EngineSession<'_> {
             }
         }
         Ok(true)
+    }
+
+    fn join_facts(&mut self, sample: &Sample) -> Result<JoinFacts, BackendError> {
+        let unhinted = Variant { sql: with_hint(&self.statement.sql, ""), ..Variant::default() };
+        let plan = self.explain(&unhinted, sample)?;
+        Ok(facts::read(&self.analysis, &plan))
+    }
+
+    /// Every plan of the engine reads each relation whole, so one run counts them all.
+    fn read_keys(
+        &mut self,
+        _: RelationId,
+        _: Portion,
+        _: Duration,
+        _: &mut dyn RowSink,
+    ) -> Result<bool, BackendError> {
+        Ok(false)
     }
 
     /// The engine reads the hint wherever the statement is run.

@@ -35,10 +35,10 @@ pub struct Catalog {
 
 #[derive(Debug, Deserialize)]
 pub struct Table {
-    oid: Oid,
+    pub oid: Oid,
     pub name: String,
-    qualified_name: String,
-    rows: i64,
+    pub qualified_name: String,
+    pub rows: i64,
     definition: Vec<String>,
     pub not_null: Vec<i64>,
     /// The valid ones, by name.
@@ -67,8 +67,8 @@ struct Function {
 }
 
 #[derive(Deserialize)]
-struct Only<T> {
-    value: T,
+pub struct Only<T> {
+    pub value: T,
 }
 
 impl Catalog {

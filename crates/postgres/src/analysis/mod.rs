@@ -8,6 +8,7 @@ mod command;
 mod determinism;
 mod explain;
 mod graph;
+pub(crate) mod joins;
 mod query;
 mod rewritten;
 mod safety;

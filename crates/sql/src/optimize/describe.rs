@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use planwright_plan::action::{JoinMethod, ScanMethod};
 use planwright_plan::graph::{RelationId, RelationSet};
-use planwright_plan::tree::{Kind, Node, Observed, Plan};
+use planwright_plan::tree::{Conduct, Kind, Node, Observed, Plan, Step};
 
 use super::Planned;
 use super::estimate::Estimator;
@@ -55,6 +55,7 @@ impl Describer<'_> {
         let below = relation.map_or(below, |id| RelationSet::from([id]));
         let input_rows: Vec<f64> = inputs.iter().map(|input| input.estimated_rows).collect();
         let own_estimate = self.estimator.rows(rel, &input_rows);
+        let width = self.estimator.width(rel);
         let was_planned = relation.is_some() || matches!(rel.op, Op::Join { .. });
         let expected = was_planned.then(|| self.planned.expected.get(&below).copied()).flatten();
         if builds_left(&rel.op) {
@@ -68,6 +69,7 @@ impl Describer<'_> {
             observed: self.was_run.then(|| observed(&rel.op, given, &inputs)).flatten(),
             inputs,
             subplans: Vec::new(),
+            conduct: Conduct { step: step(&rel.op), width, ..Conduct::default() },
         };
         (node, below)
     }
@@ -93,6 +95,14 @@ fn kind(op: &Op) -> Kind {
         Op::Join { strategy: Some(strategy), .. } => Kind::Join(strategy.method),
         Op::Limit { .. } => Kind::Limit,
         _ => Kind::Other,
+    }
+}
+
+fn step(op: &Op) -> Step {
+    match op {
+        Op::Sort(_) => Step::Sort,
+        Op::Aggregate { .. } => Step::Aggregate,
+        _ => Step::Stream,
     }
 }
 

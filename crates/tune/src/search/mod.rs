@@ -1,58 +1,233 @@
-//! The built-in proposer. It offers the likeliest and simplest actions first, so that a small
-//! budget is well spent, and then builds on whichever leads.
+//! The built-in search. Planning is cheap and running is dear, so proposers fill a pool with plans,
+//! a cost model with true counts ranks them, and only the most promising run. Each run corrects
+//! the model, and each new leader draws new proposals.
 
-mod edits;
-mod feedback;
-mod orders;
-mod settings;
+mod choice;
+mod pool;
+mod proposers;
+mod shorten;
 
+use std::collections::HashMap;
+use std::time::Instant;
+
+use itertools::Itertools;
+use planwright_measure::TIE;
 use planwright_plan::action::PlanAction;
+use planwright_plan::work::Prices;
+use planwright_store::Misestimate;
+use rand::SeedableRng;
+use rand::rngs::StdRng;
 
-use crate::TuneError;
-use crate::episode::{DEFAULT, Episode};
+use self::pool::Pool;
+pub use self::proposers::Proposer;
+use self::proposers::{Scene, Winners};
+use crate::cost::PriceFit;
+use crate::counts::{Counts, KeyCache, Shape, SharedCounts};
+use crate::episode::{DEFAULT, Episode, TrialId, rejection};
+use crate::options::{from_ms, ms};
+use crate::{TuneError, cause};
 
-/// Rounds of improving the leader. Each must find a new one for the next to start.
-const MOST_CLIMBS: usize = 4;
+/// A round of proposals may plan for as long as this many runs of the leader take.
+const RUNS_OF_PLANNING: f64 = 15.0;
+const LEAST_PLANNING_MS: f64 = 250.0;
+const MOST_ROUNDS: usize = 6;
+/// Runs between two rounds of proposals.
+const RUNS_PER_ROUND: usize = 3;
+/// The search goes on while a plan is expected to gain this much, times the square of the plans run.
+const LEAST_GAIN: f64 = 0.0002;
+/// A quicker plan is always run again to count its rows.
+const CHEAP_MS: f64 = 300.0;
+/// Plans that may run into the timeout, while none has finished.
+const MOST_TIMEOUTS: usize = 6;
 
-pub(crate) fn search(episode: &mut Episode, locked: Option<&PlanAction>) -> Result<(), TuneError> {
-    episode.observe(DEFAULT)?;
-    let unhinted = episode.statement.has_hint().then(PlanAction::default);
-    offer(episode, "unhinted", unhinted)?;
-    offer(episode, "locked", locked.cloned())?;
-    offer(episode, "settings", settings::wider_join_search(episode.analysis()))?;
-
-    let base = leader(episode);
-    offer(episode, "settings", settings::likeliest(&base))?;
-    feedback::feed_back(episode, &base)?;
-    edits::edit_leader(episode)?;
-    orders::reorder_leader(episode)?;
-    offer(episode, "settings", settings::switch_sets(&base))?;
-
-    for _ in 0..MOST_CLIMBS {
-        let before = episode.best();
-        offer(episode, "settings", settings::likeliest(&leader(episode)))?;
-        offer(episode, "settings", settings::rarer(&leader(episode)))?;
-        edits::edit_leader(episode)?;
-        if episode.best() == before {
-            break;
-        }
-    }
-    Ok(())
+/// What one statement's search leaves for the next.
+#[derive(Default)]
+pub(crate) struct Experience {
+    counts: SharedCounts,
+    keys: KeyCache,
+    prices: PriceFit,
+    winners: Winners,
+    pub credits: HashMap<Proposer, Credit>,
 }
 
-fn leader(episode: &Episode) -> PlanAction {
-    episode.trials()[episode.best()].action.clone()
+/// What a proposer did for a workload.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Credit {
+    /// The plans that ran because it was the first to reach them.
+    pub plans: usize,
+    /// The search's winners that it reached, and those that no other did.
+    pub winners: usize,
+    pub sole_winners: usize,
 }
 
-fn offer(
+pub(crate) struct Findings {
+    pub winner: TrialId,
+    pub misestimates: Vec<Misestimate>,
+    pub advice: Vec<String>,
+}
+
+pub(crate) fn search(
     episode: &mut Episode,
-    proposer: &str,
-    actions: impl IntoIterator<Item = PlanAction>,
-) -> Result<(), TuneError> {
-    for action in actions {
-        if action.settings.keys().all(|name| episode.analysis().settings.contains_key(name)) {
-            episode.evaluate(proposer, &action)?;
+    experience: &mut Experience,
+    locked: Option<&PlanAction>,
+) -> Result<Findings, TuneError> {
+    let Experience { counts, keys, prices, winners, credits } = experience;
+    let sample = episode.sample();
+    let facts = rejection(episode.session.join_facts(sample))?.unwrap_or_default();
+    let shape = Shape::new(episode.analysis().graph.clone(), facts);
+    let read = keys.read_all(episode, &shape.facts)?;
+    let starting = shape.facts.prices;
+    let mut counts = Counts::new(shape, read, episode.trials()[DEFAULT].planned.plan(), counts);
+    let mut search = Search {
+        pool: Pool::new(episode, &mut counts),
+        counts,
+        prices: prices.prices(&starting),
+        winners,
+        dice: StdRng::seed_from_u64(0),
+        episode,
+    };
+    search.observe(DEFAULT)?;
+    let locked = search.try_given(locked)?;
+    search.explore()?;
+
+    let Search { episode, pool, mut counts, prices: fitted, .. } = search;
+    let winner = choice::choose(episode, &pool, &mut counts, &fitted, locked)?;
+    for (candidate, trial) in pool.tried() {
+        let time = episode.trials()[trial].result.ms();
+        time.into_iter().for_each(|ms| prices.learn(&starting, candidate.priced(), ms));
+    }
+    for (candidate, trial) in pool.tried().skip(1) {
+        let proposers = candidate.ways.iter().map(|(proposer, _)| *proposer).unique().collect_vec();
+        for (place, &proposer) in proposers.iter().enumerate() {
+            let credit = credits.entry(proposer).or_default();
+            credit.plans += usize::from(place == 0);
+            credit.winners += usize::from(trial == winner);
+            credit.sole_winners += usize::from(trial == winner && proposers.len() == 1);
         }
     }
-    Ok(())
+    let (misestimates, mut advice) =
+        cause::misestimates(episode.trials()[DEFAULT].planned.plan(), &mut counts);
+    if winner != DEFAULT {
+        let ways = || pool.of_trial(winner).ways.iter().map(|(_, action)| action);
+        shorten::shorten(episode, winner, ways())?;
+        let won = &episode.trials()[winner].planned;
+        winners.add(&counts.shape.graph, won);
+        advice.extend(cause::setting(ways().chain([won.action()])));
+    }
+    Ok(Findings { winner, misestimates, advice })
+}
+
+struct Search<'s, 'w, 'a, 'j> {
+    episode: &'s mut Episode<'a, 'j>,
+    counts: Counts<'s>,
+    pool: Pool,
+    prices: Prices,
+    winners: &'w Winners,
+    dice: StdRng,
+}
+
+impl Search<'_, '_, '_, '_> {
+    /// Runs the statement without its own hint, and with the lock's, whose trial it gives.
+    fn try_given(&mut self, locked: Option<&PlanAction>) -> Result<Option<TrialId>, TuneError> {
+        let unhinted = self.episode.statement.has_hint().then(PlanAction::default);
+        self.try_action(Proposer::Unhinted, unhinted)?;
+        self.try_action(Proposer::Locked, locked.cloned())
+    }
+
+    fn try_action(
+        &mut self,
+        proposer: Proposer,
+        action: Option<PlanAction>,
+    ) -> Result<Option<TrialId>, TuneError> {
+        let Some(action) = action else { return Ok(None) };
+        match self.pool.offer(self.episode, &mut self.counts, (proposer, action))? {
+            Some(at) => self.run(at),
+            None => Ok(None),
+        }
+    }
+
+    fn explore(&mut self) -> Result<(), TuneError> {
+        let (mut rounds, mut runs_since, mut proposed_at_ms) = (0, RUNS_PER_ROUND, f64::INFINITY);
+        while !self.episode.is_spent() && !self.is_hopeless() {
+            let best_ms = self.episode.best_ms();
+            let mut belief = self.pool.belief(self.episode, self.prices);
+            let bar = LEAST_GAIN * self.episode.trials().len().pow(2) as f64;
+            let bar = std::env::var("PW_BAR").map_or(bar, |f| bar * f.parse::<f64>().unwrap()); // DEBUG
+            let next = self.pool.most_promising(&mut belief, best_ms).filter(|it| it.1 >= bar);
+            let has_news = best_ms * TIE < proposed_at_ms && rounds < MOST_ROUNDS;
+            if has_news && (runs_since >= RUNS_PER_ROUND || next.is_none()) {
+                self.propose(rounds == 0)?;
+                (rounds, runs_since, proposed_at_ms) = (rounds + 1, 0, best_ms);
+            } else if let Some((at, _)) = next {
+                let p = belief.predict(self.pool.candidates[at].priced()); // DEBUG
+                let t = self.run(at)?; // DEBUG
+                if let Some(t) = t && std::env::var("PW_DEBUG").is_ok() { let c = &self.pool.candidates[at]; let mut w = [0.0; planwright_plan::work::Work::COUNT]; c.tally.0.iter().for_each(|it| w[it.work as usize] += it.amount); eprintln!("DBG {}", serde_json::json!({"q": self.episode.statement.name, "pool": self.pool.candidates.len(), "best": best_ms, "gain": next.unwrap().1, "pred": p.mean.exp(), "sd": p.deviation, "prior": c.tally.ms(&self.prices), "res": self.episode.trials()[t].result, "by": c.ways.iter().map(|w| w.0.name()).unique().join(","), "hint": c.planned.variant().hint, "w": w.to_vec(), "plan": c.planned.plan().nodes().map(|n| n.label.split(';').next().unwrap().to_owned()).join("|")})); } // DEBUG
+                self.run(at)?;
+                runs_since += 1;
+            } else {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn is_hopeless(&self) -> bool {
+        let trials = self.episode.trials();
+        trials.len() >= MOST_TIMEOUTS && trials.iter().all(|trial| trial.result.ms().is_none())
+    }
+
+    fn run(&mut self, at: usize) -> Result<Option<TrialId>, TuneError> {
+        let candidate = &mut self.pool.candidates[at];
+        if let (None, Some((proposer, _))) = (candidate.trial, candidate.ways.first()) {
+            candidate.trial = self.episode.run(proposer.name(), candidate.planned.clone())?;
+        }
+        Ok(candidate.trial)
+    }
+
+    /// Runs a plan again to count its rows, unless it is slow and they are known.
+    fn observe(&mut self, trial: TrialId) -> Result<(), TuneError> {
+        let Some(time) = self.episode.trials()[trial].result.ms() else { return Ok(()) };
+        let charges = self.pool.of_trial(trial).tally.0.iter();
+        let joins = charges.map(|charge| charge.relations).filter(|set| !set.is_empty());
+        let is_known = joins.unique().all(|set| self.counts.of(set).is_known());
+        if (time < CHEAP_MS || !is_known)
+            && let Some(plan) = self.episode.observe(trial)?
+        {
+            self.counts.learn(plan);
+            self.pool.tally_again(&mut self.counts);
+        }
+        Ok(())
+    }
+
+    /// The proposers take turns, so that each is heard if planning is slow.
+    fn propose(&mut self, is_first: bool) -> Result<(), TuneError> {
+        let (best, best_ms) = (self.episode.best(), self.episode.best_ms());
+        self.observe(best)?;
+        let mut scene = Scene {
+            analysis: self.episode.analysis(),
+            leader: &self.episode.trials()[best].planned,
+            tally: &self.pool.of_trial(best).tally,
+            leader_ms: best_ms,
+            prices: self.pool.belief(self.episode, self.prices).prices(),
+            counts: &mut self.counts,
+            winners: self.winners,
+            dice: &mut self.dice,
+            is_first,
+        };
+        let heard = Proposer::SEARCHING.into_iter().filter(|&it| Some(it) != self.episode.options.without);
+        let turns = heard.flat_map(|proposer| {
+            let actions = proposer.propose(&mut scene).into_iter().enumerate();
+            actions.map(move |(turn, action)| (turn, proposer, action))
+        });
+        let turns = turns.sorted_by_key(|(turn, ..)| *turn).collect_vec();
+        let allowed = (RUNS_OF_PLANNING * best_ms).max(LEAST_PLANNING_MS);
+        let end = Instant::now() + from_ms(allowed.min(ms(self.episode.search_time_left()) / 3.0));
+        for (turn, proposer, action) in turns {
+            if self.episode.is_spent() || (turn > 0 && Instant::now() >= end) {
+                break;
+            }
+            self.pool.offer(self.episode, &mut self.counts, (proposer, action))?;
+        }
+        Ok(())
+    }
 }

@@ -1,5 +1,7 @@
 //! Turns EXPLAIN's JSON into a plan whose nodes name the relations of the join graph.
 
+mod conduct;
+pub(super) mod expression;
 mod label;
 mod matching;
 
@@ -13,6 +15,7 @@ use planwright_plan::tree::{Buffers, Kind, Node, Observed, Plan};
 use serde::Deserialize;
 use serde_json::Value;
 
+use self::conduct::conduct;
 use self::label::label;
 use self::matching::Matches;
 use super::catalog::Table;
@@ -26,40 +29,84 @@ pub struct PlanNames {
     pub(super) tables: BTreeMap<Oid, Table>,
 }
 
-impl PlanNames {
-    /// Reads the text of `EXPLAIN (FORMAT JSON)`, with or without ANALYZE and BUFFERS. `graph` is
-    /// the one that was read together with these names.
-    pub fn plan(&self, graph: &JoinGraph, explain_json: &str) -> Result<Plan, Problem> {
+/// The relation behind each alias that EXPLAIN shows.
+type Aliases = BTreeMap<String, RelationId>;
+
+/// The relations of one plan.
+pub(super) struct Named {
+    matches: Matches,
+    pub aliases: Aliases,
+}
+
+impl Named {
+    pub fn relation(&self, node: &Value) -> Option<RelationId> {
+        self.matches.get(&std::ptr::from_ref(node)).copied()
+    }
+}
+
+/// The output of `EXPLAIN (FORMAT JSON)`.
+pub(super) struct Explained(Value);
+
+impl Explained {
+    pub fn parse(text: &str) -> Result<Explained, Problem> {
         let unreadable = |why: String| {
             Problem::new(
                 format!("the output of EXPLAIN cannot be read: {why}"),
                 "report this with the statement and the server's version",
             )
         };
-        let mut json = serde_json::Deserializer::from_str(explain_json);
+        let mut json = serde_json::Deserializer::from_str(text);
         json.disable_recursion_limit();
         let output = Value::deserialize(&mut json).map_err(|it| unreadable(it.to_string()))?;
-        let root = &output[0]["Plan"];
-        if !root["Node Type"].is_string() {
-            return Err(unreadable("it holds no plan".to_owned()));
+        match output[0]["Plan"]["Node Type"].is_string() {
+            true => Ok(Explained(output)),
+            false => Err(unreadable("it holds no plan".to_owned())),
         }
+    }
+
+    pub fn root(&self) -> &Value {
+        &self.0[0]["Plan"]
+    }
+}
+
+impl PlanNames {
+    /// Reads the text of `EXPLAIN (FORMAT JSON)`, with or without ANALYZE and BUFFERS. `graph` is
+    /// the one that was read together with these names.
+    pub fn plan(&self, graph: &JoinGraph, explain_json: &str) -> Result<Plan, Problem> {
+        let explained = Explained::parse(explain_json)?;
+        let root = explained.root();
         let blocks = root["Shared Hit Blocks"].as_u64().zip(root["Shared Read Blocks"].as_u64());
         Ok(Plan {
-            root: self.node(root, &matching::find(self, graph, root)),
-            jit: output[0]["JIT"].is_object(),
+            root: self.node(root, &self.find_in(graph, root)),
+            jit: explained.0[0]["JIT"].is_object(),
             buffers: blocks.map(|(hits, reads)| Buffers { hits, reads }),
         })
     }
 
-    fn table(&self, relation: RelationId) -> Option<&Table> {
+    pub(super) fn find_in(&self, graph: &JoinGraph, root: &Value) -> Named {
+        let mut named = Named { matches: matching::find(self, graph, root), aliases: Aliases::new() };
+        let mut pending = vec![root];
+        while let Some(node) = pending.pop() {
+            pending.extend(children(node));
+            let alias = node["Alias"].as_str().map(str::to_owned);
+            named.aliases.extend(alias.zip(named.relation(node)));
+        }
+        // No node bears the alias of a partitioned table, but the joins above it use it.
+        for (id, origin) in self.layout.origins.iter().enumerate() {
+            named.aliases.entry(origin.shown.clone()).or_insert(id);
+        }
+        named
+    }
+
+    pub(super) fn table(&self, relation: RelationId) -> Option<&Table> {
         match self.layout.origins.get(relation)?.source {
             Source::Table(oid) => self.tables.get(&oid),
             _ => None,
         }
     }
 
-    fn node(&self, json: &Value, matches: &Matches) -> Node {
-        let relation = matches.get(&std::ptr::from_ref(json)).copied();
+    fn node(&self, json: &Value, named: &Named) -> Node {
+        let relation = named.relation(json);
         let (mut parts, mut inputs, mut subplans) = (Vec::new(), Vec::new(), Vec::new());
         // The nodes that build a bitmap are parts of its heap scan.
         let mut pending = vec![json];
@@ -68,7 +115,7 @@ impl PlanNames {
             pending.extend(children(part).iter().rev().filter(|it| builds_bitmap(it)));
             for child in children(part).iter().filter(|it| !builds_bitmap(it)) {
                 let list = if is_subplan(child) { &mut subplans } else { &mut inputs };
-                list.push(self.node(child, matches));
+                list.push(self.node(child, named));
             }
         }
         let indexes = parts.iter().filter_map(|part| part["Index Name"].as_str());
@@ -79,6 +126,7 @@ impl PlanNames {
             relation,
             estimated_rows: json["Plan Rows"].as_f64().unwrap_or(0.0),
             observed: observed(json),
+            conduct: conduct(&parts, &inputs, &named.aliases),
             inputs,
             subplans,
         }
@@ -92,15 +140,15 @@ impl PlanNames {
     }
 }
 
-fn node_type(node: &Value) -> &str {
+pub(super) fn node_type(node: &Value) -> &str {
     node["Node Type"].as_str().unwrap_or_default()
 }
 
-fn children(node: &Value) -> &[Value] {
+pub(super) fn children(node: &Value) -> &[Value] {
     node["Plans"].as_array().map_or(&[], Vec::as_slice)
 }
 
-fn is_subplan(node: &Value) -> bool {
+pub(super) fn is_subplan(node: &Value) -> bool {
     matches!(node["Parent Relationship"].as_str(), Some("InitPlan" | "SubPlan"))
 }
 

@@ -4,7 +4,6 @@
 
 mod region;
 mod search;
-mod set;
 mod sizes;
 mod steering;
 
@@ -13,12 +12,12 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 use planwright_plan::action::{JoinTree, PlanAction};
+use planwright_plan::enumerate::Set;
 use planwright_plan::graph::{JoinGraph, RelationId, RelationSet, Table};
 use planwright_values::{Error, Result};
 
 use self::region::{Region, Shape};
 use self::search::{Search, Tree};
-use self::set::Set;
 use self::sizes::Sizes;
 pub use self::steering::SETTINGS;
 use self::steering::{Settings, corrected};
@@ -173,13 +172,13 @@ impl Planner<'_> {
             row_corrections.iter().filter_map(|it| Some((set_of(&it.relations)?, it))).collect(),
         );
         let choices = joins.iter().filter_map(|it| Some((set_of(&it.relations)?, it))).collect();
-        let mut search = Search { region, sizes, choices, settings: &self.settings };
+        let mut search = Search::new(region, sizes, choices, &self.settings);
         let is_whole = |tree: &&JoinTree| tree.leaves().iter().sorted().eq(names.iter().sorted());
         let tree = match leading.iter().find(is_whole).and_then(|tree| shape_of(tree, names)) {
             Some(shape) => search.follow(&shape, true),
             None if self.settings.most_searched == 1 => search.follow(written, false),
             None if names.len() > self.settings.most_searched => search.greedy(),
-            None => search.exhaustive(false).or_else(|| search.exhaustive(true)),
+            None => search.exhaustive(),
         };
         tree.ok_or_else(|| {
             Error::invalid(

@@ -8,10 +8,10 @@
 use std::collections::{BTreeSet, HashMap};
 
 use itertools::Itertools;
+use planwright_plan::enumerate::Set;
 use planwright_values::{ColumnId, CompareOp, Expr, Kind};
 
 use super::search::Tree;
-use super::set::Set;
 use crate::optimize::terms::{condition, equated, in_order, is_selection};
 use crate::{JoinKind, Op, Rel, Side, Strategy};
 

@@ -2,11 +2,10 @@
 
 use std::rc::Rc;
 
-use itertools::Itertools;
 use planwright_plan::action::{JoinChoice, JoinMethod};
+use planwright_plan::enumerate::{self, Joiner, Links, Set};
 
 use super::region::{Region, Shape, separates};
-use super::set::Set;
 use super::sizes::{Size, Sizes};
 use super::steering::Settings;
 
@@ -40,79 +39,83 @@ impl Tree {
 }
 
 pub struct Search<'a> {
-    pub region: &'a Region,
-    pub sizes: Sizes,
-    pub choices: Vec<(Set, &'a JoinChoice)>,
-    pub settings: &'a Settings,
+    region: &'a Region,
+    sizes: Sizes,
+    choices: Vec<(Set, &'a JoinChoice)>,
+    settings: &'a Settings,
+    allows_cross_products: bool,
 }
 
-/// Each search gives `None` if the action leaves no way.
-impl Search<'_> {
-    /// Keeps the order. With `keeps_sides`, the second side of each join is the one built.
-    pub fn follow(&mut self, shape: &Shape, keeps_sides: bool) -> Option<Rc<Tree>> {
-        let (a, b) = match shape {
-            Shape::Input(at) => return Some(self.input(*at)),
-            Shape::Join(a, b) => (self.follow(a, keeps_sides)?, self.follow(b, keeps_sides)?),
-        };
-        if keeps_sides { self.join(&a, &b) } else { self.join_either_way(&a, &b) }.map(Rc::new)
-    }
-
-    /// The best tree for each connected set of inputs, from those of its two parts.
-    pub fn exhaustive(&mut self, allows_cross_products: bool) -> Option<Rc<Tree>> {
-        let mut best: Vec<Option<Rc<Tree>>> = vec![None];
-        for set in 1..1_usize << self.region.attachments.len() {
-            if let Some(at) = Set(set as u128).only() {
-                best.push(Some(self.input(at)));
-                continue;
-            }
-            let parts = std::iter::successors(Some(set), |part| Some(part.checked_sub(1)? & set));
-            let splits = parts.skip(1).take_while(|part| *part > set ^ part);
-            let trees = splits
-                .filter_map(|part| {
-                    self.join_either_way(best[set ^ part].as_ref()?, best[part].as_ref()?)
-                })
-                .filter(|tree| allows_cross_products || tree.cross_products == 0);
-            let tree = trees.reduce(|best, tree| if tree.beats(&best) { tree } else { best });
-            best.push(tree.map(Rc::new));
-        }
-        best.pop()?
-    }
-
-    /// Keeps making the join that gives the fewest rows.
-    pub fn greedy(&mut self) -> Option<Rc<Tree>> {
-        let mut trees = (0..self.region.attachments.len()).map(|at| self.input(at)).collect_vec();
-        let pairs = trees.iter().tuple_combinations();
-        let mut joins = pairs.filter_map(|(a, b)| self.join_either_way(a, b)).collect_vec();
-        while trees.len() > 1 {
-            let crosses: Vec<_> = trees.iter().filter(|tree| tree.cross_products > 0).collect();
-            let is_cross = |join: &Tree| {
-                let below = crosses.iter().filter(|tree| join.set.covers(tree.set));
-                join.cross_products > below.map(|tree| tree.cross_products).sum()
-            };
-            let next = joins.iter().position_min_by(|a, b| {
-                (is_cross(a).cmp(&is_cross(b)))
-                    .then(a.size.rows.total_cmp(&b.size.rows))
-                    .then(a.cost.total_cmp(&b.cost))
-            })?;
-            let made = Rc::new(joins.remove(next));
-            trees.retain(|tree| !tree.set.meets(made.set));
-            joins.retain(|join| !join.set.meets(made.set));
-            joins.extend(trees.iter().filter_map(|tree| self.join_either_way(&made, tree)));
-            trees.push(made);
-        }
-        trees.pop()
-    }
+impl Joiner for Search<'_> {
+    type Plans = Rc<Tree>;
+    type Rank = (bool, f64, f64);
 
     fn input(&mut self, at: usize) -> Rc<Tree> {
         let set = Set::of(at);
         Rc::new(Tree { set, size: self.sizes.of(set), join: None, cost: 0.0, cross_products: 0 })
     }
 
-    fn join_either_way(&mut self, a: &Rc<Tree>, b: &Rc<Tree>) -> Option<Tree> {
-        if b.bytes() <= a.bytes() { self.join(a, b) } else { self.join(b, a) }
+    fn join(&mut self, a: &Rc<Tree>, b: &Rc<Tree>, kept: &mut Option<Rc<Tree>>) {
+        if let Some(tree) = self.join_either_way(a, b)
+            && (self.allows_cross_products || tree.cross_products == 0)
+            && kept.as_ref().is_none_or(|best| tree.beats(best))
+        {
+            *kept = Some(Rc::new(tree));
+        }
     }
 
-    fn join(&mut self, probe: &Rc<Tree>, build: &Rc<Tree>) -> Option<Tree> {
+    /// The join that gives the fewest rows, unless it is a cross product.
+    fn rank(&self, tree: &Rc<Tree>) -> Self::Rank {
+        let below = tree.join.as_ref().map_or(0, |(a, b, _)| a.cross_products + b.cross_products);
+        (tree.cross_products > below, tree.size.rows, tree.cost)
+    }
+}
+
+/// Each search gives `None` if the action leaves no way.
+impl<'a> Search<'a> {
+    pub fn new(
+        region: &'a Region,
+        sizes: Sizes,
+        choices: Vec<(Set, &'a JoinChoice)>,
+        settings: &'a Settings,
+    ) -> Self {
+        Search { region, sizes, choices, settings, allows_cross_products: true }
+    }
+
+    /// Keeps the order. With `keeps_sides`, the second side of each join is the one built.
+    pub fn follow(&mut self, shape: &Shape, keeps_sides: bool) -> Option<Rc<Tree>> {
+        let (a, b) = match shape {
+            Shape::Input(at) => return Some(self.input(*at)),
+            Shape::Join(a, b) => (self.follow(a, keeps_sides)?, self.follow(b, keeps_sides)?),
+        };
+        if keeps_sides { self.join_as_given(&a, &b) } else { self.join_either_way(&a, &b) }.map(Rc::new)
+    }
+
+    /// Takes to cross products only if there is no tree without one.
+    pub fn exhaustive(&mut self) -> Option<Rc<Tree>> {
+        let inputs = self.inputs();
+        let linked = Links::new(inputs, self.region.links());
+        self.allows_cross_products = false;
+        enumerate::exhaustive(self, &linked).or_else(|| {
+            self.allows_cross_products = true;
+            enumerate::exhaustive(self, &Links::new(inputs, [inputs]))
+        })
+    }
+
+    pub fn greedy(&mut self) -> Option<Rc<Tree>> {
+        let inputs = self.inputs();
+        enumerate::greedy(self, inputs, None)
+    }
+
+    fn inputs(&self) -> Set {
+        (0..self.region.attachments.len()).collect()
+    }
+
+    fn join_either_way(&mut self, a: &Rc<Tree>, b: &Rc<Tree>) -> Option<Tree> {
+        if b.bytes() <= a.bytes() { self.join_as_given(a, b) } else { self.join_as_given(b, a) }
+    }
+
+    fn join_as_given(&mut self, probe: &Rc<Tree>, build: &Rc<Tree>) -> Option<Tree> {
         let set = probe.set | build.set;
         let (is_linked, has_key) = self.link(probe.set, build.set)?;
         let is_inner = [probe, build].iter().all(|side| self.region.attachment(side.set).is_none());

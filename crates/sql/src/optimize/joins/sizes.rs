@@ -4,9 +4,9 @@ use std::collections::HashMap;
 
 use itertools::Itertools;
 use planwright_plan::action::RowCorrection;
+use planwright_plan::enumerate::Set;
 
 use super::region::{Class, Region};
-use super::set::Set;
 use super::steering::corrected;
 use crate::JoinKind;
 use crate::optimize::estimate::{Estimator, MOST_ROWS, Stats};

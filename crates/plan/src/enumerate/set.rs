@@ -1,8 +1,8 @@
-//! A set of a region's inputs.
+//! A set of the inputs of a join.
 
-use std::ops::{BitAnd, BitOr};
+use std::ops::{BitAnd, BitOr, Sub};
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Set(pub u128);
 
 impl Set {
@@ -41,6 +41,20 @@ impl Set {
     pub fn iter(self) -> impl Iterator<Item = usize> {
         let rests = std::iter::successors(Some(self.0), |rest| Some(rest & rest.checked_sub(1)?));
         rests.take_while(|rest| *rest != 0).map(|rest| rest.trailing_zeros() as usize)
+    }
+
+    /// All but the empty one, each after its own subsets.
+    pub fn subsets(self) -> impl Iterator<Item = Set> {
+        let next = move |part: &u128| Some(part.wrapping_sub(self.0) & self.0);
+        std::iter::successors(next(&0), next).take_while(|part| *part != 0).map(Set)
+    }
+}
+
+impl Sub for Set {
+    type Output = Set;
+
+    fn sub(self, other: Set) -> Set {
+        Set(self.0 & !other.0)
     }
 }
 

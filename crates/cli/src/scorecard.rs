@@ -1,0 +1,90 @@
+//! A scorecard for people, and for programs.
+
+use std::collections::HashMap;
+
+use comfy_table::{CellAlignment, Table, presets};
+use planwright_tune::{Credit, Proposer, Scorecard};
+use serde_json::json;
+
+use crate::table::time;
+use crate::terminal::inert;
+
+type Credits = HashMap<Proposer, Credit>;
+
+pub fn text(card: &Scorecard, credits: &Credits, statements: usize) -> String {
+    let scores = card.scores.iter().map(|score| {
+        let rows = score.same_rows.map_or("", |same| if same { "same" } else { "DIFFERENT" });
+        let (before, after) = (time(score.default_ms), time(score.tuned_ms));
+        let speedup = format!("{:.2}x", score.speedup());
+        [inert(&score.name), before, after, speedup, score.plans.to_string(), rows.to_owned()]
+    });
+    let proposers = in_order(credits).map(|(name, Credit { plans, winners, sole_winners })| {
+        [name.to_owned(), plans.to_string(), winners.to_string(), sole_winners.to_string()]
+    });
+    let payback = card.payback_runs().map_or("never".to_owned(), |runs| format!("{runs} runs"));
+    let figures = [
+        ("geometric mean", format!("{:.3}x", card.geomean())),
+        ("total time", format!("{:.3}x", card.total())),
+        ("regressions", card.regressions().to_string()),
+        ("wrong rows", card.wrong().to_string()),
+        ("plans a query", format!("{:.1}", card.mean(|score| score.plans))),
+        ("executions a query", format!("{:.1}", card.mean(|score| score.executions))),
+        ("tuning time", format!("{:.1} s", card.tuning.as_secs_f64())),
+        ("pays for itself after", payback),
+    ];
+    let measured = format!("{} of {statements}", card.scores.len());
+    [
+        table(["query", "before", "after", "speed-up", "plans", "rows"], scores),
+        table(["proposer", "plans run", "winners", "by it alone"], proposers),
+        table(["statements measured", &measured], figures.map(|(name, it)| [name.to_owned(), it])),
+    ]
+    .join("\n")
+}
+
+pub fn json(card: &Scorecard, credits: &Credits, statements: usize) -> String {
+    let queries = card.scores.iter().map(|score| {
+        json!({
+            "name": score.name,
+            "default_ms": score.default_ms,
+            "tuned_ms": score.tuned_ms,
+            "same_rows": score.same_rows,
+            "plans": score.plans,
+            "executions": score.executions,
+        })
+    });
+    let proposers = in_order(credits).map(|(name, Credit { plans, winners, sole_winners })| {
+        json!({"name": name, "plans": plans, "winners": winners, "sole_winners": sole_winners})
+    });
+    let document = json!({
+        "queries": queries.collect::<Vec<_>>(),
+        "proposers": proposers.collect::<Vec<_>>(),
+        "summary": {
+            "statements": statements,
+            "geomean": card.geomean(),
+            "total": card.total(),
+            "regressions": card.regressions(),
+            "wrong": card.wrong(),
+            "plans": card.mean(|score| score.plans),
+            "executions": card.mean(|score| score.executions),
+            "seconds": card.tuning.as_secs_f64(),
+            "payback_runs": card.payback_runs(),
+        },
+    });
+    format!("{document:#}\n")
+}
+
+fn in_order(credits: &Credits) -> impl Iterator<Item = (&'static str, Credit)> {
+    Proposer::SEARCHING.into_iter().map(|it| (it.name(), credits.get(&it).copied().unwrap_or_default()))
+}
+
+fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> String {
+    let mut table = Table::new();
+    table.load_preset(presets::NOTHING).add_row(header).add_rows(rows);
+    for (index, column) in table.column_iter_mut().enumerate() {
+        column.set_padding((0, 2));
+        if index > 0 {
+            column.set_cell_alignment(CellAlignment::Right);
+        }
+    }
+    table.trim_fmt() + "\n"
+}

@@ -1,0 +1,108 @@
+//! Every distinct plan that the proposers have reached, with its work tallied.
+
+use std::collections::{HashMap, HashSet};
+
+use planwright_plan::action::PlanAction;
+use planwright_plan::work::Prices;
+
+use super::Proposer;
+use crate::TuneError;
+use crate::cost::{Belief, Priced, Tally};
+use crate::counts::Counts;
+use crate::episode::{DEFAULT, Episode, Planned, TrialId};
+
+pub(super) struct Candidate {
+    pub planned: Planned,
+    pub tally: Tally,
+    pub trial: Option<TrialId>,
+    /// In the order in which they reached it, each with its action.
+    pub ways: Vec<(Proposer, PlanAction)>,
+}
+
+impl Candidate {
+    pub fn priced(&self) -> Priced<'_> {
+        Priced { tally: &self.tally, planning_ms: self.planned.planning_ms() }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Pool {
+    /// The default comes first.
+    pub candidates: Vec<Candidate>,
+    by_fingerprint: HashMap<String, usize>,
+    offered: HashSet<String>,
+}
+
+impl Pool {
+    pub fn new(episode: &Episode, counts: &mut Counts) -> Pool {
+        let mut pool = Pool::default();
+        pool.add(episode.trials()[DEFAULT].planned.clone(), counts);
+        pool.candidates[0].trial = Some(DEFAULT);
+        pool
+    }
+
+    /// Plans the action. Gives its candidate, unless it is declined or was offered before.
+    pub fn offer(
+        &mut self,
+        episode: &mut Episode,
+        counts: &mut Counts,
+        (proposer, action): (Proposer, PlanAction),
+    ) -> Result<Option<usize>, TuneError> {
+        let known = |name: &String| episode.analysis().settings.contains_key(name);
+        if !action.settings.keys().all(known) || !self.offered.insert(format!("{action:?}")) {
+            return Ok(None);
+        }
+        let Some(planned) = episode.propose(proposer.name(), &action)? else { return Ok(None) };
+        let action = planned.action().clone();
+        let at = self.add(planned, counts);
+        self.candidates[at].ways.push((proposer, action));
+        Ok(Some(at))
+    }
+
+    fn add(&mut self, planned: Planned, counts: &mut Counts) -> usize {
+        let at = *self.by_fingerprint.entry(planned.plan().fingerprint()).or_insert(self.candidates.len());
+        match self.candidates.get_mut(at) {
+            Some(known) if known.trial.is_none() && planned.is_leaner_than(&known.planned) => {
+                known.planned = planned;
+            }
+            Some(_) => {}
+            None => {
+                let tally = Tally::of(planned.plan(), counts, 1.0);
+                self.candidates.push(Candidate { planned, tally, trial: None, ways: Vec::new() });
+            }
+        }
+        at
+    }
+
+    pub fn tally_again(&mut self, counts: &mut Counts) {
+        for candidate in &mut self.candidates {
+            candidate.tally = Tally::of(candidate.planned.plan(), counts, 1.0);
+        }
+    }
+
+    pub fn tried(&self) -> impl Iterator<Item = (&Candidate, TrialId)> {
+        self.candidates.iter().filter_map(|candidate| Some((candidate, candidate.trial?)))
+    }
+
+    pub fn of_trial(&self, trial: TrialId) -> &Candidate {
+        self.candidates.iter().find(|it| it.trial == Some(trial)).unwrap_or(&self.candidates[0])
+    }
+
+    pub fn belief(&self, episode: &Episode, prices: Prices) -> Belief {
+        Belief::new(prices, self.tried().map(|(it, trial)| (it.priced(), &episode.trials()[trial].result)))
+    }
+
+    /// The plan with the most expected gain for the time that running it takes, and that gain, as
+    /// the logarithm of a speed-up over the best so far.
+    pub fn most_promising(&self, belief: &mut Belief, best_ms: f64) -> Option<(usize, f64)> {
+        /// A run takes a share of the budget, however short it is.
+        const LEAST_COST: f64 = 0.5;
+        let untried = self.candidates.iter().enumerate().filter(|(_, it)| it.trial.is_none());
+        let weighed = untried.map(|(at, candidate)| {
+            let time = belief.predict(candidate.priced());
+            let cost = LEAST_COST + (time.mean.exp() / best_ms).min(1.0);
+            (at, time.expected_shortfall(best_ms.ln()), cost)
+        });
+        weighed.max_by(|a, b| (a.1 / a.2).total_cmp(&(b.1 / b.2))).map(|(at, gain, _)| (at, gain))
+    }
+}

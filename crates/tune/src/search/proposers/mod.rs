@@ -1,0 +1,82 @@
+//! The sources of actions. Each lists its likeliest first, and none runs anything.
+
+mod edits;
+mod enumerated;
+mod feedback;
+mod layout;
+mod perturbed;
+mod settings;
+mod similar;
+mod ways;
+
+use planwright_plan::action::PlanAction;
+use planwright_plan::backend::Analysis;
+use planwright_plan::work::Prices;
+use rand::rngs::StdRng;
+
+pub(super) use self::similar::Winners;
+use crate::cost::Tally;
+use crate::counts::Counts;
+use crate::episode::Planned;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Proposer {
+    /// The statement without its own hint.
+    Unhinted,
+    Locked,
+    Enumerated,
+    Similar,
+    Settings,
+    Feedback,
+    Edit,
+    Perturbed,
+}
+
+/// What a proposer may look at.
+pub(super) struct Scene<'a, 'k> {
+    pub analysis: &'a Analysis,
+    pub leader: &'a Planned,
+    pub tally: &'a Tally,
+    pub leader_ms: f64,
+    pub counts: &'a mut Counts<'k>,
+    pub prices: Prices,
+    pub winners: &'a Winners,
+    pub dice: &'a mut StdRng,
+    pub is_first: bool,
+}
+
+impl Proposer {
+    pub const SEARCHING: [Proposer; 6] = [
+        Proposer::Enumerated,
+        Proposer::Similar,
+        Proposer::Settings,
+        Proposer::Feedback,
+        Proposer::Edit,
+        Proposer::Perturbed,
+    ];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Proposer::Unhinted => "unhinted",
+            Proposer::Locked => "locked",
+            Proposer::Enumerated => "enumerated",
+            Proposer::Similar => "similar",
+            Proposer::Settings => "settings",
+            Proposer::Feedback => "feedback",
+            Proposer::Edit => "edit",
+            Proposer::Perturbed => "perturbed",
+        }
+    }
+
+    pub(super) fn propose(self, scene: &mut Scene) -> Vec<PlanAction> {
+        match self {
+            Proposer::Unhinted | Proposer::Locked => Vec::new(),
+            Proposer::Enumerated => enumerated::propose(scene),
+            Proposer::Similar => similar::propose(scene),
+            Proposer::Settings => settings::propose(scene),
+            Proposer::Feedback => feedback::propose(scene),
+            Proposer::Edit => edits::propose(scene),
+            Proposer::Perturbed => perturbed::propose(scene),
+        }
+    }
+}
