@@ -9,7 +9,8 @@ use crate::{Arm, Contest, Estimate, Run, TIE, Verdict, Warmed, Warmth, median};
 
 /// The pairs after which the race is judged, and the error rate spent there: 1% in all.
 /// Judging after every pair would give noise a fresh chance each time.
-const LOOKS: [(usize, f64); 4] = [(8, 0.004), (13, 0.002), (22, 0.0022), (40, 0.0018)];
+const LOOKS: [(usize, f64); 5] =
+    [(8, 0.00391), (13, 0.00171), (22, 0.00218), (40, 0.00112), (100, 0.00108)];
 const CUT_OFF_FACTOR: f64 = 3.0;
 
 #[derive(Debug, Clone, Copy)]

@@ -64,6 +64,8 @@ pub struct IndexFacts {
     pub narrows: bool,
     /// Whether it holds every column that the statement needs.
     pub covers: bool,
+    /// From 0, if the table is in its order, to 1, if the orders are unrelated.
+    pub scatter: f64,
 }
 
 /// The side of an outer, semi or anti join that must be joined whole.

@@ -13,6 +13,9 @@ pub struct Plan {
     pub jit: bool,
     /// Present if the plan was run.
     pub buffers: Option<Buffers>,
+    /// What making it took, if the backend says.
+    #[serde(skip)]
+    pub planning_ms: f64,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

@@ -19,6 +19,8 @@ pub enum Work {
     IndexRow,
     /// Fetching the row that an index entry points to.
     Fetch,
+    /// What a fetch takes beside, if the row is not next to the last one.
+    Scatter,
     BitmapRow,
     HashBuild,
     HashProbe,

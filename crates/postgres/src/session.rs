@@ -22,7 +22,7 @@ use crate::link::{OWN_LIMIT, Settings, limited};
 use crate::survey::{HINT_TABLE, HINTS_ON, first_value};
 
 const FLOAT_TYPES: [u32; 2] = [700, 701];
-const PLAN_ONLY: &str = "FORMAT JSON";
+const PLAN_ONLY: &str = "SUMMARY, FORMAT JSON";
 /// Timing each node would slow the plans that handle many rows.
 const COUNT_ROWS: &str = "ANALYZE, TIMING OFF, BUFFERS, FORMAT JSON";
 

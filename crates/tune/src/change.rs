@@ -82,6 +82,9 @@ fn other_change(before: &Plan, after: &Plan, action: &PlanAction) -> String {
         return format!("{} parallel workers instead of {}", after.workers(), before.workers());
     }
     match action.settings.iter().map(|(name, value)| format!("{name} = {value}")).join(", ") {
+        settings if before.fingerprint() == after.fingerprint() => {
+            format!("the same plan in less planning time{}", if settings.is_empty() { settings } else { format!(", from {settings}") })
+        }
         settings if settings.is_empty() => "another plan".to_owned(),
         settings => format!("another plan, from {settings}"),
     }

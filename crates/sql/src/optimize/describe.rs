@@ -29,7 +29,7 @@ impl Planned {
             observed: rows.unwrap_or_default().iter(),
             was_run: rows.is_some(),
         };
-        Plan { root: describer.node(&self.root).0, jit: false, buffers: None }
+        Plan { root: describer.node(&self.root).0, jit: false, buffers: None, planning_ms: 0.0 }
     }
 }
 

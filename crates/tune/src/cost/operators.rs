@@ -61,18 +61,19 @@ pub fn whole_scan(relation: &RelationFacts, terms: usize, kept: f64) -> [(Work, 
 }
 
 pub fn index_scan(
-    method: ScanMethod,
+    (method, scatter): (ScanMethod, f64),
     descents: f64,
     entries: f64,
     terms: usize,
-) -> [(Work, f64); 4] {
+) -> [(Work, f64); 5] {
     let (descents, heap) = match method {
         ScanMethod::IndexOnly => (descents, (Work::Fetch, 0.0)),
         ScanMethod::Bitmap => (2.0 * descents, (Work::BitmapRow, entries)),
         _ => (descents, (Work::Fetch, entries)),
     };
+    let scattered = (Work::Scatter, if method == ScanMethod::Index { scatter * entries } else { 0.0 });
     let tested = (Work::Test, tests(terms, entries, entries));
-    [(Work::Descend, descents), (Work::IndexRow, entries), heap, tested]
+    [(Work::Descend, descents), (Work::IndexRow, entries), heap, scattered, tested]
 }
 
 /// The index entries that `lookups` on a key find, if `kept` of their rows pass the filters.

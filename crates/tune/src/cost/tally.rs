@@ -177,12 +177,14 @@ impl Walk<'_, '_> {
             self.charge(name, work, context.runs * context.drawn * share, context.doubt);
             return kept.rows * context.drawn;
         }
+        let used = if let Kind::Scan { indexes, .. } = &node.kind { indexes.first() } else { None };
+        let index = relation.indexes.iter().find(|index| Some(&index.name) == used);
         let whole = (relation.table_rows * share).max(kept.rows);
         let (entries, doubt) = match outer {
             _ if !node.conduct.seeks => (whole, 0.0),
             _ if terms == 0 => (kept.rows, kept.doubt),
             Some(outer) => {
-                let class = shape.shared(outer.set, set).next();
+                let class = index.and_then(|it| it.class).or(shape.shared(outer.set, set).next());
                 let lookups = context.runs.max(1.0);
                 let all = operators::entries_found(self.counts, id, class, lookups, lookups * kept.rows);
                 (all / lookups, kept.doubt.max(0.3))
@@ -191,7 +193,7 @@ impl Walk<'_, '_> {
             None => ((whole * kept.rows.max(1.0)).sqrt(), (whole / kept.rows.max(1.0)).ln() / 4.0),
         };
         let drawn = if method == ScanMethod::Bitmap { context.drawn.sqrt() } else { context.drawn };
-        let work = operators::index_scan(method, 1.0, entries * drawn, terms);
+        let work = operators::index_scan((method, index.map_or(0.5, |it| it.scatter)), 1.0, entries * drawn, terms);
         self.charge(name, work, context.runs, context.doubt.hypot(doubt));
         kept.rows * context.drawn
     }
@@ -231,7 +233,7 @@ impl Walk<'_, '_> {
         } else {
             let mut work = operators::merge_join(left, right, given.rows);
             if let Kind::Scan { method, .. } = build.kind {
-                let again = operators::index_scan(method, 0.0, work[2].1, build.conduct.filter_terms);
+                let again = operators::index_scan((method, 0.0), 0.0, work[2].1, build.conduct.filter_terms);
                 self.charge(name, again, times, doubt);
                 work[2].1 = 0.0;
             }

@@ -10,11 +10,11 @@ use crate::cost::Tally;
 use crate::counts::Counts;
 use crate::episode::{DEFAULT, Episode, TrialId};
 
-const CONTENDS_WITHIN: f64 = 1.15;
-const MOST_CONTENDERS: usize = 4;
-const MOST_ROUNDS: usize = 5;
-/// For all rounds together.
-const PLAY_OFF_MS: f64 = 4000.0;
+const CONTENDS_WITHIN: f64 = 1.2;
+const MOST_CONTENDERS: usize = 5;
+const MOST_ROUNDS: usize = 12;
+/// All rounds together take this long, or this many runs of the leader if that is longer.
+const PLAY_OFF: (f64, f64) = (4000.0, 10.0);
 const EQUAL_WITHIN: f64 = 1.03;
 const GROWTH: f64 = 10.0;
 /// The model cannot tell a smaller difference in how plans grow.
@@ -53,7 +53,8 @@ fn sturdiest(harms: impl Iterator<Item = (TrialId, f64)>) -> Option<TrialId> {
     kept.map(|(trial, _)| trial)
 }
 
-/// The contenders with their times from runs in turn, the fastest first.
+/// The contenders with their times from runs in turn, the fastest first. Each round is taken at its
+/// own pace, and from the third on the slowest of more than two leaves.
 fn play_off(episode: &mut Episode) -> Result<Vec<(TrialId, f64)>, TuneError> {
     let best_ms = episode.best_ms();
     let timed = episode.trials().iter().enumerate().filter_map(|(id, it)| Some((id, it.result.ms()?)));
@@ -63,15 +64,21 @@ fn play_off(episode: &mut Episode) -> Result<Vec<(TrialId, f64)>, TuneError> {
         .filter(|(place, (id, _))| *place < MOST_CONTENDERS || *id == DEFAULT)
         .map(|(_, (id, ms))| (id, vec![ms]))
         .collect();
-    let rounds = ((PLAY_OFF_MS / (best_ms * times.len() as f64)) as usize).min(MOST_ROUNDS);
-    for _ in 0..rounds {
-        if times.len() < 2 || episode.search_time_left().is_zero() {
+    let standing = |runs: &[f64]| median(runs.iter().copied()).unwrap_or(best_ms);
+    let mut runs_left = (PLAY_OFF.0 / best_ms).max(PLAY_OFF.1) as usize;
+    for round in 1..=MOST_ROUNDS {
+        if !(2..=runs_left).contains(&times.len()) || episode.search_time_left().is_zero() {
             break;
         }
-        for (trial, runs) in &mut times {
-            runs.push(episode.time_again(*trial)?);
+        runs_left -= times.len();
+        let taken: Vec<f64> = times.iter().map(|(id, _)| episode.time_again(*id)).try_collect()?;
+        let paces = taken.iter().zip(&times).map(|(ms, (_, runs))| ms / standing(runs));
+        let pace = median(paces).unwrap_or(1.0);
+        times.iter_mut().zip(taken).for_each(|((_, runs), ms)| runs.push(ms / pace));
+        times.sort_by(|a, b| standing(&a.1).total_cmp(&standing(&b.1)));
+        if round >= 3 && times.len() > 2 {
+            times.pop();
         }
     }
-    let medians = times.into_iter().filter_map(|(trial, runs)| Some((trial, median(runs)?)));
-    Ok(medians.sorted_by(|a, b| a.1.total_cmp(&b.1)).collect())
+    Ok(times.into_iter().map(|(trial, runs)| (trial, standing(&runs))).collect())
 }

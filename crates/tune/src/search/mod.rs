@@ -34,7 +34,7 @@ const MOST_ROUNDS: usize = 6;
 /// Runs between two rounds of proposals.
 const RUNS_PER_ROUND: usize = 3;
 /// The search goes on while a plan is expected to gain this much, times the square of the plans run.
-const LEAST_GAIN: f64 = 0.0002;
+const LEAST_GAIN: f64 = 0.00008;
 /// A quicker plan is always run again to count its rows.
 const CHEAP_MS: f64 = 300.0;
 /// Plans that may run into the timeout, while none has finished.

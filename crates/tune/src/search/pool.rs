@@ -21,7 +21,7 @@ pub(super) struct Candidate {
 
 impl Candidate {
     pub fn priced(&self) -> Priced<'_> {
-        Priced { tally: &self.tally, planning_ms: self.planned.planning_ms() }
+        Priced { tally: &self.tally, planning_ms: self.planned.plan().planning_ms }
     }
 }
 
@@ -36,7 +36,7 @@ pub(super) struct Pool {
 impl Pool {
     pub fn new(episode: &Episode, counts: &mut Counts) -> Pool {
         let mut pool = Pool::default();
-        pool.add(episode.trials()[DEFAULT].planned.clone(), counts);
+        pool.add(episode.trials()[DEFAULT].planned.clone(), counts, 0.0);
         pool.candidates[0].trial = Some(DEFAULT);
         pool
     }
@@ -54,24 +54,29 @@ impl Pool {
         }
         let Some(planned) = episode.propose(proposer.name(), &action)? else { return Ok(None) };
         let action = planned.action().clone();
-        let at = self.add(planned, counts);
+        let at = self.add(planned, counts, episode.best_ms());
         self.candidates[at].ways.push((proposer, action));
         Ok(Some(at))
     }
 
-    fn add(&mut self, planned: Planned, counts: &mut Counts) -> usize {
-        let at = *self.by_fingerprint.entry(planned.plan().fingerprint()).or_insert(self.candidates.len());
-        match self.candidates.get_mut(at) {
-            Some(known) if known.trial.is_none() && planned.is_leaner_than(&known.planned) => {
+    fn add(&mut self, planned: Planned, counts: &mut Counts, best_ms: f64) -> usize {
+        let fingerprint = planned.plan().fingerprint();
+        if let Some(&at) = self.by_fingerprint.get(&fingerprint) {
+            let known = &mut self.candidates[at];
+            let is_sooner = planned.plans_sooner_than(&known.planned, best_ms);
+            let is_shorter = planned.action().hints() < known.planned.action().hints()
+                && !known.planned.plans_sooner_than(&planned, best_ms);
+            if known.trial.is_none() && (is_sooner || is_shorter) {
                 known.planned = planned;
-            }
-            Some(_) => {}
-            None => {
-                let tally = Tally::of(planned.plan(), counts, 1.0);
-                self.candidates.push(Candidate { planned, tally, trial: None, ways: Vec::new() });
+                return at;
+            } else if !is_sooner {
+                return at;
             }
         }
-        at
+        self.by_fingerprint.insert(fingerprint, self.candidates.len());
+        let tally = Tally::of(planned.plan(), counts, 1.0);
+        self.candidates.push(Candidate { planned, tally, trial: None, ways: Vec::new() });
+        self.candidates.len() - 1
     }
 
     pub fn tally_again(&mut self, counts: &mut Counts) {

@@ -79,6 +79,7 @@ impl PlanNames {
         Ok(Plan {
             root: self.node(root, &self.find_in(graph, root)),
             jit: explained.0[0]["JIT"].is_object(),
+            planning_ms: explained.0[0]["Planning Time"].as_f64().unwrap_or(0.0),
             buffers: blocks.map(|(hits, reads)| Buffers { hits, reads }),
         })
     }

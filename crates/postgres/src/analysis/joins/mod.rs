@@ -96,7 +96,7 @@ fn relation(
     };
     let Some((table, statistics)) = table else { return (facts, None) };
     facts.pages = statistics.pages;
-    facts.indexes = statistics.indexes.iter().map(|it| index(scanned, it)).collect();
+    facts.indexes = statistics.indexes.iter().map(|it| index(scanned, statistics, it)).collect();
     facts.cure = cures::for_filters(table, statistics, &scanned.filters);
     if !scanned.stands_alone {
         return (facts, None);
@@ -109,7 +109,7 @@ fn relation(
     (facts, Some(KeyQuery { select, filter }))
 }
 
-fn index(scanned: &Scanned, index: &statistics::Index) -> IndexFacts {
+fn index(scanned: &Scanned, table: &TableStatistics, index: &statistics::Index) -> IndexFacts {
     let column_at = |at: usize| index.columns.get(at).and_then(Option::as_ref);
     let class_at = |at: usize| {
         let is_it = |key: &&structure::Key| {
@@ -126,7 +126,9 @@ fn index(scanned: &Scanned, index: &statistics::Index) -> IndexFacts {
         None => !scanned.filters.is_empty(),
     };
     let is_held = |needed: &String| index.columns.iter().flatten().contains(needed);
+    let first = column_at(0).and_then(|name| table.columns.get(name));
     IndexFacts {
+        scatter: first.map_or(1.0, |column| 1.0 - column.correlation.powi(2)),
         name: index.name.clone(),
         class: class_at(0).or(class_at(1).filter(|_| narrows)),
         is_ordered: class_at(0).is_some() && index.is_ordered,

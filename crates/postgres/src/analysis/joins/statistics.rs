@@ -25,6 +25,8 @@ pub struct Column {
     pub null_frac: f64,
     /// Below zero, a share of the rows.
     pub n_distinct: f64,
+    /// Of its values with the order of the table.
+    pub correlation: f64,
 }
 
 impl Column {

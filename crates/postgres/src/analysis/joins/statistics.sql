@@ -1,7 +1,8 @@
 -- The tables $1, as statistics::TableStatistics.
 SELECT c.oid::int8, stored.pages, stored.is_stale,
        (SELECT coalesce(json_object_agg(attname, json_build_object(
-                 'null_frac', null_frac, 'n_distinct', n_distinct) ORDER BY inherited), '{}')
+                 'null_frac', null_frac, 'n_distinct', n_distinct,
+                 'correlation', coalesce(correlation, 0)) ORDER BY inherited), '{}')
         FROM pg_stats WHERE schemaname = n.nspname AND tablename = c.relname) AS columns,
        ARRAY(SELECT json_build_object(
                'name', ic.relname,

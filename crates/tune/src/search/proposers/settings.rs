@@ -32,7 +32,7 @@ pub(super) fn propose(scene: &mut Scene) -> Vec<PlanAction> {
     actions.extend(JOINS.iter().chain(&SCANS).chain(&RARER).map(|name| off(leader, &[name])));
     actions.push(leader.clone().with_setting("max_parallel_workers_per_gather", 0.0));
     // Where planning is most of the time, less of it is the gain.
-    if scene.leader.planning_ms() > scene.leader_ms / 4.0 {
+    if scene.leader.plan().planning_ms > scene.leader_ms / 4.0 {
         actions.insert(1, leader.clone().with_setting("geqo_effort", 1.0));
         actions.insert(2, leader.clone().with_setting("join_collapse_limit", 1.0));
     }

@@ -54,20 +54,20 @@ impl Joiner for Pricing<'_, '_> {
         // What an index finds of a filter is for the planner to say.
         if relation.indexes.iter().any(|index| index.narrows) {
             let entries = (rows.max(1.0) * relation.table_rows).sqrt().min(10.0 * rows);
-            let narrowed = self.ms(operators::index_scan(ScanMethod::Bitmap, 1.0, entries, terms));
+            let narrowed = self.ms(operators::index_scan((ScanMethod::Bitmap, 0.0), 1.0, entries, terms));
             self.keep(&mut ways, whole.min(narrowed), None, || Layout::any_scan(id));
         } else {
             let layout = || Layout::Scan { id, method: Some(ScanMethod::Seq), index: None };
             self.keep(&mut ways, whole, None, layout);
         }
         for index in relation.indexes.iter().filter(|index| index.covers) {
-            let work = operators::index_scan(ScanMethod::IndexOnly, 1.0, relation.table_rows, terms);
+            let work = operators::index_scan((ScanMethod::IndexOnly, 0.0), 1.0, relation.table_rows, terms);
             self.keep(&mut ways, self.ms(work), None, || by_index(id, index));
         }
         for index in relation.indexes.iter().filter(|index| index.is_ordered) {
             let key = index.class.and_then(|class| shape.key(id, class));
             let entries = relation.table_rows * (1.0 - key.map_or(0.0, |key| key.null_share));
-            let ms = self.ms(operators::index_scan(method_of(index), 1.0, entries, terms));
+            let ms = self.ms(operators::index_scan((method_of(index), index.scatter), 1.0, entries, terms));
             // It ends at the first NULL only under a merge join, so nothing else may take it.
             ways.ways.push(Way { ms, layout: Rc::new(by_index(id, index)), order: index.class });
         }
@@ -174,7 +174,7 @@ impl Pricing<'_, '_> {
         for (memoize, (lookups, kept)) in [(false, (left.keyed, rows)), (true, misses)] {
             let entries = operators::entries_found(self.counts, id, index.class, lookups, kept);
             let cache = if memoize { self.ms(operators::memoize(left, rows, misses)) } else { 0.0 };
-            let ms = self.ms(operators::index_scan(method_of(index), lookups, entries, terms))
+            let ms = self.ms(operators::index_scan((method_of(index), index.scatter), lookups, entries, terms))
                 + self.ms(operators::nested_loop(left.rows, rows, 0))
                 + cache;
             let ms = ms * self.error(probe.set, Set::of(id), 2 + u8::from(memoize));

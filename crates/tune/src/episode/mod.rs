@@ -2,6 +2,9 @@
 //!
 //! A proposer can only offer actions and read what came of them, so it cannot report its own result.
 
+mod planned;
+mod timing;
+
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
@@ -12,62 +15,21 @@ use planwright_plan::statement::{Sample, Statement};
 use planwright_plan::tree::Plan;
 use planwright_store::{Event, TrialResult};
 
+pub(crate) use self::planned::Planned;
 use crate::journal::{Journal, Stage};
-use crate::options::{Deadlines, from_ms, ms};
+use crate::options::{Deadlines, ms};
 use crate::{Options, TuneError};
 
-/// A plan faster than this is timed again if it may lead, because its first run may have been cold.
-const RETIME_UNDER_MS: f64 = 1000.0;
-/// A plan is cut off at this multiple of the best time, plus a little for the clock.
-const CUT_OFF: (f64, f64) = (1.2, 5.0);
-/// What explaining takes beside planning.
-const EXPLAIN_OVERHEAD_MS: f64 = 3.0;
 const WORKERS_SETTING: &str = "max_parallel_workers_per_gather";
 
 /// An index into [`Episode::trials`].
 pub(crate) type TrialId = usize;
 pub(crate) const DEFAULT: TrialId = 0;
 
-/// An action with the plan that it gives. Only an episode makes one.
-#[derive(Clone)]
-pub(crate) struct Planned {
-    /// Empty for the default, even if the statement has a hint of its own.
-    action: PlanAction,
-    variant: Variant,
-    plan: Plan,
-    explain_ms: f64,
-}
-
-impl Planned {
-    pub fn action(&self) -> &PlanAction {
-        &self.action
-    }
-
-    pub fn variant(&self) -> &Variant {
-        &self.variant
-    }
-
-    /// Has observed rows once [`Episode::observe`] has succeeded.
-    pub fn plan(&self) -> &Plan {
-        &self.plan
-    }
-
-    pub fn planning_ms(&self) -> f64 {
-        (self.explain_ms - EXPLAIN_OVERHEAD_MS).max(0.0)
-    }
-
-    /// Whether it is the better way to ask for the same plan.
-    pub fn is_leaner_than(&self, other: &Planned) -> bool {
-        let plans_sooner = |a: &Planned, b: &Planned| 1.5 * a.explain_ms < b.planning_ms();
-        plans_sooner(self, other)
-            || (self.action.hints() < other.action.hints() && !plans_sooner(other, self))
-    }
-}
-
 /// A distinct plan that was run.
 pub(crate) struct Trial {
     pub planned: Planned,
-    /// The least of its times.
+    /// Its time as if the machine had been as fast as when the default ran.
     pub result: TrialResult,
     observed: bool,
 }
@@ -127,12 +89,13 @@ impl<'a, 'j> Episode<'a, 'j> {
                 episode.sample = index;
             }
         }
-        let planned = episode.explain(PlanAction::default(), variant)?;
+        let plan = episode.session.explain(&variant, episode.sample())?;
+        let planned = Planned { action: PlanAction::default(), variant, plan };
         let result = match episode.default_ms[episode.sample] {
             time if episode.default_timed_out(episode.sample) => TrialResult::CutOffAtMs(time),
             time => TrialResult::Ms(time),
         };
-        episode.add("default", Trial { planned, result, observed: false })?;
+        episode.add("default", planned, result.clone(), result)?;
         Ok(episode)
     }
 
@@ -185,32 +148,22 @@ impl<'a, 'j> Episode<'a, 'j> {
     /// Runs the plan if it is new, under a limit near the best time. `None` if the budget is spent.
     pub fn run(&mut self, proposer: &str, planned: Planned) -> Result<Option<TrialId>, TuneError> {
         let known = self.by_fingerprint.get(&planned.plan.fingerprint()).copied();
+        let known = known.filter(|&it| !planned.plans_sooner_than(&self.trials[it].planned, self.best_ms()));
         if known.is_some() || self.is_spent() {
             return Ok(known);
         }
-        let mut result = self.time(&planned.variant)?;
-        if let Some(first) = result.ms().filter(|&ms| ms < RETIME_UNDER_MS) {
-            result = TrialResult::Ms(self.time(&planned.variant)?.ms().map_or(first, |it| it.min(first)));
-        }
-        self.add(proposer, Trial { planned, result, observed: false }).map(Some)
-    }
-
-    /// A run that is cut off counts as its limit.
-    pub fn time_again(&mut self, trial: TrialId) -> Result<f64, TuneError> {
-        let variant = self.trials[trial].planned.variant.clone();
-        Ok(match self.time(&variant)? {
-            TrialResult::Ms(ms) | TrialResult::CutOffAtMs(ms) => ms,
-            TrialResult::Error(_) => f64::INFINITY,
-        })
+        let (measured, result) = self.time_new(&planned.variant)?;
+        self.add(proposer, planned, measured, result).map(Some)
     }
 
     /// Makes this the trial's action, if it is another way to the same plan and as quick to plan.
     pub fn restate(&mut self, trial: TrialId, action: &PlanAction) -> Result<bool, TuneError> {
         let Ok(new) = self.plan_within_means(action)? else { return Ok(false) };
+        let best_ms = self.best_ms();
         let old = &mut self.trials[trial].planned;
         let serves = new.action == *action
             && new.plan.fingerprint() == old.plan.fingerprint()
-            && new.planning_ms() <= 1.5 * old.explain_ms;
+            && !old.plans_sooner_than(&new, best_ms);
         if serves {
             (old.action, old.variant) = (new.action, new.variant);
         }
@@ -229,7 +182,7 @@ impl<'a, 'j> Episode<'a, 'j> {
             Ok(Some(plan)) if plan.fingerprint() == fingerprint => {
                 let name = self.journal.save_plan(&plan)?;
                 self.journal.record(Event::Observed { fingerprint, plan: name })?;
-                planned.plan = plan;
+                planned.plan = Plan { planning_ms: planned.plan.planning_ms.min(plan.planning_ms), ..plan };
                 Ok(Some(&planned.plan))
             }
             _ => Ok(None),
@@ -238,37 +191,6 @@ impl<'a, 'j> Episode<'a, 'j> {
 
     pub fn sample(&self) -> &'a Sample {
         &self.statement.samples[self.sample]
-    }
-
-    fn limit(&self, wanted_ms: f64) -> Duration {
-        from_ms(wanted_ms.min(ms(self.options.timeout))).min(self.deadlines.time_left())
-    }
-
-    fn time(&mut self, variant: &Variant) -> Result<TrialResult, TuneError> {
-        let limit = self.limit(CUT_OFF.0 * self.best_ms() + CUT_OFF.1);
-        Ok(match rejection(self.session.time(variant, self.sample(), limit))? {
-            Ok(Some(time)) => TrialResult::Ms(ms(time)),
-            Ok(None) => TrialResult::CutOffAtMs(ms(limit)),
-            Err(problem) => TrialResult::Error(problem.cause),
-        })
-    }
-
-    fn explain(&mut self, action: PlanAction, variant: Variant) -> Result<Planned, BackendError> {
-        let start = Instant::now();
-        let plan = self.session.explain(&variant, self.sample())?;
-        Ok(Planned { action, variant, plan, explain_ms: ms(start.elapsed()) })
-    }
-
-    fn time_default(&mut self, variant: &Variant, sample: &Sample) -> Result<f64, TuneError> {
-        let Some(first) = self.session.time(variant, sample, self.limit(f64::INFINITY))? else {
-            self.go_on_without_rows("on its default plan")?;
-            return Ok(ms(self.options.timeout));
-        };
-        if ms(first) > RETIME_UNDER_MS {
-            return Ok(ms(first));
-        }
-        let second = self.session.time(variant, sample, self.limit(ms(first) + 50.0))?;
-        Ok(ms(second.map_or(first, |second| second.min(first))))
     }
 
     /// Without the default's rows, only reading the statement can show that a plan cannot change them.
@@ -304,7 +226,8 @@ impl<'a, 'j> Episode<'a, 'j> {
         let mut action = action.clone();
         loop {
             let planned = match self.session.steer(&action) {
-                Ok(variant) => rejection(self.explain(action.clone(), variant))?,
+                Ok(variant) => rejection(self.session.explain(&variant, self.sample()))?
+                    .map(|plan| Planned { action: action.clone(), variant, plan }),
                 Err(problem) => Err(problem),
             };
             let Ok(Planned { plan, .. }) = &planned else { return Ok(planned) };
@@ -324,14 +247,14 @@ impl<'a, 'j> Episode<'a, 'j> {
         }
     }
 
-    fn add(&mut self, proposer: &str, trial: Trial) -> Result<TrialId, TuneError> {
-        let id = self.trials.len();
+    fn add(&mut self, proposer: &str, planned: Planned, measured: TrialResult, result: TrialResult) -> Result<TrialId, TuneError> {
+        let (id, trial) = (self.trials.len(), Trial { planned, result, observed: false });
         let plan = self.journal.save_plan(&trial.planned.plan)?;
         self.journal.record(Event::Tried {
             proposer: proposer.to_owned(),
             action: (id != DEFAULT).then(|| trial.planned.action.clone()),
             plan,
-            result: trial.result.clone(),
+            result: measured,
         })?;
         self.by_fingerprint.insert(trial.planned.plan.fingerprint(), id);
         let leads = id != DEFAULT && trial.result.ms().is_some_and(|ms| ms < self.best_ms());
