@@ -20,6 +20,8 @@ const PLAN_ERROR: f64 = 0.07;
 const MACHINE_ERROR: f64 = 0.5;
 /// Later runs would change the prices little, and each costs more to take in.
 const MOST_FITTED: usize = 400;
+/// With more, any plan at all would seem worth a run.
+const MOST_DEVIATION: f64 = 1.2;
 const COMMON: usize = Work::COUNT;
 
 /// The work of a plan, and the time that planning it takes.
@@ -111,7 +113,7 @@ impl Belief {
     pub fn predict(&mut self, plan: Priced) -> Normal {
         let loadings = self.loadings(plan);
         let Normal { mean, deviation } = self.fit.predict(&loadings, PLAN_ERROR);
-        Normal { mean: mean + plan.ms(&self.prices).ln(), deviation: deviation * self.mistrust }
+        Normal { mean: mean + plan.ms(&self.prices).ln(), deviation: (deviation * self.mistrust).min(MOST_DEVIATION) }
     }
 
     fn loadings(&mut self, plan: Priced) -> Loadings {

@@ -162,8 +162,8 @@ impl<'a> Matches<'a> {
         Matches { left, right, index, found, total, variance }
     }
 
-    /// The joined rows, with these columns: all, or a sample of `most`.
-    pub fn rows(&self, columns: &[Column], most: usize) -> KeyRows {
+    /// The joined rows, with these columns: all, or a sample of `most`. Also gives the steps taken.
+    pub fn rows(&self, columns: &[Column], most: usize) -> (KeyRows, usize) {
         let Matches { left, right, index, found, total, variance } = self;
         let mut built = Builder::new(columns.len());
         let mut add = |row: usize, place: Option<usize>, weight: f64| {
@@ -200,7 +200,7 @@ impl<'a> Matches<'a> {
                 places.zip(weights).for_each(|(place, weight)| add(*row, Some(place), weight));
             }
         }
-        built.finish(if *total > 0.0 { variance * total + step } else { 0.0 })
+        (built.finish(if *total > 0.0 { variance * total + step } else { 0.0 }), pairs.min(most))
     }
 }
 
@@ -231,7 +231,7 @@ mod tests {
         let (by_first, c_index) = (Index::new(&b, &[0]), Index::new(&c, &[0]));
         let first = Matches::find((&a, &[0]), (&b, &by_first), None);
         let count = |most| {
-            let joined = first.rows(&[Column::Right(1)], most);
+            let (joined, _) = first.rows(&[Column::Right(1)], most);
             let next = Matches::find((&joined, &[0]), (&c, &c_index), None);
             (next.total, next.variance)
         };

@@ -1,6 +1,7 @@
 //! How many rows each join of a statement's relations gives: as a run showed, as counted from the
 //! relations' keys, or else as guessed from a join of one relation fewer.
 
+mod counting;
 mod keys;
 mod observed;
 mod reading;
@@ -12,26 +13,19 @@ use std::rc::Rc;
 use hashbrown::HashMap;
 use itertools::Itertools;
 use planwright_plan::enumerate::Set;
-use planwright_plan::facts::AttachmentKind;
 use planwright_plan::graph::RelationId;
 use planwright_plan::tree::Plan;
 
+use self::counting::{Allowance, Keyed};
 pub use self::keys::stable_hash;
-use self::keys::{Column, Index, KeyRows, Matches};
+use self::keys::{Index, KeyRows};
 use self::observed::Seen;
 pub use self::observed::subject;
 pub use self::reading::KeyCache;
 use self::selectivity::Selectivities;
 pub use self::shape::{Shape, set_of};
 
-/// The key rows that all of a statement's joins may keep between them.
-const MOST_JOINED_ROWS: usize = 1_000_000;
-const LEAST_SAMPLE: usize = 100;
-/// A sample can miss what matters, so a join is counted from up to this many of its parts.
-const PARTS_TRIED: usize = 3;
 const GUESS_DOUBT: f64 = 1.0;
-/// The share of rows that a condition of unknown effect is taken to keep.
-const CONDITION_KEEPS: f64 = 0.3;
 const MOST_ROWS: f64 = 1e30;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -63,21 +57,6 @@ pub struct Spread {
 #[derive(Default)]
 pub struct SharedCounts(HashMap<u64, f64>);
 
-#[derive(Clone)]
-struct Keyed {
-    rows: Rc<KeyRows>,
-    /// Of each column.
-    classes: Rc<[usize]>,
-    /// What the weights must be multiplied by.
-    scale: f64,
-}
-
-impl Keyed {
-    fn column(&self, class: usize) -> Option<usize> {
-        self.classes.iter().position(|it| *it == class)
-    }
-}
-
 pub struct Counts<'k> {
     pub shape: Rc<Shape>,
     shared: &'k mut SharedCounts,
@@ -87,8 +66,9 @@ pub struct Counts<'k> {
     found: HashMap<Set, (Count, Option<Keyed>)>,
     indexes: HashMap<(RelationId, Vec<usize>), Rc<Index>>,
     spreads: HashMap<(Set, usize), Spread>,
-    sample_rows: usize,
-    rows_kept: usize,
+    allowance: Allowance,
+    /// The joins that were counted without a sample.
+    seeds: Vec<Set>,
 }
 
 impl<'k> Counts<'k> {
@@ -99,12 +79,8 @@ impl<'k> Counts<'k> {
         default: &Plan,
         shared: &'k mut SharedCounts,
     ) -> Counts<'k> {
-        let joins = |block: Set| {
-            let pairs = shape.links_in(block).count_pairs(MOST_JOINED_ROWS / LEAST_SAMPLE / 2);
-            pairs.unwrap_or(MOST_JOINED_ROWS / LEAST_SAMPLE / 2).min(1 << block.len().min(20))
-        };
-        let joins: usize = shape.blocks().into_iter().map(joins).sum();
-        Counts {
+        if std::env::var("PW_DEBUG").is_ok() { eprintln!("CNT read {:?}", read.iter().enumerate().map(|(i, r)| (shape.graph.relations[i].name.clone(), r.as_ref().map(|r| (r.len(), r.grain as f32)))).collect_vec()); } // DEBUG
+        let mut counts = Counts {
             selectivities: Selectivities::expected(&shape, default),
             shape: Rc::new(shape),
             shared,
@@ -113,9 +89,11 @@ impl<'k> Counts<'k> {
             found: HashMap::new(),
             indexes: HashMap::new(),
             spreads: HashMap::new(),
-            sample_rows: (MOST_JOINED_ROWS / joins.max(10)).max(LEAST_SAMPLE),
-            rows_kept: 0,
-        }
+            allowance: Allowance::default(),
+            seeds: Vec::new(),
+        };
+        counts.count_ahead();
+        counts
     }
 
     /// Takes in the rows that a plan gave when it ran.
@@ -124,6 +102,7 @@ impl<'k> Counts<'k> {
         let counts = observed::counts(&shape.graph, plan).into_iter();
         let counts = counts.filter_map(|(set, seen)| Some((set_of(&set)?, seen)));
         for (set, seen) in counts.unique_by(|(set, _)| *set) {
+            if std::env::var("PW_DEBUG").is_ok() && let Seen::Exactly(rows) = seen && let Some((c, k)) = self.found.get(&set) { eprintln!("CNT {:?} {:.0} doubt {:.2} true {rows} kept {:?} cap {} used {}", shape.names(set).join(" "), c.rows, c.doubt, k.as_ref().map(|k| k.rows.len()), self.allowance.sample(), self.allowance.spent); } // DEBUG
             let kept = self.seen.entry(set).or_insert(seen);
             match (*kept, seen) {
                 (Seen::AtLeast(old), Seen::AtLeast(new)) => *kept = Seen::AtLeast(old.max(new)),
@@ -212,123 +191,5 @@ impl<'k> Counts<'k> {
             Keyed { scale: keyed.scale * change, ..keyed }
         });
         (settled, keyed)
-    }
-
-    fn relation(&self, id: RelationId) -> (Count, Option<Keyed>) {
-        let facts = &self.shape.facts.relations[id];
-        let Some(rows) = self.read[id].clone() else {
-            let is_whole = facts.identity.is_some() && facts.filter_terms == 0;
-            let doubt = if is_whole { 0.2 } else { GUESS_DOUBT };
-            return (Count { rows: facts.estimated_rows, doubt }, None);
-        };
-        let total = rows.total();
-        if total == 0.0 && rows.grain > 0.0 {
-            return (Count::guessed(facts.estimated_rows.min(rows.grain)), None);
-        }
-        let count = Count { rows: total, doubt: (rows.grain / total.max(1.0)).sqrt() };
-        let classes = facts.keys.iter().map(|key| key.class).collect();
-        (count, Some(Keyed { rows, classes, scale: 1.0 }))
-    }
-
-    fn join(&mut self, set: Set) -> (Count, Option<Keyed>) {
-        let parts = self.parts(set);
-        let mut best: Option<(Count, Option<Keyed>)> = None;
-        for &last in parts.iter().take(PARTS_TRIED) {
-            let bar = best.as_ref().map_or(f64::INFINITY, |(count, _)| count.doubt);
-            if bar > 0.1 {
-                best = self.counted(set - Set::of(last), last, bar).or(best);
-            }
-        }
-        let guess = self.guessed(set - Set::of(parts[0]), parts[0]);
-        match best {
-            // A sample that met no partner shows only that there are few.
-            Some((count, None)) => (Count { rows: guess.rows.min(count.rows), ..guess }, None),
-            Some(counted) => counted,
-            None => (guess, None),
-        }
-    }
-
-    /// The relations that the set can be made by adding, the most promising first.
-    fn parts(&mut self, set: Set) -> Vec<RelationId> {
-        let shape = self.shape.clone();
-        let rest = |last: RelationId| set - Set::of(last);
-        let is_sound = |&last: &RelationId| {
-            shape.links.is_connected(rest(last))
-                && shape.may_join(rest(last), Set::of(last))
-                && shape.attachment(rest(last)).is_none()
-        };
-        let mut parts = set.iter().filter(is_sound).collect_vec();
-        if parts.is_empty() {
-            parts = set.iter().collect();
-        }
-        // Starting from the small relations keeps the counts exact for longest.
-        let sizes: HashMap<_, _> = set.iter().map(|id| (id, self.of(Set::of(id)).rows)).collect();
-        parts.sort_by(|a, b| sizes[b].total_cmp(&sizes[a]));
-        if !parts.iter().any(|&last| self.found.contains_key(&rest(last))) {
-            self.of(rest(parts[0]));
-        }
-        parts.retain(|&last| self.found.contains_key(&rest(last)));
-        let promise = |last: &RelationId| {
-            let (count, keyed) = &self.found[&rest(*last)];
-            let thinned = keyed.as_ref().map_or(1.0, |it| it.rows.grain / count.rows.max(1.0));
-            count.doubt + thinned.sqrt()
-        };
-        parts.sort_by(|a, b| promise(a).total_cmp(&promise(b)));
-        parts
-    }
-
-    /// `None` without the keys of both, or if the count has more doubt than `bar`.
-    fn counted(&mut self, rest: Set, last: RelationId, bar: f64) -> Option<(Count, Option<Keyed>)> {
-        let (shape, alone) = (self.shape.clone(), Set::of(last));
-        let ((so_far, Some(left)), (_, Some(right))) =
-            (self.found.get(&rest)?.clone(), self.found.get(&alone)?.clone())
-        else {
-            return None;
-        };
-        let columns = |side: &Keyed| -> Option<Vec<usize>> {
-            shape.shared(rest, alone).map(|class| side.column(class)).collect()
-        };
-        let (probed, indexed) = (columns(&left)?, columns(&right)?);
-        let has_condition = shape.has_condition(rest, alone);
-        if has_condition && probed.is_empty() {
-            return None;
-        }
-        let index = self.indexes.entry((last, indexed));
-        let index = index.or_insert_with_key(|(_, by)| Rc::new(Index::new(&right.rows, by))).clone();
-        let kind = shape.attachment(alone);
-        let matches = Matches::find((&left.rows, &probed), (&right.rows, &index), kind);
-        let (keeps, unsure) = if has_condition { (CONDITION_KEEPS, GUESS_DOUBT) } else { (1.0, 0.0) };
-        let scale = left.scale * keeps * if kind.is_none() { right.scale } else { 1.0 };
-        let doubt = matches.variance.sqrt().max(so_far.doubt).hypot(unsure).min(2.0 * GUESS_DOUBT);
-        if doubt >= bar {
-            return None;
-        }
-        if matches.variance.is_infinite() {
-            let rows = scale * (1.0 + left.rows.grain) * (1.0 + right.rows.grain);
-            return Some((Count { rows, doubt }, None));
-        }
-        let classes = left.classes.iter().chain(&*right.classes).copied().unique();
-        let classes: Rc<[usize]> = classes.filter(|&it| shape.is_open(it, rest | alone)).collect();
-        let source = |&class: &usize| {
-            left.column(class).map(Column::Left).or(right.column(class).map(Column::Right))
-        };
-        let most = if self.rows_kept < MOST_JOINED_ROWS { self.sample_rows } else { LEAST_SAMPLE };
-        let rows = matches.rows(&classes.iter().filter_map(source).collect_vec(), most);
-        self.rows_kept += rows.len();
-        let count = Count { rows: scale * matches.total, doubt };
-        Some((count, Some(Keyed { rows: Rc::new(rows), classes, scale })))
-    }
-
-    fn guessed(&mut self, rest: Set, last: RelationId) -> Count {
-        let (so_far, added) = (self.of(rest), self.of(Set::of(last)));
-        let partners = added.rows * self.selectivities.between(rest, last);
-        let growth = match self.shape.attachment(Set::of(last)) {
-            None => partners,
-            Some(AttachmentKind::Outer) => partners.max(1.0),
-            Some(AttachmentKind::Semi) => partners.min(1.0),
-            Some(AttachmentKind::Anti) => (1.0 - partners).max(CONDITION_KEEPS),
-        };
-        let doubt = so_far.doubt.hypot(added.doubt).hypot(GUESS_DOUBT).min(2.0 * GUESS_DOUBT);
-        Count { rows: so_far.rows * growth, doubt }
     }
 }

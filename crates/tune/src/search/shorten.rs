@@ -1,5 +1,6 @@
 //! Reduces the winner's action until no hint can go without changing its plan.
 
+use std::cmp::min_by_key;
 use std::time::Instant;
 
 use itertools::Itertools;
@@ -13,7 +14,8 @@ use crate::options::from_ms;
 const RUNS_OF_PLANNING: f64 = 30.0;
 const LEAST_MS: f64 = 2000.0;
 
-/// `ways` are the actions that are known to give the winner's plan.
+/// `ways` are the actions that are known to give the winner's plan. No one of them need hold the
+/// fewest hints that do, so the shortest of each kind is reduced.
 pub(super) fn shorten<'a>(
     episode: &mut Episode,
     winner: TrialId,
@@ -21,23 +23,43 @@ pub(super) fn shorten<'a>(
 ) -> Result<(), TuneError> {
     let allowed = from_ms((RUNS_OF_PLANNING * episode.best_ms()).max(LEAST_MS));
     let end = Instant::now() + allowed.min(episode.deadlines.time_left() / 4);
-    let current = |episode: &Episode| episode.trials()[winner].planned.action().clone();
-    for way in ways.sorted_by_key(|way| way.hints()) {
-        if way.hints() >= current(episode).hints() || episode.restate(winner, way)? {
-            break;
+    let kind = |way: &&PlanAction| (way.leading.is_empty(), way.row_corrections.is_empty());
+    let mut shortest = episode.trials()[winner].planned.action().clone();
+    for way in ways.sorted_by_key(|way| length(way)).unique_by(kind) {
+        if Instant::now() < end && episode.restate(winner, way)? {
+            shortest = min_by_key(shortest, reduce(episode, winner, way.clone(), end)?, length);
         }
     }
+    episode.restate(winner, &shortest).map(drop)
+}
+
+/// A row count goes out of date, so of two actions with as many hints, the one with fewer of those
+/// is the shorter.
+fn length(action: &PlanAction) -> (usize, usize) {
+    (action.hints(), action.row_corrections.len())
+}
+
+fn reduce(
+    episode: &mut Episode,
+    winner: TrialId,
+    mut action: PlanAction,
+    end: Instant,
+) -> Result<PlanAction, TuneError> {
+    let mut failed = Vec::new();
     loop {
-        let before = current(episode);
-        let mut at = 0;
-        while let Some(shorter) = with_less(&current(episode)).into_iter().nth(at) {
+        let (before, mut at) = (action.clone(), 0);
+        while let Some(shorter) = with_less(&action).into_iter().nth(at) {
             if Instant::now() >= end {
-                return Ok(());
+                return Ok(action);
+            } else if !failed.contains(&shorter) && episode.restate(winner, &shorter)? {
+                action = shorter;
+            } else {
+                failed.push(shorter);
+                at += 1;
             }
-            at += usize::from(!episode.restate(winner, &shorter)?);
         }
-        if current(episode) == before {
-            return Ok(());
+        if action == before {
+            return Ok(action);
         }
     }
 }
