@@ -52,6 +52,16 @@ pub trait Session {
     /// Plans without running.
     fn explain(&mut self, variant: &Variant, sample: &Sample) -> Result<Plan, BackendError>;
 
+    /// As [`Session::explain`], on a backend whose planning can take long.
+    fn explain_within(
+        &mut self,
+        variant: &Variant,
+        sample: &Sample,
+        _limit: Duration,
+    ) -> Result<Option<Plan>, BackendError> {
+        self.explain(variant, sample).map(Some)
+    }
+
     /// Runs with counters on, which costs time, so it is no measurement.
     fn observe(
         &mut self,

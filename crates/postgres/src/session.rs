@@ -147,6 +147,15 @@ impl Session for PostgresSession<'_> {
         self.plan(PLAN_ONLY, variant, sample, OWN_LIMIT)?.ok_or_else(slow_planning)
     }
 
+    fn explain_within(
+        &mut self,
+        variant: &Variant,
+        sample: &Sample,
+        limit: Duration,
+    ) -> Result<Option<Plan>, BackendError> {
+        self.plan(PLAN_ONLY, variant, sample, limit)
+    }
+
     fn observe(
         &mut self,
         variant: &Variant,

@@ -2,21 +2,27 @@
 
 use std::rc::Rc;
 
+use hashbrown::HashSet;
 use itertools::Itertools;
 use planwright_plan::enumerate::Set;
 use planwright_plan::facts::AttachmentKind;
 use planwright_plan::graph::RelationId;
 
-use super::keys::{Column, Index, KeyRows, Matches};
+use super::keys::{Column, Index, KeyRows, Matches, Room};
 use super::{Count, Counts, GUESS_DOUBT};
 
 /// The key rows that all of a statement's joins may make between them.
-const MOST_JOINED_ROWS: usize = 1_500_000;
+const MOST_JOINED_ROWS: usize = 800_000;
+/// And again for those of the plans that may run.
+const MOST_RECOUNTED_ROWS: usize = 600_000;
+const RECOUNT: Room = Room { whole: 40_000, sample: 10_000 };
 const LEAST_SAMPLE: usize = 100;
 /// One join may take at least this part of what is left.
 const MOST_SHARES: usize = 300;
 /// Looking a row up costs this part of making one.
 const PROBES_PER_ROW: usize = 4;
+/// A wider row counts as several.
+const KEYS_PER_ROW: usize = 3;
 /// A sample can miss what matters, so a join is counted from up to this many of its parts.
 const PARTS_TRIED: usize = 3;
 /// A part with less doubt is as good as any.
@@ -46,11 +52,16 @@ impl Keyed {
 pub(super) struct Allowance {
     shares: usize,
     pub spent: usize,
+    recounted: HashSet<Set>,
+    spent_on_recounts: usize,
 }
 
 impl Allowance {
-    pub fn sample(&self) -> usize {
-        (MOST_JOINED_ROWS.saturating_sub(self.spent) / self.shares.max(1)).max(LEAST_SAMPLE)
+    /// Among many joins, the large ones matter little, since good plans avoid them.
+    pub fn room(&self) -> Room {
+        let share = MOST_JOINED_ROWS.saturating_sub(self.spent) / self.shares.max(1);
+        let sample = if self.shares < MOST_SHARES { share } else { share / 10 };
+        Room { whole: (2 * share).max(2 * LEAST_SAMPLE), sample: sample.max(LEAST_SAMPLE) }
     }
 }
 
@@ -77,6 +88,39 @@ impl Counts<'_> {
             };
             level = level.into_iter().flat_map(larger).unique().collect();
         }
+    }
+
+    /// Counts a plan's joins, the lowest first, each from its own two sides and with more room.
+    /// A search among many doubtful counts picks those that are too low, and this finds them out.
+    /// True if a count changed much.
+    pub fn recount(&mut self, joins: impl IntoIterator<Item = (Set, Set)>) -> bool {
+        let mut has_news = false;
+        for (a, b) in joins.into_iter().sorted_by_key(|(a, b)| (*a | *b).len()) {
+            let (old, spent) = (self.of(a | b), self.allowance.spent);
+            let is_due = self.flaw(a | b) > GOOD_ENOUGH
+                && self.allowance.spent_on_recounts < MOST_RECOUNTED_ROWS
+                && self.allowance.recounted.insert(a | b);
+            if !is_due {
+                continue;
+            }
+            let [a_rows, b_rows] = [a, b].map(|side| self.of(side).rows);
+            let is_turned = self.shape.attachment(a).is_some()
+                || (self.shape.attachment(b).is_none() && a.len() == 1 && (b.len() > 1 || a_rows > b_rows));
+            let (left, right) = if is_turned { (b, a) } else { (a, b) };
+            if let Some(found @ (_, Some(_))) = self.counted(left, right, old.doubt.max(0.3), RECOUNT) {
+                let found = self.corrected(a | b, found);
+                has_news |= ((found.0.rows + 1.0) / (old.rows + 1.0)).ln().abs() > 0.3;
+                self.found.insert(a | b, found);
+            }
+            self.allowance.spent_on_recounts += self.allowance.spent - spent;
+            self.allowance.spent = spent;
+        }
+        if has_news {
+            let recounted = &self.allowance.recounted;
+            self.found.retain(|set, (count, _)| count.is_known() || recounted.contains(set));
+            self.spreads.clear();
+        }
+        has_news
     }
 
     fn cost_of_building_on(&self, set: Set) -> f64 {
@@ -113,7 +157,7 @@ impl Counts<'_> {
         for &last in parts.iter().take(PARTS_TRIED) {
             let bar = best.as_ref().map_or(f64::INFINITY, |(count, _)| count.doubt);
             if bar > GOOD_ENOUGH {
-                best = self.counted(set - Set::of(last), last, bar).or(best);
+                best = self.counted(set - Set::of(last), Set::of(last), bar, self.allowance.room()).or(best);
             }
         }
         let guess = self.guessed(set - Set::of(parts[0]), parts[0]);
@@ -164,29 +208,32 @@ impl Counts<'_> {
     }
 
     /// `None` without the keys of both, or if the count has more doubt than `bar`.
-    fn counted(&mut self, rest: Set, last: RelationId, bar: f64) -> Option<(Count, Option<Keyed>)> {
-        let (shape, alone) = (self.shape.clone(), Set::of(last));
-        let ((so_far, Some(left)), (_, Some(right))) =
-            (self.found.get(&rest)?.clone(), self.found.get(&alone)?.clone())
+    fn counted(&mut self, rest: Set, more: Set, bar: f64, room: Room) -> Option<(Count, Option<Keyed>)> {
+        let shape = self.shape.clone();
+        let ((so_far, Some(left)), (added, Some(right))) =
+            (self.found.get(&rest)?.clone(), self.found.get(&more)?.clone())
         else {
             return None;
         };
         let columns = |side: &Keyed| -> Option<Vec<usize>> {
-            shape.shared(rest, alone).map(|class| side.column(class)).collect()
+            shape.shared(rest, more).map(|class| side.column(class)).collect()
         };
         let (probed, indexed) = (columns(&left)?, columns(&right)?);
-        let has_condition = shape.has_condition(rest, alone);
+        let has_condition = shape.has_condition(rest, more);
         if has_condition && probed.is_empty() {
             return None;
         }
-        let index = self.indexes.entry((last, indexed));
-        let index = index.or_insert_with_key(|(_, by)| Rc::new(Index::new(&right.rows, by))).clone();
-        let kind = shape.attachment(alone);
+        let new_index = |by: &[usize]| Rc::new(Index::new(&right.rows, by));
+        let index = match more.only() {
+            Some(id) => self.indexes.entry((id, indexed)).or_insert_with_key(|(_, by)| new_index(by)).clone(),
+            None => new_index(&indexed),
+        };
+        let kind = shape.attachment(more);
         let matches = Matches::find((&left.rows, &probed), (&right.rows, &index), kind);
         self.allowance.spent += left.rows.len() / PROBES_PER_ROW;
         let (keeps, unsure) = if has_condition { (CONDITION_KEEPS, GUESS_DOUBT) } else { (1.0, 0.0) };
         let scale = left.scale * keeps * if kind.is_none() { right.scale } else { 1.0 };
-        let doubt = matches.variance.sqrt().max(so_far.doubt).hypot(unsure).min(2.0 * GUESS_DOUBT);
+        let doubt = matches.variance.sqrt().max(so_far.doubt).max(added.doubt).hypot(unsure).min(2.0 * GUESS_DOUBT);
         if doubt >= bar {
             return None;
         }
@@ -195,15 +242,16 @@ impl Counts<'_> {
             return Some((Count { rows, doubt }, None));
         }
         let classes = left.classes.iter().chain(&*right.classes).copied().unique();
-        let classes: Rc<[usize]> = classes.filter(|&it| shape.is_open(it, rest | alone)).collect();
+        let classes: Rc<[usize]> = classes.filter(|&it| shape.is_open(it, rest | more)).collect();
         let source = |&class: &usize| {
             left.column(class).map(Column::Left).or(right.column(class).map(Column::Right))
         };
         let columns = classes.iter().filter_map(source).collect_vec();
-        let (rows, steps) = matches.rows(&columns, self.allowance.sample());
-        self.allowance.spent += steps;
+        let cost = 1 + columns.len() / KEYS_PER_ROW;
+        let (rows, steps) = matches.rows(&columns, Room { whole: room.whole / cost, sample: (room.sample / cost).max(LEAST_SAMPLE) });
+        self.allowance.spent += steps * cost;
         if rows.grain == 0.0 && doubt < GOOD_ENOUGH {
-            self.seeds.push(rest | alone);
+            self.seeds.push(rest | more);
         }
         let count = Count { rows: scale * matches.total, doubt };
         Some((count, Some(Keyed { rows: Rc::new(rows), classes, scale })))
@@ -219,6 +267,7 @@ impl Counts<'_> {
             Some(AttachmentKind::Anti) => (1.0 - partners).max(CONDITION_KEEPS),
         };
         let doubt = so_far.doubt.hypot(added.doubt).hypot(GUESS_DOUBT).min(2.0 * GUESS_DOUBT);
-        Count { rows: so_far.rows * growth, doubt }
+        // As the planner's, a guess never goes below one row, since later joins multiply it.
+        Count { rows: (so_far.rows * growth).max(so_far.rows.min(1.0)), doubt }
     }
 }

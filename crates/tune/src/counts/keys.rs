@@ -22,7 +22,8 @@ pub fn stable_hash(value: impl Hash) -> u64 {
 }
 
 fn combined(keys: impl IntoIterator<Item = KeyValue>) -> u64 {
-    keys.into_iter().fold(0, |so_far, key| stable_hash((so_far, key)))
+    const ODD: u64 = 0x9E37_79B9_7F4A_7C15;
+    keys.into_iter().fold(0, |so_far: u64, key| (so_far.rotate_left(29) ^ u64::from(key)).wrapping_mul(ODD))
 }
 
 #[derive(Debug, Default)]
@@ -101,7 +102,7 @@ pub struct Index {
 impl Index {
     pub fn new(of: &KeyRows, columns: &[usize]) -> Index {
         let keyed = (0..of.len()).filter_map(|row| Some((of.joined_key(row, columns)?, row as u32)));
-        let mut index = Index { places: HashMap::new(), rows: Vec::new(), weight_before: vec![0.0] };
+        let mut index = Index { places: HashMap::with_capacity(of.len() / 2), rows: Vec::new(), weight_before: vec![0.0] };
         let mut weight = 0.0;
         for (place, (key, row)) in (0..).zip(keyed.sorted_unstable()) {
             index.places.entry(key).or_insert(place..place).end += 1;
@@ -121,6 +122,13 @@ impl Index {
 pub enum Column {
     Left(usize),
     Right(usize),
+}
+
+/// A join of up to `whole` pairs of rows is kept whole, and a larger one as a sample.
+#[derive(Clone, Copy)]
+pub struct Room {
+    pub whole: usize,
+    pub sample: usize,
 }
 
 /// The rows on the right that each row on the left meets.
@@ -162,8 +170,8 @@ impl<'a> Matches<'a> {
         Matches { left, right, index, found, total, variance }
     }
 
-    /// The joined rows, with these columns: all, or a sample of `most`. Also gives the steps taken.
-    pub fn rows(&self, columns: &[Column], most: usize) -> (KeyRows, usize) {
+    /// The joined rows, with these columns, and the steps that making them took.
+    pub fn rows(&self, columns: &[Column], room: Room) -> (KeyRows, usize) {
         let Matches { left, right, index, found, total, variance } = self;
         let mut built = Builder::new(columns.len());
         let mut add = |row: usize, place: Option<usize>, weight: f64| {
@@ -180,7 +188,7 @@ impl<'a> Matches<'a> {
             false => 0..0,
         };
         let pairs: usize = found.iter().map(|(_, places, _)| partners(places).len().max(1)).sum();
-        let step = if pairs > most { total / most as f64 } else { 0.0 };
+        let step = if pairs > room.whole.max(room.sample) { total / room.sample as f64 } else { 0.0 };
         // A sample takes the row at every `step` of the running weight.
         let mut next = step / 2.0;
         for (row, places, weight) in found {
@@ -200,7 +208,7 @@ impl<'a> Matches<'a> {
                 places.zip(weights).for_each(|(place, weight)| add(*row, Some(place), weight));
             }
         }
-        (built.finish(if *total > 0.0 { variance * total + step } else { 0.0 }), pairs.min(most))
+        (built.finish(if *total > 0.0 { variance * total + step } else { 0.0 }), if step > 0.0 { room.sample } else { pairs })
     }
 }
 
@@ -231,7 +239,7 @@ mod tests {
         let (by_first, c_index) = (Index::new(&b, &[0]), Index::new(&c, &[0]));
         let first = Matches::find((&a, &[0]), (&b, &by_first), None);
         let count = |most| {
-            let (joined, _) = first.rows(&[Column::Right(1)], most);
+            let (joined, _) = first.rows(&[Column::Right(1)], Room { whole: most, sample: most });
             let next = Matches::find((&joined, &[0]), (&c, &c_index), None);
             (next.total, next.variance)
         };

@@ -40,6 +40,10 @@ impl Count {
         Count { rows, doubt: GUESS_DOUBT }
     }
 
+    pub fn cautious_rows(self) -> f64 {
+        self.rows * self.doubt.exp()
+    }
+
     pub fn is_known(self) -> bool {
         self.doubt < 0.4
     }
@@ -102,7 +106,7 @@ impl<'k> Counts<'k> {
         let counts = observed::counts(&shape.graph, plan).into_iter();
         let counts = counts.filter_map(|(set, seen)| Some((set_of(&set)?, seen)));
         for (set, seen) in counts.unique_by(|(set, _)| *set) {
-            if std::env::var("PW_DEBUG").is_ok() && let Seen::Exactly(rows) = seen && let Some((c, k)) = self.found.get(&set) { eprintln!("CNT {:?} {:.0} doubt {:.2} true {rows} kept {:?} cap {} used {}", shape.names(set).join(" "), c.rows, c.doubt, k.as_ref().map(|k| k.rows.len()), self.allowance.sample(), self.allowance.spent); } // DEBUG
+            if std::env::var("PW_DEBUG").is_ok() && let Seen::Exactly(rows) = seen && let Some((c, k)) = self.found.get(&set) { eprintln!("CNT {:?} {:.0} doubt {:.2} true {rows} kept {:?} cap {} used {}", shape.names(set).join(" "), c.rows, c.doubt, k.as_ref().map(|k| k.rows.len()), self.allowance.room().sample, self.allowance.spent); } // DEBUG
             let kept = self.seen.entry(set).or_insert(seen);
             match (*kept, seen) {
                 (Seen::AtLeast(old), Seen::AtLeast(new)) => *kept = Seen::AtLeast(old.max(new)),

@@ -45,15 +45,18 @@ impl KeyCache {
         let mut wanted: Vec<_> =
             facts.relations.iter().enumerate().filter(|(_, it)| is_wanted(it)).collect();
         // What the small ones leave goes to the large.
-        wanted.sort_by(|a, b| b.1.table_rows.total_cmp(&a.1.table_rows));
+        wanted.sort_by(|a, b| b.1.estimated_rows.total_cmp(&a.1.estimated_rows));
         while let Some((id, relation)) = wanted.pop() {
             let keys: Vec<&String> = relation.keys.iter().map(|key| &key.identity).collect();
             let name = stable_hash((&relation.identity, keys));
             read[id] = self.0.iter().find(|(kept, _)| *kept == name).map(|(_, rows)| rows.clone());
             if read[id].is_none() {
                 let shares = wanted.len() + 1;
+                // An estimate is often far too low, so there is room for more than an even share.
+                let expected_later: f64 = wanted.iter().map(|(_, it)| it.estimated_rows).sum();
+                let most_rows = (rows_left / shares).max(rows_left.saturating_sub(expected_later as usize) / 2);
                 let limit = end.saturating_duration_since(Instant::now()) / shares.min(3) as u32;
-                read[id] = read_one(episode, id, relation, rows_left / shares, limit)?.map(Rc::new);
+                read[id] = read_one(episode, id, relation, most_rows, limit)?.map(Rc::new);
                 read[id].iter().for_each(|rows| self.keep(name, rows.clone()));
             }
             rows_left = rows_left.saturating_sub(read[id].as_ref().map_or(0, |rows| rows.len()));

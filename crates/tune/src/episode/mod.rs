@@ -20,6 +20,7 @@ use crate::journal::{Journal, Stage};
 use crate::options::{Deadlines, ms};
 use crate::{Options, TuneError};
 
+const PLANNING_GRACE_MS: f64 = 100.0;
 const WORKERS_SETTING: &str = "max_parallel_workers_per_gather";
 
 /// An index into [`Episode::trials`].
@@ -216,6 +217,14 @@ impl<'a, 'j> Episode<'a, 'j> {
         )))
     }
 
+    /// A plan that takes longer to make than the best takes to run is of no use.
+    fn explain(&mut self, action: &PlanAction, variant: Variant) -> Result<Result<Planned, Problem>, TuneError> {
+        let limit = self.limit(self.best_ms() + PLANNING_GRACE_MS);
+        let plan = rejection(self.session.explain_within(&variant, self.sample(), limit))?;
+        let too_slow = || Problem::new("planning takes longer than the best plan", "ask for a narrower search");
+        Ok(plan.and_then(|plan| Ok(Planned { action: action.clone(), variant, plan: plan.ok_or_else(too_slow)? })))
+    }
+
     /// Plans the action, adding the settings that keep it to the default's means.
     fn plan_within_means(
         &mut self,
@@ -226,8 +235,7 @@ impl<'a, 'j> Episode<'a, 'j> {
         let mut action = action.clone();
         loop {
             let planned = match self.session.steer(&action) {
-                Ok(variant) => rejection(self.session.explain(&variant, self.sample()))?
-                    .map(|plan| Planned { action: action.clone(), variant, plan }),
+                Ok(variant) => self.explain(&action, variant)?,
                 Err(problem) => Err(problem),
             };
             let Ok(Planned { plan, .. }) = &planned else { return Ok(planned) };

@@ -22,7 +22,7 @@ use self::pool::Pool;
 pub use self::proposers::Proposer;
 use self::proposers::{Scene, Winners};
 use crate::cost::PriceFit;
-use crate::counts::{Counts, KeyCache, Shape, SharedCounts};
+use crate::counts::{Counts, KeyCache, Shape, SharedCounts, set_of};
 use crate::episode::{DEFAULT, Episode, TrialId, rejection};
 use crate::options::{from_ms, ms};
 use crate::{TuneError, cause};
@@ -159,7 +159,11 @@ impl Search<'_, '_, '_, '_> {
                 self.propose(rounds == 0)?;
                 (rounds, runs_since, proposed_at_ms) = (rounds + 1, 0, best_ms);
             } else if let Some((at, _)) = next {
+                if self.recount(at) {
+                    continue;
+                }
                 let p = belief.predict(self.pool.candidates[at].priced()); // DEBUG
+                if std::env::var("PW_DEBUG").is_ok() { for s in self.pool.candidates[at].tally.0.iter().map(|c| c.relations).unique().filter(|s| s.len() > 1) { eprintln!("SET {} {:?}", self.counts.shape.names(s).join(" "), self.counts.of(s)); } eprintln!("SET {}", self.pool.candidates[at].planned.variant().sql); } // DEBUG
                 let t = self.run(at)?; // DEBUG
                 if let Some(t) = t && std::env::var("PW_DEBUG").is_ok() { let c = &self.pool.candidates[at]; let mut w = [0.0; planwright_plan::work::Work::COUNT]; c.tally.0.iter().for_each(|it| w[it.work as usize] += it.amount); eprintln!("DBG {}", serde_json::json!({"q": self.episode.statement.name, "pool": self.pool.candidates.len(), "best": best_ms, "gain": next.unwrap().1, "pred": p.mean.exp(), "sd": p.deviation, "prior": c.tally.ms(&self.prices), "res": self.episode.trials()[t].result, "by": c.ways.iter().map(|w| w.0.name()).unique().join(","), "hint": c.planned.variant().hint, "w": w.to_vec(), "plan": c.planned.plan().nodes().map(|n| n.label.split(';').next().unwrap().to_owned()).join("|")})); } // DEBUG
                 self.run(at)?;
@@ -169,6 +173,17 @@ impl Search<'_, '_, '_, '_> {
             }
         }
         Ok(())
+    }
+
+    /// True if that changed what the plans are expected to take.
+    fn recount(&mut self, at: usize) -> bool {
+        let joins = self.pool.candidates[at].planned.plan().joins(&self.counts.shape.graph);
+        let sides = joins.iter().filter_map(|it| set_of(&it.probe).zip(set_of(&it.build)));
+        let has_news = self.counts.recount(sides);
+        if has_news {
+            self.pool.tally_again(&mut self.counts);
+        }
+        has_news
     }
 
     fn is_hopeless(&self) -> bool {
@@ -213,6 +228,7 @@ impl Search<'_, '_, '_, '_> {
             winners: self.winners,
             dice: &mut self.dice,
             is_first,
+            needs_genetic: self.pool.needs_genetic,
         };
         let heard = Proposer::SEARCHING.into_iter().filter(|&it| Some(it) != self.episode.options.without);
         let turns = heard.flat_map(|proposer| {
@@ -220,6 +236,7 @@ impl Search<'_, '_, '_, '_> {
             actions.map(move |(turn, action)| (turn, proposer, action))
         });
         let turns = turns.sorted_by_key(|(turn, ..)| *turn).collect_vec();
+        self.pool.tally_again(&mut self.counts);
         let allowed = (RUNS_OF_PLANNING * best_ms).max(LEAST_PLANNING_MS);
         let end = Instant::now() + from_ms(allowed.min(ms(self.episode.search_time_left()) / 3.0));
         for (turn, proposer, action) in turns {

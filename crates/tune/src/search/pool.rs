@@ -1,6 +1,7 @@
 //! Every distinct plan that the proposers have reached, with its work tallied.
 
 use std::collections::{HashMap, HashSet};
+use std::time::Instant;
 
 use planwright_plan::action::PlanAction;
 use planwright_plan::work::Prices;
@@ -10,6 +11,7 @@ use crate::TuneError;
 use crate::cost::{Belief, Priced, Tally};
 use crate::counts::Counts;
 use crate::episode::{DEFAULT, Episode, Planned, TrialId};
+use crate::options::ms;
 
 pub(super) struct Candidate {
     pub planned: Planned,
@@ -31,6 +33,8 @@ pub(super) struct Pool {
     pub candidates: Vec<Candidate>,
     by_fingerprint: HashMap<String, usize>,
     offered: HashSet<String>,
+    /// Whether the planner's full search of a large join has proved too slow.
+    pub needs_genetic: bool,
 }
 
 impl Pool {
@@ -46,13 +50,20 @@ impl Pool {
         &mut self,
         episode: &mut Episode,
         counts: &mut Counts,
-        (proposer, action): (Proposer, PlanAction),
+        (proposer, mut action): (Proposer, PlanAction),
     ) -> Result<Option<usize>, TuneError> {
+        if self.needs_genetic {
+            action.settings.remove("geqo");
+        }
         let known = |name: &String| episode.analysis().settings.contains_key(name);
         if !action.settings.keys().all(known) || !self.offered.insert(format!("{action:?}")) {
             return Ok(None);
         }
-        let Some(planned) = episode.propose(proposer.name(), &action)? else { return Ok(None) };
+        let start = Instant::now();
+        let Some(planned) = episode.propose(proposer.name(), &action)? else {
+            self.needs_genetic |= action.settings.contains_key("geqo") && ms(start.elapsed()) > episode.best_ms();
+            return Ok(None);
+        };
         let action = planned.action().clone();
         let at = self.add(planned, counts, episode.best_ms());
         self.candidates[at].ways.push((proposer, action));

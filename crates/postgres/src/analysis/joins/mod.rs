@@ -26,18 +26,24 @@ pub const PLAIN_SCANS: [(&str, &str); 5] = [
     ("max_parallel_workers_per_gather", "0"),
 ];
 
+const SCANNED_PER_ROW_READ: f64 = 20.0;
+
 /// Reads the join keys of one relation. All its text is the server's own rendering.
 #[derive(Debug, Clone)]
 pub struct KeyQuery {
     select: String,
     filter: String,
+    table_rows: f64,
 }
 
 impl KeyQuery {
     pub fn sql(&self, portion: Portion) -> String {
-        let KeyQuery { select, filter } = self;
+        let KeyQuery { select, filter, table_rows } = self;
+        // Whole pages are quicker to sample, but a key's rows often share theirs.
+        let by_row = *table_rows <= SCANNED_PER_ROW_READ * portion.most_rows as f64;
+        let method = if by_row { "bernoulli" } else { "system" };
         let sample = match portion.share < 1.0 {
-            true => format!(" TABLESAMPLE pg_catalog.system ({:.6})", 100.0 * portion.share),
+            true => format!(" TABLESAMPLE pg_catalog.{method} ({:.6})", 100.0 * portion.share),
             false => String::new(),
         };
         format!("{select}{sample} WHERE {filter} LIMIT {}", portion.most_rows)
@@ -106,7 +112,7 @@ fn relation(
     facts.identity = Some(short_hash([&table.qualified_name, &filter]));
     let keys = facts.keys.iter().map(|key| &key.identity).join(", ");
     let select = format!("SELECT {keys} FROM {} AS r", table.qualified_name);
-    (facts, Some(KeyQuery { select, filter }))
+    (facts, Some(KeyQuery { select, filter, table_rows }))
 }
 
 fn index(scanned: &Scanned, table: &TableStatistics, index: &statistics::Index) -> IndexFacts {

@@ -5,21 +5,23 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 use planwright_plan::action::{CorrectionMode, PlanAction, RowCorrection};
-use planwright_plan::enumerate::{self, Set};
+use planwright_plan::enumerate::{self, Links, Set};
 use planwright_plan::work::Prices;
 use rand::Rng;
 
 use super::Scene;
 use super::layout::Layout;
 use super::settings::full_search;
-use super::ways::Pricing;
+use super::ways::{Pricing, Way};
 
 /// A block with more pairs of sets to join is searched greedily.
 const MOST_PAIRS: usize = 40_000;
 const MOST_BLOCKS: usize = 3;
 const FINALISTS: usize = 8;
-/// Further searches, each with random errors in the prices.
-const MOST_DRAWS: usize = 10;
+/// A block is searched again while recounts bring news, and then with random errors in the prices.
+const MOST_SEARCHES: usize = 12;
+const MOST_SEARCHED_PAIRS: usize = 4 * MOST_PAIRS;
+const GREEDY_SEARCHES: usize = 4;
 /// Greedy searches, each from one of the smallest relations.
 const STARTS: usize = 6;
 
@@ -39,26 +41,37 @@ fn layouts(scene: &mut Scene, block: Set) -> Vec<Rc<Layout>> {
     let shape = scene.counts.shape.clone();
     let links = shape.links_in(block);
     let pairs = links.count_pairs(MOST_PAIRS).filter(|_| links.is_connected(block));
+    let searches = pairs.map_or(GREEDY_SEARCHES, |pairs| MOST_SEARCHED_PAIRS / pairs.max(1));
+    let links = pairs.map(|_| &links);
     let (counts, prices) = (&mut *scene.counts, scene.prices);
     let pricing = &mut Pricing { counts, shape, prices, block, finalists: FINALISTS, jitter: 0 };
-    let Some(pairs) = pairs else {
-        pricing.finalists = 1;
-        let rows = block.iter().map(|id| (id, pricing.counts.of(Set::of(id)).rows));
-        let starts = rows.sorted_by(|a, b| a.1.total_cmp(&b.1)).map(|(id, _)| Some(id));
-        let searches = starts.take(STARTS).chain([None]);
-        let found = searches.filter_map(|start| enumerate::greedy(pricing, block, start));
-        let ways = found.flat_map(|found| found.ways).sorted_by(|a, b| a.ms.total_cmp(&b.ms));
-        return ways.map(|way| way.layout).collect();
-    };
-    let mut ways = enumerate::exhaustive(pricing, &links).map_or(Vec::new(), |found| found.ways);
-    let mut drawn = Vec::new();
-    for _ in 0..(MOST_PAIRS / pairs.max(1)).min(MOST_DRAWS) {
-        pricing.prices = Prices(prices.0.map(|it| it * scene.dice.random_range(-0.6..0.6_f64).exp()));
-        (pricing.jitter, pricing.finalists) = (scene.dice.random_range(1..u64::MAX), 2);
-        drawn.extend(enumerate::exhaustive(pricing, &links).into_iter().flat_map(|it| it.ways));
+    let (mut ways, mut drawn) = (cheapest(pricing, links), Vec::new());
+    for _ in 1..searches.min(MOST_SEARCHES) {
+        if pricing.jitter == 0
+            && pricing.counts.recount(ways.iter().take(2).flat_map(|way| way.layout.joins()))
+        {
+            drawn.extend(std::mem::replace(&mut ways, cheapest(pricing, links)).into_iter().take(1));
+        } else if links.is_some() {
+            pricing.prices = Prices(prices.0.map(|it| it * scene.dice.random_range(-0.6..0.6_f64).exp()));
+            (pricing.jitter, pricing.finalists) = (scene.dice.random_range(1..u64::MAX), 2);
+            drawn.extend(cheapest(pricing, links));
+        }
     }
-    ways = ways.into_iter().interleave(drawn).collect();
-    ways.into_iter().map(|way| way.layout).collect()
+    ways.into_iter().interleave(drawn.into_iter().rev()).map(|way| way.layout).collect()
+}
+
+/// The cheapest first. Without `links`, the search is greedy.
+fn cheapest(pricing: &mut Pricing, links: Option<&Links>) -> Vec<Way> {
+    if let Some(links) = links {
+        return enumerate::exhaustive(pricing, links).map_or(Vec::new(), |found| found.ways);
+    }
+    let block = pricing.block;
+    let rows = block.iter().map(|id| (id, pricing.counts.of(Set::of(id)).rows));
+    let starts = rows.sorted_by(|a, b| a.1.total_cmp(&b.1)).map(|(id, _)| Some(id));
+    let searches = starts.take(STARTS).chain([None]);
+    let found = searches.filter_map(|start| enumerate::greedy(pricing, block, start));
+    let ways = found.filter_map(|found| found.ways.into_iter().next());
+    ways.sorted_by(|a, b| a.ms.total_cmp(&b.ms)).collect()
 }
 
 /// On top of what the leader asks of the other blocks.

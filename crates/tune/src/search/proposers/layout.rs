@@ -48,6 +48,16 @@ impl Layout {
         }
     }
 
+    /// The two sides of each join.
+    pub fn joins(&self) -> Vec<(Set, Set)> {
+        match self {
+            Layout::Scan { .. } => Vec::new(),
+            Layout::Join { probe, build, .. } => {
+                [probe.joins(), build.joins(), vec![(probe.set(), build.set())]].concat()
+            }
+        }
+    }
+
     /// `base`, with this in place of what it says about the block.
     pub fn onto(&self, mut base: PlanAction, graph: &JoinGraph) -> PlanAction {
         let block = graph.names(&self.set().iter().collect());

@@ -43,6 +43,7 @@ pub(super) struct Scene<'a, 'k> {
     pub winners: &'a Winners,
     pub dice: &'a mut StdRng,
     pub is_first: bool,
+    pub needs_genetic: bool,
 }
 
 impl Proposer {

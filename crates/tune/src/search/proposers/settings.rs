@@ -88,7 +88,7 @@ pub(super) fn full_search(scene: &Scene) -> PlanAction {
     let most = (scene.leader_ms / MS_PER_PAIR).min(MOST_PAIRS) as usize;
     let shape = &scene.counts.shape;
     let is_whole = shape.links.inputs().len() == shape.graph.relations.len();
-    match is_whole && shape.links.count_pairs(most).is_some() {
+    match is_whole && !scene.needs_genetic && shape.links.count_pairs(most).is_some() {
         true => collapsed(scene).with_setting("geqo", false),
         false => PlanAction::default(),
     }

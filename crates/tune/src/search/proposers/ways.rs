@@ -81,7 +81,8 @@ impl Joiner for Pricing<'_, '_> {
             return;
         }
         let set = a.set | b.set;
-        let rows = self.counts.of(set).rows;
+        // Too many rows hurt far more than too few help, so doubt counts against a join.
+        let rows = self.counts.of(set).cautious_rows();
         let joined = kept.get_or_insert(Ways { set, rows, ways: Vec::new() });
         for (probe, build) in [(a, b), (b, a)] {
             self.join_as_given(probe, build, is_linked, joined);
