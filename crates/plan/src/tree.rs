@@ -191,14 +191,15 @@ impl Join<'_> {
 impl Node {
     /// The outermost relations that feed this node. `None` if a table among them is unknown.
     pub fn relations(&self) -> Option<RelationSet> {
-        match (self.relation, &self.kind) {
-            (Some(relation), _) => Some(RelationSet::from([relation])),
-            (None, Kind::Scan { .. }) => None,
-            _ => self
-                .inputs
-                .iter()
-                .try_fold(RelationSet::new(), |set, input| Some(&set | &input.relations()?)),
+        let (mut found, mut pending) = (Vec::new(), vec![self]);
+        while let Some(node) = pending.pop() {
+            match (node.relation, &node.kind) {
+                (Some(relation), _) => found.push(relation),
+                (None, Kind::Scan { .. }) => return None,
+                _ => pending.extend(&node.inputs),
+            }
         }
+        Some(found.into_iter().collect())
     }
 
     /// The relations outside this node for each of whose rows it gives other rows.

@@ -2,6 +2,7 @@
 
 mod belief;
 pub mod operators;
+mod place;
 mod regression;
 mod tally;
 

@@ -6,7 +6,8 @@ use planwright_plan::tree::{Kind, Node, Plan, Step};
 use planwright_plan::work::{Prices, Work};
 
 use super::operators::{self, Side};
-use crate::counts::{Count, Counts, set_of, stable_hash, subject};
+use super::place::{Place, Places, places};
+use crate::counts::{Count, Counts, stable_hash};
 
 /// What a parallel worker adds, as a share of one process.
 const WORKER_ADDS: f64 = 0.5;
@@ -28,7 +29,8 @@ pub struct Charge {
 impl Tally {
     /// With every table and join `growth` times its size.
     pub fn of(plan: &Plan, counts: &mut Counts, growth: f64) -> Tally {
-        let mut walk = Walk { counts, plan, growth, charges: Vec::new() };
+        let places = places(&counts.shape.graph, plan);
+        let mut walk = Walk { counts, places, growth, charges: Vec::new() };
         let start = Context { runs: 1.0, drawn: 1.0, doubt: 0.0, outer: None };
         walk.node(&plan.root, start);
         let rows = walk.rows(&plan.root, None);
@@ -72,7 +74,7 @@ struct Outer {
 
 struct Walk<'a, 'k> {
     counts: &'a mut Counts<'k>,
-    plan: &'a Plan,
+    places: Places,
     growth: f64,
     charges: Vec<Charge>,
 }
@@ -96,26 +98,22 @@ impl Walk<'_, '_> {
         Count { rows: count.rows * self.growth, ..count }
     }
 
-    /// Of a table's partitions, the share that this scan reads.
-    fn portion(&self, node: &Node) -> f64 {
-        let is_twin = |it: &&Node| it.relation == node.relation && node.relation.is_some();
-        let has_twins = self.plan.nodes().filter(is_twin).nth(1).is_some();
-        let all = || self.plan.nodes().filter(is_twin).map(|it| it.estimated_rows).sum::<f64>();
-        if has_twins { node.estimated_rows / all().max(1.0) } else { 1.0 }
+    fn place(&self, node: &Node) -> Place {
+        self.places[&std::ptr::from_ref(node)]
     }
 
     /// For one run.
     fn rows(&mut self, node: &Node, outer: Option<Outer>) -> Count {
-        let set = subject(&self.counts.shape.graph, node).and_then(|it| set_of(&it));
+        let Place { subject: set, parameters, portion, .. } = self.place(node);
         match (set, outer.map(|it| (it, self.is_lookup(node, it)))) {
             (Some(set), Some((outer, true))) => {
                 let (joined, each) = (self.count(set | outer.set), self.count(outer.set));
-                let rows = self.portion(node) * outer.weight * joined.rows / each.rows.max(1e-3);
+                let rows = portion * outer.weight * joined.rows / each.rows.max(1e-3);
                 Count { rows, ..joined }
             }
-            (Some(set), _) if node.parameters().is_empty() => {
+            (Some(set), _) if parameters.is_empty() => {
                 let count = self.count(set);
-                Count { rows: count.rows * self.portion(node), ..count }
+                Count { rows: count.rows * portion, ..count }
             }
             _ if set.is_some() || node.inputs.is_empty() => Count::guessed(node.estimated_rows),
             _ => self.rows_of_step(node, outer),
@@ -123,7 +121,7 @@ impl Walk<'_, '_> {
     }
 
     fn is_lookup(&self, node: &Node, outer: Outer) -> bool {
-        set_of(&node.parameters()).is_some_and(|used| used.meets(outer.set))
+        self.place(node).parameters.meets(outer.set)
     }
 
     fn rows_in(&mut self, node: &Node, outer: Option<Outer>) -> Count {
@@ -149,14 +147,14 @@ impl Walk<'_, '_> {
     }
 
     fn node(&mut self, node: &Node, context: Context) {
-        let relations = node.relations().and_then(|it| set_of(&it)).unwrap_or_default();
+        let relations = self.place(node).relations;
         let handled = match node.kind {
             Kind::Scan { method, .. } => self.scan(node, method, relations, context),
             Kind::Join(method) if node.inputs.len() == 2 => self.join(node, method, context),
             _ => self.step(node, relations, context),
         };
         for subplan in &node.subplans {
-            let runs = if subplan.parameters().is_empty() { 1.0 } else { context.runs * handled };
+            let runs = if self.place(subplan).parameters.is_empty() { 1.0 } else { context.runs * handled };
             self.node(subplan, Context { runs, drawn: 1.0, doubt: context.doubt.max(0.7), outer: None });
         }
     }
@@ -171,7 +169,7 @@ impl Walk<'_, '_> {
             self.charge(name, [(Work::IndexRow, kept.rows)], context.runs * context.drawn, 1.5);
             return kept.rows;
         };
-        let (relation, share) = (&shape.facts.relations[id], self.portion(node) * self.growth);
+        let (relation, share) = (&shape.facts.relations[id], self.place(node).portion * self.growth);
         if method == ScanMethod::Seq {
             let work = operators::whole_scan(relation, terms, kept.rows / share.max(1e-9));
             self.charge(name, work, context.runs * context.drawn * share, context.doubt);
@@ -200,8 +198,7 @@ impl Walk<'_, '_> {
 
     fn join(&mut self, node: &Node, method: JoinMethod, context: Context) -> f64 {
         let shape = self.counts.shape.clone();
-        let join = node.as_join(&shape.graph);
-        let sets = join.and_then(|join| set_of(&join.probe).zip(set_of(&join.build)));
+        let sets = self.place(node).sides;
         let class = sets.and_then(|(probe, build)| shape.shared(probe, build).next());
         let (probe_set, build_set) = sets.unwrap_or_default();
         let (probe, build) = (&node.inputs[0], &node.inputs[1]);
@@ -264,7 +261,7 @@ impl Walk<'_, '_> {
             let work = operators::memoize(outer, pairs, (lookups, stored));
             self.charge(name, work, context.runs, context.doubt);
             node.inputs.iter().for_each(|input| self.node(input, each(lookups, stored)));
-        } else if node.conduct.step == Step::Materialize && node.parameters().is_empty() {
+        } else if node.conduct.step == Step::Materialize && self.place(node).parameters.is_empty() {
             self.charge(name, [(Work::Replay, pairs)], context.runs, context.doubt);
             self.node(node, Context { runs: 1.0, doubt: 0.0, outer: None, ..context });
         } else if node.nodes().any(|it| it.conduct.seeks) {
@@ -277,7 +274,7 @@ impl Walk<'_, '_> {
     }
 
     fn sort(&mut self, node: &Node, input: Side, context: Context) {
-        let relations = node.relations().and_then(|it| set_of(&it)).unwrap_or_default();
+        let relations = self.place(node).relations;
         let doubt = context.doubt.hypot(self.rows_in(node, context.outer).doubt);
         let work = operators::sort(input, self.counts.shape.facts.hash_bytes);
         self.charge((stable_hash((&node.label, relations)), relations), work, context.runs, doubt);

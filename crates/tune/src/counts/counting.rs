@@ -111,6 +111,7 @@ impl Counts<'_> {
                 let found = self.corrected(a | b, found);
                 has_news |= ((found.0.rows + 1.0) / (old.rows + 1.0)).ln().abs() > 0.3;
                 self.found.insert(a | b, found);
+                self.spreads.retain(|(set, _), _| *set != a | b);
             }
             self.allowance.spent_on_recounts += self.allowance.spent - spent;
             self.allowance.spent = spent;
@@ -118,7 +119,7 @@ impl Counts<'_> {
         if has_news {
             let recounted = &self.allowance.recounted;
             self.found.retain(|set, (count, _)| count.is_known() || recounted.contains(set));
-            self.spreads.clear();
+            self.spreads.retain(|(set, _), _| self.found.contains_key(set));
         }
         has_news
     }

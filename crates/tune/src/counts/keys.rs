@@ -72,12 +72,18 @@ impl KeyRows {
         self.weights.iter().sum()
     }
 
-    /// The share of rows with a value in the column, and the number of distinct values.
+    /// The share of rows with a value in the column, and about how many distinct values.
     pub fn spread(&self, column: usize) -> (f64, f64) {
-        let valued = (0..self.len()).filter(|&row| self.key(row, column) != NULL);
-        let weight: f64 = valued.clone().map(|row| self.weights[row]).sum();
-        let values: hashbrown::HashSet<_> = valued.map(|row| self.key(row, column)).collect();
-        (weight / self.total().max(f64::MIN_POSITIVE), values.len() as f64)
+        // Keys are hashes, so the share of bits that they leave unset gives their number.
+        let mut bits = vec![0_u64; (self.len() / 4).next_power_of_two().max(64)];
+        let (mask, mut weight) = (64 * bits.len() - 1, 0.0);
+        for row in (0..self.len()).filter(|&row| self.key(row, column) != NULL) {
+            let bit = self.key(row, column) as usize & mask;
+            bits[bit / 64] |= 1 << (bit % 64);
+            weight += self.weights[row];
+        }
+        let (all, unset) = ((mask + 1) as f64, bits.iter().map(|it| it.count_zeros()).sum::<u32>());
+        (weight / self.total().max(f64::MIN_POSITIVE), all * (all / f64::from(unset)).ln())
     }
 
     fn key(&self, row: usize, column: usize) -> KeyValue {

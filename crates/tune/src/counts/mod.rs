@@ -121,7 +121,7 @@ impl<'k> Counts<'k> {
             }
         }
         self.found.retain(|_, (count, _)| count.is_known());
-        self.spreads.clear();
+        self.spreads.retain(|(set, _), _| self.found.contains_key(set));
         for join in plan.joins(&shape.graph) {
             if let Some((probe, build)) = set_of(&join.probe).zip(set_of(&join.build))
                 && let Some(&Seen::Exactly(rows)) = self.seen.get(&(probe | build))
