@@ -74,7 +74,9 @@ pub fn json(card: &Scorecard, credits: &Credits, statements: usize) -> String {
 }
 
 fn in_order(credits: &Credits) -> impl Iterator<Item = (&'static str, Credit)> {
-    Proposer::SEARCHING.into_iter().map(|it| (it.name(), credits.get(&it).copied().unwrap_or_default()))
+    Proposer::SEARCHING
+        .into_iter()
+        .map(|it| (it.name(), credits.get(&it).copied().unwrap_or_default()))
 }
 
 fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> String {

@@ -94,7 +94,9 @@ pub fn notes(outcome: &Outcome, said: &[&str]) -> Vec<String> {
     notes.extend(warnings.map(|warning| format!("warning: {name}: {}", inert(&warning.message))));
     let causes = outcome.misestimates.iter().map(|it| ("cause", it.to_string()));
     let cures = outcome.advice.iter().map(|it| ("untested advice", it.clone()));
-    notes.extend(causes.chain(cures).map(|(label, text)| format!("{label}: {name}: {}", inert(&text))));
+    notes.extend(
+        causes.chain(cures).map(|(label, text)| format!("{label}: {name}: {}", inert(&text))),
+    );
     notes
 }
 

@@ -8,7 +8,9 @@ mod verdict;
 mod warm;
 mod workload;
 
-pub use contest::{Arm, Contest, Footprint, Run, Verification, Verified, verify, waive_verification};
+pub use contest::{
+    Arm, Contest, Footprint, Run, Verification, Verified, verify, waive_verification,
+};
 pub use race::{Pair, Race, Rules, race};
 pub use verdict::{Estimate, TIE, Verdict, median};
 pub use warm::{Warmed, Warmth, warm};

@@ -18,13 +18,16 @@ pub(crate) fn misestimates(default: &Plan, counts: &mut Counts) -> (Vec<Misestim
     let facts = &shape.facts.relations;
     let joins = default.joins(&shape.graph);
     // Other estimates are for one outer row, or for one process.
-    let joins = joins.iter().filter(|it| !it.node.conduct.is_partial && it.node.parameters().is_empty());
+    let joins =
+        joins.iter().filter(|it| !it.node.conduct.is_partial && it.node.parameters().is_empty());
     let joins = joins.filter_map(|it| Some((set_of(&it.probe)?, set_of(&it.build)?, it.node)));
-    let scans = shape.links.inputs().iter().map(|id| {
-        (Set::of(id), facts[id].estimated_rows, None, Vec::from_iter(&facts[id].cure))
-    });
+    let scans =
+        shape.links.inputs().iter().map(|id| {
+            (Set::of(id), facts[id].estimated_rows, None, Vec::from_iter(&facts[id].cure))
+        });
     let estimates = scans.chain(joins.map(|(probe, build, node)| {
-        let keys = shape.shared(probe, build).cartesian_product((probe | build).iter().collect_vec());
+        let keys =
+            shape.shared(probe, build).cartesian_product((probe | build).iter().collect_vec());
         let cures = keys.filter_map(|(class, id)| shape.key(id, class)?.cure.as_ref());
         (probe | build, node.estimated_rows, Some([probe, build]), cures.collect())
     }));
@@ -35,7 +38,8 @@ pub(crate) fn misestimates(default: &Plan, counts: &mut Counts) -> (Vec<Misestim
     };
     let notable = estimates.iter().filter_map(|(set, expected, sides, cures)| {
         let (found, whole) = error(*set)?;
-        let inherited = sides.iter().flatten().map(|side| Some(error(*side)?.1)).sum::<Option<f64>>()?;
+        let inherited =
+            sides.iter().flatten().map(|side| Some(error(*side)?.1)).sum::<Option<f64>>()?;
         let own = (whole - inherited).abs().min(whole.abs());
         let misestimate = Misestimate {
             relations: shape.names(*set),
@@ -58,5 +62,8 @@ pub(crate) fn setting<'a>(ways: impl Iterator<Item = &'a PlanAction>) -> Option<
     let general = ways.filter(|way| way.is_settings_only() && way.settings.keys().all(suits_all));
     let fewest = general.filter(|way| !way.settings.is_empty()).min_by_key(|way| way.hints())?;
     let commands = fewest.settings.iter().map(|(name, value)| format!("SET {name} = {value};"));
-    Some(format!("{} -- for the role or the server; it steers other statements too", commands.format(" ")))
+    Some(format!(
+        "{} -- for the role or the server; it steers other statements too",
+        commands.format(" ")
+    ))
 }

@@ -83,7 +83,10 @@ fn other_change(before: &Plan, after: &Plan, action: &PlanAction) -> String {
     }
     match action.settings.iter().map(|(name, value)| format!("{name} = {value}")).join(", ") {
         settings if before.fingerprint() == after.fingerprint() => {
-            format!("the same plan in less planning time{}", if settings.is_empty() { settings } else { format!(", from {settings}") })
+            format!(
+                "the same plan in less planning time{}",
+                if settings.is_empty() { settings } else { format!(", from {settings}") }
+            )
         }
         settings if settings.is_empty() => "another plan".to_owned(),
         settings => format!("another plan, from {settings}"),

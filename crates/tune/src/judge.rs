@@ -39,7 +39,8 @@ pub(crate) fn judge(
     let ended = opened.and_then(|mut session| {
         let ended =
             Episode::start(&mut *session, journal, options, deadlines).and_then(|mut episode| {
-                let ended = search_and_prove(&mut episode, experience, locked, environment, &mut outcome);
+                let ended =
+                    search_and_prove(&mut episode, experience, locked, environment, &mut outcome);
                 outcome.plans = episode.trials().len() as u32;
                 ended
             });
@@ -115,7 +116,6 @@ fn search_and_prove(
     let (winner, timed_out) = (findings.winner, episode.default_timed_out(episode.sample));
     let default = episode.trials()[DEFAULT].planned.plan();
     let mut is_empty = default.root.observed.is_some_and(|seen| seen.rows == 0.0);
-    if std::env::var("PW_NOPROOF").is_ok() { eprintln!("WIN {}", serde_json::json!({"name": episode.statement.name, "sql": episode.statement.sql, "tuned_sql": episode.trials()[winner].planned.variant().sql, "plans": episode.trials().len(), "default": default_ms, "best": episode.trials()[winner].result.ms()})); return Ok(()); } // DEBUG
     if timed_out && winner == DEFAULT {
         return Err(episode.timed_out("on its default plan, and on each other that was tried"));
     }
@@ -145,7 +145,8 @@ fn search_and_prove(
             Proof::NotFaster(race) => outcome.reason = Some(lost_race(&race)),
             Proof::Harms { sample, race } => {
                 let slowdown = 1.0 / race.estimate.speedup;
-                let by = if slowdown > TIE { format!("is {slowdown:.2}x") } else { "may be".to_owned() };
+                let by =
+                    if slowdown > TIE { format!("is {slowdown:.2}x") } else { "may be".to_owned() };
                 let reason = format!("the best plan {by} slower on sample {}", sample + 1);
                 outcome.reason = Some(reason);
             }

@@ -3,7 +3,8 @@
 use std::time::{Duration, Instant};
 
 use planwright_measure::{
-    Arm, Contest, Footprint, Race, Rules, Run, TIE, Verdict, Verification, Verified, race, verify, waive_verification, warm,
+    Arm, Contest, Footprint, Race, Rules, Run, TIE, Verdict, Verification, Verified, race, verify,
+    waive_verification, warm,
 };
 use planwright_plan::backend::Variant;
 use planwright_plan::statement::Sample;
@@ -106,10 +107,12 @@ struct Duel<'e, 'a, 'j> {
 
 impl<'e, 'a, 'j> Duel<'e, 'a, 'j> {
     fn new(episode: &'e mut Episode<'a, 'j>, candidate: TrialId, sample: usize) -> Self {
-        let variants = [DEFAULT, candidate].map(|trial| episode.trials()[trial].planned.variant().clone());
+        let variants =
+            [DEFAULT, candidate].map(|trial| episode.trials()[trial].planned.variant().clone());
         let default_ms = episode.default_ms[sample];
         let tried_ms = episode.trials()[candidate].result.ms().filter(|_| sample == episode.sample);
-        let baseline_ms = if episode.default_timed_out(sample) { f64::INFINITY } else { default_ms };
+        let baseline_ms =
+            if episode.default_timed_out(sample) { f64::INFINITY } else { default_ms };
         let expected_ms = [baseline_ms, tried_ms.unwrap_or(default_ms)];
         Duel { episode, variants, expected_ms, sample, rows: None, runs: 0, first_run: None }
     }

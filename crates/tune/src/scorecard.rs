@@ -51,10 +51,17 @@ impl Scorecard {
     ) -> Result<Scorecard, TuneError> {
         let mut scores = Vec::new();
         for outcome in outcomes.iter().filter(|outcome| outcome.was_measured()) {
-            let (name, default_ms) = (outcome.statement.name.clone(), outcome.default_ms.unwrap_or(0.0));
+            let (name, default_ms) =
+                (outcome.statement.name.clone(), outcome.default_ms.unwrap_or(0.0));
             let Outcome { plans, executions, .. } = *outcome;
-            let mut score =
-                Score { name, default_ms, tuned_ms: default_ms, same_rows: None, plans, executions };
+            let mut score = Score {
+                name,
+                default_ms,
+                tuned_ms: default_ms,
+                same_rows: None,
+                plans,
+                executions,
+            };
             if let Some(entry) = &outcome.entry {
                 watcher.stage(&outcome.statement, Stage::Scoring);
                 time_again(backend, outcome, entry, timeout, &mut score)?;
@@ -69,7 +76,9 @@ impl Scorecard {
     }
 
     pub fn total(&self) -> f64 {
-        total_speedup(&self.scores.iter().map(|it| (it.default_ms, it.tuned_ms)).collect::<Vec<_>>())
+        total_speedup(
+            &self.scores.iter().map(|it| (it.default_ms, it.tuned_ms)).collect::<Vec<_>>(),
+        )
     }
 
     pub fn regressions(&self) -> usize {
@@ -82,7 +91,8 @@ impl Scorecard {
     }
 
     pub fn mean(&self, of: impl Fn(&Score) -> u32) -> f64 {
-        self.scores.iter().map(|score| f64::from(of(score))).sum::<f64>() / self.scores.len().max(1) as f64
+        self.scores.iter().map(|score| f64::from(of(score))).sum::<f64>()
+            / self.scores.len().max(1) as f64
     }
 
     /// The runs of the workload after which tuning has paid for itself, if it ever does.
@@ -101,7 +111,10 @@ fn time_again(
 ) -> Result<(), TuneError> {
     let mut session = backend.open(&outcome.statement)?;
     let (hint, settings) = (entry.hint.clone(), entry.settings.clone());
-    let arms = [Variant::as_written(&outcome.statement), Variant { sql: entry.tuned_sql(), hint, settings }];
+    let arms = [
+        Variant::as_written(&outcome.statement),
+        Variant { sql: entry.tuned_sql(), hint, settings },
+    ];
     let (mut total_ms, mut comparisons) = ([0.0; 2], Vec::new());
     for sample in &outcome.statement.samples {
         let compared = compare(&mut *session, arms.each_ref(), sample, timeout)?;

@@ -23,7 +23,8 @@ pub fn scorecard(arguments: &arguments::Scorecard) -> Result<Exit, Failure> {
         return Err(failure);
     }
     let progress = &mut Progress::new(statements.len(), options.time);
-    let card = Scorecard::take(database.backend(), &run.outcomes, tuning, options.timeout, progress)?;
+    let card =
+        Scorecard::take(database.backend(), &run.outcomes, tuning, options.timeout, progress)?;
     let print = if search.json { scorecard::json } else { scorecard::text };
     terminal::print(&print(&card, &run.credits, statements.len()))?;
     Ok(if card.wrong() + card.regressions() > 0 { Exit::Finding } else { Exit::Done })

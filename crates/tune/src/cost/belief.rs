@@ -113,7 +113,10 @@ impl Belief {
     pub fn predict(&mut self, plan: Priced) -> Normal {
         let loadings = self.loadings(plan);
         let Normal { mean, deviation } = self.fit.predict(&loadings, PLAN_ERROR);
-        Normal { mean: mean + plan.ms(&self.prices).ln(), deviation: (deviation * self.mistrust).min(MOST_DEVIATION) }
+        Normal {
+            mean: mean + plan.ms(&self.prices).ln(),
+            deviation: (deviation * self.mistrust).min(MOST_DEVIATION),
+        }
     }
 
     fn loadings(&mut self, plan: Priced) -> Loadings {

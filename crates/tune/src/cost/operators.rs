@@ -57,7 +57,11 @@ fn tests(terms: usize, rows: f64, kept: f64) -> f64 {
 
 pub fn whole_scan(relation: &RelationFacts, terms: usize, kept: f64) -> [(Work, f64); 3] {
     let rows = relation.table_rows.max(kept);
-    [(Work::ScanPage, relation.pages), (Work::ScanRow, rows), (Work::Test, tests(terms, rows, kept))]
+    [
+        (Work::ScanPage, relation.pages),
+        (Work::ScanRow, rows),
+        (Work::Test, tests(terms, rows, kept)),
+    ]
 }
 
 pub fn index_scan(
@@ -71,7 +75,8 @@ pub fn index_scan(
         ScanMethod::Bitmap => (2.0 * descents, (Work::BitmapRow, entries)),
         _ => (descents, (Work::Fetch, entries)),
     };
-    let scattered = (Work::Scatter, if method == ScanMethod::Index { scatter * entries } else { 0.0 });
+    let scattered =
+        (Work::Scatter, if method == ScanMethod::Index { scatter * entries } else { 0.0 });
     let tested = (Work::Test, tests(terms, entries, entries));
     [(Work::Descend, descents), (Work::IndexRow, entries), heap, scattered, tested]
 }
@@ -114,7 +119,11 @@ pub fn hash_join(probe: Side, build: Side, rows: f64, hash_bytes: f64) -> [(Work
 
 pub fn merge_join(outer: Side, inner: Side, rows: f64) -> [(Work, f64); 3] {
     let read_again = (rows - inner.keyed).max(0.0);
-    [(Work::MergeStep, outer.keyed + inner.keyed), (Work::MergeMatch, rows), (Work::Replay, read_again)]
+    [
+        (Work::MergeStep, outer.keyed + inner.keyed),
+        (Work::MergeMatch, rows),
+        (Work::Replay, read_again),
+    ]
 }
 
 pub fn sort(input: Side, hash_bytes: f64) -> [(Work, f64); 3] {

@@ -24,10 +24,12 @@ pub struct Place {
 pub type Places = HashMap<*const Node, Place>;
 
 pub fn places(graph: &JoinGraph, plan: &Plan) -> Places {
-    let scans = plan.nodes().filter_map(|node| Some((node.relation?, node.estimated_rows.max(1.0))));
+    let scans =
+        plan.nodes().filter_map(|node| Some((node.relation?, node.estimated_rows.max(1.0))));
     let expected = scans.into_grouping_map().sum();
     let place = |node: &Node| {
-        let sides = node.as_join(graph).and_then(|join| set_of(&join.probe).zip(set_of(&join.build)));
+        let sides =
+            node.as_join(graph).and_then(|join| set_of(&join.probe).zip(set_of(&join.build)));
         let alone = || subject(graph, node).and_then(|it| set_of(&it));
         Place {
             relations: node.relations().and_then(|it| set_of(&it)).unwrap_or_default(),

@@ -87,8 +87,12 @@ impl Walk<'_, '_> {
         times: f64,
         doubt: f64,
     ) {
-        let charge = |(work, amount): (Work, f64)| {
-            Charge { operator, relations, work, amount: (amount * times).min(1e30), doubt }
+        let charge = |(work, amount): (Work, f64)| Charge {
+            operator,
+            relations,
+            work,
+            amount: (amount * times).min(1e30),
+            doubt,
         };
         self.charges.extend(work.into_iter().map(charge).filter(|it| it.amount > 0.0));
     }
@@ -140,7 +144,9 @@ impl Walk<'_, '_> {
             (Kind::Gather { .. }, _) => input.rows,
             (Kind::Limit, _) if expected < expected_in => expected.min(input.rows),
             (_, Step::Aggregate) if expected <= 1.0 => 1.0,
-            (_, Step::Aggregate | Step::Group) => (expected * error.max(1.0).sqrt()).min(input.rows),
+            (_, Step::Aggregate | Step::Group) => {
+                (expected * error.max(1.0).sqrt()).min(input.rows)
+            }
             _ => expected * error,
         };
         Count { rows, ..input }
@@ -154,8 +160,15 @@ impl Walk<'_, '_> {
             _ => self.step(node, relations, context),
         };
         for subplan in &node.subplans {
-            let runs = if self.place(subplan).parameters.is_empty() { 1.0 } else { context.runs * handled };
-            self.node(subplan, Context { runs, drawn: 1.0, doubt: context.doubt.max(0.7), outer: None });
+            let runs = if self.place(subplan).parameters.is_empty() {
+                1.0
+            } else {
+                context.runs * handled
+            };
+            self.node(
+                subplan,
+                Context { runs, drawn: 1.0, doubt: context.doubt.max(0.7), outer: None },
+            );
         }
     }
 
@@ -169,7 +182,8 @@ impl Walk<'_, '_> {
             self.charge(name, [(Work::IndexRow, kept.rows)], context.runs * context.drawn, 1.5);
             return kept.rows;
         };
-        let (relation, share) = (&shape.facts.relations[id], self.place(node).portion * self.growth);
+        let (relation, share) =
+            (&shape.facts.relations[id], self.place(node).portion * self.growth);
         if method == ScanMethod::Seq {
             let work = operators::whole_scan(relation, terms, kept.rows / share.max(1e-9));
             self.charge(name, work, context.runs * context.drawn * share, context.doubt);
@@ -184,14 +198,20 @@ impl Walk<'_, '_> {
             Some(outer) => {
                 let class = index.and_then(|it| it.class).or(shape.shared(outer.set, set).next());
                 let lookups = context.runs.max(1.0);
-                let all = operators::entries_found(self.counts, id, class, lookups, lookups * kept.rows);
+                let all =
+                    operators::entries_found(self.counts, id, class, lookups, lookups * kept.rows);
                 (all / lookups, kept.doubt.max(0.3))
             }
             // The index finds anything from the rows that are kept to the whole table.
             None => ((whole * kept.rows.max(1.0)).sqrt(), (whole / kept.rows.max(1.0)).ln() / 4.0),
         };
         let drawn = if method == ScanMethod::Bitmap { context.drawn.sqrt() } else { context.drawn };
-        let work = operators::index_scan((method, index.map_or(0.5, |it| it.scatter)), 1.0, entries * drawn, terms);
+        let work = operators::index_scan(
+            (method, index.map_or(0.5, |it| it.scatter)),
+            1.0,
+            entries * drawn,
+            terms,
+        );
         self.charge(name, work, context.runs, context.doubt.hypot(doubt));
         kept.rows * context.drawn
     }
@@ -230,7 +250,12 @@ impl Walk<'_, '_> {
         } else {
             let mut work = operators::merge_join(left, right, given.rows);
             if let Kind::Scan { method, .. } = build.kind {
-                let again = operators::index_scan((method, 0.0), 0.0, work[2].1, build.conduct.filter_terms);
+                let again = operators::index_scan(
+                    (method, 0.0),
+                    0.0,
+                    work[2].1,
+                    build.conduct.filter_terms,
+                );
                 self.charge(name, again, times, doubt);
                 work[2].1 = 0.0;
             }
@@ -248,10 +273,18 @@ impl Walk<'_, '_> {
     }
 
     /// `context` is for one pass over the outer side.
-    fn inner_side(&mut self, node: &Node, (join, set): (u64, Set), outer: Side, pairs: f64, context: Context) {
+    fn inner_side(
+        &mut self,
+        node: &Node,
+        (join, set): (u64, Set),
+        outer: Side,
+        pairs: f64,
+        context: Context,
+    ) {
         let name = (stable_hash((join, &node.label)), set);
         let each = |runs: f64, rows: f64| {
-            let weight = if pairs > 0.0 { (rows / runs.max(1e-3)) / (pairs / outer.rows) } else { 1.0 };
+            let weight =
+                if pairs > 0.0 { (rows / runs.max(1e-3)) / (pairs / outer.rows) } else { 1.0 };
             let outer = context.outer.map(|it| Outer { weight, ..it });
             Context { runs: context.runs * runs, outer, ..context }
         };
@@ -287,12 +320,17 @@ impl Walk<'_, '_> {
         if step == Step::Sort {
             // Under a limit, only the rows that are asked for are kept in order.
             let distinct = input.rows * context.drawn;
-            self.sort(node, Side { distinct, ..Side::plain(input.rows, node.conduct.width) }, context);
+            self.sort(
+                node,
+                Side { distinct, ..Side::plain(input.rows, node.conduct.width) },
+                context,
+            );
             return given.rows;
         }
         let mut below = context;
         if step.reads_all_first() {
-            (below.drawn, below.doubt) = (1.0, if context.drawn < 1.0 { 0.0 } else { context.doubt });
+            (below.drawn, below.doubt) =
+                (1.0, if context.drawn < 1.0 { 0.0 } else { context.doubt });
         }
         let name = (stable_hash((&node.label, relations)), relations);
         let rows = input.rows.max(given.rows);

@@ -51,14 +51,14 @@ impl Keyed {
 #[derive(Default)]
 pub(super) struct Allowance {
     shares: usize,
-    pub spent: usize,
+    spent: usize,
     recounted: HashSet<Set>,
     spent_on_recounts: usize,
 }
 
 impl Allowance {
     /// Among many joins, the large ones matter little, since good plans avoid them.
-    pub fn room(&self) -> Room {
+    fn room(&self) -> Room {
         let share = MOST_JOINED_ROWS.saturating_sub(self.spent) / self.shares.max(1);
         let sample = if self.shares < MOST_SHARES { share } else { share / 10 };
         Room { whole: (2 * share).max(2 * LEAST_SAMPLE), sample: sample.max(LEAST_SAMPLE) }
@@ -79,7 +79,9 @@ impl Counts<'_> {
         while !level.is_empty() && self.allowance.spent < MOST_JOINED_ROWS / 2 {
             level.iter().for_each(|&set| _ = self.of(set));
             if level[0].len() > 1 {
-                level.sort_by(|a, b| self.cost_of_building_on(*a).total_cmp(&self.cost_of_building_on(*b)));
+                level.sort_by(|a, b| {
+                    self.cost_of_building_on(*a).total_cmp(&self.cost_of_building_on(*b))
+                });
                 level.truncate(BEAM);
             }
             let larger = |set: Set| {
@@ -105,9 +107,13 @@ impl Counts<'_> {
             }
             let [a_rows, b_rows] = [a, b].map(|side| self.of(side).rows);
             let is_turned = self.shape.attachment(a).is_some()
-                || (self.shape.attachment(b).is_none() && a.len() == 1 && (b.len() > 1 || a_rows > b_rows));
+                || (self.shape.attachment(b).is_none()
+                    && a.len() == 1
+                    && (b.len() > 1 || a_rows > b_rows));
             let (left, right) = if is_turned { (b, a) } else { (a, b) };
-            if let Some(found @ (_, Some(_))) = self.counted(left, right, old.doubt.max(0.3), RECOUNT) {
+            if let Some(found @ (_, Some(_))) =
+                self.counted(left, right, old.doubt.max(0.3), RECOUNT)
+            {
                 let found = self.corrected(a | b, found);
                 has_news |= ((found.0.rows + 1.0) / (old.rows + 1.0)).ln().abs() > 0.3;
                 self.found.insert(a | b, found);
@@ -131,7 +137,8 @@ impl Counts<'_> {
     /// How far the rows that are kept of a counted join may be from the truth.
     fn flaw(&self, set: Set) -> f64 {
         let (count, keyed) = &self.found[&set];
-        let thinned = keyed.as_ref().map_or(1.0, |it| it.rows.grain * it.scale / count.rows.max(1.0));
+        let thinned =
+            keyed.as_ref().map_or(1.0, |it| it.rows.grain * it.scale / count.rows.max(1.0));
         // A later filter may keep a hundredth of the sample.
         count.doubt + (100.0 * thinned).sqrt()
     }
@@ -158,7 +165,9 @@ impl Counts<'_> {
         for &last in parts.iter().take(PARTS_TRIED) {
             let bar = best.as_ref().map_or(f64::INFINITY, |(count, _)| count.doubt);
             if bar > GOOD_ENOUGH {
-                best = self.counted(set - Set::of(last), Set::of(last), bar, self.allowance.room()).or(best);
+                best = self
+                    .counted(set - Set::of(last), Set::of(last), bar, self.allowance.room())
+                    .or(best);
             }
         }
         let guess = self.guessed(set - Set::of(parts[0]), parts[0]);
@@ -185,14 +194,16 @@ impl Counts<'_> {
         }
         set.iter().for_each(|id| _ = self.of(Set::of(id)));
         let is_counted = |counts: &Self, last: &RelationId| counts.found.contains_key(&rest(*last));
-        if !parts.iter().any(|last| is_counted(self, last) && self.flaw(rest(*last)) < GOOD_ENOUGH) {
+        if !parts.iter().any(|last| is_counted(self, last) && self.flaw(rest(*last)) < GOOD_ENOUGH)
+        {
             let seed = self.seed_of(set);
             let growth = |&last: &RelationId| {
                 let rows = self.found[&Set::of(last)].0.rows;
                 (!seed.has(last), rows * self.selectivities.between(rest(last), last))
             };
             // What filters comes first, and what multiplies last.
-            let last = parts.iter().reduce(|most, it| if growth(it) > growth(most) { it } else { most });
+            let last =
+                parts.iter().reduce(|most, it| if growth(it) > growth(most) { it } else { most });
             let is_wanted = !parts.iter().any(|last| is_counted(self, last))
                 || (seed.len() > 1 && self.allowance.spent < MOST_JOINED_ROWS);
             last.filter(|_| is_wanted).map(|&last| self.of(rest(last)));
@@ -209,7 +220,13 @@ impl Counts<'_> {
     }
 
     /// `None` without the keys of both, or if the count has more doubt than `bar`.
-    fn counted(&mut self, rest: Set, more: Set, bar: f64, room: Room) -> Option<(Count, Option<Keyed>)> {
+    fn counted(
+        &mut self,
+        rest: Set,
+        more: Set,
+        bar: f64,
+        room: Room,
+    ) -> Option<(Count, Option<Keyed>)> {
         let shape = self.shape.clone();
         let ((so_far, Some(left)), (added, Some(right))) =
             (self.found.get(&rest)?.clone(), self.found.get(&more)?.clone())
@@ -226,15 +243,26 @@ impl Counts<'_> {
         }
         let new_index = |by: &[usize]| Rc::new(Index::new(&right.rows, by));
         let index = match more.only() {
-            Some(id) => self.indexes.entry((id, indexed)).or_insert_with_key(|(_, by)| new_index(by)).clone(),
+            Some(id) => self
+                .indexes
+                .entry((id, indexed))
+                .or_insert_with_key(|(_, by)| new_index(by))
+                .clone(),
             None => new_index(&indexed),
         };
         let kind = shape.attachment(more);
         let matches = Matches::find((&left.rows, &probed), (&right.rows, &index), kind);
         self.allowance.spent += left.rows.len() / PROBES_PER_ROW;
-        let (keeps, unsure) = if has_condition { (CONDITION_KEEPS, GUESS_DOUBT) } else { (1.0, 0.0) };
+        let (keeps, unsure) =
+            if has_condition { (CONDITION_KEEPS, GUESS_DOUBT) } else { (1.0, 0.0) };
         let scale = left.scale * keeps * if kind.is_none() { right.scale } else { 1.0 };
-        let doubt = matches.variance.sqrt().max(so_far.doubt).max(added.doubt).hypot(unsure).min(2.0 * GUESS_DOUBT);
+        let doubt = matches
+            .variance
+            .sqrt()
+            .max(so_far.doubt)
+            .max(added.doubt)
+            .hypot(unsure)
+            .min(2.0 * GUESS_DOUBT);
         if doubt >= bar {
             return None;
         }
@@ -249,7 +277,10 @@ impl Counts<'_> {
         };
         let columns = classes.iter().filter_map(source).collect_vec();
         let cost = 1 + columns.len() / KEYS_PER_ROW;
-        let (rows, steps) = matches.rows(&columns, Room { whole: room.whole / cost, sample: (room.sample / cost).max(LEAST_SAMPLE) });
+        let (rows, steps) = matches.rows(
+            &columns,
+            Room { whole: room.whole / cost, sample: (room.sample / cost).max(LEAST_SAMPLE) },
+        );
         self.allowance.spent += steps * cost;
         if rows.grain == 0.0 && doubt < GOOD_ENOUGH {
             self.seeds.push(rest | more);

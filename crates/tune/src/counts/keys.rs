@@ -23,7 +23,8 @@ pub fn stable_hash(value: impl Hash) -> u64 {
 
 fn combined(keys: impl IntoIterator<Item = KeyValue>) -> u64 {
     const ODD: u64 = 0x9E37_79B9_7F4A_7C15;
-    keys.into_iter().fold(0, |so_far: u64, key| (so_far.rotate_left(29) ^ u64::from(key)).wrapping_mul(ODD))
+    keys.into_iter()
+        .fold(0, |so_far: u64, key| (so_far.rotate_left(29) ^ u64::from(key)).wrapping_mul(ODD))
 }
 
 #[derive(Debug, Default)]
@@ -107,8 +108,13 @@ pub struct Index {
 
 impl Index {
     pub fn new(of: &KeyRows, columns: &[usize]) -> Index {
-        let keyed = (0..of.len()).filter_map(|row| Some((of.joined_key(row, columns)?, row as u32)));
-        let mut index = Index { places: HashMap::with_capacity(of.len() / 2), rows: Vec::new(), weight_before: vec![0.0] };
+        let keyed =
+            (0..of.len()).filter_map(|row| Some((of.joined_key(row, columns)?, row as u32)));
+        let mut index = Index {
+            places: HashMap::with_capacity(of.len() / 2),
+            rows: Vec::new(),
+            weight_before: vec![0.0],
+        };
         let mut weight = 0.0;
         for (place, (key, row)) in (0..).zip(keyed.sorted_unstable()) {
             index.places.entry(key).or_insert(place..place).end += 1;
@@ -183,7 +189,9 @@ impl<'a> Matches<'a> {
         let mut add = |row: usize, place: Option<usize>, weight: f64| {
             let key = move |column: &Column| match (*column, place) {
                 (Column::Left(column), _) => left.key(row, column),
-                (Column::Right(column), Some(place)) => right.key(index.rows[place] as usize, column),
+                (Column::Right(column), Some(place)) => {
+                    right.key(index.rows[place] as usize, column)
+                }
                 (Column::Right(_), None) => NULL,
             };
             built.add(columns.iter().map(key), weight);
@@ -194,7 +202,8 @@ impl<'a> Matches<'a> {
             false => 0..0,
         };
         let pairs: usize = found.iter().map(|(_, places, _)| partners(places).len().max(1)).sum();
-        let step = if pairs > room.whole.max(room.sample) { total / room.sample as f64 } else { 0.0 };
+        let step =
+            if pairs > room.whole.max(room.sample) { total / room.sample as f64 } else { 0.0 };
         // A sample takes the row at every `step` of the running weight.
         let mut next = step / 2.0;
         for (row, places, weight) in found {
@@ -214,7 +223,10 @@ impl<'a> Matches<'a> {
                 places.zip(weights).for_each(|(place, weight)| add(*row, Some(place), weight));
             }
         }
-        (built.finish(if *total > 0.0 { variance * total + step } else { 0.0 }), if step > 0.0 { room.sample } else { pairs })
+        (
+            built.finish(if *total > 0.0 { variance * total + step } else { 0.0 }),
+            if step > 0.0 { room.sample } else { pairs },
+        )
     }
 }
 

@@ -83,7 +83,6 @@ impl<'k> Counts<'k> {
         default: &Plan,
         shared: &'k mut SharedCounts,
     ) -> Counts<'k> {
-        if std::env::var("PW_DEBUG").is_ok() { eprintln!("CNT read {:?}", read.iter().enumerate().map(|(i, r)| (shape.graph.relations[i].name.clone(), r.as_ref().map(|r| (r.len(), r.grain as f32)))).collect_vec()); } // DEBUG
         let mut counts = Counts {
             selectivities: Selectivities::expected(&shape, default),
             shape: Rc::new(shape),
@@ -106,7 +105,6 @@ impl<'k> Counts<'k> {
         let counts = observed::counts(&shape.graph, plan).into_iter();
         let counts = counts.filter_map(|(set, seen)| Some((set_of(&set)?, seen)));
         for (set, seen) in counts.unique_by(|(set, _)| *set) {
-            if std::env::var("PW_DEBUG").is_ok() && let Seen::Exactly(rows) = seen && let Some((c, k)) = self.found.get(&set) { eprintln!("CNT {:?} {:.0} doubt {:.2} true {rows} kept {:?} cap {} used {}", shape.names(set).join(" "), c.rows, c.doubt, k.as_ref().map(|k| k.rows.len()), self.allowance.room().sample, self.allowance.spent); } // DEBUG
             let kept = self.seen.entry(set).or_insert(seen);
             match (*kept, seen) {
                 (Seen::AtLeast(old), Seen::AtLeast(new)) => *kept = Seen::AtLeast(old.max(new)),

@@ -29,7 +29,8 @@ fn collect(graph: &JoinGraph, node: &Node, cut_short: bool, found: &mut Vec<(Rel
     if is_one_table(graph, node) {
         return;
     }
-    let builds_nothing = || node.inputs[1..].iter().any(|it| it.observed.is_none_or(|it| it.rows == 0.0));
+    let builds_nothing =
+        || node.inputs[1..].iter().any(|it| it.observed.is_none_or(|it| it.rows == 0.0));
     for (side, input) in node.inputs.iter().enumerate() {
         let is_cut = match (&node.kind, side) {
             (Kind::Limit | Kind::Join(JoinMethod::Merge), _) => true,

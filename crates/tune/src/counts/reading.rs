@@ -36,7 +36,9 @@ impl KeyCache {
     ) -> Result<Vec<Option<Rc<KeyRows>>>, TuneError> {
         let default_ms = episode.default_ms[episode.sample];
         let is_wanted = |relation: &RelationFacts| {
-            relation.identity.is_some() && !relation.keys.is_empty() && default_ms >= LEAST_DEFAULT_MS
+            relation.identity.is_some()
+                && !relation.keys.is_empty()
+                && default_ms >= LEAST_DEFAULT_MS
         };
         let allowed = (RUNS_OF_READING * default_ms).min(ms(episode.search_time_left()) / 3.0);
         let end = Instant::now() + from_ms(allowed);
@@ -54,7 +56,8 @@ impl KeyCache {
                 let shares = wanted.len() + 1;
                 // An estimate is often far too low, so there is room for more than an even share.
                 let expected_later: f64 = wanted.iter().map(|(_, it)| it.estimated_rows).sum();
-                let most_rows = (rows_left / shares).max(rows_left.saturating_sub(expected_later as usize) / 2);
+                let most_rows =
+                    (rows_left / shares).max(rows_left.saturating_sub(expected_later as usize) / 2);
                 let limit = end.saturating_duration_since(Instant::now()) / shares.min(3) as u32;
                 read[id] = read_one(episode, id, relation, most_rows, limit)?.map(Rc::new);
                 read[id].iter().for_each(|rows| self.keep(name, rows.clone()));

@@ -28,7 +28,15 @@ impl Selectivities {
             }
         }
         let is_table = |&id: &RelationId| shape.graph.relations[id].table.is_some();
-        for (a, b) in shape.links.inputs().iter().filter(is_table).collect_vec().into_iter().tuple_combinations() {
+        for (a, b) in shape
+            .links
+            .inputs()
+            .iter()
+            .filter(is_table)
+            .collect_vec()
+            .into_iter()
+            .tuple_combinations()
+        {
             let keys = shape.shared(Set::of(a), Set::of(b));
             let keys = keys.filter_map(|class| shape.key(a, class).zip(shape.key(b, class)));
             let shares = keys.map(|(a, b)| {
@@ -51,7 +59,8 @@ impl Selectivities {
 
     /// Several edges to one relation mostly say the same, so only the strictest counts.
     pub fn between(&self, set: Set, id: RelationId) -> f64 {
-        let edges = set.iter().filter_map(|other| self.by_edge.get(&(Set::of(id) | Set::of(other))));
+        let edges =
+            set.iter().filter_map(|other| self.by_edge.get(&(Set::of(id) | Set::of(other))));
         edges.copied().fold(1.0, f64::min)
     }
 }

@@ -149,7 +149,8 @@ impl<'a, 'j> Episode<'a, 'j> {
     /// Runs the plan if it is new, under a limit near the best time. `None` if the budget is spent.
     pub fn run(&mut self, proposer: &str, planned: Planned) -> Result<Option<TrialId>, TuneError> {
         let known = self.by_fingerprint.get(&planned.plan.fingerprint()).copied();
-        let known = known.filter(|&it| !planned.plans_sooner_than(&self.trials[it].planned, self.best_ms()));
+        let known = known
+            .filter(|&it| !planned.plans_sooner_than(&self.trials[it].planned, self.best_ms()));
         if known.is_some() || self.is_spent() {
             return Ok(known);
         }
@@ -183,7 +184,8 @@ impl<'a, 'j> Episode<'a, 'j> {
             Ok(Some(plan)) if plan.fingerprint() == fingerprint => {
                 let name = self.journal.save_plan(&plan)?;
                 self.journal.record(Event::Observed { fingerprint, plan: name })?;
-                planned.plan = Plan { planning_ms: planned.plan.planning_ms.min(plan.planning_ms), ..plan };
+                planned.plan =
+                    Plan { planning_ms: planned.plan.planning_ms.min(plan.planning_ms), ..plan };
                 Ok(Some(&planned.plan))
             }
             _ => Ok(None),
@@ -197,7 +199,10 @@ impl<'a, 'j> Episode<'a, 'j> {
     /// Without the default's rows, only reading the statement can show that a plan cannot change them.
     pub fn go_on_without_rows(&self, when: &str) -> Result<(), TuneError> {
         let analysis = self.analysis();
-        if self.deadlines.time_left().is_zero() || analysis.volatile || !analysis.may_vary.is_empty() {
+        if self.deadlines.time_left().is_zero()
+            || analysis.volatile
+            || !analysis.may_vary.is_empty()
+        {
             return Err(self.timed_out(&format!("{when}, and its rows may depend on the plan")));
         }
         Ok(())
@@ -218,11 +223,19 @@ impl<'a, 'j> Episode<'a, 'j> {
     }
 
     /// A plan that takes longer to make than the best takes to run is of no use.
-    fn explain(&mut self, action: &PlanAction, variant: Variant) -> Result<Result<Planned, Problem>, TuneError> {
+    fn explain(
+        &mut self,
+        action: &PlanAction,
+        variant: Variant,
+    ) -> Result<Result<Planned, Problem>, TuneError> {
         let limit = self.limit(self.best_ms() + PLANNING_GRACE_MS);
         let plan = rejection(self.session.explain_within(&variant, self.sample(), limit))?;
-        let too_slow = || Problem::new("planning takes longer than the best plan", "ask for a narrower search");
-        Ok(plan.and_then(|plan| Ok(Planned { action: action.clone(), variant, plan: plan.ok_or_else(too_slow)? })))
+        let too_slow = || {
+            Problem::new("planning takes longer than the best plan", "ask for a narrower search")
+        };
+        Ok(plan.and_then(|plan| {
+            Ok(Planned { action: action.clone(), variant, plan: plan.ok_or_else(too_slow)? })
+        }))
     }
 
     /// Plans the action, adding the settings that keep it to the default's means.
@@ -255,7 +268,13 @@ impl<'a, 'j> Episode<'a, 'j> {
         }
     }
 
-    fn add(&mut self, proposer: &str, planned: Planned, measured: TrialResult, result: TrialResult) -> Result<TrialId, TuneError> {
+    fn add(
+        &mut self,
+        proposer: &str,
+        planned: Planned,
+        measured: TrialResult,
+        result: TrialResult,
+    ) -> Result<TrialId, TuneError> {
         let (id, trial) = (self.trials.len(), Trial { planned, result, observed: false });
         let plan = self.journal.save_plan(&trial.planned.plan)?;
         self.journal.record(Event::Tried {
@@ -277,7 +296,9 @@ impl<'a, 'j> Episode<'a, 'j> {
 }
 
 /// An error that one plan raises rules out that plan, not the statement.
-pub(crate) fn rejection<T>(result: Result<T, BackendError>) -> Result<Result<T, Problem>, TuneError> {
+pub(crate) fn rejection<T>(
+    result: Result<T, BackendError>,
+) -> Result<Result<T, Problem>, TuneError> {
     match result {
         Ok(value) => Ok(Ok(value)),
         Err(BackendError::Rejected { problem, .. }) => Ok(Err(problem)),

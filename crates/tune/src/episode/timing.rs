@@ -30,7 +30,11 @@ impl Episode<'_, '_> {
     }
 
     /// A quick one runs twice, because its first run may have been cold.
-    pub(super) fn time_default(&mut self, variant: &Variant, sample: &Sample) -> Result<f64, TuneError> {
+    pub(super) fn time_default(
+        &mut self,
+        variant: &Variant,
+        sample: &Sample,
+    ) -> Result<f64, TuneError> {
         let Some(first) = self.session.time(variant, sample, self.limit(f64::INFINITY))? else {
             self.go_on_without_rows("on its default plan")?;
             return Ok(ms(self.options.timeout));
@@ -43,7 +47,10 @@ impl Episode<'_, '_> {
     }
 
     /// What its first run measured, and how it stands beside the earlier plans.
-    pub(super) fn time_new(&mut self, variant: &Variant) -> Result<(TrialResult, TrialResult), TuneError> {
+    pub(super) fn time_new(
+        &mut self,
+        variant: &Variant,
+    ) -> Result<(TrialResult, TrialResult), TuneError> {
         let best_ms = self.best_ms();
         let has_quick_leader = best_ms < QUICK_MS && self.trials[self.best].result.ms().is_some();
         let drift = if has_quick_leader { DRIFT } else { 1.0 };

@@ -152,7 +152,6 @@ impl Search<'_, '_, '_, '_> {
             let best_ms = self.episode.best_ms();
             let mut belief = self.pool.belief(self.episode, self.prices);
             let bar = LEAST_GAIN * self.episode.trials().len().pow(2) as f64;
-            let bar = std::env::var("PW_BAR").map_or(bar, |f| bar * f.parse::<f64>().unwrap()); // DEBUG
             let next = self.pool.most_promising(&mut belief, best_ms).filter(|it| it.1 >= bar);
             let has_news = best_ms * TIE < proposed_at_ms && rounds < MOST_ROUNDS;
             if has_news && (runs_since >= RUNS_PER_ROUND || next.is_none()) {
@@ -162,10 +161,6 @@ impl Search<'_, '_, '_, '_> {
                 if self.recount(at) {
                     continue;
                 }
-                let p = belief.predict(self.pool.candidates[at].priced()); // DEBUG
-                if std::env::var("PW_DEBUG").is_ok() { for s in self.pool.candidates[at].tally.0.iter().map(|c| c.relations).unique().filter(|s| s.len() > 1) { eprintln!("SET {} {:?}", self.counts.shape.names(s).join(" "), self.counts.of(s)); } eprintln!("SET {}", self.pool.candidates[at].planned.variant().sql); } // DEBUG
-                let t = self.run(at)?; // DEBUG
-                if let Some(t) = t && std::env::var("PW_DEBUG").is_ok() { let c = &self.pool.candidates[at]; let mut w = [0.0; planwright_plan::work::Work::COUNT]; c.tally.0.iter().for_each(|it| w[it.work as usize] += it.amount); eprintln!("DBG {}", serde_json::json!({"q": self.episode.statement.name, "pool": self.pool.candidates.len(), "best": best_ms, "gain": next.unwrap().1, "pred": p.mean.exp(), "sd": p.deviation, "prior": c.tally.ms(&self.prices), "res": self.episode.trials()[t].result, "by": c.ways.iter().map(|w| w.0.name()).unique().join(","), "hint": c.planned.variant().hint, "w": w.to_vec(), "plan": c.planned.plan().nodes().map(|n| n.label.split(';').next().unwrap().to_owned()).join("|")})); } // DEBUG
                 self.run(at)?;
                 runs_since += 1;
             } else {
@@ -230,7 +225,8 @@ impl Search<'_, '_, '_, '_> {
             is_first,
             needs_genetic: self.pool.needs_genetic,
         };
-        let heard = Proposer::SEARCHING.into_iter().filter(|&it| Some(it) != self.episode.options.without);
+        let heard =
+            Proposer::SEARCHING.into_iter().filter(|&it| Some(it) != self.episode.options.without);
         let turns = heard.flat_map(|proposer| {
             let actions = proposer.propose(&mut scene).into_iter().enumerate();
             actions.map(move |(turn, action)| (turn, proposer, action))

@@ -61,7 +61,8 @@ impl Pool {
         }
         let start = Instant::now();
         let Some(planned) = episode.propose(proposer.name(), &action)? else {
-            self.needs_genetic |= action.settings.contains_key("geqo") && ms(start.elapsed()) > episode.best_ms();
+            self.needs_genetic |=
+                action.settings.contains_key("geqo") && ms(start.elapsed()) > episode.best_ms();
             return Ok(None);
         };
         let action = planned.action().clone();
@@ -105,7 +106,10 @@ impl Pool {
     }
 
     pub fn belief(&self, episode: &Episode, prices: Prices) -> Belief {
-        Belief::new(prices, self.tried().map(|(it, trial)| (it.priced(), &episode.trials()[trial].result)))
+        Belief::new(
+            prices,
+            self.tried().map(|(it, trial)| (it.priced(), &episode.trials()[trial].result)),
+        )
     }
 
     /// The plan with the most expected gain for the time that running it takes, and that gain, as

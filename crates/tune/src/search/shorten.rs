@@ -78,9 +78,11 @@ fn with_less(action: &PlanAction) -> Vec<PlanAction> {
     less(&|it| it.scans.clear());
     less(&|it| it.joins.clear());
     action.settings.keys().for_each(|name| less(&|it| drop(it.settings.remove(name))));
-    (0..action.row_corrections.len()).for_each(|at| less(&|it| drop(it.row_corrections.remove(at))));
+    (0..action.row_corrections.len())
+        .for_each(|at| less(&|it| drop(it.row_corrections.remove(at))));
     (0..action.parallel.len()).for_each(|at| less(&|it| drop(it.parallel.remove(at))));
-    (0..action.disabled_indexes.len()).for_each(|at| less(&|it| drop(it.disabled_indexes.remove(at))));
+    (0..action.disabled_indexes.len())
+        .for_each(|at| less(&|it| drop(it.disabled_indexes.remove(at))));
     for at in 0..action.scans.len() {
         less(&|it| drop(it.scans.remove(at)));
         less(&|it| it.scans[at].indexes.clear());

@@ -85,7 +85,8 @@ impl PlanNames {
     }
 
     pub(super) fn find_in(&self, graph: &JoinGraph, root: &Value) -> Named {
-        let mut named = Named { matches: matching::find(self, graph, root), aliases: Aliases::new() };
+        let mut named =
+            Named { matches: matching::find(self, graph, root), aliases: Aliases::new() };
         let mut pending = vec![root];
         while let Some(node) = pending.pop() {
             pending.extend(children(node));

@@ -59,7 +59,8 @@ pub fn read(
     verbose: &str,
 ) -> Result<(JoinFacts, Vec<Option<KeyQuery>>), AnalysisError> {
     let explained = Explained::parse(verbose).map_err(AnalysisError::Refused)?;
-    let Structure { relations, conditions, attachments } = structure::read(names, graph, &explained);
+    let Structure { relations, conditions, attachments } =
+        structure::read(names, graph, &explained);
     let (statistics, hash_bytes) = undoing_settings(conn, |conn| {
         conn.batch("SET LOCAL search_path = pg_catalog, pg_temp; SET LOCAL jit = off")?;
         statistics::load(conn, names.tables.keys())

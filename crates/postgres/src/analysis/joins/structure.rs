@@ -103,7 +103,8 @@ impl<'a> Reader<'a, '_> {
         self.found.relations[id].estimated_rows += node["Plan Rows"].as_f64().unwrap_or(0.0);
         if self.scanned.insert(id) {
             let (own, others): (Vec<_>, Vec<_>) = terms.into_iter().partition(|term| {
-                term.stands_alone() && self.used(*term).is_some_and(|it| it.iter().all(|&it| it == id))
+                term.stands_alone()
+                    && self.used(*term).is_some_and(|it| it.iter().all(|&it| it == id))
             });
             self.found.relations[id].stands_alone = others.is_empty();
             self.found.relations[id].filters = own;

@@ -88,7 +88,8 @@ impl<'a> Search<'a> {
             Shape::Input(at) => return Some(self.input(*at)),
             Shape::Join(a, b) => (self.follow(a, keeps_sides)?, self.follow(b, keeps_sides)?),
         };
-        if keeps_sides { self.join_as_given(&a, &b) } else { self.join_either_way(&a, &b) }.map(Rc::new)
+        if keeps_sides { self.join_as_given(&a, &b) } else { self.join_either_way(&a, &b) }
+            .map(Rc::new)
     }
 
     /// Takes to cross products only if there is no tree without one.

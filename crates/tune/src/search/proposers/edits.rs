@@ -18,7 +18,8 @@ const MOST_INDEXES: usize = 6;
 pub(super) fn propose(scene: &mut Scene) -> Vec<PlanAction> {
     let (graph, plan) = (&scene.analysis.graph, scene.leader.plan());
     let joins = plan.joins(graph);
-    let is_part = |set: Set| set.len() == 1 || joins.iter().any(|it| set_of(&it.relations) == Some(set));
+    let is_part =
+        |set: Set| set.len() == 1 || joins.iter().any(|it| set_of(&it.relations) == Some(set));
     let charges = scene.tally.0.iter().filter(|charge| is_part(charge.relations));
     let parts = charges.map(|it| (it.relations, it.ms(&scene.prices))).into_grouping_map().sum();
     let parts = parts.into_iter().sorted_by(|a, b| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0)));
@@ -43,7 +44,12 @@ fn loose_edits(scene: &Scene, part: Set) -> Vec<PlanAction> {
         let (mut action, relation) = (leader.clone(), relations[0].clone());
         action.scans.retain(|choice| choice.relation != relation);
         let indexes = Vec::from_iter(index);
-        action.scans.push(ScanChoice { relation, force: Some(method), forbid: Vec::new(), indexes });
+        action.scans.push(ScanChoice {
+            relation,
+            force: Some(method),
+            forbid: Vec::new(),
+            indexes,
+        });
         action
     };
     let join = |method: JoinMethod| {
@@ -80,8 +86,10 @@ fn edit_at(scene: &Scene, layout: &Layout, part: Set) -> Vec<Layout> {
         }
         Layout::Join { probe, build, .. } if layout.set() == part => rejoined(scene, probe, build),
         &Layout::Join { ref probe, ref build, method, memoize } => {
-            let probes = edit_at(scene, probe, part).into_iter().map(|it| (Rc::new(it), build.clone()));
-            let builds = edit_at(scene, build, part).into_iter().map(|it| (probe.clone(), Rc::new(it)));
+            let probes =
+                edit_at(scene, probe, part).into_iter().map(|it| (Rc::new(it), build.clone()));
+            let builds =
+                edit_at(scene, build, part).into_iter().map(|it| (probe.clone(), Rc::new(it)));
             let join = |(probe, build)| Layout::Join { probe, build, method, memoize };
             probes.chain(builds).map(join).collect()
         }

@@ -50,9 +50,11 @@ fn layouts(scene: &mut Scene, block: Set) -> Vec<Rc<Layout>> {
         if pricing.jitter == 0
             && pricing.counts.recount(ways.iter().take(2).flat_map(|way| way.layout.joins()))
         {
-            drawn.extend(std::mem::replace(&mut ways, cheapest(pricing, links)).into_iter().take(1));
+            drawn
+                .extend(std::mem::replace(&mut ways, cheapest(pricing, links)).into_iter().take(1));
         } else if links.is_some() {
-            pricing.prices = Prices(prices.0.map(|it| it * scene.dice.random_range(-0.6..0.6_f64).exp()));
+            pricing.prices =
+                Prices(prices.0.map(|it| it * scene.dice.random_range(-0.6..0.6_f64).exp()));
             (pricing.jitter, pricing.finalists) = (scene.dice.random_range(1..u64::MAX), 2);
             drawn.extend(cheapest(pricing, links));
         }
@@ -91,7 +93,11 @@ fn action(scene: &mut Scene, layout: &Layout) -> PlanAction {
             let relations = scene.counts.shape.names(probe.set());
             let value = (10.0 * scene.counts.of(probe.set()).rows).round().clamp(1.0, 1e18);
             action.row_corrections.retain(|old| old.relations != relations);
-            action.row_corrections.push(RowCorrection { relations, mode: CorrectionMode::Absolute, value });
+            action.row_corrections.push(RowCorrection {
+                relations,
+                mode: CorrectionMode::Absolute,
+                value,
+            });
         }
     }
     action

@@ -12,8 +12,17 @@ use planwright_plan::tree::{Join, Plan};
 #[derive(Debug, Clone, PartialEq)]
 pub(super) enum Layout {
     /// Without a method, the planner picks one.
-    Scan { id: RelationId, method: Option<ScanMethod>, index: Option<String> },
-    Join { probe: Rc<Layout>, build: Rc<Layout>, method: Option<JoinMethod>, memoize: Option<bool> },
+    Scan {
+        id: RelationId,
+        method: Option<ScanMethod>,
+        index: Option<String>,
+    },
+    Join {
+        probe: Rc<Layout>,
+        build: Rc<Layout>,
+        method: Option<JoinMethod>,
+        memoize: Option<bool>,
+    },
 }
 
 impl Layout {
@@ -62,7 +71,8 @@ impl Layout {
     pub fn onto(&self, mut base: PlanAction, graph: &JoinGraph) -> PlanAction {
         let block = graph.names(&self.set().iter().collect());
         let is_elsewhere = |names: &[String]| names.iter().all(|name| !block.contains(name));
-        base.leading.retain(|tree| tree.leaves().iter().all(|leaf| !block.iter().any(|it| it == leaf)));
+        base.leading
+            .retain(|tree| tree.leaves().iter().all(|leaf| !block.iter().any(|it| it == leaf)));
         base.joins.retain(|join| is_elsewhere(&join.relations));
         base.scans.retain(|scan| !block.contains(&scan.relation));
         let tree = self.write(graph, &mut base);

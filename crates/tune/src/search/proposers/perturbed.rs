@@ -25,7 +25,8 @@ pub(super) fn propose(scene: &mut Scene) -> Vec<PlanAction> {
             action.row_corrections.extend(joins.iter().map(|join| RowCorrection {
                 relations: graph.names(&join.relations),
                 mode: CorrectionMode::Multiply,
-                value: (1e3 * 10_f64.powf(dice.random_range(-MOST_CHANGE..MOST_CHANGE))).round() / 1e3,
+                value: (1e3 * 10_f64.powf(dice.random_range(-MOST_CHANGE..MOST_CHANGE))).round()
+                    / 1e3,
             }));
         }
         if settings.contains_key("random_page_cost") && dice.random_bool(0.6) {

@@ -23,10 +23,12 @@ impl Winners {
     pub fn add(&mut self, graph: &JoinGraph, won: &Planned) {
         let joins = won.plan().joins(graph);
         for (tables, ids) in blocks(graph) {
-            let Some(layout) = Layout::of(won.plan(), &joins, &ids.iter().copied().collect()) else {
+            let Some(layout) = Layout::of(won.plan(), &joins, &ids.iter().copied().collect())
+            else {
                 continue;
             };
-            let layout = renumbered(&layout, &|id| ids.iter().position(|it| *it == id).unwrap_or(0));
+            let layout =
+                renumbered(&layout, &|id| ids.iter().position(|it| *it == id).unwrap_or(0));
             let kept = self.0.entry(tables).or_default();
             kept.retain(|old| *old != layout);
             kept.push_front(layout);

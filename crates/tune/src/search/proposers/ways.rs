@@ -54,20 +54,31 @@ impl Joiner for Pricing<'_, '_> {
         // What an index finds of a filter is for the planner to say.
         if relation.indexes.iter().any(|index| index.narrows) {
             let entries = (rows.max(1.0) * relation.table_rows).sqrt().min(10.0 * rows);
-            let narrowed = self.ms(operators::index_scan((ScanMethod::Bitmap, 0.0), 1.0, entries, terms));
+            let narrowed =
+                self.ms(operators::index_scan((ScanMethod::Bitmap, 0.0), 1.0, entries, terms));
             self.keep(&mut ways, whole.min(narrowed), None, || Layout::any_scan(id));
         } else {
             let layout = || Layout::Scan { id, method: Some(ScanMethod::Seq), index: None };
             self.keep(&mut ways, whole, None, layout);
         }
         for index in relation.indexes.iter().filter(|index| index.covers) {
-            let work = operators::index_scan((ScanMethod::IndexOnly, 0.0), 1.0, relation.table_rows, terms);
+            let work = operators::index_scan(
+                (ScanMethod::IndexOnly, 0.0),
+                1.0,
+                relation.table_rows,
+                terms,
+            );
             self.keep(&mut ways, self.ms(work), None, || by_index(id, index));
         }
         for index in relation.indexes.iter().filter(|index| index.is_ordered) {
             let key = index.class.and_then(|class| shape.key(id, class));
             let entries = relation.table_rows * (1.0 - key.map_or(0.0, |key| key.null_share));
-            let ms = self.ms(operators::index_scan((method_of(index), index.scatter), 1.0, entries, terms));
+            let ms = self.ms(operators::index_scan(
+                (method_of(index), index.scatter),
+                1.0,
+                entries,
+                terms,
+            ));
             // It ends at the first NULL only under a merge join, so nothing else may take it.
             ways.ways.push(Way { ms, layout: Rc::new(by_index(id, index)), order: index.class });
         }
@@ -77,7 +88,8 @@ impl Joiner for Pricing<'_, '_> {
     fn join(&mut self, a: &Ways, b: &Ways, kept: &mut Option<Ways>) {
         let is_linked = self.shape.links.neighbours(a.set).meets(b.set);
         let is_alone = |set: Set| self.shape.links.neighbours(set).is_empty();
-        if !self.shape.may_join(a.set, b.set) || !(is_linked || is_alone(a.set) || is_alone(b.set)) {
+        if !self.shape.may_join(a.set, b.set) || !(is_linked || is_alone(a.set) || is_alone(b.set))
+        {
             return;
         }
         let set = a.set | b.set;
@@ -106,7 +118,13 @@ impl Pricing<'_, '_> {
         if self.jitter == 0 { 1.0 } else { (draw() - 0.5).exp() }
     }
 
-    fn keep(&self, kept: &mut Ways, ms: f64, order: Option<usize>, layout: impl FnOnce() -> Layout) {
+    fn keep(
+        &self,
+        kept: &mut Ways,
+        ms: f64,
+        order: Option<usize>,
+        layout: impl FnOnce() -> Layout,
+    ) {
         let order = order.filter(|&class| self.shape.is_open(class, kept.set));
         let room = if kept.set == self.block { self.finalists } else { 1 };
         let is_rival = |way: &&Way| order.is_none() || way.order == order;
@@ -126,7 +144,8 @@ impl Pricing<'_, '_> {
         let shape = self.shape.clone();
         let (facts, rows) = (&shape.facts, joined.rows);
         let classes = shape.shared(probe.set, build.set);
-        let (first, error) = (classes.clone().next(), |it: &Self, n| it.error(probe.set, build.set, n));
+        let (first, error) =
+            (classes.clone().next(), |it: &Self, n| it.error(probe.set, build.set, n));
         let (left, right) = (self.side(probe, first), self.side(build, first));
         let (outer, inner) = (&probe.ways[0], &build.ways[0]);
         let attached_outside = shape.attachment(probe.set);
@@ -134,13 +153,15 @@ impl Pricing<'_, '_> {
             return;
         }
         if first.is_some() || (is_linked && !facts.has_lookups) {
-            let ms = error(self, 0) * self.ms(operators::hash_join(left, right, rows, facts.hash_bytes));
+            let ms =
+                error(self, 0) * self.ms(operators::hash_join(left, right, rows, facts.hash_bytes));
             let layout = || Layout::join(&outer.layout, &inner.layout, Some(JoinMethod::Hash));
             self.keep(joined, outer.ms + inner.ms + ms, None, layout);
         }
         for class in classes.clone() {
             let (left, right) = (self.side(probe, Some(class)), self.side(build, Some(class)));
-            let (outer, inner) = (self.sorted(probe, class, left), self.sorted(build, class, right));
+            let (outer, inner) =
+                (self.sorted(probe, class, left), self.sorted(build, class, right));
             let ms = error(self, 1) * self.ms(operators::merge_join(left, right, rows));
             let layout = || Layout::join(outer.1, inner.1, Some(JoinMethod::Merge));
             self.keep(joined, outer.0 + inner.0 + ms, Some(class), layout);
@@ -175,8 +196,12 @@ impl Pricing<'_, '_> {
         for (memoize, (lookups, kept)) in [(false, (left.keyed, rows)), (true, misses)] {
             let entries = operators::entries_found(self.counts, id, index.class, lookups, kept);
             let cache = if memoize { self.ms(operators::memoize(left, rows, misses)) } else { 0.0 };
-            let ms = self.ms(operators::index_scan((method_of(index), index.scatter), lookups, entries, terms))
-                + self.ms(operators::nested_loop(left.rows, rows, 0))
+            let ms = self.ms(operators::index_scan(
+                (method_of(index), index.scatter),
+                lookups,
+                entries,
+                terms,
+            )) + self.ms(operators::nested_loop(left.rows, rows, 0))
                 + cache;
             let ms = ms * self.error(probe.set, Set::of(id), 2 + u8::from(memoize));
             let outers = if probe.set.len() == 1 { &probe.ways[..1] } else { &probe.ways[..] };
