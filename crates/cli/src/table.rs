@@ -92,12 +92,23 @@ pub fn notes(outcome: &Outcome, said: &[&str]) -> Vec<String> {
     let is_news = |code: &str| !said.contains(&code) && problem.is_none();
     let warnings = outcome.warnings.iter().filter(|warning| is_news(&warning.code));
     notes.extend(warnings.map(|warning| format!("warning: {name}: {}", inert(&warning.message))));
-    let causes = outcome.misestimates.iter().map(|it| ("cause", it.to_string()));
-    let cures = outcome.advice.iter().map(|it| ("untested advice", it.clone()));
-    notes.extend(
-        causes.chain(cures).map(|(label, text)| format!("{label}: {name}: {}", inert(&text))),
-    );
+    let causes = outcome.misestimates.iter().map(|cause| inert(&cause.to_string()));
+    notes.extend(causes.map(|cause| format!("cause: {name}: {cause}")));
     notes
+}
+
+/// Each piece once, with the statements that it is for.
+pub fn untested_advice(outcomes: &[Outcome]) -> Vec<String> {
+    let mut names: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+    for outcome in outcomes {
+        for advice in &outcome.advice {
+            names.entry(advice).or_default().push(&outcome.statement.name);
+        }
+    }
+    let note = |(advice, names): (&str, Vec<&str>)| {
+        inert(&format!("untested advice: {}: {advice}", names.join(", ")))
+    };
+    names.into_iter().map(note).collect()
 }
 
 pub fn time(ms: f64) -> String {

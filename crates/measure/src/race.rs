@@ -12,6 +12,8 @@ use crate::{Arm, Contest, Estimate, Run, TIE, Verdict, Warmed, Warmth, median};
 const LOOKS: [(usize, f64); 5] =
     [(8, 0.00391), (13, 0.00171), (22, 0.00218), (40, 0.00112), (100, 0.00108)];
 const CUT_OFF_FACTOR: f64 = 3.0;
+/// Past this many seconds, a sharper bound is not worth the wait, and an arm is cut off sooner.
+const LONG_WAIT: (f64, f64) = (10.0, 2.0);
 
 #[derive(Debug, Clone, Copy)]
 pub struct Rules {
@@ -73,7 +75,8 @@ pub fn race<C: Contest>(
         }
         estimate = Estimate::from_pairs(&pairs, error_rate);
         // Giving up early cannot make a false verdict more likely.
-        let hopeless = (1.0 / TIE..=TIE).contains(&estimate.speedup) && wanted > LOOKS[0].0;
+        let near = if wanted < LOOKS[3].0 { TIE } else { TIE * TIE };
+        let hopeless = (1.0 / near..=near).contains(&estimate.speedup) && wanted > LOOKS[0].0;
         if estimate.verdict() != Verdict::Inconclusive || hopeless || pairs.len() < wanted {
             break;
         }
@@ -88,7 +91,9 @@ fn run_pair<C: Contest>(
     rules: Rules,
 ) -> Result<Pair, C::Error> {
     let mut run = |arm: Arm| {
-        let trailing_seconds = CUT_OFF_FACTOR * latest_ms[arm.other().index()] / 1000.0;
+        let other_seconds = latest_ms[arm.other().index()] / 1000.0;
+        let trailing_seconds =
+            (CUT_OFF_FACTOR * other_seconds).min(LONG_WAIT.0.max(LONG_WAIT.1 * other_seconds));
         let trailing = Duration::try_from_secs_f64(trailing_seconds).unwrap_or(rules.timeout);
         let run = contest.run(arm, trailing.max(rules.patience).min(rules.timeout))?;
         latest_ms[arm.index()] = run.ms;

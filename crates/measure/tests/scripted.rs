@@ -146,6 +146,12 @@ fn a_baseline_that_is_cut_off_gives_a_lower_bound() {
 }
 
 #[test]
+fn beside_a_slow_candidate_the_baseline_is_cut_off_at_twice_its_time() {
+    let race = prove(&mut steady(29_000.0, 8000.0), 1);
+    assert_eq!((race.verdict, race.estimate.speedup), (Verdict::Faster, 2.0));
+}
+
+#[test]
 fn arms_that_both_time_out_prove_nothing() {
     assert_eq!(prove(&mut steady(90_000.0, 40_000.0), 1).verdict, Verdict::Inconclusive);
 }

@@ -135,36 +135,52 @@ fn exported_sql_is_a_workload_and_names_stay_in_their_comments() {
     assert_eq!(read, locked);
 }
 
-/// A copy of the fixture, with `edit` applied to one file.
-fn open_run_1(file: &str, edit: impl Fn(String) -> String) -> Result<RunFolder, StoreError> {
+/// A copy of a fixture, with `edit` applied to one file.
+fn open_run(
+    run: &str,
+    file: &str,
+    edit: impl Fn(String) -> String,
+) -> Result<(RunFolder, TempDir), StoreError> {
     let copy = tempfile::tempdir().unwrap();
     for name in ["manifest.json", "events.jsonl"] {
-        let text = fixture_text(&format!("run-1/{name}"));
+        let text = fixture_text(&format!("{run}/{name}"));
         fs::write(copy.path().join(name), if name == file { edit(text) } else { text }).unwrap();
     }
-    let manifest: Value = serde_json::from_str(&fixture_text("run-1/manifest.json")).unwrap();
+    let manifest: Value =
+        serde_json::from_str(&fixture_text(&format!("{run}/manifest.json"))).unwrap();
     let environment: Environment = serde_json::from_value(manifest["environment"].clone()).unwrap();
-    RunFolder::open(copy.path(), &environment)
+    Ok((RunFolder::open(copy.path(), &environment)?, copy))
 }
 
 #[test]
-fn run_folder_format_1_opens_whole() {
+fn each_format_of_the_run_folder_opens_whole() {
     let windows = |text: String| format!("\u{feff}{}", text.trim_end().replace('\n', "\r\n"));
-    for folder in [open_run_1("", |text| text), open_run_1("events.jsonl", windows)] {
-        let (folder, mut statuses) = (folder.unwrap(), Vec::new());
-        for line in fixture_text("run-1/events.jsonl").lines().filter(|line| !line.is_empty()) {
-            let event: Value = serde_json::from_str(line).unwrap();
-            if let Some(name) = event["plan"].as_str() {
-                serde_json::from_str::<Plan>(&fixture_text(&format!("run-1/plans/{name}.json")))
+    for (run, expected) in [
+        ("run-1", &[None, Some(Status::Kept), Some(Status::Tuned)][..]),
+        ("run-2", &[Some(Status::Tuned)]),
+    ] {
+        for opened in [open_run(run, "", |text| text), open_run(run, "events.jsonl", windows)] {
+            let ((folder, copy), mut statuses) = (opened.unwrap(), Vec::new());
+            let journal = fixture_text(&format!("{run}/events.jsonl"));
+            for line in journal.lines().filter(|line| !line.is_empty()) {
+                let event: Value = serde_json::from_str(line).unwrap();
+                if let Some(name) = event["plan"].as_str() {
+                    serde_json::from_str::<Plan>(&fixture_text(&format!(
+                        "{run}/plans/{name}.json"
+                    )))
                     .unwrap();
+                }
+                if event["event"] == "finished" {
+                    let outcome = folder.finished(event["task"].as_str().unwrap());
+                    statuses.push(outcome.map(|outcome| outcome.status));
+                    assert!(outcome.is_none_or(|it| serde_json::json!(it) == event["outcome"]));
+                }
             }
-            if event["event"] == "finished" {
-                let outcome = folder.finished(event["task"].as_str().unwrap());
-                statuses.push(outcome.map(|outcome| outcome.status));
-                assert!(outcome.is_none_or(|it| serde_json::json!(it) == event["outcome"]));
-            }
+            assert_eq!(statuses, expected);
+            let manifest = fixture_text(&format!("{run}/manifest.json"));
+            let migrated = fs::read_to_string(copy.path().join("manifest.json")).unwrap();
+            assert_eq!(migrated, manifest.replace("\"format\": 1", "\"format\": 2"));
         }
-        assert_eq!(statuses, [None, Some(Status::Kept), Some(Status::Tuned)]);
     }
 }
 
@@ -173,7 +189,8 @@ fn a_damaged_or_newer_manifest_is_refused() {
     for (from, to, message) in
         [("\"format\": 1", "\"format\": 9", "has format 9"), (",", "", "manifest.json:3: the")]
     {
-        let error = open_run_1("manifest.json", |text| text.replacen(from, to, 1)).err().unwrap();
+        let error =
+            open_run("run-1", "manifest.json", |text| text.replacen(from, to, 1)).err().unwrap();
         assert!(error.to_string().contains(message), "{error}");
     }
 }

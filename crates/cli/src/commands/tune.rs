@@ -127,7 +127,8 @@ impl Run {
             terminal::print(&table::results(outcomes, elapsed))?;
         }
         let said: Vec<&str> = warnings.iter().map(|warning| &*warning.code).collect();
-        for note in outcomes.iter().flat_map(|outcome| table::notes(outcome, &said)) {
+        let notes = outcomes.iter().flat_map(|outcome| table::notes(outcome, &said));
+        for note in notes.chain(table::untested_advice(outcomes)) {
             terminal::note(&note);
         }
         Ok(failure.map_or(Exit::Done, |failure| failure.report()))

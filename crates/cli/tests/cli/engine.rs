@@ -138,6 +138,7 @@ fn a_tuned_plan_is_used_from_its_comment_or_from_the_lock() {
         desk.tune("db", &["--memory", "1GB"]).has_statuses(&["tuned", "refused", "kept", "failed"]);
     assert!(warns(&ended.queries()[2], "rows_may_vary"));
     assert!(desk.read("planwright.lock").contains("memory = \"1024MB\""));
+    assert!(desk.read("run/events.jsonl").contains(r#""event":"tried","proposer":"enumerated""#));
 
     let tuned = ended.queries()[0]["tuned_sql"].as_str().unwrap().to_owned();
     assert_eq!(csv(&desk, &tuned), csv(&desk, sql));

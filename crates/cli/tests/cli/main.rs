@@ -6,5 +6,6 @@ mod demo;
 mod engine;
 mod interruptions;
 mod proof;
+mod search;
 mod servers;
 mod support;

@@ -7,6 +7,8 @@ mod observed;
 mod reading;
 mod selectivity;
 mod shape;
+#[cfg(test)]
+mod tests;
 
 use std::rc::Rc;
 

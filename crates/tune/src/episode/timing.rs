@@ -84,7 +84,7 @@ impl Episode<'_, '_> {
     /// The variant has just taken `first`.
     fn over_leader(&mut self, variant: &Variant, first: f64) -> Result<f64, TuneError> {
         let leader = self.time_again(self.best)?;
-        if first / leader > CLOSE.end {
+        if first / leader > CLOSE.end || leader > QUICK_MS / 3.0 {
             return Ok(first / leader);
         }
         let (second, leader_again) = (self.time_patiently(variant)?, self.time_again(self.best)?);

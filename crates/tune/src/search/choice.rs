@@ -13,8 +13,8 @@ use crate::episode::{DEFAULT, Episode, TrialId};
 const CONTENDS_WITHIN: f64 = 1.2;
 const MOST_CONTENDERS: usize = 5;
 const MOST_ROUNDS: usize = 12;
-/// All rounds together take this long, or this many runs of the leader if that is longer.
-const PLAY_OFF: (f64, f64) = (4000.0, 10.0);
+/// For all rounds together.
+const PLAY_OFF_MS: f64 = 5000.0;
 const EQUAL_WITHIN: f64 = 1.03;
 const GROWTH: f64 = 10.0;
 /// The model cannot tell a smaller difference in how plans grow.
@@ -67,7 +67,7 @@ fn play_off(episode: &mut Episode) -> Result<Vec<(TrialId, f64)>, TuneError> {
         .map(|(_, (id, ms))| (id, vec![ms]))
         .collect();
     let standing = |runs: &[f64]| median(runs.iter().copied()).unwrap_or(best_ms);
-    let mut runs_left = (PLAY_OFF.0 / best_ms).max(PLAY_OFF.1) as usize;
+    let mut runs_left = (PLAY_OFF_MS / best_ms) as usize;
     for round in 1..=MOST_ROUNDS {
         if !(2..=runs_left).contains(&times.len()) || episode.search_time_left().is_zero() {
             break;

@@ -35,6 +35,8 @@ const MOST_ROUNDS: usize = 6;
 const RUNS_PER_ROUND: usize = 3;
 /// The search goes on while a plan is expected to gain this much, times the square of the plans run.
 const LEAST_GAIN: f64 = 0.00008;
+/// For a run this long, the gain must be twice that.
+const DEAR_MS: f64 = 1500.0;
 /// A quicker plan is always run again to count its rows.
 const CHEAP_MS: f64 = 300.0;
 /// Plans that may run into the timeout, while none has finished.
@@ -151,7 +153,8 @@ impl Search<'_, '_, '_, '_> {
         while !self.episode.is_spent() && !self.is_hopeless() {
             let best_ms = self.episode.best_ms();
             let mut belief = self.pool.belief(self.episode, self.prices);
-            let bar = LEAST_GAIN * self.episode.trials().len().pow(2) as f64;
+            let plans = self.episode.trials().len() as f64;
+            let bar = LEAST_GAIN * plans * plans * (1.0 + best_ms / DEAR_MS);
             let next = self.pool.most_promising(&mut belief, best_ms).filter(|it| it.1 >= bar);
             let has_news = best_ms * TIE < proposed_at_ms && rounds < MOST_ROUNDS;
             if has_news && (runs_since >= RUNS_PER_ROUND || next.is_none()) {

@@ -117,9 +117,14 @@ impl Pool {
     pub fn most_promising(&self, belief: &mut Belief, best_ms: f64) -> Option<(usize, f64)> {
         /// A run takes a share of the budget, however short it is.
         const LEAST_COST: f64 = 0.5;
+        /// A plan that won for a similar statement may be good for a reason that the model lacks.
+        const HAS_WON_BEFORE: f64 = 0.15;
         let untried = self.candidates.iter().enumerate().filter(|(_, it)| it.trial.is_none());
         let weighed = untried.map(|(at, candidate)| {
-            let time = belief.predict(candidate.priced());
+            let mut time = belief.predict(candidate.priced());
+            if candidate.ways.iter().any(|(proposer, _)| *proposer == Proposer::Similar) {
+                time.mean -= HAS_WON_BEFORE;
+            }
             let cost = LEAST_COST + (time.mean.exp() / best_ms).min(1.0);
             (at, time.expected_shortfall(best_ms.ln()), cost)
         });
