@@ -7,11 +7,13 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use planwright_tune::{Options, Proposer};
 
-use crate::engine::Limits;
-use crate::output::Format;
+#[cfg(feature = "engine")]
+use crate::commands::{Query, Seal};
+use crate::database::{self, Access, Database};
+use crate::failure::Failure;
+use crate::limits::Limits;
 
-const DB_HELP: &str = "A folder of Parquet, or a PostgreSQL URL or conninfo string";
-const LOCK: &str = "planwright.lock";
+pub const LOCK: &str = "planwright.lock";
 const LONGEST: Duration = Duration::from_secs(20 * 24 * 3600);
 
 pub const DEFAULTS: Options = Options {
@@ -42,8 +44,10 @@ pub enum Command {
     /// Generate a sample, tune it, and remove it
     Demo(Demo),
     /// Run one statement on a folder of Parquet
+    #[cfg(feature = "engine")]
     Query(Query),
     /// Add CSV, JSON lines or Parquet files to a table, as immutable segments
+    #[cfg(feature = "engine")]
     Seal(Seal),
 }
 
@@ -80,7 +84,7 @@ pub struct Search {
     /// SQL files, and folders of them
     #[arg(required = true)]
     pub workload: Vec<PathBuf>,
-    #[arg(long, help = DB_HELP)]
+    #[arg(long, help = database::HELP)]
     pub db: String,
     /// Distinct plans to run for each statement, the default included
     #[arg(long, value_name = "PLANS", default_value_t = DEFAULTS.budget, value_parser = budget)]
@@ -91,15 +95,6 @@ pub struct Search {
     /// For one execution
     #[arg(long, default_value = humantime::format_duration(DEFAULTS.timeout).to_string(), value_parser = duration)]
     timeout: Duration,
-    /// Run as this role, as SET ROLE does
-    #[arg(long)]
-    pub role: Option<String>,
-    /// A setting that the application has, such as search_path; may be repeated
-    #[arg(long = "set", value_name = "NAME=VALUE", value_parser = setting)]
-    pub settings: Vec<(String, String)>,
-    /// Vouch that a function or foreign table has no side effect; may be repeated
-    #[arg(long = "trust", value_name = "NAME")]
-    pub trusted: Vec<String>,
     /// Let a plan use more parallel workers than the default does
     #[arg(long)]
     allow_parallel: bool,
@@ -107,10 +102,16 @@ pub struct Search {
     #[arg(long)]
     pub json: bool,
     #[command(flatten)]
+    pub access: Access,
+    #[command(flatten)]
     pub limits: Limits,
 }
 
 impl Search {
+    pub fn open(&self) -> Result<Database, Failure> {
+        Database::open(&self.db, &self.access, &self.limits)
+    }
+
     pub fn options(&self) -> Options {
         let Search { budget, time, timeout, allow_parallel, .. } = *self;
         Options { budget, time, timeout, allow_parallel, ..DEFAULTS }
@@ -148,56 +149,8 @@ pub struct Demo {
     pub limits: Limits,
 }
 
-#[derive(Args)]
-pub struct Query {
-    /// A SELECT, in DuckDB's dialect
-    #[arg(required_unless_present = "file", conflicts_with = "file", allow_hyphen_values = true)]
-    pub sql: Option<String>,
-    /// Read the statement from this file
-    #[arg(short, long)]
-    pub file: Option<PathBuf>,
-    /// The folder with the tables and views
-    #[arg(long, value_name = "DIR")]
-    pub db: PathBuf,
-    /// The value of the next of $1, $2, ...: a number or text, as its place needs; may be repeated
-    #[arg(long = "param", value_name = "VALUE", allow_hyphen_values = true)]
-    pub parameters: Vec<String>,
-    /// [default: table, or what the name of --output ends in]
-    #[arg(long)]
-    pub format: Option<Format>,
-    /// What stands for NULL in a table, in CSV and in --param
-    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
-    pub null: Option<String>,
-    /// Write the whole result to this file, or leave it as it was
-    #[arg(short, long, value_name = "FILE")]
-    pub output: Option<PathBuf>,
-    /// Use the plan that this lock has for the statement
-    #[arg(long, value_name = "FILE")]
-    pub lock: Option<PathBuf>,
-    /// Print the plan instead of running it
-    #[arg(long, conflicts_with = "output")]
-    pub explain: bool,
-    #[command(flatten)]
-    pub limits: Limits,
-}
-
-#[derive(Args)]
-pub struct Seal {
-    /// CSV, JSON lines or Parquet; may be gzipped
-    #[arg(required = true)]
-    pub files: Vec<PathBuf>,
-    /// The engine's folder; it is created if need be
-    #[arg(long, value_name = "DIR")]
-    pub db: PathBuf,
-    /// The table to create, or to add to
-    #[arg(long, value_name = "NAME")]
-    pub table: String,
-    #[command(flatten)]
-    pub limits: Limits,
-}
-
 /// A URL given by mistake would put its password into a file's name.
-fn path(text: &str) -> Result<PathBuf, &'static str> {
+pub fn path(text: &str) -> Result<PathBuf, &'static str> {
     let is_connection = text.contains("://") || text.contains("password=");
     if is_connection {
         Err("give a path here, and the database with --db")
@@ -216,13 +169,8 @@ fn budget(text: &str) -> Result<usize, &'static str> {
     text.parse().ok().filter(|&plans| plans > 0).ok_or("give a whole number, 1 or more")
 }
 
-fn duration(text: &str) -> Result<Duration, &'static str> {
+pub fn duration(text: &str) -> Result<Duration, &'static str> {
     let in_range = |length: &Duration| (Duration::from_millis(1)..=LONGEST).contains(length);
     (humantime::parse_duration(text).ok().filter(in_range))
         .ok_or("give a number and a unit, such as 500ms, 30s or 2h, from 1ms to 20days")
-}
-
-fn setting(text: &str) -> Result<(String, String), &'static str> {
-    let (name, value) = text.split_once('=').ok_or("write NAME=VALUE, such as search_path=app")?;
-    Ok((name.trim().to_owned(), value.trim().to_owned()))
 }

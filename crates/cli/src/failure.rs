@@ -1,6 +1,5 @@
 //! What ends a command early, and the exit status that says so.
 
-use planwright_engine::ErrorKind;
 use planwright_plan::backend::BackendError;
 use planwright_plan::problem::Problem;
 use planwright_plan::secrets::without_passwords;
@@ -65,17 +64,6 @@ impl From<BackendError> for Failure {
             | BackendError::Obstructed(problem)
             | BackendError::Unavailable(problem) => Failure::could_not_run(problem),
         }
-    }
-}
-
-impl From<planwright_engine::Error> for Failure {
-    fn from(error: planwright_engine::Error) -> Failure {
-        let exit = match error.kind() {
-            ErrorKind::Cancelled => Exit::Interrupted,
-            ErrorKind::Resources | ErrorKind::Internal => Exit::CouldNotRun,
-            _ => Exit::BadInput,
-        };
-        Failure::new(exit, Problem::new(error.cause(), error.next()))
     }
 }
 

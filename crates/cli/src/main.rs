@@ -2,12 +2,17 @@
 
 mod arguments;
 mod commands;
+mod database;
+#[cfg(feature = "engine")]
 mod engine;
 mod failure;
 mod json;
+mod limits;
+#[cfg(feature = "engine")]
 mod output;
 mod postgres;
 mod progress;
+#[cfg(feature = "engine")]
 mod sample;
 mod scorecard;
 mod signals;
@@ -60,7 +65,9 @@ fn run(arguments: Arguments) -> Exit {
         Command::Tune(tune) => (commands::tune(tune), tune.search.json),
         Command::Scorecard(card) => (commands::scorecard(card), card.search.json),
         Command::Demo(demo) => (commands::demo(demo), demo.json),
+        #[cfg(feature = "engine")]
         Command::Query(query) => (commands::query(query), false),
+        #[cfg(feature = "engine")]
         Command::Seal(seal) => (commands::seal(seal), false),
         Command::Export(export) => (commands::export(export), false),
     };

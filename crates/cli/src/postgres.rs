@@ -8,8 +8,8 @@ use planwright_plan::problem::Problem;
 use planwright_postgres::client::{Connection, Target};
 use planwright_postgres::{Config, Postgres};
 
-use crate::engine::Limits;
 use crate::failure::Failure;
+use crate::limits::Limits;
 use crate::signals;
 
 pub struct Connected {

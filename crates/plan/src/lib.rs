@@ -17,6 +17,7 @@ pub mod secrets;
 pub mod settings;
 pub mod statement;
 pub mod text;
+pub mod traffic;
 pub mod tree;
 pub mod validate;
 pub mod work;

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::lexer::{Kind, code_tokens, tokens};
 use crate::problem::{Problem, line_at};
 use crate::short_hash;
+use crate::traffic::Traffic;
 
 /// Values for `$1`, `$2`, ... as the server reads them. `None` is NULL.
 pub type Sample = Vec<Option<String>>;
@@ -19,6 +20,8 @@ pub struct Statement {
     pub sql: String,
     /// Never empty: a statement without parameters has one sample, of no values.
     pub samples: Vec<Sample>,
+    #[serde(default, skip_serializing_if = "Traffic::is_unknown")]
+    pub traffic: Traffic,
     /// What is wrong with the text, if it cannot be sent as it is.
     #[serde(skip)]
     pub defect: Option<Problem>,

@@ -5,6 +5,7 @@ use serde_json::value::RawValue;
 use crate::lexer::{Kind, Token, tokens};
 use crate::problem::{Problem, line_at};
 use crate::statement::{Sample, Statement, parameter_count};
+use crate::traffic::Traffic;
 
 pub const MAX_STATEMENT_BYTES: usize = 1 << 20;
 
@@ -100,6 +101,7 @@ impl Piece<'_> {
             file: self.file.to_owned(),
             line: self.line_of(first),
             sql,
+            traffic: self.traffic(),
             defect: samples.as_ref().err().cloned(),
             samples: samples.unwrap_or_else(|_| vec![Sample::new()]),
         }
@@ -135,6 +137,15 @@ impl Piece<'_> {
                 found.trim().eq_ignore_ascii_case(key).then_some((token, value.trim()))
             },
         )
+    }
+
+    /// A comment that starts the same but holds no number is prose.
+    fn traffic(&self) -> Traffic {
+        let words = |key| self.directives(key).filter_map(|it| it.1.split_whitespace().next());
+        Traffic {
+            calls: words("calls").filter_map(|it| it.replace([',', '_'], "").parse().ok()).last(),
+            query_ids: words("query_id").filter_map(|it| it.parse().ok()).collect(),
+        }
     }
 
     fn check_text(&self, sql: &str) -> Result<(), Problem> {
@@ -255,6 +266,12 @@ mod tests {
         let expected =
             [Some("12345678901234567890.10"), Some("O'N\""), None, Some(r#"{"1","a\"",NULL}"#)];
         assert_eq!(read(text)[0].samples, [expected.map(|value| value.map(String::from))]);
+    }
+
+    #[test]
+    fn traffic_is_read_from_comments() {
+        let text = "-- calls: 1,200\n-- calls: none\n-- query_id: -7 (9 calls)\nSELECT 1";
+        assert_eq!(read(text)[0].traffic, Traffic { calls: Some(1200), query_ids: vec![-7] });
     }
 
     #[test]

@@ -2,7 +2,6 @@
 
 use std::path::Path;
 
-use planwright_engine::backend::EngineBackend;
 use planwright_plan::problem::Problem;
 use planwright_plan::workload::split;
 use planwright_postgres::Config;
@@ -11,18 +10,19 @@ use planwright_postgres::demo::{QUERIES, Sample};
 use planwright_store::LockFile;
 use tempfile::TempDir;
 
-use super::tune::{Database, Run};
+use super::tune::Run;
 use crate::arguments::{DEFAULTS, Demo};
+use crate::database::{Database, is_folder};
 use crate::failure::{Exit, Failure};
 use crate::postgres::connect;
-use crate::{engine, sample, terminal};
+use crate::terminal;
 
 pub fn demo(arguments: &Demo) -> Result<Exit, Failure> {
     let scratch = scratch_in(&std::env::temp_dir())?;
     let out = arguments.out.as_deref().unwrap_or(scratch.path());
     match arguments.db.as_deref() {
         None => on_engine(arguments, &std::env::temp_dir(), out),
-        Some(db) if engine::is_folder(db) => on_engine(arguments, Path::new(db), out),
+        Some(db) if is_folder(db) => on_engine(arguments, Path::new(db), out),
         Some(db) => on_postgres(arguments, db, out),
     }
 }
@@ -35,12 +35,22 @@ pub(super) fn scratch_in(parent: &Path) -> Result<TempDir, Failure> {
     })
 }
 
+#[cfg(not(feature = "engine"))]
+fn on_engine(_: &Demo, _: &Path, _: &Path) -> Result<Exit, Failure> {
+    Err(crate::database::no_engine())
+}
+
+#[cfg(feature = "engine")]
 fn on_engine(arguments: &Demo, parent: &Path, out: &Path) -> Result<Exit, Failure> {
+    use planwright_engine::backend::EngineBackend;
+
+    use crate::{engine, sample};
+
     let data = scratch_in(parent)?;
     let (engine, cancel) = engine::open(data.path(), &arguments.limits)?;
     sample::generate(&engine, &cancel, data.path())?;
     terminal::note("Generated a sample lending library as Parquet.");
-    let database = Database::Engine(EngineBackend::new(engine, cancel));
+    let database = Database::Engine(Box::new(EngineBackend::new(engine, cancel)));
     tune(database, sample::QUERIES, out)?.present(arguments.json, arguments.out.as_deref())
 }
 

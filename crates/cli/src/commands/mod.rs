@@ -2,8 +2,10 @@
 
 mod demo;
 mod export;
+#[cfg(feature = "engine")]
 mod query;
 mod scorecard;
+#[cfg(feature = "engine")]
 mod seal;
 mod tune;
 
@@ -14,9 +16,11 @@ use planwright_store::{Lock, LockFile};
 
 pub use demo::demo;
 pub use export::export;
-pub use query::query;
+#[cfg(feature = "engine")]
+pub use query::{Arguments as Query, query};
 pub use scorecard::scorecard;
-pub use seal::seal;
+#[cfg(feature = "engine")]
+pub use seal::{Seal, seal};
 pub use tune::tune;
 
 use crate::failure::Failure;

@@ -1,5 +1,8 @@
 //! `planwright query`
 
+use std::path::PathBuf;
+
+use clap::Args;
 use planwright_engine::backend::KIND;
 use planwright_engine::{Parameter, Query};
 use planwright_plan::backend::Environment;
@@ -7,12 +10,45 @@ use planwright_plan::problem::Problem;
 use planwright_plan::statement::statement_key;
 use planwright_plan::workload::split;
 
-use crate::arguments;
 use crate::failure::{Exit, Failure};
+use crate::limits::Limits;
 use crate::output::{self, Format};
 use crate::{engine, terminal, workload};
 
-pub fn query(arguments: &arguments::Query) -> Result<Exit, Failure> {
+#[derive(Args)]
+pub struct Arguments {
+    /// A SELECT, in DuckDB's dialect
+    #[arg(required_unless_present = "file", conflicts_with = "file", allow_hyphen_values = true)]
+    pub sql: Option<String>,
+    /// Read the statement from this file
+    #[arg(short, long)]
+    pub file: Option<PathBuf>,
+    /// The folder with the tables and views
+    #[arg(long, value_name = "DIR")]
+    pub db: PathBuf,
+    /// The value of the next of $1, $2, ...: a number or text, as its place needs; may be repeated
+    #[arg(long = "param", value_name = "VALUE", allow_hyphen_values = true)]
+    pub parameters: Vec<String>,
+    /// [default: table, or what the name of --output ends in]
+    #[arg(long)]
+    pub format: Option<Format>,
+    /// What stands for NULL in a table, in CSV and in --param
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub null: Option<String>,
+    /// Write the whole result to this file, or leave it as it was
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+    /// Use the plan that this lock has for the statement
+    #[arg(long, value_name = "FILE")]
+    pub lock: Option<PathBuf>,
+    /// Print the plan instead of running it
+    #[arg(long, conflicts_with = "output")]
+    pub explain: bool,
+    #[command(flatten)]
+    pub limits: Limits,
+}
+
+pub fn query(arguments: &Arguments) -> Result<Exit, Failure> {
     let format = format(arguments)?;
     spare_segments(arguments)?;
     let sql = match &arguments.file {
@@ -60,7 +96,7 @@ pub fn query(arguments: &arguments::Query) -> Result<Exit, Failure> {
 }
 
 /// `--output` may add a table to the folder, but never replaces a file of one.
-fn spare_segments(arguments: &arguments::Query) -> Result<(), Failure> {
+fn spare_segments(arguments: &Arguments) -> Result<(), Failure> {
     let existing = arguments.output.as_ref().and_then(|path| path.canonicalize().ok());
     match existing.zip(arguments.db.canonicalize().ok()) {
         Some((file, db))
@@ -76,7 +112,7 @@ fn spare_segments(arguments: &arguments::Query) -> Result<(), Failure> {
     }
 }
 
-fn format(arguments: &arguments::Query) -> Result<Format, Failure> {
+fn format(arguments: &Arguments) -> Result<Format, Failure> {
     let bad = |cause: &str, next: &str| Failure::bad_input(Problem::new(cause, next));
     match (arguments.format, &arguments.output) {
         (Some(Format::Parquet), None) => Err(bad("Parquet needs a file", "add --output FILE")),

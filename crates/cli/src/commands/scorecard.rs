@@ -4,7 +4,7 @@ use planwright_store::LockFile;
 use planwright_tune::{Options, Scorecard};
 
 use super::demo::scratch_in;
-use super::tune::{Database, Run, nothing_judged};
+use super::tune::{Run, nothing_judged};
 use crate::failure::{Exit, Failure};
 use crate::progress::Progress;
 use crate::{arguments, scorecard, table, terminal, workload};
@@ -13,7 +13,7 @@ pub fn scorecard(arguments: &arguments::Scorecard) -> Result<Exit, Failure> {
     let search = &arguments.search;
     let options = Options { without: arguments.without, ..search.options() };
     let statements = workload::read(&search.workload)?;
-    let (mut database, scratch) = (Database::open(search)?, scratch_in(&std::env::temp_dir())?);
+    let (mut database, scratch) = (search.open()?, scratch_in(&std::env::temp_dir())?);
     let lock = LockFile::at(&scratch.path().join("scorecard.lock"));
     let run = Run::of(&statements, &mut database, options, Some((&lock, scratch.path())))?;
     let tuning = run.start.elapsed();

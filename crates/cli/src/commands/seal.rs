@@ -1,11 +1,29 @@
 //! `planwright seal`
 
+use std::path::PathBuf;
+
+use clap::Args;
 use planwright_plan::problem::Problem;
 
-use crate::arguments::Seal;
 use crate::engine;
 use crate::failure::{Exit, Failure};
+use crate::limits::Limits;
 use crate::terminal;
+
+#[derive(Args)]
+pub struct Seal {
+    /// CSV, JSON lines or Parquet; may be gzipped
+    #[arg(required = true)]
+    pub files: Vec<PathBuf>,
+    /// The engine's folder; it is created if need be
+    #[arg(long, value_name = "DIR")]
+    pub db: PathBuf,
+    /// The table to create, or to add to
+    #[arg(long, value_name = "NAME")]
+    pub table: String,
+    #[command(flatten)]
+    pub limits: Limits,
+}
 
 pub fn seal(arguments: &Seal) -> Result<Exit, Failure> {
     let Seal { files, db, table, limits } = arguments;

@@ -4,19 +4,16 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use planwright_engine::backend::EngineBackend;
-use planwright_plan::backend::Backend;
 use planwright_plan::problem::{Problem, Warning};
 use planwright_plan::statement::Statement;
-use planwright_postgres::{Config, Postgres};
 use planwright_store::{LockFile, Outcome, RunFolder, Status, now};
 use planwright_tune::{Credit, Options, Proposer, Report};
 
-use crate::arguments::{Search, Tune};
+use crate::arguments::Tune;
+use crate::database::Database;
 use crate::failure::{Exit, Failure};
-use crate::postgres::connect;
 use crate::progress::Progress;
-use crate::{engine, json, table, terminal, workload};
+use crate::{json, table, terminal, workload};
 
 pub fn tune(arguments: &Tune) -> Result<Exit, Failure> {
     let search = &arguments.search;
@@ -26,7 +23,7 @@ pub fn tune(arguments: &Tune) -> Result<Exit, Failure> {
     lock.read()?;
     let out = arguments.out.clone().unwrap_or_else(new_run_folder);
     let stores = (!arguments.dry_run).then_some((&lock, out.as_path()));
-    let mut run = Run::of(&statements, &mut Database::open(search)?, options, stores)?;
+    let mut run = Run::of(&statements, &mut search.open()?, options, stores)?;
     let out = stores.map(|(_, out)| out);
     if let (Some(failure), Some(out)) = (&mut run.stopped, out) {
         failure.problem.next += &format!(", with --out {} to resume", out.display());
@@ -46,35 +43,6 @@ fn new_run_folder() -> PathBuf {
     Path::new("planwright-runs").join(format!("{}-{}", now().replace(':', ""), std::process::id()))
 }
 
-pub(super) enum Database {
-    Engine(EngineBackend),
-    Postgres(Box<Postgres>),
-}
-
-impl Database {
-    pub fn open(arguments: &Search) -> Result<Database, Failure> {
-        let Search { db, role, settings, trusted, limits, .. } = arguments;
-        if !engine::is_folder(db) {
-            let config =
-                Config { role: role.clone(), settings: settings.clone(), trusted: trusted.clone() };
-            return Ok(Database::Postgres(Box::new(connect(db, limits)?.into_backend(config)?)));
-        }
-        if role.is_some() || !settings.is_empty() || !trusted.is_empty() {
-            let cause = "--role, --set and --trust are for PostgreSQL, but --db names a folder";
-            return Err(Failure::bad_input(Problem::new(cause, "leave them out")));
-        }
-        let (engine, cancel) = engine::open(Path::new(db), limits)?;
-        Ok(Database::Engine(EngineBackend::new(engine, cancel)))
-    }
-
-    pub fn backend(&mut self) -> &mut dyn Backend {
-        match self {
-            Database::Engine(engine) => engine,
-            Database::Postgres(postgres) => &mut **postgres,
-        }
-    }
-}
-
 pub(super) struct Run {
     pub outcomes: Vec<Outcome>,
     pub credits: HashMap<Proposer, Credit>,
@@ -92,10 +60,7 @@ impl Run {
         stores: Option<(&LockFile, &Path)>,
     ) -> Result<Run, Failure> {
         let start = Instant::now();
-        let warnings = match database {
-            Database::Engine(_) => Vec::new(),
-            Database::Postgres(postgres) => postgres.warnings().to_vec(),
-        };
+        let warnings = database.warnings().to_vec();
         let backend = database.backend();
         for warning in &warnings {
             terminal::note(&format!("warning: {}", warning.message));

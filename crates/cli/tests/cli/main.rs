@@ -3,6 +3,7 @@
 mod bad_input;
 mod cases;
 mod demo;
+#[cfg(feature = "engine")]
 mod engine;
 mod interruptions;
 mod proof;
