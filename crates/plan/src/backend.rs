@@ -52,15 +52,13 @@ pub trait Session {
     /// Plans without running.
     fn explain(&mut self, variant: &Variant, sample: &Sample) -> Result<Plan, BackendError>;
 
-    /// As [`Session::explain`], on a backend whose planning can take long.
+    /// As [`Session::explain`], for a variant whose planning may take long.
     fn explain_within(
         &mut self,
         variant: &Variant,
         sample: &Sample,
-        _limit: Duration,
-    ) -> Result<Option<Plan>, BackendError> {
-        self.explain(variant, sample).map(Some)
-    }
+        limit: Duration,
+    ) -> Result<Option<Plan>, BackendError>;
 
     /// Runs with counters on, which costs time, so it is no measurement.
     fn observe(
@@ -78,14 +76,14 @@ pub trait Session {
         limit: Duration,
     ) -> Result<Option<Duration>, BackendError>;
 
-    /// Streams the rows of both variants from one snapshot. False if either passed the limit.
-    fn fetch_both(
+    /// Streams each variant's rows to its sink, all from one snapshot. Stops at the first that passes
+    /// the limit, and gives the number that finished.
+    fn fetch(
         &mut self,
-        variants: [&Variant; 2],
+        arms: &mut [(&Variant, &mut dyn RowSink)],
         sample: &Sample,
         limit: Duration,
-        sinks: [&mut dyn RowSink; 2],
-    ) -> Result<bool, BackendError>;
+    ) -> Result<usize, BackendError>;
 
     /// Runs nothing.
     fn join_facts(&mut self, sample: &Sample) -> Result<JoinFacts, BackendError>;

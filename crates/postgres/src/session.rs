@@ -190,28 +190,28 @@ impl Session for PostgresSession<'_> {
         Ok(run.map(|((), elapsed)| elapsed))
     }
 
-    fn fetch_both(
+    fn fetch(
         &mut self,
-        variants: [&Variant; 2],
+        arms: &mut [(&Variant, &mut dyn RowSink)],
         sample: &Sample,
         limit: Duration,
-        mut sinks: [&mut dyn RowSink; 2],
-    ) -> Result<bool, BackendError> {
-        let arms = variants.map(|variant| {
+    ) -> Result<usize, BackendError> {
+        let exact = |(variant, _): &(&Variant, _)| {
             let mut conditions = self.conditions(variant, limit);
             conditions.settings.push(("extra_float_digits".to_owned(), "3".to_owned()));
-            (variant, conditions)
-        });
+            conditions
+        };
+        let conditions: Vec<Conditions> = arms.iter().map(exact).collect();
         self.server.link.transaction(|connection| {
-            for ((variant, conditions), sink) in arms.iter().zip(&mut sinks) {
+            for (finished, (variant, sink)) in arms.iter_mut().enumerate() {
                 self.executions += 1;
                 let mut feed = Feed(Some(&mut **sink));
                 let fetch = |db: &mut Connection| db.stream(&variant.sql, sample, &mut feed);
-                if conditions.run(connection, fetch)?.is_none() {
-                    return Ok(false);
+                if conditions[finished].run(connection, fetch)?.is_none() {
+                    return Ok(finished);
                 }
             }
-            Ok(true)
+            Ok(arms.len())
         })
     }
 

@@ -15,7 +15,7 @@ const MOST_NAMED: usize = 3;
 /// The estimates where an error starts, not those that inherit it, and their cures.
 pub(crate) fn misestimates(default: &Plan, counts: &mut Counts) -> (Vec<Misestimate>, Vec<String>) {
     let shape = counts.shape.clone();
-    let facts = &shape.facts.relations;
+    let (facts, relations) = (&shape.facts.relations, &shape.graph.relations);
     let joins = default.joins(&shape.graph);
     // Other estimates are for one outer row, or for one process.
     let joins =
@@ -40,14 +40,22 @@ pub(crate) fn misestimates(default: &Plan, counts: &mut Counts) -> (Vec<Misestim
         let (found, whole) = error(*set)?;
         let inherited =
             sides.iter().flatten().map(|side| Some(error(*side)?.1)).sum::<Option<f64>>()?;
-        let own = (whole - inherited).abs().min(whole.abs());
+        // No estimate falls under one row, so a join can be less wrong than its inputs together.
+        let is_explained = inherited * whole > 0.0 && inherited.abs() >= whole.abs();
+        let own = if is_explained { 0.0 } else { (whole - inherited).abs().min(whole.abs()) };
+        // A subquery's error is that of something inside it.
+        let is_derived = sides.is_none() && set.iter().any(|id| relations[id].table.is_none());
         let misestimate = Misestimate {
             relations: shape.names(*set),
             expected: *expected,
             found: found.rows.round(),
             is_exact: found.doubt == 0.0,
         };
-        (own >= NOTABLE_ERROR.ln()).then_some((own, misestimate, cures))
+        (own >= NOTABLE_ERROR.ln()).then_some((
+            if is_derived { -1.0 / own } else { own },
+            misestimate,
+            cures,
+        ))
     });
     let worst = notable.sorted_by(|a, b| b.0.total_cmp(&a.0)).take(MOST_NAMED);
     let (misestimates, cures): (Vec<_>, Vec<_>) = worst.map(|(_, it, cures)| (it, cures)).unzip();

@@ -79,7 +79,7 @@ pub(crate) fn conclude_early(outcome: &mut Outcome, error: TuneError) -> Result<
         TuneError::OutOfTime => {
             let problem = Problem::new(
                 "the time ran out before the statement was judged",
-                "rerun with the same --out to go on, or raise --time",
+                "raise --time, or tune again with the same --out to go on",
             );
             outcome.warnings.push(Warning::new("out_of_time", problem.to_string()));
             outcome.default_ms = None;
@@ -117,7 +117,9 @@ fn search_and_prove(
     let default = episode.trials()[DEFAULT].planned.plan();
     let mut is_empty = default.root.observed.is_some_and(|seen| seen.rows == 0.0);
     if timed_out && winner == DEFAULT {
-        return Err(episode.timed_out("on its default plan, and on each other that was tried"));
+        return Err(
+            episode.timed_out("on its default plan, and no plan that ends sooner was found")
+        );
     }
     if winner == DEFAULT || default_ms - episode.best_ms() < LEAST_SAVING_MS {
         outcome.reason = Some(match episode.trials().len() - 1 {
@@ -141,6 +143,9 @@ fn search_and_prove(
             }
             Proof::NotFaster(_) if episode.deadlines.time_left().is_zero() => {
                 return Err(TuneError::OutOfTime);
+            }
+            Proof::NotFaster(_) | Proof::Harms { .. } if timed_out => {
+                return Err(episode.timed_out("on its default plan, and no other plan was proven"));
             }
             Proof::NotFaster(race) => outcome.reason = Some(lost_race(&race)),
             Proof::Harms { sample, race } => {

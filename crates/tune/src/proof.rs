@@ -11,7 +11,7 @@ use planwright_plan::statement::Sample;
 use planwright_store::Event;
 
 use crate::TuneError;
-use crate::compare::{Comparison, compare};
+use crate::compare::{Comparison, Overrun, compare};
 use crate::episode::{DEFAULT, Episode, TrialId};
 use crate::journal::Stage;
 use crate::options::ms;
@@ -137,9 +137,14 @@ impl Contest for Duel<'_, '_, '_> {
         self.episode.journal.stage(Stage::Verifying);
         let (values, limit) = (self.values(), self.limit());
         let compared = compare(self.episode.session, self.variants.each_ref(), values, limit)?;
-        let Some(Comparison { rows, difference }) = compared else {
-            self.episode.go_on_without_rows("while its rows were being compared")?;
-            return Ok(Some(Mismatch::TimedOut));
+        let when = "while its rows were being compared";
+        let Comparison { rows, difference } = match compared {
+            Ok(comparison) => comparison,
+            Err(Overrun::Later) => return Err(self.episode.timed_out(when)),
+            Err(Overrun::Baseline) => {
+                self.episode.go_on_without_rows(when)?;
+                return Ok(Some(Mismatch::TimedOut));
+            }
         };
         self.rows = Some(rows);
         let event = Event::Compared { sample: self.sample, rows, difference: difference.clone() };

@@ -2,6 +2,7 @@
 //!
 //! Nothing tells beforehand which default plans are bad, so that is a fixed share of their time.
 
+use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 use planwright_plan::backend::{Backend, BackendError, Variant};
@@ -13,17 +14,18 @@ use crate::options::{Deadlines, from_ms, ms};
 /// A search and its proof take about this many runs of the default, and this much beside.
 const RUNS_NEEDED: f64 = 50.0;
 const FIXED_MS: f64 = 1000.0;
-/// No proof takes less.
-const RUNS_AT_LEAST: f64 = 12.0;
+/// They never take less.
+const RUNS_AT_LEAST: f64 = 24.0;
 /// The share of the time that goes into a first look at every statement.
 const SURVEY_SHARE: f64 = 0.05;
-/// How much longer a statement is taken to run than its first look lasted.
+/// How much longer a statement is taken to run than a look that was cut off.
 const UNSEEN: f64 = 3.0;
 
 /// The first look at a statement.
 #[derive(Default)]
 pub(crate) struct Glance {
     pub default_ms: f64,
+    was_cut_off: bool,
     pub executions: u32,
     /// What must not be run into a second time.
     pub setback: Option<BackendError>,
@@ -40,71 +42,127 @@ impl Glance {
         let mut glance = Glance::default();
         // There is nothing to share if each could run into the timeout again and again.
         let is_plenty = ms(options.time) >= waiting as f64 * RUNS_AT_LEAST * ms(options.timeout);
-        if waiting == 1 || is_plenty || statement.defect.is_some() {
-            return Ok(glance);
+        if waiting > 1 && !is_plenty && statement.defect.is_none() {
+            let allowed = options.time.mul_f64(SURVEY_SHARE / waiting as f64);
+            glance.look(backend, statement, allowed.min(options.timeout))?;
         }
-        let runs = (waiting * statement.samples.len()).max(1) as f64;
-        let limit = options.time.mul_f64(SURVEY_SHARE / runs).min(options.timeout);
+        Ok(glance)
+    }
+
+    /// Whether the time left is enough for a proof. It looks again where the first look cannot tell.
+    pub fn is_provable(
+        &mut self,
+        backend: &mut dyn Backend,
+        statement: &Statement,
+        (left, timeout): (Duration, Duration),
+    ) -> Result<bool, BackendError> {
+        let longest = left.div_f64(RUNS_AT_LEAST);
+        if self.was_cut_off && longest < timeout && self.default_ms < UNSEEN * ms(longest) {
+            self.look(backend, statement, longest)?;
+        }
+        Ok(self.default_ms.min(ms(timeout)) <= ms(longest))
+    }
+
+    /// `allowed` is for all of the samples together.
+    fn look(
+        &mut self,
+        backend: &mut dyn Backend,
+        statement: &Statement,
+        allowed: Duration,
+    ) -> Result<(), BackendError> {
+        (self.default_ms, self.was_cut_off) = (0.0, false);
         let variant = Variant::as_written(statement);
         let looked = backend.open(statement).and_then(|mut session| {
-            let ended = statement.samples.iter().try_for_each(|sample| {
-                let time = session.time(&variant, sample, limit)?;
-                glance.default_ms += time.map_or(UNSEEN * ms(limit), ms);
-                Ok(())
-            });
-            glance.executions = session.executions();
+            let mut ended = Ok(());
+            for sample in &statement.samples {
+                let limit = allowed.saturating_sub(from_ms(self.default_ms));
+                match session.time(&variant, sample, limit) {
+                    Ok(Some(time)) => self.default_ms += ms(time),
+                    Ok(None) => (self.default_ms, self.was_cut_off) = (UNSEEN * ms(allowed), true),
+                    Err(error) => ended = Err(error),
+                }
+                if self.was_cut_off || ended.is_err() {
+                    break;
+                }
+            }
+            self.executions += session.executions();
             ended
         });
         match looked {
             // The statement's own turn words the error better.
             Ok(()) | Err(BackendError::Rejected { .. }) => {}
             Err(error @ (BackendError::Refused(_) | BackendError::Obstructed(_))) => {
-                glance.setback = Some(error);
+                self.setback = Some(error);
             }
             Err(fatal) => return Err(fatal),
         }
-        Ok(glance)
+        Ok(())
+    }
+}
+
+/// A statement that waits for its turn.
+#[derive(Clone, Copy)]
+pub(crate) struct Waiting {
+    /// Its place in the workload.
+    pub at: usize,
+    pub default_ms: f64,
+    /// How often the application runs it.
+    pub weight: f64,
+    pub was_put_off: bool,
+}
+
+impl Waiting {
+    fn needed_ms(&self) -> f64 {
+        RUNS_NEEDED * self.default_ms + FIXED_MS
+    }
+
+    fn worth(&self) -> f64 {
+        self.weight * (self.default_ms + FIXED_MS / RUNS_NEEDED)
     }
 }
 
 pub(crate) struct Schedule {
     end: Instant,
-    /// Each statement's place in the workload and the time that it needs, the next one last.
-    waiting: Vec<(usize, f64)>,
-    needed_ms: f64,
+    waiting: VecDeque<Waiting>,
+    worth: f64,
 }
 
 impl Schedule {
-    /// Keeps the order of `defaults_ms` if there is time for all. If not, the slowest come first,
-    /// but for those that are too slow to be proven at all.
-    pub fn new(mut defaults_ms: Vec<(usize, f64)>, end: Instant) -> Schedule {
+    /// Keeps the order if there is time for all. If not, those that cost the application most come first.
+    pub fn new(mut waiting: Vec<Waiting>, end: Instant) -> Schedule {
         let left = ms(end.saturating_duration_since(Instant::now()));
-        let need = |default_ms: f64| RUNS_NEEDED * default_ms + FIXED_MS;
-        let needed_ms = defaults_ms.iter().map(|(_, ms)| need(*ms)).sum();
-        if needed_ms > left {
-            let worth = |ms: f64| if RUNS_AT_LEAST * ms < left { ms } else { -ms };
-            defaults_ms.sort_by(|a, b| worth(b.1).total_cmp(&worth(a.1)));
+        if waiting.iter().map(Waiting::needed_ms).sum::<f64>() > left {
+            let cost = |it: &Waiting| it.weight * it.default_ms;
+            waiting.sort_by(|a, b| cost(b).total_cmp(&cost(a)));
         }
-        let waiting = defaults_ms.into_iter().rev().map(|(at, ms)| (at, need(ms))).collect();
-        Schedule { end, waiting, needed_ms }
+        Schedule { end, worth: waiting.iter().map(Waiting::worth).sum(), waiting: waiting.into() }
     }
 
-    fn share(&mut self, need: f64, left: Duration) -> Duration {
-        let fair = ms(left) * need / self.needed_ms.max(need);
-        self.needed_ms -= need;
+    /// Sends the statement to the back, unless it has been there or is the last.
+    pub fn put_off(&mut self, turn: Waiting) -> bool {
+        let can_wait = !turn.was_put_off && !self.waiting.is_empty();
+        if can_wait {
+            self.waiting.push_back(Waiting { was_put_off: true, ..turn });
+        }
+        can_wait
+    }
+
+    fn share(&mut self, turn: &Waiting, left: Duration) -> Duration {
+        let fair = ms(left) * turn.worth() / self.worth.max(turn.worth()).max(f64::MIN_POSITIVE);
+        self.worth -= turn.worth();
         // Too little time for a proof is worth nothing, so a short share is topped up.
-        from_ms(fair.max(need)).min(left)
+        from_ms(fair.max(turn.needed_ms())).min(left)
     }
 }
 
 impl Iterator for Schedule {
-    type Item = (usize, Deadlines);
+    type Item = (Waiting, Deadlines);
 
     /// The search gets half of the statement's share. The proof takes what it needs.
-    fn next(&mut self) -> Option<(usize, Deadlines)> {
-        let ((at, need), now) = (self.waiting.pop()?, Instant::now());
-        let share = self.share(need, self.end.saturating_duration_since(now));
-        Some((at, Deadlines { search: now + share / 2, workload: self.end }))
+    fn next(&mut self) -> Option<(Waiting, Deadlines)> {
+        let (turn, now) = (self.waiting.pop_front()?, Instant::now());
+        let share = self.share(&turn, self.end.saturating_duration_since(now));
+        Some((turn, Deadlines { search: now + share / 2, workload: self.end }))
     }
 }
 
@@ -112,23 +170,39 @@ impl Iterator for Schedule {
 mod tests {
     use super::*;
 
-    fn schedule(seconds: u64) -> Schedule {
-        let defaults_ms = [10.0, 2000.0, 100.0, 50_000.0].into_iter().enumerate().collect();
-        Schedule::new(defaults_ms, Instant::now() + Duration::from_secs(seconds))
+    fn waiting(at: usize, default_ms: f64, weight: f64) -> Waiting {
+        Waiting { at, default_ms, weight, was_put_off: false }
+    }
+
+    fn schedule(seconds: u64, first_weight: f64) -> Schedule {
+        let all = [waiting(0, 10.0, first_weight), waiting(1, 2000.0, 1.0), waiting(2, 100.0, 1.0)];
+        Schedule::new(all.into(), Instant::now() + Duration::from_secs(seconds))
+    }
+
+    fn order(schedule: Schedule) -> Vec<usize> {
+        schedule.map(|(turn, _)| turn.at).collect()
     }
 
     #[test]
-    fn scarce_time_goes_to_the_slowest_statement_that_can_be_proven() {
-        let order = |seconds| schedule(seconds).map(|(at, _)| at).collect::<Vec<_>>();
-        assert_eq!(order(10_000), [0, 1, 2, 3]);
-        assert_eq!(order(1000), [3, 1, 2, 0]);
-        assert_eq!(order(100), [1, 2, 0, 3]);
+    fn scarce_time_goes_to_what_costs_the_application_most() {
+        assert_eq!(order(schedule(1000, 1.0)), [0, 1, 2]);
+        assert_eq!(order(schedule(100, 1.0)), [1, 2, 0]);
+        assert_eq!(order(schedule(100, 1000.0)), [0, 1, 2]);
+    }
+
+    #[test]
+    fn a_statement_is_put_off_once() {
+        let mut schedule = schedule(100, 1.0);
+        let (first, _) = schedule.next().unwrap();
+        assert!(schedule.put_off(first));
+        assert!(!schedule.put_off(Waiting { was_put_off: true, ..first }));
+        assert_eq!(order(schedule), [2, 0, 1]);
     }
 
     #[test]
     fn a_slower_statement_gets_a_larger_share() {
         let hour = Duration::from_secs(3600);
-        let [quick, slow] = [1500.0, 101_000.0].map(|need| schedule(3600).share(need, hour));
-        assert!(quick >= from_ms(1500.0) && slow > 50 * quick && slow < hour);
+        let share = |default_ms| schedule(3600, 1.0).share(&waiting(0, default_ms, 1.0), hour);
+        assert!(share(2000.0) > 50 * share(10.0) && share(2000.0) < hour);
     }
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use planwright_measure::{geometric_mean_speedup, median, total_speedup};
-use planwright_plan::backend::{Backend, Variant};
+use planwright_plan::backend::{Backend, BackendError, Variant};
 use planwright_store::{Entry, Outcome};
 use rand::seq::SliceRandom;
 
@@ -16,7 +16,7 @@ const ROUNDS: usize = 5;
 /// A statement has regressed if it takes this multiple of its time, and this much more.
 const REGRESSION: (f64, f64) = (1.1, 1.0);
 
-/// One statement, on all of its samples together.
+/// One statement, on the sample that is slowest by default.
 #[derive(Debug, Clone)]
 pub struct Score {
     pub name: String,
@@ -24,6 +24,8 @@ pub struct Score {
     pub tuned_ms: f64,
     /// `None` if it was left as it is, or a plan ran into the timeout.
     pub same_rows: Option<bool>,
+    /// On any sample.
+    pub has_regressed: bool,
     pub plans: u32,
     pub executions: u32,
 }
@@ -37,6 +39,8 @@ impl Score {
 /// Over the statements that were measured.
 pub struct Scorecard {
     pub scores: Vec<Score>,
+    /// Each winner that could not be run again, and why.
+    pub unscored: Vec<String>,
     pub tuning: Duration,
 }
 
@@ -49,7 +53,7 @@ impl Scorecard {
         timeout: Duration,
         watcher: &mut dyn Watcher,
     ) -> Result<Scorecard, TuneError> {
-        let mut scores = Vec::new();
+        let (mut scores, mut unscored) = (Vec::new(), Vec::new());
         for outcome in outcomes.iter().filter(|outcome| outcome.was_measured()) {
             let (name, default_ms) =
                 (outcome.statement.name.clone(), outcome.default_ms.unwrap_or(0.0));
@@ -59,16 +63,26 @@ impl Scorecard {
                 default_ms,
                 tuned_ms: default_ms,
                 same_rows: None,
+                has_regressed: false,
                 plans,
                 executions,
             };
             if let Some(entry) = &outcome.entry {
                 watcher.stage(&outcome.statement, Stage::Scoring);
-                time_again(backend, outcome, entry, timeout, &mut score)?;
+                match time_again(backend, outcome, entry, timeout, &mut score) {
+                    Ok(()) => {}
+                    Err(fatal @ (BackendError::Unavailable(_) | BackendError::Interrupted)) => {
+                        return Err(fatal.into());
+                    }
+                    Err(error) => {
+                        unscored.push(format!("{}: {error}", score.name));
+                        continue;
+                    }
+                }
             }
             scores.push(score);
         }
-        Ok(Scorecard { scores, tuning })
+        Ok(Scorecard { scores, unscored, tuning })
     }
 
     pub fn geomean(&self) -> f64 {
@@ -82,8 +96,7 @@ impl Scorecard {
     }
 
     pub fn regressions(&self) -> usize {
-        let limit = |score: &Score| REGRESSION.0 * score.default_ms + REGRESSION.1;
-        self.scores.iter().filter(|score| score.tuned_ms > limit(score)).count()
+        self.scores.iter().filter(|score| score.has_regressed).count()
     }
 
     pub fn wrong(&self) -> usize {
@@ -108,17 +121,17 @@ fn time_again(
     entry: &Entry,
     timeout: Duration,
     score: &mut Score,
-) -> Result<(), TuneError> {
+) -> Result<(), BackendError> {
     let mut session = backend.open(&outcome.statement)?;
     let (hint, settings) = (entry.hint.clone(), entry.settings.clone());
     let arms = [
         Variant::as_written(&outcome.statement),
         Variant { sql: entry.tuned_sql(), hint, settings },
     ];
-    let (mut total_ms, mut comparisons) = ([0.0; 2], Vec::new());
+    let (mut slowest_ms, mut comparisons) = ([0.0; 2], Vec::new());
     for sample in &outcome.statement.samples {
         let compared = compare(&mut *session, arms.each_ref(), sample, timeout)?;
-        comparisons.push(compared.map(|compared| compared.difference.is_none()));
+        comparisons.push(compared.ok().map(|compared| compared.difference.is_none()));
         let (mut runs, mut order) = ([Vec::new(), Vec::new()], [0, 1]);
         for _ in 0..ROUNDS {
             order.shuffle(&mut rand::rng());
@@ -126,9 +139,11 @@ fn time_again(
                 runs[arm].push(ms(session.time(&arms[arm], sample, timeout)?.unwrap_or(timeout)));
             }
         }
-        total_ms.iter_mut().zip(runs).for_each(|(sum, runs)| *sum += median(runs).unwrap_or(0.0));
+        let times_ms = runs.map(|runs| median(runs).unwrap_or(0.0));
+        score.has_regressed |= times_ms[1] > REGRESSION.0 * times_ms[0] + REGRESSION.1;
+        slowest_ms = if times_ms[0] > slowest_ms[0] { times_ms } else { slowest_ms };
     }
-    [score.default_ms, score.tuned_ms] = total_ms;
+    [score.default_ms, score.tuned_ms] = slowest_ms;
     score.same_rows = match comparisons.contains(&Some(false)) {
         true => Some(false),
         false => comparisons.into_iter().min().flatten(),

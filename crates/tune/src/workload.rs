@@ -12,7 +12,7 @@ use planwright_store::{Event, LockFile, Outcome, RunFolder, Status};
 use crate::journal::{Journal, Stage, Watcher};
 use crate::judge::{conclude_early, judge, rows_may_vary};
 use crate::locker::Locker;
-use crate::schedule::{Glance, Schedule};
+use crate::schedule::{Glance, Schedule, Waiting};
 use crate::search::Experience;
 use crate::{Credit, Options, Proposer, TuneError};
 
@@ -62,9 +62,22 @@ pub fn tune(
             watcher.stage(&statements[at], Stage::Surveying);
             glances.insert(at, Glance::at(backend, &statements[at], waiting.len(), options)?);
         }
-        let default_ms = |at| (at, glances.get(&at).map_or(0.0, |it: &Glance| it.default_ms));
-        for (at, deadlines) in Schedule::new(waiting.into_iter().map(default_ms).collect(), end) {
-            let statement = &statements[at];
+        let in_line = |at: usize| Waiting {
+            at,
+            default_ms: glances.get(&at).map_or(0.0, |it: &Glance| it.default_ms),
+            weight: statements[at].traffic.weight(),
+            was_put_off: false,
+        };
+        let mut schedule = Schedule::new(waiting.into_iter().map(in_line).collect(), end);
+        while let Some((turn, deadlines)) = schedule.next() {
+            let (at, statement) = (turn.at, &statements[turn.at]);
+            let (glance, left) = (glances.entry(at).or_default(), deadlines.time_left());
+            if !turn.was_put_off
+                && !glance.is_provable(backend, statement, (left, options.timeout))?
+                && schedule.put_off(turn)
+            {
+                continue;
+            }
             let locked = lock.find(&environment, &statement_key(&statement.sql));
             let mut journal = Journal { statement, task: &tasks[at], folder, watcher };
             let turn = (deadlines, glances.remove(&at).unwrap_or_default());

@@ -25,6 +25,9 @@ pub fn scorecard(arguments: &arguments::Scorecard) -> Result<Exit, Failure> {
     let progress = &mut Progress::new(statements.len(), options.time);
     let card =
         Scorecard::take(database.backend(), &run.outcomes, tuning, options.timeout, progress)?;
+    for cause in &card.unscored {
+        terminal::note(&terminal::inert(&format!("warning: not timed again: {cause}")));
+    }
     let print = if search.json { scorecard::json } else { scorecard::text };
     terminal::print(&print(&card, &run.credits, statements.len()))?;
     Ok(if card.wrong() + card.regressions() > 0 { Exit::Finding } else { Exit::Done })

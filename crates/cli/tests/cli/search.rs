@@ -60,6 +60,15 @@ fn without_the_defaults_rows_a_statement_whose_rows_may_vary_is_not_tuned() {
 }
 
 #[test]
+fn a_statement_that_is_too_slow_for_the_time_does_not_starve_the_others() {
+    let slow = "SELECT count(*) FROM a, b, a c WHERE a.id + b.id <> c.id";
+    let ended = Desk::with(&format!("{slow}; {MISJUDGED}"))
+        .tune(&Server::shared().database(TABLES).url(), &["--time", "15s"])
+        .has_statuses(&["kept", "tuned"]);
+    assert!(warns(&ended.queries()[0], "out_of_time"));
+}
+
+#[test]
 fn the_first_plan_to_run_is_the_one_that_true_counts_point_to_and_no_hint_is_spare() {
     let shop = Server::shared().shop();
     let sql =

@@ -109,7 +109,21 @@ impl Session for EngineSession<'_> {
     }
 
     fn explain(&mut self, variant: &Variant, sample: &Sample) -> Result<Plan, BackendError> {
-        self.describe(self.prepare(variant, sample, self.now())?, None)
+        let started = Instant::now();
+        let prepared = self.prepare(variant, sample, self.now())?;
+        let planning_ms = started.elapsed().as_secs_f64() * 1000.0;
+        Ok(Plan { planning_ms, ..self.describe(prepared, None)? })
+    }
+
+    /// The engine's planning is bounded, so it is judged when it has ended.
+    fn explain_within(
+        &mut self,
+        variant: &Variant,
+        sample: &Sample,
+        limit: Duration,
+    ) -> Result<Option<Plan>, BackendError> {
+        let plan = self.explain(variant, sample)?;
+        Ok((plan.planning_ms <= limit.as_secs_f64() * 1000.0).then_some(plan))
     }
 
     fn observe(
@@ -144,15 +158,14 @@ impl Session for EngineSession<'_> {
         Ok(self.drain(rows, drop)?.then(|| started.elapsed()))
     }
 
-    fn fetch_both(
+    fn fetch(
         &mut self,
-        variants: [&Variant; 2],
+        arms: &mut [(&Variant, &mut dyn RowSink)],
         sample: &Sample,
         limit: Duration,
-        sinks: [&mut dyn RowSink; 2],
-    ) -> Result<bool, BackendError> {
+    ) -> Result<usize, BackendError> {
         let moment = self.now();
-        for (variant, sink) in variants.into_iter().zip(sinks) {
+        for (finished, (variant, sink)) in arms.iter_mut().enumerate() {
             let prepared = self.prepare(variant, sample, moment.clone())?;
             sink.begin(&prepared.types.iter().map(Type::is_float).collect::<Vec<_>>());
             let delivery = Delivery { as_text: true, ..self.limited(limit) };
@@ -170,10 +183,10 @@ impl Session for EngineSession<'_> {
                 }
             };
             if !self.drain(rows, feed)? {
-                return Ok(false);
+                return Ok(finished);
             }
         }
-        Ok(true)
+        Ok(arms.len())
     }
 
     fn join_facts(&mut self, sample: &Sample) -> Result<JoinFacts, BackendError> {

@@ -17,24 +17,45 @@ pub(crate) struct Comparison {
     pub difference: Option<String>,
 }
 
-/// `None` if a variant passed the limit.
+/// Why there is nothing to compare.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Overrun {
+    /// The baseline never gave its rows.
+    Baseline,
+    /// It did, and a later run passed the limit.
+    Later,
+}
+
+/// Two variants on one snapshot.
 pub(crate) fn compare(
     session: &mut dyn Session,
-    variants: [&Variant; 2],
+    [baseline, candidate]: [&Variant; 2],
     sample: &Sample,
     limit: Duration,
-) -> Result<Option<Comparison>, BackendError> {
+) -> Result<Result<Comparison, Overrun>, BackendError> {
     let order = session.analysis().order.clone();
-    let [mut first, mut second] = [(); 2].map(|()| DigestSink::new(&order));
-    if !session.fetch_both(variants, sample, limit, [&mut first, &mut second])? {
-        return Ok(None);
+    compare_fetched(&order, |first, second| {
+        session.fetch(&mut [(baseline, first), (candidate, second)], sample, limit)
+    })
+}
+
+/// `fetch` fills the two sinks in turn, and gives the number that it finished.
+pub(crate) fn compare_fetched(
+    order: &RowOrder,
+    mut fetch: impl FnMut(&mut dyn RowSink, &mut dyn RowSink) -> Result<usize, BackendError>,
+) -> Result<Result<Comparison, Overrun>, BackendError> {
+    let [mut first, mut second] = [(); 2].map(|()| DigestSink::new(order));
+    match fetch(&mut first, &mut second)? {
+        0 => return Ok(Err(Overrun::Baseline)),
+        1 => return Ok(Err(Overrun::Later)),
+        _ => {}
     }
     let digests = [first.digester.digest(), second.digester.digest()];
     let mut difference = difference(&digests);
     if difference.is_some() && first.has_floats && digests[0].rows == digests[1].rows {
-        let [mut first, mut second] = [(); 2].map(|()| FloatSink::new(&order));
-        if !session.fetch_both(variants, sample, limit, [&mut first, &mut second])? {
-            return Ok(None);
+        let [mut first, mut second] = [(); 2].map(|()| FloatSink::new(order));
+        if fetch(&mut first, &mut second)? < 2 {
+            return Ok(Err(Overrun::Later));
         }
         let close = first.matches(second).map_err(|error| {
             BackendError::Obstructed(Problem::new(
@@ -44,7 +65,7 @@ pub(crate) fn compare(
         })?;
         difference = difference.filter(|_| !close);
     }
-    Ok(Some(Comparison { rows: digests[0].rows, difference }))
+    Ok(Ok(Comparison { rows: digests[0].rows, difference }))
 }
 
 fn difference([first, second]: &[Digest; 2]) -> Option<String> {
@@ -80,5 +101,31 @@ impl RowSink for DigestSink {
 
     fn row(&mut self, row: &Row) {
         self.digester.add(row);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Each fetch finishes as many arms as `finished` says next, and their floats differ.
+    fn overrun(finished: &[usize]) -> Option<Overrun> {
+        let mut finished = finished.iter().copied();
+        let compared = compare_fetched(&RowOrder::Total, |first, second| {
+            first.begin(&[true]);
+            first.row(&[Some(b"1.5")]);
+            second.begin(&[true]);
+            second.row(&[Some(b"2.5")]);
+            Ok(finished.next().unwrap())
+        });
+        compared.unwrap().err()
+    }
+
+    #[test]
+    fn only_a_baseline_that_never_gave_its_rows_is_told_apart() {
+        assert_eq!(overrun(&[0]), Some(Overrun::Baseline));
+        assert_eq!(overrun(&[1]), Some(Overrun::Later));
+        assert_eq!(overrun(&[2, 0]), Some(Overrun::Later));
+        assert_eq!(overrun(&[2, 2]), None);
     }
 }

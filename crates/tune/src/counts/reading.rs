@@ -21,6 +21,8 @@ const LEAST_DEFAULT_MS: f64 = 1.0;
 const ROWS_READ_PER_MS: f64 = 2000.0;
 /// For one statement, and again for the tables that are kept for later ones.
 const MOST_ROWS: usize = 1_500_000;
+/// Rows with equal keys are kept as one, and an attempt can be given up, so more are fetched.
+const MOST_FETCHED: usize = 5_000_000;
 const MOST_KEPT_TABLES: usize = 200;
 
 /// The latest relations that were read, for any statement that has the same ones.
@@ -43,6 +45,7 @@ impl KeyCache {
         let allowed = (RUNS_OF_READING * default_ms).min(ms(episode.search_time_left()) / 3.0);
         let end = Instant::now() + from_ms(allowed);
         let mut rows_left = MOST_ROWS.min((allowed * ROWS_READ_PER_MS) as usize);
+        let mut unfetched = MOST_FETCHED;
         let mut read = vec![None; facts.relations.len()];
         let mut wanted: Vec<_> =
             facts.relations.iter().enumerate().filter(|(_, it)| is_wanted(it)).collect();
@@ -58,9 +61,13 @@ impl KeyCache {
                 let expected_later: f64 = wanted.iter().map(|(_, it)| it.estimated_rows).sum();
                 let most_rows =
                     (rows_left / shares).max(rows_left.saturating_sub(expected_later as usize) / 2);
+                // A second attempt fetches as much again.
+                let most_rows = most_rows.min(unfetched / 2);
                 let limit = end.saturating_duration_since(Instant::now()) / shares.min(3) as u32;
-                read[id] = read_one(episode, id, relation, most_rows, limit)?.map(Rc::new);
+                let (rows, fetched) = read_one(episode, id, relation, most_rows, limit)?;
+                read[id] = rows.map(Rc::new);
                 read[id].iter().for_each(|rows| self.keep(name, rows.clone()));
+                unfetched = unfetched.saturating_sub(fetched);
             }
             rows_left = rows_left.saturating_sub(read[id].as_ref().map_or(0, |rows| rows.len()));
         }
@@ -79,17 +86,17 @@ impl KeyCache {
 }
 
 /// Trusts the estimate first. If that was too low, or the table is slow to scan, it takes a sample
-/// that is small enough whatever the filters keep.
+/// that is small enough whatever the filters keep. Also gives the number of rows fetched.
 fn read_one(
     episode: &mut Episode,
     id: RelationId,
     relation: &RelationFacts,
     most_rows: usize,
     limit: Duration,
-) -> Result<Option<KeyRows>, TuneError> {
+) -> Result<(Option<KeyRows>, usize), TuneError> {
     const HEADROOM: f64 = 0.8;
     if most_rows == 0 || limit.is_zero() {
-        return Ok(None);
+        return Ok((None, 0));
     }
     let share_of = |rows: f64| match most_rows as f64 / rows {
         1.0.. => 1.0,
@@ -97,15 +104,18 @@ fn read_one(
     };
     let mut shares = vec![share_of(relation.estimated_rows), share_of(relation.table_rows)];
     shares.dedup();
+    let mut fetched = 0;
     for &share in &shares {
         let mut sink = KeySink { built: Builder::default(), weight: 1.0 / share, rows: 0 };
         let portion = Portion { share, most_rows: most_rows + 1 };
         let limit = (limit / shares.len() as u32).min(episode.options.timeout);
-        if episode.session.read_keys(id, portion, limit, &mut sink)? && sink.rows <= most_rows {
-            return Ok(Some(sink.built.finish(1.0 / share - 1.0)));
+        let is_whole = episode.session.read_keys(id, portion, limit, &mut sink)?;
+        fetched += sink.rows;
+        if is_whole && sink.rows <= most_rows {
+            return Ok((Some(sink.built.finish(1.0 / share - 1.0)), fetched));
         }
     }
-    Ok(None)
+    Ok((None, fetched))
 }
 
 struct KeySink {

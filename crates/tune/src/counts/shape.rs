@@ -74,7 +74,9 @@ impl Shape {
 
     /// Whether something other than an equality of keys is tested where the two meet.
     pub fn has_condition(&self, a: Set, b: Set) -> bool {
-        self.conditions.iter().any(|&it| (a | b).covers(it) && it.meets(a) && it.meets(b))
+        let is_attached = self.attachment(a).or(self.attachment(b)).is_some();
+        let is_here = |it: Set| (it.meets(a) && it.meets(b)) || (it.len() == 1 && is_attached);
+        self.conditions.iter().any(|&it| (a | b).covers(it) && is_here(it))
     }
 
     /// How `side` is joined, if not by an inner join.
@@ -94,7 +96,7 @@ impl Shape {
 
     /// Equal for the same inner join of the same filtered tables, in any statement.
     pub fn identity(&self, set: Set) -> Option<u64> {
-        let is_plain = !self.conditions.iter().any(|it| set.covers(*it))
+        let is_plain = !self.conditions.iter().any(|it| it.len() > 1 && set.covers(*it))
             && !self.attachments.iter().any(|(_, whole, _)| set.len() > 1 && whole.meets(set));
         let relation = |id: RelationId| self.facts.relations[id].identity.as_ref();
         let relations: Vec<&String> = set.iter().map(relation).collect::<Option<_>>()?;

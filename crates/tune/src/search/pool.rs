@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::time::Instant;
 
-use planwright_plan::action::PlanAction;
+use planwright_plan::action::{PlanAction, SettingValue};
 use planwright_plan::work::Prices;
 
 use super::Proposer;
@@ -35,6 +35,8 @@ pub(super) struct Pool {
     offered: HashSet<String>,
     /// Whether the planner's full search of a large join has proved too slow.
     pub needs_genetic: bool,
+    /// Whether even its genetic search has, under raised collapse limits.
+    needs_limits: bool,
 }
 
 impl Pool {
@@ -55,14 +57,22 @@ impl Pool {
         if self.needs_genetic {
             action.settings.remove("geqo");
         }
+        if self.needs_limits {
+            action.settings.retain(|name, value| !raises_limit(episode, name, value));
+        }
         let known = |name: &String| episode.analysis().settings.contains_key(name);
         if !action.settings.keys().all(known) || !self.offered.insert(format!("{action:?}")) {
             return Ok(None);
         }
         let start = Instant::now();
         let Some(planned) = episode.propose(proposer.name(), &action)? else {
-            self.needs_genetic |=
-                action.settings.contains_key("geqo") && ms(start.elapsed()) > episode.best_ms();
+            if ms(start.elapsed()) > episode.best_ms() {
+                let is_full = action.settings.contains_key("geqo");
+                let mut settings = action.settings.iter();
+                self.needs_genetic |= is_full;
+                self.needs_limits |=
+                    !is_full && settings.any(|it| raises_limit(episode, it.0, it.1));
+            }
             return Ok(None);
         };
         let action = planned.action().clone();
@@ -130,4 +140,10 @@ impl Pool {
         });
         weighed.max_by(|a, b| (a.1 / a.2).total_cmp(&(b.1 / b.2))).map(|(at, gain, _)| (at, gain))
     }
+}
+
+fn raises_limit(episode: &Episode, name: &str, value: &SettingValue) -> bool {
+    let current = episode.analysis().settings.get(name).and_then(|it| it.parse::<f64>().ok());
+    let wanted = value.to_string().parse::<f64>().ok();
+    name.ends_with("_collapse_limit") && wanted > current
 }

@@ -12,7 +12,7 @@ use crate::options::from_ms;
 
 /// Planning may take as long as this many runs of the winner.
 const RUNS_OF_PLANNING: f64 = 30.0;
-const LEAST_MS: f64 = 2000.0;
+const LEAST_MS: f64 = 5000.0;
 
 /// `ways` are the actions that are known to give the winner's plan. No one of them need hold the
 /// fewest hints that do, so the shortest of each kind is reduced.

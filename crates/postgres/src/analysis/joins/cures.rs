@@ -15,12 +15,10 @@ pub fn for_filters(
     statistics: &TableStatistics,
     filters: &[Expression],
 ) -> Option<String> {
-    if statistics.is_stale {
-        return Some(analyze(table));
-    }
     let tested = filters.iter().map(|term| term.tested()).filter(|it| !it.references().is_empty());
     let subjects = tested.unique_by(|it| subject(*it)).take(MOST_COLUMNS).collect_vec();
     match subjects[..] {
+        [] | [_] if statistics.is_stale => Some(analyze(table)),
         [] => None,
         [only] if only.column().is_some() => Some(finer(table, &subject(only))),
         _ => Some(extended(table, &subjects)),

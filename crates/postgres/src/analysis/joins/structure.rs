@@ -136,7 +136,8 @@ impl<'a> Reader<'a, '_> {
                 Some([Some(a), Some(b)]) if a.0 != b.0 && !b.1.0.starts_with("ANY") => {
                     self.equate([a, b])
                 }
-                _ if used.len() > 1 => self.found.conditions.push(used.clone()),
+                // A test of one relation stays at a join only where the join is outer.
+                _ if !used.is_empty() => self.found.conditions.push(used.clone()),
                 _ => {}
             }
             needs.extend(used);
