@@ -5,6 +5,7 @@
 
 pub mod action;
 pub mod backend;
+pub mod constant;
 pub mod digest;
 pub mod effect;
 pub mod enumerate;
@@ -12,6 +13,7 @@ pub mod facts;
 pub mod graph;
 pub mod hint;
 pub mod lexer;
+pub mod pattern;
 pub mod problem;
 pub mod secrets;
 pub mod settings;
