@@ -4,9 +4,10 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{Args, Parser, Subcommand, ValueEnum};
+use clap::{Args, Parser, Subcommand};
 use planwright_tune::{Options, Proposer};
 
+use crate::commands::{Calibrate, Check, Export, Gate};
 #[cfg(feature = "engine")]
 use crate::commands::{Query, Seal};
 use crate::database::{self, Access, Database};
@@ -22,6 +23,7 @@ pub const DEFAULTS: Options = Options {
     timeout: Duration::from_secs(30),
     allow_parallel: false,
     lock_unverified: false,
+    least_pairs: 0,
     without: None,
 };
 
@@ -39,8 +41,14 @@ pub enum Command {
     Tune(Tune),
     /// Benchmark the search: tune a workload, time the results again, and keep nothing
     Scorecard(Scorecard),
-    /// Print the lock's plans, ready to deploy
+    /// Print the lock's plans, or put them into PostgreSQL's hint table
     Export(Export),
+    /// Tell whether each locked plan is still applied, and its proof still holds
+    Check(Check),
+    /// Compare two databases before an upgrade, a migration or a release
+    Gate(Gate),
+    /// Tell whether a server can be trusted to measure
+    Calibrate(Calibrate),
     /// Generate a sample, tune it, and remove it
     Demo(Demo),
     /// Run one statement on a folder of Parquet
@@ -92,9 +100,8 @@ pub struct Search {
     /// For the whole workload
     #[arg(long, default_value = humantime::format_duration(DEFAULTS.time).to_string(), value_parser = duration)]
     time: Duration,
-    /// For one execution
-    #[arg(long, default_value = humantime::format_duration(DEFAULTS.timeout).to_string(), value_parser = duration)]
-    timeout: Duration,
+    #[command(flatten)]
+    timeout: Timeout,
     /// Let a plan use more parallel workers than the default does
     #[arg(long)]
     allow_parallel: bool,
@@ -113,25 +120,17 @@ impl Search {
     }
 
     pub fn options(&self) -> Options {
-        let Search { budget, time, timeout, allow_parallel, .. } = *self;
+        let Search { budget, time, timeout: Timeout { timeout }, allow_parallel, .. } = *self;
         Options { budget, time, timeout, allow_parallel, ..DEFAULTS }
     }
 }
 
+/// For a command that runs statements, but does not search.
 #[derive(Args)]
-pub struct Export {
-    /// What to print
-    #[arg(long = "as")]
-    pub form: Form,
-    /// The lock to read
-    #[arg(long, value_name = "FILE", default_value = LOCK, value_parser = path)]
-    pub lock: PathBuf,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-pub enum Form {
-    /// The statements with their hints
-    Sql,
+pub struct Timeout {
+    /// For one execution
+    #[arg(long, default_value = humantime::format_duration(DEFAULTS.timeout).to_string(), value_parser = duration)]
+    pub timeout: Duration,
 }
 
 #[derive(Args)]

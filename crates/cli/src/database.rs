@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use clap::Args;
-use planwright_plan::backend::Backend;
+use planwright_plan::backend::{Backend, BackendError};
 use planwright_plan::problem::{Problem, Warning};
 use planwright_postgres::{Config, Postgres};
 
@@ -28,8 +28,38 @@ pub struct Access {
     pub trusted: Vec<String>,
 }
 
+impl Access {
+    fn config(&self) -> Config {
+        let Access { role, settings, trusted } = self;
+        Config { role: role.clone(), settings: settings.clone(), trusted: trusted.clone() }
+    }
+}
+
+/// Gives a new connection each time. Those to a folder share one engine.
+pub type Opener = Box<dyn Fn() -> Result<Box<dyn Backend>, BackendError> + Sync>;
+
+/// `binary` is another planwright that is to read the folder.
+pub fn opener(
+    db: &str,
+    binary: Option<&Path>,
+    access: &Access,
+    limits: &Limits,
+) -> Result<Opener, Failure> {
+    let misplaced = |cause| Err(Failure::bad_input(Problem::new(cause, "leave them out")));
+    match is_folder(db) {
+        false if binary.is_some() => misplaced("binaries are for the engine, but this is a server"),
+        false => connect(db, limits)?.into_opener(access.config()),
+        true if *access != Access::default() => {
+            misplaced("--role, --set and --trust are for PostgreSQL, but --db names a folder")
+        }
+        #[cfg(feature = "engine")]
+        true => crate::engine::opener(Path::new(db), binary, limits),
+        #[cfg(not(feature = "engine"))]
+        true => Err(no_engine()),
+    }
+}
+
 pub enum Database {
-    #[cfg_attr(not(feature = "engine"), expect(dead_code))]
     Engine(Box<dyn Backend>),
     Postgres(Box<Postgres>),
 }
@@ -37,19 +67,11 @@ pub enum Database {
 impl Database {
     pub fn open(db: &str, access: &Access, limits: &Limits) -> Result<Database, Failure> {
         if !is_folder(db) {
-            let Access { role, settings, trusted } = access;
-            let config =
-                Config { role: role.clone(), settings: settings.clone(), trusted: trusted.clone() };
-            return Ok(Database::Postgres(Box::new(connect(db, limits)?.into_backend(config)?)));
+            return Ok(Database::Postgres(Box::new(
+                connect(db, limits)?.into_backend(access.config())?,
+            )));
         }
-        if *access != Access::default() {
-            let cause = "--role, --set and --trust are for PostgreSQL, but --db names a folder";
-            return Err(Failure::bad_input(Problem::new(cause, "leave them out")));
-        }
-        #[cfg(feature = "engine")]
-        return crate::engine::backend(Path::new(db), limits).map(Database::Engine);
-        #[cfg(not(feature = "engine"))]
-        Err(no_engine())
+        Ok(Database::Engine(opener(db, None, access, limits)?()?))
     }
 
     pub fn backend(&mut self) -> &mut dyn Backend {

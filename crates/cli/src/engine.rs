@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use planwright_engine::backend::EngineBackend;
 use planwright_engine::{Cancel, Engine, ErrorKind, Options};
-use planwright_plan::backend::Backend;
 use planwright_plan::problem::Problem;
 
+use crate::database::Opener;
 use crate::failure::{Exit, Failure};
 use crate::limits::Limits;
 use crate::signals;
@@ -50,7 +50,11 @@ impl From<planwright_engine::Error> for Failure {
     }
 }
 
-pub fn backend(folder: &Path, limits: &Limits) -> Result<Box<dyn Backend>, Failure> {
+pub fn opener(folder: &Path, binary: Option<&Path>, limits: &Limits) -> Result<Opener, Failure> {
     let (engine, cancel) = open(folder, limits)?;
-    Ok(Box::new(EngineBackend::new(engine, cancel)))
+    let mut backend = EngineBackend::new(engine, cancel);
+    if let Some(binary) = binary {
+        backend = backend.through(binary).map_err(Failure::bad_input)?;
+    }
+    Ok(Box::new(move || Ok(Box::new(backend.clone()))))
 }

@@ -36,6 +36,11 @@ pub fn failure(failure: &Failure) -> String {
     results(Run { outcomes: &[], elapsed, warnings: &[], out: None, failure: Some(failure) })
 }
 
+/// A script that reads `passed` alone must not take a gate that never ran for one that passed.
+pub fn failed_gate(failure: &Failure) -> Value {
+    json!({"passed": false, "queries": [], "warnings": [], "error": failure.problem})
+}
+
 fn query(outcome: &Outcome) -> Value {
     let entry = outcome.entry.as_deref();
     let evidence = entry.map(|entry| &entry.evidence);
@@ -64,6 +69,8 @@ fn query(outcome: &Outcome) -> Value {
         "speedup": outcome.speedup(),
         "speedup_at_least": evidence.map(|evidence| evidence.speedup_at_least),
         "speedup_is_lower_bound": evidence.is_some_and(|evidence| evidence.speedup_is_lower_bound),
+        "cases": evidence.map(|evidence| &evidence.cases),
+        "calls": outcome.statement.traffic.calls,
         "plans": outcome.plans,
         "executions": outcome.executions,
     });

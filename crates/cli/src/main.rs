@@ -6,6 +6,7 @@ mod database;
 #[cfg(feature = "engine")]
 mod engine;
 mod failure;
+mod hint_rows;
 mod json;
 mod limits;
 #[cfg(feature = "engine")]
@@ -69,12 +70,19 @@ fn run(arguments: Arguments) -> Exit {
         Command::Query(query) => (commands::query(query), false),
         #[cfg(feature = "engine")]
         Command::Seal(seal) => (commands::seal(seal), false),
-        Command::Export(export) => (commands::export(export), false),
+        Command::Export(export) => (commands::export(export), export.json),
+        Command::Check(check) => (commands::check(check), check.json),
+        Command::Gate(gate) => (commands::gate(gate), gate.json),
+        Command::Calibrate(calibrate) => (commands::calibrate(calibrate), calibrate.json),
     };
     ended.unwrap_or_else(|failure| {
         if json {
             // The failure itself is what matters, and it goes to standard error as well.
-            let _ = terminal::print(&json::failure(&failure));
+            let is_gate = matches!(arguments.command, Command::Gate(_));
+            let _ = match is_gate {
+                true => terminal::print_json(&json::failed_gate(&failure)),
+                false => terminal::print(&json::failure(&failure)),
+            };
         }
         failure.report()
     })

@@ -2,12 +2,14 @@
 
 use std::io::{self, IsTerminal};
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering};
 
+use planwright_plan::backend::BackendError;
 use planwright_plan::problem::Problem;
 use planwright_postgres::client::{Connection, Target};
-use planwright_postgres::{Config, Postgres};
+use planwright_postgres::{Config, Postgres, SetupError};
 
+use crate::database::Opener;
 use crate::failure::Failure;
 use crate::limits::Limits;
 use crate::signals;
@@ -44,5 +46,23 @@ pub fn connect(db: &str, limits: &Limits) -> Result<Connected, Failure> {
 impl Connected {
     pub fn into_backend(self, config: Config) -> Result<Postgres, Failure> {
         Ok(Postgres::new(self.connection, self.target, config, self.interrupt)?)
+    }
+
+    pub fn into_opener(self, config: Config) -> Result<Opener, Failure> {
+        let (target, interrupt) = (self.target.clone(), self.interrupt.clone());
+        // A bad role or setting shows now, as bad input.
+        self.into_backend(config.clone())?;
+        Ok(Box::new(move || {
+            let opened = Connection::open(&target, interrupt.clone());
+            let connection = opened.map_err(|error| match interrupt.load(Ordering::Relaxed) {
+                true => BackendError::Interrupted,
+                false => BackendError::Unavailable(error.problem),
+            })?;
+            match Postgres::new(connection, target.clone(), config.clone(), interrupt.clone()) {
+                Ok(postgres) => Ok(Box::new(postgres)),
+                Err(SetupError::BadConfig(problem)) => Err(BackendError::Unavailable(problem)),
+                Err(SetupError::Backend(error)) => Err(error),
+            }
+        }))
     }
 }

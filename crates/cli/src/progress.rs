@@ -13,16 +13,36 @@ pub struct Progress {
     bar: ProgressBar,
     done: usize,
     total: usize,
+    has_lines: bool,
 }
 
 impl Progress {
     pub fn new(total: usize, time: Duration) -> Progress {
-        let deadline = Instant::now() + time;
+        Progress::until(total, Some(Instant::now() + time))
+    }
+
+    /// For a command that has no limit on its whole time.
+    pub fn unlimited(total: usize) -> Progress {
+        Progress::until(total, None)
+    }
+
+    /// A bar on a terminal, and nothing elsewhere.
+    pub fn without_lines(mut self) -> Progress {
+        self.has_lines = false;
+        self
+    }
+
+    fn until(total: usize, deadline: Option<Instant>) -> Progress {
         let time_left = move |state: &ProgressState, out: &mut dyn std::fmt::Write| {
-            let allowed = deadline.saturating_duration_since(Instant::now());
-            let _ = match state.eta() {
-                Duration::ZERO => write!(out, "at most {} left", HumanDuration(allowed)),
-                eta => write!(out, "about {} left", HumanDuration(eta.min(allowed))),
+            let allowed = deadline.map(|it| it.saturating_duration_since(Instant::now()));
+            let _ = match (state.eta(), allowed) {
+                (Duration::ZERO, None) => write!(out, "starting"),
+                (Duration::ZERO, Some(allowed)) => {
+                    write!(out, "at most {} left", HumanDuration(allowed))
+                }
+                (eta, _) => {
+                    write!(out, "about {} left", HumanDuration(eta.min(allowed.unwrap_or(eta))))
+                }
             };
         };
         let style = ProgressStyle::with_template("{bar:12} {pos}/{len}, {time_left}  {wide_msg}")
@@ -30,7 +50,7 @@ impl Progress {
             .with_key("time_left", time_left);
         let bar = ProgressBar::new(total as u64).with_style(style);
         bar.enable_steady_tick(Duration::from_secs(1));
-        Progress { bar, done: 0, total }
+        Progress { bar, done: 0, total, has_lines: true }
     }
 }
 
@@ -57,22 +77,20 @@ impl Watcher for Progress {
     }
 
     fn finished(&mut self, outcome: &Outcome, resumed: bool) {
-        self.done += 1;
-        self.bar.inc(1);
+        let speedup = outcome.speedup().filter(|_| outcome.status == Status::Tuned);
+        let speedup = speedup.map(|speedup| format!(", {speedup:.2}x")).unwrap_or_default();
+        let source = if resumed { " (from the journal)" } else { "" };
+        self.passed(&outcome.statement.name, &format!("{}{speedup}{source}", outcome.status));
         if resumed {
             self.bar.reset_eta();
         }
-        if self.bar.is_hidden() {
-            let speedup = outcome.speedup().filter(|_| outcome.status == Status::Tuned);
-            terminal::note(&format!(
-                "[{}/{}] {}: {}{}{}",
-                self.done,
-                self.total,
-                inert(&outcome.statement.name),
-                outcome.status,
-                speedup.map(|speedup| format!(", {speedup:.2}x")).unwrap_or_default(),
-                if resumed { " (from the journal)" } else { "" },
-            ));
+    }
+
+    fn passed(&mut self, name: &str, result: &str) {
+        self.done += 1;
+        self.bar.inc(1);
+        if self.bar.is_hidden() && self.has_lines {
+            terminal::note(&format!("[{}/{}] {}: {result}", self.done, self.total, inert(name)));
         }
     }
 }

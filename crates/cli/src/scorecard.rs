@@ -2,12 +2,11 @@
 
 use std::collections::HashMap;
 
-use comfy_table::{CellAlignment, Table, presets};
+use planwright_report::figures::time;
 use planwright_tune::{Credit, Proposer, Scorecard};
 use serde_json::json;
 
-use crate::table::time;
-use crate::terminal::inert;
+use crate::table::plain;
 
 type Credits = HashMap<Proposer, Credit>;
 
@@ -16,7 +15,7 @@ pub fn text(card: &Scorecard, credits: &Credits, statements: usize) -> String {
         let rows = score.same_rows.map_or("", |same| if same { "same" } else { "DIFFERENT" });
         let (before, after) = (time(score.default_ms), time(score.tuned_ms));
         let speedup = format!("{:.2}x", score.speedup());
-        [inert(&score.name), before, after, speedup, score.plans.to_string(), rows.to_owned()]
+        [score.name.clone(), before, after, speedup, score.plans.to_string(), rows.to_owned()]
     });
     let proposers = in_order(credits).map(|(name, Credit { plans, winners, sole_winners })| {
         [name.to_owned(), plans.to_string(), winners.to_string(), sole_winners.to_string()]
@@ -80,13 +79,5 @@ fn in_order(credits: &Credits) -> impl Iterator<Item = (&'static str, Credit)> {
 }
 
 fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> String {
-    let mut table = Table::new();
-    table.load_preset(presets::NOTHING).add_row(header).add_rows(rows);
-    for (index, column) in table.column_iter_mut().enumerate() {
-        column.set_padding((0, 2));
-        if index > 0 {
-            column.set_cell_alignment(CellAlignment::Right);
-        }
-    }
-    table.trim_fmt() + "\n"
+    plain([header.map(String::from)].into_iter().chain(rows), 1)
 }

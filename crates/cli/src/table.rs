@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use comfy_table::{CellAlignment, Table, presets};
+use planwright_report::figures::{factor, time};
 use planwright_store::{Outcome, Status};
 use planwright_tune::Summary;
 
@@ -33,6 +34,29 @@ pub fn results(outcomes: &[Outcome], elapsed: Duration) -> String {
         };
     }
     format!("{text}\n{}\n", summary(outcomes, elapsed))
+}
+
+/// The first row is the header, and the first `words` columns are set to the left. A column with
+/// nothing but its header is left out.
+pub fn plain(
+    rows: impl IntoIterator<Item = impl IntoIterator<Item = String>>,
+    words: usize,
+) -> String {
+    let mut table = Table::new();
+    let rows: Vec<Vec<String>> = rows.into_iter().map(Vec::from_iter).collect();
+    let is_used =
+        |column: &usize| rows.len() == 1 || rows[1..].iter().any(|row| !row[*column].is_empty());
+    let columns: Vec<usize> = (0..rows[0].len()).filter(is_used).collect();
+    let cells =
+        rows.iter().map(|row| Vec::from_iter(columns.iter().map(|&column| inert(&row[column]))));
+    table.load_preset(presets::NOTHING).add_rows(cells);
+    for (index, column) in table.column_iter_mut().enumerate() {
+        column.set_padding((0, 2));
+        if columns[index] >= words {
+            column.set_cell_alignment(CellAlignment::Right);
+        }
+    }
+    table.trim_fmt() + "\n"
 }
 
 /// Breaks lines between words.
@@ -109,19 +133,4 @@ pub fn untested_advice(outcomes: &[Outcome]) -> Vec<String> {
         inert(&format!("untested advice: {}: {advice}", names.join(", ")))
     };
     names.into_iter().map(note).collect()
-}
-
-pub fn time(ms: f64) -> String {
-    match ms {
-        ..10.0 => format!("{ms:.2} ms"),
-        ..1000.0 => format!("{ms:.1} ms"),
-        _ => format!("{:.2} s", ms / 1000.0),
-    }
-}
-
-/// Rounded down, so that a bound stays a bound.
-fn factor(speedup: f64) -> String {
-    let digits = if speedup < 10.0 { 2 } else { 1 };
-    let scale = 10_f64.powi(digits);
-    format!("{:.*}x", digits as usize, (speedup * scale).floor() / scale)
 }

@@ -2,7 +2,7 @@
 
 use std::io::{self, ErrorKind, Write};
 
-use planwright_plan::problem::Problem;
+use planwright_plan::problem::{Problem, Warning};
 
 use crate::failure::Failure;
 
@@ -20,6 +20,16 @@ pub fn print(text: &str) -> Result<(), Failure> {
 pub fn note(text: &str) {
     // There is nowhere left to report a failure.
     let _ = writeln!(io::stderr(), "{text}");
+}
+
+/// `name` is the statement's, if the warning is about one.
+pub fn warn(name: Option<&str>, warning: &Warning) {
+    let name = name.map(|name| format!("{name}: ")).unwrap_or_default();
+    note(&inert(&format!("warning: {name}{}", warning.message)));
+}
+
+pub fn print_json(document: &serde_json::Value) -> Result<(), Failure> {
+    print(&format!("{document:#}\n"))
 }
 
 pub fn advice(label: &str, cause: &str, next: &str) -> String {

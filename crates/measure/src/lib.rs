@@ -2,8 +2,10 @@
 //!
 //! Internal to planwright. It knows nothing of SQL or processes: a [`Contest`] does the running.
 
+pub mod calibration;
 mod contest;
 mod race;
+mod tolerance;
 mod verdict;
 mod warm;
 mod workload;
@@ -12,6 +14,7 @@ pub use contest::{
     Arm, Contest, Footprint, Run, Verification, Verified, verify, waive_verification,
 };
 pub use race::{Pair, Race, Rules, race};
-pub use verdict::{Estimate, TIE, Verdict, median};
-pub use warm::{Warmed, Warmth, warm};
+pub use tolerance::{Tolerance, hold};
+pub use verdict::{Estimate, TIE, Verdict, median, percentile};
+pub use warm::{Warmed, Warmth, settle, warm};
 pub use workload::{geometric_mean_speedup, total_speedup};

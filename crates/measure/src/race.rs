@@ -21,6 +21,8 @@ pub struct Rules {
     pub timeout: Duration,
     /// No run is cut off sooner for trailing the other arm: a true ratio is worth a short wait.
     pub patience: Duration,
+    /// There is no verdict on fewer pairs, unless the time runs out.
+    pub least_pairs: usize,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -68,12 +70,16 @@ pub fn race<C: Contest>(
     let mut latest_ms = Arm::BOTH.map(|arm| contest.expected_ms(arm));
     let mut pairs = Vec::new();
     let mut estimate = Estimate::from_pairs(&pairs, 0.0);
+    let mut unspent = 0.0;
     for (wanted, error_rate) in LOOKS {
-        while pairs.len() < wanted && !contest.out_of_time() {
-            let first = if dice.random() { Arm::Baseline } else { Arm::Candidate };
-            pairs.push(run_pair(contest, first, &mut latest_ms, rules)?);
+        unspent += error_rate;
+        if wanted < rules.least_pairs.min(LOOKS[4].0) {
+            continue;
         }
-        estimate = Estimate::from_pairs(&pairs, error_rate);
+        while pairs.len() < wanted && !contest.out_of_time() {
+            pairs.push(run_pair(contest, dice, &mut latest_ms, rules)?);
+        }
+        estimate = Estimate::from_pairs(&pairs, std::mem::take(&mut unspent));
         // Giving up early cannot make a false verdict more likely.
         let near = if wanted < LOOKS[3].0 { TIE } else { TIE * TIE };
         let hopeless = (1.0 / near..=near).contains(&estimate.speedup) && wanted > LOOKS[0].0;
@@ -84,12 +90,13 @@ pub fn race<C: Contest>(
     Ok(Race { verdict: estimate.verdict(), estimate, warmth, pairs })
 }
 
-fn run_pair<C: Contest>(
+pub(crate) fn run_pair<C: Contest>(
     contest: &mut C,
-    first: Arm,
+    dice: &mut impl Rng,
     latest_ms: &mut [f64; 2],
     rules: Rules,
 ) -> Result<Pair, C::Error> {
+    let first = if dice.random() { Arm::Baseline } else { Arm::Candidate };
     let mut run = |arm: Arm| {
         let other_seconds = latest_ms[arm.other().index()] / 1000.0;
         let trailing_seconds =

@@ -67,6 +67,13 @@ pub fn median(values: impl IntoIterator<Item = f64>) -> Option<f64> {
     Some((values[(values.len() - 1) / 2] + upper) / 2.0)
 }
 
+/// The least value that `share` of them do not pass.
+pub fn percentile(values: impl IntoIterator<Item = f64>, share: f64) -> Option<f64> {
+    let values = sorted(values);
+    let rank = (share * values.len() as f64).ceil() as usize;
+    values.get(rank.saturating_sub(1)).copied()
+}
+
 fn sorted(values: impl IntoIterator<Item = f64>) -> Vec<f64> {
     let mut values: Vec<f64> = values.into_iter().collect();
     values.sort_by(f64::total_cmp);
@@ -74,7 +81,7 @@ fn sorted(values: impl IntoIterator<Item = f64>) -> Vec<f64> {
 }
 
 /// The largest k with P(at most k heads in `pairs` tosses) <= `error_rate`.
-fn tolerated_outliers(pairs: usize, error_rate: f64) -> Option<usize> {
+pub(crate) fn tolerated_outliers(pairs: usize, error_rate: f64) -> Option<usize> {
     let mut exactly = 0.5_f64.powi(pairs as i32);
     let mut at_most = 0.0;
     (0..pairs / 2)
@@ -101,6 +108,13 @@ mod tests {
         assert_eq!(tolerated_outliers(12, 0.01), Some(1));
         assert_eq!(tolerated_outliers(20, 0.01), Some(4));
         assert_eq!(tolerated_outliers(25, 0.005), Some(5));
+    }
+
+    #[test]
+    fn a_percentile_is_one_of_the_values() {
+        let values = || (1..=20).rev().map(f64::from);
+        assert_eq!([0.0, 0.9, 0.99].map(|it| percentile(values(), it).unwrap()), [1.0, 18.0, 20.0]);
+        assert_eq!(percentile([], 0.5), None);
     }
 
     #[test]

@@ -7,7 +7,8 @@ use planwright_measure::*;
 use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
 
-const RULES: Rules = Rules { timeout: Duration::from_secs(30), patience: Duration::ZERO };
+const RULES: Rules =
+    Rules { timeout: Duration::from_secs(30), patience: Duration::ZERO, least_pairs: 0 };
 
 struct Script<F> {
     /// Milliseconds for an arm, given the number of runs so far.
@@ -183,4 +184,53 @@ fn warming_runs_until_the_footprint_settles() {
         assert_eq!(prove(&mut script, 1).warmth, [Warmth::EarlierRunsCount, warmth]);
         assert_eq!(script.rehearsals, [0, runs]);
     }
+}
+
+#[test]
+fn a_noisy_machine_gets_more_pairs_and_a_short_race_keeps_its_verdict() {
+    let raced = |most_runs| {
+        let mut script = Script { most_runs, ..steady(100.0, 50.0) };
+        let rules = Rules { least_pairs: calibration::least_pairs(0.3), ..RULES };
+        let warmed = warm(waive_verification(&mut script)).unwrap();
+        let race = race(warmed, rules, &mut StdRng::seed_from_u64(0)).unwrap();
+        (race.verdict, race.pairs.len())
+    };
+    assert_eq!([raced(usize::MAX), raced(16)], [(Verdict::Faster, 22), (Verdict::Faster, 8)]);
+}
+
+fn held<F: FnMut(Arm, usize) -> f64>(mut script: Script<F>, error_rate: f64) -> Race {
+    let tolerance = Tolerance { factor: 1.1, ms: 0.5, error_rate };
+    let warmed = warm(waive_verification(&mut script)).unwrap();
+    hold(warmed, RULES, tolerance, &mut StdRng::seed_from_u64(0)).unwrap()
+}
+
+#[test]
+fn a_slowdown_must_pass_both_parts_of_the_tolerance() {
+    let verdict = |baseline, candidate| held(steady(baseline, candidate), 0.001).verdict;
+    assert_eq!(verdict(100.0, 111.0), Verdict::Slower);
+    assert_eq!(verdict(1.0, 1000.0), Verdict::Slower);
+    assert_eq!(verdict(111.0, 100.0), Verdict::Faster);
+    assert_eq!(verdict(100.0, 109.0), Verdict::Equivalent);
+    assert_eq!(verdict(0.2, 0.5), Verdict::Equivalent);
+}
+
+#[test]
+fn lack_of_time_lets_off_only_a_candidate_that_looks_innocent() {
+    let hurried = |candidate| held(Script { most_runs: 0, ..steady(100.0, candidate) }, 0.001);
+    assert_eq!(hurried(100.0).pairs.len(), 5);
+    assert_eq!((hurried(150.0).verdict, hurried(150.0).pairs.len()), (Verdict::Slower, 12));
+}
+
+#[test]
+fn an_arm_at_the_edge_of_the_tolerance_is_called_slower_no_more_often_than_stated() {
+    let mut dice = StdRng::seed_from_u64(7);
+    let mut slower = |factor: f64| {
+        let is_slower = |_: &u32| {
+            let time = |arm: Arm, _| [100.0, 100.0 * factor][arm.index()] * noise(&mut dice, 0.1);
+            held(script(time), 0.02).verdict == Verdict::Slower
+        };
+        (0..2000).filter(is_slower).count()
+    };
+    assert!(slower(1.1) <= 40);
+    assert!(slower(1.4) >= 1960);
 }

@@ -9,6 +9,7 @@ use crate::action::PlanAction;
 use crate::digest::{Row, RowOrder};
 use crate::facts::{JoinFacts, Portion};
 use crate::graph::{JoinGraph, RelationId};
+use crate::hint_table::HintTable;
 use crate::problem::{Problem, Warning};
 use crate::statement::{Sample, Statement};
 use crate::tree::Plan;
@@ -40,6 +41,19 @@ pub trait Backend {
         &'a mut self,
         statement: &'a Statement,
     ) -> Result<Box<dyn Session + 'a>, BackendError>;
+
+    /// Reads the tables that [`Analysis::tables`] names, or a sample of each large one.
+    fn inspect(&mut self, tables: &[String]) -> Result<Inspection, BackendError>;
+
+    /// The sessions other than this one that are at work now, if the backend can tell.
+    fn other_load(&mut self) -> Result<Option<u32>, BackendError> {
+        Ok(None)
+    }
+
+    /// `None` where plans are deployed by the lock alone.
+    fn hint_table(&mut self) -> Option<Box<dyn HintTable + '_>> {
+        None
+    }
 }
 
 /// One safe statement on one database. A run that passes its limit gives `None`.
@@ -105,6 +119,27 @@ pub trait Session {
         sample: &Sample,
     ) -> Result<Vec<Warning>, BackendError>;
 
+    /// Whether the variant, once prepared, would come to use one plan for all values. `None` if the
+    /// statement can have no such plan.
+    fn turns_generic(&mut self, _variant: &Variant) -> Result<Option<bool>, BackendError> {
+        Ok(None)
+    }
+
+    /// Whether a hint may also reach queries that the plan does not show, as in a function.
+    fn hides_queries(&self) -> bool {
+        false
+    }
+
+    /// The common and the rare values of the columns that the parameters are compared with.
+    fn probes(&mut self) -> Result<Vec<Probe>, BackendError> {
+        Ok(Vec::new())
+    }
+
+    /// The bytes that the latest [`Session::fetch`] held at most, if the backend can tell.
+    fn peak_memory(&self) -> Option<u64> {
+        None
+    }
+
     /// Every run of the statement or of a part of it so far, retries included.
     fn executions(&self) -> u32;
 }
@@ -124,9 +159,15 @@ pub struct Variant {
     /// The hint that an action put into `sql`, without comment marks.
     pub hint: String,
     pub settings: BTreeMap<String, String>,
+    /// Whether it is prepared, and planned once for all values.
+    pub generic: bool,
 }
 
 impl Variant {
+    pub fn with_generic(&self, generic: bool) -> Variant {
+        Variant { generic, ..self.clone() }
+    }
+
     pub fn as_written(statement: &Statement) -> Variant {
         Variant { sql: statement.sql.clone(), ..Variant::default() }
     }
@@ -139,10 +180,49 @@ pub struct Environment {
     pub backend: String,
     /// Names the database, without a password.
     pub database: String,
+    /// The same at any address, and on a replica or a physical copy. Empty if it is not known.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub identity: String,
     pub version: String,
     pub role: String,
     /// The settings that bear on plans, where they are not the built-in default.
     pub settings: BTreeMap<String, String>,
+}
+
+impl Environment {
+    /// Whether this is the database with that identity or, failing one, at that address.
+    pub fn is_at(&self, database: &str, identity: &str) -> bool {
+        match self.identity.is_empty() || identity.is_empty() {
+            true => self.database == database,
+            false => self.identity == identity,
+        }
+    }
+
+    pub fn search_path(&self) -> &str {
+        self.settings.get("search_path").map_or("", String::as_str)
+    }
+}
+
+/// A value for a parameter that no sample may have tried.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Probe {
+    /// 0 for `$1`.
+    pub parameter: usize,
+    pub value: String,
+    /// Such as "the most common value of orders.shop".
+    pub what: String,
+}
+
+/// What a database really is, beside its [`Environment`].
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+pub struct Inspection {
+    /// Tells a running server or program from every other, its replicas included.
+    pub instance: String,
+    /// A fingerprint of each table's data.
+    pub data: BTreeMap<String, String>,
+    /// The version of each collation in use, as its library gives it.
+    pub collations: BTreeMap<String, String>,
+    pub warnings: Vec<Warning>,
 }
 
 /// What a backend learns from a statement and its catalog, without running it.

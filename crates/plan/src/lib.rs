@@ -12,6 +12,7 @@ pub mod enumerate;
 pub mod facts;
 pub mod graph;
 pub mod hint;
+pub mod hint_table;
 pub mod lexer;
 pub mod pattern;
 pub mod problem;

@@ -6,9 +6,12 @@ use serde::{Deserialize, Serialize};
 #[serde(default)]
 pub struct Traffic {
     /// From a `-- calls: 1200` comment.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub calls: Option<u64>,
-    /// From `-- query_id: -42` comments. They hold only on the database where they were seen.
-    pub query_ids: Vec<i64>,
+    /// Each id with its calls, from `-- query_id: -42 (900 calls)` comments. An id holds only on
+    /// the database where it was seen.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub query_ids: Vec<(i64, u64)>,
 }
 
 impl Traffic {

@@ -116,6 +116,13 @@ impl Plan {
         short_hash(nodes.chain(self.jit.then(|| "jit".to_owned())))
     }
 
+    /// Equal for plans with the same joins and scans, whatever their values and the backend's version.
+    pub fn outline(&self) -> String {
+        let steps =
+            self.nodes().filter(|node| matches!(node.kind, Kind::Scan { .. } | Kind::Join(_)));
+        short_hash(steps.map(|node| format!("{:?} {:?}", node.kind, node.relation)))
+    }
+
     /// Every node, parents first.
     pub fn nodes(&self) -> impl Iterator<Item = &Node> {
         self.root.nodes()

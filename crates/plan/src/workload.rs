@@ -141,10 +141,18 @@ impl Piece<'_> {
 
     /// A comment that starts the same but holds no number is prose.
     fn traffic(&self) -> Traffic {
-        let words = |key| self.directives(key).filter_map(|it| it.1.split_whitespace().next());
+        // TOML, which stores them, has no larger integer.
+        let count = |text: &str| {
+            let digits = text.split_whitespace().next()?.replace([',', '_', '(', ')'], "");
+            u64::try_from(digits.parse::<i64>().ok()?).ok()
+        };
+        let query_id = |(_, text): (_, &str)| {
+            let (id, calls) = text.split_once(' ').unwrap_or((text, ""));
+            Some((id.parse().ok()?, count(calls).unwrap_or(1)))
+        };
         Traffic {
-            calls: words("calls").filter_map(|it| it.replace([',', '_'], "").parse().ok()).last(),
-            query_ids: words("query_id").filter_map(|it| it.parse().ok()).collect(),
+            calls: self.directives("calls").filter_map(|(_, text)| count(text)).last(),
+            query_ids: self.directives("query_id").filter_map(query_id).collect(),
         }
     }
 
@@ -271,7 +279,7 @@ mod tests {
     #[test]
     fn traffic_is_read_from_comments() {
         let text = "-- calls: 1,200\n-- calls: none\n-- query_id: -7 (9 calls)\nSELECT 1";
-        assert_eq!(read(text)[0].traffic, Traffic { calls: Some(1200), query_ids: vec![-7] });
+        assert_eq!(read(text)[0].traffic, Traffic { calls: Some(1200), query_ids: vec![(-7, 9)] });
     }
 
     #[test]

@@ -4,17 +4,19 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use planwright_plan::backend::{Backend, BackendError, Environment, Session};
+use planwright_plan::backend::{Backend, BackendError, Environment, Inspection, Session};
+use planwright_plan::hint_table::HintTable;
 use planwright_plan::problem::{Problem, Warning};
 use planwright_plan::secrets::{names_a_secret, without_passwords};
 use planwright_plan::statement::Statement;
 
-use crate::analysis;
 use crate::client::{Connection, Target};
 use crate::errors::Setback;
+use crate::hint_table::Table;
 use crate::link::Link;
 use crate::session::PostgresSession;
 use crate::survey::{self, Hints};
+use crate::{analysis, inspection};
 
 /// Prefixes of the settings that safety and the proof rest on, each with what to do instead.
 const RESERVED: [(&str, &str); 10] = [
@@ -148,5 +150,17 @@ impl Backend for Postgres {
         })?;
         reading.analysis.settings = self.planner_settings.clone();
         Ok(Box::new(PostgresSession::new(self, statement, reading)))
+    }
+
+    fn inspect(&mut self, tables: &[String]) -> Result<Inspection, BackendError> {
+        inspection::inspect(&mut self.link, tables)
+    }
+
+    fn other_load(&mut self) -> Result<Option<u32>, BackendError> {
+        self.link.transaction(|db| Ok(inspection::other_load(db)?))
+    }
+
+    fn hint_table(&mut self) -> Option<Box<dyn HintTable + '_>> {
+        Some(Box::new(Table::of(self)))
     }
 }

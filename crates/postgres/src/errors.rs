@@ -40,6 +40,13 @@ impl Setback {
     }
 }
 
+/// For an analysis that reads the catalog alone.
+impl From<AnalysisError> for Setback {
+    fn from(error: AnalysisError) -> Setback {
+        Setback::in_analysis(error, "")
+    }
+}
+
 impl From<Error> for Setback {
     fn from(error: Error) -> Setback {
         match error {

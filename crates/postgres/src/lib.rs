@@ -7,7 +7,12 @@ mod backend;
 pub mod client;
 pub mod demo;
 mod errors;
+pub mod hint_table;
+mod inspection;
 mod link;
+mod prepared;
+mod quote;
+mod run;
 mod session;
 mod survey;
 

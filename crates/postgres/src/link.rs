@@ -76,6 +76,12 @@ impl Link {
         }
     }
 
+    /// A connection of its own, outside these rules. The link takes a new one afterwards as well.
+    pub fn separate_connection(&mut self) -> Result<Connection, BackendError> {
+        self.connection = None;
+        self.reconnect()
+    }
+
     fn reconnect(&self) -> Result<Connection, BackendError> {
         let start = Instant::now();
         loop {
@@ -151,13 +157,13 @@ fn undo(connection: &mut Connection, rollback: &str) -> Result<(), Error> {
     }
 }
 
-/// Calls `run` under a savepoint, with its own settings, and times it. `None` if it passed `limit`.
+/// Calls `run` under a savepoint, with its own settings. `None` if it passed `limit`.
 pub(crate) fn limited<T>(
     connection: &mut Connection,
     settings: &[(String, String)],
     limit: Duration,
     run: impl FnOnce(&mut Connection) -> Result<T, Error>,
-) -> Result<Option<(T, Duration)>, Error> {
+) -> Result<Option<T>, Error> {
     connection.batch("SAVEPOINT planwright")?;
     set_locally(connection, settings, limit)?;
     connection.set_patience(Some(limit + GRACE));
@@ -172,6 +178,6 @@ pub(crate) fn limited<T>(
         Err(Error::Server(message)) if message.code == QUERY_CANCELED && elapsed >= limit => {
             Ok(None)
         }
-        result => result.map(|value| Some((value, elapsed))),
+        result => result.map(Some),
     }
 }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use planwright_plan::action::PlanAction;
-use planwright_plan::backend::{Analysis, BackendError, RowSink, Session, Variant};
+use planwright_plan::backend::{Analysis, Backend, BackendError, Probe, RowSink, Session, Variant};
 use planwright_plan::facts::{JoinFacts, Portion};
 use planwright_plan::graph::RelationId;
 use planwright_plan::hint;
@@ -14,14 +14,15 @@ use planwright_plan::tree::Plan;
 use planwright_plan::validate::validate;
 
 use crate::Postgres;
-use crate::analysis::Reading;
 use crate::analysis::joins::{self, KeyQuery, PLAIN_SCANS};
-use crate::client::{Column, Connection, Error, Rows};
-use crate::errors::{Setback, Step};
+use crate::analysis::{Reading, probes};
+use crate::client::Connection;
+use crate::errors::Setback;
 use crate::link::{OWN_LIMIT, Settings, limited};
-use crate::survey::{HINT_TABLE, HINTS_ON, first_value};
+use crate::prepared::{ALWAYS_CUSTOM, PLAN_CACHE_MODE};
+use crate::run::{Feed, Run, refusing_advisory_locks};
+use crate::survey::{HINT_TABLE, HINTS_ON};
 
-const FLOAT_TYPES: [u32; 2] = [700, 701];
 const PLAN_ONLY: &str = "SUMMARY, FORMAT JSON";
 /// Timing each node would slow the plans that handle many rows.
 const COUNT_ROWS: &str = "ANALYZE, TIMING OFF, BUFFERS, FORMAT JSON";
@@ -42,13 +43,13 @@ impl<'a> PostgresSession<'a> {
         PostgresSession { server, statement, reading, executions: 0, clean_samples, key_queries }
     }
 
-    fn conditions(&self, variant: &Variant, limit: Duration) -> Conditions {
+    fn run<'v>(&self, variant: &'v Variant, limit: Duration) -> Run<'v> {
         let mut settings: Settings = variant.settings.clone().into_iter().collect();
         // The default must be what the application gets, and that ignores the statement's own hint.
         if variant.hint.is_empty() && self.server.hints.as_ref().is_some_and(|it| it.were_off) {
             settings.push((HINTS_ON.to_owned(), "off".to_owned()));
         }
-        Conditions { settings, limit, discards_plans: self.reading.caches_plans }
+        Run { variant, settings, limit, discards_plans: self.reading.caches_plans }
     }
 
     fn plan(
@@ -62,7 +63,9 @@ impl<'a> PostgresSession<'a> {
             return Ok(None);
         };
         let plan = self.reading.names.plan(&self.reading.analysis.graph, &json);
-        plan.map(Some).map_err(|problem| BackendError::Rejected { problem, offset: None })
+        let plan = plan.map_err(|problem| BackendError::Rejected { problem, offset: None })?;
+        // A generic plan is made once, so no call pays for it.
+        Ok(Some(if variant.generic { Plan { planning_ms: 0.0, ..plan } } else { plan }))
     }
 
     fn explain_text(
@@ -72,16 +75,20 @@ impl<'a> PostgresSession<'a> {
         sample: &Sample,
         limit: Duration,
     ) -> Result<Option<String>, BackendError> {
-        let mut sql = format!("EXPLAIN ({options}) {}", variant.sql);
-        if !variant.hint.is_empty() {
-            sql = with_hint(&sql, &variant.hint);
-        }
-        let conditions = self.conditions(variant, limit);
-        let rows = self.server.link.transaction(|connection| {
+        let run = self.run(variant, limit);
+        self.server.link.transaction(|connection| {
             self.executions += u32::from(options == COUNT_ROWS);
-            Ok(conditions.run(connection, |db| db.query(&sql, sample))?)
-        })?;
-        Ok(rows.map(|(rows, _)| rows.into_iter().flatten().flatten().collect()))
+            Ok(run.explain(connection, options, sample)?)
+        })
+    }
+
+    /// The unhinted plan in which each relation is read by one scan that shows all of its filters.
+    fn plain_plan(&mut self, sample: &Sample, generic: bool) -> Result<String, BackendError> {
+        let settings = PLAIN_SCANS.map(|(name, value)| (name.to_owned(), value.to_owned())).into();
+        let sql = with_hint(&self.statement.sql, "");
+        let plain = Variant { sql, settings, generic, ..Variant::default() };
+        self.explain_text("VERBOSE, FORMAT JSON", &plain, sample, OWN_LIMIT)?
+            .ok_or_else(slow_planning)
     }
 }
 
@@ -89,32 +96,6 @@ fn slow_planning() -> BackendError {
     let cause = format!("planning alone took over {} s", OWN_LIMIT.as_secs());
     let problem = Problem::new(cause, "join fewer tables in one statement");
     BackendError::Rejected { problem, offset: None }
-}
-
-/// What a variant runs under.
-struct Conditions {
-    settings: Settings,
-    limit: Duration,
-    discards_plans: bool,
-}
-
-impl Conditions {
-    /// A hint also steers the queries inside functions, unless the session has planned them
-    /// already. So each run plans them afresh, and leaves none of its plans for the next.
-    fn run<T>(
-        &self,
-        connection: &mut Connection,
-        run: impl FnOnce(&mut Connection) -> Result<T, Error>,
-    ) -> Result<Option<(T, Duration)>, Error> {
-        let discard = |db: &mut Connection| match self.discards_plans {
-            true => db.batch("DISCARD PLANS"),
-            false => Ok(()),
-        };
-        discard(connection)?;
-        let result = limited(connection, &self.settings, self.limit, run);
-        let discarded = discard(connection);
-        result.and_then(|run| discarded.map(|()| run))
-    }
 }
 
 impl Session for PostgresSession<'_> {
@@ -172,14 +153,10 @@ impl Session for PostgresSession<'_> {
         limit: Duration,
     ) -> Result<Option<Duration>, BackendError> {
         let is_first_run = !self.clean_samples.contains(sample);
-        let conditions = self.conditions(variant, limit);
-        let run = self.server.link.transaction(|connection| {
+        let run = self.run(variant, limit);
+        let elapsed = self.server.link.transaction(|connection| {
             self.executions += 1;
-            let run = |connection: &mut Connection| {
-                let discard =
-                    |db: &mut Connection| db.stream(&variant.sql, sample, &mut Feed(None));
-                conditions.run(connection, discard)
-            };
+            let run = |db: &mut Connection| run.stream(db, sample, &mut Feed(None));
             if is_first_run {
                 refusing_advisory_locks(connection, run)
             } else {
@@ -187,7 +164,7 @@ impl Session for PostgresSession<'_> {
             }
         })?;
         self.clean_samples.insert(sample.clone());
-        Ok(run.map(|((), elapsed)| elapsed))
+        Ok(elapsed)
     }
 
     fn fetch(
@@ -196,18 +173,16 @@ impl Session for PostgresSession<'_> {
         sample: &Sample,
         limit: Duration,
     ) -> Result<usize, BackendError> {
-        let exact = |(variant, _): &(&Variant, _)| {
-            let mut conditions = self.conditions(variant, limit);
-            conditions.settings.push(("extra_float_digits".to_owned(), "3".to_owned()));
-            conditions
-        };
-        let conditions: Vec<Conditions> = arms.iter().map(exact).collect();
+        let mut runs: Vec<Run> =
+            arms.iter().map(|&(variant, _)| self.run(variant, limit)).collect();
+        runs.iter_mut()
+            .for_each(|run| run.settings.push(("extra_float_digits".into(), "3".into())));
         self.server.link.transaction(|connection| {
-            for (finished, (variant, sink)) in arms.iter_mut().enumerate() {
+            for (finished, (run, (_, sink))) in runs.iter().zip(arms.iter_mut()).enumerate() {
                 self.executions += 1;
-                let mut feed = Feed(Some(&mut **sink));
-                let fetch = |db: &mut Connection| db.stream(&variant.sql, sample, &mut feed);
-                if conditions[finished].run(connection, fetch)?.is_none() {
+                let fetch =
+                    |db: &mut Connection| run.stream(db, sample, &mut Feed(Some(&mut **sink)));
+                if refusing_advisory_locks(connection, fetch)?.is_none() {
                     return Ok(finished);
                 }
             }
@@ -216,11 +191,7 @@ impl Session for PostgresSession<'_> {
     }
 
     fn join_facts(&mut self, sample: &Sample) -> Result<JoinFacts, BackendError> {
-        let sql = &self.statement.sql;
-        let settings = PLAIN_SCANS.map(|(name, value)| (name.to_owned(), value.to_owned())).into();
-        let plain = Variant { sql: with_hint(sql, ""), settings, ..Variant::default() };
-        let json = self.explain_text("VERBOSE, FORMAT JSON", &plain, sample, OWN_LIMIT)?;
-        let json = json.ok_or_else(slow_planning)?;
+        let (json, sql) = (self.plain_plan(sample, false)?, &self.statement.sql);
         let Reading { names, analysis, caches_plans } = &self.reading;
         let (mut facts, queries) = self.server.link.transaction(|connection| {
             joins::read(connection, names, &analysis.graph, &json)
@@ -285,43 +256,27 @@ impl Session for PostgresSession<'_> {
         Ok(warnings)
     }
 
+    fn turns_generic(&mut self, variant: &Variant) -> Result<Option<bool>, BackendError> {
+        let mode = self.server.environment().settings.get(PLAN_CACHE_MODE);
+        if !self.statement.has_parameters() || mode.is_some_and(|it| it == ALWAYS_CUSTOM) {
+            return Ok(None);
+        }
+        let (run, samples) = (self.run(variant, OWN_LIMIT), &self.statement.samples);
+        let turns = self.server.link.transaction(|db| Ok(run.turns_generic(db, samples)?))?;
+        turns.map(Some).ok_or_else(slow_planning)
+    }
+
+    fn hides_queries(&self) -> bool {
+        self.reading.caches_plans
+    }
+
+    fn probes(&mut self) -> Result<Vec<Probe>, BackendError> {
+        let json = self.plain_plan(&self.statement.samples[0], true)?;
+        let types = &self.reading.analysis.parameter_types;
+        self.server.link.transaction(|connection| Ok(probes::read(connection, &json, types)?))
+    }
+
     fn executions(&self) -> u32 {
         self.executions
-    }
-}
-
-/// A session's advisory lock survives rollback, so one that the safety check missed is released.
-fn refusing_advisory_locks<T>(
-    connection: &mut Connection,
-    run: impl FnOnce(&mut Connection) -> Result<T, Error>,
-) -> Step<T> {
-    let held = "SELECT pg_catalog.count(*) FROM pg_catalog.pg_locks \
-                WHERE locktype = 'advisory' AND pid = pg_catalog.pg_backend_pid()";
-    let before = first_value(connection, held)?;
-    let result = run(connection);
-    if !matches!(result, Err(Error::Lost(_))) && first_value(connection, held)? != before {
-        connection.batch("SELECT pg_catalog.pg_advisory_unlock_all()")?;
-        let cause = "the statement took an advisory lock, which has been released";
-        let problem = Problem::new(cause, "tune it without the call that locks");
-        return Err(Setback::Final(BackendError::Refused(problem)));
-    }
-    Ok(result?)
-}
-
-/// Hands rows to a sink, or drops them.
-struct Feed<'a>(Option<&'a mut dyn RowSink>);
-
-impl Rows for Feed<'_> {
-    fn begin(&mut self, columns: &[Column]) {
-        if let Some(sink) = &mut self.0 {
-            let is_float = |column: &Column| FLOAT_TYPES.contains(&column.type_oid);
-            sink.begin(&columns.iter().map(is_float).collect::<Vec<_>>());
-        }
-    }
-
-    fn row(&mut self, values: &[Option<&[u8]>]) {
-        if let Some(sink) = &mut self.0 {
-            sink.row(values);
-        }
     }
 }

@@ -62,7 +62,7 @@ pub(crate) fn first_value(connection: &mut Connection, sql: &str) -> Result<Stri
 }
 
 /// `None` where the server turns `attempt` down.
-fn if_permitted<T>(attempt: Result<T, BackendError>) -> Result<Option<T>, BackendError> {
+pub(crate) fn if_permitted<T>(attempt: Result<T, BackendError>) -> Result<Option<T>, BackendError> {
     match attempt {
         Err(BackendError::Rejected { .. }) => Ok(None),
         other => other.map(Some),
@@ -78,10 +78,14 @@ pub(crate) fn add_guards(link: &mut Link) -> Result<(), BackendError> {
     link.settings.push(setting("lock_timeout", "1s"));
     link.settings.push(setting("idle_in_transaction_session_timeout", "30s"));
     let current = link.transaction(read_settings)?;
-    // The second ends a query soon after planwright is killed.
-    for (name, unlimited, limit) in
-        [("temp_file_limit", "-1", "5GB"), ("client_connection_check_interval", "0", "1s")]
-    {
+    for (name, unlimited, limit) in [
+        ("temp_file_limit", "-1", "5GB"),
+        // Ends a query soon after planwright is killed.
+        ("client_connection_check_interval", "0", "1s"),
+        // Our runs must not pass for the application's.
+        ("pg_stat_statements.track", "top", "none"),
+        ("pg_stat_statements.track", "all", "none"),
+    ] {
         if current.get(name).is_some_and(|now| now.value == unlimited) {
             let guard = [setting(name, limit)];
             let set = link.transaction(|db| Ok(limited(db, &guard, OWN_LIMIT, |_| Ok(()))?));
@@ -153,6 +157,10 @@ pub(crate) fn environment(
 ) -> Result<(Environment, BTreeMap<String, String>), BackendError> {
     let (current, role) =
         link.transaction(|db| Ok((read_settings(db)?, first_value(db, "SELECT current_user")?)))?;
+    let identity = "SELECT pg_catalog.concat(system_identifier, '/', oid)
+                    FROM pg_catalog.pg_control_system(), pg_catalog.pg_database
+                    WHERE datname = pg_catalog.current_database()";
+    let identity = if_permitted(link.transaction(|db| Ok(first_value(db, identity)?)))?;
     let named = |name: &str| Some((name.to_owned(), current.get(name)?));
     let value = |(name, now): (String, &Setting)| (name, now.value.clone());
     let changed = allowed_names().chain(ALSO_RECORDED).filter_map(named);
@@ -160,6 +168,7 @@ pub(crate) fn environment(
     let environment = Environment {
         backend: "postgres".to_owned(),
         database: link.address.clone(),
+        identity: identity.unwrap_or_default(),
         version: current.get("server_version").map(|now| now.value.clone()).unwrap_or_default(),
         role,
         settings: changed.chain(users_settings).collect(),

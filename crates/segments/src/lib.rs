@@ -5,6 +5,7 @@
 mod config;
 mod estimate;
 mod file;
+mod fingerprint;
 mod folder;
 mod footer;
 mod format;

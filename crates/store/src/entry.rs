@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 
 use planwright_plan::action::{PlanAction, SettingValue};
-use planwright_plan::backend::{Environment, TableFacts};
+use planwright_plan::backend::{Environment, TableFacts, Variant};
 use planwright_plan::hint::fits_in_comment;
 use planwright_plan::problem::Warning;
 use planwright_plan::settings;
-use planwright_plan::statement::{Sample, statement_key, with_hint};
+use planwright_plan::statement::{Sample, Statement, statement_key, with_hint};
+use planwright_plan::traffic::Traffic;
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -26,6 +27,8 @@ pub struct Entry {
     pub parameter_types: Vec<String>,
     #[serde(with = "json_text")]
     pub samples: Vec<Sample>,
+    #[serde(default, skip_serializing_if = "Traffic::is_unknown")]
+    pub traffic: Traffic,
     /// What to `SET LOCAL`, where the server takes no hints.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub settings: BTreeMap<String, String>,
@@ -50,6 +53,24 @@ pub struct Evidence {
     pub speedup_is_lower_bound: bool,
     pub pairs: u32,
     pub rows: u64,
+    /// Whether the times are those of a prepared statement's generic plan.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub generic: bool,
+    /// Where there are several. The times above are then means over the samples.
+    #[serde(default, rename = "case", skip_serializing_if = "Vec::is_empty")]
+    pub cases: Vec<CaseEvidence>,
+}
+
+/// One sample, as a custom or as a generic plan.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct CaseEvidence {
+    /// Counted from 1.
+    pub sample: usize,
+    pub generic: bool,
+    pub default_ms: f64,
+    pub tuned_ms: f64,
+    /// None were run if the hint leaves the plan as it is.
+    pub pairs: u32,
 }
 
 impl Entry {
@@ -64,6 +85,29 @@ impl Entry {
         with_hint(&self.sql, &self.hint)
     }
 
+    /// As a workload would hold it.
+    pub fn statement(&self) -> Statement {
+        Statement {
+            name: self.name.clone(),
+            file: self.name.clone(),
+            line: 1,
+            sql: self.sql.clone(),
+            samples: self.samples.clone(),
+            traffic: self.traffic.clone(),
+            defect: None,
+        }
+    }
+
+    /// Exactly as it is deployed.
+    pub fn variant(&self) -> Variant {
+        let (hint, settings) = (self.hint.clone(), self.settings.clone());
+        Variant { sql: self.tuned_sql(), hint, settings, generic: self.evidence.generic }
+    }
+
+    pub fn is_proven_on(&self, environment: &Environment) -> bool {
+        environment.is_at(&self.environment.database, &self.environment.identity)
+    }
+
     pub(crate) fn identity(&self) -> Identity<'_> {
         identity(&self.environment, &self.key)
     }
@@ -72,6 +116,9 @@ impl Entry {
     pub(crate) fn check(&self) -> Result<(), String> {
         if statement_key(&self.sql) != self.key {
             return Err("its sql is not the statement that was proven".to_owned());
+        }
+        if self.samples.is_empty() {
+            return Err("it has no sample".to_owned());
         }
         if !fits_in_comment(&self.hint) {
             return Err("its hint would break out of its comment".to_owned());
@@ -86,8 +133,7 @@ pub(crate) type Identity<'a> = [&'a str; 4];
 
 /// Under another role or search path, the same text can read other tables.
 pub(crate) fn identity<'a>(environment: &'a Environment, key: &'a str) -> Identity<'a> {
-    let search_path = environment.settings.get("search_path").map_or("", String::as_str);
-    [&environment.backend, key, &environment.role, search_path]
+    [&environment.backend, key, &environment.role, environment.search_path()]
 }
 
 /// TOML has no null, and spreads a tree over many tables. One line of JSON reads better in a diff.

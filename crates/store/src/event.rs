@@ -35,11 +35,15 @@ pub enum Event {
     },
     Compared {
         sample: usize,
+        #[serde(default)]
+        generic: bool,
         rows: u64,
         difference: Option<String>,
     },
     Raced {
         sample: usize,
+        #[serde(default)]
+        generic: bool,
         race: Race,
     },
     Finished {

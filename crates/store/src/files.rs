@@ -72,7 +72,7 @@ pub(crate) fn folder_of(path: &Path) -> &Path {
 }
 
 /// Readers see the old content or the new, even if the process or the machine dies.
-pub(crate) fn write_atomically(path: &Path, content: &[u8]) -> Result<(), StoreError> {
+pub fn write_atomically(path: &Path, content: &[u8]) -> Result<(), StoreError> {
     let write = || {
         let mut draft = tempfile::Builder::new()
             .prefix(".planwright-")

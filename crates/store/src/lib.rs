@@ -3,6 +3,7 @@
 //! Internal to planwright. What was written in one format must open in every later release, so a
 //! change to any serialised type here needs a new format number, a migration and a fixture.
 
+mod deployment;
 mod entry;
 mod event;
 mod export;
@@ -11,10 +12,11 @@ mod lock;
 mod outcome;
 mod run_folder;
 
-pub use entry::{Entry, Evidence};
+pub use deployment::{DeployedRow, Deployment};
+pub use entry::{CaseEvidence, Entry, Evidence};
 pub use event::{Event, TrialResult};
 pub use export::as_sql;
-pub use files::{StoreError, now};
-pub use lock::{Lock, LockFile};
+pub use files::{StoreError, now, write_atomically};
+pub use lock::{Calibration, Lock, LockFile};
 pub use outcome::{Misestimate, Outcome, Status, grouped};
 pub use run_folder::RunFolder;

@@ -10,11 +10,12 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use toml::Spanned;
 
-use crate::Entry;
 use crate::entry::identity;
 use crate::files::{StoreError, check_format, folder_of, read_text, write_atomically};
+use crate::{Deployment, Entry};
 
-const FORMAT: u32 = 1;
+/// Format 2 adds deployments, calibrations, traffic, the evidence of each case, and identities.
+const FORMAT: u32 = 2;
 const HEADER: &str = "# Plans that planwright proved faster. Comments added here are not kept.\n";
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -24,15 +25,56 @@ pub struct Lock {
     other: toml::Table,
     #[serde(default, rename = "statement", skip_serializing_if = "Vec::is_empty")]
     pub entries: Vec<Entry>,
+    #[serde(default, rename = "deployment", skip_serializing_if = "Vec::is_empty")]
+    pub deployments: Vec<Deployment>,
+    #[serde(default, rename = "calibration", skip_serializing_if = "Vec::is_empty")]
+    pub calibrations: Vec<Calibration>,
+}
+
+/// How noisy a server's times were found to be.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Calibration {
+    /// The address, since a replica has noise of its own.
+    pub database: String,
+    pub measured_at: String,
+    pub mean_noop_error_rate: f64,
+    pub p90_noop_error_rate: f64,
 }
 
 impl Lock {
     fn empty() -> Lock {
-        Lock { format: FORMAT, other: toml::Table::new(), entries: Vec::new() }
+        let (other, entries, deployments, calibrations) = Default::default();
+        Lock { format: FORMAT, other, entries, deployments, calibrations }
     }
 
     pub fn find(&self, environment: &Environment, key: &str) -> Option<&Entry> {
         self.entries.iter().find(|entry| entry.identity() == identity(environment, key))
+    }
+
+    /// The entries for this kind of backend. Where a statement has one for this very role and search
+    /// path, its others are left out.
+    pub fn entries_for(&self, environment: &Environment) -> Vec<&Entry> {
+        let applies = |entry: &&Entry| {
+            entry.environment.backend == environment.backend
+                && self.find(environment, &entry.key).is_none_or(|own| std::ptr::eq(own, *entry))
+        };
+        self.entries.iter().filter(applies).collect()
+    }
+
+    pub fn calibration(&self, environment: &Environment) -> Option<&Calibration> {
+        self.calibrations.iter().find(|it| it.database == environment.database)
+    }
+
+    /// Puts `new`, if there is one, in place of `old`, unless that has been replaced meanwhile.
+    pub fn replace(&mut self, old: &Entry, new: Option<Entry>) {
+        let Some(at) = self.entries.iter().position(|entry| entry == old) else { return };
+        match new {
+            None => drop(self.entries.remove(at)),
+            Some(new) if self.find(&new.environment, &new.key).is_none_or(|it| it == old) => {
+                self.entries[at] = Entry { other: old.other.clone(), ..new };
+            }
+            Some(_) => {}
+        }
     }
 }
 
@@ -60,7 +102,7 @@ impl LockFile {
 
     /// Adds each entry, in place of an earlier proof for the same statement.
     pub fn merge<'a>(&self, new: impl IntoIterator<Item = &'a Entry>) -> Result<(), StoreError> {
-        self.update(|entries| {
+        self.update(|Lock { entries, .. }| {
             for entry in new {
                 match entries.iter_mut().find(|old| old.identity() == entry.identity()) {
                     Some(old) if old.evidence.proven_at > entry.evidence.proven_at => {}
@@ -72,7 +114,8 @@ impl LockFile {
         .map(drop)
     }
 
-    fn update(&self, change: impl FnOnce(&mut Vec<Entry>)) -> Result<Lock, StoreError> {
+    /// Reads, changes and writes the lock in one turn.
+    pub fn update(&self, change: impl FnOnce(&mut Lock)) -> Result<Lock, StoreError> {
         // The file is replaced on each write, so concurrent runs take turns on its folder.
         let folder = folder_of(&self.path);
         let _turn = fs::create_dir_all(folder)
@@ -81,9 +124,11 @@ impl LockFile {
             .map_err(|error| StoreError::io("open", folder, error))?;
         let before = self.read()?;
         let mut lock = before.clone().unwrap_or_else(Lock::empty);
-        change(&mut lock.entries);
+        change(&mut lock);
         if before.as_ref() != Some(&lock) {
             lock.entries.sort_by(|a, b| (&a.name, a.identity()).cmp(&(&b.name, b.identity())));
+            lock.deployments.sort_by(|a, b| (&a.name, &a.database).cmp(&(&b.name, &b.database)));
+            lock.format = FORMAT;
             let text = toml::to_string(&lock).map_err(|error| {
                 StoreError::io("write", &self.path, std::io::Error::other(error))
             })?;

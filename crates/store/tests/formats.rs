@@ -40,13 +40,20 @@ fn lock_1() -> Lock {
 }
 
 #[test]
-fn lock_format_1_opens_whole() {
-    let rewritten = Scratch::with_lock("");
-    for entry in lock_1().entries.iter().rev() {
-        assert!(entry.other.is_empty(), "{:?} is no longer understood", entry.other);
-        rewritten.lock.merge([entry]).unwrap();
+fn each_format_of_the_lock_opens_whole() {
+    for name in ["lock-1.toml", "lock-2.toml"] {
+        let (stored, rewritten) =
+            (LockFile::at(&fixture(name)).read().unwrap().unwrap(), Scratch::with_lock(""));
+        for entry in stored.entries.iter().rev() {
+            assert!(entry.other.is_empty(), "{:?} is no longer understood", entry.other);
+            rewritten.lock.merge([entry]).unwrap();
+        }
+        let rest = |lock: &mut Lock| {
+            (lock.deployments, lock.calibrations) = (stored.deployments, stored.calibrations);
+        };
+        rewritten.lock.update(rest).unwrap();
+        assert_eq!(rewritten.text(), fixture_text(name).replace("format = 1", "format = 2"));
     }
-    assert_eq!(rewritten.text(), fixture_text("lock-1.toml"));
 }
 
 #[test]
@@ -99,8 +106,8 @@ fn a_damaged_or_newer_lock_is_refused_and_not_rewritten() {
     let entries = &sound[sound.find("[[statement]]").unwrap()..];
     for (text, message) in [
         (
-            sound.replace("format = 1", "format = 2"),
-            "has format 2, and this planwright reads up to 1",
+            sound.replace("format = 1", "format = 3"),
+            "has format 3, and this planwright reads up to 2",
         ),
         (sound.replacen("SELECT", "DELETE", 1), "is not the statement that was proven"),
         (

@@ -9,27 +9,31 @@ use planwright_store::grouped;
 /// A smaller error in an estimate is no news.
 const NOTABLE_ERROR: f64 = 5.0;
 
-/// Names the change to the costliest node of `before` that did change.
 pub(crate) fn describe(
     graph: &JoinGraph,
     before: &Plan,
     after: &Plan,
     action: &PlanAction,
 ) -> String {
-    let joins_after = after.joins(graph);
-    let changed = before.costliest_nodes().into_iter().find_map(|node| {
-        let change = match node.as_join(graph) {
-            Some(join) => join_change(graph, &join, &joins_after),
-            None => scan_change(graph, node, after),
-        };
-        Some(change? + &misestimate(node).unwrap_or_default())
-    });
-    let change = changed.unwrap_or_else(|| other_change(before, after, action));
+    let change =
+        of_node(graph, before, after).unwrap_or_else(|| other_change(before, after, action));
     if *action == PlanAction::default() {
         format!("without its own hint: {change}")
     } else {
         change
     }
+}
+
+/// Names the change to the costliest join or scan of `before` that did change.
+pub(crate) fn of_node(graph: &JoinGraph, before: &Plan, after: &Plan) -> Option<String> {
+    let joins_after = after.joins(graph);
+    before.costliest_nodes().into_iter().find_map(|node| {
+        let change = match node.as_join(graph) {
+            Some(join) => join_change(graph, &join, &joins_after),
+            None => scan_change(graph, node, after),
+        };
+        Some(change? + &misestimate(node).unwrap_or_default())
+    })
 }
 
 fn join_change(graph: &JoinGraph, old: &Join, after: &[Join]) -> Option<String> {

@@ -20,12 +20,45 @@ pub trait Watcher {
 
     /// `resumed` if the outcome is an earlier run's.
     fn finished(&mut self, outcome: &Outcome, resumed: bool);
+
+    /// For a command that does not tune: one more statement is done, with this result.
+    fn passed(&mut self, _name: &str, _result: &str) {}
+}
+
+/// A run folder, or [`Nowhere`].
+pub(crate) trait Records {
+    fn record(&mut self, task: &str, event: Event) -> Result<(), StoreError>;
+
+    fn save_plan(&self, plan: &Plan) -> Result<String, StoreError>;
+}
+
+impl Records for RunFolder {
+    fn record(&mut self, task: &str, event: Event) -> Result<(), StoreError> {
+        RunFolder::record(self, task, event)
+    }
+
+    fn save_plan(&self, plan: &Plan) -> Result<String, StoreError> {
+        RunFolder::save_plan(self, plan)
+    }
+}
+
+/// For an episode that is never resumed or reported on.
+pub(crate) struct Nowhere;
+
+impl Records for Nowhere {
+    fn record(&mut self, _: &str, _: Event) -> Result<(), StoreError> {
+        Ok(())
+    }
+
+    fn save_plan(&self, plan: &Plan) -> Result<String, StoreError> {
+        Ok(plan.fingerprint())
+    }
 }
 
 pub(crate) struct Journal<'a> {
     pub statement: &'a Statement,
     pub task: &'a str,
-    pub folder: &'a mut RunFolder,
+    pub folder: &'a mut dyn Records,
     pub watcher: &'a mut dyn Watcher,
 }
 

@@ -1,21 +1,30 @@
-//! The episode, the search and the proof, on any backend.
+//! The episode, the search and the proof, and what follows them: deploy, check and gate. It works
+//! on any backend.
 //!
 //! Internal to planwright.
 
+pub mod calibrate;
 mod cause;
+mod caveats;
 mod change;
+pub mod check;
 mod compare;
 mod cost;
 mod counts;
+pub mod deploy;
 mod episode;
+mod evidence;
+pub mod gate;
 mod journal;
 mod judge;
 mod locker;
 mod options;
 mod proof;
+mod rerun;
 mod schedule;
 mod scorecard;
 mod search;
+mod staleness;
 mod summary;
 mod workload;
 
@@ -27,6 +36,8 @@ pub use summary::Summary;
 pub use workload::{Report, dry_run, tune};
 
 use planwright_plan::backend::BackendError;
+use planwright_plan::problem::Problem;
+use planwright_plan::secrets::without_passwords;
 use planwright_store::StoreError;
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -38,4 +49,18 @@ pub enum TuneError {
     /// The workload's time ran out before the statement was measured.
     #[error("the time ran out")]
     OutOfTime,
+}
+
+impl TuneError {
+    /// The problem, if it concerns one statement alone. Any other error ends the command.
+    pub(crate) fn of_statement(self) -> Result<Problem, TuneError> {
+        use BackendError::{Obstructed, Refused, Rejected};
+        match self {
+            TuneError::Backend(
+                Refused(problem) | Rejected { problem, .. } | Obstructed(problem),
+            ) => Ok(Problem { cause: without_passwords(&problem.cause), ..problem }),
+            TuneError::OutOfTime => Ok(Problem::new(self.to_string(), "raise --time")),
+            fatal => Err(fatal),
+        }
+    }
 }

@@ -2,7 +2,9 @@
 
 use std::time::{Duration, Instant};
 
-use planwright_store::{Entry, Outcome};
+use planwright_measure::calibration::least_pairs;
+use planwright_plan::backend::Environment;
+use planwright_store::{Entry, Lock, Outcome};
 
 use crate::Proposer;
 
@@ -18,11 +20,20 @@ pub struct Options {
     pub allow_parallel: bool,
     /// Whether to lock a winner although the default timed out before it gave its rows.
     pub lock_unverified: bool,
+    /// The pairs before a race's first verdict.
+    pub least_pairs: usize,
     /// Left out, to measure what it adds.
     pub without: Option<Proposer>,
 }
 
 impl Options {
+    /// With the pairs that the lock's calibration of this server calls for.
+    pub(crate) fn calibrated(self, lock: &Lock, environment: &Environment) -> Options {
+        let wanted =
+            lock.calibration(environment).map_or(0, |it| least_pairs(it.mean_noop_error_rate));
+        Options { least_pairs: self.least_pairs.max(wanted), ..self }
+    }
+
     /// The outcome's plan, if it belongs in the lock.
     pub fn lockable<'a>(&self, outcome: &'a Outcome) -> Option<&'a Entry> {
         outcome.entry.as_deref().filter(|entry| entry.is_verified() || self.lock_unverified)

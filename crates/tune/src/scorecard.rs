@@ -16,7 +16,7 @@ const ROUNDS: usize = 5;
 /// A statement has regressed if it takes this multiple of its time, and this much more.
 const REGRESSION: (f64, f64) = (1.1, 1.0);
 
-/// One statement, on the sample that is slowest by default.
+/// One statement, as the mean over its samples.
 #[derive(Debug, Clone)]
 pub struct Score {
     pub name: String,
@@ -123,12 +123,11 @@ fn time_again(
     score: &mut Score,
 ) -> Result<(), BackendError> {
     let mut session = backend.open(&outcome.statement)?;
-    let (hint, settings) = (entry.hint.clone(), entry.settings.clone());
     let arms = [
-        Variant::as_written(&outcome.statement),
-        Variant { sql: entry.tuned_sql(), hint, settings },
+        Variant::as_written(&outcome.statement).with_generic(entry.evidence.generic),
+        entry.variant(),
     ];
-    let (mut slowest_ms, mut comparisons) = ([0.0; 2], Vec::new());
+    let (mut total_ms, mut comparisons) = ([0.0; 2], Vec::new());
     for sample in &outcome.statement.samples {
         let compared = compare(&mut *session, arms.each_ref(), sample, timeout)?;
         comparisons.push(compared.ok().map(|compared| compared.difference.is_none()));
@@ -141,9 +140,10 @@ fn time_again(
         }
         let times_ms = runs.map(|runs| median(runs).unwrap_or(0.0));
         score.has_regressed |= times_ms[1] > REGRESSION.0 * times_ms[0] + REGRESSION.1;
-        slowest_ms = if times_ms[0] > slowest_ms[0] { times_ms } else { slowest_ms };
+        total_ms = [total_ms[0] + times_ms[0], total_ms[1] + times_ms[1]];
     }
-    [score.default_ms, score.tuned_ms] = slowest_ms;
+    [score.default_ms, score.tuned_ms] =
+        total_ms.map(|sum| sum / outcome.statement.samples.len() as f64);
     score.same_rows = match comparisons.contains(&Some(false)) {
         true => Some(false),
         false => comparisons.into_iter().min().flatten(),

@@ -6,6 +6,7 @@ use planwright_store::Outcome;
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Summary {
     pub geomean: f64,
+    /// Each statement counts once for each of its calls.
     pub total: f64,
 }
 
@@ -14,7 +15,9 @@ impl Summary {
         let speedups: Vec<f64> = outcomes.iter().filter_map(Outcome::speedup).collect();
         let times = |outcome: &Outcome| {
             let before = outcome.default_ms.filter(|_| outcome.was_measured())?;
-            Some((before, outcome.entry.as_ref().map_or(before, |entry| entry.evidence.tuned_ms)))
+            let after = outcome.entry.as_ref().map_or(before, |entry| entry.evidence.tuned_ms);
+            let calls = outcome.statement.traffic.weight();
+            Some((calls * before, calls * after))
         };
         let times: Vec<(f64, f64)> = outcomes.iter().filter_map(times).collect();
         Summary { geomean: geometric_mean_speedup(&speedups), total: total_speedup(&times) }

@@ -9,8 +9,9 @@ use planwright_plan::short_hash;
 use planwright_plan::statement::{Statement, statement_key};
 use planwright_store::{Event, LockFile, Outcome, RunFolder, Status};
 
+use crate::caveats::rows_may_vary;
 use crate::journal::{Journal, Stage, Watcher};
-use crate::judge::{conclude_early, judge, rows_may_vary};
+use crate::judge::{conclude_early, judge};
 use crate::locker::Locker;
 use crate::schedule::{Glance, Schedule, Waiting};
 use crate::search::Experience;
@@ -40,6 +41,7 @@ pub fn tune(
     let mut locker = Locker::new(lock_file);
     let mut run = || -> Result<(), TuneError> {
         let lock = lock_file.prepare()?;
+        let options = options.calibrated(&lock, &environment);
         let mut finish = |at: usize, outcome: Outcome, resumed, watcher: &mut dyn Watcher| {
             // After the journal, so that a run killed in between still locks it when resumed.
             locker.add(options.lockable(&outcome))?;
@@ -168,6 +170,8 @@ fn task_names(
 ) -> Vec<String> {
     // More time is given so that the rest can finish, not to have the finished done again.
     let limits = (options.budget, options.allow_parallel);
+    // The address tells the databases apart, as it does in every run folder.
+    let environment = Environment { identity: String::new(), ..environment.clone() };
     let conditions = serde_json::json!([environment, limits]).to_string();
     let mut seen = HashMap::new();
     let name = |statement: &Statement| {

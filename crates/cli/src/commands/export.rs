@@ -1,19 +1,164 @@
 //! `planwright export`
 
-use planwright_store::as_sql;
+use std::path::PathBuf;
 
-use crate::arguments::{Export, Form};
+use clap::{Args, ValueEnum};
+use planwright_plan::backend::Backend;
+use planwright_plan::problem::Problem;
+use planwright_store::{Lock, LockFile, as_sql};
+use planwright_tune::deploy::{Request, Rollout, Undo};
+use serde_json::json;
+
+use crate::arguments::{LOCK, path};
+use crate::database::{Access, Database};
 use crate::failure::{Exit, Failure};
-use crate::terminal;
+use crate::limits::Limits;
+use crate::{hint_rows, terminal};
+
+#[derive(Args)]
+pub struct Export {
+    /// What to print
+    #[arg(long = "as")]
+    form: Form,
+    /// The lock to read; --apply records there what it wrote
+    #[arg(long, value_name = "FILE", default_value = LOCK, value_parser = path)]
+    lock: PathBuf,
+    /// Only this statement; may be repeated
+    #[arg(long, value_name = "NAME")]
+    only: Vec<String>,
+    /// The PostgreSQL server whose hint table it is for
+    #[arg(long)]
+    db: Option<String>,
+    /// Make the change, in one transaction, instead of printing it
+    #[arg(long, requires = "db")]
+    apply: bool,
+    /// Take our rows out, and put back what they replaced
+    #[arg(long, requires = "db")]
+    undo: bool,
+    /// Deploy a plan that was proven on one set of constants, for every value
+    #[arg(long)]
+    allow_single_sample: bool,
+    /// Change rows that the lock has no record of
+    #[arg(long, requires = "db")]
+    overwrite: bool,
+    /// Print one JSON document instead
+    #[arg(long, requires = "db")]
+    pub json: bool,
+    #[command(flatten)]
+    access: Access,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Form {
+    /// The statements with their hints
+    Sql,
+    /// Rows for pg_hint_plan's table, which steer statements that stay as they are
+    HintTable,
+}
 
 pub fn export(arguments: &Export) -> Result<Exit, Failure> {
-    let path = arguments.lock.display();
-    let lock = super::read_lock(&arguments.lock)?;
-    if lock.entries.is_empty() {
-        terminal::note(&format!("warning: {path} holds no plans"));
+    let Export { only, allow_single_sample, overwrite, .. } = arguments;
+    let request = Request {
+        only: only.clone(),
+        allow_single_sample: *allow_single_sample,
+        overwrite: *overwrite,
+    };
+    let mut lock = super::read_lock(&arguments.lock)?;
+    super::require_names(&lock, only)?;
+    if lock.entries.is_empty() && !arguments.undo {
+        terminal::note(&format!("warning: {} holds no plans", arguments.lock.display()));
     }
-    terminal::print(&match arguments.form {
-        Form::Sql => as_sql(&lock),
-    })?;
+    let Some(db) = &arguments.db else {
+        lock.entries.retain(|entry| request.covers(&entry.name));
+        terminal::print(&match arguments.form {
+            Form::Sql => as_sql(&lock),
+            Form::HintTable => hint_rows::portable(&lock),
+        })?;
+        return Ok(Exit::Done);
+    };
+    if matches!(arguments.form, Form::Sql) {
+        return Err(Failure::bad_input(Problem::new(
+            "--as sql takes no --db",
+            "leave it out, or use --as hint-table",
+        )));
+    }
+    let mut database = Database::open(db, &arguments.access, &Limits::default())?;
+    if database.backend().hint_table().is_none() {
+        let next = "give it the lock instead, as in planwright query --lock FILE";
+        return Err(Failure::bad_input(Problem::new("the engine has no hint table", next)));
+    }
+    let act = if arguments.undo { undo } else { deploy };
+    act(arguments, database.backend(), &lock, &request)
+}
+
+fn deploy(
+    arguments: &Export,
+    backend: &mut dyn Backend,
+    lock: &Lock,
+    request: &Request,
+) -> Result<Exit, Failure> {
+    super::require_backend(lock, backend.environment())?;
+    let rollout = Rollout::plan(backend, lock, request)?;
+    if arguments.apply {
+        rollout.apply(backend, &LockFile::at(&arguments.lock))?;
+    }
+    let refused = rollout.steps.iter().filter(|step| step.refusal.is_some()).count();
+    let is_applied = arguments.apply && refused < rollout.steps.len();
+    match (arguments.json, arguments.apply) {
+        (true, _) => terminal::print_json(
+            &json!({"applied": is_applied, "queries": rollout.steps, "warnings": rollout.warnings}),
+        ),
+        (false, true) => terminal::print(&hint_rows::applied(&rollout)),
+        (false, false) => terminal::print(&hint_rows::for_review(&rollout)),
+    }?;
+    for step in &rollout.steps {
+        step.warnings.iter().for_each(|warning| terminal::warn(Some(&step.name), warning));
+        if let Some(Problem { cause, next }) = &step.refusal {
+            terminal::note(&terminal::advice("refused", &format!("{}: {cause}", step.name), next));
+        }
+    }
+    rollout.warnings.iter().for_each(|warning| terminal::warn(None, warning));
+    if is_applied {
+        terminal::note(&format!(
+            "{} records the rows, for check and --undo: keep it.",
+            arguments.lock.display()
+        ));
+        terminal::note(hint_rows::CACHED_PLANS);
+    }
+    Ok(match (arguments.apply && refused > 0, is_applied) {
+        (false, _) => Exit::Done,
+        (true, true) => Exit::Finding,
+        (true, false) => Exit::BadInput,
+    })
+}
+
+fn undo(
+    arguments: &Export,
+    backend: &mut dyn Backend,
+    lock: &Lock,
+    request: &Request,
+) -> Result<Exit, Failure> {
+    let undo = Undo::plan(backend, lock, request)?;
+    if arguments.apply {
+        undo.apply(backend, &LockFile::at(&arguments.lock))?;
+    }
+    let queries = Vec::from_iter(undo.names.iter().map(|name| json!({"name": name})));
+    match (arguments.json, arguments.apply) {
+        (true, applied) => terminal::print_json(
+            &json!({"applied": applied, "queries": queries, "sql": undo.script, "warnings": undo.warnings}),
+        ),
+        (false, true) => terminal::print(&String::from_iter(
+            undo.names.iter().map(|name| format!("{}: undone\n", terminal::inert(name))),
+        )),
+        (false, false) => terminal::print(&hint_rows::transaction(
+            undo.script.iter().map(|sql| format!("{sql};\n")),
+        )),
+    }?;
+    undo.warnings.iter().for_each(|warning| terminal::warn(None, warning));
+    match (undo.names.is_empty(), arguments.apply) {
+        (true, _) => terminal::note("The lock records nothing to undo on this database."),
+        (false, true) => terminal::note(hint_rows::CACHED_PLANS),
+        (false, false) => terminal::note("Nothing was changed. Add --apply to run this."),
+    }
     Ok(Exit::Done)
 }

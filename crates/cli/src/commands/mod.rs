@@ -1,7 +1,10 @@
 //! One module a command. A command that has printed its results returns its exit status.
 
+mod calibrate;
+mod check;
 mod demo;
 mod export;
+mod gate;
 #[cfg(feature = "engine")]
 mod query;
 mod scorecard;
@@ -11,11 +14,15 @@ mod tune;
 
 use std::path::Path;
 
+use planwright_plan::backend::Environment;
 use planwright_plan::problem::Problem;
 use planwright_store::{Lock, LockFile};
 
+pub use calibrate::{Calibrate, calibrate};
+pub use check::{Check, check};
 pub use demo::demo;
-pub use export::export;
+pub use export::{Export, export};
+pub use gate::{Gate, gate};
 #[cfg(feature = "engine")]
 pub use query::{Arguments as Query, query};
 pub use scorecard::scorecard;
@@ -30,4 +37,31 @@ fn read_lock(path: &Path) -> Result<Lock, Failure> {
         let next = "run planwright tune first, or name the lock with --lock";
         Failure::bad_input(Problem::new(format!("there is no {}", path.display()), next))
     })
+}
+
+/// A misspelt name must not pass for a statement with nothing to do.
+fn require_names(lock: &Lock, names: &[String]) -> Result<(), Failure> {
+    let known =
+        || lock.entries.iter().map(|it| &it.name).chain(lock.deployments.iter().map(|it| &it.name));
+    match names.iter().find(|name| known().all(|it| it != *name)) {
+        None => Ok(()),
+        Some(name) => {
+            let next = "planwright export --as sql shows the names";
+            Err(Failure::bad_input(Problem::new(format!("the lock has no statement {name}"), next)))
+        }
+    }
+}
+
+/// A lock without one entry for the backend was most likely meant for another.
+fn require_backend(lock: &Lock, environment: &Environment) -> Result<(), Failure> {
+    match lock.entries.first().filter(|_| lock.entries_for(environment).is_empty()) {
+        None => Ok(()),
+        Some(entry) => Err(Failure::bad_input(Problem::new(
+            format!(
+                "the lock's plans are for {}, not for {}",
+                entry.environment.backend, environment.backend
+            ),
+            "name another database, or another lock",
+        ))),
+    }
 }

@@ -2,16 +2,22 @@
 
 mod determinism;
 mod facts;
+mod program;
 mod session;
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
-use planwright_plan::backend::{Analysis, Backend, BackendError, Environment, Session, TableFacts};
+use planwright_plan::backend::{
+    Analysis, Backend, BackendError, Environment, Inspection, Session, TableFacts,
+};
 use planwright_plan::problem::Problem;
 use planwright_plan::short_hash;
 use planwright_plan::statement::Statement;
+use planwright_segments::Entry;
 use planwright_values::{Error, ErrorKind};
 
+use self::program::Program;
 use self::session::{EngineSession, query};
 use crate::catalog::Snapshot;
 use crate::prepare::Moment;
@@ -20,7 +26,11 @@ use crate::{Cancel, Engine};
 /// The kind of backend, under which the lock keeps the engine's plans.
 pub const KIND: &str = "engine";
 
+/// Its clones share the engine.
+#[derive(Clone)]
 pub struct EngineBackend {
+    /// Runs the statements, if this engine is only to read them.
+    program: Option<Program>,
     engine: Engine,
     cancel: Cancel,
     environment: Environment,
@@ -40,11 +50,23 @@ impl EngineBackend {
         let environment = Environment {
             backend: KIND.to_owned(),
             database: path.canonicalize().as_ref().unwrap_or(path).display().to_string(),
+            identity: String::new(),
             version: env!("CARGO_PKG_VERSION").to_owned(),
             role: String::new(),
             settings: settings.into_iter().map(|(name, value)| (name.to_owned(), value)).collect(),
         };
-        EngineBackend { engine, cancel, environment }
+        EngineBackend { program: None, engine, cancel, environment }
+    }
+
+    /// Has that `planwright` binary run the statements, on this engine's folder and within its limits.
+    pub fn through(self, binary: &Path) -> Result<EngineBackend, Problem> {
+        let (path, version) = program::identify(binary)?;
+        let program = Program { path, engine: self.engine.clone(), cancel: self.cancel.clone() };
+        Ok(EngineBackend {
+            program: Some(program),
+            environment: Environment { version, ..self.environment },
+            ..self
+        })
     }
 }
 
@@ -78,7 +100,27 @@ impl Backend for EngineBackend {
             })
         });
         let analysis = analysis.map_err(backend_error)?;
-        Ok(Box::new(EngineSession::new(&self.engine, &self.cancel, statement, analysis)))
+        Ok(Box::new(EngineSession::new(
+            &self.engine,
+            &self.cancel,
+            self.program.as_ref(),
+            statement,
+            analysis,
+        )))
+    }
+
+    fn inspect(&mut self, tables: &[String]) -> Result<Inspection, BackendError> {
+        let binary = self.program.as_ref().map(|it| it.path.display().to_string());
+        let mut found =
+            Inspection { instance: binary.unwrap_or_default(), ..Inspection::default() };
+        for name in tables {
+            if let Some(Entry::Table(table)) =
+                self.engine.shared.folder.find(name).map_err(backend_error)?
+            {
+                found.data.insert(name.clone(), table.fingerprint().map_err(backend_error)?);
+            }
+        }
+        Ok(found)
     }
 }
 

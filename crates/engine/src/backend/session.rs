@@ -11,22 +11,27 @@ use planwright_plan::graph::RelationId;
 use planwright_plan::hint::{self, Dialect};
 use planwright_plan::problem::{Problem, Warning};
 use planwright_plan::statement::{Sample, Statement, with_hint};
-use planwright_plan::tree::{Buffers, Plan};
+use planwright_plan::tree::{Buffers, Kind, Node, Plan};
 use planwright_plan::validate::validate;
 use planwright_values::{ErrorKind, Type};
 
+use super::program::Program;
 use super::{backend_error, facts};
 use crate::prepare::{Moment, Prepared};
 use crate::query::Delivery;
 use crate::run::Counts;
 use crate::{Cancel, Engine, Parameter, Query, Rows};
 
+const PLANNING_LIMIT: Duration = Duration::from_secs(30);
+
 pub(super) struct EngineSession<'a> {
     engine: &'a Engine,
     cancel: &'a Cancel,
+    program: Option<&'a Program>,
     statement: &'a Statement,
     analysis: Analysis,
     executions: u32,
+    peak_memory: Option<u64>,
 }
 
 pub(super) fn query(sql: &str, sample: &Sample) -> Query {
@@ -40,10 +45,19 @@ impl<'a> EngineSession<'a> {
     pub fn new(
         engine: &'a Engine,
         cancel: &'a Cancel,
+        program: Option<&'a Program>,
         statement: &'a Statement,
         analysis: Analysis,
     ) -> Self {
-        EngineSession { engine, cancel, statement, analysis, executions: 0 }
+        EngineSession {
+            engine,
+            cancel,
+            program,
+            statement,
+            analysis,
+            executions: 0,
+            peak_memory: None,
+        }
     }
 
     fn now(&self) -> Moment {
@@ -112,7 +126,12 @@ impl Session for EngineSession<'_> {
         let started = Instant::now();
         let prepared = self.prepare(variant, sample, self.now())?;
         let planning_ms = started.elapsed().as_secs_f64() * 1000.0;
-        Ok(Plan { planning_ms, ..self.describe(prepared, None)? })
+        let plan = Plan { planning_ms, ..self.describe(prepared, None)? };
+        let Some(program) = self.program else { return Ok(plan) };
+        // Another release's plan can only be had as text.
+        let label = program.explain(&variant.sql, sample, PLANNING_LIMIT)?.unwrap_or_default();
+        let (kind, inputs, subplans) = (Kind::Other, Vec::new(), Vec::new());
+        Ok(Plan { root: Node { kind, label, inputs, subplans, ..plan.root }, ..plan })
     }
 
     /// The engine's planning is bounded, so it is judged when it has ended.
@@ -152,6 +171,10 @@ impl Session for EngineSession<'_> {
         sample: &Sample,
         limit: Duration,
     ) -> Result<Option<Duration>, BackendError> {
+        if let Some(program) = self.program {
+            self.executions += 1;
+            return Ok(program.time(&variant.sql, sample, limit)?.map(|ran| ran.elapsed));
+        }
         let started = Instant::now();
         let prepared = self.prepare(variant, sample, self.now())?;
         let rows = Rows::start(self.engine, &self.limited(limit), prepared, started, None);
@@ -168,6 +191,15 @@ impl Session for EngineSession<'_> {
         for (finished, (variant, sink)) in arms.iter_mut().enumerate() {
             let prepared = self.prepare(variant, sample, moment.clone())?;
             sink.begin(&prepared.types.iter().map(Type::is_float).collect::<Vec<_>>());
+            if let Some(program) = self.program {
+                self.executions += 1;
+                let Some(ran) = program.fetch(&variant.sql, sample, limit, *sink)? else {
+                    return Ok(finished);
+                };
+                self.peak_memory = ran.peak;
+                continue;
+            }
+            self.engine.shared.pool.forget_peak();
             let delivery = Delivery { as_text: true, ..self.limited(limit) };
             let rows = Rows::start(self.engine, &delivery, prepared, Instant::now(), None);
             let feed = |batch: RecordBatch| {
@@ -185,6 +217,7 @@ impl Session for EngineSession<'_> {
             if !self.drain(rows, feed)? {
                 return Ok(finished);
             }
+            self.peak_memory = Some(self.engine.usage().peak_memory as u64);
         }
         Ok(arms.len())
     }
@@ -213,6 +246,10 @@ impl Session for EngineSession<'_> {
         _: &Sample,
     ) -> Result<Vec<Warning>, BackendError> {
         Ok(Vec::new())
+    }
+
+    fn peak_memory(&self) -> Option<u64> {
+        self.peak_memory
     }
 
     fn executions(&self) -> u32 {

@@ -49,6 +49,11 @@ impl Pool {
         locked(&self.state).peak
     }
 
+    pub fn forget_peak(&self) {
+        let mut state = locked(&self.state);
+        state.peak = state.used;
+    }
+
     fn limit_for(&self, state: &State, reservation: &MemoryReservation, more: usize) -> usize {
         let consumer = reservation.consumer();
         let own = state.spillers.get(&consumer.id()).copied().unwrap_or(0);

@@ -9,6 +9,7 @@ mod determinism;
 mod explain;
 mod graph;
 pub(crate) mod joins;
+pub(crate) mod probes;
 mod query;
 mod rewritten;
 mod safety;
@@ -18,8 +19,10 @@ use planwright_plan::backend::Analysis;
 use planwright_plan::problem::Problem;
 
 use self::catalog::Catalog;
+pub(crate) use self::catalog::{Only, select};
 pub use self::command::refuse_by_text;
 pub use self::explain::PlanNames;
+pub(crate) use self::explain::{Explained, children};
 use crate::client::{self, Connection};
 
 #[derive(Debug)]

@@ -8,7 +8,12 @@ WITH RECURSIVE family (root, member) AS (
 ), totals AS (
   SELECT root,
          coalesce(array_agg(relname) FILTER (WHERE member <> root), '{}') AS descendants,
-         coalesce(sum(greatest(reltuples, 0)::int8) FILTER (WHERE relkind <> 'p'), 0) AS rows
+         -- As the planner does, this follows a table's size between two ANALYZEs.
+         coalesce(sum(CASE WHEN relkind NOT IN ('r', 'm') THEN greatest(reltuples, 0)
+                           WHEN reltuples <= 0 OR relpages = 0 THEN pg_stat_get_live_tuples(oid)
+                           ELSE reltuples::float8 / relpages * pg_relation_size(oid)
+                                  / current_setting('block_size')::int
+                      END::int8) FILTER (WHERE relkind <> 'p'), 0) AS rows
   FROM family JOIN pg_catalog.pg_class ON oid = member
   GROUP BY root
 )

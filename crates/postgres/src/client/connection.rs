@@ -101,6 +101,11 @@ impl Connection {
         Ok(found)
     }
 
+    /// The statement stays until `DEALLOCATE`.
+    pub fn prepare(&mut self, name: &str, sql: &str) -> Result<(), Error> {
+        self.call_unless_interrupted(request::prepare(name, sql)?, Wanted::Nothing)
+    }
+
     fn call_unless_interrupted(&mut self, request: BytesMut, wanted: Wanted) -> Result<(), Error> {
         if self.interrupt.load(Ordering::Relaxed) {
             return Err(Error::Interrupted);

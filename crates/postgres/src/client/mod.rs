@@ -1,6 +1,6 @@
 //! A blocking client that connects as psql does.
 //!
-//! Results are text and arrive row by row. Only the unnamed statement is used, so that nothing
+//! Results are text and arrive row by row. A query uses the unnamed statement, so that nothing
 //! stays behind on a connection that a pooler hands to someone else.
 
 mod auth;

@@ -14,8 +14,14 @@ pub fn simple(sql: &str) -> Result<BytesMut, Error> {
 }
 
 pub fn describe(sql: &str) -> Result<BytesMut, Error> {
-    let mut request = parse(sql)?;
+    let mut request = parse("", sql)?;
     frontend::describe(b'S', "", &mut request).map_err(too_large)?;
+    frontend::sync(&mut request);
+    Ok(request)
+}
+
+pub fn prepare(name: &str, sql: &str) -> Result<BytesMut, Error> {
+    let mut request = parse(name, sql)?;
     frontend::sync(&mut request);
     Ok(request)
 }
@@ -25,7 +31,7 @@ pub fn execute(sql: &str, params: &[Option<String>]) -> Result<BytesMut, Error> 
         return Err(Error::refused("54023", "a statement can have at most 65535 parameters"));
     }
     params.iter().flatten().try_for_each(|value| refuse_nul(value, "a parameter"))?;
-    let mut request = parse(sql)?;
+    let mut request = parse("", sql)?;
     let as_text = |value: &Option<String>, out: &mut BytesMut| {
         out.extend_from_slice(value.as_deref().unwrap_or_default().as_bytes());
         Ok(if value.is_some() { IsNull::No } else { IsNull::Yes })
@@ -48,10 +54,10 @@ pub fn abandon_copy() -> std::io::Result<BytesMut> {
     Ok(request)
 }
 
-fn parse(sql: &str) -> Result<BytesMut, Error> {
+fn parse(name: &str, sql: &str) -> Result<BytesMut, Error> {
     refuse_nul(sql, "the SQL")?;
     let mut request = BytesMut::new();
-    frontend::parse("", sql, [], &mut request).map_err(too_large)?;
+    frontend::parse(name, sql, [], &mut request).map_err(too_large)?;
     Ok(request)
 }
 

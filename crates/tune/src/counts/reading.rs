@@ -36,7 +36,7 @@ impl KeyCache {
         episode: &mut Episode,
         facts: &JoinFacts,
     ) -> Result<Vec<Option<Rc<KeyRows>>>, TuneError> {
-        let default_ms = episode.default_ms[episode.sample];
+        let default_ms = episode.default_ms();
         let is_wanted = |relation: &RelationFacts| {
             relation.identity.is_some()
                 && !relation.keys.is_empty()

@@ -52,12 +52,19 @@ fn with_counts<T>(
     let journal = &mut Journal { statement, task: "", folder, watcher: &mut Nobody };
     let (mut session, time) = (server.open(statement).unwrap(), Duration::from_secs(60));
     let (allow_parallel, lock_unverified) = (true, false);
-    let options =
-        Options { budget: 9, time, timeout: time, allow_parallel, lock_unverified, without: None };
+    let options = Options {
+        budget: 9,
+        time,
+        timeout: time,
+        allow_parallel,
+        lock_unverified,
+        least_pairs: 0,
+        without: None,
+    };
     let deadlines = Deadlines { search: Instant::now() + time, workload: Instant::now() + time };
     let episode = &mut Episode::start(&mut *session, journal, options, deadlines).unwrap();
     // As if it were slow enough for reading to pay.
-    episode.default_ms[0] = if reads_keys { 1000.0 } else { 0.0 };
+    episode.defaults[0].1 = if reads_keys { 1000.0 } else { 0.0 };
     let facts = episode.session.join_facts(&statement.samples[0]).unwrap();
     let shape = Shape::new(episode.analysis().graph.clone(), facts);
     let read = KeyCache::default().read_all(episode, &shape.facts).unwrap();

@@ -2,6 +2,7 @@
 //!
 //! A proposer can only offer actions and read what came of them, so it cannot report its own result.
 
+mod cases;
 mod planned;
 mod timing;
 
@@ -11,13 +12,14 @@ use std::time::{Duration, Instant};
 use planwright_plan::action::PlanAction;
 use planwright_plan::backend::{Analysis, BackendError, Session, Variant};
 use planwright_plan::problem::Problem;
-use planwright_plan::statement::{Sample, Statement};
+use planwright_plan::statement::Statement;
 use planwright_plan::tree::Plan;
 use planwright_store::{Event, TrialResult};
 
+pub(crate) use self::cases::Case;
 pub(crate) use self::planned::Planned;
 use crate::journal::{Journal, Stage};
-use crate::options::{Deadlines, ms};
+use crate::options::Deadlines;
 use crate::{Options, TuneError};
 
 const PLANNING_GRACE_MS: f64 = 100.0;
@@ -41,10 +43,12 @@ pub(crate) struct Episode<'a, 'j> {
     pub(crate) journal: &'a mut Journal<'j>,
     pub options: Options,
     pub deadlines: Deadlines,
-    /// The sample on which plans are compared: the one that is slowest by default.
-    pub sample: usize,
-    /// The default's time for each sample, or the timeout if it ran into that.
-    pub default_ms: Vec<f64>,
+    /// The case in which plans are compared: the one that is slowest by default.
+    pub case: Case,
+    /// The default's time in each case that the server uses, or the timeout if it ran into that.
+    pub defaults: Vec<(Case, f64)>,
+    /// What [`Session::turns_generic`] says of the default.
+    pub turns_generic: Option<bool>,
     trials: Vec<Trial>,
     by_fingerprint: HashMap<String, TrialId>,
     best: TrialId,
@@ -68,32 +72,19 @@ impl<'a, 'j> Episode<'a, 'j> {
             journal,
             options,
             deadlines,
-            sample: 0,
-            default_ms: Vec::new(),
+            case: Case::default(),
+            defaults: Vec::new(),
+            turns_generic: None,
             trials: Vec::new(),
             by_fingerprint: HashMap::new(),
             best: DEFAULT,
         };
-        let variant = Variant::as_written(statement);
-        for (index, sample) in statement.samples.iter().enumerate() {
-            let time = episode.time_default(&variant, sample).map_err(|error| match error {
-                TuneError::Backend(BackendError::Rejected { problem, offset })
-                    if !sample.is_empty() =>
-                {
-                    let problem = problem.at(format_args!("sample {}", index + 1));
-                    BackendError::Rejected { problem, offset }.into()
-                }
-                other => other,
-            })?;
-            episode.default_ms.push(time);
-            if time > episode.default_ms[episode.sample] {
-                episode.sample = index;
-            }
-        }
+        episode.time_cases()?;
+        let variant = Variant::as_written(statement).with_generic(episode.case.generic);
         let plan = episode.session.explain(&variant, episode.sample())?;
         let planned = Planned { action: PlanAction::default(), variant, plan };
-        let result = match episode.default_ms[episode.sample] {
-            time if episode.default_timed_out(episode.sample) => TrialResult::CutOffAtMs(time),
+        let result = match episode.default_ms() {
+            time if episode.default_timed_out(episode.case) => TrialResult::CutOffAtMs(time),
             time => TrialResult::Ms(time),
         };
         episode.add("default", planned, result.clone(), result)?;
@@ -114,11 +105,7 @@ impl<'a, 'j> Episode<'a, 'j> {
 
     /// The timeout, while no plan has finished.
     pub fn best_ms(&self) -> f64 {
-        self.trials[self.best].result.ms().unwrap_or(self.default_ms[self.sample])
-    }
-
-    pub fn default_timed_out(&self, sample: usize) -> bool {
-        self.default_ms[sample] >= ms(self.options.timeout)
+        self.trials[self.best].result.ms().unwrap_or(self.default_ms())
     }
 
     pub fn search_time_left(&self) -> Duration {
@@ -192,8 +179,15 @@ impl<'a, 'j> Episode<'a, 'j> {
         }
     }
 
-    pub fn sample(&self) -> &'a Sample {
-        &self.statement.samples[self.sample]
+    /// Runs a variant that was made elsewhere, such as the lock's, exactly as it is.
+    pub fn adopt(
+        &mut self,
+        action: &PlanAction,
+        variant: &Variant,
+    ) -> Result<Option<TrialId>, TuneError> {
+        let variant = variant.with_generic(self.case.generic);
+        let plan = self.session.explain(&variant, self.sample())?;
+        self.run("locked", Planned { action: action.clone(), variant, plan })
     }
 
     /// Without the default's rows, only reading the statement can show that a plan cannot change them.
@@ -248,7 +242,7 @@ impl<'a, 'j> Episode<'a, 'j> {
         let mut action = action.clone();
         loop {
             let planned = match self.session.steer(&action) {
-                Ok(variant) => self.explain(&action, variant)?,
+                Ok(variant) => self.explain(&action, variant.with_generic(self.case.generic))?,
                 Err(problem) => Err(problem),
             };
             let Ok(Planned { plan, .. }) = &planned else { return Ok(planned) };
@@ -289,7 +283,7 @@ impl<'a, 'j> Episode<'a, 'j> {
         if leads {
             self.best = id;
         }
-        let best_speedup = self.default_ms[self.sample] / self.best_ms();
+        let best_speedup = self.default_ms() / self.best_ms();
         self.journal.stage(Stage::Searching { plans: self.trials.len(), best_speedup });
         Ok(id)
     }

@@ -25,7 +25,7 @@ const DRIFT: f64 = 1.4;
 const CLOSE: std::ops::Range<f64> = 0.4..1.2;
 
 impl Episode<'_, '_> {
-    pub(super) fn limit(&self, wanted_ms: f64) -> Duration {
+    pub fn limit(&self, wanted_ms: f64) -> Duration {
         from_ms(wanted_ms.min(ms(self.options.timeout))).min(self.deadlines.time_left())
     }
 

@@ -5,6 +5,7 @@
 mod choice;
 mod pool;
 mod proposers;
+mod screen;
 mod shorten;
 
 use std::collections::HashMap;
@@ -94,6 +95,7 @@ pub(crate) fn search(
 
     let Search { episode, pool, mut counts, prices: fitted, .. } = search;
     let winner = choice::choose(episode, &pool, &mut counts, &fitted, locked)?;
+    let winner = screen::harmless(episode, winner)?;
     for (candidate, trial) in pool.tried() {
         let time = episode.trials()[trial].result.ms();
         time.into_iter().for_each(|ms| prices.learn(&starting, candidate.priced(), ms));

@@ -45,7 +45,7 @@ impl Named {
 }
 
 /// The output of `EXPLAIN (FORMAT JSON)`.
-pub(super) struct Explained(Value);
+pub(crate) struct Explained(Value);
 
 impl Explained {
     pub fn parse(text: &str) -> Result<Explained, Problem> {
@@ -62,6 +62,11 @@ impl Explained {
             true => Ok(Explained(output)),
             false => Err(unreadable("it holds no plan".to_owned())),
         }
+    }
+
+    /// Only a verbose plan has it, and only if the server computes ids.
+    pub fn query_id(&self) -> Option<i64> {
+        self.0[0]["Query Identifier"].as_i64()
     }
 
     pub fn root(&self) -> &Value {
@@ -146,7 +151,7 @@ pub(super) fn node_type(node: &Value) -> &str {
     node["Node Type"].as_str().unwrap_or_default()
 }
 
-pub(super) fn children(node: &Value) -> &[Value] {
+pub(crate) fn children(node: &Value) -> &[Value] {
     node["Plans"].as_array().map_or(&[], Vec::as_slice)
 }
 

@@ -1,0 +1,135 @@
+//! `planwright gate`
+
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use planwright_plan::problem::Problem;
+use planwright_report::gate as report;
+use planwright_store::write_atomically;
+use planwright_tune::Options;
+use planwright_tune::gate::{self, GateError, Gated};
+use serde_json::json;
+
+use crate::arguments::{DEFAULTS, Timeout, path};
+use crate::database::{self, Access};
+use crate::failure::{Exit, Failure};
+use crate::limits::Limits;
+use crate::progress::Progress;
+use crate::{table, terminal, workload};
+
+#[derive(Args)]
+pub struct Gate {
+    /// SQL files, and folders of them
+    #[arg(required = true)]
+    workload: Vec<PathBuf>,
+    /// The server or the folder as it is today
+    #[arg(long, value_name = "DB")]
+    baseline: String,
+    /// The one that is to replace it
+    #[arg(long, value_name = "DB")]
+    candidate: String,
+    /// The planwright binary that reads the baseline's folder [default: this one]
+    #[arg(long, value_name = "FILE")]
+    baseline_binary: Option<PathBuf>,
+    /// The one that reads the candidate's [default: this one]
+    #[arg(long, value_name = "FILE")]
+    candidate_binary: Option<PathBuf>,
+    /// Also race this lock's plans on the candidate, and say keep, retire or retune
+    #[arg(long, value_name = "FILE", value_parser = path)]
+    lock: Option<PathBuf>,
+    /// Clients that run each statement at the same moment
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u8).range(1..=64))]
+    clients: u8,
+    #[command(flatten)]
+    timeout: Timeout,
+    /// Also write the result for a pull request
+    #[arg(long, value_name = "FILE", value_parser = path)]
+    markdown: Option<PathBuf>,
+    /// Also write the result as JUnit XML
+    #[arg(long, value_name = "FILE", value_parser = path)]
+    junit: Option<PathBuf>,
+    /// Print one JSON document instead of the table
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    access: Access,
+    #[command(flatten)]
+    limits: Limits,
+}
+
+pub fn gate(arguments: &Gate) -> Result<Exit, Failure> {
+    let statements = workload::read(&arguments.workload)?;
+    let lock = arguments.lock.as_deref().map(super::read_lock).transpose()?;
+    [&arguments.markdown, &arguments.junit]
+        .into_iter()
+        .flatten()
+        .try_for_each(|file| require_folder(file))?;
+    // Starting a process takes time, so both sides do it or neither.
+    let has_binary = arguments.baseline_binary.is_some() || arguments.candidate_binary.is_some();
+    let own = std::env::current_exe().ok().filter(|_| has_binary);
+    let opener = |flag: &str, db: &str, binary: &Option<PathBuf>| {
+        let opener = database::opener(
+            db,
+            binary.as_deref().or(own.as_deref()),
+            &arguments.access,
+            &arguments.limits,
+        );
+        opener.map_err(|failure| Failure { problem: failure.problem.at(flag), ..failure })
+    };
+    let baseline = opener("--baseline", &arguments.baseline, &arguments.baseline_binary)?;
+    let candidate = opener("--candidate", &arguments.candidate, &arguments.candidate_binary)?;
+    let terms =
+        (Options { timeout: arguments.timeout.timeout, ..DEFAULTS }, arguments.clients.into());
+    let progress = || Progress::unlimited(statements.len());
+    let gated =
+        gate::gate([&*baseline, &*candidate], &statements, lock.as_ref(), terms, &mut progress());
+    let gated = gated.map_err(|error| match error {
+        GateError::Mismatched(problem) => Failure::bad_input(problem),
+        GateError::Unsteady(problem) => Failure::could_not_run(problem),
+        GateError::Tune(error) => error.into(),
+    })?;
+
+    if arguments.json {
+        terminal::print_json(&json!(gated))?;
+    } else {
+        terminal::print(&format!(
+            "{}\n{}\n",
+            table::plain(report::rows(&gated), 3),
+            report::conclusion(&gated)
+        ))?;
+    }
+    for query in &gated.queries {
+        let label = if query.fails() { "failed" } else { "note" };
+        report::notes(query).iter().for_each(|note| {
+            terminal::note(&terminal::inert(&format!("{label}: {}: {note}", query.name)))
+        });
+    }
+    gated.warnings.iter().for_each(|warning| terminal::warn(None, warning));
+    let exit = if gated.passed { Exit::Done } else { Exit::Finding };
+    Ok(write_files(arguments, &gated).map_or_else(|failure| failure.report(), |()| exit))
+}
+
+/// So that a bad path shows before the work is done.
+fn require_folder(file: &Path) -> Result<(), Failure> {
+    let has_folder = file.parent().is_some_and(|it| it.as_os_str().is_empty() || it.is_dir());
+    let problem = || {
+        Problem::new(
+            format!("cannot write {}", file.display()),
+            "name a file in a folder that is there",
+        )
+    };
+    if has_folder && !file.is_dir() { Ok(()) } else { Err(Failure::bad_input(problem())) }
+}
+
+fn write_files(arguments: &Gate, gated: &Gated) -> Result<(), Failure> {
+    if let Some(file) = &arguments.markdown {
+        write_atomically(file, report::as_markdown(gated).as_bytes())?;
+    }
+    if let Some(file) = &arguments.junit {
+        let xml = report::as_junit(gated).map_err(|error| {
+            Failure::could_not_run(Problem::new(error.to_string(), "report this"))
+        })?;
+        write_atomically(file, &xml)?;
+    }
+    Ok(())
+}

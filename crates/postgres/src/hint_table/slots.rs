@@ -1,0 +1,108 @@
+//! Finds the rows that a statement needs: one for each query id that it is sent under.
+//!
+//! An id is used only if a spelling of the statement gives it here. The same text may have another
+//! id because it reads another schema's tables, on which nothing was proven.
+
+use std::collections::BTreeSet;
+use std::time::{Duration, Instant};
+
+use itertools::Itertools;
+use planwright_plan::backend::BackendError;
+use planwright_plan::hint_table::{Slot, Spelling};
+use planwright_plan::statement::Statement;
+
+use super::layout::{Layout, text_key};
+use super::planner::{Steering, plan};
+use super::spellings::Speller;
+use crate::link::Link;
+use crate::survey::if_permitted;
+
+const MOST_SAMPLES: usize = 8;
+/// For the ids that the usual spellings do not give.
+const SEARCH_TIME: Duration = Duration::from_secs(5);
+const LONGEST_GUESSED_LIST: usize = 100;
+
+/// What the application was seen to send.
+pub struct Sighted {
+    pub ids: BTreeSet<i64>,
+    pub list_lengths: Vec<Vec<usize>>,
+}
+
+pub struct Finder<'a> {
+    pub link: &'a mut Link,
+    pub layout: Layout,
+    pub hint: &'a str,
+}
+
+impl Finder<'_> {
+    /// Without `sighted`, only the statement as written.
+    pub fn find(
+        &mut self,
+        statement: &Statement,
+        types: &[String],
+        sighted: Option<Sighted>,
+    ) -> Result<Vec<Slot>, BackendError> {
+        let mut spellers = Vec::new();
+        for sample in statement.samples.iter().take(MOST_SAMPLES) {
+            let speller = Speller::new(&statement.sql, types, sample);
+            let [plain, hinted] = [Steering::None, Steering::Comment(self.hint)].map(|steering| {
+                plan(self.link, self.layout, &speller.as_written(), (steering, false))
+            });
+            let (plain, hinted) = (plain?, hinted?);
+            spellers.push((plain.outline == hinted.outline, speller, hinted));
+        }
+        // Only a sample whose plan the hint changes can show that the row is read.
+        spellers.sort_by_key(|(is_unchanged, ..)| *is_unchanged);
+        let Some((_, first, hinted)) = spellers.first() else { return Ok(Vec::new()) };
+        let mut found = vec![(hinted.query_id, first.as_written())];
+        if let Some(mut sighted) = sighted {
+            for (_, speller, hinted) in &spellers {
+                for spelling in speller.usual(&speller.list_lengths()) {
+                    found.extend(self.id_of(&spelling, &hinted.outline)?.map(|id| (id, spelling)));
+                }
+            }
+            sighted.ids.retain(|id| found.iter().all(|it| it.0 != *id));
+            found.extend(self.search(first, &hinted.outline, sighted)?);
+        }
+        let slots = found.into_iter().flat_map(|(id, spelling)| self.slots(id, spelling));
+        Ok(slots.unique_by(|slot| slot.key.clone()).collect())
+    }
+
+    /// An id is a hash, so the spelling behind it can only be guessed.
+    fn search(
+        &mut self,
+        speller: &Speller,
+        outline: &str,
+        Sighted { mut ids, list_lengths }: Sighted,
+    ) -> Result<Vec<(i64, Spelling)>, BackendError> {
+        let lists = speller.list_lengths().len();
+        let seen = list_lengths.into_iter().flat_map(|lengths| speller.usual(&lengths));
+        let guessed = (1..=LONGEST_GUESSED_LIST).filter(|_| lists > 0);
+        let guessed = guessed.flat_map(|length| speller.usual(&vec![length; lists]));
+        let (end, mut found) = (Instant::now() + SEARCH_TIME, Vec::new());
+        for spelling in seen.chain(speller.unusual().interleave(guessed)).unique() {
+            if ids.is_empty() || Instant::now() > end {
+                break;
+            }
+            let id = self.id_of(&spelling, outline)?.filter(|id| ids.remove(id));
+            found.extend(id.map(|id| (id, spelling)));
+        }
+        Ok(found)
+    }
+
+    /// `None` if the server turns the spelling down, or the hint gives it another plan.
+    fn id_of(&mut self, spelling: &Spelling, outline: &str) -> Result<Option<i64>, BackendError> {
+        let planned = plan(self.link, self.layout, spelling, (Steering::Comment(self.hint), false));
+        Ok(if_permitted(planned)?.filter(|it| it.outline == outline).map(|it| it.query_id))
+    }
+
+    fn slots(&self, query_id: i64, spelling: Spelling) -> Vec<Slot> {
+        if self.layout == Layout::ById {
+            return vec![Slot { key: query_id.to_string(), query_id, spelling }];
+        }
+        let ended = Spelling { sql: format!("{};", spelling.sql), ..spelling.clone() };
+        [spelling, ended]
+            .map(|spelling| Slot { key: text_key(&spelling.sql), query_id, spelling })
+            .into()
+    }
+}

@@ -1,0 +1,184 @@
+//! A gate's findings as a table, as Markdown for a pull request, and as JUnit.
+
+use std::io;
+
+use planwright_tune::gate::{Advice, Compared, Gated, Latency, RowsAre, Side, Verdict};
+use quick_xml::Writer;
+use quick_xml::events::{BytesDecl, BytesText, Event};
+
+use crate::figures::{counted, factor, megabytes, time};
+use crate::markdown;
+
+/// The header, then a row for each statement. A column that is empty throughout is left out.
+pub fn rows(gated: &Gated) -> Vec<Vec<String>> {
+    let header = [
+        "query",
+        "rows",
+        "verdict",
+        "baseline",
+        "candidate",
+        "ratio",
+        "p95",
+        "peak memory",
+        "lock",
+    ];
+    let rows: Vec<[String; 9]> = gated.queries.iter().map(row).collect();
+    let is_used = |column: &usize| rows.iter().any(|row| !row[*column].is_empty());
+    let columns: Vec<usize> = (0..header.len()).filter(is_used).collect();
+    let used = |row: &[String; 9]| columns.iter().map(|&column| row[column].clone()).collect();
+    [header.map(String::from)].iter().chain(&rows).map(used).collect()
+}
+
+fn row(query: &Compared) -> [String; 9] {
+    let median =
+        |latency: Option<Latency>| latency.map(|it| time(it.median_ms)).unwrap_or_default();
+    let both = |of: fn(Latency) -> Option<String>| {
+        let pair = query.baseline.and_then(of).zip(query.candidate.and_then(of));
+        pair.map(|(before, after)| format!("{before} → {after}")).unwrap_or_default()
+    };
+    let rows = match query.rows {
+        RowsAre::Same => "same",
+        RowsAre::Nondeterministic => "nondeterministic",
+        RowsAre::Different => "DIFFERENT",
+        RowsAre::Error => "ERROR",
+    };
+    let verdict = query.verdict.map_or("", |verdict| match verdict {
+        Verdict::Faster => "faster",
+        Verdict::Slower => "SLOWER",
+        Verdict::Equivalent => "equivalent",
+        Verdict::Inconclusive => "inconclusive",
+    });
+    let advice = query.lock.as_ref().map_or("", |lock| match lock.advice {
+        Advice::Keep => "keep",
+        Advice::Retire => "retire",
+        Advice::Retune => "retune",
+    });
+    [
+        query.name.clone(),
+        rows.to_owned(),
+        verdict.to_owned(),
+        median(query.baseline),
+        median(query.candidate),
+        query.ratio.map(factor).unwrap_or_default(),
+        both(|it| Some(time(it.p95_ms))),
+        both(|it| it.peak_memory_bytes.map(megabytes)),
+        advice.to_owned(),
+    ]
+}
+
+/// What the table has no room for.
+pub fn notes(query: &Compared) -> Vec<String> {
+    let slower = query.ratio.filter(|_| query.verdict == Some(Verdict::Slower));
+    let slower = slower.map(|ratio| format!("the candidate takes {} the time", factor(ratio)));
+    let plan = query.plan_change.as_ref().map(|change| format!("the plan has changed: {change}"));
+    let sample = query.sample.map(|sample| format!("sample {sample}: ")).unwrap_or_default();
+    let notes = query.problem.iter().map(ToString::to_string).chain(slower).chain(plan);
+    notes
+        .map(|note| format!("{sample}{note}"))
+        .chain(query.lock.iter().map(|it| it.reason.clone()))
+        .collect()
+}
+
+pub fn conclusion(gated: &Gated) -> String {
+    let statements = counted(gated.queries.len(), "statement");
+    match gated.queries.iter().filter(|query| query.fails()).count() {
+        0 => format!("The gate passed, on {statements}."),
+        failed => format!("The gate failed, on {failed} of {statements}."),
+    }
+}
+
+fn sides(gated: &Gated) -> Vec<Vec<String>> {
+    let row = |name: &str, of: &dyn Fn(&Side) -> String| {
+        vec![name.to_owned(), of(&gated.baseline), of(&gated.candidate)]
+    };
+    let settings = |side: &Side| {
+        Vec::from_iter(
+            side.environment.settings.iter().map(|(name, value)| format!("{name} = {value}")),
+        )
+        .join(", ")
+    };
+    vec![
+        ["", "baseline", "candidate"].map(String::from).into(),
+        row("database", &|side| side.environment.database.clone()),
+        row("version", &|side| side.environment.version.clone()),
+        row("settings", &settings),
+        row("data", &|side| side.data_fingerprint.clone()),
+        row("schema", &|side| side.schema_fingerprint.clone()),
+    ]
+}
+
+pub fn as_markdown(gated: &Gated) -> String {
+    let item = |label: &str, note: &str| {
+        format!("- **{}**: {}\n", markdown::text(label.trim()), markdown::text(note))
+    };
+    let notes = gated
+        .queries
+        .iter()
+        .flat_map(|query| notes(query).into_iter().map(|note| item(&query.name, &note)));
+    let notes: String = notes
+        .chain(gated.warnings.iter().map(|warning| item("warning", &warning.message)))
+        .collect();
+    let clients = counted(gated.clients, "client");
+    let sections = [
+        format!("## {}\n", conclusion(gated).trim_end_matches('.')),
+        markdown::table(&rows(gated)),
+        notes,
+        format!(
+            "Times are medians of interleaved runs, with {clients}. The ratio is the candidate's time over the baseline's.\n"
+        ),
+        markdown::table(&sides(gated)),
+    ];
+    Vec::from_iter(sections.into_iter().filter(|section| !section.is_empty())).join("\n")
+}
+
+pub fn as_junit(gated: &Gated) -> io::Result<Vec<u8>> {
+    let count = |of: fn(&Compared) -> bool| {
+        gated.queries.iter().filter(|query| of(query)).count().to_string()
+    };
+    let counts = [
+        ("tests", count(|_| true)),
+        ("failures", count(|query| query.fails() && query.rows != RowsAre::Error)),
+        ("errors", count(|query| query.rows == RowsAre::Error)),
+    ];
+    let counts = || counts.iter().map(|(name, count)| (*name, count.as_str()));
+    let mut writer = Writer::new_with_indent(Vec::new(), b' ', 2);
+    writer.write_event(Event::Decl(BytesDecl::new("1.0", Some("UTF-8"), None)))?;
+    writer.create_element("testsuites").with_attributes(counts()).write_inner_content(
+        |writer| {
+            let suite =
+                writer.create_element("testsuite").with_attribute(("name", "planwright gate"));
+            let cases = |writer: &mut _| {
+                gated.queries.iter().try_for_each(|query| test_case(writer, query))
+            };
+            suite.with_attributes(counts()).write_inner_content(cases).map(drop)
+        },
+    )?;
+    Ok([writer.into_inner(), b"\n".to_vec()].concat())
+}
+
+fn test_case(writer: &mut Writer<Vec<u8>>, query: &Compared) -> io::Result<()> {
+    // XML has no way to write these.
+    let plain = |text: &str| {
+        text.replace(|c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}'), " ")
+    };
+    let (name, notes) = (plain(&query.name), plain(&notes(query).join(". ")));
+    let seconds = format!("{:.6}", query.candidate.map_or(0.0, |it| it.median_ms / 1000.0));
+    let attributes = [("classname", "planwright.gate"), ("name", &name), ("time", &seconds)];
+    let case = writer.create_element("testcase").with_attributes(attributes);
+    if notes.is_empty() {
+        return case.write_empty().map(drop);
+    }
+    let finding = |writer: &mut Writer<_>| {
+        let element = match query.rows {
+            RowsAre::Error => {
+                writer.create_element("error").with_attribute(("message", notes.as_str()))
+            }
+            _ if query.fails() => {
+                writer.create_element("failure").with_attribute(("message", notes.as_str()))
+            }
+            _ => writer.create_element("system-out"),
+        };
+        element.write_text_content(BytesText::new(&notes)).map(drop)
+    };
+    case.write_inner_content(finding).map(drop)
+}

@@ -1,0 +1,39 @@
+//! Markdown in which users' text stays text.
+
+/// Also keeps a forge from making a mention, an issue's link or an address of it.
+pub fn text(text: &str) -> String {
+    let mut escaped = String::with_capacity(text.len());
+    let mut characters = text.chars().peekable();
+    while let Some(character) = characters.next() {
+        match character {
+            _ if character.is_control() => escaped.push(' '),
+            '@' | '#' => escaped.extend([character, '\u{2060}']),
+            ':' if characters.peek() == Some(&'/') => escaped.push_str(":\u{2060}"),
+            _ if r"\`*_[]<>|~&$!".contains(character) => escaped.extend(['\\', character]),
+            _ => escaped.push(character),
+        }
+    }
+    escaped
+}
+
+/// The first row is the header.
+pub fn table(rows: &[Vec<String>]) -> String {
+    let line = |cells: Vec<String>| format!("| {} |\n", cells.join(" | "));
+    let mut lines: Vec<String> =
+        rows.iter().map(|row| line(row.iter().map(|cell| text(cell)).collect())).collect();
+    if let Some(header) = rows.first() {
+        lines.insert(1, line(vec!["---".to_owned(); header.len()]));
+    }
+    lines.concat()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_cell_cannot_end_its_row_or_become_markup() {
+        let rows = [vec!["name".to_owned()], vec!["a|b\n<i>[x](y)".to_owned()]];
+        assert_eq!(table(&rows), "| name |\n| --- |\n| a\\|b \\<i\\>\\[x\\](y) |\n");
+    }
+}

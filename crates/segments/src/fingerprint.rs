@@ -1,0 +1,24 @@
+//! Tells whether a table's data is what it was.
+
+use planwright_plan::short_hash;
+use planwright_values::Result;
+
+use crate::Table;
+use crate::file::{Listed, unreadable};
+
+/// A larger table is known by its files' sizes and times.
+const MOST_BYTES_READ: u64 = 128 << 20;
+
+impl Table {
+    pub fn fingerprint(&self) -> Result<String> {
+        let files = || self.segments.iter().map(|segment| &segment.file);
+        let is_small = files().map(|file| file.stamp.bytes).sum::<u64>() <= MOST_BYTES_READ;
+        let of_file = |file: &Listed| match is_small {
+            true => Ok(short_hash([
+                std::fs::read(&file.path).map_err(|error| unreadable(&file.name, error))?
+            ])),
+            false => Ok(format!("{} {:?}", file.name, file.stamp)),
+        };
+        Ok(short_hash(files().map(of_file).collect::<Result<Vec<_>>>()?))
+    }
+}

@@ -1,0 +1,53 @@
+//! What `export --apply` wrote to a hint table, and what it takes to undo that.
+//!
+//! It is kept apart from the entry, which a later proof may replace while the rows stay.
+
+use planwright_plan::backend::Environment;
+use planwright_plan::hint_table::Usage;
+use serde::{Deserialize, Serialize};
+
+use crate::Entry;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Deployment {
+    pub name: String,
+    pub key: String,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub search_path: String,
+    pub database: String,
+    pub identity: String,
+    pub hint: String,
+    pub applied_at: String,
+    /// The application's mean time before any plan of ours was applied.
+    pub before_ms: Option<f64>,
+    #[serde(rename = "row")]
+    pub rows: Vec<DeployedRow>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct DeployedRow {
+    pub key: String,
+    pub query_id: i64,
+    /// Someone else's hints, which the undo puts back.
+    pub replaced: Option<String>,
+    /// The server's counters at the apply.
+    pub usage: Option<Usage>,
+}
+
+impl Deployment {
+    pub fn is_on(&self, environment: &Environment) -> bool {
+        environment.is_at(&self.database, &self.identity)
+    }
+
+    pub fn is_of(&self, entry: &Entry) -> bool {
+        self.key == entry.key && self.search_path == entry.environment.search_path()
+    }
+
+    pub fn row(&self, key: &str) -> Option<&DeployedRow> {
+        self.rows.iter().find(|row| row.key == key)
+    }
+
+    pub fn query_ids(&self) -> Vec<i64> {
+        self.rows.iter().map(|row| row.query_id).collect()
+    }
+}

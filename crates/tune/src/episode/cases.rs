@@ -1,0 +1,108 @@
+//! The ways in which one hint will be used: with each sample, as a custom and as a generic plan.
+
+use std::fmt;
+
+use planwright_plan::backend::{BackendError, Variant};
+use planwright_plan::statement::Sample;
+
+use super::{DEFAULT, Episode, TrialId};
+use crate::TuneError;
+use crate::options::ms;
+
+/// A generic plan is searched on only if it is this much slower, since not every client prepares.
+const CLEARLY_SLOWER: f64 = 1.5;
+/// Two timings of the same planning can differ by this factor, and this much.
+const SAME_PLANNING: (f64, f64) = (1.6, 0.05);
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) struct Case {
+    pub sample: usize,
+    pub generic: bool,
+}
+
+impl fmt::Display for Case {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let how = if self.generic { ", as a generic plan" } else { "" };
+        write!(f, "sample {}{how}", self.sample + 1)
+    }
+}
+
+impl<'a> Episode<'a, '_> {
+    /// Times the default in each case that the server really uses, and picks the one to search on.
+    pub(super) fn time_cases(&mut self) -> Result<(), TuneError> {
+        let variant = Variant::as_written(self.statement);
+        self.time_samples(&variant)?;
+        self.turns_generic = self.session.turns_generic(&variant)?;
+        if self.turns_generic == Some(true) {
+            self.time_samples(&variant.with_generic(true))?;
+        }
+        let urgency =
+            |&(case, ms): &(Case, f64)| if case.generic { ms / CLEARLY_SLOWER } else { ms };
+        let slowest = self.defaults.iter().rev().max_by(|a, b| urgency(a).total_cmp(&urgency(b)));
+        self.case = slowest.map(|it| it.0).unwrap_or_default();
+        Ok(())
+    }
+
+    fn time_samples(&mut self, variant: &Variant) -> Result<(), TuneError> {
+        for (sample, values) in self.statement.samples.iter().enumerate() {
+            let case = Case { sample, generic: variant.generic };
+            let time = self.time_default(variant, values).map_err(|error| match error {
+                TuneError::Backend(BackendError::Rejected { problem, offset })
+                    if !values.is_empty() =>
+                {
+                    BackendError::Rejected { problem: problem.at(case), offset }.into()
+                }
+                other => other,
+            })?;
+            self.defaults.push((case, time));
+        }
+        Ok(())
+    }
+
+    pub fn sample(&self) -> &'a Sample {
+        self.values(self.case)
+    }
+
+    pub fn values(&self, case: Case) -> &'a Sample {
+        &self.statement.samples[case.sample]
+    }
+
+    pub fn default_ms(&self) -> f64 {
+        self.default_ms_in(self.case)
+    }
+
+    /// For a generic plan that the server does not use, the custom plan's time.
+    pub fn default_ms_in(&self, case: Case) -> f64 {
+        let find = |case: Case| self.defaults.iter().find(|it| it.0 == case).map(|it| it.1);
+        find(case).or(find(Case { generic: false, ..case })).unwrap_or_default()
+    }
+
+    /// Over the samples, as the kind of plan that is searched on.
+    pub fn mean_default_ms(&self) -> f64 {
+        let alike = self.defaults.iter().filter(|it| it.0.generic == self.case.generic);
+        alike.map(|it| it.1).sum::<f64>() / self.statement.samples.len() as f64
+    }
+
+    pub fn default_timed_out(&self, case: Case) -> bool {
+        self.default_ms_in(case) >= ms(self.options.timeout)
+    }
+
+    pub fn variant(&self, trial: TrialId, generic: bool) -> Variant {
+        self.trials[trial].planned.variant.with_generic(generic)
+    }
+
+    /// Whether the trial's hint leaves both the plan and the planning as they are by default.
+    pub fn is_unchanged(
+        &mut self,
+        trial: TrialId,
+        values: &Sample,
+        generic: bool,
+    ) -> Result<bool, BackendError> {
+        let [default, hinted] = [DEFAULT, trial].map(|trial| self.variant(trial, generic));
+        let (default, hinted) =
+            (self.session.explain(&default, values)?, self.session.explain(&hinted, values)?);
+        Ok(!self.session.hides_queries()
+            && default.fingerprint() == hinted.fingerprint()
+            && hinted.planning_ms <= SAME_PLANNING.0 * default.planning_ms + SAME_PLANNING.1)
+    }
+}
