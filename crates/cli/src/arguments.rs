@@ -7,6 +7,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use planwright_tune::{Options, Proposer};
 
+use crate::commands::Capture;
 #[cfg(feature = "engine")]
 use crate::commands::{Query, Seal};
 use crate::database::{self, Access, Database};
@@ -35,6 +36,8 @@ pub struct Arguments {
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Make a workload from pg_stat_statements or from server logs
+    Capture(Capture),
     /// Search for faster plans, prove them, and write them to the lock
     Tune(Tune),
     /// Benchmark the search: tune a workload, time the results again, and keep nothing

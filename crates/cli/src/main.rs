@@ -62,6 +62,7 @@ fn main() -> ExitCode {
 
 fn run(arguments: Arguments) -> Exit {
     let (ended, json) = match &arguments.command {
+        Command::Capture(capture) => (commands::capture(capture), capture.json),
         Command::Tune(tune) => (commands::tune(tune), tune.search.json),
         Command::Scorecard(card) => (commands::scorecard(card), card.search.json),
         Command::Demo(demo) => (commands::demo(demo), demo.json),

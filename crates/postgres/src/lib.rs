@@ -1,9 +1,10 @@
-//! `Backend` for PostgreSQL: connection, safety, catalog and EXPLAIN.
+//! `Backend` for PostgreSQL: connection, safety, catalog, EXPLAIN and capture.
 //!
 //! Internal to planwright.
 
 pub mod analysis;
 mod backend;
+pub mod capture;
 pub mod client;
 pub mod demo;
 mod errors;

@@ -1,5 +1,6 @@
 //! One module a command. A command that has printed its results returns its exit status.
 
+mod capture;
 mod demo;
 mod export;
 #[cfg(feature = "engine")]
@@ -14,6 +15,7 @@ use std::path::Path;
 use planwright_plan::problem::Problem;
 use planwright_store::{Lock, LockFile};
 
+pub use capture::{Arguments as Capture, capture};
 pub use demo::demo;
 pub use export::export;
 #[cfg(feature = "engine")]

@@ -1,6 +1,7 @@
 //! The `planwright` binary, run as a user runs it, against real servers.
 
 mod bad_input;
+mod capture;
 mod cases;
 mod demo;
 #[cfg(feature = "engine")]

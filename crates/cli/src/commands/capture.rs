@@ -1,0 +1,211 @@
+//! `planwright capture`
+
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::io;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use clap::{ArgGroup, Args};
+use comfy_table::{CellAlignment, Table, presets};
+use indicatif::{ProgressBar, ProgressStyle};
+use planwright_plan::problem::Problem;
+use planwright_postgres::capture::{
+    Capture, Filter, Folder, LogOptions, LogReader, Placed, Placement, Query, read_statistics,
+};
+use planwright_store::grouped;
+use serde_json::{Value, json};
+
+use crate::arguments::path;
+use crate::database::is_folder;
+use crate::failure::{Exit, Failure};
+use crate::limits::Limits;
+use crate::postgres::{Connected, connect};
+use crate::table::time;
+use crate::terminal::{self, inert};
+
+#[derive(Args)]
+#[command(group = ArgGroup::new("source").required(true))]
+pub struct Arguments {
+    /// Read pg_stat_statements on this server: a PostgreSQL URL or conninfo string
+    #[arg(long, group = "source")]
+    db: Option<String>,
+    /// Read server logs, oldest first: stderr, csvlog or jsonlog, gzipped or not; - is standard input
+    #[arg(long, group = "source", value_name = "FILE", num_args = 1.., value_parser = path)]
+    log: Vec<PathBuf>,
+    /// The folder for the workload; files that you have edited stay
+    #[arg(long, value_name = "DIR", value_parser = path)]
+    out: PathBuf,
+    /// How many queries to write, by total time
+    #[arg(long, value_name = "N", default_value_t = 50, value_parser = clap::value_parser!(u32).range(1..))]
+    top: u32,
+    /// Print one JSON document instead of the table
+    #[arg(long)]
+    pub json: bool,
+    /// Keep only this database's calls; may be repeated [default with --db: the one it names]
+    #[arg(long, value_name = "NAME", help_heading = "Filters")]
+    database: Vec<String>,
+    /// Keep only this user's calls; may be repeated
+    #[arg(long, value_name = "NAME", help_heading = "Filters")]
+    user: Vec<String>,
+    /// Keep only the calls with this application_name, which only logs have; may be repeated
+    #[arg(long, value_name = "NAME", conflicts_with = "db", help_heading = "Filters")]
+    application: Vec<String>,
+    /// The server's log_line_prefix, for filters and query ids in an uncommon one
+    #[arg(long, value_name = "PREFIX", conflicts_with = "db", help_heading = "Logs")]
+    log_line_prefix: Option<String>,
+    /// Of entries that are not UTF-8, such as LATIN2 [default: WIN1252, with a warning]
+    #[arg(long, value_name = "NAME", conflicts_with = "db", help_heading = "Logs")]
+    encoding: Option<String>,
+}
+
+pub fn capture(arguments: &Arguments) -> Result<Exit, Failure> {
+    let filter = Filter {
+        databases: arguments.database.clone(),
+        users: arguments.user.clone(),
+        applications: arguments.application.clone(),
+    };
+    let folder = Folder::open(&arguments.out).map_err(Failure::bad_input)?;
+    let mut capture = match &arguments.db {
+        Some(db) => from_server(db, &filter, arguments.top as usize)?,
+        None => from_logs(arguments, &filter).map_err(Failure::bad_input)?,
+    };
+    let placed = folder.write(&mut capture).map_err(Failure::could_not_run)?;
+    let describe = if arguments.json { as_json } else { as_text };
+    terminal::print(&describe(&capture, &placed, &arguments.out))?;
+    for warning in &capture.warnings {
+        terminal::note(&format!("warning: {}", inert(&warning.message)));
+    }
+    Ok(Exit::Done)
+}
+
+fn from_server(db: &str, filter: &Filter, top: usize) -> Result<Capture, Failure> {
+    if is_folder(db) {
+        return Err(Failure::bad_input(Problem::new(
+            "--db names an engine folder, and the engine keeps no log of its traffic",
+            "put its queries in .sql files and tune those; capture reads a PostgreSQL server \
+             with --db, or its logs with --log",
+        )));
+    }
+    let Connected { connection, target, interrupt } = connect(db, &Limits::default())?;
+    Ok(read_statistics(connection, target, interrupt, filter, top)?)
+}
+
+fn from_logs(arguments: &Arguments, filter: &Filter) -> Result<Capture, Problem> {
+    let options = LogOptions {
+        prefix: arguments.log_line_prefix.clone(),
+        encoding: arguments.encoding.clone(),
+    };
+    let mut reader = LogReader::new(&options, filter)?;
+    let is_input = |log: &Path| log == Path::new("-");
+    let unreadable = |log: &Path, error: io::Error| {
+        let next = "check the path and its permissions; often only the server's user may read logs";
+        Problem::new(format!("cannot read it: {error}"), next).at(log.display())
+    };
+    // A mistake in the last name shows before the first file is read. A file counts once.
+    let (mut logs, mut seen, mut bytes) = (Vec::new(), BTreeSet::new(), 0);
+    for log in &arguments.log {
+        if !is_input(log) {
+            let found = log.metadata().map_err(|error| unreadable(log, error))?;
+            if !seen.insert((found.dev(), found.ino())) {
+                continue;
+            }
+            bytes += found.len();
+        }
+        logs.push(log);
+    }
+    let template =
+        if bytes == 0 { "{bytes}" } else { "{bar:12} {bytes}/{total_bytes}, about {eta} left" };
+    let bar = ProgressBar::new(bytes)
+        .with_style(ProgressStyle::with_template(template).expect("the template is valid"));
+    for log in logs {
+        if is_input(log) {
+            reader.read("standard input", bar.wrap_read(io::stdin().lock()))?;
+        } else {
+            let file = File::open(log).map_err(|error| unreadable(log, error))?;
+            reader.read(&log.display().to_string(), bar.wrap_read(file))?;
+        }
+    }
+    reader.finish(arguments.top as usize)
+}
+
+fn mean_ms(query: &Query) -> Option<f64> {
+    query.total_ms.map(|ms| ms / query.calls as f64)
+}
+
+fn as_text(capture: &Capture, placed: &[Placed], out: &Path) -> String {
+    let mut table = Table::new();
+    table
+        .load_preset(presets::NOTHING)
+        .add_row(["file", "calls", "total", "share", "mean", "samples"]);
+    for (query, Placed { file, placement }) in capture.queries.iter().zip(placed) {
+        let share = query.total_ms.filter(|&ms| ms > 0.0).map(|ms| 100.0 * ms / capture.total_ms);
+        table.add_row([
+            inert(&file.file_name().unwrap_or_default().to_string_lossy()),
+            grouped(query.calls as f64),
+            query.total_ms.map(time).unwrap_or_default(),
+            share.map(|share| format!("{share:.1}%")).unwrap_or_default(),
+            mean_ms(query).map(time).unwrap_or_default(),
+            match query.samples.len() {
+                _ if *placement == Placement::Kept => "file kept".to_owned(),
+                _ if query.needs_values => "to supply".to_owned(),
+                0 => "-".to_owned(),
+                count => count.to_string(),
+            },
+        ]);
+    }
+    for (index, column) in table.column_iter_mut().enumerate() {
+        column.set_padding((if index == 0 { 0 } else { 2 }, 0));
+        if index > 0 {
+            column.set_cell_alignment(CellAlignment::Right);
+        }
+    }
+    let mut text = if placed.is_empty() { String::new() } else { format!("{table}\n\n") };
+    let calls = capture.queries.iter().fold(0.0, |sum, query| sum + query.calls as f64);
+    text += &format!(
+        "{} {} in {}, for {} of {} calls.\n",
+        placed.len(),
+        if placed.len() == 1 { "query" } else { "queries" },
+        inert(&out.display().to_string()),
+        grouped(calls),
+        grouped(capture.calls as f64),
+    );
+    text += &counts("Calls left out", capture.left_out.iter().map(|(why, n)| (why.reason(), *n)));
+    text + &counts("Skipped", capture.skipped.iter().map(|(why, n)| (why.reason(), *n)))
+}
+
+fn counts(title: &str, rows: impl Iterator<Item = (&'static str, u64)>) -> String {
+    let lines: String =
+        rows.map(|(reason, count)| format!("{:>11}  {reason}\n", grouped(count as f64))).collect();
+    if lines.is_empty() { lines } else { format!("{title}:\n{lines}") }
+}
+
+fn as_json(capture: &Capture, placed: &[Placed], out: &Path) -> String {
+    let query = |(query, placed): (&Query, &Placed)| {
+        // As text, because many JSON readers round a 64-bit number.
+        let id = |(id, calls): &(i64, u64)| json!({"query_id": id.to_string(), "calls": calls});
+        json!({
+            "name": query.name,
+            "file": placed.file.to_string_lossy(),
+            "status": placed.placement,
+            "sql": query.sql,
+            "calls": query.calls,
+            "total_ms": query.total_ms,
+            "mean_ms": mean_ms(query),
+            "query_ids": query.query_ids.iter().map(id).collect::<Value>(),
+            "samples": query.samples.len(),
+            "needs_values": query.needs_values,
+            "notes": query.notes,
+        })
+    };
+    let document = json!({
+        "queries": capture.queries.iter().zip(placed).map(query).collect::<Value>(),
+        "summary": {"calls": capture.calls, "total_ms": capture.total_ms},
+        "left_out": capture.left_out,
+        "skipped": capture.skipped,
+        "warnings": capture.warnings,
+        "out": out.to_string_lossy(),
+        "error": null,
+    });
+    format!("{document:#}\n")
+}

@@ -1,0 +1,224 @@
+//! Reads server logs as a stream: bytes, then entries, then each session's calls.
+//!
+//! The format is told entry by entry, so a log may start anywhere, and files may be joined.
+
+mod frames;
+mod input;
+mod message;
+mod prefix;
+mod sessions;
+mod structured;
+#[cfg(test)]
+mod tests;
+
+use std::borrow::Cow;
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::Read;
+
+use encoding_rs::{Encoding, WINDOWS_1252};
+use planwright_plan::problem::{Problem, Warning};
+
+use super::ranking::Ranking;
+use super::{Capture, Filter, LeftOut, Sender, Skipped};
+use frames::{Format, Frame, Frames};
+use prefix::Prefix;
+use sessions::Sessions;
+use structured::CsvParser;
+
+#[derive(Debug, Clone, Default)]
+pub struct LogOptions {
+    /// The server's `log_line_prefix`. Without it, the common ones are recognised.
+    pub prefix: Option<String>,
+    /// Of entries that are not UTF-8.
+    pub encoding: Option<String>,
+}
+
+pub struct LogReader {
+    prefix: Prefix,
+    encoding: Option<&'static Encoding>,
+    csv: CsvParser,
+    sessions: Sessions,
+    skipped: BTreeMap<Skipped, u64>,
+    warnings: Vec<Warning>,
+    entries: u64,
+    /// The entries that were decoded on a guess.
+    guessed: u64,
+    formats_with_calls: BTreeSet<Format>,
+}
+
+/// One part of a server's message. In stderr each has a line of its own.
+struct Entry<'a> {
+    part: Part,
+    text: &'a str,
+    origin: &'a Origin,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Part {
+    Log,
+    Error,
+    /// A notice, a warning or the like.
+    OtherMessage,
+    Detail,
+    /// The statement that caused the message.
+    Statement,
+    /// A hint, a context or the like.
+    OtherField,
+}
+
+#[derive(Debug, Default, PartialEq, Eq)]
+struct Origin {
+    /// A hash of the process or session id.
+    session: Option<u64>,
+    sender: Sender,
+    query_id: Option<i64>,
+}
+
+impl Part {
+    const LABELS: [(&str, Part); 15] = [
+        ("LOG", Part::Log),
+        ("DETAIL", Part::Detail),
+        ("STATEMENT", Part::Statement),
+        ("ERROR", Part::Error),
+        ("FATAL", Part::Error),
+        ("PANIC", Part::Error),
+        ("DEBUG", Part::OtherMessage),
+        ("INFO", Part::OtherMessage),
+        ("NOTICE", Part::OtherMessage),
+        ("WARNING", Part::OtherMessage),
+        ("HINT", Part::OtherField),
+        ("QUERY", Part::OtherField),
+        ("CONTEXT", Part::OtherField),
+        ("LOCATION", Part::OtherField),
+        ("BACKTRACE", Part::OtherField),
+    ];
+
+    fn labelled(label: &str) -> Option<Part> {
+        Part::LABELS.iter().find(|it| it.0 == label).map(|it| it.1)
+    }
+}
+
+impl LogReader {
+    pub fn new(options: &LogOptions, filter: &Filter) -> Result<LogReader, Problem> {
+        Ok(LogReader {
+            prefix: Prefix::new(options.prefix.as_deref())?,
+            encoding: options.encoding.as_deref().map(input::encoding_named).transpose()?,
+            csv: CsvParser::default(),
+            sessions: Sessions::new(Ranking::new(filter.clone())),
+            skipped: BTreeMap::new(),
+            warnings: Vec::new(),
+            entries: 0,
+            guessed: 0,
+            formats_with_calls: BTreeSet::new(),
+        })
+    }
+
+    /// Sessions carry on from the file before. A file that breaks off gives what it holds.
+    pub fn read(&mut self, name: &str, file: impl Read) -> Result<(), Problem> {
+        let mut frames = Frames::new(input::unpack(file).map_err(|problem| problem.at(name))?);
+        let entries_before = self.entries;
+        while let Some(frame) = frames.next() {
+            if let Err(reason) = self.take(&frame) {
+                *self.skipped.entry(reason).or_default() += match reason {
+                    Skipped::StrayLine => frame.lines,
+                    _ => 1,
+                };
+            }
+        }
+        if let Some(error) = frames.error {
+            *self.skipped.entry(Skipped::RestOfFile).or_default() += 1;
+            let message = format!("{name} breaks off ({error}); what came before was read");
+            self.warnings.push(Warning::new("damaged_file", message));
+        } else if self.entries == entries_before {
+            let message = format!("{name} has no entry of a PostgreSQL log");
+            self.warnings.push(Warning::new("no_entries", message));
+        }
+        Ok(())
+    }
+
+    fn take(&mut self, frame: &Frame) -> Result<(), Skipped> {
+        let text = self.decode(frame.bytes);
+        let calls_before = self.sessions.calls;
+        let taken = match frame.format {
+            Format::Stderr => self.take_stderr(&text, frame.flaw),
+            _ if frame.flaw == Some(Skipped::TooLong) => Err(Skipped::TooLong),
+            Format::Csv | Format::Json => {
+                let record = match frame.format {
+                    Format::Csv => self.csv.parse(&text),
+                    _ => structured::parse_json(&text),
+                };
+                let record = record.ok_or(frame.flaw.unwrap_or(Skipped::Malformed))?;
+                self.entries += 1;
+                record.entries().try_for_each(|entry| self.sessions.take(&entry))
+            }
+        };
+        if self.sessions.calls > calls_before {
+            self.formats_with_calls.insert(frame.format);
+        }
+        taken
+    }
+
+    fn take_stderr(&mut self, text: &str, flaw: Option<Skipped>) -> Result<(), Skipped> {
+        let (origin, part, body) = self.prefix.split(text).ok_or(Skipped::StrayLine)?;
+        self.entries += 1;
+        // Whatever is missing after a semicolon, the statement before it is whole.
+        if let Some(flaw) = flaw.filter(|&flaw| flaw != Skipped::CutOff || !body.ends_with(';')) {
+            self.sessions.note_gap(&origin, part);
+            return Err(flaw);
+        }
+        let text =
+            if body.contains('\n') { Cow::from(body.replace("\n\t", "\n")) } else { body.into() };
+        self.sessions.take(&Entry { part, text: &text, origin: &origin })
+    }
+
+    /// Each database logs in its own encoding, so one file can hold several.
+    fn decode<'a>(&mut self, bytes: &'a [u8]) -> Cow<'a, str> {
+        match str::from_utf8(bytes) {
+            Ok(text) => text.into(),
+            Err(_) => {
+                self.guessed += u64::from(self.encoding.is_none());
+                self.encoding.unwrap_or(WINDOWS_1252).decode_without_bom_handling(bytes).0
+            }
+        }
+    }
+
+    pub fn finish(mut self, top: usize) -> Result<Capture, Problem> {
+        if self.entries == 0 {
+            let next = match self.prefix {
+                Prefix::Guessed => "name a server's log in the stderr, csvlog or jsonlog format",
+                Prefix::Given(_) => "give --log-line-prefix as SHOW log_line_prefix prints it",
+            };
+            let cause = self.warnings.pop().map(|warning| warning.message);
+            return Err(Problem::new(cause.unwrap_or_else(|| "no log was read".to_owned()), next));
+        }
+        let mut capture = self.sessions.finish().finish(top);
+        if capture.calls == 0 && self.skipped.keys().all(|&reason| reason == Skipped::StrayLine) {
+            return Err(Problem::new(
+                "the log holds no statement",
+                "set log_min_duration_statement = 0 (or a threshold) and lc_messages = 'C' on \
+                 the server, and capture again after some traffic",
+            ));
+        }
+        if capture.queries.is_empty() && capture.left_out.contains_key(&LeftOut::UnknownSender) {
+            return Err(Problem::new(
+                "the log's lines do not show the database, user or application to filter by",
+                "give the server's setting with --log-line-prefix; it needs %d, %u or %a",
+            ));
+        }
+        if self.guessed > 0 {
+            let message = format!(
+                "{} of the entries are not UTF-8, and were read as Windows-1252; if that is \
+                 wrong, give --encoding",
+                self.guessed
+            );
+            self.warnings.push(Warning::new("guessed_encoding", message));
+        }
+        if self.formats_with_calls.len() > 1 {
+            let message = "statements were found in more than one format; if the server wrote \
+                           each to several logs, it is counted several times";
+            self.warnings.push(Warning::new("several_formats", message));
+        }
+        capture.warnings.splice(..0, self.warnings);
+        Ok(Capture { skipped: self.skipped, ..capture })
+    }
+}
