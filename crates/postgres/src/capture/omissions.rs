@@ -34,7 +34,7 @@ impl LeftOut {
             LeftOut::Failed => "statements that ended in an error",
             LeftOut::Nested => "statements inside functions",
             LeftOut::Hidden => "statements whose text this role may not read",
-            LeftOut::Unreadable => "texts that are no whole statement, or over 1 MiB",
+            LeftOut::Unreadable => "texts that are no whole statement, or too large",
             LeftOut::Filtered => "statements of other databases, users or applications",
             LeftOut::UnknownSender => "statements whose log lines lack what the filter needs",
             LeftOut::BelowTop => "queries that rank below --top",

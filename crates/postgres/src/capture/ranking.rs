@@ -14,7 +14,7 @@ use super::statement::{Group, main_table, triage};
 use super::{Call, Capture, Filter, LeftOut, Query};
 
 const MOST_GROUPS: usize = 10_000;
-const MOST_BYTES: usize = 48 << 20;
+const MOST_BYTES: usize = 64 << 20;
 /// What a call weighs besides its time, so that a log without durations ranks by calls.
 const CALL_MS: f64 = 1e-6;
 
@@ -89,7 +89,7 @@ impl Ranking {
             group.add(sql, &pattern, call);
             self.bytes += group.bytes();
         } else {
-            triage::check_query(pattern.code())?;
+            triage::check_query(&pattern)?;
             let mut group = Group::new(main_table(pattern.code()));
             group.add(sql, &pattern, call);
             self.bytes += outline.len() + group.bytes();

@@ -31,6 +31,7 @@ pub struct Frame<'a> {
     pub bytes: &'a [u8],
     pub lines: u64,
     pub flaw: Option<Skipped>,
+    pub is_last: bool,
 }
 
 pub struct Frames<R> {
@@ -49,6 +50,11 @@ impl<R: BufRead> Frames<R> {
         let mut frames = Frames { reader, line, line_has_odd_quotes: false, entry, error: None };
         frames.advance();
         frames
+    }
+
+    /// Whether the next line continues a stderr entry.
+    pub fn is_mid_entry(&self) -> bool {
+        self.line.starts_with(b"\t")
     }
 
     pub fn next(&mut self) -> Option<Frame<'_>> {
@@ -72,7 +78,7 @@ impl<R: BufRead> Frames<R> {
             lines += 1;
             self.advance();
             let continues = match format {
-                Format::Stderr => self.line.starts_with(b"\t"),
+                Format::Stderr => self.is_mid_entry(),
                 Format::Csv => in_quotes && !self.line.is_empty() && !cannot_be_quoted(&self.line),
                 Format::Json => false,
             };
@@ -91,7 +97,7 @@ impl<R: BufRead> Frames<R> {
             self.entry = without_returns(&self.entry);
         }
         let bytes = self.entry.strip_suffix(b"\n").unwrap_or(&self.entry);
-        Some(Frame { format, bytes, lines, flaw })
+        Some(Frame { format, bytes, lines, flaw, is_last: self.line.is_empty() })
     }
 
     fn advance(&mut self) {

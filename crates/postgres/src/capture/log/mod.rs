@@ -37,6 +37,8 @@ pub struct LogReader {
     prefix: Prefix,
     encoding: Option<&'static Encoding>,
     csv: CsvParser,
+    /// A file's last stderr entry. Only the next file shows whether it is whole.
+    held_back: Option<Vec<u8>>,
     sessions: Sessions,
     skipped: BTreeMap<Skipped, u64>,
     warnings: Vec<Warning>,
@@ -104,6 +106,7 @@ impl LogReader {
             prefix: Prefix::new(options.prefix.as_deref())?,
             encoding: options.encoding.as_deref().map(input::encoding_named).transpose()?,
             csv: CsvParser::default(),
+            held_back: None,
             sessions: Sessions::new(Ranking::new(filter.clone())),
             skipped: BTreeMap::new(),
             warnings: Vec::new(),
@@ -116,27 +119,42 @@ impl LogReader {
     /// Sessions carry on from the file before. A file that breaks off gives what it holds.
     pub fn read(&mut self, name: &str, file: impl Read) -> Result<(), Problem> {
         let mut frames = Frames::new(input::unpack(file).map_err(|problem| problem.at(name))?);
+        self.take_held_back(frames.is_mid_entry().then_some(Skipped::CutOff));
         let entries_before = self.entries;
         while let Some(frame) = frames.next() {
-            if let Err(reason) = self.take(&frame) {
-                *self.skipped.entry(reason).or_default() += match reason {
-                    Skipped::StrayLine => frame.lines,
-                    _ => 1,
-                };
+            let Frame { format, bytes, flaw, is_last, .. } = frame;
+            let is_entry = || self.prefix.split(&String::from_utf8_lossy(bytes)).is_some();
+            if is_last && format == Format::Stderr && flaw.is_none() && is_entry() {
+                self.held_back = Some(bytes.to_owned());
+            } else {
+                self.take(&frame);
             }
         }
         if let Some(error) = frames.error {
             *self.skipped.entry(Skipped::RestOfFile).or_default() += 1;
             let message = format!("{name} breaks off ({error}); what came before was read");
             self.warnings.push(Warning::new("damaged_file", message));
-        } else if self.entries == entries_before {
+        } else if self.entries == entries_before && self.held_back.is_none() {
             let message = format!("{name} has no entry of a PostgreSQL log");
             self.warnings.push(Warning::new("no_entries", message));
         }
         Ok(())
     }
 
-    fn take(&mut self, frame: &Frame) -> Result<(), Skipped> {
+    fn take_held_back(&mut self, flaw: Option<Skipped>) {
+        if let Some(bytes) = &self.held_back.take() {
+            self.take(&Frame { format: Format::Stderr, bytes, lines: 1, flaw, is_last: true });
+        }
+    }
+
+    fn take(&mut self, frame: &Frame) {
+        if let Err(reason) = self.parse(frame) {
+            let count = if reason == Skipped::StrayLine { frame.lines } else { 1 };
+            *self.skipped.entry(reason).or_default() += count;
+        }
+    }
+
+    fn parse(&mut self, frame: &Frame) -> Result<(), Skipped> {
         let text = self.decode(frame.bytes);
         let calls_before = self.sessions.calls;
         let taken = match frame.format {
@@ -183,6 +201,7 @@ impl LogReader {
     }
 
     pub fn finish(mut self, top: usize) -> Result<Capture, Problem> {
+        self.take_held_back(None);
         if self.entries == 0 {
             let next = match self.prefix {
                 Prefix::Guessed => "name a server's log in the stderr, csvlog or jsonlog format",

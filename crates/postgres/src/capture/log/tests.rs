@@ -100,6 +100,15 @@ fn a_call_may_straddle_two_files() {
 }
 
 #[test]
+fn half_a_statement_at_a_files_end_is_no_query() {
+    let files: [&[u8]; 2] =
+        [b"LOG:  statement: TABLE a\n", b"\tLIMIT 1\nLOG:  statement: TABLE b\n"];
+    let capture = read_with(LogOptions::default(), &files).unwrap();
+    assert_eq!(outline(&capture), ["TABLE b | 1 | 0 | "]);
+    assert_eq!(capture.skipped, [(Skipped::StrayLine, 1), (Skipped::CutOff, 1)].into());
+}
+
+#[test]
 fn a_log_that_starts_or_ends_midway_gives_the_rest() {
     let late = read(
         &STDERR

@@ -18,7 +18,7 @@ use super::{literal, secrets};
 use crate::capture::{Call, LeftOut, Query, hash_of};
 
 const MOST_VARIANTS: usize = 32;
-const MOST_BYTES: usize = 8 << 20;
+const MOST_BYTES: usize = 2 << 20;
 /// Of query ids, databases, and the lengths of one list.
 const MOST_LISTED: usize = 64;
 const LENGTHS_NOTED: usize = 8;

@@ -2,10 +2,14 @@
 
 use planwright_plan::constant::Code;
 use planwright_plan::lexer::{Kind, code_tokens};
+use planwright_plan::pattern::Pattern;
 use planwright_plan::workload::MAX_STATEMENT_BYTES;
 
 use super::tables::tables;
 use crate::capture::LeftOut;
+
+/// Of constants, with a list as one. More would crowd all other queries out of memory.
+const MOST_PLACES: usize = 10_000;
 
 /// The statements in one logged string, each judged by its first word.
 pub fn statements(text: &str) -> Vec<(&str, Result<(), LeftOut>)> {
@@ -52,9 +56,11 @@ fn by_first_word(sql: &str) -> Option<Result<(), LeftOut>> {
 }
 
 /// For a statement that starts as a query does. Its constants make no difference.
-pub fn check_query(code: Code) -> Result<(), LeftOut> {
+pub fn check_query(pattern: &Pattern) -> Result<(), LeftOut> {
+    let code = pattern.code();
+    let in_lists: usize = pattern.lists.iter().map(|list| list.items.len() - 1).sum();
     let anywhere = |holds: fn(Code, usize) -> bool| (0..code.0.len()).any(|at| holds(code, at));
-    if !is_whole(code) {
+    if !is_whole(code) || pattern.constants.len() - in_lists > MOST_PLACES {
         return Err(LeftOut::Unreadable);
     }
     if anywhere(writes) {
@@ -118,13 +124,11 @@ fn is_own(code: Code, reads_no_table: bool) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use planwright_plan::pattern::Pattern;
-
     use super::*;
 
     fn verdicts(text: &str) -> Vec<Option<LeftOut>> {
         let judge = |(sql, first): (&str, Result<(), LeftOut>)| {
-            first.and_then(|()| check_query(Pattern::of(sql).code())).err()
+            first.and_then(|()| check_query(&Pattern::of(sql))).err()
         };
         statements(text).into_iter().map(judge).collect()
     }
@@ -152,5 +156,10 @@ mod tests {
             assert_eq!(verdicts(sql), [expected], "{sql}");
         }
         assert_eq!(verdicts("; -- ping"), []);
+        let many = "1, ".repeat(MOST_PLACES);
+        assert_eq!(
+            verdicts(&format!("SELECT {many} 1; SELECT 1 IN ({many} 1)")),
+            [Some(Unreadable), None]
+        );
     }
 }
