@@ -129,10 +129,6 @@ fn from_logs(arguments: &Arguments, filter: &Filter) -> Result<Capture, Problem>
     reader.finish(arguments.top as usize)
 }
 
-fn mean_ms(query: &Query) -> Option<f64> {
-    query.total_ms.map(|ms| ms / query.calls as f64)
-}
-
 fn as_text(capture: &Capture, placed: &[Placed], out: &Path) -> String {
     let mut table = Table::new();
     table
@@ -145,7 +141,7 @@ fn as_text(capture: &Capture, placed: &[Placed], out: &Path) -> String {
             grouped(query.calls as f64),
             query.total_ms.map(time).unwrap_or_default(),
             share.map(|share| format!("{share:.1}%")).unwrap_or_default(),
-            mean_ms(query).map(time).unwrap_or_default(),
+            query.mean_ms().map(time).unwrap_or_default(),
             match query.samples.len() {
                 _ if *placement == Placement::Kept => "file kept".to_owned(),
                 _ if query.needs_values => "to supply".to_owned(),
@@ -191,7 +187,7 @@ fn as_json(capture: &Capture, placed: &[Placed], out: &Path) -> String {
             "sql": query.sql,
             "calls": query.calls,
             "total_ms": query.total_ms,
-            "mean_ms": mean_ms(query),
+            "mean_ms": query.mean_ms(),
             "query_ids": query.query_ids.iter().map(id).collect::<Value>(),
             "samples": query.samples.len(),
             "needs_values": query.needs_values,

@@ -9,8 +9,8 @@ const SEAL: &str = "-- captured by planwright, checksum ";
 
 pub fn render(query: &Query) -> String {
     let mut comments = vec![format!("name: {}", query.name), format!("calls: {}", query.calls)];
-    if let Some(ms) = query.total_ms {
-        comments.push(format!("time: {ms:.3} ms in all, {:.3} ms a call", ms / query.calls as f64));
+    if let Some((total, mean)) = query.total_ms.zip(query.mean_ms()) {
+        comments.push(format!("time: {total:.3} ms in all, {mean:.3} ms a call"));
     }
     if !query.databases.is_empty() {
         comments.push(format!("database: {}", query.databases.iter().join(", ")));

@@ -59,6 +59,12 @@ pub struct Query {
     pub notes: Vec<String>,
 }
 
+impl Query {
+    pub fn mean_ms(&self) -> Option<f64> {
+        self.total_ms.map(|ms| ms / self.calls as f64)
+    }
+}
+
 /// Who sent a statement, as far as the source tells.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 struct Sender {

@@ -134,7 +134,7 @@ fn has_label(line: &[u8]) -> bool {
     label.is_some_and(|at| {
         line[..at].last().is_some_and(u8::is_ascii_uppercase)
             && !line[..at].contains(&b'\\')
-            && memchr::memchr_iter(b'"', &line[..at]).count() % 2 == 0
+            && memchr::memchr_iter(b'"', &line[..at]).count().is_multiple_of(2)
     })
 }
 

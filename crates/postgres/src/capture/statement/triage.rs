@@ -115,7 +115,8 @@ fn is_own(code: Code, reads_no_table: bool) -> bool {
         && code.is_any(end - 4, &["and", "where"])
         && (code.is(end - 3, "true") || code.kind(end - 3) == Some(Kind::Parameter))
         && code.is(end - 2, "limit")
-        && (0..end).any(|at| spells(at, "from _ . _ as r"));
+        && (0..end).any(|at| spells(at, "from _ . _ as r"))
+        && !(0..end).any(|at| code.is(at, "between"));
     reads_join_keys
         || spells(0, "select pg_catalog . to_json ( found )")
         || (reads_no_table && spells(0, "select pg_catalog ."))
@@ -151,6 +152,7 @@ mod tests {
             ("SELECT pg_catalog.set_config($1, $2, $3)", Some(Own)),
             ("SELECT r.k FROM public.a AS r WHERE r.x = $1 AND $2 LIMIT $3", Some(Own)),
             ("SELECT * FROM t WHERE a IN (1,", Some(Unreadable)),
+            ("SELECT r.k FROM public.a AS r WHERE r.x BETWEEN $1 AND $2 LIMIT $3", None),
             ("SELECT 'a", Some(Unreadable)),
         ] {
             assert_eq!(verdicts(sql), [expected], "{sql}");
