@@ -40,6 +40,11 @@ pub fn program(name: &str) -> Command {
     command
 }
 
+/// Python with the packages that `scripts/python` lists.
+pub fn python() -> Command {
+    Command::new(Path::new(env!("CARGO_MANIFEST_DIR")).join("../../scripts/python"))
+}
+
 /// Polls until `holds`, and panics after a minute.
 pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
     let start = Instant::now();
@@ -58,7 +63,17 @@ impl Server {
 
     /// Each setting is `NAME=VALUE`.
     pub fn start(settings: &[&str]) -> Server {
+        Server::serve(&[], settings)
+    }
+
+    /// An earlier major version, without pg_hint_plan.
+    pub fn start_older() -> Server {
+        Server::serve(&["--older"], &[])
+    }
+
+    fn serve(flags: &[&str], settings: &[&str]) -> Server {
         let mut script = script()
+            .args(flags)
             .arg("serve")
             .args(settings)
             .stdin(Stdio::piped())

@@ -1,6 +1,7 @@
 //! One module a command. A command that has printed its results returns its exit status.
 
 mod calibrate;
+mod capture;
 mod check;
 mod demo;
 mod export;
@@ -19,6 +20,7 @@ use planwright_plan::problem::Problem;
 use planwright_store::{Lock, LockFile};
 
 pub use calibrate::{Calibrate, calibrate};
+pub use capture::{Arguments as Capture, capture};
 pub use check::{Check, check};
 pub use demo::demo;
 pub use export::{Export, export};

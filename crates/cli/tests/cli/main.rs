@@ -1,12 +1,18 @@
 //! The `planwright` binary, run as a user runs it, against real servers.
 
 mod bad_input;
+mod capture;
 mod cases;
+mod check;
 mod demo;
+mod deploy;
 #[cfg(feature = "engine")]
 mod engine;
+mod gate;
 mod interruptions;
+mod parameters;
 mod proof;
 mod search;
 mod servers;
+mod shop;
 mod support;

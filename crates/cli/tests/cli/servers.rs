@@ -74,7 +74,7 @@ fn pgbouncer_in_transaction_mode_is_left_as_it_was() {
     let db = server.database(&format!("{TABLES} CREATE ROLE app; GRANT SELECT ON a, b TO app;"));
     let pooler = Pooler::start(&server, &db.name);
     let before = pooler.state();
-    Desk::with(&format!("{MISJUDGED}; SELECT 1 / (id - id) FROM a; SELECT pg_sleep(60)"))
+    Desk::with(&format!("-- params: [0]\n{MISJUDGED} AND a.id > $1; SELECT 1 / (id - id) FROM a; SELECT pg_sleep(60)"))
         .tune(&pooler.url, &["--role", "app", "--set", "work_mem=9MB", "--timeout", "5s"])
         .exits(0)
         .has_statuses(&["tuned", "failed", "failed"]);

@@ -3,7 +3,7 @@
 //! Equal rows are kept once, with a weight, so a join of a billion rows may take a few thousand
 //! steps. A result with too many distinct rows is thinned to a weighted sample.
 
-use std::hash::{BuildHasher, Hash, Hasher};
+use std::hash::{BuildHasher, Hash};
 use std::ops::Range;
 
 use hashbrown::HashMap;
@@ -16,9 +16,7 @@ pub const NULL: KeyValue = 0;
 
 /// The same in every run, so that the same data gets the same proposals.
 pub fn stable_hash(value: impl Hash) -> u64 {
-    let mut hasher = foldhash::quality::FixedState::default().build_hasher();
-    value.hash(&mut hasher);
-    hasher.finish()
+    foldhash::quality::FixedState::default().hash_one(value)
 }
 
 fn combined(keys: impl IntoIterator<Item = KeyValue>) -> u64 {

@@ -1,0 +1,194 @@
+//! `planwright gate`
+
+use planwright_testbed::{Database, Server, python, wait_until};
+use serde_json::{Value, json};
+
+use crate::shop::{NEWEST, ORDERS, TWO_SAMPLES};
+use crate::support::{Desk, Ended};
+
+const WORKLOAD: &str = "-- name: by <warehouse> & \"co\" | x
+    -- params: [1]
+    -- params: [9]
+    SELECT id, status FROM orders WHERE warehouse_id = $1 AND id % 50 = 0 ORDER BY id + 0;
+    SELECT total FROM orders WHERE id = 7";
+
+fn twins() -> [Database<'static>; 2] {
+    [(); 2].map(|()| Server::shared().database(ORDERS))
+}
+
+fn gate(desk: &Desk, [baseline, candidate]: &[Database; 2], more: &[&str]) -> Ended {
+    let sides = ["--baseline", &baseline.url(), "--candidate", &candidate.url()];
+    desk.run(&[&["gate", "q.sql", "--json"], &sides[..], more].concat())
+}
+
+fn field(ended: &Ended, name: &str) -> Value {
+    ended.queries().iter().map(|query| query[name].clone()).collect()
+}
+
+#[test]
+fn a_twin_passes_and_what_it_was_is_recorded() {
+    let (desk, twins) = (Desk::with(WORKLOAD), twins());
+    let ended = gate(&desk, &twins, &["--clients", "3", "--markdown", "gate.md"]).exits(0);
+    let found = ended.json();
+    assert_eq!(
+        json!([found["passed"], field(&ended, "rows"), found["warnings"]]),
+        json!([true, ["same", "same"], []])
+    );
+    let latency = &found["queries"][1]["candidate"];
+    assert!(
+        latency["runs"].as_u64().unwrap() % 3 == 0
+            && latency["p99_ms"].as_f64() >= latency["median_ms"].as_f64()
+    );
+    assert_eq!(found["baseline"]["data_fingerprint"], found["candidate"]["data_fingerprint"]);
+    assert!(found["baseline"]["version"].as_str().unwrap().starts_with("17"));
+    assert!(desk.read("gate.md").contains(r#"| by \<warehouse\> \& "co" \| x | same |"#));
+    assert!(
+        !desk.any_file_holds(&twins[0].server.password)
+            && !ended.stdout.contains(&twins[0].server.password)
+    );
+}
+
+#[test]
+fn one_changed_character_a_lost_index_and_an_error_each_fail_it() {
+    let (desk, twins) = (Desk::with(WORKLOAD), twins());
+    twins[1].sql("UPDATE orders SET status = 'opeN' WHERE id = 150");
+    let ended =
+        gate(&desk, &twins, &[]).exits(1).says("the data or the layout of public.orders differs");
+    assert_eq!(
+        json!([ended.json()["passed"], field(&ended, "rows")]),
+        json!([false, ["different", "same"]])
+    );
+
+    twins[1].sql(
+        "UPDATE orders SET status = 'open' WHERE id = 150; DROP INDEX orders_warehouse_id_idx",
+    );
+    let ended =
+        gate(&desk, &twins, &[]).exits(1).says("the plan has changed: sequential scan instead of");
+    assert_eq!(
+        json!([field(&ended, "rows"), field(&ended, "verdict")[0]]),
+        json!([["same", "same"], "slower"])
+    );
+
+    twins[1].sql("ALTER TABLE orders DROP total");
+    let ended = gate(&desk, &twins, &["--junit", "gate.xml"])
+        .exits(1)
+        .says("on the candidate: column \"total\"");
+    assert_eq!(field(&ended, "rows")[1], "error");
+    let read = "import sys, xml.etree.ElementTree as E
+for case in E.parse(sys.argv[1]).iter('testcase'): print(case.get('name'), case[0].tag)";
+    let read = python().args(["-c", read]).arg(desk.path("gate.xml")).output().unwrap();
+    assert_eq!(
+        String::from_utf8_lossy(&read.stdout),
+        "by <warehouse> & \"co\" | x failure\nq:2 error\n"
+    );
+}
+
+#[test]
+fn rows_that_vary_by_themselves_are_told_apart_and_a_write_is_not_run() {
+    let twins = twins();
+    let ended = gate(&Desk::with("SELECT now(); SELECT random()"), &twins, &[]).exits(0);
+    assert_eq!(field(&ended, "rows"), json!(["nondeterministic", "nondeterministic"]));
+    gate(&Desk::with("DELETE FROM orders"), &twins, &[]).exits(1);
+    assert!(twins.iter().all(|db| db.sql("SELECT count(*) FROM orders") == "150000"));
+}
+
+#[test]
+fn the_baseline_may_neither_be_the_candidate_nor_change() {
+    let (desk, twins) = (Desk::with("SELECT pg_sleep(0.1), id FROM orders WHERE id = 7"), twins());
+    let (url, other) = (twins[0].url(), twins[1].url());
+    let by_name = url.replace("127.0.0.1", "localhost");
+    let ended = desk.run(&["gate", "q.sql", "--json", "--baseline", &url, "--candidate", &by_name]);
+    assert_eq!(ended.exits(2).says("the baseline is the candidate itself").json()["passed"], false);
+
+    let running = desk.start(&["gate", "q.sql", "--baseline", &url, "--candidate", &other]);
+    let sleepers = "SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'PgSleep' AND datname = current_database()";
+    wait_until("the statement runs", || twins[0].sql(sleepers) != "0");
+    twins[0].sql("UPDATE orders SET total = -1 WHERE id = 99");
+    running.end().exits(3).says("the baseline changed during the run: the data of public.orders");
+}
+
+#[test]
+fn it_runs_across_major_versions_and_flags_statistics_and_collations() {
+    let older = Server::start_older();
+    let collated = r#"ALTER TABLE orders ALTER status TYPE text COLLATE "en-x-icu";"#;
+    let baseline = older.database(&format!("{ORDERS} {collated} ANALYZE"));
+    let forged = "UPDATE pg_collation SET collversion = '1' WHERE collname = 'en-x-icu'";
+    let candidate = Server::shared()
+        .database(&format!("{} {collated} {forged}", ORDERS.replace("ANALYZE orders;", "")));
+    let ended = gate(
+        &Desk::with("SELECT status, total FROM orders WHERE id < 9 ORDER BY id"),
+        &[baseline, candidate],
+        &[],
+    )
+    .exits(0)
+    .says("on the candidate: statistics are missing")
+    .says("but indexes were built with 1");
+    assert_eq!(field(&ended, "rows"), json!(["same"]));
+    assert!(ended.json()["baseline"]["version"].as_str().unwrap().starts_with("15"));
+}
+
+#[test]
+fn with_a_lock_it_says_keep_retire_or_retune() {
+    let (desk, twins) = (Desk::with(&format!("{TWO_SAMPLES}{NEWEST}")), twins());
+    desk.tune(&twins[0].url(), &["--budget", "4"]).has_statuses(&["tuned"]);
+    let advice = |change: &str| {
+        twins[1].sql(change);
+        field(&gate(&desk, &twins, &["--lock", "planwright.lock"]), "lock")[0]["advice"].clone()
+    };
+    assert_eq!(advice(""), "keep");
+    assert_eq!(advice("CREATE INDEX best ON orders (warehouse_id, id)"), "retire");
+    // Whatever the hint then makes of it is no better than the default.
+    assert_eq!(
+        advice(
+            "DROP INDEX best, orders_warehouse_id_idx; ALTER TABLE orders DROP CONSTRAINT orders_pkey"
+        ),
+        "retune"
+    );
+}
+
+#[cfg(feature = "engine")]
+#[test]
+fn it_compares_two_folders_and_two_binaries() {
+    let desk = Desk::with("-- params: [null]\nSELECT name, n, coalesce($1, '') FROM t ORDER BY n");
+    for (folder, name) in [("old", "Ann"), ("twin", "Ann"), ("new", "Anm")] {
+        desk.write("t.csv", format!("n,name\n1,{name}\n2,\n"));
+        desk.run(&["seal", "t.csv", "--db", folder, "--table", "t"]).exits(0);
+    }
+    let gate = |candidate: &str, more: &[&str]| {
+        desk.run(
+            &[&["gate", "q.sql", "--json", "--baseline", "old", "--candidate", candidate], more]
+                .concat(),
+        )
+    };
+    assert!(gate("twin", &[]).exits(0).queries()[0]["candidate"]["peak_memory_bytes"].is_u64());
+    assert_eq!(field(&gate("new", &[]).exits(1), "rows"), json!(["different"]));
+    gate("./old/", &[]).exits(2).says("the candidate itself");
+
+    let release = |name: &str, filter: &str| {
+        let binary = env!("CARGO_BIN_EXE_planwright");
+        desk.write(name, format!("#!/bin/sh\n'{binary}' \"$@\" | {filter}\n"));
+        assert!(
+            std::process::Command::new("chmod")
+                .arg("+x")
+                .arg(desk.path(name))
+                .status()
+                .unwrap()
+                .success()
+        );
+    };
+    [
+        ("good", "cat"),
+        ("same", "cat -u"),
+        ("wrong", "sed s/Ann/Anm/"),
+        ("slow", "(sleep 0.1; cat)"),
+    ]
+    .into_iter()
+    .for_each(|(name, filter)| release(name, filter));
+    let against =
+        |binary| gate("old", &["--baseline-binary", "good", "--candidate-binary", binary]);
+    against("same").exits(0);
+    against("good").exits(2);
+    assert_eq!(field(&against("wrong").exits(1), "rows"), json!(["different"]));
+    assert_eq!(field(&against("slow").exits(1), "verdict"), json!(["slower"]));
+    against("q.sql").exits(2).says("the path of a planwright binary");
+}
