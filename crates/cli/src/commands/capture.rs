@@ -13,6 +13,7 @@ use planwright_plan::problem::Problem;
 use planwright_postgres::capture::{
     Capture, Filter, Folder, LogOptions, LogReader, Placed, Placement, Query, read_statistics,
 };
+use planwright_report::figures::time;
 use planwright_store::grouped;
 use serde_json::{Value, json};
 
@@ -21,7 +22,6 @@ use crate::database::is_folder;
 use crate::failure::{Exit, Failure};
 use crate::limits::Limits;
 use crate::postgres::{Connected, connect};
-use crate::table::time;
 use crate::terminal::{self, inert};
 
 #[derive(Args)]

@@ -119,7 +119,7 @@ fn every_log_format_gives_the_same_workload_and_tune_reads_it() {
         );
         let bound = read_back(&desk, bound);
         assert_eq!((bound.sql.as_str(), bound.traffic.calls), (BOUND, Some(3)));
-        assert_eq!(bound.traffic.query_ids, [ids.parse::<i64>().unwrap()]);
+        assert_eq!(bound.traffic.query_ids, [(ids.parse().unwrap(), 3)]);
         let samples =
             [["1", "k1"], ["2", AWKWARD]].map(|it| it.map(|value| Some(value.to_owned())));
         assert_eq!(bound.samples, samples);

@@ -158,3 +158,34 @@ fn the_demo_needs_no_server() {
     assert_eq!(statuses, ["tuned", "kept", "refused"]);
     assert!(queries[0]["plans"].as_u64() > Some(1) && !desk.path("planwright.lock").exists());
 }
+
+#[test]
+fn check_calibrate_and_export_know_the_engine() {
+    let desk = with_folder();
+    let sql = "/*+ NestLoop(a b) */ SELECT count(*) FROM t a JOIN t b ON a.n = b.n";
+    desk.write("q.sql", sql);
+    let add = |file: &str, rows: u32| {
+        query(
+            &desk,
+            &format!("SELECT n FROM generate_series(1, {rows}) t(n)"),
+            &["--output", file],
+        )
+        .exits(0);
+    };
+    fs::create_dir(desk.path("db/t")).unwrap();
+    add("db/t/1.parquet", 3000);
+    let calibrated = desk.run(&["calibrate", "q.sql", "--db", "db", "--json"]).exits(0).json();
+    assert!(calibrated["mean_noop_error_rate"].is_f64());
+    desk.tune("db", &[]).has_statuses(&["tuned"]);
+    let check = |more: &[&str]| desk.run(&[&["check", "--db", "db", "--json"], more].concat());
+    assert!(check(&["--race"]).exits(0).queries()[0]["speedup"].is_f64());
+    check(&["--memory", "1GB"]).exits(1).says("memory is 1024MB, and was 2048MB");
+    add("db/t/2.parquet", 297_000);
+    check(&[])
+        .exits(1)
+        .has_statuses(&["stale"])
+        .says("t has grown from about 3,000 to 300,000 rows");
+    desk.run(&["export", "--as", "hint-table", "--db", "db", "--apply"])
+        .exits(2)
+        .says("query --lock");
+}
