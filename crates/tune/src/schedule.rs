@@ -124,7 +124,8 @@ impl Waiting {
 pub(crate) struct Schedule {
     end: Instant,
     waiting: VecDeque<Waiting>,
-    worth: f64,
+    /// Of the worth and the needs of those that wait.
+    sums: [f64; 2],
 }
 
 impl Schedule {
@@ -135,21 +136,27 @@ impl Schedule {
             let cost = |it: &Waiting| it.weight * it.default_ms;
             waiting.sort_by(|a, b| cost(b).total_cmp(&cost(a)));
         }
-        Schedule { end, worth: waiting.iter().map(Waiting::worth).sum(), waiting: waiting.into() }
+        let sums = [Waiting::worth, Waiting::needed_ms].map(|of| waiting.iter().map(of).sum());
+        Schedule { end, sums, waiting: waiting.into() }
     }
 
     /// Sends the statement to the back, unless it has been there or is the last.
     pub fn put_off(&mut self, turn: Waiting) -> bool {
         let can_wait = !turn.was_put_off && !self.waiting.is_empty();
         if can_wait {
+            self.sums = [self.sums[0] + turn.worth(), self.sums[1] + turn.needed_ms()];
             self.waiting.push_back(Waiting { was_put_off: true, ..turn });
         }
         can_wait
     }
 
     fn share(&mut self, turn: &Waiting, left: Duration) -> Duration {
-        let fair = ms(left) * turn.worth() / self.worth.max(turn.worth()).max(f64::MIN_POSITIVE);
-        self.worth -= turn.worth();
+        // Half is shared without regard to calls, so that a rare statement is not left with nothing.
+        let parts = [turn.worth(), turn.needed_ms()].into_iter().zip(&mut self.sums);
+        let parts = parts.map(|(own, sum)| {
+            own / std::mem::replace(sum, *sum - own).max(own).max(f64::MIN_POSITIVE)
+        });
+        let fair = ms(left) * parts.sum::<f64>() / 2.0;
         // Too little time for a proof is worth nothing, so a short share is topped up.
         from_ms(fair.max(turn.needed_ms())).min(left)
     }

@@ -45,8 +45,8 @@ impl Layout {
     /// `key` and `hints` are SQL.
     pub fn insert(self, key: &str, hints: &str) -> String {
         format!(
-            "INSERT INTO hint_plan.hints ({}, application_name, hints) VALUES ({key}, '', {hints}) \
-             ON CONFLICT DO NOTHING",
+            "INSERT INTO hint_plan.hints ({0}, application_name, hints) VALUES ({key}, '', {hints}) \
+             ON CONFLICT ({0}, application_name) DO NOTHING",
             self.column()
         )
     }

@@ -12,7 +12,8 @@ use crate::options::ms;
 /// A generic plan is searched on only if it is this much slower, since not every client prepares.
 const CLEARLY_SLOWER: f64 = 1.5;
 /// Two timings of the same planning can differ by this factor, and this much.
-const SAME_PLANNING: (f64, f64) = (1.6, 0.05);
+const SAME_PLANNING: (f64, f64) = (1.3, 0.05);
+const PLANNING_TRIES: usize = 3;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) struct Case {
@@ -99,10 +100,16 @@ impl<'a> Episode<'a, '_> {
         generic: bool,
     ) -> Result<bool, BackendError> {
         let [default, hinted] = [DEFAULT, trial].map(|trial| self.variant(trial, generic));
-        let (default, hinted) =
-            (self.session.explain(&default, values)?, self.session.explain(&hinted, values)?);
-        Ok(!self.session.hides_queries()
-            && default.fingerprint() == hinted.fingerprint()
-            && hinted.planning_ms <= SAME_PLANNING.0 * default.planning_ms + SAME_PLANNING.1)
+        for _ in 0..PLANNING_TRIES {
+            let (default, hinted) =
+                (self.session.explain(&default, values)?, self.session.explain(&hinted, values)?);
+            if self.session.hides_queries() || default.fingerprint() != hinted.fingerprint() {
+                break;
+            } else if hinted.planning_ms <= SAME_PLANNING.0 * default.planning_ms + SAME_PLANNING.1
+            {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 }
