@@ -182,6 +182,7 @@ fn a_failed_apply_changes_nothing_and_names_what_is_missing() {
     let ended = shop.desk.run(&[&["export", "--as", "hint-table"][..], &as_deployer].concat());
     ended.exits(3).says("GRANT INSERT, UPDATE, DELETE ON hint_plan.hints TO \"deployer\"");
 
+    shop.db.sql(&format!("ALTER DATABASE {} RESET ALL", shop.db.name));
     fails("DROP EXTENSION pg_hint_plan", "CREATE EXTENSION pg_hint_plan");
     fails("CREATE EXTENSION pg_hint_plan VERSION '1.6.1'", "ALTER EXTENSION pg_hint_plan UPDATE");
 }
