@@ -7,15 +7,18 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
 use planwright_tune::{Options, Proposer};
 
-use crate::commands::{Calibrate, Capture, Check, Export, Gate};
+use crate::commands::{
+    Calibrate, Capture, Check, Export, Gate, Generate, Mcp, Record, Rollouts, Split, Transcripts,
+};
 #[cfg(feature = "engine")]
 use crate::commands::{Query, Seal};
 use crate::database::{self, Access, Database};
 use crate::failure::Failure;
 use crate::limits::Limits;
+use crate::model::ModelOptions;
 
 pub const LOCK: &str = "planwright.lock";
-const LONGEST: Duration = Duration::from_secs(20 * 24 * 3600);
+pub const LONGEST: Duration = Duration::from_secs(20 * 24 * 3600);
 
 pub const DEFAULTS: Options = Options {
     budget: 40,
@@ -59,6 +62,18 @@ pub enum Command {
     /// Add CSV, JSON lines or Parquet files to a table, as immutable segments
     #[cfg(feature = "engine")]
     Seal(Seal),
+    /// Let an MCP client propose plans, on standard input and output
+    Mcp(Mcp),
+    /// Make a workload to train on, from a database's keys and values
+    Generate(Generate),
+    /// Split a workload so that no topology of joins is in two parts
+    Split(Split),
+    /// Record how the search or a model tunes a workload
+    Record(Record),
+    /// Print the sound trajectories as chat messages
+    Transcripts(Transcripts),
+    /// Serve episodes and their rewards to a trainer, on standard input and output
+    Rollouts(Rollouts),
 }
 
 #[derive(Args)]
@@ -77,6 +92,8 @@ pub struct Tune {
     /// Check and plan each statement, but run none and write nothing
     #[arg(long)]
     pub dry_run: bool,
+    #[command(flatten)]
+    pub model: ModelOptions,
 }
 
 #[derive(Args)]
@@ -86,6 +103,8 @@ pub struct Scorecard {
     /// Leave a proposer out, to see what it adds
     #[arg(long, value_name = "PROPOSER", value_parser = proposer())]
     pub without: Option<Proposer>,
+    #[command(flatten)]
+    pub model: ModelOptions,
 }
 
 /// What to tune, where, and within what limits.
@@ -168,6 +187,13 @@ fn proposer() -> impl TypedValueParser<Value = Proposer> {
 
 fn budget(text: &str) -> Result<usize, &'static str> {
     text.parse().ok().filter(|&plans| plans > 0).ok_or("give a whole number, 1 or more")
+}
+
+pub fn count_up_to(most: usize) -> impl Fn(&str) -> Result<usize, String> + Clone {
+    move |text| {
+        let count = text.parse().ok().filter(|count| (1..=most).contains(count));
+        count.ok_or_else(|| format!("give a whole number from 1 to {most}"))
+    }
 }
 
 pub fn duration(text: &str) -> Result<Duration, &'static str> {

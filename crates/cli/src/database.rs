@@ -14,7 +14,7 @@ use crate::postgres::connect;
 pub const HELP: &str = "A folder of Parquet, or a PostgreSQL URL or conninfo string";
 
 /// The application's session, to be matched.
-#[derive(Args, Default, PartialEq)]
+#[derive(Args, Clone, Default, PartialEq)]
 #[command(next_help_heading = "PostgreSQL")]
 pub struct Access {
     /// Run as this role, as SET ROLE does
@@ -78,6 +78,13 @@ impl Database {
         match self {
             Database::Engine(engine) => &mut **engine,
             Database::Postgres(postgres) => &mut **postgres,
+        }
+    }
+
+    pub fn into_backend(self) -> Box<dyn Backend> {
+        match self {
+            Database::Engine(engine) => engine,
+            Database::Postgres(postgres) => postgres,
         }
     }
 

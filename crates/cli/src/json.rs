@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
+use planwright_agent::model::Tally;
 use planwright_plan::problem::Warning;
 use planwright_plan::secrets::without_passwords;
 use planwright_store::{Outcome, Status};
@@ -17,6 +18,7 @@ pub struct Run<'a> {
     pub warnings: &'a [Warning],
     pub out: Option<&'a Path>,
     pub failure: Option<&'a Failure>,
+    pub model: Option<Tally>,
 }
 
 pub fn results(run: Run) -> String {
@@ -25,6 +27,7 @@ pub fn results(run: Run) -> String {
         "queries": run.outcomes.iter().map(query).collect::<Vec<_>>(),
         "summary": {"geomean": geomean, "total": total, "seconds": run.elapsed.as_secs_f64()},
         "warnings": run.warnings,
+        "model": run.model,
         "out": run.out.map(Path::to_string_lossy),
         "error": run.failure.map(|failure| &failure.problem),
     });
@@ -33,7 +36,14 @@ pub fn results(run: Run) -> String {
 
 pub fn failure(failure: &Failure) -> String {
     let elapsed = Duration::ZERO;
-    results(Run { outcomes: &[], elapsed, warnings: &[], out: None, failure: Some(failure) })
+    results(Run {
+        outcomes: &[],
+        elapsed,
+        warnings: &[],
+        out: None,
+        failure: Some(failure),
+        model: None,
+    })
 }
 
 /// A script that reads `passed` alone must not take a gate that never ran for one that passed.

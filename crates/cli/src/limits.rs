@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-#[derive(Args, Default, PartialEq)]
+#[derive(Args, Clone, Default, PartialEq)]
 #[command(next_help_heading = "Engine")]
 pub struct Limits {
     /// The memory budget, such as 512MB; MB means MiB [default: 2GB]

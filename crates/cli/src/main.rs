@@ -2,6 +2,7 @@
 
 mod arguments;
 mod commands;
+mod comparison;
 mod database;
 #[cfg(feature = "engine")]
 mod engine;
@@ -9,6 +10,7 @@ mod failure;
 mod hint_rows;
 mod json;
 mod limits;
+mod model;
 #[cfg(feature = "engine")]
 mod output;
 mod postgres;
@@ -17,6 +19,8 @@ mod progress;
 mod sample;
 mod scorecard;
 mod signals;
+mod source;
+mod sql_folder;
 mod table;
 mod terminal;
 mod workload;
@@ -66,6 +70,12 @@ fn run(arguments: Arguments) -> Exit {
         Command::Capture(capture) => (commands::capture(capture), capture.json),
         Command::Tune(tune) => (commands::tune(tune), tune.search.json),
         Command::Scorecard(card) => (commands::scorecard(card), card.search.json),
+        Command::Mcp(mcp) => (commands::mcp(mcp), false),
+        Command::Generate(generate) => (commands::generate(generate), generate.json),
+        Command::Split(split) => (commands::split(split), split.json),
+        Command::Record(record) => (commands::record(record), record.json),
+        Command::Transcripts(transcripts) => (commands::transcripts(transcripts), false),
+        Command::Rollouts(rollouts) => (commands::rollouts(rollouts), false),
         Command::Demo(demo) => (commands::demo(demo), demo.json),
         #[cfg(feature = "engine")]
         Command::Query(query) => (commands::query(query), false),

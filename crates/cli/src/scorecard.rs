@@ -17,7 +17,7 @@ pub fn text(card: &Scorecard, credits: &Credits, statements: usize) -> String {
         let speedup = format!("{:.2}x", score.speedup());
         [score.name.clone(), before, after, speedup, score.plans.to_string(), rows.to_owned()]
     });
-    let proposers = in_order(credits).map(|(name, Credit { plans, winners, sole_winners })| {
+    let proposers = in_order(credits).map(|(name, Credit { plans, winners, sole_winners, .. })| {
         [name.to_owned(), plans.to_string(), winners.to_string(), sole_winners.to_string()]
     });
     let payback = card.payback_runs().map_or("never".to_owned(), |runs| format!("{runs} runs"));
@@ -51,7 +51,7 @@ pub fn json(card: &Scorecard, credits: &Credits, statements: usize) -> String {
             "executions": score.executions,
         })
     });
-    let proposers = in_order(credits).map(|(name, Credit { plans, winners, sole_winners })| {
+    let proposers = in_order(credits).map(|(name, Credit { plans, winners, sole_winners, .. })| {
         json!({"name": name, "plans": plans, "winners": winners, "sole_winners": sole_winners})
     });
     let document = json!({
@@ -78,6 +78,9 @@ fn in_order(credits: &Credits) -> impl Iterator<Item = (&'static str, Credit)> {
         .map(|it| (it.name(), credits.get(&it).copied().unwrap_or_default()))
 }
 
-fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> String {
+pub fn table<const N: usize>(
+    header: [&str; N],
+    rows: impl IntoIterator<Item = [String; N]>,
+) -> String {
     plain([header.map(String::from)].into_iter().chain(rows), 1)
 }

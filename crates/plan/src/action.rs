@@ -3,14 +3,16 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// Replaces any hint that the statement has, so the empty action means "unhinted".
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct PlanAction {
     /// One tree a query block. In JSON, a single tree needs no list around it.
     #[serde(skip_serializing_if = "Vec::is_empty", deserialize_with = "one_or_many")]
+    #[schemars(with = "Trees")]
     pub leading: Vec<JoinTree>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub joins: Vec<JoinChoice>,
@@ -46,7 +48,7 @@ impl PlanAction {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(untagged, deny_unknown_fields)]
 #[serde(expecting = r#"a join tree is an alias, or {"left": tree, "right": tree}"#)]
 pub enum JoinTree {
@@ -84,22 +86,25 @@ impl JoinTree {
     }
 }
 
+#[derive(Deserialize, JsonSchema)]
+#[serde(untagged)]
+#[serde(expecting = r#"leading is a tree, {"left": …, "right": …}, or a list of trees"#)]
+#[schemars(inline)]
+enum Trees {
+    Many(Vec<JoinTree>),
+    One(Option<JoinTree>),
+}
+
 fn one_or_many<'de, D: serde::Deserializer<'de>>(input: D) -> Result<Vec<JoinTree>, D::Error> {
-    #[derive(Deserialize)]
-    #[serde(untagged)]
-    #[serde(expecting = r#"leading is a tree, {"left": …, "right": …}, or a list of trees"#)]
-    enum Trees {
-        Many(Vec<JoinTree>),
-        One(Option<JoinTree>),
-    }
     Ok(match Trees::deserialize(input)? {
         Trees::Many(trees) => trees,
         Trees::One(tree) => Vec::from_iter(tree),
     })
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
+#[schemars(inline)]
 pub enum JoinMethod {
     Hash,
     Merge,
@@ -120,8 +125,9 @@ impl fmt::Display for JoinMethod {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
+#[schemars(inline)]
 pub enum ScanMethod {
     Seq,
     Index,
@@ -152,8 +158,9 @@ fn allowed<M: Copy + PartialEq>(all: &[M], force: Option<M>, forbid: &[M]) -> Ve
     all.iter().copied().filter(open).collect()
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(inline)]
 pub struct JoinChoice {
     /// Every relation below the join, in any order.
     pub relations: Vec<String>,
@@ -171,8 +178,9 @@ impl JoinChoice {
     }
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(inline)]
 pub struct ScanChoice {
     pub relation: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -190,15 +198,17 @@ impl ScanChoice {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(inline)]
 pub struct DisabledIndexes {
     pub relation: String,
     pub indexes: Vec<String>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
+#[schemars(inline)]
 pub enum CorrectionMode {
     Absolute,
     Add,
@@ -206,24 +216,27 @@ pub enum CorrectionMode {
     Multiply,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(inline)]
 pub struct RowCorrection {
     pub relations: Vec<String>,
     pub mode: CorrectionMode,
     pub value: f64,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(inline)]
 pub struct ParallelChoice {
     pub relation: String,
     /// Zero turns parallel scans of the relation off.
     pub workers: u32,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "a setting's value is a boolean, a number or a string")]
+#[schemars(inline)]
 pub enum SettingValue {
     Switch(bool),
     Number(f64),

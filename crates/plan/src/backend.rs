@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::action::PlanAction;
+use crate::catalog::{Catalog, Inspect};
 use crate::digest::{Row, RowOrder};
 use crate::facts::{JoinFacts, Portion};
 use crate::graph::{JoinGraph, RelationId};
@@ -33,7 +34,7 @@ pub enum BackendError {
     Interrupted,
 }
 
-pub trait Backend {
+pub trait Backend: Catalog {
     fn environment(&self) -> &Environment;
 
     /// Checks that the statement is safe, without running it. This is the only way to a session.
@@ -57,7 +58,7 @@ pub trait Backend {
 }
 
 /// One safe statement on one database. A run that passes its limit gives `None`.
-pub trait Session {
+pub trait Session: Inspect {
     fn analysis(&self) -> &Analysis;
 
     /// Validates the action, and turns it into what will be deployed.

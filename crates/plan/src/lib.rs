@@ -5,6 +5,7 @@
 
 pub mod action;
 pub mod backend;
+pub mod catalog;
 pub mod constant;
 pub mod digest;
 pub mod effect;

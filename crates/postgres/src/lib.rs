@@ -16,5 +16,6 @@ mod quote;
 mod run;
 mod session;
 mod survey;
+mod tables;
 
 pub use backend::{Config, Postgres, SetupError};

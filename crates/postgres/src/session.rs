@@ -28,9 +28,9 @@ const PLAN_ONLY: &str = "SUMMARY, FORMAT JSON";
 const COUNT_ROWS: &str = "ANALYZE, TIMING OFF, BUFFERS, FORMAT JSON";
 
 pub(crate) struct PostgresSession<'a> {
-    server: &'a mut Postgres,
+    pub server: &'a mut Postgres,
     statement: &'a Statement,
-    reading: Reading,
+    pub reading: Reading,
     executions: u32,
     /// Samples that have run without leaving an advisory lock.
     clean_samples: HashSet<Sample>,

@@ -5,12 +5,12 @@ use planwright_plan::problem::{Problem, Warning};
 use planwright_store::{Entry, Outcome, Status};
 
 use crate::caveats::{no_rows, rows_may_vary};
+use crate::driven::Proposers;
 use crate::episode::{DEFAULT, Episode};
 use crate::journal::{Journal, Stage};
 use crate::options::Deadlines;
 use crate::proof::{Proof, differs_from_itself, diluted, harmed, lost, prove};
 use crate::schedule::Glance;
-use crate::search::{Experience, search};
 use crate::{Options, TuneError};
 
 /// A smaller saving is lost in the round trip, and is not worth a hint.
@@ -23,7 +23,7 @@ pub(crate) fn judge(
     locked: Option<&Entry>,
     options: Options,
     (deadlines, glance): (Deadlines, Glance),
-    experience: &mut Experience,
+    proposers: &mut Proposers,
 ) -> Result<Outcome, TuneError> {
     let statement = journal.statement;
     let environment = backend.environment().clone();
@@ -39,7 +39,7 @@ pub(crate) fn judge(
         let ended =
             Episode::start(&mut *session, journal, options, deadlines).and_then(|mut episode| {
                 let ended =
-                    search_and_prove(&mut episode, experience, locked, environment, &mut outcome);
+                    search_and_prove(&mut episode, proposers, locked, environment, &mut outcome);
                 outcome.plans = episode.trials().len() as u32;
                 ended
             });
@@ -92,7 +92,7 @@ pub(crate) fn conclude_early(outcome: &mut Outcome, error: TuneError) -> Result<
 
 fn search_and_prove(
     episode: &mut Episode,
-    experience: &mut Experience,
+    proposers: &mut Proposers,
     locked: Option<&Entry>,
     environment: Environment,
     outcome: &mut Outcome,
@@ -105,7 +105,8 @@ fn search_and_prove(
         nondeterministic(outcome, format!("a second run of the same plan returned {difference}"));
         return Ok(());
     }
-    let findings = search(episode, experience, locked.map(|entry| &entry.action))?;
+    let findings = proposers.find(episode, locked.map(|entry| &entry.action))?;
+    outcome.warnings.extend(findings.warnings);
 
     let (winner, timed_out) = (findings.winner, episode.default_timed_out(episode.case));
     let default = episode.trials()[DEFAULT].planned.plan();
@@ -115,7 +116,9 @@ fn search_and_prove(
             episode.timed_out("on its default plan, and no plan that ends sooner was found")
         );
     }
-    if winner == DEFAULT || episode.default_ms() - episode.best_ms() < LEAST_SAVING_MS {
+    if findings.reason.is_some() {
+        outcome.reason = findings.reason;
+    } else if winner == DEFAULT || episode.default_ms() - episode.best_ms() < LEAST_SAVING_MS {
         outcome.reason = Some(match episode.trials().len() - 1 {
             0 if episode.is_spent() => {
                 "--budget or --time left no room for another plan".to_owned()

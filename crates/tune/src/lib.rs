@@ -12,6 +12,7 @@ mod compare;
 mod cost;
 mod counts;
 pub mod deploy;
+pub mod driven;
 mod episode;
 mod evidence;
 pub mod gate;
@@ -33,7 +34,7 @@ pub use options::Options;
 pub use scorecard::{Score, Scorecard};
 pub use search::{Credit, Proposer};
 pub use summary::Summary;
-pub use workload::{Report, dry_run, tune};
+pub use workload::{Report, dry_run, tune, tune_with};
 
 use planwright_plan::backend::BackendError;
 use planwright_plan::problem::Problem;

@@ -10,11 +10,11 @@ use planwright_plan::statement::{Statement, statement_key};
 use planwright_store::{Event, LockFile, Outcome, RunFolder, Status};
 
 use crate::caveats::rows_may_vary;
+use crate::driven::{Driver, Proposers};
 use crate::journal::{Journal, Stage, Watcher};
 use crate::judge::{conclude_early, judge};
 use crate::locker::Locker;
 use crate::schedule::{Glance, Schedule, Waiting};
-use crate::search::Experience;
 use crate::{Credit, Options, Proposer, TuneError};
 
 #[derive(Default)]
@@ -33,11 +33,24 @@ pub fn tune(
     folder: &mut RunFolder,
     watcher: &mut dyn Watcher,
 ) -> Report {
+    tune_with(None, backend, statements, options, lock_file, folder, watcher)
+}
+
+/// A driver proposes in place of the search.
+pub fn tune_with(
+    driver: Option<&mut dyn Driver>,
+    backend: &mut dyn Backend,
+    statements: &[Statement],
+    options: Options,
+    lock_file: &LockFile,
+    folder: &mut RunFolder,
+    watcher: &mut dyn Watcher,
+) -> Report {
     let statements = &with_pooled_samples(statements);
     let end = Instant::now() + options.time;
     let environment = backend.environment().clone();
-    let tasks = task_names(statements, &environment, options);
-    let (mut outcomes, mut experience) = (BTreeMap::new(), Experience::default());
+    let (mut outcomes, mut proposers) = (BTreeMap::new(), Proposers::new(driver));
+    let tasks = proposers.own_tasks(task_names(statements, &environment, options));
     let mut locker = Locker::new(lock_file);
     let mut run = || -> Result<(), TuneError> {
         let lock = lock_file.prepare()?;
@@ -85,7 +98,7 @@ pub fn tune(
             let turn = (deadlines, glances.remove(&at).unwrap_or_default());
             let outcome = match defective(statement) {
                 Some(outcome) => outcome,
-                None => judge(backend, &mut journal, locked, options, turn, &mut experience)?,
+                None => judge(backend, &mut journal, locked, options, turn, &mut proposers)?,
             };
             journal.record(Event::Finished { outcome: outcome.clone() })?;
             finish(at, outcome, false, watcher)?;
@@ -94,7 +107,11 @@ pub fn tune(
     };
     let stopped = run().err();
     let stopped = locker.write().err().map(TuneError::from).or(stopped);
-    Report { outcomes: outcomes.into_values().collect(), stopped, credits: experience.credits }
+    Report {
+        outcomes: outcomes.into_values().collect(),
+        stopped,
+        credits: proposers.experience.credits,
+    }
 }
 
 /// Checks and plans each statement. Runs none, and stores nothing.

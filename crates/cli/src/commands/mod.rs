@@ -6,11 +6,17 @@ mod check;
 mod demo;
 mod export;
 mod gate;
+mod generate;
+mod mcp;
 #[cfg(feature = "engine")]
 mod query;
+mod record;
+mod rollouts;
 mod scorecard;
 #[cfg(feature = "engine")]
 mod seal;
+mod split;
+mod transcripts;
 mod tune;
 
 use std::path::Path;
@@ -25,11 +31,17 @@ pub use check::{Check, check};
 pub use demo::demo;
 pub use export::{Export, export};
 pub use gate::{Gate, gate};
+pub use generate::{Generate, generate};
+pub use mcp::{Mcp, mcp};
 #[cfg(feature = "engine")]
 pub use query::{Arguments as Query, query};
+pub use record::{Record, record};
+pub use rollouts::{Rollouts, rollouts};
 pub use scorecard::scorecard;
 #[cfg(feature = "engine")]
 pub use seal::{Seal, seal};
+pub use split::{Split, split};
+pub use transcripts::{Transcripts, transcripts};
 pub use tune::tune;
 
 use crate::failure::Failure;

@@ -1,10 +1,14 @@
 //! `planwright scorecard`
 
+use planwright_agent::model::Model;
+use planwright_plan::statement::Statement;
 use planwright_store::LockFile;
 use planwright_tune::{Options, Scorecard};
 
 use super::demo::scratch_in;
 use super::tune::{Run, nothing_judged};
+use crate::comparison::{self, Contender};
+use crate::database::Database;
 use crate::failure::{Exit, Failure};
 use crate::progress::Progress;
 use crate::{arguments, scorecard, table, terminal, workload};
@@ -13,13 +17,41 @@ pub fn scorecard(arguments: &arguments::Scorecard) -> Result<Exit, Failure> {
     let search = &arguments.search;
     let options = Options { without: arguments.without, ..search.options() };
     let statements = workload::read(&search.workload)?;
-    let (mut database, scratch) = (search.open()?, scratch_in(&std::env::temp_dir())?);
+    let model = arguments.model.model(options.budget)?;
+    let mut database = search.open()?;
+    let mut take = |model| tune_and_score(model, &statements, &mut database, options);
+    // The model goes first, since its server is the likelier to fail.
+    let by_model = model.map(|model| take(Some(model))).transpose()?;
+    let (run, card) = take(None)?;
+    let findings = |card: &Scorecard| card.wrong() + card.regressions();
+    let found = findings(&card) + by_model.as_ref().map_or(0, |(_, card)| findings(card));
+    terminal::print(&match by_model {
+        Some(by_model) => {
+            let name = if arguments.model.with_search { "model and search" } else { "model" };
+            let print = if search.json { comparison::json } else { comparison::text };
+            print(&[contender("search", (run, card)), contender(name, by_model)])
+        }
+        None => {
+            let print = if search.json { scorecard::json } else { scorecard::text };
+            print(&card, &run.credits, statements.len())
+        }
+    })?;
+    Ok(if found > 0 { Exit::Finding } else { Exit::Done })
+}
+
+fn tune_and_score(
+    model: Option<Model>,
+    statements: &[Statement],
+    database: &mut Database,
+    options: Options,
+) -> Result<(Run, Scorecard), Failure> {
+    let scratch = scratch_in(&std::env::temp_dir())?;
     let lock = LockFile::at(&scratch.path().join("scorecard.lock"));
-    let run = Run::of(&statements, &mut database, options, Some((&lock, scratch.path())))?;
+    let run = Run::with(model, statements, database, options, Some((&lock, scratch.path())))?;
     let tuning = run.start.elapsed();
     let unmeasured = run.outcomes.iter().filter(|outcome| !outcome.was_measured());
     unmeasured.flat_map(|outcome| table::notes(outcome, &[])).for_each(|it| terminal::note(&it));
-    if let Some(failure) = run.stopped.or_else(|| nothing_judged(&run.outcomes)) {
+    if let Some(failure) = run.stopped.clone().or_else(|| nothing_judged(&run.outcomes)) {
         return Err(failure);
     }
     let progress = &mut Progress::new(statements.len(), options.time);
@@ -28,7 +60,15 @@ pub fn scorecard(arguments: &arguments::Scorecard) -> Result<Exit, Failure> {
     for cause in &card.unscored {
         terminal::note(&terminal::inert(&format!("warning: not timed again: {cause}")));
     }
-    let print = if search.json { scorecard::json } else { scorecard::text };
-    terminal::print(&print(&card, &run.credits, statements.len()))?;
-    Ok(if card.wrong() + card.regressions() > 0 { Exit::Finding } else { Exit::Done })
+    Ok((run, card))
+}
+
+fn contender(name: &'static str, (run, card): (Run, Scorecard)) -> Contender {
+    let (candidates, valid_candidates) = match run.model {
+        Some(tally) => (tally.candidates, tally.valid_candidates),
+        None => (run.credits.values())
+            .fold((0, 0), |sum, it| (sum.0 + it.actions, sum.1 + it.valid_actions)),
+    };
+    let tokens = run.model.map_or(0, |tally| tally.tokens());
+    Contender { name, card, candidates, valid_candidates, tokens }
 }

@@ -4,16 +4,17 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
+use planwright_agent::model::{Model, Tally};
 use planwright_plan::problem::{Problem, Warning};
 use planwright_plan::statement::Statement;
 use planwright_store::{LockFile, Outcome, RunFolder, Status, now};
-use planwright_tune::{Credit, Options, Proposer, Report};
+use planwright_tune::{Credit, Options, Proposer, Report, tune_with};
 
 use crate::arguments::Tune;
 use crate::database::Database;
 use crate::failure::{Exit, Failure};
 use crate::progress::Progress;
-use crate::{json, table, terminal, workload};
+use crate::{json, model, table, terminal, workload};
 
 pub fn tune(arguments: &Tune) -> Result<Exit, Failure> {
     let search = &arguments.search;
@@ -23,7 +24,8 @@ pub fn tune(arguments: &Tune) -> Result<Exit, Failure> {
     lock.read()?;
     let out = arguments.out.clone().unwrap_or_else(new_run_folder);
     let stores = (!arguments.dry_run).then_some((&lock, out.as_path()));
-    let mut run = Run::of(&statements, &mut search.open()?, options, stores)?;
+    let model = arguments.model.model(options.budget)?;
+    let mut run = Run::with(model, &statements, &mut search.open()?, options, stores)?;
     let out = stores.map(|(_, out)| out);
     if let (Some(failure), Some(out)) = (&mut run.stopped, out) {
         failure.problem.next += &format!(", with --out {} to resume", out.display());
@@ -39,13 +41,14 @@ pub fn tune(arguments: &Tune) -> Result<Exit, Failure> {
     Ok(exit)
 }
 
-fn new_run_folder() -> PathBuf {
+pub(super) fn new_run_folder() -> PathBuf {
     Path::new("planwright-runs").join(format!("{}-{}", now().replace(':', ""), std::process::id()))
 }
 
 pub(super) struct Run {
     pub outcomes: Vec<Outcome>,
     pub credits: HashMap<Proposer, Credit>,
+    pub model: Option<Tally>,
     pub stopped: Option<Failure>,
     warnings: Vec<Warning>,
     pub start: Instant,
@@ -54,6 +57,17 @@ pub(super) struct Run {
 impl Run {
     /// Without a lock and a run folder, this is a dry run.
     pub fn of(
+        statements: &[Statement],
+        database: &mut Database,
+        options: Options,
+        stores: Option<(&LockFile, &Path)>,
+    ) -> Result<Run, Failure> {
+        Run::with(None, statements, database, options, stores)
+    }
+
+    /// A model proposes in place of the search.
+    pub fn with(
+        mut model: Option<Model>,
         statements: &[Statement],
         database: &mut Database,
         options: Options,
@@ -69,11 +83,13 @@ impl Run {
         let Report { outcomes, stopped, credits } = match stores {
             Some((lock, out)) => {
                 let folder = &mut RunFolder::open(out, backend.environment())?;
-                planwright_tune::tune(backend, statements, options, lock, folder, &mut progress())
+                let driver = model.as_mut().map(|model| model as _);
+                tune_with(driver, backend, statements, options, lock, folder, &mut progress())
             }
             None => planwright_tune::dry_run(backend, statements, &mut progress()),
         };
-        Ok(Run { outcomes, credits, stopped: stopped.map(Failure::from), warnings, start })
+        let model = model.map(|model| model.tally);
+        Ok(Run { outcomes, credits, model, stopped: stopped.map(Failure::from), warnings, start })
     }
 
     pub fn present(&self, as_json: bool, out: Option<&Path>) -> Result<Exit, Failure> {
@@ -87,13 +103,17 @@ impl Run {
                 warnings,
                 out,
                 failure,
+                model: self.model,
             }))?;
         } else if !outcomes.is_empty() {
             terminal::print(&table::results(outcomes, elapsed))?;
         }
         let said: Vec<&str> = warnings.iter().map(|warning| &*warning.code).collect();
         let notes = outcomes.iter().flat_map(|outcome| table::notes(outcome, &said));
-        for note in notes.chain(table::untested_advice(outcomes)) {
+        for note in notes
+            .chain(table::untested_advice(outcomes))
+            .chain(self.model.as_ref().map(model::summary))
+        {
             terminal::note(&note);
         }
         Ok(failure.map_or(Exit::Done, |failure| failure.report()))

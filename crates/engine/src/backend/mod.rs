@@ -4,6 +4,7 @@ mod determinism;
 mod facts;
 mod program;
 mod session;
+mod tables;
 
 use std::collections::BTreeMap;
 use std::path::Path;

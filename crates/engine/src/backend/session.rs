@@ -25,8 +25,8 @@ use crate::{Cancel, Engine, Parameter, Query, Rows};
 const PLANNING_LIMIT: Duration = Duration::from_secs(30);
 
 pub(super) struct EngineSession<'a> {
-    engine: &'a Engine,
-    cancel: &'a Cancel,
+    pub engine: &'a Engine,
+    pub cancel: &'a Cancel,
     program: Option<&'a Program>,
     statement: &'a Statement,
     analysis: Analysis,

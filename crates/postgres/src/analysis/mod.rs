@@ -13,6 +13,7 @@ pub(crate) mod probes;
 mod query;
 mod rewritten;
 mod safety;
+pub(crate) mod schemas;
 mod tree;
 
 use planwright_plan::backend::Analysis;

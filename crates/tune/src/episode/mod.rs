@@ -3,6 +3,7 @@
 //! A proposer can only offer actions and read what came of them, so it cannot report its own result.
 
 mod cases;
+mod outside;
 mod planned;
 mod timing;
 

@@ -14,6 +14,7 @@ use std::time::Instant;
 use itertools::Itertools;
 use planwright_measure::TIE;
 use planwright_plan::action::PlanAction;
+use planwright_plan::problem::Warning;
 use planwright_plan::work::Prices;
 use planwright_store::Misestimate;
 use rand::SeedableRng;
@@ -56,6 +57,9 @@ pub(crate) struct Experience {
 /// What a proposer did for a workload.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Credit {
+    /// The distinct actions that it offered, and those of them that gave a plan.
+    pub actions: usize,
+    pub valid_actions: usize,
     /// The plans that ran because it was the first to reach them.
     pub plans: usize,
     /// The search's winners that it reached, and those that no other did.
@@ -63,10 +67,14 @@ pub struct Credit {
     pub sole_winners: usize,
 }
 
+#[derive(Default)]
 pub(crate) struct Findings {
     pub winner: TrialId,
     pub misestimates: Vec<Misestimate>,
     pub advice: Vec<String>,
+    /// Why the default stays, if that is a driver's doing.
+    pub reason: Option<String>,
+    pub warnings: Vec<Warning>,
 }
 
 pub(crate) fn search(
@@ -81,6 +89,9 @@ pub(crate) fn search(
     let read = keys.read_all(episode, &shape.facts)?;
     let starting = shape.facts.prices;
     let mut counts = Counts::new(shape, read, episode.trials()[DEFAULT].planned.plan(), counts);
+    // A driver may have had rows counted already.
+    let plans = episode.trials().iter().map(|trial| trial.planned.plan());
+    plans.filter(|plan| plan.root.observed.is_some()).for_each(|plan| counts.learn(plan));
     let mut search = Search {
         pool: Pool::new(episode, &mut counts),
         counts,
@@ -100,6 +111,11 @@ pub(crate) fn search(
         let time = episode.trials()[trial].result.ms();
         time.into_iter().for_each(|ms| prices.learn(&starting, candidate.priced(), ms));
     }
+    for &(proposer, is_valid) in &pool.validity {
+        let credit = credits.entry(proposer).or_default();
+        credit.actions += 1;
+        credit.valid_actions += usize::from(is_valid);
+    }
     for (candidate, trial) in pool.tried().skip(1) {
         let proposers = candidate.ways.iter().map(|(proposer, _)| *proposer).unique().collect_vec();
         for (place, &proposer) in proposers.iter().enumerate() {
@@ -118,7 +134,7 @@ pub(crate) fn search(
         winners.add(&counts.shape.graph, won);
         advice.extend(cause::setting(ways().chain([won.action()])));
     }
-    Ok(Findings { winner, misestimates, advice })
+    Ok(Findings { winner, misestimates, advice, ..Findings::default() })
 }
 
 struct Search<'s, 'w, 'a, 'j> {

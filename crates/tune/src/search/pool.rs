@@ -33,6 +33,8 @@ pub(super) struct Pool {
     pub candidates: Vec<Candidate>,
     by_fingerprint: HashMap<String, usize>,
     offered: HashSet<String>,
+    /// Each distinct action's proposer, and whether it gave a plan.
+    pub validity: Vec<(Proposer, bool)>,
     /// Whether the planner's full search of a large join has proved too slow.
     pub needs_genetic: bool,
     /// Whether even its genetic search has, under raised collapse limits.
@@ -44,6 +46,12 @@ impl Pool {
         let mut pool = Pool::default();
         pool.add(episode.trials()[DEFAULT].planned.clone(), counts, 0.0);
         pool.candidates[0].trial = Some(DEFAULT);
+        for (id, trial) in episode.trials().iter().enumerate().skip(1) {
+            let at = pool.add(trial.planned.clone(), counts, episode.best_ms());
+            let candidate = &mut pool.candidates[at];
+            candidate.trial.get_or_insert(id);
+            candidate.ways.push((Proposer::Driver, trial.planned.action().clone()));
+        }
         pool
     }
 
@@ -65,7 +73,9 @@ impl Pool {
             return Ok(None);
         }
         let start = Instant::now();
-        let Some(planned) = episode.propose(proposer.name(), &action)? else {
+        let planned = episode.propose(proposer.name(), &action)?;
+        self.validity.push((proposer, planned.is_some()));
+        let Some(planned) = planned else {
             if ms(start.elapsed()) > episode.best_ms() {
                 let is_full = action.settings.contains_key("geqo");
                 let mut settings = action.settings.iter();

@@ -24,6 +24,8 @@ pub enum Proposer {
     /// The statement without its own hint.
     Unhinted,
     Locked,
+    /// Whoever drove the episode before the search began.
+    Driver,
     Enumerated,
     Similar,
     Settings,
@@ -60,6 +62,7 @@ impl Proposer {
         match self {
             Proposer::Unhinted => "unhinted",
             Proposer::Locked => "locked",
+            Proposer::Driver => "driver",
             Proposer::Enumerated => "enumerated",
             Proposer::Similar => "similar",
             Proposer::Settings => "settings",
@@ -71,7 +74,7 @@ impl Proposer {
 
     pub(super) fn propose(self, scene: &mut Scene) -> Vec<PlanAction> {
         match self {
-            Proposer::Unhinted | Proposer::Locked => Vec::new(),
+            Proposer::Unhinted | Proposer::Locked | Proposer::Driver => Vec::new(),
             Proposer::Enumerated => enumerated::propose(scene),
             Proposer::Similar => similar::propose(scene),
             Proposer::Settings => settings::propose(scene),

@@ -1,0 +1,87 @@
+//! `planwright generate`
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::Args;
+use indicatif::ProgressBar;
+use planwright_agent::workloads::{self, GenerateError, Generated, Recipe};
+use serde_json::json;
+
+use crate::arguments::{count_up_to, duration, path};
+use crate::failure::{Exit, Failure};
+use crate::source::Source;
+use crate::{sql_folder, terminal};
+
+#[derive(Args)]
+pub struct Generate {
+    /// The folder to write, one file a statement; they hold values from the tables
+    #[arg(long, value_name = "DIR", value_parser = path)]
+    out: PathBuf,
+    /// How many statements
+    #[arg(long, value_name = "N", default_value_t = 100, value_parser = count_up_to(100_000))]
+    count: usize,
+    /// A statement has one table more than it has joins
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = count_up_to(30))]
+    min_joins: usize,
+    /// [default: 4, or --min-joins if that is more]
+    #[arg(long, value_name = "N", value_parser = count_up_to(30))]
+    max_joins: Option<usize>,
+    /// Draw from these tables alone
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    tables: Vec<String>,
+    /// A key that is neither declared nor clear from its name; may be repeated
+    #[arg(long = "key", value_name = "A.X=B.Y")]
+    keys: Vec<String>,
+    /// Leave out a statement that is quicker than this
+    #[arg(long, value_name = "TIME", value_parser = duration)]
+    min_time: Option<Duration>,
+    /// Leave out a statement that is slower than this
+    #[arg(long, default_value = "10s", value_parser = duration)]
+    timeout: Duration,
+    #[arg(long, default_value_t = 0)]
+    seed: u64,
+    /// Print one JSON document
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    source: Source,
+}
+
+pub fn generate(arguments: &Generate) -> Result<Exit, Failure> {
+    let Generate { out, count, min_joins, seed, .. } = arguments;
+    sql_folder::require_unused(out)?;
+    let recipe = Recipe {
+        count: *count,
+        joins: *min_joins..=arguments.max_joins.unwrap_or(4.max(*min_joins)),
+        tables: arguments.tables.clone(),
+        keys: arguments.keys.clone(),
+        time: arguments.min_time.unwrap_or_default()..=arguments.timeout,
+        seed: *seed,
+    };
+    let (mut database, bar) = (arguments.source.open()?, ProgressBar::new(*count as u64));
+    let progress = &mut |done| bar.set_position(done as u64);
+    let generated = workloads::generate(database.backend(), &recipe, progress);
+    bar.finish_and_clear();
+    let Generated { statements, shortfall } = generated.map_err(|error| match error {
+        GenerateError::BadRecipe(problem) => Failure::bad_input(problem),
+        GenerateError::Backend(error) => error.into(),
+    })?;
+    match shortfall {
+        Some(problem) if statements.is_empty() => return Err(Failure::could_not_run(problem)),
+        Some(problem) => {
+            terminal::note(&terminal::advice("warning", &problem.cause, &problem.next))
+        }
+        None => {}
+    }
+    let width = count.to_string().len().max(4);
+    let names: Vec<String> = (1..=statements.len()).map(|n| format!("q{n:0width$}")).collect();
+    sql_folder::write(out, names.iter().zip(&statements).map(|(name, sql)| (&**name, &**sql)))?;
+    terminal::print(&match arguments.json {
+        true => {
+            format!("{:#}\n", json!({"statements": statements.len(), "out": out.to_string_lossy()}))
+        }
+        false => format!("Wrote {} statements to {}.\n", statements.len(), out.display()),
+    })?;
+    Ok(Exit::Done)
+}

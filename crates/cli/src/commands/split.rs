@@ -1,0 +1,126 @@
+//! `planwright split`
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+
+use clap::{Args, ValueEnum};
+use planwright_agent::workloads::{self, Likeness, Part, Shares, topology};
+use planwright_plan::backend::{Backend, BackendError};
+use planwright_plan::secrets::without_passwords;
+use planwright_plan::statement::Statement;
+use serde_json::{Map, json};
+
+use crate::arguments::path;
+use crate::failure::{Exit, Failure};
+use crate::source::Source;
+use crate::{sql_folder, terminal, workload};
+
+#[derive(Args)]
+pub struct Split {
+    /// SQL files, and folders of them
+    #[arg(required = true)]
+    workload: Vec<PathBuf>,
+    /// Gets the folders train, validation and test
+    #[arg(long, value_name = "DIR", value_parser = path)]
+    out: PathBuf,
+    /// Of the statements
+    #[arg(long, value_name = "SHARE", default_value_t = 0.2, value_parser = share)]
+    test_share: f64,
+    /// Of the statements
+    #[arg(long, value_name = "SHARE", default_value_t = 0.0, value_parser = share)]
+    validation_share: f64,
+    /// What makes two join graphs one topology
+    #[arg(long, default_value = "tables")]
+    by: By,
+    /// Report which of these statements share a topology with each part
+    #[arg(long, value_name = "WORKLOAD", num_args = 1..)]
+    against: Vec<PathBuf>,
+    #[arg(long, default_value_t = 0)]
+    seed: u64,
+    /// Print one JSON document
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    source: Source,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum By {
+    /// The same tables, joined in the same pairs
+    Tables,
+    /// The same graph, of any tables
+    Shape,
+}
+
+pub fn split(arguments: &Split) -> Result<Exit, Failure> {
+    let folder = |part: Part| arguments.out.join(part.name());
+    Part::ALL.into_iter().try_for_each(|part| sql_folder::require_unused(&folder(part)))?;
+    let (own, other) = (workload::read(&arguments.workload)?, workload::read(&arguments.against)?);
+    let mut database = arguments.source.open()?;
+    let (statements, topologies) = with_topologies(database.backend(), own, arguments.by)?;
+    let (others, their_topologies) = with_topologies(database.backend(), other, arguments.by)?;
+    let shares = Shares { validation: arguments.validation_share, test: arguments.test_share };
+    let parts =
+        workloads::split(&topologies, shares, arguments.seed).map_err(Failure::bad_input)?;
+
+    let (mut text, mut document) = (String::new(), Map::new());
+    for part in Part::ALL {
+        let members: Vec<usize> = (0..parts.len()).filter(|&at| parts[at] == part).collect();
+        let files = members.iter().map(|&at| (&*statements[at].name, &*statements[at].sql));
+        sql_folder::write(&folder(part), files)?;
+        let held: HashSet<&String> = members.iter().map(|&at| &topologies[at]).collect();
+        let overlap = others.iter().zip(&their_topologies).filter(|(_, it)| held.contains(it));
+        let overlap: Vec<&str> = overlap.map(|(statement, _)| &*statement.name).collect();
+        let (name, size, kinds) = (part.name(), members.len(), held.len());
+        text += &format!("{name}: {size} statements in {kinds} topologies\n");
+        if !arguments.against.is_empty() {
+            let (shared, all, names) =
+                (overlap.len(), others.len(), terminal::inert(&overlap.join(", ")));
+            let colon = if shared == 0 { "" } else { ": " };
+            text +=
+                &format!("  shares a topology with {shared} of the {all} others{colon}{names}\n");
+        }
+        document.insert(
+            name.into(),
+            json!({"statements": size, "topologies": kinds, "overlap": overlap}),
+        );
+    }
+    terminal::print(&if arguments.json { format!("{:#}\n", json!(document)) } else { text })?;
+    Ok(Exit::Done)
+}
+
+/// A statement that cannot be read has none, and is left out with a warning.
+fn with_topologies(
+    backend: &mut dyn Backend,
+    statements: Vec<Statement>,
+    by: By,
+) -> Result<(Vec<Statement>, Vec<String>), Failure> {
+    let likeness = match by {
+        By::Tables => Likeness::Tables,
+        By::Shape => Likeness::Shape,
+    };
+    let mut found = Vec::new();
+    for statement in statements {
+        let opened = match statement.defect.clone() {
+            Some(problem) => Err(BackendError::Refused(problem)),
+            None => backend.open(&statement).map(|it| topology(&it.analysis().graph, likeness)),
+        };
+        match opened {
+            Ok(topology) => found.push((statement, topology)),
+            Err(BackendError::Refused(problem) | BackendError::Rejected { problem, .. }) => {
+                let cause = format!(
+                    "{} is left out: {}",
+                    statement.name,
+                    without_passwords(&problem.cause)
+                );
+                terminal::note(&terminal::advice("warning", &cause, &problem.next));
+            }
+            Err(fatal) => return Err(fatal.into()),
+        }
+    }
+    Ok(found.into_iter().unzip())
+}
+
+fn share(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|it| (0.0..1.0).contains(it)).ok_or("give a number from 0 to under 1")
+}
