@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::backend::BackendError;
-use crate::problem::Problem;
+use crate::problem::{Problem, Warning};
 use crate::statement::{Sample, Statement};
 
 /// One way in which a client may send a statement.
@@ -97,6 +97,12 @@ pub trait HintTable {
     /// For these ids, and for every other that the statement is seen under.
     fn usages(&mut self, statement: &Statement, ids: &[i64]) -> Result<Usages, BackendError>;
 
+    /// Then a call with a row's query id may still miss the row.
+    fn is_keyed_on_text(&self) -> bool;
+
+    /// Whether planwright's runs of a statement are among its usages.
+    fn counts_own_runs(&self) -> bool;
+
     /// The SQL that [`HintTable::write`] runs for the change.
     fn script(&self, change: &Change) -> String;
 
@@ -110,10 +116,10 @@ pub trait HintTable {
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Obstacle {
-    /// No session reads the table unless it asks to.
+    /// The application's sessions do not read the table unless they ask to.
     NotRead(Problem),
-    /// A row for one application comes first.
-    Shadowed(Problem),
+    /// Some sessions may not get the rows' hints.
+    Possible(Warning),
 }
 
 #[cfg(test)]

@@ -93,6 +93,9 @@ fn from_server(message: &ServerMessage) -> Setback {
         "42P01" | "3F000" => "check the name, or give the application's --set search_path=SCHEMA",
         "42501" => "grant that right, or give the application's role with --role",
         "53400" => "allow more with --set temp_file_limit=50GB",
+        "22P02" => {
+            "mend the value; if the application sends another type, cast the parameter, as in $1::numeric"
+        }
         "42P18" => "give the parameter a type, as in $1::int",
         _ => match &message.hint {
             Some(hint) => hint.trim_end_matches('.'),

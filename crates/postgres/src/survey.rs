@@ -13,6 +13,7 @@ use crate::errors::Step;
 use crate::link::{Link, OWN_LIMIT, Settings, limited, load_hints};
 
 pub(crate) const HINT_TABLE: &str = "pg_hint_plan.enable_hint_table";
+pub(crate) const STATEMENT_TRACKING: &str = "pg_stat_statements.track";
 pub(crate) const HINTS_ON: &str = "pg_hint_plan.enable_hint";
 
 /// Settings that bear on a plan or its speed, besides those that an action may change.
@@ -83,8 +84,8 @@ pub(crate) fn add_guards(link: &mut Link) -> Result<(), BackendError> {
         // Ends a query soon after planwright is killed.
         ("client_connection_check_interval", "0", "1s"),
         // Our runs must not pass for the application's.
-        ("pg_stat_statements.track", "top", "none"),
-        ("pg_stat_statements.track", "all", "none"),
+        (STATEMENT_TRACKING, "top", "none"),
+        (STATEMENT_TRACKING, "all", "none"),
     ] {
         if current.get(name).is_some_and(|now| now.value == unlimited) {
             let guard = [setting(name, limit)];

@@ -81,9 +81,14 @@ pub fn notes(query: &Compared) -> Vec<String> {
 
 pub fn conclusion(gated: &Gated) -> String {
     let statements = counted(gated.queries.len(), "statement");
-    match gated.queries.iter().filter(|query| query.fails()).count() {
-        0 => format!("The gate passed, on {statements}."),
-        failed => format!("The gate failed, on {failed} of {statements}."),
+    let count = |of: fn(&Compared) -> bool| gated.queries.iter().filter(|query| of(query)).count();
+    let uncompared = match count(|query| query.rows == RowsAre::Nondeterministic) {
+        0 => String::new(),
+        some => format!(" The rows of {some} could not be compared."),
+    };
+    match count(Compared::fails) {
+        0 => format!("The gate passed, on {statements}.{uncompared}"),
+        failed => format!("The gate failed, on {failed} of {statements}.{uncompared}"),
     }
 }
 

@@ -3,7 +3,7 @@
 //! It is kept apart from the entry, which a later proof may replace while the rows stay.
 
 use planwright_plan::backend::Environment;
-use planwright_plan::hint_table::Usage;
+use planwright_plan::hint_table::{Rows, Usage};
 use serde::{Deserialize, Serialize};
 
 use crate::Entry;
@@ -35,8 +35,19 @@ pub struct DeployedRow {
 }
 
 impl Deployment {
-    pub fn is_on(&self, environment: &Environment) -> bool {
+    /// True on a replica and on a physical copy too.
+    pub fn has_identity_of(&self, environment: &Environment) -> bool {
         environment.is_at(&self.database, &self.identity)
+    }
+
+    pub fn may_be_on(&self, environment: &Environment) -> bool {
+        self.has_identity_of(environment) || self.database == environment.database
+    }
+
+    /// A database that was dumped and restored has another identity, but still holds the rows.
+    pub fn is_on(&self, environment: &Environment, rows: &Rows) -> bool {
+        let holds_rows = || self.rows.iter().any(|row| rows.get(&row.key) == Some(&self.hint));
+        self.has_identity_of(environment) || (self.may_be_on(environment) && holds_rows())
     }
 
     pub fn is_of(&self, entry: &Entry) -> bool {

@@ -1,23 +1,13 @@
 //! What to know before deploying a plan that won.
 
 use planwright_measure::Warmth;
-use planwright_plan::backend::Probe;
 use planwright_plan::problem::Warning;
-use planwright_plan::statement::Sample;
 use planwright_store::Entry;
 
 use crate::TuneError;
-use crate::episode::{DEFAULT, Episode, TrialId, rejection};
+use crate::episode::{DEFAULT, Episode, TrialId};
 use crate::evidence::Win;
-use crate::options::ms;
-
-/// A value is harmed if its best hinted run takes this multiple of its best default run, and this
-/// much more.
-const HARM: (f64, f64) = (1.5, 0.5);
-const PROBE_PAIRS: usize = 3;
-/// A probe's run is cut off at this multiple of what it is held against, and this much more.
-const PROBE_LIMIT: (f64, f64) = (3.0, 200.0);
-const LONGEST_SHOWN: usize = 60;
+use crate::probing::Prober;
 
 pub(crate) fn rows_may_vary(reasons: &[String]) -> Option<Warning> {
     (!reasons.is_empty()).then(|| Warning::new("rows_may_vary", reasons.join(". ")))
@@ -77,52 +67,11 @@ pub(crate) fn of_win(
     );
     warnings.extend((win.rows == Some(0)).then(no_rows));
     if statement.has_parameters() {
-        for probe in rejection(episode.session.probes())?.unwrap_or_default() {
-            warnings.extend(harmed_value(episode, winner, &probe)?);
-        }
+        let arms = [DEFAULT, winner].map(|trial| episode.variant(trial, false));
+        let (sample, expected_ms) = (episode.sample(), episode.default_ms());
+        let timeout = episode.limit(f64::INFINITY);
+        let prober = Prober { session: episode.session, arms, expected_ms, timeout };
+        warnings.extend(prober.of_parameters(sample, &statement.samples)?);
     }
     Ok(warnings)
-}
-
-/// Tries the probe's value in the episode's sample.
-fn harmed_value(
-    episode: &mut Episode,
-    winner: TrialId,
-    probe: &Probe,
-) -> Result<Option<Warning>, TuneError> {
-    let mut values: Sample = episode.sample().clone();
-    values[probe.parameter] = Some(probe.value.clone());
-    // The value may not suit the parameter's type.
-    if episode.statement.samples.contains(&values)
-        || rejection(episode.is_unchanged(winner, &values, false))? != Ok(false)
-    {
-        return Ok(None);
-    }
-    let (mut default_ms, mut hinted_ms, mut is_cut_off) = (f64::INFINITY, f64::INFINITY, true);
-    let searched_ms = episode.default_ms();
-    for _ in 0..PROBE_PAIRS {
-        let mut time = |trial, against_ms: f64| {
-            let limit = episode.limit(PROBE_LIMIT.0 * against_ms + PROBE_LIMIT.1);
-            let time =
-                rejection(episode.session.time(&episode.variant(trial, false), &values, limit))?;
-            Ok::<_, TuneError>(time.ok().flatten().map(ms).ok_or(ms(limit)))
-        };
-        let Ok(run_ms) = time(DEFAULT, searched_ms)? else { return Ok(None) };
-        default_ms = default_ms.min(run_ms);
-        let hinted = time(winner, default_ms)?;
-        is_cut_off &= hinted.is_err();
-        hinted_ms = hinted_ms.min(hinted.unwrap_or_else(|limit_ms| limit_ms));
-        if hinted_ms <= HARM.0 * default_ms + HARM.1 {
-            return Ok(None);
-        }
-    }
-    let shown: String = probe.value.chars().take(LONGEST_SHOWN).collect();
-    let message = format!(
-        "with ${} = {shown:?}, {}, the plan takes {}{hinted_ms:.1} ms instead of {default_ms:.1} ms; \
-         if the application sends such values, add one as a sample",
-        probe.parameter + 1,
-        probe.what,
-        if is_cut_off { "over " } else { "" },
-    );
-    Ok(Some(Warning::new("harms_value", message)))
 }

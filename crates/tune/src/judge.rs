@@ -11,7 +11,7 @@ use crate::journal::{Journal, Stage};
 use crate::options::Deadlines;
 use crate::proof::{Proof, differs_from_itself, diluted, harmed, lost, prove};
 use crate::schedule::Glance;
-use crate::{Options, TuneError};
+use crate::{Options, TuneError, probing};
 
 /// A smaller saving is lost in the round trip, and is not worth a hint.
 const LEAST_SAVING_MS: f64 = 0.1;
@@ -45,6 +45,13 @@ pub(crate) fn judge(
             });
         outcome.executions += session.executions();
         ended
+    });
+    let ended = ended.and_then(|()| {
+        let Some(entry) = &mut outcome.entry else { return Ok(()) };
+        let warnings = probing::of_literals(backend, entry, options.timeout)?;
+        entry.warnings.extend_from_slice(&warnings);
+        outcome.warnings.extend(warnings);
+        Ok(())
     });
     if let Err(error) = ended {
         conclude_early(&mut outcome, error)?;

@@ -20,6 +20,7 @@ mod journal;
 mod judge;
 mod locker;
 mod options;
+mod probing;
 mod proof;
 mod rerun;
 mod schedule;

@@ -195,7 +195,7 @@ impl Contest for Duel<'_, '_, '_> {
         let (values, limit) = (self.values(), self.limit());
         let compared = compare(self.episode.session, self.variants.each_ref(), values, limit)?;
         let when = "while its rows were being compared";
-        let Comparison { rows, difference } = match compared {
+        let Comparison { rows, difference, .. } = match compared {
             Ok(comparison) => comparison,
             Err(Overrun::Later) => return Err(self.episode.timed_out(when)),
             Err(Overrun::Baseline) => {

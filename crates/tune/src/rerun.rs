@@ -10,7 +10,7 @@ use crate::episode::{DEFAULT, Episode};
 use crate::journal::{Journal, Nowhere, Watcher};
 use crate::options::Deadlines;
 use crate::proof::{Proof, diluted, harmed, lost, prove};
-use crate::{Options, TuneError};
+use crate::{Options, TuneError, probing};
 
 /// Each loss comes with its cause, in words.
 pub(crate) enum Rerun {
@@ -37,7 +37,10 @@ pub(crate) fn rerun(
     let deadlines = Deadlines { search: end, workload: end };
     let episode = &mut Episode::start(&mut *session, journal, options, deadlines)?;
     let plan = |what: String| format!("the locked plan {what}");
-    let rerun = match episode.adopt(&entry.action, &entry.variant())?.ok_or(TuneError::OutOfTime)? {
+    let mut rerun = match episode
+        .adopt(&entry.action, &entry.variant())?
+        .ok_or(TuneError::OutOfTime)?
+    {
         DEFAULT => Rerun::Needless("the hint no longer changes the plan".to_owned()),
         locked => match prove(episode, locked)? {
             Proof::Won(win) => Rerun::Wins(Box::new(win.entry(episode, locked, environment)?)),
@@ -53,5 +56,11 @@ pub(crate) fn rerun(
             }
         },
     };
-    Ok((rerun, episode.mean_default_ms()))
+    let default_ms = episode.mean_default_ms();
+    drop(session);
+    if let Rerun::Wins(new) = &mut rerun {
+        let warnings = probing::of_literals(backend, new, options.timeout)?;
+        new.warnings.extend(warnings);
+    }
+    Ok((rerun, default_ms))
 }

@@ -71,7 +71,7 @@ pub fn check(arguments: &Check) -> Result<Exit, Failure> {
         terminal::note(&format!("warning: {} holds no plans", arguments.lock.display()));
     } else {
         let header =
-            ["query", "status", "deployed by", "mean before", "mean since", "calls", "speed-up"];
+            ["query", "status", "in hint table", "mean before", "mean since", "calls", "speed-up"];
         terminal::print(&table::plain(
             [header.map(String::from)].into_iter().chain(all.iter().map(row)),
             3,
@@ -100,7 +100,7 @@ fn row(checked: &Checked) -> [String; 7] {
     [
         checked.name.clone(),
         format!("{}{sequel}", checked.status),
-        if checked.in_hint_table && !checked.retired { "hint table" } else { "" }.to_owned(),
+        if checked.in_hint_table && !checked.retired { "yes" } else { "no" }.to_owned(),
         checked.before_ms.map(time).unwrap_or_default(),
         checked.since_ms.map(time).unwrap_or_default(),
         checked.calls_since.map(|calls| calls.to_string()).unwrap_or_default(),

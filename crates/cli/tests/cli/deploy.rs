@@ -200,3 +200,57 @@ fn a_table_that_no_session_reads_is_pointed_out() {
         .says("pg_stat_statements");
     shop.check(&[]).exits(1).has_statuses(&["not_applied"]);
 }
+
+#[test]
+fn a_literal_whose_other_values_are_harmed_needs_the_flag() {
+    let shop = Shop::tuned(&format!(
+        "-- params: [20]\n-- params: [50]\n{}",
+        literal().replace("20", "$1")
+    ));
+    shop.export(&["--apply"]).exits(2).says("the most common value of orders.warehouse_id");
+    assert_eq!(shop.hints(), "");
+    shop.export(&["--apply", "--allow-single-sample"]).exits(0);
+}
+
+#[test]
+fn rows_from_the_printed_sql_are_adopted_and_an_undo_elsewhere_keeps_their_record() {
+    let shop = Shop::tuned(&format!("{TWO_SAMPLES}{NEWEST}"));
+    shop.db.sql(&shop.export(&[]).stdout);
+    shop.export(&["--apply"]).exits(0);
+    // It could be a physical copy.
+    let elsewhere = shop.db.url().replace("127.0.0.1", "localhost");
+    let undo = ["export", "--as", "hint-table", "--undo", "--apply", "--db", &elsewhere];
+    shop.desk.run(&undo).exits(0).says("keeps its record for 127.0.0.1");
+    assert!(
+        shop.hints().is_empty() && shop.desk.read("planwright.lock").contains("[[deployment]]")
+    );
+    shop.export(&["--undo", "--apply"]).exits(0);
+    assert!(!shop.desk.read("planwright.lock").contains("[[deployment]]"));
+}
+
+#[test]
+fn it_is_the_applications_own_role_that_must_read_the_table() {
+    let shop = Shop::on(server(), &format!("{TWO_SAMPLES}{NEWEST}"));
+    let (db, role) = (&shop.db, ["--role", "shop_app"]);
+    db.sql("CREATE ROLE shop_app; GRANT SELECT ON orders TO shop_app");
+    shop.desk.tune(&db.url(), &["--budget", "4", role[0], role[1]]).has_statuses(&["tuned"]);
+    shop.export(&["--apply", role[0], role[1]]).exits(0);
+    shop.check(&role).exits(0);
+    db.sql("ALTER ROLE shop_app SET pg_hint_plan.enable_hint_table = off");
+    shop.check(&role).exits(1).says("ALTER ROLE shop_app SET pg_hint_plan.enable_hint_table = on");
+}
+
+#[test]
+fn a_typed_array_is_covered_once_it_has_been_seen() {
+    let sql = NEWEST.replace("ORDER", "AND total <> ALL ($2) ORDER");
+    let shop = Shop::tuned(&format!("-- params: [1, [5]]\n-- params: [2, [6, 7]]\n{sql}"));
+    shop.export(&["--apply"]).exits(0);
+    let app = "import psycopg, sys
+db = psycopg.connect(sys.argv[1])
+for _ in range(10): db.execute(sys.argv[2], [1, [5, 6]])";
+    let sent = sql.replace("$1", "%s").replace("$2", "%s");
+    assert!(python().args(["-c", app, &shop.db.url(), &sent]).status().unwrap().success());
+    shop.check(&[]).exits(1).has_statuses(&["not_applied"]).says("none of its calls");
+    let applied = shop.export(&["--apply", "--json"]).exits(0).queries();
+    assert_eq!(applied[0]["coverage"], json!({"covered": 10, "calls": 10}));
+}

@@ -35,10 +35,8 @@ fn a_twin_passes_and_what_it_was_is_recorded() {
         json!([true, ["same", "same"], []])
     );
     let latency = &found["queries"][1]["candidate"];
-    assert!(
-        latency["runs"].as_u64().unwrap() % 3 == 0
-            && latency["p99_ms"].as_f64() >= latency["median_ms"].as_f64()
-    );
+    assert!(latency["runs"].as_u64().unwrap().is_multiple_of(3));
+    assert!(latency["p99_ms"].as_f64() >= latency["median_ms"].as_f64());
     assert_eq!(found["baseline"]["data_fingerprint"], found["candidate"]["data_fingerprint"]);
     assert!(found["baseline"]["version"].as_str().unwrap().starts_with("17"));
     assert!(desk.read("gate.md").contains(r#"| by \<warehouse\> \& "co" \| x | same |"#));
@@ -90,6 +88,32 @@ fn rows_that_vary_by_themselves_are_told_apart_and_a_write_is_not_run() {
     assert_eq!(field(&ended, "rows"), json!(["nondeterministic", "nondeterministic"]));
     gate(&Desk::with("DELETE FROM orders"), &twins, &[]).exits(1);
     assert!(twins.iter().all(|db| db.sql("SELECT count(*) FROM orders") == "150000"));
+}
+
+#[test]
+fn that_rows_may_vary_excuses_another_order_of_the_same_data_and_nothing_else() {
+    let (desk, twins) =
+        (Desk::with("SELECT id, status FROM orders WHERE total < 90 LIMIT 5"), twins());
+    twins[1].sql("UPDATE orders SET total = total WHERE id < 4");
+    assert_eq!(field(&gate(&desk, &twins, &[]).exits(0), "rows"), json!(["nondeterministic"]));
+    twins[1].sql("UPDATE orders SET status = 'wrong' WHERE id = 5");
+    gate(&desk, &twins, &[]).exits(1).says("compare public.orders on the two");
+}
+
+#[test]
+fn a_locked_hint_that_harms_the_candidate_alone_fails_it() {
+    let (desk, twins) = (Desk::with(&format!("{TWO_SAMPLES}{NEWEST}")), twins());
+    desk.tune(&twins[0].url(), &["--budget", "4"]).has_statuses(&["tuned"]);
+    let lock = desk.read("planwright.lock");
+    let hint = lock.lines().find(|line| line.starts_with("hint = ")).unwrap();
+    desk.write(
+        "planwright.lock",
+        lock.replace(hint, r#"hint = "BitmapScan(orders orders_warehouse_id_idx)""#),
+    );
+    twins[1]
+        .sql("DROP INDEX orders_warehouse_id_idx; CREATE INDEX best ON orders (warehouse_id, id)");
+    gate(&desk, &twins, &[]).exits(0);
+    gate(&desk, &twins, &["--lock", "planwright.lock"]).exits(1).says("with its locked hint");
 }
 
 #[test]

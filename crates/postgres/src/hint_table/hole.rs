@@ -25,6 +25,8 @@ pub enum Sort {
     Integer,
     Decimal,
     Text,
+    /// With the other types that a client may give it.
+    Like(&'static [&'static str]),
     Other,
 }
 
@@ -87,6 +89,13 @@ impl Item {
                     ty if INTEGERS.contains(&ty) => Sort::Integer,
                     "numeric" | "real" | "double precision" => Sort::Decimal,
                     "text" | "character varying" | "bpchar" => Sort::Text,
+                    "smallint[]" | "integer[]" | "bigint[]" => {
+                        Sort::Like(&["smallint[]", "integer[]", "bigint[]"])
+                    }
+                    "text[]" | "character varying[]" => Sort::Like(&["text[]", "varchar[]"]),
+                    ty if ty == "date" || ty.starts_with("timestamp") && !ty.ends_with("[]") => {
+                        Sort::Like(&["date", "timestamp", "timestamptz"])
+                    }
                     _ => Sort::Other,
                 }
             }
@@ -125,6 +134,11 @@ impl Hole {
         self.items.iter().any(|item| item.parameter.is_some())
     }
 
+    /// NULL in the text can make another statement: `IS DISTINCT FROM NULL` is read as `IS NOT NULL`.
+    pub fn takes(&self, binding: Binding) -> bool {
+        matches!(binding, Binding::Bound(_)) || self.items.iter().all(|item| item.value.is_some())
+    }
+
     pub fn smallest_integer(&self) -> &'static str {
         let all =
             |fits: fn(&str) -> bool| self.items.iter().flat_map(|it| &it.value).all(|it| fits(it));
@@ -140,9 +154,15 @@ impl Hole {
             Sort::Integer => (&INTEGERS, Some(Binding::Quoted)),
             Sort::Decimal => (&["numeric", "double precision"], Some(Binding::Quoted)),
             Sort::Text => (&["varchar", "text"], None),
+            Sort::Like(types) => (types, None),
             Sort::Other => (&[], None),
         };
         let bound = [INFERRED].iter().chain(types).map(|&ty| Binding::Bound(ty));
-        [Binding::Literal].into_iter().chain(bound).chain(quoted).collect()
+        [Binding::Literal]
+            .into_iter()
+            .chain(bound)
+            .chain(quoted)
+            .filter(|it| self.takes(*it))
+            .collect()
     }
 }

@@ -2,6 +2,7 @@
 
 mod hole;
 mod layout;
+mod obstacles;
 mod planner;
 mod script;
 mod slots;
@@ -25,8 +26,8 @@ use self::planner::{Steering, plan};
 pub use self::script::portable;
 use self::slots::{Finder, Sighted};
 use self::usage::Seen;
-use crate::survey::{HINT_TABLE, first_value};
-use crate::{Postgres, quote};
+use crate::Postgres;
+use crate::survey::{STATEMENT_TRACKING, first_value};
 
 pub(crate) struct Table<'a> {
     server: &'a mut Postgres,
@@ -54,21 +55,6 @@ impl<'a> Table<'a> {
             ids: seen.iter().map(|(id, _)| **id).chain(captured).collect(),
             list_lengths: seen.iter().map(|(_, it)| it.list_lengths.clone()).unique().collect(),
         })
-    }
-
-    fn value(&mut self, sql: &str) -> Result<String, BackendError> {
-        self.server.link.transaction(|db| Ok(first_value(db, sql)?))
-    }
-
-    /// Whether this session, or some role on this database, has the table on from the start.
-    fn is_read(&mut self) -> Result<bool, BackendError> {
-        let sql = format!(
-            "SELECT pg_catalog.count(*) FROM pg_catalog.pg_db_role_setting, pg_catalog.unnest(setconfig) AS made
-             WHERE setrole <> 0 AND made ~* '^{HINT_TABLE}=(on|t|y|1)' AND setdatabase IN
-               (SELECT oid FROM pg_catalog.pg_database WHERE datname = pg_catalog.current_database() UNION SELECT 0)"
-        );
-        let is_on = self.server.hints.as_ref().is_some_and(|it| it.table_is_on && !it.were_off);
-        Ok((is_on && !self.server.link.loads_hints) || self.value(&sql)? != "0")
     }
 }
 
@@ -104,26 +90,7 @@ impl HintTable for Table<'_> {
     }
 
     fn obstacles(&mut self, keys: &[&str]) -> Result<Vec<Obstacle>, BackendError> {
-        let mut obstacles = Vec::new();
-        if !self.is_read()? {
-            let name = quote::name(&self.value("SELECT pg_catalog.current_database()")?);
-            obstacles.push(Obstacle::NotRead(Problem::new(
-                "sessions do not read the hint table unless they switch it on",
-                format!("see that they load pg_hint_plan, and run ALTER DATABASE {name} SET {HINT_TABLE} = on"),
-            )));
-        }
-        let sql = format!(
-            "SELECT DISTINCT application_name FROM hint_plan.hints WHERE application_name <> ''
-             AND {}::pg_catalog.text IN (SELECT pg_catalog.json_array_elements_text($1::pg_catalog.json))",
-            self.layout.column()
-        );
-        let keys = [Some(serde_json::json!(keys).to_string())];
-        let names = self.server.link.transaction(|db| Ok(db.query(&sql, &keys)?))?;
-        obstacles.extend(names.into_iter().flatten().flatten().map(|name| {
-            let cause = format!("the application {name} has a row of its own, which comes first");
-            Obstacle::Shadowed(Problem::new(cause, "delete that row if it should get this plan"))
-        }));
-        Ok(obstacles)
+        obstacles::find(self.server, self.layout, keys)
     }
 
     fn slots(
@@ -161,6 +128,14 @@ impl HintTable for Table<'_> {
             let own = seen.iter().filter(|(id, it)| ids.contains(id) || it.pattern == pattern);
             own.map(|(id, it)| (*id, it.usage.clone())).collect()
         }))
+    }
+
+    fn is_keyed_on_text(&self) -> bool {
+        self.layout == Layout::ByText
+    }
+
+    fn counts_own_runs(&self) -> bool {
+        self.server.link.settings.iter().all(|(name, _)| name != STATEMENT_TRACKING)
     }
 
     fn script(&self, change: &Change) -> String {

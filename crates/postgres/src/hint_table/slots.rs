@@ -65,7 +65,7 @@ impl Finder<'_> {
             found.extend(self.search(first, &hinted.outline, sighted)?);
         }
         let slots = found.into_iter().flat_map(|(id, spelling)| self.slots(id, spelling));
-        Ok(slots.unique_by(|slot| slot.key.clone()).collect())
+        Ok(slots.unique_by(|slot| (slot.key.clone(), slot.query_id)).collect())
     }
 
     /// An id is a hash, so the spelling behind it can only be guessed.

@@ -57,6 +57,8 @@ impl<'a> Speller<'a> {
             self.holes.iter().map(binding).collect_vec()
         });
         let mixes = [vec![Binding::Literal; self.holes.len()]].into_iter().chain(bound);
+        let mixes =
+            mixes.filter(|mix| self.holes.iter().zip(mix).all(|(hole, it)| hole.takes(*it)));
         mixes.map(|bindings| self.spell(&bindings, lengths)).unique().collect()
     }
 
@@ -153,6 +155,14 @@ mod tests {
         let longer = spellings(|it| it.usual(&[3])).remove(1);
         assert_eq!(longer.sql, "SELECT 9-$1 FROM t WHERE a = $2 AND b IN ($3,$4,$5) LIMIT 20");
         assert_eq!(longer.values.iter().flatten().join(" "), "-5 O'N 7 70000 7");
+    }
+
+    #[test]
+    fn null_is_only_ever_bound() {
+        let (sql, types, sample) =
+            ("SELECT a IS DISTINCT FROM $1", ["text".to_owned()], vec![None]);
+        let speller = Speller::new(sql, &types, &sample);
+        assert!(speller.usual(&[]).into_iter().chain(speller.unusual()).all(|it| it.sql == sql));
     }
 
     #[test]

@@ -16,7 +16,6 @@ const REAPPLY: &str = "run export --as hint-table --apply";
 const LEAST_CALLS: u64 = 10;
 /// The mean has regressed if it is this multiple of the earlier one, and this much more.
 const REGRESSION: (f64, f64) = (1.1, 0.5);
-const GOOD_COVERAGE: f64 = 0.95;
 
 /// One for each entry, with its status still open.
 pub(super) fn look(
@@ -33,15 +32,20 @@ pub(super) fn look(
     let rows = table.rows()?;
     for (entry, checked) in entries.iter().zip(&mut all) {
         // A database that was restored at the same address has other query ids.
-        let records = || lock.deployments.iter().filter(|it| it.is_of(entry));
-        let record = records().find(|it| it.is_on(&environment));
-        let record = record.or_else(|| records().find(|it| it.database == environment.database));
+        let records =
+            lock.deployments.iter().filter(|it| it.is_of(entry) && it.may_be_on(&environment));
+        let record = records.max_by_key(|it| {
+            (it.has_identity_of(&environment), it.database == environment.database)
+        });
         let looked = match &rows {
             Ok(rows) if record.is_some() || !rows.is_empty() => {
                 at_rows(&mut *table, rows, entry, record, checked)
             }
             Ok(_) => Ok(()),
-            Err(problem) => Ok(checked.find(Standing::NotApplied, record.map(|_| problem.clone()))),
+            Err(problem) => {
+                checked.find(Standing::NotApplied, record.map(|_| problem.clone()));
+                Ok(())
+            }
         };
         // A statement that cannot be planned is found stale for that.
         looked.or_else(|error| TuneError::from(error).of_statement().map(drop))?;
@@ -78,7 +82,7 @@ fn at_rows(
     } else if record.is_some_and(|it| it.row(&slot.key).is_none()) {
         Some(Problem::new(
             "its query id has changed, as it does when a table is made anew",
-            REAPPLY,
+            "run check --race, then export --as hint-table --apply",
         ))
     } else if held.len() < keys.len() {
         let cause = format!(
@@ -99,9 +103,7 @@ fn at_rows(
     for obstacle in table.obstacles(&keys)? {
         match obstacle {
             Obstacle::NotRead(problem) => checked.find(Standing::NotApplied, [problem]),
-            Obstacle::Shadowed(problem) => {
-                checked.warnings.push(Warning::new("shadowed", problem.to_string()))
-            }
+            Obstacle::Possible(warning) => checked.warnings.push(warning),
         }
     }
     record.map_or(Ok(()), |record| at_calls(table, entry, record, checked))
@@ -116,15 +118,15 @@ fn at_calls(
     let (statement, ids) = (entry.statement(), record.query_ids());
     let usages = table.usages(&statement, &ids)?;
     checked.before_ms = record.before_ms;
-    checked.coverage = Coverage::of(&statement, &usages, &ids);
-    if let Some(share) =
-        checked.coverage.map(Coverage::share).filter(|share| *share < GOOD_COVERAGE)
-    {
-        let message = format!(
-            "its rows cover {:.0}% of its calls; {REAPPLY} to look for the rest",
-            100.0 * share
+    checked.coverage =
+        Coverage::of(&statement, &usages, &ids).filter(|_| !table.is_keyed_on_text());
+    checked.warnings.extend(checked.coverage.and_then(Coverage::warning));
+    if checked.coverage.is_some_and(|it| it.covered == 0 && it.calls >= LEAST_CALLS) {
+        let next = format!("{REAPPLY}; if that covers none either, deploy the hint as a comment");
+        checked.find(
+            Standing::NotApplied,
+            [Problem::new("none of its calls has the query id of a row", next)],
         );
-        checked.warnings.push(Warning::new("low_coverage", message));
     }
     let usages = match usages {
         Ok(usages) => usages,
@@ -141,7 +143,14 @@ fn at_calls(
     let (calls, total_ms) = since.fold((0, 0.0), |sum, it| (sum.0 + it.0, sum.1 + it.1));
     (checked.calls_since, checked.since_ms) =
         (Some(calls), (calls > 0).then(|| total_ms / calls as f64));
-    if let Some((before, since)) = record.before_ms.zip(checked.since_ms)
+    // Our own runs of the winner pull the earlier mean down.
+    let floor_ms = if table.counts_own_runs() { entry.evidence.default_ms } else { 0.0 };
+    if table.counts_own_runs() {
+        let message = "the means include planwright's own runs; GRANT SET ON PARAMETER \
+                       pg_stat_statements.track to its user leaves them out";
+        checked.warnings.push(Warning::new("own_runs_counted", message));
+    }
+    if let Some((before, since)) = record.before_ms.map(|it| it.max(floor_ms)).zip(checked.since_ms)
         && calls >= LEAST_CALLS
         && since > (REGRESSION.0 * before).max(before + REGRESSION.1)
     {

@@ -128,7 +128,7 @@ pub fn check(
 
 /// Rows that are deployed on this database, although their entry has left the lock.
 pub fn orphans(backend: &dyn Backend, lock: &Lock) -> Vec<Checked> {
-    let deployed = lock.deployments.iter().filter(|it| it.is_on(backend.environment()));
+    let deployed = lock.deployments.iter().filter(|it| it.has_identity_of(backend.environment()));
     let orphans = deployed.filter(|record| !lock.entries.iter().any(|entry| record.is_of(entry)));
     let checked = orphans.map(|record| {
         let mut checked =
@@ -162,7 +162,7 @@ fn race(
             checked.speedup = Some(new.evidence.speedup);
             checked
                 .warnings
-                .extend(new.warnings.iter().filter(|it| it.code == "harms_value").cloned());
+                .extend(new.warnings.iter().filter(|it| it.code.starts_with("harms_")).cloned());
             return Ok(Sequel::Renew(new));
         }
         Ok(Rerun::Wins(_)) => {
@@ -206,7 +206,8 @@ fn retire(
 ) -> Result<(), TuneError> {
     let lock = file.prepare()?;
     let undone =
-        if lock.deployments.iter().any(|it| it.is_of(entry) && it.is_on(backend.environment())) {
+        if lock.deployments.iter().any(|it| it.is_of(entry) && it.may_be_on(backend.environment()))
+        {
             Undo::of_records(backend, &lock, |record| record.is_of(entry))
                 .and_then(|undo| undo.apply(backend, file))
         } else if checked.in_hint_table {

@@ -14,6 +14,7 @@ use floats::FloatSink;
 pub(crate) struct Comparison {
     /// In the first variant's result.
     pub rows: u64,
+    pub has_same_count: bool,
     pub difference: Option<String>,
 }
 
@@ -65,7 +66,11 @@ pub(crate) fn compare_fetched(
         })?;
         difference = difference.filter(|_| !close);
     }
-    Ok(Ok(Comparison { rows: digests[0].rows, difference }))
+    Ok(Ok(Comparison {
+        rows: digests[0].rows,
+        has_same_count: digests[0].rows == digests[1].rows,
+        difference,
+    }))
 }
 
 fn difference([first, second]: &[Digest; 2]) -> Option<String> {

@@ -8,7 +8,7 @@ use planwright_plan::backend::{Backend, BackendError};
 use planwright_plan::constant::Class;
 use planwright_plan::hint_table::{HintTable, Rows, Usages};
 use planwright_plan::pattern::Pattern;
-use planwright_plan::problem::Problem;
+use planwright_plan::problem::{Problem, Warning};
 use planwright_plan::statement::Statement;
 use planwright_store::Entry;
 use serde::Serialize;
@@ -58,6 +58,16 @@ impl Coverage {
         Some(counted).filter(|it| it.calls > 0).or(captured)
     }
 
+    pub(crate) fn warning(self) -> Option<Warning> {
+        const GOOD: f64 = 0.95;
+        let message = format!(
+            "its rows cover {:.0}% of its calls; the others read another schema, or are sent in a way that \
+             --apply has not found, and that needs the hint as a comment",
+            (100.0 * self.share()).floor()
+        );
+        (self.share() < GOOD).then(|| Warning::new("low_coverage", message))
+    }
+
     pub fn share(self) -> f64 {
         self.covered as f64 / self.calls as f64
     }
@@ -75,6 +85,12 @@ fn table_of<'a>(
 
 /// Whether a row would steer the statement for values other than the one set that was proven.
 pub fn rests_on_one_sample(entry: &Entry) -> bool {
-    entry.samples.len() < 2
-        && Pattern::of(&entry.sql).constants.iter().any(|it| it.class != Class::Null)
+    entry.samples.len() < 2 && !literals(entry).is_empty()
+}
+
+/// Parameters count, as they are written.
+fn literals(entry: &Entry) -> Vec<&str> {
+    let pattern = Pattern::of(&entry.sql);
+    let constants = pattern.constants.iter().filter(|it| it.class != Class::Null);
+    constants.map(|it| &entry.sql[pattern.code().bytes(&it.core)]).collect()
 }

@@ -6,8 +6,9 @@ use planwright_plan::hint_table::{Rows, Slot};
 use planwright_plan::problem::Problem;
 use planwright_store::{Deployment, Entry};
 
-use super::{Request, rests_on_one_sample};
+use super::{Request, literals, rests_on_one_sample};
 use crate::TuneError;
+use crate::probing::HARMS_CONSTANT;
 use crate::staleness::assess;
 
 /// What can be told without a database.
@@ -28,8 +29,14 @@ pub(super) fn of_proof(
     entry: &Entry,
 ) -> Result<Option<Problem>, TuneError> {
     if !entry.is_proven_on(backend.environment()) {
+        let cause = match &entry.environment.database {
+            here if *here == backend.environment().database => {
+                "the database was made anew after the proof".to_owned()
+            }
+            elsewhere => format!("it was proven on another database, {elsewhere}"),
+        };
         return Ok(Some(Problem::new(
-            format!("it was proven on another database, {}", entry.environment.database),
+            cause,
             "run check --race on this one or on its replica first",
         )));
     }
@@ -68,12 +75,18 @@ pub(super) fn of_rows(
             "make them one statement with a sample for each, and tune that",
         ));
     }
-    let is_alone = sharers.iter().map(|it| (&it.key, &it.samples)).all_equal();
+    let is_alone = sharers.iter().map(|it| (literals(it), &it.samples)).all_equal();
     if is_alone && rests_on_one_sample(entry) && !request.allow_single_sample {
         return Some(Problem::new(
             "it was proven on one set of constants, and a row steers it for every value",
             "tune it with $1 and several '-- params:' samples, or pass --allow-single-sample",
         ));
+    }
+    let harm = entry.warnings.iter().find(|warning| warning.code == HARMS_CONSTANT);
+    if let Some(harm) = harm.filter(|_| !request.allow_single_sample) {
+        let next =
+            "make that constant a parameter with several samples, or pass --allow-single-sample";
+        return Some(Problem::new(&harm.message, next));
     }
     let is_ours = |slot: &Slot| deployed.iter().any(|record| holds(record, slot));
     let foreign = slots.iter().filter(|slot| !is_ours(slot)).filter_map(|slot| rows.get(&slot.key));

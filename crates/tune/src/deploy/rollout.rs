@@ -59,8 +59,9 @@ impl Rollout {
             lock.entries_for(&environment).into_iter().filter(|it| request.covers(&it.name));
         let entries: Vec<_> =
             entries.map(|it| refusals::of_proof(backend, it).map(|why| (it, why))).try_collect()?;
-        let deployed = lock.deployments.iter().filter(|it| it.is_on(&environment)).collect_vec();
         let (mut table, rows) = table_of(backend)?;
+        let deployed =
+            lock.deployments.iter().filter(|it| it.is_on(&environment, &rows)).collect_vec();
         let (mut rollout, mut claims) = (Rollout::default(), Vec::new());
         for (entry, refusal) in entries {
             match refusal.map_or_else(|| claim(&mut *table, entry, &deployed), |it| Ok(Err(it)))? {
@@ -90,30 +91,25 @@ impl Rollout {
                     sql,
                 }
             };
-            rollout.steps.push(Step {
-                name: claim.entry.name.clone(),
-                refusal: None,
-                rows: claim.slots.iter().map(step_row).collect(),
-                coverage: Coverage::of(&statement, &usages, &ids),
-                warnings: claim
-                    .entry
-                    .warnings
-                    .iter()
-                    .filter(|it| it.code != "hint_table_overrides")
-                    .cloned()
-                    .collect(),
-            });
-            rollout.warn(
-                usages.as_ref().err().map(|problem| {
-                    ("no_statistics", problem.clone().at("calls cannot be counted"))
-                }),
-            );
+            let step_rows = claim.slots.iter().unique_by(|slot| &slot.key).map(step_row).collect();
+            let coverage =
+                Coverage::of(&statement, &usages, &ids).filter(|_| !table.is_keyed_on_text());
+            let own = claim.entry.warnings.iter().filter(|it| it.code != "hint_table_overrides");
+            let warnings = own.cloned().chain(coverage.and_then(Coverage::warning)).collect();
+            let name = claim.entry.name.clone();
+            rollout.steps.push(Step { name, refusal: None, rows: step_rows, coverage, warnings });
+            let uncounted =
+                usages.as_ref().err().map(|it| it.clone().at("calls cannot be counted"));
+            rollout
+                .warn(uncounted.map(|problem| Warning::new("no_statistics", problem.to_string())));
             let mut record = record(claim, (&rows, &deployed), &usages);
             (record.database, record.identity) =
                 (environment.database.clone(), environment.identity.clone());
-            rollout
-                .old
-                .extend(deployed.iter().filter(|it| it.is_of(claim.entry)).map(|it| (*it).clone()));
+            // The record of a copy at another address stays, for that copy's undo.
+            let replaced = deployed
+                .iter()
+                .filter(|it| it.is_of(claim.entry) && it.database == environment.database);
+            rollout.old.extend(replaced.map(|it| (*it).clone()));
             rollout.new.push((record, claim.slots.clone()));
         }
         let staying = deployed.iter().copied().filter(|it| !rollout.old.contains(it));
@@ -124,8 +120,8 @@ impl Rollout {
         let keys =
             rollout.new.iter().flat_map(|it| &it.1).map(|slot| slot.key.as_str()).collect_vec();
         rollout.warn(table.obstacles(&keys)?.into_iter().map(|obstacle| match obstacle {
-            Obstacle::NotRead(problem) => ("hint_table_off", problem),
-            Obstacle::Shadowed(problem) => ("shadowed", problem),
+            Obstacle::NotRead(problem) => Warning::new("hint_table_off", problem.to_string()),
+            Obstacle::Possible(warning) => warning,
         }));
         rollout.steps.sort_by(|a, b| a.name.cmp(&b.name));
         Ok(rollout)
@@ -206,10 +202,8 @@ impl Rollout {
         });
     }
 
-    fn warn(&mut self, problems: impl IntoIterator<Item = (&'static str, Problem)>) {
-        for warning in
-            problems.into_iter().map(|(code, problem)| Warning::new(code, problem.to_string()))
-        {
+    fn warn(&mut self, warnings: impl IntoIterator<Item = Warning>) {
+        for warning in warnings {
             if !self.warnings.contains(&warning) {
                 self.warnings.push(warning);
             }
@@ -240,13 +234,13 @@ fn record(claim: &Claim, (rows, deployed): (&Rows, &[&Deployment]), usages: &Usa
         let (key, query_id, current) = (slot.key.clone(), slot.query_id, rows.get(&slot.key));
         let ours =
             deployed.iter().filter(|it| Some(&it.hint) == current).find_map(|it| it.row(&key));
-        match ours {
-            Some(row) if current == Some(&entry.hint) => row.clone(),
-            Some(row) => DeployedRow { usage: usage(query_id), ..row.clone() },
-            None => {
-                DeployedRow { key, query_id, replaced: current.cloned(), usage: usage(query_id) }
-            }
-        }
+        // A row that holds our hint already comes from the printed SQL.
+        let foreign = current.filter(|hints| **hints != entry.hint).cloned();
+        let replaced = ours.map_or(foreign, |row| row.replaced.clone());
+        let same = deployed.iter().filter(|it| it.hint == entry.hint && current == Some(&it.hint));
+        let same = same.flat_map(|it| &it.rows).find(|row| row.query_id == query_id);
+        let usage = same.map_or_else(|| usage(query_id), |row| row.usage.clone());
+        DeployedRow { key, query_id, replaced, usage }
     };
     let counted = slots.iter().map(|slot| slot.query_id).unique().filter_map(usage);
     let (calls, total_ms) =

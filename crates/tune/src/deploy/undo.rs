@@ -45,7 +45,8 @@ impl Undo {
         let environment = backend.environment().clone();
         let (mut table, rows) = table_of(backend)?;
         // Such as the rows of printed SQL that was run by hand.
-        let deployed = lock.deployments.iter().filter(|it| it.is_on(&environment)).collect_vec();
+        let deployed =
+            lock.deployments.iter().filter(|it| it.is_on(&environment, &rows)).collect_vec();
         for entry in lock.entries_for(&environment) {
             let is_unrecorded =
                 request.covers(&entry.name) && !deployed.iter().any(|it| it.is_of(entry));
@@ -92,7 +93,7 @@ impl Undo {
     ) -> Result<Undo, TuneError> {
         let environment = backend.environment().clone();
         let (_, rows) = table_of(backend)?;
-        let deployed = lock.deployments.iter().filter(|it| it.is_on(&environment));
+        let deployed = lock.deployments.iter().filter(|it| it.is_on(&environment, &rows));
         let (records, staying): (Vec<_>, Vec<_>) = deployed.partition(|it| leaves(it));
         let records = records.into_iter().cloned().collect_vec();
         let is_edited = |record: &&Deployment| {
@@ -110,12 +111,19 @@ impl Undo {
                 ),
             )
         });
+        // A physical copy has the same identity, and undoing it must not lose the original's record.
+        let (own, others): (Vec<_>, Vec<_>) =
+            records.iter().cloned().partition(|it| it.database == environment.database);
+        let kept = others.iter().map(|Deployment { name, database, .. }| {
+            let message = format!("{name}: the lock keeps its record for {database}, until it is undone at that address");
+            Warning::new("record_kept", message)
+        });
         Ok(Undo {
-            names: records.iter().map(|record| record.name.clone()).collect(),
+            names: records.iter().map(|record| record.name.clone()).unique().collect(),
             script: Vec::new(),
-            warnings: warnings.collect(),
+            warnings: warnings.chain(kept).collect(),
             changes: release(&records, &staying, &rows),
-            records,
+            records: own,
         })
     }
 

@@ -30,6 +30,18 @@ pub(super) struct Bout<'a, 's> {
     pub openers: [Opener<'a>; 2],
     pub terms: Terms,
     pub tolerance: Tolerance,
+    /// Those whose data is not the same on the two sides.
+    pub changed_tables: &'a [&'a str],
+}
+
+struct Difference {
+    words: String,
+    has_same_count: bool,
+}
+
+struct Timed {
+    race: Race,
+    latencies: [Option<Latency>; 2],
 }
 
 impl Bout<'_, '_> {
@@ -38,25 +50,24 @@ impl Bout<'_, '_> {
         let mut worst: Option<Compared> = None;
         for sample in 0..self.statement.samples.len() {
             let compared = self.judge_sample(sample)?;
-            let gravity = |it: &Compared| (it.fails(), it.rows, it.baseline.map(|it| it.median_ms));
+            let gravity = |it: &Compared| (it.fails(), it.rows, it.plan_change.is_some(), it.ratio);
             worst = worst.filter(|worst| gravity(worst) >= gravity(&compared)).or(Some(compared));
         }
         Ok(worst.unwrap_or_default())
     }
 
     fn judge_sample(&mut self, sample: usize) -> Result<Compared, BackendError> {
-        let (plan_change, is_same_serial_plan) = self.plan_change(sample)?;
-        let mut found = Compared { plan_change, ..Compared::default() };
+        let mut found = Compared { plan_change: self.plan_change(sample)?, ..Compared::default() };
         found.sample = self.statement.has_parameters().then_some(sample + 1);
-        let Some((race, latencies)) = self.heat(sample, is_same_serial_plan, &mut found)? else {
+        let Some(Timed { race, latencies }) = self.heat(sample, &mut found)? else {
             return Ok(found);
         };
         found.verdict = Some(race.verdict);
         found.ratio = Some(1.0 / race.estimate.speedup);
         [found.baseline, found.candidate] = latencies;
         if race.verdict == Verdict::Slower {
-            let again = self.heat(sample, is_same_serial_plan, &mut found)?;
-            if again.is_some_and(|(race, _)| race.verdict != Verdict::Slower) {
+            let again = self.heat(sample, &mut found)?;
+            if again.is_some_and(|it| it.race.verdict != Verdict::Slower) {
                 found.verdict = Some(Verdict::Inconclusive);
             }
         }
@@ -64,12 +75,7 @@ impl Bout<'_, '_> {
     }
 
     /// Compares the rows, and races on new connections. `None` if the rows differ, as `found` then says.
-    fn heat(
-        &mut self,
-        sample: usize,
-        is_same_serial_plan: bool,
-        found: &mut Compared,
-    ) -> Result<Option<(Race, [Option<Latency>; 2])>, BackendError> {
+    fn heat(&mut self, sample: usize, found: &mut Compared) -> Result<Option<Timed>, BackendError> {
         let (statement, openers, terms, tolerance) =
             (self.statement, self.openers, self.terms, self.tolerance);
         std::thread::scope(|scope| {
@@ -89,8 +95,7 @@ impl Bout<'_, '_> {
             let verified = match verify(heat)? {
                 Verification::Same(verified) => verified,
                 Verification::Different(difference) => {
-                    let (rows, problem) =
-                        heat.bout.explain_difference(sample, &difference, is_same_serial_plan)?;
+                    let (rows, problem) = heat.bout.explain(sample, &difference)?;
                     (found.rows, found.problem) = (rows, Some(problem));
                     if rows == RowsAre::Different {
                         return Ok(None);
@@ -101,7 +106,7 @@ impl Bout<'_, '_> {
             let rules =
                 Rules { timeout: terms.timeout, patience: PATIENCE, least_pairs: LEAST_PAIRS };
             let race = hold(warm(verified)?, rules, tolerance, &mut rand::rng())?;
-            Ok(Some((race, Arm::BOTH.map(|arm| heat.latency(arm)))))
+            Ok(Some(Timed { race, latencies: Arm::BOTH.map(|arm| heat.latency(arm)) }))
         })
     }
 
@@ -111,7 +116,7 @@ impl Bout<'_, '_> {
         sample: usize,
         arms: [Arm; 2],
         took_ms: &mut [f64; 2],
-    ) -> Result<Option<String>, BackendError> {
+    ) -> Result<Option<Difference>, BackendError> {
         let (variant, values) =
             (Variant::as_written(self.statement), &self.statement.samples[sample]);
         let order = self.sessions[0].analysis().order.clone();
@@ -128,45 +133,47 @@ impl Bout<'_, '_> {
         let compared = compare_fetched(&order, |first, second| {
             Ok(if fetch(arms[0], first)? == 0 { 0 } else { 1 + fetch(arms[1], second)? })
         })?;
-        compared.map(|it| it.difference).map_err(|overrun| {
-            let timed_out = BackendError::Obstructed(Problem::new(
-                "the statement hit the timeout",
-                "raise --timeout",
-            ));
-            on(arms[usize::from(overrun == Overrun::Later)], timed_out)
-        })
+        compared
+            .map(|it| {
+                it.difference.map(|words| Difference { words, has_same_count: it.has_same_count })
+            })
+            .map_err(|overrun| {
+                let timed_out = BackendError::Obstructed(Problem::new(
+                    "the statement hit the timeout",
+                    "raise --timeout",
+                ));
+                on(arms[usize::from(overrun == Overrun::Later)], timed_out)
+            })
     }
 
-    /// With the same serial plan on the same data, even rows that may vary do not.
-    fn explain_difference(
+    /// That the rows may vary excuses a difference only if it can be nothing else.
+    fn explain(
         &mut self,
         sample: usize,
-        difference: &str,
-        is_same_serial_plan: bool,
+        difference: &Difference,
     ) -> Result<(RowsAre, Problem), BackendError> {
-        let cause = format!("the candidate returned {difference}");
-        let may_vary = self.sessions[0].analysis().may_vary.join(". ");
-        Ok(if self.difference(sample, [Arm::Baseline; 2], &mut [0.0; 2])?.is_some() {
+        if self.difference(sample, [Arm::Baseline; 2], &mut [0.0; 2])?.is_some() {
             let cause = "the baseline's own rows differ from run to run";
-            (
-                RowsAre::Nondeterministic,
-                Problem::new(
-                    cause,
-                    "give it fixed values and a total order, to have its rows compared",
-                ),
-            )
-        } else if may_vary.is_empty() {
-            (RowsAre::Different, Problem::new(cause, "run it on both, and compare"))
-        } else {
-            (
-                if is_same_serial_plan { RowsAre::Different } else { RowsAre::Nondeterministic },
-                Problem::new(cause, may_vary),
-            )
+            let next = "give it fixed values and a total order, to have its rows compared";
+            return Ok((RowsAre::Nondeterministic, Problem::new(cause, next)));
+        }
+        let (analysis, cause) =
+            (self.sessions[0].analysis(), format!("the candidate returned {}", difference.words));
+        let changed =
+            analysis.tables.iter().find(|table| self.changed_tables.contains(&table.name.as_str()));
+        Ok(match changed {
+            Some(table) => (
+                RowsAre::Different,
+                Problem::new(cause, format!("compare {} on the two", table.name)),
+            ),
+            None if analysis.may_vary.is_empty() || !difference.has_same_count => {
+                (RowsAre::Different, Problem::new(cause, "run it on both, and compare"))
+            }
+            None => (RowsAre::Nondeterministic, Problem::new(cause, analysis.may_vary.join(". "))),
         })
     }
 
-    /// Also tells whether both plans are the same, and without parallel workers.
-    fn plan_change(&mut self, sample: usize) -> Result<(Option<String>, bool), BackendError> {
+    fn plan_change(&mut self, sample: usize) -> Result<Option<String>, BackendError> {
         let (variant, values) =
             (Variant::as_written(self.statement), &self.statement.samples[sample]);
         let [before, after] = Arm::BOTH.map(|arm| {
@@ -177,13 +184,13 @@ impl Bout<'_, '_> {
         if before.outline() == after.outline()
             && (has_steps || before.fingerprint() == after.fingerprint())
         {
-            return Ok((None, before.workers() + after.workers() == 0));
+            return Ok(None);
         }
         let [graph, other] = self.sessions.each_ref().map(|session| &session.analysis().graph);
         let is_comparable =
             graph.relations.iter().map(|it| &it.name).eq(other.relations.iter().map(|it| &it.name));
         let change = is_comparable.then(|| change::of_node(graph, &before, &after)).flatten();
-        Ok((change.or(Some("another plan".to_owned())), false))
+        Ok(change.or(Some("another plan".to_owned())))
     }
 }
 
@@ -227,9 +234,9 @@ impl Heat<'_, '_, '_> {
 
 impl Contest for Heat<'_, '_, '_> {
     type Error = BackendError;
-    type Difference = String;
+    type Difference = Difference;
 
-    fn compare(&mut self) -> Result<Option<String>, BackendError> {
+    fn compare(&mut self) -> Result<Option<Difference>, BackendError> {
         let difference = self.bout.difference(self.sample, Arm::BOTH, &mut self.expected_ms)?;
         self.peak_bytes = self.bout.sessions.each_ref().map(|session| session.peak_memory());
         Ok(difference)

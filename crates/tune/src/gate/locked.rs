@@ -32,9 +32,10 @@ pub(super) fn advise(
         Err(error) => return Ok((advised(Advice::Retune, error.of_statement()?.cause), false)),
     };
     let advice = match hinted_ms(baseline, entry, options) {
-        Ok(hinted_ms) if !tolerance.is_passed(hinted_ms, unhinted_ms) => {
-            advised(Advice::Retire, format!("{cause}, and the default is as fast as that plan was"))
-        }
+        Ok(hinted_ms) if !tolerance.is_passed(hinted_ms, unhinted_ms) => advised(
+            Advice::Retire,
+            format!("{cause}; the candidate needs no hint to match the baseline"),
+        ),
         Ok(hinted_ms) => advised(
             Advice::Retune,
             format!(

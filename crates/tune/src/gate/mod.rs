@@ -63,9 +63,8 @@ pub fn gate(
         Tolerance { error_rate: TOLERANCE.error_rate / samples.max(1) as f64, ..TOLERANCE };
     let terms = Terms { timeout: options.timeout, clients };
     let entries = lock.map(|lock| lock.entries_for(baseline.environment())).unwrap_or_default();
-    let mut queries = Vec::new();
-    for statement in statements {
-        watcher.stage(statement, Stage::Verifying);
+    let changed_tables = &sides::differing(&before[0], &before[1]);
+    let judge = |baseline: &mut dyn Backend, candidate: &mut dyn Backend, statement: &Statement| {
         let mut judge = || {
             statement
                 .defect
@@ -74,23 +73,38 @@ pub fn gate(
             let mut first = baseline.open(statement).map_err(|error| on(Arm::Baseline, error))?;
             let mut second =
                 candidate.open(statement).map_err(|error| on(Arm::Candidate, error))?;
-            Bout { statement, sessions: [&mut *first, &mut *second], openers, terms, tolerance }
-                .judge()
+            let sessions = [&mut *first, &mut *second];
+            Bout { statement, sessions, openers, terms, tolerance, changed_tables }.judge()
         };
-        let mut compared = judge().or_else(|error| {
+        judge().or_else(|error| {
             let problem = Some(TuneError::from(error).of_statement()?);
             Ok::<_, TuneError>(Compared { rows: RowsAre::Error, problem, ..Compared::default() })
-        })?;
+        })
+    };
+    let mut queries = Vec::new();
+    for statement in statements {
+        watcher.stage(statement, Stage::Verifying);
+        let mut compared = judge(&mut *baseline, &mut *candidate, statement)?;
         let key = statement_key(&statement.sql);
-        if let Some(entry) =
-            entries.iter().find(|entry| entry.key == key && compared.rows != RowsAre::Error)
-        {
+        let entry = entries.iter().find(|entry| entry.key == key);
+        if let Some(entry) = entry.filter(|_| compared.rows != RowsAre::Error) {
             let backends = [&mut *baseline as &mut dyn Backend, &mut *candidate];
             let (advice, differs) = locked::advise(backends, entry, (options, tolerance), watcher)?;
             if differs {
                 compared.rows = RowsAre::Different;
                 compared.problem =
                     Some(Problem::new(&advice.reason, "take the hint out before the change"));
+            } else if !compared.fails() {
+                // The application runs the statement with its hint, so that must pass too.
+                let hinted = Statement { sql: entry.tuned_sql(), ..statement.clone() };
+                let mut hinted = judge(&mut *baseline, &mut *candidate, &hinted)?;
+                hinted.problem.get_or_insert_with(|| {
+                    Problem::new(
+                        "these times are with its locked hint",
+                        "follow the advice on that",
+                    )
+                });
+                compared = if hinted.fails() { hinted } else { compared };
             }
             compared.lock = Some(advice);
         }
@@ -102,7 +116,9 @@ pub fn gate(
         sides::require_unchanged(name, &before[arm.index()], &survey(arm)?)
             .map_err(GateError::Unsteady)?;
     }
-    let (warnings, [baseline, candidate]) = (sides::warnings(&before), before);
+    let mut warnings = sides::warnings(&before);
+    warnings.extend(sides::lost_hints([&mut *baseline, &mut *candidate])?);
+    let [baseline, candidate] = before;
     Ok(Gated {
         passed: !queries.iter().any(Compared::fails),
         queries,

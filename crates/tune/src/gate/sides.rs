@@ -10,6 +10,7 @@ use planwright_plan::statement::Statement;
 
 use super::findings::Side;
 use crate::TuneError;
+use crate::episode::rejection;
 
 pub(super) fn survey(
     backend: &mut dyn Backend,
@@ -69,7 +70,21 @@ pub(super) fn require_unchanged(name: &str, before: &Side, after: &Side) -> Resu
     ))
 }
 
-fn differing<'a>(one: &'a Side, other: &Side) -> Vec<&'a str> {
+/// An update of pg_hint_plan can empty its table.
+pub(super) fn lost_hints(backends: [&mut dyn Backend; 2]) -> Result<Option<Warning>, TuneError> {
+    let count = |backend: &mut dyn Backend| {
+        let rows = backend.hint_table().map(|mut table| rejection(table.rows())).transpose()?;
+        Ok::<_, TuneError>(rows.and_then(|rows| rows.ok()?.ok()).map_or(0, |rows| rows.len()))
+    };
+    let [before, after] = backends.map(count);
+    let (before, after) = (before?, after?);
+    let message = format!(
+        "the hint table has {after} rows, and had {before}; deploy the lock again after the change"
+    );
+    Ok((after < before).then(|| Warning::new("hints_lost", message)))
+}
+
+pub(super) fn differing<'a>(one: &'a Side, other: &Side) -> Vec<&'a str> {
     let tables = one
         .inspection
         .data

@@ -49,7 +49,10 @@ pub fn tables(code: Code) -> Vec<Table> {
                 && !code.is_any(last, &["select", "with", "values", "table", "rows"]);
             if let Some(name) = name(last).filter(|it| is_table && !common_tables.contains(it)) {
                 let is_catalog = name.starts_with("pg_")
-                    || matches!(schema.as_deref(), Some("pg_catalog" | "information_schema"));
+                    || matches!(
+                        schema.as_deref(),
+                        Some("pg_catalog" | "information_schema" | "hint_plan")
+                    );
                 tables.push(Table { name, is_catalog });
             }
         }
