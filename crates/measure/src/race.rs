@@ -11,9 +11,9 @@ use crate::{Arm, Contest, Estimate, Run, TIE, Verdict, Warmed, Warmth, median};
 /// Judging after every pair would give noise a fresh chance each time.
 const LOOKS: [(usize, f64); 5] =
     [(8, 0.00391), (13, 0.00171), (22, 0.00218), (40, 0.00112), (100, 0.00108)];
-const CUT_OFF_FACTOR: f64 = 3.0;
-/// Past this many seconds, a sharper bound is not worth the wait, and an arm is cut off sooner.
-const LONG_WAIT: (f64, f64) = (10.0, 2.0);
+/// An arm is cut off at each multiple of the other's time, but not before so many seconds. The longer
+/// the wait, the less a sharper bound is worth.
+const CUT_OFFS: [(f64, f64); 3] = [(3.0, 0.0), (2.0, 2.0), (1.5, 8.0)];
 
 #[derive(Debug, Clone, Copy)]
 pub struct Rules {
@@ -99,8 +99,8 @@ pub(crate) fn run_pair<C: Contest>(
     let first = if dice.random() { Arm::Baseline } else { Arm::Candidate };
     let mut run = |arm: Arm| {
         let other_seconds = latest_ms[arm.other().index()] / 1000.0;
-        let trailing_seconds =
-            (CUT_OFF_FACTOR * other_seconds).min(LONG_WAIT.0.max(LONG_WAIT.1 * other_seconds));
+        let cut_offs = CUT_OFFS.map(|(factor, seconds)| (factor * other_seconds).max(seconds));
+        let trailing_seconds = cut_offs.into_iter().fold(f64::INFINITY, f64::min);
         let trailing = Duration::try_from_secs_f64(trailing_seconds).unwrap_or(rules.timeout);
         let run = contest.run(arm, trailing.max(rules.patience).min(rules.timeout))?;
         latest_ms[arm.index()] = run.ms;

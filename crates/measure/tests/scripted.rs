@@ -147,9 +147,11 @@ fn a_baseline_that_is_cut_off_gives_a_lower_bound() {
 }
 
 #[test]
-fn beside_a_slow_candidate_the_baseline_is_cut_off_at_twice_its_time() {
-    let race = prove(&mut steady(29_000.0, 8000.0), 1);
-    assert_eq!((race.verdict, race.estimate.speedup), (Verdict::Faster, 2.0));
+fn beside_a_slow_candidate_the_baseline_is_cut_off_sooner() {
+    for (candidate_ms, bound) in [(2000.0, 2.0), (8000.0, 1.5)] {
+        let race = prove(&mut steady(29_000.0, candidate_ms), 1);
+        assert_eq!((race.verdict, race.estimate.speedup), (Verdict::Faster, bound));
+    }
 }
 
 #[test]

@@ -19,7 +19,7 @@ use crate::journal::Stage;
 use crate::options::ms;
 use crate::{Options, TuneError};
 
-const PATIENCE: Duration = Duration::from_secs(3);
+const PATIENCE: Duration = Duration::from_secs(2);
 /// A race that has the pairs for a verdict, but none yet, ends after this long.
 const LONG_RACE: Duration = Duration::from_secs(60);
 const PAIRS_FOR_A_VERDICT: usize = 8;

@@ -15,7 +15,7 @@ use crate::TuneError;
 use crate::options::{from_ms, ms};
 
 /// A slower run averages the machine's changes out, and is too dear to repeat.
-const QUICK_MS: f64 = 1500.0;
+const QUICK_MS: f64 = 600.0;
 /// A run is cut off at this multiple of the best time, plus a little for the clock.
 const CUT_OFF: f64 = 1.3;
 const CLOCK_MS: f64 = 5.0;
@@ -84,7 +84,7 @@ impl Episode<'_, '_> {
     /// The variant has just taken `first`.
     fn over_leader(&mut self, variant: &Variant, first: f64) -> Result<f64, TuneError> {
         let leader = self.time_again(self.best)?;
-        if first / leader > CLOSE.end || leader > QUICK_MS / 3.0 {
+        if first / leader > CLOSE.end || leader > QUICK_MS / 2.0 {
             return Ok(first / leader);
         }
         let (second, leader_again) = (self.time_patiently(variant)?, self.time_again(self.best)?);
