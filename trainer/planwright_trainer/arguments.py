@@ -27,7 +27,9 @@ def parser() -> ArgumentParser:
     commands = root.add_subparsers(dest="command", required=True)
 
     supervise = commands.add_parser("supervise", help="teach a model from transcripts")
-    supervise.add_argument("transcripts", type=Path, nargs="+", help="from `planwright transcripts`")
+    supervise.add_argument(
+        "transcripts", type=Path, nargs="+", help="from `planwright transcripts`"
+    )
     _training_options(supervise, learning_rate=2e-4)
     supervise.option("--max-length", _at_least(1), 8192, "tokens in a pack of samples")
     supervise.option("--packs-per-step", _at_least(1), 2, "packs behind each update")
@@ -58,7 +60,9 @@ def _model_options(command: _Parser) -> None:
 
 
 def _training_options(command: _Parser, learning_rate: float) -> None:
-    command.add_argument("--out", type=Path, required=True, help="the run's folder; a rerun resumes")
+    command.add_argument(
+        "--out", type=Path, required=True, help="the run's folder; a rerun resumes"
+    )
     _model_options(command)
     command.option("--rank", _at_least(1), None, f"of a new adapter (default: {DEFAULT_RANK})")
     command.option("--epochs", _positive, 1.0, "passes over the data")

@@ -128,7 +128,7 @@ class Chat:
         return cast(str, text)
 
     def _encode(self, text: str) -> list[int]:
-        return self.tokenizer.encode(text, add_special_tokens=False)
+        return list(self.tokenizer.encode(text, add_special_tokens=False))
 
 
 def _with_parsed_arguments(call: dict[str, Any]) -> dict[str, Any]:

@@ -28,7 +28,7 @@ def uses_bfloat16() -> bool:
     """Only where the hardware has it: emulated, it is many times slower than float32."""
     if torch.cuda.is_available():
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.cpu._is_avx512_bf16_supported()
+    return bool(torch.cpu._is_avx512_bf16_supported())
 
 
 def load_policy(start: Start) -> Policy:

@@ -51,7 +51,9 @@ class AnchoredTrainer(GRPOTrainer):
         self._player = player
         self._groups = groups
 
-    def training_step(self, model: Any, inputs: Any, num_items_in_batch: Any = None) -> torch.Tensor:
+    def training_step(
+        self, model: Any, inputs: Any, num_items_in_batch: Any = None
+    ) -> torch.Tensor:
         size = self._groups.rollouts
         names = [row["prompt"] for row in inputs[::size]]
         rollouts = self._player.play(names, size, self._groups.temperature)

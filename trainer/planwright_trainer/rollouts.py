@@ -110,7 +110,9 @@ class Player:
                 conversation = conversations[step["rollout"]]
                 conversation.messages += [step["message"], *step["replies"]]
                 conversation.offered = [
-                    tool for tool in conversation.tools if tool["function"]["name"] in step["offered"]
+                    tool
+                    for tool in conversation.tools
+                    if tool["function"]["name"] in step["offered"]
                 ]
         return steps
 

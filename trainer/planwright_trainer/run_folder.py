@@ -56,9 +56,12 @@ class RunFolder:
 
     def history(self) -> list[dict[str, float]]:
         """Everything logged up to the last checkpoint."""
-        checkpoint = self.last_checkpoint()
-        state = checkpoint and _read(checkpoint / "trainer_state.json")
+        state = self._last_state()
         return state["log_history"] if state else []
+
+    def is_finished(self) -> bool:
+        state = self._last_state()
+        return state is not None and state["global_step"] >= state["max_steps"]
 
     def chosen(self) -> dict[str, float] | None:
         """The adapter's step, and what it scored on held-out episodes if any were played."""
@@ -74,6 +77,10 @@ class RunFolder:
             self.adapter.rename(old)
         new.rename(self.adapter)
         shutil.rmtree(old, ignore_errors=True)
+
+    def _last_state(self) -> dict[str, Any] | None:
+        checkpoint = self.last_checkpoint()
+        return _read(checkpoint / "trainer_state.json") if checkpoint else None
 
 
 def _read(file: Path) -> dict[str, Any] | None:

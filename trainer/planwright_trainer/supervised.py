@@ -36,7 +36,9 @@ def supervised_trainer(run: Run, transcripts: Sequence[Transcript], packing: Pac
     return SFTTrainer(
         model=run.policy.model,
         args=config,
-        train_dataset=Dataset.from_dict({"input_ids": [s.tokens for s in samples], "labels": labels}),
+        train_dataset=Dataset.from_dict(
+            {"input_ids": [s.tokens for s in samples], "labels": labels}
+        ),
         processing_class=run.policy.chat.tokenizer,
     )
 

@@ -54,6 +54,9 @@ class Run:
 
     def train(self, trainer: Trainer) -> None:
         """Trains from the last checkpoint, if there is one."""
+        if self.folder.is_finished():
+            # transformers would take one more step.
+            return
         trainer.remove_callback(PrinterCallback)
         trainer.add_callback(_Supervisor(self))
         checkpoint = self.folder.last_checkpoint()

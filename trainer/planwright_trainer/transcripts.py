@@ -53,7 +53,9 @@ def read_transcripts(paths: Sequence[Path]) -> list[Transcript]:
             lines = path.read_bytes().split(b"\n")
         except OSError as error:
             raise BadInput(f"cannot read {path}: {error.strerror}", _EXPORT_AGAIN) from None
-        transcripts += [_parse(line, f"{path}:{n}") for n, line in enumerate(lines, 1) if line.strip()]
+        transcripts += [
+            _parse(line, f"{path}:{n}") for n, line in enumerate(lines, 1) if line.strip()
+        ]
     if not transcripts:
         raise BadInput(
             f"no transcript in {', '.join(map(str, paths))}",

@@ -48,7 +48,9 @@ def workload(tmp_path_factory):
     folder = tmp_path_factory.mktemp("workload")
     join = "SELECT count(*) FROM owners o JOIN pets p ON p.owner_id = o.id WHERE o.id < {};\n"
     (folder / "train.sql").write_text(join.format(900) + join.format(950))
-    (folder / "held_out.sql").write_text("SELECT count(*) FROM pets p JOIN visits v ON v.pet_id = p.id")
+    (folder / "held_out.sql").write_text(
+        "SELECT count(*) FROM pets p JOIN visits v ON v.pet_id = p.id"
+    )
     return folder
 
 

@@ -13,7 +13,10 @@ TOOLS = [
         "function": {
             "name": name,
             "description": f"About {name}.",
-            "parameters": {"type": "object", "properties": {key: {} for key in arguments}},
+            "parameters": {
+                "type": "object",
+                "properties": {key: {"type": "object"} for key in arguments},
+            },
         },
     }
     for name, arguments in [("evaluate_candidate", ["leading", "settings"]), ("finish", [])]
@@ -49,7 +52,9 @@ def conversation(question="SELECT 1"):
 
 
 def write_transcripts(file, conversations):
-    file.write_text("".join(json.dumps({"tools": TOOLS, "messages": c}) + "\n" for c in conversations))
+    file.write_text(
+        "".join(json.dumps({"tools": TOOLS, "messages": c}) + "\n" for c in conversations)
+    )
     return file
 
 

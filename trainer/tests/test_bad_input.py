@@ -27,7 +27,9 @@ from support import conversation, write_transcripts
         ("plot . --out curve.png", 2, "has no checkpoint"),
     ],
 )
-def test_the_cause_and_the_next_step_are_named(trainer, monkeypatch, tmp_path, command, status, cause):
+def test_the_cause_and_the_next_step_are_named(
+    trainer, monkeypatch, tmp_path, command, status, cause
+):
     monkeypatch.chdir(tmp_path)
     write_transcripts(tmp_path / "good.jsonl", [conversation()])
     write_transcripts(tmp_path / "empty.jsonl", [])

@@ -11,11 +11,13 @@ from planwright_trainer.run_folder import RunFolder
 def supervise(trainer, tiny_model, tmp_path):
     conversations = [conversation(f"SELECT {n}") for n in range(4)]
     file = write_transcripts(tmp_path / "chat.jsonl", conversations)
-    common = "--max-length 200 --packs-per-step 1 --learning-rate 0.01".split()
+    common = ["--max-length=200", "--packs-per-step=1", "--learning-rate=0.01"]
 
     def run(out, *options, **keywords):
         start = [] if "--adapter" in options else ["--model", tiny_model]
-        return trainer("supervise", file, *start, "--out", tmp_path / out, *common, *options, **keywords)
+        return trainer(
+            "supervise", file, *start, "--out", tmp_path / out, *common, *options, **keywords
+        )
 
     return run
 
@@ -45,7 +47,7 @@ def test_episodes_choose_the_checkpoint_while_the_loss_goes_on_falling(
     evaluate = training.evaluate
     monkeypatch.setattr(training, "evaluate", lambda p: evaluate(p) | {"score": next(scripted)})
     options = ["--held-out", workload / "held_out.sql", *live]
-    options += "--steps 6 --save-every 2 --turns 1 --max-reply-tokens 2".split()
+    options += ["--steps=6", "--save-every=2", "--turns=1", "--max-reply-tokens=2"]
 
     supervise("run", *options, "--pause-after", 4)
     report = supervise("run", *options)

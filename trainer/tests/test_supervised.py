@@ -52,9 +52,11 @@ def test_packed_samples_do_not_see_each_other(trainer, losses, tiny_model, tmp_p
     file = write_transcripts(tmp_path / "chat.jsonl", conversations)
     seen = losses(SFTTrainer)
 
-    trainer("supervise", file, "--model", tiny_model, "--out", tmp_path / "run", "--max-length", 450)
+    trainer(
+        "supervise", file, "--model", tiny_model, "--out", tmp_path / "run", "--max-length", 450
+    )
 
-    assert [int((batch["position_ids"] == 0).sum()) for batch, _ in seen] == [2, 2]
+    assert [int((batch["position_ids"] == 0).sum()) for batch, _ in seen] == [3, 1]
     assert all(batch["input_ids"].numel() <= 450 for batch, _ in seen)
     policy = load_policy(Start(tiny_model, None, None))
     alone = []
