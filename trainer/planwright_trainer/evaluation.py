@@ -14,6 +14,7 @@ def summarise(rollouts: Sequence[Rollout]) -> dict[str, float]:
         "score": fmean(score.advantage for score in scores),
         "valid_episode_rate": fmean(score.valid for score in scores),
         "valid_candidate_rate": sum(s.valid_candidates for s in scores) / max(candidates, 1),
+        "new_plan_rate": fmean(score.new_plans > 0 for score in scores),
         "speedup": geometric_mean(min(max(score.speedup, 0.1), 10) for score in scores),
         "tokens": fmean(sum(len(turn.completion) for turn in r.turns) for r in rollouts),
     }

@@ -20,9 +20,9 @@ class Score(BaseModel):
     advantage: float
     valid: bool
     speedup: float
-    outcome: str
     candidates: int
     valid_candidates: int
+    new_plans: int
 
 
 @dataclass(frozen=True)

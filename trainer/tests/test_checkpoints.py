@@ -84,6 +84,7 @@ def test_evaluate_reports_on_every_statement(trainer, live, workload, tiny_model
         "score": pytest.approx(-0.1),
         "valid_episode_rate": 0,
         "valid_candidate_rate": 0,
+        "new_plan_rate": 0,
         "speedup": 1,
         "tokens": 3,
     }

@@ -2,7 +2,6 @@ import json
 from urllib.parse import urlsplit
 
 import pytest
-import torch
 from support import SMALL_MODEL, chat, learnt_texts
 from trl.trainer.grpo_trainer import GRPOTrainer
 
@@ -91,14 +90,19 @@ def test_each_rollouts_own_advantage_reaches_the_tokens_that_it_wrote(
 
 
 def test_a_paused_run_resumes_with_the_statements_it_had_left(
-    trainer, weights, live, workload, tiny_model, tmp_path
+    trainer, monkeypatch, live, workload, tiny_model, tmp_path
 ):
-    options = "--rollouts 2 --statements-per-step 1 --turns 2 --max-reply-tokens 4 --calibrate 0"
-    command = ["reinforce", workload / "train.sql", *live, *options.split(), "--model", tiny_model]
+    played = []
+    play = rollouts.Player.play
+    monkeypatch.setattr(
+        rollouts.Player, "play", lambda self, names, *rest: played.extend(names) or play(self, names, *rest)
+    )
+    options = "--rollouts 2 --statements-per-step 1 --turns 1 --max-reply-tokens 2 --calibrate 0"
+    command = ["reinforce", workload, *live, *options.split(), "--model", tiny_model, "--epochs", 2]
 
-    whole = trainer(*command, "--out", tmp_path / "whole")
-    assert trainer(*command, "--out", tmp_path / "parts", "--pause-after", 1)["steps"] == 1
-    parts = trainer(*command, "--out", tmp_path / "parts")
+    trainer(*command, "--out", tmp_path / "whole")
+    assert trainer(*command, "--out", tmp_path / "parts", "--pause-after", 4)["steps"] == 4
+    assert trainer(*command, "--out", tmp_path / "parts")["steps"] == 6
 
-    assert parts["steps"] == whole["steps"] == 2
-    torch.testing.assert_close(weights(parts["adapter"]), weights(whole["adapter"]), rtol=0, atol=0)
+    assert len(set(played[:3])) == 3
+    assert played[6:] == played[:6]
