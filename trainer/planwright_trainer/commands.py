@@ -82,7 +82,7 @@ def _run(
             _require_disjoint(training, held_out)
         settings |= asdict(start) | asdict(schedule) | asdict(episodes)
         settings["held_out"] = held_out and _digest(held_out.statements)
-        # These two change no result, and are what to alter after a crash.
+        # These two may change between resumptions: they are what to alter after a crash.
         del settings["save_every"], settings["side_by_side"]
         folder.open(settings)
 

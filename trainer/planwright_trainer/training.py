@@ -74,6 +74,8 @@ class _Supervisor(TrainerCallback):
         self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **_: Any
     ) -> None:
         self._first_step = state.global_step
+        # A resumed state would otherwise keep its old --save-every.
+        state.compute_steps(args, state.max_steps)
         # The starting weights compete too, so that training never hands back a worse adapter.
         if state.global_step == 0 and self._run.held_out:
             self._judge(state)

@@ -95,7 +95,9 @@ def test_a_paused_run_resumes_with_the_statements_it_had_left(
     played = []
     play = rollouts.Player.play
     monkeypatch.setattr(
-        rollouts.Player, "play", lambda self, names, *rest: played.extend(names) or play(self, names, *rest)
+        rollouts.Player,
+        "play",
+        lambda self, names, *rest: played.extend(names) or play(self, names, *rest),
     )
     options = "--rollouts 2 --statements-per-step 1 --turns 1 --max-reply-tokens 2 --calibrate 0"
     command = ["reinforce", workload, *live, *options.split(), "--model", tiny_model, "--epochs", 2]
