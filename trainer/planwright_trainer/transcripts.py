@@ -11,6 +11,8 @@ from .errors import BadInput
 from .samples import Turn
 
 _EXPORT_AGAIN = "pass a file that `planwright transcripts` printed"
+# After a reply that says this, planwright offers `finish` alone.
+_BUDGET_SPENT = "No candidates left"
 
 
 class _Open(BaseModel):
@@ -38,12 +40,15 @@ class Transcript(BaseModel):
 
     def turns(self, chat: Chat) -> Iterator[Turn]:
         messages = [message.model_dump() for message in self.messages]
+        offered = self.tools
         for at, message in enumerate(messages):
             if message["role"] == "assistant":
                 yield Turn(
-                    chat.prompt(messages[:at], self.tools),
-                    chat.completion(messages[: at + 1], self.tools),
+                    chat.prompt(messages[:at], offered),
+                    chat.completion(messages[: at + 1], offered),
                 )
+            elif message["role"] == "tool" and _BUDGET_SPENT in (message["content"] or ""):
+                offered = [tool for tool in offered if tool["function"]["name"] == "finish"]
 
 
 def read_transcripts(paths: Sequence[Path]) -> list[Transcript]:

@@ -56,7 +56,10 @@ def text_of(name, arguments):
 def test_each_rollouts_own_advantage_reaches_the_tokens_that_it_wrote(
     trainer, losses, scores, monkeypatch, live, workload, tiny_model, tmp_path
 ):
-    slower = {"joins": [{"relations": ["o", "p"], "force": "merge"}]}
+    slower = {
+        "leading": {"left": "p", "right": "o"},
+        "joins": [{"relations": ["o", "p"], "force": "nestloop", "memoize": False}],
+    }
     scripts = [
         [text_of("evaluate_candidate", {"scans": [{"relation": "nobody", "force": "seq"}]})],
         [text_of("evaluate_candidate", {})],

@@ -64,6 +64,14 @@ def test_turns_are_unrolled_only_where_the_template_drops_reasoning():
     assert "First thought." not in text and '"left": "a"' in text
 
 
+def test_only_finish_is_shown_once_the_candidates_are_spent():
+    messages = conversation()
+    messages[3]["content"] += " No candidates left."
+    (before, _), (after, [learnt]) = rendered(chat(), messages)
+    assert "Tools: evaluate_candidate(" in before and "Tools: finish()<" in after
+    assert learnt.startswith("Second thought.")
+
+
 def test_a_turn_whose_prompt_was_rewritten_starts_a_sample():
     samples = samples_of([Turn([1], [2]), Turn([1, 2, 3], [4]), Turn([9, 2, 3, 4], [5])])
     assert [(s.tokens, s.in_loss) for s in samples] == [

@@ -16,9 +16,15 @@ def test_the_small_model_learns_from_the_search(
     trainer, losses, weights, planwright, database, workload, tmp_path
 ):
     recorded, exported = tmp_path / "recorded.jsonl", tmp_path / "chat.jsonl"
-    record = [planwright, "record", workload / "held_out.sql", "--db", database, "--out", recorded]
+    # The export drops a trajectory whose win was noise, so there are spares.
+    join = (workload / "held_out.sql").read_text()
+    statements = tmp_path / "statements.sql"
+    statements.write_text("".join(f"{join} WHERE p.age < {age};\n" for age in range(1, 13)))
+    record = [planwright, "record", statements, "--db", database, "--out", recorded]
     subprocess.run([*record, "--budget", "3"], check=True)
-    exported.write_bytes(subprocess.check_output([planwright, "transcripts", recorded]))
+    exported.write_bytes(
+        subprocess.check_output([planwright, "transcripts", recorded]).splitlines()[0]
+    )
     seen = losses(SFTTrainer)
 
     report = trainer(
