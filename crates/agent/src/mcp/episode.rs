@@ -95,7 +95,7 @@ impl Driver for Client<'_> {
         self.answer(Reply { text, is_error: false });
         let mut toolbox = Toolbox::new("client", candidates, withhold_values);
         loop {
-            let call = match self.inbox.next(self.server.statements) {
+            let call = match self.inbox.next() {
                 Request::Tool(call) => self.waiting.insert(call),
                 Request::Start(call, statement) => {
                     self.successor = Some((call, statement));

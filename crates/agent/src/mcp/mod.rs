@@ -1,6 +1,7 @@
 //! The tools over MCP, on standard input and output. One episode is open at a time.
 
 mod episode;
+mod start;
 mod transport;
 
 use std::path::Path;
@@ -10,16 +11,14 @@ use std::time::Duration;
 
 use planwright_plan::backend::{Backend, BackendError};
 use planwright_plan::problem::Problem;
-use planwright_plan::statement::{Statement, statement_key};
-use planwright_plan::workload::{MAX_STATEMENT_BYTES, split};
+use planwright_plan::statement::Statement;
 use planwright_store::{LockFile, RunFolder};
 use planwright_tune::{Options, TuneError, Watcher, tune_with};
-use schemars::JsonSchema;
-use serde::Deserialize;
 
 use self::episode::Client;
+use self::start::{Known, Start};
 use self::transport::Call;
-use crate::problems::{find_statement, names, problem_of};
+use crate::problems::{names, problem_of};
 use crate::tools::{Tool, read_arguments, schema_of};
 
 const START: &str = "start_episode";
@@ -36,13 +35,6 @@ pub struct Server<'a> {
     pub out: &'a Path,
 }
 
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct Start {
-    sql: Option<String>,
-    name: Option<String>,
-}
-
 enum Request {
     Start(Call, Statement),
     Tool(Call),
@@ -53,6 +45,7 @@ enum Request {
 struct Inbox<'a> {
     calls: Receiver<Call>,
     interrupt: &'a AtomicBool,
+    known: Known<'a>,
 }
 
 impl Server<'_> {
@@ -69,11 +62,13 @@ impl Server<'_> {
         let transport = transport.map_err(|error| {
             unusable(Problem::new(format!("cannot start a thread: {error}"), "free some memory"))
         })?;
-        let inbox = Inbox { calls, interrupt };
+        let environment = backend.environment().clone();
+        let known = Known { workload: self.statements, lock: self.lock, environment };
+        let inbox = Inbox { calls, interrupt, known };
         let (mut kept_folder, mut successor) = (None, None);
         loop {
             let started = successor.take().map(|(call, statement)| Request::Start(call, statement));
-            let (call, statement) = match started.unwrap_or_else(|| inbox.next(self.statements)) {
+            let (call, statement) = match started.unwrap_or_else(|| inbox.next()) {
                 Request::Start(call, statement) => (call, statement),
                 Request::Tool(call) => {
                     let closed = Problem::new("no episode is open", format!("call {START}"));
@@ -117,12 +112,12 @@ impl Server<'_> {
 
 impl Inbox<'_> {
     /// A start with bad arguments is refused here, so it leaves the open episode as it is.
-    fn next(&self, statements: &[Statement]) -> Request {
+    fn next(&self) -> Request {
         while !self.interrupt.load(Ordering::Relaxed) {
             match self.calls.recv_timeout(POLL) {
                 Ok(call) if call.name != START => return Request::Tool(call),
                 Ok(call) => {
-                    match read_arguments(&call.arguments).and_then(|it| wanted(it, statements)) {
+                    match read_arguments(&call.arguments).and_then(|it| self.known.statement(it)) {
                         Ok(statement) => return Request::Start(call, statement),
                         Err(problem) => call.refuse(&problem),
                     }
@@ -132,22 +127,5 @@ impl Inbox<'_> {
             }
         }
         Request::Interrupted
-    }
-}
-
-fn wanted(start: Start, statements: &[Statement]) -> Result<Statement, Problem> {
-    match (start.sql, start.name) {
-        (Some(sql), _) if sql.len() > MAX_STATEMENT_BYTES => {
-            Err(Problem::new("the statement is over the limit of 1 MiB", "shorten it"))
-        }
-        (Some(sql), name) => {
-            let name = name.unwrap_or_else(|| format!("mcp-{}", &statement_key(&sql)[..8]));
-            let found = split("sql", &name, &sql);
-            let cause = format!("sql holds {} statements", found.len());
-            let [only] = found.try_into().map_err(|_| Problem::new(cause, "give one"))?;
-            Ok(only)
-        }
-        (None, Some(name)) => find_statement(statements, &name).cloned(),
-        (None, None) => Err(Problem::new("no statement is given", "give sql or name")),
     }
 }

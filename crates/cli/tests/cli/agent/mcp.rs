@@ -97,6 +97,34 @@ fn only_a_proven_choice_is_locked() {
 }
 
 #[test]
+fn a_client_cannot_choose_its_default_or_drop_a_sample() {
+    let db = Server::shared().database(TABLES);
+    let with = |value: u32| format!("-- params: [{value}]\n{MISJUDGED} AND a.id + b.id > $1;\n");
+    let hinted = "/*+ SeqScan(a) */ SELECT id FROM a";
+    let desk = Desk::with(&format!("{}{}{hinted}", with(11), with(22)));
+    let wins = |client: &mut McpClient, start, samples: &[u32]| {
+        client.is_told("start_episode", start, "Aliases: a, b");
+        client.is_told("evaluate_candidate", hash_join(), "Took effect.");
+        client.is_told("finish", json!({}), "Locked:");
+        let lock = desk.read("planwright.lock");
+        assert!(samples.iter().all(|it| lock.contains(&format!("[\"{it}\"]"))), "{lock}");
+    };
+
+    let mut client = McpClient::start(&desk, "auto", &["q.sql", "--db", &db.url()]);
+    for hint in ["NestLoop(a b)", "Set(role none)"] {
+        let sql = format!("/*+ {hint} */ SELECT count(*) FROM a JOIN b USING (id)");
+        client.is_refused("start_episode", json!({"sql": sql}), "sql holds a hint");
+    }
+    for sql in [hinted, "SELECT id FROM a", "/*+ Set(role none) */ SELECT id FROM a"] {
+        client.is_told("start_episode", json!({"sql": sql}), hinted);
+    }
+    wins(&mut client, json!({"name": "q:1"}), &[11, 22]);
+
+    let mut client = McpClient::start(&desk, "auto", &["--db", &db.url()]);
+    wins(&mut client, json!({"sql": with(33)}), &[11, 22, 33]);
+}
+
+#[test]
 fn values_are_withheld_on_request_and_from_a_role_that_may_not_read_them() {
     let db = Server::shared().database(
         "CREATE TABLE t AS SELECT n AS id, 'secret' || n % 3 AS word FROM generate_series(1, 999) n;
