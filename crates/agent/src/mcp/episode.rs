@@ -3,7 +3,7 @@
 use planwright_plan::backend::BackendError;
 use planwright_plan::problem::{Problem, Warning};
 use planwright_plan::statement::Statement;
-use planwright_store::{Outcome, Status};
+use planwright_store::{Entry, Outcome, Status};
 use planwright_tune::driven::{Choice, DrivenEpisode, Driver};
 use planwright_tune::{Report, TuneError};
 use serde_json::json;
@@ -11,7 +11,7 @@ use serde_json::json;
 use super::transport::Call;
 use super::{Inbox, Request, Server};
 use crate::problems::problem_of;
-use crate::tools::{Reply, Toolbox, opening};
+use crate::tools::{Reply, Toolbox, opening, without_comments};
 
 pub(super) struct Client<'a> {
     server: &'a Server<'a>,
@@ -38,6 +38,15 @@ impl<'a> Client<'a> {
     }
 
     fn tell(&self, call: Call, outcome: &Outcome) {
+        let withhold_values = self.server.withhold_values;
+        if withhold_values && may_quote_a_value(outcome) {
+            let cause = "failed: the error is withheld, since it may quote a value";
+            return call.refuse(&Problem::new(cause, "have the user read it in the run folder"));
+        }
+        let tuned_sql = |entry: &Entry| match withhold_values {
+            true => without_comments(&entry.tuned_sql()),
+            false => entry.tuned_sql(),
+        };
         let reason = outcome.reason.clone().unwrap_or_default();
         if let Some(next) = outcome.next.as_ref().filter(|_| outcome.status != Status::Tuned) {
             return call.refuse(&Problem::new(format!("{}: {reason}", outcome.status), next));
@@ -49,12 +58,12 @@ impl<'a> Client<'a> {
                 entry.evidence.speedup,
                 entry.evidence.speedup_at_least,
                 if is_locked { "Locked:" } else { "Not locked:" },
-                entry.tuned_sql()
+                tuned_sql(entry)
             ),
             None => format!("The default is kept: {reason}."),
         };
         // A warning may quote a value that the plan harms.
-        let told = |warning: &Warning| match self.server.withhold_values {
+        let told = |warning: &Warning| match withhold_values {
             true => Warning::new(&warning.code, &warning.code),
             false => warning.clone(),
         };
@@ -68,7 +77,7 @@ impl<'a> Client<'a> {
             "locked": is_locked,
             "speedup": outcome.speedup(),
             "speedup_at_least": entry.as_ref().map(|entry| entry.evidence.speedup_at_least),
-            "tuned_sql": entry.as_ref().map(|entry| entry.tuned_sql()),
+            "tuned_sql": entry.as_deref().map(tuned_sql),
             "settings": entry.as_ref().map(|entry| &entry.settings),
         });
         call.answer(Reply { text, is_error: false }, Some(structured));
@@ -79,6 +88,14 @@ impl<'a> Client<'a> {
             call.answer(reply, None);
         }
     }
+}
+
+/// The database's own error, once it has had a row or a sample to read.
+fn may_quote_a_value(outcome: &Outcome) -> bool {
+    let has_values = outcome.statement.samples.iter().any(|sample| !sample.is_empty());
+    outcome.status == Status::Failed
+        && !outcome.obstructed
+        && (outcome.executions > 0 || has_values)
 }
 
 impl Driver for Client<'_> {

@@ -13,7 +13,7 @@ use serde_json::Value;
 
 use self::definitions::{OfCandidate, OfRelation};
 pub(crate) use self::definitions::{Tool, read_arguments, schema_of};
-pub(crate) use self::plans::opening;
+pub(crate) use self::plans::{opening, without_comments};
 
 /// A refusal quotes what was sent, which can be of any length.
 const CAUSE_CHARACTERS: usize = 300;

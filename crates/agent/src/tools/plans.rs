@@ -28,7 +28,7 @@ pub(crate) fn opening(
 }
 
 /// They cost tokens, and one of them may hold the samples.
-fn without_comments(sql: &str) -> String {
+pub(crate) fn without_comments(sql: &str) -> String {
     let (mut bare, mut copied) = (String::new(), 0);
     for comment in tokens(sql).filter(|token| [LineComment, BlockComment].contains(&token.kind)) {
         bare += &sql[copied..comment.start];

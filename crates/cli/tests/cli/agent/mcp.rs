@@ -147,6 +147,25 @@ fn values_are_withheld_on_request_and_from_a_role_that_may_not_read_them() {
 }
 
 #[test]
+fn withheld_values_stay_out_of_errors_and_of_the_tuned_sql() {
+    let db = Server::shared().database(TABLES);
+    let sampled = MISJUDGED.replace("WHERE", "-- params: [777777]\nWHERE a.id + b.id < $1 AND");
+    let desk = Desk::with(&format!("{sampled};\n-- params: [\"secret\"]\nSELECT $1::int"));
+    let arguments = ["q.sql", "--db", &db.url(), "--withhold-values", "--out", "run"];
+    let mut client = McpClient::start(&desk, "auto", &arguments);
+    for start in [json!({"sql": "SELECT k::int FROM a"}), json!({"name": "q:2"})] {
+        client.is_refused("start_episode", start, "the error is withheld");
+    }
+    assert!(desk.read("run/events.jsonl").contains("invalid input syntax"));
+    client.is_refused("start_episode", json!({"sql": "SELECT nope FROM a"}), "does not exist");
+
+    client.is_told("start_episode", json!({"name": "q:1"}), "Aliases: a, b");
+    client.is_told("evaluate_candidate", hash_join(), "Took effect.");
+    let proven = client.is_told("finish", json!({}), "Locked:\n/*+ HashJoin(a b) */ SELECT");
+    assert!(!proven.to_string().contains("params"), "{proven}");
+}
+
+#[test]
 fn the_server_ends_with_its_input_or_on_a_signal() {
     let (db, desk) = (Server::shared().database(""), Desk::with(""));
     assert_eq!(desk.run(&["mcp", "--db", &db.url()]).exits(0).stdout, "");
