@@ -63,10 +63,11 @@ pub fn split(arguments: &Split) -> Result<Exit, Failure> {
     let parts =
         workloads::split(&topologies, shares, arguments.seed).map_err(Failure::bad_input)?;
 
+    let texts: Vec<String> = statements.iter().map(file_text).collect();
     let (mut text, mut document) = (String::new(), Map::new());
     for part in Part::ALL {
         let members: Vec<usize> = (0..parts.len()).filter(|&at| parts[at] == part).collect();
-        let files = members.iter().map(|&at| (&*statements[at].name, &*statements[at].sql));
+        let files = members.iter().map(|&at| (&*statements[at].name, &*texts[at]));
         sql_folder::write(&folder(part), files)?;
         let held: HashSet<&String> = members.iter().map(|&at| &topologies[at]).collect();
         let overlap = others.iter().zip(&their_topologies).filter(|(_, it)| held.contains(it));
@@ -87,6 +88,14 @@ pub fn split(arguments: &Split) -> Result<Exit, Failure> {
     }
     terminal::print(&if arguments.json { format!("{:#}\n", json!(document)) } else { text })?;
     Ok(Exit::Done)
+}
+
+/// A statement's `sql` lacks the comments above it.
+fn file_text(statement: &Statement) -> String {
+    let calls = statement.traffic.calls.map(|calls| format!("-- calls: {calls}\n"));
+    let samples = statement.samples.iter().filter(|sample| !sample.is_empty());
+    let samples = samples.map(|sample| format!("-- params: {}\n", json!(sample)));
+    calls.into_iter().chain(samples).collect::<String>() + &statement.sql
 }
 
 /// A statement that cannot be read has none, and is left out with a warning.

@@ -83,3 +83,23 @@ fn a_generated_workload_follows_keys_finds_rows_and_splits_by_topology() {
     run("generate --out p --tables towns,loans --key loans.n=towns.id --count 2").exits(0);
     run("generate --out q --tables towns,readers --min-joins 2").exits(3).says("only 0 of 100");
 }
+
+#[test]
+fn a_split_keeps_samples_and_calls() {
+    let db = Server::shared().database(LIBRARY);
+    let desk = Desk::with(
+        r#"-- calls: 90
+           -- params: [[1, 2], "O'Neil\n"]
+           -- params: [[3], null]
+           SELECT 1 FROM towns WHERE id = ANY ($1) AND name = $2;
+           -- params: [7]
+           SELECT 1 FROM readers WHERE id = $1"#,
+    );
+    desk.run(&["split", "q.sql", "--db", &db.url(), "--out", "."]).exits(0);
+    let written: String = ["train", "test"].iter().flat_map(|it| statements(&desk, it)).collect();
+    for part in ["-- calls: 90\n", r#"["{\"1\",\"2\"}","O'Neil\n"]"#, r#"["{\"3\"}",null]"#] {
+        assert!(written.contains(part), "no {part} in {written}");
+    }
+    let planned = desk.run(&["tune", "train", "test", "--db", &db.url(), "--dry-run", "--json"]);
+    planned.exits(0).has_statuses(&["kept", "kept"]);
+}
