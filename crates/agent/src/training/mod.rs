@@ -22,11 +22,14 @@ pub enum Teacher {
     Model(Box<Model>),
 }
 
+/// With its choice's fingerprint, unless it chose the default.
+type Draft = (Trajectory, Option<String>);
+
 pub struct Recorder {
     teacher: Teacher,
     file: TrajectoryFile,
-    /// The rollouts of the statement that is being proven, each with its choice's fingerprint.
-    awaiting_proof: Vec<(Trajectory, String)>,
+    /// The rollouts of the statement that is being proven.
+    awaiting_proof: Vec<Draft>,
     failed_write: Option<StoreError>,
     /// Of the trajectories added so far.
     pub endings: Vec<Ending>,
@@ -81,7 +84,7 @@ impl Recorder {
         Ok(choice)
     }
 
-    fn draft(&self, episode: &DrivenEpisode, conversation: Conversation) -> (Trajectory, String) {
+    fn draft(&self, episode: &DrivenEpisode, conversation: Conversation) -> Draft {
         let Conversation { messages, toolbox, .. } = conversation;
         let pick = toolbox.pick(episode);
         let saw_faster = toolbox.candidates().iter().any(|&it| teacher::is_faster(episode, it));
@@ -102,7 +105,7 @@ impl Recorder {
             tools: Tool::ALL.into_iter().map(Tool::definition).collect_vec(),
             messages,
         };
-        (trajectory, episode.plan(pick.plan()).fingerprint())
+        (trajectory, matches!(pick, Pick::Plan(_)).then(|| episode.plan(pick.plan()).fingerprint()))
     }
 
     fn settle(&mut self, outcome: &Outcome) -> Result<(), StoreError> {
@@ -110,7 +113,7 @@ impl Recorder {
         let proven = outcome.entry.as_ref().filter(|entry| entry.is_verified());
         for (mut trajectory, fingerprint) in drafts.into_iter().filter(|_| outcome.was_measured()) {
             match (trajectory.ending, proven) {
-                (Ending::Unproven, Some(entry)) if entry.fingerprint == fingerprint => {
+                (Ending::Unproven, Some(entry)) if fingerprint.as_ref() == Some(&entry.fingerprint) => {
                     (trajectory.ending, trajectory.speedup) = (Ending::Won, entry.evidence.speedup);
                 }
                 // Another rollout showed that there was more to find.

@@ -11,7 +11,7 @@ use planwright_plan::statement::{Sample, Statement};
 use planwright_plan::tree::Plan;
 use planwright_store::TrialResult;
 
-use crate::episode::{DEFAULT, Episode, TrialId};
+use crate::episode::{DEFAULT, Episode, Planned, TrialId};
 use crate::search::{Experience, Findings, search};
 use crate::{TuneError, change};
 
@@ -144,6 +144,9 @@ impl<'d, 'a, 'j> DrivenEpisode<'d, 'a, 'j> {
             Err(problem) => return Ok(Evaluation::Declined(problem)),
         };
         let unmet = unmet(action, self.graph(), planned.plan());
+        if self.repeats_default(&planned) {
+            return Ok(Evaluation::Ran { plan: PlanId::DEFAULT, unmet });
+        }
         let trial = self.episode.run(proposer, planned)?;
         if !self.has_leader {
             self.episode.forget_leader();
@@ -153,6 +156,15 @@ impl<'d, 'a, 'j> DrivenEpisode<'d, 'a, 'j> {
             TrialResult::Error(cause) => Evaluation::Failed(cause.clone()),
             _ => Evaluation::Ran { plan, unmet },
         })
+    }
+
+    /// The episode would take it for any action that reached that plan with less planning, and
+    /// credit it with that one's gain.
+    fn repeats_default(&self, planned: &Planned) -> bool {
+        let default = &self.episode.trials()[DEFAULT].planned;
+        let is_as_written = planned.action().hints() == 0 && !self.statement().has_hint();
+        planned.plan().fingerprint() == default.plan().fingerprint()
+            && (is_as_written || !planned.plans_sooner_than(default, self.episode.best_ms()))
     }
 
     /// Lets the built-in search go on from the plans so far, leaving `spare` plans of the budget.

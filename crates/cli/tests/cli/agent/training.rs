@@ -74,6 +74,21 @@ fn only_a_models_sound_rollouts_are_exported() {
 }
 
 #[test]
+fn a_repeat_of_the_default_does_not_share_a_win_in_planning() {
+    // Every join order is weighed, and every action gives the same empty plan.
+    let tables: Vec<String> = (1..=10).map(|n| format!("a t{n}")).collect();
+    let desk = Desk::with(&format!("SELECT 1 FROM {} WHERE false", tables.join(", ")));
+    let db = Server::shared().database(TABLES);
+    let genetic = json!({"settings": {"geqo_threshold": 2, "geqo_effort": 1}});
+    let script = vec![evaluates(genetic), finishes(), evaluates(json!({})), finishes()];
+    let more = ["--out", "t.jsonl", "--rollouts", "2"];
+    Mock::playing(script).drive(&desk, "record", &db.url(), &more).end().exits(0);
+    let [quick, repeat] = &lines(&desk.read("t.jsonl"))[..] else { panic!("two rollouts") };
+    holds(&repeat["messages"][3]["content"], "repeats the default plan");
+    assert_eq!([&quick["ending"], &repeat["ending"]], ["won", "unproven"]);
+}
+
+#[test]
 fn format_1_opens_and_a_newer_or_foreign_file_is_refused_untouched() {
     let desk = Desk::with("SELECT 1");
     desk.write("t.jsonl", FORMAT_1);
