@@ -170,7 +170,9 @@ impl<'d, 'a, 'j> DrivenEpisode<'d, 'a, 'j> {
     /// Lets the built-in search go on from the plans so far, leaving `spare` plans of the budget.
     pub fn search(&mut self, spare: usize) -> Result<PlanId, TuneError> {
         let budget = self.episode.options.budget;
-        self.episode.options.budget = budget.saturating_sub(spare);
+        // The lock's plan runs first, and must run even if the driver has spent the budget.
+        let least = self.episode.trials().len() + usize::from(self.locked.is_some());
+        self.episode.options.budget = budget.saturating_sub(spare).max(least);
         let findings = search(self.episode, self.experience, self.locked);
         self.episode.options.budget = budget;
         Ok(PlanId(self.searched.insert(findings?).winner))

@@ -59,17 +59,19 @@ fn a_model_does_not_replace_a_better_plan_in_the_lock() {
     let sql = MISJUDGED
         .replace("WHERE", "JOIN c ON c.k = b.k WHERE (c.x, c.y, c.z, c.w) = (1, 1, 1, 1) AND");
     let desk = Desk::with(&sql);
-    let tune = |action| {
+    let tune = |action, more: &[&str]| {
         let mock = Mock::playing(vec![evaluates(action), finishes()]);
-        mock.drive(&desk, "tune", &db.url(), &[]).end().has_statuses(&["tuned"]).queries().remove(0)
+        mock.drive(&desk, "tune", &db.url(), more).end().has_statuses(&["tuned"]).queries().remove(0)
     };
     let best = json!({"settings": {"enable_nestloop": false}});
-    assert_eq!(tune(best.clone())["action"], best);
+    assert_eq!(tune(best.clone(), &[])["action"], best);
     let half = json!({
         "leading": {"left": {"left": "a", "right": "b"}, "right": "c"},
         "joins": [{"relations": ["a", "b"], "force": "hash"}, {"relations": ["a", "b", "c"], "force": "nestloop"}],
     });
-    assert_eq!(tune(half)["action"], best);
+    assert_eq!(tune(half.clone(), &[])["action"], best);
+    // The model leaves the search no plan of the budget.
+    assert_eq!(tune(half, &["--with-search", "--budget", "2"])["action"], best);
 }
 
 #[test]
