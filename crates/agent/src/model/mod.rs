@@ -155,9 +155,12 @@ impl Model {
 }
 
 impl Driver for Model {
+    /// A result that a cap cut short must not outlive that cap.
     fn identity(&self) -> String {
-        let Settings { name, rollouts, allowance, with_search, .. } = &self.client.settings;
-        format!("model {name} {rollouts} {} {with_search}", allowance.candidates)
+        let Settings { name, rollouts, allowance, with_search, tokens, reply_tokens, .. } =
+            &self.client.settings;
+        let Allowance { candidates, turns, .. } = allowance;
+        format!("model {name} {rollouts} {candidates} {with_search} {turns} {tokens} {reply_tokens}")
     }
 
     fn drive(&mut self, episode: &mut DrivenEpisode) -> Result<Choice, TuneError> {

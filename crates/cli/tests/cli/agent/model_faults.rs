@@ -87,6 +87,18 @@ fn a_rollout_that_is_cut_short_keeps_its_candidates() {
 }
 
 #[test]
+fn a_raised_cap_is_tried_in_the_same_run_folder() {
+    let (db, desk) = (Server::shared().database(TABLES), Desk::with(MISJUDGED));
+    let tune = |turns| {
+        let script = vec![calls(&[("get_plan", "{}")]), evaluates(hash_join()), finishes()];
+        let more = ["--out", "run", "--turns", turns];
+        Mock::playing(script).drive(&desk, "tune", &db.url(), &more).end()
+    };
+    tune("1").has_statuses(&["kept"]).says("raise --turns");
+    tune("3").has_statuses(&["tuned"]);
+}
+
+#[test]
 fn a_server_that_will_not_serve_stops_the_run_and_the_key_stays_hidden() {
     let (db, desk) = (Server::shared().database(TABLES), Desk::with("SELECT 1; SELECT 2"));
     let echo = format!("Incorrect API key: {KEY}");
