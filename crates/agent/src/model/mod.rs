@@ -160,7 +160,9 @@ impl Driver for Model {
         let Settings { name, rollouts, allowance, with_search, tokens, reply_tokens, .. } =
             &self.client.settings;
         let Allowance { candidates, turns, .. } = allowance;
-        format!("model {name} {rollouts} {candidates} {with_search} {turns} {tokens} {reply_tokens}")
+        format!(
+            "model {name} {rollouts} {candidates} {with_search} {turns} {tokens} {reply_tokens}"
+        )
     }
 
     fn drive(&mut self, episode: &mut DrivenEpisode) -> Result<Choice, TuneError> {

@@ -113,7 +113,9 @@ impl Recorder {
         let proven = outcome.entry.as_ref().filter(|entry| entry.is_verified());
         for (mut trajectory, fingerprint) in drafts.into_iter().filter(|_| outcome.was_measured()) {
             match (trajectory.ending, proven) {
-                (Ending::Unproven, Some(entry)) if fingerprint.as_ref() == Some(&entry.fingerprint) => {
+                (Ending::Unproven, Some(entry))
+                    if fingerprint.as_ref() == Some(&entry.fingerprint) =>
+                {
                     (trajectory.ending, trajectory.speedup) = (Ending::Won, entry.evidence.speedup);
                 }
                 // Another rollout showed that there was more to find.

@@ -61,7 +61,11 @@ fn a_model_does_not_replace_a_better_plan_in_the_lock() {
     let desk = Desk::with(&sql);
     let tune = |action, more: &[&str]| {
         let mock = Mock::playing(vec![evaluates(action), finishes()]);
-        mock.drive(&desk, "tune", &db.url(), more).end().has_statuses(&["tuned"]).queries().remove(0)
+        mock.drive(&desk, "tune", &db.url(), more)
+            .end()
+            .has_statuses(&["tuned"])
+            .queries()
+            .remove(0)
     };
     let best = json!({"settings": {"enable_nestloop": false}});
     assert_eq!(tune(best.clone(), &[])["action"], best);
