@@ -11,7 +11,7 @@ use planwright_plan::statement::{Sample, Statement};
 use planwright_plan::tree::Plan;
 use planwright_store::TrialResult;
 
-use crate::episode::{DEFAULT, Episode, TrialId};
+use crate::episode::{DEFAULT, Episode, Planned, TrialId};
 use crate::search::{Experience, Findings, search};
 use crate::{TuneError, change};
 
@@ -144,6 +144,9 @@ impl<'d, 'a, 'j> DrivenEpisode<'d, 'a, 'j> {
             Err(problem) => return Ok(Evaluation::Declined(problem)),
         };
         let unmet = unmet(action, self.graph(), planned.plan());
+        if self.repeats_default(&planned) {
+            return Ok(Evaluation::Ran { plan: PlanId::DEFAULT, unmet });
+        }
         let trial = self.episode.run(proposer, planned)?;
         if !self.has_leader {
             self.episode.forget_leader();
@@ -155,10 +158,21 @@ impl<'d, 'a, 'j> DrivenEpisode<'d, 'a, 'j> {
         })
     }
 
+    /// The episode would take it for any action that reached that plan with less planning, and
+    /// credit it with that one's gain.
+    fn repeats_default(&self, planned: &Planned) -> bool {
+        let default = &self.episode.trials()[DEFAULT].planned;
+        let is_as_written = planned.action().hints() == 0 && !self.statement().has_hint();
+        planned.plan().fingerprint() == default.plan().fingerprint()
+            && (is_as_written || !planned.plans_sooner_than(default, self.episode.best_ms()))
+    }
+
     /// Lets the built-in search go on from the plans so far, leaving `spare` plans of the budget.
     pub fn search(&mut self, spare: usize) -> Result<PlanId, TuneError> {
         let budget = self.episode.options.budget;
-        self.episode.options.budget = budget.saturating_sub(spare);
+        // The lock's plan runs first, and must run even if the driver has spent the budget.
+        let least = self.episode.trials().len() + usize::from(self.locked.is_some());
+        self.episode.options.budget = budget.saturating_sub(spare).max(least);
         let findings = search(self.episode, self.experience, self.locked);
         self.episode.options.budget = budget;
         Ok(PlanId(self.searched.insert(findings?).winner))

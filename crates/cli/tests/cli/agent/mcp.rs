@@ -97,6 +97,34 @@ fn only_a_proven_choice_is_locked() {
 }
 
 #[test]
+fn a_client_cannot_choose_its_default_or_drop_a_sample() {
+    let db = Server::shared().database(TABLES);
+    let with = |value: u32| format!("-- params: [{value}]\n{MISJUDGED} AND a.id + b.id > $1;\n");
+    let hinted = "/*+ SeqScan(a) */ SELECT id FROM a";
+    let desk = Desk::with(&format!("{}{}{hinted}", with(11), with(22)));
+    let wins = |client: &mut McpClient, start, samples: &[u32]| {
+        client.is_told("start_episode", start, "Aliases: a, b");
+        client.is_told("evaluate_candidate", hash_join(), "Took effect.");
+        client.is_told("finish", json!({}), "Locked:");
+        let lock = desk.read("planwright.lock");
+        assert!(samples.iter().all(|it| lock.contains(&format!("[\"{it}\"]"))), "{lock}");
+    };
+
+    let mut client = McpClient::start(&desk, "auto", &["q.sql", "--db", &db.url()]);
+    for hint in ["NestLoop(a b)", "Set(role none)"] {
+        let sql = format!("/*+ {hint} */ SELECT count(*) FROM a JOIN b USING (id)");
+        client.is_refused("start_episode", json!({"sql": sql}), "sql holds a hint");
+    }
+    for sql in [hinted, "SELECT id FROM a", "/*+ Set(role none) */ SELECT id FROM a"] {
+        client.is_told("start_episode", json!({"sql": sql}), hinted);
+    }
+    wins(&mut client, json!({"name": "q:1"}), &[11, 22]);
+
+    let mut client = McpClient::start(&desk, "auto", &["--db", &db.url()]);
+    wins(&mut client, json!({"sql": with(33)}), &[11, 22, 33]);
+}
+
+#[test]
 fn values_are_withheld_on_request_and_from_a_role_that_may_not_read_them() {
     let db = Server::shared().database(
         "CREATE TABLE t AS SELECT n AS id, 'secret' || n % 3 AS word FROM generate_series(1, 999) n;
@@ -116,6 +144,25 @@ fn values_are_withheld_on_request_and_from_a_role_that_may_not_read_them() {
     let withheld = told(&["--withhold-values"], "word: 3 distinct");
     assert!(!withheld.contains("secret") && !withheld.contains("777"), "{withheld}");
     assert!(!told(&["--role", "reads_ids"], "word: no statistics").contains("secret"));
+}
+
+#[test]
+fn withheld_values_stay_out_of_errors_and_of_the_tuned_sql() {
+    let db = Server::shared().database(TABLES);
+    let sampled = MISJUDGED.replace("WHERE", "-- params: [777777]\nWHERE a.id + b.id < $1 AND");
+    let desk = Desk::with(&format!("{sampled};\n-- params: [\"secret\"]\nSELECT $1::int"));
+    let arguments = ["q.sql", "--db", &db.url(), "--withhold-values", "--out", "run"];
+    let mut client = McpClient::start(&desk, "auto", &arguments);
+    for start in [json!({"sql": "SELECT k::int FROM a"}), json!({"name": "q:2"})] {
+        client.is_refused("start_episode", start, "the error is withheld");
+    }
+    assert!(desk.read("run/events.jsonl").contains("invalid input syntax"));
+    client.is_refused("start_episode", json!({"sql": "SELECT nope FROM a"}), "does not exist");
+
+    client.is_told("start_episode", json!({"name": "q:1"}), "Aliases: a, b");
+    client.is_told("evaluate_candidate", hash_join(), "Took effect.");
+    let proven = client.is_told("finish", json!({}), "Locked:\n/*+ HashJoin(a b) */ SELECT");
+    assert!(!proven.to_string().contains("params"), "{proven}");
 }
 
 #[test]
