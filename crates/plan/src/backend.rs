@@ -235,8 +235,6 @@ pub struct Analysis {
     pub may_vary: Vec<String>,
     /// Whether even one plan may differ from itself, as with `random()`.
     pub volatile: bool,
-    /// Whether an action may correct the estimate of a single relation.
-    pub corrects_scans: bool,
     pub parameter_types: Vec<String>,
     pub tables: Vec<TableFacts>,
     /// The planner settings that an action can change on this backend, with their current values.

@@ -94,7 +94,6 @@ impl Backend for EngineBackend {
                 order: determinism::order(&root),
                 may_vary: determinism::may_vary(&root),
                 volatile: root.is_volatile(),
-                corrects_scans: true,
                 parameter_types: Vec::new(),
                 tables: table_facts(&moment.snapshot),
                 settings,

@@ -81,7 +81,6 @@ pub fn read(
             order,
             may_vary,
             volatile,
-            corrects_scans: false,
             parameter_types: catalog::type_names(conn, &parameters)?,
             tables: catalog.table_facts(),
             settings: Default::default(),

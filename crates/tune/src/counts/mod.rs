@@ -146,13 +146,6 @@ impl<'k> Counts<'k> {
         self.found.entry(set).or_insert(found).0
     }
 
-    /// The joins whose rows are known by now, the smallest sets first.
-    pub fn known(&self) -> Vec<(Set, f64)> {
-        let known = self.found.iter().filter(|(_, (count, _))| count.is_known());
-        let known = known.map(|(set, (count, _))| (*set, count.rows));
-        known.sorted_by_key(|(set, _)| (set.len(), *set)).collect()
-    }
-
     pub fn spread(&mut self, set: Set, class: usize) -> Spread {
         if let Some(spread) = self.spreads.get(&(set, class)) {
             return *spread;

@@ -2,7 +2,6 @@
 
 mod edits;
 mod enumerated;
-mod feedback;
 mod layout;
 mod perturbed;
 mod settings;
@@ -29,7 +28,6 @@ pub enum Proposer {
     Enumerated,
     Similar,
     Settings,
-    Feedback,
     Edit,
     Perturbed,
 }
@@ -49,11 +47,10 @@ pub(super) struct Scene<'a, 'k> {
 }
 
 impl Proposer {
-    pub const SEARCHING: [Proposer; 6] = [
+    pub const SEARCHING: [Proposer; 5] = [
         Proposer::Enumerated,
         Proposer::Similar,
         Proposer::Settings,
-        Proposer::Feedback,
         Proposer::Edit,
         Proposer::Perturbed,
     ];
@@ -66,7 +63,6 @@ impl Proposer {
             Proposer::Enumerated => "enumerated",
             Proposer::Similar => "similar",
             Proposer::Settings => "settings",
-            Proposer::Feedback => "feedback",
             Proposer::Edit => "edit",
             Proposer::Perturbed => "perturbed",
         }
@@ -78,7 +74,6 @@ impl Proposer {
             Proposer::Enumerated => enumerated::propose(scene),
             Proposer::Similar => similar::propose(scene),
             Proposer::Settings => settings::propose(scene),
-            Proposer::Feedback => feedback::propose(scene),
             Proposer::Edit => edits::propose(scene),
             Proposer::Perturbed => perturbed::propose(scene),
         }

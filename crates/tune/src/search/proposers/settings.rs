@@ -50,7 +50,7 @@ pub(super) fn propose(scene: &mut Scene) -> Vec<PlanAction> {
 }
 
 /// Tells the planner that the data is in memory.
-pub(super) fn cached(base: &PlanAction) -> PlanAction {
+fn cached(base: &PlanAction) -> PlanAction {
     base.clone().with_setting("random_page_cost", 1.1)
 }
 
