@@ -4,7 +4,7 @@ use std::net::TcpListener;
 
 use planwright_testbed::Server;
 
-use crate::support::{Desk, MISJUDGED, TABLES};
+use crate::support::{Desk, MISJUDGED, TABLES, warns};
 
 #[test]
 fn a_bad_statement_is_placed_and_does_not_stop_the_rest() {
@@ -51,9 +51,10 @@ fn a_default_plan_that_times_out_names_the_flag() {
 #[test]
 fn statements_beyond_the_time_are_left_for_a_rerun() {
     let url = Server::shared().database("").url();
-    let desk = Desk::with("SELECT pg_sleep(60); SELECT 1");
+    let desk = Desk::with("SELECT pg_sleep(60); SELECT pg_sleep(61)");
     let ended = desk.tune(&url, &["--time", "300ms"]).exits(3).says("raise --time");
-    assert_eq!(ended.has_statuses(&["kept", "kept"]).queries()[1]["executions"], 0);
+    let queries = ended.has_statuses(&["kept", "kept"]).queries();
+    assert!(queries.iter().all(|query| warns(query, "out_of_time") && query["speedup"].is_null()));
 }
 
 #[test]

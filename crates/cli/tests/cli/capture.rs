@@ -233,10 +233,10 @@ fn planwrights_own_statements_are_left_out() {
             ["SELECT 1 AS mine"]
         );
     }
-    // The statistics cannot tell who ran the workload's own statement.
+    // A superuser's runs are not counted in the statistics.
     let queries = capture_statistics(&desk, &database.url()).exits(0).queries();
     let texts: BTreeSet<&str> = queries.iter().map(|it| it["sql"].as_str().unwrap()).collect();
-    assert_eq!(texts, [join, "SELECT $1 AS mine"].into());
+    assert_eq!(texts, ["SELECT $1 AS mine"].into());
 }
 
 #[test]

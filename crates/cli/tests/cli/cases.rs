@@ -57,8 +57,9 @@ fn every_case_ends_as_expected_and_leaves_the_database_untouched() {
     assert_eq!(shop.sql(UNTOUCHED), "0||f|4000|pending|0");
 
     let named = |name: &str| queries.iter().find(|query| query["name"] == name).unwrap();
-    let change = named("01-correlated-nested-loop")["change"].as_str().unwrap();
-    assert!(change.contains("instead of a nested loop over c, t: 1 row expected, 4"), "{change}");
+    let first = named("01-correlated-nested-loop");
+    assert!(first["change"].to_string().contains("instead of a nested loop over c, t"), "{first}");
+    assert_eq!(first["misestimates"][0]["expected"], 1.0, "{first}");
     assert!(!named("23-existing-hint")["tuned_sql"].as_str().unwrap().contains("SeqScan(o)"));
 
     let exported = desk.run(&["export", "--as", "sql"]).exits(0).stdout;

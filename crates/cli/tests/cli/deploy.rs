@@ -246,7 +246,7 @@ fn a_typed_array_is_covered_once_it_has_been_seen() {
     let shop = Shop::tuned(&format!("-- params: [1, [5]]\n-- params: [2, [6, 7]]\n{sql}"));
     shop.export(&["--apply"]).exits(0);
     let app = "import psycopg, sys
-db = psycopg.connect(sys.argv[1])
+db = psycopg.connect(sys.argv[1], autocommit=True)
 for _ in range(10): db.execute(sys.argv[2], [1, [5, 6]])";
     let sent = sql.replace("$1", "%s").replace("$2", "%s");
     assert!(python().args(["-c", app, &shop.db.url(), &sent]).status().unwrap().success());

@@ -106,12 +106,8 @@ fn a_locked_hint_that_harms_the_candidate_alone_fails_it() {
     desk.tune(&twins[0].url(), &["--budget", "4"]).has_statuses(&["tuned"]);
     let lock = desk.read("planwright.lock");
     let hint = lock.lines().find(|line| line.starts_with("hint = ")).unwrap();
-    desk.write(
-        "planwright.lock",
-        lock.replace(hint, r#"hint = "BitmapScan(orders orders_warehouse_id_idx)""#),
-    );
-    twins[1]
-        .sql("DROP INDEX orders_warehouse_id_idx; CREATE INDEX best ON orders (warehouse_id, id)");
+    desk.write("planwright.lock", lock.replace(hint, r#"hint = "Set(enable_indexscan off)""#));
+    twins[1].sql("DROP INDEX orders_warehouse_id_idx");
     gate(&desk, &twins, &[]).exits(0);
     gate(&desk, &twins, &["--lock", "planwright.lock"]).exits(1).says("with its locked hint");
 }

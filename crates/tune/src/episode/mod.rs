@@ -20,7 +20,7 @@ use planwright_store::{Event, TrialResult};
 pub(crate) use self::cases::Case;
 pub(crate) use self::planned::Planned;
 use crate::journal::{Journal, Stage};
-use crate::options::Deadlines;
+use crate::options::{Deadlines, ms};
 use crate::{Options, TuneError};
 
 const PLANNING_GRACE_MS: f64 = 100.0;
@@ -53,6 +53,8 @@ pub(crate) struct Episode<'a, 'j> {
     trials: Vec<Trial>,
     by_fingerprint: HashMap<String, TrialId>,
     best: TrialId,
+    /// What explaining the default took beyond planning it. With a hundred relations, that is seconds.
+    printing_ms: f64,
 }
 
 impl<'a, 'j> Episode<'a, 'j> {
@@ -79,10 +81,13 @@ impl<'a, 'j> Episode<'a, 'j> {
             trials: Vec::new(),
             by_fingerprint: HashMap::new(),
             best: DEFAULT,
+            printing_ms: 0.0,
         };
         episode.time_cases()?;
         let variant = Variant::as_written(statement).with_generic(episode.case.generic);
+        let start = Instant::now();
         let plan = episode.session.explain(&variant, episode.sample())?;
+        episode.printing_ms = (ms(start.elapsed()) - plan.planning_ms).max(0.0);
         let planned = Planned { action: PlanAction::default(), variant, plan };
         let result = match episode.default_ms() {
             time if episode.default_timed_out(episode.case) => TrialResult::CutOffAtMs(time),
@@ -223,7 +228,7 @@ impl<'a, 'j> Episode<'a, 'j> {
         action: &PlanAction,
         variant: Variant,
     ) -> Result<Result<Planned, Problem>, TuneError> {
-        let limit = self.limit(self.best_ms() + PLANNING_GRACE_MS);
+        let limit = self.limit(self.best_ms() + PLANNING_GRACE_MS + 2.0 * self.printing_ms);
         let plan = rejection(self.session.explain_within(&variant, self.sample(), limit))?;
         let too_slow = || {
             Problem::new("planning takes longer than the best plan", "ask for a narrower search")
