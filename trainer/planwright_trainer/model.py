@@ -27,7 +27,7 @@ class Policy:
 def uses_bfloat16() -> bool:
     """Only where the hardware has it: emulated, it is many times slower than float32."""
     if torch.cuda.is_available():
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return bool(torch.cpu._is_avx512_bf16_supported())
 
 
