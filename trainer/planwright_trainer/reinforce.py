@@ -1,5 +1,6 @@
 """GRPO on live episodes, with planwright's anchored advantage in place of TRL's group mean."""
 
+from random import Random
 from typing import Any
 
 import torch
@@ -17,7 +18,7 @@ from .training import Run
 
 
 class AnchoredTrainer(GRPOTrainer):
-    """Keeps TRL's sampler, loss and checkpoints, and replaces its rollouts and advantages.
+    """Keeps TRL's loop, loss and checkpoints, and replaces its rollouts and advantages.
 
     TRL wants one sequence a rollout. Ours may unroll into several, so a step takes its samples one
     at a time, unpadded, and their gradients add up.
@@ -54,9 +55,7 @@ class AnchoredTrainer(GRPOTrainer):
     def training_step(
         self, model: Any, inputs: Any, num_items_in_batch: Any = None
     ) -> torch.Tensor:
-        size = self._groups.rollouts
-        names = [row["prompt"] for row in inputs[::size]]
-        rollouts = self._player.play(names, size, self._groups.temperature)
+        rollouts = self._player.play(self._due(), self._groups.rollouts, self._groups.temperature)
         for name, value in summarise(rollouts).items():
             self._metrics["train"][name].append(value)
 
@@ -67,6 +66,13 @@ class AnchoredTrainer(GRPOTrainer):
             if advantage != 0:
                 loss += Trainer.training_step(self, model, _batch(sample, advantage, written))
         return loss
+
+    def _due(self) -> list[str]:
+        """This step's statements. TRL's sampler would resume any epoch in the first one's order."""
+        names, size = list(self._player.environment.statements), self._groups.statements_per_step
+        epoch, step = divmod(self.state.global_step, len(names) // size)
+        Random(f"{self.args.seed} {epoch}").shuffle(names)
+        return names[step * size : (step + 1) * size]
 
     def _prepare_inputs(self, generation_batch: dict[str, Any]) -> dict[str, Any]:
         # TRL's own would generate and score here.

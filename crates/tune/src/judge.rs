@@ -130,7 +130,7 @@ fn search_and_prove(
             0 if episode.is_spent() => {
                 "--budget or --time left no room for another plan".to_owned()
             }
-            0 => "no other plan was found".to_owned(),
+            0 => "no other plan looked worth a run".to_owned(),
             1 => "the one other plan was no faster".to_owned(),
             others => format!("none of {others} other plans was faster"),
         });
