@@ -35,7 +35,7 @@ pub use options::Options;
 pub use scorecard::{Score, Scorecard};
 pub use search::{Credit, Proposer};
 pub use summary::Summary;
-pub use workload::{Report, dry_run, tune, tune_with};
+pub use workload::{Report, dry_run, tune_with};
 
 use planwright_plan::backend::BackendError;
 use planwright_plan::problem::Problem;

@@ -25,17 +25,6 @@ pub struct Report {
     pub credits: HashMap<Proposer, Credit>,
 }
 
-pub fn tune(
-    backend: &mut dyn Backend,
-    statements: &[Statement],
-    options: Options,
-    lock_file: &LockFile,
-    folder: &mut RunFolder,
-    watcher: &mut dyn Watcher,
-) -> Report {
-    tune_with(None, backend, statements, options, lock_file, folder, watcher)
-}
-
 /// A driver proposes in place of the search.
 pub fn tune_with(
     driver: Option<&mut dyn Driver>,

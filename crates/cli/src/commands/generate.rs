@@ -77,11 +77,15 @@ pub fn generate(arguments: &Generate) -> Result<Exit, Failure> {
     let width = count.to_string().len().max(4);
     let names: Vec<String> = (1..=statements.len()).map(|n| format!("q{n:0width$}")).collect();
     sql_folder::write(out, names.iter().zip(&statements).map(|(name, sql)| (&**name, &**sql)))?;
-    terminal::print(&match arguments.json {
-        true => {
-            format!("{:#}\n", json!({"statements": statements.len(), "out": out.to_string_lossy()}))
-        }
-        false => format!("Wrote {} statements to {}.\n", statements.len(), out.display()),
-    })?;
+    match arguments.json {
+        true => terminal::print_json(
+            &json!({"statements": statements.len(), "out": out.to_string_lossy()}),
+        ),
+        false => terminal::print(&format!(
+            "Wrote {} statements to {}.\n",
+            statements.len(),
+            out.display()
+        )),
+    }?;
     Ok(Exit::Done)
 }

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use planwright_plan::problem::Problem;
+use planwright_report::figures::counted;
 
 use crate::engine;
 use crate::failure::{Exit, Failure};
@@ -33,9 +34,8 @@ pub fn seal(arguments: &Seal) -> Result<Exit, Failure> {
     })?;
     let (engine, cancel) = engine::open(db, limits)?;
     let sealed = engine.seal(table, files, &cancel)?;
-    let count = |n: u64, noun: &str| format!("{n} {noun}{}", if n == 1 { "" } else { "s" });
     let (rows, segments) =
-        (count(sealed.rows, "row"), count(sealed.segments.len() as u64, "segment"));
+        (counted(sealed.rows as usize, "row"), counted(sealed.segments.len(), "segment"));
     terminal::print(&format!("Sealed {rows} into {segments} of {}.\n", terminal::inert(table)))?;
     Ok(Exit::Done)
 }

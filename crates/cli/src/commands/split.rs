@@ -86,7 +86,7 @@ pub fn split(arguments: &Split) -> Result<Exit, Failure> {
             json!({"statements": size, "topologies": kinds, "overlap": overlap}),
         );
     }
-    terminal::print(&if arguments.json { format!("{:#}\n", json!(document)) } else { text })?;
+    if arguments.json { terminal::print_json(&json!(document)) } else { terminal::print(&text) }?;
     Ok(Exit::Done)
 }
 
