@@ -1,0 +1,1 @@
+//! Internal to planwright: commands and builds as arms, and profiles.

@@ -1,0 +1,1 @@
+//! Internal to planwright: the engine on the PostgreSQL wire and across workers.
