@@ -1,5 +1,6 @@
 //! Runs a fold for many groups at once.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, LargeBinaryArray};
@@ -14,7 +15,7 @@ pub enum Targets<'a> {
     /// This many rows, all of the only group.
     One(usize),
     /// Each row's group, and how many groups there are by now.
-    Each(&'a [usize], usize),
+    Each(&'a [u32], usize),
 }
 
 pub trait Accumulator: Send + Sync {
@@ -26,11 +27,16 @@ pub trait Accumulator: Send + Sync {
         filter: Option<&BooleanArray>,
     ) -> Result<()>;
 
-    /// Takes in what `state` gave.
+    /// Takes in what `states` gave.
     fn merge(&mut self, states: &ArrayRef, targets: Targets) -> Result<()>;
 
-    /// Removes the first groups, and gives their states as a `LargeBinary` array.
-    fn state(&mut self, groups: usize) -> ArrayRef;
+    /// As a `LargeBinary` array.
+    fn states(&self, groups: &[u32]) -> ArrayRef;
+
+    fn results(&mut self, groups: Range<usize>) -> Result<ArrayRef>;
+
+    /// Removes every group. Later rows still count as later.
+    fn clear(&mut self);
 
     /// Removes the first groups, and gives their results.
     fn finish(&mut self, groups: usize) -> Result<ArrayRef>;
@@ -96,7 +102,7 @@ impl<F: Fold> Groups<F> {
             Targets::Each(groups, count) => {
                 self.states.resize(count, F::State::EMPTY);
                 let states = self.states.as_mut_slice();
-                let mut step = |(row, &group): (usize, &usize)| step(&mut states[group], row);
+                let mut step = |(row, &group): (usize, &u32)| step(&mut states[group as usize], row);
                 match counted {
                     None => groups.iter().enumerate().try_for_each(step),
                     Some(rows) => {
@@ -147,10 +153,12 @@ impl<F: Fold> Accumulator for Groups<F> {
         })
     }
 
-    fn state(&mut self, groups: usize) -> ArrayRef {
-        let states = self.remove(groups);
-        let size = states.iter().map(|state| size_of::<F::State>() + state.heap()).sum();
-        let (mut bytes, mut offsets) = (Vec::with_capacity(size), Vec::with_capacity(groups + 1));
+    fn states(&self, groups: &[u32]) -> ArrayRef {
+        let empty = F::State::EMPTY;
+        let states = groups.iter().map(|&group| self.states.get(group as usize).unwrap_or(&empty));
+        let size = states.clone().map(|state| size_of::<F::State>() + state.heap()).sum();
+        let mut bytes = Vec::with_capacity(size);
+        let mut offsets = Vec::with_capacity(groups.len() + 1);
         offsets.push(0);
         for state in states {
             state.write(&mut bytes);
@@ -158,6 +166,15 @@ impl<F: Fold> Accumulator for Groups<F> {
         }
         bytes.shrink_to_fit();
         Arc::new(LargeBinaryArray::new(OffsetBuffer::new(offsets.into()), bytes.into(), None))
+    }
+
+    fn results(&mut self, groups: Range<usize>) -> Result<ArrayRef> {
+        self.states.resize(self.states.len().max(groups.end), F::State::EMPTY);
+        self.fold.finish(&self.states[groups])
+    }
+
+    fn clear(&mut self) {
+        (self.states, self.heap) = (Vec::new(), 0);
     }
 
     fn finish(&mut self, groups: usize) -> Result<ArrayRef> {

@@ -76,6 +76,7 @@ pub fn switched_off<S: AsRef<str>>(names: &[S]) -> Option<Rewrites> {
             "sharing" => &mut rewrites.sharing,
             "proven_ranges" => &mut rewrites.proven_ranges,
             "pruning" => &mut rewrites.pruning,
+            "sieves" => &mut rewrites.sieves,
             _ => return None,
         } = false;
     }

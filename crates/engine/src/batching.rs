@@ -17,21 +17,21 @@ use crate::run::{Run, locked};
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Batching {
     pub rows: usize,
-    /// A join can repeat its widest row in every row of a batch.
-    pub join_rows: usize,
+    /// A merge join can repeat its widest row in every row of a batch.
+    pub merge_rows: usize,
     /// Whether a sort under a limit may keep just the first rows, in a heap that cannot spill.
     pub uses_heap: bool,
 }
 
 impl Batching {
     pub fn of(rows: usize) -> Batching {
-        Batching { rows, join_rows: rows, uses_heap: true }
+        Batching { rows, merge_rows: rows, uses_heap: true }
     }
 
     /// What to try after an operator was refused memory.
     pub fn frugal(self) -> Batching {
         let rows = self.rows.div_ceil(16);
-        Batching { rows, join_rows: self.join_rows.min(rows), uses_heap: false }
+        Batching { rows, merge_rows: self.merge_rows.min(rows), uses_heap: false }
     }
 }
 
@@ -64,7 +64,7 @@ impl Width {
             let rows = (run.context.max_bytes * self.rows / self.bytes).clamp(1, run.batching.rows);
             run.restart_if_in_time(Batching {
                 rows,
-                join_rows: rows.min(run.batching.join_rows),
+                merge_rows: rows.min(run.batching.merge_rows),
                 ..run.batching
             })?;
         }
@@ -74,14 +74,14 @@ impl Width {
 }
 
 impl Run {
-    pub fn admit_to_join(&self, batch: &RecordBatch) -> Result<()> {
-        let room = self.plenty.largest_batch / self.batching.join_rows;
+    pub fn admit_to_merge(&self, batch: &RecordBatch) -> Result<()> {
+        let room = self.plenty.largest_batch / self.batching.merge_rows;
         let widest = || batch.columns().iter().map(widest_value).sum::<usize>();
         if batch_bytes(batch) <= room || widest() <= room {
             return Ok(());
         }
-        let join_rows = (self.plenty.largest_batch / widest() / 2).max(1);
-        self.restart_if_in_time(Batching { join_rows, ..self.batching })
+        let merge_rows = (self.plenty.largest_batch / widest() / 2).max(1);
+        self.restart_if_in_time(Batching { merge_rows, ..self.batching })
     }
 
     fn restart_if_in_time(&self, batching: Batching) -> Result<()> {

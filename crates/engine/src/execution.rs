@@ -11,8 +11,9 @@ use datafusion_execution::config::SessionConfig;
 use datafusion_execution::disk_manager::{DiskManagerBuilder, DiskManagerMode};
 use datafusion_execution::runtime_env::RuntimeEnvBuilder;
 use futures::TryStreamExt;
+use planwright_plan::action::JoinMethod;
 use planwright_sql::Op;
-use planwright_values::{ErrorKind, Result, Type, build, external};
+use planwright_values::{Column, ErrorKind, Result, Type, build, external};
 use tokio::sync::Semaphore;
 
 use crate::batching::Batching;
@@ -53,11 +54,10 @@ impl Execution {
             let run = Arc::new(self.setup(batching)?);
             let Err(error) = self.attempt(&run).await else { return Ok(()) };
             let error = self.pool.explain(error);
-            // Smaller batches help neither a join's build side nor a full disk.
+            // Smaller batches do not help a full disk.
             let may_help = error.kind() == ErrorKind::Resources
                 && batching.uses_heap
-                && run.regroups
-                && !["a join", "spill"].iter().any(|word| error.cause().contains(word));
+                && !error.cause().contains("spill");
             let next = locked(&run.restart).take().or(may_help.then(|| batching.frugal()));
             batching = next.filter(|_| !run.has_output.load(Ordering::Relaxed)).ok_or(error)?;
             // The first attempt's tasks hold memory until they notice that they were dropped.
@@ -71,18 +71,20 @@ impl Execution {
 
     async fn attempt(&self, run: &Arc<Run>) -> Result<()> {
         let builder = Builder { run: run.clone() };
-        let mut stage =
-            lower(&builder, &self.prepared.moment.snapshot, &self.prepared.planned.root)?;
-        if self.as_text {
-            let text = |column: &planwright_values::Column| {
-                Ok((
-                    builder.scratch(Type::Varchar),
-                    build::cast(column.expr(), &Type::Varchar, false)?,
-                ))
-            };
-            let texts = stage.columns.iter().map(text).collect::<Result<_>>()?;
-            stage = builder.project(stage, texts)?;
-        }
+        // Making text is much of the work of exporting.
+        let text = |column: &Column| match column.ty {
+            Type::BigNum | Type::Packed(_) => true,
+            _ => self.as_text,
+        };
+        let converted = |column: &Column| match text(column) {
+            true => Ok((builder.scratch(Type::Varchar), build::cast(column.expr(), &Type::Varchar, false)?)),
+            false => Ok((column.clone(), column.expr())),
+        };
+        let Prepared { moment, planned, .. } = &self.prepared;
+        let stage = lower(&builder, &moment.snapshot, &planned.root, |stage| {
+            let outputs = stage.columns.iter().map(converted).collect::<Result<_>>()?;
+            builder.project(stage, outputs)
+        })?;
         let mut batches = stage.plan.execute(0, run.task.clone()).map_err(from_datafusion)?;
         while let Some(next) = batches.try_next().await.map_err(from_datafusion)? {
             if next.num_rows() == 0 {
@@ -124,8 +126,9 @@ impl Execution {
             Op::Series { count, .. } => *count,
             _ => 0,
         };
-        let regroups = |op: &Op| {
-            matches!(op, Op::Join { .. } | Op::Aggregate { .. } | Op::Window { .. } | Op::Sort(_))
+        let regroups = |op: &Op| match op {
+            Op::Join { strategy, .. } => strategy.is_some_and(|it| it.method == JoinMethod::Merge),
+            _ => matches!(op, Op::Window { .. } | Op::Sort(_)),
         };
         Ok(Run {
             task: Arc::new(

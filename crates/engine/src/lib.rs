@@ -27,6 +27,7 @@ mod engine;
 mod errors;
 mod execution;
 mod grouping;
+mod join;
 mod lower;
 mod operator;
 mod options;
@@ -36,6 +37,7 @@ mod query;
 mod resources;
 mod rows;
 mod run;
+mod tasks;
 
 pub use arrow;
 pub use engine::{Engine, Usage};

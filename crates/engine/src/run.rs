@@ -47,6 +47,12 @@ impl Run {
         Context { max_bytes: self.plenty.largest_value, ..self.context }
     }
 
+    /// For a loop that gives no rows: lets the query be cancelled, and others have their turn.
+    pub async fn pause(&self) -> datafusion_common::Result<()> {
+        tokio::task::coop::consume_budget().await;
+        self.check_running()
+    }
+
     pub fn check_running(&self) -> datafusion_common::Result<()> {
         if self.stopped.load(Ordering::Relaxed) { Err(external(cancelled())) } else { Ok(()) }
     }

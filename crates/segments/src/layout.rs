@@ -79,6 +79,13 @@ impl Stored {
 
     /// What the decoder gave, as an array of `ty`.
     pub fn import(&self, decoded: &ArrayRef) -> Result<ArrayRef> {
+        let is_ready = |ty: &Type| {
+            let is_checked = matches!(ty, Type::Interval | Type::UHugeInt | Type::List(_));
+            !is_checked && *decoded.data_type() == ty.arrow()
+        };
+        if self.field.metadata().is_empty() && self.ty.as_ref().is_ok_and(is_ready) {
+            return Ok(decoded.clone());
+        }
         if let (Ok(Type::Interval), Some(bytes)) = (&self.ty, decoded.as_fixed_size_binary_opt()) {
             return Ok(Arc::new(
                 bytes.iter().map(|it| interval(it?)).collect::<IntervalMonthDayNanoArray>(),

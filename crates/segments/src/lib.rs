@@ -22,7 +22,7 @@ mod table;
 use planwright_values::Context;
 
 pub use folder::{Entry, Folder};
-pub use scan::{Scan, ScanRequest};
+pub use scan::{PartReader, Scan, ScanRequest, SieveSlot};
 pub use seal::{Sealed, seal};
 pub use table::Table;
 

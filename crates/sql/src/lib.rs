@@ -55,6 +55,8 @@ pub struct Rewrites {
     pub proven_ranges: bool,
     /// Skip the segments that statistics rule out.
     pub pruning: bool,
+    /// Have scans leave out the rows whose keys a join's build side lacks.
+    pub sieves: bool,
 }
 
 impl Default for Rewrites {
@@ -65,6 +67,7 @@ impl Default for Rewrites {
             sharing: true,
             proven_ranges: true,
             pruning: true,
+            sieves: true,
         }
     }
 }

@@ -92,7 +92,7 @@ impl Fold for Collect {
             Outcome::Mode => modes(&columns, self.value, &counts),
             Outcome::Replay(function, places) => {
                 let inputs: Vec<_> = places.iter().map(|&at| columns[at].clone()).collect();
-                let groups = counts.iter().enumerate().flat_map(|(at, &n)| (0..n).map(move |_| at));
+                let groups = (0..).zip(&counts).flat_map(|(at, &n)| std::iter::repeat_n(at, n));
                 let mut accumulator = function.accumulator();
                 accumulator.update(
                     &inputs,

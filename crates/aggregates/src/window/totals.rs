@@ -24,9 +24,9 @@ pub(super) struct Totals {
 impl Call for Totals {
     fn arrive(&mut self, chunk: &Chunk, rows: Range<usize>, passing: &[ArrayRef]) -> Result<()> {
         let places = chunk.layout.places(rows);
-        let groups: Vec<_> = places.map(|place| place.number - self.finished.end).collect();
+        let groups: Vec<_> = places.map(|at| (at.number - self.finished.end) as u32).collect();
         let inputs: Vec<_> = self.inputs.iter().map(|&at| passing[at].clone()).collect();
-        let targets = Targets::Each(&groups, groups.last().map_or(0, |last| last + 1));
+        let targets = Targets::Each(&groups, groups.last().map_or(0, |&last| last as usize + 1));
         self.accumulator.update(&inputs, targets, self.filter.map(|at| passing[at].as_boolean()))
     }
 

@@ -15,7 +15,7 @@ fn aggregator(name: &str, ty: &Type) -> Aggregator {
 fn spilled_states_merge_to_the_same_results() {
     let numbers = (0..500).map(|n: i64| (n % 7 > 0).then_some(n * n % 101 - 50));
     let numbers: ArrayRef = Arc::new(numbers.collect::<Int64Array>());
-    let groups: Vec<usize> = (0..500).map(|n| n % 21).collect();
+    let groups: Vec<u32> = (0..500).map(|n| n % 21).collect();
     let cases = [
         ("count sum avg min max bit_xor first last any_value list mode", Type::BigInt),
         ("sum max", Type::BigNum),
@@ -32,13 +32,14 @@ fn spilled_states_merge_to_the_same_results() {
                 let targets = Targets::Each(&groups[start..start + 100], 21);
                 spilling.update(&[values.slice(start, 100)], targets, None).unwrap();
                 assert!(spilling.size() > 0, "{name}");
-                states.push(spilling.state(21));
+                states.push(spilling.states(&groups[..21]));
+                spilling.clear();
                 assert_eq!(spilling.size(), 0, "{name}");
             }
             for state in states.iter().rev() {
                 merged.merge(state, Targets::Each(&groups[..21], 21)).unwrap();
             }
-            let parts = [merged.finish(5).unwrap(), merged.finish(16).unwrap()];
+            let parts = [merged.finish(5).unwrap(), merged.results(0..16).unwrap()];
             let results = concat(&[&parts[0], &parts[1]]).unwrap();
             assert_eq!(&results, &whole.finish(21).unwrap(), "{name} of {ty}");
         }

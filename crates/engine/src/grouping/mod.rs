@@ -1,8 +1,9 @@
 //! Aggregates and windows as physical operators.
 
 mod distinct;
-mod function;
 mod hashed;
+mod phases;
+mod table;
 mod window;
 
 use planwright_aggregates::Aggregate;
@@ -46,5 +47,10 @@ impl Outputs {
             self.0.push((column.clone(), expr.clone()));
             column
         })
+    }
+
+    /// Of a column that `add` gave.
+    fn position(&self, column: &Column) -> usize {
+        self.0.iter().take_while(|(known, _)| known != column).count()
     }
 }

@@ -149,7 +149,8 @@ impl Queue {
 
     fn push(&mut self, batch: RecordBatch) -> DataFusionResult<()> {
         self.lengths.push_back(batch.num_rows());
-        self.writing.get_or_insert_with(|| Spool::new(&self.run, "a window")).push(batch)
+        self.writing.get_or_insert_with(|| Spool::new(&self.run, "a window")).push(batch)?;
+        Ok(())
     }
 
     fn pop(&mut self) -> DataFusionResult<RecordBatch> {

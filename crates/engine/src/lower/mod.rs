@@ -1,10 +1,10 @@
-//! Turns an optimized tree into DataFusion's physical operators, and some of our own.
+//! Turns an optimized tree into physical operators: our own, and DataFusion's for sorting.
 
-mod condition;
-mod join;
 mod recursion;
 mod rowwise;
+mod sequence;
 mod shared;
+pub(crate) mod sieves;
 mod sources;
 pub(crate) mod stage;
 
@@ -15,23 +15,32 @@ use std::sync::atomic::Ordering;
 use datafusion_physical_plan::limit::GlobalLimitExec;
 use futures::{StreamExt, TryStreamExt};
 use planwright_aggregates::WindowFunction;
-use planwright_sql::{Op, Rel, SharedId};
-use planwright_values::{Column, Error, Result};
+use planwright_sql::{JoinKind, Op, Rel, SharedId, Side, Strategy};
+use planwright_values::{Column, Error, Expr, Result};
 
+use self::sequence::is_sequence;
 use self::shared::Shared;
+use self::sieves::Sieves;
 use self::stage::{Builder, Stage};
 use crate::catalog::Snapshot;
 use crate::grouping;
+use crate::join::{Condition, Gives};
 use crate::operator::Operator;
 
 /// Beyond this, a sort that can spill is safer than a heap that cannot.
 const MOST_TOP_ROWS: u64 = 20_000;
 
-/// The result, in one partition and in order.
-pub(crate) fn lower(builder: &Builder, snapshot: &Arc<Snapshot>, root: &Rel) -> Result<Stage> {
-    let lowering =
-        Lowering { builder: builder.clone(), snapshot: snapshot.clone(), shared: HashMap::new() };
-    lowering.lower(root, Place { node: 0, ordered: true })
+/// The result, in one partition and in order. `finish` works on its rows while they are in several.
+pub(crate) fn lower(
+    builder: &Builder,
+    snapshot: &Arc<Snapshot>,
+    root: &Rel,
+    finish: impl FnOnce(Stage) -> Result<Stage>,
+) -> Result<Stage> {
+    let (builder, snapshot) = (builder.clone(), snapshot.clone());
+    let lowering = Lowering { builder, snapshot, shared: HashMap::new(), sieves: Sieves::default() };
+    let place = Place { node: 0, ordered: true };
+    Ok(lowering.gather(finish(lowering.lower(root, place)?)?, root, place))
 }
 
 #[derive(Clone)]
@@ -39,6 +48,7 @@ struct Lowering {
     builder: Builder,
     snapshot: Arc<Snapshot>,
     shared: HashMap<SharedId, Arc<Shared>>,
+    sieves: Sieves,
 }
 
 #[derive(Clone, Copy)]
@@ -60,17 +70,32 @@ impl Lowering {
         self.lower_to(rel, place, None)
     }
 
+    /// In one partition.
+    fn single(&self, rel: &Rel, place: Place) -> Result<Stage> {
+        Ok(self.gather(self.lower(rel, place)?, rel, place))
+    }
+
+    fn gather(&self, stage: Stage, rel: &Rel, place: Place) -> Stage {
+        match place.ordered && is_sequence(rel) {
+            true => self.builder.gather_in_order(stage),
+            false => self.builder.gather(stage),
+        }
+    }
+
     /// `wanted` allows the operator to leave out other columns.
     fn lower_to(&self, rel: &Rel, place: Place, wanted: Option<Vec<Column>>) -> Result<Stage> {
         let builder = &self.builder;
         let places = self.input_places(rel, place);
         let at = |side: usize, ordered: bool| Place { node: places[side], ordered };
         let input = |side: usize, ordered: bool| self.lower(&rel.inputs[side], at(side, ordered));
+        let single = |side: usize, ordered: bool| self.single(&rel.inputs[side], at(side, ordered));
+        let in_order_if = |ordered: bool| if ordered { single(0, true) } else { input(0, false) };
         let output = || wanted.clone().unwrap_or_else(|| rel.columns());
         let stage = match &rel.op {
             Op::Scan { table, columns, filters, .. } => {
                 let table = self.snapshot.table(table)?;
-                builder.scan(&table, columns, filters, output(), place.ordered)?
+                let sieves = self.sieves.take(columns.iter().map(|it| &it.column));
+                builder.scan(&table, columns, (filters, sieves), output(), place.ordered)?
             }
             Op::Values { columns, rows } => builder.values(columns, rows),
             Op::Series { column, start, step, count } => {
@@ -78,21 +103,26 @@ impl Lowering {
             }
             Op::Filter(terms) => builder.filter(input(0, place.ordered)?, terms, output())?,
             Op::Project(outputs) => {
-                let used: std::collections::BTreeSet<_> =
-                    outputs.iter().flat_map(|(_, expr)| expr.columns()).collect();
-                let mut needed = rel.inputs[0].columns();
-                needed.retain(|column| used.contains(&column.id));
+                let needed = columns_for(&rel.inputs[0], outputs.iter().map(|(_, expr)| expr));
                 let stage = self.lower_to(&rel.inputs[0], at(0, place.ordered), Some(needed))?;
                 builder.project(stage, outputs.clone())?
             }
             Op::Join { kind, on, strategy } => {
                 let strategy = strategy.ok_or_else(|| Error::internal("a join has no strategy"))?;
-                builder.join([input(0, false)?, input(1, false)?], kind, on, strategy, output())?
+                self.join(rel, (kind, strategy), on, [at(0, false), at(1, false)], output())?
             }
             Op::Apply(_) => return Err(Error::internal("a subquery was left in the plan")),
             Op::Aggregate { groups, aggregates } => {
                 let ordered = aggregates.iter().any(|(_, call)| call.depends_on_input_order());
-                grouping::aggregate(builder, input(0, ordered)?, groups, aggregates)?
+                let calls = aggregates.iter().flat_map(|(_, call)| call.exprs());
+                let needed = columns_for(&rel.inputs[0], groups.iter().map(|it| &it.1).chain(calls));
+                let mut rows = self.lower_to(&rel.inputs[0], at(0, ordered), Some(needed))?;
+                if ordered {
+                    rows = self.gather(rows, &rel.inputs[0], at(0, true));
+                }
+                let stage = grouping::aggregate(builder, rows, groups, aggregates)?;
+                let sieves = self.sieves.take(stage.columns.iter());
+                sieves.into_iter().fold(stage, |stage, sieve| builder.sift(stage, sieve))
             }
             Op::Window { partition, order, calls } => {
                 let ordered = order.is_empty()
@@ -104,7 +134,7 @@ impl Lowering {
                         }
                         _ => true,
                     });
-                grouping::window(builder, input(0, ordered)?, partition, order, calls)?
+                grouping::window(builder, in_order_if(ordered)?, partition, order, calls)?
             }
             Op::Sort(keys) => builder.sort_all(input(0, false)?, keys, None)?,
             Op::Limit { count, offset } => {
@@ -117,14 +147,21 @@ impl Lowering {
                         let unsorted = self.lower(&rel.inputs[0].inputs[0], unsorted)?;
                         builder.sort_all(unsorted, keys, Some(first as usize))?
                     }
-                    _ => input(0, true)?,
+                    _ => single(0, true)?,
                 };
                 let count = count.map(|count| count as usize);
                 let limit = GlobalLimitExec::new(stage.plan, *offset as usize, count);
                 Stage { plan: Arc::new(limit), ..stage }
             }
+            Op::Union(columns) if place.ordered => {
+                let sequence = |side: usize| match is_sequence(&rel.inputs[side]) {
+                    true => input(side, true),
+                    false => single(side, true),
+                };
+                builder.chain((0..rel.inputs.len()).map(sequence).collect::<Result<_>>()?, columns)
+            }
             Op::Union(columns) => {
-                let inputs = (0..rel.inputs.len()).map(|side| input(side, place.ordered));
+                let inputs = (0..rel.inputs.len()).map(|side| input(side, false));
                 builder.union(inputs.collect::<Result<_>>()?, columns)
             }
             Op::Unnest(items) => builder.unnest(input(0, place.ordered)?, items, output())?,
@@ -133,13 +170,13 @@ impl Lowering {
                 let body = self
                     .knowing(*id, shared.clone())
                     .lower(&rel.inputs[1], at(1, place.ordered))?;
-                let source = builder.gather(input(0, shared.ordered.load(Ordering::Relaxed))?);
+                let source = single(0, shared.ordered.load(Ordering::Relaxed))?;
                 shared.source.get_or_init(|| source.plan);
                 body
             }
             Op::Recursive { id, columns, distinct } => {
                 let step = (&rel.inputs[1], at(1, place.ordered));
-                self.recursion(*id, columns, *distinct, input(0, place.ordered)?, step)
+                self.recursion(*id, columns, *distinct, single(0, place.ordered)?, step)
             }
             Op::Read { id, columns } => {
                 let shared =
@@ -148,8 +185,33 @@ impl Lowering {
             }
             Op::Named(_) => self.lower_to(&rel.inputs[0], at(0, place.ordered), wanted.clone())?,
         };
-        let stage = self.counted(stage, place.node);
-        Ok(if place.ordered { builder.gather(stage) } else { stage })
+        Ok(self.counted(stage, place.node))
+    }
+
+    fn join(
+        &self,
+        rel: &Rel,
+        (kind, strategy): (&JoinKind, Strategy),
+        on: &[Expr],
+        places: [Place; 2],
+        output: Vec<Column>,
+    ) -> Result<Stage> {
+        let (run, build) = (&self.builder.run, usize::from(strategy.build == Side::Right));
+        let condition = Condition::of(on, &rel.inputs[build].column_ids(), strategy.method);
+        // Counted rows are compared with estimates, which know nothing of sieves.
+        let may_sieve = run.rewrites.sieves
+            && run.counts.is_none()
+            && !Gives::of(kind, strategy.build).probe.includes(false);
+        let keys = condition.keys.iter().enumerate().filter(|(_, key)| may_sieve && key.is_strict);
+        let probe = &rel.inputs[1 - build];
+        let offers = keys.filter_map(|(at, key)| Some((at, self.sieves.offer(probe, &key.probe)?)));
+        let offers = offers.collect();
+        let given: Vec<Expr> = output.iter().map(Column::expr).collect();
+        let side = |side: usize| {
+            let needed = columns_for(&rel.inputs[side], on.iter().chain(&given));
+            self.lower_to(&rel.inputs[side], places[side], Some(needed))
+        };
+        self.builder.join([side(build)?, side(1 - build)?], (kind, strategy), condition, offers, output)
     }
 
     fn input_places(&self, rel: &Rel, place: Place) -> Vec<usize> {
@@ -187,4 +249,10 @@ impl Lowering {
         );
         Stage { plan, ..stage }
     }
+}
+
+/// Those of `rel` that the expressions use.
+fn columns_for<'a>(rel: &Rel, exprs: impl Iterator<Item = &'a Expr>) -> Vec<Column> {
+    let used: std::collections::BTreeSet<_> = exprs.flat_map(Expr::columns).collect();
+    rel.columns().into_iter().filter(|column| used.contains(&column.id)).collect()
 }

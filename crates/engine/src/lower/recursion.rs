@@ -36,7 +36,7 @@ impl Lowering {
         }
         let fields = schema(columns);
         let state = Arc::new((self.clone(), step.clone(), columns.to_vec(), fields.clone()));
-        let inputs = vec![self.builder.gather(anchor).plan];
+        let inputs = vec![anchor.plan];
         let plan = Operator::plan("Recursion", inputs, fields, 1, move |inputs, _, task| {
             let (state, mut round) = (state.clone(), inputs[0].clone());
             let batches = async_try_stream(move |mut out| async move {
@@ -61,8 +61,7 @@ impl Lowering {
                         return Ok(());
                     }
                     let lowering = lowering.knowing(id, Arc::new(Shared::complete(run, found)));
-                    let stage = lowering.lower(step, place).map_err(external)?;
-                    round = lowering.builder.gather(stage).plan;
+                    round = lowering.single(step, place).map_err(external)?.plan;
                 }
             });
             Ok(batches.boxed())

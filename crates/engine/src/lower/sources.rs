@@ -9,7 +9,7 @@ use datafusion_execution::async_try_stream;
 use datafusion_execution::memory_pool::MemoryConsumer;
 use datafusion_physical_plan::ExecutionPlanProperties;
 use futures::{StreamExt, TryStreamExt, stream};
-use planwright_segments::{ScanRequest, Table};
+use planwright_segments::{ScanRequest, SieveSlot, Table};
 use planwright_values::table::ScanColumn;
 use planwright_values::{Column, Error, Expr, Result, eval};
 
@@ -19,12 +19,12 @@ use crate::errors::external;
 use crate::operator::{Operator, batch, schema};
 
 impl Builder {
-    /// Gives only `output` of the columns that it reads.
+    /// Gives only `output` of the columns that it reads. If `ordered`, it is a sequence.
     pub fn scan(
         &self,
         table: &Arc<Table>,
         columns: &[ScanColumn],
-        filters: &[Expr],
+        (filters, sieves): (&[Expr], Vec<(usize, SieveSlot)>),
         output: Vec<Column>,
         ordered: bool,
     ) -> Result<Stage> {
@@ -36,6 +36,7 @@ impl Builder {
         let scan = Arc::new(table.scan(ScanRequest {
             columns: columns.to_vec(),
             filters: filters.to_vec(),
+            sieves,
             output: output.iter().map(position).collect::<Result<_>>()?,
             prune: run.rewrites.pruning,
             batch_rows: run.batching.rows,
@@ -43,22 +44,22 @@ impl Builder {
             context: run.one_row_context(),
         })?);
         run.row_groups.fetch_add(scan.parts(), Ordering::Relaxed);
-        let partitions = if ordered { 1 } else { scan.parts().clamp(1, self.partitions()) };
+        let partitions = scan.parts().clamp(1, if ordered { usize::MAX } else { self.partitions() });
         let (schema, next_part) = (schema(&output), AtomicUsize::new(0));
         let shared = Arc::new((run, scan, schema.clone(), next_part));
-        let plan = Operator::plan("Scan", Vec::new(), schema, partitions, move |_, _, task| {
+        let plan = Operator::plan("Scan", Vec::new(), schema, partitions, move |_, own, task| {
             let reading = MemoryConsumer::new("a scan").register(task.memory_pool());
             let shared = shared.clone();
             let batches = async_try_stream(move |mut out| async move {
                 let (run, scan, schema, next_part) = &*shared;
                 let mut width = Width::new(run);
-                loop {
-                    let part = next_part.fetch_add(1, Ordering::Relaxed);
-                    if part >= scan.parts() {
-                        return Ok(());
-                    }
-                    reading.try_resize(scan.bytes_needed(part))?;
-                    for read in scan.read(part).map_err(external)? {
+                let mut own = Some(own);
+                let claim = || if ordered { own.take() } else { Some(next_part.fetch_add(1, Ordering::Relaxed)) };
+                for part in std::iter::from_fn(claim).take_while(|&part| part < scan.parts()) {
+                    run.pause().await?;
+                    let reader = scan.read(part).map_err(external)?;
+                    reading.try_resize(reader.bytes_needed())?;
+                    for read in reader {
                         let (_, arrays, rows) = read.map_err(external)?.into_parts();
                         let read = batch(schema, arrays, rows)?;
                         width.admit(run, &read)?;
@@ -68,6 +69,7 @@ impl Builder {
                         }
                     }
                 }
+                Ok(())
             });
             Ok(batches.boxed())
         });

@@ -11,7 +11,7 @@ use datafusion_physical_plan::repartition::RepartitionExec;
 use datafusion_physical_plan::sorts::sort::SortExec;
 use datafusion_physical_plan::sorts::sort_preserving_merge::SortPreservingMergeExec;
 use planwright_aggregates::SortKey;
-use planwright_values::{Column, ColumnId, Error, Expr, Result, Type, Value, build};
+use planwright_values::{Column, ColumnId, Error, Expr, Result, Type, build};
 
 use crate::errors::from_datafusion;
 use crate::operator::Plan;
@@ -80,12 +80,6 @@ impl Builder {
         };
         let ids = exprs.into_iter().map(&mut column_for).collect();
         Ok((self.project(stage, outputs)?, ids))
-    }
-
-    /// DataFusion's operators lose count of rows that have no columns.
-    pub fn with_a_column(&self, stage: Stage) -> Result<Stage> {
-        let filler = stage.columns.is_empty().then(|| Value::boolean(true).into());
-        Ok(self.compute(stage, filler)?.0)
     }
 
     /// Into one partition, in any order.

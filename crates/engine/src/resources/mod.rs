@@ -1,5 +1,6 @@
 //! Memory and disk, which all of an engine's queries share.
 
+pub(crate) mod buckets;
 pub(crate) mod pool;
 pub(crate) mod size;
 pub(crate) mod spill;
@@ -23,6 +24,8 @@ pub(crate) struct Plenty {
     pub largest_value: usize,
     /// Kept by each sort for merging its runs.
     pub merge: usize,
+    /// How far a partition may run ahead of its turn.
+    pub lead: usize,
 }
 
 impl Plenty {
@@ -40,6 +43,7 @@ impl Plenty {
             largest_batch: (each / 12).min(32 * MB),
             largest_value: (each / 4).min(256 * MB),
             merge: (each / 16).min(16 * MB),
+            lead: (each / 8).min(32 * MB),
         }
     }
 }

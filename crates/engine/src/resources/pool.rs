@@ -1,6 +1,6 @@
 //! The memory pool.
 //!
-//! An operator that can spill would take all there is before it did, and leave none to the join or
+//! An operator that can spill would take all there is before it did, and leave none to the scan or
 //! merge that cannot. So large spillers share two thirds of the pool, and the last third is
 //! kept for the others, and for spillers that need a first batch.
 
@@ -154,7 +154,6 @@ impl MemoryPool for QueryPool {
 }
 
 fn in_words(consumer: &str) -> &str {
-    let words =
-        [("Join", "a join"), ("Aggregate", "an aggregate"), ("Sort", "a sort"), ("TopK", "a sort")];
+    let words = [("Join", "a join"), ("Sort", "a sort"), ("TopK", "a sort")];
     words.iter().find(|(part, _)| consumer.contains(part)).map_or(consumer, |(_, words)| words)
 }

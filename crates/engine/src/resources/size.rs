@@ -5,7 +5,18 @@ use arrow::datatypes::DataType;
 
 /// Of the rows that the array shows, though it may be a slice of a larger one.
 pub(crate) fn bytes_in(array: &ArrayRef) -> usize {
-    array.to_data().get_slice_memory_size().unwrap_or_else(|_| array.get_buffer_memory_size())
+    match array.data_type().primitive_width() {
+        Some(width) => array.len() * width,
+        None => {
+            let data = array.to_data();
+            data.get_slice_memory_size().unwrap_or_else(|_| array.get_buffer_memory_size())
+        }
+    }
+}
+
+/// What a batch takes besides its values.
+pub(crate) fn overhead(batch: &RecordBatch) -> usize {
+    256 * (1 + batch.num_columns())
 }
 
 pub(crate) fn batch_bytes(batch: &RecordBatch) -> usize {

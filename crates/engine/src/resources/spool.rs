@@ -1,5 +1,6 @@
 //! Batches kept to be read again: in memory while the pool allows, and then on disk.
 
+use std::io::Write;
 use std::sync::Mutex;
 
 use arrow::array::RecordBatch;
@@ -9,6 +10,7 @@ use datafusion_common::{Result, internal_datafusion_err};
 use datafusion_execution::memory_pool::{MemoryConsumer, MemoryReservation};
 use datafusion_physical_plan::spill::get_record_batch_memory_size;
 
+use super::size::overhead;
 use super::spill::{Factory, Spill};
 use crate::run::{Run, locked};
 
@@ -23,16 +25,21 @@ pub(crate) struct Spool {
 
 #[derive(Clone)]
 enum Kept {
-    Memory(RecordBatch),
+    Memory(RecordBatch, usize),
     Disk { file: Spill, start: u64, length: u64 },
+    Forgotten,
 }
 
 impl Spool {
     pub fn new(run: &Run, name: &str) -> Spool {
+        Spool::holding(run, name, run.plenty.pool / 6)
+    }
+
+    pub fn holding(run: &Run, name: &str, most_held: usize) -> Spool {
         let held = MemoryConsumer::new(name).with_can_spill(true).register(run.pool());
         Spool {
             held,
-            most_held: run.plenty.pool / 6,
+            most_held,
             folder: run.spill.clone(),
             file: Mutex::default(),
             batches: Mutex::default(),
@@ -43,37 +50,46 @@ impl Spool {
         locked(&self.batches).len()
     }
 
-    pub fn push(&self, batch: RecordBatch) -> Result<()> {
-        /// What a batch takes besides its values, for each column.
-        const OVERHEAD: usize = 256;
-        let bytes = get_record_batch_memory_size(&batch) + OVERHEAD * (1 + batch.num_columns());
+    /// Tells the batch's place.
+    pub fn push(&self, batch: RecordBatch) -> Result<usize> {
+        let bytes = get_record_batch_memory_size(&batch) + overhead(&batch);
         let kept = match &self.folder {
-            None => self.held.try_grow(bytes).map(|()| Kept::Memory(batch))?,
+            None => self.held.try_grow(bytes).map(|()| Kept::Memory(batch, bytes))?,
             Some(_)
                 if self.held.size() + bytes <= self.most_held
                     && self.held.try_grow(bytes).is_ok() =>
             {
-                Kept::Memory(batch)
+                Kept::Memory(batch, bytes)
             }
             Some(folder) => {
-                let mut slot = locked(&self.file);
-                let file = slot.clone().map_or_else(|| folder.create(), Ok)?;
-                let start = slot.insert(file.clone()).length();
-                let mut writer = StreamWriter::try_new_buffered(file.clone(), &batch.schema())?;
+                let mut writer = StreamWriter::try_new(Vec::new(), &batch.schema())?;
                 writer.write(&batch)?;
-                writer.finish()?;
-                writer.flush()?;
-                Kept::Disk { length: file.length() - start, start, file }
+                let encoded = writer.into_inner()?;
+                let mut slot = locked(&self.file);
+                let mut file = slot.clone().map_or_else(|| folder.create(), Ok)?;
+                let start = slot.insert(file.clone()).length();
+                file.write_all(&encoded)?;
+                Kept::Disk { length: encoded.len() as u64, start, file }
             }
         };
-        locked(&self.batches).push(kept);
-        Ok(())
+        let mut batches = locked(&self.batches);
+        batches.push(kept);
+        Ok(batches.len() - 1)
+    }
+
+    /// Frees the batch's memory. Its room on disk is freed with the spool.
+    pub fn forget(&self, index: usize) {
+        let kept = std::mem::replace(&mut locked(&self.batches)[index], Kept::Forgotten);
+        if let Kept::Memory(_, bytes) = kept {
+            self.held.shrink(bytes);
+        }
     }
 
     pub fn get(&self, index: usize) -> Result<RecordBatch> {
         let kept = locked(&self.batches)[index].clone();
         match kept {
-            Kept::Memory(batch) => Ok(batch),
+            Kept::Memory(batch, _) => Ok(batch),
+            Kept::Forgotten => Err(internal_datafusion_err!("a batch was read too late")),
             Kept::Disk { file, start, length } => {
                 let bytes = file.read(start, length)?;
                 let batch = StreamReader::try_new(&bytes[..], None)?.next();

@@ -94,11 +94,11 @@ fn measure(
     if bytes <= SMALL_CHUNK {
         // An entry of four bytes or more is decoded into a view of sixteen.
         let dictionary =
-            if has_dictionary { bytes + (4 * bytes).min(rows * measured.slot) } else { 0 };
+            if has_dictionary { (4 * bytes).min(rows * measured.slot).max(bytes) } else { 0 };
         return Ok(Chunk {
             dictionary,
             largest_page: bytes,
-            largest_read: bytes,
+            largest_read: chunk.compressed_size() as usize,
             all_pages: bytes,
             ..measured
         });

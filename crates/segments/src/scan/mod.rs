@@ -1,26 +1,33 @@
 //! Reads a table's row groups, with filters.
 
 mod budget;
-mod cursor;
+mod check;
+mod columns;
+mod decode;
 mod part;
+mod plan;
 mod prune;
 
 use std::sync::Arc;
 
-use arrow::array::RecordBatch;
+use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions};
 use arrow::datatypes::{Field, Schema, SchemaRef};
 use planwright_values::table::ScanColumn;
 use planwright_values::{ColumnId, Context, Error, Evaluator, Expr, Result};
 
 use crate::table::Table;
-use part::PartReader;
+pub use check::SieveSlot;
+use check::{Check, Test};
+pub use part::PartReader;
 use prune::Pruner;
 
-#[derive(Debug, Clone)]
+#[derive(Clone)]
 pub struct ScanRequest {
     pub columns: Vec<ScanColumn>,
-    /// Applied in order.
+    /// One that can fail sees only the rows that passed those before it.
     pub filters: Vec<Expr>,
+    /// Each with a position in `columns`. A row that fails one may be left out, or not.
+    pub sieves: Vec<(usize, SieveSlot)>,
     /// Positions in `columns` of those that the batches have.
     pub output: Vec<usize>,
     pub prune: bool,
@@ -33,16 +40,16 @@ pub struct ScanRequest {
 pub struct Scan {
     table: Arc<Table>,
     request: ScanRequest,
-    filters: Vec<Projected<Evaluator>>,
-    output: Projected<()>,
+    /// The filters, then the sieves.
+    checks: Vec<Check>,
+    output: Projected,
     parts: Vec<Part>,
 }
 
-/// Something that takes a batch of some of the request's columns.
-struct Projected<T> {
+/// Some of the request's columns.
+struct Projected {
     columns: Vec<usize>,
     schema: SchemaRef,
-    consumer: T,
 }
 
 struct Part {
@@ -63,9 +70,14 @@ impl Table {
         let filters = request.filters.iter().map(|filter| {
             let ids: Vec<ColumnId> = filter.columns().into_iter().collect();
             let columns = ids.iter().map(|id| request.position(*id)).collect::<Result<_>>()?;
-            Ok(request.project(columns, Evaluator::new(filter, &ids)?))
+            let (condition, is_volatile) = (Evaluator::new(filter, &ids)?, filter.is_volatile());
+            Ok(Check::new(request.project(columns), Test::Filter { condition, is_volatile }))
         });
-        let filters: Vec<_> = filters.collect::<Result<_>>()?;
+        let sieves = request.sieves.iter().map(|(position, slot)| {
+            Ok(Check::new(request.project(vec![*position]), Test::Sieve(slot.clone())))
+        });
+        let checks: Vec<_> = filters.chain(sieves).collect::<Result<_>>()?;
+        let filters = &request.filters;
         let pruner = (request.prune && !filters.is_empty())
             .then(|| Pruner::new(self, &request))
             .transpose()?;
@@ -83,8 +95,8 @@ impl Table {
                 parts.extend(open.map(|filters| Part { segment: number, group, filters }));
             }
         }
-        let output = request.project(request.output.clone(), ());
-        Ok(Scan { table: self.clone(), request, filters, output, parts })
+        let output = request.project(request.output.clone());
+        Ok(Scan { table: self.clone(), request, checks, output, parts })
     }
 }
 
@@ -94,11 +106,18 @@ impl ScanRequest {
         position.ok_or_else(|| Error::internal("a filter names a column that its scan lacks"))
     }
 
-    fn project<T>(&self, columns: Vec<usize>, consumer: T) -> Projected<T> {
+    fn project(&self, columns: Vec<usize>) -> Projected {
         let fields = columns.iter().map(|&position| &self.columns[position].column);
         let fields: Vec<Field> =
             fields.map(|it| Field::new(format!("c{}", it.id.0), it.ty.arrow(), true)).collect();
-        Projected { columns, schema: Arc::new(Schema::new(fields)), consumer }
+        Projected { columns, schema: Arc::new(Schema::new(fields)) }
+    }
+}
+
+impl Projected {
+    fn batch(&self, arrays: Vec<ArrayRef>, rows: usize) -> Result<RecordBatch> {
+        let options = RecordBatchOptions::new().with_row_count(Some(rows));
+        Ok(RecordBatch::try_new_with_options(self.schema.clone(), arrays, &options)?)
     }
 }
 
@@ -108,18 +127,14 @@ impl Scan {
         self.parts.len()
     }
 
-    /// The most memory that reading a part holds at once. A single row that is larger than
-    /// `batch_bytes` comes as a batch of its own, which is the caller's to account for.
-    pub fn bytes_needed(&self, part: usize) -> usize {
-        // What cannot be measured cannot be read either, and `read` says why.
-        part::plan(self, part).map_or(0, |plan| plan.budget.bytes)
+    /// Takes little memory until its first batch is asked for.
+    pub fn read(self: &Arc<Scan>, part: usize) -> Result<PartReader> {
+        PartReader::open(self.clone(), part)
     }
 
-    /// Arrays have the types of `Type::arrow`. A batch may be empty, so that no call takes long.
-    pub fn read(
-        self: &Arc<Scan>,
-        part: usize,
-    ) -> Result<Box<dyn Iterator<Item = Result<RecordBatch>> + Send>> {
-        Ok(Box::new(PartReader::open(self.clone(), part)?))
+    /// Positions in `checks`.
+    fn ready_sieves(&self) -> impl Iterator<Item = usize> {
+        let sieves = (self.request.filters.len()..).zip(&self.request.sieves);
+        sieves.filter(|(_, (_, slot))| slot.get().is_some()).map(|(check, _)| check)
     }
 }

@@ -13,9 +13,9 @@ use planwright_values::{
     Column, ColumnId, CompareOp, Expr, Kind, Packing, Result, Type, Value, packed,
 };
 
-use super::ScanRequest;
+use super::{Part, Scan, ScanRequest};
 use crate::footer::Footer;
-use crate::statistics::Bounds;
+use crate::statistics::{Bound, Bounds};
 use crate::table::{Segment, Source, Table};
 
 pub struct Pruner<'a> {
@@ -149,6 +149,30 @@ impl<'a> Pruner<'a> {
             Range { min, max, may_be_null: range.may_be_null || !fits, may_have_value: true };
         Ok((fits || node.kind == Kind::Cast { or_null: true }).then_some(range))
     }
+}
+
+/// Whether the row group's range of whole numbers or dates lies outside that of a sieve.
+pub fn is_sieved_out(scan: &Scan, part: &Part) -> Result<bool> {
+    let segment = &scan.table.segments[part.segment];
+    for (position, slot) in &scan.request.sieves {
+        let wanted = &scan.request.columns[*position];
+        let source = scan.table.source(segment, wanted.index)?;
+        let (Some(sieve), Source::Stored(index)) = (slot.get(), source) else { continue };
+        let footer = scan.table.footers.get(&segment.file)?;
+        let column = &footer.layout.columns[index];
+        let is_word = |ty: &Type| ty.fits_in(&Type::BigInt);
+        let is_comparable = column.ty.as_ref().is_ok_and(|ty| match &wanted.column.ty {
+            Type::Date => *ty == Type::Date,
+            wanted => is_word(wanted) && is_word(ty),
+        });
+        let Bounds { min, max, .. } = Bounds::of(column, footer.metadata.row_group(part.group));
+        if let (true, Some(Bound::Integer(min)), Some(Bound::Integer(max))) = (is_comparable, min, max)
+            && !sieve.may_pass_any(min as i64, max as i64)
+        {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 fn text_column(expr: &Expr) -> Option<ColumnId> {

@@ -158,6 +158,7 @@ fn write_parquet(
     let scan = Arc::new(table.scan(ScanRequest {
         columns: columns.collect(),
         filters: Vec::new(),
+        sieves: Vec::new(),
         output: (0..types.len()).collect(),
         prune: false,
         batch_rows: CHUNK_ROWS,

@@ -1,5 +1,6 @@
 //! Folders, scans and seals, through the public API.
 
+mod encodings;
 mod folders;
 mod ranges;
 mod scans;
@@ -117,6 +118,7 @@ fn request(table: &Table) -> ScanRequest {
     ScanRequest {
         columns: columns.collect(),
         filters: Vec::new(),
+        sieves: Vec::new(),
         output: (0..table.info.columns.len()).collect(),
         prune: true,
         batch_rows: 1024,

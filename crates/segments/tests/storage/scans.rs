@@ -92,12 +92,25 @@ fn batches_of_wide_text_are_bounded_in_bytes() {
         let values = (0..3000).map(|n| if n < 2400 { "a".into() } else { "b".repeat(50_000) });
         db.parquet_with("t.parquet", &[("s", texts(values))], properties.build());
         let table = db.table().unwrap();
-        let scan = table.scan(request(&table)).unwrap();
-        assert!(scan.bytes_needed(0) < 10 << 20);
-        let batches = batches(scan).unwrap();
+        let scan = || table.scan(request(&table)).unwrap();
+        assert!(Arc::new(scan()).read(0).unwrap().bytes_needed() < 10 << 20);
+        let batches = batches(scan()).unwrap();
         assert!(batches.iter().all(|batch| batch.get_array_memory_size() < 1_100_000));
         assert_eq!(batches.iter().map(RecordBatch::num_rows).sum::<usize>(), 3000);
     }
+}
+
+#[test]
+fn a_sieve_leaves_out_rows_and_row_groups_once_it_is_filled() {
+    let db = Db::new();
+    db.parquet_with("t.parquet", &[("n", integers(0..9))], in_groups_of(3));
+    let (table, slot) = (db.table().unwrap(), planwright_segments::SieveSlot::default());
+    let request = ScanRequest { sieves: vec![(0, slot.clone())], ..request(&table) };
+    assert_eq!(rows(&table, request.clone()).unwrap().len(), 9);
+
+    slot.get_or_init(|| planwright_keys::Sieve::of(&integers([5, 3, 6])).unwrap());
+    assert_eq!(rows(&table, request.clone()).unwrap(), ["3", "5", "6"]);
+    assert_eq!(batches(table.scan(request).unwrap()).unwrap().len(), 2);
 }
 
 /// Columns 0 and 1 as text, 2 and 3 packed.

@@ -85,6 +85,11 @@ impl Evaluator {
         Node::new(expr, layout).map(Evaluator)
     }
 
+    /// Whether it may be evaluated for rows that do not need it.
+    pub fn never_fails(&self) -> bool {
+        self.0.never_fails()
+    }
+
     pub fn evaluate(&self, batch: &RecordBatch, context: &Context) -> Result<ArrayRef> {
         match batch.num_rows() {
             0 => Ok(new_empty_array(&self.0.ty.arrow())),

@@ -66,6 +66,10 @@ impl Node {
         Ok(Node { op, args, ty: expr.ty.clone(), cost })
     }
 
+    pub fn never_fails(&self) -> bool {
+        self.cost != Cost::Prohibitive
+    }
+
     /// Whether to evaluate it for the `needed` rows alone, and not for all.
     pub fn narrows(&self, needed: usize, all: usize) -> bool {
         match self.cost {

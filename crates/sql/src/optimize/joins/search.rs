@@ -28,7 +28,7 @@ pub struct Tree {
 }
 
 impl Tree {
-    /// A hash join cannot spill, so this picks the side to build.
+    /// The side that takes less memory is the one built.
     fn bytes(&self) -> f64 {
         self.size.rows * (self.size.width + ENTRY_BYTES)
     }
