@@ -62,6 +62,9 @@ pub enum Command {
     /// Add CSV, JSON lines or Parquet files to a table, as immutable segments
     #[cfg(feature = "engine")]
     Seal(Seal),
+    /// Take a share of the work of `query --workers`
+    #[cfg(feature = "engine")]
+    Worker(crate::commands::Worker),
     /// Let an MCP client propose plans, on standard input and output
     Mcp(Mcp),
     /// Make a workload to train on, from a database's keys and values

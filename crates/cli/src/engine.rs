@@ -12,8 +12,7 @@ use crate::failure::{Exit, Failure};
 use crate::limits::Limits;
 use crate::signals;
 
-/// The engine, and the switch that Ctrl-C throws.
-pub fn open(folder: &Path, limits: &Limits) -> Result<(Engine, Cancel), Failure> {
+pub fn options(limits: &Limits) -> Options {
     let mut options = Options::default();
     if let Some(bytes) = limits.memory {
         options = options.memory(bytes as usize);
@@ -33,7 +32,12 @@ pub fn open(folder: &Path, limits: &Limits) -> Result<(Engine, Cancel), Failure>
     if let Some(zone) = &limits.timezone {
         options = options.timezone(zone);
     }
-    let engine = Engine::open(folder, options)?;
+    options
+}
+
+/// The engine, and the switch that Ctrl-C throws.
+pub fn open(folder: &Path, limits: &Limits) -> Result<(Engine, Cancel), Failure> {
+    let engine = Engine::open(folder, options(limits))?;
     let interrupt = Arc::default();
     signals::catch(&interrupt)?;
     Ok((engine, interrupt.into()))

@@ -84,6 +84,8 @@ fn run(arguments: Arguments) -> Exit {
         Command::Export(export) => (commands::export(export), export.json),
         Command::Check(check) => (commands::check(check), check.json),
         Command::Gate(gate) => (commands::gate(gate), gate.json),
+        #[cfg(feature = "engine")]
+        Command::Worker(worker) => (commands::worker(worker), false),
         Command::Calibrate(calibrate) => (commands::calibrate(calibrate), calibrate.json),
     };
     ended.unwrap_or_else(|failure| {

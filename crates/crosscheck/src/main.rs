@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Args, Parser};
-use planwright_crosscheck::{Fuzz, rewrite_gains, tpch, transfers};
+use planwright_crosscheck::{Fuzz, Speed, rewrite_gains, tpch, transfers};
 use planwright_crosscheck::{Oracle, Verdict, ask, cases_in, judge, sample_folder, switched_off};
 use planwright_engine::{Engine, Options};
 
@@ -14,6 +14,8 @@ enum Command {
     Differ(Differ),
     /// Run generated statements on both, and print where they disagree
     Fuzz(Fuzz),
+    /// Time the engine, DuckDB and stock DataFusion, once the answers agree
+    Speed(Speed),
     /// Write the TPC-H tables
     Tpch {
         folder: PathBuf,
@@ -60,6 +62,7 @@ fn main() -> ExitCode {
     let all_agree = match Command::parse() {
         Command::Differ(arguments) => differ(&arguments),
         Command::Fuzz(fuzz) => fuzz.report(),
+        Command::Speed(speed) => passed(speed.report()),
         Command::Tpch { folder, scale } => passed(tpch::generate(&folder, scale).map(|()| true)),
         Command::Transfers { folder, rows, segments } => {
             passed(transfers::generate(&folder, rows, segments).map(|()| true))

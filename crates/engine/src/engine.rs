@@ -69,12 +69,7 @@ impl Engine {
             let cause = format!("the engine cannot run on {} threads", options.threads);
             return Err(Error::invalid(cause, format!("ask for 1 to {MOST_THREADS}")));
         }
-        let zone =
-            TZ_VARIANTS.iter().find(|zone| zone.name().eq_ignore_ascii_case(&options.timezone));
-        let zone = *zone.ok_or_else(|| {
-            let cause = format!("there is no time zone {}", options.timezone);
-            Error::invalid(cause, "give an IANA name, such as UTC or Europe/Stockholm")
-        })?;
+        let zone = zone_named(&options.timezone)?;
         let plenty = Plenty::of(options.memory, options.threads);
         let spill =
             options.spill.clone().map(|path| Arc::new(SpillFolder::new(path, options.spill_limit)));
@@ -159,6 +154,14 @@ impl Engine {
         });
         result.recv().map_err(Error::internal)?
     }
+}
+
+pub(crate) fn zone_named(name: &str) -> Result<Tz> {
+    let zone = TZ_VARIANTS.iter().find(|zone| zone.name().eq_ignore_ascii_case(name));
+    zone.copied().ok_or_else(|| {
+        let cause = format!("there is no time zone {name}");
+        Error::invalid(cause, "give an IANA name, such as UTC or Europe/Stockholm")
+    })
 }
 
 impl Threads {

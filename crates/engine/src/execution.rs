@@ -19,6 +19,7 @@ use tokio::sync::Semaphore;
 use crate::batching::Batching;
 use crate::engine::Shared;
 use crate::errors::from_datafusion;
+use crate::fragment::Role;
 use crate::lower::lower;
 use crate::lower::stage::Builder;
 use crate::operator::batch;
@@ -80,8 +81,7 @@ impl Execution {
             true => Ok((builder.scratch(Type::Varchar), build::cast(column.expr(), &Type::Varchar, false)?)),
             false => Ok((column.clone(), column.expr())),
         };
-        let Prepared { moment, planned, .. } = &self.prepared;
-        let stage = lower(&builder, &moment.snapshot, &planned.root, |stage| {
+        let stage = lower(&builder, &self.prepared, |stage| {
             let outputs = stage.columns.iter().map(converted).collect::<Result<_>>()?;
             builder.project(stage, outputs)
         })?;
@@ -93,7 +93,10 @@ impl Execution {
             let arrays = next.columns().iter().zip(&stage.columns);
             let arrays =
                 arrays.map(|(array, column)| external::export(array, &column.ty, &run.context));
-            let exported = batch(&self.schema, arrays.collect::<Result<_>>()?, next.num_rows())?;
+            let exported = match self.prepared.role {
+                Role::Worker(..) => next.clone(),
+                _ => batch(&self.schema, arrays.collect::<Result<_>>()?, next.num_rows())?,
+            };
             run.has_output.store(true, Ordering::Relaxed);
             self.room.acquire().await.into_iter().for_each(|permit| permit.forget());
             if self.out.send(Ok(Some(exported))).is_err() {

@@ -24,6 +24,8 @@ pub mod backend;
 mod batching;
 mod catalog;
 mod engine;
+#[doc(hidden)]
+pub mod fragment;
 mod errors;
 mod execution;
 mod grouping;

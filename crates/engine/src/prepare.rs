@@ -11,6 +11,7 @@ use planwright_values::{Context, Error, ErrorKind, Result, Type};
 use crate::Query;
 use crate::catalog::Snapshot;
 use crate::engine::Shared;
+use crate::fragment::Role;
 use crate::parameters::bind_with;
 
 /// The files and the clock that a statement sees. Two that share one can be compared.
@@ -41,6 +42,7 @@ pub(crate) struct Prepared {
     pub moment: Moment,
     /// Why the hint is not followed.
     pub misfit: Option<Error>,
+    pub role: Role,
 }
 
 pub(crate) fn prepare(engine: &Shared, query: &Query, moment: Moment) -> Result<Prepared> {
@@ -61,5 +63,6 @@ pub(crate) fn prepare(engine: &Shared, query: &Query, moment: Moment) -> Result<
         }
     };
     let types = planned.root.columns().into_iter().map(|column| column.ty).collect();
-    Ok(Prepared { planned: Arc::new(planned), types, moment, misfit })
+    let role = Role::of(engine, query, &moment)?;
+    Ok(Prepared { planned: Arc::new(planned), types, moment, misfit, role })
 }

@@ -6,6 +6,8 @@ use std::time::Duration;
 
 use planwright_values::{Expr, Result, Type, Value, build};
 
+use crate::fragment::Workers;
+
 /// One statement to run. A plain string converts into one.
 #[derive(Debug, Clone)]
 pub struct Query {
@@ -13,6 +15,7 @@ pub struct Query {
     pub(crate) parameters: Vec<Parameter>,
     pub(crate) hint: Option<String>,
     pub(crate) delivery: Delivery,
+    pub(crate) workers: Option<Arc<dyn Workers>>,
 }
 
 /// How the rows are handed over, whatever the plan.
@@ -26,7 +29,8 @@ pub(crate) struct Delivery {
 impl Query {
     /// A `SELECT` in DuckDB's dialect.
     pub fn new(sql: impl Into<String>) -> Query {
-        Query { sql: sql.into(), parameters: Vec::new(), hint: None, delivery: Delivery::default() }
+        let (parameters, delivery) = Default::default();
+        Query { sql: sql.into(), parameters, hint: None, delivery, workers: None }
     }
 
     /// The value of the next of `$1`, `$2`, ..., or of the next `?`.

@@ -22,3 +22,16 @@ impl Table {
         Ok(short_hash(files().map(of_file).collect::<Result<Vec<_>>>()?))
     }
 }
+
+impl Table {
+    /// The same for copies of the table on other machines. It reads only footers.
+    pub fn outline(&self) -> Result<String> {
+        let of_file = |file: &Listed| {
+            let footer = self.footers.get(file)?;
+            let chunks = file.decode(|| Ok(crate::format::digest(footer.metadata.row_groups())))?;
+            Ok(format!("{} {} {chunks}", file.name, file.stamp.bytes))
+        };
+        let files = self.segments.iter().map(|segment| of_file(&segment.file));
+        Ok(short_hash(files.collect::<Result<Vec<_>>>()?))
+    }
+}

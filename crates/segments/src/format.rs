@@ -80,7 +80,7 @@ pub fn value_of<'a>(metadata: &'a ParquetMetaData, key: &str) -> Option<&'a str>
     pairs.iter().find(|pair| pair.key == key)?.value.as_deref()
 }
 
-fn digest(groups: &[RowGroupMetaData]) -> String {
+pub fn digest(groups: &[RowGroupMetaData]) -> String {
     let mut bytes = Vec::new();
     for chunk in groups.iter().flat_map(RowGroupMetaData::columns) {
         let (start, length) = chunk.byte_range();

@@ -1,1 +1,3 @@
 //! Internal to planwright: the engine on the PostgreSQL wire and across workers.
+
+pub mod cluster;

@@ -18,6 +18,8 @@ mod seal;
 mod split;
 mod transcripts;
 mod tune;
+#[cfg(feature = "engine")]
+mod worker;
 
 use std::path::Path;
 
@@ -43,6 +45,8 @@ pub use seal::{Seal, seal};
 pub use split::{Split, split};
 pub use transcripts::{Transcripts, transcripts};
 pub use tune::tune;
+#[cfg(feature = "engine")]
+pub use worker::{Worker, worker};
 
 use crate::failure::Failure;
 

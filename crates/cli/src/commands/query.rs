@@ -9,6 +9,7 @@ use planwright_plan::backend::Environment;
 use planwright_plan::problem::Problem;
 use planwright_plan::statement::statement_key;
 use planwright_plan::workload::split;
+use planwright_server::cluster::{Cluster, Secret};
 
 use crate::failure::{Exit, Failure};
 use crate::limits::Limits;
@@ -41,6 +42,9 @@ pub struct Arguments {
     /// Use the plan that this lock has for the statement
     #[arg(long, value_name = "FILE")]
     pub lock: Option<PathBuf>,
+    /// Share the work among these, each http://HOST:PORT
+    #[arg(long, value_name = "URL,...", value_delimiter = ',')]
+    pub workers: Vec<String>,
     /// Print the plan instead of running it
     #[arg(long, conflicts_with = "output")]
     pub explain: bool,
@@ -81,6 +85,10 @@ pub fn query(arguments: &Arguments) -> Result<Exit, Failure> {
     if arguments.explain {
         terminal::print(&engine.explain(query).map_err(placed)?)?;
         return Ok(Exit::Done);
+    }
+    if !arguments.workers.is_empty() {
+        let cluster = Cluster::connect(&arguments.workers, Secret::from_environment()?.as_ref())?;
+        query = planwright_engine::fragment::on_workers(query, std::sync::Arc::new(cluster));
     }
     let query = if format == Format::Parquet { query } else { query.as_text() };
     let rows = engine.query(query.cancel_by(cancel)).map_err(placed)?;

@@ -14,7 +14,7 @@ use itertools::Itertools;
 use planwright_aggregates::Aggregate;
 use planwright_values::{Column, CompareOp, Error, Expr, Kind, Result, Type, Value, build};
 
-use super::{Outputs, hashed, some_value};
+use super::{Outputs, Site, hashed, some_value};
 use crate::lower::stage::{Builder, Stage};
 use crate::operator::{Operator, batch, schema};
 
@@ -68,12 +68,12 @@ pub(super) fn aggregate(
     }
 
     let keys: Vec<_> = keys.into_iter().unique().map(|key| (key.clone(), key.expr())).collect();
-    let stage = hashed::aggregate(builder, stage, &keys, &plain)?;
+    let stage = hashed::aggregate(builder, stage, &keys, &plain, Site::Here)?;
     let outer: Vec<_> =
         groups.iter().zip(values).map(|(it, value)| (it.0.clone(), value.expr())).collect();
     // The other branches give NULL, or a count of zero.
     distinct.extend(plain.iter().map(|(column, _)| (column.clone(), some_value(column.expr()))));
-    let stage = hashed::aggregate(builder, stage, &outer, &distinct)?;
+    let stage = hashed::aggregate(builder, stage, &outer, &distinct, Site::Here)?;
 
     let results = aggregates.iter().map(|(column, call)| match call.over_no_rows() {
         empty if empty.is_null() => Ok((column.clone(), column.expr())),

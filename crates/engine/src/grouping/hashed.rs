@@ -9,7 +9,7 @@ use planwright_values::{Column, Expr, Result, Value, build};
 
 use super::phases::{self, Span};
 use super::table::{Call, Grouping};
-use super::{Outputs, some_value};
+use super::{Outputs, Site, some_value};
 use crate::lower::stage::{Builder, Stage};
 use crate::operator::schema;
 
@@ -18,6 +18,7 @@ pub(super) fn aggregate(
     input: Stage,
     groups: &[(Column, Expr)],
     aggregates: &[(Column, Aggregate)],
+    site: Site,
 ) -> Result<Stage> {
     let (input, values) = builder.compute(input, groups.iter().map(|(_, expr)| expr.clone()))?;
     let (mut inputs, mut columns, mut calls) =
@@ -66,7 +67,18 @@ pub(super) fn aggregate(
     let states = Arc::new(Schema::new(results.fields().iter().enumerate().map(state).collect::<Vec<_>>()));
     let layout = Layout::new(columns[..keys.len()].iter().map(|key| key.ty.arrow()))?;
     let grouping = Grouping { run: builder.run.clone(), layout, keys, calls, states, results };
-    let stage = Stage { plan: phases::plan(grouping, input.plan, Span::RowsToResults), columns };
+    let plan = match site {
+        Site::Here => phases::plan(grouping, input.plan, Span::RowsToResults),
+        Site::Worker => {
+            let plan = phases::plan(grouping, input.plan, Span::RowsToStates);
+            return Ok(Stage { plan, columns: Vec::new() });
+        }
+        Site::Coordinator(workers) => {
+            let states = workers(grouping.states.clone())?;
+            phases::plan(grouping, states, Span::StatesToResults)
+        }
+    };
+    let stage = Stage { plan, columns };
     let outputs = groups.iter().map(|it| &it.0).chain(aggregates.iter().map(|it| &it.0));
     builder.select(stage, &outputs.cloned().collect::<Vec<_>>())
 }

@@ -6,23 +6,36 @@ mod phases;
 mod table;
 mod window;
 
+use arrow::datatypes::SchemaRef;
 use planwright_aggregates::Aggregate;
 use planwright_values::{Column, Expr, Result, Type};
 
 use crate::lower::stage::{Builder, Stage};
+use crate::operator::Plan;
 
 pub(crate) use window::window;
+
+/// Which part of an aggregate runs here. One with DISTINCT always runs whole.
+#[derive(Clone, Copy)]
+pub(crate) enum Site<'a> {
+    Here,
+    /// Gives the groups' states, and so a stage without columns.
+    Worker,
+    /// Merges the states that this gives, and never runs its own input.
+    Coordinator(&'a dyn Fn(SchemaRef) -> Result<Plan>),
+}
 
 pub(crate) fn aggregate(
     builder: &Builder,
     input: Stage,
     groups: &[(Column, Expr)],
     aggregates: &[(Column, Aggregate)],
+    site: Site,
 ) -> Result<Stage> {
     if aggregates.iter().any(|(_, call)| call.drops_duplicates()) {
         distinct::aggregate(builder, input, groups, aggregates)
     } else {
-        hashed::aggregate(builder, input, groups, aggregates)
+        hashed::aggregate(builder, input, groups, aggregates, site)
     }
 }
 

@@ -1,6 +1,7 @@
 //! Turns an optimized tree into physical operators: our own, and DataFusion's for sorting.
 
 mod recursion;
+mod remote;
 mod rowwise;
 mod sequence;
 mod shared;
@@ -18,14 +19,17 @@ use planwright_aggregates::WindowFunction;
 use planwright_sql::{JoinKind, Op, Rel, SharedId, Side, Strategy};
 use planwright_values::{Column, Error, Expr, Result};
 
+use self::remote::Remote;
 use self::sequence::is_sequence;
 use self::shared::Shared;
 use self::sieves::Sieves;
 use self::stage::{Builder, Stage};
 use crate::catalog::Snapshot;
-use crate::grouping;
+use crate::fragment::{Role, Share};
+use crate::grouping::{self, Site};
 use crate::join::{Condition, Gives};
 use crate::operator::Operator;
+use crate::prepare::Prepared;
 
 /// Beyond this, a sort that can spill is safer than a heap that cannot.
 const MOST_TOP_ROWS: u64 = 20_000;
@@ -33,13 +37,24 @@ const MOST_TOP_ROWS: u64 = 20_000;
 /// The result, in one partition and in order. `finish` works on its rows while they are in several.
 pub(crate) fn lower(
     builder: &Builder,
-    snapshot: &Arc<Snapshot>,
-    root: &Rel,
+    Prepared { planned, moment, role, .. }: &Prepared,
     finish: impl FnOnce(Stage) -> Result<Stage>,
 ) -> Result<Stage> {
-    let (builder, snapshot) = (builder.clone(), snapshot.clone());
-    let lowering = Lowering { builder, snapshot, shared: HashMap::new(), sieves: Sieves::default() };
-    let place = Place { node: 0, ordered: true };
+    let mut lowering = Lowering {
+        builder: builder.clone(),
+        snapshot: moment.snapshot.clone(),
+        shared: HashMap::new(),
+        sieves: Sieves::default(),
+        remote: None,
+    };
+    match role.clone() {
+        Role::Alone => {}
+        Role::Coordinator(workers, statement) => {
+            lowering.remote = Some(Arc::new(Remote { workers, statement, fragments: 0.into() }));
+        }
+        Role::Worker(cut, share) => return lowering.fragment(&planned.root, &cut, share),
+    }
+    let (root, place) = (&planned.root, Place { node: 0, ordered: true, share: Share::WHOLE });
     Ok(lowering.gather(finish(lowering.lower(root, place)?)?, root, place))
 }
 
@@ -49,14 +64,17 @@ struct Lowering {
     snapshot: Arc<Snapshot>,
     shared: HashMap<SharedId, Arc<Shared>>,
     sieves: Sieves,
+    remote: Option<Arc<Remote>>,
 }
 
 #[derive(Clone, Copy)]
 struct Place {
-    /// The position among the root's `nodes()`, if rows are being counted.
+    /// The position among the root's `nodes()`, if rows are counted or workers are used.
     node: usize,
     /// Whether the order of the rows can be seen above.
     ordered: bool,
+    /// The part of its rows that is wanted.
+    share: Share,
 }
 
 impl Lowering {
@@ -84,9 +102,12 @@ impl Lowering {
 
     /// `wanted` allows the operator to leave out other columns.
     fn lower_to(&self, rel: &Rel, place: Place, wanted: Option<Vec<Column>>) -> Result<Stage> {
+        if let Some(stage) = self.remote(rel, place, wanted.as_deref())? {
+            return Ok(stage);
+        }
         let builder = &self.builder;
         let places = self.input_places(rel, place);
-        let at = |side: usize, ordered: bool| Place { node: places[side], ordered };
+        let at = |side: usize, ordered: bool| Place { node: places[side], ordered, ..place };
         let input = |side: usize, ordered: bool| self.lower(&rel.inputs[side], at(side, ordered));
         let single = |side: usize, ordered: bool| self.single(&rel.inputs[side], at(side, ordered));
         let in_order_if = |ordered: bool| if ordered { single(0, true) } else { input(0, false) };
@@ -95,11 +116,14 @@ impl Lowering {
             Op::Scan { table, columns, filters, .. } => {
                 let table = self.snapshot.table(table)?;
                 let sieves = self.sieves.take(columns.iter().map(|it| &it.column));
-                builder.scan(&table, columns, (filters, sieves), output(), place.ordered)?
+                builder.scan(&table, columns, (filters, sieves), output(), (place.ordered, place.share))?
             }
-            Op::Values { columns, rows } => builder.values(columns, rows),
+            Op::Values { columns, rows } => {
+                let own = place.share.of(rows.len() as u64);
+                builder.values(columns, &rows[own.start as usize..own.end as usize])
+            }
             Op::Series { column, start, step, count } => {
-                builder.series(column, *start, *step, *count)
+                builder.series(column, *start, *step, place.share.of(*count))
             }
             Op::Filter(terms) => builder.filter(input(0, place.ordered)?, terms, output())?,
             Op::Project(outputs) => {
@@ -112,18 +136,7 @@ impl Lowering {
                 self.join(rel, (kind, strategy), on, [at(0, false), at(1, false)], output())?
             }
             Op::Apply(_) => return Err(Error::internal("a subquery was left in the plan")),
-            Op::Aggregate { groups, aggregates } => {
-                let ordered = aggregates.iter().any(|(_, call)| call.depends_on_input_order());
-                let calls = aggregates.iter().flat_map(|(_, call)| call.exprs());
-                let needed = columns_for(&rel.inputs[0], groups.iter().map(|it| &it.1).chain(calls));
-                let mut rows = self.lower_to(&rel.inputs[0], at(0, ordered), Some(needed))?;
-                if ordered {
-                    rows = self.gather(rows, &rel.inputs[0], at(0, true));
-                }
-                let stage = grouping::aggregate(builder, rows, groups, aggregates)?;
-                let sieves = self.sieves.take(stage.columns.iter());
-                sieves.into_iter().fold(stage, |stage, sieve| builder.sift(stage, sieve))
-            }
+            Op::Aggregate { .. } => self.aggregate(rel, place, Site::Here)?,
             Op::Window { partition, order, calls } => {
                 let ordered = order.is_empty()
                     && calls.iter().any(|(_, call)| match &call.function {
@@ -143,7 +156,7 @@ impl Lowering {
                     (Op::Sort(keys), Some(first @ 1..=MOST_TOP_ROWS))
                         if builder.run.batching.uses_heap =>
                     {
-                        let unsorted = Place { node: places[0] + 1, ordered: false };
+                        let unsorted = Place { node: places[0] + 1, ..at(0, false) };
                         let unsorted = self.lower(&rel.inputs[0].inputs[0], unsorted)?;
                         builder.sort_all(unsorted, keys, Some(first as usize))?
                     }
@@ -176,7 +189,7 @@ impl Lowering {
             }
             Op::Recursive { id, columns, distinct } => {
                 let step = (&rel.inputs[1], at(1, place.ordered));
-                self.recursion(*id, columns, *distinct, single(0, place.ordered)?, step)
+                self.at_home().recursion(*id, columns, *distinct, single(0, place.ordered)?, step)
             }
             Op::Read { id, columns } => {
                 let shared =
@@ -186,6 +199,23 @@ impl Lowering {
             Op::Named(_) => self.lower_to(&rel.inputs[0], at(0, place.ordered), wanted.clone())?,
         };
         Ok(self.counted(stage, place.node))
+    }
+
+    fn aggregate(&self, rel: &Rel, place: Place, site: Site) -> Result<Stage> {
+        let (Op::Aggregate { groups, aggregates }, [input]) = (&rel.op, &rel.inputs[..]) else {
+            return Err(Error::internal("a node is not an aggregate"));
+        };
+        let ordered = aggregates.iter().any(|(_, call)| call.depends_on_input_order());
+        let place = Place { node: place.node + 1, ordered, ..place };
+        let calls = aggregates.iter().flat_map(|(_, call)| call.exprs());
+        let needed = columns_for(input, groups.iter().map(|it| &it.1).chain(calls));
+        let mut rows = self.lower_to(input, place, Some(needed))?;
+        if ordered {
+            rows = self.gather(rows, input, place);
+        }
+        let stage = grouping::aggregate(&self.builder, rows, groups, aggregates, site)?;
+        let sieves = self.sieves.take(stage.columns.iter());
+        Ok(sieves.into_iter().fold(stage, |stage, sieve| self.builder.sift(stage, sieve)))
     }
 
     fn join(
@@ -209,13 +239,14 @@ impl Lowering {
         let given: Vec<Expr> = output.iter().map(Column::expr).collect();
         let side = |side: usize| {
             let needed = columns_for(&rel.inputs[side], on.iter().chain(&given));
-            self.lower_to(&rel.inputs[side], places[side], Some(needed))
+            let share = if side == build { Share::WHOLE } else { places[side].share };
+            self.lower_to(&rel.inputs[side], Place { share, ..places[side] }, Some(needed))
         };
         self.builder.join([side(build)?, side(1 - build)?], (kind, strategy), condition, offers, output)
     }
 
     fn input_places(&self, rel: &Rel, place: Place) -> Vec<usize> {
-        let counting = self.builder.run.counts.is_some();
+        let counting = self.builder.run.counts.is_some() || self.remote.is_some();
         let mut next = place.node + 1;
         let place_of = |input: &Rel| {
             let size = if counting { input.nodes().count() } else { 0 };

@@ -1,5 +1,6 @@
 //! The leaves of a plan, and the union of several.
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -16,6 +17,7 @@ use planwright_values::{Column, Error, Expr, Result, eval};
 use super::stage::{Builder, Stage};
 use crate::batching::Width;
 use crate::errors::external;
+use crate::fragment::Share;
 use crate::operator::{Operator, batch, schema};
 
 impl Builder {
@@ -26,7 +28,7 @@ impl Builder {
         columns: &[ScanColumn],
         (filters, sieves): (&[Expr], Vec<(usize, SieveSlot)>),
         output: Vec<Column>,
-        ordered: bool,
+        (ordered, share): (bool, Share),
     ) -> Result<Stage> {
         let position = |wanted: &Column| {
             let found = columns.iter().position(|it| it.column.id == wanted.id);
@@ -43,8 +45,10 @@ impl Builder {
             batch_bytes: run.context.max_bytes,
             context: run.one_row_context(),
         })?);
-        run.row_groups.fetch_add(scan.parts(), Ordering::Relaxed);
-        let partitions = scan.parts().clamp(1, if ordered { usize::MAX } else { self.partitions() });
+        let parts = share.of(scan.parts() as u64);
+        let (first, parts) = (parts.start as usize, (parts.end - parts.start) as usize);
+        run.row_groups.fetch_add(parts, Ordering::Relaxed);
+        let partitions = parts.clamp(1, if ordered { usize::MAX } else { self.partitions() });
         let (schema, next_part) = (schema(&output), AtomicUsize::new(0));
         let shared = Arc::new((run, scan, schema.clone(), next_part));
         let plan = Operator::plan("Scan", Vec::new(), schema, partitions, move |_, own, task| {
@@ -55,9 +59,9 @@ impl Builder {
                 let mut width = Width::new(run);
                 let mut own = Some(own);
                 let claim = || if ordered { own.take() } else { Some(next_part.fetch_add(1, Ordering::Relaxed)) };
-                for part in std::iter::from_fn(claim).take_while(|&part| part < scan.parts()) {
+                for part in std::iter::from_fn(claim).take_while(|&part| part < parts) {
                     run.pause().await?;
-                    let reader = scan.read(part).map_err(external)?;
+                    let reader = scan.read(first + part).map_err(external)?;
                     reading.try_resize(reader.bytes_needed())?;
                     for read in reader {
                         let (_, arrays, rows) = read.map_err(external)?.into_parts();
@@ -108,13 +112,13 @@ impl Builder {
         Stage { plan, columns: columns.to_vec() }
     }
 
-    pub fn series(&self, column: &Column, start: i64, step: i64, count: u64) -> Stage {
+    pub fn series(&self, column: &Column, start: i64, step: i64, numbers: Range<u64>) -> Stage {
         let (columns, at_once) = (vec![column.clone()], self.run.batching.rows);
         let fields = schema(&columns);
         let plan = Operator::plan("Series", Vec::new(), fields.clone(), 1, move |_, _, _| {
             let fields = fields.clone();
-            let batches = (0..count).step_by(at_once).map(move |first| {
-                let rows = (count - first).min(at_once as u64);
+            let batches = numbers.clone().step_by(at_once).map(move |first| {
+                let rows = (numbers.end - first).min(at_once as u64);
                 // Every value fits, though the product on the way to it may not.
                 let value = |n: u64| start.wrapping_add(step.wrapping_mul((first + n) as i64));
                 let values = Int64Array::from_iter_values((0..rows).map(value));

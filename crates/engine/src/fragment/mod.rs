@@ -1,0 +1,70 @@
+//! A part of a plan that other machines run, each on its share of the rows.
+//!
+//! What travels is the statement and the number of a node. A worker plans the statement again with
+//! this same engine, so every check comes along, and refuses if it gets another plan or other files.
+
+#![allow(missing_docs)]
+
+mod host;
+mod wire;
+
+use std::fmt::Debug;
+use std::sync::Arc;
+
+use arrow::array::RecordBatch;
+use arrow::datatypes::SchemaRef;
+use futures::stream::BoxStream;
+use planwright_values::{Error, Result};
+
+pub use self::host::Host;
+pub(crate) use self::wire::{Cut, Form, Statement};
+use crate::Query;
+use crate::engine::Shared;
+use crate::prepare::Moment;
+
+pub trait Workers: Debug + Send + Sync {
+    /// Has every share of the fragment run by [`Host::run`]. The stream is whole, or has an error.
+    /// If `in_order`, it gives the shares one after another.
+    fn run(
+        &self,
+        fragment: Vec<u8>,
+        schema: SchemaRef,
+        in_order: bool,
+    ) -> BoxStream<'static, Result<RecordBatch>>;
+}
+
+/// One of `count` stretches of a table.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Share {
+    pub number: usize,
+    pub count: usize,
+}
+
+impl Share {
+    pub(crate) const WHOLE: Share = Share { number: 0, count: 1 };
+
+    pub(crate) fn of(self, items: u64) -> std::ops::Range<u64> {
+        let edge = |number: usize| (u128::from(items) * number as u128 / self.count as u128) as u64;
+        edge(self.number)..edge(self.number + 1)
+    }
+}
+
+#[derive(Clone)]
+pub(crate) enum Role {
+    Alone,
+    Coordinator(Arc<dyn Workers>, Arc<Statement>),
+    Worker(Cut, Share),
+}
+
+impl Role {
+    pub fn of(engine: &Shared, query: &Query, moment: &Moment) -> Result<Role> {
+        let Some(workers) = query.workers.clone() else { return Ok(Role::Alone) };
+        let folder = std::path::absolute(&engine.path).map_err(Error::internal)?;
+        let statement = Statement::new(folder, query, &engine.options, moment.context.now);
+        Ok(Role::Coordinator(workers, Arc::new(statement)))
+    }
+}
+
+pub fn on_workers(query: Query, workers: Arc<dyn Workers>) -> Query {
+    Query { workers: Some(workers), ..query }
+}

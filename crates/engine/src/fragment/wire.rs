@@ -1,0 +1,117 @@
+//! A fragment as bytes. Only the same version of planwright reads them.
+
+use std::path::PathBuf;
+
+use planwright_plan::short_hash;
+use planwright_sql::{Op, Rel};
+use planwright_values::{Error, Result};
+use serde::{Deserialize, Serialize};
+
+use crate::catalog::Snapshot;
+use crate::{Options, Parameter, Query, Rewrites};
+
+/// All that planning depends on, beside the folder's files.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Statement {
+    pub folder: PathBuf,
+    sql: String,
+    parameters: Vec<Sent>,
+    hint: Option<String>,
+    pub now: i64,
+    pub timezone: String,
+    rewrites: [bool; 6],
+}
+
+#[derive(Serialize, Deserialize)]
+struct Sent(#[serde(with = "ParameterForm")] Parameter);
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Parameter")]
+enum ParameterForm {
+    Null,
+    Boolean(bool),
+    Integer(i128),
+    Double(f64),
+    Text(String),
+    Untyped(String),
+}
+
+/// Where the plan is cut.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Cut {
+    /// The position among the root's `nodes()`.
+    pub node: usize,
+    pub form: Form,
+    /// Of the plan from there down, and of the tables that it reads.
+    pub digest: String,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) enum Form {
+    /// With these columns, by their ids.
+    Rows { columns: Vec<u32>, in_order: bool },
+    /// An aggregate's groups, not yet finished.
+    States,
+}
+
+impl Statement {
+    pub fn new(folder: PathBuf, query: &Query, options: &Options, now: i64) -> Statement {
+        Statement {
+            folder,
+            sql: query.sql.clone(),
+            parameters: query.parameters.iter().cloned().map(Sent).collect(),
+            hint: query.hint.clone(),
+            now,
+            timezone: options.timezone.clone(),
+            rewrites: switches(&mut options.rewrites.clone()).map(|switch| *switch),
+        }
+    }
+
+    pub fn query(&self) -> Query {
+        let parameters = self.parameters.iter().map(|sent| sent.0.clone()).collect();
+        Query { parameters, hint: self.hint.clone(), ..Query::new(&self.sql) }
+    }
+
+    pub fn rewrites(&self) -> Rewrites {
+        let mut rewrites = Rewrites::default();
+        switches(&mut rewrites).into_iter().zip(self.rewrites).for_each(|(switch, is_on)| *switch = is_on);
+        rewrites
+    }
+
+    pub fn encode(&self, cut: &Cut) -> Result<Vec<u8>> {
+        postcard::to_stdvec(&(self, cut)).map_err(|error| {
+            let cause = format!("the statement cannot be sent to a worker: {error}");
+            Error::invalid(cause, "use a folder whose path is UTF-8")
+        })
+    }
+
+    pub fn decode(bytes: &[u8]) -> Result<(Statement, Cut)> {
+        postcard::from_bytes(bytes).map_err(|_| {
+            Error::invalid("the request is malformed", "run the same planwright on every machine")
+        })
+    }
+}
+
+fn switches(rewrites: &mut Rewrites) -> [&mut bool; 6] {
+    let Rewrites { addresses, sealed_integers, sharing, proven_ranges, pruning, sieves, .. } = rewrites;
+    [addresses, sealed_integers, sharing, proven_ranges, pruning, sieves]
+}
+
+impl Cut {
+    pub fn new(rel: &Rel, node: usize, form: Form, snapshot: &Snapshot) -> Result<Cut> {
+        Ok(Cut { node, form, digest: Cut::digest(rel, snapshot)? })
+    }
+
+    pub fn digest(rel: &Rel, snapshot: &Snapshot) -> Result<String> {
+        let of_node = |node: &Rel| {
+            // Debug shortens arrays, and so the lists among literals.
+            let exprs: Vec<String> = node.op.exprs().iter().map(ToString::to_string).collect();
+            let files = match &node.op {
+                Op::Scan { table, .. } => snapshot.table(table)?.outline()?,
+                _ => String::new(),
+            };
+            Ok(format!("{:?} {} {exprs:?} {files}", node.op, node.inputs.len()))
+        };
+        Ok(short_hash(rel.nodes().map(of_node).collect::<Result<Vec<_>>>()?))
+    }
+}

@@ -1,0 +1,28 @@
+//! Runs the engine's fragments on workers, through `datafusion-distributed`.
+
+mod coordinator;
+mod errors;
+mod fragment;
+mod parcel;
+mod secret;
+mod shares;
+mod worker;
+
+use planwright_engine::{Error, ErrorKind, Result};
+use tokio::runtime::Runtime;
+
+pub use coordinator::Cluster;
+pub use secret::{SECRET_VARIABLE, Secret};
+pub use worker::Worker;
+
+const VERSION: &str = concat!("planwright ", env!("CARGO_PKG_VERSION"));
+/// A peer that does not answer a ping for this long is taken to be dead.
+const PATIENCE: std::time::Duration = std::time::Duration::from_secs(10);
+
+/// Apart from the engine's threads, so that a busy machine still answers pings.
+fn network_threads() -> Result<Runtime> {
+    let mut threads = tokio::runtime::Builder::new_multi_thread();
+    threads.worker_threads(2).thread_name("planwright-network").enable_all().build().map_err(|error| {
+        Error::new(ErrorKind::Resources, format!("cannot start threads: {error}"), "try again")
+    })
+}
