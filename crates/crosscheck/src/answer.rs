@@ -28,8 +28,8 @@ pub enum Verdict {
     Different(String),
 }
 
-pub fn ask(engine: &Engine, sql: &str) -> Result<Answer, Error> {
-    let result = engine.query(Query::new(sql).as_text().timeout(LONGEST))?;
+pub fn ask(engine: &Engine, query: impl Into<Query>) -> Result<Answer, Error> {
+    let result = engine.query(query.into().as_text().timeout(LONGEST))?;
     let names = result.schema().fields().iter().map(|field| field.name().clone()).collect();
     let (types, mut rows) = (result.type_names(), Vec::new());
     for batch in result {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Args, Parser};
-use planwright_crosscheck::{Fuzz, Speed, rewrite_gains, tpch, transfers};
+use planwright_crosscheck::{Fuzz, LocalWorkers, Speed, rewrite_gains, tpch, transfers};
 use planwright_crosscheck::{Oracle, Verdict, ask, cases_in, judge, sample_folder, switched_off};
 use planwright_engine::{Engine, Options};
 
@@ -53,6 +53,9 @@ struct Differ {
     /// The engine's budget, in MB
     #[arg(long, default_value_t = 2048)]
     memory: usize,
+    /// Share the work among this many workers, each with that budget
+    #[arg(long)]
+    workers: Option<usize>,
     /// Print each plan
     #[arg(long)]
     explain: bool,
@@ -84,6 +87,7 @@ fn differ(arguments: &Differ) -> bool {
         arguments.db.as_deref().or(sample.as_ref().map(|it| it.path())).expect("one of them");
     let rewrites = switched_off(&arguments.off).expect("names of rewrites");
     let options = Options::default().threads(2).memory(arguments.memory << 20).rewrites(rewrites);
+    let workers = arguments.workers.map(|count| LocalWorkers::start(count, &options).expect("workers"));
     let engine = Engine::open(folder, options).expect("an engine");
     let mut oracle = if sample.is_some() { Oracle::on(folder) } else { Oracle::reading(folder) };
     let (mut same, mut both_fail, mut refused, mut different) = (0, 0, 0, 0);
@@ -95,7 +99,8 @@ fn differ(arguments: &Differ) -> bool {
                 engine.explain(&case.sql).unwrap_or_else(|error| error.to_string())
             );
         }
-        match judge(&case.sql, ask(&engine, &case.sql), oracle.ask(&case.sql)) {
+        let query = workers.as_ref().map_or_else(|| (&case.sql).into(), |it| it.query(&case.sql));
+        match judge(&case.sql, ask(&engine, query), oracle.ask(&case.sql)) {
             Verdict::Same => same += 1,
             Verdict::BothFail => both_fail += 1,
             Verdict::Refused(_) if case.is_refused => refused += 1,

@@ -17,3 +17,5 @@ mod search;
 mod servers;
 mod shop;
 mod support;
+#[cfg(feature = "engine")]
+mod workers;

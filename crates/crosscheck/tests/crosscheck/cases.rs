@@ -1,9 +1,9 @@
-//! Every statement in `cases/` agrees with DuckDB, with each rewrite on and off.
+//! Every statement in `cases/` agrees with DuckDB, with each rewrite on and off, and on workers.
 
 use std::fs;
 use std::path::Path;
 
-use planwright_crosscheck::{Oracle, Verdict, ask, cases_in, judge, sample_folder, switched_off};
+use planwright_crosscheck::{LocalWorkers, Oracle, Verdict, ask, cases_in, judge, sample_folder, switched_off};
 use planwright_engine::{Engine, Options};
 
 #[test]
@@ -16,18 +16,21 @@ fn every_case_agrees_with_duckdb_under_every_switch() {
         let options = Options::default().threads(2).rewrites(switched_off(off).unwrap());
         (off, Engine::open(&folder, options).unwrap())
     });
+    let workers = LocalWorkers::start(2, &Options::default().threads(2)).unwrap();
     let files = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("cases")).unwrap();
     let files = files.map(|entry| entry.unwrap().path());
-    let files = files.filter(|it| it.extension().unwrap() == "sql" && !it.ends_with("folder.sql"));
+    let files = files.filter(|it| it.extension().is_some_and(|it| it == "sql") && !it.ends_with("folder.sql"));
     let (mut answered, mut failures) = (0, Vec::new());
     for case in files.flat_map(|file| cases_in(&file)) {
         let theirs = oracle.ask(&case.sql);
-        for (off, engine) in &engines {
-            match (judge(&case.sql, ask(engine, &case.sql), theirs.clone()), case.is_refused) {
+        let alone = engines.iter().map(|(off, it)| (format!("with {off:?} off"), ask(it, &case.sql)));
+        let shared = ("on workers".to_owned(), ask(&engines[0].1, workers.query(&case.sql)));
+        for (how, ours) in alone.chain([shared]) {
+            match (judge(&case.sql, ours, theirs.clone()), case.is_refused) {
                 (Verdict::Same, false) => answered += 1,
                 (Verdict::BothFail, _) | (Verdict::Refused(_), true) => {}
                 (verdict, _) => {
-                    failures.push(format!("{} with {off:?} off: {verdict:?}", case.place))
+                    failures.push(format!("{} {how}: {verdict:?}", case.place))
                 }
             }
         }

@@ -52,8 +52,9 @@ impl Small {
     }
 }
 
-fn too_big_for_memory() -> [(String, &'static str); 3] {
+fn too_big_for_memory() -> [(String, &'static str); 4] {
     [
+        (format!("SELECT count(*) FROM ({WIDE}) a JOIN ({WIDE} WHERE n > 0) b USING (s)"), "199999"),
         (format!("SELECT n FROM (SELECT n, s FROM ({WIDE}) ORDER BY s DESC)"), "0"),
         (format!("SELECT count(*) FROM (SELECT s FROM ({WIDE}) GROUP BY s)"), "200000"),
         (
@@ -101,8 +102,6 @@ fn the_spill_limit_holds() {
 fn what_cannot_spill_is_refused() {
     let small = Small::new();
     for sql in [
-        format!("SELECT count(*) FROM ({WIDE}) a JOIN ({WIDE}) b USING (s)"),
-        format!("SELECT count(*) FROM ({WIDE}) a JOIN ({WIDE}) b ON a.s < b.s"),
         format!("SELECT length(string_agg(s)) FROM ({WIDE})"),
         "SELECT repeat('x', 1000000000)".to_owned(),
     ] {
@@ -184,7 +183,7 @@ fn concurrent_queries_share_the_budget() {
         });
         queries.map(|query| query.join().unwrap()).into()
     });
-    assert_eq!(answers, [Ok(()), Ok(()), Ok(())]);
+    assert_eq!(answers, [Ok(()), Ok(()), Ok(()), Ok(())]);
     small.assert_idle_and_usable();
 }
 

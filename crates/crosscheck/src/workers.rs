@@ -1,0 +1,34 @@
+//! Real workers on loopback, in this process.
+
+use std::sync::Arc;
+
+use planwright_engine::fragment::on_workers;
+use planwright_engine::{Cancel, Options, Query, Result};
+use planwright_server::cluster::{Cluster, Worker};
+
+pub struct LocalWorkers {
+    cluster: Arc<Cluster>,
+    stop: Cancel,
+}
+
+impl LocalWorkers {
+    pub fn start(count: usize, options: &Options) -> Result<LocalWorkers> {
+        let (stop, mut urls) = (Cancel::default(), Vec::new());
+        for _ in 0..count {
+            let (worker, stop) = (Worker::bind("127.0.0.1:0", None, options.clone(), None)?, stop.clone());
+            urls.push(format!("http://{}", worker.address()));
+            std::thread::spawn(move || worker.run(&stop));
+        }
+        Ok(LocalWorkers { cluster: Arc::new(Cluster::connect(&urls, None)?), stop })
+    }
+
+    pub fn query(&self, sql: &str) -> Query {
+        on_workers(Query::new(sql), self.cluster.clone())
+    }
+}
+
+impl Drop for LocalWorkers {
+    fn drop(&mut self) {
+        self.stop.cancel();
+    }
+}
