@@ -102,7 +102,8 @@ impl<F: Fold> Groups<F> {
             Targets::Each(groups, count) => {
                 self.states.resize(count, F::State::EMPTY);
                 let states = self.states.as_mut_slice();
-                let mut step = |(row, &group): (usize, &u32)| step(&mut states[group as usize], row);
+                let mut step =
+                    |(row, &group): (usize, &u32)| step(&mut states[group as usize], row);
                 match counted {
                     None => groups.iter().enumerate().try_for_each(step),
                     Some(rows) => {

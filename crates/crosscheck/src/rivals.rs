@@ -24,7 +24,12 @@ impl Rivals {
     }
 
     /// Seconds, or why the engine gave no right answer.
-    pub fn time(&mut self, engine: &str, sql: &str, check: bool) -> Result<Result<f64, String>, Box<dyn Error>> {
+    pub fn time(
+        &mut self,
+        engine: &str,
+        sql: &str,
+        check: bool,
+    ) -> Result<Result<f64, String>, Box<dyn Error>> {
         let request = json!({"engine": engine, "sql": sql, "check": check});
         writeln!(self.process.stdin.as_mut().ok_or("no pipe")?, "{request}")?;
         let mut line = String::new();

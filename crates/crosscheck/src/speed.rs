@@ -57,12 +57,15 @@ impl Speed {
         let rewrites = switched_off(&self.off).ok_or("there is no such rewrite")?;
         let without = Engine::open(&self.db, options.clone().rewrites(rewrites))?;
         let engine = Engine::open(&self.db, options)?;
-        let (mut oracle, mut rivals) = (Oracle::reading(&self.db), Rivals::start(&self.db, self.threads)?);
+        let (mut oracle, mut rivals) =
+            (Oracle::reading(&self.db), Rivals::start(&self.db, self.threads)?);
         let mut columns: Vec<(&str, Vec<f64>)> = Vec::new();
         for (name, sql) in self.statements()? {
             let arm = |name, engine| Arm { name, engine, sql: sql.clone() };
             let mut arms = vec![arm("DuckDB", None), arm("planwright", Some(&engine))];
-            arms.extend(self.tuned_sql(&name, &sql)?.map(|sql| Arm { sql, ..arm("Tuned", Some(&engine)) }));
+            arms.extend(
+                self.tuned_sql(&name, &sql)?.map(|sql| Arm { sql, ..arm("Tuned", Some(&engine)) }),
+            );
             arms.extend((!self.off.is_empty()).then(|| arm("Rewrites off", Some(&without))));
             arms.extend((!self.only_duckdb).then(|| arm("DataFusion", None)));
             if columns.is_empty() {
@@ -70,18 +73,31 @@ impl Speed {
                 println!("| Statement | {} |", arms.iter().map(|arm| arm.name).join(" | "));
                 println!("|---|{}", "---|".repeat(arms.len()));
             }
-            let times = self.race(&arms, &mut oracle, &mut rivals).map_err(|why| format!("{name}: {why}"))?;
+            let times = self
+                .race(&arms, &mut oracle, &mut rivals)
+                .map_err(|why| format!("{name}: {why}"))?;
             let duckdb = times[0].clone().map_err(|why| format!("{name}: DuckDB {why}"))?;
             let mut cells = Vec::new();
             for (times, (arm, ratios)) in times.iter().zip(&mut columns) {
                 let Ok(times) = times else {
-                    cells.extend(times.as_ref().err().and_then(|why| why.split(':').next()).map(str::to_owned));
+                    cells.extend(
+                        times
+                            .as_ref()
+                            .err()
+                            .and_then(|why| why.split(':').next())
+                            .map(str::to_owned),
+                    );
                     continue;
                 };
-                let ratio = median(times.iter().zip(&duckdb).map(|(a, b)| a / b)).unwrap_or(f64::NAN);
+                let ratio =
+                    median(times.iter().zip(&duckdb).map(|(a, b)| a / b)).unwrap_or(f64::NAN);
                 let ms = 1000.0 * median(times.iter().copied()).unwrap_or(f64::NAN);
                 ratios.push(ratio);
-                cells.push(if *arm == "DuckDB" { format!("{ms:.0} ms") } else { format!("{ms:.0} ms, {ratio:.2}x") });
+                cells.push(if *arm == "DuckDB" {
+                    format!("{ms:.0} ms")
+                } else {
+                    format!("{ms:.0} ms, {ratio:.2}x")
+                });
             }
             println!("| {name} | {} |", cells.join(" | "));
         }
@@ -94,10 +110,14 @@ impl Speed {
     }
 
     fn statements(&self) -> Result<Vec<(String, String)>, Box<dyn Error>> {
-        let stem = |path: &Path| path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        let stem =
+            |path: &Path| path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
         if self.files.is_empty() {
             let views = listing(&self.db.join("views"));
-            return Ok(views.iter().map(|it| (stem(it), format!("SELECT * FROM {}", stem(it)))).collect());
+            return Ok(views
+                .iter()
+                .map(|it| (stem(it), format!("SELECT * FROM {}", stem(it))))
+                .collect());
         }
         let read = |path: &PathBuf| {
             Ok((stem(path), fs::read_to_string(path)?.trim_end().trim_end_matches(';').to_owned()))
@@ -108,7 +128,8 @@ impl Speed {
     fn tuned_sql(&self, name: &str, sql: &str) -> Result<Option<String>, Box<dyn Error>> {
         let Some(path) = &self.tuned else { return Ok(None) };
         let report: serde_json::Value = serde_json::from_slice(&fs::read(path)?)?;
-        let query = report["queries"].as_array().and_then(|all| all.iter().find(|it| it["name"] == name));
+        let query =
+            report["queries"].as_array().and_then(|all| all.iter().find(|it| it["name"] == name));
         let query = query.ok_or_else(|| format!("{} has no statement {name}", path.display()))?;
         Ok(Some(query["tuned_sql"].as_str().unwrap_or(sql).to_owned()))
     }
@@ -123,7 +144,9 @@ impl Speed {
         let mut times = Vec::new();
         for arm in arms {
             times.push(match arm.engine {
-                Some(engine) => require_same_answer(engine, &arm.sql, oracle).map(|()| Ok(Vec::new()))?,
+                Some(engine) => {
+                    require_same_answer(engine, &arm.sql, oracle).map(|()| Ok(Vec::new()))?
+                }
                 None => rivals.time(arm.name, &arm.sql, true)?.map(|_| Vec::new()),
             });
         }
@@ -131,7 +154,9 @@ impl Speed {
         for _ in 0..self.rounds {
             order.shuffle(&mut rand::rng());
             for &at in &order {
-                let (Ok(times), Arm { name, engine, sql }) = (&mut times[at], &arms[at]) else { continue };
+                let (Ok(times), Arm { name, engine, sql }) = (&mut times[at], &arms[at]) else {
+                    continue;
+                };
                 times.push(match engine {
                     Some(engine) => {
                         let start = Instant::now();
@@ -146,12 +171,19 @@ impl Speed {
     }
 }
 
-fn require_same_answer(engine: &Engine, sql: &str, oracle: &mut Oracle) -> Result<(), Box<dyn Error>> {
+fn require_same_answer(
+    engine: &Engine,
+    sql: &str,
+    oracle: &mut Oracle,
+) -> Result<(), Box<dyn Error>> {
     let result = engine.query(sql)?;
     let names = (0..result.schema().fields().len()).map(|at| format!("c{at}")).collect_vec();
     let mut sql = sql.to_owned();
     if result.map_ok(|batch| batch.num_rows()).sum::<Result<usize, _>>()? > MOST_ROWS_COMPARED {
-        let row = names.iter().map(|name| format!("coalesce('=' || {name}::VARCHAR, '')")).join(" || '|' || ");
+        let row = names
+            .iter()
+            .map(|name| format!("coalesce('=' || {name}::VARCHAR, '')"))
+            .join(" || '|' || ");
         let digest = format!("sum(('0x' || left(md5({row}), 15))::BIGINT)");
         sql = format!("SELECT count(*), {digest} FROM ({sql}\n) t({})", names.join(", "));
     }

@@ -15,7 +15,8 @@ impl LocalWorkers {
     pub fn start(count: usize, options: &Options) -> Result<LocalWorkers> {
         let (stop, mut urls) = (Cancel::default(), Vec::new());
         for _ in 0..count {
-            let (worker, stop) = (Worker::bind("127.0.0.1:0", None, options.clone(), None)?, stop.clone());
+            let (worker, stop) =
+                (Worker::bind("127.0.0.1:0", None, options.clone(), None)?, stop.clone());
             urls.push(format!("http://{}", worker.address()));
             std::thread::spawn(move || worker.run(&stop));
         }

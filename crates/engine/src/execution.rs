@@ -78,7 +78,10 @@ impl Execution {
             _ => self.as_text,
         };
         let converted = |column: &Column| match text(column) {
-            true => Ok((builder.scratch(Type::Varchar), build::cast(column.expr(), &Type::Varchar, false)?)),
+            true => Ok((
+                builder.scratch(Type::Varchar),
+                build::cast(column.expr(), &Type::Varchar, false)?,
+            )),
             false => Ok((column.clone(), column.expr())),
         };
         let stage = lower(&builder, &self.prepared, |stage| {

@@ -24,10 +24,10 @@ pub mod backend;
 mod batching;
 mod catalog;
 mod engine;
-#[doc(hidden)]
-pub mod fragment;
 mod errors;
 mod execution;
+#[doc(hidden)]
+pub mod fragment;
 mod grouping;
 mod join;
 mod lower;

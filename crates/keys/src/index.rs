@@ -125,7 +125,8 @@ fn ranked(bitmap: Bitmap, key: &dyn Array) -> (Finder, Vec<u32>, usize) {
         distinct - block.count_ones()
     };
     let ranks: Vec<u32> = bitmap.blocks.iter().map(count).collect();
-    let mut numbers: Vec<_> = words::single(key).iter().map(|&it| rank(&bitmap, &ranks, it)).collect();
+    let mut numbers: Vec<_> =
+        words::single(key).iter().map(|&it| rank(&bitmap, &ranks, it)).collect();
     if let Some(valid) = key.nulls() {
         (!valid.inner()).set_indices().for_each(|row| numbers[row] = MISSING);
     }

@@ -74,7 +74,8 @@ impl Layout {
             let Some(valid) = array.nulls().filter(|it| it.null_count() > 0) else { continue };
             for lane in lanes[first..].iter_mut().filter(|_| !matches!(form, Form::Encoded(_))) {
                 let words = lane.words.iter().zip(valid);
-                lane.words = words.map(|(&word, is_valid)| if is_valid { word } else { 0 }).collect();
+                lane.words =
+                    words.map(|(&word, is_valid)| if is_valid { word } else { 0 }).collect();
             }
             nulls.resize_with(nulls.len().max(number / 64 + 1), || vec![0; rows]);
             for (bits, is_valid) in nulls[number / 64].iter_mut().zip(valid) {

@@ -28,7 +28,8 @@ impl Sieve {
         if let Some(bitmap) = values.and_then(|(ends, values)| Bitmap::of(&values, ends)) {
             return Ok(Sieve { range, bits: Bits::Exact(bitmap) });
         }
-        let mut blocks = vec![0; (array.len() * BLOOM_BITS_A_KEY / 64).max(512).next_power_of_two()];
+        let mut blocks =
+            vec![0; (array.len() * BLOOM_BITS_A_KEY / 64).max(512).next_power_of_two()];
         for start in (0..array.len()).step_by(ROWS_AT_ONCE) {
             for hash in hashes(&array.slice(start, ROWS_AT_ONCE.min(array.len() - start)))? {
                 let (block, bits) = place(hash, blocks.len());
@@ -51,7 +52,9 @@ impl Sieve {
     /// The rows that pass. That depends on the value alone, and a NULL never does.
     pub fn passing(&self, array: &ArrayRef) -> Result<Vec<u32>> {
         let mut rows = match &self.bits {
-            Bits::Exact(bitmap) => positions(words::single(array).iter(), |&it| bitmap.contains(it)),
+            Bits::Exact(bitmap) => {
+                positions(words::single(array).iter(), |&it| bitmap.contains(it))
+            }
             Bits::Bloom(blocks) => {
                 let mut rows = positions(hashes(array)?.into_iter(), |hash| {
                     let (block, bits) = place(hash, blocks.len());

@@ -123,7 +123,9 @@ impl KeyTable {
     fn fetch(&self, hashes: &[u64]) {
         if self.slots.len() > CACHED_SLOTS {
             let shift = self.shift();
-            black_box(hashes.iter().fold(0, |all, hash| all ^ self.slots[(hash >> shift) as usize]));
+            black_box(
+                hashes.iter().fold(0, |all, hash| all ^ self.slots[(hash >> shift) as usize]),
+            );
         }
     }
 

@@ -33,9 +33,10 @@ pub fn words(texts: &BinaryArray) -> Vec<u64> {
             return long(start as u32, length);
         }
         let rest = &bytes[start..];
-        let head = rest.first_chunk().copied().unwrap_or_else(|| {
-            std::array::from_fn(|at| rest.get(at).copied().unwrap_or_default())
-        });
+        let head = rest
+            .first_chunk()
+            .copied()
+            .unwrap_or_else(|| std::array::from_fn(|at| rest.get(at).copied().unwrap_or_default()));
         u64::from_le_bytes(head) & !(u64::MAX << (8 * length)) | (length as u64) << 56
     };
     offsets.iter().zip(&offsets[1..]).map(word).collect()

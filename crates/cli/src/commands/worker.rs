@@ -24,7 +24,8 @@ pub struct Worker {
 
 pub fn worker(arguments: &Worker) -> Result<Exit, Failure> {
     let (options, secret) = (engine::options(&arguments.limits), Secret::from_environment()?);
-    let worker = cluster::Worker::bind(&arguments.listen, arguments.db.as_deref(), options, secret)?;
+    let worker =
+        cluster::Worker::bind(&arguments.listen, arguments.db.as_deref(), options, secret)?;
     let interrupt = std::sync::Arc::default();
     signals::catch(&interrupt)?;
     terminal::note(&format!("listening on http://{}", worker.address()));

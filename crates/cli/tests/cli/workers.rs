@@ -20,7 +20,8 @@ fn command(desk: &Desk, arguments: &[&str], secret: &str) -> Child {
 
 impl Worker {
     fn start(desk: &Desk, more: &[&str], secret: &str) -> Worker {
-        let mut process = command(desk, &[&["worker", "--listen", "127.0.0.1:0"], more].concat(), secret);
+        let mut process =
+            command(desk, &[&["worker", "--listen", "127.0.0.1:0"], more].concat(), secret);
         let mut line = String::new();
         BufReader::new(process.stderr.as_mut().unwrap()).read_line(&mut line).unwrap();
         Worker { url: line.trim().strip_prefix("listening on ").expect(&line).to_owned(), process }
@@ -36,7 +37,11 @@ impl Drop for Worker {
 
 fn start_query(desk: &Desk, workers: &[&Worker], sql: &str, secret: &str) -> Running {
     let urls = workers.iter().map(|it| it.url.as_str()).collect::<Vec<_>>().join(",");
-    Running(command(desk, &["query", "--db", "db", "--format", "csv", "--workers", &urls, sql], secret))
+    Running(command(
+        desk,
+        &["query", "--db", "db", "--format", "csv", "--workers", &urls, sql],
+        secret,
+    ))
 }
 
 fn query(desk: &Desk, workers: &[&Worker], sql: &str) -> Ended {
@@ -60,7 +65,10 @@ fn workers_share_a_table_and_keep_the_checks() {
     for workers in [&[&workers[0], &workers[1]][..], &[&workers[0]]] {
         let sum = query(&desk, workers, "SELECT sum(n) AS s FROM t").exits(0);
         assert_eq!(sum.stdout, "s\n9223372036854775810\n");
-        query(&desk, workers, "SELECT max(n + 1) FROM t").exits(2).says("the worker http://").says("overflows BIGINT");
+        query(&desk, workers, "SELECT max(n + 1) FROM t")
+            .exits(2)
+            .says("the worker http://")
+            .says("overflows BIGINT");
     }
 }
 
@@ -76,7 +84,15 @@ fn a_worker_keeps_its_own_budget() {
 fn a_worker_with_other_files_refuses() {
     let desk = desk_with(&[("db", "n\n1\n2\n"), ("stale", "n\n1\n")]);
     let worker = Worker::start(&desk, &["--db", "stale"], "");
-    assert_eq!(query(&desk, &[&worker], "FROM t").exits(2).says("tables or views differ").stdout.lines().nth(1), None);
+    assert_eq!(
+        query(&desk, &[&worker], "FROM t")
+            .exits(2)
+            .says("tables or views differ")
+            .stdout
+            .lines()
+            .nth(1),
+        None
+    );
 }
 
 #[test]
@@ -104,6 +120,7 @@ fn a_secret_is_demanded_off_loopback_and_checked() {
         assert!(!ended.exits(2).says("secret is missing or wrong").stderr.contains("-is-long"));
     }
     assert_eq!(start_query(&desk, &[&worker], "FROM t", SECRET).end().exits(0).stdout, "n\n1\n");
-    let with_password = ["query", "--db", "db", "--workers", "http://me:hunter2@127.0.0.1:1", "FROM t"];
+    let with_password =
+        ["query", "--db", "db", "--workers", "http://me:hunter2@127.0.0.1:1", "FROM t"];
     assert!(!desk.run(&with_password).exits(2).stderr.contains("hunter2"));
 }

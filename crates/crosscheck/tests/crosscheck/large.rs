@@ -9,7 +9,8 @@ const MB: usize = 1 << 20;
 
 #[test]
 fn joins_and_groups_agree_with_duckdb_however_they_run() {
-    let (cases, folder) = (Path::new(env!("CARGO_MANIFEST_DIR")).join("cases/large"), tempfile::tempdir().unwrap());
+    let (cases, folder) =
+        (Path::new(env!("CARGO_MANIFEST_DIR")).join("cases/large"), tempfile::tempdir().unwrap());
     let script = std::fs::read_to_string(cases.join("folder.sql")).unwrap();
     Oracle::default().set_up(&script.replace("FOLDER", &folder.path().to_string_lossy()));
     let mut oracle = Oracle::on(folder.path());
@@ -31,7 +32,8 @@ fn joins_and_groups_agree_with_duckdb_however_they_run() {
             ("on workers", &roomy, workers.query(sql)),
         ];
         // Each side of a join of `a` and `b` is built in turn.
-        for hint in ["Leading((a b))", "Leading((b a))"].into_iter().filter(|_| sql.contains(" b ")) {
+        for hint in ["Leading((a b))", "Leading((b a))"].into_iter().filter(|_| sql.contains(" b "))
+        {
             let hinted = Query::new(sql).hint(hint);
             assert_eq!(roomy.query(hinted.clone()).unwrap().warnings(), [""; 0], "{}", case.place);
             ways.extend([&roomy, &tiny, &tight].map(|engine| (hint, engine, hinted.clone())));

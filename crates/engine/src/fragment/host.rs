@@ -41,7 +41,8 @@ impl Host {
         })?;
         if digest.as_ref() != Some(&cut.digest) || share.number >= share.count {
             let cause = "its tables or views differ from those of the query's folder";
-            let next = "run the statement again if a table was growing; else give it the same files";
+            let next =
+                "run the statement again if a table was growing; else give it the same files";
             return Err(Error::new(ErrorKind::File, cause, next));
         }
         prepared.role = Role::Worker(cut, share);
@@ -50,7 +51,8 @@ impl Host {
 
     fn engine_for(&self, statement: &Statement) -> Result<Engine> {
         let mut latest = locked(&self.latest);
-        let (known, path) = (&latest.shared, self.only_folder.as_ref().unwrap_or(&statement.folder));
+        let (known, path) =
+            (&latest.shared, self.only_folder.as_ref().unwrap_or(&statement.folder));
         let folder = match known.path == *path {
             true => known.folder.clone(),
             false => Arc::new(Folder::open(path, known.plenty.footers)?),
@@ -58,7 +60,11 @@ impl Host {
         latest.shared = Arc::new(Shared {
             path: path.clone(),
             folder,
-            options: known.options.clone().timezone(&statement.timezone).rewrites(statement.rewrites()),
+            options: known
+                .options
+                .clone()
+                .timezone(&statement.timezone)
+                .rewrites(statement.rewrites()),
             zone: zone_named(&statement.timezone)?,
             plenty: known.plenty,
             pool: known.pool.clone(),

@@ -74,7 +74,10 @@ impl Statement {
 
     pub fn rewrites(&self) -> Rewrites {
         let mut rewrites = Rewrites::default();
-        switches(&mut rewrites).into_iter().zip(self.rewrites).for_each(|(switch, is_on)| *switch = is_on);
+        switches(&mut rewrites)
+            .into_iter()
+            .zip(self.rewrites)
+            .for_each(|(switch, is_on)| *switch = is_on);
         rewrites
     }
 
@@ -93,7 +96,8 @@ impl Statement {
 }
 
 fn switches(rewrites: &mut Rewrites) -> [&mut bool; 6] {
-    let Rewrites { addresses, sealed_integers, sharing, proven_ranges, pruning, sieves, .. } = rewrites;
+    let Rewrites { addresses, sealed_integers, sharing, proven_ranges, pruning, sieves, .. } =
+        rewrites;
     [addresses, sealed_integers, sharing, proven_ranges, pruning, sieves]
 }
 

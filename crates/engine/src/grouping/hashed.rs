@@ -64,7 +64,8 @@ pub(super) fn aggregate(
         true => Field::clone(field),
         false => Field::clone(field).with_data_type(DataType::LargeBinary),
     };
-    let states = Arc::new(Schema::new(results.fields().iter().enumerate().map(state).collect::<Vec<_>>()));
+    let states =
+        Arc::new(Schema::new(results.fields().iter().enumerate().map(state).collect::<Vec<_>>()));
     let layout = Layout::new(columns[..keys.len()].iter().map(|key| key.ty.arrow()))?;
     let grouping = Grouping { run: builder.run.clone(), layout, keys, calls, states, results };
     let plan = match site {

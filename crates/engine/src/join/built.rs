@@ -61,7 +61,8 @@ impl Pile {
             }
             concat(&pieces.iter().map(AsRef::as_ref).collect::<Vec<_>>())
         };
-        let columns: Vec<_> = pieces.into_iter().zip(fields).map(whole).collect::<Result<_, _>>()?;
+        let columns: Vec<_> =
+            pieces.into_iter().zip(fields).map(whole).collect::<Result<_, _>>()?;
         let keys = columns_at(&columns, &join.build_keys);
         for (key, offer) in join.offers.iter().filter(|it| is_whole && rows as u64 <= it.1.rows) {
             let sieve = Sieve::of(&keys[*key])?;
@@ -92,13 +93,17 @@ impl Built {
     }
 
     /// The rows that the join gives by themselves, once all probing is done.
-    pub fn lone_rows<'a>(&'a self, join: &'a Join) -> impl Iterator<Item = Result<RecordBatch>> + 'a {
+    pub fn lone_rows<'a>(
+        &'a self,
+        join: &'a Join,
+    ) -> impl Iterator<Item = Result<RecordBatch>> + 'a {
         let mut next = 0;
         std::iter::from_fn(move || {
             let is_given = |&row: &u32| join.gives.build.includes(self.is_marked(row));
             let given = (next..self.marks.len() as u32).filter(is_given);
             let rows: Vec<u32> = given.take(join.run.batching.rows).collect();
-            let picks = |count: usize| Picks { build: Some((&self.columns, &rows[..count])), probe: None };
+            let picks =
+                |count: usize| Picks { build: Some((&self.columns, &rows[..count])), probe: None };
             let count = join.output.fitting(picks(rows.len()), join.run.context.max_bytes);
             next = rows[..count].last()? + 1;
             Some(join.output.assemble(picks(count), &|row| self.is_marked(row)))

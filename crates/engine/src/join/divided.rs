@@ -72,7 +72,9 @@ impl Division {
 impl Part {
     pub async fn divide(self, join: &Arc<Join>, level: usize) -> Result<Vec<Part>> {
         let division = Division::new(join, level);
-        for (bucket, mut scatter) in [(self.build, division.of_build()), (self.probe, division.of_probe())] {
+        for (bucket, mut scatter) in
+            [(self.build, division.of_build()), (self.probe, division.of_probe())]
+        {
             for batch in bucket.into_batches() {
                 join.run.pause().await?;
                 scatter.push(batch?)?;
@@ -87,7 +89,8 @@ impl Scatter {
     pub fn push(&mut self, batch: RecordBatch) -> Result<()> {
         (self.rows, self.bytes) = (self.rows + batch.num_rows(), self.bytes + batch_bytes(&batch));
         self.waiting.push(batch);
-        let is_enough = self.rows >= ROWS_AT_ONCE || self.bytes >= self.division.join.run.context.max_bytes;
+        let is_enough =
+            self.rows >= ROWS_AT_ONCE || self.bytes >= self.division.join.run.context.max_bytes;
         if is_enough { self.flush() } else { Ok(()) }
     }
 

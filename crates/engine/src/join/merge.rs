@@ -27,7 +27,8 @@ impl Builder {
         output: Vec<Column>,
     ) -> Result<Stage> {
         let keys = |ids: &[ColumnId]| -> Vec<Expr> {
-            let key = |(&id, key): (_, &super::condition::Key)| Column { id, ty: key.build.ty.clone() };
+            let key =
+                |(&id, key): (_, &super::condition::Key)| Column { id, ty: key.build.ty.clone() };
             ids.iter().zip(&condition.keys).map(key).map(|it| it.expr()).collect()
         };
         // DataFusion has one rule on NULLs for all keys, so those that match nothing go first.
@@ -56,12 +57,15 @@ impl Builder {
     /// It runs with the usual size of batch, and tells the join how wide its rows are.
     fn sorted(&self, stage: Stage, keys: Vec<Expr>) -> Result<Stage> {
         let SortOptions { descending, nulls_first } = ORDER;
-        let keys: Vec<_> = keys.into_iter().map(|expr| SortKey { expr, descending, nulls_first }).collect();
+        let keys: Vec<_> =
+            keys.into_iter().map(|expr| SortKey { expr, descending, nulls_first }).collect();
         let (stage, run) = (self.sort_all(stage, &keys, None)?, self.run.clone());
         let schema = stage.plan.schema();
         let plan = Operator::plan("Sorted", vec![stage.plan], schema, 1, move |inputs, n, _| {
             let (batches, run) = (inputs[0].execute(n, run.task.clone())?, run.clone());
-            Ok(batches.map(move |it| it.and_then(|it| run.admit_to_merge(&it).map(|()| it))).boxed())
+            Ok(batches
+                .map(move |it| it.and_then(|it| run.admit_to_merge(&it).map(|()| it)))
+                .boxed())
         });
         Ok(Stage { plan, ..stage })
     }

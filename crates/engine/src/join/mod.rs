@@ -15,8 +15,8 @@ use planwright_sql::{JoinKind, Strategy};
 use planwright_values::{Column, ColumnId, Error, Evaluator, Result, build};
 
 pub(crate) use self::condition::Condition;
-pub(crate) use self::shape::{Gives, Lone};
 use self::shape::{Columns, Join, NAME, Origin};
+pub(crate) use self::shape::{Gives, Lone};
 use crate::lower::sieves::Offer;
 use crate::lower::stage::{Builder, Stage};
 use crate::operator::schema;

@@ -54,7 +54,8 @@ impl Candidates {
         }
         self.open.first()?;
         let (mut probe, mut build) = (Vec::with_capacity(limit), Vec::with_capacity(limit));
-        while let Some((row, places)) = self.open.get_mut(self.next).filter(|_| probe.len() < limit) {
+        while let Some((row, places)) = self.open.get_mut(self.next).filter(|_| probe.len() < limit)
+        {
             let due = if is_settled(*row) { 0 } else { self.quota.min(places.len() as u32) };
             let count = due.min((limit - probe.len()) as u32);
             for place in places.by_ref().take(count as usize) {

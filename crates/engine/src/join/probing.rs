@@ -35,7 +35,8 @@ impl<'a> Probing<'a> {
         let hits = index.find(&columns_at(batch.columns(), &join.probe_keys), batch.num_rows())?;
         let (candidates, waiting) = (Candidates::none(), Pairs::default());
         let owes_lone_rows = asks && is_last;
-        let mut it = Probing { join, built, batch, candidates, waiting, done: 0, matched, owes_lone_rows };
+        let mut it =
+            Probing { join, built, batch, candidates, waiting, done: 0, matched, owes_lone_rows };
         if !join.gives.pairs && join.rest.is_none() {
             it.note_keys(&hits);
         } else if index.is_unique() {
@@ -87,7 +88,8 @@ impl<'a> Probing<'a> {
         let (join, picks) = (self.join, self.picks(&self.waiting, self.done));
         let made = join.rest.iter().map(|it| &it.0).chain(join.gives.pairs.then_some(&join.output));
         let all = self.waiting.probe.len() - self.done;
-        let count = made.map(|it| it.fitting(picks, join.run.context.max_bytes)).fold(all, usize::min);
+        let count =
+            made.map(|it| it.fitting(picks, join.run.context.max_bytes)).fold(all, usize::min);
         if count == self.waiting.probe.len() {
             return std::mem::take(&mut self.waiting);
         }

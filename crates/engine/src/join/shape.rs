@@ -108,7 +108,8 @@ impl Columns {
         let mut count = picks.rows().len();
         loop {
             let sources = self.origins.iter().filter_map(|&origin| picks.source(origin));
-            let bytes: usize = sources.map(|(array, rows)| gather::bytes(array, &rows[..count])).sum();
+            let bytes: usize =
+                sources.map(|(array, rows)| gather::bytes(array, &rows[..count])).sum();
             if bytes <= room || count == 1 {
                 return count;
             }
@@ -120,7 +121,8 @@ impl Columns {
     pub fn assemble(&self, picks: Picks, is_matched: &dyn Fn(u32) -> bool) -> Result<RecordBatch> {
         let count = picks.rows().len();
         let is_whole = picks.probe.is_some_and(|(columns, rows)| {
-            columns.first().is_some_and(|it| it.len() == count) && rows.iter().copied().eq(0..count as u32)
+            columns.first().is_some_and(|it| it.len() == count)
+                && rows.iter().copied().eq(0..count as u32)
         });
         let column = |(&origin, field): (&Origin, &arrow::datatypes::FieldRef)| {
             Ok(match (origin, picks.source(origin)) {

@@ -116,7 +116,13 @@ impl Lowering {
             Op::Scan { table, columns, filters, .. } => {
                 let table = self.snapshot.table(table)?;
                 let sieves = self.sieves.take(columns.iter().map(|it| &it.column));
-                builder.scan(&table, columns, (filters, sieves), output(), (place.ordered, place.share))?
+                builder.scan(
+                    &table,
+                    columns,
+                    (filters, sieves),
+                    output(),
+                    (place.ordered, place.share),
+                )?
             }
             Op::Values { columns, rows } => {
                 let own = place.share.of(rows.len() as u64);
@@ -242,7 +248,13 @@ impl Lowering {
             let share = if side == build { Share::WHOLE } else { places[side].share };
             self.lower_to(&rel.inputs[side], Place { share, ..places[side] }, Some(needed))
         };
-        self.builder.join([side(build)?, side(1 - build)?], (kind, strategy), condition, offers, output)
+        self.builder.join(
+            [side(build)?, side(1 - build)?],
+            (kind, strategy),
+            condition,
+            offers,
+            output,
+        )
     }
 
     fn input_places(&self, rel: &Rel, place: Place) -> Vec<usize> {

@@ -35,10 +35,16 @@ pub(super) struct Remote {
 
 impl Lowering {
     /// `None` if the node itself has to run here.
-    pub(super) fn remote(&self, rel: &Rel, place: Place, wanted: Option<&[Column]>) -> Result<Option<Stage>> {
+    pub(super) fn remote(
+        &self,
+        rel: &Rel,
+        place: Place,
+        wanted: Option<&[Column]>,
+    ) -> Result<Option<Stage>> {
         let Some(remote) = &self.remote else { return Ok(None) };
-        let is_mergeable =
-            |(_, call): &(Column, Aggregate)| !call.drops_duplicates() && !call.depends_on_input_order();
+        let is_mergeable = |(_, call): &(Column, Aggregate)| {
+            !call.drops_duplicates() && !call.depends_on_input_order()
+        };
         let is_aggregate = matches!(&rel.op, Op::Aggregate { aggregates, .. }
             if aggregates.iter().all(is_mergeable) && can_be_shared(&rel.inputs[0], false));
         if !(is_aggregate || can_be_shared(rel, place.ordered))
@@ -48,10 +54,14 @@ impl Lowering {
         }
         let send = |form: Form, schema: SchemaRef| -> Result<Plan> {
             let in_order = matches!(form, Form::Rows { in_order: true, .. });
-            let fragment = remote.statement.encode(&Cut::new(rel, place.node, form, &self.snapshot)?)?;
+            let fragment =
+                remote.statement.encode(&Cut::new(rel, place.node, form, &self.snapshot)?)?;
             let workers = remote.workers.clone();
             Ok(Operator::plan("Workers", Vec::new(), schema.clone(), 1, move |_, _, _| {
-                Ok(workers.run(fragment.clone(), schema.clone(), in_order).map_err(external).boxed())
+                Ok(workers
+                    .run(fragment.clone(), schema.clone(), in_order)
+                    .map_err(external)
+                    .boxed())
             }))
         };
         if is_aggregate {
@@ -80,7 +90,8 @@ impl Lowering {
         let column = |&id: &u32| all.iter().find(|it| it.id.0 == id).cloned().ok_or_else(missing);
         let wanted: Vec<Column> = ids.iter().map(column).collect::<Result<_>>()?;
         let place = Place { node: cut.node, ordered: *in_order, share };
-        let stage = self.builder.select(self.lower_to(rel, place, Some(wanted.clone()))?, &wanted)?;
+        let stage =
+            self.builder.select(self.lower_to(rel, place, Some(wanted.clone()))?, &wanted)?;
         Ok(self.gather(stage, rel, place))
     }
 }

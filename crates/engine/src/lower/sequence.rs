@@ -25,7 +25,9 @@ use crate::run::Run;
 pub(super) fn is_sequence(rel: &Rel) -> bool {
     match &rel.op {
         Op::Scan { .. } | Op::Union(_) => true,
-        Op::Filter(_) | Op::Project(_) | Op::Unnest(_) | Op::Named(_) => is_sequence(&rel.inputs[0]),
+        Op::Filter(_) | Op::Project(_) | Op::Unnest(_) | Op::Named(_) => {
+            is_sequence(&rel.inputs[0])
+        }
         Op::With { .. } => is_sequence(&rel.inputs[1]),
         _ => false,
     }
@@ -46,16 +48,18 @@ impl Builder {
     /// A union of sequences.
     pub(super) fn chain(&self, inputs: Vec<Stage>, columns: &[Column]) -> Stage {
         let places = inputs.iter().enumerate();
-        let places: Vec<_> = places.flat_map(|(at, it)| (0..it.partitions()).map(move |n| (at, n))).collect();
+        let places: Vec<_> =
+            places.flat_map(|(at, it)| (0..it.partitions()).map(move |n| (at, n))).collect();
         let (plans, fields) = (inputs.into_iter().map(|it| it.plan).collect(), schema(columns));
-        let plan = Operator::plan("Chain", plans, fields.clone(), places.len(), move |inputs, n, task| {
-            let ((input, partition), fields) = (places[n], fields.clone());
-            let renamed = inputs[input].execute(partition, task)?.map(move |next| {
-                let (_, arrays, rows) = next?.into_parts();
-                Ok(batch(&fields, arrays, rows)?)
+        let plan =
+            Operator::plan("Chain", plans, fields.clone(), places.len(), move |inputs, n, task| {
+                let ((input, partition), fields) = (places[n], fields.clone());
+                let renamed = inputs[input].execute(partition, task)?.map(move |next| {
+                    let (_, arrays, rows) = next?.into_parts();
+                    Ok(batch(&fields, arrays, rows)?)
+                });
+                Ok(renamed.boxed())
             });
-            Ok(renamed.boxed())
-        });
         Stage { plan, columns: columns.to_vec() }
     }
 
@@ -66,28 +70,29 @@ impl Builder {
             return stage;
         }
         let at_once = if run.is_small { 1 } else { self.partitions() };
-        let plan = Operator::plan("Sequence", vec![stage.plan], schema, 1, move |inputs, _, task| {
-            let (run, input) = (run.clone(), inputs[0].clone());
-            if at_once == 1 {
-                let each = (0..partitions).map(move |n| input.execute(n, task.clone()));
-                return Ok(futures::stream::iter(each).try_flatten().boxed());
-            }
-            let batches = async_try_stream(move |mut out| async move {
-                let mut unstarted = (0..partitions).map(|n| Ahead::start(&run, &input, n));
-                let mut started: VecDeque<Ahead> = unstarted.by_ref().take(at_once).collect();
-                while let Some(mut due) = started.pop_front() {
-                    while let Some((batch, _)) = due.batches.recv().await {
-                        out.emit(batch).await;
-                    }
-                    if let Some(ended) = due.task.join_next().await {
-                        ended.map_err(|panic| external(Error::internal(panic)))??;
-                    }
-                    started.extend(unstarted.next());
+        let plan =
+            Operator::plan("Sequence", vec![stage.plan], schema, 1, move |inputs, _, task| {
+                let (run, input) = (run.clone(), inputs[0].clone());
+                if at_once == 1 {
+                    let each = (0..partitions).map(move |n| input.execute(n, task.clone()));
+                    return Ok(futures::stream::iter(each).try_flatten().boxed());
                 }
-                Ok(())
+                let batches = async_try_stream(move |mut out| async move {
+                    let mut unstarted = (0..partitions).map(|n| Ahead::start(&run, &input, n));
+                    let mut started: VecDeque<Ahead> = unstarted.by_ref().take(at_once).collect();
+                    while let Some(mut due) = started.pop_front() {
+                        while let Some((batch, _)) = due.batches.recv().await {
+                            out.emit(batch).await;
+                        }
+                        if let Some(ended) = due.task.join_next().await {
+                            ended.map_err(|panic| external(Error::internal(panic)))??;
+                        }
+                        started.extend(unstarted.next());
+                    }
+                    Ok(())
+                });
+                Ok(batches.boxed())
             });
-            Ok(batches.boxed())
-        });
         Stage { plan, ..stage }
     }
 }
@@ -97,10 +102,12 @@ impl Ahead {
         let ((out, batches), mut task) = (mpsc::unbounded_channel(), JoinSet::new());
         let (run, input) = (run.clone(), input.clone());
         task.spawn(async move {
-            let room = MemoryConsumer::new("rows that wait").with_can_spill(true).register(run.pool());
+            let room =
+                MemoryConsumer::new("rows that wait").with_can_spill(true).register(run.pool());
             let (mut rows, mut lead) = (input.execute(partition, run.task.clone())?, 0);
             while let Some(batch) = rows.try_next().await? {
-                let bytes = get_record_batch_memory_size(&batch) + crate::resources::size::overhead(&batch);
+                let bytes =
+                    get_record_batch_memory_size(&batch) + crate::resources::size::overhead(&batch);
                 if lead + bytes <= run.plenty.lead && room.try_grow(bytes).is_ok() {
                     lead += bytes;
                     let _ = out.send((batch, Pledge::Room(room.split(bytes))));

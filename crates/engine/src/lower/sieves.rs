@@ -46,14 +46,19 @@ impl Sieves {
     pub fn take<'a>(&self, columns: impl Iterator<Item = &'a Column>) -> Vec<(usize, SieveSlot)> {
         let mut waiting = locked(&self.0);
         let slots = columns.map(|column| waiting.remove(&column.id).unwrap_or_default());
-        slots.enumerate().flat_map(|(at, slots)| slots.into_iter().map(move |it| (at, it))).collect()
+        slots
+            .enumerate()
+            .flat_map(|(at, slots)| slots.into_iter().map(move |it| (at, it)))
+            .collect()
     }
 }
 
 /// The column that a sieve can test in place of the expression.
 fn source(expr: &Expr) -> Option<ColumnId> {
     match &expr.kind {
-        Kind::Cast { .. } if expr.ty.fits_in(&Type::BigInt) && expr.args[0].ty.fits_in(&expr.ty) => {
+        Kind::Cast { .. }
+            if expr.ty.fits_in(&Type::BigInt) && expr.args[0].ty.fits_in(&expr.ty) =>
+        {
             source(&expr.args[0])
         }
         _ => expr.as_column(),
@@ -63,7 +68,11 @@ fn source(expr: &Expr) -> Option<ColumnId> {
 /// Adds the columns at which to test `columns`. Tells the rows of the largest table, or zero.
 fn reach(rel: &Rel, mut columns: BTreeSet<ColumnId>, users: &mut Vec<ColumnId>) -> u64 {
     let sources = |outputs: &[(Column, Expr)]| -> BTreeSet<ColumnId> {
-        outputs.iter().filter(|it| columns.contains(&it.0.id)).filter_map(|it| source(&it.1)).collect()
+        outputs
+            .iter()
+            .filter(|it| columns.contains(&it.0.id))
+            .filter_map(|it| source(&it.1))
+            .collect()
     };
     match &rel.op {
         _ if columns.is_empty() => 0,
@@ -75,13 +84,19 @@ fn reach(rel: &Rel, mut columns: BTreeSet<ColumnId>, users: &mut Vec<ColumnId>) 
         Op::Project(outputs) => reach(&rel.inputs[0], sources(outputs), users),
         Op::Aggregate { groups, .. } => {
             let rows = reach(&rel.inputs[0], sources(groups), users);
-            users.extend(groups.iter().map(|it| it.0.id).filter(|id| rows > 0 && columns.contains(id)));
+            users.extend(
+                groups.iter().map(|it| it.0.id).filter(|id| rows > 0 && columns.contains(id)),
+            );
             rows
         }
         Op::Union(united) => {
             let branch = |input: &Rel| {
                 let own = united.iter().zip(input.columns());
-                reach(input, own.filter(|it| columns.contains(&it.0.id)).map(|it| it.1.id).collect(), users)
+                reach(
+                    input,
+                    own.filter(|it| columns.contains(&it.0.id)).map(|it| it.1.id).collect(),
+                    users,
+                )
             };
             rel.inputs.iter().map(branch).max().unwrap_or(0)
         }

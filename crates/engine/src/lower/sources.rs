@@ -58,7 +58,13 @@ impl Builder {
                 let (run, scan, schema, next_part) = &*shared;
                 let mut width = Width::new(run);
                 let mut own = Some(own);
-                let claim = || if ordered { own.take() } else { Some(next_part.fetch_add(1, Ordering::Relaxed)) };
+                let claim = || {
+                    if ordered {
+                        own.take()
+                    } else {
+                        Some(next_part.fetch_add(1, Ordering::Relaxed))
+                    }
+                };
                 for part in std::iter::from_fn(claim).take_while(|&part| part < parts) {
                     run.pause().await?;
                     let reader = scan.read(first + part).map_err(external)?;

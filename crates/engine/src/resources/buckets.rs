@@ -90,7 +90,8 @@ impl Bucket {
 
     /// Gives each batch once, and frees it.
     pub fn into_batches(self) -> impl Iterator<Item = Result<RecordBatch>> {
-        (0..self.batches()).map(move |at| self.get(at).inspect(|_| self.spool.forget(self.batches[at])))
+        (0..self.batches())
+            .map(move |at| self.get(at).inspect(|_| self.spool.forget(self.batches[at])))
     }
 }
 

@@ -15,7 +15,9 @@ const FORMS: usize = 9;
 /// Distinct numbers stay distinct.
 fn column(numbers: &[Option<i64>], form: usize) -> ArrayRef {
     let integers = Int64Array::from(numbers.to_vec());
-    let text = |n: i64| format!("{}{n}{}", "é".repeat(n.unsigned_abs() as usize % 23), "\0".repeat(n as usize & 1));
+    let text = |n: i64| {
+        format!("{}{n}{}", "é".repeat(n.unsigned_abs() as usize % 23), "\0".repeat(n as usize & 1))
+    };
     let texts = || numbers.iter().map(|n| n.map(text)).collect::<StringArray>();
     match form {
         0 => Arc::new(integers),
@@ -38,7 +40,8 @@ type Row = (Option<i64>, Option<i64>);
 /// Sliced, so that offsets are not zero.
 fn columns(rows: &[Row], forms: &[usize]) -> Vec<ArrayRef> {
     let padded = || [(Some(1), None)].iter().chain(rows);
-    let numbers: [Vec<_>; 2] = [padded().map(|it| it.0).collect(), padded().map(|it| it.1).collect()];
+    let numbers: [Vec<_>; 2] =
+        [padded().map(|it| it.0).collect(), padded().map(|it| it.1).collect()];
     forms.iter().zip(&numbers).map(|(&form, it)| column(it, form).slice(1, rows.len())).collect()
 }
 
@@ -107,11 +110,15 @@ proptest! {
 #[test]
 fn keys_whose_hashes_collide_stay_apart() {
     const KEYS: usize = 400_000;
-    let keys: ArrayRef = Arc::new(StringArray::from_iter_values((0..2 * KEYS).map(|n| format!("key {n:09}"))));
+    let keys: ArrayRef =
+        Arc::new(StringArray::from_iter_values((0..2 * KEYS).map(|n| format!("key {n:09}"))));
     let layout = Layout::new([DataType::Utf8]).unwrap();
-    let [first, second] = [0, KEYS].map(|start| layout.encode(&[keys.slice(start, KEYS)], KEYS).unwrap());
+    let [first, second] =
+        [0, KEYS].map(|start| layout.encode(&[keys.slice(start, KEYS)], KEYS).unwrap());
     let halves: HashSet<u64> = first.hashes().iter().map(|hash| hash >> 32).collect();
-    assert!(halves.len() < KEYS && second.hashes().iter().any(|hash| halves.contains(&(hash >> 32))));
+    assert!(
+        halves.len() < KEYS && second.hashes().iter().any(|hash| halves.contains(&(hash >> 32)))
+    );
 
     let mut table = KeyTable::new(1);
     let numbers = table.insert(&first);

@@ -103,7 +103,9 @@ impl Columns {
                 let single = convert(request, position, value.array.clone(), &value.ty)?;
                 gather::rows(&single, &vec![0; window.rows()])?
             }
-            (None, _) => new_null_array(&request.columns[position].column.ty.arrow(), window.rows()),
+            (None, _) => {
+                new_null_array(&request.columns[position].column.ty.arrow(), window.rows())
+            }
         };
         window.loaded.push((position, array.clone()));
         Ok(array)
@@ -124,7 +126,12 @@ impl Columns {
     }
 }
 
-fn convert(request: &ScanRequest, position: usize, array: ArrayRef, from: &Type) -> Result<ArrayRef> {
+fn convert(
+    request: &ScanRequest,
+    position: usize,
+    array: ArrayRef,
+    from: &Type,
+) -> Result<ArrayRef> {
     match &request.columns[position].column.ty {
         Type::Packed(packing) if *from == Type::Varchar => {
             Ok(Arc::new(packed::pack(array.as_string(), *packing)))

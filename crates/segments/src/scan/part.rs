@@ -48,7 +48,8 @@ enum Verdicts {
 
 impl PartReader {
     pub(super) fn open(scan: Arc<Scan>, part: usize) -> Result<PartReader> {
-        let part = scan.parts.get(part).ok_or_else(|| Error::internal("a scan has no such part"))?;
+        let part =
+            scan.parts.get(part).ok_or_else(|| Error::internal("a scan has no such part"))?;
         let mut rows = scan.table.segments[part.segment].rows[part.group];
         let mut checks: Vec<usize> = scan.ready_sieves().chain(part.filters.clone()).collect();
         if scan.request.prune && prune::is_sieved_out(&scan, part)? {
@@ -152,7 +153,8 @@ impl Open {
         let Some(coded) = step.as_ref().and_then(|step| step.coded()) else { return Ok(None) };
         if let Verdicts::Unknown = self.verdicts {
             let judge = |entries: &ArrayRef| {
-                let input = check.input.batch(vec![columns.import(position, entries)?], entries.len())?;
+                let input =
+                    check.input.batch(vec![columns.import(position, entries)?], entries.len())?;
                 let mut verdicts = vec![false; entries.len()];
                 let passing = check.passing(&input, &scan.request.context)?;
                 passing.into_iter().for_each(|entry| verdicts[entry as usize] = true);
@@ -160,7 +162,8 @@ impl Open {
             };
             // An entry that raises an error may be in no row that gets this far.
             let entries = Some(&coded.dictionary.values).filter(|it| it.len() <= all_rows / 2);
-            self.verdicts = entries.and_then(|it| judge(it).ok()).map_or(Verdicts::Useless, Verdicts::Known);
+            self.verdicts =
+                entries.and_then(|it| judge(it).ok()).map_or(Verdicts::Useless, Verdicts::Known);
         }
         let Verdicts::Known(verdicts) = &self.verdicts else { return Ok(None) };
         let (verdicts, codes) = (&verdicts[..], &coded.codes[..]);

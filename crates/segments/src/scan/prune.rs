@@ -166,7 +166,8 @@ pub fn is_sieved_out(scan: &Scan, part: &Part) -> Result<bool> {
             wanted => is_word(wanted) && is_word(ty),
         });
         let Bounds { min, max, .. } = Bounds::of(column, footer.metadata.row_group(part.group));
-        if let (true, Some(Bound::Integer(min)), Some(Bound::Integer(max))) = (is_comparable, min, max)
+        if let (true, Some(Bound::Integer(min)), Some(Bound::Integer(max))) =
+            (is_comparable, min, max)
             && !sieve.may_pass_any(min as i64, max as i64)
         {
             return Ok(true);

@@ -51,8 +51,16 @@ fn layouts() -> impl Strategy<Value = WriterProperties> {
         WriterProperties::builder()
             .set_dictionary_enabled(has_dictionary)
             .set_dictionary_page_size_limit(dictionary_bytes)
-            .set_writer_version(if is_second { WriterVersion::PARQUET_2_0 } else { WriterVersion::PARQUET_1_0 })
-            .set_compression(if is_snappy { Compression::SNAPPY } else { Compression::UNCOMPRESSED })
+            .set_writer_version(if is_second {
+                WriterVersion::PARQUET_2_0
+            } else {
+                WriterVersion::PARQUET_1_0
+            })
+            .set_compression(if is_snappy {
+                Compression::SNAPPY
+            } else {
+                Compression::UNCOMPRESSED
+            })
             .set_write_batch_size(page_rows)
             .set_data_page_row_count_limit(page_rows)
             .build()

@@ -73,7 +73,9 @@ impl Drop for Cluster {
 }
 
 fn parse(text: &str) -> Result<Url> {
-    let is_plain = |url: &Url| url.scheme() == "http" && url.origin().ascii_serialization() == errors::name(url);
+    let is_plain = |url: &Url| {
+        url.scheme() == "http" && url.origin().ascii_serialization() == errors::name(url)
+    };
     Url::parse(text.trim()).ok().filter(is_plain).ok_or_else(|| {
         // It is not quoted, since it may hold a password.
         Error::invalid("a worker's URL is not of the form http://HOST:PORT", "correct --workers")
@@ -97,7 +99,8 @@ async fn greet(url: &Url, secret: Option<&Secret>) -> Result<BoxCloneSyncChannel
     let answer = greeting.await.map_err(|_| errors::lost(url, "does not answer"))?;
     let version = answer.map_err(|error| errors::unpack(&error, url))?.version;
     if version != VERSION {
-        let cause = format!("the worker {} is {version:.40?}, and this is {VERSION}", errors::name(url));
+        let cause =
+            format!("the worker {} is {version:.40?}, and this is {VERSION}", errors::name(url));
         return Err(Error::invalid(cause, "run the same planwright on every machine"));
     }
     Ok(channel)
@@ -105,7 +108,10 @@ async fn greet(url: &Url, secret: Option<&Secret>) -> Result<BoxCloneSyncChannel
 
 #[async_trait]
 impl ChannelResolver for Channels {
-    async fn get_worker_client_for_url(&self, url: &Url) -> Result<Box<dyn WorkerChannel>, DataFusionError> {
+    async fn get_worker_client_for_url(
+        &self,
+        url: &Url,
+    ) -> Result<Box<dyn WorkerChannel>, DataFusionError> {
         let unknown = || DataFusionError::Internal(format!("{url} is not a worker"));
         Ok(create_worker_client(self.0.get(url).ok_or_else(unknown)?.clone()))
     }
@@ -127,14 +133,20 @@ impl QueryPlanner for Planned {
 }
 
 impl Workers for Cluster {
-    fn run(&self, fragment: Vec<u8>, schema: SchemaRef, in_order: bool) -> BoxStream<'static, Result<RecordBatch>> {
+    fn run(
+        &self,
+        fragment: Vec<u8>,
+        schema: SchemaRef,
+        in_order: bool,
+    ) -> BoxStream<'static, Result<RecordBatch>> {
         let (shares, channels) = (self.shares.clone(), self.channels.clone());
         let ((mut out, batches), mut task) = (futures::channel::mpsc::channel(0), JoinSet::new());
         let coordinate = async move {
             let fragment = FragmentExec::plan(fragment, parcel::schema(&schema));
             let network = Arc::new(NetworkCoalesceExec::try_new(fragment, shares.len(), 1)?);
             let plan = SharesExec::plan(network, shares.clone(), schema, in_order);
-            let route = move |_: RouteTasksEvent| Some(Ok(RouteTasksEventResponse::new(shares.clone())));
+            let route =
+                move |_: RouteTasksEvent| Some(Ok(RouteTasksEventResponse::new(shares.clone())));
             let session = SessionStateBuilder::new()
                 .with_query_planner(Arc::new(Planned(plan)))
                 .with_distributed_planner()

@@ -22,7 +22,8 @@ const KINDS: [ErrorKind; 7] = [
 
 pub(super) fn pack(error: &Error) -> DataFusionError {
     let kind = KINDS.iter().position(|&kind| kind == error.kind()).unwrap_or(KINDS.len());
-    let [cause, next] = [error.cause(), error.next()].map(|it| it.chars().take(MOST_CHARACTERS).collect::<String>());
+    let [cause, next] = [error.cause(), error.next()]
+        .map(|it| it.chars().take(MOST_CHARACTERS).collect::<String>());
     let bytes = postcard::to_stdvec(&(kind, cause, next)).unwrap_or_default();
     let digits: String = bytes.iter().map(|byte| format!("{byte:02x}")).collect();
     DataFusionError::Execution(format!("{MARK}{digits};"))

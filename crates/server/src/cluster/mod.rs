@@ -22,7 +22,9 @@ const PATIENCE: std::time::Duration = std::time::Duration::from_secs(10);
 /// Apart from the engine's threads, so that a busy machine still answers pings.
 fn network_threads() -> Result<Runtime> {
     let mut threads = tokio::runtime::Builder::new_multi_thread();
-    threads.worker_threads(2).thread_name("planwright-network").enable_all().build().map_err(|error| {
-        Error::new(ErrorKind::Resources, format!("cannot start threads: {error}"), "try again")
-    })
+    threads.worker_threads(2).thread_name("planwright-network").enable_all().build().map_err(
+        |error| {
+            Error::new(ErrorKind::Resources, format!("cannot start threads: {error}"), "try again")
+        },
+    )
 }

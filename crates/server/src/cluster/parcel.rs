@@ -4,7 +4,9 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, AsArray, BooleanArray, RecordBatch, RecordBatchOptions, new_null_array};
+use arrow::array::{
+    ArrayRef, AsArray, BooleanArray, RecordBatch, RecordBatchOptions, new_null_array,
+};
 use arrow::buffer::BooleanBuffer;
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use arrow::error::ArrowError;
@@ -20,16 +22,23 @@ pub(super) fn wrap(parcels: &SchemaRef, rows: &RecordBatch) -> Result<RecordBatc
 }
 
 pub(super) fn end(parcels: &SchemaRef) -> Result<RecordBatch, ArrowError> {
-    let mut arrays: Vec<_> = parcels.fields().iter().map(|it| new_null_array(it.data_type(), 1)).collect();
+    let mut arrays: Vec<_> =
+        parcels.fields().iter().map(|it| new_null_array(it.data_type(), 1)).collect();
     arrays.pop();
     arrays.push(Arc::new(BooleanArray::from(vec![true])));
     RecordBatch::try_new(parcels.clone(), arrays)
 }
 
 /// `None` for the end.
-pub(super) fn open(rows: &SchemaRef, parcel: RecordBatch) -> Result<Option<RecordBatch>, ArrowError> {
+pub(super) fn open(
+    rows: &SchemaRef,
+    parcel: RecordBatch,
+) -> Result<Option<RecordBatch>, ArrowError> {
     let (_, mut arrays, count) = parcel.into_parts();
-    if arrays.pop().is_some_and(|marks| marks.as_boolean_opt().is_some_and(|it| it.true_count() > 0)) {
+    if arrays
+        .pop()
+        .is_some_and(|marks| marks.as_boolean_opt().is_some_and(|it| it.true_count() > 0))
+    {
         return Ok(None);
     }
     let options = RecordBatchOptions::new().with_row_count(Some(count));

@@ -23,7 +23,8 @@ impl Secret {
         }
         let is_fit = LENGTHS.contains(&text.len()) && text.iter().all(u8::is_ascii_graphic);
         let mut value = HeaderValue::from_bytes(text).ok().filter(|_| is_fit).ok_or_else(|| {
-            let cause = format!("{SECRET_VARIABLE} is not 16 to 1,024 ASCII characters without spaces");
+            let cause =
+                format!("{SECRET_VARIABLE} is not 16 to 1,024 ASCII characters without spaces");
             Error::invalid(cause, "make one with: openssl rand -hex 32")
         })?;
         // That keeps it out of `Debug`, and out of HTTP/2's tables.

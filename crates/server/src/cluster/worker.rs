@@ -34,13 +34,26 @@ pub struct Worker {
 
 impl Worker {
     /// With a folder, it reads that one, whichever the coordinator names.
-    pub fn bind(listen: &str, folder: Option<&Path>, options: Options, secret: Option<Secret>) -> Result<Worker> {
-        let address = listen.to_socket_addrs().ok().and_then(|mut all| all.next()).ok_or_else(|| {
-            Error::invalid(format!("{listen} is not an address"), "give HOST:PORT, such as 127.0.0.1:7070")
-        })?;
+    pub fn bind(
+        listen: &str,
+        folder: Option<&Path>,
+        options: Options,
+        secret: Option<Secret>,
+    ) -> Result<Worker> {
+        let address =
+            listen.to_socket_addrs().ok().and_then(|mut all| all.next()).ok_or_else(|| {
+                Error::invalid(
+                    format!("{listen} is not an address"),
+                    "give HOST:PORT, such as 127.0.0.1:7070",
+                )
+            })?;
         if !address.ip().is_loopback() && secret.is_none() {
-            let cause = format!("other machines can reach {address}, and there is no shared secret");
-            return Err(Error::invalid(cause, format!("set {SECRET_VARIABLE} here and for the query")));
+            let cause =
+                format!("other machines can reach {address}, and there is no shared secret");
+            return Err(Error::invalid(
+                cause,
+                format!("set {SECRET_VARIABLE} here and for the query"),
+            ));
         }
         let (host, threads) = (Arc::new(Host::new(folder, options)?), network_threads()?);
         let bound = threads.block_on(async {
@@ -64,10 +77,12 @@ impl Worker {
         let session = move |context: WorkerQueryContext| {
             let mut builder = context.builder.with_distributed_user_codec(Codec);
             builder.config().get_or_insert_default().set_extension(host.clone());
-            let state = builder.with_distributed_worker_plan_rewrite_handler(only_fragments).build();
+            let state =
+                builder.with_distributed_worker_plan_rewrite_handler(only_fragments).build();
             async move { Ok(state) }
         };
-        let worker = datafusion_distributed::Worker::from_session_builder(session).with_version(VERSION);
+        let worker =
+            datafusion_distributed::Worker::from_session_builder(session).with_version(VERSION);
         let service = worker.into_worker_server().max_decoding_message_size(MOST_REQUEST_BYTES);
         let admit = move |request| match &secret {
             Some(secret) => secret.admit(request),
@@ -88,7 +103,9 @@ impl Worker {
 }
 
 /// DataFusion's own operators could read or write any file.
-fn only_fragments(event: WorkerPlanRewriteEvent) -> Result<WorkerPlanRewriteEventResponse, DataFusionError> {
+fn only_fragments(
+    event: WorkerPlanRewriteEvent,
+) -> Result<WorkerPlanRewriteEventResponse, DataFusionError> {
     let plan: Arc<dyn ExecutionPlan> = event.plan;
     match plan.is::<FragmentExec>() {
         true => Ok(WorkerPlanRewriteEventResponse::new(plan)),

@@ -146,7 +146,10 @@ impl Flat {
                 let missing = || malformed("a page has codes, but no dictionary");
                 // A page of NULLs may end before the width.
                 let width = body.try_get_u8().unwrap_or(0);
-                Values::Codes(Hybrid::new(body, width)?, self.dictionary.clone().ok_or_else(missing)?)
+                Values::Codes(
+                    Hybrid::new(body, width)?,
+                    self.dictionary.clone().ok_or_else(missing)?,
+                )
             }
             _ => return Ok(false),
         };

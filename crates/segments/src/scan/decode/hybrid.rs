@@ -21,7 +21,10 @@ pub struct Hybrid {
 enum Run {
     Repeated(u32),
     /// From `start` on, of which `done` values were read.
-    Packed { start: usize, done: usize },
+    Packed {
+        start: usize,
+        done: usize,
+    },
 }
 
 impl Hybrid {
@@ -99,7 +102,8 @@ fn unpack(bytes: &[u8], width: usize, first: usize, out: &mut [u32]) -> Result<(
     }
     let one_by_one = |out: &mut [u32], first: usize| {
         for (value, bit) in out.iter_mut().zip((first..).map(|number| number * width)) {
-            let word = bytes[bit / 8..].iter().take(5).rev().fold(0, |all, &it| all << 8 | u64::from(it));
+            let word =
+                bytes[bit / 8..].iter().take(5).rev().fold(0, |all, &it| all << 8 | u64::from(it));
             *value = (word >> (bit % 8) & ((1 << width) - 1)) as u32;
         }
     };

@@ -58,8 +58,9 @@ impl Step {
         let (mut arrays, mut first) = (Vec::new(), 0);
         for piece in &self.0 {
             let own = first..first + piece.rows() as u32;
-            let own: Option<Vec<u32>> = rows
-                .map(|rows| rows.iter().filter(|it| own.contains(it)).map(|it| it - first).collect());
+            let own: Option<Vec<u32>> = rows.map(|rows| {
+                rows.iter().filter(|it| own.contains(it)).map(|it| it - first).collect()
+            });
             arrays.push(piece.pick(own.as_deref(), room)?);
             first += piece.rows() as u32;
         }
