@@ -9,6 +9,9 @@ use planwright_values::Result;
 
 use crate::folds::{Fold, State};
 
+/// About as many as stay in a processor's cache.
+const CACHED_STATES: usize = 1 << 14;
+
 /// The groups to which the rows of a batch belong.
 #[derive(Debug, Clone, Copy)]
 pub enum Targets<'a> {
@@ -102,6 +105,11 @@ impl<F: Fold> Groups<F> {
             Targets::Each(groups, count) => {
                 self.states.resize(count, F::State::EMPTY);
                 let states = self.states.as_mut_slice();
+                if std::mem::needs_drop::<F::State>() && count > CACHED_STATES {
+                    // Such folds branch a lot. This loop waits for many states at once.
+                    let touched = groups.iter().map(|&group| states[group as usize].touch());
+                    std::hint::black_box(touched.fold(0, |all, word| all ^ word));
+                }
                 let mut step =
                     |(row, &group): (usize, &u32)| step(&mut states[group as usize], row);
                 match counted {

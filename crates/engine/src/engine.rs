@@ -12,7 +12,7 @@ use crate::errors::{catching_panics, megabytes};
 use crate::prepare::{Moment, Prepared, prepare};
 use crate::resources::pool::Pool;
 use crate::resources::spill::SpillFolder;
-use crate::resources::{LEAST_MEMORY, Plenty};
+use crate::resources::{LEAST_MEMORY, Plenty, let_freed_memory_be_reused};
 use crate::{Cancel, Options, Query, Rows, Sealed};
 
 /// Plans and expressions are walked by recursion, up to the depths that the binder allows. A
@@ -71,6 +71,7 @@ impl Engine {
         }
         let zone = zone_named(&options.timezone)?;
         let plenty = Plenty::of(options.memory, options.threads);
+        let_freed_memory_be_reused(options.memory, options.threads);
         let spill =
             options.spill.clone().map(|path| Arc::new(SpillFolder::new(path, options.spill_limit)));
         let runtime = tokio::runtime::Builder::new_multi_thread()

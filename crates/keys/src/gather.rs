@@ -8,10 +8,12 @@ use arrow::array::{
 use arrow::buffer::{BooleanBuffer, Buffer, NullBuffer, OffsetBuffer};
 use arrow::compute::take;
 use arrow::datatypes::{ArrowNativeType, DataType};
+use arrow::error::ArrowError;
 
 use crate::{Result, words};
 
-/// Copying this much whatever a text's length is quicker than a call that copies just enough.
+/// Copying one or two of these, whatever a text's length, is quicker than a call that copies just
+/// enough.
 const BLOCK: usize = 32;
 
 pub fn rows(array: &dyn Array, rows: &[u32]) -> Result<ArrayRef> {
@@ -57,7 +59,7 @@ fn texts(array: &BinaryArray, rows: &[u32], nulls: Option<NullBuffer>) -> Result
         *end = total as i32;
     }
     if i32::try_from(total).is_err() {
-        return Err(arrow::error::ArrowError::OffsetOverflowError(total));
+        return Err(ArrowError::OffsetOverflowError(total));
     }
     let mut bytes = vec![0; total + BLOCK];
     for ((&start, &end), &row) in offsets.iter().zip(&offsets[1..]).zip(rows) {
@@ -68,13 +70,55 @@ fn texts(array: &BinaryArray, rows: &[u32], nulls: Option<NullBuffer>) -> Result
     BinaryArray::try_new(OffsetBuffer::new(offsets.into()), bytes.into(), nulls)
 }
 
+/// For texts that all have `width` bytes, and rows that are not NULL.
+pub fn of_one_width(array: &dyn Array, rows: &[u32], width: usize) -> Result<ArrayRef> {
+    let source = array.to_data().buffers()[1].clone();
+    let (source, total) = (source.as_slice(), rows.len() * width);
+    i32::try_from(total).map_err(|_| ArrowError::OffsetOverflowError(total))?;
+    let bytes: Vec<u8> = match width {
+        1 => rows.iter().map(|&row| source[row as usize]).collect(),
+        _ => {
+            let mut bytes = vec![0; total];
+            for (at, &row) in rows.iter().enumerate() {
+                let [from, to] = [row as usize, at].map(|it| it.wrapping_mul(width));
+                copy(&source[from..], &mut bytes[to..], width);
+            }
+            bytes
+        }
+    };
+    let offsets = OffsetBuffer::from_repeated_length(width, rows.len());
+    let texts = BinaryArray::try_new(offsets, bytes.into(), None)?;
+    Ok(match array.data_type() {
+        DataType::Utf8 => Arc::new(StringArray::try_from_binary(texts)?),
+        _ => Arc::new(texts),
+    })
+}
+
 /// Copies `length` bytes, and may overwrite some more.
-#[inline]
+#[inline(always)]
 pub fn copy(from: &[u8], to: &mut [u8], length: usize) {
-    match (from.first_chunk::<BLOCK>(), to.first_chunk_mut::<BLOCK>()) {
-        (Some(from), Some(to)) if length <= BLOCK => *to = *from,
-        _ => to[..length].copy_from_slice(&from[..length]),
+    if let (..=BLOCK, Some(from), Some(to)) =
+        (length, from.first_chunk(), to.first_chunk_mut::<BLOCK>())
+    {
+        *to = *from;
+    } else if let (true, Some(from), Some(to)) =
+        (length <= 2 * BLOCK, from.first_chunk(), to.first_chunk_mut::<{ 2 * BLOCK }>())
+    {
+        *to = *from;
+    } else {
+        to[..length].copy_from_slice(&from[..length]);
     }
+}
+
+/// Appends the first `length` bytes.
+#[inline(always)]
+pub(crate) fn append(from: &[u8], to: &mut Vec<u8>, length: usize) {
+    let end = to.len().wrapping_add(length);
+    match from.first_chunk::<BLOCK>() {
+        Some(block) if length <= BLOCK => to.extend_from_slice(block),
+        _ => to.extend_from_slice(&from[..length]),
+    }
+    to.truncate(end);
 }
 
 /// What a copy of these rows takes.

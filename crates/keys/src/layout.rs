@@ -97,13 +97,15 @@ impl Layout {
             let nulls = nulls.filter(|nulls| nulls.null_count() > 0);
             let firsts = numbers.iter().map(|&number| table.key(number)[lane]);
             let texts = |nulls| {
-                let (mut bytes, mut offsets) = (Vec::new(), Vec::with_capacity(numbers.len() + 1));
+                // Writing may pass a text's end.
+                let room = firsts.clone().map(text::length).sum::<usize>() + 32;
+                let mut bytes = Vec::with_capacity(room);
+                let mut offsets = Vec::with_capacity(numbers.len() + 1);
                 offsets.push(0);
                 for word in firsts.clone() {
                     text::write(word, &table.text, &mut bytes);
                     offsets.push(bytes.len() as i32);
                 }
-                bytes.shrink_to_fit();
                 BinaryArray::try_new(OffsetBuffer::new(offsets.into()), bytes.into(), nulls)
             };
             arrays.push(match (form, ty) {

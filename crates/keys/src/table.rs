@@ -129,6 +129,21 @@ impl KeyTable {
         }
     }
 
+    /// Comparing texts has branches, between which the processor would wait for one key at a time.
+    fn fetch_keys(&self, keys: &Keys, numbers: &[u32]) {
+        let texts = keys.lanes.iter().enumerate().filter(|(_, lane)| lane.text.is_some());
+        for (at, _) in texts.filter(|_| self.len > CACHED_SLOTS / 4) {
+            let ends = |&number: &u32| {
+                let word =
+                    self.words.get((number as usize).wrapping_mul(self.lanes).wrapping_add(at));
+                let place = text::place(word.copied().unwrap_or(0));
+                let byte = |at: usize| self.text.get(at).copied().unwrap_or(0);
+                byte(place.start) ^ byte(place.end)
+            };
+            black_box(numbers.iter().map(ends).fold(0, |all, byte| all ^ byte));
+        }
+    }
+
     fn make_room(&mut self, more: usize) {
         let needed = ((self.len + more) * 8 / 5 + 1).next_power_of_two();
         if needed <= self.slots.len() {
@@ -154,10 +169,10 @@ impl KeyTable {
             for (key, &row) in stored {
                 key[at] = lane.words[row as usize];
                 if let Some(bytes) = lane.text.as_deref().filter(|_| text::is_long(key[at])) {
-                    let bytes = &bytes[text::place(key[at])];
+                    let word = key[at];
                     let start = u32::try_from(self.text.len()).expect("a table within MOST_BYTES");
-                    key[at] = text::long(start, bytes.len());
-                    self.text.extend_from_slice(bytes);
+                    key[at] = text::long(start, text::length(word));
+                    text::write(word, bytes, &mut self.text);
                 }
             }
         }
@@ -171,6 +186,7 @@ impl KeyTable {
     /// The rows whose keys are not those that their numbers stand for.
     fn mismatches(&self, keys: &Keys, numbers: &[u32]) -> Vec<usize> {
         let mut rows = Vec::new();
+        self.fetch_keys(keys, numbers);
         for (at, lane) in keys.lanes.iter().enumerate().filter(|_| self.len > 0) {
             let (stored, lanes) = (&self.words[at..], self.lanes);
             let found = numbers.iter().zip(lane.words.iter()).enumerate();

@@ -43,9 +43,14 @@ pub fn words(texts: &BinaryArray) -> Vec<u64> {
 }
 
 #[inline]
+pub fn length(word: u64) -> usize {
+    if is_long(word) { place(word).len() } else { (word >> 56) as usize }
+}
+
+#[inline]
 pub fn write(word: u64, bytes: &[u8], out: &mut Vec<u8>) {
     if is_long(word) {
-        out.extend_from_slice(&bytes[place(word)]);
+        crate::gather::append(&bytes[place(word).start..], out, place(word).len());
     } else {
         let end = out.len() + (word >> 56) as usize;
         out.extend_from_slice(&word.to_le_bytes());

@@ -63,6 +63,10 @@ impl State for Total {
         }
     }
 
+    fn touch(&self) -> u64 {
+        self.small[0] ^ u64::from(self.any) ^ u64::from(self.large.is_some())
+    }
+
     fn heap(&self) -> usize {
         self.large.as_ref().map_or(0, |large| 64 + large.bits() as usize / 4)
     }

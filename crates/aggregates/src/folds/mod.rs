@@ -44,6 +44,11 @@ pub(crate) trait State: Clone + Send + Sync {
     fn heap(&self) -> usize {
         0
     }
+
+    /// Reads some of it, so that it comes into the cache.
+    fn touch(&self) -> u64 {
+        self.heap() as u64
+    }
 }
 
 macro_rules! words {

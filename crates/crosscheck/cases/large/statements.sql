@@ -43,3 +43,7 @@ SELECT count(*), sum(d) FROM facts WHERE id < 0;
 -- The order of a scan holds, however many threads read it.
 SELECT id, s FROM facts WHERE id % 3 = 0 LIMIT 4 OFFSET 70000;
 SELECT string_agg(id::VARCHAR) FROM (SELECT id FROM facts WHERE id % 9999 = 0 UNION ALL SELECT -id FROM others WHERE id % 9999 = 0);
+
+-- Beside one DISTINCT, the other calls are put together from their parts.
+SELECT day, count(DISTINCT s), count(*), count(k) FILTER (id % 2 = 0), sum(d), sum(k::BIGNUM), min(s), max(list) FROM facts GROUP BY ALL;
+SELECT count(DISTINCT k), count(*), sum(id) FROM facts WHERE id % 2 = 2;

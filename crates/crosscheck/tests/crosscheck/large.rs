@@ -14,6 +14,8 @@ fn joins_and_groups_agree_with_duckdb_however_they_run() {
     let script = std::fs::read_to_string(cases.join("folder.sql")).unwrap();
     Oracle::default().set_up(&script.replace("FOLDER", &folder.path().to_string_lossy()));
     let mut oracle = Oracle::on(folder.path());
+    // With more threads, its aggregates would not see the rows in order.
+    oracle.set_up("SET threads = 1");
 
     let options = Options::default().threads(2);
     let open = |options: Options| Engine::open(&folder, options).unwrap();

@@ -4,7 +4,8 @@
 //! holds for one list of arguments: grouped by both, `(a, b)` in (1, 1), (1, 2) gives `a` twice.
 //! So each list is a branch with its own copy of the rows, in which the other lists are NULL.
 //! Calls without DISTINCT are one more branch. The first step finishes them, and the second passes
-//! them on.
+//! them on. Beside a single list, counts, exact sums and extremes need no branch: the second step
+//! puts them together from their parts.
 
 use std::sync::Arc;
 
@@ -53,7 +54,9 @@ pub(super) fn aggregate(
     let mut keys: Vec<Column> =
         values.iter().cloned().chain(arguments.clone().map(|it| it.0)).collect();
     let mut stage = builder.project(input, shared.0.into_iter().chain(arguments).collect())?;
-    let copies = branches.len() + usize::from(!plain.is_empty());
+    let totals: Option<Vec<_>> = plain.iter().map(total_of_parts).collect();
+    let totals = totals.filter(|_| branches.len() == 1);
+    let copies = branches.len() + usize::from(!plain.is_empty() && totals.is_none());
     if copies > 1 {
         let tag = builder.scratch(Type::Integer);
         stage = copy_rows(stage, &branches, copies, tag.clone());
@@ -72,7 +75,8 @@ pub(super) fn aggregate(
     let outer: Vec<_> =
         groups.iter().zip(values).map(|(it, value)| (it.0.clone(), value.expr())).collect();
     // The other branches give NULL, or a count of zero.
-    distinct.extend(plain.iter().map(|(column, _)| (column.clone(), some_value(column.expr()))));
+    let passed_on = plain.iter().map(|(column, _)| (column.clone(), some_value(column.expr())));
+    distinct.extend(totals.unwrap_or_else(|| passed_on.collect()));
     let stage = hashed::aggregate(builder, stage, &outer, &distinct, Site::Here)?;
 
     let results = aggregates.iter().map(|(column, call)| match call.over_no_rows() {
@@ -81,6 +85,17 @@ pub(super) fn aggregate(
     });
     let groups = groups.iter().map(|(column, _)| Ok((column.clone(), column.expr())));
     builder.project(stage, groups.chain(results).collect::<Result<_>>()?)
+}
+
+/// The call that gives this one's result from its results for parts of a group.
+fn total_of_parts((column, call): &(Column, Aggregate)) -> Option<(Column, Aggregate)> {
+    let is_exact = build::key(column.expr()) == column.expr();
+    let name = match call.name {
+        "count" => "sum",
+        "sum" | "min" | "max" if is_exact && call.order.is_empty() => call.name,
+        _ => return None,
+    };
+    Some((column.clone(), Aggregate { name, ..some_value(column.expr()) }))
 }
 
 /// Makes the call read columns of `outputs`. Its parameters stay literals.

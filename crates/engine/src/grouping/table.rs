@@ -17,6 +17,9 @@ use crate::run::Run;
 
 pub(super) const NAME: &str = "an aggregate";
 
+/// Each bucket picks its own from among them, so they should stay in the cache.
+const GROUPS_FLUSHED_AT_ONCE: usize = 1 << 15;
+
 pub(super) struct Grouping {
     pub run: Arc<Run>,
     pub layout: Layout,
@@ -140,8 +143,12 @@ impl Table {
 
     /// Moves every group to its bucket.
     pub fn flush(&mut self, buckets: &Buckets) -> Result<()> {
-        let hashes = self.keys.low_hashes().iter().copied();
-        buckets.add(hashes, self.batch_rows(), |groups| self.states_of(groups))?;
+        let hashes = self.keys.low_hashes().chunks(GROUPS_FLUSHED_AT_ONCE);
+        for (first, hashes) in (0..).step_by(GROUPS_FLUSHED_AT_ONCE).zip(hashes) {
+            buckets.add(hashes.iter().copied(), self.batch_rows(), |some| {
+                self.states_of(&some.iter().map(|group| first + group).collect::<Vec<u32>>())
+            })?;
+        }
         self.keys = KeyTable::new(self.grouping.layout.lanes());
         self.accumulators.iter_mut().for_each(|accumulator| accumulator.clear());
         self.held.free();

@@ -47,3 +47,12 @@ impl Plenty {
         }
     }
 }
+
+/// Keeps glibc from giving each page's buffer back to the system, only to fault it in again.
+///
+/// Once it has freed a large block, it keeps up to twice that much for each thread (see the dynamic
+/// thresholds in `mallopt(3)`). The block is never touched, so to other allocators this is nothing.
+pub(crate) fn let_freed_memory_be_reused(budget: usize, threads: usize) {
+    let bytes = (budget / 16 / threads).min(30 * MB);
+    drop(std::hint::black_box(Vec::<u8>::with_capacity(bytes)));
+}

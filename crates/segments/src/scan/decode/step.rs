@@ -28,6 +28,8 @@ pub struct Dictionary {
     /// The file's entries, and then a NULL.
     pub values: ArrayRef,
     longest_text: usize,
+    /// Whether its entries are texts of one length, as codes, flags and addresses are.
+    has_one_width: bool,
 }
 
 impl Dictionary {
@@ -37,7 +39,10 @@ impl Dictionary {
             DataType::Binary => values.as_binary::<i32>().offsets().lengths().max(),
             _ => None,
         };
-        Dictionary { values, longest_text: longest.unwrap_or(0) }
+        let all_text = longest.map(|_| values.to_data().buffers()[1].len());
+        let longest_text = longest.unwrap_or(0);
+        let has_one_width = all_text == Some(longest_text * (values.len() - 1));
+        Dictionary { values, longest_text, has_one_width }
     }
 
     pub(super) fn null_code(&self) -> u32 {
@@ -92,7 +97,8 @@ impl Piece {
 
 impl Coded {
     fn look_up(&self, rows: Option<&[u32]>, room: usize) -> Result<ArrayRef> {
-        let (all, Dictionary { values, longest_text }) = (&self.codes[..], &*self.dictionary);
+        let (all, Dictionary { values, longest_text, has_one_width }) =
+            (&self.codes[..], &*self.dictionary);
         let codes: Cow<[u32]> = match rows {
             Some(rows) => rows.iter().map(|&row| all[row as usize]).collect(),
             None => all.into(),
@@ -102,6 +108,9 @@ impl Coded {
             if bytes > room {
                 return Err(Error::too_large(bytes));
             }
+        }
+        if *has_one_width && !self.has_nulls {
+            return Ok(gather::of_one_width(values, &codes, *longest_text)?);
         }
         let null = self.dictionary.null_code();
         let valid = || BooleanBuffer::collect_bool(codes.len(), |row| codes[row] != null);
