@@ -11,7 +11,7 @@ use crate::commands::{
     Calibrate, Capture, Check, Export, Gate, Generate, Mcp, Record, Rollouts, Split, Transcripts,
 };
 #[cfg(feature = "engine")]
-use crate::commands::{Query, Seal};
+use crate::commands::{Query, Seal, Serve};
 use crate::database::{self, Access, Database};
 use crate::failure::Failure;
 use crate::limits::Limits;
@@ -62,6 +62,9 @@ pub enum Command {
     /// Add CSV, JSON lines or Parquet files to a table, as immutable segments
     #[cfg(feature = "engine")]
     Seal(Seal),
+    /// Let PostgreSQL clients query a folder of Parquet
+    #[cfg(feature = "engine")]
+    Serve(Serve),
     /// Let an MCP client propose plans, on standard input and output
     Mcp(Mcp),
     /// Make a workload to train on, from a database's keys and values

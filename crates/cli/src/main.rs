@@ -10,6 +10,8 @@ mod failure;
 mod hint_rows;
 mod json;
 mod limits;
+#[cfg(feature = "engine")]
+mod locked_plans;
 mod model;
 #[cfg(feature = "engine")]
 mod output;
@@ -81,6 +83,8 @@ fn run(arguments: Arguments) -> Exit {
         Command::Query(query) => (commands::query(query), false),
         #[cfg(feature = "engine")]
         Command::Seal(seal) => (commands::seal(seal), false),
+        #[cfg(feature = "engine")]
+        Command::Serve(serve) => (commands::serve(serve), false),
         Command::Export(export) => (commands::export(export), export.json),
         Command::Check(check) => (commands::check(check), check.json),
         Command::Gate(gate) => (commands::gate(gate), gate.json),

@@ -36,6 +36,8 @@ mod query;
 mod resources;
 mod rows;
 mod run;
+#[doc(hidden)]
+pub mod serving;
 
 pub use arrow;
 pub use engine::{Engine, Usage};

@@ -43,7 +43,8 @@ pub(crate) struct Prepared {
     pub misfit: Option<Error>,
 }
 
-pub(crate) fn prepare(engine: &Shared, query: &Query, moment: Moment) -> Result<Prepared> {
+pub(crate) fn prepare(engine: &Shared, query: &Query, mut moment: Moment) -> Result<Prepared> {
+    moment.context.zone = query.zone.unwrap_or(moment.context.zone);
     let plan = |action: &PlanAction| {
         optimize(moment.bind(query)?, action, engine.options.rewrites, &moment.context)
     };

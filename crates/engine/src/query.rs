@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use chrono_tz::Tz;
 use planwright_values::{Expr, Result, Type, Value, build};
 
 /// One statement to run. A plain string converts into one.
@@ -12,6 +13,8 @@ pub struct Query {
     pub(crate) sql: String,
     pub(crate) parameters: Vec<Parameter>,
     pub(crate) hint: Option<String>,
+    /// In place of the engine's.
+    pub(crate) zone: Option<Tz>,
     pub(crate) delivery: Delivery,
 }
 
@@ -26,7 +29,8 @@ pub(crate) struct Delivery {
 impl Query {
     /// A `SELECT` in DuckDB's dialect.
     pub fn new(sql: impl Into<String>) -> Query {
-        Query { sql: sql.into(), parameters: Vec::new(), hint: None, delivery: Delivery::default() }
+        let (parameters, hint, zone, delivery) = Default::default();
+        Query { sql: sql.into(), parameters, hint, zone, delivery }
     }
 
     /// The value of the next of `$1`, `$2`, ..., or of the next `?`.
@@ -88,6 +92,8 @@ pub enum Parameter {
     /// As typed on a command line: a number if it looks like one and the statement can use one
     /// there, and otherwise text.
     Untyped(String),
+    #[doc(hidden)]
+    Literal(Expr),
 }
 
 impl Parameter {
@@ -98,6 +104,7 @@ impl Parameter {
             Parameter::Integer(value) => build::number(&value.to_string())?,
             Parameter::Double(value) => Value::double(*value).into(),
             Parameter::Text(text) | Parameter::Untyped(text) => build::string(text),
+            Parameter::Literal(literal) => literal.clone(),
         })
     }
 }

@@ -1,4 +1,4 @@
-//! `planwright.toml`: which columns of which tables hold addresses and integers.
+//! `planwright.toml`: which columns of which tables hold addresses and integers, and which tables are in S3.
 
 use std::collections::BTreeMap;
 
@@ -9,6 +9,7 @@ use serde::Deserialize;
 
 use crate::format::require_known;
 use crate::listing::Root;
+use crate::s3::Location;
 
 pub const FILE: &str = "planwright.toml";
 
@@ -17,12 +18,13 @@ pub const FILE: &str = "planwright.toml";
 pub struct Config {
     #[serde(rename = "format")]
     _format: Option<u64>,
-    tables: BTreeMap<String, Columns>,
+    tables: BTreeMap<String, Declared>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct Columns {
+struct Declared {
+    location: Option<Location>,
     addresses: Vec<String>,
     integers: Vec<String>,
 }
@@ -42,8 +44,8 @@ impl Config {
         let text = root.read_text(path, FILE)?;
         let mistake = |error: toml::de::Error| {
             let line = line_at(&text, error.span().map_or(0, |span| span.start));
-            let next =
-                "write [tables.NAME], then addresses = [\"column\"] or integers = [\"column\"]";
+            let next = "write [tables.NAME], then addresses = [\"column\"], integers = [\"column\"] or \
+                 location = \"s3://bucket/prefix\"";
             Error::invalid(format!("{FILE}, line {line}: {}", error.message().trim()), next)
         };
         require_known(FILE, toml::from_str::<Header>(&text).map_err(mistake)?.format.unwrap_or(1))?;
@@ -56,7 +58,24 @@ impl Config {
                 return Err(Error::invalid(cause, "keep one of them"));
             }
         }
+        if let Some(table) =
+            config.located().map(|it| it.0.to_ascii_lowercase()).duplicates().next()
+        {
+            let cause = format!("{FILE} gives the table {table} two locations");
+            return Err(Error::invalid(cause, "keep one of them"));
+        }
         Ok(config)
+    }
+
+    /// The tables in S3.
+    pub fn located(&self) -> impl Iterator<Item = (&str, &Location)> {
+        self.tables
+            .iter()
+            .filter_map(|(name, table)| Some((name.as_str(), table.location.as_ref()?)))
+    }
+
+    pub fn location(&self, table: &str) -> Option<(&str, &Location)> {
+        self.located().find(|(name, _)| name.eq_ignore_ascii_case(table))
     }
 
     pub fn packings(&self, table: &str) -> Vec<(&str, Packing)> {

@@ -1,4 +1,4 @@
-//! One file, held to the version that was listed.
+//! One file or object, held to the version that was listed.
 
 use std::fmt::Display;
 use std::fs::{File, Metadata};
@@ -13,12 +13,16 @@ use parquet::errors::ParquetError;
 use parquet::file::reader::{ChunkReader, Length};
 use planwright_values::{Error, ErrorKind, Result};
 
+use crate::s3::Object;
+
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Listed {
     pub path: PathBuf,
     /// For messages. Within a folder, it is the path from there.
     pub name: String,
     pub stamp: Stamp,
+    /// Set if it is in S3. `path` is then its URL.
+    pub object: Option<Arc<Object>>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -35,28 +39,40 @@ impl From<&Metadata> for Stamp {
     }
 }
 
+impl Stamp {
+    pub fn of_object(bytes: u64, tag: &str) -> Stamp {
+        let hash = blake3::hash(tag.as_bytes());
+        let (words, _) = hash.as_bytes().as_chunks();
+        Stamp { bytes, inode: 0, times: std::array::from_fn(|at| i64::from_le_bytes(words[at])) }
+    }
+}
+
 impl Listed {
     pub fn open(&self) -> Result<Opened> {
+        let opened = |source| Opened { source, position: 0, bytes: self.stamp.bytes };
+        if let Some(object) = &self.object {
+            return Ok(opened(Source::Object(object.clone())));
+        }
         let file = File::open(&self.path).map_err(|error| match error.kind() {
-            io::ErrorKind::NotFound => self.changed(),
+            io::ErrorKind::NotFound => changed(&self.name),
             _ => unreadable(&self.name, error),
         })?;
-        let opened = Opened { file: Arc::new(file), position: 0, bytes: self.stamp.bytes };
+        let opened = opened(Source::File(Arc::new(file)));
         self.require_unchanged(&opened)?;
         Ok(opened)
     }
 
     pub fn require_unchanged(&self, opened: &Opened) -> Result<()> {
-        let now = opened.file.metadata().map_err(|error| unreadable(&self.name, error))?;
-        if Stamp::from(&now) == self.stamp { Ok(()) } else { Err(self.changed()) }
-    }
-
-    fn changed(&self) -> Error {
-        let cause = format!("{} was changed or removed while it was being read", self.name);
-        Error::new(ErrorKind::File, cause, "run the statement again")
+        // Each read of an object has checked its version.
+        let Source::File(file) = &opened.source else { return Ok(()) };
+        let now = file.metadata().map_err(|error| unreadable(&self.name, error))?;
+        if Stamp::from(&now) == self.stamp { Ok(()) } else { Err(changed(&self.name)) }
     }
 
     pub fn damaged(&self, detail: impl Display) -> Error {
+        if let Some(failure) = self.object.as_ref().and_then(|object| object.last_failure()) {
+            return failure;
+        }
         let cause = format!("{} is damaged or is not Parquet ({detail})", self.name);
         Error::new(ErrorKind::File, cause, "restore the file, or move it away")
     }
@@ -70,6 +86,11 @@ impl Listed {
     }
 }
 
+pub fn changed(name: &str) -> Error {
+    let cause = format!("{name} was changed or removed while it was being read");
+    Error::new(ErrorKind::File, cause, "run the statement again")
+}
+
 pub fn unreadable(name: impl Display, error: impl Display) -> Error {
     let next = "check that it exists, is whole and may be read";
     Error::new(ErrorKind::File, format!("cannot read {name}: {error}"), next)
@@ -78,14 +99,29 @@ pub fn unreadable(name: impl Display, error: impl Display) -> Error {
 /// Copies share one descriptor, and each has its own position.
 #[derive(Clone)]
 pub struct Opened {
-    file: Arc<File>,
+    source: Source,
     position: u64,
     bytes: u64,
 }
 
+#[derive(Clone)]
+enum Source {
+    File(Arc<File>),
+    Object(Arc<Object>),
+}
+
 impl Read for Opened {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = self.file.read_at(buffer, self.position)?;
+        let count = match &self.source {
+            Source::File(file) => file.read_at(buffer, self.position)?,
+            Source::Object(object) => {
+                let count =
+                    self.bytes.saturating_sub(self.position).min(buffer.len() as u64) as usize;
+                let bytes = object.read(self.position, count).map_err(io::Error::other)?;
+                buffer[..count].copy_from_slice(&bytes);
+                count
+            }
+        };
         self.position += count as u64;
         Ok(count)
     }
@@ -109,8 +145,13 @@ impl ChunkReader for Opened {
         if start.saturating_add(length as u64) > self.bytes {
             return Err(ParquetError::EOF("the file ends too early".into()));
         }
-        let mut buffer = vec![0; length];
-        self.file.read_exact_at(&mut buffer, start)?;
-        Ok(buffer.into())
+        match &self.source {
+            Source::File(file) => {
+                let mut buffer = vec![0; length];
+                file.read_exact_at(&mut buffer, start)?;
+                Ok(buffer.into())
+            }
+            Source::Object(object) => Ok(object.read(start, length).map_err(io::Error::other)?),
+        }
     }
 }

@@ -6,14 +6,14 @@ use planwright_values::Result;
 use crate::Table;
 use crate::file::{Listed, unreadable};
 
-/// A larger table is known by its files' sizes and times.
+/// A larger table is known by its files' sizes and times, and one in S3 by its ETags.
 const MOST_BYTES_READ: u64 = 128 << 20;
 
 impl Table {
     pub fn fingerprint(&self) -> Result<String> {
         let files = || self.segments.iter().map(|segment| &segment.file);
         let is_small = files().map(|file| file.stamp.bytes).sum::<u64>() <= MOST_BYTES_READ;
-        let of_file = |file: &Listed| match is_small {
+        let of_file = |file: &Listed| match is_small && file.object.is_none() {
             true => Ok(short_hash([
                 std::fs::read(&file.path).map_err(|error| unreadable(&file.name, error))?
             ])),

@@ -52,6 +52,7 @@ impl Folder {
                 names.push(table_name(&name).to_owned());
             }
         }
+        names.extend(self.config.located().map(|(name, _)| name.to_owned()));
         names.extend(self.views().unwrap_or_default().into_iter().map(|view| view.name));
         Ok(names.into_iter().sorted().dedup().collect())
     }
@@ -75,6 +76,13 @@ impl Folder {
                 _ => spelling = Some((table.to_owned(), child)),
             }
             files.extend(found);
+        }
+        if let Some((table, location)) = self.config.location(name) {
+            if let Some((_, place)) = &spelling {
+                return Err(ambiguous(name, place, &location.to_string()));
+            }
+            files = location.segments(table)?;
+            spelling = Some((table.to_owned(), location.to_string()));
         }
         let views =
             if spelling.is_some() { self.views().unwrap_or_default() } else { self.views()? };

@@ -14,6 +14,7 @@ mod listing;
 mod merge;
 mod pages;
 mod partitions;
+mod s3;
 mod scan;
 mod seal;
 mod statistics;

@@ -22,8 +22,7 @@ impl Root {
         for entry in fs::read_dir(directory).map_err(failed)? {
             let entry = entry.map_err(failed)?;
             let name = entry.file_name().to_string_lossy().into_owned();
-            let is_partition = || name.contains('=') && entry.path().is_dir();
-            if !name.starts_with('.') && (!name.starts_with('_') || is_partition()) {
+            if !is_hidden(&name, || entry.path().is_dir()) {
                 children.push((name, entry.path()));
             }
         }
@@ -71,7 +70,7 @@ impl Root {
             }
             let (target, metadata) = self.follow(path.clone(), &name)?;
             if metadata.is_file() {
-                files.push(Listed { path: target, name, stamp: (&metadata).into() });
+                files.push(Listed { path: target, name, stamp: (&metadata).into(), object: None });
                 continue;
             } else if !metadata.is_dir() {
                 return Err(unreadable(name, "it is not a regular file"));
@@ -92,9 +91,14 @@ impl Root {
     }
 }
 
+/// A partition's key may begin with an underscore.
+pub fn is_hidden(name: &str, is_folder: impl FnOnce() -> bool) -> bool {
+    name.starts_with('.') || (name.starts_with('_') && !(name.contains('=') && is_folder()))
+}
+
 /// DuckDB lists one folder at a time, in order of path. It lists ahead until it has two files,
 /// and sorts those first ones by their whole paths.
-fn sort_as_duckdb(files: &mut [Listed]) {
+pub fn sort_as_duckdb(files: &mut [Listed]) {
     fn place(file: &Listed) -> (&str, &str) {
         file.name.rsplit_once('/').unwrap_or(("", &file.name))
     }

@@ -1,1 +1,5 @@
-//! Internal to planwright: the engine on the PostgreSQL wire and across workers.
+//! The engine on the PostgreSQL wire and across workers.
+//!
+//! Internal to planwright. It knows nothing of tuning.
+
+pub mod wire;

@@ -34,6 +34,7 @@ pub use journal::{Stage, Watcher};
 pub use options::Options;
 pub use scorecard::{Score, Scorecard};
 pub use search::{Credit, Proposer};
+pub use staleness::why_stale;
 pub use summary::Summary;
 pub use workload::{Report, dry_run, tune_with};
 

@@ -25,6 +25,12 @@ pub(crate) struct Assessment {
     pub runs: bool,
 }
 
+/// The first reason not to use the entry's plan now, if there is one.
+pub fn why_stale(backend: &mut dyn Backend, entry: &Entry) -> Result<Option<Problem>, TuneError> {
+    let Assessment { stale, ignored, .. } = assess(backend, entry)?;
+    Ok(stale.into_iter().chain(ignored).next())
+}
+
 pub(crate) fn assess(backend: &mut dyn Backend, entry: &Entry) -> Result<Assessment, TuneError> {
     let mut found = Assessment {
         stale: of_environment(&entry.environment, backend.environment()),

@@ -15,6 +15,8 @@ mod rollouts;
 mod scorecard;
 #[cfg(feature = "engine")]
 mod seal;
+#[cfg(feature = "engine")]
+mod serve;
 mod split;
 mod transcripts;
 mod tune;
@@ -40,13 +42,15 @@ pub use rollouts::{Rollouts, rollouts};
 pub use scorecard::scorecard;
 #[cfg(feature = "engine")]
 pub use seal::{Seal, seal};
+#[cfg(feature = "engine")]
+pub use serve::{Serve, serve};
 pub use split::{Split, split};
 pub use transcripts::{Transcripts, transcripts};
 pub use tune::tune;
 
 use crate::failure::Failure;
 
-fn read_lock(path: &Path) -> Result<Lock, Failure> {
+pub fn read_lock(path: &Path) -> Result<Lock, Failure> {
     LockFile::at(path).read()?.ok_or_else(|| {
         let next = "run planwright tune first, or name the lock with --lock";
         Failure::bad_input(Problem::new(format!("there is no {}", path.display()), next))

@@ -3,15 +3,12 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use planwright_engine::backend::KIND;
 use planwright_engine::{Parameter, Query};
-use planwright_plan::backend::Environment;
 use planwright_plan::problem::Problem;
-use planwright_plan::statement::statement_key;
-use planwright_plan::workload::split;
 
 use crate::failure::{Exit, Failure};
 use crate::limits::Limits;
+use crate::locked_plans::LockedPlans;
 use crate::output::{self, Format};
 use crate::{engine, terminal, workload};
 
@@ -38,7 +35,7 @@ pub struct Arguments {
     /// Write the whole result to this file, or leave it as it was
     #[arg(short, long, value_name = "FILE")]
     pub output: Option<PathBuf>,
-    /// Use the plan that this lock has for the statement
+    /// Use the plan that this lock has for the statement, while its proof holds
     #[arg(long, value_name = "FILE")]
     pub lock: Option<PathBuf>,
     /// Print the plan instead of running it
@@ -65,14 +62,11 @@ pub fn query(arguments: &Arguments) -> Result<Exit, Failure> {
     let mut query =
         arguments.parameters.iter().map(parameter).fold(Query::new(&sql), Query::parameter);
     if let Some(path) = &arguments.lock {
-        let lock = super::read_lock(path)?;
-        let environment = Environment { backend: KIND.to_owned(), ..Environment::default() };
-        let statement = split("", "", &sql).into_iter().next();
-        if let Some(entry) =
-            statement.and_then(|it| lock.find(&environment, &statement_key(&it.sql)))
-        {
-            query = query.hint(&entry.hint);
+        let steering = LockedPlans::read(path, &engine, &cancel)?.steering(&sql);
+        if let Some(why) = &steering.warning {
+            terminal::note(&terminal::advice("warning", &why.cause, &why.next));
         }
+        query = steering.hint.into_iter().fold(query, Query::hint);
     }
     let placed = |error: planwright_engine::Error| match &arguments.file {
         Some(path) => error.at(path.display()),

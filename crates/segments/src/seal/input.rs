@@ -54,7 +54,7 @@ impl Input {
             path = stage.copy(bytes).map_err(failed)?;
         }
         let stamp = (&fs::metadata(&path).map_err(failed)?).into();
-        let file = Listed { path, name: name.clone(), stamp };
+        let file = Listed { path, name: name.clone(), stamp, object: None };
         Ok(Input::Parquet(Arc::new(Table::open(&name, vec![file], false, footers)?)))
     }
 

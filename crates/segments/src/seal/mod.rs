@@ -50,6 +50,10 @@ pub fn seal(folder: &Path, table: &str, files: &[PathBuf], cancel: &AtomicBool) 
     }
     let stage = Stage::begin(folder, cancel)?;
     let catalog = Folder::open(folder, 0)?;
+    if let Some((_, location)) = catalog.config.location(table) {
+        let cause = format!("{table} is at {location}, which planwright only reads");
+        return Err(Error::invalid(cause, "seal into a table of the folder, and upload its files"));
+    }
     let existing = match catalog.find(table)? {
         Some(Entry::Table(existing)) => Some(existing),
         Some(Entry::View { file, .. }) => {

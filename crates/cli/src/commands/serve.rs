@@ -1,0 +1,95 @@
+//! `planwright serve`
+
+use std::env::{self, VarError};
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use clap::Args;
+use planwright_plan::problem::Problem;
+use planwright_server::wire::{Access, Config, Server, Steer};
+
+use crate::failure::{Exit, Failure};
+use crate::limits::Limits;
+use crate::locked_plans::LockedPlans;
+use crate::{engine, terminal, workload};
+
+const PASSWORD: &str = "PLANWRIGHT_PASSWORD";
+
+#[derive(Args)]
+pub struct Serve {
+    /// The folder with the tables and views
+    #[arg(long, value_name = "DIR")]
+    pub db: PathBuf,
+    /// Any address but loopback needs a password. Port 0 picks a free one
+    #[arg(long, value_name = "HOST:PORT", default_value = "127.0.0.1:5432")]
+    pub listen: String,
+    /// Give each statement the plan that this lock has for it, while its proof holds
+    #[arg(long, value_name = "FILE")]
+    pub lock: Option<PathBuf>,
+    /// Its first line is the password that clients must give [default: $PLANWRIGHT_PASSWORD]
+    #[arg(long, value_name = "FILE")]
+    pub password_file: Option<PathBuf>,
+    /// A certificate chain, as PEM. Clients on other machines must then use TLS
+    #[arg(long, value_name = "FILE", requires = "tls_key")]
+    pub tls_cert: Option<PathBuf>,
+    /// The certificate's private key, as PEM
+    #[arg(long, value_name = "FILE", requires = "tls_cert")]
+    pub tls_key: Option<PathBuf>,
+    /// How many clients may be connected
+    #[arg(long, value_name = "N", default_value_t = 100, value_parser = clap::value_parser!(u16).range(1..))]
+    pub max_connections: u16,
+    /// How many queries run at once [default: one for each 256MB, and at most two a thread]
+    #[arg(long, value_name = "N")]
+    pub concurrency: Option<NonZeroUsize>,
+    #[command(flatten)]
+    pub limits: Limits,
+}
+
+pub fn serve(arguments: &Serve) -> Result<Exit, Failure> {
+    let mut access = Access::default();
+    if let Some(password) = password(arguments).map_err(Failure::bad_input)? {
+        access = access.with_password(&password);
+    }
+    if let (Some(certificate), Some(key)) = (&arguments.tls_cert, &arguments.tls_key) {
+        access = access.with_tls(certificate, key)?;
+    }
+    let (engine, stop) = engine::open(&arguments.db, &arguments.limits)?;
+    let plans = arguments.lock.as_ref().map(|path| LockedPlans::read(path, &engine, &stop));
+    let config = Config {
+        listen: arguments.listen.clone(),
+        access,
+        most_sessions: arguments.max_connections.into(),
+        concurrency: arguments.concurrency.map(usize::from),
+        steer: plans
+            .transpose()?
+            .map(|plans| Box::new(move |sql: &str| plans.steering(sql)) as Steer),
+    };
+    let server = Server::bind(engine, config, stop)?;
+    terminal::note(&format!("Listening on postgresql://{}", server.address()));
+    if server.is_exposed() {
+        let cause = "statements and rows cross the network unencrypted";
+        terminal::note(&terminal::advice("warning", cause, "give --tls-cert and --tls-key"));
+    }
+    server.run();
+    Ok(Exit::Done)
+}
+
+fn password(arguments: &Serve) -> Result<Option<String>, Problem> {
+    let password = match (&arguments.password_file, env::var(PASSWORD)) {
+        // Not named, in case the password itself was given in its place.
+        (Some(path), _) => {
+            let text =
+                workload::read_text(path).map_err(|problem| problem.at("--password-file"))?;
+            text.lines().next().unwrap_or_default().to_owned()
+        }
+        (None, Ok(password)) => password,
+        (None, Err(VarError::NotPresent)) => return Ok(None),
+        (None, Err(VarError::NotUnicode(_))) => {
+            return Err(Problem::new(format!("{PASSWORD} is not UTF-8"), "choose another"));
+        }
+    };
+    match password.is_empty() {
+        true => Err(Problem::new("the password is empty", "choose one, or give none on loopback")),
+        false => Ok(Some(password)),
+    }
+}

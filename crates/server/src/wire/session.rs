@@ -1,0 +1,163 @@
+//! One client's conversation, from its login to its end.
+
+use std::collections::HashMap;
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+use datafusion_postgres::pgwire::messages::PgWireFrontendMessage as Request;
+use datafusion_postgres::pgwire::messages::response::{
+    EmptyQueryResponse, ErrorResponse, ReadyForQuery,
+};
+use datafusion_postgres::pgwire::messages::startup::ParameterStatus;
+
+use super::Shared;
+use super::clients::Client;
+use super::command::{self, Command};
+use super::fault::{Fault, Result};
+use super::link::{Link, Received};
+use super::portal::{Portal, Statement};
+use super::results::Results;
+use super::settings::Settings;
+use super::transaction::Transaction;
+
+pub struct Session<'a> {
+    pub server: &'a Shared,
+    pub client: &'a Client,
+    pub link: &'a mut Link,
+    pub settings: Settings,
+    pub transaction: Transaction,
+    pub statements: HashMap<String, Rc<Statement>>,
+    /// Cursors too.
+    pub portals: HashMap<String, Portal>,
+    reported: HashMap<&'static str, String>,
+}
+
+impl<'a> Session<'a> {
+    pub fn new(
+        server: &'a Shared,
+        client: &'a Client,
+        link: &'a mut Link,
+        settings: Settings,
+    ) -> Session<'a> {
+        let (transaction, statements, portals, reported) = Default::default();
+        Session { server, client, link, settings, transaction, statements, portals, reported }
+    }
+
+    pub fn run(mut self) -> Result<()> {
+        self.ready()?;
+        // After an error in the extended protocol, all is passed over until the next Sync.
+        let mut awaits_sync = false;
+        loop {
+            let Received { tag, message } = self.receive()?;
+            match (tag, message) {
+                (_, Err(fault)) if fault.is_fatal => return Err(fault),
+                (b'X', _) => return Ok(()),
+                (b'S', _) => awaits_sync = false,
+                _ if awaits_sync => continue,
+                (_, message) => {
+                    self.client.work(self.settings.timeout());
+                    if let Err(fault) = message.and_then(|message| self.answer(message)) {
+                        self.report(fault)?;
+                        awaits_sync = tag != b'Q';
+                    }
+                }
+            }
+            if matches!(tag, b'Q' | b'S') {
+                self.ready()?;
+            } else if awaits_sync || self.link.is_full() {
+                self.flush(None)?;
+            }
+        }
+    }
+
+    fn answer(&mut self, request: Request) -> Result<()> {
+        match request {
+            Request::Query(query) => self.simple(&query.query),
+            Request::Parse(parse) => self.parse(parse),
+            Request::Bind(bind) => self.bind(bind),
+            Request::Describe(describe) => self.describe(describe),
+            Request::Execute(execute) => self.execute_named(execute),
+            Request::Close(close) => self.close(close),
+            Request::Flush(_) => self.flush(None),
+            _ => Err(Fault::protocol("a message is out of place").made_fatal()),
+        }
+    }
+
+    fn simple(&mut self, text: &str) -> Result<()> {
+        self.portals.remove("");
+        let mut statements = command::split(text).peekable();
+        if statements.peek().is_none() {
+            return self.link.send(EmptyQueryResponse::new());
+        }
+        statements.try_for_each(|sql| {
+            self.client.work(self.settings.timeout());
+            let statement = Statement::new(Command::of(sql)?, Vec::new())?;
+            let mut portal = Portal::new(Rc::new(statement), Vec::new());
+            if let Some(columns) = self.columns(&mut portal)? {
+                self.link.send(super::values::description(&columns))?;
+            }
+            self.execute(&mut portal, usize::MAX)?;
+            if self.link.is_full() { self.flush(None) } else { Ok(()) }
+        })
+    }
+
+    fn report(&mut self, fault: Fault) -> Result<()> {
+        if fault.is_fatal {
+            return Err(fault);
+        }
+        self.client.rest();
+        self.transaction.fail();
+        self.link.send(ErrorResponse::new(fault.fields("ERROR")))
+    }
+
+    fn ready(&mut self) -> Result<()> {
+        self.client.rest();
+        if !self.transaction.is_open() {
+            self.settings.end_transaction();
+            self.close_portals_of_transaction();
+        }
+        for (name, value) in self.settings.reported() {
+            if self.reported.get(name).is_none_or(|told| told != value) {
+                self.reported.insert(name, value.to_owned());
+                self.link.send(ParameterStatus::new(name.to_owned(), value.to_owned()))?;
+            }
+        }
+        self.link.send(ReadyForQuery::new(self.transaction.status()))?;
+        self.flush(None)
+    }
+
+    pub fn close_portals_of_transaction(&mut self) {
+        self.portals.retain(|_, portal| portal.outlives_transaction);
+    }
+
+    fn receive(&mut self) -> Result<Received> {
+        loop {
+            let began = Instant::now();
+            let received = self.link.try_receive()?;
+            self.waited(began.elapsed(), None)?;
+            if let Some(received) = received {
+                return Ok(received);
+            }
+        }
+    }
+
+    /// `sending` is the portal at work, which is out of `portals` meanwhile.
+    pub fn flush(&mut self, mut sending: Option<&mut Results>) -> Result<()> {
+        loop {
+            let began = Instant::now();
+            let is_done = self.link.try_flush()?;
+            self.waited(began.elapsed(), sending.as_deref_mut())?;
+            if is_done {
+                return Ok(());
+            }
+        }
+    }
+
+    fn waited(&mut self, time: Duration, sending: Option<&mut Results>) -> Result<()> {
+        let open = self.portals.values_mut().filter_map(|portal| portal.results.as_mut());
+        for results in open.chain(sending) {
+            results.waited(self.server, self.client, time);
+        }
+        self.server.require_running()
+    }
+}

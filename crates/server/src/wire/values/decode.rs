@@ -1,0 +1,213 @@
+//! From a client's parameters to literals. No value ever becomes SQL text.
+
+use std::sync::Arc;
+
+use arrow::array::{
+    Array, ArrayRef, BinaryArray, BooleanArray, Date32Array, Float32Array, Float64Array,
+    IntervalMonthDayNanoArray, ListArray, Time64MicrosecondArray, TimestampMicrosecondArray,
+    new_empty_array,
+};
+use arrow::buffer::OffsetBuffer;
+use arrow::datatypes::{Field, IntervalMonthDayNano};
+use bytes::Buf;
+use chrono_tz::Tz;
+use planwright_values::cast::cast;
+use planwright_values::{Context, Error, Expr, Type, Value, build, external};
+
+use super::types::{PgType, Scalar};
+use super::{EPOCH_DAYS, EPOCH_MICROS, array, numeric};
+use crate::wire::fault::{Fault, Result};
+use crate::wire::shape::not_utf8;
+
+const MICROS_PER_DAY: i64 = 86_400_000_000;
+/// A few bytes of a binary `numeric`, or an exponent, can stand for far more digits.
+const MOST_DIGITS: usize = 1000;
+
+/// Whether this text means something else under some type than it does as a quoted literal.
+/// As one, `0.5` would be rounded to meet an integer column.
+pub fn needs_type(text: &[u8]) -> bool {
+    let is_number = str::from_utf8(text).is_ok_and(|text| text.trim().parse::<f64>().is_ok());
+    is_number || text.starts_with(b"{") || text.starts_with(b"\\x")
+}
+
+/// Without a type, it acts as a quoted literal.
+pub fn literal(
+    bytes: Option<&[u8]>,
+    ty: Option<PgType>,
+    is_binary: bool,
+    zone: Tz,
+) -> Result<Expr> {
+    let context = Context { zone, ..Context::PLAIN };
+    match (bytes, ty) {
+        (None, None) => Ok(Value::null(Type::Null).into()),
+        (None, Some(ty)) => Ok(Value::null(widened(ty).in_engine()).into()),
+        (Some(bytes), Some(ty)) if ty.is_array => list(bytes, ty.item(), is_binary, &context),
+        (Some(bytes), Some(ty)) if is_binary => from_binary(bytes, ty.scalar),
+        (Some(bytes), ty) => from_text(text(bytes)?, ty.unwrap_or(PgType::TEXT), &context),
+    }
+}
+
+/// Any value of the type, to bind a statement that has no values yet.
+pub fn sample(oid: u32) -> Expr {
+    let ty = PgType::with_oid(oid).unwrap_or(PgType::TEXT);
+    let text = match ty.scalar {
+        _ if ty.is_array => "{}",
+        Scalar::Numeric => "1.0",
+        Scalar::Date | Scalar::Timestamp | Scalar::TimestampTz => "2000-01-01",
+        Scalar::Time | Scalar::Interval => "00:00:01",
+        _ => "1",
+    };
+    let sample = literal(Some(text.as_bytes()), Some(ty), false, Tz::UTC);
+    sample.unwrap_or_else(|_| Value::null(ty.in_engine()).into())
+}
+
+/// Drivers send a small integer as `smallint`, where a user would expect the INTEGER of a literal.
+fn widened(ty: PgType) -> PgType {
+    if ty.scalar == Scalar::Int2 { PgType { scalar: Scalar::Int4, ..ty } } else { ty }
+}
+
+fn from_text(text: &str, ty: PgType, context: &Context) -> Result<Expr> {
+    match (ty.scalar, text.trim().parse(), text.strip_prefix("\\x")) {
+        (Scalar::Text, ..) => Ok(build::string(text)),
+        (Scalar::Int2 | Scalar::Int4 | Scalar::Int8, Ok(value), _) => Ok(integer(value, ty.scalar)),
+        (Scalar::Int2 | Scalar::Int4 | Scalar::Int8 | Scalar::Numeric, ..) => number(text.trim()),
+        (Scalar::Bytea, _, Some(hex)) => {
+            let digit = |byte: u8| char::from(byte).to_digit(16);
+            let byte = |pair: &[u8]| Some((digit(pair[0])? << 4 | digit(*pair.get(1)?)?) as u8);
+            let bytes: Option<Vec<u8>> = hex.as_bytes().chunks(2).map(byte).collect();
+            from_binary(&bytes.ok_or_else(|| malformed("bytea"))?, Scalar::Bytea)
+        }
+        (Scalar::Bytea, ..) if text.contains('\\') => Err(malformed("bytea in hex")),
+        (Scalar::Bytea, ..) => from_binary(text.as_bytes(), Scalar::Bytea),
+        _ => {
+            let ty = ty.in_engine();
+            let array = cast(&Value::text(text).array, &Type::Varchar, &ty, false, context)?;
+            Ok(Value { ty, array }.into())
+        }
+    }
+}
+
+fn from_binary(bytes: &[u8], scalar: Scalar) -> Result<Expr> {
+    let array: ArrayRef = match scalar {
+        Scalar::Text => return Ok(build::string(text(bytes)?)),
+        Scalar::Int2 => return Ok(integer(i16::from_be_bytes(exactly(bytes)?).into(), scalar)),
+        Scalar::Int4 => return Ok(integer(i32::from_be_bytes(exactly(bytes)?).into(), scalar)),
+        Scalar::Int8 => return Ok(integer(i64::from_be_bytes(exactly(bytes)?), scalar)),
+        Scalar::Numeric => {
+            return number(&numeric::read(bytes).ok_or_else(|| malformed("finite number"))?);
+        }
+        Scalar::Bool => Arc::new(BooleanArray::from(vec![exactly(bytes)? != [0]])),
+        Scalar::Float4 => Arc::new(Float32Array::from(vec![f32::from_be_bytes(exactly(bytes)?)])),
+        Scalar::Float8 => Arc::new(Float64Array::from(vec![f64::from_be_bytes(exactly(bytes)?)])),
+        Scalar::Bytea => Arc::new(BinaryArray::from(vec![bytes])),
+        Scalar::Date => {
+            Arc::new(Date32Array::from(vec![match i32::from_be_bytes(exactly(bytes)?) {
+                days @ (i32::MIN | i32::MAX) => days.max(-i32::MAX),
+                days => days.checked_add(EPOCH_DAYS).ok_or_else(|| malformed("date"))?,
+            }]))
+        }
+        Scalar::Time => match i64::from_be_bytes(exactly(bytes)?) {
+            micros @ 0..=MICROS_PER_DAY => Arc::new(Time64MicrosecondArray::from(vec![micros])),
+            _ => return Err(malformed("time")),
+        },
+        Scalar::Timestamp | Scalar::TimestampTz => {
+            let micros = match i64::from_be_bytes(exactly(bytes)?) {
+                micros @ (i64::MIN | i64::MAX) => micros.max(-i64::MAX),
+                micros => micros.checked_add(EPOCH_MICROS).ok_or_else(|| malformed("timestamp"))?,
+            };
+            let zone = (scalar == Scalar::TimestampTz).then_some("UTC");
+            Arc::new(TimestampMicrosecondArray::from(vec![micros]).with_timezone_opt(zone))
+        }
+        Scalar::Interval => {
+            let mut parts = &exactly::<16>(bytes)?[..];
+            let nanoseconds =
+                parts.get_i64().checked_mul(1000).ok_or_else(|| malformed("interval"))?;
+            let (days, months) = (parts.get_i32(), parts.get_i32());
+            let interval = IntervalMonthDayNano { months, days, nanoseconds };
+            Arc::new(IntervalMonthDayNanoArray::from(vec![interval]))
+        }
+    };
+    imported(&array, Field::new("", array.data_type().clone(), true))
+}
+
+fn imported(array: &ArrayRef, field: Field) -> Result<Expr> {
+    Ok(Value { ty: external::import_type(&field)?, array: external::import(array, &field)? }.into())
+}
+
+fn list(bytes: &[u8], item: PgType, is_binary: bool, context: &Context) -> Result<Expr> {
+    let items = if is_binary { array::read_binary(bytes) } else { array::read_text(bytes) };
+    let items = items.ok_or_else(|| malformed("array of one dimension"))?;
+    let read = |bytes: &Option<Vec<u8>>| {
+        literal(bytes.as_deref(), bytes.as_ref().map(|_| item), is_binary, context.zone)
+    };
+    let items: Vec<Expr> = items.iter().map(read).collect::<Result<_>>()?;
+    let values = || items.iter().filter_map(Expr::as_value);
+    let mut types = values().filter(|value| !value.is_null()).map(|value| &value.ty);
+    let first = types.next().cloned().unwrap_or_else(|| widened(item).in_engine());
+    let ty = types.try_fold(first, |all, ty| build::union_type(&all, ty))?;
+    if item.scalar == Scalar::Numeric && ty.is_float() {
+        return Err(inexact());
+    }
+    let field = external::export_field("item", &ty, context);
+    let export = |value: &Value| {
+        external::export(&cast(&value.array, &value.ty, &ty, false, context)?, &ty, context)
+    };
+    let mut arrays = values().map(export).collect::<Result<Vec<_>, Error>>()?;
+    arrays.push(new_empty_array(field.data_type()));
+    let all = arrow::compute::concat(&Vec::from_iter(arrays.iter().map(AsRef::as_ref)))?;
+    let list =
+        ListArray::try_new(field.into(), OffsetBuffer::from_lengths([all.len()]), all, None)?;
+    let field = Field::new("", list.data_type().clone(), true);
+    imported(&(Arc::new(list) as ArrayRef), field)
+}
+
+fn integer(value: i64, scalar: Scalar) -> Expr {
+    let narrow = i32::try_from(value).ok().filter(|_| scalar != Scalar::Int8);
+    narrow.map_or_else(|| Value::bigint(value), Value::integer).into()
+}
+
+/// As an exact literal, or not at all.
+fn number(text: &str) -> Result<Expr> {
+    let plain = without_exponent(text).ok_or_else(|| malformed("finite number"))?;
+    let literal = build::number(&plain)?;
+    if literal.ty.is_float() { Err(inexact()) } else { Ok(literal) }
+}
+
+/// `1.5E+3` as `1500`.
+fn without_exponent(text: &str) -> Option<String> {
+    let (digits, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
+    let sign = if digits.starts_with('-') { "-" } else { "" };
+    let digits = digits.strip_prefix(['-', '+']).unwrap_or(digits);
+    let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
+    let scale = fraction.len() as i64 - i64::from(exponent.parse::<i16>().ok()?);
+    let (zeros, scale) = ((-scale).max(0) as usize, scale.max(0) as usize);
+    let digits = format!("{whole}{fraction}");
+    let is_digits = !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit());
+    if !is_digits || (digits.len() + zeros).max(scale) > MOST_DIGITS {
+        return None;
+    }
+    let digits = format!("{:0>width$}", digits + &"0".repeat(zeros), width = scale + 1);
+    let (whole, fraction) = digits.split_at(digits.len() - scale);
+    Some(format!("{sign}{whole}{}{fraction}", if scale > 0 { "." } else { "" }))
+}
+
+fn text(bytes: &[u8]) -> Result<&str> {
+    str::from_utf8(bytes).map_err(|_| not_utf8("the text"))
+}
+
+fn exactly<const N: usize>(bytes: &[u8]) -> Result<[u8; N]> {
+    bytes.try_into().map_err(|_| malformed("value of its type"))
+}
+
+fn malformed(what: &str) -> Fault {
+    Fault::new(
+        "22P02",
+        format!("it is no {what} that the engine can take"),
+        "correct the parameter",
+    )
+}
+
+fn inexact() -> Fault {
+    let next = "round it, or send it as a float";
+    Fault::new("22003", "a number with a fraction cannot have more than 38 digits", next)
+}
