@@ -13,7 +13,11 @@ mod gate;
 mod interruptions;
 mod parameters;
 mod proof;
+#[cfg(feature = "engine")]
+mod s3;
 mod search;
+#[cfg(feature = "engine")]
+mod serve;
 mod servers;
 mod shop;
 mod support;

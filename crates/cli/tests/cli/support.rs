@@ -51,8 +51,13 @@ impl Desk {
     }
 
     pub fn start(&self, arguments: &[&str]) -> Running {
+        self.start_with(&[], arguments)
+    }
+
+    pub fn start_with(&self, variables: &[(&str, &str)], arguments: &[&str]) -> Running {
         let mut command = Command::new(env!("CARGO_BIN_EXE_planwright"));
         command.args(arguments).current_dir(&self.folder).env_clear().env("HOME", self.path(""));
+        command.envs(variables.iter().copied());
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         Running(command.spawn().unwrap())
     }
