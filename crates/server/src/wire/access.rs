@@ -48,6 +48,7 @@ impl Access {
         // The parser's own message could quote the key.
         let private = PrivateKeyDer::from_pem_slice(&read(key)?)
             .map_err(|_| unusable(key, &"it holds no unencrypted private key"))?;
+        #[allow(deprecated, reason = "only for lacking post-quantum key exchange")]
         let provider = Arc::new(rustls::crypto::ring::default_provider());
         let config = ServerConfig::builder_with_provider(provider)
             .with_safe_default_protocol_versions()

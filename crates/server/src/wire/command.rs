@@ -153,7 +153,7 @@ impl Words<'_> {
         let name = match self.rest {
             [only] if only.text.eq_ignore_ascii_case("all") => return Command::Show(None),
             [only] => only.name().and_then(|name| Settings::known(&name)),
-            _ if self.eat("time zone") => Settings::known("timezone"),
+            [_, _] => Settings::known("timezone").filter(|_| self.eat("time zone")),
             _ => self.eat("transaction isolation level").then_some(ISOLATION),
         };
         name.map_or_else(|| Command::Query(self.sql.to_owned()), |name| Command::Show(Some(name)))
