@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use chrono_tz::Tz;
 use planwright_sql::{Catalog, Relation as Found};
-use planwright_values::{Expr, Kind, Result, Type};
+use planwright_values::{Expr, Kind, Result, Type, Value};
 
 use crate::prepare::Moment;
 use crate::{Engine, Parameter, Query};
@@ -99,8 +99,15 @@ pub fn parameter_types(
             };
             types[tried] = match alone(marker(tried).into()) {
                 Ok(bound) => casts_of_markers(&bound, known.len()).swap_remove(tried),
-                // A place such as LIMIT reads its value at once.
-                Err(_) => alone(1.into()).is_ok().then_some(Type::BigInt),
+                // LIMIT reads its value at once, and ANY takes nothing but a list.
+                Err(_) => {
+                    let [texts, integers] =
+                        [Type::Varchar, Type::BigInt].map(|it| Type::List(it.into()));
+                    let values = [Value::bigint(1), Value::null(texts), Value::null(integers)];
+                    let fits =
+                        |value: &Value| alone(Parameter::Literal(value.clone().into())).is_ok();
+                    values.into_iter().find(fits).map(|value| value.ty)
+                }
             };
         }
         Ok(types)

@@ -20,8 +20,8 @@ pub enum Command {
         value: Option<String>,
         is_local: bool,
     },
-    /// It only names modes that every transaction has.
-    SetTransaction,
+    /// It asks for what is so already. This is its tag.
+    Needless(&'static str),
     /// No name means all, here and below.
     Reset(Option<String>),
     Show(Option<&'static str>),
@@ -105,6 +105,7 @@ impl Command {
                 Command::Deallocate(words.name_or_all()?)
             }
             "close" => Command::Close(words.name_or_all()?),
+            "unlisten" if words.eat("*") => Command::Needless("UNLISTEN"),
             "discard" if words.eat("all") => Command::Discard,
             verb @ ("fetch" | "move") => words.fetch(verb == "move")?,
             _ => return Ok(Command::Query(sql.to_owned())),
@@ -161,7 +162,7 @@ impl Words<'_> {
 
     fn set(&mut self) -> Result<Command> {
         if self.eat_any(&["transaction", "session characteristics as transaction"]) {
-            return self.modes().map(|()| Command::SetTransaction);
+            return self.modes().map(|()| Command::Needless("SET"));
         }
         let is_local = !self.eat("session") && self.eat("local");
         let name = if self.eat("time zone") {

@@ -82,7 +82,7 @@ impl Session<'_> {
                 self.settings.set(name, value.as_deref(), *is_local)?;
                 "SET".to_owned()
             }
-            Command::SetTransaction => "SET".to_owned(),
+            Command::Needless(tag) => (*tag).to_owned(),
             Command::Reset(name) => {
                 match name {
                     Some(name) => self.settings.set(name, None, false)?,

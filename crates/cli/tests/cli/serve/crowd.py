@@ -163,7 +163,8 @@ def too_many() -> None:
     while True:
         try:
             return others_are_served()
-        except psycopg.OperationalError:
+        except psycopg.OperationalError as error:
+            assert "has its 2 connections" in str(error)
             time.sleep(0.02)
 
 

@@ -123,6 +123,7 @@ def parameters() -> None:
     assert ids("day >= %s", "2024-01-03") == [3]
     assert ids("code = %s", "x' OR 'a' = 'a") == []
     assert ids("id = ANY(%s)", [1, 3]) == [1, 3]
+    assert ids("id = ANY(%s)", "{1, 2.5}") == [1]
     assert ids("code = ANY(%s)", ["x", "1.1"]) == [2, 3]
     assert one(db, "SELECT %s", "5") == "5"
     assert one(db, "SELECT id FROM t ORDER BY id LIMIT %s", "1") == 1
@@ -193,6 +194,7 @@ def settings() -> None:
     assert one(db, hour) == 9
     assert refusal(db, "SET client_encoding = 'LATIN1'") == "22023"
     assert refusal(db, "SET nope = 1") == "42704"
+    db.execute("SELECT pg_advisory_unlock_all(); CLOSE ALL; UNLISTEN *; RESET ALL")
     assert one(db, "SHOW transaction isolation level") == "read committed"
     assert db.execute("SHOW TABLES").fetchall() == [("doubled",), ("t",)]
 

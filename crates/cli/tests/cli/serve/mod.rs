@@ -37,7 +37,9 @@ impl Served {
 
     /// All that psql prints, whether or not it fails.
     fn psql(&self, options: &str, sql: &str) -> String {
+        // It may run as another user, who cannot look for certificates in this one's home.
         let mut psql = program("psql");
+        psql.env("PGSSLCERT", "/none").env("PGSSLROOTCERT", "/none");
         let ran = psql.args(["-XwAt", &format!("{}/db?{options}", self.url), "-c", sql]).output();
         let ran = ran.unwrap();
         String::from_utf8([ran.stderr, ran.stdout].concat()).unwrap()
@@ -119,7 +121,8 @@ fn no_client_keeps_the_only_turn_from_the_others() {
 
 #[test]
 fn bad_messages_and_too_many_clients_are_refused() {
-    let served = Served::start(&with_table(), &[], &["--max-connections", "2"]);
+    let desk = with_table();
+    let served = Served::start(&desk, &[], &["--max-connections", "2"]);
     served.passes("crowd.py", &["bad_messages", "suspending", "too_many"]).stops_quietly();
 }
 

@@ -21,8 +21,9 @@ const MOST_SCANS: usize = 32;
 /// For all the values that one step computes for a row.
 const MOST_WIDTH: usize = 64 << 10;
 const USUAL_WIDTH: usize = 64;
-/// They hold parse trees and samples, of many kilobytes a value.
-const WIDE_COLUMNS: [&str; 4] = ["ev_action", "prosqlbody", "proargdefaults", "stavalues"];
+/// They hold parse trees, code and samples, of kilobytes a value.
+const WIDE_COLUMNS: [&str; 7] =
+    ["conbin", "ev_action", "proargdefaults", "prosqlbody", "prosrc", "stanumbers", "stavalues"];
 
 pub fn too_large() -> Fault {
     Fault::new("54000", "the question is too much work for the catalog", "ask a simpler one")

@@ -89,6 +89,8 @@ pub fn describe_session(context: &SessionContext, asker: &Asker) {
     constant("current_schema", SCHEMA.into());
     constant("session_user", asker.settings.get("session_authorization").into());
     constant("pg_backend_pid", asker.client.id.into());
+    // Pools call it on a connection that comes back. There are no locks to let go of.
+    constant("pg_advisory_unlock_all", "".into());
 
     let all = asker.settings.all().map(|(name, value)| (name.to_lowercase(), value.to_owned()));
     let all: HashMap<String, String> = all.collect();
