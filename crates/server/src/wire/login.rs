@@ -53,7 +53,7 @@ pub fn admit(server: &Shared, client: &Client, link: &mut Link) -> Result<Option
         login.authenticate(password)?;
     }
     if !server.clients.begin_session(client, server.config.most_sessions) {
-        return Err(server.is_full());
+        return Err(server.too_many());
     }
     let settings = Settings::at_login(server.limits.zone, startup.parameters)?;
     link.send(Authentication::Ok)?;

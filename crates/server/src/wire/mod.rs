@@ -172,7 +172,7 @@ impl Shared {
         let Ok(mut link) = Link::new(socket.clone(), self.memory.clone()) else { return };
         let Some(client) = self.clients.add(socket, self.config.most_sessions + SPARE_SOCKETS)
         else {
-            return link.part(&self.is_full());
+            return link.part(&self.too_many());
         };
         let converse = AssertUnwindSafe(move || {
             let ended =
@@ -191,7 +191,7 @@ impl Shared {
         let _ = thread.spawn_scoped(scope, || drop(catch_unwind(converse)));
     }
 
-    fn is_full(&self) -> Fault {
+    fn too_many(&self) -> Fault {
         let cause = format!("the server has its {} connections", self.config.most_sessions);
         Fault::fatal("53300", cause, "close one, or raise --max-connections")
     }

@@ -228,6 +228,8 @@ def catalog() -> None:
     columns = "SELECT count(*) FROM information_schema.columns WHERE table_name = %s"
     assert (one(db, columns, "t"), one(db, columns, "t' OR 'a' = 'a")) == (3, 0)
 
+    assert one(db, "SELECT count(*) FROM pg_get_keywords()") > 100
+
     doubled = "SELECT relname AS x FROM pg_class"
     for _ in range(12):
         doubled = f"SELECT x || x || x || x AS x FROM ({doubled}) t"
@@ -235,6 +237,7 @@ def catalog() -> None:
         # These would seem to have no rows, or would be answered without the engine's checks.
         "SELECT count(*) FROM t, pg_catalog.pg_class": "0A000",
         "SELECT (SELECT count(*) FROM t) FROM pg_class": "0A000",
+        "SELECT (SELECT max(t.id) FROM t), version()": "0A000",
         "SELECT pg_backend_pid(), count(*) FROM main.t": "0A000",
         "COPY (SELECT * FROM pg_class) TO 'copy.csv'": "25006",
         "CREATE EXTERNAL TABLE pg_catalog.x STORED AS CSV LOCATION 't.csv'": "25006",

@@ -7,9 +7,12 @@ use std::collections::HashMap;
 use std::ops::ControlFlow;
 
 use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
-use datafusion::error::Result as StockResult;
+use datafusion::error::{DataFusionError, Result as StockResult};
 use datafusion::logical_expr::{Expr, LogicalPlan};
-use datafusion::sql::sqlparser::ast::{Query, Statement, Visit, Visitor};
+use datafusion::sql::sqlparser::ast::{Query, Statement, Visit, Visitor, visit_relations};
+use datafusion::sql::sqlparser::dialect::PostgreSqlDialect;
+use datafusion::sql::sqlparser::parser::Parser;
+use planwright_engine::serving::Relation;
 use planwright_plan::lexer::code_tokens;
 
 use super::{SCHEMAS, functions};
@@ -57,6 +60,26 @@ pub fn check_statement(statement: Option<Statement>) -> Result<Statement> {
     }
 }
 
+/// Of the text as it was written, since the catalog's parser turns some subqueries into NULL.
+pub fn check_names(sql: &str, of_folder: &[Relation]) -> Result<()> {
+    let written = Parser::parse_sql(&PostgreSqlDialect {}, sql).map_err(DataFusionError::from)?;
+    let found = visit_relations(&written, |name| {
+        let parts = name.0.iter().filter_map(|part| part.as_ident());
+        let parts: Vec<String> = parts.map(|part| part.value.to_ascii_lowercase()).collect();
+        let is_of_folder = parts.split_last().is_some_and(|(table, qualifiers)| {
+            qualifiers.last().is_none_or(|schema| !SCHEMAS.contains(&schema.as_str()))
+                && of_folder.iter().any(|relation| relation.name.eq_ignore_ascii_case(table))
+        });
+        if is_of_folder { ControlFlow::Break(mixed(name)) } else { ControlFlow::Continue(()) }
+    });
+    found.break_value().map_or(Ok(()), Err)
+}
+
+fn mixed(table: impl std::fmt::Display) -> Fault {
+    let what = format!("using {table} and the catalog in one statement");
+    Fault::unsupported(what, "query them apart")
+}
+
 pub fn check_plan(plan: &LogicalPlan) -> Result<()> {
     let (mut steps, mut widths) = (Vec::new(), Widths::default());
     plan.apply_with_subqueries(|step| {
@@ -76,11 +99,8 @@ fn check_kind(step: &LogicalPlan) -> Result<()> {
         Step::TableScan(scan) => {
             let name = &scan.table_name;
             let is_function = name.schema().is_none() && name.table() == "pg_get_keywords()";
-            if is_function || name.schema().is_some_and(|schema| SCHEMAS.contains(&schema)) {
-                return Ok(());
-            }
-            let what = format!("using {name} and the catalog in one statement");
-            Err(Fault::unsupported(what, "query them apart"))
+            let is_of_catalog = name.schema().is_some_and(|schema| SCHEMAS.contains(&schema));
+            if is_function || is_of_catalog { Ok(()) } else { Err(mixed(name)) }
         }
         Step::Projection(_)
         | Step::Filter(_)

@@ -108,7 +108,9 @@ impl Catalog {
         let stock = self.stock.get_or_init(Stock::new).as_ref().map_err(Fault::clone)?;
         let statement = stock.parser.parse(&sql).map_err(DataFusionError::from)?.into_iter().next();
         let statement = bounds::check_statement(statement)?;
-        stock.schema.replace(serving::relations(asker.engine)?);
+        let relations = serving::relations(asker.engine)?;
+        bounds::check_names(&sql, &relations)?;
+        stock.schema.replace(relations);
         functions::describe_session(&stock.context, asker);
         let runtime =
             tokio::runtime::Builder::new_current_thread().build().map_err(Error::internal)?;
