@@ -39,6 +39,8 @@ mod query;
 mod resources;
 mod rows;
 mod run;
+#[doc(hidden)]
+pub mod serving;
 mod tasks;
 
 pub use arrow;

@@ -45,7 +45,8 @@ pub(crate) struct Prepared {
     pub role: Role,
 }
 
-pub(crate) fn prepare(engine: &Shared, query: &Query, moment: Moment) -> Result<Prepared> {
+pub(crate) fn prepare(engine: &Shared, query: &Query, mut moment: Moment) -> Result<Prepared> {
+    moment.context.zone = query.zone.unwrap_or(moment.context.zone);
     let plan = |action: &PlanAction| {
         optimize(moment.bind(query)?, action, engine.options.rewrites, &moment.context)
     };

@@ -60,7 +60,7 @@ impl Role {
     pub fn of(engine: &Shared, query: &Query, moment: &Moment) -> Result<Role> {
         let Some(workers) = query.workers.clone() else { return Ok(Role::Alone) };
         let folder = std::path::absolute(&engine.path).map_err(Error::internal)?;
-        let statement = Statement::new(folder, query, &engine.options, moment.context.now);
+        let statement = Statement::new(folder, query, engine.options.rewrites, &moment.context);
         Ok(Role::Coordinator(workers, Arc::new(statement)))
     }
 }

@@ -4,11 +4,11 @@ use std::path::PathBuf;
 
 use planwright_plan::short_hash;
 use planwright_sql::{Op, Rel};
-use planwright_values::{Error, Result};
+use planwright_values::{Context, Error, Expr, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::catalog::Snapshot;
-use crate::{Options, Parameter, Query, Rewrites};
+use crate::{Parameter, Query, Rewrites};
 
 /// All that planning depends on, beside the folder's files.
 #[derive(Serialize, Deserialize)]
@@ -34,6 +34,9 @@ enum ParameterForm {
     Double(f64),
     Text(String),
     Untyped(String),
+    /// Only `serve` makes these, and it has no workers.
+    #[serde(skip)]
+    Literal(Expr),
 }
 
 /// Where the plan is cut.
@@ -55,15 +58,20 @@ pub(crate) enum Form {
 }
 
 impl Statement {
-    pub fn new(folder: PathBuf, query: &Query, options: &Options, now: i64) -> Statement {
+    pub fn new(
+        folder: PathBuf,
+        query: &Query,
+        mut rewrites: Rewrites,
+        context: &Context,
+    ) -> Statement {
         Statement {
             folder,
             sql: query.sql.clone(),
             parameters: query.parameters.iter().cloned().map(Sent).collect(),
             hint: query.hint.clone(),
-            now,
-            timezone: options.timezone.clone(),
-            rewrites: switches(&mut options.rewrites.clone()).map(|switch| *switch),
+            now: context.now,
+            timezone: context.zone.name().to_owned(),
+            rewrites: switches(&mut rewrites).map(|switch| *switch),
         }
     }
 

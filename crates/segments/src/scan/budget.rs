@@ -103,6 +103,9 @@ fn measure(
             ..measured
         });
     }
+    if file.reads_whole(chunk) {
+        measured.largest_read = chunk.compressed_size() as usize;
+    }
     for page in pages(&file.open()?, chunk) {
         let page = page.map_err(|error| file.damaged(error))?;
         if page.bytes > bytes {

@@ -59,7 +59,10 @@ impl Columns {
         let listed = &scan.table.segments[segment].file;
         let file = (!plan.stored.is_empty()).then(|| listed.open()).transpose()?.map(Arc::new);
         let cursor = |&column: &usize| {
-            let chunk = Chunk { file: file.clone()?, footer: plan.footer.clone()?, group, column };
+            let (file, footer) = (file.clone()?, plan.footer.clone()?);
+            let first = footer.layout.columns[column].leaves.start;
+            let is_read_whole = listed.reads_whole(footer.metadata.row_group(group).column(first));
+            let chunk = Chunk { file, footer, group, column, is_read_whole };
             Some(Cursor::new(chunk, plan.budget.step))
         };
         let cursors = plan.stored.iter().filter_map(cursor).collect();

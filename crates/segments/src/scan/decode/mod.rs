@@ -40,6 +40,7 @@ pub struct Chunk {
     pub footer: Arc<Footer>,
     pub group: usize,
     pub column: usize,
+    pub is_read_whole: bool,
 }
 
 impl Cursor {
@@ -89,7 +90,13 @@ impl Chunk {
 
     fn pages(&self, leaf: usize) -> Result<Box<dyn PageReader>> {
         let rows = self.footer.rows(self.group);
-        Ok(Box::new(SerializedPageReader::new(self.file.clone(), self.leaf(leaf), rows, None)?))
+        let chunk = self.leaf(leaf);
+        let file = if self.is_read_whole {
+            Arc::new(self.file.holding(chunk)?)
+        } else {
+            self.file.clone()
+        };
+        Ok(Box::new(SerializedPageReader::new(file, chunk, rows, None)?))
     }
 }
 
