@@ -19,19 +19,19 @@ pub(crate) struct Batching {
     pub rows: usize,
     /// A merge join can repeat its widest row in every row of a batch.
     pub merge_rows: usize,
-    /// Whether a sort under a limit may keep just the first rows, in a heap that cannot spill.
-    pub uses_heap: bool,
+    /// Whether top rows and windows take slower ways, which can spill or stream.
+    pub is_thrifty: bool,
 }
 
 impl Batching {
     pub fn of(rows: usize) -> Batching {
-        Batching { rows, merge_rows: rows, uses_heap: true }
+        Batching { rows, merge_rows: rows, is_thrifty: false }
     }
 
     /// What to try after an operator was refused memory.
     pub fn frugal(self) -> Batching {
         let rows = self.rows.div_ceil(16);
-        Batching { rows, merge_rows: self.merge_rows.min(rows), uses_heap: false }
+        Batching { rows, merge_rows: self.merge_rows.min(rows), is_thrifty: true }
     }
 }
 

@@ -57,7 +57,7 @@ impl Execution {
             let error = self.pool.explain(error);
             // Smaller batches do not help a full disk.
             let may_help = error.kind() == ErrorKind::Resources
-                && batching.uses_heap
+                && !batching.is_thrifty
                 && !error.cause().contains("spill");
             let next = locked(&run.restart).take().or(may_help.then(|| batching.frugal()));
             batching = next.filter(|_| !run.has_output.load(Ordering::Relaxed)).ok_or(error)?;

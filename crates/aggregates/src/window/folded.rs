@@ -9,7 +9,7 @@ use planwright_values::{Error, Result};
 
 use super::Call;
 use super::chunk::Chunk;
-use super::frames::{Cursor, Span};
+use super::frames::{Cursor, Frames, Span};
 use super::running::Running;
 use super::source::{Occurrences, Source};
 use super::tree::Tree;
@@ -56,6 +56,10 @@ impl<F: Fold> Folded<F> {
 }
 
 impl<F: Fold> Call for Folded<F> {
+    fn frames(&self) -> Option<&Frames> {
+        Some(&self.source.frames)
+    }
+
     fn load(&mut self, chunk: &Chunk) -> Result<()> {
         (self.tree, self.values) = (None, None);
         let mut counted = self.source.counted(chunk);

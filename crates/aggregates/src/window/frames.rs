@@ -92,6 +92,12 @@ impl Frames {
         }
     }
 
+    /// The rows from the start of each row's frame to its end, as far as the chunk shows them.
+    pub fn extents(&self, chunk: &Chunk, rows: Range<usize>) -> Result<Vec<Range<usize>>> {
+        let spans = self.spans(chunk, rows)?.into_iter();
+        Ok(spans.map(|[before, _, after]| before.start..after.end).collect())
+    }
+
     pub fn spans(&self, chunk: &Chunk, rows: Range<usize>) -> Result<Vec<Span>> {
         let comparator = |edge| match edge {
             Edge::Value { key, limit, options, .. } => {

@@ -11,6 +11,7 @@ mod ordered;
 mod plan;
 mod positional;
 mod running;
+mod sliding;
 mod source;
 mod totals;
 mod tree;
@@ -45,6 +46,11 @@ pub(crate) trait Call: Send {
     /// Each call's rows follow those of the call before.
     fn evaluate(&mut self, chunk: &Chunk, rows: Range<usize>) -> Result<ArrayRef>;
 
+    /// Set for a call that can slide.
+    fn frames(&self) -> Option<&frames::Frames> {
+        None
+    }
+
     /// The bytes that it holds, apart from what it builds for a chunk.
     fn size(&self) -> usize {
         0
@@ -70,6 +76,8 @@ pub struct Window {
     settled: usize,
     /// For each call, the results from `pulled` to `evaluated`.
     results: Vec<Vec<ArrayRef>>,
+    /// Set if it slides: the first row that later frames should need.
+    needed_from: Option<usize>,
 }
 
 impl Window {
@@ -100,6 +108,7 @@ impl Window {
             pulled: 0,
             evaluated: 0,
             settled: 0,
+            needed_from: None,
         })
     }
 
@@ -145,6 +154,9 @@ impl Window {
                 return Ok(None);
             }
             let rows = self.evaluated..end.min(self.settled);
+            if self.needed_from.is_some() {
+                self.require_whole_frames(rows.clone())?;
+            }
             for (planned, results) in self.calls.iter_mut().zip(&mut self.results) {
                 results.push(planned.call.evaluate(&self.chunk, rows.clone())?);
             }
@@ -156,7 +168,10 @@ impl Window {
 
     /// Makes the next chunk, if that settles more rows.
     fn load(&mut self) -> Result<bool> {
-        let Chunk { layout, rows, columns, is_last } = &mut self.chunk;
+        if let Some(needed_from) = self.needed_from {
+            return self.slide(needed_from);
+        }
+        let Chunk { layout, is_last, .. } = &self.chunk;
         let within_reach = layout.rows.saturating_sub(self.reach.rows());
         let settled = match self.reach {
             _ if *is_last => layout.rows,
@@ -170,15 +185,21 @@ impl Window {
         let first = self.settled.saturating_sub(self.reach.rows());
         // A tree's nodes then hold the same rows, wherever the batches end.
         let first = (first - first % NODE_ROWS).max(layout.partition_start(self.settled));
+        self.settled = settled;
+        self.hold_from(first).map(|()| true)
+    }
+
+    /// Makes a chunk of all the rows from this one on.
+    fn hold_from(&mut self, first: usize) -> Result<()> {
+        let Chunk { layout, rows, columns, .. } = &mut self.chunk;
         layout.forget_before(first);
         for (arrays, column) in self.arrived.iter_mut().zip(columns.drain(..)) {
             arrays.insert(0, column.slice(first - rows.start, rows.end - first));
         }
         *columns = self.arrived.iter_mut().map(join).collect::<Result<_>>()?;
         *rows = first..layout.rows;
-        (self.settled, self.bytes) = (settled, [bytes(columns)?, 0]);
-        self.calls.iter_mut().try_for_each(|planned| planned.call.load(&self.chunk))?;
-        Ok(true)
+        self.bytes = [bytes(columns)?, 0];
+        self.calls.iter_mut().try_for_each(|planned| planned.call.load(&self.chunk))
     }
 }
 

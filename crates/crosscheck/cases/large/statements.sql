@@ -47,3 +47,13 @@ SELECT string_agg(id::VARCHAR) FROM (SELECT id FROM facts WHERE id % 9999 = 0 UN
 -- Beside one DISTINCT, the other calls are put together from their parts.
 SELECT day, count(DISTINCT s), count(*), count(k) FILTER (id % 2 = 0), sum(d), sum(k::BIGNUM), min(s), max(list) FROM facts GROUP BY ALL;
 SELECT count(DISTINCT k), count(*), sum(id) FROM facts WHERE id % 2 = 2;
+
+-- In a small budget, these windows cannot hold their partition.
+SELECT sum(a * id), sum(b), sum(c * id) FROM (
+  SELECT id, sum(d) OVER w AS a, count(s) OVER w AS b, rank() OVER w AS c
+  FROM facts WINDOW w AS (ORDER BY k DESC RANGE BETWEEN 700 PRECEDING AND 30 FOLLOWING));
+SELECT sum(x * id) FROM (
+  SELECT id, sum(k) OVER (PARTITION BY hot = 0 ORDER BY day RANGE BETWEEN INTERVAL 9 DAY PRECEDING AND INTERVAL 2 DAY PRECEDING) AS x FROM facts);
+SELECT sum(x * id) FROM (SELECT id, sum(d) OVER (ORDER BY k RANGE BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING) AS x FROM facts);
+SELECT sum(x * id), sum(y) FROM (
+  SELECT id, count(DISTINCT s) OVER w AS x, sum(DISTINCT k) FILTER (id % 3 > 0) OVER w AS y FROM facts WINDOW w AS (PARTITION BY hot = 0));

@@ -34,7 +34,8 @@ fn joins_and_groups_agree_with_duckdb_however_they_run() {
             ("on workers", &roomy, workers.query(sql)),
         ];
         // Each side of a join of `a` and `b` is built in turn.
-        for hint in ["Leading((a b))", "Leading((b a))"].into_iter().filter(|_| sql.contains(" b "))
+        for hint in
+            ["Leading((a b))", "Leading((b a))"].into_iter().filter(|_| sql.contains(" b ON "))
         {
             let hinted = Query::new(sql).hint(hint);
             assert_eq!(roomy.query(hinted.clone()).unwrap().warnings(), [""; 0], "{}", case.place);

@@ -4,6 +4,7 @@ mod distinct;
 mod hashed;
 mod phases;
 mod table;
+mod thrifty;
 mod window;
 
 use arrow::datatypes::SchemaRef;

@@ -26,6 +26,26 @@ pub(crate) fn window(
     order: &[SortKey],
     calls: &[(Column, WindowCall)],
 ) -> Result<Stage> {
+    match builder.run.batching.is_thrifty {
+        true => super::thrifty::window(builder, input, (partition, order), calls),
+        false => one_pass(builder, input, (partition, order), calls, Holding::Usual),
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Holding {
+    Usual,
+    /// For one call that can slide.
+    Sliding,
+}
+
+pub(super) fn one_pass(
+    builder: &Builder,
+    input: Stage,
+    (partition, order): (&[Expr], &[SortKey]),
+    calls: &[(Column, WindowCall)],
+    holding: Holding,
+) -> Result<Stage> {
     let passed = input.columns.clone();
     let keys = partition.iter().chain(order.iter().map(|key| &key.expr));
     let (stage, ids) = builder.compute(input, keys.clone().cloned().map(build::key))?;
@@ -38,7 +58,10 @@ pub(crate) fn window(
     let stage = arrange(builder, stage, &partition, &order, is_stable)?;
     let columns: Vec<Column> = passed.iter().chain(calls.iter().map(|it| &it.0)).cloned().collect();
     let (context, calls) = (builder.run.one_row_context(), calls.to_vec());
-    let start = move || Window::new(&partition, &order, calls.iter().map(|it| &it.1), &context);
+    let start = move || match holding {
+        Holding::Usual => Window::new(&partition, &order, calls.iter().map(|it| &it.1), &context),
+        Holding::Sliding => Window::sliding(&partition, &order, &calls[0].1, &context),
+    };
 
     let inputs = start()?.inputs().to_vec();
     let inputs = inputs.into_iter().map(|expr| (builder.scratch(expr.ty.clone()), expr));

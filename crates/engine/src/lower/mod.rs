@@ -160,7 +160,7 @@ impl Lowering {
                 let first = count.and_then(|count| count.checked_add(*offset));
                 let stage = match (&rel.inputs[0].op, first) {
                     (Op::Sort(keys), Some(first @ 1..=MOST_TOP_ROWS))
-                        if builder.run.batching.uses_heap =>
+                        if !builder.run.batching.is_thrifty =>
                     {
                         let unsorted = Place { node: places[0] + 1, ..at(0, false) };
                         let unsorted = self.lower(&rel.inputs[0].inputs[0], unsorted)?;
