@@ -54,6 +54,13 @@ pub enum Command {
     Gate(Gate),
     /// Tell whether a server can be trusted to measure
     Calibrate(Calibrate),
+    /// Compare commands or builds: the same output first, then a fair race
+    Bench(crate::commands::Bench),
+    /// Show where a command, or the engine, spends its time, and what could be gained
+    Profile(crate::commands::Profile),
+    #[cfg(feature = "engine")]
+    #[command(hide = true)]
+    Replay(crate::commands::Replay),
     /// Generate a sample, tune it, and remove it
     Demo(Demo),
     /// Run one statement on a folder of Parquet

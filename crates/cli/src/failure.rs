@@ -1,5 +1,6 @@
 //! What ends a command early, and the exit status that says so.
 
+use planwright_lab::LabError;
 use planwright_plan::backend::BackendError;
 use planwright_plan::problem::Problem;
 use planwright_plan::secrets::without_passwords;
@@ -63,6 +64,16 @@ impl From<BackendError> for Failure {
             | BackendError::Rejected { problem, .. }
             | BackendError::Obstructed(problem)
             | BackendError::Unavailable(problem) => Failure::could_not_run(problem),
+        }
+    }
+}
+
+impl From<LabError> for Failure {
+    fn from(error: LabError) -> Failure {
+        match error {
+            LabError::BadInput(problem) => Failure::bad_input(problem),
+            LabError::CouldNotRun(problem) => Failure::could_not_run(problem),
+            LabError::Interrupted => BackendError::Interrupted.into(),
         }
     }
 }

@@ -51,6 +51,11 @@ pub fn failed_gate(failure: &Failure) -> Value {
     json!({"passed": false, "queries": [], "warnings": [], "error": failure.problem})
 }
 
+/// For a command that ended before it had anything to put in its `list`.
+pub fn without(list: &str, failure: &Failure) -> Value {
+    json!({list: [], "warnings": [], "error": failure.problem})
+}
+
 fn query(outcome: &Outcome) -> Value {
     let entry = outcome.entry.as_deref();
     let evidence = entry.map(|entry| &entry.evidence);

@@ -85,14 +85,19 @@ fn run(arguments: Arguments) -> Exit {
         Command::Check(check) => (commands::check(check), check.json),
         Command::Gate(gate) => (commands::gate(gate), gate.json),
         Command::Calibrate(calibrate) => (commands::calibrate(calibrate), calibrate.json),
+        Command::Bench(bench) => (commands::bench(bench), bench.json),
+        Command::Profile(profile) => (commands::profile(profile), profile.json),
+        #[cfg(feature = "engine")]
+        Command::Replay(replay) => (commands::replay(replay), false),
     };
     ended.unwrap_or_else(|failure| {
         if json {
             // The failure itself is what matters, and it goes to standard error as well.
-            let is_gate = matches!(arguments.command, Command::Gate(_));
-            let _ = match is_gate {
-                true => terminal::print_json(&json::failed_gate(&failure)),
-                false => terminal::print(&json::failure(&failure)),
+            let _ = match arguments.command {
+                Command::Gate(_) => terminal::print_json(&json::failed_gate(&failure)),
+                Command::Bench(_) => terminal::print_json(&json::without("results", &failure)),
+                Command::Profile(_) => terminal::print_json(&json::without("buckets", &failure)),
+                _ => terminal::print(&json::failure(&failure)),
             };
         }
         failure.report()

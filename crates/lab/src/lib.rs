@@ -1,1 +1,13 @@
-//! Internal to planwright: commands and builds as arms, and profiles.
+//! Commands and builds as arms, and profiles.
+//!
+//! Internal to planwright. It knows no SQL, and prints nothing.
+
+pub mod bench;
+mod error;
+mod machine;
+mod process;
+pub mod profile;
+mod secrets;
+mod toml_file;
+
+pub use error::LabError;

@@ -5,6 +5,7 @@
 pub mod calibration;
 mod contest;
 mod race;
+mod rounds;
 mod tolerance;
 mod verdict;
 mod warm;
@@ -14,6 +15,7 @@ pub use contest::{
     Arm, Contest, Footprint, Run, Verification, Verified, verify, waive_verification,
 };
 pub use race::{Pair, Race, Rules, race};
+pub use rounds::{Field, Pass, Ratio, interleave};
 pub use tolerance::{Tolerance, hold};
 pub use verdict::{Estimate, TIE, Verdict, median, percentile};
 pub use warm::{Warmed, Warmth, settle, warm};

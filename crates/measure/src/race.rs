@@ -9,7 +9,7 @@ use crate::{Arm, Contest, Estimate, Run, TIE, Verdict, Warmed, Warmth, median};
 
 /// The pairs after which the race is judged, and the error rate spent there: 1% in all.
 /// Judging after every pair would give noise a fresh chance each time.
-const LOOKS: [(usize, f64); 5] =
+pub(crate) const LOOKS: [(usize, f64); 5] =
     [(8, 0.00391), (13, 0.00171), (22, 0.00218), (40, 0.00112), (100, 0.00108)];
 /// An arm is cut off at each multiple of the other's time, but not before so many seconds. The longer
 /// the wait, the less a sharper bound is worth.

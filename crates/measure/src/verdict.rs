@@ -82,12 +82,13 @@ fn sorted(values: impl IntoIterator<Item = f64>) -> Vec<f64> {
 
 /// The largest k with P(at most k heads in `pairs` tosses) <= `error_rate`.
 pub(crate) fn tolerated_outliers(pairs: usize, error_rate: f64) -> Option<usize> {
-    let mut exactly = 0.5_f64.powi(pairs as i32);
+    // As a logarithm, because 0.5 to the power of 1,075 is zero in a float.
+    let mut ln_exactly = pairs as f64 * 0.5_f64.ln();
     let mut at_most = 0.0;
     (0..pairs / 2)
         .take_while(|&k| {
-            at_most += exactly;
-            exactly *= (pairs - k) as f64 / (k + 1) as f64;
+            at_most += ln_exactly.exp();
+            ln_exactly += ((pairs - k) as f64 / (k + 1) as f64).ln();
             at_most <= error_rate
         })
         .last()
@@ -108,6 +109,12 @@ mod tests {
         assert_eq!(tolerated_outliers(12, 0.01), Some(1));
         assert_eq!(tolerated_outliers(20, 0.01), Some(4));
         assert_eq!(tolerated_outliers(25, 0.005), Some(5));
+    }
+
+    #[test]
+    fn thousands_of_pairs_follow_the_normal_approximation() {
+        // 5,000 less 2.326 standard deviations of 50, less a half for continuity.
+        assert_eq!(tolerated_outliers(10_000, 0.01), Some(4883));
     }
 
     #[test]

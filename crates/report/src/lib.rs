@@ -2,6 +2,7 @@
 //!
 //! Internal to planwright. It reaches no database.
 
+pub mod bench;
 pub mod figures;
 pub mod gate;
 mod markdown;

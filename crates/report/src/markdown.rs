@@ -16,6 +16,11 @@ pub fn text(text: &str) -> String {
     escaped
 }
 
+/// An indented block, which no line of the text can end.
+pub fn verbatim(text: &str) -> String {
+    text.lines().map(|line| format!("    {}\n", line.replace(char::is_control, " "))).collect()
+}
+
 /// The first row is the header.
 pub fn table(rows: &[Vec<String>]) -> String {
     let line = |cells: Vec<String>| format!("| {} |\n", cells.join(" | "));

@@ -1,8 +1,9 @@
-//! The formats of the lock file and the run folder.
+//! The formats of the lock file, the run folder and the bench folder.
 //!
 //! Internal to planwright. What was written in one format must open in every later release, so a
 //! change to any serialised type here needs a new format number, a migration and a fixture.
 
+pub mod bench;
 mod deployment;
 mod entry;
 mod event;

@@ -110,7 +110,7 @@ pub fn gate(arguments: &Gate) -> Result<Exit, Failure> {
 }
 
 /// So that a bad path shows before the work is done.
-fn require_folder(file: &Path) -> Result<(), Failure> {
+pub fn require_folder(file: &Path) -> Result<(), Failure> {
     let has_folder = file.parent().is_some_and(|it| it.as_os_str().is_empty() || it.is_dir());
     let problem = || {
         Problem::new(

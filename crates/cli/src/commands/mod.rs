@@ -1,5 +1,6 @@
 //! One module a command. A command that has printed its results returns its exit status.
 
+mod bench;
 mod calibrate;
 mod capture;
 mod check;
@@ -8,9 +9,11 @@ mod export;
 mod gate;
 mod generate;
 mod mcp;
+mod profile;
 #[cfg(feature = "engine")]
 mod query;
 mod record;
+mod replay;
 mod rollouts;
 mod scorecard;
 #[cfg(feature = "engine")]
@@ -25,6 +28,7 @@ use planwright_plan::backend::Environment;
 use planwright_plan::problem::Problem;
 use planwright_store::{Lock, LockFile};
 
+pub use bench::{Bench, bench};
 pub use calibrate::{Calibrate, calibrate};
 pub use capture::{Arguments as Capture, capture};
 pub use check::{Check, check};
@@ -33,9 +37,12 @@ pub use export::{Export, export};
 pub use gate::{Gate, gate};
 pub use generate::{Generate, generate};
 pub use mcp::{Mcp, mcp};
+pub use profile::{Profile, profile};
 #[cfg(feature = "engine")]
 pub use query::{Arguments as Query, query};
 pub use record::{Record, record};
+#[cfg(feature = "engine")]
+pub use replay::{Replay, replay};
 pub use rollouts::{Rollouts, rollouts};
 pub use scorecard::scorecard;
 #[cfg(feature = "engine")]

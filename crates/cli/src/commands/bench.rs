@@ -1,0 +1,258 @@
+//! `planwright bench`
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use clap::{Args, ValueEnum};
+use indicatif::ProgressBar;
+use planwright_lab::bench::{self, Job, MOST_RUNS, Matrix, Options, Phase, Quick, Step};
+use planwright_plan::problem::Problem;
+use planwright_report::bench as report;
+use planwright_store::bench::{Record, Timing, Worth};
+use planwright_store::write_atomically;
+
+use super::gate::require_folder;
+use crate::arguments::{count_up_to, duration, path};
+use crate::failure::{Exit, Failure};
+use crate::terminal::{self, inert};
+use crate::{signals, table, workload};
+
+#[derive(Args)]
+pub struct Bench {
+    /// Each in quotes; the first is the reference, whose output the others must give
+    #[arg(value_name = "COMMAND", required_unless_present = "file")]
+    commands: Vec<String>,
+    /// A matrix of programs and variants, such as bench.toml
+    #[arg(short, long, conflicts_with_all = ["commands", "prepare", "parameter_list", "command_name"])]
+    file: Option<PathBuf>,
+    /// Timed runs of each variant [default: 8 to 100, until every verdict is clear]
+    #[arg(short, long, value_name = "N", value_parser = count_up_to(MOST_RUNS))]
+    runs: Option<usize>,
+    /// Untimed runs of each variant, after the one that verifies it [default: 0]
+    #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16))]
+    warmup: Option<u16>,
+    /// Without --runs, start no round after this, once there are 8 [default: 2m]
+    #[arg(long, value_parser = duration)]
+    time: Option<Duration>,
+    /// For one run [default: 10m]
+    #[arg(long, value_parser = duration)]
+    timeout: Option<Duration>,
+    /// Leave matching lines out when outputs are compared; may be repeated
+    #[arg(long, value_name = "REGEX", allow_hyphen_values = true)]
+    ignore_lines: Vec<String>,
+    /// Which time to compare [default: wall]
+    #[arg(long)]
+    timing: Option<Clock>,
+    /// Run the commands without a shell
+    #[arg(short = 'N', long)]
+    no_shell: bool,
+    /// Run this, untimed, before each run; give it once, or once for each command
+    #[arg(short, long, value_name = "COMMAND")]
+    prepare: Vec<String>,
+    /// Put each of the values, which have commas between them, in place of {NAME}
+    #[arg(short = 'L', long, num_args = 2, value_names = ["NAME", "VALUES"], allow_hyphen_values = true)]
+    parameter_list: Vec<String>,
+    /// A name for the next command
+    #[arg(short = 'n', long, value_name = "NAME")]
+    command_name: Vec<String>,
+    /// Keep the run, the builds and their logs here [default with -f: a folder in planwright-runs]
+    #[arg(long, value_name = "DIR", value_parser = path)]
+    out: Option<PathBuf>,
+    /// Print one JSON document instead of the table
+    #[arg(long)]
+    pub json: bool,
+    /// Also write that document here; it has hyperfine's fields too
+    #[arg(long, value_name = "FILE", value_parser = path)]
+    export_json: Option<PathBuf>,
+    /// Also write the tables as Markdown
+    #[arg(long, value_name = "FILE", value_parser = path)]
+    export_markdown: Option<PathBuf>,
+    /// Also write a row for each variant
+    #[arg(long, value_name = "FILE", value_parser = path)]
+    export_csv: Option<PathBuf>,
+    #[command(flatten)]
+    part: Part,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "With -f")]
+struct Part {
+    /// Run only these phases
+    #[arg(long, value_delimiter = ',', conflicts_with = "commands")]
+    phase: Vec<PhaseName>,
+    /// Run only this program; may be repeated
+    #[arg(long, value_name = "NAME", conflicts_with = "commands")]
+    program: Vec<String>,
+    /// Run only this variant, and the reference; may be repeated
+    #[arg(long, value_name = "NAME", conflicts_with = "commands", allow_hyphen_values = true)]
+    variant: Vec<String>,
+    /// Remove all but the artifact from each build's folder
+    #[arg(long, conflicts_with = "commands")]
+    purge: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Clock {
+    /// From start to exit
+    Wall,
+    /// What the program prints as `elapsed_ns: N`
+    Own,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum PhaseName {
+    Build,
+    Verify,
+    Measure,
+}
+
+pub fn bench(arguments: &Bench) -> Result<Exit, Failure> {
+    let Bench { export_json, export_markdown, export_csv, part, .. } = arguments;
+    let exports = [export_json, export_markdown, export_csv];
+    exports.into_iter().flatten().try_for_each(|file| require_folder(file))?;
+    let out = arguments.out.clone().or_else(|| arguments.file.as_deref().map(default_out));
+    let matrix = matrix(arguments, out.as_deref()).map_err(Failure::bad_input)?;
+    let phases = part.phases();
+    let interrupt = Arc::default();
+    signals::catch(&interrupt)?;
+    let spinner = ProgressBar::new_spinner();
+    let record = bench::run(Job {
+        matrix: &matrix,
+        phases: &phases,
+        out: out.as_deref(),
+        purge: part.purge,
+        interrupt: &interrupt,
+        progress: &|step| show(step, &spinner),
+    });
+    spinner.finish_and_clear();
+    let record = record?;
+    print(&record, arguments.json, out.as_deref())?;
+    Ok(export(arguments, &record).map_or_else(|it| it.report(), |()| exit(&record, &phases)))
+}
+
+impl Part {
+    fn phases(&self) -> Vec<Phase> {
+        let all = [
+            (PhaseName::Build, Phase::Build),
+            (PhaseName::Verify, Phase::Verify),
+            (PhaseName::Measure, Phase::Measure),
+        ];
+        let is_asked = |name| self.phase.is_empty() || self.phase.contains(&name);
+        all.into_iter().filter(|phase| is_asked(phase.0)).map(|phase| phase.1).collect()
+    }
+}
+
+/// The same each time, so that one phase finds what another left.
+fn default_out(file: &Path) -> PathBuf {
+    let file = file.canonicalize().unwrap_or(file.to_owned());
+    let parts = [file.parent().and_then(Path::file_name), file.file_stem()];
+    let parts: Vec<_> = parts.into_iter().flatten().map(|part| part.to_string_lossy()).collect();
+    Path::new("planwright-runs").join(parts.join("-"))
+}
+
+pub fn working_folder() -> Result<PathBuf, Problem> {
+    std::env::current_dir().map_err(|error| {
+        Problem::new(format!("cannot read the working folder: {error}"), "change to another")
+    })
+}
+
+fn matrix(arguments: &Bench, out: Option<&Path>) -> Result<Matrix, Problem> {
+    let options = Options {
+        runs: arguments.runs,
+        warmup: arguments.warmup.map(usize::from),
+        time: arguments.time,
+        timeout: arguments.timeout,
+        build_timeout: None,
+        timing: arguments.timing.map(|clock| match clock {
+            Clock::Wall => Timing::Wall,
+            Clock::Own => Timing::Own,
+        }),
+        shell: arguments.no_shell.then_some(false),
+        ignore_lines: arguments.ignore_lines.clone(),
+    };
+    let Some((file, out)) = arguments.file.as_deref().zip(out) else {
+        let Bench {
+            commands, command_name: names, prepare, parameter_list: parameter_lists, ..
+        } = arguments;
+        return Quick { commands, names, prepare, parameter_lists }
+            .matrix(&working_folder()?, &options);
+    };
+    let text = workload::read_text(file).map_err(|problem| problem.at(file.display()))?;
+    let mut matrix = Matrix::parse(file, &text, out, &options)?;
+    matrix.select(&arguments.part.program, &arguments.part.variant)?;
+    Ok(matrix)
+}
+
+/// The spinner has no thread of its own, which would run beside what is being timed.
+fn show(step: Step, spinner: &ProgressBar) {
+    match step {
+        Step::Building(name) if spinner.is_hidden() => {
+            terminal::note(&inert(&format!("building {name}")))
+        }
+        _ if spinner.is_hidden() => {}
+        Step::Building(name) => spinner.set_message(inert(&format!("building {name}"))),
+        Step::Verifying(name) => spinner.set_message(inert(&format!("verifying {name}"))),
+        Step::Round(round) => spinner.set_message(format!("measuring, round {round}")),
+    }
+}
+
+fn print(record: &Record, json: bool, out: Option<&Path>) -> Result<(), Failure> {
+    let mut notes = String::new();
+    for note in report::notes(record) {
+        notes += &(inert(&note.line) + "\n");
+        notes.extend(
+            note.detail.unwrap_or_default().lines().map(|it| format!("    {}\n", inert(it))),
+        );
+    }
+    if json {
+        let mut document = report::as_json(record);
+        document["out"] = out.map(Path::to_string_lossy).into();
+        terminal::print_json(&document)?;
+        notes.lines().for_each(terminal::note);
+    } else {
+        let section = |section: report::Section| {
+            let title =
+                if section.title.is_empty() { String::new() } else { inert(&section.title) + "\n" };
+            title + &table::plain(section.rows, section.words)
+        };
+        let mut blocks: Vec<String> = report::sections(record).into_iter().map(section).collect();
+        blocks.extend(Some(notes).filter(|notes| !notes.is_empty()));
+        let kept = out.map(|out| format!("The run is kept in {}", out.display()));
+        let lines = report::circumstances(record).into_iter().chain(kept);
+        blocks.push(lines.map(|line| inert(&line) + "\n").collect());
+        terminal::print(&blocks.join("\n"))?;
+    }
+    record.warnings.iter().for_each(|warning| terminal::warn(None, warning));
+    Ok(())
+}
+
+fn export(arguments: &Bench, record: &Record) -> Result<(), Failure> {
+    if let Some(file) = &arguments.export_json {
+        write_atomically(file, format!("{:#}\n", report::as_json(record)).as_bytes())?;
+    }
+    if let Some(file) = &arguments.export_markdown {
+        write_atomically(file, report::as_markdown(record).as_bytes())?;
+    }
+    if let Some(file) = &arguments.export_csv {
+        let csv = report::as_csv(record).map_err(|error| {
+            Failure::could_not_run(Problem::new(error.to_string(), "report this"))
+        })?;
+        write_atomically(file, &csv)?;
+    }
+    Ok(())
+}
+
+fn exit(record: &Record, phases: &[Phase]) -> Exit {
+    let gate = record.gate.as_ref().map(|gate| gate.outcome);
+    let ran_nothing = phases != [Phase::Build] && record.entries().all(|(_, it)| !it.verified);
+    if record.interrupted {
+        Exit::Interrupted
+    } else if gate == Some(Worth::NotMet) || record.entries().any(|(_, entry)| entry.is_finding()) {
+        Exit::Finding
+    } else if gate == Some(Worth::Inconclusive) || ran_nothing {
+        Exit::CouldNotRun
+    } else {
+        Exit::Done
+    }
+}

@@ -1,0 +1,183 @@
+//! `planwright profile`
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use clap::{Args, ValueEnum};
+use planwright_lab::profile::{self, Job, Rules, Sampler, Summary};
+use planwright_plan::problem::Problem;
+use planwright_report::figures::counted;
+use planwright_store::write_atomically;
+use serde_json::json;
+
+use super::bench::working_folder;
+use super::gate::require_folder;
+use super::replay::Replay;
+use crate::arguments::{duration, path};
+use crate::failure::{Exit, Failure};
+use crate::limits::Limits;
+use crate::terminal::{self, inert};
+use crate::{signals, table, workload};
+
+const FLAME_GRAPH: &str = "planwright-runs/profile.svg";
+const NAME_CHARACTERS: usize = 72;
+
+#[derive(Args)]
+pub struct Profile {
+    /// SQL files, and folders of them, for the engine to run
+    #[arg(requires = "db")]
+    workload: Vec<PathBuf>,
+    /// A program and its arguments
+    #[arg(last = true, required_unless_present = "db", conflicts_with_all = ["db", "workload"])]
+    command: Vec<String>,
+    /// The folder with the tables and views
+    #[arg(long, value_name = "DIR", requires = "workload", value_parser = path)]
+    db: Option<PathBuf>,
+    /// Repeat the workload until this has passed
+    #[arg(long, default_value = "3s", value_parser = duration, conflicts_with = "command")]
+    time: Duration,
+    /// Buckets and their symbols, as TOML [default: the engine's, or one bucket a function]
+    #[arg(long, value_name = "FILE")]
+    rules: Option<PathBuf>,
+    /// [default: perf where it works]
+    #[arg(long)]
+    sampler: Option<SamplerName>,
+    /// Samples a second, of each running thread
+    #[arg(long, value_name = "HZ", default_value_t = 499, value_parser = clap::value_parser!(u32).range(1..=10_000))]
+    frequency: u32,
+    /// End the command after this, and keep its samples
+    #[arg(long, default_value = "10m", value_parser = duration)]
+    timeout: Duration,
+    /// Where to write the flame graph [default: planwright-runs/profile.svg]
+    #[arg(long, value_name = "FILE", value_parser = path)]
+    flamegraph: Option<PathBuf>,
+    /// Print one JSON document instead of the table
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    limits: Limits,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum SamplerName {
+    Perf,
+    /// Needs no privileges
+    Ptrace,
+}
+
+pub fn profile(arguments: &Profile) -> Result<Exit, Failure> {
+    arguments.flamegraph.iter().try_for_each(|file| require_folder(file))?;
+    let replay = replay(arguments)?;
+    let command = replay.as_ref().map_or_else(|| Ok(arguments.command.clone()), Replay::command)?;
+    let rules = rules(arguments).map_err(Failure::bad_input)?;
+    let interrupt = Arc::default();
+    signals::catch(&interrupt)?;
+    let profile = profile::run(Job {
+        command: &command,
+        folder: &working_folder().map_err(Failure::bad_input)?,
+        rules: &rules,
+        sampler: arguments.sampler.map(|name| match name {
+            SamplerName::Perf => Sampler::Perf,
+            SamplerName::Ptrace => Sampler::Ptrace,
+        }),
+        frequency: arguments.frequency,
+        timeout: arguments.timeout,
+        interrupt: &interrupt,
+    })?;
+    if let Some(failure) = replay.as_ref().and_then(|_| Replay::failure(&profile)) {
+        return Err(failure);
+    }
+
+    let subject = replay.as_ref().map_or(profile.command.clone(), Replay::describe);
+    let written = write_flame_graph(&profile, &subject, arguments.flamegraph.as_deref());
+    let flame_graph =
+        written.as_ref().ok().and_then(|file| Some(file.as_ref()?.display().to_string()));
+    if arguments.json {
+        let mut document = json!(profile);
+        document["engine"] = replay.as_ref().map(Replay::as_json).into();
+        document["flamegraph"] = json!(flame_graph);
+        document["error"] = json!(null);
+        terminal::print_json(&document)?;
+    } else {
+        let mut lines = circumstances(&profile);
+        lines.extend(flame_graph.map(|file| format!("The flame graph is {file}")));
+        let lines: String = lines.iter().map(|line| inert(line) + "\n").collect();
+        terminal::print(&format!("{}\n\n{}\n{lines}", inert(&subject), buckets(&profile.summary)))?;
+    }
+    if replay.is_some() || profile.exit_code != Some(0) {
+        profile.stderr.lines().for_each(|line| terminal::note(&inert(line)));
+    }
+    profile.warnings.iter().for_each(|warning| terminal::warn(None, warning));
+    Ok(match (written, profile.exit_code) {
+        (Err(failure), _) => failure.report(),
+        _ if profile.interrupted => Exit::Interrupted,
+        (_, Some(0)) => Exit::Done,
+        _ => Exit::Finding,
+    })
+}
+
+fn replay(arguments: &Profile) -> Result<Option<Replay>, Failure> {
+    let Profile { db, workload, time, limits, .. } = arguments;
+    if db.is_none() && *limits != Limits::default() {
+        let next = "give them to the command itself, after --";
+        return Err(Failure::bad_input(Problem::new("the engine's options need --db", next)));
+    }
+    Ok(db.as_ref().map(|db| Replay::new(db, workload, *time, limits)))
+}
+
+fn rules(arguments: &Profile) -> Result<Rules, Problem> {
+    let Some(file) = &arguments.rules else {
+        return Ok(if arguments.db.is_some() { Rules::of_engine() } else { Rules::default() });
+    };
+    let text = workload::read_text(file).map_err(|problem| problem.at(file.display()))?;
+    Rules::parse(&file.display().to_string(), &text)
+}
+
+fn write_flame_graph(
+    profile: &profile::Profile,
+    title: &str,
+    file: Option<&Path>,
+) -> Result<Option<PathBuf>, Failure> {
+    let Some(svg) = profile.flame_graph(title)? else { return Ok(None) };
+    let file = file.unwrap_or(Path::new(FLAME_GRAPH));
+    // If this fails, so does the writing, which says why.
+    let _ = file.parent().map(std::fs::create_dir_all);
+    write_atomically(file, &svg)?;
+    Ok(Some(file.to_owned()))
+}
+
+fn percent(share: f64) -> String {
+    format!("{:.1}%", share * 100.0)
+}
+
+fn buckets(summary: &Summary) -> String {
+    let header = ["bucket", "CPU time", "wall time", "if free, at most"].map(String::from);
+    let rows = summary.buckets.iter().map(|bucket| {
+        let mut name: String = bucket.name.chars().take(NAME_CHARACTERS).collect();
+        name.extend((name.len() < bucket.name.len()).then_some('…'));
+        let bound = bucket.amdahl_bound.map_or("no bound".to_owned(), |it| format!("{it:.2}x"));
+        [name, percent(bucket.share), percent(bucket.wall_share), bound]
+    });
+    let rest = [
+        ["unattributed", &percent(summary.unattributed), "", ""].map(String::from),
+        ["waiting", "", &percent(summary.waiting), ""].map(String::from),
+    ];
+    table::plain([header].into_iter().chain(rows).chain(rest), 1)
+}
+
+fn circumstances(profile: &profile::Profile) -> Vec<String> {
+    let Summary { samples, cpu_seconds, wall_seconds, background, .. } = &profile.summary;
+    let sampler = if profile.sampler == Sampler::Perf { "perf" } else { "ptrace" };
+    let samples = counted(*samples, "sample");
+    let taken =
+        format!("{samples} by {sampler}: {cpu_seconds:.2} s of CPU time in {wall_seconds:.2} s.");
+    let left_out = background.iter().map(|it| {
+        format!(
+            "Left out, as the answer does not wait for it: thread {}, {:.2} s.",
+            it.thread, it.cpu_seconds
+        )
+    });
+    let machine = planwright_report::bench::machine(&profile.environment);
+    [taken].into_iter().chain(left_out).chain([machine]).collect()
+}

@@ -1,0 +1,93 @@
+//! The measure phase: every verified cell, interleaved in one pass.
+
+use std::ops::ControlFlow;
+use std::time::Instant;
+
+use planwright_measure::{Field, Pass, interleave};
+use planwright_store::bench::Status;
+
+use super::matrix::Place;
+use super::session::Session;
+use super::verify::Heat;
+use super::{Step, ratios};
+use crate::LabError;
+use crate::process::own_peak_rss;
+
+/// The kernel counts resident pages loosely, so a peak just above ours may still be ours.
+const RSS_SLACK_BYTES: u64 = 16 << 20;
+
+struct Running<'a, 'b> {
+    session: &'a mut Session<'b>,
+    heats: Vec<Heat>,
+    started: Instant,
+    round: usize,
+    /// Each run whose peak memory was above what its cell had until then.
+    peaks: Vec<(Place, u64)>,
+    ended: Result<(), LabError>,
+}
+
+pub fn run(session: &mut Session, mut heats: Vec<Heat>) -> Result<(), LabError> {
+    let settings = &session.job.matrix.settings;
+    for heat in &mut heats {
+        for place in heat.places().repeat(settings.warmup) {
+            heat.time(session, place)?;
+        }
+    }
+    let (started, peaks) = (Instant::now(), Vec::new());
+    let mut running = Running { session, heats, started, round: 0, peaks, ended: Ok(()) };
+    let pass = interleave(&mut running, settings.runs, &mut rand::rng());
+    let Running { session, mut heats, peaks, ended, .. } = running;
+    session.record.pass = pass;
+    let floor = own_peak_rss().map_or(u64::MAX, |ours| ours + RSS_SLACK_BYTES);
+    for (place, peak) in peaks.into_iter().filter(|(_, peak)| *peak > floor) {
+        let known = &mut session.entry(place).peak_rss_bytes;
+        *known = known.map(|known| known.max(peak));
+    }
+    heats.iter_mut().for_each(|heat| heat.check_artifacts(session));
+    session.save().and(ended)
+}
+
+impl Field for Running<'_, '_> {
+    /// Its heat, and its place.
+    type Arm = (usize, Place);
+
+    fn heats(&self) -> Vec<Vec<Self::Arm>> {
+        let arms = |(index, heat): (usize, &Heat)| -> Vec<Self::Arm> {
+            heat.places().into_iter().map(|place| (index, place)).collect()
+        };
+        self.heats.iter().enumerate().map(arms).filter(|arms| !arms.is_empty()).collect()
+    }
+
+    fn run(&mut self, (heat, place): Self::Arm) -> ControlFlow<()> {
+        if self.session.entry(place).samples.len() == self.round {
+            self.round += 1;
+            (self.session.job.progress)(Step::Round(self.round));
+        }
+        match self.heats[heat].time(self.session, place) {
+            Ok(None) => {}
+            Ok(Some((sample, peak))) => {
+                let entry = self.session.entry(place);
+                entry.status = Status::Measured;
+                entry.samples.push(sample);
+                if Some(peak) > entry.peak_rss_bytes {
+                    self.peaks.push((place, peak));
+                }
+            }
+            Err(error) => {
+                self.ended = Err(error);
+                return ControlFlow::Break(());
+            }
+        }
+        ControlFlow::Continue(())
+    }
+
+    fn out_of_time(&self) -> bool {
+        self.started.elapsed() >= self.session.job.matrix.settings.time
+    }
+
+    fn is_settled(&mut self, pass: Pass) -> bool {
+        self.session.record.pass = pass;
+        ratios::judge(&mut self.session.record, self.session.job.matrix);
+        ratios::are_settled(&self.session.record, self.session.job.matrix)
+    }
+}

@@ -1,0 +1,211 @@
+//! A bench's results for people: the same tables for a terminal and for Markdown.
+
+mod exports;
+
+use planwright_measure::{Ratio, Verdict};
+use planwright_store::bench::{
+    Attribution, Entry, Gate, Machine, Program, Record, Status, Step, Timing, Worth,
+};
+
+pub use exports::{as_csv, as_json, as_markdown};
+
+use crate::figures::{counted, megabytes, time};
+
+pub struct Section {
+    /// Empty for the first.
+    pub title: String,
+    /// The first is the header.
+    pub rows: Vec<Vec<String>>,
+    /// How many columns hold words, before those that hold figures.
+    pub words: usize,
+}
+
+/// Why one variant has no time.
+pub struct Note<'a> {
+    pub line: String,
+    pub detail: Option<&'a str>,
+}
+
+pub fn sections(record: &Record) -> Vec<Section> {
+    let mut sections = vec![results(record)];
+    let chains = record.attributions.chunk_by(|a, b| a.chain == b.chain);
+    sections.extend(chains.map(attribution).filter(|section| section.rows.len() > 1));
+    sections.extend(record.gate.as_ref().map(gate));
+    sections
+}
+
+fn header(names: &[&str]) -> Vec<String> {
+    names.iter().map(|name| name.to_string()).collect()
+}
+
+fn results(record: &Record) -> Section {
+    let mut rows = vec![header(&[
+        "program",
+        "variant",
+        "status",
+        "verdict",
+        "median",
+        "ratio",
+        "bounds",
+        "peak memory",
+        "size",
+        "build",
+    ])];
+    for (program, entry) in record.entries() {
+        let [mut verdict, mut ratio, bounds] = ratio_cells(entry.ratio);
+        if is_timed_reference(program, entry) {
+            (verdict, ratio) = ("reference".to_owned(), "1.000".to_owned());
+        }
+        let names = [program.name.clone(), entry.variant.clone(), status(entry.status).to_owned()];
+        let figures = [
+            entry.median_ms().map(time),
+            Some(ratio),
+            Some(bounds),
+            entry.peak_rss_bytes.map(megabytes),
+            entry.artifact_bytes.map(size),
+            entry.build_ms.map(time),
+        ];
+        rows.push([&names[..], &[verdict], &figures.map(Option::unwrap_or_default)].concat());
+    }
+    let geomeans = record.variants.iter().zip(&record.geomeans).filter(|it| it.1.is_some());
+    for (variant, geomean) in geomeans.filter(|_| record.selected_programs().count() > 1) {
+        let [verdict, ratio, bounds] = ratio_cells(*geomean);
+        rows.push(header(&[GEOMEAN, variant, "", &verdict, "", &ratio, &bounds, "", "", ""]));
+    }
+    Section { title: String::new(), rows, words: 4 }
+}
+
+const GEOMEAN: &str = "geometric mean";
+
+fn is_timed_reference(program: &Program, entry: &Entry) -> bool {
+    std::ptr::eq(entry, &program.entries[0]) && entry.status == Status::Measured
+}
+
+fn attribution(attributions: &[Attribution]) -> Section {
+    let mut rows = vec![header(&["program", "step", "verdict", "ratio", "bounds", "share"])];
+    let percent = |it: Option<f64>| {
+        it.map(|it| format!("{}%", (it * 100.0).round() as i64)).unwrap_or_default()
+    };
+    for it in attributions.iter().filter(|it| it.steps.iter().any(|step| step.ratio.is_some())) {
+        let program = it.program.as_deref().unwrap_or(GEOMEAN);
+        let row = |label: &str, step: &Step| {
+            let [verdict, ratio, bounds] = ratio_cells(step.ratio);
+            let name = format!("{label}{} → {}", step.from, step.to);
+            header(&[program, &name, &verdict, &ratio, &bounds, &percent(step.share)])
+        };
+        rows.extend(it.steps.iter().map(|step| row("", step)));
+        rows.push(header(&[program, "unexplained", "", "", "", &percent(it.unexplained)]));
+        rows.push(row("whole: ", &it.whole));
+    }
+    Section { title: format!("Chain {}", attributions[0].chain), rows, words: 3 }
+}
+
+fn gate(gate: &Gate) -> Section {
+    let word = |worth| match worth {
+        Worth::Met => "met",
+        Worth::Inconclusive => "inconclusive",
+        Worth::NotMet => "not met",
+    };
+    let mut rows = vec![header(&["condition", "outcome", "found"])];
+    rows.extend(gate.conditions.iter().map(|it| header(&[&it.asked, word(it.outcome), &it.found])));
+    let title =
+        format!("Gate, {} against {}: {}", gate.candidate, gate.baseline, word(gate.outcome));
+    Section { title, rows, words: 3 }
+}
+
+/// The verdict, the ratio and its bounds, which are rounded outwards.
+fn ratio_cells(ratio: Option<Ratio>) -> [String; 3] {
+    let Some(ratio) = ratio else { return Default::default() };
+    let bounds = ratio.at_least.zip(ratio.at_most).map(|(least, most)| {
+        format!("{:.3} to {:.3}", (least * 1e3).floor() / 1e3, (most * 1e3).ceil() / 1e3)
+    });
+    [verdict(ratio.verdict).to_owned(), format!("{:.3}", ratio.ratio), bounds.unwrap_or_default()]
+}
+
+fn verdict(verdict: Verdict) -> &'static str {
+    match verdict {
+        Verdict::Faster => "faster",
+        Verdict::Slower => "slower",
+        Verdict::Equivalent => "equivalent",
+        Verdict::Inconclusive => "inconclusive",
+    }
+}
+
+fn status(status: Status) -> &'static str {
+    match status {
+        Status::Measured => "measured",
+        Status::Disqualified => "disqualified",
+        Status::Failed => "failed",
+        Status::NotRun => "not_run",
+    }
+}
+
+fn size(bytes: u64) -> String {
+    match bytes {
+        ..10_000 => format!("{bytes} B"),
+        ..10_000_000 => format!("{:.1} KB", bytes as f64 / 1024.0),
+        _ => megabytes(bytes),
+    }
+}
+
+pub fn notes(record: &Record) -> Vec<Note<'_>> {
+    let mut notes = Vec::new();
+    for (program, entry) in record.entries() {
+        let Some(reason) = &entry.reason else { continue };
+        let within = if program.name.is_empty() { "" } else { " / " };
+        let mut line = format!(
+            "{}: {}{within}{}: {reason}",
+            status(entry.status),
+            program.name,
+            entry.variant
+        );
+        if let Some(log) = entry.build_log.as_ref().filter(|_| entry.status == Status::Failed) {
+            line += &format!("; the build's log is {log}");
+        }
+        notes.push(Note { line, detail: entry.detail.as_deref() });
+    }
+    notes
+}
+
+/// What was covered, how and where.
+pub fn circumstances(record: &Record) -> Vec<String> {
+    let mut lines = Vec::new();
+    if record.interrupted {
+        lines.push("Interrupted: these are the runs that had ended.".to_owned());
+    }
+    if record.is_partial() {
+        let whole = record.programs.len() * record.variants.len();
+        let part = record.entries().count();
+        lines.push(format!("This covers only part of the matrix: {part} of its {whole} cells."));
+    }
+    if record.pass.rounds > 0 {
+        let clock = match record.timing {
+            Timing::Wall => "Wall time",
+            Timing::Own => "Each program's own time",
+        };
+        let rounds = counted(record.pass.rounds, "round");
+        lines.push(format!(
+            "{clock}, {rounds} in random order. A ratio is a time over the reference's."
+        ));
+    }
+    lines.push(machine(&record.environment));
+    lines
+}
+
+pub fn machine(machine: &Machine) -> String {
+    let known = |fact: &Option<String>| fact.clone().unwrap_or_else(|| "unknown".to_owned());
+    let [before, after] = machine.load.map(|load| known(&load.map(|load| format!("{load:.2}"))));
+    let mut facts = vec![
+        machine.cpu.clone().unwrap_or_else(|| "An unknown CPU".to_owned()),
+        counted(machine.cores, "core"),
+        format!("governor {}", known(&machine.governor)),
+        format!("load {before} to {after}"),
+        format!("Linux {}", known(&machine.kernel)),
+    ];
+    facts.extend(machine.tools.iter().map(|(tool, version)| match version.starts_with(tool) {
+        true => version.clone(),
+        false => format!("{tool} {version}"),
+    }));
+    facts.extend(machine.commit.iter().map(|commit| format!("commit {commit}")));
+    facts.join(", ")
+}
