@@ -11,6 +11,7 @@ mod deploy;
 mod engine;
 mod gate;
 mod interruptions;
+mod lab;
 mod parameters;
 mod proof;
 mod search;

@@ -29,6 +29,7 @@ use samples::Recording;
 
 /// Below this, a share can be off by more than ten points.
 const FEW_SAMPLES: usize = 100;
+const NOTABLE_WAITING: f64 = 0.1;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -92,6 +93,12 @@ pub fn run(job: Job) -> Result<Profile, LabError> {
     if ending != Ending::Exited(0) {
         let message = format!("the command {ending}, so this profile may not cover all its work");
         warnings.push(Warning::new("did_not_succeed", message));
+    }
+    let is_busy = environment.load[0].is_some_and(|load| load >= environment.cores as f64 / 2.0);
+    if sampler == Sampler::Perf && is_busy && summary.waiting > NOTABLE_WAITING {
+        let message = "the machine is busy, and perf counts a wait for a core as waiting, which \
+                       lowers every bound; try --sampler ptrace, or a quieter machine";
+        warnings.push(Warning::new("busy_machine", message));
     }
     if summary.samples < FEW_SAMPLES {
         let message = format!(

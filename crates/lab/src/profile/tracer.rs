@@ -2,7 +2,7 @@
 //!
 //! A thread stops as it leaves the kernel, so time in there goes to the function that caused it.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::io::Read;
 use std::process::{ChildStdin, Stdio};
 use std::time::{Duration, Instant};
@@ -179,17 +179,15 @@ impl Tracer {
     /// Kills and reaps whatever is left, even a child that was just being born.
     fn end_all(&mut self) {
         tree::kill_group(self.root);
-        let mut doomed: HashSet<Pid> = self.threads.values().copied().collect();
+        let end = |id| {
+            let _ = kill(id, Signal::SIGKILL);
+            let _ = ptrace::cont(id, None);
+        };
+        self.threads.keys().copied().for_each(end);
         loop {
-            for id in doomed.drain() {
-                let _ = kill(id, Signal::SIGKILL);
-                let _ = ptrace::cont(id, None);
-            }
             match waitpid(None, Some(ANY_TRACEE)) {
                 Err(Errno::ECHILD) => return,
-                Ok(WaitStatus::Stopped(id, _) | WaitStatus::PtraceEvent(id, ..)) => {
-                    drop(doomed.insert(id))
-                }
+                Ok(WaitStatus::Stopped(id, _) | WaitStatus::PtraceEvent(id, ..)) => end(id),
                 _ => {}
             }
         }

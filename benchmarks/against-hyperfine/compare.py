@@ -1,0 +1,121 @@
+#!/usr/bin/env python3
+"""Compares `planwright bench` with hyperfine: false verdicts, peak memory and overhead.
+
+Needs rustc and hyperfine on the PATH. Prints Markdown.
+"""
+
+import argparse
+import contextlib
+import json
+import math
+import shlex
+import statistics
+import subprocess
+import tempfile
+import time
+from collections import Counter
+from pathlib import Path
+
+STEPS = 8_000_000
+TIE = 1.05
+
+
+class Tools:
+    def __init__(self, planwright, scratch):
+        self.commands = {"planwright": [planwright, "bench"], "hyperfine": ["hyperfine"]}
+        self.export = scratch / "results.json"
+        self.load = str(scratch / "load")
+        source = Path(__file__).with_name("load.rs")
+        subprocess.run(["rustc", "--edition=2021", "-O", source, "-o", self.load], check=True)
+
+    def loading(self, *words):
+        return shlex.join([self.load, *map(str, words)])
+
+    def run(self, tool, *arguments):
+        command = [*self.commands[tool], "--export-json", self.export, *arguments]
+        subprocess.run(command, check=True, capture_output=True)
+        return json.loads(self.export.read_text())["results"]
+
+
+def hyperfine_verdict(first, second):
+    """It always names a winner. Here that counts only beyond its own ± and beyond 5%."""
+    ratio = second["mean"] / first["mean"]
+    spread = ratio * math.hypot(*(it["stddev"] / it["mean"] for it in (first, second)))
+    if 1 / TIE <= ratio <= TIE:
+        return "within 5%"
+    side = "slower" if ratio > 1 else "faster"
+    return side if abs(ratio - 1) > spread else f"{side} but within its ±"
+
+
+@contextlib.contextmanager
+def background_load(tools):
+    noise = subprocess.Popen([tools.load, "noise"])
+    try:
+        yield
+    finally:
+        noise.kill()
+        noise.wait()
+
+
+def verdicts(tools, trials):
+    """Hyperfine gets as many runs as planwright chose to make in the same trial."""
+    print("| Machine | Second command | planwright | hyperfine | Their ratios |\n|---|---|---|---|---|")
+    for machine, load in [("as it is", contextlib.nullcontext()), ("loaded", background_load(tools))]:
+        with load:
+            for label, steps in [("the same", STEPS), ("30% more work", STEPS * 13 // 10)]:
+                pair = ["-N", tools.loading("work", STEPS), tools.loading("work", steps)]
+                counts, ratios = (Counter(), Counter()), ([], [])
+                for _ in range(trials):
+                    ours = tools.run("planwright", *pair)[1]
+                    first, second = tools.run("hyperfine", "--runs", str(ours["runs"]), *pair)
+                    counts[0][ours["verdict"]] += 1
+                    counts[1][hyperfine_verdict(first, second)] += 1
+                    ratios[0].append(ours["ratio"])
+                    ratios[1].append(second["mean"] / first["mean"])
+                cells = [", ".join(f"{n} {word}" for word, n in it.most_common()) for it in counts]
+                spans = "; ".join(f"{min(it):.2f} to {max(it):.2f}" for it in ratios)
+                print(f"| {machine} | {label} | {cells[0]} | {cells[1]} | {spans} |", flush=True)
+
+
+def memory(tools, _trials):
+    print("| Peak memory | planwright | hyperfine |\n|---|---|---|")
+    for label, command in [("a spike of 200 MiB", tools.loading("spike", 200)), ("`true`", "true")]:
+        arguments = ["-N", "--runs", "3", command, command]
+        ours = tools.run("planwright", *arguments)[0]["peak_rss_bytes"]
+        theirs = max(tools.run("hyperfine", *arguments)[0]["memory_usage_byte"])
+        print(f"| {label} | {ours / 2**20:.1f} MiB | {theirs / 2**20:.1f} MiB |")
+
+
+def overhead(tools, trials):
+    """A tool's whole time over its runs of `true`, so that all its work between runs counts."""
+    runs = 250
+    print("| For a run of `true`, in µs | planwright | hyperfine |\n|---|---|---|")
+    for label, flags in [("with `-N`", ["-N"]), ("through a shell", [])]:
+        spent, reported = ({tool: [] for tool in tools.commands} for _ in range(2))
+        for trial in range(trials):
+            for tool in sorted(tools.commands, reverse=trial % 2 == 1):
+                started = time.perf_counter()
+                results = tools.run(tool, *flags, "--runs", str(runs), "true", "true")
+                spent[tool].append((time.perf_counter() - started) / (2 * runs))
+                reported[tool].append(results[0]["median"])
+        for name, seconds in [("Spent", spent), ("Reported", reported)]:
+            cells = " | ".join(f"{statistics.median(it) * 1e6:.0f}" for it in seconds.values())
+            print(f"| {name}, {label} | {cells} |")
+
+
+def main():
+    parts = {part.__name__: part for part in (verdicts, memory, overhead)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("planwright", help="a release build")
+    parser.add_argument("--trials", type=int, default=20)
+    parser.add_argument("--only", choices=parts, action="append")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        tools = Tools(arguments.planwright, Path(scratch))
+        for name in arguments.only or parts:
+            parts[name](tools, arguments.trials)
+            print()
+
+
+if __name__ == "__main__":
+    main()
