@@ -5,7 +5,6 @@ Needs rustc and hyperfine on the PATH. Prints Markdown.
 """
 
 import argparse
-import contextlib
 import json
 import math
 import shlex
@@ -47,34 +46,33 @@ def hyperfine_verdict(first, second):
     return side if abs(ratio - 1) > spread else f"{side} but within its ±"
 
 
-@contextlib.contextmanager
-def background_load(tools):
-    noise = subprocess.Popen([tools.load, "noise"])
-    try:
-        yield
-    finally:
-        noise.kill()
-        noise.wait()
-
-
 def verdicts(tools, trials):
     """Hyperfine gets as many runs as planwright chose to make in the same trial."""
-    print("| Machine | Second command | planwright | hyperfine | Their ratios |\n|---|---|---|---|---|")
-    for machine, load in [("as it is", contextlib.nullcontext()), ("loaded", background_load(tools))]:
-        with load:
-            for label, steps in [("the same", STEPS), ("30% more work", STEPS * 13 // 10)]:
-                pair = ["-N", tools.loading("work", STEPS), tools.loading("work", steps)]
-                counts, ratios = (Counter(), Counter()), ([], [])
-                for _ in range(trials):
-                    ours = tools.run("planwright", *pair)[1]
-                    first, second = tools.run("hyperfine", "--runs", str(ours["runs"]), *pair)
-                    counts[0][ours["verdict"]] += 1
-                    counts[1][hyperfine_verdict(first, second)] += 1
-                    ratios[0].append(ours["ratio"])
-                    ratios[1].append(second["mean"] / first["mean"])
-                cells = [", ".join(f"{n} {word}" for word, n in it.most_common()) for it in counts]
-                spans = "; ".join(f"{min(it):.2f} to {max(it):.2f}" for it in ratios)
-                print(f"| {machine} | {label} | {cells[0]} | {cells[1]} | {spans} |", flush=True)
+    print("| Second command | planwright | Its ratios | hyperfine | Its ratios |")
+    print("|---|---|---|---|---|")
+    for label, steps in [("The same", STEPS), ("30% more work", STEPS * 13 // 10)]:
+        pair = ["-N", tools.loading("work", STEPS), tools.loading("work", steps)]
+        ours, theirs = [], []
+        for _ in range(trials):
+            result = tools.run("planwright", *pair)[1]
+            ours.append((result["verdict"], result["ratio"]))
+            first, second = tools.run("hyperfine", "--runs", str(result["runs"]), *pair)
+            theirs.append((hyperfine_verdict(first, second), second["mean"] / first["mean"]))
+        print(f"| {label} | {tally(ours)} | {tally(theirs)} |", flush=True)
+
+
+def tally(trials):
+    words, ratios = zip(*trials, strict=True)
+    counts = ", ".join(f"{count} {word}" for word, count in Counter(words).most_common())
+    return f"{counts} | {min(ratios):.2f} to {max(ratios):.2f}"
+
+
+def verdicts_under_load(tools, trials):
+    with subprocess.Popen([tools.load, "noise"]) as noise:
+        try:
+            verdicts(tools, trials)
+        finally:
+            noise.kill()
 
 
 def memory(tools, _trials):
@@ -104,7 +102,7 @@ def overhead(tools, trials):
 
 
 def main():
-    parts = {part.__name__: part for part in (verdicts, memory, overhead)}
+    parts = {part.__name__: part for part in (verdicts, verdicts_under_load, memory, overhead)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("planwright", help="a release build")
     parser.add_argument("--trials", type=int, default=20)
@@ -113,6 +111,7 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         tools = Tools(arguments.planwright, Path(scratch))
         for name in arguments.only or parts:
+            print(f"## {name}\n")
             parts[name](tools, arguments.trials)
             print()
 
