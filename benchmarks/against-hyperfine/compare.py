@@ -85,20 +85,24 @@ def memory(tools, _trials):
 
 
 def overhead(tools, trials):
-    """A tool's whole time over its runs of `true`, so that all its work between runs counts."""
-    runs = 250
-    print("| For a run of `true`, in µs | planwright | hyperfine |\n|---|---|---|")
+    """What one more run of `true` adds to a tool's whole time, and what it takes to start."""
+    runs = 150
+
+    def timed(tool, flags, runs):
+        started = time.perf_counter()
+        results = tools.run(tool, *flags, "--runs", str(runs), "true", "true")
+        return time.perf_counter() - started, results[0]["median"]
+
+    print("| For `true`, in µs | planwright | hyperfine |\n|---|---|---|")
     for label, flags in [("with `-N`", ["-N"]), ("through a shell", [])]:
-        spent, reported = ({tool: [] for tool in tools.commands} for _ in range(2))
+        figures = {tool: [] for tool in tools.commands}
         for trial in range(trials):
             for tool in sorted(tools.commands, reverse=trial % 2 == 1):
-                started = time.perf_counter()
-                results = tools.run(tool, *flags, "--runs", str(runs), "true", "true")
-                spent[tool].append((time.perf_counter() - started) / (2 * runs))
-                reported[tool].append(results[0]["median"])
-        for name, seconds in [("Spent", spent), ("Reported", reported)]:
-            cells = " | ".join(f"{statistics.median(it) * 1e6:.0f}" for it in seconds.values())
-            print(f"| {name}, {label} | {cells} |")
+                (start, _), (whole, reported) = timed(tool, flags, 1), timed(tool, flags, runs + 1)
+                figures[tool].append(((whole - start) / (2 * runs), reported, start))
+        for index, name in enumerate(["Spent on a run", "Reported for a run", "Spent to start"]):
+            medians = (statistics.median(it[index] for it in of) for of in figures.values())
+            print(f"| {name}, {label} | {' | '.join(f'{it * 1e6:.0f}' for it in medians)} |")
 
 
 def main():

@@ -115,7 +115,7 @@ pub fn bench(arguments: &Bench) -> Result<Exit, Failure> {
     let matrix = matrix(arguments, out.as_deref()).map_err(Failure::bad_input)?;
     let phases = part.phases();
     let interrupt = Arc::default();
-    signals::catch(&interrupt)?;
+    signals::catch_every(&interrupt)?;
     let spinner = ProgressBar::new_spinner();
     let record = bench::run(Job {
         matrix: &matrix,

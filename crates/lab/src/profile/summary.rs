@@ -86,11 +86,6 @@ pub fn of(samples: &Samples, rules: &Rules) -> (Summary, BTreeMap<String, u64>) 
     let mut buckets: Vec<Bucket> = sorter.names.iter().enumerate().map(bucket).collect();
     buckets.sort_by(|a, b| b.share.total_cmp(&a.share));
 
-    let background =
-        totals(others.iter().map(|it| (&samples.names.values[it.thread.name], it.length)));
-    let background = background
-        .into_iter()
-        .map(|(name, cpu_seconds)| Background { thread: name.clone(), cpu_seconds });
     let summary = Summary {
         samples: awaited.len(),
         cpu_seconds,
@@ -98,7 +93,7 @@ pub fn of(samples: &Samples, rules: &Rules) -> (Summary, BTreeMap<String, u64>) 
         buckets,
         unattributed: share(cpu.get(&None).copied().unwrap_or(0.0), cpu_seconds),
         waiting: share(wall_seconds - busy_seconds, wall_seconds),
-        background: background.collect(),
+        background: background(samples, &others),
         functions: functions(samples, &by_stack, cpu_seconds),
     };
     let named = |(&stack, &seconds): (&usize, &f64)| {
@@ -108,6 +103,18 @@ pub fn of(samples: &Samples, rules: &Rules) -> (Summary, BTreeMap<String, u64>) 
         (super::flame::fold(bucket, frames), (seconds * 1e6) as u64)
     };
     (summary, by_stack.iter().map(named).collect())
+}
+
+/// A thread goes by its last name, since it has its parent's until it takes one.
+fn background(samples: &Samples, left_out: &[Sample]) -> Vec<Background> {
+    let names: BTreeMap<i32, usize> =
+        left_out.iter().map(|it| (it.thread.id, it.thread.name)).collect();
+    let by_name = totals(left_out.iter().map(|it| (names[&it.thread.id], it.length)));
+    let named = |(name, cpu_seconds): (usize, f64)| Background {
+        thread: samples.names.values[name].clone(),
+        cpu_seconds,
+    };
+    by_name.into_iter().map(named).collect()
 }
 
 fn share(part: f64, whole: f64) -> f64 {

@@ -91,6 +91,7 @@ fn ctrl_c_keeps_what_was_measured() {
     let running = desk.start(&["bench", "true", stalls, "--json", "--out", "run"]);
     eventually("it stalls", || desk.path("stalled").metadata().is_ok_and(|it| it.len() > 0));
     running.press_ctrl_c();
+    running.press_ctrl_c();
     let ended = running.end().exits(130).has_results(&["measured"; 2]);
     assert_eq!(ended.of_results("runs")[1], 3);
     assert!(
