@@ -9,7 +9,7 @@ use super::matrix::{Cell, Matrix, Script};
 use super::output::{Digested, Output, elapsed_ns};
 use super::session::{Attempt, Setback};
 use crate::LabError;
-use crate::process::{Ending, Finished, Purpose, Tail, Terms};
+use crate::process::{Ending, Finished, Purpose, Sink, Tail, Terms};
 
 /// A shell reports its child's death by a signal as 128 and the signal's number.
 const FATAL_SIGNALS: [Signal; 8] = {
@@ -37,7 +37,7 @@ pub struct Observed {
 
 pub fn run(matrix: &Matrix, cell: &Cell, mode: Mode, interrupt: &AtomicBool) -> Attempt<Observed> {
     let settings = &matrix.settings;
-    let execute = |script: &Script, purpose, out: Option<&mut dyn FnMut(&[u8])>| {
+    let execute = |script: &Script, purpose, out: Option<Sink>| {
         let (terms, mut stderr) =
             (Terms { purpose, timeout: settings.timeout, interrupt }, Tail::default());
         let finished =

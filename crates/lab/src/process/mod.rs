@@ -18,7 +18,7 @@ use nix::unistd::{AccessFlags, access};
 
 pub use orphan::own_peak_rss;
 pub use tail::Tail;
-pub use watch::{Finished, Purpose, Terms};
+pub use watch::{Finished, Purpose, Sink, Terms};
 
 pub const SHELL: &str = "/bin/sh";
 /// For a question such as a tool's version.

@@ -63,7 +63,7 @@ pub struct Finished {
     pub max_rss_bytes: u64,
 }
 
-type Sink<'a> = &'a mut dyn FnMut(&[u8]);
+pub type Sink<'a> = &'a mut dyn FnMut(&[u8]);
 
 impl Invocation {
     /// Without `out`, standard output is discarded.

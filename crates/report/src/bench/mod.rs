@@ -143,7 +143,7 @@ fn status(status: Status) -> &'static str {
 fn size(bytes: u64) -> String {
     match bytes {
         ..10_000 => format!("{bytes} B"),
-        ..10_000_000 => format!("{:.1} KB", bytes as f64 / 1024.0),
+        10_000..10_000_000 => format!("{:.1} KB", bytes as f64 / 1024.0),
         _ => megabytes(bytes),
     }
 }
