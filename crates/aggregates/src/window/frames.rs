@@ -31,7 +31,7 @@ enum Edge {
     },
 }
 
-pub(super) struct Frames {
+pub(crate) struct Frames {
     unit: FrameUnit,
     start: Edge,
     end: Edge,
@@ -39,7 +39,7 @@ pub(super) struct Frames {
 }
 
 impl Frames {
-    pub fn new(
+    pub(super) fn new(
         frame: &Frame,
         order: &[SortKey],
         columns: &mut Columns,
@@ -78,7 +78,7 @@ impl Frames {
     }
 
     /// `running` says that the call keeps what it needs of the frame before.
-    pub fn reach(&self, running: bool) -> Reach {
+    pub(super) fn reach(&self, running: bool) -> Reach {
         let reach = |edge| match (edge, self.unit) {
             (Edge::CurrentRow, FrameUnit::Rows) => Reach::Rows(0),
             (Edge::Count { offset, .. }, FrameUnit::Rows) => Reach::of(offset),
