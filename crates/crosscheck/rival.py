@@ -65,7 +65,8 @@ def outline(db: duckdb.DuckDBPyConnection, table: object) -> list[Any]:
 def is_alike(ours: list[Any], theirs: list[Any]) -> bool:
     # DataFusion cuts decimal averages and quotients short.
     return len(ours) == len(theirs) and all(
-        a == b or (isinstance(a, float) and isinstance(b, float) and math.isclose(a, b, rel_tol=1e-3))
+        a == b
+        or (isinstance(a, float) and isinstance(b, float) and math.isclose(a, b, rel_tol=1e-3))
         for a, b in zip(ours, theirs, strict=True)
     )
 
@@ -87,7 +88,7 @@ def main() -> None:
                 expected = outline(db, engines["DuckDB"](request["sql"]))
                 reply = reply if is_alike(outline(db, table), expected) else {"Err": "differs"}
             del table
-        except Exception as error:  # DataFusion raises this very class.
+        except Exception as error:  # noqa: BLE001 - DataFusion raises this very class
             reply = {"Err": f"fails: {error}"}
         print(json.dumps(reply), flush=True)
 
