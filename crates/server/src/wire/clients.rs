@@ -133,6 +133,15 @@ impl Client {
         *work = Work { interruption, ..Work::default() };
     }
 
+    /// For work between statements, which a cancel or a hang-up must stop too.
+    pub fn watched(&self, task: impl FnOnce()) {
+        let was_busy = std::mem::replace(&mut locked(&self.work).is_busy, true);
+        task();
+        if !was_busy {
+            self.rest();
+        }
+    }
+
     fn interrupt(&self, work: &mut Work, why: Fault) {
         if why.is_fatal || work.interruption.is_none() {
             work.interruption = Some(why);

@@ -118,7 +118,7 @@ impl Results {
         if let Err(fault) = client.go_on() {
             self.fail(fault);
         } else if self.kept_waiting > patience && server.running.is_wanted() {
-            self.set_aside(server, client);
+            client.watched(|| self.set_aside(server, client));
         }
     }
 

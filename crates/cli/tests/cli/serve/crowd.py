@@ -118,6 +118,15 @@ def idle_cursor() -> None:
         others_are_served()
         assert cursor.fetchall() == [(n,) for n in range(1, 100_000)]
 
+    # Its rows are being set aside when its client leaves.
+    client = Raw()
+    client.query(f"BEGIN; DECLARE c CURSOR FOR SELECT 1 UNION ALL {ENDLESS}")
+    client.until(b"Z")
+    for _ in range(3):
+        until_the_turn_is_taken()
+    client.close()
+    others_are_served()
+
 
 def bad_messages() -> None:
     for tag, body in (b"B", b"\0\0\0\0\0\1\0\0\0\x09x"), (b"P", b"s"), (b"E", b""), (b"?", b""):
