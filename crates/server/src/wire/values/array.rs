@@ -5,6 +5,9 @@ use bytes::{Buf, BufMut};
 /// Each item's bytes. `None` is NULL.
 pub type Items = Vec<Option<Vec<u8>>>;
 
+/// An item takes far more memory than the two bytes that it can be sent as.
+pub const MOST_ITEMS: usize = 250_000;
+
 pub fn write_text(items: &Items, out: &mut Vec<u8>) {
     out.push(b'{');
     for (at, item) in items.iter().enumerate() {
@@ -39,10 +42,11 @@ pub fn write_binary(items: &Items, item_oid: u32, out: &mut Vec<u8>) {
     }
 }
 
+/// It stops once it has more than `MOST_ITEMS`.
 pub fn read_text(text: &[u8]) -> Option<Items> {
     let mut rest = text.trim_ascii().strip_prefix(b"{")?.strip_suffix(b"}")?.trim_ascii();
     let mut items = Vec::new();
-    while !rest.is_empty() {
+    while !rest.is_empty() && items.len() <= MOST_ITEMS {
         if !items.is_empty() {
             rest = rest.strip_prefix(b",")?.trim_ascii_start();
         }

@@ -12,7 +12,7 @@ use arrow::datatypes::{Field, IntervalMonthDayNano};
 use bytes::Buf;
 use chrono_tz::Tz;
 use planwright_values::cast::cast;
-use planwright_values::{Context, Error, Expr, Type, Value, build, external};
+use planwright_values::{Context, Expr, Type, Value, build, external};
 
 use super::types::{PgType, Scalar};
 use super::{EPOCH_DAYS, EPOCH_MICROS, array, numeric};
@@ -22,6 +22,7 @@ use crate::wire::shape::not_utf8;
 const MICROS_PER_DAY: i64 = 86_400_000_000;
 /// A few bytes of a binary `numeric`, or an exponent, can stand for far more digits.
 const MOST_DIGITS: usize = 1000;
+const ITEMS_AT_A_TIME: usize = 1024;
 
 /// Whether this text means something else under some type than it does as a quoted literal.
 /// As one, `0.5` would be rounded to meet an integer column.
@@ -137,24 +138,38 @@ fn imported(array: &ArrayRef, field: Field) -> Result<Expr> {
 fn list(bytes: &[u8], item: PgType, is_binary: bool, context: &Context) -> Result<Expr> {
     let items = if is_binary { array::read_binary(bytes) } else { array::read_text(bytes) };
     let items = items.ok_or_else(|| malformed("array of one dimension"))?;
-    let read = |bytes: &Option<Vec<u8>>| {
-        literal(bytes.as_deref(), bytes.as_ref().map(|_| item), is_binary, context.zone)
+    if items.len() > array::MOST_ITEMS {
+        let cause = format!("the array passes the limit of {} items", array::MOST_ITEMS);
+        return Err(Fault::new("54000", cause, "seal large data as a table"));
+    }
+    // A literal takes hundreds of bytes, so each is read twice and few are kept at a time.
+    let read = |bytes: &Option<Vec<u8>>| -> Result<Value> {
+        let read =
+            literal(bytes.as_deref(), bytes.as_ref().map(|_| item), is_binary, context.zone)?;
+        read.as_value().cloned().ok_or_else(|| malformed("array of plain values"))
     };
-    let items: Vec<Expr> = items.iter().map(read).collect::<Result<_>>()?;
-    let values = || items.iter().filter_map(Expr::as_value);
-    let mut types = values().filter(|value| !value.is_null()).map(|value| &value.ty);
-    let first = types.next().cloned().unwrap_or_else(|| widened(item).in_engine());
-    let ty = types.try_fold(first, |all, ty| build::union_type(&all, ty))?;
+    let mut union = None;
+    for bytes in items.iter().filter(|bytes| bytes.is_some()) {
+        let ty = read(bytes)?.ty;
+        union = Some(match union {
+            Some(all) => build::union_type(&all, &ty)?,
+            None => ty,
+        });
+    }
+    let ty = union.unwrap_or_else(|| widened(item).in_engine());
     if item.scalar == Scalar::Numeric && ty.is_float() {
         return Err(inexact());
     }
     let field = external::export_field("item", &ty, context);
-    let export = |value: &Value| {
-        external::export(&cast(&value.array, &value.ty, &ty, false, context)?, &ty, context)
+    let export = |bytes| -> Result<ArrayRef> {
+        let value = read(bytes)?;
+        Ok(external::export(&cast(&value.array, &value.ty, &ty, false, context)?, &ty, context)?)
     };
-    let mut arrays = values().map(export).collect::<Result<Vec<_>, Error>>()?;
-    arrays.push(new_empty_array(field.data_type()));
-    let all = arrow::compute::concat(&Vec::from_iter(arrays.iter().map(AsRef::as_ref)))?;
+    let joined = |arrays: Result<Vec<ArrayRef>>| -> Result<ArrayRef> {
+        Ok(arrow::compute::concat(&Vec::from_iter(arrays?.iter().map(AsRef::as_ref)))?)
+    };
+    let parts = items.chunks(ITEMS_AT_A_TIME).map(|part| joined(part.iter().map(export).collect()));
+    let all = joined(parts.chain([Ok(new_empty_array(field.data_type()))]).collect())?;
     let list =
         ListArray::try_new(field.into(), OffsetBuffer::from_lengths([all.len()]), all, None)?;
     let field = Field::new("", list.data_type().clone(), true);
