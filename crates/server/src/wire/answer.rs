@@ -1,5 +1,7 @@
 //! Asks the engine, or else the catalog.
 
+use std::collections::BTreeSet;
+
 use planwright_engine::{Error, ErrorKind, Parameter, Query, serving};
 use planwright_values::{Expr, Type, Value};
 
@@ -122,14 +124,54 @@ impl Session<'_> {
         let declared = &statement.declared[..command::parameter_count(sql)];
         let mut types = Vec::new();
         if declared.iter().any(|&oid| values::is_undeclared(oid)) {
-            let sample = |&oid| (!values::is_undeclared(oid)).then(|| values::sample(oid));
-            let known = declared.iter().map(|oid| sample(oid).map(Parameter::Literal)).collect();
-            let _turn = self.planning_turn()?;
-            let found = serving::parameter_types(&self.server.engine, sql, known)?;
-            types.extend(found.iter().map(|ty| ty.as_ref().map(PgType::of)));
+            types = self.types_called_for(sql, declared)?;
         }
         types.resize(statement.declared.len(), None);
         Ok(statement.inferred.get_or_init(|| types))
+    }
+
+    /// The type for a parameter that came as text without one. `None` leaves it a quoted literal.
+    pub fn type_of_text(
+        &self,
+        statement: &Statement,
+        at: usize,
+        text: &[u8],
+    ) -> Result<Option<PgType>> {
+        let ty = self.inferred(statement)?[at];
+        if ty.is_none() || !self.ambiguous(statement)?.contains(&at) {
+            return Ok(ty);
+        }
+        // A type would make `007` a `7` in the place that wants text. No place rounds an integer.
+        if str::from_utf8(text).is_ok_and(|text| text.parse::<i128>().is_ok()) {
+            return Ok(None);
+        }
+        let cause = format!("${} is text in one place, and has another type in another", at + 1);
+        Err(Fault::new("42P08", cause, "give each place its own parameter"))
+    }
+
+    fn ambiguous<'s>(&self, statement: &'s Statement) -> Result<&'s BTreeSet<usize>> {
+        if let Some(known) = statement.ambiguous.get() {
+            return Ok(known);
+        }
+        let (sql, uses) = command::with_uses_apart(statement.command.sql().unwrap_or_default());
+        let (mut typed, mut plain) = (BTreeSet::new(), BTreeSet::new());
+        if BTreeSet::from_iter(&uses).len() < uses.len() {
+            let declared = Vec::from_iter(uses.iter().map(|&at| statement.declared[at]));
+            for (at, ty) in uses.into_iter().zip(self.types_called_for(&sql, &declared)?) {
+                let is_plain = ty.is_none_or(|ty| ty == PgType::TEXT);
+                let places = if is_plain { &mut plain } else { &mut typed };
+                places.insert(at);
+            }
+        }
+        Ok(statement.ambiguous.get_or_init(|| &typed & &plain))
+    }
+
+    fn types_called_for(&self, sql: &str, declared: &[u32]) -> Result<Vec<Option<PgType>>> {
+        let sample = |&oid| (!values::is_undeclared(oid)).then(|| values::sample(oid));
+        let known = declared.iter().map(|oid| sample(oid).map(Parameter::Literal)).collect();
+        let _turn = self.planning_turn()?;
+        let found = serving::parameter_types(&self.server.engine, sql, known)?;
+        Ok(found.iter().map(|ty| ty.as_ref().map(PgType::of)).collect())
     }
 
     /// The columns of a statement whose parameters have these types, and no values yet.

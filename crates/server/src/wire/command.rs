@@ -68,6 +68,31 @@ pub fn parameter_count(sql: &str) -> usize {
     parameters.map(|token| token.text[1..].parse().unwrap_or(usize::MAX)).max().unwrap_or(0)
 }
 
+/// The text with a number of its own for each use of a parameter, and each use's index among the
+/// parameters. A test for NULL suits any type, so it becomes no use.
+pub fn with_uses_apart(sql: &str) -> (String, Vec<usize>) {
+    let (mut apart, mut uses, mut copied) = (String::new(), Vec::new(), 0);
+    let mut tokens = code_tokens(sql).peekable();
+    while let Some(token) = tokens.next() {
+        let number = token.text.strip_prefix('$').filter(|_| token.kind == Kind::Parameter);
+        let Some(at) = number.and_then(|it| it.parse::<usize>().ok()?.checked_sub(1)) else {
+            continue;
+        };
+        apart += &sql[copied..token.start];
+        copied = token.end();
+        let after = code_tokens(&sql[copied..]).take(3).map(|it| it.text.to_ascii_lowercase());
+        let is_tested = tokens.peek().is_some_and(|next| next.text.eq_ignore_ascii_case("is"))
+            && after.skip(1).find(|word| word != "not").is_some_and(|word| word == "null");
+        if is_tested {
+            apart += " NULL ";
+        } else {
+            uses.push(at);
+            apart += &format!("${}", uses.len());
+        }
+    }
+    (apart + &sql[copied..], uses)
+}
+
 impl Command {
     pub fn of(sql: &str) -> Result<Command> {
         let tokens: Vec<Token> = code_tokens(sql).take(MOST_TOKENS).collect();

@@ -65,11 +65,14 @@ impl Session<'_> {
         for (at, (bytes, is_binary)) in bind.parameters.iter().zip(are_binary).enumerate() {
             let bytes = bytes.as_deref();
             let is_open = values::is_undeclared(statement.declared[at]);
-            let needs_type = bytes.is_some_and(|bytes| is_binary || values::needs_type(bytes));
-            let ty = if is_open && (needs_type || statement.promised.get().is_some()) {
-                self.inferred(&statement)?[at]
-            } else {
-                PgType::with_oid(statement.declared[at])
+            let ty = match bytes {
+                _ if !is_open => PgType::with_oid(statement.declared[at]),
+                _ if statement.promised.get().is_some() => self.inferred(&statement)?[at],
+                Some(_) if is_binary => self.inferred(&statement)?[at],
+                Some(text) if values::needs_type(text) => {
+                    self.type_of_text(&statement, at, text)?
+                }
+                _ => None,
             };
             if is_binary && bytes.is_some() && !is_open && ty.is_none() {
                 let what = format!("a binary parameter of type {}", statement.declared[at]);

@@ -1,6 +1,7 @@
 //! A prepared statement, and one with its values.
 
 use std::cell::OnceCell;
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use planwright_values::Expr;
@@ -17,6 +18,8 @@ pub struct Statement {
     pub declared: Vec<u32>,
     /// For each parameter without one, the type that its place calls for.
     pub inferred: OnceCell<Vec<Option<PgType>>>,
+    /// The parameters that have such a type in one place, and are plain text in another.
+    pub ambiguous: OnceCell<BTreeSet<usize>>,
     /// The types of the columns, once the client has been told them for good.
     pub promised: OnceCell<Vec<PgType>>,
     pub share: Option<Share>,
@@ -40,8 +43,8 @@ impl Statement {
             return Err(Fault::new("54000", cause, "number them from $1"));
         }
         declared.resize(count.max(declared.len()), 0);
-        let (inferred, promised, share) = Default::default();
-        Ok(Statement { command, declared, inferred, promised, share })
+        let (inferred, ambiguous, promised, share) = Default::default();
+        Ok(Statement { command, declared, inferred, ambiguous, promised, share })
     }
 }
 

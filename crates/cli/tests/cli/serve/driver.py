@@ -125,6 +125,12 @@ def parameters() -> None:
     assert ids("id = ANY(%s)", [1, 3]) == [1, 3]
     assert ids("id = ANY(%s)", "{1, 2.5}") == [1]
     assert ids("code = ANY(%s)", ["x", "1.1"]) == [2, 3]
+    assert ids("id = ANY(%s)", list(range(3, 5000))) == [3]
+    assert refusal(db, "SELECT 1 = ANY(%s)", "{" + "1," * 250_000 + "1}") == "54000"
+    # One place must not change what another gets.
+    assert ids("id = %s AND $1 || '' = '002'", "002") == [2]
+    assert ids("%s IS NULL OR id > $1", "1.5") == [2, 3]
+    assert refusal(db, "SELECT id FROM t WHERE id = %s OR code = $1", "1.10") == "42P08"
     assert one(db, "SELECT %s", "5") == "5"
     assert one(db, "SELECT id FROM t ORDER BY id LIMIT %s", "1") == 1
     prepared = [db.execute("SELECT %s + 1", [n], prepare=True).fetchone() for n in range(3)]
