@@ -19,7 +19,7 @@ pub(crate) struct Batching {
     pub rows: usize,
     /// A merge join can repeat its widest row in every row of a batch.
     pub merge_rows: usize,
-    /// Whether top rows and windows take slower ways, which can spill or stream.
+    /// Whether it runs on one thread, and top rows and windows take ways that spill or stream.
     pub is_thrifty: bool,
 }
 

@@ -152,6 +152,7 @@ impl Execution {
             has_output: AtomicBool::new(false),
             restart: Mutex::default(),
             row_groups: self.row_groups.clone(),
+            largest_scan: AtomicUsize::new(0),
             scratch_columns: AtomicU32::new(0),
         })
     }

@@ -30,6 +30,8 @@ pub(crate) struct Run {
     /// Set if the execution must start again.
     pub restart: Mutex<Option<Batching>>,
     pub row_groups: Arc<AtomicUsize>,
+    /// What reading a row group takes, in bytes.
+    pub largest_scan: AtomicUsize,
     pub scratch_columns: AtomicU32,
 }
 

@@ -57,3 +57,8 @@ SELECT sum(x * id) FROM (
 SELECT sum(x * id) FROM (SELECT id, sum(d) OVER (ORDER BY k RANGE BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING) AS x FROM facts);
 SELECT sum(x * id), sum(y) FROM (
   SELECT id, count(DISTINCT s) OVER w AS x, sum(DISTINCT k) FILTER (id % 3 > 0) OVER w AS y FROM facts WINDOW w AS (PARTITION BY hot = 0));
+SELECT id, count(DISTINCT s) OVER () FROM facts LIMIT 3;
+
+-- A series keeps its order when workers share it.
+SELECT * FROM range(1000000) LIMIT 3 OFFSET 499998;
+SELECT first(n), last(n), sum(n * place) FROM (SELECT n, row_number() OVER () AS place FROM range(200000) t(n));

@@ -22,6 +22,8 @@ use crate::Query;
 use crate::engine::Shared;
 use crate::prepare::Moment;
 
+const FEW_ROWS: u64 = 1 << 16;
+
 pub trait Workers: Debug + Send + Sync {
     /// Has every share of the fragment run by [`Host::run`]. The stream is whole, or has an error.
     /// If `in_order`, it gives the shares one after another.
@@ -42,6 +44,15 @@ pub struct Share {
 
 impl Share {
     pub(crate) const WHOLE: Share = Share { number: 0, count: 1 };
+
+    /// A few rows stay together, so that ties among them fall as they do on one machine.
+    pub(crate) fn of_rows(self, rows: u64) -> std::ops::Range<u64> {
+        match self.number {
+            _ if rows > FEW_ROWS => self.of(rows),
+            0 => 0..rows,
+            _ => 0..0,
+        }
+    }
 
     pub(crate) fn of(self, items: u64) -> std::ops::Range<u64> {
         let edge = |number: usize| (u128::from(items) * number as u128 / self.count as u128) as u64;

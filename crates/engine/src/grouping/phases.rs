@@ -137,7 +137,7 @@ async fn merge(grouping: &Arc<Grouping>, bucket: Bucket) -> Result<Vec<Work>> {
         table.add_states(&states?)?;
         match level {
             Some(_) if table.groups() > 1 => make_room(&mut table, &parts)?,
-            _ => table.account()?,
+            _ => table.account().or_else(|_| table.account_as_whole())?,
         }
     }
     conclude(table, &parts)

@@ -73,6 +73,14 @@ impl Table {
         self.held.try_resize(self.bytes())
     }
 
+    /// For a table that cannot be divided, and so may take more than a spiller's share.
+    pub fn account_as_whole(&mut self) -> Result<()> {
+        if self.held.consumer().can_spill() {
+            self.held = MemoryConsumer::new(NAME).register(self.grouping.run.pool());
+        }
+        self.account()
+    }
+
     pub fn is_at_its_limit(&self) -> bool {
         self.keys.bytes() > planwright_keys::MOST_BYTES
     }

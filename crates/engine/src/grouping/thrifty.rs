@@ -7,7 +7,7 @@ use planwright_aggregates::{
 };
 use planwright_values::{Column, CompareOp, Expr, Result, Type, Value, build};
 
-use super::window::{Holding, one_pass};
+use super::window::{Holding, number_rows, one_pass};
 use crate::lower::stage::{Builder, Stage};
 
 enum Form {
@@ -33,6 +33,12 @@ pub(super) fn window(
     let usual: Vec<_> = calls.iter().filter(|(_, call)| form(call).is_none()).cloned().collect();
     if !usual.is_empty() {
         stage = one_pass(builder, stage, (partition, order), &usual, Holding::Usual)?;
+    }
+    // `OVER ()` keeps the order of its rows.
+    let is_bare = partition.is_empty() && order.is_empty() && usual.len() < calls.len();
+    let position = is_bare.then(|| builder.scratch(Type::BigInt));
+    if let Some(position) = &position {
+        stage = number_rows(builder, builder.gather(stage), position.clone());
     }
     for (column, call) in calls {
         let pass = |stage, order: &[SortKey], call, holding| {
@@ -60,6 +66,10 @@ pub(super) fn window(
                 pass(numbered, &[], call, Holding::Usual)?
             }
         };
+    }
+    if let Some(position) = position {
+        let key = SortKey { expr: position.expr(), descending: false, nulls_first: false };
+        stage = builder.sort_all(stage, &[key], None)?;
     }
     builder.select(stage, &columns)
 }

@@ -104,7 +104,7 @@ fn arrange(
     builder.sort(builder.distribute(stage, partition)?, &keys)
 }
 
-fn number_rows(builder: &Builder, stage: Stage, position: Column) -> Stage {
+pub(super) fn number_rows(builder: &Builder, stage: Stage, position: Column) -> Stage {
     let columns = stage.columns.iter().cloned().chain([position]).collect();
     let next = AtomicI64::new(0);
     builder.map("Number", stage, columns, move |input, schema, _| {

@@ -125,11 +125,10 @@ impl Lowering {
                 )?
             }
             Op::Values { columns, rows } => {
-                let own = place.share.of(rows.len() as u64);
-                builder.values(columns, &rows[own.start as usize..own.end as usize])
+                builder.values(columns, if place.share.number == 0 { rows } else { &[] })
             }
             Op::Series { column, start, step, count } => {
-                builder.series(column, *start, *step, place.share.of(*count))
+                builder.series(column, *start, *step, place.share.of_rows(*count))
             }
             Op::Filter(terms) => builder.filter(input(0, place.ordered)?, terms, output())?,
             Op::Project(outputs) => {

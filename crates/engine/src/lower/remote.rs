@@ -11,13 +11,14 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use arrow::datatypes::SchemaRef;
 use futures::{StreamExt, TryStreamExt};
-use planwright_aggregates::Aggregate;
+use planwright_aggregates::{Aggregate, Aggregator};
 use planwright_sql::{Op, Rel, Side};
 use planwright_values::{Column, Error, Expr, Result};
 
 use super::sequence::is_sequence;
 use super::stage::Stage;
 use super::{Lowering, Place};
+use crate::batching::Width;
 use crate::errors::external;
 use crate::fragment::{Cut, Form, Share, Statement, Workers};
 use crate::grouping::Site;
@@ -42,8 +43,11 @@ impl Lowering {
         wanted: Option<&[Column]>,
     ) -> Result<Option<Stage>> {
         let Some(remote) = &self.remote else { return Ok(None) };
+        let run = &self.builder.run;
         let is_mergeable = |(_, call): &(Column, Aggregate)| {
-            !call.drops_duplicates() && !call.depends_on_input_order()
+            // A state that keeps its rows would come as one value, of any size.
+            let is_small = Aggregator::new(call, &run.context).is_ok_and(|it| !it.keeps_rows);
+            is_small && !call.drops_duplicates() && !call.depends_on_input_order()
         };
         let is_aggregate = matches!(&rel.op, Op::Aggregate { aggregates, .. }
             if aggregates.iter().all(is_mergeable) && can_be_shared(&rel.inputs[0], false));
@@ -56,12 +60,13 @@ impl Lowering {
             let in_order = matches!(form, Form::Rows { in_order: true, .. });
             let fragment =
                 remote.statement.encode(&Cut::new(rel, place.node, form, &self.snapshot)?)?;
-            let workers = remote.workers.clone();
+            let (workers, run) = (remote.workers.clone(), run.clone());
             Ok(Operator::plan("Workers", Vec::new(), schema.clone(), 1, move |_, _, _| {
-                Ok(workers
-                    .run(fragment.clone(), schema.clone(), in_order)
-                    .map_err(external)
-                    .boxed())
+                let (run, mut width) = (run.clone(), Width::new(&run));
+                let batches = workers.run(fragment.clone(), schema.clone(), in_order);
+                let admit =
+                    move |batch| std::future::ready(width.admit(&run, &batch).map(|_| batch));
+                Ok(batches.map_err(external).and_then(admit).boxed())
             }))
         };
         if is_aggregate {

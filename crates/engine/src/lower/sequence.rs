@@ -24,7 +24,7 @@ use crate::run::Run;
 /// Whether its stage is a sequence, when its order is wanted. If not, its rows have no order.
 pub(super) fn is_sequence(rel: &Rel) -> bool {
     match &rel.op {
-        Op::Scan { .. } | Op::Union(_) => true,
+        Op::Scan { .. } | Op::Series { .. } | Op::Values { .. } | Op::Union(_) => true,
         Op::Filter(_) | Op::Project(_) | Op::Unnest(_) | Op::Named(_) => {
             is_sequence(&rel.inputs[0])
         }
@@ -69,7 +69,7 @@ impl Builder {
         if partitions == 1 {
             return stage;
         }
-        let at_once = if run.is_small { 1 } else { self.partitions() };
+        let at_once = if run.is_small { 1 } else { self.scan_partitions() };
         let plan =
             Operator::plan("Sequence", vec![stage.plan], schema, 1, move |inputs, _, task| {
                 let (run, input) = (run.clone(), inputs[0].clone());

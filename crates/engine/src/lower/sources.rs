@@ -48,7 +48,12 @@ impl Builder {
         let parts = share.of(scan.parts() as u64);
         let (first, parts) = (parts.start as usize, (parts.end - parts.start) as usize);
         run.row_groups.fetch_add(parts, Ordering::Relaxed);
-        let partitions = parts.clamp(1, if ordered { usize::MAX } else { self.partitions() });
+        if parts > 1 {
+            // What cannot be measured cannot be read either, and reading it says why.
+            let bytes = scan.read(first).map_or(0, |reader| reader.bytes_needed());
+            run.largest_scan.fetch_max(bytes, Ordering::Relaxed);
+        }
+        let partitions = parts.clamp(1, if ordered { usize::MAX } else { self.scan_partitions() });
         let (schema, next_part) = (schema(&output), AtomicUsize::new(0));
         let shared = Arc::new((run, scan, schema.clone(), next_part));
         let plan = Operator::plan("Scan", Vec::new(), schema, partitions, move |_, own, task| {
