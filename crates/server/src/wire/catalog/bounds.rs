@@ -72,7 +72,24 @@ pub fn check_names(sql: &str, of_folder: &[Relation]) -> Result<()> {
         });
         if is_of_folder { ControlFlow::Break(mixed(name)) } else { ControlFlow::Continue(()) }
     });
-    found.break_value().map_or(Ok(()), Err)
+    found.break_value().map_or_else(|| check_arithmetic(&written), Err)
+}
+
+/// Beside `version()`, a sum would be taken for the engine's, though here it can wrap or round.
+fn check_arithmetic(written: &Vec<Statement>) -> Result<()> {
+    use datafusion::sql::sqlparser::ast::BinaryOperator::{Divide, Minus, Modulo, Multiply, Plus};
+    use datafusion::sql::sqlparser::ast::{Expr, visit_expressions};
+    let computes = visit_expressions(written, |expr| match expr {
+        Expr::BinaryOp { op: Plus | Minus | Multiply | Divide | Modulo, .. } => {
+            ControlFlow::Break(())
+        }
+        _ => ControlFlow::Continue(()),
+    });
+    match computes.is_break() && visit_relations(written, |_| ControlFlow::Break(())).is_continue()
+    {
+        true => Err(mixed("arithmetic")),
+        false => Ok(()),
+    }
 }
 
 fn mixed(table: impl std::fmt::Display) -> Fault {
