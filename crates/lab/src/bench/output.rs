@@ -56,6 +56,11 @@ impl<'a> Output<'a> {
         }
     }
 
+    /// In place of `push`, where only the length is wanted. No line is ignored.
+    pub fn count(&mut self, bytes: &[u8]) {
+        self.digested.bytes += bytes.len() as u64;
+    }
+
     pub fn finish(mut self) -> Digested {
         self.digest(self.waiting.len());
         Digested { digest: self.hasher.finalize().to_hex().to_string(), ..self.digested }

@@ -43,6 +43,7 @@ pub fn run(session: &mut Session, mut heats: Vec<Heat>) -> Result<(), LabError> 
         let known = &mut session.entry(place).peak_rss_bytes;
         *known = known.map(|known| known.max(peak));
     }
+    let ended = ended.and_then(|()| heats.iter_mut().try_for_each(|heat| heat.confirm(session)));
     heats.iter_mut().for_each(|heat| heat.check_artifacts(session));
     session.save().and(ended)
 }

@@ -22,7 +22,8 @@ pub enum Mode {
     /// Gives the output and the peak memory.
     Verify,
     Time,
-    /// For output so large that reading it would be part of the time.
+    /// For output so large that digesting it would be part of the time. It still goes to a pipe,
+    /// because a program may skip its work when it writes to /dev/null, as GNU grep does.
     TimeUnread,
 }
 
@@ -57,7 +58,7 @@ pub fn run(matrix: &Matrix, cell: &Cell, mode: Mode, interrupt: &AtomicBool) -> 
     let mut output = Output::ignoring(&settings.ignore_lines);
     let purpose = if mode == Mode::Verify { Purpose::Weighing } else { Purpose::Timing };
     let (finished, stderr) = match mode {
-        Mode::TimeUnread => execute(&cell.run, purpose, None),
+        Mode::TimeUnread => execute(&cell.run, purpose, Some(&mut |bytes| output.count(bytes))),
         _ => execute(&cell.run, purpose, Some(&mut |bytes| output.push(bytes))),
     }?;
     Ok(observe(finished, output.finish(), stderr, settings.timing))

@@ -141,6 +141,16 @@ impl Heat {
         Ok(self.check(session, place, self.mode)?.map(|it| (it.sample, it.max_rss_bytes)))
     }
 
+    /// Compares the output once more if the timed runs did not, since one may leave a cache behind.
+    pub fn confirm(&mut self, session: &mut Session) -> Result<(), LabError> {
+        if self.mode == Mode::TimeUnread {
+            for place in self.places() {
+                self.check(session, place, Mode::Verify)?;
+            }
+        }
+        Ok(())
+    }
+
     /// Drops each arm whose artifact is no longer the one that was verified.
     pub fn check_artifacts(&mut self, session: &mut Session) {
         let matrix = session.job.matrix;
@@ -165,7 +175,11 @@ impl Heat {
             return Ok(None);
         }
         let is_right = |it: &Observed| match mode {
-            Mode::TimeUnread => it.answer.exit_code == self.expected.exit_code,
+            // Its length includes the ignored lines, which may vary.
+            Mode::TimeUnread => {
+                it.answer.exit_code == self.expected.exit_code
+                    && it.answer.bytes >= self.expected.bytes
+            }
             _ => it.answer == self.expected,
         };
         let wrong = match run(session, place, mode)? {
@@ -241,8 +255,8 @@ impl Heat {
             self.mode = Mode::Time;
         } else if self.mode == Mode::TimeUnread || *bytes > DEFERRED_BYTES as u64 {
             self.mode = Mode::TimeUnread;
-            let message = "the output is over 4 MiB, so it is compared when verifying, and \
-                           discarded in the timed runs";
+            let message = "the output is over 4 MiB, so it is compared before and after the timed \
+                           runs, and only counted in them";
             session.warn(program, "large_output", message);
         }
         if *exit_code != 0 {

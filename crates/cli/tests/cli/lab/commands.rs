@@ -85,6 +85,16 @@ fn a_difference_at_the_end_of_a_large_output_is_shown() {
 }
 
 #[test]
+fn a_large_output_is_still_held_to_the_reference_while_it_is_timed() {
+    let piped = "[ -p /dev/stdout ] && seq 900000";
+    let lazy = "[ -e lazy ] || seq 900000; : > lazy";
+    let stale = "if [ -e stale ]; then seq 900000 | tr 1 2; else seq 900000; fi; : > stale";
+    bench(&Desk::with(""), &["seq 900000", piped, lazy, stale, "--runs", "1"])
+        .exits(1)
+        .has_results(&["measured", "measured", "disqualified", "disqualified"]);
+}
+
+#[test]
 fn ctrl_c_keeps_what_was_measured() {
     let desk = Desk::with("");
     let stalls = "echo >> runs; [ $(wc -l < runs) -lt 5 ] || { echo $$ > stalled; sleep 600; }";
