@@ -53,8 +53,11 @@ fn one(session: &mut Session, place: Place, toolchains: &mut Toolchains) -> Atte
     };
     let mut build = None;
     if let Some((script, out)) = &cell.build {
+        // Two checkouts of one file can share a run folder, and must not share its builds.
+        let folder = &session.job.matrix.folder;
+        let folder = folder.canonicalize().as_ref().unwrap_or(folder).display().to_string();
         let env = cell.env.iter().flat_map(|(name, value)| [name, value]);
-        let fingerprint = short_hash([&script.text, &toolchain].into_iter().chain(env));
+        let fingerprint = short_hash([&script.text, &toolchain, &folder].into_iter().chain(env));
         let mut detail = None;
         if session.job.phases.contains(&Phase::Build) {
             detail = run(session, place, script, out, &fingerprint)?;
@@ -63,8 +66,8 @@ fn one(session: &mut Session, place: Place, toolchains: &mut Toolchains) -> Atte
             return Ok(Err(Setback::not_run("it is not built; run --phase build")));
         };
         if stored.fingerprint != fingerprint {
-            let reason = "its command, environment or toolchain has changed since it was built; \
-                          run --phase build";
+            let reason = "its command, folder, environment or toolchain has changed since it was \
+                          built; run --phase build";
             return Ok(Err(Setback::not_run(reason)));
         }
         let log = session.folder.as_ref().map(|folder| folder.log(&cell.key));

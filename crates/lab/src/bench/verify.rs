@@ -56,7 +56,8 @@ fn fingerprint(matrix: &Matrix, arm: &Built) -> String {
 
 /// The answer on which an earlier verify phase found all these arms to agree, as they are now.
 fn remembered(session: &mut Session, arms: &[Built]) -> Option<Answer> {
-    if session.job.phases.contains(&Phase::Verify) {
+    // Without an artifact, nothing would show that a script has changed.
+    if session.job.phases.contains(&Phase::Verify) || arms.iter().any(|it| it.contents.is_none()) {
         return None;
     }
     let matrix = session.job.matrix;
@@ -71,6 +72,10 @@ fn remembered(session: &mut Session, arms: &[Built]) -> Option<Answer> {
         return None;
     }
     let answer = &stored(&arms[0])?.answer;
+    // The timed runs would not compare it.
+    if answer.bytes > DEFERRED_BYTES as u64 {
+        return None;
+    }
     arms.iter()
         .all(|arm| stored(arm).is_some_and(|it| it.answer == *answer))
         .then(|| answer.clone())

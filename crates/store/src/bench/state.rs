@@ -13,7 +13,7 @@ pub struct State {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Build {
-    /// Of the command, its environment and the toolchain.
+    /// Of the command, its folder, its environment and the toolchain.
     pub fingerprint: String,
     pub ms: f64,
     /// The digest of what the build left.

@@ -107,6 +107,17 @@ fn phases_run_apart_and_a_changed_artifact_is_verified_again() {
 }
 
 #[test]
+fn a_script_that_is_no_artifact_is_always_verified_again() {
+    let desk = Desk::with("");
+    let file = "runs = 1\ndefaults.run = 'sh script'\nvariant = [{ name = 'a' }, { name = 'b' }]";
+    desk.write("bench.toml", file);
+    desk.write("script", "echo 1");
+    bench(&desk, &["--phase", "verify"]).exits(0);
+    desk.write("script", "echo 2");
+    bench(&desk, &["--phase", "measure"]).exits(0).has_results(&["measured"; 2]);
+}
+
+#[test]
 fn a_folder_is_an_artifact_without_its_exclusions() {
     let desk = Desk::with("");
     let file = r#"runs = 1
