@@ -110,7 +110,7 @@ enum PhaseName {
 pub fn bench(arguments: &Bench) -> Result<Exit, Failure> {
     let Bench { export_json, export_markdown, export_csv, part, .. } = arguments;
     let exports = [export_json, export_markdown, export_csv];
-    exports.into_iter().flatten().try_for_each(|file| require_folder(file))?;
+    exports.into_iter().flatten().try_for_each(|file| check_export(file, arguments))?;
     let out = arguments.out.clone().or_else(|| arguments.file.as_deref().map(default_out));
     let matrix = matrix(arguments, out.as_deref()).map_err(Failure::bad_input)?;
     let phases = part.phases();
@@ -127,8 +127,23 @@ pub fn bench(arguments: &Bench) -> Result<Exit, Failure> {
     });
     spinner.finish_and_clear();
     let record = record?;
-    print(&record, arguments.json, out.as_deref())?;
-    Ok(export(arguments, &record).map_or_else(|it| it.report(), |()| exit(&record, &phases)))
+    // A closed terminal must not cost the exports.
+    let printed = print(&record, arguments.json, out.as_deref());
+    let exported = export(arguments, &record);
+    printed?;
+    Ok(exported.map_or_else(|it| it.report(), |()| exit(&record, &phases)))
+}
+
+fn check_export(file: &Path, arguments: &Bench) -> Result<(), Failure> {
+    let real = |file: &Path| file.canonicalize().ok();
+    let problem = if file == Path::new("-") {
+        Problem::new("an export cannot go to `-`", "name a file, or /dev/stdout")
+    } else if real(file).is_some() && real(file) == arguments.file.as_deref().and_then(real) {
+        Problem::new(format!("an export would overwrite {}", file.display()), "name another file")
+    } else {
+        return require_folder(file);
+    };
+    Err(Failure::bad_input(problem))
 }
 
 impl Part {
@@ -229,18 +244,29 @@ fn print(record: &Record, json: bool, out: Option<&Path>) -> Result<(), Failure>
 
 fn export(arguments: &Bench, record: &Record) -> Result<(), Failure> {
     if let Some(file) = &arguments.export_json {
-        write_atomically(file, format!("{:#}\n", report::as_json(record)).as_bytes())?;
+        write_file(file, format!("{:#}\n", report::as_json(record)).as_bytes())?;
     }
     if let Some(file) = &arguments.export_markdown {
-        write_atomically(file, report::as_markdown(record).as_bytes())?;
+        write_file(file, report::as_markdown(record).as_bytes())?;
     }
     if let Some(file) = &arguments.export_csv {
         let csv = report::as_csv(record).map_err(|error| {
             Failure::could_not_run(Problem::new(error.to_string(), "report this"))
         })?;
-        write_atomically(file, &csv)?;
+        write_file(file, &csv)?;
     }
     Ok(())
+}
+
+/// A rename would replace a link, a pipe or a device such as /dev/stdout, so those are written to.
+pub fn write_file(file: &Path, content: &[u8]) -> Result<(), Failure> {
+    if !file.symlink_metadata().is_ok_and(|it| !it.is_file()) {
+        return Ok(write_atomically(file, content)?);
+    }
+    std::fs::write(file, content).map_err(|error| {
+        let cause = format!("cannot write {}: {error}", file.display());
+        Failure::could_not_run(Problem::new(cause, "name another file"))
+    })
 }
 
 fn exit(record: &Record, phases: &[Phase]) -> Exit {

@@ -8,10 +8,9 @@ use clap::{Args, ValueEnum};
 use planwright_lab::profile::{self, Job, Rules, Sampler, Summary};
 use planwright_plan::problem::Problem;
 use planwright_report::figures::counted;
-use planwright_store::write_atomically;
 use serde_json::json;
 
-use super::bench::working_folder;
+use super::bench::{working_folder, write_file};
 use super::gate::require_folder;
 use super::replay::Replay;
 use crate::arguments::{duration, path};
@@ -143,7 +142,7 @@ fn write_flame_graph(
     let file = file.unwrap_or(Path::new(FLAME_GRAPH));
     // If this fails, so does the writing, which says why.
     let _ = file.parent().map(std::fs::create_dir_all);
-    write_atomically(file, &svg)?;
+    write_file(file, &svg)?;
     Ok(Some(file.to_owned()))
 }
 

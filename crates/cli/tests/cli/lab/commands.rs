@@ -95,6 +95,14 @@ fn a_large_output_is_still_held_to_the_reference_while_it_is_timed() {
 }
 
 #[test]
+fn an_export_does_not_replace_a_link() {
+    let desk = Desk::with("");
+    std::os::unix::fs::symlink("target", desk.path("link")).unwrap();
+    bench(&desk, &["true", "true", "--runs", "1", "--export-csv", "link"]).exits(0);
+    assert!(desk.path("link").is_symlink() && desk.read("target").starts_with("command,"));
+}
+
+#[test]
 fn ctrl_c_keeps_what_was_measured() {
     let desk = Desk::with("");
     let stalls = "echo >> runs; [ $(wc -l < runs) -lt 5 ] || { echo $$ > stalled; sleep 600; }";
