@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use planwright_plan::problem::Problem;
-use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::flag;
 
 use crate::failure::{Exit, Failure};
@@ -20,9 +20,21 @@ pub fn catch(interrupt: &Arc<AtomicBool>) -> Result<(), Failure> {
 }
 
 /// As [`catch`], but no signal exits at once, which would leave a child running. `timeout`, for
-/// one, sends two.
+/// one, sends two. A hang-up counts too, since it does not reach a child in a group of its own.
 pub fn catch_every(interrupt: &Arc<AtomicBool>) -> Result<(), Failure> {
-    for_both(|signal| flag::register(signal, interrupt.clone()).map(drop))
+    let catch = |signal| flag::register(signal, interrupt.clone()).map(drop);
+    if is_ignored(SIGHUP) == Some(false) {
+        // If this fails, so do the other two, which say why.
+        let _ = catch(SIGHUP);
+    }
+    for_both(catch)
+}
+
+/// As under `nohup`, which a handler would undo.
+fn is_ignored(signal: i32) -> Option<bool> {
+    let status = std::fs::read_to_string("/proc/self/status").ok()?;
+    let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"))?;
+    Some(u64::from_str_radix(mask.trim(), 16).ok()? & (1 << (signal - 1)) != 0)
 }
 
 fn for_both(catch: impl Fn(i32) -> io::Result<()>) -> Result<(), Failure> {

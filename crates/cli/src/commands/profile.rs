@@ -71,7 +71,7 @@ pub fn profile(arguments: &Profile) -> Result<Exit, Failure> {
     let command = replay.as_ref().map_or_else(|| Ok(arguments.command.clone()), Replay::command)?;
     let rules = rules(arguments).map_err(Failure::bad_input)?;
     let interrupt = Arc::default();
-    signals::catch(&interrupt)?;
+    signals::catch_every(&interrupt)?;
     let profile = profile::run(Job {
         command: &command,
         folder: &working_folder().map_err(Failure::bad_input)?,

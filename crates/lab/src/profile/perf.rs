@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::Path;
 use std::sync::LazyLock;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use planwright_plan::problem::{Problem, Warning};
@@ -41,10 +41,11 @@ pub fn obstacle(folder: &Path, frequency: u32, terms: Terms) -> Result<Option<St
 pub fn record(command: &Invocation, frequency: u32, terms: Terms) -> Result<Recording, LabError> {
     let (scratch, ending, stderr) = run_recorder(command, frequency, terms)?;
     let data = data_file(&scratch);
-    // Ctrl-C has ended the command, and must not end the reading of its samples too.
-    let interrupt =
-        if ending == Ending::Interrupted { &AtomicBool::new(false) } else { terms.interrupt };
-    let terms = Terms { purpose: Purpose::Chore, timeout: READING_TIMEOUT, interrupt };
+    // The Ctrl-C that ended the command is spent. Only another ends the reading of its samples.
+    if ending == Ending::Interrupted {
+        terms.interrupt.store(false, Ordering::Relaxed);
+    }
+    let terms = Terms { purpose: Purpose::Chore, timeout: READING_TIMEOUT, ..terms };
     let script = "perf script --no-inline --no-demangle --show-task-events \
                   -F comm,pid,tid,time,period,event,ip,sym,dso -i";
     let (mut reader, mut complaints) = (Reader::default(), Tail::default());
