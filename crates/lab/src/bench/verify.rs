@@ -85,7 +85,7 @@ fn afresh(session: &mut Session, arms: Vec<Built>) -> Result<Option<Heat>, LabEr
     let (matrix, reference) = (session.job.matrix, arms[0].place);
     arms.iter().for_each(|arm| session.forget_verification(arm.place));
     (session.job.progress)(Step::Verifying(&matrix.name(reference)));
-    let first = match run(session, reference, Mode::Verify)? {
+    let first = match run(session, reference, Mode::Verify)?.and_then(unless_only_an_error) {
         Ok(first) => first,
         Err(setback) => {
             session.set_back(reference, setback);
@@ -118,6 +118,21 @@ fn afresh(session: &mut Session, arms: Vec<Built>) -> Result<Option<Heat>, LabEr
         session.state.verifications.insert(matrix.cell(place).key.clone(), verification);
     }
     Ok(Some(heat))
+}
+
+/// Commands that all miss their input agree, and the quickest to complain would be called faster.
+fn unless_only_an_error(observed: Observed) -> Result<Observed, Setback> {
+    let Answer { bytes, exit_code, .. } = observed.answer;
+    match observed.stderr.last_lines().filter(|_| exit_code != 0 && bytes == 0) {
+        Some(complaint) => {
+            let reason = format!(
+                "it exited with status {exit_code}, and printed only to standard error; \
+                 if that is its answer, add 2>&1"
+            );
+            Err(Setback::failed(reason, Some(complaint)))
+        }
+        None => Ok(observed),
+    }
 }
 
 fn run(session: &Session, place: Place, mode: Mode) -> Attempt<Observed> {

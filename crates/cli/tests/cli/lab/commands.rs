@@ -103,6 +103,12 @@ fn an_export_does_not_replace_a_link() {
 }
 
 #[test]
+fn commands_that_only_complain_are_not_raced() {
+    let ended = bench(&Desk::with(""), &["cat missing", "head missing"]).exits(1);
+    ended.has_results(&["failed", "not_run"]);
+}
+
+#[test]
 fn ctrl_c_keeps_what_was_measured() {
     let desk = Desk::with("");
     let stalls = "echo >> runs; [ $(wc -l < runs) -lt 5 ] || { echo $$ > stalled; sleep 600; }";
