@@ -56,7 +56,8 @@ fn fingerprint(matrix: &Matrix, arm: &Built) -> String {
 
 /// The answer on which an earlier verify phase found all these arms to agree, as they are now.
 fn remembered(session: &mut Session, arms: &[Built]) -> Option<Answer> {
-    if session.job.phases.contains(&Phase::Verify) {
+    // Without an artifact, nothing would show that a script has changed.
+    if session.job.phases.contains(&Phase::Verify) || arms.iter().any(|it| it.contents.is_none()) {
         return None;
     }
     let matrix = session.job.matrix;
@@ -71,6 +72,10 @@ fn remembered(session: &mut Session, arms: &[Built]) -> Option<Answer> {
         return None;
     }
     let answer = &stored(&arms[0])?.answer;
+    // The timed runs would not compare it.
+    if answer.bytes > DEFERRED_BYTES as u64 {
+        return None;
+    }
     arms.iter()
         .all(|arm| stored(arm).is_some_and(|it| it.answer == *answer))
         .then(|| answer.clone())
@@ -80,7 +85,7 @@ fn afresh(session: &mut Session, arms: Vec<Built>) -> Result<Option<Heat>, LabEr
     let (matrix, reference) = (session.job.matrix, arms[0].place);
     arms.iter().for_each(|arm| session.forget_verification(arm.place));
     (session.job.progress)(Step::Verifying(&matrix.name(reference)));
-    let first = match run(session, reference, Mode::Verify)? {
+    let first = match run(session, reference, Mode::Verify)?.and_then(unless_only_an_error) {
         Ok(first) => first,
         Err(setback) => {
             session.set_back(reference, setback);
@@ -115,6 +120,21 @@ fn afresh(session: &mut Session, arms: Vec<Built>) -> Result<Option<Heat>, LabEr
     Ok(Some(heat))
 }
 
+/// Commands that all miss their input agree, and the quickest to complain would be called faster.
+fn unless_only_an_error(observed: Observed) -> Result<Observed, Setback> {
+    let Answer { bytes, exit_code, .. } = observed.answer;
+    match observed.stderr.last_lines().filter(|_| exit_code != 0 && bytes == 0) {
+        Some(complaint) => {
+            let reason = format!(
+                "it exited with status {exit_code}, and printed only to standard error; \
+                 if that is its answer, add 2>&1"
+            );
+            Err(Setback::failed(reason, Some(complaint)))
+        }
+        None => Ok(observed),
+    }
+}
+
 fn run(session: &Session, place: Place, mode: Mode) -> Attempt<Observed> {
     runner::run(session.job.matrix, session.job.matrix.cell(place), mode, session.job.interrupt)
 }
@@ -141,6 +161,16 @@ impl Heat {
         Ok(self.check(session, place, self.mode)?.map(|it| (it.sample, it.max_rss_bytes)))
     }
 
+    /// Compares the output once more if the timed runs did not, since one may leave a cache behind.
+    pub fn confirm(&mut self, session: &mut Session) -> Result<(), LabError> {
+        if self.mode == Mode::TimeUnread {
+            for place in self.places() {
+                self.check(session, place, Mode::Verify)?;
+            }
+        }
+        Ok(())
+    }
+
     /// Drops each arm whose artifact is no longer the one that was verified.
     pub fn check_artifacts(&mut self, session: &mut Session) {
         let matrix = session.job.matrix;
@@ -165,7 +195,11 @@ impl Heat {
             return Ok(None);
         }
         let is_right = |it: &Observed| match mode {
-            Mode::TimeUnread => it.answer.exit_code == self.expected.exit_code,
+            // Its length includes the ignored lines, which may vary.
+            Mode::TimeUnread => {
+                it.answer.exit_code == self.expected.exit_code
+                    && it.answer.bytes >= self.expected.bytes
+            }
             _ => it.answer == self.expected,
         };
         let wrong = match run(session, place, mode)? {
@@ -241,8 +275,8 @@ impl Heat {
             self.mode = Mode::Time;
         } else if self.mode == Mode::TimeUnread || *bytes > DEFERRED_BYTES as u64 {
             self.mode = Mode::TimeUnread;
-            let message = "the output is over 4 MiB, so it is compared when verifying, and \
-                           discarded in the timed runs";
+            let message = "the output is over 4 MiB, so it is compared before and after the timed \
+                           runs, and only counted in them";
             session.warn(program, "large_output", message);
         }
         if *exit_code != 0 {
