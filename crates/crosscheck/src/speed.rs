@@ -43,6 +43,9 @@ pub struct Speed {
     only_duckdb: bool,
 }
 
+/// An arm's seconds in each round, or why a rival is out.
+type Times = Result<Vec<f64>, String>;
+
 struct Arm<'a> {
     name: &'static str,
     /// `None` for a rival.
@@ -134,13 +137,12 @@ impl Speed {
         Ok(Some(query["tuned_sql"].as_str().unwrap_or(sql).to_owned()))
     }
 
-    /// Each arm's seconds in each round, or why a rival is out.
     fn race(
         &self,
         arms: &[Arm],
         oracle: &mut Oracle,
         rivals: &mut Rivals,
-    ) -> Result<Vec<Result<Vec<f64>, String>>, Box<dyn Error>> {
+    ) -> Result<Vec<Times>, Box<dyn Error>> {
         let mut times = Vec::new();
         for arm in arms {
             times.push(match arm.engine {

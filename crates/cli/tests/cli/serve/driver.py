@@ -244,6 +244,7 @@ def catalog() -> None:
         "SELECT count(*) FROM t, pg_catalog.pg_class": "0A000",
         "SELECT (SELECT count(*) FROM t) FROM pg_class": "0A000",
         "SELECT (SELECT max(t.id) FROM t), version()": "0A000",
+        "SELECT 9223372036854775807 + 1, version()": "0A000",
         "SELECT pg_backend_pid(), count(*) FROM main.t": "0A000",
         "COPY (SELECT * FROM pg_class) TO 'copy.csv'": "25006",
         "CREATE EXTERNAL TABLE pg_catalog.x STORED AS CSV LOCATION 't.csv'": "25006",
