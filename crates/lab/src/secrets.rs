@@ -12,9 +12,11 @@ const SECRET_NAME: &str = r"(?i)(?:passw(?:or)?d|passphrase|_pwd|secret|token|cr
 const SHORTEST_VALUE: usize = 4;
 
 static NAME: LazyLock<Regex> = LazyLock::new(|| pattern(format!("{SECRET_NAME}(?:$|_)")));
-/// `TOKEN=value`, `--token value` and `Bearer value`. The group is what stays.
+/// `TOKEN=value`, `--token value`, `Bearer value`, a JSON field, and the short flags of mysql and
+/// curl. The group is what stays.
 static SETTING: LazyLock<Regex> = LazyLock::new(|| {
-    let name = format!(r"{SECRET_NAME}=|--[a-z-]*{SECRET_NAME} +|bearer +");
+    let flags = r#"\b(?:mysql|mariadb)[\w-]* (?:[^|;&\n]* )?(?-i:-p)|\bcurl (?:[^|;&\n]* )?(?-i:-u|--user) *['"]?[^\s:]*:"#;
+    let name = format!(r#"{SECRET_NAME}(?:=|": *)|--[a-z-]*{SECRET_NAME} +|bearer +|{flags}"#);
     pattern(format!(r#"({name})(?:'[^'\n]*'|"[^"\n]*"|[^\s'"]+)"#))
 });
 
@@ -72,6 +74,11 @@ mod tests {
             ("API_KEY='a b' run --auth-token abc x", "API_KEY=*** run --auth-token *** x"),
             ("curl -H 'Authorization: Bearer abc'", "curl -H 'Authorization: Bearer ***'"),
             ("psql postgres://me:pw@db/app", "psql postgres://me:***@db/app"),
+            ("mysql -P3306 -pother db; mkdir -pv x", "mysql -P3306 -p*** db; mkdir -pv x"),
+            (
+                r#"curl -s -u me:pw -d '{"password": "x"}'"#,
+                r#"curl -s -u me:*** -d '{"password": ***}'"#,
+            ),
             ("sort --key=2 --max-tokens=9", "sort --key=2 --max-tokens=9"),
         ] {
             assert_eq!(secrets.blank(text), blanked);
