@@ -54,9 +54,10 @@ def open_datafusion(folder: Path, threads: int) -> datafusion.SessionContext:
 def outline(db: duckdb.DuckDBPyConnection, table: object) -> list[Any]:
     """The number of rows, and a total for each column."""
     rows = db.from_arrow(table)
-    inexact = ("DECIMAL", "DOUBLE", "FLOAT")
+    # The two give a sum of integers different types.
+    numeric = ("DECIMAL", "DOUBLE", "FLOAT", "INTEGER", "BIGINT", "UBIGINT", "HUGEINT")
     totals = [
-        f"sum(#{n}::DOUBLE)" if str(ty).startswith(inexact) else f"sum(hash(#{n}::VARCHAR))"
+        f"sum(#{n}::DOUBLE)" if str(ty).startswith(numeric) else f"sum(hash(#{n}::VARCHAR))"
         for n, ty in enumerate(rows.types, 1)
     ]
     return list(rows.aggregate(", ".join(["count(*)", *totals])).fetchall()[0])

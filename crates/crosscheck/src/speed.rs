@@ -106,7 +106,10 @@ impl Speed {
         }
         let mean = |(_, ratios): &(&str, Vec<f64>)| {
             let mean = (ratios.iter().map(|it| it.ln()).sum::<f64>() / ratios.len() as f64).exp();
-            format!("{mean:.2}x of {}", ratios.len())
+            match ratios.len() {
+                0 => "none".to_owned(),
+                count => format!("{mean:.2}x of {count}"),
+            }
         };
         println!("| Geometric mean | {} |", columns.iter().map(mean).join(" | "));
         Ok(true)
