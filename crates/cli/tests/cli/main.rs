@@ -12,6 +12,8 @@ mod engine;
 mod gate;
 mod interruptions;
 mod lab;
+#[cfg(feature = "engine")]
+mod manual;
 mod parameters;
 mod proof;
 #[cfg(feature = "engine")]

@@ -4,7 +4,7 @@ mod dialogue;
 #[cfg(feature = "engine")]
 mod engine;
 mod mcp;
-mod mock;
+pub mod mock;
 mod model;
 mod model_faults;
 mod rollouts;
