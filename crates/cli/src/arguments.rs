@@ -30,12 +30,22 @@ pub const DEFAULTS: Options = Options {
     without: None,
 };
 
+const DEMO_DB_HELP: &str = match cfg!(feature = "engine") {
+    true => {
+        "A PostgreSQL server, or a folder for the engine's sample [default: a temporary folder]"
+    }
+    false => "A PostgreSQL server, which this build needs as it has no engine",
+};
+
 /// Makes recurring SQL queries faster, and proves it.
 #[derive(Parser)]
 #[command(name = "planwright", version)]
 pub struct Arguments {
     #[command(subcommand)]
     pub command: Command,
+    /// Stop once the arguments are found sound, as the test of the examples does
+    #[arg(long, hide = true)]
+    pub parse_only: bool,
 }
 
 #[derive(Subcommand)]
@@ -87,6 +97,12 @@ pub enum Command {
     Transcripts(Transcripts),
     /// Serve episodes and their rewards to a trainer, on standard input and output
     Rollouts(Rollouts),
+    /// Check a server's rights, extensions and settings, and say how to mend each
+    Doctor(crate::commands::Doctor),
+    /// Print a script that completes commands and options in a shell
+    Completions(crate::commands::Completions),
+    /// Print a man page, or write them all
+    Man(crate::commands::Man),
 }
 
 #[derive(Args)]
@@ -169,8 +185,7 @@ pub struct Timeout {
 
 #[derive(Args)]
 pub struct Demo {
-    /// A PostgreSQL server, or a folder for the engine's sample [default: a temporary folder]
-    #[arg(long)]
+    #[arg(long, help = DEMO_DB_HELP)]
     pub db: Option<String>,
     /// Keep the run folder here, with the sample's lock in it
     #[arg(long, value_name = "DIR", value_parser = path)]

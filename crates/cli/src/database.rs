@@ -7,11 +7,16 @@ use planwright_plan::backend::{Backend, BackendError};
 use planwright_plan::problem::{Problem, Warning};
 use planwright_postgres::{Config, Postgres};
 
-use crate::failure::Failure;
+use crate::failure::{Exit, Failure};
 use crate::limits::Limits;
-use crate::postgres::connect;
+use crate::postgres::{Connected, connect};
 
-pub const HELP: &str = "A folder of Parquet, or a PostgreSQL URL or conninfo string";
+pub const HELP: &str = match cfg!(feature = "engine") {
+    true => "A folder of Parquet, or a PostgreSQL URL or conninfo string",
+    false => "A PostgreSQL URL or conninfo string",
+};
+
+pub const GET_THE_ENGINE: &str = "install the full build, by leaving out --no-default-features";
 
 /// The application's session, to be matched.
 #[derive(Args, Clone, Default, PartialEq)]
@@ -48,7 +53,7 @@ pub fn opener(
     let misplaced = |cause| Err(Failure::bad_input(Problem::new(cause, "leave them out")));
     match is_folder(db) {
         false if binary.is_some() => misplaced("binaries are for the engine, but this is a server"),
-        false => connect(db, limits)?.into_opener(access.config()),
+        false => server(db, limits)?.into_opener(access.config()),
         true if *access != Access::default() => {
             misplaced("--role, --set and --trust are for PostgreSQL, but --db names a folder")
         }
@@ -68,7 +73,7 @@ impl Database {
     pub fn open(db: &str, access: &Access, limits: &Limits) -> Result<Database, Failure> {
         if !is_folder(db) {
             return Ok(Database::Postgres(Box::new(
-                connect(db, limits)?.into_backend(access.config())?,
+                server(db, limits)?.into_backend(access.config())?,
             )));
         }
         Ok(Database::Engine(opener(db, None, access, limits)?()?))
@@ -97,6 +102,17 @@ impl Database {
     }
 }
 
+/// A bare word that names no database may be a folder's name, mistyped.
+fn server(db: &str, limits: &Limits) -> Result<Connected, Failure> {
+    connect(db, limits).map_err(|mut failure| {
+        let is_bare = !db.is_empty() && !db.contains(['=', ':']);
+        if cfg!(feature = "engine") && is_bare && failure.exit == Exit::CouldNotRun {
+            failure.problem.next += "; if --db is meant as a folder, there is none of that name";
+        }
+        failure
+    })
+}
+
 /// Whether `db` is meant as a folder, even one that is not there, rather than as a server.
 pub fn is_folder(db: &str) -> bool {
     Path::new(db).is_dir() || (db.contains('/') && !db.contains(['=', ':', '@']))
@@ -105,8 +121,8 @@ pub fn is_folder(db: &str) -> bool {
 #[cfg(not(feature = "engine"))]
 pub fn no_engine() -> Failure {
     Failure::bad_input(Problem::new(
-        "this build of planwright leaves the engine out",
-        "name a PostgreSQL server with --db, or build it with its default features",
+        "this build has no engine, so it needs a PostgreSQL server",
+        format!("name one, as in --db postgresql://me@localhost/shop; or {GET_THE_ENGINE}"),
     ))
 }
 

@@ -7,6 +7,7 @@ mod database;
 #[cfg(feature = "engine")]
 mod engine;
 mod failure;
+mod help;
 mod hint_rows;
 mod json;
 mod limits;
@@ -25,36 +26,22 @@ mod source;
 mod sql_folder;
 mod table;
 mod terminal;
+mod usage;
 mod workload;
 
 use std::process::ExitCode;
 
-use clap::Parser;
-use planwright_plan::problem::Problem;
-use planwright_plan::secrets::without_passwords;
-
 use arguments::{Arguments, Command};
-use failure::{Exit, Failure};
+use failure::Exit;
 
 /// Query trees and plans are walked by recursion, up to a stated depth.
 const STACK_BYTES: usize = 256 << 20;
 
 fn main() -> ExitCode {
-    let arguments = match Arguments::try_parse() {
+    let arguments = match usage::parse() {
+        Ok(arguments) if arguments.parse_only => return ExitCode::SUCCESS,
         Ok(arguments) => arguments,
-        // A misplaced URL is quoted in the message.
-        Err(error) if error.use_stderr() => {
-            let message = without_passwords(&error.to_string());
-            terminal::note(message.trim_end());
-            if std::env::args_os().any(|argument| argument == "--json") {
-                let cause =
-                    message.lines().next().unwrap_or_default().trim_start_matches("error: ");
-                let failure = Failure::bad_input(Problem::new(cause, "see planwright --help"));
-                let _ = terminal::print(&json::failure(&failure));
-            }
-            return ExitCode::from(Exit::BadInput as u8);
-        }
-        Err(help) => help.exit(),
+        Err(exit) => return ExitCode::from(exit as u8),
     };
     let worker = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(|| run(arguments));
     let exit = match worker.map(|worker| worker.join()) {
@@ -78,6 +65,9 @@ fn run(arguments: Arguments) -> Exit {
         Command::Record(record) => (commands::record(record), record.json),
         Command::Transcripts(transcripts) => (commands::transcripts(transcripts), false),
         Command::Rollouts(rollouts) => (commands::rollouts(rollouts), false),
+        Command::Doctor(doctor) => (commands::doctor(doctor), doctor.json),
+        Command::Completions(shell) => (commands::completions(shell), false),
+        Command::Man(man) => (commands::man(man), false),
         Command::Demo(demo) => (commands::demo(demo), demo.json),
         #[cfg(feature = "engine")]
         Command::Query(query) => (commands::query(query), false),
@@ -103,6 +93,7 @@ fn run(arguments: Arguments) -> Exit {
                 Command::Gate(_) => terminal::print_json(&json::failed_gate(&failure)),
                 Command::Bench(_) => terminal::print_json(&json::without("results", &failure)),
                 Command::Profile(_) => terminal::print_json(&json::without("buckets", &failure)),
+                Command::Doctor(_) => terminal::print_json(&json::without("checks", &failure)),
                 _ => terminal::print(&json::failure(&failure)),
             };
         }

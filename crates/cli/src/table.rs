@@ -22,7 +22,7 @@ pub fn results(outcomes: &[Outcome], elapsed: Duration) -> String {
             column.set_cell_alignment(CellAlignment::Right);
         }
     }
-    let width = table.width().map_or(usize::MAX, usize::from);
+    let width = width();
     let lines = || table.lines().zip(rows.iter().map(|row| &row[6]));
     let fits = lines().all(|(figures, change)| figures.len() + change.len() <= width);
     let mut text = String::new();
@@ -30,7 +30,7 @@ pub fn results(outcomes: &[Outcome], elapsed: Duration) -> String {
         text += &match (fits, index) {
             (true, _) => format!("{figures}{change}\n"),
             (false, 0) => format!("{}\n", figures.trim_end()),
-            (false, _) => format!("{}\n{}", figures.trim_end(), indented(change, width)),
+            (false, _) => format!("{}\n{}", figures.trim_end(), wrapped("    ", change, width)),
         };
     }
     format!("{text}\n{}\n", summary(outcomes, elapsed))
@@ -59,14 +59,22 @@ pub fn plain(
     table.trim_fmt() + "\n"
 }
 
-/// Breaks lines between words.
-fn indented(text: &str, width: usize) -> String {
+/// The terminal's. A pipe or a file has no limit.
+pub fn width() -> usize {
+    Table::new().width().map_or(usize::MAX, usize::from)
+}
+
+/// Breaks lines between words. The first starts with `label`, and the others with as many spaces.
+pub fn wrapped(label: &str, text: &str, width: usize) -> String {
     let mut lines: Vec<String> = Vec::new();
     for word in text.split_whitespace() {
         match lines.last_mut().filter(|line| line.len() + 1 + word.len() < width) {
             Some(line) => line.extend([" ", word]),
-            None => lines.push(format!("    {word}")),
+            None => lines.push(format!("{:1$}{word}", "", label.len())),
         }
+    }
+    if let Some(first) = lines.first_mut() {
+        first.replace_range(..label.len(), label);
     }
     lines.into_iter().map(|line| line + "\n").collect()
 }
@@ -99,6 +107,9 @@ fn summary(outcomes: &[Outcome], elapsed: Duration) -> String {
     if outcomes.iter().any(|outcome| outcome.status == Status::Tuned) {
         let Summary { geomean, total } = Summary::of(outcomes);
         text += &format!("\nSpeed-up: {geomean:.2}x geometric mean, {total:.2}x in total time.");
+        if outcomes.iter().filter_map(Outcome::speedup).any(|speedup| speedup > 10.0) {
+            text += " The mean counts none as more than 10x.";
+        }
     }
     text
 }

@@ -10,11 +10,14 @@ use crate::failure::Failure;
 pub fn print(text: &str) -> Result<(), Failure> {
     let mut out = io::stdout().lock();
     match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
-        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(Failure::could_not_run(
-            Problem::new(format!("cannot write the output: {error}"), "send it somewhere else"),
-        )),
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(unwritable(&error)),
         _ => Ok(()),
     }
+}
+
+pub fn unwritable(error: &io::Error) -> Failure {
+    let cause = format!("cannot write the output: {error}");
+    Failure::could_not_run(Problem::new(cause, "send it somewhere else"))
 }
 
 pub fn note(text: &str) {

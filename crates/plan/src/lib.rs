@@ -6,6 +6,7 @@
 pub mod action;
 pub mod backend;
 pub mod catalog;
+pub mod checkup;
 pub mod constant;
 pub mod digest;
 pub mod effect;

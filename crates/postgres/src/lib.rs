@@ -7,6 +7,7 @@ mod backend;
 pub mod capture;
 pub mod client;
 pub mod demo;
+pub mod doctor;
 mod errors;
 pub mod hint_table;
 mod inspection;

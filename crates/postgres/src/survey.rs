@@ -15,6 +15,8 @@ use crate::link::{Link, OWN_LIMIT, Settings, limited, load_hints};
 pub(crate) const HINT_TABLE: &str = "pg_hint_plan.enable_hint_table";
 pub(crate) const STATEMENT_TRACKING: &str = "pg_stat_statements.track";
 pub(crate) const HINTS_ON: &str = "pg_hint_plan.enable_hint";
+/// No object of the user's can then stand in for a built-in.
+pub(crate) const BUILT_INS_ONLY: &str = "SET LOCAL search_path = pg_catalog, pg_temp";
 
 /// Settings that bear on a plan or its speed, besides those that an action may change.
 const ALSO_RECORDED: [&str; 9] = [
@@ -30,9 +32,8 @@ const ALSO_RECORDED: [&str; 9] = [
 ];
 
 const HOW_TO_GET_HINTS: &str = "pg_hint_plan is not loaded, so only planner settings are tried. \
-    To get it, install the package postgresql-MAJOR-pg-hint-plan, and have a superuser run \
-    ALTER ROLE name SET session_preload_libraries = 'pg_hint_plan'. On a managed server, add it \
-    to shared_preload_libraries, or turn on the provider's flag for it.";
+    To get it, install the package and preload it; planwright doctor --db DB prints the steps \
+    for this server.";
 
 pub(crate) struct Hints {
     pub dialect: Dialect,
@@ -133,10 +134,15 @@ pub(crate) fn enable_hints(
     Ok(Some(Hints { dialect, table_is_on: is_on(HINT_TABLE), were_off: !is_on(HINTS_ON) }))
 }
 
+/// A pooler announces a process id of its own making.
+pub(crate) fn is_direct(connection: &mut Connection) -> Step<bool> {
+    let pid = first_value(connection, "SELECT pg_catalog.pg_backend_pid()")?;
+    Ok(pid == connection.announced_pid().to_string())
+}
+
 /// A loaded library would stay on a pooler's connection, for other clients to get.
 fn load_unless_pooled(connection: &mut Connection) -> Step<bool> {
-    let pid = first_value(connection, "SELECT pg_catalog.pg_backend_pid()")?;
-    let is_direct = pid == connection.announced_pid().to_string();
+    let is_direct = is_direct(connection)?;
     if is_direct {
         load_hints(connection)?;
     }

@@ -4,10 +4,13 @@ mod bench;
 mod calibrate;
 mod capture;
 mod check;
+mod completions;
 mod demo;
+mod doctor;
 mod export;
 mod gate;
 mod generate;
+mod man;
 mod mcp;
 mod profile;
 #[cfg(feature = "engine")]
@@ -36,10 +39,13 @@ pub use bench::{Bench, bench};
 pub use calibrate::{Calibrate, calibrate};
 pub use capture::{Arguments as Capture, capture};
 pub use check::{Check, check};
+pub use completions::{Completions, completions};
 pub use demo::demo;
+pub use doctor::{Doctor, doctor};
 pub use export::{Export, export};
 pub use gate::{Gate, gate};
 pub use generate::{Generate, generate};
+pub use man::{Man, man};
 pub use mcp::{Mcp, mcp};
 pub use profile::{Profile, profile};
 #[cfg(feature = "engine")]

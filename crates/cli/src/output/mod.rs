@@ -67,10 +67,7 @@ impl Format {
 }
 
 pub fn to_stdout(rows: Rows, format: Format, null: Option<&str>) -> Result<(), Failure> {
-    match format.write(rows, null, io::stdout()) {
-        Err(Stopped::Output(error)) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
-        written => written.map_err(|stopped| stopped.into_failure("the output")),
-    }
+    format.write(rows, null, io::stdout()).or_else(|stopped| stopped.outcome("the output"))
 }
 
 /// The file gets the whole result, or stays as it was.
@@ -93,19 +90,27 @@ pub fn to_file(rows: Rows, format: Format, null: Option<&str>, path: &Path) -> R
         draft.as_file().sync_all()?;
         Ok(draft.persist(&path).map(drop).map_err(io::Error::from)?)
     };
-    write().map_err(|stopped| stopped.into_failure(&path.display().to_string()))
+    write().or_else(|stopped| stopped.outcome(&path.display().to_string()))
 }
 
 impl Stopped {
-    fn into_failure(self, target: &str) -> Failure {
+    fn outcome(self, target: &str) -> Result<(), Failure> {
         match self {
-            Stopped::Query(error) => error.into(),
-            Stopped::Output(error) => Failure::could_not_run(Problem::new(
+            Stopped::Query(error) => Err(error.into()),
+            // A reader that has seen enough, such as `head`, is no error.
+            Stopped::Output(error) if is_closed_pipe(&error) => Ok(()),
+            Stopped::Output(error) => Err(Failure::could_not_run(Problem::new(
                 format!("cannot write {target}: {error}"),
                 "check the path, its permissions and the free space",
-            )),
+            ))),
         }
     }
+}
+
+/// Parquet's writer wraps the error in one of its own.
+fn is_closed_pipe(error: &(dyn std::error::Error + 'static)) -> bool {
+    error.downcast_ref::<io::Error>().is_some_and(|it| it.kind() == ErrorKind::BrokenPipe)
+        || error.source().is_some_and(is_closed_pipe)
 }
 
 /// JSON and Parquet need names that differ. As in DuckDB, a second `a` becomes `a_1`.

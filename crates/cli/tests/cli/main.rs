@@ -7,11 +7,15 @@ mod cases;
 mod check;
 mod demo;
 mod deploy;
+mod doctor;
 #[cfg(feature = "engine")]
 mod engine;
 mod gate;
+mod help;
 mod interruptions;
 mod lab;
+#[cfg(not(feature = "engine"))]
+mod no_engine;
 mod parameters;
 mod proof;
 #[cfg(feature = "engine")]
@@ -22,5 +26,6 @@ mod serve;
 mod servers;
 mod shop;
 mod support;
+mod terminals;
 #[cfg(feature = "engine")]
 mod workers;

@@ -12,14 +12,14 @@ fn free_port() -> u16 {
     TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
 }
 
-struct Pooler {
+pub struct Pooler {
     process: Child,
-    url: String,
+    pub url: String,
 }
 
 impl Pooler {
     /// PgBouncer in transaction mode, with one server connection that every client gets.
-    fn start(server: &Server, database: &str) -> Pooler {
+    pub fn start(server: &Server, database: &str) -> Pooler {
         let (port, config) = (free_port(), server.folder.join("pgbouncer.ini"));
         let ini = format!(
             "[databases]\npooled = host={} port={} dbname={database} user=postgres\n\

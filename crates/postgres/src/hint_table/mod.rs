@@ -21,7 +21,8 @@ use planwright_plan::pattern::pattern_key;
 use planwright_plan::problem::Problem;
 use planwright_plan::statement::Statement;
 
-use self::layout::Layout;
+pub(crate) use self::layout::Layout;
+pub(crate) use self::obstacles::readers;
 use self::planner::{Steering, plan};
 pub use self::script::portable;
 use self::slots::{Finder, Sighted};

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use super::layout::Layout;
 use crate::Postgres;
 use crate::analysis::{Only, select};
-use crate::survey::HINT_TABLE;
+use crate::survey::{BUILT_INS_ONLY, HINT_TABLE};
 
 #[derive(Deserialize)]
 struct Readers {
@@ -32,10 +32,9 @@ pub fn find(
          WHERE application_name <> '' AND {}::text IN (SELECT json_array_elements_text($1::json))",
         layout.column()
     );
-    let (readers, shadows): (Vec<Readers>, Vec<Only<String>>) = server.link.transaction(|db| {
-        db.batch("SET LOCAL search_path = pg_catalog, pg_temp")?;
-        let readers = select(db, include_str!("readers.sql"), &[HINT_TABLE.to_owned()])?;
-        Ok((readers, select(db, &shadows, &[serde_json::json!(keys).to_string()])?))
+    let shadows: Vec<Only<String>> = server.link.transaction(|db| {
+        db.batch(BUILT_INS_ONLY)?;
+        Ok(select(db, &shadows, &[serde_json::json!(keys).to_string()])?)
     })?;
     let possible = |code, message: String| Obstacle::Possible(Warning::new(code, message));
     let shadows = shadows.into_iter().map(|Only { value: name }| {
@@ -49,14 +48,18 @@ pub fn find(
                        around it is not steered, and coverage is unknown; watch the means that check shows";
         possible("exact_text", message.to_owned())
     });
+    Ok(readers(server)?.into_iter().chain(shadows).chain(exact_text).collect())
+}
+
+/// `None` if the sessions of the application's role read the table.
+pub fn readers(server: &mut Postgres) -> Result<Option<Obstacle>, BackendError> {
+    let readers: Vec<Readers> = server.link.transaction(|db| {
+        db.batch(BUILT_INS_ONLY)?;
+        Ok(select(db, include_str!("readers.sql"), &[HINT_TABLE.to_owned()])?)
+    })?;
     let session_reads = server.hints.as_ref().is_some_and(|it| it.table_is_on && !it.were_off)
         && !server.link.loads_hints;
-    Ok(readers
-        .iter()
-        .filter_map(|it| it.obstacle(session_reads))
-        .chain(shadows)
-        .chain(exact_text)
-        .collect())
+    Ok(readers.first().and_then(|it| it.obstacle(session_reads)))
 }
 
 impl Readers {

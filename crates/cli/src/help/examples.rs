@@ -1,0 +1,28 @@
+//! Reads `examples.txt`, which has a section for each command, in the order of `--help`.
+//!
+//! An example is a `# purpose` and its lines. A purpose that ends in `(engine)` or `(no engine)`
+//! is for that build alone.
+
+const EXAMPLES: &str = include_str!("examples.txt");
+
+fn sections() -> impl Iterator<Item = (&'static str, &'static str)> {
+    EXAMPLES.split("\n\n").filter_map(|section| section.strip_prefix('[')?.split_once(']'))
+}
+
+pub fn place_of(command: &str) -> Option<usize> {
+    sections().position(|(name, _)| name == command)
+}
+
+/// Each example's purpose, and its lines.
+pub fn of(command: &str) -> impl Iterator<Item = (&'static str, &'static str)> {
+    let (ours, theirs) = match cfg!(feature = "engine") {
+        true => (" (engine)", " (no engine)"),
+        false => (" (no engine)", " (engine)"),
+    };
+    sections()
+        .filter(move |(name, _)| *name == command)
+        .flat_map(|(_, examples)| examples.trim_end().split("\n# "))
+        .filter_map(|example| example.split_once('\n'))
+        .filter(move |(purpose, _)| !purpose.ends_with(theirs))
+        .map(move |(purpose, lines)| (purpose.trim_end_matches(ours), lines))
+}

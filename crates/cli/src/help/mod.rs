@@ -1,0 +1,62 @@
+//! The command line as people see it: its order, its examples and its man pages.
+
+mod examples;
+mod man;
+
+use clap::builder::StyledStr;
+use clap::{Arg, Args, Command, CommandFactory};
+
+pub use self::man::man_page;
+use crate::arguments::Arguments;
+use crate::limits::Limits;
+
+const EXIT_STATUSES: [(&str, &str); 4] = [
+    ("0", "Done"),
+    ("1", "A finding, such as a failed gate or a stale plan"),
+    ("2", "Bad usage or input"),
+    ("3", "Could not run"),
+];
+
+pub fn command() -> Command {
+    let program = Arguments::command().mut_subcommands(|command| {
+        let Some(place) = examples::place_of(command.get_name()) else { return command };
+        with_examples(command).mut_args(under_its_heading).display_order(place)
+    });
+    with_examples(program)
+}
+
+/// Without the hidden commands, which the generator of completions would offer.
+pub fn public_command() -> Command {
+    let whole = command();
+    Command::new(whole.get_name().to_owned())
+        .version(env!("CARGO_PKG_VERSION"))
+        .about(whole.get_about().cloned().unwrap_or_default())
+        .subcommand_required(true)
+        .subcommands(whole.get_subcommands().filter(|it| !it.is_hide_set()).cloned())
+}
+
+/// clap lets the heading of the engine's options run on over those that are declared after them.
+fn under_its_heading(option: Arg) -> Arg {
+    if option.get_help_heading() != Some("Engine") {
+        return option;
+    }
+    let limits = Limits::augment_args(Command::new("limits"));
+    match limits.get_arguments().any(|limit| limit.get_id() == option.get_id()) {
+        true => option.hide(cfg!(not(feature = "engine"))),
+        false => option.help_heading(None::<&str>),
+    }
+}
+
+fn with_examples(command: Command) -> Command {
+    let header = *command.get_styles().get_header();
+    let mut text = format!("{header}Examples:{header:#}\n");
+    for (purpose, lines) in examples::of(command.get_name()) {
+        text += &format!("  # {purpose}\n  {}\n", lines.replace('\n', "\n  "));
+    }
+    if command.has_subcommands() {
+        text += &format!("\n{header}Exit status:{header:#}\n");
+        text.extend(EXIT_STATUSES.map(|(status, meaning)| format!("  {status}  {meaning}\n")));
+        text += "\n'planwright COMMAND --help' has a command's options and examples.";
+    }
+    command.after_help(StyledStr::from(text))
+}

@@ -1,0 +1,60 @@
+//! Parses the command line, and answers one that names no work: with help, or with its mistake.
+
+use std::io::ErrorKind::BrokenPipe;
+
+use clap::FromArgMatches;
+use clap::error::{ContextKind, ErrorKind};
+use planwright_plan::problem::Problem;
+use planwright_plan::secrets::without_passwords;
+
+use crate::arguments::Arguments;
+use crate::database::GET_THE_ENGINE;
+use crate::failure::{Exit, Failure};
+use crate::{help, json, terminal};
+
+const ENGINE_COMMANDS: [&str; 4] = ["query", "seal", "serve", "worker"];
+
+/// On an error, all has been said.
+pub fn parse() -> Result<Arguments, Exit> {
+    let matches = help::command().try_get_matches();
+    matches.and_then(|matches| Arguments::from_arg_matches(&matches)).map_err(|error| {
+        if error.use_stderr() {
+            return explain(&error);
+        }
+        match error.print() {
+            Err(error) if error.kind() != BrokenPipe => terminal::unwritable(&error).report(),
+            _ => Exit::Done,
+        }
+    })
+}
+
+fn explain(error: &clap::Error) -> Exit {
+    let failure = match left_out(error) {
+        Some(failure) => {
+            failure.report();
+            failure
+        }
+        None => {
+            // A misplaced URL is quoted in the message.
+            let message = without_passwords(&error.to_string());
+            terminal::note(message.trim_end());
+            let cause = message.split("\n\n").next().unwrap_or_default();
+            let words = Vec::from_iter(cause.trim_start_matches("error: ").split_whitespace());
+            Failure::bad_input(Problem::new(words.join(" "), "see planwright --help"))
+        }
+    };
+    if std::env::args_os().any(|argument| argument == "--json") {
+        let _ = terminal::print(&json::failure(&failure));
+    }
+    failure.exit
+}
+
+/// For a command that only the full build has.
+fn left_out(error: &clap::Error) -> Option<Failure> {
+    let name = error.get(ContextKind::InvalidSubcommand)?.to_string();
+    let is_left_out = cfg!(not(feature = "engine"))
+        && error.kind() == ErrorKind::InvalidSubcommand
+        && ENGINE_COMMANDS.contains(&name.as_str());
+    let cause = format!("this build has no engine, which {name} needs");
+    is_left_out.then(|| Failure::bad_input(Problem::new(cause, GET_THE_ENGINE)))
+}
