@@ -7,13 +7,17 @@ mod cases;
 mod check;
 mod demo;
 mod deploy;
+mod doctor;
 #[cfg(feature = "engine")]
 mod engine;
 mod gate;
+mod help;
 mod interruptions;
 mod lab;
 #[cfg(feature = "engine")]
 mod manual;
+#[cfg(not(feature = "engine"))]
+mod no_engine;
 mod parameters;
 mod proof;
 #[cfg(feature = "engine")]
@@ -24,5 +28,6 @@ mod serve;
 mod servers;
 mod shop;
 mod support;
+mod terminals;
 #[cfg(feature = "engine")]
 mod workers;
