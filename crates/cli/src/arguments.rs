@@ -46,6 +46,8 @@ pub enum Command {
     Tune(Tune),
     /// Benchmark the search: tune a workload, time the results again, and keep nothing
     Scorecard(Scorecard),
+    /// Show a run of tune, gate, calibrate or bench as Markdown, or as one HTML page
+    Report(crate::commands::Report),
     /// Print the lock's plans, or put them into PostgreSQL's hint table
     Export(Export),
     /// Tell whether each locked plan is still applied, and its proof still holds

@@ -72,6 +72,7 @@ fn run(arguments: Arguments) -> Exit {
         Command::Capture(capture) => (commands::capture(capture), capture.json),
         Command::Tune(tune) => (commands::tune(tune), tune.search.json),
         Command::Scorecard(card) => (commands::scorecard(card), card.search.json),
+        Command::Report(report) => (commands::report(report), false),
         Command::Mcp(mcp) => (commands::mcp(mcp), false),
         Command::Generate(generate) => (commands::generate(generate), generate.json),
         Command::Split(split) => (commands::split(split), split.json),

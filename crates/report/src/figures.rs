@@ -1,5 +1,7 @@
 //! Numbers as people read them.
 
+use planwright_store::grouped;
+
 pub fn time(ms: f64) -> String {
     match ms {
         ..10.0 => format!("{ms:.2} ms"),
@@ -21,4 +23,23 @@ pub fn megabytes(bytes: u64) -> String {
 
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// A time that may be long, such as what a workload saves.
+pub(crate) fn span(ms: f64) -> String {
+    match ms / 60_000.0 {
+        ..2.0 => time(ms),
+        minutes @ ..120.0 => format!("{minutes:.1} min"),
+        minutes @ ..2880.0 => format!("{:.1} h", minutes / 60.0),
+        minutes => format!("{:.1} days", minutes / 1440.0),
+    }
+}
+
+pub fn percent(share: f64) -> String {
+    format!("{:.1}%", 100.0 * share)
+}
+
+pub(crate) fn amount(count: f64, noun: &str) -> String {
+    let count = grouped(count);
+    format!("{count} {noun}{}", if count == "1" { "" } else { "s" })
 }

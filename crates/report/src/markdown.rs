@@ -9,9 +9,27 @@ pub fn text(text: &str) -> String {
             _ if character.is_control() => escaped.push(' '),
             '@' | '#' => escaped.extend([character, '\u{2060}']),
             ':' if characters.peek() == Some(&'/') => escaped.push_str(":\u{2060}"),
+            '.' if escaped
+                .as_bytes()
+                .last_chunk::<3>()
+                .is_some_and(|it| it.eq_ignore_ascii_case(b"www")) =>
+            {
+                escaped.push_str("\u{2060}.");
+            }
             _ if r"\`*_[]<>|~&$!".contains(character) => escaped.extend(['\\', character]),
             _ => escaped.push(character),
         }
+    }
+    escaped
+}
+
+/// Text that starts a line, where it must not start a list, a rule or a block of code.
+pub fn line(words: &str) -> String {
+    let mut escaped = text(words).trim().to_owned();
+    let digits = escaped.bytes().take_while(u8::is_ascii_digit).count();
+    let marks: &[&str] = if digits == 0 { &["-", "+", "="] } else { &[". ", ") "] };
+    if marks.iter().any(|mark| escaped[digits..].starts_with(mark)) {
+        escaped.insert(digits, '\\');
     }
     escaped
 }
@@ -40,5 +58,10 @@ mod tests {
     fn a_cell_cannot_end_its_row_or_become_markup() {
         let rows = [vec!["name".to_owned()], vec!["a|b\n<i>[x](y)".to_owned()]];
         assert_eq!(table(&rows), "| name |\n| --- |\n| a\\|b \\<i\\>\\[x\\](y) |\n");
+    }
+
+    #[test]
+    fn a_line_cannot_start_a_block() {
+        assert_eq!(["---", "    1. x", "1.5x"].map(line), [r"\---", r"1\. x", "1.5x"]);
     }
 }

@@ -141,6 +141,8 @@ mod json_text {
     use serde::de::DeserializeOwned;
     use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 
+    use crate::json::{ACTION_NESTING, parse};
+
     pub fn serialize<T: Serialize, S: Serializer>(value: &T, out: S) -> Result<S::Ok, S::Error> {
         out.serialize_str(&serde_json::to_string(value).map_err(ser::Error::custom)?)
     }
@@ -148,6 +150,6 @@ mod json_text {
     pub fn deserialize<'de, T: DeserializeOwned, D: Deserializer<'de>>(
         input: D,
     ) -> Result<T, D::Error> {
-        serde_json::from_str(&String::deserialize(input)?).map_err(de::Error::custom)
+        parse(&String::deserialize(input)?, ACTION_NESTING).map_err(de::Error::custom)
     }
 }

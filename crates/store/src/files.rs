@@ -3,13 +3,14 @@
 use std::fs::{self, File, Permissions};
 use std::io::{self, Read, Write};
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use planwright_plan::problem::Problem;
 use planwright_plan::text;
 
 const MAX_TEXT_BYTES: u64 = 256 << 20;
+const MOST_LINKS: usize = 40;
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum StoreError {
@@ -49,42 +50,113 @@ pub(crate) fn check_format(path: &Path, found: u32, newest: u32) -> Result<(), S
     )))
 }
 
-/// `None` if there is no such file.
-pub(crate) fn read_text(path: &Path) -> Result<Option<String>, StoreError> {
-    let mut bytes = Vec::new();
-    match File::open(path).and_then(|file| file.take(MAX_TEXT_BYTES + 1).read_to_end(&mut bytes)) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
-        Err(error) => return Err(StoreError::io("read", path, error)),
-        Ok(_) => {}
+pub(crate) fn check_size(path: &Path, bytes: u64, most_bytes: u64) -> Result<(), StoreError> {
+    if bytes <= most_bytes {
+        return Ok(());
     }
-    let decoded = if bytes.len() as u64 > MAX_TEXT_BYTES {
-        Err(Problem::new("the file is over the limit of 256 MiB", "check that it is the right one"))
-    } else {
-        text::decode(&bytes)
-    };
-    decoded
-        .map(|decoded| Some(decoded.text))
-        .map_err(|problem| StoreError::BadInput(problem.at(path.display())))
+    let cause = format!("the file is over the limit of {} MiB", most_bytes >> 20);
+    let problem = Problem::new(cause, "check that it is the right one");
+    Err(StoreError::BadInput(problem.at(path.display())))
+}
+
+/// Reading a pipe or a device might never end.
+pub(crate) fn require_regular(path: &Path) -> Result<(), StoreError> {
+    if !is_stream(path) {
+        return Ok(());
+    }
+    let cause = format!("{} is not a regular file", path.display());
+    Err(StoreError::BadInput(Problem::new(cause, "check that it is the right one")))
+}
+
+/// `None` if there is no such file.
+pub(crate) fn open_file(path: &Path) -> Result<Option<File>, StoreError> {
+    require_regular(path)?;
+    open(path)
+}
+
+fn open(path: &Path) -> Result<Option<File>, StoreError> {
+    match File::open(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        opened => opened.map(Some).map_err(|error| StoreError::io("read", path, error)),
+    }
+}
+
+/// `None` if there is no such file. The user names it, so it may be a pipe.
+pub(crate) fn read_text(path: &Path) -> Result<Option<String>, StoreError> {
+    open(path)?.map(|file| text_of(file, path, MAX_TEXT_BYTES)).transpose()
+}
+
+/// A file in a run's folder. `None` if it is not there.
+pub(crate) fn read_stored(path: &Path, most_bytes: u64) -> Result<Option<String>, StoreError> {
+    open_file(path)?.map(|file| text_of(file, path, most_bytes)).transpose()
+}
+
+fn text_of(file: File, path: &Path, most_bytes: u64) -> Result<String, StoreError> {
+    let failed = |error| StoreError::io("read", path, error);
+    check_size(path, file.metadata().map_err(failed)?.len(), most_bytes)?;
+    let mut bytes = Vec::new();
+    file.take(most_bytes + 1).read_to_end(&mut bytes).map_err(failed)?;
+    check_size(path, bytes.len() as u64, most_bytes)?;
+    let decoded = text::decode(&bytes);
+    Ok(decoded.map_err(|problem| StoreError::BadInput(problem.at(path.display())))?.text)
 }
 
 pub(crate) fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
-/// Readers see the old content or the new, even if the process or the machine dies.
-pub fn write_atomically(path: &Path, content: &[u8]) -> Result<(), StoreError> {
-    let write = || {
-        let mut draft = tempfile::Builder::new()
-            .prefix(".planwright-")
-            .permissions(Permissions::from_mode(0o666))
-            .tempfile_in(folder_of(path))?;
-        if let Ok(old) = fs::metadata(path) {
-            draft.as_file().set_permissions(old.permissions())?;
+fn is_stream(path: &Path) -> bool {
+    path.metadata().is_ok_and(|it| !it.is_file() && !it.is_dir())
+}
+
+/// Such as `/dev/stdout` leads to. It stands for a file that is open, whatever its name is now.
+fn is_descriptor(path: &Path) -> bool {
+    path.starts_with("/proc") || path.starts_with("/dev/fd")
+}
+
+/// Where a write to `path` lands, after all links. The file need not be there yet.
+pub(crate) fn destination(path: &Path) -> io::Result<PathBuf> {
+    let mut path = path.to_owned();
+    for _ in 0..MOST_LINKS {
+        let name = path.file_name().ok_or(io::ErrorKind::IsADirectory)?;
+        let folder = folder_of(&path).canonicalize()?;
+        let file = folder.join(name);
+        match fs::read_link(&file) {
+            Ok(target) if !is_descriptor(&file) => path = folder.join(target),
+            _ => return Ok(file),
         }
-        draft.write_all(content)?;
-        draft.as_file().sync_all()?;
-        draft.persist(path)?;
-        Ok(())
+    }
+    Err(io::Error::other("it is a loop of links"))
+}
+
+/// Readers see the old content or the new, even if the process or the machine dies. A link stays a
+/// link. A pipe or a device such as `/dev/stdout` cannot be replaced, so it is written to.
+pub fn write_atomically(path: &Path, content: &[u8]) -> Result<(), StoreError> {
+    let write = || match destination(path)? {
+        file if is_descriptor(&file) || is_stream(&file) => append(&file, content),
+        file => replace(&file, content),
     };
     write().map_err(|error| StoreError::io("write", path, error))
+}
+
+fn append(stream: &Path, content: &[u8]) -> io::Result<()> {
+    match File::options().append(true).open(stream)?.write_all(content) {
+        // A reader that has seen enough, such as `head`.
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        written => written,
+    }
+}
+
+fn replace(file: &Path, content: &[u8]) -> io::Result<()> {
+    let mut draft = tempfile::Builder::new()
+        .prefix(".planwright-")
+        .permissions(Permissions::from_mode(0o666))
+        .tempfile_in(folder_of(file))?;
+    if let Ok(old) = fs::metadata(file) {
+        draft.as_file().set_permissions(old.permissions())?;
+    }
+    draft.write_all(content)?;
+    draft.as_file().sync_all()?;
+    draft.persist(file)?;
+    Ok(())
 }

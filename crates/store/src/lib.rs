@@ -1,17 +1,21 @@
-//! The formats of the lock file, the run folder and the bench folder.
+//! The formats of the lock file, and of the folders that `tune`, `gate`, `calibrate` and `bench` keep.
 //!
 //! Internal to planwright. What was written in one format must open in every later release, so a
 //! change to any serialised type here needs a new format number, a migration and a fixture.
 
 pub mod bench;
+pub mod calibrate;
 mod deployment;
 mod entry;
 mod event;
 mod export;
 mod files;
+pub mod gate;
+mod json;
 mod lock;
 mod outcome;
 mod run_folder;
+mod runs;
 
 pub use deployment::{DeployedRow, Deployment};
 pub use entry::{CaseEvidence, Entry, Evidence};
@@ -20,4 +24,5 @@ pub use export::as_sql;
 pub use files::{StoreError, now, write_atomically};
 pub use lock::{Calibration, Lock, LockFile};
 pub use outcome::{Misestimate, Outcome, Status, grouped};
-pub use run_folder::RunFolder;
+pub use run_folder::{Attempt, History, RunFolder, Task};
+pub use runs::Run;

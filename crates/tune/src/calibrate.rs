@@ -8,8 +8,7 @@ use planwright_measure::{Warmth, median, percentile, settle};
 use planwright_plan::backend::{Backend, BackendError, Variant};
 use planwright_plan::problem::{Problem, Warning};
 use planwright_plan::statement::Statement;
-use planwright_store::{Calibration, now};
-use serde::Serialize;
+use planwright_store::calibrate::{Calibrated, Cause, NOISY, Noise};
 
 use crate::options::ms;
 use crate::proof::footprint;
@@ -17,56 +16,6 @@ use crate::{Stage, TuneError, Watcher};
 
 /// Below this, the round trip and the scheduler are much of the time.
 const SHORT_MS: f64 = 1.0;
-/// A statement with a higher rate is worth explaining.
-const NOISY: f64 = 0.05;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Cause {
-    NotResident,
-    OtherLoad,
-    Jit,
-    ParallelWorkers,
-    TooShort,
-    /// None of the others was seen.
-    Machine,
-}
-
-#[derive(Debug, Default, Serialize)]
-pub struct Noise {
-    pub name: String,
-    pub median_ms: Option<f64>,
-    pub noop_error_rate: Option<f64>,
-    pub times_ms: Vec<f64>,
-    /// What was seen that can make times vary.
-    pub causes: Vec<Cause>,
-    /// Why it was not measured.
-    pub problem: Option<Problem>,
-    #[serde(skip)]
-    pub is_obstructed: bool,
-}
-
-#[derive(Debug, Serialize)]
-pub struct Calibrated {
-    pub mean_noop_error_rate: Option<f64>,
-    pub p90_noop_error_rate: Option<f64>,
-    /// Those that a race will take before its first verdict.
-    pub pairs: Option<usize>,
-    /// For the noisy statements.
-    pub causes: Vec<Warning>,
-    pub queries: Vec<Noise>,
-}
-
-impl Calibrated {
-    pub fn record(&self, database: &str) -> Option<Calibration> {
-        Some(Calibration {
-            database: database.to_owned(),
-            measured_at: now(),
-            mean_noop_error_rate: self.mean_noop_error_rate?,
-            p90_noop_error_rate: self.p90_noop_error_rate?,
-        })
-    }
-}
 
 /// Each statement runs with its first sample.
 pub fn calibrate(
@@ -95,7 +44,7 @@ pub fn calibrate(
         mean_noop_error_rate: mean,
         p90_noop_error_rate: percentile(rates, 0.9),
         pairs: mean.map(least_pairs),
-        causes: causes.map(|(cause, statements)| cause.warning(statements)).collect(),
+        causes: causes.map(|(&cause, statements)| warning(cause, statements)).collect(),
         queries,
     })
 }
@@ -141,33 +90,20 @@ fn measure(
     Ok(Noise { median_ms, noop_error_rate, times_ms, causes, ..Noise::default() })
 }
 
-impl Cause {
-    pub fn words(self) -> &'static str {
-        match self {
-            Cause::NotResident => "data larger than shared_buffers",
-            Cause::OtherLoad => "other load",
-            Cause::Jit => "JIT",
-            Cause::ParallelWorkers => "parallel workers",
-            Cause::TooShort => "a run under 1 ms",
-            Cause::Machine => "the machine itself",
+fn warning(cause: Cause, statements: usize) -> Warning {
+    let (code, next) = match cause {
+        Cause::NotResident => ("not_resident", "raise shared_buffers until the tables fit"),
+        Cause::OtherLoad => ("other_load", "measure on a replica, or at a quiet hour"),
+        Cause::Jit => ("jit", "turn jit off, if the application can do without"),
+        Cause::ParallelWorkers => ("parallel_workers", "leave cores free for them"),
+        Cause::TooShort => ("too_short", "measure from the server's own machine"),
+        Cause::Machine => {
+            ("machine", "look for other processes, shared cores and frequency scaling")
         }
-    }
-
-    fn warning(self, statements: usize) -> Warning {
-        let (code, next) = match self {
-            Cause::NotResident => ("not_resident", "raise shared_buffers until the tables fit"),
-            Cause::OtherLoad => ("other_load", "measure on a replica, or at a quiet hour"),
-            Cause::Jit => ("jit", "turn jit off, if the application can do without"),
-            Cause::ParallelWorkers => ("parallel_workers", "leave cores free for them"),
-            Cause::TooShort => ("too_short", "measure from the server's own machine"),
-            Cause::Machine => {
-                ("machine", "look for other processes, shared cores and frequency scaling")
-            }
-        };
-        let plural = if statements == 1 { "" } else { "s" };
-        Warning::new(
-            code,
-            format!("{}, in {statements} noisy statement{plural}; {next}", self.words()),
-        )
-    }
+    };
+    let plural = if statements == 1 { "" } else { "s" };
+    Warning::new(
+        code,
+        format!("{}, in {statements} noisy statement{plural}; {next}", cause.words()),
+    )
 }

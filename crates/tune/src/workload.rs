@@ -7,7 +7,7 @@ use itertools::Itertools;
 use planwright_plan::backend::{Backend, BackendError, Environment, TableFacts, Variant};
 use planwright_plan::short_hash;
 use planwright_plan::statement::{Statement, statement_key};
-use planwright_store::{Event, LockFile, Outcome, RunFolder, Status};
+use planwright_store::{Event, LockFile, Outcome, RunFolder, Status, Task};
 
 use crate::caveats::rows_may_vary;
 use crate::driven::{Driver, Proposers};
@@ -51,9 +51,13 @@ pub fn tune_with(
             outcomes.insert(at, outcome);
             Ok::<_, TuneError>(())
         };
-        let mut waiting = Vec::new();
+        let (mut waiting, mut listed) = (Vec::new(), Vec::new());
         for (at, statement) in statements.iter().enumerate() {
-            match folder.finished(&tasks[at]).filter(|it| still_stands(backend, it, options)) {
+            let earlier =
+                folder.finished(&tasks[at]).filter(|it| still_stands(backend, it, options));
+            let (name, traffic) = (statement.name.clone(), statement.traffic.clone());
+            listed.push(Task { task: tasks[at].clone(), name, traffic, reused: earlier.is_some() });
+            match earlier {
                 Some(earlier) => {
                     let outcome = Outcome { statement: statement.clone(), ..earlier.clone() };
                     finish(at, outcome, true, watcher)?;
@@ -61,6 +65,7 @@ pub fn tune_with(
                 None => waiting.push(at),
             }
         }
+        folder.begin(listed)?;
         let mut glances = HashMap::new();
         for &at in waiting.iter().take_while(|_| Instant::now() < end) {
             watcher.stage(&statements[at], Stage::Surveying);
@@ -96,6 +101,7 @@ pub fn tune_with(
     };
     let stopped = run().err();
     let stopped = locker.write().err().map(TuneError::from).or(stopped);
+    let stopped = stopped.or(folder.end().err().map(TuneError::from));
     Report {
         outcomes: outcomes.into_values().collect(),
         stopped,

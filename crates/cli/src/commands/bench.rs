@@ -12,7 +12,7 @@ use planwright_report::bench as report;
 use planwright_store::bench::{Record, Timing, Worth};
 use planwright_store::write_atomically;
 
-use super::gate::require_folder;
+use super::report::{require_output, suggest};
 use crate::arguments::{count_up_to, duration, path};
 use crate::failure::{Exit, Failure};
 use crate::terminal::{self, inert};
@@ -110,8 +110,11 @@ enum PhaseName {
 pub fn bench(arguments: &Bench) -> Result<Exit, Failure> {
     let Bench { export_json, export_markdown, export_csv, part, .. } = arguments;
     let exports = [export_json, export_markdown, export_csv];
-    exports.into_iter().flatten().try_for_each(|file| check_export(file, arguments))?;
     let out = arguments.out.clone().or_else(|| arguments.file.as_deref().map(default_out));
+    exports
+        .into_iter()
+        .flatten()
+        .try_for_each(|file| check_export(file, arguments, out.as_deref()))?;
     let matrix = matrix(arguments, out.as_deref()).map_err(Failure::bad_input)?;
     let phases = part.phases();
     let interrupt = Arc::default();
@@ -131,17 +134,18 @@ pub fn bench(arguments: &Bench) -> Result<Exit, Failure> {
     let printed = print(&record, arguments.json, out.as_deref());
     let exported = export(arguments, &record);
     printed?;
+    out.iter().filter(|_| phases.contains(&Phase::Measure)).for_each(|out| suggest(out));
     Ok(exported.map_or_else(|it| it.report(), |()| exit(&record, &phases)))
 }
 
-fn check_export(file: &Path, arguments: &Bench) -> Result<(), Failure> {
+fn check_export(file: &Path, arguments: &Bench, out: Option<&Path>) -> Result<(), Failure> {
     let real = |file: &Path| file.canonicalize().ok();
     let problem = if file == Path::new("-") {
         Problem::new("an export cannot go to `-`", "name a file, or /dev/stdout")
     } else if real(file).is_some() && real(file) == arguments.file.as_deref().and_then(real) {
         Problem::new(format!("an export would overwrite {}", file.display()), "name another file")
     } else {
-        return require_folder(file);
+        return require_output(file, out);
     };
     Err(Failure::bad_input(problem))
 }
@@ -258,15 +262,8 @@ fn export(arguments: &Bench, record: &Record) -> Result<(), Failure> {
     Ok(())
 }
 
-/// A rename would replace a link, a pipe or a device such as /dev/stdout, so those are written to.
 pub fn write_file(file: &Path, content: &[u8]) -> Result<(), Failure> {
-    if !file.symlink_metadata().is_ok_and(|it| !it.is_file()) {
-        return Ok(write_atomically(file, content)?);
-    }
-    std::fs::write(file, content).map_err(|error| {
-        let cause = format!("cannot write {}: {error}", file.display());
-        Failure::could_not_run(Problem::new(cause, "name another file"))
-    })
+    Ok(write_atomically(file, content)?)
 }
 
 fn exit(record: &Record, phases: &[Phase]) -> Exit {

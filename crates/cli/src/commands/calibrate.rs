@@ -1,12 +1,15 @@
 //! `planwright calibrate`
 
 use std::path::PathBuf;
+use std::time::Instant;
 
 use clap::Args;
 use planwright_plan::problem::Problem;
-use planwright_report::figures::time;
-use planwright_store::LockFile;
-use planwright_tune::calibrate::{self, Calibrated, Noise};
+use planwright_plan::secrets::without_passwords;
+use planwright_report::figures::{percent, time};
+use planwright_store::calibrate::{Calibrated, Noise, Record};
+use planwright_store::{LockFile, now};
+use planwright_tune::calibrate;
 use serde_json::json;
 
 use crate::arguments::{LOCK, Timeout, path};
@@ -26,6 +29,9 @@ pub struct Calibrate {
     /// Where the result is kept for tune and check; its plans stay
     #[arg(long, value_name = "FILE", default_value = LOCK, value_parser = path)]
     lock: PathBuf,
+    /// Keep the run here, for planwright report
+    #[arg(long, value_name = "DIR", value_parser = path)]
+    out: Option<PathBuf>,
     #[command(flatten)]
     timeout: Timeout,
     /// Print one JSON document instead of the table
@@ -41,8 +47,10 @@ pub fn calibrate(arguments: &Calibrate) -> Result<Exit, Failure> {
     let statements = workload::read(&arguments.workload)?;
     let lock = LockFile::at(&arguments.lock);
     lock.read()?;
+    arguments.out.as_deref().map(Record::prepare).transpose()?;
     let mut database = Database::open(&arguments.db, &arguments.access, &arguments.limits)?;
     let (backend, timeout) = (database.backend(), arguments.timeout.timeout);
+    let (started, clock) = (now(), Instant::now());
     let found = calibrate::calibrate(
         backend,
         &statements,
@@ -78,13 +86,20 @@ pub fn calibrate(arguments: &Calibrate) -> Result<Exit, Failure> {
         lock.calibrations.retain(|it| it.database != record.database);
         lock.calibrations.push(record);
     });
+    let run = Record {
+        started,
+        seconds: clock.elapsed().as_secs_f64(),
+        environment: backend.environment().clone(),
+        result: found,
+        sql: statements.iter().map(|statement| without_passwords(&statement.sql)).collect(),
+    };
+    let keep = |out| run.write(out).map(|()| super::report::suggest(out));
+    let kept = kept.and(arguments.out.as_deref().map(keep).transpose());
     Ok(kept.map_or_else(|error| Failure::from(error).report(), |_| Exit::Done))
 }
 
 fn text(found: &Calibrated) -> String {
-    let percent = |rate: Option<f64>| {
-        rate.map_or("not measured".to_owned(), |it| format!("{:.1}%", 100.0 * it))
-    };
+    let percent = |rate: Option<f64>| rate.map_or("not measured".to_owned(), percent);
     let row = |noise: &Noise| {
         let seen = Vec::from_iter(noise.causes.iter().map(|cause| cause.words())).join(", ");
         [

@@ -20,11 +20,15 @@ use crate::terminal;
 pub fn demo(arguments: &Demo) -> Result<Exit, Failure> {
     let scratch = scratch_in(&std::env::temp_dir())?;
     let out = arguments.out.as_deref().unwrap_or(scratch.path());
-    match arguments.db.as_deref() {
+    let exit = match arguments.db.as_deref() {
         None => on_engine(arguments, &std::env::temp_dir(), out),
         Some(db) if is_folder(db) => on_engine(arguments, Path::new(db), out),
         Some(db) => on_postgres(arguments, db, out),
+    }?;
+    if arguments.out.is_some() && exit == Exit::Done {
+        super::report::suggest(out);
     }
+    Ok(exit)
 }
 
 /// Hidden, so that an engine on `parent` passes over it.

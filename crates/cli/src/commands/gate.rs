@@ -1,15 +1,18 @@
 //! `planwright gate`
 
 use std::path::{Path, PathBuf};
+use std::time::Instant;
 
 use clap::Args;
 use planwright_plan::problem::Problem;
 use planwright_report::gate as report;
-use planwright_store::write_atomically;
+use planwright_store::gate::{Gated, Record};
+use planwright_store::{now, write_atomically};
 use planwright_tune::Options;
-use planwright_tune::gate::{self, GateError, Gated};
+use planwright_tune::gate::{self, GateError};
 use serde_json::json;
 
+use super::report::{require_output, suggest};
 use crate::arguments::{DEFAULTS, Timeout, path};
 use crate::database::{self, Access};
 use crate::failure::{Exit, Failure};
@@ -42,6 +45,9 @@ pub struct Gate {
     clients: u8,
     #[command(flatten)]
     timeout: Timeout,
+    /// Keep the run here, for planwright report
+    #[arg(long, value_name = "DIR", value_parser = path)]
+    out: Option<PathBuf>,
     /// Also write the result for a pull request
     #[arg(long, value_name = "FILE", value_parser = path)]
     markdown: Option<PathBuf>,
@@ -60,10 +66,12 @@ pub struct Gate {
 pub fn gate(arguments: &Gate) -> Result<Exit, Failure> {
     let statements = workload::read(&arguments.workload)?;
     let lock = arguments.lock.as_deref().map(super::read_lock).transpose()?;
+    let out = arguments.out.as_deref();
+    out.map(Record::prepare).transpose()?;
     [&arguments.markdown, &arguments.junit]
         .into_iter()
         .flatten()
-        .try_for_each(|file| require_folder(file))?;
+        .try_for_each(|file| require_output(file, out))?;
     // Starting a process takes time, so both sides do it or neither.
     let has_binary = arguments.baseline_binary.is_some() || arguments.candidate_binary.is_some();
     let own = std::env::current_exe().ok().filter(|_| has_binary);
@@ -81,6 +89,7 @@ pub fn gate(arguments: &Gate) -> Result<Exit, Failure> {
     let terms =
         (Options { timeout: arguments.timeout.timeout, ..DEFAULTS }, arguments.clients.into());
     let progress = || Progress::unlimited(statements.len());
+    let (started, clock) = (now(), Instant::now());
     let gated =
         gate::gate([&*baseline, &*candidate], &statements, lock.as_ref(), terms, &mut progress());
     let gated = gated.map_err(|error| match error {
@@ -88,14 +97,24 @@ pub fn gate(arguments: &Gate) -> Result<Exit, Failure> {
         GateError::Unsteady(problem) => Failure::could_not_run(problem),
         GateError::Tune(error) => error.into(),
     })?;
+    let record = Record::new(started, clock.elapsed().as_secs_f64(), gated);
+    // Before the printing, so that a closed terminal does not cost the run.
+    let kept = out.map(|out| record.write(out).map(|()| out)).transpose();
+    print(&record.result, arguments.json)?;
+    let written = write_files(arguments, &record.result);
+    let kept = kept.map(|out| out.into_iter().for_each(suggest)).map_err(Failure::from);
+    let exit = if record.result.passed { Exit::Done } else { Exit::Finding };
+    Ok(written.and(kept).map_or_else(|failure| failure.report(), |()| exit))
+}
 
-    if arguments.json {
+fn print(gated: &Gated, json: bool) -> Result<(), Failure> {
+    if json {
         terminal::print_json(&json!(gated))?;
     } else {
         terminal::print(&format!(
             "{}\n{}\n",
-            table::plain(report::rows(&gated), 3),
-            report::conclusion(&gated)
+            table::plain(report::rows(gated), 3),
+            report::conclusion(gated)
         ))?;
     }
     for query in &gated.queries {
@@ -105,8 +124,7 @@ pub fn gate(arguments: &Gate) -> Result<Exit, Failure> {
         });
     }
     gated.warnings.iter().for_each(|warning| terminal::warn(None, warning));
-    let exit = if gated.passed { Exit::Done } else { Exit::Finding };
-    Ok(write_files(arguments, &gated).map_or_else(|failure| failure.report(), |()| exit))
+    Ok(())
 }
 
 /// So that a bad path shows before the work is done.

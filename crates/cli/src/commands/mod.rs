@@ -14,6 +14,7 @@ mod profile;
 mod query;
 mod record;
 mod replay;
+mod report;
 mod rollouts;
 mod scorecard;
 #[cfg(feature = "engine")]
@@ -47,6 +48,7 @@ pub use query::{Arguments as Query, query};
 pub use record::{Record, record};
 #[cfg(feature = "engine")]
 pub use replay::{Replay, replay};
+pub use report::{Report, report};
 pub use rollouts::{Rollouts, rollouts};
 pub use scorecard::scorecard;
 #[cfg(feature = "engine")]

@@ -33,6 +33,7 @@ pub fn tune(arguments: &Tune) -> Result<Exit, Failure> {
     let exit = run.present(search.json, out)?;
     if let Some(out) = out.filter(|_| exit == Exit::Done) {
         terminal::note(&format!("The run is in {}.", out.display()));
+        super::report::suggest(out);
         if run.outcomes.iter().any(|outcome| options.lockable(outcome).is_some()) {
             let lock = arguments.lock.display();
             terminal::note(&format!("To see the plans: planwright export --as sql --lock {lock}"));
@@ -83,6 +84,7 @@ impl Run {
         let Report { outcomes, stopped, credits } = match stores {
             Some((lock, out)) => {
                 let folder = &mut RunFolder::open(out, backend.environment())?;
+                folder.warn(&warnings);
                 let driver = model.as_mut().map(|model| model as _);
                 tune_with(driver, backend, statements, options, lock, folder, &mut progress())
             }

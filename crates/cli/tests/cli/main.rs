@@ -14,6 +14,7 @@ mod interruptions;
 mod lab;
 mod parameters;
 mod proof;
+mod report;
 #[cfg(feature = "engine")]
 mod s3;
 mod search;

@@ -1,15 +1,18 @@
 //! A bench's results for people: the same tables for a terminal and for Markdown.
 
 mod exports;
+mod page;
 
-use planwright_measure::{Ratio, Verdict};
+use planwright_measure::Ratio;
 use planwright_store::bench::{
     Attribution, Entry, Gate, Machine, Program, Record, Status, Step, Timing, Worth,
 };
 
 pub use exports::{as_csv, as_json, as_markdown};
+pub(crate) use page::page;
 
 use crate::figures::{counted, megabytes, time};
+use crate::page::verdict_word;
 
 pub struct Section {
     /// Empty for the first.
@@ -78,7 +81,8 @@ fn results(record: &Record) -> Section {
 const GEOMEAN: &str = "geometric mean";
 
 fn is_timed_reference(program: &Program, entry: &Entry) -> bool {
-    std::ptr::eq(entry, &program.entries[0]) && entry.status == Status::Measured
+    program.entries.first().is_some_and(|first| std::ptr::eq(entry, first))
+        && entry.status == Status::Measured
 }
 
 fn attribution(attributions: &[Attribution]) -> Section {
@@ -101,15 +105,12 @@ fn attribution(attributions: &[Attribution]) -> Section {
 }
 
 fn gate(gate: &Gate) -> Section {
-    let word = |worth| match worth {
-        Worth::Met => "met",
-        Worth::Inconclusive => "inconclusive",
-        Worth::NotMet => "not met",
-    };
     let mut rows = vec![header(&["condition", "outcome", "found"])];
-    rows.extend(gate.conditions.iter().map(|it| header(&[&it.asked, word(it.outcome), &it.found])));
+    rows.extend(
+        gate.conditions.iter().map(|it| header(&[&it.asked, worth_word(it.outcome), &it.found])),
+    );
     let title =
-        format!("Gate, {} against {}: {}", gate.candidate, gate.baseline, word(gate.outcome));
+        format!("Gate, {} against {}: {}", gate.candidate, gate.baseline, worth_word(gate.outcome));
     Section { title, rows, words: 3 }
 }
 
@@ -119,15 +120,18 @@ fn ratio_cells(ratio: Option<Ratio>) -> [String; 3] {
     let bounds = ratio.at_least.zip(ratio.at_most).map(|(least, most)| {
         format!("{:.3} to {:.3}", (least * 1e3).floor() / 1e3, (most * 1e3).ceil() / 1e3)
     });
-    [verdict(ratio.verdict).to_owned(), format!("{:.3}", ratio.ratio), bounds.unwrap_or_default()]
+    [
+        verdict_word(ratio.verdict).to_owned(),
+        format!("{:.3}", ratio.ratio),
+        bounds.unwrap_or_default(),
+    ]
 }
 
-fn verdict(verdict: Verdict) -> &'static str {
-    match verdict {
-        Verdict::Faster => "faster",
-        Verdict::Slower => "slower",
-        Verdict::Equivalent => "equivalent",
-        Verdict::Inconclusive => "inconclusive",
+fn worth_word(worth: Worth) -> &'static str {
+    match worth {
+        Worth::Met => "met",
+        Worth::Inconclusive => "inconclusive",
+        Worth::NotMet => "not met",
     }
 }
 

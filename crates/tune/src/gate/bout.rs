@@ -9,10 +9,10 @@ use planwright_measure::{
 use planwright_plan::backend::{BackendError, RowSink, Session, Variant};
 use planwright_plan::problem::Problem;
 use planwright_plan::statement::Statement;
-use planwright_plan::tree::Kind;
+use planwright_plan::tree::{Kind, Plan};
+use planwright_store::gate::{Compared, Latency, RowsAre};
 
 use super::crowd::Crowd;
-use super::findings::{Compared, Latency, RowsAre};
 use super::{Opener, Terms};
 use crate::change;
 use crate::compare::{Overrun, compare_fetched};
@@ -57,7 +57,9 @@ impl Bout<'_, '_> {
     }
 
     fn judge_sample(&mut self, sample: usize) -> Result<Compared, BackendError> {
-        let mut found = Compared { plan_change: self.plan_change(sample)?, ..Compared::default() };
+        let plans = self.plans(sample)?;
+        let mut found = Compared { plan_change: self.plan_change(&plans), ..Compared::default() };
+        found.trace.plans = Some(plans);
         found.sample = self.statement.has_parameters().then_some(sample + 1);
         let Some(Timed { race, latencies }) = self.heat(sample, &mut found)? else {
             return Ok(found);
@@ -71,6 +73,7 @@ impl Bout<'_, '_> {
                 found.verdict = Some(Verdict::Inconclusive);
             }
         }
+        found.trace.race = Some(race);
         Ok(found)
     }
 
@@ -173,24 +176,27 @@ impl Bout<'_, '_> {
         })
     }
 
-    fn plan_change(&mut self, sample: usize) -> Result<Option<String>, BackendError> {
+    fn plans(&mut self, sample: usize) -> Result<[Plan; 2], BackendError> {
         let (variant, values) =
             (Variant::as_written(self.statement), &self.statement.samples[sample]);
         let [before, after] = Arm::BOTH.map(|arm| {
             self.sessions[arm.index()].explain(&variant, values).map_err(|it| on(arm, it))
         });
-        let (before, after) = (before?, after?);
+        Ok([before?, after?])
+    }
+
+    fn plan_change(&self, [before, after]: &[Plan; 2]) -> Option<String> {
         let has_steps = before.nodes().any(|node| matches!(node.kind, Kind::Scan { .. }));
         if before.outline() == after.outline()
             && (has_steps || before.fingerprint() == after.fingerprint())
         {
-            return Ok(None);
+            return None;
         }
         let [graph, other] = self.sessions.each_ref().map(|session| &session.analysis().graph);
         let is_comparable =
             graph.relations.iter().map(|it| &it.name).eq(other.relations.iter().map(|it| &it.name));
-        let change = is_comparable.then(|| change::of_node(graph, &before, &after)).flatten();
-        Ok(change.or(Some("another plan".to_owned())))
+        let change = is_comparable.then(|| change::of_node(graph, before, after)).flatten();
+        change.or(Some("another plan".to_owned()))
     }
 }
 

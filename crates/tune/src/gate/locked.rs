@@ -3,8 +3,8 @@
 use planwright_measure::{Tolerance, median};
 use planwright_plan::backend::{Backend, BackendError};
 use planwright_store::Entry;
+use planwright_store::gate::{Advice, LockAdvice};
 
-use super::findings::{Advice, LockAdvice};
 use crate::options::ms;
 use crate::rerun::{Rerun, rerun};
 use crate::{Options, TuneError, Watcher};

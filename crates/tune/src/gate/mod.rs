@@ -2,7 +2,6 @@
 
 mod bout;
 mod crowd;
-mod findings;
 mod locked;
 mod sides;
 
@@ -13,11 +12,9 @@ use planwright_plan::backend::{Backend, BackendError};
 use planwright_plan::problem::Problem;
 use planwright_plan::statement::{Statement, statement_key};
 use planwright_store::Lock;
-
-pub use planwright_measure::Verdict;
+use planwright_store::gate::{Compared, Gated, RowsAre};
 
 use self::bout::{Bout, on};
-pub use self::findings::{Advice, Compared, Gated, Latency, LockAdvice, RowsAre, Side};
 use crate::{Options, Stage, TuneError, Watcher};
 
 /// The error rate is for the whole workload.
@@ -76,10 +73,12 @@ pub fn gate(
             let sessions = [&mut *first, &mut *second];
             Bout { statement, sessions, openers, terms, tolerance, changed_tables }.judge()
         };
-        judge().or_else(|error| {
+        let mut compared = judge().or_else(|error| {
             let problem = Some(TuneError::from(error).of_statement()?);
             Ok::<_, TuneError>(Compared { rows: RowsAre::Error, problem, ..Compared::default() })
-        })
+        })?;
+        compared.trace.sql.clone_from(&statement.sql);
+        Ok::<_, TuneError>(compared)
     };
     let mut queries = Vec::new();
     for statement in statements {

@@ -7,8 +7,8 @@ use planwright_plan::backend::{Backend, TableFacts};
 use planwright_plan::problem::{Problem, Warning};
 use planwright_plan::short_hash;
 use planwright_plan::statement::Statement;
+use planwright_store::gate::Side;
 
-use super::findings::Side;
 use crate::TuneError;
 use crate::episode::rejection;
 

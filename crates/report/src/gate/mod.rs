@@ -1,11 +1,15 @@
 //! A gate's findings as a table, as Markdown for a pull request, and as JUnit.
 
+mod page;
+
 use std::io;
 
-use planwright_tune::gate::{Advice, Compared, Gated, Latency, RowsAre, Side, Verdict};
+use planwright_measure::Verdict;
+use planwright_store::gate::{Advice, Compared, Gated, Latency, RowsAre, Side};
 use quick_xml::Writer;
 use quick_xml::events::{BytesDecl, BytesText, Event};
 
+pub(crate) use self::page::page;
 use crate::figures::{counted, factor, megabytes, time};
 use crate::markdown;
 
@@ -48,11 +52,7 @@ fn row(query: &Compared) -> [String; 9] {
         Verdict::Equivalent => "equivalent",
         Verdict::Inconclusive => "inconclusive",
     });
-    let advice = query.lock.as_ref().map_or("", |lock| match lock.advice {
-        Advice::Keep => "keep",
-        Advice::Retire => "retire",
-        Advice::Retune => "retune",
-    });
+    let advice = query.lock.as_ref().map_or("", |lock| advice_word(lock.advice));
     [
         query.name.clone(),
         rows.to_owned(),
@@ -64,6 +64,14 @@ fn row(query: &Compared) -> [String; 9] {
         both(|it| it.peak_memory_bytes.map(megabytes)),
         advice.to_owned(),
     ]
+}
+
+fn advice_word(advice: Advice) -> &'static str {
+    match advice {
+        Advice::Keep => "keep",
+        Advice::Retire => "retire",
+        Advice::Retune => "retune",
+    }
 }
 
 /// What the table has no room for.

@@ -1,0 +1,58 @@
+//! `planwright report`
+
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use planwright_plan::problem::Problem;
+use planwright_report::Page;
+use planwright_store::{Run, write_atomically};
+
+use super::gate::require_folder;
+use crate::arguments::path;
+use crate::failure::{Exit, Failure};
+use crate::terminal::{self, inert};
+
+#[derive(Args)]
+pub struct Report {
+    /// The folder that tune, demo, gate, calibrate or bench wrote
+    #[arg(value_name = "RUN_DIR", value_parser = path)]
+    run: PathBuf,
+    /// Write one page that needs no network, instead of printing Markdown
+    #[arg(long, value_name = "FILE", value_parser = path)]
+    html: Option<PathBuf>,
+}
+
+pub fn report(Report { run, html }: &Report) -> Result<Exit, Failure> {
+    html.iter().try_for_each(|file| require_output(file, Some(run)))?;
+    let page = Page::of(&Run::read(run)?);
+    match html {
+        None => terminal::print(&page.as_markdown())?,
+        Some(file) => {
+            let html = page.as_html().map_err(Failure::could_not_run)?;
+            write_atomically(file, html.as_bytes())?;
+            terminal::note(&inert(&format!("Wrote {}.", file.display())));
+        }
+    }
+    Ok(Exit::Done)
+}
+
+/// Refuses a file that cannot be written, or that the run in `folder` needs.
+pub(super) fn require_output(file: &Path, folder: Option<&Path>) -> Result<(), Failure> {
+    let problem = if file == Path::new("-") {
+        Problem::new("a file cannot be named `-`", "name a file, or /dev/stdout")
+    } else if folder.is_some_and(|folder| Run::owns(folder, file)) {
+        Problem::new(format!("{} belongs to the run itself", file.display()), "name another file")
+    } else {
+        return require_folder(file);
+    };
+    Err(Failure::bad_input(problem))
+}
+
+/// Tells how to get the report on a run that was just kept.
+pub(super) fn suggest(folder: &Path) {
+    let folder = folder.to_string_lossy();
+    let here = if folder.starts_with('-') { "./" } else { "" };
+    let folder = shell_words::quote(&folder);
+    let command = format!("planwright report {here}{folder} --html report.html");
+    terminal::note(&inert(&format!("To see the report: {command}")));
+}

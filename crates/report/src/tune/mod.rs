@@ -1,0 +1,49 @@
+//! The report on a run of `tune`.
+
+mod answer;
+mod proof;
+mod search;
+mod statement;
+
+use planwright_store::History;
+
+use self::statement::Gain;
+use crate::figures::{counted, span};
+use crate::page::{Block, CHARTED, Chart, Page, Section, Unit};
+
+pub(crate) fn page(history: &History) -> Page {
+    let took = format!(
+        "Tuning took {}, in {}. Each bound is wrong with a chance of 1% at most.",
+        span(1000.0 * history.seconds),
+        counted(history.sittings, "sitting"),
+    );
+    let facts = [Block::environment(&history.environment), Block::text(took)];
+    Page {
+        command: "tune",
+        subject: history.environment.database.clone(),
+        started: history.started_at.clone(),
+        overview: Vec::from_iter(Section::of("Before and after", chart(history))),
+        noun: "Statements",
+        columns: statement::columns(),
+        items: history.statements.iter().map(|it| statement::item(history, it)).collect(),
+        closing: Vec::from_iter(Section::of("Where it was measured", facts)),
+        ..answer::opening(history)
+    }
+    .trimmed()
+}
+
+fn chart(history: &History) -> Option<Block> {
+    let gains = history.statements.iter().map(Gain::of).enumerate();
+    let mut gains = Vec::from_iter(gains.filter_map(|(index, gain)| Some((index, gain?))));
+    gains.sort_by(|(_, a), (_, b)| {
+        b.saved_ms().total_cmp(&a.saved_ms()).then(b.spent_ms().total_cmp(&a.spent_ms()))
+    });
+    let mut caption = "The time of one call: grey with the default plan, coloured with the hint. \
+                       The band shows the bounds that the race proved."
+        .to_owned();
+    if gains.len() > CHARTED {
+        caption += &format!(" These are the {CHARTED} of {} that gain or cost most.", gains.len());
+    }
+    let lines = gains.iter().take(CHARTED).map(|(index, gain)| gain.line(*index));
+    Chart::block(&caption, Unit::Milliseconds, None, lines.collect())
+}

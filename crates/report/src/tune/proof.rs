@@ -1,0 +1,92 @@
+//! A statement's proof: each comparison of rows and each race, in the order in which they ran.
+
+use planwright_measure::{Race, Verdict, Warmth};
+use planwright_store::{Attempt, Entry, Event};
+
+use crate::figures::{amount, counted, factor};
+use crate::page::{Block, Section, Tone, pairs_table, runs_chart, verdict_word};
+
+const ARMS: [&str; 2] = ["default", "hinted"];
+
+pub(super) fn races(attempt: &Attempt) -> impl Iterator<Item = &Race> {
+    attempt.events.iter().filter_map(|event| match event {
+        Event::Raced { race, .. } => Some(race),
+        _ => None,
+    })
+}
+
+pub(super) fn section(attempt: &Attempt) -> Option<Section> {
+    let outcome = attempt.outcome.as_ref();
+    let entry = outcome.and_then(|it| it.entry.as_deref());
+    let has_values = outcome.is_none_or(|it| it.statement.has_parameters());
+    let case = |sample: usize, generic: bool| match (has_values, generic) {
+        (false, _) => String::new(),
+        (true, false) => format!("Sample {sample}. "),
+        (true, true) => format!("Sample {sample}, as a generic plan. "),
+    };
+    let is_unverified = entry.is_some_and(|entry| !entry.is_verified());
+    let mut blocks = Vec::new();
+    if is_unverified {
+        blocks.push(Block::text("The default timed out, so not all of its rows were compared."));
+    }
+    for event in &attempt.events {
+        match event {
+            Event::Compared { sample, generic, rows, difference } => {
+                let found = match difference {
+                    None => format!(
+                        "Both runs returned the same {}, on one snapshot.",
+                        amount(*rows as f64, "row")
+                    ),
+                    Some(difference) => {
+                        format!("The rows differ: the second run returned {difference}.")
+                    }
+                };
+                blocks.push(Block::text(case(sample.saturating_add(1), *generic) + &found));
+            }
+            Event::Raced { sample, generic, race } => {
+                let tone = match race.verdict {
+                    Verdict::Faster if entry.is_some_and(Entry::is_verified) => Tone::Good,
+                    Verdict::Slower => Tone::Bad,
+                    _ => Tone::Doubtful,
+                };
+                blocks.push(Block::text(case(sample.saturating_add(1), *generic) + &verdict(race)));
+                blocks.extend(runs_chart(race, ARMS, tone));
+                blocks.push(pairs_table(race, ARMS));
+            }
+            _ => {}
+        }
+    }
+    let unraced = entry.iter().flat_map(|entry| &entry.evidence.cases).filter(|it| it.pairs == 0);
+    blocks.extend(unraced.map(|it| {
+        Block::text(
+            case(it.sample, it.generic)
+                + "The hint leaves the plan as it is, so there was no race.",
+        )
+    }));
+    Section::of("Proof", blocks)
+}
+
+fn verdict(race: &Race) -> String {
+    let estimate = race.estimate;
+    let bounds = match estimate.at_most {
+        _ if estimate.at_least == 0.0 => "with no lower bound".to_owned(),
+        None => format!("at least {}", factor(estimate.at_least)),
+        Some(most) => format!(
+            "between {} and {:.2}x",
+            factor(estimate.at_least),
+            (100.0 * most).ceil() / 100.0
+        ),
+    };
+    let warmth = match race.warmth {
+        warmth if warmth.contains(&Warmth::Unsettled) => " The warm-up did not settle.",
+        warmth if warmth.contains(&Warmth::NotResident) => " The data does not stay in the cache.",
+        _ => "",
+    };
+    format!(
+        "Verdict: {}. Over {} of fresh runs in random order, the speed-up was {}{}, {bounds}.{warmth}",
+        verdict_word(race.verdict),
+        counted(race.pairs.len(), "pair"),
+        if race.speedup_is_lower_bound() { "over " } else { "" },
+        factor(estimate.speedup),
+    )
+}

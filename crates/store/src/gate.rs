@@ -1,0 +1,162 @@
+//! What a gate found. These are also its JSON, so a field may be added, but never changed.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use planwright_measure::{Race, Verdict};
+use planwright_plan::backend::{Environment, Inspection};
+use planwright_plan::problem::{Problem, Warning};
+use planwright_plan::secrets::without_passwords;
+use planwright_plan::tree::Plan;
+use serde::{Deserialize, Serialize};
+
+use crate::runs::Kind;
+use crate::{StoreError, json};
+
+const FORMAT: u32 = 1;
+pub(crate) const RECORD: &str = "gate.json";
+
+/// What `gate --out` keeps.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Record {
+    pub started: String,
+    pub seconds: f64,
+    pub result: Gated,
+    /// One for each of the result's queries.
+    pub traces: Vec<Trace>,
+}
+
+impl Record {
+    pub fn new(started: String, seconds: f64, mut result: Gated) -> Record {
+        let traces = result.queries.iter_mut().map(|query| std::mem::take(&mut query.trace));
+        let traces = traces.map(Trace::without_passwords).collect();
+        Record { started, seconds, result, traces }
+    }
+
+    /// Makes the folder ready, so that a wrong one shows before the work is done.
+    pub fn prepare(folder: &Path) -> Result<(), StoreError> {
+        Kind::Gate.claim(folder)?;
+        Record::read(folder).map(drop)
+    }
+
+    pub(crate) fn read(folder: &Path) -> Result<Option<Record>, StoreError> {
+        json::read(&folder.join(RECORD), FORMAT)
+    }
+
+    /// In place of the folder's last.
+    pub fn write(&self, folder: &Path) -> Result<(), StoreError> {
+        json::write(&folder.join(RECORD), FORMAT, self)
+    }
+}
+
+/// What lies behind one statement's result.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Trace {
+    pub sql: String,
+    pub race: Option<Race>,
+    /// The baseline's, then the candidate's.
+    pub plans: Option<[Plan; 2]>,
+}
+
+impl Trace {
+    fn without_passwords(mut self) -> Trace {
+        let mut nodes = Vec::from_iter(self.plans.iter_mut().flatten().map(|plan| &mut plan.root));
+        while let Some(node) = nodes.pop() {
+            node.label = without_passwords(&node.label);
+            nodes.extend(node.inputs.iter_mut().chain(&mut node.subplans));
+        }
+        Trace { sql: without_passwords(&self.sql), ..self }
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Gated {
+    pub passed: bool,
+    pub queries: Vec<Compared>,
+    pub warnings: Vec<Warning>,
+    pub clients: usize,
+    pub baseline: Side,
+    pub candidate: Side,
+}
+
+/// What a database really was.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Side {
+    #[serde(flatten)]
+    pub environment: Environment,
+    #[serde(flatten, with = "StoredInspection")]
+    pub inspection: Inspection,
+    /// Of the data of all of the workload's tables.
+    pub data_fingerprint: String,
+    /// Of their definitions and indexes.
+    pub schema_fingerprint: String,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Inspection")]
+struct StoredInspection {
+    instance: String,
+    data: BTreeMap<String, String>,
+    collations: BTreeMap<String, String>,
+    warnings: Vec<Warning>,
+}
+
+/// The gravest comes last.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RowsAre {
+    #[default]
+    Same,
+    Nondeterministic,
+    Different,
+    Error,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Compared {
+    pub name: String,
+    pub rows: RowsAre,
+    /// The candidate's, against the gate's tolerance. `None` if it was not timed.
+    pub verdict: Option<Verdict>,
+    /// The sample that did worst, counted from 1. The rest is about that one.
+    pub sample: Option<usize>,
+    /// The candidate's time over the baseline's.
+    pub ratio: Option<f64>,
+    pub baseline: Option<Latency>,
+    pub candidate: Option<Latency>,
+    pub plan_change: Option<String>,
+    pub problem: Option<Problem>,
+    pub lock: Option<LockAdvice>,
+    /// Too long for `--json`. A [`Record`] keeps it.
+    #[serde(skip)]
+    pub trace: Trace,
+}
+
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub struct Latency {
+    pub runs: usize,
+    pub median_ms: f64,
+    pub p95_ms: f64,
+    pub p99_ms: f64,
+    pub peak_memory_bytes: Option<u64>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct LockAdvice {
+    pub advice: Advice,
+    pub reason: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Advice {
+    Keep,
+    Retire,
+    Retune,
+}
+
+impl Compared {
+    pub fn fails(&self) -> bool {
+        self.rows >= RowsAre::Different || self.verdict == Some(Verdict::Slower)
+    }
+}
