@@ -17,6 +17,7 @@ mod profile;
 mod query;
 mod record;
 mod replay;
+mod report;
 mod rollouts;
 mod scorecard;
 #[cfg(feature = "engine")]
@@ -53,6 +54,7 @@ pub use query::{Arguments as Query, query};
 pub use record::{Record, record};
 #[cfg(feature = "engine")]
 pub use replay::{Replay, replay};
+pub use report::{Report, report};
 pub use rollouts::{Rollouts, rollouts};
 pub use scorecard::scorecard;
 #[cfg(feature = "engine")]

@@ -20,6 +20,7 @@ mod manual;
 mod no_engine;
 mod parameters;
 mod proof;
+mod report;
 #[cfg(feature = "engine")]
 mod s3;
 mod search;
