@@ -1,21 +1,24 @@
 //! Reads the files and folders of a workload.
 
 use std::fs::{self, File};
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use planwright_plan::problem::Problem;
 use planwright_plan::statement::Statement;
+use planwright_plan::workload::MAX_STATEMENTS;
 use planwright_plan::{text, workload};
 
 use crate::failure::Failure;
 use crate::terminal;
 
-const MAX_FILE_BYTES: u64 = 64 << 20;
+const MAX_FILE_MEBIBYTES: u64 = 64;
+const MAX_WORKLOAD_BYTES: usize = 1 << 30;
 
 /// A file that is empty or unreadable is passed over with a warning, unless nothing else is left.
 pub fn read(paths: &[PathBuf]) -> Result<Vec<Statement>, Failure> {
     let (mut statements, mut passed_over) = (Vec::new(), Vec::new());
+    let mut bytes = 0;
     for path in paths {
         let files = list(path).map_err(|error| {
             let problem = Problem::new(format!("cannot read it: {error}"), "check the path");
@@ -26,9 +29,25 @@ pub fn read(paths: &[PathBuf]) -> Result<Vec<Statement>, Failure> {
             passed_over.push(Problem::new("the folder has no .sql file", next).at(path.display()));
         }
         for file in files {
-            match read_file(&file) {
-                Ok(found) => statements.extend(found),
+            // A pipe that nobody named has no writer either, and reading it would never end.
+            let found = if file != *path && file.exists() && !file.is_file() {
+                Err(Problem::new("it is not a regular file", "move it out of the folder"))
+            } else {
+                read_file(&file)
+            };
+            match found {
+                Ok(found) => {
+                    bytes += found.iter().map(|it| it.sql.len()).sum::<usize>();
+                    statements.extend(found);
+                }
                 Err(problem) => passed_over.push(problem.at(file.display())),
+            }
+            if statements.len() > MAX_STATEMENTS || bytes > MAX_WORKLOAD_BYTES {
+                let cause = format!(
+                    "the workload is over the limit of {MAX_STATEMENTS} statements or 1 GiB"
+                );
+                let next = "leave out dumps of data, and keep the queries that take the most time";
+                return Err(Failure::bad_input(Problem::new(cause, next).at(file.display())));
             }
         }
     }
@@ -56,16 +75,7 @@ fn list(path: &Path) -> io::Result<Vec<PathBuf>> {
 }
 
 pub fn read_text(path: &Path) -> Result<String, Problem> {
-    let mut bytes = Vec::new();
-    File::open(path)
-        .and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes))
-        .map_err(|error| {
-            Problem::new(format!("cannot read it: {error}"), "check the path and its permissions")
-        })?;
-    if bytes.len() as u64 > MAX_FILE_BYTES {
-        return Err(Problem::new("the file is over the limit of 64 MiB", "split it"));
-    }
-    let (name, decoded) = (path.display().to_string(), text::decode(&bytes)?);
+    let (name, decoded) = (path.display(), text::read(File::open(path), MAX_FILE_MEBIBYTES)?);
     if decoded.guessed_encoding {
         let cause = format!("{name} is not UTF-8, and was read as Windows-1252");
         terminal::note(&terminal::advice("warning", &cause, "if that is wrong, save it as UTF-8"));

@@ -17,7 +17,7 @@ pub enum Kind {
     BlockComment,
     /// `/*+ ... */`
     Hint,
-    /// A psql command: a backslash and the rest of its line.
+    /// psql's commands: a backslash and the rest of its line, or up to `\\`.
     Backslash,
     /// A string, name or comment that is still open at the end of the text.
     Unterminated,
@@ -77,7 +77,7 @@ fn scan(rest: &str) -> Option<(Kind, Option<usize>)> {
         [b'-', b'-', ..] => (Kind::LineComment, run(0, |byte| !b"\n\r".contains(&byte))),
         [b'/', b'*', b'+', ..] => (Kind::Hint, block_comment(bytes)),
         [b'/', b'*', ..] => (Kind::BlockComment, block_comment(bytes)),
-        [b'\\', ..] => (Kind::Backslash, run(0, |byte| byte != b'\n')),
+        [b'\\', ..] => (Kind::Backslash, Some(commands(bytes))),
         [b'"', ..] => (Kind::QuotedName, quoted(bytes, 0, false)),
         [b'\'', ..] => (Kind::String, quoted(bytes, 0, false)),
         [b'e' | b'E', b'\'', ..] => (Kind::String, quoted(bytes, 1, true)),
@@ -96,6 +96,20 @@ fn scan(rest: &str) -> Option<(Kind, Option<usize>)> {
 
 fn in_tag(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || byte == b'_' || !byte.is_ascii()
+}
+
+fn commands(bytes: &[u8]) -> usize {
+    let mut in_quotes = false;
+    for at in 0..bytes.len() {
+        match bytes[at..] {
+            [b'\\', b';', ..] if at == 0 => return 2,
+            [b'\n' | b'\r', ..] => return at,
+            [b' ', b'\\', b'\\', b' ', ..] if !in_quotes => return at + 3,
+            [b'\'', ..] => in_quotes = !in_quotes,
+            _ => {}
+        }
+    }
+    bytes.len()
 }
 
 fn block_comment(bytes: &[u8]) -> Option<usize> {

@@ -1,7 +1,7 @@
 //! The vocabulary that planwright's crates share: statements, join graphs and their enumeration,
 //! actions and their hint text, plan trees, result digests, and the traits that a backend implements.
 //!
-//! Internal to planwright. It does no I/O.
+//! Internal to planwright. It opens no file or socket.
 
 pub mod action;
 pub mod backend;
@@ -17,18 +17,22 @@ pub mod hint_table;
 pub mod lexer;
 pub mod pattern;
 pub mod problem;
+pub mod psql;
 pub mod secrets;
 pub mod settings;
 pub mod statement;
 pub mod text;
 pub mod traffic;
 pub mod tree;
+pub mod typos;
 pub mod validate;
 pub mod work;
 pub mod workload;
 
 #[cfg(test)]
 mod fixtures;
+#[cfg(test)]
+mod fuzz;
 
 /// A short, stable name for `parts`. Stored files hold these, so the method must not change.
 pub fn short_hash<T: AsRef<[u8]>>(parts: impl IntoIterator<Item = T>) -> String {

@@ -1,21 +1,26 @@
 //! Splits the text of a SQL file into named statements with their parameter samples.
 
+use std::collections::HashSet;
+
+use itertools::Itertools;
 use serde_json::value::RawValue;
 
-use crate::lexer::{Kind, Token, tokens};
+use crate::lexer::{Kind, Token, code_tokens, tokens};
 use crate::problem::{Problem, line_at};
+use crate::psql::{self, Script};
 use crate::statement::{Sample, Statement, parameter_count};
 use crate::traffic::Traffic;
+use crate::typos;
 
 pub const MAX_STATEMENT_BYTES: usize = 1 << 20;
-
-/// The psql commands that send the statement before them.
-const SENDING_COMMANDS: [&str; 6] =
-    ["\\g", "\\gx", "\\gset", "\\gexec", "\\watch", "\\crosstabview"];
+pub const MAX_STATEMENTS: usize = 100_000;
+const MAX_SAMPLES: usize = 1000;
 
 /// The statements in `text`. `file` is shown in messages, and `stem` names the statements.
+///
+/// It stops at one more than [`MAX_STATEMENTS`], for the caller to refuse.
 pub fn split(file: &str, stem: &str, text: &str) -> Vec<Statement> {
-    let text = &without_psql_commands(text);
+    let Script { sql: text, variables } = &psql::read(text);
     let pieces = pieces(text);
     let (mut line, mut counted) = (1, 0);
     let statements = pieces.iter().enumerate().map(|(index, piece)| {
@@ -23,32 +28,15 @@ pub fn split(file: &str, stem: &str, text: &str) -> Vec<Statement> {
             if pieces.len() == 1 { stem.to_owned() } else { format!("{stem}:{}", index + 1) };
         line += line_at(&text[counted..], piece[0].start - counted) - 1;
         counted = piece[0].start;
-        Piece { file, text, line, tokens: piece }.into_statement(name)
+        Piece { file, text, variables, line, tokens: piece }.into_statement(name)
     });
     statements.collect()
 }
 
-/// Empties psql's backslash lines, leaving a semicolon for those that end a statement.
-fn without_psql_commands(text: &str) -> String {
-    let mut clean = String::with_capacity(text.len());
-    let mut copied = 0;
-    for command in tokens(text).filter(|token| token.kind == Kind::Backslash) {
-        let before = &text[..command.start];
-        let word = command.text.split_whitespace().next().unwrap_or_default();
-        let sends = SENDING_COMMANDS.contains(&word);
-        let opens_line =
-            before.trim_end_matches([' ', '\t']).chars().last().is_none_or(|c| "\n;".contains(c));
-        if sends || opens_line {
-            clean.push_str(&before[copied..]);
-            clean.push_str(if sends { ";" } else { "" });
-            copied = command.end();
-        }
-    }
-    clean + &text[copied..]
-}
-
 /// Groups the tokens by statement, semicolons left out. A comment goes with the next statement,
 /// unless it ends the line of the one before, or no statement follows.
+///
+/// Of a run of plain code only the ends are kept, so that a huge statement takes no memory.
 fn pieces(text: &str) -> Vec<Vec<Token<'_>>> {
     let mut pieces: Vec<Vec<Token>> = Vec::new();
     let mut open: Vec<Token> = Vec::new();
@@ -60,6 +48,9 @@ fn pieces(text: &str) -> Vec<Vec<Token<'_>>> {
                 pieces.push(std::mem::take(&mut open));
                 last_semicolon = Some(token.end());
             }
+            if pieces.len() > MAX_STATEMENTS {
+                break;
+            }
             continue;
         }
         if let Some(semicolon) = last_semicolon {
@@ -68,7 +59,14 @@ fn pieces(text: &str) -> Vec<Vec<Token<'_>>> {
                 last_semicolon = None;
             } else if !token.is_comment() {
                 last_semicolon = None;
+            } else {
+                last_semicolon = Some(token.start);
             }
+        }
+        let is_plain = |it: &Token| !it.is_comment() && it.kind != Kind::Parameter;
+        if matches!(&open[..], [.., one, other] if !one.is_comment() && is_plain(other) && !token.is_comment())
+        {
+            open.pop();
         }
         has_code |= !token.is_comment();
         open.push(token);
@@ -84,6 +82,7 @@ fn pieces(text: &str) -> Vec<Vec<Token<'_>>> {
 struct Piece<'a> {
     file: &'a str,
     text: &'a str,
+    variables: &'a HashSet<String>,
     /// The line of the first token.
     line: usize,
     tokens: &'a [Token<'a>],
@@ -165,7 +164,24 @@ impl Piece<'_> {
             let cause = format!("the statement has {} bytes, and the limit is 1 MiB", sql.len());
             return Err(self.problem(self.sql().0, cause, "move long value lists into a table"));
         }
+        if let Some(name) = self.variable_in(sql) {
+            let cause = format!("the statement uses the psql variable :{name}");
+            let next = "write its value there, or $1 with a comment above: -- params: [10]";
+            return Err(self.problem(self.sql().0, cause, next));
+        }
         Ok(())
+    }
+
+    /// `:name`, `:'name'` or `:"name"`, but not the cast `::name`.
+    fn variable_in<'a>(&self, sql: &'a str) -> Option<&'a str> {
+        if self.variables.is_empty() {
+            return None;
+        }
+        code_tokens(sql).find_map(|token| {
+            let name = token.text.trim_matches(['\'', '"']);
+            let before = sql[..token.start].strip_suffix(':')?;
+            (!before.ends_with(':') && self.variables.contains(name)).then_some(name)
+        })
     }
 
     fn samples(&self, parameters: usize) -> Result<Vec<Sample>, Problem> {
@@ -176,8 +192,18 @@ impl Piece<'_> {
         };
         let mut samples = Vec::new();
         for (comment, json) in self.directives("params") {
+            if samples.len() == MAX_SAMPLES || json.len() > MAX_STATEMENT_BYTES {
+                let cause = format!("a statement may have {MAX_SAMPLES} samples of 1 MiB each");
+                return Err(self.problem(comment, cause, "keep a few that differ in their rows"));
+            }
             let values: Vec<&RawValue> = serde_json::from_str(json).map_err(|_| {
-                self.problem(comment, "the sample is not a JSON array".to_owned(), EXAMPLE)
+                let cause = "the sample is not a JSON array".to_owned();
+                match typos::pasted(json) {
+                    Some(slip) => {
+                        self.problem(comment, format!("{cause}: {}", slip.cause), &slip.next)
+                    }
+                    None => self.problem(comment, cause, EXAMPLE),
+                }
             })?;
             if values.len() != parameters {
                 let cause = format!(
@@ -186,10 +212,7 @@ impl Piece<'_> {
                 );
                 return Err(self.problem(comment, cause, EXAMPLE));
             }
-            let sample = values.into_iter().map(parameter_text).collect();
-            if !samples.contains(&sample) {
-                samples.push(sample);
-            }
+            samples.push(values.into_iter().map(parameter_text).collect::<Sample>());
         }
         if samples.is_empty() {
             return Err(self.problem(
@@ -198,7 +221,7 @@ impl Piece<'_> {
                 EXAMPLE,
             ));
         }
-        Ok(samples)
+        Ok(samples.into_iter().unique().collect())
     }
 }
 
@@ -265,6 +288,47 @@ mod tests {
             outline("\\timing on\n\\echo it's\nSELECT 1 \\gx\nSELECT '\n\\x'"),
             ["q:1 3 SELECT 1", "q:2 4 SELECT '\n\\x'"]
         );
+    }
+
+    #[test]
+    fn each_way_to_send_a_statement_ends_it() {
+        for text in [
+            "SELECT 1 \\g (format=csv)\nSELECT 2 \\gdesc",
+            "SELECT 1\\g|less\nSELECT 2\\g;",
+            "SELECT 1 \\; SELECT 2 \\bind \\g",
+            "\\x \\\\ SELECT 1; /* c */ \\echo '\\g \\\\ '\nSELECT 2",
+            "\\c shop\rSELECT 1;\n\\i C:\\sql\\go.sql\nSELECT 2",
+            "SELECT\u{a0}1;\n\u{feff}\\timing\n\u{feff}SELECT 2",
+        ] {
+            let found: Vec<String> = read(text).into_iter().map(|it| it.sql).collect();
+            assert_eq!(found, ["SELECT 1", "SELECT 2"], "{text}");
+        }
+        assert_eq!(read("SELECT 4 \\ 2")[0].sql, "SELECT 4 \\ 2");
+    }
+
+    #[test]
+    fn a_psql_variable_and_a_curly_quote_are_named() {
+        assert!(defect("\\set id 7\nSELECT a FROM t WHERE b = :'id'").contains("variable :id"));
+        assert_eq!(read("\\set int 7\nSELECT a[1:n], b::int")[0].defect, None);
+        assert!(defect("-- params: [“SE”]\nSELECT $1").contains("curly quote"));
+    }
+
+    #[test]
+    fn statements_and_samples_have_limits() {
+        assert_eq!(read(&"1;".repeat(MAX_STATEMENTS + 50)).len(), MAX_STATEMENTS + 1);
+        let sampled =
+            |count| (0..count).map(|n| format!("-- params: [{n}]\n")).join("") + "SELECT $1";
+        assert_eq!(read(&sampled(1000))[0].samples.len(), 1000);
+        assert!(defect(&sampled(1001)).starts_with("q.sql:1001: a statement may have 1000"));
+        let deep = |depth| format!("-- params: {}{}\n$1", "[".repeat(depth), "]".repeat(depth));
+        assert_eq!(read(&deep(100_000))[0].defect, None);
+        assert!(defect(&deep(600_000)).contains("1 MiB"));
+    }
+
+    /// Each comment used to search all of those before it for a line's end.
+    #[test]
+    fn many_comments_on_one_line_take_linear_time() {
+        assert_eq!(read(&format!("SELECT 1;{}", "/* comment */".repeat(300_000))).len(), 1);
     }
 
     #[test]

@@ -3,11 +3,13 @@
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
-use planwright_plan::problem::line_at;
+use planwright_plan::problem::{Problem, line_at};
+use planwright_plan::typos;
 use planwright_values::{Error, Packing, Result};
 use serde::Deserialize;
 
 use crate::format::require_known;
+use crate::invalid;
 use crate::listing::Root;
 use crate::s3::Location;
 
@@ -43,10 +45,12 @@ impl Config {
         }
         let text = root.read_text(path, FILE)?;
         let mistake = |error: toml::de::Error| {
-            let line = line_at(&text, error.span().map_or(0, |span| span.start));
+            let (start, message) = (error.span().map_or(0, |span| span.start), error.message());
             let next = "write [tables.NAME], then addresses = [\"column\"], integers = [\"column\"] or \
                  location = \"s3://bucket/prefix\"";
-            Error::invalid(format!("{FILE}, line {line}: {}", error.message().trim()), next)
+            let problem = typos::in_toml(&text, start, message)
+                .unwrap_or_else(|| Problem::new(message.trim(), next));
+            invalid(problem).at(format_args!("{FILE}, line {}", line_at(&text, start)))
         };
         require_known(FILE, toml::from_str::<Header>(&text).map_err(mistake)?.format.unwrap_or(1))?;
         let config: Config = toml::from_str(&text).map_err(mistake)?;

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use itertools::Itertools;
+use planwright_plan::psql;
 use planwright_values::{Error, Result};
 
 use crate::config::Config;
@@ -91,7 +92,8 @@ impl Folder {
             (Some((_, place)), Some(view), _) => return Err(ambiguous(name, &place, &view.file)),
             (None, Some(one), Some(other)) => return Err(ambiguous(name, &one.file, &other.file)),
             (None, Some(View { file, path, .. }), None) => {
-                return Ok(Some(Entry::View { sql: self.root.read_text(path, &file)?, file }));
+                let sql = psql::read(&self.root.read_text(path, &file)?).sql;
+                return Ok(Some(Entry::View { sql, file }));
             }
             (None, None, _) => return Ok(None),
             (Some((table, _)), None, _) => table,

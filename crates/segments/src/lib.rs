@@ -20,14 +20,19 @@ mod seal;
 mod statistics;
 mod table;
 
-use planwright_values::Context;
+use planwright_plan::problem::Problem;
+use planwright_values::{Context, Error};
 
 pub use folder::{Entry, Folder};
 pub use scan::{PartReader, Scan, ScanRequest, SieveSlot};
-pub use seal::{Sealed, seal};
+pub use seal::{DateOrder, DecimalMark, SealOptions, Sealed, seal, seal_with};
 pub use table::Table;
 
 /// For conversions of what is stored, which never depend on a statement's time zone.
 fn in_utc() -> Context {
     Context { zone: Default::default(), now: 0, max_bytes: i32::MAX as usize }
+}
+
+fn invalid(problem: Problem) -> Error {
+    Error::invalid(problem.cause, problem.next)
 }

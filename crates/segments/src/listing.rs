@@ -1,15 +1,20 @@
 //! Finds the files of tables and views, without leaving the folder.
 
 use std::collections::HashSet;
-use std::fs::{self, Metadata};
+use std::fs::{self, File, Metadata};
 use std::path::{Path, PathBuf};
 
+use planwright_plan::text;
 use planwright_values::{Error, ErrorKind, Result};
 
 use crate::file::{Listed, unreadable};
+use crate::invalid;
 
 pub const VIEWS: &str = "views";
 pub const PARQUET: &str = ".parquet";
+/// Room for the longest view in UTF-16.
+const MOST_TEXT_MEBIBYTES: u64 = 4;
+const DEEPEST: usize = 64;
 
 /// The folder's canonical path.
 pub struct Root(pub PathBuf);
@@ -52,9 +57,8 @@ impl Root {
         if !metadata.is_file() {
             return Err(unreadable(name, "it is not a regular file"));
         }
-        let bytes = fs::read(path).map_err(|error| unreadable(name, error))?;
-        let decoded = planwright_plan::text::decode(&bytes);
-        Ok(decoded.map_err(|problem| Error::invalid(problem.cause, problem.next).at(name))?.text)
+        let file = File::open(path).map_err(|error| unreadable(name, error))?;
+        Ok(text::read(Ok(file), MOST_TEXT_MEBIBYTES).map_err(|it| invalid(it.at(name)))?.text)
     }
 
     /// The Parquet files at or under one of the folder's children, in DuckDB's order.
@@ -74,6 +78,10 @@ impl Root {
                 continue;
             } else if !metadata.is_dir() {
                 return Err(unreadable(name, "it is not a regular file"));
+            }
+            if name.matches('/').count() > DEEPEST {
+                let cause = format!("{name} is over the limit of {DEEPEST} folders deep");
+                return Err(Error::invalid(cause, "move its files up"));
             }
             // A link into the table, or to a folder above it, would give the same rows again.
             let repeats = |top: &PathBuf| target.starts_with(top) || top.starts_with(&target);

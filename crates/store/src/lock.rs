@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use planwright_plan::backend::Environment;
 use planwright_plan::problem::{Problem, line_at};
+use planwright_plan::typos;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use toml::Spanned;
@@ -116,6 +117,11 @@ impl LockFile {
 
     /// Reads, changes and writes the lock in one turn.
     pub fn update(&self, change: impl FnOnce(&mut Lock)) -> Result<Lock, StoreError> {
+        // Writing would put a file in the place of a pipe, or of /dev/null.
+        if fs::metadata(&self.path).is_ok_and(|it| !it.is_file() && !it.is_dir()) {
+            let cause = format!("{} is a pipe or a device", self.path.display());
+            return Err(StoreError::BadInput(Problem::new(cause, "--lock takes a file")));
+        }
         // The file is replaced on each write, so concurrent runs take turns on its folder.
         let folder = folder_of(&self.path);
         let _turn = fs::create_dir_all(folder)
@@ -152,11 +158,15 @@ impl LockFile {
         }
         check_format(&self.path, self.decode::<Format>(text)?.format, FORMAT)?;
         let lock: Lock = self.decode(text)?;
+        if let Some(cause) = misspelt(&lock.other, &["statement", "deployment", "calibration"]) {
+            return Err(self.damaged(text, 0, &cause));
+        }
         let mut seen = BTreeSet::new();
         for (index, entry) in lock.entries.iter().enumerate() {
             let repeated = !seen.insert(entry.identity());
             let repeated = repeated.then(|| "an earlier entry has the same key".to_owned());
-            if let Some(cause) = entry.check().err().or(repeated) {
+            let slip = misspelt(&entry.other, &["settings", "warnings", "traffic", "tables"]);
+            if let Some(cause) = entry.check().err().or(repeated).or(slip) {
                 let start = self.decode::<Places>(text)?.statement[index].span().start;
                 return Err(self.damaged(text, start, &format!("{}: {cause}", entry.name)));
             }
@@ -168,8 +178,9 @@ impl LockFile {
         toml::from_str(text).map_err(|error| {
             let start = error.span().map_or(0, |span| span.start);
             let conflict = text.get(start..).is_some_and(|rest| rest.contains("\n>>>>>>> "));
+            let slip = typos::in_toml(text, start, error.message()).map(|it| it.cause);
             let cause = if conflict { "it holds a merge conflict" } else { error.message() };
-            self.damaged(text, start, cause.trim())
+            self.damaged(text, start, slip.as_deref().filter(|_| !conflict).unwrap_or(cause.trim()))
         })
     }
 
@@ -181,4 +192,12 @@ impl LockFile {
         let place = format!("{}:{}", self.path.display(), line_at(text, offset));
         StoreError::BadInput(problem.at(place))
     }
+}
+
+/// Unknown keys are kept as notes, so a slip in an optional one would drop what it holds.
+fn misspelt(unknown: &toml::Table, optional: &[&str]) -> Option<String> {
+    unknown.iter().filter(|(_, value)| value.is_table() || value.is_array()).find_map(|(key, _)| {
+        let meant = optional.iter().find(|meant| typos::is_slip(key, meant))?;
+        Some(format!("`{key}` looks like a misspelling of `{meant}`"))
+    })
 }

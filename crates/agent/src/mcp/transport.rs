@@ -1,6 +1,8 @@
 //! The protocol's side of the server. It has a thread of its own, so that it answers pings while a
 //! statement runs, and passes each tool call on in order.
 
+use std::io;
+use std::sync::Arc;
 use std::sync::mpsc::Sender;
 
 use planwright_plan::problem::Problem;
@@ -9,12 +11,19 @@ use rmcp::model::{
     ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool,
 };
 use rmcp::service::{RequestContext, ServerInitializeError};
+use rmcp::transport::async_rw::DEFAULT_MAX_LINE_LENGTH;
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
-use serde_json::Value;
-use tokio::sync::oneshot;
+use serde_json::{Value, json};
+use tokio::io::{
+    AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, DuplexStream, Stdout, duplex,
+};
+use tokio::sync::{Mutex, oneshot};
 
 use crate::chat::TASK;
 use crate::tools::{Reply, cut_to};
+
+const MAX_LINE_BYTES: u64 = DEFAULT_MAX_LINE_LENGTH as u64;
+const PIPE_BYTES: usize = 64 << 10;
 
 pub(super) struct Call {
     pub name: String,
@@ -53,15 +62,71 @@ pub(super) fn serve(tools: Vec<Tool>, calls: Sender<Call>) -> Result<(), Problem
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build();
     let runtime = runtime.map_err(|error| failed(error.to_string()))?;
     let ended = runtime.block_on(async {
-        match (Handler { tools, calls }).serve((tokio::io::stdin(), tokio::io::stdout())).await {
+        let ((requests, input), (output, replies)) = (duplex(PIPE_BYTES), duplex(PIPE_BYTES));
+        let stdout = Arc::new(Mutex::new(tokio::io::stdout()));
+        tokio::spawn(screen(requests, stdout.clone()));
+        let relaying = tokio::spawn(relay(replies, stdout));
+        let ended = match (Handler { tools, calls }).serve((input, output)).await {
             Ok(service) => service.waiting().await.map(drop).map_err(|it| failed(it.to_string())),
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
             Err(error) => Err(failed(error.to_string())),
-        }
+        };
+        // If that fails, the client has gone.
+        let _ = relaying.await;
+        ended
     });
     // A read of standard input cannot be cancelled.
     runtime.shutdown_background();
     ended
+}
+
+/// Answers each line that is not JSON, which `rmcp` would drop in silence, and hands on the others.
+async fn screen(mut requests: DuplexStream, stdout: Arc<Mutex<Stdout>>) -> io::Result<()> {
+    let mut stdin = BufReader::new(tokio::io::stdin());
+    // For the rest of a line that is over the limit: whether its start was handed on.
+    let mut unfinished = None;
+    loop {
+        let mut part = Vec::new();
+        if (&mut stdin).take(MAX_LINE_BYTES).read_until(b'\n', &mut part).await? == 0 {
+            return Ok(());
+        }
+        let is_whole = part.ends_with(b"\n");
+        let text = part.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&part).trim_ascii();
+        let is_handed_on = match unfinished {
+            Some(is_handed_on) => is_handed_on,
+            None if text.is_empty() => false,
+            // `rmcp` refuses it under the request's own id.
+            None if part.len() as u64 == MAX_LINE_BYTES && text.starts_with(b"{") => true,
+            None => match serde_json::from_slice::<Value>(text) {
+                Ok(_) => true,
+                Err(error) => {
+                    let error = ErrorData::parse_error(format!("Parse error: {error}"), None);
+                    let reply = json!({"jsonrpc": "2.0", "id": null, "error": error});
+                    send(&stdout, format!("{reply}\n").as_bytes()).await?;
+                    false
+                }
+            },
+        };
+        if is_handed_on {
+            requests.write_all(&part).await?;
+        }
+        unfinished = (!is_whole).then_some(is_handed_on);
+    }
+}
+
+/// A line at a time, so that a parse error never lands inside a reply.
+async fn relay(replies: DuplexStream, stdout: Arc<Mutex<Stdout>>) -> io::Result<()> {
+    let (mut replies, mut line) = (BufReader::new(replies), Vec::new());
+    while replies.read_until(b'\n', &mut line).await? > 0 {
+        send(&stdout, &std::mem::take(&mut line)).await?;
+    }
+    Ok(())
+}
+
+async fn send(stdout: &Mutex<Stdout>, line: &[u8]) -> io::Result<()> {
+    let mut stdout = stdout.lock().await;
+    stdout.write_all(line).await?;
+    stdout.flush().await
 }
 
 impl ServerHandler for Handler {

@@ -88,10 +88,15 @@ pub fn read_trajectories<E: From<StoreError>>(
         line.clear();
         let length = reader.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut line);
         let length = length.map_err(unreadable)? as u64;
-        match parse(&line) {
+        let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line);
+        let is_too_long = length == MAX_LINE_BYTES && !line.ends_with(b"\n");
+        let too_long = || {
+            Problem::new("the line is over the limit of 64 MiB", "name a file that record wrote")
+        };
+        match if is_too_long { Err(too_long()) } else { parse(line) } {
             Ok(trajectory) => each(trajectory)?,
-            Err(_) if length < MAX_LINE_BYTES && is_torn(&line) => break,
-            Err(_) if line.trim_ascii().is_empty() => {}
+            Err(_) if !is_too_long && is_torn(line) => break,
+            Err(_) if !is_too_long && line.trim_ascii().is_empty() => {}
             Err(problem) => {
                 return Err(StoreError::BadInput(
                     problem.at(format_args!("{}:{number}", path.display())),

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fs::File;
 use std::io;
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
 use clap::{ArgGroup, Args};
@@ -107,6 +107,11 @@ fn from_logs(arguments: &Arguments, filter: &Filter) -> Result<Capture, Problem>
     for log in &arguments.log {
         if !is_input(log) {
             let found = log.metadata().map_err(|error| unreadable(log, error))?;
+            if found.file_type().is_char_device() || found.file_type().is_block_device() {
+                let problem =
+                    Problem::new("it is a device", "name a file, or - for standard input");
+                return Err(problem.at(log.display()));
+            }
             if !seen.insert((found.dev(), found.ino())) {
                 continue;
             }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 use planwright_engine::{Parameter, Query};
 use planwright_plan::problem::Problem;
+use planwright_plan::psql;
 use planwright_server::cluster::{Cluster, Secret};
 
 use crate::failure::{Exit, Failure};
@@ -54,6 +55,7 @@ pub fn query(arguments: &Arguments) -> Result<Exit, Failure> {
     spare_segments(arguments)?;
     let sql = match &arguments.file {
         Some(path) => workload::read_text(path)
+            .map(|text| psql::read(&text).sql)
             .map_err(|problem| Failure::bad_input(problem.at(path.display())))?,
         None => arguments.sql.clone().unwrap_or_default(),
     };

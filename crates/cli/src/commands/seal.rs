@@ -34,6 +34,9 @@ pub fn seal(arguments: &Seal) -> Result<Exit, Failure> {
     })?;
     let (engine, cancel) = engine::open(db, limits)?;
     let sealed = engine.seal(table, files, &cancel)?;
+    for warning in &sealed.warnings {
+        terminal::note(&format!("warning: {}", terminal::inert(warning)));
+    }
     let (rows, segments) =
         (counted(sealed.rows as usize, "row"), counted(sealed.segments.len(), "segment"));
     terminal::print(&format!("Sealed {rows} into {segments} of {}.\n", terminal::inert(table)))?;

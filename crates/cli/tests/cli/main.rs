@@ -12,10 +12,12 @@ mod engine;
 mod gate;
 mod interruptions;
 mod lab;
+mod limits;
 mod parameters;
 mod proof;
 #[cfg(feature = "engine")]
 mod s3;
+mod saved_files;
 mod search;
 #[cfg(feature = "engine")]
 mod serve;

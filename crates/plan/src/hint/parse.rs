@@ -30,11 +30,19 @@ pub fn parse(text: &str) -> Result<PlanAction, Problem> {
         Regex::new(r#""(?:""|[^"])*"|[()]|[^\s()]+"#).expect("the pattern is valid")
     });
     let words: Vec<&str> =
-        WORD.find_iter(text).map(|word| word.as_str()).take(MOST_WORDS).collect();
+        WORD.find_iter(text).map(|word| word.as_str()).take(MOST_WORDS + 1).collect();
+    if words.len() > MOST_WORDS {
+        let cause = format!("the hint is over the limit of {MOST_WORDS} names and brackets");
+        return Err(Problem::new(cause, "keep the hints that change the plan"));
+    }
     let mut words = words.into_iter().peekable();
     let mut action = PlanAction::default();
     while let Some(keyword) = words.next() {
         let understood = match item(&mut words, 0) {
+            Some(Item::List(items)) if is_too_deep(keyword, &items) => {
+                let cause = format!("Leading is over the limit of {DEEPEST} relations in a row");
+                return Err(Problem::new(cause, "order the costly joins alone"));
+            }
             Some(Item::List(items)) => add(&mut action, &keyword.to_ascii_lowercase(), items),
             _ => None,
         };
@@ -46,6 +54,10 @@ pub fn parse(text: &str) -> Result<PlanAction, Problem> {
         })?;
     }
     Ok(action)
+}
+
+fn is_too_deep(keyword: &str, items: &[Item]) -> bool {
+    keyword.eq_ignore_ascii_case("leading") && items.len() > DEEPEST
 }
 
 fn item<'a>(words: &mut Peekable<impl Iterator<Item = &'a str>>, depth: usize) -> Option<Item> {
@@ -78,8 +90,7 @@ fn tree(item: Item) -> Option<JoinTree> {
 fn add(action: &mut PlanAction, keyword: &str, items: Vec<Item>) -> Option<()> {
     if keyword == "leading" {
         // `Leading(a b c)` joins them from left to right.
-        let trees: Vec<JoinTree> =
-            items.into_iter().take(DEEPEST).map(tree).collect::<Option<_>>()?;
+        let trees: Vec<JoinTree> = items.into_iter().map(tree).collect::<Option<_>>()?;
         action.leading.push(trees.into_iter().reduce(JoinTree::join)?);
         return Some(());
     }
@@ -150,6 +161,16 @@ mod tests {
         let hint = compile(validate(&action, &shop()).unwrap(), Dialect::Engine).unwrap();
         let sql = with_hint("SELECT '/*+ Rows(x #1) */'", &hint);
         assert_eq!(parse(find(&sql).unwrap()), Ok(action));
+    }
+
+    #[test]
+    fn a_hint_past_a_limit_is_refused_and_not_cut_short() {
+        let leading = |count| parse(&format!("Leading({})", "a ".repeat(count)));
+        assert_eq!(leading(200).unwrap().leading[0].leaves().len(), 200);
+        assert!(leading(201).unwrap_err().cause.contains("limit of 200"));
+        let joins = |count| parse(&"HashJoin(a b) ".repeat(count));
+        assert_eq!(joins(4000).unwrap().joins.len(), 4000);
+        assert!(joins(4001).unwrap_err().cause.contains("limit of 20000"));
     }
 
     #[test]

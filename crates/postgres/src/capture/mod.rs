@@ -114,7 +114,7 @@ fn hash_of(value: impl std::hash::Hash) -> u64 {
 }
 
 #[cfg(test)]
-fn seeded() -> proptest::test_runner::Config {
+pub(crate) fn seeded() -> proptest::test_runner::Config {
     use proptest::test_runner::{Config, RngSeed};
     Config {
         rng_seed: RngSeed::Fixed(1),

@@ -19,11 +19,18 @@ pub struct Chunk<'a> {
     pub lines: &'a [u64],
 }
 
+pub struct Finished {
+    pub names: Vec<String>,
+    /// What the user should know of how the input was read.
+    pub notes: Vec<String>,
+}
+
 pub struct Chunks<'a> {
     consume: &'a mut dyn FnMut(Chunk) -> Result<()>,
     pub names: Vec<String>,
     pub has_strings: Vec<bool>,
     pub has_header: bool,
+    pub notes: Vec<String>,
     columns: Vec<StringBuilder>,
     lines: Vec<u64>,
     bytes: usize,
@@ -31,8 +38,8 @@ pub struct Chunks<'a> {
 
 impl<'a> Chunks<'a> {
     pub fn new(consume: &'a mut dyn FnMut(Chunk) -> Result<()>) -> Chunks<'a> {
-        let (names, has_strings, columns, lines) = Default::default();
-        Chunks { consume, names, has_strings, has_header: false, columns, lines, bytes: 0 }
+        let (names, notes, has_strings, columns, lines) = Default::default();
+        Chunks { consume, names, has_strings, has_header: false, notes, columns, lines, bytes: 0 }
     }
 
     pub fn add_column(&mut self, name: String) -> Result<usize> {
@@ -79,10 +86,10 @@ impl<'a> Chunks<'a> {
         Ok(())
     }
 
-    pub fn finish(mut self) -> Result<Vec<String>> {
+    pub fn finish(mut self) -> Result<Finished> {
         if !self.lines.is_empty() {
             self.flush()?;
         }
-        Ok(self.names)
+        Ok(Finished { names: self.names, notes: self.notes })
     }
 }

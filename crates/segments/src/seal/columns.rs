@@ -3,13 +3,19 @@
 use std::collections::HashMap;
 use std::sync::atomic::AtomicBool;
 
+use itertools::Itertools;
+use planwright_plan::typos;
 use planwright_values::{Error, Packing, Result, Type};
 
-use super::infer::{Form, widen};
+use super::chunk::Finished;
+use super::infer::Form;
 use super::input::{Input, Text};
+use super::options::SealOptions;
+use super::readings::{Reading, Readings};
+use super::spelling::Spelling;
 use crate::format::HIDDEN;
 use crate::merge::Typed;
-use crate::{Table, config};
+use crate::{Table, config, invalid};
 
 /// A column of a new segment.
 pub struct Target {
@@ -18,12 +24,21 @@ pub struct Target {
     pub source: String,
     pub ty: Type,
     pub packing: Option<Packing>,
+    pub spelling: Option<Spelling>,
+}
+
+/// A column of one input.
+pub struct Given {
+    name: String,
+    spelling: Option<Spelling>,
 }
 
 pub struct Columns<'a> {
     /// By name in lower case.
     known: HashMap<String, Known>,
     packings: Vec<(&'a str, Packing)>,
+    options: &'a SealOptions,
+    pub notes: Vec<String>,
 }
 
 #[derive(Default)]
@@ -37,8 +52,12 @@ struct Known {
 }
 
 impl<'a> Columns<'a> {
-    pub fn new(table: Option<&Table>, packings: Vec<(&'a str, Packing)>) -> Columns<'a> {
-        let mut columns = Columns { known: HashMap::new(), packings };
+    pub fn new(
+        table: Option<&Table>,
+        packings: Vec<(&'a str, Packing)>,
+        options: &'a SealOptions,
+    ) -> Columns<'a> {
+        let mut columns = Columns { known: HashMap::new(), packings, options, notes: Vec::new() };
         for (info, origin) in
             table.iter().flat_map(|table| table.info.columns.iter().zip(&table.columns))
         {
@@ -63,12 +82,13 @@ impl<'a> Columns<'a> {
         self.packings.iter().find(|(named, _)| named.eq_ignore_ascii_case(name)).map(|it| it.1)
     }
 
-    /// Takes in an input's types, and returns the names of its columns.
-    pub fn learn(&mut self, input: &Input, cancel: &AtomicBool) -> Result<Vec<String>> {
-        let names = match input {
+    /// Takes in an input's types, and returns its columns.
+    pub fn learn(&mut self, input: &Input, cancel: &AtomicBool) -> Result<Vec<Given>> {
+        let columns = match input {
             Input::Text(text) => self.learn_text(text, cancel)?,
             Input::Parquet(table) => self.learn_parquet(table)?,
         };
+        let names: Vec<&str> = columns.iter().map(|it| it.name.as_str()).collect();
         let refuse = |cause: String, next: &str| Err(Error::invalid(cause, next).at(input.name()));
         if names.is_empty() {
             return refuse("it has no columns".into(), "leave it out");
@@ -90,7 +110,7 @@ impl<'a> Columns<'a> {
                 return refuse(cause, &format!("use one of its columns: {}", names.join(", ")));
             }
         }
-        Ok(names)
+        Ok(columns)
     }
 
     fn claim(&mut self, name: &str, claim: Typed) -> Result<()> {
@@ -102,40 +122,55 @@ impl<'a> Columns<'a> {
         Ok(())
     }
 
-    fn learn_text(&mut self, text: &Text, cancel: &AtomicBool) -> Result<Vec<String>> {
-        let (mut forms, mut has_header) = (Vec::new(), false);
-        let names = text.read(&mut |chunk| {
-            forms.resize(chunk.columns.len(), None);
+    fn learn_text(&mut self, text: &Text, cancel: &AtomicBool) -> Result<Vec<Given>> {
+        let (mut columns, mut has_header) = (Vec::new(), false);
+        let Finished { names, mut notes } = text.read(self.options, &mut |chunk| {
+            columns.resize_with(chunk.columns.len(), Readings::default);
             has_header = chunk.has_header;
-            for ((form, texts), &has_strings) in
-                forms.iter_mut().zip(&chunk.columns).zip(chunk.has_strings)
+            for ((column, texts), &has_strings) in
+                columns.iter_mut().zip(&chunk.columns).zip(chunk.has_strings)
             {
-                *form = widen(*form, texts, has_strings);
+                column.take(texts, chunk.lines, has_strings, has_header);
             }
             super::check(cancel)
         })?;
-        forms.resize(names.len(), None);
-        let typed = || {
-            names
-                .iter()
-                .zip(&forms)
-                .filter_map(|(name, form)| Some((name, form.filter(|it| *it != Form::Text)?)))
-        };
-        let is_data = |(name, form): (&String, Form)| form.and(Form::of(name)) != Form::Text;
-        // `t` and `f` are booleans, but are more likely to be names.
-        if has_header && typed().any(|(_, form)| form != Form::Boolean) && typed().all(is_data) {
+        columns.resize_with(names.len(), Readings::default);
+        let mut readings = Vec::new();
+        for (name, column) in names.iter().zip(&columns) {
+            readings.push(match self.stays_text(name) {
+                true => column.as_written(),
+                false => column.choose(name, self.options).map_err(|it| it.at(&text.name))?,
+            });
+        }
+        if has_header && looks_like_data(&names, &readings) {
             let cause =
                 format!("{}: the first line looks like data, and not like a header", text.name);
             return Err(Error::invalid(cause, "begin with a line that names the columns"));
         }
-        for (name, form) in names.iter().zip(forms) {
-            let known = self.entry(name);
+        let mut given = Vec::new();
+        for ((name, reading), column) in names.into_iter().zip(readings).zip(&columns) {
+            let stays_text = self.stays_text(&name);
+            if reading.form == Some(Form::Text) && !stays_text {
+                notes.extend(column.note(&name));
+            }
+            let known = self.entry(&name);
+            let form = if stays_text { Some(Form::Text) } else { reading.form };
             known.form = known.form.into_iter().chain(form).reduce(Form::and);
+            given.push(Given { name, spelling: reading.spelling });
         }
-        Ok(names)
+        self.notes.extend(notes.into_iter().map(|note| format!("{}: {note}", text.name)));
+        Ok(given)
     }
 
-    fn learn_parquet(&mut self, table: &Table) -> Result<Vec<String>> {
+    /// Whether the options, `planwright.toml` or the table say that the column is text.
+    fn stays_text(&self, name: &str) -> bool {
+        let typed = self.known.get(&name.to_ascii_lowercase()).and_then(|it| it.typed.as_ref());
+        self.options.as_text.iter().any(|it| it.eq_ignore_ascii_case(name))
+            || self.packing(name).is_some()
+            || matches!(typed, Some(Ok(Typed { ty: Type::Varchar, .. })))
+    }
+
+    fn learn_parquet(&mut self, table: &Table) -> Result<Vec<Given>> {
         for (info, origin) in table.info.columns.iter().zip(&table.columns) {
             let ty = info.ty.clone()?;
             self.entry(&info.name);
@@ -153,12 +188,25 @@ impl<'a> Columns<'a> {
                 }
             }
         }
-        Ok(table.info.columns.iter().map(|info| info.name.clone()).collect())
+        Ok(table
+            .info
+            .columns
+            .iter()
+            .map(|it| Given { name: it.name.clone(), spelling: None })
+            .collect())
     }
 
     /// To be asked once every input is learnt.
-    pub fn targets(&self, input: &Input, names: &[String]) -> Result<Vec<Target>> {
-        let target = |(index, source): (usize, &String)| {
+    pub fn require_named(&self) -> Result<()> {
+        let is_unknown = |name: &&String| !self.known.contains_key(&name.to_ascii_lowercase());
+        let Some(name) = self.options.as_text.iter().find(is_unknown) else { return Ok(()) };
+        let known = self.known.values().map(|it| it.name.as_str()).sorted();
+        Err(invalid(typos::unknown("column", name, known).at("--as-text")))
+    }
+
+    /// To be asked once every input is learnt.
+    pub fn targets(&self, input: &Input, columns: &[Given]) -> Result<Vec<Target>> {
+        let target = |(index, Given { name: source, spelling }): (usize, &Given)| {
             let (known, packing) =
                 (&self.known[&source.to_ascii_lowercase()], self.packing(source));
             let ty = match (input, &known.typed) {
@@ -167,8 +215,22 @@ impl<'a> Columns<'a> {
                 (_, Some(typed)) => typed.clone()?.ty,
                 (_, None) => known.form.unwrap_or(Form::Text).ty(),
             };
-            Ok(Target { name: known.name.clone(), source: source.clone(), ty, packing })
+            let spelling = spelling.filter(|_| ty != Type::Varchar);
+            Ok(Target { name: known.name.clone(), source: source.clone(), ty, packing, spelling })
         };
-        names.iter().enumerate().map(target).collect()
+        columns.iter().enumerate().map(target).collect()
     }
+}
+
+fn looks_like_data(names: &[String], readings: &[Reading]) -> bool {
+    let typed = || {
+        let forms = names.iter().zip(readings).filter_map(|(name, it)| Some((name, it, it.form?)));
+        forms.filter(|(.., form)| *form != Form::Text)
+    };
+    let is_data = |(name, reading, form): (&String, &Reading, Form)| {
+        let plain = reading.spelling.and_then(|it| it.plain(name));
+        form.and(Form::of(plain.as_deref().unwrap_or(name))) != Form::Text
+    };
+    // `t` and `f` are booleans, but are more likely to be names.
+    typed().any(|(.., form)| form != Form::Boolean) && typed().all(is_data)
 }

@@ -21,8 +21,13 @@ pub fn convert(
     if target.ty == Type::Varchar && !are_integers {
         return Ok(Arc::new(texts.clone()));
     }
-    let trimmed: StringArray =
-        texts.iter().map(|text| Some(text?.trim_ascii()).filter(|it| !it.is_empty())).collect();
+    let plain = target.spelling.map(|spelling| spelling.all_plain(texts));
+    let trimmed: StringArray = plain
+        .as_ref()
+        .unwrap_or(texts)
+        .iter()
+        .map(|text| Some(text?.trim_ascii()).filter(|it| !it.is_empty()))
+        .collect();
     let array = cast(
         &(Arc::new(trimmed.clone()) as ArrayRef),
         &Type::Varchar,
@@ -39,7 +44,7 @@ pub fn convert(
     else {
         return Ok(array);
     };
-    let shown: String = trimmed.value(row).chars().take(100).collect();
+    let shown: String = texts.value(row).trim_ascii().chars().take(100).collect();
     let (cause, next) = match are_integers {
         true => (
             "is not a decimal integer".to_owned(),

@@ -3,22 +3,24 @@
 use std::borrow::Cow;
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read};
+use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use encoding_rs::{UTF_16BE, UTF_16LE, WINDOWS_1252};
-use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
+use planwright_plan::text::{self, LineDecoder};
+use planwright_plan::typos;
 use planwright_values::{Error, ErrorKind, Result};
 
-use super::chunk::{Chunk, Chunks};
+use super::chunk::{Chunk, Chunks, Finished};
+use super::options::SealOptions;
 use super::stage::Stage;
 use super::{csv, json};
-use crate::Table;
 use crate::file::{Listed, unreadable};
 use crate::footer::Footers;
+use crate::{Table, invalid};
 
-const HEAD_BYTES: u64 = 1 << 16;
+pub const HEAD_BYTES: u64 = 1 << 16;
 const RECORD_BYTES: usize = 128 << 20;
 
 pub enum Input {
@@ -39,6 +41,8 @@ impl Input {
         let metadata = fs::metadata(path).map_err(failed)?;
         if metadata.is_dir() {
             return Err(Error::invalid(format!("{name} is a folder"), "name the files in it"));
+        } else if metadata.file_type().is_char_device() || metadata.file_type().is_block_device() {
+            return Err(Error::invalid(format!("{name} is a device"), "name a file or a pipe"));
         }
         let mut path = path.to_owned();
         if !metadata.is_file() {
@@ -47,7 +51,7 @@ impl Input {
         let (is_gzip, bytes) = gunzip(&path).map_err(failed)?;
         let (head, bytes) = peek(bytes).map_err(failed)?;
         let has_magic = head.starts_with(b"PAR1") && head.contains(&0);
-        if !has_magic && !name.ends_with(".parquet") {
+        if !has_magic && !name.to_ascii_lowercase().ends_with(".parquet") {
             return Ok(Input::Text(Text { name, path }));
         }
         if is_gzip {
@@ -68,43 +72,37 @@ impl Input {
 
 impl Text {
     /// Hands over the rows, and returns the names of the columns.
-    pub fn read(&self, consume: &mut dyn FnMut(Chunk) -> Result<()>) -> Result<Vec<String>> {
+    pub fn read(
+        &self,
+        options: &SealOptions,
+        consume: &mut dyn FnMut(Chunk) -> Result<()>,
+    ) -> Result<Finished> {
         let mut chunks = Chunks::new(consume);
         let name = self.name.to_ascii_lowercase();
         let extension = name.trim_end_matches(".gz").rsplit_once('.').map_or("", |it| it.1);
         let read = || {
-            let (head, bytes) = self.unicode().map_err(cannot_read)?;
-            let source = Source {
-                bytes: BufReader::with_capacity(1 << 16, bytes),
-                decoder: Decoder::default(),
-            };
+            let (start, bytes) =
+                gunzip(&self.path).and_then(|it| peek(it.1)).map_err(cannot_read)?;
+            text::require_readable(&start).map_err(invalid)?;
+            let unicode = Box::new(text::without_utf16(&start, bytes));
+            let (head, bytes) = peek(unicode).map_err(cannot_read)?;
+            let source = Source::new(bytes);
             let mut marks = head.iter().filter(|byte| !byte.is_ascii_whitespace());
             match (extension, marks.next(), marks.next()) {
                 (_, None, _) if head.len() < HEAD_BYTES as usize => {
                     return Err(Error::new(ErrorKind::File, "the file is empty", "leave it out"));
                 }
+                _ if head.starts_with(b"```") => return Err(invalid(typos::code_fence())),
                 ("json" | "jsonl" | "ndjson", ..)
                 | (_, Some(b'{'), Some(b'"'))
                 | (_, Some(b'['), Some(b'{')) => {
                     json::read(source, &mut chunks)?;
                 }
-                _ => csv::read(source, &head, extension == "tsv", &mut chunks)?,
+                _ => csv::read(source, &head, extension == "tsv", options, &mut chunks)?,
             }
             chunks.finish()
         };
         read().map_err(|error: Error| error.at(&self.name))
-    }
-
-    /// UTF-16 becomes UTF-8, and a byte order mark goes. Other bytes are left to `Decoder`.
-    fn unicode(&self) -> io::Result<(Vec<u8>, Box<dyn Read>)> {
-        let (head, bytes) = peek(gunzip(&self.path)?.1)?;
-        let unmarked = match head[..] {
-            [0, 1..=0x7f, ..] => Some(UTF_16BE),
-            [1..=0x7f, 0, ..] => Some(UTF_16LE),
-            _ => None,
-        };
-        let mut builder = DecodeReaderBytesBuilder::new();
-        peek(Box::new(builder.encoding(unmarked).utf8_passthru(true).strip_bom(true).build(bytes)))
     }
 }
 
@@ -127,10 +125,23 @@ fn cannot_read(error: io::Error) -> Error {
 
 pub struct Source {
     bytes: BufReader<Box<dyn Read>>,
-    pub decoder: Decoder,
+    decoder: LineDecoder,
 }
 
 impl Source {
+    pub fn new(bytes: Box<dyn Read>) -> Source {
+        Source { bytes: BufReader::with_capacity(1 << 16, bytes), decoder: LineDecoder::default() }
+    }
+
+    pub fn decode<'a>(&mut self, bytes: &'a [u8], line: u64) -> Result<Cow<'a, str>> {
+        self.decoder.decode(bytes, line).map_err(invalid)
+    }
+
+    /// On what was read so far.
+    pub fn note(&self) -> Option<String> {
+        self.decoder.has_guessed().then(|| "it is not UTF-8, and was read as Windows-1252".into())
+    }
+
     /// Appends bytes until `end`, which is shown them a block at a time, says how many are left
     /// to take. False if the input ended first.
     pub fn read_record(
@@ -165,36 +176,4 @@ pub fn require_short(bytes: usize, line: u64) -> Result<()> {
     }
     let cause = format!("line {line}: the row is longer than {} MB", RECORD_BYTES >> 20);
     Err(Error::invalid(cause, "look there for a quote or a bracket that is not closed"))
-}
-
-/// Reads UTF-8 or else Windows-1252. A file with both is damaged, and neither reading is right.
-#[derive(Default)]
-pub struct Decoder {
-    first_utf8: Option<u64>,
-    first_other: Option<u64>,
-}
-
-impl Decoder {
-    pub fn decode<'a>(&mut self, bytes: &'a [u8], line: u64) -> Result<Cow<'a, str>> {
-        if bytes.contains(&0) {
-            let next = "give CSV, JSON lines or Parquet, plain or gzipped";
-            return Err(Error::invalid(format!("line {line}: this is not text"), next));
-        }
-        let text = match str::from_utf8(bytes) {
-            Ok(text) if text.is_ascii() => return Ok(text.into()),
-            Ok(text) => {
-                self.first_utf8.get_or_insert(line);
-                text.into()
-            }
-            Err(_) => {
-                self.first_other.get_or_insert(line);
-                WINDOWS_1252.decode_without_bom_handling(bytes).0
-            }
-        };
-        let (Some(utf8), Some(other)) = (self.first_utf8, self.first_other) else {
-            return Ok(text);
-        };
-        let cause = format!("line {other} is not UTF-8, though line {utf8} is");
-        Err(Error::invalid(cause, "save the whole file as UTF-8"))
-    }
 }

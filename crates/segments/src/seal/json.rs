@@ -24,6 +24,7 @@ pub fn read(mut source: Source, chunks: &mut Chunks) -> Result<()> {
         line += count(&bytes, b'\n');
         open_arrays += count(&bytes, b'[') as i64 - count(&bytes, b']') as i64;
         if !more && open_arrays == 0 {
+            chunks.notes.extend(source.note());
             return Ok(());
         } else if !more {
             let cause = format!("line {line}: the array is not closed");
@@ -34,7 +35,7 @@ pub fn read(mut source: Source, chunks: &mut Chunks) -> Result<()> {
         source.read_record(&mut bytes, line, |block| {
             block.iter().position(|&it| object.ends_at(it)).map(|at| at + 1)
         })?;
-        let text = source.decoder.decode(&bytes, line)?;
+        let text = source.decode(&bytes, line)?;
         let mut row = Row { chunks, columns: &mut columns, key: None };
         if let Err(error) = serde_json::Deserializer::from_str(&text).deserialize_map(&mut row) {
             let key = row.key.map_or(String::new(), |column| {

@@ -9,6 +9,9 @@ mod csv;
 mod infer;
 mod input;
 mod json;
+mod options;
+mod readings;
+mod spelling;
 mod stage;
 mod writer;
 
@@ -27,6 +30,7 @@ use crate::{Entry, Folder, ScanRequest, Table, in_utc};
 use chunk::{CHUNK_BYTES, CHUNK_ROWS};
 use columns::{Columns, Target};
 use input::{Input, Text};
+pub use options::{DateOrder, DecimalMark, SealOptions};
 use stage::Stage;
 use writer::Writer;
 
@@ -37,10 +41,22 @@ const FOOTER_BYTES: usize = 64 << 20;
 pub struct Sealed {
     pub rows: u64,
     pub segments: Vec<PathBuf>,
+    /// What was left out or assumed, and why a column of numbers became text.
+    pub warnings: Vec<String>,
 }
 
 /// Adds the files' rows to a table as new segments: all of them, or none.
 pub fn seal(folder: &Path, table: &str, files: &[PathBuf], cancel: &AtomicBool) -> Result<Sealed> {
+    seal_with(folder, table, files, &SealOptions::default(), cancel)
+}
+
+pub fn seal_with(
+    folder: &Path,
+    table: &str,
+    files: &[PathBuf],
+    options: &SealOptions,
+    cancel: &AtomicBool,
+) -> Result<Sealed> {
     require_table_name(table)?;
     if files.is_empty() {
         return Err(Error::invalid(
@@ -64,20 +80,21 @@ pub fn seal(folder: &Path, table: &str, files: &[PathBuf], cancel: &AtomicBool) 
         }
         None => None,
     };
-    let mut columns = Columns::new(existing.as_deref(), catalog.config.packings(table));
+    let mut columns = Columns::new(existing.as_deref(), catalog.config.packings(table), options);
     let footers = Arc::new(Footers::new(FOOTER_BYTES, WideDecimals::AsText));
     let mut inputs = Vec::new();
     for file in files {
         let input = Input::open(file, &stage, &footers)?;
-        let names = columns.learn(&input, cancel)?;
-        inputs.push((input, names));
+        let given = columns.learn(&input, cancel)?;
+        inputs.push((input, given));
     }
+    columns.require_named()?;
     let mut writer = Writer::new(&stage);
-    for (input, names) in &inputs {
-        let targets = columns.targets(input, names)?;
+    for (input, given) in &inputs {
+        let targets = columns.targets(input, given)?;
         writer.begin(&targets)?;
         match input {
-            Input::Text(text) => write_text(text, &targets, &mut writer, cancel)?,
+            Input::Text(text) => write_text(text, options, &targets, &mut writer, cancel)?,
             Input::Parquet(table) => write_parquet(table, &targets, &mut writer, cancel)?,
         }
         // Without rows, a segment serves only to give a new table its columns.
@@ -90,6 +107,7 @@ pub fn seal(folder: &Path, table: &str, files: &[PathBuf], cancel: &AtomicBool) 
     Ok(Sealed {
         rows,
         segments: segments.into_iter().map(|segment| folder.join(segment)).collect(),
+        warnings: columns.notes,
     })
 }
 
@@ -121,11 +139,12 @@ fn check(cancel: &AtomicBool) -> Result<()> {
 
 fn write_text(
     text: &Text,
+    options: &SealOptions,
     targets: &[Target],
     writer: &mut Writer,
     cancel: &AtomicBool,
 ) -> Result<()> {
-    text.read(&mut |chunk| {
+    text.read(options, &mut |chunk| {
         check(cancel)?;
         if !chunk.names.iter().eq(targets.iter().map(|it| &it.source).take(chunk.names.len())) {
             return Err(Error::new(

@@ -2,7 +2,9 @@
 
 mod encodings;
 mod folders;
+mod limits;
 mod ranges;
+mod saved;
 mod scans;
 mod seals;
 
@@ -14,7 +16,7 @@ use std::sync::atomic::AtomicBool;
 use arrow::array::{ArrayRef, AsArray, Int64Array, RecordBatch, StringArray};
 use parquet::arrow::ArrowWriter;
 use parquet::file::properties::WriterProperties;
-use planwright_segments::{Entry, Folder, Scan, ScanRequest, Sealed, Table};
+use planwright_segments::{Entry, Folder, Scan, ScanRequest, SealOptions, Sealed, Table};
 use planwright_values::cast::cast;
 use planwright_values::table::ScanColumn;
 use planwright_values::{Column, ColumnId, Context, Expr, Result, Type};
@@ -64,6 +66,18 @@ impl Db {
 
     fn seal(&self, bytes: impl AsRef<[u8]>) -> Result<Sealed> {
         self.seal_files(&[self.put("../input", bytes)])
+    }
+
+    fn seal_with(&self, bytes: impl AsRef<[u8]>, set: impl Fn(&mut SealOptions)) -> Result<Sealed> {
+        let (files, mut options) = ([self.put("../input", bytes)], SealOptions::default());
+        set(&mut options);
+        planwright_segments::seal_with(
+            &self.path(""),
+            "t",
+            &files,
+            &options,
+            &AtomicBool::new(false),
+        )
     }
 
     fn seal_files(&self, files: &[PathBuf]) -> Result<Sealed> {

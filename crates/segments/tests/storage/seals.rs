@@ -31,7 +31,7 @@ fn types_are_inferred_without_losing_digits() {
         ("1e999", "VARCHAR"),
         ("1 007", "VARCHAR"),
         ("0x10", "VARCHAR"),
-        ("01/02/2024", "VARCHAR"),
+        ("01/02/24", "VARCHAR"),
         ("2024-02-30", "VARCHAR"),
         ("2024-01-02T10:00:00.123456789", "VARCHAR"),
     ] {

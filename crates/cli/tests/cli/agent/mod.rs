@@ -3,6 +3,7 @@
 mod dialogue;
 #[cfg(feature = "engine")]
 mod engine;
+mod limits;
 mod mcp;
 mod mock;
 mod model;

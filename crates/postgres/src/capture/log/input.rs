@@ -2,10 +2,10 @@
 
 use std::io::{self, BufRead, BufReader, Cursor, Read};
 
-use encoding_rs::{Encoding, UTF_16BE, UTF_16LE};
-use encoding_rs_io::DecodeReaderBytesBuilder;
+use encoding_rs::Encoding;
 use flate2::read::MultiGzDecoder;
 use planwright_plan::problem::Problem;
+use planwright_plan::text;
 
 const BUFFER_BYTES: usize = 256 << 10;
 /// Each with a program that unpacks it to standard output.
@@ -30,14 +30,7 @@ pub fn unpack<'a>(file: impl Read + 'a) -> Result<impl BufRead + 'a, Problem> {
         [0x1f, 0x8b, ..] => peek(MultiGzDecoder::new(file)).unwrap_or_else(broken),
         _ => (start, file),
     };
-    let unmarked = match start[..] {
-        [0, 1..=0x7f, 0, ..] => Some(UTF_16BE),
-        [1..=0x7f, 0, _, 0, ..] => Some(UTF_16LE),
-        _ => None,
-    };
-    let mut decoder = DecodeReaderBytesBuilder::new();
-    let text = decoder.encoding(unmarked).utf8_passthru(true).strip_bom(true).build(bytes);
-    Ok(BufReader::with_capacity(BUFFER_BYTES, text))
+    Ok(BufReader::with_capacity(BUFFER_BYTES, text::without_utf16(&start, bytes)))
 }
 
 /// The first bytes, and a reader that still has them.
@@ -45,8 +38,12 @@ type Peeked<'a> = (Vec<u8>, Box<dyn Read + 'a>);
 
 fn peek<'a>(mut reader: impl Read + 'a) -> io::Result<Peeked<'a>> {
     let mut start = Vec::new();
-    reader.by_ref().take(8).read_to_end(&mut start)?;
-    Ok((start.clone(), Box::new(Cursor::new(start).chain(reader))))
+    let rest = match reader.by_ref().take(text::START_BYTES as u64).read_to_end(&mut start) {
+        Ok(_) => Box::new(reader),
+        Err(error) if start.is_empty() => return Err(error),
+        Err(error) => broken(error).1,
+    };
+    Ok((start.clone(), Box::new(Cursor::new(start).chain(rest))))
 }
 
 /// So that a file that breaks off at once is treated like one that does later.

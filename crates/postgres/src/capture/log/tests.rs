@@ -183,6 +183,19 @@ fn no_call_is_lost_among_very_many_sessions() {
 proptest! {
     #![proptest_config(seeded())]
     #[test]
+    fn any_literal_comes_back_from_each_format(value in r#"[a é'",;\\\t\n\[\]{}$=:-]{0,12}"#, form in 0..3) {
+        let sql = format!("SELECT '{}'", value.replace('\'', "''"));
+        let message = format!("statement: {sql}");
+        let entry = match form {
+            0 => csv(&message),
+            1 => json(&message),
+            _ => format!("LOG:  {}\n", message.replace('\n', "\n\t")),
+        };
+        let capture = read(entry.repeat(2));
+        prop_assert_eq!(outline(&capture), [format!("{sql} | 2 | 0 | ")]);
+    }
+
+    #[test]
     fn every_call_in_a_mangled_log_is_accounted_for(
         damage in prop::collection::vec((any::<prop::sample::Index>(), 0..30_usize, r#"[\x00\t\n\r"',;:$\[\]=@{é\\]{0,3}"#), 0..12),
         packed: bool,

@@ -1,10 +1,13 @@
 //! Finds a password in a file of `host:port:database:user:password` lines.
 
-use std::io::{self, ErrorKind};
+use std::io::{self, ErrorKind, Read};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use planwright_plan::problem::Problem;
+use planwright_plan::text;
+
+const MOST_BYTES: u64 = 16 << 20;
 
 /// `wanted` is the host, the port, the database and the user.
 pub fn find(file: &Path, wanted: [&str; 4]) -> Result<Option<Vec<u8>>, Problem> {
@@ -26,11 +29,16 @@ pub fn find(file: &Path, wanted: [&str; 4]) -> Result<Option<Vec<u8>>, Problem> 
         let fault = "is ignored because other users have access to it";
         return Err(unusable(fault, format!("run chmod 600 {shown}")));
     }
+    if metadata.len() > MOST_BYTES {
+        return Err(unusable("is over the limit of 16 MiB", "point PGPASSFILE at another".into()));
+    }
     Ok(search(&std::fs::read(file).map_err(unreadable)?, wanted))
 }
 
-fn search(text: &[u8], wanted: [&str; 4]) -> Option<Vec<u8>> {
-    let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
+/// A password is bytes, so those that are not UTF-16 are sent as they are.
+fn search(bytes: &[u8], wanted: [&str; 4]) -> Option<Vec<u8>> {
+    let mut text = Vec::new();
+    text::without_utf16(bytes, bytes).read_to_end(&mut text).ok()?;
     text.split(|byte| b"\r\n".contains(byte)).filter(|line| !line.starts_with(b"#")).find_map(
         |mut rest| {
             for value in wanted {
@@ -72,6 +80,15 @@ mod tests {
         ] {
             let found = search(text.as_bytes(), ["::1", "5432", "app", "me"]);
             assert_eq!(found.as_deref(), password.map(str::as_bytes), "{text}");
+            let utf16: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
+            assert_eq!(search(&utf16, ["::1", "5432", "app", "me"]), found, "{text}");
         }
+    }
+
+    #[test]
+    fn a_huge_file_is_refused() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        file.as_file().set_len(MOST_BYTES + 1).unwrap();
+        assert!(find(file.path(), [""; 4]).unwrap_err().cause.contains("limit of 16 MiB"));
     }
 }

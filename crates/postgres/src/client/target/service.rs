@@ -1,14 +1,17 @@
 //! Finds a named group of settings in the user's service file, or else in the system's.
 
+use std::fs::File;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 use planwright_plan::problem::Problem;
+use planwright_plan::text::{self, Decoded};
 
 use super::environment::Environment;
 use super::keywords::Settings;
 
+const MOST_MEBIBYTES: u64 = 16;
 /// libpq has one compiled in: these are Debian's, Red Hat's and the PGDG RPMs'.
 const SYSTEM_FOLDERS: [&str; 3] = ["/etc/postgresql-common", "/etc", "/etc/sysconfig/pgsql"];
 
@@ -19,16 +22,15 @@ pub fn find(name: &str, environment: &Environment) -> Result<Settings, Problem> 
     let system = folders.into_iter().map(|folder| Path::new(folder).join("pg_service.conf"));
     let files: Vec<PathBuf> = own.into_iter().chain(system).collect();
     for file in &files {
-        let text = match std::fs::read(file) {
-            Ok(bytes) => String::from_utf8_lossy(&bytes).into_owned(),
-            Err(error) if error.kind() == ErrorKind::NotFound && named.as_ref() != Some(file) => {
-                continue;
-            }
-            Err(error) => {
-                let cause = format!("the service file {} cannot be read: {error}", file.display());
-                return Err(Problem::new(cause, "mend that, or point PGSERVICEFILE at another"));
-            }
-        };
+        let opened = File::open(file);
+        let is_missing = opened.as_ref().is_err_and(|error| error.kind() == ErrorKind::NotFound);
+        if is_missing && named.as_ref() != Some(file) {
+            continue;
+        }
+        let Decoded { text, .. } = text::read(opened, MOST_MEBIBYTES).map_err(|problem| {
+            let cause = format!("the service file {}: {}", file.display(), problem.cause);
+            Problem::new(cause, "mend that, or point PGSERVICEFILE at another")
+        })?;
         if let Some(settings) = section(&text, name, file)? {
             return Ok(settings);
         }
@@ -44,7 +46,7 @@ pub fn find(name: &str, environment: &Environment) -> Result<Settings, Problem> 
 
 fn section(text: &str, name: &str, file: &Path) -> Result<Option<Settings>, Problem> {
     let heading = format!("[{name}]");
-    let mut lines = text.trim_start_matches('\u{feff}').lines().map(str::trim).zip(1..);
+    let mut lines = text.lines().map(str::trim).zip(1..);
     if !lines.any(|(line, _)| line.starts_with(&heading)) {
         return Ok(None);
     }
@@ -55,7 +57,7 @@ fn section(text: &str, name: &str, file: &Path) -> Result<Option<Settings>, Prob
         }
         let mut one = Settings::default();
         line.split_once('=')
-            .filter(|(keyword, value)| *keyword != "service" && !value.contains('\0'))
+            .filter(|(keyword, _)| *keyword != "service")
             .and_then(|(keyword, value)| one.set(keyword, value).ok())
             .ok_or_else(|| {
                 Problem::new(

@@ -137,3 +137,40 @@ fn no_piece_of_a_password_is_shown_however_it_is_written() {
         }
     }
 }
+
+#[test]
+fn a_service_file_is_read_however_it_is_saved_and_up_to_a_limit() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let with = |path: &str| parse_with("service=prod", &[("PGSERVICEFILE", path)]);
+    let clean = "[prod]\nhost=db\nuser=zoë\n";
+    for form in [
+        clean.replace('\n', "\r").into_bytes(),
+        clean.chars().map(|it| it as u8).collect(),
+        clean.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+    ] {
+        std::fs::write(&file, form).unwrap();
+        assert_eq!(summary(with(file.path().to_str().unwrap())), "db:5432|zoë||zoë");
+    }
+    assert!(with("/dev/zero").unwrap_err().cause.contains("limit of 16 MiB"));
+}
+
+proptest::proptest! {
+    #![proptest_config(crate::capture::seeded())]
+    #[test]
+    fn any_connection_string_is_read_or_refused(
+        db in r"(postgres://)?(host=|port=|user=|sslmode=|%2F|::1|[aé1 '\\%@:/?&=,\[\]]){0,14}",
+    ) {
+        if let Ok(target) = parse(&db) {
+            proptest::prop_assert!(!target.hosts.is_empty() && !target.user.is_empty());
+        }
+    }
+
+    #[test]
+    fn a_password_reads_back_from_both_forms(password in r"[aé '\\%@:/?&=#\n]{1,8}") {
+        let quoted = password.replace('\\', r"\\").replace('\'', r"\'");
+        let encoded: String = password.bytes().map(|byte| format!("%{byte:02X}")).collect();
+        for db in [format!("password='{quoted}' host=db"), format!("postgres://os:{encoded}@db")] {
+            proptest::prop_assert_eq!(summary(parse(&db)), format!("db:5432|os|{password}|os"));
+        }
+    }
+}

@@ -1,0 +1,117 @@
+//! Files as people save them give what the clean ones give.
+
+use std::fs;
+
+use planwright_testbed::Server;
+use serde_json::Value;
+
+use crate::support::Desk;
+
+/// With each line ending, in each encoding.
+fn encodings(text: &str) -> Vec<Vec<u8>> {
+    let utf16 =
+        |text: &str, order: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(order).collect();
+    let marked = format!("\u{feff}{}", text.replace('\n', "\r\n"));
+    vec![
+        marked.clone().into(),
+        text.replace('\n', "\r").into(),
+        text.chars().map(|it| it as u8).collect(),
+        utf16(&marked, u16::to_le_bytes),
+        utf16(&marked, u16::to_be_bytes),
+        utf16(text, u16::to_le_bytes),
+        utf16(text, u16::to_be_bytes),
+    ]
+}
+
+#[test]
+fn a_workload_gives_the_clean_one_s_names_texts_and_results() {
+    // The division fails unless the sample and the literal both arrive as three letters.
+    let first = "-- name: größe\n-- params: [\"Zoë\"]\nSELECT 1 / (length($1 || 'Zoë') = 6)::int";
+    let second = "SELECT 'a;\nb'\nFROM generate_series(1, 3)";
+    let clean = format!("{first};\n{second};\n");
+    let mut forms = encodings(&clean);
+    forms.extend(
+        [
+            format!(
+                "\\c shop\n\\timing on\n\\set x 'it''s'\n{first} \\g\n\\x\n{second} \\gx\n\\q\n"
+            ),
+            format!(";\n{first};;\n ; \n{second};\n;\n-- the end"),
+            format!("{first};\n\u{feff}{second}"),
+        ]
+        .map(String::into_bytes),
+    );
+    let (url, desk) = (Server::shared().database("").url(), Desk::with(""));
+    let results = |folder: &str, name: &str, bytes: &[u8]| {
+        fs::create_dir(desk.path(folder)).unwrap();
+        desk.write(&format!("{folder}/{name}"), bytes);
+        let ended = desk.run(&["tune", folder, "--db", &url, "--json", "--budget", "1"]).exits(0);
+        let outline = |query: Value| ["name", "sql", "status"].map(|field| query[field].clone());
+        ended.has_statuses(&["kept", "kept"]).queries().into_iter().map(outline).collect::<Vec<_>>()
+    };
+    let expected = results("clean", "año 1.sql", clean.as_bytes());
+    assert_eq!([&expected[0][0], &expected[1][0]], ["größe", "año 1:2"]);
+    for (index, form) in forms.iter().enumerate() {
+        assert_eq!(
+            results(&format!("Mes requêtes ({index})"), "año 1.SQL", form),
+            expected,
+            "{index}"
+        );
+    }
+}
+
+const BENCH: &str = "runs = 1\n[[variant]]\nname = \"Zoë\"\nrun = \"true\"\n";
+
+#[test]
+fn bench_toml_reads_the_same_however_it_is_saved() {
+    for form in encodings(BENCH) {
+        let desk = Desk::with("");
+        desk.write("Mesures été.TOML", form);
+        let ended = desk.run(&["bench", "-f", "Mesures été.TOML", "--json"]).exits(0);
+        assert_eq!(ended.json()["results"][0]["variant"], "Zoë");
+    }
+}
+
+#[test]
+fn a_slip_in_bench_toml_is_named_with_its_line() {
+    let desk = Desk::with("");
+    for (wrong, cause) in [
+        ("run = “true”", "the line has the curly quote"),
+        ("run = \"true”", "the line has the curly quote"),
+        ("run\u{a0}= \"true\"", "the line has a no-break or invisible space"),
+        (r#"run = "C:\Users\ann\a.exe""#, "a backslash inside double quotes"),
+        (r#"run = "C:\tools\fast""#, "a backslash inside double quotes"),
+        (r#"run = "grep \d+""#, "a backslash inside double quotes"),
+        ("Run = \"true\"", "there is no key `Run`"),
+        ("```", "the file has the fence"),
+    ] {
+        desk.write("bench.toml", BENCH.replace("run = \"true\"", wrong));
+        desk.run(&["bench", "-f", "bench.toml"]).exits(2).says(&format!("bench.toml:4: {cause}"));
+    }
+}
+
+#[test]
+fn profile_rules_are_read_however_they_are_saved() {
+    let desk = Desk::with("");
+    // The refusal shows that both names were read, and on which line, without a profile's cost.
+    for form in encodings(&"[[bucket]]\nname = \"Zoë\"\nsymbols = ['a']\n".repeat(2)) {
+        desk.write("rules.toml", form);
+        let ended = desk.run(&["profile", "--rules", "rules.toml", "--", "true"]).exits(2);
+        ended.says("rules.toml:5: there is already a bucket `Zoë`");
+    }
+}
+
+#[cfg(feature = "engine")]
+#[test]
+fn a_query_s_file_and_a_view_read_the_same_however_they_are_saved() {
+    let desk = Desk::with("");
+    fs::create_dir_all(desk.path("db/views")).unwrap();
+    let script = |sql: &str| encodings(&format!("\\timing on\n;\n{sql} \\g\n;\n\\q\n"));
+    for (view, query) in
+        script("SELECT 'Zoë' AS a").iter().zip(script("SELECT a || 'é' AS b\nFROM v"))
+    {
+        desk.write("db/views/v.SQL", view);
+        desk.write("ma requête.SQL", query);
+        let ended = desk.run(&["query", "--db", "db", "-f", "ma requête.SQL", "--format", "csv"]);
+        assert_eq!(ended.exits(0).stdout, "b\nZoëé\n");
+    }
+}

@@ -1,0 +1,191 @@
+//! Tells from the first lines of CSV what parts its fields, and which line is the header.
+
+use std::cmp::Reverse;
+use std::io::Cursor;
+
+use itertools::Itertools;
+use planwright_values::{Error, Result};
+
+use super::records::Reader;
+use crate::seal::infer::Form;
+use crate::seal::input::{HEAD_BYTES, Source};
+use crate::seal::options::{DecimalMark, SealOptions};
+use crate::seal::spelling::Spelling;
+
+const ROWS_SEEN: usize = 100;
+/// Rows with text. More of them need `--skip`.
+const MOST_TITLE_ROWS: usize = 20;
+
+pub struct Dialect {
+    pub ending: u8,
+    pub delimiter: char,
+    /// The lines above the header.
+    pub skip: u64,
+    /// Whether some of those have text, which nobody asked to leave out.
+    pub has_title: bool,
+}
+
+/// The first rows with text, as one delimiter cuts them.
+struct Sample {
+    delimiter: char,
+    rows: Vec<Row>,
+}
+
+struct Row {
+    line: u64,
+    cells: Vec<String>,
+    follows_gap: bool,
+}
+
+pub fn sniff(head: &[u8], prefers_tabs: bool, options: &SealOptions) -> Result<Dialect> {
+    let ending = ending(head);
+    let declared = declared_delimiter(head);
+    let candidates: Vec<char> = match options.delimiter.or(declared) {
+        Some(given) if given != '"' && (given == '\t' || given.is_ascii_punctuation()) => {
+            vec![given]
+        }
+        Some(other) => {
+            let cause = format!("{other:?} cannot part the fields");
+            return Err(Error::invalid(cause, "give --delimiter a sign such as ; or the word tab"));
+        }
+        None if prefers_tabs => "\t,;|".chars().collect(),
+        None if options.decimal == Some(DecimalMark::Comma) => ";\t,|".chars().collect(),
+        None => ",\t;|".chars().collect(),
+    };
+    let skip = options.skip.unwrap_or(0).max(declared.is_some().into());
+    let samples = candidates.into_iter().map(|it| Sample::of(head, ending, it, skip)).collect_vec();
+    let best = |score: fn(&Sample) -> Option<(usize, usize)>| {
+        samples.iter().min_by_key(|it| Reverse(score(it))).expect("there is a candidate")
+    };
+    let (by_body, by_first) = (best(Sample::commonest_width), best(Sample::first_width));
+    // Commas in decimals or in prose can be as regular as the delimiter, but cut no header.
+    let has_header = by_first.first_width().is_some_and(|it| it.0 == by_first.rows.len());
+    let table = if has_header { by_first } else { by_body };
+    if options.skip.is_none()
+        && let Some(header) = table.header_below_title()?
+    {
+        let delimiter = table.delimiter;
+        return Ok(Dialect { ending, delimiter, skip: header.line - 1, has_title: true });
+    }
+    Ok(Dialect { ending, delimiter: by_first.delimiter, skip, has_title: false })
+}
+
+/// A carriage return, if that ends more lines than a line feed does.
+fn ending(head: &[u8]) -> u8 {
+    let unquoted = || head.split(|&byte| byte == b'"').step_by(2).flatten();
+    let lone = unquoted().tuple_windows().filter(|&(a, b)| *a == b'\r' && !b"\r\n".contains(b));
+    let feeds = unquoted().filter(|&&byte| byte == b'\n').count();
+    if feeds == 0 || lone.count() >= feeds { b'\r' } else { b'\n' }
+}
+
+/// Excel's `sep=;`.
+fn declared_delimiter(head: &[u8]) -> Option<char> {
+    let (word, rest) = head.strip_prefix(b"\"").unwrap_or(head).split_at_checked(4)?;
+    match rest {
+        [delimiter, b'\r' | b'\n', ..] | [delimiter, b'"', b'\r' | b'\n', ..] => {
+            word.eq_ignore_ascii_case(b"sep=").then_some(char::from(*delimiter))
+        }
+        _ => None,
+    }
+}
+
+impl Sample {
+    fn of(head: &[u8], ending: u8, delimiter: char, skip: u64) -> Sample {
+        let text = String::from_utf8_lossy(head).into_owned();
+        let mut reader = Reader::new(Source::new(Box::new(Cursor::new(text))), ending, delimiter);
+        let (mut rows, mut follows_gap) = (Vec::new(), false);
+        // Text in memory has no error to give.
+        let _ = reader.skip(skip);
+        while rows.len() < ROWS_SEEN {
+            let cells = match reader.next(&[]) {
+                Ok(false) => break,
+                Ok(true) => reader.record.cells().map(|it| it.trim().to_owned()).collect(),
+                // A title need not mind its quotes.
+                Err(_) => vec!["\"".to_owned()],
+            };
+            let row = Row { line: reader.record.line, cells, follows_gap };
+            follows_gap = row.filled() == 0;
+            rows.extend(Some(row).filter(|_| !follows_gap));
+        }
+        if head.len() >= HEAD_BYTES as usize && rows.len() > 1 {
+            rows.pop();
+        }
+        Sample { delimiter, rows }
+    }
+
+    /// How many rows are as wide as the first, and how wide that is.
+    fn first_width(&self) -> Option<(usize, usize)> {
+        let width = self.rows.first()?.cells.len();
+        (width > 1).then(|| (self.rows.iter().filter(|it| it.cells.len() == width).count(), width))
+    }
+
+    /// The same for the width that most rows have.
+    fn commonest_width(&self) -> Option<(usize, usize)> {
+        let widths = self.rows.iter().map(|row| row.cells.len()).filter(|&width| width > 1);
+        widths.counts().into_iter().map(|(width, count)| (count, width)).max()
+    }
+
+    /// `None` if the first row is the header, or if none is.
+    fn header_below_title(&self) -> Result<Option<&Row>> {
+        let width = self.commonest_width().map_or(1, |it| it.1);
+        let regular = self.rows.iter().filter(|row| row.cells.len() == width);
+        let reach = regular.map(Row::reach).max().unwrap_or(1);
+        let is_header = |row: &Row| {
+            row.reach() >= reach
+                && row.filled() * 2 >= reach
+                && !row.cells.iter().any(|cell| is_value(cell))
+                && (reach > 1 || row.follows_gap)
+        };
+        let found = self.rows.iter().take(MOST_TITLE_ROWS + 1).position(is_header);
+        let (above, [header, body @ ..]) = self.rows.split_at(found.unwrap_or(0)) else {
+            return Ok(None);
+        };
+        if above.is_empty() || body.iter().any(|row| row.cells.len() < header.reach()) {
+            return Ok(None);
+        }
+        let names_values = (0..header.reach()).any(|column| {
+            let cells = || body.iter().map(|row| &row.cells[column]).filter(|it| !it.is_empty());
+            !header.cells[column].is_empty()
+                && cells().count() > 0
+                && cells().all(|it| is_value(it))
+        });
+        let all = |holds: &dyn Fn(&Row) -> bool| above.iter().all(holds);
+        let are_titles = reach > 1 && all(&|it| it.filled() == 1 || it.cells[0].starts_with('#'));
+        let is_set_apart = header.follows_gap
+            || all(&|row| row.cells.len() >= reach || row.cells[0].starts_with('#'));
+        let are_details = all(&|row| row.filled() * 2 <= header.filled())
+            || header.follows_gap && all(&|row| row.filled() < header.filled());
+        if (are_titles && is_set_apart) || (names_values && (are_titles || are_details)) {
+            Ok(Some(header))
+        } else if (are_titles && body.len() >= above.len()) || (header.follows_gap && names_values)
+        {
+            let (first, line) = (&above[0], header.line);
+            Err(Error::invalid(
+                format!("line {} may be the header, or a title above line {line}", first.line),
+                format!("add --skip {} if it is a title, or else --skip 0", line - 1),
+            ))
+        } else {
+            Ok(None)
+        }
+    }
+}
+
+impl Row {
+    fn filled(&self) -> usize {
+        self.cells.iter().filter(|cell| !cell.is_empty()).count()
+    }
+
+    /// The cells up to the last one with text.
+    fn reach(&self) -> usize {
+        self.cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1)
+    }
+}
+
+/// A number or a date in any spelling, and so no name of a column.
+fn is_value(cell: &str) -> bool {
+    cell.contains(|it: char| it.is_ascii_digit())
+        && Spelling::ALL
+            .iter()
+            .filter_map(|it| it.plain(cell))
+            .any(|it| Form::of(&it) != Form::Text)
+}

@@ -1,0 +1,115 @@
+//! Dates and numbers as spreadsheets write them, spelt again as SQL reads them.
+
+use std::borrow::Cow;
+
+use arrow::array::StringArray;
+
+use super::options::{DateOrder, DecimalMark};
+
+#[rustfmt::skip]
+const MONTHS: [&str; 12] = [
+    "january", "february", "march", "april", "may", "june", "july", "august", "september",
+    "october", "november", "december",
+];
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Spelling {
+    Dates(DateOrder),
+    Numbers(DecimalMark),
+}
+
+impl Spelling {
+    pub const ALL: [Spelling; 4] = [
+        Spelling::Dates(DateOrder::DayFirst),
+        Spelling::Dates(DateOrder::MonthFirst),
+        Spelling::Numbers(DecimalMark::Comma),
+        Spelling::Numbers(DecimalMark::Point),
+    ];
+
+    /// `None` for a value that is not in this spelling, such as `1.5` where the comma is decimal.
+    pub fn plain(self, text: &str) -> Option<Cow<'_, str>> {
+        let text = text.trim_matches(' ');
+        match self {
+            Spelling::Dates(order) => Some(moment(text, order).map_or(text.into(), Cow::Owned)),
+            Spelling::Numbers(_) if text.bytes().all(|byte| byte.is_ascii_alphanumeric()) => {
+                Some(text.into())
+            }
+            Spelling::Numbers(mark) => number(text, mark).map(Cow::Owned),
+        }
+    }
+
+    /// What is not in this spelling stays as it is.
+    pub fn all_plain(self, texts: &StringArray) -> StringArray {
+        texts.iter().map(|text| text.map(|it| self.plain(it).unwrap_or(it.into()))).collect()
+    }
+}
+
+fn number(text: &str, mark: DecimalMark) -> Option<String> {
+    let (point, grouper) = if mark == DecimalMark::Comma { (',', '.') } else { ('.', ',') };
+    let (sign, unsigned) = text.split_at(usize::from(text.starts_with('-')));
+    let (whole, fraction) =
+        unsigned.split_at(unsigned.find([point, 'e', 'E']).unwrap_or(unsigned.len()));
+    let groups: Vec<&str> = whole.split([grouper, '\u{a0}', '\u{202f}', '\'', '’']).collect();
+    let are_thousands = (1..=3).contains(&groups[0].len())
+        && !groups[0].starts_with('0')
+        && groups[1..].iter().all(|group| group.len() == 3);
+    ((groups.len() == 1 || are_thousands) && !fraction.contains(grouper))
+        .then(|| format!("{sign}{}{}", groups.concat(), fraction.replace(point, ".")))
+}
+
+/// Whether the day exists is left to the cast.
+fn moment(text: &str, order: DateOrder) -> Option<String> {
+    let Some((date, rest)) = date(text, order) else { return on_24_hours(text) };
+    if rest.is_empty() {
+        return Some(date);
+    }
+    let clock = rest.strip_prefix([' ', 'T', ','])?.trim_start_matches(' ');
+    Some(format!("{date} {}", on_24_hours(clock).as_deref().unwrap_or(clock)))
+}
+
+/// With the text after it. A year has four digits, since `01/02/03` has too many readings.
+fn date(text: &str, order: DateOrder) -> Option<(String, &str)> {
+    fn part(text: &str) -> (&str, &str) {
+        let is_number = text.starts_with(|it: char| it.is_ascii_digit());
+        let belongs = if is_number { u8::is_ascii_digit } else { u8::is_ascii_alphabetic };
+        text.split_at(text.bytes().take_while(belongs).count())
+    }
+    fn gap(text: &str) -> Option<(&str, &str)> {
+        let gaps = [", ", ". ", ".", "/", "-", " "];
+        gaps.into_iter().find_map(|gap| Some((gap, text.strip_prefix(gap)?)))
+    }
+    let (first, rest) = part(text);
+    let (gap_one, rest) = gap(rest)?;
+    let (second, rest) = part(rest);
+    let (gap_two, rest) = gap(rest)?;
+    let (third, rest) = part(rest);
+    let small = |text: &str| text.parse::<usize>().ok().filter(|_| text.len() <= 2);
+    let (year, month, day) = match (month_named(first), month_named(second), order) {
+        (Some(month), ..) => (third, month, second),
+        (_, Some(month), _) if first.len() == 4 => (first, month, third),
+        (_, Some(month), _) => (third, month, first),
+        _ if gap_one != gap_two || [" ", ", "].contains(&gap_one) => return None,
+        _ if first.len() == 4 => (first, small(second)?, third),
+        (.., DateOrder::DayFirst) => (third, small(second)?, first),
+        (.., DateOrder::MonthFirst) => (third, small(first)?, second),
+    };
+    let (is_year, day) = (year.len() == 4 && year.parse::<u16>().is_ok(), small(day)?);
+    (is_year && (1..=12).contains(&month)).then(|| (format!("{year}-{month:02}-{day:02}"), rest))
+}
+
+fn month_named(word: &str) -> Option<usize> {
+    let is_it = |name: &&str| {
+        [3, name.len()].iter().any(|&length| name[..length].eq_ignore_ascii_case(word))
+    };
+    let found = MONTHS.iter().position(is_it).map(|index| index + 1);
+    found.or(word.eq_ignore_ascii_case("sept").then_some(9))
+}
+
+/// From `2:05 PM`.
+fn on_24_hours(text: &str) -> Option<String> {
+    let (clock, half) = text.split_at_checked(text.len().checked_sub(2)?)?;
+    let halves = ["am", "pm"].iter().position(|it| half.eq_ignore_ascii_case(it))?;
+    let (hour, rest) = clock.trim_end().split_once(':')?;
+    let hour = hour.parse::<usize>().ok().filter(|hour| (1..=12).contains(hour))?;
+    Some(format!("{:02}:{rest}", hour % 12 + 12 * halves))
+}
