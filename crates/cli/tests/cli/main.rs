@@ -18,11 +18,13 @@ mod lab;
 mod manual;
 #[cfg(not(feature = "engine"))]
 mod no_engine;
+mod limits;
 mod parameters;
 mod proof;
 mod report;
 #[cfg(feature = "engine")]
 mod s3;
+mod saved_files;
 mod search;
 #[cfg(feature = "engine")]
 mod serve;

@@ -3,6 +3,7 @@
 mod dialogue;
 #[cfg(feature = "engine")]
 mod engine;
+mod limits;
 mod mcp;
 pub mod mock;
 mod model;
