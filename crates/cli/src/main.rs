@@ -2,7 +2,6 @@
 
 mod arguments;
 mod commands;
-mod comparison;
 mod database;
 #[cfg(feature = "engine")]
 mod engine;

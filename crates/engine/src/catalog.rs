@@ -65,3 +65,8 @@ impl Catalog for Snapshot {
         self.folder.names().unwrap_or_default()
     }
 }
+
+/// A table's or column's name, as SQL must spell it.
+pub(crate) fn quoted(name: &str) -> String {
+    format!("\"{}\"", name.replace('"', "\"\""))
+}

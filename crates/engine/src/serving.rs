@@ -6,6 +6,7 @@ use chrono_tz::Tz;
 use planwright_sql::{Catalog, Relation as Found};
 use planwright_values::{Expr, Kind, Result, Type, Value};
 
+use crate::catalog::quoted;
 use crate::prepare::Moment;
 use crate::{Engine, Parameter, Query};
 
@@ -63,7 +64,7 @@ pub fn relations(engine: &Engine) -> Result<Vec<Relation>> {
                 (false, readable.collect())
             }
             Ok(Some(Found::View { .. })) => {
-                let all = Query::new(format!("FROM \"{}\"", name.replace('"', "\"\"")));
+                let all = Query::new(format!("FROM {}", quoted(&name)));
                 (true, columns(&moment, &all).unwrap_or_default())
             }
             _ => (false, Vec::new()),

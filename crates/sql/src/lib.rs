@@ -13,7 +13,7 @@ use std::sync::Arc;
 use planwright_values::table::TableInfo;
 use planwright_values::{ColumnIds, Result};
 
-pub use bind::{bind, parameter_count};
+pub use bind::bind;
 pub use optimize::{Planned, SETTINGS, optimize};
 pub use rel::{Apply, JoinKind, Op, Rel, SharedId, Side, Strategy};
 

@@ -43,6 +43,10 @@ use planwright_plan::problem::Problem;
 use planwright_plan::secrets::without_passwords;
 use planwright_store::StoreError;
 
+/// For any thread that opens a statement: query trees and plans are walked by recursion, up to a
+/// stated depth. A thread only takes memory for the part of its stack that it uses.
+pub const STACK_BYTES: usize = 256 << 20;
+
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum TuneError {
     #[error(transparent)]

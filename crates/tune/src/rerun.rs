@@ -1,14 +1,11 @@
 //! Puts a locked plan through its proof again, on the database as it is now.
 
-use std::time::Instant;
-
 use planwright_measure::Verdict;
-use planwright_plan::backend::Backend;
+use planwright_plan::backend::{Backend, Environment};
 use planwright_store::Entry;
 
-use crate::episode::{DEFAULT, Episode};
-use crate::journal::{Journal, Nowhere, Watcher};
-use crate::options::Deadlines;
+use crate::episode::{DEFAULT, Episode, alone};
+use crate::journal::Watcher;
 use crate::proof::{Proof, diluted, harmed, lost, prove};
 use crate::{Options, TuneError, probing};
 
@@ -30,17 +27,26 @@ pub(crate) fn rerun(
     options: Options,
     watcher: &mut dyn Watcher,
 ) -> Result<(Rerun, f64), TuneError> {
-    let (statement, environment) = (&entry.statement(), backend.environment().clone());
-    let journal = &mut Journal { statement, task: "", folder: &mut Nowhere, watcher };
-    let end = Instant::now() + options.time;
-    let mut session = backend.open(statement)?;
-    let deadlines = Deadlines { search: end, workload: end };
-    let episode = &mut Episode::start(&mut *session, journal, options, deadlines)?;
+    let environment = backend.environment().clone();
+    let (mut rerun, default_ms) =
+        alone(backend, &entry.statement(), options, watcher, |episode| {
+            prove_again(episode, entry, environment).map(|rerun| (rerun, episode.mean_default_ms()))
+        })??;
+    if let Rerun::Wins(new) = &mut rerun {
+        let warnings = probing::of_literals(backend, new, options.timeout)?;
+        new.warnings.extend(warnings);
+    }
+    Ok((rerun, default_ms))
+}
+
+fn prove_again(
+    episode: &mut Episode,
+    entry: &Entry,
+    environment: Environment,
+) -> Result<Rerun, TuneError> {
     let plan = |what: String| format!("the locked plan {what}");
-    let mut rerun = match episode
-        .adopt(&entry.action, &entry.variant())?
-        .ok_or(TuneError::OutOfTime)?
-    {
+    let adopted = episode.adopt(&entry.action, &entry.variant())?;
+    Ok(match adopted.ok_or(TuneError::OutOfTime)? {
         DEFAULT => Rerun::Needless("the hint no longer changes the plan".to_owned()),
         locked => match prove(episode, locked)? {
             Proof::Won(win) => Rerun::Wins(Box::new(win.entry(episode, locked, environment)?)),
@@ -55,12 +61,5 @@ pub(crate) fn rerun(
                 Rerun::Different(plan(format!("returned {difference}")))
             }
         },
-    };
-    let default_ms = episode.mean_default_ms();
-    drop(session);
-    if let Rerun::Wins(new) = &mut rerun {
-        let warnings = probing::of_literals(backend, new, options.timeout)?;
-        new.warnings.extend(warnings);
-    }
-    Ok((rerun, default_ms))
+    })
 }

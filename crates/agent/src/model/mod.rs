@@ -1,6 +1,7 @@
 //! A language model as the proposer.
 
 mod client;
+mod contender;
 mod endpoint;
 
 use std::sync::Arc;
@@ -14,6 +15,7 @@ use planwright_tune::driven::{Choice, DrivenEpisode, Driver};
 use serde::Serialize;
 
 use self::client::{Client, Fault};
+pub use self::contender::Contender;
 pub use self::endpoint::Endpoint;
 use crate::Allowance;
 use crate::chat::Conversation;

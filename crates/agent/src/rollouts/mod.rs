@@ -5,6 +5,7 @@
 mod advantage;
 mod calibration;
 mod group;
+mod lines;
 mod pool;
 
 use std::collections::BTreeMap;
@@ -18,6 +19,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use self::group::Group;
+pub use self::lines::send_lines;
 pub use self::pool::Connect;
 use self::pool::{Pending, Pool};
 use crate::Allowance;

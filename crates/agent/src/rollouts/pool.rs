@@ -8,10 +8,7 @@ use planwright_plan::backend::{Backend, BackendError};
 use planwright_plan::problem::Problem;
 use planwright_plan::statement::Statement;
 use planwright_tune::driven::{DrivenEpisode, practise};
-use planwright_tune::{Options, TuneError};
-
-/// Plans are walked by recursion. A thread only takes memory for the part that it uses.
-const STACK_BYTES: usize = 256 << 20;
+use planwright_tune::{Options, STACK_BYTES, TuneError};
 
 /// Opens one more connection to a database.
 pub type Connect = Arc<dyn Fn() -> Result<Box<dyn Backend>, Problem> + Send + Sync>;

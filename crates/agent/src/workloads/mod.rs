@@ -1,5 +1,6 @@
 //! Makes a workload from a schema, and splits one so that a test holds only unseen joins.
 
+mod file_text;
 mod filters;
 mod generate;
 mod keys;
@@ -7,6 +8,7 @@ mod reader;
 mod split;
 mod topology;
 
+pub use file_text::file_text;
 pub use generate::{GenerateError, Generated, Recipe, generate};
 pub use split::{Part, Shares, split};
 pub use topology::{Likeness, topology};

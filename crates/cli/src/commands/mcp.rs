@@ -11,7 +11,7 @@ use planwright_store::{LockFile, Outcome};
 use planwright_tune::{Options, Stage, Watcher};
 
 use super::tune::new_run_folder;
-use crate::arguments::{DEFAULTS, LOCK, count_up_to, duration, path};
+use crate::arguments::{DEFAULTS, LOCK, Timeout, count_up_to, duration, path};
 use crate::failure::{Exit, Failure};
 use crate::model::WITHHOLD_HELP;
 use crate::source::Source;
@@ -33,9 +33,8 @@ pub struct Mcp {
     /// For one episode; its candidates get half
     #[arg(long, default_value = "2h", value_parser = duration)]
     time: Duration,
-    /// For one execution
-    #[arg(long, default_value = "30s", value_parser = duration)]
-    timeout: Duration,
+    #[command(flatten)]
+    timeout: Timeout,
     /// Let a plan use more parallel workers than the default does
     #[arg(long)]
     allow_parallel: bool,
@@ -46,7 +45,8 @@ pub struct Mcp {
 }
 
 pub fn mcp(arguments: &Mcp) -> Result<Exit, Failure> {
-    let Mcp { budget, time, timeout, allow_parallel, withhold_values, .. } = *arguments;
+    let Mcp { budget, time, timeout: Timeout { timeout }, allow_parallel, withhold_values, .. } =
+        *arguments;
     let options = Options { budget, time, timeout, allow_parallel, ..DEFAULTS };
     let (statements, lock) =
         (&workload::read(&arguments.workload)?, &LockFile::at(&arguments.lock));

@@ -11,7 +11,7 @@ use serde_json::json;
 
 use super::demo::scratch_in;
 use super::tune::nothing_judged;
-use crate::arguments::{DEFAULTS, count_up_to, duration, path};
+use crate::arguments::{DEFAULTS, Timeout, count_up_to, duration, path};
 use crate::failure::{Exit, Failure};
 use crate::model::ModelOptions;
 use crate::progress::Progress;
@@ -32,9 +32,8 @@ pub struct Record {
     /// For the whole workload
     #[arg(long, default_value = "24h", value_parser = duration)]
     time: Duration,
-    /// For one execution
-    #[arg(long, default_value = "30s", value_parser = duration)]
-    timeout: Duration,
+    #[command(flatten)]
+    timeout: Timeout,
     /// Print one JSON document
     #[arg(long)]
     pub json: bool,
@@ -46,7 +45,7 @@ pub struct Record {
 
 pub fn record(arguments: &Record) -> Result<Exit, Failure> {
     let start = Instant::now();
-    let Record { budget, time, timeout, .. } = *arguments;
+    let Record { budget, time, timeout: Timeout { timeout }, .. } = *arguments;
     let options = Options { budget, time, timeout, ..DEFAULTS };
     let statements = workload::read(&arguments.workload)?;
     let teacher = match arguments.model.model(budget)? {

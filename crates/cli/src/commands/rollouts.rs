@@ -1,21 +1,21 @@
 //! `planwright rollouts`
 
-use std::io::{self, BufRead, Read};
+use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
-use std::sync::mpsc::{self, RecvTimeoutError, SyncSender};
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
 use clap::Args;
 use planwright_agent::Allowance;
-use planwright_agent::rollouts::{Connect, Environment};
+use planwright_agent::rollouts::{Connect, Environment, send_lines};
 use planwright_plan::backend::BackendError;
 use planwright_plan::problem::Problem;
 use planwright_tune::Options;
 use serde_json::json;
 
-use crate::arguments::{DEFAULTS, LONGEST, count_up_to, duration};
+use crate::arguments::{DEFAULTS, LONGEST, Timeout, count_up_to};
 use crate::database::{Access, Database};
 use crate::failure::{Exit, Failure};
 use crate::limits::Limits;
@@ -23,7 +23,6 @@ use crate::model::WITHHOLD_HELP;
 use crate::source::open_and_warn;
 use crate::{signals, terminal, workload};
 
-const MAX_LINE_BYTES: u64 = 64 << 20;
 const POLL: Duration = Duration::from_millis(100);
 
 #[derive(Args)]
@@ -43,9 +42,8 @@ pub struct Rollouts {
     /// Fresh pairs of runs behind each speed-up
     #[arg(long, value_name = "N", default_value_t = 3, value_parser = count_up_to(100))]
     pairs: usize,
-    /// For one execution
-    #[arg(long, default_value = "30s", value_parser = duration)]
-    timeout: Duration,
+    #[command(flatten)]
+    timeout: Timeout,
     #[arg(long, help = WITHHOLD_HELP)]
     withhold_values: bool,
     #[command(flatten)]
@@ -55,7 +53,9 @@ pub struct Rollouts {
 }
 
 pub fn rollouts(arguments: &Rollouts) -> Result<Exit, Failure> {
-    let Rollouts { candidates, turns, pairs, timeout, withhold_values, .. } = *arguments;
+    let Rollouts {
+        candidates, turns, pairs, timeout: Timeout { timeout }, withhold_values, ..
+    } = *arguments;
     let statements = workload::read(&arguments.workload)?;
     let pool = arguments.db.iter().map(|db| member(db, arguments)).collect::<Result<_, _>>()?;
     let options = Options { time: LONGEST, timeout, ..DEFAULTS };
@@ -65,7 +65,8 @@ pub fn rollouts(arguments: &Rollouts) -> Result<Exit, Failure> {
     let (interrupt, (sender, lines)) = (Arc::default(), mpsc::sync_channel(0));
     signals::catch(&interrupt)?;
     // A read of standard input would outlast Ctrl-C.
-    std::thread::Builder::new().spawn(move || read_lines(&sender)).map_err(|error| {
+    let read = move || send_lines(io::stdin().lock(), &sender);
+    std::thread::Builder::new().spawn(read).map_err(|error| {
         Failure::could_not_run(Problem::new(
             format!("cannot start a thread: {error}"),
             "free some memory",
@@ -92,22 +93,4 @@ fn member(db: &str, arguments: &Rollouts) -> Result<(String, Connect), Failure> 
         Database::open(&db, &access, &limits).map(Database::into_backend).map_err(|it| it.problem)
     };
     Ok((name, Arc::new(connect)))
-}
-
-fn read_lines(lines: &SyncSender<Result<Vec<u8>, Problem>>) -> io::Result<()> {
-    let mut input = io::stdin().lock();
-    loop {
-        let mut line = Vec::new();
-        let length = input.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut line)? as u64;
-        let is_too_long = length == MAX_LINE_BYTES && !line.ends_with(b"\n");
-        let too_long =
-            || Problem::new("the request is over the limit of 64 MiB", "send it in parts");
-        if length == 0 || lines.send(if is_too_long { Err(too_long()) } else { Ok(line) }).is_err()
-        {
-            return Ok(());
-        }
-        if is_too_long {
-            input.skip_until(b'\n')?;
-        }
-    }
 }

@@ -1,17 +1,17 @@
 //! `planwright scorecard`
 
-use planwright_agent::model::Model;
+use planwright_agent::model::{Contender, Model};
 use planwright_plan::statement::Statement;
 use planwright_store::LockFile;
 use planwright_tune::{Options, Scorecard};
 
 use super::demo::scratch_in;
 use super::tune::{Run, nothing_judged};
-use crate::comparison::{self, Contender};
 use crate::database::Database;
 use crate::failure::{Exit, Failure};
 use crate::progress::Progress;
-use crate::{arguments, scorecard, table, terminal, workload};
+use crate::scorecard::{self, comparison};
+use crate::{arguments, table, terminal, workload};
 
 pub fn scorecard(arguments: &arguments::Scorecard) -> Result<Exit, Failure> {
     let search = &arguments.search;
@@ -26,10 +26,13 @@ pub fn scorecard(arguments: &arguments::Scorecard) -> Result<Exit, Failure> {
     let findings = |card: &Scorecard| card.wrong() + card.regressions();
     let found = findings(&card) + by_model.as_ref().map_or(0, |(_, card)| findings(card));
     terminal::print(&match by_model {
-        Some(by_model) => {
-            let name = if arguments.model.with_search { "model and search" } else { "model" };
+        Some((models_run, models_card)) => {
+            let tally = models_run.model.unwrap_or_default();
             let print = if search.json { comparison::json } else { comparison::text };
-            print(&[contender("search", (run, card)), contender(name, by_model)])
+            print(&[
+                Contender::search(card, run.credits.into_values()),
+                Contender::model(models_card, tally, arguments.model.with_search),
+            ])
         }
         None => {
             let print = if search.json { scorecard::json } else { scorecard::text };
@@ -61,14 +64,4 @@ fn tune_and_score(
         terminal::note(&terminal::inert(&format!("warning: not timed again: {cause}")));
     }
     Ok((run, card))
-}
-
-fn contender(name: &'static str, (run, card): (Run, Scorecard)) -> Contender {
-    let (candidates, valid_candidates) = match run.model {
-        Some(tally) => (tally.candidates, tally.valid_candidates),
-        None => (run.credits.values())
-            .fold((0, 0), |sum, it| (sum.0 + it.actions, sum.1 + it.valid_actions)),
-    };
-    let tokens = run.model.map_or(0, |tally| tally.tokens());
-    Contender { name, card, candidates, valid_candidates, tokens }
 }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
-use planwright_agent::workloads::{self, Likeness, Part, Shares, topology};
+use planwright_agent::workloads::{self, Likeness, Part, Shares, file_text, topology};
 use planwright_plan::backend::{Backend, BackendError};
 use planwright_plan::secrets::without_passwords;
 use planwright_plan::statement::Statement;
@@ -88,14 +88,6 @@ pub fn split(arguments: &Split) -> Result<Exit, Failure> {
     }
     if arguments.json { terminal::print_json(&json!(document)) } else { terminal::print(&text) }?;
     Ok(Exit::Done)
-}
-
-/// A statement's `sql` lacks the comments above it.
-fn file_text(statement: &Statement) -> String {
-    let calls = statement.traffic.calls.map(|calls| format!("-- calls: {calls}\n"));
-    let samples = statement.samples.iter().filter(|sample| !sample.is_empty());
-    let samples = samples.map(|sample| format!("-- params: {}\n", json!(sample)));
-    calls.into_iter().chain(samples).collect::<String>() + &statement.sql
 }
 
 /// A statement that cannot be read has none, and is left out with a warning.

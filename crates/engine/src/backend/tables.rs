@@ -14,6 +14,7 @@ use planwright_values::{Result, Type};
 
 use super::session::EngineSession;
 use super::{EngineBackend, backend_error};
+use crate::catalog::quoted;
 use crate::{Engine, Query};
 
 /// Statistics come from this many of a table's first rows.
@@ -92,10 +93,6 @@ fn family(ty: &Type) -> TypeFamily {
         _ if ty.is_numeric() && !ty.is_float() => TypeFamily::Number,
         _ => TypeFamily::Other,
     }
-}
-
-fn quoted(name: &str) -> String {
-    format!("\"{}\"", name.replace('"', "\"\""))
 }
 
 fn value_counts(engine: &Engine, query: Query) -> Result<Vec<(Option<String>, u64)>> {

@@ -1,5 +1,6 @@
 //! A matrix from commands on the command line.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use planwright_plan::problem::Problem;
@@ -48,8 +49,9 @@ impl Quick<'_> {
             })
         };
         let (variants, programs) = if self.commands.len() == 1 {
-            let cells: Vec<Cell> =
+            let mut cells: Vec<Cell> =
                 bindings.iter().map(|it| cell(0, it)).collect::<Result<_, _>>()?;
+            tell_apart(&mut cells, &bindings);
             let labels: Vec<String> = cells.iter().map(|cell| cell.label.clone()).collect();
             (labels, vec![Program { name: String::new(), cells }])
         } else {
@@ -109,7 +111,42 @@ impl Quick<'_> {
     }
 }
 
+/// A name may leave a parameter out, and so may a command if `--prepare` uses it.
+fn tell_apart(cells: &mut [Cell], bindings: &[Binding]) {
+    let labels: HashSet<&String> = cells.iter().map(|cell| &cell.label).collect();
+    if labels.len() < bindings.iter().collect::<HashSet<_>>().len() {
+        for (cell, binding) in cells.iter_mut().zip(bindings) {
+            cell.label = format!("{} ({})", cell.label, describe(binding));
+        }
+    }
+}
+
 fn describe(binding: &Binding) -> String {
     let pairs: Vec<String> = binding.iter().map(|(name, it)| format!("{name}={it}")).collect();
     pairs.join(", ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn labels(command: &str, names: &[&str], prepare: &[&str], lists: &[&str]) -> Vec<String> {
+        let [commands, names, prepare, parameter_lists] = &[&[command], names, prepare, lists]
+            .map(|words| Vec::from_iter(words.iter().map(|it| it.to_string())));
+        let quick = Quick { commands, names, prepare, parameter_lists };
+        quick.matrix(Path::new("."), &Options::default()).unwrap().variants
+    }
+
+    #[test]
+    fn other_values_get_other_labels() {
+        let list = ["n", "1,2"];
+        assert_eq!(labels("ls {n}", &[], &[], &list), ["ls 1", "ls 2"]);
+        assert_eq!(labels("ls {n}", &["x{n}"], &[], &list), ["x1", "x2"]);
+        assert_eq!(labels("ls {n}", &["x"], &[], &list), ["x (n=1)", "x (n=2)"]);
+        assert_eq!(labels("ls", &[], &["touch {n}"], &list), ["ls (n=1)", "ls (n=2)"]);
+        assert_eq!(
+            labels("ls {m} {n}", &["x{m}"], &[], &["m", "0", "n", "1,2"]),
+            ["x0 (m=0, n=1)", "x0 (m=0, n=2)"]
+        );
+    }
 }

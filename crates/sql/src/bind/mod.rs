@@ -76,10 +76,6 @@ pub fn bind(
     Ok(Query { root: rel, names, ids: binder.ids })
 }
 
-pub fn parameter_count(sql: &str) -> Result<usize> {
-    Ok(parse::statement(sql)?.1.parameters)
-}
-
 struct Binder<'a> {
     catalog: &'a dyn Catalog,
     context: &'a Context,

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use planwright_sql::{Catalog, Op, Query, Relation, bind, parameter_count};
+use planwright_sql::{Catalog, Op, Query, Relation, bind};
 use planwright_values::range::Range;
 use planwright_values::table::{ColumnInfo, TableInfo};
 use planwright_values::{Context, Error, ErrorKind, Expr, Result, Type, Value};
@@ -140,8 +140,8 @@ fn columns_are_named_as_in_duckdb() {
 
 #[test]
 fn parameters_are_counted_and_checked() {
-    assert_eq!(parameter_count("SELECT ?, '?', ? -- ?").unwrap(), 2);
-    assert_eq!(parameter_count("SELECT $3, $1").unwrap(), 3);
+    assert!(failure("SELECT ?, '?', ? -- ?").cause().contains("takes 2 "));
+    assert!(failure("SELECT $3, $1").cause().contains("takes 3 "));
     let given = [Value::text("a").into(), Value::bigint(1).into()];
     let columns = bind_with("SELECT $2, $1 LIMIT $2", &given, &[]).unwrap().root.columns();
     assert_eq!([&columns[0].ty, &columns[1].ty], [&Type::BigInt, &Type::Varchar]);

@@ -4,17 +4,17 @@ use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use planwright_plan::backend::{Backend, Variant};
-use planwright_plan::statement::{Statement, with_hint};
+use planwright_plan::statement::with_hint;
 use planwright_plan::workload::split;
 use planwright_postgres::client::{Connection, Target};
 use planwright_postgres::{Config, Postgres};
-use planwright_store::{Outcome, RunFolder};
+use planwright_store::RunFolder;
 use planwright_testbed::{Database, Server};
 
 use super::*;
 use crate::cost::Tally;
-use crate::episode::{DEFAULT, Episode};
-use crate::journal::{Journal, Stage, Watcher};
+use crate::episode::{DEFAULT, Episode, Unwatched};
+use crate::journal::Journal;
 use crate::options::{Deadlines, Options};
 
 static DB: LazyLock<Database> = LazyLock::new(|| {
@@ -30,13 +30,6 @@ static DB: LazyLock<Database> = LazyLock::new(|| {
     )
 });
 
-struct Nobody;
-
-impl Watcher for Nobody {
-    fn stage(&mut self, _: &Statement, _: Stage) {}
-    fn finished(&mut self, _: &Outcome, _: bool) {}
-}
-
 fn with_counts<T>(
     sql: &str,
     reads_keys: bool,
@@ -49,7 +42,7 @@ fn with_counts<T>(
         Postgres::new(connection, target, Config::default(), Default::default()).unwrap();
     let (statement, scratch) = (&split("q.sql", "q", sql)[0], tempfile::tempdir().unwrap());
     let folder = &mut RunFolder::open(scratch.path(), server.environment()).unwrap();
-    let journal = &mut Journal { statement, task: "", folder, watcher: &mut Nobody };
+    let journal = &mut Journal { statement, task: "", folder, watcher: &mut Unwatched };
     let (mut session, time) = (server.open(statement).unwrap(), Duration::from_secs(60));
     let (allow_parallel, lock_unverified) = (true, false);
     let options = Options {

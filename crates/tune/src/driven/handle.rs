@@ -139,7 +139,7 @@ impl<'d, 'a, 'j> DrivenEpisode<'d, 'a, 'j> {
         proposer: &str,
         action: &PlanAction,
     ) -> Result<Evaluation, TuneError> {
-        let planned = match self.episode.propose_and_tell(proposer, action)? {
+        let planned = match self.episode.propose_patiently(proposer, action)? {
             Ok(planned) => planned,
             Err(problem) => return Ok(Evaluation::Declined(problem)),
         };

@@ -1,16 +1,12 @@
 //! An episode for training: nothing is proven or stored, and no plan's time depends on another's.
 
-use std::time::Instant;
-
 use planwright_measure::median;
-use planwright_plan::backend::{Backend, BackendError};
+use planwright_plan::backend::Backend;
 use planwright_plan::statement::Statement;
-use planwright_store::Outcome;
 
 use super::{DrivenEpisode, PlanId};
-use crate::episode::{Episode, rejection};
-use crate::journal::{Journal, Nowhere, Stage, Watcher};
-use crate::options::{Deadlines, from_ms, ms};
+use crate::episode::{Unwatched, alone, rejection};
+use crate::options::{from_ms, ms};
 use crate::search::Experience;
 use crate::{Options, TuneError};
 
@@ -32,19 +28,12 @@ pub fn practise<T>(
     options: Options,
     work: impl FnOnce(&mut DrivenEpisode) -> T,
 ) -> Result<T, TuneError> {
-    if let Some(problem) = statement.defect.clone() {
-        return Err(BackendError::Rejected { problem, offset: None }.into());
-    }
-    let mut session = backend.open(statement)?;
-    let mut journal =
-        Journal { statement, task: "", folder: &mut Nowhere, watcher: &mut Unwatched };
-    let end = Instant::now() + options.time;
-    let deadlines = Deadlines { search: end, workload: end };
-    let mut episode = Episode::start(&mut *session, &mut journal, options, deadlines)?;
-    let mut experience = Experience::default();
-    let mut driven = DrivenEpisode::new(&mut episode, &mut experience, None);
-    driven.has_leader = false;
-    Ok(work(&mut driven))
+    alone(backend, statement, options, &mut Unwatched, |episode| {
+        let mut experience = Experience::default();
+        let mut driven = DrivenEpisode::new(episode, &mut experience, None);
+        driven.has_leader = false;
+        work(&mut driven)
+    })
 }
 
 impl DrivenEpisode<'_, '_, '_> {
@@ -73,12 +62,4 @@ impl DrivenEpisode<'_, '_, '_> {
         }
         Ok(Speedup { ratio: median(ratios).unwrap_or(1.0), timed_out: 2 * cut_offs > pairs })
     }
-}
-
-struct Unwatched;
-
-impl Watcher for Unwatched {
-    fn stage(&mut self, _: &Statement, _: Stage) {}
-
-    fn finished(&mut self, _: &Outcome, _: bool) {}
 }

@@ -2,9 +2,10 @@
 //!
 //! A proposer can only offer actions and read what came of them, so it cannot report its own result.
 
+mod alone;
 mod cases;
-mod outside;
 mod planned;
+mod planning;
 mod timing;
 
 use std::collections::HashMap;
@@ -17,14 +18,12 @@ use planwright_plan::statement::Statement;
 use planwright_plan::tree::Plan;
 use planwright_store::{Event, TrialResult};
 
+pub(crate) use self::alone::{Unwatched, alone};
 pub(crate) use self::cases::Case;
 pub(crate) use self::planned::Planned;
 use crate::journal::{Journal, Stage};
 use crate::options::{Deadlines, ms};
 use crate::{Options, TuneError};
-
-const PLANNING_GRACE_MS: f64 = 100.0;
-const WORKERS_SETTING: &str = "max_parallel_workers_per_gather";
 
 /// An index into [`Episode::trials`].
 pub(crate) type TrialId = usize;
@@ -109,6 +108,11 @@ impl<'a, 'j> Episode<'a, 'j> {
         self.best
     }
 
+    /// The next plan is timed beside the default, as if no other had run.
+    pub fn forget_leader(&mut self) {
+        self.best = DEFAULT;
+    }
+
     /// The timeout, while no plan has finished.
     pub fn best_ms(&self) -> f64 {
         self.trials[self.best].result.ms().unwrap_or(self.default_ms())
@@ -122,23 +126,6 @@ impl<'a, 'j> Episode<'a, 'j> {
         self.trials.len() >= self.options.budget || self.search_time_left().is_zero()
     }
 
-    /// `None` if the action is invalid, cannot be planned, or asks for more than the user allows.
-    /// The journal has the reason.
-    pub fn propose(
-        &mut self,
-        proposer: &str,
-        action: &PlanAction,
-    ) -> Result<Option<Planned>, TuneError> {
-        match self.plan_within_means(action)? {
-            Ok(planned) => Ok(Some(planned)),
-            Err(problem) => {
-                let (proposer, action) = (proposer.to_owned(), action.clone());
-                self.journal.record(Event::Declined { proposer, action, problem })?;
-                Ok(None)
-            }
-        }
-    }
-
     /// Runs the plan if it is new, under a limit near the best time. `None` if the budget is spent.
     pub fn run(&mut self, proposer: &str, planned: Planned) -> Result<Option<TrialId>, TuneError> {
         let known = self.by_fingerprint.get(&planned.plan.fingerprint()).copied();
@@ -149,20 +136,6 @@ impl<'a, 'j> Episode<'a, 'j> {
         }
         let (measured, result) = self.time_new(&planned.variant)?;
         self.add(proposer, planned, measured, result).map(Some)
-    }
-
-    /// Makes this the trial's action, if it is another way to the same plan and as quick to plan.
-    pub fn restate(&mut self, trial: TrialId, action: &PlanAction) -> Result<bool, TuneError> {
-        let Ok(new) = self.plan_within_means(action)? else { return Ok(false) };
-        let best_ms = self.best_ms();
-        let old = &mut self.trials[trial].planned;
-        let serves = new.action == *action
-            && new.plan.fingerprint() == old.plan.fingerprint()
-            && !old.plans_sooner_than(&new, best_ms);
-        if serves {
-            (old.action, old.variant) = (new.action, new.variant);
-        }
-        Ok(serves)
     }
 
     /// The trial's plan with the rows that each node saw, the first time that they are found out.
@@ -220,52 +193,6 @@ impl<'a, 'j> Episode<'a, 'j> {
                 (4.0 * seconds).ceil()
             ),
         )))
-    }
-
-    /// A plan that takes longer to make than the best takes to run is of no use.
-    fn explain(
-        &mut self,
-        action: &PlanAction,
-        variant: Variant,
-    ) -> Result<Result<Planned, Problem>, TuneError> {
-        let limit = self.limit(self.best_ms() + PLANNING_GRACE_MS + 2.0 * self.printing_ms);
-        let plan = rejection(self.session.explain_within(&variant, self.sample(), limit))?;
-        let too_slow = || {
-            Problem::new("planning takes longer than the best plan", "ask for a narrower search")
-        };
-        Ok(plan.and_then(|plan| {
-            Ok(Planned { action: action.clone(), variant, plan: plan.ok_or_else(too_slow)? })
-        }))
-    }
-
-    /// Plans the action, adding the settings that keep it to the default's means.
-    fn plan_within_means(
-        &mut self,
-        action: &PlanAction,
-    ) -> Result<Result<Planned, Problem>, TuneError> {
-        let default = &self.trials[DEFAULT].planned.plan;
-        let (most_workers, default_has_jit) = (default.workers(), default.jit);
-        let mut action = action.clone();
-        loop {
-            let planned = match self.session.steer(&action) {
-                Ok(variant) => self.explain(&action, variant.with_generic(self.case.generic))?,
-                Err(problem) => Err(problem),
-            };
-            let Ok(Planned { plan, .. }) = &planned else { return Ok(planned) };
-            let is_open = |setting: &str| !action.settings.contains_key(setting);
-            if plan.workers() > most_workers && !self.options.allow_parallel {
-                if !is_open(WORKERS_SETTING) {
-                    let cause = "the plan uses more parallel workers than the default";
-                    return Ok(Err(Problem::new(cause, "ask for fewer, or pass --allow-parallel")));
-                }
-                action = action.with_setting(WORKERS_SETTING, f64::from(most_workers));
-            } else if plan.jit && !default_has_jit && is_open("jit") {
-                // A hint's penalty inflates the cost, which sets off a compilation of no use.
-                action = action.with_setting("jit", false);
-            } else {
-                return Ok(planned);
-            }
-        }
     }
 
     fn add(

@@ -79,5 +79,5 @@ fn name<'a>(rules: &Rules<'a>, term: Term<'a>) -> Option<String> {
 
 fn quoted(name: &str) -> String {
     let plain = name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_'));
-    if plain { name.to_owned() } else { format!("\"{}\"", name.replace('"', "\"\"")) }
+    if plain { name.to_owned() } else { crate::quote::name(name) }
 }

@@ -1,24 +1,10 @@
 //! The search's scorecard beside a model's.
 
+use planwright_agent::model::Contender;
 use planwright_report::figures::time;
-use planwright_tune::Scorecard;
 use serde_json::json;
 
-use crate::scorecard::table;
-
-pub struct Contender {
-    pub name: &'static str,
-    pub card: Scorecard,
-    pub candidates: usize,
-    pub valid_candidates: usize,
-    pub tokens: u64,
-}
-
-impl Contender {
-    fn valid_rate(&self) -> Option<f64> {
-        (self.candidates > 0).then(|| self.valid_candidates as f64 / self.candidates as f64)
-    }
-}
+use super::table;
 
 pub fn text(both: &[Contender; 2]) -> String {
     let [search, model] = both;

@@ -1,5 +1,7 @@
 //! A scorecard for people, and for programs.
 
+pub mod comparison;
+
 use std::collections::HashMap;
 
 use planwright_report::figures::time;
@@ -78,9 +80,6 @@ fn in_order(credits: &Credits) -> impl Iterator<Item = (&'static str, Credit)> {
         .map(|it| (it.name(), credits.get(&it).copied().unwrap_or_default()))
 }
 
-pub fn table<const N: usize>(
-    header: [&str; N],
-    rows: impl IntoIterator<Item = [String; N]>,
-) -> String {
+fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> String {
     plain([header.map(String::from)].into_iter().chain(rows), 1)
 }

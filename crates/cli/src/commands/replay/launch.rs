@@ -1,32 +1,19 @@
-//! `planwright replay`, which is hidden: `profile --db` samples it, in a process of its own.
+//! What `profile` needs to start a replay, and to tell of it afterwards.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use clap::Args;
 use planwright_lab::profile::Profile;
 use planwright_plan::problem::Problem;
 use planwright_report::figures::{counted, megabytes};
 use serde_json::{Value, json};
 
-use crate::arguments::duration;
+use super::Replay;
 use crate::failure::{Exit, Failure};
 use crate::limits::Limits;
 
 /// The engine's own default, which is passed on so that the profile states what it ran with.
 const DEFAULT_MEMORY: u64 = 2 << 30;
-
-#[derive(Args)]
-pub struct Replay {
-    #[arg(required = true)]
-    workload: Vec<PathBuf>,
-    #[arg(long)]
-    db: PathBuf,
-    #[arg(long, value_parser = duration)]
-    time: Duration,
-    #[command(flatten)]
-    limits: Limits,
-}
 
 impl Replay {
     pub fn new(db: &Path, workload: &[PathBuf], time: Duration, limits: &Limits) -> Replay {
@@ -97,49 +84,5 @@ impl Replay {
         let Limits { memory, threads, spill, .. } = &self.limits;
         let spill = spill.as_ref().map(|folder| folder.to_string_lossy());
         json!({"db": self.db.to_string_lossy(), "memory_bytes": memory, "threads": threads, "spill": spill})
-    }
-}
-
-/// Runs the whole workload until the time has passed, and discards the rows. A statement that fails
-/// is reported once, and left out.
-#[cfg(feature = "engine")]
-pub fn replay(arguments: &Replay) -> Result<Exit, Failure> {
-    use planwright_engine::{Parameter, Query};
-    use planwright_plan::statement::Statement;
-
-    let mut statements = crate::workload::read(&arguments.workload)?;
-    let (engine, cancel) = crate::engine::open(&arguments.db, &arguments.limits)?;
-    let run = |statement: &Statement| -> Result<(), Failure> {
-        if let Some(defect) = &statement.defect {
-            return Err(Failure::bad_input(defect.clone()));
-        }
-        for sample in &statement.samples {
-            let values = sample.iter().map(|value| value.clone().map(Parameter::Untyped));
-            let query = values.fold(Query::new(statement.sql.as_str()), Query::parameter);
-            for batch in engine.query(query.cancel_by(cancel.clone()))? {
-                batch?;
-            }
-        }
-        Ok(())
-    };
-    let (started, mut exit) = (std::time::Instant::now(), Exit::Done);
-    loop {
-        let mut failures = Vec::new();
-        statements.retain(|statement| {
-            let placed = |it: Failure| Failure { problem: it.problem.at(&statement.name), ..it };
-            run(statement).map_err(|failure| failures.push(placed(failure))).is_ok()
-        });
-        let fatal = if statements.is_empty() { failures.pop() } else { None };
-        for Failure { problem, .. } in &failures {
-            crate::terminal::note(&crate::terminal::advice(
-                "failed",
-                &problem.cause,
-                &problem.next,
-            ));
-            exit = Exit::Finding;
-        }
-        if fatal.is_some() || started.elapsed() >= arguments.time {
-            return fatal.map_or(Ok(exit), Err);
-        }
     }
 }
