@@ -30,7 +30,7 @@ psql() {
     PGSSLCERT=/none PGSSLROOTCERT=/none PGPORT=$served_port scripts/postgres exec psql -X "$@"
 }
 
-# For a command that cannot run here: clap reads every argument before it comes to --help.
+# For a command that cannot run here.
 accepts() {
-    command "$@" --help >/dev/null
+    command "$1" --parse-only "${@:2}"
 }
