@@ -32,9 +32,7 @@ use std::process::ExitCode;
 
 use arguments::{Arguments, Command};
 use failure::Exit;
-
-/// Query trees and plans are walked by recursion, up to a stated depth.
-const STACK_BYTES: usize = 256 << 20;
+use planwright_tune::STACK_BYTES;
 
 fn main() -> ExitCode {
     let arguments = match usage::parse() {

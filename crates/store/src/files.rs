@@ -131,32 +131,32 @@ pub(crate) fn destination(path: &Path) -> io::Result<PathBuf> {
 
 /// Readers see the old content or the new, even if the process or the machine dies. A link stays a
 /// link. A pipe or a device such as `/dev/stdout` cannot be replaced, so it is written to.
-pub fn write_atomically(path: &Path, content: &[u8]) -> Result<(), StoreError> {
-    let write = || match destination(path)? {
-        file if is_descriptor(&file) || is_stream(&file) => append(&file, content),
-        file => replace(&file, content),
-    };
-    write().map_err(|error| StoreError::io("write", path, error))
-}
-
-fn append(stream: &Path, content: &[u8]) -> io::Result<()> {
-    match File::options().append(true).open(stream)?.write_all(content) {
-        // A reader that has seen enough, such as `head`.
-        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-        written => written,
+pub fn replace_with<E: From<io::Error>>(
+    path: &Path,
+    write: impl FnOnce(&File) -> Result<(), E>,
+) -> Result<(), E> {
+    let file = destination(path)?;
+    if is_descriptor(&file) || is_stream(&file) {
+        return write(&File::options().append(true).open(file)?);
     }
-}
-
-fn replace(file: &Path, content: &[u8]) -> io::Result<()> {
-    let mut draft = tempfile::Builder::new()
+    let draft = tempfile::Builder::new()
         .prefix(".planwright-")
         .permissions(Permissions::from_mode(0o666))
-        .tempfile_in(folder_of(file))?;
-    if let Ok(old) = fs::metadata(file) {
+        .tempfile_in(folder_of(&file))?;
+    if let Ok(old) = fs::metadata(&file) {
         draft.as_file().set_permissions(old.permissions())?;
     }
-    draft.write_all(content)?;
+    write(draft.as_file())?;
     draft.as_file().sync_all()?;
-    draft.persist(file)?;
+    draft.persist(file).map_err(io::Error::from)?;
     Ok(())
+}
+
+/// As [`replace_with`], for content that is at hand.
+pub fn write_atomically(path: &Path, content: &[u8]) -> Result<(), StoreError> {
+    match replace_with(path, |mut file| file.write_all(content)) {
+        // A reader that has seen enough, such as `head`.
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        written => written.map_err(|error| StoreError::io("write", path, error)),
+    }
 }

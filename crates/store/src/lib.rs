@@ -21,7 +21,7 @@ pub use deployment::{DeployedRow, Deployment};
 pub use entry::{CaseEvidence, Entry, Evidence};
 pub use event::{Event, TrialResult};
 pub use export::as_sql;
-pub use files::{StoreError, now, write_atomically};
+pub use files::{StoreError, now, replace_with, write_atomically};
 pub use lock::{Calibration, Lock, LockFile};
 pub use outcome::{Misestimate, Outcome, Status, grouped};
 pub use run_folder::{Attempt, History, RunFolder, Task};

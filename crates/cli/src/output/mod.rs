@@ -4,9 +4,7 @@ mod parquet;
 mod table;
 mod text;
 
-use std::fs::{self, File, Permissions};
 use std::io::{self, BufWriter, ErrorKind, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use clap::ValueEnum;
@@ -72,25 +70,8 @@ pub fn to_stdout(rows: Rows, format: Format, null: Option<&str>) -> Result<(), F
 
 /// The file gets the whole result, or stays as it was.
 pub fn to_file(rows: Rows, format: Format, null: Option<&str>, path: &Path) -> Result<(), Failure> {
-    let write = || {
-        let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
-        let old = fs::metadata(&path).ok();
-        // A pipe or a device must be written to, not replaced.
-        if old.as_ref().is_some_and(|old| !old.is_file()) {
-            return format.write(rows, null, File::options().write(true).open(&path)?);
-        }
-        let folder =
-            path.parent().filter(|it| !it.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        let permissions = old.map_or(Permissions::from_mode(0o666), |old| old.permissions());
-        let draft = tempfile::Builder::new()
-            .prefix(".planwright-")
-            .permissions(permissions)
-            .tempfile_in(folder)?;
-        format.write(rows, null, draft.as_file())?;
-        draft.as_file().sync_all()?;
-        Ok(draft.persist(&path).map(drop).map_err(io::Error::from)?)
-    };
-    write().or_else(|stopped| stopped.outcome(&path.display().to_string()))
+    planwright_store::replace_with(path, |file| format.write(rows, null, file))
+        .or_else(|stopped| stopped.outcome(&path.display().to_string()))
 }
 
 impl Stopped {

@@ -14,11 +14,11 @@ mod gate;
 mod help;
 mod interruptions;
 mod lab;
+mod limits;
 #[cfg(feature = "engine")]
 mod manual;
 #[cfg(not(feature = "engine"))]
 mod no_engine;
-mod limits;
 mod parameters;
 mod proof;
 mod report;

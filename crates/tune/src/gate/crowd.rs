@@ -9,9 +9,7 @@ use planwright_plan::problem::Problem;
 use planwright_plan::statement::Statement;
 
 use super::Opener;
-
-/// Opening a statement walks its tree by recursion, up to a stated depth.
-const STACK_BYTES: usize = 256 << 20;
+use crate::STACK_BYTES;
 
 /// A sample and a limit.
 type Order = (usize, Duration);
