@@ -35,7 +35,9 @@ def refusal(request: Request) -> str | None:
     url = f"http://{request.host}{request.environ['RAW_URI']}"
     sent = AWSRequest(request.method, url, headers)
     sent.context["timestamp"] = request.headers.get("X-Amz-Date", "")
-    signer = S3SigV4Auth(Credentials(signed["key"], os.environ["S3_SECRET"]), "s3", signed["region"])
+    signer = S3SigV4Auth(
+        Credentials(signed["key"], os.environ["S3_SECRET"]), "s3", signed["region"]
+    )
     expected = signer.signature(signer.string_to_sign(sent, signer.canonical_request(sent)), sent)
     return None if signed["signature"] == expected else "SignatureDoesNotMatch"
 

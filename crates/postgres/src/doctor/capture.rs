@@ -118,7 +118,8 @@ fn log_form(facts: &Facts) -> Option<Finding> {
             || ["C.", "en_", "en-", "English"].iter().any(|it| locale.starts_with(it))
     };
     let is_read = |list: &str| ["stderr", "csvlog", "jsonlog"].iter().any(|it| list.contains(it));
-    let needs: [(&str, fn(&str) -> bool, &str); 4] = [
+    type IsMet = fn(&str) -> bool;
+    let needs: [(&str, IsMet, &str); 4] = [
         ("lc_messages", is_english, "'C'"),
         ("log_error_verbosity", |it| it != "terse", "'default'"),
         ("log_parameter_max_length", |it| it != "0", "-1"),

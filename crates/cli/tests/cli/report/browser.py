@@ -121,10 +121,12 @@ def main() -> None:
     if chromium is None:
         sys.exit("there is no chromium; run scripts/setup --tests, or name one in CHROMIUM")
     expect.set_options(timeout=30_000)
-    with sync_playwright() as playwright:
-        with playwright.chromium.launch(executable_path=chromium, args=FLAGS) as browser:
-            for check, file in zip(sys.argv[1::2], sys.argv[2::2], strict=True):
-                checks[check](browser, Path(file).resolve().as_uri())
+    with (
+        sync_playwright() as playwright,
+        playwright.chromium.launch(executable_path=chromium, args=FLAGS) as browser,
+    ):
+        for check, file in zip(sys.argv[1::2], sys.argv[2::2], strict=True):
+            checks[check](browser, Path(file).resolve().as_uri())
 
 
 if __name__ == "__main__":
