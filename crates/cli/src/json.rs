@@ -56,6 +56,10 @@ pub fn without(list: &str, failure: &Failure) -> Value {
     json!({list: [], "warnings": [], "error": failure.problem})
 }
 
+pub fn failed_doctor(failure: &Failure) -> Value {
+    json!({"can_tune": false, "checks": [], "error": failure.problem})
+}
+
 fn query(outcome: &Outcome) -> Value {
     let entry = outcome.entry.as_deref();
     let evidence = entry.map(|entry| &entry.evidence);

@@ -3,6 +3,7 @@
 mod arguments;
 mod commands;
 mod database;
+mod destination;
 #[cfg(feature = "engine")]
 mod engine;
 mod failure;
@@ -91,7 +92,7 @@ fn run(arguments: Arguments) -> Exit {
                 Command::Gate(_) => terminal::print_json(&json::failed_gate(&failure)),
                 Command::Bench(_) => terminal::print_json(&json::without("results", &failure)),
                 Command::Profile(_) => terminal::print_json(&json::without("buckets", &failure)),
-                Command::Doctor(_) => terminal::print_json(&json::without("checks", &failure)),
+                Command::Doctor(_) => terminal::print_json(&json::failed_doctor(&failure)),
                 _ => terminal::print(&json::failure(&failure)),
             };
         }

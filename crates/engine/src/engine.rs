@@ -8,6 +8,7 @@ use planwright_segments::Folder;
 use planwright_values::{Error, ErrorKind, Result};
 use tokio::runtime::Runtime;
 
+use crate::SealOptions;
 use crate::errors::{catching_panics, megabytes};
 use crate::prepare::{Moment, Prepared, prepare};
 use crate::resources::pool::Pool;
@@ -119,6 +120,17 @@ impl Engine {
 
     /// Adds the rows of CSV, JSON lines or Parquet files to a table: all of them, or none.
     pub fn seal(&self, table: &str, files: &[PathBuf], cancel: &Cancel) -> Result<Sealed> {
+        self.seal_with(table, files, &SealOptions::default(), cancel)
+    }
+
+    /// As [`Engine::seal`], for files that can be read in two ways.
+    pub fn seal_with(
+        &self,
+        table: &str,
+        files: &[PathBuf],
+        options: &SealOptions,
+        cancel: &Cancel,
+    ) -> Result<Sealed> {
         if self.shared.zone != Tz::UTC {
             let cause = "seal reads a time without an offset as UTC, and takes no time zone";
             return Err(Error::invalid(
@@ -126,7 +138,7 @@ impl Engine {
                 "leave the time zone out, and give each time its offset",
             ));
         }
-        planwright_segments::seal(&self.shared.path, table, files, &cancel.0)
+        planwright_segments::seal_with(&self.shared.path, table, files, options, &cancel.0)
     }
 
     /// What the queries hold now, and have held.

@@ -15,7 +15,7 @@ const MAX_BYTES: usize = 1 << 20;
 
 /// `"C:\tools\bin"` is valid TOML, for a text with a tab and a backspace.
 static WINDOWS_PATH: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"(?m)^[^#'"\n]*"[A-Z]:\\[befnrt][a-z]"#).expect("the pattern is valid")
+    Regex::new(r#"(?m)^[^#'"\n]*=[ \t\[]*"[A-Z]:\\[befnrt][a-z]"#).expect("the pattern is valid")
 });
 
 #[derive(Clone, Copy)]

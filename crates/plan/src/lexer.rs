@@ -104,7 +104,7 @@ fn commands(bytes: &[u8]) -> usize {
         match bytes[at..] {
             [b'\\', b';', ..] if at == 0 => return 2,
             [b'\n' | b'\r', ..] => return at,
-            [b' ', b'\\', b'\\', b' ', ..] if !in_quotes => return at + 3,
+            [b'\\', b'\\', ..] if at > 0 && !in_quotes => return at + 2,
             [b'\'', ..] => in_quotes = !in_quotes,
             _ => {}
         }

@@ -55,8 +55,8 @@ pub fn read(text: &str) -> Script {
 /// One line may hold several commands, as in `\bind 7 \g`.
 fn sends(commands: &str) -> bool {
     let outside_quotes = commands.split('\'').step_by(2);
-    let mut names = outside_quotes.flat_map(str::split_whitespace).filter_map(|word| {
-        word.strip_prefix('\\')?.split(|it: char| !it.is_alphanumeric() && it != '_').next()
-    });
+    let words = outside_quotes.flat_map(str::split_whitespace).filter(|it| it.starts_with('\\'));
+    let mut names = (words.flat_map(|word| word.split('\\')))
+        .filter_map(|it| it.split(|it: char| !it.is_alphanumeric() && it != '_').next());
     commands == "\\;" || names.any(|name| SENDING.contains(&name))
 }

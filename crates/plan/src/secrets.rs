@@ -8,7 +8,8 @@ use regex::Regex;
 static PASSWORDS: LazyLock<[Regex; 3]> = LazyLock::new(|| {
     [
         r"(\w://[^:/@\s]*:)\S*(@)",
-        r"(?i)(password\s*=\s*)(?:''[^']+''|'(?:\\.|[^'])*'|[^\s&']+)()",
+        // A plan prints a condition as `(password)::text = 'x'`.
+        r#"(?i)(password"?(?:\)::[\w ]+?)?\s*=\s*)(?:''[^']+''|'(?:\\.|[^'])*'|[^\s&']+)()"#,
         r"(?i)(password\s+)(?:E?'(?:''|\\.|[^'])*'|\$\w*\$.*?\$\w*\$)()",
     ]
     .map(|pattern| Regex::new(pattern).expect("the patterns are valid"))
@@ -41,6 +42,8 @@ mod tests {
             ("host=db password = 'a b\\' c' user=me", "host=db password = *** user=me"),
             ("ALTER ROLE me PASSWORD 'it''s'", "ALTER ROLE me PASSWORD ***"),
             ("dblink('host=db password=x1', 'q')", "dblink('host=db password=***', 'q')"),
+            ("((password)::text = 'x'::text)", "((password)::text = ***::text)"),
+            ("\"Password\" = 'x'", "\"Password\" = ***"),
             ("password authentication failed", "password authentication failed"),
         ] {
             assert_eq!(without_passwords(text), blanked);

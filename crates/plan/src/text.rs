@@ -10,6 +10,8 @@ use crate::problem::Problem;
 
 /// So many first bytes tell an encoding.
 pub const START_BYTES: usize = 256;
+/// Of a file of certificates or keys.
+pub const MOST_PEM_MEBIBYTES: u64 = 16;
 const SAVE_AS_UTF8: &str = "save it as UTF-8";
 
 pub struct Decoded {
@@ -20,6 +22,10 @@ pub struct Decoded {
 
 /// Decodes all of `file`, and stops at the limit even if the file never ends.
 pub fn read(file: io::Result<impl Read>, most_mebibytes: u64) -> Result<Decoded, Problem> {
+    decode(&read_bytes(file, most_mebibytes)?)
+}
+
+pub fn read_bytes(file: io::Result<impl Read>, most_mebibytes: u64) -> Result<Vec<u8>, Problem> {
     let (mut bytes, most_bytes) = (Vec::new(), most_mebibytes << 20);
     file.and_then(|file| file.take(most_bytes + 1).read_to_end(&mut bytes)).map_err(|error| {
         Problem::new(format!("cannot read it: {error}"), "check the path and its permissions")
@@ -28,7 +34,7 @@ pub fn read(file: io::Result<impl Read>, most_mebibytes: u64) -> Result<Decoded,
         let cause = format!("the file is over the limit of {most_mebibytes} MiB");
         return Err(Problem::new(cause, "check that it is the right one, or split it"));
     }
-    decode(&bytes)
+    Ok(bytes)
 }
 
 /// Reads UTF-8, UTF-16 or Windows-1252, drops a byte order mark, and ends lines with `\n`.
@@ -54,9 +60,15 @@ pub fn decode(bytes: &[u8]) -> Result<Decoded, Problem> {
     }
     // DOS editors end a file with Ctrl-Z.
     let text = text.trim_end_matches('\x1a').replace("\r\n", "\n");
-    // Beside line feeds, a lone carriage return may be part of a string.
-    let text = if text.trim_end().contains('\n') { text } else { text.replace('\r', "\n") };
+    let text = if ends_lines_with_returns(&text) { text.replace('\r', "\n") } else { text };
     Ok(Decoded { text, guessed_encoding: lines.has_guessed() })
+}
+
+/// Beside line feeds, a carriage return may be part of a string. But some tools add one last feed.
+fn ends_lines_with_returns(text: &str) -> bool {
+    let mut outside_strings = text.split('\'').step_by(2);
+    !text.contains('\n')
+        || !text.trim_end().contains('\n') && outside_strings.any(|it| it.contains('\r'))
 }
 
 /// For a file too large to hold, which begins with `start`. UTF-16 becomes UTF-8, and a byte order

@@ -9,6 +9,8 @@ pub fn in_toml(text: &str, offset: usize, message: &str) -> Option<Problem> {
     let line = &text[start..offset + after.find('\n').unwrap_or(after.len())];
     if message.starts_with("unknown ") {
         return misspelling(message);
+    } else if message.contains("recurs") {
+        return Some(Problem::new("the file is nested past the limit of 80 levels", "flatten it"));
     } else if ["missing field", "invalid type", "invalid value", "duplicate key"]
         .iter()
         .any(|it| message.starts_with(it))

@@ -164,6 +164,11 @@ impl Piece<'_> {
             let cause = format!("the statement has {} bytes, and the limit is 1 MiB", sql.len());
             return Err(self.problem(self.sql().0, cause, "move long value lists into a table"));
         }
+        if code_tokens(sql).any(|token| token.kind == Kind::Backslash) {
+            let cause = "the statement has a backslash outside quotes".to_owned();
+            let next = "remove it, or give psql's command a line of its own";
+            return Err(self.problem(self.sql().0, cause, next));
+        }
         if let Some(name) = self.variable_in(sql) {
             let cause = format!("the statement uses the psql variable :{name}");
             let next = "write its value there, or $1 with a comment above: -- params: [10]";
@@ -296,14 +301,16 @@ mod tests {
             "SELECT 1 \\g (format=csv)\nSELECT 2 \\gdesc",
             "SELECT 1\\g|less\nSELECT 2\\g;",
             "SELECT 1 \\; SELECT 2 \\bind \\g",
-            "\\x \\\\ SELECT 1; /* c */ \\echo '\\g \\\\ '\nSELECT 2",
+            "\\x \\\\ SELECT 1; \\echo '\\g \\\\ '\nSELECT 2",
+            "\\x\\\\ SELECT 1;\n\\timing \\\\SELECT 2",
+            "SELECT 1 \\x\\g\\x\nSELECT 2",
             "\\c shop\rSELECT 1;\n\\i C:\\sql\\go.sql\nSELECT 2",
             "SELECT\u{a0}1;\n\u{feff}\\timing\n\u{feff}SELECT 2",
         ] {
             let found: Vec<String> = read(text).into_iter().map(|it| it.sql).collect();
             assert_eq!(found, ["SELECT 1", "SELECT 2"], "{text}");
         }
-        assert_eq!(read("SELECT 4 \\ 2")[0].sql, "SELECT 4 \\ 2");
+        assert!(defect("SELECT 4 \\ 2").contains("backslash"));
     }
 
     #[test]

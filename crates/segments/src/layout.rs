@@ -1,6 +1,6 @@
 //! A file's columns, typed as DuckDB types them, and how each is decoded.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -111,13 +111,15 @@ pub fn without_idle_zeros(decimals: &StringArray) -> StringArray {
 
 /// Names that differ by more than case: a repeated `a` becomes `a_1`.
 pub fn unique_names<'a>(names: impl IntoIterator<Item = &'a str>) -> Vec<String> {
-    let mut taken = HashSet::new();
+    let (mut taken, mut suffixes) = (HashSet::new(), HashMap::new());
     let unique = |name: &str| {
-        let mut candidates =
-            std::iter::once(name.to_owned()).chain((1..).map(|n| format!("{name}_{n}")));
-        candidates
-            .find(|candidate| taken.insert(candidate.to_ascii_lowercase()))
-            .unwrap_or_default()
+        let suffix: &mut u64 = suffixes.entry(name.to_ascii_lowercase()).or_default();
+        let mut candidate = name.to_owned();
+        while !taken.insert(candidate.to_ascii_lowercase()) {
+            *suffix += 1;
+            candidate = format!("{name}_{suffix}");
+        }
+        candidate
     };
     names.into_iter().map(unique).collect()
 }

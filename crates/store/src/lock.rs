@@ -158,15 +158,17 @@ impl LockFile {
         }
         check_format(&self.path, self.decode::<Format>(text)?.format, FORMAT)?;
         let lock: Lock = self.decode(text)?;
-        if let Some(cause) = misspelt(&lock.other, &["statement", "deployment", "calibration"]) {
-            return Err(self.damaged(text, 0, &cause));
+        if let Some((key, cause)) =
+            misspelt(&lock.other, &["statement", "deployment", "calibration"])
+        {
+            return Err(self.damaged(text, text.find(&format!("[{key}]")).unwrap_or(0), &cause));
         }
         let mut seen = BTreeSet::new();
         for (index, entry) in lock.entries.iter().enumerate() {
             let repeated = !seen.insert(entry.identity());
             let repeated = repeated.then(|| "an earlier entry has the same key".to_owned());
             let slip = misspelt(&entry.other, &["settings", "warnings", "traffic", "tables"]);
-            if let Some(cause) = entry.check().err().or(repeated).or(slip) {
+            if let Some(cause) = entry.check().err().or(repeated).or(slip.map(|it| it.1)) {
                 let start = self.decode::<Places>(text)?.statement[index].span().start;
                 return Err(self.damaged(text, start, &format!("{}: {cause}", entry.name)));
             }
@@ -195,9 +197,9 @@ impl LockFile {
 }
 
 /// Unknown keys are kept as notes, so a slip in an optional one would drop what it holds.
-fn misspelt(unknown: &toml::Table, optional: &[&str]) -> Option<String> {
+fn misspelt<'a>(unknown: &'a toml::Table, optional: &[&str]) -> Option<(&'a String, String)> {
     unknown.iter().filter(|(_, value)| value.is_table() || value.is_array()).find_map(|(key, _)| {
         let meant = optional.iter().find(|meant| typos::is_slip(key, meant))?;
-        Some(format!("`{key}` looks like a misspelling of `{meant}`"))
+        Some((key, format!("`{key}` looks like a misspelling of `{meant}`")))
     })
 }

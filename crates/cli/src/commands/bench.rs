@@ -12,8 +12,9 @@ use planwright_report::bench as report;
 use planwright_store::bench::{Record, Timing, Worth};
 use planwright_store::write_atomically;
 
-use super::report::{require_output, suggest};
+use super::report::suggest;
 use crate::arguments::{count_up_to, duration, path};
+use crate::destination::require_output;
 use crate::failure::{Exit, Failure};
 use crate::terminal::{self, inert};
 use crate::{signals, table, workload};
@@ -140,14 +141,11 @@ pub fn bench(arguments: &Bench) -> Result<Exit, Failure> {
 
 fn check_export(file: &Path, arguments: &Bench, out: Option<&Path>) -> Result<(), Failure> {
     let real = |file: &Path| file.canonicalize().ok();
-    let problem = if file == Path::new("-") {
-        Problem::new("an export cannot go to `-`", "name a file, or /dev/stdout")
-    } else if real(file).is_some() && real(file) == arguments.file.as_deref().and_then(real) {
-        Problem::new(format!("an export would overwrite {}", file.display()), "name another file")
-    } else {
-        return require_output(file, out);
-    };
-    Err(Failure::bad_input(problem))
+    if real(file).is_some() && real(file) == arguments.file.as_deref().and_then(real) {
+        let cause = format!("an export would overwrite {}", file.display());
+        return Err(Failure::bad_input(Problem::new(cause, "name another file")));
+    }
+    require_output(file, out)
 }
 
 impl Part {
@@ -248,22 +246,18 @@ fn print(record: &Record, json: bool, out: Option<&Path>) -> Result<(), Failure>
 
 fn export(arguments: &Bench, record: &Record) -> Result<(), Failure> {
     if let Some(file) = &arguments.export_json {
-        write_file(file, format!("{:#}\n", report::as_json(record)).as_bytes())?;
+        write_atomically(file, format!("{:#}\n", report::as_json(record)).as_bytes())?;
     }
     if let Some(file) = &arguments.export_markdown {
-        write_file(file, report::as_markdown(record).as_bytes())?;
+        write_atomically(file, report::as_markdown(record).as_bytes())?;
     }
     if let Some(file) = &arguments.export_csv {
         let csv = report::as_csv(record).map_err(|error| {
             Failure::could_not_run(Problem::new(error.to_string(), "report this"))
         })?;
-        write_file(file, &csv)?;
+        write_atomically(file, &csv)?;
     }
     Ok(())
-}
-
-pub fn write_file(file: &Path, content: &[u8]) -> Result<(), Failure> {
-    Ok(write_atomically(file, content)?)
 }
 
 fn exit(record: &Record, phases: &[Phase]) -> Exit {

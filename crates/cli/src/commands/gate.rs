@@ -1,6 +1,6 @@
 //! `planwright gate`
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Instant;
 
 use clap::Args;
@@ -12,9 +12,10 @@ use planwright_tune::Options;
 use planwright_tune::gate::{self, GateError};
 use serde_json::json;
 
-use super::report::{require_output, suggest};
+use super::report::suggest;
 use crate::arguments::{DEFAULTS, Timeout, path};
 use crate::database::{self, Access};
+use crate::destination::require_output;
 use crate::failure::{Exit, Failure};
 use crate::limits::Limits;
 use crate::progress::Progress;
@@ -128,17 +129,6 @@ fn print(gated: &Gated, json: bool) -> Result<(), Failure> {
 }
 
 /// So that a bad path shows before the work is done.
-pub fn require_folder(file: &Path) -> Result<(), Failure> {
-    let has_folder = file.parent().is_some_and(|it| it.as_os_str().is_empty() || it.is_dir());
-    let problem = || {
-        Problem::new(
-            format!("cannot write {}", file.display()),
-            "name a file in a folder that is there",
-        )
-    };
-    if has_folder && !file.is_dir() { Ok(()) } else { Err(Failure::bad_input(problem())) }
-}
-
 fn write_files(arguments: &Gate, gated: &Gated) -> Result<(), Failure> {
     if let Some(file) = &arguments.markdown {
         write_atomically(file, report::as_markdown(gated).as_bytes())?;

@@ -10,10 +10,10 @@ use planwright_plan::problem::Problem;
 use planwright_report::figures::counted;
 use serde_json::json;
 
-use super::bench::{working_folder, write_file};
-use super::gate::require_folder;
+use super::bench::working_folder;
 use super::replay::Replay;
 use crate::arguments::{duration, path};
+use crate::destination::require_output;
 use crate::failure::{Exit, Failure};
 use crate::limits::Limits;
 use crate::terminal::{self, inert};
@@ -66,7 +66,7 @@ enum SamplerName {
 }
 
 pub fn profile(arguments: &Profile) -> Result<Exit, Failure> {
-    arguments.flamegraph.iter().try_for_each(|file| require_folder(file))?;
+    arguments.flamegraph.iter().try_for_each(|file| require_output(file, None))?;
     let replay = replay(arguments)?;
     let command = replay.as_ref().map_or_else(|| Ok(arguments.command.clone()), Replay::command)?;
     let rules = rules(arguments).map_err(Failure::bad_input)?;
@@ -142,7 +142,7 @@ fn write_flame_graph(
     let file = file.unwrap_or(Path::new(FLAME_GRAPH));
     // If this fails, so does the writing, which says why.
     let _ = file.parent().map(std::fs::create_dir_all);
-    write_file(file, &svg)?;
+    planwright_store::write_atomically(file, &svg)?;
     Ok(Some(file.to_owned()))
 }
 

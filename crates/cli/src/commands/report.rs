@@ -3,12 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use planwright_plan::problem::Problem;
 use planwright_report::Page;
 use planwright_store::{Run, write_atomically};
 
-use super::gate::require_folder;
 use crate::arguments::path;
+use crate::destination::require_output;
 use crate::failure::{Exit, Failure};
 use crate::terminal::{self, inert};
 
@@ -34,18 +33,6 @@ pub fn report(Report { run, html }: &Report) -> Result<Exit, Failure> {
         }
     }
     Ok(Exit::Done)
-}
-
-/// Refuses a file that cannot be written, or that the run in `folder` needs.
-pub(super) fn require_output(file: &Path, folder: Option<&Path>) -> Result<(), Failure> {
-    let problem = if file == Path::new("-") {
-        Problem::new("a file cannot be named `-`", "name a file, or /dev/stdout")
-    } else if folder.is_some_and(|folder| Run::owns(folder, file)) {
-        Problem::new(format!("{} belongs to the run itself", file.display()), "name another file")
-    } else {
-        return require_folder(file);
-    };
-    Err(Failure::bad_input(problem))
 }
 
 /// Tells how to get the report on a run that was just kept.

@@ -140,6 +140,28 @@ fn it_examines_the_role_that_it_is_given() {
     let patient = doctor(&db.url(), &["--role", "patient"], 0);
     patient.says("tables", "patient may not read public.b").says("hint_table", "may not read");
     assert!(!patient.amiss().iter().any(|it| ["row_security", "statistics"].contains(it)));
+    assert!(!patient.advice().contains("ALL TABLES"));
+}
+
+#[test]
+fn it_sees_what_its_own_session_does_not_show() {
+    let server = Server::start(&["session_preload_libraries=", "autovacuum=off"]);
+    let db = server.database(
+        "CREATE EXTENSION pg_hint_plan; CREATE ROLE app;
+         ALTER ROLE CURRENT_USER SET session_preload_libraries = pg_hint_plan;
+         ALTER ROLE app SET pg_hint_plan.enable_hint_table = on;
+         CREATE TABLE whole (n int) PARTITION BY LIST (n); CREATE TABLE part PARTITION OF whole DEFAULT;
+         INSERT INTO whole VALUES (1); ANALYZE part; GRANT SELECT ON whole TO app",
+    );
+    db.sql("ALTER SYSTEM SET shared_preload_libraries = auto_explain");
+    let checks = doctor(&db.url(), &[], 0);
+    checks.says("statistics", "public.whole").says("pg_stat_statements", "is not preloaded");
+    assert!(!checks.advice().contains("shared_preload_libraries"));
+
+    let as_app = || doctor(&db.url(), &["--role", "app"], 0);
+    assert!(as_app().amiss().contains(&"hint_table_readers"));
+    db.sql("ALTER ROLE app SET session_preload_libraries = pg_hint_plan");
+    assert!(!as_app().amiss().contains(&"hint_table_readers"));
 }
 
 #[test]

@@ -50,8 +50,10 @@ fn a_generic_plan_that_the_server_would_come_to_use_is_tuned_and_labelled() {
         "CREATE TABLE t AS SELECT n, CASE WHEN n <= 100 THEN n ELSE n % 2 * 1000 END AS shop FROM generate_series(1, 150000) n;
          CREATE UNIQUE INDEX ON t (n); CREATE INDEX ON t (shop); ANALYZE t;",
     );
+    // Without the count, a custom plan is so quick that reading the hint slows it by over 5%.
     let desk = Desk::with(
-        "-- params: [5]\n-- params: [6]\nSELECT n FROM t WHERE shop = $1 ORDER BY n DESC LIMIT 1",
+        "-- params: [5]\n-- params: [6]\nSELECT n, (select count(*) from generate_series(1, 20000))
+         FROM t WHERE shop = $1 ORDER BY n DESC LIMIT 1",
     );
     let query = &desk.tune(&db.url(), &[]).has_statuses(&["tuned"]).queries()[0];
     assert!(warns(query, "generic_plan"), "{query:#}");

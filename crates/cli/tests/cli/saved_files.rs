@@ -115,3 +115,25 @@ fn a_query_s_file_and_a_view_read_the_same_however_they_are_saved() {
         assert_eq!(ended.exits(0).stdout, "b\nZoëé\n");
     }
 }
+
+#[cfg(feature = "engine")]
+#[test]
+fn the_option_that_seal_names_settles_the_file() {
+    for (csv, option, expected) in [
+        ("d\n01/02/2026\n", "--dates day-first", "d\n2026-02-01\n"),
+        ("d\n01/02/2026\n", "--dates month-first", "d\n2026-01-02\n"),
+        ("d\n01/02/2026\n", "--as-text d", "d\n01/02/2026\n"),
+        ("a;b\nx;1.234,5\n", "--decimal comma", "a,b\nx,1234.5\n"),
+        ("a;b\nx;1,234.5\n", "--decimal point", "a,b\nx,1234.5\n"),
+        ("Staff\nname;city\nAnn;Oslo\n", "--skip 1", "name,city\nAnn,Oslo\n"),
+        ("a\tb,c\nx\ty,z\n", "--delimiter tab", "a,\"b,c\"\nx,\"y,z\"\n"),
+    ] {
+        let (desk, option) = (Desk::with(""), Vec::from_iter(option.split(' ')));
+        desk.write("t.csv", csv);
+        let seal = ["seal", "t.csv", "--db", "db", "--table", "t"];
+        desk.run(&seal).exits(2).says(option[0]);
+        desk.run(&[&seal[..], &option].concat()).exits(0);
+        let rows = desk.run(&["query", "--db", "db", "FROM t", "--format", "csv"]).exits(0);
+        assert_eq!(rows.stdout, expected);
+    }
+}

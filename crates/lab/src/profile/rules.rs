@@ -87,7 +87,7 @@ mod tests {
             ("planwright_engine::grouping::hashed::update", Some("aggregation")),
             ("datafusion_physical_plan::sorts::sort::sort_batch", Some("sorting")),
             ("asm_exc_page_fault_[k]", Some("allocation")),
-            ("mi_page_free_collect", Some("allocation")),
+            ("_int_malloc", Some("allocation")),
             ("sqlparser::parser::Parser::parse_sql", Some("planning")),
             ("__memmove_avx_unaligned_erms", None),
             ("arrow_select::take::take_bytes", None),

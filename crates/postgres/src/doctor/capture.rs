@@ -5,7 +5,7 @@ use planwright_plan::backend::BackendError;
 use planwright_plan::checkup::{Finding, Purpose, Topic};
 use serde::Deserialize;
 
-use super::facts::{Facts, rows};
+use super::facts::{Facts, row, rows};
 use super::{AS_SUPERUSER, Findings};
 use crate::survey::STATEMENT_TRACKING;
 use crate::{Postgres, quote};
@@ -59,7 +59,10 @@ fn extension(server: &mut Postgres, facts: &Facts) -> Result<Finding, BackendErr
     let view = rows::<View>(server, view)?.pop();
     let create = view.is_none().then(|| format!("CREATE EXTENSION {NAME}"));
     let Some(tracking) = facts.at_login(STATEMENT_TRACKING) else {
-        let list = facts.libraries_with(PRELOAD, NAME);
+        let list = match facts.libraries_with(PRELOAD, NAME) {
+            Some(list) if next_start_preloads_the_same(server)? => Some(list),
+            _ => None,
+        };
         let next = match (&list, &create) {
             (Some(_), _) => "as a superuser, run this, and then restart the server",
             (None, None) => "add it to shared_preload_libraries, and restart the server",
@@ -110,6 +113,20 @@ pub fn logging(_: &mut Postgres, facts: &Facts) -> Findings {
             .with_sql([facts.alter_database(name, "'100ms'")]),
     };
     Ok([logging].into_iter().chain(log_form(facts)).collect())
+}
+
+/// Until a reload, only the files tell of a list that waits for a restart.
+fn next_start_preloads_the_same(server: &mut Postgres) -> Result<bool, BackendError> {
+    #[derive(Deserialize)]
+    struct Answer {
+        yes: bool,
+    }
+    let may_look = "SELECT has_table_privilege('pg_file_settings', 'SELECT')
+                      AND has_function_privilege('pg_show_all_file_settings()', 'EXECUTE') AS yes";
+    let is_same = "SELECT current_setting('shared_preload_libraries') = coalesce(
+                     (SELECT setting FROM pg_file_settings WHERE lower(name) = 'shared_preload_libraries'
+                      ORDER BY seqno DESC LIMIT 1), '') AS yes";
+    Ok(row::<Answer>(server, may_look)?.yes && row::<Answer>(server, is_same)?.yes)
 }
 
 fn log_form(facts: &Facts) -> Option<Finding> {

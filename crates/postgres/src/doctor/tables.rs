@@ -48,17 +48,18 @@ fn rights(tables: &[Table], facts: &Facts) -> Finding {
         return TABLES.ok(format!("{} may read every table and view", facts.role));
     }
     let found = format!("{} may not read {}", facts.role, listed(&closed));
-    let next = "give the application's role with --role, or have the owner run";
+    if tables.iter().any(|it| it.is_readable) {
+        let next = "if the workload needs one of them, have its owner grant SELECT on it";
+        return TABLES.warning(found, "a statement that names one of them fails", next);
+    }
+    let next = "tune as the application's role, with --role; or, if this role may see all the \
+                data, have the owner run";
     let role = quote::name(&facts.role);
     let grants = closed.iter().map(|it| quote::name(&it.schema)).dedup().flat_map(|schema| {
         ["USAGE ON", "SELECT ON ALL TABLES IN"]
             .map(|it| format!("GRANT {it} SCHEMA {schema} TO {role}"))
     });
-    match tables.iter().any(|it| it.is_readable) {
-        true => TABLES.warning(found, "a statement that names one of them fails", next),
-        false => TABLES.blocks(found, next),
-    }
-    .with_sql(grants)
+    TABLES.blocks(found, next).with_sql(grants)
 }
 
 fn statistics(tables: &[Table]) -> Finding {

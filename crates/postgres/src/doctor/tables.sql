@@ -5,7 +5,12 @@ locked AS MATERIALIZED (SELECT relation FROM pg_locks WHERE mode = 'AccessExclus
 SELECT n.nspname AS schema, c.relname AS name, c.relispartition AS is_partition,
        has_schema_privilege(n.oid, 'USAGE') AND has_any_column_privilege(c.oid, 'SELECT') AS is_readable,
        c.relrowsecurity AND NOT row_security_active(c.oid) AS skips_policies,
-       CASE WHEN c.relkind NOT IN ('r', 'm') OR c.reltuples = 0 OR a.tablename IS NOT NULL THEN false
+       -- Autovacuum never analyses the parent of partitions.
+       CASE WHEN c.relkind = 'p' AND a.tablename IS NULL
+              THEN has_table_privilege(c.oid, 'SELECT') AND NOT row_security_active(c.oid)
+                   AND EXISTS (SELECT FROM pg_inherits JOIN pg_class part ON part.oid = inhrelid
+                               WHERE inhparent = c.oid AND part.reltuples > 0)
+            WHEN c.relkind NOT IN ('r', 'm') OR c.reltuples = 0 OR a.tablename IS NOT NULL THEN false
             WHEN EXISTS (SELECT FROM locked WHERE relation = c.oid) THEN false
             -- pg_stats hides what the role may not read.
             WHEN c.reltuples > 0 THEN has_table_privilege(c.oid, 'SELECT') AND NOT row_security_active(c.oid)

@@ -19,8 +19,14 @@ struct Readers {
     made_for_role: Option<bool>,
     /// Then this session does not show what the server's own setting is.
     is_made_for_user: bool,
+    /// The same two, for pg_hint_plan in `session_preload_libraries`.
+    preloaded_for_role: Option<bool>,
+    is_preloaded_for_user: bool,
     other_readers: Vec<String>,
 }
+
+/// The code of the warning that the application's sessions may lack pg_hint_plan.
+pub const MAY_NOT_PRELOAD: &str = "hint_table_preload";
 
 pub fn find(
     server: &mut Postgres,
@@ -59,18 +65,26 @@ pub fn readers(server: &mut Postgres) -> Result<Option<Obstacle>, BackendError> 
     })?;
     let session_reads = server.hints.as_ref().is_some_and(|it| it.table_is_on && !it.were_off)
         && !server.link.loads_hints;
-    Ok(readers.first().and_then(|it| it.obstacle(session_reads)))
+    Ok(readers.first().and_then(|it| it.obstacle(session_reads, server.link.loads_hints)))
 }
 
 impl Readers {
-    fn obstacle(&self, session_reads: bool) -> Option<Obstacle> {
+    fn obstacle(&self, session_reads: bool, we_load: bool) -> Option<Obstacle> {
         let reads = match self.has_logged_in {
             true => session_reads,
             false => self.made_for_role.unwrap_or(session_reads && !self.is_made_for_user),
         };
         let role = &self.role;
-        if reads {
+        let preloads = self.has_logged_in
+            || self.preloaded_for_role.unwrap_or(!we_load && !self.is_preloaded_for_user);
+        if reads && preloads {
             None
+        } else if reads {
+            let message = format!(
+                "sessions of {role} read the hint table only if they preload pg_hint_plan, and \
+                 nothing shows that they do"
+            );
+            Some(Obstacle::Possible(Warning::new(MAY_NOT_PRELOAD, message)))
         } else if self.is_superuser && !self.other_readers.is_empty() {
             // A superuser is more likely the administrator than the application.
             let message =

@@ -23,7 +23,7 @@ pub(crate) fn page(record: &Record) -> Page {
     let unclear = Some(count(|it| it.verdict == Some(Verdict::Inconclusive))).filter(|&it| it > 0);
     let unclear = unclear.map(|count| {
         format!(
-            "For {} the times were too noisy for a verdict. That does not fail the gate.",
+            "For {} there were too few runs for a verdict, or too much noise. That does not fail the gate.",
             counted(count, "statement")
         )
     });

@@ -12,7 +12,7 @@ struct Totals {
     spent_ms: f64,
     saved_ms: f64,
     saved_at_least_ms: f64,
-    /// Of all statements, if any has a count.
+    /// If any statement has a count.
     calls: Option<f64>,
 }
 
@@ -20,14 +20,12 @@ pub(super) fn opening(history: &History) -> Page {
     let outcomes = Vec::from_iter(history.statements.iter().filter_map(|it| it.outcome.clone()));
     let gains = Vec::from_iter(history.statements.iter().filter_map(Gain::of));
     let sum = |of: &dyn Fn(&Gain) -> f64| gains.iter().map(of).fold(0.0, |sum, it| sum + it);
-    let traffic = || outcomes.iter().map(|it| &it.statement.traffic);
+    let has_calls = outcomes.iter().any(|it| it.statement.traffic.calls.is_some());
     let totals = Totals {
         spent_ms: sum(&|it| it.spent_ms()),
         saved_ms: sum(&|it| it.saved_ms()),
         saved_at_least_ms: sum(&|it| it.saved_at_least_ms()),
-        calls: traffic()
-            .any(|it| it.calls.is_some())
-            .then(|| traffic().map(|it| it.weight()).sum()),
+        calls: has_calls.then(|| sum(&|it| it.calls)),
     };
     let (wins, all) = (gains.iter().filter(|it| it.is_proven()).count(), history.statements.len());
     let statements = amount(all as f64, "statement");
@@ -146,7 +144,9 @@ fn caveats(history: &History, outcomes: &[Outcome]) -> Vec<String> {
         (wins(&|it, _| !it.warnings.is_empty()), "won with a warning. Read it before you deploy."),
         (
             wins(&|_, entry| entry.evidence.speedup_is_lower_bound),
-            "had slow default runs cut off. A speed-up with > is a lower bound.",
+            "had slow default runs cut off. A speed-up with > is a lower bound. Its time before, and \
+             so the saving and the payback, rest on one run, which may have been cold; \
+             \"at least\" does not.",
         ),
         (
             count(&|it| has_calls && it.was_measured() && it.statement.traffic.calls.is_none()),

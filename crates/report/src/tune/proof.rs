@@ -29,12 +29,15 @@ pub(super) fn section(attempt: &Attempt) -> Option<Section> {
     if is_unverified {
         blocks.push(Block::text("The default timed out, so not all of its rows were compared."));
     }
+    let mut plans = 0;
     for event in &attempt.events {
         match event {
+            Event::Tried { .. } => plans += 1,
             Event::Compared { sample, generic, rows, difference } => {
                 let found = match difference {
                     None => format!(
-                        "Both runs returned the same {}, on one snapshot.",
+                        "{} returned the same {}, on one snapshot.",
+                        if plans < 2 { "Two runs of the default" } else { "Both plans" },
                         amount(*rows as f64, "row")
                     ),
                     Some(difference) => {

@@ -62,8 +62,7 @@ pub(super) fn section(attempt: &Attempt, winner: Option<usize>) -> Option<Sectio
         Line { label, tone, points: Vec::from_iter(point), text, note, ..Line::default() }
     };
     let lines = Vec::from_iter(trials(attempt).enumerate().map(line));
-    let caption =
-        "Each plan's first run, with its proposer. These times only pick the plan to race.";
+    let caption = "Each plan's time in the search, with its proposer. These times only pick the plan to race.";
     let effort = attempt.outcome.as_ref().filter(|_| !lines.is_empty()).map(|it| {
         let (plans, runs) =
             (counted(lines.len(), "plan"), counted(it.executions as usize, "execution"));

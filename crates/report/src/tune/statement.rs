@@ -1,6 +1,7 @@
 //! One statement of a run: its row of the table, its line of the chart, and its own part of the page.
 
 use planwright_plan::graph::JoinGraph;
+use planwright_plan::secrets::without_passwords;
 use planwright_plan::tree::{Kind, Node, Plan};
 use planwright_store::{Attempt, Entry, Event, History, Outcome, Status, TrialResult, grouped};
 
@@ -13,7 +14,7 @@ pub(super) struct Gain<'a> {
     attempt: &'a Attempt,
     entry: Option<&'a Entry>,
     before_ms: f64,
-    calls: f64,
+    pub calls: f64,
 }
 
 impl<'a> Gain<'a> {
@@ -32,21 +33,30 @@ impl<'a> Gain<'a> {
     }
 
     pub fn saved_ms(&self) -> f64 {
-        self.saved_down_to(|entry| entry.evidence.tuned_ms)
+        self.saved(|entry| self.before_ms - entry.evidence.tuned_ms)
     }
 
     pub fn saved_at_least_ms(&self) -> f64 {
-        self.saved_down_to(|entry| self.after_at_most_ms(entry))
+        self.saved(|entry| self.raced_before_ms(entry) - self.after_at_most_ms(entry))
     }
 
     /// A plan whose rows were not compared saves nothing yet.
-    fn saved_down_to(&self, after_ms: impl Fn(&Entry) -> f64) -> f64 {
+    fn saved(&self, each_call_ms: impl Fn(&Entry) -> f64) -> f64 {
         let entry = self.entry.filter(|entry| entry.is_verified());
-        entry.map_or(0.0, |entry| self.calls * (self.before_ms - after_ms(entry)))
+        entry.map_or(0.0, |entry| self.calls * each_call_ms(entry))
+    }
+
+    /// If the race cut the default off, `before_ms` is of one run, which proves nothing.
+    fn raced_before_ms(&self, entry: &Entry) -> f64 {
+        let evidence = &entry.evidence;
+        match evidence.speedup_is_lower_bound {
+            true => self.before_ms.min(evidence.tuned_ms * evidence.speedup),
+            false => self.before_ms,
+        }
     }
 
     fn after_at_most_ms(&self, entry: &Entry) -> f64 {
-        (self.before_ms / entry.evidence.speedup_at_least).max(entry.evidence.tuned_ms)
+        (self.raced_before_ms(entry) / entry.evidence.speedup_at_least).max(entry.evidence.tuned_ms)
     }
 
     /// Only a single race gives an upper bound on the speed-up.
@@ -187,7 +197,10 @@ fn hint(entry: &Entry) -> Option<Section> {
 
 fn sql(outcome: &Outcome) -> Option<Section> {
     let statement = &outcome.statement;
-    let samples = statement.samples.iter().zip(1..).filter(|it| !it.0.is_empty());
+    // In `password = $1`, the sample is the password.
+    let may_show =
+        without_passwords(&statement.sql) == statement.sql && !statement.sql.contains("***");
+    let samples = statement.samples.iter().zip(1..).filter(|it| may_show && !it.0.is_empty());
     let samples = samples.map(|(sample, n)| format!("Sample {n}: {}", serde_json::json!(sample)));
     let (title, code) = match outcome.entry.as_ref().filter(|entry| entry.settings.is_empty()) {
         Some(entry) => ("SQL as tuned", Block::to_copy(&entry.tuned_sql(), "Copy SQL")),

@@ -9,6 +9,8 @@ use super::options::DecimalMark::{Comma, Point};
 use super::options::SealOptions;
 use super::spelling::Spelling;
 
+const VALUES_SEEN: usize = 100;
+
 /// Each form is `None` while all values are NULL, and `Text` once one does not fit.
 #[derive(Default)]
 pub struct Readings {
@@ -19,6 +21,9 @@ pub struct Readings {
     marked_number: Option<Example>,
     /// The value that made text of a column which is mostly something else.
     stray: Option<Example>,
+    /// The first number whose point cannot group thousands.
+    pointed_number: Option<Example>,
+    begins_with_dates: bool,
 }
 
 #[derive(Clone)]
@@ -68,6 +73,12 @@ impl Readings {
         if (comma || point) && own == Some(Form::Text) && self.marked_number.is_none() {
             self.marked_number = find(&|text| Form::of(text) == Form::Text);
         }
+        if !comma && own == Some(Form::Double) && self.pointed_number.is_none() {
+            self.pointed_number = find(&|text| Spelling::Numbers(Comma).plain(text).is_none());
+        }
+        if self.plain.is_none() {
+            self.begins_with_dates = are_mostly_dates(texts);
+        }
         if own == Some(Form::Text) && self.plain != own && !has_strings {
             let is_typed = |text: &&str| !matches!(Form::of(text), Form::Text | Form::Boolean);
             let typed = texts.iter().flatten().filter(is_typed).count();
@@ -92,6 +103,14 @@ impl Readings {
         };
         if let (Some(Comma), Some(form)) = (options.decimal, comma) {
             return spelt(Spelling::Numbers(Comma), form);
+        } else if let (Some(Comma), Some(Form::Double), Some(number)) =
+            (options.decimal, self.plain, &self.pointed_number)
+        {
+            let Example { line, text } = number;
+            return Err(Error::invalid(
+                format!("line {line}, column {column}: {text:?} has a decimal point"),
+                format!("correct it, leave --decimal comma out, or add --as-text {column}"),
+            ));
         } else if self.plain != Some(Form::Text) {
             return Ok(self.as_written());
         }
@@ -122,13 +141,29 @@ impl Readings {
             (Some(number), None, Some(_)) => {
                 doubt(number, "looks like a number with grouped thousands", "--decimal point")
             }
-            _ => Ok(self.as_written()),
+            // The table may have the column as numbers all the same.
+            _ => Ok(Reading { form: self.plain, spelling: options.decimal.map(Spelling::Numbers) }),
         }
     }
 
     /// For a column that is read as text.
     pub fn note(&self, column: &str) -> Option<String> {
-        let Example { line, text } = self.stray.as_ref()?;
-        Some(format!("column {column} is VARCHAR, because line {line} has {text:?}"))
+        let cause = match &self.stray {
+            Some(Example { line, text }) => format!("line {line} has {text:?}"),
+            None if self.begins_with_dates => {
+                "not all of its values are real dates in one order of day and month".to_owned()
+            }
+            None => return None,
+        };
+        Some(format!("column {column} is VARCHAR, because {cause}"))
     }
+}
+
+fn are_mostly_dates(texts: &StringArray) -> bool {
+    let is_date = |text: &&str| {
+        let plain = [DayFirst, MonthFirst].map(|order| Spelling::Dates(order).plain(text));
+        plain.iter().flatten().any(|it| matches!(Form::of(it), Form::Date | Form::Timestamp))
+    };
+    let first = || texts.iter().flatten().take(VALUES_SEEN);
+    first().filter(is_date).count() * 2 > first().count()
 }

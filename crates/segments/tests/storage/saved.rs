@@ -202,6 +202,42 @@ fn a_row_of_data_is_never_taken_for_the_header() {
 }
 
 #[test]
+fn a_title_or_a_delimiter_in_doubt_is_never_guessed() {
+    for (csv, option) in [
+        ("Sales\n\nid;name\n1;Ann\n2;Bob\nEnd of report\n", "--skip 2"),
+        ("Sales\n\nname;2025;2026\nAnn;1;2\nBob;3;4\n", "--skip 2"),
+        ("Sales, north\n\nname,city\nAnn,Oslo\n", "--skip 2"),
+        ("Exported,2026-12-31\n,\nname,city\nAnn,Oslo\n", "--skip 2"),
+        ("Name;Preis, netto\nA;1,5\nB;2,5\n", "--delimiter"),
+        ("A, net;B, net\n1,5;2,5\n", "--delimiter"),
+    ] {
+        assert_mentions(Db::new().seal(csv).expect_err(csv), &[option]);
+    }
+}
+
+#[test]
+fn an_odd_but_clean_file_keeps_its_rows() {
+    for (csv, rows) in [
+        (",0\nx,foo\ny,bar\n", ["x|foo", "y|bar"]),
+        ("len 5\"\r\n1\r\n2\r\n", ["1", "2"]),
+        ("name,city\n\nAnn,Oslo\n\nBob,Rome\n", ["Ann|Oslo", "Bob|Rome"]),
+    ] {
+        let db = Db::new();
+        db.seal(csv).expect(csv);
+        assert_eq!(db.rows(), rows, "{csv}");
+    }
+}
+
+#[test]
+fn a_decimal_comma_holds_for_every_value() {
+    let (db, comma) = (Db::new(), |it: &mut SealOptions| it.decimal = Some(Comma));
+    assert_mentions(db.seal_with("a\n1.234\n12.50\n", comma).unwrap_err(), &["line 3", "point"]);
+    db.seal("a,b\nx,0.5\n").unwrap();
+    db.seal_with("a;b\ny;1.234\nz; \n", comma).unwrap();
+    assert_eq!(db.rows(), ["x|0.5", "y|1234.0", "z|NULL"]);
+}
+
+#[test]
 fn what_was_left_out_or_assumed_is_told() {
     let warnings = |csv: &[u8]| Db::new().seal(csv).unwrap().warnings.concat();
     assert_mentions(warnings(b"Sales\n\na,b\n1,2\n"), &["input: line 3 is the header"]);
@@ -209,6 +245,8 @@ fn what_was_left_out_or_assumed_is_told() {
     assert_mentions(warnings(b"a\nZo\xeb\n"), &["Windows-1252"]);
     assert_mentions(warnings(b"a,b\nx,1\nTotal,1\n"), &["line 3 looks like totals"]);
     assert_mentions(warnings(b"a\n1\nn/a\n2\n"), &["a is VARCHAR, because line 3 has \"n/a\""]);
+    assert_mentions(warnings(b"a\n31.12.2026\n31.02.2026\n"), &["a is VARCHAR", "real dates"]);
+    assert_mentions(warnings(b"a\n31/12/2026\n12/31/2026\n"), &["a is VARCHAR", "one order"]);
     let db = Db::new();
     db.seal_with("a,b\n1,2\n,\n", |it| it.keep_empty_rows = true).unwrap();
     assert_eq!(db.rows(), ["1|2", "NULL|NULL"]);
@@ -279,7 +317,7 @@ proptest! {
         let (db, csv) = (Db::new(), parts.concat());
         match db.seal_with(&csv, |it| it.decimal = decimal) {
             Ok(sealed) => {
-                prop_assert!(sealed.rows as usize <= csv.matches(['\n', '\r']).count());
+                prop_assert!(sealed.rows as usize <= csv.replace("\r\n", "\n").matches(['\n', '\r']).count());
                 prop_assert_eq!(db.rows().len() as u64, sealed.rows);
             }
             Err(error) => prop_assert!(!error.cause().contains("internal"), "{error}"),
@@ -311,7 +349,8 @@ proptest! {
         let db = Db::new();
         match db.seal(&csv) {
             Ok(_) => prop_assert_eq!(db.rows(), expected, "{:?}", csv),
-            Err(error) => prop_assert!(title.contains("Sales") && error.next().contains("--skip"), "{csv:?}: {error}"),
+            // A header above an empty row looks just like a title.
+            Err(error) => prop_assert!((title.contains("Sales") || table[0].concat().is_empty()) && error.next().contains("--skip"), "{csv:?}: {error}"),
         }
     }
 

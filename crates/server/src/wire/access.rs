@@ -1,6 +1,7 @@
 //! The password and the certificate.
 
 use std::fmt::Display;
+use std::fs::File;
 use std::net::SocketAddr;
 use std::path::Path;
 use std::sync::Arc;
@@ -10,6 +11,7 @@ use datafusion_postgres::pgwire::api::auth::sasl::scram::{
     SCRAM_ITERATIONS, ScramServerAuth, gen_salted_password,
 };
 use planwright_engine::Error;
+use planwright_plan::text::{MOST_PEM_MEBIBYTES, read_bytes};
 use rustls::ServerConfig;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
@@ -40,7 +42,9 @@ impl Access {
             let next = "give a certificate chain and its private key, both as PEM";
             Error::invalid(format!("cannot use {}: {why}", path.display()), next)
         };
-        let read = |path| std::fs::read(path).map_err(|error| unusable(path, &error));
+        let read = |path| {
+            read_bytes(File::open(path), MOST_PEM_MEBIBYTES).map_err(|it| unusable(path, &it.cause))
+        };
         let pem = read(certificate)?;
         let chain: Option<Vec<_>> = CertificateDer::pem_slice_iter(&pem).map(Result::ok).collect();
         let chain = chain.filter(|chain| !chain.is_empty());

@@ -26,7 +26,7 @@ fn a_resumed_folder_gives_the_figures_of_its_last_sitting() {
         &[
             &format!("**Speed-up: {total:.2}x**, in total time; {geomean:.2}x as a geometric mean"),
             "**Proven faster: 1 of 3**, 1 kept, 1 refused",
-            "over the 1,000 calls captured",
+            "over the 999 calls captured",
             "1 statement came from earlier sittings",
             "in 2 sittings",
         ],
@@ -63,10 +63,35 @@ fn the_payback_is_the_time_of_tuning_over_the_time_saved() {
         &["saves 79% of", "saved: 80.0 ms**", "at least 75.0 ms", "after: 125 runs**"],
     );
 
-    // 10 s are a quarter of the 40 s that 502 calls save.
+    // 10 s are a quarter of the 40 s that 501 calls save.
     lines.last_mut().unwrap()["outcome"]["statement"]["traffic"] = json!({"calls": 500});
     write_journal(&desk, &lines);
     holds_all(&markdown(&desk), &["saved: 40.00 s**", "after: 126 calls**", "no count of calls"]);
+}
+
+#[test]
+fn the_least_saving_does_not_rest_on_one_cold_run() {
+    let desk = desk_with("run-1");
+    let mut lines = journal(&desk);
+    let outcome = &mut lines.last_mut().unwrap()["outcome"];
+    outcome["default_ms"] = json!(15_000);
+    let evidence = &mut outcome["entry"]["evidence"];
+    (evidence["tuned_ms"], evidence["speedup"]) = (json!(5), json!(400));
+    (evidence["speedup_at_least"], evidence["speedup_is_lower_bound"]) = (json!(200), json!(true));
+    write_journal(&desk, &lines);
+    holds_all(&markdown(&desk), &["at least 1.99 s", "may have been cold"]);
+}
+
+#[test]
+fn a_password_is_in_neither_the_plans_nor_the_samples() {
+    let db = Server::shared().database("CREATE TABLE users (password varchar(20))");
+    let desk = Desk::with(
+        "SELECT 1 FROM users WHERE password = 'hunter2';
+         -- params: [\"hunter2\"]\nSELECT 2 FROM users WHERE password = $1",
+    );
+    desk.tune(&db.url(), &[]).has_statuses(&["kept", "kept"]);
+    let text = markdown(&desk);
+    assert!(text.contains("(password)::text") && !text.contains("hunter2"), "{text}");
 }
 
 #[test]

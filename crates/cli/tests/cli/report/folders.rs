@@ -108,6 +108,7 @@ fn a_page_never_replaces_a_file_of_the_run() {
     {
         desk.run(&["report", "run", "--html", file]).exits(2).says("belongs to the run itself");
     }
+    desk.run(&["report", "run", "--html", "planwright.lock"]).exits(2).says("name of a lock");
     desk.run(&["report", "run", "--html", "nowhere/page.html"]).exits(2).says("cannot write");
     desk.run(&["report", "run", "--html", "run/page.html"]).exits(0);
     assert_eq!(markdown(&desk), before);

@@ -1,10 +1,12 @@
 //! Loads root certificates, revocation lists and the user's own certificate.
 
 use std::fmt::Display;
+use std::fs::File;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use planwright_plan::problem::Problem;
+use planwright_plan::text::{MOST_PEM_MEBIBYTES, read_bytes};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, CertificateRevocationListDer, PrivateKeyDer};
 use rustls::sign::{CertifiedKey, SigningKey};
@@ -89,7 +91,7 @@ fn read_key(file: &Path) -> Result<PrivateKeyDer<'static>, Problem> {
         let cause = format!("other users have access to the private key {shown}");
         return Err(Problem::new(cause, format!("run chmod 600 {shown}")));
     }
-    let bytes = std::fs::read(file).map_err(|error| unusable(file, "sslkey", error))?;
+    let bytes = read(file, "sslkey")?;
     if String::from_utf8_lossy(&bytes).contains("ENCRYPTED") {
         return Err(Problem::new(
             format!("the private key {shown} is encrypted, which planwright does not support"),
@@ -113,12 +115,16 @@ fn named_or_present(
 
 /// At least one item.
 fn read_pem<T: PemObject>(file: &Path, keyword: &str) -> Result<Vec<T>, Problem> {
-    let bytes = std::fs::read(file).map_err(|error| unusable(file, keyword, error))?;
+    let bytes = read(file, keyword)?;
     let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
     match T::pem_slice_iter(text).collect::<Result<Vec<T>, _>>() {
         Ok(items) if !items.is_empty() => Ok(items),
         _ => Err(unusable(file, keyword, "it is not a PEM file of the right kind")),
     }
+}
+
+fn read(file: &Path, keyword: &str) -> Result<Vec<u8>, Problem> {
+    read_bytes(File::open(file), MOST_PEM_MEBIBYTES).map_err(|it| unusable(file, keyword, it.cause))
 }
 
 fn unusable(file: &Path, keyword: &str, fault: impl Display) -> Problem {

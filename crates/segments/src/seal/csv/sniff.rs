@@ -34,7 +34,9 @@ struct Sample {
 struct Row {
     line: u64,
     cells: Vec<String>,
+    /// An empty line, or one of delimiters alone.
     follows_gap: bool,
+    follows_empty_line: bool,
 }
 
 pub fn sniff(head: &[u8], prefers_tabs: bool, options: &SealOptions) -> Result<Dialect> {
@@ -57,23 +59,51 @@ pub fn sniff(head: &[u8], prefers_tabs: bool, options: &SealOptions) -> Result<D
     let best = |score: fn(&Sample) -> Option<(usize, usize)>| {
         samples.iter().min_by_key(|it| Reverse(score(it))).expect("there is a candidate")
     };
-    let (by_body, by_first) = (best(Sample::commonest_width), best(Sample::first_width));
     // Commas in decimals or in prose can be as regular as the delimiter, but cut no header.
-    let has_header = by_first.first_width().is_some_and(|it| it.0 == by_first.rows.len());
-    let table = if has_header { by_first } else { by_body };
-    if options.skip.is_none()
-        && let Some(header) = table.header_below_title()?
-    {
-        let delimiter = table.delimiter;
-        return Ok(Dialect { ending, delimiter, skip: header.line - 1, has_title: true });
+    let even = samples.iter().filter(|it| it.is_even()).collect_vec();
+    let (by_body, by_first) = match even[..] {
+        [] => (best(Sample::commonest_width), best(Sample::first_width)),
+        [only] => (only, only),
+        [tabs, ..] if prefers_tabs && tabs.delimiter == '\t' => (tabs, tabs),
+        [one, other, ..] => {
+            let (one, other) = (one.delimiter, other.delimiter);
+            let cause = format!("both {one:?} and {other:?} may part the fields");
+            return Err(Error::invalid(cause, "name the right one with --delimiter"));
+        }
+    };
+    if options.skip.is_none() {
+        if let Some(header) = by_body.header_below_title()? {
+            let delimiter = by_body.delimiter;
+            return Ok(Dialect { ending, delimiter, skip: header.line - 1, has_title: true });
+        }
+        // With the wrong delimiter, a table below a title would pass for one column.
+        let is_decimal = by_body.delimiter == ',' && options.decimal == Some(DecimalMark::Comma);
+        if by_first.first_width().is_none()
+            && by_body.delimiter != by_first.delimiter
+            && !is_decimal
+            && let Some(top) = by_body.top_of_table()
+        {
+            return Err(title_or_header(&by_body.rows[0], top));
+        }
     }
     Ok(Dialect { ending, delimiter: by_first.delimiter, skip, has_title: false })
 }
 
+fn title_or_header(first: &Row, header: &Row) -> Error {
+    Error::invalid(
+        format!("line {} may be the header, or a title above line {}", first.line, header.line),
+        format!("add --skip {} if it is a title, or else --skip 0", header.line - 1),
+    )
+}
+
 /// A carriage return, if that ends more lines than a line feed does.
 fn ending(head: &[u8]) -> u8 {
+    let is_lone = |&(a, b): &(&u8, &u8)| *a == b'\r' && !b"\r\n".contains(b);
+    if !head.iter().tuple_windows().any(|pair| is_lone(&pair)) {
+        return b'\n';
+    }
     let unquoted = || head.split(|&byte| byte == b'"').step_by(2).flatten();
-    let lone = unquoted().tuple_windows().filter(|&(a, b)| *a == b'\r' && !b"\r\n".contains(b));
+    let lone = unquoted().tuple_windows().filter(is_lone);
     let feeds = unquoted().filter(|&&byte| byte == b'\n').count();
     if feeds == 0 || lone.count() >= feeds { b'\r' } else { b'\n' }
 }
@@ -93,7 +123,7 @@ impl Sample {
     fn of(head: &[u8], ending: u8, delimiter: char, skip: u64) -> Sample {
         let text = String::from_utf8_lossy(head).into_owned();
         let mut reader = Reader::new(Source::new(Box::new(Cursor::new(text))), ending, delimiter);
-        let (mut rows, mut follows_gap) = (Vec::new(), false);
+        let (mut rows, mut follows_gap, mut follows_empty_line) = (Vec::new(), false, false);
         // Text in memory has no error to give.
         let _ = reader.skip(skip);
         while rows.len() < ROWS_SEEN {
@@ -103,8 +133,9 @@ impl Sample {
                 // A title need not mind its quotes.
                 Err(_) => vec!["\"".to_owned()],
             };
-            let row = Row { line: reader.record.line, cells, follows_gap };
+            let row = Row { line: reader.record.line, cells, follows_gap, follows_empty_line };
             follows_gap = row.filled() == 0;
+            follows_empty_line = reader.record.is_blank;
             rows.extend(Some(row).filter(|_| !follows_gap));
         }
         if head.len() >= HEAD_BYTES as usize && rows.len() > 1 {
@@ -125,6 +156,16 @@ impl Sample {
         widths.counts().into_iter().map(|(width, count)| (count, width)).max()
     }
 
+    fn is_even(&self) -> bool {
+        self.first_width().is_some_and(|(rows, _)| rows == self.rows.len())
+    }
+
+    /// The first row of the width that most rows have, if half of them do.
+    fn top_of_table(&self) -> Option<&Row> {
+        let (_, width) = self.commonest_width().filter(|it| it.0 * 2 >= self.rows.len())?;
+        self.rows.iter().find(|row| row.cells.len() == width)
+    }
+
     /// `None` if the first row is the header, or if none is.
     fn header_below_title(&self) -> Result<Option<&Row>> {
         let width = self.commonest_width().map_or(1, |it| it.1);
@@ -136,6 +177,16 @@ impl Sample {
                 && !row.cells.iter().any(|cell| is_value(cell))
                 && (reach > 1 || row.follows_gap)
         };
+        if let [first, second, rest @ ..] = &self.rows[..] {
+            let is_double_spaced = !rest.is_empty() && rest.iter().all(|it| it.follows_empty_line);
+            let is_wide = reach > 1 && first.filled() >= second.filled();
+            if is_wide && second.follows_gap && is_header(second) && !is_double_spaced {
+                return Err(title_or_header(first, second));
+            } else if first.cells[0].is_empty() && first.reach() >= reach && !second.follows_gap {
+                // An index has no name, as pandas writes it.
+                return Ok(None);
+            }
+        }
         let found = self.rows.iter().take(MOST_TITLE_ROWS + 1).position(is_header);
         let (above, [header, body @ ..]) = self.rows.split_at(found.unwrap_or(0)) else {
             return Ok(None);
@@ -159,11 +210,7 @@ impl Sample {
             Ok(Some(header))
         } else if (are_titles && body.len() >= above.len()) || (header.follows_gap && names_values)
         {
-            let (first, line) = (&above[0], header.line);
-            Err(Error::invalid(
-                format!("line {} may be the header, or a title above line {line}", first.line),
-                format!("add --skip {} if it is a title, or else --skip 0", line - 1),
-            ))
+            Err(title_or_header(&above[0], header))
         } else {
             Ok(None)
         }
