@@ -157,3 +157,11 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn what_longer_runs_found_stays_mended() {
+    assert!(hint::parse("Leading(\")").is_err());
+    assert_eq!(split("", "", "/**/\\g \\\\ 'x'")[0].sql, "'x'");
+    assert!(split("", "", "'x'\\SELECT")[0].defect.is_some());
+    assert_eq!(psql::read("\u{a0}$$ \u{a0}$1").sql, "\u{a0}$$  $1");
+}

@@ -39,7 +39,9 @@ pub fn read(text: &str) -> Script {
                     continue;
                 }
             }
-            Kind::Word | Kind::Number if token.text.contains(ODD_SPACES) => {
+            Kind::Word | Kind::Number
+                if token.text.contains(ODD_SPACES) && !may_open_string(token.text) =>
+            {
                 put(&token.text.replace(ODD_SPACES, " "));
                 if token.text.trim_matches(ODD_SPACES).is_empty() {
                     continue;
@@ -50,6 +52,11 @@ pub fn read(text: &str) -> Script {
         code_end = (token.text != ";").then_some(token.end());
     }
     Script { sql: sql + &text[copied..], variables }
+}
+
+/// A plain space before `$$` would make a string of what was read as code.
+fn may_open_string(word: &str) -> bool {
+    word.matches('$').count() > 1
 }
 
 /// One line may hold several commands, as in `\bind 7 \g`.

@@ -66,9 +66,10 @@ pub fn decode(bytes: &[u8]) -> Result<Decoded, Problem> {
 
 /// Beside line feeds, a carriage return may be part of a string. But some tools add one last feed.
 fn ends_lines_with_returns(text: &str) -> bool {
-    let mut outside_strings = text.split('\'').step_by(2);
-    !text.contains('\n')
-        || !text.trim_end().contains('\n') && outside_strings.any(|it| it.contains('\r'))
+    let parts = || text.split('\'');
+    let is_in_strings =
+        || parts().count() % 2 == 1 && !parts().step_by(2).any(|it| it.contains('\r'));
+    !text.contains('\n') || !text.trim_end().contains('\n') && !is_in_strings()
 }
 
 /// For a file too large to hold, which begins with `start`. UTF-16 becomes UTF-8, and a byte order
@@ -168,6 +169,11 @@ mod tests {
         for form in forms {
             assert_eq!(decode(&form).unwrap().text, clean);
         }
+    }
+
+    #[test]
+    fn a_carriage_return_in_a_string_stays() {
+        assert_eq!(decode(b"SELECT '\r';\n").unwrap().text, "SELECT '\r';\n");
     }
 
     #[test]

@@ -110,7 +110,11 @@ impl Piece<'_> {
     /// anything can be written before or after it.
     fn sql(&self) -> (&Token<'_>, String) {
         let kept = |token: &&Token| token.kind != Kind::LineComment;
-        let first = self.tokens.iter().find(kept).unwrap_or(&self.tokens[0]);
+        // A comment before an empty statement's semicolon is no part of this one.
+        let leading = self.tokens.windows(2).take_while(|pair| pair[0].is_comment()).enumerate();
+        let is_cut = |pair: &[Token]| self.text[pair[0].end()..pair[1].start].contains(';');
+        let own = leading.filter(|it| is_cut(it.1)).last().map_or(0, |it| it.0 + 1);
+        let first = self.tokens[own..].iter().find(kept).unwrap_or(&self.tokens[0]);
         let last_code = self.tokens.iter().rposition(|token| !token.is_comment()).unwrap_or(0);
         let mut sql = self.text[first.start..self.tokens[last_code].end()].to_owned();
         for comment in self.tokens[last_code + 1..].iter().filter(kept) {
@@ -303,6 +307,7 @@ mod tests {
             "SELECT 1 \\; SELECT 2 \\bind \\g",
             "\\x \\\\ SELECT 1; \\echo '\\g \\\\ '\nSELECT 2",
             "\\x\\\\ SELECT 1;\n\\timing \\\\SELECT 2",
+            "/* SELECT 0 */;\nSELECT 1;\n/*+ SeqScan(a) */;SELECT 2",
             "SELECT 1 \\x\\g\\x\nSELECT 2",
             "\\c shop\rSELECT 1;\n\\i C:\\sql\\go.sql\nSELECT 2",
             "SELECT\u{a0}1;\n\u{feff}\\timing\n\u{feff}SELECT 2",

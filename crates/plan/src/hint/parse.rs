@@ -70,10 +70,10 @@ fn item<'a>(words: &mut Peekable<impl Iterator<Item = &'a str>>, depth: usize) -
             Some(Item::List(items))
         }
         "(" | ")" => None,
-        word => {
-            let quoted = word.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
-            Some(Item::Name(quoted.map_or(word.to_owned(), |name| name.replace("\"\"", "\""))))
-        }
+        word => match word.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
+            Some(quoted) => Some(Item::Name(quoted.replace("\"\"", "\""))),
+            None => (!word.contains('"')).then(|| Item::Name(word.to_owned())),
+        },
     }
 }
 

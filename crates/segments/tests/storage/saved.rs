@@ -219,6 +219,7 @@ fn a_title_or_a_delimiter_in_doubt_is_never_guessed() {
 fn an_odd_but_clean_file_keeps_its_rows() {
     for (csv, rows) in [
         (",0\nx,foo\ny,bar\n", ["x|foo", "y|bar"]),
+        ("n\r\n1\r2\r", ["1", "2"]),
         ("len 5\"\r\n1\r\n2\r\n", ["1", "2"]),
         ("name,city\n\nAnn,Oslo\n\nBob,Rome\n", ["Ann|Oslo", "Bob|Rome"]),
     ] {

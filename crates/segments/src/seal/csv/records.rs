@@ -34,13 +34,23 @@ pub struct Reader {
     ending: u8,
     delimiter: char,
     line: u64,
+    /// Whether the last line ended in a carriage return, which a line feed may still follow.
+    after_return: bool,
     bytes: Vec<u8>,
     pub record: Record,
 }
 
 impl Reader {
     pub fn new(source: Source, ending: u8, delimiter: char) -> Reader {
-        Reader { source, ending, delimiter, line: 0, bytes: Vec::new(), record: Record::default() }
+        Reader {
+            source,
+            ending,
+            delimiter,
+            line: 0,
+            after_return: false,
+            bytes: Vec::new(),
+            record: Record::default(),
+        }
     }
 
     /// Passes over lines, whatever quotes they have.
@@ -51,6 +61,7 @@ impl Reader {
             if !self.source.read_record(&mut self.bytes, self.line, line_end(self.ending))? {
                 break;
             }
+            self.line -= u64::from(completes_ending(&mut self.after_return, &self.bytes));
         }
         Ok(())
     }
@@ -80,6 +91,11 @@ impl Reader {
                         Ok(false)
                     };
                 }
+            }
+            if completes_ending(&mut self.after_return, bytes) {
+                self.line -= 1;
+                record.text.extend(in_quotes.then_some('\n'));
+                continue;
             }
             let line = source.decode(bytes, self.line)?;
             let mut rest = line.trim_end_matches(['\r', '\n']);
@@ -122,6 +138,11 @@ impl Reader {
             require_short(record.text.len(), record.line)?;
         }
     }
+}
+
+/// Where carriage returns end lines, a CRLF among them arrives in two parts.
+fn completes_ending(after_return: &mut bool, line: &[u8]) -> bool {
+    std::mem::replace(after_return, line.ends_with(b"\r")) && line == b"\n"
 }
 
 fn line_end(ending: u8) -> impl Fn(&[u8]) -> Option<usize> {
