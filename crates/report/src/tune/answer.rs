@@ -41,12 +41,12 @@ pub(super) fn opening(history: &History) -> Page {
         ),
     };
     let is_partial = gains.len() < all;
-    let whose = if is_partial { "the measured statements" } else { "the workload" };
+    let whose = if is_partial { "the measured time" } else { "the workload's time" };
     let headline = match (100.0 * totals.saved_ms / totals.spent_ms).floor() {
         _ if gains.is_empty() => "No statement has been measured".to_owned(),
         _ if wins == 0 => "No faster plan was proven".to_owned(),
-        percent @ 1.0.. => format!("Tuning saves {percent}% of the time of {whose}"),
-        _ => format!("Tuning saves under 1% of the time of {whose}"),
+        percent @ 1.0.. => format!("Tuning saves {percent}% of {whose}"),
+        _ => format!("Tuning saves under 1% of {whose}"),
     };
     let wins_figure = Figure::new(
         "Proven faster",
@@ -83,7 +83,7 @@ fn payback(totals: &Totals, seconds: f64) -> Figure {
         Some(calls) => (amount((passes * calls).ceil(), "call"), "in the captured mix"),
         None => (amount(passes.ceil(), "run"), "of the workload"),
     };
-    Figure::new("Pays for itself after", value, format!("{note}; tuning took {took}"))
+    Figure::new("Pays for itself after", value, format!("{note}; the tuning itself took {took}"))
 }
 
 fn is_unverified(outcome: &Outcome) -> bool {
