@@ -11,6 +11,8 @@ use crate::options::ms;
 
 /// A generic plan is searched on only if it is this much slower, since not every client prepares.
 const CLEARLY_SLOWER: f64 = 1.5;
+/// A run this long is not repeated to rule out a stall.
+const BEYOND_NOISE_MS: f64 = 1000.0;
 /// Two timings of the same planning can differ by this factor, and this much.
 const SAME_PLANNING: (f64, f64) = (1.3, 0.05);
 const PLANNING_TRIES: usize = 3;
@@ -37,11 +39,29 @@ impl<'a> Episode<'a, '_> {
         if self.turns_generic == Some(true) {
             self.time_samples(&variant.with_generic(true))?;
         }
-        let urgency =
-            |&(case, ms): &(Case, f64)| if case.generic { ms / CLEARLY_SLOWER } else { ms };
-        let slowest = self.defaults.iter().rev().max_by(|a, b| urgency(a).total_cmp(&urgency(b)));
-        self.case = slowest.map(|it| it.0).unwrap_or_default();
+        let [custom, generic] = [false, true].map(|generic| {
+            let alike = self.defaults.iter().rev().filter(|it| it.0.generic == generic);
+            alike.max_by(|a, b| a.1.total_cmp(&b.1)).copied()
+        });
+        let (custom, custom_ms) = custom.unwrap_or_default();
+        self.case = match generic.filter(|it| it.1 > CLEARLY_SLOWER * custom_ms) {
+            Some((generic, ms))
+                if ms > BEYOND_NOISE_MS || self.is_slower_again(generic, custom)? =>
+            {
+                generic
+            }
+            _ => custom,
+        };
         Ok(())
+    }
+
+    /// Side by side, as the server's load may have changed between the first timings.
+    fn is_slower_again(&mut self, generic: Case, custom: Case) -> Result<bool, TuneError> {
+        let mut time = |case: Case| {
+            let variant = Variant::as_written(self.statement).with_generic(case.generic);
+            self.time_default(&variant, self.values(case))
+        };
+        Ok(time(generic)? > CLEARLY_SLOWER * time(custom)?)
     }
 
     fn time_samples(&mut self, variant: &Variant) -> Result<(), TuneError> {
