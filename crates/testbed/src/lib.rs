@@ -74,7 +74,8 @@ impl Server {
     fn serve(flags: &[&str], settings: &[&str]) -> Server {
         let mut script = script()
             .args(flags)
-            .arg("serve")
+            // A vacuum in the middle of a test would change its default plan.
+            .args(["serve", "autovacuum=off"])
             .args(settings)
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())

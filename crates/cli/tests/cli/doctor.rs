@@ -22,7 +22,7 @@ fn doctor(db: &str, more: &[&str], exit: i32) -> Checks {
 }
 
 impl Checks {
-    /// Other sessions come and go, autovacuum's among them.
+    /// Other sessions come and go.
     fn amiss(&self) -> Vec<&str> {
         let amiss = self.0.iter().filter(|it| it["status"] != "ok" && it["code"] != "load");
         amiss.map(|it| it["code"].as_str().unwrap()).collect()
@@ -49,11 +49,8 @@ fn restart(server: &Server) {
 
 #[test]
 fn following_the_advice_takes_a_plain_role_from_nothing_to_a_deployed_plan() {
-    let server = Server::start(&[
-        "session_preload_libraries=",
-        "shared_preload_libraries=auto_explain",
-        "autovacuum=off",
-    ]);
+    let server =
+        Server::start(&["session_preload_libraries=", "shared_preload_libraries=auto_explain"]);
     let db = server.database(&format!(
         r#"CREATE ROLE {} LOGIN PASSWORD 'pw';
            CREATE SCHEMA "S; 1"; CREATE TABLE "S; 1"."T""1" AS SELECT 1 AS n; {TABLES}"#,
@@ -97,7 +94,6 @@ fn each_harmful_setting_is_found_and_its_advice_mends_it() {
     let server = Server::start(&[
         "shared_preload_libraries=pg_stat_statements,auto_explain",
         "log_min_duration_statement=1s",
-        "autovacuum=off",
         "pg_stat_statements.track=none",
         "compute_query_id=off",
         "pg_hint_plan.enable_hint=off",
@@ -145,7 +141,7 @@ fn it_examines_the_role_that_it_is_given() {
 
 #[test]
 fn it_sees_what_its_own_session_does_not_show() {
-    let server = Server::start(&["session_preload_libraries=", "autovacuum=off"]);
+    let server = Server::start(&["session_preload_libraries="]);
     let db = server.database(
         "CREATE EXTENSION pg_hint_plan; CREATE ROLE app;
          ALTER ROLE CURRENT_USER SET session_preload_libraries = pg_hint_plan;

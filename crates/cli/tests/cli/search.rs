@@ -9,9 +9,7 @@ use crate::support::{Desk, MISJUDGED, TABLES, warns};
 fn large_tables() -> Database<'static> {
     let filler =
         "INSERT INTO a SELECT n, 'k' || n, 1, 1, 1, 1 FROM generate_series(5001, 30000) n;";
-    let frozen = "ALTER TABLE a SET (autovacuum_enabled = off); ALTER TABLE b SET (autovacuum_enabled = off);";
-    Server::shared()
-        .database(&format!("{TABLES} {frozen} {filler} {}", filler.replace("INTO a", "INTO b")))
+    Server::shared().database(&format!("{TABLES} {filler} {}", filler.replace("INTO a", "INTO b")))
 }
 
 fn tuned(desk: &Desk, db: &Database, more: &[&str]) -> Value {

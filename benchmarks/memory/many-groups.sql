@@ -1,0 +1,1 @@
+SELECT from_address, to_address, sum(value::BIGNUM) FROM transfers GROUP BY ALL;

@@ -1,0 +1,1 @@
+SELECT from_address, to_address, count(*) OVER () FROM transfers;
