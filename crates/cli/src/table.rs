@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use comfy_table::{CellAlignment, Table, presets};
+use planwright_plan::problem::WarningCode;
 use planwright_report::figures::{factor, time};
 use planwright_store::{Outcome, Status};
 use planwright_tune::Summary;
@@ -115,7 +116,7 @@ fn summary(outcomes: &[Outcome], elapsed: Duration) -> String {
 }
 
 /// What needs the user's attention. Warnings with a code in `said` were given for the whole run.
-pub fn notes(outcome: &Outcome, said: &[&str]) -> Vec<String> {
+pub fn notes(outcome: &Outcome, said: &[WarningCode]) -> Vec<String> {
     let name = inert(&outcome.statement.name);
     let label = match outcome.status {
         Status::Failed => "error",
@@ -124,8 +125,8 @@ pub fn notes(outcome: &Outcome, said: &[&str]) -> Vec<String> {
     };
     let problem = outcome.reason.as_ref().zip(outcome.next.as_ref());
     let mut notes = Vec::from_iter(problem.map(|(cause, next)| advice(label, cause, next)));
-    let is_news = |code: &str| !said.contains(&code) && problem.is_none();
-    let warnings = outcome.warnings.iter().filter(|warning| is_news(&warning.code));
+    let is_news = |code: WarningCode| !said.contains(&code) && problem.is_none();
+    let warnings = outcome.warnings.iter().filter(|warning| is_news(warning.code));
     notes.extend(warnings.map(|warning| format!("warning: {name}: {}", inert(&warning.message))));
     let causes = outcome.misestimates.iter().map(|cause| inert(&cause.to_string()));
     notes.extend(causes.map(|cause| format!("cause: {name}: {cause}")));

@@ -19,6 +19,7 @@ pub mod lexer;
 pub mod pattern;
 pub mod problem;
 pub mod psql;
+pub mod redact;
 pub mod secrets;
 pub mod settings;
 pub mod statement;

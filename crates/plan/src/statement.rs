@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::lexer::{Kind, code_tokens, tokens};
 use crate::problem::{Problem, line_at};
+use crate::redact::{BLANK, without_values};
 use crate::short_hash;
 use crate::traffic::Traffic;
 
@@ -33,6 +34,20 @@ impl Statement {
         let first_keyword = || code_tokens(&self.sql).next().map_or(0, |token| token.start);
         let line = self.line + line_at(&self.sql, offset.unwrap_or_else(first_keyword)) - 1;
         format!("{}:{line}", self.file)
+    }
+
+    /// The text that anyone may see.
+    pub fn public_sql(&self) -> String {
+        if self.traffic.captured { without_values(&self.sql) } else { self.sql.clone() }
+    }
+
+    /// Identifies it in the lock. A short value could be guessed from its hash, so a captured
+    /// statement goes by its name in place of its literals.
+    pub fn key(&self) -> String {
+        let public = self.public_sql();
+        let key = statement_key(&public);
+        let has_blanks = self.traffic.captured && public.contains(BLANK);
+        if has_blanks { short_hash([&key, &self.name]) } else { key }
     }
 
     pub fn has_hint(&self) -> bool {

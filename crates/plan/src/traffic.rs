@@ -2,9 +2,15 @@
 
 use serde::{Deserialize, Serialize};
 
+/// How the comment starts that opens each file of `capture`.
+pub const CAPTURED: &str = "-- captured by planwright";
+
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Traffic {
+    /// Whether the text comes from real traffic, so that its literals are someone's data.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub captured: bool,
     /// From a `-- calls: 1200` comment.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub calls: Option<u64>,

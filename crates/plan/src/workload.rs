@@ -9,7 +9,7 @@ use crate::lexer::{Kind, Token, code_tokens, tokens};
 use crate::problem::{Problem, line_at};
 use crate::psql::{self, Script};
 use crate::statement::{Sample, Statement, parameter_count};
-use crate::traffic::Traffic;
+use crate::traffic::{CAPTURED, Traffic};
 use crate::typos;
 
 pub const MAX_STATEMENT_BYTES: usize = 1 << 20;
@@ -153,9 +153,15 @@ impl Piece<'_> {
             let (id, calls) = text.split_once(' ').unwrap_or((text, ""));
             Some((id.parse().ok()?, count(calls).unwrap_or(1)))
         };
+        let query_ids: Vec<_> = self.directives("query_id").filter_map(query_id).collect();
+        // Any one of the comments that only `capture` writes will do, since people edit its files.
+        let captured = !query_ids.is_empty()
+            || self.tokens.iter().any(|token| token.text.starts_with(CAPTURED))
+            || self.directives("time").any(|(_, text)| text.contains(" ms in all"));
         Traffic {
+            captured,
             calls: self.directives("calls").filter_map(|(_, text)| count(text)).last(),
-            query_ids: self.directives("query_id").filter_map(query_id).collect(),
+            query_ids,
         }
     }
 
@@ -355,7 +361,10 @@ mod tests {
     #[test]
     fn traffic_is_read_from_comments() {
         let text = "-- calls: 1,200\n-- calls: none\n-- query_id: -7 (9 calls)\nSELECT 1";
-        assert_eq!(read(text)[0].traffic, Traffic { calls: Some(1200), query_ids: vec![(-7, 9)] });
+        assert_eq!(
+            read(text)[0].traffic,
+            Traffic { captured: true, calls: Some(1200), query_ids: vec![(-7, 9)] }
+        );
     }
 
     #[test]

@@ -8,7 +8,7 @@ use planwright_plan::backend::{Analysis, Backend, BackendError, Probe, RowSink, 
 use planwright_plan::facts::{JoinFacts, Portion};
 use planwright_plan::graph::RelationId;
 use planwright_plan::hint;
-use planwright_plan::problem::{Problem, Warning};
+use planwright_plan::problem::{Problem, Warning, WarningCode};
 use planwright_plan::statement::{Sample, Statement, with_hint};
 use planwright_plan::tree::Plan;
 use planwright_plan::validate::validate;
@@ -238,7 +238,7 @@ impl Session for PostgresSession<'_> {
         {
             let message = "the settings also steer the queries inside the functions that it calls, \
                            and a session keeps those plans for other callers";
-            warnings.push(Warning::new("steers_functions", message));
+            warnings.push(Warning::new(WarningCode::SteersFunctions, message));
         }
         if self.server.hints.as_ref().is_some_and(|hints| hints.table_is_on) {
             for arm in [variant.clone(), Variant::as_written(self.statement)] {
@@ -248,7 +248,7 @@ impl Session for PostgresSession<'_> {
                 if self.explain(&deployed, sample)?.fingerprint() != measured {
                     let message = "a row in hint_plan.hints steers this statement and overrides any \
                                    hint; both times were measured without the row";
-                    warnings.push(Warning::new("hint_table_overrides", message));
+                    warnings.push(Warning::new(WarningCode::HintTableOverrides, message));
                     break;
                 }
             }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 use planwright_plan::backend::{BackendError, Environment};
 use planwright_plan::hint::Dialect;
-use planwright_plan::problem::Warning;
+use planwright_plan::problem::{Warning, WarningCode};
 use planwright_plan::settings::allowed_names;
 
 use crate::client::{Connection, Error};
@@ -119,14 +119,14 @@ pub(crate) fn enable_hints(
     }
     if !current.contains_key(HINTS_ON) || if_permitted(link.transaction(obeys_hints))? != Some(true)
     {
-        warnings.push(Warning::new("no_pg_hint_plan", HOW_TO_GET_HINTS));
+        warnings.push(Warning::new(WarningCode::NoPgHintPlan, HOW_TO_GET_HINTS));
         return Ok(None);
     }
     if link.loads_hints || !is_on(HINTS_ON) {
         let message = "pg_hint_plan was switched on for this run alone. The application's hints \
                        take effect once its role has session_preload_libraries = 'pg_hint_plan' \
                        and pg_hint_plan.enable_hint = on.";
-        warnings.push(Warning::new("hints_not_enabled", message));
+        warnings.push(Warning::new(WarningCode::HintsNotEnabled, message));
     }
     let version = current.get("server_version_num").and_then(|now| now.value.parse().ok());
     let is_18 = version.is_some_and(|version: u32| version >= 180_000);

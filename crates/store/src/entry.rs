@@ -5,11 +5,13 @@ use std::collections::BTreeMap;
 use planwright_plan::action::{PlanAction, SettingValue};
 use planwright_plan::backend::{Environment, TableFacts, Variant};
 use planwright_plan::hint::fits_in_comment;
-use planwright_plan::problem::Warning;
-use planwright_plan::settings;
-use planwright_plan::statement::{Sample, Statement, statement_key, with_hint};
+use planwright_plan::problem::{Problem, Warning};
+use planwright_plan::statement::{Sample, Statement, with_hint};
 use planwright_plan::traffic::Traffic;
+use planwright_plan::{settings, short_hash};
 use serde::{Deserialize, Serialize};
+
+use crate::{Evidence, RowCheck};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
@@ -25,8 +27,12 @@ pub struct Entry {
     pub action: PlanAction,
     pub fingerprint: String,
     pub parameter_types: Vec<String>,
-    #[serde(with = "json_text")]
+    #[serde(default, with = "json_text", skip_serializing_if = "Vec::is_empty")]
     pub samples: Vec<Sample>,
+    /// Present if the lock's private file lacks this proof's values. There are then no `samples`,
+    /// and a captured `sql` has no literals, so nothing can be planned or run.
+    #[serde(skip)]
+    pub missing_values: Option<Problem>,
     #[serde(default, skip_serializing_if = "Traffic::is_unknown")]
     pub traffic: Traffic,
     /// What to `SET LOCAL`, where the server takes no hints.
@@ -43,42 +49,30 @@ pub struct Entry {
     pub other: toml::Table,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Evidence {
-    pub proven_at: String,
-    pub default_ms: f64,
-    pub tuned_ms: f64,
-    pub speedup: f64,
-    pub speedup_at_least: f64,
-    pub speedup_is_lower_bound: bool,
-    pub pairs: u32,
-    pub rows: u64,
-    /// Whether the times are those of a prepared statement's generic plan.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub generic: bool,
-    /// Where there are several. The times above are then means over the samples.
-    #[serde(default, rename = "case", skip_serializing_if = "Vec::is_empty")]
-    pub cases: Vec<CaseEvidence>,
-}
-
-/// One sample, as a custom or as a generic plan.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct CaseEvidence {
-    /// Counted from 1.
-    pub sample: usize,
-    pub generic: bool,
-    pub default_ms: f64,
-    pub tuned_ms: f64,
-    /// None were run if the hint leaves the plan as it is.
-    pub pairs: u32,
-}
-
 impl Entry {
-    /// The code of the warning that the default gave no rows to compare with.
-    pub const UNVERIFIED: &str = "rows_not_compared";
+    /// Ties the evidence to the statement and the steering as they are now.
+    pub fn sealed(mut self) -> Entry {
+        self.evidence.raced = self.seal();
+        self
+    }
+
+    fn seal(&self) -> String {
+        let own = [&self.key, &self.hint, &self.fingerprint, &self.evidence.proven_at];
+        short_hash(own.into_iter().chain(self.settings.iter().flat_map(|it| [it.0, it.1])))
+    }
+
+    /// Why the evidence is not for this hint or these settings, if it is not.
+    pub fn edit(&self) -> Option<Problem> {
+        (self.evidence.raced != self.seal()).then(|| {
+            Problem::new(
+                "it was edited after its proof, and is unproven as it stands",
+                "restore the lock from version control, or tune it again",
+            )
+        })
+    }
 
     pub fn is_verified(&self) -> bool {
-        self.warnings.iter().all(|warning| warning.code != Entry::UNVERIFIED)
+        self.evidence.row_check != RowCheck::NotCompared
     }
 
     pub fn tuned_sql(&self) -> String {
@@ -94,7 +88,7 @@ impl Entry {
             sql: self.sql.clone(),
             samples: self.samples.clone(),
             traffic: self.traffic.clone(),
-            defect: None,
+            defect: self.missing_values.clone(),
         }
     }
 
@@ -114,10 +108,10 @@ impl Entry {
 
     /// An edit or a bad merge must not change what the exported statement does.
     pub(crate) fn check(&self) -> Result<(), String> {
-        if statement_key(&self.sql) != self.key {
+        if self.statement().key() != self.key {
             return Err("its sql is not the statement that was proven".to_owned());
         }
-        if self.samples.is_empty() {
+        if self.samples.is_empty() && self.missing_values.is_none() {
             return Err("it has no sample".to_owned());
         }
         if !fits_in_comment(&self.hint) {

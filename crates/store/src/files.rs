@@ -148,8 +148,9 @@ pub fn replace_with<E: From<io::Error>>(
     }
     write(draft.as_file())?;
     draft.as_file().sync_all()?;
-    draft.persist(file).map_err(io::Error::from)?;
-    Ok(())
+    draft.persist(&file).map_err(io::Error::from)?;
+    // The new name is part of the folder, and is lost in a power cut until that is synced.
+    Ok(File::open(folder_of(&file))?.sync_all()?)
 }
 
 /// As [`replace_with`], for content that is at hand.

@@ -13,10 +13,11 @@ use toml::Spanned;
 
 use crate::entry::identity;
 use crate::files::{StoreError, check_format, folder_of, read_text, write_atomically};
-use crate::{Deployment, Entry};
+use crate::{Deployment, Entry, migrate};
 
 /// Format 2 adds deployments, calibrations, traffic, the evidence of each case, and identities.
-const FORMAT: u32 = 2;
+/// Format 3 has typed evidence, and keeps values in a private file.
+const FORMAT: u32 = 3;
 const HEADER: &str = "# Plans that planwright proved faster. Comments added here are not kept.\n";
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -157,7 +158,10 @@ impl LockFile {
             return Ok(Lock::empty());
         }
         check_format(&self.path, self.decode::<Format>(text)?.format, FORMAT)?;
-        let lock: Lock = self.decode(text)?;
+        let mut lock: Lock = self.decode(text)?;
+        if lock.format < 3 {
+            migrate::lock(&mut lock);
+        }
         if let Some((key, cause)) =
             misspelt(&lock.other, &["statement", "deployment", "calibration"])
         {

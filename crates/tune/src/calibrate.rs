@@ -6,7 +6,7 @@ use itertools::Itertools;
 use planwright_measure::calibration::{RUNS, least_pairs, noop_error_rate};
 use planwright_measure::{Warmth, median, percentile, settle};
 use planwright_plan::backend::{Backend, BackendError, Variant};
-use planwright_plan::problem::{Problem, Warning};
+use planwright_plan::problem::{Problem, Warning, WarningCode};
 use planwright_plan::statement::Statement;
 use planwright_store::calibrate::{Calibrated, Cause, NOISY, Noise};
 
@@ -92,13 +92,15 @@ fn measure(
 
 fn warning(cause: Cause, statements: usize) -> Warning {
     let (code, next) = match cause {
-        Cause::NotResident => ("not_resident", "raise shared_buffers until the tables fit"),
-        Cause::OtherLoad => ("other_load", "measure on a replica, or at a quiet hour"),
-        Cause::Jit => ("jit", "turn jit off, if the application can do without"),
-        Cause::ParallelWorkers => ("parallel_workers", "leave cores free for them"),
-        Cause::TooShort => ("too_short", "measure from the server's own machine"),
+        Cause::NotResident => {
+            (WarningCode::NotResident, "raise shared_buffers until the tables fit")
+        }
+        Cause::OtherLoad => (WarningCode::OtherLoad, "measure on a replica, or at a quiet hour"),
+        Cause::Jit => (WarningCode::Jit, "turn jit off, if the application can do without"),
+        Cause::ParallelWorkers => (WarningCode::ParallelWorkers, "leave cores free for them"),
+        Cause::TooShort => (WarningCode::TooShort, "measure from the server's own machine"),
         Cause::Machine => {
-            ("machine", "look for other processes, shared cores and frequency scaling")
+            (WarningCode::Machine, "look for other processes, shared cores and frequency scaling")
         }
     };
     let plural = if statements == 1 { "" } else { "s" };

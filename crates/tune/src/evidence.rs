@@ -2,8 +2,8 @@
 
 use planwright_measure::{Arm, Race};
 use planwright_plan::backend::Environment;
-use planwright_plan::statement::statement_key;
-use planwright_store::{CaseEvidence, Entry, Evidence, now};
+use planwright_plan::problem::WarningCode;
+use planwright_store::{CaseEvidence, Entry, Evidence, RowCheck, ValueCheck, now};
 
 use crate::episode::{Case, DEFAULT, Episode, TrialId};
 use crate::{TuneError, caveats, change};
@@ -69,7 +69,7 @@ impl Win {
         }
     }
 
-    fn evidence(&self) -> Evidence {
+    fn evidence(&self, may_vary: bool, other_parameters: ValueCheck) -> Evidence {
         let rounded = |value: f64| (value * 1000.0).floor() / 1000.0;
         let cases = self.heats.iter().filter(|_| self.heats.len() > 1).map(|heat| CaseEvidence {
             sample: heat.case.sample + 1,
@@ -82,6 +82,7 @@ impl Win {
         cases.sort_by_key(|case| (case.generic, case.sample));
         Evidence {
             proven_at: now(),
+            raced: String::new(),
             default_ms: rounded(self.mean(|heat| heat.default_ms)),
             tuned_ms: rounded(self.mean(|heat| heat.tuned_ms)),
             speedup: rounded(self.overall().speedup),
@@ -92,6 +93,13 @@ impl Win {
                 .any(Race::speedup_is_lower_bound),
             pairs: self.heats[0].pairs(),
             rows: self.rows.unwrap_or(0),
+            row_check: match self.rows {
+                None => RowCheck::NotCompared,
+                Some(_) if may_vary => RowCheck::MayVary,
+                Some(_) => RowCheck::Same,
+            },
+            other_parameters,
+            other_literals: ValueCheck::NotJudged,
             generic: self.heats[0].case.generic,
             cases,
         }
@@ -104,12 +112,14 @@ impl Win {
         environment: Environment,
     ) -> Result<Entry, TuneError> {
         let warnings = caveats::of_win(episode, winner, self)?;
+        let harms = warnings.iter().any(|it| it.code == WarningCode::HarmsValue);
+        let other_parameters = if harms { ValueCheck::Harmed } else { ValueCheck::Unharmed };
         let (statement, analysis) = (episode.statement, episode.analysis());
         let (default, trial) =
             (&episode.trials()[DEFAULT].planned, &episode.trials()[winner].planned);
         Ok(Entry {
             name: statement.name.clone(),
-            key: statement_key(&statement.sql),
+            key: statement.key(),
             sql: statement.sql.clone(),
             hint: trial.variant().hint.clone(),
             change: change::describe(&analysis.graph, default.plan(), trial.plan(), trial.action()),
@@ -117,13 +127,15 @@ impl Win {
             fingerprint: trial.plan().fingerprint(),
             parameter_types: analysis.parameter_types.clone(),
             samples: statement.samples.clone(),
+            missing_values: None,
             traffic: statement.traffic.clone(),
             settings: trial.variant().settings.clone(),
             warnings,
-            evidence: self.evidence(),
+            evidence: self.evidence(!analysis.may_vary.is_empty(), other_parameters),
             environment,
             tables: analysis.tables.clone(),
             other: Default::default(),
-        })
+        }
+        .sealed())
     }
 }

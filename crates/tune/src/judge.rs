@@ -1,7 +1,7 @@
 //! Takes one statement from its safety check to its outcome.
 
 use planwright_plan::backend::{Backend, BackendError, Environment};
-use planwright_plan::problem::{Problem, Warning};
+use planwright_plan::problem::{Problem, Warning, WarningCode};
 use planwright_store::{Entry, Outcome, Status};
 
 use crate::caveats::{no_rows, rows_may_vary};
@@ -60,14 +60,14 @@ pub(crate) fn judge(
     if locked.is_some() && outcome.was_measured() && lockable.is_none() {
         let message = "the lock keeps an earlier plan that this run did not confirm; \
                        delete its entry if it is no longer wanted";
-        outcome.warnings.push(Warning::new("lock_not_confirmed", message));
+        outcome.warnings.push(Warning::new(WarningCode::LockNotConfirmed, message));
     }
     if let (Some(old), Some(new)) = (locked, lockable)
         && !old.is_proven_on(&new)
     {
         let elsewhere = &old.environment.database;
         let message = format!("this replaces the lock's plan that was proven on {elsewhere}");
-        outcome.warnings.push(Warning::new("lock_replaced", message));
+        outcome.warnings.push(Warning::new(WarningCode::LockReplaced, message));
     }
     Ok(outcome)
 }
@@ -87,7 +87,7 @@ pub(crate) fn conclude_early(outcome: &mut Outcome, error: TuneError) -> Result<
                 "the time ran out before the statement was judged",
                 "raise --time, or tune again with the same --out to go on",
             );
-            outcome.warnings.push(Warning::new("out_of_time", problem.to_string()));
+            outcome.warnings.push(Warning::new(WarningCode::OutOfTime, problem.to_string()));
             outcome.default_ms = None;
             (Status::Kept, problem, None)
         }
@@ -165,7 +165,7 @@ fn search_and_prove(
 }
 
 fn nondeterministic(outcome: &mut Outcome, cause: String) {
-    let known = outcome.warnings.iter().find(|warning| warning.code == "rows_may_vary");
+    let known = outcome.warnings.iter().find(|warning| warning.code == WarningCode::RowsMayVary);
     let next = known.map_or(
         "look for what depends on row order, such as a function's own query or rounded float sums",
         |warning| &warning.message,

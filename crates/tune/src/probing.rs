@@ -5,7 +5,7 @@ use std::time::Duration;
 use planwright_plan::backend::{Backend, Probe, Session, Variant};
 use planwright_plan::constant::Class;
 use planwright_plan::pattern::Pattern;
-use planwright_plan::problem::Warning;
+use planwright_plan::problem::{Warning, WarningCode};
 use planwright_plan::statement::{Sample, Statement, with_hint};
 use planwright_store::Entry;
 
@@ -13,8 +13,6 @@ use crate::TuneError;
 use crate::episode::rejection;
 use crate::options::{from_ms, ms};
 
-/// The code of the warning that another value in a literal's place is harmed.
-pub(crate) const HARMS_CONSTANT: &str = "harms_constant";
 /// A value is harmed if its best hinted run takes this multiple of its best default run, and this
 /// much more.
 const HARM: (f64, f64) = (1.5, 0.5);
@@ -42,7 +40,10 @@ impl Prober<'_> {
     ) -> Result<Vec<Warning>, TuneError> {
         let warning = |(probe, harm): (Probe, String)| {
             let next = "if the application sends such values, add one as a sample";
-            Warning::new("harms_value", format!("with ${} = {harm}; {next}", probe.parameter + 1))
+            Warning::new(
+                WarningCode::HarmsValue,
+                format!("with ${} = {harm}; {next}", probe.parameter + 1),
+            )
         };
         Ok(self.harmed(0, sample, known)?.into_iter().map(warning).collect())
     }
@@ -138,7 +139,7 @@ pub(crate) fn of_literals(
         let message = format!(
             "a hint table's row would also steer other values than {literal:?}, and with {harm}"
         );
-        Warning::new(HARMS_CONSTANT, message)
+        Warning::new(WarningCode::HarmsConstant, message)
     };
     // Not every literal can be a parameter.
     let harmed = probe().or_else(|error| error.of_statement().map(|_| Vec::new()))?;

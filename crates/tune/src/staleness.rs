@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use planwright_plan::backend::{Backend, BackendError, Environment, Session, TableFacts};
 use planwright_plan::effect::unmet;
-use planwright_plan::problem::{Problem, Warning};
+use planwright_plan::problem::{Problem, Warning, WarningCode};
 use planwright_store::{Entry, grouped};
 
 use crate::TuneError;
@@ -70,13 +70,15 @@ fn of_plan(
     }
     for warning in session.deployment_warnings(&variant, &entry.samples[0])? {
         let is_new = entry.warnings.iter().all(|old| old.code != warning.code);
-        match warning.code.as_str() {
-            "no_pg_hint_plan" | "hints_not_enabled" if is_new && entry.settings.is_empty() => {
+        match warning.code {
+            WarningCode::NoPgHintPlan | WarningCode::HintsNotEnabled
+                if is_new && entry.settings.is_empty() =>
+            {
                 let next =
                     "see that the application's role loads pg_hint_plan, with enable_hint on";
                 found.ignored.push(Problem::new("sessions here ignore hints", next));
             }
-            "hints_not_enabled" => found.warnings.push(warning),
+            WarningCode::HintsNotEnabled => found.warnings.push(warning),
             _ => {}
         }
     }

@@ -87,7 +87,7 @@ pub fn tune_with(
             {
                 continue;
             }
-            let locked = lock.find(&environment, &statement_key(&statement.sql));
+            let locked = lock.find(&environment, &statement.key());
             let mut journal = Journal { statement, task: &tasks[at], folder, watcher };
             let turn = (deadlines, glances.remove(&at).unwrap_or_default());
             let outcome = match defective(statement) {

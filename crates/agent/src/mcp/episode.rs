@@ -64,7 +64,7 @@ impl<'a> Client<'a> {
         };
         // A warning may quote a value that the plan harms.
         let told = |warning: &Warning| match withhold_values {
-            true => Warning::new(&warning.code, &warning.code),
+            true => Warning::new(warning.code, warning.code.to_string()),
             false => warning.clone(),
         };
         let warnings: Vec<Warning> = outcome.warnings.iter().map(told).collect();

@@ -9,7 +9,7 @@ use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
 use planwright_plan::backend::BackendError;
-use planwright_plan::problem::{Problem, Warning};
+use planwright_plan::problem::{Problem, Warning, WarningCode};
 use planwright_tune::TuneError;
 use planwright_tune::driven::{Choice, DrivenEpisode, Driver};
 use serde::Serialize;
@@ -105,7 +105,9 @@ impl Model {
                 ..Choice::default()
             },
         };
-        choice.warnings.extend(setback.map(|it| Warning::new("model_cut_short", it.to_string())));
+        choice
+            .warnings
+            .extend(setback.map(|it| Warning::new(WarningCode::ModelCutShort, it.to_string())));
         Ok((choice, conversations))
     }
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use planwright_agent::model::{Model, Tally};
-use planwright_plan::problem::{Problem, Warning};
+use planwright_plan::problem::{Problem, Warning, WarningCode};
 use planwright_plan::statement::Statement;
 use planwright_store::{LockFile, Outcome, RunFolder, Status, now};
 use planwright_tune::{Credit, Options, Proposer, Report, tune_with};
@@ -110,7 +110,7 @@ impl Run {
         } else if !outcomes.is_empty() {
             terminal::print(&table::results(outcomes, elapsed))?;
         }
-        let said: Vec<&str> = warnings.iter().map(|warning| &*warning.code).collect();
+        let said: Vec<WarningCode> = warnings.iter().map(|warning| warning.code).collect();
         let notes = outcomes.iter().flat_map(|outcome| table::notes(outcome, &said));
         for note in notes
             .chain(table::untested_advice(outcomes))

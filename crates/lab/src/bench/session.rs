@@ -1,6 +1,6 @@
 //! What the phases share: the record as it grows, and the folder.
 
-use planwright_plan::problem::Warning;
+use planwright_plan::problem::{Warning, WarningCode};
 use planwright_store::bench::{BenchFolder, Entry, Program, Record, State, Status};
 
 use super::Job;
@@ -91,7 +91,7 @@ impl<'a> Session<'a> {
     }
 
     /// `message` follows the name of the program.
-    pub fn warn(&mut self, program: usize, code: &str, message: &str) {
+    pub fn warn(&mut self, program: usize, code: WarningCode, message: &str) {
         let name = &self.record.programs[program].name;
         let message =
             if name.is_empty() { message.to_owned() } else { format!("{name}: {message}") };

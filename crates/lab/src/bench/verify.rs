@@ -1,6 +1,7 @@
 //! Holds each variant to the reference's answer. Only this module can make a [`Heat`], and nothing
 //! else can be timed.
 
+use planwright_plan::problem::WarningCode;
 use planwright_plan::short_hash;
 use planwright_store::bench::{Answer, Sample, Status, Timing, Verification};
 
@@ -68,7 +69,7 @@ fn remembered(session: &mut Session, arms: &[Built]) -> Option<Answer> {
         let label = &session.record.variants[arm.place.variant];
         let message =
             format!("`{label}` has changed since it was verified, so it is verified again");
-        session.warn(arm.place.program, "verified_again", &message);
+        session.warn(arm.place.program, WarningCode::VerifiedAgain, &message);
         return None;
     }
     let answer = &stored(&arms[0])?.answer;
@@ -96,7 +97,7 @@ fn afresh(session: &mut Session, arms: Vec<Built>) -> Result<Option<Heat>, LabEr
     if first.has_timing_line && matrix.settings.timing == Timing::Wall {
         let message = "the reference prints `elapsed_ns`, but the wall time is compared; \
                        --timing own compares that line";
-        session.warn(reference.program, "timing_line_unused", message);
+        session.warn(reference.program, WarningCode::TimingLineUnused, message);
     }
     let is_large = first.output.raw_bytes > DEFERRED_BYTES as u64;
     let mode = if is_large { Mode::TimeUnread } else { Mode::Time };
@@ -250,7 +251,7 @@ impl Heat {
             reason = format!("the reference's own {what} varies from run to run{how}");
             let message = "the reference's answer varies, so nothing can be compared with it; \
                            leave lines that vary out with --ignore-lines";
-            session.warn(place.program, "reference_varies", message);
+            session.warn(place.program, WarningCode::ReferenceVaries, message);
         } else if session.entry(place).verified {
             reason += " in a later run";
         }
@@ -277,17 +278,17 @@ impl Heat {
             self.mode = Mode::TimeUnread;
             let message = "the output is over 4 MiB, so it is compared before and after the timed \
                            runs, and only counted in them";
-            session.warn(program, "large_output", message);
+            session.warn(program, WarningCode::LargeOutput, message);
         }
         if *exit_code != 0 {
             let message =
                 format!("the reference exits with status {exit_code}; check that it does its work");
-            session.warn(program, "nonzero_exit", &message);
+            session.warn(program, WarningCode::NonzeroExit, &message);
         }
         if *bytes == 0 && self.arms.len() > 1 {
             let message = "there is no output to compare, so only the exit status shows that the \
                            variants do the same work";
-            session.warn(program, "no_output", message);
+            session.warn(program, WarningCode::NoOutput, message);
         }
     }
 }

@@ -1,7 +1,7 @@
 //! What a reader of the figures should know, each with the flag worth trying.
 
 use planwright_measure::Verdict;
-use planwright_plan::problem::Warning;
+use planwright_plan::problem::{Warning, WarningCode};
 use planwright_store::bench::{Record, Timing};
 
 use super::matrix::Matrix;
@@ -17,16 +17,19 @@ pub fn add(record: &mut Record, matrix: &Matrix) {
     let is_short = record.entries().any(|(_, it)| it.median_ms().is_some_and(|ms| ms < SHORT_MS));
     let mut warn = |code, message: &str| record.warnings.push(Warning::new(code, message));
     if ratios.iter().any(|ratio| ratio.at_most.is_none()) {
-        warn("too_few_runs", "a bound and a verdict take at least 7 runs of each variant");
+        warn(WarningCode::TooFewRuns, "a bound and a verdict take at least 7 runs of each variant");
     }
     if let Some(widest) = widest {
         let (spread, more) = ((widest - 1.0) * 100.0, 4 * record.pass.rounds);
         let message = format!(
             "an inconclusive ratio has bounds {spread:.0}% apart; try --runs {more}, or a quieter machine"
         );
-        warn("inconclusive", &message);
+        warn(WarningCode::Inconclusive, &message);
     }
     if is_short && !ratios.is_empty() && settings.shell && settings.timing == Timing::Wall {
-        warn("shell_overhead", "a command takes under 5 ms, which includes its shell; try -N");
+        warn(
+            WarningCode::ShellOverhead,
+            "a command takes under 5 ms, which includes its shell; try -N",
+        );
     }
 }

@@ -15,7 +15,7 @@ use std::path::Path;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
-use planwright_plan::problem::{Problem, Warning};
+use planwright_plan::problem::{Problem, Warning, WarningCode};
 use planwright_store::bench::Machine;
 use serde::Serialize;
 
@@ -92,20 +92,20 @@ pub fn run(job: Job) -> Result<Profile, LabError> {
     let (summary, folded) = summary::of(&samples, job.rules);
     if ending != Ending::Exited(0) {
         let message = format!("the command {ending}, so this profile may not cover all its work");
-        warnings.push(Warning::new("did_not_succeed", message));
+        warnings.push(Warning::new(WarningCode::DidNotSucceed, message));
     }
     let is_busy = environment.load[0].is_some_and(|load| load >= environment.cores as f64 / 2.0);
     if sampler == Sampler::Perf && is_busy && summary.waiting > NOTABLE_WAITING {
         let message = "the machine is busy, and perf counts a wait for a core as waiting, which \
                        lowers every bound; try --sampler ptrace, or a quieter machine";
-        warnings.push(Warning::new("busy_machine", message));
+        warnings.push(Warning::new(WarningCode::BusyMachine, message));
     }
     if summary.samples < FEW_SAMPLES {
         let message = format!(
             "with under {FEW_SAMPLES} samples, a share can be off by more than ten points; give the \
              command more work, or raise --frequency"
         );
-        warnings.push(Warning::new("few_samples", message));
+        warnings.push(Warning::new(WarningCode::FewSamples, message));
     }
     Ok(Profile {
         command,

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use planwright_plan::problem::{Problem, Warning};
+use planwright_plan::problem::{Problem, Warning, WarningCode};
 use regex::Regex;
 use tempfile::TempDir;
 
@@ -65,11 +65,11 @@ pub fn record(command: &Invocation, frequency: u32, terms: Terms) -> Result<Reco
     if reader.is_blind_to_kernel {
         let message = "perf may not sample the kernel here, so time there counts as waiting; \
                        --sampler ptrace gives it to the function that caused it";
-        warnings.push(Warning::new("kernel_unseen", message));
+        warnings.push(Warning::new(WarningCode::KernelUnseen, message));
     }
     if std::fs::metadata(&data).is_ok_and(|file| file.len() >= MOST_BYTES) {
         let message = "perf ended the command at 4 GiB of samples; lower --frequency";
-        warnings.push(Warning::new("too_many_samples", message));
+        warnings.push(Warning::new(WarningCode::TooManySamples, message));
     }
     Ok(Recording { samples: reader.finish(), ending, stderr, warnings })
 }

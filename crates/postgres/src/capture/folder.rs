@@ -8,7 +8,7 @@ use std::io::{self, Read, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
-use planwright_plan::problem::{Problem, Warning};
+use planwright_plan::problem::{Problem, Warning, WarningCode};
 use planwright_plan::{text, workload};
 use serde::Serialize;
 
@@ -74,14 +74,14 @@ impl Folder {
                 "{kept} of the queries keep their earlier file, with its figures, because it was \
                  edited or has samples; delete it to capture that query anew"
             );
-            capture.warnings.push(Warning::new("files_kept", message));
+            capture.warnings.push(Warning::new(WarningCode::FilesKept, message));
         }
         if others > 0 {
             let message = format!(
                 "{others} of the .sql files in {} are not from this capture; tune reads them too",
                 self.path.display()
             );
-            capture.warnings.push(Warning::new("other_files", message));
+            capture.warnings.push(Warning::new(WarningCode::OtherFiles, message));
         }
         Ok(placed)
     }

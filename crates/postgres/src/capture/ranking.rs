@@ -7,7 +7,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use itertools::Itertools;
 use planwright_plan::pattern::Pattern;
-use planwright_plan::problem::Warning;
+use planwright_plan::problem::{Warning, WarningCode};
 use planwright_plan::short_hash;
 
 use super::statement::{Group, main_table, triage};
@@ -158,7 +158,7 @@ fn drop_shared_ids(capture: &mut Capture, tables_by_id: &HashMap<i64, BTreeSet<S
         capture.queries.iter_mut().for_each(|query| query.query_ids.retain(|it| !is_shared(&it.0)));
         let message = "queries of different tables have the same query id, as in a log written \
                        with pg_hint_plan.enable_hint_table on; such ids are not written";
-        capture.warnings.push(Warning::new("shared_query_id", message));
+        capture.warnings.push(Warning::new(WarningCode::SharedQueryId, message));
     }
 }
 
@@ -169,18 +169,18 @@ fn warn(capture: &mut Capture, head_start: f64) {
             "there are too many different statements to remember them all, so a query's total \
              may be short by up to {head_start:.3} ms, and its calls to match"
         );
-        warnings.push(Warning::new("too_many_statements", message));
+        warnings.push(Warning::new(WarningCode::TooManyStatements, message));
     }
     if !queries.is_empty() && queries.iter().all(|query| query.total_ms.is_none()) {
         let message = "the log has no durations, so queries are ranked by their calls; \
                        set log_min_duration_statement or log_duration";
-        warnings.push(Warning::new("no_durations", message));
+        warnings.push(Warning::new(WarningCode::NoDurations, message));
     }
     let databases: BTreeSet<_> = queries.iter().flat_map(|query| &query.databases).collect();
     if databases.len() > 1 {
         let names = databases.iter().take(10).join(", ");
         let message = format!("the queries come from several databases ({names}); see --database");
-        warnings.push(Warning::new("several_databases", message));
+        warnings.push(Warning::new(WarningCode::SeveralDatabases, message));
     }
     let lacking = queries.iter().filter(|query| query.needs_values).count();
     if lacking > 0 {
@@ -188,12 +188,12 @@ fn warn(capture: &mut Capture, head_start: f64) {
             "no values are known for {lacking} of the queries; each one's file says what to \
              supply before it can be tuned"
         );
-        warnings.push(Warning::new("needs_values", message));
+        warnings.push(Warning::new(WarningCode::NeedsValues, message));
     }
     if !queries.is_empty() {
         let message = "samples and literals come from real traffic and can hold personal data; \
                        read the files before you share or commit them";
-        warnings.push(Warning::new("personal_data", message));
+        warnings.push(Warning::new(WarningCode::PersonalData, message));
     }
 }
 
@@ -221,7 +221,7 @@ mod tests {
             ("TABLE steady", 199)
         );
         assert_eq!(capture.left_out.values().sum::<u64>() + 199, capture.calls);
-        assert_eq!(capture.warnings[0].code, "too_many_statements");
+        assert_eq!(capture.warnings[0].code, WarningCode::TooManyStatements);
     }
 
     #[test]

@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicBool;
 
 use itertools::Itertools;
 use planwright_plan::backend::BackendError;
-use planwright_plan::problem::{Problem, Warning};
+use planwright_plan::problem::{Problem, Warning, WarningCode};
 use serde::Deserialize;
 
 use super::ranking::Ranking;
@@ -59,7 +59,7 @@ pub fn read_statistics(
         if capture.queries.is_empty() {
             return Err(BackendError::Refused(problem));
         }
-        capture.warnings.insert(0, Warning::new("hidden_text", problem.to_string()));
+        capture.warnings.insert(0, Warning::new(WarningCode::HiddenText, problem.to_string()));
     }
     Ok(capture)
 }

@@ -3,11 +3,12 @@
 use planwright_plan::backend::{Backend, BackendError};
 use planwright_plan::checkup::{Finding, Purpose, Topic};
 use planwright_plan::hint_table::{HintTable, Obstacle};
+use planwright_plan::problem::WarningCode;
 use serde::Deserialize;
 
 use super::facts::{Extension, Facts, row};
 use super::{AS_SUPERUSER, Findings};
-use crate::hint_table::{Layout, MAY_NOT_PRELOAD, Table, readers};
+use crate::hint_table::{Layout, Table, readers};
 use crate::survey::{HINT_TABLE, HINTS_ON};
 use crate::{Postgres, quote};
 
@@ -120,11 +121,12 @@ fn defect(server: &mut Postgres, facts: &Facts) -> Result<Option<Finding>, Backe
 fn is_read(server: &mut Postgres, facts: &Facts) -> Result<Finding, BackendError> {
     Ok(match readers(server)? {
         None => READERS.ok(format!("sessions of {} read the hint table", facts.role)),
-        Some(Obstacle::Possible(doubt)) if doubt.code == MAY_NOT_PRELOAD => READERS.warning(
-            doubt.message,
-            "its rows may steer none of their statements",
-            "log in as that role, and run doctor again",
-        ),
+        Some(Obstacle::Possible(doubt)) if doubt.code == WarningCode::HintTablePreload => READERS
+            .warning(
+                doubt.message,
+                "its rows may steer none of their statements",
+                "log in as that role, and run doctor again",
+            ),
         Some(Obstacle::Possible(others)) => READERS.ok(others.message),
         Some(Obstacle::NotRead(problem)) => READERS
             .warning(

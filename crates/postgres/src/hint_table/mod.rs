@@ -22,7 +22,7 @@ use planwright_plan::problem::Problem;
 use planwright_plan::statement::Statement;
 
 pub(crate) use self::layout::Layout;
-pub(crate) use self::obstacles::{MAY_NOT_PRELOAD, readers};
+pub(crate) use self::obstacles::readers;
 use self::planner::{Steering, plan};
 pub use self::script::portable;
 use self::slots::{Finder, Sighted};

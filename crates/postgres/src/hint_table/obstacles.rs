@@ -2,7 +2,7 @@
 
 use planwright_plan::backend::BackendError;
 use planwright_plan::hint_table::Obstacle;
-use planwright_plan::problem::{Problem, Warning};
+use planwright_plan::problem::{Problem, Warning, WarningCode};
 use serde::Deserialize;
 
 use super::layout::Layout;
@@ -25,9 +25,6 @@ struct Readers {
     other_readers: Vec<String>,
 }
 
-/// The code of the warning that the application's sessions may lack pg_hint_plan.
-pub const MAY_NOT_PRELOAD: &str = "hint_table_preload";
-
 pub fn find(
     server: &mut Postgres,
     layout: Layout,
@@ -45,14 +42,14 @@ pub fn find(
     let possible = |code, message: String| Obstacle::Possible(Warning::new(code, message));
     let shadows = shadows.into_iter().map(|Only { value: name }| {
         possible(
-            "shadowed",
+            WarningCode::Shadowed,
             format!("the application {name} has a row of its own, which comes first"),
         )
     });
     let exact_text = (layout == Layout::ByText && !keys.is_empty()).then(|| {
         let message = "this version finds a row by the exact text, so a call with other white space or comments \
                        around it is not steered, and coverage is unknown; watch the means that check shows";
-        possible("exact_text", message.to_owned())
+        possible(WarningCode::ExactText, message.to_owned())
     });
     Ok(readers(server)?.into_iter().chain(shadows).chain(exact_text).collect())
 }
@@ -84,12 +81,12 @@ impl Readers {
                 "sessions of {role} read the hint table only if they preload pg_hint_plan, and \
                  nothing shows that they do"
             );
-            Some(Obstacle::Possible(Warning::new(MAY_NOT_PRELOAD, message)))
+            Some(Obstacle::Possible(Warning::new(WarningCode::HintTablePreload, message)))
         } else if self.is_superuser && !self.other_readers.is_empty() {
             // A superuser is more likely the administrator than the application.
             let message =
                 format!("only sessions of {} read the hint table", self.other_readers.join(", "));
-            Some(Obstacle::Possible(Warning::new("hint_table_readers", message)))
+            Some(Obstacle::Possible(Warning::new(WarningCode::HintTableReaders, message)))
         } else {
             Some(Obstacle::NotRead(Problem::new(
                 format!("sessions of {role} do not read the hint table unless they switch it on"),

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use planwright_plan::backend::{BackendError, Inspection};
-use planwright_plan::problem::Warning;
+use planwright_plan::problem::{Warning, WarningCode};
 use planwright_plan::short_hash;
 use serde::Deserialize;
 
@@ -55,7 +55,7 @@ pub(crate) fn inspect(link: &mut Link, names: &[String]) -> Result<Inspection, B
     if !unanalysed.is_empty() {
         let message =
             format!("statistics are missing, so plans are guesses; run ANALYZE {unanalysed}");
-        found.warnings.push(Warning::new("missing_statistics", message));
+        found.warnings.push(Warning::new(WarningCode::MissingStatistics, message));
     }
     for Collation { name, recorded, actual } in collations {
         if let Some((recorded, actual)) = recorded.zip(actual.clone()).filter(|(a, b)| a != b) {
@@ -63,7 +63,7 @@ pub(crate) fn inspect(link: &mut Link, names: &[String]) -> Result<Inspection, B
                 "the collation {name} is now version {actual}, but indexes were built with {recorded}; \
                  REINDEX them, then refresh its version"
             );
-            found.warnings.push(Warning::new("collation_version", message));
+            found.warnings.push(Warning::new(WarningCode::CollationVersion, message));
         }
         found.collations.insert(name, actual.unwrap_or_default());
     }

@@ -8,9 +8,9 @@ use planwright_plan::problem::Problem;
 use serde::{Deserialize, Serialize};
 
 use super::{START_AFRESH, without_position};
-use crate::Event;
 use crate::files::{StoreError, check_size};
 use crate::json::{ACTION_NESTING, parse};
+use crate::{Event, migrate};
 
 const MAX_BYTES: u64 = 1 << 30;
 const MAX_LINE_BYTES: u64 = 64 << 20;
@@ -55,7 +55,10 @@ pub(super) fn read(
         let text = String::from_utf8_lossy(&bytes);
         let text = text.trim_start_matches('\u{feff}').trim();
         match parse(text, ACTION_NESTING) {
-            Ok(line) => visit(Some(line)),
+            Ok(mut line @ Line { .. }) => {
+                migrate::event(&mut line.event);
+                visit(Some(line));
+            }
             // A kill can tear the last line, and only that.
             Err(_) if is_last => return Ok(Some(sound_length)),
             Err(_) if text.is_empty() => visit(None),

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use planwright_plan::backend::{Backend, BackendError};
 use planwright_plan::hint_table::{Extent, HintTable, Obstacle, Rows};
-use planwright_plan::problem::{Problem, Warning};
+use planwright_plan::problem::{Problem, Warning, WarningCode};
 use planwright_store::{Deployment, Entry, Lock};
 
 use super::{Checked, Standing};
@@ -132,7 +132,7 @@ fn at_calls(
         Ok(usages) => usages,
         Err(problem) => {
             checked.warnings.push(Warning::new(
-                "no_statistics",
+                WarningCode::NoStatistics,
                 problem.at("times cannot be compared").to_string(),
             ));
             return Ok(());
@@ -148,7 +148,7 @@ fn at_calls(
     if table.counts_own_runs() {
         let message = "the means include planwright's own runs; GRANT SET ON PARAMETER \
                        pg_stat_statements.track to its user leaves them out";
-        checked.warnings.push(Warning::new("own_runs_counted", message));
+        checked.warnings.push(Warning::new(WarningCode::OwnRunsCounted, message));
     }
     if let Some((before, since)) = record.before_ms.map(|it| it.max(floor_ms)).zip(checked.since_ms)
         && calls >= LEAST_CALLS

@@ -5,7 +5,7 @@ mod applied;
 use std::fmt;
 
 use planwright_plan::backend::{Backend, BackendError};
-use planwright_plan::problem::{Problem, Warning};
+use planwright_plan::problem::{Problem, Warning, WarningCode};
 use planwright_store::{Entry, Lock, LockFile};
 use serde::Serialize;
 
@@ -118,7 +118,7 @@ pub fn check(
         } else if !entry.is_proven_on(&environment) {
             let message =
                 format!("it was proven on {}; --race proves it here", entry.environment.database);
-            checked.warnings.push(Warning::new("proven_elsewhere", message));
+            checked.warnings.push(Warning::new(WarningCode::ProvenElsewhere, message));
         }
         all.push(checked.concluded());
         all.last().inspect(|it| watcher.passed(&it.name, &it.status.to_string()));
@@ -160,9 +160,14 @@ fn race(
     let (status, problem, sequel) = match rerun(backend, entry, options, watcher).map(|it| it.0) {
         Ok(Rerun::Wins(new)) if new.is_verified() || !entry.is_verified() => {
             checked.speedup = Some(new.evidence.speedup);
-            checked
-                .warnings
-                .extend(new.warnings.iter().filter(|it| it.code.starts_with("harms_")).cloned());
+            checked.warnings.extend(
+                new.warnings
+                    .iter()
+                    .filter(|it| {
+                        matches!(it.code, WarningCode::HarmsValue | WarningCode::HarmsConstant)
+                    })
+                    .cloned(),
+            );
             return Ok(Sequel::Renew(new));
         }
         Ok(Rerun::Wins(_)) => {

@@ -8,7 +8,7 @@ use planwright_plan::backend::{Backend, BackendError};
 use planwright_plan::constant::Class;
 use planwright_plan::hint_table::{HintTable, Rows, Usages};
 use planwright_plan::pattern::Pattern;
-use planwright_plan::problem::{Problem, Warning};
+use planwright_plan::problem::{Problem, Warning, WarningCode};
 use planwright_plan::statement::Statement;
 use planwright_store::Entry;
 use serde::Serialize;
@@ -65,7 +65,7 @@ impl Coverage {
              --apply has not found, and that needs the hint as a comment",
             (100.0 * self.share()).floor()
         );
-        (self.share() < GOOD).then(|| Warning::new("low_coverage", message))
+        (self.share() < GOOD).then(|| Warning::new(WarningCode::LowCoverage, message))
     }
 
     pub fn share(self) -> f64 {

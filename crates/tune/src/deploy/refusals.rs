@@ -3,12 +3,11 @@
 use itertools::Itertools;
 use planwright_plan::backend::Backend;
 use planwright_plan::hint_table::{Rows, Slot};
-use planwright_plan::problem::Problem;
+use planwright_plan::problem::{Problem, WarningCode};
 use planwright_store::{Deployment, Entry};
 
 use super::{Request, literals, rests_on_one_sample};
 use crate::TuneError;
-use crate::probing::HARMS_CONSTANT;
 use crate::staleness::assess;
 
 /// What can be told without a database.
@@ -82,7 +81,7 @@ pub(super) fn of_rows(
             "tune it with $1 and several '-- params:' samples, or pass --allow-single-sample",
         ));
     }
-    let harm = entry.warnings.iter().find(|warning| warning.code == HARMS_CONSTANT);
+    let harm = entry.warnings.iter().find(|warning| warning.code == WarningCode::HarmsConstant);
     if let Some(harm) = harm.filter(|_| !request.allow_single_sample) {
         let next =
             "make that constant a parameter with several samples, or pass --allow-single-sample";

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 use planwright_plan::backend::{Backend, BackendError};
 use planwright_plan::hint_table::{Change, Extent, HintTable, Obstacle, Rows, Slot, Usages};
-use planwright_plan::problem::{Problem, Warning};
+use planwright_plan::problem::{Problem, Warning, WarningCode};
 use planwright_store::{DeployedRow, Deployment, Entry, Lock, LockFile, now};
 use serde::Serialize;
 
@@ -94,14 +94,17 @@ impl Rollout {
             let step_rows = claim.slots.iter().unique_by(|slot| &slot.key).map(step_row).collect();
             let coverage =
                 Coverage::of(&statement, &usages, &ids).filter(|_| !table.is_keyed_on_text());
-            let own = claim.entry.warnings.iter().filter(|it| it.code != "hint_table_overrides");
+            let own =
+                claim.entry.warnings.iter().filter(|it| it.code != WarningCode::HintTableOverrides);
             let warnings = own.cloned().chain(coverage.and_then(Coverage::warning)).collect();
             let name = claim.entry.name.clone();
             rollout.steps.push(Step { name, refusal: None, rows: step_rows, coverage, warnings });
             let uncounted =
                 usages.as_ref().err().map(|it| it.clone().at("calls cannot be counted"));
-            rollout
-                .warn(uncounted.map(|problem| Warning::new("no_statistics", problem.to_string())));
+            rollout.warn(
+                uncounted
+                    .map(|problem| Warning::new(WarningCode::NoStatistics, problem.to_string())),
+            );
             let mut record = record(claim, (&rows, &deployed), &usages);
             (record.database, record.identity) =
                 (environment.database.clone(), environment.identity.clone());
@@ -120,7 +123,9 @@ impl Rollout {
         let keys =
             rollout.new.iter().flat_map(|it| &it.1).map(|slot| slot.key.as_str()).collect_vec();
         rollout.warn(table.obstacles(&keys)?.into_iter().map(|obstacle| match obstacle {
-            Obstacle::NotRead(problem) => Warning::new("hint_table_off", problem.to_string()),
+            Obstacle::NotRead(problem) => {
+                Warning::new(WarningCode::HintTableOff, problem.to_string())
+            }
             Obstacle::Possible(warning) => warning,
         }));
         rollout.steps.sort_by(|a, b| a.name.cmp(&b.name));

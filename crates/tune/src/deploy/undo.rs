@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use planwright_plan::backend::Backend;
 use planwright_plan::hint_table::{Change, Extent, Rows};
-use planwright_plan::problem::Warning;
+use planwright_plan::problem::{Warning, WarningCode};
 use planwright_store::{Deployment, Lock, LockFile};
 
 use super::{Request, table_of};
@@ -77,7 +77,7 @@ impl Undo {
                     undo.names.push(entry.name.clone());
                 }
                 _ => undo.warnings.push(Warning::new(
-                    "not_ours",
+                    WarningCode::NotOurs,
                     format!("{}: rows hold its hint, but the lock has no record of them; --overwrite deletes them", entry.name),
                 )),
             }
@@ -104,7 +104,7 @@ impl Undo {
         };
         let warnings = records.iter().filter(is_edited).map(|record| {
             Warning::new(
-                "not_ours",
+                WarningCode::NotOurs,
                 format!(
                     "{}: someone has changed one of its rows, which is left as it is",
                     record.name
@@ -116,7 +116,7 @@ impl Undo {
             records.iter().cloned().partition(|it| it.database == environment.database);
         let kept = others.iter().map(|Deployment { name, database, .. }| {
             let message = format!("{name}: the lock keeps its record for {database}, until it is undone at that address");
-            Warning::new("record_kept", message)
+            Warning::new(WarningCode::RecordKept, message)
         });
         Ok(Undo {
             names: records.iter().map(|record| record.name.clone()).unique().collect(),

@@ -10,7 +10,7 @@ use std::time::Duration;
 use planwright_measure::{Arm, Tolerance};
 use planwright_plan::backend::{Backend, BackendError};
 use planwright_plan::problem::Problem;
-use planwright_plan::statement::{Statement, statement_key};
+use planwright_plan::statement::Statement;
 use planwright_store::Lock;
 use planwright_store::gate::{Compared, Gated, RowsAre};
 
@@ -84,7 +84,7 @@ pub fn gate(
     for statement in statements {
         watcher.stage(statement, Stage::Verifying);
         let mut compared = judge(&mut *baseline, &mut *candidate, statement)?;
-        let key = statement_key(&statement.sql);
+        let key = statement.key();
         let entry = entries.iter().find(|entry| entry.key == key);
         if let Some(entry) = entry.filter(|_| compared.rows != RowsAre::Error) {
             let backends = [&mut *baseline as &mut dyn Backend, &mut *candidate];

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 use planwright_plan::backend::{Backend, TableFacts};
-use planwright_plan::problem::{Problem, Warning};
+use planwright_plan::problem::{Problem, Warning, WarningCode};
 use planwright_plan::short_hash;
 use planwright_plan::statement::Statement;
 use planwright_store::gate::Side;
@@ -81,7 +81,7 @@ pub(super) fn lost_hints(backends: [&mut dyn Backend; 2]) -> Result<Option<Warni
     let message = format!(
         "the hint table has {after} rows, and had {before}; deploy the lock again after the change"
     );
-    Ok((after < before).then(|| Warning::new("hints_lost", message)))
+    Ok((after < before).then(|| Warning::new(WarningCode::HintsLost, message)))
 }
 
 pub(super) fn differing<'a>(one: &'a Side, other: &Side) -> Vec<&'a str> {
@@ -99,7 +99,7 @@ pub(super) fn warnings([baseline, candidate]: &[Side; 2]) -> Vec<Warning> {
         side.inspection
             .warnings
             .iter()
-            .map(move |it| Warning::new(&it.code, format!("on the {name}: {}", it.message)))
+            .map(move |it| Warning::new(it.code, format!("on the {name}: {}", it.message)))
     });
     let mut warnings = own.collect_vec();
     let [old, new] = [baseline, candidate].map(|side| {
@@ -113,12 +113,12 @@ pub(super) fn warnings([baseline, candidate]: &[Side; 2]) -> Vec<Warning> {
         let message = format!(
             "the collations were {old}, and are {new}; text may sort differently, so rebuild any index that is carried over"
         );
-        warnings.push(Warning::new("collation_version", message));
+        warnings.push(Warning::new(WarningCode::CollationVersion, message));
     }
     let tables = differing(baseline, candidate);
     if !tables.is_empty() {
         warnings.push(Warning::new(
-            "data_differs",
+            WarningCode::DataDiffers,
             format!("the data or the layout of {} differs", tables.join(", ")),
         ));
     }

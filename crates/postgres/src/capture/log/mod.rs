@@ -16,7 +16,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::Read;
 
 use encoding_rs::{Encoding, WINDOWS_1252};
-use planwright_plan::problem::{Problem, Warning};
+use planwright_plan::problem::{Problem, Warning, WarningCode};
 
 use super::ranking::Ranking;
 use super::{Capture, Filter, LeftOut, Sender, Skipped};
@@ -133,10 +133,10 @@ impl LogReader {
         if let Some(error) = frames.error {
             *self.skipped.entry(Skipped::RestOfFile).or_default() += 1;
             let message = format!("{name} breaks off ({error}); what came before was read");
-            self.warnings.push(Warning::new("damaged_file", message));
+            self.warnings.push(Warning::new(WarningCode::DamagedFile, message));
         } else if self.entries == entries_before && self.held_back.is_none() {
             let message = format!("{name} has no entry of a PostgreSQL log");
-            self.warnings.push(Warning::new("no_entries", message));
+            self.warnings.push(Warning::new(WarningCode::NoEntries, message));
         }
         Ok(())
     }
@@ -230,12 +230,12 @@ impl LogReader {
                  wrong, give --encoding",
                 self.guessed
             );
-            self.warnings.push(Warning::new("guessed_encoding", message));
+            self.warnings.push(Warning::new(WarningCode::GuessedEncoding, message));
         }
         if self.formats_with_calls.len() > 1 {
             let message = "statements were found in more than one format; if the server wrote \
                            each to several logs, it is counted several times";
-            self.warnings.push(Warning::new("several_formats", message));
+            self.warnings.push(Warning::new(WarningCode::SeveralFormats, message));
         }
         capture.warnings.splice(..0, self.warnings);
         Ok(Capture { skipped: self.skipped, ..capture })

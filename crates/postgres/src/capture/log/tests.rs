@@ -2,6 +2,7 @@ use std::io::{self, Read, Write};
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
+use planwright_plan::problem::WarningCode;
 use proptest::prelude::*;
 
 use super::*;
@@ -88,7 +89,7 @@ fn a_call_is_put_together_however_the_log_is_saved() {
 #[test]
 fn another_encoding_is_guessed_aloud_or_given() {
     let log = b"LOG:  statement: SELECT '\xb3'\n";
-    assert_eq!(read(log).warnings[0].code, "guessed_encoding");
+    assert_eq!(read(log).warnings[0].code, WarningCode::GuessedEncoding);
     let options = LogOptions { encoding: Some("LATIN2".into()), prefix: None };
     assert_eq!(read_with(options, &[log]).unwrap().queries[0].sql, "SELECT 'ł'");
 }

@@ -1,8 +1,12 @@
 //! How anything that went wrong, or nearly did, is told to the user.
 
+mod warning;
+
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
+
+pub use self::warning::{Warning, WarningCode};
 
 /// A cause, and what to do about it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
@@ -19,18 +23,6 @@ impl Problem {
 
     pub fn at(self, place: impl fmt::Display) -> Problem {
         Problem { cause: format!("{place}: {}", self.cause), ..self }
-    }
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Warning {
-    pub code: String,
-    pub message: String,
-}
-
-impl Warning {
-    pub fn new(code: &str, message: impl Into<String>) -> Warning {
-        Warning { code: code.to_owned(), message: message.into() }
     }
 }
 
