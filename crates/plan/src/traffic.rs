@@ -18,6 +18,64 @@ pub struct Traffic {
     /// the database where it was seen.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub query_ids: Vec<(i64, u64)>,
+    /// From a `-- sent: literals` comment.
+    #[serde(skip_serializing_if = "Sent::is_unknown")]
+    pub sent: Sent,
+}
+
+/// How a client gives a statement its values, which decides the plans that it can get.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Sent {
+    #[default]
+    Unknown,
+    /// In the text, so each call is planned for its own values.
+    Literals,
+    /// Bound to a statement that is parsed anew for each call, as the unnamed one is. It never
+    /// reaches the sixth run, from which the server considers a generic plan.
+    Bound,
+    /// Bound to a prepared statement that is used again.
+    Prepared,
+    /// Some calls or values are prepared, and others are not.
+    Mixed,
+}
+
+impl Sent {
+    const WORDS: [(Sent, &str); 5] = [
+        (Sent::Unknown, "unknown"),
+        (Sent::Literals, "literals"),
+        (Sent::Bound, "bound"),
+        (Sent::Prepared, "prepared"),
+        (Sent::Mixed, "mixed"),
+    ];
+
+    /// As a `-- sent:` comment has it.
+    pub fn word(self) -> &'static str {
+        Sent::WORDS.iter().find(|it| it.0 == self).map_or("", |it| it.1)
+    }
+
+    pub fn from_word(word: &str) -> Option<Sent> {
+        Sent::WORDS.iter().find(|it| it.1.eq_ignore_ascii_case(word)).map(|it| it.0)
+    }
+
+    pub fn is_unknown(&self) -> bool {
+        *self == Sent::Unknown
+    }
+
+    /// Whether any call may run with a generic plan. It may, unless the contrary is known.
+    pub fn can_get_generic_plan(self) -> bool {
+        !matches!(self, Sent::Literals | Sent::Bound)
+    }
+
+    /// For the calls of both together.
+    pub fn and(self, other: Sent) -> Sent {
+        match (self, other) {
+            _ if self == other => self,
+            (Sent::Unknown, _) | (_, Sent::Unknown) => Sent::Unknown,
+            _ if self.can_get_generic_plan() || other.can_get_generic_plan() => Sent::Mixed,
+            _ => Sent::Bound,
+        }
+    }
 }
 
 impl Traffic {

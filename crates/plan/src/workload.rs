@@ -9,7 +9,7 @@ use crate::lexer::{Kind, Token, code_tokens, tokens};
 use crate::problem::{Problem, line_at};
 use crate::psql::{self, Script};
 use crate::statement::{Sample, Statement, parameter_count};
-use crate::traffic::{CAPTURED, Traffic};
+use crate::traffic::{CAPTURED, Sent, Traffic};
 use crate::typos;
 
 pub const MAX_STATEMENT_BYTES: usize = 1 << 20;
@@ -142,7 +142,7 @@ impl Piece<'_> {
         )
     }
 
-    /// A comment that starts the same but holds no number is prose.
+    /// A comment that starts the same but holds no number, or no known word, is prose.
     fn traffic(&self) -> Traffic {
         // TOML, which stores them, has no larger integer.
         let count = |text: &str| {
@@ -158,10 +158,12 @@ impl Piece<'_> {
         let captured = !query_ids.is_empty()
             || self.tokens.iter().any(|token| token.text.starts_with(CAPTURED))
             || self.directives("time").any(|(_, text)| text.contains(" ms in all"));
+        let sent = self.directives("sent").filter_map(|(_, text)| Sent::from_word(text));
         Traffic {
             captured,
             calls: self.directives("calls").filter_map(|(_, text)| count(text)).last(),
             query_ids,
+            sent: sent.last().unwrap_or_default(),
         }
     }
 
@@ -363,8 +365,27 @@ mod tests {
         let text = "-- calls: 1,200\n-- calls: none\n-- query_id: -7 (9 calls)\nSELECT 1";
         assert_eq!(
             read(text)[0].traffic,
-            Traffic { captured: true, calls: Some(1200), query_ids: vec![(-7, 9)] }
+            Traffic {
+                captured: true,
+                calls: Some(1200),
+                query_ids: vec![(-7, 9)],
+                sent: Sent::Unknown
+            }
         );
+    }
+
+    #[test]
+    fn only_a_prepared_statement_can_get_a_generic_plan() {
+        for (comment, sent, generic) in [
+            ("literals", Sent::Literals, false),
+            ("Bound", Sent::Bound, false),
+            ("prepared", Sent::Prepared, true),
+            ("mixed", Sent::Mixed, true),
+            ("by the nightly job", Sent::Unknown, true),
+        ] {
+            let found = read(&format!("-- sent: {comment}\nSELECT 1"))[0].traffic.sent;
+            assert_eq!((found, found.can_get_generic_plan()), (sent, generic));
+        }
     }
 
     #[test]
