@@ -71,6 +71,11 @@ impl Server {
         Server::serve(&["--older"], &[])
     }
 
+    /// PostgreSQL 18, with pg_hint_plan. Each setting is `NAME=VALUE`.
+    pub fn start_newer(settings: &[&str]) -> Server {
+        Server::serve(&["--newer"], settings)
+    }
+
     fn serve(flags: &[&str], settings: &[&str]) -> Server {
         let mut script = script()
             .args(flags)
