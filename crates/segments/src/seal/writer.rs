@@ -10,6 +10,7 @@ use parquet::arrow::ArrowWriter;
 use parquet::arrow::arrow_writer::ArrowWriterOptions;
 use parquet::basic::Compression;
 use parquet::errors::ParquetError;
+use parquet::file::metadata::KeyValue;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use planwright_values::{Error, Packing, Result, Type, external, packed};
 
@@ -28,6 +29,8 @@ pub struct Writer<'a> {
     stage: &'a Stage,
     pub rows: u64,
     pub segments: usize,
+    /// Added to the footer of each segment that ends while it is set.
+    pub metadata: Vec<KeyValue>,
     types: Vec<Type>,
     schema: SchemaRef,
     twins: Vec<(Twin, Extremes)>,
@@ -41,6 +44,7 @@ impl<'a> Writer<'a> {
             stage,
             rows: 0,
             segments: 0,
+            metadata: Vec::new(),
             types: Vec::new(),
             schema,
             twins: Vec::new(),
@@ -108,7 +112,8 @@ impl<'a> Writer<'a> {
             .twins
             .iter_mut()
             .map(|(twin, _)| Twin { bounds: std::mem::take(&mut twin.bounds), ..*twin });
-        for pair in format::write(twins.collect(), writer.flushed_row_groups())? {
+        let pairs = format::write(twins.collect(), writer.flushed_row_groups())?;
+        for pair in pairs.into_iter().chain(self.metadata.iter().cloned()) {
             writer.append_key_value_metadata(pair);
         }
         writer
