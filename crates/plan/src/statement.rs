@@ -41,13 +41,14 @@ impl Statement {
         if self.traffic.captured { without_values(&self.sql) } else { self.sql.clone() }
     }
 
-    /// Identifies it in the lock. A short value could be guessed from its hash, so a captured
-    /// statement goes by its name in place of its literals.
+    /// Whether it has samples, or a text that not everyone may see.
+    pub fn has_private_values(&self) -> bool {
+        self.samples.iter().any(|sample| !sample.is_empty()) || self.public_sql() != self.sql
+    }
+
+    /// Identifies it in the lock.
     pub fn key(&self) -> String {
-        let public = self.public_sql();
-        let key = statement_key(&public);
-        let has_blanks = self.traffic.captured && public.contains(BLANK);
-        if has_blanks { short_hash([&key, &self.name]) } else { key }
+        lock_key(&self.public_sql(), &self.name, &self.traffic)
     }
 
     pub fn has_hint(&self) -> bool {
@@ -70,6 +71,13 @@ pub fn statement_key(sql: &str) -> String {
         Kind::Word => token.text.to_ascii_lowercase(),
         _ => token.text.to_owned(),
     }))
+}
+
+/// A short value could be guessed from its hash, so a captured statement goes by its name in place
+/// of its literals.
+pub fn lock_key(public_sql: &str, name: &str, traffic: &Traffic) -> String {
+    let key = statement_key(public_sql);
+    if traffic.captured && public_sql.contains(BLANK) { short_hash([&key, name]) } else { key }
 }
 
 /// `sql` with `hint` in place of any hint that it has.

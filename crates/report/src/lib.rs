@@ -8,16 +8,21 @@ pub mod figures;
 pub mod gate;
 mod markdown;
 mod page;
+pub mod redact;
 mod tune;
 
 use planwright_store::Run;
 
 pub use page::Page;
+pub use redact::Values;
 
 impl Page {
-    pub fn of(run: &Run) -> Page {
-        match run {
-            Run::Tune(history) => tune::page(history),
+    pub fn of(mut run: Run, values: Values) -> Page {
+        if values == Values::Hidden {
+            redact::run(&mut run);
+        }
+        match &run {
+            Run::Tune(history) => tune::page(history, values),
             Run::Gate(record) => gate::page(record),
             Run::Calibrate(record) => calibrate::page(record),
             Run::Bench(record) => bench::page(record),

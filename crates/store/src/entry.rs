@@ -6,7 +6,7 @@ use planwright_plan::action::{PlanAction, SettingValue};
 use planwright_plan::backend::{Environment, TableFacts, Variant};
 use planwright_plan::hint::fits_in_comment;
 use planwright_plan::problem::{Problem, Warning};
-use planwright_plan::statement::{Sample, Statement, with_hint};
+use planwright_plan::statement::{Sample, Statement, lock_key, with_hint};
 use planwright_plan::traffic::Traffic;
 use planwright_plan::{settings, short_hash};
 use serde::{Deserialize, Serialize};
@@ -25,6 +25,7 @@ pub struct Entry {
     pub change: String,
     #[serde(with = "json_text")]
     pub action: PlanAction,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
     pub fingerprint: String,
     pub parameter_types: Vec<String>,
     #[serde(default, with = "json_text", skip_serializing_if = "Vec::is_empty")]
@@ -57,7 +58,7 @@ impl Entry {
     }
 
     fn seal(&self) -> String {
-        let own = [&self.key, &self.hint, &self.fingerprint, &self.evidence.proven_at];
+        let own = [&self.key, &self.hint, &self.evidence.proven_at];
         short_hash(own.into_iter().chain(self.settings.iter().flat_map(|it| [it.0, it.1])))
     }
 
@@ -106,13 +107,17 @@ impl Entry {
         identity(&self.environment, &self.key)
     }
 
-    /// An edit or a bad merge must not change what the exported statement does.
+    /// Of the entry as the lock holds it. An edit or a bad merge must not change what the exported statement does.
     pub(crate) fn check(&self) -> Result<(), String> {
-        if self.statement().key() != self.key {
+        let key = match self.samples.is_empty() {
+            true => lock_key(&self.sql, &self.name, &self.traffic),
+            false => self.statement().key(),
+        };
+        if key != self.key {
             return Err("its sql is not the statement that was proven".to_owned());
         }
-        if self.samples.is_empty() && self.missing_values.is_none() {
-            return Err("it has no sample".to_owned());
+        if self.samples.iter().any(|sample| sample.len() != self.parameter_types.len()) {
+            return Err("its samples do not fit its parameters".to_owned());
         }
         if !fits_in_comment(&self.hint) {
             return Err("its hint would break out of its comment".to_owned());

@@ -45,7 +45,7 @@ impl Record {
 
     /// In place of the folder's last.
     pub fn write(&self, folder: &Path) -> Result<(), StoreError> {
-        json::write(&folder.join(RECORD), FORMAT, self)
+        json::write_private(&folder.join(RECORD), FORMAT, self)
     }
 }
 

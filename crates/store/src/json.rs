@@ -7,6 +7,7 @@ use serde::de::{DeserializeOwned, Error as _};
 use serde::{Deserialize, Serialize};
 
 use crate::files::{StoreError, check_format, read_stored, write_atomically};
+use crate::write_privately;
 
 const MAX_BYTES: u64 = 256 << 20;
 /// A join order takes one level for each relation.
@@ -57,6 +58,19 @@ pub(crate) fn read<T: DeserializeOwned>(path: &Path, newest: u32) -> Result<Opti
 }
 
 pub(crate) fn write(path: &Path, format: u32, content: &impl Serialize) -> Result<(), StoreError> {
+    write_atomically(path, numbered(path, format, content)?.as_bytes())
+}
+
+/// For content with values from the data.
+pub(crate) fn write_private(
+    path: &Path,
+    format: u32,
+    content: &impl Serialize,
+) -> Result<(), StoreError> {
+    write_privately(path, numbered(path, format, content)?.as_bytes())
+}
+
+fn numbered(path: &Path, format: u32, content: &impl Serialize) -> Result<String, StoreError> {
     #[derive(Serialize)]
     struct Numbered<T> {
         format: u32,
@@ -65,5 +79,5 @@ pub(crate) fn write(path: &Path, format: u32, content: &impl Serialize) -> Resul
     }
     let json = serde_json::to_string_pretty(&Numbered { format, content })
         .map_err(|error| StoreError::io("write", path, error.into()))?;
-    write_atomically(path, (json + "\n").as_bytes())
+    Ok(json + "\n")
 }

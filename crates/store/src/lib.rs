@@ -14,8 +14,10 @@ mod files;
 pub mod gate;
 mod json;
 mod lock;
+mod lock_values;
 mod migrate;
 mod outcome;
+mod private;
 mod run_folder;
 mod runs;
 
@@ -27,5 +29,6 @@ pub use export::as_sql;
 pub use files::{StoreError, now, replace_with, write_atomically};
 pub use lock::{Calibration, Lock, LockFile};
 pub use outcome::{Misestimate, Outcome, Status, grouped};
+pub use private::write_privately;
 pub use run_folder::{Attempt, History, RunFolder, Task};
 pub use runs::Run;

@@ -13,6 +13,7 @@ use toml::Spanned;
 
 use crate::entry::identity;
 use crate::files::{StoreError, check_format, folder_of, read_text, write_atomically};
+use crate::lock_values::{self, Values};
 use crate::{Deployment, Entry, migrate};
 
 /// Format 2 adds deployments, calibrations, traffic, the evidence of each case, and identities.
@@ -94,12 +95,34 @@ impl LockFile {
 
     /// `None` if there is no such file.
     pub fn read(&self) -> Result<Option<Lock>, StoreError> {
-        read_text(&self.path)?.map(|text| self.parse(&text)).transpose()
+        // A writer changes two files.
+        let _turn = File::open(folder_of(&self.path)).inspect(|turn| drop(turn.lock_shared()));
+        self.read_with(&Values::read(&self.values_path()))
+    }
+
+    /// Where the samples and the captured literals are.
+    pub fn values_path(&self) -> PathBuf {
+        lock_values::path_beside(&self.path)
+    }
+
+    /// A private file that cannot be read costs only the entries that need it.
+    fn read_with(&self, values: &Result<Values, StoreError>) -> Result<Option<Lock>, StoreError> {
+        let Some(text) = read_text(&self.path)? else { return Ok(None) };
+        let (mut lock, path) = (self.parse(&text)?, self.values_path());
+        let is_whole = lock.format < 3;
+        for entry in lock.entries.iter_mut().filter(|it| !is_whole || it.samples.is_empty()) {
+            let restored = match values {
+                Ok(values) => values.restore(entry, &path),
+                Err(StoreError::BadInput(it) | StoreError::Unusable(it)) => Err(it.clone()),
+            };
+            entry.missing_values = restored.err().filter(|_| entry.samples.is_empty());
+        }
+        Ok(Some(lock))
     }
 
     /// Reads the lock, creating it if need be, so that a bad path shows before the work is done.
     pub fn prepare(&self) -> Result<Lock, StoreError> {
-        self.update(|_| {})
+        self.update(|_| {}).and_then(|lock| Values::read(&self.values_path()).map(|_| lock))
     }
 
     /// Adds each entry, in place of an earlier proof for the same statement.
@@ -129,19 +152,40 @@ impl LockFile {
             .and_then(|()| File::open(folder))
             .inspect(|turn| drop(turn.lock()))
             .map_err(|error| StoreError::io("open", folder, error))?;
-        let before = self.read()?;
-        let mut lock = before.clone().unwrap_or_else(Lock::empty);
+        let values = Values::read(&self.values_path());
+        let before = self.read_with(&values)?;
+        let mut lock = Lock { format: FORMAT, ..before.clone().unwrap_or_else(Lock::empty) };
         change(&mut lock);
         if before.as_ref() != Some(&lock) {
             lock.entries.sort_by(|a, b| (&a.name, a.identity()).cmp(&(&b.name, b.identity())));
             lock.deployments.sort_by(|a, b| (&a.name, &a.database).cmp(&(&b.name, &b.database)));
-            lock.format = FORMAT;
-            let text = toml::to_string(&lock).map_err(|error| {
-                StoreError::io("write", &self.path, std::io::Error::other(error))
-            })?;
-            write_atomically(&self.path, format!("{HEADER}{text}").as_bytes())?;
+            self.write(&lock, before.as_ref().map_or(&[], |it| &it.entries), values)?;
         }
         Ok(lock)
+    }
+
+    /// New values are written before the lock and old ones dropped after it, so that a kill leaves
+    /// no entry without its own.
+    fn write(
+        &self,
+        lock: &Lock,
+        old_entries: &[Entry],
+        stored: Result<Values, StoreError>,
+    ) -> Result<(), StoreError> {
+        let before = stored.clone().unwrap_or_default();
+        let mut values = before.clone();
+        let entries = lock.entries.iter().map(|entry| values.withhold(entry)).collect();
+        let text = toml::to_string(&Lock { entries, ..lock.clone() })
+            .map_err(|error| StoreError::io("write", &self.path, std::io::Error::other(error)))?;
+        if values != before {
+            // A file that could not be read is not replaced.
+            stored?;
+            values.write(&self.values_path())?;
+        }
+        write_atomically(&self.path, format!("{HEADER}{text}").as_bytes())?;
+        let mut kept = values.clone();
+        kept.forget(old_entries, &lock.entries);
+        if kept != values { kept.write(&self.values_path()) } else { Ok(()) }
     }
 
     fn parse(&self, text: &str) -> Result<Lock, StoreError> {

@@ -1,5 +1,6 @@
 //! Raises what formats 1 and 2 of the lock and the run folder hold to format 3.
 
+use planwright_plan::hint::is_compiled_from;
 use planwright_plan::problem::WarningCode;
 use planwright_plan::statement::{Statement, statement_key};
 use planwright_plan::traffic::Traffic;
@@ -49,11 +50,20 @@ fn entry(mut entry: Entry) -> Entry {
         entry.traffic.captured = was_captured(&entry.name, &entry.traffic);
         entry.key = entry.statement().key();
     }
-    entry.sealed()
+    if is_as_raced(&entry) { entry.sealed() } else { entry }
+}
+
+/// These formats have no seal, but an edit of the steering leaves it at odds with the action.
+fn is_as_raced(Entry { hint, settings, action, .. }: &Entry) -> bool {
+    if settings.is_empty() {
+        return is_compiled_from(hint, action);
+    }
+    let raced = action.settings.iter().map(|(name, value)| (name.clone(), value.to_string()));
+    hint.is_empty() && *settings == raced.collect()
 }
 
 /// `capture` counts calls, and ends a name in eight hexadecimal digits.
-pub(crate) fn was_captured(name: &str, traffic: &Traffic) -> bool {
+fn was_captured(name: &str, traffic: &Traffic) -> bool {
     let is_hash = |end: &str| end.len() == 8 && end.bytes().all(|byte| byte.is_ascii_hexdigit());
     let is_named_so = name.rsplit_once('_').is_some_and(|(_, end)| is_hash(end));
     !traffic.query_ids.is_empty() || (traffic.calls.is_some() && is_named_so)

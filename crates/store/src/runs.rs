@@ -9,7 +9,7 @@ use planwright_plan::problem::Problem;
 use crate::bench::{self, BenchFolder};
 use crate::files::{StoreError, destination, folder_of};
 use crate::run_folder::{self, History};
-use crate::{calibrate, gate};
+use crate::{calibrate, gate, private};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Kind {
@@ -53,7 +53,11 @@ impl Kind {
 
     /// Creates the folder, unless it holds a run of another kind.
     pub(crate) fn claim(self, folder: &Path) -> Result<(), StoreError> {
-        fs::create_dir_all(folder).map_err(|error| StoreError::io("create", folder, error))?;
+        let created = match self {
+            Kind::Bench => fs::create_dir_all(folder),
+            Kind::Tune | Kind::Gate | Kind::Calibrate => private::create_folder(folder),
+        };
+        created.map_err(|error| StoreError::io("create", folder, error))?;
         match Kind::of(folder).filter(|&found| found != self) {
             None => Ok(()),
             Some(found) => Err(StoreError::BadInput(Problem::new(

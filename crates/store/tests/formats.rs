@@ -52,7 +52,15 @@ fn each_format_of_the_lock_opens_whole() {
             (lock.deployments, lock.calibrations) = (stored.deployments, stored.calibrations);
         };
         rewritten.lock.update(rest).unwrap();
-        assert_eq!(rewritten.text(), fixture_text(name).replace("format = 1", "format = 2"));
+        // Every line is still there, but for those whose values have moved to the private file.
+        let text = rewritten.text();
+        let moved = ["format =", "samples =", "fingerprint =", "message = 'with $1"];
+        for line in fixture_text(name).lines() {
+            assert!(text.contains(line) || moved.iter().any(|it| line.starts_with(it)), "{line}");
+        }
+        let read = rewritten.lock.read().unwrap().unwrap().entries;
+        assert!(read.iter().all(|it| it.missing_values.is_none() && !it.samples.is_empty()));
+        assert_eq!(read, stored.entries);
     }
 }
 
@@ -106,8 +114,8 @@ fn a_damaged_or_newer_lock_is_refused_and_not_rewritten() {
     let entries = &sound[sound.find("[[statement]]").unwrap()..];
     for (text, message) in [
         (
-            sound.replace("format = 1", "format = 3"),
-            "has format 3, and this planwright reads up to 2",
+            sound.replace("format = 1", "format = 4"),
+            "has format 4, and this planwright reads up to 3",
         ),
         (sound.replacen("SELECT", "DELETE", 1), "is not the statement that was proven"),
         (
@@ -159,6 +167,14 @@ fn open_run(
     Ok((RunFolder::open(copy.path(), &environment)?, copy))
 }
 
+/// Whether `read` has all that was stored.
+fn holds(read: &Value, stored: &Value) -> bool {
+    match stored.as_object() {
+        Some(fields) => fields.iter().all(|(name, stored)| holds(&read[name], stored)),
+        None => read == stored,
+    }
+}
+
 #[test]
 fn each_format_of_the_run_folder_opens_whole() {
     let windows = |text: String| format!("\u{feff}{}", text.trim_end().replace('\n', "\r\n"));
@@ -180,13 +196,18 @@ fn each_format_of_the_run_folder_opens_whole() {
                 if event["event"] == "finished" {
                     let outcome = folder.finished(event["task"].as_str().unwrap());
                     statuses.push(outcome.map(|outcome| outcome.status));
-                    assert!(outcome.is_none_or(|it| serde_json::json!(it) == event["outcome"]));
+                    assert!(
+                        outcome.is_none_or(|it| holds(&serde_json::json!(it), &event["outcome"]))
+                    );
                 }
             }
             assert_eq!(statuses, expected);
             let manifest = fixture_text(&format!("{run}/manifest.json"));
             let migrated = fs::read_to_string(copy.path().join("manifest.json")).unwrap();
-            assert_eq!(migrated, manifest.replace("\"format\": 1", "\"format\": 2"));
+            let raised = ["1", "2"].iter().fold(manifest, |text, old| {
+                text.replace(&format!("\"format\": {old}"), "\"format\": 3")
+            });
+            assert_eq!(migrated, raised);
         }
     }
 }

@@ -5,7 +5,8 @@ use std::time::Instant;
 
 use clap::Args;
 use planwright_plan::problem::Problem;
-use planwright_report::gate as report;
+use planwright_plan::redact::Redactor;
+use planwright_report::{gate as report, redact};
 use planwright_store::gate::{Gated, Record};
 use planwright_store::{now, write_atomically};
 use planwright_tune::Options;
@@ -98,10 +99,12 @@ pub fn gate(arguments: &Gate) -> Result<Exit, Failure> {
         GateError::Unsteady(problem) => Failure::could_not_run(problem),
         GateError::Tune(error) => error.into(),
     })?;
-    let record = Record::new(started, clock.elapsed().as_secs_f64(), gated);
+    let mut record = Record::new(started, clock.elapsed().as_secs_f64(), gated);
     // Before the printing, so that a closed terminal does not cost the run.
     let kept = out.map(|out| record.write(out).map(|()| out)).transpose();
     print(&record.result, arguments.json)?;
+    // These files are made to be passed around.
+    redact::gate(&mut record.result, &Vec::from_iter(statements.iter().map(Redactor::of)));
     let written = write_files(arguments, &record.result);
     let kept = kept.map(|out| out.into_iter().for_each(suggest)).map_err(Failure::from);
     let exit = if record.result.passed { Exit::Done } else { Exit::Finding };

@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use planwright_report::Page;
-use planwright_store::{Run, write_atomically};
+use planwright_report::{Page, Values};
+use planwright_store::{Run, write_atomically, write_privately};
 
 use crate::arguments::path;
 use crate::destination::require_output;
@@ -19,16 +19,21 @@ pub struct Report {
     /// Write one page that needs no network, instead of printing Markdown
     #[arg(long, value_name = "FILE", value_parser = path)]
     html: Option<PathBuf>,
+    /// Also show samples and captured literals; only you can then read the page
+    #[arg(long)]
+    show_values: bool,
 }
 
-pub fn report(Report { run, html }: &Report) -> Result<Exit, Failure> {
+pub fn report(Report { run, html, show_values }: &Report) -> Result<Exit, Failure> {
     html.iter().try_for_each(|file| require_output(file, Some(run)))?;
-    let page = Page::of(&Run::read(run)?);
+    let values = if *show_values { Values::Shown } else { Values::Hidden };
+    let page = Page::of(Run::read(run)?, values);
     match html {
         None => terminal::print(&page.as_markdown())?,
         Some(file) => {
             let html = page.as_html().map_err(Failure::could_not_run)?;
-            write_atomically(file, html.as_bytes())?;
+            let write = if *show_values { write_privately } else { write_atomically };
+            write(file, html.as_bytes())?;
             terminal::note(&inert(&format!("Wrote {}.", file.display())));
         }
     }

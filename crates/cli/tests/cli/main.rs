@@ -20,6 +20,7 @@ mod manual;
 #[cfg(not(feature = "engine"))]
 mod no_engine;
 mod parameters;
+mod privacy;
 mod proof;
 mod report;
 #[cfg(feature = "engine")]

@@ -8,10 +8,11 @@ mod statement;
 use planwright_store::History;
 
 use self::statement::Gain;
+use crate::Values;
 use crate::figures::{counted, span};
 use crate::page::{Block, CHARTED, Chart, Page, Section, Unit};
 
-pub(crate) fn page(history: &History) -> Page {
+pub(crate) fn page(history: &History, values: Values) -> Page {
     let took = format!(
         "Tuning took {}, in {}. Each bound is wrong with a chance of 1% at most.",
         span(1000.0 * history.seconds),
@@ -25,7 +26,7 @@ pub(crate) fn page(history: &History) -> Page {
         overview: Vec::from_iter(Section::of("Before and after", chart(history))),
         noun: "Statements",
         columns: statement::columns(),
-        items: history.statements.iter().map(|it| statement::item(history, it)).collect(),
+        items: history.statements.iter().map(|it| statement::item(history, it, values)).collect(),
         closing: Vec::from_iter(Section::of("Where it was measured", facts)),
         ..answer::opening(history)
     }

@@ -1,6 +1,7 @@
 //! One statement of a run: its row of the table, its line of the chart, and its own part of the page.
 
 use planwright_plan::graph::JoinGraph;
+use planwright_plan::redact::Redactor;
 use planwright_plan::secrets::without_passwords;
 use planwright_plan::tree::{Kind, Node, Plan};
 use planwright_store::{Attempt, Entry, Event, History, Outcome, Status, TrialResult, grouped};
@@ -8,6 +9,7 @@ use planwright_store::{Attempt, Entry, Event, History, Outcome, Status, TrialRes
 use super::{proof, search};
 use crate::figures::{factor, span, time};
 use crate::page::{Block, Cell, Column, Item, Line, Point, Section, Tone, trees};
+use crate::{Values, redact};
 
 /// What a statement that was measured takes, and saves.
 pub(super) struct Gain<'a> {
@@ -126,7 +128,8 @@ pub(super) fn columns() -> Vec<Column> {
     ]
 }
 
-pub(super) fn item(history: &History, attempt: &Attempt) -> Item {
+pub(super) fn item(history: &History, attempt: &Attempt, values: Values) -> Item {
+    let redactor = redact::redactor(attempt).filter(|_| values == Values::Hidden);
     let (outcome, gain) = (attempt.outcome.as_ref(), Gain::of(attempt));
     let entry = outcome.and_then(|it| it.entry.as_deref());
     let evidence = entry.map(|entry| &entry.evidence);
@@ -160,8 +163,8 @@ pub(super) fn item(history: &History, attempt: &Attempt) -> Item {
     let winner = entry.and_then(|entry| search::winner(history, attempt, entry));
     let sections = [
         entry.and_then(hint),
-        outcome.and_then(sql),
-        plans(history, attempt, winner.as_ref().map(|it| &it.1)),
+        outcome.and_then(|it| sql(it, values)),
+        plans(history, attempt, winner.as_ref().map(|it| &it.1), redactor.as_ref()),
         outcome.and_then(causes),
         proof::section(attempt),
         search::section(attempt, winner.map(|it| it.0)),
@@ -195,28 +198,46 @@ fn hint(entry: &Entry) -> Option<Section> {
     Section::of("Hint", blocks)
 }
 
-fn sql(outcome: &Outcome) -> Option<Section> {
+fn sql(outcome: &Outcome, values: Values) -> Option<Section> {
     let statement = &outcome.statement;
+    let is_hidden = values == Values::Hidden && statement.has_private_values();
     // In `password = $1`, the sample is the password.
-    let may_show =
-        without_passwords(&statement.sql) == statement.sql && !statement.sql.contains("***");
+    let may_show = !is_hidden
+        && without_passwords(&statement.sql) == statement.sql
+        && !statement.sql.contains("***");
     let samples = statement.samples.iter().zip(1..).filter(|it| may_show && !it.0.is_empty());
     let samples = samples.map(|(sample, n)| format!("Sample {n}: {}", serde_json::json!(sample)));
     let (title, code) = match outcome.entry.as_ref().filter(|entry| entry.settings.is_empty()) {
+        _ if is_hidden && statement.traffic.captured => {
+            ("SQL", Block::code(&statement.public_sql()))
+        }
         Some(entry) => ("SQL as tuned", Block::to_copy(&entry.tuned_sql(), "Copy SQL")),
         None => ("SQL", Block::code(&statement.sql)),
     };
     let place = Block::text(format!("From {}", statement.place(None)));
-    Section::of(title, [Some(code), Some(place), Block::list(samples)].into_iter().flatten())
+    let hidden =
+        is_hidden.then(|| Block::text("Its values are left out; --show-values shows them."));
+    Section::of(
+        title,
+        [Some(code), Some(place), hidden, Block::list(samples)].into_iter().flatten(),
+    )
 }
 
-fn plans(history: &History, attempt: &Attempt, winner: Option<&Plan>) -> Option<Section> {
+fn plans(
+    history: &History,
+    attempt: &Attempt,
+    winner: Option<&Plan>,
+    redactor: Option<&Redactor>,
+) -> Option<Section> {
     let default = match history.plan(search::trials(attempt).next()?.plan) {
         Ok(plan) => plan,
         Err(why) => return Section::of("Plans", [Block::text(format!("Not shown: {why}."))]),
     };
-    let [default, winner] =
-        [Some(&default), winner].map(|it| Some(observed(history, attempt, it?)));
+    let [default, winner] = [Some(&default), winner].map(|it| {
+        let mut plan = observed(history, attempt, it?);
+        redactor.inspect(|redactor| redactor.plan(&mut plan));
+        Some(plan)
+    });
     let titled = [("Default plan", &default), ("With the hint", &winner)];
     let titled = Vec::from_iter(titled.iter().filter_map(|it| Some((it.0, it.1.as_ref()?))));
     let graph = attempt.events.iter().find_map(|event| match event {

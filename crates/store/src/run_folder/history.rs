@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use planwright_plan::backend::Environment;
 use planwright_plan::problem::{Problem, Warning};
+use planwright_plan::traffic::Traffic;
 use planwright_plan::tree::Plan;
 
 use super::journal::{self, Line};
@@ -123,10 +124,12 @@ fn listed(attempts: Vec<Attempt>, tasks: Vec<Task>, sitting: Option<usize>) -> V
     };
     let mut counting: HashMap<String, Attempt> =
         attempts.into_iter().filter(counts).map(|it| (it.task.clone(), it)).collect();
-    let attempt = |Task { task, name, traffic, .. }| {
+    let attempt = |Task { task, name, traffic, .. }: Task| {
         let mut attempt = counting.remove(&task).unwrap_or_default();
         if let Some(outcome) = &mut attempt.outcome {
-            outcome.statement.traffic = traffic;
+            // An older manifest does not say what was captured.
+            let captured = traffic.captured || outcome.statement.traffic.captured;
+            outcome.statement.traffic = Traffic { captured, ..traffic };
         }
         Attempt { name, task, ..attempt }
     };

@@ -9,12 +9,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::from_str;
 
 use super::{MANIFEST, START_AFRESH, without_position};
-use crate::files::{StoreError, check_format, read_stored, write_atomically};
+use crate::files::{StoreError, check_format, read_stored};
 use crate::json::Format;
+use crate::write_privately;
 
 /// Format 2 adds causes and advice to an outcome, and winners whose rows were not compared, which a
-/// reader of format 1 would lock.
-pub(super) const FORMAT: u32 = 2;
+/// reader of format 1 would lock. Format 3 has typed evidence, and its files are private.
+pub(super) const FORMAT: u32 = 3;
 const MAX_BYTES: u64 = 256 << 20;
 
 #[derive(Serialize, Deserialize)]
@@ -80,6 +81,6 @@ impl Manifest {
         let path = folder.join(MANIFEST);
         let json = serde_json::to_vec_pretty(self)
             .map_err(|error| StoreError::io("write", &path, error.into()))?;
-        write_atomically(&path, &json)
+        write_privately(&path, &json)
     }
 }

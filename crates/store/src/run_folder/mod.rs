@@ -7,6 +7,7 @@ mod manifest;
 use std::collections::{HashMap, HashSet};
 use std::fs::{self, File, TryLockError};
 use std::io::Write;
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
@@ -20,7 +21,8 @@ pub use self::history::{Attempt, History};
 use self::journal::Line;
 pub use self::manifest::Task;
 use self::manifest::{FORMAT, Manifest, Sitting, Workload};
-use crate::files::{StoreError, now, require_regular, write_atomically};
+use crate::files::{StoreError, now, require_regular};
+use crate::private::{close_to_others, write_privately};
 use crate::runs::Kind;
 use crate::{Event, Outcome};
 
@@ -50,6 +52,7 @@ impl RunFolder {
             .read(true)
             .append(true)
             .create(true)
+            .mode(0o600)
             .open(&journal_path)
             .map_err(failed)?;
         if let Err(TryLockError::WouldBlock) = journal.try_lock() {
@@ -58,6 +61,9 @@ impl RunFolder {
                 "wait for it to end, or name another folder with --out",
             )));
         }
+        // A folder of format 1 or 2 is open to all.
+        let plans = File::open(path.join(PLANS)).ok();
+        plans.iter().chain([&journal]).try_for_each(close_to_others).map_err(failed)?;
         let is_new = journal.metadata().map_err(failed)?.len() == 0;
         let mut manifest = settle_manifest(path, environment, is_new)?;
         let (environment, warnings, tasks) = (environment.clone(), Vec::new(), Vec::new());
@@ -126,7 +132,7 @@ impl RunFolder {
             .and_then(|()| Ok(serde_json::to_vec(plan)?))
             .map_err(|error| StoreError::io("write", &folder, error))?;
         let name = short_hash([&json]);
-        write_atomically(&folder.join(format!("{name}.json")), &json)?;
+        write_privately(&folder.join(format!("{name}.json")), &json)?;
         Ok(name)
     }
 }
