@@ -77,7 +77,7 @@ fn captured_values_stay_in_private_files_and_out_of_git() {
     assert_no_leak(desk);
     assert_eq!(marks_in(&desk.read("planwright.lock.private")), MARKS);
     git(&["add", "."]);
-    assert_eq!(git(&["ls-files"]), ".gitignore\nplanwright.lock\nreport.html\nreport.md\n");
+    assert_eq!(git(&["ls-files"]), ".gitignore\nplanwright.lock\nq.sql\nreport.html\nreport.md\n");
 
     // The statement still comes out whole, and its proof can be checked.
     let exported = desk.run(&["export", "--as", "sql"]).exits(0).stdout;
