@@ -14,6 +14,7 @@ use crate::listing::Root;
 use crate::s3::Location;
 
 pub const FILE: &str = "planwright.toml";
+const FORMAT: u64 = 1;
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -52,7 +53,8 @@ impl Config {
                 .unwrap_or_else(|| Problem::new(message.trim(), next));
             invalid(problem).at(format_args!("{FILE}, line {}", line_at(&text, start)))
         };
-        require_known(FILE, toml::from_str::<Header>(&text).map_err(mistake)?.format.unwrap_or(1))?;
+        let Header { format } = toml::from_str(&text).map_err(mistake)?;
+        require_known(FILE, format.unwrap_or(1), FORMAT)?;
         let config: Config = toml::from_str(&text).map_err(mistake)?;
         for table in config.tables.keys() {
             let names =

@@ -14,6 +14,7 @@ use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::file::reader::{ChunkReader, Length};
 use planwright_values::{Error, ErrorKind, Result};
 
+use crate::checksums::Checksums;
 use crate::s3::Object;
 
 const WHOLE_FROM_DISK: i64 = 128 << 10;
@@ -53,8 +54,10 @@ impl Stamp {
 }
 
 impl Listed {
+    /// For its bytes as they are. Pages are read through `Footer::open`, which verifies them.
     pub fn open(&self) -> Result<Opened> {
-        let opened = |source| Opened { source, position: 0, bytes: self.stamp.bytes };
+        let bytes = self.stamp.bytes;
+        let opened = |source| Opened { source, position: 0, bytes, checksums: None };
         if let Some(object) = &self.object {
             return Ok(opened(Source::Object(object.clone())));
         }
@@ -107,6 +110,7 @@ pub struct Opened {
     source: Source,
     position: u64,
     bytes: u64,
+    checksums: Option<Arc<Checksums>>,
 }
 
 #[derive(Clone)]
@@ -126,27 +130,57 @@ impl Listed {
 }
 
 impl Opened {
+    /// From here on, each read must be of a page or a page header that matches its checksum.
+    pub fn verified_by(self, checksums: Option<Arc<Checksums>>) -> Opened {
+        Opened { checksums, ..self }
+    }
+
+    /// Its pages are still verified one by one, so those that are passed over cost nothing.
     pub fn holding(&self, chunk: &ColumnChunkMetaData) -> Result<Opened, ParquetError> {
         let (start, length) = chunk.byte_range();
-        let source = Source::Held(start, self.get_bytes(start, length as usize)?);
-        Ok(Opened { source, position: start, bytes: start + length })
+        let source = Source::Held(start, self.unverified(start, length as usize)?);
+        let checksums = self.checksums.clone();
+        Ok(Opened { source, position: start, bytes: start + length, checksums })
+    }
+
+    /// Some of the bytes at its position: up to `wanted`, and no further than one checksum reaches.
+    fn next_bytes(&self, wanted: usize) -> Result<Bytes, ParquetError> {
+        let Some(checksums) = &self.checksums else {
+            let left = self.bytes.saturating_sub(self.position);
+            return self.get_bytes(self.position, left.min(wanted as u64) as usize);
+        };
+        let span = checksums.span_at(self.position)?;
+        let whole = self.get_bytes(span.start, (span.end - span.start) as usize)?;
+        let rest = whole.slice((self.position - span.start) as usize..);
+        Ok(rest.slice(..wanted.min(rest.len())))
+    }
+
+    fn unverified(&self, start: u64, length: usize) -> Result<Bytes, ParquetError> {
+        if start.saturating_add(length as u64) > self.bytes {
+            return Err(ParquetError::EOF("the file ends too early".into()));
+        }
+        match &self.source {
+            Source::File(file) => {
+                let mut buffer = vec![0; length];
+                file.read_exact_at(&mut buffer, start)?;
+                Ok(buffer.into())
+            }
+            Source::Object(object) => Ok(object.read(start, length).map_err(io::Error::other)?),
+            Source::Held(first, bytes) => {
+                let before = || ParquetError::EOF("a page lies before its column".into());
+                let start = start.checked_sub(*first).ok_or_else(before)? as usize;
+                Ok(bytes.slice(start..start + length))
+            }
+        }
     }
 }
 
 impl Read for Opened {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = match &self.source {
-            Source::File(file) => file.read_at(buffer, self.position)?,
-            Source::Object(_) | Source::Held(..) => {
-                let count =
-                    self.bytes.saturating_sub(self.position).min(buffer.len() as u64) as usize;
-                let bytes = self.get_bytes(self.position, count).map_err(io::Error::other)?;
-                buffer[..count].copy_from_slice(&bytes);
-                count
-            }
-        };
-        self.position += count as u64;
-        Ok(count)
+        let bytes = self.next_bytes(buffer.len()).map_err(io::Error::other)?;
+        buffer[..bytes.len()].copy_from_slice(&bytes);
+        self.position += bytes.len() as u64;
+        Ok(bytes.len())
     }
 }
 
@@ -165,21 +199,10 @@ impl ChunkReader for Opened {
     }
 
     fn get_bytes(&self, start: u64, length: usize) -> Result<Bytes, ParquetError> {
-        if start.saturating_add(length as u64) > self.bytes {
-            return Err(ParquetError::EOF("the file ends too early".into()));
+        let bytes = self.unverified(start, length)?;
+        if let Some(checksums) = &self.checksums {
+            checksums.verify(start, &bytes)?;
         }
-        match &self.source {
-            Source::File(file) => {
-                let mut buffer = vec![0; length];
-                file.read_exact_at(&mut buffer, start)?;
-                Ok(buffer.into())
-            }
-            Source::Object(object) => Ok(object.read(start, length).map_err(io::Error::other)?),
-            Source::Held(first, bytes) => {
-                let before = || ParquetError::EOF("a page lies before its column".into());
-                let start = start.checked_sub(*first).ok_or_else(before)? as usize;
-                Ok(bytes.slice(start..start + length))
-            }
-        }
+        Ok(bytes)
     }
 }

@@ -4,16 +4,14 @@ use std::collections::{HashMap, VecDeque};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use bytes::Bytes;
 use parquet::errors::ParquetError;
-use parquet::file::FOOTER_SIZE;
 use parquet::file::metadata::{
-    FileMetaData, FooterTail, ParquetMetaData, ParquetMetaDataOptions, ParquetMetaDataReader,
+    FileMetaData, ParquetMetaData, ParquetMetaDataOptions, ParquetMetaDataReader,
 };
-use parquet::file::reader::{ChunkReader, Length};
 use parquet::schema::types::SchemaDescPtr;
 use planwright_values::{Packing, Result, Type};
 
+use crate::checksums::{Checksums, read_footer};
 use crate::file::{Listed, Opened, Stamp};
 use crate::format::{self, Twin};
 use crate::layout::{Layout, WideDecimals};
@@ -24,11 +22,17 @@ pub struct Footer {
     pub metadata: ParquetMetaData,
     pub layout: Arc<Layout>,
     pub twins: Vec<Twin>,
+    pub checksums: Option<Arc<Checksums>>,
     stamp: Stamp,
     bytes: usize,
 }
 
 impl Footer {
+    /// Opens its file for reading pages. `parquet` verifies the CRC that a page itself may have.
+    pub fn open(&self, file: &Listed) -> Result<Opened> {
+        Ok(file.open()?.verified_by(self.checksums.clone()))
+    }
+
     pub fn twin(&self, text: usize, packing: Packing) -> Option<&Twin> {
         self.twins.iter().find(|twin| twin.text == text && twin.packing == packing)
     }
@@ -89,13 +93,16 @@ impl Footers {
             return Err(file.damaged("it is empty"));
         }
         let opened = file.open()?;
-        let (metadata, known) = file.decode(|| self.decode(&footer_bytes(&opened)?))?;
+        let read = file.decode(|| read_footer(&opened));
+        // Or the footer of a file that is being overwritten would be kept as the listed one's.
+        let (encoded, checksums) = file.require_unchanged(&opened).and(read)?;
+        let (metadata, known) = file.decode(|| self.decode(&encoded))?;
         if !is_plausible(&metadata, file.stamp.bytes) {
             return Err(file.damaged("its footer does not match its data"));
         }
         let layout = known.layout.clone();
         let has = |column: usize, ty| layout.columns.get(column).is_some_and(|it| it.ty == Ok(ty));
-        let mut twins = format::read(file, &metadata)?;
+        let mut twins = format::read(file, &metadata, checksums.is_some())?;
         twins.retain(|twin| has(twin.text, Type::Varchar) && has(twin.packed, Type::Blob));
         let bounds: usize = twins.iter().map(|twin| twin.bounds.len()).sum();
         // A schema is charged to the footer that brought it, with as much again for its layout.
@@ -107,7 +114,9 @@ impl Footers {
         };
         // A quarter more, for the allocator's own use of many small blocks.
         let bytes = own / 4 * 5 + 200 * bounds + 200 + file.path.as_os_str().len();
-        Ok(Footer { metadata, layout, twins, stamp: file.stamp, bytes })
+        let bytes = bytes + checksums.as_ref().map_or(0, Checksums::memory_size);
+        let checksums = checksums.map(Arc::new);
+        Ok(Footer { metadata, layout, twins, checksums, stamp: file.stamp, bytes })
     }
 
     /// Decodes the footer, and shares its schema and layout with a recent one where they are equal.
@@ -159,20 +168,6 @@ impl Known {
         let layout = Arc::new(Layout::of(metadata, wide)?);
         Ok(Known { encoded: bytes[..enough].to_vec(), schema, schema_bytes, layout })
     }
-}
-
-fn footer_bytes(file: &Opened) -> Result<Bytes, ParquetError> {
-    let before = |end: u64, length: usize| {
-        let start = end
-            .checked_sub(length as u64)
-            .ok_or_else(|| ParquetError::EOF("it is too short".into()))?;
-        file.get_bytes(start, length)
-    };
-    let tail = FooterTail::try_from(&before(file.len(), FOOTER_SIZE)?[..])?;
-    if tail.is_encrypted_footer() {
-        return Err(ParquetError::General("it is encrypted".into()));
-    }
-    before(file.len() - FOOTER_SIZE as u64, tail.metadata_length())
 }
 
 /// Later arithmetic on these numbers relies on this.

@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::file::Listed;
 
-const FORMAT: u64 = 1;
+const FORMAT: u64 = 2;
+const FIRST_WITH_CHECKSUMS: u64 = 2;
 const FORMAT_KEY: &str = "planwright.format";
 const TWINS_KEY: &str = "planwright.twins";
 pub const CREATED_BY: &str = concat!("planwright version ", env!("CARGO_PKG_VERSION"));
@@ -38,12 +39,12 @@ struct Twins {
     twins: Vec<Twin>,
 }
 
-pub fn require_known(file: &str, format: u64) -> Result<()> {
-    if format <= FORMAT {
+pub fn require_known(file: &str, format: u64, newest: u64) -> Result<()> {
+    if format <= newest {
         return Ok(());
     }
     let cause =
-        format!("{file} has format {format}, and this planwright reads up to format {FORMAT}");
+        format!("{file} has format {format}, and this planwright reads up to format {newest}");
     Err(Error::new(ErrorKind::File, cause, "upgrade planwright"))
 }
 
@@ -58,14 +59,15 @@ pub fn write(twins: Vec<Twin>, groups: &[RowGroupMetaData]) -> Result<[KeyValue;
 
 /// The twins that can be trusted. Another tool may copy the footer's keys while it changes the
 /// text, so they count only in a file that we wrote, with every chunk where we put it.
-pub fn read(file: &Listed, metadata: &ParquetMetaData) -> Result<Vec<Twin>> {
+pub fn read(file: &Listed, metadata: &ParquetMetaData, has_checksums: bool) -> Result<Vec<Twin>> {
     let Some(format) = value_of(metadata, FORMAT_KEY) else { return Ok(Vec::new()) };
-    require_known(
-        &file.name,
-        format.parse().map_err(|_| file.damaged("its format is not a number"))?,
-    )?;
+    let format = format.parse().map_err(|_| file.damaged("its format is not a number"))?;
+    require_known(&file.name, format, FORMAT)?;
     let is_ours =
         metadata.file_metadata().created_by().is_some_and(|by| by.starts_with("planwright"));
+    if is_ours && format >= FIRST_WITH_CHECKSUMS && !has_checksums {
+        return Err(file.damaged("its checksums are missing"));
+    }
     let twins =
         value_of(metadata, TWINS_KEY).and_then(|json| serde_json::from_str::<Twins>(json).ok());
     let trusted = |twins: &Twins| Ok(is_ours && twins.chunks == digest(metadata.row_groups()));

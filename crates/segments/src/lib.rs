@@ -2,6 +2,7 @@
 //!
 //! Internal to planwright. It knows nothing of SQL text or plans.
 
+mod checksums;
 mod config;
 mod estimate;
 mod file;

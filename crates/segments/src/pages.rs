@@ -6,19 +6,18 @@ use parquet::errors::ParquetError;
 use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::file::reader::ChunkReader;
 
-use crate::file::Opened;
-
 #[derive(Default)]
 pub struct Page {
     pub is_dictionary: bool,
     /// Once it is decompressed.
     pub bytes: usize,
     pub values: usize,
+    pub header_bytes: u64,
     pub stored_bytes: u64,
 }
 
 pub fn pages(
-    file: &Opened,
+    file: &impl ChunkReader,
     chunk: &ColumnChunkMetaData,
 ) -> impl Iterator<Item = Result<Page, ParquetError>> {
     let (mut position, length) = chunk.byte_range();
@@ -28,6 +27,7 @@ pub fn pages(
             file.get_read(position).ok().filter(|_| position < end)?.take(end - position);
         let mut page = Page::default();
         let result = read_struct(&mut header, 0, &mut page);
+        page.header_bytes = end - position - header.limit();
         position = if result.is_ok() { end - header.limit() + page.stored_bytes } else { end };
         Some(result.map(|()| page).map_err(ParquetError::from))
     })

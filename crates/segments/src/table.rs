@@ -107,7 +107,8 @@ fn survey(
             shapes.len() - 1
         });
         let Shape { first, summaries, .. } = &mut shapes[shape];
-        let sampled = (index == *first || index == middle).then(|| file.open()).transpose()?;
+        let sampled =
+            (index == *first || index == middle).then(|| footer.open(&file)).transpose()?;
         let groups = footer.metadata.row_groups();
         for (number, group) in groups.iter().enumerate() {
             let rows = footer.rows(number);

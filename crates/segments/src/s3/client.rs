@@ -13,6 +13,8 @@ use planwright_values::{Error, ErrorKind, Result};
 use tokio::runtime::Runtime;
 use url::Url;
 
+use super::listing::{BadListing, CheckingConnector};
+
 const KEY: &str = "AWS_ACCESS_KEY_ID";
 const SECRET: &str = "AWS_SECRET_ACCESS_KEY";
 const TOKEN: &str = "AWS_SESSION_TOKEN";
@@ -55,6 +57,7 @@ pub fn connect(bucket: &str) -> Result<AmazonS3> {
         .with_credentials(Arc::new(StaticCredentialProvider::new(credentials)))
         .with_skip_signature(is_anonymous)
         .with_client_options(ClientOptions::new().with_timeout(LONGEST_REQUEST))
+        .with_http_connector(CheckingConnector)
         .with_retry(retry);
     match variable(&REGION)? {
         Some(region) if is_name(&region) => builder = builder.with_region(region),
@@ -82,9 +85,13 @@ pub fn is_name(text: &str) -> bool {
 }
 
 pub fn failure(url: impl Display, error: &object_store::Error) -> Error {
-    let mut root: &dyn std::error::Error = error;
+    let mut root: &(dyn std::error::Error + 'static) = error;
     while let Some(source) = root.source() {
         root = source;
+    }
+    if root.is::<BadListing>() {
+        let next = "try again, and check that the storage and any proxy support ListObjectsV2";
+        return Error::new(ErrorKind::File, format!("cannot read {url}: {root}"), next);
     }
     // The body of a refusal can quote the request, with its session token.
     let message = root.to_string();

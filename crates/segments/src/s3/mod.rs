@@ -1,12 +1,12 @@
 //! Tables in S3-compatible storage. It is only ever listed and read.
 
 mod client;
+mod listing;
 
 use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use bytes::Bytes;
-use futures::{TryStreamExt, future};
 use object_store::aws::AmazonS3;
 use object_store::path::Path;
 use object_store::{GetOptions, ObjectMeta, ObjectStore, ObjectStoreExt};
@@ -32,6 +32,7 @@ pub struct Object {
     key: Path,
     url: String,
     tag: String,
+    bytes: u64,
     /// A Parquet reader passes a failure on as if the bytes were damaged.
     last_failure: Mutex<Option<Error>>,
 }
@@ -68,11 +69,7 @@ impl Location {
                     one => return Ok(vec![one?]),
                 }
             }
-            let objects = lister.list(Some(&prefix));
-            objects
-                .try_filter(|it| future::ready(is_segment(&prefix, &it.location)))
-                .try_collect()
-                .await
+            listing::list(&lister, &prefix, |key| is_segment(&prefix, key)).await
         })?;
         let listed = listed.map_err(|error| client::failure(self, &error))?;
         if listed.is_empty() {
@@ -91,7 +88,7 @@ impl Location {
 
     fn listed(&self, table: &str, store: &AmazonS3, meta: ObjectMeta) -> Result<Listed> {
         let url = format!("s3://{}/{}", self.bucket, meta.location);
-        let tag = meta.e_tag.ok_or_else(|| {
+        let tag = meta.e_tag.filter(|tag| !tag.trim_matches('"').is_empty()).ok_or_else(|| {
             let cause = format!("{url} has no ETag, so a change to it would go unseen");
             Error::new(ErrorKind::File, cause, "copy it into the folder")
         })?;
@@ -101,12 +98,8 @@ impl Location {
         };
         let (path, stamp) = (url.clone().into(), Stamp::of_object(meta.size, &tag));
         let (store, key, last_failure) = (store.clone(), meta.location, Mutex::default());
-        Ok(Listed {
-            path,
-            name,
-            stamp,
-            object: Some(Arc::new(Object { store, key, url, tag, last_failure })),
-        })
+        let object = Object { store, key, url, tag, bytes: meta.size, last_failure };
+        Ok(Listed { path, name, stamp, object: Some(Arc::new(object)) })
     }
 
     fn store(&self) -> Result<AmazonS3> {
@@ -121,7 +114,8 @@ impl Location {
 fn is_segment(prefix: &Path, key: &Path) -> bool {
     let below = key.as_ref().strip_prefix(prefix.as_ref()).unwrap_or_default();
     let (folders, file) = below.rsplit_once('/').unwrap_or(("", below));
-    file.ends_with(PARQUET)
+    key.prefix_matches(prefix)
+        && file.ends_with(PARQUET)
         && !is_hidden(file, || false)
         && !folders.split('/').any(|folder| is_hidden(folder, || true))
 }
@@ -146,12 +140,21 @@ impl Object {
         let (store, key) = (self.store.clone(), self.key.clone());
         let got = client::wait(async move {
             let got = store.get_opts(&key, options).await?;
-            Ok::<_, object_store::Error>((got.meta.e_tag.clone(), got.bytes().await?))
+            Ok::<_, object_store::Error>((got.meta.clone(), got.bytes().await?))
         })?;
         // Not every server heeds If-Match.
-        let is_same = |tag: &str| tag.trim_matches('"') == self.tag.trim_matches('"');
+        let is_listed = |meta: &ObjectMeta| {
+            let tag = meta.e_tag.as_deref().unwrap_or_default();
+            tag.trim_matches('"') == self.tag.trim_matches('"') && meta.size == self.bytes
+        };
         match got {
-            Ok((Some(tag), bytes)) if is_same(&tag) && bytes.len() == length => Ok(bytes),
+            Ok((meta, bytes)) if is_listed(&meta) && bytes.len() == length => Ok(bytes),
+            Ok((meta, bytes)) if is_listed(&meta) => {
+                let (url, sent) = (&self.url, bytes.len());
+                let cause =
+                    format!("cannot read {url}: {length} bytes were asked for, and {sent} came");
+                Err(Error::new(ErrorKind::File, cause, "try again, and check any proxy"))
+            }
             Ok(_)
             | Err(
                 object_store::Error::Precondition { .. } | object_store::Error::NotFound { .. },

@@ -46,7 +46,7 @@ pub fn budget(
     let mut chunks = Vec::new();
     for column in columns.iter().map(|&index| &footer.layout.columns[index]) {
         let chunk = footer.metadata.row_group(group).column(column.leaves.start);
-        chunks.push(measure(file, chunk, column.field.data_type(), rows)?);
+        chunks.push(measure((file, footer), chunk, column.field.data_type(), rows)?);
     }
     let decoded: usize = chunks.iter().map(|chunk| chunk.slot + chunk.payload).sum();
     let step = (request.batch_bytes / decoded.max(row_bytes).max(1))
@@ -66,7 +66,7 @@ pub fn budget(
 }
 
 fn measure(
-    file: &Listed,
+    (file, footer): (&Listed, &Footer),
     chunk: &ColumnChunkMetaData,
     ty: &DataType,
     rows: usize,
@@ -106,7 +106,7 @@ fn measure(
     if file.reads_whole(chunk) {
         measured.largest_read = chunk.compressed_size() as usize;
     }
-    for page in pages(&file.open()?, chunk) {
+    for page in pages(&footer.open(file)?, chunk) {
         let page = page.map_err(|error| file.damaged(error))?;
         if page.bytes > bytes {
             return Err(file.damaged("a page is larger than its column"));

@@ -57,7 +57,8 @@ impl Window {
 impl Columns {
     pub fn open(scan: Arc<Scan>, (segment, group): (usize, usize), plan: Plan) -> Result<Columns> {
         let listed = &scan.table.segments[segment].file;
-        let file = (!plan.stored.is_empty()).then(|| listed.open()).transpose()?.map(Arc::new);
+        let footer = plan.footer.as_ref().filter(|_| !plan.stored.is_empty());
+        let file = footer.map(|it| it.open(listed)).transpose()?.map(Arc::new);
         let cursor = |&column: &usize| {
             let (file, footer) = (file.clone()?, plan.footer.clone()?);
             let first = footer.layout.columns[column].leaves.start;

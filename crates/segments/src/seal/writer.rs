@@ -17,7 +17,7 @@ use planwright_values::{Error, Packing, Result, Type, external, packed};
 use super::columns::Target;
 use super::stage::{Stage, unwritable};
 use crate::format::{self, CREATED_BY, HIDDEN, Twin};
-use crate::in_utc;
+use crate::{checksums, in_utc};
 
 const GROUP_ROWS: usize = 122_880;
 const GROUP_BYTES: usize = 32 << 20;
@@ -116,10 +116,12 @@ impl<'a> Writer<'a> {
         for pair in pairs.into_iter().chain(self.metadata.iter().cloned()) {
             writer.append_key_value_metadata(pair);
         }
-        writer
-            .into_inner()
-            .and_then(|file| Ok(file.sync_all()?))
-            .map_err(|error| self.failed(error))?;
+        let mut finish = || -> Result<(), ParquetError> {
+            let metadata = writer.finish()?;
+            checksums::add(writer.inner(), metadata.row_groups())?;
+            Ok(writer.inner().sync_all()?)
+        };
+        finish().map_err(|error| self.failed(error))?;
         self.segments += 1;
         Ok(())
     }

@@ -181,10 +181,10 @@ fn a_mistake_in_the_settings_is_told_with_its_line() {
 #[test]
 fn a_newer_format_is_refused_by_name() {
     let db = Db::new();
-    let pairs = vec![KeyValue::new("planwright.format".into(), "2".to_owned())];
+    let pairs = vec![KeyValue::new("planwright.format".into(), "3".to_owned())];
     let properties = WriterProperties::builder().set_key_value_metadata(Some(pairs)).build();
     db.parquet_with("t.parquet", &[("x", integers([1]))], properties);
-    assert_mentions(db.refusal(), &["t.parquet has format 2"]);
-    db.put("planwright.toml", "format = 3\nnew = true\n");
-    assert_mentions(db.refusal(), &["planwright.toml has format 3"]);
+    assert_mentions(db.refusal(), &["t.parquet has format 3"]);
+    db.put("planwright.toml", "format = 2\nnew = true\n");
+    assert_mentions(db.refusal(), &["planwright.toml has format 2"]);
 }

@@ -1,5 +1,6 @@
 //! Folders, scans and seals, through the public API.
 
+mod checksums;
 mod encodings;
 mod folders;
 mod limits;
