@@ -1,5 +1,6 @@
 //! Memory and disk, which all of an engine's queries share.
 
+mod blocks;
 pub(crate) mod buckets;
 pub(crate) mod pool;
 pub(crate) mod size;

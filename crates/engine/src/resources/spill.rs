@@ -5,8 +5,8 @@ use std::io::{self, Write};
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 use std::pin::Pin;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
 
 use bytes::Bytes;
 use datafusion_common::Result;
@@ -14,10 +14,10 @@ use datafusion_execution::{SpillFile, SpillWriter, TempFileFactory};
 use futures::{Stream, stream};
 use planwright_values::{Error, ErrorKind};
 
+use super::blocks::Blocks;
 use super::pool::QueryPool;
 use crate::errors::megabytes;
-
-const READ_BYTES: u64 = 128 << 10;
+use crate::run::locked;
 
 #[derive(Debug)]
 pub(crate) struct SpillFolder {
@@ -77,7 +77,7 @@ impl Factory {
         let file = std::fs::create_dir_all(path).and_then(|()| tempfile::tempfile_in(path));
         let file = file.map_err(|error| self.folder.failed(error))?;
         let (folder, _query) = (self.folder.clone(), self.query.clone());
-        Ok(Spill(Arc::new(Open { file, length: AtomicU64::new(0), folder, _query })))
+        Ok(Spill(Arc::new(Open { file, blocks: Mutex::default(), folder, _query })))
     }
 }
 
@@ -93,42 +93,51 @@ pub(crate) struct Spill(Arc<Open>);
 
 struct Open {
     file: File,
-    length: AtomicU64,
+    blocks: Mutex<Blocks>,
     folder: Arc<SpillFolder>,
     _query: Arc<QueryPool>,
 }
 
 impl Drop for Open {
     fn drop(&mut self) {
-        self.folder.used.fetch_sub(*self.length.get_mut(), Ordering::Relaxed);
+        self.folder.used.fetch_sub(locked(&self.blocks).length(), Ordering::Relaxed);
     }
 }
 
 impl Spill {
     pub fn length(&self) -> u64 {
-        self.0.length.load(Ordering::Acquire)
+        locked(&self.0.blocks).length()
     }
 
+    /// What was written between two flushes.
     pub fn read(&self, start: u64, length: u64) -> io::Result<Bytes> {
         let mut bytes = vec![0; length as usize];
         self.0
             .file
             .read_exact_at(&mut bytes, start)
             .map_err(|error| self.0.folder.failed(error))?;
-        Ok(bytes.into())
+        // Copied, so that other readers need not wait while the bytes are hashed.
+        let blocks = locked(&self.0.blocks).within(start..start + length);
+        if blocks.iter().all(|block| block.matches(start, &bytes)) {
+            return Ok(bytes.into());
+        }
+        let cause = format!("a spill file in {} is damaged", self.0.folder.path.display());
+        let next = "run the statement again, and check that disk";
+        Err(io::Error::other(Error::new(ErrorKind::File, cause, next)))
     }
 }
 
 impl Write for Spill {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let Open { file, length, folder, .. } = &*self.0;
+        let Open { file, blocks, folder, .. } = &*self.0;
         folder.claim(bytes.len() as u64)?;
         let written = file.write_all_at(bytes, self.length());
-        length.fetch_add(bytes.len() as u64, Ordering::Release);
+        locked(blocks).append(bytes);
         written.map(|()| bytes.len()).map_err(|error| folder.failed(error))
     }
 
     fn flush(&mut self) -> io::Result<()> {
+        locked(&self.0.blocks).close();
         Ok(())
     }
 }
@@ -147,7 +156,7 @@ impl SpillFile for Spill {
     fn read_stream(&self) -> Result<Pin<Box<dyn Stream<Item = Result<Bytes>> + Send>>> {
         let (spill, mut start) = (self.clone(), 0);
         Ok(Box::pin(stream::poll_fn(move |_| {
-            let length = (spill.length() - start).min(READ_BYTES);
+            let length = locked(&spill.0.blocks).take_at(start);
             start += length;
             (length > 0).then(|| Ok(spill.read(start - length, length)?)).into()
         })))

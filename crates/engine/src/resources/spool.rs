@@ -69,6 +69,7 @@ impl Spool {
                 let mut file = slot.clone().map_or_else(|| folder.create(), Ok)?;
                 let start = slot.insert(file.clone()).length();
                 file.write_all(&encoded)?;
+                file.flush()?;
                 Kept::Disk { length: encoded.len() as u64, start, file }
             }
         };
