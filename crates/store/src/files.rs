@@ -1,13 +1,14 @@
 //! What every stored file shares: atomic writes, format numbers and errors.
 
-use std::fs::{self, File, Permissions};
+use std::fs::{self, File};
 use std::io::{self, Read, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use planwright_plan::problem::Problem;
 use planwright_plan::text;
+
+use crate::draft::Draft;
 
 const MAX_TEXT_BYTES: u64 = 256 << 20;
 const MOST_LINKS: usize = 40;
@@ -115,7 +116,7 @@ fn is_descriptor(path: &Path) -> bool {
 }
 
 /// Where a write to `path` lands, after all links. The file need not be there yet.
-pub(crate) fn destination(path: &Path) -> io::Result<PathBuf> {
+pub fn destination(path: &Path) -> io::Result<PathBuf> {
     let mut path = path.to_owned();
     for _ in 0..MOST_LINKS {
         let name = path.file_name().ok_or(io::ErrorKind::IsADirectory)?;
@@ -139,16 +140,13 @@ pub fn replace_with<E: From<io::Error>>(
     if is_descriptor(&file) || is_stream(&file) {
         return write(&File::options().append(true).open(file)?);
     }
-    let draft = tempfile::Builder::new()
-        .prefix(".planwright-")
-        .permissions(Permissions::from_mode(0o666))
-        .tempfile_in(folder_of(&file))?;
+    let draft = Draft::create(folder_of(&file), 0o666)?;
     if let Ok(old) = fs::metadata(&file) {
         draft.as_file().set_permissions(old.permissions())?;
     }
     write(draft.as_file())?;
     draft.as_file().sync_all()?;
-    draft.persist(&file).map_err(io::Error::from)?;
+    draft.persist(&file)?;
     // The new name is part of the folder, and is lost in a power cut until that is synced.
     Ok(File::open(folder_of(&file))?.sync_all()?)
 }

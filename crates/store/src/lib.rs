@@ -6,6 +6,7 @@
 pub mod bench;
 pub mod calibrate;
 mod deployment;
+mod draft;
 mod entry;
 mod event;
 mod evidence;
@@ -24,7 +25,7 @@ pub use entry::Entry;
 pub use event::{Event, TrialResult};
 pub use evidence::{CaseEvidence, Evidence, RowCheck, ValueCheck};
 pub use export::as_sql;
-pub use files::{StoreError, now, replace_with, write_atomically};
+pub use files::{StoreError, destination, now, replace_with, write_atomically};
 pub use lock::{Calibration, Lock, LockFile};
 pub use outcome::{Misestimate, Outcome, Status, grouped};
 pub use run_folder::{Attempt, History, RunFolder, Task};
