@@ -3,24 +3,68 @@
 use std::path::Path;
 
 use planwright_plan::problem::Problem;
-use planwright_store::Run;
+use planwright_store::{LockFile, Run, destination};
 
 use crate::failure::Failure;
 
-/// Refuses a file that cannot be written, a lock, and one that the run in `folder` needs.
+/// A larger file is not read to see whether it is a lock.
+const MAX_SNIFFED_BYTES: u64 = 16 << 20;
+
+/// Refuses a file that cannot be written, a lock, a folder's settings, and a run's own files.
+/// `folder` is that of the command's run, which may not be there yet.
 pub fn require_output(file: &Path, folder: Option<&Path>) -> Result<(), Failure> {
     let shown = file.display();
-    let has_folder = file.parent().is_some_and(|it| it.as_os_str().is_empty() || it.is_dir());
-    let problem = if file == Path::new("-") {
-        Problem::new("a file cannot be named `-`", "name a file, or /dev/stdout")
-    } else if folder.is_some_and(|folder| Run::owns(folder, file)) {
-        Problem::new(format!("{shown} belongs to the run itself"), "name another file")
-    } else if file.extension().is_some_and(|it| it == "lock") {
-        Problem::new(format!("{shown} has the name of a lock"), "name another file")
-    } else if !has_folder || file.is_dir() {
-        Problem::new(format!("cannot write {shown}"), "name a file in a folder that is there")
-    } else {
-        return Ok(());
+    let refuse = |why| Err(Problem::new(format!("{shown} {why}"), "name another file"));
+    let checked = match destination(file) {
+        _ if file == Path::new("-") => {
+            Err(Problem::new("a file cannot be named `-`", "name a file, or /dev/stdout"))
+        }
+        _ if folder.is_some_and(|folder| Run::owns(folder, file)) => {
+            refuse("belongs to the run itself")
+        }
+        Ok(target) if has_lock_name(file) || has_lock_name(&target) => {
+            refuse("has the name of a lock")
+        }
+        Ok(target) if is_lock(&target) => refuse("is a lock"),
+        Ok(target) if target.ends_with("planwright.toml") => {
+            refuse("has the name of a folder's settings")
+        }
+        Ok(target) if is_part_of_a_run(&target) => refuse("belongs to a run"),
+        Ok(target) if !target.is_dir() => Ok(()),
+        _ => Err(Problem::new(
+            format!("cannot write {shown}"),
+            "name a file in a folder that is there",
+        )),
     };
-    Err(Failure::bad_input(problem))
+    checked.map_err(Failure::bad_input)
+}
+
+/// Whether a write to `file` would land on `place` or under it, by whatever link or mount.
+#[cfg(feature = "engine")]
+pub fn lands_in(file: &Path, place: &Path) -> bool {
+    use std::os::unix::fs::MetadataExt;
+
+    // A terminal may well be both read and written.
+    let identity = |path: &Path| {
+        let metadata = path.metadata().ok().filter(|it| it.is_file() || it.is_dir())?;
+        Some((metadata.dev(), metadata.ino()))
+    };
+    let (Ok(target), Some(place)) = (destination(file), identity(place)) else { return false };
+    target.ancestors().any(|path| identity(path) == Some(place))
+}
+
+/// Or that of the private file beside one.
+fn has_lock_name(file: &Path) -> bool {
+    file.extension().is_some_and(|it| it == "lock" || it == "private")
+}
+
+fn is_lock(file: &Path) -> bool {
+    file.metadata().is_ok_and(|it| it.is_file() && (1..=MAX_SNIFFED_BYTES).contains(&it.len()))
+        && matches!(LockFile::at(file).read(), Ok(Some(_)))
+}
+
+/// A run keeps its files in its folder, or one folder down.
+fn is_part_of_a_run(file: &Path) -> bool {
+    let mut folders = file.ancestors().skip(1).take(2);
+    folders.any(|folder| Run::owns(folder, file) && Run::read(folder).is_ok())
 }

@@ -1,6 +1,6 @@
 //! `planwright query`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 use planwright_engine::{Parameter, Query};
@@ -8,6 +8,7 @@ use planwright_plan::problem::Problem;
 use planwright_plan::psql;
 use planwright_server::cluster::{Cluster, Secret};
 
+use crate::destination::{lands_in, require_output};
 use crate::failure::{Exit, Failure};
 use crate::limits::Limits;
 use crate::locked_plans::LockedPlans;
@@ -34,7 +35,7 @@ pub struct Arguments {
     /// What stands for NULL in a table, in CSV and in --param
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     pub null: Option<String>,
-    /// Write the whole result to this file, or leave it as it was
+    /// Write the whole result to this file outside --db, or leave it as it was
     #[arg(short, long, value_name = "FILE")]
     pub output: Option<PathBuf>,
     /// Use the plan that this lock has for the statement, while its proof holds
@@ -52,7 +53,7 @@ pub struct Arguments {
 
 pub fn query(arguments: &Arguments) -> Result<Exit, Failure> {
     let format = format(arguments)?;
-    spare_segments(arguments)?;
+    arguments.output.iter().try_for_each(|file| check_output(file, arguments))?;
     let sql = match &arguments.file {
         Some(path) => workload::read_text(path)
             .map(|text| psql::read(&text).sql)
@@ -99,33 +100,37 @@ pub fn query(arguments: &Arguments) -> Result<Exit, Failure> {
     Ok(Exit::Done)
 }
 
-/// `--output` may add a table to the folder, but never replaces a file of one.
-fn spare_segments(arguments: &Arguments) -> Result<(), Failure> {
-    let existing = arguments.output.as_ref().and_then(|path| path.canonicalize().ok());
-    match existing.zip(arguments.db.canonicalize().ok()) {
-        Some((file, db))
-            if file.starts_with(&db) && file.extension() == Some("parquet".as_ref()) =>
-        {
-            let cause = format!("--output would replace {}, which is in --db", file.display());
-            Err(Failure::bad_input(Problem::new(
-                cause,
-                "choose another name, or delete that file first",
-            )))
-        }
-        _ => Ok(()),
+/// A query changes nothing that it, or a later one, reads.
+fn check_output(file: &Path, arguments: &Arguments) -> Result<(), Failure> {
+    let refuse = |what: &str, next: &str| {
+        Err(Failure::bad_input(Problem::new(
+            format!("--output {} is {what}", file.display()),
+            next,
+        )))
+    };
+    if lands_in(file, &arguments.db) {
+        let next = "name a file outside it; to add the rows to a table, seal that file";
+        return refuse("in the folder of --db", next);
     }
+    for (option, input) in [("--file", &arguments.file), ("--lock", &arguments.lock)] {
+        if input.as_ref().is_some_and(|input| lands_in(file, input)) {
+            return refuse(&format!("the file of {option}"), "name another file");
+        }
+    }
+    require_output(file, None)
 }
 
 fn format(arguments: &Arguments) -> Result<Format, Failure> {
     let bad = |cause: &str, next: &str| Failure::bad_input(Problem::new(cause, next));
     match (arguments.format, &arguments.output) {
         (Some(Format::Parquet), None) => Err(bad("Parquet needs a file", "add --output FILE")),
+        (Some(Format::Xlsx), None) => Err(bad("a workbook needs a file", "add --output FILE")),
         (Some(format), _) => Ok(format),
         (None, None) => Ok(Format::Table),
         (None, Some(path)) => Format::of_file(path).ok_or_else(|| {
             bad(
                 "the name of --output does not tell its format",
-                "end it in .csv, .json or .parquet, or add --format",
+                "end it in .csv, .json, .parquet or .xlsx, or add --format",
             )
         }),
     }

@@ -1,8 +1,10 @@
-//! A query's rows as a table, CSV, JSON or Parquet, written as they come.
+//! A query's rows as a table, CSV, JSON, Parquet or a workbook, written as they come.
 
+mod caution;
 mod parquet;
 mod table;
 mod text;
+mod xlsx;
 
 use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::Path;
@@ -11,7 +13,9 @@ use clap::ValueEnum;
 use planwright_engine::Rows;
 use planwright_plan::problem::Problem;
 
+use self::caution::Cautions;
 use crate::failure::Failure;
+use crate::terminal;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Format {
@@ -23,6 +27,8 @@ pub enum Format {
     Jsonl,
     /// Needs --output
     Parquet,
+    /// A workbook for a spreadsheet; needs --output
+    Xlsx,
 }
 
 enum Stopped {
@@ -52,29 +58,54 @@ impl Format {
     }
 
     /// Except for Parquet, the rows must come as text.
-    fn write(self, rows: Rows, null: Option<&str>, out: impl Write + Send) -> Result<(), Stopped> {
+    fn write(
+        self,
+        rows: Rows,
+        null: Option<&str>,
+        out: impl Write + Send,
+        cautions: &mut Cautions,
+    ) -> Result<(), Stopped> {
         let mut out = BufWriter::with_capacity(1 << 16, out);
         match self {
             Format::Table => table::write(rows, null.unwrap_or("NULL"), &mut out),
-            Format::Csv => text::csv(rows, null.unwrap_or(""), &mut out),
+            Format::Csv => text::csv(rows, null.unwrap_or(""), &mut out, &mut cautions.formulas),
             Format::Json | Format::Jsonl => text::json(rows, self == Format::Json, &mut out),
             Format::Parquet => parquet::write(rows, &mut out),
+            Format::Xlsx => xlsx::write(rows, &mut out, &mut cautions.kept_as_text),
         }?;
         Ok(out.flush()?)
     }
 }
 
 pub fn to_stdout(rows: Rows, format: Format, null: Option<&str>) -> Result<(), Failure> {
-    format.write(rows, null, io::stdout()).or_else(|stopped| stopped.outcome("the output"))
+    deliver("the output", |cautions| format.write(rows, null, io::stdout(), cautions))
 }
 
 /// The file gets the whole result, or stays as it was.
 pub fn to_file(rows: Rows, format: Format, null: Option<&str>, path: &Path) -> Result<(), Failure> {
-    planwright_store::replace_with(path, |file| format.write(rows, null, file))
-        .or_else(|stopped| stopped.outcome(&path.display().to_string()))
+    deliver(&path.display().to_string(), |cautions| {
+        planwright_store::replace_with(path, |file| format.write(rows, null, file, cautions))
+    })
+}
+
+fn deliver(
+    target: &str,
+    write: impl FnOnce(&mut Cautions) -> Result<(), Stopped>,
+) -> Result<(), Failure> {
+    let mut cautions = Cautions::default();
+    write(&mut cautions).or_else(|stopped| stopped.outcome(target))?;
+    for Problem { cause, next } in cautions.problems() {
+        terminal::note(&terminal::advice("warning", &cause, &next));
+    }
+    Ok(())
 }
 
 impl Stopped {
+    /// The format cannot hold the result.
+    fn unfit(cause: impl Into<String>, next: &str) -> Stopped {
+        planwright_engine::Error::new(planwright_engine::ErrorKind::Unsupported, cause, next).into()
+    }
+
     fn outcome(self, target: &str) -> Result<(), Failure> {
         match self {
             Stopped::Query(error) => Err(error.into()),

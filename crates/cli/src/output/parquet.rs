@@ -21,13 +21,7 @@ pub(super) fn write(rows: Rows, out: &mut (impl Write + Send)) -> Result<(), Sto
         fields.iter().find(|field| matches!(field.data_type(), DataType::Interval(_)))
     {
         let cause = format!("Parquet cannot hold the interval {} exactly", field.name());
-        let next = "cast it to VARCHAR, or select its epoch()";
-        return Err(planwright_engine::Error::new(
-            planwright_engine::ErrorKind::Unsupported,
-            cause,
-            next,
-        )
-        .into());
+        return Err(Stopped::unfit(cause, "cast it to VARCHAR, or select its epoch()"));
     }
     let renamed = |(field, name): (&FieldRef, String)| field.as_ref().clone().with_name(name);
     let schema = Arc::new(Schema::new(

@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use planwright_engine::Rows;
 use planwright_engine::arrow::array::{Array, AsArray, RecordBatch};
 
+use super::caution::{Cells, may_run_as_formula};
 use super::{Stopped, distinct_names, is_number, names};
 
 pub(super) fn values(batch: &RecordBatch, row: usize) -> impl Iterator<Item = Option<&str>> {
@@ -13,7 +14,12 @@ pub(super) fn values(batch: &RecordBatch, row: usize) -> impl Iterator<Item = Op
 }
 
 /// Text that reads like NULL is quoted, so the two can be told apart.
-pub(super) fn csv(mut rows: Rows, null: &str, out: &mut impl Write) -> Result<(), Stopped> {
+pub(super) fn csv(
+    mut rows: Rows,
+    null: &str,
+    out: &mut impl Write,
+    formulas: &mut Cells,
+) -> Result<(), Stopped> {
     fn line<'a>(
         values: impl Iterator<Item = Option<&'a str>>,
         null: &str,
@@ -33,10 +39,24 @@ pub(super) fn csv(mut rows: Rows, null: &str, out: &mut impl Write) -> Result<()
     }
     // Most errors come with the first batch, and then nothing should be printed.
     let first = rows.next().transpose()?;
-    line(names(&rows).iter().map(|name| Some(name.as_str())), "", out)?;
+    let (names, types) = (names(&rows), rows.type_names());
+    names.iter().filter(|name| may_run_as_formula(name)).for_each(|name| formulas.add(0, name));
+    line(names.iter().map(|name| Some(name.as_str())), "", out)?;
+    let texts: Vec<usize> = (0..types.len()).filter(|&at| !is_number(&types[at])).collect();
+    let mut written = 0;
     for batch in first.map(Ok).into_iter().chain(rows) {
         let batch = batch?;
-        (0..batch.num_rows()).try_for_each(|row| line(values(&batch, row), null, out))?;
+        let columns: Vec<_> =
+            texts.iter().map(|&at| (batch.column(at).as_string::<i32>(), &names[at])).collect();
+        for row in 0..batch.num_rows() {
+            written += 1;
+            for (column, name) in &columns {
+                if column.is_valid(row) && may_run_as_formula(column.value(row)) {
+                    formulas.add(written, name);
+                }
+            }
+            line(values(&batch, row), null, out)?;
+        }
     }
     Ok(())
 }

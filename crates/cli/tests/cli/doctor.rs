@@ -210,7 +210,7 @@ fn a_folder_s_tables_views_and_spill_are_tried() {
     desk.write("db/cut.parquet", "PAR1");
     doctor(&db, &[], 1).says("tables", "cut does not open");
 
-    desk.run(&["query", "--db", "db", "SELECT 1 AS n", "--output", "db/a \"b.parquet"]).exits(0);
+    desk.add_parquet("db/a \"b.parquet", "SELECT 1 AS n");
     desk.write("db/views/lost.sql", "SELECT n FROM nowhere");
     let checks = doctor(&db, &["--spill", &path("q.sql/spill")], 0);
     assert_eq!(checks.amiss(), ["tables", "tables", "spill"]);

@@ -71,8 +71,7 @@ fn an_output_file_is_whole_or_untouched_and_parquet_reads_back_exactly() {
     assert_eq!(desk.read("out.csv"), "old");
 
     let wide = "SELECT 170141183460469231731687303715884105727 AS h, repeat('9', 80)::BIGNUM AS b";
-    query(&desk, wide, &["--output", "db/wide.parquet"]).exits(0);
-    query(&desk, "SELECT 1", &["--output", "db/wide.parquet"]).exits(2).says("would replace");
+    desk.add_parquet("db/wide.parquet", wide);
     assert_eq!(csv(&desk, "FROM wide"), csv(&desk, wide));
     assert_eq!(csv(&desk, "SELECT typeof(h) || typeof(b) AS t FROM wide"), "t\nHUGEINTBIGNUM\n");
 }
@@ -127,7 +126,7 @@ fn a_tuned_plan_is_used_from_its_comment_or_from_the_lock() {
         ("b", format!("SELECT {skew} AS k, n AS id FROM range(3000) t(n)")),
         ("c", "SELECT n AS id, 'c' || n AS s FROM range(3000) t(n)".to_owned()),
     ] {
-        query(&desk, &sql, &["--output", &format!("db/{table}.parquet")]).exits(0);
+        desk.add_parquet(&format!("db/{table}.parquet"), &sql);
     }
     let sql = "SELECT count(*) FROM a JOIN b USING (k) JOIN c USING (id) WHERE x = 0 AND y = 0 AND s LIKE '%777'";
     desk.write(
@@ -165,12 +164,7 @@ fn check_calibrate_and_export_know_the_engine() {
     let sql = "/*+ NestLoop(a b) */ SELECT count(*) FROM t a JOIN t b ON a.n = b.n";
     desk.write("q.sql", sql);
     let add = |file: &str, rows: u32| {
-        query(
-            &desk,
-            &format!("SELECT n FROM generate_series(1, {rows}) t(n)"),
-            &["--output", file],
-        )
-        .exits(0);
+        desk.add_parquet(file, &format!("SELECT n FROM generate_series(1, {rows}) t(n)"));
     };
     fs::create_dir(desk.path("db/t")).unwrap();
     add("db/t/1.parquet", 3000);

@@ -5,6 +5,8 @@ mod bad_input;
 mod capture;
 mod cases;
 mod check;
+#[cfg(feature = "engine")]
+mod damage;
 mod demo;
 mod deploy;
 mod doctor;
@@ -19,11 +21,15 @@ mod limits;
 mod manual;
 #[cfg(not(feature = "engine"))]
 mod no_engine;
+#[cfg(feature = "engine")]
+mod output;
 mod parameters;
 mod proof;
 mod report;
 #[cfg(feature = "engine")]
 mod s3;
+#[cfg(feature = "engine")]
+mod s3_faults;
 mod saved_files;
 mod search;
 #[cfg(feature = "engine")]

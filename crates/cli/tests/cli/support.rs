@@ -66,6 +66,13 @@ impl Desk {
         self.start(arguments).end()
     }
 
+    /// Puts a query's rows into the folder `db`, where `--output` does not write.
+    #[cfg(feature = "engine")]
+    pub fn add_parquet(&self, name: &str, sql: &str) {
+        self.run(&["query", "--db", "db", sql, "--output", "added.parquet"]).exits(0);
+        fs::rename(self.path("added.parquet"), self.path(name)).unwrap();
+    }
+
     /// Tunes `q.sql` into the run folder `run`.
     pub fn start_tuning(&self, url: &str, more: &[&str]) -> Running {
         self.start(&[&["tune", "q.sql", "--db", url, "--out", "run", "--json"], more].concat())

@@ -11,8 +11,7 @@ fn with_tables(tables: &[(&str, &str)]) -> Desk {
     let desk = Desk::with("");
     fs::create_dir(desk.path("db")).unwrap();
     for (table, sql) in tables {
-        desk.run(&["query", "--db", "db", sql, "--output", &format!("db/{table}.parquet")])
-            .exits(0);
+        desk.add_parquet(&format!("db/{table}.parquet"), sql);
     }
     desk
 }

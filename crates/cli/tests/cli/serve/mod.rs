@@ -160,8 +160,7 @@ fn a_locked_plan_is_used_until_what_it_rested_on_changes() {
         (with_table(), "/*+ NestLoop(a b) */ SELECT count(*) FROM n a JOIN n b USING (n)");
     let query =
         |sql: &str, more: &[&str]| desk.run(&[&["query", "--db", "db", sql], more].concat());
-    let add =
-        |file, rows: u32| query(&format!("FROM range({rows}) t(n)"), &["--output", file]).exits(0);
+    let add = |file, rows: u32| desk.add_parquet(file, &format!("FROM range({rows}) t(n)"));
     fs::create_dir(desk.path("db/n")).unwrap();
     add("db/n/1.parquet", 3000);
     desk.write("q.sql", sql);

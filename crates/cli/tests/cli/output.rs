@@ -1,0 +1,212 @@
+//! Where `query --output` may write, and what a spreadsheet makes of a result.
+
+use std::fs;
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+
+use planwright_testbed::{python, wait_until};
+use serde_json::{Value, json};
+
+use crate::support::{Desk, Ended};
+
+fn with_folder() -> Desk {
+    let desk = Desk::with("SELECT 5 AS x");
+    fs::create_dir_all(desk.path("db/views")).unwrap();
+    desk
+}
+
+fn query(desk: &Desk, sql: &str, more: &[&str]) -> Ended {
+    desk.run(&[&["query", "--db", "db", sql], more].concat())
+}
+
+/// Every path under the folder, with the bytes of each file.
+fn contents(folder: &Path) -> Vec<(PathBuf, Option<Vec<u8>>)> {
+    let mut found = Vec::new();
+    for entry in fs::read_dir(folder).unwrap().map(Result::unwrap) {
+        found.push((entry.path(), fs::read(entry.path()).ok()));
+        if entry.file_type().unwrap().is_dir() {
+            found.extend(contents(&entry.path()));
+        }
+    }
+    found.sort();
+    found
+}
+
+#[test]
+fn output_never_lands_in_the_folder_or_on_a_file_of_ours() {
+    let desk = with_folder();
+    desk.write("a.csv", "id\n1\n2\n");
+    desk.run(&["seal", "a.csv", "--db", "db", "--table", "t"]).exits(0);
+    desk.write("db/views/v.sql", "SELECT 1 AS a");
+    desk.run(&["calibrate", "q.sql", "--db", "db", "--out", "run", "--lock", "plans"]).exits(0);
+    desk.write("planwright.lock", "format = 2\n");
+    desk.write("given", "not yet a lock");
+    fs::create_dir(desk.path("db-results")).unwrap();
+    for (target, link) in [
+        ("db/t", "table"),
+        ("db/t/new.parquet", "dangling"),
+        ("dangling", "twice"),
+        ("db/views/v.sql", "view"),
+        ("planwright.lock", "linked"),
+        ("db", "alias"),
+    ] {
+        symlink(target, desk.path(link)).unwrap();
+    }
+    let before = contents(&desk.path(""));
+    let write = |db, file| {
+        let more = ["--lock", "given", "--format", "csv", "--output", file];
+        desk.run(&[&["query", "--db", db, "-f", "q.sql"][..], &more].concat())
+    };
+    for file in [
+        "db/t.parquet",
+        "db/new.parquet",
+        "db/t/seal-0000000001.parquet",
+        "db/views/v.sql",
+        "db/views/t.sql",
+        "db/planwright.toml",
+        "db-results/../db/t.parquet",
+        "table/more.parquet",
+        "table/../t.parquet",
+        "dangling",
+        "twice",
+        "view",
+        "/proc/self/cwd/db/t.parquet",
+    ] {
+        write("db", file).exits(2).says("is in the folder of --db");
+    }
+    write("alias", "db/t.parquet").exits(2).says("is in the folder of --db");
+    for (file, why) in [
+        ("planwright.lock", "the name of a lock"),
+        ("planwright.lock.private", "the name of a lock"),
+        ("linked", "the name of a lock"),
+        ("plans", "is a lock"),
+        ("./given", "the file of --lock"),
+        ("db/../q.sql", "the file of --file"),
+        ("db-results/planwright.toml", "settings"),
+        ("run/calibrate.json", "belongs to a run"),
+        ("gone/x.csv", "cannot write"),
+    ] {
+        write("db", file).exits(2).says(why);
+    }
+    assert!(contents(&desk.path("")) == before);
+
+    for file in ["db-results/x.csv", "db/../x.csv", "run/x.csv", "manifest.json"] {
+        query(&desk, "FROM t", &["--format", "csv", "--output", file]).exits(0);
+        assert_eq!(desk.read(file), "id\n1\n2\n");
+    }
+}
+
+#[test]
+fn a_killed_query_leaves_nothing_behind() {
+    let desk = with_folder();
+    desk.write("old.csv", "old");
+    let before = contents(&desk.path(""));
+    let temporary = desk.path("").display().to_string();
+    for file in ["old.csv", "new.parquet", "new.xlsx"] {
+        let sql = "SELECT n, md5(n::TEXT) AS s FROM range(1000000000000) t(n)";
+        let arguments = ["query", "--db", "db", sql, "--output", file];
+        let mut running = desk.start_with(&[("TMPDIR", &temporary)], &arguments);
+        let descriptors = format!("/proc/{}/fd", running.0.id());
+        wait_until("rows have been written", || {
+            let mut open = fs::read_dir(&descriptors).unwrap().flatten().map(|it| it.path());
+            open.any(|it| {
+                fs::read_link(&it).is_ok_and(|target| target.starts_with(&temporary))
+                    && fs::metadata(&it).is_ok_and(|it| it.is_file() && it.len() > 0)
+            })
+        });
+        running.0.kill().unwrap();
+        assert_eq!(running.end().code, None);
+        assert!(contents(&desk.path("")) == before, "{file}");
+    }
+}
+
+#[test]
+fn csv_stays_exact_and_says_when_a_spreadsheet_would_run_it() {
+    let desk = with_folder();
+    let csv = |sql: &str, more: &[&str]| {
+        query(&desk, sql, &[&["--format", "csv"], more].concat()).exits(0)
+    };
+    for text in ["=1+1", "@SUM(A1)", "+A1", "-2+3", " =1", "\t=1", "＝1", "a;=1+1"] {
+        let ended = csv("SELECT 1 AS n, $1::TEXT AS note", &["--param", text]);
+        let ended = ended.says("as a formula: 1 cell, row 1 of column note").says(".xlsx");
+        assert_eq!(ended.stdout, format!("n,note\n1,{text}\n"));
+    }
+    csv("SELECT 1 AS \"=A1\" WHERE false", &[]).says("1 cell, the name of column =A1");
+    let late = "SELECT CASE WHEN n < 9000 THEN 'x' ELSE '=' || n END AS s FROM range(9002) t(n)";
+    csv(late, &["--output", "o.csv"]).says("2 cells, beginning with row 9001 of column s");
+    assert!(desk.read("o.csv").ends_with("x\n=9000\n=9001\n"));
+
+    let harmless = "SELECT -1 AS a, -1.5e300 AS b, '-5' AS c, '+1.5' AS d, '-' AS e, 'a=b@c' AS f";
+    assert_eq!(csv(harmless, &[]).stderr, "");
+    assert_eq!(query(&desk, "SELECT '=1' AS s", &["--format", "json"]).exits(0).stderr, "");
+}
+
+/// The sheet's rows, each cell as its type's letter and its value.
+fn sheet(desk: &Desk, file: &str) -> Value {
+    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cli/sheet.py");
+    let read = python().arg(script).arg(desk.path(file)).output().unwrap();
+    assert!(read.status.success(), "{}", String::from_utf8_lossy(&read.stderr));
+    serde_json::from_slice(&read.stdout).unwrap()
+}
+
+#[test]
+fn a_workbook_has_text_as_text_and_rounds_nothing() {
+    let desk = with_folder();
+    let exact = [
+        ("'=1+1'", json!(["s", "=1+1"])),
+        ("'007'", json!(["s", "007"])),
+        ("' <é>&\n'", json!(["s", " <é>&\n"])),
+        ("'http://a.example'", json!(["s", "http://a.example"])),
+        ("NULL::INT", json!(["n", null])),
+        ("true", json!(["b", true])),
+        ("-999999999999999", json!(["n", -999999999999999i64])),
+        ("12.50::DECIMAL(38, 20)", json!(["n", 12.5])),
+        ("-0.05::DECIMAL(2, 2)", json!(["n", -0.05])),
+        ("0.1::DOUBLE + 0.2::DOUBLE", json!(["n", 0.30000000000000004])),
+        ("0.1::FLOAT", json!(["n", 0.1])),
+        ("DATE '2024-02-29'", json!(["d", "2024-02-29 00:00:00"])),
+        ("TIME '23:59:59.999'", json!(["d", "23:59:59.999000"])),
+        ("TIMESTAMP '9999-12-31 10:00:01.25'", json!(["d", "9999-12-31 10:00:01.250000"])),
+        ("TIMESTAMPTZ '2024-07-01 10:00:00+00'", json!(["s", "2024-07-01 10:00:00+00"])),
+        ("[1, 2]", json!(["s", "[1, 2]"])),
+    ];
+    let too_fine = [
+        ("BIGINT", "1234567890123456"),
+        ("HUGEINT", "100000000000000000000000"),
+        ("BIGNUM", "-12345678901234567890123456789012345678901"),
+        ("DECIMAL(18, 17)", "1.00000000000000001"),
+        ("DOUBLE", "nan"),
+        ("DOUBLE", "-inf"),
+        ("DOUBLE", "5e-324"),
+        ("DATE", "1900-02-28"),
+        ("DATE", "10000-01-01"),
+        ("DATE", "2000-01-01 (BC)"),
+        ("DATE", "infinity"),
+        ("TIME", "24:00:00"),
+        ("TIMESTAMP", "2024-01-02 03:04:05.000001"),
+        ("TIMESTAMP", "2000-01-01 (BC) 00:00:00"),
+    ];
+    let write = |cases: &[(String, Value)]| {
+        let columns: Vec<_> = cases.iter().map(|(sql, _)| format!("{sql} AS \"=c\"")).collect();
+        let sql = format!("SELECT {}", columns.join(", "));
+        let ended = query(&desk, &sql, &["--output", "o.xlsx"]).exits(0);
+        let cells: Vec<_> = cases.iter().map(|(_, cell)| cell).collect();
+        assert_eq!(sheet(&desk, "o.xlsx"), json!([vec![["s", "=c"]; cases.len()], cells]));
+        ended
+    };
+    assert_eq!(write(&exact.map(|(sql, cell)| (sql.to_owned(), cell))).stderr, "");
+    write(&too_fine.map(|(ty, text)| (format!("'{text}'::{ty}"), json!(["s", text]))))
+        .says("stored as text, which SUM passes over: 14 cells");
+}
+
+#[test]
+fn what_a_sheet_cannot_hold_is_refused() {
+    let desk = with_folder();
+    let write = |sql| query(&desk, sql, &["--output", "o.xlsx"]);
+    write("SELECT NULL AS n FROM range(1048575)").exits(0);
+    write("SELECT repeat('x', 32767) AS s").exits(0);
+    write("SELECT NULL AS n FROM range(1048576)").exits(2).says("1,048,575 rows");
+    write("SELECT 1, repeat('x', 32768)").exits(2).says("32,767 characters, and row 1 of column 2");
+    assert_eq!(sheet(&desk, "o.xlsx"), json!([[["s", "s"]], [["s", "x".repeat(32767)]]]));
+    query(&desk, "SELECT 1", &["--format", "xlsx"]).exits(2).says("--output");
+}
