@@ -70,6 +70,12 @@ impl Demands {
             (Worth::NotMet, "the candidate failed or was disqualified")
         } else if self.variants.into_iter().flat_map(entries).any(is_unmeasured) {
             (Worth::Inconclusive, "not all were measured")
+        } else if record.programs.iter().any(|program| program.is_silent) {
+            // A candidate that does nothing at all would give the same answer.
+            (
+                Worth::Inconclusive,
+                "a program prints nothing to compare; end it with && sha256sum FILE",
+            )
         } else {
             (Worth::Met, "")
         };

@@ -49,6 +49,7 @@ impl<'a> Session<'a> {
         let program = |program: &matrix::Program| Program {
             name: secrets.blank(&program.name),
             entries: program.cells.iter().map(entry).collect(),
+            is_silent: false,
         };
         let record = Record {
             started: planwright_store::now(),

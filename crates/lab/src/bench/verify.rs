@@ -285,6 +285,7 @@ impl Heat {
                 format!("the reference exits with status {exit_code}; check that it does its work");
             session.warn(program, WarningCode::NonzeroExit, &message);
         }
+        session.record.programs[program].is_silent = *bytes == 0;
         if *bytes == 0 && self.arms.len() > 1 {
             let message = "there is no output to compare, so only the exit status shows that the \
                            variants do the same work";

@@ -70,6 +70,9 @@ pub struct Program {
     pub name: String,
     /// One a variant.
     pub entries: Vec<Entry>,
+    /// Whether the reference printed nothing to compare. Only the gate needs it, so it is not stored.
+    #[serde(skip)]
+    pub is_silent: bool,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]

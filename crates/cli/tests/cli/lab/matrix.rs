@@ -158,6 +158,20 @@ fn the_gate_has_three_outcomes_and_a_status_for_each() {
 }
 
 #[test]
+fn a_gate_is_not_met_by_programs_that_print_nothing_to_compare() {
+    let desk = desk("");
+    for (answer, outcome, exit) in [("", "inconclusive", 3), ("echo 42;", "met", 0)] {
+        let file = format!(
+            "timing = 'own'\ndefaults.run = '{answer} echo elapsed_ns: {{ns}}'\n\
+             variant = [{{ name = 'a', vars.ns = 900 }}, {{ name = 'b', vars.ns = 100 }}]\n\
+             gate = {{ candidate = 'b', time_down_at_least = '10%' }}"
+        );
+        desk.write("bench.toml", file);
+        assert_eq!(bench(&desk, &[]).exits(exit).json()["gate"]["outcome"], outcome);
+    }
+}
+
+#[test]
 fn a_mistake_is_named_with_its_line_and_the_nearest_valid_word() {
     let desk = desk("");
     for (right, wrong, cause, next) in [
