@@ -1,12 +1,13 @@
 //! The hint table's rows for people: SQL to review, and what an apply did.
 
-use planwright_postgres::hint_table;
+use planwright_plan::backend::Environment;
+use planwright_postgres::hint_table::{self, Proven};
 use planwright_report::figures::counted;
 use planwright_store::{Entry, Lock};
-use planwright_tune::deploy::{Rollout, Step, rests_on_one_sample, unfit_for_table};
+use planwright_tune::deploy::{Rollout, Step};
 
 use crate::table::plain;
-use crate::terminal::{self, inert};
+use crate::terminal::inert;
 
 pub const CACHED_PLANS: &str = "Open and pooled connections keep the plans of statements that they have prepared, \
                                 until they reconnect or run DISCARD PLANS.";
@@ -20,35 +21,31 @@ pub fn transaction(parts: impl IntoIterator<Item = String>) -> String {
 }
 
 /// For a server that is not at hand.
-pub fn portable(lock: &Lock) -> String {
-    let part = |entry: &Entry| {
-        let name = comment(&format!("{}: {}", entry.name, entry.change));
-        if let Some(problem) = unfit_for_table(entry) {
-            terminal::note(&terminal::advice(
-                "warning",
-                &format!("{} is left out: {}", entry.name, problem.cause),
-                &problem.next,
-            ));
-            return String::new();
-        }
-        let single = "it was proven on one set of constants, and a row steers it for every value";
-        let warnings = entry
-            .warnings
-            .iter()
-            .map(|it| it.message.as_str())
-            .chain(rests_on_one_sample(entry).then_some(single));
-        let warnings = String::from_iter(warnings.map(|it| comment(&format!("warning: {it}"))));
-        let rows = hint_table::portable(
-            &entry.statement(),
-            &entry.parameter_types,
-            &entry.hint,
-            &entry.environment.version,
-        );
-        format!("\n{name}{warnings}{rows}")
-    };
-    let header = "This works out the query ids where it runs, and leaves any row that is there. \
-                  With --db, planwright checks the entries first.";
-    comment(header) + &transaction(lock.entries.iter().map(part))
+pub fn portable(lock: &Lock, allows_other_tables: bool) -> String {
+    if lock.entries.is_empty() {
+        return String::new();
+    }
+    let mut notes = comment(
+        "This checks each proof where it runs, and adds the rows. If one check fails, nothing is added.",
+    );
+    for entry in &lock.entries {
+        notes += &comment(&format!("{}: {}", entry.name, entry.change));
+        let warnings = entry.public_warnings(true);
+        notes.extend(warnings.iter().map(|it| comment(&format!("  warning: {}", it.message))));
+    }
+    let all = Vec::from_iter(lock.entries.iter().map(proven));
+    notes + &transaction([hint_table::portable(&all, allows_other_tables)])
+}
+
+fn proven(entry: &Entry) -> Proven<'_> {
+    Proven {
+        statement: entry.statement(),
+        types: &entry.parameter_types,
+        hint: &entry.hint,
+        environment: &entry.environment,
+        tables: &entry.tables,
+        proven_at: &entry.evidence.proven_at,
+    }
 }
 
 fn covered(step: &Step) -> String {
@@ -57,9 +54,9 @@ fn covered(step: &Step) -> String {
     })
 }
 
-pub fn for_review(rollout: &Rollout) -> String {
+pub fn for_review(rollout: &Rollout, environment: &Environment) -> String {
     let part = |step: &Step| match &step.refusal {
-        Some(problem) => format!("\n{}", comment(&format!("{} is left out: {problem}", step.name))),
+        Some(_) => format!("\n{}", comment(&format!("{} is refused, and left out", step.name))),
         None => {
             let rows = step.rows.iter().map(|row| match &row.sql {
                 Some(sql) => format!("{sql}; {}", comment(&row.style)),
@@ -72,13 +69,11 @@ pub fn for_review(rollout: &Rollout) -> String {
             )
         }
     };
-    transaction(
-        rollout
-            .steps
-            .iter()
-            .map(part)
-            .chain(rollout.removals.iter().map(|sql| format!("{sql};\n"))),
-    )
+    // From PostgreSQL 18 the same ids hold on every database.
+    let identity = Some(&environment.identity).filter(|it| !it.is_empty());
+    let guard = identity.map(|identity| hint_table::database_guard(identity));
+    let removals = rollout.removals.iter().map(|sql| format!("{sql};\n"));
+    transaction(guard.into_iter().chain(rollout.steps.iter().map(part)).chain(removals))
 }
 
 pub fn applied(rollout: &Rollout) -> String {

@@ -7,18 +7,24 @@ use std::time::{Duration, Instant, SystemTime};
 
 use planwright_engine::backend::EngineBackend;
 use planwright_engine::{Cancel, Engine};
-use planwright_plan::backend::Backend;
+use planwright_plan::backend::{Backend, Environment};
 use planwright_plan::problem::Problem;
 use planwright_plan::statement::statement_key;
 use planwright_plan::workload::split;
 use planwright_server::wire::Steering;
-use planwright_store::Lock;
+use planwright_store::{Allowed, Entry, Lock, LockFile};
+use planwright_tune::deploy::{Form, Rules};
 
 use crate::commands::read_lock;
 use crate::failure::Failure;
 
 /// Judging a plan takes several plannings. A stale one costs time, never an answer.
 const VERDICT_LASTS: Duration = Duration::from_secs(1);
+
+/// Of the lock, and of its private file.
+type Modified = [Option<SystemTime>; 2];
+/// By the key of the statement's text. The lock's own key leaves out captured literals.
+type Entries = HashMap<String, Entry>;
 
 pub struct LockedPlans {
     path: PathBuf,
@@ -27,17 +33,18 @@ pub struct LockedPlans {
 }
 
 struct Known {
-    modified: Option<SystemTime>,
-    lock: Result<Arc<Lock>, Problem>,
+    modified: Modified,
+    entries: Result<Arc<Entries>, Problem>,
     /// By the statement's key.
     verdicts: HashMap<String, (Instant, Steering)>,
 }
 
 impl LockedPlans {
     pub fn read(path: &Path, engine: &Engine, cancel: &Cancel) -> Result<LockedPlans, Failure> {
-        let (modified, lock) = (modified(path), Ok(Arc::new(read_lock(path)?)));
-        let known = Known { modified, lock, verdicts: HashMap::new() };
         let backend = EngineBackend::new(engine.clone(), cancel.clone());
+        let (modified, lock) = (modified(path), read_lock(path)?);
+        let entries = Ok(Arc::new(by_text(&lock, backend.environment())));
+        let known = Known { modified, entries, verdicts: HashMap::new() };
         Ok(LockedPlans { path: path.to_owned(), backend, known: Mutex::new(known) })
     }
 
@@ -46,37 +53,40 @@ impl LockedPlans {
             return Steering::default();
         };
         let key = statement_key(&statement.sql);
-        let lock = {
+        let entries = {
             let mut known = self.known.lock().unwrap_or_else(PoisonError::into_inner);
             if known.modified != modified(&self.path) {
-                *known = Known::of(&self.path);
+                *known = Known::of(&self.path, self.backend.environment());
             }
             match known.verdicts.get(&key).filter(|it| it.0.elapsed() < VERDICT_LASTS) {
                 Some((_, steering)) => return steering.clone(),
-                None => known.lock.clone(),
+                None => known.entries.clone(),
             }
         };
-        let entry = match &lock {
-            Ok(lock) => lock.find(self.backend.environment(), &key),
+        let entry = match &entries {
+            Ok(entries) => entries.get(&key),
             Err(problem) => return unsteered(problem.clone().at("the lock is not used")),
         };
         let Some(entry) = entry else { return Steering::default() };
-        let steering =
-            match planwright_tune::why_stale(&mut self.backend.clone(), &self.excused(entry)) {
-                Ok(None) => Steering { hint: Some(entry.hint.clone()), warning: None },
-                Ok(Some(why)) => {
-                    unsteered(why.at(format!("the locked plan of {} is not used", entry.name)))
-                }
-                // The statement itself is about to meet the same.
-                Err(_) => return Steering::default(),
-            };
+        let why_not = match Rules::among(&[]).refusal(entry, Form::Engine, Allowed::default()) {
+            None => planwright_tune::why_stale(&mut self.backend.clone(), &self.excused(entry)),
+            refusal => Ok(refusal),
+        };
+        let steering = match why_not {
+            Ok(None) => Steering { hint: Some(entry.hint.clone()), warning: None },
+            Ok(Some(why)) => {
+                unsteered(why.at(format!("the locked plan of {} is not used", entry.name)))
+            }
+            // The statement itself is about to meet the same.
+            Err(_) => return Steering::default(),
+        };
         let mut known = self.known.lock().unwrap_or_else(PoisonError::into_inner);
         known.verdicts.insert(key, (Instant::now(), steering.clone()));
         steering
     }
 
     /// No plan rests on where the spill goes, or on the lack of more memory.
-    fn excused(&self, entry: &planwright_store::Entry) -> planwright_store::Entry {
+    fn excused(&self, entry: &Entry) -> Entry {
         let mut entry = entry.clone();
         let megabytes = |text: &str| text.strip_suffix("MB")?.parse::<u64>().ok();
         for (name, then) in &mut entry.environment.settings {
@@ -95,15 +105,22 @@ impl LockedPlans {
 }
 
 impl Known {
-    fn of(path: &Path) -> Known {
+    fn of(path: &Path, environment: &Environment) -> Known {
         let modified = modified(path);
-        let lock = read_lock(path).map(Arc::new).map_err(|failure| failure.problem);
-        Known { modified, lock, verdicts: HashMap::new() }
+        let lock = read_lock(path).map_err(|failure| failure.problem);
+        let entries = lock.map(|lock| Arc::new(by_text(&lock, environment)));
+        Known { modified, entries, verdicts: HashMap::new() }
     }
 }
 
-fn modified(path: &Path) -> Option<SystemTime> {
-    path.metadata().and_then(|metadata| metadata.modified()).ok()
+fn by_text(lock: &Lock, environment: &Environment) -> Entries {
+    let own = lock.entries.iter().filter(|entry| entry.environment.backend == environment.backend);
+    own.map(|entry| (statement_key(&entry.sql), entry.clone())).collect()
+}
+
+fn modified(path: &Path) -> Modified {
+    let paths = [path.to_owned(), LockFile::at(path).values_path()];
+    paths.map(|path| path.metadata().and_then(|metadata| metadata.modified()).ok())
 }
 
 fn unsteered(why: Problem) -> Steering {

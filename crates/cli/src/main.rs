@@ -1,5 +1,6 @@
 //! The `planwright` command: arguments, progress and printing.
 
+mod allowances;
 mod arguments;
 mod commands;
 mod database;

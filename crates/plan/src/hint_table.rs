@@ -1,10 +1,11 @@
 //! What deploying needs from a database that keeps hints in a table.
 
+use std::any::Any;
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::backend::BackendError;
+use crate::backend::{BackendError, TableFacts};
 use crate::problem::{Problem, Warning};
 use crate::statement::{Sample, Statement};
 
@@ -32,8 +33,22 @@ pub struct Slot {
 pub enum Extent {
     AsWritten,
     /// Also the usual ways to bind it, and any other that the traffic shows.
-    EverySpelling,
+    EveryBinding,
+    /// Also the other lengths of its IN lists that the traffic shows.
+    EveryListLength,
 }
+
+/// Whether one query id stands for every list of two items or more, as it does from PostgreSQL 18.
+pub fn merges_lists(version: &str) -> bool {
+    major_version(version).is_some_and(|major| major >= 18)
+}
+
+pub fn major_version(version: &str) -> Option<u32> {
+    version.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
+}
+
+/// Until it is dropped or the process ends, no other planwright changes the table.
+pub type Turn = Box<dyn Any>;
 
 /// A row's hints before and after. `None` is no row.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -83,7 +98,15 @@ pub trait HintTable {
     /// Why the application's sessions may not get what these rows say.
     fn obstacles(&mut self, keys: &[&str]) -> Result<Vec<Obstacle>, BackendError>;
 
-    /// The slots of the spellings that get the same plan from the hint, as written first.
+    /// The tables besides `proven` that a statement with the same key can read.
+    fn other_tables(
+        &mut self,
+        sql: &str,
+        proven: &[TableFacts],
+    ) -> Result<Vec<String>, BackendError>;
+
+    /// The slots of the spellings whose default and hinted plans are those that were raced, as
+    /// written first.
     fn slots(
         &mut self,
         statement: &Statement,
@@ -108,6 +131,10 @@ pub trait HintTable {
 
     /// Fails, and names what to grant, if [`HintTable::write`] is not allowed.
     fn require_rights(&mut self) -> Result<(), BackendError>;
+
+    /// Requires the rights, then waits for other runs, and for any write that a killed one left
+    /// under way.
+    fn take_turn(&mut self) -> Result<Turn, BackendError>;
 
     /// All of the changes or none, and only if each row is as its change expects. Later calls use a
     /// new connection.

@@ -19,7 +19,7 @@ pub(crate) const HINTS_ON: &str = "pg_hint_plan.enable_hint";
 pub(crate) const BUILT_INS_ONLY: &str = "SET LOCAL search_path = pg_catalog, pg_temp";
 
 /// Settings that bear on a plan or its speed, besides those that an action may change.
-const ALSO_RECORDED: [&str; 9] = [
+pub(crate) const ALSO_RECORDED: [&str; 9] = [
     "constraint_exclusion",
     "effective_cache_size",
     "hash_mem_multiplier",

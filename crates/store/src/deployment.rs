@@ -20,8 +20,38 @@ pub struct Deployment {
     pub applied_at: String,
     /// The application's mean time before any plan of ours was applied.
     pub before_ms: Option<f64>,
+    /// Set while an apply or an undo is under way, so the table may or may not hold the rows.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub pending: bool,
+    /// Those that the rows also reach, with the user's leave.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub other_tables: Vec<String>,
+    #[serde(default, skip_serializing_if = "Allowed::is_nothing")]
+    pub allowed: Allowed,
     #[serde(rename = "row")]
     pub rows: Vec<DeployedRow>,
+}
+
+/// What the user lets be deployed although no proof covers it.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Allowed {
+    /// Values and list lengths that were not tried.
+    pub unjudged: bool,
+    pub varying_rows: bool,
+}
+
+impl Allowed {
+    fn is_nothing(&self) -> bool {
+        *self == Allowed::default()
+    }
+
+    pub fn or(self, other: Allowed) -> Allowed {
+        Allowed {
+            unjudged: self.unjudged || other.unjudged,
+            varying_rows: self.varying_rows || other.varying_rows,
+        }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -52,6 +82,10 @@ impl Deployment {
 
     pub fn is_of(&self, entry: &Entry) -> bool {
         self.key == entry.key && self.search_path == entry.environment.search_path()
+    }
+
+    pub fn with_pending(&self, pending: bool) -> Deployment {
+        Deployment { pending, ..self.clone() }
     }
 
     pub fn row(&self, key: &str) -> Option<&DeployedRow> {

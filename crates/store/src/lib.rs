@@ -22,7 +22,7 @@ mod private;
 mod run_folder;
 mod runs;
 
-pub use deployment::{DeployedRow, Deployment};
+pub use deployment::{Allowed, DeployedRow, Deployment};
 pub use entry::Entry;
 pub use event::{Event, TrialResult};
 pub use evidence::{CaseEvidence, Evidence, RowCheck, ValueCheck};

@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 
 use planwright_plan::backend::{Backend, BackendError, Environment, Session, TableFacts};
 use planwright_plan::effect::unmet;
+use planwright_plan::hint_table::major_version;
 use planwright_plan::problem::{Problem, Warning, WarningCode};
+use planwright_plan::statement::Statement;
 use planwright_store::{Entry, grouped};
 
 use crate::TuneError;
@@ -21,14 +23,14 @@ pub(crate) struct Assessment {
     /// Why the hint does not take effect.
     pub ignored: Vec<Problem>,
     pub warnings: Vec<Warning>,
-    /// False if the statement itself has an error here.
+    /// False if the statement itself has an error here, or lacks its values.
     pub runs: bool,
 }
 
 /// The first reason not to use the entry's plan now, if there is one.
 pub fn why_stale(backend: &mut dyn Backend, entry: &Entry) -> Result<Option<Problem>, TuneError> {
     let Assessment { stale, ignored, .. } = assess(backend, entry)?;
-    Ok(stale.into_iter().chain(ignored).next())
+    Ok(stale.into_iter().chain(ignored).next().or_else(|| entry.missing_values.clone()))
 }
 
 pub(crate) fn assess(backend: &mut dyn Backend, entry: &Entry) -> Result<Assessment, TuneError> {
@@ -36,6 +38,10 @@ pub(crate) fn assess(backend: &mut dyn Backend, entry: &Entry) -> Result<Assessm
         stale: of_environment(&entry.environment, backend.environment()),
         ..Assessment::default()
     };
+    if entry.missing_values.is_some() {
+        found.stale.extend(of_tables_alone(backend, entry)?);
+        return Ok(found);
+    }
     let statement = entry.statement();
     let assessed = backend.open(&statement).map_err(TuneError::from).and_then(|mut session| {
         found.stale.extend(of_tables(&entry.tables, &session.analysis().tables));
@@ -44,6 +50,25 @@ pub(crate) fn assess(backend: &mut dyn Backend, entry: &Entry) -> Result<Assessm
     match assessed {
         Ok(()) => found.runs = true,
         Err(error) => found.stale.push(error.of_statement()?.at("the statement cannot be planned")),
+    }
+    Ok(found)
+}
+
+/// For a statement that cannot be opened for lack of its values.
+fn of_tables_alone(backend: &mut dyn Backend, entry: &Entry) -> Result<Vec<Problem>, TuneError> {
+    let mut found = Vec::new();
+    for old in &entry.tables {
+        let (sql, samples) = (format!("SELECT 1 FROM {}", old.name), vec![Vec::new()]);
+        let statement = Statement { sql, samples, defect: None, ..entry.statement() };
+        match backend.open(&statement) {
+            Ok(session) => {
+                let mut now = session.analysis().tables.clone();
+                now.retain(|table| table.name == old.name);
+                found.extend(of_tables(std::slice::from_ref(old), &now));
+            }
+            // The entry is unchecked in any case, and this error is not its statement's.
+            Err(error) => drop(TuneError::from(error).of_statement()?),
+        }
     }
     Ok(found)
 }
@@ -96,10 +121,8 @@ fn of_plan(
 }
 
 fn of_environment(then: &Environment, now: &Environment) -> Vec<Problem> {
-    let major =
-        |it: &Environment| it.version.chars().take_while(char::is_ascii_digit).collect::<String>();
     let mut found = Vec::new();
-    if major(then) != major(now) {
+    if major_version(&then.version) != major_version(&now.version) {
         found.push(Problem::new(
             format!("the version is {}, and was {}", now.version, then.version),
             RETUNE,

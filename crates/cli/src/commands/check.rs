@@ -9,6 +9,7 @@ use planwright_tune::Options;
 use planwright_tune::check::{self, Checked, Depth, Standing};
 use serde_json::json;
 
+use crate::allowances::Allowances;
 use crate::arguments::{DEFAULTS, LOCK, Timeout, path};
 use crate::database::{self, Access, Database};
 use crate::failure::{Exit, Failure};
@@ -38,6 +39,8 @@ pub struct Check {
     #[arg(long)]
     pub json: bool,
     #[command(flatten)]
+    allowances: Allowances,
+    #[command(flatten)]
     access: Access,
     #[command(flatten)]
     limits: Limits,
@@ -61,8 +64,8 @@ pub fn check(arguments: &Check) -> Result<Exit, Failure> {
     let (file, options) =
         (LockFile::at(&arguments.lock), Options { timeout: *timeout, ..DEFAULTS });
     let progress = || Progress::unlimited(entries.len()).without_lines();
-    let mut all =
-        check::check(backend, (&lock, &file), &entries, (depth, options), &mut progress())?;
+    let how = (depth, options, arguments.allowances.allowed());
+    let mut all = check::check(backend, (&lock, &file), &entries, how, &mut progress())?;
     all.extend(check::orphans(backend, &lock).into_iter().filter(|it| is_wanted(&it.name)));
 
     if arguments.json {

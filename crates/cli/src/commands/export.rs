@@ -4,11 +4,12 @@ use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 use planwright_plan::backend::Backend;
-use planwright_plan::problem::Problem;
+use planwright_plan::problem::{Problem, Warning, WarningCode};
 use planwright_store::{Lock, LockFile, as_sql};
-use planwright_tune::deploy::{Request, Rollout, Undo};
+use planwright_tune::deploy::{self, Request, Rollout, Rules, Undo};
 use serde_json::json;
 
+use crate::allowances::Allowances;
 use crate::arguments::{LOCK, path};
 use crate::database::{Access, Database};
 use crate::failure::{Exit, Failure};
@@ -35,15 +36,17 @@ pub struct Export {
     /// Take our rows out, and put back what they replaced
     #[arg(long, requires = "db")]
     undo: bool,
-    /// Deploy a plan that was proven on one set of constants, for every value
-    #[arg(long)]
-    allow_single_sample: bool,
     /// Change rows that the lock has no record of
     #[arg(long, requires = "db")]
     overwrite: bool,
     /// Print one JSON document instead
     #[arg(long, requires = "db")]
     pub json: bool,
+    #[command(flatten)]
+    allowances: Allowances,
+    /// Accept rows whose key also fits statements on other tables
+    #[arg(long, help_heading = "Without proof")]
+    allow_other_tables: bool,
     #[command(flatten)]
     access: Access,
 }
@@ -57,25 +60,19 @@ enum Form {
 }
 
 pub fn export(arguments: &Export) -> Result<Exit, Failure> {
-    let Export { only, allow_single_sample, overwrite, .. } = arguments;
+    let Export { only, allowances, allow_other_tables, overwrite, .. } = arguments;
     let request = Request {
         only: only.clone(),
-        allow_single_sample: *allow_single_sample,
+        allowed: allowances.allowed(),
+        allow_other_tables: *allow_other_tables,
         overwrite: *overwrite,
     };
-    let mut lock = super::read_lock(&arguments.lock)?;
+    let lock = super::read_lock(&arguments.lock)?;
     super::require_names(&lock, only)?;
     if lock.entries.is_empty() && !arguments.undo {
         terminal::note(&format!("warning: {} holds no plans", arguments.lock.display()));
     }
-    let Some(db) = &arguments.db else {
-        lock.entries.retain(|entry| request.covers(&entry.name));
-        terminal::print(&match arguments.form {
-            Form::Sql => as_sql(&lock),
-            Form::HintTable => hint_rows::portable(&lock),
-        })?;
-        return Ok(Exit::Done);
-    };
+    let Some(db) = &arguments.db else { return print(arguments.form, lock, &request) };
     if matches!(arguments.form, Form::Sql) {
         return Err(Failure::bad_input(Problem::new(
             "--as sql takes no --db",
@@ -91,6 +88,46 @@ pub fn export(arguments: &Export) -> Result<Exit, Failure> {
     act(arguments, database.backend(), &lock, &request)
 }
 
+/// Without a server.
+fn print(form: Form, mut lock: Lock, request: &Request) -> Result<Exit, Failure> {
+    lock.entries.retain(|entry| request.covers(&entry.name));
+    let (asked, rules) = (lock.entries.len(), Rules::among(&Vec::from_iter(&lock.entries)));
+    lock.entries.retain(|entry| {
+        let refusal = match form {
+            Form::Sql => rules.refusal(entry, deploy::Form::Comment, request.allowed),
+            Form::HintTable => rules
+                .refusal(entry, deploy::Form::HintTable, request.allowed)
+                .or_else(|| deploy::without_server(entry)),
+        };
+        match (&refusal, &entry.missing_values) {
+            (Some(refusal), _) => report_refusal(&entry.name, refusal),
+            (None, Some(missing)) => {
+                let message = format!("its samples were not checked, and are left out: {missing}");
+                terminal::warn(Some(&entry.name), &Warning::new(WarningCode::NotChecked, message));
+            }
+            (None, None) => {}
+        }
+        refusal.is_none()
+    });
+    terminal::print(&match form {
+        Form::Sql => as_sql(&lock),
+        Form::HintTable => hint_rows::portable(&lock, request.allow_other_tables),
+    })?;
+    Ok(exit(asked - lock.entries.len(), asked))
+}
+
+fn report_refusal(name: &str, Problem { cause, next }: &Problem) {
+    terminal::note(&terminal::advice("refused", &format!("{name}: {cause}"), next));
+}
+
+fn exit(refused: usize, asked: usize) -> Exit {
+    match refused {
+        0 => Exit::Done,
+        _ if refused < asked => Exit::Finding,
+        _ => Exit::BadInput,
+    }
+}
+
 fn deploy(
     arguments: &Export,
     backend: &mut dyn Backend,
@@ -98,10 +135,10 @@ fn deploy(
     request: &Request,
 ) -> Result<Exit, Failure> {
     super::require_backend(lock, backend.environment())?;
-    let rollout = Rollout::plan(backend, lock, request)?;
-    if arguments.apply {
-        rollout.apply(backend, &LockFile::at(&arguments.lock))?;
-    }
+    let rollout = match arguments.apply {
+        true => Rollout::apply(backend, &LockFile::at(&arguments.lock), request),
+        false => Rollout::plan(backend, lock, request),
+    }?;
     let refused = rollout.steps.iter().filter(|step| step.refusal.is_some()).count();
     let is_applied = arguments.apply && refused < rollout.steps.len();
     match (arguments.json, arguments.apply) {
@@ -109,13 +146,11 @@ fn deploy(
             &json!({"applied": is_applied, "queries": rollout.steps, "warnings": rollout.warnings}),
         ),
         (false, true) => terminal::print(&hint_rows::applied(&rollout)),
-        (false, false) => terminal::print(&hint_rows::for_review(&rollout)),
+        (false, false) => terminal::print(&hint_rows::for_review(&rollout, backend.environment())),
     }?;
     for step in &rollout.steps {
         step.warnings.iter().for_each(|warning| terminal::warn(Some(&step.name), warning));
-        if let Some(Problem { cause, next }) = &step.refusal {
-            terminal::note(&terminal::advice("refused", &format!("{}: {cause}", step.name), next));
-        }
+        step.refusal.iter().for_each(|refusal| report_refusal(&step.name, refusal));
     }
     rollout.warnings.iter().for_each(|warning| terminal::warn(None, warning));
     if is_applied {
@@ -125,11 +160,7 @@ fn deploy(
         ));
         terminal::note(hint_rows::CACHED_PLANS);
     }
-    Ok(match (arguments.apply && refused > 0, is_applied) {
-        (false, _) => Exit::Done,
-        (true, true) => Exit::Finding,
-        (true, false) => Exit::BadInput,
-    })
+    Ok(exit(refused, rollout.steps.len()))
 }
 
 fn undo(
@@ -138,10 +169,10 @@ fn undo(
     lock: &Lock,
     request: &Request,
 ) -> Result<Exit, Failure> {
-    let undo = Undo::plan(backend, lock, request)?;
-    if arguments.apply {
-        undo.apply(backend, &LockFile::at(&arguments.lock))?;
-    }
+    let undo = match arguments.apply {
+        true => Undo::apply(backend, &LockFile::at(&arguments.lock), request),
+        false => Undo::plan(backend, lock, request),
+    }?;
     let queries = Vec::from_iter(undo.names.iter().map(|name| json!({"name": name})));
     match (arguments.json, arguments.apply) {
         (true, applied) => terminal::print_json(

@@ -62,7 +62,7 @@ fn every_case_ends_as_expected_and_leaves_the_database_untouched() {
     assert_eq!(first["misestimates"][0]["expected"], 1.0, "{first}");
     assert!(!named("23-existing-hint")["tuned_sql"].as_str().unwrap().contains("SeqScan(o)"));
 
-    let exported = desk.run(&["export", "--as", "sql"]).exits(0).stdout;
+    let exported = desk.run(&["export", "--as", "sql", "--allow-varying-rows"]).exits(0).stdout;
     let tuned: Vec<&str> = queries.iter().filter_map(|query| query["tuned_sql"].as_str()).collect();
     assert!(tuned.iter().all(|sql| exported.contains(&format!("\n{sql};\n"))));
     assert_eq!(exported.matches("-- name: ").count(), tuned.len());

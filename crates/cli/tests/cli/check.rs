@@ -14,9 +14,9 @@ fn a_dropped_index_is_named_and_the_plan_can_be_retired() {
 
     // With this one, the default needs no help.
     shop.db.sql("CREATE INDEX ON orders (warehouse_id, id)");
-    let lock = shop.desk.read("planwright.lock");
+    let hints = shop.hints();
     shop.check(&["--race"]).exits(1).says("--retire");
-    assert!(shop.desk.read("planwright.lock") == lock && !shop.hints().is_empty());
+    assert!(shop.desk.read("planwright.lock").contains("[[statement]]") && shop.hints() == hints);
     assert_eq!(shop.check(&["--retire"]).exits(1).queries()[0]["retired"], true);
     assert_eq!(shop.hints(), "");
     assert!(!shop.desk.read("planwright.lock").contains("[["));
@@ -63,8 +63,9 @@ fn rows_that_are_gone_changed_or_under_an_old_id_are_not_applied() {
 fn the_applications_own_times_show_a_regression_across_a_reset() {
     let shop = Shop::tuned(&format!("{TWO_SAMPLES}{NEWEST}"));
     // The application turns out to ask for an open warehouse, which the hint harms.
+    shop.open_warehouses();
     shop.call(4, 30);
-    shop.export(&["--apply"]).exits(0).says("with $1 = ");
+    shop.export(&["--apply"]).exits(0);
     shop.call(4, 3);
     assert_eq!(shop.check(&[]).exits(0).queries()[0]["calls_since"], 3);
     shop.db.sql("SELECT pg_stat_statements_reset(0, (SELECT oid FROM pg_database WHERE datname = current_database()))");
@@ -79,6 +80,8 @@ fn a_race_finds_other_rows_and_a_plan_that_now_does_harm() {
         "UPDATE orders SET warehouse_id = 2 WHERE id > 6000 AND id % 2 = 0; VACUUM ANALYZE orders",
     );
     shop.check(&["--race"]).exits(1).has_statuses(&["regressed"]).says("slower on sample 2");
+    shop.check(&[]).exits(1).has_statuses(&["refused"]);
+    shop.export(&["--apply"]).exits(2).says("measured to do harm: the locked plan");
 
     // The index that the locked plan reads misses a row, as a damaged one would.
     let shop =
@@ -86,6 +89,7 @@ fn a_race_finds_other_rows_and_a_plan_that_now_does_harm() {
     shop.db.sql("UPDATE pg_index SET indisready = false WHERE indexrelid = 'orders_warehouse_id_idx'::regclass");
     shop.db.sql("INSERT INTO orders VALUES (200000, 1, 'open', -1)");
     shop.check(&["--race"]).exits(1).has_statuses(&["different"]);
+    shop.desk.run(&["export", "--as", "sql"]).exits(2).says("the locked plan returned");
 }
 
 #[test]

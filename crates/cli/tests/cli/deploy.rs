@@ -85,8 +85,7 @@ fn printing_changes_nothing_and_the_printed_sql_works_with_or_without_a_server()
 fn one_set_of_constants_needs_the_flag_and_two_hints_for_one_id_are_refused() {
     let shop = Shop::tuned(&format!("{};\n{}", literal(), NEWEST.replace("$1", "2")));
     shop.export(&["--apply", "--only", "q:1"]).exits(2).says("--allow-single-sample");
-    let lock = shop.desk.read("planwright.lock");
-    shop.desk.write("planwright.lock", lock.replacen("hint = \"", "hint = \"Set(geqo off) ", 1));
+    shop.forge(|entry| entry.hint.insert_str(0, "Set(geqo off) "));
     shop.export(&["--apply", "--allow-single-sample"])
         .exits(2)
         .says("the same query id, and another hint");
@@ -126,7 +125,7 @@ fn a_foreign_row_needs_the_flag_and_comes_back_with_the_undo_of_its_statement() 
 }
 
 #[test]
-fn every_list_length_and_binding_that_was_seen_gets_a_row_but_another_schema_does_not() {
+fn a_binding_that_was_seen_gets_a_row_another_list_length_on_request_and_another_schema_never() {
     let listed = "SELECT id FROM orders WHERE warehouse_id = $1 AND total IN (1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32, 33, 34, 35, 36, 37, 38, 39, 40) ORDER BY id DESC LIMIT 2";
     let shop = Shop::tuned(&format!("{TWO_SAMPLES}{listed}"));
     let longer = listed.replace("$1", "1").replace("40)", "40, 41)");
@@ -135,6 +134,8 @@ fn every_list_length_and_binding_that_was_seen_gets_a_row_but_another_schema_doe
         "CREATE SCHEMA tenant; CREATE TABLE tenant.orders (LIKE orders); SET search_path = tenant;";
     shop.db.sql(&format!("{longer}; {longer}; {bound} {tenant} {longer};"));
     let applied = shop.export(&["--apply", "--json"]).exits(0).queries();
+    assert_eq!(applied[0]["coverage"], json!({"covered": 1, "calls": 4}));
+    let applied = shop.export(&["--apply", "--json", "--allow-single-sample"]).exits(0).queries();
     assert_eq!(applied[0]["coverage"], json!({"covered": 3, "calls": 4}));
     assert!(shop.is_steered(&longer));
     assert!(warns(&shop.check(&[]).queries()[0], "low_coverage"));
@@ -144,9 +145,11 @@ fn every_list_length_and_binding_that_was_seen_gets_a_row_but_another_schema_doe
 fn a_stale_entry_is_refused_and_one_from_elsewhere_until_it_is_raced_here() {
     let staging = Shop::tuned(&format!("{TWO_SAMPLES}{NEWEST}"));
     let production = Shop::on(server(), "");
-    production.desk.write("planwright.lock", staging.desk.read("planwright.lock"));
+    for file in ["planwright.lock", "planwright.lock.private"] {
+        production.desk.write(file, staging.desk.read(file));
+    }
     production.export(&["--apply"]).exits(2).says("check --race");
-    assert!(warns(&production.check(&[]).exits(0).queries()[0], "proven_elsewhere"));
+    production.check(&[]).exits(1).has_statuses(&["unchecked"]).says("on another database");
     assert_eq!(production.check(&["--race"]).exits(0).queries()[0]["renewed"], true);
     // Another address is still the same database.
     let by_name = production.db.url().replace("127.0.0.1", "localhost");
@@ -202,14 +205,14 @@ fn a_table_that_no_session_reads_is_pointed_out() {
 }
 
 #[test]
-fn a_literal_whose_other_values_are_harmed_needs_the_flag() {
-    let shop = Shop::tuned(&format!(
-        "-- params: [20]\n-- params: [50]\n{}",
-        literal().replace("20", "$1")
-    ));
-    shop.export(&["--apply"]).exits(2).says("the most common value of orders.warehouse_id");
+fn a_literal_whose_other_values_are_harmed_is_deployed_only_as_a_comment() {
+    let workload = format!("-- params: [20]\n-- params: [50]\n{}", literal().replace("20", "$1"));
+    let shop = Shop::on(server(), &workload);
+    shop.open_warehouses();
+    shop.desk.tune(&shop.db.url(), &["--budget", "4"]).has_statuses(&["tuned"]);
+    shop.export(&["--apply", "--allow-single-sample"]).exits(2).says("of orders.warehouse_id");
     assert_eq!(shop.hints(), "");
-    shop.export(&["--apply", "--allow-single-sample"]).exits(0);
+    shop.desk.run(&["export", "--as", "sql"]).exits(0);
 }
 
 #[test]

@@ -9,6 +9,9 @@ mod check;
 mod damage;
 mod demo;
 mod deploy;
+mod deploy_kills;
+mod deploy_reach;
+mod deploy_rules;
 mod doctor;
 #[cfg(feature = "engine")]
 mod engine;

@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use planwright_store::{Entry, LockFile};
 use planwright_testbed::{Database, Server, psql};
 
 use crate::support::{Desk, Ended};
@@ -9,7 +10,7 @@ use crate::support::{Desk, Ended};
 /// Warehouses 1 to 3 are closed. The planner walks the primary key from its end to find their orders.
 pub const ORDERS: &str = "
     CREATE TABLE orders AS
-        SELECT n AS id, CASE WHEN n <= 6000 THEN 1 + n % 3 ELSE 4 + n % 2 END AS warehouse_id,
+        SELECT n AS id, CASE WHEN n <= 6000 THEN 1 + n % 3 END AS warehouse_id,
                (ARRAY['open', 'paid'])[1 + n % 2] AS status, n % 97 AS total
         FROM generate_series(1, 150000) n;
     ALTER TABLE orders ADD PRIMARY KEY (id); CREATE INDEX ON orders (warehouse_id); ANALYZE orders;";
@@ -59,6 +60,22 @@ impl<'a> Shop<'a> {
 
     pub fn check(&self, more: &[&str]) -> Ended {
         self.desk.run(&[&["check", "--json", "--db", &self.db.url()], more].concat())
+    }
+
+    /// Gives the newest orders to warehouses 4 and 5, which the plan for closed ones harms.
+    pub fn open_warehouses(&self) {
+        self.db.sql(
+            "UPDATE orders SET warehouse_id = 4 + id % 2 WHERE id > 6000; VACUUM ANALYZE orders",
+        );
+    }
+
+    /// Makes the lock's first entry look as if its proof had come out otherwise.
+    pub fn forge(&self, change: impl FnOnce(&mut Entry)) {
+        let forged = LockFile::at(&self.desk.path("planwright.lock")).update(|lock| {
+            change(&mut lock.entries[0]);
+            lock.entries[0] = lock.entries[0].clone().sealed();
+        });
+        forged.unwrap();
     }
 
     pub fn hints(&self) -> String {

@@ -65,6 +65,8 @@ pub enum WarningCode {
     HintTableReaders,
     LowCoverage,
     NoStatistics,
+    NotChecked,
+    NotJudged,
     NotOurs,
     OwnRunsCounted,
     ProvenElsewhere,

@@ -1,7 +1,7 @@
 //! The two layouts of `hint_plan.hints`, and the SQL that changes a row of each.
 
 use planwright_plan::constant::Class;
-use planwright_plan::hint_table::Change;
+use planwright_plan::hint_table::{Change, major_version};
 use planwright_plan::pattern::Pattern;
 
 use crate::quote::literal;
@@ -15,9 +15,8 @@ pub enum Layout {
 
 impl Layout {
     pub fn of_version(version: &str) -> Layout {
-        let major =
-            version.split(|c: char| !c.is_ascii_digit()).next().and_then(|it| it.parse().ok());
-        if major.is_some_and(|major: u32| major < 17) { Layout::ByText } else { Layout::ById }
+        let is_older = major_version(version).is_some_and(|major| major < 17);
+        if is_older { Layout::ByText } else { Layout::ById }
     }
 
     pub fn column(self) -> &'static str {

@@ -4,6 +4,7 @@ mod hole;
 mod layout;
 mod obstacles;
 mod planner;
+mod reach;
 mod script;
 mod slots;
 mod spellings;
@@ -13,9 +14,9 @@ mod writer;
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
-use planwright_plan::backend::{Backend, BackendError};
+use planwright_plan::backend::{Backend, BackendError, TableFacts};
 use planwright_plan::hint_table::{
-    Change, Extent, HintTable, Obstacle, Rows, Slot, Spelling, Usages,
+    Change, Extent, HintTable, Obstacle, Rows, Slot, Spelling, Turn, Usages,
 };
 use planwright_plan::pattern::pattern_key;
 use planwright_plan::problem::Problem;
@@ -24,7 +25,7 @@ use planwright_plan::statement::Statement;
 pub(crate) use self::layout::Layout;
 pub(crate) use self::obstacles::readers;
 use self::planner::{Steering, plan};
-pub use self::script::portable;
+pub use self::script::{Proven, database_guard, portable};
 use self::slots::{Finder, Sighted};
 use self::usage::Seen;
 use crate::Postgres;
@@ -47,14 +48,15 @@ impl<'a> Table<'a> {
         Ok(self.seen.insert(seen))
     }
 
-    fn sighted(&mut self, statement: &Statement) -> Result<Sighted, BackendError> {
+    fn sighted(&mut self, statement: &Statement, extent: Extent) -> Result<Sighted, BackendError> {
         let pattern = pattern_key(&statement.sql);
         let seen =
             self.seen()?.iter().flatten().filter(|(_, it)| it.pattern == pattern).collect_vec();
         let captured = statement.traffic.query_ids.iter().map(|(id, _)| *id);
         Ok(Sighted {
             ids: seen.iter().map(|(id, _)| **id).chain(captured).collect(),
-            list_lengths: seen.iter().map(|(_, it)| it.list_lengths.clone()).unique().collect(),
+            list_lengths: (extent == Extent::EveryListLength)
+                .then(|| seen.iter().map(|(_, it)| it.list_lengths.clone()).unique().collect()),
         })
     }
 }
@@ -94,6 +96,14 @@ impl HintTable for Table<'_> {
         obstacles::find(self.server, self.layout, keys)
     }
 
+    fn other_tables(
+        &mut self,
+        sql: &str,
+        proven: &[TableFacts],
+    ) -> Result<Vec<String>, BackendError> {
+        reach::other_tables(&mut self.server.link, sql, proven)
+    }
+
     fn slots(
         &mut self,
         statement: &Statement,
@@ -103,7 +113,7 @@ impl HintTable for Table<'_> {
         // Opening is the safety check, which planning needs too.
         let types = self.server.open(statement)?.analysis().parameter_types.clone();
         let sighted =
-            (extent == Extent::EverySpelling).then(|| self.sighted(statement)).transpose()?;
+            (extent != Extent::AsWritten).then(|| self.sighted(statement, extent)).transpose()?;
         Finder { link: &mut self.server.link, layout: self.layout, hint }
             .find(statement, &types, sighted)
     }
@@ -145,6 +155,10 @@ impl HintTable for Table<'_> {
 
     fn require_rights(&mut self) -> Result<(), BackendError> {
         writer::require_rights(&mut self.server.link.separate_connection()?, self.layout)
+    }
+
+    fn take_turn(&mut self) -> Result<Turn, BackendError> {
+        writer::take_turn(self.server.link.separate_connection()?, self.layout)
     }
 
     fn write(&mut self, changes: &[Change]) -> Result<(), BackendError> {

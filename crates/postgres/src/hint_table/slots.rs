@@ -1,7 +1,7 @@
 //! Finds the rows that a statement needs: one for each query id that it is sent under.
 //!
-//! An id is used only if a spelling of the statement gives it here. The same text may have another
-//! id because it reads another schema's tables, on which nothing was proven.
+//! An id is used only if a spelling of the statement gives it here, and has the two plans that were
+//! raced. The same text may have another id because it reads another schema's tables.
 
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
@@ -25,8 +25,12 @@ const LONGEST_GUESSED_LIST: usize = 100;
 /// What the application was seen to send.
 pub struct Sighted {
     pub ids: BTreeSet<i64>,
-    pub list_lengths: Vec<Vec<usize>>,
+    /// `None` if the lists must keep their lengths.
+    pub list_lengths: Option<Vec<Vec<usize>>>,
 }
+
+/// The outlines of the default plan and of the hinted one.
+type Raced = [String; 2];
 
 pub struct Finder<'a> {
     pub link: &'a mut Link,
@@ -49,20 +53,20 @@ impl Finder<'_> {
                 plan(self.link, self.layout, &speller.as_written(), (steering, false))
             });
             let (plain, hinted) = (plain?, hinted?);
-            spellers.push((plain.outline == hinted.outline, speller, hinted));
+            spellers.push((speller, hinted.query_id, [plain.outline, hinted.outline]));
         }
         // Only a sample whose plan the hint changes can show that the row is read.
-        spellers.sort_by_key(|(is_unchanged, ..)| *is_unchanged);
-        let Some((_, first, hinted)) = spellers.first() else { return Ok(Vec::new()) };
-        let mut found = vec![(hinted.query_id, first.as_written())];
+        spellers.sort_by_key(|(.., [plain, hinted])| plain == hinted);
+        let Some((first, query_id, raced)) = spellers.first() else { return Ok(Vec::new()) };
+        let mut found = vec![(*query_id, first.as_written())];
         if let Some(mut sighted) = sighted {
-            for (_, speller, hinted) in &spellers {
+            for (speller, _, raced) in &spellers {
                 for spelling in speller.usual(&speller.list_lengths()) {
-                    found.extend(self.id_of(&spelling, &hinted.outline)?.map(|id| (id, spelling)));
+                    found.extend(self.id_of(&spelling, raced)?.map(|id| (id, spelling)));
                 }
             }
             sighted.ids.retain(|id| found.iter().all(|it| it.0 != *id));
-            found.extend(self.search(first, &hinted.outline, sighted)?);
+            found.extend(self.search(first, raced, sighted)?);
         }
         let slots = found.into_iter().flat_map(|(id, spelling)| self.slots(id, spelling));
         Ok(slots.unique_by(|slot| (slot.key.clone(), slot.query_id)).collect())
@@ -72,28 +76,37 @@ impl Finder<'_> {
     fn search(
         &mut self,
         speller: &Speller,
-        outline: &str,
+        raced: &Raced,
         Sighted { mut ids, list_lengths }: Sighted,
     ) -> Result<Vec<(i64, Spelling)>, BackendError> {
         let lists = speller.list_lengths().len();
-        let seen = list_lengths.into_iter().flat_map(|lengths| speller.usual(&lengths));
-        let guessed = (1..=LONGEST_GUESSED_LIST).filter(|_| lists > 0);
+        let may_guess = lists > 0 && list_lengths.is_some();
+        let seen = list_lengths.into_iter().flatten().flat_map(|lengths| speller.usual(&lengths));
+        let guessed = (1..=LONGEST_GUESSED_LIST).filter(|_| may_guess);
         let guessed = guessed.flat_map(|length| speller.usual(&vec![length; lists]));
         let (end, mut found) = (Instant::now() + SEARCH_TIME, Vec::new());
         for spelling in seen.chain(speller.unusual().interleave(guessed)).unique() {
             if ids.is_empty() || Instant::now() > end {
                 break;
             }
-            let id = self.id_of(&spelling, outline)?.filter(|id| ids.remove(id));
+            let id = self.id_of(&spelling, raced)?.filter(|id| ids.remove(id));
             found.extend(id.map(|id| (id, spelling)));
         }
         Ok(found)
     }
 
-    /// `None` if the server turns the spelling down, or the hint gives it another plan.
-    fn id_of(&mut self, spelling: &Spelling, outline: &str) -> Result<Option<i64>, BackendError> {
-        let planned = plan(self.link, self.layout, spelling, (Steering::Comment(self.hint), false));
-        Ok(if_permitted(planned)?.filter(|it| it.outline == outline).map(|it| it.query_id))
+    /// `None` if the server turns the spelling down, or gives it another plan with the hint or without.
+    fn id_of(&mut self, spelling: &Spelling, raced: &Raced) -> Result<Option<i64>, BackendError> {
+        let mut id = None;
+        for (steering, outline) in [Steering::None, Steering::Comment(self.hint)].iter().zip(raced)
+        {
+            let planned = if_permitted(plan(self.link, self.layout, spelling, (*steering, false)))?;
+            let Some(planned) = planned.filter(|it| it.outline == *outline) else {
+                return Ok(None);
+            };
+            id = Some(planned.query_id);
+        }
+        Ok(id)
     }
 
     fn slots(&self, query_id: i64, spelling: Spelling) -> Vec<Slot> {

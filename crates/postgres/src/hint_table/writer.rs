@@ -1,7 +1,7 @@
 //! Writes to the hint table, on a connection that nothing else uses.
 
 use planwright_plan::backend::BackendError;
-use planwright_plan::hint_table::Change;
+use planwright_plan::hint_table::{Change, Turn};
 use planwright_plan::problem::Problem;
 
 use super::layout::Layout;
@@ -12,6 +12,37 @@ use crate::survey::first_value;
 
 /// The undo needs all three.
 const RIGHTS: [&str; 3] = ["INSERT", "UPDATE", "DELETE"];
+
+/// The key of the advisory lock that runs take turns on: "planwrit" in ASCII.
+const TURN_LOCK: i64 = 0x706c_616e_7772_6974;
+const LOCK_NOT_AVAILABLE: &str = "55P03";
+
+/// The turn is an open transaction, so it passes a pooler and ends with the process. It holds no
+/// snapshot, and no lock on a table.
+pub fn take_turn(mut connection: Connection, layout: Layout) -> Result<Turn, BackendError> {
+    connection.set_patience(Some(OWN_LIMIT));
+    require_rights(&mut connection, layout)?;
+    // A killed run's COMMIT may still be on its way. The table's lock waits for its outcome.
+    let wait = format!(
+        "BEGIN ISOLATION LEVEL READ COMMITTED READ WRITE;
+         SET LOCAL lock_timeout = '20s'; SET LOCAL idle_in_transaction_session_timeout = 0;
+         SELECT pg_catalog.pg_advisory_xact_lock({TURN_LOCK});
+         SAVEPOINT planwright; LOCK hint_plan.hints IN SHARE MODE; ROLLBACK TO planwright"
+    );
+    // One at a time, since a batch is not cancelled by an interrupt.
+    for statement in wait.split(';') {
+        connection.query(statement, &[]).map_err(|error| match error {
+            Error::Server(message) if message.code == LOCK_NOT_AVAILABLE => {
+                BackendError::Obstructed(Problem::new(
+                    "someone else is changing hint_plan.hints, so nothing was written",
+                    "run the command again when they are done",
+                ))
+            }
+            error => failed(error),
+        })?;
+    }
+    Ok(Box::new(connection))
+}
 
 pub fn require_rights(connection: &mut Connection, layout: Layout) -> Result<(), BackendError> {
     let mut holds =
@@ -62,12 +93,12 @@ pub fn write(
             return Err(BackendError::Obstructed(Problem::new(cause, "run the command again")));
         }
     }
-    connection.batch("COMMIT").map_err(|error| match error {
-        Error::Server(_) => failed(error),
-        _ => BackendError::Unavailable(Problem::new(
+    // A server that shuts down can report an error after it has committed.
+    connection.batch("COMMIT").map_err(|error| {
+        BackendError::Unavailable(Problem::new(
             format!("it is not known whether the change was committed ({error})"),
-            "run planwright check, then this command again",
-        )),
+            "run this command again, or export --undo --apply",
+        ))
     })
 }
 

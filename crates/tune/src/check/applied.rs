@@ -2,13 +2,13 @@
 
 use itertools::Itertools;
 use planwright_plan::backend::{Backend, BackendError};
-use planwright_plan::hint_table::{Extent, HintTable, Obstacle, Rows};
+use planwright_plan::hint_table::{Extent, HintTable, Obstacle, Rows, Slot};
 use planwright_plan::problem::{Problem, Warning, WarningCode};
-use planwright_store::{Deployment, Entry, Lock};
+use planwright_store::{Allowed, Deployment, Entry, Lock};
 
-use super::{Checked, Standing};
+use super::{Checked, Standing, UNDO};
 use crate::TuneError;
-use crate::deploy::Coverage;
+use crate::deploy::{Coverage, has_one_sample, reaching};
 use crate::staleness::RETUNE;
 
 const REAPPLY: &str = "run export --as hint-table --apply";
@@ -17,26 +17,30 @@ const LEAST_CALLS: u64 = 10;
 /// The mean has regressed if it is this multiple of the earlier one, and this much more.
 const REGRESSION: (f64, f64) = (1.1, 0.5);
 
-/// One for each entry, with its status still open.
+/// One for each entry, with its status still open, and with what its apply was allowed.
 pub(super) fn look(
     backend: &mut dyn Backend,
     lock: &Lock,
     entries: &[&Entry],
-) -> Result<Vec<Checked>, TuneError> {
+) -> Result<Vec<(Checked, Allowed)>, TuneError> {
     let mut all = entries
         .iter()
-        .map(|it| Checked { name: it.name.clone(), ..Checked::default() })
+        .map(|it| (Checked { name: it.name.clone(), ..Checked::default() }, Allowed::default()))
         .collect_vec();
     let environment = backend.environment().clone();
     let Some(mut table) = backend.hint_table() else { return Ok(all) };
     let rows = table.rows()?;
-    for (entry, checked) in entries.iter().zip(&mut all) {
+    for (entry, (checked, allowed)) in entries.iter().zip(&mut all) {
         // A database that was restored at the same address has other query ids.
         let records =
             lock.deployments.iter().filter(|it| it.is_of(entry) && it.may_be_on(&environment));
         let record = records.max_by_key(|it| {
-            (it.has_identity_of(&environment), it.database == environment.database)
+            (it.has_identity_of(&environment), it.database == environment.database, it.pending)
         });
+        if let Some(record) = record {
+            // No apply has taken one sample unasked, but records of format 2 do not say so.
+            *allowed = record.allowed.or(Allowed { unjudged: has_one_sample(entry), ..*allowed });
+        }
         let looked = match &rows {
             Ok(rows) if record.is_some() || !rows.is_empty() => {
                 at_rows(&mut *table, rows, entry, record, checked)
@@ -47,8 +51,10 @@ pub(super) fn look(
                 Ok(())
             }
         };
-        // A statement that cannot be planned is found stale for that.
-        looked.or_else(|error| TuneError::from(error).of_statement().map(drop))?;
+        if let Err(error) = looked {
+            let problem = TuneError::from(error).of_statement()?;
+            checked.find(Standing::Unchecked, [problem.at("its rows were not checked")]);
+        }
     }
     Ok(all)
 }
@@ -60,26 +66,31 @@ fn at_rows(
     record: Option<&Deployment>,
     checked: &mut Checked,
 ) -> Result<(), BackendError> {
-    let Some(slot) =
-        table.slots(&entry.statement(), &entry.hint, Extent::AsWritten)?.into_iter().next()
-    else {
-        return Ok(());
-    };
+    let slot = slot_as_written(table, entry)?;
     let recorded = record.iter().flat_map(|it| &it.rows).map(|row| row.key.as_str());
-    let keys = recorded.chain([slot.key.as_str()]).unique().collect_vec();
+    let keys = recorded.chain(slot.as_ref().map(|it| it.key.as_str())).unique().collect_vec();
     let held = keys.iter().filter_map(|&key| rows.get(key)).collect_vec();
     if record.is_none() && held.is_empty() {
         return Ok(());
     }
     checked.in_hint_table = held.contains(&&entry.hint);
-    let problem = if record.is_some_and(|it| it.hint != entry.hint && held.contains(&&it.hint)) {
+    if checked.in_hint_table || record.is_some_and(|it| held.contains(&&it.hint)) {
+        let mut tables = table.other_tables(&entry.sql, &entry.tables)?;
+        tables.retain(|name| record.is_none_or(|it| !it.other_tables.contains(name)));
+        let next = format!("{UNDO}; if no such statement is sent, {REAPPLY} --allow-other-tables");
+        checked.find(Standing::Refused, reaching(&tables).map(|it| Problem::new(it.cause, next)));
+    }
+    let problem = if record.is_some_and(|it| it.pending) {
+        let cause = "an apply or an undo was cut short, or is still running";
+        Some(Problem::new(cause, format!("{REAPPLY}, or {UNDO}")))
+    } else if record.is_some_and(|it| it.hint != entry.hint && held.contains(&&it.hint)) {
         Some(Problem::new("the hint table holds an earlier plan", REAPPLY))
     } else if let Some(other) = held.iter().find(|hints| ***hints != entry.hint) {
         Some(Problem::new(
             format!("a row that is not ours steers it with {other}"),
             format!("{REAPPLY} --overwrite"),
         ))
-    } else if record.is_some_and(|it| it.row(&slot.key).is_none()) {
+    } else if record.zip(slot.as_ref()).is_some_and(|(it, slot)| it.row(&slot.key).is_none()) {
         Some(Problem::new(
             "its query id has changed, as it does when a table is made anew",
             "run check --race, then export --as hint-table --apply",
@@ -91,7 +102,9 @@ fn at_rows(
             keys.len()
         );
         Some(Problem::new(cause, REAPPLY))
-    } else if !table.steers(&slot.spelling, &entry.hint)? {
+    } else if let Some(slot) = &slot
+        && !table.steers(&slot.spelling, &entry.hint)?
+    {
         Some(Problem::new(
             "the statement does not get the plan from its row",
             "look for a row that comes first",
@@ -109,6 +122,17 @@ fn at_rows(
     record.map_or(Ok(()), |record| at_calls(table, entry, record, checked))
 }
 
+/// `None` if the statement cannot be planned, which is a finding of its own.
+fn slot_as_written(table: &mut dyn HintTable, entry: &Entry) -> Result<Option<Slot>, BackendError> {
+    if entry.missing_values.is_some() {
+        return Ok(None);
+    }
+    match table.slots(&entry.statement(), &entry.hint, Extent::AsWritten) {
+        Ok(slots) => Ok(slots.into_iter().next()),
+        Err(error) => TuneError::from(error.clone()).of_statement().map(|_| None).or(Err(error)),
+    }
+}
+
 fn at_calls(
     table: &mut dyn HintTable,
     entry: &Entry,
@@ -118,8 +142,9 @@ fn at_calls(
     let (statement, ids) = (entry.statement(), record.query_ids());
     let usages = table.usages(&statement, &ids)?;
     checked.before_ms = record.before_ms;
-    checked.coverage =
-        Coverage::of(&statement, &usages, &ids).filter(|_| !table.is_keyed_on_text());
+    // A text without its literals cannot be matched with the statement's other ids.
+    let is_known = !table.is_keyed_on_text() && entry.missing_values.is_none();
+    checked.coverage = Coverage::of(&statement, &usages, &ids).filter(|_| is_known);
     checked.warnings.extend(checked.coverage.and_then(Coverage::warning));
     if checked.coverage.is_some_and(|it| it.covered == 0 && it.calls >= LEAST_CALLS) {
         let next = format!("{REAPPLY}; if that covers none either, deploy the hint as a comment");

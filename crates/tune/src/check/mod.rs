@@ -1,18 +1,21 @@
 //! Keeps watch over the lock: is each plan still applied, and does its proof still hold?
 
 mod applied;
+mod race;
 
 use std::fmt;
 
-use planwright_plan::backend::{Backend, BackendError};
+use itertools::Itertools;
+use planwright_plan::backend::Backend;
 use planwright_plan::problem::{Problem, Warning, WarningCode};
-use planwright_store::{Entry, Lock, LockFile};
+use planwright_store::{Allowed, Entry, Lock, LockFile};
 use serde::Serialize;
 
-use crate::deploy::{Coverage, Undo};
-use crate::rerun::{Rerun, rerun};
+use crate::deploy::{Coverage, Form, Rules};
 use crate::staleness::assess;
 use crate::{Options, Stage, TuneError, Watcher};
+
+const UNDO: &str = "take its rows out with export --as hint-table --undo --apply";
 
 /// The gravest comes last.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -20,21 +23,19 @@ use crate::{Options, Stage, TuneError, Watcher};
 pub enum Standing {
     #[default]
     Holds,
+    /// Nothing was found wrong, but not all could be checked.
+    Unchecked,
     NotApplied,
     Stale,
+    /// `export` refuses it, so it should not be deployed.
+    Refused,
     Regressed,
     Different,
 }
 
 impl fmt::Display for Standing {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Standing::Holds => "holds",
-            Standing::NotApplied => "not_applied",
-            Standing::Stale => "stale",
-            Standing::Regressed => "regressed",
-            Standing::Different => "different",
-        })
+        self.serialize(f)
     }
 }
 
@@ -79,46 +80,73 @@ impl Checked {
         self.findings.extend(problems.into_iter().map(|problem| Finding { status, problem }));
     }
 
+    fn judge(&mut self, entry: &Entry, form: Form, breach: Option<Problem>) {
+        match (breach, form) {
+            (None, _) => self.warnings.extend(entry.open_questions(self.in_hint_table)),
+            (Some(Problem { cause, next }), Form::HintTable) => {
+                self.find(Standing::Refused, [Problem::new(cause, format!("{UNDO}; {next}"))]);
+            }
+            (breach, _) => self.find(Standing::Refused, breach),
+        }
+    }
+
+    /// The engine takes a plan for any folder with the same tables. A server's hint table does not.
+    fn note_proof_elsewhere(&mut self, entry: &Entry, form: Form) {
+        let cause = format!("it was proven on another database, {}", entry.environment.database);
+        let problem = Problem::new(cause, "run check --race, which proves it here");
+        match form {
+            Form::Engine => {
+                self.warnings.push(Warning::new(WarningCode::ProvenElsewhere, problem.to_string()));
+            }
+            Form::Comment => self.find(Standing::Unchecked, [problem]),
+            Form::HintTable => self.find(Standing::Refused, [problem]),
+        }
+    }
+
     fn concluded(mut self) -> Checked {
         self.findings.sort_by_key(|finding| std::cmp::Reverse(finding.status));
         Checked { status: self.findings.first().map(|it| it.status).unwrap_or_default(), ..self }
     }
 }
 
-/// `options.time` is for each statement.
+/// `options.time` is for each statement. `allowed` is for plans that the lock has no record of.
 pub fn check(
     backend: &mut dyn Backend,
     (lock, file): (&Lock, &LockFile),
     entries: &[&Entry],
-    (depth, options): (Depth, Options),
+    (depth, options, allowed): (Depth, Options, Allowed),
     watcher: &mut dyn Watcher,
 ) -> Result<Vec<Checked>, TuneError> {
     let environment = backend.environment().clone();
     let options = options.calibrated(lock, &environment);
+    let (rules, has_hint_table) = (Rules::among(entries), backend.hint_table().is_some());
     let mut all = Vec::new();
-    for (&entry, mut checked) in entries.iter().zip(applied::look(backend, lock, entries)?) {
+    for (&entry, (mut checked, recorded)) in
+        entries.iter().zip(applied::look(backend, lock, entries)?)
+    {
         watcher.stage(&entry.statement(), Stage::Checking);
         let found = assess(backend, entry)?;
-        let has_moved = !found.stale.is_empty() || !entry.is_proven_on(&environment);
         checked.find(Standing::Stale, found.stale);
         checked.find(Standing::NotApplied, found.ignored);
         checked.warnings.extend(found.warnings);
+        let what =
+            if depth == Depth::Look { "its plan was not checked" } else { "it was not raced" };
+        checked.find(Standing::Unchecked, entry.missing_values.clone().map(|it| it.at(what)));
+        let mut entry = entry.clone();
         if depth >= Depth::Race && found.runs {
-            match race(backend, entry, options, watcher, &mut checked)? {
-                Sequel::Renew(new) if has_moved => {
-                    file.update(|lock| lock.replace(entry, Some(*new)))?;
-                    checked.findings.retain(|finding| finding.status != Standing::Stale);
-                    checked.renewed = true;
-                }
-                Sequel::Retire if depth == Depth::Retire => {
-                    retire(backend, file, entry, &mut checked)?
-                }
-                _ => {}
+            entry =
+                race::prove_again(backend, (entry, file), (depth, options), watcher, &mut checked)?;
+        }
+        if !checked.retired {
+            let (form, allowed) = match (has_hint_table, checked.in_hint_table) {
+                (false, _) => (Form::Engine, Allowed::default()),
+                (true, false) => (Form::Comment, allowed.or(recorded)),
+                (true, true) => (Form::HintTable, allowed.or(recorded)),
+            };
+            checked.judge(&entry, form, rules.breach(&entry, form, allowed));
+            if !entry.is_proven_on(&environment) {
+                checked.note_proof_elsewhere(&entry, form);
             }
-        } else if !entry.is_proven_on(&environment) {
-            let message =
-                format!("it was proven on {}; --race proves it here", entry.environment.database);
-            checked.warnings.push(Warning::new(WarningCode::ProvenElsewhere, message));
         }
         all.push(checked.concluded());
         all.last().inspect(|it| watcher.passed(&it.name, &it.status.to_string()));
@@ -130,7 +158,7 @@ pub fn check(
 pub fn orphans(backend: &dyn Backend, lock: &Lock) -> Vec<Checked> {
     let deployed = lock.deployments.iter().filter(|it| it.has_identity_of(backend.environment()));
     let orphans = deployed.filter(|record| !lock.entries.iter().any(|entry| record.is_of(entry)));
-    let checked = orphans.map(|record| {
+    let checked = orphans.unique_by(|record| (&record.key, &record.search_path)).map(|record| {
         let mut checked =
             Checked { name: record.name.clone(), in_hint_table: true, ..Checked::default() };
         let cause = "it is deployed, but the lock no longer holds its proof";
@@ -141,100 +169,4 @@ pub fn orphans(backend: &dyn Backend, lock: &Lock) -> Vec<Checked> {
         checked.concluded()
     });
     checked.collect()
-}
-
-enum Sequel {
-    Renew(Box<Entry>),
-    Retire,
-    None,
-}
-
-fn race(
-    backend: &mut dyn Backend,
-    entry: &Entry,
-    options: Options,
-    watcher: &mut dyn Watcher,
-    checked: &mut Checked,
-) -> Result<Sequel, TuneError> {
-    const RETIRE: &str = "run check --retire, then tune again";
-    let (status, problem, sequel) = match rerun(backend, entry, options, watcher).map(|it| it.0) {
-        Ok(Rerun::Wins(new)) if new.is_verified() || !entry.is_verified() => {
-            checked.speedup = Some(new.evidence.speedup);
-            checked.warnings.extend(
-                new.warnings
-                    .iter()
-                    .filter(|it| {
-                        matches!(it.code, WarningCode::HarmsValue | WarningCode::HarmsConstant)
-                    })
-                    .cloned(),
-            );
-            return Ok(Sequel::Renew(new));
-        }
-        Ok(Rerun::Wins(_)) => {
-            let cause = "the default plan timed out, so the rows were not compared";
-            (Standing::Stale, Problem::new(cause, "raise --timeout"), Sequel::None)
-        }
-        Ok(Rerun::Unclear(cause)) => (
-            Standing::Stale,
-            Problem::new(cause, "race it again at a quiet hour, or tune again"),
-            Sequel::None,
-        ),
-        Ok(Rerun::Needless(cause)) => {
-            (Standing::Stale, Problem::new(cause, RETIRE), Sequel::Retire)
-        }
-        Ok(Rerun::Harmful(cause)) => {
-            (Standing::Regressed, Problem::new(cause, RETIRE), Sequel::Retire)
-        }
-        Ok(Rerun::Different(cause)) => {
-            (Standing::Different, Problem::new(cause, RETIRE), Sequel::Retire)
-        }
-        Err(error) => {
-            (Standing::Stale, error.of_statement()?.at("it could not be raced"), Sequel::None)
-        }
-    };
-    // The race is the advice of the other findings, and has been run.
-    checked
-        .findings
-        .iter_mut()
-        .filter(|it| it.status == Standing::Stale)
-        .for_each(|it| it.problem.next = problem.next.clone());
-    checked.findings.insert(0, Finding { status, problem });
-    Ok(sequel)
-}
-
-/// The entry stays if its rows do.
-fn retire(
-    backend: &mut dyn Backend,
-    file: &LockFile,
-    entry: &Entry,
-    checked: &mut Checked,
-) -> Result<(), TuneError> {
-    let lock = file.prepare()?;
-    let undone =
-        if lock.deployments.iter().any(|it| it.is_of(entry) && it.may_be_on(backend.environment()))
-        {
-            Undo::of_records(backend, &lock, |record| record.is_of(entry))
-                .and_then(|undo| undo.apply(backend, file))
-        } else if checked.in_hint_table {
-            let cause = "the lock has no record of its rows";
-            Err(BackendError::Refused(Problem::new(
-                cause,
-                "delete them with export --undo --overwrite --apply",
-            ))
-            .into())
-        } else {
-            Ok(())
-        };
-    match undone {
-        Ok(()) => {
-            file.update(|lock| lock.replace(entry, None))?;
-            let next = "remove its hint wherever it is a comment, then tune again";
-            checked.findings.iter_mut().for_each(|finding| finding.problem.next = next.to_owned());
-            checked.retired = true;
-        }
-        Err(error) => {
-            checked.find(Standing::Stale, [error.of_statement()?.at("it could not be retired")])
-        }
-    }
-    Ok(())
 }

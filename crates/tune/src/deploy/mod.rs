@@ -1,27 +1,32 @@
 //! Puts the lock's plans into a hint table, and takes them out again.
 
+mod intent;
 mod refusals;
 mod rollout;
+mod rules;
 mod undo;
 
 use planwright_plan::backend::{Backend, BackendError};
-use planwright_plan::constant::Class;
 use planwright_plan::hint_table::{HintTable, Rows, Usages};
-use planwright_plan::pattern::Pattern;
 use planwright_plan::problem::{Problem, Warning, WarningCode};
 use planwright_plan::statement::Statement;
-use planwright_store::Entry;
+use planwright_store::Allowed;
 use serde::Serialize;
 
-pub use self::refusals::unfit_for_table;
+pub(crate) use self::refusals::reaching;
+pub use self::refusals::without_server;
 pub use self::rollout::{Rollout, Step, StepRow};
+pub(crate) use self::rules::has_one_sample;
+pub use self::rules::{Form, Rules};
 pub use self::undo::Undo;
 
 #[derive(Debug, Clone, Default)]
 pub struct Request {
     /// The statements' names. Empty for all.
     pub only: Vec<String>,
-    pub allow_single_sample: bool,
+    pub allowed: Allowed,
+    /// Whether a row may also reach tables that its plan was not proven on.
+    pub allow_other_tables: bool,
     /// Whether a row that the lock has no record of may be changed.
     pub overwrite: bool,
 }
@@ -61,8 +66,8 @@ impl Coverage {
     pub(crate) fn warning(self) -> Option<Warning> {
         const GOOD: f64 = 0.95;
         let message = format!(
-            "its rows cover {:.0}% of its calls; the others read another schema, or are sent in a way that \
-             --apply has not found, and that needs the hint as a comment",
+            "its rows cover {:.0}% of its calls; the others read another schema, have lists of a length \
+             that was not raced, or are sent in a way that needs the hint as a comment",
             (100.0 * self.share()).floor()
         );
         (self.share() < GOOD).then(|| Warning::new(WarningCode::LowCoverage, message))
@@ -81,16 +86,4 @@ fn table_of<'a>(
     let mut table = backend.hint_table().ok_or(BackendError::Refused(none))?;
     let rows = table.rows()?.map_err(BackendError::Obstructed)?;
     Ok((table, rows))
-}
-
-/// Whether a row would steer the statement for values other than the one set that was proven.
-pub fn rests_on_one_sample(entry: &Entry) -> bool {
-    entry.samples.len() < 2 && !literals(entry).is_empty()
-}
-
-/// Parameters count, as they are written.
-fn literals(entry: &Entry) -> Vec<&str> {
-    let pattern = Pattern::of(&entry.sql);
-    let constants = pattern.constants.iter().filter(|it| it.class != Class::Null);
-    constants.map(|it| &entry.sql[pattern.code().bytes(&it.core)]).collect()
 }

@@ -1,25 +1,42 @@
-//! Why an entry may not go into the hint table.
+//! Why an entry that the [rules](super::Rules) allow may still not go into one server's hint table.
 
 use itertools::Itertools;
 use planwright_plan::backend::Backend;
 use planwright_plan::hint_table::{Rows, Slot};
-use planwright_plan::problem::{Problem, WarningCode};
+use planwright_plan::problem::Problem;
 use planwright_store::{Deployment, Entry};
 
-use super::{Request, literals, rests_on_one_sample};
+use super::Request;
 use crate::TuneError;
 use crate::staleness::assess;
 
-/// What can be told without a database.
-pub fn unfit_for_table(entry: &Entry) -> Option<Problem> {
-    if entry.environment.backend != "postgres" {
-        return Some(Problem::new(
-            "it is a plan for the engine",
-            "give the engine the lock, with --lock",
-        ));
-    }
-    let cause = "it was proven with settings, on a server without pg_hint_plan";
-    (!entry.settings.is_empty()).then(|| Problem::new(cause, "tune it again where hints work"))
+const MAX_TABLES_NAMED: usize = 5;
+
+/// Why printed SQL cannot stand in for the server's checks.
+pub fn without_server(entry: &Entry) -> Option<Problem> {
+    let cause = if entry.traffic.captured && entry.statement().has_private_values() {
+        "the SQL would hold its captured values"
+    } else if entry.environment.identity.is_empty() {
+        "the lock does not say which database it was proven on"
+    } else {
+        return None;
+    };
+    Some(Problem::new(cause, "name the server with --db; without --apply, that only prints SQL"))
+}
+
+/// `tables` are those that the entry's rows reach besides its own.
+pub(crate) fn reaching(tables: &[String]) -> Option<Problem> {
+    let more = match tables.len().saturating_sub(MAX_TABLES_NAMED) {
+        0 => String::new(),
+        count => format!(" and {count} more"),
+    };
+    let cause = format!(
+        "on this version a row also steers statements of the same shape on {}{more}, where nothing \
+         was proven",
+        tables.iter().take(MAX_TABLES_NAMED).format(", ")
+    );
+    let next = "deploy it as a comment, or pass --allow-other-tables if no such statement is sent";
+    (!tables.is_empty()).then(|| Problem::new(cause, next))
 }
 
 /// Whether the proof holds on this database.
@@ -41,13 +58,14 @@ pub(super) fn of_proof(
     }
     let found = assess(backend, entry)?;
     let stale = found.stale.into_iter().chain(found.ignored).next();
-    Ok(unfit_for_table(entry).or(stale.map(|problem| problem.at("it is stale"))))
+    Ok(stale.map(|problem| problem.at("it is stale")))
 }
 
 /// An entry with the rows that it needs.
 pub(super) struct Claim<'a> {
     pub entry: &'a Entry,
     pub slots: Vec<Slot>,
+    pub other_tables: Vec<String>,
 }
 
 /// `claims` are all that are asked for now, and `deployed` the lock's records of this database.
@@ -57,7 +75,7 @@ pub(super) fn of_rows(
     (rows, deployed): (&Rows, &[&Deployment]),
     request: &Request,
 ) -> Option<Problem> {
-    let Claim { entry, slots } = claim;
+    let Claim { entry, slots, .. } = claim;
     let shares =
         |other: &&Claim| other.slots.iter().any(|it| slots.iter().any(|own| own.key == it.key));
     let sharers = claims.iter().filter(shares).map(|other| other.entry).collect_vec();
@@ -73,19 +91,6 @@ pub(super) fn of_rows(
             format!("{rival} has the same query id, and another hint"),
             "make them one statement with a sample for each, and tune that",
         ));
-    }
-    let is_alone = sharers.iter().map(|it| (literals(it), &it.samples)).all_equal();
-    if is_alone && rests_on_one_sample(entry) && !request.allow_single_sample {
-        return Some(Problem::new(
-            "it was proven on one set of constants, and a row steers it for every value",
-            "tune it with $1 and several '-- params:' samples, or pass --allow-single-sample",
-        ));
-    }
-    let harm = entry.warnings.iter().find(|warning| warning.code == WarningCode::HarmsConstant);
-    if let Some(harm) = harm.filter(|_| !request.allow_single_sample) {
-        let next =
-            "make that constant a parameter with several samples, or pass --allow-single-sample";
-        return Some(Problem::new(&harm.message, next));
     }
     let is_ours = |slot: &Slot| deployed.iter().any(|record| holds(record, slot));
     let foreign = slots.iter().filter(|slot| !is_ours(slot)).filter_map(|slot| rows.get(&slot.key));

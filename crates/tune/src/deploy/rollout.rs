@@ -9,9 +9,10 @@ use planwright_plan::problem::{Problem, Warning, WarningCode};
 use planwright_store::{DeployedRow, Deployment, Entry, Lock, LockFile, now};
 use serde::Serialize;
 
+use super::intent::{Intent, take_turn};
 use super::refusals::{self, Claim};
 use super::undo::release;
-use super::{Coverage, Request, table_of};
+use super::{Coverage, Form, Request, Rules, table_of};
 use crate::TuneError;
 
 /// What becomes of one entry.
@@ -55,16 +56,22 @@ impl Rollout {
     ) -> Result<Rollout, TuneError> {
         let environment = backend.environment().clone();
         table_of(backend)?;
-        let entries =
-            lock.entries_for(&environment).into_iter().filter(|it| request.covers(&it.name));
-        let entries: Vec<_> =
-            entries.map(|it| refusals::of_proof(backend, it).map(|why| (it, why))).try_collect()?;
+        let mut entries = lock.entries_for(&environment);
+        entries.retain(|entry| request.covers(&entry.name));
+        let rules = Rules::among(&entries);
+        let judge = |entry| match rules.refusal(entry, Form::HintTable, request.allowed) {
+            None => refusals::of_proof(backend, entry).map(|refusal| (entry, refusal)),
+            refusal => Ok((entry, refusal)),
+        };
+        let entries: Vec<_> = entries.into_iter().map(judge).try_collect()?;
         let (mut table, rows) = table_of(backend)?;
         let deployed =
             lock.deployments.iter().filter(|it| it.is_on(&environment, &rows)).collect_vec();
         let (mut rollout, mut claims) = (Rollout::default(), Vec::new());
         for (entry, refusal) in entries {
-            match refusal.map_or_else(|| claim(&mut *table, entry, &deployed), |it| Ok(Err(it)))? {
+            match refusal
+                .map_or_else(|| claim(&mut *table, entry, &deployed, request), |it| Ok(Err(it)))?
+            {
                 Ok(claim) => claims.push(claim),
                 Err(refusal) => rollout.refuse(entry, refusal),
             }
@@ -94,9 +101,9 @@ impl Rollout {
             let step_rows = claim.slots.iter().unique_by(|slot| &slot.key).map(step_row).collect();
             let coverage =
                 Coverage::of(&statement, &usages, &ids).filter(|_| !table.is_keyed_on_text());
-            let own =
-                claim.entry.warnings.iter().filter(|it| it.code != WarningCode::HintTableOverrides);
-            let warnings = own.cloned().chain(coverage.and_then(Coverage::warning)).collect();
+            let own = claim.entry.public_warnings(true).into_iter();
+            let own = own.filter(|it| it.code != WarningCode::HintTableOverrides);
+            let warnings = own.chain(coverage.and_then(Coverage::warning)).collect();
             let name = claim.entry.name.clone();
             rollout.steps.push(Step { name, refusal: None, rows: step_rows, coverage, warnings });
             let uncounted =
@@ -108,6 +115,7 @@ impl Rollout {
             let mut record = record(claim, (&rows, &deployed), &usages);
             (record.database, record.identity) =
                 (environment.database.clone(), environment.identity.clone());
+            record.allowed = request.allowed;
             // The record of a copy at another address stays, for that copy's undo.
             let replaced = deployed
                 .iter()
@@ -132,44 +140,42 @@ impl Rollout {
         Ok(rollout)
     }
 
-    /// If it fails, the table and the lock are as they were, or the error says otherwise.
-    pub fn apply(&self, backend: &mut dyn Backend, lock: &LockFile) -> Result<(), TuneError> {
-        if self.new.is_empty() {
-            return Ok(());
+    /// Plans and writes. If it fails, the table and the lock are as they were, or the error says
+    /// otherwise.
+    pub fn apply(
+        backend: &mut dyn Backend,
+        file: &LockFile,
+        request: &Request,
+    ) -> Result<Rollout, TuneError> {
+        let (_turn, lock) = take_turn(backend, file)?;
+        let rollout = Rollout::plan(backend, &lock, request)?;
+        if !rollout.new.is_empty() {
+            rollout.write(&mut *table_of(backend)?.0, file)?;
         }
-        let (mut table, _) = table_of(backend)?;
-        table.require_rights()?;
+        Ok(rollout)
+    }
+
+    fn write(&self, table: &mut dyn HintTable, file: &LockFile) -> Result<(), TuneError> {
         let new = self.new.iter().map(|it| it.0.clone()).collect_vec();
-        let swap = |out: &[Deployment], into: &[Deployment]| {
-            lock.update(|lock| {
-                lock.deployments.retain(|it| !out.contains(it));
-                lock.deployments.extend_from_slice(into);
-            })
+        let intent = Intent::write((table, file), &new, &self.changes)?;
+        let unconfirmed = |error: BackendError| {
+            let cause = format!("the rows are written, but not confirmed ({error})");
+            let next = "run this command again, or export --undo --apply";
+            BackendError::Unavailable(Problem::new(cause, next))
         };
-        // The record comes first, so that no row of ours is ever without one.
-        swap(&self.old, &new)?;
-        let failure = match table.write(&self.changes) {
-            Err(unknown @ BackendError::Unavailable(_)) => return Err(unknown.into()),
-            Err(error) => error,
-            Ok(()) => {
-                let unconfirmed = |error: BackendError| {
-                    let cause = format!("the rows are written, but not confirmed ({error})");
-                    BackendError::Unavailable(Problem::new(
-                        cause,
-                        "run planwright check, or --undo",
-                    ))
-                };
-                let Some(problem) = self.first_unsteered(&mut *table).map_err(unconfirmed)? else {
-                    return Ok(());
-                };
-                table
-                    .write(&self.changes.iter().map(Change::inverse).collect_vec())
-                    .map_err(unconfirmed)?;
-                BackendError::Obstructed(problem.at("the rows were taken out again"))
-            }
+        let Some(problem) = self.first_unsteered(table).map_err(unconfirmed)? else {
+            return intent.settle(&self.old, &new);
         };
-        swap(&new, &self.old)?;
-        Err(failure.into())
+        table
+            .write(&self.changes.iter().map(Change::inverse).collect_vec())
+            .map_err(unconfirmed)?;
+        intent.withdraw()?;
+        Err(BackendError::Obstructed(match self.old.iter().any(|record| record.pending) {
+            false => problem.at("the rows were taken out again"),
+            true => Problem::new(problem.cause, "take them out with export --undo --apply")
+                .at("any rows of the run that was cut short are still there"),
+        })
+        .into())
     }
 
     fn first_unsteered(&self, table: &mut dyn HintTable) -> Result<Option<Problem>, BackendError> {
@@ -220,20 +226,28 @@ fn claim<'a>(
     table: &mut dyn HintTable,
     entry: &'a Entry,
     deployed: &[&Deployment],
+    request: &Request,
 ) -> Result<Result<Claim<'a>, Problem>, TuneError> {
+    let other_tables = table.other_tables(&entry.sql, &entry.tables)?;
+    if let Some(refusal) = refusals::reaching(&other_tables).filter(|_| !request.allow_other_tables)
+    {
+        return Ok(Err(refusal));
+    }
+    let extent =
+        if request.allowed.unjudged { Extent::EveryListLength } else { Extent::EveryBinding };
     // An id that was once needed stays so, even if the server's counters have been reset.
     let mut statement = entry.statement();
     let earlier = deployed.iter().filter(|it| it.is_of(entry)).flat_map(|it| it.query_ids());
     statement.traffic.query_ids.extend(earlier.map(|id| (id, 0)));
-    match table.slots(&statement, &entry.hint, Extent::EverySpelling) {
-        Ok(slots) => Ok(Ok(Claim { entry, slots })),
+    match table.slots(&statement, &entry.hint, extent) {
+        Ok(slots) => Ok(Ok(Claim { entry, slots, other_tables })),
         Err(error) => TuneError::from(error).of_statement().map(Err),
     }
 }
 
-/// Its database is left empty. What an earlier apply recorded is carried over.
+/// Its database and what was allowed are left empty. What an earlier apply recorded is carried over.
 fn record(claim: &Claim, (rows, deployed): (&Rows, &[&Deployment]), usages: &Usages) -> Deployment {
-    let Claim { entry, slots } = claim;
+    let Claim { entry, slots, other_tables } = claim;
     let usage = |id: i64| usages.as_ref().ok()?.get(&id).cloned();
     let row = |slot: &Slot| {
         let (key, query_id, current) = (slot.key.clone(), slot.query_id, rows.get(&slot.key));
@@ -250,7 +264,7 @@ fn record(claim: &Claim, (rows, deployed): (&Rows, &[&Deployment]), usages: &Usa
     let counted = slots.iter().map(|slot| slot.query_id).unique().filter_map(usage);
     let (calls, total_ms) =
         counted.fold((0, 0.0), |sum, it| (sum.0 + it.calls, sum.1 + it.total_ms));
-    let earlier = deployed.iter().find(|it| it.is_of(entry));
+    let earlier = deployed.iter().filter(|it| it.is_of(entry)).min_by_key(|it| it.pending);
     Deployment {
         name: entry.name.clone(),
         key: entry.key.clone(),
@@ -262,6 +276,9 @@ fn record(claim: &Claim, (rows, deployed): (&Rows, &[&Deployment]), usages: &Usa
             .filter(|it| it.hint == entry.hint)
             .map_or_else(now, |it| it.applied_at.clone()),
         before_ms: earlier.map_or((calls > 0).then(|| total_ms / calls as f64), |it| it.before_ms),
+        pending: false,
+        other_tables: other_tables.clone(),
+        allowed: Default::default(),
         rows: slots.iter().map(row).collect(),
     }
 }

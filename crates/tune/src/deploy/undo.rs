@@ -4,8 +4,9 @@ use itertools::Itertools;
 use planwright_plan::backend::Backend;
 use planwright_plan::hint_table::{Change, Extent, Rows};
 use planwright_plan::problem::{Warning, WarningCode};
-use planwright_store::{Deployment, Lock, LockFile};
+use planwright_store::{Deployment, Entry, Lock, LockFile};
 
+use super::intent::{Intent, take_turn};
 use super::{Request, table_of};
 use crate::TuneError;
 
@@ -53,7 +54,16 @@ impl Undo {
             if !is_unrecorded || !rows.values().contains(&entry.hint) {
                 continue;
             }
-            let slots = match table.slots(&entry.statement(), &entry.hint, Extent::EverySpelling) {
+            if let Some(missing) = &entry.missing_values {
+                let message = format!(
+                    "{}: rows that the lock has no record of may hold its hint, and were not looked for: {missing}",
+                    entry.name
+                );
+                undo.warnings.push(Warning::new(WarningCode::NotChecked, message));
+                continue;
+            }
+            let slots = match table.slots(&entry.statement(), &entry.hint, Extent::EveryListLength)
+            {
                 Ok(slots) => slots,
                 Err(error) => TuneError::from(error).of_statement().map(|_| Vec::new())?,
             };
@@ -86,7 +96,7 @@ impl Undo {
         Ok(undo)
     }
 
-    pub(crate) fn of_records(
+    fn of_records(
         backend: &mut dyn Backend,
         lock: &Lock,
         leaves: impl Fn(&Deployment) -> bool,
@@ -96,11 +106,16 @@ impl Undo {
         let deployed = lock.deployments.iter().filter(|it| it.is_on(&environment, &rows));
         let (records, staying): (Vec<_>, Vec<_>) = deployed.partition(|it| leaves(it));
         let records = records.into_iter().cloned().collect_vec();
+        // After a kill, a row may have an earlier record and a pending one.
+        let is_known = |key: &str, hints: &String| {
+            let mut own = records.iter().filter_map(|record| Some((record, record.row(key)?)));
+            own.any(|(record, row)| *hints == record.hint || Some(hints) == row.replaced.as_ref())
+        };
         let is_edited = |record: &&Deployment| {
-            record.rows.iter().any(|row| {
-                rows.get(&row.key)
-                    .is_some_and(|it| *it != record.hint && Some(it) != row.replaced.as_ref())
-            })
+            record
+                .rows
+                .iter()
+                .any(|row| rows.get(&row.key).is_some_and(|it| !is_known(&row.key, it)))
         };
         let warnings = records.iter().filter(is_edited).map(|record| {
             Warning::new(
@@ -127,13 +142,29 @@ impl Undo {
         })
     }
 
-    pub fn apply(&self, backend: &mut dyn Backend, lock: &LockFile) -> Result<(), TuneError> {
-        if !self.changes.is_empty() {
-            let (mut table, _) = table_of(backend)?;
-            table.require_rights()?;
-            table.write(&self.changes)?;
-        }
-        lock.update(|lock| lock.deployments.retain(|it| !self.records.contains(it)))?;
-        Ok(())
+    /// Plans and writes.
+    pub fn apply(
+        backend: &mut dyn Backend,
+        file: &LockFile,
+        request: &Request,
+    ) -> Result<Undo, TuneError> {
+        let (_turn, lock) = take_turn(backend, file)?;
+        let undo = Undo::plan(backend, &lock, request)?;
+        undo.write(backend, file).map(|()| undo)
+    }
+
+    /// Takes out the recorded rows of one entry.
+    pub(crate) fn retire(
+        backend: &mut dyn Backend,
+        file: &LockFile,
+        entry: &Entry,
+    ) -> Result<(), TuneError> {
+        let (_turn, lock) = take_turn(backend, file)?;
+        Undo::of_records(backend, &lock, |record| record.is_of(entry))?.write(backend, file)
+    }
+
+    fn write(&self, backend: &mut dyn Backend, file: &LockFile) -> Result<(), TuneError> {
+        let (mut table, _) = table_of(backend)?;
+        Intent::write((&mut *table, file), &self.records, &self.changes)?.settle(&[], &[])
     }
 }
