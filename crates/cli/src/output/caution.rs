@@ -1,4 +1,4 @@
-//! What a spreadsheet would get wrong in a result that is itself exact.
+//! What another program would get wrong in a result that is itself exact.
 
 use planwright_plan::problem::Problem;
 
@@ -8,13 +8,15 @@ const CELL_BREAKS: [u8; 4] = *b";\t\r\n";
 /// The last four are the full-width forms, which Excel takes for the others in East Asia.
 const FORMULA_MARKS: [char; 8] = ['=', '+', '-', '@', '＝', '＋', '－', '＠'];
 
-/// The cells of each kind that a writer has met.
+/// What a writer has met.
 #[derive(Default)]
 pub(super) struct Cautions {
     /// In CSV.
     pub formulas: Cells,
     /// In a workbook: the numbers, dates and times that only text holds exactly.
     pub kept_as_text: Cells,
+    /// In Parquet: the columns of integers with 39 digits.
+    pub too_wide: Vec<String>,
 }
 
 #[derive(Default)]
@@ -58,7 +60,15 @@ impl Cautions {
                 "to compute with them, round them in the query, or cast numbers to DOUBLE",
             )
         });
-        formulas.into_iter().chain(kept_as_text)
+        let too_wide = self.too_wide.iter().map(|column| {
+            Problem::new(
+                format!(
+                    "the column {column} has values of 39 digits, so DuckDB reads it as DOUBLE"
+                ),
+                "for readers other than planwright, cast it to BIGNUM, which is stored as text",
+            )
+        });
+        formulas.into_iter().chain(kept_as_text).chain(too_wide)
     }
 }
 

@@ -70,7 +70,7 @@ impl Format {
             Format::Table => table::write(rows, null.unwrap_or("NULL"), &mut out),
             Format::Csv => text::csv(rows, null.unwrap_or(""), &mut out, &mut cautions.formulas),
             Format::Json | Format::Jsonl => text::json(rows, self == Format::Json, &mut out),
-            Format::Parquet => parquet::write(rows, &mut out),
+            Format::Parquet => parquet::write(rows, &mut out, &mut cautions.too_wide),
             Format::Xlsx => xlsx::write(rows, &mut out, &mut cautions.kept_as_text),
         }?;
         Ok(out.flush()?)

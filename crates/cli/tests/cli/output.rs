@@ -1,4 +1,4 @@
-//! Where `query --output` may write, and what a spreadsheet makes of a result.
+//! Where `query --output` may write, and what other programs make of a result.
 
 use std::fs;
 use std::os::unix::fs::symlink;
@@ -139,6 +139,29 @@ fn csv_stays_exact_and_says_when_a_spreadsheet_would_run_it() {
     let harmless = "SELECT -1 AS a, -1.5e300 AS b, '-5' AS c, '+1.5' AS d, '-' AS e, 'a=b@c' AS f";
     assert_eq!(csv(harmless, &[]).stderr, "");
     assert_eq!(query(&desk, "SELECT '=1' AS s", &["--format", "json"]).exits(0).stderr, "");
+}
+
+#[test]
+fn duckdb_reads_a_sum_in_parquet_with_all_its_digits() {
+    let desk = with_folder();
+    let sums = "SELECT sum(n) AS s, [-sum(n), NULL] AS l, sum(n)::UHUGEINT AS u
+        FROM (VALUES (9007199254740993)) t(n)";
+    desk.add_parquet("db/sums.parquet", sums);
+    let script = "import duckdb
+print(*duckdb.sql(\"FROM 'db/sums.parquet' SELECT COLUMNS(*)::TEXT\").fetchall()[0])";
+    let read = python().args(["-c", script]).current_dir(desk.path("")).output().unwrap();
+    assert_eq!(read.stdout, b"9007199254740993 [-9007199254740993, NULL] 9007199254740993\n");
+    let csv = |sql: &str| query(&desk, sql, &["--format", "csv"]).exits(0).stdout;
+    assert_eq!(csv("FROM sums WHERE s > 9007199254740992 AND u > 5"), csv(sums));
+    let types = csv("SELECT concat_ws(' ', typeof(s), typeof(l), typeof(u)) AS t FROM sums");
+    assert_eq!(types, "t\nHUGEINT HUGEINT[] UHUGEINT\n");
+
+    let wide_from = |row| {
+        let sql = format!("SELECT (n >= {row})::HUGEINT * 1{:038} AS h FROM range(20000) t(n)", 0);
+        query(&desk, &sql, &["--output", "o.parquet"])
+    };
+    wide_from(19_999).exits(2).says("a value of h has 39 digits");
+    wide_from(0).exits(0).says("DuckDB reads it as DOUBLE");
 }
 
 /// The sheet's rows, each cell as its type's letter and its value.
