@@ -90,6 +90,23 @@ fn pages_that_are_read_one_by_one_are_verified_and_other_columns_are_not_read() 
 }
 
 #[test]
+fn a_segment_that_is_overwritten_in_place_is_never_read_by_its_old_footer() {
+    let db = Db::new();
+    let [old, new] = ["n\n1\n2\n", "n\n3\n4\n"].map(sealed);
+    assert_eq!(old.len(), new.len());
+    let path = db.put("t.parquet", old);
+    let table = db.table().unwrap();
+    let mut begun = Arc::new(table.scan(request(&table)).unwrap()).read(0).unwrap();
+    let modified = fs::metadata(&path).unwrap().modified().unwrap();
+    db.put("t.parquet", new);
+    fs::File::open(path).unwrap().set_modified(modified).unwrap();
+    // By its change time, or else by its checksums.
+    assert_mentions(begun.next().unwrap().unwrap_err(), &["t.parquet"]);
+    assert_mentions(rows(&table, request(&table)).unwrap_err(), &["t.parquet"]);
+    assert_eq!(db.rows(), ["3", "4"]);
+}
+
+#[test]
 fn the_page_checksums_of_other_writers_are_verified() {
     for name in ["pages-v1.parquet", "pages-v2.parquet"] {
         let (db, whole) = (Db::new(), fs::read(fixture("page-checksums").join(name)).unwrap());
