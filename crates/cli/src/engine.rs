@@ -1,16 +1,58 @@
-//! Opening the engine on the folder that `--db` names.
+//! Opening the engine on the folder that `--db` names, and its options for the network.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use clap::Args;
 use planwright_engine::backend::EngineBackend;
-use planwright_engine::{Cancel, Engine, ErrorKind, Options};
+use planwright_engine::{Cancel, Engine, ErrorKind, Options, Query, fragment};
 use planwright_plan::problem::Problem;
+use planwright_server::Identity;
+use planwright_server::cluster::{Cluster, Secret};
 
 use crate::database::Opener;
 use crate::failure::{Exit, Failure};
 use crate::limits::Limits;
 use crate::signals;
+
+#[derive(Args)]
+pub struct Certificate {
+    /// A certificate chain for TLS, as PEM
+    #[arg(long, value_name = "FILE", requires = "tls_key")]
+    tls_cert: Option<PathBuf>,
+    /// The certificate's private key, as PEM
+    #[arg(long, value_name = "FILE", requires = "tls_cert")]
+    tls_key: Option<PathBuf>,
+}
+
+impl Certificate {
+    pub fn read(&self) -> Result<Option<Identity>, Failure> {
+        let files = self.tls_cert.as_ref().zip(self.tls_key.as_ref());
+        Ok(files.map(|(certificate, key)| Identity::read(certificate, key)).transpose()?)
+    }
+}
+
+#[derive(Args)]
+pub struct Workers {
+    /// Share the work among these, each https://HOST:PORT, or http:// on loopback
+    #[arg(long, value_name = "URL,...", value_delimiter = ',')]
+    workers: Vec<String>,
+    /// Trust these certificates, as PEM, to vouch for the workers [default: the system's]
+    #[arg(long, value_name = "FILE", requires = "workers")]
+    workers_ca: Option<PathBuf>,
+}
+
+impl Workers {
+    /// Connects to the workers, if there are any.
+    pub fn share(&self, query: Query) -> Result<Query, Failure> {
+        if self.workers.is_empty() {
+            return Ok(query);
+        }
+        let secret = Secret::from_environment()?;
+        let cluster = Cluster::connect(&self.workers, secret.as_ref(), self.workers_ca.as_deref())?;
+        Ok(fragment::on_workers(query, Arc::new(cluster)))
+    }
+}
 
 pub fn options(limits: &Limits) -> Options {
     let mut options = Options::default();

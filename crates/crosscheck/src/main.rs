@@ -87,8 +87,9 @@ fn differ(arguments: &Differ) -> bool {
         arguments.db.as_deref().or(sample.as_ref().map(|it| it.path())).expect("one of them");
     let rewrites = switched_off(&arguments.off).expect("names of rewrites");
     let options = Options::default().threads(2).memory(arguments.memory << 20).rewrites(rewrites);
-    let workers =
-        arguments.workers.map(|count| LocalWorkers::start(count, &options).expect("workers"));
+    let workers = arguments
+        .workers
+        .map(|count| LocalWorkers::start(count, folder, &options).expect("workers"));
     let engine = Engine::open(folder, options).expect("an engine");
     let mut oracle = if sample.is_some() { Oracle::on(folder) } else { Oracle::reading(folder) };
     let (mut same, mut both_fail, mut refused, mut different) = (0, 0, 0, 0);

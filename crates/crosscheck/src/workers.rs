@@ -1,5 +1,6 @@
 //! Real workers on loopback, in this process.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use planwright_engine::fragment::on_workers;
@@ -12,15 +13,15 @@ pub struct LocalWorkers {
 }
 
 impl LocalWorkers {
-    pub fn start(count: usize, options: &Options) -> Result<LocalWorkers> {
+    pub fn start(count: usize, folder: &Path, options: &Options) -> Result<LocalWorkers> {
         let (stop, mut urls) = (Cancel::default(), Vec::new());
         for _ in 0..count {
             let (worker, stop) =
-                (Worker::bind("127.0.0.1:0", None, options.clone(), None)?, stop.clone());
-            urls.push(format!("http://{}", worker.address()));
+                (Worker::bind("127.0.0.1:0", folder, options.clone(), None, None)?, stop.clone());
+            urls.push(worker.url());
             std::thread::spawn(move || worker.run(&stop));
         }
-        Ok(LocalWorkers { cluster: Arc::new(Cluster::connect(&urls, None)?), stop })
+        Ok(LocalWorkers { cluster: Arc::new(Cluster::connect(&urls, None, None)?), stop })
     }
 
     pub fn query(&self, sql: &str) -> Query {

@@ -64,6 +64,6 @@ pub(crate) fn prepare(engine: &Shared, query: &Query, mut moment: Moment) -> Res
         }
     };
     let types = planned.root.columns().into_iter().map(|column| column.ty).collect();
-    let role = Role::of(engine, query, &moment)?;
+    let role = Role::of(engine, query, &moment);
     Ok(Prepared { planned: Arc::new(planned), types, moment, misfit, role })
 }

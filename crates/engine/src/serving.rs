@@ -27,8 +27,8 @@ pub struct Limits {
 pub struct Relation {
     pub name: String,
     pub is_view: bool,
-    /// Those that can be read: none, if the table or view has an error.
-    pub columns: Columns,
+    /// One has no type if the engine cannot read it.
+    pub columns: Result<Vec<(String, Option<Type>)>>,
 }
 
 pub fn limits(engine: &Engine) -> Limits {
@@ -58,20 +58,19 @@ pub fn relations(engine: &Engine) -> Result<Vec<Relation>> {
     let relation = move |name: String| {
         let (is_view, columns) = match moment.snapshot.find(&name) {
             Ok(Some(Found::Table(table))) => {
-                let columns = table.columns.iter();
-                let readable =
-                    columns.filter_map(|it| Some((it.name.clone(), it.ty.clone().ok()?)));
-                (false, readable.collect())
+                let columns = table.columns.iter().map(|it| (it.name.clone(), it.ty.clone().ok()));
+                (false, Ok(columns.collect()))
             }
             Ok(Some(Found::View { .. })) => {
-                let all = Query::new(format!("FROM {}", quoted(&name)));
-                (true, columns(&moment, &all).unwrap_or_default())
+                let all = columns(&moment, &Query::new(format!("FROM {}", quoted(&name))));
+                (true, all.map(|all| all.into_iter().map(|(name, ty)| (name, Some(ty))).collect()))
             }
-            _ => (false, Vec::new()),
+            Ok(None) => return None,
+            Err(error) => (false, Err(error)),
         };
-        Relation { name, is_view, columns }
+        Some(Relation { name, is_view, columns })
     };
-    engine.on_large_stack(move || Ok(names.into_iter().map(relation).collect()))
+    engine.on_large_stack(move || Ok(names.into_iter().filter_map(relation).collect()))
 }
 
 /// For each parameter that is not `known`, the one type that its places call for, if there is one.
@@ -115,7 +114,8 @@ pub fn parameter_types(
     })
 }
 
-const MARKER: &str = "\0$";
+/// Not ASCII, or a BLOB would accept it.
+const MARKER: &str = "\0§";
 
 fn marker(at: usize) -> String {
     format!("{MARKER}{at}")

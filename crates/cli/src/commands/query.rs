@@ -6,7 +6,6 @@ use clap::Args;
 use planwright_engine::{Parameter, Query};
 use planwright_plan::problem::Problem;
 use planwright_plan::psql;
-use planwright_server::cluster::{Cluster, Secret};
 
 use crate::failure::{Exit, Failure};
 use crate::limits::Limits;
@@ -40,9 +39,8 @@ pub struct Arguments {
     /// Use the plan that this lock has for the statement, while its proof holds
     #[arg(long, value_name = "FILE")]
     pub lock: Option<PathBuf>,
-    /// Share the work among these, each http://HOST:PORT
-    #[arg(long, value_name = "URL,...", value_delimiter = ',')]
-    pub workers: Vec<String>,
+    #[command(flatten)]
+    pub workers: engine::Workers,
     /// Print the plan instead of running it
     #[arg(long, conflicts_with = "output")]
     pub explain: bool,
@@ -82,10 +80,7 @@ pub fn query(arguments: &Arguments) -> Result<Exit, Failure> {
         terminal::print(&engine.explain(query).map_err(placed)?)?;
         return Ok(Exit::Done);
     }
-    if !arguments.workers.is_empty() {
-        let cluster = Cluster::connect(&arguments.workers, Secret::from_environment()?.as_ref())?;
-        query = planwright_engine::fragment::on_workers(query, std::sync::Arc::new(cluster));
-    }
+    let query = arguments.workers.share(query)?;
     let query = if format == Format::Parquet { query } else { query.as_text() };
     let rows = engine.query(query.cancel_by(cancel)).map_err(placed)?;
     for warning in rows.warnings() {

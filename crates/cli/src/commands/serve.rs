@@ -20,21 +20,20 @@ pub struct Serve {
     /// The folder with the tables and views
     #[arg(long, value_name = "DIR")]
     pub db: PathBuf,
-    /// Any address but loopback needs a password. Port 0 picks a free one
+    /// Any address but loopback needs a password and TLS. Port 0 picks a free one
     #[arg(long, value_name = "HOST:PORT", default_value = "127.0.0.1:5432")]
     pub listen: String,
     /// Give each statement the plan that this lock has for it, while its proof holds
     #[arg(long, value_name = "FILE")]
     pub lock: Option<PathBuf>,
-    /// Its first line is the password that clients must give [default: $PLANWRIGHT_PASSWORD]
+    /// Its first line is the password. Without one, only you can connect [default: $PLANWRIGHT_PASSWORD]
     #[arg(long, value_name = "FILE")]
     pub password_file: Option<PathBuf>,
-    /// A certificate chain, as PEM. Clients on other machines must then use TLS
-    #[arg(long, value_name = "FILE", requires = "tls_key")]
-    pub tls_cert: Option<PathBuf>,
-    /// The certificate's private key, as PEM
-    #[arg(long, value_name = "FILE", requires = "tls_cert")]
-    pub tls_key: Option<PathBuf>,
+    #[command(flatten)]
+    pub certificate: engine::Certificate,
+    /// Let other machines connect without TLS, so that the network sees statements and rows
+    #[arg(long)]
+    pub allow_unencrypted: bool,
     /// How many clients may be connected
     #[arg(long, value_name = "N", default_value_t = 100, value_parser = clap::value_parser!(u16).range(1..))]
     pub max_connections: u16,
@@ -50,8 +49,11 @@ pub fn serve(arguments: &Serve) -> Result<Exit, Failure> {
     if let Some(password) = password(arguments).map_err(Failure::bad_input)? {
         access = access.with_password(&password);
     }
-    if let (Some(certificate), Some(key)) = (&arguments.tls_cert, &arguments.tls_key) {
-        access = access.with_tls(certificate, key)?;
+    if let Some(identity) = arguments.certificate.read()? {
+        access = access.with_tls(identity);
+    }
+    if arguments.allow_unencrypted {
+        access = access.allowing_unencrypted();
     }
     let (engine, stop) = engine::open(&arguments.db, &arguments.limits)?;
     let plans = arguments.lock.as_ref().map(|path| LockedPlans::read(path, &engine, &stop));
@@ -66,8 +68,11 @@ pub fn serve(arguments: &Serve) -> Result<Exit, Failure> {
     };
     let server = Server::bind(engine, config, stop)?;
     terminal::note(&format!("Listening on postgresql://{}", server.address()));
-    if server.is_exposed() {
-        let cause = "statements and rows cross the network unencrypted";
+    if server.lacks_tls() {
+        let cause = match arguments.allow_unencrypted {
+            true => "statements and rows cross the network unencrypted",
+            false => "there is no certificate, so other machines are turned away",
+        };
         terminal::note(&terminal::advice("warning", cause, "give --tls-cert and --tls-key"));
     }
     server.run();

@@ -11,7 +11,8 @@ fn every_recorded_answer_is_given() {
 
 #[test]
 fn every_recorded_answer_is_given_on_two_workers() {
-    let workers = LocalWorkers::start(2, &Options::default()).unwrap();
+    let empty = tempfile::tempdir().unwrap();
+    let workers = LocalWorkers::start(2, empty.path(), &Options::default()).unwrap();
     assert_answers(|sql| workers.query(sql));
 }
 

@@ -18,7 +18,7 @@ fn every_case_agrees_with_duckdb_under_every_switch() {
         let options = Options::default().threads(2).rewrites(switched_off(off).unwrap());
         (off, Engine::open(&folder, options).unwrap())
     });
-    let workers = LocalWorkers::start(2, &Options::default().threads(2)).unwrap();
+    let workers = LocalWorkers::start(2, folder.path(), &Options::default().threads(2)).unwrap();
     let files = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("cases")).unwrap();
     let files = files.map(|entry| entry.unwrap().path());
     let files = files

@@ -22,7 +22,7 @@ fn joins_and_groups_agree_with_duckdb_however_they_run() {
     let roomy = open(options.clone());
     let unsieved = open(options.clone().rewrites(switched_off(&["sieves"]).unwrap()));
     let [tiny, tight] = [16, 128].map(|budget| open(options.clone().memory(budget * MB)));
-    let workers = LocalWorkers::start(3, &options).unwrap();
+    let workers = LocalWorkers::start(3, folder.path(), &options).unwrap();
     let mut failures = Vec::new();
     for case in cases_in(&cases.join("statements.sql")) {
         let (sql, theirs) = (case.sql.as_str(), oracle.ask(&case.sql));

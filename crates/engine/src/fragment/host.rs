@@ -1,43 +1,39 @@
-//! A worker's side: runs fragments on any folder, all within one budget.
+//! A worker's side: runs fragments on its one folder, all within one budget.
 
-use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::path::Path;
+use std::sync::Arc;
 
-use planwright_segments::Folder;
 use planwright_values::{Error, ErrorKind, Result};
 
 use super::{Cut, Role, Share, Statement};
 use crate::engine::{Shared, zone_named};
+use crate::errors::cancelled;
 use crate::prepare::Moment;
-use crate::run::locked;
 use crate::{Cancel, Engine, Options, Rows};
 
 pub struct Host {
-    /// The last one used. Only its footers are kept.
-    latest: Mutex<Engine>,
-    only_folder: Option<PathBuf>,
+    engine: Engine,
 }
 
 impl Host {
-    /// With a folder, it reads that one, wherever the coordinator has its own.
-    pub fn new(folder: Option<&Path>, options: Options) -> Result<Host> {
-        let engine = match folder {
-            Some(folder) => Engine::open(folder, options)?,
-            None => Engine::open(tempfile::tempdir().map_err(Error::internal)?, options)?,
-        };
-        Ok(Host { latest: Mutex::new(engine), only_folder: folder.map(Path::to_owned) })
+    /// It reads this folder, wherever the coordinator has its own.
+    pub fn new(folder: &Path, options: Options) -> Result<Host> {
+        Ok(Host { engine: Engine::open(folder, options)? })
     }
 
     /// Its batches are as the engine holds them, and not those that `Rows::schema` describes.
     pub fn run(&self, fragment: &[u8], share: Share, cancel: Cancel) -> Result<Rows> {
         let (statement, cut) = Statement::decode(fragment)?;
-        let (engine, query) = (self.engine_for(&statement)?, statement.query().cancel_by(cancel));
+        let engine = self.engine_for(&statement)?;
+        let query = statement.query().cancel_by(cancel.clone());
         let mut moment = Moment::now(&engine.shared);
         moment.context.now = statement.now;
         let mut prepared = engine.prepare(&query, moment)?;
         let (planned, snapshot) = (prepared.planned.clone(), prepared.moment.snapshot.clone());
         let digest = engine.on_large_stack(move || {
-            planned.root.nodes().nth(cut.node).map(|rel| Cut::digest(rel, &snapshot)).transpose()
+            let go_on = || if cancel.is_cancelled() { Err(cancelled()) } else { Ok(()) };
+            let rel = planned.root.nodes().nth(cut.node);
+            rel.map(|rel| Cut::digest(rel, &snapshot, &go_on)).transpose()
         })?;
         if digest.as_ref() != Some(&cut.digest) || share.number >= share.count {
             let cause = "its tables or views differ from those of the query's folder";
@@ -49,17 +45,12 @@ impl Host {
         Ok(Rows::start(&engine, &query.delivery, prepared, std::time::Instant::now(), None))
     }
 
+    /// With the statement's time zone and rewrites.
     fn engine_for(&self, statement: &Statement) -> Result<Engine> {
-        let mut latest = locked(&self.latest);
-        let (known, path) =
-            (&latest.shared, self.only_folder.as_ref().unwrap_or(&statement.folder));
-        let folder = match known.path == *path {
-            true => known.folder.clone(),
-            false => Arc::new(Folder::open(path, known.plenty.footers)?),
-        };
-        latest.shared = Arc::new(Shared {
-            path: path.clone(),
-            folder,
+        let known = &self.engine.shared;
+        let shared = Arc::new(Shared {
+            path: known.path.clone(),
+            folder: known.folder.clone(),
             options: known
                 .options
                 .clone()
@@ -70,6 +61,6 @@ impl Host {
             pool: known.pool.clone(),
             spill: known.spill.clone(),
         });
-        Ok(latest.clone())
+        Ok(Engine { shared, ..self.engine.clone() })
     }
 }

@@ -14,7 +14,7 @@ use std::sync::Arc;
 use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
 use futures::stream::BoxStream;
-use planwright_values::{Error, Result};
+use planwright_values::Result;
 
 pub use self::host::Host;
 pub(crate) use self::wire::{Cut, Form, Statement};
@@ -68,11 +68,10 @@ pub(crate) enum Role {
 }
 
 impl Role {
-    pub fn of(engine: &Shared, query: &Query, moment: &Moment) -> Result<Role> {
-        let Some(workers) = query.workers.clone() else { return Ok(Role::Alone) };
-        let folder = std::path::absolute(&engine.path).map_err(Error::internal)?;
-        let statement = Statement::new(folder, query, engine.options.rewrites, &moment.context);
-        Ok(Role::Coordinator(workers, Arc::new(statement)))
+    pub fn of(engine: &Shared, query: &Query, moment: &Moment) -> Role {
+        let Some(workers) = query.workers.clone() else { return Role::Alone };
+        let statement = Statement::new(query, engine.options.rewrites, &moment.context);
+        Role::Coordinator(workers, Arc::new(statement))
     }
 }
 

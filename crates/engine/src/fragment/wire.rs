@@ -1,7 +1,5 @@
 //! A fragment as bytes. Only the same version of planwright reads them.
 
-use std::path::PathBuf;
-
 use planwright_plan::short_hash;
 use planwright_sql::{Op, Rel};
 use planwright_values::{Context, Error, Expr, Result};
@@ -13,7 +11,6 @@ use crate::{Parameter, Query, Rewrites};
 /// All that planning depends on, beside the folder's files.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Statement {
-    pub folder: PathBuf,
     sql: String,
     parameters: Vec<Sent>,
     hint: Option<String>,
@@ -45,7 +42,7 @@ pub(crate) struct Cut {
     /// The position among the root's `nodes()`.
     pub node: usize,
     pub form: Form,
-    /// Of the plan from there down, and of the tables that it reads.
+    /// Of the plan from there down, and of the contents of the tables that it reads.
     pub digest: String,
 }
 
@@ -58,14 +55,8 @@ pub(crate) enum Form {
 }
 
 impl Statement {
-    pub fn new(
-        folder: PathBuf,
-        query: &Query,
-        mut rewrites: Rewrites,
-        context: &Context,
-    ) -> Statement {
+    pub fn new(query: &Query, mut rewrites: Rewrites, context: &Context) -> Statement {
         Statement {
-            folder,
             sql: query.sql.clone(),
             parameters: query.parameters.iter().cloned().map(Sent).collect(),
             hint: query.hint.clone(),
@@ -90,10 +81,7 @@ impl Statement {
     }
 
     pub fn encode(&self, cut: &Cut) -> Result<Vec<u8>> {
-        postcard::to_stdvec(&(self, cut)).map_err(|error| {
-            let cause = format!("the statement cannot be sent to a worker: {error}");
-            Error::invalid(cause, "use a folder whose path is UTF-8")
-        })
+        postcard::to_stdvec(&(self, cut)).map_err(Error::internal)
     }
 
     pub fn decode(bytes: &[u8]) -> Result<(Statement, Cut)> {
@@ -110,16 +98,19 @@ fn switches(rewrites: &mut Rewrites) -> [&mut bool; 6] {
 }
 
 impl Cut {
-    pub fn new(rel: &Rel, node: usize, form: Form, snapshot: &Snapshot) -> Result<Cut> {
-        Ok(Cut { node, form, digest: Cut::digest(rel, snapshot)? })
-    }
-
-    pub fn digest(rel: &Rel, snapshot: &Snapshot) -> Result<String> {
+    pub fn digest(
+        rel: &Rel,
+        snapshot: &Snapshot,
+        go_on: &dyn Fn() -> Result<()>,
+    ) -> Result<String> {
         let of_node = |node: &Rel| {
             // Debug shortens arrays, and so the lists among literals.
             let exprs: Vec<String> = node.op.exprs().iter().map(ToString::to_string).collect();
             let files = match &node.op {
-                Op::Scan { table, .. } => snapshot.table(table)?.outline()?,
+                Op::Scan { table, columns, .. } => {
+                    let columns: Vec<usize> = columns.iter().map(|it| it.index).collect();
+                    snapshot.table(table)?.content_hash(&columns, go_on)?
+                }
                 _ => String::new(),
             };
             Ok(format!("{:?} {} {exprs:?} {files}", node.op, node.inputs.len()))

@@ -19,7 +19,7 @@ use super::sequence::is_sequence;
 use super::stage::Stage;
 use super::{Lowering, Place};
 use crate::batching::Width;
-use crate::errors::external;
+use crate::errors::{external, from_datafusion};
 use crate::fragment::{Cut, Form, Share, Statement, Workers};
 use crate::grouping::Site;
 use crate::join::{Gives, Lone};
@@ -58,8 +58,9 @@ impl Lowering {
         }
         let send = |form: Form, schema: SchemaRef| -> Result<Plan> {
             let in_order = matches!(form, Form::Rows { in_order: true, .. });
-            let fragment =
-                remote.statement.encode(&Cut::new(rel, place.node, form, &self.snapshot)?)?;
+            let go_on = || run.check_running().map_err(from_datafusion);
+            let digest = Cut::digest(rel, &self.snapshot, &go_on)?;
+            let fragment = remote.statement.encode(&Cut { node: place.node, form, digest })?;
             let (workers, run) = (remote.workers.clone(), run.clone());
             Ok(Operator::plan("Workers", Vec::new(), schema.clone(), 1, move |_, _, _| {
                 let (run, mut width) = (run.clone(), Width::new(&run));

@@ -1,7 +1,7 @@
 //! The side that has the statement: sends each fragment to all workers, and reads their shares.
 
 use std::collections::HashMap;
-use std::error::Error as _;
+use std::path::Path;
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
@@ -24,14 +24,12 @@ use planwright_engine::fragment::Workers;
 use planwright_engine::{Error, Result};
 use tokio::runtime::Runtime;
 use tokio::task::JoinSet;
-use tonic::codegen::http::Request;
-use tonic::transport::Endpoint;
-use tower::ServiceExt;
 use url::Url;
 
+use super::dial::Dialer;
 use super::fragment::{Codec, FragmentExec};
 use super::shares::SharesExec;
-use super::{PATIENCE, Secret, VERSION, errors, network_threads, parcel, secret};
+use super::{PATIENCE, Secret, VERSION, errors, network_threads, parcel};
 
 const MOST_WORKERS: usize = 256;
 /// What may wait to be read from each worker.
@@ -49,15 +47,21 @@ pub struct Cluster {
 struct Channels(Arc<HashMap<Url, BoxCloneSyncChannel>>);
 
 impl Cluster {
-    /// Each worker must answer, take the secret, and be of this version.
-    pub fn connect(urls: &[String], secret: Option<&Secret>) -> Result<Cluster> {
+    /// Each worker must answer, prove who it is, and be of this version. Its certificate must come
+    /// from one of `authorities`, which are the system's by default.
+    pub fn connect(
+        urls: &[String],
+        secret: Option<&Secret>,
+        authorities: Option<&Path>,
+    ) -> Result<Cluster> {
         let mut shares: Vec<Url> = urls.iter().map(|url| parse(url)).collect::<Result<_>>()?;
         if !(1..=MOST_WORKERS).contains(&shares.len()) {
             let cause = format!("{} workers are named", shares.len());
             return Err(Error::invalid(cause, format!("name 1 to {MOST_WORKERS}")));
         }
-        let threads = network_threads()?;
-        let channels = futures::future::try_join_all(shares.iter().map(|url| greet(url, secret)));
+        let greeting = |url| Dialer::new(url, secret, authorities).map(|it| greet(url, it));
+        let greetings: Vec<_> = shares.iter().map(greeting).collect::<Result<_>>()?;
+        let (threads, channels) = (network_threads()?, futures::future::try_join_all(greetings));
         let channels = shares.iter().cloned().zip(threads.block_on(channels)?).collect();
         // The planner would run a single share on the coordinator.
         shares.resize(shares.len().max(2), shares[0].clone());
@@ -74,26 +78,17 @@ impl Drop for Cluster {
 
 fn parse(text: &str) -> Result<Url> {
     let is_plain = |url: &Url| {
-        url.scheme() == "http" && url.origin().ascii_serialization() == errors::name(url)
+        ["http", "https"].contains(&url.scheme())
+            && url.origin().ascii_serialization() == errors::name(url)
     };
     Url::parse(text.trim()).ok().filter(is_plain).ok_or_else(|| {
         // It is not quoted, since it may hold a password.
-        Error::invalid("a worker's URL is not of the form http://HOST:PORT", "correct --workers")
+        Error::invalid("a worker's URL is not of the form http[s]://HOST:PORT", "correct --workers")
     })
 }
 
-async fn greet(url: &Url, secret: Option<&Secret>) -> Result<BoxCloneSyncChannel> {
-    let endpoint = Endpoint::from_shared(url.to_string()).map_err(Error::internal)?;
-    let endpoint = endpoint.connect_timeout(PATIENCE).http2_keep_alive_interval(PATIENCE / 2);
-    let channel = endpoint.keep_alive_timeout(PATIENCE).connect().await.map_err(|error| {
-        let root = std::iter::successors(error.source(), |&it| it.source()).last();
-        errors::lost(url, &format!("cannot be reached ({})", root.unwrap_or(&error)))
-    })?;
-    let secret = secret.map(|secret| secret.0.clone());
-    let channel = BoxCloneSyncChannel::new(channel.map_request(move |mut request: Request<_>| {
-        secret.iter().for_each(|it| drop(request.headers_mut().insert(secret::HEADER, it.clone())));
-        request
-    }));
+async fn greet(url: &Url, dialer: Dialer) -> Result<BoxCloneSyncChannel> {
+    let channel = BoxCloneSyncChannel::new(dialer.channel().await?);
     let mut client = create_worker_client(channel.clone());
     let greeting = tokio::time::timeout(PATIENCE, client.get_worker_info(GetWorkerInfoRequest {}));
     let answer = greeting.await.map_err(|_| errors::lost(url, "does not answer"))?;

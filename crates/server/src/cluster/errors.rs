@@ -4,9 +4,6 @@ use datafusion::error::DataFusionError;
 use planwright_engine::{Error, ErrorKind};
 use url::Url;
 
-use super::SECRET_VARIABLE;
-use super::secret::REFUSAL;
-
 const MARK: &str = "planwright-error:";
 /// An error travels in a header, and those have a limit.
 const MOST_CHARACTERS: usize = 600;
@@ -38,13 +35,7 @@ pub(super) fn unpack(error: &DataFusionError, worker: &Url) -> Error {
         let (kind, cause, next): (usize, String, String) = postcard::from_bytes(&bytes).ok()?;
         Some(Error::new(*KINDS.get(kind)?, cause, next).at(format!("the worker {}", name(worker))))
     };
-    packed().unwrap_or_else(|| match text.contains(REFUSAL) {
-        true => {
-            let cause = format!("the worker {} says that {REFUSAL}", name(worker));
-            Error::invalid(cause, format!("set {SECRET_VARIABLE} to what the worker has"))
-        }
-        false => lost(worker, "broke off"),
-    })
+    packed().unwrap_or_else(|| lost(worker, "broke off"))
 }
 
 /// What the coordinator put into the error. Only the network fails without that.

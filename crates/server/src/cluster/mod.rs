@@ -1,8 +1,10 @@
 //! Runs the engine's fragments on workers, through `datafusion-distributed`.
 
 mod coordinator;
+mod dial;
 mod errors;
 mod fragment;
+mod handshake;
 mod parcel;
 mod secret;
 mod shares;

@@ -16,6 +16,11 @@ use super::values::{self, Column, PgType};
 
 const PLAN_COLUMN: &str = "QUERY PLAN";
 
+fn ambiguity(at: usize) -> Fault {
+    let cause = format!("${} has one type in one place, and another type in another", at + 1);
+    Fault::new("42P08", cause, "give each place its own parameter")
+}
+
 impl Session<'_> {
     pub fn results(&mut self, command: &Command, parameters: &[Expr]) -> Result<Results> {
         let server = self.server;
@@ -145,8 +150,28 @@ impl Session<'_> {
         if str::from_utf8(text).is_ok_and(|text| text.parse::<i128>().is_ok()) {
             return Ok(None);
         }
-        let cause = format!("${} is text in one place, and has another type in another", at + 1);
-        Err(Fault::new("42P08", cause, "give each place its own parameter"))
+        Err(ambiguity(at))
+    }
+
+    /// The type of date or time that a text parameter is cast to, if it is cast to any.
+    pub fn temporal_type(&self, statement: &Statement, at: usize) -> Result<Option<PgType>> {
+        let types = match statement.types_by_use.get() {
+            Some(known) => known,
+            None => {
+                let (sql, uses) =
+                    command::with_uses_apart(statement.command.sql().unwrap_or_default());
+                let is_text = |&oid: &u32| PgType::with_oid(oid) == Some(PgType::TEXT);
+                let open = |&at: &usize| Some(statement.declared[at]).filter(|it| !is_text(it));
+                let declared = Vec::from_iter(uses.iter().map(|at| open(at).unwrap_or(0)));
+                let types = uses.into_iter().zip(self.types_called_for(&sql, &declared)?);
+                statement.types_by_use.get_or_init(|| types.collect())
+            }
+        };
+        let places = || types.iter().filter(|it| it.0 == at).map(|it| it.1);
+        match places().flatten().find(|ty| ty.is_temporal()) {
+            Some(ty) if places().any(|other| other != Some(ty)) => Err(ambiguity(at)),
+            ty => Ok(ty),
+        }
     }
 
     fn ambiguous<'s>(&self, statement: &'s Statement) -> Result<&'s BTreeSet<usize>> {

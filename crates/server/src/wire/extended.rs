@@ -74,11 +74,18 @@ impl Session<'_> {
                 }
                 _ => None,
             };
-            if is_binary && bytes.is_some() && !is_open && ty.is_none() {
-                let what = format!("a binary parameter of type {}", statement.declared[at]);
-                return Err(Fault::unsupported(what, "send it as text"));
+            if let Some(bytes) = bytes.filter(|_| !is_open) {
+                values::check_declared(statement.declared[at], bytes, is_binary)?;
             }
-            let literal = values::literal(bytes, ty, is_binary, self.settings.zone());
+            let text = bytes.and_then(|bytes| str::from_utf8(bytes).ok());
+            let is_quoted = ty.is_none_or(|ty| ty == PgType::TEXT);
+            let literal = match text.filter(|it| is_quoted && values::could_be_misread(it)) {
+                Some(_) => {
+                    let ty = self.temporal_type(&statement, at)?;
+                    values::literal(bytes, ty, false, self.settings.zone())
+                }
+                None => values::literal(bytes, ty, is_binary, self.settings.zone()),
+            };
             let placed =
                 |fault: Fault| Fault { cause: format!("${}: {}", at + 1, fault.cause), ..fault };
             parameters.push(literal.map_err(placed)?);

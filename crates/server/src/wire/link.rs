@@ -16,7 +16,8 @@ use socket2::{SockRef, TcpKeepalive};
 
 use super::fault::{Fault, Result};
 use super::quota::{Quota, Share};
-use super::{access, shape};
+use super::shape;
+use crate::peer::{self, Peer};
 
 pub const MOST_MESSAGE_BYTES: usize = 2 << 20;
 /// What a connection may hold without a share of the quota.
@@ -68,7 +69,11 @@ impl Link {
     }
 
     pub fn is_local(&self) -> bool {
-        self.socket.peer_addr().is_ok_and(|peer| access::is_loopback(&peer))
+        self.socket.peer_addr().is_ok_and(|remote| peer::is_loopback(&remote))
+    }
+
+    pub fn peer(&self) -> io::Result<Peer> {
+        Ok(Peer::of(self.socket.local_addr()?, self.socket.peer_addr()?))
     }
 
     pub fn encrypt(&mut self, config: &Arc<ServerConfig>) -> Result<()> {

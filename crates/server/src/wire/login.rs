@@ -21,6 +21,7 @@ use super::fault::{Fault, Result};
 use super::link::Link;
 use super::settings::Settings;
 use super::{Shared, shape};
+use crate::peer::Peer;
 
 const LONGEST: Duration = Duration::from_secs(10);
 const EXTENSION: &str = "_pq_.";
@@ -45,12 +46,21 @@ pub fn admit(server: &Shared, client: &Client, link: &mut Link) -> Result<Option
     startup.parameters.retain(|name, _| !name.starts_with(EXTENSION));
 
     let access = &server.config.access;
-    if access.tls().is_some() && !login.link.is_encrypted() && !login.link.is_local() {
-        let cause = "the server takes only TLS from other machines";
-        return Err(Fault::fatal("28000", cause, "connect with sslmode=verify-full"));
+    if !access.allows_unencrypted() && !login.link.is_encrypted() && !login.link.is_local() {
+        let next = match access.tls() {
+            Some(_) => "connect with sslmode=verify-full",
+            None => "start the server with --tls-cert and --tls-key",
+        };
+        return Err(Fault::fatal("28000", "the server takes only TLS from other machines", next));
     }
-    if let Some(password) = access.salted_password() {
-        login.authenticate(password)?;
+    match access.salted_password() {
+        Some(password) => login.authenticate(password)?,
+        None if login.link.peer()? == Peer::SameUser => {}
+        None => {
+            let cause = "the server has no password, so only the user who started it may connect";
+            let next = "connect as that user, or start the server with --password-file";
+            return Err(Fault::fatal("28000", cause, next));
+        }
     }
     if !server.clients.begin_session(client, server.config.most_sessions) {
         return Err(server.too_many());

@@ -38,6 +38,7 @@ use planwright_engine::serving::{self, Limits};
 use planwright_engine::{Cancel, Engine, Error, ErrorKind};
 use planwright_plan::problem::Problem;
 
+use crate::peer;
 pub use access::Access;
 use catalog::Catalog;
 use clients::Clients;
@@ -104,7 +105,7 @@ impl Server {
             Error::invalid(format!("{listen} is not an address to listen on: {error}"), next)
         })?;
         let addresses: Vec<SocketAddr> = addresses.collect();
-        if !config.access.has_password() && !addresses.iter().all(access::is_loopback) {
+        if !config.access.has_password() && !addresses.iter().all(peer::is_loopback) {
             return Err(Error::invalid(
                 format!("other machines can reach {listen}, so it needs a password"),
                 "set PLANWRIGHT_PASSWORD or give --password-file, or listen on 127.0.0.1",
@@ -140,9 +141,9 @@ impl Server {
         self.address
     }
 
-    /// Whether rows can go to other machines unencrypted.
-    pub fn is_exposed(&self) -> bool {
-        !access::is_loopback(&self.address) && self.shared.config.access.tls().is_none()
+    /// Whether other machines can reach it, though it has no TLS for them.
+    pub fn lacks_tls(&self) -> bool {
+        !peer::is_loopback(&self.address) && self.shared.config.access.tls().is_none()
     }
 
     /// Returns once it is stopped and every connection has ended.

@@ -10,7 +10,7 @@ use super::command::{self, Command};
 use super::fault::{Fault, Result};
 use super::quota::Share;
 use super::results::Results;
-use super::values::PgType;
+use super::values::{self, PgType};
 
 pub struct Statement {
     pub command: Command,
@@ -20,6 +20,8 @@ pub struct Statement {
     pub inferred: OnceCell<Vec<Option<PgType>>>,
     /// The parameters that have such a type in one place, and are plain text in another.
     pub ambiguous: OnceCell<BTreeSet<usize>>,
+    /// For each use of a parameter, its index, and the type called for if it is text or has none.
+    pub types_by_use: OnceCell<Vec<(usize, Option<PgType>)>>,
     /// The types of the columns, once the client has been told them for good.
     pub promised: OnceCell<Vec<PgType>>,
     pub share: Option<Share>,
@@ -42,9 +44,10 @@ impl Statement {
             let cause = format!("the statement passes the limit of {} parameters", u16::MAX);
             return Err(Fault::new("54000", cause, "number them from $1"));
         }
+        command.sql().map_or(Ok(()), values::check_literals)?;
         declared.resize(count.max(declared.len()), 0);
-        let (inferred, ambiguous, promised, share) = Default::default();
-        Ok(Statement { command, declared, inferred, ambiguous, promised, share })
+        let (inferred, ambiguous, types_by_use, promised, share) = Default::default();
+        Ok(Statement { command, declared, inferred, ambiguous, types_by_use, promised, share })
     }
 }
 

@@ -26,8 +26,9 @@ planwright() {
     esac
 }
 
+# As the user who started the server.
 psql() {
-    PGSSLCERT=/none PGSSLROOTCERT=/none PGPORT=$served_port scripts/postgres exec psql -X "$@"
+    PGPORT=$served_port "$(scripts/postgres exec pg_config --bindir)/psql" -X "$@"
 }
 
 # For a command that cannot run here.

@@ -54,7 +54,7 @@ impl<'a> Stage<'a> {
             ("postgresql://me@primary/shop", "$DB"),
             ("postgresql://me@upgraded/shop", "$COPY_OF_DB"),
             ("http://localhost:8080/v1", &self.model.url),
-            ("http://a:7070,http://b:7070", "$worker"),
+            ("http://127.0.0.1:7070", "$worker"),
         ];
         let commands =
             ours.iter().fold(commands.to_owned(), |text, (shown, ours)| text.replace(shown, ours));

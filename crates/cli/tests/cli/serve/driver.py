@@ -253,7 +253,10 @@ def catalog() -> None:
         "SELECT repeat(relname, 1000000000) FROM pg_class": "42000",
         "SELECT count(*) FROM pg_class, generate_series(1, 1000000000000)": "42000",
         "WITH RECURSIVE r AS (SELECT 1 FROM pg_class UNION ALL TABLE r) SELECT * FROM r": None,
-        "SELECT max(a.oid + b.oid + c.oid) FROM pg_proc a, pg_proc b, pg_proc c": "54000",
+        "SELECT count(*) FROM pg_type a, pg_type b, pg_type c WHERE a.oid <> c.oid": "54000",
+        # These would be made up.
+        "SELECT relpages FROM pg_class": "42000",
+        "SELECT proname FROM pg_proc": "42000",
         doubled: "54000",
     }.items():
         got = refusal(db, sql)

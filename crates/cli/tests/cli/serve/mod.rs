@@ -4,7 +4,7 @@ use std::fs;
 use std::io::{BufRead, BufReader, Read};
 use std::process::{ChildStderr, Command};
 
-use planwright_testbed::{program, psql, python, wait_until};
+use planwright_testbed::{Server, program, python, wait_until};
 
 use crate::support::{Desk, Running};
 
@@ -37,12 +37,7 @@ impl Served {
 
     /// All that psql prints, whether or not it fails.
     fn psql(&self, options: &str, sql: &str) -> String {
-        // It may run as another user, who cannot look for certificates in this one's home.
-        let mut psql = program("psql");
-        psql.env("PGSSLCERT", "/none").env("PGSSLROOTCERT", "/none");
-        let ran = psql.args(["-XwAt", &format!("{}/db?{options}", self.url), "-c", sql]).output();
-        let ran = ran.unwrap();
-        String::from_utf8([ran.stderr, ran.stdout].concat()).unwrap()
+        printed(own_psql(), &format!("{}/db?{options}", self.url), sql)
     }
 
     /// Nothing may have reached its log: no password, and no panic.
@@ -59,6 +54,19 @@ impl Drop for Served {
         let _ = self.server.0.kill();
         let _ = self.server.0.wait();
     }
+}
+
+/// `program` would run it as `nobody` for root.
+fn own_psql() -> Command {
+    let folder = program("pg_config").arg("--bindir").output().unwrap().stdout;
+    Command::new(format!("{}/psql", String::from_utf8(folder).unwrap().trim()))
+}
+
+fn printed(mut psql: Command, url: &str, sql: &str) -> String {
+    // Another user cannot look for certificates in this one's home.
+    psql.env("PGSSLCERT", "/none").env("PGSSLROOTCERT", "/none");
+    let ran = psql.args(["-XwAt", url, "-c", sql]).output().unwrap();
+    String::from_utf8([ran.stderr, ran.stdout].concat()).unwrap()
 }
 
 fn with_table() -> Desk {
@@ -78,16 +86,21 @@ fn seal(desk: &Desk) {
 fn psql_lists_and_describes_tables_and_sees_new_segments() {
     let desk = with_table();
     let served = Served::start(&desk, &[], &[]);
-    let ask = |script| psql(&served.url, script);
+    let ask = |script| served.psql("", script).trim_end().to_owned();
     assert_eq!(ask("\\dt"), "main|t|table|postgres");
     assert_eq!(ask("\\d"), "main|doubled|view|postgres\nmain|t|table|postgres");
     assert_eq!(ask("\\d t"), "id|bigint|||\ncode|text|||\nday|date|||");
+    assert_eq!(ask("\\l"), "planwright|postgres|UTF8|libc|C|C|||");
+    assert_eq!(ask("\\dv"), "main|doubled|view|postgres");
     assert_eq!(ask("\\d doubled"), "twice|numeric|||");
-    assert_eq!(ask("SELECT sum(twice) FROM main.doubled \\; SHOW timezone"), "12\nUTC");
+    assert_eq!(ask("SELECT sum(twice) FROM main.doubled; SHOW timezone"), "12\nUTC");
     seal(&desk);
     desk.run(&["seal", "t.csv", "--db", "db", "--table", "pg_mine"]).exits(0);
     assert_eq!(ask("SELECT sum(twice) FROM doubled; SELECT count(*) FROM pg_mine"), "24\n3");
     assert!(ask("\\dt").contains("pg_mine"));
+    desk.write("db/views/broken.sql", "SELECT nope FROM t");
+    assert!(ask("\\d broken").contains("no column named nope"));
+    assert_eq!(ask("\\d doubled"), "twice|numeric|||");
     served.stops_quietly();
 }
 
@@ -110,6 +123,32 @@ fn the_catalog_answers_small_questions_and_nothing_else() {
     let before = entries();
     Served::start(&desk, &[], &[]).passes("driver.py", &["catalog"]).stops_quietly();
     assert_eq!(entries(), before);
+}
+
+#[test]
+fn the_catalog_and_parameters_are_as_in_postgresql_or_refused() {
+    let (desk, postgres) = (with_table(), Server::shared().database(""));
+    let kinds = "SELECT 1.5::DECIMAL(5, 2) a, INTERVAL 1 DAY b, [current_date] c, 1e0 d, now() e";
+    desk.write("db/views/kinds.sql", kinds);
+    let checks = [&postgres.url(), "catalog", "parameters"];
+    Served::start(&desk, &[], &[]).passes("oracle.py", &checks).stops_quietly();
+}
+
+#[test]
+fn without_a_password_only_the_same_user_gets_in() {
+    let (desk, sql) = (with_table(), "SELECT count(*) FROM t");
+    let user = |mut id: Command| id.arg("-u").output().unwrap().stdout;
+    // Only root can act as a second user.
+    let is_other = user(program("id")) != user(Command::new("id"));
+    let served = Served::start(&desk, &[], &[]);
+    assert_eq!(served.psql("", sql), "3\n");
+    let other = printed(program("psql"), &served.url, sql);
+    let expected = if is_other { "only the user who started it may connect" } else { "3\n" };
+    assert!(other.contains(expected), "{other}");
+    served.stops_quietly();
+
+    let served = Served::start(&desk, &[("PLANWRIGHT_PASSWORD", "shared")], &[]);
+    assert_eq!(printed(program("psql"), &format!("{}/db?password=shared", served.url), sql), "3\n");
 }
 
 #[test]

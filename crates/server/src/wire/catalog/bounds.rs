@@ -7,11 +7,9 @@ use std::collections::HashMap;
 use std::ops::ControlFlow;
 
 use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
-use datafusion::error::{DataFusionError, Result as StockResult};
+use datafusion::error::Result as StockResult;
 use datafusion::logical_expr::{Expr, LogicalPlan};
 use datafusion::sql::sqlparser::ast::{Query, Statement, Visit, Visitor, visit_relations};
-use datafusion::sql::sqlparser::dialect::PostgreSqlDialect;
-use datafusion::sql::sqlparser::parser::Parser;
 use planwright_engine::serving::Relation;
 use planwright_plan::lexer::code_tokens;
 
@@ -24,9 +22,6 @@ const MOST_SCANS: usize = 32;
 /// For all the values that one step computes for a row.
 const MOST_WIDTH: usize = 64 << 10;
 const USUAL_WIDTH: usize = 64;
-/// They hold parse trees, code and samples, of kilobytes a value.
-const WIDE_COLUMNS: [&str; 7] =
-    ["conbin", "ev_action", "proargdefaults", "prosqlbody", "prosrc", "stanumbers", "stavalues"];
 
 pub fn too_large() -> Fault {
     Fault::new("54000", "the question is too much work for the catalog", "ask a simpler one")
@@ -60,10 +55,8 @@ pub fn check_statement(statement: Option<Statement>) -> Result<Statement> {
     }
 }
 
-/// Of the text as it was written, since the catalog's parser turns some subqueries into NULL.
-pub fn check_names(sql: &str, of_folder: &[Relation]) -> Result<()> {
-    let written = Parser::parse_sql(&PostgreSqlDialect {}, sql).map_err(DataFusionError::from)?;
-    let found = visit_relations(&written, |name| {
+pub fn check_names(statement: &Statement, of_folder: &[Relation]) -> Result<()> {
+    let found = visit_relations(statement, |name| {
         let parts = name.0.iter().filter_map(|part| part.as_ident());
         let parts: Vec<String> = parts.map(|part| part.value.to_ascii_lowercase()).collect();
         let is_of_folder = parts.split_last().is_some_and(|(table, qualifiers)| {
@@ -72,24 +65,7 @@ pub fn check_names(sql: &str, of_folder: &[Relation]) -> Result<()> {
         });
         if is_of_folder { ControlFlow::Break(mixed(name)) } else { ControlFlow::Continue(()) }
     });
-    found.break_value().map_or_else(|| check_arithmetic(&written), Err)
-}
-
-/// Beside `version()`, a sum would be taken for the engine's, though here it can wrap or round.
-fn check_arithmetic(written: &Vec<Statement>) -> Result<()> {
-    use datafusion::sql::sqlparser::ast::BinaryOperator::{Divide, Minus, Modulo, Multiply, Plus};
-    use datafusion::sql::sqlparser::ast::{Expr, visit_expressions};
-    let computes = visit_expressions(written, |expr| match expr {
-        Expr::BinaryOp { op: Plus | Minus | Multiply | Divide | Modulo, .. } => {
-            ControlFlow::Break(())
-        }
-        _ => ControlFlow::Continue(()),
-    });
-    match computes.is_break() && visit_relations(written, |_| ControlFlow::Break(())).is_continue()
-    {
-        true => Err(mixed("arithmetic")),
-        false => Ok(()),
-    }
+    found.break_value().map_or(Ok(()), Err)
 }
 
 fn mixed(table: impl std::fmt::Display) -> Fault {
@@ -97,7 +73,8 @@ fn mixed(table: impl std::fmt::Display) -> Fault {
     Fault::unsupported(what, "query them apart")
 }
 
-pub fn check_plan(plan: &LogicalPlan) -> Result<()> {
+/// Gives its steps, with those of its subqueries.
+pub fn check_plan(plan: &LogicalPlan) -> Result<Vec<LogicalPlan>> {
     let (mut steps, mut widths) = (Vec::new(), Widths::default());
     plan.apply_with_subqueries(|step| {
         steps.push(step.clone());
@@ -107,7 +84,8 @@ pub fn check_plan(plan: &LogicalPlan) -> Result<()> {
         return Err(too_large());
     }
     // Inputs come before the steps that use them.
-    steps.iter().rev().try_for_each(|step| check_kind(step).and_then(|()| widths.add(step)))
+    steps.iter().rev().try_for_each(|step| check_kind(step).and_then(|()| widths.add(step)))?;
+    Ok(steps)
 }
 
 fn check_kind(step: &LogicalPlan) -> Result<()> {
@@ -130,7 +108,6 @@ fn check_kind(step: &LogicalPlan) -> Result<()> {
         | Step::Subquery(_)
         | Step::SubqueryAlias(_)
         | Step::Limit(_)
-        | Step::Values(_)
         | Step::Distinct(_) => Ok(()),
         Step::Unnest(_) => Err(Fault::unsupported("unnest on the catalog", "select the array")),
         _ => Err(only_queries()),
@@ -173,8 +150,7 @@ impl Widths {
     }
 
     fn of_column(&self, name: &str) -> usize {
-        let is_wide = WIDE_COLUMNS.iter().any(|wide| name.starts_with(wide));
-        self.0.get(name).copied().unwrap_or(if is_wide { MOST_WIDTH / 4 } else { USUAL_WIDTH })
+        self.0.get(name).copied().unwrap_or(USUAL_WIDTH)
     }
 
     fn of(&self, expr: &Expr) -> Result<usize> {
@@ -190,9 +166,6 @@ impl Widths {
                 self.of_column(&column.name)
             }
             Expr::Literal(value, _) => 1 + value.to_string().len(),
-            Expr::ScalarSubquery(subquery) => {
-                subquery.subquery.schema().fields().iter().map(|it| self.of_column(it.name())).sum()
-            }
             Expr::GroupingSet(_) => return Err(too_large()),
             Expr::ScalarFunction(call) if !functions::is_allowed(call.name()) => {
                 let what = format!("the function {} on the catalog", call.name());

@@ -1,18 +1,24 @@
 //! Answers questions about `pg_catalog` and `information_schema`.
 //!
 //! This is a stock DataFusion session, without the engine's checks. So it is given the names and
-//! columns of the tables, never their rows or files, and runs only what `bounds` allows.
+//! columns of the tables, never their rows or files, and runs only what `syntax` and `exact` know
+//! it to get right, within `bounds`.
 
 mod bounds;
+mod exact;
 mod functions;
 mod meter;
-mod schema;
+mod no_rows;
+mod syntax;
+mod tables;
 
-use std::sync::{Arc, OnceLock};
+use std::fmt::Display;
+use std::sync::{Arc, Mutex, OnceLock};
 
 use arrow::array::RecordBatch;
 use arrow::compute::concat_batches;
 use arrow::datatypes::SchemaRef;
+use datafusion::catalog::{CatalogProvider, SchemaProvider};
 use datafusion::error::DataFusionError;
 use datafusion::execution::disk_manager::{DiskManagerBuilder, DiskManagerMode};
 use datafusion::execution::runtime_env::RuntimeEnvBuilder;
@@ -20,21 +26,25 @@ use datafusion::logical_expr::LogicalPlan;
 use datafusion::physical_plan::collect;
 use datafusion::prelude::{SessionConfig, SessionContext};
 use datafusion::sql::parser::Statement;
+use datafusion::sql::sqlparser::dialect::PostgreSqlDialect;
+use datafusion::sql::sqlparser::parser::Parser;
 use datafusion_postgres::datafusion_pg_catalog::pg_catalog::context::EmptyContextProvider;
 use datafusion_postgres::datafusion_pg_catalog::setup_pg_catalog;
-use datafusion_postgres::datafusion_pg_catalog::sql::PostgresCompatibilityParser;
 use planwright_engine::{Engine, Error, serving};
 use planwright_plan::lexer::{Kind, code_tokens};
 use planwright_values::Expr;
 
-use self::schema::Schema;
+use self::tables::{Contents, Oids, Schema};
 use super::clients::Client;
 use super::fault::{Fault, Result};
+use super::locked;
 use super::queue::Queue;
 use super::settings::{SCHEMA, Settings};
 
 const DATABASE: &str = "planwright";
-const SCHEMAS: [&str; 2] = ["pg_catalog", "information_schema"];
+const PG_CATALOG: &str = "pg_catalog";
+const INFORMATION_SCHEMA: &str = "information_schema";
+const SCHEMAS: [&str; 2] = [PG_CATALOG, INFORMATION_SCHEMA];
 const POOL_BYTES: usize = 16 << 20;
 
 pub struct Catalog {
@@ -46,8 +56,9 @@ pub struct Catalog {
 
 struct Stock {
     context: SessionContext,
-    parser: PostgresCompatibilityParser,
-    schema: Arc<Schema>,
+    database: Arc<dyn CatalogProvider>,
+    pg_catalog: Arc<dyn SchemaProvider>,
+    oids: Mutex<Oids>,
 }
 
 pub struct Asker<'a> {
@@ -106,18 +117,27 @@ impl Catalog {
         bounds::check_text(&sql)?;
         let _turn = self.queue.enter(&|| asker.client.go_on())?;
         let stock = self.stock.get_or_init(Stock::new).as_ref().map_err(Fault::clone)?;
-        let statement = stock.parser.parse(&sql).map_err(DataFusionError::from)?.into_iter().next();
-        let statement = bounds::check_statement(statement)?;
+        let parsed =
+            Parser::parse_sql(&PostgreSqlDialect {}, &sql).map_err(DataFusionError::from)?;
+        let statement = bounds::check_statement(parsed.into_iter().next())?;
         let relations = serving::relations(asker.engine)?;
-        bounds::check_names(&sql, &relations)?;
-        stock.schema.replace(relations);
-        functions::describe_session(&stock.context, asker);
+        bounds::check_names(&statement, &relations)?;
+        let statement = syntax::translate(statement)?;
+        let contents = Arc::new(Contents::new(relations, &mut locked(&stock.oids), asker.settings));
+        require_readable(&sql, &contents)?;
+        for name in SCHEMAS {
+            let schema =
+                Schema { name, contents: contents.clone(), stock: stock.pg_catalog.clone() };
+            stock.database.register_schema(name, Arc::new(schema))?;
+        }
+        functions::describe_session(&stock.context, asker, &contents);
         let runtime =
             tokio::runtime::Builder::new_current_thread().build().map_err(Error::internal)?;
         runtime.block_on(async {
             let state = stock.context.state();
             let plan = state.statement_to_plan(Statement::Statement(statement.into())).await?;
-            bounds::check_plan(&plan)?;
+            let steps = bounds::check_plan(&plan)?;
+            steps.iter().try_for_each(exact::check)?;
             then(&stock.context, plan).await
         })
     }
@@ -127,7 +147,6 @@ impl Stock {
     fn new() -> Result<Stock> {
         let config = SessionConfig::new()
             .with_default_catalog_and_schema(DATABASE, SCHEMA)
-            .with_information_schema(true)
             .with_target_partitions(1)
             .with_batch_size(meter::BATCH_ROWS)
             .with_sort_spill_reservation_bytes(0);
@@ -135,16 +154,40 @@ impl Stock {
         let runtime = RuntimeEnvBuilder::new().with_memory_limit(POOL_BYTES, 1.0);
         let runtime = runtime.with_disk_manager_builder(no_disk).build_arc()?;
         let context = SessionContext::new_with_config_rt(config, runtime);
-        let schema = Arc::new(Schema::default());
-        let database = context.catalog(DATABASE).ok_or_else(|| Error::internal("no catalog"))?;
-        database.register_schema(SCHEMA, schema.clone())?;
+        // It turns some NULLs into false, and some patterns into other comparisons.
+        context.remove_optimizer_rule("simplify_expressions");
         setup_pg_catalog(&context, DATABASE, EmptyContextProvider).map_err(|error| *error)?;
-        functions::keep_only_small_ones(&context);
-        Ok(Stock { context, parser: PostgresCompatibilityParser::new(), schema })
+        functions::keep_only_allowed(&context);
+        let missing = || Error::internal("no catalog");
+        let database = context.catalog(DATABASE).ok_or_else(missing)?;
+        let pg_catalog = database.schema(PG_CATALOG).ok_or_else(missing)?;
+        Ok(Stock { context, database, pg_catalog, oids: Mutex::default() })
     }
 }
 
-/// With quoted literals, since the parser's rules for `regclass` and the like look for those.
+/// Or a table or view that has an error would seem to have no columns.
+fn require_readable(sql: &str, contents: &Contents) -> Result<()> {
+    let is_of_columns = |name: String| ["pg_attribute", "columns"].contains(&&*name);
+    if !code_tokens(sql).filter_map(|token| token.name()).any(is_of_columns) {
+        return Ok(());
+    }
+    let values: Vec<&str> = code_tokens(sql).map(|token| token.text.trim_matches('\'')).collect();
+    for (oid, relation) in &contents.relations {
+        if let Err(error) = &relation.columns
+            && (values.contains(&&*relation.name) || values.contains(&&*oid.to_string()))
+        {
+            return Err(error.clone().into());
+        }
+    }
+    Ok(())
+}
+
+fn refused(part: impl Display) -> Fault {
+    let next = "select plain columns from the catalog, and compute the rest in the client";
+    Fault::unsupported(format!("{:.200} on the catalog", part.to_string()), next)
+}
+
+/// As literals, so that each passes the same checks as the text around it.
 fn with_values(sql: &str, parameters: &[Expr]) -> Result<String> {
     let (mut whole, mut copied) = (String::new(), 0);
     for token in code_tokens(sql).filter(|token| token.kind == Kind::Parameter) {

@@ -80,11 +80,13 @@ fn read_quoted(rest: &mut &[u8]) -> Option<Vec<u8>> {
     }
 }
 
-pub fn read_binary(mut bytes: &[u8]) -> Option<Items> {
-    let dimensions = bytes.split_off(..12)?.get_i32();
+/// With the OID of its items. One that does not begin at 1 is refused, since a list does.
+pub fn read_binary(mut bytes: &[u8]) -> Option<(u32, Items)> {
+    let mut header = bytes.split_off(..12)?;
+    let (dimensions, _has_nulls, item_oid) = (header.get_i32(), header.get_i32(), header.get_u32());
     let count = match dimensions {
         0 => 0,
-        1 => bytes.split_off(..8)?.get_u32(),
+        1 => bytes.try_get_u32().ok().filter(|_| bytes.try_get_i32() == Ok(1))?,
         _ => return None,
     };
     let mut items = Vec::new();
@@ -94,7 +96,7 @@ pub fn read_binary(mut bytes: &[u8]) -> Option<Items> {
             Err(_) => None,
         });
     }
-    bytes.is_empty().then_some(items)
+    bytes.is_empty().then_some((item_oid, items))
 }
 
 fn is_null(text: &[u8]) -> bool {

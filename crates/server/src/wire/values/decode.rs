@@ -11,11 +11,14 @@ use arrow::buffer::OffsetBuffer;
 use arrow::datatypes::{Field, IntervalMonthDayNano};
 use bytes::Buf;
 use chrono_tz::Tz;
+use datafusion_postgres::pgwire::api::Type as Pg;
+use planwright_plan::lexer::code_tokens;
+use planwright_values::cast::calendar::{is_infinite, is_infinite_date};
 use planwright_values::cast::cast;
 use planwright_values::{Context, Expr, Type, Value, build, external};
 
 use super::types::{PgType, Scalar};
-use super::{EPOCH_DAYS, EPOCH_MICROS, array, numeric};
+use super::{EPOCH_DAYS, EPOCH_MICROS, array, numeric, temporal};
 use crate::wire::fault::{Fault, Result};
 use crate::wire::shape::not_utf8;
 
@@ -29,6 +32,42 @@ const ITEMS_AT_A_TIME: usize = 1024;
 pub fn needs_type(text: &[u8]) -> bool {
     let is_number = str::from_utf8(text).is_ok_and(|text| text.trim().parse::<f64>().is_ok());
     is_number || text.starts_with(b"{") || text.starts_with(b"\\x")
+}
+
+/// Refuses a value whose declared type gives it a meaning that it would not have here.
+pub fn check_declared(oid: u32, bytes: &[u8], is_binary: bool) -> Result<()> {
+    let is_plain_text =
+        |ty: &Pg| [Pg::CHAR, Pg::OID, Pg::UUID, Pg::JSON, Pg::JSONB, Pg::XML].contains(ty);
+    let refuse = |what: &str, next| Err(Fault::unsupported(format!("{what} of type {oid}"), next));
+    let is_padded = |text: &[u8]| text.ends_with(b" ");
+    let has_padded = |items: array::Items| items.iter().flatten().any(|it| is_padded(it));
+    match Pg::from_oid(oid) {
+        // PostgreSQL keeps the spaces of a `char(n)`, and ignores them when it compares.
+        Some(Pg::BPCHAR) if is_padded(bytes) => refuse("a padded parameter", "send it as text"),
+        Some(Pg::BPCHAR_ARRAY) if items(bytes, PgType::TEXT, is_binary).is_ok_and(has_padded) => {
+            refuse("a padded parameter", "send it as text[]")
+        }
+        _ if PgType::with_oid(oid).is_some() => Ok(()),
+        _ if is_binary => refuse("a binary parameter", "send it as text"),
+        Some(ty) if is_plain_text(&ty) => Ok(()),
+        _ => refuse("a parameter", "send it as text, and cast it in the statement"),
+    }
+}
+
+/// Some drivers write bytes into the statement, as `'\x0061'::bytea`. To the engine, that is the
+/// byte 0 and the text `61`.
+pub fn check_literals(sql: &str) -> Result<()> {
+    let is_hex = |digits: &str| digits.len() > 2 && digits.bytes().all(|it| it.is_ascii_hexdigit());
+    let mut follows_hex = false;
+    for text in code_tokens(sql).map(|token| token.text).filter(|it| !it.starts_with(':')) {
+        if follows_hex && text.eq_ignore_ascii_case("bytea") {
+            let next = "write from_hex('…'), or send the bytes as a parameter";
+            return Err(Fault::unsupported("a bytea literal in PostgreSQL's hex form", next));
+        }
+        follows_hex =
+            text.strip_prefix("'\\x").and_then(|it| it.strip_suffix('\'')).is_some_and(is_hex);
+    }
+    Ok(())
 }
 
 /// Without a type, it acts as a quoted literal.
@@ -80,12 +119,33 @@ fn from_text(text: &str, ty: PgType, context: &Context) -> Result<Expr> {
         }
         (Scalar::Bytea, ..) if text.contains('\\') => Err(malformed("bytea in hex")),
         (Scalar::Bytea, ..) => from_binary(text.as_bytes(), Scalar::Bytea),
-        _ => {
-            let ty = ty.in_engine();
-            let array = cast(&Value::text(text).array, &Type::Varchar, &ty, false, context)?;
-            Ok(Value { ty, array }.into())
+        (Scalar::Float4, ..) if text.trim().parse::<f32>().is_ok_and(|it| is_lost(text, it)) => {
+            Err(malformed("real"))
         }
+        (Scalar::Float8, ..) if text.trim().parse::<f64>().is_ok_and(|it| is_lost(text, it)) => {
+            Err(malformed("double precision"))
+        }
+        _ if ty.is_temporal() => {
+            let text = temporal::for_engine(text, ty.scalar).ok_or_else(|| {
+                let next = "write it as PostgreSQL prints it, to the microsecond at most";
+                Fault { code: "22007", next: next.into(), ..malformed(ty.item_name()) }
+            })?;
+            cast_text(&text, ty, context)
+        }
+        _ => cast_text(text, ty, context),
     }
+}
+
+fn cast_text(text: &str, ty: PgType, context: &Context) -> Result<Expr> {
+    let ty = ty.in_engine();
+    let array = cast(&Value::text(text).array, &Type::Varchar, &ty, false, context)?;
+    Ok(Value { ty, array }.into())
+}
+
+/// Whether a number outside a float's range was read as zero or infinity.
+fn is_lost(text: &str, read: impl Into<f64>) -> bool {
+    let (read, digits) = (read.into(), text.split(['e', 'E']).next().unwrap_or_default());
+    (read == 0.0 || read.is_infinite()) && digits.contains(|it| ('1'..='9').contains(&it))
 }
 
 fn from_binary(bytes: &[u8], scalar: Scalar) -> Result<Expr> {
@@ -104,7 +164,10 @@ fn from_binary(bytes: &[u8], scalar: Scalar) -> Result<Expr> {
         Scalar::Date => {
             Arc::new(Date32Array::from(vec![match i32::from_be_bytes(exactly(bytes)?) {
                 days @ (i32::MIN | i32::MAX) => days.max(-i32::MAX),
-                days => days.checked_add(EPOCH_DAYS).ok_or_else(|| malformed("date"))?,
+                days => days
+                    .checked_add(EPOCH_DAYS)
+                    .filter(|&it| !is_infinite_date(it))
+                    .ok_or_else(|| malformed("date"))?,
             }]))
         }
         Scalar::Time => match i64::from_be_bytes(exactly(bytes)?) {
@@ -114,7 +177,10 @@ fn from_binary(bytes: &[u8], scalar: Scalar) -> Result<Expr> {
         Scalar::Timestamp | Scalar::TimestampTz => {
             let micros = match i64::from_be_bytes(exactly(bytes)?) {
                 micros @ (i64::MIN | i64::MAX) => micros.max(-i64::MAX),
-                micros => micros.checked_add(EPOCH_MICROS).ok_or_else(|| malformed("timestamp"))?,
+                micros => micros
+                    .checked_add(EPOCH_MICROS)
+                    .filter(|&it| !is_infinite(it))
+                    .ok_or_else(|| malformed("timestamp"))?,
             };
             let zone = (scalar == Scalar::TimestampTz).then_some("UTC");
             Arc::new(TimestampMicrosecondArray::from(vec![micros]).with_timezone_opt(zone))
@@ -135,9 +201,18 @@ fn imported(array: &ArrayRef, field: Field) -> Result<Expr> {
     Ok(Value { ty: external::import_type(&field)?, array: external::import(array, &field)? }.into())
 }
 
+fn items(bytes: &[u8], item: PgType, is_binary: bool) -> Result<array::Items> {
+    let unfit = || malformed("array of one dimension, from index 1,");
+    if !is_binary {
+        return array::read_text(bytes).ok_or_else(unfit);
+    }
+    let (oid, items) = array::read_binary(bytes).ok_or_else(unfit)?;
+    let is_same = PgType::with_oid(oid) == Some(item);
+    is_same.then_some(items).ok_or_else(|| malformed(&format!("array of {}", item.item_name())))
+}
+
 fn list(bytes: &[u8], item: PgType, is_binary: bool, context: &Context) -> Result<Expr> {
-    let items = if is_binary { array::read_binary(bytes) } else { array::read_text(bytes) };
-    let items = items.ok_or_else(|| malformed("array of one dimension"))?;
+    let items = items(bytes, item, is_binary)?;
     if items.len() > array::MOST_ITEMS {
         let cause = format!("the array passes the limit of {} items", array::MOST_ITEMS);
         return Err(Fault::new("54000", cause, "seal large data as a table"));

@@ -102,7 +102,9 @@ fn writer(
         (Scalar::Date, true) => {
             fixed::<Date32Type, _>(array, |days| match is_infinite_date(days) {
                 true => Some(if days < 0 { i32::MIN } else { i32::MAX }.to_be_bytes()),
-                false => days.checked_sub(EPOCH_DAYS).map(i32::to_be_bytes),
+                false => {
+                    days.checked_sub(EPOCH_DAYS).filter(|&it| it > i32::MIN).map(i32::to_be_bytes)
+                }
             })?
         }
         (Scalar::Time, true) => {
@@ -111,7 +113,9 @@ fn writer(
         (Scalar::Timestamp | Scalar::TimestampTz, true) => {
             fixed::<Int64Type, _>(&external::import(array, field)?, |it| match is_infinite(it) {
                 true => Some(if it < 0 { i64::MIN } else { i64::MAX }.to_be_bytes()),
-                false => it.checked_sub(EPOCH_MICROS).map(i64::to_be_bytes),
+                false => {
+                    it.checked_sub(EPOCH_MICROS).filter(|&it| it > i64::MIN).map(i64::to_be_bytes)
+                }
             })?
         }
         (Scalar::Interval, true) => fixed::<IntervalMonthDayNanoType, _>(array, |it| {

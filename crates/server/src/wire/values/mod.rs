@@ -6,14 +6,17 @@ mod array;
 mod decode;
 mod encode;
 mod numeric;
+mod temporal;
 mod types;
 
 use arrow::datatypes::Schema;
 use datafusion_postgres::pgwire::messages::data::{FieldDescription, RowDescription};
 use planwright_values::{Type, external};
 
-pub use decode::{literal, needs_type, sample};
+pub use array::read_text as read_text_array;
+pub use decode::{check_declared, check_literals, literal, needs_type, sample};
 pub use encode::data_rows;
+pub use temporal::could_be_misread;
 pub use types::{PgType, is_undeclared};
 
 use super::fault::{Fault, Result};
@@ -26,7 +29,7 @@ pub struct Column {
     pub name: String,
     pub ty: PgType,
     pub is_binary: bool,
-    modifier: i32,
+    pub modifier: i32,
 }
 
 impl Column {
@@ -39,6 +42,11 @@ impl Column {
         };
         Column { name: name.replace('\0', "\\0"), ty: PgType::of(ty), is_binary: false, modifier }
     }
+}
+
+/// Of a `numeric` with this modifier.
+pub fn precision_and_scale(modifier: i32) -> Option<(i32, i32)> {
+    (modifier >= 4).then(|| ((modifier - 4) >> 16, (modifier - 4) & 0xffff))
 }
 
 pub fn columns_of(schema: &Schema) -> Result<Vec<Column>> {

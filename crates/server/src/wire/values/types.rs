@@ -90,6 +90,33 @@ impl PgType {
         if self.is_array { array.oid() } else { scalar.oid() }
     }
 
+    /// As `pg_type` has it.
+    pub fn catalog_name(self) -> &'static str {
+        let (_, scalar, array, _) = &TYPES[self.scalar as usize];
+        if self.is_array { array.name() } else { scalar.name() }
+    }
+
+    /// As SQL spells it, or its items if it is an array.
+    pub fn item_name(self) -> &'static str {
+        match self.scalar {
+            Scalar::Bool => "boolean",
+            Scalar::Int2 => "smallint",
+            Scalar::Int4 => "integer",
+            Scalar::Int8 => "bigint",
+            Scalar::Float4 => "real",
+            Scalar::Float8 => "double precision",
+            Scalar::Time => "time without time zone",
+            Scalar::Timestamp => "timestamp without time zone",
+            Scalar::TimestampTz => "timestamp with time zone",
+            _ => self.item().catalog_name(),
+        }
+    }
+
+    pub fn is_temporal(self) -> bool {
+        use Scalar::{Date, Interval, Time, Timestamp, TimestampTz};
+        matches!(self.scalar, Date | Time | Timestamp | TimestampTz | Interval)
+    }
+
     pub fn size(self) -> i16 {
         if self.is_array { -1 } else { TYPES[self.scalar as usize].3 }
     }
