@@ -10,13 +10,14 @@ use parquet::arrow::ArrowWriter;
 use parquet::arrow::arrow_writer::ArrowWriterOptions;
 use parquet::basic::Compression;
 use parquet::errors::ParquetError;
+use parquet::file::metadata::KeyValue;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use planwright_values::{Error, Packing, Result, Type, external, packed};
 
 use super::columns::Target;
 use super::stage::{Stage, unwritable};
 use crate::format::{self, CREATED_BY, HIDDEN, Twin};
-use crate::in_utc;
+use crate::{checksums, in_utc};
 
 const GROUP_ROWS: usize = 122_880;
 const GROUP_BYTES: usize = 32 << 20;
@@ -28,6 +29,8 @@ pub struct Writer<'a> {
     stage: &'a Stage,
     pub rows: u64,
     pub segments: usize,
+    /// Added to the footer of each segment that ends while it is set.
+    pub metadata: Vec<KeyValue>,
     types: Vec<Type>,
     schema: SchemaRef,
     twins: Vec<(Twin, Extremes)>,
@@ -41,6 +44,7 @@ impl<'a> Writer<'a> {
             stage,
             rows: 0,
             segments: 0,
+            metadata: Vec::new(),
             types: Vec::new(),
             schema,
             twins: Vec::new(),
@@ -108,13 +112,16 @@ impl<'a> Writer<'a> {
             .twins
             .iter_mut()
             .map(|(twin, _)| Twin { bounds: std::mem::take(&mut twin.bounds), ..*twin });
-        for pair in format::write(twins.collect(), writer.flushed_row_groups())? {
+        let pairs = format::write(twins.collect(), writer.flushed_row_groups())?;
+        for pair in pairs.into_iter().chain(self.metadata.iter().cloned()) {
             writer.append_key_value_metadata(pair);
         }
-        writer
-            .into_inner()
-            .and_then(|file| Ok(file.sync_all()?))
-            .map_err(|error| self.failed(error))?;
+        let mut finish = || -> Result<(), ParquetError> {
+            let metadata = writer.finish()?;
+            checksums::add(writer.inner(), metadata.row_groups())?;
+            Ok(writer.inner().sync_all()?)
+        };
+        finish().map_err(|error| self.failed(error))?;
         self.segments += 1;
         Ok(())
     }
