@@ -72,11 +72,12 @@ fn hash_of(
     let leaves = footer.metadata.file_metadata().schema_descr().num_columns();
     let end_of_pages = chunks(footer, 0..leaves).map(|chunk| chunk.end).max().unwrap_or(0);
     let (mut ranges, mut hasher) = (Vec::new(), Hasher::new());
-    match &file.object {
-        Some(_) => {
+    match (&footer.checksums, &file.object) {
+        (Some(_), _) => {}
+        (None, Some(_)) => {
             hasher.update(format!("{:?} {:?}", file.path, file.stamp).as_bytes());
         }
-        None => {
+        (None, None) => {
             let stored = &footer.layout.columns;
             let is_read =
                 |at: usize| columns.iter().any(|it| it.eq_ignore_ascii_case(&stored[at].name));
