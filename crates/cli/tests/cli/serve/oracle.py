@@ -32,12 +32,18 @@ COLUMNS = f"FROM {CLASS} JOIN pg_attribute a ON attrelid = c.oid AND attnum > 0"
 ANSWERED = [
     "SELECT tablename FROM pg_tables WHERE schemaname = 'main' ORDER BY 1",
     "SELECT viewname FROM pg_catalog.pg_views WHERE schemaname = 'main' ORDER BY 1",
-    "SELECT table_name, table_type FROM information_schema.tables"
-    " WHERE table_schema = current_schema() ORDER BY 1",
-    "SELECT column_name, ordinal_position, data_type, udt_name, is_nullable, numeric_precision,"
-    " numeric_scale FROM information_schema.columns WHERE table_name = 'kinds' ORDER BY 2",
-    f"SELECT attname, format_type(atttypid, atttypmod), attnum - 1, typname {COLUMNS}"
-    " JOIN pg_type y ON y.oid = atttypid ORDER BY relname, attnum",
+    (
+        "SELECT table_name, table_type FROM information_schema.tables"
+        " WHERE table_schema = current_schema() ORDER BY 1"
+    ),
+    (
+        "SELECT column_name, ordinal_position, data_type, udt_name, is_nullable, numeric_precision,"
+        " numeric_scale FROM information_schema.columns WHERE table_name = 'kinds' ORDER BY 2"
+    ),
+    (
+        f"SELECT attname, format_type(atttypid, atttypmod), attnum - 1, typname {COLUMNS}"
+        " JOIN pg_type y ON y.oid = atttypid ORDER BY relname, attnum"
+    ),
     f"SELECT relname, count(*), sum(attnum), max(attname) {COLUMNS} GROUP BY 1 ORDER BY 1",
     f"SELECT relname, relnatts, relkind, relhasindex, reltuples::bigint {T}",
     f"SELECT count(*) {T} AND c.oid IN (SELECT attrelid FROM pg_attribute WHERE attname = 'day')",
@@ -49,8 +55,10 @@ ANSWERED = [
     f"SELECT E'a\\nb' ~ '^a.b$' {T}",
     f"SELECT count(*) FROM pg_index i, {CLASS} WHERE indrelid = c.oid",
     f"SELECT relname FROM pg_index RIGHT JOIN ({CLASS}) ON indrelid = c.oid ORDER BY 1",
-    "SELECT t.oid, typarray FROM pg_type t JOIN pg_namespace ns ON typnamespace = ns.oid"
-    " WHERE typname = 'int4' AND nspname = 'pg_catalog'",
+    (
+        "SELECT t.oid, typarray FROM pg_type t JOIN pg_namespace ns ON typnamespace = ns.oid"
+        " WHERE typname = 'int4' AND nspname = 'pg_catalog'"
+    ),
 ]
 MAY_BE_REFUSED = [
     f"SELECT (SELECT count(*) FROM pg_attribute a WHERE a.attrelid = c.oid AND attnum > 0) {T}",
