@@ -119,6 +119,8 @@ impl Engine {
     }
 
     /// Adds the rows of CSV, JSON lines or Parquet files to a table: all of them, or none.
+    ///
+    /// A file that was sealed before adds nothing, and is named in [`Sealed::repeated`].
     pub fn seal(&self, table: &str, files: &[PathBuf], cancel: &Cancel) -> Result<Sealed> {
         self.seal_with(table, files, &SealOptions::default(), cancel)
     }
@@ -138,7 +140,8 @@ impl Engine {
                 "leave the time zone out, and give each time its offset",
             ));
         }
-        planwright_segments::seal_with(&self.shared.path, table, files, options, &cancel.0)
+        let Shared { path, options: Options { memory, .. }, .. } = &*self.shared;
+        planwright_segments::seal_with(path, table, files, options, *memory, &cancel.0)
     }
 
     /// What the queries hold now, and have held.

@@ -46,7 +46,7 @@ mod tasks;
 pub use arrow;
 pub use engine::{Engine, Usage};
 pub use options::Options;
-pub use planwright_segments::{DateOrder, DecimalMark, SealOptions, Sealed};
+pub use planwright_segments::{DateOrder, DecimalMark, JsonLayout, Repeated, SealOptions, Sealed};
 pub use planwright_sql::Rewrites;
 pub use planwright_values::{Error, ErrorKind, Result};
 pub use query::{Cancel, Parameter, Query};

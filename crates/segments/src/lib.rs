@@ -25,7 +25,9 @@ use planwright_values::{Context, Error};
 
 pub use folder::{Entry, Folder};
 pub use scan::{PartReader, Scan, ScanRequest, SieveSlot};
-pub use seal::{DateOrder, DecimalMark, SealOptions, Sealed, seal, seal_with};
+pub use seal::{
+    DateOrder, DecimalMark, JsonLayout, Repeated, SealOptions, Sealed, seal, seal_with,
+};
 pub use table::Table;
 
 /// For conversions of what is stored, which never depend on a statement's time zone.

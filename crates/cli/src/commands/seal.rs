@@ -2,8 +2,9 @@
 
 use std::path::PathBuf;
 
+use clap::builder::NonEmptyStringValueParser;
 use clap::{Args, ValueEnum};
-use planwright_engine::{DateOrder, DecimalMark, SealOptions};
+use planwright_engine::{DateOrder, DecimalMark, JsonLayout, Repeated, SealOptions};
 use planwright_plan::problem::Problem;
 use planwright_report::figures::counted;
 
@@ -23,6 +24,9 @@ pub struct Seal {
     /// The table to create, or to add to
     #[arg(long, value_name = "NAME")]
     pub table: String,
+    /// Add a file's rows even if they were sealed before
+    #[arg(long)]
+    again: bool,
     #[command(flatten)]
     reading: Reading,
     #[command(flatten)]
@@ -32,24 +36,64 @@ pub struct Seal {
 /// What settles a file that can be read in two ways.
 #[derive(Args)]
 struct Reading {
+    /// Of text that is not Unicode, such as windows-1251 or shift_jis
+    #[arg(long, value_name = "NAME")]
+    encoding: Option<String>,
     /// Between the fields of CSV: a sign, or the word tab [default: found from the file]
     #[arg(long, value_name = "SIGN", value_parser = delimiter)]
     delimiter: Option<char>,
     /// The lines of CSV above the header [default: found from the file]
     #[arg(long, value_name = "LINES")]
     skip: Option<u64>,
+    /// Leave out the rows on these lines, such as units or subtotals
+    #[arg(long, value_name = "LINE,...", value_delimiter = ',')]
+    skip_line: Vec<u64>,
+    /// Leave out so many rows at the end, such as totals
+    #[arg(long, value_name = "ROWS")]
+    skip_last: Option<u64>,
+    /// Seal rows that look like totals, notes or the header as data
+    #[arg(long)]
+    all_data: bool,
+    /// What the keys of a JSON object name, in pandas' words
+    #[arg(long, value_name = "LAYOUT")]
+    orient: Option<Orient>,
+    /// The key of a JSON object that has the array of rows
+    #[arg(long, value_name = "KEY", conflicts_with = "orient")]
+    rows_in: Option<String>,
     /// How to read 01/02/2026
     #[arg(long, value_name = "ORDER")]
     dates: Option<Dates>,
-    /// The decimal mark of numbers in CSV; the other mark may group thousands
+    /// The decimal mark of numbers in CSV and JSON strings; the other mark may group thousands
     #[arg(long, value_name = "MARK")]
     decimal: Option<Decimal>,
+    /// Drop this sign from beside numbers, such as '$' or kg; may be repeated
+    #[arg(long, value_name = "SIGN", value_parser = NonEmptyStringValueParser::new())]
+    unit: Vec<String>,
+    /// Read this value as NULL, such as n/a; may be repeated
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    null: Vec<String>,
     /// Keep a column as it is written; may be repeated
     #[arg(long, value_name = "COLUMN")]
     as_text: Vec<String>,
     /// Seal a line of delimiters alone as a row of NULLs
     #[arg(long)]
     keep_empty_rows: bool,
+    /// Give a column of the file its name in the table; may be repeated
+    #[arg(long, value_name = "IN_FILE=IN_TABLE", value_parser = rename)]
+    rename: Vec<(String, String)>,
+    /// Add new columns even where others are missing
+    #[arg(long)]
+    new_columns: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Orient {
+    /// The cells of one row
+    Records,
+    /// Whole columns
+    Columns,
+    /// Whole rows
+    Index,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -68,7 +112,17 @@ impl Reading {
     fn options(&self) -> SealOptions {
         let mut options = SealOptions::default();
         options.delimiter = self.delimiter;
+        options.encoding = self.encoding.clone();
         options.skip = self.skip;
+        options.skip_lines = self.skip_line.clone();
+        options.skip_last = self.skip_last.unwrap_or(0);
+        options.all_data = self.all_data;
+        let orient = self.orient.map(|orient| match orient {
+            Orient::Records => JsonLayout::Records,
+            Orient::Columns => JsonLayout::Columns,
+            Orient::Index => JsonLayout::Index,
+        });
+        options.json_layout = self.rows_in.clone().map(JsonLayout::Under).or(orient);
         options.dates = self.dates.map(|order| match order {
             Dates::DayFirst => DateOrder::DayFirst,
             Dates::MonthFirst => DateOrder::MonthFirst,
@@ -77,6 +131,10 @@ impl Reading {
             Decimal::Point => DecimalMark::Point,
             Decimal::Comma => DecimalMark::Comma,
         });
+        options.units = self.unit.clone();
+        options.nulls = self.null.clone();
+        options.renames = self.rename.clone();
+        options.new_columns = self.new_columns;
         options.as_text = self.as_text.clone();
         options.keep_empty_rows = self.keep_empty_rows;
         options
@@ -90,14 +148,30 @@ fn delimiter(text: &str) -> Result<char, &'static str> {
     }
 }
 
+fn rename(text: &str) -> Result<(String, String), &'static str> {
+    let names = text.rsplit_once('=').filter(|(_, new)| !new.is_empty());
+    let (old, new) = names.ok_or("give the name in the file, =, and the name in the table")?;
+    Ok((old.to_owned(), new.to_owned()))
+}
+
 pub fn seal(arguments: &Seal) -> Result<Exit, Failure> {
-    let Seal { files, db, table, reading, limits } = arguments;
+    let Seal { files, db, table, again, reading, limits } = arguments;
     std::fs::create_dir_all(db).map_err(|error| {
         let cause = format!("cannot create {}: {error}", db.display());
         Failure::could_not_run(Problem::new(cause, "name a folder that can be written with --db"))
     })?;
     let (engine, cancel) = engine::open(db, limits)?;
-    let sealed = engine.seal_with(table, files, &reading.options(), &cancel)?;
+    let mut options = reading.options();
+    options.again = *again;
+    // The engine refuses any other zone.
+    options.times_are_utc = limits.timezone.is_some();
+    let sealed = engine.seal_with(table, files, &options, &cancel)?;
+    for Repeated { file, same_as, .. } in &sealed.repeated {
+        terminal::note(&terminal::inert(&format!(
+            "warning: {} adds nothing: its rows are already sealed, as {same_as}; --again adds them anyway",
+            file.display()
+        )));
+    }
     for warning in &sealed.warnings {
         terminal::note(&format!("warning: {}", terminal::inert(warning)));
     }

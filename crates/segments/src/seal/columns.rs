@@ -1,18 +1,20 @@
 //! Chooses the types of the new segments, so that they merge with the table and with each other.
 
-use std::collections::HashMap;
-use std::sync::atomic::AtomicBool;
+use std::collections::{HashMap, HashSet};
 
 use itertools::Itertools;
 use planwright_plan::typos;
 use planwright_values::{Error, Packing, Result, Type};
 
-use super::chunk::Finished;
+use super::census::Census;
+use super::chunk::{Finished, Format};
 use super::infer::Form;
-use super::input::{Input, Text};
+use super::input::Input;
 use super::options::SealOptions;
-use super::readings::{Reading, Readings};
+use super::readings::{PointMeaning, Reading};
+use super::renames;
 use super::spelling::Spelling;
+use super::survey::Survey;
 use crate::format::HIDDEN;
 use crate::merge::Typed;
 use crate::{Table, config, invalid};
@@ -20,22 +22,28 @@ use crate::{Table, config, invalid};
 /// A column of a new segment.
 pub struct Target {
     pub name: String,
-    /// As the input spells it.
-    pub source: String,
     pub ty: Type,
     pub packing: Option<Packing>,
     pub spelling: Option<Spelling>,
+    /// For a column that comes from the input's path, its position among the partitions.
+    pub partition: Option<usize>,
 }
 
 /// A column of one input.
+#[derive(PartialEq, Eq)]
 pub struct Given {
-    name: String,
+    /// A position among the known columns.
+    column: usize,
     spelling: Option<Spelling>,
+    partition: Option<usize>,
 }
 
 pub struct Columns<'a> {
-    /// By name in lower case.
-    known: HashMap<String, Known>,
+    /// The table's, then the inputs'.
+    known: Vec<Known>,
+    /// These two are by name in lower case.
+    positions: HashMap<String, usize>,
+    pub censuses: HashMap<String, Census>,
     packings: Vec<(&'a str, Packing)>,
     options: &'a SealOptions,
     pub notes: Vec<String>,
@@ -57,11 +65,13 @@ impl<'a> Columns<'a> {
         packings: Vec<(&'a str, Packing)>,
         options: &'a SealOptions,
     ) -> Columns<'a> {
-        let mut columns = Columns { known: HashMap::new(), packings, options, notes: Vec::new() };
+        let (known, positions, censuses, notes) = Default::default();
+        let mut columns = Columns { known, positions, censuses, packings, options, notes };
         for (info, origin) in
             table.iter().flat_map(|table| table.info.columns.iter().zip(&table.columns))
         {
-            let known = columns.entry(&info.name);
+            let position = columns.position(&info.name);
+            let known = &mut columns.known[position];
             known.is_in_table = true;
             known.typed = match (&info.ty, &origin.settled) {
                 (Ok(ty), settled) => {
@@ -73,110 +83,85 @@ impl<'a> Columns<'a> {
         columns
     }
 
-    fn entry(&mut self, name: &str) -> &mut Known {
-        let entry = self.known.entry(name.to_ascii_lowercase());
-        entry.or_insert_with(|| Known { name: name.to_owned(), ..Known::default() })
+    pub fn count(&self) -> usize {
+        self.known.len()
+    }
+
+    /// Adds the column if it is new.
+    fn position(&mut self, name: &str) -> usize {
+        *self.positions.entry(name.to_ascii_lowercase()).or_insert_with(|| {
+            self.known.push(Known { name: name.to_owned(), ..Known::default() });
+            self.known.len() - 1
+        })
+    }
+
+    fn get(&self, name: &str) -> Option<&Known> {
+        self.positions.get(&name.to_ascii_lowercase()).map(|&position| &self.known[position])
+    }
+
+    fn type_of(&self, name: &str) -> Option<&Type> {
+        Some(&self.get(name)?.typed.as_ref()?.as_ref().ok()?.ty)
     }
 
     fn packing(&self, name: &str) -> Option<Packing> {
         self.packings.iter().find(|(named, _)| named.eq_ignore_ascii_case(name)).map(|it| it.1)
     }
 
-    /// Takes in an input's types, and returns its columns.
-    pub fn learn(&mut self, input: &Input, cancel: &AtomicBool) -> Result<Vec<Given>> {
-        let columns = match input {
-            Input::Text(text) => self.learn_text(text, cancel)?,
-            Input::Parquet(table) => self.learn_parquet(table)?,
-        };
-        let names: Vec<&str> = columns.iter().map(|it| it.name.as_str()).collect();
-        let refuse = |cause: String, next: &str| Err(Error::invalid(cause, next).at(input.name()));
-        if names.is_empty() {
-            return refuse("it has no columns".into(), "leave it out");
-        } else if let Some(name) = names.iter().find(|name| name.starts_with(HIDDEN)) {
-            return refuse(format!("the column name {name} is reserved"), "rename the column");
-        }
-        for (name, _) in self.packings.clone() {
-            let is_given = names.iter().any(|given| given.eq_ignore_ascii_case(name));
-            if is_given {
-                self.claim(
-                    name,
-                    Typed {
-                        ty: Type::Varchar,
-                        file: format!("{} (by {})", input.name(), config::FILE),
-                    },
-                )?;
-            } else if !self.known.get(&name.to_ascii_lowercase()).is_some_and(|it| it.is_in_table) {
-                let cause = format!("it has no column {name}, which {} names", config::FILE);
-                return refuse(cause, &format!("use one of its columns: {}", names.join(", ")));
-            }
-        }
-        Ok(columns)
-    }
-
-    fn claim(&mut self, name: &str, claim: Typed) -> Result<()> {
-        let known = self.entry(name);
-        known.typed = Some(Ok(match known.typed.take() {
-            Some(typed) => typed?.merge(claim, name)?,
-            None => claim,
-        }));
-        Ok(())
-    }
-
-    fn learn_text(&mut self, text: &Text, cancel: &AtomicBool) -> Result<Vec<Given>> {
-        let (mut columns, mut has_header) = (Vec::new(), false);
-        let Finished { names, mut notes } = text.read(self.options, &mut |chunk| {
-            columns.resize_with(chunk.columns.len(), Readings::default);
-            has_header = chunk.has_header;
-            for ((column, texts), &has_strings) in
-                columns.iter_mut().zip(&chunk.columns).zip(chunk.has_strings)
-            {
-                column.take(texts, chunk.lines, has_strings, has_header);
-            }
-            super::check(cancel)
-        })?;
-        columns.resize_with(names.len(), Readings::default);
-        let mut readings = Vec::new();
-        for (name, column) in names.iter().zip(&columns) {
-            readings.push(match self.stays_text(name) {
-                true => column.as_written(),
-                false => column.choose(name, self.options).map_err(|it| it.at(&text.name))?,
-            });
-        }
-        if has_header && looks_like_data(&names, &readings) {
-            let cause =
-                format!("{}: the first line looks like data, and not like a header", text.name);
-            return Err(Error::invalid(cause, "begin with a line that names the columns"));
-        }
-        let mut given = Vec::new();
-        for ((name, reading), column) in names.into_iter().zip(readings).zip(&columns) {
-            let stays_text = self.stays_text(&name);
-            if reading.form == Some(Form::Text) && !stays_text {
-                notes.extend(column.note(&name));
-            }
-            let known = self.entry(&name);
-            let form = if stays_text { Some(Form::Text) } else { reading.form };
-            known.form = known.form.into_iter().chain(form).reduce(Form::and);
-            given.push(Given { name, spelling: reading.spelling });
-        }
-        self.notes.extend(notes.into_iter().map(|note| format!("{}: {note}", text.name)));
-        Ok(given)
-    }
-
     /// Whether the options, `planwright.toml` or the table say that the column is text.
     fn stays_text(&self, name: &str) -> bool {
-        let typed = self.known.get(&name.to_ascii_lowercase()).and_then(|it| it.typed.as_ref());
-        self.options.as_text.iter().any(|it| it.eq_ignore_ascii_case(name))
+        self.options.is_text(name)
             || self.packing(name).is_some()
-            || matches!(typed, Some(Ok(Typed { ty: Type::Varchar, .. })))
+            || self.type_of(name) == Some(&Type::Varchar)
     }
 
-    fn learn_parquet(&mut self, table: &Table) -> Result<Vec<Given>> {
+    /// Takes in a text's types, and returns its columns.
+    pub fn learn_text(&mut self, input: &Input, survey: Survey) -> Result<Vec<Given>> {
+        let readings = self.readings(&survey).map_err(|error| error.at(input.name()))?;
+        let Finished { names, notes, first_line, .. } = survey.read;
+        self.notes.extend(notes.into_iter().map(|note| format!("{}: {note}", input.name())));
+        let before = self.known.len();
+        let given =
+            names.iter().zip(readings).map(|(name, it)| self.take(name, it, None)).collect();
+        self.complete(input, given, before, &format!("{}: line {first_line}", input.name()))
+    }
+
+    fn readings(&self, survey: &Survey) -> Result<Vec<Reading>> {
+        let Survey { read: Finished { names, format, first_line, .. }, columns, .. } = survey;
+        survey.totals.require_none(*format)?;
+        let point = PointMeaning::of(*format, columns);
+        let mut readings = Vec::new();
+        for (name, column) in names.iter().zip(columns) {
+            readings.push(match self.stays_text(name) {
+                true => column.as_written(),
+                false => column.choose(name, self.type_of(name), point, self.options)?,
+            });
+        }
+        if *format != Format::Json && looks_like_data(names, &readings) {
+            let cause = format!("line {first_line} looks like data, and not like a header");
+            return Err(Error::invalid(cause, "begin with a line that names the columns"));
+        } else if *format == Format::Json && !self.options.new_columns {
+            renames::require_same_keys(names, &survey.spans, survey.cells.rows)?;
+        }
+        Ok(readings)
+    }
+
+    fn take(&mut self, name: &str, reading: Reading, partition: Option<usize>) -> Given {
+        let form = if self.stays_text(name) { Some(Form::Text) } else { reading.form };
+        let column = self.position(name);
+        let known = &mut self.known[column];
+        known.form = known.form.into_iter().chain(form).reduce(Form::and);
+        Given { column, spelling: reading.spelling, partition }
+    }
+
+    pub fn learn_parquet(&mut self, input: &Input, table: &Table) -> Result<Vec<Given>> {
+        let (before, mut given) = (self.known.len(), Vec::new());
         for (info, origin) in table.info.columns.iter().zip(&table.columns) {
-            let ty = info.ty.clone()?;
-            self.entry(&info.name);
+            let (name, ty) = (self.options.renamed(&info.name), info.ty.clone()?);
+            let column = self.position(name);
+            given.push(Given { column, spelling: None, partition: None });
             let Some(settled) = origin.settled.clone() else { continue };
-            match self.packing(&info.name) {
-                None => self.claim(&info.name, settled)?,
+            match self.packing(name) {
+                None => self.claim(column, settled)?,
                 Some(_) if ty == Type::Varchar => {}
                 Some(Packing::Integer) if ty.is_numeric() && !ty.is_float() => {}
                 Some(_) => {
@@ -188,35 +173,118 @@ impl<'a> Columns<'a> {
                 }
             }
         }
-        Ok(table
-            .info
-            .columns
-            .iter()
-            .map(|it| Given { name: it.name.clone(), spelling: None })
-            .collect())
+        self.complete(input, given, before, input.name())
     }
 
-    /// To be asked once every input is learnt.
-    pub fn require_named(&self) -> Result<()> {
-        let is_unknown = |name: &&String| !self.known.contains_key(&name.to_ascii_lowercase());
-        let Some(name) = self.options.as_text.iter().find(is_unknown) else { return Ok(()) };
-        let known = self.known.values().map(|it| it.name.as_str()).sorted();
-        Err(invalid(typos::unknown("column", name, known).at("--as-text")))
+    /// Adds the columns of the input's path, and checks them all against the `before` known ones.
+    fn complete(
+        &mut self,
+        input: &Input,
+        mut given: Vec<Given>,
+        before: usize,
+        place: &str,
+    ) -> Result<Vec<Given>> {
+        let refuse = |cause: String, next: &str| Err(Error::invalid(cause, next).at(place));
+        if given.is_empty() {
+            return refuse("it has no columns".into(), "leave it out");
+        } else if let Some(twice) = given.iter().map(|it| it.column).duplicates().next() {
+            let cause = format!("two columns are named {}", self.known[twice].name);
+            return refuse(cause, "check --rename");
+        }
+        let mut present: HashSet<usize> = given.iter().map(|it| it.column).collect();
+        for (index, (key, value)) in input.partitions.iter().enumerate() {
+            let name = self.options.renamed(key);
+            if present.insert(self.position(name)) {
+                let reading = Reading { form: value.as_deref().map(Form::of), spelling: None };
+                given.push(self.take(name, reading, Some(index)));
+            }
+        }
+        let names = || given.iter().map(|it| self.known[it.column].name.as_str());
+        if let Some(name) = names().find(|name| name.starts_with(HIDDEN)) {
+            return refuse(format!("the column name {name} is reserved"), "rename the column");
+        }
+        let mut packed = Vec::new();
+        for (name, _) in &self.packings {
+            match self.positions.get(&name.to_ascii_lowercase()) {
+                Some(column) if present.contains(column) => packed.push(*column),
+                Some(&column) if self.known[column].is_in_table => {}
+                _ => {
+                    let cause = format!("it has no column {name}, which {} names", config::FILE);
+                    return refuse(
+                        cause,
+                        &format!("use one of its columns: {}", names().join(", ")),
+                    );
+                }
+            }
+        }
+        for column in packed {
+            let file = format!("{} (by {})", input.name(), config::FILE);
+            self.claim(column, Typed { ty: Type::Varchar, file })?;
+        }
+        self.compare(&present, before, place)?;
+        Ok(given)
     }
 
-    /// To be asked once every input is learnt.
-    pub fn targets(&self, input: &Input, columns: &[Given]) -> Result<Vec<Target>> {
-        let target = |(index, Given { name: source, spelling }): (usize, &Given)| {
-            let (known, packing) =
-                (&self.known[&source.to_ascii_lowercase()], self.packing(source));
-            let ty = match (input, &known.typed) {
+    fn compare(&mut self, present: &HashSet<usize>, before: usize, place: &str) -> Result<()> {
+        let name = |column: usize| self.known[column].name.as_str();
+        let added = (before..self.known.len()).map(name).collect_vec();
+        let missing = (0..before).filter(|it| !present.contains(it)).map(name).collect_vec();
+        if !added.is_empty() && !missing.is_empty() && !self.options.new_columns {
+            return Err(renames::refusal(&added, &missing).at(place));
+        }
+        if before > 0 && !added.is_empty() {
+            let names = renames::some_of(&added);
+            self.notes.push(format!("{place}: it adds {names}, which is NULL in earlier rows"));
+        }
+        if !missing.is_empty() {
+            let names = renames::some_of(&missing);
+            self.notes.push(format!("{place}: it lacks {names}, which is NULL in its rows"));
+        }
+        Ok(())
+    }
+
+    fn claim(&mut self, column: usize, claim: Typed) -> Result<()> {
+        let known = &mut self.known[column];
+        known.typed = Some(Ok(match known.typed.take() {
+            Some(typed) => typed?.merge(claim, &known.name)?,
+            None => claim,
+        }));
+        Ok(())
+    }
+
+    /// To be called once every input is learnt.
+    pub fn settle(&mut self) -> Result<()> {
+        if let Some(name) = self.options.as_text.iter().find(|name| self.get(name).is_none()) {
+            let known = self.known.iter().map(|it| it.name.as_str()).sorted();
+            return Err(invalid(typos::unknown("column", name, known).at("--as-text")));
+        }
+        let censuses = std::mem::take(&mut self.censuses);
+        for Known { name, typed, form, .. } in &self.known {
+            if typed.is_none()
+                && *form == Some(Form::Text)
+                && !self.stays_text(name)
+                && let Some(census) = censuses.get(&name.to_ascii_lowercase())
+            {
+                census.require_text(name)?;
+                self.notes.extend(census.note(name));
+            }
+        }
+        Ok(())
+    }
+
+    /// To be asked once they are settled. `stored` are the types of a Parquet input's own columns.
+    pub fn targets(&self, columns: &[Given], stored: &[Type]) -> Result<Vec<Target>> {
+        let target = |(index, &Given { column, spelling, partition }): (usize, &Given)| {
+            let Known { name, typed, form, .. } = &self.known[column];
+            let packing = self.packing(name);
+            let ty = match (stored.get(index), typed) {
                 _ if packing.is_some() => Type::Varchar,
-                (Input::Parquet(table), _) => table.info.columns[index].ty.clone()?,
+                (Some(ty), _) => ty.clone(),
                 (_, Some(typed)) => typed.clone()?.ty,
-                (_, None) => known.form.unwrap_or(Form::Text).ty(),
+                (_, None) => form.unwrap_or(Form::Text).ty(),
             };
             let spelling = spelling.filter(|_| ty != Type::Varchar);
-            Ok(Target { name: known.name.clone(), source: source.clone(), ty, packing, spelling })
+            Ok(Target { name: name.clone(), ty, packing, spelling, partition })
         };
         columns.iter().enumerate().map(target).collect()
     }
@@ -228,7 +296,7 @@ fn looks_like_data(names: &[String], readings: &[Reading]) -> bool {
         forms.filter(|(.., form)| *form != Form::Text)
     };
     let is_data = |(name, reading, form): (&String, &Reading, Form)| {
-        let plain = reading.spelling.and_then(|it| it.plain(name));
+        let plain = reading.spelling.and_then(|it| it.plain(name, &[]));
         form.and(Form::of(plain.as_deref().unwrap_or(name))) != Form::Text
     };
     // `t` and `f` are booleans, but are more likely to be names.

@@ -7,7 +7,9 @@ use planwright_values::cast::cast;
 use planwright_values::{Error, Packing, Result, Type};
 
 use super::columns::Target;
+use super::example::argument;
 use super::infer::{Form, Number};
+use super::options::SealOptions;
 use crate::layout::without_idle_zeros;
 use crate::{config, in_utc};
 
@@ -15,13 +17,14 @@ use crate::{config, in_utc};
 pub fn convert(
     texts: &StringArray,
     target: &Target,
+    options: &SealOptions,
     place: &dyn Fn(usize) -> String,
 ) -> Result<ArrayRef> {
     let are_integers = target.packing == Some(Packing::Integer);
     if target.ty == Type::Varchar && !are_integers {
         return Ok(Arc::new(texts.clone()));
     }
-    let plain = target.spelling.map(|spelling| spelling.all_plain(texts));
+    let plain = target.spelling.map(|spelling| spelling.all_plain(texts, &options.units));
     let trimmed: StringArray = plain
         .as_ref()
         .unwrap_or(texts)
@@ -35,9 +38,15 @@ pub fn convert(
         true,
         &in_utc(),
     )?;
+    let lacks_offset = |text: &str| {
+        target.ty == Type::TimestampTz
+            && !options.times_are_utc
+            && matches!(Form::of(text), Form::Date | Form::Timestamp)
+            && !text.ends_with(" UTC")
+    };
     let fits = |row: usize, text: &str| match are_integers {
         true => Number::parse(text).is_some_and(|number| number.is_integer),
-        false => array.is_valid(row) && loses_nothing(text, &target.ty),
+        false => array.is_valid(row) && loses_nothing(text, &target.ty) && !lacks_offset(text),
     };
     let Some(row) =
         trimmed.iter().enumerate().position(|(row, text)| text.is_some_and(|it| !fits(row, it)))
@@ -50,9 +59,17 @@ pub fn convert(
             "is not a decimal integer".to_owned(),
             format!("correct it, or change `integers` in {}", config::FILE),
         ),
+        false if lacks_offset(trimmed.value(row)) => (
+            "has no offset from UTC, which the column's other times have".to_owned(),
+            "give it one, or add --timezone UTC if such times are in UTC".to_owned(),
+        ),
         false => (
             format!("does not fit the column's type, {}", target.ty),
-            "correct it, or seal into a new table".into(),
+            format!(
+                "correct it, or seal into a new table; or add --null {} if it stands for no \
+                 value, --unit for a sign beside a number, or --skip-line for a row that is no data",
+                argument(&shown)
+            ),
         ),
     };
     Err(Error::value(format!("{}, column {}: {shown:?} {cause}", place(row), target.name), next))
@@ -91,12 +108,15 @@ pub fn adopt(
     array: &ArrayRef,
     ty: &Type,
     target: &Target,
+    options: &SealOptions,
     place: &dyn Fn(usize) -> String,
 ) -> Result<ArrayRef> {
     let array = cast(array, ty, &target.ty, false, &in_utc())?;
     match (target.packing, ty) {
         (None, _) => Ok(array),
-        (_, Type::Decimal { .. }) => convert(&without_idle_zeros(array.as_string()), target, place),
-        _ => convert(array.as_string(), target, place),
+        (_, Type::Decimal { .. }) => {
+            convert(&without_idle_zeros(array.as_string()), target, options, place)
+        }
+        _ => convert(array.as_string(), target, options, place),
     }
 }

@@ -55,9 +55,17 @@ impl Form {
         match (self.min(other), self.max(other)) {
             _ if self == other => self,
             (Form::Integer, wider @ (Form::LongInteger | Form::Double))
-            | (Form::Timestamp, wider @ Form::Instant) => wider,
+            | (Form::Date | Form::Timestamp, wider @ (Form::Timestamp | Form::Instant)) => wider,
             _ => Form::Text,
         }
+    }
+
+    pub fn is_number(self) -> bool {
+        matches!(self, Form::Integer | Form::LongInteger | Form::Double)
+    }
+
+    pub fn has_date(self) -> bool {
+        matches!(self, Form::Date | Form::Timestamp | Form::Instant)
     }
 
     pub fn ty(self) -> Type {

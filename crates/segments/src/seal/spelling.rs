@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use arrow::array::StringArray;
 
+use super::infer::Form;
 use super::options::{DateOrder, DecimalMark};
 
 #[rustfmt::skip]
@@ -27,34 +28,91 @@ impl Spelling {
     ];
 
     /// `None` for a value that is not in this spelling, such as `1.5` where the comma is decimal.
-    pub fn plain(self, text: &str) -> Option<Cow<'_, str>> {
+    /// One of the `units` may stand beside a number.
+    pub fn plain<'a>(self, text: &'a str, units: &[String]) -> Option<Cow<'a, str>> {
         let text = text.trim_matches(' ');
         match self {
             Spelling::Dates(order) => Some(moment(text, order).map_or(text.into(), Cow::Owned)),
-            Spelling::Numbers(_) if text.bytes().all(|byte| byte.is_ascii_alphanumeric()) => {
-                Some(text.into())
-            }
-            Spelling::Numbers(mark) => number(text, mark).map(Cow::Owned),
+            Spelling::Numbers(mark) => match without_unit(text, units) {
+                None if text.bytes().all(|byte| byte.is_ascii_alphanumeric()) => Some(text.into()),
+                bare => number(bare.as_deref().unwrap_or(text), mark).map(Cow::Owned),
+            },
         }
     }
 
+    pub fn form(self, text: &str, units: &[String]) -> Form {
+        self.plain(text, units).map_or(Form::Text, |plain| Form::of(&plain))
+    }
+
     /// What is not in this spelling stays as it is.
-    pub fn all_plain(self, texts: &StringArray) -> StringArray {
-        texts.iter().map(|text| text.map(|it| self.plain(it).unwrap_or(it.into()))).collect()
+    pub fn all_plain(self, texts: &StringArray, units: &[String]) -> StringArray {
+        texts.iter().map(|text| text.map(|it| self.plain(it, units).unwrap_or(it.into()))).collect()
+    }
+}
+
+pub fn without_unit(text: &str, units: &[String]) -> Option<String> {
+    let has_digit = |text: &str| text.contains(is_digit);
+    let without = |unit: &String| {
+        let (before, after) = text.split_once(unit.as_str())?;
+        (has_digit(before) != has_digit(after)).then(|| [before.trim(), after.trim()].concat())
+    };
+    // `kg` goes before `g`.
+    units.iter().filter_map(without).min_by_key(String::len)
+}
+
+pub fn is_digit(sign: char) -> bool {
+    in_ascii(sign).is_ascii_digit()
+}
+
+/// The digits, marks and minus signs of other scripts.
+fn in_ascii(sign: char) -> char {
+    // Arabic, Persian, Devanagari, Bengali and Thai.
+    const ZEROS: [u32; 5] = [0x660, 0x6f0, 0x966, 0x9e6, 0xe50];
+    match sign {
+        _ if sign.is_ascii() => sign,
+        '−' | '–' => '-',
+        '٫' => '.',
+        '٬' | '’' | '\u{a0}' | '\u{2009}' | '\u{202f}' => '\'',
+        // The full-width forms.
+        '！'..='～' => char::from_u32(u32::from(sign) - 0xfee0).unwrap_or(sign),
+        _ => {
+            let digit = |zero| char::from_digit(u32::from(sign).checked_sub(zero)?, 10);
+            ZEROS.into_iter().find_map(digit).unwrap_or(sign)
+        }
     }
 }
 
 fn number(text: &str, mark: DecimalMark) -> Option<String> {
     let (point, grouper) = if mark == DecimalMark::Comma { (',', '.') } else { ('.', ',') };
-    let (sign, unsigned) = text.split_at(usize::from(text.starts_with('-')));
+    let text: String = text.chars().map(in_ascii).collect();
+    let (sign, unsigned) = signed(&text);
     let (whole, fraction) =
         unsigned.split_at(unsigned.find([point, 'e', 'E']).unwrap_or(unsigned.len()));
-    let groups: Vec<&str> = whole.split([grouper, '\u{a0}', '\u{202f}', '\'', '’']).collect();
-    let are_thousands = (1..=3).contains(&groups[0].len())
-        && !groups[0].starts_with('0')
-        && groups[1..].iter().all(|group| group.len() == 3);
-    ((groups.len() == 1 || are_thousands) && !fraction.contains(grouper))
+    let groups: Vec<&str> = whole.split([grouper, ' ', '\'']).collect();
+    let are_thousands = match &groups[..] {
+        [first, middle @ .., last] => {
+            let have = |digits| middle.iter().all(|group| group.len() == digits);
+            // India groups as 12,34,567.
+            (1..=3).contains(&first.len())
+                && !first.starts_with('0')
+                && (have(3) || (have(2) && first.len() < 3 && whole.contains(',')))
+                && last.len() == 3
+        }
+        _ => true,
+    };
+    (are_thousands && !fraction.contains(grouper))
         .then(|| format!("{sign}{}{}", groups.concat(), fraction.replace(point, ".")))
+}
+
+/// Accountants write `(5)` and `5-`. After a plus sign, many digits are a telephone number.
+fn signed(text: &str) -> (&str, &str) {
+    const PHONE_DIGITS: usize = 7;
+    let bracketed = || text.strip_prefix('(')?.strip_suffix(')');
+    let is_phone = |it: &str| it.len() >= PHONE_DIGITS && !it.contains(['.', ',']);
+    match text.strip_prefix('-').or_else(|| text.strip_suffix('-')).or_else(bracketed) {
+        Some(unsigned) => ("-", unsigned),
+        None => ("", text.strip_prefix('+').filter(|it| !is_phone(it)).unwrap_or(text)),
+    }
 }
 
 /// Whether the day exists is left to the cast.

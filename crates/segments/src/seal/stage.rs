@@ -57,9 +57,14 @@ impl Stage {
         Ok(path)
     }
 
-    /// The new segments, as paths from the folder.
-    pub fn commit(self, root: &Root, table: &str, segments: usize) -> Result<Vec<PathBuf>> {
-        if segments == 0 {
+    pub fn discard(&self, segment: usize) -> Result<()> {
+        let path = self.segment(segment);
+        fs::remove_file(&path).map_err(|error| unwritable(&path, error))
+    }
+
+    /// Publishes the segments that were not discarded, and gives their paths from the folder.
+    pub fn commit(self, root: &Root, table: &str, segments: &[usize]) -> Result<Vec<PathBuf>> {
+        if segments.is_empty() {
             return Ok(Vec::new());
         }
         let directory = root.0.join(table);
@@ -71,15 +76,16 @@ impl Stage {
         let last = children.iter().filter_map(|(name, _)| number(name)).max().unwrap_or(0);
         let name = format!("{SEAL}{:010}", u64::from(last) + 1);
         // A folder's files are read before its subfolders, so after one of those all must be.
-        let (staged, name, paths) =
-            if segments == 1 && !children.iter().any(|(_, path)| path.is_dir()) {
-                let name = name + PARQUET;
-                (self.segment(0), name.clone(), vec![Path::new(table).join(name)])
-            } else {
-                let paths = (0..segments)
-                    .map(|number| Path::new(table).join(&name).join(part_name(number)));
-                (self.segments(), name.clone(), paths.collect())
-            };
+        let (staged, name, paths) = if segments.len() == 1
+            && !children.iter().any(|(_, path)| path.is_dir())
+        {
+            let name = name + PARQUET;
+            (self.segment(segments[0]), name.clone(), vec![Path::new(table).join(name)])
+        } else {
+            let paths =
+                segments.iter().map(|&number| Path::new(table).join(&name).join(part_name(number)));
+            (self.segments(), name.clone(), paths.collect())
+        };
         let publish = || {
             File::open(self.segments())?.sync_all()?;
             if exists {

@@ -14,20 +14,19 @@ use parquet::file::metadata::KeyValue;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use planwright_values::{Error, Packing, Result, Type, external, packed};
 
+use super::budget::Budget;
 use super::columns::Target;
 use super::stage::{Stage, unwritable};
 use crate::format::{self, CREATED_BY, HIDDEN, Twin};
 use crate::in_utc;
 
 const GROUP_ROWS: usize = 122_880;
-const GROUP_BYTES: usize = 32 << 20;
-const SEGMENT_GROUPS: usize = 16;
 /// Enough for a hash of 256 bits in hex, and for such an integer in decimal.
 const BOUND_BYTES: usize = 100;
 
 pub struct Writer<'a> {
     stage: &'a Stage,
-    pub rows: u64,
+    budget: Budget,
     pub segments: usize,
     /// Added to the footer of each segment that ends while it is set.
     pub metadata: Vec<KeyValue>,
@@ -38,11 +37,11 @@ pub struct Writer<'a> {
 }
 
 impl<'a> Writer<'a> {
-    pub fn new(stage: &'a Stage) -> Writer<'a> {
+    pub fn new(stage: &'a Stage, budget: Budget) -> Writer<'a> {
         let schema = Arc::new(Schema::empty());
         Writer {
             stage,
-            rows: 0,
+            budget,
             segments: 0,
             metadata: Vec::new(),
             types: Vec::new(),
@@ -91,11 +90,13 @@ impl<'a> Writer<'a> {
         let batch = RecordBatch::try_new(self.schema.clone(), columns)?;
         let mut writer = self.open.take().map_or_else(|| self.create(), Ok)?;
         writer.write(&batch).map_err(|error| self.failed(error))?;
-        self.rows += batch.num_rows() as u64;
-        if writer.in_progress_rows() >= GROUP_ROWS || writer.memory_size() >= GROUP_BYTES {
+        if writer.in_progress_rows() >= GROUP_ROWS
+            || writer.memory_size() >= self.budget.group_bytes()
+        {
             self.end_group(&mut writer)?;
         }
-        let is_full = writer.flushed_row_groups().len() >= SEGMENT_GROUPS;
+        let is_full =
+            writer.flushed_row_groups().len() >= self.budget.segment_groups(batch.num_columns());
         self.open = Some(writer);
         if is_full { self.end(false) } else { Ok(()) }
     }
@@ -141,6 +142,9 @@ impl<'a> Writer<'a> {
         let mut properties = WriterProperties::builder()
             .set_created_by(CREATED_BY.into())
             .set_compression(Compression::SNAPPY)
+            .set_dictionary_enabled(
+                self.budget.has_room_for_dictionaries(self.schema.fields().len()),
+            )
             // `write` ends each group itself, to record its bounds.
             .set_max_row_group_row_count(None)
             .set_statistics_enabled(EnabledStatistics::Chunk)

@@ -17,7 +17,7 @@ fn rows_have_limits_on_columns_fields_and_bytes() {
 #[test]
 fn deep_json_stays_text() {
     let (db, deep) = (Db::new(), "[".repeat(100_000) + &"]".repeat(100_000));
-    db.seal(format!("{{\"a\":{deep}}}")).unwrap();
+    db.seal(format!("[{{\"a\":{deep}}}]")).unwrap();
     assert_eq!(db.rows(), [deep]);
 }
 

@@ -1,9 +1,11 @@
 //! Folders, scans and seals, through the public API.
 
+mod ambiguous;
 mod encodings;
 mod folders;
 mod limits;
 mod ranges;
+mod repeats;
 mod saved;
 mod scans;
 mod seals;
@@ -76,6 +78,7 @@ impl Db {
             "t",
             &files,
             &options,
+            2 << 30,
             &AtomicBool::new(false),
         )
     }

@@ -244,10 +244,8 @@ fn what_was_left_out_or_assumed_is_told() {
     assert_mentions(warnings(b"Sales\n\na,b\n1,2\n"), &["input: line 3 is the header"]);
     assert_mentions(warnings(b"a,b\n,\n1,2\n,\n"), &["left out: 2", "--keep-empty-rows"]);
     assert_mentions(warnings(b"a\nZo\xeb\n"), &["Windows-1252"]);
-    assert_mentions(warnings(b"a,b\nx,1\nTotal,1\n"), &["line 3 looks like totals"]);
-    assert_mentions(warnings(b"a\n1\nn/a\n2\n"), &["a is VARCHAR, because line 3 has \"n/a\""]);
-    assert_mentions(warnings(b"a\n31.12.2026\n31.02.2026\n"), &["a is VARCHAR", "real dates"]);
-    assert_mentions(warnings(b"a\n31/12/2026\n12/31/2026\n"), &["a is VARCHAR", "one order"]);
+    assert_mentions(warnings(b"a\n1\n007\n2\n"), &["a is VARCHAR, because line 3 has \"007\""]);
+    assert_mentions(warnings(b"{\"a\":\"12\"}"), &["a is VARCHAR", "in quotes"]);
     let db = Db::new();
     db.seal_with("a,b\n1,2\n,\n", |it| it.keep_empty_rows = true).unwrap();
     assert_eq!(db.rows(), ["1|2", "NULL|NULL"]);
@@ -348,7 +346,8 @@ proptest! {
         };
         let expected: Vec<String> = table.iter().filter(|row| !row.concat().is_empty()).map(shown).collect();
         let db = Db::new();
-        match db.seal(&csv) {
+        let as_written = |options: &mut SealOptions| (options.as_text, options.all_data) = (header.clone(), true);
+        match db.seal_with(&csv, as_written) {
             Ok(_) => prop_assert_eq!(db.rows(), expected, "{:?}", csv),
             // A header above an empty row looks just like a title.
             Err(error) => prop_assert!((title.contains("Sales") || table[0].concat().is_empty()) && error.next().contains("--skip"), "{csv:?}: {error}"),

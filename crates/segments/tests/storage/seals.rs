@@ -23,7 +23,7 @@ fn types_are_inferred_without_losing_digits() {
         ("true F yes", "BOOLEAN"),
         ("2024-01-02 2024/1/3", "DATE"),
         ("2024-01-02T10:00:00.5", "TIMESTAMP"),
-        ("2024-01-02T10:00:00 2024-01-02T10:00:00Z", "TIMESTAMP WITH TIME ZONE"),
+        ("2024-01-02T10:00:00+01:00 2024-01-02T10:00:00Z", "TIMESTAMP WITH TIME ZONE"),
         ("10:00:00", "TIME"),
         ("1 9223372036854775808", "VARCHAR"),
         ("9007199254740993 0.5", "VARCHAR"),
@@ -31,8 +31,6 @@ fn types_are_inferred_without_losing_digits() {
         ("1e999", "VARCHAR"),
         ("1 007", "VARCHAR"),
         ("0x10", "VARCHAR"),
-        ("01/02/24", "VARCHAR"),
-        ("2024-02-30", "VARCHAR"),
         ("2024-01-02T10:00:00.123456789", "VARCHAR"),
     ] {
         let db = Db::new();
@@ -111,9 +109,9 @@ fn a_failed_seal_names_the_place_and_changes_nothing() {
     let good = db.put("../good.csv", "id,value\n3,4\n");
     let before = listing(&db.path(""));
     for (input, place) in [
-        (&b"id,note\n1,\"a\nb\"\n2.6,c\n"[..], "line 4, column id"),
-        (b"id,value\r\n1,2\r\n2,0x10\r\n", "line 3, column value"),
-        (b"id,value\n1,2\n3\n", "line 3, column value"),
+        (&b"id,value,note\n1,,\"a\nb\"\n2.6,,c\n"[..], "line 4, column id"),
+        (b"id,value\r\n5,2\r\n2,0x10\r\n", "line 3, column value"),
+        (b"id,value\n5,2\n3\n", "line 3, column value"),
         (b"id,value\n1,2,3\n", "line 2, column 3"),
         (b"id,note\n1,\"open\n2,b\n", "line 2, column note"),
         (b"id,note\n1,\xc3\xab\n2,\xff\n", "line 3 is not UTF-8"),
@@ -189,14 +187,16 @@ fn a_decimal_of_76_digits_is_sealed_as_text() {
 #[test]
 fn concurrent_seals_each_land_whole() {
     let db = Db::new();
-    let files = [db.put("../a", "n\n1\n"), db.put("../b", "n\n2\n")];
-    db.seal_files(&files).unwrap();
+    let file = |n: usize| db.put(&format!("../{n}"), format!("n\n{n}\n"));
+    let seal = &|pair: usize| db.seal_files(&[file(2 * pair), file(2 * pair + 1)]).unwrap();
+    seal(0);
     std::thread::scope(|scope| {
-        let seals: Vec<_> =
-            (0..6).map(|_| scope.spawn(|| db.seal_files(&files).unwrap())).collect();
+        let seals: Vec<_> = (1..7).map(|pair| scope.spawn(move || seal(pair))).collect();
         while !seals.iter().all(|seal| seal.is_finished()) {
             assert_eq!(db.table().unwrap().info.rows % 2, 0);
         }
     });
-    assert_eq!(db.rows().concat(), "12".repeat(7));
+    let rows: Vec<usize> = db.rows().iter().map(|row| row.parse().unwrap()).collect();
+    assert_eq!(rows.len(), 14);
+    assert!(rows.chunks(2).all(|pair| pair[0] % 2 == 0 && pair[1] == pair[0] + 1), "{rows:?}");
 }

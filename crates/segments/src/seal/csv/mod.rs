@@ -5,31 +5,27 @@ mod sniff;
 
 use planwright_values::{Error, Result};
 
-use super::chunk::Chunks;
-use super::input::Source;
-use super::options::SealOptions;
+use super::chunk::{Chunks, Format};
+use super::source::Source;
 use crate::layout::unique_names;
 use records::{Reader, Record, label};
 use sniff::Dialect;
 
-pub fn read(
-    source: Source,
-    head: &[u8],
-    prefers_tabs: bool,
-    options: &SealOptions,
-    chunks: &mut Chunks,
-) -> Result<()> {
+pub fn read(source: Source, head: &[u8], prefers_tabs: bool, chunks: &mut Chunks) -> Result<()> {
+    let options = chunks.options;
     let Dialect { ending, delimiter, skip, has_title } = sniff::sniff(head, prefers_tabs, options)?;
     let mut reader = Reader::new(source, ending, delimiter);
     reader.skip(skip)?;
+    chunks.read.format = Format::Csv { delimiter };
     if has_title {
         chunks
+            .read
             .notes
             .push(format!("line {} is the header; what is above it was left out", skip + 1));
     }
-    let (mut is_spaced, mut empty_rows, mut totals) = (false, 0, None);
-    while reader.next(&chunks.names)? {
-        let (record, width) = (&reader.record, chunks.names.len());
+    let (mut is_spaced, mut empty_rows, mut header) = (false, 0, Vec::new());
+    while reader.next(&chunks.read.names)? {
+        let (record, width) = (&reader.record, chunks.read.names.len());
         // In a file of one column, an empty line is how NULL is written.
         if record.is_blank && width != 1 {
             continue;
@@ -38,6 +34,7 @@ pub fn read(
             is_spaced =
                 record.cells().len() > 1 && record.cells().skip(1).all(|it| it.starts_with(' '));
             read_header(record, chunks)?;
+            header = record.cells().map(|cell| cell.trim().to_owned()).collect();
             continue;
         } else if record.cells().len() > 1
             && !options.keep_empty_rows
@@ -45,35 +42,45 @@ pub fn read(
         {
             empty_rows += 1;
             continue;
+        } else if !chunks.wants_row(record.line) {
+            continue;
         }
-        totals = record.cells().next().is_some_and(is_total).then_some(record.line);
-        let cells = record.cells();
+        let (line, cells) = (record.line, record.cells());
+        // Each of several files that were joined may begin with a byte order mark.
+        let texts = cells.clone().map(|cell| cell.trim_start_matches('\u{feff}').trim());
+        if width > 1 && !options.all_data && texts.eq(&header) {
+            return Err(Error::invalid(
+                format!("line {line} repeats the header"),
+                format!("leave it out with --skip-line {line}, or add --all-data if it is data"),
+            ));
+        }
         if cells.len() < width || cells.clone().skip(width).any(|cell| !cell.is_empty()) {
-            let (line, column) = (record.line, label(&chunks.names, cells.len().min(width)));
+            let column = label(&chunks.read.names, cells.len().min(width));
             let cause = format!(
                 "line {line}, column {column}: the row has {} fields, and the header has {width}",
                 cells.len()
             );
             return Err(Error::invalid(
                 cause,
-                "quote each field that holds the delimiter; or name the delimiter with --delimiter, \
-                 or the lines above the header with --skip",
+                format!(
+                    "quote each field that holds the delimiter; or name the delimiter with \
+                     --delimiter, the lines above the header with --skip, or a row that is no \
+                     data with --skip-line {line}"
+                ),
             ));
         }
         for (column, cell) in cells.take(width).enumerate() {
             let cell = cell.strip_prefix(' ').filter(|_| is_spaced && column > 0).unwrap_or(cell);
             chunks.set(column, Some(cell).filter(|cell| !cell.is_empty()));
         }
-        chunks.end_row(record.line)?;
+        chunks.end_row(line)?;
     }
     if empty_rows > 0 {
-        chunks.notes.push(format!(
+        chunks.read.notes.push(format!(
             "rows of delimiters alone were left out: {empty_rows}; --keep-empty-rows makes them NULLs"
         ));
     }
-    let totals =
-        totals.map(|line| format!("line {line} looks like totals, and was sealed as a row"));
-    chunks.notes.extend(totals.into_iter().chain(reader.source.note()));
+    chunks.read.notes.extend(reader.source.note());
     Ok(())
 }
 
@@ -93,14 +100,9 @@ fn read_header(record: &Record, chunks: &mut Chunks) -> Result<()> {
         "" => format!("column{index}"),
         name => name.to_owned(),
     });
-    chunks.has_header = true;
+    chunks.read.first_line = record.line;
     let names: Vec<String> = names.collect();
     unique_names(names.iter().map(String::as_str))
         .into_iter()
-        .try_for_each(|it| chunks.add_column(it).map(drop))
-}
-
-fn is_total(cell: &str) -> bool {
-    let word = cell.trim().trim_end_matches(':');
-    ["total", "totals", "grand total", "sum"].iter().any(|it| word.eq_ignore_ascii_case(it))
+        .try_for_each(|it| chunks.add_column(chunks.options.renamed(&it)).map(drop))
 }

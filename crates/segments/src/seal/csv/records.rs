@@ -5,10 +5,10 @@ use std::ops::Range;
 
 use planwright_values::{Error, Result};
 
-use crate::seal::input::{Source, require_short};
+use crate::seal::source::Source;
 
 /// Above the limit on columns, since a spreadsheet may write all its empty ones.
-const MOST_FIELDS: usize = 100_000;
+const MAX_FIELDS: usize = 100_000;
 
 pub fn label(names: &[String], index: usize) -> String {
     names.get(index).cloned().unwrap_or_else(|| (index + 1).to_string())
@@ -127,15 +127,15 @@ impl Reader {
                 record.cells.push(start..record.text.len());
                 start = record.text.len();
                 let Some(after) = after else { return Ok(true) };
-                if record.cells.len() == MOST_FIELDS {
+                if record.cells.len() == MAX_FIELDS {
                     let line = record.line;
-                    let cause = format!("line {line}: the row has over {MOST_FIELDS} fields");
+                    let cause = format!("line {line}: the row has over {MAX_FIELDS} fields");
                     return Err(Error::invalid(cause, "put each row on a line of its own"));
                 }
                 rest = after;
             }
             record.text.extend([rest, ending]);
-            require_short(record.text.len(), record.line)?;
+            source.budget.require_row(record.text.len(), record.line)?;
         }
     }
 }

@@ -7,14 +7,16 @@ use itertools::Itertools;
 use planwright_values::{Error, Result};
 
 use super::records::Reader;
+use crate::seal::budget::Budget;
 use crate::seal::infer::Form;
-use crate::seal::input::{HEAD_BYTES, Source};
+use crate::seal::input::HEAD_BYTES;
 use crate::seal::options::{DecimalMark, SealOptions};
+use crate::seal::source::Source;
 use crate::seal::spelling::Spelling;
 
 const ROWS_SEEN: usize = 100;
 /// Rows with text. More of them need `--skip`.
-const MOST_TITLE_ROWS: usize = 20;
+const MAX_TITLE_ROWS: usize = 20;
 
 pub struct Dialect {
     pub ending: u8,
@@ -122,7 +124,8 @@ fn declared_delimiter(head: &[u8]) -> Option<char> {
 impl Sample {
     fn of(head: &[u8], ending: u8, delimiter: char, skip: u64) -> Sample {
         let text = String::from_utf8_lossy(head).into_owned();
-        let mut reader = Reader::new(Source::new(Box::new(Cursor::new(text))), ending, delimiter);
+        let source = Source::new(Box::new(Cursor::new(text)), Budget(usize::MAX), false);
+        let mut reader = Reader::new(source, ending, delimiter);
         let (mut rows, mut follows_gap, mut follows_empty_line) = (Vec::new(), false, false);
         // Text in memory has no error to give.
         let _ = reader.skip(skip);
@@ -187,7 +190,7 @@ impl Sample {
                 return Ok(None);
             }
         }
-        let found = self.rows.iter().take(MOST_TITLE_ROWS + 1).position(is_header);
+        let found = self.rows.iter().take(MAX_TITLE_ROWS + 1).position(is_header);
         let (above, [header, body @ ..]) = self.rows.split_at(found.unwrap_or(0)) else {
             return Ok(None);
         };
@@ -233,6 +236,6 @@ fn is_value(cell: &str) -> bool {
     cell.contains(|it: char| it.is_ascii_digit())
         && Spelling::ALL
             .iter()
-            .filter_map(|it| it.plain(cell))
+            .filter_map(|it| it.plain(cell, &[]))
             .any(|it| Form::of(&it) != Form::Text)
 }

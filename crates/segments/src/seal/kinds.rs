@@ -1,0 +1,128 @@
+//! What a value looks like to a person, whatever type can hold it.
+
+use super::infer::{Form, Number};
+use super::options::DecimalMark::{Comma, Point};
+use super::spelling::{Spelling, is_digit};
+
+/// Longer than any date with its zone, or number with its unit.
+const MAX_VALUE_BYTES: usize = 60;
+const MAX_UNIT_CHARS: usize = 6;
+/// Other words before a whole number mostly make a code, as in `ISO 9001`.
+const CURRENCIES: [&str; 14] = [
+    "USD", "EUR", "GBP", "JPY", "CNY", "CHF", "CAD", "AUD", "INR", "BRL", "SEK", "NOK", "DKK",
+    "PLN",
+];
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Kind<'a> {
+    Number {
+        is_whole: bool,
+    },
+    Date,
+    Time,
+    /// A number with a currency or a unit: `$9.50`, `12 kg`.
+    Measure {
+        unit: &'a str,
+        is_joined_word: bool,
+    },
+    /// A date that cannot be read for sure: `01/02/24`, `3 Dez 2026`.
+    LooseDate,
+    /// A type would lose some of it: `007`, `0x1f`, thirty digits, nanoseconds.
+    Exact,
+    /// Capitals and digits: `A17`, `SW1A 1AA`.
+    Code,
+    Word,
+}
+
+impl Kind<'_> {
+    pub fn of<'a>(text: &'a str, units: &[String]) -> Kind<'a> {
+        let text = text.trim();
+        if Number::parse(text).is_none() && text.len() > MAX_VALUE_BYTES {
+            return Kind::Word;
+        }
+        let mut forms = Spelling::ALL.iter().map(|it| it.form(text, units));
+        if let Some(kind) = forms.find_map(Kind::of_form) {
+            return kind;
+        } else if !text.contains(is_digit) {
+            return Kind::Word;
+        }
+        let has_nanoseconds = text.split_once('.').is_some_and(|(start, fraction)| {
+            start.contains(':') && fraction.bytes().take_while(u8::is_ascii_digit).count() > 6
+        });
+        let is_code = text.starts_with(|it: char| it.is_ascii_uppercase())
+            && text.chars().all(|it| it.is_ascii() && !it.is_ascii_lowercase());
+        if Number::parse(text).is_some() || text.starts_with("0x") || has_nanoseconds {
+            Kind::Exact
+        } else if is_loose_date(text) {
+            Kind::LooseDate
+        } else {
+            measure(text).unwrap_or(if is_code { Kind::Code } else { Kind::Word })
+        }
+    }
+
+    pub fn of_form(form: Form) -> Option<Kind<'static>> {
+        match form {
+            _ if form.is_number() => Some(Kind::Number { is_whole: form != Form::Double }),
+            _ if form.has_date() => Some(Kind::Date),
+            Form::Time => Some(Kind::Time),
+            _ => None,
+        }
+    }
+}
+
+fn measure(text: &str) -> Option<Kind<'_>> {
+    let start = text.find(is_digit)?;
+    let end = text.rfind(is_digit)?;
+    let end = end + text[end..].chars().next()?.len_utf8();
+    let (before, number, after) = (&text[..start], &text[start..end], &text[end..]);
+    let is_sign = |it: char| it.is_whitespace() || "+-−()".contains(it);
+    let (unit, is_joined) = match (before.trim_matches(is_sign), after.trim_matches(is_sign)) {
+        ("", unit) => (unit, !after.starts_with(char::is_whitespace)),
+        (unit, "") => (unit, !before.ends_with(char::is_whitespace)),
+        _ => return None,
+    };
+    let is_word = unit.chars().all(|it| it.is_alphabetic() || "./²³".contains(it));
+    let has_cents = || number.rsplit_once(['.', ',']).is_some_and(|it| it.1.len() >= 2);
+    let is_unit = match before.contains(unit) {
+        _ if !is_word => unit.contains(is_unit_sign),
+        // As in `kr 9,50`.
+        true => CURRENCIES.contains(&unit) || (!is_joined && unit.len() <= 3 && has_cents()),
+        false => unit.starts_with(char::is_alphabetic),
+    };
+    let is_number =
+        [Point, Comma].iter().any(|&it| Spelling::Numbers(it).form(number, &[]).is_number());
+    (is_number && is_unit && unit.chars().count() <= MAX_UNIT_CHARS)
+        .then_some(Kind::Measure { unit, is_joined_word: is_joined && is_word })
+}
+
+/// Unicode's currency symbols, and the signs of shares and degrees.
+fn is_unit_sign(sign: char) -> bool {
+    ('\u{20a0}'..='\u{20cf}').contains(&sign) || "$¢£¤¥֏؋৳฿៛﷼＄￠￡￥￦%％‰°℃℉".contains(sign)
+}
+
+/// With a year of two digits, or a month in another language. A time may follow.
+fn is_loose_date(text: &str) -> bool {
+    let parts = text.split(['/', '-', '.', ' ']).filter(|it| !["", "de"].contains(it));
+    let parts: Vec<&str> = parts.take(3).collect();
+    let within = |text: &str, most: u8| text.parse().is_ok_and(|it: u8| (1..=most).contains(&it));
+    let has_digits =
+        |text: &str, count| text.len() == count && text.bytes().all(|it| it.is_ascii_digit());
+    let is_month = |text: &str| text.chars().count() >= 3 && text.chars().all(char::is_alphabetic);
+    let is_east_asian = text.split_once(['年', '년']).is_some_and(|(year, rest)| {
+        has_digits(year, 4) && rest.contains(['月', '월']) && rest.contains(['日', '일'])
+    });
+    let [first, second, year] = parts[..] else { return is_east_asian };
+    let is_numeric = match text.strip_prefix(first).and_then(|rest| rest.chars().next()) {
+        Some('/') => true,
+        // Not `1.2.10`, which is a version.
+        Some('.' | '-') => first.len() == 2 && second.len() == 2,
+        _ => false,
+    };
+    let has_month = within(first, 12) || within(second, 12);
+    let date = text.split(' ').next().unwrap_or(text);
+    let is_short =
+        is_numeric && has_digits(year, 2) && date.len() == first.len() + second.len() + 4;
+    is_east_asian
+        || (within(first, 31) && is_month(second) && (has_digits(year, 4) || has_digits(year, 2)))
+        || (is_short && has_month && within(first, 31) && within(second, 31))
+}
