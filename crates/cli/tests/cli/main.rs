@@ -25,6 +25,8 @@ mod report;
 #[cfg(feature = "engine")]
 mod s3;
 mod saved_files;
+#[cfg(feature = "engine")]
+mod seal;
 mod search;
 #[cfg(feature = "engine")]
 mod serve;

@@ -71,7 +71,8 @@ fn with_table() -> Desk {
 }
 
 fn seal(desk: &Desk) {
-    desk.run(&["seal", "t.csv", "--db", "db", "--table", "t"]).exits(0);
+    desk.run(&["seal", "t.csv", "--db", "db", "--table", "t", "--as-text", "code", "--again"])
+        .exits(0);
 }
 
 #[test]
@@ -85,7 +86,7 @@ fn psql_lists_and_describes_tables_and_sees_new_segments() {
     assert_eq!(ask("\\d doubled"), "twice|numeric|||");
     assert_eq!(ask("SELECT sum(twice) FROM main.doubled \\; SHOW timezone"), "12\nUTC");
     seal(&desk);
-    desk.run(&["seal", "t.csv", "--db", "db", "--table", "pg_mine"]).exits(0);
+    desk.run(&["seal", "t.csv", "--db", "db", "--table", "pg_mine", "--as-text", "code"]).exits(0);
     assert_eq!(ask("SELECT sum(twice) FROM doubled; SELECT count(*) FROM pg_mine"), "24\n3");
     assert!(ask("\\dt").contains("pg_mine"));
     served.stops_quietly();

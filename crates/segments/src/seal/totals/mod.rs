@@ -126,7 +126,10 @@ impl Totals {
         let needed = if is_set_apart { DIGITS_IN_MIDDLE_SET_APART } else { DIGITS_IN_MIDDLE };
         let matches = [self.compare(row, |it| &it.group), self.compare(row, |it| &it.data)];
         let mut matches = matches.iter().filter(|it| it.is_majority);
-        let is_sure = |it: &Match| it.digits >= needed || row.wording != Wording::Other;
+        // Among rows that begin with a key, a subtotal has a label or an empty cell.
+        let has_label = row.shape != Shape::Key;
+        let is_sure =
+            |it: &Match| (has_label && it.digits >= needed) || row.wording != Wording::Other;
         let is_found = matches.clone().any(is_sure);
         let is_possible = is_found || matches.any(|it| !it.has_key);
         for (list, holds) in [(&mut self.found, is_found), (&mut self.possible, is_possible)] {
