@@ -1,6 +1,7 @@
 //! Folders, scans and seals, through the public API.
 
 mod ambiguous;
+mod checksums;
 mod encodings;
 mod folders;
 mod limits;
