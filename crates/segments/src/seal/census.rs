@@ -174,12 +174,19 @@ impl Census {
         let is_placeholder = |word: &String| {
             word.chars().count() <= MAX_PLACEHOLDER_CHARS && !word.contains(char::is_numeric)
         };
+        let are_placeholders = codes == 0 && self.seen_words.iter().all(is_placeholder);
+        // A whole number is also a name, as a size or a title.
+        let may_be_names = !self.has_fractions && typed == self.numbers.values;
         let is_mostly_typed = match &self.seen_words[..] {
-            [word] if is_placeholder(word) && codes == 0 && typed > 0 => true,
+            [_] if are_placeholders && typed > 0 => true,
+            few if few.len() <= FEW && are_placeholders && !may_be_names => true,
             few if few.len() <= FEW => typed >= words || typed + loose > words,
             _ => typed + loose >= words * TYPED_PER_SLIP,
         };
-        let are_identifiers = codes > 0 && !self.has_fractions && typed == self.numbers.values;
+        let line = |count: &Count| count.first.as_ref().map(|it| it.example.line);
+        // As `M3` or `FY26` in a second row of the header.
+        let is_heading = self.codes.values == 1 && line(&self.codes) < line(&self.numbers);
+        let are_identifiers = codes > 0 && may_be_names && !is_heading;
         if self.exact.values > 0 || are_identifiers || typed + loose == 0 || !is_mostly_typed {
             return Ok(());
         }

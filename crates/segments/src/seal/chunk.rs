@@ -95,7 +95,8 @@ impl<'a> Chunks<'a> {
         let mut column = StringBuilder::with_capacity(0, 0);
         column.append_nulls(self.lines.len());
         self.bytes += size_of::<i32>() * self.lines.len();
-        self.budget.require(self.bytes, 4, || "a row with so many new keys".into())?;
+        let what = || "a row with so many new keys".to_owned();
+        self.budget.require(size_of::<i32>() * self.lines.len() * index, 16, what)?;
         self.columns.push(column);
         self.read.names.push(name.to_owned());
         self.quoting.push(Quoting::default());

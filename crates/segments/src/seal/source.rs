@@ -46,6 +46,7 @@ impl Source {
 
     pub fn decode<'a>(&mut self, bytes: &'a [u8], line: u64) -> Result<Cow<'a, str>> {
         let text = self.decoder.decode(bytes, line).map_err(invalid)?;
+        self.budget.require_row(text.len(), line)?;
         let cause = match &text {
             Cow::Owned(guess) if !is_western(guess) => "is not UTF-8, nor does it read as Western",
             _ if self.has_named_encoding && text.contains(char::REPLACEMENT_CHARACTER) => {

@@ -109,7 +109,7 @@ fn honest_files_need_no_option() {
 
 #[test]
 fn a_row_of_units_is_refused_in_a_new_table_and_in_an_old_one() {
-    for unit in ["kg", "[кг]", "千克", "m2", "1000 t", "%"] {
+    for unit in ["kg", "[кг]", "千克", "m2", "M3", "1000 t", "%"] {
         let csv = format!("item,weight\n,{unit}\na,9\nb,100\n");
         let message = ["line 2, column weight", "--skip-line"];
         assert_settled(&csv, &message, |it| it.skip_lines = vec![2], &["a|9", "b|100"]);
@@ -132,6 +132,7 @@ fn a_word_among_numbers_or_dates_is_refused() {
         let dates = format!("a\n31.12.2026\n{word}\n");
         assert_settled(&dates, &["line 3", "not a date"], null, &["2026-12-31", "NULL"]);
     }
+    assert_mentions(Db::new().seal("a\n-\n?\n-\n2.5\n").unwrap_err(), &["line 2", "--null -"]);
     let late = format!("a,b\n{}x,5\n", "x,NA\n".repeat(5000));
     assert_mentions(Db::new().seal(late).unwrap_err(), &["line 2, column b", "--null NA"]);
     let db = Db::new();

@@ -91,6 +91,21 @@ fn a_file_whose_segments_were_removed_can_be_sealed_again() {
 }
 
 #[test]
+fn a_file_of_several_segments_counts_only_while_all_are_there() {
+    let (db, options, cancel) = (Db::new(), SealOptions::default(), AtomicBool::new(false));
+    let line = |cell: String| (0..600).map(|n| format!("{cell}{n},")).collect::<String>() + "\n";
+    let rows: String = ('a'..='h').map(|it| line(it.to_string().repeat(1000))).collect();
+    let files = [db.put("../wide", line("c".into()) + &rows)];
+    let seal =
+        || planwright_segments::seal_with(&db.path(""), "t", &files, &options, 16 << 20, &cancel);
+    let segments = seal().unwrap().segments;
+    assert!(segments.len() > 1);
+    assert_eq!(seal().unwrap().rows, 0);
+    fs::remove_file(&segments[1]).unwrap();
+    assert_mentions(seal().unwrap_err(), &["of its 8 rows are left", "--again"]);
+}
+
+#[test]
 fn rows_are_found_in_segments_that_have_no_digest() {
     let db = Db::new();
     for (name, ids, amounts) in
