@@ -36,6 +36,7 @@ enum Stage {
 struct Login<'a> {
     target: &'a Target,
     host: &'a Host,
+    has_tls: bool,
     certificate_hash: Option<Vec<u8>>,
     stage: Stage,
 }
@@ -48,7 +49,8 @@ pub fn log_in(
     deadline: &Deadline,
 ) -> Result<(i32, i32), Failure> {
     let certificate_hash = tls::certificate_hash(wire);
-    let mut login = Login { target, host, certificate_hash, stage: Stage::Unasked };
+    let has_tls = wire.tls().is_some();
+    let mut login = Login { target, host, has_tls, certificate_hash, stage: Stage::Unasked };
     let mut key = (0, 0);
     frontend::startup_message(target.startup_parameters(), &mut wire.output)?;
     loop {
@@ -114,15 +116,17 @@ impl Login<'_> {
 
     fn choose_scram(&self, offer: Body) -> Result<(&'static str, ChannelBinding), Failure> {
         let offered = |name: &str| offer.0.split(|&byte| byte == 0).any(|it| it == name.as_bytes());
-        let hash = self.certificate_hash.clone();
-        match hash.filter(|_| self.target.binding != Binding::Disable) {
+        let may_bind = self.has_tls && self.target.binding != Binding::Disable;
+        match self.certificate_hash.clone().filter(|_| may_bind) {
             Some(hash) if offered(SCRAM_SHA_256_PLUS) => {
                 Ok((SCRAM_SHA_256_PLUS, ChannelBinding::tls_server_end_point(hash)))
             }
             _ if !offered(SCRAM_SHA_256) => Err(unsupported("OAuth or another SASL")),
             // Saying that we could have bound lets the server notice a stripped offer.
-            Some(_) => Ok((SCRAM_SHA_256, ChannelBinding::unrequested())),
-            None => Ok((SCRAM_SHA_256, ChannelBinding::unsupported())),
+            _ if may_bind && !offered(SCRAM_SHA_256_PLUS) => {
+                Ok((SCRAM_SHA_256, ChannelBinding::unrequested()))
+            }
+            _ => Ok((SCRAM_SHA_256, ChannelBinding::unsupported())),
         }
     }
 

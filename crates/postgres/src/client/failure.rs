@@ -37,10 +37,7 @@ pub(super) enum Failure {
 
 impl From<io::Error> for Failure {
     fn from(error: io::Error) -> Failure {
-        match error.get_ref().and_then(|inner| inner.downcast_ref()) {
-            Some(inner) => Failure::Tls(tls::explain(inner)),
-            None => Failure::Io(error),
-        }
+        tls::explain(&error).map_or(Failure::Io(error), Failure::Tls)
     }
 }
 

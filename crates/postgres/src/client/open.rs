@@ -102,9 +102,9 @@ impl Attempt<'_> {
     ) -> Result<(Wire, Option<Tls>), Failure> {
         let settings = &self.target.tls;
         let mut wire = dial::connect(address, self.target.keepalive.as_ref(), deadline)?;
-        let (Address::Tcp(socket), true) = (address, want_tls) else { return Ok((wire, None)) };
+        let (Address::Tcp(_), true) = (address, want_tls) else { return Ok((wire, None)) };
         if settings.direct || tls::is_offered(&mut wire, deadline)? {
-            let tls = Tls::new(settings, self.host, socket.ip()).map_err(Failure::Settings)?;
+            let tls = Tls::new(settings, self.host).map_err(Failure::Settings)?;
             return Ok((wire, Some(tls)));
         }
         if settings.mode >= SslMode::Require {

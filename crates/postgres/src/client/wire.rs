@@ -6,10 +6,10 @@ use std::io::{self, ErrorKind, Read, Write};
 use std::time::Duration;
 
 use bytes::{Buf, BytesMut};
-use rustls::ClientConnection;
 use socket2::Socket;
 
 use super::reply::{Body, malformed};
+use super::tls::Channel;
 
 pub const POLL: Duration = Duration::from_millis(100);
 const READ_SIZE: usize = 64 * 1024;
@@ -18,7 +18,7 @@ const LONGEST_MESSAGE: usize = (1 << 30) + 4;
 
 pub struct Wire {
     socket: Socket,
-    tls: Option<Box<ClientConnection>>,
+    tls: Option<Channel>,
     /// Sent by the next calls to `pump`.
     pub output: BytesMut,
     input: Input,
@@ -44,12 +44,12 @@ impl Wire {
         Ok(Wire { socket, tls: None, output: BytesMut::new(), input })
     }
 
-    pub fn tls(&self) -> Option<&ClientConnection> {
-        self.tls.as_deref()
+    pub fn tls(&mut self) -> Option<&mut Channel> {
+        self.tls.as_mut()
     }
 
-    pub fn start_tls(&mut self, tls: ClientConnection) {
-        self.tls = Some(Box::new(tls));
+    pub fn start_tls(&mut self, tls: Channel) {
+        self.tls = Some(tls);
     }
 
     /// Everything that has arrived, for the one reply that is not a message.
@@ -81,19 +81,15 @@ impl Wire {
     pub fn close(&mut self) {
         let _ = self.write();
         if let Some(tls) = &mut self.tls {
-            tls.send_close_notify();
-            let _ = tls.write_tls(&mut self.socket);
+            tls.say_goodbye();
+            let _ = tls.send(&mut BytesMut::new(), &self.socket);
         }
         let _ = self.socket.shutdown(std::net::Shutdown::Both);
     }
 
     fn write(&mut self) -> io::Result<usize> {
         match &mut self.tls {
-            Some(tls) => {
-                let accepted = tls.writer().write(&self.output)?;
-                self.output.advance(accepted);
-                if tls.wants_write() { tls.write_tls(&mut self.socket) } else { Ok(0) }
-            }
+            Some(tls) => tls.send(&mut self.output, &self.socket),
             None if self.output.is_empty() => Ok(0),
             None => self.socket.write(&self.output).inspect(|&sent| self.output.advance(sent)),
         }
@@ -101,12 +97,8 @@ impl Wire {
 
     fn read(&mut self) -> io::Result<usize> {
         let Some(tls) = &mut self.tls else { return self.input.read_from(&mut self.socket) };
-        let received = tls.read_tls(&mut self.socket)?;
-        let mut plain =
-            tls.process_new_packets().map_err(io::Error::other)?.plaintext_bytes_to_read();
-        while plain > 0 {
-            plain -= self.input.read_from(&mut tls.reader())?;
-        }
+        let received = tls.receive(&self.socket)?;
+        while self.input.read_from(tls)? > 0 {}
         Ok(received)
     }
 }

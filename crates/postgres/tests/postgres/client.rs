@@ -1,6 +1,7 @@
 //! Connecting and querying.
 
 mod certificates;
+mod chains;
 mod faults;
 mod login;
 mod pooler;

@@ -42,6 +42,7 @@ const HEEDED: &[(&str, Option<&str>)] = &[
     ("sslkey", Some("PGSSLKEY")),
     ("sslmode", Some("PGSSLMODE")),
     ("sslnegotiation", Some("PGSSLNEGOTIATION")),
+    ("sslpassword", None),
     ("sslrootcert", Some("PGSSLROOTCERT")),
     ("sslsni", Some("PGSSLSNI")),
     ("target_session_attrs", Some("PGTARGETSESSIONATTRS")),
@@ -61,7 +62,6 @@ const IGNORED: &[&str] = &[
     "oauth_scope",
     "sslcompression",
     "sslkeylogfile",
-    "sslpassword",
     "tcp_user_timeout",
 ];
 

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use openssl::ssl::SslVersion;
 use planwright_plan::problem::Problem;
 
 use super::environment::Environment;
@@ -34,12 +35,14 @@ pub struct TlsSettings {
     pub crl_folder: Option<PathBuf>,
     pub certificate: Option<PathBuf>,
     pub key: Option<PathBuf>,
+    pub key_password: Option<String>,
     pub default_folder: Option<PathBuf>,
     pub send_certificate: bool,
     pub send_name: bool,
     /// Start the handshake without asking the server first.
     pub direct: bool,
-    pub versions: Vec<&'static rustls::SupportedProtocolVersion>,
+    pub oldest_version: SslVersion,
+    pub newest_version: SslVersion,
 }
 
 const SSL_MODES: &[(&str, SslMode)] = &[
@@ -74,6 +77,7 @@ impl TlsSettings {
         }
         let send_certificate =
             settings.choice("sslcertmode", &[("disable", false), ("allow", true)])?;
+        let [oldest_version, newest_version] = tls_versions(settings)?;
         Ok(TlsSettings {
             mode,
             system_roots,
@@ -82,31 +86,28 @@ impl TlsSettings {
             crl_folder: settings.path("sslcrldir"),
             certificate: settings.path("sslcert"),
             key: settings.path("sslkey"),
+            key_password: settings.get("sslpassword").map(str::to_owned),
             default_folder: environment.in_home(".postgresql"),
             send_certificate: send_certificate.unwrap_or(true),
             send_name: settings.number("sslsni")? != Some(0),
             direct: direct.unwrap_or(false),
-            versions: tls_versions(settings)?,
+            oldest_version,
+            newest_version,
         })
     }
 }
 
-fn tls_versions(
-    settings: &Settings,
-) -> Result<Vec<&'static rustls::SupportedProtocolVersion>, Problem> {
+fn tls_versions(settings: &Settings) -> Result<[SslVersion; 2], Problem> {
     let oldest = settings.choice("ssl_min_protocol_version", TLS_MINORS)?.unwrap_or(2);
     let newest = settings.choice("ssl_max_protocol_version", TLS_MINORS)?.unwrap_or(3);
-    let versions: Vec<_> = [(3, &rustls::version::TLS13), (2, &rustls::version::TLS12)]
-        .into_iter()
-        .filter_map(|(minor, version)| (oldest..=newest).contains(&minor).then_some(version))
-        .collect();
-    if versions.is_empty() {
+    if newest < oldest.max(2) {
         return Err(Problem::new(
             "ssl_min_protocol_version and ssl_max_protocol_version leave no usable TLS version",
             "allow TLSv1.2 or TLSv1.3",
         ));
     }
-    Ok(versions)
+    Ok([oldest, newest]
+        .map(|minor| if minor == 3 { SslVersion::TLS1_3 } else { SslVersion::TLS1_2 }))
 }
 
 pub fn binding(settings: &Settings) -> Result<Binding, Problem> {

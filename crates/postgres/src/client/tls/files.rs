@@ -2,24 +2,37 @@
 
 use std::fmt::Display;
 use std::fs::File;
-use std::os::unix::fs::MetadataExt;
+use std::io::Write;
+use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
+use openssl::error::ErrorStack;
+use openssl::pkey::{PKey, Private};
+use openssl::ssl::{SslContextBuilder, SslFiletype};
+use openssl::x509::X509;
+use openssl::x509::store::X509Lookup;
+use openssl::x509::verify::X509VerifyFlags;
 use planwright_plan::problem::Problem;
 use planwright_plan::text::{MOST_PEM_MEBIBYTES, read_bytes};
-use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, CertificateRevocationListDer, PrivateKeyDer};
-use rustls::sign::{CertifiedKey, SigningKey};
 
-use super::chain::Trust;
+use super::reasons;
 use crate::client::target::{SslMode, TlsSettings};
 
-/// `None` if the server's certificate is not to be checked.
-pub fn trust(settings: &TlsSettings) -> Result<Option<Trust>, Problem> {
-    let (roots, source) = if settings.system_roots {
-        (rustls_native_certs::load_native_certs().certs, "the system's store".to_owned())
+/// Gives where the roots came from, or `None` if the server's certificate is not to be checked.
+pub fn add_trust(
+    context: &mut SslContextBuilder,
+    settings: &TlsSettings,
+) -> Result<Option<String>, Problem> {
+    let source = if settings.system_roots {
+        // The OpenSSL that is built in does not know where this system keeps them.
+        for der in rustls_native_certs::load_native_certs().certs {
+            // One that cannot be read is not trusted.
+            let _ = X509::from_der(&der).and_then(|it| context.cert_store_mut().add_cert(it));
+        }
+        "the system's store".to_owned()
     } else if let Some(file) = named_or_present(settings, &settings.roots, "root.crt") {
-        (read_pem(&file, "sslrootcert")?, file.display().to_string())
+        load_pem(&file, "sslrootcert", |file| context.set_ca_file(file))?;
+        file.display().to_string()
     } else if settings.mode >= SslMode::VerifyCa
         || settings.crl.is_some()
         || settings.crl_folder.is_some()
@@ -31,24 +44,29 @@ pub fn trust(settings: &TlsSettings) -> Result<Option<Trust>, Problem> {
     } else {
         return Ok(None);
     };
-    Ok(Some(Trust { roots, source, revocation_lists: revocation_lists(settings)? }))
+    let store = context.cert_store_mut();
+    for (file, keyword) in revocation_lists(settings)? {
+        load_pem(&file, keyword, |file| {
+            store.add_lookup(X509Lookup::file())?.load_crl_file(file, SslFiletype::PEM)?;
+            store.set_flags(X509VerifyFlags::CRL_CHECK | X509VerifyFlags::CRL_CHECK_ALL)
+        })?;
+    }
+    Ok(Some(source))
 }
 
-fn revocation_lists(
-    settings: &TlsSettings,
-) -> Result<Vec<CertificateRevocationListDer<'static>>, Problem> {
+/// Each file with the keyword that names it.
+fn revocation_lists(settings: &TlsSettings) -> Result<Vec<(PathBuf, &'static str)>, Problem> {
     let Some(folder) = &settings.crl_folder else {
         let file = named_or_present(settings, &settings.crl, "root.crl");
-        return file.map_or(Ok(Vec::new()), |file| read_pem(&file, "sslcrl"));
+        return Ok(file.map(|file| (file, "sslcrl")).into_iter().collect());
     };
-    let mut lists =
-        settings.crl.as_ref().map_or(Ok(Vec::new()), |file| read_pem(file, "sslcrl"))?;
+    let mut lists: Vec<_> = settings.crl.iter().map(|file| (file.clone(), "sslcrl")).collect();
     for entry in folder.read_dir().map_err(|error| unusable(folder, "sslcrldir", error))? {
-        // OpenSSL reads only the links that `openssl rehash` makes: HASH.r0, HASH.r1 and so on.
+        // libpq reads only the links that `openssl rehash` makes: HASH.r0, HASH.r1 and so on.
         let file = entry.map_err(|error| unusable(folder, "sslcrldir", error))?.path();
         let suffix = file.extension().and_then(|it| it.to_str()?.strip_prefix('r'));
         if suffix.is_some_and(|number| number.parse::<u32>().is_ok()) {
-            lists.extend(read_pem(&file, "sslcrldir")?);
+            lists.push((file, "sslcrldir"));
         }
     }
     if lists.is_empty() {
@@ -57,33 +75,28 @@ fn revocation_lists(
     Ok(lists)
 }
 
-pub fn identity(settings: &TlsSettings) -> Result<Option<CertifiedKey>, Problem> {
+pub fn add_identity(
+    context: &mut SslContextBuilder,
+    settings: &TlsSettings,
+) -> Result<(), Problem> {
     let certificate_file = named_or_present(settings, &settings.certificate, "postgresql.crt");
     let Some(certificate_file) = certificate_file.filter(|_| settings.send_certificate) else {
-        return Ok(None);
+        return Ok(());
     };
-    let chain: Vec<CertificateDer> = read_pem(&certificate_file, "sslcert")?;
+    load_pem(&certificate_file, "sslcert", |file| context.set_certificate_chain_file(file))?;
     let key_file =
         named_or_present(settings, &settings.key, "postgresql.key").ok_or_else(|| {
             let cause = format!("the certificate {} has no key", certificate_file.display());
             Problem::new(cause, "put it in ~/.postgresql/postgresql.key, or set sslkey")
         })?;
-    let key = rustls::crypto::ring::sign::any_supported_type(&read_key(&key_file)?)
-        .map_err(|error| unusable(&key_file, "sslkey", error))?;
-    if !certifies(&chain[0], key.as_ref()) {
+    let key = read_key(&key_file, settings.key_password.as_deref().unwrap_or_default())?;
+    context.set_private_key(&key).and_then(|()| context.check_private_key()).map_err(|_| {
         let fault = format!("it is not the key of {}", certificate_file.display());
-        return Err(unusable(&key_file, "sslkey", fault));
-    }
-    Ok(Some(CertifiedKey::new(chain, key)))
-}
-
-fn certifies(certificate: &[u8], key: &dyn SigningKey) -> bool {
-    x509_parser::parse_x509_certificate(certificate).is_ok_and(|(_, certificate)| {
-        key.public_key().is_none_or(|public| *public == *certificate.public_key().raw)
+        unusable(&key_file, "sslkey", fault)
     })
 }
 
-fn read_key(file: &Path) -> Result<PrivateKeyDer<'static>, Problem> {
+fn read_key(file: &Path, password: &str) -> Result<PKey<Private>, Problem> {
     let shown = file.display();
     let metadata = file.metadata().map_err(|error| unusable(file, "sslkey", error))?;
     // Root may share a key with a group, for reading.
@@ -92,16 +105,16 @@ fn read_key(file: &Path) -> Result<PrivateKeyDer<'static>, Problem> {
         return Err(Problem::new(cause, format!("run chmod 600 {shown}")));
     }
     let bytes = read(file, "sslkey")?;
-    if String::from_utf8_lossy(&bytes).contains("ENCRYPTED") {
-        return Err(Problem::new(
-            format!("the private key {shown} is encrypted, which planwright does not support"),
-            "make a plain copy with `openssl pkey -in KEY -out COPY`, and set sslkey to it",
-        ));
-    }
-    // The parser's own errors may quote the file.
-    PrivateKeyDer::from_pem_slice(&bytes)
-        .or_else(|_| PrivateKeyDer::try_from(bytes))
-        .map_err(|_| unusable(file, "sslkey", "it holds no private key"))
+    // Without a callback, OpenSSL would ask at the terminal.
+    let give_password = |mut buffer: &mut [u8]| Ok(buffer.write(password.as_bytes()).unwrap_or(0));
+    let key = PKey::private_key_from_pem_callback(&bytes, give_password);
+    key.or_else(|_| PKey::private_key_from_der(&bytes)).map_err(|_| {
+        if String::from_utf8_lossy(&bytes).contains("ENCRYPTED") {
+            let cause = format!("the private key {shown} is encrypted");
+            return Problem::new(cause, "give its password in sslpassword");
+        }
+        unusable(file, "sslkey", "it holds no private key")
+    })
 }
 
 fn named_or_present(
@@ -113,14 +126,21 @@ fn named_or_present(
     named.clone().or(default.filter(|file| file.exists()))
 }
 
-/// At least one item.
-fn read_pem<T: PemObject>(file: &Path, keyword: &str) -> Result<Vec<T>, Problem> {
-    let bytes = read(file, keyword)?;
-    let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
-    match T::pem_slice_iter(text).collect::<Result<Vec<T>, _>>() {
-        Ok(items) if !items.is_empty() => Ok(items),
-        _ => Err(unusable(file, keyword, "it is not a PEM file of the right kind")),
+fn load_pem(
+    file: &Path,
+    keyword: &str,
+    load: impl FnOnce(&str) -> Result<(), ErrorStack>,
+) -> Result<(), Problem> {
+    // OpenSSL would read an endless file for ever, and does not say why it cannot open one. A pipe
+    // can be read only once.
+    if !file.metadata().is_ok_and(|it| it.file_type().is_fifo()) {
+        read(file, keyword)?;
     }
+    let name = file.to_str().ok_or_else(|| unusable(file, keyword, "its name is not UTF-8"))?;
+    load(name).map_err(|errors| {
+        let fault = format!("it is not a PEM file of the right kind ({})", reasons(&errors));
+        unusable(file, keyword, fault)
+    })
 }
 
 fn read(file: &Path, keyword: &str) -> Result<Vec<u8>, Problem> {

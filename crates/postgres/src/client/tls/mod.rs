@@ -1,35 +1,41 @@
-//! Turns a fresh socket into a TLS connection.
+//! Turns a fresh socket into a TLS connection. OpenSSL checks the chain, as it does for libpq.
 
-mod chain;
+mod binding;
+mod channel;
 mod files;
 mod names;
-mod verifier;
 
+use std::fmt::Display;
 use std::io::{self, ErrorKind};
 use std::net::IpAddr;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
+use itertools::Itertools;
+use openssl::error::ErrorStack;
+use openssl::ssl::{self, Ssl, SslContext, SslMethod, SslVerifyMode};
+use openssl::x509::{X509NameRef, X509StoreContextRef};
 use planwright_plan::problem::Problem;
 use postgres_protocol::message::frontend;
-use ring::digest;
-use rustls::pki_types::ServerName;
-use rustls::sign::SingleCertAndKey;
-use rustls::{CertificateError, ClientConfig, ClientConnection};
-use x509_parser::oid_registry as oid;
-use x509_parser::signature_algorithm::RsaSsaPssParams;
 
 use super::dial::Deadline;
 use super::reply::malformed;
 use super::target::{Host, SslMode, TlsSettings};
 use super::wire::Wire;
-use verifier::Verifier;
+pub use binding::certificate_hash;
+pub use channel::Channel;
 
-const PROTOCOL_NAME: &[u8] = b"postgresql";
+/// With its length in front, as ALPN lists it.
+const PROTOCOL: &[u8] = b"\x0apostgresql";
+/// OpenSSL's `X509_V_ERR_` codes for a missing issuer, a wrong signature, or an unknown root.
+const NO_ROOT: [i32; 6] = [2, 7, 18, 19, 20, 21];
 
 /// Kept after the handshake, because a cancel request needs another.
 pub struct Tls {
-    config: Arc<ClientConfig>,
-    server_name: ServerName<'static>,
+    context: SslContext,
+    /// Where the roots came from, if the chain is checked.
+    roots: Option<String>,
+    name_to_check: Option<String>,
+    name_to_send: Option<String>,
     pub direct: bool,
 }
 
@@ -51,105 +57,119 @@ pub fn is_offered(wire: &mut Wire, deadline: &Deadline) -> io::Result<bool> {
 }
 
 impl Tls {
-    pub fn new(settings: &TlsSettings, host: &Host, ip: IpAddr) -> Result<Tls, Problem> {
-        #[allow(deprecated, reason = "only for lacking post-quantum key exchange")]
-        let provider = Arc::new(rustls::crypto::ring::default_provider());
+    pub fn new(settings: &TlsSettings, host: &Host) -> Result<Tls, Problem> {
         let name_to_check = (settings.mode == SslMode::VerifyFull).then(|| {
             host.name.clone().ok_or_else(|| {
                 let next = "give the name on the certificate in host, next to hostaddr";
                 Problem::new("sslmode=verify-full has no host name to check", next)
             })
         });
-        let verifier = Verifier {
-            trust: files::trust(settings)?,
-            host_name: name_to_check.transpose()?,
-            algorithms: provider.signature_verification_algorithms,
+        let configured = || {
+            let mut context = SslContext::builder(SslMethod::tls_client())?;
+            context.set_min_proto_version(Some(settings.oldest_version))?;
+            context.set_max_proto_version(Some(settings.newest_version))?;
+            context.set_alpn_protos(PROTOCOL)?;
+            Ok::<_, ErrorStack>(context)
         };
-        let builder = ClientConfig::builder_with_provider(provider)
-            .with_protocol_versions(&settings.versions)
-            .map_err(|error| explain(&error))?
-            .dangerous()
-            .with_custom_certificate_verifier(Arc::new(verifier));
-        // `with_client_auth_cert` would refuse the X.509 v1 certificates that the server accepts.
-        let mut config = match files::identity(settings)? {
-            Some(key) => builder.with_client_cert_resolver(Arc::new(SingleCertAndKey::from(key))),
-            None => builder.with_no_client_auth(),
+        let mut context = configured().map_err(|error| failed(reasons(&error)))?;
+        let roots = files::add_trust(&mut context, settings)?;
+        files::add_identity(&mut context, settings)?;
+        let is_sent = |name: &String| {
+            settings.send_name && name.parse::<IpAddr>().is_err() && !name.contains('\0')
         };
-        config.alpn_protocols = vec![PROTOCOL_NAME.to_vec()];
-        config.enable_sni = settings.send_name;
-        config.resumption = rustls::client::Resumption::disabled();
-        let name = host.name.clone().and_then(|name| name.try_into().ok());
-        let server_name = name.unwrap_or(ip.into());
-        Ok(Tls { config: Arc::new(config), server_name, direct: settings.direct })
+        Ok(Tls {
+            context: context.build(),
+            roots,
+            name_to_check: name_to_check.transpose()?,
+            name_to_send: host.name.clone().filter(is_sent),
+            direct: settings.direct,
+        })
     }
 
     pub fn shake_hands(&self, wire: &mut Wire, deadline: &Deadline) -> io::Result<()> {
-        let tls = ClientConnection::new(self.config.clone(), self.server_name.clone());
-        wire.start_tls(tls.map_err(io::Error::other)?);
-        while wire.tls().is_some_and(|tls| tls.is_handshaking()) {
-            deadline.pump(wire)?;
+        let fault = Arc::new(OnceLock::new());
+        wire.start_tls(self.channel(fault.clone())?);
+        loop {
+            match wire.tls().map_or(Ok(true), Channel::shake_hands) {
+                Ok(true) => break,
+                Ok(false) => deadline.pump(wire)?,
+                Err(error) => return Err(fault.get().cloned().map_or(error, io::Error::other)),
+            }
         }
-        if self.direct && wire.tls().and_then(|tls| tls.alpn_protocol()) != Some(PROTOCOL_NAME) {
+        let ssl = wire.tls().ok_or_else(malformed)?.ssl();
+        if self.direct && ssl.selected_alpn_protocol() != Some(&PROTOCOL[1..]) {
             return Err(io::Error::new(ErrorKind::InvalidData, "the server is not PostgreSQL"));
         }
-        Ok(())
+        let certificate = ssl.peer_certificate().ok_or_else(malformed)?;
+        match &self.name_to_check {
+            Some(host) => names::check(&certificate, host).map_err(io::Error::other),
+            None => Ok(()),
+        }
+    }
+
+    /// `fault` gets what is wrong with the chain. The verdict is OpenSSL's alone.
+    fn channel(&self, fault: Arc<OnceLock<Problem>>) -> Result<Channel, ErrorStack> {
+        let mut ssl = Ssl::new(&self.context)?;
+        if let Some(name) = &self.name_to_send {
+            ssl.set_hostname(name)?;
+        }
+        if let Some(roots) = self.roots.clone() {
+            ssl.set_verify_callback(SslVerifyMode::PEER, move |is_sound, chain| {
+                if !is_sound {
+                    fault.get_or_init(|| chain_problem(chain, &roots));
+                }
+                is_sound
+            });
+        }
+        Channel::new(ssl)
     }
 }
 
-pub fn explain(error: &rustls::Error) -> Problem {
-    if let rustls::Error::InvalidCertificate(CertificateError::Other(other)) = error
-        && let Some(problem) = other.0.downcast_ref::<Problem>()
-    {
-        return problem.clone();
+fn chain_problem(chain: &X509StoreContextRef, roots: &str) -> Problem {
+    let (error, certificate) = (chain.error(), chain.current_cert());
+    if NO_ROOT.contains(&error.as_raw()) {
+        let issuer = certificate.map(|it| shown(it.issuer_name())).unwrap_or_default();
+        return Problem::new(
+            format!(
+                "the server's certificate, issued under \"{issuer}\", does not lead to a root in {roots}"
+            ),
+            "set sslrootcert to a file with the server's root certificate, and any intermediate \
+             one that the server does not send",
+        );
     }
+    let subject = certificate.map(|it| shown(it.subject_name())).unwrap_or_default();
     Problem::new(
-        format!("TLS failed: {error}"),
-        "read the server's log; check sslcert and sslkey, and that the server offers TLS 1.2 or \
-         later with an RSA (2048 bits or more), P-256, P-384 or Ed25519 key",
+        format!("the certificate \"{subject}\" fails the check: {}", error.error_string()),
+        "ask the server's administrator for current certificates and revocation lists, and check \
+         this machine's clock",
     )
 }
 
-/// The `tls-server-end-point` data of RFC 5929, where it is defined for the server's certificate.
-pub fn certificate_hash(wire: &Wire) -> Option<Vec<u8>> {
-    let der = wire.tls()?.peer_certificates()?.first()?;
-    let (_, certificate) = x509_parser::parse_x509_certificate(der).ok()?;
-    let signature = &certificate.signature_algorithm;
-    let mut hash = signature.algorithm.clone();
-    if hash == oid::OID_PKCS1_RSASSAPSS {
-        let parameters = RsaSsaPssParams::try_from(signature.parameters.as_ref()?).ok()?;
-        hash = parameters.hash_algorithm_oid().to_owned();
+fn shown(name: &X509NameRef) -> String {
+    let parts = name.entries().map(|entry| {
+        let key = entry.object().nid().short_name().unwrap_or("?");
+        format!("{key}={}", entry.data().to_string().unwrap_or_default())
+    });
+    parts.collect_vec().join(", ")
+}
+
+/// The problem in an error of [`Tls::shake_hands`] or of a later read, if TLS raised it.
+pub fn explain(error: &io::Error) -> Option<Problem> {
+    let inner = error.get_ref()?;
+    if let Some(error) = inner.downcast_ref::<ssl::Error>() {
+        return Some(failed(error.ssl_error().map_or_else(|| error.to_string(), reasons)));
     }
-    let (algorithm, _) = [
-        (
-            &digest::SHA256,
-            [oid::OID_PKCS1_MD5WITHRSAENC, oid::OID_PKCS1_SHA1WITHRSA, oid::OID_HASH_SHA1],
-        ),
-        (
-            &digest::SHA256,
-            [
-                oid::OID_PKCS1_SHA256WITHRSA,
-                oid::OID_SIG_ECDSA_WITH_SHA256,
-                oid::OID_NIST_HASH_SHA256,
-            ],
-        ),
-        (
-            &digest::SHA384,
-            [
-                oid::OID_PKCS1_SHA384WITHRSA,
-                oid::OID_SIG_ECDSA_WITH_SHA384,
-                oid::OID_NIST_HASH_SHA384,
-            ],
-        ),
-        (
-            &digest::SHA512,
-            [
-                oid::OID_PKCS1_SHA512WITHRSA,
-                oid::OID_SIG_ECDSA_WITH_SHA512,
-                oid::OID_NIST_HASH_SHA512,
-            ],
-        ),
-    ]
-    .into_iter()
-    .find(|(_, names)| names.contains(&hash))?;
-    Some(digest::digest(algorithm, der).as_ref().to_vec())
+    inner.downcast_ref::<Problem>().cloned()
+}
+
+/// Without the names of OpenSSL's functions and source files.
+fn reasons(errors: &ErrorStack) -> String {
+    errors.errors().iter().filter_map(|error| error.reason()).unique().join(": ")
+}
+
+fn failed(reason: impl Display) -> Problem {
+    Problem::new(
+        format!("TLS failed: {reason}"),
+        "read the server's log; check sslcert and sslkey, and that the server offers TLS 1.2 or later",
+    )
 }

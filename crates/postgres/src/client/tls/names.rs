@@ -1,38 +1,30 @@
-//! Matches a host against the names in a certificate, by libpq's rules.
+//! Matches a host against the names in a certificate, by libpq's rules. OpenSSL's own differ,
+//! in wildcards and in when the common name counts, so libpq does not use them either.
 
 use std::net::IpAddr;
 
 use itertools::Itertools;
+use openssl::nid::Nid;
+use openssl::x509::X509Ref;
 use planwright_plan::problem::Problem;
-use x509_parser::prelude::{GeneralName, X509Certificate};
 
 /// The common name counts only if no alternative name is of the host's kind, DNS or IP.
-pub fn check(
-    certificate: &X509Certificate,
-    host: &str,
-    trust_common_name: bool,
-) -> Result<(), Problem> {
-    let extension = certificate.subject_alternative_name();
-    let alternatives = extension.iter().flatten().flat_map(|it| &it.value.general_names);
+pub fn check(certificate: &X509Ref, host: &str) -> Result<(), Problem> {
     let (mut dns_names, mut ips) = (Vec::new(), Vec::new());
-    for name in alternatives {
-        match name {
-            GeneralName::DNSName(name) => dns_names.push(*name),
-            GeneralName::IPAddress(octets) => ips.extend(ip_from(octets)),
-            _ => {}
-        }
+    for name in certificate.subject_alt_names().iter().flatten() {
+        dns_names.extend(name.dnsname().map(str::to_owned));
+        ips.extend(name.ipaddress().and_then(ip_from));
     }
     let host_ip = host.parse::<IpAddr>().ok();
     let none_of_its_kind = if host_ip.is_some() { ips.is_empty() } else { dns_names.is_empty() };
-    if none_of_its_kind && trust_common_name && extension.is_ok() {
-        dns_names.extend(
-            certificate.subject().iter_common_name().next().and_then(|it| it.as_str().ok()),
-        );
+    if none_of_its_kind {
+        let common_name = certificate.subject_name().entries_by_nid(Nid::COMMONNAME).next();
+        dns_names.extend(common_name.and_then(|it| it.data().to_string().ok()));
     }
     if host_ip.is_some_and(|ip| ips.contains(&ip)) || dns_names.iter().any(|it| matches(it, host)) {
         return Ok(());
     }
-    let names = dns_names.iter().map(|it| it.to_string()).chain(ips.iter().map(IpAddr::to_string));
+    let names = dns_names.into_iter().chain(ips.iter().map(IpAddr::to_string));
     Err(Problem::new(
         format!(
             "the server's certificate is for \"{}\", not \"{host}\"",

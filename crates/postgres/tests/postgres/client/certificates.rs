@@ -6,7 +6,7 @@ use std::process::Command;
 use super::*;
 
 pub const AUTHORITY: &str = "basicConstraints=critical,CA:TRUE";
-const NEW_KEY: &str = "-newkey ec -pkeyopt ec_paramgen_curve:P-256";
+pub const NEW_KEY: &str = "-newkey ec -pkeyopt ec_paramgen_curve:P-256";
 
 pub struct TlsServer {
     pub server: Server,

@@ -81,10 +81,13 @@ fn only_an_authority_may_stand_between_the_root_and_the_server() {
     for (extensions, fault) in [
         (AUTHORITY.to_owned(), None),
         (format!("{AUTHORITY}\nnameConstraints=critical,permitted;DNS:db.test"), None),
-        (format!("{AUTHORITY}\nnameConstraints=permitted;DNS:other.test"), Some("NameConstraint")),
-        (format!("{AUTHORITY}\nkeyUsage=digitalSignature"), Some("rules out this use")),
-        ("basicConstraints=CA:FALSE".to_owned(), Some("not a certificate authority")),
-        (String::new(), Some("not a certificate authority")),
+        (
+            format!("{AUTHORITY}\nnameConstraints=permitted;DNS:other.test"),
+            Some("subtree violation"),
+        ),
+        (format!("{AUTHORITY}\nkeyUsage=digitalSignature"), Some("invalid CA")),
+        ("basicConstraints=CA:FALSE".to_owned(), Some("invalid CA")),
+        (String::new(), Some("invalid CA")),
     ] {
         tls.issue("middle", "middle", "root", &extensions);
         tls.issue("server", "db.test", "middle", NAMED);
@@ -99,7 +102,7 @@ fn only_an_authority_may_stand_between_the_root_and_the_server() {
     tls.issue("lower", "lower", "upper", AUTHORITY);
     tls.issue("server", "db.test", "lower", NAMED);
     tls.serve(&["server", "lower", "upper"]);
-    tls.rejects(VERIFY_CA, "\"CN=upper\" has an extension");
+    tls.rejects(VERIFY_CA, "\"CN=upper\" fails the check: path length");
 
     tls.sign("server", "upper", "");
     tls.serve(&["server"]);
@@ -116,15 +119,18 @@ fn only_an_authority_may_stand_between_the_root_and_the_server() {
 #[test]
 fn an_expired_or_unsuitable_certificate_is_rejected() {
     let tls = TlsServer::start();
-    for extensions in ["extendedKeyUsage=clientAuth", "1.2.3.4=critical,ASN1:NULL"] {
+    for (extensions, fault) in [
+        ("extendedKeyUsage=clientAuth", "purpose"),
+        ("1.2.3.4=critical,ASN1:NULL", "critical extension"),
+    ] {
         tls.issue("server", "db.test", "root", extensions);
         tls.serve(&["server"]);
-        tls.rejects(VERIFY_CA, "rules out this use");
+        tls.rejects(VERIFY_CA, fault);
     }
     tls.sign("server", "root", "-days 0");
     tls.serve(&["server"]);
     wait_until("it expires", || open(&tls.db(VERIFY_CA)).is_err());
-    tls.rejects(VERIFY_CA, "is valid only from");
+    tls.rejects(VERIFY_CA, "has expired");
     tls.accepts("sslmode=require");
 }
 
@@ -146,9 +152,9 @@ fn revocation_lists_are_heeded() {
     tls.openssl("rehash lists");
 
     tls.accepts(&format!("{VERIFY_CA} sslcrl=@empty.crl"));
-    tls.rejects(&format!("{VERIFY_CA} sslcrl=@lists/revoked.crl"), "has been revoked");
-    tls.rejects(&format!("{VERIFY_CA} sslcrldir=@lists"), "has been revoked");
-    tls.rejects(&format!("{VERIFY_CA} sslcrl=@foreign.crl"), "no current, complete revocation");
+    tls.rejects(&format!("{VERIFY_CA} sslcrl=@lists/revoked.crl"), "certificate revoked");
+    tls.rejects(&format!("{VERIFY_CA} sslcrldir=@lists"), "certificate revoked");
+    tls.rejects(&format!("{VERIFY_CA} sslcrl=@foreign.crl"), "CRL");
     tls.rejects(&format!("{VERIFY_CA} sslcrl=@absent.crl"), "cannot be used as sslcrl");
 }
 
@@ -168,6 +174,7 @@ fn a_client_certificate_logs_in() {
     tls.rejects(&format!("{mine} sslcert=@forged.crt sslkey=@forged.key"), "check sslcert");
     tls.rejects(&format!("{mine} sslkey=@forged.key"), "it is not the key of");
     tls.rejects(&format!("{mine} sslkey=@locked.key"), "is encrypted");
+    tls.accepts(&format!("{mine} sslkey=@locked.key sslpassword=secret"));
     chmod(tls.path("me.key").as_ref(), 0o644);
     tls.rejects(mine, "chmod 600");
 }
