@@ -6,9 +6,10 @@ use std::os::unix::fs::PermissionsExt;
 use std::sync::{Arc, LazyLock};
 
 use planwright_plan::statement::Statement;
+use planwright_plan::traffic::Sent;
 use planwright_plan::workload;
 use planwright_postgres::client::{Connection, Target};
-use planwright_testbed::{Database, Server, wait_until};
+use planwright_testbed::{Database, Server, python, wait_until};
 use serde_json::{Value, json};
 
 use crate::support::{Desk, Ended, warns};
@@ -265,6 +266,72 @@ fn statistics_give_valid_sql_in_either_layout_and_any_schema() {
         );
         let Statement { sql, samples, .. } = read_back(&desk, query);
         assert_eq!(app.query(&sql, &samples[0]).unwrap(), answers[2]);
+    }
+}
+
+#[test]
+fn the_way_that_real_clients_send_a_statement_is_recorded() {
+    let django = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cli/shop_app.py");
+    let psycopg = "import psycopg, sys
+db = psycopg.connect(sys.argv[1], prepare_threshold=int(sys.argv[2]))
+for n in sys.argv[3:]: db.execute('SELECT id FROM orders WHERE warehouse_id = %s', [int(n)])";
+    for (client, option, sent) in [
+        (&[django][..], "client", Sent::Literals),
+        (&[django], "server", Sent::Bound),
+        (&["-c", psycopg], "0", Sent::Prepared),
+        (&["-c", psycopg], "5", Sent::Mixed),
+    ] {
+        let (desk, database) = (Desk::with(""), database(&["log_min_duration_statement = 0"]));
+        database.sql("ALTER TABLE orders ADD warehouse_id int, ADD status text, ADD total int");
+        let mut app = python();
+        app.args(client).args([&database.url(), option]).args(["1", "2"].repeat(4));
+        let ended = app.output().unwrap();
+        assert!(ended.status.success(), "{}", String::from_utf8_lossy(&ended.stderr));
+        fetch_logs(&desk, &database);
+        for format in FORMATS {
+            let queries = capture_log(&desk, &database, format, &[]).queries();
+            let query = queries.iter().find(|query| query["calls"] == 8).unwrap();
+            assert_eq!(read_back(&desk, query).traffic.sent, sent, "{option} {format}");
+            assert_eq!(query["sent"], sent.word());
+        }
+    }
+}
+
+#[test]
+fn the_statistics_of_postgresql_18_are_read_as_it_means_them() {
+    let server = Server::start_newer(&["shared_preload_libraries=pg_stat_statements"]);
+    let database = server.database(
+        "CREATE EXTENSION pg_stat_statements; CREATE SCHEMA small; CREATE SCHEMA big;
+         CREATE TABLE small.orders (id int); CREATE TABLE big.orders (id int);
+         CREATE TABLE loans (id int, day date); CREATE TABLE old_loans (LIKE loans);",
+    );
+    let (desk, mut app) = (Desk::with(""), connect(&database.url()));
+    for sql in [
+        "SELECT id FROM loans WHERE id IN (1, 2, 3) AND day > '2024-01-01'",
+        "SELECT id FROM loans WHERE id IN (1, 2, 3, 4) AND day > '2024-01-01'",
+        "SELECT id FROM small.orders WHERE id = 1",
+        "SELECT id FROM big.orders WHERE id = 1",
+        "SELECT day FROM loans l",
+        "SELECT day FROM old_loans l",
+    ] {
+        app.batch(sql).unwrap();
+    }
+    let ended = capture_statistics(&desk, &database.url()).exits(0);
+    assert!(warns(&ended.json(), "shared_query_id"));
+    let queries = ended.queries();
+    let query = |sql: &str| queries.iter().find(|it| it["sql"] == sql).expect(&ended.stdout);
+
+    let listed = query("SELECT id FROM loans WHERE id IN ($1, $2) AND day > $3");
+    let filled = listed["sql"].as_str().unwrap().replace("$3", "'2025-01-01'").replace('$', "");
+    let explain = format!("EXPLAIN (VERBOSE) {filled}");
+    let id = listed["query_ids"][0]["query_id"].as_str().unwrap();
+    assert!(database.sql(&explain).ends_with(&format!("Query Identifier: {id}")));
+    for (sql, tables) in [
+        ("SELECT id FROM small.orders WHERE id = $1", "big.orders, small.orders together"),
+        ("SELECT day FROM loans l", "public.loans, public.old_loans together"),
+    ] {
+        assert!(query(sql)["notes"].to_string().contains(tables), "{}", query(sql));
+        assert_eq!([&query(sql)["calls"], &query(sql)["query_ids"]], [&json!(2), &json!([])]);
     }
 }
 

@@ -56,6 +56,7 @@ pub enum WarningCode {
     SeveralDatabases,
     SeveralFormats,
     SharedQueryId,
+    UnknownSessions,
     TooManyStatements,
 
     // `export` and `check`

@@ -2,16 +2,18 @@
 
 use itertools::Itertools;
 use planwright_plan::short_hash;
+use planwright_plan::traffic::CAPTURED;
 
 use super::Query;
 
-const SEAL: &str = "-- captured by planwright, checksum ";
+const SEAL: &str = ", checksum ";
 
 pub fn render(query: &Query) -> String {
     let mut comments = vec![format!("name: {}", query.name), format!("calls: {}", query.calls)];
     if let Some((total, mean)) = query.total_ms.zip(query.mean_ms()) {
         comments.push(format!("time: {total:.3} ms in all, {mean:.3} ms a call"));
     }
+    comments.push(format!("sent: {}", query.sent.word()));
     if !query.databases.is_empty() {
         comments.push(format!("database: {}", query.databases.iter().join(", ")));
     }
@@ -27,10 +29,11 @@ pub fn render(query: &Query) -> String {
     let inert = comments.iter().map(|comment| comment.replace(char::is_control, " "));
     let samples = query.samples.iter().map(|sample| format!("params: {sample}"));
     let body = format!("-- {}\n{};\n", inert.chain(samples).join("\n-- "), query.sql);
-    format!("{SEAL}{}\n{body}", short_hash([&body]))
+    format!("{CAPTURED}{SEAL}{}\n{body}", short_hash([&body]))
 }
 
 pub fn is_as_captured(text: &str) -> bool {
-    let sealed = text.strip_prefix(SEAL).and_then(|rest| rest.split_once('\n'));
+    let sealed =
+        text.strip_prefix(CAPTURED).and_then(|rest| rest.strip_prefix(SEAL)?.split_once('\n'));
     sealed.is_some_and(|(checksum, body)| checksum == short_hash([body]))
 }

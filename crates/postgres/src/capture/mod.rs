@@ -6,6 +6,7 @@
 mod file_text;
 mod folder;
 mod log;
+mod lookalikes;
 mod omissions;
 mod ranking;
 mod statement;
@@ -14,6 +15,7 @@ mod statistics;
 use std::collections::BTreeMap;
 
 use planwright_plan::problem::Warning;
+use planwright_plan::traffic::Sent;
 
 pub use folder::{Folder, Placed, Placement};
 pub use log::{LogOptions, LogReader};
@@ -52,6 +54,7 @@ pub struct Query {
     /// Each with its calls, the most frequent first.
     pub query_ids: Vec<(i64, u64)>,
     pub databases: Vec<String>,
+    pub sent: Sent,
     /// JSON arrays.
     pub samples: Vec<String>,
     /// It has parameters, and no call gave their values.
@@ -86,6 +89,19 @@ struct Call {
     sender: Sender,
     /// The server has put `$n` in place of its literals.
     is_normalized: bool,
+    /// The server has put one item in place of a list of two or more.
+    has_squashed_list: bool,
+    sent: Sent,
+    /// Its statement was parsed just before it.
+    is_first_run: bool,
+}
+
+impl Call {
+    fn bytes(&self) -> usize {
+        let names = [&self.sender.database, &self.sender.user, &self.sender.application];
+        let texts = self.values.iter().chain(names.into_iter().flatten());
+        self.sql.len() + texts.map(|text| text.len() + 2 * size_of::<String>()).sum::<usize>()
+    }
 }
 
 impl Filter {

@@ -52,6 +52,7 @@ pub enum Skipped {
     TooLong,
     Malformed,
     Orphan,
+    Unattributed,
     ShortenedValues,
     RestOfFile,
 }
@@ -64,6 +65,7 @@ impl Skipped {
             Skipped::TooLong => "entries over 2 MiB",
             Skipped::Malformed => "csvlog or jsonlog entries that are damaged",
             Skipped::Orphan => "parameter lists whose statement is missing",
+            Skipped::Unattributed => "durations and parameter lists whose lines name no session",
             Skipped::ShortenedValues => "parameter lists cut short, as by log_parameter_max_length",
             Skipped::RestOfFile => "files that break off, from the damage on",
         }

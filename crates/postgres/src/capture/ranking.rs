@@ -157,7 +157,8 @@ fn drop_shared_ids(capture: &mut Capture, tables_by_id: &HashMap<i64, BTreeSet<S
     if capture.queries.iter().flat_map(|query| &query.query_ids).any(|(id, _)| is_shared(id)) {
         capture.queries.iter_mut().for_each(|query| query.query_ids.retain(|it| !is_shared(&it.0)));
         let message = "queries of different tables have the same query id, as in a log written \
-                       with pg_hint_plan.enable_hint_table on; such ids are not written";
+                       with pg_hint_plan.enable_hint_table on, or from PostgreSQL 18 where they \
+                       share an alias; such ids are not written";
         capture.warnings.push(Warning::new(WarningCode::SharedQueryId, message));
     }
 }

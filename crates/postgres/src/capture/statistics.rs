@@ -9,8 +9,8 @@ use planwright_plan::problem::{Problem, Warning, WarningCode};
 use serde::Deserialize;
 
 use super::ranking::Ranking;
-use super::statement::prepared;
-use super::{Call, Capture, Filter, LeftOut, Sender};
+use super::statement::{prepared, squashed};
+use super::{Call, Capture, Filter, LeftOut, Sender, lookalikes};
 use crate::client::{Column, Connection, Error, Rows, Target};
 use crate::errors::{Setback, Step};
 use crate::link::Link;
@@ -46,9 +46,10 @@ pub fn read_statistics(
     filter: &Filter,
     top: usize,
 ) -> Result<Capture, BackendError> {
-    let (ranking, role) =
-        Link::new(connection, target, interrupt).transaction(|it| read(it, filter))?;
+    let mut link = Link::new(connection, target, interrupt);
+    let (ranking, role) = link.transaction(|it| read(it, filter))?;
     let mut capture = ranking.finish(top);
+    lookalikes::mark(&mut capture, &link.transaction(lookalikes::relations)?);
     if let Some(calls) = capture.left_out.get(&LeftOut::Hidden) {
         let problem = Problem::new(
             format!(
@@ -132,12 +133,14 @@ impl Rows for Reader {
 impl Reader {
     fn add(&mut self, row: Row) {
         let text = row.query.as_deref().unwrap_or_default();
+        // The calls of a PREPARE are those of its EXECUTE.
+        let sql = prepared::declared(text).map_or(text, |it| it.1);
+        let expanded = squashed::expanded(sql);
         let call = Call {
-            // The calls of a PREPARE are those of its EXECUTE.
-            sql: prepared::declared(text).map_or(text, |it| it.1).to_owned(),
+            has_squashed_list: expanded.is_some(),
+            sql: expanded.unwrap_or_else(|| sql.to_owned()),
             count: row.calls,
             ms: Some(row.total_exec_time + row.total_plan_time),
-            values: Vec::new(),
             query_id: row.queryid,
             // A database or role that has been dropped has no name.
             sender: Sender {
@@ -146,6 +149,7 @@ impl Reader {
                 application: None,
             },
             is_normalized: true,
+            ..Call::default()
         };
         let verdict = self.filter.check(&call.sender).and(match text {
             // Their time is part of their caller's.

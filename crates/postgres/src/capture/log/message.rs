@@ -1,5 +1,7 @@
 //! Reads the messages in which the server logs statements, their times and their values.
 
+use planwright_plan::traffic::Sent;
+
 use crate::capture::statement::literal::json_of_text;
 
 #[derive(Debug, PartialEq)]
@@ -17,9 +19,9 @@ pub enum Message<'a> {
 pub enum Step {
     /// A whole call in the simple protocol.
     Statement,
-    /// Parse or Bind.
-    Planning,
-    Execute,
+    Parse,
+    Bind,
+    Execute(Sent),
     /// More rows of an earlier Execute.
     Fetch,
 }
@@ -39,9 +41,11 @@ pub fn parse(text: &str) -> Option<Message<'_>> {
     let (head, sql) = rest.split_once(": ")?;
     let step = match head.split_once(' ') {
         None if head == "statement" => Step::Statement,
-        Some(("parse" | "bind", _)) if ms.is_some() => Step::Planning,
+        Some(("parse", _)) if ms.is_some() => Step::Parse,
+        Some(("bind", _)) if ms.is_some() => Step::Bind,
         Some(("execute", name)) if name.starts_with("fetch from ") => Step::Fetch,
-        Some(("execute", _)) => Step::Execute,
+        Some(("execute", name)) if name.starts_with("<unnamed>") => Step::Execute(Sent::Bound),
+        Some(("execute", _)) => Step::Execute(Sent::Prepared),
         _ => return None,
     };
     Some(Message::Step { step, sql, ms })

@@ -3,6 +3,7 @@
 //! The format is told entry by entry, so a log may start anywhere, and files may be joined.
 
 mod frames;
+mod guesses;
 mod input;
 mod message;
 mod prefix;
@@ -72,6 +73,9 @@ enum Part {
 struct Origin {
     /// A hash of the process or session id.
     session: Option<u64>,
+    /// The prefix has `[7-1]`. That is the first line of process 7, which is never a duration or a
+    /// detail, or else the seventh line of an unknown process.
+    is_first_line: bool,
     sender: Sender,
     query_id: Option<i64>,
 }
@@ -210,7 +214,17 @@ impl LogReader {
             let cause = self.warnings.pop().map(|warning| warning.message);
             return Err(Problem::new(cause.unwrap_or_else(|| "no log was read".to_owned()), next));
         }
-        let mut capture = self.sessions.finish().finish(top);
+        let (ranking, unattributed) = self.sessions.finish();
+        let mut capture = ranking.finish(top);
+        if unattributed > 0 {
+            *self.skipped.entry(Skipped::Unattributed).or_default() += unattributed;
+        }
+        if self.skipped.contains_key(&Skipped::Unattributed) {
+            let message = "the log's sessions cannot be told apart, so durations and values that \
+                           may be another session's are not used; give --log-line-prefix, or add \
+                           [%p] to the server's log_line_prefix";
+            self.warnings.push(Warning::new(WarningCode::UnknownSessions, message));
+        }
         if capture.calls == 0 && self.skipped.keys().all(|&reason| reason == Skipped::StrayLine) {
             return Err(Problem::new(
                 "the log holds no statement",

@@ -1,5 +1,6 @@
 //! Splits a stderr entry into its `log_line_prefix`, its label and its text.
 
+use itertools::Itertools;
 use planwright_plan::problem::Problem;
 use regex::Regex;
 
@@ -63,6 +64,7 @@ fn origin(session: Option<&str>, names: [Option<&str>; 3], query_id: Option<&str
     let [database, user, application] = names.map(|name| name.map(str::to_owned));
     Origin {
         session: session.map(hash_of),
+        is_first_line: false,
         sender: Sender { database, user, application },
         query_id: query_id.and_then(|id| id.parse().ok()).filter(|&id| id != 0),
     }
@@ -79,16 +81,9 @@ fn guess(prefix: &str) -> Origin {
             labels.contains(&label).then(|| labelled_value(&prefix[sign + 1..]))
         })
     };
-    let in_brackets = prefix.split('[').skip(1).find_map(|rest| {
-        let (digits, _) = rest.split_once([']', '-'])?;
-        (!digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit())).then_some(digits)
-    });
-    let is_session_id = |word: &&str| {
-        let is_hex = |part: &str| part.bytes().all(|byte| byte.is_ascii_hexdigit());
-        word.split_once('.')
-            .is_some_and(|(time, pid)| time.len() == 8 && is_hex(time) && is_hex(pid))
-    };
-    let session = labelled(&["pid"]).or(in_brackets).or_else(|| words().find(is_session_id));
+    let named = session_id(prefix).or_else(|| labelled(&["pid"])).map(|it| (it, false));
+    let (session, is_first_line) = named.or_else(|| process_in_brackets(prefix)).unzip();
+    let is_first_line = is_first_line == Some(true);
     let pair =
         prefix.contains('@').then(|| words().find_map(|word| word.rsplit_once('@'))).flatten();
     let names = [
@@ -96,7 +91,28 @@ fn guess(prefix: &str) -> Origin {
         labelled(&["user", "usr", "username"]).or(pair.map(|it| it.0)),
         labelled(&["app", "application", "application_name", "appname"]),
     ];
-    origin(session, names, labelled(&["query_id", "queryid", "qid"]))
+    Origin { is_first_line, ..origin(session, names, labelled(&["query_id", "queryid", "qid"])) }
+}
+
+/// `%c`: the session's start and its process, in hexadecimal.
+fn session_id(prefix: &str) -> Option<&str> {
+    let is_hex = |part: &str| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_hexdigit());
+    prefix.split(|it: char| !it.is_ascii_alphanumeric() && it != '.').find(|word| {
+        word.split_once('.')
+            .is_some_and(|(time, pid)| time.len() == 8 && is_hex(time) && is_hex(pid))
+    })
+}
+
+/// `[%p]`, or else `[%p-%l]` with whether its line is the first. Of several, none is known to be it.
+fn process_in_brackets(prefix: &str) -> Option<(&str, bool)> {
+    let is_number = |it: &&str| it.parse::<u64>().is_ok_and(|number| number > 0);
+    let bracketed = || prefix.split('[').skip(1).filter_map(|rest| Some(rest.split_once(']')?.0));
+    let plain = bracketed().filter(is_number).map(|pid| (pid, false));
+    let numbered = bracketed().filter_map(|it| it.split_once('-')).filter(|it| is_number(&it.0));
+    match plain.at_most_one().ok()? {
+        None => numbered.map(|(pid, line)| (pid, line == "1")).exactly_one().ok(),
+        found => found,
+    }
 }
 
 /// It may hold spaces, and runs up to a comma or to the next label.

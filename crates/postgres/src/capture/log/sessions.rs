@@ -4,6 +4,10 @@
 
 use std::collections::BTreeMap;
 
+use planwright_plan::lexer::{Kind, code_tokens};
+use planwright_plan::traffic::Sent;
+
+use super::guesses::Guesses;
 use super::message::{self, Message, Step};
 use super::{Entry, Origin, Part};
 use crate::capture::ranking::Ranking;
@@ -16,8 +20,8 @@ const MOST_BYTES: usize = 24 << 20;
 const OWN_START: &str = "SELECT pg_catalog.set_config($1, $2, true)";
 
 pub struct Sessions {
-    ranking: Ranking,
-    /// Entries without a process id all count as one session's.
+    finished: Guesses,
+    /// Entries without a process id share one, in which only their order connects them.
     sessions: BTreeMap<Option<u64>, Session>,
     bytes: usize,
     clock: u64,
@@ -32,6 +36,8 @@ struct Session {
     /// Execute follows.
     loose_ms: [f64; 2],
     is_own: bool,
+    /// Lines without a process id have been seen to come between a message and its values.
+    mixes_values: bool,
     last_seen: u64,
 }
 
@@ -39,6 +45,11 @@ struct Open {
     call: Call,
     step: Step,
     awaits_duration: bool,
+    /// The duration that followed it, if the lines name no session.
+    guessed_ms: Option<f64>,
+    has_parameter_list: bool,
+    /// An error has followed it in place of its duration.
+    may_have_failed: bool,
     /// It is an SQL EXECUTE, whose query id is not its query's.
     runs_prepared: bool,
     left_out: Option<LeftOut>,
@@ -56,7 +67,13 @@ enum Last {
 
 impl Sessions {
     pub fn new(ranking: Ranking) -> Sessions {
-        Sessions { ranking, sessions: BTreeMap::new(), bytes: 0, clock: 0, calls: 0 }
+        Sessions {
+            finished: Guesses::new(ranking),
+            sessions: BTreeMap::new(),
+            bytes: 0,
+            clock: 0,
+            calls: 0,
+        }
     }
 
     pub fn take(&mut self, entry: &Entry) -> Result<(), Skipped> {
@@ -69,14 +86,16 @@ impl Sessions {
             Part::Log => match message::parse(entry.text) {
                 Some(Message::Step { step, sql, ms }) => {
                     self.calls += 1;
-                    session.start(step, sql, ms, entry.origin, &mut self.ranking);
+                    session.start(step, sql, ms, entry.origin, &mut self.finished);
                 }
-                Some(Message::Duration(ms)) => session.add_duration(ms, entry.origin),
+                Some(Message::Duration(ms)) => {
+                    session.add_duration(ms, entry.origin, &mut self.finished)
+                }
                 None => session.last_message = Last::Other,
             },
-            Part::Error => session.last_message = Last::Error,
+            Part::Error => session.add_error(),
             Part::OtherMessage => session.last_message = Last::Other,
-            Part::Detail => taken = session.add_detail(entry.text),
+            Part::Detail => taken = session.add_detail(entry.text, entry.origin),
             Part::Statement => session.add_cause(entry.text),
             Part::OtherField => {}
         }
@@ -91,7 +110,12 @@ impl Sessions {
     pub fn note_gap(&mut self, origin: &Origin, part: Part) {
         if let (Some(session), Part::Log) = (self.sessions.get_mut(&origin.session), part) {
             session.last_message = Last::Other;
-            session.open.iter_mut().for_each(|open| open.awaits_duration = false);
+            if let Some(open) = &mut session.open
+                && std::mem::take(&mut open.awaits_duration)
+                && origin.session.is_none()
+            {
+                self.finished.refute();
+            }
         }
     }
 
@@ -101,28 +125,26 @@ impl Sessions {
         let median = seen[seen.len() / 2];
         for (_, mut session) in self.sessions.extract_if(.., |_, it| it.last_seen < median) {
             self.bytes -= session.bytes();
-            session.close(&mut self.ranking);
+            session.close(&mut self.finished);
         }
     }
 
-    pub fn finish(mut self) -> Ranking {
-        self.sessions.values_mut().for_each(|session| session.close(&mut self.ranking));
-        self.ranking
+    /// Also gives the number of durations whose statement could not be told.
+    pub fn finish(mut self) -> (Ranking, u64) {
+        self.sessions.values_mut().for_each(|session| session.close(&mut self.finished));
+        self.finished.finish()
     }
 }
 
 impl Session {
     fn bytes(&self) -> usize {
-        let Some(Open { call, .. }) = &self.open else { return 0 };
-        let names = [&call.sender.database, &call.sender.user, &call.sender.application];
-        let texts = call.values.iter().chain(names.into_iter().flatten());
-        call.sql.len() + texts.map(|text| text.len() + 2 * size_of::<String>()).sum::<usize>()
+        self.open.as_ref().map_or(0, |open| open.call.bytes())
     }
 
-    fn close(&mut self, ranking: &mut Ranking) {
+    fn close(&mut self, finished: &mut Guesses) {
         match self.open.take() {
-            Some(Open { call, left_out: Some(reason), .. }) => ranking.leave_out(&call, reason),
-            Some(Open { call, .. }) => ranking.add(call),
+            Some(Open { call, left_out: Some(reason), .. }) => finished.leave_out(&call, reason),
+            Some(Open { call, guessed_ms, .. }) => finished.add(call, guessed_ms),
             None => {}
         }
     }
@@ -133,20 +155,31 @@ impl Session {
         sql: &str,
         ms: Option<f64>,
         origin: &Origin,
-        ranking: &mut Ranking,
+        finished: &mut Guesses,
     ) {
-        let planned = self.open.take_if(|open| open.step == Step::Planning && open.call.sql == sql);
-        self.close(ranking);
+        if let (Some(open), None) = (&self.open, origin.session) {
+            self.mixes_values |= open.lacks_its_values();
+            if open.awaits_duration {
+                finished.refute();
+            }
+        }
+        let is_planned =
+            |open: &mut Open| matches!(open.step, Step::Parse | Step::Bind) && open.call.sql == sql;
+        let planned = self.open.take_if(is_planned);
+        self.close(finished);
         let loose_ms: f64 = std::mem::take(&mut self.loose_ms).iter().sum();
+        let is_execute = matches!(step, Step::Execute(_));
         let mut call = planned.map(|open| open.call).unwrap_or_else(|| Call {
             sql: sql.to_owned(),
-            ms: (step == Step::Execute && ms.is_none() && loose_ms > 0.0).then_some(loose_ms),
+            ms: (is_execute && ms.is_none() && loose_ms > 0.0).then_some(loose_ms),
             sender: origin.sender.clone(),
             ..Call::default()
         });
-        call.count = u64::from(matches!(step, Step::Statement | Step::Execute));
+        call.count = u64::from(is_execute || step == Step::Statement);
         call.ms = call.ms.into_iter().chain(ms).reduce(|a, b| a + b);
         call.query_id = origin.query_id.or(call.query_id);
+        call.sent = if let Step::Execute(sent) = step { sent } else { Sent::Literals };
+        call.is_first_run |= step == Step::Parse;
         self.is_own |= origin.session.is_some() && sql.starts_with(OWN_START);
         let left_out = self.is_own.then_some(LeftOut::Own);
         self.is_own &= sql != "ROLLBACK";
@@ -154,38 +187,57 @@ impl Session {
             call,
             step,
             awaits_duration: ms.is_none(),
+            guessed_ms: None,
+            has_parameter_list: false,
+            may_have_failed: false,
             runs_prepared: false,
             left_out,
         });
         self.last_message = Last::OpenCall;
     }
 
-    fn add_duration(&mut self, ms: f64, origin: &Origin) {
+    fn add_duration(&mut self, ms: f64, origin: &Origin, finished: &mut Guesses) {
         self.last_message = Last::Other;
-        match self.open.as_mut().filter(|open| open.awaits_duration) {
-            Some(open) => {
+        match (self.open.as_mut().filter(|open| open.awaits_duration), origin.session) {
+            _ if origin.is_first_line => finished.dropped += 1,
+            (Some(open), Some(_)) => {
                 open.call.ms = Some(open.call.ms.unwrap_or(0.0) + ms);
                 open.call.query_id =
                     origin.query_id.or(open.call.query_id).filter(|_| !open.runs_prepared);
                 open.awaits_duration = false;
             }
-            None => self.loose_ms = [self.loose_ms[1], ms],
+            (None, Some(_)) => self.loose_ms = [self.loose_ms[1], ms],
+            (Some(open), None) => (open.guessed_ms, open.awaits_duration) = (Some(ms), false),
+            (None, None) => {
+                finished.refute();
+                finished.dropped += 1;
+            }
         }
     }
 
-    fn add_detail(&mut self, detail: &str) -> Result<(), Skipped> {
-        let open = self.open.as_mut().filter(|_| self.last_message == Last::OpenCall);
-        match (open, message::parameter_list(detail)) {
-            // A Bind's values come again with its Execute.
-            (Some(open), Some(list)) if open.call.count > 0 => {
-                open.call.values = message::values(list).ok_or(Skipped::ShortenedValues)?;
+    fn add_detail(&mut self, detail: &str, origin: &Origin) -> Result<(), Skipped> {
+        let is_open_calls = self.last_message == Last::OpenCall && !origin.is_first_line;
+        match (self.open.as_mut().filter(|_| is_open_calls), message::parameter_list(detail)) {
+            (Some(open), Some(list)) => {
+                // Of two lists after one message, either may be another session's.
+                self.mixes_values |= std::mem::replace(&mut open.has_parameter_list, true);
+                if self.mixes_values && origin.session.is_none() {
+                    open.call.values.clear();
+                    return Err(Skipped::Unattributed);
+                }
+                // A Bind's values come again with its Execute.
+                if open.call.count > 0 {
+                    open.call.values = message::values(list).ok_or(Skipped::ShortenedValues)?;
+                }
             }
+            (None, Some(_)) if origin.is_first_line => return Err(Skipped::Unattributed),
             (None, Some(_)) if self.last_message == Last::Unknown => return Err(Skipped::Orphan),
             (Some(open), None) => {
                 let source = detail.strip_prefix("prepare: ");
                 if let Some(found) = source.and_then(|it| prepared::executed(&open.call.sql, it)) {
                     (open.call.sql, open.call.values) = found;
-                    (open.call.query_id, open.runs_prepared) = (None, true);
+                    (open.call.query_id, open.call.sent) = (None, Sent::Prepared);
+                    open.runs_prepared = true;
                 }
             }
             _ => {}
@@ -193,14 +245,30 @@ impl Session {
         Ok(())
     }
 
+    /// No duration follows an error.
+    fn add_error(&mut self) {
+        self.last_message = Last::Error;
+        if let Some(open) = &mut self.open {
+            open.may_have_failed = std::mem::take(&mut open.awaits_duration);
+        }
+    }
+
     /// `log_statement` logs a statement before it is known to work.
     fn add_cause(&mut self, sql: &str) {
         if self.last_message == Last::Error
             && let Some(open) = &mut self.open
-            && std::mem::take(&mut open.awaits_duration)
+            && open.may_have_failed
             && open.call.sql == sql
         {
             open.left_out.get_or_insert(LeftOut::Failed);
         }
+    }
+}
+
+impl Open {
+    fn lacks_its_values(&self) -> bool {
+        matches!(self.step, Step::Bind | Step::Execute(_) | Step::Fetch)
+            && !self.has_parameter_list
+            && code_tokens(&self.call.sql).any(|token| token.kind == Kind::Parameter)
     }
 }

@@ -39,6 +39,7 @@ impl Record {
             .map(|it| Some(it.unwrap_or_default()));
         let origin = Origin {
             session: fields.pid.map(|pid| hash_of(pid.to_string())),
+            is_first_line: false,
             sender: Sender { database, user, application },
             query_id: fields.query_id.filter(|&id| id != 0),
         };

@@ -3,6 +3,7 @@ use std::io::{self, Read, Write};
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use planwright_plan::problem::WarningCode;
+use planwright_plan::traffic::Sent;
 use proptest::prelude::*;
 
 use super::*;
@@ -162,6 +163,94 @@ fn durations_find_their_statement() {
     );
     assert_eq!(outline(&capture), ["TABLE a | 1 | 7 | ", "TABLE b | 1 | 0.25 | "]);
     assert_eq!(capture.left_out, [(LeftOut::Failed, 1)].into());
+}
+
+/// Two sessions' statements overlap. In `prefix`, `P` is the process and `N` its line's number.
+fn overlapping(prefix: &str) -> Capture {
+    let lines = [
+        (41, 5, "statement: TABLE slow"),
+        (42, 6, "statement: TABLE quick"),
+        (41, 6, "duration: 9000.000 ms"),
+        (42, 7, "duration: 1.000 ms"),
+    ];
+    let line = |(pid, number, message): (u32, u32, &str)| {
+        let prefix = prefix.replace('P', &pid.to_string()).replace('N', &number.to_string());
+        format!("2025-01-02 03:04:05 UTC{prefix}LOG:  {message}\n")
+    };
+    read(lines.map(line).concat())
+}
+
+#[test]
+fn the_prefixes_of_hosts_tell_sessions_apart() {
+    for prefix in [
+        "-6776a1b2.P-",
+        ":10.0.0.1(5000):ann@shop:[P]:",
+        " [P]: [N-1] db=shop,user=ann ",
+        " [N-1] [P] ",
+        " [P-N] ",
+        " [0] [P] ",
+        " pid=P,user=ann,db=shop ",
+        " sql_error_code = 00000 session_id=\"6776a1b2.P\" ",
+    ] {
+        let expected = ["TABLE slow | 1 | 9000 | ", "TABLE quick | 1 | 1 | "];
+        assert_eq!(outline(&overlapping(prefix)), expected, "{prefix}");
+    }
+}
+
+#[test]
+fn without_a_session_no_duration_goes_to_another_statement() {
+    for prefix in [" ", " P ", " ann@shop ", " [N-1] ", " [N] [P] "] {
+        let capture = overlapping(prefix);
+        assert!(capture.queries.iter().all(|it| it.total_ms.is_none()), "{prefix}");
+        assert_eq!(capture.skipped, [(Skipped::Unattributed, 2)].into(), "{prefix}");
+        assert_eq!(capture.warnings[0].code, WarningCode::UnknownSessions);
+    }
+    let in_turn = "LOG:  statement: TABLE a\nLOG:  duration: 2 ms\n\
+                   LOG:  execute s: TABLE b\nLOG:  duration: 1 ms\n";
+    assert_eq!(outline(&read(in_turn)), ["TABLE a | 1 | 2 | ", "TABLE b | 1 | 1 | "]);
+    // So the first duration was that of b's Bind.
+    let late = read(format!("{in_turn}LOG:  duration: 9000 ms\n"));
+    assert!(late.queries.iter().all(|it| it.total_ms.is_none()));
+}
+
+#[test]
+fn without_a_session_no_values_go_to_another_statement() {
+    let [a, b] = ["a", "b"].map(|it| format!("LOG:  execute s: TABLE {it} LIMIT $1\n"));
+    let [one, two] = [1, 2].map(|it| format!("DETAIL:  Parameters: $1 = '{it}'\n"));
+    let samples = |lines: &[&str]| -> Vec<_> {
+        read(lines.concat()).queries.into_iter().flat_map(|it| it.samples).collect()
+    };
+    assert_eq!(samples(&[&a, &one, &b, &two]), ["[1]", "[2]"]);
+    assert_eq!(samples(&[&a, &b, &one]), [""; 0]);
+    assert_eq!(samples(&[&b, &two, &one]), [""; 0]);
+}
+
+#[test]
+fn the_way_of_sending_is_that_of_the_written_text() {
+    let execute = |name: &str, limit: u32| {
+        format!(
+            "[1] LOG:  duration: 1 ms  execute {name}: SELECT $1 LIMIT {limit}\n\
+             [1] DETAIL:  Parameters: $1 = '1'\n"
+        )
+    };
+    let literal = "[1] LOG:  statement: SELECT 1 LIMIT 1\n";
+    let parsed =
+        "[1] LOG:  duration: 1 ms  parse s: SELECT $1 LIMIT 1\n".to_owned() + &execute("s", 1);
+    let by_sql =
+        "[1] LOG:  statement: EXECUTE p(1)\n[1] DETAIL:  prepare: PREPARE p AS SELECT $1\n";
+    for (log, sent) in [
+        (literal.to_owned(), Sent::Literals),
+        ("[1] LOG:  execute s: SELECT 1\n".to_owned(), Sent::Literals),
+        (execute("<unnamed>/C_1", 1), Sent::Bound),
+        (execute("<unnamed>", 1) + literal, Sent::Bound),
+        (parsed.repeat(20), Sent::Bound),
+        (parsed.repeat(20) + &execute("s", 1), Sent::Prepared),
+        (by_sql.to_owned(), Sent::Prepared),
+        (execute("s", 1) + &execute("<unnamed>", 1), Sent::Mixed),
+        (execute("s", 1) + &execute("s", 2), Sent::Mixed),
+    ] {
+        assert_eq!(read(&log).queries[0].sent, sent, "{log}");
+    }
 }
 
 #[test]

@@ -13,6 +13,7 @@ use planwright_plan::pattern::Pattern;
 
 use super::form::{Form, is_compared};
 use super::samples::{Samples, Values};
+use super::sending::Sending;
 use super::template::{Template, Written};
 use super::{literal, secrets};
 use crate::capture::{Call, LeftOut, Query, hash_of};
@@ -30,6 +31,8 @@ pub struct Group {
     pub ms: Option<f64>,
     pub query_ids: BTreeMap<i64, u64>,
     databases: BTreeSet<String>,
+    sending: Sending,
+    has_squashed_list: bool,
     places: Vec<Place>,
     variants: Vec<Variant>,
 }
@@ -95,6 +98,8 @@ impl Group {
         {
             self.databases.insert(database.chars().take(63).collect());
         }
+        self.sending.add(call, pattern);
+        self.has_squashed_list |= call.has_squashed_list;
         let (slots, mut values) = slots(sql, pattern);
         self.note_places(&slots, &values, call.count);
         let ms = call.ms.unwrap_or(0.0) / call.count as f64;
@@ -185,6 +190,7 @@ impl Group {
             total_ms: self.ms,
             query_ids: most_frequent_first(&self.query_ids).collect(),
             databases: self.databases.into_iter().collect(),
+            sent: self.sending.of_text(sources.iter().any(|&at| at < slots.len())),
             samples: samples.map(|values| format!("[{}]", values.join(", "))).collect(),
             needs_values: !has_values && !sources.is_empty(),
             notes,
@@ -209,6 +215,13 @@ impl Group {
                     "list {number} has length {length} here; other lengths seen: {noted}{more}"
                 ));
             }
+        }
+        if self.has_squashed_list {
+            notes.push(
+                "pg_stat_statements does not tell the length of a list of two or more, so each \
+                 counts as two; give it the length that the application sends"
+                    .to_owned(),
+            );
         }
         if written.calls < self.calls {
             let slowest =

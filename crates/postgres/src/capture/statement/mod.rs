@@ -6,7 +6,9 @@ pub mod literal;
 pub mod prepared;
 mod samples;
 mod secrets;
-mod tables;
+mod sending;
+pub mod squashed;
+pub mod tables;
 mod template;
 #[cfg(test)]
 mod tests;

@@ -3,9 +3,17 @@
 use planwright_plan::constant::Code;
 
 const LONGEST_NAME: usize = 32;
+#[rustfmt::skip]
+const AFTER_A_TABLE: [&str; 22] = [
+    "cross", "except", "fetch", "for", "full", "group", "having", "inner", "intersect", "join",
+    "left", "limit", "natural", "offset", "on", "order", "right", "tablesample", "union", "using",
+    "where", "window",
+];
 
 pub struct Table {
-    name: String,
+    pub schema: Option<String>,
+    pub name: String,
+    pub has_alias: bool,
     pub is_catalog: bool,
 }
 
@@ -53,7 +61,8 @@ pub fn tables(code: Code) -> Vec<Table> {
                         schema.as_deref(),
                         Some("pg_catalog" | "information_schema" | "hint_plan")
                     );
-                tables.push(Table { name, is_catalog });
+                let has_alias = code.is_name(last + 1) && !code.is_any(last + 1, &AFTER_A_TABLE);
+                tables.push(Table { schema, name, has_alias, is_catalog });
             }
         }
     }
