@@ -3,9 +3,11 @@
 use std::sync::Arc;
 
 use planwright_plan::problem::Problem;
-use ureq::Agent;
 use ureq::http::Uri;
 use ureq::tls::{Certificate, RootCerts, TlsConfig};
+use ureq::{Agent, ProxyProtocol};
+
+use super::proxy::proxy_for;
 
 pub(super) const KEY_VARIABLES: [&str; 2] = ["PLANWRIGHT_API_KEY", "OPENAI_API_KEY"];
 const PATH: &str = "/chat/completions";
@@ -29,9 +31,13 @@ impl Endpoint {
             return Err(Problem::new("the API key has a character that no key has", next));
         }
         let (url, shown) = completions_url(url)?;
+        let parsed = url.parse().map_err(|_| malformed())?;
+        let proxy = proxy_for(&parsed, |name| std::env::var(name).ok())?;
+        let uses_tls = url.starts_with("https")
+            || proxy.as_ref().is_some_and(|it| it.protocol() == ProxyProtocol::Https);
         // A redirect would carry the statement to a server that the user did not name.
         let config = Agent::config_builder().http_status_as_error(false).max_redirects(0);
-        let agent = config.tls_config(tls(url.starts_with("https"))).build().new_agent();
+        let agent = config.proxy(proxy).tls_config(tls(uses_tls)).build().new_agent();
         Ok(Endpoint { url, key, shown, agent })
     }
 
@@ -43,9 +49,11 @@ impl Endpoint {
     }
 }
 
+fn malformed() -> Problem {
+    Problem::new("--model-url is no HTTP URL", "give one like http://localhost:8080/v1")
+}
+
 fn completions_url(url: &str) -> Result<(String, String), Problem> {
-    let malformed =
-        || Problem::new("--model-url is no HTTP URL", "give one like http://localhost:8080/v1");
     let uri: Uri = url.parse().map_err(|_| malformed())?;
     let scheme = uri.scheme_str().filter(|scheme| ["http", "https"].contains(scheme));
     let (scheme, authority) = scheme.zip(uri.authority()).ok_or_else(malformed)?;

@@ -3,6 +3,7 @@
 mod client;
 mod contender;
 mod endpoint;
+mod proxy;
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
