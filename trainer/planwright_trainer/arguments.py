@@ -87,7 +87,7 @@ def _episode_options(command: _Parser) -> None:
     command.option("--max-reply-tokens", _at_least(1), 1024, "tokens in one reply")
     command.option("--side-by-side", _at_least(1), 16, "replies generated at once")
     command.add_argument(
-        "--withhold-values", action="store_true", help="keep users' values out of column statistics"
+        "--withhold-values", action="store_true", help="show the model none of the users' values"
     )
 
 

@@ -1,6 +1,7 @@
 """The client of `planwright rollouts`, which runs, times and scores episodes."""
 
 import json
+import os
 import subprocess
 from collections.abc import Sequence
 from contextlib import suppress
@@ -23,14 +24,20 @@ class Pool:
 class Environment:
     def __init__(self, pool: Pool, workload: Sequence[Path], episodes: Episodes) -> None:
         command = [pool.planwright, "rollouts", *map(str, workload)]
-        command += [f"--db={database}" for database in pool.databases]
+        # Any user can read a process's arguments, and a database may hold a password.
+        databases = {f"PLANWRIGHT_DB_{n}": database for n, database in enumerate(pool.databases, 1)}
+        command += [f"--db-from-env={name}" for name in databases]
         command += [f"--candidates={episodes.candidates}", f"--pairs={episodes.pairs}"]
         command += [f"--timeout={episodes.timeout}"]
         command += [f"--turns={episodes.turns}"] if episodes.turns else []
         command += ["--withhold-values"] if episodes.withhold_values else []
         try:
             self._process = subprocess.Popen(
-                command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, encoding="utf-8"
+                command,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                encoding="utf-8",
+                env=os.environ | databases,
             )
         except OSError as error:
             raise CouldNotRun(

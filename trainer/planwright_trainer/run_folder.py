@@ -29,17 +29,21 @@ class RunFolder:
         stored = _read(file)
         if stored is None and self.path.is_dir() and any(self.path.iterdir()):
             raise BadInput(f"{self.path} holds files, but no run", "give --out a new folder")
+        resumes = False
         if stored is not None and (self.last_checkpoint() or self.chosen()):
+            resumes = True
             if changed := [key for key in wanted if stored.get(key) != wanted[key]]:
                 was = ", ".join(f"{key} was {stored.get(key)}" for key in changed)
                 raise BadInput(
                     f"{self.path} holds a run with other settings: {was}",
                     f"repeat them to resume, or give a new --out and --adapter {self.adapter}",
                 )
-            return
         try:
             self.path.mkdir(parents=True, exist_ok=True)
-            file.write_text(json.dumps(wanted, indent=2) + "\n", encoding="utf-8")
+            # Weights can memorise the values in their transcripts.
+            self.path.chmod(0o700)
+            if not resumes:
+                file.write_text(json.dumps(wanted, indent=2) + "\n", encoding="utf-8")
         except OSError as error:
             raise BadInput(
                 f"cannot write {file}: {error.strerror}", "give --out a folder that can be written"

@@ -17,6 +17,7 @@ mod model;
 #[cfg(feature = "engine")]
 mod output;
 mod postgres;
+mod private_output;
 mod progress;
 #[cfg(feature = "engine")]
 mod sample;

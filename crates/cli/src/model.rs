@@ -50,7 +50,7 @@ pub struct ModelOptions {
 }
 
 pub const WITHHOLD_HELP: &str =
-    "Keep users' values from the model: those in column statistics, and parameter samples";
+    "Send the model no samples, captured literals or column values, even of filtered columns";
 
 impl ModelOptions {
     /// `None` without `--model`.

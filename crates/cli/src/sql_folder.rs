@@ -1,7 +1,9 @@
-//! Writes a workload as a folder, one file a statement.
+//! Writes a workload as a folder, one file a statement. They hold values, so they are private.
 
 use std::collections::HashSet;
-use std::fs;
+use std::fs::{self, File};
+use std::io::Write;
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
 use planwright_plan::problem::Problem;
@@ -37,7 +39,9 @@ pub fn write<'a>(
         let stem: String = plain.take(LONGEST_STEM).collect();
         let mut stems = [stem.clone()].into_iter().chain((2..).map(|n| format!("{stem}-{n}")));
         let stem = stems.find(|stem| taken.insert(stem.to_lowercase())).unwrap_or_default();
-        fs::write(folder.join(format!("{stem}.sql")), format!("{sql}\n"))
+        let file = folder.join(format!("{stem}.sql"));
+        let mut file = File::options().write(true).create_new(true).mode(0o600).open(file)?;
+        file.write_all(format!("{sql}\n").as_bytes())
     };
     fs::create_dir_all(folder).and_then(|()| statements.into_iter().try_for_each(write)).map_err(
         |error| {

@@ -1,4 +1,4 @@
-//! Keeps passwords out of text that is printed or stored.
+//! Tells secrets by their names, and keeps passwords out of text that is printed or stored.
 
 use std::sync::LazyLock;
 
@@ -30,9 +30,63 @@ pub fn names_a_secret(name: &str) -> bool {
         .any(|word| name.contains(word))
 }
 
+/// These give a secret away anywhere in a name, as in `userpassword`.
+#[rustfmt::skip]
+const SECRET_PARTS: [&str; 32] = [
+    "accesskey", "apikey", "authcode", "authkey", "backupcode", "cardnum", "contrasena",
+    "contraseña", "cookie", "credential", "creditcard", "crypt", "kennwor", "mnemonic",
+    "motdepasse", "passcode", "passhash", "passphrase", "passw", "privatekey", "privkey", "pwd",
+    "pwhash", "recoverycode", "resetcode", "secret", "securityanswer", "securitycode",
+    "sessionid", "token", "verificationcode", "wachtwoord",
+];
+/// These only as a whole word: `pin` is no secret in `shipping`, nor `key` in `o_orderkey`.
+#[rustfmt::skip]
+const SECRET_WORDS: [&str; 26] = [
+    "authorization", "bearer", "ccn", "cvc", "cvv", "digest", "dsn", "hash", "hashed", "hmac",
+    "iban", "jwt", "key", "mfa", "nonce", "otp", "pass", "pin", "pw", "salt", "seed", "senha",
+    "session", "signature", "ssn", "totp",
+];
+
+/// Whether a column, table or function with this name may hold or take a secret. It errs towards yes.
+pub fn looks_secret(name: &str) -> bool {
+    static WORD: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"\p{Lu}?\p{Ll}{2,}|\p{Lu}+|\p{Ll}").expect("the pattern is valid")
+    });
+    let letters = name.to_lowercase().replace(|it: char| !it.is_alphabetic(), "");
+    let is_secret = |word: &str| {
+        let word = word.to_lowercase();
+        SECRET_WORDS.iter().any(|it| word == *it || word.strip_suffix('s') == Some(it))
+    };
+    SECRET_PARTS.iter().any(|part| letters.contains(part))
+        || WORD.find_iter(name).any(|word| is_secret(word.as_str()))
+}
+
+/// Whether a value has a secret inside it, as a connection string or a JSON document may.
+pub fn holds_a_secret(value: &str) -> bool {
+    static FIELD: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#"([\w-]+)[\\"']*\s*[:=]"#).expect("the pattern is valid"));
+    without_passwords(value) != value || FIELD.captures_iter(value).any(|it| looks_secret(&it[1]))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_secret_is_told_by_its_name() {
+        let secret = "password PasswordHash user_pwd api_key apiKey APIKEY key access_token \
+                      session_id card_number otp_2 userPIN api_keys pgp_sym_decrypt";
+        for name in secret.split(' ') {
+            assert!(looks_secret(name), "{name}");
+        }
+        for name in "shipping o_orderkey author passenger auth_user email status".split(' ') {
+            assert!(!looks_secret(name), "{name}");
+        }
+        for value in [r#"{"a": {"api_key": 1}}"#, "postgres://me:pw@db", "/reset?token=1"] {
+            assert!(holds_a_secret(value), "{value}");
+        }
+        assert!(!holds_a_secret("pass") && !holds_a_secret(r#"{"theme": "key"}"#));
+    }
 
     #[test]
     fn every_way_to_write_a_password_is_blanked() {

@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use self::message::{Function, ToolCall};
 pub(crate) use self::message::{Message, Role};
-use crate::tools::{Reply, Toolbox, opening};
+use crate::tools::{Disclosure, Reply, Toolbox, opening};
 
 pub(crate) const TASK: &str = "Find a faster plan for the SQL. Try plans with evaluate_candidate, \
                                then call finish, or keep_default if none is faster.";
@@ -48,10 +48,11 @@ impl Conversation {
         proposer: &'static str,
         Allowance { candidates, turns, withhold_values }: Allowance,
     ) -> Result<Conversation, TuneError> {
-        let opening = opening(episode, withhold_values)?;
+        let disclosure = Disclosure::of(episode, withhold_values)?;
+        let opening = opening(episode, &disclosure)?;
         Ok(Conversation {
             messages: vec![Message::new(Role::System, TASK), Message::new(Role::User, opening)],
-            toolbox: Toolbox::new(proposer, candidates, withhold_values),
+            toolbox: Toolbox::new(proposer, candidates, disclosure),
             turns: 0,
             most_turns: turns,
         })

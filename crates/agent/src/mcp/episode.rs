@@ -1,6 +1,6 @@
 //! One episode whose proposer is the client.
 
-use planwright_plan::backend::BackendError;
+use planwright_plan::backend::{Backend, BackendError};
 use planwright_plan::problem::{Problem, Warning};
 use planwright_plan::statement::Statement;
 use planwright_store::{Entry, Outcome, Status};
@@ -11,41 +11,47 @@ use serde_json::json;
 use super::transport::Call;
 use super::{Inbox, Request, Server};
 use crate::problems::problem_of;
-use crate::tools::{Reply, Toolbox, opening, without_comments};
+use crate::tools::{Disclosure, Reply, Toolbox, opening};
 
 pub(super) struct Client<'a> {
     server: &'a Server<'a>,
     inbox: &'a Inbox<'a>,
     /// The call that the episode's end answers: its start, `finish`, or one that ran into an error.
     waiting: Option<Call>,
+    /// Known once the episode has begun.
+    disclosure: Option<Disclosure>,
     /// A start that cut this episode short.
     pub successor: Option<(Call, Statement)>,
 }
 
 impl<'a> Client<'a> {
     pub fn new(server: &'a Server, inbox: &'a Inbox, start: Call) -> Client<'a> {
-        Client { server, inbox, waiting: Some(start), successor: None }
+        Client { server, inbox, waiting: Some(start), disclosure: None, successor: None }
     }
 
-    pub fn conclude(&mut self, report: &Report) {
+    pub fn conclude(&mut self, report: &Report, backend: &mut dyn Backend) {
         let Some(call) = self.waiting.take() else { return };
         match (&report.stopped, report.outcomes.first()) {
-            (None, Some(outcome)) => self.tell(call, outcome),
+            (None, Some(outcome)) => self.tell(call, outcome, backend),
             (stopped, _) => {
                 call.refuse(&problem_of(stopped.clone().unwrap_or(TuneError::OutOfTime)))
             }
         }
     }
 
-    fn tell(&self, call: Call, outcome: &Outcome) {
-        let withhold_values = self.server.withhold_values;
-        if withhold_values && may_quote_a_value(outcome) {
+    fn tell(&self, call: Call, outcome: &Outcome, backend: &mut dyn Backend) {
+        let statement = &outcome.statement;
+        let from_text = || Disclosure::of_text(statement, self.server.withhold_values);
+        let disclosure = self.disclosure.clone().unwrap_or_else(from_text);
+        let is_clients_own = self.server.statements.iter().all(|it| it.sql != statement.sql);
+        let hides_a_literal = !is_clients_own && disclosure.hides_a_literal(&statement.sql);
+        if may_quote_a_value(outcome, hides_a_literal, backend) {
             let cause = "failed: the error is withheld, since it may quote a value";
             return call.refuse(&Problem::new(cause, "have the user read it in the run folder"));
         }
-        let tuned_sql = |entry: &Entry| match withhold_values {
-            true => without_comments(&entry.tuned_sql()),
-            false => entry.tuned_sql(),
+        let tuned_sql = |entry: &Entry| match is_clients_own {
+            true => entry.tuned_sql(),
+            false => disclosure.sql(&entry.tuned_sql()),
         };
         let reason = outcome.reason.clone().unwrap_or_default();
         if let Some(next) = outcome.next.as_ref().filter(|_| outcome.status != Status::Tuned) {
@@ -62,11 +68,8 @@ impl<'a> Client<'a> {
             ),
             None => format!("The default is kept: {reason}."),
         };
-        // A warning may quote a value that the plan harms.
-        let told = |warning: &Warning| match withhold_values {
-            true => Warning::new(warning.code, warning.code.to_string()),
-            false => warning.clone(),
-        };
+        // A warning's message may quote a value.
+        let told = |warning: &Warning| Warning::new(warning.code, warning.code.to_string());
         let warnings: Vec<Warning> = outcome.warnings.iter().map(told).collect();
         text.extend(warnings.iter().map(|it| format!("\nWarning: {}", it.message)));
         let structured = json!({
@@ -90,12 +93,17 @@ impl<'a> Client<'a> {
     }
 }
 
-/// The database's own error, once it has had a row or a sample to read.
-fn may_quote_a_value(outcome: &Outcome) -> bool {
-    let has_values = outcome.statement.samples.iter().any(|sample| !sample.is_empty());
-    outcome.status == Status::Failed
+/// The database's error can quote a sample, or any row once it plans: it calls stable functions then.
+/// Only one that the statement's text alone raises is free of both.
+fn may_quote_a_value(outcome: &Outcome, hides_a_literal: bool, backend: &mut dyn Backend) -> bool {
+    let is_from_database = outcome.status == Status::Failed
         && !outcome.obstructed
-        && (outcome.executions > 0 || has_values)
+        && outcome.statement.defect.is_none();
+    let mut is_from_text = || {
+        outcome.executions == 0
+            && matches!(backend.open(&outcome.statement), Err(BackendError::Rejected { .. }))
+    };
+    is_from_database && (hides_a_literal || !is_from_text())
 }
 
 impl Driver for Client<'_> {
@@ -107,10 +115,10 @@ impl Driver for Client<'_> {
     fn drive(&mut self, episode: &mut DrivenEpisode) -> Result<Choice, TuneError> {
         let Server { options, withhold_values, .. } = *self.server;
         let candidates = options.budget.saturating_sub(1);
-        let text =
-            format!("{}\nUp to {candidates} candidates.", opening(episode, withhold_values)?);
+        let disclosure = self.disclosure.insert(Disclosure::of(episode, withhold_values)?).clone();
+        let text = format!("{}\nUp to {candidates} candidates.", opening(episode, &disclosure)?);
         self.answer(Reply { text, is_error: false });
-        let mut toolbox = Toolbox::new("client", candidates, withhold_values);
+        let mut toolbox = Toolbox::new("client", candidates, disclosure);
         loop {
             let call = match self.inbox.next() {
                 Request::Tool(call) => self.waiting.insert(call),

@@ -91,7 +91,7 @@ impl Server<'_> {
             let mut client = Client::new(self, &inbox, call);
             let report =
                 tune_with(Some(&mut client), backend, &[statement], options, lock, folder, watcher);
-            client.conclude(&report);
+            client.conclude(&report, backend);
             successor = client.successor;
         }
     }

@@ -38,8 +38,10 @@ impl Known<'_> {
         if asked.defect.is_some() {
             return Ok(asked);
         }
-        let key = statement_key(&asked.sql);
-        let is_twin = |it: &&Statement| it.defect.is_none() && statement_key(&it.sql) == key;
+        let (text, key) = (statement_key(&asked.sql), asked.key());
+        let is_twin = |it: &&Statement| {
+            it.defect.is_none() && (statement_key(&it.sql) == text || it.key() == key)
+        };
         let twins = self.workload.iter().filter(is_twin).collect_vec();
         let Some(&own) = twins.iter().find(|it| ***it == asked).or(twins.first()) else {
             return self.outside_the_workload(asked, &key);
@@ -62,6 +64,9 @@ impl Known<'_> {
         let Some(entry) = lock.as_ref().and_then(|lock| lock.find(&self.environment, key)) else {
             return Ok(sent);
         };
+        if let Some(problem) = entry.statement().defect {
+            return Err(problem);
+        }
         let samples = pooled([&entry.samples, &sent.samples].into_iter());
         Ok(Statement { samples, traffic: entry.traffic.clone(), ..sent })
     }

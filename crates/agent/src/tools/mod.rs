@@ -1,6 +1,8 @@
 //! The six tools, over one attempt at an episode. Several attempts can share an episode.
 
 mod definitions;
+mod disclosure;
+mod mentions;
 mod plans;
 mod tables;
 
@@ -13,7 +15,8 @@ use serde_json::Value;
 
 use self::definitions::{OfCandidate, OfRelation};
 pub(crate) use self::definitions::{Tool, read_arguments, schema_of};
-pub(crate) use self::plans::{opening, without_comments};
+pub(crate) use self::disclosure::Disclosure;
+pub(crate) use self::plans::opening;
 
 /// A refusal quotes what was sent, which can be of any length.
 const CAUSE_CHARACTERS: usize = 300;
@@ -23,7 +26,7 @@ pub(crate) struct Toolbox {
     /// As the journal names it.
     proposer: &'static str,
     most_candidates: usize,
-    withhold_values: bool,
+    disclosure: Disclosure,
     attempts: usize,
     /// The valid ones. Their numbers start at 1.
     candidates: Vec<PlanId>,
@@ -106,9 +109,9 @@ impl Pick {
 }
 
 impl Toolbox {
-    pub fn new(proposer: &'static str, most_candidates: usize, withhold_values: bool) -> Toolbox {
+    pub fn new(proposer: &'static str, most_candidates: usize, disclosure: Disclosure) -> Toolbox {
         let (attempts, candidates, chosen) = Default::default();
-        Toolbox { proposer, most_candidates, withhold_values, attempts, candidates, chosen }
+        Toolbox { proposer, most_candidates, disclosure, attempts, candidates, chosen }
     }
 
     pub fn has_ended(&self) -> bool {
@@ -186,11 +189,9 @@ impl Toolbox {
                 let OfRelation { relation } = read_arguments(&arguments?)?;
                 tables::inspect_relation(episode, &relation)
             }
-            Tool::GetColumnStats => tables::get_column_stats(
-                episode,
-                read_arguments(&arguments?)?,
-                self.withhold_values,
-            ),
+            Tool::GetColumnStats => {
+                tables::get_column_stats(episode, read_arguments(&arguments?)?, &self.disclosure)
+            }
             Tool::GetPlan => {
                 let OfCandidate { candidate } = read_arguments(&arguments?)?;
                 Ok(plans::plan(episode, self.plan_of(candidate.unwrap_or(0))?)?)
@@ -206,11 +207,9 @@ impl Toolbox {
         let (plan, unmet) = match episode.evaluate(self.proposer, &read_arguments(action)?)? {
             Evaluation::Ran { plan, unmet } => (plan, unmet),
             Evaluation::Declined(problem) => return Err(problem.into()),
-            Evaluation::Failed(cause) => {
-                let cause = if self.withhold_values { "withheld" } else { &cause };
-                return Err(
-                    Problem::new(format!("the plan failed ({cause})"), "try another").into()
-                );
+            // The database's error may quote any column of any row.
+            Evaluation::Failed(_) => {
+                return Err(Problem::new("the plan failed", "try another").into());
             }
             Evaluation::Spent => return Err(spent().into()),
         };

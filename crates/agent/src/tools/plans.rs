@@ -3,39 +3,29 @@
 use itertools::Itertools;
 use planwright_plan::action::{JoinMethod, ScanMethod};
 use planwright_plan::graph::JoinGraph;
-use planwright_plan::lexer::Kind::{BlockComment, LineComment};
-use planwright_plan::lexer::tokens;
 use planwright_plan::tree::{Kind, Node, Step};
 use planwright_store::TrialResult;
 use planwright_tune::TuneError;
 use planwright_tune::driven::{DrivenEpisode, PlanId};
+
+use super::Disclosure;
 
 const MOST_LINES: usize = 80;
 
 /// All that a valid action needs: the SQL, the aliases and the default plan.
 pub(crate) fn opening(
     episode: &mut DrivenEpisode,
-    withhold_values: bool,
+    disclosure: &Disclosure,
 ) -> Result<String, TuneError> {
-    let mut text = without_comments(&episode.statement().sql);
-    if !episode.sample().is_empty() && !withhold_values {
-        text += &format!("\nParameters: {}", serde_json::json!(episode.sample()));
+    let sql = &episode.statement().sql;
+    let mut text = disclosure.sql(sql);
+    if let Some(sample) = disclosure.sample(sql, episode.sample()) {
+        text += &format!("\nParameters: {}", serde_json::json!(sample));
     }
     let graph = episode.graph();
     let blocks = (0..graph.relations.len()).map(|id| graph.block_of(id)).unique();
     let aliases = blocks.map(|block| graph.names(&block).join(", ")).join("; ");
     Ok(format!("{text}\nAliases: {aliases}\nDefault: {}", plan(episode, PlanId::DEFAULT)?))
-}
-
-/// They cost tokens, and one of them may hold the samples.
-pub(crate) fn without_comments(sql: &str) -> String {
-    let (mut bare, mut copied) = (String::new(), 0);
-    for comment in tokens(sql).filter(|token| [LineComment, BlockComment].contains(&token.kind)) {
-        bare += &sql[copied..comment.start];
-        bare.push(' ');
-        copied = comment.end();
-    }
-    (bare + &sql[copied..]).trim().to_owned()
 }
 
 /// Its time, then a node a line. Conditions are left out, so it holds no user's value.
@@ -70,7 +60,7 @@ pub(super) fn time(result: &TrialResult) -> String {
     match result {
         TrialResult::Ms(ms) => rounded(*ms),
         TrialResult::CutOffAtMs(ms) => format!("cut off at {}", rounded(*ms)),
-        TrialResult::Error(cause) => format!("failed ({cause})"),
+        TrialResult::Error(_) => "failed".to_owned(),
     }
 }
 

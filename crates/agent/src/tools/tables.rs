@@ -4,10 +4,12 @@ use itertools::Itertools;
 use planwright_plan::catalog::{ColumnSchema, ColumnStatistics, IndexSchema, TableSchema};
 use planwright_plan::graph::RelationId;
 use planwright_plan::problem::Problem;
+use planwright_plan::redact::without_values;
+use planwright_plan::secrets::holds_a_secret;
 use planwright_tune::driven::DrivenEpisode;
 
 use super::definitions::{MOST_COLUMNS, OfColumns};
-use super::{Refusal, cut_to};
+use super::{Disclosure, Refusal, cut_to};
 
 const COMMON_VALUES: usize = 4;
 const VALUE_CHARACTERS: usize = 40;
@@ -35,7 +37,7 @@ pub(super) fn inspect_relation(
 pub(super) fn get_column_stats(
     episode: &mut DrivenEpisode,
     OfColumns { relation, columns }: OfColumns,
-    withhold_values: bool,
+    disclosure: &Disclosure,
 ) -> Result<String, Refusal> {
     if !(1..=MOST_COLUMNS).contains(&columns.len()) {
         let cause = format!("{} columns are named", columns.len());
@@ -46,12 +48,12 @@ pub(super) fn get_column_stats(
         columns.iter().map(|name| column(&table, &relation, name)).try_collect()?;
     let mut lines = Vec::new();
     for ColumnSchema { name, .. } in columns {
+        let is_shown = disclosure.shows_values_of(id, name);
         lines.push(match episode.inspect().statistics(id, name)? {
-            Some(found) => format!("{name}: {}", statistics(&found, withhold_values)),
+            Some(found) => format!("{name}: {}", statistics(&found, is_shown)),
             None => format!("{name}: no statistics"),
         });
     }
-    lines.extend(withhold_values.then(|| "Values are withheld.".to_owned()));
     Ok(lines.join("\n"))
 }
 
@@ -86,10 +88,13 @@ fn column<'a>(
 fn index(index: &IndexSchema) -> String {
     let unique = if index.is_unique { " unique" } else { "" };
     let partial = if index.is_partial { " partial" } else { "" };
-    format!("{}({}){unique}{partial}", index.name, index.keys.join(", "))
+    format!("{}({}){unique}{partial}", index.name, without_values(&index.keys.join(", ")))
 }
 
-fn statistics(found: &ColumnStatistics, withhold_values: bool) -> String {
+fn statistics(found: &ColumnStatistics, is_shown: bool) -> String {
+    let ends = found.range.iter().flat_map(|(least, most)| [least, most]);
+    let mut values = ends.chain(found.common.iter().map(|(value, _)| value));
+    let withhold_values = !is_shown || values.any(|value| holds_a_secret(value));
     let percent = |share: f64| format!("{:.1}%", 100.0 * share);
     let shown = |value: &str| format!("{:?}", cut_to(value, VALUE_CHARACTERS));
     let mut parts = vec![format!("{:.0} distinct", found.distinct)];
@@ -104,5 +109,6 @@ fn statistics(found: &ColumnStatistics, withhold_values: bool) -> String {
         });
         parts.push(format!("most common {}", common.format(", ")));
     }
+    parts.extend(withhold_values.then(|| "values withheld".to_owned()));
     parts.join("; ")
 }

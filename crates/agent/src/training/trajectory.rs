@@ -3,9 +3,9 @@
 //! A change to anything serialised here needs a new format number and a fixture.
 
 use std::collections::HashSet;
-use std::fs::{File, TryLockError};
+use std::fs::{File, Permissions, TryLockError};
 use std::io::{self, BufRead, BufReader, Read, Write};
-use std::os::unix::fs::FileExt;
+use std::os::unix::fs::{FileExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use planwright_plan::problem::Problem;
@@ -17,6 +17,8 @@ use crate::chat::{Message, Role};
 use crate::tools::{Attempts, cut_to};
 
 pub(super) const FORMAT: u32 = 1;
+/// Trajectories hold users' values.
+const PRIVATE: u32 = 0o600;
 const MAX_LINE_BYTES: u64 = 64 << 20;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -146,7 +148,8 @@ impl TrajectoryFile {
     pub fn open(path: &Path) -> Result<TrajectoryFile, StoreError> {
         let failed = |error| unwritable(path, error);
         path.parent().map_or(Ok(()), std::fs::create_dir_all).map_err(failed)?;
-        let file = File::options().append(true).create(true).open(path).map_err(failed)?;
+        let file =
+            File::options().append(true).create(true).mode(PRIVATE).open(path).map_err(failed)?;
         if let Err(TryLockError::WouldBlock) = file.try_lock() {
             let cause = format!("another planwright is writing {}", path.display());
             return Err(StoreError::Unusable(Problem::new(cause, "wait, or name another file")));
@@ -157,6 +160,7 @@ impl TrajectoryFile {
             Ok::<_, StoreError>(())
         })?;
         file.set_len(whole_length).map_err(failed)?;
+        file.set_permissions(Permissions::from_mode(PRIVATE)).map_err(failed)?;
         if !ends_its_line(path, whole_length).map_err(failed)? {
             (&file).write_all(b"\n").map_err(failed)?;
         }

@@ -1,14 +1,19 @@
 //! A statement as a workload's file holds it.
 
 use planwright_plan::statement::Statement;
+use planwright_plan::traffic::CAPTURED;
 use serde_json::json;
 
 /// A statement's `sql` lacks the comments above it.
 pub fn file_text(statement: &Statement) -> String {
-    let calls = statement.traffic.calls.map(|calls| format!("-- calls: {calls}\n"));
+    let traffic = &statement.traffic;
+    let captured = traffic.captured.then(|| format!("{CAPTURED}\n"));
+    let calls = traffic.calls.map(|calls| format!("-- calls: {calls}\n"));
+    let sent = (!traffic.sent.is_unknown()).then(|| format!("-- sent: {}\n", traffic.sent.word()));
     let samples = statement.samples.iter().filter(|sample| !sample.is_empty());
     let samples = samples.map(|sample| format!("-- params: {}\n", json!(sample)));
-    calls.into_iter().chain(samples).collect::<String>() + &statement.sql
+    [captured, calls, sent].into_iter().flatten().chain(samples).collect::<String>()
+        + &statement.sql
 }
 
 #[cfg(test)]
@@ -16,6 +21,12 @@ mod tests {
     use planwright_plan::workload::split;
 
     use super::*;
+
+    #[test]
+    fn a_captured_statement_stays_captured() {
+        let first = split("q.sql", "q", &format!("{CAPTURED}\n-- sent: bound\nSELECT 'a'"));
+        assert_eq!(split("q.sql", "q", &file_text(&first[0]))[0].traffic, first[0].traffic);
+    }
 
     #[test]
     fn calls_and_samples_are_read_back() {

@@ -11,6 +11,7 @@ use itertools::Itertools;
 use planwright_plan::backend::{Backend, BackendError};
 use planwright_plan::catalog::{TableSchema, TypeFamily};
 use planwright_plan::problem::Problem;
+use planwright_plan::secrets::{holds_a_secret, looks_secret};
 use rand::rngs::StdRng;
 use rand::seq::{IndexedRandom, SliceRandom};
 use rand::{Rng, SeedableRng};
@@ -223,11 +224,15 @@ impl Generator<'_> {
     fn conditions(&mut self, joined: &Joined) -> Result<Vec<String>, BackendError> {
         self.survey(joined.table)?;
         let sample = &self.surveys[&joined.table].sample;
+        let is_secret = looks_secret(&self.tables[joined.table].name);
         let mut found = Vec::new();
         for (at, (column, value)) in
             self.tables[joined.table].columns.iter().zip(&joined.row).enumerate()
         {
             let Some(value) = value else { continue };
+            if is_secret || looks_secret(&column.name) || holds_a_secret(value) {
+                continue;
+            }
             let seen = sample.iter().filter_map(|row| row.get(at)?.as_deref()).collect_vec();
             let test = filter(column, value, &seen, &mut self.dice);
             found.extend(

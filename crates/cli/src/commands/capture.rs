@@ -22,6 +22,7 @@ use crate::database::is_folder;
 use crate::failure::{Exit, Failure};
 use crate::limits::Limits;
 use crate::postgres::{Connected, connect};
+use crate::private_output::keep_private;
 use crate::terminal::{self, inert};
 
 #[derive(Args)]
@@ -65,6 +66,10 @@ pub fn capture(arguments: &Arguments) -> Result<Exit, Failure> {
         users: arguments.user.clone(),
         applications: arguments.application.clone(),
     };
+    // The document has each query's text, with its literals.
+    if arguments.json {
+        keep_private()?;
+    }
     let folder = Folder::open(&arguments.out).map_err(Failure::bad_input)?;
     let mut capture = match &arguments.db {
         Some(db) => from_server(db, &filter, arguments.top as usize)?,
@@ -194,6 +199,7 @@ fn as_json(capture: &Capture, placed: &[Placed], out: &Path) -> String {
             "total_ms": query.total_ms,
             "mean_ms": query.mean_ms(),
             "query_ids": query.query_ids.iter().map(id).collect::<Value>(),
+            "sent": query.sent,
             "samples": query.samples.len(),
             "needs_values": query.needs_values,
             "notes": query.notes,

@@ -6,6 +6,7 @@ use std::time::Duration;
 use clap::Args;
 use indicatif::ProgressBar;
 use planwright_agent::workloads::{self, GenerateError, Generated, Recipe};
+use planwright_plan::traffic::CAPTURED;
 use serde_json::json;
 
 use crate::arguments::{count_up_to, duration, path};
@@ -76,7 +77,10 @@ pub fn generate(arguments: &Generate) -> Result<Exit, Failure> {
     }
     let width = count.to_string().len().max(4);
     let names: Vec<String> = (1..=statements.len()).map(|n| format!("q{n:0width$}")).collect();
-    sql_folder::write(out, names.iter().zip(&statements).map(|(name, sql)| (&**name, &**sql)))?;
+    // The mark keeps their literals out of the lock.
+    let marked = |sql| format!("{CAPTURED} from the tables' rows\n{sql}");
+    let texts: Vec<String> = statements.iter().map(marked).collect();
+    sql_folder::write(out, names.iter().zip(&texts).map(|(name, sql)| (&**name, &**sql)))?;
     match arguments.json {
         true => terminal::print_json(
             &json!({"statements": statements.len(), "out": out.to_string_lossy()}),

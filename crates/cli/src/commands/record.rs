@@ -1,15 +1,18 @@
 //! `planwright record`
 
+use std::fs::Permissions;
+use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use clap::Args;
 use planwright_agent::training::{Ending, Recorder, Teacher, TrajectoryFile};
+use planwright_plan::problem::Problem;
 use planwright_store::{LockFile, RunFolder};
 use planwright_tune::{Options, Summary};
 use serde_json::json;
+use tempfile::TempDir;
 
-use super::demo::scratch_in;
 use super::tune::nothing_judged;
 use crate::arguments::{DEFAULTS, Timeout, count_up_to, duration, path};
 use crate::failure::{Exit, Failure};
@@ -54,7 +57,7 @@ pub fn record(arguments: &Record) -> Result<Exit, Failure> {
     };
     let mut recorder = Recorder::new(teacher, TrajectoryFile::open(&arguments.out)?);
     let (skipped, new): (Vec<_>, Vec<_>) = statements.into_iter().partition(|it| recorder.has(it));
-    let (mut database, scratch) = (arguments.source.open()?, scratch_in(&std::env::temp_dir())?);
+    let (mut database, scratch) = (arguments.source.open()?, private_scratch()?);
     let lock = LockFile::at(&scratch.path().join("record.lock"));
     let folder = &mut RunFolder::open(scratch.path(), database.backend().environment())?;
     let mut progress = Progress::new(new.len(), time);
@@ -82,4 +85,14 @@ pub fn record(arguments: &Record) -> Result<Exit, Failure> {
         ),
     })?;
     Ok(Exit::Done)
+}
+
+/// Its lock and its journal hold values.
+fn private_scratch() -> Result<TempDir, Failure> {
+    let mut folder = tempfile::Builder::new();
+    let folder = folder.prefix("planwright-record-").permissions(Permissions::from_mode(0o700));
+    folder.tempdir().map_err(|error| {
+        let cause = format!("cannot create a temporary folder: {error}");
+        Failure::could_not_run(Problem::new(cause, "set TMPDIR to a folder that can be written"))
+    })
 }

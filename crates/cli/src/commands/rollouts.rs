@@ -20,6 +20,7 @@ use crate::database::{Access, Database};
 use crate::failure::{Exit, Failure};
 use crate::limits::Limits;
 use crate::model::WITHHOLD_HELP;
+use crate::private_output::keep_private;
 use crate::source::open_and_warn;
 use crate::{signals, terminal, workload};
 
@@ -31,8 +32,11 @@ pub struct Rollouts {
     #[arg(required = true)]
     workload: Vec<PathBuf>,
     /// A PostgreSQL server or a folder; repeat it for a pool of copies
-    #[arg(long, required = true)]
+    #[arg(long, required_unless_present = "db_from_env")]
     db: Vec<String>,
+    /// As --db, from this environment variable, which other users cannot read; may be repeated
+    #[arg(long, value_name = "NAME")]
+    db_from_env: Vec<String>,
     /// Candidates in a rollout, valid or not
     #[arg(long, value_name = "N", default_value_t = 5, value_parser = count_up_to(1000))]
     candidates: usize,
@@ -57,7 +61,10 @@ pub fn rollouts(arguments: &Rollouts) -> Result<Exit, Failure> {
         candidates, turns, pairs, timeout: Timeout { timeout }, withhold_values, ..
     } = *arguments;
     let statements = workload::read(&arguments.workload)?;
-    let pool = arguments.db.iter().map(|db| member(db, arguments)).collect::<Result<_, _>>()?;
+    let hidden = arguments.db_from_env.iter().map(|name| variable(name));
+    let databases = arguments.db.iter().cloned().map(Ok).chain(hidden);
+    let pool = databases.map(|db| member(&db?, arguments)).collect::<Result<_, _>>()?;
+    keep_private()?;
     let options = Options { time: LONGEST, timeout, ..DEFAULTS };
     let allowance = Allowance::new(candidates, turns, withhold_values);
     let mut environment = Environment::new(statements, pool, options, allowance, pairs)
@@ -83,6 +90,14 @@ pub fn rollouts(arguments: &Rollouts) -> Result<Exit, Failure> {
         terminal::print(&format!("{reply}\n"))?;
     }
     Err(BackendError::Interrupted.into())
+}
+
+/// The name is not quoted, since it may be a URL that was given by mistake.
+fn variable(name: &str) -> Result<String, Failure> {
+    std::env::var(name).map_err(|_| {
+        let next = "set it to the database, and give its name without a $";
+        Failure::bad_input(Problem::new("--db-from-env names a variable that is not set", next))
+    })
 }
 
 /// Connects once now, so that a wrong `--db` ends the command.

@@ -7,6 +7,7 @@ use planwright_agent::training::{Ending, read_trajectories};
 
 use crate::arguments::path;
 use crate::failure::{Exit, Failure};
+use crate::private_output::keep_private;
 use crate::terminal;
 
 #[derive(Args)]
@@ -20,6 +21,7 @@ pub struct Transcripts {
 }
 
 pub fn transcripts(arguments: &Transcripts) -> Result<Exit, Failure> {
+    keep_private()?;
     let (mut read, mut printed) = (0_u64, 0_u64);
     for file in &arguments.files {
         read_trajectories(file, |it| {

@@ -140,7 +140,8 @@ fn values_are_withheld_on_request_and_from_a_role_that_may_not_read_them() {
         client.is_refused("get_column_stats", columns(&["wrd"]), "use one of id, word");
         format!("{opening}{}", client.is_told("get_column_stats", columns(&["id", "word"]), part))
     };
-    assert!(told(&[], r#""secret0" 33.3%"#).contains("777"));
+    let by_default = told(&[], r#"from "1" to "999""#);
+    assert!(by_default.contains("777") && !by_default.contains("secret"), "{by_default}");
     let withheld = told(&["--withhold-values"], "word: 3 distinct");
     assert!(!withheld.contains("secret") && !withheld.contains("777"), "{withheld}");
     assert!(!told(&["--role", "reads_ids"], "word: no statistics").contains("secret"));

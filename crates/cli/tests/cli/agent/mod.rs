@@ -8,8 +8,10 @@ mod mcp;
 pub mod mock;
 mod model;
 mod model_faults;
+mod proxies;
 mod rollouts;
 mod training;
+mod values;
 mod workloads;
 
 use serde_json::{Value, json};
