@@ -12,9 +12,9 @@ use planwright_plan::backend::BackendError;
 use planwright_plan::catalog::TableSchema;
 use planwright_plan::constant::Class;
 use planwright_plan::graph::RelationId;
-use planwright_plan::lexer::{Kind, Token, code_tokens};
+use planwright_plan::lexer::{Kind, Token, code_tokens, tokens};
 use planwright_plan::pattern::Pattern;
-use planwright_plan::redact::{self, BLANK};
+use planwright_plan::redact::BLANK;
 use planwright_plan::secrets::{holds_a_secret, looks_secret};
 use planwright_plan::statement::{Sample, Statement};
 use planwright_tune::driven::DrivenEpisode;
@@ -118,13 +118,21 @@ impl Disclosure {
 
     fn hidden<'a>(&self, sql: &'a str) -> Vec<Token<'a>> {
         let guarded = self.guarded(sql);
-        let mut values = redact::values(sql);
-        values.retain(|token| match token.kind {
-            Kind::Hint => false,
-            _ if token.is_comment() || (self.withholds_all && self.is_captured) => true,
-            _ => guarded.contains(&token.start) || holds_a_secret(token.text),
-        });
-        values
+        let pattern = Pattern::of(sql);
+        // Any other number is syntax, as in `ORDER BY 1`.
+        let constants = pattern.constants.iter().flat_map(|it| &pattern.code().0[it.core.clone()]);
+        let constants: HashSet<usize> = constants.map(|token| token.start).collect();
+        let is_hidden = |token: &Token| match token.kind {
+            Kind::LineComment | Kind::BlockComment => true,
+            Kind::Number if !constants.contains(&token.start) => false,
+            Kind::Number | Kind::String | Kind::Unterminated => {
+                (self.withholds_all && self.is_captured)
+                    || guarded.contains(&token.start)
+                    || holds_a_secret(token.text)
+            }
+            _ => false,
+        };
+        tokens(sql).filter(is_hidden).collect()
     }
 
     /// Where the tokens start that may meet a secret.

@@ -78,7 +78,7 @@ pub fn generate(arguments: &Generate) -> Result<Exit, Failure> {
     let width = count.to_string().len().max(4);
     let names: Vec<String> = (1..=statements.len()).map(|n| format!("q{n:0width$}")).collect();
     // The mark keeps their literals out of the lock.
-    let marked = |sql| format!("{CAPTURED} from the tables' rows\n{sql}");
+    let marked = |sql| format!("{CAPTURED}\n{sql}");
     let texts: Vec<String> = statements.iter().map(marked).collect();
     sql_folder::write(out, names.iter().zip(&texts).map(|(name, sql)| (&**name, &**sql)))?;
     match arguments.json {

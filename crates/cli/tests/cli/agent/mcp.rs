@@ -106,8 +106,8 @@ fn a_client_cannot_choose_its_default_or_drop_a_sample() {
         client.is_told("start_episode", start, "Aliases: a, b");
         client.is_told("evaluate_candidate", hash_join(), "Took effect.");
         client.is_told("finish", json!({}), "Locked:");
-        let lock = desk.read("planwright.lock");
-        assert!(samples.iter().all(|it| lock.contains(&format!("[\"{it}\"]"))), "{lock}");
+        let lock = desk.read("planwright.lock.private");
+        assert!(samples.iter().all(|it| lock.contains(&format!("\"{it}\""))), "{lock}");
     };
 
     let mut client = McpClient::start(&desk, "auto", &["q.sql", "--db", &db.url()]);
