@@ -1,6 +1,7 @@
 """Answers statements with DuckDB: one JSON request a line in, one JSON reply a line out.
 
-A request is {"sql": ...}, or {"script": ...} for statements that only set things up.
+A request is {"sql": ...}, or {"script": ...} for statements that only set things up, with the
+"seconds" that it may take. A reply is an answer, or one item that `failure` names.
 """
 
 import json
@@ -9,7 +10,14 @@ import threading
 
 import duckdb
 
-SECONDS_ALLOWED = 120
+# What DuckDB raises when it gives up, which says nothing about the statement.
+BREAKDOWNS = (
+    duckdb.InternalException,
+    duckdb.FatalException,
+    duckdb.InterruptException,
+    duckdb.OutOfMemoryException,
+    duckdb.IOException,
+)
 
 
 def answer(db: duckdb.DuckDBPyConnection, sql: str) -> dict[str, object]:
@@ -19,12 +27,20 @@ def answer(db: duckdb.DuckDBPyConnection, sql: str) -> dict[str, object]:
     return {"names": result.columns, "types": [str(it) for it in result.types], "rows": rows}
 
 
+def failure(error: duckdb.Error) -> str:
+    if isinstance(error, BREAKDOWNS):
+        return "broke"
+    if isinstance(error, (duckdb.ParserException, duckdb.CatalogException)):
+        return "malformed"
+    return "rejected"
+
+
 def main() -> None:
     db = duckdb.connect(config={"threads": 2, "autoinstall_known_extensions": False})
     db.execute("SET TimeZone = 'UTC'")
     for line in sys.stdin:
         request = json.loads(line)
-        watchdog = threading.Timer(SECONDS_ALLOWED, db.interrupt)
+        watchdog = threading.Timer(request["seconds"], db.interrupt)
         watchdog.start()
         try:
             if "script" in request:
@@ -32,8 +48,8 @@ def main() -> None:
                 reply: dict[str, object] = {"names": [], "types": [], "rows": []}
             else:
                 reply = answer(db, request["sql"])
-        except (duckdb.Error, AttributeError) as error:
-            reply = {"error": str(error)}
+        except duckdb.Error as error:
+            reply = {failure(error): str(error)}
         finally:
             watchdog.cancel()
         print(json.dumps(reply), flush=True)

@@ -4,7 +4,9 @@ SELECT avg(i8), avg(i16), avg(i32), avg(i64), avg(u8), avg(u64), avg(d9), avg(d1
 SELECT id % 9000, avg(id * 982451653 * id), avg(price), avg(price::DECIMAL(38, 25)), avg(v::DECIMAL(4, 2)), avg(id::HUGEINT * 9007199254740993 * id) FROM many GROUP BY 1;
 SELECT avg(d9), avg(d9) FILTER (WHERE id > 0), avg(d9 ORDER BY id), avg(d18), avg(i64), avg(u64), count(DISTINCT b) FROM edges;
 SELECT id % 999, avg(price), sum(price), avg(v * 1.1), count(v * 1.1), avg(id * 0.01) FROM many GROUP BY 1;
+-- error
 SELECT sum(abs(d38)) FROM edges WHERE id IN (2, 4);
+-- error
 SELECT sum(digits::HUGEINT) FROM edges WHERE id IN (2, 4);
 SELECT sum(x) FROM (VALUES (-170141183460469231731687303715884105727), (-1)) t(x);
 SELECT sum(u64::UHUGEINT), avg(u64::UHUGEINT), avg(digits::BIGNUM) FROM edges;
@@ -13,7 +15,8 @@ SELECT sum(x::BIGNUM) FROM (VALUES (repeat('9', 100)), ('-' || repeat('9', 77)),
 SELECT sum(('-' || repeat('9', 77))::BIGNUM), sum((id - 15000)::BIGNUM) FROM many;
 SELECT avg(ts), avg(tz), avg(ts::TIME), avg(ts - TIMESTAMP '2000-01-01'), avg(to_months(id) + to_days(i8)) FROM edges;
 -- refused
-SELECT avg(day) FROM edges;
+SELECT avg(day) FROM edges WHERE id < 4;
+-- error
 SELECT sum(s) FROM t;
 SELECT count(*), count(k), sum(k), avg(k), min(k), list(k), median(k), count_if(k > 0), count(DISTINCT k), string_agg(k, '') FROM nothing;
 SELECT k, count(*), count(DISTINCT id) FROM nothing GROUP BY k;
@@ -36,7 +39,9 @@ SELECT list(s), array_agg(k ORDER BY s DESC, id), list([k] ORDER BY id DESC), li
 SELECT list(x ORDER BY x DESC), list(x ORDER BY x NULLS FIRST), last(x ORDER BY x) FROM (VALUES ([1, NULL]), ([1, 2]), (NULL), ([NULL])) t(x);
 SELECT string_agg(s), string_agg(s, NULL), string_agg(id, ' - ' ORDER BY k DESC, id), string_agg(DISTINCT s, '' ORDER BY s), string_agg(DISTINCT k, ';' ORDER BY k DESC) FROM t;
 SELECT k, md5(string_agg(s, ',')), list(DISTINCT v ORDER BY v) FROM many GROUP BY k;
+-- error
 SELECT string_agg(s, s) FROM t;
+-- error
 SELECT list(DISTINCT s ORDER BY k) FROM t;
 
 -- Quantiles and statistics
@@ -45,6 +50,7 @@ SELECT quantile_disc(COLUMNS(* EXCLUDE (f64)), 0.3), quantile_cont(i32, 0.33), q
 SELECT k, median(price), quantile_cont(id * 1.1e0, 0.37), quantile_disc(id, 0.07), quantile_disc(id, 0.07e0), quantile_disc(s, [0, 0.5, 1]), quantile_cont(price::DECIMAL(30, 4), -0.13) FROM many GROUP BY k;
 SELECT percentile_cont(0.25) WITHIN GROUP (ORDER BY k DESC), percentile_disc(0.6) WITHIN GROUP (ORDER BY s), mode() WITHIN GROUP (ORDER BY k DESC), mode(k), mode(s) FROM t;
 SELECT median(to_months(k) + to_seconds(id)) FROM t;
+-- error
 SELECT quantile_cont(k, 1.5) FROM t;
 SELECT k, stddev(id / 7), corr(id, v), covar_samp(v, price), regr_intercept(v, id) FROM many WHERE id < 8000 GROUP BY k;
 SELECT var_pop(v), variance(v), stddev(v), stddev_pop(v), sem(v), covar_pop(v, id), covar_samp(v, id), corr(v, id), regr_slope(v, id), regr_intercept(v, id), regr_r2(v, id) FROM u;

@@ -3,11 +3,13 @@
 -- General.
 SELECT id, nullif(i8, 7), ifnull(s, '-'), if(b, i32, d9), typeof(d18), greatest(i8, d9, NULL), least(f32, f64), greatest(s, digits) FROM edges;
 SELECT CASE WHEN id > 100 THEN error('never') ELSE id END FROM t;
+-- error
 SELECT CASE WHEN id = 3 THEN error('three') ELSE id END FROM t;
 SELECT count(DISTINCT random()) > 100, min(random()) >= 0, max(random()) < 1 FROM many;
 
 -- Numbers.
 SELECT id, try(abs(i8)), try(abs(i64)), abs(u64), abs(d18), abs(f32), sign(i32), sign(u8), sign(f64), sign(d9) FROM edges;
+-- error
 SELECT abs(i32) FROM edges;
 SELECT id, round(d18), round(d18, 3), round(d9, -1), try(round(d38, -1)), trunc(d18, 1), floor(d9), ceil(d9), round_even(d9, 0) FROM edges;
 SELECT id, try(round(i8, -1)), trunc(u64, -3), round(f64, 2), round(f32, -1), floor(i64), ceil(f32), even(f64), round(u8) FROM edges;
@@ -24,12 +26,15 @@ SELECT id, length(s), strlen(s), upper(s), lower(s), reverse(s), trim(s), rtrim(
 SELECT upper('ßǆᾳŉɤ'), lower('İΣ'), reverse('e' || chr(769) || 'a'), trim(chr(160) || 'a' || chr(9));
 SELECT s, a, n, substr(s, a, n), substr(s, a), left(s, a), right(s, a), s[a], s[a:n] FROM edges, range(-3, 4) x(a), range(-2, 3) y(n) WHERE id IN (3, 7);
 SELECT id, lpad(s, 4, 'é.'), rpad(s, 2, ''''), repeat(s, 2), replace(s, 'a', 'bb'), translate(s, 'aëZ', 'xy'), strpos(s, '語'), levenshtein(s, 'Zoe') FROM edges;
+-- error
 SELECT lpad(s, 4, '') FROM edges;
 SELECT id, s || i8, s || NULL, concat(s, NULL, d9), concat_ws('-', s, NULL, day), concat_ws(s, 'a', ['b', NULL, 'c']), encode(s) || '\x00'::BLOB FROM edges;
 SELECT s, mark, string_split(s, mark), split_part(s, mark, 2), split_part(s, mark, -1), contains(s, mark), starts_with(s, mark), ends_with(s, mark) FROM edges, (VALUES (''), (' '), ('a'), (NULL)) m(mark);
 SELECT id, hex(i64), hex(s), bin(u8), hex(i64::BIGNUM), from_hex(hex(s)), unhex('abc'), to_base(u32, 36, 3), base64(encode(s)), decode(from_base64(base64(encode(s)))), url_decode(url_encode(s)) FROM edges;
+-- error
 SELECT from_hex('0x1f');
 SELECT id, printf('%5d|%-4s|%08.2f|%,d|%e|%g|%x', i8, s, d9, i64, d18, d18, u32), format('{} {:>5} {:,.2f} {:05d} {}', s, i8, d18, i16, f64) FROM edges;
+-- error
 SELECT printf('%d', 1.5);
 -- refused
 SELECT printf('%#x', 255);
@@ -40,7 +45,9 @@ SELECT count(*) FILTER (s LIKE 'w1%'), count(*) FILTER (s LIKE '%1%1'), count(*)
 SELECT id, s GLOB '[a-z]*', s GLOB 'Zo??', s GLOB '[!a]*', s SIMILAR TO 'a|Z.*', s ~ 'b' FROM edges;
 SELECT s, p, regexp_matches(s, p), regexp_full_match(s, p), regexp_extract_all(s, p), regexp_replace(s, p, '<\0>', 'g'), regexp_split_to_array(s, p) FROM edges, (VALUES (''), ('\w+'), ('\b'), ('\s'), ('a*'), ('[^\d_]'), ('[a&&b]'), ('a{,1}'), ('(?i)z'), (NULL)) x(p);
 SELECT regexp_extract(s, '(\d)(\d)?', 2), regexp_extract_all(s, '(\d)(7)?', 2), regexp_replace(s, '(W)(\d)', '\2\1', 'i') FROM many WHERE id < 20;
+-- error
 SELECT regexp_matches(s, '(') FROM t;
+-- error
 SELECT regexp_replace(s, 'a', '\1') FROM t;
 -- refused
 SELECT regexp_matches(s, '\C') FROM t;
@@ -58,6 +65,7 @@ SELECT id, try(time_bucket(INTERVAL 1 WEEK, day)), try(time_bucket(INTERVAL 15 M
 SELECT id, try(ts AT TIME ZONE 'Europe/Berlin'), try(tz AT TIME ZONE 'America/New_York'), try(to_timestamp(i32)), try(epoch_ms(i64)), try(make_date(2024, i8, 29)), try(make_timestamp(2024, 1, 2, i8, 4, 5.5)) FROM edges;
 SELECT id, strftime(ts, '%a %B %-d %Y %I:%M:%S.%g %p, day %j, weeks %U %W %V of %G'), strftime(tz, '%c %z %Z') FROM edges;
 SELECT text, try_strptime(text, ['%Y-%m-%d', '%d %b %y', '%Y%m%d %I:%M %p']), try_strptime(text, '%Y-%m-%dT%H:%M:%S.%f%z') FROM (VALUES ('2024-2-29'), ('2023-02-29'), (' 3 jan 69 '), ('20240102 12:30 am'), ('2024-01-02T03:04:05.12-05:30'), (NULL)) x(text);
+-- error
 SELECT strptime(s, '%Y') FROM t;
 SELECT now() = current_timestamp, today() = now()::DATE;
 

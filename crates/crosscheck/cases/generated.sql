@@ -3,6 +3,7 @@
 -- In VALUES, a literal does not take the type of a later row.
 FROM (VALUES (1), (255::UTINYINT)) v(a);
 FROM (VALUES (2147483647), (7::UBIGINT)) v(a);
+-- error
 FROM (VALUES ('1'), (2::TINYINT)) v(a);
 
 -- The last digit of a double.

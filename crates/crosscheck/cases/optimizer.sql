@@ -2,6 +2,7 @@
 
 -- Constants and logic.
 SELECT id, CASE WHEN id > 100 THEN 'x'::INT ELSE 1 END FROM t;
+-- error
 SELECT id, CASE WHEN id > 6 THEN 'x'::INT ELSE 1 END FROM t;
 SELECT 'x'::INT FROM t WHERE id > 100;
 SELECT id, s::INT > 0 AND false, s::INT > 0 OR true, s::INT + NULL FROM t;
@@ -18,6 +19,7 @@ SELECT id, coalesce(NULL, k, 5, s::INT), CASE WHEN false THEN 1 WHEN NULL THEN 2
 SELECT length(repeat('ab', 100000) || s) FROM t;
 SELECT id, day < DATE '2023-02-28' + INTERVAL 1 YEAR, day >= TIMESTAMP '2024-02-29', day < TIMESTAMP '2024-02-29 12:00:00', day = TIMESTAMP '1969-12-31 00:00:01', day < 'infinity'::TIMESTAMP FROM edges;
 SELECT id, i8 < 1000::BIGINT, 7::BIGINT = i8, i32 > 6.5, i32 <= 7.0, u8 > -1::BIGINT, d9 = 0.050, d9 < 0.055, d9::DECIMAL(18, 1) = 0.1, i64 IS DISTINCT FROM 1::HUGEINT FROM edges;
+-- error
 SELECT id FROM edges WHERE i64::INTEGER = 7;
 
 -- A guard stays ahead of what it guards.
@@ -30,7 +32,9 @@ SELECT * FROM (SELECT digits FROM edges GROUP BY digits HAVING max(id) < 4) WHER
 SELECT id FROM (FROM edges QUALIFY min(id) OVER (PARTITION BY digits) < 4) WHERE digits::BIGINT > 0;
 SELECT id FROM edges WHERE (id < 3 AND digits::BIGINT > 0) OR (id = 7 AND digits::BIGINT > 0);
 SELECT v.id, u.v FROM (SELECT e.id, e.digits FROM edges e JOIN t ON t.id = e.id WHERE t.k < 3) v JOIN u ON v.digits::BIGINT = u.id;
+-- error
 SELECT id FROM edges WHERE digits::BIGINT > 0;
+-- error
 SELECT TRY(n) FROM (SELECT digits::BIGINT AS n FROM edges);
 SELECT count(*) FROM (SELECT digits::BIGINT AS n FROM edges);
 SELECT id, CASE WHEN id < 4 THEN digits::BIGINT + digits::BIGINT END FROM edges;

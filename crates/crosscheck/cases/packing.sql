@@ -34,6 +34,7 @@ WITH RECURSIVE r(a, n) AS (SELECT DISTINCT to_address, 0 FROM transfers UNION AL
 
 -- Sealed integers. Some pass 128 bits.
 SELECT token_address, sum(value::BIGNUM) FROM transfers GROUP BY 1;
+-- error
 SELECT sum(value::HUGEINT) FROM transfers;
 SELECT sum(TRY_CAST(value AS HUGEINT)), count(TRY_CAST(value AS INTEGER)), max(TRY_CAST(value AS DECIMAL(38, 18))), max(value::DOUBLE) FROM transfers;
 SELECT sum(value::HUGEINT) FROM transfers WHERE length(value) < 30;
@@ -50,9 +51,15 @@ SELECT sum(value::BIGINT) FROM transfers JOIN (VALUES (12600040, 1), (12600020, 
 SELECT a, sum(n) FROM (SELECT to_address AS a, value::BIGNUM AS n FROM transfers UNION ALL SELECT from_address, -value::BIGNUM FROM transfers) GROUP BY 1;
 
 -- Ranges, which must keep a check that is needed.
+-- error
 SELECT n + 2147483640 FROM (SELECT id AS n FROM t UNION ALL SELECT 8);
+-- error
 SELECT coalesce(u.id, 2147483647) + 1 FROM t LEFT JOIN u ON t.id = u.id;
+-- error
 SELECT max(i32) + 1 FROM edges;
+-- error
 SELECT count(*) * 9223372036854775807 FROM t;
+-- error
 SELECT n * 4611686018427387904 FROM range(2, -1, -1) r(n);
+-- error
 WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL SELECT n * 2 FROM r WHERE n > 0) SELECT count(*) FROM r;

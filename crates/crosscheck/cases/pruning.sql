@@ -16,6 +16,7 @@ SELECT count(*), sum(id) FROM many WHERE year(day) = 2025;
 SELECT count(*), sum(id) FROM many WHERE date_trunc('month', day) = DATE '2024-06-01';
 SELECT count(*), sum(id) FROM many WHERE day < TIMESTAMP '2024-06-19 00:00:01';
 SELECT count(*), sum(id) FROM many WHERE s LIKE 'w%' AND s NOT LIKE 'w9_';
+-- error
 SELECT count(*) FROM many WHERE id::TINYINT < 0;
 
 SELECT id FROM edges WHERE f64 > 1e308 ORDER BY id;
@@ -25,5 +26,7 @@ SELECT id FROM edges WHERE d38 < 0 AND d9 < 0 ORDER BY id;
 SELECT id FROM edges WHERE year(day) IS NULL ORDER BY id;
 SELECT id FROM edges WHERE TRY_CAST(digits AS HUGEINT) > 9 ORDER BY id;
 SELECT i8::SMALLINT * i8, i32::BIGINT * i32, u8::INTEGER - 256 FROM edges ORDER BY id;
+-- error
 SELECT i8 * i8 FROM edges;
+-- error
 SELECT -i64 FROM edges;

@@ -1,8 +1,10 @@
 -- Scalar subqueries.
 SELECT id, (SELECT max(v) FROM u) FROM t;
 SELECT id, (SELECT v FROM u WHERE id = 99) FROM t;
+-- error
 SELECT id, (SELECT v FROM u) FROM t;
 SELECT id, (SELECT v FROM u WHERE u.id = t.id) FROM t;
+-- error
 SELECT id, (SELECT v FROM u WHERE u.k = t.k) FROM t;
 SELECT id, (SELECT v FROM u WHERE u.k = t.k + 1) FROM t WHERE k > 2;
 SELECT id, (SELECT v FROM u WHERE u.k = t.k * 1 AND v < 20) FROM t;

@@ -4,7 +4,9 @@ SELECT typeof(2147483647), typeof(-2147483648), typeof(9223372036854775808), typ
 SELECT typeof(i8 + 1), typeof(i8 + 300), typeof(u8 + i8), typeof(u64 - i64), typeof(u8 + -1), typeof(f32 * 1.5), typeof(i64 + '1') FROM edges LIMIT 1;
 SELECT typeof(d9 + d18), typeof(d9 * d18), typeof(d18 * d38), typeof(d9 % 7), typeof(d9 / d9), typeof(d9 // 2), typeof(d9 + NULL) FROM edges LIMIT 1;
 SELECT typeof(coalesce(i8, 1)), typeof(coalesce(u32, i16)), typeof(coalesce(d38, d18)), typeof(coalesce(b, i8)), typeof(coalesce(day, tz)) FROM edges LIMIT 1;
+-- error
 SELECT 1 + '1';
+-- error
 SELECT coalesce(s, i32) FROM edges;
 SELECT typeof(v), v FROM (SELECT 1 AS v UNION ALL SELECT 'a');
 
@@ -14,14 +16,18 @@ SELECT id, TRY(i8 + i8), TRY(i16 * i16), TRY(i32 * i32), TRY(i64 - 1), TRY(u8 - 
 SELECT id, TRY(i64 // -1), i64 % -1, TRY(7 // i8), TRY(7 % u64), TRY(d18 % d9), TRY(f64 // f64), TRY(d38 + d38), TRY(d18 * d18), TRY(d38 * i64) FROM edges;
 SELECT id, digits::BIGNUM + i64, digits::BIGNUM - digits::BIGNUM, -digits::BIGNUM, digits::BIGNUM * 2, digits::BIGNUM > 1e18 FROM edges;
 SELECT repeat('9', 90)::BIGNUM + 1, (-repeat('9', 77)::BIGNUM) - repeat('9', 77)::BIGNUM;
+-- error
 SELECT i8 + i8 FROM edges;
+-- error
 SELECT d38 + 1 FROM edges;
+-- error
 SELECT 1 // (id - 1) FROM t;
 SELECT -(-2147483647 - 1), typeof(-('-128'::TINYINT));
 SELECT (1 / 0)::VARCHAR, (0 / 0)::VARCHAR, (1e0 % 0)::VARCHAR, 1e308 * 10, 7.5 // 2;
 
 -- Comparisons.
 SELECT id, i64 < u64, i8 = u8, d9 = d18, d18 < i64, f32 = f64, f64 >= 'inf', f64 = 0, day < ts, ts = tz, b = i8, f64 IS DISTINCT FROM f32 FROM edges;
+-- error
 SELECT id FROM edges WHERE digits > 5;
 SELECT id FROM edges WHERE id < 4 AND digits = 1;
 SELECT id, i32 IN (0, 1, 7, 8, 9, NULL), f64 IN (0, 1, 2, 3, 'nan'::DOUBLE), s IN ('', 'a', 'b', 'c', 'Zoë'), i8 NOT IN (i16, 2, 3, 4, 5, 6), d9 IN (1.5, 1), b IN (true, NULL) FROM edges;
@@ -40,6 +46,7 @@ SELECT id, TRY_CAST(f64 AS BIGINT), TRY_CAST(f32 AS UTINYINT), TRY_CAST(f64 AS D
 SELECT id, d9::INTEGER, d18::DECIMAL(18, 0), TRY_CAST(d9 AS DECIMAL(8, 1)), TRY_CAST(d38 AS DECIMAL(38, 2)), d18::DOUBLE, d38::DOUBLE, d18::FLOAT, TRY_CAST(i64 AS UINTEGER), b::DECIMAL FROM edges;
 SELECT id, digits::DOUBLE, digits::BIGNUM::DOUBLE, TRY_CAST(digits AS HUGEINT)::DOUBLE, TRY_CAST(digits::BIGNUM AS UHUGEINT), TRY_CAST(digits AS DECIMAL(38, 18)) FROM edges;
 SELECT (-69267558612709605)::HUGEINT::DOUBLE, 1e23::DECIMAL(38, 0), 0.285e0::DECIMAL(5, 2);
+-- error
 SELECT 1.5::BIGNUM;
 SELECT TRY_CAST(day AS INTEGER) FROM edges;
 

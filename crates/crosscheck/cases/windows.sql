@@ -3,6 +3,7 @@ SELECT id, row_number() OVER w, rank() OVER w, dense_rank() OVER w, percent_rank
 SELECT id, row_number() OVER (), rank() OVER (), count(*) OVER (), row_number() OVER (PARTITION BY s), sum(id) OVER (PARTITION BY s) FROM t;
 SELECT id, rank() OVER w, dense_rank() OVER w, cume_dist() OVER w FROM many WINDOW w AS (PARTITION BY k % 2 ORDER BY v NULLS FIRST, day);
 SELECT id, dense_rank() OVER (ORDER BY f64 * 0), count(*) OVER (PARTITION BY [b]) FROM edges;
+-- error
 SELECT ntile(0) OVER () FROM t;
 SELECT row_number() OVER (), sum(k) OVER (ORDER BY id) FROM nothing;
 
@@ -20,9 +21,13 @@ SELECT id, sum(id) OVER (ORDER BY k DESC NULLS FIRST RANGE BETWEEN 0.5 PRECEDING
 SELECT id, sum(id) OVER (ORDER BY k GROUPS BETWEEN 2 PRECEDING AND 1 PRECEDING), count(*) OVER (ORDER BY k GROUPS BETWEEN CURRENT ROW AND 1 FOLLOWING EXCLUDE GROUP) FROM t;
 SELECT id, sum(v) OVER (PARTITION BY k ORDER BY day RANGE INTERVAL 1 MONTH PRECEDING), count(*) OVER (ORDER BY day RANGE BETWEEN 7 PRECEDING AND 1 PRECEDING) FROM many;
 SELECT id, count(*) OVER (ORDER BY f64 DESC RANGE BETWEEN 1 PRECEDING AND 5 FOLLOWING), sum(id) OVER (ORDER BY id ROWS BETWEEN id % 3 PRECEDING AND 9223372036854775807 FOLLOWING) FROM edges;
+-- error
 SELECT count(*) OVER (ORDER BY u32 RANGE 5 PRECEDING) FROM edges;
+-- error
 SELECT count(*) OVER (ORDER BY id RANGE -1 PRECEDING) FROM t;
+-- error
 SELECT count(*) OVER (ORDER BY id ROWS k PRECEDING) FROM t;
+-- error
 SELECT count(*) OVER (ORDER BY id, k RANGE 1 PRECEDING) FROM t;
 
 -- Aggregates
@@ -30,6 +35,7 @@ SELECT id, count(DISTINCT s) OVER w, sum(DISTINCT v) FILTER (WHERE k > 20) OVER 
 SELECT id, count(DISTINCT v) OVER (PARTITION BY s), count(DISTINCT k) OVER (PARTITION BY s ORDER BY day) FROM many;
 SELECT id, string_agg(s, '/') OVER w, list(id ORDER BY id DESC) OVER w, mode(k) OVER w, stddev(k) OVER w, bool_and(k < 3) OVER w, sum(k / 10) OVER w FROM t WINDOW w AS (ORDER BY id ROWS 2 PRECEDING);
 SELECT block_number, log_index, sum(value::BIGNUM) OVER (PARTITION BY to_address ORDER BY block_number, log_index), lag(from_address) OVER (ORDER BY block_number, log_index) FROM transfers;
+-- error
 SELECT sum(abs(d38)) OVER (ORDER BY id) FROM edges;
 
 -- Floats are added in DuckDB's order.

@@ -8,8 +8,9 @@ use planwright_engine::{Engine, Error, ErrorKind, Query};
 use planwright_plan::lexer::code_tokens;
 use serde::Deserialize;
 
-pub(crate) const ORACLE_BROKE: &str = "DuckDB crashed";
-const LONGEST: Duration = Duration::from_secs(120);
+use crate::Failure;
+
+pub(crate) const TIME_LIMIT: Duration = Duration::from_secs(120);
 
 #[derive(Debug, Clone, PartialEq, Deserialize)]
 pub struct Answer {
@@ -21,15 +22,46 @@ pub struct Answer {
 #[derive(Debug, Clone, PartialEq)]
 pub enum Verdict {
     Same,
-    BothFail,
+    /// With DuckDB's reason.
+    BothFail(Failure),
     /// DuckDB answers, and the engine says why it does not.
     Refused(Error),
     /// The engine has a bug: another answer, an answer where DuckDB fails, or an internal error.
     Different(String),
+    /// DuckDB broke down, so nothing was compared.
+    Unjudged(String),
+}
+
+/// How a statement is marked. Only the verdict that a mark names passes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Expected {
+    Answer,
+    Refusal,
+    Error,
+    /// It is well formed, and was drawn to strain types and values, which may make both fail.
+    AnswerOrError,
+}
+
+impl Expected {
+    pub fn is_met_by(self, verdict: &Verdict) -> bool {
+        matches!(
+            (self, verdict),
+            (Expected::Answer | Expected::AnswerOrError, Verdict::Same)
+                | (Expected::Refusal, Verdict::Refused(_))
+                | (Expected::Error, Verdict::BothFail(_))
+                | (Expected::AnswerOrError, Verdict::BothFail(Failure::Rejected(_)))
+        )
+    }
+}
+
+/// Whether the engine finds fault with the statement, and did not itself break down.
+pub fn is_rejection(error: &Error) -> bool {
+    use ErrorKind::{Forbidden, Invalid, Unsupported, Value};
+    matches!(error.kind(), Invalid | Value | Unsupported | Forbidden)
 }
 
 pub fn ask(engine: &Engine, query: impl Into<Query>) -> Result<Answer, Error> {
-    let result = engine.query(query.into().as_text().timeout(LONGEST))?;
+    let result = engine.query(query.into().as_text().timeout(TIME_LIMIT))?;
     let names = result.schema().fields().iter().map(|field| field.name().clone()).collect();
     let (types, mut rows) = (result.type_names(), Vec::new());
     for batch in result {
@@ -42,16 +74,14 @@ pub fn ask(engine: &Engine, query: impl Into<Query>) -> Result<Answer, Error> {
     Ok(Answer { names, types, rows })
 }
 
-/// Types and values must match byte for byte, and so must the order if the statement asks for one.
-pub fn judge(sql: &str, ours: Result<Answer, Error>, theirs: Result<Answer, String>) -> Verdict {
+/// Names, types and values must match byte for byte, and so must the order if the statement asks for one.
+pub fn judge(sql: &str, ours: Result<Answer, Error>, theirs: Result<Answer, Failure>) -> Verdict {
     match (ours, theirs) {
-        (Err(error), _) if matches!(error.kind(), ErrorKind::Internal | ErrorKind::Cancelled) => {
-            Verdict::Different(error.to_string())
-        }
-        (Err(_), Err(_)) => Verdict::BothFail,
+        (Err(error), _) if !is_rejection(&error) => Verdict::Different(error.to_string()),
+        (_, Err(Failure::Broke(why))) => Verdict::Unjudged(why),
+        (Err(_), Err(failure)) => Verdict::BothFail(failure),
         (Err(error), Ok(_)) => Verdict::Refused(error),
-        (Ok(_), Err(error)) if error == ORACLE_BROKE => Verdict::BothFail,
-        (Ok(ours), Err(error)) => {
+        (Ok(ours), Err(Failure::Malformed(error) | Failure::Rejected(error))) => {
             let error = error.lines().next().unwrap_or_default().to_owned();
             Verdict::Different(format!(
                 "DuckDB fails ({error}), and we give {:?}",
@@ -70,6 +100,9 @@ fn difference(sql: &str, mut ours: Answer, mut theirs: Answer) -> Option<String>
         |types: &[String]| types.iter().map(|it| it.replace("\"NULL\"", "INTEGER")).collect_vec();
     if plain(&ours.types) != plain(&theirs.types) {
         return Some(format!("our types are {:?}, and DuckDB's {:?}", ours.types, theirs.types));
+    }
+    if let Some((ours, theirs)) = ours.names.iter().zip(&theirs.names).find(|it| it.0 != it.1) {
+        return Some(format!("we name a column {ours:?}, and DuckDB {theirs:?}"));
     }
     if !is_ordered(sql) {
         ours.rows.sort();

@@ -6,24 +6,25 @@ use std::path::Path;
 use planwright_engine::{Cancel, Engine, Options, Rewrites};
 use tempfile::TempDir;
 
-use crate::Oracle;
 use crate::oracle::listing;
+use crate::{Expected, Oracle};
 
 pub struct Case {
     pub place: String,
     pub sql: String,
-    /// Whether the line before it says `-- refused`.
-    pub is_refused: bool,
+    /// An answer, unless the line before it is `-- refused` or `-- error`.
+    pub expected: Expected,
 }
 
 /// A statement ends at a semicolon that ends a line.
 pub fn cases_in(file: &Path) -> Vec<Case> {
     let text =
         fs::read_to_string(file).unwrap_or_else(|error| panic!("{}: {error}", file.display()));
-    let (mut cases, mut sql, mut is_refused, mut start) = (Vec::new(), String::new(), false, 0);
+    let (mut cases, mut sql, mut expected, mut start) =
+        (Vec::new(), String::new(), Expected::Answer, 0);
     for (index, line) in text.lines().chain([";"]).enumerate() {
         if sql.is_empty() && (line.trim_matches([' ', ';']).is_empty() || line.starts_with("--")) {
-            (is_refused, start) = (line.starts_with("-- refused"), index + 1);
+            (expected, start) = (mark(line), index + 1);
             continue;
         }
         sql.extend([line, "\n"]);
@@ -32,12 +33,28 @@ pub fn cases_in(file: &Path) -> Vec<Case> {
             cases.push(Case {
                 place,
                 sql: sql.trim_end_matches([';', '\n', ' ']).to_owned(),
-                is_refused,
+                expected,
             });
-            (sql, is_refused, start) = (String::new(), false, index + 1);
+            (sql, expected, start) = (String::new(), Expected::Answer, index + 1);
         }
     }
     cases
+}
+
+/// A mark may have a colon and a reason after it.
+fn mark(line: &str) -> Expected {
+    match line.split(':').next() {
+        Some("-- refused") => Expected::Refusal,
+        Some("-- error") => Expected::Error,
+        _ => Expected::Answer,
+    }
+}
+
+/// A folder with what the script writes, in which FOLDER stands for that folder.
+pub fn written_by_duckdb(script: &str) -> TempDir {
+    let folder = TempDir::new().expect("a folder");
+    Oracle::default().set_up(&script.replace("FOLDER", &folder.path().to_string_lossy()));
+    folder
 }
 
 /// The tables of `cases/folder.sql`, with `transfers` sealed, and the views of `views/`.

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use clap::{Args, Parser};
 use planwright_crosscheck::{Fuzz, LocalWorkers, Speed, rewrite_gains, tpch, transfers};
-use planwright_crosscheck::{Oracle, Verdict, ask, cases_in, judge, sample_folder, switched_off};
+use planwright_crosscheck::{Oracle, Tally, ask, cases_in, judge, sample_folder, switched_off};
 use planwright_engine::{Engine, Options};
 
 #[derive(Parser)]
@@ -56,6 +56,9 @@ struct Differ {
     /// Share the work among this many workers, each with that budget
     #[arg(long)]
     workers: Option<usize>,
+    /// The time zone of both
+    #[arg(long, default_value = "UTC")]
+    timezone: String,
     /// Print each plan
     #[arg(long)]
     explain: bool,
@@ -87,11 +90,13 @@ fn differ(arguments: &Differ) -> bool {
         arguments.db.as_deref().or(sample.as_ref().map(|it| it.path())).expect("one of them");
     let rewrites = switched_off(&arguments.off).expect("names of rewrites");
     let options = Options::default().threads(2).memory(arguments.memory << 20).rewrites(rewrites);
+    let options = options.timezone(&arguments.timezone);
     let workers =
         arguments.workers.map(|count| LocalWorkers::start(count, &options).expect("workers"));
     let engine = Engine::open(folder, options).expect("an engine");
     let mut oracle = if sample.is_some() { Oracle::on(folder) } else { Oracle::reading(folder) };
-    let (mut same, mut both_fail, mut refused, mut different) = (0, 0, 0, 0);
+    oracle.set_up(&format!("SET TimeZone = '{}'", arguments.timezone));
+    let mut tally = Tally::default();
     for case in arguments.files.iter().flat_map(|file| cases_in(file)) {
         if arguments.explain {
             println!(
@@ -101,20 +106,9 @@ fn differ(arguments: &Differ) -> bool {
             );
         }
         let query = workers.as_ref().map_or_else(|| (&case.sql).into(), |it| it.query(&case.sql));
-        match judge(&case.sql, ask(&engine, query), oracle.ask(&case.sql)) {
-            Verdict::Same => same += 1,
-            Verdict::BothFail => both_fail += 1,
-            Verdict::Refused(_) if case.is_refused => refused += 1,
-            Verdict::Refused(error) => {
-                refused += 1;
-                println!("REFUSED {}: {:.400}\n    {}", case.place, case.sql, error.cause());
-            }
-            Verdict::Different(how) => {
-                different += 1;
-                println!("DIFFERENT {}: {:.400}\n    {how:.1200}", case.place, case.sql);
-            }
-        }
+        let verdict = judge(&case.sql, ask(&engine, query), oracle.ask(&case.sql));
+        tally.add(&case.place, &case.sql, case.expected, verdict);
     }
-    println!("{same} same, {both_fail} fail on both, {refused} refused, {different} different");
-    different == 0
+    println!("{tally}");
+    tally.agrees()
 }

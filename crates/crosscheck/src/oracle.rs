@@ -4,11 +4,13 @@ use std::fs;
 use std::io::{BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdout, Command, Stdio};
+use std::time::Duration;
 
 use serde::Deserialize;
 use serde_json::json;
 
 use crate::Answer;
+use crate::answer::TIME_LIMIT;
 
 pub struct Oracle {
     process: Child,
@@ -17,11 +19,23 @@ pub struct Oracle {
     scripts: Vec<String>,
 }
 
+/// Why DuckDB gave no answer, with its message.
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Failure {
+    /// The syntax is wrong, or there is no such table or function.
+    Malformed(String),
+    /// A column, a type or a value is wrong.
+    Rejected(String),
+    /// A crash, an internal error, or too little time or memory. The right answer is unknown.
+    Broke(String),
+}
+
 #[derive(Deserialize)]
 #[serde(untagged)]
 enum Reply {
     Answer(Answer),
-    Failed { error: String },
+    Failed(Failure),
 }
 
 impl Default for Oracle {
@@ -78,36 +92,47 @@ impl Oracle {
     }
 
     pub fn set_up(&mut self, script: &str) {
-        self.try_set_up(script).unwrap_or_else(|error| panic!("DuckDB: {error}"));
+        self.try_set_up(script).unwrap_or_else(|error| panic!("DuckDB: {error:?}"));
     }
 
-    fn try_set_up(&mut self, script: &str) -> Result<(), String> {
-        self.request("script", script).expect("DuckDB is running")?;
+    fn try_set_up(&mut self, script: &str) -> Result<(), Failure> {
+        self.request("script", script, TIME_LIMIT)?;
         self.scripts.push(script.to_owned());
         Ok(())
     }
 
-    pub fn ask(&mut self, sql: &str) -> Result<Answer, String> {
-        let is_fatal = |error: &String| error.starts_with("INTERNAL") || error.starts_with("FATAL");
-        match self.request("sql", sql) {
-            Some(reply) if !reply.as_ref().is_err_and(is_fatal) => reply,
-            _ => {
-                let scripts = std::mem::take(&mut self.scripts);
-                *self = Oracle::default();
-                scripts.iter().for_each(|script| self.set_up(script));
-                Err(crate::answer::ORACLE_BROKE.to_owned())
-            }
-        }
+    pub fn ask(&mut self, sql: &str) -> Result<Answer, Failure> {
+        self.ask_within(sql, TIME_LIMIT)
     }
 
-    fn request(&mut self, kind: &str, text: &str) -> Option<Result<Answer, String>> {
-        writeln!(self.process.stdin.as_mut()?, "{}", json!({kind: text})).ok()?;
-        let mut line = String::new();
-        self.replies.read_line(&mut line).ok()?;
-        Some(match serde_json::from_str(&line).ok()? {
-            Reply::Answer(answer) => Ok(answer),
-            Reply::Failed { error } => Err(error),
-        })
+    pub fn ask_within(&mut self, sql: &str, limit: Duration) -> Result<Answer, Failure> {
+        let reply = self.request("sql", sql, limit);
+        if matches!(reply, Err(Failure::Broke(_))) {
+            let scripts = std::mem::take(&mut self.scripts);
+            *self = Oracle::default();
+            scripts.iter().for_each(|script| self.set_up(script));
+        }
+        reply
+    }
+
+    /// Ends the process as a crash would.
+    pub fn crash(&mut self) {
+        self.process.kill().expect("a process of our own");
+    }
+
+    fn request(&mut self, kind: &str, text: &str, limit: Duration) -> Result<Answer, Failure> {
+        let mut exchange = || {
+            let request = json!({kind: text, "seconds": limit.as_secs_f64()});
+            writeln!(self.process.stdin.as_mut()?, "{request}").ok()?;
+            let mut line = String::new();
+            self.replies.read_line(&mut line).ok()?;
+            serde_json::from_str(&line).ok()
+        };
+        match exchange() {
+            Some(Reply::Answer(answer)) => Ok(answer),
+            Some(Reply::Failed(failure)) => Err(failure),
+            None => Err(Failure::Broke("its process ended".into())),
+        }
     }
 }
 

@@ -7,9 +7,12 @@ use rand::{Rng, SeedableRng};
 
 use super::grammar::Grammar;
 use super::source::Source;
+use crate::Expected;
 
 const DEEPEST_EXPRESSION: u32 = 2;
 const DEEPEST_QUERY: u32 = 3;
+/// The rule that marks a statement as one that may fail.
+const FALLIBLE: &str = "fallible_statement";
 const MOST_ROWS: usize = 40_000;
 
 #[derive(Clone)]
@@ -54,12 +57,14 @@ impl<'g> Scope<'g> {
 pub struct Draw<'g> {
     pub grammar: &'g Grammar,
     pub rng: StdRng,
+    /// Of the statement that was drawn.
+    pub expected: Expected,
     names: u32,
 }
 
 impl<'g> Draw<'g> {
     pub fn new(grammar: &'g Grammar, seed: u64) -> Draw<'g> {
-        Draw { grammar, rng: StdRng::seed_from_u64(seed), names: 0 }
+        Draw { grammar, rng: StdRng::seed_from_u64(seed), expected: Expected::Answer, names: 0 }
     }
 
     pub fn statement(&mut self) -> String {
@@ -119,6 +124,9 @@ impl<'g> Draw<'g> {
             } else {
                 self.query(&sorts, &scope).sql
             };
+        }
+        if hole == FALLIBLE {
+            self.expected = Expected::AnswerOrError;
         }
         if hole == "order" {
             let keys =

@@ -1,8 +1,5 @@
 //! Runs generated statements on the engine and on DuckDB.
 
-use std::collections::BTreeMap;
-use std::fmt;
-
 use clap::Args;
 use itertools::Itertools;
 use planwright_engine::{Engine, Options};
@@ -10,7 +7,7 @@ use rand::Rng;
 
 use super::draw::Draw;
 use super::grammar::Grammar;
-use crate::{Oracle, Verdict, ask, judge, sample_folder, switched_off};
+use crate::{Oracle, Tally, ask, judge, sample_folder, switched_off};
 
 const REWRITES: [&str; 5] = ["addresses", "sealed_integers", "sharing", "proven_ranges", "pruning"];
 
@@ -27,21 +24,12 @@ pub struct Fuzz {
     pub show: bool,
 }
 
-#[derive(Default)]
-pub struct Tally {
-    pub same: usize,
-    pub both_fail: usize,
-    /// The seeds of the refused statements, by cause.
-    pub refused: BTreeMap<String, Vec<u64>>,
-    pub different: Vec<String>,
-}
-
 impl Fuzz {
     /// Prints the tally, and says whether all agree.
     pub fn report(&self) -> bool {
         let tally = self.run();
         println!("{tally}");
-        tally.different.is_empty()
+        tally.agrees()
     }
 
     pub fn run(&self) -> Tally {
@@ -64,42 +52,9 @@ impl Fuzz {
             if self.show {
                 println!("-- seed {seed}\n{sql};");
             }
-            match judge(&sql, ask(engine, &sql), oracle.ask(&sql)) {
-                Verdict::Same => tally.same += 1,
-                Verdict::BothFail => tally.both_fail += 1,
-                Verdict::Refused(error) => {
-                    tally.refused.entry(error.cause().to_owned()).or_default().push(seed)
-                }
-                Verdict::Different(how) => {
-                    tally.different.push(format!(
-                        "DIFFERENT seed {seed}, off [{off}]:\n{sql};\n    {how:.600}"
-                    ));
-                }
-            }
+            let verdict = judge(&sql, ask(engine, &sql), oracle.ask(&sql));
+            tally.add(&format!("seed {seed}, off [{off}]"), &sql, draw.expected, verdict);
         }
         tally
-    }
-}
-
-impl Tally {
-    pub fn refusals(&self) -> usize {
-        self.refused.values().map(Vec::len).sum()
-    }
-}
-
-impl fmt::Display for Tally {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for difference in self.different.iter().sorted_by_key(|it| it.len()) {
-            writeln!(out, "{difference}")?;
-        }
-        for (cause, seeds) in self.refused.iter().sorted_by_key(|(_, seeds)| seeds.len()) {
-            writeln!(out, "REFUSED {} (seed {}): {cause:.200}", seeds.len(), seeds[0])?;
-        }
-        let (refused, different) = (self.refusals(), self.different.len());
-        write!(
-            out,
-            "{} same, {} fail on both, {refused} refused, {different} different",
-            self.same, self.both_fail
-        )
     }
 }

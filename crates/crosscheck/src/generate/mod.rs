@@ -9,4 +9,4 @@ mod grammar;
 mod query;
 mod source;
 
-pub use fuzz::{Fuzz, Tally};
+pub use fuzz::Fuzz;

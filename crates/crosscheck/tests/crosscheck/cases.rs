@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use planwright_crosscheck::{
-    LocalWorkers, Oracle, Verdict, ask, cases_in, judge, sample_folder, switched_off,
+    LocalWorkers, Oracle, Tally, ask, cases_in, judge, sample_folder, switched_off,
 };
 use planwright_engine::{Engine, Options};
 
@@ -23,20 +23,16 @@ fn every_case_agrees_with_duckdb_under_every_switch() {
     let files = files.map(|entry| entry.unwrap().path());
     let files = files
         .filter(|it| it.extension().is_some_and(|it| it == "sql") && !it.ends_with("folder.sql"));
-    let (mut answered, mut failures) = (0, Vec::new());
+    let mut tally = Tally::default();
     for case in files.flat_map(|file| cases_in(&file)) {
         let theirs = oracle.ask(&case.sql);
         let alone =
             engines.iter().map(|(off, it)| (format!("with {off:?} off"), ask(it, &case.sql)));
         let shared = ("on workers".to_owned(), ask(&engines[0].1, workers.query(&case.sql)));
         for (how, ours) in alone.chain([shared]) {
-            match (judge(&case.sql, ours, theirs.clone()), case.is_refused) {
-                (Verdict::Same, false) => answered += 1,
-                (Verdict::BothFail, _) | (Verdict::Refused(_), true) => {}
-                (verdict, _) => failures.push(format!("{} {how}: {verdict:?}", case.place)),
-            }
+            let verdict = judge(&case.sql, ours, theirs.clone());
+            tally.add(&format!("{} {how}", case.place), &case.sql, case.expected, verdict);
         }
     }
-    assert!(failures.is_empty(), "{}", failures.join("\n"));
-    assert!(answered > 1000, "only {answered} statements were answered");
+    assert!(tally.is_as_marked() && tally.same > 1000, "{tally}");
 }

@@ -2,17 +2,17 @@
 
 use std::path::Path;
 
-use planwright_crosscheck::{LocalWorkers, Oracle, Verdict, ask, cases_in, judge, switched_off};
+use planwright_crosscheck::{
+    LocalWorkers, Oracle, Verdict, ask, cases_in, judge, switched_off, written_by_duckdb,
+};
 use planwright_engine::{Engine, Options, Query};
 
 const MB: usize = 1 << 20;
 
 #[test]
 fn joins_and_groups_agree_with_duckdb_however_they_run() {
-    let (cases, folder) =
-        (Path::new(env!("CARGO_MANIFEST_DIR")).join("cases/large"), tempfile::tempdir().unwrap());
-    let script = std::fs::read_to_string(cases.join("folder.sql")).unwrap();
-    Oracle::default().set_up(&script.replace("FOLDER", &folder.path().to_string_lossy()));
+    let cases = Path::new(env!("CARGO_MANIFEST_DIR")).join("cases/large");
+    let folder = written_by_duckdb(include_str!("../../cases/large/folder.sql"));
     let mut oracle = Oracle::on(folder.path());
     // With more threads, its aggregates would not see the rows in order.
     oracle.set_up("SET threads = 1");
