@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use arrow::compute::SortOptions;
-use planwright_values::{Context, Error, Expr, Result, Type, Value, build};
+use planwright_values::{Context, Error, Expr, Logical, Result, Type, Value, build};
 
 use crate::folds::Fold;
 use crate::folds::bignums::BigSum;
@@ -83,6 +83,7 @@ fn arithmetic(call: &Aggregate, context: &Context) -> Option<Arc<dyn AnyFold>> {
             | Type::Interval
             | Type::List(_)
             | Type::Packed(_)
+            | Type::Logical(Logical::Json)
     );
     Some(match (call.name, input) {
         ("sum", Type::BigNum) => Arc::new(BigSum),

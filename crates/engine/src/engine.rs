@@ -3,9 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, mpsc};
 
-use chrono_tz::{TZ_VARIANTS, Tz};
 use planwright_segments::Folder;
-use planwright_values::{Error, ErrorKind, Result};
+use planwright_values::{Error, ErrorKind, Result, Zone};
 use tokio::runtime::Runtime;
 
 use crate::SealOptions;
@@ -34,7 +33,7 @@ pub(crate) struct Shared {
     pub path: PathBuf,
     pub folder: Arc<Folder>,
     pub options: Options,
-    pub zone: Tz,
+    pub zone: Zone,
     pub plenty: Plenty,
     pub pool: Arc<Pool>,
     pub spill: Option<Arc<SpillFolder>>,
@@ -70,7 +69,7 @@ impl Engine {
             let cause = format!("the engine cannot run on {} threads", options.threads);
             return Err(Error::invalid(cause, format!("ask for 1 to {MOST_THREADS}")));
         }
-        let zone = zone_named(&options.timezone)?;
+        let zone = Zone::named(&options.timezone)?;
         let plenty = Plenty::of(options.memory, options.threads);
         let_freed_memory_be_reused(options.memory, options.threads);
         let spill =
@@ -131,7 +130,7 @@ impl Engine {
         options: &SealOptions,
         cancel: &Cancel,
     ) -> Result<Sealed> {
-        if self.shared.zone != Tz::UTC {
+        if self.shared.zone != Zone::UTC {
             let cause = "seal reads a time without an offset as UTC, and takes no time zone";
             return Err(Error::invalid(
                 cause,
@@ -167,14 +166,6 @@ impl Engine {
         });
         result.recv().map_err(Error::internal)?
     }
-}
-
-pub(crate) fn zone_named(name: &str) -> Result<Tz> {
-    let zone = TZ_VARIANTS.iter().find(|zone| zone.name().eq_ignore_ascii_case(name));
-    zone.copied().ok_or_else(|| {
-        let cause = format!("there is no time zone {name}");
-        Error::invalid(cause, "give an IANA name, such as UTC or Europe/Stockholm")
-    })
 }
 
 impl Threads {

@@ -4,8 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use chrono_tz::Tz;
-use planwright_values::{Expr, Result, Type, Value, build};
+use planwright_values::{Expr, Result, Type, Value, Zone, build};
 
 use crate::fragment::Workers;
 
@@ -16,7 +15,7 @@ pub struct Query {
     pub(crate) parameters: Vec<Parameter>,
     pub(crate) hint: Option<String>,
     /// In place of the engine's.
-    pub(crate) zone: Option<Tz>,
+    pub(crate) zone: Option<Zone>,
     pub(crate) delivery: Delivery,
     pub(crate) workers: Option<Arc<dyn Workers>>,
 }

@@ -2,9 +2,8 @@
 
 use std::path::PathBuf;
 
-use chrono_tz::Tz;
 use planwright_sql::{Catalog, Relation as Found};
-use planwright_values::{Expr, Kind, Result, Type, Value};
+use planwright_values::{Expr, Kind, Result, Type, Value, Zone};
 
 use crate::catalog::quoted;
 use crate::prepare::Moment;
@@ -20,7 +19,7 @@ pub struct Limits {
     pub threads: usize,
     pub spill: Option<PathBuf>,
     pub spill_limit: u64,
-    pub zone: Tz,
+    pub zone: Zone,
 }
 
 #[derive(Debug)]
@@ -42,7 +41,7 @@ pub fn limits(engine: &Engine) -> Limits {
     }
 }
 
-pub fn in_zone(query: Query, zone: Tz) -> Query {
+pub fn in_zone(query: Query, zone: Zone) -> Query {
     Query { zone: Some(zone), ..query }
 }
 
@@ -129,7 +128,7 @@ fn casts_of_markers(bound: &planwright_sql::Query, count: usize) -> Vec<Option<T
             && let Some(at) = text.strip_prefix(MARKER).and_then(|at| at.parse::<usize>().ok())
             && let Some(types) = casts.get_mut(at)
         {
-            types.push(expr.ty.clone());
+            types.push(expr.ty.plain());
         }
     }
     let agreed = |types: Vec<Type>| match types.first()? {
@@ -141,6 +140,6 @@ fn casts_of_markers(bound: &planwright_sql::Query, count: usize) -> Vec<Option<T
 
 fn columns(moment: &Moment, query: &Query) -> Result<Columns> {
     let bound = moment.bind(query)?;
-    let types = bound.root.columns().into_iter().map(|column| column.ty);
+    let types = bound.root.columns().into_iter().map(|column| column.ty.plain());
     Ok(bound.names.into_iter().zip(types).collect())
 }

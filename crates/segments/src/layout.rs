@@ -10,18 +10,20 @@ use parquet::arrow::{
     ARROW_SCHEMA_META_KEY, FieldLevels, ProjectionMask, parquet_to_arrow_field_levels,
     parquet_to_arrow_schema,
 };
-use parquet::basic::{ConvertedType, LogicalType, Type as Physical};
+use parquet::basic::{ConvertedType, Type as Physical};
 use parquet::errors::ParquetError;
 use parquet::file::metadata::ParquetMetaData;
 use parquet::schema::types::{ColumnDescriptor, SchemaDescriptor, Type as Node, TypePtr};
-use planwright_values::{Error, Result, Type, external};
+use planwright_values::{Error, Logical, Result, Type, external};
 
 use crate::format::{HIDDEN, value_of};
+use crate::logical;
 
 pub struct Layout {
     pub columns: Vec<Stored>,
     schema: TypePtr,
     arrow_schema: Option<String>,
+    geometries: Vec<String>,
 }
 
 /// What becomes of a decimal of more than 38 digits, which DuckDB rounds to a DOUBLE.
@@ -34,6 +36,7 @@ pub enum WideDecimals {
 pub struct Stored {
     pub name: String,
     pub ty: Result<Type>,
+    pub logical: Option<Logical>,
     /// Its chunks, among those of a row group.
     pub leaves: Range<usize>,
     /// What `external::import` is given.
@@ -50,25 +53,31 @@ impl Layout {
         });
         let nodes = file.schema().get_fields();
         let names = unique_names(nodes.iter().map(|node| node.name()));
+        let geometries = logical::geometries(metadata);
         let mut columns: Vec<Stored> = Vec::new();
         for (index, (node, name)) in nodes.iter().zip(names).enumerate() {
             let original = alone(node.clone())?;
             let start = columns.last().map_or(0, |last| last.leaves.end);
             let leaves = start..start + original.num_columns();
             let exported = exported.as_ref().and_then(|schema| schema.fields().get(index));
-            let (ty, field, decoder) = match describe(&original, exported.map(Arc::as_ref), wide) {
-                Ok((ty, field, decoder)) => (Ok(ty), field, Some(decoder)),
-                Err(error) => (Err(error), Field::new(&name, DataType::Binary, true), None),
-            };
-            columns.push(Stored { name, ty, leaves, field, decoder });
+            let (ty, field, decoder) =
+                match describe(&original, exported.map(Arc::as_ref), &geometries, wide) {
+                    Ok((ty, field, decoder)) => (Ok(ty), field, Some(decoder)),
+                    Err(error) => (Err(error), Field::new(&name, DataType::Binary, true), None),
+                };
+            let logical =
+                original.columns().first().and_then(|it| logical::of(it, field.data_type()));
+            columns.push(Stored { name, ty, logical, leaves, field, decoder });
         }
         let schema = file.schema_descr().root_schema_ptr();
-        Ok(Layout { columns, schema, arrow_schema: arrow_schema(metadata).map(str::to_owned) })
+        let arrow_schema = arrow_schema(metadata).map(str::to_owned);
+        Ok(Layout { columns, schema, arrow_schema, geometries })
     }
 
     pub fn describes(&self, metadata: &ParquetMetaData) -> bool {
         *self.schema == *metadata.file_metadata().schema()
             && self.arrow_schema.as_deref() == arrow_schema(metadata)
+            && self.geometries == logical::geometries(metadata)
     }
 }
 
@@ -134,6 +143,7 @@ fn arrow_schema(metadata: &ParquetMetaData) -> Option<&str> {
 fn describe(
     original: &SchemaDescriptor,
     exported: Option<&Field>,
+    geometries: &[String],
     wide: WideDecimals,
 ) -> Result<(Type, Field, FieldLevels)> {
     let node = &original.root_schema().get_fields()[0];
@@ -143,15 +153,11 @@ fn describe(
     let undecodable = |error: ParquetError| refuse(&format!("({error})"));
     let [leaf] = original.columns() else { return Err(refuse("STRUCT or MAP")) };
     let is_interval = leaf.converted_type() == ConvertedType::INTERVAL;
-    match leaf.logical_type_ref() {
-        Some(LogicalType::Uuid) => return Err(refuse("UUID")),
-        Some(LogicalType::Time(time)) if time.is_adjusted_to_u_t_c => {
-            return Err(refuse("TIME WITH TIME ZONE"));
-        }
-        _ if is_interval && leaf.path().parts().len() + leaf.max_rep_level() as usize > 1 => {
-            return Err(refuse("INTERVAL[]"));
-        }
-        _ => {}
+    if let Some(name) = logical::unsupported(leaf, geometries) {
+        return Err(refuse(name));
+    }
+    if is_interval && leaf.path().parts().len() + leaf.max_rep_level() as usize > 1 {
+        return Err(refuse("INTERVAL[]"));
     }
     let schema = relabel(node).and_then(alone).map_err(undecodable)?;
     let plain = parquet_to_arrow_schema(&schema, None).map_err(undecodable)?;

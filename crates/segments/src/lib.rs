@@ -11,6 +11,7 @@ mod footer;
 mod format;
 mod layout;
 mod listing;
+mod logical;
 mod merge;
 mod pages;
 mod partitions;

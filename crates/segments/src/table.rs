@@ -226,10 +226,19 @@ impl Origin {
     ) -> Result<ColumnInfo> {
         let ty = self.settle(segments, shapes)?;
         let name = self.name.clone();
-        let mut info =
-            ColumnInfo { name, ty, range: Range::ANY, distinct: None, bytes: 8.0, packing: None };
+        let mut info = ColumnInfo {
+            name,
+            ty,
+            logical: None,
+            range: Range::ANY,
+            distinct: None,
+            bytes: 8.0,
+            packing: None,
+        };
         let Ok(ty) = &info.ty else { return Ok(info) };
         let parts = self.parts(shapes);
+        let mut declared = parts.iter().filter_map(|(_, column, _)| column.logical);
+        info.logical = declared.find(|logical| logical.held_as() == *ty.innermost());
         let summaries = || parts.iter().map(|(.., summary)| summary);
         let ranges = parts.iter().map(|(_, column, summary)| summary.bounds.range(column, ty));
         info.range = ranges.fold(Range::EMPTY, |all, range| all.union(&range));

@@ -35,6 +35,7 @@ pub fn export_field(name: &str, ty: &Type, context: &Context) -> Field {
             DataType::Timestamp(TimeUnit::Microsecond, Some(context.zone.name().into()))
         }
         Type::Packed(_) => DataType::Utf8,
+        Type::Logical(logical) => return export_field(name, &logical.held_as(), context),
         Type::List(item) => DataType::List(Arc::new(export_field("item", item, context))),
         _ => ty.arrow(),
     };
@@ -52,6 +53,7 @@ pub fn export(array: &ArrayRef, ty: &Type, context: &Context) -> Result<ArrayRef
             let instants = array.as_primitive::<TimestampMicrosecondType>();
             Arc::new(instants.clone().with_timezone(context.zone.name()))
         }
+        Type::Logical(logical) => export(array, &logical.held_as(), context)?,
         Type::Interval => rescale_intervals(array, |micros| {
             let cause = "an interval has more hours than Arrow can hold";
             micros.checked_mul(1000).ok_or_else(|| Error::value(cause, "cast it to VARCHAR"))

@@ -16,11 +16,13 @@ mod rows;
 pub mod table;
 mod types;
 mod value;
+mod zone;
 
 pub use error::{Error, ErrorKind, Result};
 pub use eval::{Context, Datum, Evaluator};
 pub use expr::{
     ArithmeticOp, Column, ColumnId, ColumnIds, CompareOp, Expr, Function, Kernel, Kind,
 };
-pub use types::{Packing, Type};
+pub use types::{Logical, Packing, Type};
 pub use value::Value;
+pub use zone::Zone;

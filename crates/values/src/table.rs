@@ -1,7 +1,7 @@
 //! What planning knows of a table.
 
 use crate::range::Range;
-use crate::{Column, Packing, Result, Type};
+use crate::{Column, Logical, Packing, Result, Type};
 
 #[derive(Debug)]
 pub struct TableInfo {
@@ -15,6 +15,8 @@ pub struct ColumnInfo {
     pub name: String,
     /// An error if the engine cannot read the column. Only a statement that uses it fails.
     pub ty: Result<Type>,
+    /// What a statement sees in place of `ty`, or of its innermost items.
+    pub logical: Option<Logical>,
     /// Proven by the statistics of every segment.
     pub range: Range,
     /// An estimate of the distinct values, where the segments give one.

@@ -37,6 +37,34 @@ pub enum Type {
     List(Arc<Type>),
     /// Text in a shorter form. Only the optimizer brings it in.
     Packed(Packing),
+    Logical(Logical),
+}
+
+/// A type that only a file's column brings in, and whose values another type holds. A time with
+/// digits past the microsecond is refused where it is read or written.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Logical {
+    Json,
+    TimeNs,
+    TimestampNs,
+    TimestampTzNs,
+}
+
+impl Logical {
+    pub fn held_as(self) -> Type {
+        match self {
+            Logical::Json => Type::Varchar,
+            Logical::TimeNs => Type::Time,
+            Logical::TimestampNs => Type::Timestamp,
+            Logical::TimestampTzNs => Type::TimestampTz,
+        }
+    }
+}
+
+impl From<Logical> for Type {
+    fn from(logical: Logical) -> Type {
+        Type::Logical(logical)
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -72,6 +100,28 @@ impl Type {
             // Months, days and, in the field named nanoseconds, microseconds.
             Type::Interval => DataType::Interval(IntervalUnit::MonthDayNano),
             Type::List(item) => DataType::List(Arc::new(Field::new_list_field(item.arrow(), true))),
+            Type::Logical(logical) => logical.held_as().arrow(),
+        }
+    }
+
+    pub fn as_logical(&self) -> Option<Logical> {
+        if let Type::Logical(logical) = self { Some(*logical) } else { None }
+    }
+
+    /// With a logical type replaced by the one that holds it, in lists too.
+    pub fn plain(&self) -> Type {
+        match self {
+            Type::Logical(logical) => logical.held_as(),
+            Type::List(item) => Type::List(Arc::new(item.plain())),
+            other => other.clone(),
+        }
+    }
+
+    /// The reverse of [`Type::plain`].
+    pub fn labelled(&self, logical: Logical) -> Type {
+        match self {
+            Type::List(item) => Type::List(Arc::new(item.labelled(logical))),
+            _ => Type::Logical(logical),
         }
     }
 
@@ -149,6 +199,10 @@ impl fmt::Display for Type {
             Type::TimestampTz => f.write_str("TIMESTAMP WITH TIME ZONE"),
             Type::List(item) => write!(f, "{item}[]"),
             Type::Packed(_) => f.write_str("VARCHAR"),
+            Type::Logical(Logical::Json) => f.write_str("JSON"),
+            Type::Logical(Logical::TimeNs) => f.write_str("TIME_NS"),
+            Type::Logical(Logical::TimestampNs) => f.write_str("TIMESTAMP_NS"),
+            Type::Logical(Logical::TimestampTzNs) => f.write_str("TIMESTAMPTZ_NS"),
             plain => f.write_str(&format!("{plain:?}").to_uppercase()),
         }
     }

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use planwright_values::{Column, Context, Error, Expr, Result, Type, Value, eval};
+use planwright_values::{
+    Column, Context, Error, ErrorKind, Expr, Result, Type, Value, build, eval,
+};
 
 use super::names::main_name;
 use super::{coerce, convert, no_match};
@@ -91,6 +93,9 @@ fn signature(name: &'static str, args: &[Expr], context: &Context) -> Result<Agg
     };
     let as_given = |result: Type| Ok(plain(name, args.to_vec(), result));
     match (name, args) {
+        ("avg" | "median", [arg]) if arg.ty.as_logical().is_some() => {
+            Err(between_values(name, arg))
+        }
         ("count", [] | [_]) => as_given(Type::BigInt),
         ("count_if", [_]) => all_as(Type::Boolean, Type::HugeInt),
         ("bool_and" | "bool_or", [_]) => all_as(Type::Boolean, Type::Boolean),
@@ -125,11 +130,14 @@ fn signature(name: &'static str, args: &[Expr], context: &Context) -> Result<Agg
         }
         ("min" | "max" | "first" | "last" | "any_value" | "mode", [arg])
         | ("arg_min" | "arg_max" | "arg_min_null" | "arg_max_null", [arg, _]) => {
-            as_given(arg.ty.clone())
+            let mut args = args.to_vec();
+            args[0] = build::as_sorted(arg.clone());
+            Ok(plain(name, args, arg.ty.clone()))
         }
         ("min" | "max", [arg @ by, count]) | ("arg_min" | "arg_max", [arg, by, count]) => {
             let name = if name.ends_with("min") { "lowest" } else { "highest" };
-            let args = vec![arg.clone(), by.clone(), row_count(name, count, context)?];
+            let args =
+                vec![build::as_sorted(arg.clone()), by.clone(), row_count(name, count, context)?];
             Ok(plain(name, args, list_of(&arg.ty)))
         }
         ("list", [arg]) => as_given(list_of(&arg.ty)),
@@ -157,6 +165,12 @@ fn signature(name: &'static str, args: &[Expr], context: &Context) -> Result<Agg
         }
         _ => Err(no_match(name, args)),
     }
+}
+
+/// A result between two times may have digits past the microsecond.
+fn between_values(name: &str, arg: &Expr) -> Error {
+    let cause = format!("{name} of {} is not supported", arg.ty);
+    Error::new(ErrorKind::Unsupported, cause, format!("cast it to {} first", arg.ty.plain()))
 }
 
 fn list_of(item: &Type) -> Type {
@@ -193,6 +207,7 @@ fn quantile(
 ) -> Result<Aggregate> {
     let ty = match &arg.ty {
         ty if name == "quantile_disc" => ty.clone(),
+        Type::Logical(_) => return Err(between_values(name, arg)),
         Type::Date => Type::Timestamp,
         Type::Float | Type::Decimal { .. } | Type::Time | Type::Timestamp | Type::TimestampTz => {
             arg.ty.clone()
@@ -202,7 +217,7 @@ fn quantile(
     };
     let fractions = parameter(name, fractions, context)?;
     let result = if matches!(fractions.ty, Type::List(_)) { list_of(&ty) } else { ty.clone() };
-    let mut args = vec![convert(arg, &ty)?, fractions.into()];
+    let mut args = vec![build::as_sorted(convert(arg, &ty)?), fractions.into()];
     args.extend(descending.map(|descending| Value::boolean(descending).into()));
     let call = plain(name, args, result);
     Quantiles::new(&call, context)?;

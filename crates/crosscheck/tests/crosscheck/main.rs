@@ -3,4 +3,7 @@
 mod answers;
 mod cases;
 mod generated;
+mod harness;
 mod large;
+mod logical;
+mod zones;

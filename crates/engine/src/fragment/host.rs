@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use planwright_segments::Folder;
-use planwright_values::{Error, ErrorKind, Result};
+use planwright_values::{Error, ErrorKind, Result, Zone};
 
 use super::{Cut, Role, Share, Statement};
-use crate::engine::{Shared, zone_named};
+use crate::engine::Shared;
 use crate::prepare::Moment;
 use crate::run::locked;
 use crate::{Cancel, Engine, Options, Rows};
@@ -65,7 +65,7 @@ impl Host {
                 .clone()
                 .timezone(&statement.timezone)
                 .rewrites(statement.rewrites()),
-            zone: zone_named(&statement.timezone)?,
+            zone: Zone::named(&statement.timezone)?,
             plenty: known.plenty,
             pool: known.pool.clone(),
             spill: known.spill.clone(),

@@ -8,8 +8,9 @@ use std::time::Duration;
 
 use arrow::array::{Array, ArrayRef, RecordBatch, StringArray};
 use arrow::datatypes::SchemaRef;
-use chrono_tz::Tz;
 use planwright_engine::Rows;
+
+use planwright_values::Zone;
 
 use super::Shared;
 use super::clients::Client;
@@ -25,7 +26,7 @@ const PATIENCE_WITHOUT_SPILL: Duration = Duration::from_secs(5);
 
 pub struct Results {
     pub schema: SchemaRef,
-    pub zone: Tz,
+    pub zone: Zone,
     source: Source,
     /// What is left of a batch, and how many of its rows make a piece.
     begun: Option<(RecordBatch, usize)>,
@@ -47,7 +48,7 @@ enum Source {
 }
 
 impl Results {
-    pub fn running(first: Option<RecordBatch>, rows: Rows, turn: Turn, zone: Tz) -> Results {
+    pub fn running(first: Option<RecordBatch>, rows: Rows, turn: Turn, zone: Zone) -> Results {
         let schema = rows.schema();
         let source = match first {
             Some(_) => Source::Running { rows: Box::new(rows), _turn: turn },
@@ -56,7 +57,7 @@ impl Results {
         Results { schema, zone, source, begun: first.map(begin), kept_waiting: Duration::ZERO }
     }
 
-    pub fn whole(server: &Shared, batch: RecordBatch, zone: Tz) -> Result<Results> {
+    pub fn whole(server: &Shared, batch: RecordBatch, zone: Zone) -> Result<Results> {
         let bytes = bytes_of(&batch);
         let share = server.memory.take(if bytes > PIECE_BYTES { bytes } else { 0 });
         let source =
@@ -74,7 +75,7 @@ impl Results {
     pub fn of_texts(server: &Shared, columns: Vec<(&str, Vec<&str>)>) -> Result<Results> {
         let array = |texts: Vec<&str>| Arc::new(StringArray::from(texts)) as ArrayRef;
         let columns = columns.into_iter().map(|(name, texts)| (name, array(texts)));
-        Results::whole(server, RecordBatch::try_from_iter(columns)?, Tz::UTC)
+        Results::whole(server, RecordBatch::try_from_iter(columns)?, Zone::UTC)
     }
 
     /// The next few rows: `most` at most.

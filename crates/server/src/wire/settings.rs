@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use chrono_tz::{TZ_VARIANTS, Tz};
+use planwright_values::Zone;
 
 use super::fault::{Fault, Result};
 
@@ -82,7 +82,7 @@ pub struct Settings {
 }
 
 impl Settings {
-    pub fn at_login(zone: Tz, parameters: BTreeMap<String, String>) -> Result<Settings> {
+    pub fn at_login(zone: Zone, parameters: BTreeMap<String, String>) -> Result<Settings> {
         let mut settings = Settings::default();
         settings.session.insert("TimeZone", zone.name().to_owned());
         for (name, value) in &parameters {
@@ -148,8 +148,8 @@ impl Settings {
         self.local.clear();
     }
 
-    pub fn zone(&self) -> Tz {
-        self.get("TimeZone").and_then(|name| name.parse().ok()).unwrap_or_default()
+    pub fn zone(&self) -> Zone {
+        self.get("TimeZone").and_then(|name| Zone::named(name).ok()).unwrap_or_default()
     }
 
     pub fn timeout(&self) -> Option<Duration> {
@@ -172,7 +172,7 @@ impl Setting {
                 format!("leave it at {}", self.default),
             ),
             Takes::Zone => (
-                TZ_VARIANTS.iter().map(|zone| zone.name()).find(|name| is(name)),
+                Zone::named(value).ok().map(Zone::name),
                 "give an IANA name, such as UTC or Europe/Stockholm".into(),
             ),
             Takes::Timeout => (

@@ -203,7 +203,7 @@ impl Binder<'_> {
         if rule == AliasRule::Having {
             self.frame().alias_rule = AliasRule::Unseen;
         }
-        let aggregate = self.aggregate(call);
+        let aggregate = self.without_keys(|binder| binder.aggregate(call));
         self.frame().alias_rule = rule;
         let aggregate = aggregate?;
         let has_subquery = aggregate.exprs().any(|expr| self.frame().is_pending(expr));

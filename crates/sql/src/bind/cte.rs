@@ -3,7 +3,7 @@
 use planwright_values::{Column, Error, ErrorKind, Result, Type};
 use sqlparser::ast::{self, CteAsMaterialized, SetExpr, SetOperator, SetQuantifier};
 
-use super::parse::located;
+use super::parse::{located, require_name};
 use super::query::{Parts, bare};
 use super::rows::require_width;
 use super::scope::same;
@@ -52,6 +52,12 @@ impl Binder<'_> {
         for ast::Cte { alias, query, from, materialized, closing_paren_token: _ } in cte_tables {
             let is_typed = alias.columns.iter().any(|column| column.data_type.is_some());
             refuse([(from.is_some() || is_typed, "FROM or a type in the head of a CTE")])?;
+            alias
+                .columns
+                .iter()
+                .map(|it| &it.name)
+                .chain([&alias.name])
+                .try_for_each(require_name)?;
             let name = alias.name.value.clone();
             if self.text.ctes[outer..].iter().any(|other| same(&other.name, &name)) {
                 let error = Error::invalid(format!("two CTEs are named {name}"), "rename one");

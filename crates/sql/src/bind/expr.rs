@@ -45,7 +45,8 @@ pub fn negated_if(negated: bool, term: Expr) -> Expr {
 impl Binder<'_> {
     pub fn expr(&mut self, expr: &ast::Expr) -> Result<Expr> {
         let before = self.used.nodes;
-        let bound = self.nested(|binder| binder.expr_by_form(expr))?;
+        let bound =
+            self.nested(|binder| binder.key_or(expr, |binder| binder.expr_by_form(expr)))?;
         // Aliases and macros repeat their arguments, so the result can outgrow its text.
         self.count_nodes(bound.nodes().count().saturating_sub(self.used.nodes - before))?;
         Ok(bound)
@@ -71,6 +72,7 @@ impl Binder<'_> {
         if let Some(text) = number(expr) {
             return build::number(&text);
         }
+        parse::operands::check(expr)?;
         match expr {
             E::Identifier(name) => self.column(std::slice::from_ref(name)),
             E::CompoundIdentifier(parts) => self.column(parts),

@@ -7,6 +7,7 @@ use planwright_aggregates::Aggregate;
 use planwright_values::{Column, ColumnId, Error, Expr, Result, functions};
 use sqlparser::ast::{self, Ident};
 
+use super::constant_keys::ConstantKeys;
 use super::parse::located;
 use super::scope::{Entry, Scope, is_main, same, unknown};
 use super::window::Window;
@@ -24,6 +25,9 @@ pub struct Frame {
     pub alias_rule: AliasRule,
     pub named_windows: Vec<(Ident, ast::WindowSpec)>,
     pub groups: Vec<Expr>,
+    /// The groups, each as GROUP BY or the select list writes it.
+    pub written_keys: Vec<(ast::Expr, Expr)>,
+    pub constant_keys: ConstantKeys,
     pub aggregates: Vec<(Column, Aggregate)>,
     /// Calls of `grouping()`.
     pub groupings: Vec<(Column, Vec<Expr>)>,
@@ -165,6 +169,9 @@ impl Frame {
 
     fn find(&self, table: Option<&str>, name: &str) -> Result<Option<Expr>> {
         let column = self.scope.find(table, name)?;
+        // In some places DuckDB reads `alias.x` as the alias `x`, even beside a table of that name.
+        let may_be_alias = table.is_some_and(|it| same(it, "alias")) && self.alias(name).is_some();
+        super::refuse([(may_be_alias, "alias.name, where the select list has that alias,")])?;
         let is_seen = table.is_none() && self.alias_rule != AliasRule::Unseen;
         let is_grouped =
             |entry: &Entry| entry.value.as_ref().is_ok_and(|it| self.groups.contains(it));

@@ -4,11 +4,11 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use planwright_values::table::{ScanColumn, TableInfo};
-use planwright_values::{Error, Expr, Result};
+use planwright_values::{Error, Expr, Result, build};
 use sqlparser::ast::{self, Ident, TableAlias, TableFactor};
 
 use super::limits::{self, MAX_VIEW_DEPTH};
-use super::parse::{self, Notes, View, located, read_only};
+use super::parse::{self, Notes, View, located, read_only, require_name};
 use super::scope::{Scope, is_main, parts, unknown};
 use super::{Binder, Bound, Text, refuse};
 use crate::{Op, Rel, Relation};
@@ -128,6 +128,11 @@ impl Binder<'_> {
         if let Some(TableAlias { explicit: _, name, columns: given, at }) = alias {
             let is_typed = given.iter().any(|column| column.data_type.is_some());
             refuse([(is_typed || at.is_some(), "a type or AT in a table's alias")])?;
+            given.iter().map(|it| &it.name).chain([name]).try_for_each(require_name)?;
+            if name.quote_style == Some('\'') {
+                let cause = format!("syntax error: the string {name} follows a table");
+                return Err(Error::invalid(cause, "add AS"));
+            }
             rename_columns(columns.iter_mut().map(|it| &mut it.0), given.iter().map(|it| &it.name))
                 .map_err(|error| located(error, name.span))?;
         }
@@ -143,6 +148,7 @@ impl Binder<'_> {
         let Some((name, schema)) = path.split_last() else {
             return Err(Error::internal("no name"));
         };
+        require_name(&path[0])?;
         if schema.is_empty()
             && let Some(bound) = self.read_cte(&name.value)?
         {
@@ -199,16 +205,23 @@ impl Binder<'_> {
         alias: &Option<TableAlias>,
         name: &str,
     ) -> Result<Table> {
-        let (mut read, mut columns) = (Vec::new(), Vec::new());
+        let (mut read, mut outputs, mut columns) = (Vec::new(), Vec::new(), Vec::new());
         for (index, info) in table.columns.iter().enumerate() {
             let column = info.ty.clone().map(|ty| self.ids.column(ty));
             read.extend(column.iter().map(|column| ScanColumn { column: column.clone(), index }));
-            columns.push((info.name.clone(), column.map(|column| column.expr())));
+            let output = column.map(|column| match info.logical {
+                Some(logical) => self.define(build::labelled(column.expr(), logical)),
+                None => (column.clone(), column.expr()),
+            });
+            outputs.extend(output.iter().cloned());
+            columns.push((info.name.clone(), output.map(|(column, _)| column.expr())));
         }
         let scope = self.scope(columns, alias, name)?;
         let alias = table_name(alias, &table.name).into();
+        let has_logical = table.columns.iter().any(|column| column.logical.is_some());
         let scan = Op::Scan { table, alias, columns: read, filters: Vec::new() };
-        Ok((Rel::new(scan, Vec::new()), scope))
+        let scan = Rel::new(scan, Vec::new());
+        Ok((if has_logical { scan.then(Op::Project(outputs)) } else { scan }, scope))
     }
 
     fn view(&mut self, view: &View, notes: Rc<Notes>, file: String) -> Result<Bound> {

@@ -14,7 +14,7 @@ use super::frame::{AliasRule, Frame, Stage};
 use super::items::Item;
 use super::query::ordinal;
 use super::rows::fields;
-use super::scope::{rename, renames};
+use super::scope::{parts, rename, renames};
 use super::{Binder, limits, null, refuse};
 use crate::{Op, Rel};
 
@@ -31,6 +31,60 @@ fn product(left: &Sets, right: &Sets) -> Result<Sets> {
     Ok(left.iter().cartesian_product(right).map(|(left, right)| left | right).collect())
 }
 
+/// Gives a key its position.
+type Numbering<'a> = dyn FnMut(&ast::Expr) -> Result<usize> + 'a;
+
+/// The sets that the items of GROUP BY stand for, in DuckDB's order.
+pub fn grouping_sets(items: &[ast::Expr], number: &mut Numbering) -> Result<Sets> {
+    items
+        .iter()
+        .try_fold(vec![BTreeSet::new()], |sets, item| product(&sets, &sets_of(item, number)?))
+}
+
+fn sets_of(item: &ast::Expr, number: &mut Numbering) -> Result<Sets> {
+    let Some((name, args)) = construct(item) else { return Ok(vec![set_of(item, number)?]) };
+    if args.is_empty() {
+        return Err(Error::invalid(format!("{name} has no keys"), "list at least one"));
+    }
+    let mut sets = if name == "grouping sets" { Vec::new() } else { vec![BTreeSet::new()] };
+    let mut cube = Vec::new();
+    for arg in args {
+        match name.as_str() {
+            "rollup" => sets.push(&sets[sets.len() - 1] | &set_of(arg, number)?),
+            "cube" => cube.push(set_of(arg, number)?),
+            _ => sets.extend(sets_of(arg, number)?),
+        }
+        if sets.len() > MAX_SETS {
+            return Err(limits::exceeded(MAX_SETS, "grouping sets"));
+        }
+    }
+    // Each set of a cube is followed by those that add later keys to it.
+    for keys in cube.into_iter().rev() {
+        let mut with_keys = product(&vec![keys, BTreeSet::new()], &sets)?;
+        let empty = with_keys.remove(sets.len());
+        sets = [vec![empty], with_keys].concat();
+    }
+    Ok(sets)
+}
+
+fn set_of(keys: &ast::Expr, number: &mut Numbering) -> Result<BTreeSet<usize>> {
+    if let Some((name, _)) = construct(unparenthesized(keys)) {
+        let cause = format!("{name} cannot stand in parentheses, ROLLUP or CUBE");
+        return Err(Error::invalid(cause, "list it in GROUP BY or GROUPING SETS"));
+    }
+    match fields(keys) {
+        Some(keys) => keys.into_iter().map(|key| set_of(key, number)).flatten_ok().collect(),
+        None => Ok(BTreeSet::from([number(keys)?])),
+    }
+}
+
+/// The name and arguments of ROLLUP, CUBE or GROUPING SETS.
+fn construct(item: &ast::Expr) -> Option<(String, Vec<&ast::Expr>)> {
+    let ast::Expr::Function(function) = item else { return None };
+    let is_bare = parts(&function.name).iter().all(|name| name.quote_style.is_none());
+    plain_call(item).filter(|it| is_bare && matches!(&*it.0, "rollup" | "cube" | "grouping sets"))
+}
+
 impl Binder<'_> {
     pub fn group_by(
         &mut self,
@@ -44,7 +98,7 @@ impl Binder<'_> {
         match written {
             GroupByExpr::Expressions(keys, _) if keys.is_empty() => Ok(None),
             GroupByExpr::Expressions(keys, _) => {
-                self.all_of(keys.iter().collect(), items).map(Some)
+                grouping_sets(keys, &mut |key| self.group_key(key, items)).map(Some)
             }
             GroupByExpr::All(_) => self.group_by_all(items, input),
         }
@@ -67,38 +121,6 @@ impl Binder<'_> {
         Ok((!frame.groups.is_empty()).then(|| vec![(0..frame.groups.len()).collect()]))
     }
 
-    fn all_of(&mut self, keys: Vec<&ast::Expr>, items: &[Item]) -> Result<Sets> {
-        let mut sets = vec![BTreeSet::new()];
-        for key in keys {
-            sets = product(&sets, &self.sets(key, items)?)?;
-        }
-        Ok(sets)
-    }
-
-    fn sets(&mut self, key: &ast::Expr, items: &[Item]) -> Result<Sets> {
-        if let Some(keys) = fields(key) {
-            return self.all_of(keys, items);
-        }
-        let is_special = |name: &str| matches!(name, "rollup" | "cube" | "grouping sets");
-        let Some((name, args)) = plain_call(key).filter(|(name, _)| is_special(name)) else {
-            return Ok(vec![BTreeSet::from([self.group_key(key, items)?])]);
-        };
-        let mut sets = if name == "grouping sets" { Vec::new() } else { vec![BTreeSet::new()] };
-        for arg in args {
-            let next = self.sets(arg, items)?;
-            let more = match name.as_str() {
-                "rollup" => product(&sets[sets.len() - 1..].to_vec(), &next)?,
-                "cube" => product(&sets, &next)?,
-                _ => next,
-            };
-            sets.extend(more);
-            if sets.len() > MAX_SETS {
-                return Err(limits::exceeded(MAX_SETS, "grouping sets"));
-            }
-        }
-        Ok(sets)
-    }
-
     /// A name is a column before it is an alias.
     fn group_key(&mut self, key: &ast::Expr, items: &[Item]) -> Result<usize> {
         let key = unparenthesized(key);
@@ -118,7 +140,13 @@ impl Binder<'_> {
             None => self.expr(key)?,
         };
         let frame = self.frame();
-        frame.forbid(..Stage::Unnest, [&expr], "GROUP BY")?;
+        let lists = frame.unnests.iter().filter(|it| expr.columns().contains(&it.0.id));
+        frame.forbid(..Stage::Unnest, lists.map(|it| &it.1).chain([&expr]), "GROUP BY")?;
+        let is_reference =
+            ordinal(key, items.len(), "GROUP BY")?.is_some() || column_name(key).is_some();
+        let item = items.iter().find(|item| is_reference && item.expr == expr);
+        let written = item.map_or(Some(key), |item| item.written.map(unparenthesized));
+        frame.written_keys.extend(written.map(|written| (written.clone(), expr.clone())));
         Ok(frame.groups.iter().position(|known| *known == expr).unwrap_or_else(|| {
             frame.groups.push(expr);
             frame.groups.len() - 1

@@ -9,9 +9,9 @@ use sqlparser::ast::{
 
 use super::expr::{column_name, unparenthesized};
 use super::frame::AliasRule;
-use super::parse::located;
+use super::parse::{located, require_name};
 use super::scope::{Entry, Role, is_main, parts, same, unknown};
-use super::{Binder, naming, refuse};
+use super::{Binder, refuse};
 
 pub struct Item<'q> {
     pub name: String,
@@ -34,6 +34,10 @@ impl Binder<'_> {
         for item in list {
             let (written, alias) = match item {
                 SelectItem::UnnamedExpr(expr) => prefix_alias(expr),
+                SelectItem::ExprWithAlias { alias, .. } if alias.quote_style == Some('\'') => {
+                    let cause = format!("syntax error: the string {alias} follows an expression");
+                    return Err(Error::invalid(cause, "add AS or a comma"));
+                }
                 SelectItem::ExprWithAlias { expr, alias } => (expr, Some(alias)),
                 SelectItem::Wildcard(options) => {
                     items.extend(self.star(&[], options)?);
@@ -55,7 +59,7 @@ impl Binder<'_> {
                     }
                     (Some(alias), _) => alias.value.clone(),
                     (None, Some(column)) => column,
-                    (None, None) => self.default_name(written, &expr),
+                    (None, None) => self.default_name(written, &expr)?,
                 };
                 if alias.is_some() {
                     self.frame().aliases.push((name.clone(), expr.clone()));
@@ -75,14 +79,14 @@ impl Binder<'_> {
     }
 
     /// A column keeps its name as its table spells it.
-    fn default_name(&mut self, written: &ast::Expr, bound: &Expr) -> String {
+    fn default_name(&mut self, written: &ast::Expr, bound: &Expr) -> Result<String> {
         let declared = bound.as_column().and_then(|id| self.frame().scope.name_of(id));
-        match (column_name(written), declared) {
+        Ok(match (column_name(written), declared) {
             (Some([.., last]), Some(name)) if same(name, &last.value) => name.into(),
             (Some([.., last]), _) => last.value.clone(),
             (None, Some(name)) if matches!(written, ast::Expr::Value(_)) => name.into(),
-            _ => naming::of(written),
-        }
+            _ => self.name_of(written)?,
+        })
     }
 
     fn star(
@@ -114,7 +118,23 @@ impl Binder<'_> {
             Some(ExcludeSelectItem::Single(name)) => std::slice::from_ref(name),
             Some(ExcludeSelectItem::Multiple(names)) => names.as_slice(),
         };
-        for path in excluded.iter().map(parts) {
+        let renames = match opt_rename {
+            None => &[],
+            Some(RenameSelectItem::Single(rename)) => std::slice::from_ref(rename),
+            Some(RenameSelectItem::Multiple(renames)) => renames.as_slice(),
+        };
+        let replaced = opt_replace.iter().flat_map(|it| &it.items).map(|it| &it.column_name);
+        let excluded = excluded.iter().map(parts).collect_vec();
+        let changed = excluded.iter().filter_map(|path| path.last()).chain(replaced);
+        for ast::IdentWithAlias { ident, alias } in renames {
+            require_name(alias)?;
+            if changed.clone().any(|name| same(&name.value, &ident.value)) {
+                let cause = format!("{ident} is in RENAME, and also in EXCLUDE or REPLACE");
+                return Err(located(Error::invalid(cause, "keep it in one"), ident.span));
+            }
+        }
+        for path in &excluded {
+            path.iter().take(1).try_for_each(require_name)?;
             let Some((name, table)) = path.split_last() else { continue };
             let is_named = |entry: &Entry| same(&entry.name, &name.value);
             let is_key = entries.iter().any(|it| is_named(it) && matches!(it.role, Role::Key(_)));
@@ -137,13 +157,8 @@ impl Binder<'_> {
             entries[at].name.clone_from(&name.value);
             aliased[at] = true;
         }
-        let renames = match opt_rename {
-            None => &[],
-            Some(RenameSelectItem::Single(rename)) => std::slice::from_ref(rename),
-            Some(RenameSelectItem::Multiple(renames)) => renames.as_slice(),
-        };
         let items = entries.into_iter().zip(aliased).map(|(entry, is_replaced)| {
-            let rename = renames.iter().find(|rename| same(&rename.ident.value, &entry.name));
+            let rename = renames.iter().rfind(|rename| same(&rename.ident.value, &entry.name));
             let name = rename.map_or(entry.name, |rename| rename.alias.value.clone());
             let (expr, is_aliased) = (entry.value?, is_replaced || rename.is_some());
             if is_aliased {
@@ -238,7 +253,7 @@ impl Binder<'_> {
 }
 
 /// Splits `name: expr`.
-fn prefix_alias(expr: &ast::Expr) -> (&ast::Expr, Option<&Ident>) {
+pub fn prefix_alias(expr: &ast::Expr) -> (&ast::Expr, Option<&Ident>) {
     match expr {
         ast::Expr::BinaryOp { left, op: ast::BinaryOperator::Custom(op), right } if op == ":" => {
             match unparenthesized(left) {

@@ -155,6 +155,7 @@ impl Binder<'_> {
 fn key_names(constraint: &JoinConstraint, left: &Scope, right: &Scope) -> Result<Vec<String>> {
     let names = match constraint {
         JoinConstraint::Using(keys) => {
+            keys.iter().flat_map(parts).try_for_each(|key| super::parse::require_name(&key))?;
             let keys = keys.iter().map(|key| parts(key).into_iter().exactly_one().ok());
             keys.map(|key| Some(key?.value)).collect::<Option<_>>().unwrap_or_default()
         }

@@ -6,6 +6,7 @@
 
 mod asof;
 mod calls;
+mod constant_keys;
 mod cte;
 mod expr;
 mod frame;
@@ -16,6 +17,7 @@ mod join;
 mod limits;
 mod naming;
 mod operators;
+mod outer_order;
 mod paging;
 mod parse;
 mod pivot;
@@ -35,6 +37,7 @@ use std::rc::Rc;
 use planwright_values::{Column, ColumnIds, Context, Error, Expr, Result, Type, Value};
 
 use crate::{Catalog, Op, Query, Rel};
+use outer_order::Origins;
 use parse::Statement;
 
 /// `parameters` are literals for `$1`, `$2`, ..., or for each `?` in turn.
@@ -102,13 +105,12 @@ struct Text {
 struct Bound {
     rel: Rel,
     names: Vec<String>,
-    /// What else an ORDER BY after a set operation may call a column, with its position.
-    synonyms: Vec<(String, usize)>,
+    origins: Origins,
 }
 
 impl Bound {
     fn new(rel: Rel, names: Vec<String>) -> Bound {
-        Bound { rel, names, synonyms: Vec::new() }
+        Bound { rel, names, origins: Origins::default() }
     }
 }
 

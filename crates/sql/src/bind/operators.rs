@@ -30,9 +30,6 @@ impl Binder<'_> {
             return self.logic(left, op, right);
         }
         if let Some(op) = comparison(op) {
-            if matches!(left, ast::Expr::BinaryOp { op, .. } if comparison(op).is_some()) {
-                return Err(Error::invalid("comparisons cannot be chained", "join them with AND"));
-            }
             return self.compare(left, op, right);
         }
         let text = op.to_string();

@@ -11,7 +11,7 @@ use super::expr::column_name;
 use super::frame::Frame;
 use super::from::Table;
 use super::scope::{Scope, unknown};
-use super::{Binder, Bound, naming, refuse};
+use super::{Binder, Bound, refuse};
 use crate::Op;
 
 /// The columns of `scope` that no expression in `used` reads.
@@ -76,7 +76,7 @@ impl Binder<'_> {
                 cells.push((self.ids.column(cell.ty.clone()), cell));
                 names.push(match &call.alias {
                     Some(alias) => format!("{label}_{}", alias.value),
-                    None if calls.len() > 1 => format!("{label}_{}", naming::of(&call.expr)),
+                    None if calls.len() > 1 => format!("{label}_{}", self.name_of(&call.expr)?),
                     None => label.clone(),
                 });
             }

@@ -3,18 +3,18 @@
 use planwright_values::{Error, Expr, Result, build};
 use sqlparser::ast::{self, LimitClause, OrderByKind, SetExpr};
 
-use super::calls::sort_key;
-use super::expr::{column_name, number, unparenthesized};
+use super::expr::{number, unparenthesized};
 use super::frame::Frame;
-use super::scope::{Scope, same};
-use super::{Binder, Bound, naming, refuse};
+use super::outer_order::Origins;
+use super::scope::Scope;
+use super::{Binder, Bound, refuse};
 use crate::{Op, Rel};
 
 /// The parts of a query that DuckDB's grammar has.
 pub struct Parts<'q> {
     pub with: Option<&'q ast::With>,
     pub body: &'q SetExpr,
-    order: Option<&'q OrderByKind>,
+    pub order: Option<&'q OrderByKind>,
     pub count: Option<&'q ast::Expr>,
     pub offset: Option<&'q ast::Expr>,
     pub fetch: Option<&'q ast::Fetch>,
@@ -70,6 +70,10 @@ pub fn bare(mut body: &SetExpr) -> &SetExpr {
     body
 }
 
+fn has_with(body: &SetExpr) -> bool {
+    matches!(body, SetExpr::Query(query) if query.with.is_some() || has_with(&query.body))
+}
+
 /// Which of `count` columns an integer stands for, if `expr` is one.
 pub fn ordinal(expr: &ast::Expr, count: usize, clause: &str) -> Result<Option<usize>> {
     match number(expr).and_then(|text| text.replace('_', "").parse::<i128>().ok()) {
@@ -105,6 +109,9 @@ pub fn order_ordinal(expr: &ast::Expr, count: usize) -> Result<Option<usize>> {
 impl Binder<'_> {
     pub fn query(&mut self, query: &ast::Query) -> Result<Bound> {
         let parts = Parts::new(query)?;
+        // DuckDB forgets the inner WITH.
+        let is_nested = parts.with.is_some() && has_with(parts.body);
+        refuse([(is_nested, "WITH before a parenthesis that has a WITH")])?;
         self.with(parts.with, |binder| {
             let mut bound = match (bare(parts.body), parts.order) {
                 (SetExpr::Select(select), order) => binder.select(select, order)?,
@@ -142,40 +149,6 @@ impl Binder<'_> {
         Ok((exprs, frame))
     }
 
-    /// ORDER BY after anything but a plain SELECT, which sees only the result's columns.
-    fn sorted(&mut self, bound: Bound, order: &OrderByKind) -> Result<Bound> {
-        let Bound { rel, names, synonyms } = bound;
-        let columns = rel.columns();
-        let scope = Scope::of("", names.clone(), &columns);
-        let (keys, mut frame) = self.within(Frame::new(scope), |binder| match order {
-            OrderByKind::All(options) => {
-                Ok(columns.iter().map(|column| sort_key(column.expr(), options)).collect())
-            }
-            OrderByKind::Expressions(terms) => {
-                let mut keys = Vec::new();
-                for term in terms {
-                    let by_name = |name: &str| {
-                        let known =
-                            names.iter().zip(0..).chain(synonyms.iter().map(|it| (&it.0, it.1)));
-                        known.into_iter().find(|known| same(known.0, name)).map(|known| known.1)
-                    };
-                    let position = match column_name(&term.expr) {
-                        Some([.., last]) => by_name(&last.value),
-                        _ => order_ordinal(&term.expr, columns.len())?
-                            .or_else(|| by_name(&naming::of(&term.expr))),
-                    };
-                    match position {
-                        Some(at) => keys.push(sort_key(columns[at].expr(), &term.options)),
-                        None => keys.extend(binder.sort_keys(std::slice::from_ref(term))?),
-                    }
-                }
-                Ok(keys)
-            }
-        })?;
-        frame.forbid(.., keys.iter().map(|key| &key.expr), "this ORDER BY")?;
-        Ok(Bound::new(frame.stack(rel, Op::Sort(keys)).select(&columns), names))
-    }
-
     fn values(&mut self, values: &ast::Values) -> Result<Bound> {
         let ast::Values { explicit_row, value_keyword, rows } = values;
         refuse([(*explicit_row || *value_keyword, "this form of VALUES")])?;
@@ -206,6 +179,8 @@ impl Binder<'_> {
             }
             Rel::new(Op::Union(columns), selects)
         };
-        Ok(Bound::new(rel, (0..width).map(|at| format!("col{at}")).collect()))
+        let names: Vec<_> = (0..width).map(|at| format!("col{at}")).collect();
+        let scope = Scope::of("valueslist", names.clone(), &rel.columns());
+        Ok(Bound { rel, origins: Origins::of_values(&names, scope), names })
     }
 }

@@ -13,10 +13,11 @@ use super::expr::column_name;
 use super::frame::{AliasRule, Frame, Stage};
 use super::grouping::Sets;
 use super::items::Item;
+use super::outer_order::Origins;
 use super::query::order_ordinal;
 use super::rows::flattened;
 use super::scope::same;
-use super::{Binder, Bound, null, refuse};
+use super::{Binder, Bound, null, refuse, window};
 use crate::{Op, Rel};
 
 /// The clauses of a SELECT, bound.
@@ -29,6 +30,8 @@ struct Clauses {
     /// The select list's `width` items, then what only ORDER BY and DISTINCT ON need.
     outputs: Vec<Expr>,
     width: usize,
+    /// Of the items, for an ORDER BY further out.
+    spellings: Vec<Option<String>>,
     /// Each key sorts the output at its position, which takes the place of its expression.
     order: Vec<(usize, SortKey)>,
     distinct: Distinct,
@@ -45,23 +48,23 @@ impl Binder<'_> {
         let ast::Select {
             select_token: _,
             optimizer_hints: _,
-            distinct,
+            distinct: _,
             select_modifiers,
             top,
             top_before_distinct: _,
-            projection,
+            projection: _,
             exclude,
             into,
             from,
             lateral_views,
             prewhere,
-            selection,
+            selection: _,
             connect_by,
-            group_by,
+            group_by: _,
             cluster_by,
             distribute_by,
             sort_by,
-            having,
+            having: _,
             named_window,
             qualify,
             window_before_qualify,
@@ -84,43 +87,73 @@ impl Binder<'_> {
             return Err(Error::invalid("syntax error: WINDOW after QUALIFY", "swap the two"));
         }
         self.count_relation(0)?;
-        let (input, scope) = self.nested(|binder| binder.from(from))?;
-        let ((items, clauses), mut frame) = self.within(Frame::new(scope), |binder| {
-            binder.name_windows(named_window)?;
-            let items = binder.items(projection)?;
-            let filter = binder.terms(selection, AliasRule::Filter, Stage::Aggregate, "WHERE")?;
-            let sets = binder.group_by(group_by, &items, &input)?;
-            let sets = sets.or_else(|| having.as_ref().map(|_| vec![BTreeSet::new()]));
-            let having = binder.terms(having, AliasRule::Having, Stage::Window, "HAVING")?;
-            let qualify = binder.terms(qualify, AliasRule::Filter, Stage::Unnest, "QUALIFY")?;
-            if !qualify.is_empty() && binder.frame().windows.is_empty() {
-                return Err(Error::invalid("QUALIFY needs a window function", "use WHERE"));
-            }
-            binder.frame().alias_rule = AliasRule::Select;
-            let mut outputs = items.iter().map(|item| item.expr.clone()).collect();
-            let order = match order {
-                Some(order) => binder.order_by(order, &items, &mut outputs)?,
-                None => Vec::new(),
-            };
-            let distinct = match distinct {
-                None | Some(ast::Distinct::All) => Distinct::No,
-                Some(ast::Distinct::Distinct) => Distinct::Rows,
-                Some(ast::Distinct::On(keys)) => {
-                    let keys = flattened(keys).into_iter().map(|key| match item(key, &items)? {
-                        Some(at) => Ok(at),
-                        None => Ok(output(binder.expr(key)?, &mut outputs)),
-                    });
-                    Distinct::On(keys.collect::<Result<_>>()?)
-                }
-            };
-            let width = items.len();
-            Ok((items, Clauses { filter, sets, having, qualify, outputs, width, order, distinct }))
-        })?;
+        let (mut input, scope) = self.nested(|binder| binder.from(from))?;
+        let ((mut items, mut clauses), mut frame) =
+            self.within(Frame::new(scope), |binder| binder.clauses(select, order, &input))?;
+        if frame.written_keys.iter().any(|(_, key)| key.is_constant()) {
+            let constant_keys = self.constant_keys(frame.written_keys);
+            input = input.extend(constant_keys.definitions.clone());
+            let again = Frame { constant_keys, ..Frame::new(frame.scope) };
+            ((items, clauses), frame) =
+                self.within(again, |binder| binder.clauses(select, order, &input))?;
+        }
+        let spellings = take(&mut clauses.spellings);
         let rel = self.assemble(input, clauses, &mut frame)?;
-        let column = |item: &Item| Some(column_name(item.written?)?.last()?.value.clone());
-        let synonyms =
-            items.iter().zip(0..).filter_map(|(item, at)| Some((column(item)?, at))).collect();
-        Ok(Bound { rel, names: items.into_iter().map(|item| item.name).collect(), synonyms })
+        let origins = Origins::of_select(&items, spellings, frame.scope);
+        Ok(Bound { rel, names: items.into_iter().map(|item| item.name).collect(), origins })
+    }
+
+    fn clauses<'q>(
+        &mut self,
+        select: &'q ast::Select,
+        order: Option<&OrderByKind>,
+        input: &Rel,
+    ) -> Result<(Vec<Item<'q>>, Clauses)> {
+        let ast::Select {
+            distinct,
+            projection,
+            selection,
+            group_by,
+            having,
+            named_window,
+            qualify,
+            ..
+        } = select;
+        self.frame().named_windows = window::defined(named_window)?;
+        let items = self.items(projection)?;
+        let filter = self.without_keys(|binder| {
+            binder.terms(selection, AliasRule::Filter, Stage::Aggregate, "WHERE")
+        })?;
+        let sets = self.group_by(group_by, &items, input)?;
+        let sets = sets.or_else(|| having.as_ref().map(|_| vec![BTreeSet::new()]));
+        let having = self.terms(having, AliasRule::Having, Stage::Window, "HAVING")?;
+        let qualify = self.terms(qualify, AliasRule::Filter, Stage::Unnest, "QUALIFY")?;
+        if !qualify.is_empty() && self.frame().windows.is_empty() {
+            return Err(Error::invalid("QUALIFY needs a window function", "use WHERE"));
+        }
+        self.frame().alias_rule = AliasRule::Select;
+        let mut outputs = items.iter().map(|item| item.expr.clone()).collect();
+        let order = match order {
+            Some(order) => self.order_by(order, &items, &mut outputs)?,
+            None => Vec::new(),
+        };
+        let distinct = match distinct {
+            None | Some(ast::Distinct::All) => Distinct::No,
+            Some(ast::Distinct::Distinct) => Distinct::Rows,
+            Some(ast::Distinct::On(keys)) => {
+                let keys = flattened(keys).into_iter().map(|key| match item(key, &items)? {
+                    Some(at) => Ok(at),
+                    None => Ok(output(self.expr(key)?, &mut outputs)),
+                });
+                Distinct::On(keys.collect::<Result<_>>()?)
+            }
+        };
+        let width = items.len();
+        let spellings = items.iter().map(|item| self.spelling(item.written?)).collect();
+        Ok((
+            items,
+            Clauses { spellings, filter, sets, having, qualify, outputs, width, order, distinct },
+        ))
     }
 
     /// The terms of a condition that is applied before `stage`.
@@ -168,8 +201,17 @@ impl Binder<'_> {
     }
 
     fn assemble(&mut self, input: Rel, clauses: Clauses, frame: &mut Frame) -> Result<Rel> {
-        let Clauses { filter, sets, mut having, mut qualify, mut outputs, width, order, distinct } =
-            clauses;
+        let Clauses {
+            filter,
+            sets,
+            mut having,
+            mut qualify,
+            mut outputs,
+            width,
+            order,
+            distinct,
+            ..
+        } = clauses;
         let mut rel = frame.filter(input, filter);
         let mut windows = take(&mut frame.windows).into_iter().map(Op::from).collect_vec();
         let has_aggregates = !(frame.aggregates.is_empty() && frame.groupings.is_empty());
@@ -237,7 +279,9 @@ fn item(key: &ast::Expr, items: &[Item]) -> Result<Option<usize>> {
     let Some([name]) = column_name(key) else {
         return Ok(items.iter().positions(|item| item.written == Some(key)).exactly_one().ok());
     };
-    let named = || items.iter().positions(|item| same(&item.name, &name.value));
+    let has_name =
+        |item: &Item| item.is_aliased || item.written.is_none_or(|it| column_name(it).is_some());
+    let named = || items.iter().positions(|item| same(&item.name, &name.value) && has_name(item));
     let unambiguous = || named().next().filter(|_| named().map(|at| &items[at].expr).all_equal());
     Ok(named().rfind(|at| items[*at].is_aliased).or_else(unambiguous))
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use planwright_values::{Column, Error, Expr, Result, Type, build, eval};
+use planwright_values::{Column, CompareOp, Error, Expr, Result, Type, build, eval};
 use sqlparser::ast::{FunctionArg, Ident, TableAlias};
 
 use super::calls::positional;
@@ -44,11 +44,11 @@ impl Binder<'_> {
             Some(series) => Rel::new(series, Vec::new()),
             None => {
                 let list = match args.as_slice() {
-                    [list] if name == "unnest" => list.clone(),
+                    [list] if name == "unnest" && list.ty != Type::Null => list.clone(),
                     _ if name == "unnest" => {
                         return Err(here(Error::invalid("unnest takes one list", "give it one")));
                     }
-                    _ => self.call(&name, args).map_err(here)?,
+                    _ => self.stepping(&name, args).map_err(here)?,
                 };
                 let item = self.items_of(list).map_err(here)?;
                 let column = item.0.clone();
@@ -97,6 +97,21 @@ impl Binder<'_> {
         refuse([(count > i128::from(u64::MAX), "a series of every BIGINT")])?;
         let column = self.ids.column(Type::BigInt);
         Ok(Some(Op::Series { column, start: start as i64, step: step as i64, count: count as u64 }))
+    }
+
+    /// The series as a list. A step of 0, which gives an empty list elsewhere, is an error in FROM.
+    fn stepping(&mut self, name: &str, args: Vec<Expr>) -> Result<Expr> {
+        let list = self.call(name, args)?;
+        let [_, _, step] = list.args.as_slice() else { return Ok(list) };
+        let zero = build::string(if step.ty == Type::Interval { "0 seconds" } else { "0" });
+        let is_zero = build::compare(CompareOp::Eq, step.clone(), zero)?;
+        if is_zero.is_constant() && eval::constant(&is_zero, self.context)?.as_bool() != Some(true)
+        {
+            return Ok(list);
+        }
+        let has_bounds = build::not(build::is_null(self.copy(&list)?));
+        let error = self.call("error", vec![build::string(&format!("the step of {name} is 0"))])?;
+        build::case(vec![(build::and(vec![is_zero, has_bounds]), error)], Some(list))
     }
 
     /// A column for the items of `list`, as `Op::Unnest` takes it.

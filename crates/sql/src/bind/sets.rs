@@ -5,18 +5,40 @@ use planwright_aggregates::aggregate;
 use planwright_values::{Column, CompareOp, Error, Expr, Result, Value, build};
 use sqlparser::ast::{SetExpr, SetOperator, SetQuantifier};
 
+use super::outer_order::Origins;
 use super::rows::require_width;
 use super::scope::same;
 use super::{Binder, Bound, null, refuse};
 use crate::{Op, Rel};
 
-fn is_distinct(quantifier: SetQuantifier) -> bool {
+pub fn is_distinct(quantifier: SetQuantifier) -> bool {
     !matches!(quantifier, SetQuantifier::All | SetQuantifier::AllByName)
 }
 
-fn is_by_name(quantifier: SetQuantifier) -> bool {
+pub fn is_by_name(quantifier: SetQuantifier) -> bool {
     use SetQuantifier::{AllByName, ByName, DistinctByName};
     matches!(quantifier, ByName | AllByName | DistinctByName)
+}
+
+/// A chain of like unions, up to any parentheses, is one union with one set of types.
+pub fn branches<'q>(
+    mut first: &'q SetExpr,
+    op: SetOperator,
+    quantifier: SetQuantifier,
+    last: &'q SetExpr,
+) -> Vec<&'q SetExpr> {
+    let kind = |quantifier| (is_distinct(quantifier), is_by_name(quantifier));
+    let mut branches = vec![last];
+    while let SetExpr::SetOperation { left, op: SetOperator::Union, set_quantifier, right } = first
+        && op == SetOperator::Union
+        && kind(*set_quantifier) == kind(quantifier)
+    {
+        branches.push(right);
+        first = left;
+    }
+    branches.push(first);
+    branches.reverse();
+    branches
 }
 
 impl Binder<'_> {
@@ -28,23 +50,12 @@ impl Binder<'_> {
         right: &SetExpr,
     ) -> Result<Bound> {
         let (distinct, by_name) = (is_distinct(quantifier), is_by_name(quantifier));
+        refuse([(by_name && op != SetOperator::Union, "BY NAME without UNION")])?;
+        let branches = branches(left, op, quantifier, right).into_iter();
+        let mut branches = branches.map(|branch| self.body(branch)).try_collect()?;
         if op != SetOperator::Union {
-            refuse([(by_name, "BY NAME without UNION")])?;
-            let sides = vec![self.body(left)?, self.body(right)?];
-            return self.compare_sets(sides, op == SetOperator::Intersect, distinct);
+            return self.compare_sets(branches, op == SetOperator::Intersect, distinct);
         }
-        // A chain of like unions, up to any parentheses, is one union with one set of types.
-        let (mut first, mut others) = (left, vec![right]);
-        while let SetExpr::SetOperation { left, op: SetOperator::Union, set_quantifier, right } =
-            first
-            && (is_distinct(*set_quantifier), is_by_name(*set_quantifier)) == (distinct, by_name)
-        {
-            others.push(right);
-            first = left;
-        }
-        others.push(first);
-        let mut branches =
-            others.into_iter().rev().map(|branch| self.body(branch)).try_collect()?;
         if by_name {
             branches = self.align_by_name(branches)?;
         }
@@ -70,14 +81,16 @@ impl Binder<'_> {
             }
         }
         let columns = types.into_iter().map(|ty| self.ids.column(ty)).collect_vec();
-        let mut inputs = Vec::new();
-        let mut synonyms =
-            branches.iter().flat_map(|it| it.names.iter().cloned().zip(0..)).collect_vec();
+        let (mut inputs, mut origins) = (Vec::new(), Vec::new());
         for branch in branches {
-            synonyms.extend(branch.synonyms);
+            origins.push(branch.origins);
             inputs.push(self.cast_to(branch.rel, &columns)?);
         }
-        Ok(Bound { rel: Rel::new(Op::Union(columns), inputs), names, synonyms })
+        Ok(Bound {
+            rel: Rel::new(Op::Union(columns), inputs),
+            names,
+            origins: Origins::of_set(origins),
+        })
     }
 
     /// Gives `rel` the types of `wanted`, by position.
@@ -112,7 +125,10 @@ impl Binder<'_> {
                 }
             });
             let project = Op::Project(outputs.collect());
-            Ok(Bound::new(branch.rel.then(project), names.clone()))
+            let place = |name: &String| names.iter().position(|other| same(other, name));
+            let origins =
+                branch.origins.moved(&branch.names.iter().filter_map(place).collect_vec());
+            Ok(Bound { rel: branch.rel.then(project), names: names.clone(), origins })
         });
         aligned.collect()
     }
@@ -125,7 +141,7 @@ impl Binder<'_> {
         intersect: bool,
         distinct: bool,
     ) -> Result<Bound> {
-        let Bound { rel: Rel { op: _, inputs }, names, synonyms } = self.union_all(sides)?;
+        let Bound { rel: Rel { op: _, inputs }, names, origins } = self.union_all(sides)?;
         let mut marked = Vec::new();
         for (mut side, is_right) in inputs.into_iter().zip([0, 1]) {
             if !distinct {
@@ -154,6 +170,6 @@ impl Binder<'_> {
         }
         let grouped =
             Rel::new(Op::Union(columns), marked).then(Op::Aggregate { groups, aggregates });
-        Ok(Bound { rel: grouped.filter(terms).select(&kept), names, synonyms })
+        Ok(Bound { rel: grouped.filter(terms).select(&kept), names, origins })
     }
 }

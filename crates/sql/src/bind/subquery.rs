@@ -8,7 +8,7 @@ use super::expr::{negated_if, unparenthesized};
 use super::frame::Source;
 use super::operators::comparison;
 use super::rows::{fields, require_width};
-use super::{Binder, refuse};
+use super::{Binder, Bound, refuse};
 use crate::{Apply, Op, Rel};
 
 fn only_column(rel: &Rel) -> Result<Column> {
@@ -46,7 +46,8 @@ impl Binder<'_> {
 
     /// `ARRAY(SELECT ...)`, which is empty and not NULL for no rows.
     pub fn array_subquery(&mut self, query: &ast::Query) -> Result<Expr> {
-        let rel = self.query(query)?.rel;
+        let Bound { rel, origins, .. } = self.query(query)?;
+        self.check_array_order(query, &origins)?;
         let item = only_column(&rel)?;
         let list = aggregate("list", vec![item.expr()], Vec::new(), self.context)?;
         let column = self.ids.column(list.ty.clone());

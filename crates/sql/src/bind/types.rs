@@ -43,7 +43,7 @@ pub fn named(mut written: &DataType) -> Result<Type> {
         ("date", []) => Type::Date,
         ("time", []) => Type::Time,
         ("timestamp" | "datetime" | "timestamp_us", []) | ("timestamp", [4..=6]) => Type::Timestamp,
-        ("timestamptz", []) => Type::TimestampTz,
+        ("timestamptz" | "timestamp with time zone", []) => Type::TimestampTz,
         ("interval", []) => Type::Interval,
         _ => return Err(refusal()),
     };

@@ -8,7 +8,7 @@ use sqlparser::ast::{self, Ident, NullTreatment, WindowFrameBound, WindowSpec, W
 
 use super::calls::Call;
 use super::frame::Stage;
-use super::parse::located;
+use super::parse::{located, require_name};
 use super::rows::flattened;
 use super::scope::{same, unknown};
 use super::{Binder, refuse};
@@ -27,55 +27,60 @@ impl From<Window> for Op {
     }
 }
 
-impl Binder<'_> {
-    pub fn name_windows(&mut self, definitions: &[ast::NamedWindowDefinition]) -> Result<()> {
-        for ast::NamedWindowDefinition(name, definition) in definitions {
-            let ast::NamedWindowExpr::WindowSpec(spec) = definition else {
-                return Err(Error::unsupported("a window without parentheses"));
-            };
-            if self.named_window(name).is_ok() {
-                let error = Error::invalid(format!("two windows are named {name}"), "rename one");
-                return Err(located(error, name.span));
-            }
-            let spec = self.with_base(spec)?;
-            self.frame().named_windows.push((name.clone(), spec));
-        }
-        Ok(())
-    }
-
-    fn named_window(&mut self, name: &Ident) -> Result<WindowSpec> {
-        let known = &self.frame().named_windows;
-        let found = known.iter().find(|(other, _)| same(&other.value, &name.value));
-        found.map(|(_, spec)| spec.clone()).ok_or_else(|| {
-            located(unknown("window", &name.value, known.iter().map(|it| &*it.0.value)), name.span)
-        })
-    }
-
-    /// Adds the clauses of the window that `spec` builds on.
-    fn with_base(&mut self, spec: &WindowSpec) -> Result<WindowSpec> {
-        let mut spec = spec.clone();
-        if let Some(name) = spec.window_name.as_ref().filter(|name| !name.value.is_empty()) {
-            let WindowSpec { window_name: _, partition_by, order_by, window_frame } =
-                self.named_window(name)?;
-            if window_frame.is_some()
-                || !(partition_by.is_empty() || spec.partition_by.is_empty())
-                || !(order_by.is_empty() || spec.order_by.is_empty())
-            {
-                let cause =
-                    format!("the window {name} has a frame, or a clause that is given again");
-                return Err(located(Error::invalid(cause, "write the window out"), name.span));
-            }
-            spec.partition_by.extend(partition_by);
-            spec.order_by.extend(order_by);
-        }
-        Ok(spec)
-    }
-
-    pub fn window_call(&mut self, call: &Call, over: &WindowType) -> Result<Expr> {
-        let WindowSpec { window_name, partition_by, order_by, window_frame } = match over {
-            WindowType::NamedWindow(name) => self.named_window(name)?,
-            WindowType::WindowSpec(spec) => self.with_base(spec)?,
+/// The windows of a WINDOW clause, each with the clauses of its base.
+pub fn defined(definitions: &[ast::NamedWindowDefinition]) -> Result<Vec<(Ident, WindowSpec)>> {
+    let mut known = Vec::new();
+    for ast::NamedWindowDefinition(name, definition) in definitions {
+        let ast::NamedWindowExpr::WindowSpec(spec) = definition else {
+            return Err(Error::unsupported("a window without parentheses"));
         };
+        require_name(name)?;
+        if named(name, &known).is_ok() {
+            let error = Error::invalid(format!("two windows are named {name}"), "rename one");
+            return Err(located(error, name.span));
+        }
+        known.push((name.clone(), with_base(spec, &known)?));
+    }
+    Ok(known)
+}
+
+pub fn resolved(over: &WindowType, known: &[(Ident, WindowSpec)]) -> Result<WindowSpec> {
+    match over {
+        WindowType::NamedWindow(name) => named(name, known),
+        WindowType::WindowSpec(spec) => with_base(spec, known),
+    }
+}
+
+fn named(name: &Ident, known: &[(Ident, WindowSpec)]) -> Result<WindowSpec> {
+    let found = known.iter().find(|(other, _)| same(&other.value, &name.value));
+    found.map(|(_, spec)| spec.clone()).ok_or_else(|| {
+        located(unknown("window", &name.value, known.iter().map(|it| &*it.0.value)), name.span)
+    })
+}
+
+/// Adds the clauses of the window that `spec` builds on.
+fn with_base(spec: &WindowSpec, known: &[(Ident, WindowSpec)]) -> Result<WindowSpec> {
+    let mut spec = spec.clone();
+    if let Some(name) = spec.window_name.as_ref().filter(|name| !name.value.is_empty()) {
+        let WindowSpec { window_name: _, partition_by, order_by, window_frame } =
+            named(name, known)?;
+        if window_frame.is_some()
+            || !(partition_by.is_empty() || spec.partition_by.is_empty())
+            || !(order_by.is_empty() || spec.order_by.is_empty())
+        {
+            let cause = format!("the window {name} has a frame, or a clause that is given again");
+            return Err(located(Error::invalid(cause, "write the window out"), name.span));
+        }
+        spec.partition_by.extend(partition_by);
+        spec.order_by.extend(order_by);
+    }
+    Ok(spec)
+}
+
+impl Binder<'_> {
+    pub fn window_call(&mut self, call: &Call, over: &WindowType) -> Result<Expr> {
+        let WindowSpec { window_name, partition_by, order_by, window_frame } =
+            resolved(over, &self.frame().named_windows)?;
         let function = self.window_function(call)?;
         let partition = self.exprs(flattened(&partition_by))?;
         let mut order = self.sort_keys(&order_by)?;

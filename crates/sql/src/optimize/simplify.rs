@@ -4,7 +4,7 @@
 //! reach it: `CASE WHEN x > 9 THEN 'a'::INT END`. As in DuckDB, `x AND FALSE` and `x + NULL` never
 //! evaluate `x`.
 
-use planwright_values::{CompareOp, Context, Expr, Kind, Type, Value, eval};
+use planwright_values::{CompareOp, Context, Expr, Kind, Type, Value, build, eval};
 
 use super::comparisons::without_widening;
 use super::disjunctions;
@@ -71,6 +71,7 @@ fn tidied(mut expr: Expr) -> Expr {
             expr.args.reverse();
             condition(Kind::Compare(mirrored(op)), expr.args)
         }
+        Kind::Cast { .. } => build::unlabelled(&expr).cloned().unwrap_or(expr),
         Kind::Case => without_dead_branches(expr),
         Kind::Coalesce => {
             expr.args.retain(|arg| !is_null(arg));

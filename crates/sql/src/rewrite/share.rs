@@ -51,6 +51,10 @@ impl Sharing<'_> {
         let may_share = self.enabled && fixed;
         let mut shared = match materialized {
             Some(false) => vec![false; uses.len()],
+            // DuckDB inlines a CTE that has one reader, so each round draws anew.
+            None if definition.is_volatile() && matches!(&uses[..], [only] if only.repeated) => {
+                vec![false]
+            }
             _ if definition.is_volatile() => vec![true; uses.len()],
             _ if !may_share => vec![false; uses.len()],
             Some(true) => vec![true; uses.len()],

@@ -16,7 +16,7 @@ pub struct Use {
     /// The filters above it that would reach a scan in a copy of its own, over the shared columns.
     filters: Vec<Expr>,
     /// It runs in each round of a recursion.
-    repeated: bool,
+    pub repeated: bool,
 }
 
 /// Whether it only reads, filters and projects.

@@ -21,6 +21,7 @@ impl Catalog for Folder {
         let column = |name: &str, ty| ColumnInfo {
             name: name.into(),
             ty,
+            logical: None,
             range: Range::ANY,
             distinct: None,
             bytes: 8.0,

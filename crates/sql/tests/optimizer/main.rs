@@ -29,6 +29,7 @@ impl Catalog for Shop {
         let column = |name: &str, ty, range| ColumnInfo {
             name: name.to_owned(),
             ty: Ok(ty),
+            logical: None,
             range,
             distinct: None,
             bytes: 8.0,

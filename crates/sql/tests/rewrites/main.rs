@@ -21,6 +21,7 @@ impl Catalog for Folder {
         let column = |name: &str, ty, range, packing| ColumnInfo {
             name: name.to_owned(),
             ty: Ok(ty),
+            logical: None,
             range,
             distinct: None,
             bytes: 8.0,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use crate::{CompareOp, Error, Expr, Kind, Result, Type, Value};
+use crate::{CompareOp, Error, ErrorKind, Expr, Kind, Logical, Result, Type, Value};
 
 /// A type, and the literal behind it if that adapts to its context.
 #[derive(Clone)]
@@ -106,6 +106,9 @@ fn combine(left: &Operand, right: &Operand, force: bool) -> Option<Type> {
         (Type::List(left), Type::List(right)) => {
             return Some(Type::List(Arc::new(plain(left, right)?)));
         }
+        (Type::Logical(logical), other) | (other, Type::Logical(logical)) => {
+            return becomes(other, *logical).then_some(Type::Logical(*logical));
+        }
         (Type::Decimal { .. }, Type::Decimal { .. }) => {
             // Past 38 digits, places after the point give way.
             let (whole, scale) = decimal_parts(&left.ty, &right.ty)?;
@@ -127,6 +130,16 @@ fn combine(left: &Operand, right: &Operand, force: bool) -> Option<Type> {
         (_, Some(_)) => widened(&left.ty),
         _ if left.literal.or(right.literal).is_some() => plain(&left.ty, &right.ty),
         _ => unrelated(&left.ty, &right.ty, force),
+    }
+}
+
+/// Whether `ty` is converted where it meets the logical type. All other meetings are refused.
+fn becomes(ty: &Type, logical: Logical) -> bool {
+    match logical {
+        Logical::Json => *ty == Type::Varchar,
+        Logical::TimeNs => false,
+        Logical::TimestampNs => matches!(ty, Type::Date | Type::Timestamp),
+        Logical::TimestampTzNs => matches!(ty, Type::Date | Type::Timestamp | Type::TimestampTz),
     }
 }
 
@@ -176,6 +189,10 @@ fn exact_decimal(left: &Type, right: &Type) -> Option<Type> {
 }
 
 fn mismatch(verb: &str, left: &Type, right: &Type) -> Error {
+    if [left, right].iter().any(|ty| ty.innermost().as_logical().is_some()) {
+        let cause = format!("combining {left} and {right} is not supported");
+        return Error::new(ErrorKind::Unsupported, cause, "cast both to one type");
+    }
     Error::invalid(format!("cannot {verb} {left} and {right}"), "cast one to the other's type")
 }
 

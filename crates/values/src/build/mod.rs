@@ -3,6 +3,7 @@
 mod arithmetic;
 mod coercion;
 mod literal;
+mod logical;
 
 use std::iter::once;
 use std::sync::Arc;
@@ -13,6 +14,7 @@ pub use coercion::{
     common_type, comparison_type, implicit_cost, item_type, union_type, values_type,
 };
 pub use literal::{number, string};
+pub use logical::{labelled, plain, unlabelled};
 
 use crate::{CompareOp, Context, Error, Expr, Function, Kind, Result, Type, Value, eval};
 
@@ -20,7 +22,7 @@ use crate::{CompareOp, Context, Error, Expr, Function, Kind, Result, Type, Value
 /// succeed fails when it meets a value, so never in a branch that is not taken.
 pub fn cast(expr: Expr, to: &Type, or_null: bool) -> Result<Expr> {
     if let Some(value) = expr.as_value() {
-        let zoned = [&value.ty, to].iter().any(|ty| *ty.innermost() == Type::TimestampTz);
+        let zoned = [&value.ty, to].iter().any(|ty| ty.innermost().plain() == Type::TimestampTz);
         if (!zoned || value.ty == *to || value.is_null())
             && let Ok(array) =
                 crate::cast::cast(&value.array, &value.ty, to, or_null, &Context::PLAIN)
@@ -38,9 +40,14 @@ fn cast_all(exprs: impl IntoIterator<Item = Expr>, to: &Type) -> Result<Vec<Expr
     exprs.into_iter().map(|expr| cast(expr, to, false)).collect()
 }
 
+/// Values of a logical type compare as those that hold them.
+fn operands(exprs: impl IntoIterator<Item = Expr>, ty: &Type) -> Result<Vec<Expr>> {
+    Ok(cast_all(exprs, ty)?.into_iter().map(plain).collect())
+}
+
 pub fn compare(op: CompareOp, left: Expr, right: Expr) -> Result<Expr> {
     let ty = comparison_type(op, &left, &right)?;
-    Ok(Expr::new(Kind::Compare(op), cast_all([left, right], &ty)?, Type::Boolean))
+    Ok(Expr::new(Kind::Compare(op), operands([left, right], &ty)?, Type::Boolean))
 }
 
 pub fn between(value: Expr, low: Expr, high: Expr) -> Result<Expr> {
@@ -60,7 +67,7 @@ pub fn between(value: Expr, low: Expr, high: Expr) -> Result<Expr> {
 
 pub fn in_list(value: Expr, list: Vec<Expr>) -> Result<Expr> {
     let ty = comparison_type_of(CompareOp::Eq, &value, &list)?;
-    Ok(Expr::new(Kind::In, cast_all(once(value).chain(list), &ty)?, Type::Boolean))
+    Ok(Expr::new(Kind::In, operands(once(value).chain(list), &ty)?, Type::Boolean))
 }
 
 /// Casts to BOOLEAN, as WHERE, AND, OR, NOT and WHEN do.
@@ -131,4 +138,10 @@ pub fn key(expr: Expr) -> Expr {
     }
     let ty = expr.ty.clone();
     Expr::new(Kind::Key, vec![expr], ty)
+}
+
+/// A value that DuckDB keeps as a sort key while it picks one. In a list, `-0.0` comes back as `0.0`.
+pub fn as_sorted(expr: Expr) -> Expr {
+    let has_floats = matches!(expr.ty, Type::List(_)) && expr.ty.innermost().is_float();
+    if has_floats { key(expr) } else { expr }
 }

@@ -4,11 +4,9 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray};
 use arrow::datatypes::{Date32Type, Time64MicrosecondType, TimestampMicrosecondType};
-use chrono::{DateTime, Offset, TimeZone};
-use chrono_tz::Tz;
 
-use crate::Type;
 use crate::rows::primitives;
+use crate::{Type, Zone};
 
 pub const MICROS_PER_SECOND: i64 = 1_000_000;
 pub const MICROS_PER_DAY: i64 = 86_400 * MICROS_PER_SECOND;
@@ -64,28 +62,16 @@ pub fn date(micros: i64) -> i32 {
 }
 
 /// How many microseconds the zone is ahead of UTC at this instant.
-pub fn offset(instant: i64, zone: Tz) -> i64 {
-    if zone == Tz::UTC {
-        return 0;
-    }
-    let mut seconds = instant.div_euclid(MICROS_PER_SECOND).max(days(1, 1, 1) * 86_400);
-    // The tables end with 2099. A later year follows the rules of one with the same calendar.
-    if seconds >= days(2100, 1, 1) * 86_400 {
-        let year = civil(seconds / 86_400).0;
-        let calendar = |year| (days(year, 1, 1) % 7, days(year, 3, 1) % 7);
-        let twin = (2072..2100).rfind(|twin| calendar(*twin) == calendar(year)).unwrap_or(2099);
-        seconds -= (days(year, 1, 1) - days(twin, 1, 1)) * 86_400;
-    }
-    let utc = DateTime::from_timestamp(seconds, 0).unwrap_or_default().naive_utc();
-    i64::from(zone.offset_from_utc_datetime(&utc).fix().local_minus_utc()) * MICROS_PER_SECOND
+pub fn offset(instant: i64, zone: Zone) -> i64 {
+    i64::from(zone.offset(instant.div_euclid(MICROS_PER_SECOND))) * MICROS_PER_SECOND
 }
 
-pub fn to_local(instant: i64, zone: Tz) -> Option<i64> {
+pub fn to_local(instant: i64, zone: Zone) -> Option<i64> {
     if is_infinite(instant) { Some(instant) } else { shift(instant, offset(instant, zone)) }
 }
 
 /// A time that happens twice is the later one. One that is skipped has the offset before the gap.
-pub fn from_local(local: i64, zone: Tz) -> Option<i64> {
+pub fn from_local(local: i64, zone: Zone) -> Option<i64> {
     if is_infinite(local) {
         return Some(local);
     }
@@ -96,14 +82,14 @@ pub fn from_local(local: i64, zone: Tz) -> Option<i64> {
     shift(local, -offset(local.saturating_sub(MICROS_PER_DAY), zone))
 }
 
-pub(super) fn convert(array: &ArrayRef, from: &Type, to: &Type, zone: Tz) -> Option<ArrayRef> {
+pub(super) fn convert(array: &ArrayRef, from: &Type, to: &Type, zone: Zone) -> Option<ArrayRef> {
     type Micros = TimestampMicrosecondType;
     let local = match from {
         Type::Date => {
             let dates = array.as_primitive::<Date32Type>().values();
             primitives::<Micros>(array, |row| timestamp(dates[row], 0))
         }
-        Type::TimestampTz if zone != Tz::UTC => {
+        Type::TimestampTz if zone != Zone::UTC => {
             let instants = array.as_primitive::<Micros>().values();
             primitives(array, |row| to_local(instants[row], zone))
         }
@@ -112,7 +98,7 @@ pub(super) fn convert(array: &ArrayRef, from: &Type, to: &Type, zone: Tz) -> Opt
     let micros = local.values();
     Some(match to {
         Type::Date => Arc::new(local.unary::<_, Date32Type>(date)),
-        Type::TimestampTz if zone != Tz::UTC => {
+        Type::TimestampTz if zone != Zone::UTC => {
             Arc::new(primitives::<Micros>(&local, |row| from_local(micros[row], zone)))
         }
         Type::Timestamp | Type::TimestampTz => Arc::new(local),

@@ -5,14 +5,13 @@ use arrow::datatypes::{
     Date32Type, Decimal256Type, Float32Type, Float64Type, IntervalMonthDayNano,
     IntervalMonthDayNanoType, Time64MicrosecondType, TimestampMicrosecondType,
 };
-use chrono_tz::Tz;
 
 use super::calendar::{self, MICROS_PER_DAY, MICROS_PER_SECOND};
 use super::format_float::{write_double, write_single};
 use super::parse::is_space;
 use crate::bignum::{self, write_digits, write_u128};
 use crate::rows::{map_items, texts};
-use crate::{Context, Result, Type};
+use crate::{Context, Logical, Result, Type, Zone};
 
 pub fn to_text(array: &ArrayRef, from: &Type, context: &Context) -> Result<ArrayRef> {
     let each = |write: &dyn Fn(usize, &mut Vec<u8>)| texts(array, context.max_bytes, write);
@@ -61,7 +60,8 @@ pub fn to_text(array: &ArrayRef, from: &Type, context: &Context) -> Result<Array
             let as_text =
                 |items: &ArrayRef| super::cast(items, item, &Type::Varchar, false, context);
             let lists = map_items(array.as_list(), &as_text)?;
-            each(&|row, out| write_list(&lists, row, matches!(**item, Type::List(_)), out))
+            let is_bare = matches!(**item, Type::List(_) | Type::Logical(Logical::Json));
+            each(&|row, out| write_list(&lists, row, is_bare, out))
         }
         _ => {
             let (precision, scale) = from.as_decimal().unwrap_or((38, 0));
@@ -129,7 +129,7 @@ fn write_time(micros: u64, out: &mut Vec<u8>) {
     }
 }
 
-fn write_timestamp(micros: i64, zone: Option<Tz>, out: &mut Vec<u8>) {
+fn write_timestamp(micros: i64, zone: Option<Zone>, out: &mut Vec<u8>) {
     if calendar::is_infinite(micros) {
         return write_date(calendar::date(micros), out);
     }
@@ -165,7 +165,7 @@ fn write_interval(interval: IntervalMonthDayNano, out: &mut Vec<u8>) {
     write_time(micros.unsigned_abs(), out);
 }
 
-fn write_list(lists: &ListArray, row: usize, nested: bool, out: &mut Vec<u8>) {
+fn write_list(lists: &ListArray, row: usize, is_bare: bool, out: &mut Vec<u8>) {
     let (items, bounds) = (lists.values().as_string::<i32>(), lists.value_offsets());
     out.push(b'[');
     for at in bounds[row] as usize..bounds[row + 1] as usize {
@@ -175,7 +175,7 @@ fn write_list(lists: &ListArray, row: usize, nested: bool, out: &mut Vec<u8>) {
         let item = items.value(at).as_bytes();
         if items.is_null(at) {
             out.extend_from_slice(b"NULL");
-        } else if nested || !needs_quotes(item) {
+        } else if is_bare || !needs_quotes(item) {
             out.extend_from_slice(item);
         } else {
             out.push(b'\'');

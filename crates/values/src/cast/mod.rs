@@ -5,6 +5,7 @@
 pub mod calendar;
 mod format;
 mod format_float;
+mod logical;
 mod numbers;
 mod parse;
 mod parse_interval;
@@ -66,6 +67,9 @@ fn convert(
             let texts = cast(array, from, &Type::Varchar, or_null, context)?;
             Arc::new(packed::pack(texts.as_string(), *packing))
         }
+        (Type::Logical(_), _) | (_, Type::Logical(_)) => {
+            logical::convert(array, from, to, or_null, context)?
+        }
         (_, Type::Varchar) => format::to_text(array, from, context)?,
         (Type::Varchar, Type::List(item)) => {
             let lists = parse_list::split(array.as_string())?;
@@ -99,6 +103,7 @@ pub fn can_fail(from: &Type, to: &Type) -> bool {
         _ if from == to => true,
         (Type::Null, _) | (_, Type::Varchar | Type::Packed(_)) => true,
         (Type::List(from), Type::List(to)) => !can_fail(from, to),
+        (Type::Logical(logical), _) => logical.held_as() == *to,
         // A DATE can lie past the last TIMESTAMP, so that cast is not here.
         (Type::Timestamp, Type::Date) | (Type::Float, Type::Double) => true,
         (_, Type::BigNum) => from.is_integer(),

@@ -1,11 +1,11 @@
 //! Dates, times and timestamps from text.
 
-use chrono_tz::{TZ_VARIANTS, Tz};
-
 use super::calendar::{self, MICROS_PER_DAY, MICROS_PER_SECOND};
 use super::parse::{Cursor, Rejection, is_space};
+use crate::Zone;
 
-enum Zone<'a> {
+/// What a text says of its time zone.
+enum Suffix<'a> {
     Unstated,
     Offset(i64),
     Named(&'a [u8]),
@@ -25,7 +25,7 @@ pub fn time(text: &[u8]) -> Option<i64> {
         return Some(micros.rem_euclid(MICROS_PER_DAY));
     };
     cursor.take_while(is_space);
-    let ends = cursor.0.is_empty() || matches!(read_zone(cursor), Some(Zone::Offset(_)));
+    let ends = cursor.0.is_empty() || matches!(read_zone(cursor), Some(Suffix::Offset(_)));
     (ends && micros <= MICROS_PER_DAY).then_some(micros)
 }
 
@@ -34,30 +34,27 @@ pub fn timestamp(text: &[u8]) -> Option<i64> {
     read_timestamp(text).map(|it| it.0)
 }
 
-pub fn instant(text: &[u8], default: Tz) -> Result<i64, Rejection> {
+pub fn instant(text: &[u8], default: Zone) -> Result<i64, Rejection> {
     let (local, zone) = read_timestamp(text).ok_or(Rejection::Invalid)?;
     let instant = match zone {
-        Zone::Unstated => calendar::from_local(local, default),
-        Zone::Offset(offset) => calendar::shift(local, -offset),
-        Zone::Named([b'+' | b'-', ..]) => None,
+        Suffix::Unstated => calendar::from_local(local, default),
+        Suffix::Offset(offset) => calendar::shift(local, -offset),
+        Suffix::Named([b'+' | b'-', ..]) => None,
         // DuckDB knows more names, such as PST.
-        Zone::Named(name) => calendar::from_local(local, named(name).ok_or(Rejection::Unsure)?),
+        Suffix::Named(name) => {
+            let zone = Zone::named(&String::from_utf8_lossy(name));
+            calendar::from_local(local, zone.map_err(|_| Rejection::Unsure)?)
+        }
     };
     instant.ok_or(Rejection::Invalid)
 }
 
-fn named(name: &[u8]) -> Option<Tz> {
-    let same = |zone: &&Tz| zone.name().as_bytes().eq_ignore_ascii_case(name);
-    let exact = std::str::from_utf8(name).ok()?.parse().ok();
-    exact.or_else(|| TZ_VARIANTS.iter().find(same).copied())
-}
-
-fn read_timestamp(text: &[u8]) -> Option<(i64, Zone<'_>)> {
+fn read_timestamp(text: &[u8]) -> Option<(i64, Suffix<'_>)> {
     let mut cursor = Cursor(text);
     let days = read_date(&mut cursor)?;
     if cursor.0.is_empty() {
         let is_epoch = text.iter().any(|byte| byte.eq_ignore_ascii_case(&b'e'));
-        let zone = if is_epoch { Zone::Offset(0) } else { Zone::Unstated };
+        let zone = if is_epoch { Suffix::Offset(0) } else { Suffix::Unstated };
         return Some((calendar::timestamp(days, 0)?, zone));
     }
     let (micros, zone) = read_rest(cursor)?;
@@ -94,7 +91,7 @@ fn read_date(cursor: &mut Cursor) -> Option<i32> {
 }
 
 /// What follows a timestamp's date.
-fn read_rest(mut cursor: Cursor<'_>) -> Option<(i64, Zone<'_>)> {
+fn read_rest(mut cursor: Cursor<'_>) -> Option<(i64, Suffix<'_>)> {
     cursor.0 = cursor.0.strip_prefix(b"T").unwrap_or(cursor.0);
     cursor.take_while(is_space);
     let mut clock = Cursor(cursor.take_while(|byte| !is_space(byte) && !b"Z+-".contains(byte)));
@@ -121,16 +118,16 @@ pub fn read_clock(cursor: &mut Cursor) -> Option<i64> {
     Some((0..6).fold(seconds, |micros, at| micros * 10 + digit(at)))
 }
 
-fn read_zone(mut cursor: Cursor<'_>) -> Option<Zone<'_>> {
+fn read_zone(mut cursor: Cursor<'_>) -> Option<Suffix<'_>> {
     let zone = match cursor.0 {
-        [] => Zone::Unstated,
-        [b'Z', ..] => cursor.expect(b"Z").map(|()| Zone::Offset(0))?,
-        [b'+' | b'-', ..] => Zone::Offset(read_offset(&mut cursor)?),
+        [] => Suffix::Unstated,
+        [b'Z', ..] => cursor.expect(b"Z").map(|()| Suffix::Offset(0))?,
+        [b'+' | b'-', ..] => Suffix::Offset(read_offset(&mut cursor)?),
         _ => {
             cursor.expect(b" ")?;
             match cursor.take_while(|it| it.is_ascii_alphanumeric() || b"_/+-:".contains(it)) {
-                [] => Zone::Unstated,
-                name => Zone::Named(name),
+                [] => Suffix::Unstated,
+                name => Suffix::Named(name),
             }
         }
     };

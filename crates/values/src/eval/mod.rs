@@ -10,19 +10,18 @@ mod node;
 
 use arrow::array::{Array, ArrayRef, BooleanArray, RecordBatch, UInt32Array, new_empty_array};
 use arrow::compute::take;
-use chrono_tz::Tz;
 
 pub(crate) use compare::between;
 pub use compare::{compare, key};
 use input::Input;
 use node::Node;
 
-use crate::{ColumnId, Expr, Result, Value, rows};
+use crate::{ColumnId, Expr, Result, Value, Zone, rows};
 
 /// What stays the same throughout one statement.
 #[derive(Debug, Clone, Copy)]
 pub struct Context {
-    pub zone: Tz,
+    pub zone: Zone,
     /// Microseconds since the epoch.
     pub now: i64,
     /// A kernel whose result would be larger gives `Error::too_large`, before it takes the memory.
@@ -31,7 +30,7 @@ pub struct Context {
 
 impl Context {
     /// For work that depends on no statement.
-    pub const PLAIN: Context = Context { zone: Tz::UTC, now: 0, max_bytes: usize::MAX };
+    pub const PLAIN: Context = Context { zone: Zone::UTC, now: 0, max_bytes: usize::MAX };
 }
 
 #[derive(Debug, Clone)]

@@ -70,5 +70,9 @@ fn extreme(call: Call, wins: Ordering) -> Result<Expr> {
             pick(&[&best, next], &places.collect(), context)
         })
     });
-    Ok(call.cast_all(&ty)?.lenient(ty, kernel))
+    let mut call = call.cast_all(&ty)?;
+    if call.args.len() > 1 {
+        call.args = call.args.into_iter().map(build::as_sorted).collect();
+    }
+    Ok(call.lenient(ty, kernel))
 }

@@ -128,7 +128,10 @@ fn overlap(call: Call, all: bool) -> Result<Expr> {
     Ok(call.cast_all(&ty)?.strict(Type::Boolean, false, kernel))
 }
 
-fn extreme(call: Call, wins: Ordering) -> Result<Expr> {
+fn extreme(mut call: Call, wins: Ordering) -> Result<Expr> {
+    if matches!(item_type(&call.args[0])?, Type::List(_)) {
+        call.args = call.args.into_iter().map(build::as_sorted).collect();
+    }
     one_item(call, move |args, rows| {
         let lists = Lists::new(&args[0]);
         let compare = comparator(lists.array.values(), lists.array.values())?;

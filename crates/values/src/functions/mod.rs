@@ -8,6 +8,7 @@ mod format;
 mod general;
 mod like;
 mod lists;
+mod logical;
 mod math;
 mod members;
 mod re2;
@@ -52,6 +53,13 @@ static REGISTRY: LazyLock<Registry> = LazyLock::new(|| {
 /// `~~*` (ILIKE), `~~~` (GLOB). So does special syntax: `date_part`, `substring`, `position`,
 /// `trim`, `like_escape`, `regexp_full_match`, `timezone`, `list_value`, `array_extract`, `to_days`.
 pub fn call(name: &str, args: Vec<Expr>, context: &Context) -> Result<Expr> {
+    match args.iter().find_map(|arg| arg.ty.as_logical()) {
+        Some(logical) => logical::call(name, logical, args, context),
+        None => call_plain(name, args, context),
+    }
+}
+
+fn call_plain(name: &str, args: Vec<Expr>, context: &Context) -> Result<Expr> {
     use Type::{Date, Interval, List, Time, Timestamp, TimestampTz};
     let ours =
         |arg: &Expr| matches!(arg.ty, Date | Time | Timestamp | TimestampTz | Interval | List(_));

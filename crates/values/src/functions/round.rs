@@ -113,8 +113,8 @@ fn decimal(call: Call, digits: i128, mode: Mode) -> Result<Expr> {
     if digits >= scale.into() {
         return Ok(call.args.into_iter().next().unwrap_or_else(|| Value::null(Type::Null).into()));
     }
-    // A carry needs one more digit, unless the fraction frees one.
-    let carries = scale == 0 && mode != Mode::Truncate;
+    // A carry needs one more digit, unless the fraction frees one, or every value becomes 0.
+    let carries = scale == 0 && mode != Mode::Truncate && -digits <= precision.into();
     let precision = if carries { (precision + 1).min(38) } else { precision };
     let units = power_of_ten(i128::from(scale) - digits).zip(power_of_ten(-digits.min(0)));
     let limit = 10i128.pow(precision.into());

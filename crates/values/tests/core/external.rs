@@ -9,7 +9,7 @@ use arrow::array::{
 use arrow::datatypes::{DataType, Field, Fields, Int8Type};
 use planwright_values::cast::cast;
 use planwright_values::external::{export, export_field, import, import_type};
-use planwright_values::{Context, ErrorKind, Result, Type, Value};
+use planwright_values::{Context, ErrorKind, Result, Type, Value, Zone};
 
 fn imported(array: impl Array + 'static) -> Result<String> {
     let field = Field::new("x", array.data_type().clone(), true);
@@ -20,7 +20,7 @@ fn imported(array: impl Array + 'static) -> Result<String> {
 
 #[test]
 fn what_is_exported_comes_back() {
-    let context = Context { zone: chrono_tz::Asia::Tokyo, ..Context::PLAIN };
+    let context = Context { zone: Zone::named("Asia/Tokyo").unwrap(), ..Context::PLAIN };
     for (ty, text) in [
         (Type::HugeInt, i128::MIN.to_string()),
         (Type::UHugeInt, u128::MAX.to_string()),

@@ -1,6 +1,6 @@
 //! What functions promise beyond their answers in UTC, which are compared with DuckDB elsewhere.
 
-use planwright_values::{ColumnIds, build, eval, functions};
+use planwright_values::{ColumnIds, Zone, build, eval, functions};
 use planwright_values::{Context, ErrorKind, Expr, Kind, Result, Type, Value};
 
 fn text(value: &str) -> Expr {
@@ -97,7 +97,7 @@ fn an_unknown_name_is_refused_with_the_nearest() {
 /// The expected texts are DuckDB's. New York's clocks changed on 8 March and 1 November 2020.
 #[test]
 fn instants_follow_the_statements_zone() {
-    let context = Context { zone: chrono_tz::America::New_York, ..Context::PLAIN };
+    let context = Context { zone: Zone::named("America/New_York").unwrap(), ..Context::PLAIN };
     let (at, span) = (|it| typed(it, Type::TimestampTz), |it| typed(it, Type::Interval));
     let cases = [
         ("+", vec![at("2020-03-07 02:30"), span("1 day")], "2020-03-08 03:30:00-04"),

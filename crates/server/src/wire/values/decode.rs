@@ -10,9 +10,8 @@ use arrow::array::{
 use arrow::buffer::OffsetBuffer;
 use arrow::datatypes::{Field, IntervalMonthDayNano};
 use bytes::Buf;
-use chrono_tz::Tz;
 use planwright_values::cast::cast;
-use planwright_values::{Context, Expr, Type, Value, build, external};
+use planwright_values::{Context, Expr, Type, Value, Zone, build, external};
 
 use super::types::{PgType, Scalar};
 use super::{EPOCH_DAYS, EPOCH_MICROS, array, numeric};
@@ -36,7 +35,7 @@ pub fn literal(
     bytes: Option<&[u8]>,
     ty: Option<PgType>,
     is_binary: bool,
-    zone: Tz,
+    zone: Zone,
 ) -> Result<Expr> {
     let context = Context { zone, ..Context::PLAIN };
     match (bytes, ty) {
@@ -58,7 +57,7 @@ pub fn sample(oid: u32) -> Expr {
         Scalar::Time | Scalar::Interval => "00:00:01",
         _ => "1",
     };
-    let sample = literal(Some(text.as_bytes()), Some(ty), false, Tz::UTC);
+    let sample = literal(Some(text.as_bytes()), Some(ty), false, Zone::UTC);
     sample.unwrap_or_else(|_| Value::null(ty.in_engine()).into())
 }
 

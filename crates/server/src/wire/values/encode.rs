@@ -7,9 +7,8 @@ use arrow::datatypes::{
     IntervalMonthDayNanoType,
 };
 use bytes::BufMut;
-use chrono_tz::Tz;
 use planwright_values::cast::calendar::{is_infinite, is_infinite_date};
-use planwright_values::{Context, Type, external};
+use planwright_values::{Context, Type, Zone, external};
 
 use super::types::{PgType, Scalar};
 use super::{Column, EPOCH_DAYS, EPOCH_MICROS, array, numeric};
@@ -18,7 +17,7 @@ use crate::wire::fault::{Fault, Result};
 /// Writes the value of one row, which is not NULL.
 type Writer = Box<dyn Fn(usize, &mut Vec<u8>) -> Result<()>>;
 
-pub fn data_rows(batch: &RecordBatch, columns: &[Column], zone: Tz) -> Result<Vec<u8>> {
+pub fn data_rows(batch: &RecordBatch, columns: &[Column], zone: Zone) -> Result<Vec<u8>> {
     let context = Context { zone, ..Context::PLAIN };
     let mut writers = Vec::with_capacity(columns.len());
     for (at, column) in columns.iter().enumerate() {

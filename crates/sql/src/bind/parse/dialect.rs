@@ -34,6 +34,20 @@ pub enum Level {
     Period,
 }
 
+/// Of an operator that the token patcher made.
+pub fn level_of(operator: &str) -> Level {
+    match operator {
+        ":" => Level::Alias,
+        "IS DISTINCT FROM" | "IS NOT DISTINCT FROM" => Level::Distinct,
+        "||" | "^@" | "&&" | "@>" | "<@" => Level::Other,
+        "&" | "|" | "<<" | ">>" => Level::Bitwise,
+        "//" => Level::Product,
+        "^" | "**" => Level::Power,
+        "AT TIME ZONE" => Level::Zone,
+        _ => Level::Like,
+    }
+}
+
 #[derive(Debug)]
 pub struct Duck {
     /// sqlparser backtracks, in places exponentially. This bounds its work by the text's length.
@@ -136,16 +150,7 @@ impl Dialect for Duck {
             Token::Plus | Token::Minus => Level::Sum,
             Token::Mul | Token::Div | Token::Mod => Level::Product,
             Token::DoubleColon => Level::Cast,
-            Token::CustomBinaryOperator(operator) => match operator.as_str() {
-                ":" => Level::Alias,
-                "IS DISTINCT FROM" | "IS NOT DISTINCT FROM" => Level::Distinct,
-                "||" | "^@" | "&&" | "@>" | "<@" => Level::Other,
-                "&" | "|" | "<<" | ">>" => Level::Bitwise,
-                "//" => Level::Product,
-                "^" | "**" => Level::Power,
-                "AT TIME ZONE" => Level::Zone,
-                _ => Level::Like,
-            },
+            Token::CustomBinaryOperator(operator) => level_of(operator),
             _ => match keyword(usize::from(keyword(0) == Keyword::NOT)) {
                 Keyword::OR => Level::Or,
                 Keyword::AND => Level::And,

@@ -1,6 +1,7 @@
 //! Reads a statement or a view with sqlparser, steered to DuckDB's grammar.
 
 mod dialect;
+pub mod operands;
 mod prefix;
 mod size;
 mod tokens;
@@ -125,6 +126,19 @@ fn syntax_error(error: ParserError) -> Error {
         Some(place) => error.at(format_args!("line {place}")),
         None => error,
     }
+}
+
+/// sqlparser takes any word where a name must stand.
+pub fn require_name(name: &Ident) -> Result<()> {
+    if name.quote_style.is_some() || words::is_name(&name.value) {
+        return Ok(());
+    }
+    Err(located(misplaced_keyword(&name.value), name.span))
+}
+
+fn misplaced_keyword(word: &str) -> Error {
+    let cause = format!("syntax error: {word} is a keyword");
+    Error::invalid(cause, "correct the statement; a name that is a keyword needs double quotes")
 }
 
 pub fn located(error: Error, span: Span) -> Error {

@@ -38,6 +38,12 @@ pub fn parse(parser: &mut Parser) -> Parsed<Option<Expr>> {
             parser.expect_token(&Token::RParen)?;
             Expr::Subquery(query)
         }
+        Token::LParen => {
+            let mut items = parser.parse_comma_separated(Parser::parse_expr)?;
+            let is_row = items.len() > 1 || parser.get_current_token().token == Token::Comma;
+            parser.expect_token(&Token::RParen)?;
+            if is_row { Expr::Tuple(items) } else { Expr::Nested(Box::new(items.remove(0))) }
+        }
         Token::Word(ref word) => {
             let name = word.to_ident(first.span);
             let is_call = parser.peek_token_ref().token == Token::LParen;
@@ -123,7 +129,14 @@ fn special_call(parser: &mut Parser, mut name: &str) -> Parsed<Expr> {
         "array" => args.push(Expr::Subquery(parser.parse_query()?)),
         "extract" => {
             name = "date_part";
-            args.push(Expr::value(Value::SingleQuotedString(parser.parse_identifier()?.value)));
+            let part = match unit(parser) {
+                Some((unit @ ("millisecond" | "microsecond"), ..)) => {
+                    format!("{unit}s").to_uppercase()
+                }
+                Some((unit, ..)) => unit.to_uppercase(),
+                None => parser.parse_identifier()?.value,
+            };
+            args.push(Expr::value(Value::SingleQuotedString(part)));
             parser.expect_keyword_is(Keyword::FROM)?;
             args.push(parser.parse_expr()?);
         }
@@ -175,10 +188,13 @@ const UNITS: &[(&str, &str, Option<&str>)] = &[
     ("microsecond", "microseconds", Some("BIGINT")),
 ];
 
+fn unit(parser: &mut Parser) -> Option<(&'static str, &'static str, Option<&'static str>)> {
+    UNITS.iter().copied().find(|unit| eat(parser, &[unit.0]) || eat(parser, &[unit.1]))
+}
+
 fn interval(parser: &mut Parser) -> Parsed<Expr> {
     let count = parser.parse_prefix()?;
-    let unit = UNITS.iter().find(|unit| eat(parser, &[unit.0]) || eat(parser, &[unit.1]));
-    let Some((_, plural, integer)) = unit else { return Ok(cast(count, "INTERVAL")) };
+    let Some((_, plural, integer)) = unit(parser) else { return Ok(cast(count, "INTERVAL")) };
     let mut count = cast(count, "DOUBLE");
     if let Some(integer) = integer {
         count = cast(call(Ident::new("trunc"), vec![count]), integer);

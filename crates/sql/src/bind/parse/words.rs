@@ -43,10 +43,28 @@ pub const WRITES: &str = "abort alter analyze attach begin call checkpoint comme
     pragma prepare reset rollback set start truncate update use vacuum";
 
 /// These can name a result column only after AS.
-pub const NO_BARE_ALIAS: &str = "at binary centuries century collation day days decade decades \
-    escape exclude filter hour hours ignore microsecond microseconds millennia millennium \
-    millisecond milliseconds minute minutes month months over overlaps precision quarter quarters \
+pub const NO_BARE_ALIAS: &str = "centuries century day days decade decades \
+    escape exclude export_state filter hour hours ignore microsecond microseconds millennia millennium \
+    millisecond milliseconds minute minutes month months over precision quarter quarters \
     rename replace respect second seconds varying week weeks within without year years";
+
+/// More reserved words. Each is in its place only where the token patcher allows it.
+pub const ALSO_RESERVED: &str = "analyse analyze array asymmetric collate create deferrable \
+    describe do initially lambda pivot_longer pivot_wider placing show summarize variadic";
+
+/// More words that can name a function or a type, but not a table or a column.
+pub const ALSO_OPERATORS: &str = "asof at authorization binary collation concurrently freeze glob \
+    isnull overlaps positional tablesample unpack verbose";
+
+/// Whether a table, column or window can have this name without quotes.
+pub fn is_name(text: &str) -> bool {
+    let word = Token::make_keyword(text);
+    let is_taken =
+        |keyword| is_reserved(keyword) || (OPERATORS.contains(&keyword) && keyword != GLOBAL);
+    !(matches!(&word, Token::Word(word) if is_taken(word.keyword))
+        || is(&word, ALSO_RESERVED)
+        || is(&word, ALSO_OPERATORS))
+}
 
 pub fn is_reserved(keyword: Keyword) -> bool {
     CLAUSES.contains(&keyword) || RESERVED.contains(&keyword)

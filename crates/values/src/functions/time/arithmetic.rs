@@ -1,7 +1,5 @@
 //! `+`, `-`, `*` and `/` on dates, times and intervals.
 
-use chrono_tz::Tz;
-
 use super::difference::whole_days;
 use super::moment::{Clock, DAY, Moment, SECOND, date, out_of_range, stamp};
 use crate::cast::calendar::{self, is_infinite};
@@ -9,7 +7,7 @@ use crate::functions::registry::Param::{Any, AnyList};
 use crate::functions::registry::Registry;
 use crate::functions::rows::{Date, Interval, Row, Stamp, StampTz, Time};
 use crate::functions::{call, lists};
-use crate::{Error, Result};
+use crate::{Error, Result, Zone};
 
 const ADD: &str = "+ add";
 const SUBTRACT: &str = "- subtract";
@@ -121,7 +119,7 @@ pub fn add_interval(at: i64, by: Interval) -> Result<i64> {
 
 /// Months and days move the wall clock. Microseconds are time that passes: first if the interval
 /// goes backwards, and otherwise only those short of a millisecond.
-pub fn add_zoned(mut at: i64, by: Interval, zone: Tz) -> Result<i64> {
+pub fn add_zoned(mut at: i64, by: Interval, zone: Zone) -> Result<i64> {
     if is_infinite(at) {
         return Ok(at);
     }
@@ -137,7 +135,7 @@ pub fn add_zoned(mut at: i64, by: Interval, zone: Tz) -> Result<i64> {
 }
 
 /// Keeps the time of day, across a change of offset too. A skipped time moves forward.
-pub fn add_zoned_days(at: i64, days: i64, zone: Tz) -> Result<i64> {
+pub fn add_zoned_days(at: i64, days: i64, zone: Zone) -> Result<i64> {
     let moved = stamp(i128::from(at) + i128::from(days) * i128::from(DAY))?;
     let (before, after) = (calendar::offset(at, zone), calendar::offset(moved, zone));
     let adjusted = stamp(i128::from(moved) + i128::from((before - after) % DAY))?;
@@ -154,7 +152,7 @@ fn require_finite(start: i64, end: i64) -> Result<()> {
     Ok(())
 }
 
-fn between(start: i64, end: i64, zone: Tz) -> Result<Interval> {
+fn between(start: i64, end: i64, zone: Zone) -> Result<Interval> {
     require_finite(start, end)?;
     if start > end {
         return negate(between(end, start, zone)?);

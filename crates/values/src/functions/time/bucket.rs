@@ -1,14 +1,12 @@
 //! `time_bucket`. Buckets lie in UTC, unless the call names a zone.
 
-use chrono_tz::Tz;
-
 use super::arithmetic::{add_interval, add_zoned, add_zoned_days, negate};
 use super::difference::whole_days;
-use super::moment::{DAY, Moment, month_start, out_of_range, stamp, zone_named};
+use super::moment::{DAY, Moment, month_start, out_of_range, stamp};
 use crate::cast::calendar::is_infinite;
 use crate::functions::registry::{Call, Registry};
 use crate::functions::rows::{Interval, Stamp, kernel};
-use crate::{Error, Expr, Result, Type, build};
+use crate::{Error, Expr, Result, Type, Zone, build};
 
 /// Monday, 3 January 2000.
 const ORIGIN: i64 = 10_959 * DAY;
@@ -24,7 +22,7 @@ pub fn register(registry: &mut Registry) {
     }
     registry.typed("time_bucket", &[Type::Interval, Type::TimestampTz, Type::Varchar], |call| {
         call.prepared(2, Type::TimestampTz, true, |name| {
-            let zone = zone_named(name)?;
+            let zone = Zone::named(name)?;
             let origin = Moment::of(ORIGIN).resolve(zone)?;
             Ok(kernel::<(Interval, Stamp), Result<Stamp>>(move |(width, at), _| {
                 bucket(width, at, origin, Some(zone))
@@ -40,7 +38,7 @@ fn bind(mut call: Call) -> Result<Expr> {
             call = call.cast(at, &Type::Timestamp)?;
         }
     }
-    let zone = (ty == Type::TimestampTz).then_some(Tz::UTC);
+    let zone = (ty == Type::TimestampTz).then_some(Zone::UTC);
     let add =
         move |at, by| zone.map_or_else(|| add_interval(at, by), |zone| add_zoned(at, by, zone));
     let kernel = match call.args.get(2).map(|arg| &arg.ty) {
@@ -63,7 +61,7 @@ fn bind(mut call: Call) -> Result<Expr> {
 }
 
 /// Only a width without a zone can have both days and a time.
-fn bucket(width: Interval, at: i64, origin: i64, zone: Option<Tz>) -> Result<i64> {
+fn bucket(width: Interval, at: i64, origin: i64, zone: Option<Zone>) -> Result<i64> {
     let micros =
         i64::from(width.days).checked_mul(DAY).and_then(|it| it.checked_add(width.nanoseconds));
     let micros = micros.ok_or_else(out_of_range)?;
@@ -78,14 +76,14 @@ fn bucket(width: Interval, at: i64, origin: i64, zone: Option<Tz>) -> Result<i64
     if is_infinite(at) {
         return Ok(at);
     }
-    let zone = zone.unwrap_or(Tz::UTC);
+    let zone = zone.unwrap_or(Zone::UTC);
     if in_months {
         let months = Moment::in_zone(at, zone).months();
         let past =
             (months - Moment::in_zone(origin, zone).months()).rem_euclid(width.months.into());
         return Moment::midnight(month_start(months - past)).resolve(zone);
     }
-    if zone == Tz::UTC || width.days == 0 {
+    if zone == Zone::UTC || width.days == 0 {
         let past = (at.rem_euclid(micros) - origin.rem_euclid(micros)).rem_euclid(micros);
         return stamp(i128::from(at) - i128::from(past));
     }

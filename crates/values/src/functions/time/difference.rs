@@ -1,8 +1,6 @@
 //! `date_diff` counts the boundaries between two times, `date_sub` the whole units, and `age`
 //! subtracts them field by field.
 
-use chrono_tz::Tz;
-
 use super::arithmetic::add_zoned_days;
 use super::make::today;
 use super::moment::{Clock, DAY, HOUR, Moment, month_length, out_of_range};
@@ -10,7 +8,7 @@ use super::part::Part;
 use super::trunc::truncate;
 use crate::functions::registry::{Call, Registry};
 use crate::functions::rows::{Date, Interval, Stamp, StampTz, Text, Time, kernel};
-use crate::{Error, Expr, Result, Type, build};
+use crate::{Error, Expr, Result, Type, Zone, build};
 
 const DIFF: &str = "date_diff datediff";
 const SUB: &str = "date_sub datesub";
@@ -58,11 +56,11 @@ fn of_clocks<C: Clock>(call: Call, whole: bool) -> Result<Expr> {
 
 fn plain(unit: Part, start: Moment, end: Moment) -> Result<i64> {
     let (start, end) = (start.instant()?, end.instant()?);
-    Ok(whole_units(unit, start.min(end), start.max(end), Tz::UTC)?
+    Ok(whole_units(unit, start.min(end), start.max(end), Zone::UTC)?
         * if start > end { -1 } else { 1 })
 }
 
-fn zoned(unit: Part, whole: bool, start: Moment, end: Moment, zone: Tz) -> Result<i64> {
+fn zoned(unit: Part, whole: bool, start: Moment, end: Moment, zone: Zone) -> Result<i64> {
     let cut = if unit == Part::Week { Part::Day } else { unit };
     let instant = |at: Moment| if whole { at.instant() } else { truncate(cut, at, Some(zone)) };
     let (start, end) = (instant(start)?, instant(end)?);
@@ -88,7 +86,7 @@ fn boundaries(unit: Part, start: Moment, end: Moment) -> Result<i64> {
     Ok((count(end) - count(start)) / if unit == Part::Week { 7 } else { 1 })
 }
 
-fn whole_units(unit: Part, start: i64, end: i64, zone: Tz) -> Result<i64> {
+fn whole_units(unit: Part, start: i64, end: i64, zone: Zone) -> Result<i64> {
     Ok(match (unit, unit.micros()) {
         (_, Some(micros)) => end.checked_sub(start).ok_or_else(out_of_range)? / micros,
         (Part::Day, _) => whole_days(start, end, zone),
@@ -104,13 +102,13 @@ fn steps(start: i64, end: i64, guess: i64, moved: impl Fn(i64) -> Result<i64>) -
     (1..=guess.abs() + 1).map(|count| count * direction).rfind(fits).unwrap_or(0)
 }
 
-pub fn whole_days(start: i64, end: i64, zone: Tz) -> i64 {
+pub fn whole_days(start: i64, end: i64, zone: Zone) -> i64 {
     steps(start, end, (end.abs_diff(start) / DAY as u64) as i64, |days| {
         add_zoned_days(start, days, zone)
     })
 }
 
-fn whole_months(start: i64, end: i64, zone: Tz) -> i64 {
+fn whole_months(start: i64, end: i64, zone: Zone) -> i64 {
     let from = Moment::in_zone(start, zone);
     let guess = Moment::in_zone(end, zone).months() - from.months();
     steps(start, end, guess, |months| from.add_months(months).resolve(zone))

@@ -6,12 +6,12 @@ use arrow::array::TimestampMicrosecondArray;
 
 use super::arithmetic::nearest;
 use super::moment::{Clock, DAY, HOUR, MINUTE, Moment, SECOND};
-use super::moment::{checked_days, date, out_of_range, stamp, zone_named};
+use super::moment::{checked_days, date, out_of_range, stamp};
 use crate::cast::calendar::is_infinite;
 use crate::functions::call;
 use crate::functions::registry::{Call, Registry};
 use crate::functions::rows::{Date, Interval, Stamp, StampTz, Text, Time, kernel};
-use crate::{Context, Expr, Result, Type, Value, build};
+use crate::{Context, Expr, Result, Type, Value, Zone, build};
 
 pub fn register(registry: &mut Registry) {
     registry.typed(
@@ -56,7 +56,7 @@ pub fn register(registry: &mut Registry) {
     registry.typed("timezone", &[Type::Varchar, Type::Timestamp], from_zone::<Stamp>);
     registry.typed("timezone", &[Type::Varchar, Type::TimestampTz], |call| {
         call.prepared(0, Type::Timestamp, true, |name| {
-            let zone = zone_named(name)?;
+            let zone = Zone::named(name)?;
             Ok(kernel::<(Text, Stamp), Result<Stamp>>(move |(_, at), _| {
                 if is_infinite(at) { Ok(at) } else { stamp(Moment::in_zone(at, zone).wall()) }
             }))
@@ -78,7 +78,7 @@ pub fn today(context: &Context) -> Result<Expr> {
 
 fn from_zone<C: Clock>(call: Call) -> Result<Expr> {
     call.prepared(0, Type::TimestampTz, true, |name| {
-        let zone = zone_named(name)?;
+        let zone = Zone::named(name)?;
         Ok(kernel::<(Text, C), Result<Stamp>>(move |(_, at), row| {
             C::read(at, row).map_or_else(Ok, |at| at.resolve(zone))
         }))

@@ -1,10 +1,8 @@
 //! What a clock on the wall shows, and the types that can be read as that.
 
-use chrono_tz::Tz;
-
 use crate::cast::calendar::{self, is_infinite, is_infinite_date};
 use crate::functions::rows::{Date, Input, Row, Stamp, StampTz};
-use crate::{Error, Result};
+use crate::{Error, Result, Zone};
 
 pub const SECOND: i64 = 1_000_000;
 pub const MINUTE: i64 = 60 * SECOND;
@@ -69,7 +67,7 @@ impl Moment {
         Moment { days, time: 0, offset: 0 }
     }
 
-    pub fn in_zone(instant: i64, zone: Tz) -> Moment {
+    pub fn in_zone(instant: i64, zone: Zone) -> Moment {
         let (utc, offset) = (Moment::of(instant), calendar::offset(instant, zone));
         if offset == 0 {
             return utc;
@@ -98,7 +96,7 @@ impl Moment {
 
     /// The instant when the zone's clocks show this. Of two, it is the later. A time that the
     /// clocks skipped is read with the offset from before the change.
-    pub fn resolve(self, zone: Tz) -> Result<i64> {
+    pub fn resolve(self, zone: Zone) -> Result<i64> {
         calendar::from_local(stamp(self.wall())?, zone).ok_or_else(out_of_range)
     }
 
@@ -172,15 +170,4 @@ impl Clock for StampTz {
             Ok(Moment::in_zone(instant, row.context.zone))
         }
     }
-}
-
-pub fn zone_named(name: &str) -> Result<Tz> {
-    let found =
-        chrono_tz::TZ_VARIANTS.into_iter().find(|zone| zone.name().eq_ignore_ascii_case(name));
-    found.ok_or_else(|| {
-        Error::invalid(
-            format!("the time zone {name:?} is unknown"),
-            "give a name like Europe/Paris",
-        )
-    })
 }

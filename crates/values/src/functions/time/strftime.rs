@@ -15,6 +15,7 @@ pub fn register(registry: &mut Registry) {
 fn both_orders<C: Clock>(registry: &mut Registry) {
     registry.typed("strftime", &[C::types(), vec![Type::Varchar]].concat(), bind::<C>);
     registry.typed("strftime", &[vec![Type::Varchar], C::types()].concat(), |mut call| {
+        call.constant(0)?;
         call.args.reverse();
         bind::<C>(call)
     });

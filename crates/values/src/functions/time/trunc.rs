@@ -1,13 +1,11 @@
 //! `date_trunc`.
 
-use chrono_tz::Tz;
-
 use super::moment::{Clock, Moment, month_start, stamp};
 use super::part::Part;
 use crate::cast::calendar;
 use crate::functions::registry::{Call, Registry};
 use crate::functions::rows::{Date, Interval, Stamp, StampTz, Text, kernel};
-use crate::{Expr, Result, Type};
+use crate::{Expr, Result, Type, Zone};
 
 const NAMES: &str = "date_trunc datetrunc";
 
@@ -38,9 +36,9 @@ fn of_clock<C: Clock>(call: Call, ty: Type) -> Result<Expr> {
     })
 }
 
-pub fn truncate(unit: Part, at: Moment, zone: Option<Tz>) -> Result<i64> {
+pub fn truncate(unit: Part, at: Moment, zone: Option<Zone>) -> Result<i64> {
     let years_in_zone = zone.is_some() && unit.months() > Some(12);
-    let zone = zone.unwrap_or(Tz::UTC);
+    let zone = zone.unwrap_or(Zone::UTC);
     let monday = |at: Moment| at.days - at.weekday();
     let days = match (unit, unit.micros()) {
         (Part::Hour, Some(micros)) => {

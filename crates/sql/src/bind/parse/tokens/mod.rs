@@ -10,7 +10,7 @@ use planwright_values::{Error, ErrorKind, Result};
 use sqlparser::keywords::Keyword;
 use sqlparser::tokenizer::{Span, Token, TokenWithSpan, Word};
 
-use super::{Notes, located, read_only, words};
+use super::{Notes, located, misplaced_keyword, read_only, words};
 use crate::bind::limits::{self, MAX_TOKENS};
 
 const OPERATORS: &[&str] =
@@ -20,9 +20,9 @@ const NAMES: &[(&str, &str)] = &[
     ("double precision", "DOUBLE"),
     ("character varying", "VARCHAR"),
     ("char varying", "VARCHAR"),
-    ("timestamp with time zone", "TIMESTAMPTZ"),
+    ("timestamp with time zone", "TIMESTAMP WITH TIME ZONE"),
     ("timestamp without time zone", "TIMESTAMP"),
-    ("time with time zone", "TIMETZ"),
+    ("time with time zone", "TIME WITH TIME ZONE"),
     ("time without time zone", "TIME"),
     ("grouping sets", "grouping sets"),
 ];
@@ -136,10 +136,7 @@ impl Patcher {
     fn word(&mut self, mut word: Word, span: Span) -> Result<()> {
         let keyword = Token::make_keyword;
         let is_start = self.output.len() == self.group.start;
-        let after_as = words::is(self.previous(), "as");
-        let is_name = *self.previous() == Token::Period
-            || (after_as && (self.group.has_begun || self.group.lone_from.is_some()));
-        if is_name {
+        if *self.previous() == Token::Period || self.expects_alias() {
             self.replace(1, [name(&word.value)], span);
             return Ok(());
         }
@@ -172,6 +169,8 @@ impl Patcher {
             self.replace(1, [operator("IN")], span);
         } else if self.sees("not in") && *self.peek(2) != Token::LParen {
             self.replace(2, [operator("NOT IN")], span);
+        } else if self.eat("limit all") {
+            self.push([keyword("LIMIT"), keyword("NULL")], span);
         } else if self.sees("isnull") {
             self.replace(1, [keyword("IS"), keyword("NULL")], span);
         } else if self.sees("ignore nulls") || self.sees("respect nulls") {
@@ -204,6 +203,7 @@ impl Patcher {
                 span,
             );
         } else {
+            self.check_keyword(&word)?;
             self.track_query(word.keyword, is_start);
             if !words::is_keyword(word.keyword) {
                 word.keyword = Keyword::NoKeyword;
@@ -211,6 +211,35 @@ impl Patcher {
             self.replace(1, [Token::Word(word)], span);
         }
         Ok(())
+    }
+
+    fn expects_alias(&self) -> bool {
+        words::is(self.previous(), "as") && (self.group.has_begun || self.group.lone_from.is_some())
+    }
+
+    /// Fails on a keyword of DuckDB's that sqlparser would take for a name.
+    fn check_keyword(&self, word: &Word) -> Result<()> {
+        let (token, next) = (self.peek(0), self.peek(1));
+        if self.sees("export_state") && *self.previous() == Token::RParen {
+            return Err(Error::unsupported("EXPORT_STATE"));
+        }
+        let is_in_place = if self.sees("array") {
+            // `x::INT ARRAY[3]` is a type too, which the parser fails on.
+            if !matches!(next, Token::LParen | Token::LBracket) {
+                return Err(Error::unsupported("ARRAY after a type, or as a name,"));
+            }
+            true
+        } else if words::is(token, words::ALSO_OPERATORS) {
+            matches!(next, Token::LParen | Token::SingleQuotedString(_))
+                || *self.previous() == Token::DoubleColon
+                || words::is(self.previous(), "as")
+        } else if self.sees("placing") {
+            let before = self.group.start.checked_sub(2).and_then(|at| self.output.get(at));
+            before.is_some_and(|it| words::is(&it.token, "overlay"))
+        } else {
+            self.output.is_empty() || !words::is(token, words::ALSO_RESERVED)
+        };
+        if is_in_place { Ok(()) } else { Err(misplaced_keyword(&word.value)) }
     }
 
     fn track_query(&mut self, keyword: Keyword, is_start: bool) {

@@ -46,6 +46,9 @@ impl Patcher {
             }
             (T::Colon, _) if !self.group.is_square => (1, operator(":")),
             (T::Placeholder(text), _) => (1, self.parameter(text)?),
+            (T::SingleQuotedString(text), _) if self.expects_alias() => {
+                (1, T::make_word(text, Some('"')))
+            }
             (T::SingleQuotedString(text), _) => return self.string(text, span),
             (T::SemiColon, _) => return self.end_statement(),
             (T::LParen | T::LBracket, _) => {
