@@ -98,3 +98,7 @@ SELECT id IN (1) || 'a' FROM t;
 SELECT true IS DISTINCT FROM NOT false;
 -- error
 SELECT strftime(s, tz) FROM edges WHERE id = 2;
+-- error
+SELECT 1::DECIMAL('9');
+-- error
+FROM t asof;

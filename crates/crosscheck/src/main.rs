@@ -91,8 +91,9 @@ fn differ(arguments: &Differ) -> bool {
     let rewrites = switched_off(&arguments.off).expect("names of rewrites");
     let options = Options::default().threads(2).memory(arguments.memory << 20).rewrites(rewrites);
     let options = options.timezone(&arguments.timezone);
-    let workers =
-        arguments.workers.map(|count| LocalWorkers::start(count, &options).expect("workers"));
+    let workers = arguments
+        .workers
+        .map(|count| LocalWorkers::start(count, folder, &options).expect("workers"));
     let engine = Engine::open(folder, options).expect("an engine");
     let mut oracle = if sample.is_some() { Oracle::on(folder) } else { Oracle::reading(folder) };
     oracle.set_up(&format!("SET TimeZone = '{}'", arguments.timezone));

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::lexer::{Kind, code_tokens, tokens};
 use crate::problem::{Problem, line_at};
+use crate::redact::{BLANK, without_values};
 use crate::short_hash;
 use crate::traffic::Traffic;
 
@@ -35,6 +36,21 @@ impl Statement {
         format!("{}:{line}", self.file)
     }
 
+    /// The text that anyone may see.
+    pub fn public_sql(&self) -> String {
+        if self.traffic.captured { without_values(&self.sql) } else { self.sql.clone() }
+    }
+
+    /// Whether it has samples, or a text that not everyone may see.
+    pub fn has_private_values(&self) -> bool {
+        self.samples.iter().any(|sample| !sample.is_empty()) || self.public_sql() != self.sql
+    }
+
+    /// Identifies it in the lock.
+    pub fn key(&self) -> String {
+        lock_key(&self.public_sql(), &self.name, &self.traffic)
+    }
+
     pub fn has_hint(&self) -> bool {
         tokens(&self.sql).any(|token| token.kind == Kind::Hint)
     }
@@ -55,6 +71,13 @@ pub fn statement_key(sql: &str) -> String {
         Kind::Word => token.text.to_ascii_lowercase(),
         _ => token.text.to_owned(),
     }))
+}
+
+/// A short value could be guessed from its hash, so a captured statement goes by its name in place
+/// of its literals.
+pub fn lock_key(public_sql: &str, name: &str, traffic: &Traffic) -> String {
+    let key = statement_key(public_sql);
+    if traffic.captured && public_sql.contains(BLANK) { short_hash([&key, name]) } else { key }
 }
 
 /// `sql` with `hint` in place of any hint that it has.

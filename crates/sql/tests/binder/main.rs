@@ -44,7 +44,7 @@ impl Catalog for Folder {
 fn bind_with(sql: &str, parameters: &[Expr], views: &[(&str, &str)]) -> Result<Query> {
     let folder =
         Folder(views.iter().map(|(name, sql)| (name.to_string(), sql.to_string())).collect());
-    let context = Context { zone: "UTC".parse().unwrap(), now: 0, max_bytes: 1 << 24 };
+    let context = Context { max_bytes: 1 << 24, ..Context::PLAIN };
     std::thread::scope(|scope| {
         let thread = std::thread::Builder::new().stack_size(256 << 20);
         thread

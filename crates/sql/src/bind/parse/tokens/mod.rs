@@ -175,7 +175,9 @@ impl Patcher {
             self.replace(1, [keyword("IS"), keyword("NULL")], span);
         } else if self.sees("ignore nulls") || self.sees("respect nulls") {
             self.move_null_treatment()?;
-        } else if self.sees("asof") {
+        } else if self.sees("asof")
+            && words::is(self.peek(1), "join inner left right full semi anti")
+        {
             // The tree keeps this word of ClickHouse's before any kind of join.
             self.replace(1, [keyword("GLOBAL")], span);
         } else if self.sees("except") && *self.previous() == Token::Mul {
@@ -213,6 +215,11 @@ impl Patcher {
         Ok(())
     }
 
+    fn is_in_brackets_after(&self, choices: &str) -> bool {
+        let before = self.group.start.checked_sub(2).and_then(|at| self.output.get(at));
+        before.is_some_and(|it| words::is(&it.token, choices))
+    }
+
     fn expects_alias(&self) -> bool {
         words::is(self.previous(), "as") && (self.group.has_begun || self.group.lone_from.is_some())
     }
@@ -222,6 +229,9 @@ impl Patcher {
         let (token, next) = (self.peek(0), self.peek(1));
         if self.sees("export_state") && *self.previous() == Token::RParen {
             return Err(Error::unsupported("EXPORT_STATE"));
+        }
+        if *self.previous() == Token::LParen && words::is(token, "describe show") {
+            return Err(Error::unsupported("DESCRIBE or SHOW in a subquery"));
         }
         let is_in_place = if self.sees("array") {
             // `x::INT ARRAY[3]` is a type too, which the parser fails on.
@@ -234,8 +244,7 @@ impl Patcher {
                 || *self.previous() == Token::DoubleColon
                 || words::is(self.previous(), "as")
         } else if self.sees("placing") {
-            let before = self.group.start.checked_sub(2).and_then(|at| self.output.get(at));
-            before.is_some_and(|it| words::is(&it.token, "overlay"))
+            self.is_in_brackets_after("overlay")
         } else {
             self.output.is_empty() || !words::is(token, words::ALSO_RESERVED)
         };
