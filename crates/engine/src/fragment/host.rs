@@ -3,10 +3,10 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use planwright_values::{Error, ErrorKind, Result};
+use planwright_values::{Error, ErrorKind, Result, Zone};
 
 use super::{Cut, Role, Share, Statement};
-use crate::engine::{Shared, zone_named};
+use crate::engine::Shared;
 use crate::errors::cancelled;
 use crate::prepare::Moment;
 use crate::{Cancel, Engine, Options, Rows};
@@ -56,7 +56,7 @@ impl Host {
                 .clone()
                 .timezone(&statement.timezone)
                 .rewrites(statement.rewrites()),
-            zone: zone_named(&statement.timezone)?,
+            zone: Zone::named(&statement.timezone)?,
             plenty: known.plenty,
             pool: known.pool.clone(),
             spill: known.spill.clone(),

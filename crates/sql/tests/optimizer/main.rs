@@ -29,6 +29,7 @@ impl Catalog for Shop {
         let column = |name: &str, ty, range| ColumnInfo {
             name: name.to_owned(),
             ty: Ok(ty),
+            logical: None,
             range,
             distinct: None,
             bytes: 8.0,
@@ -50,7 +51,7 @@ impl Catalog for Shop {
 }
 
 fn steered(sql: &str, action: &PlanAction) -> Result<Planned> {
-    let context = Context { zone: "UTC".parse().unwrap(), now: 0, max_bytes: 1 << 20 };
+    let context = Context { max_bytes: 1 << 20, ..Context::PLAIN };
     let plan = || optimize(bind(sql, &[], &Shop, &context)?, action, Rewrites::default(), &context);
     let thread = std::thread::Builder::new().stack_size(256 << 20);
     std::thread::scope(|scope| thread.spawn_scoped(scope, plan).unwrap().join().unwrap())

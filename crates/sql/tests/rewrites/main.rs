@@ -21,6 +21,7 @@ impl Catalog for Folder {
         let column = |name: &str, ty, range, packing| ColumnInfo {
             name: name.to_owned(),
             ty: Ok(ty),
+            logical: None,
             range,
             distinct: None,
             bytes: 8.0,
@@ -59,7 +60,7 @@ impl Catalog for Folder {
 }
 
 fn try_plan(sql: &str, switch: fn(&mut Rewrites)) -> Result<Rel> {
-    let context = Context { zone: "UTC".parse().unwrap(), now: 0, max_bytes: 1 << 30 };
+    let context = Context { max_bytes: 1 << 30, ..Context::PLAIN };
     let mut rewrites = Rewrites::default();
     switch(&mut rewrites);
     let query = bind(sql, &[], &Folder, &context)?;

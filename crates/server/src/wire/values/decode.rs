@@ -10,12 +10,11 @@ use arrow::array::{
 use arrow::buffer::OffsetBuffer;
 use arrow::datatypes::{Field, IntervalMonthDayNano};
 use bytes::Buf;
-use chrono_tz::Tz;
 use datafusion_postgres::pgwire::api::Type as Pg;
 use planwright_plan::lexer::code_tokens;
 use planwright_values::cast::calendar::{is_infinite, is_infinite_date};
 use planwright_values::cast::cast;
-use planwright_values::{Context, Expr, Type, Value, build, external};
+use planwright_values::{Context, Expr, Type, Value, Zone, build, external};
 
 use super::types::{PgType, Scalar};
 use super::{EPOCH_DAYS, EPOCH_MICROS, array, numeric, temporal};
@@ -75,7 +74,7 @@ pub fn literal(
     bytes: Option<&[u8]>,
     ty: Option<PgType>,
     is_binary: bool,
-    zone: Tz,
+    zone: Zone,
 ) -> Result<Expr> {
     let context = Context { zone, ..Context::PLAIN };
     match (bytes, ty) {
@@ -97,7 +96,7 @@ pub fn sample(oid: u32) -> Expr {
         Scalar::Time | Scalar::Interval => "00:00:01",
         _ => "1",
     };
-    let sample = literal(Some(text.as_bytes()), Some(ty), false, Tz::UTC);
+    let sample = literal(Some(text.as_bytes()), Some(ty), false, Zone::UTC);
     sample.unwrap_or_else(|_| Value::null(ty.in_engine()).into())
 }
 
