@@ -92,11 +92,13 @@ impl<'a> Chunks<'a> {
             return Err(Error::invalid(cause, "check that each row is on a line of its own"));
         }
         self.budget.require_columns(index + 1)?;
+        // A new key is NULL in all the rows above, and one row can bring thousands.
+        if self.bytes >= self.budget.chunk_bytes() && !self.lines.is_empty() {
+            self.flush()?;
+        }
         let mut column = StringBuilder::with_capacity(0, 0);
         column.append_nulls(self.lines.len());
         self.bytes += size_of::<i32>() * self.lines.len();
-        let what = || "a row with so many new keys".to_owned();
-        self.budget.require(size_of::<i32>() * self.lines.len() * index, 16, what)?;
         self.columns.push(column);
         self.read.names.push(name.to_owned());
         self.quoting.push(Quoting::default());
@@ -152,8 +154,15 @@ impl<'a> Chunks<'a> {
         }
     }
 
+    /// The cells of a row that has not ended stay for the next chunk.
     fn flush(&mut self) -> Result<()> {
-        let columns = self.columns.iter_mut().map(StringBuilder::finish).collect();
+        let rows = self.lines.len();
+        let finish = |column: &mut StringBuilder| {
+            let texts = column.finish();
+            column.extend(texts.iter().skip(rows));
+            texts.slice(0, rows)
+        };
+        let columns = self.columns.iter_mut().map(finish).collect();
         let Chunks { read: Finished { names, format, .. }, quoting, lines, .. } = self;
         (self.consume)(Chunk { names, columns, quoting, format: *format, lines })?;
         self.lines.clear();

@@ -47,3 +47,12 @@ fn folders_have_a_depth_and_a_loop_of_links_ends() {
     db.put(&format!("{deepest}d/b.parquet"), "");
     assert_mentions(db.refusal(), &["limit of 64 folders"]);
 }
+
+#[test]
+fn a_late_row_with_many_new_keys_keeps_its_cells() {
+    let db = Db::new();
+    let keys: String = (0..200).map(|n| format!(",\"c{n}\":{n}")).collect();
+    db.seal(format!("{}{{\"a\":7{keys}}}", "{\"a\":1}\n".repeat(4000))).unwrap();
+    let (rows, values) = (db.rows(), (0..200).map(|n| format!("|{n}")).collect::<String>());
+    assert_eq!(rows[3999..], [format!("1{}", "|NULL".repeat(200)), format!("7{values}")]);
+}

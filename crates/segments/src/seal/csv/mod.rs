@@ -100,6 +100,7 @@ fn read_header(record: &Record, chunks: &mut Chunks) -> Result<()> {
         "" => format!("column{index}"),
         name => name.to_owned(),
     });
+    chunks.budget.require_columns(width)?;
     chunks.read.first_line = record.line;
     let names: Vec<String> = names.collect();
     unique_names(names.iter().map(String::as_str))
