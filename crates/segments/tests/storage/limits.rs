@@ -17,7 +17,7 @@ fn rows_have_limits_on_columns_fields_and_bytes() {
 #[test]
 fn deep_json_stays_text() {
     let (db, deep) = (Db::new(), "[".repeat(100_000) + &"]".repeat(100_000));
-    db.seal(format!("{{\"a\":{deep}}}")).unwrap();
+    db.seal(format!("[{{\"a\":{deep}}}]")).unwrap();
     assert_eq!(db.rows(), [deep]);
 }
 
@@ -46,4 +46,13 @@ fn folders_have_a_depth_and_a_loop_of_links_ends() {
     assert_eq!(db.rows(), ["1"]);
     db.put(&format!("{deepest}d/b.parquet"), "");
     assert_mentions(db.refusal(), &["limit of 64 folders"]);
+}
+
+#[test]
+fn a_late_row_with_many_new_keys_keeps_its_cells() {
+    let db = Db::new();
+    let keys: String = (0..200).map(|n| format!(",\"c{n}\":{n}")).collect();
+    db.seal(format!("{}{{\"a\":7{keys}}}", "{\"a\":1}\n".repeat(4000))).unwrap();
+    let (rows, values) = (db.rows(), (0..200).map(|n| format!("|{n}")).collect::<String>());
+    assert_eq!(rows[3999..], [format!("1{}", "|NULL".repeat(200)), format!("7{values}")]);
 }
