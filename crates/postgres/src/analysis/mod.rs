@@ -1,9 +1,10 @@
 //! What can be learnt about a statement without planning or running it.
 //!
-//! Nothing here parses SQL. The server hands over its own rewritten tree, in which names, views
+//! Nothing here parses a query. The server hands over its own rewritten tree, in which names, views
 //! and row security are already resolved.
 
 mod catalog;
+mod code;
 mod command;
 mod determinism;
 mod explain;
@@ -14,6 +15,7 @@ mod query;
 mod rewritten;
 mod safety;
 pub(crate) mod schemas;
+mod scope;
 mod tree;
 
 use planwright_plan::backend::Analysis;
@@ -62,18 +64,14 @@ pub fn read(
 ) -> Result<Reading, AnalysisError> {
     refuse_by_text(sql).map_err(AnalysisError::Refused)?;
     let server = catalog::server(conn)?;
+    in_catalog(conn, |conn| safety::check_literals(conn, sql, &server.scope, trusted))?;
     let (query, parameters) = undoing_settings(conn, |conn| rewritten::fetch(conn, sql, &server))?;
-    undoing_settings(conn, |conn| {
-        // No object of the user's can stand in for a built-in, and definitions read the same
-        // in every session.
-        conn.batch(
-            "SET LOCAL search_path = pg_catalog, pg_temp; SET LOCAL jit = off;
-             SET LOCAL TimeZone = UTC; SET LOCAL DateStyle = ISO",
-        )?;
-        let found = safety::check(conn, &query, &server, trusted)?;
+    in_catalog(conn, |conn| {
+        let found = safety::check(conn, &query, &server.scope, trusted)?;
         let catalog = Catalog::load(conn, &query, server.version)?;
         let (graph, layout) = graph::build(&query, &catalog);
         let (order, mut may_vary) = determinism::read(&query, &catalog);
+        may_vary.extend(determinism::in_functions(conn, &server, &found.functions)?);
         let volatile = !found.volatile.is_empty();
         may_vary.splice(..0, found.volatile);
         let analysis = Analysis {
@@ -87,6 +85,22 @@ pub fn read(
         };
         let names = PlanNames { layout, tables: catalog.tables };
         Ok(Reading { analysis, names, caches_plans: found.caches_plans })
+    })
+}
+
+/// No object of the user's can stand in for a built-in, and definitions read the same in every
+/// session.
+fn in_catalog<T>(
+    conn: &mut Connection,
+    work: impl FnOnce(&mut Connection) -> Result<T, AnalysisError>,
+) -> Result<T, AnalysisError> {
+    undoing_settings(conn, |conn| {
+        conn.batch(
+            "SET LOCAL search_path = pg_catalog, pg_temp; SET LOCAL jit = off;
+             SET LOCAL TimeZone = UTC; SET LOCAL DateStyle = ISO;
+             SET LOCAL standard_conforming_strings = on",
+        )?;
+        work(conn)
     })
 }
 

@@ -24,13 +24,30 @@ SELECT c.oid::int8, c.relname AS name, format('%I.%I', n.nspname, c.relname) AS 
              WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped ORDER BY attnum)
          || CASE WHEN c.relkind IN ('v', 'm') THEN ARRAY[pg_get_viewdef(c.oid)] END AS definition,
        ARRAY(SELECT attnum FROM pg_catalog.pg_attribute
-             WHERE attrelid = c.oid AND attnotnull) AS not_null,
+             -- Nothing enforces it on a foreign table. From PostgreSQL 18 it may be NOT VALID.
+             WHERE attrelid = c.oid AND attnotnull AND c.relkind <> 'f' AND NOT EXISTS (
+               SELECT FROM pg_catalog.pg_constraint
+               WHERE conrelid = c.oid AND contype = 'n' AND NOT convalidated AND attnum = ANY (conkey))
+            ) AS not_null,
        ARRAY(SELECT json_build_object(
                'name', ic.relname,
                'definition', pg_get_indexdef(ic.oid),
                'descendants', it.descendants,
-               'unique_key', CASE WHEN i.indisunique AND i.indpred IS NULL AND i.indexprs IS NULL
-                                  THEN (i.indkey::int2[])[0:i.indnkeyatts - 1] END)
+               -- The application's own transaction can hold duplicates of a deferrable key.
+               'unique', CASE WHEN i.indisunique AND i.indimmediate THEN json_build_object(
+                 'columns', (i.indkey::int2[])[0:i.indnkeyatts - 1],
+                 'expressions', i.indexprs::text,
+                 'predicate', i.indpred::text,
+                 'covers_nulls', to_jsonb(i) @> '{"indnullsnotdistinct": true}',
+                 'compares_as_columns', NOT EXISTS (
+                   SELECT FROM unnest(i.indkey::int2[], i.indcollation::oid[], i.indclass::oid[])
+                                 AS key (attnum, collation_id, class)
+                   JOIN pg_catalog.pg_attribute a USING (attnum)
+                   JOIN pg_catalog.pg_type y ON y.oid = atttypid
+                   JOIN pg_catalog.pg_opclass o ON o.oid = class
+                   WHERE attrelid = c.oid AND attcollation <> 0
+                     AND (collation_id <> attcollation OR NOT opcdefault
+                          OR (opcintype < 16384) <> (typoutput::oid < 16384)))) END)
              FROM pg_catalog.pg_index i
              JOIN pg_catalog.pg_class ic ON ic.oid = i.indexrelid
              JOIN totals it ON it.root = ic.oid

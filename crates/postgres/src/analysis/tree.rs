@@ -10,9 +10,11 @@ pub type Oid = u32;
 const DEEPEST: usize = 5_000;
 
 /// These differ between two spellings of one expression, which must compare equal.
-const IGNORED_FIELDS: [&str; 4] = ["location", "varnosyn", "varattnosyn", "varnullingrels"];
+const IGNORED_FIELDS: [&str; 6] =
+    ["location", "list_start", "list_end", "varnosyn", "varattnosyn", "varnullingrels"];
 
-/// Asking for what a tree does not have gives `Null`, nothing, zero or false.
+/// Asking for what a tree does not have gives `Null`, nothing, zero or false. So the safety check
+/// first makes sure that each node has the fields that are asked for.
 #[derive(Debug, PartialEq, Eq)]
 pub enum Tree {
     Null,
@@ -103,8 +105,12 @@ impl Tree {
 }
 
 pub fn unreadable() -> Problem {
+    not_understood("cannot be read")
+}
+
+pub fn not_understood(how: &str) -> Problem {
     Problem::new(
-        "the server's tree of the statement cannot be read, so nothing shows that it is safe",
+        format!("the server's tree of the statement {how}, so nothing shows that it is safe"),
         "report this with the statement and the server's version",
     )
 }

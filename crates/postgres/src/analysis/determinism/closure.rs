@@ -7,6 +7,14 @@ use super::rules::{Rules, Term};
 use crate::analysis::catalog::Catalog;
 use crate::analysis::tree::Tree;
 
+/// Which of a query's rows are meant.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Stage {
+    From,
+    Grouped,
+    Result,
+}
+
 /// The dependencies in every query of one statement.
 pub struct Dependencies<'a> {
     pub catalog: &'a Catalog,
@@ -14,7 +22,15 @@ pub struct Dependencies<'a> {
     nested: BTreeMap<*const Tree, &'a Tree>,
     rules: BTreeMap<*const Tree, Rules<'a>>,
     /// Without this, nested queries would take exponential time.
-    answers: RefCell<BTreeMap<(*const Tree, Vec<bool>), Outputs>>,
+    answers: RefCell<BTreeMap<(*const Tree, Vec<Agreement>), Outputs>>,
+}
+
+/// How far two rows agree on a column.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Agreement {
+    Unknown,
+    Alike,
+    Same,
 }
 
 #[derive(Clone)]
@@ -27,6 +43,8 @@ pub struct Closure<'a, 'd> {
     dependencies: &'d Dependencies<'a>,
     rules: &'d Rules<'a>,
     known: Vec<Term<'a>>,
+    /// Grouping sets put NULLs where no rule expects them, and into each key by itself.
+    is_after_sets: bool,
 }
 
 impl<'a> Dependencies<'a> {
@@ -61,8 +79,18 @@ impl<'a> Dependencies<'a> {
         self.rules(self.nested.get(&std::ptr::from_ref(entry))?)
     }
 
-    pub fn close<'d>(&'d self, rules: &'d Rules<'a>, known: &[Term<'a>]) -> Closure<'a, 'd> {
-        let mut closure = Closure { dependencies: self, rules, known: known.to_vec() };
+    pub fn close<'d>(
+        &'d self,
+        rules: &'d Rules<'a>,
+        stage: Stage,
+        known: &[Term<'a>],
+    ) -> Closure<'a, 'd> {
+        let is_after_sets = stage != Stage::From && rules.query["groupingSets"].is_set();
+        let mut closure =
+            Closure { dependencies: self, rules, known: known.to_vec(), is_after_sets };
+        if is_after_sets {
+            return closure;
+        }
         loop {
             let before = closure.known.len();
             for rule in &rules.rules {
@@ -78,14 +106,18 @@ impl<'a> Dependencies<'a> {
     }
 
     /// What a nested query's finished rows agree on, once they agree on the `given` columns.
-    fn outputs(&self, rules: &Rules<'a>, given: Vec<bool>) -> Outputs {
+    fn outputs(&self, rules: &Rules<'a>, given: Vec<Agreement>) -> Outputs {
         let question = (std::ptr::from_ref(rules.query), given);
         if let Some(answer) = self.answers.borrow().get(&question) {
             return answer.clone();
         }
         let (query, outputs) = (rules.query, rules.terms(rules.query.outputs()));
-        let known = outputs.iter().zip(&question.1).filter(|(_, given)| **given);
-        let closure = self.close(rules, &known.map(|(term, _)| *term).collect::<Vec<_>>());
+        let known = query.outputs().zip(&question.1).filter_map(|(output, given)| match given {
+            Agreement::Unknown => None,
+            Agreement::Alike => Some(rules.compared(output)),
+            Agreement::Same => Some(rules.term(output)),
+        });
+        let closure = self.close(rules, Stage::Result, &known.collect::<Vec<_>>());
         let one_row = closure.fixes_result_row()
             || (query["limitCount"].small_count() == Some(1) && !super::keeps_ties(query));
         let fixed = outputs.iter().map(|&term| one_row || closure.fixes(term)).collect();
@@ -104,7 +136,12 @@ impl<'a> Closure<'a, '_> {
         }
         let columns = (1..).zip(nested.query.outputs()).map(|(n, _)| Term::Column(item.number, n));
         let columns: Vec<Term> = columns.collect();
-        let given = columns.iter().map(|&column| self.fixes(column)).collect();
+        let agreement = |(n, &column): (i64, &Term<'a>)| match self.fixes(column) {
+            true => Agreement::Same,
+            false if self.fixes(Term::Alike(item.number, n)) => Agreement::Alike,
+            false => Agreement::Unknown,
+        };
+        let given = (1..).zip(&columns).map(agreement).collect();
         let Outputs { fixed, one_row } = self.dependencies.outputs(nested, given);
         for (column, fixed) in columns.into_iter().zip(fixed) {
             if fixed && !self.fixes(column) {
@@ -126,9 +163,22 @@ impl<'a> Closure<'a, '_> {
                     let names = &self.rules.query["rtable"].item(item)["eref"]["colnames"];
                     (1..).zip(names.items()).all(|(n, _)| self.fixes(Term::Column(item, n)))
                 }
+                Term::Expression(_) if self.is_after_sets && self.is_group_key(term) => false,
                 Term::Expression(expression) => self.fixes_expression(expression),
+                Term::Alike(item, column) => self.fixes(Term::Column(item, column)),
+                Term::AlikeExpression(expression) => self.fixes(self.rules.term(expression)),
+                Term::InSet(key) => self.known.iter().any(|known| {
+                    let Term::Expression(call) = known else { return false };
+                    call.is("GROUPINGFUNC")
+                        && self.rules.terms(call["args"].items()).contains(&self.rules.term(key))
+                }),
                 _ => false,
             }
+    }
+
+    fn is_group_key(&self, term: Term<'a>) -> bool {
+        let query = self.rules.query;
+        self.rules.terms(query["targetList"].keys(&query["groupClause"])).contains(&term)
     }
 
     fn fixes_expression(&self, expression: &'a Tree) -> bool {
@@ -141,18 +191,18 @@ impl<'a> Closure<'a, '_> {
     }
 
     /// Whether the two rows come from one row of FROM.
-    pub fn fixes_from_row(&self) -> bool {
-        !self.rules.query.has_any(&["setOperations", "groupingSets"])
+    fn fixes_from_row(&self) -> bool {
+        !self.rules.query["setOperations"].is_set()
             && self.rules.items.iter().all(|item| self.fixes(Term::Row(item.number)))
     }
 
     /// Whether they are one row as window functions see it, which is after grouping.
     pub fn fixes_input_row(&self) -> bool {
         let query = self.rules.query;
-        if !query.has_any(&["hasAggs", "groupClause", "havingQual"]) {
+        if !query.has_any(&["hasAggs", "groupClause", "groupingSets", "havingQual"]) {
             return self.fixes_from_row();
         }
-        !query["groupingSets"].is_set() && self.fixes_all(&self.rules.keys(&query["groupClause"]))
+        self.fixes_all(&self.rules.group())
     }
 
     /// Whether they are one row of the result, before any LIMIT.
@@ -161,7 +211,7 @@ impl<'a> Closure<'a, '_> {
         let (distinct, set_operation) = (&query["distinctClause"], &query["setOperations"]);
         if set_operation.is_set() {
             return !set_operation["all"].is_set()
-                && self.fixes_all(&self.rules.terms(query.outputs()));
+                && query.outputs().all(|output| self.fixes(self.rules.compared(output)));
         }
         (distinct.is_set() && self.fixes_all(&self.rules.keys(distinct)))
             || (!query["hasTargetSRFs"].is_set()
@@ -177,8 +227,8 @@ impl<'a> Closure<'a, '_> {
         })
     }
 
-    /// Whether nothing in the result tells the two rows apart.
-    pub fn fixes_outputs(&self) -> bool {
-        self.fixes_result_row() || self.fixes_all(&self.rules.terms(self.rules.query.outputs()))
+    /// Whether none of these outputs tells the two rows apart.
+    pub fn fixes_outputs(&self, outputs: &[Term<'a>]) -> bool {
+        self.fixes_result_row() || self.fixes_all(outputs)
     }
 }

@@ -7,7 +7,8 @@
 
 use std::collections::BTreeSet;
 
-use crate::analysis::catalog::Catalog;
+use super::unique;
+use crate::analysis::catalog::{Catalog, Looseness};
 use crate::analysis::query::{EntryKind, JoinKind};
 use crate::analysis::tree::Tree;
 
@@ -16,6 +17,12 @@ use crate::analysis::tree::Tree;
 pub enum Term<'a> {
     Column(i64, i64),
     Expression(&'a Tree),
+    /// A column's value as its own loose comparison sees it: in citext, `Ann` and `ANN` are alike.
+    Alike(i64, i64),
+    /// The same for any other value that is compared loosely.
+    AlikeExpression(&'a Tree),
+    /// Whether their grouping set has this key.
+    InSet(&'a Tree),
     /// Which row of this FROM item they come from.
     Row(i64),
     /// Whether this side of an outer join found a match.
@@ -33,8 +40,8 @@ pub struct Item<'a> {
     pub entry: &'a Tree,
     /// The innermost nullable side that holds it.
     pub side: Option<Term<'a>>,
-    /// Sets of columns that tell its rows apart.
-    pub keys: Vec<Vec<i64>>,
+    /// Sets of terms that tell its rows apart.
+    pub keys: Vec<Vec<Term<'a>>>,
 }
 
 pub struct Rules<'a> {
@@ -42,26 +49,67 @@ pub struct Rules<'a> {
     pub items: Vec<Item<'a>>,
     pub rules: Vec<Rule<'a>>,
     /// Columns that are NULL only where an outer join filled them in.
-    not_null: BTreeSet<(i64, i64)>,
-    catalog: &'a Catalog,
+    pub not_null: BTreeSet<(i64, i64)>,
+    /// Conditions that every row of the items that they mention has passed.
+    pub filters: Vec<&'a Tree>,
+    /// Expressions that an equality has shown not to be NULL in such a row.
+    pub equated_sides: Vec<&'a Tree>,
+    pub catalog: &'a Catalog,
 }
 
 impl<'a> Rules<'a> {
     pub fn of(query: &'a Tree, catalog: &'a Catalog) -> Rules<'a> {
-        let mut rules =
-            Rules { query, items: vec![], rules: vec![], not_null: BTreeSet::new(), catalog };
-        // Grouping sets put NULLs where no rule expects them.
-        if !query["groupingSets"].is_set() {
-            rules.join(&query["jointree"], None);
-        }
+        let (items, rules, not_null, filters, equated_sides) = Default::default();
+        let mut rules = Rules { query, items, rules, not_null, filters, equated_sides, catalog };
+        rules.join(&query["jointree"], None);
         for at in 0..rules.items.len() {
             rules.add_keys(at);
         }
         rules
     }
 
-    pub fn term(&self, expression: &'a Tree) -> Term<'a> {
+    /// Without what changes only how its value is compared.
+    pub fn bare(&self, expression: &'a Tree) -> &'a Tree {
         let expression = self.query.resolve(expression);
+        let is_collated = expression["collOid"].is_set();
+        if is_collated { self.bare(&expression["arg"]) } else { expression }
+    }
+
+    /// What two rows agree on if they tie when sorted or grouped by this.
+    pub fn compared(&self, expression: &'a Tree) -> Term<'a> {
+        self.compared_by(expression, self.looseness(expression))
+    }
+
+    fn looseness(&self, expression: &Tree) -> Looseness {
+        let mut looseness = self.catalog.looseness(expression);
+        // Neither names its type itself.
+        if expression["collOid"].is_set() {
+            looseness.by_type = self.looseness(&expression["arg"]).by_type;
+        } else if expression.is("SUBLINK") {
+            looseness =
+                expression["subselect"].outputs().next().map_or(looseness, |it| self.looseness(it));
+        }
+        looseness
+    }
+
+    fn compared_by(&self, expression: &'a Tree, looseness: Looseness) -> Term<'a> {
+        match self.term(expression) {
+            term if looseness == Looseness::default() => term,
+            Term::Column(item, column) if looseness == self.looseness(self.bare(expression)) => {
+                Term::Alike(item, column)
+            }
+            _ => Term::AlikeExpression(expression),
+        }
+    }
+
+    /// One side of an equality.
+    fn equated(&self, side: &'a Tree, equality: &Tree) -> Term<'a> {
+        let collation = self.catalog.loose_collation(&equality["inputcollid"]);
+        self.compared_by(side, Looseness { collation, ..self.looseness(side) })
+    }
+
+    pub fn term(&self, expression: &'a Tree) -> Term<'a> {
+        let expression = self.bare(expression);
         if expression.is("VAR") && expression["varlevelsup"].number() == 0 {
             Term::Column(expression["varno"].number(), expression["varattno"].number())
         } else {
@@ -75,7 +123,33 @@ impl<'a> Rules<'a> {
 
     /// The terms of an ORDER BY, GROUP BY or like clause.
     pub fn keys(&self, clause: &Tree) -> Vec<Term<'a>> {
-        self.terms(self.query["targetList"].keys(clause))
+        self.query["targetList"].keys(clause).into_iter().map(|it| self.compared(it)).collect()
+    }
+
+    /// What tells one group from another. Grouping sets put NULL for a key that a set lacks, so
+    /// the value shows whether the set has the key only if the key is never NULL itself.
+    pub fn group(&self) -> Vec<Term<'a>> {
+        const IN_EVERY_SET: i64 = 1;
+        let (query, sets) = (self.query, &self.query["groupingSets"]);
+        let mut terms = self.keys(&query["groupClause"]);
+        let plain = sets.items().iter().filter(|set| set["kind"].number() == IN_EVERY_SET);
+        let plain: Vec<&Tree> = plain.flat_map(|set| set["content"].items()).collect();
+        let keys = query["groupClause"].items().iter();
+        for (clause, key) in keys.zip(query["targetList"].keys(&query["groupClause"])) {
+            if sets.is_set()
+                && !plain.contains(&&clause["tleSortGroupRef"])
+                && self.may_be_null(key)
+            {
+                terms.push(Term::InSet(key));
+            }
+        }
+        terms
+    }
+
+    fn may_be_null(&self, expression: &'a Tree) -> bool {
+        let Term::Column(number, column) = self.term(expression) else { return true };
+        !self.not_null.contains(&(number, column))
+            || self.items.iter().any(|item| item.number == number && item.side.is_some())
     }
 
     /// The columns that `tree`, or a subquery in it, takes from this query.
@@ -132,11 +206,16 @@ impl<'a> Rules<'a> {
                 inputs.iter().all(|it| matches!(it, Term::Column(n, _) if filtered.contains(n)))
             };
             let mut not_null = Vec::new();
+            if restricted(self, conjunct) {
+                self.filters.push(conjunct);
+            }
             if let Some([left, right]) = self.catalog.equated(conjunct) {
                 for (from, to) in [(left, right), (right, left)] {
                     if restricted(self, to) {
-                        let given = side.into_iter().chain([self.term(from)]).collect();
-                        self.rules.push(Rule { given, then: self.term(to) });
+                        let given =
+                            side.into_iter().chain([self.equated(from, conjunct)]).collect();
+                        self.rules.push(Rule { given, then: self.equated(to, conjunct) });
+                        self.equated_sides.push(to);
                         not_null.push(to);
                     }
                 }
@@ -162,23 +241,27 @@ impl<'a> Rules<'a> {
         if entry.entry_kind() == EntryKind::Table
             && let Some(table) = self.catalog.tables.get(&entry["relid"].oid())
         {
-            self.not_null.extend(table.not_null.iter().map(|&column| (number, column)));
+            // Neither a unique index nor NOT NULL need hold for the rows of heirs.
             if !(table.has_heirs && entry["inh"].is_set()) {
-                keys.extend(table.indexes.iter().filter_map(|index| index.unique_key.clone()));
+                self.not_null.extend(table.not_null.iter().map(|&column| (number, column)));
+                let indexes = table.indexes.iter().filter_map(|index| index.unique.as_ref());
+                let item = &self.items[at];
+                keys = indexes.filter_map(|index| unique::key(self, item, index)).collect();
             }
-            keys.retain(|key| key.iter().all(|&it| self.not_null.contains(&(number, it))));
         } else if let [function] = entry["functions"].items() {
             let columns = entry["eref"]["colnames"].items().len() as i64;
-            keys.extend(entry["funcordinality"].is_set().then(|| vec![columns]));
+            keys.extend(
+                entry["funcordinality"].is_set().then(|| vec![Term::Column(number, columns)]),
+            );
             if self.catalog.builtin(&function["funcexpr"]) == "generate_series" {
-                keys.push(vec![1]);
+                keys.push(vec![Term::Column(number, 1)]);
             } else if !function["funcexpr"]["funcretset"].is_set() {
                 self.rules.push(Rule { given: self.context(at), then: Term::Row(number) });
             }
         }
         for key in &keys {
             let mut given = self.inputs(&entry["functions"]);
-            given.extend(key.iter().map(|&column| Term::Column(number, column)));
+            given.extend(key);
             self.rules.push(Rule { given, then: Term::Row(number) });
         }
         self.items[at].keys = keys;

@@ -2,16 +2,9 @@
 
 use itertools::Itertools;
 
-use super::closure::{Closure, Dependencies};
+use super::closure::{Closure, Dependencies, Stage};
 use super::rules::{Rules, Term};
-
-/// Which rows the ordering is over, since that decides what it may name.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Stage {
-    From,
-    Grouped,
-    Result,
-}
+use crate::analysis::tree::Tree;
 
 /// `None` if `keys` suffice as they are; otherwise the words for what to add to them.
 pub fn missing<'a>(
@@ -22,7 +15,7 @@ pub fn missing<'a>(
     enough: impl Fn(&Closure<'a, '_>) -> bool,
 ) -> Option<String> {
     let suffices = |added: &[Vec<Term<'a>>]| {
-        enough(&dependencies.close(rules, &[keys, &added.concat()].concat()))
+        enough(&dependencies.close(rules, stage, &[keys, &added.concat()].concat()))
     };
     if suffices(&[]) {
         return None;
@@ -50,30 +43,42 @@ fn candidates<'a>(rules: &Rules<'a>, stage: Stage) -> Vec<Vec<Term<'a>>> {
     let distinct = query["distinctClause"].is_set() && !query["hasDistinctOn"].is_set();
     let mut candidates = Vec::new();
     if grouped {
-        candidates.extend(rules.keys(&query["groupClause"]).into_iter().map(|key| vec![key]));
+        candidates.extend(rules.group().into_iter().map(|key| vec![key]));
     } else if !(distinct && stage == Stage::Result) {
+        let columns = |key: &[Term]| {
+            let number = |term: &Term| match *term {
+                Term::Column(_, column) | Term::Alike(_, column) => Some(column),
+                _ => None,
+            };
+            key.iter().map(number).collect::<Option<Vec<i64>>>()
+        };
         candidates.extend(rules.items.iter().filter_map(|item| {
-            let key = item.keys.iter().min_by_key(|key| (key.len(), *key))?;
-            Some(key.iter().map(|&column| Term::Column(item.number, column)).collect())
+            let keys = item.keys.iter().filter_map(|key| Some((columns(key)?, key)));
+            Some(keys.min_by_key(|(columns, _)| (columns.len(), columns.clone()))?.1.clone())
         }));
     }
-    let outputs = rules.terms(query.outputs()).into_iter();
-    let usable = outputs.filter(|it| stage == Stage::Result || matches!(it, Term::Column(..)));
+    let outputs = query.outputs().map(|output| rules.compared(output));
+    let usable = outputs
+        .filter(|it| stage == Stage::Result || matches!(it, Term::Column(..) | Term::Alike(..)));
     candidates.extend(usable.map(|output| vec![output]));
     candidates.retain(|terms| terms.iter().all(|&term| name(rules, term).is_some()));
     candidates
 }
 
-fn name<'a>(rules: &Rules<'a>, term: Term<'a>) -> Option<String> {
+pub fn name<'a>(rules: &Rules<'a>, term: Term<'a>) -> Option<String> {
     let query = rules.query;
-    if let Term::Column(item, column @ 1..) = term
+    if let Term::InSet(key) = term {
+        return name(rules, rules.term(key)).map(|key| format!("GROUPING({key})"));
+    }
+    if let Term::Column(item, column @ 1..) | Term::Alike(item, column @ 1..) = term
         && !query["setOperations"].is_set()
     {
         let entry = query["rtable"].item(item);
         let column = entry["eref"]["colnames"].item(column).text();
         return Some(format!("{}.{}", quoted(entry.alias()), quoted(column)));
     }
-    let target = query["targetList"].items().iter().find(|it| rules.term(&it["expr"]) == term)?;
+    let is_term = |it: &'a Tree| rules.term(it) == term || rules.compared(it) == term;
+    let target = query["targetList"].items().iter().find(|it| is_term(&it["expr"]))?;
     target["resname"].is_set().then(|| quoted(target["resname"].text()))
 }
 

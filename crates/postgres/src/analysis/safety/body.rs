@@ -1,12 +1,14 @@
-//! Reads the source of an SQL or PL/pgSQL function, for which the server keeps no tree.
+//! Finds the effects in the source of an SQL or PL/pgSQL function.
 //!
 //! Only kinds of statement that are known to read pass. Words count by their position, so a
 //! column called `comment` or `update` is no command.
 
 use std::collections::BTreeSet;
 
-use planwright_plan::lexer::{Kind, Token, code_tokens};
-use serde::Serialize;
+use planwright_plan::lexer::Kind;
+
+use crate::analysis::code::Code;
+use crate::analysis::scope::Scope;
 
 const READING_STATEMENTS: &str = "select with values table ( show call return perform raise \
     assert if elsif elseif case when while for foreach exit continue end null open fetch move \
@@ -19,162 +21,76 @@ pub struct Body {
     /// Why it may do more than its text shows.
     pub doubt: Option<&'static str>,
     pub samples_randomly: bool,
-    pub mentions: BTreeSet<Mention>,
 }
 
-/// A name that may stand for an object of the database.
-#[derive(PartialEq, Eq, PartialOrd, Ord, Serialize)]
-pub struct Mention {
-    role: Role,
-    qualifier: Option<String>,
-    name: String,
-}
-
-#[derive(PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "lowercase")]
-enum Role {
-    Call,
-    Relation,
-    Operator,
-    Other,
-}
-
-/// Tokens, with each one's text as keywords are compared: in lower case.
-struct Code<'a> {
-    tokens: Vec<Token<'a>>,
-    words: Vec<String>,
-}
-
-pub fn read(source: &str, procedural: bool) -> Body {
-    // The lexer would take `1..f` in a FOR loop's range for one number.
-    let source = source.replace("..", " ");
-    let tokens: Vec<Token> = code_tokens(&source).collect();
-    let words = tokens.iter().map(|token| token.text.to_ascii_lowercase()).collect();
-    let code = Code { tokens, words };
+pub fn read(code: &Code, procedural: bool, scope: &Scope) -> Body {
     let mut body = Body::default();
-    let starts = code.statement_starts(procedural);
-    for (at, token) in code.tokens.iter().enumerate() {
+    let statements = code.statements(procedural).into_iter().filter(|it| !it.is_declaration);
+    let starts: BTreeSet<usize> = statements.map(|it| it.tokens.start).collect();
+    for at in 0..code.tokens.len() {
         let word = code.word(at, 0);
         let starts_statement = starts.contains(&at);
-        let dynamic = starts_statement || matches!(code.word(at, -1), "query" | "in" | "for");
-        if word == "execute" && dynamic && !code.assigns(at) {
+        let is_command = (starts_statement
+            || matches!(code.word(at, -1), "query" | "in" | "for" | "is"))
+            && !code.assigns(at);
+        if word == "execute" && is_command {
             body.doubt = Some("runs SQL that it builds as text, with EXECUTE");
-        } else if matches!(token.kind, Kind::Unterminated | Kind::Backslash) {
+        } else if is_illegible(code, at, scope) {
             body.doubt = Some("has a body that cannot be read");
         } else if body.effect.is_none() {
-            body.effect = code.effect(at, starts_statement, procedural);
+            let starts_command = starts_statement || (word == "explain" && is_command);
+            body.effect = effect(code, at, starts_command, procedural);
         }
-        body.samples_randomly |= word == "tablesample" && !code.is_repeatable(at);
-        body.mentions.extend(code.mention(at));
+        body.samples_randomly |= word == "tablesample" && !is_repeatable(code, at);
     }
     body
 }
 
-impl Code<'_> {
-    fn word(&self, at: usize, offset: isize) -> &str {
-        at.checked_add_signed(offset).and_then(|at| self.words.get(at)).map_or("", String::as_str)
-    }
-
-    /// Where each statement starts; declarations are none.
-    fn statement_starts(&self, procedural: bool) -> BTreeSet<usize> {
-        let (mut starts, mut at, mut declaring) = (BTreeSet::new(), 0, false);
-        while at < self.words.len() {
-            match self.word(at, 0) {
-                ";" => at += 1,
-                // A label, or a compiler option such as `#variable_conflict use_column`.
-                "<<" | "#" if procedural => at += 3,
-                word @ ("declare" | "begin" | "else" | "loop" | "exception")
-                    if procedural && !self.assigns(at) =>
-                {
-                    declaring = word == "declare";
-                    at += 1;
-                }
-                _ => {
-                    starts.extend((!declaring).then_some(at));
-                    at = self.end_of_statement(at) + 1;
-                }
-            }
+/// Whether the server may cut or decode this token otherwise than the lexer does.
+pub fn is_illegible(code: &Code, at: usize, scope: &Scope) -> bool {
+    let token = code.tokens[at];
+    match token.kind {
+        Kind::Unterminated | Kind::Backslash => true,
+        Kind::QuotedName => [code.word(at, -2), code.word(at, -1)] == ["u", "&"],
+        // The next line of an E'' string has escapes too.
+        Kind::String if token.text.starts_with('\'') && token.text.contains("\\'") => {
+            !scope.has_standard_strings || code.word(at, -1).ends_with('\'')
         }
-        starts
+        _ => false,
     }
+}
 
-    /// The semicolon, or the THEN or LOOP after which a nested statement starts.
-    fn end_of_statement(&self, start: usize) -> usize {
-        let closer = match self.word(start, 0) {
-            "if" | "elsif" | "elseif" | "case" | "when" => "then",
-            "while" | "for" | "foreach" => "loop",
-            _ => ";",
-        };
-        let mut open_cases = 0;
-        let end = (start + 1..self.words.len()).find(|&at| {
-            let word = self.word(at, 0);
-            if word != ";" && matches!(self.word(at, -1), "." | "as") {
-                return false;
-            }
-            open_cases += i32::from(word == "case") - i32::from(word == "end");
-            word == ";" || (word == closer && open_cases <= 0)
-        });
-        end.unwrap_or(self.words.len())
+fn effect(code: &Code, at: usize, starts_command: bool, procedural: bool) -> Option<String> {
+    let word = code.word(at, 0);
+    let runs = || format!("runs {}", word.to_ascii_uppercase());
+    if starts_command {
+        let reads = READING_STATEMENTS.split(' ').any(|it| it == word) || code.assigns(at);
+        return (!reads).then(runs);
     }
-
-    fn assigns(&self, at: usize) -> bool {
-        matches!(self.word(at, 1), ":" | "=" | "." | "[")
-    }
-
-    fn effect(&self, at: usize, starts_statement: bool, procedural: bool) -> Option<String> {
-        let word = self.word(at, 0);
-        let runs = || format!("runs {}", word.to_ascii_uppercase());
-        if starts_statement {
-            let reads = READING_STATEMENTS.split(' ').any(|it| it == word) || self.assigns(at);
-            return (!reads).then(runs);
+    // Inside another statement a write follows a CTE's AS (, a whole WITH, or IN, FOR or QUERY.
+    let may_be_command = match code.word(at, -1) {
+        "(" => matches!(code.word(at, -2), "as" | "materialized" | "in" | "query" | "for"),
+        ")" => true,
+        "select" | "distinct" | "as" => false,
+        _ => at > 0 && code.tokens[at - 1].kind != Kind::Symbol,
+    };
+    match (word, code.word(at, 1), code.word(at, 2)) {
+        ("insert" | "merge", "into", _) | ("delete", "from", _) if may_be_command => Some(runs()),
+        // At its longest: UPDATE ONLY (db.schema.t) AS alias SET.
+        ("update", ..) if may_be_command && (2..=11).any(|n| code.word(at, n) == "set") => {
+            Some(runs())
         }
-        // Inside another statement a write follows a CTE's AS (, a whole WITH, or IN, FOR or QUERY.
-        let may_be_command = match self.word(at, -1) {
-            "(" => matches!(self.word(at, -2), "as" | "materialized" | "in" | "query" | "for"),
-            ")" => true,
-            "select" | "distinct" | "as" => false,
-            _ => at > 0 && self.tokens[at - 1].kind != Kind::Symbol,
-        };
-        match (word, self.word(at, 1), self.word(at, 2)) {
-            ("insert" | "merge", "into", _) | ("delete", "from", _) if may_be_command => {
-                Some(runs())
-            }
-            ("update", ..) if may_be_command && (2..=8).any(|n| self.word(at, n) == "set") => {
-                Some(runs())
-            }
-            ("for", "update" | "share", _) | ("for", "no", "key") | ("for", "key", "share") => {
-                Some(super::LOCKS_ROWS.to_owned())
-            }
-            ("into", ..) if !procedural && !matches!(self.word(at, -1), "." | "as") => {
-                Some(super::CREATES_TABLE.to_owned())
-            }
-            _ => None,
+        ("for", "update" | "share", _) | ("for", "no", "key") | ("for", "key", "share") => {
+            Some(super::LOCKS_ROWS.to_owned())
         }
+        ("into", ..) if !procedural && !matches!(code.word(at, -1), "." | "as") => {
+            Some(super::CREATES_TABLE.to_owned())
+        }
+        _ => None,
     }
+}
 
-    fn is_repeatable(&self, tablesample: usize) -> bool {
-        let rest = self.words[tablesample + 1..].iter();
-        rest.take_while(|it| *it != ";" && *it != "tablesample").any(|it| it == "repeatable")
-    }
-
-    fn mention(&self, at: usize) -> Option<Mention> {
-        let token = self.tokens[at];
-        let qualified = at >= 2 && self.word(at, -1) == ".";
-        let qualifier = if qualified { self.tokens[at - 2].name() } else { None };
-        if token.kind == Kind::Symbol {
-            let name = token.text.replace("!=", "<>");
-            return Some(Mention { role: Role::Operator, qualifier, name });
-        }
-        let mut first = at;
-        while first >= 2 && self.word(first, -1) == "." {
-            first -= 2;
-        }
-        let role = match (self.word(first, -1), self.word(at, 1)) {
-            (_, "(") => Role::Call,
-            (_, ".") => return None,
-            ("from" | "join" | "only" | "table" | "," | "(", _) => Role::Relation,
-            _ => Role::Other,
-        };
-        Some(Mention { role, qualifier, name: token.name()? })
-    }
+fn is_repeatable(code: &Code, tablesample: usize) -> bool {
+    let rest = (tablesample + 1..code.tokens.len()).map(|at| code.word(at, 0));
+    rest.take_while(|it| *it != ";" && *it != "tablesample").any(|it| it == "repeatable")
 }

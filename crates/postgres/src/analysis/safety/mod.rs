@@ -5,28 +5,33 @@
 //! everything that the statement can reach is read, and what cannot be read is refused.
 
 mod body;
-mod builtins;
+mod compiled;
+mod mentions;
+mod nodes;
 mod references;
+mod route;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use planwright_plan::lexer::code_tokens;
+use itertools::Itertools;
+use planwright_plan::lexer::{self, Token};
 use planwright_plan::problem::Problem;
 
-use self::builtins::Builtin;
+use self::compiled::Verdict;
 use self::references::{Function, Kind, Object, Reference};
+use self::route::{Context, Route};
 use super::AnalysisError;
-use super::catalog::{FIRST_USER_OID, Server};
-use super::tree::Tree;
+use super::catalog::FIRST_USER_OID;
+use super::code::Code;
+use super::scope::Scope;
+use super::tree::{Oid, Tree};
 use crate::client::Connection;
 
 const LOCKS_ROWS: &str = "locks rows with FOR UPDATE or FOR SHARE";
 const CREATES_TABLE: &str = "creates a table with SELECT INTO";
-const RUNS_ARGUMENTS: &str = "runs queries that only its arguments name";
 
-/// Volatile C functions of uuid-ossp and pgcrypto that only draw random numbers.
-const RANDOM_IN_C: [&str; 5] =
-    ["uuid_generate_v", "pg_random_", "pg_gen_salt", "pgp_sym_encrypt_", "pgp_pub_encrypt_"];
+/// Under a function's SET clause for one of these, its body may mean something else than is read.
+const UNREADABLE_UNDER: [&str; 3] = ["role", "session_authorization", "transaction_read_only"];
 
 /// What else was learnt of a safe statement.
 #[derive(Default)]
@@ -35,83 +40,97 @@ pub struct Findings {
     pub volatile: BTreeSet<String>,
     /// Whether it calls a function whose own queries the session may plan once and keep.
     pub caches_plans: bool,
+    /// The SQL and PL/pgSQL functions that it may call.
+    pub functions: BTreeMap<Oid, Scope>,
+}
+
+/// To be called before the server sees the text. Merely parsing a literal of an array, a row or a
+/// range runs the checks of the domains in it, as does SQL/JSON that returns a domain. So the text
+/// is first read as a function's body is.
+pub fn check_literals(
+    conn: &mut Connection,
+    sql: &str,
+    scope: &Scope,
+    trusted: &[String],
+) -> Result<(), AnalysisError> {
+    let code = Code::of(sql);
+    let is_illegible = (0..code.tokens.len()).any(|at| body::is_illegible(&code, at, scope));
+    if !is_illegible && !code.tokens.iter().any(may_run_checks) {
+        return Ok(());
+    }
+    let types = if is_illegible {
+        references::checked_domains(conn)?
+    } else {
+        let named = references::by_name(conn, &mentions::of(&code), scope)?.into_iter();
+        let types = named.filter(|it| it.kind == Kind::CastType);
+        types.map(|it| Reference { kind: Kind::InputType, ..it }).collect()
+    };
+    Check::new(conn, trusted).follow(types, &Route::start(scope))
+}
+
+fn may_run_checks(token: &Token) -> bool {
+    matches!(token.name().as_deref(), Some("returning" | "json_table"))
+        || (token.kind == lexer::Kind::String && token.text.contains(['{', '(', '[', '\\']))
 }
 
 pub fn check(
     conn: &mut Connection,
     query: &Tree,
-    server: &Server,
+    scope: &Scope,
     trusted: &[String],
 ) -> Result<Findings, AnalysisError> {
-    let route = Route {
-        told: "the statement".to_owned(),
-        search_path: schemas(&server.search_path, &[&server.role]),
-        trusted: false,
-    };
-    let mut check =
-        Check { conn, server, trusted, seen: BTreeSet::new(), found: Findings::default() };
-    check.tree(query, Kind::Table, &route)?;
+    let mut check = Check::new(conn, trusted);
+    let route = Route::start(scope);
+    // The server has already put in the views and the policies.
+    let used = check.tree(query, &route)?.into_iter().map(|it| match it.kind {
+        Kind::Relation => Reference { kind: Kind::Table, ..it },
+        _ => it,
+    });
+    check.follow(used, &route)?;
+    check.follow_polymorphic_arguments()?;
     Ok(check.found)
 }
 
 struct Check<'a> {
     conn: &'a mut Connection,
-    server: &'a Server,
     trusted: &'a [String],
-    seen: BTreeSet<(Reference, Vec<String>, bool)>,
+    seen: BTreeSet<(Reference, Context)>,
+    /// The routes into bodies that take values of any type.
+    polymorphic: Vec<Route>,
     found: Findings,
 }
 
-/// How the statement reaches the object at hand.
-#[derive(Clone)]
-struct Route {
-    /// A sentence up to its last verb: "the statement calls public.f(), which".
-    told: String,
-    search_path: Vec<String>,
-    /// Whether the user vouches for an object on the way.
-    trusted: bool,
-}
-
-impl Route {
-    fn refuse(&self, effect: &str) -> Result<(), AnalysisError> {
-        Err(AnalysisError::Refused(Problem::new(
-            format!("{} {effect}", self.told),
-            "planwright runs a statement many times, so tune a copy of it without that part",
-        )))
+impl<'a> Check<'a> {
+    fn new(conn: &'a mut Connection, trusted: &'a [String]) -> Check<'a> {
+        let (seen, polymorphic, found) = Default::default();
+        Check { conn, trusted, seen, polymorphic, found }
     }
 
-    fn doubt(&self, object: &Object, reason: &str) -> Result<(), AnalysisError> {
-        if self.trusted {
-            return Ok(());
-        }
-        Err(AnalysisError::Refused(Problem::new(
-            format!("{} {reason}, so planwright cannot tell whether it writes", self.told),
-            format!(
-                "if you know that it only reads, pass --trust {}.{}",
-                object.schema, object.name
-            ),
-        )))
-    }
-}
-
-impl Check<'_> {
-    fn tree(&mut self, tree: &Tree, relations: Kind, route: &Route) -> Result<(), AnalysisError> {
+    /// Gives the objects that the tree refers to.
+    fn tree(&mut self, tree: &Tree, route: &Route) -> Result<BTreeSet<Reference>, AnalysisError> {
         for node in tree.descendants() {
             if let Some(effect) = effect(node) {
-                return route.refuse(effect);
+                route.refuse(effect)?;
             }
             if node.is("TABLESAMPLECLAUSE") && !node["repeatable"].is_set() {
                 self.samples_randomly(route);
             }
         }
-        self.follow(references::in_tree(tree, relations), route)
+        let with_route = |problem: Problem| match route.told.strip_suffix(", which") {
+            Some(told) => problem.at(told),
+            None => problem,
+        };
+        nodes::references(tree).map_err(|problem| AnalysisError::Refused(with_route(problem)))
     }
 
     fn samples_randomly(&mut self, route: &Route) {
-        let told = &route.told;
-        self.found
-            .volatile
-            .insert(format!("{told} samples other rows on each run; add REPEATABLE (1)"));
+        self.varies(route, "samples other rows on each run; add REPEATABLE (1)");
+    }
+
+    fn varies(&mut self, route: &Route, how: &str) {
+        if !route.context.is_incidental {
+            self.found.volatile.insert(format!("{} {how}", route.told));
+        }
     }
 
     fn follow(
@@ -119,59 +138,76 @@ impl Check<'_> {
         references: impl IntoIterator<Item = Reference>,
         route: &Route,
     ) -> Result<(), AnalysisError> {
-        let unseen = |it: &Reference| {
-            it.matters() && self.seen.insert((*it, route.search_path.clone(), route.trusted))
+        let with_table = |it: Reference| {
+            let table =
+                (it.kind == Kind::Relation).then_some(Reference { kind: Kind::Table, ..it });
+            table.into_iter().chain([it])
         };
-        let wanted: Vec<Reference> = references.into_iter().filter(unseen).collect();
+        let unseen = |it: &Reference| it.oid != 0 && self.seen.insert((*it, route.context.clone()));
+        let wanted = references.into_iter().flat_map(with_table).filter(unseen).collect_vec();
         let objects = references::look_up(self.conn, &wanted)?;
-        objects.iter().try_for_each(|object| self.object(object, route))
+        objects.iter().try_for_each(|it| self.object(it, &route.through(it, self.trusted)))
     }
 
-    fn object(&mut self, object: &Object, from: &Route) -> Result<(), AnalysisError> {
-        let Object { noun, schema, name, .. } = object;
-        let qualified = format!("{schema}.{name}");
-        let shown = if schema == "pg_catalog" { name } else { &qualified };
-        let mut route = from.clone();
-        route.trusted |= self.trusted.iter().any(|it| it == name || *it == qualified);
-        route.told += &match object.function {
-            Some(_) => format!(" calls {shown}(), which"),
-            None => format!(" uses the {noun} {shown}, which"),
-        };
-        if let Some(function) = &object.function {
-            if function.oid < FIRST_USER_OID {
-                return self.builtin(object, function, &route);
+    /// Such a body may cast any value that the statement has.
+    fn follow_polymorphic_arguments(&mut self) -> Result<(), AnalysisError> {
+        loop {
+            let before = self.seen.len();
+            let used = self.seen.iter().filter(|(_, context)| !context.is_incidental);
+            let types = used.map(|it| it.0).filter(|it| it.kind.is_type());
+            let types = cast_types(types.map(|it| it.oid)).collect_vec();
+            for route in self.polymorphic.clone() {
+                self.follow(types.iter().copied(), &route)?;
             }
-            if let Some(setting) = &function.search_path {
-                route.search_path = schemas(setting, &[&self.server.role, &function.owner]);
+            if self.seen.len() == before {
+                return Ok(());
             }
-            self.function(object, function, &route)?;
-        } else if noun == "foreign table" {
-            route.doubt(object, "is read by code outside this database")?;
         }
+    }
+
+    fn object(&mut self, object: &Object, route: &Route) -> Result<(), AnalysisError> {
+        match &object.function {
+            Some(function) if is_builtin(function) => {
+                return self.compiled(object, compiled::builtin(&object.name, function), route);
+            }
+            Some(function) => self.function(object, function, route)?,
+            None if object.noun == "foreign table" => {
+                route.doubt(object, "is read by code outside this database")?;
+            }
+            None => {}
+        }
+        let mut used = BTreeSet::from_iter(object.uses.iter().copied());
         for tree in &object.trees {
-            self.tree(&Tree::parse(tree).map_err(AnalysisError::Refused)?, Kind::Relation, &route)?;
+            used.extend(self.tree(&Tree::parse(tree).map_err(AnalysisError::Refused)?, route)?);
         }
-        self.follow(object.uses.iter().copied(), &route)
+        if object.function.is_some() {
+            // The cast of a BEGIN ATOMIC body's result to the declared type is in no tree.
+            let types = used.iter().filter(|it| it.kind.is_type()).map(|it| it.oid);
+            used.extend(cast_types(types).collect_vec());
+        }
+        self.follow(used, route)
     }
 
-    fn builtin(
+    fn compiled(
         &mut self,
         object: &Object,
-        function: &Function,
+        verdict: Verdict,
         route: &Route,
     ) -> Result<(), AnalysisError> {
-        match builtins::classify(&object.name, function.volatile) {
-            Builtin::Effect(effect) => route.refuse(effect),
-            Builtin::Opaque => route.doubt(object, RUNS_ARGUMENTS),
-            Builtin::Harmless => Ok(()),
-            Builtin::Varies => self.varies(route),
+        match verdict {
+            Verdict::Effect(effect) => route.refuse(effect),
+            Verdict::Doubtful(reason) => route.doubt(object, reason),
+            Verdict::MakesAnyType => {
+                let domains = references::checked_domains(self.conn)?;
+                self.follow(domains, route)
+            }
+            Verdict::Varies => {
+                let how = "differs on each run; tune a copy with a fixed value in its place";
+                self.varies(route, how);
+                Ok(())
+            }
+            Verdict::Harmless => Ok(()),
         }
-    }
-
-    fn varies(&mut self, route: &Route) -> Result<(), AnalysisError> {
-        let cure = "tune a copy with a fixed value in its place";
-        self.found.volatile.insert(format!("{} differs on each run; {cure}", route.told));
-        Ok(())
     }
 
     fn function(
@@ -180,33 +216,55 @@ impl Check<'_> {
         function: &Function,
         route: &Route,
     ) -> Result<(), AnalysisError> {
-        let Function { language, source, .. } = function;
-        self.found.caches_plans |= !matches!(language.as_str(), "c" | "internal");
-        let is_random = function.volatile && RANDOM_IN_C.iter().any(|it| source.starts_with(it));
-        match language.as_str() {
-            "sql" | "plpgsql" => {
-                let body = body::read(source, language == "plpgsql");
-                body.effect.map_or(Ok(()), |effect| route.refuse(&effect))?;
-                if body.samples_randomly {
-                    self.samples_randomly(route);
-                }
-                let named = references::by_name(self.conn, &body.mentions, &route.search_path)?;
-                let types = function.types.iter().map(|&oid| Reference { kind: Kind::Type, oid });
-                self.follow(named.into_iter().chain(types), route)?;
-                body.doubt.map_or(Ok(()), |reason| route.doubt(object, reason))
+        let language = function.language.as_str();
+        let is_compiled = matches!(language, "c" | "internal");
+        self.found.caches_plans |= !is_compiled && !route.context.is_incidental;
+        match language {
+            "sql" | "plpgsql" => self.body(object, function, route),
+            "c" if function.is_in_extension => {
+                self.compiled(object, compiled::of_extension(function), route)
             }
-            // An aggregate or a second name for a built-in: its `uses` say what it runs.
-            "internal" => Ok(()),
-            "c" if is_random => self.varies(route),
-            "c" if function.volatile => route.doubt(object, "is VOLATILE and written in C"),
-            // The tablefunc extension declares these STABLE.
-            "c" if source.starts_with("crosstab") || source.starts_with("connectby") => {
-                route.doubt(object, RUNS_ARGUMENTS)
-            }
-            "c" => Ok(()),
+            // An aggregate, or a second name for another function: its `uses` say what it runs.
+            _ if is_compiled && (function.is_aggregate || !object.uses.is_empty()) => Ok(()),
+            "c" => route.doubt(object, "is written in C and belongs to no extension"),
             _ => route.doubt(object, &format!("is written in {language}")),
         }
     }
+
+    fn body(
+        &mut self,
+        object: &Object,
+        function: &Function,
+        route: &Route,
+    ) -> Result<(), AnalysisError> {
+        let (code, context) = (Code::of(&function.source), &route.context);
+        let body = body::read(&code, function.language == "plpgsql", &context.scope);
+        body.effect.map_or(Ok(()), |effect| route.refuse(&effect))?;
+        if body.samples_randomly {
+            self.samples_randomly(route);
+        }
+        if !context.is_incidental {
+            self.found.functions.entry(function.oid).or_insert_with(|| context.scope.clone());
+        }
+        if function.is_polymorphic && !self.polymorphic.iter().any(|it| it.context == *context) {
+            self.polymorphic.push(route.clone());
+        }
+        let named = references::by_name(self.conn, &mentions::of(&code), &context.scope)?;
+        self.follow(named.into_iter().chain(cast_types(function.types.iter().copied())), route)?;
+        if let Some(name) = UNREADABLE_UNDER.iter().find(|it| function.setting(it).is_some()) {
+            route.doubt(object, &format!("runs with its own {name}"))?;
+        }
+        body.doubt.map_or(Ok(()), |reason| route.doubt(object, reason))
+    }
+}
+
+fn cast_types(oids: impl Iterator<Item = Oid>) -> impl Iterator<Item = Reference> {
+    oids.filter(|&oid| oid >= FIRST_USER_OID).map(|oid| Reference { kind: Kind::CastType, oid })
+}
+
+/// One that has been replaced by another language's is read as a user's.
+fn is_builtin(function: &Function) -> bool {
+    function.oid < FIRST_USER_OID && matches!(function.language.as_str(), "internal" | "c" | "sql")
 }
 
 fn effect(node: &Tree) -> Option<&'static str> {
@@ -222,16 +280,4 @@ fn effect(node: &Tree) -> Option<&'static str> {
         ("QUERY", _) => Some("runs a command that is not a SELECT"),
         _ => None,
     }
-}
-
-/// The schemas of a `search_path` setting, where `$user` may be any of `users`.
-fn schemas(setting: &str, users: &[&String]) -> Vec<String> {
-    let mut schemas: Vec<String> = code_tokens(setting).filter_map(|it| it.name()).collect();
-    // Unlike SQL, a setting needs no quotes around a name such as `my-schema`.
-    schemas.extend(setting.split(',').map(|name| name.trim().to_ascii_lowercase()));
-    if setting.contains("$user") {
-        schemas.extend(users.iter().map(|&user| user.clone()));
-    }
-    schemas.push("pg_catalog".to_owned());
-    schemas
 }

@@ -1,67 +1,148 @@
--- The objects $1, each with what using it can run, as safety::Object.
+-- The objects $1, each with what using it can run, as references::Object. There is one row for each.
 WITH RECURSIVE given AS (
   SELECT * FROM json_to_recordset($1::json) AS given (kind text, oid oid)
-), family (root, member) AS (
-  SELECT oid, oid FROM given WHERE kind IN ('table', 'relation')
+), descent (root, member) AS (
+  SELECT oid, oid FROM given WHERE kind = 'table'
   UNION
-  SELECT root, inhrelid FROM family JOIN pg_catalog.pg_inherits ON inhparent = member
-), object (noun, namespace, name, function, trees, kind, oids) AS (
-  SELECT 'function', pronamespace, proname,
+  SELECT root, inhrelid FROM descent JOIN pg_catalog.pg_inherits ON inhparent = member
+), added (family, sorts, function) AS MATERIALIZED (
+  -- What users and extensions have put into operator families. 403 and 405 are btree and hash.
+  SELECT family, opfmethod IN (403, 405), function
+  FROM (SELECT amprocfamily, amproc::oid FROM pg_catalog.pg_amproc WHERE oid >= 16384
+        UNION
+        SELECT amopfamily, oprcode::oid FROM pg_catalog.pg_amop a
+        JOIN pg_catalog.pg_operator o ON o.oid = amopopr WHERE a.oid >= 16384) AS member (family, function)
+  JOIN pg_catalog.pg_opfamily f ON f.oid = family
+), object (kind, noun, namespace, name, function, trees, functions, other_kind, others) AS (
+  SELECT kind, 'function', pronamespace, proname,
          json_build_object(
-           'oid', p.oid::int8, 'language', lanname, 'volatile', provolatile = 'v',
-           'source', prosrc, 'owner', pg_get_userbyid(proowner),
-           'search_path', (SELECT substr(setting, length('search_path=') + 1)
-                           FROM unnest(proconfig) AS setting
-                           WHERE starts_with(setting, 'search_path=')),
+           'oid', p.oid::int8, 'language', lanname, 'volatility', provolatile, 'source', prosrc,
+           'library', library, 'is_in_extension', is_in_extension, 'is_aggregate', prokind = 'a',
+           'is_callback', (proargtypes::oid[] || prorettype) && '{internal,cstring}'::regtype[]::oid[],
+           'is_polymorphic', EXISTS (SELECT FROM pg_catalog.pg_type
+                                     WHERE oid = ANY (proargtypes) AND typtype = 'p'),
+           'runs_as', CASE WHEN prosecdef THEN pg_get_userbyid(proowner) END,
+           'settings', coalesce(proconfig, '{}'),
            'types', (proargtypes::oid[] || proallargtypes || prorettype)::int8[]),
-         ARRAY[proargdefaults::text, prosqlbody::text], 'function',
-         ARRAY(SELECT unnest(ARRAY[aggtransfn, aggfinalfn, aggcombinefn, aggserialfn, aggdeserialfn,
-                                   aggmtransfn, aggminvtransfn, aggmfinalfn]::oid[])
-               FROM pg_catalog.pg_aggregate WHERE aggfnoid = p.oid
-               UNION
-               -- LANGUAGE internal gives a built-in function a second name.
-               SELECT b.oid FROM pg_catalog.pg_proc b
-               WHERE lanname = 'internal' AND p.oid >= 16384 AND p.prokind <> 'a'
-                 AND b.oid < 16384 AND b.prosrc = p.prosrc)
+         ARRAY[proargdefaults::text, prosqlbody::text],
+         CASE WHEN p.oid < 16384 THEN '{}'
+              WHEN prokind = 'a' THEN
+                ARRAY[aggtransfn, aggfinalfn, aggcombinefn, aggserialfn, aggdeserialfn, aggmtransfn,
+                      aggminvtransfn, aggmfinalfn]::oid[]
+              -- A second name for a built-in function, or for one of an extension.
+              WHEN lanname = 'internal' THEN
+                ARRAY(SELECT oid FROM pg_catalog.pg_proc b WHERE oid < 16384 AND b.prosrc = p.prosrc)
+              WHEN lanname = 'c' AND NOT is_in_extension THEN
+                ARRAY(SELECT b.oid FROM pg_catalog.pg_proc b
+                      JOIN pg_catalog.pg_depend ON (classid, objid, deptype) = (b.tableoid, b.oid, 'e')
+                      WHERE b.prosrc = p.prosrc AND regexp_replace(b.probin, '^.*/|\.[a-z]+$', '', 'g') = library)
+              ELSE ARRAY[prosupport::oid] END,
+         ARRAY['made_type', 'made_type', 'operator'],
+         CASE WHEN p.oid >= 16384 THEN ARRAY[aggtranstype, aggmtranstype, aggsortop] END
   FROM given JOIN pg_catalog.pg_proc p USING (oid)
   JOIN pg_catalog.pg_language l ON l.oid = prolang
+  LEFT JOIN pg_catalog.pg_aggregate ON aggfnoid = p.oid
+  CROSS JOIN LATERAL (
+    SELECT coalesce(regexp_replace(probin, '^.*/|\.[a-z]+$', '', 'g'), '') AS library,
+           EXISTS (SELECT FROM pg_catalog.pg_depend
+                   WHERE (classid, objid, deptype) = (p.tableoid, p.oid, 'e')) AS is_in_extension
+  ) AS origin
   WHERE kind = 'function'
+
   UNION ALL
-  -- Sorting and hashing call the support functions of the operator's families.
-  SELECT 'operator', oprnamespace, oprname, NULL, '{}', 'function',
-         oprcode::oid || ARRAY(SELECT amproc::oid FROM pg_catalog.pg_amop
-                               JOIN pg_catalog.pg_am m ON m.oid = amopmethod
-                               JOIN pg_catalog.pg_amproc ON amprocfamily = amopfamily
-                               WHERE amopopr = o.oid AND amname IN ('btree', 'hash'))
+  -- The planner may put the commutator or the negator in its place. Sorting, hashing and merging
+  -- use the rest of its btree and hash families.
+  SELECT kind, 'operator', oprnamespace, oprname, NULL, '{}',
+         CASE WHEN o.oid >= 16384 THEN ARRAY[oprcode, oprrest, oprjoin]::oid[] END
+           || ARRAY(SELECT function FROM pg_catalog.pg_amop JOIN added ON family = amopfamily
+                    WHERE amopopr = o.oid AND sorts),
+         ARRAY['operator'], ARRAY(SELECT oid FROM unnest(ARRAY[oprcom, oprnegate]) AS oid WHERE oid >= 16384)
   FROM given JOIN pg_catalog.pg_operator o USING (oid)
   WHERE kind = 'operator'
+
   UNION ALL
-  -- Making a value runs the checks of every domain in it.
-  SELECT 'type', typnamespace, typname, NULL,
-         ARRAY(SELECT conbin::text FROM pg_catalog.pg_constraint WHERE contypid = t.oid), 'type',
-         ARRAY[typbasetype, typelem]
-           || ARRAY(SELECT atttypid FROM pg_catalog.pg_attribute WHERE attrelid = typrelid)
-           || ARRAY(SELECT rngsubtype FROM pg_catalog.pg_range
-                    WHERE t.oid IN (rngtypid, rngmultitypid))
+  SELECT kind, 'type', typnamespace, typname, NULL,
+         ARRAY(SELECT conbin::text FROM pg_catalog.pg_constraint
+               WHERE contypid = t.oid AND t.oid >= 16384 AND kind <> 'stored_type'),
+         ARRAY(SELECT oid FROM unnest(ARRAY[typinput, typoutput, typreceive, typsend, typmodin, typmodout,
+                                            typsubscript, rngcanonical, rngsubdiff]::oid[]) AS oid
+               WHERE oid >= 16384
+               UNION
+               -- GREATEST, and the comparison of arrays, rows and ranges, name no operator.
+               SELECT function FROM added JOIN pg_catalog.pg_opclass c ON opcfamily = family
+               WHERE sorts AND (c.oid = rngsubopc OR kind <> 'input_type' AND opcdefault AND (
+                 opcintype IN (t.oid, typelem)
+                 OR opcintype IN (SELECT casttarget FROM pg_catalog.pg_cast
+                                  WHERE castsource = t.oid AND castmethod = 'b' AND castcontext = 'i')))
+               UNION
+               -- to_json uses a cast to json.
+               SELECT castfunc FROM pg_catalog.pg_cast c
+               WHERE c.oid >= 16384 AND t.oid >= 16384 AND kind <> 'input_type'
+                 AND (castsource = t.oid AND casttarget IN ('json'::regtype, 'jsonb'::regtype)
+                      OR kind = 'cast_type' AND ARRAY[castsource, casttarget] && ARRAY[t.oid, typarray])),
+         ARRAY[kind],
+         ARRAY(SELECT part FROM unnest(ARRAY[typbasetype, typelem, rngsubtype, rngtypid, rngmultitypid]
+                 || ARRAY(SELECT atttypid FROM pg_catalog.pg_attribute
+                          WHERE attrelid = typrelid AND attnum > 0)) AS part
+               WHERE t.oid >= 16384)
   FROM given JOIN pg_catalog.pg_type t USING (oid)
-  WHERE kind = 'type'
+  LEFT JOIN pg_catalog.pg_range ON t.oid IN (rngtypid, rngmultitypid)
+  WHERE kind IN ('input_type', 'stored_type', 'made_type', 'cast_type')
+
   UNION ALL
-  SELECT CASE relkind WHEN 'v' THEN 'view' WHEN 'f' THEN 'foreign table' ELSE 'table' END,
-         relnamespace, relname, NULL,
+  -- The planner evaluates the constant parts of each expression that belongs to a table, whether
+  -- or not the statement needs it. Of a check, that is all that it evaluates.
+  SELECT kind, CASE relkind WHEN 'f' THEN 'foreign table' ELSE 'table' END, relnamespace, relname, NULL,
+         ARRAY(SELECT DISTINCT tree FROM unnest(members) AS member, LATERAL (
+                 SELECT unnest(ARRAY[indexprs::text, indpred::text])
+                 FROM pg_catalog.pg_index WHERE indrelid = member
+                 UNION ALL
+                 SELECT partexprs::text FROM pg_catalog.pg_partitioned_table WHERE partrelid = member
+                 UNION ALL
+                 SELECT stxexprs::text FROM pg_catalog.pg_statistic_ext WHERE stxrelid = member
+                 UNION ALL
+                 SELECT adbin::text FROM pg_catalog.pg_attrdef
+                 JOIN pg_catalog.pg_attribute ON (attrelid, attnum) = (adrelid, adnum)
+                 WHERE adrelid = member AND attgenerated = 'v'
+                 UNION ALL
+                 SELECT conbin::text FROM pg_catalog.pg_constraint k
+                 WHERE conrelid = member AND contype = 'c' AND EXISTS (
+                   SELECT FROM pg_catalog.pg_depend
+                   LEFT JOIN pg_catalog.pg_proc p ON (refclassid, refobjid) = (p.tableoid, p.oid)
+                   WHERE (classid, objid) = (k.tableoid, k.oid) AND refobjid >= 16384
+                     AND (refclassid = 'pg_catalog.pg_operator'::regclass OR provolatile = 'i'
+                          OR prolang = (SELECT oid FROM pg_catalog.pg_language WHERE lanname = 'sql')))
+               ) AS own (tree)),
+         ARRAY(SELECT function FROM added JOIN pg_catalog.pg_opclass c ON opcfamily = family
+               WHERE c.oid IN (SELECT unnest(indclass::oid[]) FROM pg_catalog.pg_index
+                               WHERE indrelid = ANY (members)
+                               UNION ALL
+                               SELECT unnest(partclass::oid[]) FROM pg_catalog.pg_partitioned_table
+                               WHERE partrelid = ANY (members))),
+         ARRAY['table'],
+         ARRAY(SELECT ftrelid FROM pg_catalog.pg_foreign_table WHERE ftrelid = ANY (heirs) AND ftrelid <> c.oid)
+  FROM given JOIN pg_catalog.pg_class c USING (oid)
+  CROSS JOIN LATERAL (SELECT array_agg(member) AS heirs FROM descent WHERE root = c.oid) AS below
+  -- A partition is planned with the keys of the tables above it.
+  CROSS JOIN LATERAL (SELECT heirs || ARRAY(SELECT relid::oid FROM pg_partition_ancestors(c.oid)) AS members) AS family
+  WHERE kind = 'table'
+
+  UNION ALL
+  SELECT kind, CASE relkind WHEN 'v' THEN 'view' ELSE 'table' END, relnamespace, relname, NULL,
          ARRAY(SELECT ev_action::text FROM pg_catalog.pg_rewrite
-               WHERE kind = 'relation' AND relkind = 'v' AND ev_class = c.oid AND ev_type = '1'
+               WHERE relkind = 'v' AND ev_class = c.oid AND ev_type = '1'
                UNION ALL
                SELECT polqual::text FROM pg_catalog.pg_policy
-               WHERE kind = 'relation' AND relrowsecurity AND polrelid = c.oid
-                 AND polcmd IN ('r', '*')),
-         'table',
-         ARRAY(SELECT member FROM family JOIN pg_catalog.pg_foreign_table ON ftrelid = member
-               WHERE root = c.oid AND member <> root)
+               WHERE relrowsecurity AND polrelid = c.oid AND polcmd IN ('r', '*')),
+         '{}', '{}', '{}'
   FROM given JOIN pg_catalog.pg_class c USING (oid)
-  WHERE kind IN ('table', 'relation')
+  WHERE kind = 'relation'
 )
-SELECT noun, nspname AS schema, name, function, array_remove(trees, NULL) AS trees,
-       ARRAY(SELECT json_build_object('kind', kind, 'oid', oid::int8)
-             FROM unnest(oids) AS oid) AS uses
+SELECT kind, noun, nspname AS schema, name, function, array_remove(trees, NULL) AS trees,
+       ARRAY(SELECT json_build_object('kind', 'function', 'oid', oid::int8)
+             FROM unnest(functions) AS oid WHERE oid <> 0
+             UNION ALL
+             SELECT json_build_object('kind', coalesce(other_kind[place], other_kind[1]), 'oid', oid::int8)
+             FROM unnest(others) WITH ORDINALITY AS other (oid, place) WHERE oid <> 0) AS uses
 FROM object JOIN pg_catalog.pg_namespace n ON n.oid = namespace
-ORDER BY noun, name, nspname
+ORDER BY noun, name, nspname, kind

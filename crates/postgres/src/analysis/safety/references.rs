@@ -1,25 +1,35 @@
-//! The objects that a tree refers to, and what the catalog says that they can run.
+//! The objects that a statement reaches, and what the catalog says that they can run.
 
 use std::collections::BTreeSet;
 
+use planwright_plan::problem::Problem;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::body::Mention;
+use super::mentions::Mention;
 use crate::analysis::AnalysisError;
-use crate::analysis::catalog::{FIRST_USER_OID, FUNCTION_FIELDS, select};
-use crate::analysis::tree::{Oid, Tree};
+use crate::analysis::catalog::select;
+use crate::analysis::scope::Scope;
+use crate::analysis::tree::Oid;
 use crate::client::Connection;
 
+/// A type has four kinds, since what it runs depends on how it is used.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[serde(rename_all = "snake_case")]
 pub enum Kind {
     Function,
     Operator,
-    Type,
-    /// A table or view whose query and row security policies the tree already holds.
+    /// A literal is read as one: that runs its input function and its domains' checks.
+    InputType,
+    /// Its values are printed, compared and turned into JSON.
+    StoredType,
+    /// Its values are also made, which runs its domains' checks.
+    MadeType,
+    /// It occurs in a body, where any of its casts may run too.
+    CastType,
+    /// What planning and scanning a table can run.
     Table,
-    /// One for which it does not.
+    /// The query of a view, or the row security policies of a table.
     Relation,
 }
 
@@ -31,70 +41,85 @@ pub struct Reference {
 
 #[derive(Deserialize)]
 pub struct Object {
+    pub kind: Kind,
     pub noun: String,
     pub schema: String,
     pub name: String,
     pub function: Option<Function>,
-    /// Default arguments, a BEGIN ATOMIC body, checks, a view's query or policies.
+    /// Default arguments, a BEGIN ATOMIC body, checks, index expressions, a view's query or policies.
     pub trees: Vec<String>,
     pub uses: Vec<Reference>,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 pub struct Function {
     pub oid: Oid,
     pub language: String,
-    pub volatile: bool,
+    pub volatility: Volatility,
     pub source: String,
-    pub owner: String,
-    pub search_path: Option<String>,
+    /// The file of a C function, without folder or suffix.
+    pub library: String,
+    pub is_in_extension: bool,
+    /// It takes or returns `internal` or `cstring`, as those do that implement a type or an index.
+    pub is_callback: bool,
+    pub is_aggregate: bool,
+    /// Whether it takes values of any type.
+    pub is_polymorphic: bool,
+    /// Its owner, if it is SECURITY DEFINER.
+    pub runs_as: Option<String>,
+    /// Its SET clauses, as `name=value`.
+    pub settings: Vec<String>,
+    /// Those of its arguments and its result.
     pub types: Vec<Oid>,
 }
 
-impl Reference {
-    /// Built-in types and operators run nothing with an effect.
-    pub fn matters(&self) -> bool {
-        match self.kind {
-            Kind::Operator | Kind::Type => self.oid >= FIRST_USER_OID,
-            _ => self.oid != 0,
-        }
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
+pub enum Volatility {
+    #[serde(rename = "i")]
+    Immutable,
+    #[serde(rename = "s")]
+    Stable,
+    #[serde(rename = "v")]
+    Volatile,
+}
+
+impl Kind {
+    pub fn is_type(self) -> bool {
+        matches!(self, Kind::InputType | Kind::StoredType | Kind::MadeType | Kind::CastType)
     }
 }
 
-pub fn in_tree(tree: &Tree, relations: Kind) -> BTreeSet<Reference> {
-    let mut found = BTreeSet::new();
-    for (field, value) in tree.descendants().flat_map(Tree::fields) {
-        let kind = match field.as_str() {
-            "relid" => relations,
-            "opno" | "opnos" | "eqop" | "sortop" => Kind::Operator,
-            "startInRangeFunc" | "endInRangeFunc" => Kind::Function,
-            field if FUNCTION_FIELDS.contains(&field) => Kind::Function,
-            // Reading a stored value runs no check.
-            "vartype" => continue,
-            field if ["type", "types", "typid", "typeid"].iter().any(|it| field.ends_with(it)) => {
-                Kind::Type
-            }
-            _ => continue,
-        };
-        found.extend(
-            value.items().iter().chain([value]).map(|it| Reference { kind, oid: it.oid() }),
-        );
+impl Function {
+    pub fn setting(&self, name: &str) -> Option<&str> {
+        self.settings.iter().find_map(|it| it.strip_prefix(name)?.strip_prefix('='))
     }
-    found
 }
 
 pub fn by_name(
     conn: &mut Connection,
     mentions: &BTreeSet<Mention>,
-    search_path: &[String],
+    scope: &Scope,
 ) -> Result<Vec<Reference>, AnalysisError> {
-    let parameters = [json!(mentions).to_string(), json!(search_path).to_string()];
+    let parameters = [json!(mentions).to_string(), json!(scope.schemas()).to_string()];
     select(conn, include_str!("mentions.sql"), &parameters)
+}
+
+pub fn checked_domains(conn: &mut Connection) -> Result<Vec<Reference>, AnalysisError> {
+    let sql = "SELECT DISTINCT 'input_type' AS kind, contypid::int8 AS oid
+               FROM pg_catalog.pg_constraint WHERE contypid >= 16384";
+    select(conn, sql, &[])
 }
 
 pub fn look_up(conn: &mut Connection, wanted: &[Reference]) -> Result<Vec<Object>, AnalysisError> {
     if wanted.is_empty() {
         return Ok(Vec::new());
     }
-    select(conn, include_str!("objects.sql"), &[json!(wanted).to_string()])
+    let found = select(conn, include_str!("objects.sql"), &[json!(wanted).to_string()])?;
+    if found.len() == wanted.len() {
+        return Ok(found);
+    }
+    Err(AnalysisError::Refused(Problem::new(
+        "the statement uses an object that the catalog does not show, so nothing shows that it is safe",
+        "run again once the schema has stopped changing",
+    )))
 }

@@ -2,16 +2,18 @@ use planwright_postgres::client::Connection;
 
 use super::{check_table, read, samples, session};
 
+pub fn reasons(conn: &mut Connection, sql: &str) -> String {
+    let analysis = read(conn, sql).analysis;
+    let volatile = if analysis.volatile { "volatile: " } else { "" };
+    format!("{volatile}{}", analysis.may_vary.join(" | "))
+}
+
+pub fn fits(actual: &str, expected: &str) -> bool {
+    if expected == "fixed" { actual.is_empty() } else { actual.contains(expected) }
+}
+
 fn check(table: &str) {
-    let reasons = |conn: &mut Connection, sql: &str| {
-        let analysis = read(conn, sql).analysis;
-        let volatile = if analysis.volatile { "volatile: " } else { "" };
-        format!("{volatile}{}", analysis.may_vary.join(" | "))
-    };
-    check_table(table, reasons, |actual, expected| match expected {
-        "fixed" => actual.is_empty(),
-        _ => actual.contains(expected),
-    });
+    check_table(table, reasons, fits);
 }
 
 #[test]

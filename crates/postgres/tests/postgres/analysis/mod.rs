@@ -3,8 +3,10 @@
 mod determinism;
 mod facts;
 mod graph;
+mod implicit;
 mod plans;
 mod safety;
+mod ties;
 
 use std::sync::LazyLock;
 
@@ -19,11 +21,18 @@ static SHOP: LazyLock<Database> = LazyLock::new(|| {
     database
 });
 
-/// In a transaction such as `read` expects, as an ordinary role.
-fn session() -> Connection {
-    let target = Target::parse(&SHOP.url()).unwrap();
+/// In a transaction such as `read` expects.
+fn connect(database: &Database) -> Connection {
+    let target = Target::parse(&database.url()).unwrap();
     let mut conn = Connection::open(&target, Default::default()).unwrap();
-    conn.batch("BEGIN READ ONLY; SET LOCAL ROLE analysis_reader").unwrap();
+    conn.batch("BEGIN READ ONLY").unwrap();
+    conn
+}
+
+/// To the shop, as an ordinary role.
+fn session() -> Connection {
+    let mut conn = connect(&SHOP);
+    conn.batch("SET LOCAL ROLE analysis_reader").unwrap();
     conn
 }
 
@@ -53,13 +62,21 @@ fn sample(name: &str) -> String {
     std::fs::read_to_string(planwright_testbed::cases().join(format!("{name}.sql"))).unwrap()
 }
 
-/// Checks lines of the form `SQL ==> EXPECTED`, and reports every one that fails.
 fn check_table(
+    table: &str,
+    actual: impl FnMut(&mut Connection, &str) -> String,
+    fits: impl Fn(&str, &str) -> bool,
+) {
+    check_table_on(session(), table, actual, fits);
+}
+
+/// Checks lines of the form `SQL ==> EXPECTED`, and reports every one that fails.
+fn check_table_on(
+    mut conn: Connection,
     table: &str,
     mut actual: impl FnMut(&mut Connection, &str) -> String,
     fits: impl Fn(&str, &str) -> bool,
 ) {
-    let mut conn = session();
     let mut failures = Vec::new();
     for line in table.lines().map(str::trim).filter(|line| !line.is_empty()) {
         let (sql, expected) = line.split_once(" ==> ").unwrap();

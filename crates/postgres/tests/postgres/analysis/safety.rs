@@ -3,7 +3,7 @@ use planwright_postgres::client::Connection;
 
 use super::{SHOP, check_table, read, samples, session, try_read};
 
-fn verdict(conn: &mut Connection, sql: &str) -> String {
+pub fn verdict(conn: &mut Connection, sql: &str) -> String {
     let (sql, trusted) = sql.split_once(" --trust ").map_or((sql, None), |(a, b)| (a, Some(b)));
     let outcome = try_read(conn, sql, trusted.as_slice());
     outcome.map_or_else(|problem| problem.to_string(), |_| "accepted".to_owned())
@@ -146,7 +146,7 @@ fn sql_bodies_are_read() {
 fn plpgsql_bodies_are_read() {
     check_bodies(
         "plpgsql",
-        "BEGIN IF CASE WHEN a THEN b END THEN NOTIFY x; END IF; END ==> runs NOTIFY
+        "BEGIN IF (CASE WHEN a THEN b END) THEN NOTIFY x; END IF; END ==> runs NOTIFY
         BEGIN CASE a WHEN 1 THEN NULL; ELSE LOCK audit; END CASE; END ==> runs LOCK
         BEGIN <<l>> WHILE a LOOP SET work_mem = 64; END LOOP; END ==> runs SET
         BEGIN RETURN 1; EXCEPTION WHEN others THEN COMMIT; END ==> runs COMMIT
