@@ -33,4 +33,6 @@ mod shop;
 mod support;
 mod terminals;
 #[cfg(feature = "engine")]
+mod ties;
+#[cfg(feature = "engine")]
 mod workers;

@@ -2,12 +2,14 @@
 //!
 //! Parquet declares no keys, so only grouping makes rows unique.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use planwright_aggregates::{FrameUnit, WindowFunction};
+use planwright_aggregates::{Aggregate, Bound, FrameUnit, SortKey, WindowCall, WindowFunction};
 use planwright_plan::digest::RowOrder;
-use planwright_sql::{Op, Rel};
-use planwright_values::{ColumnId, Expr};
+use planwright_sql::{Apply, Op, Rel};
+use planwright_values::{Column, ColumnId, Expr, Kind};
+
+type Columns = BTreeSet<ColumnId>;
 
 /// The result's columns that its ORDER BY sorts on.
 pub(super) fn order(root: &Rel) -> RowOrder {
@@ -17,65 +19,228 @@ pub(super) fn order(root: &Rel) -> RowOrder {
 }
 
 pub(super) fn may_vary(root: &Rel) -> Vec<String> {
-    let mut reasons = BTreeSet::new();
-    if root.is_volatile() {
-        reasons.insert(
-            "random() differs on each run; tune a copy with a fixed value in its place".to_owned(),
-        );
+    let mut search = Search { names: names(root), ..Search::default() };
+    let exprs = root.nodes().flat_map(|node| node.op.exprs()).flat_map(Expr::nodes);
+    // `error()` is volatile only so that it stays in its branch.
+    let is_random =
+        |expr: &Expr| matches!(&expr.kind, Kind::Call(it) if it.volatile && it.name != "error");
+    if exprs.into_iter().any(is_random) {
+        let reason = "random() differs on each run; tune a copy with a fixed value in its place";
+        search.reasons.insert(reason.to_owned());
     }
-    let in_exists: Vec<&Rel> = (root.nodes())
-        .filter(|node| matches!(node.op, Op::Apply(planwright_sql::Apply::Exists(_))))
-        .flat_map(|node| node.inputs[1].nodes())
-        .collect();
-    for node in root.nodes().filter(|node| !in_exists.iter().any(|it| std::ptr::eq(*it, *node))) {
+    search.visit(root, root.column_ids());
+    search.reasons.into_iter().collect()
+}
+
+/// Of the tables' columns, and of those that only rename one.
+fn names(root: &Rel) -> BTreeMap<ColumnId, String> {
+    let mut names = BTreeMap::new();
+    for node in Vec::from_iter(root.nodes()).into_iter().rev() {
         match &node.op {
-            Op::Limit { .. } if !limit_is_fixed(node) => {
-                reasons.insert(
-                    "LIMIT may cut rows that tie; add columns to the ORDER BY until none can"
-                        .to_owned(),
-                );
-            }
-            Op::Aggregate { aggregates, .. } => {
-                let loose = aggregates.iter().filter(|(_, call)| call.depends_on_input_order());
-                reasons.extend(loose.map(|(_, call)| {
-                    format!("{} depends on the order of its rows; give it an ORDER BY", call.name)
-                }));
-            }
-            Op::Window { partition, order, calls } => {
-                let keys: Vec<Expr> =
-                    partition.iter().chain(order.iter().map(|key| &key.expr)).cloned().collect();
-                let loose = calls.iter().filter_map(|(_, call)| match &call.function {
-                    WindowFunction::Positional { name, .. } => {
-                        (!name.ends_with("rank") && *name != "cume_dist").then_some(*name)
-                    }
-                    WindowFunction::Aggregate(it) => (call.frame.unit == FrameUnit::Rows
-                        || it.depends_on_input_order())
-                    .then_some(it.name),
-                });
-                reasons.extend(loose.filter(|_| !is_unique(&node.inputs[0], keys.clone())).map(|name| {
-                    format!("{name} depends on the order of rows that tie; add columns to its window's ORDER BY until none can")
-                }));
+            Op::Scan { table, alias, columns, .. } => names.extend(
+                columns
+                    .iter()
+                    .map(|it| (it.column.id, format!("{alias}.{}", table.columns[it.index].name))),
+            ),
+            Op::Project(outputs) | Op::Aggregate { groups: outputs, .. } => {
+                for (column, expr) in outputs {
+                    let name = expr.as_column().and_then(|id| names.get(&id)).cloned();
+                    names.extend(name.map(|name| (column.id, name)));
+                }
             }
             _ => {}
         }
     }
-    reasons.into_iter().collect()
+    names
 }
 
-fn limit_is_fixed(limit: &Rel) -> bool {
-    let mut outputs: Vec<Expr> = limit.columns().iter().map(|column| column.expr()).collect();
-    let Some((keys, unsorted)) = sort_below(&limit.inputs[0], &mut outputs) else {
-        return is_unique(&limit.inputs[0], Vec::new());
-    };
-    let sorted: BTreeSet<ColumnId> = keys.iter().filter_map(Expr::as_column).collect();
-    outputs.iter().all(|it| keys.contains(it) || it.columns().is_subset(&sorted))
-        || is_unique(unsorted, keys)
+/// Goes down the tree with the columns that can reach the result. Rows that differ only in other
+/// columns may be exchanged unseen, as under `count(*)`.
+#[derive(Default)]
+struct Search {
+    names: BTreeMap<ColumnId, String>,
+    /// The positions that are read of each CTE.
+    shared: BTreeMap<ColumnId, BTreeSet<usize>>,
+    reasons: BTreeSet<String>,
+}
+
+impl Search {
+    fn visit(&mut self, rel: &Rel, mut read: Columns) {
+        let is_read = |column: &Column| read.contains(&column.id);
+        let mut exprs = rel.op.exprs();
+        match &rel.op {
+            Op::Project(outputs) => {
+                exprs = outputs.iter().filter(|it| is_read(&it.0)).map(|it| &it.1).collect();
+            }
+            Op::Limit { count, .. } if *count != Some(0) => {
+                let outputs = rel.columns().into_iter().filter(is_read).map(|it| it.expr());
+                let missing = self.missing_from_sort(&rel.inputs[0], outputs.collect());
+                self.report("LIMIT may cut rows that tie", missing, "the ORDER BY");
+            }
+            Op::Aggregate { groups, aggregates } => {
+                let groups = Vec::from_iter(groups.iter().map(|it| &it.1));
+                let calls = aggregates.iter().filter(|it| is_read(&it.0)).map(|it| &it.1);
+                calls.clone().for_each(|call| self.aggregate(call, &groups, &rel.inputs[0]));
+                exprs = calls.flat_map(Aggregate::exprs).chain(groups).collect();
+            }
+            Op::Window { partition, order, calls } => {
+                let keys = Vec::from_iter(partition.iter().cloned().chain(sort_exprs(order)));
+                let others =
+                    rel.inputs[0].columns().into_iter().filter(is_read).map(|it| it.expr());
+                let others = Vec::from_iter(others);
+                for (_, call) in calls.iter().filter(|it| is_read(&it.0)) {
+                    self.window(call, &keys, &others, &rel.inputs[0]);
+                }
+            }
+            Op::Union(columns) => {
+                let positions =
+                    Vec::from_iter((0..columns.len()).filter(|&at| is_read(&columns[at])));
+                return rel
+                    .inputs
+                    .iter()
+                    .for_each(|arm| self.visit(arm, at_positions(arm, &positions)));
+            }
+            Op::Read { id, columns } => {
+                let positions = columns.iter().filter(|it| is_read(&it.0)).map(|it| it.1);
+                self.shared.entry(*id).or_default().extend(positions);
+            }
+            Op::With { id, .. } => {
+                self.visit(&rel.inputs[1], read);
+                if let Some(positions) = self.shared.remove(id) {
+                    self.visit(&rel.inputs[0], at_positions(&rel.inputs[0], &positions));
+                }
+                return;
+            }
+            Op::Recursive { .. } => read.extend(rel.inputs.iter().flat_map(Rel::column_ids)),
+            Op::Apply(apply) => {
+                // The subquery may use columns of the first input.
+                exprs.extend(rel.inputs[1].nodes().flat_map(|node| node.op.exprs()));
+                let outer = rel.inputs[0].column_ids();
+                let mut inner = read.clone();
+                inner.extend(rel.op.exprs().into_iter().flat_map(Expr::columns));
+                if matches!(apply, Apply::Scalar(_)) {
+                    inner.extend(rel.inputs[1].column_ids());
+                }
+                self.visit(&rel.inputs[1], inner);
+                read.extend(exprs.into_iter().flat_map(Expr::columns));
+                return self.visit(&rel.inputs[0], &read & &outer);
+            }
+            _ => {}
+        }
+        read.extend(exprs.into_iter().flat_map(Expr::columns));
+        rel.inputs.iter().for_each(|input| self.visit(input, &read & &input.column_ids()));
+    }
+
+    fn aggregate(&mut self, call: &Aggregate, groups: &[&Expr], input: &Rel) {
+        let mut keys =
+            Vec::from_iter(groups.iter().copied().cloned().chain(sort_exprs(&call.order)));
+        let missing = if call.name.starts_with("arg_") {
+            keys.extend(call.args.get(1).cloned());
+            self.missing(input, keys, &call.args)
+        } else if !minds_order(call) {
+            None
+        } else if keys.is_empty() {
+            self.missing_from_sort(input, call.args.clone())
+        } else {
+            self.missing(input, keys, &call.args)
+        };
+        let cause = format!("{} depends on the order of its rows", call.name);
+        self.report(&cause, missing, "an ORDER BY inside the call");
+    }
+
+    fn window(&mut self, call: &WindowCall, keys: &[Expr], others: &[Expr], input: &Rel) {
+        let frame = &call.frame;
+        let is_whole = frame.start == Bound::Unbounded && frame.end == Bound::Unbounded;
+        let splits_ties = frame.unit == FrameUnit::Rows && !is_whole;
+        // Either a row's place among its ties matters, or only the sequence of the arguments.
+        let (name, args, by_place) = match &call.function {
+            WindowFunction::Positional { name, .. }
+                if name.ends_with("rank") || *name == "cume_dist" =>
+            {
+                return;
+            }
+            WindowFunction::Positional { name, args, .. } => {
+                (*name, args, splits_ties || !name.ends_with("_value"))
+            }
+            WindowFunction::Aggregate(it)
+                if splits_ties || minds_order(it) || it.name.starts_with("arg_") =>
+            {
+                (it.name, &it.args, splits_ties)
+            }
+            WindowFunction::Aggregate(_) => return,
+        };
+        let needed = [&args[..], if by_place { others } else { &[] }].concat();
+        let missing = self.missing(input, keys.to_vec(), &needed);
+        let cause = format!("{name} depends on the order of rows that tie");
+        self.report(&cause, missing, "its window's ORDER BY");
+    }
+
+    fn missing_from_sort(&self, rel: &Rel, needed: Vec<Expr>) -> Option<String> {
+        let mut below = needed.clone();
+        match sort_below(rel, &mut below) {
+            Some((keys, unsorted)) => self.missing(unsorted, keys, &below),
+            None => self.missing(rel, Vec::new(), &needed),
+        }
+    }
+
+    /// `None` if rows that agree on `keys` agree on `needed`; otherwise what to add to the keys.
+    fn missing(&self, mut rel: &Rel, keys: Vec<Expr>, needed: &[Expr]) -> Option<String> {
+        if is_unique(rel, keys.clone()) {
+            return None;
+        }
+        // An output and a key may be one value under two ids, or one computed from the other.
+        let mut exprs = [&keys, needed].concat();
+        loop {
+            let (keys, needed) = exprs.split_at(keys.len());
+            let mut loose = Vec::from_iter(needed.iter().flat_map(|it| unfixed(it, keys)));
+            if loose.is_empty() {
+                return None;
+            }
+            if let Op::Aggregate { groups, .. } = &rel.op {
+                loose = groups.iter().flat_map(|(group, _)| unfixed(&group.expr(), keys)).collect();
+            }
+            let Some(input) = beneath(rel, &mut exprs) else {
+                let names = loose.iter().map(|id| self.names.get(id).map(String::as_str));
+                let names: Option<BTreeSet<&str>> = names.collect();
+                return Some(
+                    names
+                        .map_or("its other columns".to_owned(), |it| Vec::from_iter(it).join(", ")),
+                );
+            };
+            rel = input;
+        }
+    }
+
+    fn report(&mut self, cause: &str, missing: Option<String>, place: &str) {
+        self.reasons.extend(missing.map(|missing| format!("{cause}; add {missing} to {place}")));
+    }
+}
+
+fn minds_order(call: &Aggregate) -> bool {
+    Aggregate { order: Vec::new(), ..call.clone() }.depends_on_input_order()
+}
+
+fn sort_exprs(keys: &[SortKey]) -> impl Iterator<Item = Expr> {
+    keys.iter().map(|key| key.expr.clone())
+}
+
+fn at_positions<'a>(rel: &Rel, positions: impl IntoIterator<Item = &'a usize>) -> Columns {
+    let columns = rel.columns();
+    positions.into_iter().filter_map(|&at| columns.get(at)).map(|column| column.id).collect()
+}
+
+/// The columns by which `expr` can differ among rows that agree on `keys`.
+fn unfixed(expr: &Expr, keys: &[Expr]) -> Vec<ColumnId> {
+    if keys.contains(expr) {
+        return Vec::new();
+    }
+    expr.as_column().into_iter().chain(expr.args.iter().flat_map(|it| unfixed(it, keys))).collect()
 }
 
 /// The keys and the input of the sort that orders `rel`. `exprs` are restated on that input.
 fn sort_below<'a>(rel: &'a Rel, exprs: &mut [Expr]) -> Option<(Vec<Expr>, &'a Rel)> {
     match &rel.op {
-        Op::Sort(keys) => Some((keys.iter().map(|key| key.expr.clone()).collect(), &rel.inputs[0])),
+        Op::Sort(keys) => Some((sort_exprs(keys).collect(), &rel.inputs[0])),
         _ => sort_below(beneath(rel, exprs)?, exprs),
     }
 }
@@ -86,6 +251,9 @@ fn is_unique(rel: &Rel, mut exprs: Vec<Expr>) -> bool {
         Op::Aggregate { groups, .. } => {
             groups.iter().all(|(group, _)| exprs.contains(&group.expr()))
         }
+        Op::Limit { count: Some(0 | 1), .. } => true,
+        Op::Values { rows, .. } => rows.len() <= 1,
+        Op::Series { column, .. } => exprs.contains(&column.expr()),
         Op::Sort(_) | Op::Window { .. } => is_unique(&rel.inputs[0], exprs),
         _ => beneath(rel, &mut exprs).is_some_and(|input| is_unique(input, exprs)),
     }
