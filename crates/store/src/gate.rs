@@ -8,12 +8,12 @@ use planwright_plan::backend::{Environment, Inspection};
 use planwright_plan::problem::{Problem, Warning};
 use planwright_plan::secrets::without_passwords;
 use planwright_plan::tree::Plan;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 
 use crate::runs::Kind;
 use crate::{StoreError, json};
 
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 pub(crate) const RECORD: &str = "gate.json";
 
 /// What `gate --out` keeps.
@@ -40,7 +40,12 @@ impl Record {
     }
 
     pub(crate) fn read(folder: &Path) -> Result<Option<Record>, StoreError> {
-        json::read(&folder.join(RECORD), FORMAT)
+        let mut record: Option<Record> = json::read(&folder.join(RECORD), FORMAT)?;
+        if let Some(Record { result, .. }) = &mut record {
+            // In format 1, rows that could not be compared did not keep a gate from passing.
+            result.passed &= result.queries.iter().all(Compared::passes);
+        }
+        Ok(record)
     }
 
     /// In place of the folder's last.
@@ -72,11 +77,22 @@ impl Trace {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Gated {
     pub passed: bool,
+    #[serde(serialize_with = "with_statuses")]
     pub queries: Vec<Compared>,
     pub warnings: Vec<Warning>,
     pub clients: usize,
     pub baseline: Side,
     pub candidate: Side,
+}
+
+fn with_statuses<S: Serializer>(queries: &[Compared], out: S) -> Result<S::Ok, S::Error> {
+    #[derive(Serialize)]
+    struct WithStatus<'a> {
+        #[serde(flatten)]
+        query: &'a Compared,
+        status: Status,
+    }
+    out.collect_seq(queries.iter().map(|query| WithStatus { query, status: query.status() }))
 }
 
 /// What a database really was.
@@ -107,9 +123,39 @@ struct StoredInspection {
 pub enum RowsAre {
     #[default]
     Same,
+    /// They differ only where rows were shown to tie.
+    Tied,
+    /// They differ, and it could not be shown whether they may.
     Nondeterministic,
     Different,
     Error,
+}
+
+/// The gravest comes last. Only the first lets the gate pass.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Passed,
+    NotJudged,
+    Failed,
+}
+
+/// What was left out of a comparison, other than [`RowsAre::Nondeterministic`] rows.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum NotJudged {
+    /// The baseline refused it, raised an error or timed out.
+    NoBaseline,
+    /// Most timed runs hit the timeout on both sides.
+    TimedOut,
+    /// The candidate looks slower, but that is not proven.
+    Noisy,
+    /// A table is much smaller on the candidate.
+    LessData,
+    /// Its entry in the lock was edited, or lacks its values.
+    LockEntry,
+    /// The baseline's hint table steers it, and the lock does not say how.
+    HintTable,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -126,6 +172,8 @@ pub struct Compared {
     pub candidate: Option<Latency>,
     pub plan_change: Option<String>,
     pub problem: Option<Problem>,
+    #[serde(default)]
+    pub not_judged: Option<NotJudged>,
     pub lock: Option<LockAdvice>,
     /// Too long for `--json`. A [`Record`] keeps it.
     #[serde(skip)]
@@ -156,7 +204,25 @@ pub enum Advice {
 }
 
 impl Compared {
-    pub fn fails(&self) -> bool {
-        self.rows >= RowsAre::Different || self.verdict == Some(Verdict::Slower)
+    pub fn status(&self) -> Status {
+        let has_error = self.rows == RowsAre::Error && self.not_judged.is_none();
+        if has_error || self.rows == RowsAre::Different || self.verdict == Some(Verdict::Slower) {
+            Status::Failed
+        } else if self.not_judged.is_some() || self.rows == RowsAre::Nondeterministic {
+            Status::NotJudged
+        } else {
+            Status::Passed
+        }
+    }
+
+    pub fn passes(&self) -> bool {
+        self.status() == Status::Passed
+    }
+
+    /// An earlier reason not to pass is kept.
+    pub fn leave_unjudged(&mut self, why: NotJudged, problem: Problem) {
+        if self.passes() {
+            (self.not_judged, self.problem) = (Some(why), Some(problem));
+        }
     }
 }

@@ -6,7 +6,7 @@ use std::time::Instant;
 use clap::Args;
 use planwright_plan::problem::Problem;
 use planwright_report::gate as report;
-use planwright_store::gate::{Gated, Record};
+use planwright_store::gate::{Gated, Record, Status};
 use planwright_store::{now, write_atomically};
 use planwright_tune::Options;
 use planwright_tune::gate::{self, GateError};
@@ -119,7 +119,11 @@ fn print(gated: &Gated, json: bool) -> Result<(), Failure> {
         ))?;
     }
     for query in &gated.queries {
-        let label = if query.fails() { "failed" } else { "note" };
+        let label = match query.status() {
+            Status::Passed => "note",
+            Status::NotJudged => "not judged",
+            Status::Failed => "failed",
+        };
         report::notes(query).iter().for_each(|note| {
             terminal::note(&terminal::inert(&format!("{label}: {}: {note}", query.name)))
         });

@@ -1,5 +1,6 @@
 //! `planwright gate`
 
+use planwright_store::{Entry, LockFile};
 use planwright_testbed::{Database, Server, python, wait_until};
 use serde_json::{Value, json};
 
@@ -81,35 +82,121 @@ for case in E.parse(sys.argv[1]).iter('testcase'): print(case.get('name'), case[
     );
 }
 
-#[test]
-fn rows_that_vary_by_themselves_are_told_apart_and_a_write_is_not_run() {
-    let twins = twins();
-    let ended = gate(&Desk::with("SELECT now(); SELECT random()"), &twins, &[]).exits(0);
-    assert_eq!(field(&ended, "rows"), json!(["nondeterministic", "nondeterministic"]));
-    gate(&Desk::with("DELETE FROM orders"), &twins, &[]).exits(1);
-    assert!(twins.iter().all(|db| db.sql("SELECT count(*) FROM orders") == "150000"));
+/// Each pair of prices ties.
+const PRICES: &str = "
+    CREATE TABLE t AS SELECT g AS id, g / 2 AS price FROM generate_series(1, 100) g; ANALYZE t;
+    CREATE FUNCTION tax(int) RETURNS int IMMUTABLE LANGUAGE plpgsql AS 'BEGIN RETURN $1 * 4; END';";
+const WRONG_TAX: &str = "CREATE OR REPLACE FUNCTION tax(int) RETURNS int IMMUTABLE LANGUAGE plpgsql \
+    AS 'BEGIN RETURN -1; END'";
+
+/// The same rows, stored in opposite orders.
+fn mirrored() -> [Database<'static>; 2] {
+    [PRICES.to_owned(), PRICES.replace("(1, 100)", "(100, 1, -1)")]
+        .map(|setup| Server::shared().database(&setup))
+}
+
+fn junit(desk: &Desk) -> String {
+    let read = "import sys, xml.etree.ElementTree as E
+for case in E.parse(sys.argv[1]).iter('testcase'): print(*[f'{it.tag} {it.get(\"type\")}' for it in case])";
+    let read = python().args(["-c", read]).arg(desk.path("gate.xml")).output().unwrap();
+    String::from_utf8(read.stdout).unwrap()
 }
 
 #[test]
-fn that_rows_may_vary_excuses_another_order_of_the_same_data_and_nothing_else() {
-    let (desk, twins) =
-        (Desk::with("SELECT id, status FROM orders WHERE total < 90 LIMIT 5"), twins());
-    twins[1].sql("UPDATE orders SET total = total WHERE id < 4");
-    assert_eq!(field(&gate(&desk, &twins, &[]).exits(0), "rows"), json!(["nondeterministic"]));
-    twins[1].sql("UPDATE orders SET status = 'wrong' WHERE id = 5");
-    gate(&desk, &twins, &[]).exits(1).says("compare public.orders on the two");
+fn rows_that_could_not_be_compared_have_not_passed() {
+    let desk = Desk::with(
+        "SELECT id, tax(price), now() FROM t; SELECT random(); SELECT array_agg(id) FROM t;
+         DELETE FROM t; SELECT nope; SELECT pg_sleep(9)",
+    );
+    let twins = mirrored();
+    let more = ["--timeout", "3s", "--junit", "gate.xml", "--out", "run"];
+    let ended = gate(&desk, &twins, &more).exits(1);
+    assert_eq!(ended.json()["passed"], false);
+    assert_eq!(field(&ended, "status"), json!(vec!["not_judged"; 6]));
+    assert_eq!(
+        field(&ended, "rows"),
+        Value::from([["nondeterministic"; 3], ["error"; 3]].concat())
+    );
+    assert_eq!(junit(&desk), "error not_judged\n".repeat(6));
+    let page = desk.run(&["report", "run"]).exits(0).stdout;
+    assert!(
+        page.contains("The gate did not pass: 6 of 6 statements could not be judged"),
+        "{page}"
+    );
+    assert!(twins.iter().all(|db| db.sql("SELECT count(*) FROM t") == "100"));
+
+    twins[1].sql(WRONG_TAX);
+    let desk = Desk::with("SELECT id, tax(price), now() FROM t");
+    let ended = gate(&desk, &twins, &[]).exits(1).says("other values in column 2");
+    assert_eq!(field(&ended, "status"), json!(["failed"]));
 }
 
 #[test]
-fn a_locked_hint_that_harms_the_candidate_alone_fails_it() {
+fn only_real_ties_excuse_other_rows() {
+    let desk = Desk::with(
+        "SELECT id, tax(price) FROM t ORDER BY price LIMIT 2;
+         SELECT id, tax(price) FROM t LIMIT 2;
+         -- params: [1, 2, 0]
+         SELECT id, price, tax(price) FROM t WHERE id > $3 ORDER BY price LIMIT $1 OFFSET $2;
+         SELECT id, tax(price) FROM t ORDER BY price",
+    );
+    let twins = mirrored();
+    let ended = gate(&desk, &twins, &[]).exits(0);
+    assert_eq!(field(&ended, "rows"), json!(["tied", "tied", "tied", "same"]));
+    twins[1].sql(WRONG_TAX);
+    let ended = gate(&desk, &twins, &[]).exits(1);
+    assert_eq!(field(&ended, "rows"), json!(vec!["different"; 4]));
+}
+
+#[test]
+fn the_order_counts_although_its_key_is_not_returned() {
+    let (desk, twins) = (Desk::with("SELECT id FROM t ORDER BY tax(price)"), mirrored());
+    twins[1].sql(&WRONG_TAX.replace("-1", "-$1"));
+    assert_eq!(field(&gate(&desk, &twins, &[]).exits(1), "rows"), json!(["different"]));
+}
+
+#[test]
+fn a_candidate_with_less_data_is_not_judged() {
+    let (desk, twins) = (Desk::with("SELECT total FROM orders WHERE id = 7"), twins());
+    twins[1].sql("DELETE FROM orders WHERE id > 100; ANALYZE orders");
+    assert_eq!(field(&gate(&desk, &twins, &[]).exits(1), "not_judged"), json!(["less_data"]));
+}
+
+#[test]
+fn a_statement_that_the_hint_table_steers_is_not_judged_without_its_lock() {
+    let sql = "SELECT id FROM t WHERE id = 7";
+    let (desk, twins) = (Desk::with(sql), mirrored());
+    twins.iter().for_each(|db| _ = db.sql("CREATE INDEX ON t (id)"));
+    let plan = twins[0].sql(&format!("SET compute_query_id = on; EXPLAIN (VERBOSE) {sql}"));
+    let id = plan.rsplit_once("Query Identifier: ").unwrap().1;
+    twins[0].sql(&format!(
+        "CREATE EXTENSION pg_hint_plan; ALTER DATABASE {} SET pg_hint_plan.enable_hint_table = on;
+         INSERT INTO hint_plan.hints (query_id, application_name, hints) VALUES ({id}, '', 'BitmapScan(t)')",
+        twins[0].name
+    ));
+    assert_eq!(field(&gate(&desk, &twins, &[]).exits(1), "not_judged"), json!(["hint_table"]));
+}
+
+#[test]
+fn a_locked_plan_must_be_proven_and_harmless_on_the_candidate() {
     let (desk, twins) = (Desk::with(&format!("{TWO_SAMPLES}{NEWEST}")), twins());
     desk.tune(&twins[0].url(), &["--budget", "4"]).has_statuses(&["tuned"]);
-    let lock = desk.read("planwright.lock");
-    let hint = lock.lines().find(|line| line.starts_with("hint = ")).unwrap();
-    desk.write("planwright.lock", lock.replace(hint, r#"hint = "Set(enable_indexscan off)""#));
+    let with_lock = || gate(&desk, &twins, &["--lock", "planwright.lock"]).exits(1);
+    let lock = LockFile::at(&desk.path("planwright.lock"));
+    let proven = lock.read().unwrap().unwrap().entries.remove(0);
+    let edited = Entry { hint: "Set(enable_indexscan off)".to_owned(), ..proven };
+    lock.merge([&edited]).unwrap();
+    assert_eq!(field(&with_lock().says("edited"), "not_judged"), json!(["lock_entry"]));
+
+    lock.merge([&edited.clone().sealed()]).unwrap();
     twins[1].sql("DROP INDEX orders_warehouse_id_idx");
     gate(&desk, &twins, &[]).exits(0);
-    gate(&desk, &twins, &["--lock", "planwright.lock"]).exits(1).says("with its locked hint");
+    assert_eq!(field(&with_lock().says("with its locked hint"), "verdict"), json!(["slower"]));
+
+    // A server without hints is steered by settings.
+    let settings = [("enable_indexscan".to_owned(), "off".to_owned())].into();
+    lock.merge([&Entry { hint: String::new(), settings, ..edited }.sealed()]).unwrap();
+    assert_eq!(field(&with_lock(), "verdict"), json!(["slower"]));
 }
 
 #[test]
@@ -168,6 +255,23 @@ fn with_a_lock_it_says_keep_retire_or_retune() {
 
 #[cfg(feature = "engine")]
 #[test]
+fn on_the_engine_too_only_real_ties_excuse_other_rows() {
+    let desk = Desk::with("SELECT name FROM t ORDER BY n LIMIT 2");
+    for (folder, rows) in
+        [("old", "1,a 2,b 2,c 3,d"), ("tied", "1,a 2,c 2,b 3,d"), ("new", "1,a 2,d 2,c 3,b")]
+    {
+        desk.write("t.csv", format!("n,name {rows} ").replace(' ', "\n"));
+        desk.run(&["seal", "t.csv", "--db", folder, "--table", "t"]).exits(0);
+    }
+    let gate = |candidate| {
+        desk.run(&["gate", "q.sql", "--json", "--baseline", "old", "--candidate", candidate])
+    };
+    assert_eq!(field(&gate("tied").exits(0), "rows"), json!(["tied"]));
+    assert_eq!(field(&gate("new").exits(1), "rows"), json!(["different"]));
+}
+
+#[cfg(feature = "engine")]
+#[test]
 fn it_compares_two_folders_and_two_binaries() {
     let desk = Desk::with("-- params: [null]\nSELECT name, n, coalesce($1, '') FROM t ORDER BY n");
     for (folder, name) in [("old", "Ann"), ("twin", "Ann"), ("new", "Anm")] {
@@ -200,7 +304,7 @@ fn it_compares_two_folders_and_two_binaries() {
         ("good", "cat"),
         ("same", "cat -u"),
         ("wrong", "sed s/Ann/Anm/"),
-        ("slow", "(sleep 0.1; cat)"),
+        ("slow", "(cat; sleep 0.3)"),
     ]
     .into_iter()
     .for_each(|(name, filter)| release(name, filter));

@@ -5,7 +5,7 @@ mod page;
 use std::io;
 
 use planwright_measure::Verdict;
-use planwright_store::gate::{Advice, Compared, Gated, Latency, RowsAre, Side};
+use planwright_store::gate::{Advice, Compared, Gated, Latency, RowsAre, Side, Status};
 use quick_xml::Writer;
 use quick_xml::events::{BytesDecl, BytesText, Event};
 
@@ -25,15 +25,16 @@ pub fn rows(gated: &Gated) -> Vec<Vec<String>> {
         "p95",
         "peak memory",
         "lock",
+        "status",
     ];
-    let rows: Vec<[String; 9]> = gated.queries.iter().map(row).collect();
+    let rows: Vec<[String; 10]> = gated.queries.iter().map(row).collect();
     let is_used = |column: &usize| rows.iter().any(|row| !row[*column].is_empty());
     let columns: Vec<usize> = (0..header.len()).filter(is_used).collect();
-    let used = |row: &[String; 9]| columns.iter().map(|&column| row[column].clone()).collect();
+    let used = |row: &[String; 10]| columns.iter().map(|&column| row[column].clone()).collect();
     [header.map(String::from)].iter().chain(&rows).map(used).collect()
 }
 
-fn row(query: &Compared) -> [String; 9] {
+fn row(query: &Compared) -> [String; 10] {
     let median =
         |latency: Option<Latency>| latency.map(|it| time(it.median_ms)).unwrap_or_default();
     let both = |of: fn(Latency) -> Option<String>| {
@@ -42,6 +43,7 @@ fn row(query: &Compared) -> [String; 9] {
     };
     let rows = match query.rows {
         RowsAre::Same => "same",
+        RowsAre::Tied => "tied",
         RowsAre::Nondeterministic => "nondeterministic",
         RowsAre::Different => "DIFFERENT",
         RowsAre::Error => "ERROR",
@@ -63,6 +65,12 @@ fn row(query: &Compared) -> [String; 9] {
         both(|it| Some(time(it.p95_ms))),
         both(|it| it.peak_memory_bytes.map(megabytes)),
         advice.to_owned(),
+        match query.status() {
+            Status::Passed => "",
+            Status::NotJudged => "NOT JUDGED",
+            Status::Failed => "FAILED",
+        }
+        .to_owned(),
     ]
 }
 
@@ -89,14 +97,18 @@ pub fn notes(query: &Compared) -> Vec<String> {
 
 pub fn conclusion(gated: &Gated) -> String {
     let statements = counted(gated.queries.len(), "statement");
-    let count = |of: fn(&Compared) -> bool| gated.queries.iter().filter(|query| of(query)).count();
-    let uncompared = match count(|query| query.rows == RowsAre::Nondeterministic) {
-        0 => String::new(),
-        some => format!(" The rows of {some} could not be compared."),
-    };
-    match count(Compared::fails) {
-        0 => format!("The gate passed, on {statements}.{uncompared}"),
-        failed => format!("The gate failed, on {failed} of {statements}.{uncompared}"),
+    let count = |status| gated.queries.iter().filter(|query| query.status() == status).count();
+    match (count(Status::Failed), count(Status::NotJudged)) {
+        (0, 0) => format!("The gate passed, on {statements}."),
+        (0, unjudged) => {
+            format!("The gate did not pass: {unjudged} of {statements} could not be judged.")
+        }
+        (failed, 0) => format!("The gate failed, on {failed} of {statements}."),
+        (failed, unjudged) => {
+            format!(
+                "The gate failed, on {failed} of {statements}. Another {unjudged} could not be judged."
+            )
+        }
     }
 }
 
@@ -150,8 +162,8 @@ pub fn as_junit(gated: &Gated) -> io::Result<Vec<u8>> {
     };
     let counts = [
         ("tests", count(|_| true)),
-        ("failures", count(|query| query.fails() && query.rows != RowsAre::Error)),
-        ("errors", count(|query| query.rows == RowsAre::Error)),
+        ("failures", count(|query| junit_element(query) == "failure")),
+        ("errors", count(|query| junit_element(query) == "error")),
     ];
     let counts = || counts.iter().map(|(name, count)| (*name, count.as_str()));
     let mut writer = Writer::new_with_indent(Vec::new(), b' ', 2);
@@ -169,6 +181,15 @@ pub fn as_junit(gated: &Gated) -> io::Result<Vec<u8>> {
     Ok([writer.into_inner(), b"\n".to_vec()].concat())
 }
 
+/// A skipped test would show as passed, so what was not judged is an error.
+fn junit_element(query: &Compared) -> &'static str {
+    match query.status() {
+        Status::Passed => "system-out",
+        Status::Failed if query.rows != RowsAre::Error => "failure",
+        Status::Failed | Status::NotJudged => "error",
+    }
+}
+
 fn test_case(writer: &mut Writer<Vec<u8>>, query: &Compared) -> io::Result<()> {
     // XML has no way to write these.
     let plain = |text: &str| {
@@ -178,18 +199,16 @@ fn test_case(writer: &mut Writer<Vec<u8>>, query: &Compared) -> io::Result<()> {
     let seconds = format!("{:.6}", query.candidate.map_or(0.0, |it| it.median_ms / 1000.0));
     let attributes = [("classname", "planwright.gate"), ("name", &name), ("time", &seconds)];
     let case = writer.create_element("testcase").with_attributes(attributes);
-    if notes.is_empty() {
+    if notes.is_empty() && query.passes() {
         return case.write_empty().map(drop);
     }
     let finding = |writer: &mut Writer<_>| {
-        let element = match query.rows {
-            RowsAre::Error => {
-                writer.create_element("error").with_attribute(("message", notes.as_str()))
-            }
-            _ if query.fails() => {
-                writer.create_element("failure").with_attribute(("message", notes.as_str()))
-            }
-            _ => writer.create_element("system-out"),
+        let element = writer.create_element(junit_element(query));
+        let described = |kind| [("type", kind), ("message", notes.as_str())];
+        let element = match query.status() {
+            Status::Passed => element,
+            Status::NotJudged => element.with_attributes(described("not_judged")),
+            Status::Failed => element.with_attributes(described("failed")),
         };
         element.write_text_content(BytesText::new(&notes)).map(drop)
     };

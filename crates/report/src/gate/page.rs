@@ -1,7 +1,7 @@
 //! The report on a run of `gate`.
 
 use planwright_measure::{Race, Verdict};
-use planwright_store::gate::{Compared, Latency, Record, RowsAre, Trace};
+use planwright_store::gate::{Compared, Latency, Record, RowsAre, Status, Trace};
 
 use super::{advice_word, conclusion, notes, sides};
 use crate::figures::{counted, factor, megabytes, span, time};
@@ -20,10 +20,11 @@ pub(crate) fn page(record: &Record) -> Page {
     let conclusion = conclusion(gated);
     let (headline, uncompared) = conclusion.split_once('.').unwrap_or((&conclusion, ""));
     let uncompared = Some(uncompared.trim().to_owned()).filter(|it| !it.is_empty());
-    let unclear = Some(count(|it| it.verdict == Some(Verdict::Inconclusive))).filter(|&it| it > 0);
+    let unclear = Some(count(|it| it.passes() && it.verdict == Some(Verdict::Inconclusive)))
+        .filter(|&it| it > 0);
     let unclear = unclear.map(|count| {
         format!(
-            "For {} there were too few runs for a verdict, or too much noise. That does not fail the gate.",
+            "For {} there were too few runs for a verdict, or too much noise. The candidate did not look slower, so they pass.",
             counted(count, "statement")
         )
     });
@@ -41,14 +42,15 @@ pub(crate) fn page(record: &Record) -> Page {
         subject: format!("{baseline} → {candidate}"),
         started: record.started.clone(),
         headline: headline.to_owned(),
-        tone: if count(Compared::fails) == 0 { Tone::Good } else { Tone::Bad },
-        lede: "A statement fails if the candidate returns other rows, if either side gives an error, or if \
-               the candidate is proven slower beyond the tolerance."
+        tone: if gated.passed { Tone::Good } else { Tone::Bad },
+        lede: "A statement fails if the candidate returns other rows, gives an error, or is proven slower \
+               beyond the tolerance. One that could not be judged does not pass either."
             .to_owned(),
         figures: vec![
             figure("Different rows", |it| it.rows == RowsAre::Different, &of_all),
             figure("Slower", |it| it.verdict == Some(Verdict::Slower), "proven twice, on new connections"),
             figure("Errors", |it| it.rows == RowsAre::Error, "on either side"),
+            figure("Not judged", |it| it.status() == Status::NotJudged, "which is no pass"),
             figure("Changed plans", |it| it.plan_change.is_some(), "which alone fails nothing"),
         ],
         caveats: uncompared.into_iter().chain(unclear).chain(warnings).collect(),
@@ -69,10 +71,10 @@ pub(crate) fn page(record: &Record) -> Page {
 
 fn status(query: &Compared) -> (&'static str, Tone) {
     match (query.rows, query.verdict) {
+        _ if query.status() == Status::NotJudged => ("not judged", Tone::Bad),
         (RowsAre::Error, _) => ("error", Tone::Bad),
         (RowsAre::Different, _) => ("different rows", Tone::Bad),
         (_, Some(Verdict::Slower)) => ("slower", Tone::Bad),
-        (RowsAre::Nondeterministic, _) => ("nondeterministic", Tone::Doubtful),
         (_, Some(Verdict::Faster)) => ("faster", Tone::Good),
         (_, Some(Verdict::Equivalent)) => ("equivalent", Tone::Plain),
         (_, Some(Verdict::Inconclusive) | None) => ("inconclusive", Tone::Doubtful),

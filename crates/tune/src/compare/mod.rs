@@ -1,6 +1,8 @@
 //! Tells whether two variants return the same rows, in constant memory.
 
+pub(crate) mod columns;
 mod floats;
+pub(crate) mod ties;
 
 use std::time::Duration;
 

@@ -3,19 +3,20 @@
 use std::time::{Duration, Instant};
 
 use planwright_measure::{
-    Arm, Contest, Footprint, Race, Rules, Run, Tolerance, Verdict, Verification, hold, median,
-    percentile, verify, waive_verification, warm,
+    Arm, Contest, Footprint, Pair, Race, Rules, Run, Tolerance, Verdict, Verification, hold,
+    median, percentile, verify, waive_verification, warm,
 };
-use planwright_plan::backend::{BackendError, RowSink, Session, Variant};
+use planwright_plan::backend::{Session, Variant};
 use planwright_plan::problem::Problem;
 use planwright_plan::statement::Statement;
 use planwright_plan::tree::{Kind, Plan};
-use planwright_store::gate::{Compared, Latency, RowsAre};
+use planwright_store::gate::{Compared, Latency, NotJudged, RowsAre};
 
 use super::crowd::Crowd;
-use super::{Opener, Terms};
+use super::rows::Fetcher;
+use super::{Opener, SideError, Terms, on};
 use crate::change;
-use crate::compare::{Overrun, compare_fetched};
+use crate::compare::Comparison;
 use crate::options::ms;
 
 /// A statement that looks no slower is let off after this long.
@@ -23,9 +24,12 @@ const AMPLE: Duration = Duration::from_secs(3);
 const PATIENCE: Duration = Duration::from_secs(1);
 /// More than a verdict needs, for the sake of the tail.
 const LEAST_PAIRS: usize = 20;
+/// Below this, a table's size hardly bears on a time.
+const SMALL_TABLE_ROWS: i64 = 1_000;
 
 pub(super) struct Bout<'a, 's> {
     pub statement: &'a Statement,
+    pub variant: &'a Variant,
     pub sessions: [&'a mut (dyn Session + 's); 2],
     pub openers: [Opener<'a>; 2],
     pub terms: Terms,
@@ -34,29 +38,25 @@ pub(super) struct Bout<'a, 's> {
     pub changed_tables: &'a [&'a str],
 }
 
-struct Difference {
-    words: String,
-    has_same_count: bool,
-}
-
 struct Timed {
     race: Race,
     latencies: [Option<Latency>; 2],
 }
 
-impl Bout<'_, '_> {
+impl<'s> Bout<'_, 's> {
     /// Reports on the sample that did worst.
-    pub fn judge(&mut self) -> Result<Compared, BackendError> {
+    pub fn judge(&mut self) -> Result<Compared, SideError> {
         let mut worst: Option<Compared> = None;
         for sample in 0..self.statement.samples.len() {
             let compared = self.judge_sample(sample)?;
-            let gravity = |it: &Compared| (it.fails(), it.rows, it.plan_change.is_some(), it.ratio);
+            let gravity =
+                |it: &Compared| (it.status(), it.rows, it.plan_change.is_some(), it.ratio);
             worst = worst.filter(|worst| gravity(worst) >= gravity(&compared)).or(Some(compared));
         }
         Ok(worst.unwrap_or_default())
     }
 
-    fn judge_sample(&mut self, sample: usize) -> Result<Compared, BackendError> {
+    fn judge_sample(&mut self, sample: usize) -> Result<Compared, SideError> {
         let plans = self.plans(sample)?;
         let mut found = Compared { plan_change: self.plan_change(&plans), ..Compared::default() };
         found.trace.plans = Some(plans);
@@ -67,23 +67,40 @@ impl Bout<'_, '_> {
         found.verdict = Some(race.verdict);
         found.ratio = Some(1.0 / race.estimate.speedup);
         [found.baseline, found.candidate] = latencies;
-        if race.verdict == Verdict::Slower {
-            let again = self.heat(sample, &mut found)?;
-            if again.is_some_and(|it| it.race.verdict != Verdict::Slower) {
+        if self.looks_slower(&race) {
+            let again = self.heat(sample, &mut found)?.map(|it| it.race);
+            if again.as_ref().is_some_and(|it| it.verdict != Verdict::Slower) {
                 found.verdict = Some(Verdict::Inconclusive);
             }
+            if found.verdict != Some(Verdict::Slower)
+                && again.is_some_and(|it| self.looks_slower(&it))
+            {
+                let cause = "the candidate looks slower in two races, but the times are too noisy to prove it";
+                found.leave_unjudged(
+                    NotJudged::Noisy,
+                    Problem::new(cause, "run it again on quieter machines"),
+                );
+            }
+        } else if in_most_pairs(&race, |pair| pair.baseline.cut_off && pair.candidate.cut_off) {
+            let problem =
+                Problem::new("most timed runs hit the timeout on both sides", "raise --timeout");
+            found.leave_unjudged(NotJudged::TimedOut, problem);
+        }
+        if let Some(problem) = self.shrunken_table() {
+            found.leave_unjudged(NotJudged::LessData, problem);
         }
         found.trace.race = Some(race);
         Ok(found)
     }
 
     /// Compares the rows, and races on new connections. `None` if the rows differ, as `found` then says.
-    fn heat(&mut self, sample: usize, found: &mut Compared) -> Result<Option<Timed>, BackendError> {
-        let (statement, openers, terms, tolerance) =
-            (self.statement, self.openers, self.terms, self.tolerance);
+    fn heat(&mut self, sample: usize, found: &mut Compared) -> Result<Option<Timed>, SideError> {
+        let Bout { statement, variant, openers, terms, tolerance, .. } = *self;
         std::thread::scope(|scope| {
-            let [baseline, candidate] =
-                openers.map(|open| Crowd::gather(scope, open, statement, terms.clients));
+            let [baseline, candidate] = Arm::BOTH.map(|arm| {
+                Crowd::gather(scope, openers[arm.index()], statement, variant, terms.clients)
+                    .map_err(on(arm))
+            });
             let crowds = [baseline?, candidate?];
             let (latencies_ms, expected_ms, peak_bytes) = Default::default();
             let heat = &mut Heat {
@@ -98,9 +115,11 @@ impl Bout<'_, '_> {
             let verified = match verify(heat)? {
                 Verification::Same(verified) => verified,
                 Verification::Different(difference) => {
-                    let (rows, problem) = heat.bout.explain(sample, &difference)?;
-                    (found.rows, found.problem) = (rows, Some(problem));
-                    if rows == RowsAre::Different {
+                    let finding = heat.bout.fetcher(sample).explain(&difference, openers)?;
+                    if finding.rows > found.rows {
+                        (found.rows, found.problem) = (finding.rows, finding.problem);
+                    }
+                    if found.rows == RowsAre::Different {
                         return Ok(None);
                     }
                     waive_verification(heat)
@@ -113,76 +132,43 @@ impl Bout<'_, '_> {
         })
     }
 
-    /// How the rows of the second arm differ from the first's.
-    fn difference(
-        &mut self,
-        sample: usize,
-        arms: [Arm; 2],
-        took_ms: &mut [f64; 2],
-    ) -> Result<Option<Difference>, BackendError> {
-        let (variant, values) =
-            (Variant::as_written(self.statement), &self.statement.samples[sample]);
-        let order = self.sessions[0].analysis().order.clone();
-        let mut fetch = |arm: Arm, sink: &mut dyn RowSink| {
-            let start = Instant::now();
-            let fetched = self.sessions[arm.index()].fetch(
-                &mut [(&variant, sink)],
-                values,
-                self.terms.timeout,
-            );
-            took_ms[arm.index()] = ms(start.elapsed());
-            fetched.map_err(|error| on(arm, error))
-        };
-        let compared = compare_fetched(&order, |first, second| {
-            Ok(if fetch(arms[0], first)? == 0 { 0 } else { 1 + fetch(arms[1], second)? })
-        })?;
-        compared
-            .map(|it| {
-                it.difference.map(|words| Difference { words, has_same_count: it.has_same_count })
-            })
-            .map_err(|overrun| {
-                let timed_out = BackendError::Obstructed(Problem::new(
-                    "the statement hit the timeout",
-                    "raise --timeout",
-                ));
-                on(arms[usize::from(overrun == Overrun::Later)], timed_out)
-            })
+    fn fetcher(&mut self, sample: usize) -> Fetcher<'_, 's> {
+        let Bout { statement, variant, changed_tables, .. } = *self;
+        let [baseline, candidate] = &mut self.sessions;
+        let (sessions, timeout) = ([&mut **baseline, &mut **candidate], self.terms.timeout);
+        Fetcher { statement, variant, sample, sessions, timeout, changed_tables, took_ms: [0.0; 2] }
     }
 
-    /// That the rows may vary excuses a difference only if it can be nothing else.
-    fn explain(
-        &mut self,
-        sample: usize,
-        difference: &Difference,
-    ) -> Result<(RowsAre, Problem), BackendError> {
-        if self.difference(sample, [Arm::Baseline; 2], &mut [0.0; 2])?.is_some() {
-            let cause = "the baseline's own rows differ from run to run";
-            let next = "give it fixed values and a total order, to have its rows compared";
-            return Ok((RowsAre::Nondeterministic, Problem::new(cause, next)));
-        }
-        let (analysis, cause) =
-            (self.sessions[0].analysis(), format!("the candidate returned {}", difference.words));
-        let changed =
-            analysis.tables.iter().find(|table| self.changed_tables.contains(&table.name.as_str()));
-        Ok(match changed {
-            Some(table) => (
-                RowsAre::Different,
-                Problem::new(cause, format!("compare {} on the two", table.name)),
-            ),
-            None if analysis.may_vary.is_empty() || !difference.has_same_count => {
-                (RowsAre::Different, Problem::new(cause, "run it on both, and compare"))
-            }
-            None => (RowsAre::Nondeterministic, Problem::new(cause, analysis.may_vary.join(". "))),
-        })
-    }
-
-    fn plans(&mut self, sample: usize) -> Result<[Plan; 2], BackendError> {
-        let (variant, values) =
-            (Variant::as_written(self.statement), &self.statement.samples[sample]);
-        let [before, after] = Arm::BOTH.map(|arm| {
-            self.sessions[arm.index()].explain(&variant, values).map_err(|it| on(arm, it))
-        });
+    fn plans(&mut self, sample: usize) -> Result<[Plan; 2], SideError> {
+        let values = &self.statement.samples[sample];
+        let [before, after] = Arm::BOTH
+            .map(|arm| self.sessions[arm.index()].explain(self.variant, values).map_err(on(arm)));
         Ok([before?, after?])
+    }
+
+    /// Whether most pairs passed the tolerance, be that proven or not.
+    fn looks_slower(&self, race: &Race) -> bool {
+        let is_over = |pair: &Pair| {
+            !pair.baseline.cut_off && self.tolerance.is_passed(pair.baseline.ms, pair.candidate.ms)
+        };
+        in_most_pairs(race, is_over)
+    }
+
+    /// A table that has lost most of its rows makes any plan look fast.
+    fn shrunken_table(&self) -> Option<Problem> {
+        let [before, after] = self.sessions.each_ref().map(|session| &session.analysis().tables);
+        let changed = before.iter().filter(|it| self.changed_tables.contains(&it.name.as_str()));
+        let mut pairs =
+            changed.filter_map(|old| Some((old, after.iter().find(|it| it.name == old.name)?)));
+        let (old, new) =
+            pairs.find(|(old, new)| old.rows >= SMALL_TABLE_ROWS && 2 * new.rows < old.rows)?;
+        Some(Problem::new(
+            format!(
+                "{} has about {} rows on the candidate and {} on the baseline, so their times cannot be compared",
+                old.name, new.rows, old.rows
+            ),
+            "give the candidate the baseline's data, and ANALYZE it",
+        ))
     }
 
     fn plan_change(&self, [before, after]: &[Plan; 2]) -> Option<String> {
@@ -200,18 +186,8 @@ impl Bout<'_, '_> {
     }
 }
 
-/// Says on which side a statement's error came.
-pub(super) fn on(arm: Arm, error: BackendError) -> BackendError {
-    let side = ["on the baseline", "on the candidate"][arm.index()];
-    match error {
-        BackendError::Refused(problem) => BackendError::Refused(problem.at(side)),
-        BackendError::Rejected { problem, offset } => {
-            BackendError::Rejected { problem: problem.at(side), offset }
-        }
-        BackendError::Obstructed(problem) => BackendError::Obstructed(problem.at(side)),
-        BackendError::Unavailable(problem) => BackendError::Unavailable(problem.at(side)),
-        BackendError::Interrupted => error,
-    }
+fn in_most_pairs(race: &Race, holds: impl Fn(&Pair) -> bool) -> bool {
+    2 * race.pairs.iter().filter(|pair| holds(pair)).count() > race.pairs.len()
 }
 
 /// One sample, on one set of connections.
@@ -239,11 +215,13 @@ impl Heat<'_, '_, '_> {
 }
 
 impl Contest for Heat<'_, '_, '_> {
-    type Error = BackendError;
-    type Difference = Difference;
+    type Error = SideError;
+    type Difference = Comparison;
 
-    fn compare(&mut self) -> Result<Option<Difference>, BackendError> {
-        let difference = self.bout.difference(self.sample, Arm::BOTH, &mut self.expected_ms)?;
+    fn compare(&mut self) -> Result<Option<Comparison>, SideError> {
+        let mut fetcher = self.bout.fetcher(self.sample);
+        let difference = fetcher.difference()?;
+        self.expected_ms = fetcher.took_ms;
         self.peak_bytes = self.bout.sessions.each_ref().map(|session| session.peak_memory());
         Ok(difference)
     }
@@ -253,19 +231,17 @@ impl Contest for Heat<'_, '_, '_> {
     }
 
     /// The comparison has warmed the data. This warms the new connections.
-    fn rehearse(&mut self, arm: Arm) -> Result<Option<Footprint>, BackendError> {
-        self.crowds[arm.index()]
-            .run(self.sample, self.bout.terms.timeout)
-            .map_err(|it| on(arm, it))?;
+    fn rehearse(&mut self, arm: Arm) -> Result<Option<Footprint>, SideError> {
+        self.crowds[arm.index()].run(self.sample, self.bout.terms.timeout).map_err(on(arm))?;
         Ok(Some(Footprint { hits: 0, reads: 0, shape: String::new() }))
     }
 
     /// With several clients, their median.
-    fn run(&mut self, arm: Arm, limit: Duration) -> Result<Run, BackendError> {
+    fn run(&mut self, arm: Arm, limit: Duration) -> Result<Run, SideError> {
         self.start.get_or_insert_with(Instant::now);
         // The first estimate is of one client alone.
         let limit = (limit * self.bout.terms.clients as u32).min(self.bout.terms.timeout);
-        let times = self.crowds[arm.index()].run(self.sample, limit).map_err(|it| on(arm, it))?;
+        let times = self.crowds[arm.index()].run(self.sample, limit).map_err(on(arm))?;
         let times_ms = times.iter().map(|time| ms(time.unwrap_or(limit)));
         self.latencies_ms[arm.index()].extend(times_ms.clone());
         Ok(Run { ms: median(times_ms).unwrap_or_default(), cut_off: times.contains(&None) })

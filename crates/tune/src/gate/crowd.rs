@@ -23,12 +23,14 @@ impl Crowd {
         scope: &'s Scope<'s, '_>,
         open: Opener<'s>,
         statement: &'s Statement,
+        variant: &'s Variant,
         clients: usize,
     ) -> Result<Crowd, BackendError> {
         let client = |_| {
             let ((order, orders), (answer, answers)) = (channel(), channel());
             let work = move || {
-                serve(open, statement, &orders, &answer).or_else(|error| answer.send(Err(error)))
+                serve(open, statement, variant, &orders, &answer)
+                    .or_else(|error| answer.send(Err(error)))
             };
             Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work).map_err(lost)?;
             Ok((order, answers))
@@ -51,13 +53,14 @@ impl Crowd {
 fn serve(
     open: Opener,
     statement: &Statement,
+    variant: &Variant,
     orders: &Receiver<Order>,
     answer: &Sender<Answer>,
 ) -> Result<(), BackendError> {
     let mut backend = open()?;
-    let (mut session, variant) = (backend.open(statement)?, Variant::as_written(statement));
+    let mut session = backend.open(statement)?;
     for (sample, limit) in orders {
-        _ = answer.send(Ok(session.time(&variant, &statement.samples[sample], limit)?));
+        _ = answer.send(Ok(session.time(variant, &statement.samples[sample], limit)?));
     }
     Ok(())
 }

@@ -3,7 +3,10 @@
 mod bout;
 mod crowd;
 mod locked;
+mod paging;
+mod rows;
 mod sides;
+mod statement;
 
 use std::time::Duration;
 
@@ -12,9 +15,9 @@ use planwright_plan::backend::{Backend, BackendError};
 use planwright_plan::problem::Problem;
 use planwright_plan::statement::Statement;
 use planwright_store::Lock;
-use planwright_store::gate::{Compared, Gated, RowsAre};
+use planwright_store::gate::{Compared, Gated, Status};
 
-use self::bout::{Bout, on};
+use self::statement::Judge;
 use crate::{Options, Stage, TuneError, Watcher};
 
 /// The error rate is for the whole workload.
@@ -27,6 +30,43 @@ pub type Opener<'a> = &'a (dyn Fn() -> Result<Box<dyn Backend>, BackendError> + 
 struct Terms {
     timeout: Duration,
     clients: usize,
+}
+
+/// An error, with the side on which it came.
+struct SideError {
+    arm: Arm,
+    error: BackendError,
+}
+
+fn on(arm: Arm) -> impl Fn(BackendError) -> SideError {
+    move |error| SideError { arm, error }
+}
+
+impl SideError {
+    fn timeout(arm: Arm) -> SideError {
+        let problem = Problem::new("the statement hit the timeout", "raise --timeout");
+        SideError { arm, error: BackendError::Obstructed(problem) }
+    }
+
+    /// The problem, if it concerns one statement alone. Any other error ends the command.
+    fn into_problem(self) -> Result<Problem, SideError> {
+        let problem = TuneError::from(self.error.clone()).of_statement();
+        problem.map(|problem| problem.at(self.side())).map_err(|_| self)
+    }
+
+    fn side(&self) -> &'static str {
+        ["on the baseline", "on the candidate"][self.arm.index()]
+    }
+}
+
+impl From<SideError> for TuneError {
+    fn from(failure: SideError) -> TuneError {
+        let side = failure.side();
+        TuneError::from(match failure.error {
+            BackendError::Unavailable(problem) => BackendError::Unavailable(problem.at(side)),
+            other => other,
+        })
+    }
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -49,7 +89,9 @@ pub fn gate(
     (options, clients): (Options, usize),
     watcher: &mut dyn Watcher,
 ) -> Result<Gated, GateError> {
-    let open = |arm: Arm| openers[arm.index()]().map_err(|error| TuneError::from(on(arm, error)));
+    let open = |arm: Arm| {
+        openers[arm.index()]().map_err(|error| TuneError::from(SideError { arm, error }))
+    };
     let survey = |arm| sides::survey(&mut *open(arm)?, statements);
     let before = [survey(Arm::Baseline)?, survey(Arm::Candidate)?];
     sides::require_two(&before).map_err(GateError::Mismatched)?;
@@ -61,53 +103,20 @@ pub fn gate(
     let terms = Terms { timeout: options.timeout, clients };
     let entries = lock.map(|lock| lock.entries_for(baseline.environment())).unwrap_or_default();
     let changed_tables = &sides::differing(&before[0], &before[1]);
-    let judge = |baseline: &mut dyn Backend, candidate: &mut dyn Backend, statement: &Statement| {
-        let mut judge = || {
-            statement
-                .defect
-                .clone()
-                .map_or(Ok(()), |problem| Err(BackendError::Refused(problem)))?;
-            let mut first = baseline.open(statement).map_err(|error| on(Arm::Baseline, error))?;
-            let mut second =
-                candidate.open(statement).map_err(|error| on(Arm::Candidate, error))?;
-            let sessions = [&mut *first, &mut *second];
-            Bout { statement, sessions, openers, terms, tolerance, changed_tables }.judge()
-        };
-        let mut compared = judge().or_else(|error| {
-            let problem = Some(TuneError::from(error).of_statement()?);
-            Ok::<_, TuneError>(Compared { rows: RowsAre::Error, problem, ..Compared::default() })
-        })?;
-        compared.trace.sql.clone_from(&statement.sql);
-        Ok::<_, TuneError>(compared)
-    };
+    let backends = [&mut *baseline as &mut dyn Backend, &mut *candidate];
+    let mut judge = Judge { backends, openers, options, terms, tolerance, changed_tables };
     let mut queries = Vec::new();
     for statement in statements {
         watcher.stage(statement, Stage::Verifying);
-        let mut compared = judge(&mut *baseline, &mut *candidate, statement)?;
         let key = statement.key();
-        let entry = entries.iter().find(|entry| entry.key == key);
-        if let Some(entry) = entry.filter(|_| compared.rows != RowsAre::Error) {
-            let backends = [&mut *baseline as &mut dyn Backend, &mut *candidate];
-            let (advice, differs) = locked::advise(backends, entry, (options, tolerance), watcher)?;
-            if differs {
-                compared.rows = RowsAre::Different;
-                compared.problem =
-                    Some(Problem::new(&advice.reason, "take the hint out before the change"));
-            } else if !compared.fails() {
-                // The application runs the statement with its hint, so that must pass too.
-                let hinted = Statement { sql: entry.tuned_sql(), ..statement.clone() };
-                let mut hinted = judge(&mut *baseline, &mut *candidate, &hinted)?;
-                hinted.problem.get_or_insert_with(|| {
-                    Problem::new(
-                        "these times are with its locked hint",
-                        "follow the advice on that",
-                    )
-                });
-                compared = if hinted.fails() { hinted } else { compared };
-            }
-            compared.lock = Some(advice);
-        }
-        watcher.passed(&statement.name, if compared.fails() { "fails" } else { "passes" });
+        let entry = entries.iter().copied().find(|entry| entry.key == key);
+        let compared = judge.statement(statement, entry, watcher)?;
+        let outcome = match compared.status() {
+            Status::Passed => "passes",
+            Status::NotJudged => "is not judged",
+            Status::Failed => "fails",
+        };
+        watcher.passed(&statement.name, outcome);
         queries.push(Compared { name: statement.name.clone(), ..compared });
     }
 
@@ -119,7 +128,7 @@ pub fn gate(
     warnings.extend(sides::lost_hints([&mut *baseline, &mut *candidate])?);
     let [baseline, candidate] = before;
     Ok(Gated {
-        passed: !queries.iter().any(Compared::fails),
+        passed: queries.iter().all(Compared::passes),
         queries,
         warnings,
         clients,
