@@ -182,6 +182,10 @@ fn a_locked_plan_must_be_proven_and_harmless_on_the_candidate() {
     let (desk, twins) = (Desk::with(&format!("{TWO_SAMPLES}{NEWEST}")), twins());
     desk.tune(&twins[0].url(), &["--budget", "4"]).has_statuses(&["tuned"]);
     let with_lock = || gate(&desk, &twins, &["--lock", "planwright.lock"]).exits(1);
+    std::fs::rename(desk.path("planwright.lock.private"), desk.path("aside")).unwrap();
+    assert_eq!(field(&with_lock(), "not_judged"), json!(["lock_entry"]));
+    std::fs::rename(desk.path("aside"), desk.path("planwright.lock.private")).unwrap();
+
     let lock = LockFile::at(&desk.path("planwright.lock"));
     let proven = lock.read().unwrap().unwrap().entries.remove(0);
     let edited = Entry { hint: "Set(enable_indexscan off)".to_owned(), ..proven };
@@ -197,6 +201,13 @@ fn a_locked_plan_must_be_proven_and_harmless_on_the_candidate() {
     let settings = [("enable_indexscan".to_owned(), "off".to_owned())].into();
     lock.merge([&Entry { hint: String::new(), settings, ..edited }.sealed()]).unwrap();
     assert_eq!(field(&with_lock(), "verdict"), json!(["slower"]));
+}
+
+#[test]
+fn a_file_that_cannot_be_read_is_not_left_out() {
+    let desk = Desk::with("SELECT 1");
+    std::os::unix::fs::symlink("gone", desk.path("r.sql")).unwrap();
+    desk.run(&["gate", ".", "--baseline", "a", "--candidate", "b"]).exits(2).says("r.sql");
 }
 
 #[test]
