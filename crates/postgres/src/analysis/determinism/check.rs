@@ -9,6 +9,7 @@ use super::closure::{Closure, Dependencies, Stage};
 use super::demand::Demand;
 use super::rules::{Rules, Term};
 use super::{keeps_ties, tie_breaker, window};
+use crate::analysis::query::EntryKind;
 use crate::analysis::tree::Tree;
 
 pub fn order<'a>(dependencies: &Dependencies<'a>, rules: &Rules<'a>) -> RowOrder {
@@ -58,6 +59,9 @@ impl<'a> Check<'a, '_> {
         keys: &[Term<'a>],
         enough: impl Fn(&Closure<'a, '_>) -> bool,
     ) -> Option<String> {
+        if self.keeps_a_fixed_order() {
+            return None;
+        }
         tie_breaker::missing(self.dependencies, self.rules, stage, keys, enough)
     }
 
@@ -153,8 +157,6 @@ impl<'a> Check<'a, '_> {
             // Its rows are those of a query further out.
             return (!arguments.iter().all(|it| keys.contains(it)))
                 .then(|| reason("its arguments"));
-        } else if keys.is_empty() && self.reads_one_sorted_subquery() {
-            return None;
         }
         let arguments = rules.terms(arguments);
         let mut keys = keys.into_iter().map(|key| rules.compared(key)).collect_vec();
@@ -169,14 +171,29 @@ impl<'a> Check<'a, '_> {
         Some(reason(&missing))
     }
 
-    /// With no join or grouping in between, an aggregate gets the rows in the subquery's order.
-    fn reads_one_sorted_subquery(&self) -> bool {
-        let [only] = &self.rules.items[..] else { return false };
-        let Some(rules) = self.dependencies.nested(only.entry) else { return false };
+    /// Whether its rows come in one order under every plan: that of a built-in function such as
+    /// `unnest` or of a sorted subquery, with no join, grouping or sort in between.
+    fn keeps_a_fixed_order(&self) -> bool {
         let query = self.rules.query;
-        !query["groupClause"].is_set()
-            && !query["jointree"].own_nodes().any(|node| node.is("SUBLINK"))
-            && order(self.dependencies, rules) == RowOrder::Total
+        let clauses = ["groupClause", "distinctClause", "sortClause", "setOperations"];
+        let mut windows = query["windowClause"].items().iter();
+        let reorders = query.has_any(&clauses)
+            || windows.any(|window| window.has_any(&["partitionClause", "orderClause"]))
+            || query["jointree"].own_nodes().any(|node| node.is("SUBLINK"));
+        let is_builtin = |call: &Tree| !self.dependencies.catalog.builtin(call).is_empty();
+        let mut calls = query["targetList"].own_nodes().filter(|node| node["funcretset"].is_set());
+        let has_order = |entry: &Tree| match self.dependencies.nested(entry) {
+            Some(rules) => order(self.dependencies, rules) == RowOrder::Total,
+            None => {
+                entry.entry_kind() == EntryKind::Function
+                    && entry["functions"].items().iter().all(|it| is_builtin(&it["funcexpr"]))
+            }
+        };
+        let items = &self.rules.items;
+        !reorders
+            && calls.all(is_builtin)
+            && items.len() <= 1
+            && items.iter().all(|it| has_order(it.entry))
     }
 
     fn window_function(&self, call: &'a Tree) -> Option<String> {

@@ -30,8 +30,7 @@ const WRITES: &str = "
     SELECT dblink_exec('a') ==> acts outside the transaction
     SELECT value FROM printed ==> public.remote_out()
     SELECT as_owner() ==> implicit_owner.helper()
-    SELECT as_role() ==> runs with its own role
-    SELECT old_strings() ==> cannot be read";
+    SELECT as_role() ==> runs with its own role";
 
 const WRITING_BODIES: &str = "
     RETURN s LIKE p; ==> the operator ops.~~
@@ -116,6 +115,15 @@ fn nothing_gets_past(server: &Server) {
 #[test]
 fn on_the_usual_server() {
     nothing_gets_past(Server::shared());
+}
+
+#[test]
+fn a_body_whose_strings_end_elsewhere_is_not_read() {
+    let db = Server::shared().database(
+        r"CREATE FUNCTION f() RETURNS text SET standard_conforming_strings = off LANGUAGE sql
+          AS $$ SELECT '\'' || txid_current() || '\'' $$",
+    );
+    check(&db, "SELECT f() ==> has a body that cannot be read", verdict);
 }
 
 #[test]

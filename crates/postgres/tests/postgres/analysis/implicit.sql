@@ -104,8 +104,6 @@ CREATE FUNCTION implicit_owner.helper() RETURNS bool LANGUAGE sql AS 'SELECT pub
 CREATE FUNCTION as_owner() RETURNS bool SECURITY DEFINER LANGUAGE plpgsql AS 'BEGIN RETURN helper(); END';
 ALTER FUNCTION as_owner OWNER TO implicit_owner;
 CREATE FUNCTION as_role() RETURNS bool SET role = implicit_owner LANGUAGE plpgsql AS 'BEGIN RETURN helper(); END';
-CREATE FUNCTION old_strings() RETURNS bool SET standard_conforming_strings = off LANGUAGE plpgsql AS
-$$ BEGIN RETURN '\'' IS NOT NULL AND touch() AND '\'' IS NOT NULL; END $$;
 
 -- An ordinary application's.
 CREATE DOMAIN email AS citext CHECK (VALUE ~ '@');

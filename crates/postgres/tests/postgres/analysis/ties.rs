@@ -31,6 +31,15 @@ const UNREAD_COLUMNS: &str = "
     SELECT 1 = ANY (ARRAY(SELECT id FROM items)), cardinality(array_agg(id)) FROM logins ==> fixed
     SELECT (SELECT array_agg(i.id)) FROM items i ==> array_agg()";
 
+const FIXED_SOURCES: &str = "
+    SELECT (SELECT string_agg(x, '') FROM unnest(ARRAY[kind, code]) x), ARRAY(SELECT unnest(ARRAY[id, shop])) FROM items ==> fixed
+    SELECT x, row_number() OVER () FROM json_array_elements($1) x LIMIT 2 ==> fixed
+    SELECT string_agg(x, '') FROM unnest($1::text[]) x JOIN items ON kind = x ==> string_agg()
+    SELECT string_agg(x, '') FROM unnest($1::text[]) x WHERE x IN (SELECT kind FROM items) ==> string_agg()
+    SELECT kind FROM (SELECT * FROM items ORDER BY id) s LIMIT 2 ==> fixed
+    SELECT kind FROM (SELECT * FROM items ORDER BY price) s LIMIT 2 ==> LIMIT
+    SELECT kind FROM (SELECT * FROM items ORDER BY id) s ORDER BY price LIMIT 2 ==> LIMIT";
+
 const GROUPING_SETS: &str = "
     SELECT shop, count(*) FROM items GROUP BY ROLLUP (shop) ORDER BY shop LIMIT 3 ==> fixed
     SELECT kind, count(*) FROM items GROUP BY ROLLUP (kind) ORDER BY kind LIMIT 3 ==> add GROUPING(items.kind) to
@@ -85,7 +94,10 @@ fn check(db: &Database, table: &str) {
 
 fn ties_are_found(server: &Server) -> Database<'_> {
     let db = server.database(include_str!("ties.sql"));
-    check(&db, &[UNREAD_COLUMNS, GROUPING_SETS, KEYS, SPELLINGS, FUNCTIONS].concat());
+    check(
+        &db,
+        &[UNREAD_COLUMNS, FIXED_SOURCES, GROUPING_SETS, KEYS, SPELLINGS, FUNCTIONS].concat(),
+    );
     db
 }
 
