@@ -188,7 +188,8 @@ fn a_locked_plan_must_be_proven_and_harmless_on_the_candidate() {
 
     let lock = LockFile::at(&desk.path("planwright.lock"));
     let proven = lock.read().unwrap().unwrap().entries.remove(0);
-    let edited = Entry { hint: "Set(enable_indexscan off)".to_owned(), ..proven };
+    let edited =
+        Entry { hint: "Set(enable_indexscan off) Set(enable_tidscan off)".to_owned(), ..proven };
     lock.merge([&edited]).unwrap();
     assert_eq!(field(&with_lock().says("edited"), "not_judged"), json!(["lock_entry"]));
 

@@ -24,7 +24,7 @@ pub(crate) fn page(record: &Record) -> Page {
         .filter(|&it| it > 0);
     let unclear = unclear.map(|count| {
         format!(
-            "For {} there were too few runs for a verdict, or too much noise. The candidate did not look slower, so they pass.",
+            "For {} there were too few runs for a verdict, or too much noise. The candidate did not look slower, which is a pass.",
             counted(count, "statement")
         )
     });
