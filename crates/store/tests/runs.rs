@@ -4,14 +4,15 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use planwright_store::Run;
+use serde_json::{Value, json};
 
 fn fixture(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(name)
 }
 
 #[test]
-fn format_1_of_gate_and_calibrate_opens_and_is_written_back_whole() {
-    for (folder, file) in [("gate-1", "gate.json"), ("calibrate-1", "calibrate.json")] {
+fn the_newest_formats_of_gate_and_calibrate_open_and_are_written_back_whole() {
+    for (folder, file) in [("gate-2", "gate.json"), ("calibrate-1", "calibrate.json")] {
         let copy = tempfile::tempdir().unwrap();
         match Run::read(&fixture(folder)).unwrap() {
             Run::Gate(record) => record.write(copy.path()).unwrap(),
@@ -21,6 +22,38 @@ fn format_1_of_gate_and_calibrate_opens_and_is_written_back_whole() {
         let text = |folder: &Path| fs::read_to_string(folder.join(file)).unwrap();
         assert_eq!(text(copy.path()), text(&fixture(folder)));
     }
+}
+
+/// Reads a gate's record, and gives what is written back.
+fn rewritten(record: &Value) -> Value {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("gate.json");
+    fs::write(&file, record.to_string()).unwrap();
+    let Ok(Run::Gate(record)) = Run::read(folder.path()) else { panic!("not a gate") };
+    record.write(folder.path()).unwrap();
+    serde_json::from_str(&fs::read_to_string(file).unwrap()).unwrap()
+}
+
+#[test]
+fn format_1_of_gate_opens_whole_and_gains_its_statuses() {
+    let text = fs::read_to_string(fixture("gate-1/gate.json")).unwrap();
+    let mut old: Value = serde_json::from_str(&text).unwrap();
+    let mut expected = old.clone();
+    expected["format"] = json!(2);
+    for (at, status) in ["passed", "failed", "failed"].into_iter().enumerate() {
+        expected["result"]["queries"][at]["status"] = json!(status);
+        expected["result"]["queries"][at]["not_judged"] = Value::Null;
+    }
+    assert_eq!(rewritten(&old), expected);
+
+    // Format 1 let such rows pass.
+    old["result"]["passed"] = json!(true);
+    old["result"]["queries"] = json!([{"name": "q", "rows": "nondeterministic"}]);
+    let result = &rewritten(&old)["result"];
+    assert_eq!(
+        json!([result["passed"], result["queries"][0]["status"]]),
+        json!([false, "not_judged"])
+    );
 }
 
 #[test]
