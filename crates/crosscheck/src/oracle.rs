@@ -115,6 +115,14 @@ impl Oracle {
         reply
     }
 
+    /// A second chance at an answer, where a bug in DuckDB's optimizer breaks it down.
+    pub fn ask_unoptimized(&mut self, sql: &str) -> Result<Answer, Failure> {
+        self.request("script", "PRAGMA disable_optimizer", TIME_LIMIT)?;
+        let reply = self.ask(sql);
+        self.request("script", "PRAGMA enable_optimizer", TIME_LIMIT)?;
+        reply
+    }
+
     /// Ends the process as a crash would.
     pub fn crash(&mut self) {
         self.process.kill().expect("a process of our own");

@@ -23,8 +23,14 @@ impl Tally {
     pub fn add(&mut self, place: &str, sql: &str, expected: Expected, verdict: Verdict) {
         let is_met = expected.is_met_by(&verdict);
         let (heading, how) = match verdict {
-            Verdict::Same if is_met => return self.same += 1,
-            Verdict::BothFail(_) if is_met => return self.both_fail += 1,
+            Verdict::Same if is_met => {
+                self.same += 1;
+                return;
+            }
+            Verdict::BothFail(_) if is_met => {
+                self.both_fail += 1;
+                return;
+            }
             Verdict::Refused(error) if expected != Expected::Error => {
                 self.refused += 1;
                 if !is_met {

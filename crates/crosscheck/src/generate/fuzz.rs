@@ -7,7 +7,7 @@ use rand::Rng;
 
 use super::draw::Draw;
 use super::grammar::Grammar;
-use crate::{Oracle, Tally, ask, judge, sample_folder, switched_off};
+use crate::{Failure, Oracle, Tally, ask, judge, sample_folder, switched_off};
 
 const REWRITES: [&str; 5] = ["addresses", "sealed_integers", "sharing", "proven_ranges", "pruning"];
 
@@ -52,7 +52,12 @@ impl Fuzz {
             if self.show {
                 println!("-- seed {seed}\n{sql};");
             }
-            let verdict = judge(&sql, ask(engine, &sql), oracle.ask(&sql));
+            // A breakdown stands unless the second try gives rows to compare.
+            let theirs = oracle.ask(&sql).or_else(|failure| match failure {
+                Failure::Broke(_) => oracle.ask_unoptimized(&sql).map_err(|_| failure),
+                _ => Err(failure),
+            });
+            let verdict = judge(&sql, ask(engine, &sql), theirs);
             tally.add(&format!("seed {seed}, off [{off}]"), &sql, draw.expected, verdict);
         }
         tally

@@ -120,8 +120,12 @@ impl Origins {
 
     /// The result's column that a key stands for as a whole.
     fn find(&self, key: &ast::Expr, spelling: &str) -> Result<Option<usize>> {
+        if let Some([name]) = column_name(key)
+            && let Some(at) = self.named(&name.value)
+        {
+            return Ok(Some(at));
+        }
         let found = match column_name(key) {
-            Some([name]) if let Some(at) = self.named(&name.value) => return Ok(Some(at)),
             Some(path) => self.selecting(path)?,
             None => self.spelled(spelling),
         };
