@@ -262,3 +262,13 @@ fn the_secret_is_never_sent_and_a_recording_passes_for_neither_side() {
     let ended = ask(&desk, &url, &[], SECRET).exits(2).says("does not have the shared secret");
     assert!(ended.stdout.is_empty() && !holds(&heard.join().unwrap(), "private"));
 }
+
+#[test]
+fn a_worker_with_other_time_zone_rules_refuses() {
+    let desk = desk_with(&[("db", "n\n1\n")]);
+    let worker = Worker::start(&desk, &[], "");
+    desk.write("tzdata.zi", "# version 2999a\n");
+    let arguments = ["query", "--db", "db", "--workers", &worker.url, "FROM t"];
+    let ended = desk.start_with(&[("TZDIR", ".")], &arguments).end();
+    ended.exits(2).says("the query's are 2999a");
+}

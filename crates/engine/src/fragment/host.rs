@@ -47,6 +47,11 @@ impl Host {
 
     /// With the statement's time zone and rewrites.
     fn engine_for(&self, statement: &Statement) -> Result<Engine> {
+        let (ours, theirs) = (Zone::release(), &statement.zone_rules);
+        if ours != theirs {
+            let cause = format!("its time zone rules are {ours}, and the query's are {theirs}");
+            return Err(Error::invalid(cause, "install the same tzdata on every machine"));
+        }
         let known = &self.engine.shared;
         let shared = Arc::new(Shared {
             path: known.path.clone(),

@@ -2,7 +2,7 @@
 
 use planwright_plan::short_hash;
 use planwright_sql::{Op, Rel};
-use planwright_values::{Context, Error, Expr, Result};
+use planwright_values::{Context, Error, Expr, Result, Zone};
 use serde::{Deserialize, Serialize};
 
 use crate::catalog::Snapshot;
@@ -16,6 +16,8 @@ pub(crate) struct Statement {
     hint: Option<String>,
     pub now: i64,
     pub timezone: String,
+    /// The release of the time zone rules, which each machine may take from its system.
+    pub zone_rules: String,
     rewrites: [bool; 6],
 }
 
@@ -62,6 +64,7 @@ impl Statement {
             hint: query.hint.clone(),
             now: context.now,
             timezone: context.zone.name().to_owned(),
+            zone_rules: Zone::release().to_owned(),
             rewrites: switches(&mut rewrites).map(|switch| *switch),
         }
     }
