@@ -154,7 +154,7 @@ pub struct Search {
     time: Duration,
     #[command(flatten)]
     timeout: Timeout,
-    /// Let a plan use more parallel workers than the default does
+    /// Let a plan use more or fewer parallel workers than the default does
     #[arg(long)]
     allow_parallel: bool,
     /// Print one JSON document instead of the table

@@ -108,8 +108,11 @@ fn summary(outcomes: &[Outcome], elapsed: Duration) -> String {
     if outcomes.iter().any(|outcome| outcome.status == Status::Tuned) {
         let Summary { geomean, total } = Summary::of(outcomes);
         text += &format!("\nSpeed-up: {geomean:.2}x geometric mean, {total:.2}x in total time.");
-        if outcomes.iter().filter_map(Outcome::speedup).any(|speedup| speedup > 10.0) {
+        if outcomes.iter().filter_map(Outcome::proven).any(|it| it.evidence.speedup > 10.0) {
             text += " The mean counts none as more than 10x.";
+        }
+        if outcomes.iter().any(|outcome| outcome.entry.is_some() && outcome.proven().is_none()) {
+            text += " A plan whose rows were not compared counts as 1.";
         }
     }
     text

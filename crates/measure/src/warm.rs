@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Arm, Contest, Footprint, Verified};
+use crate::{Arm, Contest, Footprint, Race, Verified};
 
 const MOST_RUNS: usize = 5;
 const SETTLED_WITHIN: f64 = 0.02;
@@ -19,10 +19,17 @@ pub enum Warmth {
     EarlierRunsCount,
 }
 
-/// A verified contest that is ready to race. [`warm`] is the only constructor.
+/// A verified contest that is ready to race. Only [`warm`] and an earlier race make one.
 pub struct Warmed<'a, C> {
     pub(crate) contest: &'a mut C,
     pub warmth: [Warmth; 2],
+}
+
+impl<'a, C> Warmed<'a, C> {
+    /// For a second race of the arms that were verified and warmed for `race`.
+    pub fn by(race: &Race, contest: &'a mut C) -> Warmed<'a, C> {
+        Warmed { contest, warmth: race.warmth }
+    }
 }
 
 pub fn warm<C: Contest>(verified: Verified<'_, C>) -> Result<Warmed<'_, C>, C::Error> {

@@ -131,9 +131,24 @@ pub trait Session: Inspect {
         false
     }
 
-    /// The common and the rare values of the columns that the parameters are compared with.
-    fn probes(&mut self) -> Result<Vec<Probe>, BackendError> {
-        Ok(Vec::new())
+    /// Other values for the parameters from `first` on, taken from what they are compared with.
+    fn probes(&mut self, _sample: &Sample, _first: usize) -> Result<Probes, BackendError> {
+        Ok(Probes::default())
+    }
+
+    /// Has the next call open a new connection. False if the backend has no connections.
+    fn reconnect(&mut self) -> bool {
+        false
+    }
+
+    /// As [`Backend::other_load`].
+    fn other_sessions(&mut self) -> Result<Option<u32>, BackendError> {
+        Ok(None)
+    }
+
+    /// Whether the statement runs on this machine.
+    fn is_local(&self) -> bool {
+        true
     }
 
     /// The bytes that the latest [`Session::fetch`] held at most, if the backend can tell.
@@ -204,13 +219,20 @@ impl Environment {
     }
 }
 
-/// A value for a parameter that no sample may have tried.
+/// A parameter that has no probe, and is not inert, cannot be judged.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Probes {
+    pub probes: Vec<Probe>,
+    /// The parameters that choose no rows, such as one that is only returned. 0 is `$1`.
+    pub inert: Vec<usize>,
+}
+
+/// Values for some of the parameters, which no sample may have tried.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Probe {
-    /// 0 for `$1`.
-    pub parameter: usize,
-    pub value: String,
-    /// Such as "the most common value of orders.shop".
+    /// Each with its parameter, where 0 is `$1`.
+    pub values: Vec<(usize, Option<String>)>,
+    /// Such as "the most common value of orders.shop". It quotes no value.
     pub what: String,
 }
 

@@ -16,7 +16,7 @@ use crate::hint_table::Table;
 use crate::link::Link;
 use crate::session::PostgresSession;
 use crate::survey::{self, Hints};
-use crate::{analysis, inspection};
+use crate::{analysis, inspection, load};
 
 /// Prefixes of the settings that safety and the proof rest on, each with what to do instead.
 const RESERVED: [(&str, &str); 10] = [
@@ -157,7 +157,7 @@ impl Backend for Postgres {
     }
 
     fn other_load(&mut self) -> Result<Option<u32>, BackendError> {
-        self.link.transaction(|db| Ok(inspection::other_load(db)?))
+        self.link.transaction(|db| Ok(load::other_sessions(db)?))
     }
 
     fn hint_table(&mut self) -> Option<Box<dyn HintTable + '_>> {

@@ -12,6 +12,7 @@ mod errors;
 pub mod hint_table;
 mod inspection;
 mod link;
+mod load;
 mod prepared;
 mod quote;
 mod run;

@@ -76,9 +76,14 @@ impl Link {
         }
     }
 
+    /// The next transaction opens a new connection.
+    pub fn hang_up(&mut self) {
+        self.connection = None;
+    }
+
     /// A connection of its own, outside these rules. The link takes a new one afterwards as well.
     pub fn separate_connection(&mut self) -> Result<Connection, BackendError> {
-        self.connection = None;
+        self.hang_up();
         self.reconnect()
     }
 

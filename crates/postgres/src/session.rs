@@ -4,16 +4,18 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use planwright_plan::action::PlanAction;
-use planwright_plan::backend::{Analysis, Backend, BackendError, Probe, RowSink, Session, Variant};
+use planwright_plan::backend::{
+    Analysis, Backend, BackendError, Probes, RowSink, Session, Variant,
+};
 use planwright_plan::facts::{JoinFacts, Portion};
 use planwright_plan::graph::RelationId;
 use planwright_plan::hint;
 use planwright_plan::problem::{Problem, Warning, WarningCode};
 use planwright_plan::statement::{Sample, Statement, with_hint};
+use planwright_plan::traffic::Sent;
 use planwright_plan::tree::Plan;
 use planwright_plan::validate::validate;
 
-use crate::Postgres;
 use crate::analysis::joins::{self, KeyQuery, PLAIN_SCANS};
 use crate::analysis::{Reading, probes};
 use crate::client::Connection;
@@ -22,7 +24,9 @@ use crate::link::{OWN_LIMIT, Settings, limited};
 use crate::prepared::{ALWAYS_CUSTOM, PLAN_CACHE_MODE};
 use crate::run::{Feed, Run, refusing_advisory_locks};
 use crate::survey::{HINT_TABLE, HINTS_ON};
+use crate::{Postgres, load};
 
+const PRUNING: &str = "enable_partition_pruning";
 const PLAN_ONLY: &str = "SUMMARY, FORMAT JSON";
 /// Timing each node would slow the plans that handle many rows.
 const COUNT_ROWS: &str = "ANALYZE, TIMING OFF, BUFFERS, FORMAT JSON";
@@ -48,6 +52,11 @@ impl<'a> PostgresSession<'a> {
         // The default must be what the application gets, and that ignores the statement's own hint.
         if variant.hint.is_empty() && self.server.hints.as_ref().is_some_and(|it| it.were_off) {
             settings.push((HINTS_ON.to_owned(), "off".to_owned()));
+        }
+        // We bind the values, so a server that forces generic plans would give us one, but not the client.
+        let mode = self.server.environment().settings.get(PLAN_CACHE_MODE);
+        if self.statement.traffic.sent == Sent::Literals && mode.is_some() {
+            settings.push((PLAN_CACHE_MODE.to_owned(), ALWAYS_CUSTOM.to_owned()));
         }
         Run { variant, settings, limit, discards_plans: self.reading.caches_plans }
     }
@@ -84,11 +93,19 @@ impl<'a> PostgresSession<'a> {
 
     /// The unhinted plan in which each relation is read by one scan that shows all of its filters.
     fn plain_plan(&mut self, sample: &Sample, generic: bool) -> Result<String, BackendError> {
-        let settings = PLAIN_SCANS.map(|(name, value)| (name.to_owned(), value.to_owned())).into();
+        // Pruning would take the partitions, and their filters, out of a generic plan.
+        let settings = PLAIN_SCANS.into_iter().chain(generic.then_some((PRUNING, "off")));
+        let settings = settings.map(|(name, value)| (name.to_owned(), value.to_owned())).collect();
         let sql = with_hint(&self.statement.sql, "");
         let plain = Variant { sql, settings, generic, ..Variant::default() };
         self.explain_text("VERBOSE, FORMAT JSON", &plain, sample, OWN_LIMIT)?
             .ok_or_else(slow_planning)
+    }
+
+    /// Evaluated by itself, a filter meets rows that the statement may never show it.
+    fn may_evaluate_filters(&self) -> bool {
+        let Reading { analysis, caches_plans, .. } = &self.reading;
+        !analysis.volatile && !caches_plans && self.server.trusted.is_empty()
     }
 }
 
@@ -192,16 +209,15 @@ impl Session for PostgresSession<'_> {
 
     fn join_facts(&mut self, sample: &Sample) -> Result<JoinFacts, BackendError> {
         let (json, sql) = (self.plain_plan(sample, false)?, &self.statement.sql);
-        let Reading { names, analysis, caches_plans } = &self.reading;
+        let Reading { names, analysis, .. } = &self.reading;
         let (mut facts, queries) = self.server.link.transaction(|connection| {
             joins::read(connection, names, &analysis.graph, &json)
                 .map_err(|error| Setback::in_analysis(error, sql))
         })?;
-        // Read by itself, a relation's filters meet rows that the statement may never show them.
-        if analysis.volatile || *caches_plans || !self.server.trusted.is_empty() {
-            facts.relations.iter_mut().for_each(|relation| relation.identity = None);
-        } else {
+        if self.may_evaluate_filters() {
             self.key_queries = queries;
+        } else {
+            facts.relations.iter_mut().for_each(|relation| relation.identity = None);
         }
         Ok(facts)
     }
@@ -258,7 +274,9 @@ impl Session for PostgresSession<'_> {
 
     fn turns_generic(&mut self, variant: &Variant) -> Result<Option<bool>, BackendError> {
         let mode = self.server.environment().settings.get(PLAN_CACHE_MODE);
-        if !self.statement.has_parameters() || mode.is_some_and(|it| it == ALWAYS_CUSTOM) {
+        let is_always_custom = !self.statement.traffic.sent.can_get_generic_plan()
+            || mode.is_some_and(|it| it == ALWAYS_CUSTOM);
+        if !self.statement.has_parameters() || is_always_custom {
             return Ok(None);
         }
         let (run, samples) = (self.run(variant, OWN_LIMIT), &self.statement.samples);
@@ -270,10 +288,30 @@ impl Session for PostgresSession<'_> {
         self.reading.caches_plans
     }
 
-    fn probes(&mut self) -> Result<Vec<Probe>, BackendError> {
-        let json = self.plain_plan(&self.statement.samples[0], true)?;
-        let types = &self.reading.analysis.parameter_types;
-        self.server.link.transaction(|connection| Ok(probes::read(connection, &json, types)?))
+    fn probes(&mut self, sample: &Sample, first: usize) -> Result<Probes, BackendError> {
+        let generic_plan = &self.plain_plan(sample, true)?;
+        let (types, may_evaluate) =
+            (&self.reading.analysis.parameter_types, self.may_evaluate_filters());
+        let wanted = probes::Wanted { generic_plan, types, sample, first, may_evaluate };
+        let mut probes = self.server.link.transaction(|db| Ok(probes::read(db, &wanted)?))?;
+        // A function in the select list may choose rows by its arguments.
+        if self.reading.caches_plans {
+            probes.inert.clear();
+        }
+        Ok(probes)
+    }
+
+    fn reconnect(&mut self) -> bool {
+        self.server.link.hang_up();
+        true
+    }
+
+    fn other_sessions(&mut self) -> Result<Option<u32>, BackendError> {
+        self.server.other_load()
+    }
+
+    fn is_local(&self) -> bool {
+        load::is_local(&self.server.link.address)
     }
 
     fn executions(&self) -> u32 {

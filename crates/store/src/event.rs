@@ -44,6 +44,9 @@ pub enum Event {
         sample: usize,
         #[serde(default)]
         generic: bool,
+        /// Whether each run was the first on its connection.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        new_connections: bool,
         race: Race,
     },
     Finished {

@@ -27,9 +27,36 @@ pub struct Evidence {
     /// Whether the times are those of a prepared statement's generic plan.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub generic: bool,
+    /// Whether the user let the plan change the number of parallel workers.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub allow_parallel: bool,
+    /// Formats 1 and 2 have none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub load: Option<Load>,
     /// Where there are several. The times above are then means over the samples.
     #[serde(default, rename = "case", skip_serializing_if = "Vec::is_empty")]
     pub cases: Vec<CaseEvidence>,
+}
+
+/// What else was at work during the races. A figure that could not be seen is `None`.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Load {
+    /// The server's other active sessions.
+    pub sessions: Option<u32>,
+    /// The other runnable processes, where the database is on this machine.
+    pub processes: Option<u32>,
+    pub cores: Option<u32>,
+}
+
+impl Load {
+    /// One process does not count, since it may be the server's, finishing our last request.
+    pub fn fills_machine(&self) -> bool {
+        self.processes.zip(self.cores).is_some_and(|(busy, cores)| busy > 1 && busy >= cores / 2)
+    }
+
+    pub fn is_busy(&self) -> bool {
+        self.sessions > Some(0) || self.fills_machine()
+    }
 }
 
 /// What is known of the plan's rows, beside the default plan's.

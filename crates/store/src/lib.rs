@@ -22,7 +22,7 @@ mod runs;
 pub use deployment::{DeployedRow, Deployment};
 pub use entry::Entry;
 pub use event::{Event, TrialResult};
-pub use evidence::{CaseEvidence, Evidence, RowCheck, ValueCheck};
+pub use evidence::{CaseEvidence, Evidence, Load, RowCheck, ValueCheck};
 pub use export::as_sql;
 pub use files::{StoreError, now, replace_with, write_atomically};
 pub use lock::{Calibration, Lock, LockFile};

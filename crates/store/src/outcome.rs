@@ -7,7 +7,7 @@ use planwright_plan::secrets::without_passwords;
 use planwright_plan::statement::Statement;
 use serde::{Deserialize, Serialize};
 
-use crate::Entry;
+use crate::{Entry, ValueCheck};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -118,6 +118,13 @@ impl Outcome {
     /// Whether the statement ran, and its plans were judged.
     pub fn was_measured(&self) -> bool {
         self.default_ms.is_some() && !matches!(self.status, Status::Refused | Status::Failed)
+    }
+
+    /// Its plan, if that may count in a workload's figures: its rows were compared, and it harms
+    /// no value. An earlier release's run can hold one that does.
+    pub fn proven(&self) -> Option<&Entry> {
+        let entry = self.entry.as_deref().filter(|entry| entry.is_verified());
+        entry.filter(|entry| entry.evidence.other_parameters != ValueCheck::Harmed)
     }
 
     /// A statement that is left as it is counts as 1.

@@ -2,11 +2,11 @@
 
 use planwright_measure::{Arm, Race};
 use planwright_plan::backend::Environment;
-use planwright_plan::problem::WarningCode;
 use planwright_store::{CaseEvidence, Entry, Evidence, RowCheck, ValueCheck, now};
 
 use crate::episode::{Case, DEFAULT, Episode, TrialId};
-use crate::{TuneError, caveats, change};
+use crate::probing::Gap;
+use crate::{TuneError, caveats, change, load};
 
 /// How the winner did in one case.
 pub(crate) struct Heat {
@@ -15,6 +15,8 @@ pub(crate) struct Heat {
     tuned_ms: f64,
     /// `None` if the hint leaves the plan as it is.
     pub race: Option<Race>,
+    /// A second race, if a new connection slows the winner.
+    pub on_new_connections: Option<Race>,
 }
 
 impl Heat {
@@ -26,7 +28,23 @@ impl Heat {
             // The race stopped the default early, so its one full run says more.
             default_ms = default_ms.max(full_run_ms);
         }
-        Heat { case, default_ms, tuned_ms: raced_ms(Arm::Candidate), race }
+        Heat {
+            case,
+            default_ms,
+            tuned_ms: raced_ms(Arm::Candidate),
+            race,
+            on_new_connections: None,
+        }
+    }
+
+    fn speedup(&self) -> f64 {
+        self.race.as_ref().map_or(1.0, |race| race.estimate.speedup)
+    }
+
+    /// For a client that keeps its connection, and for one that does not.
+    fn at_least(&self) -> f64 {
+        let races = self.race.iter().chain(&self.on_new_connections);
+        races.map(|race| race.estimate.at_least).reduce(f64::min).unwrap_or(1.0)
     }
 
     fn pairs(&self) -> u32 {
@@ -39,6 +57,8 @@ pub(crate) struct Win {
     pub heats: Vec<Heat>,
     /// `None` if the default timed out before it gave them, in any case.
     pub rows: Option<u64>,
+    /// Why some values of the parameters were not judged. None that was is harmed.
+    pub gap: Option<Gap>,
 }
 
 /// For one run of each sample.
@@ -59,17 +79,13 @@ impl Win {
     }
 
     pub fn overall(&self) -> Overall {
-        let combined = |of: fn(&Race) -> f64| {
-            self.mean(|it| it.default_ms)
-                / self.mean(|it| it.default_ms / it.race.as_ref().map_or(1.0, of))
+        let combined = |of: fn(&Heat) -> f64| {
+            self.mean(|it| it.default_ms) / self.mean(|it| it.default_ms / of(it))
         };
-        Overall {
-            speedup: combined(|race| race.estimate.speedup),
-            at_least: combined(|race| race.estimate.at_least),
-        }
+        Overall { speedup: combined(Heat::speedup), at_least: combined(Heat::at_least) }
     }
 
-    fn evidence(&self, may_vary: bool, other_parameters: ValueCheck) -> Evidence {
+    fn evidence(&self, episode: &Episode) -> Evidence {
         let rounded = |value: f64| (value * 1000.0).floor() / 1000.0;
         let cases = self.heats.iter().filter(|_| self.heats.len() > 1).map(|heat| CaseEvidence {
             sample: heat.case.sample + 1,
@@ -95,12 +111,15 @@ impl Win {
             rows: self.rows.unwrap_or(0),
             row_check: match self.rows {
                 None => RowCheck::NotCompared,
-                Some(_) if may_vary => RowCheck::MayVary,
+                Some(_) if !episode.analysis().may_vary.is_empty() => RowCheck::MayVary,
                 Some(_) => RowCheck::Same,
             },
-            other_parameters,
+            other_parameters: self.gap.map_or(ValueCheck::Unharmed, |_| ValueCheck::NotJudged),
+            // They need a session of their own: see `judge_literals`.
             other_literals: ValueCheck::NotJudged,
             generic: self.heats[0].case.generic,
+            allow_parallel: episode.options.allow_parallel,
+            load: load::typical(&episode.loads),
             cases,
         }
     }
@@ -111,9 +130,8 @@ impl Win {
         winner: TrialId,
         environment: Environment,
     ) -> Result<Entry, TuneError> {
-        let warnings = caveats::of_win(episode, winner, self)?;
-        let harms = warnings.iter().any(|it| it.code == WarningCode::HarmsValue);
-        let other_parameters = if harms { ValueCheck::Harmed } else { ValueCheck::Unharmed };
+        let evidence = self.evidence(episode);
+        let warnings = caveats::of_win(episode, winner, self, evidence.load)?;
         let (statement, analysis) = (episode.statement, episode.analysis());
         let (default, trial) =
             (&episode.trials()[DEFAULT].planned, &episode.trials()[winner].planned);
@@ -131,7 +149,7 @@ impl Win {
             traffic: statement.traffic.clone(),
             settings: trial.variant().settings.clone(),
             warnings,
-            evidence: self.evidence(!analysis.may_vary.is_empty(), other_parameters),
+            evidence,
             environment,
             tables: analysis.tables.clone(),
             other: Default::default(),

@@ -1,20 +1,26 @@
 //! Takes one statement from its safety check to its outcome.
 
-use planwright_plan::backend::{Backend, BackendError, Environment};
+use planwright_measure::TIE;
+use planwright_plan::backend::{Backend, BackendError, Environment, Variant};
 use planwright_plan::problem::{Problem, Warning, WarningCode};
+use planwright_plan::statement::with_hint;
 use planwright_store::{Entry, Outcome, Status};
 
 use crate::caveats::{no_rows, rows_may_vary};
 use crate::driven::Proposers;
-use crate::episode::{DEFAULT, Episode};
+use crate::episode::{DEFAULT, Episode, TrialId};
 use crate::journal::{Journal, Stage};
-use crate::options::Deadlines;
-use crate::proof::{Proof, differs_from_itself, diluted, harmed, lost, prove};
+use crate::options::{Deadlines, LEAST_DIFFERENCE_MS};
+use crate::probing::judge_literals;
+use crate::proof::{Proof, differs_from_itself, prove};
 use crate::schedule::Glance;
-use crate::{Options, TuneError, probing};
+use crate::{Options, TuneError};
 
-/// A smaller saving is lost in the round trip, and is not worth a hint.
-const LEAST_SAVING_MS: f64 = 0.1;
+pub(crate) struct Judgement {
+    pub outcome: Outcome,
+    /// Whether the lock's plan, which nothing replaces, was measured to harm some values.
+    pub lock_does_harm: bool,
+}
 
 /// An error ends the whole run. `locked` is the lock's entry for the statement.
 pub(crate) fn judge(
@@ -24,7 +30,7 @@ pub(crate) fn judge(
     options: Options,
     (deadlines, glance): (Deadlines, Glance),
     proposers: &mut Proposers,
-) -> Result<Outcome, TuneError> {
+) -> Result<Judgement, TuneError> {
     let statement = journal.statement;
     let environment = backend.environment().clone();
     let mut outcome = Outcome::new(statement, Status::Kept);
@@ -35,29 +41,42 @@ pub(crate) fn judge(
         None if deadlines.time_left().is_zero() => Err(TuneError::OutOfTime),
         None => backend.open(statement).map_err(TuneError::from),
     };
+    let mut lock_harm = None;
     let ended = opened.and_then(|mut session| {
         let ended =
             Episode::start(&mut *session, journal, options, deadlines).and_then(|mut episode| {
+                let rival = locked.filter(|entry| entry.is_proven_on(&environment));
                 let ended =
                     search_and_prove(&mut episode, proposers, locked, environment, &mut outcome);
                 outcome.plans = episode.trials().len() as u32;
-                ended
+                ended?;
+                if let Some(rival) = rival.filter(|_| options.lockable(&outcome).is_none()) {
+                    let sql = with_hint(&statement.sql, &rival.hint);
+                    let harm = episode.measured_harm(&Variant { sql, ..rival.variant() });
+                    lock_harm = harm.or_else(|error| error.of_statement().map(|_| None))?;
+                }
+                Ok(())
             });
         outcome.executions += session.executions();
         ended
     });
     let ended = ended.and_then(|()| {
         let Some(entry) = &mut outcome.entry else { return Ok(()) };
-        let warnings = probing::of_literals(backend, entry, options.timeout)?;
-        entry.warnings.extend_from_slice(&warnings);
-        outcome.warnings.extend(warnings);
+        let known = entry.warnings.len();
+        outcome.executions += judge_literals(backend, entry, options, deadlines.workload)?;
+        outcome.warnings.extend_from_slice(&entry.warnings[known..]);
         Ok(())
     });
     if let Err(error) = ended {
         conclude_early(&mut outcome, error)?;
     }
     let lockable = options.lockable(&outcome).map(|entry| entry.environment.clone());
-    if locked.is_some() && outcome.was_measured() && lockable.is_none() {
+    if let Some(harm) = &lock_harm {
+        let message = format!(
+            "the lock's earlier plan {harm}, and is now marked as harmful; run check --retire"
+        );
+        outcome.warnings.push(Warning::new(WarningCode::HarmsValue, message));
+    } else if locked.is_some() && outcome.was_measured() && lockable.is_none() {
         let message = "the lock keeps an earlier plan that this run did not confirm; \
                        delete its entry if it is no longer wanted";
         outcome.warnings.push(Warning::new(WarningCode::LockNotConfirmed, message));
@@ -69,7 +88,7 @@ pub(crate) fn judge(
         let message = format!("this replaces the lock's plan that was proven on {elsewhere}");
         outcome.warnings.push(Warning::new(WarningCode::LockReplaced, message));
     }
-    Ok(outcome)
+    Ok(Judgement { outcome, lock_does_harm: lock_harm.is_some() })
 }
 
 /// Puts an error that concerns only this statement into its outcome, and passes on any other.
@@ -125,8 +144,11 @@ fn search_and_prove(
     }
     if findings.reason.is_some() {
         outcome.reason = findings.reason;
-    } else if winner == DEFAULT || episode.default_ms() - episode.best_ms() < LEAST_SAVING_MS {
+    } else if winner == DEFAULT || saving_ms(episode, winner) < LEAST_DIFFERENCE_MS {
         outcome.reason = Some(match episode.trials().len() - 1 {
+            _ if needs_other_workers(episode) => {
+                format!("a faster plan {}", Proof::NeedsOtherWorkers.words())
+            }
             0 if episode.is_spent() => {
                 "--budget or --time left no room for another plan".to_owned()
             }
@@ -135,7 +157,6 @@ fn search_and_prove(
             others => format!("none of {others} other plans was faster"),
         });
     } else {
-        let best_plan = |what: String| Some(format!("the best plan {what}"));
         match prove(episode, winner)? {
             Proof::Won(win) => {
                 let entry = win.entry(episode, winner, environment)?;
@@ -155,13 +176,21 @@ fn search_and_prove(
             _ if timed_out => {
                 return Err(episode.timed_out("on its default plan, and no other plan was proven"));
             }
-            Proof::NotFaster(race) => outcome.reason = best_plan(lost(&race)),
-            Proof::Diluted(overall) => outcome.reason = best_plan(diluted(overall)),
-            Proof::Harms { case, race } => outcome.reason = best_plan(harmed(case, &race)),
+            lost => outcome.reason = Some(format!("the best plan {}", lost.words())),
         }
     }
     outcome.warnings.extend(is_empty.then(no_rows));
     Ok(())
+}
+
+fn saving_ms(episode: &Episode, trial: TrialId) -> f64 {
+    episode.trials()[trial].result.ms().map_or(0.0, |ms| episode.default_ms() - ms)
+}
+
+/// The search hands a winner that does harm to the proof, so any other barred plan drops workers.
+fn needs_other_workers(episode: &Episode) -> bool {
+    let barred = episode.trials().iter().filter(|trial| trial.is_barred);
+    barred.filter_map(|trial| trial.result.ms()).any(|ms| TIE * ms < episode.default_ms())
 }
 
 fn nondeterministic(outcome: &mut Outcome, cause: String) {

@@ -18,6 +18,7 @@ mod evidence;
 pub mod gate;
 mod journal;
 mod judge;
+mod load;
 mod locker;
 mod options;
 mod probing;
@@ -28,6 +29,7 @@ mod scorecard;
 mod search;
 mod staleness;
 mod summary;
+mod workers;
 mod workload;
 
 pub use journal::{Stage, Watcher};

@@ -4,9 +4,12 @@ use std::time::{Duration, Instant};
 
 use planwright_measure::calibration::least_pairs;
 use planwright_plan::backend::Environment;
-use planwright_store::{Entry, Lock, Outcome};
+use planwright_store::{Entry, Lock, Outcome, ValueCheck};
 
 use crate::Proposer;
+
+/// A smaller saving or loss is lost in the round trip.
+pub(crate) const LEAST_DIFFERENCE_MS: f64 = 0.1;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Options {
@@ -16,7 +19,7 @@ pub struct Options {
     pub time: Duration,
     /// For one execution.
     pub timeout: Duration,
-    /// Whether a plan may use more parallel workers than the default does.
+    /// Whether a plan may use more or fewer parallel workers than the default does.
     pub allow_parallel: bool,
     /// Whether to lock a winner although the default timed out before it gave its rows.
     pub lock_unverified: bool,
@@ -36,7 +39,8 @@ impl Options {
 
     /// The outcome's plan, if it belongs in the lock.
     pub fn lockable<'a>(&self, outcome: &'a Outcome) -> Option<&'a Entry> {
-        outcome.entry.as_deref().filter(|entry| entry.is_verified() || self.lock_unverified)
+        let entry = outcome.entry.as_deref().filter(|it| it.is_verified() || self.lock_unverified);
+        entry.filter(|entry| entry.evidence.other_parameters != ValueCheck::Harmed)
     }
 }
 

@@ -1,13 +1,16 @@
 //! Puts a locked plan through its proof again, on the database as it is now.
 
+use std::time::Instant;
+
 use planwright_measure::Verdict;
 use planwright_plan::backend::{Backend, Environment};
 use planwright_store::Entry;
 
 use crate::episode::{DEFAULT, Episode, alone};
 use crate::journal::Watcher;
-use crate::proof::{Proof, diluted, harmed, lost, prove};
-use crate::{Options, TuneError, probing};
+use crate::probing::judge_literals;
+use crate::proof::{Proof, prove};
+use crate::{Options, TuneError};
 
 /// Each loss comes with its cause, in words.
 pub(crate) enum Rerun {
@@ -28,13 +31,14 @@ pub(crate) fn rerun(
     watcher: &mut dyn Watcher,
 ) -> Result<(Rerun, f64), TuneError> {
     let environment = backend.environment().clone();
+    let allow_parallel = options.allow_parallel || entry.evidence.allow_parallel;
+    let options = Options { allow_parallel, ..options };
     let (mut rerun, default_ms) =
         alone(backend, &entry.statement(), options, watcher, |episode| {
             prove_again(episode, entry, environment).map(|rerun| (rerun, episode.mean_default_ms()))
         })??;
     if let Rerun::Wins(new) = &mut rerun {
-        let warnings = probing::of_literals(backend, new, options.timeout)?;
-        new.warnings.extend(warnings);
+        judge_literals(backend, new, options, Instant::now() + options.time)?;
     }
     Ok((rerun, default_ms))
 }
@@ -44,22 +48,27 @@ fn prove_again(
     entry: &Entry,
     environment: Environment,
 ) -> Result<Rerun, TuneError> {
-    let plan = |what: String| format!("the locked plan {what}");
     let adopted = episode.adopt(&entry.action, &entry.variant())?;
-    Ok(match adopted.ok_or(TuneError::OutOfTime)? {
-        DEFAULT => Rerun::Needless("the hint no longer changes the plan".to_owned()),
-        locked => match prove(episode, locked)? {
-            Proof::Won(win) => Rerun::Wins(Box::new(win.entry(episode, locked, environment)?)),
-            Proof::NotFaster(race) => match race.verdict {
-                Verdict::Slower => Rerun::Harmful(plan(lost(&race))),
-                Verdict::Equivalent => Rerun::Needless(plan(lost(&race))),
-                Verdict::Faster | Verdict::Inconclusive => Rerun::Unclear(plan(lost(&race))),
-            },
-            Proof::Diluted(overall) => Rerun::Unclear(plan(diluted(overall))),
-            Proof::Harms { case, race } => Rerun::Harmful(plan(harmed(case, &race))),
-            Proof::Different(difference) => {
-                Rerun::Different(plan(format!("returned {difference}")))
-            }
+    let locked = adopted.ok_or(TuneError::OutOfTime)?;
+    if locked == DEFAULT {
+        return Ok(match episode.measured_harm(&entry.variant())? {
+            Some(harm) => Rerun::Harmful(format!("the locked plan {harm}")),
+            None => Rerun::Needless("the hint no longer changes the plan".to_owned()),
+        });
+    }
+    let proof = prove(episode, locked)?;
+    let cause = format!("the locked plan {}", proof.words());
+    Ok(match proof {
+        Proof::Won(win) => Rerun::Wins(Box::new(win.entry(episode, locked, environment)?)),
+        Proof::NotFaster(race) => match race.verdict {
+            Verdict::Slower => Rerun::Harmful(cause),
+            Verdict::Equivalent => Rerun::Needless(cause),
+            Verdict::Faster | Verdict::Inconclusive => Rerun::Unclear(cause),
         },
+        Proof::Diluted(_) | Proof::NeedsWarmConnection | Proof::NeedsOtherWorkers => {
+            Rerun::Unclear(cause)
+        }
+        Proof::Harms(_) => Rerun::Harmful(cause),
+        Proof::Different(_) => Rerun::Different(cause),
     })
 }

@@ -22,7 +22,7 @@ pub struct Score {
     pub name: String,
     pub default_ms: f64,
     pub tuned_ms: f64,
-    /// `None` if it was left as it is, or a plan ran into the timeout.
+    /// `None` if it has no proven plan, or a plan ran into the timeout.
     pub same_rows: Option<bool>,
     /// On any sample.
     pub has_regressed: bool,
@@ -67,7 +67,7 @@ impl Scorecard {
                 plans,
                 executions,
             };
-            if let Some(entry) = &outcome.entry {
+            if let Some(entry) = outcome.proven() {
                 watcher.stage(&outcome.statement, Stage::Scoring);
                 match time_again(backend, outcome, entry, timeout, &mut score) {
                     Ok(()) => {}

@@ -1,4 +1,6 @@
 //! A workload's two figures, over the statements that were measured.
+//!
+//! A statement counts as 1 unless its plan is [proven](Outcome::proven).
 
 use planwright_measure::{geometric_mean_speedup, total_speedup};
 use planwright_store::Outcome;
@@ -12,10 +14,12 @@ pub struct Summary {
 
 impl Summary {
     pub fn of(outcomes: &[Outcome]) -> Summary {
-        let speedups: Vec<f64> = outcomes.iter().filter_map(Outcome::speedup).collect();
+        let speedup = |outcome: &Outcome| outcome.proven().map_or(1.0, |it| it.evidence.speedup);
+        let speedups: Vec<f64> =
+            outcomes.iter().filter(|it| it.was_measured()).map(speedup).collect();
         let times = |outcome: &Outcome| {
             let before = outcome.default_ms.filter(|_| outcome.was_measured())?;
-            let after = outcome.entry.as_ref().map_or(before, |entry| entry.evidence.tuned_ms);
+            let after = outcome.proven().map_or(before, |entry| entry.evidence.tuned_ms);
             let calls = outcome.statement.traffic.weight();
             Some((calls * before, calls * after))
         };

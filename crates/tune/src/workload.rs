@@ -7,12 +7,13 @@ use itertools::Itertools;
 use planwright_plan::backend::{Backend, BackendError, Environment, TableFacts, Variant};
 use planwright_plan::short_hash;
 use planwright_plan::statement::{Statement, statement_key};
-use planwright_store::{Event, LockFile, Outcome, RunFolder, Status, Task};
+use planwright_plan::traffic::{Sent, Traffic};
+use planwright_store::{Event, LockFile, Outcome, RunFolder, Status, Task, ValueCheck};
 
 use crate::caveats::rows_may_vary;
 use crate::driven::{Driver, Proposers};
 use crate::journal::{Journal, Stage, Watcher};
-use crate::judge::{conclude_early, judge};
+use crate::judge::{Judgement, conclude_early, judge};
 use crate::locker::Locker;
 use crate::schedule::{Glance, Schedule, Waiting};
 use crate::{Credit, Options, Proposer, TuneError};
@@ -90,10 +91,15 @@ pub fn tune_with(
             let locked = lock.find(&environment, &statement.key());
             let mut journal = Journal { statement, task: &tasks[at], folder, watcher };
             let turn = (deadlines, glances.remove(&at).unwrap_or_default());
-            let outcome = match defective(statement) {
-                Some(outcome) => outcome,
+            let Judgement { outcome, lock_does_harm } = match defective(statement) {
+                Some(outcome) => Judgement { outcome, lock_does_harm: false },
                 None => judge(backend, &mut journal, locked, options, turn, &mut proposers)?,
             };
+            if let Some(old) = locked.filter(|_| lock_does_harm) {
+                let mut marked = old.clone();
+                marked.evidence.other_parameters = ValueCheck::Harmed;
+                lock_file.update(|lock| lock.replace(old, Some(marked)))?;
+            }
             journal.record(Event::Finished { outcome: outcome.clone() })?;
             finish(at, outcome, false, watcher)?;
         }
@@ -129,28 +135,32 @@ pub fn dry_run(
     report
 }
 
-/// Statements with the same tokens share one hint, so it must suit the samples of them all.
+/// Statements with the same tokens share one hint, so it must suit the samples and the clients of
+/// them all.
 fn with_pooled_samples(statements: &[Statement]) -> Vec<Statement> {
     let sound = statements.iter().filter(|statement| statement.defect.is_none());
     let twins = sound.into_group_map_by(|statement| statement_key(&statement.sql));
     let pooled = |statement: &Statement| {
         let twins = twins.get(&statement_key(&statement.sql)).into_iter().flatten();
-        let samples = twins.flat_map(|twin| &twin.samples).unique().cloned().collect();
+        let samples = twins.clone().flat_map(|twin| &twin.samples).unique().cloned().collect();
         let samples = if statement.defect.is_none() { samples } else { statement.samples.clone() };
-        Statement { samples, ..statement.clone() }
+        let sent = twins.map(|twin| twin.traffic.sent).fold(statement.traffic.sent, Sent::and);
+        let traffic = Traffic { sent, ..statement.traffic.clone() };
+        Statement { samples, traffic, ..statement.clone() }
     };
     statements.iter().map(pooled).collect()
 }
 
 /// False if a table, view or index has been redefined since the outcome's plan was proven, or if
-/// its rows are still to be compared.
+/// its rows are still to be compared. False too for an earlier release's plan, whose proof lacks
+/// today's checks of other values and of workers.
 fn still_stands(backend: &mut dyn Backend, outcome: &Outcome, options: Options) -> bool {
     let Some(entry) = &outcome.entry else { return true };
     let definition = |table: &TableFacts| TableFacts { rows: 0, ..table.clone() };
     let is_stale = backend.open(&outcome.statement).is_ok_and(|session| {
         session.analysis().tables.iter().map(definition).ne(entry.tables.iter().map(definition))
     });
-    !is_stale && options.lockable(outcome).is_some()
+    !is_stale && entry.evidence.load.is_some() && options.lockable(outcome).is_some()
 }
 
 fn defective(statement: &Statement) -> Option<Outcome> {
@@ -190,7 +200,8 @@ fn task_names(
         let text =
             serde_json::json!([statement.name, statement.sql, statement.samples]).to_string();
         let occurrence = *seen.entry(text.clone()).and_modify(|count| *count += 1).or_insert(1_u32);
-        short_hash([&conditions, &text, &occurrence.to_string()])
+        let sent = Some(statement.traffic.sent).filter(|it| !it.is_unknown()).map(Sent::word);
+        short_hash([&*conditions, &text, &occurrence.to_string()].into_iter().chain(sent))
     };
     statements.iter().map(name).collect()
 }

@@ -5,6 +5,7 @@ mod bad_input;
 mod capture;
 mod cases;
 mod check;
+mod conditions;
 mod demo;
 mod deploy;
 mod doctor;
@@ -20,6 +21,7 @@ mod manual;
 #[cfg(not(feature = "engine"))]
 mod no_engine;
 mod parameters;
+mod probes;
 mod proof;
 mod report;
 #[cfg(feature = "engine")]

@@ -8,7 +8,7 @@ use crate::shop::{NEWEST, ORDERS, TWO_SAMPLES};
 use crate::support::{Desk, warns};
 
 #[test]
-fn the_closed_warehouse_is_tuned_alone_with_a_warning_and_never_at_the_cost_of_an_open_one() {
+fn the_closed_warehouse_is_never_tuned_at_the_cost_of_an_open_one() {
     let shop =
         Server::shared().database(&fs::read_to_string(cases().join("schema/shop.sql")).unwrap());
     let case = fs::read_dir(cases())
@@ -17,11 +17,8 @@ fn the_closed_warehouse_is_tuned_alone_with_a_warning_and_never_at_the_cost_of_a
         .find(|it| it.to_str().unwrap().contains("/02-"));
     let sql = fs::read_to_string(case.unwrap()).unwrap().replace("= 10", "= $1");
     let alone = Desk::with(&format!("-- params: [10]\n{sql}")).tune(&shop.url(), &[]);
-    let query = &alone
-        .has_statuses(&["tuned"])
-        .says("the most common value of orders.warehouse_id")
-        .queries()[0];
-    assert!(warns(query, "single_sample") && warns(query, "harms_value"));
+    let reason = alone.has_statuses(&["kept"]).queries()[0]["reason"].to_string();
+    assert!(reason.contains("the most common value of orders.warehouse_id"), "{reason}");
 
     let desk = Desk::with(&format!("-- params: [10]\n-- params: [3]\n{sql}"));
     let both = desk.tune(&shop.url(), &[]).has_statuses(&["kept"]).queries();
@@ -44,17 +41,17 @@ fn a_win_is_the_mean_over_its_samples_and_each_is_tried_as_both_kinds_of_plan() 
 }
 
 #[test]
-fn a_generic_plan_that_the_server_would_come_to_use_is_tuned_and_labelled() {
+fn a_generic_plan_that_the_server_would_come_to_use_is_tuned_only_for_a_client_that_can_get_it() {
     // Its custom plans see that the value is rare, but cost more than walking the key seems to.
     let db = Server::shared().database(
-        "CREATE TABLE t AS SELECT n, CASE WHEN n <= 100 THEN n ELSE n % 2 * 1000 END AS shop FROM generate_series(1, 150000) n;
+        "CREATE TABLE t AS SELECT n, CASE WHEN n <= 20 THEN n WHEN n <= 15000 THEN n % 2 * 1000 END AS shop FROM generate_series(1, 150000) n;
          CREATE UNIQUE INDEX ON t (n); CREATE INDEX ON t (shop); ANALYZE t;",
     );
     // Without the count, a custom plan is so quick that reading the hint slows it by over 5%.
-    let desk = Desk::with(
+    let sql =
         "-- params: [5]\n-- params: [6]\nSELECT n, (select count(*) from generate_series(1, 20000))
-         FROM t WHERE shop = $1 ORDER BY n DESC LIMIT 1",
-    );
+         FROM t WHERE shop = $1 ORDER BY n DESC LIMIT 1";
+    let desk = Desk::with(sql);
     let query = &desk.tune(&db.url(), &[]).has_statuses(&["tuned"]).queries()[0];
     assert!(warns(query, "generic_plan"), "{query:#}");
     let settled = |field: &str| {
@@ -65,6 +62,16 @@ fn a_generic_plan_that_the_server_would_come_to_use_is_tuned_and_labelled() {
 
     fs::remove_dir_all(desk.path("run")).unwrap();
     desk.tune(&db.url(), &["--set", "plan_cache_mode=force_custom_plan"]).has_statuses(&["kept"]);
+
+    let sent = |header: &str, more: &[&str], status: &str| {
+        let desk = Desk::with(&format!("{header}\n{sql}"));
+        let query = desk.tune(&db.url(), more).has_statuses(&[status]).queries().remove(0);
+        assert!(!warns(&query, "generic_plan"));
+    };
+    sent("-- sent: prepared", &[], "tuned");
+    sent("-- sent: bound", &[], "kept");
+    sent("-- sent: literals", &["--set", "plan_cache_mode=force_generic_plan"], "kept");
+    sent(planwright_plan::traffic::CAPTURED, &[], "kept");
 }
 
 #[test]

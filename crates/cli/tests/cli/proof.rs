@@ -37,9 +37,6 @@ fn floats_may_differ_in_their_last_digits() {
 fn a_plan_that_harms_another_sample_is_not_locked() {
     let db = Server::shared().database(CLOSED_SHOP);
     let newest = "SELECT n FROM t WHERE shop = $1 ORDER BY n DESC LIMIT 5";
-    let alone = Desk::with(&format!("-- params: [0]\n{newest}")).tune(&db.url(), &[]);
-    assert!(warns(&alone.has_statuses(&["tuned"]).queries()[0], "single_sample"));
-
     let both =
         Desk::with(&format!("-- params: [1]\n-- params: [0]\n{newest}")).tune(&db.url(), &[]);
     let reason = both.has_statuses(&["kept"]).queries()[0]["reason"].to_string();

@@ -42,10 +42,22 @@ fn a_default_that_times_out_is_tuned_but_locked_only_on_request() {
     assert_eq!(query["misestimates"][0]["found"], 25_500.0);
     assert!(!desk.read("planwright.lock").contains("[[statement]]"));
 
-    desk.tune(&db.url(), &["--lock-unverified"]).exits(0).says("(from the journal)");
+    let locked = desk.tune(&db.url(), &["--lock-unverified"]).exits(0).says("(from the journal)");
+    let summary = &locked.json()["summary"];
+    assert_eq!(json!([summary["geomean"], summary["total"]]), json!([1.0, 1.0]));
     assert!(
         desk.run(&["export", "--as", "sql"]).exits(0).stdout.contains("rows were not compared")
     );
+}
+
+#[test]
+fn the_scorecard_counts_no_gain_from_a_plan_whose_rows_were_not_compared() {
+    let url = large_tables().url();
+    let arguments =
+        ["scorecard", "q.sql", "--db", &url, "--timeout", "1s", "--budget", "2", "--json"];
+    let card = Desk::with(MISJUDGED).run(&arguments).exits(0).json();
+    assert_eq!(json!([card["summary"]["geomean"], card["summary"]["total"]]), json!([1.0, 1.0]));
+    assert_eq!(card["queries"][0]["plans"], 2);
 }
 
 #[test]

@@ -78,6 +78,7 @@ pub enum WarningCode {
     MissingStatistics,
 
     // `tune`
+    FewerCores,
     GenericPlan,
     HarmsConstant,
     HarmsValue,
@@ -95,7 +96,9 @@ pub enum WarningCode {
     RowsNotCompared,
     SingleSample,
     SteersFunctions,
+    UnderLoad,
     Unsettled,
+    ValuesNotJudged,
 }
 
 impl fmt::Display for WarningCode {

@@ -1,4 +1,4 @@
-//! What a server really holds and does: its data, statistics, collations and load.
+//! What a server really holds and does: its data, statistics and collations.
 
 use itertools::Itertools;
 use planwright_plan::backend::{BackendError, Inspection};
@@ -112,12 +112,4 @@ fn collations(connection: &mut Connection, tables: &[Table]) -> Step<Vec<Collati
     );
     found.extend(select(connection, &default, &[])?);
     Ok(found)
-}
-
-/// Without `pg_read_all_stats`, only this role's sessions show their state.
-pub(crate) fn other_load(connection: &mut Connection) -> Result<Option<u32>, Error> {
-    let sql = "SELECT pg_catalog.count(*) FROM pg_catalog.pg_stat_activity
-               WHERE state = 'active' AND pid <> pg_catalog.pg_backend_pid()
-                 AND backend_type IN ('client backend', 'autovacuum worker')";
-    Ok(first_value(connection, sql)?.parse().ok())
 }

@@ -6,6 +6,7 @@
 mod handle;
 mod practice;
 
+use itertools::Itertools;
 use planwright_measure::TIE;
 use planwright_plan::action::PlanAction;
 use planwright_plan::problem::Warning;
@@ -27,7 +28,7 @@ pub trait Driver {
 
 #[derive(Default)]
 pub struct Choice {
-    /// Only the fastest is raced, so that a statement has one chance of a false verdict.
+    /// Only the fastest that harms no value is raced, so that a statement has one chance of a false verdict.
     pub plans: Vec<PlanId>,
     /// Why there is none but the default.
     pub reason: Option<String>,
@@ -61,9 +62,9 @@ impl<'d> Proposers<'d> {
         };
         let mut driven = DrivenEpisode::new(episode, &mut self.experience, locked);
         let Choice { plans, reason, warnings } = driver.drive(&mut driven)?;
-        let fastest =
-            plans.iter().min_by(|&&a, &&b| driven.least_ms(a).total_cmp(&driven.least_ms(b)));
-        let chosen = fastest.copied().unwrap_or(PlanId::DEFAULT);
+        let by_time = |a: &PlanId, b: &PlanId| driven.least_ms(*a).total_cmp(&driven.least_ms(*b));
+        let plans = plans.into_iter().sorted_by(by_time).collect_vec();
+        let chosen = first_harmless(&mut driven, &plans)?;
         let is_faster = driven.least_ms(chosen) < driven.default_ms();
         let searched = driven.searched.take();
         let has_searched = searched.is_some();
@@ -78,6 +79,19 @@ impl<'d> Proposers<'d> {
     }
 }
 
+/// Or else the first of all, so that its proof can say what it harms.
+fn first_harmless(driven: &mut DrivenEpisode, plans: &[PlanId]) -> Result<PlanId, TuneError> {
+    for &plan in plans.iter().filter(|_| plans.len() > 1) {
+        let is_open = driven.least_ms(plan) < driven.default_ms();
+        let episode = &mut *driven.episode;
+        let variant = episode.variant(plan.0, false);
+        if is_open && !episode.trials()[plan.0].is_barred && !episode.does_harm(&variant)? {
+            return Ok(plan);
+        }
+    }
+    Ok(plans.first().copied().unwrap_or(PlanId::DEFAULT))
+}
+
 /// A driver must not replace the lock's plan with a worse one, so that gets a run beyond the budget.
 fn unless_locked_serves(
     episode: &mut Episode,
@@ -90,5 +104,10 @@ fn unless_locked_serves(
     let Some(planned) = episode.propose(proposer, locked)? else { return Ok(chosen) };
     let trial = episode.run(proposer, planned)?.filter(|&trial| trial != DEFAULT);
     let ms = |trial: TrialId| episode.trials()[trial].result.ms().unwrap_or(f64::INFINITY);
-    Ok(trial.filter(|&trial| ms(trial) < TIE * ms(chosen)).unwrap_or(chosen))
+    let is_as_good =
+        |&trial: &TrialId| !episode.trials()[trial].is_barred && ms(trial) < TIE * ms(chosen);
+    match trial.filter(is_as_good) {
+        Some(trial) if !episode.does_harm(&episode.variant(trial, false))? => Ok(trial),
+        _ => Ok(chosen),
+    }
 }

@@ -4,6 +4,8 @@ use std::fmt;
 
 use planwright_plan::backend::{BackendError, Variant};
 use planwright_plan::statement::Sample;
+use planwright_plan::traffic::{Sent, Traffic};
+use planwright_plan::tree::Plan;
 
 use super::{DEFAULT, Episode, TrialId};
 use crate::TuneError;
@@ -44,6 +46,7 @@ impl<'a> Episode<'a, '_> {
             alike.max_by(|a, b| a.1.total_cmp(&b.1)).copied()
         });
         let (custom, custom_ms) = custom.unwrap_or_default();
+        let generic = generic.filter(|_| gains_from_generic_plan(&self.statement.traffic));
         self.case = match generic.filter(|it| it.1 > CLEARLY_SLOWER * custom_ms) {
             Some((generic, ms))
                 if ms > BEYOND_NOISE_MS || self.is_slower_again(generic, custom)? =>
@@ -112,24 +115,52 @@ impl<'a> Episode<'a, '_> {
         self.trials[trial].planned.variant.with_generic(generic)
     }
 
-    /// Whether the trial's hint leaves both the plan and the planning as they are by default.
+    /// The default and the variant, as a client gets them that does or does not prepare them.
+    pub fn arms(
+        &mut self,
+        variant: &Variant,
+        is_prepared: bool,
+    ) -> Result<[Variant; 2], BackendError> {
+        let hinted = variant.with_generic(false);
+        let Some(default_turns) = self.turns_generic.filter(|_| is_prepared) else {
+            return Ok([self.variant(DEFAULT, false), hinted]);
+        };
+        // A hint changes the costs by which the server decides that.
+        let hinted_turns = self.session.turns_generic(&hinted)? == Some(true);
+        Ok([self.variant(DEFAULT, default_turns), hinted.with_generic(hinted_turns)])
+    }
+
+    /// As [`leaves_unchanged`], with a few tries at timing the planning.
     pub fn is_unchanged(
         &mut self,
-        trial: TrialId,
+        [default, hinted]: &[Variant; 2],
         values: &Sample,
-        generic: bool,
     ) -> Result<bool, BackendError> {
-        let [default, hinted] = [DEFAULT, trial].map(|trial| self.variant(trial, generic));
         for _ in 0..PLANNING_TRIES {
             let (default, hinted) =
-                (self.session.explain(&default, values)?, self.session.explain(&hinted, values)?);
+                (self.session.explain(default, values)?, self.session.explain(hinted, values)?);
             if self.session.hides_queries() || default.fingerprint() != hinted.fingerprint() {
                 break;
-            } else if hinted.planning_ms <= SAME_PLANNING.0 * default.planning_ms + SAME_PLANNING.1
-            {
+            } else if leaves_unchanged(&default, &hinted) {
                 return Ok(true);
             }
         }
         Ok(false)
+    }
+}
+
+/// Whether a hint leaves both the plan and the planning as they are by default.
+pub(crate) fn leaves_unchanged(default: &Plan, hinted: &Plan) -> bool {
+    default.fingerprint() == hinted.fingerprint()
+        && hinted.planning_ms <= SAME_PLANNING.0 * default.planning_ms + SAME_PLANNING.1
+}
+
+/// Whoever writes `$1` by hand may prepare it. In captured text, `$1` may stand for a literal, so
+/// there a win needs a client that was seen to prepare.
+fn gains_from_generic_plan(traffic: &Traffic) -> bool {
+    match traffic.sent {
+        Sent::Prepared | Sent::Mixed => true,
+        Sent::Literals | Sent::Bound => false,
+        Sent::Unknown => !traffic.captured,
     }
 }

@@ -4,6 +4,7 @@
 
 mod alone;
 mod cases;
+mod harm;
 mod planned;
 mod planning;
 mod timing;
@@ -16,13 +17,15 @@ use planwright_plan::backend::{Analysis, BackendError, Session, Variant};
 use planwright_plan::problem::Problem;
 use planwright_plan::statement::Statement;
 use planwright_plan::tree::Plan;
-use planwright_store::{Event, TrialResult};
+use planwright_store::{Event, Load, TrialResult};
 
 pub(crate) use self::alone::{Unwatched, alone};
-pub(crate) use self::cases::Case;
+pub(crate) use self::cases::{Case, leaves_unchanged};
+use self::harm::Guarded;
 pub(crate) use self::planned::Planned;
 use crate::journal::{Journal, Stage};
 use crate::options::{Deadlines, ms};
+use crate::probing::Probed;
 use crate::{Options, TuneError};
 
 /// An index into [`Episode::trials`].
@@ -34,6 +37,8 @@ pub(crate) struct Trial {
     pub planned: Planned,
     /// Its time as if the machine had been as fast as when the default ran.
     pub result: TrialResult,
+    /// Whether it harms some values, or rests on another number of workers.
+    pub is_barred: bool,
     observed: bool,
 }
 
@@ -49,6 +54,10 @@ pub(crate) struct Episode<'a, 'j> {
     pub defaults: Vec<(Case, f64)>,
     /// What [`Session::turns_generic`] says of the default.
     pub turns_generic: Option<bool>,
+    /// Taken during the proof's races.
+    pub loads: Vec<Load>,
+    guarded: Vec<Guarded>,
+    probed: Vec<(Variant, Probed)>,
     trials: Vec<Trial>,
     by_fingerprint: HashMap<String, TrialId>,
     best: TrialId,
@@ -77,6 +86,9 @@ impl<'a, 'j> Episode<'a, 'j> {
             case: Case::default(),
             defaults: Vec::new(),
             turns_generic: None,
+            loads: Vec::new(),
+            guarded: Vec::new(),
+            probed: Vec::new(),
             trials: Vec::new(),
             by_fingerprint: HashMap::new(),
             best: DEFAULT,
@@ -202,7 +214,8 @@ impl<'a, 'j> Episode<'a, 'j> {
         measured: TrialResult,
         result: TrialResult,
     ) -> Result<TrialId, TuneError> {
-        let (id, trial) = (self.trials.len(), Trial { planned, result, observed: false });
+        let (id, trial) =
+            (self.trials.len(), Trial { planned, result, is_barred: false, observed: false });
         let plan = self.journal.save_plan(&trial.planned.plan)?;
         self.journal.record(Event::Tried {
             proposer: proposer.to_owned(),

@@ -10,9 +10,9 @@ use planwright_store::Event;
 use super::{DEFAULT, Episode, Planned, TrialId, rejection};
 use crate::TuneError;
 use crate::options::ms;
+use crate::workers::{WORKERS_SETTING, steers_workers};
 
 const PLANNING_GRACE_MS: f64 = 100.0;
-const WORKERS_SETTING: &str = "max_parallel_workers_per_gather";
 
 impl Episode<'_, '_> {
     /// `None` if the action is invalid, cannot be planned, or asks for more than the user allows.
@@ -43,15 +43,18 @@ impl Episode<'_, '_> {
         Ok(planned)
     }
 
-    /// Makes this the trial's action, if it is another way to the same plan and as quick to plan.
+    /// Makes this the trial's action, if it is another way to the same plan, as quick to plan, and
+    /// spares the guarded values.
     pub fn restate(&mut self, trial: TrialId, action: &PlanAction) -> Result<bool, TuneError> {
         let Ok(new) = self.plan_within_means(action)? else { return Ok(false) };
         let best_ms = self.best_ms();
-        let old = &mut self.trials[trial].planned;
+        let old = &self.trials[trial].planned;
         let serves = new.action == *action
             && new.plan.fingerprint() == old.plan.fingerprint()
-            && !old.plans_sooner_than(&new, best_ms);
+            && !old.plans_sooner_than(&new, best_ms)
+            && self.spares_guarded(&new.variant)?;
         if serves {
+            let old = &mut self.trials[trial].planned;
             (old.action, old.variant) = (new.action, new.variant);
         }
         Ok(serves)
@@ -91,6 +94,7 @@ impl Episode<'_, '_> {
     ) -> Result<Result<Planned, Problem>, TuneError> {
         let default = &self.trials[DEFAULT].planned.plan;
         let (most_workers, default_has_jit) = (default.workers(), default.jit);
+        let is_about_workers = steers_workers(action, default);
         let mut action = action.clone();
         loop {
             let planned = match self.session.steer(&action) {
@@ -99,7 +103,10 @@ impl Episode<'_, '_> {
             };
             let Ok(Planned { plan, .. }) = &planned else { return Ok(planned) };
             let is_open = |setting: &str| !action.settings.contains_key(setting);
-            if plan.workers() > most_workers && !self.options.allow_parallel {
+            if plan.workers() < most_workers && is_about_workers && !self.options.allow_parallel {
+                let cause = "the action takes parallel workers away from the default";
+                return Ok(Err(Problem::new(cause, "leave the workers, or pass --allow-parallel")));
+            } else if plan.workers() > most_workers && !self.options.allow_parallel {
                 if !is_open(WORKERS_SETTING) {
                     let cause = "the plan uses more parallel workers than the default";
                     return Ok(Err(Problem::new(cause, "ask for fewer, or pass --allow-parallel")));

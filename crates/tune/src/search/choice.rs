@@ -58,9 +58,7 @@ fn sturdiest(harms: impl Iterator<Item = (TrialId, f64)>) -> Option<TrialId> {
 /// own pace, and from the third on the slowest of more than two leaves.
 fn play_off(episode: &mut Episode) -> Result<Vec<(TrialId, f64)>, TuneError> {
     let best_ms = episode.best_ms();
-    let timed =
-        episode.trials().iter().enumerate().filter_map(|(id, it)| Some((id, it.result.ms()?)));
-    let close = timed.filter(|(_, ms)| *ms <= best_ms * CONTENDS_WITHIN);
+    let close = episode.contenders().filter(|(_, ms)| *ms <= best_ms * CONTENDS_WITHIN);
     let close = close.sorted_by(|a, b| a.1.total_cmp(&b.1)).enumerate();
     let mut times: Vec<(TrialId, Vec<f64>)> = close
         .filter(|(place, (id, _))| *place < MOST_CONTENDERS || *id == DEFAULT)

@@ -5,7 +5,6 @@
 mod choice;
 mod pool;
 mod proposers;
-mod screen;
 mod shorten;
 
 use std::collections::HashMap;
@@ -43,6 +42,11 @@ const DEAR_MS: f64 = 1500.0;
 const CHEAP_MS: f64 = 300.0;
 /// Plans that may run into the timeout, while none has finished.
 const MOST_TIMEOUTS: usize = 6;
+
+/// Winners that may turn out to harm some values, before the search gives up.
+const MAX_HARMFUL_WINNERS: usize = 6;
+/// Of the actions that give a harmful plan, this many are tried for one that does no harm.
+const MAX_OTHER_WAYS: usize = 12;
 
 /// What one statement's search leaves for the next.
 #[derive(Default)]
@@ -98,15 +102,14 @@ pub(crate) fn search(
         prices: prices.prices(&starting),
         winners,
         dice: StdRng::seed_from_u64(0),
+        screened: DEFAULT,
         episode,
     };
     search.observe(DEFAULT)?;
     let locked = search.try_given(locked)?;
-    search.explore()?;
+    let winner = search.harmless_winner(locked)?;
 
-    let Search { episode, pool, mut counts, prices: fitted, .. } = search;
-    let winner = choice::choose(episode, &pool, &mut counts, &fitted, locked)?;
-    let winner = screen::harmless(episode, winner)?;
+    let Search { episode, pool, mut counts, .. } = search;
     for (candidate, trial) in pool.tried() {
         let time = episode.trials()[trial].result.ms();
         time.into_iter().for_each(|ms| prices.learn(&starting, candidate.priced(), ms));
@@ -129,7 +132,6 @@ pub(crate) fn search(
         cause::misestimates(episode.trials()[DEFAULT].planned.plan(), &mut counts);
     if winner != DEFAULT {
         let ways = || pool.of_trial(winner).ways.iter().map(|(_, action)| action);
-        shorten::shorten(episode, winner, ways())?;
         let won = &episode.trials()[winner].planned;
         winners.add(&counts.shape.graph, won);
         advice.extend(cause::setting(ways().chain([won.action()])));
@@ -144,6 +146,8 @@ struct Search<'s, 'w, 'a, 'j> {
     prices: Prices,
     winners: &'w Winners,
     dice: StdRng,
+    /// The last leader that was seen to spare the guarded values.
+    screened: TrialId,
 }
 
 impl Search<'_, '_, '_, '_> {
@@ -166,6 +170,64 @@ impl Search<'_, '_, '_, '_> {
         }
     }
 
+    /// If every winner does harm, the first, so that its proof can say where.
+    fn harmless_winner(&mut self, locked: Option<TrialId>) -> Result<TrialId, TuneError> {
+        let mut first_harmful = None;
+        for _ in 0..MAX_HARMFUL_WINNERS {
+            self.screened = DEFAULT;
+            self.screen_leaders()?;
+            self.explore()?;
+            let Search { episode, pool, counts, prices, .. } = self;
+            let winner = choice::choose(episode, pool, counts, prices, locked)?;
+            if winner == DEFAULT {
+                break;
+            }
+            shorten::shorten(episode, winner, pool.of_trial(winner).ways.iter().map(|it| &it.1))?;
+            if !episode.does_harm(&episode.variant(winner, false))? {
+                return Ok(winner);
+            }
+            first_harmful.get_or_insert(winner);
+            if !self.episode.has_guarded_values() || !self.restates_harmlessly(winner)? {
+                self.episode.bar(winner);
+            }
+        }
+        Ok(first_harmful.unwrap_or(DEFAULT))
+    }
+
+    /// Bars leaders until one rests on no other workers, and spares the guarded values.
+    fn screen_leaders(&mut self) -> Result<(), TuneError> {
+        while ![DEFAULT, self.screened].contains(&self.episode.best()) {
+            let leader = self.episode.best();
+            let variant = self.episode.variant(leader, false);
+            let workers = |trial: TrialId| self.episode.trials()[trial].planned.plan().workers();
+            let rests_on_workers = workers(leader) != workers(DEFAULT)
+                && self.episode.rests_on_workers(&variant, self.episode.case)?;
+            if !rests_on_workers
+                && (self.episode.spares_guarded(&variant)? || self.restates_harmlessly(leader)?)
+            {
+                self.screened = leader;
+            } else {
+                self.episode.bar(leader);
+            }
+        }
+        Ok(())
+    }
+
+    /// Actions that give one plan here may give different ones for other values: a forced index
+    /// holds for all of them, and a changed cost only tips the close calls.
+    fn restates_harmlessly(&mut self, trial: TrialId) -> Result<bool, TuneError> {
+        let harmful = self.episode.trials()[trial].planned.action().clone();
+        let ways =
+            self.pool.of_trial(trial).ways.iter().map(|it| &it.1).filter(|it| **it != harmful);
+        let ways = ways.sorted_by_key(|it| (!it.is_settings_only(), it.hints()));
+        for way in ways.take(MAX_OTHER_WAYS) {
+            if !self.episode.search_time_left().is_zero() && self.episode.restate(trial, way)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
     fn explore(&mut self) -> Result<(), TuneError> {
         let (mut rounds, mut runs_since, mut proposed_at_ms) = (0, RUNS_PER_ROUND, f64::INFINITY);
         while !self.episode.is_spent() && !self.is_hopeless() {
@@ -183,6 +245,7 @@ impl Search<'_, '_, '_, '_> {
                     continue;
                 }
                 self.run(at)?;
+                self.screen_leaders()?;
                 runs_since += 1;
             } else {
                 break;
@@ -245,6 +308,7 @@ impl Search<'_, '_, '_, '_> {
             dice: &mut self.dice,
             is_first,
             needs_genetic: self.pool.needs_genetic,
+            allow_parallel: self.episode.options.allow_parallel,
         };
         let heard =
             Proposer::SEARCHING.into_iter().filter(|&it| Some(it) != self.episode.options.without);

@@ -103,7 +103,7 @@ fn a_winner_whose_rows_were_not_compared_saves_nothing() {
             "0 of 1**, 1 unverified",
             "after: never**",
             "**Speed-up: 1.00x**",
-            "as tune prints them, they are 70.74x",
+            "count no gain from that.",
             r"| q | unverified | ≥ 300.0 ms | 4.24 ms | \>70.7x |",
             "(1 row expected, 4,000 when counted apart) [changed] [estimate 4,000x too low]",
         ],

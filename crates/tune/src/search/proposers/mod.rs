@@ -44,6 +44,7 @@ pub(super) struct Scene<'a, 'k> {
     pub dice: &'a mut StdRng,
     pub is_first: bool,
     pub needs_genetic: bool,
+    pub allow_parallel: bool,
 }
 
 impl Proposer {

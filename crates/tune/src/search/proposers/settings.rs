@@ -4,6 +4,7 @@ use itertools::Itertools;
 use planwright_plan::action::PlanAction;
 
 use super::Scene;
+use crate::workers::WORKERS_SETTING;
 
 pub(super) const JOINS: [&str; 3] = ["enable_nestloop", "enable_hashjoin", "enable_mergejoin"];
 const SCANS: [&str; 3] = ["enable_indexscan", "enable_seqscan", "enable_indexonlyscan"];
@@ -30,7 +31,7 @@ pub(super) fn propose(scene: &mut Scene) -> Vec<PlanAction> {
     }
     actions.push(cached(leader));
     actions.extend(JOINS.iter().chain(&SCANS).chain(&RARER).map(|name| off(leader, &[name])));
-    actions.push(leader.clone().with_setting("max_parallel_workers_per_gather", 0.0));
+    actions.extend(scene.allow_parallel.then(|| leader.clone().with_setting(WORKERS_SETTING, 0.0)));
     // Where planning is most of the time, less of it is the gain.
     if scene.leader.plan().planning_ms > scene.leader_ms / 4.0 {
         actions.insert(1, leader.clone().with_setting("geqo_effort", 1.0));
