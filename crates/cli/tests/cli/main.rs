@@ -6,6 +6,8 @@ mod capture;
 mod cases;
 mod check;
 mod conditions;
+#[cfg(feature = "engine")]
+mod damage;
 mod demo;
 mod deploy;
 mod doctor;
@@ -20,12 +22,17 @@ mod limits;
 mod manual;
 #[cfg(not(feature = "engine"))]
 mod no_engine;
+#[cfg(feature = "engine")]
+mod output;
 mod parameters;
+mod privacy;
 mod probes;
 mod proof;
 mod report;
 #[cfg(feature = "engine")]
 mod s3;
+#[cfg(feature = "engine")]
+mod s3_faults;
 mod saved_files;
 mod search;
 #[cfg(feature = "engine")]
