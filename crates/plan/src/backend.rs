@@ -132,8 +132,9 @@ pub trait Session: Inspect {
     }
 
     /// Other values for the parameters from `first` on, taken from what they are compared with.
-    fn probes(&mut self, _sample: &Sample, _first: usize) -> Result<Probes, BackendError> {
-        Ok(Probes::default())
+    /// `None` leaves that to the tuner, which goes by the text and [`Inspect::statistics`].
+    fn probes(&mut self, _sample: &Sample, _first: usize) -> Result<Option<Probes>, BackendError> {
+        Ok(None)
     }
 
     /// Has the next call open a new connection. False if the backend has no connections.

@@ -288,7 +288,7 @@ impl Session for PostgresSession<'_> {
         self.reading.caches_plans
     }
 
-    fn probes(&mut self, sample: &Sample, first: usize) -> Result<Probes, BackendError> {
+    fn probes(&mut self, sample: &Sample, first: usize) -> Result<Option<Probes>, BackendError> {
         let generic_plan = &self.plain_plan(sample, true)?;
         let (types, may_evaluate) =
             (&self.reading.analysis.parameter_types, self.may_evaluate_filters());
@@ -298,7 +298,7 @@ impl Session for PostgresSession<'_> {
         if self.reading.caches_plans {
             probes.inert.clear();
         }
-        Ok(probes)
+        Ok(Some(probes))
     }
 
     fn reconnect(&mut self) -> bool {

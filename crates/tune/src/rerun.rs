@@ -57,6 +57,12 @@ fn prove_again(
         });
     }
     let proof = prove(episode, locked)?;
+    // A proof ends at a race that is not won, before it has seen the other samples.
+    if matches!(&proof, Proof::NotFaster(race) if race.verdict != Verdict::Slower)
+        && let Some(harm) = episode.measured_harm(&entry.variant())?
+    {
+        return Ok(Rerun::Harmful(format!("the locked plan {harm}")));
+    }
     let cause = format!("the locked plan {}", proof.words());
     Ok(match proof {
         Proof::Won(win) => Rerun::Wins(Box::new(win.entry(episode, locked, environment)?)),

@@ -22,7 +22,7 @@ fn the_closed_warehouse_is_never_tuned_at_the_cost_of_an_open_one() {
 
     let desk = Desk::with(&format!("-- params: [10]\n-- params: [3]\n{sql}"));
     let both = desk.tune(&shop.url(), &[]).has_statuses(&["kept"]).queries();
-    assert!(both[0]["reason"].to_string().contains("slower on sample 2"), "{}", both[0]);
+    assert!(both[0]["reason"].to_string().contains("x slower"), "{}", both[0]);
     assert!(!desk.read("planwright.lock").contains("[[statement]]"));
 }
 

@@ -25,6 +25,12 @@ const CLOSED: &str = "-- sent: bound\n-- params: [7001]\n-- params: [7002]\n";
 /// With bitmap scans, the search can often find settings that spare the open shop.
 const FEW_PLANS: [&str; 4] = ["--budget", "3", "--set", "enable_bitmapscan=off"];
 
+/// The tuned plan, with this value for each parameter.
+fn plan(db: &Database, query: &Value, value: &str) -> String {
+    let explain = query["tuned_sql"].as_str().unwrap().replacen("SELECT", "EXPLAIN SELECT", 1);
+    db.sql(&explain.replace("$1", value).replace("$2", value))
+}
+
 #[track_caller]
 fn is_kept_for(query: &Value, words: &str) {
     let reason = query["reason"].as_str().unwrap_or_default();
@@ -40,24 +46,27 @@ fn a_plan_that_slows_another_value_is_not_locked_however_the_parameter_is_compar
          CREATE VIEW v AS SELECT n, code::varchar AS label FROM t",
     );
     let joined = newest("id = $1").replace("FROM t", "FROM t JOIN shops ON id = shop");
+    // Each with a sample, the open shop's value, and the words for that.
     let statements = [
-        ("[7001]", newest("shop = $1"), "the most common value of t.shop"),
-        ("[7001, 7002]", newest("shop IN ($1, $2)"), "of t.shop"),
-        ("[[7001]]", newest("shop = ANY ($1)"), "of t.shop"),
-        ("[7001, 7001]", newest("shop BETWEEN $1 AND $2"), "range of t.shop"),
-        ("[7001]", newest("shop <= $1"), "range of t.shop"),
-        (r#"["c7001%"]"#, newest("code LIKE $1"), "of t.code"),
-        (r#"["C7001"]"#, newest("upper(code) = $1"), "of t.upper(code)"),
-        (r#"["c7001"]"#, newest("label = $1").replace("FROM t", "FROM v"), "of t.code"),
-        ("[7001]", joined, "slower with"),
+        (newest("shop = $1"), "[7001]", "7999", "the most common value of t.shop"),
+        (newest("shop IN ($1, $2)"), "[7001, 7002]", "7999", "of t.shop"),
+        (newest("shop = ANY ($1)"), "[[7001]]", "'{7999}'", "of t.shop"),
+        (newest("shop BETWEEN $1 AND $2"), "[7001, 7001]", "7999", "range of t.shop"),
+        (newest("shop <= $1"), "[7001]", "7999", "range of t.shop"),
+        (newest("code LIKE $1"), r#"["c7001%"]"#, "'c7999%'", "of t.code"),
+        (newest("upper(code) = $1"), r#"["C7001"]"#, "'C7999'", "of t.upper(code)"),
+        (newest("label = $1").replace("FROM t", "FROM v"), r#"["c7001"]"#, "'c7999'", "of t.code"),
+        (joined, "[7001]", "7999", "slower with"),
     ];
-    let file = |(sample, sql, _): &(_, _, _)| format!("-- params: {sample}\n{sql};\n");
+    let file = |(sql, sample, ..): &(_, _, _, _)| format!("-- params: {sample}\n{sql};\n");
     let desk = Desk::with(&statements.iter().map(file).collect::<String>());
     let ended = desk.tune(&db.url(), &FEW_PLANS);
-    for (query, (.., words)) in ended.queries().iter().zip(statements) {
-        is_kept_for(query, words);
+    for (query, (_, _, open, words)) in ended.queries().iter().zip(statements) {
+        match query["status"] == "tuned" {
+            true => assert!(plan(&db, query, open).contains("Backward"), "{query:#}"),
+            false => is_kept_for(query, words),
+        }
     }
-    assert!(!desk.read("planwright.lock").contains("[[statement]]"));
     assert!(!ended.queries().iter().any(|it| it["reason"].to_string().contains("7999")));
 }
 
@@ -79,8 +88,7 @@ fn the_search_goes_on_to_a_plan_that_suits_every_value() {
     let ended = Desk::with(&format!("{CLOSED}{sql}")).tune(&db.url(), &[]);
     let query = &ended.has_statuses(&["tuned"]).queries()[0];
     assert_eq!(query["other_parameters"], "unharmed");
-    let explain = query["tuned_sql"].as_str().unwrap().replacen("SELECT", "EXPLAIN SELECT", 1);
-    let plan = db.sql(&explain.replace("$1", "7999"));
+    let plan = plan(&db, query, "7999");
     assert!(plan.contains("Backward") && !plan.contains("Nested Loop"), "{plan}");
 }
 
@@ -139,4 +147,24 @@ fn a_locked_plan_that_comes_to_harm_a_value_is_regressed_and_marked() {
     let ended = desk.tune(&db.url(), &FEW_PLANS).has_statuses(&["kept"]);
     assert!(warns(&ended.queries()[0], "harms_value"));
     assert!(desk.read("planwright.lock").contains(r#"other_parameters = "harmed""#));
+}
+
+#[cfg(feature = "engine")]
+#[test]
+fn on_the_engine_a_parameter_gets_the_values_of_its_column() {
+    let desk = Desk::with("");
+    fs::create_dir(desk.path("db")).unwrap();
+    let rows = (0..3000).map(|n| format!("{n},{}\n", n % 10));
+    desk.write("t.csv", format!("id,shop\n{}", rows.collect::<String>()));
+    desk.run(&["seal", "t.csv", "--db", "db", "--table", "t"]).exits(0);
+    let looped = |condition: &str| {
+        format!(
+            "-- params: [1]\n/*+ NestLoop(a b) */ SELECT count(*) FROM t a JOIN t b ON a.id = b.id
+             WHERE {condition};\n"
+        )
+    };
+    desk.write("q.sql", looped("a.shop <> $1") + &looped("a.shop + 1 <> $1"));
+    let queries = desk.tune("db", &["--budget", "2"]).has_statuses(&["tuned", "tuned"]).queries();
+    assert_eq!(queries[0]["other_parameters"], "unharmed");
+    assert_eq!(queries[1]["other_parameters"], "not_judged");
 }

@@ -9,7 +9,7 @@ use crate::support::{Desk, Ended};
 /// Warehouses 1 to 3 are closed. The planner walks the primary key from its end to find their orders.
 pub const ORDERS: &str = "
     CREATE TABLE orders AS
-        SELECT n AS id, CASE WHEN n <= 6000 THEN 1 + n % 3 ELSE 4 + n % 2 END AS warehouse_id,
+        SELECT n AS id, CASE WHEN n <= 6000 THEN 1 + n % 3 END AS warehouse_id,
                (ARRAY['open', 'paid'])[1 + n % 2] AS status, n % 97 AS total
         FROM generate_series(1, 150000) n;
     ALTER TABLE orders ADD PRIMARY KEY (id); CREATE INDEX ON orders (warehouse_id); ANALYZE orders;";

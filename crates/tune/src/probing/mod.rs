@@ -1,5 +1,6 @@
 //! Tries a plan on values that no sample has. One hint steers them all, so it must slow none.
 
+mod columns;
 mod limits;
 mod literals;
 mod pairing;
@@ -15,7 +16,7 @@ use planwright_plan::statement::{Sample, Statement};
 pub(crate) use self::literals::judge_literals;
 pub(crate) use self::pairing::{Finding, Harm, Pairing};
 use crate::episode::rejection;
-use crate::options::from_ms;
+use crate::options::{from_ms, ms};
 use crate::{Options, TuneError};
 
 /// What may be spent, beside one run of the default.
@@ -102,15 +103,20 @@ impl Prober<'_> {
         if varied.is_empty() {
             return Ok(Probed::Unharmed);
         }
-        let Probes { mut probes, inert } =
-            rejection(session.probes(sample, scope.first))?.unwrap_or_default();
+        let Probes { mut probes, inert } = match rejection(session.probes(sample, scope.first))? {
+            Ok(Some(probes)) => probes,
+            Ok(None) => columns::probes(session, &statement.sql)?,
+            Err(_) => Probes::default(),
+        };
         probes.extend(limits::probes(&statement.sql, sample, scope));
         let end = end.min(Instant::now() + from_ms(scope.time.ms(expected_ms)));
         let (mut judged, mut gap): (HashSet<usize>, _) = (inert.into_iter().collect(), None);
         // The proof races the samples.
         let mut tried: HashMap<Sample, Finding> =
             statement.samples.iter().map(|it| (it.clone(), Finding::Unharmed)).collect();
-        let (mut rows_ms, mut other_workers) = (FOR_ROWS.ms(expected_ms), None);
+        let gives_rows = expected_ms < ms(options.timeout);
+        let mut rows_ms = if gives_rows { FOR_ROWS.ms(expected_ms) } else { 0.0 };
+        let mut other_workers = None;
         for probe in probes {
             let mut values = sample.clone();
             probe.values.iter().for_each(|(at, value)| values[*at].clone_from(value));

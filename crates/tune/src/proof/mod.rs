@@ -40,21 +40,21 @@ pub(crate) fn prove(episode: &mut Episode, winner: TrialId) -> Result<Proof, Tun
         Err(difference) => return Ok(Proof::Different(difference)),
     };
     // Before the verdict, so that a locked plan that no longer wins is still found harmful.
-    let gap = match episode.probe(&hinted)? {
-        Probed::Unharmed => None,
-        Probed::NotJudged(gap) => Some(gap),
-        Probed::Harmed(victim) => {
-            return Ok(match &victim.harm {
-                Harm::Rows(rows) => Proof::Different(format!("{rows} with {}", victim.what)),
-                Harm::Workers => Proof::NeedsOtherWorkers,
-                Harm::Slower(_) | Harm::Fails => Proof::Harms(Injury::ToProbe(victim)),
-            });
-        }
+    let (gap, mut needs_workers) = match episode.probe(&hinted)? {
+        Probed::Unharmed => (None, false),
+        Probed::NotJudged(gap) => (Some(gap), false),
+        Probed::Harmed(victim) => match &victim.harm {
+            Harm::Workers => (None, true),
+            Harm::Rows(rows) => {
+                return Ok(Proof::Different(format!("{rows} with {}", victim.what)));
+            }
+            Harm::Slower(_) | Harm::Fails => return Ok(Proof::Harms(Injury::ToProbe(victim))),
+        },
     };
     if race.verdict != Verdict::Faster {
         return Ok(Proof::NotFaster(race));
     }
-    let mut needs_workers = episode.rests_on_workers(&hinted, searched)?;
+    needs_workers |= episode.rests_on_workers(&hinted, searched)?;
     let mut heats = vec![Heat::of(episode, searched, Some(race))];
     let prepared = episode.arms(&hinted, true)?;
     let kinds = [Some(false), episode.turns_generic.map(|_| true)].into_iter().flatten();
