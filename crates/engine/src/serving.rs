@@ -2,9 +2,8 @@
 
 use std::path::PathBuf;
 
-use chrono_tz::Tz;
 use planwright_sql::{Catalog, Relation as Found};
-use planwright_values::{Expr, Kind, Result, Type, Value};
+use planwright_values::{Expr, Kind, Result, Type, Value, Zone};
 
 use crate::catalog::quoted;
 use crate::prepare::Moment;
@@ -20,15 +19,15 @@ pub struct Limits {
     pub threads: usize,
     pub spill: Option<PathBuf>,
     pub spill_limit: u64,
-    pub zone: Tz,
+    pub zone: Zone,
 }
 
 #[derive(Debug)]
 pub struct Relation {
     pub name: String,
     pub is_view: bool,
-    /// Those that can be read: none, if the table or view has an error.
-    pub columns: Columns,
+    /// One has no type if the engine cannot read it.
+    pub columns: Result<Vec<(String, Option<Type>)>>,
 }
 
 pub fn limits(engine: &Engine) -> Limits {
@@ -42,7 +41,7 @@ pub fn limits(engine: &Engine) -> Limits {
     }
 }
 
-pub fn in_zone(query: Query, zone: Tz) -> Query {
+pub fn in_zone(query: Query, zone: Zone) -> Query {
     Query { zone: Some(zone), ..query }
 }
 
@@ -58,20 +57,19 @@ pub fn relations(engine: &Engine) -> Result<Vec<Relation>> {
     let relation = move |name: String| {
         let (is_view, columns) = match moment.snapshot.find(&name) {
             Ok(Some(Found::Table(table))) => {
-                let columns = table.columns.iter();
-                let readable =
-                    columns.filter_map(|it| Some((it.name.clone(), it.ty.clone().ok()?)));
-                (false, readable.collect())
+                let columns = table.columns.iter().map(|it| (it.name.clone(), it.ty.clone().ok()));
+                (false, Ok(columns.collect()))
             }
             Ok(Some(Found::View { .. })) => {
-                let all = Query::new(format!("FROM {}", quoted(&name)));
-                (true, columns(&moment, &all).unwrap_or_default())
+                let all = columns(&moment, &Query::new(format!("FROM {}", quoted(&name))));
+                (true, all.map(|all| all.into_iter().map(|(name, ty)| (name, Some(ty))).collect()))
             }
-            _ => (false, Vec::new()),
+            Ok(None) => return None,
+            Err(error) => (false, Err(error)),
         };
-        Relation { name, is_view, columns }
+        Some(Relation { name, is_view, columns })
     };
-    engine.on_large_stack(move || Ok(names.into_iter().map(relation).collect()))
+    engine.on_large_stack(move || Ok(names.into_iter().filter_map(relation).collect()))
 }
 
 /// For each parameter that is not `known`, the one type that its places call for, if there is one.
@@ -115,7 +113,8 @@ pub fn parameter_types(
     })
 }
 
-const MARKER: &str = "\0$";
+/// Not ASCII, or a BLOB would accept it.
+const MARKER: &str = "\0§";
 
 fn marker(at: usize) -> String {
     format!("{MARKER}{at}")
@@ -129,7 +128,7 @@ fn casts_of_markers(bound: &planwright_sql::Query, count: usize) -> Vec<Option<T
             && let Some(at) = text.strip_prefix(MARKER).and_then(|at| at.parse::<usize>().ok())
             && let Some(types) = casts.get_mut(at)
         {
-            types.push(expr.ty.clone());
+            types.push(expr.ty.plain());
         }
     }
     let agreed = |types: Vec<Type>| match types.first()? {
@@ -141,6 +140,6 @@ fn casts_of_markers(bound: &planwright_sql::Query, count: usize) -> Vec<Option<T
 
 fn columns(moment: &Moment, query: &Query) -> Result<Columns> {
     let bound = moment.bind(query)?;
-    let types = bound.root.columns().into_iter().map(|column| column.ty);
+    let types = bound.root.columns().into_iter().map(|column| column.ty.plain());
     Ok(bound.names.into_iter().zip(types).collect())
 }

@@ -34,6 +34,8 @@ mod s3;
 #[cfg(feature = "engine")]
 mod s3_faults;
 mod saved_files;
+#[cfg(feature = "engine")]
+mod seal;
 mod search;
 #[cfg(feature = "engine")]
 mod serve;

@@ -1,10 +1,12 @@
 //! Folders, scans and seals, through the public API.
 
+mod ambiguous;
 mod checksums;
 mod encodings;
 mod folders;
 mod limits;
 mod ranges;
+mod repeats;
 mod saved;
 mod scans;
 mod seals;
@@ -77,6 +79,7 @@ impl Db {
             "t",
             &files,
             &options,
+            2 << 30,
             &AtomicBool::new(false),
         )
     }

@@ -7,9 +7,8 @@ use arrow::datatypes::{
     IntervalMonthDayNanoType,
 };
 use bytes::BufMut;
-use chrono_tz::Tz;
 use planwright_values::cast::calendar::{is_infinite, is_infinite_date};
-use planwright_values::{Context, Type, external};
+use planwright_values::{Context, Type, Zone, external};
 
 use super::types::{PgType, Scalar};
 use super::{Column, EPOCH_DAYS, EPOCH_MICROS, array, numeric};
@@ -18,7 +17,7 @@ use crate::wire::fault::{Fault, Result};
 /// Writes the value of one row, which is not NULL.
 type Writer = Box<dyn Fn(usize, &mut Vec<u8>) -> Result<()>>;
 
-pub fn data_rows(batch: &RecordBatch, columns: &[Column], zone: Tz) -> Result<Vec<u8>> {
+pub fn data_rows(batch: &RecordBatch, columns: &[Column], zone: Zone) -> Result<Vec<u8>> {
     let context = Context { zone, ..Context::PLAIN };
     let mut writers = Vec::with_capacity(columns.len());
     for (at, column) in columns.iter().enumerate() {
@@ -102,7 +101,9 @@ fn writer(
         (Scalar::Date, true) => {
             fixed::<Date32Type, _>(array, |days| match is_infinite_date(days) {
                 true => Some(if days < 0 { i32::MIN } else { i32::MAX }.to_be_bytes()),
-                false => days.checked_sub(EPOCH_DAYS).map(i32::to_be_bytes),
+                false => {
+                    days.checked_sub(EPOCH_DAYS).filter(|&it| it > i32::MIN).map(i32::to_be_bytes)
+                }
             })?
         }
         (Scalar::Time, true) => {
@@ -111,7 +112,9 @@ fn writer(
         (Scalar::Timestamp | Scalar::TimestampTz, true) => {
             fixed::<Int64Type, _>(&external::import(array, field)?, |it| match is_infinite(it) {
                 true => Some(if it < 0 { i64::MIN } else { i64::MAX }.to_be_bytes()),
-                false => it.checked_sub(EPOCH_MICROS).map(i64::to_be_bytes),
+                false => {
+                    it.checked_sub(EPOCH_MICROS).filter(|&it| it > i64::MIN).map(i64::to_be_bytes)
+                }
             })?
         }
         (Scalar::Interval, true) => fixed::<IntervalMonthDayNanoType, _>(array, |it| {

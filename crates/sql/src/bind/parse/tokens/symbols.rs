@@ -6,6 +6,8 @@ use sqlparser::tokenizer::{Span, Token, TokenWithSpan};
 use super::{Group, Patcher, operator};
 use crate::bind::parse::{read_only, words};
 
+const SIZED_TYPES: &str = "char character dec decimal float numeric timestamp varchar";
+
 impl Patcher {
     pub(super) fn symbol(&mut self, token: Token, span: Span) -> Result<()> {
         use Token as T;
@@ -46,6 +48,13 @@ impl Patcher {
             }
             (T::Colon, _) if !self.group.is_square => (1, operator(":")),
             (T::Placeholder(text), _) => (1, self.parameter(text)?),
+            // sqlparser would drop the quotes.
+            (T::SingleQuotedString(_), _) if self.is_in_brackets_after(SIZED_TYPES) => {
+                return Err(Error::invalid("the size of a type is a string", "write a number"));
+            }
+            (T::SingleQuotedString(text), _) if self.expects_alias() => {
+                (1, T::make_word(text, Some('"')))
+            }
             (T::SingleQuotedString(text), _) => return self.string(text, span),
             (T::SemiColon, _) => return self.end_statement(),
             (T::LParen | T::LBracket, _) => {
@@ -81,9 +90,8 @@ impl Patcher {
 
     /// In `x IN ((SELECT 1), 2)`, sqlparser would take the first item for the whole of a subquery.
     fn starts_in_list(&self, closed: &Group) -> bool {
-        let before = self.group.start.checked_sub(2).and_then(|at| self.output.get(at));
         closed.start == self.group.start + 1
-            && before.is_some_and(|it| words::is(&it.token, "in"))
+            && self.is_in_brackets_after("in")
             && *self.peek(1) != Token::RParen
             && !words::is(self.peek(1), "union intersect except order limit offset fetch")
     }
