@@ -5,6 +5,7 @@ mod bad_input;
 mod capture;
 mod cases;
 mod check;
+mod conditions;
 #[cfg(feature = "engine")]
 mod damage;
 mod demo;
@@ -25,6 +26,7 @@ mod no_engine;
 mod output;
 mod parameters;
 mod privacy;
+mod probes;
 mod proof;
 mod report;
 #[cfg(feature = "engine")]

@@ -79,6 +79,7 @@ pub enum WarningCode {
     MissingStatistics,
 
     // `tune`
+    FewerCores,
     GenericPlan,
     HarmsConstant,
     HarmsValue,
@@ -96,7 +97,9 @@ pub enum WarningCode {
     RowsNotCompared,
     SingleSample,
     SteersFunctions,
+    UnderLoad,
     Unsettled,
+    ValuesNotJudged,
 }
 
 impl fmt::Display for WarningCode {
