@@ -17,6 +17,15 @@ const MAX_WORKLOAD_BYTES: usize = 1 << 30;
 
 /// A file that is empty or unreadable is passed over with a warning, unless nothing else is left.
 pub fn read(paths: &[PathBuf]) -> Result<Vec<Statement>, Failure> {
+    read_files(paths, false)
+}
+
+/// For a verdict on the whole workload: a file that cannot be read is an error.
+pub fn read_whole(paths: &[PathBuf]) -> Result<Vec<Statement>, Failure> {
+    read_files(paths, true)
+}
+
+fn read_files(paths: &[PathBuf], needs_all: bool) -> Result<Vec<Statement>, Failure> {
     let (mut statements, mut passed_over) = (Vec::new(), Vec::new());
     let mut bytes = 0;
     for path in paths {
@@ -36,9 +45,17 @@ pub fn read(paths: &[PathBuf]) -> Result<Vec<Statement>, Failure> {
                 read_file(&file)
             };
             match found {
+                Ok(found) if found.is_empty() => {
+                    let next = "put a SELECT in it, or leave it out";
+                    passed_over
+                        .push(Problem::new("the file has no statement", next).at(file.display()));
+                }
                 Ok(found) => {
                     bytes += found.iter().map(|it| it.sql.len()).sum::<usize>();
                     statements.extend(found);
+                }
+                Err(problem) if needs_all => {
+                    return Err(Failure::bad_input(problem.at(file.display())));
                 }
                 Err(problem) => passed_over.push(problem.at(file.display())),
             }
@@ -85,12 +102,5 @@ pub fn read_text(path: &Path) -> Result<String, Problem> {
 
 fn read_file(path: &Path) -> Result<Vec<Statement>, Problem> {
     let stem = path.file_stem().unwrap_or_default().to_string_lossy();
-    let statements = workload::split(&path.display().to_string(), &stem, &read_text(path)?);
-    if statements.is_empty() {
-        return Err(Problem::new(
-            "the file has no statement",
-            "put a SELECT in it, or leave it out",
-        ));
-    }
-    Ok(statements)
+    Ok(workload::split(&path.display().to_string(), &stem, &read_text(path)?))
 }

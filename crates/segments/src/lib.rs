@@ -12,6 +12,7 @@ mod footer;
 mod format;
 mod layout;
 mod listing;
+mod logical;
 mod merge;
 mod pages;
 mod partitions;

@@ -25,7 +25,7 @@ mod runs;
 pub use deployment::{Allowed, DeployedRow, Deployment};
 pub use entry::Entry;
 pub use event::{Event, TrialResult};
-pub use evidence::{CaseEvidence, Evidence, RowCheck, ValueCheck};
+pub use evidence::{CaseEvidence, Evidence, Load, RowCheck, ValueCheck};
 pub use export::as_sql;
 pub use files::{StoreError, destination, now, replace_with, write_atomically};
 pub use lock::{Calibration, Lock, LockFile};

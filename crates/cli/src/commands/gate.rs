@@ -7,7 +7,7 @@ use clap::Args;
 use planwright_plan::problem::Problem;
 use planwright_plan::redact::Redactor;
 use planwright_report::{gate as report, redact};
-use planwright_store::gate::{Gated, Record};
+use planwright_store::gate::{Gated, Record, Status};
 use planwright_store::{now, write_atomically};
 use planwright_tune::Options;
 use planwright_tune::gate::{self, GateError};
@@ -66,7 +66,7 @@ pub struct Gate {
 }
 
 pub fn gate(arguments: &Gate) -> Result<Exit, Failure> {
-    let statements = workload::read(&arguments.workload)?;
+    let statements = workload::read_whole(&arguments.workload)?;
     let lock = arguments.lock.as_deref().map(super::read_lock).transpose()?;
     let out = arguments.out.as_deref();
     out.map(Record::prepare).transpose()?;
@@ -122,7 +122,11 @@ fn print(gated: &Gated, json: bool) -> Result<(), Failure> {
         ))?;
     }
     for query in &gated.queries {
-        let label = if query.fails() { "failed" } else { "note" };
+        let label = match query.status() {
+            Status::Passed => "note",
+            Status::NotJudged => "not judged",
+            Status::Failed => "failed",
+        };
         report::notes(query).iter().for_each(|note| {
             terminal::note(&terminal::inert(&format!("{label}: {}: {note}", query.name)))
         });

@@ -5,6 +5,7 @@ mod bad_input;
 mod capture;
 mod cases;
 mod check;
+mod conditions;
 #[cfg(feature = "engine")]
 mod damage;
 mod demo;
@@ -28,6 +29,7 @@ mod no_engine;
 mod output;
 mod parameters;
 mod privacy;
+mod probes;
 mod proof;
 mod report;
 #[cfg(feature = "engine")]
@@ -44,5 +46,7 @@ mod servers;
 mod shop;
 mod support;
 mod terminals;
+#[cfg(feature = "engine")]
+mod ties;
 #[cfg(feature = "engine")]
 mod workers;

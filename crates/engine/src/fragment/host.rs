@@ -3,10 +3,10 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use planwright_values::{Error, ErrorKind, Result};
+use planwright_values::{Error, ErrorKind, Result, Zone};
 
 use super::{Cut, Role, Share, Statement};
-use crate::engine::{Shared, zone_named};
+use crate::engine::Shared;
 use crate::errors::cancelled;
 use crate::prepare::Moment;
 use crate::{Cancel, Engine, Options, Rows};
@@ -47,6 +47,11 @@ impl Host {
 
     /// With the statement's time zone and rewrites.
     fn engine_for(&self, statement: &Statement) -> Result<Engine> {
+        let (ours, theirs) = (Zone::release(), &statement.zone_rules);
+        if ours != theirs {
+            let cause = format!("its time zone rules are {ours}, and the query's are {theirs}");
+            return Err(Error::invalid(cause, "install the same tzdata on every machine"));
+        }
         let known = &self.engine.shared;
         let shared = Arc::new(Shared {
             path: known.path.clone(),
@@ -56,7 +61,7 @@ impl Host {
                 .clone()
                 .timezone(&statement.timezone)
                 .rewrites(statement.rewrites()),
-            zone: zone_named(&statement.timezone)?,
+            zone: Zone::named(&statement.timezone)?,
             plenty: known.plenty,
             pool: known.pool.clone(),
             spill: known.spill.clone(),

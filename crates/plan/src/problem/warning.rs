@@ -56,6 +56,7 @@ pub enum WarningCode {
     SeveralDatabases,
     SeveralFormats,
     SharedQueryId,
+    UnknownSessions,
     TooManyStatements,
 
     // `export` and `check`
@@ -80,6 +81,7 @@ pub enum WarningCode {
     MissingStatistics,
 
     // `tune`
+    FewerCores,
     GenericPlan,
     HarmsConstant,
     HarmsValue,
@@ -97,7 +99,9 @@ pub enum WarningCode {
     RowsNotCompared,
     SingleSample,
     SteersFunctions,
+    UnderLoad,
     Unsettled,
+    ValuesNotJudged,
 }
 
 impl fmt::Display for WarningCode {

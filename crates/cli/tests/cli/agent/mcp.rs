@@ -106,8 +106,8 @@ fn a_client_cannot_choose_its_default_or_drop_a_sample() {
         client.is_told("start_episode", start, "Aliases: a, b");
         client.is_told("evaluate_candidate", hash_join(), "Took effect.");
         client.is_told("finish", json!({}), "Locked:");
-        let lock = desk.read("planwright.lock");
-        assert!(samples.iter().all(|it| lock.contains(&format!("[\"{it}\"]"))), "{lock}");
+        let lock = desk.read("planwright.lock.private");
+        assert!(samples.iter().all(|it| lock.contains(&format!("\"{it}\""))), "{lock}");
     };
 
     let mut client = McpClient::start(&desk, "auto", &["q.sql", "--db", &db.url()]);
@@ -140,7 +140,8 @@ fn values_are_withheld_on_request_and_from_a_role_that_may_not_read_them() {
         client.is_refused("get_column_stats", columns(&["wrd"]), "use one of id, word");
         format!("{opening}{}", client.is_told("get_column_stats", columns(&["id", "word"]), part))
     };
-    assert!(told(&[], r#""secret0" 33.3%"#).contains("777"));
+    let by_default = told(&[], r#"from "1" to "999""#);
+    assert!(by_default.contains("777") && !by_default.contains("secret"), "{by_default}");
     let withheld = told(&["--withhold-values"], "word: 3 distinct");
     assert!(!withheld.contains("secret") && !withheld.contains("777"), "{withheld}");
     assert!(!told(&["--role", "reads_ids"], "word: no statistics").contains("secret"));
