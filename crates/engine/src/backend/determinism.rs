@@ -20,11 +20,11 @@ pub(super) fn order(root: &Rel) -> RowOrder {
 
 pub(super) fn may_vary(root: &Rel) -> Vec<String> {
     let mut search = Search { names: names(root), ..Search::default() };
-    let exprs = root.nodes().flat_map(|node| node.op.exprs()).flat_map(Expr::nodes);
+    let mut exprs = root.nodes().flat_map(|node| node.op.exprs()).flat_map(Expr::nodes);
     // `error()` is volatile only so that it stays in its branch.
     let is_random =
         |expr: &Expr| matches!(&expr.kind, Kind::Call(it) if it.volatile && it.name != "error");
-    if exprs.into_iter().any(is_random) {
+    if exprs.any(is_random) {
         let reason = "random() differs on each run; tune a copy with a fixed value in its place";
         search.reasons.insert(reason.to_owned());
     }

@@ -79,9 +79,9 @@ impl<'a> Code<'a> {
     }
 
     /// The first of these words outside any brackets that open within the range.
-    pub fn outermost(&self, range: Range<usize>, words: &[&str]) -> Option<usize> {
+    pub fn outermost(&self, mut range: Range<usize>, words: &[&str]) -> Option<usize> {
         let mut depth = 0;
-        range.into_iter().find(|&at| {
+        range.find(|&at| {
             let word = self.word(at, 0);
             let is_found = depth == 0 && words.contains(&word);
             depth += i32::from(matches!(word, "(" | "[")) - i32::from(matches!(word, ")" | "]"));

@@ -187,8 +187,8 @@ impl Fetcher<'_, '_> {
         // Those rows are the same, but the statement's own plan may still have picked wrongly.
         let mut page = Page::default();
         self.fetch(Arm::Candidate, &mut page)?;
-        let keys = page.width()..page.width() + paging.hidden_keys();
-        let shows_keys = keys.into_iter().all(|column| order.fixes(column))
+        let mut keys = page.width()..page.width() + paging.hidden_keys();
+        let shows_keys = keys.all(|column| order.fixes(column))
             && (!paging.is_sorted || order != RowOrder::Columns(Vec::new()));
         if !shows_keys || !page.has_rows(rows) {
             return Ok(None);

@@ -2,7 +2,7 @@
 //!
 //! The variables become columns of an outer query, so the server sees them as constants:
 //! `SELECT FROM (SELECT NULL::int AS n) AS f, LATERAL (query) AS q`. One whose type the text does
-//! not give becomes a parameter.
+//! not give becomes NULL.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -32,6 +32,9 @@ pub struct Query {
     pub minds_order: bool,
 }
 
+/// Each with an expression of its type, where that is known.
+type Variables = BTreeMap<String, Option<String>>;
+
 /// The tokens of a query, or of the part after its SELECT.
 struct Found {
     tokens: Vec<usize>,
@@ -43,9 +46,10 @@ struct Found {
 pub fn queries(function: &Function) -> Vec<Query> {
     let code = Code::of(&function.source);
     let mut statements = code.statements(function.is_procedural);
-    let mut variables = function.arguments.clone();
+    let typed = |(name, ty): (&String, &Option<String>)| (name.clone(), ty.as_deref().map(null_of));
+    let mut variables: Variables = function.arguments.iter().map(typed).collect();
     if function.is_procedural {
-        variables.extend(statements.iter().filter_map(|it| variable(function, &code, it)));
+        variables.extend(statements.iter().flat_map(|it| declared(function, &code, it)));
     } else {
         statements.drain(..statements.len().saturating_sub(1));
     }
@@ -54,21 +58,35 @@ pub fn queries(function: &Function) -> Vec<Query> {
     found.map(|it| standalone(function, &code, &variables, &it)).collect()
 }
 
-fn variable(
-    function: &Function,
-    code: &Code,
-    statement: &Statement,
-) -> Option<(String, Option<String>)> {
+fn null_of(ty: &str) -> String {
+    format!("NULL::{ty}")
+}
+
+fn declared(function: &Function, code: &Code, statement: &Statement) -> Variables {
     let Range { start, end } = statement.tokens;
+    let untyped = |at: usize| Some((code.name(at)?, None));
     if !statement.is_declaration {
-        return (code.word(start, 0) == "for").then_some((code.name(start + 1)?, None));
+        return untyped(start + 1).filter(|_| code.word(start, 0) == "for").into_iter().collect();
     }
     let first = start + 1 + usize::from(code.word(start, 1) == "constant");
-    let last = code.outermost(first..end, &[":=", "=", "default", "not", "collate"]).unwrap_or(end);
-    let is_plain =
-        first < last && code.outermost(first..last, &["%", "record", "alias", "cursor"]).is_none();
-    let text = || function.source[code.tokens[first].start..code.tokens[last - 1].end()].to_owned();
-    Some((code.name(start)?, is_plain.then(text)))
+    let ends_type = [":=", "=", "default", "not", "collate", "for", "is"];
+    let last = code.outermost(first..end, &ends_type).unwrap_or(end);
+    if code.outermost(first..last, &["cursor"]).is_some() {
+        let arguments = (first..last).filter(|&at| matches!(code.word(at, -1), "(" | ","));
+        return arguments.filter_map(untyped).collect();
+    }
+    let text = |end: usize| {
+        (first < end)
+            .then(|| &function.source[code.tokens[first].start..code.tokens[end - 1].end()])
+    };
+    let value = match [-4, -2, -1].map(|back| code.word(last, back)) {
+        [_, "%", "rowtype"] => text(last - 2).map(null_of),
+        [".", "%", "type"] => text(last - 4)
+            .map(|table| format!("({}).{}", null_of(table), code.tokens[last - 3].text)),
+        _ if code.outermost(first..last, &["%", "record", "alias"]).is_some() => None,
+        _ => text(last).map(null_of),
+    };
+    code.name(start).map(|name| (name, value)).into_iter().collect()
 }
 
 fn find(function: &Function, code: &Code, statement: Range<usize>) -> Vec<Found> {
@@ -133,17 +151,20 @@ fn into_clause(code: &Code, into: usize) -> Range<usize> {
     into..last + 1
 }
 
-fn standalone(
-    function: &Function,
-    code: &Code,
-    variables: &BTreeMap<String, Option<String>>,
-    found: &Found,
-) -> Query {
+fn standalone(function: &Function, code: &Code, variables: &Variables, found: &Found) -> Query {
     let is_table = |name: &String| {
-        let follows_from = |at: usize| matches!(code.word(at, -1), "from" | "join");
-        found.tokens.iter().any(|&at| follows_from(at) && code.name(at).as_ref() == Some(name))
+        let is_alias = |at: usize| {
+            code.word(at, -1) == "as"
+                || [-1, -2].iter().any(|&back| matches!(code.word(at, back), "from" | "join"))
+        };
+        found.tokens.iter().any(|&at| {
+            is_alias(at) && code.word(at, -1) != "(" && code.name(at).as_ref() == Some(name)
+        })
     };
-    let (mut text, mut parameters) = (found.prefix.to_owned(), 0);
+    let labels =
+        (0..code.tokens.len()).filter(|&at| [code.word(at, -1), code.word(at, 1)] == ["<<", ">>"]);
+    let labels = labels.filter_map(|at| code.name(at)).collect_vec();
+    let mut text = found.prefix.to_owned();
     let mut tokens = found.tokens.iter().copied();
     while let Some(at) = tokens.next() {
         let token = code.tokens[at];
@@ -153,22 +174,29 @@ fn standalone(
         let name = token.name().or((token.kind == Kind::Parameter).then(|| token.text.to_owned()));
         let name =
             name.filter(|_| !matches!(code.word(at, -1), "." | "as") && code.word(at, 1) != "(");
-        let variable = name.and_then(|name| variables.get_key_value(&name));
         let has_field = code.word(at, 1) == ".";
-        match variable {
-            Some((name, ty)) if (ty.is_none() || has_field) && !is_table(name) => {
-                parameters += 1;
-                text += &format!("${parameters}");
+        match name.filter(|name| !is_table(name)).map(|name| (variables.get(&name), name)) {
+            Some((Some(Some(_)), name)) if has_field || token.kind == Kind::Parameter => {
+                text += &format!("({})", quote::name(&name));
+            }
+            Some((Some(None), _)) => {
+                // A LIMIT of NULL is none.
+                let mut before = (0..at).rev().map(|at| code.word(at, 0)).filter(|it| *it != "(");
+                let is_count = matches!(before.next(), Some("limit" | "offset" | "first" | "next"));
+                text += if is_count { "2" } else { "(NULL)" };
                 if has_field {
                     tokens.nth(1);
                 }
             }
-            Some((name, _)) if token.kind == Kind::Parameter => text += &quote::name(name),
+            Some((None, name)) if has_field && labels.contains(&name) => {
+                text += &quote::name(&function.name)
+            }
             _ => text += token.text,
         }
     }
-    let typed = variables.iter().filter_map(|(name, ty)| Some((quote::name(name), ty.as_ref()?)));
-    let columns = typed.map(|(name, ty)| format!("NULL::{ty} AS {name}")).join(", ");
+    let typed =
+        variables.iter().filter_map(|(name, value)| Some((value.as_ref()?, quote::name(name))));
+    let columns = typed.map(|(value, name)| format!("{value} AS {name}")).join(", ");
     let alias = quote::name(&function.name);
     let sql =
         format!("SELECT FROM (SELECT {columns}) AS {alias}, LATERAL ({text}) AS \"its query\"");

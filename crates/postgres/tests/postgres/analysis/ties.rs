@@ -86,7 +86,9 @@ const FUNCTIONS: &str = "
     SELECT some_kind(1) ==> add items.id to its ORDER BY
     SELECT listing(1) ==> add items.id to its ORDER BY
     SELECT some_price() ==> LIMIT without ORDER BY
-    SELECT price_of(1), stock(i), careful(1) FROM newest(1) i ==> fixed";
+    SELECT some_ids() ==> in s, LIMIT without ORDER BY
+    SELECT obscure() ==> nothing shows that its rows are fixed
+    SELECT price_of(1), stock(i), careful(1), many_variables(1) FROM newest(1) i ==> fixed";
 
 fn check(db: &Database, table: &str) {
     check_table_on(connect(db), table, reasons, fits);

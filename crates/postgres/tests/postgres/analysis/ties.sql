@@ -40,3 +40,17 @@ BEGIN
     n := count(*) FROM items WHERE code = wanted AND extract(year FROM gone) = s;
   END LOOP;
 END $$;
+CREATE FUNCTION many_variables(anything anyelement) RETURNS int LANGUAGE plpgsql AS $$
+<<main>>
+DECLARE i items%ROWTYPE; r record; n items.price%TYPE; c CURSOR (k int) FOR SELECT price FROM items WHERE shop = k ORDER BY id;
+BEGIN
+  SELECT count(n.id) INTO r FROM items n;
+  SELECT * INTO i FROM items WHERE id = n AND anything IS NOT NULL;
+  SELECT INTO n, i.id max(id), min(id) FROM logins WHERE (i.kind IS NULL OR login = i.kind) AND main.n > 1 AND r.x IS NULL;
+END $$;
+CREATE FUNCTION some_ids() RETURNS int LANGUAGE plpgsql AS $$
+DECLARE r record;
+BEGIN RETURN (SELECT sum(id) FROM (SELECT id FROM items LIMIT (r.n)) s); END $$;
+CREATE FUNCTION obscure() RETURNS int LANGUAGE plpgsql AS $$
+DECLARE r record;
+BEGIN RETURN (SELECT count(*) FROM items, unnest(r.list)); END $$;
