@@ -19,7 +19,7 @@ use planwright_plan::secrets::{holds_a_secret, looks_secret};
 use planwright_plan::statement::{Sample, Statement};
 use planwright_tune::driven::DrivenEpisode;
 
-use super::mentions::{compared_with, filtered, works_on_a_secret};
+use super::mentions::{compared_with, filtered, in_conditions, works_on_a_secret};
 
 #[derive(Clone, Default)]
 pub(crate) struct Disclosure {
@@ -135,20 +135,24 @@ impl Disclosure {
         tokens(sql).filter(is_hidden).collect()
     }
 
-    /// Where the tokens start that may meet a secret.
+    /// Where the tokens start that may meet a secret, or that are someone's data and filter nothing.
     fn guarded(&self, sql: &str) -> HashSet<usize> {
-        let Some(plain) = &self.plain_columns else { return HashSet::new() };
         let pattern = Pattern::of(sql);
         let (code, constants) = (pattern.code(), &pattern.constants);
-        let mut guarded: HashSet<usize> = code.0.iter().map(|token| token.start).collect();
+        let is_guarded = |(token, in_condition): &(&Token, bool)| {
+            let is_data = self.is_captured || token.kind == Kind::Parameter;
+            self.plain_columns.is_some() || (is_data && !in_condition)
+        };
+        let guarded = code.0.iter().zip(in_conditions(code)).filter(is_guarded);
+        let mut guarded: HashSet<usize> = guarded.map(|(token, _)| token.start).collect();
         let lists = pattern.lists.iter().map(|list| {
             constants[list.items.start].whole.start..constants[list.items.end - 1].whole.end
         });
         let singles = constants.iter().filter(|it| it.class != Class::Other);
         for value in lists.chain(singles.map(|it| it.whole.clone())) {
             let counts_rows = code.is_any(value.start.wrapping_sub(1), &["limit", "offset"]);
-            let column = compared_with(code, &value);
-            if counts_rows || column.is_some_and(|it| plain.contains(&it.to_lowercase())) {
+            let column = compared_with(code, &value).zip(self.plain_columns.as_ref());
+            if counts_rows || column.is_some_and(|(it, plain)| plain.contains(&it.to_lowercase())) {
                 for token in &code.0[value] {
                     guarded.remove(&token.start);
                 }
@@ -180,6 +184,7 @@ impl Table {
 #[cfg(test)]
 mod tests {
     use planwright_plan::catalog::{ColumnSchema, TypeFamily};
+    use planwright_plan::traffic::CAPTURED;
     use planwright_plan::workload::split;
 
     use super::*;
@@ -238,6 +243,18 @@ mod tests {
         let values = |texts: [&str; 3]| texts.map(|it| Some(it.to_owned())).to_vec();
         let shown = disclosure(sql).sample(sql, &values(["ann", "X", "5"]));
         assert_eq!(shown, Some(values(["ann", "?", "5"])));
+    }
+
+    #[test]
+    fn an_applications_value_is_shown_only_in_a_condition() {
+        let sql =
+            "SELECT 'X' FROM users, orders, log_in($1) WHERE lower(login) = $2 || 'a' LIMIT $3";
+        let values = |texts: [&str; 3]| texts.map(|it| Some(it.to_owned())).to_vec();
+        let shown = disclosure(sql).sample(sql, &values(["X", "ann", "5"]));
+        assert_eq!(shown, Some(values(["?", "ann", "5"])));
+        assert_eq!(disclosure(sql).sql(sql), sql);
+        let captured = disclosure(&format!("{CAPTURED}\n{sql}"));
+        assert_eq!(captured.sql(sql), sql.replace("'X'", "?"));
     }
 
     #[test]

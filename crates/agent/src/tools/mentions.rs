@@ -80,9 +80,14 @@ fn end_of_name(code: Code, first: usize) -> usize {
     last
 }
 
+/// For each token, whether it is in WHERE, HAVING or ON.
+pub(super) fn in_conditions(code: Code) -> Vec<bool> {
+    clauses(code).into_iter().map(|(clause, _)| clause == Clause::Condition).collect()
+}
+
 /// The names in WHERE, HAVING and ON, but for those that only join. Keywords are among them.
 pub(super) fn filtered(code: Code) -> Vec<Column> {
-    let clauses = clauses(code);
+    let in_condition = in_conditions(code);
     let is_column = |at: usize| {
         code.is_name(at)
             && !code.is_any(at, &["true", "false", "null", "current_date", "current_timestamp"])
@@ -94,7 +99,7 @@ pub(super) fn filtered(code: Code) -> Vec<Column> {
         (code.is(at + 1, "=") && is_column(end_of_name(code, at + 2)))
             || (code.is(before, "=") && is_column(before.wrapping_sub(1)))
     };
-    let filters = |&at: &usize| clauses[at].0 == Clause::Condition && is_column(at) && !joins(at);
+    let filters = |&at: &usize| in_condition[at] && is_column(at) && !joins(at);
     let column = |at: usize| {
         let qualifier = code.is(at.wrapping_sub(1), ".").then(|| name(code, at.wrapping_sub(2)));
         Some(Column { qualifier: qualifier.flatten(), name: name(code, at)? })
