@@ -37,6 +37,7 @@ fn entry(mut entry: Entry) -> Entry {
     } else {
         RowCheck::Same
     };
+    entry.evidence.allow_parallel = warns(WarningCode::MoreCores);
     // Format 1 has no identities, and tried no other values.
     let was_probed = !entry.environment.identity.is_empty();
     if was_probed || entry.parameter_types.is_empty() {
