@@ -192,9 +192,37 @@ fn dollar_quoted(text: &str) -> String {
 #[cfg(test)]
 mod tests {
     use planwright_plan::short_hash;
+    use planwright_plan::workload::split;
     use planwright_testbed::Server;
 
     use super::*;
+
+    #[test]
+    fn up_to_16_the_script_checks_the_proof_and_writes_the_text() {
+        let server = Server::start_older();
+        // That server has no pg_hint_plan, so this stands in for its table.
+        let db = server.database(
+            "CREATE TABLE t (id int); CREATE SCHEMA hint_plan;
+             CREATE TABLE hint_plan.hints (norm_query_string text, application_name text, hints text,
+                                           UNIQUE (norm_query_string, application_name))",
+        );
+        let identity = db.sql(
+            "SELECT concat(system_identifier, '/', oid) FROM pg_control_system(), pg_database
+             WHERE datname = current_database()",
+        );
+        let (version, role) = ("15.1".to_owned(), "postgres".to_owned());
+        let environment = &Environment { identity, version, role, ..Environment::default() };
+        let (name, definition) = ("public.t".to_owned(), short_hash(["id integer f"]));
+        let tables = &[TableFacts { name, rows: 0, definition, indexes: Vec::new() }];
+        let statement = split("q.sql", "q", "SELECT id FROM t WHERE id = 5").remove(0);
+        let (hint, proven_at) = ("SeqScan(t)", "2020-01-01T00:00:00Z");
+        let proven = Proven { statement, types: &[], hint, environment, tables, proven_at };
+        let script = portable(&[proven], false);
+        assert_eq!(
+            db.sql(&format!("BEGIN; {script} COMMIT; TABLE hint_plan.hints")),
+            "SELECT id FROM t WHERE id = ?;||SeqScan(t)\nSELECT id FROM t WHERE id = ?||SeqScan(t)"
+        );
+    }
 
     #[test]
     fn the_server_hashes_a_definition_as_the_lock_does() {

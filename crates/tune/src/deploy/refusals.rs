@@ -3,6 +3,7 @@
 use itertools::Itertools;
 use planwright_plan::backend::Backend;
 use planwright_plan::hint_table::{Rows, Slot};
+use planwright_plan::lexer::tokens;
 use planwright_plan::problem::Problem;
 use planwright_store::{Deployment, Entry};
 
@@ -22,6 +23,15 @@ pub fn without_server(entry: &Entry) -> Option<Problem> {
         return None;
     };
     Some(Problem::new(cause, "name the server with --db; without --apply, that only prints SQL"))
+}
+
+/// A key that is a text has no literals, but keeps its comments. It goes into the lock, and into a
+/// table that anyone may read.
+pub(super) fn of_text_key(entry: &Entry) -> Option<Problem> {
+    let cause = "its row's key would hold a captured comment, which may have someone's values";
+    let next = "if it has none, copy the statement and its samples to a new file, and tune that";
+    let has_comment = tokens(&entry.sql).any(|token| token.is_comment());
+    (entry.traffic.captured && has_comment).then(|| Problem::new(cause, next))
 }
 
 /// `tables` are those that the entry's rows reach besides its own.

@@ -73,13 +73,13 @@ impl Rollout {
                 .map_or_else(|| claim(&mut *table, entry, &deployed, request), |it| Ok(Err(it)))?
             {
                 Ok(claim) => claims.push(claim),
-                Err(refusal) => rollout.refuse(entry, refusal),
+                Err(refusal) => rollout.refuse(entry, refusal, &deployed),
             }
         }
         let mut wanted = BTreeMap::new();
         for claim in &claims {
             if let Some(refusal) = refusals::of_rows(claim, &claims, (&rows, &deployed), request) {
-                rollout.refuse(claim.entry, refusal);
+                rollout.refuse(claim.entry, refusal, &deployed);
                 continue;
             }
             let (statement, ids) =
@@ -205,10 +205,15 @@ impl Rollout {
         Ok(None)
     }
 
-    fn refuse(&mut self, entry: &Entry, refusal: Problem) {
+    fn refuse(&mut self, entry: &Entry, refusal: Problem, deployed: &[&Deployment]) {
+        let kept = deployed.iter().any(|record| record.is_of(entry)).then(|| {
+            let message = "the rows of an earlier apply stay in the table; --undo takes them out";
+            Warning::new(WarningCode::RecordKept, message)
+        });
         self.steps.push(Step {
             name: entry.name.clone(),
             refusal: Some(refusal),
+            warnings: Vec::from_iter(kept),
             ..Step::default()
         });
     }
@@ -228,6 +233,9 @@ fn claim<'a>(
     deployed: &[&Deployment],
     request: &Request,
 ) -> Result<Result<Claim<'a>, Problem>, TuneError> {
+    if let Some(refusal) = refusals::of_text_key(entry).filter(|_| table.is_keyed_on_text()) {
+        return Ok(Err(refusal));
+    }
     let other_tables = table.other_tables(&entry.sql, &entry.tables)?;
     if let Some(refusal) = refusals::reaching(&other_tables).filter(|_| !request.allow_other_tables)
     {
