@@ -25,12 +25,12 @@ impl Entry {
             ),
             (
                 evidence.other_parameters == ValueCheck::NotJudged,
-                WarningCode::NotJudged,
+                WarningCode::ValuesNotJudged,
                 "other values of its parameters were not judged",
             ),
             (
                 in_hint_table && evidence.other_literals == ValueCheck::NotJudged,
-                WarningCode::NotJudged,
+                WarningCode::ValuesNotJudged,
                 "other values of its literals were not judged, and a row steers them too",
             ),
         ];

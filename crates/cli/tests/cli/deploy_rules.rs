@@ -78,10 +78,10 @@ fn what_was_not_judged_is_said_and_needs_the_flag_for_the_table() {
     assert_no_rows(&shop, &[], "its parameters were not judged");
     assert!(print(&shop, "sql", &[]).exits(0).stdout.contains("its parameters were not judged"));
     shop.export(&["--apply", "--allow-single-sample"]).exits(0).says("were not judged");
-    assert!(warns(&shop.check(&[]).exits(0).queries()[0], "not_judged"));
+    assert!(warns(&shop.check(&[]).exits(0).queries()[0], "values_not_judged"));
 
     let raced = &shop.check(&["--race"]).exits(0).queries()[0];
-    assert!(raced["renewed"] == true && !warns(raced, "not_judged"), "{raced}");
+    assert!(raced["renewed"] == true && !warns(raced, "values_not_judged"), "{raced}");
 }
 
 #[test]

@@ -67,7 +67,6 @@ pub enum WarningCode {
     LowCoverage,
     NoStatistics,
     NotChecked,
-    NotJudged,
     NotOurs,
     OwnRunsCounted,
     ProvenElsewhere,
