@@ -51,6 +51,7 @@ fn no_option_deploys_an_edited_or_a_harmful_plan() {
     shop.export(&["--apply"]).exits(0);
     shop.forge(|entry| entry.evidence.other_literals = ValueCheck::Harmed);
     assert_no_rows(&shop, ALL, "harm other values of its literals");
+    shop.export(&["--apply"]).exits(2).says("rows of an earlier apply stay");
     shop.check(ALL).exits(1).has_statuses(&["refused"]).says("--undo");
     shop.export(&["--undo", "--apply"]).exits(0);
     shop.check(&[]).exits(0);
@@ -77,10 +78,10 @@ fn what_was_not_judged_is_said_and_needs_the_flag_for_the_table() {
     assert_no_rows(&shop, &[], "its parameters were not judged");
     assert!(print(&shop, "sql", &[]).exits(0).stdout.contains("its parameters were not judged"));
     shop.export(&["--apply", "--allow-single-sample"]).exits(0).says("were not judged");
-    assert!(warns(&shop.check(&[]).exits(0).queries()[0], "not_judged"));
+    assert!(warns(&shop.check(&[]).exits(0).queries()[0], "values_not_judged"));
 
     let raced = &shop.check(&["--race"]).exits(0).queries()[0];
-    assert!(raced["renewed"] == true && !warns(raced, "not_judged"), "{raced}");
+    assert!(raced["renewed"] == true && !warns(raced, "values_not_judged"), "{raced}");
 }
 
 #[test]
