@@ -126,6 +126,9 @@ fn a_secret_is_demanded_off_loopback_and_checked() {
         assert!(!ended.exits(2).says("secret is missing or wrong").stderr.contains("-is-long"));
     }
     assert_eq!(start_query(&desk, &[&worker], "FROM t", SECRET).end().exits(0).stdout, "n\n1\n");
+    let without = Worker::start(&desk, &[], "");
+    let ended = start_query(&desk, &[&without], "FROM t", SECRET).end();
+    ended.exits(2).says("does not have the shared secret");
     let with_password =
         ["query", "--db", "db", "--workers", "http://me:hunter2@127.0.0.1:1", "FROM t"];
     assert!(!desk.run(&with_password).exits(2).stderr.contains("hunter2"));

@@ -109,7 +109,10 @@ impl Dialer {
             Failure::WrongSecret => {
                 refused("says that the shared secret is missing or wrong", &share)
             }
-            Failure::Impostor => refused("does not have the shared secret", "correct --workers"),
+            Failure::Impostor => refused(
+                "does not have the shared secret",
+                &format!("correct --workers, or {share}"),
+            ),
             Failure::OtherUser => refused("has no secret, and does not run as this user", &share),
             Failure::OtherProtocol => refused(
                 "does not speak this planwright's protocol",

@@ -40,7 +40,7 @@ pub(super) enum Failure {
     OtherUser,
     /// The coordinator has no secret, or another.
     WrongSecret,
-    /// The worker accepted the coordinator's signature, and could not give its own.
+    /// The coordinator has a secret, and the worker has not proven that it has it too.
     Impostor,
 }
 
@@ -79,7 +79,12 @@ impl Connection {
         send(worker, &[MAGIC, &ours]).await?;
         let theirs = read_nonce(worker).await?;
         if worker.read_u8().await? == 0 {
-            return self.require_same_user();
+            // This end of a tunnel is our own user's, whoever listens at its far end.
+            return if secret.is_some() {
+                Err(Failure::Impostor)
+            } else {
+                self.require_same_user()
+            };
         }
         let secret = secret.ok_or(Failure::WrongSecret)?;
         let transcript = [&ours[..], &theirs, &self.binding()].concat();
