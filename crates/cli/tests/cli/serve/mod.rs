@@ -101,6 +101,9 @@ fn psql_lists_and_describes_tables_and_sees_new_segments() {
     assert!(ask("\\dt").contains("pg_mine"));
     desk.write("db/views/broken.sql", "SELECT nope FROM t");
     assert!(ask("\\d broken").contains("no column named nope"));
+    let columns = "SELECT count(*) FROM information_schema.columns WHERE table_name LIKE";
+    assert!(served.psql("", &format!("{columns} 'b%'")).contains("no column named nope"));
+    assert_eq!(served.psql("", &format!("{columns} 'd%'")), "1\n");
     assert_eq!(ask("\\d doubled"), "twice|numeric|||");
     served.stops_quietly();
 }

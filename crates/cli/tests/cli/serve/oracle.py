@@ -38,7 +38,8 @@ ANSWERED = [
     ),
     (
         "SELECT column_name, ordinal_position, data_type, udt_name, is_nullable, numeric_precision,"
-        " numeric_scale FROM information_schema.columns WHERE table_name = 'kinds' ORDER BY 2"
+        " numeric_scale, numeric_precision_radix, datetime_precision, interval_type"
+        " FROM information_schema.columns WHERE table_name IN ('t', 'kinds') ORDER BY table_name, 2"
     ),
     (
         f"SELECT attname, format_type(atttypid, atttypmod), attnum - 1, typname {COLUMNS}"
@@ -59,8 +60,31 @@ ANSWERED = [
         "SELECT t.oid, typarray FROM pg_type t JOIN pg_namespace ns ON typnamespace = ns.oid"
         " WHERE typname = 'int4' AND nspname = 'pg_catalog'"
     ),
+    "SELECT attname FROM pg_attribute WHERE attrelid = 't'::regclass AND attnum > 0 ORDER BY 1",
+    """SELECT relname FROM pg_class WHERE CAST('MAIN."t"' AS regclass) = oid""",
+    "SELECT relname FROM pg_class WHERE relnamespace = 'main'::regnamespace ORDER BY 1",
+    f"SELECT relname {T} AND relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = 'main')",
+    f"SELECT (SELECT count(*) FROM pg_matviews), (SELECT oid FROM pg_class WHERE oid = 1) {T}",
+    f"SELECT relname FROM {CLASS} EXCEPT SELECT 't' ORDER BY 1",
+    f"SELECT nullif(relname, 't') {T} INTERSECT SELECT NULL::text",
+    f"SELECT nullif(relname, 't') IS DISTINCT FROM relname {T}",
+    f"SELECT relnatts = ANY('{{3}}'::int[]) a, relname = ANY(ARRAY['u']::text[]) b {T}",
+    f"SELECT '4294967295'::oid {T}",
+    f"SELECT upper('aß'::name) a, lower('AÉ'::name) b, 'É'::name ILIKE 'é' c {T}",
+    f"SELECT relname ILIKE 'T%' a, relname NOT ILIKE NULL b, relname !~~ '_' c {T}",
+    rf"SELECT 'é'::name ~ '\w' a, 'a_1 .' ~ '^[\w]+\s\.$' b, '\d' ~ '^\\d$' c {T}",
 ]
 MAY_BE_REFUSED = [
+    f"SELECT '-1'::oid {T}",
+    f"SELECT 'É'::name ~* 'é' {T}",
+    f"SELECT 'b' ~ '[a[b]]' {T}",
+    f"SELECT '-' ~ '[[.-.]]' {T}",
+    "SELECT format_type(1114, 3)",
+    f"SELECT '010' {T} INTERSECT SELECT 10",
+    "SELECT count((SELECT 1 FROM pg_class WHERE oid = 1)) FROM pg_class",
+    "SELECT 't'::regclass, version() IS NULL",
+    "SELECT count(*) FROM pg_class WHERE oid = 'absent.t'::regclass",
+    f"SELECT (SELECT max((SELECT c.relnatts)) FROM pg_namespace WHERE false) {T}",
     f"SELECT (SELECT count(*) FROM pg_attribute a WHERE a.attrelid = c.oid AND attnum > 0) {T}",
     f"SELECT (SELECT count(*) FROM pg_index i WHERE i.indrelid = c.oid) {T}",
     f"SELECT (SELECT attname FROM pg_attribute) {T}",
@@ -100,6 +124,8 @@ def catalog() -> None:
         assert ours == theirs and ours, (sql, ours, theirs, OURS.pgconn.error_message)
     for sql in MAY_BE_REFUSED:
         assert ask(OURS, sql) in (None, ask(THEIRS, sql)), (sql, ask(OURS, sql))
+    names = OURS.execute("SELECT typname FROM pg_type WHERE oid = ANY(%s) ORDER BY 1", [[23, 25]])
+    assert names.fetchall() == [("int4",), ("text",)]
 
 
 TAKEN = {

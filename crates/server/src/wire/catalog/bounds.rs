@@ -165,6 +165,9 @@ impl Widths {
             Expr::Column(column) | Expr::OuterReferenceColumn(_, column) => {
                 self.of_column(&column.name)
             }
+            Expr::ScalarSubquery(it) => {
+                it.subquery.schema().fields().iter().map(|it| self.of_column(it.name())).sum()
+            }
             Expr::Literal(value, _) => 1 + value.to_string().len(),
             Expr::GroupingSet(_) => return Err(too_large()),
             Expr::ScalarFunction(call) if !functions::is_allowed(call.name()) => {

@@ -10,7 +10,7 @@ use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion::common::{DFSchema, ScalarValue};
 use datafusion::logical_expr::utils::{merge_schema, split_conjunction};
 use datafusion::logical_expr::{
-    BinaryExpr, Distinct, Expr, ExprSchemable, LogicalPlan, Operator, Subquery,
+    BinaryExpr, Distinct, Expr, ExprSchemable, JoinType, LogicalPlan, Operator, Subquery,
 };
 
 use super::refused;
@@ -22,6 +22,13 @@ pub fn check(step: &LogicalPlan) -> Result<()> {
         LogicalPlan::Distinct(Distinct::On(_)) => return Err(refused("DISTINCT ON")),
         LogicalPlan::Union(union) if !have_same_kinds(&union.inputs) => {
             return Err(refused("a UNION of different types"));
+        }
+        // INTERSECT and EXCEPT are joins.
+        LogicalPlan::Join(join)
+            if matches!(join.join_type, JoinType::LeftSemi | JoinType::LeftAnti)
+                && !have_same_kinds(&[join.left.clone(), join.right.clone()]) =>
+        {
+            return Err(refused("an INTERSECT or EXCEPT of different types"));
         }
         // Here alone, it does not matter whether IN gives NULL or false.
         LogicalPlan::Filter(filter) => {
@@ -71,6 +78,7 @@ fn is_exact(expr: &Expr, input: &DFSchema) -> bool {
             }
             Op::StringConcat => has_same_text(left) && has_same_text(right),
             Op::Eq | Op::NotEq | Op::Lt | Op::LtEq | Op::Gt | Op::GtEq | Op::And | Op::Or => true,
+            Op::IsDistinctFrom | Op::IsNotDistinctFrom => true,
             Op::RegexMatch | Op::RegexIMatch | Op::RegexNotMatch | Op::RegexNotIMatch => true,
             _ => false,
         },
@@ -85,6 +93,7 @@ fn is_exact(expr: &Expr, input: &DFSchema) -> bool {
         Expr::WindowFunction(call) => {
             ["row_number", "rank", "dense_rank"].contains(&call.fun.name())
         }
+        Expr::ScalarSubquery(it) => is_closed(&it.subquery) && has_true_nullability(&it.subquery),
         Expr::Exists(exists) => is_joinable(&exists.subquery),
         Expr::Cast(cast) if cast.field.data_type().is_string() => has_same_text(&cast.expr),
         Expr::ScalarFunction(call) if call.name() == "concat" => {
@@ -100,9 +109,26 @@ fn is_exact(expr: &Expr, input: &DFSchema) -> bool {
     }
 }
 
+/// It names no column of an outer query, not even in a subquery of its own.
+fn is_closed(plan: &LogicalPlan) -> bool {
+    let walked = plan.apply_with_subqueries(|step| {
+        Ok(match step.contains_outer_reference() {
+            true => TreeNodeRecursion::Stop,
+            false => TreeNodeRecursion::Continue,
+        })
+    });
+    matches!(walked, Ok(TreeNodeRecursion::Continue))
+}
+
+/// A scalar subquery without rows is NULL, but is declared to be as nullable as its column.
+fn has_true_nullability(plan: &LogicalPlan) -> bool {
+    let is_one_row = matches!(plan, LogicalPlan::Projection(top)
+        if matches!(&*top.input, LogicalPlan::Aggregate(it) if it.group_expr.is_empty()));
+    is_one_row || plan.schema().fields().iter().all(|field| field.is_nullable())
+}
+
 /// It names the outer query only in its own WHERE, and has no aggregate or LIMIT above that.
 fn is_joinable(subquery: &Subquery) -> bool {
-    let is_closed = |plan: &LogicalPlan| plan.all_out_ref_exprs().is_empty();
     match &*subquery.subquery {
         plan if is_closed(plan) => true,
         LogicalPlan::Projection(top) => {

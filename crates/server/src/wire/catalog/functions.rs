@@ -103,6 +103,14 @@ pub fn describe_session(context: &SessionContext, asker: &Asker, contents: &Arc<
             texts(integers(&arguments[0]).map(|id| id.map(name).transpose()))
         });
     }
+    // As in the C locale, which PostgreSQL uses for the names in its catalog.
+    let cases: [(_, fn(&str) -> String); 2] =
+        [("lower", str::to_ascii_lowercase), ("upper", str::to_ascii_uppercase)];
+    for (function, convert) in cases {
+        define(context, function, vec![Utf8], Utf8, move |arguments| {
+            texts(arguments[0].as_string::<i32>().iter().map(|text| Ok(text.map(convert))))
+        });
+    }
     let oids: HashSet<i64> = contents.relations.iter().map(|it| it.0.into()).collect();
     define(context, "pg_table_is_visible", vec![Int64], Boolean, move |arguments| {
         let visible = integers(&arguments[0]).map(|oid| oids.contains(&oid?).then_some(true));
@@ -174,6 +182,7 @@ fn format_type(oid: i64, modifier: Option<i64>) -> Result<String> {
         Some((precision, scale)) if ty.item().oid() == Pg::NUMERIC.oid() => {
             format!("({precision},{scale})")
         }
+        _ if modifier.is_some_and(|it| it >= 0) => return Err(unknown(oid)),
         _ => String::new(),
     };
     Ok(format!("{}{digits}{}", ty.item_name(), if ty.is_array { "[]" } else { "" }))

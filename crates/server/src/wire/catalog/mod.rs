@@ -9,6 +9,7 @@ mod exact;
 mod functions;
 mod meter;
 mod no_rows;
+mod pattern;
 mod syntax;
 mod tables;
 
@@ -106,12 +107,12 @@ impl Catalog {
         asker.client.go_on().and(answered)
     }
 
-    fn planned<T>(
+    fn planned<T: PartialEq>(
         &self,
         asker: &Asker,
         sql: &str,
         parameters: &[Expr],
-        then: impl AsyncFnOnce(&SessionContext, LogicalPlan) -> Result<T>,
+        then: impl AsyncFn(&SessionContext, LogicalPlan) -> Result<T>,
     ) -> Result<T> {
         let sql = with_values(sql, parameters)?;
         bounds::check_text(&sql)?;
@@ -122,24 +123,27 @@ impl Catalog {
         let statement = bounds::check_statement(parsed.into_iter().next())?;
         let relations = serving::relations(asker.engine)?;
         bounds::check_names(&statement, &relations)?;
-        let statement = syntax::translate(statement)?;
         let contents = Arc::new(Contents::new(relations, &mut locked(&stock.oids), asker.settings));
-        require_readable(&sql, &contents)?;
-        for name in SCHEMAS {
-            let schema =
-                Schema { name, contents: contents.clone(), stock: stock.pg_catalog.clone() };
-            stock.database.register_schema(name, Arc::new(schema))?;
-        }
+        let statement = syntax::translate(statement, &contents)?;
         functions::describe_session(&stock.context, asker, &contents);
         let runtime =
             tokio::runtime::Builder::new_current_thread().build().map_err(Error::internal)?;
-        runtime.block_on(async {
-            let state = stock.context.state();
-            let plan = state.statement_to_plan(Statement::Statement(statement.into())).await?;
-            let steps = bounds::check_plan(&plan)?;
-            steps.iter().try_for_each(exact::check)?;
-            then(&stock.context, plan).await
-        })
+        let ask = |probed: Option<i32>| {
+            for name in SCHEMAS {
+                let (contents, tables) = (contents.clone(), stock.pg_catalog.clone());
+                let schema = Schema { name, contents, stock: tables, probed };
+                stock.database.register_schema(name, Arc::new(schema))?;
+            }
+            runtime.block_on(async {
+                let statement = Statement::Statement(statement.clone().into());
+                let plan = stock.context.state().statement_to_plan(statement).await?;
+                bounds::check_plan(&plan)?.iter().try_for_each(exact::check)?;
+                then(&stock.context, plan).await
+            })
+        };
+        let answer = ask(None)?;
+        require_readable(&sql, &contents, |oid| Ok(ask(Some(oid))? != answer))?;
+        Ok(answer)
     }
 }
 
@@ -166,7 +170,11 @@ impl Stock {
 }
 
 /// Or a table or view that has an error would seem to have no columns.
-fn require_readable(sql: &str, contents: &Contents) -> Result<()> {
+fn require_readable(
+    sql: &str,
+    contents: &Contents,
+    depends_on_columns_of: impl Fn(i32) -> Result<bool>,
+) -> Result<()> {
     let is_of_columns = |name: String| ["pg_attribute", "columns"].contains(&&*name);
     if !code_tokens(sql).filter_map(|token| token.name()).any(is_of_columns) {
         return Ok(());
@@ -174,7 +182,9 @@ fn require_readable(sql: &str, contents: &Contents) -> Result<()> {
     let values: Vec<&str> = code_tokens(sql).map(|token| token.text.trim_matches('\'')).collect();
     for (oid, relation) in &contents.relations {
         if let Err(error) = &relation.columns
-            && (values.contains(&&*relation.name) || values.contains(&&*oid.to_string()))
+            && (values.contains(&&*relation.name)
+                || values.contains(&&*oid.to_string())
+                || depends_on_columns_of(*oid)?)
         {
             return Err(error.clone().into());
         }

@@ -6,14 +6,15 @@ use std::ops::ControlFlow;
 
 use datafusion::sql::sqlparser::ast::helpers::attached_token::AttachedToken;
 use datafusion::sql::sqlparser::ast::{
-    BinaryOperator, CaseWhen, CastKind, DataType, Expr, Function, FunctionArg, FunctionArgExpr,
-    FunctionArgumentList, FunctionArguments, Ident, JoinConstraint, JoinOperator, LimitClause,
-    Query, Select, SetExpr, SetOperator, SetQuantifier, Statement, TableFactor, Value, VisitMut,
-    VisitorMut,
+    ArrayElemTypeDef, BinaryOperator, CaseWhen, CastKind, DataType, Expr, Function, FunctionArg,
+    FunctionArgExpr, FunctionArgumentList, FunctionArguments, Ident, JoinConstraint, JoinOperator,
+    LimitClause, Query, Select, SetExpr, SetOperator, SetQuantifier, Statement, TableFactor, Value,
+    ValueWithSpan, VisitMut, VisitorMut,
 };
 use datafusion_postgres::datafusion_pg_catalog::sql::rules::{self, SqlStatementRewriteRule};
 
-use super::{PG_CATALOG, bounds, no_rows, refused};
+use super::tables::{self, Contents};
+use super::{PG_CATALOG, bounds, no_rows, pattern, refused};
 use crate::wire::fault::{Fault, Result};
 use crate::wire::values;
 
@@ -30,8 +31,8 @@ const RULES: [&dyn SqlStatementRewriteRule; 8] = [
 ];
 
 /// The same question in the stock planner's dialect.
-pub fn translate(mut statement: Statement) -> Result<Statement> {
-    match statement.visit(&mut Translator) {
+pub fn translate(mut statement: Statement, contents: &Contents) -> Result<Statement> {
+    match statement.visit(&mut Translator(contents)) {
         ControlFlow::Break(fault) => Err(fault),
         ControlFlow::Continue(()) => Ok(RULES.iter().fold(statement, |it, rule| rule.rewrite(it))),
     }
@@ -43,9 +44,9 @@ pub fn plain_name(name: &impl Display) -> String {
     name.strip_prefix(PG_CATALOG).and_then(|it| it.strip_prefix('.')).unwrap_or(&name).to_owned()
 }
 
-struct Translator;
+struct Translator<'a>(&'a Contents);
 
-impl VisitorMut for Translator {
+impl VisitorMut for Translator<'_> {
     type Break = Fault;
 
     fn pre_visit_query(&mut self, query: &mut Query) -> ControlFlow<Fault> {
@@ -77,6 +78,14 @@ impl VisitorMut for Translator {
     fn pre_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<Fault> {
         if let Some(same) = rewritten(expr) {
             *expr = same;
+        }
+        // Elsewhere the name would be printed, and not the OID.
+        if let Expr::BinaryOp { left, op: BinaryOperator::Eq, right } = expr {
+            for side in [left, right] {
+                if let Some(oid) = oid_named_by(side, self.0) {
+                    **side = oid;
+                }
+            }
         }
         let is_plain = accept(expr);
         require(is_plain, expr)
@@ -118,9 +127,12 @@ fn is_plain_body(body: &SetExpr) -> bool {
     match body {
         SetExpr::Select(select) => is_plain_select(select),
         SetExpr::Query(_) => true,
-        SetExpr::SetOperation { left, op: SetOperator::Union, set_quantifier, right } => {
-            matches!(set_quantifier, SetQuantifier::None | All | Distinct)
-                && is_plain_body(left)
+        // Its `EXCEPT ALL` and `INTERSECT ALL` do not count duplicates.
+        SetExpr::SetOperation { left, op, set_quantifier, right } => {
+            matches!(
+                (op, set_quantifier),
+                (_, SetQuantifier::None | Distinct) | (SetOperator::Union, All)
+            ) && is_plain_body(left)
                 && is_plain_body(right)
         }
         _ => false,
@@ -154,7 +166,8 @@ fn accept(expr: &mut Expr) -> bool {
             *data_type = match &*plain_name(data_type) {
                 "text" | "varchar" | "character varying" | "name" => DataType::Text,
                 "smallint" | "int2" => DataType::SmallInt(None),
-                "integer" | "int" | "int4" | "oid" => DataType::Int(None),
+                "integer" | "int" | "int4" => DataType::Int(None),
+                "oid" => DataType::IntUnsigned(None),
                 "bigint" | "int8" => DataType::BigInt(None),
                 "boolean" | "bool" => DataType::Boolean,
                 _ => return false,
@@ -174,8 +187,14 @@ fn accept(expr: &mut Expr) -> bool {
                 && matches!(call.parameters, FunctionArguments::None)
                 && !matches!(call.args, FunctionArguments::Subquery(_))
         }
-        Expr::BinaryOp { op, right, .. } if op.to_string().contains('~') => accept_pattern(right),
-        Expr::Like { any, .. } | Expr::ILike { any, .. } => !*any,
+        Expr::BinaryOp { op, right, .. } if op.to_string().contains('~') => {
+            accept_pattern(right, op.to_string().contains('*'))
+        }
+        Expr::Like { any, .. } => !*any,
+        // The parser would take a following `AND` into the right side.
+        Expr::IsDistinctFrom(_, right) | Expr::IsNotDistinctFrom(_, right) => {
+            matches!(**right, Expr::Value(_) | Expr::Identifier(_) | Expr::CompoundIdentifier(_))
+        }
         Expr::Identifier(_)
         | Expr::CompoundIdentifier(_)
         | Expr::Value(_)
@@ -192,6 +211,7 @@ fn accept(expr: &mut Expr) -> bool {
         | Expr::InList { .. }
         | Expr::InSubquery { .. }
         | Expr::Exists { .. }
+        | Expr::Subquery(_)
         | Expr::Case { .. }
         | Expr::Position { .. }
         | Expr::Substring { .. }
@@ -200,35 +220,62 @@ fn accept(expr: &mut Expr) -> bool {
     }
 }
 
-/// Rust's `.` matches no line break by default, and its escapes and classes differ from POSIX's.
-fn accept_pattern(pattern: &mut Expr) -> bool {
-    let text = match pattern {
-        Expr::Collate { expr, .. } => return accept_pattern(expr),
+fn accept_pattern(expr: &mut Expr, ignores_case: bool) -> bool {
+    match expr {
+        Expr::Collate { expr, .. } => accept_pattern(expr, ignores_case),
         Expr::Value(literal) => match &mut literal.value {
-            Value::SingleQuotedString(text) | Value::EscapedStringLiteral(text) => text,
-            other => return *other == Value::Null,
+            Value::SingleQuotedString(text) | Value::EscapedStringLiteral(text) => {
+                pattern::translate(text, ignores_case).map(|same| *text = same).is_some()
+            }
+            other => *other == Value::Null,
         },
-        _ => return false,
+        _ => false,
+    }
+}
+
+/// The OID that `'name'::regclass` or `'name'::regnamespace` stands for.
+fn oid_named_by(expr: &Expr, contents: &Contents) -> Option<Expr> {
+    let Expr::Cast { kind: CastKind::Cast | CastKind::DoubleColon, expr, data_type, .. } = expr
+    else {
+        return None;
     };
-    let is_foreign =
-        |next: char| next.is_alphanumeric() && !"dsw".contains(next) || "<>".contains(next);
-    let has_foreign_escape = text.split('\\').skip(1).any(|rest| rest.starts_with(is_foreign));
-    let has_set_operator =
-        text.contains('[') && ["&&", "--", "~~"].iter().any(|it| text.contains(it));
-    text.insert_str(0, "(?s)");
-    !has_foreign_escape && !has_set_operator
+    let Expr::Value(literal) = &**expr else { return None };
+    let find = match &*plain_name(data_type) {
+        "regclass" => Contents::relation_oid,
+        "regnamespace" => |_: &Contents, name: &str| tables::namespace_oid(name),
+        _ => return None,
+    };
+    match &literal.value {
+        Value::Null => Some(Expr::value(Value::Null)),
+        Value::SingleQuotedString(name) => {
+            Some(Expr::value(Value::Number(find(contents, name)?.to_string(), false)))
+        }
+        _ => None,
+    }
 }
 
 fn rewritten(expr: &Expr) -> Option<Expr> {
+    use BinaryOperator::{PGLikeMatch, PGNotLikeMatch};
     match expr {
         Expr::Subquery(query) if no_rows::gives_none(query) => Some(Expr::value(Value::Null)),
         Expr::Cast { expr: inner, data_type, .. } if plain_name(data_type) == "text" => {
             match &**inner {
                 Expr::Cast { expr: oid, data_type, .. } if plain_name(data_type) == "regtype" => {
-                    Some(type_name(oid))
+                    Some(call("format_type", [(**oid).clone(), Expr::value(Value::Null)]))
                 }
                 _ => None,
             }
+        }
+        Expr::BinaryOp { left, op: op @ (PGLikeMatch | PGNotLikeMatch), right } => {
+            let (negated, expr, pattern) = (*op == PGNotLikeMatch, left.clone(), right.clone());
+            Some(Expr::Like { negated, any: false, expr, pattern, escape_char: None })
+        }
+        // The stock one gives a case to letters beyond ASCII.
+        Expr::ILike { negated, any: false, expr, pattern, escape_char } => {
+            let [expr, pattern] =
+                [expr, pattern].map(|it| Box::new(call("lower", [(**it).clone()])));
+            let (negated, escape_char) = (*negated, escape_char.clone());
+            Some(Expr::Like { negated, any: false, expr, pattern, escape_char })
         }
         Expr::AnyOp { left, compare_op: BinaryOperator::Eq, right, .. } => {
             in_list(left, right, false)
@@ -241,34 +288,63 @@ fn rewritten(expr: &Expr) -> Option<Expr> {
 }
 
 fn in_list(value: &Expr, array: &Expr, negated: bool) -> Option<Expr> {
-    let literal = |item: Option<Vec<u8>>| match item {
-        Some(bytes) => Some(Expr::value(Value::SingleQuotedString(String::from_utf8(bytes).ok()?))),
-        None => Some(Expr::value(Value::Null)),
-    };
-    let list: Vec<Expr> = match array {
-        Expr::Array(array) => array.elem.clone(),
-        Expr::Value(it) => match &it.value {
-            Value::Null => vec![array.clone()],
-            Value::SingleQuotedString(text) => {
-                let items = values::read_text_array(text.as_bytes())?;
-                items.into_iter().map(literal).collect::<Option<_>>()?
-            }
-            _ => return None,
-        },
-        _ => return None,
-    };
+    let list = items(array)?;
     Some(match list.is_empty() {
         true => Expr::value(Value::Boolean(negated)),
         false => Expr::InList { expr: Box::new(value.clone()), list, negated },
     })
 }
 
-fn type_name(oid: &Expr) -> Expr {
-    let arguments = [oid.clone(), Expr::value(Value::Null)];
+fn items(array: &Expr) -> Option<Vec<Expr>> {
+    let literal = |item: Option<Vec<u8>>| match item {
+        Some(bytes) => Some(Expr::value(Value::SingleQuotedString(String::from_utf8(bytes).ok()?))),
+        None => Some(Expr::value(Value::Null)),
+    };
+    match array {
+        Expr::Array(array) => Some(array.elem.clone()),
+        Expr::Cast {
+            kind,
+            expr,
+            data_type: DataType::Array(ArrayElemTypeDef::SquareBracket(item_type, _)),
+            format: None,
+            ..
+        } => {
+            let cast = |item: Expr| Expr::Cast {
+                kind: kind.clone(),
+                expr: Box::new(item),
+                data_type: (**item_type).clone(),
+                array: false,
+                format: None,
+            };
+            // A list parameter is written as the engine prints it.
+            let is_of_integers = |it: char| it.is_ascii_digit() || "[], -".contains(it);
+            let items = match &**expr {
+                Expr::Value(ValueWithSpan { value: Value::SingleQuotedString(text), .. })
+                    if text.chars().all(is_of_integers) =>
+                {
+                    let braced = text.replace('[', "{").replace(']', "}");
+                    items(&Expr::value(Value::SingleQuotedString(braced)))
+                }
+                other => items(other),
+            };
+            Some(items?.into_iter().map(cast).collect())
+        }
+        Expr::Value(it) => match &it.value {
+            Value::Null => Some(vec![array.clone()]),
+            Value::SingleQuotedString(text) => {
+                values::read_text_array(text.as_bytes())?.into_iter().map(literal).collect()
+            }
+            _ => None,
+        },
+        _ => None,
+    }
+}
+
+fn call<const N: usize>(name: &str, arguments: [Expr; N]) -> Expr {
     let args = arguments.map(|it| FunctionArg::Unnamed(FunctionArgExpr::Expr(it))).into();
     let list = FunctionArgumentList { duplicate_treatment: None, args, clauses: Vec::new() };
     Expr::Function(Function {
-        name: vec![Ident::new("format_type")].into(),
+        name: vec![Ident::new(name)].into(),
         uses_odbc_syntax: false,
         parameters: FunctionArguments::None,
         args: FunctionArguments::List(list),

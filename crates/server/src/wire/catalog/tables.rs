@@ -15,13 +15,14 @@ use datafusion::datasource::empty::EmptyTable;
 use datafusion::error::Result;
 use datafusion_postgres::pgwire::api::Type as Pg;
 use planwright_engine::serving::Relation;
+use planwright_plan::lexer::code_tokens;
 
 use super::{DATABASE, INFORMATION_SCHEMA, PG_CATALOG};
 use crate::wire::settings::{SCHEMA, Settings};
 use crate::wire::values::{self, Column, PgType};
 
 /// A folder has none of what these list.
-pub const EMPTY: [&str; 24] = [
+pub const EMPTY: [&str; 28] = [
     "pg_am",
     "pg_attrdef",
     "pg_auth_members",
@@ -37,15 +38,19 @@ pub const EMPTY: [&str; 24] = [
     "pg_foreign_table",
     "pg_index",
     "pg_inherits",
+    "pg_matviews",
     "pg_partitioned_table",
     "pg_policy",
     "pg_publication",
     "pg_publication_namespace",
     "pg_publication_rel",
+    "pg_replication_slots",
     "pg_sequence",
     "pg_shdescription",
     "pg_statistic_ext",
+    "pg_subscription",
     "pg_trigger",
+    "pg_user_mapping",
 ];
 /// The one role, which owns everything. This and the next OIDs are PostgreSQL's own.
 pub const OWNER: (i32, &str) = (10, "postgres");
@@ -72,6 +77,8 @@ pub struct Schema {
     pub name: &'static str,
     pub contents: Arc<Contents>,
     pub stock: Arc<dyn SchemaProvider>,
+    /// The OID of a relation that has an error, and is to be shown with one column all the same.
+    pub probed: Option<i32>,
 }
 
 struct Attribute<'a> {
@@ -94,7 +101,15 @@ impl Contents {
         }
     }
 
-    fn pg_catalog(&self, table: &str) -> Option<Result<RecordBatch>> {
+    /// The name is written as in a statement.
+    pub fn relation_oid(&self, name: &str) -> Option<i32> {
+        let parts = name_parts(name)?;
+        let (name, qualifiers) = parts.split_last()?;
+        let found = self.relations.iter().find(|it| it.1.name == *name);
+        found.filter(|_| qualifiers.is_empty() || qualifiers == [SCHEMA]).map(|it| it.0)
+    }
+
+    fn pg_catalog(&self, table: &str, probed: Option<i32>) -> Option<Result<RecordBatch>> {
         let no_texts = || ScalarValue::new_null_list(DataType::Utf8, true, 1);
         Some(match table {
             "pg_namespace" => Columns::of(&NAMESPACES)
@@ -134,7 +149,7 @@ impl Contents {
                 .same(&["relreplident"], "d")
                 .same(&["relacl", "reloptions"], no_texts())
                 .finish(),
-            "pg_attribute" => Columns::of(&self.attributes())
+            "pg_attribute" => Columns::of(&self.attributes(probed))
                 .integers("attrelid", |it| Some(it.relation.0))
                 .texts("attname", |it| it.name)
                 .integers("atttypid", |it| it.type_oid().try_into().ok())
@@ -168,7 +183,7 @@ impl Contents {
         })
     }
 
-    fn information_schema(&self, table: &str) -> Option<Result<RecordBatch>> {
+    fn information_schema(&self, table: &str, probed: Option<i32>) -> Option<Result<RecordBatch>> {
         Some(match table {
             "schemata" => Columns::of(&NAMESPACES)
                 .same(&["catalog_name"], DATABASE)
@@ -180,7 +195,7 @@ impl Contents {
                 .texts("table_type", |it| if it.1.is_view { "VIEW" } else { "BASE TABLE" })
                 .finish(),
             "views" => Columns::of(&self.names(true)).table_name(|it| it).finish(),
-            "columns" => Columns::of(&self.attributes())
+            "columns" => Columns::of(&self.attributes(probed))
                 .table_name(|it| &it.relation.1.name)
                 .texts("column_name", |it| it.name)
                 .integers("ordinal_position", |it| Some(it.number))
@@ -193,6 +208,16 @@ impl Contents {
                 .same(&["character_maximum_length"], None::<i32>)
                 .integers("numeric_precision", |it| it.precision_and_scale().0)
                 .integers("numeric_scale", |it| it.precision_and_scale().1)
+                .integers("numeric_precision_radix", |it| match Pg::from_oid(it.type_oid())? {
+                    Pg::NUMERIC => Some(10),
+                    _ => it.precision_and_scale().0.map(|_| 2),
+                })
+                .integers("datetime_precision", |it| match Pg::from_oid(it.type_oid())? {
+                    Pg::DATE => Some(0),
+                    Pg::TIME | Pg::TIMESTAMP | Pg::TIMESTAMPTZ | Pg::INTERVAL => Some(6),
+                    _ => None,
+                })
+                .same(&["interval_type"], None::<&str>)
                 .texts("udt_name", |it| it.ty().map_or(Pg::UNKNOWN.name(), PgType::catalog_name))
                 .finish(),
             _ => return None,
@@ -204,9 +229,12 @@ impl Contents {
         chosen.map(|it| it.1.name.as_str()).collect()
     }
 
-    fn attributes(&self) -> Vec<Attribute<'_>> {
+    fn attributes(&self, probed: Option<i32>) -> Vec<Attribute<'_>> {
         let mut all = Vec::new();
         for relation in &self.relations {
+            if probed == Some(relation.0) {
+                all.push(Attribute { relation, number: 1, name: "", sent: None });
+            }
             for (number, (name, ty)) in (1..).zip(relation.1.columns.iter().flatten()) {
                 let sent = ty.as_ref().map(|ty| Column::new(name, ty));
                 all.push(Attribute { relation, number, name, sent });
@@ -214,6 +242,17 @@ impl Contents {
         }
         all
     }
+}
+
+pub fn namespace_oid(name: &str) -> Option<i32> {
+    let parts = name_parts(name)?;
+    NAMESPACES.iter().find(|it| parts == [it.1]).map(|it| it.0)
+}
+
+fn name_parts(name: &str) -> Option<Vec<String>> {
+    let tokens: Vec<_> = code_tokens(name).collect();
+    let parts = tokens.split(|token| token.text == ".");
+    parts.map(|part| if let [word] = part { word.name() } else { None }).collect()
 }
 
 impl Attribute<'_> {
@@ -255,14 +294,14 @@ impl SchemaProvider for Schema {
 
     async fn table(&self, name: &str) -> Result<Option<Arc<dyn TableProvider>>> {
         let rows = match (self.name, name) {
-            (INFORMATION_SCHEMA, _) => self.contents.information_schema(name),
+            (INFORMATION_SCHEMA, _) => self.contents.information_schema(name, self.probed),
             // The protocol names types by PostgreSQL's OIDs.
             (_, "pg_type") => return self.stock.table(name).await,
             _ if EMPTY.contains(&name) => {
                 let stock = self.stock.table(name).await?;
                 return Ok(stock.map(|it| Arc::new(EmptyTable::new(it.schema())) as _));
             }
-            _ => self.contents.pg_catalog(name),
+            _ => self.contents.pg_catalog(name, self.probed),
         };
         let Some(rows) = rows.transpose()? else { return Ok(None) };
         Ok(Some(Arc::new(MemTable::try_new(rows.schema(), vec![vec![rows]])?)))
