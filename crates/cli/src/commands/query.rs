@@ -83,14 +83,18 @@ pub fn query(arguments: &Arguments) -> Result<Exit, Failure> {
     }
     let query = arguments.workers.share(query)?;
     let query = if format == Format::Parquet { query } else { query.as_text() };
-    let rows = engine.query(query.cancel_by(cancel)).map_err(placed)?;
-    for warning in rows.warnings() {
-        terminal::note(&format!("warning: {}", terminal::inert(warning)));
-    }
+    let query = query.cancel_by(cancel);
+    let run = || {
+        let rows = engine.query(query.clone()).map_err(placed)?;
+        for warning in rows.warnings() {
+            terminal::note(&format!("warning: {}", terminal::inert(warning)));
+        }
+        Ok(rows)
+    };
     let null = arguments.null.as_deref();
     match &arguments.output {
-        Some(path) => output::to_file(rows, format, null, path),
-        None => output::to_stdout(rows, format, null),
+        Some(path) => output::to_file(run, format, null, path),
+        None => output::to_stdout(run()?, format, null),
     }?;
     Ok(Exit::Done)
 }

@@ -1,5 +1,7 @@
 //! What another program would get wrong in a result that is itself exact.
 
+use std::collections::BTreeSet;
+
 use planwright_plan::problem::Problem;
 
 /// With it, `=1+1` in the middle of a value begins a cell too: spreadsheets in much of the world
@@ -16,7 +18,7 @@ pub(super) struct Cautions {
     /// In a workbook: the numbers, dates and times that only text holds exactly.
     pub kept_as_text: Cells,
     /// In Parquet: the columns of integers with 39 digits.
-    pub too_wide: Vec<String>,
+    pub too_wide: BTreeSet<String>,
 }
 
 #[derive(Default)]

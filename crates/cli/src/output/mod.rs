@@ -6,6 +6,7 @@ mod table;
 mod text;
 mod xlsx;
 
+use std::fs::File;
 use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::Path;
 
@@ -34,6 +35,8 @@ pub enum Format {
 enum Stopped {
     Query(planwright_engine::Error),
     Output(io::Error),
+    /// This column was begun in Parquet with 38 digits, and a value has 39.
+    TooWide(String),
 }
 
 impl From<planwright_engine::Error> for Stopped {
@@ -81,10 +84,33 @@ pub fn to_stdout(rows: Rows, format: Format, null: Option<&str>) -> Result<(), F
     deliver("the output", |cautions| format.write(rows, null, io::stdout(), cautions))
 }
 
-/// The file gets the whole result, or stays as it was.
-pub fn to_file(rows: Rows, format: Format, null: Option<&str>, path: &Path) -> Result<(), Failure> {
+/// The file gets the whole result, or stays as it was. `run` gives the rows, anew each time.
+pub fn to_file(
+    run: impl Fn() -> Result<Rows, planwright_engine::Error>,
+    format: Format,
+    null: Option<&str>,
+    path: &Path,
+) -> Result<(), Failure> {
+    // As `/dev/stdout` is, even where it leads to a file.
+    let is_open_elsewhere =
+        planwright_store::destination(path).is_ok_and(|it| it.starts_with("/proc"));
     deliver(&path.display().to_string(), |cautions| {
-        planwright_store::replace_with(path, |file| format.write(rows, null, file, cautions))
+        loop {
+            let (rows, mut is_draft) = (run()?, false);
+            let write = |file: &File| {
+                is_draft = file.metadata()?.is_file() && !is_open_elsewhere;
+                format.write(rows, null, file, cautions)
+            };
+            match planwright_store::replace_with(path, write) {
+                // What has gone into a pipe cannot be taken back.
+                Err(Stopped::TooWide(column))
+                    if is_draft && !cautions.too_wide.contains(&column) =>
+                {
+                    cautions.too_wide.insert(column);
+                }
+                ended => return ended,
+            }
+        }
     })
 }
 
@@ -109,6 +135,13 @@ impl Stopped {
     fn outcome(self, target: &str) -> Result<(), Failure> {
         match self {
             Stopped::Query(error) => Err(error.into()),
+            Stopped::TooWide(column) => Stopped::unfit(
+                format!(
+                    "a value of {column} has 39 digits, and the rows before it went out with 38"
+                ),
+                "write to a file, or cast the column to BIGNUM, which is stored as text",
+            )
+            .outcome(target),
             // A reader that has seen enough, such as `head`, is no error.
             Stopped::Output(error) if is_closed_pipe(&error) => Ok(()),
             Stopped::Output(error) => Err(Failure::could_not_run(Problem::new(

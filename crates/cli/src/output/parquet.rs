@@ -4,6 +4,7 @@
 //! decimal to a DOUBLE. So they are stored with 38 where they fit. The Arrow schema in the footer
 //! keeps their own type, for the engine.
 
+use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::sync::Arc;
 
@@ -24,7 +25,7 @@ const GROUP_BYTES: usize = 32 << 20;
 pub(super) fn write(
     mut rows: Rows,
     out: &mut (impl Write + Send),
-    too_wide: &mut Vec<String>,
+    too_wide: &mut BTreeSet<String>,
 ) -> Result<(), Stopped> {
     let fields = rows.schema().fields().clone();
     if let Some(field) =
@@ -36,17 +37,16 @@ pub(super) fn write(
     let renamed = |(field, name): (&FieldRef, String)| field.as_ref().clone().with_name(name);
     let schema =
         Schema::new(fields.iter().zip(distinct_names(&rows)).map(renamed).collect::<Vec<_>>());
-    // A column's type is settled before its first row is written, so the first batch decides.
+    // A column's type is settled before its first row is written. Where the first batch misleads,
+    // the caller begins again with the longer `too_wide`.
     let first = rows.next().transpose()?;
     let mut stored = Vec::new();
     for (index, field) in schema.fields().iter().enumerate() {
         let narrow = narrowed(field);
-        if first.as_ref().is_none_or(|batch| convert(batch.column(index), &narrow).is_ok()) {
-            stored.push(narrow);
-        } else {
-            too_wide.push(field.name().clone());
-            stored.push(field.as_ref().clone());
+        if first.as_ref().is_some_and(|batch| convert(batch.column(index), &narrow).is_none()) {
+            too_wide.insert(field.name().clone());
         }
+        stored.push(if too_wide.contains(field.name()) { field.as_ref().clone() } else { narrow });
     }
     let stored = Arc::new(Schema::new(stored));
     let mut properties = WriterProperties::builder()
@@ -60,7 +60,9 @@ pub(super) fn write(
         ArrowWriter::try_new_with_options(out, stored.clone(), options).map_err(io::Error::from)?;
     for batch in first.map(Ok).into_iter().chain(rows) {
         let columns = batch?.into_parts().1.into_iter().zip(stored.fields());
-        let columns = columns.map(|(array, field)| convert(&array, field));
+        let columns = columns.map(|(array, field)| {
+            convert(&array, field).ok_or_else(|| Stopped::TooWide(field.name().clone()))
+        });
         let batch = RecordBatch::try_new(stored.clone(), columns.collect::<Result<_, _>>()?)
             .map_err(io::Error::other)?;
         writer.write(&batch).map_err(io::Error::from)?;
@@ -79,10 +81,7 @@ fn narrowed(field: &Field) -> Field {
     })
 }
 
-fn convert(array: &ArrayRef, field: &Field) -> Result<ArrayRef, Stopped> {
+fn convert(array: &ArrayRef, field: &Field) -> Option<ArrayRef> {
     let strictly = CastOptions { safe: false, ..CastOptions::default() };
-    cast_with_options(array, field.data_type(), &strictly).map_err(|_| {
-        let cause = format!("a value of {} has 39 digits, which other readers round", field.name());
-        Stopped::unfit(cause, "cast the column to BIGNUM, which is stored as text")
-    })
+    cast_with_options(array, field.data_type(), &strictly).ok()
 }

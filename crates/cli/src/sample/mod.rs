@@ -12,7 +12,7 @@ pub const QUERIES: &str = include_str!("queries.sql");
 
 pub fn generate(engine: &Engine, cancel: &Cancel, folder: &Path) -> Result<(), Failure> {
     split("", "", include_str!("tables.sql")).into_iter().try_for_each(|table| {
-        let rows = engine.query(Query::new(table.sql).cancel_by(cancel.clone()))?;
+        let rows = || engine.query(Query::new(&table.sql).cancel_by(cancel.clone()));
         output::to_file(
             rows,
             Format::Parquet,

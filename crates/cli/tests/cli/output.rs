@@ -156,12 +156,18 @@ print(*duckdb.sql(\"FROM 'db/sums.parquet' SELECT COLUMNS(*)::TEXT\").fetchall()
     let types = csv("SELECT concat_ws(' ', typeof(s), typeof(l), typeof(u)) AS t FROM sums");
     assert_eq!(types, "t\nHUGEINT HUGEINT[] UHUGEINT\n");
 
-    let wide_from = |row| {
+    let wide_from = |row, output| {
         let sql = format!("SELECT (n >= {row})::HUGEINT * 1{:038} AS h FROM range(20000) t(n)", 0);
-        query(&desk, &sql, &["--output", "o.parquet"])
+        query(&desk, &sql, &["--format", "parquet", "--output", output])
     };
-    wide_from(19_999).exits(2).says("a value of h has 39 digits");
-    wide_from(0).exits(0).says("DuckDB reads it as DOUBLE");
+    for row in [0, 19_999] {
+        wide_from(row, "o.parquet").exits(0).says("DuckDB reads it as DOUBLE");
+        std::fs::rename(desk.path("o.parquet"), desk.path("db/wide.parquet")).unwrap();
+        let read =
+            csv("SELECT count(*) AS n, count(*) FILTER (h > 0) AS wide, max(h) AS h FROM wide");
+        assert_eq!(read, format!("n,wide,h\n20000,{},1{:038}\n", 20_000 - row, 0));
+    }
+    wide_from(19_999, "/dev/null").exits(2).says("a value of h has 39 digits");
 }
 
 /// The sheet's rows, each cell as its type's letter and its value.
