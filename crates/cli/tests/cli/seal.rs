@@ -86,6 +86,9 @@ fn a_seal_stays_within_its_memory_or_is_refused() {
         assert!(peak <= idle + 48, "{file} took {peak} MB, and a small file {idle} MB");
     }
     assert_eq!(csv(&desk, "SELECT count(*) AS n, sum(c1) AS s FROM wide_csv"), "n,s\n20,190\n");
+    fs::copy(desk.path("db/wide_csv/seal-0000000001.parquet"), desk.path("wide.parquet")).unwrap();
+    let peak = peak_of_seal(&desk, "wide.parquet", "256MB");
+    assert!(peak <= idle + 256, "Parquet took {peak} MB, and a small file {idle} MB");
     for file in ["wide.csv", "long.jsonl", "db/wide_csv/seal-0000000001.parquet"] {
         seal(&desk, file, &["--memory", "16MB"]).exits(3).says("--memory");
     }

@@ -1,7 +1,7 @@
 //! How many rows of a row group to decode at a time, and the memory that this takes.
 
 use arrow::datatypes::DataType;
-use parquet::basic::{Encoding, Type as Physical};
+use parquet::basic::{Compression, Encoding, Type as Physical};
 use parquet::file::metadata::ColumnChunkMetaData;
 use planwright_values::Result;
 
@@ -12,8 +12,10 @@ use crate::pages::pages;
 
 /// A chunk up to this size is charged whole, which saves reading its page headers.
 const SMALL_CHUNK: usize = 1 << 20;
-/// A column's decompressor and its buffers of levels and dictionary keys.
-const DECODER_BYTES: usize = 192 << 10;
+/// A column's decoder, with its buffers of levels and dictionary keys.
+const DECODER_BYTES: usize = 32 << 10;
+/// Only Zstandard keeps a context between pages.
+const ZSTD_BYTES: usize = 160 << 10;
 const VIEW_BYTES: usize = 16;
 
 pub struct Budget {
@@ -23,6 +25,7 @@ pub struct Budget {
 
 #[derive(Default)]
 struct Chunk {
+    decoder: usize,
     /// What a decoded row takes in its array.
     slot: usize,
     /// What a row keeps alive in pages, where those are widest.
@@ -56,7 +59,7 @@ pub fn budget(
         // A step can begin in one page and end in another. The next page is read before it is
         // decompressed.
         let pages = (2 * chunk.largest_page + step * chunk.payload).min(chunk.all_pages);
-        DECODER_BYTES + chunk.dictionary + pages + chunk.largest_read + step * chunk.slot
+        chunk.decoder + chunk.dictionary + pages + chunk.largest_read + step * chunk.slot
     });
     let text: Option<usize> = chunks.iter().map(|chunk| chunk.text).sum();
     let batch =
@@ -78,7 +81,9 @@ fn measure(
     let has_prefixes = uses(Encoding::DELTA_BYTE_ARRAY);
     let values_a_row = (chunk.num_values() as usize).div_ceil(rows);
     let unencoded = chunk.unencoded_byte_array_data_bytes().map(|bytes| bytes as usize);
+    let is_zstd = matches!(chunk.compression(), Compression::ZSTD(_));
     let mut measured = Chunk {
+        decoder: DECODER_BYTES + if is_zstd { ZSTD_BYTES } else { 0 },
         slot: values_a_row * ty.primitive_width().unwrap_or(VIEW_BYTES),
         text: match ty {
             DataType::List(_) => None,
