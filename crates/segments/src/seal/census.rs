@@ -20,6 +20,7 @@ const TYPED_PER_SLIP: u64 = 9;
 /// After so many values of text, and fewer of any other kind, the rest are not looked at.
 const ENOUGH_TEXT: u64 = 1000;
 const MAX_PLACEHOLDER_CHARS: usize = 20;
+const KINDS_KEPT: usize = 8;
 
 /// Of one column, in all the inputs of a seal.
 #[derive(Default)]
@@ -34,13 +35,17 @@ pub struct Census {
     exact: Count,
     codes: Count,
     words: Count,
+    nulls: Count,
+    vague_nulls: Count,
     /// The first different ones, up to one more than `FEW`.
     seen_words: Vec<String>,
     seen_units: Vec<String>,
     has_fractions: bool,
-    /// Some unit is a sign, or stands apart from its number.
+    /// Some measure cannot be a code.
     has_clear_unit: bool,
     unreal_date: Option<Sighting>,
+    /// The column's type is known, so its values need no look.
+    is_settled: bool,
 }
 
 #[derive(Default)]
@@ -74,6 +79,10 @@ impl Sighting {
 }
 
 impl Census {
+    pub fn settled() -> Census {
+        Census { is_settled: true, ..Census::default() }
+    }
+
     /// `readings` has taken the chunk already.
     pub fn take(
         &mut self,
@@ -81,6 +90,9 @@ impl Census {
         readings: &Readings,
         units: &[String],
     ) {
+        if self.is_settled {
+            return;
+        }
         let (texts, quoting) = (&chunk.columns[column], &chunk.quoting[column]);
         let is_quoted = quoting.first_string.is_some() && !quoting.has_literals;
         let sighting = |example| Sighting { file: file.clone(), format: chunk.format, example };
@@ -89,19 +101,18 @@ impl Census {
             self.unreal_date = date.cloned().map(sighting);
         }
         let common = readings.common_form().and_then(Kind::of_form);
+        // A column that never shows the variety of text mostly repeats a few values.
+        let mut known: Vec<(&str, Kind)> = Vec::new();
         for (text, &line) in texts.iter().zip(chunk.lines) {
             let Some(text) = text else { continue };
-            let is_known = || self.seen_words.iter().any(|word| word == text.trim());
             let kind = match common {
                 Some(kind) => kind,
                 None if self.is_text() => return,
-                None if self.seen_words.len() <= FEW
-                    && is_known()
-                    && !text.contains(char::is_numeric) =>
-                {
-                    Kind::Word
-                }
-                None => Kind::of(text, units),
+                None => known.iter().find(|it| it.0 == text).map(|it| it.1).unwrap_or_else(|| {
+                    let kind = Kind::of(text, units);
+                    known.extend((known.len() < KINDS_KEPT).then_some((text, kind)));
+                    kind
+                }),
             };
             let is_quoted = is_quoted && Form::of(text).is_number();
             let count = self.count_of(kind, text.trim(), is_quoted);
@@ -116,7 +127,7 @@ impl Census {
 
     fn count_of(&mut self, kind: Kind, text: &str, is_quoted: bool) -> &mut Count {
         let note = |seen: &mut Vec<String>, text: &str| {
-            if seen.len() <= FEW {
+            if seen.len() <= FEW && !seen.iter().any(|it| it == text) {
                 let text = Example::new(0, text).text;
                 seen.extend((!seen.contains(&text)).then_some(text));
             }
@@ -129,13 +140,15 @@ impl Census {
             }
             Kind::Date => &mut self.dates,
             Kind::Time => &mut self.times,
-            Kind::Measure { unit, is_joined_word } => {
+            Kind::Measure { unit, may_be_code } => {
                 note(&mut self.seen_units, unit);
-                self.has_clear_unit |= !is_joined_word;
+                self.has_clear_unit |= !may_be_code;
                 &mut self.measures
             }
             Kind::LooseDate => &mut self.loose_dates,
             Kind::Exact => &mut self.exact,
+            Kind::Null { is_vague: false } => &mut self.nulls,
+            Kind::Null { is_vague: true } => &mut self.vague_nulls,
             Kind::Code | Kind::Word => {
                 note(&mut self.seen_words, text);
                 if kind == Kind::Code { &mut self.codes } else { &mut self.words }
@@ -155,16 +168,27 @@ impl Census {
 
     /// `1st` and `2nd`, or `5A` and `5B`, are no measures.
     fn has_measures(&self) -> bool {
-        let is_sign = |unit: &String| !unit.contains(char::is_alphabetic);
         match self.seen_units.len() {
             0 => false,
             1 => true,
-            units => self.has_clear_unit && (units <= FEW || self.seen_units.iter().any(is_sign)),
+            units => self.has_clear_unit && (units <= FEW || self.has_sign_for_unit()),
         }
+    }
+
+    fn has_sign_for_unit(&self) -> bool {
+        self.seen_units.iter().any(|unit| !unit.contains(char::is_alphabetic))
     }
 
     /// For a new column that would be text, though nobody said that it is.
     pub fn require_text(&self, column: &str) -> Result<()> {
+        let others = [&self.quoted, &self.measures, &self.loose_dates, &self.exact, &self.codes];
+        let has_others = others.into_iter().chain([&self.words]).any(|it| it.values > 0);
+        // As text, it would turn the numbers of all later files into text.
+        if let Some(null) = self.nulls.first.as_ref().filter(|_| self.typed() == 0 && !has_others) {
+            let next = format!("add --null {} if it does", argument(null.example.text.trim()));
+            let cause = "may stand for no value, and the column has no other to tell its type";
+            return Err(null.refusal(column, cause, &next));
+        }
         let (measures, codes) = match self.has_measures() {
             true => (self.measures.values, self.codes.values),
             false => (0, self.codes.values + self.measures.values),
@@ -178,9 +202,11 @@ impl Census {
         // A whole number is also a name, as a size or a title.
         let may_be_names = !self.has_fractions && typed == self.numbers.values;
         let is_mostly_typed = match &self.seen_words[..] {
-            [_] if are_placeholders && typed > 0 => true,
+            [] if are_placeholders => true,
+            [_] if are_placeholders && (typed > 0 || self.has_sign_for_unit()) => true,
             few if few.len() <= FEW && are_placeholders && !may_be_names => true,
             few if few.len() <= FEW => typed >= words || typed + loose > words,
+            _ if self.has_fractions && codes == 0 => typed + loose >= words,
             _ => typed + loose >= words * TYPED_PER_SLIP,
         };
         let line = |count: &Count| count.first.as_ref().map(|it| it.example.line);
@@ -200,7 +226,8 @@ impl Census {
         let (_, usual) = groups.into_iter().max_by_key(|it| it.0)?;
         let others = [(&self.numbers, "number"), (&self.dates, "date"), (&self.times, "time")];
         let others = others.into_iter().filter(|it| it.1 != usual).map(|it| it.0);
-        let strays = [&self.words, &self.codes].into_iter().chain(others);
+        let strays = [&self.words, &self.codes, &self.nulls, &self.vague_nulls];
+        let strays = strays.into_iter().chain(others);
         if let Some(stray) =
             strays.filter_map(|it| it.first.as_ref()).min_by_key(|it| it.example.line)
         {
@@ -231,7 +258,8 @@ impl Census {
 
     /// Why a column that is rightly text may have been meant as numbers.
     pub fn note(&self, column: &str) -> Option<String> {
-        let texts = [&self.exact, &self.codes, &self.words, &self.measures];
+        let texts =
+            [&self.exact, &self.codes, &self.words, &self.measures, &self.nulls, &self.vague_nulls];
         let text: u64 = texts.iter().map(|it| it.values).sum();
         let odd = texts.into_iter().find_map(|it| it.first.as_ref());
         let (sighting, why) = match (odd, &self.quoted.first, &self.numbers.first) {

@@ -37,6 +37,8 @@ pub struct Quoting {
 
 pub struct Finished {
     pub names: Vec<String>,
+    /// For each column, whether it is a key of JSON that some rows lack.
+    pub is_optional: Vec<bool>,
     pub format: Format,
     /// Of the header, or of the first object.
     pub first_line: u64,
@@ -69,12 +71,19 @@ impl<'a> Chunks<'a> {
         rows_wanted: u64,
         consume: &'a mut dyn FnMut(Chunk) -> Result<()>,
     ) -> Chunks<'a> {
-        let (names, notes, quoting, nulls, columns, lines) = Default::default();
+        let (names, is_optional, notes, quoting, nulls, columns, lines) = Default::default();
         Chunks {
             consume,
             options,
             budget,
-            read: Finished { names, format: Format::Json, first_line: 1, rows_seen: 0, notes },
+            read: Finished {
+                names,
+                is_optional,
+                format: Format::Json,
+                first_line: 1,
+                rows_seen: 0,
+                notes,
+            },
             rows_wanted,
             unmet_lines: options.skip_lines.iter().copied().collect(),
             quoting,
@@ -101,6 +110,7 @@ impl<'a> Chunks<'a> {
         self.bytes += size_of::<i32>() * self.lines.len();
         self.columns.push(column);
         self.read.names.push(name.to_owned());
+        self.read.is_optional.push(self.read.rows_seen > 1);
         self.quoting.push(Quoting::default());
         self.nulls.push(if self.options.is_text(name) { &[] } else { &self.options.nulls });
         Ok(index)
@@ -144,8 +154,12 @@ impl<'a> Chunks<'a> {
     /// A cell that was not set is NULL.
     pub fn end_row(&mut self, line: u64) -> Result<()> {
         self.lines.push(line);
-        let unset = self.columns.iter_mut().filter(|column| column.len() < self.lines.len());
-        unset.for_each(StringBuilder::append_null);
+        for (column, is_optional) in self.columns.iter_mut().zip(&mut self.read.is_optional) {
+            if column.len() < self.lines.len() {
+                column.append_null();
+                *is_optional = true;
+            }
+        }
         self.bytes += size_of::<i32>() * self.columns.len();
         if self.lines.len() == CHUNK_ROWS || self.bytes >= self.budget.chunk_bytes() {
             self.flush()

@@ -80,6 +80,10 @@ impl<'a> Columns<'a> {
                 (Err(error), _) => Some(Err(error.clone())),
             };
         }
+        let typed = columns.known.iter().filter(|it| it.typed.is_some()).map(|it| &*it.name);
+        let packed = columns.packings.iter().map(|it| it.0);
+        let settled = typed.chain(packed).chain(options.as_text.iter().map(String::as_str));
+        columns.censuses = settled.map(|it| (it.to_ascii_lowercase(), Census::settled())).collect();
         columns
     }
 
@@ -117,12 +121,13 @@ impl<'a> Columns<'a> {
     /// Takes in a text's types, and returns its columns.
     pub fn learn_text(&mut self, input: &Input, survey: Survey) -> Result<Vec<Given>> {
         let readings = self.readings(&survey).map_err(|error| error.at(input.name()))?;
-        let Finished { names, notes, first_line, .. } = survey.read;
+        let Finished { names, notes, first_line, is_optional, .. } = survey.read;
         self.notes.extend(notes.into_iter().map(|note| format!("{}: {note}", input.name())));
         let before = self.known.len();
         let given =
             names.iter().zip(readings).map(|(name, it)| self.take(name, it, None)).collect();
-        self.complete(input, given, before, &format!("{}: line {first_line}", input.name()))
+        let place = format!("{}: line {first_line}", input.name());
+        self.complete(input, (given, &is_optional), before, &place)
     }
 
     fn readings(&self, survey: &Survey) -> Result<Vec<Reading>> {
@@ -173,14 +178,14 @@ impl<'a> Columns<'a> {
                 }
             }
         }
-        self.complete(input, given, before, input.name())
+        self.complete(input, (given, &[]), before, input.name())
     }
 
     /// Adds the columns of the input's path, and checks them all against the `before` known ones.
     fn complete(
         &mut self,
         input: &Input,
-        mut given: Vec<Given>,
+        (mut given, is_optional): (Vec<Given>, &[bool]),
         before: usize,
         place: &str,
     ) -> Result<Vec<Given>> {
@@ -221,16 +226,24 @@ impl<'a> Columns<'a> {
             let file = format!("{} (by {})", input.name(), config::FILE);
             self.claim(column, Typed { ty: Type::Varchar, file })?;
         }
-        self.compare(&present, before, place)?;
+        let optional = given.iter().zip(is_optional).filter(|it| *it.1).map(|it| it.0.column);
+        self.compare(&present, &optional.collect(), before, place)?;
         Ok(given)
     }
 
-    fn compare(&mut self, present: &HashSet<usize>, before: usize, place: &str) -> Result<()> {
+    fn compare(
+        &mut self,
+        present: &HashSet<usize>,
+        optional: &HashSet<usize>,
+        before: usize,
+        place: &str,
+    ) -> Result<()> {
         let name = |column: usize| self.known[column].name.as_str();
         let added = (before..self.known.len()).map(name).collect_vec();
         let missing = (0..before).filter(|it| !present.contains(it)).map(name).collect_vec();
-        if !added.is_empty() && !missing.is_empty() && !self.options.new_columns {
-            return Err(renames::refusal(&added, &missing).at(place));
+        if !self.options.new_columns {
+            let added = (before..self.known.len()).map(|it| (name(it), optional.contains(&it)));
+            renames::require_none(added, &missing).map_err(|error| error.at(place))?;
         }
         if before > 0 && !added.is_empty() {
             let names = renames::some_of(&added);

@@ -6,12 +6,26 @@ use super::spelling::{Spelling, is_digit};
 
 /// Longer than any date with its zone, or number with its unit.
 const MAX_VALUE_BYTES: usize = 60;
-const MAX_UNIT_CHARS: usize = 6;
+const MAX_UNIT_CHARS: usize = 8;
+/// Of a short hash, or a telephone number.
+const MIN_IDENTIFIER_CHARS: usize = 7;
 /// Other words before a whole number mostly make a code, as in `ISO 9001`.
-const CURRENCIES: [&str; 14] = [
-    "USD", "EUR", "GBP", "JPY", "CNY", "CHF", "CAD", "AUD", "INR", "BRL", "SEK", "NOK", "DKK",
-    "PLN",
+#[rustfmt::skip]
+const CURRENCIES: &[&str] = &[
+    "USD", "EUR", "GBP", "JPY", "CNY", "CHF", "CAD", "AUD", "INR", "BRL", "SEK", "NOK", "DKK", "PLN",
+    "AED", "ARS", "BDT", "BGN", "CLP", "COP", "CZK", "EGP", "HKD", "HUF", "IDR", "ILS", "ISK", "KES",
+    "KRW", "MXN", "MYR", "NGN", "NZD", "PHP", "PKR", "RMB", "RON", "RUB", "SAR", "SGD", "THB", "TRY",
+    "TWD", "UAH", "VND", "ZAR", "kr", "Kr", "Rs", "Rp", "RM", "Fr", "SFr", "Ksh", "KSh", "Tk", "zł",
 ];
+/// What programs and people write for no value, in lower case. Any other word counts as one where
+/// it is the only word among numbers.
+#[rustfmt::skip]
+const NULL_WORDS: &[&str] = &[
+    "na", "n/a", "n.a.", "#n/a", "null", "(null)", "<null>", "<na>", "\\n", "n/d", "n.d.", "k.a.",
+    "k. a.", "#nv", "н/д",
+];
+/// These may also be all that a column of text has to say.
+const VAGUE_NULL_WORDS: &[&str] = &["none", "nil", "missing", "unknown", "undefined", "tbd"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Kind<'a> {
@@ -23,14 +37,19 @@ pub enum Kind<'a> {
     /// A number with a currency or a unit: `$9.50`, `12 kg`.
     Measure {
         unit: &'a str,
-        is_joined_word: bool,
+        /// As `5A` and `2nd` may.
+        may_be_code: bool,
     },
     /// A date that cannot be read for sure: `01/02/24`, `3 Dez 2026`.
     LooseDate,
     /// A type would lose some of it: `007`, `0x1f`, thirty digits, nanoseconds.
     Exact,
-    /// Capitals and digits: `A17`, `SW1A 1AA`.
+    /// Capitals and digits, as in `A17` and `SW1A 1AA`, or another identifier.
     Code,
+    /// `n/a`, `NULL`, or if it is vague, `unknown` or `-`.
+    Null {
+        is_vague: bool,
+    },
     Word,
 }
 
@@ -40,11 +59,12 @@ impl Kind<'_> {
         if Number::parse(text).is_none() && text.len() > MAX_VALUE_BYTES {
             return Kind::Word;
         }
+        if !text.contains(is_digit) {
+            return Kind::of_form(Form::of(text)).unwrap_or_else(|| Kind::of_word(text));
+        }
         let mut forms = Spelling::ALL.iter().map(|it| it.form(text, units));
         if let Some(kind) = forms.find_map(Kind::of_form) {
             return kind;
-        } else if !text.contains(is_digit) {
-            return Kind::Word;
         }
         let has_nanoseconds = text.split_once('.').is_some_and(|(start, fraction)| {
             start.contains(':') && fraction.bytes().take_while(u8::is_ascii_digit).count() > 6
@@ -55,8 +75,22 @@ impl Kind<'_> {
             Kind::Exact
         } else if is_loose_date(text) {
             Kind::LooseDate
+        } else if is_identifier(text) {
+            Kind::Code
         } else {
             measure(text).unwrap_or(if is_code { Kind::Code } else { Kind::Word })
+        }
+    }
+
+    fn of_word(text: &str) -> Kind<'static> {
+        let word = text.to_lowercase();
+        if NULL_WORDS.contains(&&*word) {
+            Kind::Null { is_vague: false }
+        } else if VAGUE_NULL_WORDS.contains(&&*word) || word.chars().all(|it| "-–—?.".contains(it))
+        {
+            Kind::Null { is_vague: true }
+        } else {
+            Kind::Word
         }
     }
 
@@ -70,29 +104,50 @@ impl Kind<'_> {
     }
 }
 
+/// As the hash `a3f9c21`, the postcode `94110-1234`, the version `1.2.3` and the house `12a` are.
+fn is_identifier(text: &str) -> bool {
+    let is_long = text.len() >= MIN_IDENTIFIER_CHARS
+        && !text.starts_with('-')
+        && text.bytes().all(|it| it.is_ascii_hexdigit() || b"-X".contains(&it));
+    let is_version =
+        text.split('.').count() > 2 && text.split('.').all(|it| it.parse::<u32>().is_ok());
+    is_long
+        || is_version
+        || text.strip_suffix(['a', 'b', 'c']).is_some_and(|it| it.parse::<u16>().is_ok())
+}
+
 fn measure(text: &str) -> Option<Kind<'_>> {
     let start = text.find(is_digit)?;
     let end = text.rfind(is_digit)?;
     let end = end + text[end..].chars().next()?.len_utf8();
     let (before, number, after) = (&text[..start], &text[start..end], &text[end..]);
+    // `100.–` is a round sum in Switzerland.
+    let after = [".–", ".-", ",-"].iter().find_map(|it| after.strip_prefix(it)).unwrap_or(after);
     let is_sign = |it: char| it.is_whitespace() || "+-−()".contains(it);
     let (unit, is_joined) = match (before.trim_matches(is_sign), after.trim_matches(is_sign)) {
         ("", unit) => (unit, !after.starts_with(char::is_whitespace)),
         (unit, "") => (unit, !before.ends_with(char::is_whitespace)),
+        // As in `$9.50 USD` and `$1.2M`.
+        (unit, _) if unit.contains(is_unit_sign) && after.trim().len() <= 3 => (unit, true),
         _ => return None,
     };
     let is_word = unit.chars().all(|it| it.is_alphabetic() || "./²³".contains(it));
     let has_cents = || number.rsplit_once(['.', ',']).is_some_and(|it| it.1.len() >= 2);
     let is_unit = match before.contains(unit) {
-        _ if !is_word => unit.contains(is_unit_sign),
-        // As in `kr 9,50`.
-        true => CURRENCIES.contains(&unit) || (!is_joined && unit.len() <= 3 && has_cents()),
+        _ if !is_word => unit.contains(is_unit_sign) && unit.split(' ').count() <= 2,
+        _ if CURRENCIES.contains(&unit.trim_end_matches('.')) => true,
+        // As in `Bs 9,50` and `R9.50`, but not the version `v1.10`.
+        true => (!is_joined || unit == "R") && unit.len() <= 3 && has_cents(),
         false => unit.starts_with(char::is_alphabetic),
     };
     let is_number =
         [Point, Comma].iter().any(|&it| Spelling::Numbers(it).form(number, &[]).is_number());
+    let is_symbol = unit.len() > 1
+        && unit.starts_with(char::is_lowercase)
+        && !["st", "nd", "rd", "th"].contains(&unit);
+    let may_be_code = is_joined && is_word && !is_symbol && !number.contains(['.', ',']);
     (is_number && is_unit && unit.chars().count() <= MAX_UNIT_CHARS)
-        .then_some(Kind::Measure { unit, is_joined_word: is_joined && is_word })
+        .then_some(Kind::Measure { unit, may_be_code })
 }
 
 /// Unicode's currency symbols, and the signs of shares and degrees.

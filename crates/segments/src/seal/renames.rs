@@ -11,11 +11,27 @@ use super::chunk::Chunk;
 use super::example::argument;
 
 const MAX_NAMES_SHOWN: usize = 5;
+const MAX_PAIRS_COMPARED: usize = 100_000;
 /// So many rows on each side make it no chance that one key ends where another begins.
 const CLEAR_SPAN_ROWS: u64 = 10;
 
+/// Each `added` column comes with whether it is an optional key. In a log of events, those come
+/// and go, so only one that is like a `missing` name is suspect.
+pub fn require_none<'a>(
+    added: impl Iterator<Item = (&'a str, bool)>,
+    missing: &[&str],
+) -> Result<()> {
+    let (optional, required): (Vec<_>, Vec<_>) = added.partition(|it| it.1);
+    if !required.is_empty() && !missing.is_empty() {
+        return Err(refusal(&required.iter().map(|it| it.0).collect_vec(), missing));
+    }
+    let pairs = optional.iter().map(|it| it.0).cartesian_product(missing);
+    let alike = pairs.take(MAX_PAIRS_COMPARED).find(|(new, old)| are_alike(old, new));
+    alike.map_or(Ok(()), |(new, old)| Err(refusal(&[new], &[old])))
+}
+
 /// Both lists have a name.
-pub fn refusal(added: &[&str], missing: &[&str]) -> Error {
+fn refusal(added: &[&str], missing: &[&str]) -> Error {
     let rename = format!("{}={}", added[0], missing[0]);
     Error::invalid(
         format!("it has the new column {}, and lacks {}", some_of(added), some_of(missing)),

@@ -48,6 +48,14 @@ fn totals_and_notes_are_found_wherever_they_stand() {
         ("id,a,b\n1,x,5\n2,y,-9\nAlle,,-4\n", "4"),
         ("a,b\nAnn,1\nBob,5\nTotal,90\n", "4"),
         ("a,b\nAnn,1\nBob,5\nMoyenne,3\n", "4"),
+        ("a,b\nAnn,10\nBob,25\nCy,14\nMittelwert,16.33\n", "5"),
+        ("a,b,c\nNorth,1,2\nSouth,2,4\nAll,3,6\n", "4"),
+        ("a,b\nAnn,10\nBob,25\nTotal,\n", "4"),
+        ("a,b\nAnn,Rome\nBob,Oslo\nTotal,2\n", "4"),
+        (
+            "a,b,c\nN,Ann,0\nN,Subtotal,0\nS,Bob,4\nS,Subtotal,4\nW,Cy,7\nW,Subtotal,7\nE,Ida,1\n",
+            "5,7",
+        ),
         ("a,b\nAnn,15\nBob,27\nNord,42\nEve,11\nIda,8\nSud,19\nTout,61\n", "4,7,8"),
         ("a,b\nAnn,1\nBob,4\nSumme Nord,5\nEve,11\n", "4"),
         ("a,b\nAnn,15\nBob,27\nAlle,42\n,\nQuelle: Amt,\n", "4,6"),
@@ -81,6 +89,21 @@ fn honest_files_need_no_option() {
         ("day,n\n2026-01-01,15\n2026-01-02,27\n2026-01-03,42\n", "DATE BIGINT"),
         ("firm,n\nShell,30\nBP,20\nTotal,7\n", "VARCHAR BIGINT"),
         ("who,n\nAnn,15\nBob,27\nEve,42\nIda,9\n", "VARCHAR BIGINT"),
+        ("id,rating,n\n1,good,3\n2,average,3\n3,average,5\n4,average,1\n", "BIGINT VARCHAR BIGINT"),
+        ("who,rating,n\nAnn,good,5\nBob,poor,1\nCy,average,3\n", "VARCHAR VARCHAR BIGINT"),
+        ("item,n,sum\nPen,2,39.98\nPen,3,59.97\nPen,5,99.95\nInk,1,4\n", "VARCHAR BIGINT DOUBLE"),
+        ("item,n\nDim sum,2\nTea,5\nDim sum,7\n", "VARCHAR BIGINT"),
+        ("version\n1.0\n1.1\n2.0\n2.1\n3.0\n1.0.1\n1.0.2\n2.0.1\n2.1.1\n", "VARCHAR"),
+        ("place\n1st\n2nd\n", "VARCHAR"),
+        ("word\nnone\ntotal\n", "VARCHAR"),
+        (
+            "zip,phone,hash,house\n94110,5551234567,1234567,12\n94110-1234,555-123-4567,a3f9c21,12a\n",
+            "VARCHAR VARCHAR VARCHAR VARCHAR",
+        ),
+        (
+            "a,b,c,d\nE11.65,v1.10,-,NA\nR10.13,v1.11,-,EU\nJ45.90,v2.00,-,NA\n",
+            "VARCHAR VARCHAR VARCHAR VARCHAR",
+        ),
         ("who,n\nAnn,5\nBob,-5\nEve,0\nMary Ann,\n", "VARCHAR BIGINT"),
         (&format!("n\n{powers}"), "BIGINT"),
         ("a,b\nx,1.234\ny,12.500\n", "VARCHAR DOUBLE"),
@@ -133,11 +156,27 @@ fn a_word_among_numbers_or_dates_is_refused() {
         assert_settled(&dates, &["line 3", "not a date"], null, &["2026-12-31", "NULL"]);
     }
     assert_mentions(Db::new().seal("a\n-\n?\n-\n2.5\n").unwrap_err(), &["line 2", "--null -"]);
+    for values in ["5\nn/a\nNULL", "1\nn/a\n2\nN/A\n3\n-\n4\nnull", "0.5\n<1\n2\n<2\n3\n>9\n4\n<5"]
+    {
+        assert_mentions(
+            Db::new().seal(format!("a\n{values}\n")).unwrap_err(),
+            &["line 3", "--null"],
+        );
+    }
     let late = format!("a,b\n{}x,5\n", "x,NA\n".repeat(5000));
     assert_mentions(Db::new().seal(late).unwrap_err(), &["line 2, column b", "--null NA"]);
     let db = Db::new();
     let files = [db.put("../one", "a\n1\n2\n"), db.put("../other", "a\nn/a\n")];
     assert_mentions(db.seal_files(&files).unwrap_err(), &["other: line 2", "all the files"]);
+}
+
+#[test]
+fn a_column_of_null_words_alone_does_not_make_later_numbers_text() {
+    let (db, csv) = (Db::new(), "a,b\nx,n/a\ny,n/a\n");
+    assert_mentions(db.seal(csv).unwrap_err(), &["line 2, column b", "--null n/a"]);
+    db.seal_with(csv, |it| it.nulls = vec!["n/a".into()]).unwrap();
+    db.seal("a,b\nz,1.50\n").unwrap();
+    assert_eq!(db.rows(), ["x|NULL", "y|NULL", "z|1.5"]);
 }
 
 #[test]
@@ -167,6 +206,11 @@ fn a_number_with_a_unit_is_refused() {
         ("R$ 9,50", "R$ -1200,25", "R$"),
         ("USD 9.50", "(USD 1200.25)", "USD"),
         ("9.5%", "-1200.25%", "%"),
+        ("Rs. 9.5", "Rs. -1200.25", "Rs."),
+        ("RM9.50", "-RM1200.25", "RM"),
+        ("R9.50", "-R1200.25", "R"),
+        ("MXN 9.5", "MXN -1200.25", "MXN"),
+        ("9.5 dollars", "-1200.25 dollars", "dollars"),
         ("9.5 kg", "-1200.25", "kg"),
         ("9.5円", "−1200.25円", "円"),
     ] {
@@ -177,6 +221,16 @@ fn a_number_with_a_unit_is_refused() {
         assert_settled(&json, &message, set, &rows);
     }
     assert_mentions(Db::new().seal("a\n$5\n€7\n").unwrap_err(), &["one unit", "--as-text"]);
+    for values in [
+        "kr 950\nkr 100",
+        "$ 9.50\n$ -",
+        "$9.5K\n$1.2M",
+        "9.5K\n1.2M",
+        "500g\n2kg",
+        "CHF 9.50\nCHF 100.–",
+    ] {
+        assert_mentions(Db::new().seal(format!("a\n{values}\n")).unwrap_err(), &["--as-text a"]);
+    }
     let two_way = Db::new().seal_with("a\n€1.250\n", |it| it.units = vec!["€".into()]);
     assert_mentions(two_way.unwrap_err(), &["--decimal comma"]);
 }
@@ -242,6 +296,27 @@ fn a_renamed_column_is_refused() {
 }
 
 #[test]
+fn optional_keys_of_json_come_and_go() {
+    let db = Db::new();
+    db.seal("{\"id\":1,\"button\":\"ok\"}\n{\"id\":2}").unwrap();
+    db.seal("{\"id\":3}\n{\"id\":4,\"url\":\"/\"}").unwrap();
+    assert_eq!(db.rows(), ["1|ok|NULL", "2|NULL|NULL", "3|NULL|NULL", "4|NULL|/"]);
+    let alike = db.seal("{\"id\":5,\"page_url\":\"/\"}\n{\"id\":6}");
+    assert_mentions(alike.unwrap_err(), &["--rename 'page_url=url'"]);
+    let in_every_row = db.seal("{\"id\":5,\"link\":\"/\"}\n{\"id\":6,\"link\":null}");
+    assert_mentions(in_every_row.unwrap_err(), &["the new column link"]);
+}
+
+#[test]
+fn a_file_of_json_lines_may_have_one_row_of_objects_but_no_table() {
+    let db = Db::new();
+    let table = db.put("../a.jsonl", r#"{"a":{"0":1,"1":5}}"#);
+    assert_mentions(db.seal_files(&[table]).unwrap_err(), &["--orient columns"]);
+    db.seal_files(&[db.put("../b.jsonl", r#"{"user":{"id":1},"from":{"ip":"x"}}"#)]).unwrap();
+    assert_eq!(db.rows(), [r#"{"id":1}|{"ip":"x"}"#]);
+}
+
+#[test]
 fn a_table_in_one_json_object_is_refused() {
     let under = |key: &str| JsonLayout::Under(key.into());
     let (plain, labelled) = (["1|x", "5|NULL"], ["p|1|x", "q|5|NULL"]);
@@ -260,6 +335,18 @@ fn a_table_in_one_json_object_is_refused() {
         ),
         (r#"{"a":[1,5],"b":["x",null]}"#, "--orient columns", JsonLayout::Columns, plain),
         (r#"{"0":{"a":1,"b":"x"},"1":{"a":5}}"#, "--orient index", JsonLayout::Index, plain),
+        (
+            r#"{"ok":1,"in":{"rows":[{"a":1,"b":"x"},{"a":5}]}}"#,
+            "--rows-in in.rows",
+            under("in.rows"),
+            plain,
+        ),
+        (
+            r#"{"name":"a","index":["p","q"],"data":[1,5]}"#,
+            "--rows-in data",
+            under("data"),
+            ["p|1", "q|5"],
+        ),
         (r#"{"0":1,"1":5}"#, "--orient index", JsonLayout::Index, ["1", "5"]),
         (r#"{"n":2,"items":[{"a":1,"b":"x"},{"a":5}]}"#, "--rows-in items", under("items"), plain),
         (
@@ -290,12 +377,35 @@ fn text_that_is_not_western_needs_its_encoding() {
         (&b"a\n\xcc\xee\xf1\xea\xe2\xe0\n"[..], "windows-1251", "Москва"),
         (b"a\n\x93\x8c\x8b\x9e\n", "shift_jis", "東京"),
         (b"a\nWroc\xb3aw\n", "windows-1250", "Wrocław"),
+        (b"a\nDvo\xf8\xe1k\n", "windows-1250", "Dvořák"),
+        (b"a\nY\xfdlmaz\n", "windows-1254", "Yılmaz"),
+        (b"a\nM\x9fnchen\n", "macintosh", "München"),
     ] {
         let db = Db::new();
         assert_mentions(db.seal(bytes).unwrap_err(), &["line 2", "--encoding"]);
         let wrong = db.seal_with(bytes, |it| it.encoding = Some("utf-8".into()));
         assert_mentions(wrong.unwrap_err(), &["line 2 is not in the encoding"]);
         db.seal_with(bytes, |it| it.encoding = Some(encoding.into())).unwrap();
+        assert_eq!(db.rows(), [text]);
+    }
+}
+
+#[test]
+fn western_text_needs_no_encoding() {
+    for text in [
+        "Tromsø",
+        "naïve",
+        "São João",
+        "Muñoz",
+        "Þórður",
+        "up to £5",
+        "in m³",
+        "a ––––",
+        "Crème brûlée",
+    ] {
+        let db = Db::new();
+        let csv = format!("a\n{text}\n");
+        db.seal(encoding_rs::WINDOWS_1252.encode(&csv).0).expect(text);
         assert_eq!(db.rows(), [text]);
     }
 }

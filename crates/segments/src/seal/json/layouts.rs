@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::fmt;
 
+use itertools::Itertools;
 use planwright_values::{Error, Result};
 use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
@@ -14,6 +15,10 @@ use crate::seal::options::JsonLayout;
 
 /// Enough of an object's keys to tell its layout.
 const KEYS_SEEN: usize = 1000;
+/// How many objects deep an array of rows is looked for.
+const MAX_DEPTH: usize = 4;
+/// The column of rows that are bare values.
+const VALUE: &str = "value";
 /// Such an object is held with an index of its cells, which can be several times its own size.
 const DOCUMENT_SHARES: usize = 64;
 
@@ -23,14 +28,13 @@ type Entries<'a> = Vec<(Cow<'a, str>, &'a RawValue)>;
 pub fn whole_table(text: &str, line: u64, is_named_lines: bool) -> Option<Error> {
     let entries = entries(text, KEYS_SEEN).ok().filter(|it| !it.is_empty())?;
     let is_nested = |value: &RawValue| value.get().starts_with(['{', '[']);
-    let has_rows = |value: &RawValue| {
-        value.get().strip_prefix('[').is_some_and(|it| it.trim_start().starts_with(['{', '[']))
-    };
     let are_all_nested = entries.iter().all(|(_, value)| is_nested(value));
-    let option = match entries.iter().filter(|it| has_rows(it.1)).max_by_key(|it| it.1.get().len())
-    {
-        _ if is_named_lines && (!are_all_nested || entries.len() == 1) => return None,
-        Some((key, _)) => format!("--rows-in {} if that key has the rows", argument(key)),
+    let is_array = |value: &RawValue| value.get().starts_with('[');
+    let may_be_table_in_lines = are_all_nested
+        && (are_columns(&entries) || entries.iter().skip(1).any(|it| is_array(it.1)));
+    let option = match key_of_rows(&entries, MAX_DEPTH) {
+        _ if is_named_lines && !may_be_table_in_lines => return None,
+        Some((_, key)) => format!("--rows-in {} if that key has the rows", argument(&key)),
         None if entries.iter().all(|(key, _)| key.parse::<i64>().is_ok()) => {
             "--orient index if each key names a row".into()
         }
@@ -45,6 +49,29 @@ pub fn whole_table(text: &str, line: u64, is_named_lines: bool) -> Option<Error>
         format!("line {line}: the file is one object, which may be one row or a whole table"),
         format!("add {option}, or --orient records if it is one row"),
     ))
+}
+
+/// Whether each value is an object, and all begin with the same key. One alone must begin with `0`.
+fn are_columns(within: &Entries) -> bool {
+    let first_key =
+        |(_, value): &(_, &RawValue)| Some(entries(value.get(), 1).ok()?.pop()?.0.into_owned());
+    let shared = within.iter().map(first_key).all_equal_value().ok().flatten();
+    shared.is_some_and(|key| within.len() > 1 || key == "0")
+}
+
+/// The length of the longest array of rows, and the keys that lead to it, joined by points.
+fn key_of_rows(within: &Entries, depth: usize) -> Option<(usize, String)> {
+    let is_series =
+        within.iter().any(|(key, value)| key == "index" && value.get().starts_with('['));
+    let found = within.iter().filter_map(|(key, value)| match value.get().strip_prefix('[') {
+        Some(items) => (items.trim_start().starts_with(['{', '[']) || (is_series && key == "data"))
+            .then(|| (items.len(), key.to_string())),
+        None => {
+            let inner = entries(value.get(), KEYS_SEEN).ok().filter(|_| depth > 1)?;
+            key_of_rows(&inner, depth - 1).map(|(length, rest)| (length, format!("{key}.{rest}")))
+        }
+    });
+    found.max()
 }
 
 pub fn read(text: &str, line: u64, layout: &JsonLayout, rows: &mut Rows) -> Result<()> {
@@ -89,7 +116,7 @@ fn by_index(entries: &Entries, lines: &mut Lines, rows: &mut Rows) -> Result<()>
         let (line, label) = (lines.of(value), has_labels.then_some(&**label));
         match value.get() {
             object if object.starts_with('{') => rows.object(object, line, label)?,
-            _ => rows.cells([("value", *value)].into_iter(), line, label)?,
+            _ => rows.cells([(VALUE, *value)].into_iter(), line, label)?,
         }
     }
     Ok(())
@@ -97,7 +124,19 @@ fn by_index(entries: &Entries, lines: &mut Lines, rows: &mut Rows) -> Result<()>
 
 /// Rows that are arrays take their names from `columns` and their labels from `index`, as in
 /// pandas' `orient="split"`.
-fn under_key(entries: &Entries, key: &str, lines: &mut Lines, rows: &mut Rows) -> Result<()> {
+fn under_key<'a>(
+    entries: &Entries<'a>,
+    key: &str,
+    lines: &mut Lines,
+    rows: &mut Rows,
+) -> Result<()> {
+    let inner = |(name, value): &(Cow<str>, &'a RawValue)| {
+        let rest = key.strip_prefix(&**name)?.strip_prefix('.')?;
+        Some((self::entries(value.get(), usize::MAX).ok()?, rest))
+    };
+    if let Some((inner, rest)) = entries.iter().find_map(inner) {
+        return under_key(&inner, rest, lines, rows);
+    }
     let array = |key: &str| array(entries.iter().find(|(name, _)| name == key)?.1);
     let texts = |key: &str| array(key).unwrap_or_default().into_iter().map(unquoted).collect();
     let (names, labels): (Vec<_>, Vec<_>) = (texts("columns"), texts("index"));
@@ -107,10 +146,11 @@ fn under_key(entries: &Entries, key: &str, lines: &mut Lines, rows: &mut Rows) -
     };
     for (row, item) in items.into_iter().enumerate() {
         let line = lines.of(item);
+        let label = labels.get(row).filter(|_| has_labels).map(|it| &**it);
         match self::array(item) {
-            None => rows.object(item.get(), line, None)?,
+            None if item.get().starts_with('{') => rows.object(item.get(), line, None)?,
+            None => rows.cells([(VALUE, item)].into_iter(), line, label)?,
             Some(values) if values.len() == names.len() => {
-                let label = labels.get(row).filter(|_| has_labels).map(|it| &**it);
                 rows.cells(names.iter().map(|it| &**it).zip(values), line, label)?;
             }
             Some(_) => {

@@ -24,7 +24,7 @@ pub fn read(mut source: Source, is_named_lines: bool, chunks: &mut Chunks) -> Re
         line += count(&bytes, b'\n');
         open_arrays += count(&bytes, b'[') as i64 - count(&bytes, b']') as i64;
         if !more && open_arrays == 0 {
-            rows.chunks.read.notes.extend(source.note());
+            rows.chunks.read.notes.extend(source.note()?);
             return whole_table.filter(|_| objects == 1).map_or(Ok(()), Err);
         } else if !more {
             let cause = format!("line {line}: the array is not closed");

@@ -12,6 +12,8 @@ const WORDS: &[&str] = &[
     "всего", "сумма", "разом", "усього", "всього", "общо", "укупно", "المجموع", "الإجمالي", "مجموع",
     "جمع", "סה\"כ", "סה״כ", "סך הכל", "कुल", "योग", "মোট", "รวม", "合计", "总计", "小计", "总和",
     "合計", "總計", "総計", "小計", "計", "平均", "합계", "총계", "소계", "평균",
+    "avg", "gesamtergebnis", "mittelwert", "gemiddelde", "subtotaal", "subtotale", "média",
+    "sammanlagt", "medelvärde", "keskiarvo", "średnia", "průměr", "átlag", "ortalama", "среднее",
 ];
 /// They go with one of the others, as in `Grand total` and `Total général`.
 const MODIFIERS: &[&str] =
@@ -36,7 +38,9 @@ impl Wording {
         let cell = cell.to_lowercase();
         let words = || cell.split([' ', '-', ':', '_']).filter(|it| !it.is_empty());
         let has_word = words().any(|word| WORDS.contains(&word));
-        if WORDS.contains(&&*cell)
+        // Only by itself, since `All Saints` is no total.
+        if cell == "all"
+            || WORDS.contains(&&*cell)
             || (has_word && words().all(|it| WORDS.contains(&it) || MODIFIERS.contains(&it)))
         {
             Wording::Alone
@@ -48,8 +52,9 @@ impl Wording {
     }
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Shape {
+    #[default]
     Blank,
     /// Ends with a colon.
     Caption,

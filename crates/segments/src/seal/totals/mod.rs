@@ -6,6 +6,7 @@
 mod labels;
 mod notes;
 mod sum;
+mod vocabulary;
 
 use arrow::array::{Array, StringArray};
 use itertools::Itertools;
@@ -17,6 +18,7 @@ use super::spelling::Spelling;
 use labels::{Shape, Shapes, Wording};
 use notes::Notes;
 use sum::Sum;
+use vocabulary::{Labels, Vocabulary};
 
 const MAX_LINES_NAMED: usize = 50;
 /// The digits that have to match in the last row, by what it begins with.
@@ -26,6 +28,8 @@ const DIGITS_AFTER_KEY: u32 = 4;
 /// Each of the many rows in the middle is a chance of a false match.
 const DIGITS_IN_MIDDLE: u32 = 7;
 const DIGITS_IN_MIDDLE_SET_APART: u32 = 4;
+/// A label on so many more rows of data than sums is usual, whatever rows follow.
+const CLEAR_LEAD: i32 = 3;
 
 #[derive(Default)]
 pub struct Totals {
@@ -34,8 +38,10 @@ pub struct Totals {
     shapes_after_first: Shapes,
     first: Option<Row>,
     last_line: u64,
-    /// Rows that are totals wherever they stand.
-    found: Vec<u64>,
+    rows: u64,
+    vocabulary: Vocabulary,
+    /// Rows that are totals wherever they stand, unless their labels turn out to be usual.
+    found: Vec<(u64, Labels)>,
     /// Rows that are subtotals if the last row adds up with them.
     possible: Vec<u64>,
     /// What is totals if no more numbers follow.
@@ -54,13 +60,18 @@ struct Sums {
     nulls: u64,
 }
 
+#[derive(Clone, Default)]
 struct Row {
     line: u64,
+    rows_before: u64,
     /// NaN where a cell has no number.
     numbers: Vec<f64>,
     nulls: Vec<bool>,
     shape: Shape,
     wording: Wording,
+    /// Its first cell with a value is a word for "total" and nothing else.
+    is_led_by_word: bool,
+    labels: Labels,
 }
 
 /// How one row compares with sums of other rows.
@@ -78,13 +89,13 @@ impl Totals {
         let numbers = chunk.columns.iter().map(|texts| numbers(texts, options)).collect_vec();
         let has_numbers = |row: &usize| numbers.iter().any(|column| !column[*row].is_nan());
         let last = (0..chunk.lines.len()).rfind(has_numbers);
-        let (shape, wording) = (Shape::Blank, Wording::Other);
-        let mut row = Row { line: 0, numbers: Vec::new(), nulls: Vec::new(), shape, wording };
+        let mut row = Row::default();
         for (index, &line) in chunk.lines.iter().enumerate() {
             let cells =
                 || chunk.columns.iter().map(|it| it.is_valid(index).then(|| it.value(index)));
             let follows_gap = self.last_line > 0 && line > self.last_line + 1;
-            self.last_line = line;
+            (self.last_line, row.rows_before) = (line, self.rows);
+            self.rows += 1;
             if chunk.format != Format::Json {
                 self.notes.take(line, cells(), follows_gap);
                 if follows_gap && !self.has_sum_in(&numbers, index) {
@@ -98,9 +109,13 @@ impl Totals {
             row.numbers.splice(.., numbers.iter().map(|column| column[index]));
             row.nulls.splice(.., cells().map(|cell| cell.is_none()));
             let is_at_edge = Some(index) == last || self.first.is_none();
-            row.wording = match is_at_edge || self.has_sum_in(&numbers, index) {
-                true => cells().flatten().map(Wording::of).max().unwrap_or_default(),
-                false => Wording::Other,
+            let may_be_totals = is_at_edge || self.has_sum_in(&numbers, index);
+            let wordings = cells().flatten().map(Wording::of);
+            row.is_led_by_word = is_at_edge && wordings.clone().next() == Some(Wording::Alone);
+            row.wording = may_be_totals.then(|| wordings.max()).flatten().unwrap_or_default();
+            row.labels = match may_be_totals || self.vocabulary.is_learning() {
+                true => Labels::of(cells()),
+                false => Labels::default(),
             };
             if Some(index) == last {
                 self.at_end = self.totals_ending_with(&row);
@@ -132,8 +147,15 @@ impl Totals {
             |it: &Match| (has_label && it.digits >= needed) || row.wording != Wording::Other;
         let is_found = matches.clone().any(is_sure);
         let is_possible = is_found || matches.any(|it| !it.has_key);
-        for (list, holds) in [(&mut self.found, is_found), (&mut self.possible, is_possible)] {
-            list.extend((holds && list.len() < MAX_LINES_NAMED).then_some(row.line));
+        let is_usual = || self.vocabulary.has(&row.labels, CLEAR_LEAD);
+        if is_found && self.found.len() < MAX_LINES_NAMED && !is_usual() {
+            self.found.push((row.line, row.labels.clone()));
+        }
+        if is_possible && self.possible.len() < MAX_LINES_NAMED {
+            self.possible.push(row.line);
+        }
+        if self.vocabulary.is_learning() {
+            self.vocabulary.learn(&row.labels, row.numbers.len(), is_possible);
         }
         let is_first = self.first.is_none();
         for ((sums, &number), &is_null) in self.columns.iter_mut().zip(&row.numbers).zip(&row.nulls)
@@ -156,8 +178,7 @@ impl Totals {
         }
         self.shapes.add(row.shape);
         if is_first {
-            self.first =
-                Some(Row { numbers: row.numbers.clone(), nulls: row.nulls.clone(), ..*row });
+            self.first = Some(row.clone());
         } else {
             self.shapes_after_first.add(row.shape);
         }
@@ -170,6 +191,7 @@ impl Totals {
 
     fn compare(&self, row: &Row, sum: fn(&Sums) -> &Sum) -> Match {
         let mut found = Match { has_key: row.shape == Shape::Key, ..Match::default() };
+        let is_named_total = row.wording == Wording::Alone && !found.has_key;
         let (mut compared, mut most_digits) = (0, 0);
         for (index, (sums, &number)) in self.columns.iter().zip(&row.numbers).enumerate() {
             if number.is_nan() || number == 0.0 {
@@ -181,7 +203,7 @@ impl Totals {
                     let terms = if self.is_first(row) { sums.after_first } else { sums.all }.terms;
                     Some(digits + terms.saturating_sub(2).min(2) as u32)
                 }
-                None if row.wording == Wording::Alone && sum(sums).equals(number) => Some(0),
+                None if is_named_total && sum(sums).equals(number) => Some(0),
                 digits => digits,
             };
             if index == 0 && digits.is_none_or(|it| it == 0) && row.numbers.len() > 1 {
@@ -202,9 +224,16 @@ impl Totals {
     /// For the first or last row. The others have the `shapes`.
     fn is_total_at_edge(&self, row: &Row, sum: fn(&Sums) -> &Sum, shapes: Shapes) -> bool {
         let is_first = self.is_first(row);
+        // The first row has been learnt as data itself.
+        if self.vocabulary.has(&row.labels, 1 + i32::from(is_first)) {
+            return false;
+        }
         let columns = || self.columns.iter().zip(&row.nulls);
         let has_hole = columns().any(|(sums, &null)| null && sums.nulls == u64::from(is_first));
-        if row.wording == Wording::Alone {
+        if row.is_led_by_word {
+            if row.rows_before > 1 && row.numbers.contains(&(row.rows_before as f64)) {
+                return true;
+            }
             let mut pairs = self.columns.iter().map(sum).zip(&row.numbers).skip(1);
             let has_others = self.columns.iter().any(|sums| sum(sums).terms > 0);
             if has_others && (has_hole || pairs.any(|(it, &value)| it.may_be_summarized_by(value)))
@@ -238,7 +267,9 @@ impl Totals {
         let first = self.first.iter().filter(|first| {
             self.is_total_at_edge(first, |it| &it.after_first, self.shapes_after_first)
         });
-        let totals = self.found.iter().chain(&self.at_end).copied().chain(first.map(|it| it.line));
+        // The row itself has counted against its labels.
+        let found = self.found.iter().filter(|(_, labels)| !self.vocabulary.has(labels, 0));
+        let totals = found.map(|it| it.0).chain(self.at_end.clone()).chain(first.map(|it| it.line));
         let totals = totals.sorted().dedup().collect_vec();
         let lines = totals.iter().chain(self.notes.lines()).sorted().dedup().collect_vec();
         let Some(line) = totals.first().or(lines.first().copied()) else { return Ok(()) };

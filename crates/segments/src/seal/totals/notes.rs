@@ -1,7 +1,7 @@
 //! Finds notes below a table, which a spreadsheet pads to the width of its rows.
 
 use super::MAX_LINES_NAMED;
-use super::labels::Shape;
+use super::labels::{Shape, Wording};
 
 /// Rows at the end with text in the first cell alone, below rows that all have more.
 #[derive(Default)]
@@ -26,10 +26,13 @@ impl Notes {
         let is_lone = cells.all(|cell| cell.is_none());
         match first {
             None if is_lone => {}
+            // As in a file of one column.
+            _ if is_lone && !self.has_full_rows => self.has_lone_cells = true,
             Some(text) if is_lone && Shape::of(first) != Shape::Key => {
                 self.lines.extend((self.lines.len() < MAX_LINES_NAMED).then_some(line));
-                self.is_marked |=
-                    (follows_gap && !self.has_gaps) || (reads_as_note(text) && !self.has_sentences);
+                self.is_marked |= (follows_gap && !self.has_gaps)
+                    || (reads_as_note(text) && !self.has_sentences)
+                    || (!self.has_lone_cells && Wording::of(text) == Wording::Alone);
             }
             _ => {
                 self.has_lone_cells |= is_lone || !self.lines.is_empty();
