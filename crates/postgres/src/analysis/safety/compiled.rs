@@ -9,6 +9,8 @@ pub enum Verdict {
     Varies,
     /// Makes a value of a type that only its arguments name.
     MakesAnyType,
+    /// Casts an argument of any type to text, as `||` and `quote_literal` do.
+    CastsToText,
     /// It may have an effect, for this reason.
     Doubtful(&'static str),
     Effect(&'static str),
@@ -74,6 +76,8 @@ pub fn builtin(name: &str, function: &Function) -> Verdict {
         Verdict::Doubtful(RUNS_ARGUMENTS)
     } else if listed(MAKES_ANY_TYPE) {
         Verdict::MakesAnyType
+    } else if function.language == "sql" && function.is_polymorphic {
+        Verdict::CastsToText
     } else if !volatile || function.is_callback || listed(READERS) {
         Verdict::Harmless
     } else {

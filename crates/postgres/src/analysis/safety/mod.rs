@@ -18,7 +18,7 @@ use planwright_plan::lexer::{self, Token};
 use planwright_plan::problem::Problem;
 
 use self::compiled::Verdict;
-use self::references::{Function, Kind, Object, Reference};
+use self::references::{Function, Kind, Object, Objects, Reference};
 use self::route::{Context, Route};
 use super::AnalysisError;
 use super::catalog::FIRST_USER_OID;
@@ -65,7 +65,9 @@ pub fn check_literals(
         let types = named.filter(|it| it.kind == Kind::CastType);
         types.map(|it| Reference { kind: Kind::InputType, ..it }).collect()
     };
-    Check::new(conn, trusted).follow(types, &Route::start(scope))
+    let mut check = Check::new(conn, trusted);
+    check.follow(types, &Route::start(scope))?;
+    check.follow_polymorphic_arguments()
 }
 
 fn may_run_checks(token: &Token) -> bool {
@@ -94,16 +96,19 @@ pub fn check(
 struct Check<'a> {
     conn: &'a mut Connection,
     trusted: &'a [String],
+    objects: Objects,
     seen: BTreeSet<(Reference, Context)>,
     /// The routes into bodies that take values of any type.
     polymorphic: Vec<Route>,
+    /// Those into built-ins that cast such a value to text.
+    casting_to_text: Vec<Route>,
     found: Findings,
 }
 
 impl<'a> Check<'a> {
     fn new(conn: &'a mut Connection, trusted: &'a [String]) -> Check<'a> {
-        let (seen, polymorphic, found) = Default::default();
-        Check { conn, trusted, seen, polymorphic, found }
+        let (objects, seen, polymorphic, casting_to_text, found) = Default::default();
+        Check { conn, trusted, objects, seen, polymorphic, casting_to_text, found }
     }
 
     /// Gives the objects that the tree refers to.
@@ -145,19 +150,23 @@ impl<'a> Check<'a> {
         };
         let unseen = |it: &Reference| it.oid != 0 && self.seen.insert((*it, route.context.clone()));
         let wanted = references.into_iter().flat_map(with_table).filter(unseen).collect_vec();
-        let objects = references::look_up(self.conn, &wanted)?;
+        let objects = self.objects.get(self.conn, &wanted)?;
         objects.iter().try_for_each(|it| self.object(it, &route.through(it, self.trusted)))
     }
 
-    /// Such a body may cast any value that the statement has.
+    /// Such a function may cast any value that the statement has.
     fn follow_polymorphic_arguments(&mut self) -> Result<(), AnalysisError> {
         loop {
             let before = self.seen.len();
             let used = self.seen.iter().filter(|(_, context)| !context.is_incidental);
             let types = used.map(|it| it.0).filter(|it| it.kind.is_type());
-            let types = cast_types(types.map(|it| it.oid)).collect_vec();
+            let types = types.map(|it| it.oid).collect_vec();
             for route in self.polymorphic.clone() {
-                self.follow(types.iter().copied(), &route)?;
+                self.follow(cast_types(types.iter().copied()), &route)?;
+            }
+            for route in self.casting_to_text.clone() {
+                let casts = references::casts_to_text(self.conn, &types)?;
+                self.follow(casts, &route)?;
             }
             if self.seen.len() == before {
                 return Ok(());
@@ -200,6 +209,10 @@ impl<'a> Check<'a> {
             Verdict::MakesAnyType => {
                 let domains = references::checked_domains(self.conn)?;
                 self.follow(domains, route)
+            }
+            Verdict::CastsToText => {
+                self.casting_to_text.push(route.clone());
+                Ok(())
             }
             Verdict::Varies => {
                 let how = "differs on each run; tune a copy with a fixed value in its place";

@@ -13,8 +13,14 @@ WITH RECURSIVE given AS (
         SELECT amopfamily, oprcode::oid FROM pg_catalog.pg_amop a
         JOIN pg_catalog.pg_operator o ON o.oid = amopopr WHERE a.oid >= 16384) AS member (family, function)
   JOIN pg_catalog.pg_opfamily f ON f.oid = family
-), object (kind, noun, namespace, name, function, trees, functions, other_kind, others) AS (
-  SELECT kind, 'function', pronamespace, proname,
+), renamed AS MATERIALIZED (
+  -- The built-in functions that a given one is a second name for. No index finds them.
+  SELECT oid, prosrc FROM pg_catalog.pg_proc
+  WHERE oid < 16384
+    AND prosrc = ANY (ARRAY(SELECT DISTINCT prosrc FROM given JOIN pg_catalog.pg_proc USING (oid)
+                            WHERE kind = 'function' AND oid >= 16384 AND probin IS NULL))
+), object (kind, id, noun, namespace, name, function, trees, functions, other_kind, others) AS (
+  SELECT kind, p.oid, 'function', pronamespace, proname,
          json_build_object(
            'oid', p.oid::int8, 'language', lanname, 'volatility', provolatile, 'source', prosrc,
            'library', library, 'is_in_extension', is_in_extension, 'is_aggregate', prokind = 'a',
@@ -31,7 +37,7 @@ WITH RECURSIVE given AS (
                       aggminvtransfn, aggmfinalfn]::oid[]
               -- A second name for a built-in function, or for one of an extension.
               WHEN lanname = 'internal' THEN
-                ARRAY(SELECT oid FROM pg_catalog.pg_proc b WHERE oid < 16384 AND b.prosrc = p.prosrc)
+                ARRAY(SELECT oid FROM renamed b WHERE b.prosrc = p.prosrc)
               WHEN lanname = 'c' AND NOT is_in_extension THEN
                 ARRAY(SELECT b.oid FROM pg_catalog.pg_proc b
                       JOIN pg_catalog.pg_depend ON (classid, objid, deptype) = (b.tableoid, b.oid, 'e')
@@ -52,7 +58,7 @@ WITH RECURSIVE given AS (
   UNION ALL
   -- The planner may put the commutator or the negator in its place. Sorting, hashing and merging
   -- use the rest of its btree and hash families.
-  SELECT kind, 'operator', oprnamespace, oprname, NULL, '{}',
+  SELECT kind, o.oid, 'operator', oprnamespace, oprname, NULL, '{}',
          CASE WHEN o.oid >= 16384 THEN ARRAY[oprcode, oprrest, oprjoin]::oid[] END
            || ARRAY(SELECT function FROM pg_catalog.pg_amop JOIN added ON family = amopfamily
                     WHERE amopopr = o.oid AND sorts),
@@ -61,7 +67,7 @@ WITH RECURSIVE given AS (
   WHERE kind = 'operator'
 
   UNION ALL
-  SELECT kind, 'type', typnamespace, typname, NULL,
+  SELECT kind, t.oid, 'type', typnamespace, typname, NULL,
          ARRAY(SELECT conbin::text FROM pg_catalog.pg_constraint
                WHERE contypid = t.oid AND t.oid >= 16384 AND kind <> 'stored_type'),
          ARRAY(SELECT oid FROM unnest(ARRAY[typinput, typoutput, typreceive, typsend, typmodin, typmodout,
@@ -92,7 +98,7 @@ WITH RECURSIVE given AS (
   UNION ALL
   -- The planner evaluates the constant parts of each expression that belongs to a table, whether
   -- or not the statement needs it. Of a check, that is all that it evaluates.
-  SELECT kind, CASE relkind WHEN 'f' THEN 'foreign table' ELSE 'table' END, relnamespace, relname, NULL,
+  SELECT kind, c.oid, CASE relkind WHEN 'f' THEN 'foreign table' ELSE 'table' END, relnamespace, relname, NULL,
          ARRAY(SELECT DISTINCT tree FROM unnest(members) AS member, LATERAL (
                  SELECT unnest(ARRAY[indexprs::text, indpred::text])
                  FROM pg_catalog.pg_index WHERE indrelid = member
@@ -128,7 +134,7 @@ WITH RECURSIVE given AS (
   WHERE kind = 'table'
 
   UNION ALL
-  SELECT kind, CASE relkind WHEN 'v' THEN 'view' ELSE 'table' END, relnamespace, relname, NULL,
+  SELECT kind, c.oid, CASE relkind WHEN 'v' THEN 'view' ELSE 'table' END, relnamespace, relname, NULL,
          ARRAY(SELECT ev_action::text FROM pg_catalog.pg_rewrite
                WHERE relkind = 'v' AND ev_class = c.oid AND ev_type = '1'
                UNION ALL
@@ -138,11 +144,10 @@ WITH RECURSIVE given AS (
   FROM given JOIN pg_catalog.pg_class c USING (oid)
   WHERE kind = 'relation'
 )
-SELECT kind, noun, nspname AS schema, name, function, array_remove(trees, NULL) AS trees,
+SELECT kind, id::int8 AS oid, noun, nspname AS schema, name, function, array_remove(trees, NULL) AS trees,
        ARRAY(SELECT json_build_object('kind', 'function', 'oid', oid::int8)
              FROM unnest(functions) AS oid WHERE oid <> 0
              UNION ALL
              SELECT json_build_object('kind', coalesce(other_kind[place], other_kind[1]), 'oid', oid::int8)
              FROM unnest(others) WITH ORDINALITY AS other (oid, place) WHERE oid <> 0) AS uses
 FROM object JOIN pg_catalog.pg_namespace n ON n.oid = namespace
-ORDER BY noun, name, nspname, kind

@@ -1,6 +1,7 @@
 //! The objects that a statement reaches, and what the catalog says that they can run.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 
 use planwright_plan::problem::Problem;
 use serde::{Deserialize, Serialize};
@@ -8,7 +9,7 @@ use serde_json::json;
 
 use super::mentions::Mention;
 use crate::analysis::AnalysisError;
-use crate::analysis::catalog::select;
+use crate::analysis::catalog::{oid_array, select};
 use crate::analysis::scope::Scope;
 use crate::analysis::tree::Oid;
 use crate::client::Connection;
@@ -42,6 +43,7 @@ pub struct Reference {
 #[derive(Deserialize)]
 pub struct Object {
     pub kind: Kind,
+    oid: Oid,
     pub noun: String,
     pub schema: String,
     pub name: String,
@@ -110,10 +112,48 @@ pub fn checked_domains(conn: &mut Connection) -> Result<Vec<Reference>, Analysis
     select(conn, sql, &[])
 }
 
-pub fn look_up(conn: &mut Connection, wanted: &[Reference]) -> Result<Vec<Object>, AnalysisError> {
-    if wanted.is_empty() {
-        return Ok(Vec::new());
+/// The functions of the users' casts from these types to text.
+pub fn casts_to_text(
+    conn: &mut Connection,
+    types: &[Oid],
+) -> Result<Vec<Reference>, AnalysisError> {
+    let sql = "SELECT 'function' AS kind, castfunc::int8 AS oid FROM pg_catalog.pg_cast
+               WHERE oid >= 16384 AND casttarget = 'text'::regtype AND castsource = ANY ($1::oid[])";
+    select(conn, sql, &[oid_array(types)])
+}
+
+/// Those that have been looked up.
+#[derive(Default)]
+pub struct Objects(BTreeMap<Reference, Rc<Object>>);
+
+impl Objects {
+    /// By name. What they use is fetched as well, in one round trip for each level.
+    pub fn get(
+        &mut self,
+        conn: &mut Connection,
+        wanted: &[Reference],
+    ) -> Result<Vec<Rc<Object>>, AnalysisError> {
+        let mut missing = BTreeSet::from_iter(wanted.iter().copied());
+        loop {
+            missing.retain(|it| !self.0.contains_key(it));
+            if missing.is_empty() {
+                break;
+            }
+            for object in look_up(conn, &std::mem::take(&mut missing))? {
+                missing.extend(&object.uses);
+                self.0.insert(Reference { kind: object.kind, oid: object.oid }, Rc::new(object));
+            }
+        }
+        let mut found = Vec::from_iter(wanted.iter().map(|it| Rc::clone(&self.0[it])));
+        found.sort_by(|a, b| (&a.noun, &a.name, &a.schema).cmp(&(&b.noun, &b.name, &b.schema)));
+        Ok(found)
     }
+}
+
+fn look_up(
+    conn: &mut Connection,
+    wanted: &BTreeSet<Reference>,
+) -> Result<Vec<Object>, AnalysisError> {
     let found = select(conn, include_str!("objects.sql"), &[json!(wanted).to_string()])?;
     if found.len() == wanted.len() {
         return Ok(found);

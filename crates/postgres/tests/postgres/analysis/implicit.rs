@@ -11,6 +11,8 @@ const WRITES: &str = "
     SELECT atomic_cast() ==> touch
     SELECT any_number(t) FROM tagged ==> public.tag_number()
     SELECT to_json(moods) FROM moods ==> public.mood_json()
+    SELECT t || 'a'::text FROM tones ==> public.tone_text()
+    SELECT quote_nullable(t) FROM tones ==> public.tone_text()
     SELECT greatest(r, r) FROM ranked ==> sorts.compare()
     SELECT ARRAY[r] < ARRAY[r] FROM ranked ==> sorts.compare()
     SELECT FROM oddly_indexed WHERE id = 1 ==> sorts.compare()
@@ -61,6 +63,8 @@ const ORDINARY: &str = "
     SELECT max(email), array_agg(DISTINCT path), avg(similarity(name, 'x')) FROM people GROUP BY attrs, place ==> accepted
     SELECT to_jsonb(p), hstore(p), slug(name), unaccent(name), digest(name, 'md5'), earth_distance(ll_to_earth(1, 2), ll_to_earth(3, 4)) FROM people p ==> accepted
     SELECT * FROM find_people(q => 'a', VARIADIC ids => '{1}'), people TABLESAMPLE system_rows (1), pg_class TABLESAMPLE system (1) ==> accepted
+    SELECT t FROM tones ==> accepted
+    SELECT people.id || name, quote_literal(t) FROM people, tagged ==> accepted
     SELECT t, value FROM tagged, single, checked_on_write ==> accepted
     SELECT CASE id WHEN 1 THEN nullif(id, 2) END, coalesce(id, 1), least(id, 1), (id, id) < (1, 2), ROW(id), (p).name COLLATE \"C\", (id IS DISTINCT FROM 1) IS TRUE, tags::text[], tags[1:2], id::text, current_date, id IN (1, 2), id IS NULL, 'a@b'::email FROM people p ==> accepted
     WITH RECURSIVE r (n) AS (VALUES (1), (2) UNION SELECT n FROM r) SEARCH DEPTH FIRST BY n SET o CYCLE n SET c USING w SELECT n, grouping(n), sum(n) OVER (ORDER BY n RANGE 1 PRECEDING) FROM r GROUP BY ROLLUP (n) ==> accepted

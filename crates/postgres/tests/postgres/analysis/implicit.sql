@@ -53,6 +53,10 @@ CREATE TYPE mood AS ENUM ('a');
 CREATE TABLE moods (m mood);
 CREATE FUNCTION mood_json(mood) RETURNS json LANGUAGE sql AS 'SELECT to_json(touch())';
 CREATE CAST (mood AS json) WITH FUNCTION mood_json;
+CREATE TYPE tone AS ENUM ('a');
+CREATE TABLE tones (t tone);
+CREATE FUNCTION tone_text(tone) RETURNS text LANGUAGE sql AS 'SELECT touch()::text';
+CREATE CAST (tone AS text) WITH FUNCTION tone_text;
 
 -- Operator classes and ranges.
 CREATE SCHEMA sorts;
