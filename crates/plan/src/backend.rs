@@ -113,6 +113,15 @@ pub trait Session: Inspect {
         sink: &mut dyn RowSink,
     ) -> Result<bool, BackendError>;
 
+    /// Whether a row of the hint table gives the variant another plan than it gets in this session.
+    fn is_overridden(
+        &mut self,
+        _variant: &Variant,
+        _sample: &Sample,
+    ) -> Result<bool, BackendError> {
+        Ok(false)
+    }
+
     /// What would keep the variant from getting its plan once it is deployed.
     fn deployment_warnings(
         &mut self,

@@ -243,6 +243,16 @@ impl Session for PostgresSession<'_> {
         }
     }
 
+    fn is_overridden(&mut self, variant: &Variant, sample: &Sample) -> Result<bool, BackendError> {
+        if !self.server.hints.as_ref().is_some_and(|hints| hints.table_is_on) {
+            return Ok(false);
+        }
+        let mut deployed = variant.clone();
+        deployed.settings.insert(HINT_TABLE.to_owned(), "on".to_owned());
+        let measured = self.explain(variant, sample)?.fingerprint();
+        Ok(self.explain(&deployed, sample)?.fingerprint() != measured)
+    }
+
     fn deployment_warnings(
         &mut self,
         variant: &Variant,
@@ -256,18 +266,12 @@ impl Session for PostgresSession<'_> {
                            and a session keeps those plans for other callers";
             warnings.push(Warning::new(WarningCode::SteersFunctions, message));
         }
-        if self.server.hints.as_ref().is_some_and(|hints| hints.table_is_on) {
-            for arm in [variant.clone(), Variant::as_written(self.statement)] {
-                let mut deployed = arm.clone();
-                deployed.settings.insert(HINT_TABLE.to_owned(), "on".to_owned());
-                let measured = self.explain(&arm, sample)?.fingerprint();
-                if self.explain(&deployed, sample)?.fingerprint() != measured {
-                    let message = "a row in hint_plan.hints steers this statement and overrides any \
-                                   hint; both times were measured without the row";
-                    warnings.push(Warning::new(WarningCode::HintTableOverrides, message));
-                    break;
-                }
-            }
+        if self.is_overridden(variant, sample)?
+            || self.is_overridden(&Variant::as_written(self.statement), sample)?
+        {
+            let message = "a row in hint_plan.hints steers this statement and overrides any hint; \
+                           both times were measured without the row";
+            warnings.push(Warning::new(WarningCode::HintTableOverrides, message));
         }
         Ok(warnings)
     }

@@ -148,7 +148,7 @@ pub enum NotJudged {
     NoBaseline,
     /// Most timed runs hit the timeout on both sides.
     TimedOut,
-    /// The candidate looks slower, but that is not proven.
+    /// The candidate is slower in one race, and only looks so in the other.
     Noisy,
     /// A table is much smaller on the candidate.
     LessData,

@@ -105,7 +105,7 @@ for case in E.parse(sys.argv[1]).iter('testcase'): print(*[f'{it.tag} {it.get(\"
 #[test]
 fn rows_that_could_not_be_compared_have_not_passed() {
     let desk = Desk::with(
-        "SELECT id, tax(price), now() FROM t; SELECT random(); SELECT array_agg(id) FROM t;
+        "SELECT id, tax(price), random() FROM t; SELECT random(); SELECT array_agg(id) FROM t;
          DELETE FROM t; SELECT nope; SELECT pg_sleep(9)",
     );
     let twins = mirrored();
@@ -126,9 +126,23 @@ fn rows_that_could_not_be_compared_have_not_passed() {
     assert!(twins.iter().all(|db| db.sql("SELECT count(*) FROM t") == "100"));
 
     twins[1].sql(WRONG_TAX);
-    let desk = Desk::with("SELECT id, tax(price), now() FROM t");
+    let desk = Desk::with("SELECT id, tax(price), gen_random_uuid() FROM t");
     let ended = gate(&desk, &twins, &[]).exits(1).says("other values in column 2");
     assert_eq!(field(&ended, "status"), json!(["failed"]));
+}
+
+#[test]
+fn a_statement_that_reads_the_clock_is_compared_at_one_instant() {
+    let desk = Desk::with(
+        "SELECT id, tax(price), now() FROM t;
+         SELECT CURRENT_TIMESTAMP - tax(price) * interval '1 day' FROM t;
+         -- params: [2]
+         SELECT id, tax(price), localtimestamp(6) FROM t ORDER BY price LIMIT $1",
+    );
+    let twins = mirrored();
+    assert_eq!(field(&gate(&desk, &twins, &[]).exits(0), "rows"), json!(["same", "same", "tied"]));
+    twins[1].sql(WRONG_TAX);
+    assert_eq!(field(&gate(&desk, &twins, &[]).exits(1), "rows"), json!(vec!["different"; 3]));
 }
 
 #[test]

@@ -68,18 +68,8 @@ impl<'s> Bout<'_, 's> {
         found.ratio = Some(1.0 / race.estimate.speedup);
         [found.baseline, found.candidate] = latencies;
         if self.looks_slower(&race) {
-            let again = self.heat(sample, &mut found)?.map(|it| it.race);
-            if again.as_ref().is_some_and(|it| it.verdict != Verdict::Slower) {
-                found.verdict = Some(Verdict::Inconclusive);
-            }
-            if found.verdict != Some(Verdict::Slower)
-                && again.is_some_and(|it| self.looks_slower(&it))
-            {
-                let cause = "the candidate looks slower in two races, but the times are too noisy to prove it";
-                found.leave_unjudged(
-                    NotJudged::Noisy,
-                    Problem::new(cause, "run it again on quieter machines"),
-                );
+            if let Some(Timed { race: again, .. }) = self.heat(sample, &mut found)? {
+                settle(&mut found, again.verdict, self.looks_slower(&again));
             }
         } else if in_most_pairs(&race, |pair| pair.baseline.cut_off && pair.candidate.cut_off) {
             let problem =
@@ -186,6 +176,20 @@ impl<'s> Bout<'_, 's> {
     }
 }
 
+/// Adds a second race to a first in which the candidate looked slower. Noise alone can make it look
+/// so in both, so only a proof keeps it from passing.
+fn settle(found: &mut Compared, second: Verdict, second_looks_slower: bool) {
+    let proofs = [found.verdict, Some(second)].map(|it| it == Some(Verdict::Slower));
+    if proofs == [true; 2] {
+        return;
+    }
+    found.verdict = Some(Verdict::Inconclusive);
+    if proofs.contains(&true) && second_looks_slower {
+        let cause = "the candidate is slower in one race, and only looks so in the other";
+        found.leave_unjudged(NotJudged::Noisy, Problem::new(cause, "run it on quieter machines"));
+    }
+}
+
 fn in_most_pairs(race: &Race, holds: impl Fn(&Pair) -> bool) -> bool {
     2 * race.pairs.iter().filter(|pair| holds(pair)).count() > race.pairs.len()
 }
@@ -249,5 +253,28 @@ impl Contest for Heat<'_, '_, '_> {
 
     fn out_of_time(&self) -> bool {
         self.start.is_some_and(|start| start.elapsed() > AMPLE)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use planwright_measure::Verdict::{Equivalent, Inconclusive, Slower};
+    use planwright_store::gate::Status;
+
+    use super::*;
+
+    #[test]
+    fn noise_without_a_proof_does_not_stop_the_gate() {
+        for (first, second, second_looks_slower, status) in [
+            (Inconclusive, Inconclusive, true, Status::Passed),
+            (Slower, Equivalent, false, Status::Passed),
+            (Slower, Inconclusive, true, Status::NotJudged),
+            (Inconclusive, Slower, true, Status::NotJudged),
+            (Slower, Slower, true, Status::Failed),
+        ] {
+            let mut found = Compared { verdict: Some(first), ..Compared::default() };
+            settle(&mut found, second, second_looks_slower);
+            assert_eq!(found.status(), status, "{first:?} {second:?}");
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! Compares a candidate database with a baseline, before an upgrade, a migration or a release.
 
 mod bout;
+mod clock;
 mod crowd;
 mod locked;
 mod paging;

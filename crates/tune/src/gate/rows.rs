@@ -1,18 +1,18 @@
 //! Compares one statement's rows on the two sides, and finds out why they differ.
 //!
-//! A difference is excused only if it is shown to lie among rows that tie.
+//! A difference is excused only if it is shown to come from the clock, or to lie among rows that tie.
 
 use std::time::{Duration, Instant};
 
 use planwright_measure::Arm;
-use planwright_plan::backend::{RowSink, Session, Variant};
+use planwright_plan::backend::{Backend, RowSink, Session, Variant};
 use planwright_plan::digest::RowOrder;
 use planwright_plan::problem::Problem;
 use planwright_plan::statement::Statement;
 use planwright_store::gate::RowsAre;
 
 use super::paging::Paging;
-use super::{Opener, SideError, on};
+use super::{Opener, SideError, clock, on};
 use crate::compare::columns::Columns;
 use crate::compare::ties::{MAX_PAGE_ROWS, Page, Runs};
 use crate::compare::{Comparison, compare_fetched};
@@ -36,6 +36,8 @@ pub(super) struct Finding {
     pub problem: Option<Problem>,
 }
 
+const SAME: Finding = Finding { rows: RowsAre::Same, problem: None };
+
 fn finding(rows: RowsAre, cause: impl Into<String>, next: impl Into<String>) -> Finding {
     Finding { rows, problem: Some(Problem::new(cause, next)) }
 }
@@ -53,6 +55,11 @@ impl Fetcher<'_, '_> {
         found: &Comparison,
         openers: [Opener; 2],
     ) -> Result<Finding, SideError> {
+        match self.compare_at_one_instant(openers) {
+            Ok(Some(finding)) => return Ok(finding),
+            Ok(None) => {}
+            Err(error) => drop(error.into_problem()?),
+        }
         let (paging, analysis) = (Paging::of(&self.statement.sql), self.sessions[0].analysis());
         let may_tie = analysis.order != RowOrder::Total
             && (paging.hidden_keys() > 0 || (paging.is_cut() && !analysis.may_vary.is_empty()));
@@ -69,6 +76,46 @@ impl Fetcher<'_, '_> {
             format!("{}, and looking for ties failed: {why}", returned(found)),
             "add columns to its ORDER BY until no rows tie",
         ))
+    }
+
+    /// `None` if the text does not read the clock.
+    fn compare_at_one_instant(&self, openers: [Opener; 2]) -> Result<Option<Finding>, SideError> {
+        let instant = planwright_store::now();
+        let [Some(sql), Some(sent)] =
+            [&self.statement.sql, &self.variant.sql].map(|sql| clock::stopped(sql, &instant))
+        else {
+            return Ok(None);
+        };
+        let samples = vec![self.statement.samples[self.sample].clone()];
+        let statement = &Statement { sql, samples, ..self.statement.clone() };
+        let variant = &Variant { sql: sent, ..self.variant.clone() };
+        self.in_place(&mut connect(openers)?, statement, variant, |stopped| {
+            let Some(found) = stopped.difference()? else { return Ok(Some(SAME)) };
+            stopped.explain(&found, openers).map(Some)
+        })
+    }
+
+    /// Works on another form of the statement, with one sample, on connections of its own.
+    fn in_place<T>(
+        &self,
+        [baseline, candidate]: &mut [Box<dyn Backend>; 2],
+        statement: &Statement,
+        variant: &Variant,
+        work: impl FnOnce(&mut Fetcher) -> Result<T, SideError>,
+    ) -> Result<T, SideError> {
+        let mut first = baseline.open(statement).map_err(on(Arm::Baseline))?;
+        let mut second = candidate.open(statement).map_err(on(Arm::Candidate))?;
+        let sessions = [&mut *first, &mut *second];
+        let Fetcher { timeout, changed_tables, took_ms, .. } = *self;
+        work(&mut Fetcher {
+            statement,
+            variant,
+            sample: 0,
+            sessions,
+            timeout,
+            changed_tables,
+            took_ms,
+        })
     }
 
     fn order(&self) -> RowOrder {
@@ -150,7 +197,7 @@ impl Fetcher<'_, '_> {
         })
     }
 
-    /// Compares the widened statement, on connections of its own. `None` if there is none.
+    /// Compares the widened statement. `None` if there is none.
     fn look_for_ties(
         &mut self,
         paging: &Paging,
@@ -161,43 +208,48 @@ impl Fetcher<'_, '_> {
         let Some(offset) = paging.offset(sample).filter(|_| rows <= MAX_PAGE_ROWS) else {
             return Ok(None);
         };
-        let [baseline, candidate] = Arm::BOTH.map(|arm| openers[arm.index()]().map_err(on(arm)));
-        let (mut baseline, mut candidate) = (baseline?, candidate?);
+        let mut backends = connect(openers)?;
         // A backend without WITH TIES gives all rows.
         let with_ties = (paging.is_cut() && paging.is_sorted)
             .then(|| paging.widened(self.statement, sample, Some(offset.saturating_add(rows))));
-        let with_ties = with_ties.flatten().filter(|it| baseline.open(it).is_ok());
+        let with_ties = with_ties.flatten().filter(|it| backends[0].open(it).is_ok());
         let Some(statement) = &with_ties.or_else(|| paging.widened(self.statement, sample, None))
         else {
             return Ok(None);
         };
-        let mut first = baseline.open(statement).map_err(on(Arm::Baseline))?;
-        let mut second = candidate.open(statement).map_err(on(Arm::Candidate))?;
-        let variant = &Variant::as_written(statement);
-        let sessions = [&mut *first, &mut *second];
-        let (timeout, changed_tables, took_ms) = (self.timeout, self.changed_tables, self.took_ms);
-        let mut widened =
-            Fetcher { statement, variant, sample: 0, sessions, timeout, changed_tables, took_ms };
-        let order = widened.order();
-        if let Some(found) = widened.compare(Arm::BOTH, &order)? {
+        let mut page = Page::default();
+        self.fetch(Arm::Candidate, &mut page)?;
+        self.in_place(&mut backends, statement, &Variant::as_written(statement), |widened| {
+            widened.judge_page(paging, &page, offset, rows)
+        })
+    }
+
+    /// Of the widened statement. The page is the candidate's answer to the statement itself.
+    fn judge_page(
+        &mut self,
+        paging: &Paging,
+        page: &Page,
+        offset: u64,
+        rows: u64,
+    ) -> Result<Option<Finding>, SideError> {
+        let order = self.order();
+        if let Some(found) = self.compare(Arm::BOTH, &order)? {
             let difference = Some("other rows, even when all that tie are counted".to_owned());
-            return widened.blame(&Comparison { difference, ..found }).map(Some);
+            return self.blame(&Comparison { difference, ..found }).map(Some);
         }
 
         // Those rows are the same, but the statement's own plan may still have picked wrongly.
-        let mut page = Page::default();
-        self.fetch(Arm::Candidate, &mut page)?;
         let mut keys = page.width()..page.width() + paging.hidden_keys();
         let shows_keys = keys.all(|column| order.fixes(column))
             && (!paging.is_sorted || order != RowOrder::Columns(Vec::new()));
         if !shows_keys || !page.has_rows(rows) {
             return Ok(None);
         }
-        let mut runs = Runs::new(&page, offset, &order);
-        widened.fetch(Arm::Baseline, &mut runs)?;
+        let mut runs = Runs::new(page, offset, &order);
+        self.fetch(Arm::Baseline, &mut runs)?;
         if !runs.allow_the_page() {
             let difference = Some("rows that its ORDER BY and LIMIT do not allow".to_owned());
-            return widened.blame(&Comparison { rows, has_same_count: true, difference }).map(Some);
+            return self.blame(&Comparison { rows, has_same_count: true, difference }).map(Some);
         }
         Ok(Some(match paging.is_cut() {
             true => finding(
@@ -205,9 +257,14 @@ impl Fetcher<'_, '_> {
                 "the candidate picked or ordered tied rows otherwise, and both answers are right",
                 "add columns to its ORDER BY if that matters",
             ),
-            false => Finding { rows: RowsAre::Same, problem: None },
+            false => SAME,
         }))
     }
+}
+
+fn connect(openers: [Opener; 2]) -> Result<[Box<dyn Backend>; 2], SideError> {
+    let [baseline, candidate] = Arm::BOTH.map(|arm| openers[arm.index()]().map_err(on(arm)));
+    Ok([baseline?, candidate?])
 }
 
 fn returned(found: &Comparison) -> String {

@@ -2,7 +2,7 @@
 
 use planwright_measure::{Arm, Tolerance};
 use planwright_plan::backend::{Backend, Variant};
-use planwright_plan::problem::{Problem, WarningCode};
+use planwright_plan::problem::Problem;
 use planwright_plan::statement::{Statement, with_hint};
 use planwright_store::Entry;
 use planwright_store::gate::{Compared, NotJudged, RowsAre, Status};
@@ -101,13 +101,12 @@ impl Judge<'_> {
         variant: &Variant,
     ) -> Result<Option<Problem>, SideError> {
         let session = self.backends[0].open(statement);
-        let warnings =
-            session.and_then(|mut it| it.deployment_warnings(variant, &statement.samples[0]));
-        let warnings = match warnings {
-            Ok(warnings) => warnings,
+        let is_steered =
+            session.and_then(|mut it| it.is_overridden(variant, &statement.samples[0]));
+        let is_steered = match is_steered {
+            Ok(is_steered) => is_steered,
             Err(error) => return on(Arm::Baseline)(error).into_problem().map(Some),
         };
-        let is_steered = warnings.iter().any(|it| it.code == WarningCode::HintTableOverrides);
         Ok(is_steered.then(|| {
             Problem::new(
                 "on the baseline the hint table gives it another plan than the one that was timed",
