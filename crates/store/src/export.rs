@@ -26,7 +26,10 @@ impl Entry {
             (
                 evidence.other_parameters == ValueCheck::NotJudged,
                 WarningCode::ValuesNotJudged,
-                "other values of its parameters were not judged",
+                &format!(
+                    "other values of its parameters were not judged{}",
+                    self.detail(WarningCode::ValuesNotJudged)
+                ),
             ),
             (
                 in_hint_table && evidence.other_literals == ValueCheck::NotJudged,

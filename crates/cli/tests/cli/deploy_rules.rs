@@ -50,7 +50,7 @@ fn no_option_deploys_an_edited_or_a_harmful_plan() {
     shop.desk.write(LOCK, &lock);
     shop.export(&["--apply"]).exits(0);
     shop.forge(|entry| entry.evidence.other_literals = ValueCheck::Harmed);
-    assert_no_rows(&shop, ALL, "harm other values of its literals");
+    assert_no_rows(&shop, ALL, "harms other values of its literals");
     shop.export(&["--apply"]).exits(2).says("rows of an earlier apply stay");
     shop.check(ALL).exits(1).has_statuses(&["refused"]).says("--undo");
     shop.export(&["--undo", "--apply"]).exits(0);

@@ -19,6 +19,7 @@ use crate::survey::BUILT_INS_ONLY;
 
 pub const QUERY: &str = include_str!("reach.sql");
 
+const MAX_NAME_BYTES: usize = 63;
 const BEFORE_TABLE: [&str; 6] = ["from", "join", "only", "table", ",", "("];
 #[rustfmt::skip]
 const NO_ALIAS: [&str; 24] = [
@@ -73,7 +74,7 @@ pub fn describe(sql: &str, proven: &[TableFacts]) -> Value {
 
 pub fn references(sql: &str, proven: &[TableFacts]) -> Vec<Reference> {
     let tokens: Vec<Token> = code_tokens(sql).collect();
-    let text = Text { code: Code(&tokens), names: tokens.iter().map(Token::name).collect() };
+    let text = Text { code: Code(&tokens), names: tokens.iter().map(stored_name).collect() };
     let mut found = Vec::new();
     for table in proven {
         let parts: Vec<String> = code_tokens(&table.name).filter_map(|it| it.name()).collect();
@@ -108,6 +109,11 @@ pub fn references(sql: &str, proven: &[TableFacts]) -> Vec<Reference> {
         });
     }
     found
+}
+
+/// The server cuts a long name short.
+fn stored_name(token: &Token) -> Option<String> {
+    token.name().map(|name| name[..name.floor_char_boundary(MAX_NAME_BYTES)].to_owned())
 }
 
 fn is_select(token: &Token) -> bool {

@@ -125,7 +125,7 @@ fn of_harm(entry: &Entry, form: Form) -> Option<Problem> {
     } else if form == Form::HintTable && evidence.other_literals == ValueCheck::Harmed {
         let detail = entry.detail(WarningCode::HarmsConstant);
         Some(Problem::new(
-            format!("it was measured to harm other values of its literals{detail}"),
+            format!("it harms other values of its literals{detail}"),
             "deploy it as a comment, or make that literal a parameter and tune it again",
         ))
     } else {
