@@ -36,6 +36,14 @@ impl Entry {
                 WarningCode::ValuesNotJudged,
                 "other values of its literals were not judged, and a row steers them too",
             ),
+            (
+                in_hint_table && evidence.other_literals == ValueCheck::Harmed,
+                WarningCode::HarmsConstant,
+                &format!(
+                    "its row harms other values of its literals{}",
+                    self.detail(WarningCode::HarmsConstant)
+                ),
+            ),
         ];
         questions.into_iter().filter(|it| it.0).map(|it| Warning::new(it.1, it.2)).collect()
     }

@@ -58,6 +58,19 @@ fn no_option_deploys_an_edited_or_a_harmful_plan() {
 }
 
 #[test]
+fn a_row_for_one_set_of_constants_needs_the_flag_and_names_the_harm_to_others() {
+    let shop = Shop::tuned(&crate::shop::NEWEST.replace("$1", "1"));
+    shop.forge(|entry| {
+        entry.evidence.other_literals = ValueCheck::Harmed;
+        entry.warnings.push(Warning::new(WarningCode::HarmsConstant, "a common value is slower"));
+    });
+    assert_no_rows(&shop, &[], "harms other values of its literals");
+    let applied = shop.export(&["--apply", "--allow-single-sample", "--json"]).exits(0);
+    assert!(warns(&applied.queries()[0], "harms_constant"), "{}", applied.stdout);
+    assert!(warns(&shop.check(&[]).exits(0).queries()[0], "harms_constant"));
+}
+
+#[test]
 fn rows_that_may_vary_are_deployed_only_on_request_and_the_refusal_names_the_tie_breaker() {
     let shop = Shop::deployed();
     shop.forge(|entry| {

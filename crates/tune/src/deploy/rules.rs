@@ -30,7 +30,8 @@ pub struct Rules {
 
 impl Rules {
     pub fn among(entries: &[&Entry]) -> Rules {
-        let sound = entries.iter().filter(|it| of_harm(it, Form::HintTable).is_none());
+        let sound =
+            entries.iter().filter(|it| of_harm(it, Form::HintTable, Allowed::default()).is_none());
         let groups = sound.into_group_map_by(|it| {
             (pattern_key(&it.sql), &it.hint, &it.environment.identity, it.environment.search_path())
         });
@@ -43,14 +44,14 @@ impl Rules {
     /// Why the entry may not be deployed in this form.
     pub fn refusal(&self, entry: &Entry, form: Form, allowed: Allowed) -> Option<Problem> {
         of_form(entry, form)
-            .or_else(|| of_harm(entry, form))
+            .or_else(|| of_harm(entry, form, allowed))
             .or_else(|| of_missing_values(entry, form))
             .or_else(|| self.of_doubt(entry, form, allowed))
     }
 
     /// As [`Rules::refusal`], for a plan that may be deployed already.
     pub(crate) fn breach(&self, entry: &Entry, form: Form, allowed: Allowed) -> Option<Problem> {
-        of_harm(entry, form).or_else(|| self.of_doubt(entry, form, allowed))
+        of_harm(entry, form, allowed).or_else(|| self.of_doubt(entry, form, allowed))
     }
 
     /// What no proof covers, and the user may allow.
@@ -114,15 +115,19 @@ fn of_form(entry: &Entry, form: Form) -> Option<Problem> {
     }
 }
 
-/// No option overrides these.
-fn of_harm(entry: &Entry, form: Form) -> Option<Problem> {
+fn of_harm(entry: &Entry, form: Form, allowed: Allowed) -> Option<Problem> {
     let evidence = &entry.evidence;
+    // The user's word that the application sends this one set of constants, and so no harmed one.
+    let is_only_text = allowed.unjudged && has_one_sample(entry);
     if let Some(edit) = entry.edit() {
         Some(edit)
     } else if evidence.other_parameters == ValueCheck::Harmed {
         let cause = format!("it was measured to do harm{}", entry.detail(WarningCode::HarmsValue));
         Some(Problem::new(cause, "tune it again, or drop it with check --retire"))
-    } else if form == Form::HintTable && evidence.other_literals == ValueCheck::Harmed {
+    } else if form == Form::HintTable
+        && evidence.other_literals == ValueCheck::Harmed
+        && !is_only_text
+    {
         let detail = entry.detail(WarningCode::HarmsConstant);
         Some(Problem::new(
             format!("it harms other values of its literals{detail}"),
