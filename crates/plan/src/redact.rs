@@ -156,7 +156,7 @@ fn split_at_quotes(text: &str) -> Option<(&str, &str, &str)> {
     };
     let mut ends = marks.filter(|it| it.1 == mark).map(|it| it.0).filter(closes);
     // A server ends a message with `: "value"`, and does not escape the quotes within.
-    let end = if text[..start].ends_with(": ") { ends.last() } else { ends.next() };
+    let end = if text[..start].ends_with(": ") { ends.next_back() } else { ends.next() };
     let end = end.map_or(text.len(), |at| at + 1);
     Some((&text[..start], &text[start..end], &text[end..]))
 }
