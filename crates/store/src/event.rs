@@ -44,9 +44,11 @@ pub enum Event {
         sample: usize,
         #[serde(default)]
         generic: bool,
-        /// Whether each run was the first on its connection.
-        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-        new_connections: bool,
+        race: Race,
+    },
+    /// A second race, in which each run was the first on its connection.
+    RacedAnew {
+        sample: usize,
         race: Race,
     },
     Finished {

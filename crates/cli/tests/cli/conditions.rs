@@ -76,8 +76,8 @@ fn the_bound_holds_for_the_first_run_on_a_connection() {
     let journal = desk.read("run/events.jsonl");
     let events =
         serde_json::Deserializer::from_str(&journal).into_iter::<Value>().map(Result::unwrap);
-    let races = Vec::from_iter(events.filter(|event| event["event"] == "raced"));
-    assert!(races.len() == 2 && races[1]["new_connections"] == true, "{races:?}");
+    let races = Vec::from_iter(events.filter(|event| event["race"].is_object()));
+    assert!(races.len() == 2 && races[1]["event"] == "raced_anew", "{races:?}");
     let bounds = races.iter().map(|it| it["race"]["estimate"]["at_least"].as_f64().unwrap());
     let least = bounds.fold(f64::INFINITY, f64::min);
     assert!((least - query["speedup_at_least"].as_f64().unwrap()).abs() < 0.002);

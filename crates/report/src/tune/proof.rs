@@ -46,18 +46,20 @@ pub(super) fn section(attempt: &Attempt) -> Option<Section> {
                 };
                 blocks.push(Block::text(case(sample.saturating_add(1), *generic) + &found));
             }
-            Event::Raced { sample, generic, new_connections, race } => {
+            Event::Raced { sample, generic, race } => {
                 let tone = match race.verdict {
                     Verdict::Faster if entry.is_some_and(Entry::is_verified) => Tone::Good,
                     Verdict::Slower => Tone::Bad,
                     _ => Tone::Doubtful,
                 };
-                let how =
-                    if *new_connections { "With a new connection for each run. " } else { "" };
-                let case = case(sample.saturating_add(1), *generic);
-                blocks.push(Block::text(case + how + &verdict(race)));
+                blocks.push(Block::text(case(sample.saturating_add(1), *generic) + &verdict(race)));
                 blocks.extend(runs_chart(race, ARMS, tone));
                 blocks.push(pairs_table(race, ARMS));
+            }
+            Event::RacedAnew { sample, race } => {
+                let case = case(sample.saturating_add(1), false);
+                let how = "Again, with a new connection for each run. ";
+                blocks.push(Block::text(case + how + &verdict(race)));
             }
             _ => {}
         }

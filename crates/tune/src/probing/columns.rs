@@ -99,7 +99,7 @@ mod tests {
     fn only_a_plain_column_beside_a_plain_parameter_counts() {
         let sql = "SELECT FROM t WHERE t.a = $1 AND b IN ($2, $3) AND c BETWEEN $4 AND $5
                    AND a + b > $6 AND f(a) = $7 AND a = $8 + 1";
-        let found = compared(sql)
+        let mut found = compared(sql)
             .into_iter()
             .map(|it| format!("{:?} {} {:?}", it.alias, it.column, it.parameters));
         assert_eq!(found.join("; "), r#"Some("t") a [0]; None b [1, 2]; None c [3]; None c [4]"#);

@@ -84,7 +84,8 @@ impl<'e, 'a, 'j> Duel<'e, 'a, 'j> {
                 race(warm(waive_verification(&mut self))?, rules, dice)?
             }
         };
-        self.record(&race)?;
+        let Case { sample, generic } = self.case;
+        self.episode.journal.record(Event::Raced { sample, generic, race: race.clone() })?;
         Ok(Ok((race, self.rows)))
     }
 
@@ -109,14 +110,9 @@ impl<'e, 'a, 'j> Duel<'e, 'a, 'j> {
         if race.pairs.len() < PAIRS_FOR_A_VERDICT {
             return Err(TuneError::OutOfTime);
         }
-        self.record(&race)?;
+        let event = Event::RacedAnew { sample: self.case.sample, race: race.clone() };
+        self.episode.journal.record(event)?;
         Ok(Some(race))
-    }
-
-    fn record(&mut self, race: &Race) -> Result<(), TuneError> {
-        let (Case { sample, generic }, new_connections) = (self.case, self.new_connections);
-        let event = Event::Raced { sample, generic, new_connections, race: race.clone() };
-        Ok(self.episode.journal.record(event)?)
     }
 
     fn time(&mut self, arm: Arm, limit: Duration) -> Result<Run, TuneError> {
