@@ -71,6 +71,60 @@ fn a_plan_that_slows_another_value_is_not_locked_however_the_parameter_is_compar
 }
 
 #[test]
+fn skew_is_found_behind_a_unique_name() {
+    // The open shop's name is neither common, nor at an end or in the middle of the names.
+    let db = shops(
+        "7137",
+        "CREATE TABLE shops AS SELECT id, 's' || id AS slug, id + 1000 AS owner
+             FROM generate_series(7001, 7200) id;
+         CREATE TABLE owners AS SELECT owner AS id, 'o' || id AS login FROM shops;
+         ALTER TABLE shops ADD UNIQUE (id), ADD UNIQUE (slug), ADD UNIQUE (owner);
+         ALTER TABLE owners ADD UNIQUE (id), ADD UNIQUE (login)",
+    );
+    let from = |tables: &str, condition| newest(condition).replace("FROM t", tables);
+    let statements = [
+        (from("FROM t JOIN shops ON id = shop", "slug = $1"), "s"),
+        (newest("shop = (SELECT id FROM shops WHERE slug = $1)"), "s"),
+        (
+            from("FROM t JOIN shops s ON s.id = shop JOIN owners o ON o.id = owner", "login = $1"),
+            "o",
+        ),
+    ];
+    let file = |(sql, letter): &(_, _)| format!("-- params: [\"{letter}7001\"]\n{sql};\n");
+    let desk = Desk::with(&statements.iter().map(file).collect::<String>());
+    let queries = desk.tune(&db.url(), &[]).queries().to_vec();
+    for (query, (_, letter)) in queries.iter().zip(statements) {
+        if query["status"] == "tuned" {
+            assert!(plan(&db, query, &format!("'{letter}7137'")).contains("Backward"), "{query:#}");
+        }
+    }
+    assert!(queries.iter().any(|it| it["reason"].to_string().contains("many joined rows")));
+}
+
+#[test]
+fn the_most_common_combination_is_tried_although_neither_value_is_the_most_common() {
+    // Only the newest rows have both 7 and 8. The value 1 is more common in each column.
+    let db = Server::shared().database(
+        "CREATE TABLE t AS SELECT n,
+             CASE WHEN n <= 2000 THEN 5 WHEN n > 80000 THEN 7 WHEN n % 2 = 0 THEN 1 ELSE n END AS a,
+             CASE WHEN n <= 2000 THEN 5 WHEN n > 80000 THEN 8 WHEN n % 2 = 1 THEN 1 ELSE n END AS b
+         FROM generate_series(1, 100000) n;
+         CREATE UNIQUE INDEX ON t (n); CREATE INDEX ON t (a, b);
+         CREATE STATISTICS (mcv) ON a, b FROM t; ANALYZE",
+    );
+    let desk = Desk::with(&format!("-- params: [5, 5]\n{}", newest("a = $1 AND b = $2")));
+    let query = &desk.tune(&db.url(), &FEW_PLANS).queries()[0];
+    match query["tuned_sql"].as_str().filter(|_| query["status"] == "tuned") {
+        Some(sql) => {
+            let explain = sql.replacen("SELECT", "EXPLAIN SELECT", 1);
+            let plan = db.sql(&explain.replace("$1", "7").replace("$2", "8"));
+            assert!(plan.contains("Backward"), "{query:#}");
+        }
+        None => is_kept_for(query, "the most common combination of values in t"),
+    }
+}
+
+#[test]
 fn null_is_tried_where_it_means_any_value_and_not_elsewhere() {
     let optional = newest("($1::int IS NULL OR shop = $1)");
     let desk = Desk::with(&format!("{CLOSED}{optional};\n{CLOSED}{}", newest("shop = $1")));

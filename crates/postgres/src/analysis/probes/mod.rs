@@ -1,5 +1,6 @@
 //! Other values for a statement's parameters, from the data that they are compared with.
 
+mod joins;
 mod picks;
 mod uses;
 mod values;
@@ -34,11 +35,11 @@ pub struct Wanted<'a> {
 
 pub fn read(conn: &mut Connection, wanted: &Wanted) -> Result<Probes, AnalysisError> {
     let explained = Explained::parse(wanted.generic_plan).map_err(AnalysisError::Refused)?;
-    let Uses { mut comparisons, null_tested, only_returned } = Uses::of(explained.root());
+    let Uses { mut comparisons, null_tested, only_returned, joins } = Uses::of(explained.root());
     let is_wanted = |parameter: &usize| (wanted.first..wanted.types.len()).contains(parameter);
     comparisons.iter_mut().for_each(|it| it.parameters.retain(is_wanted));
     comparisons.retain(|it| !it.parameters.is_empty());
-    let data = Data::read(conn, comparisons, wanted)?;
+    let data = Data::read(conn, comparisons, joins, wanted)?;
 
     let mut series = data.comparisons.iter().map(|it| data.probes(it)).collect_vec();
     let all_at_once = |end: fn(&[Probe]) -> Option<&Probe>, what: &str| {
@@ -49,6 +50,7 @@ pub fn read(conn: &mut Connection, wanted: &Wanted) -> Result<Probes, AnalysisEr
         all_at_once(<[_]>::first, "values that each match the most rows"),
         all_at_once(<[_]>::last, "values that each match few rows"),
     ];
+    others.extend(data.commonest_combinations());
     for parameter in wanted.first..wanted.types.len() {
         if wanted.types[parameter] == "boolean" {
             let flags = ["true", "false"].map(|flag| vec![(parameter, Some(flag.to_owned()))]);
@@ -70,17 +72,20 @@ struct Data<'a> {
     comparisons: Vec<Comparison>,
     values: HashMap<Operand, Values>,
     samples: HashMap<[String; 2], SampledRows>,
+    most_joined: HashMap<Operand, Vec<String>>,
 }
 
 impl<'a> Data<'a> {
     fn read(
         conn: &mut Connection,
         mut comparisons: Vec<Comparison>,
+        mut joins: Vec<[Operand; 2]>,
         wanted: &'a Wanted<'a>,
     ) -> Result<Data<'a>, AnalysisError> {
-        let tables = comparisons.iter().flat_map(|it| &it.operand).map(|it| &it.table);
-        let roots = values::roots(conn, tables)?;
-        for operand in comparisons.iter_mut().flat_map(|it| &mut it.operand) {
+        let tables = comparisons.iter().flat_map(|it| &it.operand).chain(joins.iter().flatten());
+        let roots = values::roots(conn, tables.map(|it| &it.table))?;
+        let compared = comparisons.iter_mut().flat_map(|it| &mut it.operand);
+        for operand in compared.chain(joins.iter_mut().flatten()) {
             roots.get(&operand.table).inspect(|root| operand.table.clone_from(&root.name));
         }
         let comparisons = (comparisons.into_iter())
@@ -105,7 +110,32 @@ impl<'a> Data<'a> {
             values.extend(operands.into_iter().zip(found));
             samples.insert(table, rows);
         }
-        Ok(Data { wanted, comparisons, values, samples })
+        let mut most_joined = HashMap::new();
+        let equated = comparisons.iter().filter(|it| it.is_plain_equality());
+        for operand in equated.flat_map(|it| &it.operand).unique() {
+            if wanted.may_evaluate || operand.column.is_some() {
+                let found = joins::Search::new(conn, &joins).most_joined(operand)?;
+                most_joined.insert(operand.clone(), found);
+            }
+        }
+        Ok(Data { wanted, comparisons, values, samples, most_joined })
+    }
+
+    /// Each column's most common value may never meet the others' in one row.
+    fn commonest_combinations(&self) -> Vec<Probe> {
+        let equated = self.comparisons.iter().filter(|it| it.is_plain_equality());
+        let equated = equated.filter_map(|it| Some((it.operand.as_ref()?, &it.parameters)));
+        let by_table = equated.into_group_map_by(|(operand, _)| &operand.table);
+        let groups = by_table.into_iter().filter(|it| it.1.len() > 1).sorted_by_key(|it| it.0);
+        let probes = groups.filter_map(|(table, group)| {
+            let operands = group.iter().map(|it| it.0).collect_vec();
+            let found = self.samples[table].commonest_together(&operands)?;
+            let values =
+                group.iter().zip(found).flat_map(|(it, value)| self.assign(it.1, &[value]));
+            let what = format!("the most common combination of values in {}", table[1]);
+            Some(Probe { values: values.collect(), what })
+        });
+        probes.collect()
     }
 
     fn probes(&self, comparison: &Comparison) -> Vec<Probe> {
@@ -144,11 +174,18 @@ impl<'a> Data<'a> {
             // No value of the column says what to give to `md5($1)`.
             Test::Equal if !comparison.is_direct => Vec::new(),
             Test::Equal | Test::Other => {
-                let singles = picks::equal(values).into_iter().map(|(value, what)| {
-                    let mut assigned = self.companions(comparison, operand, &value);
-                    assigned.extend(self.assign(parameters, &[value]));
-                    probe(assigned, what)
-                });
+                let joined = self.most_joined.get(operand).into_iter().flatten();
+                let joined = joined.map(|it| (it.clone(), "a value with many joined rows"));
+                let mut singles = picks::equal(values);
+                // A common value stays first, since the first is tried with those of other columns.
+                let place = values.common.len().min(1).min(singles.len());
+                singles.splice(place..place, joined);
+                let singles =
+                    singles.into_iter().unique_by(|it| it.0.clone()).map(|(value, what)| {
+                        let mut assigned = self.companions(comparison, operand, &value);
+                        assigned.extend(self.assign(parameters, &[value]));
+                        probe(assigned, what)
+                    });
                 let is_list = parameters.len() > 1 || self.is_array(parameters[0]);
                 let many = Some(picks::many(values)).filter(|many| is_list && many.len() > 1);
                 let many = many.map(|it| probe(self.assign(parameters, &it), "a list of values"));
@@ -181,9 +218,10 @@ impl<'a> Data<'a> {
         value: &String,
     ) -> Vec<(usize, Option<String>)> {
         let rows = &self.samples[&operand.table];
-        let others = self.comparisons.iter().filter(|it| {
-            it.test == Test::Equal && it.is_direct && it.parameters != comparison.parameters
-        });
+        let others = self
+            .comparisons
+            .iter()
+            .filter(|it| it.is_plain_equality() && it.parameters != comparison.parameters);
         let assigned = others.filter_map(|it| {
             let other = it.operand.as_ref().filter(|it| it.table == operand.table)?;
             let beside = rows.beside(operand, value, other).filter(|_| other != operand)?;

@@ -7,7 +7,7 @@ use super::values::Values;
 
 /// A column with no more values has them all tried.
 const FEW_VALUES: usize = 12;
-const COMMONEST: usize = 3;
+pub const COMMONEST: usize = 3;
 const LONG_LIST: usize = 50;
 /// The percentiles at which an open range starts.
 const STARTS: [usize; 7] = [0, 50, 10, 90, 2, 100, 98];

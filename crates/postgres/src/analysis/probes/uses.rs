@@ -51,12 +51,20 @@ pub struct Comparison {
     pub is_direct: bool,
 }
 
+impl Comparison {
+    pub fn is_plain_equality(&self) -> bool {
+        self.test == Test::Equal && self.is_direct
+    }
+}
+
 #[derive(Default)]
 pub struct Uses {
     pub comparisons: Vec<Comparison>,
     pub null_tested: BTreeSet<usize>,
     /// Those that are part of the result, and choose no rows.
     pub only_returned: BTreeSet<usize>,
+    /// Equated columns, each pair in both orders.
+    pub joins: Vec<[Operand; 2]>,
 }
 
 impl Uses {
@@ -79,6 +87,7 @@ impl Uses {
             for field in CONDITIONS.iter().chain(&["One-Time Filter"]) {
                 let text = node[field].as_str().unwrap_or_default();
                 Reader { text, tables, uses: &mut uses }.group(&tokens(text).collect_vec());
+                uses.joins.extend(tables.iter().flat_map(|tables| tables.joins(text)));
             }
         }
         uses
@@ -100,12 +109,16 @@ fn parameters_in(field: &Value) -> impl Iterator<Item = usize> {
 struct Tables {
     by_alias: HashMap<String, [String; 2]>,
     by_column: HashMap<String, [String; 2]>,
+    /// The first output of each subquery, by a name such as `InitPlan 1`.
+    subqueries: HashMap<String, String>,
 }
 
 impl Tables {
     fn of(nodes: &[&Value]) -> Tables {
         let mut tables = Tables::default();
         for node in nodes {
+            let subquery = node["Subplan Name"].as_str().zip(node["Output"][0].as_str());
+            tables.subqueries.extend(subquery.map(|(name, output)| (name.into(), output.into())));
             let [Some(alias), Some(schema), Some(name)] =
                 ["Alias", "Schema", "Relation Name"].map(|field| node[field].as_str())
             else {
@@ -119,6 +132,22 @@ impl Tables {
             tables.by_alias.insert(alias.to_owned(), table);
         }
         tables
+    }
+
+    /// The columns that a condition equates, each pair in both orders.
+    fn joins(&self, condition: &str) -> Vec<[Operand; 2]> {
+        let column = |side: Expression| {
+            let subquery = side.0.strip_prefix('(').and_then(|it| it.strip_suffix(").col1"));
+            let output =
+                subquery.and_then(|it| self.subqueries.get(it.trim_start_matches("hashed ")));
+            self.operand(output.map_or(side, |it| Expression(it))).filter(|it| it.column.is_some())
+        };
+        let pairs = Expression(condition).terms().into_iter().filter_map(|term| {
+            let listed = term.0.strip_prefix("(ANY ").and_then(|it| it.strip_suffix(')'));
+            let [one, other] = listed.map_or(term, Expression).equated()?;
+            column(one).zip(column(other))
+        });
+        pairs.flat_map(|(one, other)| [[one.clone(), other.clone()], [other, one]]).collect()
     }
 
     /// A column of a CTE or subquery is taken for the table's column of the same name.
@@ -271,6 +300,24 @@ mod tests {
             ("(o.a = '$1 = ('::text)", ""),
         ] {
             assert_eq!(found(filter), expected, "{filter}");
+        }
+    }
+
+    #[test]
+    fn a_join_is_found_in_a_subquery_too() {
+        let scan = |alias| json!({"Alias": alias, "Schema": "s", "Relation Name": alias});
+        let subquery =
+            |name| json!({"Subplan Name": name, "Output": ["a.id"], "Plans": [scan("a")]});
+        let plans = [scan("p"), subquery("InitPlan 1"), subquery("SubPlan 2")];
+        for filter in [
+            "((p.n > a.id) AND (p.owner = a.id))",
+            "(p.owner = (InitPlan 1).col1)",
+            "(ANY (p.owner = (hashed SubPlan 2).col1))",
+        ] {
+            let joins = Uses::of(&json!({"Filter": filter, "Plans": plans})).joins;
+            let mut found =
+                joins.iter().map(|[own, other]| format!("{} {}", own.table[1], other.expression));
+            assert_eq!(found.join("; "), "p r.id; a r.owner", "{filter}");
         }
     }
 

@@ -7,6 +7,7 @@ use std::time::Duration;
 use itertools::Itertools;
 use serde::Deserialize;
 
+use super::picks;
 use super::uses::Operand;
 use crate::analysis::{AnalysisError, select};
 use crate::client::{Connection, Error};
@@ -76,6 +77,42 @@ pub fn from_statistics(conn: &mut Connection, operand: &Operand) -> Result<Value
     Ok(found.into_iter().next().unwrap_or_default())
 }
 
+/// The operand in the rows whose `key` is one of `keys`. Empty if the role may not read them.
+pub fn look_up(
+    conn: &mut Connection,
+    operand: &Operand,
+    key: &Operand,
+    keys: &[String],
+) -> Result<Vec<String>, AnalysisError> {
+    let sql = format!(
+        "SELECT {} FROM {} r WHERE ({}) OPERATOR(pg_catalog.=) ANY ($1) LIMIT {}",
+        as_text(operand),
+        operand.table.iter().map(|it| quote::name(it)).join("."),
+        key.expression,
+        keys.len(),
+    );
+    let rows = rows_or_none(conn, &sql, &[Some(picks::array(keys))])?;
+    Ok(rows.into_iter().flatten().flatten().collect())
+}
+
+fn as_text(Operand { expression, .. }: &Operand) -> String {
+    format!(
+        "CASE WHEN ({expression}) IS NOT NULL \
+         THEN pg_catalog.left(pg_catalog.concat({expression}), 1000) END"
+    )
+}
+
+fn rows_or_none(
+    conn: &mut Connection,
+    sql: &str,
+    parameters: &[Option<String>],
+) -> Result<Vec<Vec<Option<String>>>, AnalysisError> {
+    match limited(conn, &[], SAMPLING_LIMIT, |db| db.query(sql, parameters)) {
+        Err(Error::Server(_)) => Ok(Vec::new()),
+        read => Ok(read?.unwrap_or_default()),
+    }
+}
+
 /// Some rows of one table, with a column for each operand.
 #[derive(Default)]
 pub struct SampledRows {
@@ -93,12 +130,6 @@ impl SampledRows {
         let Some(Operand { table: [schema, table], .. }) = operands.first() else {
             return Ok(SampledRows::default());
         };
-        let as_text = |Operand { expression, .. }: &Operand| {
-            format!(
-                "CASE WHEN ({expression}) IS NOT NULL \
-                 THEN pg_catalog.left(pg_catalog.concat({expression}), 1000) END"
-            )
-        };
         let sql = format!(
             "SELECT {} FROM {}.{} r TABLESAMPLE pg_catalog.system ({:.9}) REPEATABLE (0) \
              ORDER BY pg_catalog.hashtid(r.ctid) LIMIT {SAMPLED_ROWS}",
@@ -107,10 +138,7 @@ impl SampledRows {
             quote::name(table),
             100.0 * SAMPLED_PAGES / pages.max(SAMPLED_PAGES),
         );
-        let rows = match limited(conn, &[], SAMPLING_LIMIT, |db| db.query(&sql, &[])) {
-            Err(Error::Server(_)) => Vec::new(),
-            read => read?.unwrap_or_default(),
-        };
+        let rows = rows_or_none(conn, &sql, &[])?;
         Ok(SampledRows { operands, rows })
     }
 
@@ -136,6 +164,18 @@ impl SampledRows {
         distinct.iter().all(|&count| count > 1)
             && distinct.contains(&pairs)
             && pairs * ROWS_PER_VALUE <= self.rows.len()
+    }
+
+    /// The values that the operands most often have in one row, unless no two rows share them.
+    pub fn commonest_together(&self, operands: &[&Operand]) -> Option<Vec<String>> {
+        let at = |operand: &&Operand| self.operands.iter().position(|it| it == *operand);
+        let columns: Vec<usize> = operands.iter().map(at).collect::<Option<_>>()?;
+        let of_row = |row: &Vec<Option<String>>| {
+            columns.iter().map(|&at| row.get(at)?.clone()).collect::<Option<Vec<String>>>()
+        };
+        let counts = self.rows.iter().filter_map(of_row).counts();
+        let (count, values) = counts.into_iter().map(|(values, count)| (count, values)).max()?;
+        (count > 1).then_some(values)
     }
 
     /// What `other` is in a row where `one` has this value.
