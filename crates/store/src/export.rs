@@ -1,6 +1,6 @@
 //! The lock as SQL that any client can run.
 
-use planwright_plan::problem::{Warning, WarningCode};
+use planwright_plan::problem::{Problem, Warning, WarningCode};
 use planwright_plan::redact::Redactor;
 
 use crate::{Entry, Lock, RowCheck, ValueCheck};
@@ -58,6 +58,16 @@ impl Entry {
             others.map(|it| Warning::new(it.code, redactor.prose(&it.message))).collect();
         warnings.extend(others);
         warnings
+    }
+
+    /// A server's error quotes the value that it fails on.
+    pub fn without_captured_values(&self, problem: Problem) -> Problem {
+        match self.traffic.captured {
+            true => {
+                Problem::new(Redactor::of(&self.statement()).prose(&problem.cause), problem.next)
+            }
+            false => problem,
+        }
     }
 
     /// A colon and what the warning with this code says, without values, or else nothing.

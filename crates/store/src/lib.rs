@@ -30,6 +30,6 @@ pub use export::as_sql;
 pub use files::{StoreError, destination, now, replace_with, write_atomically};
 pub use lock::{Calibration, Lock, LockFile};
 pub use outcome::{Misestimate, Outcome, Status, grouped};
-pub use private::write_privately;
+pub use private::{create_private_folder, write_privately};
 pub use run_folder::{Attempt, History, RunFolder, Task};
 pub use runs::Run;

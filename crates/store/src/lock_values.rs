@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
 use planwright_plan::problem::{Problem, Warning};
 use planwright_plan::redact::Redactor;
 use planwright_plan::short_hash;
@@ -14,6 +15,8 @@ use crate::private::ignore_in_git;
 use crate::{Entry, json};
 
 const FORMAT: u32 = 1;
+/// Of one statement. Version control can bring an earlier proof back into the lock.
+const MAX_EARLIER_PROOFS: usize = 5;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Values {
@@ -24,6 +27,9 @@ pub(crate) struct Values {
 /// What one entry leaves out.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 struct Withheld {
+    /// The same for each proof of one statement.
+    statement: String,
+    proven_at: String,
     samples: Vec<Sample>,
     warnings: Vec<Warning>,
     captured: Option<Captured>,
@@ -42,6 +48,10 @@ impl Withheld {
     fn checksum(&self, id: &str) -> String {
         short_hash([serde_json::json!([id, self.samples, self.captured]).to_string()])
     }
+}
+
+fn statement_id(entry: &Entry) -> String {
+    short_hash(entry.identity())
 }
 
 /// A later proof of the same statement may rest on other values.
@@ -92,7 +102,14 @@ impl Values {
         if public != *entry {
             let (id, warnings) = (proof_id(entry), entry.warnings.clone());
             let samples = statement.samples;
-            let withheld = Withheld { samples, warnings, captured, checksum: String::new() };
+            let withheld = Withheld {
+                statement: statement_id(entry),
+                proven_at: entry.evidence.proven_at.clone(),
+                samples,
+                warnings,
+                captured,
+                checksum: String::new(),
+            };
             let checksum = withheld.checksum(&id);
             self.proofs.insert(id, Withheld { checksum, ..withheld });
         }
@@ -104,10 +121,11 @@ impl Values {
         let (id, shown) = (proof_id(entry), path.display());
         let cause = match self.proofs.get(&id).cloned() {
             Some(withheld) if withheld.checksum == withheld.checksum(&id) => {
-                (entry.samples, entry.warnings) = (withheld.samples, withheld.warnings);
+                entry.samples = withheld.samples;
                 if let Some(Captured { sql, fingerprint }) = withheld.captured {
                     (entry.sql, entry.fingerprint) = (sql, fingerprint);
                 }
+                restore_warnings(entry, withheld.warnings);
                 return Ok(());
             }
             Some(_) => format!("its values in {shown} were edited after its proof"),
@@ -117,11 +135,33 @@ impl Values {
         Err(Problem::new(cause, "copy that file from where it was tuned, or tune it again"))
     }
 
-    /// Drops the values of proofs that have left the lock.
+    /// Drops the values of statements that have left the lock, and of the others' oldest proofs.
     pub fn forget(&mut self, before: &[Entry], after: &[Entry]) {
-        let kept: BTreeSet<String> = after.iter().map(proof_id).collect();
-        for id in before.iter().map(proof_id).filter(|id| !kept.contains(id)) {
+        let [before, staying] =
+            [before, after].map(|entries| BTreeSet::from_iter(entries.iter().map(statement_id)));
+        let current = BTreeSet::from_iter(after.iter().map(proof_id));
+        let earlier = self.proofs.iter().filter(|(id, _)| !current.contains(*id));
+        let mut dropped = Vec::new();
+        for (statement, proofs) in earlier.into_group_map_by(|(_, it)| it.statement.clone()) {
+            let has_left = before.contains(&statement) && !staying.contains(&statement);
+            let kept = if has_left { 0 } else { MAX_EARLIER_PROOFS };
+            let newest_first = proofs.into_iter().sorted_by_key(|it| it.1.proven_at.clone()).rev();
+            dropped.extend(newest_first.skip(kept).map(|it| it.0.clone()));
+        }
+        for id in dropped {
             self.proofs.remove(&id);
+        }
+    }
+}
+
+/// The lock says which warnings there are, since someone else may have added one to it.
+fn restore_warnings(entry: &mut Entry, whole: Vec<Warning>) {
+    let redactor = Redactor::of(&entry.statement());
+    for warning in whole {
+        let mut public = warning.clone();
+        redactor.warning(&mut public);
+        if let Some(own) = entry.warnings.iter_mut().find(|it| **it == public) {
+            *own = warning;
         }
     }
 }

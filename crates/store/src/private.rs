@@ -27,11 +27,11 @@ pub(crate) fn close_to_others(file: &File) -> io::Result<()> {
     if is_open { file.set_permissions(Permissions::from_mode(mode)) } else { Ok(()) }
 }
 
-/// A folder that is there already may hold other things, and stays as it is.
-pub(crate) fn create_folder(folder: &Path) -> io::Result<()> {
+/// A folder that is there already may hold other things, so git skips only the `own` patterns in it.
+pub fn create_private_folder(folder: &Path, own: &[String]) -> io::Result<()> {
     fs::create_dir_all(folder_of(folder))?;
     match DirBuilder::new().mode(FOLDER_MODE).create(folder) {
-        Err(_) if folder.is_dir() => Ok(()),
+        Err(_) if folder.is_dir() => own.iter().try_for_each(|it| ignore_in_git(folder, it)),
         created => created.and_then(|()| ignore_in_git(folder, "*")),
     }
 }
@@ -46,7 +46,7 @@ pub(crate) fn ignore_in_git(folder: &Path, pattern: &str) -> io::Result<()> {
     let mut bytes = Vec::new();
     io::Read::read_to_end(&mut file, &mut bytes)?;
     let text = String::from_utf8_lossy(&bytes);
-    if text.lines().any(|line| line == pattern) {
+    if text.lines().any(|line| line == pattern || line == "*") {
         return Ok(());
     }
     let line_end = if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };

@@ -55,7 +55,12 @@ impl Kind {
     pub(crate) fn claim(self, folder: &Path) -> Result<(), StoreError> {
         let created = match self {
             Kind::Bench => fs::create_dir_all(folder),
-            Kind::Tune | Kind::Gate | Kind::Calibrate => private::create_folder(folder),
+            Kind::Tune | Kind::Gate | Kind::Calibrate => {
+                let files = MARKERS.into_iter().filter(|it| it.1 == self).map(|it| it.0);
+                let plans = (self == Kind::Tune).then_some(run_folder::PLANS);
+                let own = Vec::from_iter(files.chain(plans).map(|name| format!("/{name}")));
+                private::create_private_folder(folder, &own)
+            }
         };
         created.map_err(|error| StoreError::io("create", folder, error))?;
         match Kind::of(folder).filter(|&found| found != self) {

@@ -65,6 +65,29 @@ fn each_format_of_the_lock_opens_whole() {
 }
 
 #[test]
+fn a_lock_of_format_3_opens_whole_with_its_private_file() {
+    let stored = LockFile::at(&fixture("lock-3.toml")).read().unwrap().unwrap();
+    let ([entry], [deployment]) = (&stored.entries[..], &stored.deployments[..]) else {
+        panic!("{stored:?}");
+    };
+    assert!(entry.other.is_empty() && entry.edit().is_none() && deployment.is_of(entry));
+    assert_eq!(entry.samples, [[Some("1".to_owned())], [Some("2".to_owned())]]);
+    assert!(entry.sql.contains("note <> 'cancelled'") && !entry.fingerprint.is_empty());
+
+    let rewritten = Scratch::with_lock("");
+    rewritten.lock.update(|lock| *lock = stored.clone()).unwrap();
+    assert_eq!(rewritten.text(), fixture_text("lock-3.toml"));
+    let values = fs::read_to_string(rewritten.lock.values_path()).unwrap();
+    assert_eq!(values, fixture_text("lock-3.toml.private"));
+
+    let alone = Scratch::with_lock(fixture_text("lock-3.toml")).lock.read().unwrap().unwrap();
+    assert!(
+        alone.entries[0].missing_values.is_some() && alone.entries[0].sql.contains("note <> ?")
+    );
+    assert_eq!(alone.deployments, stored.deployments);
+}
+
+#[test]
 fn a_lock_reads_the_same_after_a_windows_checkout() {
     let text = format!("\u{feff}{}", fixture_text("lock-1.toml").replace('\n', "\r\n"));
     assert_eq!(Scratch::with_lock(text).lock.read().unwrap(), Some(lock_1()));
@@ -181,6 +204,7 @@ fn each_format_of_the_run_folder_opens_whole() {
     for (run, expected) in [
         ("run-1", &[None, Some(Status::Kept), Some(Status::Tuned)][..]),
         ("run-2", &[Some(Status::Tuned)]),
+        ("run-3", &[Some(Status::Tuned)]),
     ] {
         for opened in [open_run(run, "", |text| text), open_run(run, "events.jsonl", windows)] {
             let ((folder, copy), mut statuses) = (opened.unwrap(), Vec::new());

@@ -4,6 +4,7 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
+use planwright_plan::problem::{Warning, WarningCode};
 use planwright_store::{Entry, Lock, LockFile, RowCheck, ValueCheck};
 use tempfile::TempDir;
 
@@ -121,11 +122,16 @@ fn values_that_are_absent_edited_or_damaged_are_missing_and_nothing_is_lost() {
 fn a_later_proof_takes_its_own_values_and_a_retired_one_leaves_none() {
     let scratch = Scratch::raised();
     let (earlier, mut later) = (scratch.values(), scratch.entry());
+    let earlier_lock = scratch.text();
     later.evidence.proven_at = "2999-01-01T00:00:00Z".into();
     later.samples = vec![vec![Some("123456".into())]];
     scratch.file.merge([&later]).unwrap();
     assert_eq!(scratch.entry(), later);
-    assert!(!scratch.values().contains("987654"));
+
+    // Version control brings the earlier proof back.
+    let reverted = Scratch::with(&earlier_lock);
+    fs::write(reverted.file.values_path(), scratch.values()).unwrap();
+    assert_eq!(reverted.entry().missing_values, None);
 
     // Someone else pulls the new lock, and has the earlier proof's values.
     let pulled = Scratch::with(&scratch.text());
@@ -133,5 +139,28 @@ fn a_later_proof_takes_its_own_values_and_a_retired_one_leaves_none() {
     assert!(pulled.entry().missing_values.is_some());
 
     scratch.file.update(|lock| lock.entries.clear()).unwrap();
-    assert!(!scratch.values().contains("123456"));
+    assert!(!scratch.values().contains("123456") && !scratch.values().contains("987654"));
+}
+
+#[test]
+fn only_the_last_few_proofs_keep_their_values() {
+    let scratch = Scratch::raised();
+    let mut later = scratch.entry();
+    for year in 2990..2999 {
+        later.evidence.proven_at = format!("{year}-01-01T00:00:00Z");
+        later.samples = vec![vec![Some(format!("value {year}"))]];
+        scratch.file.merge([&later]).unwrap();
+    }
+    let kept = (2990..2999).filter(|year| scratch.values().contains(&format!("value {year}")));
+    assert_eq!(Vec::from_iter(kept), Vec::from_iter(2993..2999));
+}
+
+#[test]
+fn a_warning_that_someone_else_added_to_the_lock_stays() {
+    let scratch = Scratch::raised();
+    let (own_values, mut entry) = (scratch.values(), scratch.entry());
+    entry.warnings.push(Warning::new(WarningCode::UnderLoad, "the server was busy"));
+    scratch.file.merge([&entry]).unwrap();
+    fs::write(scratch.file.values_path(), own_values).unwrap();
+    assert_eq!(scratch.entry(), entry);
 }

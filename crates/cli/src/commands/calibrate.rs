@@ -5,6 +5,7 @@ use std::time::Instant;
 
 use clap::Args;
 use planwright_plan::problem::Problem;
+use planwright_plan::redact::Redactor;
 use planwright_plan::secrets::without_passwords;
 use planwright_report::figures::{percent, time};
 use planwright_store::calibrate::{Calibrated, Noise, Record};
@@ -51,12 +52,17 @@ pub fn calibrate(arguments: &Calibrate) -> Result<Exit, Failure> {
     let mut database = Database::open(&arguments.db, &arguments.access, &arguments.limits)?;
     let (backend, timeout) = (database.backend(), arguments.timeout.timeout);
     let (started, clock) = (now(), Instant::now());
-    let found = calibrate::calibrate(
+    let mut found = calibrate::calibrate(
         backend,
         &statements,
         timeout,
         &mut Progress::unlimited(statements.len()),
     )?;
+    for (noise, statement) in found.queries.iter_mut().zip(&statements) {
+        if let Some(problem) = noise.problem.as_mut().filter(|_| statement.traffic.captured) {
+            problem.cause = Redactor::of(statement).prose(&problem.cause);
+        }
+    }
     for Noise { name, problem, .. } in &found.queries {
         if let Some(Problem { cause, next }) = problem {
             terminal::note(&terminal::advice("warning", &format!("{name}: {cause}"), next));

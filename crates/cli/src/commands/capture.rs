@@ -14,7 +14,7 @@ use planwright_postgres::capture::{
     Capture, Filter, Folder, LogOptions, LogReader, Placed, Placement, Query, read_statistics,
 };
 use planwright_report::figures::time;
-use planwright_store::grouped;
+use planwright_store::{create_private_folder, grouped};
 use serde_json::{Value, json};
 
 use crate::arguments::path;
@@ -24,6 +24,10 @@ use crate::limits::Limits;
 use crate::postgres::{Connected, connect};
 use crate::private_output::keep_private;
 use crate::terminal::{self, inert};
+
+/// As a pattern for git: a rank, a table's name and a hash.
+const CAPTURED_FILES: &str =
+    "/[0-9][0-9][0-9]*-*_[0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f]*.sql";
 
 #[derive(Args)]
 #[command(group = ArgGroup::new("source").required(true))]
@@ -75,6 +79,10 @@ pub fn capture(arguments: &Arguments) -> Result<Exit, Failure> {
         Some(db) => from_server(db, &filter, arguments.top as usize)?,
         None => from_logs(arguments, &filter).map_err(Failure::bad_input)?,
     };
+    create_private_folder(&arguments.out, &[CAPTURED_FILES.to_owned()]).map_err(|error| {
+        let cause = format!("cannot write to {}: {error}", arguments.out.display());
+        Failure::could_not_run(Problem::new(cause, "give --out a folder that you may write to"))
+    })?;
     let placed = folder.write(&mut capture).map_err(Failure::could_not_run)?;
     let describe = if arguments.json { as_json } else { as_text };
     terminal::print(&describe(&capture, &placed, &arguments.out))?;

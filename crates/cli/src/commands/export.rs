@@ -14,6 +14,7 @@ use crate::arguments::{LOCK, path};
 use crate::database::{Access, Database};
 use crate::failure::{Exit, Failure};
 use crate::limits::Limits;
+use crate::private_output::keep_private;
 use crate::{hint_rows, terminal};
 
 #[derive(Args)]
@@ -109,6 +110,10 @@ fn print(form: Form, mut lock: Lock, request: &Request) -> Result<Exit, Failure>
         }
         refusal.is_none()
     });
+    // Only the statements of --as sql can hold captured literals.
+    if lock.entries.iter().any(|it| it.statement().public_sql() != it.sql) {
+        keep_private()?;
+    }
     terminal::print(&match form {
         Form::Sql => as_sql(&lock),
         Form::HintTable => hint_rows::portable(&lock, request.allow_other_tables),

@@ -102,9 +102,14 @@ pub fn gate(arguments: &Gate) -> Result<Exit, Failure> {
     let mut record = Record::new(started, clock.elapsed().as_secs_f64(), gated);
     // Before the printing, so that a closed terminal does not cost the run.
     let kept = out.map(|out| record.write(out).map(|()| out)).transpose();
+    let redactors = Vec::from_iter(statements.iter().map(Redactor::of));
+    // What is printed ends up in a build's log.
+    if statements.iter().any(|it| it.traffic.captured) {
+        redact::gate(&mut record.result, &redactors);
+    }
     print(&record.result, arguments.json)?;
     // These files are made to be passed around.
-    redact::gate(&mut record.result, &Vec::from_iter(statements.iter().map(Redactor::of)));
+    redact::gate(&mut record.result, &redactors);
     let written = write_files(arguments, &record.result);
     let kept = kept.map(|out| out.into_iter().for_each(suggest)).map_err(Failure::from);
     let exit = if record.result.passed { Exit::Done } else { Exit::Finding };

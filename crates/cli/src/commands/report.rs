@@ -9,6 +9,7 @@ use planwright_store::{Run, write_atomically, write_privately};
 use crate::arguments::path;
 use crate::destination::require_output;
 use crate::failure::{Exit, Failure};
+use crate::private_output::keep_private;
 use crate::terminal::{self, inert};
 
 #[derive(Args)]
@@ -19,7 +20,7 @@ pub struct Report {
     /// Write one page that needs no network, instead of printing Markdown
     #[arg(long, value_name = "FILE", value_parser = path)]
     html: Option<PathBuf>,
-    /// Also show samples and captured literals; only you can then read the page
+    /// Also show samples and captured literals; only you can then read the file
     #[arg(long)]
     show_values: bool,
 }
@@ -28,6 +29,9 @@ pub fn report(Report { run, html, show_values }: &Report) -> Result<Exit, Failur
     html.iter().try_for_each(|file| require_output(file, Some(run)))?;
     let values = if *show_values { Values::Shown } else { Values::Hidden };
     let page = Page::of(Run::read(run)?, values);
+    if *show_values && html.is_none() {
+        keep_private()?;
+    }
     match html {
         None => terminal::print(&page.as_markdown())?,
         Some(file) => {

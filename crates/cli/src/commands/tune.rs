@@ -6,6 +6,7 @@ use std::time::Instant;
 
 use planwright_agent::model::{Model, Tally};
 use planwright_plan::problem::{Problem, Warning, WarningCode};
+use planwright_plan::redact::Redactor;
 use planwright_plan::statement::Statement;
 use planwright_store::{LockFile, Outcome, RunFolder, Status, now};
 use planwright_tune::{Credit, Options, Proposer, Report, tune_with};
@@ -13,6 +14,7 @@ use planwright_tune::{Credit, Options, Proposer, Report, tune_with};
 use crate::arguments::Tune;
 use crate::database::Database;
 use crate::failure::{Exit, Failure};
+use crate::private_output::keep_private;
 use crate::progress::Progress;
 use crate::{json, model, table, terminal, workload};
 
@@ -20,6 +22,10 @@ pub fn tune(arguments: &Tune) -> Result<Exit, Failure> {
     let search = &arguments.search;
     let options = Options { lock_unverified: arguments.lock_unverified, ..search.options() };
     let statements = workload::read(&search.workload)?;
+    // The document has each query's text and samples.
+    if search.json && statements.iter().any(|it| it.traffic.captured && it.has_private_values()) {
+        keep_private()?;
+    }
     let lock = LockFile::at(&arguments.lock);
     lock.read()?;
     let out = arguments.out.clone().unwrap_or_else(new_run_folder);
@@ -97,6 +103,7 @@ impl Run {
     pub fn present(&self, as_json: bool, out: Option<&Path>) -> Result<Exit, Failure> {
         let (outcomes, warnings, elapsed) = (&self.outcomes, &self.warnings, self.start.elapsed());
         let failure = self.stopped.clone().or_else(|| nothing_judged(outcomes));
+        let shown = Vec::from_iter(outcomes.iter().map(without_captured_values));
         if as_json {
             let failure = failure.as_ref();
             terminal::print(&json::results(json::Run {
@@ -108,10 +115,10 @@ impl Run {
                 model: self.model,
             }))?;
         } else if !outcomes.is_empty() {
-            terminal::print(&table::results(outcomes, elapsed))?;
+            terminal::print(&table::results(&shown, elapsed))?;
         }
         let said: Vec<WarningCode> = warnings.iter().map(|warning| warning.code).collect();
-        let notes = outcomes.iter().flat_map(|outcome| table::notes(outcome, &said));
+        let notes = shown.iter().flat_map(|outcome| table::notes(outcome, &said));
         for note in notes
             .chain(table::untested_advice(outcomes))
             .chain(self.model.as_ref().map(model::summary))
@@ -120,6 +127,16 @@ impl Run {
         }
         Ok(failure.map_or(Exit::Done, |failure| failure.report()))
     }
+}
+
+/// What is printed often ends up in a log, and a server's error quotes the value that it fails on.
+fn without_captured_values(outcome: &Outcome) -> Outcome {
+    let mut shown = outcome.clone();
+    if outcome.statement.traffic.captured {
+        let redactor = Redactor::of(&outcome.statement);
+        shown.reason.iter_mut().for_each(|it| *it = redactor.prose(it));
+    }
+    shown
 }
 
 pub(super) fn nothing_judged(outcomes: &[Outcome]) -> Option<Failure> {

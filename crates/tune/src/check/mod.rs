@@ -126,8 +126,9 @@ pub fn check(
     {
         watcher.stage(&entry.statement(), Stage::Checking);
         let found = assess(backend, entry)?;
-        checked.find(Standing::Stale, found.stale);
-        checked.find(Standing::NotApplied, found.ignored);
+        let public = |problem| entry.without_captured_values(problem);
+        checked.find(Standing::Stale, found.stale.into_iter().map(public));
+        checked.find(Standing::NotApplied, found.ignored.into_iter().map(public));
         checked.warnings.extend(found.warnings);
         let what =
             if depth == Depth::Look { "its plan was not checked" } else { "it was not raced" };

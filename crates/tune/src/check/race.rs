@@ -34,7 +34,10 @@ pub(super) fn prove_again(
         Ok(Rerun::Needless(cause)) => (Standing::Stale, Problem::new(cause, RETIRE), true),
         Ok(Rerun::Harmful(cause)) => (Standing::Regressed, Problem::new(cause, RETIRE), true),
         Ok(Rerun::Different(cause)) => (Standing::Different, Problem::new(cause, RETIRE), true),
-        Err(error) => (Standing::Stale, error.of_statement()?.at("it could not be raced"), false),
+        Err(error) => {
+            let problem = entry.without_captured_values(error.of_statement()?);
+            (Standing::Stale, problem.at("it could not be raced"), false)
+        }
     };
     // Harm on another database says nothing against the proof on its own.
     if status >= Standing::Regressed && entry.is_proven_on(backend.environment()) {

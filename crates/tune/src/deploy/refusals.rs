@@ -68,7 +68,7 @@ pub(super) fn of_proof(
     }
     let found = assess(backend, entry)?;
     let stale = found.stale.into_iter().chain(found.ignored).next();
-    Ok(stale.map(|problem| problem.at("it is stale")))
+    Ok(stale.map(|problem| entry.without_captured_values(problem).at("it is stale")))
 }
 
 /// An entry with the rows that it needs.
