@@ -34,9 +34,8 @@ impl Sum {
         let gap = (self.total - value).abs();
         // Each power of two is nearly the sum of those before it.
         let may_be_rounded = gap <= value.abs() * MAX_ROUNDING && value.abs() != 2.0 * self.largest;
-        if !self.equals(value)
-            && !(may_be_rounded && gap <= (self.terms + 1) as f64 * half_unit(value))
-        {
+        let is_rounded = || may_be_rounded && gap <= (self.terms + 1) as f64 * half_unit(value);
+        if !self.equals(value) && !is_rounded() {
             return None;
         }
         let is_series = self.terms == 2 && self.is_near(3.0 * self.largest, 2.0 * self.magnitude);

@@ -104,7 +104,8 @@ pub fn describe_session(context: &SessionContext, asker: &Asker, contents: &Arc<
         });
     }
     // As in the C locale, which PostgreSQL uses for the names in its catalog.
-    let cases: [(_, fn(&str) -> String); 2] =
+    type Case = fn(&str) -> String;
+    let cases: [(_, Case); 2] =
         [("lower", str::to_ascii_lowercase), ("upper", str::to_ascii_uppercase)];
     for (function, convert) in cases {
         define(context, function, vec![Utf8], Utf8, move |arguments| {

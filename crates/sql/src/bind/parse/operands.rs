@@ -31,13 +31,15 @@ enum Form {
 pub fn check(expr: &Expr) -> Result<()> {
     use Form::{Cast, Comparison, Distinct, In, Is, Like, Not, Quantified, Tight};
     let (outer, left, others) = split(expr);
-    let follows = match (left.map(|left| split(left).0), outer) {
-        (Some(Distinct), Distinct) | (Some(Comparison), Comparison) => false,
-        (Some(Comparison | Quantified | Like | In), Quantified) => false,
-        (Some(Is | Like), Like | In) => false,
-        (Some(Quantified | Like), Cast | Tight) | (Some(In), Tight) => false,
-        _ => true,
-    };
+    let follows = !matches!(
+        (left.map(|left| split(left).0), outer),
+        (Some(Distinct), Distinct)
+            | (Some(Comparison), Comparison)
+            | (Some(Comparison | Quantified | Like | In), Quantified)
+            | (Some(Is | Like), Like | In)
+            | (Some(Quantified | Like), Cast | Tight)
+            | (Some(In), Tight)
+    );
     let has_not = others.into_iter().flatten().any(|operand| split(operand).0 == Not);
     if follows && !(has_not && outer != Comparison) {
         return Ok(());
