@@ -28,7 +28,7 @@ pub struct Access {
     /// A setting that the application has, such as search_path; may be repeated
     #[arg(long = "set", value_name = "NAME=VALUE", value_parser = setting)]
     pub settings: Vec<(String, String)>,
-    /// Vouch that a function or foreign table has no side effect; may be repeated
+    /// Vouch that a function or table has no side effect; may be repeated
     #[arg(long = "trust", value_name = "NAME")]
     pub trusted: Vec<String>,
 }

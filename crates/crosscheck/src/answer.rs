@@ -125,10 +125,13 @@ fn difference(sql: &str, mut ours: Answer, mut theirs: Answer) -> Option<String>
     ))
 }
 
+/// Whether `ORDER BY` stands outside all brackets, but for those around the whole statement.
 fn is_ordered(sql: &str) -> bool {
     let mut depth = 0;
-    code_tokens(sql).any(|token| {
+    let words = code_tokens(sql).filter_map(|token| {
         depth += i32::from(token.text == "(") - i32::from(token.text == ")");
-        depth == 0 && token.text.eq_ignore_ascii_case("order")
-    })
+        (!matches!(token.text, "(" | ")" | ";")).then_some((depth, token.text))
+    });
+    let outermost = words.min_set_by_key(|word| word.0);
+    outermost.iter().any(|word| word.1.eq_ignore_ascii_case("order"))
 }

@@ -111,5 +111,5 @@ fn differ(arguments: &Differ) -> bool {
         tally.add(&case.place, &case.sql, case.expected, verdict);
     }
     println!("{tally}");
-    tally.agrees()
+    tally.agrees() && tally.same + tally.both_fail + tally.refused > 0
 }

@@ -235,6 +235,8 @@ pub struct Probes {
     pub probes: Vec<Probe>,
     /// The parameters that choose no rows, such as one that is only returned. 0 is `$1`.
     pub inert: Vec<usize>,
+    /// Those whose likeliest harm could not be looked up, so that their probes do not clear them.
+    pub unread: Vec<usize>,
 }
 
 /// Values for some of the parameters, which no sample may have tried.

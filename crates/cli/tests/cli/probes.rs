@@ -102,6 +102,19 @@ fn skew_is_found_behind_a_unique_name() {
 }
 
 #[test]
+fn a_parameter_whose_most_joined_value_cannot_be_looked_up_is_not_judged() {
+    // No shop can have the most common key, so the lookup fails on its type.
+    let db = shops(
+        "9000000000",
+        "CREATE TABLE shops AS SELECT id, 's' || id AS slug FROM generate_series(7001, 7200) id;
+         ALTER TABLE shops ADD UNIQUE (id), ADD UNIQUE (slug)",
+    );
+    let sql = newest("shop = (SELECT id FROM shops WHERE slug = $1)");
+    let ended = Desk::with(&format!("-- params: [\"s7001\"]\n{sql}")).tune(&db.url(), &[]);
+    assert_eq!(ended.queries()[0]["other_parameters"], "not_judged", "{}", ended.stdout);
+}
+
+#[test]
 fn the_most_common_combination_is_tried_although_neither_value_is_the_most_common() {
     // Only the newest rows have both 7 and 8. The value 1 is more common in each column.
     let db = Server::shared().database(

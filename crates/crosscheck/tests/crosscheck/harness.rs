@@ -102,3 +102,18 @@ fn a_mark_holds_for_the_next_statement_alone() {
     use Expected::{Answer, Error, Refusal};
     assert_eq!(marks, [Error, Answer, Refusal, Answer, Answer]);
 }
+
+#[test]
+fn the_outermost_order_counts_even_in_brackets() {
+    let rows = |values: [&str; 2]| {
+        let rows = values.map(|value| vec![Some(value.to_owned())]).into();
+        planwright_crosscheck::Answer {
+            names: vec!["a".into()],
+            types: vec!["INTEGER".into()],
+            rows,
+        }
+    };
+    let is_same = |sql| judge(sql, Ok(rows(["1", "2"])), Ok(rows(["2", "1"]))) == Verdict::Same;
+    assert!(!is_same("FROM t ORDER BY a") && !is_same("((FROM t ORDER BY a));"));
+    assert!(is_same("(FROM t ORDER BY a) UNION (FROM t)") && is_same("FROM (FROM t ORDER BY a)"));
+}

@@ -40,7 +40,7 @@ pub(super) fn probes(session: &mut dyn Session, sql: &str) -> Result<Probes, Tun
             }));
         }
     }
-    Ok(Probes { probes, inert: Vec::new() })
+    Ok(Probes { probes, ..Probes::default() })
 }
 
 #[derive(Debug, PartialEq)]

@@ -103,11 +103,12 @@ impl Prober<'_> {
         if varied.is_empty() {
             return Ok(Probed::Unharmed);
         }
-        let Probes { mut probes, inert } = match rejection(session.probes(sample, scope.first))? {
-            Ok(Some(probes)) => probes,
-            Ok(None) => columns::probes(session, &statement.sql)?,
-            Err(_) => Probes::default(),
-        };
+        let Probes { mut probes, inert, unread } =
+            match rejection(session.probes(sample, scope.first))? {
+                Ok(Some(probes)) => probes,
+                Ok(None) => columns::probes(session, &statement.sql)?,
+                Err(_) => Probes::default(),
+            };
         probes.extend(limits::probes(&statement.sql, sample, scope));
         let end = end.min(Instant::now() + from_ms(scope.time.ms(expected_ms)));
         let (mut judged, mut gap): (HashSet<usize>, _) = (inert.into_iter().collect(), None);
@@ -144,6 +145,7 @@ impl Prober<'_> {
                 judged.extend(probe.values.iter().filter(|it| it.1.is_some()).map(|it| it.0));
             }
         }
+        judged.retain(|parameter| !unread.contains(parameter));
         let gap = gap.or(first_unjudged(varied, &judged));
         Ok(other_workers.unwrap_or(gap.map_or(Probed::Unharmed, Probed::NotJudged)))
     }

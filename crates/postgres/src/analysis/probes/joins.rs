@@ -21,16 +21,24 @@ pub struct Search<'a> {
     /// Equated columns, each pair in both orders.
     joins: &'a [[Operand; 2]],
     followed: HashSet<&'a Operand>,
+    has_failed: bool,
+}
+
+pub struct MostJoined {
+    pub values: Vec<String>,
+    /// Whether a lookup failed, so that some may be missing.
+    pub is_partial: bool,
 }
 
 impl<'a> Search<'a> {
     pub fn new(conn: &'a mut Connection, joins: &'a [[Operand; 2]]) -> Search<'a> {
-        Search { conn, joins, followed: HashSet::new() }
+        Search { conn, joins, followed: HashSet::new(), has_failed: false }
     }
 
     /// The operand's values in the rows that join the most rows of other tables.
-    pub fn most_joined(mut self, operand: &Operand) -> Result<Vec<String>, AnalysisError> {
-        self.within(operand, MAX_JOINS_AWAY)
+    pub fn most_joined(mut self, operand: &Operand) -> Result<MostJoined, AnalysisError> {
+        let values = self.within(operand, MAX_JOINS_AWAY)?;
+        Ok(MostJoined { values, is_partial: self.has_failed })
     }
 
     fn within(&mut self, operand: &Operand, steps: usize) -> Result<Vec<String>, AnalysisError> {
@@ -45,7 +53,9 @@ impl<'a> Search<'a> {
             keys.extend(self.within(other, steps - 1)?);
             let keys = keys.into_iter().unique().collect_vec();
             if !keys.is_empty() {
-                found.extend(values::look_up(self.conn, operand, own, &keys)?);
+                let values = values::look_up(self.conn, operand, own, &keys)?;
+                self.has_failed |= values.is_none();
+                found.extend(values.into_iter().flatten());
             }
         }
         Ok(found.into_iter().unique().collect())

@@ -12,6 +12,7 @@ use planwright_plan::backend::{Probe, Probes};
 use planwright_plan::redact::without_values;
 use planwright_plan::statement::Sample;
 
+use self::joins::MostJoined;
 use self::uses::{Comparison, Operand, Test, Uses};
 use self::values::{SampledRows, Values};
 use super::AnalysisError;
@@ -64,7 +65,13 @@ pub fn read(conn: &mut Connection, wanted: &Wanted) -> Result<Probes, AnalysisEr
     // In turns, so that each comparison's likeliest harm is tried early.
     let turns = series.into_iter().flat_map(|probes| probes.into_iter().enumerate());
     let probes = turns.sorted_by_key(|it| it.0).map(|it| it.1).filter(|it| !it.values.is_empty());
-    Ok(Probes { probes: probes.collect(), inert: only_returned.into_iter().collect() })
+    let is_partial = |operand| data.most_joined.get(operand).is_some_and(|it| it.is_partial);
+    let unread = data.comparisons.iter().filter(|it| it.operand.as_ref().is_some_and(is_partial));
+    Ok(Probes {
+        probes: probes.collect(),
+        inert: only_returned.into_iter().collect(),
+        unread: unread.flat_map(|it| it.parameters.clone()).collect(),
+    })
 }
 
 struct Data<'a> {
@@ -72,7 +79,7 @@ struct Data<'a> {
     comparisons: Vec<Comparison>,
     values: HashMap<Operand, Values>,
     samples: HashMap<[String; 2], SampledRows>,
-    most_joined: HashMap<Operand, Vec<String>>,
+    most_joined: HashMap<Operand, MostJoined>,
 }
 
 impl<'a> Data<'a> {
@@ -174,7 +181,7 @@ impl<'a> Data<'a> {
             // No value of the column says what to give to `md5($1)`.
             Test::Equal if !comparison.is_direct => Vec::new(),
             Test::Equal | Test::Other => {
-                let joined = self.most_joined.get(operand).into_iter().flatten();
+                let joined = self.most_joined.get(operand).into_iter().flat_map(|it| &it.values);
                 let joined = joined.map(|it| (it.clone(), "a value with many joined rows"));
                 let mut singles = picks::equal(values);
                 // A common value stays first, since the first is tried with those of other columns.

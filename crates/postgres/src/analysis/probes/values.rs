@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use itertools::Itertools;
+use planwright_plan::statement::Sample;
 use serde::Deserialize;
 
 use super::picks;
@@ -77,13 +78,13 @@ pub fn from_statistics(conn: &mut Connection, operand: &Operand) -> Result<Value
     Ok(found.into_iter().next().unwrap_or_default())
 }
 
-/// The operand in the rows whose `key` is one of `keys`. Empty if the role may not read them.
+/// The operand in the rows whose `key` is one of `keys`. `None` if that fails, or takes too long.
 pub fn look_up(
     conn: &mut Connection,
     operand: &Operand,
     key: &Operand,
     keys: &[String],
-) -> Result<Vec<String>, AnalysisError> {
+) -> Result<Option<Vec<String>>, AnalysisError> {
     let sql = format!(
         "SELECT {} FROM {} r WHERE ({}) OPERATOR(pg_catalog.=) ANY ($1) LIMIT {}",
         as_text(operand),
@@ -92,7 +93,7 @@ pub fn look_up(
         keys.len(),
     );
     let rows = rows_or_none(conn, &sql, &[Some(picks::array(keys))])?;
-    Ok(rows.into_iter().flatten().flatten().collect())
+    Ok(rows.map(|rows| rows.into_iter().flatten().flatten().collect()))
 }
 
 fn as_text(Operand { expression, .. }: &Operand) -> String {
@@ -106,10 +107,10 @@ fn rows_or_none(
     conn: &mut Connection,
     sql: &str,
     parameters: &[Option<String>],
-) -> Result<Vec<Vec<Option<String>>>, AnalysisError> {
+) -> Result<Option<Vec<Sample>>, AnalysisError> {
     match limited(conn, &[], SAMPLING_LIMIT, |db| db.query(sql, parameters)) {
-        Err(Error::Server(_)) => Ok(Vec::new()),
-        read => Ok(read?.unwrap_or_default()),
+        Err(Error::Server(_)) => Ok(None),
+        read => Ok(read?),
     }
 }
 
@@ -138,7 +139,7 @@ impl SampledRows {
             quote::name(table),
             100.0 * SAMPLED_PAGES / pages.max(SAMPLED_PAGES),
         );
-        let rows = rows_or_none(conn, &sql, &[])?;
+        let rows = rows_or_none(conn, &sql, &[])?.unwrap_or_default();
         Ok(SampledRows { operands, rows })
     }
 

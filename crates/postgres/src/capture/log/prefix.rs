@@ -81,7 +81,11 @@ fn guess(prefix: &str) -> Origin {
             labels.contains(&label).then(|| labelled_value(&prefix[sign + 1..]))
         })
     };
-    let named = session_id(prefix).or_else(|| labelled(&["pid"])).map(|it| (it, false));
+    // What follows a label is a name, and `app=20270102.1` looks like a session's id.
+    let named = (prefix.split('=').next().and_then(session_id))
+        .or_else(|| labelled(&["session", "sess", "session_id", "sid"]).and_then(session_id))
+        .or_else(|| labelled(&["pid"]))
+        .map(|it| (it, false));
     let (session, is_first_line) = named.or_else(|| process_in_brackets(prefix)).unzip();
     let is_first_line = is_first_line == Some(true);
     let pair =
@@ -184,6 +188,9 @@ mod tests {
             origin(Some("42"), [Some("shop"), Some("ann"), Some("my app")], Some("-5"))
         );
         assert_eq!(read(None, "6776a1b2.2a 00000").session, Some(hash_of("6776a1b2.2a")));
+        let session = |prefix: &str| read(None, &format!("{TIME} {prefix} ")).session;
+        assert_eq!(session("[42]: app=20270102.1,db=shop"), Some(hash_of("42")));
+        assert_eq!(session("app=20270102.1,session=6776a1b2.2a"), Some(hash_of("6776a1b2.2a")));
         assert_eq!(read(None, ""), Origin::default());
     }
 
