@@ -13,7 +13,10 @@ use std::sync::{Arc, OnceLock};
 use itertools::Itertools;
 use openssl::error::ErrorStack;
 use openssl::ssl::{self, Ssl, SslContext, SslMethod, SslVerifyMode};
-use openssl::x509::{X509NameRef, X509StoreContextRef};
+use openssl::stack::StackRef;
+use openssl::x509::store::X509StoreBuilder;
+use openssl::x509::verify::{X509CheckFlags, X509VerifyParam};
+use openssl::x509::{X509, X509NameRef, X509Ref, X509StoreContext, X509StoreContextRef};
 use planwright_plan::problem::Problem;
 use postgres_protocol::message::frontend;
 
@@ -101,6 +104,12 @@ impl Tls {
             return Err(io::Error::new(ErrorKind::InvalidData, "the server is not PostgreSQL"));
         }
         let certificate = ssl.peer_certificate().ok_or_else(malformed)?;
+        if let Some((chain, roots)) = ssl.verified_chain().zip(self.roots.as_ref())
+            && !names::has_dns_name(&certificate)
+            && let Some(problem) = constrain_common_name(&certificate, chain, roots)?
+        {
+            return Err(io::Error::other(problem));
+        }
         match &self.name_to_check {
             Some(host) => names::check(&certificate, host).map_err(io::Error::other),
             None => Ok(()),
@@ -123,6 +132,22 @@ impl Tls {
         }
         Channel::new(ssl)
     }
+}
+
+/// libpq falls back on the common name, so an authority's name constraints must hold for it too.
+/// From OpenSSL 4 they do only on request, which has to wait until the certificate is known.
+fn constrain_common_name(
+    leaf: &X509Ref,
+    chain: &StackRef<X509>,
+    roots: &str,
+) -> Result<Option<Problem>, ErrorStack> {
+    let (mut store, mut parameters) = (X509StoreBuilder::new()?, X509VerifyParam::new()?);
+    parameters.set_hostflags(X509CheckFlags::ALWAYS_CHECK_SUBJECT);
+    store.set_param(&parameters)?;
+    chain.iter().next_back().map(|root| store.add_cert(root.to_owned())).transpose()?;
+    X509StoreContext::new()?.init(&store.build(), leaf, chain, |context| {
+        Ok((!context.verify_cert()?).then(|| chain_problem(context, roots)))
+    })
 }
 
 fn chain_problem(chain: &X509StoreContextRef, roots: &str) -> Problem {

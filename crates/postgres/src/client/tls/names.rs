@@ -34,6 +34,10 @@ pub fn check(certificate: &X509Ref, host: &str) -> Result<(), Problem> {
     ))
 }
 
+pub fn has_dns_name(certificate: &X509Ref) -> bool {
+    certificate.subject_alt_names().iter().flatten().any(|name| name.dnsname().is_some())
+}
+
 fn ip_from(octets: &[u8]) -> Option<IpAddr> {
     let v4 = <[u8; 4]>::try_from(octets).map(IpAddr::from);
     v4.or(<[u8; 16]>::try_from(octets).map(IpAddr::from)).ok()

@@ -122,6 +122,11 @@ fn an_intermediate_is_judged_as_psql_judges_it() {
     tls.issue("middle", "middle", "root", &ca("nameConstraints=critical,permitted;DNS:other"));
     tls.issue("leaf", "db.test", "middle", "");
     tls.both(false, "the common name is not permitted", &chain, "root", "");
+    tls.issue("middle", "middle", "root", &ca("nameConstraints=critical,permitted;DNS:test"));
+    for (common_name, extensions) in [("db.test", ""), ("db.other", NAMED)] {
+        tls.issue("leaf", common_name, "middle", extensions);
+        tls.both(true, "the name that counts is permitted", &chain, "root", "");
+    }
 
     tls.issue("middle", "middle", "root", CA);
     tls.expire("middle", "root");
