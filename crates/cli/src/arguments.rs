@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
-use planwright_tune::{Options, Proposer};
+use planwright_model::proposer::Proposer;
+use planwright_proof::Options;
 
 use crate::commands::{
     Calibrate, Capture, Check, Export, Gate, Generate, Mcp, Record, Rollouts, Split, Transcripts,

@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use clap::Args;
-use planwright_plan::backend::{Backend, BackendError};
-use planwright_plan::problem::{Problem, Warning};
+use planwright_base::problem::{Problem, Warning};
+use planwright_model::backend::{Backend, BackendError};
 use planwright_postgres::{Config, Postgres};
 
 use crate::failure::{Exit, Failure};

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use planwright_plan::problem::Problem;
+use planwright_base::problem::Problem;
 use planwright_store::{LockFile, Run, destination};
 
 use crate::failure::Failure;

@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use clap::Args;
+use planwright_base::problem::Problem;
 use planwright_engine::backend::EngineBackend;
 use planwright_engine::{Cancel, Engine, ErrorKind, Options, Query, fragment};
-use planwright_plan::problem::Problem;
 use planwright_server::Identity;
 use planwright_server::cluster::{Cluster, Secret};
 

@@ -1,12 +1,12 @@
 //! What ends a command early, and the exit status that says so.
 
-use planwright_lab::LabError;
-use planwright_plan::backend::BackendError;
-use planwright_plan::problem::Problem;
-use planwright_plan::secrets::without_passwords;
+use planwright_base::problem::Problem;
+use planwright_base::secrets::without_passwords;
+use planwright_bench::LabError;
+use planwright_model::backend::BackendError;
 use planwright_postgres::SetupError;
+use planwright_proof::TuneError;
 use planwright_store::StoreError;
-use planwright_tune::TuneError;
 
 use crate::terminal;
 

@@ -1,10 +1,10 @@
 //! The hint table's rows for people: SQL to review, and what an apply did.
 
-use planwright_plan::backend::Environment;
+use planwright_deploy::deploy::{Rollout, Step};
+use planwright_model::backend::Environment;
 use planwright_postgres::hint_table::{self, Proven};
 use planwright_report::figures::counted;
 use planwright_store::{Entry, Lock};
-use planwright_tune::deploy::{Rollout, Step};
 
 use crate::table::plain;
 use crate::terminal::inert;

@@ -4,10 +4,10 @@ use std::path::Path;
 use std::time::Duration;
 
 use planwright_agent::model::Tally;
-use planwright_plan::problem::Warning;
-use planwright_plan::secrets::without_passwords;
+use planwright_base::problem::Warning;
+use planwright_base::secrets::without_passwords;
+use planwright_proof::Summary;
 use planwright_store::{Outcome, Status};
-use planwright_tune::Summary;
 use serde_json::{Value, json};
 
 use crate::failure::Failure;

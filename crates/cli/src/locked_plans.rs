@@ -5,15 +5,15 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant, SystemTime};
 
+use planwright_base::problem::Problem;
+use planwright_deploy::deploy::{Form, Rules};
 use planwright_engine::backend::EngineBackend;
 use planwright_engine::{Cancel, Engine};
-use planwright_plan::backend::{Backend, Environment};
-use planwright_plan::problem::Problem;
-use planwright_plan::statement::statement_key;
-use planwright_plan::workload::split;
+use planwright_model::backend::{Backend, Environment};
+use planwright_model::statement::statement_key;
+use planwright_model::workload::split;
 use planwright_server::wire::Steering;
 use planwright_store::{Allowed, Entry, Lock, LockFile};
-use planwright_tune::deploy::{Form, Rules};
 
 use crate::commands::read_lock;
 use crate::failure::Failure;
@@ -69,7 +69,7 @@ impl LockedPlans {
         };
         let Some(entry) = entry else { return Steering::default() };
         let why_not = match Rules::among(&[]).refusal(entry, Form::Engine, Allowed::default()) {
-            None => planwright_tune::why_stale(&mut self.backend.clone(), &self.excused(entry)),
+            None => planwright_proof::why_stale(&mut self.backend.clone(), &self.excused(entry)),
             refusal => Ok(refusal),
         };
         let steering = match why_not {

@@ -35,7 +35,7 @@ use std::process::ExitCode;
 
 use arguments::{Arguments, Command};
 use failure::Exit;
-use planwright_tune::STACK_BYTES;
+use planwright_proof::STACK_BYTES;
 
 fn main() -> ExitCode {
     let arguments = match usage::parse() {

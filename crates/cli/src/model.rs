@@ -6,7 +6,7 @@ use std::time::Duration;
 use clap::Args;
 use planwright_agent::Allowance;
 use planwright_agent::model::{Endpoint, Model, Settings, Tally};
-use planwright_plan::problem::Problem;
+use planwright_base::problem::Problem;
 
 use crate::arguments::{count_up_to, duration};
 use crate::failure::Failure;

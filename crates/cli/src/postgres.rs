@@ -4,10 +4,10 @@ use std::io::{self, IsTerminal};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use planwright_plan::backend::BackendError;
-use planwright_plan::problem::Problem;
-use planwright_postgres::client::{Connection, Target};
+use planwright_base::problem::Problem;
+use planwright_model::backend::BackendError;
 use planwright_postgres::{Config, Postgres, SetupError};
+use planwright_postgres_client::{Connection, Target};
 
 use crate::database::Opener;
 use crate::failure::Failure;

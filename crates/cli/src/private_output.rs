@@ -5,7 +5,7 @@ use std::io;
 use std::os::fd::AsFd;
 use std::os::unix::fs::PermissionsExt;
 
-use planwright_plan::problem::Problem;
+use planwright_base::problem::Problem;
 
 use crate::failure::Failure;
 

@@ -3,9 +3,9 @@
 use std::time::{Duration, Instant};
 
 use indicatif::{HumanDuration, ProgressBar, ProgressState, ProgressStyle};
-use planwright_plan::statement::Statement;
+use planwright_model::statement::Statement;
+use planwright_proof::{Stage, Watcher};
 use planwright_store::{Outcome, Status};
-use planwright_tune::{Stage, Watcher};
 
 use crate::terminal::{self, inert};
 

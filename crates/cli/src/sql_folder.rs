@@ -6,7 +6,7 @@ use std::io::Write;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
-use planwright_plan::problem::Problem;
+use planwright_base::problem::Problem;
 
 use crate::failure::Failure;
 

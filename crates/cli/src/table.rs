@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use comfy_table::{CellAlignment, Table, presets};
-use planwright_plan::problem::WarningCode;
+use planwright_base::problem::WarningCode;
+use planwright_proof::Summary;
 use planwright_report::figures::{factor, time};
 use planwright_store::{Outcome, Status};
-use planwright_tune::Summary;
 
 use crate::terminal::{advice, inert};
 

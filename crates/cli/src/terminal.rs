@@ -2,7 +2,7 @@
 
 use std::io::{self, ErrorKind, Write};
 
-use planwright_plan::problem::{Problem, Warning};
+use planwright_base::problem::{Problem, Warning};
 
 use crate::failure::Failure;
 

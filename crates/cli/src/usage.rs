@@ -4,8 +4,8 @@ use std::io::ErrorKind::BrokenPipe;
 
 use clap::FromArgMatches;
 use clap::error::{ContextKind, ErrorKind};
-use planwright_plan::problem::Problem;
-use planwright_plan::secrets::without_passwords;
+use planwright_base::problem::Problem;
+use planwright_base::secrets::without_passwords;
 
 use crate::arguments::Arguments;
 use crate::database::GET_THE_ENGINE;

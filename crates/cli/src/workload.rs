@@ -4,10 +4,10 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use planwright_plan::problem::Problem;
-use planwright_plan::statement::Statement;
-use planwright_plan::workload::MAX_STATEMENTS;
-use planwright_plan::{text, workload};
+use planwright_base::problem::Problem;
+use planwright_base::text;
+use planwright_model::statement::Statement;
+use planwright_model::workload::{self, MAX_STATEMENTS};
 
 use crate::failure::Failure;
 use crate::terminal;

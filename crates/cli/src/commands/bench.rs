@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use clap::{Args, ValueEnum};
 use indicatif::ProgressBar;
-use planwright_lab::bench::{self, Job, MOST_RUNS, Matrix, Options, Phase, Quick, Step};
-use planwright_plan::problem::Problem;
+use planwright_base::problem::Problem;
+use planwright_bench::bench::{self, Job, MAX_RUNS, Matrix, Options, Phase, Quick, Step};
 use planwright_report::bench as report;
 use planwright_store::bench::{Record, Timing, Worth};
 use planwright_store::write_atomically;
@@ -28,7 +28,7 @@ pub struct Bench {
     #[arg(short, long, conflicts_with_all = ["commands", "prepare", "parameter_list", "command_name"])]
     file: Option<PathBuf>,
     /// Timed runs of each variant [default: 8 to 100, until every verdict is clear]
-    #[arg(short, long, value_name = "N", value_parser = count_up_to(MOST_RUNS))]
+    #[arg(short, long, value_name = "N", value_parser = count_up_to(MAX_RUNS))]
     runs: Option<usize>,
     /// Untimed runs of each variant, after the one that verifies it [default: 0]
     #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16))]

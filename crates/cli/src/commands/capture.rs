@@ -9,8 +9,8 @@ use std::path::{Path, PathBuf};
 use clap::{ArgGroup, Args};
 use comfy_table::{CellAlignment, Table, presets};
 use indicatif::{ProgressBar, ProgressStyle};
-use planwright_plan::problem::Problem;
-use planwright_postgres::capture::{
+use planwright_base::problem::Problem;
+use planwright_capture::{
     Capture, Filter, Folder, LogOptions, LogReader, Placed, Placement, Query, read_statistics,
 };
 use planwright_report::figures::time;

@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use planwright_deploy::check::{self, Checked, Depth, Standing};
+use planwright_proof::Options;
 use planwright_report::figures::{factor, time};
 use planwright_store::LockFile;
-use planwright_tune::Options;
-use planwright_tune::check::{self, Checked, Depth, Standing};
 use serde_json::json;
 
 use crate::allowances::Allowances;

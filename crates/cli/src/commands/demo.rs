@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use planwright_plan::problem::Problem;
-use planwright_plan::workload::split;
+use planwright_base::problem::Problem;
+use planwright_model::workload::split;
 use planwright_postgres::Config;
-use planwright_postgres::client::{Connection, Target};
 use planwright_postgres::demo::{QUERIES, Sample};
+use planwright_postgres_client::{Connection, Target};
 use planwright_store::LockFile;
 use tempfile::TempDir;
 

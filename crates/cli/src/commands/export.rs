@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
-use planwright_plan::backend::Backend;
-use planwright_plan::problem::{Problem, Warning, WarningCode};
+use planwright_base::problem::{Problem, Warning, WarningCode};
+use planwright_deploy::deploy::{self, Request, Rollout, Rules, Undo};
+use planwright_model::backend::Backend;
 use planwright_store::{Lock, LockFile, as_sql};
-use planwright_tune::deploy::{self, Request, Rollout, Rules, Undo};
 use serde_json::json;
 
 use crate::allowances::Allowances;

@@ -4,13 +4,13 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use clap::Args;
-use planwright_plan::problem::Problem;
-use planwright_plan::redact::Redactor;
+use planwright_base::problem::Problem;
+use planwright_deploy::gate::{self, GateError};
+use planwright_model::redact::Redactor;
+use planwright_proof::Options;
 use planwright_report::{gate as report, redact};
 use planwright_store::gate::{Gated, Record, Status};
 use planwright_store::{now, write_atomically};
-use planwright_tune::Options;
-use planwright_tune::gate::{self, GateError};
 use serde_json::json;
 
 use super::report::suggest;

@@ -6,7 +6,7 @@ use std::time::Duration;
 use clap::Args;
 use indicatif::ProgressBar;
 use planwright_agent::workloads::{self, GenerateError, Generated, Recipe};
-use planwright_plan::traffic::CAPTURED;
+use planwright_model::traffic::CAPTURED;
 use serde_json::json;
 
 use crate::arguments::{count_up_to, duration, path};

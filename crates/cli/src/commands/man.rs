@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use clap::{Args, Command};
-use planwright_plan::problem::Problem;
+use planwright_base::problem::Problem;
 
 use crate::arguments::path;
 use crate::failure::{Exit, Failure};

@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use clap::Args;
 use planwright_agent::mcp::Server;
-use planwright_plan::statement::Statement;
+use planwright_model::statement::Statement;
+use planwright_proof::{Options, Stage, Watcher};
 use planwright_store::{LockFile, Outcome};
-use planwright_tune::{Options, Stage, Watcher};
 
 use super::tune::new_run_folder;
 use crate::arguments::{DEFAULTS, LOCK, Timeout, count_up_to, duration, path};

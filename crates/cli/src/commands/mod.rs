@@ -32,8 +32,8 @@ mod worker;
 
 use std::path::Path;
 
-use planwright_plan::backend::Environment;
-use planwright_plan::problem::Problem;
+use planwright_base::problem::Problem;
+use planwright_model::backend::Environment;
 use planwright_store::{Lock, LockFile};
 
 pub use bench::{Bench, bench};

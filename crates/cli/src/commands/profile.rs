@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use clap::{Args, ValueEnum};
-use planwright_lab::profile::{self, Job, Rules, Sampler, Summary};
-use planwright_plan::problem::Problem;
+use planwright_base::problem::Problem;
+use planwright_bench::profile::{self, Job, Rules, Sampler, Summary};
 use planwright_report::figures::counted;
 use serde_json::json;
 

@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
+use planwright_base::problem::Problem;
+use planwright_base::psql;
 use planwright_engine::{Parameter, Query};
-use planwright_plan::problem::Problem;
-use planwright_plan::psql;
 
 use crate::destination::{lands_in, require_output};
 use crate::failure::{Exit, Failure};

@@ -7,9 +7,9 @@ use std::time::{Duration, Instant};
 
 use clap::Args;
 use planwright_agent::training::{Ending, Recorder, Teacher, TrajectoryFile};
-use planwright_plan::problem::Problem;
+use planwright_base::problem::Problem;
+use planwright_proof::{Options, Summary};
 use planwright_store::{LockFile, RunFolder};
-use planwright_tune::{Options, Summary};
 use serde_json::json;
 use tempfile::TempDir;
 

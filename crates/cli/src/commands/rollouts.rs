@@ -10,9 +10,9 @@ use std::time::Duration;
 use clap::Args;
 use planwright_agent::Allowance;
 use planwright_agent::rollouts::{Connect, Environment, send_lines};
-use planwright_plan::backend::BackendError;
-use planwright_plan::problem::Problem;
-use planwright_tune::Options;
+use planwright_base::problem::Problem;
+use planwright_model::backend::BackendError;
+use planwright_proof::Options;
 use serde_json::json;
 
 use crate::arguments::{DEFAULTS, LONGEST, Timeout, count_up_to};

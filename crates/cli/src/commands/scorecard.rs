@@ -1,9 +1,10 @@
 //! `planwright scorecard`
 
 use planwright_agent::model::{Contender, Model};
-use planwright_plan::statement::Statement;
+use planwright_model::statement::Statement;
+use planwright_proof::Options;
+use planwright_search::Scorecard;
 use planwright_store::LockFile;
-use planwright_tune::{Options, Scorecard};
 
 use super::demo::scratch_in;
 use super::tune::{Run, nothing_judged};

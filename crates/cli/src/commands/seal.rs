@@ -4,14 +4,13 @@ use std::path::PathBuf;
 
 use clap::builder::NonEmptyStringValueParser;
 use clap::{Args, ValueEnum};
+use planwright_base::problem::Problem;
 use planwright_engine::{DateOrder, DecimalMark, JsonLayout, Repeated, SealOptions};
-use planwright_plan::problem::Problem;
 use planwright_report::figures::counted;
 
-use crate::engine;
 use crate::failure::{Exit, Failure};
 use crate::limits::Limits;
-use crate::terminal;
+use crate::{engine, terminal};
 
 #[derive(Args)]
 pub struct Seal {

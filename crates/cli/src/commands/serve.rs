@@ -5,7 +5,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::Args;
-use planwright_plan::problem::Problem;
+use planwright_base::problem::Problem;
 use planwright_server::wire::{Access, Config, Server, Steer};
 
 use crate::failure::{Exit, Failure};

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 use planwright_agent::workloads::{self, Likeness, Part, Shares, file_text, topology};
-use planwright_plan::backend::{Backend, BackendError};
-use planwright_plan::secrets::without_passwords;
-use planwright_plan::statement::Statement;
+use planwright_base::secrets::without_passwords;
+use planwright_model::backend::{Backend, BackendError};
+use planwright_model::statement::Statement;
 use serde_json::{Map, json};
 
 use crate::arguments::path;

@@ -5,11 +5,13 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use planwright_agent::model::{Model, Tally};
-use planwright_plan::problem::{Problem, Warning, WarningCode};
-use planwright_plan::redact::Redactor;
-use planwright_plan::statement::Statement;
+use planwright_base::problem::{Problem, Warning, WarningCode};
+use planwright_model::proposer::Proposer;
+use planwright_model::redact::Redactor;
+use planwright_model::statement::Statement;
+use planwright_proof::Options;
+use planwright_search::{Credit, Report, tune_with};
 use planwright_store::{LockFile, Outcome, RunFolder, Status, now};
-use planwright_tune::{Credit, Options, Proposer, Report, tune_with};
 
 use crate::arguments::Tune;
 use crate::database::Database;
@@ -94,7 +96,7 @@ impl Run {
                 let driver = model.as_mut().map(|model| model as _);
                 tune_with(driver, backend, statements, options, lock, folder, &mut progress())
             }
-            None => planwright_tune::dry_run(backend, statements, &mut progress()),
+            None => planwright_search::dry_run(backend, statements, &mut progress()),
         };
         let model = model.map(|model| model.tally);
         Ok(Run { outcomes, credits, model, stopped: stopped.map(Failure::from), warnings, start })

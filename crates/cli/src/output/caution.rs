@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use planwright_plan::problem::Problem;
+use planwright_base::problem::Problem;
 
 /// With it, `=1+1` in the middle of a value begins a cell too: spreadsheets in much of the world
 /// split CSV at semicolons, and then no longer see which line breaks are quoted.

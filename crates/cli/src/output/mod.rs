@@ -11,8 +11,8 @@ use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::Path;
 
 use clap::ValueEnum;
+use planwright_base::problem::Problem;
 use planwright_engine::Rows;
-use planwright_plan::problem::Problem;
 
 use self::caution::Cautions;
 use crate::failure::Failure;

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use planwright_engine::{Cancel, Engine, Query};
-use planwright_plan::workload::split;
+use planwright_model::workload::split;
 
 use crate::failure::Failure;
 use crate::output::{self, Format};

@@ -4,8 +4,9 @@ pub mod comparison;
 
 use std::collections::HashMap;
 
+use planwright_model::proposer::Proposer;
 use planwright_report::figures::time;
-use planwright_tune::{Credit, Proposer, Scorecard};
+use planwright_search::{Credit, Scorecard};
 use serde_json::json;
 
 use crate::table::plain;

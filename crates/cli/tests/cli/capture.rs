@@ -5,10 +5,10 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::sync::{Arc, LazyLock};
 
-use planwright_plan::statement::Statement;
-use planwright_plan::traffic::Sent;
-use planwright_plan::workload;
-use planwright_postgres::client::{Connection, Target};
+use planwright_model::statement::Statement;
+use planwright_model::traffic::Sent;
+use planwright_model::workload;
+use planwright_postgres_client::{Connection, Target};
 use planwright_testbed::{Database, Server, python, wait_until};
 use serde_json::{Value, json};
 

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use planwright_plan::problem::{Warning, WarningCode};
+use planwright_base::problem::{Warning, WarningCode};
 use planwright_store::{RowCheck, ValueCheck};
 use planwright_testbed::program;
 

@@ -71,7 +71,7 @@ fn a_generic_plan_that_the_server_would_come_to_use_is_tuned_only_for_a_client_t
     sent("-- sent: prepared", &[], "tuned");
     sent("-- sent: bound", &[], "kept");
     sent("-- sent: literals", &["--set", "plan_cache_mode=force_generic_plan"], "kept");
-    sent(planwright_plan::traffic::CAPTURED, &[], "kept");
+    sent(planwright_model::traffic::CAPTURED, &[], "kept");
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use planwright_engine::{ErrorKind, Query};
-use planwright_plan::checkup::{Finding, Purpose, Topic};
+use planwright_model::checkup::{Finding, Purpose, Topic};
 
 use crate::engine;
 use crate::failure::Failure;

@@ -4,7 +4,7 @@
 mod folder;
 
 use clap::Args;
-use planwright_plan::checkup::{Finding, Health, Purpose, can_tune};
+use planwright_model::checkup::{Finding, Health, Purpose, can_tune};
 use planwright_postgres::doctor;
 use planwright_report::figures::counted;
 use serde_json::json;

@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use planwright_lab::profile::Profile;
-use planwright_plan::problem::Problem;
+use planwright_base::problem::Problem;
+use planwright_bench::profile::Profile;
 use planwright_report::figures::{counted, megabytes};
 use serde_json::{Value, json};
 

@@ -29,7 +29,7 @@ pub struct Replay {
 #[cfg(feature = "engine")]
 pub fn replay(arguments: &Replay) -> Result<Exit, Failure> {
     use planwright_engine::{Parameter, Query};
-    use planwright_plan::statement::Statement;
+    use planwright_model::statement::Statement;
 
     let mut statements = crate::workload::read(&arguments.workload)?;
     let (engine, cancel) = crate::engine::open(&arguments.db, &arguments.limits)?;

@@ -98,7 +98,7 @@ fn the_files_of_training_are_private_and_filter_on_no_secret() {
         let name = fs::read_dir(desk.path(folder)).unwrap().next().unwrap().unwrap().file_name();
         let file = format!("{folder}/{}", name.display());
         assert_eq!(mode(&file), 0o600, "{file}");
-        assert!(planwright_plan::workload::split("", "", &desk.read(&file))[0].traffic.captured);
+        assert!(planwright_model::workload::split("", "", &desk.read(&file))[0].traffic.captured);
     }
 
     make_public("old.jsonl");

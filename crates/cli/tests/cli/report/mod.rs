@@ -23,7 +23,7 @@ fn desk_with(fixture: &str) -> Desk {
         }
     }
     let (desk, fixtures) = (Desk::with(""), Path::new(env!("CARGO_MANIFEST_DIR")));
-    copy(&fixtures.join("../store/tests/fixtures").join(fixture), &desk.path("run"));
+    copy(&fixtures.join("../tuner/store/tests/fixtures").join(fixture), &desk.path("run"));
     desk
 }
 

@@ -1,0 +1,104 @@
+//! What the phases share: the record as it grows, and the folder.
+
+use planwright_base::problem::{Warning, WarningCode};
+use planwright_store::bench::{BenchFolder, Entry, Program, Record, State, Status};
+
+use super::Job;
+use super::matrix::{self, Cell, Place};
+use crate::{LabError, machine};
+
+pub struct Session<'a> {
+    pub job: Job<'a>,
+    pub record: Record,
+    pub folder: Option<BenchFolder>,
+    pub state: State,
+}
+
+/// Why one cell gets no figures.
+#[derive(Debug, Clone)]
+pub struct Setback {
+    pub status: Status,
+    pub reason: String,
+    pub detail: Option<String>,
+}
+
+impl Setback {
+    pub fn not_run(reason: impl Into<String>) -> Setback {
+        Setback { status: Status::NotRun, reason: reason.into(), detail: None }
+    }
+
+    pub fn failed(reason: impl Into<String>, detail: Option<String>) -> Setback {
+        Setback { status: Status::Failed, reason: reason.into(), detail }
+    }
+}
+
+/// The outer error ends the bench, and the inner one only this cell.
+pub type Attempt<T> = Result<Result<T, Setback>, LabError>;
+
+impl<'a> Session<'a> {
+    pub fn open(job: Job<'a>) -> Result<Session<'a>, LabError> {
+        let (folder, state) = job.out.map(BenchFolder::open).transpose()?.unzip();
+        let (matrix, secrets) = (job.matrix, &job.matrix.secrets);
+        let entry = |cell: &Cell| Entry {
+            variant: secrets.blank(&cell.label),
+            command: secrets.blank(&cell.run.text),
+            env: secrets.blank_env(&cell.env),
+            left_out: cell.left_out,
+            ..Entry::default()
+        };
+        let program = |program: &matrix::Program| Program {
+            name: secrets.blank(&program.name),
+            entries: program.cells.iter().map(entry).collect(),
+            is_silent: false,
+        };
+        let record = Record {
+            started: planwright_store::now(),
+            environment: machine::describe(&matrix.folder, job.interrupt),
+            timing: matrix.settings.timing,
+            variants: matrix.variants.iter().map(|name| secrets.blank(name)).collect(),
+            programs: matrix.programs.iter().map(program).collect(),
+            ..Record::default()
+        };
+        Ok(Session { job, record, folder, state: state.unwrap_or_default() })
+    }
+
+    pub fn entry(&mut self, place: Place) -> &mut Entry {
+        &mut self.record.programs[place.program].entries[place.variant]
+    }
+
+    /// Takes back every figure that the cell had.
+    pub fn set_back(&mut self, place: Place, setback: Setback) {
+        let secrets = &self.job.matrix.secrets;
+        let entry = self.entry(place);
+        let Entry { variant, command, env, build_log, .. } = std::mem::take(entry);
+        *entry = Entry {
+            variant,
+            command,
+            env,
+            build_log,
+            status: setback.status,
+            reason: Some(secrets.blank(&setback.reason)),
+            detail: setback.detail.map(|detail| secrets.blank(&detail)),
+            ..Entry::default()
+        };
+    }
+
+    pub fn forget_verification(&mut self, place: Place) {
+        self.state.verifications.remove(&self.job.matrix.cell(place).key);
+    }
+
+    pub fn save(&self) -> Result<(), LabError> {
+        Ok(self.folder.iter().try_for_each(|folder| folder.write_state(&self.state))?)
+    }
+
+    /// `message` follows the name of the program.
+    pub fn warn(&mut self, program: usize, code: WarningCode, message: &str) {
+        let name = &self.record.programs[program].name;
+        let message =
+            if name.is_empty() { message.to_owned() } else { format!("{name}: {message}") };
+        let warning = Warning::new(code, message);
+        if !self.record.warnings.contains(&warning) {
+            self.record.warnings.push(warning);
+        }
+    }
+}

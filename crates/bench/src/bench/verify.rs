@@ -1,0 +1,295 @@
+//! Holds each variant to the reference's answer. Only this module can make a [`Heat`], and nothing
+//! else can be timed.
+
+use planwright_base::problem::WarningCode;
+use planwright_base::short_hash;
+use planwright_store::bench::{Answer, Sample, Status, Timing, Verification};
+
+use super::build::{self, Built};
+use super::matrix::{Matrix, Place};
+use super::output::{DEFERRED_BYTES, Excerpt};
+use super::runner::{self, Mode, Observed};
+use super::session::{Attempt, Session, Setback};
+use super::{Phase, Step, diff};
+use crate::LabError;
+
+/// The variants of one program that have given the reference's answer in every run so far.
+pub struct Heat {
+    /// The reference is first. If it drops out, all do.
+    arms: Vec<Built>,
+    expected: Answer,
+    /// Of the reference's output, once it has run in this process.
+    excerpt: Option<Excerpt>,
+    mode: Mode,
+}
+
+pub fn program(session: &mut Session, arms: Vec<Built>) -> Result<Option<Heat>, LabError> {
+    if !arms.first().is_some_and(|first| first.place.is_reference()) {
+        abandon(session, &arms);
+        return Ok(None);
+    }
+    let heat = match remembered(session, &arms) {
+        Some(expected) => Some(Heat { arms, expected, excerpt: None, mode: Mode::Time }),
+        None => afresh(session, arms)?,
+    };
+    session.save()?;
+    let Some(mut heat) = heat.filter(|heat| !heat.arms.is_empty()) else { return Ok(None) };
+    for arm in &heat.arms {
+        let stored = session.state.verifications.get(&session.job.matrix.cell(arm.place).key);
+        let peak_rss_bytes = stored.map(|stored| stored.peak_rss_bytes);
+        let entry = session.entry(arm.place);
+        entry.verified = true;
+        entry.exit_code = Some(heat.expected.exit_code);
+        entry.peak_rss_bytes = peak_rss_bytes;
+        entry.artifact_bytes = arm.contents.as_ref().map(|contents| contents.bytes);
+        entry.build_ms = arm.build_ms;
+    }
+    heat.remark(session);
+    Ok(Some(heat))
+}
+
+fn fingerprint(matrix: &Matrix, arm: &Built) -> String {
+    let (cell, settings) = (matrix.cell(arm.place), &matrix.settings);
+    let way = (&cell.run, &cell.prepare, &cell.env, &matrix.folder);
+    let reading = (settings.timing, settings.ignore_lines.patterns());
+    short_hash([format!("{:?}", (&arm.contents, &arm.toolchain, way, reading))])
+}
+
+/// The answer on which an earlier verify phase found all these arms to agree, as they are now.
+fn remembered(session: &mut Session, arms: &[Built]) -> Option<Answer> {
+    // Without an artifact, nothing would show that a script has changed.
+    if session.job.phases.contains(&Phase::Verify) || arms.iter().any(|it| it.contents.is_none()) {
+        return None;
+    }
+    let matrix = session.job.matrix;
+    let stored = |arm: &Built| session.state.verifications.get(&matrix.cell(arm.place).key);
+    let has_changed =
+        |arm: &&Built| stored(arm).is_some_and(|it| it.fingerprint != fingerprint(matrix, arm));
+    if let Some(arm) = arms.iter().find(has_changed) {
+        let label = &session.record.variants[arm.place.variant];
+        let message =
+            format!("`{label}` has changed since it was verified, so it is verified again");
+        session.warn(arm.place.program, WarningCode::VerifiedAgain, &message);
+        return None;
+    }
+    let answer = &stored(&arms[0])?.answer;
+    // The timed runs would not compare it.
+    if answer.bytes > DEFERRED_BYTES as u64 {
+        return None;
+    }
+    arms.iter()
+        .all(|arm| stored(arm).is_some_and(|it| it.answer == *answer))
+        .then(|| answer.clone())
+}
+
+fn afresh(session: &mut Session, arms: Vec<Built>) -> Result<Option<Heat>, LabError> {
+    let (matrix, reference) = (session.job.matrix, arms[0].place);
+    arms.iter().for_each(|arm| session.forget_verification(arm.place));
+    (session.job.progress)(Step::Verifying(&matrix.name(reference)));
+    let first = match run(session, reference, Mode::Verify)?.and_then(unless_only_an_error) {
+        Ok(first) => first,
+        Err(setback) => {
+            session.set_back(reference, setback);
+            abandon(session, &arms[1..]);
+            return Ok(None);
+        }
+    };
+    if first.has_timing_line && matrix.settings.timing == Timing::Wall {
+        let message = "the reference prints `elapsed_ns`, but the wall time is compared; \
+                       --timing own compares that line";
+        session.warn(reference.program, WarningCode::TimingLineUnused, message);
+    }
+    let is_large = first.output.raw_bytes > DEFERRED_BYTES as u64;
+    let mode = if is_large { Mode::TimeUnread } else { Mode::Time };
+    let mut heat = Heat { arms, expected: first.answer, excerpt: Some(first.output.excerpt), mode };
+    let mut peaks = Vec::new();
+    // The reference runs again, last, to show that its own answer stays the same.
+    for place in heat.places().into_iter().skip(1).chain([reference]) {
+        if place != reference {
+            (session.job.progress)(Step::Verifying(&matrix.name(place)));
+        }
+        let least = if place == reference { first.max_rss_bytes } else { 0 };
+        let observed = heat.check(session, place, Mode::Verify)?;
+        peaks.extend(observed.map(|it| (place, it.max_rss_bytes.max(least))));
+    }
+    for (place, peak_rss_bytes) in peaks {
+        let Some(arm) = heat.arms.iter().find(|arm| arm.place == place) else { continue };
+        let (fingerprint, answer) = (fingerprint(matrix, arm), heat.expected.clone());
+        let verification = Verification { fingerprint, answer, peak_rss_bytes };
+        session.state.verifications.insert(matrix.cell(place).key.clone(), verification);
+    }
+    Ok(Some(heat))
+}
+
+/// Commands that all miss their input agree, and the quickest to complain would be called faster.
+fn unless_only_an_error(observed: Observed) -> Result<Observed, Setback> {
+    let Answer { bytes, exit_code, .. } = observed.answer;
+    match observed.stderr.last_lines().filter(|_| exit_code != 0 && bytes == 0) {
+        Some(complaint) => {
+            let reason = format!(
+                "it exited with status {exit_code}, and printed only to standard error; \
+                 if that is its answer, add 2>&1"
+            );
+            Err(Setback::failed(reason, Some(complaint)))
+        }
+        None => Ok(observed),
+    }
+}
+
+fn run(session: &Session, place: Place, mode: Mode) -> Attempt<Observed> {
+    runner::run(session.job.matrix, session.job.matrix.cell(place), mode, session.job.interrupt)
+}
+
+fn abandon(session: &mut Session, arms: &[Built]) {
+    for arm in arms {
+        session
+            .set_back(arm.place, Setback::not_run("the reference gave no answer to compare with"));
+        session.forget_verification(arm.place);
+    }
+}
+
+impl Heat {
+    pub fn places(&self) -> Vec<Place> {
+        self.arms.iter().map(|arm| arm.place).collect()
+    }
+
+    /// One more run, with its peak memory as a direct child has it. `None` if the arm is out.
+    pub fn time(
+        &mut self,
+        session: &mut Session,
+        place: Place,
+    ) -> Result<Option<(Sample, u64)>, LabError> {
+        Ok(self.check(session, place, self.mode)?.map(|it| (it.sample, it.max_rss_bytes)))
+    }
+
+    /// Compares the output once more if the timed runs did not, since one may leave a cache behind.
+    pub fn confirm(&mut self, session: &mut Session) -> Result<(), LabError> {
+        if self.mode == Mode::TimeUnread {
+            for place in self.places() {
+                self.check(session, place, Mode::Verify)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Drops each arm whose artifact is no longer the one that was verified.
+    pub fn check_artifacts(&mut self, session: &mut Session) {
+        let matrix = session.job.matrix;
+        let has_changed = |arm: &&Built| {
+            build::contents(matrix.cell(arm.place)).ok().as_ref() != Some(&arm.contents)
+        };
+        let changed: Vec<Place> = self.arms.iter().filter(has_changed).map(|it| it.place).collect();
+        for place in changed.into_iter().rev() {
+            let reason = "its artifact changed after it was verified; if it writes there itself, \
+                          list those files in `exclude`";
+            self.drop_out(session, place, Setback::failed(reason, None));
+        }
+    }
+
+    fn check(
+        &mut self,
+        session: &mut Session,
+        place: Place,
+        mode: Mode,
+    ) -> Result<Option<Observed>, LabError> {
+        if self.arms.iter().all(|arm| arm.place != place) {
+            return Ok(None);
+        }
+        let is_right = |it: &Observed| match mode {
+            // Its length includes the ignored lines, which may vary.
+            Mode::TimeUnread => {
+                it.answer.exit_code == self.expected.exit_code
+                    && it.answer.bytes >= self.expected.bytes
+            }
+            _ => it.answer == self.expected,
+        };
+        let wrong = match run(session, place, mode)? {
+            Ok(observed) if is_right(&observed) => return Ok(Some(observed)),
+            Ok(observed) => observed,
+            Err(setback) => {
+                self.drop_out(session, place, setback);
+                return Ok(None);
+            }
+        };
+        if !place.is_reference() {
+            // A reference that prints the date would otherwise put the blame on the next in line.
+            match self.check(session, Place { variant: 0, ..place }, Mode::Verify)? {
+                Some(reference) => self.excerpt = Some(reference.output.excerpt),
+                None => return Ok(None),
+            }
+        }
+        let setback = self.disqualification(session, place, &wrong, mode);
+        self.drop_out(session, place, setback);
+        Ok(None)
+    }
+
+    fn disqualification(
+        &self,
+        session: &mut Session,
+        place: Place,
+        wrong: &Observed,
+        mode: Mode,
+    ) -> Setback {
+        let (expected, found) = (&self.expected, &wrong.answer);
+        let is_reference = place.is_reference();
+        let names =
+            if is_reference { ["first run", "later run"] } else { ["reference", "variant"] };
+        let has_other_output = mode != Mode::TimeUnread && expected.digest != found.digest;
+        let diff = self.excerpt.as_ref().filter(|_| has_other_output).and_then(|excerpt| {
+            diff::between(names, [excerpt, &wrong.output.excerpt], &session.job.matrix.secrets)
+        });
+        let (what, how, stderr) = if expected.exit_code != found.exit_code {
+            let how = format!(" ({}, not {})", found.exit_code, expected.exit_code);
+            ("exit status", how, wrong.stderr.last_lines())
+        } else if diff.is_none() {
+            ("output", format!(" ({} bytes against {})", found.bytes, expected.bytes), None)
+        } else {
+            ("output", String::new(), None)
+        };
+        let mut reason = format!("its {what} differs from the reference's{how}");
+        if is_reference {
+            reason = format!("the reference's own {what} varies from run to run{how}");
+            let message = "the reference's answer varies, so nothing can be compared with it; \
+                           leave lines that vary out with --ignore-lines";
+            session.warn(place.program, WarningCode::ReferenceVaries, message);
+        } else if session.entry(place).verified {
+            reason += " in a later run";
+        }
+        let detail = diff.into_iter().chain(stderr).reduce(|diff, stderr| diff + "\n" + &stderr);
+        Setback { status: Status::Disqualified, reason, detail }
+    }
+
+    fn drop_out(&mut self, session: &mut Session, place: Place, setback: Setback) {
+        self.arms.retain(|arm| arm.place != place);
+        session.set_back(place, setback);
+        session.forget_verification(place);
+        if place.is_reference() {
+            abandon(session, &std::mem::take(&mut self.arms));
+        }
+    }
+
+    /// Settles how the timed runs are read, and warns where equal answers prove little.
+    fn remark(&mut self, session: &mut Session) {
+        let (program, Answer { bytes, exit_code, .. }) =
+            (self.arms[0].place.program, &self.expected);
+        if session.job.matrix.settings.timing == Timing::Own {
+            self.mode = Mode::Time;
+        } else if self.mode == Mode::TimeUnread || *bytes > DEFERRED_BYTES as u64 {
+            self.mode = Mode::TimeUnread;
+            let message = "the output is over 4 MiB, so it is compared before and after the timed \
+                           runs, and only counted in them";
+            session.warn(program, WarningCode::LargeOutput, message);
+        }
+        if *exit_code != 0 {
+            let message =
+                format!("the reference exits with status {exit_code}; check that it does its work");
+            session.warn(program, WarningCode::NonzeroExit, &message);
+        }
+        session.record.programs[program].is_silent = *bytes == 0;
+        if *bytes == 0 && self.arms.len() > 1 {
+            let message = "there is no output to compare, so only the exit status shows that the \
+                           variants do the same work";
+            session.warn(program, WarningCode::NoOutput, message);
+        }
+    }
+}

@@ -1,0 +1,85 @@
+//! What both samplers give.
+
+use std::collections::HashMap;
+use std::hash::Hash;
+
+use planwright_base::problem::Warning;
+
+use crate::process::{Ending, Tail};
+
+/// Ends the name of a function in the kernel, as flame graphs have it.
+pub const KERNEL_MARK: &str = "_[k]";
+/// Deeper stacks lose their outermost frames.
+pub const MAX_FRAMES: usize = 128;
+
+pub struct Recording {
+    pub samples: Samples,
+    pub ending: Ending,
+    pub stderr: Tail,
+    pub warnings: Vec<Warning>,
+}
+
+#[derive(Default)]
+pub struct Samples {
+    pub all: Vec<Sample>,
+    /// From the command's start to its end.
+    pub seconds: f64,
+    pub names: Interned<String>,
+    /// Of names, the innermost first.
+    pub stacks: Interned<Vec<usize>>,
+}
+
+/// A thread that was running.
+#[derive(Debug, Clone, Copy)]
+pub struct Sample {
+    pub thread: Thread,
+    /// When, and how much time it stands for, in seconds.
+    pub at: f64,
+    pub length: f64,
+    pub stack: usize,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Thread {
+    pub process: i32,
+    pub id: i32,
+    /// Its place among the names.
+    pub name: usize,
+}
+
+/// Gives each distinct value a number.
+pub struct Interned<T> {
+    pub values: Vec<T>,
+    numbers: HashMap<T, usize>,
+}
+
+impl<T> Default for Interned<T> {
+    fn default() -> Interned<T> {
+        Interned { values: Vec::new(), numbers: HashMap::new() }
+    }
+}
+
+impl<T: Clone + Eq + Hash> Interned<T> {
+    pub fn number(&mut self, value: T) -> usize {
+        *self.numbers.entry(value).or_insert_with_key(|value| {
+            self.values.push(value.clone());
+            self.values.len() - 1
+        })
+    }
+}
+
+/// A function's name for people: demangled, and without a hash or a version.
+pub fn function_name(symbol: &str) -> String {
+    let symbol = symbol.split('@').next().unwrap_or(symbol);
+    addr2line::demangle_auto(symbol.into(), None).into_owned()
+}
+
+/// Stands for any function without a symbol in the file at `path`.
+pub fn nameless(path: &str) -> String {
+    format!("[{}]", path.rsplit('/').next().unwrap_or(path).trim_matches(['[', ']']))
+}
+
+/// Whether it names a function outside the kernel.
+pub fn is_own_function(name: &str) -> bool {
+    !name.ends_with(KERNEL_MARK) && !name.starts_with('[')
+}

@@ -1,0 +1,20 @@
+//! What every product needs: errors, files, text and SQL's tokens.
+//!
+//! Internal to planwright.
+
+pub mod lexer;
+pub mod problem;
+pub mod psql;
+pub mod secrets;
+pub mod text;
+pub mod typos;
+
+/// A short, stable name for `parts`. Stored files hold these, so the method must not change.
+pub fn short_hash<T: AsRef<[u8]>>(parts: impl IntoIterator<Item = T>) -> String {
+    let mut hasher = blake3::Hasher::new();
+    for part in parts {
+        hasher.update(&(part.as_ref().len() as u64).to_le_bytes());
+        hasher.update(part.as_ref());
+    }
+    hasher.finalize().to_hex()[..24].to_owned()
+}

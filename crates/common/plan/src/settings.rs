@@ -1,0 +1,89 @@
+//! The planner settings that an action may change.
+//!
+//! Each acts at planning time, which is all that a hint's `Set` lasts for, and none can change a
+//! statement's rows. `work_mem` is absent on purpose: a hint would promise the planner memory
+//! that the executor never gets.
+
+use itertools::Itertools;
+use planwright_base::problem::Problem;
+
+use crate::action::SettingValue;
+
+const SWITCHES: [&str; 22] = [
+    "enable_bitmapscan",
+    "enable_gathermerge",
+    "enable_hashagg",
+    "enable_hashjoin",
+    "enable_incremental_sort",
+    "enable_indexonlyscan",
+    "enable_indexscan",
+    "enable_material",
+    "enable_memoize",
+    "enable_mergejoin",
+    "enable_nestloop",
+    "enable_parallel_append",
+    "enable_parallel_hash",
+    "enable_partition_pruning",
+    "enable_partitionwise_aggregate",
+    "enable_partitionwise_join",
+    "enable_presorted_aggregate",
+    "enable_seqscan",
+    "enable_sort",
+    "enable_tidscan",
+    "geqo",
+    "jit",
+];
+
+const COSTS: [&str; 7] = [
+    "cpu_index_tuple_cost",
+    "cpu_operator_cost",
+    "cpu_tuple_cost",
+    "parallel_setup_cost",
+    "parallel_tuple_cost",
+    "random_page_cost",
+    "seq_page_cost",
+];
+
+/// Whole numbers, with their least and greatest value.
+const COUNTS: [(&str, u32, u32); 5] = [
+    ("from_collapse_limit", 1, 100),
+    ("geqo_effort", 1, 10),
+    ("geqo_threshold", 2, 100),
+    ("join_collapse_limit", 1, 100),
+    ("max_parallel_workers_per_gather", 0, MAX_WORKERS),
+];
+
+const SEED: &str = "geqo_seed";
+
+pub const MAX_WORKERS: u32 = 64;
+
+pub fn allowed_names() -> impl Iterator<Item = &'static str> {
+    SWITCHES.into_iter().chain(COSTS).chain(COUNTS.map(|(name, ..)| name)).chain([SEED])
+}
+
+/// Passes only names and values that are safe to write into a hint or a `SET` as they are.
+pub fn check(name: &str, value: &SettingValue) -> Result<(), Problem> {
+    let text = value.to_string();
+    let (valid, wanted) = if SWITCHES.contains(&name) {
+        (["on", "off", "true", "false"].contains(&text.as_str()), "true or false".to_owned())
+    } else if COSTS.contains(&name) {
+        let in_range = text.parse().is_ok_and(|cost: f64| (0.0..=1e9).contains(&cost));
+        (in_range, "a number from 0 to 1e9".to_owned())
+    } else if name == SEED {
+        let in_range = text.parse().is_ok_and(|seed: f64| (0.0..=1.0).contains(&seed));
+        (in_range, "a number from 0 to 1".to_owned())
+    } else if let Some((_, least, most)) = COUNTS.into_iter().find(|count| count.0 == name) {
+        let in_range = text.parse().is_ok_and(|count: u32| (least..=most).contains(&count));
+        (in_range, format!("a whole number from {least} to {most}"))
+    } else {
+        return Err(Problem::new(
+            format!("{name} is not a planner setting that an action may change"),
+            format!("use one of {}", allowed_names().join(", ")),
+        ));
+    };
+    if valid {
+        Ok(())
+    } else {
+        Err(Problem::new(format!("{name} cannot be {text}"), format!("give {wanted}")))
+    }
+}

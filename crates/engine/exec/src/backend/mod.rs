@@ -1,0 +1,157 @@
+//! The engine as something to tune. Internal to planwright.
+
+mod determinism;
+mod facts;
+mod program;
+mod session;
+mod tables;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use planwright_base::problem::Problem;
+use planwright_base::short_hash;
+use planwright_model::backend::{
+    Analysis, Backend, BackendError, Environment, Inspection, Session, TableFacts,
+};
+use planwright_model::statement::Statement;
+use planwright_storage::Entry;
+use planwright_types::{Error, ErrorKind};
+
+use self::program::Program;
+use self::session::{EngineSession, query};
+use crate::catalog::Snapshot;
+use crate::prepare::Moment;
+use crate::{Cancel, Engine};
+
+/// The kind of backend, under which the lock keeps the engine's plans.
+pub const KIND: &str = "engine";
+
+/// Its clones share the engine.
+#[derive(Clone)]
+pub struct EngineBackend {
+    /// Runs the statements, if this engine is only to read them.
+    program: Option<Program>,
+    engine: Engine,
+    cancel: Cancel,
+    environment: Environment,
+}
+
+impl EngineBackend {
+    pub fn new(engine: Engine, cancel: Cancel) -> EngineBackend {
+        let (path, options) = (&engine.shared.path, &engine.shared.options);
+        let spill =
+            options.spill.as_ref().map_or("off".into(), |folder| folder.display().to_string());
+        let settings = [
+            ("memory", format!("{}MB", options.memory >> 20)),
+            ("threads", options.threads.to_string()),
+            ("spill", spill),
+            ("timezone", engine.shared.zone.name().to_owned()),
+        ];
+        let environment = Environment {
+            backend: KIND.to_owned(),
+            database: path.canonicalize().as_ref().unwrap_or(path).display().to_string(),
+            identity: String::new(),
+            version: env!("CARGO_PKG_VERSION").to_owned(),
+            role: String::new(),
+            settings: settings.into_iter().map(|(name, value)| (name.to_owned(), value)).collect(),
+        };
+        EngineBackend { program: None, engine, cancel, environment }
+    }
+
+    /// Has that `planwright` binary run the statements, on this engine's folder and within its limits.
+    pub fn through(self, binary: &Path) -> Result<EngineBackend, Problem> {
+        let (path, version) = program::identify(binary)?;
+        let program = Program { path, engine: self.engine.clone(), cancel: self.cancel.clone() };
+        Ok(EngineBackend {
+            program: Some(program),
+            environment: Environment { version, ..self.environment },
+            ..self
+        })
+    }
+}
+
+impl Backend for EngineBackend {
+    fn environment(&self) -> &Environment {
+        &self.environment
+    }
+
+    fn open<'a>(
+        &'a mut self,
+        statement: &'a Statement,
+    ) -> Result<Box<dyn Session + 'a>, BackendError> {
+        let moment = Moment::now(&self.engine.shared);
+        let unhinted = query(&statement.sql, &statement.samples[0]).hint("");
+        let prepared = self.engine.prepare(&unhinted, moment.clone()).map_err(backend_error)?;
+        let settings: BTreeMap<String, String> = planwright_planner::SETTINGS
+            .iter()
+            .map(|&(name, value)| (name.into(), value.into()))
+            .collect();
+        let analysis = self.engine.on_large_stack(move || {
+            let root = moment.bind(&unhinted)?.root;
+            Ok(Analysis {
+                graph: prepared.planned.graph.clone(),
+                order: determinism::order(&root),
+                may_vary: determinism::may_vary(&root),
+                volatile: root.is_volatile(),
+                parameter_types: Vec::new(),
+                tables: table_facts(&moment.snapshot),
+                settings,
+            })
+        });
+        let analysis = analysis.map_err(backend_error)?;
+        Ok(Box::new(EngineSession::new(
+            &self.engine,
+            &self.cancel,
+            self.program.as_ref(),
+            statement,
+            analysis,
+        )))
+    }
+
+    fn inspect(&mut self, tables: &[String]) -> Result<Inspection, BackendError> {
+        let binary = self.program.as_ref().map(|it| it.path.display().to_string());
+        let mut found =
+            Inspection { instance: binary.unwrap_or_default(), ..Inspection::default() };
+        for name in tables {
+            if let Some(Entry::Table(table)) =
+                self.engine.shared.folder.find(name).map_err(backend_error)?
+            {
+                found.data.insert(name.clone(), table.fingerprint().map_err(backend_error)?);
+            }
+        }
+        Ok(found)
+    }
+}
+
+fn table_facts(snapshot: &Snapshot) -> Vec<TableFacts> {
+    let facts = |name: String, rows: u64, definition: String| TableFacts {
+        name,
+        rows: rows as i64,
+        definition,
+        indexes: Vec::new(),
+    };
+    let tables = snapshot.tables().into_iter().map(|table| {
+        let columns = table.info.columns.iter().map(|column| {
+            format!(
+                "{} {}",
+                column.name,
+                column.ty.as_ref().map(ToString::to_string).unwrap_or_default()
+            )
+        });
+        facts(table.info.name.clone(), table.info.rows, short_hash(columns))
+    });
+    let views = snapshot.views().into_iter().map(|(name, sql)| facts(name, 0, short_hash([sql])));
+    let mut all: Vec<TableFacts> = tables.chain(views).collect();
+    all.sort_by(|a, b| a.name.cmp(&b.name));
+    all
+}
+
+fn backend_error(error: Error) -> BackendError {
+    let problem = Problem::new(error.cause(), error.next());
+    match error.kind() {
+        ErrorKind::Forbidden => BackendError::Refused(problem),
+        ErrorKind::Cancelled => BackendError::Interrupted,
+        _ => BackendError::Rejected { problem, offset: None },
+    }
+}

@@ -1,0 +1,80 @@
+//! A part of a plan that other machines run, each on its share of the rows.
+//!
+//! What travels is the statement and the number of a node. A worker plans the statement again with
+//! this same engine, so every check comes along, and refuses if it gets another plan or other files.
+
+#![allow(missing_docs)]
+
+mod host;
+mod wire;
+
+use std::fmt::Debug;
+use std::sync::Arc;
+
+use arrow::array::RecordBatch;
+use arrow::datatypes::SchemaRef;
+use futures::stream::BoxStream;
+use planwright_types::Result;
+
+pub use self::host::Host;
+pub(crate) use self::wire::{Cut, Form, Statement};
+use crate::Query;
+use crate::engine::Shared;
+use crate::prepare::Moment;
+
+const FEW_ROWS: u64 = 1 << 16;
+
+pub trait Workers: Debug + Send + Sync {
+    /// Has every share of the fragment run by [`Host::run`]. The stream is whole, or has an error.
+    /// If `in_order`, it gives the shares one after another.
+    fn run(
+        &self,
+        fragment: Vec<u8>,
+        schema: SchemaRef,
+        in_order: bool,
+    ) -> BoxStream<'static, Result<RecordBatch>>;
+}
+
+/// One of `count` stretches of a table.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Share {
+    pub number: usize,
+    pub count: usize,
+}
+
+impl Share {
+    pub(crate) const WHOLE: Share = Share { number: 0, count: 1 };
+
+    /// A few rows stay together, so that ties among them fall as they do on one machine.
+    pub(crate) fn of_rows(self, rows: u64) -> std::ops::Range<u64> {
+        match self.number {
+            _ if rows > FEW_ROWS => self.of(rows),
+            0 => 0..rows,
+            _ => 0..0,
+        }
+    }
+
+    pub(crate) fn of(self, items: u64) -> std::ops::Range<u64> {
+        let edge = |number: usize| (u128::from(items) * number as u128 / self.count as u128) as u64;
+        edge(self.number)..edge(self.number + 1)
+    }
+}
+
+#[derive(Clone)]
+pub(crate) enum Role {
+    Alone,
+    Coordinator(Arc<dyn Workers>, Arc<Statement>),
+    Worker(Cut, Share),
+}
+
+impl Role {
+    pub fn of(engine: &Shared, query: &Query, moment: &Moment) -> Role {
+        let Some(workers) = query.workers.clone() else { return Role::Alone };
+        let statement = Statement::new(query, engine.options.rewrites, &moment.context);
+        Role::Coordinator(workers, Arc::new(statement))
+    }
+}
+
+pub fn on_workers(query: Query, workers: Arc<dyn Workers>) -> Query {
+    Query { workers: Some(workers), ..query }
+}

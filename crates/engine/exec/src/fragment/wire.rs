@@ -1,0 +1,123 @@
+//! A fragment as bytes. Only the same version of planwright reads them.
+
+use planwright_base::short_hash;
+use planwright_planner::{Op, Rel};
+use planwright_types::{Context, Error, Expr, Result, Zone};
+use serde::{Deserialize, Serialize};
+
+use crate::catalog::Snapshot;
+use crate::{Parameter, Query, Rewrites};
+
+/// All that planning depends on, beside the folder's files.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Statement {
+    sql: String,
+    parameters: Vec<Sent>,
+    hint: Option<String>,
+    pub now: i64,
+    pub timezone: String,
+    /// The release of the time zone rules, which each machine may take from its system.
+    pub zone_rules: String,
+    rewrites: [bool; 6],
+}
+
+#[derive(Serialize, Deserialize)]
+struct Sent(#[serde(with = "ParameterForm")] Parameter);
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Parameter")]
+enum ParameterForm {
+    Null,
+    Boolean(bool),
+    Integer(i128),
+    Double(f64),
+    Text(String),
+    Untyped(String),
+    /// Only `serve` makes these, and it has no workers.
+    #[serde(skip)]
+    Literal(Expr),
+}
+
+/// Where the plan is cut.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Cut {
+    /// The position among the root's `nodes()`.
+    pub node: usize,
+    pub form: Form,
+    /// Of the plan from there down, and of the contents of the tables that it reads.
+    pub digest: String,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) enum Form {
+    /// With these columns, by their ids.
+    Rows { columns: Vec<u32>, in_order: bool },
+    /// An aggregate's groups, not yet finished.
+    States,
+}
+
+impl Statement {
+    pub fn new(query: &Query, mut rewrites: Rewrites, context: &Context) -> Statement {
+        Statement {
+            sql: query.sql.clone(),
+            parameters: query.parameters.iter().cloned().map(Sent).collect(),
+            hint: query.hint.clone(),
+            now: context.now,
+            timezone: context.zone.name().to_owned(),
+            zone_rules: Zone::release().to_owned(),
+            rewrites: switches(&mut rewrites).map(|switch| *switch),
+        }
+    }
+
+    pub fn query(&self) -> Query {
+        let parameters = self.parameters.iter().map(|sent| sent.0.clone()).collect();
+        Query { parameters, hint: self.hint.clone(), ..Query::new(&self.sql) }
+    }
+
+    pub fn rewrites(&self) -> Rewrites {
+        let mut rewrites = Rewrites::default();
+        switches(&mut rewrites)
+            .into_iter()
+            .zip(self.rewrites)
+            .for_each(|(switch, is_on)| *switch = is_on);
+        rewrites
+    }
+
+    pub fn encode(&self, cut: &Cut) -> Result<Vec<u8>> {
+        postcard::to_stdvec(&(self, cut)).map_err(Error::internal)
+    }
+
+    pub fn decode(bytes: &[u8]) -> Result<(Statement, Cut)> {
+        postcard::from_bytes(bytes).map_err(|_| {
+            Error::invalid("the request is malformed", "run the same planwright on every machine")
+        })
+    }
+}
+
+fn switches(rewrites: &mut Rewrites) -> [&mut bool; 6] {
+    let Rewrites { addresses, sealed_integers, sharing, proven_ranges, pruning, sieves, .. } =
+        rewrites;
+    [addresses, sealed_integers, sharing, proven_ranges, pruning, sieves]
+}
+
+impl Cut {
+    pub fn digest(
+        rel: &Rel,
+        snapshot: &Snapshot,
+        go_on: &dyn Fn() -> Result<()>,
+    ) -> Result<String> {
+        let of_node = |node: &Rel| {
+            // Debug shortens arrays, and so the lists among literals.
+            let exprs: Vec<String> = node.op.exprs().iter().map(ToString::to_string).collect();
+            let files = match &node.op {
+                Op::Scan { table, columns, .. } => {
+                    let columns: Vec<usize> = columns.iter().map(|it| it.index).collect();
+                    snapshot.table(table)?.content_hash(&columns, go_on)?
+                }
+                _ => String::new(),
+            };
+            Ok(format!("{:?} {} {exprs:?} {files}", node.op, node.inputs.len()))
+        };
+        Ok(short_hash(rel.nodes().map(of_node).collect::<Result<Vec<_>>>()?))
+    }
+}

@@ -1,0 +1,112 @@
+//! A join's build side, or a part of it, in memory.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use arrow::array::{ArrayRef, RecordBatch, new_empty_array};
+use arrow::compute::concat;
+use datafusion_common::Result;
+use datafusion_execution::memory_pool::{MemoryConsumer, MemoryReservation};
+use planwright_hashing::{JoinIndex, MAX_BYTES, Sieve};
+
+use super::shape::{Join, Lone, NAME, Picks, columns_at};
+use crate::errors::{external, out_of_memory};
+use crate::resources::size::{batch_bytes, bytes_in, overhead};
+
+/// Batches, with room held for building on them.
+pub(super) struct Pile {
+    pub batches: Vec<RecordBatch>,
+    held: MemoryReservation,
+}
+
+pub(super) struct Built {
+    pub columns: Vec<ArrayRef>,
+    pub rows: usize,
+    pub index: JoinIndex,
+    /// Whether each row has found a match, if the join asks.
+    marks: Vec<AtomicBool>,
+    _held: MemoryReservation,
+}
+
+impl Pile {
+    pub fn new(join: &Join) -> Pile {
+        let held = MemoryConsumer::new(NAME).with_can_spill(true).register(join.run.pool());
+        Pile { batches: Vec::new(), held }
+    }
+
+    pub fn try_add(&mut self, join: &Join, batch: &RecordBatch) -> Result<()> {
+        let keys = join.build_keys.iter().map(|&at| batch.column(at));
+        let texts: usize = keys.filter(|key| !key.data_type().is_primitive()).map(bytes_in).sum();
+        let index = batch.num_rows() * (1 + JoinIndex::bytes_a_row(join.layout.lanes()));
+        // The batches are copied into one, and the index's buffer of texts grows by doubling.
+        let bytes = 2 * (batch_bytes(batch) + texts) + index + overhead(batch);
+        if self.held.size() + bytes > 2 * MAX_BYTES {
+            return Err(external(out_of_memory("a join's build side is too large for one table")));
+        }
+        self.held.try_grow(bytes)?;
+        self.batches.push(batch.clone());
+        Ok(())
+    }
+
+    /// With `is_whole`, it is all of the build side, and so fills the sieves that were offered.
+    pub fn build(self, join: &Join, is_whole: bool) -> Result<Built> {
+        let rows = self.batches.iter().map(RecordBatch::num_rows).sum();
+        let fields = join.build_schema.fields();
+        let mut pieces = vec![Vec::new(); fields.len()];
+        for batch in self.batches {
+            pieces.iter_mut().zip(batch.into_parts().1).for_each(|(all, piece)| all.push(piece));
+        }
+        let whole = |(pieces, field): (Vec<ArrayRef>, &arrow::datatypes::FieldRef)| {
+            if pieces.is_empty() {
+                return Ok(new_empty_array(field.data_type()));
+            }
+            concat(&pieces.iter().map(AsRef::as_ref).collect::<Vec<_>>())
+        };
+        let columns: Vec<_> =
+            pieces.into_iter().zip(fields).map(whole).collect::<Result<_, _>>()?;
+        let keys = columns_at(&columns, &join.build_keys);
+        for (key, offer) in join.offers.iter().filter(|it| is_whole && rows as u64 <= it.1.rows) {
+            let sieve = Sieve::of(&keys[*key])?;
+            if join.sieves_held.try_grow(sieve.bytes()).is_ok() {
+                offer.slot.get_or_init(|| sieve);
+            }
+        }
+        let index = JoinIndex::new(&keys, &join.strict, rows)?;
+        let marked = if join.gives.build == Lone::None { 0 } else { rows };
+        self.held.resize(columns.iter().map(bytes_in).sum::<usize>() + index.bytes() + marked);
+        let marks = (0..marked).map(|_| AtomicBool::new(false)).collect();
+        Ok(Built { columns, rows, index, marks, _held: self.held })
+    }
+}
+
+impl Built {
+    #[inline]
+    pub fn is_marked(&self, row: u32) -> bool {
+        self.marks[row as usize].load(Ordering::Relaxed)
+    }
+
+    #[inline]
+    pub fn mark(&self, row: u32) {
+        // A needless store would take the cache line from the other threads.
+        if !self.is_marked(row) {
+            self.marks[row as usize].store(true, Ordering::Relaxed);
+        }
+    }
+
+    /// The rows that the join gives by themselves, once all probing is done.
+    pub fn lone_rows<'a>(
+        &'a self,
+        join: &'a Join,
+    ) -> impl Iterator<Item = Result<RecordBatch>> + 'a {
+        let mut next = 0;
+        std::iter::from_fn(move || {
+            let is_given = |&row: &u32| join.gives.build.includes(self.is_marked(row));
+            let given = (next..self.marks.len() as u32).filter(is_given);
+            let rows: Vec<u32> = given.take(join.run.batching.rows).collect();
+            let picks =
+                |count: usize| Picks { build: Some((&self.columns, &rows[..count])), probe: None };
+            let count = join.output.fitting(picks(rows.len()), join.run.context.max_bytes);
+            next = rows[..count].last()? + 1;
+            Some(join.output.assemble(picks(count), &|row| self.is_marked(row)))
+        })
+    }
+}

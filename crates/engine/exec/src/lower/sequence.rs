@@ -1,0 +1,125 @@
+//! Partitions that, one after another, are the rows in order.
+//!
+//! Several are computed at once. Those that are not yet due run only as far ahead as memory allows.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use arrow::array::RecordBatch;
+use datafusion_common::Result;
+use datafusion_execution::async_try_stream;
+use datafusion_execution::memory_pool::{MemoryConsumer, MemoryReservation};
+use datafusion_physical_plan::spill::get_record_batch_memory_size;
+use futures::{StreamExt, TryStreamExt};
+use planwright_planner::{Op, Rel};
+use planwright_types::{Column, Error};
+use tokio::sync::{mpsc, oneshot};
+use tokio::task::JoinSet;
+
+use super::stage::{Builder, Stage};
+use crate::errors::external;
+use crate::operator::{Operator, Plan, batch, schema};
+use crate::run::Run;
+
+/// Whether its stage is a sequence, when its order is wanted. If not, its rows have no order.
+pub(super) fn is_sequence(rel: &Rel) -> bool {
+    match &rel.op {
+        Op::Scan { .. } | Op::Series { .. } | Op::Values { .. } | Op::Union(_) => true,
+        Op::Filter(_) | Op::Project(_) | Op::Unnest(_) | Op::Named(_) => {
+            is_sequence(&rel.inputs[0])
+        }
+        Op::With { .. } => is_sequence(&rel.inputs[1]),
+        _ => false,
+    }
+}
+
+/// What lets a partition go on after a batch: room for it, or word that it was taken.
+enum Pledge {
+    Room(#[expect(dead_code, reason = "it is held until it is dropped")] MemoryReservation),
+    Word(#[expect(dead_code, reason = "dropping it is the word")] oneshot::Sender<()>),
+}
+
+struct Ahead {
+    batches: mpsc::UnboundedReceiver<(RecordBatch, Pledge)>,
+    task: JoinSet<Result<()>>,
+}
+
+impl Builder {
+    /// A union of sequences.
+    pub(super) fn chain(&self, inputs: Vec<Stage>, columns: &[Column]) -> Stage {
+        let places = inputs.iter().enumerate();
+        let places: Vec<_> =
+            places.flat_map(|(at, it)| (0..it.partitions()).map(move |n| (at, n))).collect();
+        let (plans, fields) = (inputs.into_iter().map(|it| it.plan).collect(), schema(columns));
+        let plan =
+            Operator::plan("Chain", plans, fields.clone(), places.len(), move |inputs, n, task| {
+                let ((input, partition), fields) = (places[n], fields.clone());
+                let renamed = inputs[input].execute(partition, task)?.map(move |next| {
+                    let (_, arrays, rows) = next?.into_parts();
+                    Ok(batch(&fields, arrays, rows)?)
+                });
+                Ok(renamed.boxed())
+            });
+        Stage { plan, columns: columns.to_vec() }
+    }
+
+    /// A sequence in one partition.
+    pub fn gather_in_order(&self, stage: Stage) -> Stage {
+        let (run, partitions, schema) = (self.run.clone(), stage.partitions(), stage.plan.schema());
+        if partitions == 1 {
+            return stage;
+        }
+        let at_once = if run.is_small { 1 } else { self.scan_partitions() };
+        let plan =
+            Operator::plan("Sequence", vec![stage.plan], schema, 1, move |inputs, _, task| {
+                let (run, input) = (run.clone(), inputs[0].clone());
+                if at_once == 1 {
+                    let each = (0..partitions).map(move |n| input.execute(n, task.clone()));
+                    return Ok(futures::stream::iter(each).try_flatten().boxed());
+                }
+                let batches = async_try_stream(move |mut out| async move {
+                    let mut unstarted = (0..partitions).map(|n| Ahead::start(&run, &input, n));
+                    let mut started: VecDeque<Ahead> = unstarted.by_ref().take(at_once).collect();
+                    while let Some(mut due) = started.pop_front() {
+                        while let Some((batch, _)) = due.batches.recv().await {
+                            out.emit(batch).await;
+                        }
+                        if let Some(ended) = due.task.join_next().await {
+                            ended.map_err(|panic| external(Error::internal(panic)))??;
+                        }
+                        started.extend(unstarted.next());
+                    }
+                    Ok(())
+                });
+                Ok(batches.boxed())
+            });
+        Stage { plan, ..stage }
+    }
+}
+
+impl Ahead {
+    fn start(run: &Arc<Run>, input: &Plan, partition: usize) -> Ahead {
+        let ((out, batches), mut task) = (mpsc::unbounded_channel(), JoinSet::new());
+        let (run, input) = (run.clone(), input.clone());
+        task.spawn(async move {
+            let room =
+                MemoryConsumer::new("rows that wait").with_can_spill(true).register(run.pool());
+            let (mut rows, mut lead) = (input.execute(partition, run.task.clone())?, 0);
+            while let Some(batch) = rows.try_next().await? {
+                let bytes =
+                    get_record_batch_memory_size(&batch) + crate::resources::size::overhead(&batch);
+                if lead + bytes <= run.plenty.lead && room.try_grow(bytes).is_ok() {
+                    lead += bytes;
+                    let _ = out.send((batch, Pledge::Room(room.split(bytes))));
+                } else {
+                    let (word, taken) = oneshot::channel();
+                    let _ = out.send((batch, Pledge::Word(word)));
+                    let _ = taken.await;
+                    lead = 0;
+                }
+            }
+            Ok(())
+        });
+        Ahead { batches, task }
+    }
+}

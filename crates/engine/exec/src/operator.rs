@@ -1,0 +1,112 @@
+//! A DataFusion operator made from a closure.
+
+use std::fmt;
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions};
+use arrow::datatypes::{Field, Schema, SchemaRef};
+use datafusion_common::Result;
+use datafusion_common::tree_node::TreeNodeRecursion;
+use datafusion_execution::{SendableRecordBatchStream, TaskContext};
+use datafusion_physical_expr::{EquivalenceProperties, Partitioning, PhysicalExpr};
+use datafusion_physical_plan::coop::cooperative;
+use datafusion_physical_plan::execution_plan::{Boundedness, EmissionType};
+use datafusion_physical_plan::stream::RecordBatchStreamAdapter;
+use datafusion_physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan, PlanProperties};
+use futures::stream::BoxStream;
+use planwright_types::Column;
+
+pub(crate) type Batches = BoxStream<'static, Result<RecordBatch>>;
+pub(crate) type Plan = Arc<dyn ExecutionPlan>;
+
+type Body = dyn Fn(&[Plan], usize, Arc<TaskContext>) -> Result<Batches> + Send + Sync;
+
+#[derive(Clone)]
+pub(crate) struct Operator {
+    name: &'static str,
+    inputs: Vec<Plan>,
+    properties: Arc<PlanProperties>,
+    body: Arc<Body>,
+}
+
+impl Operator {
+    /// `body` gets the inputs and a partition's number, and gives that partition's batches.
+    pub fn plan(
+        name: &'static str,
+        inputs: Vec<Plan>,
+        schema: SchemaRef,
+        partitions: usize,
+        body: impl Fn(&[Plan], usize, Arc<TaskContext>) -> Result<Batches> + Send + Sync + 'static,
+    ) -> Plan {
+        let properties = Arc::new(PlanProperties::new(
+            EquivalenceProperties::new(schema),
+            Partitioning::UnknownPartitioning(partitions),
+            EmissionType::Both,
+            Boundedness::Bounded,
+        ));
+        Arc::new(Operator { name, inputs, properties, body: Arc::new(body) })
+    }
+}
+
+/// Every field is nullable, and named by its column's id.
+pub(crate) fn schema(columns: &[Column]) -> SchemaRef {
+    let field = |column: &Column| Field::new(format!("c{}", column.id.0), column.ty.arrow(), true);
+    Arc::new(Schema::new(columns.iter().map(field).collect::<Vec<_>>()))
+}
+
+/// Unlike `RecordBatch::try_new`, this allows no columns at all.
+pub(crate) fn batch(
+    schema: &SchemaRef,
+    arrays: Vec<ArrayRef>,
+    rows: usize,
+) -> Result<RecordBatch, arrow::error::ArrowError> {
+    let options = RecordBatchOptions::new().with_row_count(Some(rows));
+    RecordBatch::try_new_with_options(schema.clone(), arrays, &options)
+}
+
+impl fmt::Debug for Operator {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name)
+    }
+}
+
+impl DisplayAs for Operator {
+    fn fmt_as(&self, _: DisplayFormatType, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name)
+    }
+}
+
+impl ExecutionPlan for Operator {
+    fn name(&self) -> &str {
+        self.name
+    }
+
+    fn properties(&self) -> &Arc<PlanProperties> {
+        &self.properties
+    }
+
+    fn children(&self) -> Vec<&Plan> {
+        self.inputs.iter().collect()
+    }
+
+    fn apply_expressions(
+        &self,
+        _: &mut dyn FnMut(&Arc<dyn PhysicalExpr>) -> Result<TreeNodeRecursion>,
+    ) -> Result<TreeNodeRecursion> {
+        Ok(TreeNodeRecursion::Continue)
+    }
+
+    fn with_new_children(self: Arc<Self>, inputs: Vec<Plan>) -> Result<Plan> {
+        Ok(Arc::new(Operator { inputs, ..Operator::clone(&self) }))
+    }
+
+    fn execute(
+        &self,
+        partition: usize,
+        task: Arc<TaskContext>,
+    ) -> Result<SendableRecordBatchStream> {
+        let batches = (self.body)(&self.inputs, partition, task)?;
+        // Yielding is what lets a query be cancelled, and others have their turn.
+        Ok(Box::pin(cooperative(RecordBatchStreamAdapter::new(self.schema(), batches))))
+    }
+}

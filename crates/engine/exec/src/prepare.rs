@@ -1,0 +1,69 @@
+//! From a query to its optimized tree, steered by its hint.
+
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use planwright_plan::action::PlanAction;
+use planwright_plan::hint;
+use planwright_planner::{Planned, bind, optimize};
+use planwright_types::{Context, Error, ErrorKind, Result, Type};
+
+use crate::Query;
+use crate::catalog::Snapshot;
+use crate::engine::Shared;
+use crate::fragment::Role;
+use crate::parameters::bind_with;
+
+/// The files and the clock that a statement sees. Two that share one can be compared.
+#[derive(Clone)]
+pub(crate) struct Moment {
+    pub snapshot: Arc<Snapshot>,
+    pub context: Context,
+}
+
+impl Moment {
+    pub fn now(engine: &Shared) -> Moment {
+        let now = SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_micros() as i64);
+        let context = Context { zone: engine.zone, now, max_bytes: engine.plenty.batch_bytes };
+        Moment { snapshot: Snapshot::of(&engine.folder), context }
+    }
+
+    pub fn bind(&self, query: &Query) -> Result<planwright_planner::Query> {
+        bind_with(&query.parameters, |literals| {
+            bind(&query.sql, literals, &*self.snapshot, &self.context)
+        })
+    }
+}
+
+#[derive(Clone)]
+pub(crate) struct Prepared {
+    pub planned: Arc<Planned>,
+    pub types: Vec<Type>,
+    pub moment: Moment,
+    /// Why the hint is not followed.
+    pub misfit: Option<Error>,
+    pub role: Role,
+}
+
+pub(crate) fn prepare(engine: &Shared, query: &Query, mut moment: Moment) -> Result<Prepared> {
+    moment.context.zone = query.zone.unwrap_or(moment.context.zone);
+    let plan = |action: &PlanAction| {
+        optimize(moment.bind(query)?, action, engine.options.rewrites, &moment.context)
+    };
+    let (planned, misfit) = match query.hint.as_deref().or_else(|| hint::find(&query.sql)) {
+        None => (plan(&PlanAction::default())?, None),
+        Some(text) => {
+            let action =
+                hint::parse(text).map_err(|problem| Error::invalid(problem.cause, problem.next));
+            match action.and_then(|action| plan(&action)) {
+                Err(misfit) if misfit.kind() == ErrorKind::Invalid => {
+                    (plan(&PlanAction::default())?, Some(misfit))
+                }
+                steered => (steered?, None),
+            }
+        }
+    };
+    let types = planned.root.columns().into_iter().map(|column| column.ty).collect();
+    let role = Role::of(engine, query, &moment);
+    Ok(Prepared { planned: Arc::new(planned), types, moment, misfit, role })
+}

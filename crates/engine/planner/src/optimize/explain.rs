@@ -1,0 +1,109 @@
+//! A planned tree as indented text. A join shows its probe side first.
+
+use std::fmt;
+
+use itertools::Itertools;
+use planwright_aggregates::{Aggregate, SortKey, WindowCall, WindowFunction};
+use planwright_plan::tree::Node;
+use planwright_types::{Column, Expr, Type};
+
+use super::Planned;
+use super::describe::builds_left;
+use crate::{JoinKind, Op, Rel};
+
+impl fmt::Display for Planned {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write_node(f, &self.root, &self.describe(None).root, 0)
+    }
+}
+
+fn write_node(f: &mut fmt::Formatter<'_>, rel: &Rel, node: &Node, depth: usize) -> fmt::Result {
+    let details = details(&rel.op).into_iter().filter(|(_, items)| !items.is_empty());
+    let details = details.map(|(name, items)| format!(" {name}[{}]", items.join(", "))).join("");
+    writeln!(f, "{}{} (rows={}){details}", "  ".repeat(depth), node.label, node.estimated_rows)?;
+    let mut inputs = rel.inputs.iter().collect_vec();
+    if builds_left(&rel.op) {
+        inputs.reverse();
+    }
+    inputs.iter().zip(&node.inputs).try_for_each(|(rel, node)| write_node(f, rel, node, depth + 1))
+}
+
+fn details(op: &Op) -> Vec<(&'static str, Vec<String>)> {
+    let ids = |columns: &[Column]| columns.iter().map(|it| it.expr().to_string()).collect();
+    match op {
+        Op::Scan { table, columns, filters, .. } => {
+            let columns = columns.iter().map(|it| {
+                let form = if matches!(it.column.ty, Type::Packed(_)) { "packed " } else { "" };
+                defined(&it.column, format!("{form}{}", table.columns[it.index].name))
+            });
+            vec![("", columns.collect()), ("where ", texts(filters))]
+        }
+        Op::Values { columns, .. } | Op::Union(columns) => vec![("", ids(columns))],
+        Op::Series { column, .. } => vec![("", ids(std::slice::from_ref(column)))],
+        Op::Filter(terms) => vec![("", texts(terms))],
+        Op::Project(outputs) | Op::Unnest(outputs) => vec![("", computed(outputs))],
+        Op::Join { kind: JoinKind::Mark(mark), on, .. } => {
+            vec![("", ids(std::slice::from_ref(mark))), ("on ", texts(on))]
+        }
+        Op::Join { on, .. } => vec![("on ", texts(on))],
+        Op::Aggregate { groups, aggregates } => {
+            let calls = aggregates.iter().map(|(column, call)| defined(column, aggregate(call)));
+            vec![("", calls.collect()), ("by ", computed(groups))]
+        }
+        Op::Window { partition, order, calls } => {
+            let calls = calls.iter().map(|(column, call)| defined(column, window(call)));
+            vec![("", calls.collect()), ("partition ", texts(partition)), ("order ", keys(order))]
+        }
+        Op::Sort(order) => vec![("", keys(order))],
+        Op::Limit { count, offset } => {
+            vec![("", texts(count)), ("offset ", texts(Some(offset).filter(|it| **it > 0)))]
+        }
+        Op::With { id, .. } => vec![("as ", texts([id.0]))],
+        Op::Recursive { id, columns, .. } => vec![("", ids(columns)), ("as ", texts([id.0]))],
+        Op::Read { id, columns } => {
+            let columns = columns.iter().map(|(it, at)| defined(it, format!("column {}", at + 1)));
+            vec![("", columns.collect()), ("from ", texts([id.0]))]
+        }
+        Op::Named(_) | Op::Apply(_) => Vec::new(),
+    }
+}
+
+fn texts(items: impl IntoIterator<Item: ToString>) -> Vec<String> {
+    items.into_iter().map(|item| item.to_string()).collect()
+}
+
+fn defined(column: &Column, definition: impl fmt::Display) -> String {
+    format!("{} = {definition}", column.expr())
+}
+
+fn computed(outputs: &[(Column, Expr)]) -> Vec<String> {
+    let output = |(column, expr): &(Column, Expr)| {
+        if expr.as_column() == Some(column.id) { expr.to_string() } else { defined(column, expr) }
+    };
+    outputs.iter().map(output).collect()
+}
+
+fn keys(order: &[SortKey]) -> Vec<String> {
+    let key = |key: &SortKey| {
+        let direction = if key.descending { " DESC" } else { "" };
+        format!("{}{direction}{}", key.expr, if key.nulls_first { " NULLS FIRST" } else { "" })
+    };
+    order.iter().map(key).collect()
+}
+
+fn aggregate(call: &Aggregate) -> String {
+    let distinct = if call.distinct { "DISTINCT " } else { "" };
+    let order = if call.order.is_empty() { "" } else { " ORDER BY " };
+    let filter = call.filter.iter().map(|filter| format!(" FILTER {filter}")).join("");
+    let (args, keys) = (call.args.iter().join(", "), keys(&call.order).join(", "));
+    format!("{}({distinct}{args}{order}{keys}){filter}", call.name)
+}
+
+fn window(call: &WindowCall) -> String {
+    match &call.function {
+        WindowFunction::Aggregate(call) => aggregate(call),
+        WindowFunction::Positional { name, args, .. } => {
+            format!("{name}({})", args.iter().join(", "))
+        }
+    }
+}

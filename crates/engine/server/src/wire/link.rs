@@ -1,0 +1,235 @@
+//! Messages over a socket. No call blocks for long, so that the caller can see to other things
+//! while its client is slow.
+
+use std::io::{self, ErrorKind, Read, Write};
+use std::net::TcpStream;
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::{Buf, BytesMut};
+use datafusion_postgres::pgwire::messages::response::{ErrorResponse, NoticeResponse};
+use datafusion_postgres::pgwire::messages::{
+    DecodeContext, Message, PgWireFrontendMessage, ProtocolVersion,
+};
+use rustls::{ServerConfig, ServerConnection, StreamOwned};
+use socket2::{SockRef, TcpKeepalive};
+
+use super::fault::{Fault, Result};
+use super::quota::{Quota, Share};
+use super::shape;
+use crate::peer::{self, Peer};
+
+pub const MAX_MESSAGE_BYTES: usize = 2 << 20;
+/// What a connection may hold without a share of the quota.
+pub const SMALL_BYTES: usize = 16 << 10;
+const ENOUGH_TO_SEND: usize = 64 << 10;
+const LONGEST_WAIT: Duration = Duration::from_millis(50);
+const KEEPALIVE: Duration = Duration::from_secs(60);
+
+trait Stream: Read + Write + Send {}
+
+impl<T: Read + Write + Send> Stream for T {}
+
+struct Plain(Arc<TcpStream>);
+
+pub struct Link {
+    socket: Arc<TcpStream>,
+    stream: Box<dyn Stream>,
+    is_encrypted: bool,
+    input: BytesMut,
+    /// Of a refused message, still to come.
+    unwanted: usize,
+    quota: Arc<Quota>,
+    /// For a large message, until the next is awaited.
+    share: Option<Share>,
+    output: BytesMut,
+}
+
+pub struct Received {
+    pub tag: u8,
+    /// An error if it was refused, and passed over.
+    pub message: Result<PgWireFrontendMessage>,
+}
+
+impl Link {
+    pub fn new(socket: Arc<TcpStream>, quota: Arc<Quota>) -> io::Result<Link> {
+        socket.set_nonblocking(false)?;
+        socket.set_nodelay(true)?;
+        socket.set_read_timeout(Some(LONGEST_WAIT))?;
+        socket.set_write_timeout(Some(LONGEST_WAIT))?;
+        let keepalive = TcpKeepalive::new().with_time(KEEPALIVE).with_interval(KEEPALIVE / 6);
+        SockRef::from(&*socket).set_tcp_keepalive(&keepalive)?;
+        let stream = Box::new(Plain(socket.clone()));
+        let (is_encrypted, input, unwanted, share, output) = Default::default();
+        Ok(Link { socket, stream, is_encrypted, input, unwanted, quota, share, output })
+    }
+
+    pub fn is_encrypted(&self) -> bool {
+        self.is_encrypted
+    }
+
+    pub fn is_local(&self) -> bool {
+        self.socket.peer_addr().is_ok_and(|remote| peer::is_loopback(&remote))
+    }
+
+    pub fn peer(&self) -> io::Result<Peer> {
+        Ok(Peer::of(self.socket.local_addr()?, self.socket.peer_addr()?))
+    }
+
+    pub fn encrypt(&mut self, config: &Arc<ServerConfig>) -> Result<()> {
+        // Whoever is on the way could have put them there.
+        if !self.input.is_empty() {
+            return Err(Fault::protocol("unencrypted bytes follow the request for TLS"));
+        }
+        let tls = ServerConnection::new(config.clone()).map_err(io::Error::other)?;
+        self.stream = Box::new(StreamOwned::new(tls, Plain(self.socket.clone())));
+        self.is_encrypted = true;
+        Ok(())
+    }
+
+    /// A whole packet of the login, if it has come. `tag_bytes` stand before its length.
+    pub fn try_receive_packet(&mut self, tag_bytes: usize) -> Result<Option<BytesMut>> {
+        match self.length_at(tag_bytes) {
+            Some(length) if !(8..=SMALL_BYTES).contains(&length) => {
+                Err(Fault::protocol("the first messages are not those of PostgreSQL's protocol"))
+            }
+            Some(length) if self.input.len() >= tag_bytes + length => {
+                Ok(Some(self.input.split_to(tag_bytes + length)))
+            }
+            _ => self.read().map(|()| None),
+        }
+    }
+
+    /// `None` if no whole message has come yet.
+    pub fn try_receive(&mut self) -> Result<Option<Received>> {
+        let passed = self.unwanted.min(self.input.len());
+        self.input.advance(passed);
+        self.unwanted -= passed;
+        let Some(length) = self.length_at(1) else {
+            self.share = None;
+            return self.read().map(|()| None);
+        };
+        let (tag, whole) = (self.input[0], length + 1);
+        if length < 4 {
+            return Err(Fault::protocol("a message is shorter than its header").made_fatal());
+        }
+        if let Err(fault) = self.make_room(length) {
+            self.unwanted = whole;
+            return Ok(Some(Received { tag, message: Err(fault) }));
+        }
+        if self.input.len() < whole {
+            return self.read().map(|()| None);
+        }
+        let mut bytes = self.input.split_to(whole);
+        if length > SMALL_BYTES {
+            // Lets go of the large buffer.
+            self.input = BytesMut::from(&self.input[..]);
+        }
+        let mut context = DecodeContext::new(ProtocolVersion::PROTOCOL3_0);
+        (context.awaiting_frontend_ssl, context.awaiting_frontend_startup) = (false, false);
+        let message = shape::check(tag, &bytes[5..]).and_then(|()| {
+            let decoded = PgWireFrontendMessage::decode(&mut bytes, &context);
+            decoded
+                .map_err(Fault::protocol)?
+                .ok_or_else(|| Fault::protocol("a message is cut short"))
+        });
+        Ok(Some(Received { tag, message }))
+    }
+
+    fn make_room(&mut self, length: usize) -> Result<()> {
+        if length > MAX_MESSAGE_BYTES {
+            let most = MAX_MESSAGE_BYTES >> 20;
+            let cause = format!("a message of {length} bytes passes the limit of {most} MB");
+            return Err(Fault::new("54000", cause, "seal large data as a table"));
+        }
+        if self.share.as_ref().is_none_or(|share| share.bytes() != length as u64) {
+            self.share = None;
+            if length > SMALL_BYTES {
+                let share = self.quota.take(length);
+                self.share = Some(share.ok_or_else(|| Fault::no_room("a large message"))?);
+            }
+        }
+        Ok(())
+    }
+
+    fn length_at(&self, at: usize) -> Option<usize> {
+        Some(self.input.get(at..at + 4)?.get_u32() as usize)
+    }
+
+    fn read(&mut self) -> Result<()> {
+        let mut buffer = [0; SMALL_BYTES];
+        match self.stream.read(&mut buffer) {
+            Ok(0) => Err(io::Error::from(ErrorKind::UnexpectedEof).into()),
+            Ok(count) => {
+                self.input.extend_from_slice(&buffer[..count]);
+                Ok(())
+            }
+            Err(error) if is_wait(&error) => Ok(()),
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    /// It leaves with the next flush.
+    pub fn send(&mut self, message: impl Message) -> Result<()> {
+        let before = self.output.len();
+        message.encode(&mut self.output).map_err(|error| {
+            self.output.truncate(before);
+            Fault::protocol(error).made_fatal()
+        })
+    }
+
+    pub fn send_encoded(&mut self, messages: &[u8]) {
+        self.output.extend_from_slice(messages);
+    }
+
+    pub fn warn(&mut self, warning: &Fault) -> Result<()> {
+        self.send(NoticeResponse::new(warning.fields("WARNING")))
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.output.len() >= ENOUGH_TO_SEND
+    }
+
+    /// Whether everything has left.
+    pub fn try_flush(&mut self) -> Result<bool> {
+        let written = self.stream.write(&self.output).and_then(|count| {
+            self.output.advance(count);
+            if self.output.is_empty() { self.stream.flush() } else { Ok(()) }
+        });
+        match written {
+            Ok(()) if self.output.is_empty() => {
+                // Lets go of the room that a wide row took.
+                self.output = BytesMut::new();
+                Ok(true)
+            }
+            Err(error) if !is_wait(&error) => Err(error.into()),
+            _ => Ok(false),
+        }
+    }
+
+    /// Says why the connection ends, if the client still listens.
+    pub fn part(&mut self, fault: &Fault) {
+        let _ =
+            self.send(ErrorResponse::new(fault.fields("FATAL"))).and_then(|()| self.try_flush());
+    }
+}
+
+fn is_wait(error: &io::Error) -> bool {
+    matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::TimedOut | ErrorKind::Interrupted)
+}
+
+impl Read for Plain {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        (&*self.0).read(buffer)
+    }
+}
+
+impl Write for Plain {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        (&*self.0).write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}

@@ -1,0 +1,42 @@
+//! The engine's folder: tables of Parquet segments, views, and `planwright.toml`.
+//!
+//! Internal to planwright. It knows nothing of SQL text or plans.
+
+mod checksums;
+mod config;
+mod estimate;
+mod file;
+mod fingerprint;
+mod folder;
+mod footer;
+mod format;
+mod layout;
+mod listing;
+mod logical;
+mod merge;
+mod pages;
+mod partitions;
+mod s3;
+mod scan;
+mod seal;
+mod statistics;
+mod table;
+
+use planwright_base::problem::Problem;
+use planwright_types::{Context, Error};
+
+pub use folder::{Entry, Folder};
+pub use scan::{PartReader, Scan, ScanRequest, SieveSlot};
+pub use seal::{
+    DateOrder, DecimalMark, JsonLayout, Repeated, SealOptions, Sealed, seal, seal_with,
+};
+pub use table::Table;
+
+/// For conversions of what is stored, which never depend on a statement's time zone.
+fn in_utc() -> Context {
+    Context { zone: Default::default(), now: 0, max_bytes: i32::MAX as usize }
+}
+
+fn invalid(problem: Problem) -> Error {
+    Error::invalid(problem.cause, problem.next)
+}

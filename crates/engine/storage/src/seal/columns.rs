@@ -1,0 +1,317 @@
+//! Chooses the types of the new segments, so that they merge with the table and with each other.
+
+use std::collections::{HashMap, HashSet};
+
+use itertools::Itertools;
+use planwright_base::typos;
+use planwright_types::{Error, Packing, Result, Type};
+
+use super::census::Census;
+use super::chunk::{Finished, Format};
+use super::infer::Form;
+use super::input::Input;
+use super::options::SealOptions;
+use super::readings::{PointMeaning, Reading};
+use super::renames;
+use super::spelling::Spelling;
+use super::survey::Survey;
+use crate::format::HIDDEN;
+use crate::merge::Typed;
+use crate::{Table, config, invalid};
+
+/// A column of a new segment.
+pub struct Target {
+    pub name: String,
+    pub ty: Type,
+    pub packing: Option<Packing>,
+    pub spelling: Option<Spelling>,
+    /// For a column that comes from the input's path, its position among the partitions.
+    pub partition: Option<usize>,
+}
+
+/// A column of one input.
+#[derive(PartialEq, Eq)]
+pub struct Given {
+    /// A position among the known columns.
+    column: usize,
+    spelling: Option<Spelling>,
+    partition: Option<usize>,
+}
+
+pub struct Columns<'a> {
+    /// The table's, then the inputs'.
+    known: Vec<Known>,
+    /// These two are by name in lower case.
+    positions: HashMap<String, usize>,
+    pub censuses: HashMap<String, Census>,
+    packings: Vec<(&'a str, Packing)>,
+    options: &'a SealOptions,
+    pub notes: Vec<String>,
+}
+
+#[derive(Default)]
+struct Known {
+    name: String,
+    is_in_table: bool,
+    /// From the table and from Parquet inputs. An error if the engine cannot read the column.
+    typed: Option<Result<Typed>>,
+    /// From text inputs.
+    form: Option<Form>,
+}
+
+impl<'a> Columns<'a> {
+    pub fn new(
+        table: Option<&Table>,
+        packings: Vec<(&'a str, Packing)>,
+        options: &'a SealOptions,
+    ) -> Columns<'a> {
+        let (known, positions, censuses, notes) = Default::default();
+        let mut columns = Columns { known, positions, censuses, packings, options, notes };
+        for (info, origin) in
+            table.iter().flat_map(|table| table.info.columns.iter().zip(&table.columns))
+        {
+            let position = columns.position(&info.name);
+            let known = &mut columns.known[position];
+            known.is_in_table = true;
+            known.typed = match (&info.ty, &origin.settled) {
+                (Ok(ty), settled) => {
+                    settled.clone().map(|settled| Ok(Typed { ty: ty.clone(), ..settled }))
+                }
+                (Err(error), _) => Some(Err(error.clone())),
+            };
+        }
+        let typed = columns.known.iter().filter(|it| it.typed.is_some()).map(|it| &*it.name);
+        let packed = columns.packings.iter().map(|it| it.0);
+        let settled = typed.chain(packed).chain(options.as_text.iter().map(String::as_str));
+        columns.censuses = settled.map(|it| (it.to_ascii_lowercase(), Census::settled())).collect();
+        columns
+    }
+
+    pub fn count(&self) -> usize {
+        self.known.len()
+    }
+
+    /// Adds the column if it is new.
+    fn position(&mut self, name: &str) -> usize {
+        *self.positions.entry(name.to_ascii_lowercase()).or_insert_with(|| {
+            self.known.push(Known { name: name.to_owned(), ..Known::default() });
+            self.known.len() - 1
+        })
+    }
+
+    fn get(&self, name: &str) -> Option<&Known> {
+        self.positions.get(&name.to_ascii_lowercase()).map(|&position| &self.known[position])
+    }
+
+    fn type_of(&self, name: &str) -> Option<&Type> {
+        Some(&self.get(name)?.typed.as_ref()?.as_ref().ok()?.ty)
+    }
+
+    fn packing(&self, name: &str) -> Option<Packing> {
+        self.packings.iter().find(|(named, _)| named.eq_ignore_ascii_case(name)).map(|it| it.1)
+    }
+
+    /// Whether the options, `planwright.toml` or the table say that the column is text.
+    fn stays_text(&self, name: &str) -> bool {
+        self.options.is_text(name)
+            || self.packing(name).is_some()
+            || self.type_of(name) == Some(&Type::Varchar)
+    }
+
+    /// Takes in a text's types, and returns its columns.
+    pub fn learn_text(&mut self, input: &Input, survey: Survey) -> Result<Vec<Given>> {
+        let readings = self.readings(&survey).map_err(|error| error.at(input.name()))?;
+        let Finished { names, notes, first_line, is_optional, .. } = survey.read;
+        self.notes.extend(notes.into_iter().map(|note| format!("{}: {note}", input.name())));
+        let before = self.known.len();
+        let given =
+            names.iter().zip(readings).map(|(name, it)| self.take(name, it, None)).collect();
+        let place = format!("{}: line {first_line}", input.name());
+        self.complete(input, (given, &is_optional), before, &place)
+    }
+
+    fn readings(&self, survey: &Survey) -> Result<Vec<Reading>> {
+        let Survey { read: Finished { names, format, first_line, .. }, columns, .. } = survey;
+        survey.totals.require_none(*format)?;
+        let point = PointMeaning::of(*format, columns);
+        let mut readings = Vec::new();
+        for (name, column) in names.iter().zip(columns) {
+            readings.push(match self.stays_text(name) {
+                true => column.as_written(),
+                false => column.choose(name, self.type_of(name), point, self.options)?,
+            });
+        }
+        if *format != Format::Json && looks_like_data(names, &readings) {
+            let cause = format!("line {first_line} looks like data, and not like a header");
+            return Err(Error::invalid(cause, "begin with a line that names the columns"));
+        } else if *format == Format::Json && !self.options.new_columns {
+            renames::require_same_keys(names, &survey.spans, survey.cells.rows)?;
+        }
+        Ok(readings)
+    }
+
+    fn take(&mut self, name: &str, reading: Reading, partition: Option<usize>) -> Given {
+        let form = if self.stays_text(name) { Some(Form::Text) } else { reading.form };
+        let column = self.position(name);
+        let known = &mut self.known[column];
+        known.form = known.form.into_iter().chain(form).reduce(Form::and);
+        Given { column, spelling: reading.spelling, partition }
+    }
+
+    pub fn learn_parquet(&mut self, input: &Input, table: &Table) -> Result<Vec<Given>> {
+        let (before, mut given) = (self.known.len(), Vec::new());
+        for (info, origin) in table.info.columns.iter().zip(&table.columns) {
+            let (name, ty) = (self.options.renamed(&info.name), info.ty.clone()?);
+            let column = self.position(name);
+            given.push(Given { column, spelling: None, partition: None });
+            let Some(settled) = origin.settled.clone() else { continue };
+            match self.packing(name) {
+                None => self.claim(column, settled)?,
+                Some(_) if ty == Type::Varchar => {}
+                Some(Packing::Integer) if ty.is_numeric() && !ty.is_float() => {}
+                Some(_) => {
+                    let cause = format!("{}, column {}: it is {ty}", table.info.name, info.name);
+                    return Err(Error::invalid(
+                        cause,
+                        format!("write it as text, or take it out of {}", config::FILE),
+                    ));
+                }
+            }
+        }
+        self.complete(input, (given, &[]), before, input.name())
+    }
+
+    /// Adds the columns of the input's path, and checks them all against the `before` known ones.
+    fn complete(
+        &mut self,
+        input: &Input,
+        (mut given, is_optional): (Vec<Given>, &[bool]),
+        before: usize,
+        place: &str,
+    ) -> Result<Vec<Given>> {
+        let refuse = |cause: String, next: &str| Err(Error::invalid(cause, next).at(place));
+        if given.is_empty() {
+            return refuse("it has no columns".into(), "leave it out");
+        } else if let Some(twice) = given.iter().map(|it| it.column).duplicates().next() {
+            let cause = format!("two columns are named {}", self.known[twice].name);
+            return refuse(cause, "check --rename");
+        }
+        let mut present: HashSet<usize> = given.iter().map(|it| it.column).collect();
+        for (index, (key, value)) in input.partitions.iter().enumerate() {
+            let name = self.options.renamed(key);
+            if present.insert(self.position(name)) {
+                let reading = Reading { form: value.as_deref().map(Form::of), spelling: None };
+                given.push(self.take(name, reading, Some(index)));
+            }
+        }
+        let names = || given.iter().map(|it| self.known[it.column].name.as_str());
+        if let Some(name) = names().find(|name| name.starts_with(HIDDEN)) {
+            return refuse(format!("the column name {name} is reserved"), "rename the column");
+        }
+        let mut packed = Vec::new();
+        for (name, _) in &self.packings {
+            match self.positions.get(&name.to_ascii_lowercase()) {
+                Some(column) if present.contains(column) => packed.push(*column),
+                Some(&column) if self.known[column].is_in_table => {}
+                _ => {
+                    let cause = format!("it has no column {name}, which {} names", config::FILE);
+                    return refuse(
+                        cause,
+                        &format!("use one of its columns: {}", names().join(", ")),
+                    );
+                }
+            }
+        }
+        for column in packed {
+            let file = format!("{} (by {})", input.name(), config::FILE);
+            self.claim(column, Typed { ty: Type::Varchar, file })?;
+        }
+        let optional = given.iter().zip(is_optional).filter(|it| *it.1).map(|it| it.0.column);
+        self.compare(&present, &optional.collect(), before, place)?;
+        Ok(given)
+    }
+
+    fn compare(
+        &mut self,
+        present: &HashSet<usize>,
+        optional: &HashSet<usize>,
+        before: usize,
+        place: &str,
+    ) -> Result<()> {
+        let name = |column: usize| self.known[column].name.as_str();
+        let added = (before..self.known.len()).map(name).collect_vec();
+        let missing = (0..before).filter(|it| !present.contains(it)).map(name).collect_vec();
+        if !self.options.new_columns {
+            let added = (before..self.known.len()).map(|it| (name(it), optional.contains(&it)));
+            renames::require_none(added, &missing).map_err(|error| error.at(place))?;
+        }
+        if before > 0 && !added.is_empty() {
+            let names = renames::some_of(&added);
+            self.notes.push(format!("{place}: it adds {names}, which is NULL in earlier rows"));
+        }
+        if !missing.is_empty() {
+            let names = renames::some_of(&missing);
+            self.notes.push(format!("{place}: it lacks {names}, which is NULL in its rows"));
+        }
+        Ok(())
+    }
+
+    fn claim(&mut self, column: usize, claim: Typed) -> Result<()> {
+        let known = &mut self.known[column];
+        known.typed = Some(Ok(match known.typed.take() {
+            Some(typed) => typed?.merge(claim, &known.name)?,
+            None => claim,
+        }));
+        Ok(())
+    }
+
+    /// To be called once every input is learnt.
+    pub fn settle(&mut self) -> Result<()> {
+        if let Some(name) = self.options.as_text.iter().find(|name| self.get(name).is_none()) {
+            let known = self.known.iter().map(|it| it.name.as_str()).sorted();
+            return Err(invalid(typos::unknown("column", name, known).at("--as-text")));
+        }
+        let censuses = std::mem::take(&mut self.censuses);
+        for Known { name, typed, form, .. } in &self.known {
+            if typed.is_none()
+                && *form == Some(Form::Text)
+                && !self.stays_text(name)
+                && let Some(census) = censuses.get(&name.to_ascii_lowercase())
+            {
+                census.require_text(name)?;
+                self.notes.extend(census.note(name));
+            }
+        }
+        Ok(())
+    }
+
+    /// To be asked once they are settled. `stored` are the types of a Parquet input's own columns.
+    pub fn targets(&self, columns: &[Given], stored: &[Type]) -> Result<Vec<Target>> {
+        let target = |(index, &Given { column, spelling, partition }): (usize, &Given)| {
+            let Known { name, typed, form, .. } = &self.known[column];
+            let packing = self.packing(name);
+            let ty = match (stored.get(index), typed) {
+                _ if packing.is_some() => Type::Varchar,
+                (Some(ty), _) => ty.clone(),
+                (_, Some(typed)) => typed.clone()?.ty,
+                (_, None) => form.unwrap_or(Form::Text).ty(),
+            };
+            let spelling = spelling.filter(|_| ty != Type::Varchar);
+            Ok(Target { name: name.clone(), ty, packing, spelling, partition })
+        };
+        columns.iter().enumerate().map(target).collect()
+    }
+}
+
+fn looks_like_data(names: &[String], readings: &[Reading]) -> bool {
+    let typed = || {
+        let forms = names.iter().zip(readings).filter_map(|(name, it)| Some((name, it, it.form?)));
+        forms.filter(|(.., form)| *form != Form::Text)
+    };
+    let is_data = |(name, reading, form): (&String, &Reading, Form)| {
+        let plain = reading.spelling.and_then(|it| it.plain(name, &[]));
+        form.and(Form::of(plain.as_deref().unwrap_or(name))) != Form::Text
+    };
+    // `t` and `f` are booleans, but are more likely to be names.
+    typed().any(|(.., form)| form != Form::Boolean) && typed().all(is_data)
+}

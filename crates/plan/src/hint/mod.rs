@@ -1,9 +1,0 @@
-//! Actions as the text of a hint comment, in pg_hint_plan's grammar.
-
-mod compile;
-mod origin;
-mod parse;
-
-pub use compile::{Dialect, compile, fits_in_comment};
-pub use origin::is_compiled_from;
-pub use parse::{find, parse};

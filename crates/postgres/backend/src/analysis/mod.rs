@@ -1,0 +1,118 @@
+//! What can be learnt about a statement without planning or running it.
+//!
+//! Nothing here parses a query. The server hands over its own rewritten tree, in which names, views
+//! and row security are already resolved.
+
+mod catalog;
+mod code;
+mod command;
+mod determinism;
+mod explain;
+mod graph;
+pub(crate) mod joins;
+pub(crate) mod probes;
+mod query;
+mod rewritten;
+mod safety;
+pub(crate) mod schemas;
+mod scope;
+mod tree;
+
+use planwright_base::problem::Problem;
+use planwright_model::backend::Analysis;
+
+use planwright_postgres_client::Connection;
+
+use self::catalog::Catalog;
+pub use self::catalog::{Only, select};
+pub use self::command::refuse_by_text;
+pub use self::explain::PlanNames;
+pub(crate) use self::explain::{Explained, children};
+
+#[derive(Debug)]
+pub enum AnalysisError {
+    Refused(Problem),
+    /// From describing the user's text.
+    Statement(planwright_postgres_client::Error),
+    /// From our own queries.
+    Catalog(planwright_postgres_client::Error),
+}
+
+impl From<planwright_postgres_client::Error> for AnalysisError {
+    fn from(error: planwright_postgres_client::Error) -> AnalysisError {
+        AnalysisError::Catalog(error)
+    }
+}
+
+#[derive(Debug)]
+pub struct Reading {
+    /// Its `settings` are left empty.
+    pub analysis: Analysis,
+    pub names: PlanNames,
+    /// Whether it calls a function whose own queries the session may plan once and keep.
+    pub caches_plans: bool,
+}
+
+/// Reads the statement, or refuses it if it may write, lock or have any other side effect.
+///
+/// The caller opens a READ ONLY transaction with the role and `search_path` set, and rolls it back
+/// afterwards. `trusted` names the functions and foreign tables to accept although nothing shows
+/// them to be harmless.
+pub fn read(
+    conn: &mut Connection,
+    sql: &str,
+    trusted: &[String],
+) -> Result<Reading, AnalysisError> {
+    refuse_by_text(sql).map_err(AnalysisError::Refused)?;
+    let server = catalog::server(conn)?;
+    in_catalog(conn, |conn| safety::check_literals(conn, sql, &server.scope, trusted))?;
+    let (query, parameters) = undoing_settings(conn, |conn| rewritten::fetch(conn, sql, &server))?;
+    in_catalog(conn, |conn| {
+        let found = safety::check(conn, &query, &server.scope, trusted)?;
+        let catalog = Catalog::load(conn, &query, server.version)?;
+        let (graph, layout) = graph::build(&query, &catalog);
+        let (order, mut may_vary) = determinism::read(&query, &catalog);
+        may_vary.extend(determinism::in_functions(conn, &server, &found.functions)?);
+        let volatile = !found.volatile.is_empty();
+        may_vary.splice(..0, found.volatile);
+        let analysis = Analysis {
+            graph,
+            order,
+            may_vary,
+            volatile,
+            parameter_types: catalog::type_names(conn, &parameters)?,
+            tables: catalog.table_facts(),
+            settings: Default::default(),
+        };
+        let names = PlanNames { layout, tables: catalog.tables };
+        Ok(Reading { analysis, names, caches_plans: found.caches_plans })
+    })
+}
+
+/// No object of the user's can stand in for a built-in, and definitions read the same in every
+/// session.
+fn in_catalog<T>(
+    conn: &mut Connection,
+    work: impl FnOnce(&mut Connection) -> Result<T, AnalysisError>,
+) -> Result<T, AnalysisError> {
+    undoing_settings(conn, |conn| {
+        conn.batch(
+            "SET LOCAL search_path = pg_catalog, pg_temp; SET LOCAL jit = off;
+             SET LOCAL TimeZone = UTC; SET LOCAL DateStyle = ISO;
+             SET LOCAL standard_conforming_strings = on",
+        )?;
+        work(conn)
+    })
+}
+
+fn undoing_settings<T>(
+    conn: &mut Connection,
+    work: impl FnOnce(&mut Connection) -> Result<T, AnalysisError>,
+) -> Result<T, AnalysisError> {
+    conn.batch("SAVEPOINT planwright_analysis")?;
+    let outcome = work(conn);
+    let undone = conn.batch("ROLLBACK TO planwright_analysis; RELEASE planwright_analysis");
+    let value = outcome?;
+    undone?;
+    Ok(value)
+}

@@ -1,0 +1,52 @@
+//! Gets the server's rewritten tree of a statement from Parse and Describe, which plan nothing.
+
+use planwright_postgres_client::Connection;
+
+use super::AnalysisError;
+use super::catalog::Server;
+use super::tree::{Oid, Tree, unreadable};
+
+/// The statement's query and its parameters' types. The caller undoes the settings.
+pub fn fetch(
+    conn: &mut Connection,
+    sql: &str,
+    server: &Server,
+) -> Result<(Tree, Vec<Oid>), AnalysisError> {
+    // The tree is a LOG message, so it also goes to the server's log unless we may prevent that.
+    let may_quieten = match server.version {
+        ..150_000 => "pg_catalog.current_setting('is_superuser')::pg_catalog.bool",
+        _ => "pg_catalog.has_parameter_privilege('log_min_messages', 'SET')",
+    };
+    conn.batch(&format!(
+        "SELECT pg_catalog.set_config('log_min_messages', 'fatal', true) WHERE {may_quieten};
+         SET LOCAL client_min_messages = log;
+         SET LOCAL debug_pretty_print = off;
+         SET LOCAL debug_print_rewritten = on"
+    ))?;
+    let description = conn.describe(sql).map_err(AnalysisError::Statement)?;
+    // An extension may run queries of its own while the statement is parsed; they come first.
+    let notice = description.notices.iter().rfind(|it| it.message == "rewritten parse tree:");
+    let dump = notice.and_then(|notice| notice.detail.as_deref()).unwrap_or_default();
+    match Tree::parse(&unwrap_lines(dump)).map_err(AnalysisError::Refused)? {
+        // Only a rule on a writing statement gives several queries, or none.
+        Tree::List(mut queries) if queries.len() == 1 && queries[0].is("QUERY") => {
+            Ok((queries.remove(0), description.parameter_types))
+        }
+        _ => Err(AnalysisError::Refused(unreadable())),
+    }
+}
+
+/// The server breaks a line in place of a space, or inside a token that fills the whole line.
+fn unwrap_lines(dump: &str) -> String {
+    const WIDTH: usize = 78;
+    let mut text = String::with_capacity(dump.len());
+    let mut filled = false;
+    for line in dump.split('\n') {
+        if !filled || line.starts_with([':', '{', '"']) {
+            text.push(' ');
+        }
+        text.push_str(line);
+        filled = line.len() >= WIDTH && !line.contains(' ');
+    }
+    text
+}

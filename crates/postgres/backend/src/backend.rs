@@ -1,0 +1,166 @@
+//! A PostgreSQL database, set up as the application sees it.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use planwright_base::problem::{Problem, Warning};
+use planwright_base::secrets::{names_a_secret, without_passwords};
+use planwright_model::backend::{Backend, BackendError, Environment, Inspection, Session};
+use planwright_model::hint_table::HintTable;
+use planwright_model::statement::Statement;
+use planwright_postgres_client::{Connection, Target};
+
+use crate::errors::Setback;
+use crate::hint_table::Table;
+use crate::link::Link;
+use crate::session::PostgresSession;
+use crate::survey::{self, Hints};
+use crate::{analysis, inspection, load};
+
+/// Prefixes of the settings that safety and the proof rest on, each with what to do instead.
+const RESERVED: [(&str, &str); 10] = [
+    ("statement_timeout", "use --timeout"),
+    ("role", "use --role"),
+    ("session_authorization", "use --role"),
+    ("transaction_", "leave it out; every transaction is read-only"),
+    ("default_transaction_", "leave it out; every transaction is read-only"),
+    ("client_encoding", "leave it out; planwright speaks UTF-8"),
+    ("standard_conforming_strings", "leave it out, and write E'...' strings"),
+    ("client_min_messages", "leave it out"),
+    ("debug_", "leave it out"),
+    ("pg_hint_plan.", "leave it out"),
+];
+
+#[derive(Debug, Clone, Default)]
+pub struct Config {
+    pub role: Option<String>,
+    pub settings: Vec<(String, String)>,
+    /// Functions and foreign tables that the user vouches for.
+    pub trusted: Vec<String>,
+}
+
+#[derive(Debug)]
+pub enum SetupError {
+    /// The role or a setting is wrong.
+    BadConfig(Problem),
+    Backend(BackendError),
+}
+
+impl From<BackendError> for SetupError {
+    fn from(error: BackendError) -> SetupError {
+        SetupError::Backend(error)
+    }
+}
+
+pub struct Postgres {
+    pub(crate) link: Link,
+    pub(crate) hints: Option<Hints>,
+    environment: Environment,
+    planner_settings: BTreeMap<String, String>,
+    pub(crate) trusted: Vec<String>,
+    warnings: Vec<Warning>,
+}
+
+impl Postgres {
+    /// `target` serves to connect again if `connection` is lost.
+    pub fn new(
+        connection: Connection,
+        target: Target,
+        config: Config,
+        interrupt: Arc<AtomicBool>,
+    ) -> Result<Postgres, SetupError> {
+        let mut link = Link::new(connection, target, interrupt);
+        let mut warnings = Vec::new();
+        survey::add_guards(&mut link)?;
+        let hints = survey::enable_hints(&mut link, &mut warnings)?;
+        for (name, value) in &config.settings {
+            let flag = format!("--set {name}");
+            check_not_reserved(name).map_err(|problem| SetupError::BadConfig(problem.at(&flag)))?;
+            adopt(&mut link, name, value, &flag, "check the setting's name and value")?;
+        }
+        // Last, because the role may lack the right to make the settings above.
+        if let Some(role) = &config.role {
+            adopt(&mut link, "role", role, "--role", "name a role that this user is a member of")?;
+        }
+        let recorded = config.settings.iter().map(|(name, value)| {
+            let value =
+                if names_a_secret(name) { "***".to_owned() } else { without_passwords(value) };
+            (name.to_lowercase(), value)
+        });
+        let (environment, planner_settings) = survey::environment(&mut link, recorded.collect())?;
+        Ok(Postgres {
+            link,
+            hints,
+            environment,
+            planner_settings,
+            trusted: config.trusted,
+            warnings,
+        })
+    }
+
+    /// What holds for every statement on this server.
+    pub fn warnings(&self) -> &[Warning] {
+        &self.warnings
+    }
+}
+
+fn check_not_reserved(name: &str) -> Result<(), Problem> {
+    let name = name.to_lowercase();
+    let covers = |reserved: &str| {
+        name == reserved || (reserved.ends_with(['_', '.']) && name.starts_with(reserved))
+    };
+    match RESERVED.iter().find(|(reserved, _)| covers(reserved)) {
+        Some((_, next)) => Err(Problem::new("planwright makes this setting itself", *next)),
+        None => Ok(()),
+    }
+}
+
+/// Makes the setting part of every transaction, once the server has accepted it.
+fn adopt(
+    link: &mut Link,
+    name: &str,
+    value: &str,
+    flag: &str,
+    next: &str,
+) -> Result<(), SetupError> {
+    link.settings.push((name.to_owned(), value.to_owned()));
+    link.transaction(|_| Ok(())).map_err(|error| match error {
+        BackendError::Rejected { problem, .. } => {
+            SetupError::BadConfig(Problem::new(problem.cause, next).at(flag))
+        }
+        other => other.into(),
+    })
+}
+
+impl Backend for Postgres {
+    fn environment(&self) -> &Environment {
+        &self.environment
+    }
+
+    fn open<'a>(
+        &'a mut self,
+        statement: &'a Statement,
+    ) -> Result<Box<dyn Session + 'a>, BackendError> {
+        let sql = &statement.sql;
+        analysis::refuse_by_text(sql).map_err(BackendError::Refused)?;
+        let mut reading = self.link.transaction(|connection| {
+            analysis::read(connection, sql, &self.trusted)
+                .map_err(|error| Setback::in_analysis(error, sql))
+        })?;
+        reading.analysis.settings = self.planner_settings.clone();
+        Ok(Box::new(PostgresSession::new(self, statement, reading)))
+    }
+
+    fn inspect(&mut self, tables: &[String]) -> Result<Inspection, BackendError> {
+        inspection::inspect(&mut self.link, tables)
+    }
+
+    fn other_load(&mut self) -> Result<Option<u32>, BackendError> {
+        self.link.transaction(|db| Ok(load::other_sessions(db)?))
+    }
+
+    fn hint_table(&mut self) -> Option<Box<dyn HintTable + '_>> {
+        Some(Box::new(Table::of(self)))
+    }
+}

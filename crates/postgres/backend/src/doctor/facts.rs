@@ -1,0 +1,124 @@
+//! What most examinations need to know, and the SQL that changes it.
+
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
+use planwright_base::problem::Problem;
+use planwright_model::backend::BackendError;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use crate::analysis::select;
+use crate::survey::{BUILT_INS_ONLY, is_direct};
+use crate::{Postgres, quote};
+
+#[derive(Deserialize)]
+pub struct Facts {
+    pub version: u32,
+    pub database: String,
+    /// Who logged in.
+    pub user: String,
+    /// Who the statements run as.
+    pub role: String,
+    pub is_standby: bool,
+    pub reads_all_stats: bool,
+    /// Those that this role may see, of the libraries that are loaded.
+    settings: BTreeMap<String, Setting>,
+    /// Those whose files are on the server.
+    pub extensions: BTreeMap<String, Extension>,
+    #[serde(skip)]
+    pub is_pooled: bool,
+}
+
+#[derive(Deserialize)]
+struct Setting {
+    now: String,
+    at_login: String,
+    awaits_restart: bool,
+}
+
+#[derive(Deserialize)]
+pub struct Extension {
+    pub newest: String,
+    /// The version in this database.
+    pub created: Option<String>,
+}
+
+pub fn rows<T: DeserializeOwned>(server: &mut Postgres, sql: &str) -> Result<Vec<T>, BackendError> {
+    server.link.transaction(|db| {
+        db.batch(BUILT_INS_ONLY)?;
+        Ok(select(db, sql, &[])?)
+    })
+}
+
+pub fn row<T: DeserializeOwned>(server: &mut Postgres, sql: &str) -> Result<T, BackendError> {
+    let problem = || Problem::new("the catalog gave no row", "report this with the version");
+    rows(server, sql)?.pop().ok_or_else(|| BackendError::Refused(problem()))
+}
+
+impl Facts {
+    pub fn read(server: &mut Postgres) -> Result<Facts, BackendError> {
+        let is_pooled = !server.link.transaction(is_direct)?;
+        Ok(Facts { is_pooled, ..row(server, include_str!("facts.sql"))? })
+    }
+
+    pub fn major(&self) -> u32 {
+        self.version / 10_000
+    }
+
+    /// In planwright's transactions, with its unit.
+    pub fn now(&self, name: &str) -> Option<&str> {
+        self.settings.get(name).map(|it| it.now.as_str())
+    }
+
+    /// Before planwright made its own settings, without a unit.
+    pub fn at_login(&self, name: &str) -> Option<&str> {
+        self.settings.get(name).map(|it| it.at_login.as_str())
+    }
+
+    /// The value of a list of libraries once `library` is added, as SQL. `None` if its other
+    /// entries are not known for sure: a wrong list can keep the server from starting.
+    pub fn libraries_with(&self, name: &str, library: &str) -> Option<String> {
+        let list = &self.settings.get(name).filter(|it| !it.awaits_restart)?.now;
+        with_library(list, library)
+    }
+
+    /// This form overrides every other place where the setting may be made.
+    pub fn alter_role(&self, role: &str, name: &str, value: &str) -> String {
+        let (role, database) = (quote::name(role), quote::name(&self.database));
+        format!("ALTER ROLE {role} IN DATABASE {database} SET {name} = {value}")
+    }
+
+    pub fn alter_database(&self, name: &str, value: &str) -> String {
+        format!("ALTER DATABASE {} SET {name} = {value}", quote::name(&self.database))
+    }
+
+    /// Before PostgreSQL 15, only a superuser can have that right.
+    pub fn grant_set(&self, name: &str, role: &str) -> Option<String> {
+        let grant = format!("GRANT SET ON PARAMETER {name} TO {}", quote::name(role));
+        (self.major() >= 15).then_some(grant)
+    }
+}
+
+fn with_library(list: &str, library: &str) -> Option<String> {
+    let entries = list.split(',').map(str::trim).filter(|it| !it.is_empty());
+    let unquoted = |entry: &str| {
+        let bare = entry.strip_prefix('"').and_then(|it| it.strip_suffix('"')).unwrap_or(entry);
+        (!bare.contains('"')).then(|| quote::literal(bare))
+    };
+    let entries: Option<Vec<String>> = entries.chain([library]).map(unquoted).collect();
+    Some(entries?.iter().filter(|it| *it != "''").unique().join(", "))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_list_of_libraries_keeps_its_entries() {
+        let with = |list| with_library(list, "new");
+        assert_eq!([with(""), with("\"\""), with("new")], [(); 3].map(|()| Some("'new'".into())));
+        assert_eq!(with("a, \"$libdir/b's\"").unwrap(), "'a', '$libdir/b''s', 'new'");
+        assert_eq!(with("\"a,b\""), None);
+    }
+}

@@ -1,0 +1,121 @@
+//! Finds the rows that a statement needs: one for each query id that it is sent under.
+//!
+//! An id is used only if a spelling of the statement gives it here, and has the two plans that were
+//! raced. The same text may have another id because it reads another schema's tables.
+
+use std::collections::BTreeSet;
+use std::time::{Duration, Instant};
+
+use itertools::Itertools;
+use planwright_model::backend::BackendError;
+use planwright_model::hint_table::{Slot, Spelling};
+use planwright_model::statement::Statement;
+
+use super::layout::{Layout, text_key};
+use super::planner::{Steering, plan};
+use super::spellings::Speller;
+use crate::link::Link;
+use crate::survey::if_permitted;
+
+const MAX_SAMPLES: usize = 8;
+/// For the ids that the usual spellings do not give.
+const SEARCH_TIME: Duration = Duration::from_secs(5);
+const LONGEST_GUESSED_LIST: usize = 100;
+
+/// What the application was seen to send.
+pub struct Sighted {
+    pub ids: BTreeSet<i64>,
+    /// `None` if the lists must keep their lengths.
+    pub list_lengths: Option<Vec<Vec<usize>>>,
+}
+
+/// The outlines of the default plan and of the hinted one.
+type Raced = [String; 2];
+
+pub struct Finder<'a> {
+    pub link: &'a mut Link,
+    pub layout: Layout,
+    pub hint: &'a str,
+}
+
+impl Finder<'_> {
+    /// Without `sighted`, only the statement as written.
+    pub fn find(
+        &mut self,
+        statement: &Statement,
+        types: &[String],
+        sighted: Option<Sighted>,
+    ) -> Result<Vec<Slot>, BackendError> {
+        let mut spellers = Vec::new();
+        for sample in statement.samples.iter().take(MAX_SAMPLES) {
+            let speller = Speller::new(&statement.sql, types, sample);
+            let [plain, hinted] = [Steering::None, Steering::Comment(self.hint)].map(|steering| {
+                plan(self.link, self.layout, &speller.as_written(), (steering, false))
+            });
+            let (plain, hinted) = (plain?, hinted?);
+            spellers.push((speller, hinted.query_id, [plain.outline, hinted.outline]));
+        }
+        // Only a sample whose plan the hint changes can show that the row is read.
+        spellers.sort_by_key(|(.., [plain, hinted])| plain == hinted);
+        let Some((first, query_id, raced)) = spellers.first() else { return Ok(Vec::new()) };
+        let mut found = vec![(*query_id, first.as_written())];
+        if let Some(mut sighted) = sighted {
+            for (speller, _, raced) in &spellers {
+                for spelling in speller.usual(&speller.list_lengths()) {
+                    found.extend(self.id_of(&spelling, raced)?.map(|id| (id, spelling)));
+                }
+            }
+            sighted.ids.retain(|id| found.iter().all(|it| it.0 != *id));
+            found.extend(self.search(first, raced, sighted)?);
+        }
+        let slots = found.into_iter().flat_map(|(id, spelling)| self.slots(id, spelling));
+        Ok(slots.unique_by(|slot| (slot.key.clone(), slot.query_id)).collect())
+    }
+
+    /// An id is a hash, so the spelling behind it can only be guessed.
+    fn search(
+        &mut self,
+        speller: &Speller,
+        raced: &Raced,
+        Sighted { mut ids, list_lengths }: Sighted,
+    ) -> Result<Vec<(i64, Spelling)>, BackendError> {
+        let lists = speller.list_lengths().len();
+        let may_guess = lists > 0 && list_lengths.is_some();
+        let seen = list_lengths.into_iter().flatten().flat_map(|lengths| speller.usual(&lengths));
+        let guessed = (1..=LONGEST_GUESSED_LIST).filter(|_| may_guess);
+        let guessed = guessed.flat_map(|length| speller.usual(&vec![length; lists]));
+        let (end, mut found) = (Instant::now() + SEARCH_TIME, Vec::new());
+        for spelling in seen.chain(speller.unusual().interleave(guessed)).unique() {
+            if ids.is_empty() || Instant::now() > end {
+                break;
+            }
+            let id = self.id_of(&spelling, raced)?.filter(|id| ids.remove(id));
+            found.extend(id.map(|id| (id, spelling)));
+        }
+        Ok(found)
+    }
+
+    /// `None` if the server turns the spelling down, or gives it another plan with the hint or without.
+    fn id_of(&mut self, spelling: &Spelling, raced: &Raced) -> Result<Option<i64>, BackendError> {
+        let mut id = None;
+        for (steering, outline) in [Steering::None, Steering::Comment(self.hint)].iter().zip(raced)
+        {
+            let planned = if_permitted(plan(self.link, self.layout, spelling, (*steering, false)))?;
+            let Some(planned) = planned.filter(|it| it.outline == *outline) else {
+                return Ok(None);
+            };
+            id = Some(planned.query_id);
+        }
+        Ok(id)
+    }
+
+    fn slots(&self, query_id: i64, spelling: Spelling) -> Vec<Slot> {
+        if self.layout == Layout::ById {
+            return vec![Slot { key: query_id.to_string(), query_id, spelling }];
+        }
+        let ended = Spelling { sql: format!("{};", spelling.sql), ..spelling.clone() };
+        [spelling, ended]
+            .map(|spelling| Slot { key: text_key(&spelling.sql), query_id, spelling })
+            .into()
+    }
+}

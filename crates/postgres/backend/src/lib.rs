@@ -1,0 +1,21 @@
+//! `Backend` for PostgreSQL: safety, catalog, EXPLAIN, runs and the hint table.
+//!
+//! Internal to planwright.
+
+pub mod analysis;
+mod backend;
+pub mod demo;
+pub mod doctor;
+pub mod errors;
+pub mod hint_table;
+mod inspection;
+pub mod link;
+mod load;
+mod prepared;
+mod quote;
+mod run;
+mod session;
+mod survey;
+mod tables;
+
+pub use backend::{Config, Postgres, SetupError};

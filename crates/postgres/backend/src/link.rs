@@ -1,0 +1,188 @@
+//! The one way in which a workload reaches the server: a short read-only transaction that is
+//! always rolled back, and tried again if something passing got in its way.
+//!
+//! Every setting is local to the transaction, so a pooled connection is handed back as it came.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use itertools::Itertools;
+use planwright_base::problem::Problem;
+use planwright_model::backend::BackendError;
+use planwright_postgres_client::{Connection, Error, Target};
+
+use crate::errors::{QUERY_CANCELED, Setback, Step};
+
+/// For planwright's own queries.
+pub const OWN_LIMIT: Duration = Duration::from_secs(30);
+/// How long after its own timeout a server may take to answer.
+const GRACE: Duration = Duration::from_secs(5);
+const RECONNECT_FOR: Duration = Duration::from_secs(30);
+const FIRST_PAUSE: Duration = Duration::from_millis(200);
+
+pub type Settings = Vec<(String, String)>;
+
+pub struct Link {
+    target: Target,
+    interrupt: Arc<AtomicBool>,
+    connection: Option<Connection>,
+    pub address: String,
+    /// Made in this order at the start of each transaction.
+    pub settings: Settings,
+    /// Whether each new connection must load pg_hint_plan.
+    pub loads_hints: bool,
+}
+
+impl Link {
+    pub fn new(connection: Connection, target: Target, interrupt: Arc<AtomicBool>) -> Link {
+        Link {
+            address: connection.address().to_owned(),
+            connection: Some(connection),
+            target,
+            interrupt,
+            settings: Settings::new(),
+            loads_hints: false,
+        }
+    }
+
+    /// `body` starts afresh on each attempt, so nothing of a failed one is scored.
+    pub fn transaction<T>(
+        &mut self,
+        mut body: impl FnMut(&mut Connection) -> Step<T>,
+    ) -> Result<T, BackendError> {
+        let mut retries = 0;
+        loop {
+            let mut connection = match self.connection.take() {
+                Some(connection) => connection,
+                None => self.reconnect()?,
+            };
+            let result =
+                begin(&mut connection, &self.settings).and_then(|()| body(&mut connection));
+            // Closing the connection rolls back too.
+            self.connection = undo(&mut connection, "ROLLBACK").is_ok().then_some(connection);
+            match result {
+                Ok(value) => return Ok(value),
+                Err(Setback::Passing { most_retries, .. }) if retries < most_retries => {
+                    self.pause(FIRST_PAUSE * 2_u32.pow(retries))?;
+                    retries += 1;
+                }
+                Err(Setback::Passing { problem, .. }) => {
+                    let cause = format!("{}, in {} attempts", problem.cause, retries + 1);
+                    return Err(BackendError::Obstructed(Problem { cause, ..problem }));
+                }
+                Err(Setback::Final(error)) => return Err(error),
+            }
+        }
+    }
+
+    /// The next transaction opens a new connection.
+    pub fn hang_up(&mut self) {
+        self.connection = None;
+    }
+
+    /// A connection of its own, outside these rules. The link takes a new one afterwards as well.
+    pub fn separate_connection(&mut self) -> Result<Connection, BackendError> {
+        self.hang_up();
+        self.reconnect()
+    }
+
+    fn reconnect(&self) -> Result<Connection, BackendError> {
+        let start = Instant::now();
+        loop {
+            let (problem, transient) = match Connection::open(&self.target, self.interrupt.clone())
+            {
+                // Times from two servers must not meet in one race.
+                Ok(connection) if connection.address() != self.address => {
+                    let cause = format!("only {} answers now", connection.address());
+                    (Problem::new(cause, "start a new run there"), true)
+                }
+                Ok(connection) if !self.loads_hints => return Ok(connection),
+                Ok(mut connection) => match load_hints(&mut connection) {
+                    Ok(()) => return Ok(connection),
+                    Err(_) => {
+                        (Problem::new("pg_hint_plan no longer loads", "check the server"), true)
+                    }
+                },
+                Err(error) => (error.problem, error.transient),
+            };
+            self.pause(FIRST_PAUSE)?;
+            if !transient || start.elapsed() > RECONNECT_FOR {
+                return Err(BackendError::Unavailable(problem.at("the connection was lost")));
+            }
+        }
+    }
+
+    fn pause(&self, length: Duration) -> Result<(), BackendError> {
+        let end = Instant::now() + length;
+        while !self.interrupt.load(Ordering::Relaxed) {
+            if Instant::now() >= end {
+                return Ok(());
+            }
+            std::thread::sleep(Duration::from_millis(20));
+        }
+        Err(BackendError::Interrupted)
+    }
+}
+
+pub fn load_hints(connection: &mut Connection) -> Result<(), Error> {
+    connection.batch("LOAD 'pg_hint_plan'")
+}
+
+fn begin(connection: &mut Connection, settings: &Settings) -> Step<()> {
+    connection.set_patience(Some(OWN_LIMIT + GRACE));
+    connection.batch("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")?;
+    // This query takes the snapshot, after which nothing can make the transaction writable.
+    Ok(set_locally(connection, settings, OWN_LIMIT)?)
+}
+
+/// Names and values travel as parameters, so they stay text.
+fn set_locally(
+    connection: &mut Connection,
+    settings: &[(String, String)],
+    limit: Duration,
+) -> Result<(), Error> {
+    // Zero would mean no limit at all.
+    let limit_ms = limit.as_micros().div_ceil(1000).clamp(1, i32::MAX as u128);
+    let timeout = ("statement_timeout".to_owned(), limit_ms.to_string());
+    let values: Vec<Option<String>> = (settings.iter().cloned().chain([timeout]))
+        .flat_map(|(name, value)| [Some(name), Some(value)])
+        .collect();
+    let call = |n: usize| format!("pg_catalog.set_config(${n}, ${}, true)", n + 1);
+    let calls = (1..values.len()).step_by(2).map(call).join(", ");
+    connection.query(&format!("SELECT {calls}"), &values).map(drop)
+}
+
+/// A timeout of a few milliseconds can catch the rollback itself.
+fn undo(connection: &mut Connection, rollback: &str) -> Result<(), Error> {
+    connection.set_patience(Some(OWN_LIMIT));
+    match connection.batch(rollback) {
+        Err(Error::Server(message)) if message.code == QUERY_CANCELED => connection.batch(rollback),
+        done => done,
+    }
+}
+
+/// Calls `run` under a savepoint, with its own settings. `None` if it passed `limit`.
+pub fn limited<T>(
+    connection: &mut Connection,
+    settings: &[(String, String)],
+    limit: Duration,
+    run: impl FnOnce(&mut Connection) -> Result<T, Error>,
+) -> Result<Option<T>, Error> {
+    connection.batch("SAVEPOINT planwright")?;
+    set_locally(connection, settings, limit)?;
+    connection.set_patience(Some(limit + GRACE));
+    let start = Instant::now();
+    let result = run(connection);
+    let elapsed = start.elapsed();
+    if !matches!(result, Err(Error::Lost(_) | Error::Interrupted)) {
+        undo(connection, "ROLLBACK TO planwright")?;
+    }
+    match result {
+        // A cancel that comes sooner is someone else's.
+        Err(Error::Server(message)) if message.code == QUERY_CANCELED && elapsed >= limit => {
+            Ok(None)
+        }
+        result => result.map(Some),
+    }
+}

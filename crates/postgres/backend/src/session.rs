@@ -1,0 +1,324 @@
+//! Plans and runs one statement that was found safe.
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use planwright_base::problem::{Problem, Warning, WarningCode};
+use planwright_model::backend::{
+    Analysis, Backend, BackendError, Probes, RowSink, Session, Variant,
+};
+use planwright_model::facts::{JoinFacts, Portion};
+use planwright_model::statement::{Sample, Statement};
+use planwright_model::traffic::Sent;
+use planwright_plan::action::PlanAction;
+use planwright_plan::graph::RelationId;
+use planwright_plan::hint::{self, with_hint};
+use planwright_plan::tree::Plan;
+use planwright_plan::validate::validate;
+use planwright_postgres_client::Connection;
+
+use crate::analysis::joins::{self, KeyQuery, PLAIN_SCANS};
+use crate::analysis::{Reading, probes};
+use crate::errors::Setback;
+use crate::link::{OWN_LIMIT, Settings, limited};
+use crate::prepared::{ALWAYS_CUSTOM, PLAN_CACHE_MODE};
+use crate::run::{Feed, Run, refusing_advisory_locks};
+use crate::survey::{HINT_TABLE, HINTS_ON};
+use crate::{Postgres, load};
+
+const PRUNING: &str = "enable_partition_pruning";
+const PLAN_ONLY: &str = "SUMMARY, FORMAT JSON";
+/// Timing each node would slow the plans that handle many rows.
+const COUNT_ROWS: &str = "ANALYZE, TIMING OFF, BUFFERS, FORMAT JSON";
+
+pub(crate) struct PostgresSession<'a> {
+    pub server: &'a mut Postgres,
+    statement: &'a Statement,
+    pub reading: Reading,
+    executions: u32,
+    /// Samples that have run without leaving an advisory lock.
+    clean_samples: HashSet<Sample>,
+    key_queries: Vec<Option<KeyQuery>>,
+}
+
+impl<'a> PostgresSession<'a> {
+    pub fn new(server: &'a mut Postgres, statement: &'a Statement, reading: Reading) -> Self {
+        let (clean_samples, key_queries) = Default::default();
+        PostgresSession { server, statement, reading, executions: 0, clean_samples, key_queries }
+    }
+
+    fn run<'v>(&self, variant: &'v Variant, limit: Duration) -> Run<'v> {
+        let mut settings: Settings = variant.settings.clone().into_iter().collect();
+        // The default must be what the application gets, and that ignores the statement's own hint.
+        if variant.hint.is_empty() && self.server.hints.as_ref().is_some_and(|it| it.were_off) {
+            settings.push((HINTS_ON.to_owned(), "off".to_owned()));
+        }
+        // We bind the values, so a server that forces generic plans would give us one, but not the client.
+        let mode = self.server.environment().settings.get(PLAN_CACHE_MODE);
+        if self.statement.traffic.sent == Sent::Literals && mode.is_some() {
+            settings.push((PLAN_CACHE_MODE.to_owned(), ALWAYS_CUSTOM.to_owned()));
+        }
+        Run { variant, settings, limit, discards_plans: self.reading.caches_plans }
+    }
+
+    fn plan(
+        &mut self,
+        options: &str,
+        variant: &Variant,
+        sample: &Sample,
+        limit: Duration,
+    ) -> Result<Option<Plan>, BackendError> {
+        let Some(json) = self.explain_text(options, variant, sample, limit)? else {
+            return Ok(None);
+        };
+        let plan = self.reading.names.plan(&self.reading.analysis.graph, &json);
+        let plan = plan.map_err(|problem| BackendError::Rejected { problem, offset: None })?;
+        // A generic plan is made once, so no call pays for it.
+        Ok(Some(if variant.generic { Plan { planning_ms: 0.0, ..plan } } else { plan }))
+    }
+
+    fn explain_text(
+        &mut self,
+        options: &str,
+        variant: &Variant,
+        sample: &Sample,
+        limit: Duration,
+    ) -> Result<Option<String>, BackendError> {
+        let run = self.run(variant, limit);
+        self.server.link.transaction(|connection| {
+            self.executions += u32::from(options == COUNT_ROWS);
+            Ok(run.explain(connection, options, sample)?)
+        })
+    }
+
+    /// The unhinted plan in which each relation is read by one scan that shows all of its filters.
+    fn plain_plan(&mut self, sample: &Sample, generic: bool) -> Result<String, BackendError> {
+        // Pruning would take the partitions, and their filters, out of a generic plan.
+        let settings = PLAIN_SCANS.into_iter().chain(generic.then_some((PRUNING, "off")));
+        let settings = settings.map(|(name, value)| (name.to_owned(), value.to_owned())).collect();
+        let sql = with_hint(&self.statement.sql, "");
+        let plain = Variant { sql, settings, generic, ..Variant::default() };
+        self.explain_text("VERBOSE, FORMAT JSON", &plain, sample, OWN_LIMIT)?
+            .ok_or_else(slow_planning)
+    }
+
+    /// Evaluated by itself, a filter meets rows that the statement may never show it.
+    fn may_evaluate_filters(&self) -> bool {
+        let Reading { analysis, caches_plans, .. } = &self.reading;
+        !analysis.volatile && !caches_plans && self.server.trusted.is_empty()
+    }
+}
+
+fn slow_planning() -> BackendError {
+    let cause = format!("planning alone took over {} s", OWN_LIMIT.as_secs());
+    let problem = Problem::new(cause, "join fewer tables in one statement");
+    BackendError::Rejected { problem, offset: None }
+}
+
+impl Session for PostgresSession<'_> {
+    fn analysis(&self) -> &Analysis {
+        &self.reading.analysis
+    }
+
+    fn steer(&self, action: &PlanAction) -> Result<Variant, Problem> {
+        let analysis = self.analysis();
+        let valid = validate(action, &analysis.graph)?;
+        if let Some(name) =
+            action.settings.keys().find(|name| !analysis.settings.contains_key(*name))
+        {
+            return Err(Problem::new(format!("this server has no setting {name}"), "leave it out"));
+        }
+        let mut variant = Variant::default();
+        match &self.server.hints {
+            Some(hints) => variant.hint = hint::compile(valid, hints.dialect)?,
+            None if action.is_settings_only() => {
+                let settings = action.settings.iter();
+                variant.settings.extend(settings.map(|(name, to)| (name.clone(), to.to_string())));
+            }
+            None => return Err(Problem::new("pg_hint_plan is not loaded", "use settings alone")),
+        }
+        variant.sql = with_hint(&self.statement.sql, &variant.hint);
+        Ok(variant)
+    }
+
+    fn explain(&mut self, variant: &Variant, sample: &Sample) -> Result<Plan, BackendError> {
+        self.plan(PLAN_ONLY, variant, sample, OWN_LIMIT)?.ok_or_else(slow_planning)
+    }
+
+    fn explain_within(
+        &mut self,
+        variant: &Variant,
+        sample: &Sample,
+        limit: Duration,
+    ) -> Result<Option<Plan>, BackendError> {
+        self.plan(PLAN_ONLY, variant, sample, limit)
+    }
+
+    fn observe(
+        &mut self,
+        variant: &Variant,
+        sample: &Sample,
+        limit: Duration,
+    ) -> Result<Option<Plan>, BackendError> {
+        self.plan(COUNT_ROWS, variant, sample, limit)
+    }
+
+    fn time(
+        &mut self,
+        variant: &Variant,
+        sample: &Sample,
+        limit: Duration,
+    ) -> Result<Option<Duration>, BackendError> {
+        let is_first_run = !self.clean_samples.contains(sample);
+        let run = self.run(variant, limit);
+        let elapsed = self.server.link.transaction(|connection| {
+            self.executions += 1;
+            let run = |db: &mut Connection| run.stream(db, sample, &mut Feed(None));
+            if is_first_run {
+                refusing_advisory_locks(connection, run)
+            } else {
+                Ok(run(connection)?)
+            }
+        })?;
+        self.clean_samples.insert(sample.clone());
+        Ok(elapsed)
+    }
+
+    fn fetch(
+        &mut self,
+        arms: &mut [(&Variant, &mut dyn RowSink)],
+        sample: &Sample,
+        limit: Duration,
+    ) -> Result<usize, BackendError> {
+        let mut runs: Vec<Run> =
+            arms.iter().map(|&(variant, _)| self.run(variant, limit)).collect();
+        runs.iter_mut()
+            .for_each(|run| run.settings.push(("extra_float_digits".into(), "3".into())));
+        self.server.link.transaction(|connection| {
+            for (finished, (run, (_, sink))) in runs.iter().zip(arms.iter_mut()).enumerate() {
+                self.executions += 1;
+                let fetch =
+                    |db: &mut Connection| run.stream(db, sample, &mut Feed(Some(&mut **sink)));
+                if refusing_advisory_locks(connection, fetch)?.is_none() {
+                    return Ok(finished);
+                }
+            }
+            Ok(arms.len())
+        })
+    }
+
+    fn join_facts(&mut self, sample: &Sample) -> Result<JoinFacts, BackendError> {
+        let (json, sql) = (self.plain_plan(sample, false)?, &self.statement.sql);
+        let Reading { names, analysis, .. } = &self.reading;
+        let (mut facts, queries) = self.server.link.transaction(|connection| {
+            joins::read(connection, names, &analysis.graph, &json)
+                .map_err(|error| Setback::in_analysis(error, sql))
+        })?;
+        if self.may_evaluate_filters() {
+            self.key_queries = queries;
+        } else {
+            facts.relations.iter_mut().for_each(|relation| relation.identity = None);
+        }
+        Ok(facts)
+    }
+
+    fn read_keys(
+        &mut self,
+        relation: RelationId,
+        portion: Portion,
+        limit: Duration,
+        sink: &mut dyn RowSink,
+    ) -> Result<bool, BackendError> {
+        let Some(Some(query)) = self.key_queries.get(relation) else { return Ok(false) };
+        let sql = query.sql(portion);
+        let read = self.server.link.transaction(|connection| {
+            self.executions += 1;
+            let mut feed = Feed(Some(&mut *sink));
+            Ok(limited(connection, &[], limit, |db| db.stream(&sql, &[], &mut feed))?)
+        });
+        match read {
+            // Such as a table that the role may read only through a view.
+            Err(BackendError::Rejected { .. }) => Ok(false),
+            read => Ok(read?.is_some()),
+        }
+    }
+
+    fn is_overridden(&mut self, variant: &Variant, sample: &Sample) -> Result<bool, BackendError> {
+        if !self.server.hints.as_ref().is_some_and(|hints| hints.table_is_on) {
+            return Ok(false);
+        }
+        let mut deployed = variant.clone();
+        deployed.settings.insert(HINT_TABLE.to_owned(), "on".to_owned());
+        let measured = self.explain(variant, sample)?.fingerprint();
+        Ok(self.explain(&deployed, sample)?.fingerprint() != measured)
+    }
+
+    fn deployment_warnings(
+        &mut self,
+        variant: &Variant,
+        sample: &Sample,
+    ) -> Result<Vec<Warning>, BackendError> {
+        let mut warnings = self.server.warnings().to_vec();
+        if self.reading.caches_plans
+            && (variant.hint.contains("Set(") || !variant.settings.is_empty())
+        {
+            let message = "the settings also steer the queries inside the functions that it calls, \
+                           and a session keeps those plans for other callers";
+            warnings.push(Warning::new(WarningCode::SteersFunctions, message));
+        }
+        if self.is_overridden(variant, sample)?
+            || self.is_overridden(&Variant::as_written(self.statement), sample)?
+        {
+            let message = "a row in hint_plan.hints steers this statement and overrides any hint; \
+                           both times were measured without the row";
+            warnings.push(Warning::new(WarningCode::HintTableOverrides, message));
+        }
+        Ok(warnings)
+    }
+
+    fn turns_generic(&mut self, variant: &Variant) -> Result<Option<bool>, BackendError> {
+        let mode = self.server.environment().settings.get(PLAN_CACHE_MODE);
+        let is_always_custom = !self.statement.traffic.sent.can_get_generic_plan()
+            || mode.is_some_and(|it| it == ALWAYS_CUSTOM);
+        if !self.statement.has_parameters() || is_always_custom {
+            return Ok(None);
+        }
+        let (run, samples) = (self.run(variant, OWN_LIMIT), &self.statement.samples);
+        let turns = self.server.link.transaction(|db| Ok(run.turns_generic(db, samples)?))?;
+        turns.map(Some).ok_or_else(slow_planning)
+    }
+
+    fn hides_queries(&self) -> bool {
+        self.reading.caches_plans
+    }
+
+    fn probes(&mut self, sample: &Sample, first: usize) -> Result<Option<Probes>, BackendError> {
+        let generic_plan = &self.plain_plan(sample, true)?;
+        let (types, may_evaluate) =
+            (&self.reading.analysis.parameter_types, self.may_evaluate_filters());
+        let wanted = probes::Wanted { generic_plan, types, sample, first, may_evaluate };
+        let mut probes = self.server.link.transaction(|db| Ok(probes::read(db, &wanted)?))?;
+        // A function in the select list may choose rows by its arguments.
+        if self.reading.caches_plans {
+            probes.inert.clear();
+        }
+        Ok(Some(probes))
+    }
+
+    fn reconnect(&mut self) -> bool {
+        self.server.link.hang_up();
+        true
+    }
+
+    fn other_sessions(&mut self) -> Result<Option<u32>, BackendError> {
+        self.server.other_load()
+    }
+
+    fn is_local(&self) -> bool {
+        load::is_local(&self.server.link.address)
+    }
+
+    fn executions(&self) -> u32 {
+        self.executions
+    }
+}

@@ -1,0 +1,61 @@
+//! Each field of an action, compiled to hints, changes a real plan as asked.
+
+use planwright_model::backend::{Backend, Variant};
+use planwright_model::workload::split;
+use planwright_plan::action::PlanAction;
+use planwright_plan::effect::unmet;
+use planwright_postgres::{Config, Postgres};
+use planwright_postgres_client::{Connection, Target};
+use planwright_testbed::Server;
+
+const SCHEMA: &str = r#"
+    CREATE TABLE people AS SELECT n AS id, n % 50 AS town FROM generate_series(1, 2000) n;
+    CREATE TABLE towns AS SELECT n AS id FROM generate_series(0, 49) n;
+    CREATE TABLE visits (person int, day int) PARTITION BY RANGE (day);
+    CREATE TABLE early PARTITION OF visits FOR VALUES FROM (0) TO (50);
+    CREATE TABLE late PARTITION OF visits FOR VALUES FROM (50) TO (100);
+    INSERT INTO visits SELECT n % 2000, n % 100 FROM generate_series(1, 20000) n;
+    ALTER TABLE people ADD PRIMARY KEY (id); ALTER TABLE towns ADD PRIMARY KEY (id);
+    CREATE INDEX "by day" ON visits (day); CREATE INDEX by_person ON visits (person);
+    CREATE VIEW residents AS SELECT "P (""1"")".id FROM people "P (""1"")" JOIN towns t ON t.id = town;
+    ANALYZE;"#;
+
+const QUERY: &str = "WITH recent AS (SELECT * FROM visits v WHERE day IN (7, 77))
+    SELECT day FROM residents JOIN recent ON person = id";
+
+#[test]
+fn every_field_of_an_action_takes_effect() {
+    let db = Server::shared().database(SCHEMA);
+    let target = Target::parse(&db.url()).unwrap();
+    let connection = Connection::open(&target, Default::default()).unwrap();
+    let mut backend =
+        Postgres::new(connection, target, Config::default(), Default::default()).unwrap();
+    let statement = &split("q.sql", "q", QUERY)[0];
+    let mut session = backend.open(statement).unwrap();
+    let graph = session.analysis().graph.clone();
+    let default = session.explain(&Variant::as_written(statement), &Vec::new()).unwrap();
+
+    for json in [
+        r#"{"leading": {"left": "t", "right": {"left": "P", "right": "v"}}}"#,
+        r#"{"joins": [{"relations": ["P", "t", "v"], "force": "merge"}]}"#,
+        r#"{"joins": [{"relations": ["P", "t", "v"], "forbid": ["hash"]}]}"#,
+        r#"{"leading": {"left": {"left": "v", "right": "P"}, "right": "t"},
+            "joins": [{"relations": ["P", "t", "v"], "force": "nestloop", "memoize": false}]}"#,
+        r#"{"scans": [{"relation": "v", "force": "index", "indexes": ["by day"]}]}"#,
+        r#"{"scans": [{"relation": "v", "force": "seq"}]}"#,
+        r#"{"scans": [{"relation": "P", "forbid": ["seq"]}]}"#,
+        r#"{"disabled_indexes": [{"relation": "v", "indexes": ["by day"]}]}"#,
+        r#"{"parallel": [{"relation": "P", "workers": 2}]}"#,
+        r#"{"row_corrections": [{"relations": ["P", "t"], "mode": "absolute", "value": 1}]}"#,
+        r#"{"settings": {"enable_hashjoin": false}}"#,
+    ] {
+        let action: PlanAction =
+            serde_json::from_str(&json.replace("\"P\"", r#""P (\"1\")""#)).unwrap();
+        let variant = session.steer(&action).unwrap();
+        let plan = session.explain(&variant, &Vec::new()).unwrap();
+        assert_eq!(unmet(&action, &graph, &plan), [""; 0], "{}", variant.hint);
+        assert_ne!(plan.fingerprint(), default.fingerprint(), "{}", variant.hint);
+        let asks_for_a_shape = action.row_corrections.is_empty() && action.settings.is_empty();
+        assert_eq!(!unmet(&action, &graph, &default).is_empty(), asks_for_a_shape, "{json}");
+    }
+}

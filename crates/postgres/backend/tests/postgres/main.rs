@@ -1,0 +1,4 @@
+//! Tests against real servers.
+
+mod actions;
+mod analysis;

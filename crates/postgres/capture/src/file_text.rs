@@ -1,0 +1,39 @@
+//! The text of a captured query's file, and how to tell that nobody has changed it.
+
+use itertools::Itertools;
+use planwright_base::short_hash;
+use planwright_model::traffic::CAPTURED;
+
+use super::Query;
+
+const SEAL: &str = ", checksum ";
+
+pub fn render(query: &Query) -> String {
+    let mut comments = vec![format!("name: {}", query.name), format!("calls: {}", query.calls)];
+    if let Some((total, mean)) = query.total_ms.zip(query.mean_ms()) {
+        comments.push(format!("time: {total:.3} ms in all, {mean:.3} ms a call"));
+    }
+    comments.push(format!("sent: {}", query.sent.word()));
+    if !query.databases.is_empty() {
+        comments.push(format!("database: {}", query.databases.iter().join(", ")));
+    }
+    comments.extend(
+        query.query_ids.iter().map(|(id, calls)| format!("query_id: {id} ({calls} calls)")),
+    );
+    comments.extend(query.notes.iter().map(|note| format!("note: {note}")));
+    if !query.samples.is_empty() {
+        comments
+            .push("note: the samples come from real traffic, and can hold personal data".into());
+    }
+    // A line break in a name would end its comment. JSON has none, and must keep its other characters.
+    let inert = comments.iter().map(|comment| comment.replace(char::is_control, " "));
+    let samples = query.samples.iter().map(|sample| format!("params: {sample}"));
+    let body = format!("-- {}\n{};\n", inert.chain(samples).join("\n-- "), query.sql);
+    format!("{CAPTURED}{SEAL}{}\n{body}", short_hash([&body]))
+}
+
+pub fn is_as_captured(text: &str) -> bool {
+    let sealed =
+        text.strip_prefix(CAPTURED).and_then(|rest| rest.strip_prefix(SEAL)?.split_once('\n'));
+    sealed.is_some_and(|(checksum, body)| checksum == short_hash([body]))
+}

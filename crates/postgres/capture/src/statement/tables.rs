@@ -1,0 +1,89 @@
+//! The tables that a query names after FROM or JOIN, read from its text alone.
+
+use planwright_model::constant::Code;
+
+const LONGEST_NAME: usize = 32;
+#[rustfmt::skip]
+const AFTER_A_TABLE: [&str; 22] = [
+    "cross", "except", "fetch", "for", "full", "group", "having", "inner", "intersect", "join",
+    "left", "limit", "natural", "offset", "on", "order", "right", "tablesample", "union", "using",
+    "where", "window",
+];
+
+pub struct Table {
+    pub schema: Option<String>,
+    pub name: String,
+    pub has_alias: bool,
+    pub is_catalog: bool,
+}
+
+/// The first table, in letters that are safe in a file's name.
+pub fn main_table(code: Code) -> String {
+    let first = tables(code).into_iter().next().map(|table| table.name).unwrap_or_default();
+    let safe = first.to_ascii_lowercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+    match safe[..safe.len().min(LONGEST_NAME)].trim_matches('_') {
+        "" => "query".to_owned(),
+        name => name.to_owned(),
+    }
+}
+
+pub fn tables(code: Code) -> Vec<Table> {
+    let name = |at: usize| code.0.get(at).and_then(|token| token.name());
+    let mut common_tables = std::collections::HashSet::new();
+    let mut tables = Vec::new();
+    // For each open bracket, whether FROM in it separates a function's arguments.
+    let mut in_function = Vec::new();
+    for at in 0..code.0.len() {
+        let before = at.wrapping_sub(1);
+        if code.text(at) == "(" {
+            in_function.push(code.is_any(before, &["extract", "overlay", "substring", "trim"]));
+        } else if code.text(at) == ")" {
+            in_function.pop();
+        } else if code.is(at, "as") && code.is_any(at + 1, &["(", "materialized", "not"]) {
+            common_tables.extend(name(before));
+        } else if code.is_any(at, &["from", "join", "table"])
+            && !code.is_any(before, &["distinct", "."])
+            && in_function.last() != Some(&true)
+        {
+            let mut last = at + 1;
+            while code.is_any(last, &["(", "only", "lateral"]) {
+                last += 1;
+            }
+            let mut schema = None;
+            while code.is(last + 1, ".") {
+                (schema, last) = (name(last), last + 2);
+            }
+            let is_table = !code.is(last + 1, "(")
+                && !code.is_any(last, &["select", "with", "values", "table", "rows"]);
+            if let Some(name) = name(last).filter(|it| is_table && !common_tables.contains(it)) {
+                let is_catalog = name.starts_with("pg_")
+                    || matches!(
+                        schema.as_deref(),
+                        Some("pg_catalog" | "information_schema" | "hint_plan")
+                    );
+                let has_alias = code.is_name(last + 1) && !code.is_any(last + 1, &AFTER_A_TABLE);
+                tables.push(Table { schema, name, has_alias, is_catalog });
+            }
+        }
+    }
+    tables
+}
+
+#[cfg(test)]
+mod tests {
+    use planwright_model::pattern::Pattern;
+
+    use super::*;
+
+    #[test]
+    fn the_main_table_is_the_first_real_one() {
+        for (sql, expected) in [
+            ("SELECT extract(day FROM d), a IS DISTINCT FROM b FROM ONLY app.Orders o", "orders"),
+            (r#"SELECT FROM (SELECT FROM ("../Größe" JOIN b USING (k))) s"#, "gr__e"),
+            ("WITH n AS (SELECT 1) SELECT FROM n JOIN unnest(a) u ON true JOIN t ON true", "t"),
+            ("SELECT f(1)", "query"),
+        ] {
+            assert_eq!(main_table(Pattern::of(sql).code()), expected);
+        }
+    }
+}

@@ -1,0 +1,167 @@
+//! Tells the queries that are worth tuning from all else that a server runs.
+
+use planwright_base::lexer::{Kind, code_tokens};
+use planwright_model::constant::Code;
+use planwright_model::pattern::Pattern;
+use planwright_model::workload::MAX_STATEMENT_BYTES;
+
+use super::tables::tables;
+use crate::LeftOut;
+
+/// Of constants, with a list as one. More would crowd all other queries out of memory.
+const MAX_PLACES: usize = 10_000;
+
+/// The statements in one logged string, each judged by its first word.
+pub fn statements(text: &str) -> Vec<(&str, Result<(), LeftOut>)> {
+    let body = text.trim_ascii_end().trim_end_matches(';');
+    let pieces = if body.contains(';') { split(body) } else { vec![body] };
+    pieces.into_iter().filter_map(|sql| Some((sql, by_first_word(sql)?))).collect()
+}
+
+/// A semicolon ends nothing inside the actions of a rule, or after `BEGIN ATOMIC`.
+fn split(text: &str) -> Vec<&str> {
+    let (mut pieces, mut start, mut depth, mut before) = (Vec::new(), 0, 0_usize, "");
+    for token in code_tokens(text) {
+        match token.text {
+            "(" => depth += 1,
+            ")" => depth = depth.saturating_sub(1),
+            ";" if depth == 0 => {
+                pieces.push(&text[start..token.start]);
+                start = token.end();
+            }
+            word if word.eq_ignore_ascii_case("atomic") && before.eq_ignore_ascii_case("begin") => {
+                break;
+            }
+            _ => {}
+        }
+        before = token.text;
+    }
+    pieces.push(&text[start..]);
+    pieces
+}
+
+/// `None` if there is nothing but comments.
+fn by_first_word(sql: &str) -> Option<Result<(), LeftOut>> {
+    let first = [code_tokens(sql).find(|token| token.text != "(")?];
+    let code = Code(&first);
+    Some(if code.is_any(0, &["insert", "update", "delete", "merge"]) {
+        Err(LeftOut::Write)
+    } else if !code.is_any(0, &["select", "with", "table", "values"]) {
+        Err(LeftOut::Utility)
+    } else if sql.len() > MAX_STATEMENT_BYTES || sql.contains('\0') {
+        Err(LeftOut::Unreadable)
+    } else {
+        Ok(())
+    })
+}
+
+/// For a statement that starts as a query does. Its constants make no difference.
+pub fn check_query(pattern: &Pattern) -> Result<(), LeftOut> {
+    let code = pattern.code();
+    let in_lists: usize = pattern.lists.iter().map(|list| list.items.len() - 1).sum();
+    let anywhere = |holds: fn(Code, usize) -> bool| (0..code.0.len()).any(|at| holds(code, at));
+    if !is_whole(code) || pattern.constants.len() - in_lists > MAX_PLACES {
+        return Err(LeftOut::Unreadable);
+    }
+    if anywhere(writes) {
+        return Err(LeftOut::Write);
+    }
+    if anywhere(locks_rows) {
+        return Err(LeftOut::LocksRows);
+    }
+    let tables = tables(code);
+    if is_own(code, tables.is_empty()) {
+        return Err(LeftOut::Own);
+    }
+    if !tables.is_empty() && tables.iter().all(|table| table.is_catalog) {
+        return Err(LeftOut::Catalog);
+    }
+    Ok(())
+}
+
+fn is_whole(code: Code) -> bool {
+    let depth = code.0.iter().try_fold(0_usize, |depth, token| match (token.kind, token.text) {
+        (Kind::Unterminated | Kind::Backslash, _) | (_, ";") => None,
+        (_, "(") => Some(depth + 1),
+        (_, ")") => depth.checked_sub(1),
+        _ => Some(depth),
+    });
+    depth == Some(0)
+}
+
+fn writes(code: Code, at: usize) -> bool {
+    let before = at.wrapping_sub(1);
+    if code.is(at, "into") {
+        return !code.is_any(before, &[".", "as"]);
+    }
+    // Neither word is reserved, so it may name a column.
+    code.is(0, "with")
+        && code.is_any(before, &["(", ")"])
+        && ((code.is(at, "delete") && code.is(at + 1, "from"))
+            || (code.is(at, "update") && code.is_name(at + 1) && !code.is(at + 1, "from")))
+}
+
+fn locks_rows(code: Code, at: usize) -> bool {
+    code.is(at, "for") && code.is_any(at + 1, &["update", "share", "no", "key"])
+}
+
+/// For sources that do not name the application.
+fn is_own(code: Code, reads_no_table: bool) -> bool {
+    let spells = |start: usize, words: &str| {
+        words.split(' ').enumerate().all(|(n, word)| word == "_" || code.is(start + n, word))
+    };
+    let end = code.0.len();
+    let reads_join_keys = end > 4
+        && code.is_any(end - 4, &["and", "where"])
+        && (code.is(end - 3, "true") || code.kind(end - 3) == Some(Kind::Parameter))
+        && code.is(end - 2, "limit")
+        && (0..end).any(|at| spells(at, "from _ . _ as r"))
+        && !(0..end).any(|at| code.is(at, "between"));
+    reads_join_keys
+        || spells(0, "select pg_catalog . to_json ( found )")
+        || (reads_no_table && spells(0, "select pg_catalog ."))
+        || (end == 2 && spells(0, "select current_user"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn verdicts(text: &str) -> Vec<Option<LeftOut>> {
+        let judge = |(sql, first): (&str, Result<(), LeftOut>)| {
+            first.and_then(|()| check_query(&Pattern::of(sql))).err()
+        };
+        statements(text).into_iter().map(judge).collect()
+    }
+
+    #[test]
+    fn only_queries_of_the_applications_tables_pass() {
+        use LeftOut::*;
+        for (sql, expected) in [
+            ("/* ; */ (SELECT 1) UNION (SELECT 2);;", None),
+            ("WITH a AS (SELECT max(update), t.into FROM t) TABLE a", None),
+            ("SELECT substring(a FOR 2) FROM t JOIN pg_class ON true", None),
+            ("WITH a AS (DELETE FROM t RETURNING *) TABLE a", Some(Write)),
+            ("WITH a AS (SELECT 1) UPDATE t SET b = 1", Some(Write)),
+            ("SELECT 1 INTO t", Some(Write)),
+            ("SELECT * FROM t FOR NO KEY UPDATE", Some(LocksRows)),
+            ("ALTER ROLE a PASSWORD 'b'", Some(Utility)),
+            ("CREATE FUNCTION f() RETURNS int BEGIN ATOMIC SELECT 1; SELECT 2; END", Some(Utility)),
+            ("CREATE RULE r AS ON INSERT TO t DO (SELECT 1; SELECT 2)", Some(Utility)),
+            ("WITH c AS (TABLE pg_class) SELECT FROM c JOIN information_schema.t", Some(Catalog)),
+            ("SELECT pg_catalog.set_config($1, $2, $3)", Some(Own)),
+            ("SELECT r.k FROM public.a AS r WHERE r.x = $1 AND $2 LIMIT $3", Some(Own)),
+            ("SELECT * FROM t WHERE a IN (1,", Some(Unreadable)),
+            ("SELECT r.k FROM public.a AS r WHERE r.x BETWEEN $1 AND $2 LIMIT $3", None),
+            ("SELECT 'a", Some(Unreadable)),
+        ] {
+            assert_eq!(verdicts(sql), [expected], "{sql}");
+        }
+        assert_eq!(verdicts("; -- ping"), []);
+        let many = "1, ".repeat(MAX_PLACES);
+        assert_eq!(
+            verdicts(&format!("SELECT {many} 1; SELECT 1 IN ({many} 1)")),
+            [Some(Unreadable), None]
+        );
+    }
+}

@@ -1,0 +1,169 @@
+//! Reads `pg_stat_statements`, which has each statement's time and calls but none of its values.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use itertools::Itertools;
+use planwright_base::problem::{Problem, Warning, WarningCode};
+use planwright_model::backend::BackendError;
+use planwright_postgres::errors::{Setback, Step};
+use planwright_postgres::link::Link;
+use planwright_postgres_client::{Column, Connection, Error, Rows, Target};
+use serde::Deserialize;
+
+use super::ranking::Ranking;
+use super::statement::{prepared, squashed};
+use super::{Call, Capture, Filter, LeftOut, Sender, lookalikes};
+
+const SURVEY: &str = "
+    SELECT pg_catalog.current_database(), pg_catalog.quote_ident(current_user),
+           (SELECT pg_catalog.quote_ident(n.nspname)
+            FROM pg_catalog.pg_extension e JOIN pg_catalog.pg_namespace n ON n.oid = e.extnamespace
+            WHERE e.extname = 'pg_stat_statements')";
+const HIDDEN_TEXT: &str = "<insufficient privilege>";
+const PRELOAD: &str = "add pg_stat_statements to shared_preload_libraries and restart the server";
+
+/// The columns of every version of the view, as JSON.
+#[derive(Deserialize)]
+struct Row {
+    database: Option<String>,
+    role: Option<String>,
+    query: Option<String>,
+    queryid: Option<i64>,
+    toplevel: Option<bool>,
+    calls: u64,
+    #[serde(alias = "total_time")]
+    total_exec_time: f64,
+    #[serde(default)]
+    total_plan_time: f64,
+}
+
+/// Keeps the statements of the connection's database, unless the filter names others.
+pub fn read_statistics(
+    connection: Connection,
+    target: Target,
+    interrupt: Arc<AtomicBool>,
+    filter: &Filter,
+    top: usize,
+) -> Result<Capture, BackendError> {
+    let mut link = Link::new(connection, target, interrupt);
+    let (ranking, role) = link.transaction(|it| read(it, filter))?;
+    let mut capture = ranking.finish(top);
+    lookalikes::mark(&mut capture, &link.transaction(lookalikes::relations)?);
+    if let Some(calls) = capture.left_out.get(&LeftOut::Hidden) {
+        let problem = Problem::new(
+            format!(
+                "pg_stat_statements hides the text of {calls} calls by other roles from {role}"
+            ),
+            format!("as a superuser, run: GRANT pg_read_all_stats TO {role}"),
+        );
+        if capture.queries.is_empty() {
+            return Err(BackendError::Refused(problem));
+        }
+        capture.warnings.insert(0, Warning::new(WarningCode::HiddenText, problem.to_string()));
+    }
+    Ok(capture)
+}
+
+fn read(connection: &mut Connection, filter: &Filter) -> Step<(Ranking, String)> {
+    let refuse = |cause, next| Setback::Final(BackendError::Refused(Problem::new(cause, next)));
+    let survey = connection.query(SURVEY, &[])?.into_iter().flatten().collect_tuple();
+    let Some((Some(database), Some(role), Some(schema))) = survey else {
+        return Err(refuse(
+            "this database does not have the extension pg_stat_statements".to_owned(),
+            format!(
+                "{PRELOAD}, then run CREATE EXTENSION pg_stat_statements; or capture from --log"
+            ),
+        ));
+    };
+    let mut filter = filter.clone();
+    if filter.databases.is_empty() {
+        filter.databases.push(database);
+    }
+    let sql = format!(
+        "SELECT pg_catalog.to_json(found) FROM (
+           SELECT s.*, d.datname AS database, r.rolname AS role
+           FROM {schema}.pg_stat_statements s
+           LEFT JOIN pg_catalog.pg_database d ON d.oid = s.dbid
+           LEFT JOIN pg_catalog.pg_roles r ON r.oid = s.userid
+           ORDER BY s.calls DESC, s.queryid) AS found"
+    );
+    let mut reader = Reader { ranking: Ranking::new(filter.clone()), filter, odd_row: None };
+    match connection.stream(&sql, &[], &mut reader) {
+        Err(Error::Server(error)) if error.code == "55000" => {
+            return Err(refuse(error.message, format!("{PRELOAD}; or capture from --log")));
+        }
+        Err(Error::Server(error)) if error.code == "42501" => {
+            let next = format!(
+                "as a superuser, run: GRANT USAGE ON SCHEMA {schema} TO {role}; \
+                 GRANT SELECT ON {schema}.pg_stat_statements TO {role}; \
+                 GRANT pg_read_all_stats TO {role}"
+            );
+            return Err(refuse(error.message, next));
+        }
+        streamed => streamed?,
+    }
+    match reader.odd_row {
+        None => Ok((reader.ranking, role)),
+        Some(error) => Err(refuse(
+            format!("pg_stat_statements has a layout that planwright does not know: {error}"),
+            "run ALTER EXTENSION pg_stat_statements UPDATE, or capture from --log".to_owned(),
+        )),
+    }
+}
+
+struct Reader {
+    ranking: Ranking,
+    filter: Filter,
+    odd_row: Option<serde_json::Error>,
+}
+
+impl Rows for Reader {
+    fn begin(&mut self, _: &[Column]) {}
+
+    fn row(&mut self, values: &[Option<&[u8]>]) {
+        let json = String::from_utf8_lossy(values.first().copied().flatten().unwrap_or_default());
+        match serde_json::from_str(&json) {
+            Ok(row) => self.add(row),
+            Err(error) => self.odd_row = Some(error),
+        }
+    }
+}
+
+impl Reader {
+    fn add(&mut self, row: Row) {
+        let text = row.query.as_deref().unwrap_or_default();
+        // The calls of a PREPARE are those of its EXECUTE.
+        let sql = prepared::declared(text).map_or(text, |it| it.1);
+        let expanded = squashed::expanded(sql);
+        let call = Call {
+            has_squashed_list: expanded.is_some(),
+            sql: expanded.unwrap_or_else(|| sql.to_owned()),
+            count: row.calls,
+            ms: Some(row.total_exec_time + row.total_plan_time),
+            query_id: row.queryid,
+            // A database or role that has been dropped has no name.
+            sender: Sender {
+                database: Some(row.database.unwrap_or_default()),
+                user: Some(row.role.unwrap_or_default()),
+                application: None,
+            },
+            is_normalized: true,
+            ..Call::default()
+        };
+        let verdict = self.filter.check(&call.sender).and(match text {
+            // Their time is part of their caller's.
+            _ if row.toplevel == Some(false) => Err(LeftOut::Nested),
+            HIDDEN_TEXT => Err(LeftOut::Hidden),
+            "" => Err(LeftOut::Unreadable),
+            _ => Ok(()),
+        });
+        match verdict {
+            Ok(()) => self.ranking.add(call),
+            Err(LeftOut::Nested) => {
+                self.ranking.leave_out(&Call { ms: None, ..call }, LeftOut::Nested)
+            }
+            Err(reason) => self.ranking.leave_out(&call, reason),
+        }
+    }
+}

@@ -1,5 +1,0 @@
-//! Tests against real servers.
-
-mod actions;
-mod analysis;
-mod client;

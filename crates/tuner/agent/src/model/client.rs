@@ -1,0 +1,231 @@
+//! Asks an OpenAI-compatible server for the next message, and asks again while that may help.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::{Duration, Instant};
+
+use planwright_base::problem::Problem;
+use serde_json::{Value, json};
+
+use super::Settings;
+use super::endpoint::{Endpoint, KEY_VARIABLES};
+use crate::chat::Message;
+use crate::tools::{Tool, cut_to};
+
+const FIRST_PAUSE: Duration = Duration::from_millis(250);
+const LONGEST_PAUSE: Duration = Duration::from_secs(120);
+const POLL: Duration = Duration::from_millis(20);
+const RATE_LIMIT_TRIES: u32 = 9;
+const FAULT_TRIES: u32 = 5;
+const TIMEOUT_TRIES: u32 = 3;
+const MAX_REPLY_BYTES: u64 = 8 << 20;
+/// For a server that reports no usage.
+const BYTES_A_TOKEN: usize = 4;
+
+pub(super) struct Client {
+    pub settings: Settings,
+    interrupt: Arc<AtomicBool>,
+    /// OpenAI's newer models refuse the name that all other servers know.
+    limit_field: &'static str,
+}
+
+pub(super) struct Completion {
+    pub message: Value,
+    pub was_cut_off: bool,
+    pub prompt_tokens: u64,
+    pub completion_tokens: u64,
+}
+
+pub(super) enum Fault {
+    /// Another conversation may fare better.
+    Rollout(Problem),
+    /// None will.
+    Server(Problem),
+    OutOfTime,
+    Interrupted,
+}
+
+struct Setback {
+    fault: Fault,
+    most_tries: u32,
+    /// What the server asked for.
+    pause: Option<Duration>,
+}
+
+struct Response {
+    status: u16,
+    retry_after: Option<Duration>,
+    body: Vec<u8>,
+}
+
+impl Client {
+    pub fn new(settings: Settings, interrupt: Arc<AtomicBool>) -> Client {
+        Client { settings, interrupt, limit_field: "max_tokens" }
+    }
+
+    pub fn complete(
+        &mut self,
+        messages: &[Message],
+        tools: &[Tool],
+        most_tokens: u64,
+        deadline: Instant,
+    ) -> Result<Completion, Fault> {
+        let tools: Vec<Value> = tools.iter().map(|tool| tool.definition()).collect();
+        let mut tries = 0;
+        loop {
+            let mut request =
+                json!({"model": self.settings.name, "messages": messages, "tools": tools});
+            request[self.limit_field] = json!(most_tokens);
+            if let Some(temperature) = self.settings.temperature {
+                request["temperature"] = json!(temperature);
+            }
+            let request = request.to_string();
+            let setback = match self.post(request.clone(), deadline)? {
+                Ok(response) if response.status == 200 => match self.read(&response, &request) {
+                    Ok(completion) => return Ok(completion),
+                    Err(setback) => setback,
+                },
+                Ok(response) => self.refused(&response),
+                Err(error) => self.failed(&error),
+            };
+            tries += 1;
+            let pause = setback.pause.unwrap_or(FIRST_PAUSE * 2_u32.pow(tries - 1));
+            if tries >= setback.most_tries || pause > LONGEST_PAUSE {
+                return Err(setback.fault);
+            }
+            let resume = Instant::now() + pause;
+            while Instant::now() < resume {
+                self.may_go_on(deadline)?;
+                std::thread::sleep(POLL);
+            }
+        }
+    }
+
+    fn may_go_on(&self, deadline: Instant) -> Result<(), Fault> {
+        match self.interrupt.load(Ordering::Relaxed) {
+            true => Err(Fault::Interrupted),
+            false if Instant::now() >= deadline => Err(Fault::OutOfTime),
+            false => Ok(()),
+        }
+    }
+
+    /// On a thread of its own, so that Ctrl-C need not wait for the server.
+    fn post(
+        &self,
+        body: String,
+        deadline: Instant,
+    ) -> Result<Result<Response, ureq::Error>, Fault> {
+        self.may_go_on(deadline)?;
+        let (endpoint, timeout) = (self.settings.endpoint.clone(), self.settings.timeout);
+        let (done, response) = mpsc::channel();
+        let sending = move || drop(done.send(send(&endpoint, &body, timeout)));
+        if let Err(error) = std::thread::Builder::new().spawn(sending) {
+            return Ok(Err(error.into()));
+        }
+        loop {
+            match response.recv_timeout(POLL) {
+                Ok(response) => return Ok(response),
+                Err(RecvTimeoutError::Timeout) => self.may_go_on(deadline)?,
+                Err(RecvTimeoutError::Disconnected) => {
+                    return Ok(Err(ureq::Error::ConnectionFailed));
+                }
+            }
+        }
+    }
+
+    fn read(&self, response: &Response, request: &str) -> Result<Completion, Setback> {
+        let reply: Value = serde_json::from_slice(&response.body).unwrap_or_default();
+        let choice = &reply["choices"][0];
+        if !choice["message"].is_object() {
+            let cause = format!("gave no chat completion: {}", self.complaint(response));
+            let problem = self.problem(&cause, "check that --model-url is its OpenAI-style API");
+            return Err(Setback {
+                fault: Fault::Rollout(problem),
+                most_tries: FAULT_TRIES,
+                pause: None,
+            });
+        }
+        let tokens = |field: &str, text: &str| {
+            let stated = reply["usage"][field].as_u64().map(|it| it.min(u64::from(u32::MAX)));
+            stated.unwrap_or((text.len() / BYTES_A_TOKEN) as u64)
+        };
+        Ok(Completion {
+            prompt_tokens: tokens("prompt_tokens", request),
+            completion_tokens: tokens("completion_tokens", &choice["message"].to_string()),
+            was_cut_off: choice["finish_reason"] == "length",
+            message: choice["message"].clone(),
+        })
+    }
+
+    fn refused(&mut self, response: &Response) -> Setback {
+        let complaint = self.complaint(response);
+        if self.limit_field == "max_tokens" && complaint.contains("max_completion_tokens") {
+            self.limit_field = "max_completion_tokens";
+            let fault = Fault::Rollout(self.problem(&complaint, "run the command again"));
+            return Setback { fault, most_tries: u32::MAX, pause: Some(Duration::ZERO) };
+        }
+        let cause = format!("answered {}: {complaint}", response.status);
+        let problem = |next: &str| self.problem(&cause, next);
+        let (fault, most_tries) = match response.status {
+            401..=403 => (Fault::Server(problem(&format!("check {}", KEY_VARIABLES[0]))), 1),
+            300..=399 | 404 | 405 => (Fault::Server(problem("check --model-url and --model")), 1),
+            429 => (Fault::Server(problem("wait, or raise the quota")), RATE_LIMIT_TRIES),
+            // A server that is loading its model says this.
+            503 => (Fault::Server(problem("wait until it is ready")), RATE_LIMIT_TRIES),
+            408 | 409 | 500.. => (Fault::Rollout(problem("look in its log")), FAULT_TRIES),
+            _ => (Fault::Rollout(problem("check its context size, and that it allows tools")), 1),
+        };
+        Setback { fault, most_tries, pause: response.retry_after }
+    }
+
+    fn failed(&self, error: &ureq::Error) -> Setback {
+        let (fault, most_tries) = match error {
+            ureq::Error::Timeout(_) => {
+                let cause = format!("took over {} s", self.settings.timeout.as_secs_f64());
+                (Fault::Rollout(self.problem(&cause, "raise --model-timeout")), TIMEOUT_TRIES)
+            }
+            ureq::Error::BodyExceedsLimit(_) => {
+                (Fault::Rollout(self.problem("sent over 8 MiB", "lower --reply-tokens")), 1)
+            }
+            _ if error.to_string().contains("invalid peer certificate") => {
+                let next = "check the host's name, or name its authority's file in SSL_CERT_FILE";
+                (Fault::Server(self.problem("has a certificate that is not trusted", next)), 1)
+            }
+            _ => {
+                let cause = format!("cannot be reached ({error})");
+                (Fault::Server(self.problem(&cause, "start it, or check --model-url")), FAULT_TRIES)
+            }
+        };
+        Setback { fault, most_tries, pause: None }
+    }
+
+    fn complaint(&self, response: &Response) -> String {
+        let reply: Value = serde_json::from_slice(&response.body).unwrap_or_default();
+        let whole = String::from_utf8_lossy(&response.body);
+        let places = [&reply["error"]["message"], &reply["error"], &reply["message"]];
+        let text = places.into_iter().find_map(Value::as_str).unwrap_or(&whole);
+        cut_to(self.settings.endpoint.without_secrets(text).trim(), 300)
+    }
+
+    fn problem(&self, what: &str, next: &str) -> Problem {
+        let endpoint = &self.settings.endpoint;
+        let what = endpoint.without_secrets(what);
+        Problem::new(format!("the model's server at {} {what}", endpoint.shown), next)
+    }
+}
+
+fn send(endpoint: &Endpoint, body: &str, timeout: Duration) -> Result<Response, ureq::Error> {
+    let mut request = endpoint.agent.post(&endpoint.url).content_type("application/json");
+    if let Some(key) = &endpoint.key {
+        request = request.header("Authorization", format!("Bearer {key}"));
+    }
+    let mut response = request.config().timeout_global(Some(timeout)).build().send(body)?;
+    let seconds =
+        response.headers().get("retry-after").and_then(|it| it.to_str().ok()?.parse().ok());
+    Ok(Response {
+        status: response.status().as_u16(),
+        retry_after: seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()),
+        body: response.body_mut().with_config().limit(MAX_REPLY_BYTES).read_to_vec()?,
+    })
+}

@@ -1,0 +1,68 @@
+//! A name for a statement's join graph that ignores aliases, filters and the order of the text.
+//!
+//! Each relation is named after its neighbours, over and over. Equal graphs always get one name. A
+//! few unequal ones with cycles do too, which only makes a split stricter.
+
+use itertools::Itertools;
+use planwright_base::short_hash;
+use planwright_plan::graph::JoinGraph;
+
+/// What two statements must share to count as one topology.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Likeness {
+    /// The same tables, joined in the same pairs.
+    Tables,
+    /// The same graph, of any tables.
+    Shape,
+}
+
+pub fn topology(graph: &JoinGraph, likeness: Likeness) -> String {
+    let mut neighbours = vec![Vec::new(); graph.relations.len()];
+    let enclosed = graph.relations.iter().enumerate().filter_map(|(id, it)| Some((id, it.inside?)));
+    for (a, b) in graph.edges.iter().copied().chain(enclosed) {
+        neighbours[a].push(b);
+        neighbours[b].push(a);
+    }
+    let tables =
+        graph.relations.iter().map(|it| it.table.as_ref().filter(|_| likeness == Likeness::Tables));
+    let mut names =
+        tables.map(|it| it.map(|table| table.name.clone()).unwrap_or_default()).collect_vec();
+    loop {
+        let renamed = names.iter().zip(&neighbours).map(|(own, neighbours)| {
+            short_hash([own].into_iter().chain(neighbours.iter().map(|&id| &names[id]).sorted()))
+        });
+        let renamed = renamed.collect_vec();
+        if renamed.iter().unique().count() == names.iter().unique().count() {
+            return short_hash(renamed.into_iter().sorted());
+        }
+        names = renamed;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use planwright_plan::graph::Table;
+
+    use super::*;
+
+    fn named(tables: &str, edges: &[(usize, usize)], likeness: Likeness) -> String {
+        let mut graph = JoinGraph::default();
+        for (at, name) in tables.chars().enumerate() {
+            let table = Table { name: name.to_string(), indexes: Vec::new() };
+            graph.add(&format!("t{at}"), 0, None, Some(table));
+        }
+        edges.iter().for_each(|&(a, b)| graph.connect(a, b));
+        topology(&graph, likeness)
+    }
+
+    #[test]
+    fn only_the_tables_and_their_joins_count() {
+        let (chain, star) = (&[(0, 1), (1, 2), (2, 3)], &[(0, 1), (0, 2), (0, 3)]);
+        let by_tables = |tables, edges: &[_]| named(tables, edges, Likeness::Tables);
+        assert_eq!(by_tables("abcd", chain), by_tables("cadb", &[(1, 3), (3, 0), (0, 2)]));
+        assert_ne!(by_tables("abcd", chain), by_tables("acbd", chain));
+        assert_ne!(by_tables("abcd", chain), by_tables("abcd", star));
+        assert_eq!(named("abcd", chain, Likeness::Shape), named("wxyz", chain, Likeness::Shape));
+        assert_ne!(named("abcd", chain, Likeness::Shape), named("abcd", star, Likeness::Shape));
+    }
+}

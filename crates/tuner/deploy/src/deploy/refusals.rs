@@ -1,0 +1,112 @@
+//! Why an entry that the [rules](super::Rules) allow may still not go into one server's hint table.
+
+use itertools::Itertools;
+use planwright_base::lexer::tokens;
+use planwright_base::problem::Problem;
+use planwright_model::backend::Backend;
+use planwright_model::hint_table::{Rows, Slot};
+use planwright_proof::TuneError;
+use planwright_proof::staleness::assess;
+use planwright_store::{Deployment, Entry};
+
+use super::Request;
+
+const MAX_TABLES_NAMED: usize = 5;
+
+/// Why printed SQL cannot stand in for the server's checks.
+pub fn without_server(entry: &Entry) -> Option<Problem> {
+    let cause = if entry.traffic.captured && entry.statement().has_private_values() {
+        "the SQL would hold its captured values"
+    } else if entry.environment.identity.is_empty() {
+        "the lock does not say which database it was proven on"
+    } else {
+        return None;
+    };
+    Some(Problem::new(cause, "name the server with --db; without --apply, that only prints SQL"))
+}
+
+/// A key that is a text has no literals, but keeps its comments. It goes into the lock, and into a
+/// table that anyone may read.
+pub(super) fn of_text_key(entry: &Entry) -> Option<Problem> {
+    let cause = "its row's key would hold a captured comment, which may have someone's values";
+    let next = "if it has none, copy the statement and its samples to a new file, and tune that";
+    let has_comment = tokens(&entry.sql).any(|token| token.is_comment());
+    (entry.traffic.captured && has_comment).then(|| Problem::new(cause, next))
+}
+
+/// `tables` are those that the entry's rows reach besides its own.
+pub(crate) fn reaching(tables: &[String]) -> Option<Problem> {
+    let more = match tables.len().saturating_sub(MAX_TABLES_NAMED) {
+        0 => String::new(),
+        count => format!(" and {count} more"),
+    };
+    let cause = format!(
+        "on this version a row also steers statements of the same shape on {}{more}, where nothing \
+         was proven",
+        tables.iter().take(MAX_TABLES_NAMED).format(", ")
+    );
+    let next = "deploy it as a comment, or pass --allow-other-tables if no such statement is sent";
+    (!tables.is_empty()).then(|| Problem::new(cause, next))
+}
+
+/// Whether the proof holds on this database.
+pub(super) fn of_proof(
+    backend: &mut dyn Backend,
+    entry: &Entry,
+) -> Result<Option<Problem>, TuneError> {
+    if !entry.is_proven_on(backend.environment()) {
+        let cause = match &entry.environment.database {
+            here if *here == backend.environment().database => {
+                "the database was made anew after the proof".to_owned()
+            }
+            elsewhere => format!("it was proven on another database, {elsewhere}"),
+        };
+        return Ok(Some(Problem::new(
+            cause,
+            "run check --race on this one or on its replica first",
+        )));
+    }
+    let found = assess(backend, entry)?;
+    let stale = found.stale.into_iter().chain(found.ignored).next();
+    Ok(stale.map(|problem| entry.without_captured_values(problem).at("it is stale")))
+}
+
+/// An entry with the rows that it needs.
+pub(super) struct Claim<'a> {
+    pub entry: &'a Entry,
+    pub slots: Vec<Slot>,
+    pub other_tables: Vec<String>,
+}
+
+/// `claims` are all that are asked for now, and `deployed` the lock's records of this database.
+pub(super) fn of_rows(
+    claim: &Claim,
+    claims: &[Claim],
+    (rows, deployed): (&Rows, &[&Deployment]),
+    request: &Request,
+) -> Option<Problem> {
+    let Claim { entry, slots, .. } = claim;
+    let shares =
+        |other: &&Claim| other.slots.iter().any(|it| slots.iter().any(|own| own.key == it.key));
+    let sharers = claims.iter().filter(shares).map(|other| other.entry).collect_vec();
+    let holds = |record: &Deployment, slot: &Slot| {
+        record.row(&slot.key).is_some() && rows.get(&slot.key) == Some(&record.hint)
+    };
+    let earlier =
+        deployed.iter().filter(|it| !it.is_of(entry) && slots.iter().any(|slot| holds(it, slot)));
+    let mut others =
+        sharers.iter().map(|it| (&it.name, &it.hint)).chain(earlier.map(|it| (&it.name, &it.hint)));
+    if let Some((rival, _)) = others.find(|(_, hint)| **hint != entry.hint) {
+        return Some(Problem::new(
+            format!("{rival} has the same query id, and another hint"),
+            "make them one statement with a sample for each, and tune that",
+        ));
+    }
+    let is_ours = |slot: &Slot| deployed.iter().any(|record| holds(record, slot));
+    let foreign = slots.iter().filter(|slot| !is_ours(slot)).filter_map(|slot| rows.get(&slot.key));
+    let foreign = foreign.filter(|hints| **hints != entry.hint && !request.overwrite).take(1);
+    let next = "pass --overwrite; --undo puts the row back";
+    foreign
+        .map(|hints| Problem::new(format!("a row that is not ours steers it with {hints}"), next))
+        .next()
+}

@@ -1,0 +1,161 @@
+//! What may be deployed, by its evidence alone. Every form of `export`, the engine's `--lock` and
+//! `check` go by these rules.
+
+use std::collections::HashSet;
+
+use itertools::Itertools;
+use planwright_base::lexer::code_tokens;
+use planwright_base::problem::{Problem, WarningCode};
+use planwright_model::constant::Class;
+use planwright_model::hint_table::merges_lists;
+use planwright_model::pattern::{Pattern, pattern_key};
+use planwright_model::redact::BLANK;
+use planwright_store::{Allowed, Entry, RowCheck, ValueCheck};
+
+/// How a plan reaches the application.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Form {
+    Comment,
+    /// A row steers the statement whatever its literals.
+    HintTable,
+    /// The engine reads the lock.
+    Engine,
+}
+
+/// For entries that are deployed together.
+pub struct Rules {
+    /// The keys of those that share a pattern and a hint, but not their constants.
+    corroborated: HashSet<String>,
+}
+
+impl Rules {
+    pub fn among(entries: &[&Entry]) -> Rules {
+        let sound =
+            entries.iter().filter(|it| of_harm(it, Form::HintTable, Allowed::default()).is_none());
+        let groups = sound.into_group_map_by(|it| {
+            (pattern_key(&it.sql), &it.hint, &it.environment.identity, it.environment.search_path())
+        });
+        let varied = groups
+            .into_values()
+            .filter(|group| !group.iter().map(|it| (constants(it), &it.samples)).all_equal());
+        Rules { corroborated: varied.flatten().map(|it| it.key.clone()).collect() }
+    }
+
+    /// Why the entry may not be deployed in this form.
+    pub fn refusal(&self, entry: &Entry, form: Form, allowed: Allowed) -> Option<Problem> {
+        of_form(entry, form)
+            .or_else(|| of_harm(entry, form, allowed))
+            .or_else(|| of_missing_values(entry, form))
+            .or_else(|| self.of_doubt(entry, form, allowed))
+    }
+
+    /// As [`Rules::refusal`], for a plan that may be deployed already.
+    pub(crate) fn breach(&self, entry: &Entry, form: Form, allowed: Allowed) -> Option<Problem> {
+        of_harm(entry, form, allowed).or_else(|| self.of_doubt(entry, form, allowed))
+    }
+
+    /// What no proof covers, and the user may allow.
+    fn of_doubt(&self, entry: &Entry, form: Form, allowed: Allowed) -> Option<Problem> {
+        let evidence = &entry.evidence;
+        let refuse = |cause: &str, cure: &str, option: &str| {
+            let or =
+                if form == Form::Engine { String::new() } else { format!(", or pass {option}") };
+            Some(Problem::new(cause, format!("{cure}{or}")))
+        };
+        match evidence.row_check {
+            RowCheck::MayVary if !allowed.varying_rows => {
+                let detail = entry.detail(WarningCode::RowsMayVary);
+                let cause = format!("the plan may change the rows that it returns{detail}");
+                return refuse(&cause, "mend that and tune it again", "--allow-varying-rows");
+            }
+            // Only --lock-unverified puts a plan whose rows were not compared into a lock.
+            RowCheck::Same | RowCheck::MayVary | RowCheck::NotCompared => {}
+        }
+
+        if form != Form::HintTable || allowed.unjudged {
+            return None;
+        }
+        const RACE: &str =
+            "run check --race, which tries them where it can; or deploy it as a comment";
+        let (cause, cure) = if has_one_sample(entry)
+            && !constants(entry).is_empty()
+            && !self.corroborated.contains(&entry.key)
+        {
+            let cause =
+                "it was proven on one set of constants, and a row steers it for every value";
+            (cause, "tune it with $1 and several '-- params:' samples")
+        } else if evidence.other_parameters == ValueCheck::NotJudged {
+            ("other values of its parameters were not judged, and the plan may harm them", RACE)
+        } else if evidence.other_literals == ValueCheck::NotJudged {
+            ("other values of its literals were not judged, and a row steers them too", RACE)
+        } else if steers_every_list_length(entry) {
+            let cause =
+                "from PostgreSQL 18 a row steers its lists at every length, and only one was raced";
+            (cause, "deploy it as a comment")
+        } else {
+            return None;
+        };
+        refuse(cause, cure, "--allow-single-sample")
+    }
+}
+
+/// The samples themselves may be missing.
+pub(crate) fn has_one_sample(entry: &Entry) -> bool {
+    entry.samples.len() < 2 && entry.evidence.cases.iter().all(|case| case.sample < 2)
+}
+
+fn of_form(entry: &Entry, form: Form) -> Option<Problem> {
+    if form != Form::HintTable {
+        None
+    } else if entry.environment.backend != "postgres" {
+        Some(Problem::new("it is a plan for the engine", "give the engine the lock, with --lock"))
+    } else {
+        let cause = "it was proven with settings, on a server without pg_hint_plan";
+        (!entry.settings.is_empty()).then(|| Problem::new(cause, "tune it again where hints work"))
+    }
+}
+
+fn of_harm(entry: &Entry, form: Form, allowed: Allowed) -> Option<Problem> {
+    let evidence = &entry.evidence;
+    // The user's word that the application sends this one set of constants, and so no harmed one.
+    let is_only_text = allowed.unjudged && has_one_sample(entry);
+    if let Some(edit) = entry.edit() {
+        Some(edit)
+    } else if evidence.other_parameters == ValueCheck::Harmed {
+        let cause = format!("it was measured to do harm{}", entry.detail(WarningCode::HarmsValue));
+        Some(Problem::new(cause, "tune it again, or drop it with check --retire"))
+    } else if form == Form::HintTable
+        && evidence.other_literals == ValueCheck::Harmed
+        && !is_only_text
+    {
+        let detail = entry.detail(WarningCode::HarmsConstant);
+        Some(Problem::new(
+            format!("it harms other values of its literals{detail}"),
+            "deploy it as a comment, or make that literal a parameter and tune it again",
+        ))
+    } else {
+        None
+    }
+}
+
+/// A comment needs only the text.
+fn of_missing_values(entry: &Entry, form: Form) -> Option<Problem> {
+    let missing = entry.missing_values.clone()?;
+    if form != Form::Comment {
+        return Some(missing.at("its plan cannot be checked"));
+    }
+    let has_blanks = code_tokens(&entry.sql).any(|token| token.text.contains(BLANK));
+    (entry.traffic.captured && has_blanks).then(|| missing.at("its text lacks its literals"))
+}
+
+fn steers_every_list_length(entry: &Entry) -> bool {
+    merges_lists(&entry.environment.version)
+        && Pattern::of(&entry.sql).lists.iter().any(|list| list.items.len() > 1)
+}
+
+/// Parameters count, as they are written.
+fn constants(entry: &Entry) -> Vec<&str> {
+    let pattern = Pattern::of(&entry.sql);
+    let constants = pattern.constants.iter().filter(|it| it.class != Class::Null);
+    constants.map(|it| &entry.sql[pattern.code().bytes(&it.core)]).collect()
+}

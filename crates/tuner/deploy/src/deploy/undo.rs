@@ -1,0 +1,170 @@
+//! Takes our rows out of the hint table, and puts back what they replaced.
+
+use itertools::Itertools;
+use planwright_base::problem::{Warning, WarningCode};
+use planwright_model::backend::Backend;
+use planwright_model::hint_table::{Change, Extent, Rows};
+use planwright_proof::TuneError;
+use planwright_store::{Deployment, Entry, Lock, LockFile};
+
+use super::intent::{Intent, take_turn};
+use super::{Request, table_of};
+
+#[derive(Default)]
+pub struct Undo {
+    /// Of the statements that lose their plan.
+    pub names: Vec<String>,
+    pub script: Vec<String>,
+    pub warnings: Vec<Warning>,
+    changes: Vec<Change>,
+    records: Vec<Deployment>,
+}
+
+/// The changes that give up the rows of `leaving`, but for those that are still needed, or that
+/// someone has changed.
+pub(super) fn release(leaving: &[Deployment], staying: &[&Deployment], rows: &Rows) -> Vec<Change> {
+    let changes = leaving.iter().flat_map(|record| {
+        let ours = record.rows.iter().filter(|row| rows.get(&row.key) == Some(&record.hint));
+        ours.map(|row| Change {
+            key: row.key.clone(),
+            from: Some(record.hint.clone()),
+            to: row.replaced.clone(),
+        })
+    });
+    let is_free = |change: &Change| staying.iter().all(|record| record.row(&change.key).is_none());
+    changes.filter(|it| it.from != it.to && is_free(it)).unique_by(|it| it.key.clone()).collect()
+}
+
+impl Undo {
+    /// Writes nothing.
+    pub fn plan(
+        backend: &mut dyn Backend,
+        lock: &Lock,
+        request: &Request,
+    ) -> Result<Undo, TuneError> {
+        let mut undo = Undo::of_records(backend, lock, |record| request.covers(&record.name))?;
+        let environment = backend.environment().clone();
+        let (mut table, rows) = table_of(backend)?;
+        // Such as the rows of printed SQL that was run by hand.
+        let deployed =
+            lock.deployments.iter().filter(|it| it.is_on(&environment, &rows)).collect_vec();
+        for entry in lock.entries_for(&environment) {
+            let is_unrecorded =
+                request.covers(&entry.name) && !deployed.iter().any(|it| it.is_of(entry));
+            if !is_unrecorded || !rows.values().contains(&entry.hint) {
+                continue;
+            }
+            if let Some(missing) = &entry.missing_values {
+                let message = format!(
+                    "{}: rows that the lock has no record of may hold its hint, and were not looked for: {missing}",
+                    entry.name
+                );
+                undo.warnings.push(Warning::new(WarningCode::NotChecked, message));
+                continue;
+            }
+            let slots = match table.slots(&entry.statement(), &entry.hint, Extent::EveryListLength)
+            {
+                Ok(slots) => slots,
+                Err(error) => TuneError::from(error).of_statement().map(|_| Vec::new())?,
+            };
+            let keys = slots
+                .into_iter()
+                .map(|slot| slot.key)
+                .filter(|key| rows.get(key) == Some(&entry.hint));
+            let is_free = |key: &String| {
+                deployed.iter().all(|it| it.row(key).is_none())
+                    && undo.changes.iter().all(|it| it.key != *key)
+            };
+            let changes = keys.filter(is_free).map(|key| Change {
+                key,
+                from: Some(entry.hint.clone()),
+                to: None,
+            });
+            match changes.collect_vec() {
+                changes if changes.is_empty() => {}
+                changes if request.overwrite => {
+                    undo.changes.extend(changes);
+                    undo.names.push(entry.name.clone());
+                }
+                _ => undo.warnings.push(Warning::new(
+                    WarningCode::NotOurs,
+                    format!("{}: rows hold its hint, but the lock has no record of them; --overwrite deletes them", entry.name),
+                )),
+            }
+        }
+        undo.script = undo.changes.iter().map(|change| table.script(change)).collect();
+        Ok(undo)
+    }
+
+    fn of_records(
+        backend: &mut dyn Backend,
+        lock: &Lock,
+        leaves: impl Fn(&Deployment) -> bool,
+    ) -> Result<Undo, TuneError> {
+        let environment = backend.environment().clone();
+        let (_, rows) = table_of(backend)?;
+        let deployed = lock.deployments.iter().filter(|it| it.is_on(&environment, &rows));
+        let (records, staying): (Vec<_>, Vec<_>) = deployed.partition(|it| leaves(it));
+        let records = records.into_iter().cloned().collect_vec();
+        // After a kill, a row may have an earlier record and a pending one.
+        let is_known = |key: &str, hints: &String| {
+            let mut own = records.iter().filter_map(|record| Some((record, record.row(key)?)));
+            own.any(|(record, row)| *hints == record.hint || Some(hints) == row.replaced.as_ref())
+        };
+        let is_edited = |record: &&Deployment| {
+            record
+                .rows
+                .iter()
+                .any(|row| rows.get(&row.key).is_some_and(|it| !is_known(&row.key, it)))
+        };
+        let warnings = records.iter().filter(is_edited).map(|record| {
+            Warning::new(
+                WarningCode::NotOurs,
+                format!(
+                    "{}: someone has changed one of its rows, which is left as it is",
+                    record.name
+                ),
+            )
+        });
+        // A physical copy has the same identity, and undoing it must not lose the original's record.
+        let (own, others): (Vec<_>, Vec<_>) =
+            records.iter().cloned().partition(|it| it.database == environment.database);
+        let kept = others.iter().map(|Deployment { name, database, .. }| {
+            let message = format!("{name}: the lock keeps its record for {database}, until it is undone at that address");
+            Warning::new(WarningCode::RecordKept, message)
+        });
+        Ok(Undo {
+            names: records.iter().map(|record| record.name.clone()).unique().collect(),
+            script: Vec::new(),
+            warnings: warnings.chain(kept).collect(),
+            changes: release(&records, &staying, &rows),
+            records: own,
+        })
+    }
+
+    /// Plans and writes.
+    pub fn apply(
+        backend: &mut dyn Backend,
+        file: &LockFile,
+        request: &Request,
+    ) -> Result<Undo, TuneError> {
+        let (_turn, lock) = take_turn(backend, file)?;
+        let undo = Undo::plan(backend, &lock, request)?;
+        undo.write(backend, file).map(|()| undo)
+    }
+
+    /// Takes out the recorded rows of one entry.
+    pub(crate) fn retire(
+        backend: &mut dyn Backend,
+        file: &LockFile,
+        entry: &Entry,
+    ) -> Result<(), TuneError> {
+        let (_turn, lock) = take_turn(backend, file)?;
+        Undo::of_records(backend, &lock, |record| record.is_of(entry))?.write(backend, file)
+    }
+
+    fn write(&self, backend: &mut dyn Backend, file: &LockFile) -> Result<(), TuneError> {
+        let (mut table, _) = table_of(backend)?;
+        Intent::write((&mut *table, file), &self.records, &self.changes)?.settle(&[], &[])
+    }
+}

@@ -1,0 +1,66 @@
+//! What to do with a locked plan once the candidate takes over.
+
+use planwright_measure::{Tolerance, median};
+use planwright_model::backend::{Backend, BackendError};
+use planwright_proof::options::ms;
+use planwright_proof::rerun::{Rerun, rerun};
+use planwright_proof::{Options, TuneError, Watcher};
+use planwright_store::Entry;
+use planwright_store::gate::{Advice, LockAdvice};
+
+const RUNS: usize = 5;
+
+/// The second part is true if the plan gives other rows on the candidate.
+pub(super) fn advise(
+    [baseline, candidate]: [&mut dyn Backend; 2],
+    entry: &Entry,
+    (options, tolerance): (Options, Tolerance),
+    watcher: &mut dyn Watcher,
+) -> Result<(LockAdvice, bool), TuneError> {
+    let advised = |advice, reason: String| LockAdvice { advice, reason };
+    let (cause, unhinted_ms) = match rerun(candidate, entry, options, watcher) {
+        Ok((Rerun::Wins(new), _)) => {
+            let reason =
+                format!("the locked plan is {:.2}x faster than the default", new.evidence.speedup);
+            return Ok((advised(Advice::Keep, reason), false));
+        }
+        Ok((Rerun::Different(cause), _)) => return Ok((advised(Advice::Retire, cause), true)),
+        Ok((Rerun::Needless(cause) | Rerun::Unclear(cause) | Rerun::Harmful(cause), ms)) => {
+            (cause, ms)
+        }
+        Err(error) => return Ok((advised(Advice::Retune, error.of_statement()?.cause), false)),
+    };
+    let advice = match hinted_ms(baseline, entry, options) {
+        Ok(hinted_ms) if !tolerance.is_passed(hinted_ms, unhinted_ms) => advised(
+            Advice::Retire,
+            format!("{cause}; the candidate needs no hint to match the baseline"),
+        ),
+        Ok(hinted_ms) => advised(
+            Advice::Retune,
+            format!(
+                "{cause}, and the default takes {unhinted_ms:.1} ms where that plan took {hinted_ms:.1} ms"
+            ),
+        ),
+        Err(error) => {
+            TuneError::from(error).of_statement().map(|_| advised(Advice::Retune, cause))?
+        }
+    };
+    Ok((advice, false))
+}
+
+/// The mean over the samples.
+fn hinted_ms(
+    backend: &mut dyn Backend,
+    entry: &Entry,
+    options: Options,
+) -> Result<f64, BackendError> {
+    let (statement, variant, mut total_ms) = (entry.statement(), entry.variant(), 0.0);
+    let mut session = backend.open(&statement)?;
+    for sample in &entry.samples {
+        let runs = (0..RUNS).map(|_| {
+            Ok(ms(session.time(&variant, sample, options.timeout)?.unwrap_or(options.timeout)))
+        });
+        total_ms += median(runs.collect::<Result<Vec<_>, BackendError>>()?).unwrap_or_default();
+    }
+    Ok(total_ms / entry.samples.len() as f64)
+}

@@ -1,0 +1,139 @@
+//! Compares a candidate database with a baseline, before an upgrade, a migration or a release.
+
+mod bout;
+mod clock;
+mod crowd;
+mod locked;
+mod paging;
+mod rows;
+mod sides;
+mod statement;
+
+use std::time::Duration;
+
+use planwright_base::problem::Problem;
+use planwright_measure::{Arm, Tolerance};
+use planwright_model::backend::{Backend, BackendError};
+use planwright_model::statement::Statement;
+use planwright_proof::{Options, Stage, TuneError, Watcher};
+use planwright_store::Lock;
+use planwright_store::gate::{Compared, Gated, Status};
+
+use self::statement::Judge;
+
+/// The error rate is for the whole workload.
+const TOLERANCE: Tolerance = Tolerance { factor: 1.1, ms: 0.5, error_rate: 0.001 };
+
+/// Gives a new connection each time.
+pub type Opener<'a> = &'a (dyn Fn() -> Result<Box<dyn Backend>, BackendError> + Sync);
+
+#[derive(Debug, Clone, Copy)]
+struct Terms {
+    timeout: Duration,
+    clients: usize,
+}
+
+/// An error, with the side on which it came.
+struct SideError {
+    arm: Arm,
+    error: BackendError,
+}
+
+fn on(arm: Arm) -> impl Fn(BackendError) -> SideError {
+    move |error| SideError { arm, error }
+}
+
+impl SideError {
+    fn timeout(arm: Arm) -> SideError {
+        let problem = Problem::new("the statement hit the timeout", "raise --timeout");
+        SideError { arm, error: BackendError::Obstructed(problem) }
+    }
+
+    /// The problem, if it concerns one statement alone. Any other error ends the command.
+    fn into_problem(self) -> Result<Problem, SideError> {
+        let problem = TuneError::from(self.error.clone()).of_statement();
+        problem.map(|problem| problem.at(self.side())).map_err(|_| self)
+    }
+
+    fn side(&self) -> &'static str {
+        ["on the baseline", "on the candidate"][self.arm.index()]
+    }
+}
+
+impl From<SideError> for TuneError {
+    fn from(failure: SideError) -> TuneError {
+        let side = failure.side();
+        TuneError::from(match failure.error {
+            BackendError::Unavailable(problem) => BackendError::Unavailable(problem.at(side)),
+            other => other,
+        })
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum GateError {
+    /// The two cannot be compared.
+    #[error(transparent)]
+    Mismatched(Problem),
+    /// One changed during the run.
+    #[error(transparent)]
+    Unsteady(Problem),
+    #[error(transparent)]
+    Tune(#[from] TuneError),
+}
+
+/// The baseline comes first.
+pub fn gate(
+    openers: [Opener; 2],
+    statements: &[Statement],
+    lock: Option<&Lock>,
+    (options, clients): (Options, usize),
+    watcher: &mut dyn Watcher,
+) -> Result<Gated, GateError> {
+    let open = |arm: Arm| {
+        openers[arm.index()]().map_err(|error| TuneError::from(SideError { arm, error }))
+    };
+    let survey = |arm| sides::survey(&mut *open(arm)?, statements);
+    let before = [survey(Arm::Baseline)?, survey(Arm::Candidate)?];
+    sides::require_two(&before).map_err(GateError::Mismatched)?;
+
+    let (mut baseline, mut candidate) = (open(Arm::Baseline)?, open(Arm::Candidate)?);
+    let samples: usize = statements.iter().map(|statement| statement.samples.len()).sum();
+    let tolerance =
+        Tolerance { error_rate: TOLERANCE.error_rate / samples.max(1) as f64, ..TOLERANCE };
+    let terms = Terms { timeout: options.timeout, clients };
+    let entries = lock.map(|lock| lock.entries_for(baseline.environment())).unwrap_or_default();
+    let changed_tables = &sides::differing(&before[0], &before[1]);
+    let backends = [&mut *baseline as &mut dyn Backend, &mut *candidate];
+    let mut judge = Judge { backends, openers, options, terms, tolerance, changed_tables };
+    let mut queries = Vec::new();
+    for statement in statements {
+        watcher.stage(statement, Stage::Verifying);
+        let key = statement.key();
+        let entry = entries.iter().copied().find(|entry| entry.key == key);
+        let compared = judge.statement(statement, entry, watcher)?;
+        let outcome = match compared.status() {
+            Status::Passed => "passes",
+            Status::NotJudged => "is not judged",
+            Status::Failed => "fails",
+        };
+        watcher.passed(&statement.name, outcome);
+        queries.push(Compared { name: statement.name.clone(), ..compared });
+    }
+
+    for (arm, name) in Arm::BOTH.into_iter().zip(["baseline", "candidate"]) {
+        sides::require_unchanged(name, &before[arm.index()], &survey(arm)?)
+            .map_err(GateError::Unsteady)?;
+    }
+    let mut warnings = sides::warnings(&before);
+    warnings.extend(sides::lost_hints([&mut *baseline, &mut *candidate])?);
+    let [baseline, candidate] = before;
+    Ok(Gated {
+        passed: queries.iter().all(Compared::passes),
+        queries,
+        warnings,
+        clients,
+        baseline,
+        candidate,
+    })
+}

@@ -1,0 +1,272 @@
+//! Compares one statement's rows on the two sides, and finds out why they differ.
+//!
+//! A difference is excused only if it is shown to come from the clock, or to lie among rows that tie.
+
+use std::time::{Duration, Instant};
+
+use planwright_base::problem::Problem;
+use planwright_measure::Arm;
+use planwright_model::backend::{Backend, RowSink, Session, Variant};
+use planwright_model::digest::RowOrder;
+use planwright_model::statement::Statement;
+use planwright_proof::compare::columns::Columns;
+use planwright_proof::compare::ties::{MAX_PAGE_ROWS, Page, Runs};
+use planwright_proof::compare::{Comparison, compare_fetched};
+use planwright_proof::options::ms;
+use planwright_store::gate::RowsAre;
+
+use super::paging::Paging;
+use super::{Opener, SideError, clock, on};
+
+/// One sample of one statement.
+pub(super) struct Fetcher<'a, 's> {
+    pub statement: &'a Statement,
+    pub variant: &'a Variant,
+    pub sample: usize,
+    pub sessions: [&'a mut (dyn Session + 's); 2],
+    pub timeout: Duration,
+    /// Those whose data is not the same on the two sides.
+    pub changed_tables: &'a [&'a str],
+    /// Of each side's latest fetch.
+    pub took_ms: [f64; 2],
+}
+
+pub(super) struct Finding {
+    pub rows: RowsAre,
+    pub problem: Option<Problem>,
+}
+
+const SAME: Finding = Finding { rows: RowsAre::Same, problem: None };
+
+fn finding(rows: RowsAre, cause: impl Into<String>, next: impl Into<String>) -> Finding {
+    Finding { rows, problem: Some(Problem::new(cause, next)) }
+}
+
+impl Fetcher<'_, '_> {
+    /// `None` if the two sides gave the same.
+    pub fn difference(&mut self) -> Result<Option<Comparison>, SideError> {
+        // The result does not show where rows tie on a key that it lacks.
+        let hides_keys = Paging::of(&self.statement.sql).hidden_keys() > 0;
+        self.compare(Arm::BOTH, &if hides_keys { RowOrder::Total } else { self.order() })
+    }
+
+    pub fn explain(
+        &mut self,
+        found: &Comparison,
+        openers: [Opener; 2],
+    ) -> Result<Finding, SideError> {
+        match self.compare_at_one_instant(openers) {
+            Ok(Some(finding)) => return Ok(finding),
+            Ok(None) => {}
+            Err(error) => drop(error.into_problem()?),
+        }
+        let (paging, analysis) = (Paging::of(&self.statement.sql), self.sessions[0].analysis());
+        let may_tie = analysis.order != RowOrder::Total
+            && (paging.hidden_keys() > 0 || (paging.is_cut() && !analysis.may_vary.is_empty()));
+        if !(may_tie && found.has_same_count) {
+            return self.blame(found);
+        }
+        let why = match self.look_for_ties(&paging, found.rows, openers) {
+            Ok(Some(finding)) => return Ok(finding),
+            Ok(None) => "its text or its size does not allow that".to_owned(),
+            Err(error) => error.into_problem()?.cause,
+        };
+        Ok(finding(
+            RowsAre::Nondeterministic,
+            format!("{}, and looking for ties failed: {why}", returned(found)),
+            "add columns to its ORDER BY until no rows tie",
+        ))
+    }
+
+    /// `None` if the text does not read the clock.
+    fn compare_at_one_instant(&self, openers: [Opener; 2]) -> Result<Option<Finding>, SideError> {
+        let instant = planwright_store::now();
+        let [Some(sql), Some(sent)] =
+            [&self.statement.sql, &self.variant.sql].map(|sql| clock::stopped(sql, &instant))
+        else {
+            return Ok(None);
+        };
+        let samples = vec![self.statement.samples[self.sample].clone()];
+        let statement = &Statement { sql, samples, ..self.statement.clone() };
+        let variant = &Variant { sql: sent, ..self.variant.clone() };
+        self.in_place(&mut connect(openers)?, statement, variant, |stopped| {
+            let Some(found) = stopped.difference()? else { return Ok(Some(SAME)) };
+            stopped.explain(&found, openers).map(Some)
+        })
+    }
+
+    /// Works on another form of the statement, with one sample, on connections of its own.
+    fn in_place<T>(
+        &self,
+        [baseline, candidate]: &mut [Box<dyn Backend>; 2],
+        statement: &Statement,
+        variant: &Variant,
+        work: impl FnOnce(&mut Fetcher) -> Result<T, SideError>,
+    ) -> Result<T, SideError> {
+        let mut first = baseline.open(statement).map_err(on(Arm::Baseline))?;
+        let mut second = candidate.open(statement).map_err(on(Arm::Candidate))?;
+        let sessions = [&mut *first, &mut *second];
+        let Fetcher { timeout, changed_tables, took_ms, .. } = *self;
+        work(&mut Fetcher {
+            statement,
+            variant,
+            sample: 0,
+            sessions,
+            timeout,
+            changed_tables,
+            took_ms,
+        })
+    }
+
+    fn order(&self) -> RowOrder {
+        self.sessions[0].analysis().order.clone()
+    }
+
+    fn fetch(&mut self, arm: Arm, sink: &mut dyn RowSink) -> Result<(), SideError> {
+        let (start, sample) = (Instant::now(), &self.statement.samples[self.sample]);
+        let arms = &mut [(self.variant, sink)];
+        let finished = self.sessions[arm.index()].fetch(arms, sample, self.timeout);
+        self.took_ms[arm.index()] = ms(start.elapsed());
+        if finished.map_err(on(arm))? == 0 { Err(SideError::timeout(arm)) } else { Ok(()) }
+    }
+
+    /// How the rows of the second arm differ from the first's.
+    fn compare(
+        &mut self,
+        arms: [Arm; 2],
+        order: &RowOrder,
+    ) -> Result<Option<Comparison>, SideError> {
+        let mut failed = Arm::Baseline;
+        let compared = compare_fetched(order, |first, second| {
+            let fetched = self.fetch(arms[0], first).and_then(|()| self.fetch(arms[1], second));
+            fetched.map(|()| arms.len()).map_err(|it| {
+                failed = it.arm;
+                it.error
+            })
+        });
+        let compared = compared.map_err(on(failed))?.map_err(|_| SideError::timeout(failed))?;
+        Ok(compared.difference.is_some().then_some(compared))
+    }
+
+    /// For a difference that no tie explains. None of these passes.
+    fn blame(&mut self, found: &Comparison) -> Result<Finding, SideError> {
+        if self.compare([Arm::Baseline; 2], &self.order())?.is_some() {
+            return self.compare_steady_columns();
+        }
+        let (analysis, cause) = (self.sessions[0].analysis(), returned(found));
+        let changed =
+            analysis.tables.iter().find(|table| self.changed_tables.contains(&table.name.as_str()));
+        Ok(match changed {
+            Some(table) => {
+                finding(RowsAre::Different, cause, format!("compare {} on the two", table.name))
+            }
+            None if analysis.may_vary.is_empty() || !found.has_same_count => {
+                finding(RowsAre::Different, cause, "run it on both, and compare")
+            }
+            None => finding(
+                RowsAre::Nondeterministic,
+                format!("{cause}, which a tie may or may not explain"),
+                analysis.may_vary.join(". "),
+            ),
+        })
+    }
+
+    fn compare_steady_columns(&mut self) -> Result<Finding, SideError> {
+        let mut digests = |arm| {
+            let mut columns = Columns::default();
+            self.fetch(arm, &mut columns).map(|()| columns.digests())
+        };
+        let (before, candidate) = (digests(Arm::Baseline)?, digests(Arm::Candidate)?);
+        let after = digests(Arm::Baseline)?;
+        let differs = |&at: &usize| {
+            before[at].is_some()
+                && after.get(at) == before.get(at)
+                && candidate.get(at) != before.get(at)
+        };
+        Ok(match (0..before.len()).find(differs) {
+            Some(at) => finding(
+                RowsAre::Different,
+                format!("the candidate returned other values in column {}", at + 1),
+                "run it on both, and compare",
+            ),
+            None => finding(
+                RowsAre::Nondeterministic,
+                "the baseline's own rows differ from run to run",
+                "gate a copy with fixed values and a total order, to have its rows compared",
+            ),
+        })
+    }
+
+    /// Compares the widened statement. `None` if there is none.
+    fn look_for_ties(
+        &mut self,
+        paging: &Paging,
+        rows: u64,
+        openers: [Opener; 2],
+    ) -> Result<Option<Finding>, SideError> {
+        let sample = &self.statement.samples[self.sample];
+        let Some(offset) = paging.offset(sample).filter(|_| rows <= MAX_PAGE_ROWS) else {
+            return Ok(None);
+        };
+        let mut backends = connect(openers)?;
+        // A backend without WITH TIES gives all rows.
+        let with_ties = (paging.is_cut() && paging.is_sorted)
+            .then(|| paging.widened(self.statement, sample, Some(offset.saturating_add(rows))));
+        let with_ties = with_ties.flatten().filter(|it| backends[0].open(it).is_ok());
+        let Some(statement) = &with_ties.or_else(|| paging.widened(self.statement, sample, None))
+        else {
+            return Ok(None);
+        };
+        let mut page = Page::default();
+        self.fetch(Arm::Candidate, &mut page)?;
+        self.in_place(&mut backends, statement, &Variant::as_written(statement), |widened| {
+            widened.judge_page(paging, &page, offset, rows)
+        })
+    }
+
+    /// Of the widened statement. The page is the candidate's answer to the statement itself.
+    fn judge_page(
+        &mut self,
+        paging: &Paging,
+        page: &Page,
+        offset: u64,
+        rows: u64,
+    ) -> Result<Option<Finding>, SideError> {
+        let order = self.order();
+        if let Some(found) = self.compare(Arm::BOTH, &order)? {
+            let difference = Some("other rows, even when all that tie are counted".to_owned());
+            return self.blame(&Comparison { difference, ..found }).map(Some);
+        }
+
+        // Those rows are the same, but the statement's own plan may still have picked wrongly.
+        let mut keys = page.width()..page.width() + paging.hidden_keys();
+        let shows_keys = keys.all(|column| order.fixes(column))
+            && (!paging.is_sorted || order != RowOrder::Columns(Vec::new()));
+        if !shows_keys || !page.has_rows(rows) {
+            return Ok(None);
+        }
+        let mut runs = Runs::new(page, offset, &order);
+        self.fetch(Arm::Baseline, &mut runs)?;
+        if !runs.allow_the_page() {
+            let difference = Some("rows that its ORDER BY and LIMIT do not allow".to_owned());
+            return self.blame(&Comparison { rows, has_same_count: true, difference }).map(Some);
+        }
+        Ok(Some(match paging.is_cut() {
+            true => finding(
+                RowsAre::Tied,
+                "the candidate picked or ordered tied rows otherwise, and both answers are right",
+                "add columns to its ORDER BY if that matters",
+            ),
+            false => SAME,
+        }))
+    }
+}
+
+fn connect(openers: [Opener; 2]) -> Result<[Box<dyn Backend>; 2], SideError> {
+    let [baseline, candidate] = Arm::BOTH.map(|arm| openers[arm.index()]().map_err(on(arm)));
+    Ok([baseline?, candidate?])
+}
+
+fn returned(found: &Comparison) -> String {
+    format!("the candidate returned {}", found.difference.as_deref().unwrap_or_default())
+}

@@ -1,0 +1,21 @@
+//! The tuner's vocabulary: statements, fixes, result digests, and the traits that a backend implements.
+//!
+//! Internal to planwright. It opens no file or socket.
+
+pub mod backend;
+pub mod catalog;
+pub mod checkup;
+pub mod constant;
+pub mod digest;
+pub mod facts;
+pub mod hint_table;
+pub mod pattern;
+pub mod proposer;
+pub mod redact;
+pub mod statement;
+pub mod traffic;
+pub mod work;
+pub mod workload;
+
+#[cfg(test)]
+mod fuzz;

@@ -1,0 +1,104 @@
+//! What to know before deploying a plan that won.
+
+use planwright_base::problem::{Warning, WarningCode};
+use planwright_measure::Warmth;
+use planwright_model::traffic::Sent;
+use planwright_store::Load;
+
+use crate::TuneError;
+use crate::episode::{DEFAULT, Episode, TrialId};
+use crate::evidence::Win;
+use crate::probing::Gap;
+
+pub fn rows_may_vary(reasons: &[String]) -> Option<Warning> {
+    (!reasons.is_empty()).then(|| Warning::new(WarningCode::RowsMayVary, reasons.join(". ")))
+}
+
+pub fn no_rows() -> Warning {
+    Warning::new(
+        WarningCode::NoRows,
+        "no rows came back, so equal results say little; tune with values that match",
+    )
+}
+
+pub fn of_win(
+    episode: &mut Episode,
+    winner: TrialId,
+    win: &Win,
+    load: Option<Load>,
+) -> Result<Vec<Warning>, TuneError> {
+    let (statement, variant) = (episode.statement, episode.variant(winner, episode.case.generic));
+    let mut warnings = Vec::from_iter(rows_may_vary(&episode.analysis().may_vary));
+    warnings.extend(episode.session.deployment_warnings(&variant, episode.sample())?);
+    let mut warn_if = |holds: bool, code: WarningCode, message: &str| {
+        warnings.extend(holds.then(|| Warning::new(code, message)));
+    };
+    let workers = |trial: TrialId| episode.trials()[trial].planned.plan().workers();
+    let was = |warmth| win.heats[0].race.as_ref().is_some_and(|race| race.warmth.contains(&warmth));
+    let uses =
+        format!("the plan uses {} parallel workers, not {}", workers(winner), workers(DEFAULT));
+    warn_if(workers(winner) > workers(DEFAULT), WarningCode::MoreCores, &uses);
+    warn_if(
+        workers(winner) < workers(DEFAULT) && episode.options.allow_parallel,
+        WarningCode::FewerCores,
+        &format!("{uses}, so it may lose when more cores are free"),
+    );
+    warn_if(
+        statement.has_parameters() && statement.samples.len() == 1,
+        WarningCode::SingleSample,
+        "the speed-up rests on one sample; add more '-- params:' lines",
+    );
+    warn_if(
+        variant.generic && statement.traffic.sent != Sent::Prepared,
+        WarningCode::GenericPlan,
+        "the win is over the generic plan, which a prepared statement gets from its sixth call on; \
+         a call that is not prepared gains less or nothing",
+    );
+    warn_if(
+        was(Warmth::NotResident),
+        WarningCode::NotResident,
+        "the data does not stay in the database's cache, so the times depend on the disk",
+    );
+    warn_if(
+        was(Warmth::Unsettled),
+        WarningCode::Unsettled,
+        "the pages read kept changing during warm-up; other work may share the server",
+    );
+    warn_if(
+        win.rows.is_none(),
+        WarningCode::RowsNotCompared,
+        "the default plan timed out, so the rows were not compared and the speed-up is a lower \
+         bound; raise --timeout, since only --lock-unverified locks such a plan",
+    );
+    warnings.extend((win.rows == Some(0)).then(no_rows));
+    warnings.extend(win.gap.map(not_judged));
+    warnings.extend(load.filter(Load::is_busy).map(under_load));
+    Ok(warnings)
+}
+
+fn not_judged(gap: Gap) -> Warning {
+    let message = match gap {
+        Gap::NoValues(parameter) => format!(
+            "no other values were found for ${}, so only the samples were judged; ANALYZE its \
+             table, or compare it with a column",
+            parameter + 1
+        ),
+        Gap::Timeout => {
+            "with some other values both plans timed out, so those were not judged; raise --timeout"
+                .to_owned()
+        }
+        Gap::OutOfTime => "other values take so long that not all of them were judged".to_owned(),
+    };
+    Warning::new(WarningCode::ValuesNotJudged, message)
+}
+
+fn under_load(load: Load) -> Warning {
+    let others = match (load.processes, load.cores) {
+        (Some(busy), Some(cores)) if load.fills_machine() => {
+            format!("other processes wanted {busy} of the machine's {cores} cores")
+        }
+        _ => format!("{} of the server's other sessions were at work", load.sessions.unwrap_or(0)),
+    };
+    let message = format!("the proof was taken under load: {others}; check --race takes it again");
+    Warning::new(WarningCode::UnderLoad, message)
+}

@@ -1,0 +1,245 @@
+//! One statement's search: the budget, validation, deduplication, execution and journal.
+//!
+//! A proposer can only offer actions and read what came of them, so it cannot report its own result.
+
+mod alone;
+mod cases;
+mod harm;
+mod planned;
+mod planning;
+mod timing;
+
+use std::collections::HashMap;
+use std::time::{Duration, Instant};
+
+use planwright_base::problem::Problem;
+use planwright_model::backend::{Analysis, BackendError, Session, Variant};
+use planwright_model::statement::Statement;
+use planwright_plan::action::PlanAction;
+use planwright_plan::tree::Plan;
+use planwright_store::{Event, Load, TrialResult};
+
+pub use self::alone::{Unwatched, alone};
+pub use self::cases::{Case, leaves_unchanged};
+use self::harm::Guarded;
+pub use self::planned::Planned;
+use crate::journal::Journal;
+use crate::options::{Deadlines, ms};
+use crate::probing::Probed;
+use crate::{Options, Stage, TuneError};
+
+/// An index into [`Episode::trials`].
+pub type TrialId = usize;
+pub const DEFAULT: TrialId = 0;
+
+/// A distinct plan that was run.
+pub struct Trial {
+    pub planned: Planned,
+    /// Its time as if the machine had been as fast as when the default ran.
+    pub result: TrialResult,
+    /// Whether it harms some values, or rests on another number of workers.
+    pub is_barred: bool,
+    observed: bool,
+}
+
+pub struct Episode<'a, 'j> {
+    pub statement: &'a Statement,
+    pub session: &'a mut dyn Session,
+    pub journal: &'a mut Journal<'j>,
+    pub options: Options,
+    pub deadlines: Deadlines,
+    /// The case in which plans are compared: the one that is slowest by default.
+    pub case: Case,
+    /// The default's time in each case that the server uses, or the timeout if it ran into that.
+    pub defaults: Vec<(Case, f64)>,
+    /// What [`Session::turns_generic`] says of the default.
+    pub turns_generic: Option<bool>,
+    /// Taken during the proof's races.
+    pub loads: Vec<Load>,
+    guarded: Vec<Guarded>,
+    probed: Vec<(Variant, Probed)>,
+    trials: Vec<Trial>,
+    by_fingerprint: HashMap<String, TrialId>,
+    best: TrialId,
+    /// What explaining the default took beyond planning it. With a hundred relations, that is seconds.
+    printing_ms: f64,
+}
+
+impl<'a, 'j> Episode<'a, 'j> {
+    /// Measures the default plan.
+    pub fn start(
+        session: &'a mut dyn Session,
+        journal: &'a mut Journal<'j>,
+        options: Options,
+        deadlines: Deadlines,
+    ) -> Result<Episode<'a, 'j>, TuneError> {
+        let statement = journal.statement;
+        let graph = session.analysis().graph.clone();
+        journal.record(Event::Started { name: statement.name.clone(), graph })?;
+        journal.stage(Stage::MeasuringDefault);
+        let mut episode = Episode {
+            statement,
+            session,
+            journal,
+            options,
+            deadlines,
+            case: Case::default(),
+            defaults: Vec::new(),
+            turns_generic: None,
+            loads: Vec::new(),
+            guarded: Vec::new(),
+            probed: Vec::new(),
+            trials: Vec::new(),
+            by_fingerprint: HashMap::new(),
+            best: DEFAULT,
+            printing_ms: 0.0,
+        };
+        episode.time_cases()?;
+        let variant = Variant::as_written(statement).with_generic(episode.case.generic);
+        let start = Instant::now();
+        let plan = episode.session.explain(&variant, episode.sample())?;
+        episode.printing_ms = (ms(start.elapsed()) - plan.planning_ms).max(0.0);
+        let planned = Planned { action: PlanAction::default(), variant, plan };
+        let result = match episode.default_ms() {
+            time if episode.default_timed_out(episode.case) => TrialResult::CutOffAtMs(time),
+            time => TrialResult::Ms(time),
+        };
+        episode.add("default", planned, result.clone(), result)?;
+        Ok(episode)
+    }
+
+    pub fn analysis(&self) -> &Analysis {
+        self.session.analysis()
+    }
+
+    pub fn trials(&self) -> &[Trial] {
+        &self.trials
+    }
+
+    pub fn best(&self) -> TrialId {
+        self.best
+    }
+
+    /// The next plan is timed beside the default, as if no other had run.
+    pub fn forget_leader(&mut self) {
+        self.best = DEFAULT;
+    }
+
+    /// The timeout, while no plan has finished.
+    pub fn best_ms(&self) -> f64 {
+        self.trials[self.best].result.ms().unwrap_or(self.default_ms())
+    }
+
+    pub fn search_time_left(&self) -> Duration {
+        self.deadlines.search.saturating_duration_since(Instant::now())
+    }
+
+    pub fn is_spent(&self) -> bool {
+        self.trials.len() >= self.options.budget || self.search_time_left().is_zero()
+    }
+
+    /// Runs the plan if it is new, under a limit near the best time. `None` if the budget is spent.
+    pub fn run(&mut self, proposer: &str, planned: Planned) -> Result<Option<TrialId>, TuneError> {
+        let known = self.by_fingerprint.get(&planned.plan.fingerprint()).copied();
+        let known = known
+            .filter(|&it| !planned.plans_sooner_than(&self.trials[it].planned, self.best_ms()));
+        if known.is_some() || self.is_spent() {
+            return Ok(known);
+        }
+        let (measured, result) = self.time_new(&planned.variant)?;
+        self.add(proposer, planned, measured, result).map(Some)
+    }
+
+    /// The trial's plan with the rows that each node saw, the first time that they are found out.
+    pub fn observe(&mut self, trial: TrialId) -> Result<Option<&Plan>, TuneError> {
+        if std::mem::replace(&mut self.trials[trial].observed, true) {
+            return Ok(None);
+        }
+        let (limit, sample) = (self.limit(3.0 * self.best_ms() + 50.0), self.sample());
+        let planned = &mut self.trials[trial].planned;
+        let fingerprint = planned.plan.fingerprint();
+        match rejection(self.session.observe(&planned.variant, sample, limit))? {
+            Ok(Some(plan)) if plan.fingerprint() == fingerprint => {
+                let name = self.journal.save_plan(&plan)?;
+                self.journal.record(Event::Observed { fingerprint, plan: name })?;
+                planned.plan =
+                    Plan { planning_ms: planned.plan.planning_ms.min(plan.planning_ms), ..plan };
+                Ok(Some(&planned.plan))
+            }
+            _ => Ok(None),
+        }
+    }
+
+    /// Runs a variant that was made elsewhere, such as the lock's, exactly as it is.
+    pub fn adopt(
+        &mut self,
+        action: &PlanAction,
+        variant: &Variant,
+    ) -> Result<Option<TrialId>, TuneError> {
+        let variant = variant.with_generic(self.case.generic);
+        let plan = self.session.explain(&variant, self.sample())?;
+        self.run("locked", Planned { action: action.clone(), variant, plan })
+    }
+
+    /// Without the default's rows, only reading the statement can show that a plan cannot change them.
+    pub fn go_on_without_rows(&self, when: &str) -> Result<(), TuneError> {
+        let analysis = self.analysis();
+        if self.deadlines.time_left().is_zero()
+            || analysis.volatile
+            || !analysis.may_vary.is_empty()
+        {
+            return Err(self.timed_out(&format!("{when}, and its rows may depend on the plan")));
+        }
+        Ok(())
+    }
+
+    pub fn timed_out(&self, when: &str) -> TuneError {
+        if self.deadlines.time_left().is_zero() {
+            return TuneError::OutOfTime;
+        }
+        let seconds = self.options.timeout.as_secs_f64();
+        TuneError::Backend(BackendError::Obstructed(Problem::new(
+            format!("the statement hit the {seconds} s timeout {when}"),
+            format!(
+                "rerun with --timeout {}s, or tune against a smaller copy of the data",
+                (4.0 * seconds).ceil()
+            ),
+        )))
+    }
+
+    fn add(
+        &mut self,
+        proposer: &str,
+        planned: Planned,
+        measured: TrialResult,
+        result: TrialResult,
+    ) -> Result<TrialId, TuneError> {
+        let (id, trial) =
+            (self.trials.len(), Trial { planned, result, is_barred: false, observed: false });
+        let plan = self.journal.save_plan(&trial.planned.plan)?;
+        self.journal.record(Event::Tried {
+            proposer: proposer.to_owned(),
+            action: (id != DEFAULT).then(|| trial.planned.action.clone()),
+            plan,
+            result: measured,
+        })?;
+        self.by_fingerprint.insert(trial.planned.plan.fingerprint(), id);
+        let leads = id != DEFAULT && trial.result.ms().is_some_and(|ms| ms < self.best_ms());
+        self.trials.push(trial);
+        if leads {
+            self.best = id;
+        }
+        let best_speedup = self.default_ms() / self.best_ms();
+        self.journal.stage(Stage::Searching { plans: self.trials.len(), best_speedup });
+        Ok(id)
+    }
+}
+
+/// An error that one plan raises rules out that plan, not the statement.
+pub fn rejection<T>(result: Result<T, BackendError>) -> Result<Result<T, Problem>, TuneError> {
+    match result {
+        Ok(value) => Ok(Ok(value)),
+        Err(BackendError::Rejected { problem, .. }) => Ok(Err(problem)),
+        Err(other) => Err(other.into()),
+    }
+}

@@ -1,0 +1,64 @@
+//! What the user allows a run to spend.
+
+use std::time::{Duration, Instant};
+
+use planwright_measure::calibration::least_pairs;
+use planwright_model::backend::Environment;
+use planwright_model::proposer::Proposer;
+use planwright_store::{Entry, Lock, Outcome, ValueCheck};
+
+/// A smaller saving or loss is lost in the round trip.
+pub const MIN_DIFFERENCE_MS: f64 = 0.1;
+
+#[derive(Debug, Clone, Copy)]
+pub struct Options {
+    /// Distinct plans to run for each statement, the default included.
+    pub budget: usize,
+    /// For the whole workload.
+    pub time: Duration,
+    /// For one execution.
+    pub timeout: Duration,
+    /// Whether a plan may use more or fewer parallel workers than the default does.
+    pub allow_parallel: bool,
+    /// Whether to lock a winner although the default timed out before it gave its rows.
+    pub lock_unverified: bool,
+    /// The pairs before a race's first verdict.
+    pub least_pairs: usize,
+    /// Left out, to measure what it adds.
+    pub without: Option<Proposer>,
+}
+
+impl Options {
+    /// With the pairs that the lock's calibration of this server calls for.
+    pub fn calibrated(self, lock: &Lock, environment: &Environment) -> Options {
+        let wanted =
+            lock.calibration(environment).map_or(0, |it| least_pairs(it.mean_noop_error_rate));
+        Options { least_pairs: self.least_pairs.max(wanted), ..self }
+    }
+
+    /// The outcome's plan, if it belongs in the lock.
+    pub fn lockable<'a>(&self, outcome: &'a Outcome) -> Option<&'a Entry> {
+        let entry = outcome.entry.as_deref().filter(|it| it.is_verified() || self.lock_unverified);
+        entry.filter(|entry| entry.evidence.other_parameters != ValueCheck::Harmed)
+    }
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Deadlines {
+    pub search: Instant,
+    pub workload: Instant,
+}
+
+impl Deadlines {
+    pub fn time_left(&self) -> Duration {
+        self.workload.saturating_duration_since(Instant::now())
+    }
+}
+
+pub fn ms(duration: Duration) -> f64 {
+    duration.as_secs_f64() * 1000.0
+}
+
+pub fn from_ms(ms: f64) -> Duration {
+    Duration::from_secs_f64(ms / 1000.0)
+}

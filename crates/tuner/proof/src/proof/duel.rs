@@ -1,0 +1,190 @@
+//! The default and one candidate, in one case.
+
+use std::time::{Duration, Instant};
+
+use itertools::Itertools;
+use planwright_measure::{
+    Arm, Contest, Footprint, Race, Rules, Run, TIE, Verification, Warmed, median, race, verify,
+    waive_verification, warm,
+};
+use planwright_model::backend::Variant;
+use planwright_model::statement::Sample;
+use planwright_store::Event;
+
+use super::footprint;
+use crate::compare::{Comparison, Overrun, compare};
+use crate::episode::{Case, Episode, TrialId, rejection};
+use crate::options::ms;
+use crate::{Options, Stage, TuneError, load};
+
+const PATIENCE: Duration = Duration::from_secs(2);
+/// A race that has the pairs for a verdict, but none yet, ends after this long.
+const LONG_RACE: Duration = Duration::from_secs(60);
+pub(super) const PAIRS_FOR_A_VERDICT: usize = 8;
+/// A generic plan that no arm comes to use is raced only if the default's takes less than this
+/// multiple of its custom plan, and this much more.
+const USABLE_FACTOR: f64 = 3.0;
+const USABLE_MARGIN_MS: f64 = 100.0;
+/// The runs that tell whether a new connection slows the candidate.
+const FIRST_RUNS: usize = 3;
+
+pub(super) enum Mismatch {
+    Rows(String),
+    /// Only for a statement whose rows cannot depend on the plan.
+    TimedOut,
+}
+
+pub(super) struct Duel<'e, 'a, 'j> {
+    episode: &'e mut Episode<'a, 'j>,
+    variants: [Variant; 2],
+    expected_ms: [f64; 2],
+    case: Case,
+    /// Whether each run is the first on its connection.
+    new_connections: bool,
+    rows: Option<u64>,
+    runs: usize,
+    first_run: Option<Instant>,
+}
+
+impl<'e, 'a, 'j> Duel<'e, 'a, 'j> {
+    pub fn new(
+        episode: &'e mut Episode<'a, 'j>,
+        candidate: TrialId,
+        variants: [Variant; 2],
+        case: Case,
+    ) -> Self {
+        let default_ms = episode.default_ms_in(case);
+        let tried_ms = episode.trials()[candidate].result.ms().filter(|_| case == episode.case);
+        let baseline_ms = if episode.default_timed_out(case) { f64::INFINITY } else { default_ms };
+        let expected_ms = [baseline_ms, tried_ms.unwrap_or(default_ms)];
+        let (new_connections, rows, runs, first_run) = Default::default();
+        Duel { episode, variants, expected_ms, case, new_connections, rows, runs, first_run }
+    }
+
+    pub fn has_usable_baseline(&mut self) -> Result<bool, TuneError> {
+        let limit = self.episode.limit(USABLE_FACTOR * self.expected_ms[0] + USABLE_MARGIN_MS);
+        let time = self.episode.session.time(&self.variants[0], self.values(), limit);
+        Ok(matches!(rejection(time)?, Ok(Some(_))))
+    }
+
+    pub fn mismatch(mut self) -> Result<Option<Mismatch>, TuneError> {
+        self.compare()
+    }
+
+    /// The race and the number of rows, or else how the rows differ.
+    pub fn race(mut self) -> Result<Result<(Race, Option<u64>), String>, TuneError> {
+        // The search has left its server process with memory to spare, which no client's has.
+        self.episode.session.reconnect();
+        let (rules, dice) = (self.rules(), &mut rand::rng());
+        let race = match verify(&mut self)? {
+            Verification::Same(verified) => race(warm(verified)?, rules, dice)?,
+            Verification::Different(Mismatch::Rows(difference)) => return Ok(Err(difference)),
+            Verification::Different(Mismatch::TimedOut) => {
+                race(warm(waive_verification(&mut self))?, rules, dice)?
+            }
+        };
+        let Case { sample, generic } = self.case;
+        self.episode.journal.record(Event::Raced { sample, generic, race: race.clone() })?;
+        Ok(Ok((race, self.rows)))
+    }
+
+    /// A second race, with a new connection for each run, if that slows the candidate.
+    ///
+    /// A new server process must fill its catalog caches, and get each page of its memory from the
+    /// kernel. That weighs most on a quick plan, and on one that takes much planning.
+    pub fn race_anew(mut self, earlier: &Race) -> Result<Option<Race>, TuneError> {
+        let warm_ms = earlier.median_ms(Arm::Candidate).unwrap_or_default();
+        if !self.episode.session.reconnect() {
+            return Ok(None);
+        }
+        self.new_connections = true;
+        let limit = self.limit();
+        let first_runs: Vec<Run> =
+            (0..FIRST_RUNS).map(|_| self.time(Arm::Candidate, limit)).try_collect()?;
+        if median(first_runs.iter().map(|run| run.ms)) <= Some(TIE * warm_ms) {
+            return Ok(None);
+        }
+        let rules = self.rules();
+        let race = race(Warmed::by(earlier, &mut self), rules, &mut rand::rng())?;
+        if race.pairs.len() < PAIRS_FOR_A_VERDICT {
+            return Err(TuneError::OutOfTime);
+        }
+        let event = Event::RacedAnew { sample: self.case.sample, race: race.clone() };
+        self.episode.journal.record(event)?;
+        Ok(Some(race))
+    }
+
+    fn time(&mut self, arm: Arm, limit: Duration) -> Result<Run, TuneError> {
+        if self.new_connections {
+            self.episode.session.reconnect();
+        }
+        let time = self.episode.session.time(&self.variants[arm.index()], self.values(), limit)?;
+        Ok(Run { ms: ms(time.unwrap_or(limit)), cut_off: time.is_none() })
+    }
+
+    fn rules(&self) -> Rules {
+        let Options { timeout, least_pairs, .. } = self.episode.options;
+        Rules { timeout, patience: PATIENCE, least_pairs }
+    }
+
+    fn values(&self) -> &'a Sample {
+        self.episode.values(self.case)
+    }
+
+    fn limit(&self) -> Duration {
+        self.episode.options.timeout.min(self.episode.deadlines.time_left())
+    }
+}
+
+impl Contest for Duel<'_, '_, '_> {
+    type Error = TuneError;
+    type Difference = Mismatch;
+
+    fn compare(&mut self) -> Result<Option<Mismatch>, TuneError> {
+        if self.episode.default_timed_out(self.case) {
+            return Ok(Some(Mismatch::TimedOut));
+        }
+        self.episode.journal.stage(Stage::Verifying);
+        let (values, limit) = (self.values(), self.limit());
+        let compared = compare(self.episode.session, self.variants.each_ref(), values, limit)?;
+        let when = "while its rows were being compared";
+        let Comparison { rows, difference, .. } = match compared {
+            Ok(comparison) => comparison,
+            Err(Overrun::Later) => return Err(self.episode.timed_out(when)),
+            Err(Overrun::Baseline) => {
+                self.episode.go_on_without_rows(when)?;
+                return Ok(Some(Mismatch::TimedOut));
+            }
+        };
+        self.rows = Some(rows);
+        let Case { sample, generic } = self.case;
+        let event = Event::Compared { sample, generic, rows, difference: difference.clone() };
+        self.episode.journal.record(event)?;
+        Ok(difference.map(Mismatch::Rows))
+    }
+
+    fn expected_ms(&self, arm: Arm) -> f64 {
+        self.expected_ms[arm.index()]
+    }
+
+    fn rehearse(&mut self, arm: Arm) -> Result<Option<Footprint>, TuneError> {
+        let (values, limit) = (self.values(), self.limit());
+        Ok(footprint(self.episode.session.observe(&self.variants[arm.index()], values, limit)?))
+    }
+
+    fn run(&mut self, arm: Arm, limit: Duration) -> Result<Run, TuneError> {
+        self.first_run.get_or_insert_with(Instant::now);
+        self.episode.journal.stage(Stage::Racing { pairs: self.runs / 2 });
+        if self.runs.is_multiple_of(2) && !self.new_connections {
+            self.episode.loads.push(load::now(self.episode.session)?);
+        }
+        self.runs += 1;
+        self.time(arm, limit)
+    }
+
+    fn out_of_time(&self) -> bool {
+        let is_long = self.first_run.is_some_and(|start| start.elapsed() > LONG_RACE);
+        self.episode.deadlines.time_left().is_zero()
+            || (is_long && self.runs / 2 >= PAIRS_FOR_A_VERDICT)
+    }
+}

@@ -1,0 +1,208 @@
+//! Whether what a proof rested on is still so. Nothing is run.
+
+use std::collections::BTreeSet;
+
+use planwright_base::problem::{Problem, Warning, WarningCode};
+use planwright_model::backend::{Backend, BackendError, Environment, Session, TableFacts};
+use planwright_model::hint_table::major_version;
+use planwright_model::statement::Statement;
+use planwright_plan::effect::unmet;
+use planwright_store::{Entry, grouped};
+
+use crate::TuneError;
+use crate::episode::rejection;
+
+/// A table may grow or shrink by this factor. The rows added to both sizes spare tiny tables.
+const SIZE_CHANGE: (f64, f64) = (3.0, 20.0);
+pub const RETUNE: &str = "run check --race to see whether the plan still wins, or tune again";
+
+#[derive(Default)]
+pub struct Assessment {
+    pub stale: Vec<Problem>,
+    /// Why the hint does not take effect.
+    pub ignored: Vec<Problem>,
+    pub warnings: Vec<Warning>,
+    /// False if the statement itself has an error here, or lacks its values.
+    pub runs: bool,
+}
+
+/// The first reason not to use the entry's plan now, if there is one.
+pub fn why_stale(backend: &mut dyn Backend, entry: &Entry) -> Result<Option<Problem>, TuneError> {
+    let Assessment { stale, ignored, .. } = assess(backend, entry)?;
+    Ok(stale.into_iter().chain(ignored).next().or_else(|| entry.missing_values.clone()))
+}
+
+pub fn assess(backend: &mut dyn Backend, entry: &Entry) -> Result<Assessment, TuneError> {
+    let mut found = Assessment {
+        stale: of_environment(&entry.environment, backend.environment()),
+        ..Assessment::default()
+    };
+    if entry.missing_values.is_some() {
+        found.stale.extend(of_tables_alone(backend, entry)?);
+        return Ok(found);
+    }
+    let statement = entry.statement();
+    let assessed = backend.open(&statement).map_err(TuneError::from).and_then(|mut session| {
+        found.stale.extend(of_tables(&entry.tables, &session.analysis().tables));
+        of_plan(&mut *session, entry, &mut found)
+    });
+    match assessed {
+        Ok(()) => found.runs = true,
+        Err(error) => found.stale.push(error.of_statement()?.at("the statement cannot be planned")),
+    }
+    Ok(found)
+}
+
+/// For a statement that cannot be opened for lack of its values.
+fn of_tables_alone(backend: &mut dyn Backend, entry: &Entry) -> Result<Vec<Problem>, TuneError> {
+    let mut found = Vec::new();
+    for old in &entry.tables {
+        let (sql, samples) = (format!("SELECT 1 FROM {}", old.name), vec![Vec::new()]);
+        let statement = Statement { sql, samples, defect: None, ..entry.statement() };
+        match backend.open(&statement) {
+            Ok(session) => {
+                let mut now = session.analysis().tables.clone();
+                now.retain(|table| table.name == old.name);
+                found.extend(of_tables(std::slice::from_ref(old), &now));
+            }
+            // The entry is unchecked in any case, and this error is not its statement's.
+            Err(error) => drop(TuneError::from(error).of_statement()?),
+        }
+    }
+    Ok(found)
+}
+
+fn of_plan(
+    session: &mut dyn Session,
+    entry: &Entry,
+    found: &mut Assessment,
+) -> Result<(), TuneError> {
+    let (variant, mut plans) = (entry.variant(), Vec::new());
+    for sample in &entry.samples {
+        match rejection(session.explain(&variant, sample))? {
+            Ok(plan) => plans.push(plan),
+            Err(problem) if variant.hint.is_empty() => {
+                return Err(BackendError::Rejected { problem, offset: None }.into());
+            }
+            Err(problem) => {
+                found
+                    .ignored
+                    .push(Problem::new(problem.cause, "tune again").at("the hint does not fit"));
+                return Ok(());
+            }
+        }
+    }
+    for warning in session.deployment_warnings(&variant, &entry.samples[0])? {
+        let is_new = entry.warnings.iter().all(|old| old.code != warning.code);
+        match warning.code {
+            WarningCode::NoPgHintPlan | WarningCode::HintsNotEnabled
+                if is_new && entry.settings.is_empty() =>
+            {
+                let next =
+                    "see that the application's role loads pg_hint_plan, with enable_hint on";
+                found.ignored.push(Problem::new("sessions here ignore hints", next));
+            }
+            WarningCode::HintsNotEnabled => found.warnings.push(warning),
+            _ => {}
+        }
+    }
+    if plans.iter().all(|plan| plan.fingerprint() != entry.fingerprint) {
+        let graph = &session.analysis().graph;
+        let unmet = plans.iter().map(|plan| unmet(&entry.action, graph, plan)).min_by_key(Vec::len);
+        match unmet.unwrap_or_default().first() {
+            Some(part) => found
+                .ignored
+                .push(Problem::new(format!("the hint is not followed: {part}"), "tune again")),
+            None => found.stale.push(Problem::new("the hint now gives another plan", RETUNE)),
+        }
+    }
+    Ok(())
+}
+
+fn of_environment(then: &Environment, now: &Environment) -> Vec<Problem> {
+    let mut found = Vec::new();
+    if major_version(&then.version) != major_version(&now.version) {
+        found.push(Problem::new(
+            format!("the version is {}, and was {}", now.version, then.version),
+            RETUNE,
+        ));
+    }
+    if then.role != now.role {
+        let cause = format!("the role is {}, and was {}", now.role, then.role);
+        found.push(Problem::new(cause, format!("give the application's with --role, or {RETUNE}")));
+    }
+    for name in then.settings.keys().chain(now.settings.keys()).collect::<BTreeSet<_>>() {
+        let [old, new] =
+            [then, now].map(|it| it.settings.get(name).map_or("the default", String::as_str));
+        if old != new {
+            let next = format!("give the options that tune had, or {RETUNE}");
+            found.push(Problem::new(format!("{name} is {new}, and was {old}"), next));
+        }
+    }
+    found
+}
+
+fn of_tables(then: &[TableFacts], now: &[TableFacts]) -> Vec<Problem> {
+    let find = |all: &[TableFacts], name: &str| all.iter().position(|table| table.name == name);
+    let added = now.iter().filter(|table| find(then, &table.name).is_none());
+    let mut causes: Vec<String> =
+        added.map(|table| format!("the statement now reads {}", table.name)).collect();
+    for old in then {
+        let name = &old.name;
+        let Some(new) = find(now, name).map(|at| &now[at]) else {
+            causes.push(format!("the statement no longer reads {name}"));
+            continue;
+        };
+        let gone = old.indexes.iter().filter(|index| !new.indexes.contains(index));
+        causes.extend(gone.map(|index| format!("an index is gone: {index}")));
+        let made = new.indexes.iter().filter(|index| !old.indexes.contains(index));
+        causes.extend(made.map(|index| format!("an index is new: {index}")));
+        if old.definition != new.definition {
+            causes.push(format!("the definition of {name} has changed"));
+        }
+        let (before, after) = (old.rows as f64, new.rows as f64);
+        let growth = (after + SIZE_CHANGE.1) / (before + SIZE_CHANGE.1);
+        if growth.max(1.0 / growth) > SIZE_CHANGE.0 {
+            let how = if growth > 1.0 { "grown" } else { "shrunk" };
+            causes.push(format!(
+                "{name} has {how} from about {} to {} rows",
+                grouped(before),
+                grouped(after)
+            ));
+        }
+    }
+    causes.into_iter().map(|cause| Problem::new(cause, RETUNE)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_table_may_change_threefold_and_a_tiny_one_more() {
+        let table =
+            |rows| [TableFacts { name: "t".into(), rows, definition: "".into(), indexes: vec![] }];
+        let is_stale = |(then, now)| !of_tables(&table(then), &table(now)).is_empty();
+        assert_eq!([(1000, 2900), (0, 30), (1000, 400)].map(is_stale), [false; 3]);
+        assert_eq!([(1000, 3100), (1, 100), (1000, 300)].map(is_stale), [true; 3]);
+    }
+
+    #[test]
+    fn a_minor_version_is_no_change_but_a_setting_is() {
+        let server = |version: &str, settings: &[(&str, &str)]| Environment {
+            version: version.into(),
+            settings: settings.iter().map(|it| (it.0.into(), it.1.into())).collect(),
+            ..Environment::default()
+        };
+        let causes = |now| {
+            Vec::from_iter(
+                of_environment(&server("17.1", &[]), &now).into_iter().map(|it| it.cause),
+            )
+        };
+        assert_eq!(causes(server("17.9 (Debian)", &[])), [""; 0]);
+        assert_eq!(
+            causes(server("18.0", &[("jit", "off")])),
+            ["the version is 18.0, and was 17.1", "jit is off, and was the default"]
+        );
+    }
+}

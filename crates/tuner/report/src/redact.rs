@@ -1,0 +1,84 @@
+//! Takes the values out of a run, so that its report can be passed around.
+
+use planwright_base::problem::Problem;
+use planwright_model::redact::Redactor;
+use planwright_store::gate::Gated;
+use planwright_store::{Attempt, Event, Run, TrialResult};
+
+/// Whether a report shows samples, captured literals, and what plans and messages quote of them.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Values {
+    Shown,
+    Hidden,
+}
+
+/// The plans of `tune` are read as they are needed, and go through [`redactor`] then.
+pub(crate) fn run(run: &mut Run) {
+    match run {
+        Run::Tune(history) => history.statements.iter_mut().for_each(attempt),
+        // These do not record which statements were captured, so each is taken to be.
+        Run::Gate(record) => {
+            let of = |it: &planwright_store::gate::Trace| Redactor::of_captured(&it.sql);
+            let redactors = Vec::from_iter(record.traces.iter().map(of));
+            gate(&mut record.result, &redactors);
+            for (trace, redactor) in record.traces.iter_mut().zip(&redactors) {
+                trace.sql = redactor.sql().to_owned();
+                trace.plans.iter_mut().flatten().for_each(|plan| redactor.plan(plan));
+            }
+        }
+        Run::Calibrate(record) => {
+            for (noise, sql) in record.result.queries.iter_mut().zip(&mut record.sql) {
+                let redactor = Redactor::of_captured(sql);
+                noise.problem.iter_mut().for_each(|it| problem(it, &redactor));
+                *sql = redactor.sql().to_owned();
+            }
+        }
+        Run::Bench(_) => {}
+    }
+}
+
+/// `redactors` has one for each of the gate's statements.
+pub fn gate(gated: &mut Gated, redactors: &[Redactor]) {
+    for (query, redactor) in gated.queries.iter_mut().zip(redactors) {
+        query.problem.iter_mut().for_each(|it| problem(it, redactor));
+        let reasons = query.lock.iter_mut().map(|it| &mut it.reason);
+        reasons.chain(&mut query.plan_change).for_each(|it| *it = redactor.prose(it));
+    }
+}
+
+/// `None` if the statement has nothing to hide. Of an unfinished one that is not known.
+pub(crate) fn redactor(attempt: &Attempt) -> Option<Redactor> {
+    match attempt.outcome.as_ref().map(|it| &it.statement) {
+        None => Some(Redactor::of_captured("")),
+        Some(statement) if statement.has_private_values() || statement.traffic.captured => {
+            Some(Redactor::of(statement))
+        }
+        Some(_) => None,
+    }
+}
+
+fn attempt(attempt: &mut Attempt) {
+    // A warning may quote a value from the statistics of any statement's tables.
+    if let Some(outcome) = &mut attempt.outcome {
+        let redactor = Redactor::of(&outcome.statement);
+        outcome.warnings.iter_mut().for_each(|it| redactor.warning(it));
+    }
+    let Some(redactor) = redactor(attempt) else { return };
+    for event in &mut attempt.events {
+        match event {
+            Event::Tried { result: TrialResult::Error(text), .. }
+            | Event::Compared { difference: Some(text), .. } => *text = redactor.prose(text),
+            Event::Declined { problem: it, .. } => problem(it, &redactor),
+            _ => {}
+        }
+    }
+    if let Some(outcome) = &mut attempt.outcome {
+        let texts = outcome.reason.iter_mut().chain(&mut outcome.next).chain(&mut outcome.advice);
+        let change = outcome.entry.as_mut().map(|entry| &mut entry.change);
+        texts.chain(change).for_each(|it| *it = redactor.prose(it));
+    }
+}
+
+fn problem(problem: &mut Problem, redactor: &Redactor) {
+    *problem = Problem::new(redactor.prose(&problem.cause), redactor.prose(&problem.next));
+}

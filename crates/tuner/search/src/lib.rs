@@ -1,0 +1,18 @@
+//! Tunes a workload: shares out its time, and searches for each statement's fix. It works on any backend.
+//!
+//! Internal to planwright.
+
+mod cause;
+mod cost;
+mod counts;
+pub mod driven;
+mod judge;
+mod locker;
+mod schedule;
+mod scorecard;
+mod search;
+mod workload;
+
+pub use scorecard::{Score, Scorecard};
+pub use search::Credit;
+pub use workload::{Report, dry_run, tune_with};

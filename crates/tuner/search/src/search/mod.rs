@@ -1,0 +1,332 @@
+//! The built-in search. Planning is cheap and running is dear, so proposers fill a pool with plans,
+//! a cost model with true counts ranks them, and only the most promising run. Each run corrects
+//! the model, and each new leader draws new proposals.
+
+mod choice;
+mod pool;
+mod proposers;
+mod shorten;
+
+use std::collections::HashMap;
+use std::time::Instant;
+
+use itertools::Itertools;
+use planwright_base::problem::Warning;
+use planwright_measure::TIE;
+use planwright_model::work::Prices;
+use planwright_plan::action::PlanAction;
+use planwright_proof::TuneError;
+use planwright_proof::episode::{DEFAULT, Episode, TrialId, rejection};
+use planwright_proof::options::{from_ms, ms};
+use planwright_store::Misestimate;
+use rand::SeedableRng;
+use rand::rngs::StdRng;
+
+use self::pool::Pool;
+use self::proposers::{Scene, Winners};
+use crate::cause;
+use crate::cost::PriceFit;
+use crate::counts::{Counts, KeyCache, Shape, SharedCounts, set_of};
+use planwright_model::proposer::Proposer;
+
+/// A round of proposals may plan for as long as this many runs of the leader take.
+const RUNS_OF_PLANNING: f64 = 15.0;
+const MIN_PLANNING_MS: f64 = 250.0;
+const MAX_ROUNDS: usize = 6;
+/// Runs between two rounds of proposals.
+const RUNS_PER_ROUND: usize = 3;
+/// The search goes on while a plan is expected to gain this much, times the square of the plans run.
+const MIN_GAIN: f64 = 0.00008;
+/// For a run this long, the gain must be twice that.
+const DEAR_MS: f64 = 1500.0;
+/// A quicker plan is always run again to count its rows.
+const CHEAP_MS: f64 = 300.0;
+/// Plans that may run into the timeout, while none has finished.
+const MAX_TIMEOUTS: usize = 6;
+
+/// Winners that may turn out to harm some values, before the search gives up.
+const MAX_HARMFUL_WINNERS: usize = 6;
+/// Of the actions that give a harmful plan, this many are tried for one that does no harm.
+const MAX_OTHER_WAYS: usize = 12;
+
+/// What one statement's search leaves for the next.
+#[derive(Default)]
+pub(crate) struct Experience {
+    counts: SharedCounts,
+    keys: KeyCache,
+    prices: PriceFit,
+    winners: Winners,
+    pub credits: HashMap<Proposer, Credit>,
+}
+
+/// What a proposer did for a workload.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Credit {
+    /// The distinct actions that it offered, and those of them that gave a plan.
+    pub actions: usize,
+    pub valid_actions: usize,
+    /// The plans that ran because it was the first to reach them.
+    pub plans: usize,
+    /// The search's winners that it reached, and those that no other did.
+    pub winners: usize,
+    pub sole_winners: usize,
+}
+
+#[derive(Default)]
+pub(crate) struct Findings {
+    pub winner: TrialId,
+    pub misestimates: Vec<Misestimate>,
+    pub advice: Vec<String>,
+    /// Why the default stays, if that is a driver's doing.
+    pub reason: Option<String>,
+    pub warnings: Vec<Warning>,
+}
+
+pub(crate) fn search(
+    episode: &mut Episode,
+    experience: &mut Experience,
+    locked: Option<&PlanAction>,
+) -> Result<Findings, TuneError> {
+    let Experience { counts, keys, prices, winners, credits } = experience;
+    let sample = episode.sample();
+    let facts = rejection(episode.session.join_facts(sample))?.unwrap_or_default();
+    let shape = Shape::new(episode.analysis().graph.clone(), facts);
+    let read = keys.read_all(episode, &shape.facts)?;
+    let starting = shape.facts.prices;
+    let mut counts = Counts::new(shape, read, episode.trials()[DEFAULT].planned.plan(), counts);
+    // A driver may have had rows counted already.
+    let plans = episode.trials().iter().map(|trial| trial.planned.plan());
+    plans.filter(|plan| plan.root.observed.is_some()).for_each(|plan| counts.learn(plan));
+    let mut search = Search {
+        pool: Pool::new(episode, &mut counts),
+        counts,
+        prices: prices.prices(&starting),
+        winners,
+        dice: StdRng::seed_from_u64(0),
+        screened: DEFAULT,
+        episode,
+    };
+    search.observe(DEFAULT)?;
+    let locked = search.try_given(locked)?;
+    let winner = search.harmless_winner(locked)?;
+
+    let Search { episode, pool, mut counts, .. } = search;
+    for (candidate, trial) in pool.tried() {
+        let time = episode.trials()[trial].result.ms();
+        time.into_iter().for_each(|ms| prices.learn(&starting, candidate.priced(), ms));
+    }
+    for &(proposer, is_valid) in &pool.validity {
+        let credit = credits.entry(proposer).or_default();
+        credit.actions += 1;
+        credit.valid_actions += usize::from(is_valid);
+    }
+    for (candidate, trial) in pool.tried().skip(1) {
+        let proposers = candidate.ways.iter().map(|(proposer, _)| *proposer).unique().collect_vec();
+        for (place, &proposer) in proposers.iter().enumerate() {
+            let credit = credits.entry(proposer).or_default();
+            credit.plans += usize::from(place == 0);
+            credit.winners += usize::from(trial == winner);
+            credit.sole_winners += usize::from(trial == winner && proposers.len() == 1);
+        }
+    }
+    let (misestimates, mut advice) =
+        cause::misestimates(episode.trials()[DEFAULT].planned.plan(), &mut counts);
+    if winner != DEFAULT {
+        let ways = || pool.of_trial(winner).ways.iter().map(|(_, action)| action);
+        let won = &episode.trials()[winner].planned;
+        winners.add(&counts.shape.graph, won);
+        advice.extend(cause::setting(ways().chain([won.action()])));
+    }
+    Ok(Findings { winner, misestimates, advice, ..Findings::default() })
+}
+
+struct Search<'s, 'w, 'a, 'j> {
+    episode: &'s mut Episode<'a, 'j>,
+    counts: Counts<'s>,
+    pool: Pool,
+    prices: Prices,
+    winners: &'w Winners,
+    dice: StdRng,
+    /// The last leader that was seen to spare the guarded values.
+    screened: TrialId,
+}
+
+impl Search<'_, '_, '_, '_> {
+    /// Runs the statement without its own hint, and with the lock's, whose trial it gives.
+    fn try_given(&mut self, locked: Option<&PlanAction>) -> Result<Option<TrialId>, TuneError> {
+        let unhinted = self.episode.statement.has_hint().then(PlanAction::default);
+        self.try_action(Proposer::Unhinted, unhinted)?;
+        self.try_action(Proposer::Locked, locked.cloned())
+    }
+
+    fn try_action(
+        &mut self,
+        proposer: Proposer,
+        action: Option<PlanAction>,
+    ) -> Result<Option<TrialId>, TuneError> {
+        let Some(action) = action else { return Ok(None) };
+        match self.pool.offer(self.episode, &mut self.counts, (proposer, action))? {
+            Some(at) => self.run(at),
+            None => Ok(None),
+        }
+    }
+
+    /// If every winner does harm, the first, so that its proof can say where.
+    fn harmless_winner(&mut self, locked: Option<TrialId>) -> Result<TrialId, TuneError> {
+        let mut first_harmful = None;
+        for _ in 0..MAX_HARMFUL_WINNERS {
+            self.screened = DEFAULT;
+            self.screen_leaders()?;
+            self.explore()?;
+            let Search { episode, pool, counts, prices, .. } = self;
+            let winner = choice::choose(episode, pool, counts, prices, locked)?;
+            if winner == DEFAULT {
+                break;
+            }
+            shorten::shorten(episode, winner, pool.of_trial(winner).ways.iter().map(|it| &it.1))?;
+            if !episode.does_harm(&episode.variant(winner, false))? {
+                return Ok(winner);
+            }
+            first_harmful.get_or_insert(winner);
+            if !self.episode.has_guarded_values() || !self.restates_harmlessly(winner)? {
+                self.episode.bar(winner);
+            }
+        }
+        Ok(first_harmful.unwrap_or(DEFAULT))
+    }
+
+    /// Bars leaders until one rests on no other workers, and spares the guarded values.
+    fn screen_leaders(&mut self) -> Result<(), TuneError> {
+        while ![DEFAULT, self.screened].contains(&self.episode.best()) {
+            let leader = self.episode.best();
+            let variant = self.episode.variant(leader, false);
+            let workers = |trial: TrialId| self.episode.trials()[trial].planned.plan().workers();
+            let rests_on_workers = workers(leader) != workers(DEFAULT)
+                && self.episode.rests_on_workers(&variant, self.episode.case)?;
+            if !rests_on_workers
+                && (self.episode.spares_guarded(&variant)? || self.restates_harmlessly(leader)?)
+            {
+                self.screened = leader;
+            } else {
+                self.episode.bar(leader);
+            }
+        }
+        Ok(())
+    }
+
+    /// Actions that give one plan here may give different ones for other values: a forced index
+    /// holds for all of them, and a changed cost only tips the close calls.
+    fn restates_harmlessly(&mut self, trial: TrialId) -> Result<bool, TuneError> {
+        let harmful = self.episode.trials()[trial].planned.action().clone();
+        let ways =
+            self.pool.of_trial(trial).ways.iter().map(|it| &it.1).filter(|it| **it != harmful);
+        let ways = ways.sorted_by_key(|it| (!it.is_settings_only(), it.hints()));
+        for way in ways.take(MAX_OTHER_WAYS) {
+            if !self.episode.search_time_left().is_zero() && self.episode.restate(trial, way)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    fn explore(&mut self) -> Result<(), TuneError> {
+        let (mut rounds, mut runs_since, mut proposed_at_ms) = (0, RUNS_PER_ROUND, f64::INFINITY);
+        while !self.episode.is_spent() && !self.is_hopeless() {
+            let best_ms = self.episode.best_ms();
+            let mut belief = self.pool.belief(self.episode, self.prices);
+            let plans = self.episode.trials().len() as f64;
+            let bar = MIN_GAIN * plans * plans * (1.0 + best_ms / DEAR_MS);
+            let next = self.pool.most_promising(&mut belief, best_ms).filter(|it| it.1 >= bar);
+            let has_news = best_ms * TIE < proposed_at_ms && rounds < MAX_ROUNDS;
+            if has_news && (runs_since >= RUNS_PER_ROUND || next.is_none()) {
+                self.propose(rounds == 0)?;
+                (rounds, runs_since, proposed_at_ms) = (rounds + 1, 0, best_ms);
+            } else if let Some((at, _)) = next {
+                if self.recount(at) {
+                    continue;
+                }
+                self.run(at)?;
+                self.screen_leaders()?;
+                runs_since += 1;
+            } else {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// True if that changed what the plans are expected to take.
+    fn recount(&mut self, at: usize) -> bool {
+        let joins = self.pool.candidates[at].planned.plan().joins(&self.counts.shape.graph);
+        let sides = joins.iter().filter_map(|it| set_of(&it.probe).zip(set_of(&it.build)));
+        let has_news = self.counts.recount(sides);
+        if has_news {
+            self.pool.tally_again(&mut self.counts);
+        }
+        has_news
+    }
+
+    fn is_hopeless(&self) -> bool {
+        let trials = self.episode.trials();
+        trials.len() >= MAX_TIMEOUTS && trials.iter().all(|trial| trial.result.ms().is_none())
+    }
+
+    fn run(&mut self, at: usize) -> Result<Option<TrialId>, TuneError> {
+        let candidate = &mut self.pool.candidates[at];
+        if let (None, Some((proposer, _))) = (candidate.trial, candidate.ways.first()) {
+            candidate.trial = self.episode.run(proposer.name(), candidate.planned.clone())?;
+        }
+        Ok(candidate.trial)
+    }
+
+    /// Runs a plan again to count its rows, unless it is slow and they are known.
+    fn observe(&mut self, trial: TrialId) -> Result<(), TuneError> {
+        let Some(time) = self.episode.trials()[trial].result.ms() else { return Ok(()) };
+        let charges = self.pool.of_trial(trial).tally.0.iter();
+        let joins = charges.map(|charge| charge.relations).filter(|set| !set.is_empty());
+        let is_known = joins.unique().all(|set| self.counts.of(set).is_known());
+        if (time < CHEAP_MS || !is_known)
+            && let Some(plan) = self.episode.observe(trial)?
+        {
+            self.counts.learn(plan);
+            self.pool.tally_again(&mut self.counts);
+        }
+        Ok(())
+    }
+
+    /// The proposers take turns, so that each is heard if planning is slow.
+    fn propose(&mut self, is_first: bool) -> Result<(), TuneError> {
+        let (best, best_ms) = (self.episode.best(), self.episode.best_ms());
+        self.observe(best)?;
+        let mut scene = Scene {
+            analysis: self.episode.analysis(),
+            leader: &self.episode.trials()[best].planned,
+            tally: &self.pool.of_trial(best).tally,
+            leader_ms: best_ms,
+            prices: self.pool.belief(self.episode, self.prices).prices(),
+            counts: &mut self.counts,
+            winners: self.winners,
+            dice: &mut self.dice,
+            is_first,
+            needs_genetic: self.pool.needs_genetic,
+            allow_parallel: self.episode.options.allow_parallel,
+        };
+        let heard =
+            Proposer::SEARCHING.into_iter().filter(|&it| Some(it) != self.episode.options.without);
+        let turns = heard.flat_map(|proposer| {
+            let actions = proposers::propose(proposer, &mut scene).into_iter().enumerate();
+            actions.map(move |(turn, action)| (turn, proposer, action))
+        });
+        let turns = turns.sorted_by_key(|(turn, ..)| *turn).collect_vec();
+        self.pool.tally_again(&mut self.counts);
+        let allowed = (RUNS_OF_PLANNING * best_ms).max(MIN_PLANNING_MS);
+        let end = Instant::now() + from_ms(allowed.min(ms(self.episode.search_time_left()) / 3.0));
+        for (turn, proposer, action) in turns {
+            if self.episode.is_spent() || (turn > 0 && Instant::now() >= end) {
+                break;
+            }
+            self.pool.offer(self.episode, &mut self.counts, (proposer, action))?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,95 @@
+//! Reduces the winner's action until no hint can go without changing its plan.
+
+use std::cmp::min_by_key;
+use std::time::Instant;
+
+use itertools::Itertools;
+use planwright_plan::action::PlanAction;
+use planwright_proof::TuneError;
+use planwright_proof::episode::{Episode, TrialId};
+use planwright_proof::options::from_ms;
+
+/// Planning may take as long as this many runs of the winner.
+const RUNS_OF_PLANNING: f64 = 30.0;
+const MIN_MS: f64 = 5000.0;
+
+/// `ways` are the actions that are known to give the winner's plan. No one of them need hold the
+/// fewest hints that do, so the shortest of each kind is reduced.
+pub(super) fn shorten<'a>(
+    episode: &mut Episode,
+    winner: TrialId,
+    ways: impl Iterator<Item = &'a PlanAction>,
+) -> Result<(), TuneError> {
+    let allowed = from_ms((RUNS_OF_PLANNING * episode.best_ms()).max(MIN_MS));
+    let end = Instant::now() + allowed.min(episode.deadlines.time_left() / 4);
+    let kind = |way: &&PlanAction| (way.leading.is_empty(), way.row_corrections.is_empty());
+    let mut shortest = episode.trials()[winner].planned.action().clone();
+    for way in ways.sorted_by_key(|way| length(way)).unique_by(kind) {
+        if Instant::now() < end && episode.restate(winner, way)? {
+            shortest = min_by_key(shortest, reduce(episode, winner, way.clone(), end)?, length);
+        }
+    }
+    episode.restate(winner, &shortest).map(drop)
+}
+
+/// A row count goes out of date, so of two actions with as many hints, the one with fewer of those
+/// is the shorter.
+fn length(action: &PlanAction) -> (usize, usize) {
+    (action.hints(), action.row_corrections.len())
+}
+
+fn reduce(
+    episode: &mut Episode,
+    winner: TrialId,
+    mut action: PlanAction,
+    end: Instant,
+) -> Result<PlanAction, TuneError> {
+    let mut failed = Vec::new();
+    loop {
+        let (before, mut at) = (action.clone(), 0);
+        while let Some(shorter) = with_less(&action).into_iter().nth(at) {
+            if Instant::now() >= end {
+                return Ok(action);
+            } else if !failed.contains(&shorter) && episode.restate(winner, &shorter)? {
+                action = shorter;
+            } else {
+                failed.push(shorter);
+                at += 1;
+            }
+        }
+        if action == before {
+            return Ok(action);
+        }
+    }
+}
+
+/// The action without each whole kind of hint, then without each one.
+fn with_less(action: &PlanAction) -> Vec<PlanAction> {
+    let mut shorter = Vec::new();
+    let mut less = |remove: &dyn Fn(&mut PlanAction)| {
+        let mut changed = action.clone();
+        remove(&mut changed);
+        if changed != *action && !shorter.contains(&changed) {
+            shorter.push(changed);
+        }
+    };
+    less(&|it| it.row_corrections.clear());
+    less(&|it| it.scans.clear());
+    less(&|it| it.joins.clear());
+    action.settings.keys().for_each(|name| less(&|it| drop(it.settings.remove(name))));
+    (0..action.row_corrections.len())
+        .for_each(|at| less(&|it| drop(it.row_corrections.remove(at))));
+    (0..action.parallel.len()).for_each(|at| less(&|it| drop(it.parallel.remove(at))));
+    (0..action.disabled_indexes.len())
+        .for_each(|at| less(&|it| drop(it.disabled_indexes.remove(at))));
+    for at in 0..action.scans.len() {
+        less(&|it| drop(it.scans.remove(at)));
+        less(&|it| it.scans[at].indexes.clear());
+    }
+    for at in 0..action.joins.len() {
+        less(&|it| drop(it.joins.remove(at)));
+        less(&|it| it.joins[at].memoize = None);
+    }
+    (0..action.leading.len()).for_each(|at| less(&|it| drop(it.leading.remove(at))));
+    shorter
+}

@@ -1,0 +1,209 @@
+//! Tunes a workload one statement at a time, storing each result as it comes.
+
+use std::collections::{BTreeMap, HashMap};
+use std::time::Instant;
+
+use itertools::Itertools;
+use planwright_base::short_hash;
+use planwright_model::backend::{Backend, BackendError, Environment, TableFacts, Variant};
+use planwright_model::proposer::Proposer;
+use planwright_model::statement::{Statement, statement_key};
+use planwright_model::traffic::{Sent, Traffic};
+use planwright_proof::caveats::rows_may_vary;
+use planwright_proof::journal::Journal;
+use planwright_proof::{Options, Stage, TuneError, Watcher};
+use planwright_store::{Event, LockFile, Outcome, RunFolder, Status, Task, ValueCheck};
+
+use crate::Credit;
+use crate::driven::{Driver, Proposers};
+use crate::judge::{Judgement, conclude_early, judge};
+use crate::locker::Locker;
+use crate::schedule::{Glance, Schedule, Waiting};
+
+#[derive(Default)]
+pub struct Report {
+    /// In the workload's order. Fewer than its statements if the run was stopped.
+    pub outcomes: Vec<Outcome>,
+    pub stopped: Option<TuneError>,
+    pub credits: HashMap<Proposer, Credit>,
+}
+
+/// A driver proposes in place of the search.
+pub fn tune_with(
+    driver: Option<&mut dyn Driver>,
+    backend: &mut dyn Backend,
+    statements: &[Statement],
+    options: Options,
+    lock_file: &LockFile,
+    folder: &mut RunFolder,
+    watcher: &mut dyn Watcher,
+) -> Report {
+    let statements = &with_pooled_samples(statements);
+    let end = Instant::now() + options.time;
+    let environment = backend.environment().clone();
+    let (mut outcomes, mut proposers) = (BTreeMap::new(), Proposers::new(driver));
+    let tasks = proposers.own_tasks(task_names(statements, &environment, options));
+    let mut locker = Locker::new(lock_file);
+    let mut run = || -> Result<(), TuneError> {
+        let lock = lock_file.prepare()?;
+        let options = options.calibrated(&lock, &environment);
+        let mut finish = |at: usize, outcome: Outcome, resumed, watcher: &mut dyn Watcher| {
+            // After the journal, so that a run killed in between still locks it when resumed.
+            locker.add(options.lockable(&outcome))?;
+            watcher.finished(&outcome, resumed);
+            outcomes.insert(at, outcome);
+            Ok::<_, TuneError>(())
+        };
+        let (mut waiting, mut listed) = (Vec::new(), Vec::new());
+        for (at, statement) in statements.iter().enumerate() {
+            let earlier =
+                folder.finished(&tasks[at]).filter(|it| still_stands(backend, it, options));
+            let (name, traffic) = (statement.name.clone(), statement.traffic.clone());
+            listed.push(Task { task: tasks[at].clone(), name, traffic, reused: earlier.is_some() });
+            match earlier {
+                Some(earlier) => {
+                    let outcome = Outcome { statement: statement.clone(), ..earlier.clone() };
+                    finish(at, outcome, true, watcher)?;
+                }
+                None => waiting.push(at),
+            }
+        }
+        folder.begin(listed)?;
+        let mut glances = HashMap::new();
+        for &at in waiting.iter().take_while(|_| Instant::now() < end) {
+            watcher.stage(&statements[at], Stage::Surveying);
+            glances.insert(at, Glance::at(backend, &statements[at], waiting.len(), options)?);
+        }
+        let in_line = |at: usize| Waiting {
+            at,
+            default_ms: glances.get(&at).map_or(0.0, |it: &Glance| it.default_ms),
+            weight: statements[at].traffic.weight(),
+            was_put_off: false,
+        };
+        let mut schedule = Schedule::new(waiting.into_iter().map(in_line).collect(), end);
+        while let Some((turn, deadlines)) = schedule.next() {
+            let (at, statement) = (turn.at, &statements[turn.at]);
+            let (glance, left) = (glances.entry(at).or_default(), deadlines.time_left());
+            if !turn.was_put_off
+                && !glance.is_provable(backend, statement, (left, options.timeout))?
+                && schedule.put_off(turn)
+            {
+                continue;
+            }
+            let locked = lock.find(&environment, &statement.key());
+            let mut journal = Journal { statement, task: &tasks[at], folder, watcher };
+            let turn = (deadlines, glances.remove(&at).unwrap_or_default());
+            let Judgement { outcome, lock_does_harm } = match defective(statement) {
+                Some(outcome) => Judgement { outcome, lock_does_harm: false },
+                None => judge(backend, &mut journal, locked, options, turn, &mut proposers)?,
+            };
+            if let Some(old) = locked.filter(|_| lock_does_harm) {
+                let mut marked = old.clone();
+                marked.evidence.other_parameters = ValueCheck::Harmed;
+                lock_file.update(|lock| lock.replace(old, Some(marked)))?;
+            }
+            journal.record(Event::Finished { outcome: outcome.clone() })?;
+            finish(at, outcome, false, watcher)?;
+        }
+        Ok(())
+    };
+    let stopped = run().err();
+    let stopped = locker.write().err().map(TuneError::from).or(stopped);
+    let stopped = stopped.or(folder.end().err().map(TuneError::from));
+    Report {
+        outcomes: outcomes.into_values().collect(),
+        stopped,
+        credits: proposers.experience.credits,
+    }
+}
+
+/// Checks and plans each statement. Runs none, and stores nothing.
+pub fn dry_run(
+    backend: &mut dyn Backend,
+    statements: &[Statement],
+    watcher: &mut dyn Watcher,
+) -> Report {
+    let mut report = Report::default();
+    let mut run = || {
+        for statement in statements {
+            watcher.stage(statement, Stage::Checking);
+            let outcome = defective(statement).map_or_else(|| check(backend, statement), Ok)?;
+            watcher.finished(&outcome, false);
+            report.outcomes.push(outcome);
+        }
+        Ok(())
+    };
+    report.stopped = run().err();
+    report
+}
+
+/// Statements with the same tokens share one hint, so it must suit the samples and the clients of
+/// them all.
+fn with_pooled_samples(statements: &[Statement]) -> Vec<Statement> {
+    let sound = statements.iter().filter(|statement| statement.defect.is_none());
+    let twins = sound.into_group_map_by(|statement| statement_key(&statement.sql));
+    let pooled = |statement: &Statement| {
+        let twins = twins.get(&statement_key(&statement.sql)).into_iter().flatten();
+        let samples = twins.clone().flat_map(|twin| &twin.samples).unique().cloned().collect();
+        let samples = if statement.defect.is_none() { samples } else { statement.samples.clone() };
+        let sent = twins.map(|twin| twin.traffic.sent).fold(statement.traffic.sent, Sent::and);
+        let traffic = Traffic { sent, ..statement.traffic.clone() };
+        Statement { samples, traffic, ..statement.clone() }
+    };
+    statements.iter().map(pooled).collect()
+}
+
+/// False if a table, view or index has been redefined since the outcome's plan was proven, or if
+/// its rows are still to be compared. False too for an earlier release's plan, whose proof lacks
+/// today's checks of other values and of workers.
+fn still_stands(backend: &mut dyn Backend, outcome: &Outcome, options: Options) -> bool {
+    let Some(entry) = &outcome.entry else { return true };
+    let definition = |table: &TableFacts| TableFacts { rows: 0, ..table.clone() };
+    let is_stale = backend.open(&outcome.statement).is_ok_and(|session| {
+        session.analysis().tables.iter().map(definition).ne(entry.tables.iter().map(definition))
+    });
+    !is_stale && entry.evidence.load.is_some() && options.lockable(outcome).is_some()
+}
+
+fn defective(statement: &Statement) -> Option<Outcome> {
+    let mut outcome = Outcome::new(statement, Status::Failed);
+    outcome.conclude(Status::Failed, statement.defect.clone()?);
+    Some(outcome)
+}
+
+fn check(backend: &mut dyn Backend, statement: &Statement) -> Result<Outcome, TuneError> {
+    let mut outcome = Outcome::new(statement, Status::Kept);
+    outcome.reason = Some("safe to tune; not run, since this is a dry run".to_owned());
+    let mut plan = || -> Result<(), BackendError> {
+        let mut session = backend.open(statement)?;
+        outcome.warnings.extend(rows_may_vary(&session.analysis().may_vary));
+        let variant = Variant::as_written(statement);
+        statement.samples.iter().try_for_each(|sample| session.explain(&variant, sample).map(drop))
+    };
+    if let Err(error) = plan() {
+        conclude_early(&mut outcome, error.into())?;
+    }
+    Ok(outcome)
+}
+
+/// An earlier result is reused only for the same statement, tuned under the same conditions.
+fn task_names(
+    statements: &[Statement],
+    environment: &Environment,
+    options: Options,
+) -> Vec<String> {
+    // More time is given so that the rest can finish, not to have the finished done again.
+    let limits = (options.budget, options.allow_parallel);
+    // The address tells the databases apart, as it does in every run folder.
+    let environment = Environment { identity: String::new(), ..environment.clone() };
+    let conditions = serde_json::json!([environment, limits]).to_string();
+    let mut seen = HashMap::new();
+    let name = |statement: &Statement| {
+        let text =
+            serde_json::json!([statement.name, statement.sql, statement.samples]).to_string();
+        let occurrence = *seen.entry(text.clone()).and_modify(|count| *count += 1).or_insert(1_u32);
+        let sent = Some(statement.traffic.sent).filter(|it| !it.is_unknown()).map(Sent::word);
+        short_hash([&*conditions, &text, &occurrence.to_string()].into_iter().chain(sent))
+    };
+    statements.iter().map(name).collect()
+}

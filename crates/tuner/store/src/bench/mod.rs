@@ -1,0 +1,74 @@
+//! The folder of `bench`: the last run's record, what was built and verified, and the build logs.
+
+mod record;
+mod state;
+
+use std::fs::{self, File, TryLockError};
+use std::path::{Path, PathBuf};
+
+use planwright_base::problem::Problem;
+
+use crate::files::{StoreError, write_atomically};
+use crate::json::{read, write};
+use crate::runs::Kind;
+pub use record::{
+    Attribution, Condition, Entry, Gate, Machine, Program, Record, Sample, Status, Step, Timing,
+    Worth,
+};
+pub use state::{Answer, Build, State, Verification};
+
+const FORMAT: u32 = 1;
+pub(crate) const RECORD: &str = "bench.json";
+pub(crate) const STATE: &str = "state.json";
+
+/// Held by one process at a time.
+pub struct BenchFolder {
+    path: PathBuf,
+    _held: File,
+}
+
+impl BenchFolder {
+    /// Creates the folder if need be, and refuses one that a newer release wrote.
+    pub fn open(path: &Path) -> Result<(BenchFolder, State), StoreError> {
+        Kind::Bench.claim(path)?;
+        let held = File::open(path).map_err(|error| StoreError::io("open", path, error))?;
+        match held.try_lock() {
+            Ok(()) => {}
+            Err(TryLockError::Error(error)) => return Err(StoreError::io("lock", path, error)),
+            Err(TryLockError::WouldBlock) => {
+                return Err(StoreError::Unusable(Problem::new(
+                    format!("another planwright is using {}", path.display()),
+                    "wait for it, or choose another folder with --out",
+                )));
+            }
+        }
+        BenchFolder::read_record(path)?;
+        let state = read(&path.join(STATE), FORMAT)?.unwrap_or_default();
+        Ok((BenchFolder { path: path.to_owned(), _held: held }, state))
+    }
+
+    /// `None` if the folder has no run that reached the measuring.
+    pub fn read_record(path: &Path) -> Result<Option<Record>, StoreError> {
+        read(&path.join(RECORD), FORMAT)
+    }
+
+    pub fn write_record(&self, record: &Record) -> Result<(), StoreError> {
+        write(&self.path.join(RECORD), FORMAT, record)
+    }
+
+    pub fn write_state(&self, state: &State) -> Result<(), StoreError> {
+        write(&self.path.join(STATE), FORMAT, state)
+    }
+
+    /// Gives the log's path.
+    pub fn write_log(&self, key: &str, text: &str) -> Result<PathBuf, StoreError> {
+        let path = self.log(key);
+        let logs = self.path.join("logs");
+        fs::create_dir_all(&logs).map_err(|error| StoreError::io("create", &logs, error))?;
+        write_atomically(&path, text.as_bytes()).map(|()| path)
+    }
+
+    pub fn log(&self, key: &str) -> PathBuf {
+        self.path.join(format!("logs/{key}.log"))
+    }
+}

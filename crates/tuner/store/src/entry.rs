@@ -1,0 +1,155 @@
+//! One proven plan, as the lock holds it.
+
+use std::collections::BTreeMap;
+
+use planwright_base::problem::{Problem, Warning};
+use planwright_base::short_hash;
+use planwright_model::backend::{Environment, TableFacts, Variant};
+use planwright_model::statement::{Sample, Statement, lock_key};
+use planwright_model::traffic::Traffic;
+use planwright_plan::action::{PlanAction, SettingValue};
+use planwright_plan::hint::{fits_in_comment, with_hint};
+use planwright_plan::settings;
+use serde::{Deserialize, Serialize};
+
+use crate::{Evidence, RowCheck};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Entry {
+    pub name: String,
+    /// With the backend's kind, the role and the search path, identifies the statement.
+    pub key: String,
+    pub sql: String,
+    /// Without comment marks. Empty if the statement is best with no hint at all.
+    pub hint: String,
+    /// What the plan does differently, in words.
+    pub change: String,
+    #[serde(with = "json_text")]
+    pub action: PlanAction,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub fingerprint: String,
+    pub parameter_types: Vec<String>,
+    #[serde(default, with = "json_text", skip_serializing_if = "Vec::is_empty")]
+    pub samples: Vec<Sample>,
+    /// Present if the lock's private file lacks this proof's values. There are then no `samples`,
+    /// and a captured `sql` has no literals, so nothing can be planned or run.
+    #[serde(skip)]
+    pub missing_values: Option<Problem>,
+    #[serde(default, skip_serializing_if = "Traffic::is_unknown")]
+    pub traffic: Traffic,
+    /// What to `SET LOCAL`, where the server takes no hints.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub settings: BTreeMap<String, String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<Warning>,
+    pub evidence: Evidence,
+    pub environment: Environment,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tables: Vec<TableFacts>,
+    /// Fields that someone else added, such as a reviewer's note.
+    #[serde(flatten)]
+    pub other: toml::Table,
+}
+
+impl Entry {
+    /// Ties the evidence to the statement and the steering as they are now.
+    pub fn sealed(mut self) -> Entry {
+        self.evidence.raced = self.seal();
+        self
+    }
+
+    fn seal(&self) -> String {
+        let own = [&self.key, &self.hint, &self.evidence.proven_at];
+        short_hash(own.into_iter().chain(self.settings.iter().flat_map(|it| [it.0, it.1])))
+    }
+
+    /// Why the evidence is not for this hint or these settings, if it is not.
+    pub fn edit(&self) -> Option<Problem> {
+        (self.evidence.raced != self.seal()).then(|| {
+            Problem::new(
+                "it was edited after its proof, and is unproven as it stands",
+                "restore the lock from version control, or tune it again",
+            )
+        })
+    }
+
+    pub fn is_verified(&self) -> bool {
+        self.evidence.row_check != RowCheck::NotCompared
+    }
+
+    pub fn tuned_sql(&self) -> String {
+        with_hint(&self.sql, &self.hint)
+    }
+
+    /// As a workload would hold it.
+    pub fn statement(&self) -> Statement {
+        Statement {
+            name: self.name.clone(),
+            file: self.name.clone(),
+            line: 1,
+            sql: self.sql.clone(),
+            samples: self.samples.clone(),
+            traffic: self.traffic.clone(),
+            defect: self.missing_values.clone(),
+        }
+    }
+
+    /// Exactly as it is deployed.
+    pub fn variant(&self) -> Variant {
+        let (hint, settings) = (self.hint.clone(), self.settings.clone());
+        Variant { sql: self.tuned_sql(), hint, settings, generic: self.evidence.generic }
+    }
+
+    pub fn is_proven_on(&self, environment: &Environment) -> bool {
+        environment.is_at(&self.environment.database, &self.environment.identity)
+    }
+
+    pub(crate) fn identity(&self) -> Identity<'_> {
+        identity(&self.environment, &self.key)
+    }
+
+    /// Of the entry as the lock holds it. An edit or a bad merge must not change what the exported statement does.
+    pub(crate) fn check(&self) -> Result<(), String> {
+        let key = match self.samples.is_empty() {
+            true => lock_key(&self.sql, &self.name, &self.traffic),
+            false => self.statement().key(),
+        };
+        if key != self.key {
+            return Err("its sql is not the statement that was proven".to_owned());
+        }
+        if self.samples.iter().any(|sample| sample.len() != self.parameter_types.len()) {
+            return Err("its samples do not fit its parameters".to_owned());
+        }
+        if !fits_in_comment(&self.hint) {
+            return Err("its hint would break out of its comment".to_owned());
+        }
+        self.settings.iter().try_for_each(|(name, value)| {
+            settings::check(name, &SettingValue::Text(value.clone())).map_err(|found| found.cause)
+        })
+    }
+}
+
+pub(crate) type Identity<'a> = [&'a str; 4];
+
+/// Under another role or search path, the same text can read other tables.
+pub(crate) fn identity<'a>(environment: &'a Environment, key: &'a str) -> Identity<'a> {
+    [&environment.backend, key, &environment.role, environment.search_path()]
+}
+
+/// TOML has no null, and spreads a tree over many tables. One line of JSON reads better in a diff.
+mod json_text {
+    use serde::de::DeserializeOwned;
+    use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
+
+    use crate::json::{ACTION_NESTING, parse};
+
+    pub fn serialize<T: Serialize, S: Serializer>(value: &T, out: S) -> Result<S::Ok, S::Error> {
+        out.serialize_str(&serde_json::to_string(value).map_err(ser::Error::custom)?)
+    }
+
+    pub fn deserialize<'de, T: DeserializeOwned, D: Deserializer<'de>>(
+        input: D,
+    ) -> Result<T, D::Error> {
+        parse(&String::deserialize(input)?, ACTION_NESTING).map_err(de::Error::custom)
+    }
+}

@@ -1,0 +1,167 @@
+//! `planwright.lock.private`: the samples and captured literals that the lock leaves out.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use itertools::Itertools;
+use planwright_base::problem::{Problem, Warning};
+use planwright_base::short_hash;
+use planwright_model::redact::Redactor;
+use planwright_model::statement::Sample;
+use serde::{Deserialize, Serialize};
+
+use crate::files::{StoreError, folder_of};
+use crate::private::ignore_in_git;
+use crate::{Entry, json};
+
+const FORMAT: u32 = 1;
+/// Of one statement. Version control can bring an earlier proof back into the lock.
+const MAX_EARLIER_PROOFS: usize = 5;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Values {
+    /// By [`proof_id`]. Those of a lock on another branch stay, for when it is checked out again.
+    proofs: BTreeMap<String, Withheld>,
+}
+
+/// What one entry leaves out.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+struct Withheld {
+    /// The same for each proof of one statement.
+    statement: String,
+    proven_at: String,
+    samples: Vec<Sample>,
+    warnings: Vec<Warning>,
+    captured: Option<Captured>,
+    /// The proof is for these values, and no others.
+    checksum: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+struct Captured {
+    sql: String,
+    /// A plan's conditions hold the values, so a short one could be guessed from its hash.
+    fingerprint: String,
+}
+
+impl Withheld {
+    fn checksum(&self, id: &str) -> String {
+        short_hash([serde_json::json!([id, self.samples, self.captured]).to_string()])
+    }
+}
+
+fn statement_id(entry: &Entry) -> String {
+    short_hash(entry.identity())
+}
+
+/// A later proof of the same statement may rest on other values.
+fn proof_id(entry: &Entry) -> String {
+    short_hash(entry.identity().into_iter().chain([entry.evidence.proven_at.as_str()]))
+}
+
+pub(crate) fn path_beside(lock: &Path) -> PathBuf {
+    lock.with_added_extension("private")
+}
+
+impl Values {
+    pub fn read(path: &Path) -> Result<Values, StoreError> {
+        Ok(json::read(path, FORMAT)?.unwrap_or_default())
+    }
+
+    pub fn write(&self, path: &Path) -> Result<(), StoreError> {
+        if !path.exists() {
+            let name = path.file_name().unwrap_or_default().to_string_lossy();
+            let escaped = name.chars().flat_map(|it| match it {
+                '*' | '?' | '[' | '\\' => vec!['\\', it],
+                _ => vec![it],
+            });
+            let (folder, pattern) = (folder_of(path), format!("/{}", String::from_iter(escaped)));
+            ignore_in_git(folder, &pattern)
+                .map_err(|error| StoreError::io("write", &folder.join(".gitignore"), error))?;
+        }
+        json::write_private(path, FORMAT, self)
+    }
+
+    /// Takes the entry's values, and gives what anyone may see of it.
+    pub fn withhold(&mut self, entry: &Entry) -> Entry {
+        let (mut public, statement) = (entry.clone(), entry.statement());
+        if entry.missing_values.is_some() {
+            return public;
+        }
+        let redactor = Redactor::of(&statement);
+        public.warnings.iter_mut().for_each(|it| redactor.warning(it));
+        let mut captured = None;
+        if statement.has_private_values() {
+            public.samples.clear();
+            if entry.traffic.captured {
+                let sql = std::mem::replace(&mut public.sql, statement.public_sql());
+                captured =
+                    Some(Captured { sql, fingerprint: std::mem::take(&mut public.fingerprint) });
+            }
+        }
+        if public != *entry {
+            let (id, warnings) = (proof_id(entry), entry.warnings.clone());
+            let samples = statement.samples;
+            let withheld = Withheld {
+                statement: statement_id(entry),
+                proven_at: entry.evidence.proven_at.clone(),
+                samples,
+                warnings,
+                captured,
+                checksum: String::new(),
+            };
+            let checksum = withheld.checksum(&id);
+            self.proofs.insert(id, Withheld { checksum, ..withheld });
+        }
+        public
+    }
+
+    /// Makes an entry of the lock whole, or says why that cannot be done.
+    pub fn restore(&self, entry: &mut Entry, path: &Path) -> Result<(), Problem> {
+        let (id, shown) = (proof_id(entry), path.display());
+        let cause = match self.proofs.get(&id).cloned() {
+            Some(withheld) if withheld.checksum == withheld.checksum(&id) => {
+                entry.samples = withheld.samples;
+                if let Some(Captured { sql, fingerprint }) = withheld.captured {
+                    (entry.sql, entry.fingerprint) = (sql, fingerprint);
+                }
+                restore_warnings(entry, withheld.warnings);
+                return Ok(());
+            }
+            Some(_) => format!("its values in {shown} were edited after its proof"),
+            None if path.exists() => format!("{shown} lacks the values that it was proven on"),
+            None => format!("there is no {shown}, which holds the values that it was proven on"),
+        };
+        Err(Problem::new(cause, "copy that file from where it was tuned, or tune it again"))
+    }
+
+    /// Drops the values of statements that have left the lock, and of the others' oldest proofs.
+    pub fn forget(&mut self, before: &[Entry], after: &[Entry]) {
+        let [before, staying] =
+            [before, after].map(|entries| BTreeSet::from_iter(entries.iter().map(statement_id)));
+        let current = BTreeSet::from_iter(after.iter().map(proof_id));
+        let earlier = self.proofs.iter().filter(|(id, _)| !current.contains(*id));
+        let mut dropped = Vec::new();
+        for (statement, proofs) in earlier.into_group_map_by(|(_, it)| it.statement.clone()) {
+            let has_left = before.contains(&statement) && !staying.contains(&statement);
+            let kept = if has_left { 0 } else { MAX_EARLIER_PROOFS };
+            let newest_first = proofs.into_iter().sorted_by_key(|it| it.1.proven_at.clone()).rev();
+            dropped.extend(newest_first.skip(kept).map(|it| it.0.clone()));
+        }
+        for id in dropped {
+            self.proofs.remove(&id);
+        }
+    }
+}
+
+/// The lock says which warnings there are, since someone else may have added one to it.
+fn restore_warnings(entry: &mut Entry, whole: Vec<Warning>) {
+    let redactor = Redactor::of(&entry.statement());
+    for warning in whole {
+        let mut public = warning.clone();
+        redactor.warning(&mut public);
+        if let Some(own) = entry.warnings.iter_mut().find(|it| **it == public) {
+            *own = warning;
+        }
+    }
+}

@@ -1,0 +1,135 @@
+//! How tuning one statement ended.
+
+use std::fmt;
+
+use planwright_base::problem::{Problem, Warning};
+use planwright_base::secrets::without_passwords;
+use planwright_model::statement::Statement;
+use serde::{Deserialize, Serialize};
+
+use crate::{Entry, ValueCheck};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Tuned,
+    Kept,
+    Nondeterministic,
+    Refused,
+    Failed,
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Status::Tuned => "tuned",
+            Status::Kept => "kept",
+            Status::Nondeterministic => "nondeterministic",
+            Status::Refused => "refused",
+            Status::Failed => "failed",
+        })
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Outcome {
+    pub statement: Statement,
+    pub status: Status,
+    /// Why the statement is not tuned.
+    pub reason: Option<String>,
+    /// What the user can do about it.
+    pub next: Option<String>,
+    /// Whether the server, the timeout or the clock stood in the way of a sound statement.
+    pub obstructed: bool,
+    pub warnings: Vec<Warning>,
+    pub default_ms: Option<f64>,
+    pub plans: u32,
+    pub executions: u32,
+    /// Present exactly when the statement is tuned.
+    pub entry: Option<Box<Entry>>,
+    /// The default plan's worst estimates, the worst first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub misestimates: Vec<Misestimate>,
+    /// What would probably make the hint needless. None of it was tried.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub advice: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Misestimate {
+    /// One for a scan, and several for a join.
+    pub relations: Vec<String>,
+    pub expected: f64,
+    pub found: f64,
+    /// False if `found` comes from a sample.
+    pub is_exact: bool,
+}
+
+impl fmt::Display for Misestimate {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Misestimate { relations, expected, found, is_exact } = self;
+        let subject = if relations.len() > 1 { "the join of " } else { "" };
+        let error = expected.max(1.0) / found.max(1.0);
+        write!(
+            f,
+            "the estimate for {subject}{} was {}x too {}: {} {} expected, {}{} found",
+            relations.join(", "),
+            grouped(error.max(1.0 / error)),
+            if error > 1.0 { "high" } else { "low" },
+            grouped(*expected),
+            if *expected < 1.5 { "row" } else { "rows" },
+            if *is_exact { "" } else { "about " },
+            grouped(*found),
+        )
+    }
+}
+
+/// A whole number, with commas between its thousands.
+pub fn grouped(count: f64) -> String {
+    let digits = format!("{count:.0}");
+    let groups = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy);
+    groups.collect::<Vec<_>>().join(",")
+}
+
+impl Outcome {
+    pub fn new(statement: &Statement, status: Status) -> Outcome {
+        Outcome {
+            statement: statement.clone(),
+            status,
+            reason: None,
+            next: None,
+            obstructed: false,
+            warnings: Vec::new(),
+            default_ms: None,
+            plans: 0,
+            executions: 0,
+            entry: None,
+            misestimates: Vec::new(),
+            advice: Vec::new(),
+        }
+    }
+
+    pub fn conclude(&mut self, status: Status, problem: Problem) {
+        self.status = status;
+        self.reason = Some(without_passwords(&problem.cause));
+        self.next = Some(problem.next);
+    }
+
+    /// Whether the statement ran, and its plans were judged.
+    pub fn was_measured(&self) -> bool {
+        self.default_ms.is_some() && !matches!(self.status, Status::Refused | Status::Failed)
+    }
+
+    /// Its plan, if that may count in a workload's figures: its rows were compared, and it harms
+    /// no value. An earlier release's run can hold one that does.
+    pub fn proven(&self) -> Option<&Entry> {
+        let entry = self.entry.as_deref().filter(|entry| entry.is_verified());
+        entry.filter(|entry| entry.evidence.other_parameters != ValueCheck::Harmed)
+    }
+
+    /// A statement that is left as it is counts as 1.
+    pub fn speedup(&self) -> Option<f64> {
+        let speedup = self.entry.as_ref().map_or(1.0, |entry| entry.evidence.speedup);
+        self.was_measured().then_some(speedup)
+    }
+}

@@ -1,0 +1,187 @@
+//! A run folder: a manifest, an append-only journal, and the plans that the journal names.
+
+mod history;
+mod journal;
+mod manifest;
+
+use std::collections::{HashMap, HashSet};
+use std::fs::{self, File, TryLockError};
+use std::io::Write;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use planwright_base::problem::{Problem, Warning};
+use planwright_base::secrets::without_passwords;
+use planwright_base::short_hash;
+use planwright_model::backend::Environment;
+use planwright_plan::tree::Plan;
+
+pub use self::history::{Attempt, History};
+use self::journal::Line;
+pub use self::manifest::Task;
+use self::manifest::{FORMAT, Manifest, Sitting, Workload};
+use crate::files::{StoreError, now, require_regular};
+use crate::private::{close_to_others, write_privately};
+use crate::runs::Kind;
+use crate::{Event, Outcome};
+
+pub(crate) const MANIFEST: &str = "manifest.json";
+pub(crate) const JOURNAL: &str = "events.jsonl";
+pub(crate) const PLANS: &str = "plans";
+const START_AFRESH: &str = "tune into a new folder with --out to start afresh";
+
+/// Only one process can have a folder open.
+pub struct RunFolder {
+    path: PathBuf,
+    journal: File,
+    finished: HashMap<String, Outcome>,
+    /// With this sitting, which reaches the disk once it has a workload.
+    manifest: Manifest,
+    opened: Instant,
+}
+
+impl RunFolder {
+    /// Starts a run, or takes up the one that the folder holds.
+    pub fn open(path: &Path, environment: &Environment) -> Result<RunFolder, StoreError> {
+        Kind::Tune.claim(path)?;
+        let journal_path = path.join(JOURNAL);
+        require_regular(&journal_path)?;
+        let failed = |error| StoreError::io("open", &journal_path, error);
+        let journal = File::options()
+            .read(true)
+            .append(true)
+            .create(true)
+            .mode(0o600)
+            .open(&journal_path)
+            .map_err(failed)?;
+        if let Err(TryLockError::WouldBlock) = journal.try_lock() {
+            return Err(StoreError::Unusable(Problem::new(
+                format!("another planwright is running in {}", path.display()),
+                "wait for it to end, or name another folder with --out",
+            )));
+        }
+        // A folder of format 1 or 2 is open to all.
+        let plans = File::open(path.join(PLANS)).ok();
+        plans.iter().chain([&journal]).try_for_each(close_to_others).map_err(failed)?;
+        let is_new = journal.metadata().map_err(failed)?.len() == 0;
+        let mut manifest = settle_manifest(path, environment, is_new)?;
+        let (environment, warnings, tasks) = (environment.clone(), Vec::new(), Vec::new());
+        manifest.workload = Some(Workload { environment, warnings, tasks });
+        manifest.sittings.push(Sitting { started_at: now(), seconds: None });
+        let (finished, opened) = (replay(&journal, &journal_path)?, Instant::now());
+        Ok(RunFolder { path: path.to_owned(), journal, finished, manifest, opened })
+    }
+
+    /// Keeps warnings that concern the whole workload.
+    pub fn warn(&mut self, warnings: &[Warning]) {
+        self.manifest.workload.iter_mut().for_each(|it| it.warnings.extend_from_slice(warnings));
+    }
+
+    /// Adds to this sitting's workload.
+    pub fn begin(&mut self, tasks: Vec<Task>) -> Result<(), StoreError> {
+        if let Some(workload) = &mut self.manifest.workload {
+            let again: HashSet<&String> = tasks.iter().map(|it| &it.task).collect();
+            workload.tasks.retain(|it| !again.contains(&it.task));
+            workload.tasks.extend(tasks);
+        }
+        self.write_sitting(None)
+    }
+
+    /// Keeps how long this sitting has taken.
+    pub fn end(&mut self) -> Result<(), StoreError> {
+        // A sitting that never began must not take the place of the one before.
+        match self.manifest.workload.as_ref().is_some_and(|it| it.tasks.is_empty()) {
+            true => Ok(()),
+            false => self.write_sitting(Some(self.opened.elapsed().as_secs_f64())),
+        }
+    }
+
+    fn write_sitting(&mut self, seconds: Option<f64>) -> Result<(), StoreError> {
+        self.manifest.sittings.last_mut().into_iter().for_each(|it| it.seconds = seconds);
+        self.manifest.write(&self.path)
+    }
+
+    /// How the task ended, if an earlier run judged it.
+    pub fn finished(&self, task: &str) -> Option<&Outcome> {
+        self.finished.get(task)
+    }
+
+    pub fn record(&mut self, task: &str, mut event: Event) -> Result<(), StoreError> {
+        let ends_task = matches!(event, Event::Finished { .. });
+        if let Event::Finished { outcome } = &mut event
+            && !outcome.was_measured()
+        {
+            // Such as a stray ALTER ROLE. It is never resumed, so its exact text is not needed.
+            outcome.statement.sql = without_passwords(&outcome.statement.sql);
+        }
+        let append = || {
+            let (task, sitting) = (task.to_owned(), self.manifest.sittings.len().checked_sub(1));
+            let mut line = serde_json::to_vec(&Line { at: now(), task, sitting, event })?;
+            line.push(b'\n');
+            self.journal.write_all(&line)?;
+            if ends_task { self.journal.sync_data() } else { Ok(()) }
+        };
+        append().map_err(|error| StoreError::io("write", &self.path.join(JOURNAL), error))
+    }
+
+    /// Returns the name by which events refer to the plan.
+    pub fn save_plan(&self, plan: &Plan) -> Result<String, StoreError> {
+        let folder = self.path.join(PLANS);
+        let json = fs::create_dir_all(&folder)
+            .and_then(|()| Ok(serde_json::to_vec(plan)?))
+            .map_err(|error| StoreError::io("write", &folder, error))?;
+        let name = short_hash([&json]);
+        write_privately(&folder.join(format!("{name}.json")), &json)?;
+        Ok(name)
+    }
+}
+
+fn settle_manifest(
+    folder: &Path,
+    environment: &Environment,
+    is_new: bool,
+) -> Result<Manifest, StoreError> {
+    let manifest = match Manifest::read(folder)? {
+        None if !is_new => return Err(Manifest::missing(folder)),
+        None => Manifest {
+            format: FORMAT,
+            planwright: env!("CARGO_PKG_VERSION").to_owned(),
+            started_at: now(),
+            environment: environment.clone(),
+            sittings: Vec::new(),
+            workload: None,
+        },
+        Some(found) if found.environment.database != environment.database => {
+            let (theirs, ours) = (&found.environment.database, &environment.database);
+            let cause = format!("{} holds a run on {theirs}, not on {ours}", folder.display());
+            return Err(StoreError::BadInput(Problem::new(cause, START_AFRESH)));
+        }
+        Some(found) if found.format == FORMAT => return Ok(found),
+        // The older lines are valid as they are, but those to come may not be.
+        Some(found) => Manifest { format: FORMAT, ..found },
+    };
+    manifest.write(folder).map(|()| manifest)
+}
+
+/// Gives the outcomes that were measured, and leaves the journal ready for more lines.
+fn replay(mut journal: &File, path: &Path) -> Result<HashMap<String, Outcome>, StoreError> {
+    let mut finished = HashMap::new();
+    let sound_length = journal::read(journal, path, |line| {
+        if let Some(Line { task, event: Event::Finished { outcome }, .. }) = line
+            && outcome.was_measured()
+        {
+            finished.insert(task, outcome);
+        }
+    })?;
+    let mended = sound_length.map_or(Ok(()), |length| journal.set_len(length));
+    mended
+        .and_then(|()| journal.write_all(b"\n"))
+        .map_err(|error| StoreError::io("write", path, error))?;
+    Ok(finished)
+}
+
+fn without_position(error: &serde_json::Error) -> String {
+    let message = error.to_string();
+    message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause).to_owned()
+}
