@@ -40,12 +40,12 @@ pub struct Node {
     pub subplans: Vec<Node>,
     /// Only the search needs it, so it is not stored.
     #[serde(skip)]
-    pub conduct: Conduct,
+    pub properties: NodeProperties,
 }
 
-/// How a node goes about its work.
+/// What the cost model needs to know of a node, beyond its kind.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct Conduct {
+pub struct NodeProperties {
     pub step: Step,
     /// Whether parallel processes share its rows, each as one loop.
     pub is_partial: bool,
@@ -213,7 +213,7 @@ impl Node {
     pub fn parameters(&self) -> RelationSet {
         let (mut used, mut own) = (RelationSet::new(), RelationSet::new());
         for node in self.nodes() {
-            used.extend(&node.conduct.uses);
+            used.extend(&node.properties.uses);
             own.extend(node.relation);
         }
         &used - &own

@@ -19,7 +19,7 @@ pub(crate) fn misestimates(default: &Plan, counts: &mut Counts) -> (Vec<Misestim
     let joins = default.joins(&shape.graph);
     // Other estimates are for one outer row, or for one process.
     let joins =
-        joins.iter().filter(|it| !it.node.conduct.is_partial && it.node.parameters().is_empty());
+        joins.iter().filter(|it| !it.node.properties.is_partial && it.node.parameters().is_empty());
     let joins = joins.filter_map(|it| Some((set_of(&it.probe)?, set_of(&it.build)?, it.node)));
     let scans =
         shape.links.inputs().iter().map(|id| {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use planwright_plan::action::{JoinMethod, ScanMethod};
 use planwright_plan::graph::{RelationId, RelationSet};
-use planwright_plan::tree::{Conduct, Kind, Node, Observed, Plan, Step};
+use planwright_plan::tree::{Kind, Node, NodeProperties, Observed, Plan, Step};
 
 use super::Planned;
 use super::estimate::Estimator;
@@ -69,7 +69,7 @@ impl Describer<'_> {
             observed: self.was_run.then(|| observed(&rel.op, given, &inputs)).flatten(),
             inputs,
             subplans: Vec::new(),
-            conduct: Conduct { step: step(&rel.op), width, ..Conduct::default() },
+            properties: NodeProperties { step: step(&rel.op), width, ..NodeProperties::default() },
         };
         (node, below)
     }

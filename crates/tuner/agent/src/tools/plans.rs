@@ -40,7 +40,7 @@ pub(super) fn plan(episode: &mut DrivenEpisode, id: PlanId) -> Result<String, Tu
             lines.push("(the rest is left out)".to_owned());
             break;
         }
-        let is_shown = node.conduct.step != Step::Hash && node.label != "Project";
+        let is_shown = node.properties.step != Step::Hash && node.label != "Project";
         if is_shown {
             lines.push(format!(
                 "{}{} {}",

@@ -143,7 +143,7 @@ mod tests {
             observed: Some(Observed { rows: found, rows_filtered: 0.0, loops: 1.0 }),
             inputs,
             subplans: Vec::new(),
-            conduct: Default::default(),
+            properties: Default::default(),
         }
     }
 

@@ -140,7 +140,7 @@ impl Walk<'_, '_> {
         let input = self.rows_in(node, outer);
         let expected_in = node.inputs.iter().map(|it| it.estimated_rows).sum::<f64>().max(1.0);
         let (expected, error) = (node.estimated_rows, input.rows / expected_in);
-        let rows = match (&node.kind, node.conduct.step) {
+        let rows = match (&node.kind, node.properties.step) {
             (Kind::Gather { .. }, _) => input.rows,
             (Kind::Limit, _) if expected < expected_in => expected.min(input.rows),
             (_, Step::Aggregate) if expected <= 1.0 => 1.0,
@@ -174,7 +174,7 @@ impl Walk<'_, '_> {
 
     /// Like the next two, gives the rows that one run handles.
     fn scan(&mut self, node: &Node, method: ScanMethod, set: Set, context: Context) -> f64 {
-        let (shape, terms) = (self.counts.shape.clone(), node.conduct.filter_terms);
+        let (shape, terms) = (self.counts.shape.clone(), node.properties.filter_terms);
         let kept = self.rows(node, context.outer);
         let outer = context.outer.filter(|outer| self.is_lookup(node, *outer));
         let name = (stable_hash((&node.label, outer.map(|it| it.set))), set);
@@ -193,7 +193,7 @@ impl Walk<'_, '_> {
         let index = relation.indexes.iter().find(|index| Some(&index.name) == used);
         let whole = (relation.table_rows * share).max(kept.rows);
         let (entries, doubt) = match outer {
-            _ if !node.conduct.seeks => (whole, 0.0),
+            _ if !node.properties.seeks => (whole, 0.0),
             _ if terms == 0 => (kept.rows, kept.doubt),
             Some(outer) => {
                 let class = index.and_then(|it| it.class).or(shape.shared(outer.set, set).next());
@@ -223,7 +223,7 @@ impl Walk<'_, '_> {
         let (probe_set, build_set) = sets.unwrap_or_default();
         let (probe, build) = (&node.inputs[0], &node.inputs[1]);
         let (given, probed) = (self.rows(node, context.outer), self.rows(probe, context.outer));
-        let left = Side::of(self.counts, probe_set, class, probed.rows, probe.conduct.width);
+        let left = Side::of(self.counts, probe_set, class, probed.rows, probe.properties.width);
         let name = (stable_hash((method as u8, sets)), probe_set | build_set);
         let doubt = context.doubt.hypot(given.doubt.max(probed.doubt));
         let times = context.runs * context.drawn;
@@ -231,7 +231,7 @@ impl Walk<'_, '_> {
             self.node(probe, context);
             let outer = sets.map(|_| Outer { set: probe_set, weight: 1.0 });
             let pairs = left.rows * self.rows(build, outer).rows;
-            let work = operators::nested_loop(left.rows, pairs, node.conduct.filter_terms);
+            let work = operators::nested_loop(left.rows, pairs, node.properties.filter_terms);
             self.charge(name, work, times, doubt);
             let doubt = context.doubt.hypot(probed.doubt);
             let inner = Context { runs: times, drawn: 1.0, doubt, outer };
@@ -239,7 +239,7 @@ impl Walk<'_, '_> {
             return given.rows * context.drawn;
         }
         let built = self.rows(build, context.outer);
-        let right = Side::of(self.counts, build_set, class, built.rows, build.conduct.width);
+        let right = Side::of(self.counts, build_set, class, built.rows, build.properties.width);
         let doubt = doubt.max(built.doubt);
         if method == JoinMethod::Hash {
             let work = operators::hash_join(left, right, given.rows, shape.facts.hash_bytes);
@@ -254,7 +254,7 @@ impl Walk<'_, '_> {
                     (method, 0.0),
                     0.0,
                     work[2].1,
-                    build.conduct.filter_terms,
+                    build.properties.filter_terms,
                 );
                 self.charge(name, again, times, doubt);
                 work[2].1 = 0.0;
@@ -262,7 +262,7 @@ impl Walk<'_, '_> {
             self.charge(name, work, times, doubt);
             // NULLs sort last, and the join ends at the first.
             for (input, side) in [(probe, left), (build, right)] {
-                if input.conduct.step == Step::Sort {
+                if input.properties.step == Step::Sort {
                     self.sort(input, side, context);
                 } else {
                     self.node(input, Context { drawn: context.drawn * side.valued(), ..context });
@@ -294,10 +294,12 @@ impl Walk<'_, '_> {
             let work = operators::memoize(outer, pairs, (lookups, stored));
             self.charge(name, work, context.runs, context.doubt);
             node.inputs.iter().for_each(|input| self.node(input, each(lookups, stored)));
-        } else if node.conduct.step == Step::Materialize && self.place(node).parameters.is_empty() {
+        } else if node.properties.step == Step::Materialize
+            && self.place(node).parameters.is_empty()
+        {
             self.charge(name, [(Work::Replay, pairs)], context.runs, context.doubt);
             self.node(node, Context { runs: 1.0, doubt: 0.0, outer: None, ..context });
-        } else if node.nodes().any(|it| it.conduct.seeks) {
+        } else if node.nodes().any(|it| it.properties.seeks) {
             self.node(node, each(outer.keyed, pairs));
         } else if self.counts.shape.facts.has_lookups {
             self.node(node, each(outer.rows, pairs));
@@ -316,13 +318,13 @@ impl Walk<'_, '_> {
 
     fn step(&mut self, node: &Node, relations: Set, context: Context) -> f64 {
         let (given, input) = (self.rows(node, context.outer), self.rows_in(node, context.outer));
-        let step = node.conduct.step;
+        let step = node.properties.step;
         if step == Step::Sort {
             // Under a limit, only the rows that are asked for are kept in order.
             let distinct = input.rows * context.drawn;
             self.sort(
                 node,
-                Side { distinct, ..Side::plain(input.rows, node.conduct.width) },
+                Side { distinct, ..Side::plain(input.rows, node.properties.width) },
                 context,
             );
             return given.rows;

@@ -23,7 +23,7 @@ fn collect(graph: &JoinGraph, node: &Node, cut_short: bool, found: &mut Vec<(Rel
     // A count for one outer row says little about the whole.
     if let Some(relations) = subject(graph, node).filter(|_| node.parameters().is_empty()) {
         // Otherwise each loop gives the same rows again.
-        let rows = if node.conduct.is_partial { seen.rows * seen.loops } else { seen.rows };
+        let rows = if node.properties.is_partial { seen.rows * seen.loops } else { seen.rows };
         found.push((relations, if cut_short { Seen::AtLeast(rows) } else { Seen::Exactly(rows) }));
     }
     if is_one_table(graph, node) {
@@ -38,7 +38,7 @@ fn collect(graph: &JoinGraph, node: &Node, cut_short: bool, found: &mut Vec<(Rel
             (Kind::Join(JoinMethod::NestLoop), 1) => true,
             (Kind::Join(JoinMethod::Hash), 0) => cut_short || builds_nothing(),
             (Kind::Join(JoinMethod::Hash), _) => false,
-            _ => cut_short && !node.conduct.step.reads_all_first(),
+            _ => cut_short && !node.properties.step.reads_all_first(),
         };
         collect(graph, input, is_cut, found);
     }
@@ -59,7 +59,7 @@ fn is_one_table(graph: &JoinGraph, node: &Node) -> bool {
     fn streams_scans(node: &Node) -> bool {
         match node.kind {
             Kind::Scan { .. } => true,
-            Kind::Other if node.relation.is_none() && node.conduct.step == Step::Stream => {
+            Kind::Other if node.relation.is_none() && node.properties.step == Step::Stream => {
                 !node.inputs.is_empty() && node.inputs.iter().all(streams_scans)
             }
             _ => false,

@@ -1,9 +1,9 @@
 //! Turns EXPLAIN's JSON into a plan whose nodes name the relations of the join graph.
 
-mod conduct;
 pub(super) mod expression;
 mod label;
 mod matching;
+mod properties;
 
 use std::collections::BTreeMap;
 
@@ -15,9 +15,9 @@ use planwright_plan::tree::{Buffers, Kind, Node, Observed, Plan};
 use serde::Deserialize;
 use serde_json::Value;
 
-use self::conduct::conduct;
 use self::label::label;
 use self::matching::Matches;
+use self::properties::properties;
 use super::catalog::Table;
 use super::graph::layout::{Layout, Source};
 use super::tree::Oid;
@@ -133,7 +133,7 @@ impl PlanNames {
             relation,
             estimated_rows: json["Plan Rows"].as_f64().unwrap_or(0.0),
             observed: observed(json),
-            conduct: conduct(&parts, &inputs, &named.aliases),
+            properties: properties(&parts, &inputs, &named.aliases),
             inputs,
             subplans,
         }

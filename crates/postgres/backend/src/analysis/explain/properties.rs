@@ -1,21 +1,21 @@
-//! How a node of EXPLAIN goes about its work.
+//! Reads the properties of a node of EXPLAIN that the cost model needs.
 
-use planwright_plan::tree::{Conduct, Node, Step};
+use planwright_plan::tree::{Node, NodeProperties, Step};
 use serde_json::Value;
 
 use super::expression::{CONDITIONS, Expression};
 use super::{Aliases, node_type};
 
 /// `parts` are the node, and those that build its bitmap.
-pub fn conduct(parts: &[&Value], inputs: &[Node], aliases: &Aliases) -> Conduct {
+pub fn properties(parts: &[&Value], inputs: &[Node], aliases: &Aliases) -> NodeProperties {
     let node = parts[0];
     let conditions = |fields: &'static [&str]| {
         let values = parts.iter().flat_map(move |part| fields.iter().map(move |&it| &part[it]));
         values.filter_map(Value::as_str).map(Expression)
     };
     let references = conditions(&CONDITIONS).flat_map(Expression::references);
-    let takes_partial = inputs.first().is_some_and(|input| input.conduct.is_partial);
-    Conduct {
+    let takes_partial = inputs.first().is_some_and(|input| input.properties.is_partial);
+    NodeProperties {
         step: step(node),
         is_partial: node["Parallel Aware"] == true
             || (takes_partial && !node_type(node).starts_with("Gather")),
