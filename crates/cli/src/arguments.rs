@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
+use planwright_model::clock::SystemClock;
 use planwright_model::proposer::Proposer;
 use planwright_proof::Options;
 
@@ -29,6 +30,8 @@ pub const DEFAULTS: Options = Options {
     lock_unverified: false,
     least_pairs: 0,
     without: None,
+    clock: &SystemClock,
+    seed: None,
 };
 
 const DEMO_DB_HELP: &str = match cfg!(feature = "engine") {

@@ -5,6 +5,7 @@
 pub mod backend;
 pub mod catalog;
 pub mod checkup;
+pub mod clock;
 pub mod constant;
 pub mod digest;
 pub mod facts;

@@ -4,8 +4,11 @@ use std::time::{Duration, Instant};
 
 use planwright_measure::calibration::least_pairs;
 use planwright_model::backend::Environment;
+use planwright_model::clock::Clock;
 use planwright_model::proposer::Proposer;
 use planwright_store::{Entry, Lock, Outcome, ValueCheck};
+use rand::SeedableRng;
+use rand::rngs::StdRng;
 
 /// A smaller saving or loss is lost in the round trip.
 pub const MIN_DIFFERENCE_MS: f64 = 0.1;
@@ -26,9 +29,16 @@ pub struct Options {
     pub least_pairs: usize,
     /// Left out, to measure what it adds.
     pub without: Option<Proposer>,
+    pub clock: &'static dyn Clock,
+    /// Fixes the order of a race's runs, which is otherwise new each time.
+    pub seed: Option<u64>,
 }
 
 impl Options {
+    pub fn rng(&self) -> StdRng {
+        self.seed.map_or_else(StdRng::from_os_rng, StdRng::seed_from_u64)
+    }
+
     /// With the pairs that the lock's calibration of this server calls for.
     pub fn calibrated(self, lock: &Lock, environment: &Environment) -> Options {
         let wanted =
@@ -47,11 +57,12 @@ impl Options {
 pub struct Deadlines {
     pub search: Instant,
     pub workload: Instant,
+    pub clock: &'static dyn Clock,
 }
 
 impl Deadlines {
     pub fn time_left(&self) -> Duration {
-        self.workload.saturating_duration_since(Instant::now())
+        self.clock.until(self.workload)
     }
 }
 

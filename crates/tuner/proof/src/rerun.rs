@@ -1,7 +1,5 @@
 //! Puts a locked plan through its proof again, on the database as it is now.
 
-use std::time::Instant;
-
 use planwright_measure::Verdict;
 use planwright_model::backend::{Backend, Environment};
 use planwright_store::Entry;
@@ -37,7 +35,7 @@ pub fn rerun(
             prove_again(episode, entry, environment).map(|rerun| (rerun, episode.mean_default_ms()))
         })??;
     if let Rerun::Wins(new) = &mut rerun {
-        judge_literals(backend, new, options, Instant::now() + options.time)?;
+        judge_literals(backend, new, options, options.clock.now() + options.time)?;
     }
     Ok((rerun, default_ms))
 }

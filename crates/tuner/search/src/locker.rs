@@ -5,6 +5,7 @@
 
 use std::time::Instant;
 
+use planwright_model::clock::Clock;
 use planwright_store::{Entry, LockFile, StoreError};
 
 const WORK_PER_WRITE: u32 = 50;
@@ -13,23 +14,24 @@ pub(crate) struct Locker<'a> {
     file: &'a LockFile,
     waiting: Vec<Entry>,
     next_write: Instant,
+    clock: &'a dyn Clock,
 }
 
 impl<'a> Locker<'a> {
-    pub fn new(file: &'a LockFile) -> Locker<'a> {
-        Locker { file, waiting: Vec::new(), next_write: Instant::now() }
+    pub fn new(file: &'a LockFile, clock: &'a dyn Clock) -> Locker<'a> {
+        Locker { file, waiting: Vec::new(), next_write: clock.now(), clock }
     }
 
     pub fn add(&mut self, entry: Option<&Entry>) -> Result<(), StoreError> {
         self.waiting.extend(entry.cloned());
-        if Instant::now() >= self.next_write { self.write() } else { Ok(()) }
+        if self.clock.now() >= self.next_write { self.write() } else { Ok(()) }
     }
 
     pub fn write(&mut self) -> Result<(), StoreError> {
         if !self.waiting.is_empty() {
-            let start = Instant::now();
+            let start = self.clock.now();
             self.file.merge(&std::mem::take(&mut self.waiting))?;
-            self.next_write = start + WORK_PER_WRITE * start.elapsed();
+            self.next_write = start + WORK_PER_WRITE * self.clock.since(start);
         }
         Ok(())
     }

@@ -6,6 +6,7 @@ use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 use planwright_model::backend::{Backend, BackendError, Variant};
+use planwright_model::clock::Clock;
 use planwright_model::statement::Statement;
 use planwright_proof::Options;
 use planwright_proof::options::{Deadlines, from_ms, ms};
@@ -122,6 +123,7 @@ impl Waiting {
 
 pub(crate) struct Schedule {
     end: Instant,
+    clock: &'static dyn Clock,
     waiting: VecDeque<Waiting>,
     /// Of the worth and the needs of those that wait.
     sums: [f64; 2],
@@ -129,14 +131,14 @@ pub(crate) struct Schedule {
 
 impl Schedule {
     /// Keeps the order if there is time for all. If not, those that cost the application most come first.
-    pub fn new(mut waiting: Vec<Waiting>, end: Instant) -> Schedule {
-        let left = ms(end.saturating_duration_since(Instant::now()));
+    pub fn new(mut waiting: Vec<Waiting>, end: Instant, clock: &'static dyn Clock) -> Schedule {
+        let left = ms(clock.until(end));
         if waiting.iter().map(Waiting::needed_ms).sum::<f64>() > left {
             let cost = |it: &Waiting| it.weight * it.default_ms;
             waiting.sort_by(|a, b| cost(b).total_cmp(&cost(a)));
         }
         let sums = [Waiting::worth, Waiting::needed_ms].map(|of| waiting.iter().map(of).sum());
-        Schedule { end, sums, waiting: waiting.into() }
+        Schedule { end, clock, sums, waiting: waiting.into() }
     }
 
     /// Sends the statement to the back, unless it has been there or is the last.
@@ -166,14 +168,16 @@ impl Iterator for Schedule {
 
     /// The search gets half of the statement's share. The proof takes what it needs.
     fn next(&mut self) -> Option<(Waiting, Deadlines)> {
-        let (turn, now) = (self.waiting.pop_front()?, Instant::now());
+        let (turn, now) = (self.waiting.pop_front()?, self.clock.now());
         let share = self.share(&turn, self.end.saturating_duration_since(now));
-        Some((turn, Deadlines { search: now + share / 2, workload: self.end }))
+        Some((turn, Deadlines { search: now + share / 2, workload: self.end, clock: self.clock }))
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use planwright_model::clock::SystemClock;
+
     use super::*;
 
     fn waiting(at: usize, default_ms: f64, weight: f64) -> Waiting {
@@ -182,7 +186,7 @@ mod tests {
 
     fn schedule(seconds: u64, first_weight: f64) -> Schedule {
         let all = [waiting(0, 10.0, first_weight), waiting(1, 2000.0, 1.0), waiting(2, 100.0, 1.0)];
-        Schedule::new(all.into(), Instant::now() + Duration::from_secs(seconds))
+        Schedule::new(all.into(), Instant::now() + Duration::from_secs(seconds), &SystemClock)
     }
 
     fn order(schedule: Schedule) -> Vec<usize> {

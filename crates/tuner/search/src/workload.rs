@@ -1,7 +1,6 @@
 //! Tunes a workload one statement at a time, storing each result as it comes.
 
 use std::collections::{BTreeMap, HashMap};
-use std::time::Instant;
 
 use itertools::Itertools;
 use planwright_base::short_hash;
@@ -39,11 +38,11 @@ pub fn tune_with(
     watcher: &mut dyn Watcher,
 ) -> Report {
     let statements = &with_pooled_samples(statements);
-    let end = Instant::now() + options.time;
+    let end = options.clock.now() + options.time;
     let environment = backend.environment().clone();
     let (mut outcomes, mut proposers) = (BTreeMap::new(), Proposers::new(driver));
     let tasks = proposers.own_tasks(task_names(statements, &environment, options));
-    let mut locker = Locker::new(lock_file);
+    let mut locker = Locker::new(lock_file, options.clock);
     let mut run = || -> Result<(), TuneError> {
         let lock = lock_file.prepare()?;
         let options = options.calibrated(&lock, &environment);
@@ -70,7 +69,7 @@ pub fn tune_with(
         }
         folder.begin(listed)?;
         let mut glances = HashMap::new();
-        for &at in waiting.iter().take_while(|_| Instant::now() < end) {
+        for &at in waiting.iter().take_while(|_| options.clock.now() < end) {
             watcher.stage(&statements[at], Stage::Surveying);
             glances.insert(at, Glance::at(backend, &statements[at], waiting.len(), options)?);
         }
@@ -80,7 +79,8 @@ pub fn tune_with(
             weight: statements[at].traffic.weight(),
             was_put_off: false,
         };
-        let mut schedule = Schedule::new(waiting.into_iter().map(in_line).collect(), end);
+        let mut schedule =
+            Schedule::new(waiting.into_iter().map(in_line).collect(), end, options.clock);
         while let Some((turn, deadlines)) = schedule.next() {
             let (at, statement) = (turn.at, &statements[turn.at]);
             let (glance, left) = (glances.entry(at).or_default(), deadlines.time_left());

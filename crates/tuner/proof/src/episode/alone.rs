@@ -1,7 +1,5 @@
 //! An episode outside a workload: it has all the time to itself, and leaves no record.
 
-use std::time::Instant;
-
 use planwright_model::backend::{Backend, BackendError};
 use planwright_model::statement::Statement;
 use planwright_store::Outcome;
@@ -24,8 +22,8 @@ pub fn alone<T>(
     }
     let mut session = backend.open(statement)?;
     let mut journal = Journal { statement, task: "", folder: &mut Nowhere, watcher };
-    let end = Instant::now() + options.time;
-    let deadlines = Deadlines { search: end, workload: end };
+    let end = options.clock.now() + options.time;
+    let deadlines = Deadlines { search: end, workload: end, clock: options.clock };
     Ok(work(&mut Episode::start(&mut *session, &mut journal, options, deadlines)?))
 }
 

@@ -10,7 +10,7 @@ mod planning;
 mod timing;
 
 use std::collections::HashMap;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use planwright_base::problem::Problem;
 use planwright_model::backend::{Analysis, BackendError, Session, Variant};
@@ -96,9 +96,9 @@ impl<'a, 'j> Episode<'a, 'j> {
         };
         episode.time_cases()?;
         let variant = Variant::as_written(statement).with_generic(episode.case.generic);
-        let start = Instant::now();
+        let start = options.clock.now();
         let plan = episode.session.explain(&variant, episode.sample())?;
-        episode.printing_ms = (ms(start.elapsed()) - plan.planning_ms).max(0.0);
+        episode.printing_ms = (ms(options.clock.since(start)) - plan.planning_ms).max(0.0);
         let planned = Planned { action: PlanAction::default(), variant, plan };
         let result = match episode.default_ms() {
             time if episode.default_timed_out(episode.case) => TrialResult::CutOffAtMs(time),
@@ -131,7 +131,7 @@ impl<'a, 'j> Episode<'a, 'j> {
     }
 
     pub fn search_time_left(&self) -> Duration {
-        self.deadlines.search.saturating_duration_since(Instant::now())
+        self.options.clock.until(self.deadlines.search)
     }
 
     pub fn is_spent(&self) -> bool {

@@ -1,7 +1,5 @@
 //! Turns an action into a plan that keeps to the default's means. Nothing is run.
 
-use std::time::Instant;
-
 use planwright_base::problem::Problem;
 use planwright_model::backend::Variant;
 use planwright_plan::action::PlanAction;
@@ -34,9 +32,9 @@ impl Episode<'_, '_> {
         proposer: &str,
         action: &PlanAction,
     ) -> Result<Result<Planned, Problem>, TuneError> {
-        let start = Instant::now();
+        let start = self.options.clock.now();
         let mut planned = self.plan_within_means(action)?;
-        if planned.is_err() && ms(start.elapsed()) > PLANNING_GRACE_MS {
+        if planned.is_err() && ms(self.options.clock.since(start)) > PLANNING_GRACE_MS {
             planned = self.plan_within_means(action)?;
         }
         self.record_if_declined(proposer, action, &planned)?;

@@ -46,7 +46,7 @@ pub fn judge_literals(
         return Ok(0);
     }
     let Literals { bindable, has_others } = Literals::of(&entry.sql);
-    let end = end.min(Instant::now() + from_ms(TIME.ms(entry.evidence.default_ms)));
+    let end = end.min(options.clock.now() + from_ms(TIME.ms(entry.evidence.default_ms)));
     let mut executions = 0;
     // `None` if the statement does not run with them as parameters.
     let mut probe = |literals: &[Literal]| {

@@ -110,7 +110,7 @@ impl Prober<'_> {
                 Err(_) => Probes::default(),
             };
         probes.extend(limits::probes(&statement.sql, sample, scope));
-        let end = end.min(Instant::now() + from_ms(scope.time.ms(expected_ms)));
+        let end = end.min(options.clock.now() + from_ms(scope.time.ms(expected_ms)));
         let (mut judged, mut gap): (HashSet<usize>, _) = (inert.into_iter().collect(), None);
         // The proof races the samples.
         let mut tried: HashMap<Sample, Finding> =
@@ -123,7 +123,7 @@ impl Prober<'_> {
             probe.values.iter().for_each(|(at, value)| values[*at].clone_from(value));
             let is_new = !tried.contains_key(&values);
             for arms in arms.iter().filter(|_| is_new) {
-                if Instant::now() >= end {
+                if options.clock.now() >= end {
                     return Ok(other_workers.unwrap_or(Probed::NotJudged(Gap::OutOfTime)));
                 }
                 let pairing = Pairing { session, arms, values: &values, expected_ms, options, end };

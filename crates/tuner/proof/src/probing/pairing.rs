@@ -97,6 +97,7 @@ impl Pairing<'_> {
             Look::Settled(finding) => return Ok(finding),
             Look::Timed(times_ms, seen) => (times_ms, seen),
         };
+        let rng = &mut self.options.rng();
         let rules =
             Rules { timeout: self.limit(f64::INFINITY), patience: PATIENCE, least_pairs: 0 };
         let mut contest = Rematch { pairing: self, times_ms, rows_ms };
@@ -107,7 +108,7 @@ impl Pairing<'_> {
         if !matches!(seen, Finding::Harmed(Harm::Slower(_))) || times_ms[1] >= ms(rules.timeout) {
             return Ok(seen);
         }
-        let race = race(warm(verified)?, rules, &mut rand::rng())?;
+        let race = race(warm(verified)?, rules, rng)?;
         let [Some(default_ms), Some(hinted_ms)] = Arm::BOTH.map(|arm| race.median_ms(arm)) else {
             return Ok(seen);
         };
@@ -208,10 +209,11 @@ impl Contest for Rematch<'_, '_> {
         if *self.rows_ms < self.times_ms[0] + self.times_ms[1] {
             return Ok(None);
         }
-        let (start, limit) = (Instant::now(), self.pairing.limit(*self.rows_ms));
+        let clock = self.pairing.options.clock;
+        let (start, limit) = (clock.now(), self.pairing.limit(*self.rows_ms));
         let Pairing { session, arms, values, .. } = &mut self.pairing;
         let compared = rejection(compare(*session, arms.each_ref(), values, limit))?;
-        *self.rows_ms -= ms(start.elapsed());
+        *self.rows_ms -= ms(clock.since(start));
         Ok(compared.ok().and_then(Result::ok).and_then(|it| it.difference))
     }
 
@@ -231,6 +233,6 @@ impl Contest for Rematch<'_, '_> {
     }
 
     fn out_of_time(&self) -> bool {
-        Instant::now() >= self.pairing.end
+        self.pairing.options.clock.now() >= self.pairing.end
     }
 }

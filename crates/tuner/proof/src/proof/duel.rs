@@ -75,12 +75,12 @@ impl<'e, 'a, 'j> Duel<'e, 'a, 'j> {
     pub fn race(mut self) -> Result<Result<(Race, Option<u64>), String>, TuneError> {
         // The search has left its server process with memory to spare, which no client's has.
         self.episode.session.reconnect();
-        let (rules, dice) = (self.rules(), &mut rand::rng());
+        let (rules, rng) = (self.rules(), &mut self.episode.options.rng());
         let race = match verify(&mut self)? {
-            Verification::Same(verified) => race(warm(verified)?, rules, dice)?,
+            Verification::Same(verified) => race(warm(verified)?, rules, rng)?,
             Verification::Different(Mismatch::Rows(difference)) => return Ok(Err(difference)),
             Verification::Different(Mismatch::TimedOut) => {
-                race(warm(waive_verification(&mut self))?, rules, dice)?
+                race(warm(waive_verification(&mut self))?, rules, rng)?
             }
         };
         let Case { sample, generic } = self.case;
@@ -104,8 +104,8 @@ impl<'e, 'a, 'j> Duel<'e, 'a, 'j> {
         if median(first_runs.iter().map(|run| run.ms)) <= Some(TIE * warm_ms) {
             return Ok(None);
         }
-        let rules = self.rules();
-        let race = race(Warmed::by(earlier, &mut self), rules, &mut rand::rng())?;
+        let (rules, rng) = (self.rules(), &mut self.episode.options.rng());
+        let race = race(Warmed::by(earlier, &mut self), rules, rng)?;
         if race.pairs.len() < PAIRS_FOR_A_VERDICT {
             return Err(TuneError::OutOfTime);
         }
@@ -173,7 +173,7 @@ impl Contest for Duel<'_, '_, '_> {
     }
 
     fn run(&mut self, arm: Arm, limit: Duration) -> Result<Run, TuneError> {
-        self.first_run.get_or_insert_with(Instant::now);
+        self.first_run.get_or_insert(self.episode.options.clock.now());
         self.episode.journal.stage(Stage::Racing { pairs: self.runs / 2 });
         if self.runs.is_multiple_of(2) && !self.new_connections {
             self.episode.loads.push(load::now(self.episode.session)?);
@@ -183,7 +183,8 @@ impl Contest for Duel<'_, '_, '_> {
     }
 
     fn out_of_time(&self) -> bool {
-        let is_long = self.first_run.is_some_and(|start| start.elapsed() > LONG_RACE);
+        let clock = self.episode.options.clock;
+        let is_long = self.first_run.is_some_and(|start| clock.since(start) > LONG_RACE);
         self.episode.deadlines.time_left().is_zero()
             || (is_long && self.runs / 2 >= PAIRS_FOR_A_VERDICT)
     }

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 use std::rc::Rc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use planwright_model::backend::RowSink;
 use planwright_model::digest::Row;
@@ -41,7 +41,7 @@ impl KeyCache {
             relation.identity.is_some() && !relation.keys.is_empty() && default_ms >= MIN_DEFAULT_MS
         };
         let allowed = (RUNS_OF_READING * default_ms).min(ms(episode.search_time_left()) / 3.0);
-        let end = Instant::now() + from_ms(allowed);
+        let end = episode.options.clock.now() + from_ms(allowed);
         let mut rows_left = MAX_ROWS.min((allowed * ROWS_READ_PER_MS) as usize);
         let mut unfetched = MAX_FETCHED;
         let mut read = vec![None; facts.relations.len()];
@@ -61,7 +61,7 @@ impl KeyCache {
                     (rows_left / shares).max(rows_left.saturating_sub(expected_later as usize) / 2);
                 // A second attempt fetches as much again.
                 let most_rows = most_rows.min(unfetched / 2);
-                let limit = end.saturating_duration_since(Instant::now()) / shares.min(3) as u32;
+                let limit = episode.options.clock.until(end) / shares.min(3) as u32;
                 let (rows, fetched) = read_one(episode, id, relation, most_rows, limit)?;
                 read[id] = rows.map(Rc::new);
                 read[id].iter().for_each(|rows| self.keep(name, rows.clone()));

@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use planwright_model::backend::{Backend, Variant};
+use planwright_model::clock::SystemClock;
 use planwright_model::workload::split;
 use planwright_plan::hint::with_hint;
 use planwright_postgres::{Config, Postgres};
@@ -53,8 +54,14 @@ fn with_counts<T>(
         lock_unverified,
         least_pairs: 0,
         without: None,
+        clock: &SystemClock,
+        seed: None,
     };
-    let deadlines = Deadlines { search: Instant::now() + time, workload: Instant::now() + time };
+    let deadlines = Deadlines {
+        search: Instant::now() + time,
+        workload: Instant::now() + time,
+        clock: &SystemClock,
+    };
     let episode = &mut Episode::start(&mut *session, journal, options, deadlines).unwrap();
     // As if it were slow enough for reading to pay.
     episode.defaults[0].1 = if reads_keys { 1000.0 } else { 0.0 };

@@ -6,6 +6,7 @@ use planwright_model::statement::Statement;
 use planwright_proof::episode::{Unwatched, alone, rejection};
 use planwright_proof::options::{from_ms, ms};
 use planwright_proof::{Options, TuneError};
+use rand::Rng;
 
 use super::{DrivenEpisode, PlanId};
 use crate::search::Experience;
@@ -49,10 +50,11 @@ impl DrivenEpisode<'_, '_, '_> {
         let variants =
             [PlanId::DEFAULT, plan].map(|it| self.episode.trials()[it.0].planned.variant().clone());
         let (sample, mut ratios, mut cut_offs) = (self.episode.sample(), Vec::new(), 0);
+        let mut rng = self.episode.options.rng();
         // Once most pairs are cut off, the rest cannot change the median.
         while ratios.len() < pairs && 2 * cut_offs <= pairs {
             let mut times = [None; 2];
-            for arm in if rand::random() { [0, 1] } else { [1, 0] } {
+            for arm in if rng.random() { [0, 1] } else { [1, 0] } {
                 let time = self.episode.session.time(&variants[arm], sample, limit);
                 times[arm] = rejection(time)?.ok().flatten();
             }

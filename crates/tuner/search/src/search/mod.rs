@@ -8,7 +8,6 @@ mod proposers;
 mod shorten;
 
 use std::collections::HashMap;
-use std::time::Instant;
 
 use itertools::Itertools;
 use planwright_base::problem::Warning;
@@ -320,9 +319,10 @@ impl Search<'_, '_, '_, '_> {
         let turns = turns.sorted_by_key(|(turn, ..)| *turn).collect_vec();
         self.pool.tally_again(&mut self.counts);
         let allowed = (RUNS_OF_PLANNING * best_ms).max(MIN_PLANNING_MS);
-        let end = Instant::now() + from_ms(allowed.min(ms(self.episode.search_time_left()) / 3.0));
+        let clock = self.episode.options.clock;
+        let end = clock.now() + from_ms(allowed.min(ms(self.episode.search_time_left()) / 3.0));
         for (turn, proposer, action) in turns {
-            if self.episode.is_spent() || (turn > 0 && Instant::now() >= end) {
+            if self.episode.is_spent() || (turn > 0 && clock.now() >= end) {
                 break;
             }
             self.pool.offer(self.episode, &mut self.counts, (proposer, action))?;

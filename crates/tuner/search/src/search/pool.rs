@@ -1,7 +1,6 @@
 //! Every distinct plan that the proposers have reached, with its work tallied.
 
 use std::collections::{HashMap, HashSet};
-use std::time::Instant;
 
 use planwright_model::work::Prices;
 use planwright_plan::action::{PlanAction, SettingValue};
@@ -72,11 +71,11 @@ impl Pool {
         if !action.settings.keys().all(known) || !self.offered.insert(format!("{action:?}")) {
             return Ok(None);
         }
-        let start = Instant::now();
+        let start = episode.options.clock.now();
         let planned = episode.propose(proposer.name(), &action)?;
         self.validity.push((proposer, planned.is_some()));
         let Some(planned) = planned else {
-            if ms(start.elapsed()) > episode.best_ms() {
+            if ms(episode.options.clock.since(start)) > episode.best_ms() {
                 let is_full = action.settings.contains_key("geqo");
                 let mut settings = action.settings.iter();
                 self.needs_genetic |= is_full;

@@ -21,11 +21,11 @@ pub(super) fn shorten<'a>(
     ways: impl Iterator<Item = &'a PlanAction>,
 ) -> Result<(), TuneError> {
     let allowed = from_ms((RUNS_OF_PLANNING * episode.best_ms()).max(MIN_MS));
-    let end = Instant::now() + allowed.min(episode.deadlines.time_left() / 4);
+    let end = episode.options.clock.now() + allowed.min(episode.deadlines.time_left() / 4);
     let kind = |way: &&PlanAction| (way.leading.is_empty(), way.row_corrections.is_empty());
     let mut shortest = episode.trials()[winner].planned.action().clone();
     for way in ways.sorted_by_key(|way| length(way)).unique_by(kind) {
-        if Instant::now() < end && episode.restate(winner, way)? {
+        if episode.options.clock.now() < end && episode.restate(winner, way)? {
             shortest = min_by_key(shortest, reduce(episode, winner, way.clone(), end)?, length);
         }
     }
@@ -48,7 +48,7 @@ fn reduce(
     loop {
         let (before, mut at) = (action.clone(), 0);
         while let Some(shorter) = with_less(&action).into_iter().nth(at) {
-            if Instant::now() >= end {
+            if episode.options.clock.now() >= end {
                 return Ok(action);
             } else if !failed.contains(&shorter) && episode.restate(winner, &shorter)? {
                 action = shorter;
