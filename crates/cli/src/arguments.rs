@@ -86,7 +86,7 @@ pub enum Command {
     #[cfg(feature = "engine")]
     Serve(Serve),
     /// Take a share of the work of `query --workers`
-    #[cfg(feature = "engine")]
+    #[cfg(feature = "workers")]
     Worker(crate::commands::Worker),
     /// Let an MCP client propose plans, on standard input and output
     Mcp(Mcp),

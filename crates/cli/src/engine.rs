@@ -5,15 +5,16 @@ use std::sync::Arc;
 
 use clap::Args;
 use planwright_base::problem::Problem;
-use planwright_engine::backend::EngineBackend;
-use planwright_engine::{Cancel, Engine, ErrorKind, Options, Query, fragment};
+use planwright_engine::{Cancel, Engine, ErrorKind, Options, Query};
+use planwright_engine_backend::EngineBackend;
 use planwright_server::Identity;
-use planwright_server::cluster::{Cluster, Secret};
 
 use crate::database::Opener;
 use crate::failure::{Exit, Failure};
 use crate::limits::Limits;
 use crate::signals;
+
+const NO_WORKERS: bool = cfg!(not(feature = "workers"));
 
 #[derive(Args)]
 pub struct Certificate {
@@ -35,10 +36,10 @@ impl Certificate {
 #[derive(Args)]
 pub struct Workers {
     /// Share the work among these, each https://HOST:PORT, or http:// on loopback
-    #[arg(long, value_name = "URL,...", value_delimiter = ',')]
+    #[arg(long, value_name = "URL,...", value_delimiter = ',', hide = NO_WORKERS)]
     workers: Vec<String>,
     /// Trust these certificates, as PEM, to vouch for the workers [default: the system's]
-    #[arg(long, value_name = "FILE", requires = "workers")]
+    #[arg(long, value_name = "FILE", requires = "workers", hide = NO_WORKERS)]
     workers_ca: Option<PathBuf>,
 }
 
@@ -48,9 +49,15 @@ impl Workers {
         if self.workers.is_empty() {
             return Ok(query);
         }
-        let secret = Secret::from_environment()?;
-        let cluster = Cluster::connect(&self.workers, secret.as_ref(), self.workers_ca.as_deref())?;
-        Ok(fragment::on_workers(query, Arc::new(cluster)))
+        #[cfg(feature = "workers")]
+        {
+            use planwright_cluster::{Cluster, Secret};
+            let (secret, authorities) = (Secret::from_environment()?, self.workers_ca.as_deref());
+            Ok(Arc::new(Cluster::connect(&self.workers, secret.as_ref(), authorities)?)
+                .distribute(query))
+        }
+        #[cfg(not(feature = "workers"))]
+        Err(crate::usage::no_workers("--workers"))
     }
 }
 

@@ -7,8 +7,8 @@ use std::time::{Duration, Instant, SystemTime};
 
 use planwright_base::problem::Problem;
 use planwright_deploy::deploy::{Form, Rules};
-use planwright_engine::backend::EngineBackend;
 use planwright_engine::{Cancel, Engine};
+use planwright_engine_backend::EngineBackend;
 use planwright_model::backend::{Backend, Environment};
 use planwright_model::statement::statement_key;
 use planwright_model::workload::split;

@@ -79,7 +79,7 @@ fn run(arguments: Arguments) -> Exit {
         Command::Export(export) => (commands::export(export), export.json),
         Command::Check(check) => (commands::check(check), check.json),
         Command::Gate(gate) => (commands::gate(gate), gate.json),
-        #[cfg(feature = "engine")]
+        #[cfg(feature = "workers")]
         Command::Worker(worker) => (commands::worker(worker), false),
         Command::Calibrate(calibrate) => (commands::calibrate(calibrate), calibrate.json),
         Command::Bench(bench) => (commands::bench(bench), bench.json),

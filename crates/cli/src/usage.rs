@@ -52,9 +52,17 @@ fn explain(error: &clap::Error) -> Exit {
 /// For a command that only the full build has.
 fn left_out(error: &clap::Error) -> Option<Failure> {
     let name = error.get(ContextKind::InvalidSubcommand)?.to_string();
-    let is_left_out = cfg!(not(feature = "engine"))
-        && error.kind() == ErrorKind::InvalidSubcommand
-        && ENGINE_COMMANDS.contains(&name.as_str());
-    let cause = format!("this build has no engine, which {name} needs");
-    is_left_out.then(|| Failure::bad_input(Problem::new(cause, GET_THE_ENGINE)))
+    if error.kind() != ErrorKind::InvalidSubcommand {
+        None
+    } else if cfg!(not(feature = "engine")) && ENGINE_COMMANDS.contains(&name.as_str()) {
+        let cause = format!("this build has no engine, which {name} needs");
+        Some(Failure::bad_input(Problem::new(cause, GET_THE_ENGINE)))
+    } else {
+        (cfg!(not(feature = "workers")) && name == "worker").then(|| no_workers(&name))
+    }
+}
+
+pub fn no_workers(what: &str) -> Failure {
+    let cause = format!("this build leaves out the feature workers, which {what} needs");
+    Failure::bad_input(Problem::new(cause, "install it again with --features workers"))
 }

@@ -84,7 +84,7 @@ mod tests {
             ("parquet::encodings::rle::RleDecoder::get_batch", Some("Parquet decoding")),
             ("<planwright_types::expr::Expr as core::clone::Clone>::clone", Some("expressions")),
             ("planwright_hashing::table::Table::find", Some("hashing and joins")),
-            ("planwright_engine::grouping::hashed::update", Some("aggregation")),
+            ("planwright_exec::grouping::hashed::update", Some("aggregation")),
             ("datafusion_physical_plan::sorts::sort::sort_batch", Some("sorting")),
             ("asm_exc_page_fault_[k]", Some("allocation")),
             ("_int_malloc", Some("allocation")),

@@ -46,7 +46,7 @@ fn on_engine(_: &Demo, _: &Path, _: &Path) -> Result<Exit, Failure> {
 
 #[cfg(feature = "engine")]
 fn on_engine(arguments: &Demo, parent: &Path, out: &Path) -> Result<Exit, Failure> {
-    use planwright_engine::backend::EngineBackend;
+    use planwright_engine_backend::EngineBackend;
 
     use crate::{engine, sample};
 

@@ -27,7 +27,7 @@ mod serve;
 mod split;
 mod transcripts;
 mod tune;
-#[cfg(feature = "engine")]
+#[cfg(feature = "workers")]
 mod worker;
 
 use std::path::Path;
@@ -64,7 +64,7 @@ pub use serve::{Serve, serve};
 pub use split::{Split, split};
 pub use transcripts::{Transcripts, transcripts};
 pub use tune::tune;
-#[cfg(feature = "engine")]
+#[cfg(feature = "workers")]
 pub use worker::{Worker, worker};
 
 use crate::failure::Failure;

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use planwright_cluster::{self as cluster, Secret};
 use planwright_engine::Cancel;
-use planwright_server::cluster::{self, Secret};
 
 use crate::failure::{Exit, Failure};
 use crate::limits::Limits;

@@ -21,10 +21,12 @@ mod help;
 mod interruptions;
 mod lab;
 mod limits;
-#[cfg(feature = "engine")]
+#[cfg(feature = "workers")]
 mod manual;
 #[cfg(not(feature = "engine"))]
 mod no_engine;
+#[cfg(all(feature = "engine", not(feature = "workers")))]
+mod no_workers;
 #[cfg(feature = "engine")]
 mod output;
 mod parameters;
@@ -48,5 +50,5 @@ mod support;
 mod terminals;
 #[cfg(feature = "engine")]
 mod ties;
-#[cfg(feature = "engine")]
+#[cfg(feature = "workers")]
 mod workers;

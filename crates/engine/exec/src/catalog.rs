@@ -10,7 +10,7 @@ use planwright_types::{Error, Result};
 
 use crate::run::locked;
 
-pub(crate) struct Snapshot {
+pub struct Snapshot {
     folder: Arc<Folder>,
     tables: Mutex<HashMap<String, Arc<Table>>>,
     views: Mutex<HashMap<String, (String, String)>>,
@@ -67,6 +67,6 @@ impl Catalog for Snapshot {
 }
 
 /// A table's or column's name, as SQL must spell it.
-pub(crate) fn quoted(name: &str) -> String {
+pub fn quoted(name: &str) -> String {
     format!("\"{}\"", name.replace('"', "\"\""))
 }

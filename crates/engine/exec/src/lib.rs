@@ -1,34 +1,16 @@
-//! Exact, memory-bounded SQL over a folder of Parquet.
+//! Runs the engine's plans within a memory budget.
 //!
-//! A statement gets DuckDB's answer or a clear refusal, never a silently different one.
-//!
-//! ```
-//! use planwright_engine::{Engine, Options, Query};
-//!
-//! # let folder = tempfile::tempdir()?;
-//! let engine = Engine::open(&folder, Options::default().memory(512 << 20))?;
-//! let sum = "SELECT sum(n) FROM (VALUES (9000000000000000000), ($1::BIGINT)) t(n)";
-//! for batch in engine.query(Query::new(sum).parameter(i64::MAX))? {
-//!     println!("{:?}", batch?.column(0));
-//! }
-//! # Ok::<(), Box<dyn std::error::Error>>(())
-//! ```
-//!
-//! Results are [`arrow`] batches. HUGEINT and UHUGEINT come as `Decimal256(39, 0)`, and BIGNUM as
-//! decimal text, each marked as an extension type.
+//! Internal to planwright. `planwright-engine` publishes the names at this crate's root, so a
+//! public method of theirs is a promise to users. The public modules are for planwright alone.
 
-#![warn(missing_docs)]
-
-#[doc(hidden)]
-pub mod backend;
 mod batching;
 mod catalog;
 mod engine;
 mod errors;
 mod execution;
-#[doc(hidden)]
 pub mod fragment;
 mod grouping;
+pub mod inspect;
 mod join;
 mod lower;
 mod operator;
@@ -39,11 +21,9 @@ mod query;
 mod resources;
 mod rows;
 mod run;
-#[doc(hidden)]
 pub mod serving;
 mod tasks;
 
-pub use arrow;
 pub use engine::{Engine, Usage};
 pub use options::Options;
 pub use planwright_planner::Rewrites;

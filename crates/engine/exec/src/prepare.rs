@@ -16,13 +16,13 @@ use crate::parameters::bind_with;
 
 /// The files and the clock that a statement sees. Two that share one can be compared.
 #[derive(Clone)]
-pub(crate) struct Moment {
+pub struct Moment {
     pub snapshot: Arc<Snapshot>,
     pub context: Context,
 }
 
 impl Moment {
-    pub fn now(engine: &Shared) -> Moment {
+    pub(crate) fn now(engine: &Shared) -> Moment {
         let now = SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_micros() as i64);
         let context = Context { zone: engine.zone, now, max_bytes: engine.plenty.batch_bytes };
         Moment { snapshot: Snapshot::of(&engine.folder), context }

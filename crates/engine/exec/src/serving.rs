@@ -15,6 +15,7 @@ const MAX_TRIED_ALONE: usize = 16;
 pub type Columns = Vec<(String, Type)>;
 
 pub struct Limits {
+    pub folder: PathBuf,
     pub memory: usize,
     pub threads: usize,
     pub spill: Option<PathBuf>,
@@ -33,6 +34,7 @@ pub struct Relation {
 pub fn limits(engine: &Engine) -> Limits {
     let options = &engine.shared.options;
     Limits {
+        folder: engine.shared.path.clone(),
         memory: options.memory,
         threads: options.threads,
         spill: options.spill.clone(),

@@ -1,10 +1,9 @@
-//! The engine on the PostgreSQL wire and across workers.
+//! The engine on the PostgreSQL wire.
 //!
 //! Internal to planwright. It knows nothing of tuning.
 
-pub mod cluster;
-mod peer;
-mod tls;
+pub mod peer;
+pub mod tls;
 pub mod wire;
 
 pub use tls::Identity;

@@ -12,13 +12,13 @@ const SOCKET_TABLES: [&str; 2] = ["/proc/net/tcp", "/proc/net/tcp6"];
 const MAX_READS: usize = 3;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Peer {
+pub enum Peer {
     SameUser,
     /// Another user or machine, or an owner that could not be found.
     Stranger,
 }
 
-pub(crate) fn is_loopback(address: &SocketAddr) -> bool {
+pub fn is_loopback(address: &SocketAddr) -> bool {
     address.ip().to_canonical().is_loopback()
 }
 

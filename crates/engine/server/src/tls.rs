@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use planwright_base::text::{MAX_PEM_MEBIBYTES, read_bytes};
-use planwright_engine::{Error, Result};
+use planwright_exec::{Error, Result};
 use rustls::crypto::CryptoProvider;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
@@ -14,7 +14,7 @@ use rustls::{ClientConfig, RootCertStore, ServerConfig};
 
 /// A server's certificate chain and its key.
 pub struct Identity {
-    pub(crate) config: Arc<ServerConfig>,
+    pub config: Arc<ServerConfig>,
     pub(crate) chain_pem: Vec<u8>,
 }
 
@@ -34,7 +34,7 @@ impl Identity {
 }
 
 /// Trusts the certificates in the file, or else the system's authorities.
-pub(crate) fn client(authorities: Option<&Path>) -> Result<Arc<ClientConfig>> {
+pub fn client(authorities: Option<&Path>) -> Result<Arc<ClientConfig>> {
     let mut roots = RootCertStore::empty();
     match authorities {
         Some(path) => {

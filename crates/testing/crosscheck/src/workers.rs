@@ -3,9 +3,8 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use planwright_engine::fragment::on_workers;
+use planwright_cluster::{Cluster, Worker};
 use planwright_engine::{Cancel, Options, Query, Result};
-use planwright_server::cluster::{Cluster, Worker};
 
 pub struct LocalWorkers {
     cluster: Arc<Cluster>,
@@ -25,7 +24,7 @@ impl LocalWorkers {
     }
 
     pub fn query(&self, sql: &str) -> Query {
-        on_workers(Query::new(sql), self.cluster.clone())
+        self.cluster.clone().distribute(Query::new(sql))
     }
 }
 

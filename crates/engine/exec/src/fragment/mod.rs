@@ -3,8 +3,6 @@
 //! What travels is the statement and the number of a node. A worker plans the statement again with
 //! this same engine, so every check comes along, and refuses if it gets another plan or other files.
 
-#![allow(missing_docs)]
-
 mod host;
 mod wire;
 

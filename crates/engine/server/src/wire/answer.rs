@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use planwright_engine::{Error, ErrorKind, Parameter, Query, serving};
+use planwright_exec::{Error, ErrorKind, Parameter, Query, serving};
 use planwright_types::{Expr, Type, Value};
 
 use super::catalog::{self, Asker};

@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
-use planwright_engine::Cancel;
+use planwright_exec::Cancel;
 use subtle::ConstantTimeEq;
 
 use super::fault::{Fault, Result};

@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::io;
 
 use arrow::error::ArrowError;
-use planwright_engine::{Error, ErrorKind};
+use planwright_exec::{Error, ErrorKind};
 
 pub type Result<T, E = Fault> = std::result::Result<T, E>;
 

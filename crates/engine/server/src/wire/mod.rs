@@ -39,8 +39,8 @@ use fault::Fault;
 use link::Link;
 use nix::poll::{PollFd, PollFlags, poll};
 use planwright_base::problem::Problem;
-use planwright_engine::serving::{self, Limits};
-use planwright_engine::{Cancel, Engine, Error, ErrorKind};
+use planwright_exec::serving::{self, Limits};
+use planwright_exec::{Cancel, Engine, Error, ErrorKind};
 use queue::Queue;
 use quota::Quota;
 

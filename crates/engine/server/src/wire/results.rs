@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use arrow::array::{Array, ArrayRef, RecordBatch, StringArray};
 use arrow::datatypes::SchemaRef;
-use planwright_engine::Rows;
+use planwright_exec::Rows;
 use planwright_types::Zone;
 
 use super::Shared;

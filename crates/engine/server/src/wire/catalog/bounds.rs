@@ -11,7 +11,7 @@ use datafusion::error::Result as StockResult;
 use datafusion::logical_expr::{Expr, LogicalPlan};
 use datafusion::sql::sqlparser::ast::{Query, Statement, Visit, Visitor, visit_relations};
 use planwright_base::lexer::code_tokens;
-use planwright_engine::serving::Relation;
+use planwright_exec::serving::Relation;
 
 use super::{SCHEMAS, functions};
 use crate::wire::fault::{Fault, Result};

@@ -14,7 +14,7 @@ use datafusion::physical_plan::{
     DisplayAs, DisplayFormatType, ExecutionPlan, PhysicalExpr, PlanProperties,
 };
 use futures::{StreamExt, TryStreamExt, stream};
-use planwright_engine::Cancel;
+use planwright_exec::Cancel;
 
 use crate::wire::results::bytes_of;
 

@@ -32,7 +32,7 @@ use datafusion::sql::sqlparser::parser::Parser;
 use datafusion_postgres::datafusion_pg_catalog::pg_catalog::context::EmptyContextProvider;
 use datafusion_postgres::datafusion_pg_catalog::setup_pg_catalog;
 use planwright_base::lexer::{Kind, code_tokens};
-use planwright_engine::{Engine, Error, serving};
+use planwright_exec::{Engine, Error, serving};
 use planwright_types::Expr;
 
 use self::tables::{Contents, Oids, Schema};

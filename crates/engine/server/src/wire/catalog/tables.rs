@@ -15,7 +15,7 @@ use datafusion::datasource::empty::EmptyTable;
 use datafusion::error::Result;
 use datafusion_postgres::pgwire::api::Type as Pg;
 use planwright_base::lexer::code_tokens;
-use planwright_engine::serving::Relation;
+use planwright_exec::serving::Relation;
 
 use super::{DATABASE, INFORMATION_SCHEMA, PG_CATALOG};
 use crate::wire::settings::{SCHEMA, Settings};

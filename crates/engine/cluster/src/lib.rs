@@ -10,7 +10,7 @@ mod secret;
 mod shares;
 mod worker;
 
-use planwright_engine::{Error, ErrorKind, Result};
+use planwright_exec::{Error, ErrorKind, Result};
 use tokio::runtime::Runtime;
 
 pub use coordinator::Cluster;

@@ -8,10 +8,9 @@ use std::time::{Duration, Instant};
 
 use planwright_base::problem::Problem;
 use planwright_base::short_hash;
+use planwright_exec::{Cancel, Engine, serving};
 use planwright_model::backend::{BackendError, RowSink};
 use planwright_model::statement::Sample;
-
-use crate::{Cancel, Engine};
 
 /// CSV does not tell NULL from the same text in quotes once it is read, so no real text may be this.
 const NULL: &str = "\u{1}planwright null\u{1}";
@@ -19,13 +18,13 @@ const POLL: Duration = Duration::from_millis(2);
 const MAX_COMPLAINT_BYTES: u64 = 4096;
 
 #[derive(Clone)]
-pub(super) struct Program {
+pub(crate) struct Program {
     pub path: PathBuf,
     pub engine: Engine,
     pub cancel: Cancel,
 }
 
-pub(super) struct Ran {
+pub(crate) struct Ran {
     /// From its start to the end of its output.
     pub elapsed: Duration,
     /// Resident bytes, where the system tells.
@@ -75,7 +74,7 @@ impl Program {
     }
 
     fn command(&self, sample: &Sample) -> Command {
-        let (shared, mut command) = (&self.engine.shared, Command::new(&self.path));
+        let (limits, mut command) = (serving::limits(&self.engine), Command::new(&self.path));
         command.args([
             "query",
             "--format",
@@ -83,16 +82,16 @@ impl Program {
             "--null",
             NULL,
             "--timezone",
-            shared.zone.name(),
+            limits.zone.name(),
         ]);
-        command.arg("--db").arg(&shared.path);
-        command.args(["--memory", &format!("{}KB", shared.options.memory >> 10)]);
-        command.args(["--threads", &shared.options.threads.to_string()]);
-        match &shared.options.spill {
+        command.arg("--db").arg(&limits.folder);
+        command.args(["--memory", &format!("{}KB", limits.memory >> 10)]);
+        command.args(["--threads", &limits.threads.to_string()]);
+        match &limits.spill {
             Some(folder) => command
                 .arg("--spill")
                 .arg(folder)
-                .arg(format!("--spill-limit={}KB", shared.options.spill_limit >> 10)),
+                .arg(format!("--spill-limit={}KB", limits.spill_limit >> 10)),
             None => command.arg("--no-spill"),
         };
         command.args(
@@ -175,7 +174,7 @@ fn peak_of(pid: u32) -> Option<u64> {
 }
 
 /// The binary's full path, and its version with a hash of its bytes.
-pub(super) fn identify(binary: &Path) -> Result<(PathBuf, String), Problem> {
+pub(crate) fn identify(binary: &Path) -> Result<(PathBuf, String), Problem> {
     let identify = || {
         let path = binary.canonicalize()?;
         let said = Command::new(&path).arg("--version").stdin(Stdio::null()).output()?.stdout;

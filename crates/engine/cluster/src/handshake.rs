@@ -18,8 +18,8 @@ use rustls::ConnectionCommon;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::net::TcpStream;
 
-use super::Secret;
-use crate::peer::Peer;
+use crate::Secret;
+use planwright_server::peer::Peer;
 
 const MAGIC: &[u8] = b"planwright worker 1\n";
 const COORDINATOR: &[u8] = b"coordinator";
@@ -28,12 +28,12 @@ const WORKER: &[u8] = b"worker";
 type Nonce = [u8; 32];
 type Signature = [u8; 32];
 
-pub(super) trait Stream: AsyncRead + AsyncWrite + Unpin + Send {}
+pub(crate) trait Stream: AsyncRead + AsyncWrite + Unpin + Send {}
 
 impl<T: AsyncRead + AsyncWrite + Unpin + Send> Stream for T {}
 
 #[derive(Debug)]
-pub(super) enum Failure {
+pub(crate) enum Failure {
     Io(io::Error),
     OtherProtocol,
     /// There is no secret, and the other end is not this user's.
@@ -51,7 +51,7 @@ impl From<io::Error> for Failure {
 }
 
 /// What one end knows of its connection, whatever the other says.
-pub(super) struct Connection {
+pub(crate) struct Connection {
     local: SocketAddr,
     remote: SocketAddr,
     tls_exporter: Option<[u8; 32]>,

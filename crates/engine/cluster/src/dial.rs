@@ -7,7 +7,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use hyper_util::rt::TokioIo;
-use planwright_engine::{Error, Result};
+use planwright_exec::{Error, Result};
 use rustls::ClientConfig;
 use rustls::pki_types::ServerName;
 use tokio::net::TcpStream;
@@ -15,12 +15,12 @@ use tokio_rustls::TlsConnector;
 use tonic::transport::{Channel, Endpoint};
 use url::{Host, Url};
 
-use super::handshake::{Connection, Failure, Stream};
-use super::{PATIENCE, SECRET_VARIABLE, Secret, errors};
-use crate::tls;
+use crate::handshake::{Connection, Failure, Stream};
+use crate::{PATIENCE, SECRET_VARIABLE, Secret, errors};
+use planwright_server::tls;
 
 #[derive(Clone)]
-pub(super) struct Dialer {
+pub(crate) struct Dialer {
     url: Url,
     /// Empty unless the URL names this machine.
     loopback: Vec<SocketAddr>,
@@ -147,5 +147,5 @@ fn loopback(url: &Url) -> Vec<SocketAddr> {
         _ => Vec::new(),
     };
     let addresses = named.into_iter().map(|ip| SocketAddr::new(ip, port(url)));
-    addresses.filter(crate::peer::is_loopback).collect()
+    addresses.filter(planwright_server::peer::is_loopback).collect()
 }

@@ -14,11 +14,11 @@ use datafusion::physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan, Pla
 use futures::{StreamExt, stream};
 use url::Url;
 
-use super::fragment::one_partition;
-use super::{errors, parcel};
+use crate::fragment::one_partition;
+use crate::{errors, parcel};
 
 #[derive(Debug, Clone)]
-pub(super) struct SharesExec {
+pub(crate) struct SharesExec {
     /// A partition for each share.
     network: Arc<dyn ExecutionPlan>,
     workers: Vec<Url>,

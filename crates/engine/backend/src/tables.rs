@@ -3,19 +3,18 @@
 use std::cmp::Reverse;
 
 use arrow::array::AsArray;
+use planwright_exec::inspect::{self, quoted};
+use planwright_exec::{Engine, Query};
 use planwright_model::backend::{BackendError, Session};
 use planwright_model::catalog::{
     Catalog, ColumnSchema, ColumnStatistics, Inspect, TableSchema, TypeFamily,
 };
 use planwright_plan::graph::RelationId;
-use planwright_storage::Entry;
 use planwright_types::table::TableInfo;
 use planwright_types::{Result, Type};
 
-use super::session::EngineSession;
-use super::{EngineBackend, backend_error};
-use crate::catalog::quoted;
-use crate::{Engine, Query};
+use crate::session::EngineSession;
+use crate::{EngineBackend, backend_error};
 
 /// Statistics come from this many of a table's first rows.
 const SAMPLE_ROWS: usize = 100_000;
@@ -64,10 +63,7 @@ impl Inspect for EngineSession<'_> {
 }
 
 fn find<T>(engine: &Engine, name: &str, read: impl Fn(&TableInfo) -> T) -> Result<Option<T>> {
-    Ok(match engine.shared.folder.find(name)? {
-        Some(Entry::Table(table)) => Some(read(&table.info)),
-        _ => None,
-    })
+    Ok(inspect::table(engine, name)?.map(|table| read(&table.info)))
 }
 
 fn schema(info: &TableInfo) -> TableSchema {

@@ -1,10 +1,11 @@
 //! Plans and runs one statement for the tuner.
 
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use arrow::array::{AsArray, RecordBatch};
 use planwright_base::problem::{Problem, Warning};
+use planwright_exec::inspect::{self, Moment, PreparedQuery};
+use planwright_exec::{Cancel, Engine, Parameter, Query, Rows};
 use planwright_model::backend::{Analysis, BackendError, RowSink, Session, Variant};
 use planwright_model::facts::{JoinFacts, Portion};
 use planwright_model::statement::{Sample, Statement};
@@ -15,16 +16,12 @@ use planwright_plan::tree::{Buffers, Kind, Node, Plan};
 use planwright_plan::validate::validate;
 use planwright_types::{ErrorKind, Type};
 
-use super::program::Program;
-use super::{backend_error, facts};
-use crate::prepare::{Moment, Prepared};
-use crate::query::Delivery;
-use crate::run::Counts;
-use crate::{Cancel, Engine, Parameter, Query, Rows};
+use crate::program::Program;
+use crate::{backend_error, facts};
 
 const PLANNING_LIMIT: Duration = Duration::from_secs(30);
 
-pub(super) struct EngineSession<'a> {
+pub(crate) struct EngineSession<'a> {
     pub engine: &'a Engine,
     pub cancel: &'a Cancel,
     program: Option<&'a Program>,
@@ -34,7 +31,7 @@ pub(super) struct EngineSession<'a> {
     peak_memory: Option<u64>,
 }
 
-pub(super) fn query(sql: &str, sample: &Sample) -> Query {
+pub(crate) fn query(sql: &str, sample: &Sample) -> Query {
     sample
         .iter()
         .map(|value| value.clone().map(Parameter::Untyped))
@@ -61,23 +58,26 @@ impl<'a> EngineSession<'a> {
     }
 
     fn now(&self) -> Moment {
-        Moment::now(&self.engine.shared)
+        inspect::now(self.engine)
+    }
+
+    fn limited(&self, variant: &Variant, sample: &Sample, limit: Duration) -> Query {
+        query(&variant.sql, sample).cancel_by(self.cancel.clone()).timeout(limit)
     }
 
     /// Unlike a query, this does not go on without a hint of the tuner's that does not fit.
     fn prepare(
         &self,
         variant: &Variant,
-        sample: &Sample,
+        query: Query,
         moment: Moment,
-    ) -> Result<Prepared, BackendError> {
+    ) -> Result<PreparedQuery<'a>, BackendError> {
         if self.cancel.is_cancelled() {
             return Err(BackendError::Interrupted);
         }
-        let prepared =
-            self.engine.prepare(&query(&variant.sql, sample), moment).map_err(backend_error)?;
-        match &prepared.misfit {
-            Some(misfit) if !variant.hint.is_empty() => Err(backend_error(misfit.clone())),
+        let prepared = PreparedQuery::new(self.engine, query, moment).map_err(backend_error)?;
+        match prepared.hint_error() {
+            Some(error) if !variant.hint.is_empty() => Err(backend_error(error.clone())),
             _ => Ok(prepared),
         }
     }
@@ -96,20 +96,6 @@ impl<'a> EngineSession<'a> {
             ended => ended.map(|()| true).map_err(backend_error),
         }
     }
-
-    fn limited(&self, limit: Duration) -> Delivery {
-        Delivery { cancel: self.cancel.clone(), timeout: Some(limit), as_text: false }
-    }
-
-    fn describe(
-        &self,
-        prepared: Prepared,
-        rows: Option<Vec<Option<u64>>>,
-    ) -> Result<Plan, BackendError> {
-        let plan =
-            self.engine.on_large_stack(move || Ok(prepared.planned.describe(rows.as_deref())));
-        plan.map_err(backend_error)
-    }
 }
 
 impl Session for EngineSession<'_> {
@@ -124,9 +110,9 @@ impl Session for EngineSession<'_> {
 
     fn explain(&mut self, variant: &Variant, sample: &Sample) -> Result<Plan, BackendError> {
         let started = Instant::now();
-        let prepared = self.prepare(variant, sample, self.now())?;
+        let prepared = self.prepare(variant, query(&variant.sql, sample), self.now())?;
         let planning_ms = started.elapsed().as_secs_f64() * 1000.0;
-        let plan = Plan { planning_ms, ..self.describe(prepared, None)? };
+        let plan = Plan { planning_ms, ..prepared.plan().map_err(backend_error)? };
         let Some(program) = self.program else { return Ok(plan) };
         // Another release's plan can only be had as text.
         let label = program.explain(&variant.sql, sample, PLANNING_LIMIT)?.unwrap_or_default();
@@ -151,18 +137,14 @@ impl Session for EngineSession<'_> {
         sample: &Sample,
         limit: Duration,
     ) -> Result<Option<Plan>, BackendError> {
-        let prepared = self.prepare(variant, sample, self.now())?;
-        let counts = Arc::new(Counts::new(prepared.planned.root.nodes().count()));
-        let (delivery, counted) = (self.limited(limit), Some(counts.clone()));
-        if !self.drain(
-            Rows::start(self.engine, &delivery, prepared.clone(), Instant::now(), counted),
-            drop,
-        )? {
+        let query = self.limited(variant, sample, limit);
+        let prepared = self.prepare(variant, query, self.now())?.counting_rows();
+        if !self.drain(prepared.run(Instant::now()), drop)? {
             return Ok(None);
         }
         // The engine has no cache of pages, so there is nothing to settle.
         let buffers = Some(Buffers { hits: 0, reads: 0 });
-        Ok(Some(Plan { buffers, ..self.describe(prepared, Some(counts.to_vec()))? }))
+        Ok(Some(Plan { buffers, ..prepared.plan().map_err(backend_error)? }))
     }
 
     fn time(
@@ -176,9 +158,8 @@ impl Session for EngineSession<'_> {
             return Ok(program.time(&variant.sql, sample, limit)?.map(|ran| ran.elapsed));
         }
         let started = Instant::now();
-        let prepared = self.prepare(variant, sample, self.now())?;
-        let rows = Rows::start(self.engine, &self.limited(limit), prepared, started, None);
-        Ok(self.drain(rows, drop)?.then(|| started.elapsed()))
+        let prepared = self.prepare(variant, self.limited(variant, sample, limit), self.now())?;
+        Ok(self.drain(prepared.run(started), drop)?.then(|| started.elapsed()))
     }
 
     fn fetch(
@@ -189,8 +170,9 @@ impl Session for EngineSession<'_> {
     ) -> Result<usize, BackendError> {
         let moment = self.now();
         for (finished, (variant, sink)) in arms.iter_mut().enumerate() {
-            let prepared = self.prepare(variant, sample, moment.clone())?;
-            sink.begin(&prepared.types.iter().map(Type::is_float).collect::<Vec<_>>());
+            let query = self.limited(variant, sample, limit).as_text();
+            let prepared = self.prepare(variant, query, moment.clone())?;
+            sink.begin(&prepared.types().iter().map(Type::is_float).collect::<Vec<_>>());
             if let Some(program) = self.program {
                 self.executions += 1;
                 let Some(ran) = program.fetch(&variant.sql, sample, limit, *sink)? else {
@@ -199,9 +181,8 @@ impl Session for EngineSession<'_> {
                 self.peak_memory = ran.peak;
                 continue;
             }
-            self.engine.shared.pool.forget_peak();
-            let delivery = Delivery { as_text: true, ..self.limited(limit) };
-            let rows = Rows::start(self.engine, &delivery, prepared, Instant::now(), None);
+            inspect::reset_peak_memory(self.engine);
+            let rows = prepared.run(Instant::now());
             let feed = |batch: RecordBatch| {
                 let mut columns: Vec<_> =
                     batch.columns().iter().map(|it| it.as_string::<i32>().iter()).collect();

@@ -18,18 +18,18 @@ use datafusion::physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan, Pla
 use datafusion_distributed::DistributedTaskContext;
 use datafusion_proto::physical_plan::{PhysicalExtensionCodec, PhysicalProtoConverterExtension};
 use futures::StreamExt;
-use planwright_engine::Cancel;
-use planwright_engine::fragment::{Host, Share};
+use planwright_exec::Cancel;
+use planwright_exec::fragment::{Host, Share};
 
-use super::{errors, parcel};
+use crate::{errors, parcel};
 
 #[derive(Debug)]
-pub(super) struct FragmentExec {
+pub(crate) struct FragmentExec {
     fragment: Vec<u8>,
     properties: Arc<PlanProperties>,
 }
 
-pub(super) fn one_partition(schema: SchemaRef) -> Arc<PlanProperties> {
+pub(crate) fn one_partition(schema: SchemaRef) -> Arc<PlanProperties> {
     Arc::new(PlanProperties::new(
         EquivalenceProperties::new(schema),
         Partitioning::UnknownPartitioning(1),
@@ -113,7 +113,7 @@ impl ExecutionPlan for FragmentExec {
 }
 
 #[derive(Debug)]
-pub(super) struct Codec;
+pub(crate) struct Codec;
 
 impl PhysicalExtensionCodec for Codec {
     fn try_decode(

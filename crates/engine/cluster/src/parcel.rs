@@ -11,17 +11,17 @@ use arrow::buffer::BooleanBuffer;
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use arrow::error::ArrowError;
 
-pub(super) fn schema(rows: &Schema) -> SchemaRef {
+pub(crate) fn schema(rows: &Schema) -> SchemaRef {
     let mark = Arc::new(Field::new("is_end", DataType::Boolean, false));
     Arc::new(Schema::new(rows.fields().iter().cloned().chain([mark]).collect::<Vec<_>>()))
 }
 
-pub(super) fn wrap(parcels: &SchemaRef, rows: &RecordBatch) -> Result<RecordBatch, ArrowError> {
+pub(crate) fn wrap(parcels: &SchemaRef, rows: &RecordBatch) -> Result<RecordBatch, ArrowError> {
     let marks: ArrayRef = Arc::new(BooleanArray::from(BooleanBuffer::new_unset(rows.num_rows())));
     RecordBatch::try_new(parcels.clone(), [rows.columns(), &[marks]].concat())
 }
 
-pub(super) fn end(parcels: &SchemaRef) -> Result<RecordBatch, ArrowError> {
+pub(crate) fn end(parcels: &SchemaRef) -> Result<RecordBatch, ArrowError> {
     let mut arrays: Vec<_> =
         parcels.fields().iter().map(|it| new_null_array(it.data_type(), 1)).collect();
     arrays.pop();
@@ -30,7 +30,7 @@ pub(super) fn end(parcels: &SchemaRef) -> Result<RecordBatch, ArrowError> {
 }
 
 /// `None` for the end.
-pub(super) fn open(
+pub(crate) fn open(
     rows: &SchemaRef,
     parcel: RecordBatch,
 ) -> Result<Option<RecordBatch>, ArrowError> {

@@ -23,7 +23,7 @@ const PRICES: [(Work, f64); 13] = [
 ];
 
 /// `plan` is the statement's, without a hint.
-pub(super) fn read(analysis: &Analysis, plan: &Plan) -> JoinFacts {
+pub(crate) fn read(analysis: &Analysis, plan: &Plan) -> JoinFacts {
     let relations = analysis.graph.relations.iter().enumerate().map(|(id, relation)| {
         let node = plan.nodes().find(|node| node.relation == Some(id));
         let estimated_rows = node.map_or(1.0, |node| node.estimated_rows);

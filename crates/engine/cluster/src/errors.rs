@@ -1,7 +1,7 @@
 //! The engine's errors across the network, which carries only their text, and wraps even that.
 
 use datafusion::error::DataFusionError;
-use planwright_engine::{Error, ErrorKind};
+use planwright_exec::{Error, ErrorKind};
 use url::Url;
 
 const MARK: &str = "planwright-error:";
@@ -17,7 +17,7 @@ const KINDS: [ErrorKind; 7] = [
     ErrorKind::Internal,
 ];
 
-pub(super) fn pack(error: &Error) -> DataFusionError {
+pub(crate) fn pack(error: &Error) -> DataFusionError {
     let kind = KINDS.iter().position(|&kind| kind == error.kind()).unwrap_or(KINDS.len());
     let [cause, next] =
         [error.cause(), error.next()].map(|it| it.chars().take(MAX_CHARACTERS).collect::<String>());
@@ -26,7 +26,7 @@ pub(super) fn pack(error: &Error) -> DataFusionError {
     DataFusionError::Execution(format!("{MARK}{digits};"))
 }
 
-pub(super) fn unpack(error: &DataFusionError, worker: &Url) -> Error {
+pub(crate) fn unpack(error: &DataFusionError, worker: &Url) -> Error {
     let text = error.to_string();
     let packed = || {
         let digits = text.split_once(MARK)?.1.split_once(';')?.0;
@@ -39,7 +39,7 @@ pub(super) fn unpack(error: &DataFusionError, worker: &Url) -> Error {
 }
 
 /// What the coordinator put into the error. Only the network fails without that.
-pub(super) fn ours_in(error: &DataFusionError) -> Error {
+pub(crate) fn ours_in(error: &DataFusionError) -> Error {
     let first: &(dyn std::error::Error + 'static) = error;
     let mut sources = std::iter::successors(Some(first), |&it| it.source());
     sources.find_map(|it| it.downcast_ref::<Error>()).cloned().unwrap_or_else(|| {
@@ -48,11 +48,11 @@ pub(super) fn ours_in(error: &DataFusionError) -> Error {
     })
 }
 
-pub(super) fn lost(worker: &Url, how: &str) -> Error {
+pub(crate) fn lost(worker: &Url, how: &str) -> Error {
     let cause = format!("the worker {} {how}, so there is no answer", name(worker));
     Error::new(ErrorKind::Resources, cause, "start it again, or leave it out of --workers")
 }
 
-pub(super) fn name(worker: &Url) -> &str {
+pub(crate) fn name(worker: &Url) -> &str {
     worker.as_str().trim_end_matches('/')
 }

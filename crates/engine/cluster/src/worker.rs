@@ -12,18 +12,18 @@ use datafusion_distributed::{
     DistributedExt, WorkerPlanRewriteEvent, WorkerPlanRewriteEventResponse, WorkerQueryContext,
 };
 use futures::{Stream, StreamExt};
-use planwright_engine::fragment::Host;
-use planwright_engine::{Cancel, Error, ErrorKind, Options, Result};
+use planwright_exec::fragment::Host;
+use planwright_exec::{Cancel, Error, ErrorKind, Options, Result};
 use tokio::net::TcpStream;
 use tokio::runtime::Runtime;
 use tokio_rustls::TlsAcceptor;
 use tonic::transport::Server;
 use tonic::transport::server::TcpIncoming;
 
-use super::fragment::{Codec, FragmentExec};
-use super::handshake::{Connection, Failure};
-use super::{PATIENCE, SECRET_VARIABLE, Secret, VERSION, network_threads};
-use crate::{Identity, peer};
+use crate::fragment::{Codec, FragmentExec};
+use crate::handshake::{Connection, Failure};
+use crate::{PATIENCE, SECRET_VARIABLE, Secret, VERSION, network_threads};
+use planwright_server::{Identity, peer};
 
 /// Several times the longest statement.
 const MAX_REQUEST_BYTES: usize = 16 << 20;

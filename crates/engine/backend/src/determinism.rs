@@ -12,13 +12,13 @@ use planwright_types::{Column, ColumnId, Expr, Kind};
 type Columns = BTreeSet<ColumnId>;
 
 /// The result's columns that its ORDER BY sorts on.
-pub(super) fn order(root: &Rel) -> RowOrder {
+pub(crate) fn order(root: &Rel) -> RowOrder {
     let mut outputs: Vec<Expr> = root.columns().iter().map(|column| column.expr()).collect();
     let keys = sort_below(root, &mut outputs).map_or_else(Vec::new, |(keys, _)| keys);
     RowOrder::Columns((0..outputs.len()).filter(|&at| keys.contains(&outputs[at])).collect())
 }
 
-pub(super) fn may_vary(root: &Rel) -> Vec<String> {
+pub(crate) fn may_vary(root: &Rel) -> Vec<String> {
     let mut search = Search { names: names(root), ..Search::default() };
     let mut exprs = root.nodes().flat_map(|node| node.op.exprs()).flat_map(Expr::nodes);
     // `error()` is volatile only so that it stays in its branch.

@@ -11,18 +11,16 @@ use std::path::Path;
 
 use planwright_base::problem::Problem;
 use planwright_base::short_hash;
+use planwright_exec::inspect::{self, PreparedQuery, Snapshot};
+use planwright_exec::{Cancel, Engine, serving};
 use planwright_model::backend::{
     Analysis, Backend, BackendError, Environment, Inspection, Session, TableFacts,
 };
 use planwright_model::statement::Statement;
-use planwright_storage::Entry;
 use planwright_types::{Error, ErrorKind};
 
-use self::program::Program;
-use self::session::{EngineSession, query};
-use crate::catalog::Snapshot;
-use crate::prepare::Moment;
-use crate::{Cancel, Engine};
+use crate::program::Program;
+use crate::session::{EngineSession, query};
 
 /// The kind of backend, under which the lock keeps the engine's plans.
 pub const KIND: &str = "engine";
@@ -39,14 +37,15 @@ pub struct EngineBackend {
 
 impl EngineBackend {
     pub fn new(engine: Engine, cancel: Cancel) -> EngineBackend {
-        let (path, options) = (&engine.shared.path, &engine.shared.options);
+        let limits = serving::limits(&engine);
+        let path = &limits.folder;
         let spill =
-            options.spill.as_ref().map_or("off".into(), |folder| folder.display().to_string());
+            limits.spill.as_ref().map_or("off".into(), |folder| folder.display().to_string());
         let settings = [
-            ("memory", format!("{}MB", options.memory >> 20)),
-            ("threads", options.threads.to_string()),
+            ("memory", format!("{}MB", limits.memory >> 20)),
+            ("threads", limits.threads.to_string()),
             ("spill", spill),
-            ("timezone", engine.shared.zone.name().to_owned()),
+            ("timezone", limits.zone.name().to_owned()),
         ];
         let environment = Environment {
             backend: KIND.to_owned(),
@@ -80,24 +79,22 @@ impl Backend for EngineBackend {
         &'a mut self,
         statement: &'a Statement,
     ) -> Result<Box<dyn Session + 'a>, BackendError> {
-        let moment = Moment::now(&self.engine.shared);
+        let moment = inspect::now(&self.engine);
         let unhinted = query(&statement.sql, &statement.samples[0]).hint("");
-        let prepared = self.engine.prepare(&unhinted, moment.clone()).map_err(backend_error)?;
+        let prepared =
+            PreparedQuery::new(&self.engine, unhinted, moment.clone()).map_err(backend_error)?;
         let settings: BTreeMap<String, String> = planwright_planner::SETTINGS
             .iter()
             .map(|&(name, value)| (name.into(), value.into()))
             .collect();
-        let analysis = self.engine.on_large_stack(move || {
-            let root = moment.bind(&unhinted)?.root;
-            Ok(Analysis {
-                graph: prepared.planned.graph.clone(),
-                order: determinism::order(&root),
-                may_vary: determinism::may_vary(&root),
-                volatile: root.is_volatile(),
-                parameter_types: Vec::new(),
-                tables: table_facts(&moment.snapshot),
-                settings,
-            })
+        let analysis = prepared.read(move |root, planned| Analysis {
+            graph: planned.graph.clone(),
+            order: determinism::order(root),
+            may_vary: determinism::may_vary(root),
+            volatile: root.is_volatile(),
+            parameter_types: Vec::new(),
+            tables: table_facts(&moment.snapshot),
+            settings,
         });
         let analysis = analysis.map_err(backend_error)?;
         Ok(Box::new(EngineSession::new(
@@ -114,9 +111,7 @@ impl Backend for EngineBackend {
         let mut found =
             Inspection { instance: binary.unwrap_or_default(), ..Inspection::default() };
         for name in tables {
-            if let Some(Entry::Table(table)) =
-                self.engine.shared.folder.find(name).map_err(backend_error)?
-            {
+            if let Some(table) = inspect::table(&self.engine, name).map_err(backend_error)? {
                 found.data.insert(name.clone(), table.fingerprint().map_err(backend_error)?);
             }
         }

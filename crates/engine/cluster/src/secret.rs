@@ -1,6 +1,6 @@
 //! The secret that a coordinator and its workers share. It never leaves the process.
 
-use planwright_engine::{Error, Result};
+use planwright_exec::{Error, Result};
 use ring::hmac;
 
 pub const SECRET_VARIABLE: &str = "PLANWRIGHT_WORKER_SECRET";
@@ -17,7 +17,7 @@ impl Secret {
         (!text.is_empty()).then(|| Secret::new(text)).transpose()
     }
 
-    pub(super) fn new(text: &[u8]) -> Result<Secret> {
+    pub(crate) fn new(text: &[u8]) -> Result<Secret> {
         if !LENGTHS.contains(&text.len()) || !text.iter().all(u8::is_ascii_graphic) {
             let cause =
                 format!("{SECRET_VARIABLE} is not 16 to 1,024 ASCII characters without spaces");
@@ -26,11 +26,11 @@ impl Secret {
         Ok(Secret(hmac::Key::new(hmac::HMAC_SHA256, text)))
     }
 
-    pub(super) fn sign(&self, message: &[u8]) -> hmac::Tag {
+    pub(crate) fn sign(&self, message: &[u8]) -> hmac::Tag {
         hmac::sign(&self.0, message)
     }
 
-    pub(super) fn has_signed(&self, message: &[u8], signature: &[u8]) -> bool {
+    pub(crate) fn has_signed(&self, message: &[u8], signature: &[u8]) -> bool {
         hmac::verify(&self.0, message, signature).is_ok()
     }
 }

@@ -20,16 +20,16 @@ use datafusion_distributed::{
 };
 use futures::stream::BoxStream;
 use futures::{SinkExt, StreamExt, TryStreamExt};
-use planwright_engine::fragment::Workers;
-use planwright_engine::{Error, Result};
+use planwright_exec::fragment::{Workers, on_workers};
+use planwright_exec::{Error, Query, Result};
 use tokio::runtime::Runtime;
 use tokio::task::JoinSet;
 use url::Url;
 
-use super::dial::Dialer;
-use super::fragment::{Codec, FragmentExec};
-use super::shares::SharesExec;
-use super::{PATIENCE, Secret, VERSION, errors, network_threads, parcel};
+use crate::dial::Dialer;
+use crate::fragment::{Codec, FragmentExec};
+use crate::shares::SharesExec;
+use crate::{PATIENCE, Secret, VERSION, errors, network_threads, parcel};
 
 const MAX_WORKERS: usize = 256;
 /// What may wait to be read from each worker.
@@ -66,6 +66,10 @@ impl Cluster {
         // The planner would run a single share on the coordinator.
         shares.resize(shares.len().max(2), shares[0].clone());
         Ok(Cluster { shares, channels: Channels(Arc::new(channels)), threads: Some(threads) })
+    }
+
+    pub fn distribute(self: Arc<Self>, query: Query) -> Query {
+        on_workers(query, self)
     }
 }
 
