@@ -1,4 +1,4 @@
-//! The side that has the statement: sends each fragment to all workers, and reads their shares.
+//! The side that has the statement: sends each fragment to all workers, and reads their shards.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -28,8 +28,8 @@ use url::Url;
 
 use crate::dial::Dialer;
 use crate::fragment::{Codec, FragmentExec};
-use crate::shares::SharesExec;
-use crate::{PATIENCE, Secret, VERSION, errors, network_threads, parcel};
+use crate::shards::ShardsExec;
+use crate::{PEER_TIMEOUT, Secret, VERSION, errors, framing, network_threads};
 
 const MAX_WORKERS: usize = 256;
 /// What may wait to be read from each worker.
@@ -37,8 +37,8 @@ const BUFFERED_BYTES: usize = 1 << 20;
 
 #[derive(Debug)]
 pub struct Cluster {
-    /// The worker of each share.
-    shares: Vec<Url>,
+    /// The worker of each shard.
+    shards: Vec<Url>,
     channels: Channels,
     threads: Option<Runtime>,
 }
@@ -54,18 +54,18 @@ impl Cluster {
         secret: Option<&Secret>,
         authorities: Option<&Path>,
     ) -> Result<Cluster> {
-        let mut shares: Vec<Url> = urls.iter().map(|url| parse(url)).collect::<Result<_>>()?;
-        if !(1..=MAX_WORKERS).contains(&shares.len()) {
-            let cause = format!("{} workers are named", shares.len());
+        let mut shards: Vec<Url> = urls.iter().map(|url| parse(url)).collect::<Result<_>>()?;
+        if !(1..=MAX_WORKERS).contains(&shards.len()) {
+            let cause = format!("{} workers are named", shards.len());
             return Err(Error::invalid(cause, format!("name 1 to {MAX_WORKERS}")));
         }
         let greeting = |url| Dialer::new(url, secret, authorities).map(|it| greet(url, it));
-        let greetings: Vec<_> = shares.iter().map(greeting).collect::<Result<_>>()?;
+        let greetings: Vec<_> = shards.iter().map(greeting).collect::<Result<_>>()?;
         let (threads, channels) = (network_threads()?, futures::future::try_join_all(greetings));
-        let channels = shares.iter().cloned().zip(threads.block_on(channels)?).collect();
-        // The planner would run a single share on the coordinator.
-        shares.resize(shares.len().max(2), shares[0].clone());
-        Ok(Cluster { shares, channels: Channels(Arc::new(channels)), threads: Some(threads) })
+        let channels = shards.iter().cloned().zip(threads.block_on(channels)?).collect();
+        // The planner would run a single shard on the coordinator.
+        shards.resize(shards.len().max(2), shards[0].clone());
+        Ok(Cluster { shards, channels: Channels(Arc::new(channels)), threads: Some(threads) })
     }
 
     pub fn distribute(self: Arc<Self>, query: Query) -> Query {
@@ -94,7 +94,8 @@ fn parse(text: &str) -> Result<Url> {
 async fn greet(url: &Url, dialer: Dialer) -> Result<BoxCloneSyncChannel> {
     let channel = BoxCloneSyncChannel::new(dialer.channel().await?);
     let mut client = create_worker_client(channel.clone());
-    let greeting = tokio::time::timeout(PATIENCE, client.get_worker_info(GetWorkerInfoRequest {}));
+    let greeting =
+        tokio::time::timeout(PEER_TIMEOUT, client.get_worker_info(GetWorkerInfoRequest {}));
     let answer = greeting.await.map_err(|_| errors::lost(url, "does not answer"))?;
     let version = answer.map_err(|error| errors::unpack(&error, url))?.version;
     if version != VERSION {
@@ -138,14 +139,14 @@ impl Workers for Cluster {
         schema: SchemaRef,
         in_order: bool,
     ) -> BoxStream<'static, Result<RecordBatch>> {
-        let (shares, channels) = (self.shares.clone(), self.channels.clone());
+        let (shards, channels) = (self.shards.clone(), self.channels.clone());
         let ((mut out, batches), mut task) = (futures::channel::mpsc::channel(0), JoinSet::new());
         let coordinate = async move {
-            let fragment = FragmentExec::plan(fragment, parcel::schema(&schema));
-            let network = Arc::new(NetworkCoalesceExec::try_new(fragment, shares.len(), 1)?);
-            let plan = SharesExec::plan(network, shares.clone(), schema, in_order);
+            let fragment = FragmentExec::plan(fragment, framing::schema(&schema));
+            let network = Arc::new(NetworkCoalesceExec::try_new(fragment, shards.len(), 1)?);
+            let plan = ShardsExec::plan(network, shards.clone(), schema, in_order);
             let route =
-                move |_: RouteTasksEvent| Some(Ok(RouteTasksEventResponse::new(shares.clone())));
+                move |_: RouteTasksEvent| Some(Ok(RouteTasksEventResponse::new(shards.clone())));
             let session = SessionStateBuilder::new()
                 .with_query_planner(Arc::new(Planned(plan)))
                 .with_distributed_planner()

@@ -16,7 +16,7 @@ use tonic::transport::{Channel, Endpoint};
 use url::{Host, Url};
 
 use crate::handshake::{Connection, Failure, Stream};
-use crate::{PATIENCE, SECRET_VARIABLE, Secret, errors};
+use crate::{PEER_TIMEOUT, SECRET_VARIABLE, Secret, errors};
 use planwright_server::tls;
 
 #[derive(Clone)]
@@ -53,11 +53,11 @@ impl Dialer {
         let url = self.url.clone();
         let endpoint = Endpoint::from_shared(url.to_string()).map_err(Error::internal)?;
         let endpoint =
-            endpoint.http2_keep_alive_interval(PATIENCE / 2).keep_alive_timeout(PATIENCE);
+            endpoint.http2_keep_alive_interval(PEER_TIMEOUT / 2).keep_alive_timeout(PEER_TIMEOUT);
         let connector = tower::service_fn(move |_| {
             let dialer = self.clone();
             Box::pin(async move {
-                match tokio::time::timeout(PATIENCE, dialer.dial()).await {
+                match tokio::time::timeout(PEER_TIMEOUT, dialer.dial()).await {
                     Ok(dialed) => dialed.map(TokioIo::new),
                     Err(_) => Err(errors::lost(&dialer.url, "does not answer")),
                 }

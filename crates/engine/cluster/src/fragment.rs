@@ -19,9 +19,9 @@ use datafusion_distributed::DistributedTaskContext;
 use datafusion_proto::physical_plan::{PhysicalExtensionCodec, PhysicalProtoConverterExtension};
 use futures::StreamExt;
 use planwright_exec::Cancel;
-use planwright_exec::fragment::{Host, Share};
+use planwright_exec::fragment::{Host, Shard};
 
-use crate::{errors, parcel};
+use crate::{errors, framing};
 
 #[derive(Debug)]
 pub(crate) struct FragmentExec {
@@ -39,8 +39,8 @@ pub(crate) fn one_partition(schema: SchemaRef) -> Arc<PlanProperties> {
 }
 
 impl FragmentExec {
-    pub fn plan(fragment: Vec<u8>, parcels: SchemaRef) -> Arc<dyn ExecutionPlan> {
-        Arc::new(FragmentExec { fragment, properties: one_partition(parcels) })
+    pub fn plan(fragment: Vec<u8>, frames: SchemaRef) -> Arc<dyn ExecutionPlan> {
+        Arc::new(FragmentExec { fragment, properties: one_partition(frames) })
     }
 }
 
@@ -89,23 +89,23 @@ impl ExecutionPlan for FragmentExec {
         let host = task.session_config().get_extension::<Host>();
         let host = host.ok_or_else(|| internal_datafusion_err!("only a worker runs a fragment"))?;
         let place = DistributedTaskContext::from_ctx(&task);
-        let share = Share { number: place.task_index, count: place.task_count };
-        let mut parcels = RecordBatchReceiverStreamBuilder::new(self.schema(), 1);
-        let (out, schema, fragment) = (parcels.tx(), self.schema(), self.fragment.clone());
+        let shard = Shard { number: place.task_index, count: place.task_count };
+        let mut frames = RecordBatchReceiverStreamBuilder::new(self.schema(), 1);
+        let (out, schema, fragment) = (frames.tx(), self.schema(), self.fragment.clone());
         let guard = CancelOnDrop(Cancel::default());
         let cancel = guard.0.clone();
-        parcels.spawn_blocking(move || {
-            for rows in host.run(&fragment, share, cancel).map_err(|error| errors::pack(&error))? {
+        frames.spawn_blocking(move || {
+            for rows in host.run(&fragment, shard, cancel).map_err(|error| errors::pack(&error))? {
                 let rows = rows.map_err(|error| errors::pack(&error))?;
-                if out.blocking_send(Ok(parcel::wrap(&schema, &rows)?)).is_err() {
+                if out.blocking_send(Ok(framing::wrap(&schema, &rows)?)).is_err() {
                     return Ok(());
                 }
             }
-            let _ = out.blocking_send(Ok(parcel::end(&schema)?));
+            let _ = out.blocking_send(Ok(framing::end(&schema)?));
             Ok(())
         });
         // A coordinator that goes away drops the stream, and with it this closure.
-        let guarded = parcels.build().inspect(move |_| {
+        let guarded = frames.build().inspect(move |_| {
             let _held = &guard;
         });
         Ok(Box::pin(RecordBatchStreamAdapter::new(self.schema(), guarded)))

@@ -4,10 +4,10 @@ mod coordinator;
 mod dial;
 mod errors;
 mod fragment;
+mod framing;
 mod handshake;
-mod parcel;
 mod secret;
-mod shares;
+mod shards;
 mod worker;
 
 use planwright_exec::{Error, ErrorKind, Result};
@@ -19,7 +19,7 @@ pub use worker::Worker;
 
 const VERSION: &str = concat!("planwright ", env!("CARGO_PKG_VERSION"));
 /// A peer that does not answer a ping for this long is taken to be dead.
-const PATIENCE: std::time::Duration = std::time::Duration::from_secs(10);
+const PEER_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(10);
 
 /// Apart from the engine's threads, so that a busy machine still answers pings.
 fn network_threads() -> Result<Runtime> {

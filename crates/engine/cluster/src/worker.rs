@@ -22,7 +22,7 @@ use tonic::transport::server::TcpIncoming;
 
 use crate::fragment::{Codec, FragmentExec};
 use crate::handshake::{Connection, Failure};
-use crate::{PATIENCE, SECRET_VARIABLE, Secret, VERSION, network_threads};
+use crate::{PEER_TIMEOUT, SECRET_VARIABLE, Secret, VERSION, network_threads};
 use planwright_server::{Identity, peer};
 
 /// Several times the longest statement.
@@ -98,8 +98,8 @@ impl Worker {
             datafusion_distributed::Worker::from_session_builder(session).with_version(VERSION);
         let service = worker.into_worker_server().max_decoding_message_size(MAX_REQUEST_BYTES);
         let serving = threads.spawn(async move {
-            let server = Server::builder().http2_keepalive_interval(Some(PATIENCE / 2));
-            let server = server.http2_keepalive_timeout(Some(PATIENCE));
+            let server = Server::builder().http2_keepalive_interval(Some(PEER_TIMEOUT / 2));
+            let server = server.http2_keepalive_timeout(Some(PEER_TIMEOUT));
             let secret = secret.as_ref();
             match &tls {
                 None => {
@@ -138,7 +138,7 @@ fn admitted<T, F: Future<Output = Result<T, Failure>>>(
         let handshake = socket.map(&admit);
         async move {
             match handshake {
-                Ok(it) => tokio::time::timeout(PATIENCE, it).await.ok()?.ok().map(Ok),
+                Ok(it) => tokio::time::timeout(PEER_TIMEOUT, it).await.ok()?.ok().map(Ok),
                 Err(error) => Some(Err(error)),
             }
         }

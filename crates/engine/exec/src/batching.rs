@@ -19,33 +19,33 @@ pub(crate) struct Batching {
     pub rows: usize,
     /// A merge join can repeat its widest row in every row of a batch.
     pub merge_rows: usize,
-    /// Whether it runs on one thread, and top rows and windows take ways that spill or stream.
-    pub is_thrifty: bool,
+    /// Low-memory mode: one thread, and top-N sorts and windows in forms that spill or stream.
+    pub is_low_memory: bool,
 }
 
 impl Batching {
     pub fn of(rows: usize) -> Batching {
-        Batching { rows, merge_rows: rows, is_thrifty: false }
+        Batching { rows, merge_rows: rows, is_low_memory: false }
     }
 
     /// What to try after an operator was refused memory.
-    pub fn frugal(self) -> Batching {
+    pub fn low_memory(self) -> Batching {
         let rows = self.rows.div_ceil(16);
-        Batching { rows, merge_rows: self.merge_rows.min(rows), is_thrifty: true }
+        Batching { rows, merge_rows: self.merge_rows.min(rows), is_low_memory: true }
     }
 }
 
-/// Watches the batches that one stream makes.
-pub(crate) struct Width {
+/// Measures the batches that one stream makes, and accounts for those that are too large.
+pub(crate) struct BatchMeter {
     held: MemoryReservation,
     /// Of the latest rows, up to a batch's worth.
     rows: usize,
     bytes: usize,
 }
 
-impl Width {
-    pub fn new(run: &Run) -> Width {
-        Width {
+impl BatchMeter {
+    pub fn new(run: &Run) -> BatchMeter {
+        BatchMeter {
             held: MemoryConsumer::new("a batch of wide rows").register(run.pool()),
             rows: 0,
             bytes: 0,
@@ -53,14 +53,14 @@ impl Width {
     }
 
     /// Gives the batch's size.
-    pub fn admit(&mut self, run: &Run, batch: &RecordBatch) -> Result<usize> {
+    pub fn account(&mut self, run: &Run, batch: &RecordBatch) -> Result<usize> {
         run.check_running()?;
         let bytes = batch_bytes(batch);
         if self.rows >= run.batching.rows || !run.regroups {
             (self.rows, self.bytes) = (0, 0);
         }
         (self.rows, self.bytes) = (self.rows + batch.num_rows(), self.bytes + bytes);
-        if self.bytes > run.plenty.largest_batch && run.regroups {
+        if self.bytes > run.budget.max_batch && run.regroups {
             let rows = (run.context.max_bytes * self.rows / self.bytes).clamp(1, run.batching.rows);
             run.restart_if_in_time(Batching {
                 rows,
@@ -68,19 +68,19 @@ impl Width {
                 ..run.batching
             })?;
         }
-        self.held.try_resize(if bytes > run.plenty.largest_batch { bytes } else { 0 })?;
+        self.held.try_resize(if bytes > run.budget.max_batch { bytes } else { 0 })?;
         Ok(bytes)
     }
 }
 
 impl Run {
-    pub fn admit_to_merge(&self, batch: &RecordBatch) -> Result<()> {
-        let room = self.plenty.largest_batch / self.batching.merge_rows;
+    pub fn check_merge_join_width(&self, batch: &RecordBatch) -> Result<()> {
+        let room = self.budget.max_batch / self.batching.merge_rows;
         let widest = || batch.columns().iter().map(widest_value).sum::<usize>();
         if batch_bytes(batch) <= room || widest() <= room {
             return Ok(());
         }
-        let merge_rows = (self.plenty.largest_batch / widest() / 2).max(1);
+        let merge_rows = (self.budget.max_batch / widest() / 2).max(1);
         self.restart_if_in_time(Batching { merge_rows, ..self.batching })
     }
 

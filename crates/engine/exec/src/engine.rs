@@ -11,7 +11,7 @@ use crate::errors::{catching_panics, megabytes};
 use crate::prepare::{Moment, Prepared, prepare};
 use crate::resources::pool::Pool;
 use crate::resources::spill::SpillFolder;
-use crate::resources::{MIN_MEMORY, Plenty, let_freed_memory_be_reused};
+use crate::resources::{MIN_MEMORY, MemoryBudget, let_freed_memory_be_reused};
 use crate::{Cancel, Options, Query, Rows, SealOptions, Sealed};
 
 /// Plans and expressions are walked by recursion, up to the depths that the binder allows. A
@@ -33,7 +33,7 @@ pub(crate) struct Shared {
     pub folder: Arc<Folder>,
     pub options: Options,
     pub zone: Zone,
-    pub plenty: Plenty,
+    pub budget: MemoryBudget,
     pub pool: Arc<Pool>,
     pub spill: Option<Arc<SpillFolder>>,
 }
@@ -66,7 +66,7 @@ impl Engine {
             return Err(Error::invalid(cause, format!("ask for 1 to {MAX_THREADS}")));
         }
         let zone = Zone::named(&options.timezone)?;
-        let plenty = Plenty::of(options.memory, options.threads);
+        let budget = MemoryBudget::of(options.memory, options.threads);
         let_freed_memory_be_reused(options.memory, options.threads);
         let spill =
             options.spill.clone().map(|path| Arc::new(SpillFolder::new(path, options.spill_limit)));
@@ -84,11 +84,11 @@ impl Engine {
             })?;
         let shared = Shared {
             path: folder.as_ref().to_owned(),
-            folder: Arc::new(Folder::open(folder.as_ref(), plenty.footers)?),
-            pool: Arc::new(Pool::new(options.memory, plenty, spill.is_some())),
+            folder: Arc::new(Folder::open(folder.as_ref(), budget.footers)?),
+            pool: Arc::new(Pool::new(options.memory, budget, spill.is_some())),
             options,
             zone,
-            plenty,
+            budget,
             spill,
         };
         Ok(Engine { shared: Arc::new(shared), threads: Arc::new(Threads(Some(runtime))) })

@@ -50,16 +50,16 @@ pub(crate) struct Execution {
 
 impl Execution {
     pub async fn run(&self) -> Result<()> {
-        let mut batching = Batching::of(self.engine.plenty.batch_rows);
+        let mut batching = Batching::of(self.engine.budget.batch_rows);
         loop {
             let run = Arc::new(self.setup(batching)?);
             let Err(error) = self.attempt(&run).await else { return Ok(()) };
             let error = self.pool.explain(error);
             // Smaller batches do not help a full disk.
             let may_help = error.kind() == ErrorKind::Resources
-                && !batching.is_thrifty
+                && !batching.is_low_memory
                 && !error.cause().contains("spill");
-            let next = locked(&run.restart).take().or(may_help.then(|| batching.frugal()));
+            let next = locked(&run.restart).take().or(may_help.then(|| batching.low_memory()));
             batching = next.filter(|_| !run.has_output.load(Ordering::Relaxed)).ok_or(error)?;
             // The first attempt's tasks hold memory until they notice that they were dropped.
             for _ in (0..1000).take_while(|_| Arc::strong_count(&run) > 1) {
@@ -110,7 +110,7 @@ impl Execution {
     }
 
     fn setup(&self, batching: Batching) -> Result<Run> {
-        let Shared { plenty, spill, options, .. } = &*self.engine;
+        let Shared { budget, spill, options, .. } = &*self.engine;
         let spill = spill.clone().map(|folder| Factory { folder, query: self.pool.clone() });
         let disk = match &spill {
             Some(factory) => DiskManagerMode::Custom(Arc::new(factory.clone())),
@@ -123,8 +123,8 @@ impl Execution {
             runtime.with_disk_manager_builder(disk).build_arc().map_err(from_datafusion)?;
         let config = SessionConfig::new()
             .with_batch_size(batching.rows)
-            .with_target_partitions(plenty.partitions)
-            .with_sort_spill_reservation_bytes(plenty.merge);
+            .with_target_partitions(budget.partitions)
+            .with_sort_spill_reservation_bytes(budget.sort_merge);
 
         let ops = || self.prepared.planned.root.nodes().map(|node| &node.op);
         let rows_read = |op: &Op| match op {
@@ -143,9 +143,9 @@ impl Execution {
             spill,
             context: self.prepared.moment.context,
             rewrites: options.rewrites,
-            plenty: *plenty,
+            budget: *budget,
             batching,
-            is_small: ops().all(|op| rows_read(op) <= plenty.batch_rows as u64),
+            is_small: ops().all(|op| rows_read(op) <= budget.batch_rows as u64),
             regroups: ops().any(regroups),
             counts: self.counts.clone(),
             stopped: self.stopped.clone(),

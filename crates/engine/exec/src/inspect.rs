@@ -28,7 +28,7 @@ pub fn table(engine: &Engine, name: &str) -> Result<Option<Arc<Table>>> {
 
 /// Has [`Usage::peak_memory`](crate::Usage::peak_memory) count from now.
 pub fn reset_peak_memory(engine: &Engine) {
-    engine.shared.pool.forget_peak();
+    engine.shared.pool.reset_peak();
 }
 
 /// A query that is planned, and not yet started.

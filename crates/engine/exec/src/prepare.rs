@@ -24,7 +24,7 @@ pub struct Moment {
 impl Moment {
     pub(crate) fn now(engine: &Shared) -> Moment {
         let now = SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_micros() as i64);
-        let context = Context { zone: engine.zone, now, max_bytes: engine.plenty.batch_bytes };
+        let context = Context { zone: engine.zone, now, max_bytes: engine.budget.batch_bytes };
         Moment { snapshot: Snapshot::of(&engine.folder), context }
     }
 

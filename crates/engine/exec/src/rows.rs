@@ -23,7 +23,7 @@ use crate::{Cancel, Engine};
 
 const BATCHES_AHEAD: usize = 2;
 const POLL: Duration = Duration::from_millis(10);
-const LONGEST_CLEAN_UP: Duration = Duration::from_secs(10);
+const MAX_CLEAN_UP_TIME: Duration = Duration::from_secs(10);
 
 /// A query's result, batch by batch. The query runs only a little ahead of its reader.
 ///
@@ -53,7 +53,7 @@ impl Drop for Running {
         self.stopped.store(true, Ordering::Relaxed);
         self.task.abort();
         // Nothing is ever sent: the channel closes when the last operator is gone.
-        let _ = self.alive.recv_timeout(LONGEST_CLEAN_UP);
+        let _ = self.alive.recv_timeout(MAX_CLEAN_UP_TIME);
     }
 }
 

@@ -10,7 +10,7 @@ use planwright_types::{ColumnId, Context};
 
 use crate::batching::Batching;
 use crate::errors::{cancelled, external};
-use crate::resources::Plenty;
+use crate::resources::MemoryBudget;
 use crate::resources::spill::Factory;
 
 pub(crate) struct Run {
@@ -18,7 +18,7 @@ pub(crate) struct Run {
     pub spill: Option<Factory>,
     pub context: Context,
     pub rewrites: Rewrites,
-    pub plenty: Plenty,
+    pub budget: MemoryBudget,
     pub batching: Batching,
     /// Whether the tables are too small for threads to pay.
     pub is_small: bool,
@@ -46,7 +46,7 @@ impl Run {
 
     /// For work that cannot be split into smaller parts.
     pub fn one_row_context(&self) -> Context {
-        Context { max_bytes: self.plenty.largest_value, ..self.context }
+        Context { max_bytes: self.budget.max_value, ..self.context }
     }
 
     /// For a loop that gives no rows: lets the query be cancelled, and others have their turn.

@@ -17,15 +17,15 @@ use crate::errors::{external, from_datafusion};
 use crate::operator::Plan;
 use crate::run::{Run, locked};
 
-type Ticket<T> = Shared<BoxFuture<'static, Result<Arc<T>, Error>>>;
+type SharedOutcome<T> = Shared<BoxFuture<'static, Result<Arc<T>, Error>>>;
 
 /// It starts when a partition first asks, and its outcome is freed when the last lets go of it.
-pub(crate) struct Prelude<T>(Mutex<Vec<Ticket<T>>>);
+pub(crate) struct OnceAsync<T>(Mutex<Vec<SharedOutcome<T>>>);
 
-impl<T: Send + Sync + 'static> Prelude<T> {
+impl<T: Send + Sync + 'static> OnceAsync<T> {
     pub fn new(partitions: usize, work: impl Future<Output = Result<T>> + Send + 'static) -> Self {
         let work = work.map(|outcome| outcome.map(Arc::new).map_err(from_datafusion));
-        Prelude(Mutex::new(vec![work.boxed().shared(); partitions]))
+        OnceAsync(Mutex::new(vec![work.boxed().shared(); partitions]))
     }
 
     /// Each partition calls this once.

@@ -11,7 +11,7 @@ use crate::{KeyTable, Layout, MISSING, Result, positions, words};
 const ROWS_AT_ONCE: usize = 8192;
 
 pub struct JoinIndex {
-    finder: Finder,
+    lookup: Lookup,
     /// For each key column, whether a NULL matches nothing.
     strict: Vec<bool>,
     /// Where each key's rows begin in `rows`. `None` if every key has one.
@@ -20,7 +20,7 @@ pub struct JoinIndex {
     rows: Option<Vec<u32>>,
 }
 
-enum Finder {
+enum Lookup {
     /// Without key columns, every row has the same key.
     All,
     /// A key's number is that of the bits before its own. Each block has their count so far.
@@ -29,14 +29,14 @@ enum Finder {
 }
 
 /// The probing rows that have a match, in order, and the number of each one's key.
-pub struct Hits {
+pub struct Matches {
     pub rows: Vec<u32>,
     pub keys: Vec<u32>,
 }
 
 impl JoinIndex {
     /// The most that building takes for each row, beside a copy of the keys' texts.
-    pub fn bytes_a_row(lanes: usize) -> usize {
+    pub fn bytes_per_row(lanes: usize) -> usize {
         if lanes == 0 { 0 } else { 48 + 12 * lanes }
     }
 
@@ -44,25 +44,25 @@ impl JoinIndex {
         let strict = strict.to_vec();
         if keys.is_empty() {
             let starts = (rows != 1).then(|| vec![0, rows as u32]);
-            return Ok(JoinIndex { finder: Finder::All, strict, starts, rows: None });
+            return Ok(JoinIndex { lookup: Lookup::All, strict, starts, rows: None });
         }
         let values = (strict == [true]).then(|| bitmap::values(&keys[0])).flatten();
-        let bitmap = values.and_then(|values| Bitmap::of(&values, bitmap::ends(&values)));
-        let (finder, numbers, distinct) = match bitmap {
+        let bitmap = values.and_then(|values| Bitmap::of(&values, bitmap::min_max(&values)));
+        let (lookup, numbers, distinct) = match bitmap {
             Some(bitmap) => ranked(bitmap, &keys[0]),
             None => hashed(keys, rows)?,
         };
         let (starts, rows) = arrange(&numbers, distinct);
-        Ok(JoinIndex { finder, strict, starts, rows })
+        Ok(JoinIndex { lookup, strict, starts, rows })
     }
 
     pub fn bytes(&self) -> usize {
         let lists: usize = self.starts.iter().chain(&self.rows).map(Vec::capacity).sum();
         4 * lists
-            + match &self.finder {
-                Finder::All => 0,
-                Finder::Ranked(_, ranks) => 12 * ranks.len(),
-                Finder::Hashed(table, _) => table.bytes(),
+            + match &self.lookup {
+                Lookup::All => 0,
+                Lookup::Ranked(_, ranks) => 12 * ranks.len(),
+                Lookup::Hashed(table, _) => table.bytes(),
             }
     }
 
@@ -70,28 +70,28 @@ impl JoinIndex {
         self.starts.is_none()
     }
 
-    pub fn find(&self, keys: &[ArrayRef], rows: usize) -> Result<Hits> {
+    pub fn find(&self, keys: &[ArrayRef], rows: usize) -> Result<Matches> {
         let strict = keys.iter().zip(&self.strict).filter(|(_, is_strict)| **is_strict);
         let valid = strict.fold(None, |all, (key, _)| NullBuffer::union(all.as_ref(), key.nulls()));
         let without_nulls = |mut rows: Vec<u32>| {
             valid.iter().for_each(|valid| rows.retain(|&row| valid.is_valid(row as usize)));
             rows
         };
-        Ok(match &self.finder {
-            Finder::All => {
+        Ok(match &self.lookup {
+            Lookup::All => {
                 let rows = if self.span(0).is_empty() { 0 } else { rows };
-                Hits { rows: (0..rows as u32).collect(), keys: vec![0; rows] }
+                Matches { rows: (0..rows as u32).collect(), keys: vec![0; rows] }
             }
-            Finder::Ranked(bitmap, ranks) => {
+            Lookup::Ranked(bitmap, ranks) => {
                 let values = words::single(&keys[0]);
                 let rows = without_nulls(positions(values.iter(), |&it| bitmap.contains(it)));
                 let keys = rows.iter().map(|&row| rank(bitmap, ranks, values[row as usize]));
-                Hits { keys: keys.collect(), rows }
+                Matches { keys: keys.collect(), rows }
             }
-            Finder::Hashed(table, layout) => {
+            Lookup::Hashed(table, layout) => {
                 let numbers = table.find(&layout.encode(keys, rows)?);
                 let rows = without_nulls(positions(numbers.iter(), |&it| it != MISSING));
-                Hits { keys: rows.iter().map(|&row| numbers[row as usize]).collect(), rows }
+                Matches { keys: rows.iter().map(|&row| numbers[row as usize]).collect(), rows }
             }
         })
     }
@@ -118,7 +118,7 @@ fn rank(bitmap: &Bitmap, ranks: &[u32], value: u64) -> u32 {
 }
 
 /// With each row's number, and how many keys there are.
-fn ranked(bitmap: Bitmap, key: &dyn Array) -> (Finder, Vec<u32>, usize) {
+fn ranked(bitmap: Bitmap, key: &dyn Array) -> (Lookup, Vec<u32>, usize) {
     let mut distinct = 0;
     let count = |block: &u64| {
         distinct += block.count_ones();
@@ -130,10 +130,10 @@ fn ranked(bitmap: Bitmap, key: &dyn Array) -> (Finder, Vec<u32>, usize) {
     if let Some(valid) = key.nulls() {
         (!valid.inner()).set_indices().for_each(|row| numbers[row] = MISSING);
     }
-    (Finder::Ranked(bitmap, ranks), numbers, distinct as usize)
+    (Lookup::Ranked(bitmap, ranks), numbers, distinct as usize)
 }
 
-fn hashed(keys: &[ArrayRef], rows: usize) -> Result<(Finder, Vec<u32>, usize)> {
+fn hashed(keys: &[ArrayRef], rows: usize) -> Result<(Lookup, Vec<u32>, usize)> {
     let layout = Layout::new(keys.iter().map(|key| key.data_type().clone()))?;
     let (mut table, mut numbers) = (KeyTable::new(layout.lanes()), Vec::with_capacity(rows));
     for start in (0..rows).step_by(ROWS_AT_ONCE) {
@@ -142,7 +142,7 @@ fn hashed(keys: &[ArrayRef], rows: usize) -> Result<(Finder, Vec<u32>, usize)> {
         numbers.extend(table.insert(&layout.encode(&some, length)?));
     }
     let distinct = table.len();
-    Ok((Finder::Hashed(table, layout), numbers, distinct))
+    Ok((Lookup::Hashed(table, layout), numbers, distinct))
 }
 
 /// A counting sort of the rows by their keys' numbers.

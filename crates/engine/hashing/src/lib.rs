@@ -1,4 +1,4 @@
-//! Finds rows by their keys: hash tables, join indexes and sieves over Arrow arrays.
+//! Finds rows by their keys: hash tables, join indexes and runtime filters over Arrow arrays.
 //!
 //! Internal to planwright. Keys are equal when their bits are. It knows nothing of SQL's types.
 
@@ -6,14 +6,14 @@ mod bitmap;
 pub mod gather;
 mod index;
 mod layout;
-mod sieve;
+mod runtime_filter;
 mod table;
 mod text;
 mod words;
 
-pub use index::{Hits, JoinIndex};
+pub use index::{JoinIndex, Matches};
 pub use layout::{Keys, Layout};
-pub use sieve::Sieve;
+pub use runtime_filter::RuntimeFilter;
 pub use table::KeyTable;
 
 pub type Result<T> = std::result::Result<T, arrow::error::ArrowError>;

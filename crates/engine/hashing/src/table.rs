@@ -10,7 +10,7 @@ use crate::{MISSING, text};
 
 /// A table with more slots than this is taken not to be in the processor's cache.
 const CACHED_SLOTS: usize = 1 << 16;
-const ROWS_FETCHED_AHEAD: usize = 1024;
+const PREFETCH_ROWS: usize = 1024;
 
 pub struct KeyTable {
     /// Zero, or the upper half of a hash over its key's number plus one.
@@ -60,8 +60,8 @@ impl KeyTable {
         self.make_room(keys.hashes.len());
         let (mut numbers, mut fresh) = (Vec::with_capacity(keys.hashes.len()), Vec::new());
         let (first, shift, mask) = (self.len as u32, self.shift(), self.slots.len() - 1);
-        for hashes in keys.hashes.chunks(ROWS_FETCHED_AHEAD) {
-            self.fetch(hashes);
+        for hashes in keys.hashes.chunks(PREFETCH_ROWS) {
+            self.prefetch(hashes);
             let (slots, start) = (&mut self.slots[..=mask], numbers.len());
             numbers.extend(hashes.iter().enumerate().map(|(row, &hash)| {
                 let mut at = (hash >> shift) as usize;
@@ -96,8 +96,8 @@ impl KeyTable {
         let mut numbers = Vec::with_capacity(keys.hashes.len());
         let (shift, mask) = (self.shift(), self.slots.len() - 1);
         let slots = &self.slots[..=mask];
-        for hashes in keys.hashes.chunks(ROWS_FETCHED_AHEAD) {
-            self.fetch(hashes);
+        for hashes in keys.hashes.chunks(PREFETCH_ROWS) {
+            self.prefetch(hashes);
             numbers.extend(hashes.iter().map(|&hash| {
                 let mut at = (hash >> shift) as usize;
                 loop {
@@ -120,7 +120,7 @@ impl KeyTable {
     }
 
     /// Without a branch between them, the processor waits for many slots at once.
-    fn fetch(&self, hashes: &[u64]) {
+    fn prefetch(&self, hashes: &[u64]) {
         if self.slots.len() > CACHED_SLOTS {
             let shift = self.shift();
             black_box(
@@ -130,17 +130,17 @@ impl KeyTable {
     }
 
     /// Comparing texts has branches, between which the processor would wait for one key at a time.
-    fn fetch_keys(&self, keys: &Keys, numbers: &[u32]) {
+    fn prefetch_keys(&self, keys: &Keys, numbers: &[u32]) {
         let texts = keys.lanes.iter().enumerate().filter(|(_, lane)| lane.text.is_some());
         for (at, _) in texts.filter(|_| self.len > CACHED_SLOTS / 4) {
-            let ends = |&number: &u32| {
+            let first_and_last = |&number: &u32| {
                 let word =
                     self.words.get((number as usize).wrapping_mul(self.lanes).wrapping_add(at));
                 let place = text::place(word.copied().unwrap_or(0));
                 let byte = |at: usize| self.text.get(at).copied().unwrap_or(0);
                 byte(place.start) ^ byte(place.end)
             };
-            black_box(numbers.iter().map(ends).fold(0, |all, byte| all ^ byte));
+            black_box(numbers.iter().map(first_and_last).fold(0, |all, byte| all ^ byte));
         }
     }
 
@@ -186,7 +186,7 @@ impl KeyTable {
     /// The rows whose keys are not those that their numbers stand for.
     fn mismatches(&self, keys: &Keys, numbers: &[u32]) -> Vec<usize> {
         let mut rows = Vec::new();
-        self.fetch_keys(keys, numbers);
+        self.prefetch_keys(keys, numbers);
         for (at, lane) in keys.lanes.iter().enumerate().filter(|_| self.len > 0) {
             let (stored, lanes) = (&self.words[at..], self.lanes);
             let found = numbers.iter().zip(lane.words.iter()).enumerate();

@@ -14,8 +14,8 @@ pub struct Summary {
     pub bounds: Bounds,
     pub rows: u64,
     /// The first segment with a value.
-    pub witness: Option<usize>,
-    /// The rows that have a twin: of addresses, and of integers.
+    pub first_with_value: Option<usize>,
+    /// The rows that have a shadow column: of addresses, and of integers.
     pub packed_rows: [u64; 2],
     pub samples: Vec<Sample>,
     groups: u64,
@@ -70,7 +70,7 @@ impl Summary {
         self.bounds.include(&bounds);
         self.rows += rows as u64;
         if bounds.may_have_value {
-            self.witness.get_or_insert(segment);
+            self.first_with_value.get_or_insert(segment);
             self.groups += 1;
             let follows = self.last_max.is_some() && bounds.min >= self.last_max;
             self.rising += u64::from(follows);

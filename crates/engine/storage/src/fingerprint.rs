@@ -35,11 +35,11 @@ impl Table {
     }
 
     /// The same for a copy of the table on another machine, and for no other values in these
-    /// columns. `go_on` can stop the reading.
+    /// columns. `check_cancelled` can stop the reading.
     pub fn content_hash(
         &self,
         columns: &[usize],
-        go_on: &dyn Fn() -> Result<()>,
+        check_cancelled: &dyn Fn() -> Result<()>,
     ) -> Result<String> {
         let names: Vec<&str> = columns.iter().map(|&at| &*self.info.columns[at].name).collect();
         let (cache, mut all) =
@@ -50,7 +50,7 @@ impl Table {
             let cached = cache().get(&key).copied();
             let hash = match cached {
                 Some(hash) => hash,
-                None => hash_of(file, &*self.footers.get(file)?, &names, go_on)?,
+                None => hash_of(file, &*self.footers.get(file)?, &names, check_cancelled)?,
             };
             if cache().len() < MAX_CACHED_HASHES {
                 cache().insert(key, hash);
@@ -67,7 +67,7 @@ fn hash_of(
     file: &Listed,
     footer: &Footer,
     columns: &[&str],
-    go_on: &dyn Fn() -> Result<()>,
+    check_cancelled: &dyn Fn() -> Result<()>,
 ) -> Result<Hash> {
     let leaves = footer.metadata.file_metadata().schema_descr().num_columns();
     let end_of_pages = chunks(footer, 0..leaves).map(|chunk| chunk.end).max().unwrap_or(0);
@@ -81,7 +81,7 @@ fn hash_of(
             let stored = &footer.layout.columns;
             let is_read =
                 |at: usize| columns.iter().any(|it| it.eq_ignore_ascii_case(&stored[at].name));
-            let copies = footer.twins.iter().filter(|it| is_read(it.text)).map(|it| it.packed);
+            let copies = footer.shadows.iter().filter(|it| is_read(it.text)).map(|it| it.packed);
             for at in (0..stored.len()).filter(|&at| is_read(at)).chain(copies) {
                 ranges.extend(chunks(footer, stored[at].leaves.clone()));
             }
@@ -91,7 +91,7 @@ fn hash_of(
     let opened = file.open()?;
     for range in ranges {
         for start in range.clone().step_by(READ_BYTES) {
-            go_on()?;
+            check_cancelled()?;
             let length = (range.end - start).min(READ_BYTES as u64) as usize;
             hasher.update(&file.decode(|| opened.get_bytes(start, length))?);
         }

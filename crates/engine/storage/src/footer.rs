@@ -13,7 +13,7 @@ use planwright_types::{Packing, Result, Type};
 
 use crate::checksums::{Checksums, read_footer};
 use crate::file::{Listed, Opened, Stamp};
-use crate::format::{self, Twin};
+use crate::format::{self, ShadowColumn};
 use crate::layout::{Layout, WideDecimals};
 
 const RECENT_SCHEMAS: usize = 16;
@@ -21,7 +21,7 @@ const RECENT_SCHEMAS: usize = 16;
 pub struct Footer {
     pub metadata: ParquetMetaData,
     pub layout: Arc<Layout>,
-    pub twins: Vec<Twin>,
+    pub shadows: Vec<ShadowColumn>,
     pub checksums: Option<Arc<Checksums>>,
     stamp: Stamp,
     bytes: usize,
@@ -33,8 +33,8 @@ impl Footer {
         Ok(file.open()?.verified_by(self.checksums.clone()))
     }
 
-    pub fn twin(&self, text: usize, packing: Packing) -> Option<&Twin> {
-        self.twins.iter().find(|twin| twin.text == text && twin.packing == packing)
+    pub fn shadow(&self, text: usize, packing: Packing) -> Option<&ShadowColumn> {
+        self.shadows.iter().find(|shadow| shadow.text == text && shadow.packing == packing)
     }
 
     pub fn rows(&self, group: usize) -> usize {
@@ -52,7 +52,7 @@ pub struct Footers {
 struct Cache {
     footers: HashMap<PathBuf, Arc<Footer>>,
     bytes: usize,
-    recent: VecDeque<Arc<Known>>,
+    recent: VecDeque<Arc<SharedSchema>>,
 }
 
 impl Footers {
@@ -102,9 +102,9 @@ impl Footers {
         }
         let layout = known.layout.clone();
         let has = |column: usize, ty| layout.columns.get(column).is_some_and(|it| it.ty == Ok(ty));
-        let mut twins = format::read(file, &metadata, checksums.is_some())?;
-        twins.retain(|twin| has(twin.text, Type::Varchar) && has(twin.packed, Type::Blob));
-        let bounds: usize = twins.iter().map(|twin| twin.bounds.len()).sum();
+        let mut shadows = format::read(file, &metadata, checksums.is_some())?;
+        shadows.retain(|shadow| has(shadow.text, Type::Varchar) && has(shadow.packed, Type::Blob));
+        let bounds: usize = shadows.iter().map(|shadow| shadow.bounds.len()).sum();
         // A schema is charged to the footer that brought it, with as much again for its layout.
         let is_shared = Arc::strong_count(&known.layout) > 2;
         let own = if is_shared {
@@ -116,13 +116,14 @@ impl Footers {
         let bytes = own / 4 * 5 + 200 * bounds + 200 + file.path.as_os_str().len();
         let bytes = bytes + checksums.as_ref().map_or(0, Checksums::memory_size);
         let checksums = checksums.map(Arc::new);
-        Ok(Footer { metadata, layout, twins, checksums, stamp: file.stamp, bytes })
+        Ok(Footer { metadata, layout, shadows, checksums, stamp: file.stamp, bytes })
     }
 
     /// Decodes the footer, and shares its schema and layout with a recent one where they are equal.
-    fn decode(&self, bytes: &[u8]) -> Result<(ParquetMetaData, Arc<Known>), ParquetError> {
-        let alike = |known: &&Arc<Known>| bytes.starts_with(&known.encoded);
-        let alike: Vec<Arc<Known>> = self.cache().recent.iter().filter(alike).cloned().collect();
+    fn decode(&self, bytes: &[u8]) -> Result<(ParquetMetaData, Arc<SharedSchema>), ParquetError> {
+        let alike = |known: &&Arc<SharedSchema>| bytes.starts_with(&known.encoded);
+        let alike: Vec<Arc<SharedSchema>> =
+            self.cache().recent.iter().filter(alike).cloned().collect();
         let options =
             alike.first().map(|it| ParquetMetaDataOptions::new().with_schema(it.schema.clone()));
         let metadata =
@@ -130,7 +131,7 @@ impl Footers {
         if let Some(known) = alike.into_iter().find(|known| known.layout.describes(&metadata)) {
             return Ok((metadata, known));
         }
-        let known = Arc::new(Known::of(&metadata, bytes, self.wide)?);
+        let known = Arc::new(SharedSchema::of(&metadata, bytes, self.wide)?);
         let recent = &mut self.cache().recent;
         recent.push_front(known.clone());
         recent.truncate(RECENT_SCHEMAS);
@@ -139,7 +140,7 @@ impl Footers {
 }
 
 /// A schema that was met before. Decoded afresh, it would be half of a small segment's footer.
-struct Known {
+struct SharedSchema {
     /// A footer's bytes as far as the schema's end.
     encoded: Vec<u8>,
     schema: SchemaDescPtr,
@@ -147,12 +148,12 @@ struct Known {
     layout: Arc<Layout>,
 }
 
-impl Known {
+impl SharedSchema {
     fn of(
         metadata: &ParquetMetaData,
         bytes: &[u8],
         wide: WideDecimals,
-    ) -> Result<Known, ParquetError> {
+    ) -> Result<SharedSchema, ParquetError> {
         let (mut too_few, mut enough) = (0, bytes.len());
         while too_few + 1 < enough {
             let middle = too_few.midpoint(enough);
@@ -166,7 +167,7 @@ impl Known {
         let schema_bytes =
             ParquetMetaData::new(alone, Vec::new()).memory_size() - size_of::<ParquetMetaData>();
         let layout = Arc::new(Layout::of(metadata, wide)?);
-        Ok(Known { encoded: bytes[..enough].to_vec(), schema, schema_bytes, layout })
+        Ok(SharedSchema { encoded: bytes[..enough].to_vec(), schema, schema_bytes, layout })
     }
 }
 

@@ -9,14 +9,15 @@ use crate::file::Listed;
 const FORMAT: u64 = 2;
 const FIRST_WITH_CHECKSUMS: u64 = 2;
 const FORMAT_KEY: &str = "planwright.format";
-const TWINS_KEY: &str = "planwright.twins";
+/// Stored files call a shadow column a twin.
+const SHADOWS_KEY: &str = "planwright.twins";
 pub const CREATED_BY: &str = concat!("planwright version ", env!("CARGO_PKG_VERSION"));
-/// Begins the name of a twin. A column with such a name never shows, whoever wrote the file.
+/// Begins the name of a shadow column. Such a column never shows, whoever wrote the file.
 pub const HIDDEN: &str = "__planwright_";
 
 /// A hidden column that holds another one's text in packed form.
 #[derive(Serialize, Deserialize)]
-pub struct Twin {
+pub struct ShadowColumn {
     /// Positions among the file's columns.
     pub text: usize,
     pub packed: usize,
@@ -34,9 +35,10 @@ enum PackingName {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Twins {
+struct ShadowColumns {
     chunks: String,
-    twins: Vec<Twin>,
+    #[serde(rename = "twins")]
+    shadows: Vec<ShadowColumn>,
 }
 
 pub fn require_known(file: &str, format: u64, newest: u64) -> Result<()> {
@@ -48,18 +50,22 @@ pub fn require_known(file: &str, format: u64, newest: u64) -> Result<()> {
     Err(Error::new(ErrorKind::File, cause, "upgrade planwright"))
 }
 
-pub fn write(twins: Vec<Twin>, groups: &[RowGroupMetaData]) -> Result<[KeyValue; 2]> {
-    let twins =
-        serde_json::to_string(&Twins { chunks: digest(groups), twins }).map_err(Error::internal)?;
+pub fn write(shadows: Vec<ShadowColumn>, groups: &[RowGroupMetaData]) -> Result<[KeyValue; 2]> {
+    let shadows = serde_json::to_string(&ShadowColumns { chunks: digest(groups), shadows })
+        .map_err(Error::internal)?;
     Ok([
         KeyValue::new(FORMAT_KEY.into(), FORMAT.to_string()),
-        KeyValue::new(TWINS_KEY.into(), twins),
+        KeyValue::new(SHADOWS_KEY.into(), shadows),
     ])
 }
 
-/// The twins that can be trusted. Another tool may copy the footer's keys while it changes the
-/// text, so they count only in a file that we wrote, with every chunk where we put it.
-pub fn read(file: &Listed, metadata: &ParquetMetaData, has_checksums: bool) -> Result<Vec<Twin>> {
+/// The shadow columns that can be trusted. Another tool may copy the footer's keys while it changes
+/// the text, so they count only in a file that we wrote, with every chunk where we put it.
+pub fn read(
+    file: &Listed,
+    metadata: &ParquetMetaData,
+    has_checksums: bool,
+) -> Result<Vec<ShadowColumn>> {
     let Some(format) = value_of(metadata, FORMAT_KEY) else { return Ok(Vec::new()) };
     let format = format.parse().map_err(|_| file.damaged("its format is not a number"))?;
     require_known(&file.name, format, FORMAT)?;
@@ -68,11 +74,12 @@ pub fn read(file: &Listed, metadata: &ParquetMetaData, has_checksums: bool) -> R
     if is_ours && format >= FIRST_WITH_CHECKSUMS && !has_checksums {
         return Err(file.damaged("its checksums are missing"));
     }
-    let twins =
-        value_of(metadata, TWINS_KEY).and_then(|json| serde_json::from_str::<Twins>(json).ok());
-    let trusted = |twins: &Twins| Ok(is_ours && twins.chunks == digest(metadata.row_groups()));
-    match twins {
-        Some(twins) if file.decode(|| trusted(&twins))? => Ok(twins.twins),
+    let shadows = value_of(metadata, SHADOWS_KEY)
+        .and_then(|json| serde_json::from_str::<ShadowColumns>(json).ok());
+    let trusted =
+        |shadows: &ShadowColumns| Ok(is_ours && shadows.chunks == digest(metadata.row_groups()));
+    match shadows {
+        Some(shadows) if file.decode(|| trusted(&shadows))? => Ok(shadows.shadows),
         _ => Ok(Vec::new()),
     }
 }

@@ -26,7 +26,7 @@ use planwright_base::problem::Problem;
 use planwright_types::{Context, Error};
 
 pub use folder::{Entry, Folder};
-pub use scan::{PartReader, Scan, ScanRequest, SieveSlot};
+pub use scan::{RowGroupReader, RuntimeFilterSlot, Scan, ScanRequest};
 pub use seal::{
     DateOrder, DecimalMark, JsonLayout, Repeated, SealOptions, Sealed, seal, seal_with,
 };

@@ -31,13 +31,13 @@ pub(crate) struct Segment {
     pub file: Listed,
     /// Of each row group.
     pub rows: Vec<usize>,
-    shape: usize,
+    class: usize,
 }
 
 #[derive(Default)]
 pub(crate) struct Origin {
     name: String,
-    /// By shape, its position in the file.
+    /// By class of segment, its position in the file.
     stored: HashMap<usize, usize>,
     partition: Option<Partition>,
     /// The type that its values have. `None` while it holds only NULLs.
@@ -51,7 +51,7 @@ pub(crate) enum Source {
 }
 
 /// The segments that have one layout, and the same partition keys.
-struct Shape {
+struct SegmentClass {
     layout: Arc<Layout>,
     keys: Vec<bool>,
     first: usize,
@@ -66,10 +66,10 @@ impl Table {
         footers: &Arc<Footers>,
     ) -> Result<Table> {
         let partitions = if partitioned { Partition::all_of(&files)? } else { Vec::new() };
-        let (segments, shapes) = survey(files, &partitions, footers)?;
-        let mut columns = origins(&shapes, partitions);
+        let (segments, classes) = survey(files, &partitions, footers)?;
+        let mut columns = origins(&classes, partitions);
         let rows = segments.iter().flat_map(|segment| &segment.rows).map(|&rows| rows as u64).sum();
-        let infos = columns.iter_mut().map(|column| column.describe(&segments, &shapes, rows));
+        let infos = columns.iter_mut().map(|column| column.describe(&segments, &classes, rows));
         let info =
             TableInfo { name: name.to_owned(), rows, columns: infos.collect::<Result<_>>()? };
         Ok(Table { info: Arc::new(info), segments, footers: footers.clone(), columns })
@@ -85,28 +85,28 @@ fn survey(
     files: Vec<Listed>,
     partitions: &[Partition],
     footers: &Footers,
-) -> Result<(Vec<Segment>, Vec<Shape>)> {
-    let (mut segments, mut shapes) = (Vec::with_capacity(files.len()), Vec::<Shape>::new());
+) -> Result<(Vec<Segment>, Vec<SegmentClass>)> {
+    let (mut segments, mut classes) = (Vec::with_capacity(files.len()), Vec::<SegmentClass>::new());
     let middle = files.len() / 2;
     for (index, file) in files.into_iter().enumerate() {
         let footer = footers.get(&file)?;
         let keys: Vec<bool> = partitions.iter().map(|it| it.value_for(&file).is_some()).collect();
-        let alike = |shape: &Shape| {
-            shape.keys == keys
-                && (Arc::ptr_eq(&shape.layout, &footer.layout)
-                    || shape.layout.describes(&footer.metadata))
+        let alike = |class: &SegmentClass| {
+            class.keys == keys
+                && (Arc::ptr_eq(&class.layout, &footer.layout)
+                    || class.layout.describes(&footer.metadata))
         };
-        let shape = shapes.iter().rposition(alike).unwrap_or_else(|| {
+        let class = classes.iter().rposition(alike).unwrap_or_else(|| {
             let summaries = vec![Summary::default(); footer.layout.columns.len()];
-            shapes.push(Shape {
+            classes.push(SegmentClass {
                 layout: footer.layout.clone(),
                 keys: keys.clone(),
                 first: index,
                 summaries,
             });
-            shapes.len() - 1
+            classes.len() - 1
         });
-        let Shape { first, summaries, .. } = &mut shapes[shape];
+        let SegmentClass { first, summaries, .. } = &mut classes[class];
         let sampled =
             (index == *first || index == middle).then(|| footer.open(&file)).transpose()?;
         let groups = footer.metadata.row_groups();
@@ -126,22 +126,22 @@ fn survey(
                     ));
                 }
             }
-            for twin in &footer.twins {
-                summaries[twin.text].packed_rows[usize::from(twin.packing == PACKINGS[1])] +=
+            for shadow in &footer.shadows {
+                summaries[shadow.text].packed_rows[usize::from(shadow.packing == PACKINGS[1])] +=
                     rows as u64;
             }
         }
         segments.push(Segment {
             file,
             rows: (0..groups.len()).map(|it| footer.rows(it)).collect(),
-            shape,
+            class,
         });
     }
-    Ok((segments, shapes))
+    Ok((segments, classes))
 }
 
 /// The files' columns in order of appearance, then the partitions, which outrank a file's column.
-fn origins(shapes: &[Shape], partitions: Vec<Partition>) -> Vec<Origin> {
+fn origins(classes: &[SegmentClass], partitions: Vec<Partition>) -> Vec<Origin> {
     let mut origins: Vec<Origin> = Vec::new();
     let mut positions = HashMap::new();
     let mut position_of = |name: &str, origins: &mut Vec<Origin>| {
@@ -150,9 +150,9 @@ fn origins(shapes: &[Shape], partitions: Vec<Partition>) -> Vec<Origin> {
             origins.len() - 1
         })
     };
-    for (number, shape) in shapes.iter().enumerate() {
+    for (number, class) in classes.iter().enumerate() {
         for (index, column) in
-            shape.layout.columns.iter().enumerate().filter(|it| !it.1.is_hidden())
+            class.layout.columns.iter().enumerate().filter(|it| !it.1.is_hidden())
         {
             let position = position_of(&column.name, &mut origins);
             origins[position].stored.insert(number, index);
@@ -160,7 +160,7 @@ fn origins(shapes: &[Shape], partitions: Vec<Partition>) -> Vec<Origin> {
     }
     for (key, partition) in partitions.into_iter().enumerate() {
         let position = position_of(&partition.name, &mut origins);
-        origins[position].stored.retain(|shape, _| !shapes[*shape].keys[key]);
+        origins[position].stored.retain(|class, _| !classes[*class].keys[key]);
         origins[position].partition = Some(partition);
     }
     origins
@@ -168,7 +168,7 @@ fn origins(shapes: &[Shape], partitions: Vec<Partition>) -> Vec<Origin> {
 
 impl Origin {
     fn source(&self, segment: &Segment, ty: &Type) -> Result<Source> {
-        if let Some(&index) = self.stored.get(&segment.shape) {
+        if let Some(&index) = self.stored.get(&segment.class) {
             return Ok(Source::Stored(index));
         }
         let value =
@@ -182,22 +182,25 @@ impl Origin {
         }))
     }
 
-    fn parts<'a>(&self, shapes: &'a [Shape]) -> Vec<(&'a Shape, &'a Stored, &'a Summary)> {
-        let part = |(number, shape): (usize, &'a Shape)| {
+    fn parts<'a>(
+        &self,
+        classes: &'a [SegmentClass],
+    ) -> Vec<(&'a SegmentClass, &'a Stored, &'a Summary)> {
+        let part = |(number, class): (usize, &'a SegmentClass)| {
             let index = *self.stored.get(&number)?;
-            Some((shape, &shape.layout.columns[index], &shape.summaries[index]))
+            Some((class, &class.layout.columns[index], &class.summaries[index]))
         };
-        shapes.iter().enumerate().filter_map(part).collect()
+        classes.iter().enumerate().filter_map(part).collect()
     }
 
     /// The outer error refuses the table, and the inner one only this column.
-    fn settle(&mut self, segments: &[Segment], shapes: &[Shape]) -> Result<Result<Type>> {
+    fn settle(&mut self, segments: &[Segment], classes: &[SegmentClass]) -> Result<Result<Type>> {
         let name_of = |segment: usize| segments[segment].file.name.clone();
         let mut claims = Vec::new();
-        for (shape, column, summary) in self.parts(shapes) {
+        for (class, column, summary) in self.parts(classes) {
             match &column.ty {
-                Ok(ty) => claims.push((ty.clone(), summary.witness)),
-                Err(error) => return Ok(Err(error.clone().at(name_of(shape.first)))),
+                Ok(ty) => claims.push((ty.clone(), summary.first_with_value)),
+                Err(error) => return Ok(Err(error.clone().at(name_of(class.first)))),
             }
         }
         if let Some(partition) = &self.partition {
@@ -205,8 +208,10 @@ impl Origin {
                 |it: &Segment| partition.value_for(&it.file).is_some_and(|it| !it.is_null());
             claims.push((partition.ty.clone(), segments.iter().position(has_value)));
         }
-        for (ty, witness) in &claims {
-            let Some(claim) = witness.map(|it| Typed { ty: ty.clone(), file: name_of(it) }) else {
+        for (ty, first_with_value) in &claims {
+            let Some(claim) =
+                first_with_value.map(|it| Typed { ty: ty.clone(), file: name_of(it) })
+            else {
                 continue;
             };
             self.settled = Some(match self.settled.take() {
@@ -222,10 +227,10 @@ impl Origin {
     fn describe(
         &mut self,
         segments: &[Segment],
-        shapes: &[Shape],
+        classes: &[SegmentClass],
         rows: u64,
     ) -> Result<ColumnInfo> {
-        let ty = self.settle(segments, shapes)?;
+        let ty = self.settle(segments, classes)?;
         let name = self.name.clone();
         let mut info = ColumnInfo {
             name,
@@ -237,13 +242,13 @@ impl Origin {
             packing: None,
         };
         let Ok(ty) = &info.ty else { return Ok(info) };
-        let parts = self.parts(shapes);
+        let parts = self.parts(classes);
         let mut declared = parts.iter().filter_map(|(_, column, _)| column.logical);
         info.logical = declared.find(|logical| logical.held_as() == *ty.innermost());
         let summaries = || parts.iter().map(|(.., summary)| summary);
         let ranges = parts.iter().map(|(_, column, summary)| summary.bounds.range(column, ty));
         info.range = ranges.fold(Range::EMPTY, |all, range| all.union(&range));
-        for segment in segments.iter().filter(|it| !self.stored.contains_key(&it.shape)) {
+        for segment in segments.iter().filter(|it| !self.stored.contains_key(&it.class)) {
             if let Source::Constant(value) = self.source(segment, ty)? {
                 info.range = info.range.union(&Range::of(&value));
             }

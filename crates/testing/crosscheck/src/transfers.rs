@@ -12,7 +12,7 @@ use rand::{Rng, SeedableRng};
 const HOLDERS: u64 = 200_000;
 const TOKENS: u64 = 500;
 const PER_BLOCK: u64 = 10;
-const SEGMENTS_A_SEAL: u64 = 100;
+const SEGMENTS_PER_SEAL: u64 = 100;
 
 pub fn generate(folder: &Path, rows: u64, segments: u64) -> Result<(), Box<dyn Error>> {
     fs::create_dir(folder)?;
@@ -39,7 +39,7 @@ pub fn generate(folder: &Path, rows: u64, segments: u64) -> Result<(), Box<dyn E
         }
         files.push(scratch.path().join(format!("{}.csv", files.len())));
         fs::write(&files[files.len() - 1], csv)?;
-        if (segment + 1) % SEGMENTS_A_SEAL == 0 || segment + 1 == segments {
+        if (segment + 1) % SEGMENTS_PER_SEAL == 0 || segment + 1 == segments {
             engine.seal("transfers", &std::mem::take(&mut files), &Cancel::default())?;
         }
     }

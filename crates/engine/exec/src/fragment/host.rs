@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use planwright_types::{Error, ErrorKind, Result, Zone};
 
-use super::{Cut, Role, Share, Statement};
+use super::{Cut, Role, Shard, Statement};
 use crate::engine::Shared;
 use crate::errors::cancelled;
 use crate::prepare::Moment;
@@ -22,7 +22,7 @@ impl Host {
     }
 
     /// Its batches are as the engine holds them, and not those that `Rows::schema` describes.
-    pub fn run(&self, fragment: &[u8], share: Share, cancel: Cancel) -> Result<Rows> {
+    pub fn run(&self, fragment: &[u8], shard: Shard, cancel: Cancel) -> Result<Rows> {
         let (statement, cut) = Statement::decode(fragment)?;
         let engine = self.engine_for(&statement)?;
         let query = statement.query().cancel_by(cancel.clone());
@@ -31,17 +31,17 @@ impl Host {
         let mut prepared = engine.prepare(&query, moment)?;
         let (planned, snapshot) = (prepared.planned.clone(), prepared.moment.snapshot.clone());
         let digest = engine.on_large_stack(move || {
-            let go_on = || if cancel.is_cancelled() { Err(cancelled()) } else { Ok(()) };
+            let check_cancelled = || if cancel.is_cancelled() { Err(cancelled()) } else { Ok(()) };
             let rel = planned.root.nodes().nth(cut.node);
-            rel.map(|rel| Cut::digest(rel, &snapshot, &go_on)).transpose()
+            rel.map(|rel| Cut::digest(rel, &snapshot, &check_cancelled)).transpose()
         })?;
-        if digest.as_ref() != Some(&cut.digest) || share.number >= share.count {
+        if digest.as_ref() != Some(&cut.digest) || shard.number >= shard.count {
             let cause = "its tables or views differ from those of the query's folder";
             let next =
                 "run the statement again if a table was growing; else give it the same files";
             return Err(Error::new(ErrorKind::File, cause, next));
         }
-        prepared.role = Role::Worker(cut, share);
+        prepared.role = Role::Worker(cut, shard);
         Ok(Rows::start(&engine, &query.delivery, prepared, std::time::Instant::now(), None))
     }
 
@@ -62,7 +62,7 @@ impl Host {
                 .timezone(&statement.timezone)
                 .rewrites(statement.rewrites()),
             zone: Zone::named(&statement.timezone)?,
-            plenty: known.plenty,
+            budget: known.budget,
             pool: known.pool.clone(),
             spill: known.spill.clone(),
         });

@@ -1,4 +1,4 @@
-//! A part of a plan that other machines run, each on its share of the rows.
+//! A part of a plan that other machines run, each on its shard of the rows.
 //!
 //! What travels is the statement and the number of a node. A worker plans the statement again with
 //! this same engine, so every check comes along, and refuses if it gets another plan or other files.
@@ -20,11 +20,11 @@ use crate::Query;
 use crate::engine::Shared;
 use crate::prepare::Moment;
 
-const FEW_ROWS: u64 = 1 << 16;
+const MAX_UNSHARDED_ROWS: u64 = 1 << 16;
 
 pub trait Workers: Debug + Send + Sync {
-    /// Has every share of the fragment run by [`Host::run`]. The stream is whole, or has an error.
-    /// If `in_order`, it gives the shares one after another.
+    /// Has every shard of the fragment run by [`Host::run`]. The stream is whole, or has an error.
+    /// If `in_order`, it gives the shards one after another.
     fn run(
         &self,
         fragment: Vec<u8>,
@@ -33,20 +33,20 @@ pub trait Workers: Debug + Send + Sync {
     ) -> BoxStream<'static, Result<RecordBatch>>;
 }
 
-/// One of `count` stretches of a table.
+/// One of `count` contiguous ranges of a table.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Share {
+pub struct Shard {
     pub number: usize,
     pub count: usize,
 }
 
-impl Share {
-    pub(crate) const WHOLE: Share = Share { number: 0, count: 1 };
+impl Shard {
+    pub(crate) const WHOLE: Shard = Shard { number: 0, count: 1 };
 
     /// A few rows stay together, so that ties among them fall as they do on one machine.
     pub(crate) fn of_rows(self, rows: u64) -> std::ops::Range<u64> {
         match self.number {
-            _ if rows > FEW_ROWS => self.of(rows),
+            _ if rows > MAX_UNSHARDED_ROWS => self.of(rows),
             0 => 0..rows,
             _ => 0..0,
         }
@@ -60,14 +60,14 @@ impl Share {
 
 #[derive(Clone)]
 pub(crate) enum Role {
-    Alone,
+    Local,
     Coordinator(Arc<dyn Workers>, Arc<Statement>),
-    Worker(Cut, Share),
+    Worker(Cut, Shard),
 }
 
 impl Role {
     pub fn of(engine: &Shared, query: &Query, moment: &Moment) -> Role {
-        let Some(workers) = query.workers.clone() else { return Role::Alone };
+        let Some(workers) = query.workers.clone() else { return Role::Local };
         let statement = Statement::new(query, engine.options.rewrites, &moment.context);
         Role::Coordinator(workers, Arc::new(statement))
     }

@@ -104,7 +104,7 @@ impl Cut {
     pub fn digest(
         rel: &Rel,
         snapshot: &Snapshot,
-        go_on: &dyn Fn() -> Result<()>,
+        check_cancelled: &dyn Fn() -> Result<()>,
     ) -> Result<String> {
         let of_node = |node: &Rel| {
             // Debug shortens arrays, and so the lists among literals.
@@ -112,7 +112,7 @@ impl Cut {
             let files = match &node.op {
                 Op::Scan { table, columns, .. } => {
                     let columns: Vec<usize> = columns.iter().map(|it| it.index).collect();
-                    snapshot.table(table)?.content_hash(&columns, go_on)?
+                    snapshot.table(table)?.content_hash(&columns, check_cancelled)?
                 }
                 _ => String::new(),
             };

@@ -71,13 +71,13 @@ pub(super) fn aggregate(
     }
 
     let keys: Vec<_> = keys.into_iter().unique().map(|key| (key.clone(), key.expr())).collect();
-    let stage = hashed::aggregate(builder, stage, &keys, &plain, Site::Here)?;
+    let stage = hashed::aggregate(builder, stage, &keys, &plain, Site::Local)?;
     let outer: Vec<_> =
         groups.iter().zip(values).map(|(it, value)| (it.0.clone(), value.expr())).collect();
     // The other branches give NULL, or a count of zero.
     let passed_on = plain.iter().map(|(column, _)| (column.clone(), some_value(column.expr())));
     distinct.extend(totals.unwrap_or_else(|| passed_on.collect()));
-    let stage = hashed::aggregate(builder, stage, &outer, &distinct, Site::Here)?;
+    let stage = hashed::aggregate(builder, stage, &outer, &distinct, Site::Local)?;
 
     let results = aggregates.iter().map(|(column, call)| match call.over_no_rows() {
         empty if empty.is_null() => Ok((column.clone(), column.expr())),

@@ -7,7 +7,7 @@ use planwright_aggregates::{Aggregate, Aggregator};
 use planwright_hashing::Layout;
 use planwright_types::{Column, Expr, Result, Value, build};
 
-use super::phases::{self, Span};
+use super::phases::{self, Mode};
 use super::table::{Call, Grouping};
 use super::{Outputs, Site, some_value};
 use crate::lower::stage::{Builder, Stage};
@@ -69,14 +69,14 @@ pub(super) fn aggregate(
     let layout = Layout::new(columns[..keys.len()].iter().map(|key| key.ty.arrow()))?;
     let grouping = Grouping { run: builder.run.clone(), layout, keys, calls, states, results };
     let plan = match site {
-        Site::Here => phases::plan(grouping, input.plan, Span::RowsToResults),
+        Site::Local => phases::plan(grouping, input.plan, Mode::Single),
         Site::Worker => {
-            let plan = phases::plan(grouping, input.plan, Span::RowsToStates);
+            let plan = phases::plan(grouping, input.plan, Mode::Partial);
             return Ok(Stage { plan, columns: Vec::new() });
         }
         Site::Coordinator(workers) => {
             let states = workers(grouping.states.clone())?;
-            phases::plan(grouping, states, Span::StatesToResults)
+            phases::plan(grouping, states, Mode::Final)
         }
     };
     let stage = Stage { plan, columns };

@@ -2,9 +2,9 @@
 
 mod distinct;
 mod hashed;
+mod low_memory;
 mod phases;
 mod table;
-mod thrifty;
 mod window;
 
 use arrow::datatypes::SchemaRef;
@@ -18,7 +18,7 @@ pub(crate) use window::window;
 /// Which part of an aggregate runs here. One with DISTINCT always runs whole.
 #[derive(Clone, Copy)]
 pub(crate) enum Site<'a> {
-    Here,
+    Local,
     /// Gives the groups' states, and so a stage without columns.
     Worker,
     /// Merges the states that this gives, and never runs its own input.

@@ -11,25 +11,26 @@ use datafusion_physical_plan::ExecutionPlanProperties;
 use futures::{StreamExt, TryStreamExt};
 
 use super::table::{Grouping, NAME, Table};
-use crate::batching::Width;
+use crate::batching::BatchMeter;
 use crate::operator::{Operator, Plan};
 use crate::resources::buckets::{Bucket, Buckets};
 use crate::run::locked;
-use crate::tasks::{Prelude, each_partition};
+use crate::tasks::{OnceAsync, each_partition};
 
 /// Tables this small are merged by one thread.
 const FEW_GROUPS: usize = 4096;
 /// About what stays in a processor's cache.
 const CACHED_GROUPS: usize = 1 << 15;
 /// A larger table pays if one row in this many belongs to a group of an earlier batch.
-const ROWS_A_REUNION: usize = 32;
+const MAX_ROWS_PER_HIT: usize = 32;
 
-/// Rows and results, unless the work is shared with other machines.
+/// `Single` takes rows to results. On workers, `Partial` takes rows to states, and the
+/// coordinator's `Final` takes those to results.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Span {
-    RowsToResults,
-    RowsToStates,
-    StatesToResults,
+pub(crate) enum Mode {
+    Single,
+    Partial,
+    Final,
 }
 
 enum Work {
@@ -37,15 +38,15 @@ enum Work {
     Merge(Bucket),
 }
 
-pub(super) fn plan(grouping: Grouping, input: Plan, span: Span) -> Plan {
+pub(super) fn plan(grouping: Grouping, input: Plan, mode: Mode) -> Plan {
     let (grouping, inputs) = (Arc::new(grouping), input.output_partitioning().partition_count());
     let partitions = if grouping.keys.is_empty() { 1 } else { inputs };
-    let prelude = Prelude::new(partitions, fill_all(grouping.clone(), input.clone(), span));
-    let schema = if span == Span::RowsToStates { &grouping.states } else { &grouping.results };
+    let filled = OnceAsync::new(partitions, fill_all(grouping.clone(), input.clone(), mode));
+    let schema = if mode == Mode::Partial { &grouping.states } else { &grouping.results };
     Operator::plan("Aggregate", vec![input], schema.clone(), partitions, move |_, _, _| {
-        let (grouping, queue) = (grouping.clone(), prelude.outcome());
+        let (grouping, queue) = (grouping.clone(), filled.outcome());
         let batches = async_try_stream(move |mut out| async move {
-            let (queue, mut width) = (queue.await?, Width::new(&grouping.run));
+            let (queue, mut meter) = (queue.await?, BatchMeter::new(&grouping.run));
             let mut own = Vec::new();
             while let Some(work) = own.pop().or_else(|| locked(&queue).pop()) {
                 let mut table = match work {
@@ -57,11 +58,11 @@ pub(super) fn plan(grouping: Grouping, input: Plan, span: Span) -> Plan {
                 };
                 let (groups, step) = (table.groups(), table.batch_rows());
                 for some in (0..groups).step_by(step).map(|first| first..groups.min(first + step)) {
-                    let batch = match span {
-                        Span::RowsToStates => table.states(some)?,
+                    let batch = match mode {
+                        Mode::Partial => table.states(some)?,
                         _ => table.results(some)?,
                     };
-                    width.admit(&grouping.run, &batch)?;
+                    meter.account(&grouping.run, &batch)?;
                     out.emit(batch).await;
                 }
             }
@@ -71,11 +72,11 @@ pub(super) fn plan(grouping: Grouping, input: Plan, span: Span) -> Plan {
     })
 }
 
-async fn fill_all(grouping: Arc<Grouping>, input: Plan, span: Span) -> Result<Mutex<Vec<Work>>> {
+async fn fill_all(grouping: Arc<Grouping>, input: Plan, mode: Mode) -> Result<Mutex<Vec<Work>>> {
     let run = &grouping.run;
-    let buckets = Arc::new(Buckets::new(run, NAME, 0, run.plenty.pool / 4));
+    let buckets = Arc::new(Buckets::new(run, NAME, 0, run.budget.pool / 4));
     let is_alone = input.output_partitioning().partition_count() == 1;
-    let filling = |input| fill(Table::new(&grouping), input, span, buckets.clone(), is_alone);
+    let filling = |input| fill(Table::new(&grouping), input, mode, buckets.clone(), is_alone);
     let mut tables = each_partition(run, &input, filling).await?;
     let mut all = tables.pop().unwrap_or_else(|| Table::new(&grouping));
     for other in tables.into_iter().filter(|table| table.groups() > 0) {
@@ -84,24 +85,24 @@ async fn fill_all(grouping: Arc<Grouping>, input: Plan, span: Span) -> Result<Mu
         all.add_states(&states)?;
         make_room(&mut all, &buckets)?;
     }
-    conclude(all, &buckets).map(Mutex::new)
+    finish(all, &buckets).map(Mutex::new)
 }
 
 async fn fill(
     mut table: Table,
     mut input: SendableRecordBatchStream,
-    span: Span,
+    mode: Mode,
     buckets: Arc<Buckets>,
     is_alone: bool,
 ) -> Result<Table> {
-    let mut trial = Trial::default();
+    let mut reduction = ReductionCheck::default();
     while let Some(batch) = input.try_next().await? {
         let known = table.groups();
-        let groups = match span {
-            Span::StatesToResults => table.add_states(&batch)?,
+        let groups = match mode {
+            Mode::Final => table.add_states(&batch)?,
             _ => table.add_rows(&batch)?,
         };
-        if !is_alone && trial.fails(&groups, known, table.groups()) {
+        if !is_alone && reduction.fails(&groups, known, table.groups()) {
             table.flush(&buckets)?;
         }
         make_room(&mut table, &buckets)?;
@@ -114,14 +115,14 @@ async fn fill(
 
 fn make_room(table: &mut Table, buckets: &Buckets) -> Result<()> {
     match table.account() {
-        Ok(()) if !table.is_at_its_limit() => Ok(()),
+        Ok(()) if !table.is_full() => Ok(()),
         Err(refusal) if !table.has_keys() => Err(refusal),
         _ => table.flush(buckets),
     }
 }
 
 /// The table has the whole of each of its groups, unless some were flushed.
-fn conclude(mut table: Table, buckets: &Buckets) -> Result<Vec<Work>> {
+fn finish(mut table: Table, buckets: &Buckets) -> Result<Vec<Work>> {
     if buckets.rows() == 0 {
         return Ok(vec![Work::Ready(Box::new(table))]);
     }
@@ -140,35 +141,39 @@ async fn merge(grouping: &Arc<Grouping>, bucket: Bucket) -> Result<Vec<Work>> {
             _ => table.account().or_else(|_| table.account_as_whole())?,
         }
     }
-    conclude(table, &parts)
+    finish(table, &parts)
 }
 
 /// Judges whether a table that is about to outgrow the cache still shrinks its input.
 #[derive(Default)]
-struct Trial {
+struct ReductionCheck {
     /// The size that the table has earned.
     allowed: usize,
     flushed: usize,
     rows: usize,
-    reunions: usize,
+    hits: usize,
 }
 
-impl Trial {
+impl ReductionCheck {
     /// `groups` are a batch's. The table had `before` groups before it, and has `now`.
     fn fails(&mut self, groups: &[u32], before: usize, now: usize) -> bool {
         // Rows of many groups meet again only in a large table, so a long input earns one too.
-        let allowed = self.allowed.max(CACHED_GROUPS).max(self.flushed / ROWS_A_REUNION);
+        let allowed = self.allowed.max(CACHED_GROUPS).max(self.flushed / MAX_ROWS_PER_HIT);
         if now > allowed / 2 {
             self.rows += groups.len();
-            self.reunions += groups.iter().filter(|&&group| (group as usize) < before).count();
+            self.hits += groups.iter().filter(|&&group| (group as usize) < before).count();
         }
         if now < allowed {
             return false;
         }
-        let fails = self.reunions * ROWS_A_REUNION < self.rows;
+        let fails = self.hits * MAX_ROWS_PER_HIT < self.rows;
         *self = match fails {
-            true => Trial { flushed: self.flushed + now, ..Trial::default() },
-            false => Trial { allowed: 2 * allowed, flushed: self.flushed, ..Trial::default() },
+            true => ReductionCheck { flushed: self.flushed + now, ..ReductionCheck::default() },
+            false => ReductionCheck {
+                allowed: 2 * allowed,
+                flushed: self.flushed,
+                ..ReductionCheck::default()
+            },
         };
         fails
     }

@@ -81,7 +81,7 @@ impl Table {
         self.account()
     }
 
-    pub fn is_at_its_limit(&self) -> bool {
+    pub fn is_full(&self) -> bool {
         self.keys.bytes() > planwright_hashing::MAX_BYTES
     }
 

@@ -12,7 +12,7 @@ use futures::{StreamExt, TryStreamExt};
 use planwright_aggregates::{SortKey, Window, WindowCall};
 use planwright_types::{Column, Expr, Result, Type, build};
 
-use crate::batching::Width;
+use crate::batching::BatchMeter;
 use crate::errors::external;
 use crate::lower::stage::{Builder, Stage};
 use crate::operator::{Batches, Operator, batch, schema};
@@ -26,15 +26,15 @@ pub(crate) fn window(
     order: &[SortKey],
     calls: &[(Column, WindowCall)],
 ) -> Result<Stage> {
-    match builder.run.batching.is_thrifty {
-        true => super::thrifty::window(builder, input, (partition, order), calls),
-        false => one_pass(builder, input, (partition, order), calls, Holding::Usual),
+    match builder.run.batching.is_low_memory {
+        true => super::low_memory::window(builder, input, (partition, order), calls),
+        false => one_pass(builder, input, (partition, order), calls, Evaluation::Buffered),
     }
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum Holding {
-    Usual,
+pub(super) enum Evaluation {
+    Buffered,
     /// For one call that can slide.
     Sliding,
 }
@@ -44,7 +44,7 @@ pub(super) fn one_pass(
     input: Stage,
     (partition, order): (&[Expr], &[SortKey]),
     calls: &[(Column, WindowCall)],
-    holding: Holding,
+    evaluation: Evaluation,
 ) -> Result<Stage> {
     let passed = input.columns.clone();
     let keys = partition.iter().chain(order.iter().map(|key| &key.expr));
@@ -58,9 +58,11 @@ pub(super) fn one_pass(
     let stage = arrange(builder, stage, &partition, &order, is_stable)?;
     let columns: Vec<Column> = passed.iter().chain(calls.iter().map(|it| &it.0)).cloned().collect();
     let (context, calls) = (builder.run.one_row_context(), calls.to_vec());
-    let start = move || match holding {
-        Holding::Usual => Window::new(&partition, &order, calls.iter().map(|it| &it.1), &context),
-        Holding::Sliding => Window::sliding(&partition, &order, &calls[0].1, &context),
+    let start = move || match evaluation {
+        Evaluation::Buffered => {
+            Window::new(&partition, &order, calls.iter().map(|it| &it.1), &context)
+        }
+        Evaluation::Sliding => Window::sliding(&partition, &order, &calls[0].1, &context),
     };
 
     let inputs = start()?.inputs().to_vec();
@@ -126,7 +128,7 @@ fn evaluate(
 ) -> Batches {
     let batches = async_try_stream(move |mut out| async move {
         let held = MemoryConsumer::new("a window").register(run.pool());
-        let (mut width, passed) = (Width::new(&run), Vec::from_iter(0..passed));
+        let (mut meter, passed) = (BatchMeter::new(&run), Vec::from_iter(0..passed));
         let mut waiting = Queue::new(run.clone());
         let mut is_open = true;
         while is_open {
@@ -148,7 +150,7 @@ fn evaluate(
                 && let Some(results) = window.pull(rows).map_err(external)?
             {
                 let output = batch(&fields, [waiting.pop()?.columns(), &results].concat(), rows)?;
-                width.admit(&run, &output)?;
+                meter.account(&run, &output)?;
                 out.emit(output).await;
             }
         }

@@ -8,7 +8,7 @@ use planwright_types::{ColumnId, CompareOp, Expr, Kind, build};
 #[derive(Default)]
 pub(crate) struct Condition {
     pub keys: Vec<Key>,
-    pub rest: Vec<Expr>,
+    pub residual: Vec<Expr>,
 }
 
 pub(crate) struct Key {
@@ -25,7 +25,7 @@ impl Condition {
         for term in on {
             match Key::of(term, built).filter(|_| method != JoinMethod::NestLoop) {
                 Some(key) => condition.keys.push(key),
-                None => condition.rest.push(term.clone()),
+                None => condition.residual.push(term.clone()),
             }
         }
         condition

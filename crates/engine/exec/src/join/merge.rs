@@ -11,7 +11,7 @@ use planwright_aggregates::SortKey;
 use planwright_types::{Column, ColumnId, Expr, Result, build};
 
 use super::Condition;
-use crate::batching::Width;
+use crate::batching::BatchMeter;
 use crate::errors::from_datafusion;
 use crate::lower::stage::{Builder, Stage};
 use crate::operator::{Operator, Plan};
@@ -51,7 +51,7 @@ impl Builder {
         );
         let plan = self.with_own_batch_size(Arc::new(join.map_err(from_datafusion)?));
         let columns = [probe.columns, build.columns].concat();
-        self.filter(Stage { plan, columns }, &condition.rest, output)
+        self.filter(Stage { plan, columns }, &condition.residual, output)
     }
 
     /// It runs with the usual size of batch, and tells the join how wide its rows are.
@@ -64,7 +64,7 @@ impl Builder {
         let plan = Operator::plan("Sorted", vec![stage.plan], schema, 1, move |inputs, n, _| {
             let (batches, run) = (inputs[0].execute(n, run.task.clone())?, run.clone());
             Ok(batches
-                .map(move |it| it.and_then(|it| run.admit_to_merge(&it).map(|()| it)))
+                .map(move |it| it.and_then(|it| run.check_merge_join_width(&it).map(|()| it)))
                 .boxed())
         });
         Ok(Stage { plan, ..stage })
@@ -76,9 +76,11 @@ impl Builder {
         let task = TaskContext::default().with_session_config(config);
         let task = Arc::new(task.with_runtime(run.task.runtime_env()));
         Operator::plan("MergeJoin", vec![join], schema, 1, move |inputs, n, _| {
-            let (run, mut width) = (run.clone(), Width::new(&run));
+            let (run, mut meter) = (run.clone(), BatchMeter::new(&run));
             let batches = inputs[0].execute(n, task.clone())?;
-            Ok(batches.map(move |it| it.and_then(|it| width.admit(&run, &it).map(|_| it))).boxed())
+            Ok(batches
+                .map(move |it| it.and_then(|it| meter.account(&run, &it).map(|_| it)))
+                .boxed())
         })
     }
 }

@@ -1,13 +1,13 @@
 //! Joins. A nested loop is a hash join without keys.
 
-mod built;
+mod build_side;
 mod condition;
-mod divided;
+mod grace;
 mod hashed;
 mod merge;
 mod pairs;
-mod probing;
-mod shape;
+mod probe;
+mod spec;
 
 use datafusion_execution::memory_pool::MemoryConsumer;
 use planwright_plan::action::JoinMethod;
@@ -15,23 +15,23 @@ use planwright_planner::{JoinKind, Strategy};
 use planwright_types::{Column, ColumnId, Error, Evaluator, Result, build};
 
 pub(crate) use self::condition::Condition;
-use self::shape::{Columns, Join, NAME, Origin};
-pub(crate) use self::shape::{Gives, Lone};
-use crate::lower::sieves::Offer;
+use self::spec::{Columns, Join, NAME, Origin};
+pub(crate) use self::spec::{Emits, Unpaired};
+use crate::lower::runtime_filters::RuntimeFilterTarget;
 use crate::lower::stage::{Builder, Stage};
 use crate::operator::schema;
 
 impl Builder {
-    /// Gives only `output` of the join's columns. Each offer comes with the number of its key.
+    /// Gives only `output` of the join's columns. Each filter target comes with the number of its key.
     pub fn join(
         &self,
         [build, probe]: [Stage; 2],
         (kind, strategy): (&JoinKind, Strategy),
         condition: Condition,
-        offers: Vec<(usize, Offer)>,
+        filter_targets: Vec<(usize, RuntimeFilterTarget)>,
         output: Vec<Column>,
     ) -> Result<Stage> {
-        let Condition { keys, rest } = &condition;
+        let Condition { keys, residual } = &condition;
         let build = self.compute(build, keys.iter().map(|key| key.build.clone()))?;
         let probe = self.compute(probe, keys.iter().map(|key| key.probe.clone()))?;
         if strategy.method == JoinMethod::Merge {
@@ -52,29 +52,29 @@ impl Builder {
             let origins = wanted.iter().map(origin).collect::<Result<_>>()?;
             Ok::<_, Error>(Columns { origins, schema: schema(wanted) })
         };
-        let rest = (!rest.is_empty()).then(|| {
-            let rest = build::and(rest.clone());
-            let used = rest.columns();
+        let residual = (!residual.is_empty()).then(|| {
+            let residual = build::and(residual.clone());
+            let used = residual.columns();
             let both = build.columns.iter().chain(&probe.columns);
             let used: Vec<Column> = both.filter(|it| used.contains(&it.id)).cloned().collect();
             let layout: Vec<ColumnId> = used.iter().map(|column| column.id).collect();
-            Ok::<_, Error>((columns(&used)?, Evaluator::new(&rest, &layout)?))
+            Ok::<_, Error>((columns(&used)?, Evaluator::new(&residual, &layout)?))
         });
         let positions = |stage: &Stage, ids: &[ColumnId]| -> Result<Vec<usize>> {
             ids.iter().map(|&id| stage.position(id)).collect()
         };
         let join = Join {
             run: self.run.clone(),
-            gives: Gives::of(kind, strategy.build),
+            emits: Emits::of(kind, strategy.build),
             build_schema: build.plan.schema(),
             build_keys: positions(&build, &build_keys)?,
             probe_keys: positions(&probe, &probe_keys)?,
             strict: keys.iter().map(|key| key.is_strict).collect(),
             layout: planwright_hashing::Layout::new(keys.iter().map(|key| key.build.ty.arrow()))?,
-            rest: rest.transpose()?,
+            residual: residual.transpose()?,
             output: columns(&output)?,
-            offers,
-            sieves_held: MemoryConsumer::new(NAME).register(self.run.pool()),
+            filter_targets,
+            filters_held: MemoryConsumer::new(NAME).register(self.run.pool()),
         };
         Ok(Stage { plan: hashed::plan(join, build.plan, probe.plan), columns: output })
     }

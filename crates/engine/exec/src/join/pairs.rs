@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use planwright_hashing::{Hits, JoinIndex};
+use planwright_hashing::{JoinIndex, Matches};
 
 const FIRST_QUOTA: u32 = 4;
 
@@ -22,9 +22,9 @@ pub(super) struct Candidates {
 
 impl Pairs {
     /// For an index with one row to a key.
-    pub fn of_unique(mut hits: Hits, index: &JoinIndex) -> Pairs {
-        hits.keys.iter_mut().for_each(|key| *key = index.row(*key));
-        Pairs { probe: hits.rows, build: hits.keys }
+    pub fn of_unique(mut matches: Matches, index: &JoinIndex) -> Pairs {
+        matches.keys.iter_mut().for_each(|key| *key = index.row(*key));
+        Pairs { probe: matches.rows, build: matches.keys }
     }
 
     pub fn keep(&mut self, positions: &[u32]) {
@@ -39,8 +39,9 @@ impl Candidates {
         Candidates { open: Vec::new(), next: 0, quota: u32::MAX }
     }
 
-    pub fn new(hits: &Hits, index: &JoinIndex, one_is_enough: bool) -> Candidates {
-        let open = hits.rows.iter().zip(&hits.keys).map(|(&row, &key)| (row, index.span(key)));
+    pub fn new(matches: &Matches, index: &JoinIndex, one_is_enough: bool) -> Candidates {
+        let open =
+            matches.rows.iter().zip(&matches.keys).map(|(&row, &key)| (row, index.span(key)));
         let quota = if one_is_enough { FIRST_QUOTA } else { u32::MAX };
         Candidates { open: open.collect(), next: 0, quota }
     }

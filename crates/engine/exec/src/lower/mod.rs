@@ -3,9 +3,9 @@
 mod recursion;
 mod remote;
 mod rowwise;
+pub(crate) mod runtime_filters;
 mod sequence;
 mod shared;
-pub(crate) mod sieves;
 mod sources;
 pub(crate) mod stage;
 
@@ -20,14 +20,14 @@ use planwright_planner::{JoinKind, Op, Rel, SharedId, Side, Strategy};
 use planwright_types::{Column, Error, Expr, Result};
 
 use self::remote::Remote;
+use self::runtime_filters::RuntimeFilters;
 use self::sequence::is_sequence;
 use self::shared::Shared;
-use self::sieves::Sieves;
 use self::stage::{Builder, Stage};
 use crate::catalog::Snapshot;
-use crate::fragment::{Role, Share};
+use crate::fragment::{Role, Shard};
 use crate::grouping::{self, Site};
-use crate::join::{Condition, Gives};
+use crate::join::{Condition, Emits};
 use crate::operator::Operator;
 use crate::prepare::Prepared;
 
@@ -44,17 +44,17 @@ pub(crate) fn lower(
         builder: builder.clone(),
         snapshot: moment.snapshot.clone(),
         shared: HashMap::new(),
-        sieves: Sieves::default(),
+        runtime_filters: RuntimeFilters::default(),
         remote: None,
     };
     match role.clone() {
-        Role::Alone => {}
+        Role::Local => {}
         Role::Coordinator(workers, statement) => {
             lowering.remote = Some(Arc::new(Remote { workers, statement, fragments: 0.into() }));
         }
-        Role::Worker(cut, share) => return lowering.fragment(&planned.root, &cut, share),
+        Role::Worker(cut, shard) => return lowering.fragment(&planned.root, &cut, shard),
     }
-    let (root, place) = (&planned.root, Place { node: 0, ordered: true, share: Share::WHOLE });
+    let (root, place) = (&planned.root, Place { node: 0, ordered: true, shard: Shard::WHOLE });
     Ok(lowering.gather(finish(lowering.lower(root, place)?)?, root, place))
 }
 
@@ -63,7 +63,7 @@ struct Lowering {
     builder: Builder,
     snapshot: Arc<Snapshot>,
     shared: HashMap<SharedId, Arc<Shared>>,
-    sieves: Sieves,
+    runtime_filters: RuntimeFilters,
     remote: Option<Arc<Remote>>,
 }
 
@@ -74,7 +74,7 @@ struct Place {
     /// Whether the order of the rows can be seen above.
     ordered: bool,
     /// The part of its rows that is wanted.
-    share: Share,
+    shard: Shard,
 }
 
 impl Lowering {
@@ -115,20 +115,21 @@ impl Lowering {
         let stage = match &rel.op {
             Op::Scan { table, columns, filters, .. } => {
                 let table = self.snapshot.table(table)?;
-                let sieves = self.sieves.take(columns.iter().map(|it| &it.column));
+                let runtime_filters =
+                    self.runtime_filters.take(columns.iter().map(|it| &it.column));
                 builder.scan(
                     &table,
                     columns,
-                    (filters, sieves),
+                    (filters, runtime_filters),
                     output(),
-                    (place.ordered, place.share),
+                    (place.ordered, place.shard),
                 )?
             }
             Op::Values { columns, rows } => {
-                builder.values(columns, if place.share.number == 0 { rows } else { &[] })
+                builder.values(columns, if place.shard.number == 0 { rows } else { &[] })
             }
             Op::Series { column, start, step, count } => {
-                builder.series(column, *start, *step, place.share.of_rows(*count))
+                builder.series(column, *start, *step, place.shard.of_rows(*count))
             }
             Op::Filter(terms) => builder.filter(input(0, place.ordered)?, terms, output())?,
             Op::Project(outputs) => {
@@ -141,7 +142,7 @@ impl Lowering {
                 self.join(rel, (kind, strategy), on, [at(0, false), at(1, false)], output())?
             }
             Op::Apply(_) => return Err(Error::internal("a subquery was left in the plan")),
-            Op::Aggregate { .. } => self.aggregate(rel, place, Site::Here)?,
+            Op::Aggregate { .. } => self.aggregate(rel, place, Site::Local)?,
             Op::Window { partition, order, calls } => {
                 let ordered = order.is_empty()
                     && calls.iter().any(|(_, call)| match &call.function {
@@ -159,7 +160,7 @@ impl Lowering {
                 let first = count.and_then(|count| count.checked_add(*offset));
                 let stage = match (&rel.inputs[0].op, first) {
                     (Op::Sort(keys), Some(first @ 1..=MAX_TOP_ROWS))
-                        if !builder.run.batching.is_thrifty =>
+                        if !builder.run.batching.is_low_memory =>
                     {
                         let unsorted = Place { node: places[0] + 1, ..at(0, false) };
                         let unsorted = self.lower(&rel.inputs[0].inputs[0], unsorted)?;
@@ -194,7 +195,7 @@ impl Lowering {
             }
             Op::Recursive { id, columns, distinct } => {
                 let step = (&rel.inputs[1], at(1, place.ordered));
-                self.at_home().recursion(*id, columns, *distinct, single(0, place.ordered)?, step)
+                self.local().recursion(*id, columns, *distinct, single(0, place.ordered)?, step)
             }
             Op::Read { id, columns } => {
                 let shared =
@@ -219,8 +220,10 @@ impl Lowering {
             rows = self.gather(rows, input, place);
         }
         let stage = grouping::aggregate(&self.builder, rows, groups, aggregates, site)?;
-        let sieves = self.sieves.take(stage.columns.iter());
-        Ok(sieves.into_iter().fold(stage, |stage, sieve| self.builder.sift(stage, sieve)))
+        let runtime_filters = self.runtime_filters.take(stage.columns.iter());
+        Ok(runtime_filters
+            .into_iter()
+            .fold(stage, |stage, filter| self.builder.apply_runtime_filter(stage, filter)))
     }
 
     fn join(
@@ -233,25 +236,26 @@ impl Lowering {
     ) -> Result<Stage> {
         let (run, build) = (&self.builder.run, usize::from(strategy.build == Side::Right));
         let condition = Condition::of(on, &rel.inputs[build].column_ids(), strategy.method);
-        // Counted rows are compared with estimates, which know nothing of sieves.
-        let may_sieve = run.rewrites.sieves
+        // Counted rows are compared with estimates, which know nothing of runtime filters.
+        let may_filter = run.rewrites.sieves
             && run.counts.is_none()
-            && !Gives::of(kind, strategy.build).probe.includes(false);
-        let keys = condition.keys.iter().enumerate().filter(|(_, key)| may_sieve && key.is_strict);
+            && !Emits::of(kind, strategy.build).probe.includes(false);
+        let keys = condition.keys.iter().enumerate().filter(|(_, key)| may_filter && key.is_strict);
         let probe = &rel.inputs[1 - build];
-        let offers = keys.filter_map(|(at, key)| Some((at, self.sieves.offer(probe, &key.probe)?)));
-        let offers = offers.collect();
+        let filter_targets = keys
+            .filter_map(|(at, key)| Some((at, self.runtime_filters.push_down(probe, &key.probe)?)));
+        let filter_targets = filter_targets.collect();
         let given: Vec<Expr> = output.iter().map(Column::expr).collect();
         let side = |side: usize| {
             let needed = columns_for(&rel.inputs[side], on.iter().chain(&given));
-            let share = if side == build { Share::WHOLE } else { places[side].share };
-            self.lower_to(&rel.inputs[side], Place { share, ..places[side] }, Some(needed))
+            let shard = if side == build { Shard::WHOLE } else { places[side].shard };
+            self.lower_to(&rel.inputs[side], Place { shard, ..places[side] }, Some(needed))
         };
         self.builder.join(
             [side(build)?, side(1 - build)?],
             (kind, strategy),
             condition,
-            offers,
+            filter_targets,
             output,
         )
     }

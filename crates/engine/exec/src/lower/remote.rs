@@ -1,6 +1,6 @@
 //! Cuts a plan where workers can take over.
 //!
-//! Each worker reads a stretch of the tables that drive a subtree, and all of those that its joins
+//! Each worker reads a shard of the tables that drive a subtree, and all of those that its joins
 //! build on. Together they give the subtree's rows if every row comes from one driving row.
 //!
 //! Counterexamples: a join that keeps its build side's unmatched rows would give them once for each
@@ -18,11 +18,11 @@ use planwright_types::{Column, Error, Expr, Result};
 use super::sequence::is_sequence;
 use super::stage::Stage;
 use super::{Lowering, Place};
-use crate::batching::Width;
+use crate::batching::BatchMeter;
 use crate::errors::{external, from_datafusion};
-use crate::fragment::{Cut, Form, Share, Statement, Workers};
+use crate::fragment::{Cut, Form, Shard, Statement, Workers};
 use crate::grouping::Site;
-use crate::join::{Gives, Lone};
+use crate::join::{Emits, Unpaired};
 use crate::operator::{Operator, Plan, schema};
 
 /// Each costs a worker the planning of the whole statement. The rest of a plan runs here.
@@ -50,29 +50,29 @@ impl Lowering {
             is_small && !call.drops_duplicates() && !call.depends_on_input_order()
         };
         let is_aggregate = matches!(&rel.op, Op::Aggregate { aggregates, .. }
-            if aggregates.iter().all(is_mergeable) && can_be_shared(&rel.inputs[0], false));
-        if !(is_aggregate || can_be_shared(rel, place.ordered))
+            if aggregates.iter().all(is_mergeable) && can_be_sharded(&rel.inputs[0], false));
+        if !(is_aggregate || can_be_sharded(rel, place.ordered))
             || remote.fragments.fetch_add(1, Ordering::Relaxed) >= MAX_FRAGMENTS
         {
             return Ok(None);
         }
         let send = |form: Form, schema: SchemaRef| -> Result<Plan> {
             let in_order = matches!(form, Form::Rows { in_order: true, .. });
-            let go_on = || run.check_running().map_err(from_datafusion);
-            let digest = Cut::digest(rel, &self.snapshot, &go_on)?;
+            let check_cancelled = || run.check_running().map_err(from_datafusion);
+            let digest = Cut::digest(rel, &self.snapshot, &check_cancelled)?;
             let fragment = remote.statement.encode(&Cut { node: place.node, form, digest })?;
             let (workers, run) = (remote.workers.clone(), run.clone());
             Ok(Operator::plan("Workers", Vec::new(), schema.clone(), 1, move |_, _, _| {
-                let (run, mut width) = (run.clone(), Width::new(&run));
+                let (run, mut meter) = (run.clone(), BatchMeter::new(&run));
                 let batches = workers.run(fragment.clone(), schema.clone(), in_order);
-                let admit =
-                    move |batch| std::future::ready(width.admit(&run, &batch).map(|_| batch));
-                Ok(batches.map_err(external).and_then(admit).boxed())
+                let account =
+                    move |batch| std::future::ready(meter.account(&run, &batch).map(|_| batch));
+                Ok(batches.map_err(external).and_then(account).boxed())
             }))
         };
         if is_aggregate {
             let site = Site::Coordinator(&|states| send(Form::States, states));
-            return self.at_home().aggregate(rel, place, site).map(Some);
+            return self.local().aggregate(rel, place, site).map(Some);
         }
         let columns = wanted.map_or_else(|| rel.columns(), <[Column]>::to_vec);
         let ids = columns.iter().map(|column| column.id.0).collect();
@@ -80,40 +80,40 @@ impl Lowering {
         Ok(Some(Stage { plan: send(form, schema(&columns))?, columns }))
     }
 
-    pub(super) fn at_home(&self) -> Lowering {
+    pub(super) fn local(&self) -> Lowering {
         Lowering { remote: None, ..self.clone() }
     }
 
-    /// A worker's share of what is below the cut, in one partition.
-    pub(super) fn fragment(&self, root: &Rel, cut: &Cut, share: Share) -> Result<Stage> {
+    /// A worker's shard of what is below the cut, in one partition.
+    pub(super) fn fragment(&self, root: &Rel, cut: &Cut, shard: Shard) -> Result<Stage> {
         let missing = || Error::internal("a fragment is not in its plan");
         let rel = root.nodes().nth(cut.node).ok_or_else(missing)?;
         let Form::Rows { columns: ids, in_order } = &cut.form else {
-            let place = Place { node: cut.node, ordered: false, share };
+            let place = Place { node: cut.node, ordered: false, shard };
             return Ok(self.builder.gather(self.aggregate(rel, place, Site::Worker)?));
         };
         let all = rel.columns();
         let column = |&id: &u32| all.iter().find(|it| it.id.0 == id).cloned().ok_or_else(missing);
         let wanted: Vec<Column> = ids.iter().map(column).collect::<Result<_>>()?;
-        let place = Place { node: cut.node, ordered: *in_order, share };
+        let place = Place { node: cut.node, ordered: *in_order, shard };
         let stage =
             self.builder.select(self.lower_to(rel, place, Some(wanted.clone()))?, &wanted)?;
         Ok(self.gather(stage, rel, place))
     }
 }
 
-fn can_be_shared(rel: &Rel, ordered: bool) -> bool {
+fn can_be_sharded(rel: &Rel, ordered: bool) -> bool {
     match &rel.op {
         Op::Scan { .. } | Op::Series { .. } | Op::Values { .. } => true,
         Op::Filter(_) | Op::Project(_) | Op::Unnest(_) | Op::Named(_) => {
-            can_be_shared(&rel.inputs[0], ordered)
+            can_be_sharded(&rel.inputs[0], ordered)
         }
-        // Share by share, its branches would be out of order.
-        Op::Union(_) => !ordered && rel.inputs.iter().all(|input| can_be_shared(input, false)),
+        // Shard by shard, its branches would be out of order.
+        Op::Union(_) => !ordered && rel.inputs.iter().all(|input| can_be_sharded(input, false)),
         Op::Join { kind, strategy: Some(strategy), .. } => {
             let build = usize::from(strategy.build == Side::Right);
-            Gives::of(kind, strategy.build).build == Lone::None
-                && can_be_shared(&rel.inputs[1 - build], false)
+            Emits::of(kind, strategy.build).build == Unpaired::None
+                && can_be_sharded(&rel.inputs[1 - build], false)
                 && rel.inputs[build].nodes().all(is_repeatable)
         }
         _ => false,

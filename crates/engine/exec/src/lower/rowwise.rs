@@ -10,7 +10,7 @@ use futures::{StreamExt, TryStreamExt};
 use planwright_types::{Column, Context, Error, ErrorKind, Evaluator, Expr, Result, build};
 
 use super::stage::{Builder, Stage};
-use crate::batching::Width;
+use crate::batching::BatchMeter;
 use crate::errors::external;
 use crate::operator::{Operator, batch, schema};
 use crate::resources::size::bytes_in;
@@ -83,24 +83,24 @@ impl Builder {
                 let (mut input, shared) = (inputs[0].execute(n, task)?, shared.clone());
                 let batches = async_try_stream(move |mut out| async move {
                     let (run, step, schema) = &*shared;
-                    let mut width = Width::new(run);
-                    let mut most_rows = usize::MAX;
+                    let mut meter = BatchMeter::new(run);
+                    let mut max_rows = usize::MAX;
                     while let Some(whole) = input.try_next().await? {
                         let mut done = 0;
                         while done < whole.num_rows() {
-                            let rows = most_rows.min(whole.num_rows() - done);
+                            let rows = max_rows.min(whole.num_rows() - done);
                             let part = whole.slice(done, rows);
                             let context =
                                 if rows == 1 { run.one_row_context() } else { run.context };
                             let made = match step(&part, schema, &context) {
                                 Err(error) if error.kind() == ErrorKind::Resources && rows > 1 => {
-                                    most_rows = rows.div_ceil(4);
+                                    max_rows = rows.div_ceil(4);
                                     continue;
                                 }
                                 made => made.map_err(external)?,
                             };
-                            if width.admit(run, &made)? < run.context.max_bytes / 8 {
-                                most_rows = most_rows.saturating_mul(2);
+                            if meter.account(run, &made)? < run.context.max_bytes / 8 {
+                                max_rows = max_rows.saturating_mul(2);
                             }
                             done += rows;
                             if made.num_rows() > 0 {

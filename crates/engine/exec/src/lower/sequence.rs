@@ -33,14 +33,14 @@ pub(super) fn is_sequence(rel: &Rel) -> bool {
     }
 }
 
-/// What lets a partition go on after a batch: room for it, or word that it was taken.
-enum Pledge {
-    Room(#[expect(dead_code, reason = "it is held until it is dropped")] MemoryReservation),
-    Word(#[expect(dead_code, reason = "dropping it is the word")] oneshot::Sender<()>),
+/// What lets a partition go on after a batch: memory for it, or an acknowledgement that it was taken.
+enum Permit {
+    Memory(#[expect(dead_code, reason = "it is held until it is dropped")] MemoryReservation),
+    Ack(#[expect(dead_code, reason = "dropping it acknowledges")] oneshot::Sender<()>),
 }
 
-struct Ahead {
-    batches: mpsc::UnboundedReceiver<(RecordBatch, Pledge)>,
+struct Prefetch {
+    batches: mpsc::UnboundedReceiver<(RecordBatch, Permit)>,
     task: JoinSet<Result<()>>,
 }
 
@@ -78,8 +78,9 @@ impl Builder {
                     return Ok(futures::stream::iter(each).try_flatten().boxed());
                 }
                 let batches = async_try_stream(move |mut out| async move {
-                    let mut unstarted = (0..partitions).map(|n| Ahead::start(&run, &input, n));
-                    let mut started: VecDeque<Ahead> = unstarted.by_ref().take(at_once).collect();
+                    let mut unstarted = (0..partitions).map(|n| Prefetch::start(&run, &input, n));
+                    let mut started: VecDeque<Prefetch> =
+                        unstarted.by_ref().take(at_once).collect();
                     while let Some(mut due) = started.pop_front() {
                         while let Some((batch, _)) = due.batches.recv().await {
                             out.emit(batch).await;
@@ -97,29 +98,29 @@ impl Builder {
     }
 }
 
-impl Ahead {
-    fn start(run: &Arc<Run>, input: &Plan, partition: usize) -> Ahead {
+impl Prefetch {
+    fn start(run: &Arc<Run>, input: &Plan, partition: usize) -> Prefetch {
         let ((out, batches), mut task) = (mpsc::unbounded_channel(), JoinSet::new());
         let (run, input) = (run.clone(), input.clone());
         task.spawn(async move {
             let room =
                 MemoryConsumer::new("rows that wait").with_can_spill(true).register(run.pool());
-            let (mut rows, mut lead) = (input.execute(partition, run.task.clone())?, 0);
+            let (mut rows, mut ahead) = (input.execute(partition, run.task.clone())?, 0);
             while let Some(batch) = rows.try_next().await? {
                 let bytes =
                     get_record_batch_memory_size(&batch) + crate::resources::size::overhead(&batch);
-                if lead + bytes <= run.plenty.lead && room.try_grow(bytes).is_ok() {
-                    lead += bytes;
-                    let _ = out.send((batch, Pledge::Room(room.split(bytes))));
+                if ahead + bytes <= run.budget.read_ahead && room.try_grow(bytes).is_ok() {
+                    ahead += bytes;
+                    let _ = out.send((batch, Permit::Memory(room.split(bytes))));
                 } else {
-                    let (word, taken) = oneshot::channel();
-                    let _ = out.send((batch, Pledge::Word(word)));
+                    let (ack, taken) = oneshot::channel();
+                    let _ = out.send((batch, Permit::Ack(ack)));
                     let _ = taken.await;
-                    lead = 0;
+                    ahead = 0;
                 }
             }
             Ok(())
         });
-        Ahead { batches, task }
+        Prefetch { batches, task }
     }
 }

@@ -10,14 +10,14 @@ use datafusion_execution::async_try_stream;
 use datafusion_execution::memory_pool::MemoryConsumer;
 use datafusion_physical_plan::ExecutionPlanProperties;
 use futures::{StreamExt, TryStreamExt, stream};
-use planwright_storage::{ScanRequest, SieveSlot, Table};
+use planwright_storage::{RuntimeFilterSlot, ScanRequest, Table};
 use planwright_types::table::ScanColumn;
 use planwright_types::{Column, Error, Expr, Result, eval};
 
 use super::stage::{Builder, Stage};
-use crate::batching::Width;
+use crate::batching::BatchMeter;
 use crate::errors::external;
-use crate::fragment::Share;
+use crate::fragment::Shard;
 use crate::operator::{Operator, batch, schema};
 
 impl Builder {
@@ -26,9 +26,9 @@ impl Builder {
         &self,
         table: &Arc<Table>,
         columns: &[ScanColumn],
-        (filters, sieves): (&[Expr], Vec<(usize, SieveSlot)>),
+        (filters, runtime_filters): (&[Expr], Vec<(usize, RuntimeFilterSlot)>),
         output: Vec<Column>,
-        (ordered, share): (bool, Share),
+        (ordered, shard): (bool, Shard),
     ) -> Result<Stage> {
         let position = |wanted: &Column| {
             let found = columns.iter().position(|it| it.column.id == wanted.id);
@@ -38,14 +38,14 @@ impl Builder {
         let scan = Arc::new(table.scan(ScanRequest {
             columns: columns.to_vec(),
             filters: filters.to_vec(),
-            sieves,
+            runtime_filters,
             output: output.iter().map(position).collect::<Result<_>>()?,
             prune: run.rewrites.pruning,
             batch_rows: run.batching.rows,
             batch_bytes: run.context.max_bytes,
             context: run.one_row_context(),
         })?);
-        let parts = share.of(scan.parts() as u64);
+        let parts = shard.of(scan.parts() as u64);
         let (first, parts) = (parts.start as usize, (parts.end - parts.start) as usize);
         run.row_groups.fetch_add(parts, Ordering::Relaxed);
         if parts > 1 {
@@ -61,7 +61,7 @@ impl Builder {
             let shared = shared.clone();
             let batches = async_try_stream(move |mut out| async move {
                 let (run, scan, schema, next_part) = &*shared;
-                let mut width = Width::new(run);
+                let mut meter = BatchMeter::new(run);
                 let mut own = Some(own);
                 let claim = || {
                     if ordered {
@@ -77,7 +77,7 @@ impl Builder {
                     for read in reader {
                         let (_, arrays, rows) = read.map_err(external)?.into_parts();
                         let read = batch(schema, arrays, rows)?;
-                        width.admit(run, &read)?;
+                        meter.account(run, &read)?;
                         match rows {
                             0 => tokio::task::coop::consume_budget().await,
                             _ => out.emit(read).await,
@@ -98,7 +98,7 @@ impl Builder {
             let shared = shared.clone();
             let batches = async_try_stream(move |mut out| async move {
                 let (run, rows, schema) = &*shared;
-                let mut width = Width::new(run);
+                let mut meter = BatchMeter::new(run);
                 // Only literals are known to be small.
                 let all_literal = rows.iter().flatten().all(|expr| expr.as_value().is_some());
                 let at_once = if all_literal { run.batching.rows } else { 1 };
@@ -113,7 +113,7 @@ impl Builder {
                     };
                     let arrays = (0..schema.fields().len()).map(column).collect::<Result<_>>();
                     let made = batch(schema, arrays.map_err(external)?, rows.len())?;
-                    width.admit(run, &made)?;
+                    meter.account(run, &made)?;
                     out.emit(made).await;
                 }
                 Ok(())

@@ -53,13 +53,13 @@ pub(crate) struct Builder {
 impl Builder {
     /// How many partitions are worth having.
     pub fn partitions(&self) -> usize {
-        if self.run.batching.is_thrifty { 1 } else { self.run.plenty.partitions }
+        if self.run.batching.is_low_memory { 1 } else { self.run.budget.partitions }
     }
 
     /// How many row groups there is room to read at once, of the scans that are lowered so far.
     pub fn scan_partitions(&self) -> usize {
         let each = self.run.largest_scan.load(Ordering::Relaxed).max(1);
-        (self.run.plenty.pool / 4 * 3 / each).clamp(1, self.partitions())
+        (self.run.budget.pool / 4 * 3 / each).clamp(1, self.partitions())
     }
 
     /// A column that the statement does not have.

@@ -29,18 +29,18 @@ pub(crate) struct Bucket {
 }
 
 impl Buckets {
-    /// They keep up to `most_held` bytes in memory.
-    pub fn new(run: &Run, name: &str, level: usize, most_held: usize) -> Buckets {
-        let spool = Arc::new(Spool::holding(run, name, most_held));
+    /// They keep up to `max_held` bytes in memory.
+    pub fn new(run: &Run, name: &str, level: usize, max_held: usize) -> Buckets {
+        let spool = Arc::new(Spool::holding(run, name, max_held));
         let bucket = |_| Bucket { spool: spool.clone(), level, batches: Vec::new(), rows: 0 };
         Buckets { level, buckets: (0..COUNT).map(bucket).map(Mutex::new).collect() }
     }
 
-    /// Adds rows, of which `pick` makes batches of at most `most_rows`.
+    /// Adds rows, of which `pick` makes batches of at most `max_rows`.
     pub fn add(
         &self,
         hashes: impl ExactSizeIterator<Item = u32>,
-        most_rows: usize,
+        max_rows: usize,
         mut pick: impl FnMut(&[u32]) -> Result<RecordBatch>,
     ) -> Result<()> {
         let room = hashes.len() / COUNT * 5 / 4;
@@ -49,7 +49,7 @@ impl Buckets {
             rows[(hash >> (self.level * BITS)) as usize % COUNT].push(row as u32);
         }
         for (bucket, rows) in self.buckets.iter().zip(rows) {
-            for rows in rows.chunks(most_rows) {
+            for rows in rows.chunks(max_rows) {
                 let (batch, spool) = (pick(rows)?, locked(bucket).spool.clone());
                 let (place, mut bucket) = (spool.push(batch)?, locked(bucket));
                 bucket.batches.push(place);

@@ -13,13 +13,13 @@ use datafusion_common::{DataFusionError, Result};
 use datafusion_execution::memory_pool::{MemoryLimit, MemoryPool, MemoryReservation};
 use planwright_types::Error;
 
-use super::Plenty;
+use super::MemoryBudget;
 use crate::errors::{megabytes, out_of_memory};
 use crate::run::locked;
 
 #[derive(Debug)]
 pub(crate) struct Pool {
-    budget: usize,
+    total: usize,
     limit: usize,
     /// A spiller that holds no more than this is not asked to spill for others.
     small: usize,
@@ -36,9 +36,9 @@ struct State {
 }
 
 impl Pool {
-    pub fn new(budget: usize, plenty: Plenty, may_spill: bool) -> Pool {
-        let small = plenty.pool / 16 / plenty.partitions;
-        Pool { budget, limit: plenty.pool, small, may_spill, state: Mutex::default() }
+    pub fn new(total: usize, budget: MemoryBudget, may_spill: bool) -> Pool {
+        let small = budget.pool / 16 / budget.partitions;
+        Pool { total, limit: budget.pool, small, may_spill, state: Mutex::default() }
     }
 
     pub fn used(&self) -> usize {
@@ -49,7 +49,7 @@ impl Pool {
         locked(&self.state).peak
     }
 
-    pub fn forget_peak(&self) {
+    pub fn reset_peak(&self) {
         let mut state = locked(&self.state);
         state.peak = state.used;
     }
@@ -137,7 +137,7 @@ impl MemoryPool for QueryPool {
             in_words(reservation.consumer().name()),
             megabytes(reservation.size().saturating_add(more)),
             megabytes(state.used.saturating_sub(reservation.size())),
-            megabytes(pool.budget),
+            megabytes(pool.total),
             megabytes(limit),
         );
         *locked(&self.last_refusal) = Some(refusal.clone());

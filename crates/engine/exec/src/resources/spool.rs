@@ -17,7 +17,7 @@ use crate::run::{Run, locked};
 pub(crate) struct Spool {
     held: MemoryReservation,
     /// It cannot give memory back when others need it, so where it may spill it takes little.
-    most_held: usize,
+    max_held: usize,
     folder: Option<Factory>,
     file: Mutex<Option<Spill>>,
     batches: Mutex<Vec<Kept>>,
@@ -32,14 +32,14 @@ enum Kept {
 
 impl Spool {
     pub fn new(run: &Run, name: &str) -> Spool {
-        Spool::holding(run, name, run.plenty.pool / 6)
+        Spool::holding(run, name, run.budget.pool / 6)
     }
 
-    pub fn holding(run: &Run, name: &str, most_held: usize) -> Spool {
+    pub fn holding(run: &Run, name: &str, max_held: usize) -> Spool {
         let held = MemoryConsumer::new(name).with_can_spill(true).register(run.pool());
         Spool {
             held,
-            most_held,
+            max_held,
             folder: run.spill.clone(),
             file: Mutex::default(),
             batches: Mutex::default(),
@@ -56,7 +56,7 @@ impl Spool {
         let kept = match &self.folder {
             None => self.held.try_grow(bytes).map(|()| Kept::Memory(batch, bytes))?,
             Some(_)
-                if self.held.size() + bytes <= self.most_held
+                if self.held.size() + bytes <= self.max_held
                     && self.held.try_grow(bytes).is_ok() =>
             {
                 Kept::Memory(batch, bytes)

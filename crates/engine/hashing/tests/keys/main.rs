@@ -1,4 +1,4 @@
-//! Tables, indexes and sieves, against a plain map of the same values.
+//! Tables, indexes and runtime filters, against a plain map of the same values.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -6,7 +6,7 @@ use std::sync::Arc;
 use arrow::array::*;
 use arrow::compute::{cast, take};
 use arrow::datatypes::{DataType, Int64Type};
-use planwright_hashing::{JoinIndex, KeyTable, Layout, MISSING, Sieve, gather};
+use planwright_hashing::{JoinIndex, KeyTable, Layout, MISSING, RuntimeFilter, gather};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
@@ -46,7 +46,7 @@ fn columns(rows: &[Row], forms: &[usize]) -> Vec<ArrayRef> {
 }
 
 fn rows() -> impl Strategy<Value = Vec<Row>> {
-    let number = |most: i64| proptest::option::weighted(0.9, -most..most);
+    let number = |max: i64| proptest::option::weighted(0.9, -max..max);
     proptest::collection::vec((number(40), number(2)), 0..120)
 }
 
@@ -89,9 +89,9 @@ proptest! {
     }
 
     #[test]
-    fn a_sieve_passes_its_values_and_few_others(build in rows(), probe in rows(), form in 0..FORMS) {
-        let sieve = Sieve::of(&columns(&build, &[form])[0]).unwrap();
-        let passed = sieve.passing(&columns(&probe, &[form])[0]).unwrap();
+    fn a_runtime_filter_passes_its_values_and_few_others(build in rows(), probe in rows(), form in 0..FORMS) {
+        let filter = RuntimeFilter::of(&columns(&build, &[form])[0]).unwrap();
+        let passed = filter.passing(&columns(&probe, &[form])[0]).unwrap();
         let values: HashSet<i64> = build.iter().filter_map(|row| row.0).collect();
         let members = (0..probe.len() as u32).filter(|&at| probe[at as usize].0.is_some_and(|it| values.contains(&it)));
         prop_assert!(members.clone().all(|row| passed.contains(&row)));
@@ -128,11 +128,12 @@ fn keys_whose_hashes_collide_stay_apart() {
 }
 
 #[test]
-fn a_sieve_of_wide_integers_tests_narrow_ones() {
+fn a_runtime_filter_of_wide_integers_tests_narrow_ones() {
     for far in [7, i64::MAX] {
-        let sieve = Sieve::of(&(Arc::new(Int64Array::from(vec![-3, 5, far])) as ArrayRef)).unwrap();
+        let filter =
+            RuntimeFilter::of(&(Arc::new(Int64Array::from(vec![-3, 5, far])) as ArrayRef)).unwrap();
         let narrow: ArrayRef = Arc::new(Int8Array::from(vec![Some(5), None, Some(-4), Some(-3)]));
-        assert_eq!(sieve.passing(&narrow).unwrap(), [0, 3]);
-        assert!(sieve.may_pass_any(-9, -3) && !sieve.may_pass_any(-9, -4));
+        assert_eq!(filter.passing(&narrow).unwrap(), [0, 3]);
+        assert!(filter.may_pass_any(-9, -3) && !filter.may_pass_any(-9, -4));
     }
 }

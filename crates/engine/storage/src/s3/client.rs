@@ -21,7 +21,7 @@ const TOKEN: &str = "AWS_SESSION_TOKEN";
 const ENDPOINT: [&str; 3] = ["AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT"];
 const REGION: [&str; 2] = ["AWS_REGION", "AWS_DEFAULT_REGION"];
 const RETRIES: usize = 3;
-const LONGEST_REQUEST: Duration = Duration::from_secs(30);
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// Scans block, on the threads of a runtime that therefore cannot carry the requests.
 static REQUESTS: LazyLock<io::Result<Runtime>> = LazyLock::new(|| {
@@ -51,12 +51,12 @@ pub fn connect(bucket: &str) -> Result<AmazonS3> {
         token: variable(&[TOKEN])?,
     };
     let retry =
-        RetryConfig { max_retries: RETRIES, retry_timeout: LONGEST_REQUEST, ..Default::default() };
+        RetryConfig { max_retries: RETRIES, retry_timeout: REQUEST_TIMEOUT, ..Default::default() };
     let mut builder = AmazonS3Builder::new()
         .with_bucket_name(bucket)
         .with_credentials(Arc::new(StaticCredentialProvider::new(credentials)))
         .with_skip_signature(is_anonymous)
-        .with_client_options(ClientOptions::new().with_timeout(LONGEST_REQUEST))
+        .with_client_options(ClientOptions::new().with_timeout(REQUEST_TIMEOUT))
         .with_http_connector(CheckingConnector)
         .with_retry(retry);
     match variable(&REGION)? {

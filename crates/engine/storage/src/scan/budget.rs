@@ -18,7 +18,7 @@ const DECODER_BYTES: usize = 32 << 10;
 const ZSTD_BYTES: usize = 160 << 10;
 const VIEW_BYTES: usize = 16;
 
-pub struct Budget {
+pub struct ReadBudget {
     pub step: usize,
     pub bytes: usize,
 }
@@ -44,7 +44,7 @@ pub fn budget(
     row_bytes: usize,
     (file, footer, group): (&Listed, &Footer, usize),
     columns: &[usize],
-) -> Result<Budget> {
+) -> Result<ReadBudget> {
     let rows = footer.rows(group).max(1);
     let mut chunks = Vec::new();
     for column in columns.iter().map(|&index| &footer.layout.columns[index]) {
@@ -65,7 +65,7 @@ pub fn budget(
     let batch =
         text.map_or(request.batch_bytes, |text| request.batch_bytes.min(text + step * row_bytes));
     // The batch as it is read, as it is converted, and as it is filtered.
-    Ok(Budget { step, bytes: batch.saturating_mul(3).saturating_add(held.sum()) })
+    Ok(ReadBudget { step, bytes: batch.saturating_mul(3).saturating_add(held.sum()) })
 }
 
 fn measure(
@@ -79,12 +79,12 @@ fn measure(
     let uses = |encoding| chunk.encodings_mask().is_set(encoding);
     let has_dictionary = uses(Encoding::RLE_DICTIONARY) || uses(Encoding::PLAIN_DICTIONARY);
     let has_prefixes = uses(Encoding::DELTA_BYTE_ARRAY);
-    let values_a_row = (chunk.num_values() as usize).div_ceil(rows);
+    let values_per_row = (chunk.num_values() as usize).div_ceil(rows);
     let unencoded = chunk.unencoded_byte_array_data_bytes().map(|bytes| bytes as usize);
     let is_zstd = matches!(chunk.compression(), Compression::ZSTD(_));
     let mut measured = Chunk {
         decoder: DECODER_BYTES + if is_zstd { ZSTD_BYTES } else { 0 },
-        slot: values_a_row * ty.primitive_width().unwrap_or(VIEW_BYTES),
+        slot: values_per_row * ty.primitive_width().unwrap_or(VIEW_BYTES),
         text: match ty {
             DataType::List(_) => None,
             _ if !is_text => Some(0),
@@ -124,7 +124,7 @@ fn measure(
         measured.largest_page = measured.largest_page.max(page.bytes);
         measured.all_pages += page.bytes;
         if is_text {
-            let payload = page.bytes.div_ceil(page.values.max(1)).saturating_mul(values_a_row);
+            let payload = page.bytes.div_ceil(page.values.max(1)).saturating_mul(values_per_row);
             measured.payload = measured.payload.max(payload.min(bytes));
         }
     }

@@ -9,7 +9,7 @@ use planwright_types::cast::cast;
 use planwright_types::{Error, Result, Type, packed};
 
 use super::decode::{Chunk, Cursor, Step};
-use super::plan::{Feed, Plan};
+use super::plan::{ColumnSource, Plan};
 use super::{Scan, ScanRequest};
 use crate::file::{Listed, Opened};
 
@@ -21,8 +21,8 @@ pub struct Columns {
     cursors: Vec<Cursor>,
 }
 
-/// Rows of one step, as checks thin them out.
-pub struct Window {
+/// Rows of one step, as predicates thin them out.
+pub struct Selection {
     /// Of the step.
     pub start: usize,
     /// How many rows it began with.
@@ -34,9 +34,9 @@ pub struct Window {
     text_bytes: usize,
 }
 
-impl Window {
-    pub fn new(start: usize, length: usize, left: Option<Vec<u32>>) -> Window {
-        Window { start, length, left, loaded: Vec::new(), text_bytes: 0 }
+impl Selection {
+    pub fn new(start: usize, length: usize, left: Option<Vec<u32>>) -> Selection {
+        Selection { start, length, left, loaded: Vec::new(), text_bytes: 0 }
     }
 
     pub fn rows(&self) -> usize {
@@ -49,7 +49,7 @@ impl Window {
             if let Some(left) = &self.left {
                 kept.iter_mut().for_each(|row| *row = left[*row as usize]);
             }
-            *self = Window::new(self.start, self.length, Some(kept));
+            *self = Selection::new(self.start, self.length, Some(kept));
         }
     }
 }
@@ -79,39 +79,39 @@ impl Columns {
     }
 
     /// `None` for a column that the file does not store.
-    pub fn step(&mut self, position: usize, window: &Window) -> Result<Option<Arc<Step>>> {
+    pub fn step(&mut self, position: usize, selection: &Selection) -> Result<Option<Arc<Step>>> {
         let Some((cursor, _)) = self.plan.column(position) else { return Ok(None) };
         let listed = &self.scan.table.segments[self.segment].file;
-        listed.decode(|| self.cursors[cursor].step_at(window.start)).map(Some)
+        listed.decode(|| self.cursors[cursor].step_at(selection.start)).map(Some)
     }
 
-    /// A window of several rows that grows past a batch's bytes is a `Resources` error.
-    pub fn load(&mut self, position: usize, window: &mut Window) -> Result<ArrayRef> {
-        if let Some((_, array)) = window.loaded.iter().find(|(at, _)| *at == position) {
+    /// A selection of several rows that grows past a batch's bytes is a `Resources` error.
+    pub fn load(&mut self, position: usize, selection: &mut Selection) -> Result<ArrayRef> {
+        if let Some((_, array)) = selection.loaded.iter().find(|(at, _)| *at == position) {
             return Ok(array.clone());
         }
-        let step = self.step(position, window)?;
+        let step = self.step(position, selection)?;
         let request = &self.scan.request;
-        let array = match (step, &self.plan.feeds[position]) {
+        let array = match (step, &self.plan.sources[position]) {
             (Some(step), _) => {
-                let room = if window.length > 1 { request.batch_bytes } else { usize::MAX };
-                let decoded = step.pick(window.left.as_deref(), room)?;
-                window.text_bytes += payload(&decoded);
-                let bytes = window.text_bytes + window.rows() * self.plan.row_bytes;
+                let room = if selection.length > 1 { request.batch_bytes } else { usize::MAX };
+                let decoded = step.pick(selection.left.as_deref(), room)?;
+                selection.text_bytes += payload(&decoded);
+                let bytes = selection.text_bytes + selection.rows() * self.plan.row_bytes;
                 if bytes > room {
                     return Err(Error::too_large(bytes));
                 }
                 self.import(position, &decoded)?
             }
-            (None, Feed::Constant(value)) => {
+            (None, ColumnSource::Constant(value)) => {
                 let single = convert(request, position, value.array.clone(), &value.ty)?;
-                gather::rows(&single, &vec![0; window.rows()])?
+                gather::rows(&single, &vec![0; selection.rows()])?
             }
             (None, _) => {
-                new_null_array(&request.columns[position].column.ty.arrow(), window.rows())
+                new_null_array(&request.columns[position].column.ty.arrow(), selection.rows())
             }
         };
-        window.loaded.push((position, array.clone()));
+        selection.loaded.push((position, array.clone()));
         Ok(array)
     }
 
@@ -119,8 +119,8 @@ impl Columns {
     pub fn import(&self, position: usize, decoded: &ArrayRef) -> Result<ArrayRef> {
         let (_, column) =
             self.plan.column(position).ok_or_else(|| Error::internal("a column is not stored"))?;
-        let imported = column.import(decoded).and_then(|array| match self.plan.feeds[position] {
-            Feed::Twin(_) => Ok(array),
+        let imported = column.import(decoded).and_then(|array| match self.plan.sources[position] {
+            ColumnSource::ShadowColumn(_) => Ok(array),
             _ => {
                 let stored = column.ty.as_ref().map_err(Error::clone)?;
                 convert(&self.scan.request, position, array, stored)

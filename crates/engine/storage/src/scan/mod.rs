@@ -1,25 +1,25 @@
 //! Reads a table's row groups, with filters.
 
 mod budget;
-mod check;
 mod columns;
 mod decode;
-mod part;
 mod plan;
+mod predicate;
 mod prune;
+mod row_group;
 
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions};
 use arrow::datatypes::{Field, Schema, SchemaRef};
-use check::{Check, Test};
 use planwright_types::table::ScanColumn;
 use planwright_types::{ColumnId, Context, Error, Evaluator, Expr, Result};
+use predicate::{Predicate, Test};
 use prune::Pruner;
 
 use crate::table::Table;
-pub use check::SieveSlot;
-pub use part::PartReader;
+pub use predicate::RuntimeFilterSlot;
+pub use row_group::RowGroupReader;
 
 #[derive(Clone)]
 pub struct ScanRequest {
@@ -27,7 +27,7 @@ pub struct ScanRequest {
     /// One that can fail sees only the rows that passed those before it.
     pub filters: Vec<Expr>,
     /// Each with a position in `columns`. A row that fails one may be left out, or not.
-    pub sieves: Vec<(usize, SieveSlot)>,
+    pub runtime_filters: Vec<(usize, RuntimeFilterSlot)>,
     /// Positions in `columns` of those that the batches have.
     pub output: Vec<usize>,
     pub prune: bool,
@@ -40,10 +40,10 @@ pub struct ScanRequest {
 pub struct Scan {
     table: Arc<Table>,
     request: ScanRequest,
-    /// The filters, then the sieves.
-    checks: Vec<Check>,
+    /// The filters, then the runtime filters.
+    predicates: Vec<Predicate>,
     output: Projected,
-    parts: Vec<Part>,
+    parts: Vec<RowGroup>,
 }
 
 /// Some of the request's columns.
@@ -52,7 +52,7 @@ struct Projected {
     schema: SchemaRef,
 }
 
-struct Part {
+struct RowGroup {
     segment: usize,
     group: usize,
     /// The filters that statistics did not prove true of every row.
@@ -71,12 +71,12 @@ impl Table {
             let ids: Vec<ColumnId> = filter.columns().into_iter().collect();
             let columns = ids.iter().map(|id| request.position(*id)).collect::<Result<_>>()?;
             let (condition, is_volatile) = (Evaluator::new(filter, &ids)?, filter.is_volatile());
-            Ok(Check::new(request.project(columns), Test::Filter { condition, is_volatile }))
+            Ok(Predicate::new(request.project(columns), Test::Filter { condition, is_volatile }))
         });
-        let sieves = request.sieves.iter().map(|(position, slot)| {
-            Ok(Check::new(request.project(vec![*position]), Test::Sieve(slot.clone())))
+        let runtime_filters = request.runtime_filters.iter().map(|(position, slot)| {
+            Ok(Predicate::new(request.project(vec![*position]), Test::RuntimeFilter(slot.clone())))
         });
-        let checks: Vec<_> = filters.chain(sieves).collect::<Result<_>>()?;
+        let predicates: Vec<_> = filters.chain(runtime_filters).collect::<Result<_>>()?;
         let filters = &request.filters;
         let pruner = (request.prune && !filters.is_empty())
             .then(|| Pruner::new(self, &request))
@@ -92,11 +92,11 @@ impl Table {
                     Some((pruner, footer)) => pruner.open_filters(segment, footer, group)?,
                     None => Some((0..filters.len()).collect()),
                 };
-                parts.extend(open.map(|filters| Part { segment: number, group, filters }));
+                parts.extend(open.map(|filters| RowGroup { segment: number, group, filters }));
             }
         }
         let output = request.project(request.output.clone());
-        Ok(Scan { table: self.clone(), request, checks, output, parts })
+        Ok(Scan { table: self.clone(), request, predicates, output, parts })
     }
 }
 
@@ -128,13 +128,15 @@ impl Scan {
     }
 
     /// Takes little memory until its first batch is asked for.
-    pub fn read(self: &Arc<Scan>, part: usize) -> Result<PartReader> {
-        PartReader::open(self.clone(), part)
+    pub fn read(self: &Arc<Scan>, part: usize) -> Result<RowGroupReader> {
+        RowGroupReader::open(self.clone(), part)
     }
 
-    /// Positions in `checks`.
-    fn ready_sieves(&self) -> impl Iterator<Item = usize> {
-        let sieves = (self.request.filters.len()..).zip(&self.request.sieves);
-        sieves.filter(|(_, (_, slot))| slot.get().is_some()).map(|(check, _)| check)
+    /// Positions in `predicates`.
+    fn ready_runtime_filters(&self) -> impl Iterator<Item = usize> {
+        let runtime_filters = (self.request.filters.len()..).zip(&self.request.runtime_filters);
+        runtime_filters
+            .filter(|(_, (_, slot))| slot.get().is_some())
+            .map(|(predicate, _)| predicate)
     }
 }

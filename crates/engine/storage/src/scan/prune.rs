@@ -13,7 +13,7 @@ use planwright_types::{
     Column, ColumnId, CompareOp, Expr, Kind, Packing, Result, Type, Value, packed,
 };
 
-use super::{Part, Scan, ScanRequest};
+use super::{RowGroup, Scan, ScanRequest};
 use crate::footer::Footer;
 use crate::statistics::{Bound, Bounds};
 use crate::table::{Segment, Source, Table};
@@ -127,8 +127,8 @@ impl<'a> Pruner<'a> {
             Source::Constant(value) => (Range::of(&value), None),
             Source::Stored(index) => {
                 let column = &footer.layout.columns[index];
-                let twin = footer.twin(index, Packing::Integer);
-                let recorded = twin.and_then(|twin| twin.bounds.get(group)?.as_ref());
+                let shadow = footer.shadow(index, Packing::Integer);
+                let recorded = shadow.and_then(|shadow| shadow.bounds.get(group)?.as_ref());
                 (Bounds::of(column, footer.metadata.row_group(group)).range(column, &ty), recorded)
             }
         };
@@ -151,13 +151,13 @@ impl<'a> Pruner<'a> {
     }
 }
 
-/// Whether the row group's range of whole numbers or dates lies outside that of a sieve.
-pub fn is_sieved_out(scan: &Scan, part: &Part) -> Result<bool> {
+/// Whether the row group's range of whole numbers or dates lies outside that of a runtime filter.
+pub fn fails_runtime_filter(scan: &Scan, part: &RowGroup) -> Result<bool> {
     let segment = &scan.table.segments[part.segment];
-    for (position, slot) in &scan.request.sieves {
+    for (position, slot) in &scan.request.runtime_filters {
         let wanted = &scan.request.columns[*position];
         let source = scan.table.source(segment, wanted.index)?;
-        let (Some(sieve), Source::Stored(index)) = (slot.get(), source) else { continue };
+        let (Some(filter), Source::Stored(index)) = (slot.get(), source) else { continue };
         let footer = scan.table.footers.get(&segment.file)?;
         let column = &footer.layout.columns[index];
         let is_word = |ty: &Type| ty.fits_in(&Type::BigInt);
@@ -168,7 +168,7 @@ pub fn is_sieved_out(scan: &Scan, part: &Part) -> Result<bool> {
         let Bounds { min, max, .. } = Bounds::of(column, footer.metadata.row_group(part.group));
         if let (true, Some(Bound::Integer(min)), Some(Bound::Integer(max))) =
             (is_comparable, min, max)
-            && !sieve.may_pass_any(min as i64, max as i64)
+            && !filter.may_pass_any(min as i64, max as i64)
         {
             return Ok(true);
         }

@@ -41,7 +41,7 @@ impl<'a> Batches<'a> {
         let scan = table.scan(ScanRequest {
             columns: columns.iter().zip(&types).map(column).collect(),
             filters: Vec::new(),
-            sieves: Vec::new(),
+            runtime_filters: Vec::new(),
             output: (0..columns.len()).collect(),
             prune: false,
             batch_rows: if is_first_row { 1 } else { CHUNK_ROWS },

@@ -1,4 +1,4 @@
-//! Writes segments: the columns, their twins, and what the footer says of them.
+//! Writes segments: the columns, their shadow columns, and what the footer says of them.
 
 use std::cmp::Ordering;
 use std::fs::File;
@@ -17,7 +17,7 @@ use planwright_types::{Error, Packing, Result, Type, external, packed};
 use super::budget::Budget;
 use super::columns::Target;
 use super::stage::{Stage, unwritable};
-use crate::format::{self, CREATED_BY, HIDDEN, Twin};
+use crate::format::{self, CREATED_BY, HIDDEN, ShadowColumn};
 use crate::{checksums, in_utc};
 
 const GROUP_ROWS: usize = 122_880;
@@ -32,7 +32,7 @@ pub struct Writer<'a> {
     pub metadata: Vec<KeyValue>,
     types: Vec<Type>,
     schema: SchemaRef,
-    twins: Vec<(Twin, Extremes)>,
+    shadows: Vec<(ShadowColumn, Extremes)>,
     open: Option<ArrowWriter<File>>,
 }
 
@@ -46,7 +46,7 @@ impl<'a> Writer<'a> {
             metadata: Vec::new(),
             types: Vec::new(),
             schema,
-            twins: Vec::new(),
+            shadows: Vec::new(),
             open: None,
         }
     }
@@ -60,11 +60,11 @@ impl<'a> Writer<'a> {
         }
         let fields = targets.iter().map(|it| external::export_field(&it.name, &it.ty, &in_utc()));
         let mut fields: Vec<Field> = fields.collect();
-        self.twins.clear();
+        self.shadows.clear();
         for (text, target) in targets.iter().enumerate() {
             let Some(packing) = target.packing else { continue };
-            self.twins.push((
-                Twin { text, packed: fields.len(), packing, bounds: Vec::new() },
+            self.shadows.push((
+                ShadowColumn { text, packed: fields.len(), packing, bounds: Vec::new() },
                 Extremes::Unseen,
             ));
             fields.push(Field::new(format!("{HIDDEN}{}", target.name), DataType::Binary, true));
@@ -80,10 +80,10 @@ impl<'a> Writer<'a> {
             .zip(&self.types)
             .map(|(array, ty)| external::export(array, ty, &in_utc()));
         let mut columns: Vec<ArrayRef> = exported.collect::<Result<_>>()?;
-        for (twin, extremes) in &mut self.twins {
-            let texts = arrays[twin.text].as_string();
-            columns.push(Arc::new(packed::pack(texts, twin.packing)));
-            if twin.packing == Packing::Integer {
+        for (shadow, extremes) in &mut self.shadows {
+            let texts = arrays[shadow.text].as_string();
+            columns.push(Arc::new(packed::pack(texts, shadow.packing)));
+            if shadow.packing == Packing::Integer {
                 extremes.include(texts);
             }
         }
@@ -109,11 +109,11 @@ impl<'a> Writer<'a> {
             None => return Ok(()),
         };
         self.end_group(&mut writer)?;
-        let twins = self
-            .twins
-            .iter_mut()
-            .map(|(twin, _)| Twin { bounds: std::mem::take(&mut twin.bounds), ..*twin });
-        let pairs = format::write(twins.collect(), writer.flushed_row_groups())?;
+        let shadows = self.shadows.iter_mut().map(|(shadow, _)| ShadowColumn {
+            bounds: std::mem::take(&mut shadow.bounds),
+            ..*shadow
+        });
+        let pairs = format::write(shadows.collect(), writer.flushed_row_groups())?;
         for pair in pairs.into_iter().chain(self.metadata.iter().cloned()) {
             writer.append_key_value_metadata(pair);
         }
@@ -131,8 +131,8 @@ impl<'a> Writer<'a> {
         if writer.in_progress_rows() == 0 {
             return Ok(());
         }
-        for (twin, extremes) in &mut self.twins {
-            twin.bounds.push(match std::mem::replace(extremes, Extremes::Unseen) {
+        for (shadow, extremes) in &mut self.shadows {
+            shadow.bounds.push(match std::mem::replace(extremes, Extremes::Unseen) {
                 Extremes::Between(bounds) => Some(bounds),
                 Extremes::Unseen | Extremes::Unknown => None,
             });
@@ -152,8 +152,8 @@ impl<'a> Writer<'a> {
             .set_statistics_enabled(EnabledStatistics::Chunk)
             .set_statistics_truncate_length(Some(BOUND_BYTES))
             .set_offset_index_disabled(true);
-        for (twin, _) in &self.twins {
-            let name = self.schema.field(twin.packed).name().as_str();
+        for (shadow, _) in &self.shadows {
+            let name = self.schema.field(shadow.packed).name().as_str();
             properties =
                 properties.set_column_statistics_enabled(name.into(), EnabledStatistics::None);
         }

@@ -132,7 +132,7 @@ fn segments_of_each_format_read_whole_in_one_table() {
     }
     let first = format!("0x{:040x}|{}", 171, "9".repeat(77));
     assert_eq!(db.rows(), [&first, "0xA|-12", "NULL|0", "0xa|007"].repeat(2));
-    // Each has half the rows, so this shows that the twins of both are trusted.
+    // Each has half the rows, so this shows that the shadow columns of both are trusted.
     assert!(db.table().unwrap().info.columns.iter().all(|column| column.packing.is_some()));
 
     fs::remove_dir_all(db.path("t")).unwrap();

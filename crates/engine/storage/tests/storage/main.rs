@@ -136,7 +136,7 @@ fn request(table: &Table) -> ScanRequest {
     ScanRequest {
         columns: columns.collect(),
         filters: Vec::new(),
-        sieves: Vec::new(),
+        runtime_filters: Vec::new(),
         output: (0..table.info.columns.len()).collect(),
         prune: true,
         batch_rows: 1024,

@@ -101,14 +101,14 @@ fn batches_of_wide_text_are_bounded_in_bytes() {
 }
 
 #[test]
-fn a_sieve_leaves_out_rows_and_row_groups_once_it_is_filled() {
+fn a_runtime_filter_leaves_out_rows_and_row_groups_once_it_is_filled() {
     let db = Db::new();
     db.parquet_with("t.parquet", &[("n", integers(0..9))], in_groups_of(3));
-    let (table, slot) = (db.table().unwrap(), planwright_storage::SieveSlot::default());
-    let request = ScanRequest { sieves: vec![(0, slot.clone())], ..request(&table) };
+    let (table, slot) = (db.table().unwrap(), planwright_storage::RuntimeFilterSlot::default());
+    let request = ScanRequest { runtime_filters: vec![(0, slot.clone())], ..request(&table) };
     assert_eq!(rows(&table, request.clone()).unwrap().len(), 9);
 
-    slot.get_or_init(|| planwright_hashing::Sieve::of(&integers([5, 3, 6])).unwrap());
+    slot.get_or_init(|| planwright_hashing::RuntimeFilter::of(&integers([5, 3, 6])).unwrap());
     assert_eq!(rows(&table, request.clone()).unwrap(), ["3", "5", "6"]);
     assert_eq!(batches(table.scan(request).unwrap()).unwrap().len(), 2);
 }
@@ -137,7 +137,7 @@ fn assert_packed_forms_match(table: &Arc<Table>) {
 }
 
 #[test]
-fn packed_columns_are_read_and_pruned_with_or_without_twins() {
+fn packed_columns_are_read_and_pruned_with_or_without_shadow_columns() {
     let db = Db::new();
     let address = |n: u8| format!("0x{n:040x}");
     db.parquet(
@@ -170,7 +170,7 @@ fn packed_columns_are_read_and_pruned_with_or_without_twins() {
 }
 
 #[test]
-fn twins_are_not_trusted_after_another_tool_rewrote_the_file() {
+fn shadow_columns_are_not_trusted_after_another_tool_rewrote_the_file() {
     let db = Db::new();
     db.put("planwright.toml", SETTINGS);
     let sealed = db.seal("owner,value\n0xa,1\n").unwrap().segments.remove(0);

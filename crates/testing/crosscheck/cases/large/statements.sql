@@ -17,7 +17,7 @@ SELECT count(*), sum(id) FROM others a ANTI JOIN facts b ON a.hot = b.hot AND b.
 SELECT count(*), sum(a.id), count(b.id), max(a.s)
 FROM facts a FULL JOIN (SELECT DISTINCT id FROM others WHERE id < 6) b ON a.id < b.id * b.id AND b.id > 1;
 
--- Sieves, through what they may pass and up to what they may not.
+-- Runtime filters, through what they may pass and up to what they may not.
 SELECT count(*), sum(d) FROM facts WHERE k IN (SELECT k FROM others WHERE id % 100 = 0);
 SELECT count(*), sum(id) FROM others WHERE far IN (SELECT far FROM others WHERE id % 999 = 5);
 SELECT count(*), sum(d) FROM facts WHERE s IN (SELECT s FROM others WHERE id < 50);

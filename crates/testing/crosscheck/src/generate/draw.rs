@@ -9,8 +9,8 @@ use super::grammar::Grammar;
 use super::source::Source;
 use crate::Expected;
 
-const DEEPEST_EXPRESSION: u32 = 2;
-const DEEPEST_QUERY: u32 = 3;
+const MAX_EXPRESSION_DEPTH: u32 = 2;
+const MAX_QUERY_DEPTH: u32 = 3;
 /// The rule that marks a statement as one that may fail.
 const FALLIBLE: &str = "fallible_statement";
 const MAX_ROWS: usize = 40_000;
@@ -68,7 +68,7 @@ impl<'g> Draw<'g> {
     }
 
     pub fn statement(&mut self) -> String {
-        let levels = self.rng.random_range(2..=DEEPEST_QUERY + 1);
+        let levels = self.rng.random_range(2..=MAX_QUERY_DEPTH + 1);
         self.rule("statement", &Scope { levels, room: MAX_ROWS, ..Scope::default() })
     }
 
@@ -94,7 +94,7 @@ impl<'g> Draw<'g> {
     }
 
     pub fn rule(&mut self, rule: &str, scope: &Scope<'g>) -> String {
-        let depth = self.rng.random_range(1..=DEEPEST_EXPRESSION);
+        let depth = self.rng.random_range(1..=MAX_EXPRESSION_DEPTH);
         self.expand(rule, scope, depth)
     }
 

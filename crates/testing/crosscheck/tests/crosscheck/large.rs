@@ -1,4 +1,4 @@
-//! On tables large enough for threads, sieves and spilling, every way to run agrees with DuckDB.
+//! On tables large enough for threads, runtime filters and spilling, every way to run agrees with DuckDB.
 
 use std::path::Path;
 
@@ -20,7 +20,7 @@ fn joins_and_groups_agree_with_duckdb_however_they_run() {
     let options = Options::default().threads(2);
     let open = |options: Options| Engine::open(&folder, options).unwrap();
     let roomy = open(options.clone());
-    let unsieved = open(options.clone().rewrites(switched_off(&["sieves"]).unwrap()));
+    let unfiltered = open(options.clone().rewrites(switched_off(&["sieves"]).unwrap()));
     let [tiny, tight] = [16, 128].map(|budget| open(options.clone().memory(budget * MB)));
     let workers = LocalWorkers::start(3, folder.path(), &options).unwrap();
     let mut failures = Vec::new();
@@ -28,7 +28,7 @@ fn joins_and_groups_agree_with_duckdb_however_they_run() {
         let (sql, theirs) = (case.sql.as_str(), oracle.ask(&case.sql));
         let mut ways = vec![
             ("as it is", &roomy, Query::new(sql)),
-            ("without sieves", &unsieved, Query::new(sql)),
+            ("without runtime filters", &unfiltered, Query::new(sql)),
             ("in 16 MB", &tiny, Query::new(sql)),
             ("in 128 MB", &tight, Query::new(sql)),
             ("on workers", &roomy, workers.query(sql)),

@@ -39,7 +39,7 @@ enum Values {
     Plain(Bytes),
 }
 
-enum Growing {
+enum PieceBuilder {
     Coded(Coded),
     Plain(Plain),
 }
@@ -72,11 +72,11 @@ impl Flat {
 
     /// `start` never goes down. `None` if a page has an encoding that the footer did not list.
     pub fn read(&mut self, start: usize, rows: usize) -> Result<Option<Step>> {
-        let mut growing = Vec::new();
+        let mut builders = Vec::new();
         while self.position < start + rows {
             let before = start.saturating_sub(self.position);
             let Some(page) = &mut self.page else {
-                if self.turn_page(before)? {
+                if self.next_page(before)? {
                     continue;
                 }
                 return Ok(None);
@@ -87,7 +87,7 @@ impl Flat {
                 _ => before.min(rows.max(1024)),
             };
             if before == 0 {
-                page.read(count, &mut growing, self.form, rows)?;
+                page.read(count, &mut builders, self.form, rows)?;
             } else if before < page.rows_left {
                 page.read(count, &mut Vec::new(), self.form, count)?;
             }
@@ -95,14 +95,14 @@ impl Flat {
             self.page.take_if(|page| page.rows_left == 0);
         }
         let finish = |piece| match piece {
-            Growing::Coded(coded) => Ok(Piece::Coded(coded)),
-            Growing::Plain(plain) => plain.finish(&self.ty).map(Piece::Plain),
+            PieceBuilder::Coded(coded) => Ok(Piece::Coded(coded)),
+            PieceBuilder::Plain(plain) => plain.finish(&self.ty).map(Piece::Plain),
         };
-        Ok(Some(Step(growing.into_iter().map(finish).collect::<Result<_>>()?)))
+        Ok(Some(Step(builders.into_iter().map(finish).collect::<Result<_>>()?)))
     }
 
     /// Takes in the next page, or passes it over unread if it ends within `unwanted` rows.
-    fn turn_page(&mut self, unwanted: usize) -> Result<bool> {
+    fn next_page(&mut self, unwanted: usize) -> Result<bool> {
         if unwanted > 0
             && let Some(next) = self.pages.peek_next_page()?.filter(|it| !it.is_dict)
             && let Some(rows) = next.num_levels.filter(|&rows| rows <= unwanted)
@@ -159,7 +159,7 @@ impl Flat {
     }
 
     fn dictionary_in(&self, mut page: &[u8], entries: usize) -> Result<Arc<Dictionary>> {
-        if self.dictionary.is_some() || entries > page.len() / self.form.least_bytes() {
+        if self.dictionary.is_some() || entries > page.len() / self.form.min_bytes() {
             return Err(malformed("a dictionary is malformed"));
         }
         let mut values = Plain::new(self.form, entries + 1);
@@ -181,29 +181,29 @@ impl DataPage {
     fn read(
         &mut self,
         rows: usize,
-        pieces: &mut Vec<Growing>,
+        pieces: &mut Vec<PieceBuilder>,
         form: Form,
         room: usize,
     ) -> Result<()> {
         let levels = self.levels_with_nulls(rows)?;
         match (&mut self.values, pieces.last_mut()) {
-            (Values::Codes(source, _), Some(Growing::Coded(coded))) => {
+            (Values::Codes(source, _), Some(PieceBuilder::Coded(coded))) => {
                 append_codes(source, levels.as_deref(), rows, coded)
             }
-            (Values::Plain(source), Some(Growing::Plain(plain))) => {
+            (Values::Plain(source), Some(PieceBuilder::Plain(plain))) => {
                 append_values(source, levels.as_deref(), rows, plain)
             }
             (Values::Codes(source, dictionary), _) => {
                 let codes = Vec::with_capacity(room);
                 let mut coded = Coded { dictionary: dictionary.clone(), codes, has_nulls: false };
                 append_codes(source, levels.as_deref(), rows, &mut coded)?;
-                pieces.push(Growing::Coded(coded));
+                pieces.push(PieceBuilder::Coded(coded));
                 Ok(())
             }
             (Values::Plain(source), _) => {
                 let mut plain = Plain::new(form, room);
                 append_values(source, levels.as_deref(), rows, &mut plain)?;
-                pieces.push(Growing::Plain(plain));
+                pieces.push(PieceBuilder::Plain(plain));
                 Ok(())
             }
         }

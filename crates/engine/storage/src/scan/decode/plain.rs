@@ -45,7 +45,7 @@ impl Form {
         })
     }
 
-    pub fn least_bytes(self) -> usize {
+    pub fn min_bytes(self) -> usize {
         match self {
             Form::Same(width) | Form::DecimalBytes(width) => width,
             Form::Decimal32 | Form::Text => 4,

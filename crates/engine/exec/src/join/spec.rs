@@ -1,4 +1,4 @@
-//! What a hash join matches and gives, and how its rows are put together.
+//! What a hash join matches and emits, and how its rows are put together.
 
 use std::sync::Arc;
 
@@ -10,7 +10,7 @@ use planwright_hashing::{Layout, gather};
 use planwright_planner::{JoinKind, Side};
 use planwright_types::Evaluator;
 
-use crate::lower::sieves::Offer;
+use crate::lower::runtime_filters::RuntimeFilterTarget;
 use crate::operator::batch;
 use crate::run::Run;
 
@@ -18,54 +18,55 @@ pub(super) const NAME: &str = "a join";
 
 pub(super) struct Join {
     pub run: Arc<Run>,
-    pub gives: Gives,
+    pub emits: Emits,
     pub build_schema: SchemaRef,
     pub build_keys: Vec<usize>,
     pub probe_keys: Vec<usize>,
     pub strict: Vec<bool>,
     pub layout: Layout,
     /// What a pair with equal keys must pass as well.
-    pub rest: Option<(Columns, Evaluator)>,
+    pub residual: Option<(Columns, Evaluator)>,
     pub output: Columns,
-    pub offers: Vec<(usize, Offer)>,
-    /// Sieves last as long as the plan.
-    pub sieves_held: MemoryReservation,
+    pub filter_targets: Vec<(usize, RuntimeFilterTarget)>,
+    /// Runtime filters last as long as the plan.
+    pub filters_held: MemoryReservation,
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct Gives {
+pub(crate) struct Emits {
     pub pairs: bool,
-    pub build: Lone,
-    pub probe: Lone,
+    pub build: Unpaired,
+    pub probe: Unpaired,
 }
 
-/// Which of a side's rows are given by themselves.
+/// Which of a side's rows are emitted without a row of the other side.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Lone {
+pub(crate) enum Unpaired {
     None,
     Matched,
     Unmatched,
     All,
 }
 
-impl Gives {
-    pub fn of(kind: &JoinKind, build: Side) -> Gives {
+impl Emits {
+    pub fn of(kind: &JoinKind, build: Side) -> Emits {
         let (pairs, left, right) = match kind {
-            JoinKind::Inner => (true, Lone::None, Lone::None),
-            JoinKind::Left => (true, Lone::Unmatched, Lone::None),
-            JoinKind::Full => (true, Lone::Unmatched, Lone::Unmatched),
-            JoinKind::Semi => (false, Lone::Matched, Lone::None),
-            JoinKind::Anti => (false, Lone::Unmatched, Lone::None),
-            JoinKind::Mark(_) => (false, Lone::All, Lone::None),
+            JoinKind::Inner => (true, Unpaired::None, Unpaired::None),
+            JoinKind::Left => (true, Unpaired::Unmatched, Unpaired::None),
+            JoinKind::Full => (true, Unpaired::Unmatched, Unpaired::Unmatched),
+            JoinKind::Semi => (false, Unpaired::Matched, Unpaired::None),
+            JoinKind::Anti => (false, Unpaired::Unmatched, Unpaired::None),
+            JoinKind::Mark(_) => (false, Unpaired::All, Unpaired::None),
         };
         let (build, probe) = if build == Side::Left { (left, right) } else { (right, left) };
-        Gives { pairs, build, probe }
+        Emits { pairs, build, probe }
     }
 }
 
-impl Lone {
+impl Unpaired {
     pub fn includes(self, is_matched: bool) -> bool {
-        self == Lone::All || self == if is_matched { Lone::Matched } else { Lone::Unmatched }
+        self == Unpaired::All
+            || self == if is_matched { Unpaired::Matched } else { Unpaired::Unmatched }
     }
 }
 
@@ -83,12 +84,12 @@ pub(super) enum Origin {
 
 /// Rows to put together: for each side, its columns and rows in them. An absent side is NULL.
 #[derive(Clone, Copy)]
-pub(super) struct Picks<'a> {
+pub(super) struct Selection<'a> {
     pub build: Option<(&'a [ArrayRef], &'a [u32])>,
     pub probe: Option<(&'a [ArrayRef], &'a [u32])>,
 }
 
-impl<'a> Picks<'a> {
+impl<'a> Selection<'a> {
     fn rows(&self) -> &'a [u32] {
         self.build.or(self.probe).map_or(&[], |(_, rows)| rows)
     }
@@ -104,10 +105,10 @@ impl<'a> Picks<'a> {
 
 impl Columns {
     /// How many of the first rows take no more than `room` bytes. One always does.
-    pub fn fitting(&self, picks: Picks, room: usize) -> usize {
-        let mut count = picks.rows().len();
+    pub fn fitting(&self, selection: Selection, room: usize) -> usize {
+        let mut count = selection.rows().len();
         loop {
-            let sources = self.origins.iter().filter_map(|&origin| picks.source(origin));
+            let sources = self.origins.iter().filter_map(|&origin| selection.source(origin));
             let bytes: usize =
                 sources.map(|(array, rows)| gather::bytes(array, &rows[..count])).sum();
             if bytes <= room || count == 1 {
@@ -118,18 +119,22 @@ impl Columns {
     }
 
     /// `is_matched` tells the mark of a row of the one side that is there.
-    pub fn assemble(&self, picks: Picks, is_matched: &dyn Fn(u32) -> bool) -> Result<RecordBatch> {
-        let count = picks.rows().len();
-        let is_whole = picks.probe.is_some_and(|(columns, rows)| {
+    pub fn assemble(
+        &self,
+        selection: Selection,
+        is_matched: &dyn Fn(u32) -> bool,
+    ) -> Result<RecordBatch> {
+        let count = selection.rows().len();
+        let is_whole = selection.probe.is_some_and(|(columns, rows)| {
             columns.first().is_some_and(|it| it.len() == count)
                 && rows.iter().copied().eq(0..count as u32)
         });
         let column = |(&origin, field): (&Origin, &arrow::datatypes::FieldRef)| {
-            Ok(match (origin, picks.source(origin)) {
+            Ok(match (origin, selection.source(origin)) {
                 (Origin::Probe(_), Some((array, _))) if is_whole => array.clone(),
                 (_, Some((array, rows))) => gather::rows(array, rows)?,
                 (Origin::Mark, _) => {
-                    let marks = picks.rows().iter().map(|&row| is_matched(row));
+                    let marks = selection.rows().iter().map(|&row| is_matched(row));
                     Arc::new(BooleanArray::new(marks.collect(), None))
                 }
                 (_, None) => new_null_array(field.data_type(), count),

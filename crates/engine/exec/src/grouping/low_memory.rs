@@ -7,13 +7,13 @@ use planwright_aggregates::{
 };
 use planwright_types::{Column, CompareOp, Expr, Result, Type, Value, build};
 
-use super::window::{Holding, number_rows, one_pass};
+use super::window::{Evaluation, number_rows, one_pass};
 use crate::lower::stage::{Builder, Stage};
 
 enum Form {
     Sliding,
     /// From the current row to the end is from the start to the current row, in the opposite order.
-    Mirrored,
+    Reversed,
     /// Over a whole partition, DISTINCT is a FILTER for the first row with each value.
     FirstOfEach(Aggregate),
 }
@@ -26,13 +26,14 @@ pub(super) fn window(
 ) -> Result<Stage> {
     let columns: Vec<Column> =
         stage.columns.iter().chain(calls.iter().map(|it| &it.0)).cloned().collect();
-    let is_steady =
+    let is_deterministic =
         !partition.iter().chain(order.iter().map(|key| &key.expr)).any(Expr::is_volatile);
-    let form = |call: &WindowCall| form_of(call, order, calls.len() == 1).filter(|_| is_steady);
+    let form =
+        |call: &WindowCall| form_of(call, order, calls.len() == 1).filter(|_| is_deterministic);
     // These go first, as they may depend on the order in which the rows come.
     let usual: Vec<_> = calls.iter().filter(|(_, call)| form(call).is_none()).cloned().collect();
     if !usual.is_empty() {
-        stage = one_pass(builder, stage, (partition, order), &usual, Holding::Usual)?;
+        stage = one_pass(builder, stage, (partition, order), &usual, Evaluation::Buffered)?;
     }
     // `OVER ()` keeps the order of its rows.
     let is_bare = partition.is_empty() && order.is_empty() && usual.len() < calls.len();
@@ -41,13 +42,13 @@ pub(super) fn window(
         stage = number_rows(builder, builder.gather(stage), position.clone());
     }
     for (column, call) in calls {
-        let pass = |stage, order: &[SortKey], call, holding| {
-            one_pass(builder, stage, (partition, order), &[(column.clone(), call)], holding)
+        let pass = |stage, order: &[SortKey], call, evaluation| {
+            one_pass(builder, stage, (partition, order), &[(column.clone(), call)], evaluation)
         };
         stage = match form(call) {
             None => stage,
-            Some(Form::Sliding) => pass(stage, order, call.clone(), Holding::Sliding)?,
-            Some(Form::Mirrored) => {
+            Some(Form::Sliding) => pass(stage, order, call.clone(), Evaluation::Sliding)?,
+            Some(Form::Reversed) => {
                 let turn = |key: &SortKey| SortKey {
                     descending: !key.descending,
                     nulls_first: !key.nulls_first,
@@ -55,7 +56,7 @@ pub(super) fn window(
                 };
                 let frame = Frame { unit: call.frame.unit, ..Frame::DEFAULT };
                 let order: Vec<_> = order.iter().map(turn).collect();
-                pass(stage, &order, WindowCall { frame, ..call.clone() }, Holding::Usual)?
+                pass(stage, &order, WindowCall { frame, ..call.clone() }, Evaluation::Buffered)?
             }
             Some(Form::FirstOfEach(aggregate)) => {
                 let (numbered, aggregate) = first_of_each(builder, stage, partition, aggregate)?;
@@ -63,7 +64,7 @@ pub(super) fn window(
                     function: WindowFunction::Aggregate(aggregate),
                     frame: Frame::DEFAULT,
                 };
-                pass(numbered, &[], call, Holding::Usual)?
+                pass(numbered, &[], call, Evaluation::Buffered)?
             }
         };
     }
@@ -95,7 +96,7 @@ fn form_of(call: &WindowCall, order: &[SortKey], is_alone: bool) -> Option<Form>
         }
         // Calls with ROWS must agree on the order of peers.
         (false, Bound::CurrentRow, Bound::Unbounded) if !order.is_empty() => {
-            (*unit != FrameUnit::Rows || is_alone).then_some(Form::Mirrored)
+            (*unit != FrameUnit::Rows || is_alone).then_some(Form::Reversed)
         }
         _ => None,
     }
@@ -116,7 +117,7 @@ fn first_of_each(
         ty: Type::BigInt,
     };
     let numbering = [(number.clone(), WindowCall { function, frame: Frame::DEFAULT })];
-    let stage = one_pass(builder, stage, (&alike, &[]), &numbering, Holding::Usual)?;
+    let stage = one_pass(builder, stage, (&alike, &[]), &numbering, Evaluation::Buffered)?;
     let is_first = build::compare(CompareOp::Eq, number.expr(), Value::bigint(1).into())?;
     let filter = Some(build::and(call.filter.iter().cloned().chain([is_first]).collect()));
     Ok((stage, Aggregate { distinct: false, filter, ..call }))

@@ -1,4 +1,4 @@
-//! Lets scans leave out the rows whose keys a join above them lacks on its build side.
+//! Runtime filters: scans leave out the rows whose keys a join above them lacks on its build side.
 //!
 //! Valid where the join drops a probing row without a match, and the key comes unchanged from the
 //! scan through operators that treat rows with different keys apart.
@@ -12,38 +12,41 @@ use std::sync::{Arc, Mutex};
 
 use planwright_hashing::gather;
 use planwright_planner::{JoinKind, Op, Rel};
-use planwright_storage::SieveSlot;
+use planwright_storage::RuntimeFilterSlot;
 use planwright_types::{Column, ColumnId, CompareOp, Expr, Kind, Type};
 
 use super::stage::{Builder, Stage};
 use crate::operator::batch;
 use crate::run::locked;
 
-/// A smaller table is read sooner than a sieve is made.
+/// A smaller table is read sooner than a filter is made.
 const MIN_ROWS: u64 = 8192;
 
-/// A sieve that some scan would use.
-pub(crate) struct Offer {
-    pub slot: SieveSlot,
+/// Where a join puts its filter, which some scan would use.
+pub(crate) struct RuntimeFilterTarget {
+    pub slot: RuntimeFilterSlot,
     /// Of the largest of those tables.
     pub rows: u64,
 }
 
-/// The sieves that wait for the operator that defines their column.
+/// The filters that wait for the operator that defines their column.
 #[derive(Clone, Default)]
-pub(super) struct Sieves(Arc<Mutex<HashMap<ColumnId, Vec<SieveSlot>>>>);
+pub(super) struct RuntimeFilters(Arc<Mutex<HashMap<ColumnId, Vec<RuntimeFilterSlot>>>>);
 
-impl Sieves {
-    pub fn offer(&self, probe: &Rel, key: &Expr) -> Option<Offer> {
+impl RuntimeFilters {
+    pub fn push_down(&self, probe: &Rel, key: &Expr) -> Option<RuntimeFilterTarget> {
         let mut users = Vec::new();
         let rows = reach(probe, BTreeSet::from([source(key)?]), &mut users);
-        let (slot, mut waiting) = (SieveSlot::default(), locked(&self.0));
+        let (slot, mut waiting) = (RuntimeFilterSlot::default(), locked(&self.0));
         users.iter().for_each(|&column| waiting.entry(column).or_default().push(slot.clone()));
-        (rows > 0).then_some(Offer { slot, rows })
+        (rows > 0).then_some(RuntimeFilterTarget { slot, rows })
     }
 
     /// Each with the position of its column.
-    pub fn take<'a>(&self, columns: impl Iterator<Item = &'a Column>) -> Vec<(usize, SieveSlot)> {
+    pub fn take<'a>(
+        &self,
+        columns: impl Iterator<Item = &'a Column>,
+    ) -> Vec<(usize, RuntimeFilterSlot)> {
         let mut waiting = locked(&self.0);
         let slots = columns.map(|column| waiting.remove(&column.id).unwrap_or_default());
         slots
@@ -53,7 +56,7 @@ impl Sieves {
     }
 }
 
-/// The column that a sieve can test in place of the expression.
+/// The column that a filter can test in place of the expression.
 fn source(expr: &Expr) -> Option<ColumnId> {
     match &expr.kind {
         Kind::Cast { .. }
@@ -120,13 +123,17 @@ fn reach(rel: &Rel, mut columns: BTreeSet<ColumnId>, users: &mut Vec<ColumnId>) 
 
 impl Builder {
     /// Unlike a scan, it leaves out every row that fails.
-    pub(super) fn sift(&self, stage: Stage, (position, slot): (usize, SieveSlot)) -> Stage {
+    pub(super) fn apply_runtime_filter(
+        &self,
+        stage: Stage,
+        (position, slot): (usize, RuntimeFilterSlot),
+    ) -> Stage {
         let columns = stage.columns.clone();
-        self.map("Sift", stage, columns, move |input, schema, _| {
-            let Some(sieve) = slot.get() else {
+        self.map("RuntimeFilter", stage, columns, move |input, schema, _| {
+            let Some(filter) = slot.get() else {
                 return Ok(batch(schema, input.columns().to_vec(), input.num_rows())?);
             };
-            let rows = sieve.passing(input.column(position))?;
+            let rows = filter.passing(input.column(position))?;
             let arrays = input.columns().iter().map(|array| gather::rows(array, &rows));
             Ok(batch(schema, arrays.collect::<Result<_, _>>()?, rows.len())?)
         })

@@ -1,4 +1,4 @@
-//! The operator that makes one stream of the workers' shares, and fails unless each is whole.
+//! The operator that makes one stream of the workers' shards, and fails unless each is whole.
 
 use std::fmt;
 use std::sync::Arc;
@@ -15,37 +15,37 @@ use futures::{StreamExt, stream};
 use url::Url;
 
 use crate::fragment::one_partition;
-use crate::{errors, parcel};
+use crate::{errors, framing};
 
 #[derive(Debug, Clone)]
-pub(crate) struct SharesExec {
-    /// A partition for each share.
+pub(crate) struct ShardsExec {
+    /// A partition for each shard.
     network: Arc<dyn ExecutionPlan>,
     workers: Vec<Url>,
     in_order: bool,
     properties: Arc<PlanProperties>,
 }
 
-impl SharesExec {
+impl ShardsExec {
     pub fn plan(
         network: Arc<dyn ExecutionPlan>,
         workers: Vec<Url>,
         rows: SchemaRef,
         in_order: bool,
     ) -> Arc<dyn ExecutionPlan> {
-        Arc::new(SharesExec { network, workers, in_order, properties: one_partition(rows) })
+        Arc::new(ShardsExec { network, workers, in_order, properties: one_partition(rows) })
     }
 }
 
-impl DisplayAs for SharesExec {
+impl DisplayAs for ShardsExec {
     fn fmt_as(&self, _: DisplayFormatType, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.name())
     }
 }
 
-impl ExecutionPlan for SharesExec {
+impl ExecutionPlan for ShardsExec {
     fn name(&self) -> &str {
-        "Shares"
+        "Shards"
     }
 
     fn properties(&self) -> &Arc<PlanProperties> {
@@ -67,17 +67,17 @@ impl ExecutionPlan for SharesExec {
         self: Arc<Self>,
         inputs: Vec<Arc<dyn ExecutionPlan>>,
     ) -> Result<Arc<dyn ExecutionPlan>> {
-        Ok(Arc::new(SharesExec { network: inputs[0].clone(), ..SharesExec::clone(&self) }))
+        Ok(Arc::new(ShardsExec { network: inputs[0].clone(), ..ShardsExec::clone(&self) }))
     }
 
     fn execute(&self, _: usize, task: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
-        let share = |(number, worker): (usize, &Url)| {
-            let (mut parcels, rows) = (self.network.execute(number, task.clone())?, self.schema());
+        let shard = |(number, worker): (usize, &Url)| {
+            let (mut frames, rows) = (self.network.execute(number, task.clone())?, self.schema());
             let worker = worker.clone();
             let batches = async_try_stream(move |mut out| async move {
                 let failure = loop {
-                    match parcels.next().await {
-                        Some(Ok(parcel)) => match parcel::open(&rows, parcel)? {
+                    match frames.next().await {
+                        Some(Ok(frame)) => match framing::open(&rows, frame)? {
                             Some(batch) => out.emit(batch).await,
                             None => return Ok(()),
                         },
@@ -89,10 +89,10 @@ impl ExecutionPlan for SharesExec {
             });
             Ok(batches.boxed())
         };
-        let shares: Vec<_> = self.workers.iter().enumerate().map(share).collect::<Result<_>>()?;
+        let shards: Vec<_> = self.workers.iter().enumerate().map(shard).collect::<Result<_>>()?;
         let all = match self.in_order {
-            true => stream::iter(shares).flatten().boxed(),
-            false => stream::select_all(shares).boxed(),
+            true => stream::iter(shards).flatten().boxed(),
+            false => stream::select_all(shards).boxed(),
         };
         Ok(Box::pin(RecordBatchStreamAdapter::new(self.schema(), all)))
     }

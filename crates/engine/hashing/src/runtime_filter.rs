@@ -1,4 +1,5 @@
-//! A quick test that every one of a set of values passes, and few others do.
+//! A filter made from a join's build keys: a bitmap where they lie close together, and otherwise
+//! a Bloom filter. Every one of the keys passes it, and few other values do.
 
 use std::ops::RangeInclusive;
 
@@ -7,10 +8,10 @@ use arrow::array::{Array, ArrayRef};
 use crate::bitmap::{self, Bitmap};
 use crate::{Layout, Result, positions, words};
 
-const BLOOM_BITS_A_KEY: usize = 12;
+const BLOOM_BITS_PER_KEY: usize = 12;
 const ROWS_AT_ONCE: usize = 8192;
 
-pub struct Sieve {
+pub struct RuntimeFilter {
     /// Set for a type of one word, which may be tested with any other type of integer.
     range: Option<RangeInclusive<i64>>,
     bits: Bits,
@@ -21,22 +22,22 @@ enum Bits {
     Bloom(Vec<u64>),
 }
 
-impl Sieve {
-    pub fn of(array: &ArrayRef) -> Result<Sieve> {
-        let values = bitmap::values(array).map(|values| (bitmap::ends(&values), values));
-        let range = values.as_ref().map(|((least, most), _)| *least..=*most);
-        if let Some(bitmap) = values.and_then(|(ends, values)| Bitmap::of(&values, ends)) {
-            return Ok(Sieve { range, bits: Bits::Exact(bitmap) });
+impl RuntimeFilter {
+    pub fn of(array: &ArrayRef) -> Result<RuntimeFilter> {
+        let values = bitmap::values(array).map(|values| (bitmap::min_max(&values), values));
+        let range = values.as_ref().map(|((min, max), _)| *min..=*max);
+        if let Some(bitmap) = values.and_then(|(min_max, values)| Bitmap::of(&values, min_max)) {
+            return Ok(RuntimeFilter { range, bits: Bits::Exact(bitmap) });
         }
         let mut blocks =
-            vec![0; (array.len() * BLOOM_BITS_A_KEY / 64).max(512).next_power_of_two()];
+            vec![0; (array.len() * BLOOM_BITS_PER_KEY / 64).max(512).next_power_of_two()];
         for start in (0..array.len()).step_by(ROWS_AT_ONCE) {
             for hash in hashes(&array.slice(start, ROWS_AT_ONCE.min(array.len() - start)))? {
                 let (block, bits) = place(hash, blocks.len());
                 blocks[block] |= bits;
             }
         }
-        Ok(Sieve { range, bits: Bits::Bloom(blocks) })
+        Ok(RuntimeFilter { range, bits: Bits::Bloom(blocks) })
     }
 
     pub fn bytes(&self) -> usize {
@@ -45,8 +46,8 @@ impl Sieve {
     }
 
     /// False only if no number in the range passes.
-    pub fn may_pass_any(&self, least: i64, most: i64) -> bool {
-        self.range.as_ref().is_none_or(|range| least <= *range.end() && *range.start() <= most)
+    pub fn may_pass_any(&self, min: i64, max: i64) -> bool {
+        self.range.as_ref().is_none_or(|range| min <= *range.end() && *range.start() <= max)
     }
 
     /// The rows that pass. That depends on the value alone, and a NULL never does.

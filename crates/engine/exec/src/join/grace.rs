@@ -1,4 +1,4 @@
-//! Both sides of a join, divided by their keys' hashes because the build side does not fit.
+//! The Grace hash join's partitioning: both sides, split by their keys' hashes and spilled.
 
 use std::sync::Arc;
 
@@ -7,7 +7,7 @@ use arrow::compute::concat_batches;
 use datafusion_common::Result;
 use planwright_hashing::gather;
 
-use super::shape::{Join, NAME, columns_at};
+use super::spec::{Join, NAME, columns_at};
 use crate::operator::batch;
 use crate::resources::buckets::{Bucket, Buckets};
 use crate::resources::size::batch_bytes;
@@ -16,14 +16,14 @@ use crate::resources::size::batch_bytes;
 const ROWS_AT_ONCE: usize = 1 << 16;
 
 /// The rows of both sides that have some keys.
-pub(super) struct Part {
+pub(super) struct JoinPartition {
     pub build: Bucket,
     pub probe: Bucket,
-    /// The level at which to divide it. `None` if most of its rows have one key, or it has none.
+    /// The level at which to repartition it. `None` if most of its rows have one key, or it has none.
     pub level: Option<usize>,
 }
 
-pub(super) struct Division {
+pub(super) struct Partitioner {
     join: Arc<Join>,
     build: Buckets,
     probe: Buckets,
@@ -31,49 +31,55 @@ pub(super) struct Division {
 
 /// Takes in one side's batches.
 pub(super) struct Scatter {
-    division: Arc<Division>,
+    partitioner: Arc<Partitioner>,
     is_build: bool,
     waiting: Vec<RecordBatch>,
     rows: usize,
     bytes: usize,
 }
 
-impl Division {
-    pub fn new(join: &Arc<Join>, level: usize) -> Arc<Division> {
+impl Partitioner {
+    pub fn new(join: &Arc<Join>, level: usize) -> Arc<Partitioner> {
         let buckets = || Buckets::new(&join.run, NAME, level, 0);
-        Arc::new(Division { join: join.clone(), build: buckets(), probe: buckets() })
+        Arc::new(Partitioner { join: join.clone(), build: buckets(), probe: buckets() })
     }
 
-    pub fn of_build(self: &Arc<Division>) -> Scatter {
-        Scatter { division: self.clone(), is_build: true, waiting: Vec::new(), rows: 0, bytes: 0 }
+    pub fn of_build(self: &Arc<Partitioner>) -> Scatter {
+        Scatter {
+            partitioner: self.clone(),
+            is_build: true,
+            waiting: Vec::new(),
+            rows: 0,
+            bytes: 0,
+        }
     }
 
-    pub fn of_probe(self: &Arc<Division>) -> Scatter {
+    pub fn of_probe(self: &Arc<Partitioner>) -> Scatter {
         Scatter { is_build: false, ..self.of_build() }
     }
 
     /// Those that can give any row.
-    pub fn parts(&self) -> Vec<Part> {
-        let (all, gives) = (self.build.rows(), self.join.gives);
-        let can_give = |(build, probe): &(Bucket, Bucket)| match (build.rows, probe.rows) {
+    pub fn parts(&self) -> Vec<JoinPartition> {
+        let (all, emits) = (self.build.rows(), self.join.emits);
+        let can_emit = |(build, probe): &(Bucket, Bucket)| match (build.rows, probe.rows) {
             (0, 0) => false,
-            (0, _) => gives.probe.includes(false),
-            (_, 0) => gives.build.includes(false),
+            (0, _) => emits.probe.includes(false),
+            (_, 0) => emits.build.includes(false),
             _ => true,
         };
         let part = |(build, probe): (Bucket, Bucket)| {
             let level = build.next_level().filter(|_| build.rows < all / 4 * 3);
-            Part { build, probe, level }
+            JoinPartition { build, probe, level }
         };
-        self.build.drain().into_iter().zip(self.probe.drain()).filter(can_give).map(part).collect()
+        self.build.drain().into_iter().zip(self.probe.drain()).filter(can_emit).map(part).collect()
     }
 }
 
-impl Part {
-    pub async fn divide(self, join: &Arc<Join>, level: usize) -> Result<Vec<Part>> {
-        let division = Division::new(join, level);
+impl JoinPartition {
+    pub async fn repartition(self, join: &Arc<Join>, level: usize) -> Result<Vec<JoinPartition>> {
+        let partitioner = Partitioner::new(join, level);
         for (bucket, mut scatter) in
-            [(self.build, division.of_build()), (self.probe, division.of_probe())]
+            [(self.build, partitioner.of_build()), (self.probe, partitioner.of_probe())]
         {
             for batch in bucket.into_batches() {
                 join.run.pause().await?;
@@ -81,7 +87,7 @@ impl Part {
             }
             scatter.flush()?;
         }
-        Ok(division.parts())
+        Ok(partitioner.parts())
     }
 }
 
@@ -90,7 +96,7 @@ impl Scatter {
         (self.rows, self.bytes) = (self.rows + batch.num_rows(), self.bytes + batch_bytes(&batch));
         self.waiting.push(batch);
         let is_enough =
-            self.rows >= ROWS_AT_ONCE || self.bytes >= self.division.join.run.context.max_bytes;
+            self.rows >= ROWS_AT_ONCE || self.bytes >= self.partitioner.join.run.context.max_bytes;
         if is_enough { self.flush() } else { Ok(()) }
     }
 
@@ -98,7 +104,7 @@ impl Scatter {
         let Some(schema) = self.waiting.first().map(RecordBatch::schema) else { return Ok(()) };
         let all = concat_batches(&schema, &std::mem::take(&mut self.waiting))?;
         (self.rows, self.bytes) = (0, 0);
-        let Division { join, build, probe } = &*self.division;
+        let Partitioner { join, build, probe } = &*self.partitioner;
         let (buckets, keys) =
             if self.is_build { (build, &join.build_keys) } else { (probe, &join.probe_keys) };
         let keys = join.layout.encode(&columns_at(all.columns(), keys), all.num_rows())?;

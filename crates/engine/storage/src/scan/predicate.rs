@@ -1,18 +1,18 @@
-//! What a row must pass: the statement's filters, and the sieves of the joins above the scan.
+//! What a row must pass: the statement's filters, and the runtime filters of the joins above the scan.
 
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use arrow::array::RecordBatch;
-use planwright_hashing::Sieve;
+use planwright_hashing::RuntimeFilter;
 use planwright_types::{Context, Evaluator, Result};
 
 use super::Projected;
 
 /// A join fills it once it has read its build side, or leaves it empty.
-pub type SieveSlot = Arc<OnceLock<Sieve>>;
+pub type RuntimeFilterSlot = Arc<OnceLock<RuntimeFilter>>;
 
-pub struct Check {
+pub struct Predicate {
     pub input: Projected,
     pub test: Test,
     /// What a row costs, where a look-up by its code costs 1.
@@ -23,16 +23,16 @@ pub struct Check {
 
 pub enum Test {
     Filter { condition: Evaluator, is_volatile: bool },
-    Sieve(SieveSlot),
+    RuntimeFilter(RuntimeFilterSlot),
 }
 
-impl Check {
-    pub fn new(input: Projected, test: Test) -> Check {
+impl Predicate {
+    pub fn new(input: Projected, test: Test) -> Predicate {
         let of_field = |field: &Arc<arrow::datatypes::Field>| {
             if field.data_type().is_primitive() { 2.0 } else { 16.0 }
         };
         let cost = input.schema.fields().iter().map(of_field).sum();
-        Check { input, test, cost, seen: AtomicU64::new(2), passed: AtomicU64::new(1) }
+        Predicate { input, test, cost, seen: AtomicU64::new(2), passed: AtomicU64::new(1) }
     }
 
     pub fn passing(&self, batch: &RecordBatch, context: &Context) -> Result<Vec<u32>> {
@@ -43,37 +43,37 @@ impl Check {
                 rows.extend(passed.values().set_indices_u32());
                 rows
             }
-            Test::Sieve(slot) => match slot.get() {
-                Some(sieve) => sieve.passing(batch.column(0))?,
+            Test::RuntimeFilter(slot) => match slot.get() {
+                Some(filter) => filter.passing(batch.column(0))?,
                 None => (0..batch.num_rows() as u32).collect(),
             },
         })
     }
 
-    pub fn is_sieve(&self) -> bool {
-        matches!(self.test, Test::Sieve(_))
+    pub fn is_runtime_filter(&self) -> bool {
+        matches!(self.test, Test::RuntimeFilter(_))
     }
 
     /// Whether equal values always fare alike.
-    pub fn is_stable(&self) -> bool {
+    pub fn is_deterministic(&self) -> bool {
         !matches!(self.test, Test::Filter { is_volatile: true, .. })
     }
 
-    /// Whether it may go before the checks that were written before it.
-    pub fn is_harmless(&self) -> bool {
+    /// Whether it may go before the predicates that were written before it.
+    pub fn is_infallible(&self) -> bool {
         match &self.test {
             Test::Filter { condition, is_volatile } => condition.never_fails() && !is_volatile,
-            Test::Sieve(_) => true,
+            Test::RuntimeFilter(_) => true,
         }
     }
 
-    pub fn note(&self, seen: usize, passed: usize) {
+    pub fn record(&self, seen: usize, passed: usize) {
         self.seen.fetch_add(seen as u64, Ordering::Relaxed);
         self.passed.fetch_add(passed as u64, Ordering::Relaxed);
     }
 
-    /// What it has cost so far to be rid of a row.
-    pub fn price(&self, is_by_code: bool) -> f64 {
+    /// Its cost for each row that it has rejected so far. The lowest should go first.
+    pub fn rank(&self, is_by_code: bool) -> f64 {
         let [seen, passed] = [&self.seen, &self.passed].map(|it| it.load(Ordering::Relaxed) as f64);
         seen / (seen - passed).max(1.0) * if is_by_code { 1.0 } else { self.cost }
     }

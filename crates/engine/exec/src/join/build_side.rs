@@ -6,19 +6,19 @@ use arrow::array::{ArrayRef, RecordBatch, new_empty_array};
 use arrow::compute::concat;
 use datafusion_common::Result;
 use datafusion_execution::memory_pool::{MemoryConsumer, MemoryReservation};
-use planwright_hashing::{JoinIndex, MAX_BYTES, Sieve};
+use planwright_hashing::{JoinIndex, MAX_BYTES, RuntimeFilter};
 
-use super::shape::{Join, Lone, NAME, Picks, columns_at};
+use super::spec::{Join, NAME, Selection, Unpaired, columns_at};
 use crate::errors::{external, out_of_memory};
 use crate::resources::size::{batch_bytes, bytes_in, overhead};
 
-/// Batches, with room held for building on them.
-pub(super) struct Pile {
+/// The build side's batches, with memory reserved for indexing them.
+pub(super) struct BuildBuffer {
     pub batches: Vec<RecordBatch>,
     held: MemoryReservation,
 }
 
-pub(super) struct Built {
+pub(super) struct BuildSide {
     pub columns: Vec<ArrayRef>,
     pub rows: usize,
     pub index: JoinIndex,
@@ -27,16 +27,16 @@ pub(super) struct Built {
     _held: MemoryReservation,
 }
 
-impl Pile {
-    pub fn new(join: &Join) -> Pile {
+impl BuildBuffer {
+    pub fn new(join: &Join) -> BuildBuffer {
         let held = MemoryConsumer::new(NAME).with_can_spill(true).register(join.run.pool());
-        Pile { batches: Vec::new(), held }
+        BuildBuffer { batches: Vec::new(), held }
     }
 
     pub fn try_add(&mut self, join: &Join, batch: &RecordBatch) -> Result<()> {
         let keys = join.build_keys.iter().map(|&at| batch.column(at));
         let texts: usize = keys.filter(|key| !key.data_type().is_primitive()).map(bytes_in).sum();
-        let index = batch.num_rows() * (1 + JoinIndex::bytes_a_row(join.layout.lanes()));
+        let index = batch.num_rows() * (1 + JoinIndex::bytes_per_row(join.layout.lanes()));
         // The batches are copied into one, and the index's buffer of texts grows by doubling.
         let bytes = 2 * (batch_bytes(batch) + texts) + index + overhead(batch);
         if self.held.size() + bytes > 2 * MAX_BYTES {
@@ -47,8 +47,8 @@ impl Pile {
         Ok(())
     }
 
-    /// With `is_whole`, it is all of the build side, and so fills the sieves that were offered.
-    pub fn build(self, join: &Join, is_whole: bool) -> Result<Built> {
+    /// With `is_whole`, it is all of the build side, and so fills the runtime filters.
+    pub fn build(self, join: &Join, is_whole: bool) -> Result<BuildSide> {
         let rows = self.batches.iter().map(RecordBatch::num_rows).sum();
         let fields = join.build_schema.fields();
         let mut pieces = vec![Vec::new(); fields.len()];
@@ -64,21 +64,23 @@ impl Pile {
         let columns: Vec<_> =
             pieces.into_iter().zip(fields).map(whole).collect::<Result<_, _>>()?;
         let keys = columns_at(&columns, &join.build_keys);
-        for (key, offer) in join.offers.iter().filter(|it| is_whole && rows as u64 <= it.1.rows) {
-            let sieve = Sieve::of(&keys[*key])?;
-            if join.sieves_held.try_grow(sieve.bytes()).is_ok() {
-                offer.slot.get_or_init(|| sieve);
+        for (key, target) in
+            join.filter_targets.iter().filter(|it| is_whole && rows as u64 <= it.1.rows)
+        {
+            let filter = RuntimeFilter::of(&keys[*key])?;
+            if join.filters_held.try_grow(filter.bytes()).is_ok() {
+                target.slot.get_or_init(|| filter);
             }
         }
         let index = JoinIndex::new(&keys, &join.strict, rows)?;
-        let marked = if join.gives.build == Lone::None { 0 } else { rows };
+        let marked = if join.emits.build == Unpaired::None { 0 } else { rows };
         self.held.resize(columns.iter().map(bytes_in).sum::<usize>() + index.bytes() + marked);
         let marks = (0..marked).map(|_| AtomicBool::new(false)).collect();
-        Ok(Built { columns, rows, index, marks, _held: self.held })
+        Ok(BuildSide { columns, rows, index, marks, _held: self.held })
     }
 }
 
-impl Built {
+impl BuildSide {
     #[inline]
     pub fn is_marked(&self, row: u32) -> bool {
         self.marks[row as usize].load(Ordering::Relaxed)
@@ -93,20 +95,22 @@ impl Built {
     }
 
     /// The rows that the join gives by themselves, once all probing is done.
-    pub fn lone_rows<'a>(
+    pub fn unpaired_rows<'a>(
         &'a self,
         join: &'a Join,
     ) -> impl Iterator<Item = Result<RecordBatch>> + 'a {
         let mut next = 0;
         std::iter::from_fn(move || {
-            let is_given = |&row: &u32| join.gives.build.includes(self.is_marked(row));
-            let given = (next..self.marks.len() as u32).filter(is_given);
+            let is_emitted = |&row: &u32| join.emits.build.includes(self.is_marked(row));
+            let given = (next..self.marks.len() as u32).filter(is_emitted);
             let rows: Vec<u32> = given.take(join.run.batching.rows).collect();
-            let picks =
-                |count: usize| Picks { build: Some((&self.columns, &rows[..count])), probe: None };
-            let count = join.output.fitting(picks(rows.len()), join.run.context.max_bytes);
+            let selection = |count: usize| Selection {
+                build: Some((&self.columns, &rows[..count])),
+                probe: None,
+            };
+            let count = join.output.fitting(selection(rows.len()), join.run.context.max_bytes);
             next = rows[..count].last()? + 1;
-            Some(join.output.assemble(picks(count), &|row| self.is_marked(row)))
+            Some(join.output.assemble(selection(count), &|row| self.is_marked(row)))
         })
     }
 }
