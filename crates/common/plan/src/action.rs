@@ -6,6 +6,8 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::settings::Knob;
+
 /// Replaces any hint that the statement has, so the empty action means "unhinted".
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -32,6 +34,14 @@ impl PlanAction {
     pub fn with_setting(mut self, name: &str, value: impl Into<SettingValue>) -> PlanAction {
         self.settings.insert(name.to_owned(), value.into());
         self
+    }
+
+    pub fn with(self, knob: Knob, value: impl Into<SettingValue>) -> PlanAction {
+        self.with_setting(knob.name(), value)
+    }
+
+    pub fn turns(&self, knob: Knob) -> bool {
+        self.settings.contains_key(knob.name())
     }
 
     /// About how many hints it takes.

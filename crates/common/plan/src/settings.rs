@@ -9,6 +9,61 @@ use planwright_base::problem::Problem;
 
 use crate::action::SettingValue;
 
+/// The settings that the tuner turns by itself, by what they do. A backend declares which it has.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Knob {
+    NestedLoop,
+    HashJoin,
+    MergeJoin,
+    SeqScan,
+    IndexScan,
+    IndexOnlyScan,
+    BitmapScan,
+    Memoize,
+    Materialize,
+    HashAggregate,
+    Sort,
+    IncrementalSort,
+    Jit,
+    RandomPageCost,
+    MaxWorkers,
+    JoinCollapseLimit,
+    FromCollapseLimit,
+    GeneticSearch,
+    GeneticThreshold,
+    GeneticEffort,
+    GeneticSeed,
+}
+
+impl Knob {
+    /// As an action names it.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Knob::NestedLoop => "enable_nestloop",
+            Knob::HashJoin => "enable_hashjoin",
+            Knob::MergeJoin => "enable_mergejoin",
+            Knob::SeqScan => "enable_seqscan",
+            Knob::IndexScan => "enable_indexscan",
+            Knob::IndexOnlyScan => "enable_indexonlyscan",
+            Knob::BitmapScan => "enable_bitmapscan",
+            Knob::Memoize => "enable_memoize",
+            Knob::Materialize => "enable_material",
+            Knob::HashAggregate => "enable_hashagg",
+            Knob::Sort => "enable_sort",
+            Knob::IncrementalSort => "enable_incremental_sort",
+            Knob::Jit => "jit",
+            Knob::RandomPageCost => "random_page_cost",
+            Knob::MaxWorkers => "max_parallel_workers_per_gather",
+            Knob::JoinCollapseLimit => "join_collapse_limit",
+            Knob::FromCollapseLimit => "from_collapse_limit",
+            Knob::GeneticSearch => "geqo",
+            Knob::GeneticThreshold => "geqo_threshold",
+            Knob::GeneticEffort => "geqo_effort",
+            Knob::GeneticSeed => "geqo_seed",
+        }
+    }
+}
+
 const SWITCHES: [&str; 22] = [
     "enable_bitmapscan",
     "enable_gathermerge",
@@ -53,12 +108,23 @@ const COUNTS: [(&str, u32, u32); 5] = [
     ("max_parallel_workers_per_gather", 0, MAX_WORKERS),
 ];
 
-const SEED: &str = "geqo_seed";
+const SEED: &str = Knob::GeneticSeed.name();
 
 pub const MAX_WORKERS: u32 = 64;
 
 pub fn allowed_names() -> impl Iterator<Item = &'static str> {
     SWITCHES.into_iter().chain(COSTS).chain(COUNTS.map(|(name, ..)| name)).chain([SEED])
+}
+
+pub fn is_about_workers(name: &str) -> bool {
+    name.contains("parallel")
+}
+
+/// Whether it could be set for every statement. A switch that bans a kind of node could not.
+pub fn suits_whole_server(name: &str) -> bool {
+    COSTS.contains(&name)
+        || name.ends_with("_limit")
+        || [Knob::Jit, Knob::GeneticSearch].map(Knob::name).contains(&name)
 }
 
 /// Passes only names and values that are safe to write into a hint or a `SET` as they are.

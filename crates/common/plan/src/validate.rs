@@ -18,6 +18,12 @@ pub struct ValidAction<'a> {
     pub(crate) graph: &'a JoinGraph,
 }
 
+impl<'a> ValidAction<'a> {
+    pub fn action(self) -> &'a PlanAction {
+        self.action
+    }
+}
+
 pub fn validate<'a>(
     action: &'a PlanAction,
     graph: &'a JoinGraph,

@@ -6,7 +6,6 @@ mod program;
 mod session;
 mod tables;
 
-use std::collections::BTreeMap;
 use std::path::Path;
 
 use planwright_base::problem::Problem;
@@ -14,9 +13,10 @@ use planwright_base::short_hash;
 use planwright_exec::inspect::{self, PreparedQuery, Snapshot};
 use planwright_exec::{Cancel, Engine, serving};
 use planwright_model::backend::{
-    Analysis, Backend, BackendError, Environment, Inspection, Session, TableFacts,
+    Analysis, Backend, BackendError, Environment, HintComment, Inspection, Session, TableFacts,
 };
-use planwright_model::statement::Statement;
+use planwright_model::statement::{Sample, Statement};
+use planwright_plan::hint::Dialect;
 use planwright_types::{Error, ErrorKind};
 
 use crate::program::Program;
@@ -33,6 +33,7 @@ pub struct EngineBackend {
     engine: Engine,
     cancel: Cancel,
     environment: Environment,
+    steering: HintComment,
 }
 
 impl EngineBackend {
@@ -55,7 +56,10 @@ impl EngineBackend {
             role: String::new(),
             settings: settings.into_iter().map(|(name, value)| (name.to_owned(), value)).collect(),
         };
-        EngineBackend { program: None, engine, cancel, environment }
+        let settings =
+            planwright_planner::SETTINGS.iter().map(|&(name, to)| (name.into(), to.into()));
+        let steering = HintComment::new(Dialect::Engine, settings.collect());
+        EngineBackend { program: None, engine, cancel, environment, steering }
     }
 
     /// Has that `planwright` binary run the statements, on this engine's folder and within its limits.
@@ -68,6 +72,24 @@ impl EngineBackend {
             ..self
         })
     }
+
+    /// The binder refuses whatever is not a query.
+    fn analyse(&self, sql: &str, sample: &Sample) -> Result<Analysis, BackendError> {
+        let moment = inspect::now(&self.engine);
+        let unhinted = query(sql, sample).hint("");
+        let prepared =
+            PreparedQuery::new(&self.engine, unhinted, moment.clone()).map_err(backend_error)?;
+        let analysis = prepared.read(move |root, planned| Analysis {
+            graph: planned.graph.clone(),
+            order: determinism::order(root),
+            may_vary: determinism::may_vary(root),
+            volatile: root.is_volatile(),
+            parameter_types: Vec::new(),
+            tables: table_facts(&moment.snapshot),
+            hides_queries: false,
+        });
+        analysis.map_err(backend_error)
+    }
 }
 
 impl Backend for EngineBackend {
@@ -79,31 +101,8 @@ impl Backend for EngineBackend {
         &'a mut self,
         statement: &'a Statement,
     ) -> Result<Box<dyn Session + 'a>, BackendError> {
-        let moment = inspect::now(&self.engine);
-        let unhinted = query(&statement.sql, &statement.samples[0]).hint("");
-        let prepared =
-            PreparedQuery::new(&self.engine, unhinted, moment.clone()).map_err(backend_error)?;
-        let settings: BTreeMap<String, String> = planwright_planner::SETTINGS
-            .iter()
-            .map(|&(name, value)| (name.into(), value.into()))
-            .collect();
-        let analysis = prepared.read(move |root, planned| Analysis {
-            graph: planned.graph.clone(),
-            order: determinism::order(root),
-            may_vary: determinism::may_vary(root),
-            volatile: root.is_volatile(),
-            parameter_types: Vec::new(),
-            tables: table_facts(&moment.snapshot),
-            settings,
-        });
-        let analysis = analysis.map_err(backend_error)?;
-        Ok(Box::new(EngineSession::new(
-            &self.engine,
-            &self.cancel,
-            self.program.as_ref(),
-            statement,
-            analysis,
-        )))
+        let analysis = self.analyse(&statement.sql, &statement.samples[0])?;
+        Ok(Box::new(EngineSession::new(self, statement, analysis)))
     }
 
     fn inspect(&mut self, tables: &[String]) -> Result<Inspection, BackendError> {
@@ -147,6 +146,6 @@ fn backend_error(error: Error) -> BackendError {
     match error.kind() {
         ErrorKind::Forbidden => BackendError::Refused(problem),
         ErrorKind::Cancelled => BackendError::Interrupted,
-        _ => BackendError::Rejected { problem, offset: None },
+        _ => problem.into(),
     }
 }

@@ -3,30 +3,27 @@
 use std::time::{Duration, Instant};
 
 use arrow::array::{AsArray, RecordBatch};
-use planwright_base::problem::{Problem, Warning};
 use planwright_exec::inspect::{self, Moment, PreparedQuery};
-use planwright_exec::{Cancel, Engine, Parameter, Query, Rows};
-use planwright_model::backend::{Analysis, BackendError, RowSink, Session, Variant};
-use planwright_model::facts::{JoinFacts, Portion};
+use planwright_exec::{Parameter, Query, Rows};
+use planwright_model::backend::{
+    Analysis, BackendError, DeployCheck, Opened, Planner, RowSink, Runner, Sampler, Steering,
+    Variant,
+};
+use planwright_model::facts::JoinFacts;
+use planwright_model::fix::Fix;
 use planwright_model::statement::{Sample, Statement};
-use planwright_plan::action::PlanAction;
-use planwright_plan::graph::RelationId;
-use planwright_plan::hint::{self, Dialect, with_hint};
+use planwright_plan::hint::with_hint;
 use planwright_plan::tree::{Buffers, Kind, Node, Plan};
-use planwright_plan::validate::validate;
 use planwright_types::{ErrorKind, Type};
 
-use crate::program::Program;
-use crate::{backend_error, facts};
+use crate::{EngineBackend, backend_error, facts};
 
 const PLANNING_LIMIT: Duration = Duration::from_secs(30);
 
 pub(crate) struct EngineSession<'a> {
-    pub engine: &'a Engine,
-    pub cancel: &'a Cancel,
-    program: Option<&'a Program>,
+    pub backend: &'a EngineBackend,
     statement: &'a Statement,
-    analysis: Analysis,
+    opened: Opened<Analysis>,
     executions: u32,
     peak_memory: Option<u64>,
 }
@@ -39,30 +36,18 @@ pub(crate) fn query(sql: &str, sample: &Sample) -> Query {
 }
 
 impl<'a> EngineSession<'a> {
-    pub fn new(
-        engine: &'a Engine,
-        cancel: &'a Cancel,
-        program: Option<&'a Program>,
-        statement: &'a Statement,
-        analysis: Analysis,
-    ) -> Self {
-        EngineSession {
-            engine,
-            cancel,
-            program,
-            statement,
-            analysis,
-            executions: 0,
-            peak_memory: None,
-        }
+    pub fn new(backend: &'a EngineBackend, statement: &'a Statement, analysis: Analysis) -> Self {
+        let opened = Opened::new(statement, analysis);
+        EngineSession { backend, statement, opened, executions: 0, peak_memory: None }
     }
 
     fn now(&self) -> Moment {
-        inspect::now(self.engine)
+        inspect::now(&self.backend.engine)
     }
 
-    fn limited(&self, variant: &Variant, sample: &Sample, limit: Duration) -> Query {
-        query(&variant.sql, sample).cancel_by(self.cancel.clone()).timeout(limit)
+    fn query(&self, variant: &Variant, sample: &Sample) -> Result<Query, BackendError> {
+        self.opened.of(variant)?;
+        Ok(query(&variant.sql, sample).cancel_by(self.backend.cancel.clone()))
     }
 
     /// Unlike a query, this does not go on without a hint of the tuner's that does not fit.
@@ -72,10 +57,11 @@ impl<'a> EngineSession<'a> {
         query: Query,
         moment: Moment,
     ) -> Result<PreparedQuery<'a>, BackendError> {
-        if self.cancel.is_cancelled() {
+        if self.backend.cancel.is_cancelled() {
             return Err(BackendError::Interrupted);
         }
-        let prepared = PreparedQuery::new(self.engine, query, moment).map_err(backend_error)?;
+        let prepared =
+            PreparedQuery::new(&self.backend.engine, query, moment).map_err(backend_error)?;
         match prepared.hint_error() {
             Some(error) if !variant.hint.is_empty() => Err(backend_error(error.clone())),
             _ => Ok(prepared),
@@ -90,7 +76,9 @@ impl<'a> EngineSession<'a> {
     ) -> Result<bool, BackendError> {
         self.executions += 1;
         match rows.into_iter().try_for_each(|batch| batch.map(&mut each)) {
-            Err(error) if error.kind() == ErrorKind::Cancelled && !self.cancel.is_cancelled() => {
+            Err(error)
+                if error.kind() == ErrorKind::Cancelled && !self.backend.cancel.is_cancelled() =>
+            {
                 Ok(false)
             }
             ended => ended.map(|()| true).map_err(backend_error),
@@ -98,22 +86,25 @@ impl<'a> EngineSession<'a> {
     }
 }
 
-impl Session for EngineSession<'_> {
+impl Planner for EngineSession<'_> {
     fn analysis(&self) -> &Analysis {
-        &self.analysis
+        self.opened.statement()
     }
 
-    fn steer(&self, action: &PlanAction) -> Result<Variant, Problem> {
-        let hint = hint::compile(validate(action, &self.analysis.graph)?, Dialect::Engine)?;
-        Ok(Variant { sql: with_hint(&self.statement.sql, &hint), hint, ..Variant::default() })
+    fn open(&mut self, fix: &Fix) -> Result<&Analysis, BackendError> {
+        self.opened.open(fix, |sql| self.backend.analyse(sql, &self.statement.samples[0]))
+    }
+
+    fn steering(&self) -> &dyn Steering {
+        &self.backend.steering
     }
 
     fn explain(&mut self, variant: &Variant, sample: &Sample) -> Result<Plan, BackendError> {
-        let started = Instant::now();
-        let prepared = self.prepare(variant, query(&variant.sql, sample), self.now())?;
+        let (query, started) = (self.query(variant, sample)?, Instant::now());
+        let prepared = self.prepare(variant, query, self.now())?;
         let planning_ms = started.elapsed().as_secs_f64() * 1000.0;
         let plan = Plan { planning_ms, ..prepared.plan().map_err(backend_error)? };
-        let Some(program) = self.program else { return Ok(plan) };
+        let Some(program) = &self.backend.program else { return Ok(plan) };
         // Another release's plan can only be had as text.
         let label = program.explain(&variant.sql, sample, PLANNING_LIMIT)?.unwrap_or_default();
         let (kind, inputs, subplans) = (Kind::Other, Vec::new(), Vec::new());
@@ -130,14 +121,16 @@ impl Session for EngineSession<'_> {
         let plan = self.explain(variant, sample)?;
         Ok((plan.planning_ms <= limit.as_secs_f64() * 1000.0).then_some(plan))
     }
+}
 
+impl Runner for EngineSession<'_> {
     fn observe(
         &mut self,
         variant: &Variant,
         sample: &Sample,
         limit: Duration,
     ) -> Result<Option<Plan>, BackendError> {
-        let query = self.limited(variant, sample, limit);
+        let query = self.query(variant, sample)?.timeout(limit);
         let prepared = self.prepare(variant, query, self.now())?.counting_rows();
         if !self.drain(prepared.run(Instant::now()), drop)? {
             return Ok(None);
@@ -153,12 +146,13 @@ impl Session for EngineSession<'_> {
         sample: &Sample,
         limit: Duration,
     ) -> Result<Option<Duration>, BackendError> {
-        if let Some(program) = self.program {
+        let query = self.query(variant, sample)?.timeout(limit);
+        if let Some(program) = &self.backend.program {
             self.executions += 1;
             return Ok(program.time(&variant.sql, sample, limit)?.map(|ran| ran.elapsed));
         }
         let started = Instant::now();
-        let prepared = self.prepare(variant, self.limited(variant, sample, limit), self.now())?;
+        let prepared = self.prepare(variant, query, self.now())?;
         Ok(self.drain(prepared.run(started), drop)?.then(|| started.elapsed()))
     }
 
@@ -170,10 +164,10 @@ impl Session for EngineSession<'_> {
     ) -> Result<usize, BackendError> {
         let moment = self.now();
         for (finished, (variant, sink)) in arms.iter_mut().enumerate() {
-            let query = self.limited(variant, sample, limit).as_text();
+            let query = self.query(variant, sample)?.timeout(limit).as_text();
             let prepared = self.prepare(variant, query, moment.clone())?;
             sink.begin(&prepared.types().iter().map(Type::is_float).collect::<Vec<_>>());
-            if let Some(program) = self.program {
+            if let Some(program) = &self.backend.program {
                 self.executions += 1;
                 let Some(ran) = program.fetch(&variant.sql, sample, limit, *sink)? else {
                     return Ok(finished);
@@ -181,7 +175,7 @@ impl Session for EngineSession<'_> {
                 self.peak_memory = ran.peak;
                 continue;
             }
-            inspect::reset_peak_memory(self.engine);
+            inspect::reset_peak_memory(&self.backend.engine);
             let rows = prepared.run(Instant::now());
             let feed = |batch: RecordBatch| {
                 let mut columns: Vec<_> =
@@ -198,42 +192,28 @@ impl Session for EngineSession<'_> {
             if !self.drain(rows, feed)? {
                 return Ok(finished);
             }
-            self.peak_memory = Some(self.engine.usage().peak_memory as u64);
+            self.peak_memory = Some(self.backend.engine.usage().peak_memory as u64);
         }
         Ok(arms.len())
-    }
-
-    fn join_facts(&mut self, sample: &Sample) -> Result<JoinFacts, BackendError> {
-        let unhinted = Variant { sql: with_hint(&self.statement.sql, ""), ..Variant::default() };
-        let plan = self.explain(&unhinted, sample)?;
-        Ok(facts::read(&self.analysis, &plan))
-    }
-
-    /// Every plan of the engine reads each relation whole, so one run counts them all.
-    fn read_keys(
-        &mut self,
-        _: RelationId,
-        _: Portion,
-        _: Duration,
-        _: &mut dyn RowSink,
-    ) -> Result<bool, BackendError> {
-        Ok(false)
-    }
-
-    /// The engine reads the hint wherever the statement is run.
-    fn deployment_warnings(
-        &mut self,
-        _: &Variant,
-        _: &Sample,
-    ) -> Result<Vec<Warning>, BackendError> {
-        Ok(Vec::new())
-    }
-
-    fn peak_memory(&self) -> Option<u64> {
-        self.peak_memory
     }
 
     fn executions(&self) -> u32 {
         self.executions
     }
+
+    fn peak_memory(&self) -> Option<u64> {
+        self.peak_memory
+    }
 }
+
+/// It gives no keys: every plan of the engine reads each relation whole, so one run counts them all.
+impl Sampler for EngineSession<'_> {
+    fn join_facts(&mut self, sample: &Sample) -> Result<JoinFacts, BackendError> {
+        let unhinted = Variant { sql: with_hint(&self.statement.sql, ""), ..Variant::default() };
+        let plan = self.explain(&unhinted, sample)?;
+        Ok(facts::read(self.analysis(), &plan))
+    }
+}
+
+/// The engine reads the hint wherever the statement is run.
+impl DeployCheck for EngineSession<'_> {}

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use arrow::array::AsArray;
 use planwright_exec::inspect::{self, quoted};
 use planwright_exec::{Engine, Query};
-use planwright_model::backend::{BackendError, Session};
+use planwright_model::backend::{BackendError, Planner};
 use planwright_model::catalog::{
     Catalog, ColumnSchema, ColumnStatistics, Inspect, TableSchema, TypeFamily,
 };
@@ -37,7 +37,7 @@ impl EngineSession<'_> {
 impl Inspect for EngineSession<'_> {
     fn schema(&mut self, relation: RelationId) -> Result<Option<TableSchema>, BackendError> {
         let Some(name) = self.table_name(relation) else { return Ok(None) };
-        find(self.engine, name, schema).map_err(backend_error)
+        find(&self.backend.engine, name, schema).map_err(backend_error)
     }
 
     fn statistics(
@@ -52,10 +52,13 @@ impl Inspect for EngineSession<'_> {
             quoted(column),
             quoted(table)
         );
-        let query = Query::new(sql).as_text().cancel_by(self.cancel.clone());
-        let mut statistics = summarize(value_counts(self.engine, query).map_err(backend_error)?);
+        let query = Query::new(sql).as_text().cancel_by(self.backend.cancel.clone());
+        let mut statistics =
+            summarize(value_counts(&self.backend.engine, query).map_err(backend_error)?);
         let stated = |info: &TableInfo| info.columns.iter().find(|it| it.name == column)?.distinct;
-        if let Some(distinct) = find(self.engine, table, stated).map_err(backend_error)?.flatten() {
+        if let Some(distinct) =
+            find(&self.backend.engine, table, stated).map_err(backend_error)?.flatten()
+        {
             statistics.distinct = statistics.distinct.max(distinct);
         }
         Ok(Some(statistics))

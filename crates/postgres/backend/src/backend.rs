@@ -1,22 +1,24 @@
 //! A PostgreSQL database, set up as the application sees it.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use planwright_base::problem::{Problem, Warning};
 use planwright_base::secrets::{names_a_secret, without_passwords};
-use planwright_model::backend::{Backend, BackendError, Environment, Inspection, Session};
+use planwright_model::backend::{
+    Backend, BackendError, Environment, Inspection, Session, Steering,
+};
 use planwright_model::hint_table::HintTable;
 use planwright_model::statement::Statement;
 use planwright_postgres_client::{Connection, Target};
 
+use crate::analysis::{self, Reading};
 use crate::errors::Setback;
 use crate::hint_table::Table;
 use crate::link::Link;
 use crate::session::PostgresSession;
 use crate::survey::{self, Hints};
-use crate::{analysis, inspection, load};
+use crate::{inspection, load, steering};
 
 /// Prefixes of the settings that safety and the proof rest on, each with what to do instead.
 const RESERVED: [(&str, &str); 10] = [
@@ -57,7 +59,7 @@ pub struct Postgres {
     pub(crate) link: Link,
     pub(crate) hints: Option<Hints>,
     environment: Environment,
-    planner_settings: BTreeMap<String, String>,
+    pub(crate) steering: Box<dyn Steering + Send>,
     pub(crate) trusted: Vec<String>,
     warnings: Vec<Warning>,
 }
@@ -89,13 +91,16 @@ impl Postgres {
             (name.to_lowercase(), value)
         });
         let (environment, planner_settings) = survey::environment(&mut link, recorded.collect())?;
-        Ok(Postgres {
-            link,
-            hints,
-            environment,
-            planner_settings,
-            trusted: config.trusted,
-            warnings,
+        let steering = steering::choose(hints.as_ref(), planner_settings);
+        Ok(Postgres { link, hints, environment, steering, trusted: config.trusted, warnings })
+    }
+
+    /// The safety check, and what it learns.
+    pub(crate) fn read(&mut self, sql: &str) -> Result<Reading, BackendError> {
+        analysis::refuse_by_text(sql).map_err(BackendError::Refused)?;
+        self.link.transaction(|connection| {
+            analysis::read(connection, sql, &self.trusted)
+                .map_err(|error| Setback::in_analysis(error, sql))
         })
     }
 
@@ -142,13 +147,7 @@ impl Backend for Postgres {
         &'a mut self,
         statement: &'a Statement,
     ) -> Result<Box<dyn Session + 'a>, BackendError> {
-        let sql = &statement.sql;
-        analysis::refuse_by_text(sql).map_err(BackendError::Refused)?;
-        let mut reading = self.link.transaction(|connection| {
-            analysis::read(connection, sql, &self.trusted)
-                .map_err(|error| Setback::in_analysis(error, sql))
-        })?;
-        reading.analysis.settings = self.planner_settings.clone();
+        let reading = self.read(&statement.sql)?;
         Ok(Box::new(PostgresSession::new(self, statement, reading)))
     }
 

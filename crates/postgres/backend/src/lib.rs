@@ -15,6 +15,7 @@ mod prepared;
 mod quote;
 mod run;
 mod session;
+mod steering;
 mod survey;
 mod tables;
 

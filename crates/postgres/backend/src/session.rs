@@ -1,20 +1,20 @@
-//! Plans and runs one statement that was found safe.
+//! Plans and runs one statement and its fixes, each of which was found safe.
 
 use std::collections::HashSet;
 use std::time::Duration;
 
 use planwright_base::problem::{Problem, Warning, WarningCode};
 use planwright_model::backend::{
-    Analysis, Backend, BackendError, Probes, RowSink, Session, Variant,
+    Analysis, Backend, BackendError, DeployCheck, Opened, Planner, Probes, RowSink, Runner,
+    Sampler, Steering, Variant,
 };
 use planwright_model::facts::{JoinFacts, Portion};
-use planwright_model::statement::{Sample, Statement};
+use planwright_model::fix::Fix;
+use planwright_model::statement::{Sample, Statement, statement_key};
 use planwright_model::traffic::Sent;
-use planwright_plan::action::PlanAction;
 use planwright_plan::graph::RelationId;
-use planwright_plan::hint::{self, with_hint};
+use planwright_plan::hint::with_hint;
 use planwright_plan::tree::Plan;
-use planwright_plan::validate::validate;
 use planwright_postgres_client::Connection;
 
 use crate::analysis::joins::{self, KeyQuery, PLAIN_SCANS};
@@ -34,20 +34,22 @@ const COUNT_ROWS: &str = "ANALYZE, TIMING OFF, BUFFERS, FORMAT JSON";
 pub(crate) struct PostgresSession<'a> {
     pub server: &'a mut Postgres,
     statement: &'a Statement,
-    pub reading: Reading,
+    pub readings: Opened<Reading>,
     executions: u32,
-    /// Samples that have run without leaving an advisory lock.
-    clean_samples: HashSet<Sample>,
+    /// Each text's key, with the samples on which it has run without leaving an advisory lock.
+    clean_samples: HashSet<(String, Sample)>,
     key_queries: Vec<Option<KeyQuery>>,
 }
 
 impl<'a> PostgresSession<'a> {
     pub fn new(server: &'a mut Postgres, statement: &'a Statement, reading: Reading) -> Self {
         let (clean_samples, key_queries) = Default::default();
-        PostgresSession { server, statement, reading, executions: 0, clean_samples, key_queries }
+        let readings = Opened::new(statement, reading);
+        PostgresSession { server, statement, readings, executions: 0, clean_samples, key_queries }
     }
 
-    fn run<'v>(&self, variant: &'v Variant, limit: Duration) -> Run<'v> {
+    fn run<'v>(&self, variant: &'v Variant, limit: Duration) -> Result<Run<'v>, BackendError> {
+        let discards_plans = self.readings.of(variant)?.analysis.hides_queries;
         let mut settings: Settings = variant.settings.clone().into_iter().collect();
         // The default must be what the application gets, and that ignores the statement's own hint.
         if variant.hint.is_empty() && self.server.hints.as_ref().is_some_and(|it| it.were_off) {
@@ -58,7 +60,10 @@ impl<'a> PostgresSession<'a> {
         if self.statement.traffic.sent == Sent::Literals && mode.is_some() {
             settings.push((PLAN_CACHE_MODE.to_owned(), ALWAYS_CUSTOM.to_owned()));
         }
-        Run { variant, settings, limit, discards_plans: self.reading.caches_plans }
+        if variant.single_process {
+            settings.push(("max_parallel_workers".to_owned(), "0".to_owned()));
+        }
+        Ok(Run { variant, settings, limit, discards_plans })
     }
 
     fn plan(
@@ -71,8 +76,8 @@ impl<'a> PostgresSession<'a> {
         let Some(json) = self.explain_text(options, variant, sample, limit)? else {
             return Ok(None);
         };
-        let plan = self.reading.names.plan(&self.reading.analysis.graph, &json);
-        let plan = plan.map_err(|problem| BackendError::Rejected { problem, offset: None })?;
+        let Reading { names, analysis } = self.readings.of(variant)?;
+        let plan = names.plan(&analysis.graph, &json)?;
         // A generic plan is made once, so no call pays for it.
         Ok(Some(if variant.generic { Plan { planning_ms: 0.0, ..plan } } else { plan }))
     }
@@ -84,7 +89,7 @@ impl<'a> PostgresSession<'a> {
         sample: &Sample,
         limit: Duration,
     ) -> Result<Option<String>, BackendError> {
-        let run = self.run(variant, limit);
+        let run = self.run(variant, limit)?;
         self.server.link.transaction(|connection| {
             self.executions += u32::from(options == COUNT_ROWS);
             Ok(run.explain(connection, options, sample)?)
@@ -104,41 +109,27 @@ impl<'a> PostgresSession<'a> {
 
     /// Evaluated by itself, a filter meets rows that the statement may never show it.
     fn may_evaluate_filters(&self) -> bool {
-        let Reading { analysis, caches_plans, .. } = &self.reading;
-        !analysis.volatile && !caches_plans && self.server.trusted.is_empty()
+        let analysis = self.analysis();
+        !analysis.volatile && !analysis.hides_queries && self.server.trusted.is_empty()
     }
 }
 
 fn slow_planning() -> BackendError {
     let cause = format!("planning alone took over {} s", OWN_LIMIT.as_secs());
-    let problem = Problem::new(cause, "join fewer tables in one statement");
-    BackendError::Rejected { problem, offset: None }
+    Problem::new(cause, "join fewer tables in one statement").into()
 }
 
-impl Session for PostgresSession<'_> {
+impl Planner for PostgresSession<'_> {
     fn analysis(&self) -> &Analysis {
-        &self.reading.analysis
+        &self.readings.statement().analysis
     }
 
-    fn steer(&self, action: &PlanAction) -> Result<Variant, Problem> {
-        let analysis = self.analysis();
-        let valid = validate(action, &analysis.graph)?;
-        if let Some(name) =
-            action.settings.keys().find(|name| !analysis.settings.contains_key(*name))
-        {
-            return Err(Problem::new(format!("this server has no setting {name}"), "leave it out"));
-        }
-        let mut variant = Variant::default();
-        match &self.server.hints {
-            Some(hints) => variant.hint = hint::compile(valid, hints.dialect)?,
-            None if action.is_settings_only() => {
-                let settings = action.settings.iter();
-                variant.settings.extend(settings.map(|(name, to)| (name.clone(), to.to_string())));
-            }
-            None => return Err(Problem::new("pg_hint_plan is not loaded", "use settings alone")),
-        }
-        variant.sql = with_hint(&self.statement.sql, &variant.hint);
-        Ok(variant)
+    fn open(&mut self, fix: &Fix) -> Result<&Analysis, BackendError> {
+        Ok(&self.readings.open(fix, |sql| self.server.read(sql))?.analysis)
+    }
+
+    fn steering(&self) -> &dyn Steering {
+        &*self.server.steering
     }
 
     fn explain(&mut self, variant: &Variant, sample: &Sample) -> Result<Plan, BackendError> {
@@ -154,6 +145,20 @@ impl Session for PostgresSession<'_> {
         self.plan(PLAN_ONLY, variant, sample, limit)
     }
 
+    fn turns_generic(&mut self, variant: &Variant) -> Result<Option<bool>, BackendError> {
+        let mode = self.server.environment().settings.get(PLAN_CACHE_MODE);
+        let is_always_custom = !self.statement.traffic.sent.can_get_generic_plan()
+            || mode.is_some_and(|it| it == ALWAYS_CUSTOM);
+        if !self.statement.has_parameters() || is_always_custom {
+            return Ok(None);
+        }
+        let (run, samples) = (self.run(variant, OWN_LIMIT)?, &self.statement.samples);
+        let turns = self.server.link.transaction(|db| Ok(run.turns_generic(db, samples)?))?;
+        turns.map(Some).ok_or_else(slow_planning)
+    }
+}
+
+impl Runner for PostgresSession<'_> {
     fn observe(
         &mut self,
         variant: &Variant,
@@ -169,8 +174,9 @@ impl Session for PostgresSession<'_> {
         sample: &Sample,
         limit: Duration,
     ) -> Result<Option<Duration>, BackendError> {
-        let is_first_run = !self.clean_samples.contains(sample);
-        let run = self.run(variant, limit);
+        let case = (statement_key(&variant.sql), sample.clone());
+        let is_first_run = !self.clean_samples.contains(&case);
+        let run = self.run(variant, limit)?;
         let elapsed = self.server.link.transaction(|connection| {
             self.executions += 1;
             let run = |db: &mut Connection| run.stream(db, sample, &mut Feed(None));
@@ -180,7 +186,7 @@ impl Session for PostgresSession<'_> {
                 Ok(run(connection)?)
             }
         })?;
-        self.clean_samples.insert(sample.clone());
+        self.clean_samples.insert(case);
         Ok(elapsed)
     }
 
@@ -191,7 +197,7 @@ impl Session for PostgresSession<'_> {
         limit: Duration,
     ) -> Result<usize, BackendError> {
         let mut runs: Vec<Run> =
-            arms.iter().map(|&(variant, _)| self.run(variant, limit)).collect();
+            arms.iter().map(|&(variant, _)| self.run(variant, limit)).collect::<Result<_, _>>()?;
         runs.iter_mut()
             .for_each(|run| run.settings.push(("extra_float_digits".into(), "3".into())));
         self.server.link.transaction(|connection| {
@@ -207,9 +213,28 @@ impl Session for PostgresSession<'_> {
         })
     }
 
+    fn executions(&self) -> u32 {
+        self.executions
+    }
+
+    fn reconnect(&mut self) -> bool {
+        self.server.link.hang_up();
+        true
+    }
+
+    fn other_sessions(&mut self) -> Result<Option<u32>, BackendError> {
+        self.server.other_load()
+    }
+
+    fn is_local(&self) -> bool {
+        load::is_local(&self.server.link.address)
+    }
+}
+
+impl Sampler for PostgresSession<'_> {
     fn join_facts(&mut self, sample: &Sample) -> Result<JoinFacts, BackendError> {
         let (json, sql) = (self.plain_plan(sample, false)?, &self.statement.sql);
-        let Reading { names, analysis, .. } = &self.reading;
+        let Reading { names, analysis } = self.readings.statement();
         let (mut facts, queries) = self.server.link.transaction(|connection| {
             joins::read(connection, names, &analysis.graph, &json)
                 .map_err(|error| Setback::in_analysis(error, sql))
@@ -243,6 +268,21 @@ impl Session for PostgresSession<'_> {
         }
     }
 
+    fn probes(&mut self, sample: &Sample, first: usize) -> Result<Option<Probes>, BackendError> {
+        let generic_plan = &self.plain_plan(sample, true)?;
+        let (types, may_evaluate) =
+            (&self.readings.statement().analysis.parameter_types, self.may_evaluate_filters());
+        let wanted = probes::Wanted { generic_plan, types, sample, first, may_evaluate };
+        let mut probes = self.server.link.transaction(|db| Ok(probes::read(db, &wanted)?))?;
+        // A function in the select list may choose rows by its arguments.
+        if self.analysis().hides_queries {
+            probes.inert.clear();
+        }
+        Ok(Some(probes))
+    }
+}
+
+impl DeployCheck for PostgresSession<'_> {
     fn is_overridden(&mut self, variant: &Variant, sample: &Sample) -> Result<bool, BackendError> {
         if !self.server.hints.as_ref().is_some_and(|hints| hints.table_is_on) {
             return Ok(false);
@@ -259,7 +299,7 @@ impl Session for PostgresSession<'_> {
         sample: &Sample,
     ) -> Result<Vec<Warning>, BackendError> {
         let mut warnings = self.server.warnings().to_vec();
-        if self.reading.caches_plans
+        if self.readings.of(variant)?.analysis.hides_queries
             && (variant.hint.contains("Set(") || !variant.settings.is_empty())
         {
             let message = "the settings also steer the queries inside the functions that it calls, \
@@ -274,51 +314,5 @@ impl Session for PostgresSession<'_> {
             warnings.push(Warning::new(WarningCode::HintTableOverrides, message));
         }
         Ok(warnings)
-    }
-
-    fn turns_generic(&mut self, variant: &Variant) -> Result<Option<bool>, BackendError> {
-        let mode = self.server.environment().settings.get(PLAN_CACHE_MODE);
-        let is_always_custom = !self.statement.traffic.sent.can_get_generic_plan()
-            || mode.is_some_and(|it| it == ALWAYS_CUSTOM);
-        if !self.statement.has_parameters() || is_always_custom {
-            return Ok(None);
-        }
-        let (run, samples) = (self.run(variant, OWN_LIMIT), &self.statement.samples);
-        let turns = self.server.link.transaction(|db| Ok(run.turns_generic(db, samples)?))?;
-        turns.map(Some).ok_or_else(slow_planning)
-    }
-
-    fn hides_queries(&self) -> bool {
-        self.reading.caches_plans
-    }
-
-    fn probes(&mut self, sample: &Sample, first: usize) -> Result<Option<Probes>, BackendError> {
-        let generic_plan = &self.plain_plan(sample, true)?;
-        let (types, may_evaluate) =
-            (&self.reading.analysis.parameter_types, self.may_evaluate_filters());
-        let wanted = probes::Wanted { generic_plan, types, sample, first, may_evaluate };
-        let mut probes = self.server.link.transaction(|db| Ok(probes::read(db, &wanted)?))?;
-        // A function in the select list may choose rows by its arguments.
-        if self.reading.caches_plans {
-            probes.inert.clear();
-        }
-        Ok(Some(probes))
-    }
-
-    fn reconnect(&mut self) -> bool {
-        self.server.link.hang_up();
-        true
-    }
-
-    fn other_sessions(&mut self) -> Result<Option<u32>, BackendError> {
-        self.server.other_load()
-    }
-
-    fn is_local(&self) -> bool {
-        load::is_local(&self.server.link.address)
-    }
-
-    fn executions(&self) -> u32 {
-        self.executions
     }
 }

@@ -30,7 +30,9 @@ impl Catalog for Postgres {
 
 impl Inspect for PostgresSession<'_> {
     fn schema(&mut self, relation: RelationId) -> Result<Option<TableSchema>, BackendError> {
-        ask(&mut self.server.link, |db| schemas::of_relation(db, &self.reading, relation))
+        ask(&mut self.server.link, |db| {
+            schemas::of_relation(db, self.readings.statement(), relation)
+        })
     }
 
     fn statistics(
@@ -38,6 +40,8 @@ impl Inspect for PostgresSession<'_> {
         relation: RelationId,
         column: &str,
     ) -> Result<Option<ColumnStatistics>, BackendError> {
-        ask(&mut self.server.link, |db| schemas::statistics(db, &self.reading, relation, column))
+        ask(&mut self.server.link, |db| {
+            schemas::statistics(db, self.readings.statement(), relation, column)
+        })
     }
 }

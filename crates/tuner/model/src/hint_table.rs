@@ -52,15 +52,15 @@ pub type Turn = Box<dyn Any>;
 
 /// A row's hints before and after. `None` is no row.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Change {
+pub struct RowChange {
     pub key: String,
     pub from: Option<String>,
     pub to: Option<String>,
 }
 
-impl Change {
-    pub fn inverse(&self) -> Change {
-        Change { key: self.key.clone(), from: self.to.clone(), to: self.from.clone() }
+impl RowChange {
+    pub fn inverse(&self) -> RowChange {
+        RowChange { key: self.key.clone(), from: self.to.clone(), to: self.from.clone() }
     }
 }
 
@@ -127,7 +127,7 @@ pub trait HintTable {
     fn counts_own_runs(&self) -> bool;
 
     /// The SQL that [`HintTable::write`] runs for the change.
-    fn script(&self, change: &Change) -> String;
+    fn script(&self, change: &RowChange) -> String;
 
     /// Fails, and names what to grant, if [`HintTable::write`] is not allowed.
     fn require_rights(&mut self) -> Result<(), BackendError>;
@@ -138,7 +138,7 @@ pub trait HintTable {
 
     /// All of the changes or none, and only if each row is as its change expects. Later calls use a
     /// new connection.
-    fn write(&mut self, changes: &[Change]) -> Result<(), BackendError>;
+    fn write(&mut self, changes: &[RowChange]) -> Result<(), BackendError>;
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

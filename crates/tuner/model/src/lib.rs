@@ -9,6 +9,7 @@ pub mod clock;
 pub mod constant;
 pub mod digest;
 pub mod facts;
+pub mod fix;
 pub mod hint_table;
 pub mod pattern;
 pub mod proposer;

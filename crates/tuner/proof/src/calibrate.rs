@@ -11,7 +11,7 @@ use planwright_model::statement::Statement;
 use planwright_store::calibrate::{Calibrated, Cause, NOISY, Noise};
 
 use crate::options::ms;
-use crate::proof::footprint;
+use crate::plans::footprint;
 use crate::{Stage, TuneError, Watcher};
 
 /// Below this, the round trip and the scheduler are much of the time.
@@ -54,10 +54,7 @@ fn measure(
     statement: &Statement,
     timeout: Duration,
 ) -> Result<Noise, BackendError> {
-    statement
-        .defect
-        .clone()
-        .map_or(Ok(()), |problem| Err(BackendError::Rejected { problem, offset: None }))?;
+    statement.defect.clone().map_or(Ok(()), |problem| Err(BackendError::from(problem)))?;
     let (variant, sample) = (Variant::as_written(statement), &statement.samples[0]);
     let timed_out = || {
         BackendError::Obstructed(Problem::new("the statement hit the timeout", "raise --timeout"))

@@ -34,7 +34,8 @@ pub fn of_win(
         warnings.extend(holds.then(|| Warning::new(code, message)));
     };
     let workers = |trial: TrialId| episode.trials()[trial].planned.plan().workers();
-    let was = |warmth| win.heats[0].race.as_ref().is_some_and(|race| race.warmth.contains(&warmth));
+    let was =
+        |warmth| win.results[0].race.as_ref().is_some_and(|race| race.warmth.contains(&warmth));
     let uses =
         format!("the plan uses {} parallel workers, not {}", workers(winner), workers(DEFAULT));
     warn_if(workers(winner) > workers(DEFAULT), WarningCode::MoreCores, &uses);

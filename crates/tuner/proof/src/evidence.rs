@@ -1,15 +1,14 @@
-//! Sums up a winner's races, and turns them into the lock's entry.
+//! Sums up a winner's races.
 
 use planwright_measure::{Arm, Race};
-use planwright_model::backend::Environment;
-use planwright_store::{CaseEvidence, Entry, Evidence, RowCheck, ValueCheck, now};
+use planwright_store::{CaseEvidence, Evidence, RowCheck, ValueCheck, now};
 
-use crate::episode::{Case, DEFAULT, Episode, TrialId};
+use crate::episode::{Case, Episode};
+use crate::load;
 use crate::probing::Gap;
-use crate::{TuneError, caveats, change, load};
 
 /// How the winner did in one case.
-pub struct Heat {
+pub struct CaseResult {
     pub case: Case,
     default_ms: f64,
     tuned_ms: f64,
@@ -19,8 +18,8 @@ pub struct Heat {
     pub on_new_connections: Option<Race>,
 }
 
-impl Heat {
-    pub fn of(episode: &Episode, case: Case, race: Option<Race>) -> Heat {
+impl CaseResult {
+    pub fn of(episode: &Episode, case: Case, race: Option<Race>) -> CaseResult {
         let full_run_ms = episode.default_ms_in(case);
         let raced_ms = |arm| race.as_ref().and_then(|it| it.median_ms(arm)).unwrap_or(full_run_ms);
         let mut default_ms = raced_ms(Arm::Baseline);
@@ -28,7 +27,7 @@ impl Heat {
             // The race stopped the default early, so its one full run says more.
             default_ms = default_ms.max(full_run_ms);
         }
-        Heat {
+        CaseResult {
             case,
             default_ms,
             tuned_ms: raced_ms(Arm::Candidate),
@@ -54,7 +53,7 @@ impl Heat {
 
 pub struct Win {
     /// The episode's own case comes first.
-    pub heats: Vec<Heat>,
+    pub results: Vec<CaseResult>,
     /// `None` if the default timed out before it gave them, in any case.
     pub rows: Option<u64>,
     /// Why some values of the parameters were not judged. None that was is harmed.
@@ -70,44 +69,45 @@ pub struct Overall {
 
 impl Win {
     /// Those of the kind of plan that was searched on.
-    fn counted(&self) -> impl Iterator<Item = &Heat> {
-        self.heats.iter().filter(|heat| heat.case.generic == self.heats[0].case.generic)
+    fn counted(&self) -> impl Iterator<Item = &CaseResult> {
+        self.results.iter().filter(|result| result.case.generic == self.results[0].case.generic)
     }
 
-    fn mean(&self, of: impl Fn(&Heat) -> f64) -> f64 {
+    fn mean(&self, of: impl Fn(&CaseResult) -> f64) -> f64 {
         self.counted().map(of).sum::<f64>() / self.counted().count() as f64
     }
 
     pub fn overall(&self) -> Overall {
-        let combined = |of: fn(&Heat) -> f64| {
+        let combined = |of: fn(&CaseResult) -> f64| {
             self.mean(|it| it.default_ms) / self.mean(|it| it.default_ms / of(it))
         };
-        Overall { speedup: combined(Heat::speedup), at_least: combined(Heat::at_least) }
+        Overall { speedup: combined(CaseResult::speedup), at_least: combined(CaseResult::at_least) }
     }
 
-    fn evidence(&self, episode: &Episode) -> Evidence {
+    pub(crate) fn evidence(&self, episode: &Episode) -> Evidence {
         let rounded = |value: f64| (value * 1000.0).floor() / 1000.0;
-        let cases = self.heats.iter().filter(|_| self.heats.len() > 1).map(|heat| CaseEvidence {
-            sample: heat.case.sample + 1,
-            generic: heat.case.generic,
-            default_ms: rounded(heat.default_ms),
-            tuned_ms: rounded(heat.tuned_ms),
-            pairs: heat.pairs(),
-        });
+        let cases =
+            self.results.iter().filter(|_| self.results.len() > 1).map(|result| CaseEvidence {
+                sample: result.case.sample + 1,
+                generic: result.case.generic,
+                default_ms: rounded(result.default_ms),
+                tuned_ms: rounded(result.tuned_ms),
+                pairs: result.pairs(),
+            });
         let mut cases: Vec<CaseEvidence> = cases.collect();
         cases.sort_by_key(|case| (case.generic, case.sample));
         Evidence {
             proven_at: now(),
             raced: String::new(),
-            default_ms: rounded(self.mean(|heat| heat.default_ms)),
-            tuned_ms: rounded(self.mean(|heat| heat.tuned_ms)),
+            default_ms: rounded(self.mean(|result| result.default_ms)),
+            tuned_ms: rounded(self.mean(|result| result.tuned_ms)),
             speedup: rounded(self.overall().speedup),
             speedup_at_least: rounded(self.overall().at_least),
             speedup_is_lower_bound: self
                 .counted()
                 .flat_map(|it| &it.race)
                 .any(Race::speedup_is_lower_bound),
-            pairs: self.heats[0].pairs(),
+            pairs: self.results[0].pairs(),
             rows: self.rows.unwrap_or(0),
             row_check: match self.rows {
                 None => RowCheck::NotCompared,
@@ -117,43 +117,10 @@ impl Win {
             other_parameters: self.gap.map_or(ValueCheck::Unharmed, |_| ValueCheck::NotJudged),
             // They need a session of their own: see `judge_literals`.
             other_literals: ValueCheck::NotJudged,
-            generic: self.heats[0].case.generic,
+            generic: self.results[0].case.generic,
             allow_parallel: episode.options.allow_parallel,
             load: load::typical(&episode.loads),
             cases,
         }
-    }
-
-    pub fn entry(
-        &self,
-        episode: &mut Episode,
-        winner: TrialId,
-        environment: Environment,
-    ) -> Result<Entry, TuneError> {
-        let evidence = self.evidence(episode);
-        let warnings = caveats::of_win(episode, winner, self, evidence.load)?;
-        let (statement, analysis) = (episode.statement, episode.analysis());
-        let (default, trial) =
-            (&episode.trials()[DEFAULT].planned, &episode.trials()[winner].planned);
-        Ok(Entry {
-            name: statement.name.clone(),
-            key: statement.key(),
-            sql: statement.sql.clone(),
-            hint: trial.variant().hint.clone(),
-            change: change::describe(&analysis.graph, default.plan(), trial.plan(), trial.action()),
-            action: trial.action().clone(),
-            fingerprint: trial.plan().fingerprint(),
-            parameter_types: analysis.parameter_types.clone(),
-            samples: statement.samples.clone(),
-            missing_values: None,
-            traffic: statement.traffic.clone(),
-            settings: trial.variant().settings.clone(),
-            warnings,
-            evidence,
-            environment,
-            tables: analysis.tables.clone(),
-            other: Default::default(),
-        }
-        .sealed())
     }
 }

@@ -1,10 +1,10 @@
 //! What else was at work while a plan was raced.
 
-use planwright_model::backend::{BackendError, Session};
+use planwright_model::backend::{BackendError, Runner};
 use planwright_store::Load;
 
 /// Taken between two runs, when nothing of ours is running.
-pub fn now(session: &mut dyn Session) -> Result<Load, BackendError> {
+pub fn now(session: &mut dyn Runner) -> Result<Load, BackendError> {
     let stat = session.is_local().then(|| std::fs::read_to_string("/proc/stat").ok()).flatten();
     let (processes, cores) = stat.as_deref().and_then(machine).unzip();
     Ok(Load { sessions: session.other_sessions()?, processes, cores })

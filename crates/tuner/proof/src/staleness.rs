@@ -9,11 +9,12 @@ use planwright_model::statement::Statement;
 use planwright_plan::effect::unmet;
 use planwright_store::{Entry, grouped};
 
-use crate::TuneError;
-use crate::episode::rejection;
+use crate::{TuneError, rejection};
 
-/// A table may grow or shrink by this factor. The rows added to both sizes spare tiny tables.
-const SIZE_CHANGE: (f64, f64) = (3.0, 20.0);
+/// A table may grow or shrink by this factor.
+const MAX_GROWTH: f64 = 3.0;
+/// Added to both sizes, so that a tiny table may change by more.
+const SLACK_ROWS: f64 = 20.0;
 pub const RETUNE: &str = "run check --race to see whether the plan still wins, or tune again";
 
 #[derive(Default)]
@@ -82,7 +83,7 @@ fn of_plan(
         match rejection(session.explain(&variant, sample))? {
             Ok(plan) => plans.push(plan),
             Err(problem) if variant.hint.is_empty() => {
-                return Err(BackendError::Rejected { problem, offset: None }.into());
+                return Err(BackendError::from(problem).into());
             }
             Err(problem) => {
                 found
@@ -99,7 +100,7 @@ fn of_plan(
                 if is_new && entry.settings.is_empty() =>
             {
                 let next =
-                    "see that the application's role loads pg_hint_plan, with enable_hint on";
+                    "see that the application's role loads pg_hint_plan, and has its hints on";
                 found.ignored.push(Problem::new("sessions here ignore hints", next));
             }
             WarningCode::HintsNotEnabled => found.warnings.push(warning),
@@ -161,8 +162,8 @@ fn of_tables(then: &[TableFacts], now: &[TableFacts]) -> Vec<Problem> {
             causes.push(format!("the definition of {name} has changed"));
         }
         let (before, after) = (old.rows as f64, new.rows as f64);
-        let growth = (after + SIZE_CHANGE.1) / (before + SIZE_CHANGE.1);
-        if growth.max(1.0 / growth) > SIZE_CHANGE.0 {
+        let growth = (after + SLACK_ROWS) / (before + SLACK_ROWS);
+        if growth.max(1.0 / growth) > MAX_GROWTH {
             let how = if growth > 1.0 { "grown" } else { "shrunk" };
             causes.push(format!(
                 "{name} has {how} from about {} to {} rows",

@@ -3,23 +3,20 @@
 //! What a worker is worth depends on the cores that are free, so such a win comes and goes with the
 //! server's load. It needs the user's word.
 
-use planwright_model::backend::{Session, Variant};
+use planwright_model::backend::{Runner, Session, Variant};
 use planwright_model::statement::Sample;
 use planwright_plan::action::PlanAction;
+use planwright_plan::settings::{Knob, is_about_workers};
 use planwright_plan::tree::Plan;
 
-use crate::episode::rejection;
 use crate::options::{from_ms, ms};
-use crate::{Options, TuneError};
+use crate::{Options, TuneError, rejection};
 
-pub const WORKERS_SETTING: &str = "max_parallel_workers_per_gather";
-/// At 0, a plan stays as it is, but gets none of its workers.
-const AVAILABLE_WORKERS: &str = "max_parallel_workers";
 const PAIRS: usize = 5;
-/// After this much time in the hinted plan, there are no more pairs.
+/// After this much time in the candidate, there are no more pairs.
 const ENOUGH_MS: f64 = 600.0;
 
-/// Whether the hinted arm needs `--allow-parallel` for these values.
+/// Whether the candidate needs `--allow-parallel` for these values.
 ///
 /// A better plan often needs no workers, as when an index replaces a parallel scan. That is sound
 /// if it saves more work than the default's further workers could take on, were all cores free.
@@ -32,10 +29,10 @@ pub fn rests_on_workers(
     if options.allow_parallel {
         return Ok(false);
     }
-    let (default, hinted) =
+    let (default, candidate) =
         (session.explain(&arms[0], values)?, session.explain(&arms[1], values)?);
-    let (before, after) = (default.workers(), hinted.workers());
-    if after >= before || default.outline() == hinted.outline() {
+    let (before, after) = (default.workers(), candidate.workers());
+    if after >= before || default.outline() == candidate.outline() {
         return Ok(after != before);
     }
     let processes = f64::from(before + 1) / f64::from(after + 1);
@@ -45,36 +42,35 @@ pub fn rests_on_workers(
 /// Whether the default takes over `factor` times as long, when each runs in a single process. On a
 /// busy machine, a run with workers can spend most of its time waiting for them.
 fn saves_work(
-    session: &mut dyn Session,
+    session: &mut dyn Runner,
     arms: &[Variant; 2],
     values: &Sample,
     factor: f64,
     options: Options,
 ) -> Result<bool, TuneError> {
     let mut time = |arm: usize, limit_ms: f64| {
-        let mut alone = arms[arm].clone();
-        alone.settings.insert(AVAILABLE_WORKERS.to_owned(), "0".to_owned());
+        let alone = Variant { single_process: true, ..arms[arm].clone() };
         let limit = from_ms(limit_ms.min(ms(options.timeout)));
         let time = rejection(session.time(&alone, values, limit))?;
         Ok::<_, TuneError>(ms(time.ok().flatten().unwrap_or(limit)))
     };
     // Load only ever adds time, so the shortest runs are the truest.
-    let (mut default_ms, mut hinted_ms) = (f64::INFINITY, f64::INFINITY);
+    let (mut default_ms, mut candidate_ms) = (f64::INFINITY, f64::INFINITY);
     for pair in 1..=PAIRS {
-        hinted_ms = hinted_ms.min(time(1, f64::INFINITY)?);
-        default_ms = default_ms.min(time(0, (factor + 0.5) * hinted_ms + 5.0)?);
-        if pair as f64 * hinted_ms > ENOUGH_MS {
+        candidate_ms = candidate_ms.min(time(1, f64::INFINITY)?);
+        default_ms = default_ms.min(time(0, (factor + 0.5) * candidate_ms + 5.0)?);
+        if pair as f64 * candidate_ms > ENOUGH_MS {
             break;
         }
     }
-    Ok(default_ms > factor * hinted_ms)
+    Ok(default_ms > factor * candidate_ms)
 }
 
 /// Whether the action itself is about workers. A cap at the default's number is not.
 pub fn steers_workers(action: &PlanAction, default: &Plan) -> bool {
     let is_cap = |name: &str, value: String| {
-        name == WORKERS_SETTING && value == default.workers().to_string()
+        name == Knob::MaxWorkers.name() && value == default.workers().to_string()
     };
     let mut settings = action.settings.iter().filter(|it| !is_cap(it.0, it.1.to_string()));
-    !action.parallel.is_empty() || settings.any(|it| it.0.contains("parallel"))
+    !action.parallel.is_empty() || settings.any(|it| is_about_workers(it.0))
 }

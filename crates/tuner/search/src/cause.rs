@@ -3,6 +3,7 @@
 use itertools::Itertools;
 use planwright_plan::action::PlanAction;
 use planwright_plan::enumerate::Set;
+use planwright_plan::settings::suits_whole_server;
 use planwright_plan::tree::Plan;
 use planwright_store::Misestimate;
 
@@ -64,10 +65,9 @@ pub(crate) fn misestimates(default: &Plan, counts: &mut Counts) -> (Vec<Misestim
 
 /// Of the actions that give the winning plan, one that could serve as the server's own setting.
 pub(crate) fn setting<'a>(ways: impl Iterator<Item = &'a PlanAction>) -> Option<String> {
-    let suits_all = |name: &String| {
-        name.ends_with("_cost") || name.ends_with("_limit") || name == "jit" || name == "geqo"
-    };
-    let general = ways.filter(|way| way.is_settings_only() && way.settings.keys().all(suits_all));
+    let general = ways.filter(|way| {
+        way.is_settings_only() && way.settings.keys().all(|it| suits_whole_server(it))
+    });
     let fewest = general.filter(|way| !way.settings.is_empty()).min_by_key(|way| way.hints())?;
     let commands = fewest.settings.iter().map(|(name, value)| format!("SET {name} = {value};"));
     Some(format!(

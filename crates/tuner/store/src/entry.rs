@@ -97,7 +97,8 @@ impl Entry {
     /// Exactly as it is deployed.
     pub fn variant(&self) -> Variant {
         let (hint, settings) = (self.hint.clone(), self.settings.clone());
-        Variant { sql: self.tuned_sql(), hint, settings, generic: self.evidence.generic }
+        let generic = self.evidence.generic;
+        Variant { sql: self.tuned_sql(), hint, settings, generic, ..Variant::default() }
     }
 
     pub fn is_proven_on(&self, environment: &Environment) -> bool {

@@ -46,11 +46,8 @@ impl From<planwright_postgres_client::Error> for AnalysisError {
 
 #[derive(Debug)]
 pub struct Reading {
-    /// Its `settings` are left empty.
     pub analysis: Analysis,
     pub names: PlanNames,
-    /// Whether it calls a function whose own queries the session may plan once and keep.
-    pub caches_plans: bool,
 }
 
 /// Reads the statement, or refuses it if it may write, lock or have any other side effect.
@@ -82,10 +79,10 @@ pub fn read(
             volatile,
             parameter_types: catalog::type_names(conn, &parameters)?,
             tables: catalog.table_facts(),
-            settings: Default::default(),
+            hides_queries: found.caches_plans,
         };
         let names = PlanNames { layout, tables: catalog.tables };
-        Ok(Reading { analysis, names, caches_plans: found.caches_plans })
+        Ok(Reading { analysis, names })
     })
 }
 

@@ -1,7 +1,7 @@
 //! The two layouts of `hint_plan.hints`, and the SQL that changes a row of each.
 
 use planwright_model::constant::Class;
-use planwright_model::hint_table::{Change, major_version};
+use planwright_model::hint_table::{RowChange, major_version};
 use planwright_model::pattern::Pattern;
 
 use crate::quote::literal;
@@ -27,7 +27,7 @@ impl Layout {
     }
 
     /// Touches no row if the row is not as the change expects.
-    pub fn script(self, change: &Change) -> String {
+    pub fn script(self, change: &RowChange) -> String {
         let (column, key) = (self.column(), literal(&change.key));
         let row = |hints: &str| {
             format!("{column} = {key} AND application_name = '' AND hints = {}", literal(hints))

@@ -1,8 +1,8 @@
 //! pg_hint_plan's table, through which a statement gets its plan without being changed.
 
-mod hole;
 mod layout;
 mod obstacles;
+mod placeholder;
 mod planner;
 mod reach;
 mod script;
@@ -17,7 +17,7 @@ use itertools::Itertools;
 use planwright_base::problem::Problem;
 use planwright_model::backend::{Backend, BackendError, TableFacts};
 use planwright_model::hint_table::{
-    Change, Extent, HintTable, Obstacle, Rows, Slot, Spelling, Turn, Usages,
+    Extent, HintTable, Obstacle, RowChange, Rows, Slot, Spelling, Turn, Usages,
 };
 use planwright_model::pattern::pattern_key;
 use planwright_model::statement::Statement;
@@ -26,7 +26,7 @@ pub(crate) use self::layout::Layout;
 pub(crate) use self::obstacles::readers;
 use self::planner::{Steering, plan};
 pub use self::script::{Proven, database_guard, portable};
-use self::slots::{Finder, Sighted};
+use self::slots::{Finder, Observed};
 use self::usage::Seen;
 use crate::Postgres;
 use crate::survey::{STATEMENT_TRACKING, first_value};
@@ -48,12 +48,16 @@ impl<'a> Table<'a> {
         Ok(self.seen.insert(seen))
     }
 
-    fn sighted(&mut self, statement: &Statement, extent: Extent) -> Result<Sighted, BackendError> {
+    fn observed(
+        &mut self,
+        statement: &Statement,
+        extent: Extent,
+    ) -> Result<Observed, BackendError> {
         let pattern = pattern_key(&statement.sql);
         let seen =
             self.seen()?.iter().flatten().filter(|(_, it)| it.pattern == pattern).collect_vec();
         let captured = statement.traffic.query_ids.iter().map(|(id, _)| *id);
-        Ok(Sighted {
+        Ok(Observed {
             ids: seen.iter().map(|(id, _)| **id).chain(captured).collect(),
             list_lengths: (extent == Extent::EveryListLength)
                 .then(|| seen.iter().map(|(_, it)| it.list_lengths.clone()).unique().collect()),
@@ -112,10 +116,10 @@ impl HintTable for Table<'_> {
     ) -> Result<Vec<Slot>, BackendError> {
         // Opening is the safety check, which planning needs too.
         let types = self.server.open(statement)?.analysis().parameter_types.clone();
-        let sighted =
-            (extent != Extent::AsWritten).then(|| self.sighted(statement, extent)).transpose()?;
+        let observed =
+            (extent != Extent::AsWritten).then(|| self.observed(statement, extent)).transpose()?;
         Finder { link: &mut self.server.link, layout: self.layout, hint }
-            .find(statement, &types, sighted)
+            .find(statement, &types, observed)
     }
 
     fn steers(&mut self, spelling: &Spelling, hint: &str) -> Result<bool, BackendError> {
@@ -149,7 +153,7 @@ impl HintTable for Table<'_> {
         self.server.link.settings.iter().all(|(name, _)| name != STATEMENT_TRACKING)
     }
 
-    fn script(&self, change: &Change) -> String {
+    fn script(&self, change: &RowChange) -> String {
         self.layout.script(change)
     }
 
@@ -161,7 +165,7 @@ impl HintTable for Table<'_> {
         writer::take_turn(self.server.link.separate_connection()?, self.layout)
     }
 
-    fn write(&mut self, changes: &[Change]) -> Result<(), BackendError> {
+    fn write(&mut self, changes: &[RowChange]) -> Result<(), BackendError> {
         writer::write(self.server.link.separate_connection()?, self.layout, changes)
     }
 }

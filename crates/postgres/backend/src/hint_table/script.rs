@@ -11,8 +11,8 @@ use planwright_model::statement::Statement;
 use planwright_plan::settings::allowed_names;
 use serde_json::{Value, json};
 
-use super::hole::INFERRED;
 use super::layout::{Layout, text_key};
+use super::placeholder::INFERRED;
 use super::reach;
 use super::spellings::Speller;
 use crate::quote::{self, literal, value};

@@ -23,7 +23,7 @@ const SEARCH_TIME: Duration = Duration::from_secs(5);
 const LONGEST_GUESSED_LIST: usize = 100;
 
 /// What the application was seen to send.
-pub struct Sighted {
+pub struct Observed {
     pub ids: BTreeSet<i64>,
     /// `None` if the lists must keep their lengths.
     pub list_lengths: Option<Vec<Vec<usize>>>,
@@ -39,12 +39,12 @@ pub struct Finder<'a> {
 }
 
 impl Finder<'_> {
-    /// Without `sighted`, only the statement as written.
+    /// Without `observed`, only the statement as written.
     pub fn find(
         &mut self,
         statement: &Statement,
         types: &[String],
-        sighted: Option<Sighted>,
+        observed: Option<Observed>,
     ) -> Result<Vec<Slot>, BackendError> {
         let mut spellers = Vec::new();
         for sample in statement.samples.iter().take(MAX_SAMPLES) {
@@ -59,14 +59,14 @@ impl Finder<'_> {
         spellers.sort_by_key(|(.., [plain, hinted])| plain == hinted);
         let Some((first, query_id, raced)) = spellers.first() else { return Ok(Vec::new()) };
         let mut found = vec![(*query_id, first.as_written())];
-        if let Some(mut sighted) = sighted {
+        if let Some(mut observed) = observed {
             for (speller, _, raced) in &spellers {
                 for spelling in speller.usual(&speller.list_lengths()) {
                     found.extend(self.id_of(&spelling, raced)?.map(|id| (id, spelling)));
                 }
             }
-            sighted.ids.retain(|id| found.iter().all(|it| it.0 != *id));
-            found.extend(self.search(first, raced, sighted)?);
+            observed.ids.retain(|id| found.iter().all(|it| it.0 != *id));
+            found.extend(self.search(first, raced, observed)?);
         }
         let slots = found.into_iter().flat_map(|(id, spelling)| self.slots(id, spelling));
         Ok(slots.unique_by(|slot| (slot.key.clone(), slot.query_id)).collect())
@@ -77,7 +77,7 @@ impl Finder<'_> {
         &mut self,
         speller: &Speller,
         raced: &Raced,
-        Sighted { mut ids, list_lengths }: Sighted,
+        Observed { mut ids, list_lengths }: Observed,
     ) -> Result<Vec<(i64, Spelling)>, BackendError> {
         let lists = speller.list_lengths().len();
         let may_guess = lists > 0 && list_lengths.is_some();

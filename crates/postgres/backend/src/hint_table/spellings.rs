@@ -4,7 +4,7 @@ use itertools::Itertools;
 use planwright_model::hint_table::Spelling;
 use planwright_model::statement::Sample;
 
-use super::hole::{Binding, Hole, INFERRED, Sort, holes};
+use super::placeholder::{Binding, INFERRED, Placeholder, Sort, placeholders};
 use crate::quote;
 
 /// The types that common drivers give an integer and a string. psycopg 3 takes the smallest
@@ -22,13 +22,13 @@ const DRIVERS: [(Option<&str>, &str); 6] = [
 pub struct Speller<'a> {
     sql: &'a str,
     sample: &'a Sample,
-    holes: Vec<Hole>,
+    placeholders: Vec<Placeholder>,
 }
 
 impl<'a> Speller<'a> {
     /// `types` are those that the server infers for the parameters.
     pub fn new(sql: &'a str, types: &[String], sample: &'a Sample) -> Speller<'a> {
-        Speller { sql, sample, holes: holes(sql, types, sample) }
+        Speller { sql, sample, placeholders: placeholders(sql, types, sample) }
     }
 
     pub fn as_written(&self) -> Spelling {
@@ -42,37 +42,45 @@ impl<'a> Speller<'a> {
     }
 
     pub fn list_lengths(&self) -> Vec<usize> {
-        self.holes.iter().filter(|hole| hole.is_list).map(|hole| hole.items.len()).collect()
+        self.placeholders
+            .iter()
+            .filter(|placeholder| placeholder.is_list)
+            .map(|placeholder| placeholder.items.len())
+            .collect()
     }
 
     /// How the common drivers send the statement's own parameters, with IN lists of these lengths.
     pub fn usual(&self, lengths: &[usize]) -> Vec<Spelling> {
         let bound = DRIVERS.map(|(integer, text)| {
-            let binding = |hole: &Hole| match hole.sort() {
-                _ if !hole.is_bound() => Binding::Literal,
-                Sort::Integer => Binding::Bound(integer.unwrap_or_else(|| hole.smallest_integer())),
+            let binding = |placeholder: &Placeholder| match placeholder.sort() {
+                _ if !placeholder.is_bound() => Binding::Literal,
+                Sort::Integer => {
+                    Binding::Bound(integer.unwrap_or_else(|| placeholder.smallest_integer()))
+                }
                 Sort::Text => Binding::Bound(text),
                 _ => Binding::Bound(INFERRED),
             };
-            self.holes.iter().map(binding).collect_vec()
+            self.placeholders.iter().map(binding).collect_vec()
         });
-        let mixes = [vec![Binding::Literal; self.holes.len()]].into_iter().chain(bound);
-        let mixes =
-            mixes.filter(|mix| self.holes.iter().zip(mix).all(|(hole, it)| hole.takes(*it)));
+        let mixes = [vec![Binding::Literal; self.placeholders.len()]].into_iter().chain(bound);
+        let mixes = mixes.filter(|mix| {
+            self.placeholders.iter().zip(mix).all(|(placeholder, it)| placeholder.takes(*it))
+        });
         mixes.map(|bindings| self.spell(&bindings, lengths)).unique().collect()
     }
 
     /// Every mix of bindings, for the literals too. There may be far more than can be tried.
     pub fn unusual(&self) -> impl Iterator<Item = Spelling> {
         let lengths = self.list_lengths();
-        let mixes = self.holes.iter().map(Hole::bindings).multi_cartesian_product();
+        let mixes = self.placeholders.iter().map(Placeholder::bindings).multi_cartesian_product();
         mixes.map(move |bindings| self.spell(&bindings, &lengths))
     }
 
     fn spell(&self, bindings: &[Binding], lengths: &[usize]) -> Spelling {
         let keeps_numbers = lengths == self.list_lengths()
-            && self.holes.iter().zip(bindings).all(|(hole, binding)| {
-                hole.items
+            && self.placeholders.iter().zip(bindings).all(|(placeholder, binding)| {
+                placeholder
+                    .items
                     .iter()
                     .all(|it| it.parameter.is_some() == matches!(binding, Binding::Bound(_)))
             });
@@ -82,7 +90,7 @@ impl<'a> Speller<'a> {
             (spelt.types, spelt.values) = Default::default();
         }
         let (sql, mut copied, mut lengths) = (self.sql, 0, lengths.iter());
-        for (Hole { items, is_list }, binding) in self.holes.iter().zip(bindings) {
+        for (Placeholder { items, is_list }, binding) in self.placeholders.iter().zip(bindings) {
             let length = is_list.then(|| lengths.next()).flatten().map_or(items.len(), |it| *it);
             let between =
                 items.get(1).map_or(", ", |second| &sql[items[0].whole.end..second.whole.start]);

@@ -2,7 +2,7 @@
 
 use planwright_base::problem::Problem;
 use planwright_model::backend::BackendError;
-use planwright_model::hint_table::{Change, Turn};
+use planwright_model::hint_table::{RowChange, Turn};
 use planwright_postgres_client::{Connection, Error};
 
 use super::layout::Layout;
@@ -45,8 +45,9 @@ pub fn take_turn(mut connection: Connection, layout: Layout) -> Result<Turn, Bac
 }
 
 pub fn require_rights(connection: &mut Connection, layout: Layout) -> Result<(), BackendError> {
-    let mut holds =
-        |test: &str| Ok(first_value(connection, &format!("SELECT {test}")).map_err(failed)? == "t");
+    let mut holds = |test: &str| {
+        first_value(connection, &format!("SELECT {test}")).map(|it| it == "t").map_err(failed)
+    };
     let denied =
         |cause: &str, next: String| Err(BackendError::Obstructed(Problem::new(cause, next)));
     if holds("pg_catalog.pg_is_in_recovery()")? {
@@ -81,7 +82,7 @@ pub fn require_rights(connection: &mut Connection, layout: Layout) -> Result<(),
 pub fn write(
     mut connection: Connection,
     layout: Layout,
-    changes: &[Change],
+    changes: &[RowChange],
 ) -> Result<(), BackendError> {
     connection.set_patience(Some(OWN_LIMIT));
     let begin = "BEGIN READ WRITE; SET LOCAL lock_timeout = '5s'; SET LOCAL search_path = pg_catalog, pg_temp";

@@ -1,11 +1,10 @@
 //! Each field of an action, compiled to hints, changes a real plan as asked.
 
 use planwright_model::backend::{Backend, Variant};
+use planwright_model::fix::Fix;
 use planwright_model::workload::split;
 use planwright_plan::action::PlanAction;
 use planwright_plan::effect::unmet;
-use planwright_postgres::{Config, Postgres};
-use planwright_postgres_client::{Connection, Target};
 use planwright_testbed::Server;
 
 const SCHEMA: &str = r#"
@@ -26,10 +25,7 @@ const QUERY: &str = "WITH recent AS (SELECT * FROM visits v WHERE day IN (7, 77)
 #[test]
 fn every_field_of_an_action_takes_effect() {
     let db = Server::shared().database(SCHEMA);
-    let target = Target::parse(&db.url()).unwrap();
-    let connection = Connection::open(&target, Default::default()).unwrap();
-    let mut backend =
-        Postgres::new(connection, target, Config::default(), Default::default()).unwrap();
+    let mut backend = crate::connect(&db);
     let statement = &split("q.sql", "q", QUERY)[0];
     let mut session = backend.open(statement).unwrap();
     let graph = session.analysis().graph.clone();
@@ -51,7 +47,8 @@ fn every_field_of_an_action_takes_effect() {
     ] {
         let action: PlanAction =
             serde_json::from_str(&json.replace("\"P\"", r#""P (\"1\")""#)).unwrap();
-        let variant = session.steer(&action).unwrap();
+        let variant =
+            session.steering().steer(&Fix::steering(statement, action.clone()), &graph).unwrap();
         let plan = session.explain(&variant, &Vec::new()).unwrap();
         assert_eq!(unmet(&action, &graph, &plan), [""; 0], "{}", variant.hint);
         assert_ne!(plan.fingerprint(), default.fingerprint(), "{}", variant.hint);

@@ -2,3 +2,14 @@
 
 mod actions;
 mod analysis;
+mod fixes;
+
+use planwright_postgres::{Config, Postgres};
+use planwright_postgres_client::{Connection, Target};
+use planwright_testbed::Database;
+
+fn connect(db: &Database) -> Postgres {
+    let target = Target::parse(&db.url()).unwrap();
+    let connection = Connection::open(&target, Default::default()).unwrap();
+    Postgres::new(connection, target, Config::default(), Default::default()).unwrap()
+}

@@ -4,6 +4,7 @@
 use itertools::Itertools;
 use planwright_measure::TIE;
 use planwright_plan::action::{JoinChoice, JoinMethod, PlanAction};
+use planwright_plan::settings::Knob;
 use planwright_proof::TuneError;
 use planwright_search::driven::{Choice, DrivenEpisode, PlanId};
 use serde_json::json;
@@ -18,7 +19,7 @@ pub(super) const SPARE_PLANS: usize = 2;
 /// A loser with more hints than this teaches more noise than form.
 const MAX_HINTS_OF_A_LOSER: usize = 2;
 /// The episode adds these by itself where a plan needs them.
-const ADDED_SETTINGS: [&str; 2] = ["jit", "max_parallel_workers_per_gather"];
+const ADDED_SETTINGS: [Knob; 2] = [Knob::Jit, Knob::MaxWorkers];
 
 pub(super) fn teach(
     episode: &mut DrivenEpisode,
@@ -77,7 +78,7 @@ fn plainest_action(episode: &mut DrivenEpisode, plan: PlanId) -> Result<PlanActi
 
 fn without_added_settings(action: &PlanAction) -> PlanAction {
     let mut plain = action.clone();
-    plain.settings.retain(|name, _| !ADDED_SETTINGS.contains(&name.as_str()));
+    plain.settings.retain(|name, _| !ADDED_SETTINGS.map(Knob::name).contains(&name.as_str()));
     plain
 }
 

@@ -15,7 +15,8 @@ const REAPPLY: &str = "run export --as hint-table --apply";
 /// Fewer calls say little about a mean.
 const MIN_CALLS: u64 = 10;
 /// The mean has regressed if it is this multiple of the earlier one, and this much more.
-const REGRESSION: (f64, f64) = (1.1, 0.5);
+const REGRESSION_FACTOR: f64 = 1.1;
+const REGRESSION_MS: f64 = 0.5;
 
 /// One for each entry, with its status still open, and with what its apply was allowed.
 pub(super) fn look(
@@ -177,7 +178,7 @@ fn at_calls(
     }
     if let Some((before, since)) = record.before_ms.map(|it| it.max(floor_ms)).zip(checked.since_ms)
         && calls >= MIN_CALLS
-        && since > (REGRESSION.0 * before).max(before + REGRESSION.1)
+        && since > (REGRESSION_FACTOR * before).max(before + REGRESSION_MS)
     {
         let cause = format!(
             "its {calls} calls since the apply took {since:.2} ms on average, against {before:.2} ms before"

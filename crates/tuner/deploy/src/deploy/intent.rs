@@ -5,7 +5,7 @@
 //! them and what they replaced, and the next apply or undo goes by the table.
 
 use planwright_model::backend::{Backend, BackendError};
-use planwright_model::hint_table::{Change, HintTable, Turn};
+use planwright_model::hint_table::{HintTable, RowChange, Turn};
 use planwright_proof::TuneError;
 use planwright_store::{Deployment, Lock, LockFile};
 
@@ -35,7 +35,7 @@ impl<'a> Intent<'a> {
     pub fn write(
         (table, file): (&mut dyn HintTable, &'a LockFile),
         changing: &[Deployment],
-        changes: &[Change],
+        changes: &[RowChange],
     ) -> Result<Intent<'a>, TuneError> {
         let pending = Vec::from_iter(changing.iter().map(|it| it.with_pending(true)));
         let mut intent = Intent { file, added: Vec::new(), replaced: Vec::new(), pending };

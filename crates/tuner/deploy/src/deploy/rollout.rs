@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 use planwright_base::problem::{Problem, Warning, WarningCode};
 use planwright_model::backend::{Backend, BackendError};
-use planwright_model::hint_table::{Change, Extent, HintTable, Obstacle, Rows, Slot, Usages};
+use planwright_model::hint_table::{Extent, HintTable, Obstacle, RowChange, Rows, Slot, Usages};
 use planwright_proof::TuneError;
 use planwright_store::{DeployedRow, Deployment, Entry, Lock, LockFile, now};
 use serde::Serialize;
@@ -41,7 +41,7 @@ pub struct Rollout {
     pub warnings: Vec<Warning>,
     /// For the rows that an earlier apply wrote, and that are no longer needed.
     pub removals: Vec<String>,
-    changes: Vec<Change>,
+    changes: Vec<RowChange>,
     /// The records that go, and those that come with their slots.
     old: Vec<Deployment>,
     new: Vec<(Deployment, Vec<Slot>)>,
@@ -87,8 +87,8 @@ impl Rollout {
             let usages = table.usages(&statement, &ids)?;
             let step_row = |slot: &Slot| {
                 let (from, to) = (rows.get(&slot.key).cloned(), Some(claim.entry.hint.clone()));
-                let change =
-                    Some(Change { key: slot.key.clone(), from, to }).filter(|it| it.from != it.to);
+                let change = Some(RowChange { key: slot.key.clone(), from, to })
+                    .filter(|it| it.from != it.to);
                 let change =
                     change.filter(|it| wanted.insert(it.key.clone(), it.clone()).is_none());
                 let sql = change.map(|change| table.script(&change));
@@ -167,7 +167,7 @@ impl Rollout {
             return intent.settle(&self.old, &new);
         };
         table
-            .write(&self.changes.iter().map(Change::inverse).collect_vec())
+            .write(&self.changes.iter().map(RowChange::inverse).collect_vec())
             .map_err(unconfirmed)?;
         intent.withdraw()?;
         Err(BackendError::Obstructed(match self.old.iter().any(|record| record.pending) {

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use planwright_base::problem::{Warning, WarningCode};
 use planwright_model::backend::Backend;
-use planwright_model::hint_table::{Change, Extent, Rows};
+use planwright_model::hint_table::{Extent, RowChange, Rows};
 use planwright_proof::TuneError;
 use planwright_store::{Deployment, Entry, Lock, LockFile};
 
@@ -16,22 +16,27 @@ pub struct Undo {
     pub names: Vec<String>,
     pub script: Vec<String>,
     pub warnings: Vec<Warning>,
-    changes: Vec<Change>,
+    changes: Vec<RowChange>,
     records: Vec<Deployment>,
 }
 
 /// The changes that give up the rows of `leaving`, but for those that are still needed, or that
 /// someone has changed.
-pub(super) fn release(leaving: &[Deployment], staying: &[&Deployment], rows: &Rows) -> Vec<Change> {
+pub(super) fn release(
+    leaving: &[Deployment],
+    staying: &[&Deployment],
+    rows: &Rows,
+) -> Vec<RowChange> {
     let changes = leaving.iter().flat_map(|record| {
         let ours = record.rows.iter().filter(|row| rows.get(&row.key) == Some(&record.hint));
-        ours.map(|row| Change {
+        ours.map(|row| RowChange {
             key: row.key.clone(),
             from: Some(record.hint.clone()),
             to: row.replaced.clone(),
         })
     });
-    let is_free = |change: &Change| staying.iter().all(|record| record.row(&change.key).is_none());
+    let is_free =
+        |change: &RowChange| staying.iter().all(|record| record.row(&change.key).is_none());
     changes.filter(|it| it.from != it.to && is_free(it)).unique_by(|it| it.key.clone()).collect()
 }
 
@@ -75,7 +80,7 @@ impl Undo {
                 deployed.iter().all(|it| it.row(key).is_none())
                     && undo.changes.iter().all(|it| it.key != *key)
             };
-            let changes = keys.filter(is_free).map(|key| Change {
+            let changes = keys.filter(is_free).map(|key| RowChange {
                 key,
                 from: Some(entry.hint.clone()),
                 to: None,

@@ -1,11 +1,11 @@
 //! Compares a candidate database with a baseline, before an upgrade, a migration or a release.
 
-mod bout;
+mod clients;
 mod clock;
-mod crowd;
 mod locked;
 mod paging;
 mod rows;
+mod side_by_side;
 mod sides;
 mod statement;
 
@@ -28,7 +28,7 @@ const TOLERANCE: Tolerance = Tolerance { factor: 1.1, ms: 0.5, error_rate: 0.001
 pub type Opener<'a> = &'a (dyn Fn() -> Result<Box<dyn Backend>, BackendError> + Sync);
 
 #[derive(Debug, Clone, Copy)]
-struct Terms {
+struct Limits {
     timeout: Duration,
     clients: usize,
 }
@@ -101,11 +101,11 @@ pub fn gate(
     let samples: usize = statements.iter().map(|statement| statement.samples.len()).sum();
     let tolerance =
         Tolerance { error_rate: TOLERANCE.error_rate / samples.max(1) as f64, ..TOLERANCE };
-    let terms = Terms { timeout: options.timeout, clients };
+    let limits = Limits { timeout: options.timeout, clients };
     let entries = lock.map(|lock| lock.entries_for(baseline.environment())).unwrap_or_default();
     let changed_tables = &sides::differing(&before[0], &before[1]);
     let backends = [&mut *baseline as &mut dyn Backend, &mut *candidate];
-    let mut judge = Judge { backends, openers, options, terms, tolerance, changed_tables };
+    let mut judge = Judge { backends, openers, options, limits, tolerance, changed_tables };
     let mut queries = Vec::new();
     for statement in statements {
         watcher.stage(statement, Stage::Verifying);

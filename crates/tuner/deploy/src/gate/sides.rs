@@ -7,8 +7,7 @@ use planwright_base::problem::{Problem, Warning, WarningCode};
 use planwright_base::short_hash;
 use planwright_model::backend::{Backend, TableFacts};
 use planwright_model::statement::Statement;
-use planwright_proof::TuneError;
-use planwright_proof::episode::rejection;
+use planwright_proof::{TuneError, rejection};
 use planwright_store::gate::Side;
 
 pub(super) fn survey(

@@ -9,14 +9,14 @@ use planwright_proof::{Options, TuneError, Watcher};
 use planwright_store::Entry;
 use planwright_store::gate::{Compared, NotJudged, RowsAre, Status};
 
-use super::bout::Bout;
-use super::{Opener, SideError, Terms, locked, on};
+use super::side_by_side::SideBySide;
+use super::{Limits, Opener, SideError, locked, on};
 
 pub(super) struct Judge<'a> {
     pub backends: [&'a mut dyn Backend; 2],
     pub openers: [Opener<'a>; 2],
     pub options: Options,
-    pub terms: Terms,
+    pub limits: Limits,
     pub tolerance: Tolerance,
     /// Those whose data is not the same on the two sides.
     pub changed_tables: &'a [&'a str],
@@ -77,7 +77,7 @@ impl Judge<'_> {
         };
         let mut compared = match statement.defect.clone() {
             Some(defect) => error(defect, Arm::Baseline),
-            None => match self.bout(statement, variant) {
+            None => match self.compare(statement, variant) {
                 Ok(compared) => compared,
                 Err(failure @ SideError { arm, .. }) => error(failure.into_problem()?, arm),
             },
@@ -86,13 +86,14 @@ impl Judge<'_> {
         Ok(compared)
     }
 
-    fn bout(&mut self, statement: &Statement, variant: &Variant) -> Result<Compared, SideError> {
-        let Judge { openers, terms, tolerance, changed_tables, .. } = *self;
+    fn compare(&mut self, statement: &Statement, variant: &Variant) -> Result<Compared, SideError> {
+        let Judge { openers, limits, tolerance, changed_tables, .. } = *self;
         let [baseline, candidate] = &mut self.backends;
         let mut first = baseline.open(statement).map_err(on(Arm::Baseline))?;
         let mut second = candidate.open(statement).map_err(on(Arm::Candidate))?;
         let sessions = [&mut *first, &mut *second];
-        Bout { statement, variant, sessions, openers, terms, tolerance, changed_tables }.judge()
+        SideBySide { statement, variant, sessions, openers, limits, tolerance, changed_tables }
+            .judge()
     }
 
     /// Statements run without the hint table, so a row of it makes their plans beside the point.

@@ -18,7 +18,7 @@ pub fn alone<T>(
     work: impl FnOnce(&mut Episode) -> T,
 ) -> Result<T, TuneError> {
     if let Some(problem) = statement.defect.clone() {
-        return Err(BackendError::Rejected { problem, offset: None }.into());
+        return Err(BackendError::from(problem).into());
     }
     let mut session = backend.open(statement)?;
     let mut journal = Journal { statement, task: "", folder: &mut Nowhere, watcher };

@@ -5,18 +5,16 @@ use std::fmt;
 use planwright_model::backend::{BackendError, Variant};
 use planwright_model::statement::Sample;
 use planwright_model::traffic::{Sent, Traffic};
-use planwright_plan::tree::Plan;
 
 use super::{DEFAULT, Episode, TrialId};
 use crate::TuneError;
 use crate::options::ms;
+use crate::plans::{leaves_unchanged, plans_tell_all};
 
 /// A generic plan is searched on only if it is this much slower, since not every client prepares.
 const CLEARLY_SLOWER: f64 = 1.5;
 /// A run this long is not repeated to rule out a stall.
 const BEYOND_NOISE_MS: f64 = 1000.0;
-/// Two timings of the same planning can differ by this factor, and this much.
-const SAME_PLANNING: (f64, f64) = (1.3, 0.05);
 const PLANNING_TRIES: usize = 3;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -121,38 +119,35 @@ impl<'a> Episode<'a, '_> {
         variant: &Variant,
         is_prepared: bool,
     ) -> Result<[Variant; 2], BackendError> {
-        let hinted = variant.with_generic(false);
+        let candidate = variant.with_generic(false);
         let Some(default_turns) = self.turns_generic.filter(|_| is_prepared) else {
-            return Ok([self.variant(DEFAULT, false), hinted]);
+            return Ok([self.variant(DEFAULT, false), candidate]);
         };
         // A hint changes the costs by which the server decides that.
-        let hinted_turns = self.session.turns_generic(&hinted)? == Some(true);
-        Ok([self.variant(DEFAULT, default_turns), hinted.with_generic(hinted_turns)])
+        let candidate_turns = self.session.turns_generic(&candidate)? == Some(true);
+        Ok([self.variant(DEFAULT, default_turns), candidate.with_generic(candidate_turns)])
     }
 
     /// As [`leaves_unchanged`], with a few tries at timing the planning.
     pub fn is_unchanged(
         &mut self,
-        [default, hinted]: &[Variant; 2],
+        arms: &[Variant; 2],
         values: &Sample,
     ) -> Result<bool, BackendError> {
+        if !plans_tell_all(self.session, arms) {
+            return Ok(false);
+        }
         for _ in 0..PLANNING_TRIES {
-            let (default, hinted) =
-                (self.session.explain(default, values)?, self.session.explain(hinted, values)?);
-            if self.session.hides_queries() || default.fingerprint() != hinted.fingerprint() {
+            let (default, candidate) =
+                (self.session.explain(&arms[0], values)?, self.session.explain(&arms[1], values)?);
+            if default.fingerprint() != candidate.fingerprint() {
                 break;
-            } else if leaves_unchanged(&default, &hinted) {
+            } else if leaves_unchanged(&default, &candidate) {
                 return Ok(true);
             }
         }
         Ok(false)
     }
-}
-
-/// Whether a hint leaves both the plan and the planning as they are by default.
-pub fn leaves_unchanged(default: &Plan, hinted: &Plan) -> bool {
-    default.fingerprint() == hinted.fingerprint()
-        && hinted.planning_ms <= SAME_PLANNING.0 * default.planning_ms + SAME_PLANNING.1
 }
 
 /// Whoever writes `$1` by hand may prepare it. In captured text, `$1` may stand for a literal, so

@@ -20,8 +20,8 @@ pub(super) struct Guarded {
 impl Episode<'_, '_> {
     /// Tries the variant on other values for the parameters, once however often it is asked.
     pub fn probe(&mut self, variant: &Variant) -> Result<Probed, TuneError> {
-        let hinted = variant.with_generic(false);
-        if let Some((_, probed)) = self.probed.iter().find(|it| it.0 == hinted) {
+        let candidate = variant.with_generic(false);
+        if let Some((_, probed)) = self.probed.iter().find(|it| it.0 == candidate) {
             return Ok(probed.clone());
         }
         let mut arms = vec![self.arms(variant, false)?];
@@ -34,7 +34,7 @@ impl Episode<'_, '_> {
         if matches!(probed, Probed::NotJudged(_)) && self.deadlines.time_left().is_zero() {
             return Err(TuneError::OutOfTime);
         }
-        self.probed.push((hinted, probed.clone()));
+        self.probed.push((candidate, probed.clone()));
         Ok(probed)
     }
 
@@ -58,8 +58,8 @@ impl Episode<'_, '_> {
             }
         }
         match self.probe(variant)? {
-            Probed::Harmed(victim) if !matches!(victim.harm, Harm::Rows(_)) => {
-                self.guard(Guarded { values: victim.values, generic: victim.generic });
+            Probed::Harmed(harmed) if !matches!(harmed.harm, Harm::Rows(_)) => {
+                self.guard(Guarded { values: harmed.values, generic: harmed.generic });
                 Ok(true)
             }
             _ => Ok(false),
@@ -78,7 +78,7 @@ impl Episode<'_, '_> {
             }
         }
         Ok(match self.probe(variant)? {
-            Probed::Harmed(victim) if victim.harm != Harm::Workers => Some(victim.to_string()),
+            Probed::Harmed(harmed) if harmed.harm != Harm::Workers => Some(harmed.to_string()),
             _ => None,
         })
     }

@@ -1,6 +1,6 @@
 //! One statement's search: the budget, validation, deduplication, execution and journal.
 //!
-//! A proposer can only offer actions and read what came of them, so it cannot report its own result.
+//! A proposer can only offer fixes and read what came of them, so it cannot report its own result.
 
 mod alone;
 mod cases;
@@ -9,30 +9,30 @@ mod planned;
 mod planning;
 mod timing;
 
-use std::collections::HashMap;
 use std::time::Duration;
 
 use planwright_base::problem::Problem;
-use planwright_model::backend::{Analysis, BackendError, Session, Variant};
+use planwright_model::backend::{Abilities, Analysis, BackendError, Session, Variant};
+use planwright_model::fix::Fix;
 use planwright_model::statement::Statement;
 use planwright_plan::action::PlanAction;
 use planwright_plan::tree::Plan;
 use planwright_store::{Event, Load, TrialResult};
 
 pub use self::alone::{Unwatched, alone};
-pub use self::cases::{Case, leaves_unchanged};
+pub use self::cases::Case;
 use self::harm::Guarded;
 pub use self::planned::Planned;
 use crate::journal::Journal;
 use crate::options::{Deadlines, ms};
 use crate::probing::Probed;
-use crate::{Options, Stage, TuneError};
+use crate::{Options, Stage, TuneError, rejection};
 
 /// An index into [`Episode::trials`].
 pub type TrialId = usize;
 pub const DEFAULT: TrialId = 0;
 
-/// A distinct plan that was run.
+/// A fix that was run. No other has the same text, changes and plan.
 pub struct Trial {
     pub planned: Planned,
     /// Its time as if the machine had been as fast as when the default ran.
@@ -40,6 +40,7 @@ pub struct Trial {
     /// Whether it harms some values, or rests on another number of workers.
     pub is_barred: bool,
     observed: bool,
+    fingerprint: String,
 }
 
 pub struct Episode<'a, 'j> {
@@ -52,14 +53,13 @@ pub struct Episode<'a, 'j> {
     pub case: Case,
     /// The default's time in each case that the server uses, or the timeout if it ran into that.
     pub defaults: Vec<(Case, f64)>,
-    /// What [`Session::turns_generic`] says of the default.
+    /// What the backend's `turns_generic` says of the default.
     pub turns_generic: Option<bool>,
     /// Taken during the proof's races.
     pub loads: Vec<Load>,
     guarded: Vec<Guarded>,
     probed: Vec<(Variant, Probed)>,
     trials: Vec<Trial>,
-    by_fingerprint: HashMap<String, TrialId>,
     best: TrialId,
     /// What explaining the default took beyond planning it. With a hundred relations, that is seconds.
     printing_ms: f64,
@@ -90,7 +90,6 @@ impl<'a, 'j> Episode<'a, 'j> {
             guarded: Vec::new(),
             probed: Vec::new(),
             trials: Vec::new(),
-            by_fingerprint: HashMap::new(),
             best: DEFAULT,
             printing_ms: 0.0,
         };
@@ -99,7 +98,8 @@ impl<'a, 'j> Episode<'a, 'j> {
         let start = options.clock.now();
         let plan = episode.session.explain(&variant, episode.sample())?;
         episode.printing_ms = (ms(options.clock.since(start)) - plan.planning_ms).max(0.0);
-        let planned = Planned { action: PlanAction::default(), variant, plan };
+        let planned =
+            Planned { fix: Fix::steering(statement, PlanAction::default()), variant, plan };
         let result = match episode.default_ms() {
             time if episode.default_timed_out(episode.case) => TrialResult::CutOffAtMs(time),
             time => TrialResult::Ms(time),
@@ -110,6 +110,10 @@ impl<'a, 'j> Episode<'a, 'j> {
 
     pub fn analysis(&self) -> &Analysis {
         self.session.analysis()
+    }
+
+    pub fn abilities(&self) -> &Abilities {
+        self.session.steering().abilities()
     }
 
     pub fn trials(&self) -> &[Trial] {
@@ -140,7 +144,11 @@ impl<'a, 'j> Episode<'a, 'j> {
 
     /// Runs the plan if it is new, under a limit near the best time. `None` if the budget is spent.
     pub fn run(&mut self, proposer: &str, planned: Planned) -> Result<Option<TrialId>, TuneError> {
-        let known = self.by_fingerprint.get(&planned.plan.fingerprint()).copied();
+        let fingerprint = planned.plan.fingerprint();
+        let known = self.trials.iter().rposition(|trial| {
+            trial.fingerprint == fingerprint
+                && trial.planned.variant.differs_only_in_steering(&planned.variant)
+        });
         let known = known
             .filter(|&it| !planned.plans_sooner_than(&self.trials[it].planned, self.best_ms()));
         if known.is_some() || self.is_spent() {
@@ -178,16 +186,13 @@ impl<'a, 'j> Episode<'a, 'j> {
     ) -> Result<Option<TrialId>, TuneError> {
         let variant = variant.with_generic(self.case.generic);
         let plan = self.session.explain(&variant, self.sample())?;
-        self.run("locked", Planned { action: action.clone(), variant, plan })
+        let fix = Fix::steering(self.statement, action.clone());
+        self.run("locked", Planned { fix, variant, plan })
     }
 
     /// Without the default's rows, only reading the statement can show that a plan cannot change them.
     pub fn go_on_without_rows(&self, when: &str) -> Result<(), TuneError> {
-        let analysis = self.analysis();
-        if self.deadlines.time_left().is_zero()
-            || analysis.volatile
-            || !analysis.may_vary.is_empty()
-        {
+        if self.deadlines.time_left().is_zero() || self.analysis().rows_may_vary() {
             return Err(self.timed_out(&format!("{when}, and its rows may depend on the plan")));
         }
         Ok(())
@@ -214,16 +219,15 @@ impl<'a, 'j> Episode<'a, 'j> {
         measured: TrialResult,
         result: TrialResult,
     ) -> Result<TrialId, TuneError> {
-        let (id, trial) =
-            (self.trials.len(), Trial { planned, result, is_barred: false, observed: false });
+        let (id, fingerprint) = (self.trials.len(), planned.plan.fingerprint());
+        let trial = Trial { planned, result, is_barred: false, observed: false, fingerprint };
         let plan = self.journal.save_plan(&trial.planned.plan)?;
         self.journal.record(Event::Tried {
             proposer: proposer.to_owned(),
-            action: (id != DEFAULT).then(|| trial.planned.action.clone()),
+            action: (id != DEFAULT).then(|| trial.planned.action().clone()),
             plan,
             result: measured,
         })?;
-        self.by_fingerprint.insert(trial.planned.plan.fingerprint(), id);
         let leads = id != DEFAULT && trial.result.ms().is_some_and(|ms| ms < self.best_ms());
         self.trials.push(trial);
         if leads {
@@ -232,14 +236,5 @@ impl<'a, 'j> Episode<'a, 'j> {
         let best_speedup = self.default_ms() / self.best_ms();
         self.journal.stage(Stage::Searching { plans: self.trials.len(), best_speedup });
         Ok(id)
-    }
-}
-
-/// An error that one plan raises rules out that plan, not the statement.
-pub fn rejection<T>(result: Result<T, BackendError>) -> Result<Result<T, Problem>, TuneError> {
-    match result {
-        Ok(value) => Ok(Ok(value)),
-        Err(BackendError::Rejected { problem, .. }) => Ok(Err(problem)),
-        Err(other) => Err(other.into()),
     }
 }

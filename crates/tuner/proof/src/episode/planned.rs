@@ -1,26 +1,28 @@
-//! An action with the plan that it gives.
+//! A fix with the plan that it gives.
 
 use planwright_model::backend::Variant;
+use planwright_model::fix::Fix;
 use planwright_plan::action::PlanAction;
 use planwright_plan::tree::Plan;
 
 /// Two timings of the same planning can differ by this factor.
 const PLANNING_NOISE: f64 = 1.6;
 /// Less planning is a gain by itself if it saves this share of the best time, and this much.
-const NOTABLE_SAVING: (f64, f64) = (0.1, 0.5);
+const NOTABLE_SHARE: f64 = 0.1;
+const NOTABLE_MS: f64 = 0.5;
 
 /// Only an episode makes one.
 #[derive(Clone)]
 pub struct Planned {
-    /// Empty for the default, even if the statement has a hint of its own.
-    pub(super) action: PlanAction,
+    /// The default's action is empty, even if the statement has a hint of its own.
+    pub(super) fix: Fix,
     pub(super) variant: Variant,
     pub(super) plan: Plan,
 }
 
 impl Planned {
     pub fn action(&self) -> &PlanAction {
-        &self.action
+        &self.fix.action
     }
 
     pub fn variant(&self) -> &Variant {
@@ -35,6 +37,6 @@ impl Planned {
     /// Whether its planning is so much shorter that the two differ even with the same plan.
     pub fn plans_sooner_than(&self, other: &Planned, best_ms: f64) -> bool {
         let saved_ms = other.plan.planning_ms - PLANNING_NOISE * self.plan.planning_ms;
-        saved_ms > (NOTABLE_SAVING.0 * best_ms).max(NOTABLE_SAVING.1)
+        saved_ms > (NOTABLE_SHARE * best_ms).max(NOTABLE_MS)
     }
 }

@@ -1,14 +1,17 @@
-//! Turns an action into a plan that keeps to the default's means. Nothing is run.
+//! Opens a fix, and turns it into a plan that uses no more workers than the default. Nothing is run.
 
 use planwright_base::problem::Problem;
-use planwright_model::backend::Variant;
+use planwright_model::backend::{BackendError, Variant};
+use planwright_model::fix::Fix;
 use planwright_plan::action::PlanAction;
+use planwright_plan::graph::JoinGraph;
+use planwright_plan::settings::Knob;
 use planwright_store::Event;
 
-use super::{DEFAULT, Episode, Planned, TrialId, rejection};
-use crate::TuneError;
+use super::{DEFAULT, Episode, Planned, TrialId};
 use crate::options::ms;
-use crate::workers::{WORKERS_SETTING, steers_workers};
+use crate::workers::steers_workers;
+use crate::{TuneError, rejection};
 
 const PLANNING_GRACE_MS: f64 = 100.0;
 
@@ -20,9 +23,18 @@ impl Episode<'_, '_> {
         proposer: &str,
         action: &PlanAction,
     ) -> Result<Option<Planned>, TuneError> {
-        let planned = self.plan_within_means(action)?;
-        self.record_if_declined(proposer, action, &planned)?;
-        Ok(planned.ok())
+        Ok(self.propose_fix(proposer, Fix::steering(self.statement, action.clone()))?.ok())
+    }
+
+    /// A fix is also declined if its own text is not safe, or cannot stand for the statement's.
+    pub fn propose_fix(
+        &mut self,
+        proposer: &str,
+        fix: Fix,
+    ) -> Result<Result<Planned, Problem>, TuneError> {
+        let planned = self.plan(fix.clone())?;
+        self.record_if_declined(proposer, &fix.action, &planned)?;
+        Ok(planned)
     }
 
     /// For a proposer that is scored on its mistakes. Planning can stall once, as when a server
@@ -33,9 +45,10 @@ impl Episode<'_, '_> {
         action: &PlanAction,
     ) -> Result<Result<Planned, Problem>, TuneError> {
         let start = self.options.clock.now();
-        let mut planned = self.plan_within_means(action)?;
+        let fix = Fix::steering(self.statement, action.clone());
+        let mut planned = self.plan(fix.clone())?;
         if planned.is_err() && ms(self.options.clock.since(start)) > PLANNING_GRACE_MS {
-            planned = self.plan_within_means(action)?;
+            planned = self.plan(fix)?;
         }
         self.record_if_declined(proposer, action, &planned)?;
         Ok(planned)
@@ -44,16 +57,20 @@ impl Episode<'_, '_> {
     /// Makes this the trial's action, if it is another way to the same plan, as quick to plan, and
     /// spares the guarded values.
     pub fn restate(&mut self, trial: TrialId, action: &PlanAction) -> Result<bool, TuneError> {
-        let Ok(new) = self.plan_within_means(action)? else { return Ok(false) };
+        let Ok(new) =
+            self.plan(Fix { action: action.clone(), ..self.trials[trial].planned.fix.clone() })?
+        else {
+            return Ok(false);
+        };
         let best_ms = self.best_ms();
         let old = &self.trials[trial].planned;
-        let serves = new.action == *action
+        let serves = new.action() == action
             && new.plan.fingerprint() == old.plan.fingerprint()
             && !old.plans_sooner_than(&new, best_ms)
             && self.spares_guarded(&new.variant)?;
         if serves {
             let old = &mut self.trials[trial].planned;
-            (old.action, old.variant) = (new.action, new.variant);
+            (old.fix, old.variant) = (new.fix, new.variant);
         }
         Ok(serves)
     }
@@ -72,7 +89,7 @@ impl Episode<'_, '_> {
     /// A plan that takes longer to make than the best takes to run is of no use.
     fn explain(
         &mut self,
-        action: &PlanAction,
+        fix: &Fix,
         variant: Variant,
     ) -> Result<Result<Planned, Problem>, TuneError> {
         let limit = self.limit(self.best_ms() + PLANNING_GRACE_MS + 2.0 * self.printing_ms);
@@ -81,38 +98,60 @@ impl Episode<'_, '_> {
             Problem::new("planning takes longer than the best plan", "ask for a narrower search")
         };
         Ok(plan.and_then(|plan| {
-            Ok(Planned { action: action.clone(), variant, plan: plan.ok_or_else(too_slow)? })
+            Ok(Planned { fix: fix.clone(), variant, plan: plan.ok_or_else(too_slow)? })
         }))
     }
 
-    /// Plans the action, adding the settings that keep it to the default's means.
-    fn plan_within_means(
-        &mut self,
-        action: &PlanAction,
-    ) -> Result<Result<Planned, Problem>, TuneError> {
+    /// Has the backend check the fix's text. Gives its join graph.
+    fn open(&mut self, fix: &Fix) -> Result<Result<JoinGraph, Problem>, TuneError> {
+        let own = self.analysis();
+        if fix.sql == self.statement.sql {
+            return Ok(Ok(own.graph.clone()));
+        }
+        let (parameter_types, may_vary) = (own.parameter_types.clone(), own.rows_may_vary());
+        let decline = |cause: &str| Ok(Err(Problem::new(cause, "offer another text")));
+        match self.session.open(fix) {
+            Ok(new) if new.parameter_types != parameter_types => {
+                decline("the text takes other parameters than the statement")
+            }
+            Ok(new) if new.rows_may_vary() && !may_vary => {
+                decline("the text's rows may vary from run to run, and the statement's cannot")
+            }
+            Ok(new) => Ok(Ok(new.graph.clone())),
+            Err(BackendError::Refused(problem) | BackendError::Rejected { problem, .. }) => {
+                Ok(Err(problem))
+            }
+            Err(fatal) => Err(fatal.into()),
+        }
+    }
+
+    /// Adds the settings that keep the fix from using more workers or compilation than the default.
+    fn plan(&mut self, mut fix: Fix) -> Result<Result<Planned, Problem>, TuneError> {
         let default = &self.trials[DEFAULT].planned.plan;
-        let (most_workers, default_has_jit) = (default.workers(), default.jit);
-        let is_about_workers = steers_workers(action, default);
-        let mut action = action.clone();
+        let (max_workers, default_has_jit) = (default.workers(), default.jit);
+        let is_about_workers = steers_workers(&fix.action, default);
+        let graph = match self.open(&fix)? {
+            Ok(graph) => graph,
+            Err(problem) => return Ok(Err(problem)),
+        };
         loop {
-            let planned = match self.session.steer(&action) {
-                Ok(variant) => self.explain(&action, variant.with_generic(self.case.generic))?,
+            let planned = match self.session.steering().steer(&fix, &graph) {
+                Ok(variant) => self.explain(&fix, variant.with_generic(self.case.generic))?,
                 Err(problem) => Err(problem),
             };
             let Ok(Planned { plan, .. }) = &planned else { return Ok(planned) };
-            let is_open = |setting: &str| !action.settings.contains_key(setting);
-            if plan.workers() < most_workers && is_about_workers && !self.options.allow_parallel {
+            if plan.workers() < max_workers && is_about_workers && !self.options.allow_parallel {
                 let cause = "the action takes parallel workers away from the default";
                 return Ok(Err(Problem::new(cause, "leave the workers, or pass --allow-parallel")));
-            } else if plan.workers() > most_workers && !self.options.allow_parallel {
-                if !is_open(WORKERS_SETTING) {
+            } else if plan.workers() > max_workers && !self.options.allow_parallel {
+                if fix.action.turns(Knob::MaxWorkers) {
                     let cause = "the plan uses more parallel workers than the default";
                     return Ok(Err(Problem::new(cause, "ask for fewer, or pass --allow-parallel")));
                 }
-                action = action.with_setting(WORKERS_SETTING, f64::from(most_workers));
-            } else if plan.jit && !default_has_jit && is_open("jit") {
+                fix.action = fix.action.with(Knob::MaxWorkers, f64::from(max_workers));
+            } else if plan.jit && !default_has_jit && !fix.action.turns(Knob::Jit) {
                 // A hint's penalty inflates the cost, which sets off a compilation of no use.
-                action = action.with_setting("jit", false);
+                fix.action = fix.action.with(Knob::Jit, false);
             } else {
                 return Ok(planned);
             }

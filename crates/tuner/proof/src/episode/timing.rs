@@ -10,9 +10,9 @@ use planwright_model::backend::Variant;
 use planwright_model::statement::Sample;
 use planwright_store::TrialResult;
 
-use super::{Episode, TrialId, rejection};
-use crate::TuneError;
+use super::{Episode, TrialId};
 use crate::options::{from_ms, ms};
+use crate::{TuneError, rejection};
 
 /// A slower run averages the machine's changes out, and is too dear to repeat.
 const QUICK_MS: f64 = 600.0;

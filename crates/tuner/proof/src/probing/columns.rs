@@ -7,8 +7,7 @@ use planwright_model::backend::{Probe, Probes, Session};
 use planwright_model::constant::{Class, Code};
 use planwright_model::pattern::Pattern;
 
-use crate::TuneError;
-use crate::episode::rejection;
+use crate::{TuneError, rejection};
 
 const OPERATORS: [&str; 9] = ["=", "<>", "!=", "<", "<=", ">", ">=", "between", "in"];
 const COMMONEST: usize = 3;

@@ -19,7 +19,7 @@ use crate::{Options, TuneError};
 
 /// The application's code sets a literal limit, so it strays less than a parameter does.
 const LIMIT_FACTORS: [u64; 1] = [10];
-const TIME: Allowance = Allowance { runs: 20.0, least_ms: 20_000.0 };
+const TIME: Allowance = Allowance { runs: 20.0, min_ms: 20_000.0 };
 /// If the literals cannot all be parameters at once, this many are tried one by one.
 const MAX_TRIED_ALONE: usize = 12;
 #[rustfmt::skip]
@@ -77,10 +77,10 @@ pub fn judge_literals(
         }
     }
     entry.evidence.other_literals = match probed {
-        Some(Probed::Harmed(victim)) if victim.harm != Harm::Workers => {
+        Some(Probed::Harmed(harmed)) if harmed.harm != Harm::Workers => {
             let message = format!(
                 "the hint suits this text as a comment, but not the hint table, whose row would \
-                 steer other literals too: the plan {victim}"
+                 steer other literals too: the plan {harmed}"
             );
             entry.warnings.push(Warning::new(WarningCode::HarmsConstant, message));
             ValueCheck::Harmed

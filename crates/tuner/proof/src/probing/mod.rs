@@ -15,24 +15,23 @@ use planwright_model::statement::{Sample, Statement};
 
 pub use self::literals::judge_literals;
 pub use self::pairing::{Finding, Harm, Pairing};
-use crate::episode::rejection;
 use crate::options::{from_ms, ms};
-use crate::{Options, TuneError};
+use crate::{Options, TuneError, rejection};
 
 /// What may be spent, beside one run of the default.
 struct Allowance {
     runs: f64,
-    least_ms: f64,
+    min_ms: f64,
 }
 
 impl Allowance {
     fn ms(&self, run_ms: f64) -> f64 {
-        (self.runs * run_ms).max(self.least_ms)
+        (self.runs * run_ms).max(self.min_ms)
     }
 }
 
 /// The default runs to its end only here, so this is the dear part of a probe.
-const FOR_ROWS: Allowance = Allowance { runs: 5.0, least_ms: 3000.0 };
+const FOR_ROWS: Allowance = Allowance { runs: 5.0, min_ms: 3000.0 };
 
 /// What is varied.
 pub struct Scope {
@@ -47,7 +46,7 @@ impl Scope {
     pub const PARAMETERS: Scope = Scope {
         first: 0,
         limit_factors: &[10, 100],
-        time: Allowance { runs: 200.0, least_ms: 60_000.0 },
+        time: Allowance { runs: 200.0, min_ms: 60_000.0 },
     };
 }
 
@@ -55,7 +54,7 @@ impl Scope {
 pub enum Probed {
     Unharmed,
     NotJudged(Gap),
-    Harmed(Box<Victim>),
+    Harmed(Box<HarmedValues>),
 }
 
 /// Why some values were not judged.
@@ -69,7 +68,7 @@ pub enum Gap {
 
 /// Values that a plan harms.
 #[derive(Debug, Clone)]
-pub struct Victim {
+pub struct HarmedValues {
     pub values: Sample,
     /// Whether each arm ran as a generic plan.
     pub generic: [bool; 2],
@@ -78,7 +77,7 @@ pub struct Victim {
     pub harm: Harm,
 }
 
-impl fmt::Display for Victim {
+impl fmt::Display for HarmedValues {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} with {}", self.harm, self.what)
     }
@@ -87,7 +86,7 @@ impl fmt::Display for Victim {
 pub struct Prober<'a> {
     pub session: &'a mut dyn Session,
     pub statement: &'a Statement,
-    /// The default and the hinted statement, in each way that a client may get them.
+    /// The default and the candidate, in each way that a client may get them.
     pub arms: Vec<[Variant; 2]>,
     /// What the default takes on a sample.
     pub expected_ms: f64,
@@ -132,11 +131,11 @@ impl Prober<'_> {
                     let (generic, what) =
                         (arms.each_ref().map(|it| it.generic), probe.what.clone());
                     let is_measured = harm != Harm::Workers;
-                    let victim = Victim { values: values.clone(), generic, what, harm };
+                    let harmed = HarmedValues { values: values.clone(), generic, what, harm };
                     if is_measured {
-                        return Ok(Probed::Harmed(Box::new(victim)));
+                        return Ok(Probed::Harmed(Box::new(harmed)));
                     }
-                    other_workers.get_or_insert(Probed::Harmed(Box::new(victim)));
+                    other_workers.get_or_insert(Probed::Harmed(Box::new(harmed)));
                 }
                 gap = gap.or((finding == Finding::NotJudged).then_some(Gap::Timeout));
                 tried.insert(values.clone(), finding);

@@ -1,4 +1,4 @@
-//! The default and a hinted plan, side by side on one set of values.
+//! The default and a candidate, side by side on one set of values.
 
 use std::fmt;
 use std::time::{Duration, Instant};
@@ -10,11 +10,10 @@ use planwright_model::backend::{Session, Variant};
 use planwright_model::statement::Sample;
 
 use crate::compare::compare;
-use crate::episode::{leaves_unchanged, rejection};
 use crate::options::{MIN_DIFFERENCE_MS, from_ms, ms};
-use crate::proof::footprint;
+use crate::plans::{footprint, leaves_unchanged, plans_tell_all};
 use crate::workers::rests_on_workers;
-use crate::{Options, TuneError};
+use crate::{Options, TuneError, rejection};
 
 const PAIRS: usize = 5;
 /// After this many pairs that all show an arm ahead by `CLEAR`, there are no more.
@@ -22,7 +21,7 @@ const CLEAR_PAIRS: usize = 2;
 const CLEAR: f64 = 1.3;
 /// A run is cut off at a multiple of what it is held against, and this much more.
 const CLOCK_MS: f64 = 5.0;
-const HINTED_CUT_OFF: f64 = 3.0;
+const CANDIDATE_CUT_OFF: f64 = 3.0;
 const DEFAULT_CUT_OFF: f64 = 1.5;
 /// While neither arm has finished, their limit starts here and grows by this factor.
 const FIRST_LIMIT_MS: f64 = 200.0;
@@ -68,7 +67,7 @@ impl fmt::Display for Harm {
 
 pub struct Pairing<'a> {
     pub session: &'a mut dyn Session,
-    /// The default, and the hinted statement.
+    /// The default, and the candidate.
     pub arms: &'a [Variant; 2],
     pub values: &'a Sample,
     /// What the default takes on a sample.
@@ -78,7 +77,7 @@ pub struct Pairing<'a> {
 }
 
 /// What a few runs show.
-enum Look {
+enum Screening {
     Settled(Finding),
     /// The arms' times, and what they point to.
     Timed([f64; 2], Finding),
@@ -87,20 +86,20 @@ enum Look {
 impl Pairing<'_> {
     /// From a few runs. That is enough to pass over a plan, but noise can make it see harm.
     pub fn screen(mut self) -> Result<Finding, TuneError> {
-        let (Look::Settled(finding) | Look::Timed(_, finding)) = self.look()?;
+        let (Screening::Settled(finding) | Screening::Timed(_, finding)) = self.look()?;
         Ok(finding)
     }
 
-    /// Also compares the rows while `rows_ms` lasts, and races the arms if the hinted one seems slower.
+    /// Also compares the rows while `rows_ms` lasts, and races the arms if the candidate seems slower.
     pub fn judge(mut self, rows_ms: &mut f64) -> Result<Finding, TuneError> {
         let (times_ms, seen) = match self.look()? {
-            Look::Settled(finding) => return Ok(finding),
-            Look::Timed(times_ms, seen) => (times_ms, seen),
+            Screening::Settled(finding) => return Ok(finding),
+            Screening::Timed(times_ms, seen) => (times_ms, seen),
         };
         let rng = &mut self.options.rng();
         let rules =
             Rules { timeout: self.limit(f64::INFINITY), patience: PATIENCE, least_pairs: 0 };
-        let mut contest = Rematch { pairing: self, times_ms, rows_ms };
+        let mut contest = ProbeContest { pairing: self, times_ms, rows_ms };
         let verified = match verify(&mut contest)? {
             Verification::Same(verified) => verified,
             Verification::Different(rows) => return Ok(Finding::Harmed(Harm::Rows(rows))),
@@ -109,53 +108,55 @@ impl Pairing<'_> {
             return Ok(seen);
         }
         let race = race(warm(verified)?, rules, rng)?;
-        let [Some(default_ms), Some(hinted_ms)] = Arm::BOTH.map(|arm| race.median_ms(arm)) else {
+        let [Some(default_ms), Some(candidate_ms)] = Arm::BOTH.map(|arm| race.median_ms(arm))
+        else {
             return Ok(seen);
         };
         // A race that noise left without a verdict clears a plan only if it came out close.
         let slowdown = 1.0 / race.estimate.speedup;
         let tolerated = if race.verdict == Verdict::Slower { TIE } else { TIE * TIE };
-        let is_slower = slowdown > tolerated && hinted_ms - default_ms > MIN_DIFFERENCE_MS;
+        let is_slower = slowdown > tolerated && candidate_ms - default_ms > MIN_DIFFERENCE_MS;
         if is_slower {
             return Ok(Finding::Harmed(Harm::Slower(slowdown)));
         }
         contest.pairing.unless_workers()
     }
 
-    fn look(&mut self) -> Result<Look, TuneError> {
+    fn look(&mut self) -> Result<Screening, TuneError> {
         let mut plans = Vec::new();
         for (arm, failure) in
             self.arms.iter().zip([Finding::Unsuitable, Finding::Harmed(Harm::Fails)])
         {
             match rejection(self.session.explain(arm, self.values))? {
                 Ok(plan) => plans.push(plan),
-                Err(_) => return Ok(Look::Settled(failure)),
+                Err(_) => return Ok(Screening::Settled(failure)),
             }
         }
-        if !self.session.hides_queries() && leaves_unchanged(&plans[0], &plans[1]) {
-            return Ok(Look::Settled(Finding::Unharmed));
+        if plans_tell_all(self.session, self.arms) && leaves_unchanged(&plans[0], &plans[1]) {
+            return Ok(Screening::Settled(Finding::Unharmed));
         }
-        let mut limit_ms = HINTED_CUT_OFF * self.expected_ms + FIRST_LIMIT_MS;
+        let mut limit_ms = CANDIDATE_CUT_OFF * self.expected_ms + FIRST_LIMIT_MS;
         let mut pairs: Vec<[Run; 2]> = Vec::new();
         while pairs.len() < PAIRS {
-            // The hinted plan goes first, so that a slow default need not run to its end.
-            let hinted = self.run(1, limit_ms)?;
-            let finished = hinted.filter(|it| !it.cut_off);
+            // The candidate goes first, so that a slow default need not run to its end.
+            let candidate = self.run(1, limit_ms)?;
+            let finished = candidate.filter(|it| !it.cut_off);
             let enough_ms = finished.map(|it| DEFAULT_CUT_OFF * it.ms + CLOCK_MS);
-            let (default, hinted) = match (self.run(0, enough_ms.unwrap_or(limit_ms))?, hinted) {
-                (None, _) => return Ok(Look::Settled(Finding::Unsuitable)),
-                (_, None) => return Ok(Look::Settled(Finding::Harmed(Harm::Fails))),
-                (Some(default), Some(hinted)) => (default, hinted),
-            };
-            if default.cut_off && hinted.cut_off {
+            let (default, candidate) =
+                match (self.run(0, enough_ms.unwrap_or(limit_ms))?, candidate) {
+                    (None, _) => return Ok(Screening::Settled(Finding::Unsuitable)),
+                    (_, None) => return Ok(Screening::Settled(Finding::Harmed(Harm::Fails))),
+                    (Some(default), Some(candidate)) => (default, candidate),
+                };
+            if default.cut_off && candidate.cut_off {
                 if limit_ms >= ms(self.limit(f64::INFINITY)) {
-                    return Ok(Look::Settled(Finding::NotJudged));
+                    return Ok(Screening::Settled(Finding::NotJudged));
                 }
                 limit_ms *= LIMIT_GROWTH;
                 continue;
             }
-            limit_ms = HINTED_CUT_OFF * default.ms + CLOCK_MS;
-            pairs.push([default, hinted]);
+            limit_ms = CANDIDATE_CUT_OFF * default.ms + CLOCK_MS;
+            pairs.push([default, candidate]);
             let is_clear = pairs.iter().all(|[default, it]| default.ms > CLEAR * it.ms)
                 || pairs.iter().all(|[default, it]| it.ms > CLEAR * CLEAR * default.ms);
             if is_clear && pairs.len() >= CLEAR_PAIRS {
@@ -172,7 +173,7 @@ impl Pairing<'_> {
             false if plans[0].workers() == plans[1].workers() => Finding::Unharmed,
             false => self.unless_workers()?,
         };
-        Ok(Look::Timed(times_ms, finding))
+        Ok(Screening::Timed(times_ms, finding))
     }
 
     /// For a plan that is no slower as things are now.
@@ -195,13 +196,13 @@ impl Pairing<'_> {
     }
 }
 
-struct Rematch<'a, 'r> {
+struct ProbeContest<'a, 'r> {
     pairing: Pairing<'a>,
     times_ms: [f64; 2],
     rows_ms: &'r mut f64,
 }
 
-impl Contest for Rematch<'_, '_> {
+impl Contest for ProbeContest<'_, '_> {
     type Error = TuneError;
     type Difference = String;
 
@@ -222,7 +223,7 @@ impl Contest for Rematch<'_, '_> {
     }
 
     fn rehearse(&mut self, arm: Arm) -> Result<Option<Footprint>, TuneError> {
-        let limit = self.pairing.limit(HINTED_CUT_OFF * self.expected_ms(arm) + FIRST_LIMIT_MS);
+        let limit = self.pairing.limit(CANDIDATE_CUT_OFF * self.expected_ms(arm) + FIRST_LIMIT_MS);
         let Pairing { session, arms, values, .. } = &mut self.pairing;
         Ok(footprint(rejection(session.observe(&arms[arm.index()], values, limit))?.ok().flatten()))
     }

@@ -1,16 +1,15 @@
 //! Proves the search's winner against the default, on fresh runs: verify, warm, race.
 
-mod duel;
+mod contest;
 
 use itertools::Itertools;
-use planwright_measure::{Footprint, Race, TIE, Verdict};
-use planwright_plan::tree::Plan;
+use planwright_measure::{Race, TIE, Verdict};
 
-use self::duel::{Duel, Mismatch, PAIRS_FOR_A_VERDICT};
+use self::contest::{CaseContest, Mismatch, PAIRS_FOR_A_VERDICT};
 use crate::TuneError;
 use crate::episode::{Case, DEFAULT, Episode, TrialId};
-use crate::evidence::{Heat, Overall, Win};
-use crate::probing::{Harm, Probed, Victim};
+use crate::evidence::{CaseResult, Overall, Win};
+use crate::probing::{Harm, HarmedValues, Probed};
 
 pub enum Proof {
     /// Faster over the samples together, and no slower in any case or on any probe.
@@ -22,41 +21,41 @@ pub enum Proof {
     NeedsWarmConnection,
     /// The gain may come from another number of parallel workers alone.
     NeedsOtherWorkers,
-    Harms(Injury),
+    Harms(Regression),
     /// What the winner returned instead of the default's rows.
     Different(String),
 }
 
-pub enum Injury {
+pub enum Regression {
     ToSample { case: Case, race: Race },
-    ToProbe(Box<Victim>),
+    ToProbe(Box<HarmedValues>),
 }
 
 pub fn prove(episode: &mut Episode, winner: TrialId) -> Result<Proof, TuneError> {
-    let (searched, hinted) = (episode.case, episode.variant(winner, false));
-    let arms = episode.arms(&hinted, searched.generic)?;
-    let (race, mut rows) = match Duel::new(episode, winner, arms, searched).race()? {
+    let (searched, candidate) = (episode.case, episode.variant(winner, false));
+    let arms = episode.arms(&candidate, searched.generic)?;
+    let (race, mut rows) = match CaseContest::new(episode, winner, arms, searched).race()? {
         Ok(raced) => raced,
         Err(difference) => return Ok(Proof::Different(difference)),
     };
     // Before the verdict, so that a locked plan that no longer wins is still found harmful.
-    let (gap, mut needs_workers) = match episode.probe(&hinted)? {
+    let (gap, mut needs_workers) = match episode.probe(&candidate)? {
         Probed::Unharmed => (None, false),
         Probed::NotJudged(gap) => (Some(gap), false),
-        Probed::Harmed(victim) => match &victim.harm {
+        Probed::Harmed(harmed) => match &harmed.harm {
             Harm::Workers => (None, true),
             Harm::Rows(rows) => {
-                return Ok(Proof::Different(format!("{rows} with {}", victim.what)));
+                return Ok(Proof::Different(format!("{rows} with {}", harmed.what)));
             }
-            Harm::Slower(_) | Harm::Fails => return Ok(Proof::Harms(Injury::ToProbe(victim))),
+            Harm::Slower(_) | Harm::Fails => return Ok(Proof::Harms(Regression::ToProbe(harmed))),
         },
     };
     if race.verdict != Verdict::Faster {
         return Ok(Proof::NotFaster(race));
     }
-    needs_workers |= episode.rests_on_workers(&hinted, searched)?;
-    let mut heats = vec![Heat::of(episode, searched, Some(race))];
-    let prepared = episode.arms(&hinted, true)?;
+    needs_workers |= episode.rests_on_workers(&candidate, searched)?;
+    let mut results = vec![CaseResult::of(episode, searched, Some(race))];
+    let prepared = episode.arms(&candidate, true)?;
     let kinds = [Some(false), episode.turns_generic.map(|_| true)].into_iter().flatten();
     let cases = kinds.cartesian_product(0..episode.statement.samples.len());
     for case in cases.map(|(generic, sample)| Case { sample, generic }).filter(|&it| it != searched)
@@ -68,41 +67,42 @@ pub fn prove(episode: &mut Episode, winner: TrialId) -> Result<Proof, TuneError>
             false => [DEFAULT, winner].map(|trial| episode.variant(trial, case.generic)),
         };
         if episode.is_unchanged(&arms, episode.values(case))? {
-            heats.push(Heat::of(episode, case, None));
+            results.push(CaseResult::of(episode, case, None));
             continue;
         }
-        let mut duel = Duel::new(episode, winner, arms, case);
-        if is_unused && !duel.has_usable_baseline()? {
+        let mut contest = CaseContest::new(episode, winner, arms, case);
+        if is_unused && !contest.has_usable_baseline()? {
             continue;
         }
-        match duel.race()? {
+        match contest.race()? {
             Ok((race, _)) if race.pairs.len() < PAIRS_FOR_A_VERDICT => {
                 return Err(TuneError::OutOfTime);
             }
             // The bound is 0 if the winner was cut off, which shows nothing about its time.
             Ok((race, _)) if race.estimate.speedup * TIE < 1.0 || race.estimate.at_least == 0.0 => {
-                return Ok(Proof::Harms(Injury::ToSample { case, race }));
+                return Ok(Proof::Harms(Regression::ToSample { case, race }));
             }
             Ok((race, more_rows)) => {
-                needs_workers |= !is_unused && episode.rests_on_workers(&hinted, case)?;
+                needs_workers |= !is_unused && episode.rests_on_workers(&candidate, case)?;
                 rows = rows.zip(more_rows).map(|(rows, more)| rows + more);
-                heats.push(Heat::of(episode, case, Some(race)));
+                results.push(CaseResult::of(episode, case, Some(race)));
             }
             Err(difference) => return Ok(Proof::Different(difference)),
         }
     }
-    let mut win = Win { heats, rows, gap };
+    let mut win = Win { results, rows, gap };
     if needs_workers {
         return Ok(Proof::NeedsOtherWorkers);
     } else if win.overall().at_least <= TIE {
         return Ok(Proof::Diluted(win.overall()));
     }
     // No connection is new by the time that it gets a generic plan.
-    for heat in win.heats.iter_mut().filter(|heat| !searched.generic && !heat.case.generic) {
-        if let Some(race) = heat.race.as_ref().filter(|race| race.verdict == Verdict::Faster) {
-            let arms = episode.arms(&hinted, false)?;
-            heat.on_new_connections =
-                Duel::new(episode, winner, arms, heat.case).race_anew(race)?;
+    for result in win.results.iter_mut().filter(|result| !searched.generic && !result.case.generic)
+    {
+        if let Some(race) = result.race.as_ref().filter(|race| race.verdict == Verdict::Faster) {
+            let arms = episode.arms(&candidate, false)?;
+            result.on_new_connections =
+                CaseContest::new(episode, winner, arms, result.case).race_anew(race)?;
         }
     }
     Ok(if win.overall().at_least > TIE { Proof::Won(win) } else { Proof::NeedsWarmConnection })
@@ -112,7 +112,7 @@ pub fn prove(episode: &mut Episode, winner: TrialId) -> Result<Proof, TuneError>
 pub fn differs_from_itself(episode: &mut Episode) -> Result<Option<String>, TuneError> {
     let case = episode.case;
     let arms = [DEFAULT; 2].map(|trial| episode.variant(trial, case.generic));
-    Ok(match Duel::new(episode, DEFAULT, arms, case).mismatch()? {
+    Ok(match CaseContest::new(episode, DEFAULT, arms, case).mismatch()? {
         Some(Mismatch::Rows(difference)) => Some(difference),
         _ => None,
     })
@@ -137,19 +137,14 @@ impl Proof {
             }
             Proof::NeedsWarmConnection => "is not clearly faster on a new connection".to_owned(),
             Proof::NeedsOtherWorkers => Harm::Workers.to_string(),
-            Proof::Harms(Injury::ToSample { case, race }) => {
+            Proof::Harms(Regression::ToSample { case, race }) => {
                 let slowdown = 1.0 / race.estimate.speedup;
                 let by =
                     if slowdown > TIE { format!("is {slowdown:.2}x") } else { "may be".into() };
                 format!("{by} slower on {case}")
             }
-            Proof::Harms(Injury::ToProbe(victim)) => victim.to_string(),
+            Proof::Harms(Regression::ToProbe(harmed)) => harmed.to_string(),
             Proof::Different(difference) => format!("returned {difference}"),
         }
     }
-}
-
-pub fn footprint(observed: Option<Plan>) -> Option<Footprint> {
-    let (plan, buffers) = observed.and_then(|plan| plan.buffers.map(|buffers| (plan, buffers)))?;
-    Some(Footprint { hits: buffers.hits, reads: buffers.reads, shape: plan.fingerprint() })
 }

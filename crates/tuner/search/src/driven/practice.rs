@@ -3,9 +3,9 @@
 use planwright_measure::median;
 use planwright_model::backend::Backend;
 use planwright_model::statement::Statement;
-use planwright_proof::episode::{Unwatched, alone, rejection};
+use planwright_proof::episode::{Unwatched, alone};
 use planwright_proof::options::{from_ms, ms};
-use planwright_proof::{Options, TuneError};
+use planwright_proof::{Options, TuneError, rejection};
 use rand::Rng;
 
 use super::{DrivenEpisode, PlanId};

@@ -12,11 +12,12 @@ use std::collections::HashMap;
 use itertools::Itertools;
 use planwright_base::problem::Warning;
 use planwright_measure::TIE;
+use planwright_model::proposer::Proposer;
 use planwright_model::work::Prices;
 use planwright_plan::action::PlanAction;
-use planwright_proof::TuneError;
-use planwright_proof::episode::{DEFAULT, Episode, TrialId, rejection};
+use planwright_proof::episode::{DEFAULT, Episode, TrialId};
 use planwright_proof::options::{from_ms, ms};
+use planwright_proof::{TuneError, rejection};
 use planwright_store::Misestimate;
 use rand::SeedableRng;
 use rand::rngs::StdRng;
@@ -26,7 +27,6 @@ use self::proposers::{Scene, Winners};
 use crate::cause;
 use crate::cost::PriceFit;
 use crate::counts::{Counts, KeyCache, Shape, SharedCounts, set_of};
-use planwright_model::proposer::Proposer;
 
 /// A round of proposals may plan for as long as this many runs of the leader take.
 const RUNS_OF_PLANNING: f64 = 15.0;
@@ -307,6 +307,7 @@ impl Search<'_, '_, '_, '_> {
             winners: self.winners,
             dice: &mut self.dice,
             is_first,
+            abilities: self.episode.abilities(),
             needs_genetic: self.pool.needs_genetic,
             allow_parallel: self.episode.options.allow_parallel,
         };

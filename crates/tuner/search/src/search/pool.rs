@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use planwright_model::work::Prices;
 use planwright_plan::action::{PlanAction, SettingValue};
+use planwright_plan::settings::Knob;
 use planwright_proof::TuneError;
 use planwright_proof::episode::{DEFAULT, Episode, Planned, TrialId};
 use planwright_proof::options::ms;
@@ -62,13 +63,12 @@ impl Pool {
         (proposer, mut action): (Proposer, PlanAction),
     ) -> Result<Option<usize>, TuneError> {
         if self.needs_genetic {
-            action.settings.remove("geqo");
+            action.settings.remove(Knob::GeneticSearch.name());
         }
         if self.needs_limits {
             action.settings.retain(|name, value| !raises_limit(episode, name, value));
         }
-        let known = |name: &String| episode.analysis().settings.contains_key(name);
-        if !action.settings.keys().all(known) || !self.offered.insert(format!("{action:?}")) {
+        if !episode.abilities().allow(&action) || !self.offered.insert(format!("{action:?}")) {
             return Ok(None);
         }
         let start = episode.options.clock.now();
@@ -76,7 +76,7 @@ impl Pool {
         self.validity.push((proposer, planned.is_some()));
         let Some(planned) = planned else {
             if ms(episode.options.clock.since(start)) > episode.best_ms() {
-                let is_full = action.settings.contains_key("geqo");
+                let is_full = action.turns(Knob::GeneticSearch);
                 let mut settings = action.settings.iter();
                 self.needs_genetic |= is_full;
                 self.needs_limits |=
@@ -152,7 +152,7 @@ impl Pool {
 }
 
 fn raises_limit(episode: &Episode, name: &str, value: &SettingValue) -> bool {
-    let current = episode.analysis().settings.get(name).and_then(|it| it.parse::<f64>().ok());
     let wanted = value.to_string().parse::<f64>().ok();
-    name.ends_with("_collapse_limit") && wanted > current
+    let mut limits = [Knob::JoinCollapseLimit, Knob::FromCollapseLimit].into_iter();
+    limits.any(|limit| name == limit.name() && wanted > episode.abilities().value(limit))
 }

@@ -8,7 +8,7 @@ mod settings;
 mod similar;
 mod ways;
 
-use planwright_model::backend::Analysis;
+use planwright_model::backend::{Abilities, Analysis};
 use planwright_model::proposer::Proposer;
 use planwright_model::work::Prices;
 use planwright_plan::action::PlanAction;
@@ -22,6 +22,7 @@ use crate::counts::Counts;
 /// What a proposer may look at.
 pub(super) struct Scene<'a, 'k> {
     pub analysis: &'a Analysis,
+    pub abilities: &'a Abilities,
     pub leader: &'a Planned,
     pub tally: &'a Tally,
     pub leader_ms: f64,

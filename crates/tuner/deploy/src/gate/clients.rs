@@ -15,17 +15,17 @@ use super::Opener;
 type Order = (usize, Duration);
 type Answer = Result<Option<Duration>, BackendError>;
 
-/// The clients leave when it is dropped.
-pub(super) struct Crowd(Vec<(Sender<Order>, Receiver<Answer>)>);
+/// They disconnect when it is dropped.
+pub(super) struct Clients(Vec<(Sender<Order>, Receiver<Answer>)>);
 
-impl Crowd {
-    pub fn gather<'s>(
+impl Clients {
+    pub fn connect<'s>(
         scope: &'s Scope<'s, '_>,
         open: Opener<'s>,
         statement: &'s Statement,
         variant: &'s Variant,
         clients: usize,
-    ) -> Result<Crowd, BackendError> {
+    ) -> Result<Clients, BackendError> {
         let client = |_| {
             let ((order, orders), (answer, answers)) = (channel(), channel());
             let work = move || {
@@ -35,7 +35,7 @@ impl Crowd {
             Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work).map_err(lost)?;
             Ok((order, answers))
         };
-        (0..clients).map(client).collect::<Result<_, _>>().map(Crowd)
+        (0..clients).map(client).collect::<Result<_, _>>().map(Clients)
     }
 
     /// Each client's time, or `None` if it passed the limit.

@@ -15,24 +15,24 @@ use planwright_proof::compare::Comparison;
 use planwright_proof::options::ms;
 use planwright_store::gate::{Compared, Latency, NotJudged, RowsAre};
 
-use super::crowd::Crowd;
+use super::clients::Clients;
 use super::rows::Fetcher;
-use super::{Opener, SideError, Terms, on};
+use super::{Limits, Opener, SideError, on};
 
 /// A statement that looks no slower is let off after this long.
-const AMPLE: Duration = Duration::from_secs(3);
+const ENOUGH: Duration = Duration::from_secs(3);
 const PATIENCE: Duration = Duration::from_secs(1);
 /// More than a verdict needs, for the sake of the tail.
 const MIN_PAIRS: usize = 20;
 /// Below this, a table's size hardly bears on a time.
 const SMALL_TABLE_ROWS: i64 = 1_000;
 
-pub(super) struct Bout<'a, 's> {
+pub(super) struct SideBySide<'a, 's> {
     pub statement: &'a Statement,
     pub variant: &'a Variant,
     pub sessions: [&'a mut (dyn Session + 's); 2],
     pub openers: [Opener<'a>; 2],
-    pub terms: Terms,
+    pub limits: Limits,
     pub tolerance: Tolerance,
     /// Those whose data is not the same on the two sides.
     pub changed_tables: &'a [&'a str],
@@ -43,15 +43,15 @@ struct Timed {
     latencies: [Option<Latency>; 2],
 }
 
-impl<'s> Bout<'_, 's> {
+impl<'s> SideBySide<'_, 's> {
     /// Reports on the sample that did worst.
     pub fn judge(&mut self) -> Result<Compared, SideError> {
         let mut worst: Option<Compared> = None;
         for sample in 0..self.statement.samples.len() {
             let compared = self.judge_sample(sample)?;
-            let gravity =
+            let severity =
                 |it: &Compared| (it.status(), it.rows, it.plan_change.is_some(), it.ratio);
-            worst = worst.filter(|worst| gravity(worst) >= gravity(&compared)).or(Some(compared));
+            worst = worst.filter(|worst| severity(worst) >= severity(&compared)).or(Some(compared));
         }
         Ok(worst.unwrap_or_default())
     }
@@ -61,14 +61,14 @@ impl<'s> Bout<'_, 's> {
         let mut found = Compared { plan_change: self.plan_change(&plans), ..Compared::default() };
         found.trace.plans = Some(plans);
         found.sample = self.statement.has_parameters().then_some(sample + 1);
-        let Some(Timed { race, latencies }) = self.heat(sample, &mut found)? else {
+        let Some(Timed { race, latencies }) = self.race(sample, &mut found)? else {
             return Ok(found);
         };
         found.verdict = Some(race.verdict);
         found.ratio = Some(1.0 / race.estimate.speedup);
         [found.baseline, found.candidate] = latencies;
         if self.looks_slower(&race) {
-            if let Some(Timed { race: again, .. }) = self.heat(sample, &mut found)? {
+            if let Some(Timed { race: again, .. }) = self.race(sample, &mut found)? {
                 settle(&mut found, again.verdict, self.looks_slower(&again));
             }
         } else if in_most_pairs(&race, |pair| pair.baseline.cut_off && pair.candidate.cut_off) {
@@ -84,48 +84,48 @@ impl<'s> Bout<'_, 's> {
     }
 
     /// Compares the rows, and races on new connections. `None` if the rows differ, as `found` then says.
-    fn heat(&mut self, sample: usize, found: &mut Compared) -> Result<Option<Timed>, SideError> {
-        let Bout { statement, variant, openers, terms, tolerance, .. } = *self;
+    fn race(&mut self, sample: usize, found: &mut Compared) -> Result<Option<Timed>, SideError> {
+        let SideBySide { statement, variant, openers, limits, tolerance, .. } = *self;
         std::thread::scope(|scope| {
             let [baseline, candidate] = Arm::BOTH.map(|arm| {
-                Crowd::gather(scope, openers[arm.index()], statement, variant, terms.clients)
+                Clients::connect(scope, openers[arm.index()], statement, variant, limits.clients)
                     .map_err(on(arm))
             });
-            let crowds = [baseline?, candidate?];
+            let clients = [baseline?, candidate?];
             let (latencies_ms, expected_ms, peak_bytes) = Default::default();
-            let heat = &mut Heat {
-                bout: self,
-                crowds,
+            let contest = &mut SampleContest {
+                sides: self,
+                clients,
                 sample,
                 latencies_ms,
                 expected_ms,
                 peak_bytes,
                 start: None,
             };
-            let verified = match verify(heat)? {
+            let verified = match verify(contest)? {
                 Verification::Same(verified) => verified,
                 Verification::Different(difference) => {
-                    let finding = heat.bout.fetcher(sample).explain(&difference, openers)?;
+                    let finding = contest.sides.fetcher(sample).explain(&difference, openers)?;
                     if finding.rows > found.rows {
                         (found.rows, found.problem) = (finding.rows, finding.problem);
                     }
                     if found.rows == RowsAre::Different {
                         return Ok(None);
                     }
-                    waive_verification(heat)
+                    waive_verification(contest)
                 }
             };
             let rules =
-                Rules { timeout: terms.timeout, patience: PATIENCE, least_pairs: MIN_PAIRS };
+                Rules { timeout: limits.timeout, patience: PATIENCE, least_pairs: MIN_PAIRS };
             let race = hold(warm(verified)?, rules, tolerance, &mut rand::rng())?;
-            Ok(Some(Timed { race, latencies: Arm::BOTH.map(|arm| heat.latency(arm)) }))
+            Ok(Some(Timed { race, latencies: Arm::BOTH.map(|arm| contest.latency(arm)) }))
         })
     }
 
     fn fetcher(&mut self, sample: usize) -> Fetcher<'_, 's> {
-        let Bout { statement, variant, changed_tables, .. } = *self;
+        let SideBySide { statement, variant, changed_tables, .. } = *self;
         let [baseline, candidate] = &mut self.sessions;
-        let (sessions, timeout) = ([&mut **baseline, &mut **candidate], self.terms.timeout);
+        let (sessions, timeout) = ([&mut **baseline, &mut **candidate], self.limits.timeout);
         Fetcher { statement, variant, sample, sessions, timeout, changed_tables, took_ms: [0.0; 2] }
     }
 
@@ -195,9 +195,9 @@ fn in_most_pairs(race: &Race, holds: impl Fn(&Pair) -> bool) -> bool {
 }
 
 /// One sample, on one set of connections.
-struct Heat<'b, 'a, 's> {
-    bout: &'b mut Bout<'a, 's>,
-    crowds: [Crowd; 2],
+struct SampleContest<'b, 'a, 's> {
+    sides: &'b mut SideBySide<'a, 's>,
+    clients: [Clients; 2],
     sample: usize,
     latencies_ms: [Vec<f64>; 2],
     expected_ms: [f64; 2],
@@ -205,7 +205,7 @@ struct Heat<'b, 'a, 's> {
     start: Option<Instant>,
 }
 
-impl Heat<'_, '_, '_> {
+impl SampleContest<'_, '_, '_> {
     fn latency(&self, arm: Arm) -> Option<Latency> {
         let times = || self.latencies_ms[arm.index()].iter().copied();
         Some(Latency {
@@ -218,15 +218,15 @@ impl Heat<'_, '_, '_> {
     }
 }
 
-impl Contest for Heat<'_, '_, '_> {
+impl Contest for SampleContest<'_, '_, '_> {
     type Error = SideError;
     type Difference = Comparison;
 
     fn compare(&mut self) -> Result<Option<Comparison>, SideError> {
-        let mut fetcher = self.bout.fetcher(self.sample);
+        let mut fetcher = self.sides.fetcher(self.sample);
         let difference = fetcher.difference()?;
         self.expected_ms = fetcher.took_ms;
-        self.peak_bytes = self.bout.sessions.each_ref().map(|session| session.peak_memory());
+        self.peak_bytes = self.sides.sessions.each_ref().map(|session| session.peak_memory());
         Ok(difference)
     }
 
@@ -236,7 +236,7 @@ impl Contest for Heat<'_, '_, '_> {
 
     /// The comparison has warmed the data. This warms the new connections.
     fn rehearse(&mut self, arm: Arm) -> Result<Option<Footprint>, SideError> {
-        self.crowds[arm.index()].run(self.sample, self.bout.terms.timeout).map_err(on(arm))?;
+        self.clients[arm.index()].run(self.sample, self.sides.limits.timeout).map_err(on(arm))?;
         Ok(Some(Footprint { hits: 0, reads: 0, shape: String::new() }))
     }
 
@@ -244,15 +244,15 @@ impl Contest for Heat<'_, '_, '_> {
     fn run(&mut self, arm: Arm, limit: Duration) -> Result<Run, SideError> {
         self.start.get_or_insert_with(Instant::now);
         // The first estimate is of one client alone.
-        let limit = (limit * self.bout.terms.clients as u32).min(self.bout.terms.timeout);
-        let times = self.crowds[arm.index()].run(self.sample, limit).map_err(on(arm))?;
+        let limit = (limit * self.sides.limits.clients as u32).min(self.sides.limits.timeout);
+        let times = self.clients[arm.index()].run(self.sample, limit).map_err(on(arm))?;
         let times_ms = times.iter().map(|time| ms(time.unwrap_or(limit)));
         self.latencies_ms[arm.index()].extend(times_ms.clone());
         Ok(Run { ms: median(times_ms).unwrap_or_default(), cut_off: times.contains(&None) })
     }
 
     fn out_of_time(&self) -> bool {
-        self.start.is_some_and(|start| start.elapsed() > AMPLE)
+        self.start.is_some_and(|start| start.elapsed() > ENOUGH)
     }
 }
 

@@ -40,30 +40,30 @@ pub struct Item {
     sort: Sort,
 }
 
-pub struct Hole {
+pub struct Placeholder {
     /// Never empty.
     pub items: Vec<Item>,
     pub is_list: bool,
 }
 
 /// `types` are those that the server infers for the parameters.
-pub fn holes(sql: &str, types: &[String], sample: &Sample) -> Vec<Hole> {
+pub fn placeholders(sql: &str, types: &[String], sample: &Sample) -> Vec<Placeholder> {
     let pattern = Pattern::of(sql);
     let item = |constant: &Constant| Item::of(sql, &pattern, constant, types, sample);
-    let (mut holes, mut at) = (Vec::new(), 0);
+    let (mut placeholders, mut at) = (Vec::new(), 0);
     while at < pattern.constants.len() {
         let list = pattern.lists.iter().find(|list| !list.is_array && list.items.start == at);
         let members = list.map_or(at..at + 1, |list| list.items.clone());
         let items = pattern.constants[members.clone()].iter().filter_map(item).collect_vec();
         match list.is_some() && items.len() == members.len() {
-            true => holes.push(Hole { items, is_list: true }),
-            false => {
-                holes.extend(items.into_iter().map(|it| Hole { items: vec![it], is_list: false }))
-            }
+            true => placeholders.push(Placeholder { items, is_list: true }),
+            false => placeholders.extend(
+                items.into_iter().map(|it| Placeholder { items: vec![it], is_list: false }),
+            ),
         }
         at = members.end;
     }
-    holes
+    placeholders
 }
 
 impl Item {
@@ -125,7 +125,7 @@ impl Item {
     }
 }
 
-impl Hole {
+impl Placeholder {
     pub fn sort(&self) -> Sort {
         self.items[0].sort
     }

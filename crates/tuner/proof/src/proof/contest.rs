@@ -11,11 +11,11 @@ use planwright_model::backend::Variant;
 use planwright_model::statement::Sample;
 use planwright_store::Event;
 
-use super::footprint;
 use crate::compare::{Comparison, Overrun, compare};
-use crate::episode::{Case, Episode, TrialId, rejection};
+use crate::episode::{Case, Episode, TrialId};
 use crate::options::ms;
-use crate::{Options, Stage, TuneError, load};
+use crate::plans::footprint;
+use crate::{Options, Stage, TuneError, load, rejection};
 
 const PATIENCE: Duration = Duration::from_secs(2);
 /// A race that has the pairs for a verdict, but none yet, ends after this long.
@@ -34,7 +34,7 @@ pub(super) enum Mismatch {
     TimedOut,
 }
 
-pub(super) struct Duel<'e, 'a, 'j> {
+pub(super) struct CaseContest<'e, 'a, 'j> {
     episode: &'e mut Episode<'a, 'j>,
     variants: [Variant; 2],
     expected_ms: [f64; 2],
@@ -46,7 +46,7 @@ pub(super) struct Duel<'e, 'a, 'j> {
     first_run: Option<Instant>,
 }
 
-impl<'e, 'a, 'j> Duel<'e, 'a, 'j> {
+impl<'e, 'a, 'j> CaseContest<'e, 'a, 'j> {
     pub fn new(
         episode: &'e mut Episode<'a, 'j>,
         candidate: TrialId,
@@ -58,7 +58,7 @@ impl<'e, 'a, 'j> Duel<'e, 'a, 'j> {
         let baseline_ms = if episode.default_timed_out(case) { f64::INFINITY } else { default_ms };
         let expected_ms = [baseline_ms, tried_ms.unwrap_or(default_ms)];
         let (new_connections, rows, runs, first_run) = Default::default();
-        Duel { episode, variants, expected_ms, case, new_connections, rows, runs, first_run }
+        CaseContest { episode, variants, expected_ms, case, new_connections, rows, runs, first_run }
     }
 
     pub fn has_usable_baseline(&mut self) -> Result<bool, TuneError> {
@@ -76,9 +76,16 @@ impl<'e, 'a, 'j> Duel<'e, 'a, 'j> {
         // The search has left its server process with memory to spare, which no client's has.
         self.episode.session.reconnect();
         let (rules, rng) = (self.rules(), &mut self.episode.options.rng());
+        let is_only_steered = self.variants[0].differs_only_in_steering(&self.variants[1]);
         let race = match verify(&mut self)? {
             Verification::Same(verified) => race(warm(verified)?, rules, rng)?,
             Verification::Different(Mismatch::Rows(difference)) => return Ok(Err(difference)),
+            // Only steering is known to keep the rows.
+            Verification::Different(Mismatch::TimedOut) if !is_only_steered => {
+                return Err(self
+                    .episode
+                    .timed_out("before it gave the rows that a fix must match"));
+            }
             Verification::Different(Mismatch::TimedOut) => {
                 race(warm(waive_verification(&mut self))?, rules, rng)?
             }
@@ -136,7 +143,7 @@ impl<'e, 'a, 'j> Duel<'e, 'a, 'j> {
     }
 }
 
-impl Contest for Duel<'_, '_, '_> {
+impl Contest for CaseContest<'_, '_, '_> {
     type Error = TuneError;
     type Difference = Mismatch;
 

@@ -1,0 +1,91 @@
+//! How a backend is told which plan to make.
+
+use std::collections::BTreeMap;
+
+use planwright_base::problem::Problem;
+use planwright_plan::action::PlanAction;
+use planwright_plan::graph::JoinGraph;
+use planwright_plan::hint::{self, Dialect, with_hint};
+use planwright_plan::settings::Knob;
+use planwright_plan::validate::{ValidAction, validate};
+
+use super::Variant;
+use crate::fix::Fix;
+
+/// What a fix may ask of a backend.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Abilities {
+    /// Whether an action can name relations: for join orders, methods, scans and row counts.
+    pub relations: bool,
+    /// The planner settings that an action can change, with their current values.
+    pub settings: BTreeMap<String, String>,
+    /// Whether the backend makes a variant's changes before it runs it.
+    pub changes: bool,
+}
+
+impl Abilities {
+    pub fn has(&self, knob: Knob) -> bool {
+        self.settings.contains_key(knob.name())
+    }
+
+    /// The current value of a knob that is a number.
+    pub fn value(&self, knob: Knob) -> Option<f64> {
+        self.settings.get(knob.name())?.parse().ok()
+    }
+
+    pub fn allow(&self, action: &PlanAction) -> bool {
+        self.unknown_setting(action).is_none() && (self.relations || action.is_settings_only())
+    }
+
+    fn unknown_setting<'a>(&self, action: &'a PlanAction) -> Option<&'a String> {
+        action.settings.keys().find(|name| !self.settings.contains_key(*name))
+    }
+}
+
+pub trait Steering {
+    fn abilities(&self) -> &Abilities;
+
+    /// The hint and the settings that ask for the action, in a variant without text.
+    fn encode(&self, action: ValidAction) -> Result<Variant, Problem>;
+}
+
+impl dyn Steering + '_ {
+    /// Validates the fix against the join graph of its text, and turns it into what will be deployed.
+    pub fn steer(&self, fix: &Fix, graph: &JoinGraph) -> Result<Variant, Problem> {
+        let (valid, abilities) = (validate(&fix.action, graph)?, self.abilities());
+        if let Some(name) = abilities.unknown_setting(&fix.action) {
+            return Err(Problem::new(
+                format!("this database has no setting {name}"),
+                "leave it out",
+            ));
+        } else if !fix.changes.is_empty() && !abilities.changes {
+            return Err(Problem::new("this database is only read", "offer a fix without changes"));
+        }
+        let steered = self.encode(valid)?;
+        let (sql, changes) = (with_hint(&fix.sql, &steered.hint), fix.changes.clone());
+        Ok(Variant { sql, changes, ..steered })
+    }
+}
+
+/// A comment at the start of the statement, which pg_hint_plan and the engine read.
+#[derive(Debug, Clone)]
+pub struct HintComment {
+    dialect: Dialect,
+    abilities: Abilities,
+}
+
+impl HintComment {
+    pub fn new(dialect: Dialect, settings: BTreeMap<String, String>) -> HintComment {
+        HintComment { dialect, abilities: Abilities { relations: true, settings, changes: false } }
+    }
+}
+
+impl Steering for HintComment {
+    fn abilities(&self) -> &Abilities {
+        &self.abilities
+    }
+
+    fn encode(&self, action: ValidAction) -> Result<Variant, Problem> {
+        Ok(Variant { hint: hint::compile(action, self.dialect)?, ..Variant::default() })
+    }
+}

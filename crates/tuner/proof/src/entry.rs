@@ -1,0 +1,52 @@
+//! Turns a win into the lock's entry.
+
+use planwright_base::problem::Problem;
+use planwright_model::backend::{BackendError, Environment};
+use planwright_store::Entry;
+
+use crate::episode::{DEFAULT, Episode, TrialId};
+use crate::evidence::Win;
+use crate::{TuneError, caveats, change};
+
+impl Win {
+    pub fn entry(
+        &self,
+        episode: &mut Episode,
+        winner: TrialId,
+        environment: Environment,
+    ) -> Result<Entry, TuneError> {
+        if !episode
+            .variant(winner, false)
+            .differs_only_in_steering(&episode.variant(DEFAULT, false))
+        {
+            let cause =
+                "the lock holds plans alone, and this fix has another text or needs changes";
+            return Err(BackendError::from(Problem::new(cause, "make the fix by hand")).into());
+        }
+        let evidence = self.evidence(episode);
+        let warnings = caveats::of_win(episode, winner, self, evidence.load)?;
+        let (statement, analysis) = (episode.statement, episode.analysis());
+        let (default, trial) =
+            (&episode.trials()[DEFAULT].planned, &episode.trials()[winner].planned);
+        Ok(Entry {
+            name: statement.name.clone(),
+            key: statement.key(),
+            sql: statement.sql.clone(),
+            hint: trial.variant().hint.clone(),
+            change: change::describe(&analysis.graph, default.plan(), trial.plan(), trial.action()),
+            action: trial.action().clone(),
+            fingerprint: trial.plan().fingerprint(),
+            parameter_types: analysis.parameter_types.clone(),
+            samples: statement.samples.clone(),
+            missing_values: None,
+            traffic: statement.traffic.clone(),
+            settings: trial.variant().settings.clone(),
+            warnings,
+            evidence,
+            environment,
+            tables: analysis.tables.clone(),
+            other: Default::default(),
+        }
+        .sealed())
+    }
+}

@@ -1,0 +1,40 @@
+//! What ends a plan, a statement or the whole command.
+
+use planwright_base::problem::Problem;
+use planwright_base::secrets::without_passwords;
+use planwright_model::backend::BackendError;
+use planwright_store::StoreError;
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum TuneError {
+    #[error(transparent)]
+    Backend(#[from] BackendError),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    /// The workload's time ran out before the statement was measured.
+    #[error("the time ran out")]
+    OutOfTime,
+}
+
+impl TuneError {
+    /// The problem, if it concerns one statement alone. Any other error ends the command.
+    pub fn of_statement(self) -> Result<Problem, TuneError> {
+        use BackendError::{Obstructed, Refused, Rejected};
+        match self {
+            TuneError::Backend(
+                Refused(problem) | Rejected { problem, .. } | Obstructed(problem),
+            ) => Ok(Problem { cause: without_passwords(&problem.cause), ..problem }),
+            TuneError::OutOfTime => Ok(Problem::new(self.to_string(), "raise --time")),
+            fatal => Err(fatal),
+        }
+    }
+}
+
+/// An error that one plan raises rules out that plan, not the statement.
+pub fn rejection<T>(result: Result<T, BackendError>) -> Result<Result<T, Problem>, TuneError> {
+    match result {
+        Ok(value) => Ok(Ok(value)),
+        Err(BackendError::Rejected { problem, .. }) => Ok(Err(problem)),
+        Err(other) => Err(other.into()),
+    }
+}
