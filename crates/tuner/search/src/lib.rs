@@ -3,14 +3,16 @@
 //! Internal to planwright.
 
 mod cause;
-mod cost;
-mod counts;
+pub mod cost;
+pub mod counts;
 pub mod driven;
 mod judge;
 mod locker;
 mod schedule;
 mod scorecard;
 mod search;
+#[cfg(test)]
+mod tests;
 mod workload;
 
 pub use scorecard::{Score, Scorecard};

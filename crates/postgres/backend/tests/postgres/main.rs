@@ -2,6 +2,7 @@
 
 mod actions;
 mod analysis;
+mod counts;
 mod fixes;
 
 use planwright_postgres::{Config, Postgres};

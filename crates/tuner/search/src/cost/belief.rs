@@ -4,6 +4,8 @@
 //! of effects, each weighed by its share of the time: one for the statement, one for each kind of
 //! work and one for each operator. So a slow run counts against the plans that resemble it.
 
+use std::collections::BTreeMap;
+
 use hashbrown::HashMap;
 use planwright_model::work::{Prices, Work};
 use planwright_store::TrialResult;
@@ -121,7 +123,8 @@ impl Belief {
 
     fn loadings(&mut self, plan: Priced) -> Loadings {
         let mut loadings = plan.price_loadings(&self.prices, STATEMENT_ERROR, PRICE_ERROR);
-        let (total, mut own) = (plan.ms(&self.prices), HashMap::<usize, f64>::new());
+        // In a fixed order, so that rounding breaks ties between plans the same way in every run.
+        let (total, mut own) = (plan.ms(&self.prices), BTreeMap::<usize, f64>::new());
         for charge in &plan.tally.0 {
             let next = COMMON + 1 + self.operators.len();
             let place = *self.operators.entry(charge.operator).or_insert(next);

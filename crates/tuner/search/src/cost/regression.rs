@@ -1,6 +1,7 @@
 //! Bayesian linear regression, one observation at a time. Each effect starts as a standard normal.
 
 use std::f64::consts::PI;
+use std::fmt;
 
 /// The places of some effects, with how strongly each bears on an outcome.
 pub type Loadings = Vec<(usize, f64)>;
@@ -25,6 +26,13 @@ impl Normal {
     pub fn expected_shortfall(self, bar: f64) -> f64 {
         let z = LOGISTIC * (bar - self.mean) / self.deviation;
         self.deviation / LOGISTIC * (z.max(0.0) + (-z.abs()).exp().ln_1p())
+    }
+}
+
+/// As the distribution of a time's logarithm.
+impl fmt::Display for Normal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:.3} ms ±{:.3}", self.mean.exp(), self.deviation)
     }
 }
 

@@ -7,8 +7,6 @@ mod observed;
 mod reading;
 mod selectivity;
 mod shape;
-#[cfg(test)]
-mod tests;
 
 use std::rc::Rc;
 

@@ -8,6 +8,7 @@ mod proposers;
 mod shorten;
 
 use std::collections::HashMap;
+use std::fmt;
 
 use itertools::Itertools;
 use planwright_base::problem::Warning;
@@ -56,6 +57,19 @@ pub(crate) struct Experience {
     prices: PriceFit,
     winners: Winners,
     pub credits: HashMap<Proposer, Credit>,
+    pub tracer: Option<Tracer>,
+}
+
+/// Gets each decision in words, which name a plan by its fingerprint.
+type Tracer = Box<dyn Fn(fmt::Arguments)>;
+
+/// Evaluates its arguments only if there is a tracer.
+macro_rules! trace {
+    ($search:expr, $($words:tt)*) => {
+        if let Some(tracer) = $search.tracer {
+            tracer(format_args!($($words)*));
+        }
+    };
 }
 
 /// What a proposer did for a workload.
@@ -86,7 +100,7 @@ pub(crate) fn search(
     experience: &mut Experience,
     locked: Option<&PlanAction>,
 ) -> Result<Findings, TuneError> {
-    let Experience { counts, keys, prices, winners, credits } = experience;
+    let Experience { counts, keys, prices, winners, credits, tracer } = experience;
     let sample = episode.sample();
     let facts = rejection(episode.session.join_facts(sample))?.unwrap_or_default();
     let shape = Shape::new(episode.analysis().graph.clone(), facts);
@@ -103,6 +117,7 @@ pub(crate) fn search(
         winners,
         dice: StdRng::seed_from_u64(0),
         screened: DEFAULT,
+        tracer,
         episode,
     };
     search.observe(DEFAULT)?;
@@ -148,6 +163,7 @@ struct Search<'s, 'w, 'a, 'j> {
     dice: StdRng,
     /// The last leader that was seen to spare the guarded values.
     screened: TrialId,
+    tracer: &'w Option<Tracer>,
 }
 
 impl Search<'_, '_, '_, '_> {
@@ -176,7 +192,8 @@ impl Search<'_, '_, '_, '_> {
         for _ in 0..MAX_HARMFUL_WINNERS {
             self.screened = DEFAULT;
             self.screen_leaders()?;
-            self.explore()?;
+            let reason = self.explore()?;
+            trace!(self, "stop: {reason}");
             let Search { episode, pool, counts, prices, .. } = self;
             let winner = choice::choose(episode, pool, counts, prices, locked)?;
             if winner == DEFAULT {
@@ -186,6 +203,7 @@ impl Search<'_, '_, '_, '_> {
             if !episode.does_harm(&episode.variant(winner, false))? {
                 return Ok(winner);
             }
+            trace!(self, "harmful: {}", self.pool.of_trial(winner).planned.plan().fingerprint());
             first_harmful.get_or_insert(winner);
             if !self.episode.has_guarded_values() || !self.restates_harmlessly(winner)? {
                 self.episode.bar(winner);
@@ -228,14 +246,28 @@ impl Search<'_, '_, '_, '_> {
         Ok(false)
     }
 
-    fn explore(&mut self) -> Result<(), TuneError> {
+    /// Proposes and runs plans, and gives the reason why it stopped.
+    fn explore(&mut self) -> Result<&'static str, TuneError> {
         let (mut rounds, mut runs_since, mut proposed_at_ms) = (0, RUNS_PER_ROUND, f64::INFINITY);
-        while !self.episode.is_spent() && !self.is_hopeless() {
+        while !self.episode.is_spent() {
+            if self.is_hopeless() {
+                return Ok("every plan has timed out");
+            }
             let best_ms = self.episode.best_ms();
             let mut belief = self.pool.belief(self.episode, self.prices);
             let plans = self.episode.trials().len() as f64;
             let bar = MIN_GAIN * plans * plans * (1.0 + best_ms / DEAR_MS);
-            let next = self.pool.most_promising(&mut belief, best_ms).filter(|it| it.1 >= bar);
+            let next = self.pool.most_promising(&mut belief, best_ms);
+            if let Some((at, gain)) = next {
+                let candidate = &self.pool.candidates[at];
+                trace!(
+                    self,
+                    "most promising: {} at {}, gain {gain:.5} for {bar:.5} needed",
+                    candidate.planned.plan().fingerprint(),
+                    belief.predict(candidate.priced()),
+                );
+            }
+            let next = next.filter(|it| it.1 >= bar);
             let has_news = best_ms * TIE < proposed_at_ms && rounds < MAX_ROUNDS;
             if has_news && (runs_since >= RUNS_PER_ROUND || next.is_none()) {
                 self.propose(rounds == 0)?;
@@ -248,10 +280,10 @@ impl Search<'_, '_, '_, '_> {
                 self.screen_leaders()?;
                 runs_since += 1;
             } else {
-                break;
+                return Ok("no plan is worth a run");
             }
         }
-        Ok(())
+        Ok("the budget or the time is spent")
     }
 
     /// True if that changed what the plans are expected to take.
@@ -321,12 +353,24 @@ impl Search<'_, '_, '_, '_> {
         self.pool.tally_again(&mut self.counts);
         let allowed = (RUNS_OF_PLANNING * best_ms).max(MIN_PLANNING_MS);
         let clock = self.episode.options.clock;
-        let end = clock.now() + from_ms(allowed.min(ms(self.episode.search_time_left()) / 3.0));
+        let allowed = allowed.min(ms(self.episode.search_time_left()) / 3.0);
+        trace!(self, "{} actions are proposed, with {allowed:.1} ms to plan them", turns.len());
+        let end = clock.now() + from_ms(allowed);
         for (turn, proposer, action) in turns {
             if self.episode.is_spent() || (turn > 0 && clock.now() >= end) {
                 break;
             }
+            let known = self.pool.candidates.len();
             self.pool.offer(self.episode, &mut self.counts, (proposer, action))?;
+            if let Some(new) = self.pool.candidates.get(known) {
+                let (name, plan) = (proposer.name(), new.planned.plan());
+                trace!(
+                    self,
+                    "  {name}: {} costs {:.3} ms",
+                    plan.fingerprint(),
+                    new.tally.ms(&self.prices)
+                );
+            }
         }
         Ok(())
     }

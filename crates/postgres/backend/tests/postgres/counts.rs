@@ -1,22 +1,21 @@
-//! Counts against what a real PostgreSQL gives for the same joins.
+//! The search's row counts, against what a real PostgreSQL gives for the same joins.
 
 use std::sync::LazyLock;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use planwright_model::backend::{Backend, Variant};
+use itertools::Itertools;
+use planwright_model::backend::Variant;
 use planwright_model::clock::SystemClock;
 use planwright_model::workload::split;
 use planwright_plan::hint::with_hint;
+use planwright_plan::tree::Plan;
 use planwright_postgres::{Config, Postgres};
 use planwright_postgres_client::{Connection, Target};
-use planwright_proof::episode::{DEFAULT, Episode, Unwatched};
-use planwright_proof::journal::Journal;
-use planwright_proof::options::{Deadlines, Options};
-use planwright_store::RunFolder;
+use planwright_proof::episode::{DEFAULT, Episode, Unwatched, alone};
+use planwright_proof::options::Options;
+use planwright_search::cost::Tally;
+use planwright_search::counts::{Count, Counts, KeyCache, Shape, SharedCounts, set_of};
 use planwright_testbed::{Database, Server};
-
-use super::*;
-use crate::cost::Tally;
 
 static DB: LazyLock<Database> = LazyLock::new(|| {
     Server::shared().database(
@@ -41,10 +40,7 @@ fn with_counts<T>(
     let connection = Connection::open(&target, Default::default()).unwrap();
     let mut server =
         Postgres::new(connection, target, Config::default(), Default::default()).unwrap();
-    let (statement, scratch) = (&split("q.sql", "q", sql)[0], tempfile::tempdir().unwrap());
-    let folder = &mut RunFolder::open(scratch.path(), server.environment()).unwrap();
-    let journal = &mut Journal { statement, task: "", folder, watcher: &mut Unwatched };
-    let (mut session, time) = (server.open(statement).unwrap(), Duration::from_secs(60));
+    let (statement, time) = (&split("q.sql", "q", sql)[0], Duration::from_secs(60));
     let (allow_parallel, lock_unverified) = (true, false);
     let options = Options {
         budget: 9,
@@ -57,19 +53,16 @@ fn with_counts<T>(
         clock: &SystemClock,
         seed: None,
     };
-    let deadlines = Deadlines {
-        search: Instant::now() + time,
-        workload: Instant::now() + time,
-        clock: &SystemClock,
+    let work = |episode: &mut Episode| {
+        // As if it were slow enough for reading to pay.
+        episode.defaults[0].1 = if reads_keys { 1000.0 } else { 0.0 };
+        let facts = episode.session.join_facts(&statement.samples[0]).unwrap();
+        let shape = Shape::new(episode.analysis().graph.clone(), facts);
+        let read = KeyCache::default().read_all(episode, &shape.facts).unwrap();
+        let default = episode.trials()[DEFAULT].planned.plan().clone();
+        look(&mut Counts::new(shape, read, &default, shared), episode)
     };
-    let episode = &mut Episode::start(&mut *session, journal, options, deadlines).unwrap();
-    // As if it were slow enough for reading to pay.
-    episode.defaults[0].1 = if reads_keys { 1000.0 } else { 0.0 };
-    let facts = episode.session.join_facts(&statement.samples[0]).unwrap();
-    let shape = Shape::new(episode.analysis().graph.clone(), facts);
-    let read = KeyCache::default().read_all(episode, &shape.facts).unwrap();
-    let default = episode.trials()[DEFAULT].planned.plan().clone();
-    look(&mut Counts::new(shape, read, &default, shared), episode)
+    alone(&mut server, statement, options, &mut Unwatched, work).unwrap()
 }
 
 fn plan(episode: &mut Episode, hint: &str) -> Plan {

@@ -1,0 +1,117 @@
+//! Who offered which plan, what the model expected of it, what ran, and why the search stopped.
+
+use std::time::Duration;
+
+use itertools::Itertools;
+use planwright_plan::hint;
+use planwright_scripted::Effect::{Fails, TakesMs};
+use planwright_scripted::{Query, Scripted, Table, number};
+
+use super::{assert_golden, shop};
+use crate::search::{Experience, search};
+
+/// Searches for each named query in turn, as in one workload. Gives the last one's speed-up.
+fn traced(golden: &str, mut server: Scripted, names: &[&str], locked: Option<&str>) -> f64 {
+    let (trace, sink) = (server.trace.clone(), server.trace.clone());
+    let mut experience = Experience::default();
+    experience.tracer = Some(Box::new(move |line| sink.line(line)));
+    let locked = locked.map(|text| hint::parse(text).unwrap());
+    let mut speedup = 1.0;
+    for name in names {
+        trace.line(format!("== {name}"));
+        speedup = server.episode(name, |episode| {
+            let findings = search(episode, &mut experience, locked.as_ref()).unwrap();
+            let winner = &episode.trials()[findings.winner];
+            let (plan, variant) =
+                (winner.planned.plan().fingerprint(), episode.variant(findings.winner, false));
+            trace.line(format!("winner at {}: {plan} with hint [{}]", trace.now(), variant.hint));
+            for it in findings.misestimates {
+                let (relations, found) = (it.relations.join(" "), number(it.found));
+                trace.line(format!("misestimate: {relations}: {} for {found}", it.expected));
+            }
+            findings.advice.iter().for_each(|advice| trace.line(format!("advice: {advice}")));
+            winner.result.ms().map_or(1.0, |ms| episode.default_ms() / ms)
+        });
+    }
+    for (proposer, credit) in experience.credits.iter().sorted_by_key(|it| it.0.name()) {
+        trace.line(format!("{}: {credit:?}", proposer.name()));
+    }
+    assert_golden(&trace, &format!("search_{golden}"));
+    speedup
+}
+
+/// The default loops over all pairs.
+fn pair() -> Query {
+    let a =
+        Table::new("a", 300).indexed_key("k", |row| row).filter(|row, _| row < 200).estimated(1.0);
+    Query::new("pair", [a, Table::new("b", 400).key("k", |row| row % 300)]).slowdown(10.0)
+}
+
+fn search_pair(golden: &str, query: Query, set_up: impl FnOnce(&mut Scripted)) -> f64 {
+    let mut server = Scripted::new([query]);
+    set_up(&mut server);
+    traced(golden, server, &["pair"], None)
+}
+
+#[test]
+fn true_counts_mend_a_misestimate_and_the_next_statement_learns_from_it() {
+    let server = Scripted::new([shop("first"), shop("second")]);
+    assert!(traced("misestimate", server, &["first", "second"], None) > 2.0);
+}
+
+#[test]
+fn a_good_default_stays() {
+    let tables =
+        [Table::new("a", 300).key("k", |row| row), Table::new("b", 40).key("k", |row| row)];
+    assert_eq!(search_pair("good_default", Query::new("pair", tables), |_| ()), 1.0);
+}
+
+#[test]
+fn a_model_that_is_wrong_is_corrected_by_runs() {
+    let query = pair().when("", TakesMs(900.0)).when("merge", TakesMs(400.0)).when("memo", Fails);
+    assert!(search_pair("wrong_model", query, |_| ()) > 2.0);
+}
+
+#[test]
+fn the_budget_and_the_time_each_stop_the_search() {
+    let query = || pair().when("hash", TakesMs(18.0)).planning_ms(5.0);
+    search_pair("out_of_budget", query(), |server| server.options.budget = 2);
+    search_pair("out_of_time", query(), |server| server.options.time = Duration::from_millis(150));
+}
+
+#[test]
+fn the_search_gives_up_when_every_plan_times_out() {
+    let server = Scripted::new([shop("shop").slowdown(1e5)]);
+    assert_eq!(traced("all_time_out", server, &["shop"], None), 1.0);
+}
+
+#[test]
+fn close_plans_run_in_turns() {
+    let query = pair()
+        .when("", TakesMs(40.0))
+        .when("loop(a, b)", TakesMs(200.0))
+        .when("loop(b, a)", TakesMs(200.0));
+    assert!(search_pair("close_plans", query.slowdown(100.0), |server| server.noise = 0.08) > 2.0);
+}
+
+#[test]
+fn the_locked_plan_stays_unless_another_is_clearly_faster() {
+    let query = pair().when("hash", TakesMs(1.0)).when("merge(a, b)", TakesMs(1.04));
+    traced("locked", Scripted::new([query]), &["pair"], Some("Leading((a b)) MergeJoin(a b)"));
+}
+
+#[test]
+fn a_winner_that_harms_another_value_gives_way() {
+    let query = pair().parameter(&[1], &[7]).when_given(7, "hash", TakesMs(90.0));
+    assert!(search_pair("harmful_winner", query, |_| ()) > 2.0);
+}
+
+#[test]
+fn a_join_of_many_tables_is_enumerated_greedily() {
+    let names = ["a", "b", "c", "d", "e", "f", "g", "h", "i", "j", "k"];
+    let table = |(at, name)| Table::new(name, 20 + 7 * at).key("k", |row| row % 20);
+    let query = Query::new("wide", names.into_iter().enumerate().map(table));
+    let mut server = Scripted::new([query.slowdown(1e-4).planning_ms(40.0)]);
+    server.options.budget = 2;
+    traced("wide", server, &["wide"], None);
+}
