@@ -7,13 +7,37 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Arm, Contest, Estimate, Run, TIE, Verdict, Warmed, Warmth, median};
 
-/// The pairs after which the race is judged, and the error rate spent there: 1% in all.
-/// Judging after every pair would give noise a fresh chance each time.
-pub(crate) const LOOKS: [(usize, f64); 5] =
-    [(8, 0.00391), (13, 0.00171), (22, 0.00218), (40, 0.00112), (100, 0.00108)];
-/// An arm is cut off at each multiple of the other's time, but not before so many seconds. The longer
-/// the wait, the less a sharper bound is worth.
-const CUT_OFFS: [(f64, f64); 3] = [(3.0, 0.0), (2.0, 2.0), (1.5, 8.0)];
+/// An interim analysis of a group-sequential test.
+#[derive(Clone, Copy)]
+pub(crate) struct Look {
+    pub pairs: usize,
+    pub error_rate: f64,
+}
+
+/// Their error rates add up to 1%. A verdict after every pair would give noise a fresh chance each time.
+pub(crate) const LOOKS: [Look; 5] = [
+    Look { pairs: 8, error_rate: 0.00391 },
+    Look { pairs: 13, error_rate: 0.00171 },
+    Look { pairs: 22, error_rate: 0.00218 },
+    Look { pairs: LONG_RACE_PAIRS, error_rate: 0.00112 },
+    Look { pairs: MAX_PAIRS, error_rate: 0.00108 },
+];
+/// From here on, a result near a tie is unlikely to change.
+pub(crate) const LONG_RACE_PAIRS: usize = 40;
+const MAX_PAIRS: usize = 100;
+
+/// An arm is cut off at this multiple of the other's time, but not before so many seconds.
+struct CutOff {
+    factor: f64,
+    seconds: f64,
+}
+
+/// The longer the wait, the less a sharper bound is worth.
+const CUT_OFFS: [CutOff; 3] = [
+    CutOff { factor: 3.0, seconds: 0.0 },
+    CutOff { factor: 2.0, seconds: 2.0 },
+    CutOff { factor: 1.5, seconds: 8.0 },
+];
 
 #[derive(Debug, Clone, Copy)]
 pub struct Rules {
@@ -64,26 +88,26 @@ impl Race {
 pub fn race<C: Contest>(
     warmed: Warmed<'_, C>,
     rules: Rules,
-    dice: &mut impl Rng,
+    rng: &mut impl Rng,
 ) -> Result<Race, C::Error> {
     let Warmed { contest, warmth } = warmed;
     let mut latest_ms = Arm::BOTH.map(|arm| contest.expected_ms(arm));
     let mut pairs = Vec::new();
     let mut estimate = Estimate::from_pairs(&pairs, 0.0);
     let mut unspent = 0.0;
-    for (wanted, error_rate) in LOOKS {
+    for Look { pairs: wanted, error_rate } in LOOKS {
         unspent += error_rate;
-        if wanted < rules.least_pairs.min(LOOKS[4].0) {
+        if wanted < rules.least_pairs.min(MAX_PAIRS) {
             continue;
         }
         while pairs.len() < wanted && !contest.out_of_time() {
-            pairs.push(run_pair(contest, dice, &mut latest_ms, rules)?);
+            pairs.push(run_pair(contest, rng, &mut latest_ms, rules)?);
         }
         estimate = Estimate::from_pairs(&pairs, std::mem::take(&mut unspent));
-        // Giving up early cannot make a false verdict more likely.
-        let near = if wanted < LOOKS[3].0 { TIE } else { TIE * TIE };
-        let hopeless = (1.0 / near..=near).contains(&estimate.speedup) && wanted > LOOKS[0].0;
-        if estimate.verdict() != Verdict::Inconclusive || hopeless || pairs.len() < wanted {
+        // Stopping for futility cannot make a false verdict more likely.
+        let near = if wanted < LONG_RACE_PAIRS { TIE } else { TIE * TIE };
+        let is_futile = (1.0 / near..=near).contains(&estimate.speedup) && wanted > LOOKS[0].pairs;
+        if estimate.verdict() != Verdict::Inconclusive || is_futile || pairs.len() < wanted {
             break;
         }
     }
@@ -92,14 +116,14 @@ pub fn race<C: Contest>(
 
 pub(crate) fn run_pair<C: Contest>(
     contest: &mut C,
-    dice: &mut impl Rng,
+    rng: &mut impl Rng,
     latest_ms: &mut [f64; 2],
     rules: Rules,
 ) -> Result<Pair, C::Error> {
-    let first = if dice.random() { Arm::Baseline } else { Arm::Candidate };
+    let first = if rng.random() { Arm::Baseline } else { Arm::Candidate };
     let mut run = |arm: Arm| {
         let other_seconds = latest_ms[arm.other().index()] / 1000.0;
-        let cut_offs = CUT_OFFS.map(|(factor, seconds)| (factor * other_seconds).max(seconds));
+        let cut_offs = CUT_OFFS.map(|it| (it.factor * other_seconds).max(it.seconds));
         let trailing_seconds = cut_offs.into_iter().fold(f64::INFINITY, f64::min);
         let trailing = Duration::try_from_secs_f64(trailing_seconds).unwrap_or(rules.timeout);
         let run = contest.run(arm, trailing.max(rules.patience).min(rules.timeout))?;

@@ -8,7 +8,7 @@ use rand::Rng;
 use rand::seq::SliceRandom;
 use serde::{Deserialize, Serialize};
 
-use crate::race::LOOKS;
+use crate::race::{LONG_RACE_PAIRS, LOOKS, Look};
 use crate::{Arm, Estimate, Pair, Run, TIE, Verdict};
 
 pub trait Field {
@@ -35,13 +35,13 @@ pub struct Pass {
 }
 
 /// Runs `exactly` so many rounds, or else until the field is settled or out of time.
-pub fn interleave(field: &mut impl Field, exactly: Option<usize>, dice: &mut impl Rng) -> Pass {
-    let mut unspent = LOOKS.iter().map(|look| look.1).sum();
-    let looks = exactly.map_or(LOOKS.to_vec(), |rounds| vec![(rounds, unspent)]);
-    let (mut rounds, least_rounds) = (0, looks[0].0);
-    for (index, &(wanted, error_rate)) in looks.iter().enumerate() {
+pub fn interleave(field: &mut impl Field, exactly: Option<usize>, rng: &mut impl Rng) -> Pass {
+    let mut unspent = LOOKS.iter().map(|look| look.error_rate).sum();
+    let looks = exactly.map_or(LOOKS.to_vec(), |pairs| vec![Look { pairs, error_rate: unspent }]);
+    let (mut rounds, min_rounds) = (0, looks[0].pairs);
+    for (index, &Look { pairs: wanted, error_rate }) in looks.iter().enumerate() {
         while rounds < wanted {
-            if rounds >= least_rounds && field.out_of_time() || run_round(field, dice).is_break() {
+            if rounds >= min_rounds && field.out_of_time() || run_round(field, rng).is_break() {
                 // No look follows, so this one may spend what was kept for them.
                 return Pass { rounds, error_rate: unspent };
             }
@@ -56,13 +56,13 @@ pub fn interleave(field: &mut impl Field, exactly: Option<usize>, dice: &mut imp
     Pass::default()
 }
 
-fn run_round(field: &mut impl Field, dice: &mut impl Rng) -> ControlFlow<()> {
+fn run_round(field: &mut impl Field, rng: &mut impl Rng) -> ControlFlow<()> {
     let mut heats = field.heats();
     if heats.is_empty() {
         return ControlFlow::Break(());
     }
-    heats.shuffle(dice);
-    heats.iter_mut().for_each(|heat| heat.shuffle(dice));
+    heats.shuffle(rng);
+    heats.iter_mut().for_each(|heat| heat.shuffle(rng));
     heats.into_iter().flatten().try_for_each(|arm| field.run(arm))
 }
 
@@ -96,7 +96,7 @@ impl Ratio {
     /// It has a verdict, or has stayed so near a tie that it is unlikely to become faster or slower.
     pub fn is_settled(&self, pass: Pass) -> bool {
         let is_near = (1.0 / TIE..=TIE).contains(&self.ratio);
-        self.verdict != Verdict::Inconclusive || is_near && pass.rounds >= LOOKS[3].0
+        self.verdict != Verdict::Inconclusive || is_near && pass.rounds >= LONG_RACE_PAIRS
     }
 }
 
@@ -110,17 +110,17 @@ mod tests {
     /// Two arms on a machine whose load comes and goes, and doubles every time while it lasts.
     struct Simulated {
         work: [f64; 2],
-        dice: StdRng,
+        rng: StdRng,
         is_loaded: bool,
         times: [Vec<f64>; 2],
         order: Vec<usize>,
-        most_runs: usize,
+        max_runs: usize,
     }
 
     impl Simulated {
         fn new(work: [f64; 2], seed: u64) -> Simulated {
-            let (dice, times) = (StdRng::seed_from_u64(seed), Default::default());
-            Simulated { work, dice, is_loaded: false, times, order: vec![], most_runs: usize::MAX }
+            let (rng, times) = (StdRng::seed_from_u64(seed), Default::default());
+            Simulated { work, rng, is_loaded: false, times, order: vec![], max_runs: usize::MAX }
         }
 
         fn ratio(&self, pass: Pass) -> Ratio {
@@ -129,8 +129,8 @@ mod tests {
         }
 
         fn race(&mut self, exactly: Option<usize>) -> (Pass, Ratio) {
-            let mut dice = StdRng::seed_from_u64(self.dice.random());
-            let pass = interleave(self, exactly, &mut dice);
+            let mut rng = StdRng::seed_from_u64(self.rng.random());
+            let pass = interleave(self, exactly, &mut rng);
             (pass, self.ratio(pass))
         }
     }
@@ -143,15 +143,15 @@ mod tests {
         }
 
         fn run(&mut self, arm: usize) -> ControlFlow<()> {
-            self.is_loaded ^= self.dice.random_bool(0.15);
-            let noise = self.dice.random_range(1.0..1.2) * if self.is_loaded { 2.0 } else { 1.0 };
+            self.is_loaded ^= self.rng.random_bool(0.15);
+            let noise = self.rng.random_range(1.0..1.2) * if self.is_loaded { 2.0 } else { 1.0 };
             self.times[arm].push(self.work[arm] * noise);
             self.order.push(arm);
             ControlFlow::Continue(())
         }
 
         fn out_of_time(&self) -> bool {
-            self.order.len() >= self.most_runs
+            self.order.len() >= self.max_runs
         }
 
         fn is_settled(&mut self, pass: Pass) -> bool {
@@ -180,8 +180,8 @@ mod tests {
 
     #[test]
     fn time_that_runs_out_between_looks_still_leaves_bounds() {
-        for (most_runs, rounds) in [(0, 8), (18, 9)] {
-            let mut field = Simulated { most_runs, ..Simulated::new([1.0, 1.0], 1) };
+        for (max_runs, rounds) in [(0, 8), (18, 9)] {
+            let mut field = Simulated { max_runs, ..Simulated::new([1.0, 1.0], 1) };
             let (pass, ratio) = field.race(None);
             assert_eq!(pass.rounds, rounds);
             assert!(ratio.at_least.is_some() && ratio.at_most.is_some());

@@ -1,6 +1,6 @@
-//! Holds a candidate to a tolerance: is it proven to be slower than that allows?
+//! Tests whether a candidate is slower than a tolerance allows.
 //!
-//! A pair is over if the candidate passed the tolerance in it. Unless the median pair does, that
+//! A pair is over if the candidate exceeded the tolerance in it. Unless the median pair does, that
 //! happens no more often than a fair coin lands heads, so the sign test applies.
 
 use rand::Rng;
@@ -11,8 +11,8 @@ use crate::{Arm, Contest, Estimate, Pair, Race, Rules, Verdict, Warmed};
 
 /// Each look has twice the pairs of the one before, and an equal part of the error rate.
 const LOOKS: u32 = 3;
-/// The pairs after which a candidate that looks innocent may be let off for lack of time.
-const PAIRS_TO_ACQUIT: usize = 5;
+/// The pairs after which a lack of time may end the race of a candidate that looks fast enough.
+const MIN_PAIRS: usize = 5;
 /// For "equivalent", and for the estimate's bounds.
 const ORDINARY_ERROR_RATE: f64 = 0.01;
 
@@ -62,23 +62,25 @@ pub fn hold<C: Contest>(
     warmed: Warmed<'_, C>,
     rules: Rules,
     tolerance: Tolerance,
-    dice: &mut impl Rng,
+    rng: &mut impl Rng,
 ) -> Result<Race, C::Error> {
     let Warmed { contest, warmth } = warmed;
     let mut latest_ms = Arm::BOTH.map(|arm| contest.expected_ms(arm));
     let needed = (f64::from(LOOKS) / tolerance.error_rate).log2().ceil() as usize;
-    let is_suspect = |pairs: &[Pair]| 3 * tolerance.pairs_over(pairs, Arm::Candidate) > pairs.len();
-    let is_let_off = |contest: &C, pairs: &[Pair]| {
-        pairs.len() >= PAIRS_TO_ACQUIT && !is_suspect(pairs) && contest.out_of_time()
+    // It is over in more than a third of the pairs.
+    let looks_slower =
+        |pairs: &[Pair]| 3 * tolerance.pairs_over(pairs, Arm::Candidate) > pairs.len();
+    let may_stop = |contest: &C, pairs: &[Pair]| {
+        pairs.len() >= MIN_PAIRS && !looks_slower(pairs) && contest.out_of_time()
     };
     let (mut pairs, mut verdict) = (Vec::new(), Verdict::Inconclusive);
     for look in 0..LOOKS {
         let wanted = needed.max(rules.least_pairs) << look;
-        while pairs.len() < wanted && !is_let_off(contest, &pairs) {
-            pairs.push(run_pair(contest, dice, &mut latest_ms, rules)?);
+        while pairs.len() < wanted && !may_stop(contest, &pairs) {
+            pairs.push(run_pair(contest, rng, &mut latest_ms, rules)?);
         }
         verdict = tolerance.verdict(&pairs);
-        if verdict != Verdict::Inconclusive || !is_suspect(&pairs) {
+        if verdict != Verdict::Inconclusive || !looks_slower(&pairs) {
             break;
         }
     }

@@ -18,7 +18,7 @@ struct Script<F> {
     footprints: Vec<(u64, u64, &'static str)>,
     rehearsals: [usize; 2],
     runs: usize,
-    most_runs: usize,
+    max_runs: usize,
 }
 
 fn script<F: FnMut(Arm, usize) -> f64>(duration: F) -> Script<F> {
@@ -29,7 +29,7 @@ fn script<F: FnMut(Arm, usize) -> f64>(duration: F) -> Script<F> {
         footprints: vec![(100, 0, "a")],
         rehearsals: [0; 2],
         runs: 0,
-        most_runs: usize::MAX,
+        max_runs: usize::MAX,
     }
 }
 
@@ -64,7 +64,7 @@ impl<F: FnMut(Arm, usize) -> f64> Contest for Script<F> {
     }
 
     fn out_of_time(&self) -> bool {
-        self.runs >= self.most_runs
+        self.runs >= self.max_runs
     }
 }
 
@@ -74,16 +74,16 @@ fn prove<F: FnMut(Arm, usize) -> f64>(script: &mut Script<F>, seed: u64) -> Race
 }
 
 /// A log-normal factor.
-fn noise(dice: &mut StdRng, spread: f64) -> f64 {
-    let normal = (0..12).map(|_| dice.random::<f64>()).sum::<f64>() - 6.0;
+fn noise(rng: &mut StdRng, spread: f64) -> f64 {
+    let normal = (0..12).map(|_| rng.random::<f64>()).sum::<f64>() - 6.0;
     (spread * normal).exp()
 }
 
 fn share_called_faster(duration: impl Fn(&mut StdRng, Arm, usize) -> f64) -> f64 {
     const RACES: u64 = 3000;
-    let mut dice = StdRng::seed_from_u64(7);
+    let mut rng = StdRng::seed_from_u64(7);
     let faster = (0..RACES).filter(|&seed| {
-        let mut script = script(|arm, run| duration(&mut dice, arm, run));
+        let mut script = script(|arm, run| duration(&mut rng, arm, run));
         prove(&mut script, seed).verdict == Verdict::Faster
     });
     faster.count() as f64 / RACES as f64
@@ -92,15 +92,15 @@ fn share_called_faster(duration: impl Fn(&mut StdRng, Arm, usize) -> f64) -> f64
 #[test]
 fn equal_noisy_arms_are_called_faster_in_at_most_one_percent() {
     for spread in [0.05, 0.3, 1.0] {
-        let share = share_called_faster(|dice, _, _| 100.0 * noise(dice, spread));
+        let share = share_called_faster(|rng, _, _| 100.0 * noise(rng, spread));
         assert!(share <= 0.01, "spread {spread}: {share}");
     }
 }
 
 #[test]
 fn equal_bimodal_arms_are_called_faster_in_at_most_one_percent() {
-    let share = share_called_faster(|dice, _, _| {
-        (if dice.random_bool(0.4) { 250.0 } else { 100.0 }) * noise(dice, 0.1)
+    let share = share_called_faster(|rng, _, _| {
+        (if rng.random_bool(0.4) { 250.0 } else { 100.0 }) * noise(rng, 0.1)
     });
     assert!(share <= 0.01, "{share}");
 }
@@ -108,7 +108,7 @@ fn equal_bimodal_arms_are_called_faster_in_at_most_one_percent() {
 #[test]
 fn equal_drifting_arms_are_called_faster_in_at_most_one_percent() {
     for drift in [0.9_f64, 0.99, 1.01, 1.06] {
-        let share = share_called_faster(|dice, _, run| drift.powi(run as i32) * noise(dice, 0.02));
+        let share = share_called_faster(|rng, _, run| drift.powi(run as i32) * noise(rng, 0.02));
         assert!(share <= 0.01, "drift {drift}: {share}");
     }
 }
@@ -121,7 +121,7 @@ fn an_advantage_for_running_second_is_no_win() {
 
 #[test]
 fn a_true_gain_of_thirty_percent_is_found_in_at_least_ninety_percent() {
-    let share = share_called_faster(|dice, arm, _| [130.0, 100.0][arm.index()] * noise(dice, 0.05));
+    let share = share_called_faster(|rng, arm, _| [130.0, 100.0][arm.index()] * noise(rng, 0.05));
     assert!(share >= 0.9, "{share}");
 }
 
@@ -161,9 +161,9 @@ fn arms_that_both_time_out_prove_nothing() {
 
 #[test]
 fn a_race_that_runs_out_of_time_is_inconclusive() {
-    for most_runs in [0, 10] {
-        let race = prove(&mut Script { most_runs, ..steady(200.0, 100.0) }, 1);
-        assert_eq!((race.verdict, race.pairs.len()), (Verdict::Inconclusive, most_runs / 2));
+    for max_runs in [0, 10] {
+        let race = prove(&mut Script { max_runs, ..steady(200.0, 100.0) }, 1);
+        assert_eq!((race.verdict, race.pairs.len()), (Verdict::Inconclusive, max_runs / 2));
     }
 }
 
@@ -190,8 +190,8 @@ fn warming_runs_until_the_footprint_settles() {
 
 #[test]
 fn a_noisy_machine_gets_more_pairs_and_a_short_race_keeps_its_verdict() {
-    let raced = |most_runs| {
-        let mut script = Script { most_runs, ..steady(100.0, 50.0) };
+    let raced = |max_runs| {
+        let mut script = Script { max_runs, ..steady(100.0, 50.0) };
         let rules = Rules { least_pairs: calibration::least_pairs(0.3), ..RULES };
         let warmed = warm(waive_verification(&mut script)).unwrap();
         let race = race(warmed, rules, &mut StdRng::seed_from_u64(0)).unwrap();
@@ -218,17 +218,17 @@ fn a_slowdown_must_pass_both_parts_of_the_tolerance() {
 
 #[test]
 fn lack_of_time_lets_off_only_a_candidate_that_looks_innocent() {
-    let hurried = |candidate| held(Script { most_runs: 0, ..steady(100.0, candidate) }, 0.001);
+    let hurried = |candidate| held(Script { max_runs: 0, ..steady(100.0, candidate) }, 0.001);
     assert_eq!(hurried(100.0).pairs.len(), 5);
     assert_eq!((hurried(150.0).verdict, hurried(150.0).pairs.len()), (Verdict::Slower, 12));
 }
 
 #[test]
 fn an_arm_at_the_edge_of_the_tolerance_is_called_slower_no_more_often_than_stated() {
-    let mut dice = StdRng::seed_from_u64(7);
+    let mut rng = StdRng::seed_from_u64(7);
     let mut slower = |factor: f64| {
         let is_slower = |_: &u32| {
-            let time = |arm: Arm, _| [100.0, 100.0 * factor][arm.index()] * noise(&mut dice, 0.1);
+            let time = |arm: Arm, _| [100.0, 100.0 * factor][arm.index()] * noise(&mut rng, 0.1);
             held(script(time), 0.02).verdict == Verdict::Slower
         };
         (0..2000).filter(is_slower).count()

@@ -6,11 +6,11 @@ mod cause;
 pub mod cost;
 pub mod counts;
 pub mod driven;
-mod judge;
-mod locker;
+mod lock_writer;
 mod schedule;
 mod scorecard;
 mod search;
+mod statement;
 #[cfg(test)]
 mod tests;
 mod workload;

@@ -11,60 +11,65 @@ use planwright_model::statement::Statement;
 use planwright_proof::Options;
 use planwright_proof::options::{Deadlines, from_ms, ms};
 
-/// A search and its proof take about this many runs of the default, and this much beside.
+/// A search and its proof take about this many runs of the default, and this much beside. Guesses.
 const RUNS_NEEDED: f64 = 50.0;
 const FIXED_MS: f64 = 1000.0;
-/// They never take less.
+/// They never take less: a race alone has sixteen runs, and the rows and the warm-up come first.
 const RUNS_AT_LEAST: f64 = 24.0;
-/// The share of the time that goes into a first look at every statement.
+/// The share of the time that goes into a first run of every statement. A guess.
 const SURVEY_SHARE: f64 = 0.05;
-/// How much longer a statement is taken to run than a look that was cut off.
-const UNSEEN: f64 = 3.0;
+/// A first run that was cut off is taken to need this multiple of its limit. A guess.
+const CUT_OFF_FACTOR: f64 = 3.0;
+/// Of a statement's time, the share for its search. The proof takes what it needs.
+const SEARCH_SHARE: f64 = 0.5;
+/// The share of the time that goes by calls. The rest ignores them, so that a rare statement gets some.
+const CALLS_SHARE: f64 = 0.5;
 
-/// The first look at a statement.
+/// A short run of a statement's default plan, to schedule it by.
 #[derive(Default)]
-pub(crate) struct Glance {
+pub(crate) struct FirstRun {
     pub default_ms: f64,
     was_cut_off: bool,
     pub executions: u32,
-    /// What must not be run into a second time.
-    pub setback: Option<BackendError>,
+    /// One that a second run would only repeat.
+    pub error: Option<BackendError>,
 }
 
-impl Glance {
+impl FirstRun {
     /// `waiting` statements share the time.
-    pub fn at(
+    pub fn take(
         backend: &mut dyn Backend,
         statement: &Statement,
         waiting: usize,
         options: Options,
-    ) -> Result<Glance, BackendError> {
-        let mut glance = Glance::default();
+    ) -> Result<FirstRun, BackendError> {
+        let mut first_run = FirstRun::default();
         // There is nothing to share if each could run into the timeout again and again.
-        let is_plenty = ms(options.time) >= waiting as f64 * RUNS_AT_LEAST * ms(options.timeout);
-        if waiting > 1 && !is_plenty && statement.defect.is_none() {
+        let is_ample = ms(options.time) >= waiting as f64 * RUNS_AT_LEAST * ms(options.timeout);
+        if waiting > 1 && !is_ample && statement.defect.is_none() {
             let allowed = options.time.mul_f64(SURVEY_SHARE / waiting as f64);
-            glance.look(backend, statement, allowed.min(options.timeout))?;
+            first_run.run(backend, statement, allowed.min(options.timeout))?;
         }
-        Ok(glance)
+        Ok(first_run)
     }
 
-    /// Whether the time left is enough for a proof. It looks again where the first look cannot tell.
+    /// Whether the time left is enough for a proof. Runs again if the first run was cut off too soon.
     pub fn is_provable(
         &mut self,
         backend: &mut dyn Backend,
         statement: &Statement,
-        (left, timeout): (Duration, Duration),
+        left: Duration,
+        timeout: Duration,
     ) -> Result<bool, BackendError> {
         let longest = left.div_f64(RUNS_AT_LEAST);
-        if self.was_cut_off && longest < timeout && self.default_ms < UNSEEN * ms(longest) {
-            self.look(backend, statement, longest)?;
+        if self.was_cut_off && longest < timeout && self.default_ms < CUT_OFF_FACTOR * ms(longest) {
+            self.run(backend, statement, longest)?;
         }
         Ok(self.default_ms.min(ms(timeout)) <= ms(longest))
     }
 
     /// `allowed` is for all of the samples together.
-    fn look(
+    fn run(
         &mut self,
         backend: &mut dyn Backend,
         statement: &Statement,
@@ -72,13 +77,15 @@ impl Glance {
     ) -> Result<(), BackendError> {
         (self.default_ms, self.was_cut_off) = (0.0, false);
         let variant = Variant::as_written(statement);
-        let looked = backend.open(statement).and_then(|mut session| {
+        let ran = backend.open(statement).and_then(|mut session| {
             let mut ended = Ok(());
             for sample in &statement.samples {
                 let limit = allowed.saturating_sub(from_ms(self.default_ms));
                 match session.time(&variant, sample, limit) {
                     Ok(Some(time)) => self.default_ms += ms(time),
-                    Ok(None) => (self.default_ms, self.was_cut_off) = (UNSEEN * ms(allowed), true),
+                    Ok(None) => {
+                        (self.default_ms, self.was_cut_off) = (CUT_OFF_FACTOR * ms(allowed), true)
+                    }
                     Err(error) => ended = Err(error),
                 }
                 if self.was_cut_off || ended.is_err() {
@@ -88,11 +95,11 @@ impl Glance {
             self.executions += session.executions();
             ended
         });
-        match looked {
+        match ran {
             // The statement's own turn words the error better.
             Ok(()) | Err(BackendError::Rejected { .. }) => {}
             Err(error @ (BackendError::Refused(_) | BackendError::Obstructed(_))) => {
-                self.setback = Some(error);
+                self.error = Some(error);
             }
             Err(fatal) => return Err(fatal),
         }
@@ -108,7 +115,7 @@ pub(crate) struct Waiting {
     pub default_ms: f64,
     /// How often the application runs it.
     pub weight: f64,
-    pub was_put_off: bool,
+    pub was_deferred: bool,
 }
 
 impl Waiting {
@@ -125,8 +132,9 @@ pub(crate) struct Schedule {
     end: Instant,
     clock: &'static dyn Clock,
     waiting: VecDeque<Waiting>,
-    /// Of the worth and the needs of those that wait.
-    sums: [f64; 2],
+    /// Both are sums over those that wait.
+    worth: f64,
+    needed_ms: f64,
 }
 
 impl Schedule {
@@ -137,27 +145,29 @@ impl Schedule {
             let cost = |it: &Waiting| it.weight * it.default_ms;
             waiting.sort_by(|a, b| cost(b).total_cmp(&cost(a)));
         }
-        let sums = [Waiting::worth, Waiting::needed_ms].map(|of| waiting.iter().map(of).sum());
-        Schedule { end, clock, sums, waiting: waiting.into() }
+        let [worth, needed_ms] =
+            [Waiting::worth, Waiting::needed_ms].map(|of| waiting.iter().map(of).sum());
+        Schedule { end, clock, worth, needed_ms, waiting: waiting.into() }
     }
 
     /// Sends the statement to the back, unless it has been there or is the last.
-    pub fn put_off(&mut self, turn: Waiting) -> bool {
-        let can_wait = !turn.was_put_off && !self.waiting.is_empty();
+    pub fn defer(&mut self, turn: Waiting) -> bool {
+        let can_wait = !turn.was_deferred && !self.waiting.is_empty();
         if can_wait {
-            self.sums = [self.sums[0] + turn.worth(), self.sums[1] + turn.needed_ms()];
-            self.waiting.push_back(Waiting { was_put_off: true, ..turn });
+            self.worth += turn.worth();
+            self.needed_ms += turn.needed_ms();
+            self.waiting.push_back(Waiting { was_deferred: true, ..turn });
         }
         can_wait
     }
 
     fn share(&mut self, turn: &Waiting, left: Duration) -> Duration {
-        // Half is shared without regard to calls, so that a rare statement is not left with nothing.
-        let parts = [turn.worth(), turn.needed_ms()].into_iter().zip(&mut self.sums);
-        let parts = parts.map(|(own, sum)| {
+        let take = |own: f64, sum: &mut f64| {
             own / std::mem::replace(sum, *sum - own).max(own).max(f64::MIN_POSITIVE)
-        });
-        let fair = ms(left) * parts.sum::<f64>() / 2.0;
+        };
+        let by_calls = CALLS_SHARE * take(turn.worth(), &mut self.worth);
+        let by_need = (1.0 - CALLS_SHARE) * take(turn.needed_ms(), &mut self.needed_ms);
+        let fair = ms(left) * (by_calls + by_need);
         // Too little time for a proof is worth nothing, so a short share is topped up.
         from_ms(fair.max(turn.needed_ms())).min(left)
     }
@@ -166,27 +176,34 @@ impl Schedule {
 impl Iterator for Schedule {
     type Item = (Waiting, Deadlines);
 
-    /// The search gets half of the statement's share. The proof takes what it needs.
     fn next(&mut self) -> Option<(Waiting, Deadlines)> {
         let (turn, now) = (self.waiting.pop_front()?, self.clock.now());
         let share = self.share(&turn, self.end.saturating_duration_since(now));
-        Some((turn, Deadlines { search: now + share / 2, workload: self.end, clock: self.clock }))
+        Some((
+            turn,
+            Deadlines {
+                search: now + share.mul_f64(SEARCH_SHARE),
+                workload: self.end,
+                clock: self.clock,
+            },
+        ))
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use planwright_model::clock::SystemClock;
+    use planwright_scripted::FakeClock;
 
     use super::*;
 
     fn waiting(at: usize, default_ms: f64, weight: f64) -> Waiting {
-        Waiting { at, default_ms, weight, was_put_off: false }
+        Waiting { at, default_ms, weight, was_deferred: false }
     }
 
     fn schedule(seconds: u64, first_weight: f64) -> Schedule {
         let all = [waiting(0, 10.0, first_weight), waiting(1, 2000.0, 1.0), waiting(2, 100.0, 1.0)];
-        Schedule::new(all.into(), Instant::now() + Duration::from_secs(seconds), &SystemClock)
+        let clock = FakeClock::start();
+        Schedule::new(all.into(), clock.now() + Duration::from_secs(seconds), clock)
     }
 
     fn order(schedule: Schedule) -> Vec<usize> {
@@ -201,11 +218,11 @@ mod tests {
     }
 
     #[test]
-    fn a_statement_is_put_off_once() {
+    fn a_statement_is_deferred_once() {
         let mut schedule = schedule(100, 1.0);
         let (first, _) = schedule.next().unwrap();
-        assert!(schedule.put_off(first));
-        assert!(!schedule.put_off(Waiting { was_put_off: true, ..first }));
+        assert!(schedule.defer(first));
+        assert!(!schedule.defer(Waiting { was_deferred: true, ..first }));
         assert_eq!(order(schedule), [2, 0, 1]);
     }
 

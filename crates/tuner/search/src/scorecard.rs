@@ -10,9 +10,11 @@ use planwright_proof::{Stage, TuneError, Watcher};
 use planwright_store::{Entry, Outcome};
 use rand::seq::SliceRandom;
 
+/// A median of five ignores two disturbed runs.
 const ROUNDS: usize = 5;
 /// A statement has regressed if it takes this multiple of its time, and this much more.
-const REGRESSION: (f64, f64) = (1.1, 1.0);
+const REGRESSION_FACTOR: f64 = 1.1;
+const REGRESSION_MS: f64 = 1.0;
 
 /// One statement, as the mean over its samples.
 #[derive(Debug, Clone)]
@@ -125,8 +127,9 @@ fn time_again(
         Variant::as_written(&outcome.statement).with_generic(entry.evidence.generic),
         entry.variant(),
     ];
-    let (mut total_ms, mut comparisons) = ([0.0; 2], Vec::new());
-    for sample in &outcome.statement.samples {
+    let (samples, mut comparisons) = (&outcome.statement.samples, Vec::new());
+    (score.default_ms, score.tuned_ms) = (0.0, 0.0);
+    for sample in samples {
         let compared = compare(&mut *session, arms.each_ref(), sample, timeout)?;
         comparisons.push(compared.ok().map(|compared| compared.difference.is_none()));
         let (mut runs, mut order) = ([Vec::new(), Vec::new()], [0, 1]);
@@ -136,12 +139,11 @@ fn time_again(
                 runs[arm].push(ms(session.time(&arms[arm], sample, timeout)?.unwrap_or(timeout)));
             }
         }
-        let times_ms = runs.map(|runs| median(runs).unwrap_or(0.0));
-        score.has_regressed |= times_ms[1] > REGRESSION.0 * times_ms[0] + REGRESSION.1;
-        total_ms = [total_ms[0] + times_ms[0], total_ms[1] + times_ms[1]];
+        let [default_ms, tuned_ms] = runs.map(|runs| median(runs).unwrap_or(0.0));
+        score.has_regressed |= tuned_ms > REGRESSION_FACTOR * default_ms + REGRESSION_MS;
+        score.default_ms += default_ms / samples.len() as f64;
+        score.tuned_ms += tuned_ms / samples.len() as f64;
     }
-    [score.default_ms, score.tuned_ms] =
-        total_ms.map(|sum| sum / outcome.statement.samples.len() as f64);
     score.same_rows = match comparisons.contains(&Some(false)) {
         true => Some(false),
         false => comparisons.into_iter().min().flatten(),

@@ -15,9 +15,9 @@ use planwright_store::{Event, LockFile, Outcome, RunFolder, Status, Task, ValueC
 
 use crate::Credit;
 use crate::driven::{Driver, Proposers};
-use crate::judge::{Judgement, conclude_early, judge};
-use crate::locker::Locker;
-use crate::schedule::{Glance, Schedule, Waiting};
+use crate::lock_writer::LockWriter;
+use crate::schedule::{FirstRun, Schedule, Waiting};
+use crate::statement::{Conclusion, Turn, conclude_early, tune_statement};
 
 #[derive(Default)]
 pub struct Report {
@@ -42,13 +42,13 @@ pub fn tune_with(
     let environment = backend.environment().clone();
     let (mut outcomes, mut proposers) = (BTreeMap::new(), Proposers::new(driver));
     let tasks = proposers.own_tasks(task_names(statements, &environment, options));
-    let mut locker = Locker::new(lock_file, options.clock);
+    let mut lock_writer = LockWriter::new(lock_file, options.clock);
     let mut run = || -> Result<(), TuneError> {
         let lock = lock_file.prepare()?;
         let options = options.calibrated(&lock, &environment);
         let mut finish = |at: usize, outcome: Outcome, resumed, watcher: &mut dyn Watcher| {
             // After the journal, so that a run killed in between still locks it when resumed.
-            locker.add(options.lockable(&outcome))?;
+            lock_writer.add(options.lockable(&outcome))?;
             watcher.finished(&outcome, resumed);
             outcomes.insert(at, outcome);
             Ok::<_, TuneError>(())
@@ -68,34 +68,36 @@ pub fn tune_with(
             }
         }
         folder.begin(listed)?;
-        let mut glances = HashMap::new();
+        let mut first_runs = HashMap::new();
         for &at in waiting.iter().take_while(|_| options.clock.now() < end) {
             watcher.stage(&statements[at], Stage::Surveying);
-            glances.insert(at, Glance::at(backend, &statements[at], waiting.len(), options)?);
+            let first_run = FirstRun::take(backend, &statements[at], waiting.len(), options)?;
+            first_runs.insert(at, first_run);
         }
         let in_line = |at: usize| Waiting {
             at,
-            default_ms: glances.get(&at).map_or(0.0, |it: &Glance| it.default_ms),
+            default_ms: first_runs.get(&at).map_or(0.0, |it: &FirstRun| it.default_ms),
             weight: statements[at].traffic.weight(),
-            was_put_off: false,
+            was_deferred: false,
         };
         let mut schedule =
             Schedule::new(waiting.into_iter().map(in_line).collect(), end, options.clock);
         while let Some((turn, deadlines)) = schedule.next() {
             let (at, statement) = (turn.at, &statements[turn.at]);
-            let (glance, left) = (glances.entry(at).or_default(), deadlines.time_left());
-            if !turn.was_put_off
-                && !glance.is_provable(backend, statement, (left, options.timeout))?
-                && schedule.put_off(turn)
+            let (first_run, left) = (first_runs.entry(at).or_default(), deadlines.time_left());
+            if !turn.was_deferred
+                && !first_run.is_provable(backend, statement, left, options.timeout)?
+                && schedule.defer(turn)
             {
                 continue;
             }
             let locked = lock.find(&environment, &statement.key());
             let mut journal = Journal { statement, task: &tasks[at], folder, watcher };
-            let turn = (deadlines, glances.remove(&at).unwrap_or_default());
-            let Judgement { outcome, lock_does_harm } = match defective(statement) {
-                Some(outcome) => Judgement { outcome, lock_does_harm: false },
-                None => judge(backend, &mut journal, locked, options, turn, &mut proposers)?,
+            let first_run = first_runs.remove(&at).unwrap_or_default();
+            let turn = Turn { locked, deadlines, first_run };
+            let Conclusion { outcome, lock_does_harm } = match defective(statement) {
+                Some(outcome) => Conclusion { outcome, lock_does_harm: false },
+                None => tune_statement(backend, &mut journal, turn, options, &mut proposers)?,
             };
             if let Some(old) = locked.filter(|_| lock_does_harm) {
                 let mut marked = old.clone();
@@ -108,13 +110,9 @@ pub fn tune_with(
         Ok(())
     };
     let stopped = run().err();
-    let stopped = locker.write().err().map(TuneError::from).or(stopped);
+    let stopped = lock_writer.write().err().map(TuneError::from).or(stopped);
     let stopped = stopped.or(folder.end().err().map(TuneError::from));
-    Report {
-        outcomes: outcomes.into_values().collect(),
-        stopped,
-        credits: proposers.experience.credits,
-    }
+    Report { outcomes: outcomes.into_values().collect(), stopped, credits: proposers.state.credits }
 }
 
 /// Checks and plans each statement. Runs none, and stores nothing.
@@ -141,12 +139,12 @@ pub fn dry_run(
 /// them all.
 fn with_pooled_samples(statements: &[Statement]) -> Vec<Statement> {
     let sound = statements.iter().filter(|statement| statement.defect.is_none());
-    let twins = sound.into_group_map_by(|statement| statement_key(&statement.sql));
+    let duplicates = sound.into_group_map_by(|statement| statement_key(&statement.sql));
     let pooled = |statement: &Statement| {
-        let twins = twins.get(&statement_key(&statement.sql)).into_iter().flatten();
-        let samples = twins.clone().flat_map(|twin| &twin.samples).unique().cloned().collect();
+        let duplicates = duplicates.get(&statement_key(&statement.sql)).into_iter().flatten();
+        let samples = duplicates.clone().flat_map(|it| &it.samples).unique().cloned().collect();
         let samples = if statement.defect.is_none() { samples } else { statement.samples.clone() };
-        let sent = twins.map(|twin| twin.traffic.sent).fold(statement.traffic.sent, Sent::and);
+        let sent = duplicates.map(|it| it.traffic.sent).fold(statement.traffic.sent, Sent::and);
         let traffic = Traffic { sent, ..statement.traffic.clone() };
         Statement { samples, traffic, ..statement.clone() }
     };

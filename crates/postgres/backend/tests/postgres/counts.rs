@@ -13,8 +13,8 @@ use planwright_postgres::{Config, Postgres};
 use planwright_postgres_client::{Connection, Target};
 use planwright_proof::episode::{DEFAULT, Episode, Unwatched, alone};
 use planwright_proof::options::Options;
-use planwright_search::cost::Tally;
-use planwright_search::counts::{Count, Counts, KeyCache, Shape, SharedCounts, set_of};
+use planwright_search::cost::PlanCost;
+use planwright_search::counts::{Count, Counts, KeyCache, QueryGraph, SharedCounts, set_of};
 use planwright_testbed::{Database, Server};
 
 static DB: LazyLock<Database> = LazyLock::new(|| {
@@ -57,10 +57,10 @@ fn with_counts<T>(
         // As if it were slow enough for reading to pay.
         episode.defaults[0].1 = if reads_keys { 1000.0 } else { 0.0 };
         let facts = episode.session.join_facts(&statement.samples[0]).unwrap();
-        let shape = Shape::new(episode.analysis().graph.clone(), facts);
-        let read = KeyCache::default().read_all(episode, &shape.facts).unwrap();
+        let query = QueryGraph::new(episode.analysis().graph.clone(), facts);
+        let read = KeyCache::default().read_all(episode, &query.facts).unwrap();
         let default = episode.trials()[DEFAULT].planned.plan().clone();
-        look(&mut Counts::new(shape, read, &default, shared), episode)
+        look(&mut Counts::new(query, read, &default, shared), episode)
     };
     alone(&mut server, statement, options, &mut Unwatched, work).unwrap()
 }
@@ -72,11 +72,14 @@ fn plan(episode: &mut Episode, hint: &str) -> Plan {
 }
 
 fn count(counts: &mut Counts, names: &str) -> Count {
-    counts.of(set_of(&counts.shape.graph.set(&names.split(' ').collect_vec())).unwrap())
+    counts.of(set_of(&counts.query.graph.set(&names.split(' ').collect_vec())).unwrap())
 }
 
 fn truly(from: &str) -> Count {
-    Count { rows: DB.sql(&format!("SELECT count(*) FROM {from}")).parse().unwrap(), doubt: 0.0 }
+    Count {
+        rows: DB.sql(&format!("SELECT count(*) FROM {from}")).parse().unwrap(),
+        log_std_error: 0.0,
+    }
 }
 
 #[test]
@@ -114,7 +117,7 @@ fn a_run_gives_true_counts_whatever_its_loops_and_workers() {
                 let (found, true_rows) = (count(counts, names), truly(from).rows);
                 // The server rounds each worker's rows.
                 assert!(
-                    found.doubt == 0.0 && (found.rows - true_rows).abs() < 3.0,
+                    found.log_std_error == 0.0 && (found.rows - true_rows).abs() < 3.0,
                     "{hint}: {names}"
                 );
             }
@@ -157,8 +160,9 @@ fn growth_hurts_a_loop_over_all_pairs_more_than_a_hash_join() {
     let sql = "SELECT count(*) FROM a JOIN b USING (k) WHERE a.x = 1 AND b.x = 1";
     with_counts(sql, true, &mut SharedCounts::default(), |counts, episode| {
         let [hashed, looped] = ["HashJoin(a b)", "NestLoop(a b)"].map(|hint| {
-            let (plan, prices) = (plan(episode, hint), counts.shape.facts.prices);
-            Tally::of(&plan, counts, 10.0).ms(&prices) / Tally::of(&plan, counts, 1.0).ms(&prices)
+            let (plan, prices) = (plan(episode, hint), counts.query.facts.prices);
+            PlanCost::of(&plan, counts, 10.0).ms(&prices)
+                / PlanCost::of(&plan, counts, 1.0).ms(&prices)
         });
         assert!(hashed < 15.0 && looped > 50.0, "{hashed} and {looped}");
     });

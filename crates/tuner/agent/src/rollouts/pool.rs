@@ -8,7 +8,7 @@ use planwright_base::problem::Problem;
 use planwright_model::backend::{Backend, BackendError};
 use planwright_model::statement::Statement;
 use planwright_proof::{Options, STACK_BYTES, TuneError};
-use planwright_search::driven::{DrivenEpisode, practise};
+use planwright_search::driven::{DrivenEpisode, training_episode};
 
 /// Opens one more connection to a database.
 pub type Connect = Arc<dyn Fn() -> Result<Box<dyn Backend>, Problem> + Send + Sync>;
@@ -125,7 +125,7 @@ fn host(connect: &Connect, lease: &Mutex<()>, options: Options, orders: Receiver
         let connected = kept.take().map_or_else(|| connect(), Ok);
         let ended =
             connected.map_err(|it| BackendError::Unavailable(it).into()).and_then(|backend| {
-                practise(&mut **kept.insert(backend), &statement, options, |episode| {
+                training_episode(&mut **kept.insert(backend), &statement, options, |episode| {
                     drop(measuring_default);
                     let _ = opened.send(Ok(()));
                     for job in jobs {

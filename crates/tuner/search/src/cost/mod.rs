@@ -1,10 +1,11 @@
-//! How long a plan will take: its work, counted, at prices fitted to this server.
+//! The cost model: a plan's work, counted, at prices fitted to this server.
 
-mod belief;
+mod model;
+mod node_sets;
 pub mod operators;
-mod place;
+mod plan_cost;
 mod regression;
-mod tally;
 
-pub use self::belief::{Belief, PriceFit, Priced};
-pub use self::tally::Tally;
+pub use self::model::{MIN_MS, PriceFit, Priced, TimeModel};
+pub use self::plan_cost::PlanCost;
+pub use self::regression::Normal;

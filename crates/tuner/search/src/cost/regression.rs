@@ -3,8 +3,8 @@
 use std::f64::consts::PI;
 use std::fmt;
 
-/// The places of some effects, with how strongly each bears on an outcome.
-pub type Loadings = Vec<(usize, f64)>;
+/// A sparse feature vector: the index of each effect, with its weight in an outcome.
+pub type Features = Vec<(usize, f64)>;
 
 /// With this, the logistic function is within 0.01 of the normal distribution.
 const LOGISTIC: f64 = 1.702;
@@ -12,6 +12,7 @@ const LOGISTIC: f64 = 1.702;
 #[derive(Debug, Clone, Copy)]
 pub enum Outcome {
     Exactly(f64),
+    /// A censored observation.
     AtLeast(f64),
 }
 
@@ -22,9 +23,9 @@ pub struct Normal {
 }
 
 impl Normal {
-    /// The mean of how far a draw falls below `bar`, counting 0 where it does not.
-    pub fn expected_shortfall(self, bar: f64) -> f64 {
-        let z = LOGISTIC * (bar - self.mean) / self.deviation;
+    /// Expected improvement: the mean of how far a draw falls below `best`, or 0 if it does not.
+    pub fn expected_improvement(self, best: f64) -> f64 {
+        let z = LOGISTIC * (best - self.mean) / self.deviation;
         self.deviation / LOGISTIC * (z.max(0.0) + (-z.abs()).exp().ln_1p())
     }
 }
@@ -43,8 +44,8 @@ pub struct Regression {
     learnt: Vec<Vec<f64>>,
 }
 
-fn dot(effects: &[f64], loadings: &Loadings) -> f64 {
-    loadings.iter().map(|&(at, loading)| effects.get(at).unwrap_or(&0.0) * loading).sum()
+fn dot(effects: &[f64], features: &Features) -> f64 {
+    features.iter().map(|&(at, weight)| effects.get(at).unwrap_or(&0.0) * weight).sum()
 }
 
 impl Regression {
@@ -56,18 +57,18 @@ impl Regression {
         self.means.get(at).copied().unwrap_or(0.0)
     }
 
-    /// No two loadings may have the same place.
-    pub fn predict(&self, loadings: &Loadings, noise: f64) -> Normal {
-        let prior: f64 = loadings.iter().map(|(_, loading)| loading * loading).sum();
-        let explained: f64 = self.learnt.iter().map(|it| dot(it, loadings).powi(2)).sum();
+    /// No two loadings may have the same index.
+    pub fn predict(&self, features: &Features, noise: f64) -> Normal {
+        let prior: f64 = features.iter().map(|(_, weight)| weight * weight).sum();
+        let explained: f64 = self.learnt.iter().map(|it| dot(it, features).powi(2)).sum();
         let deviation = (prior - explained).max(0.0).sqrt().hypot(noise);
-        Normal { mean: dot(&self.means, loadings), deviation }
+        Normal { mean: dot(&self.means, features), deviation }
     }
 
-    /// Gives by how many standard deviations the outcome was a surprise.
-    pub fn observe(&mut self, loadings: &Loadings, noise: f64, outcome: Outcome) -> f64 {
-        let Normal { mean, deviation } = self.predict(loadings, noise);
-        let (surprise, certainty) = match outcome {
+    /// Gives the outcome's z-score under the earlier fit.
+    pub fn observe(&mut self, features: &Features, noise: f64, outcome: Outcome) -> f64 {
+        let Normal { mean, deviation } = self.predict(features, noise);
+        let (z_score, certainty) = match outcome {
             Outcome::Exactly(value) => ((value - mean) / deviation, 1.0),
             Outcome::AtLeast(bound) => {
                 let z = (bound - mean) / deviation;
@@ -75,24 +76,24 @@ impl Regression {
                 (above, (above * (above - z)).clamp(0.0, 1.0))
             }
         };
-        let size = loadings.iter().map(|(at, _)| at + 1).fold(self.means.len(), usize::max);
+        let size = features.iter().map(|(at, _)| at + 1).fold(self.means.len(), usize::max);
         self.means.resize(size, 0.0);
         let mut gain = vec![0.0; size];
-        loadings.iter().for_each(|&(at, loading)| gain[at] = loading);
+        features.iter().for_each(|&(at, weight)| gain[at] = weight);
         for earlier in &self.learnt {
-            let overlap = dot(earlier, loadings);
+            let overlap = dot(earlier, features);
             gain.iter_mut().zip(earlier).for_each(|(gain, it)| *gain -= overlap * it);
         }
         for (mean, gain) in self.means.iter_mut().zip(&mut gain) {
-            *mean += *gain * surprise / deviation;
+            *mean += *gain * z_score / deviation;
             *gain *= certainty.sqrt() / deviation;
         }
         self.learnt.push(gain);
-        surprise
+        z_score
     }
 }
 
-/// About the mean of a standard normal, given that it is above `z`.
+/// Approximates the inverse Mills ratio: the mean of a standard normal, given that it is above `z`.
 fn mean_above(z: f64) -> f64 {
     match z {
         0.0.. => (z + (z * z + 8.0 / PI).sqrt()) / 2.0,

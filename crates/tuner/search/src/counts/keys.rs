@@ -1,7 +1,7 @@
 //! Rows reduced to their join keys, and joins of them that count without running the statement.
 //!
 //! Equal rows are kept once, with a weight, so a join of a billion rows may take a few thousand
-//! steps. A result with too many distinct rows is thinned to a weighted sample.
+//! steps. A result with too many distinct rows is reduced to a weighted sample.
 
 use std::hash::{BuildHasher, Hash};
 use std::ops::Range;
@@ -13,6 +13,10 @@ use planwright_model::facts::AttachmentKind;
 /// A key is a hash of its text.
 pub type KeyValue = u32;
 pub const NULL: KeyValue = 0;
+
+/// The size of the bitmap that counts distinct keys, which keeps its error near 1%.
+const BITS_PER_ROW: usize = 16;
+const MIN_BITS: usize = 4096;
 
 /// The same in every run, so that the same data gets the same proposals.
 pub fn stable_hash(value: impl Hash) -> u64 {
@@ -31,7 +35,7 @@ pub struct KeyRows {
     keys: Vec<KeyValue>,
     weights: Vec<f64>,
     /// The rows that one sampled row stands for; 0 if all were counted.
-    pub grain: f64,
+    pub sample_weight: f64,
 }
 
 #[derive(Default)]
@@ -55,10 +59,10 @@ impl Builder {
         weights[place as usize] += weight;
     }
 
-    pub fn finish(mut self, grain: f64) -> KeyRows {
+    pub fn finish(mut self, sample_weight: f64) -> KeyRows {
         self.rows.keys.shrink_to_fit();
         self.rows.weights.shrink_to_fit();
-        KeyRows { grain, ..self.rows }
+        KeyRows { sample_weight, ..self.rows }
     }
 }
 
@@ -72,9 +76,10 @@ impl KeyRows {
     }
 
     /// The share of rows with a value in the column, and about how many distinct values.
-    pub fn spread(&self, column: usize) -> (f64, f64) {
-        // Keys are hashes, so the share of bits that they leave unset gives their number.
-        let mut bits = vec![0_u64; (self.len() / 4).next_power_of_two().max(64)];
+    pub fn key_statistics(&self, column: usize) -> (f64, f64) {
+        // Linear counting: keys are hashes, so the share of bits that they leave unset gives their number.
+        let words = (self.len() * BITS_PER_ROW / 64).max(MIN_BITS / 64);
+        let mut bits = vec![0_u64; words.next_power_of_two()];
         let (mask, mut weight) = (64 * bits.len() - 1, 0.0);
         for row in (0..self.len()).filter(|&row| self.key(row, column) != NULL) {
             let bit = self.key(row, column) as usize & mask;
@@ -106,15 +111,14 @@ pub struct Index {
 
 impl Index {
     pub fn new(of: &KeyRows, columns: &[usize]) -> Index {
-        let keyed =
-            (0..of.len()).filter_map(|row| Some((of.joined_key(row, columns)?, row as u32)));
+        let keys = (0..of.len()).filter_map(|row| Some((of.joined_key(row, columns)?, row as u32)));
         let mut index = Index {
             places: HashMap::with_capacity(of.len() / 2),
             rows: Vec::new(),
             weight_before: vec![0.0],
         };
         let mut weight = 0.0;
-        for (place, (key, row)) in (0..).zip(keyed.sorted_unstable()) {
+        for (place, (key, row)) in (0..).zip(keys.sorted_unstable()) {
             index.places.entry(key).or_insert(place..place).end += 1;
             index.rows.push(row);
             weight += of.weights[row as usize];
@@ -134,9 +138,9 @@ pub enum Column {
     Right(usize),
 }
 
-/// A join of up to `whole` pairs of rows is kept whole, and a larger one as a sample.
+/// A join of up to `whole` pairs of rows is kept whole, and a larger one as `sample` rows.
 #[derive(Clone, Copy)]
-pub struct Room {
+pub struct RowLimits {
     pub whole: usize,
     pub sample: usize,
 }
@@ -146,11 +150,19 @@ pub struct Matches<'a> {
     left: &'a KeyRows,
     right: &'a KeyRows,
     index: &'a Index,
-    /// A left row, its partners' places, and the rows that it gives.
-    found: Vec<(usize, Range<u32>, f64)>,
+    found: Vec<Match>,
     pub total: f64,
     /// Of the total, relative to its square.
     pub variance: f64,
+}
+
+struct Match {
+    /// On the left.
+    row: usize,
+    /// Of its partners, in the index.
+    places: Range<u32>,
+    /// The rows that it gives.
+    weight: f64,
 }
 
 impl<'a> Matches<'a> {
@@ -170,18 +182,18 @@ impl<'a> Matches<'a> {
             };
             total += weight * partners;
             squares += weight * partners * partners;
-            found.push((row, places, weight * partners));
+            found.push(Match { row, places, weight: weight * partners });
         }
-        let variance = match left.grain + right.grain {
+        let variance = match left.sample_weight + right.sample_weight {
             0.0 => 0.0,
             _ if total == 0.0 => f64::INFINITY,
-            _ => left.grain * squares / (total * total) + right.grain / total,
+            _ => left.sample_weight * squares / (total * total) + right.sample_weight / total,
         };
         Matches { left, right, index, found, total, variance }
     }
 
     /// The joined rows, with these columns, and the steps that making them took.
-    pub fn rows(&self, columns: &[Column], room: Room) -> (KeyRows, usize) {
+    pub fn rows(&self, columns: &[Column], limits: RowLimits) -> (KeyRows, usize) {
         let Matches { left, right, index, found, total, variance } = self;
         let mut built = Builder::new(columns.len());
         let mut add = |row: usize, place: Option<usize>, weight: f64| {
@@ -199,12 +211,15 @@ impl<'a> Matches<'a> {
             true => places.start as usize..places.end as usize,
             false => 0..0,
         };
-        let pairs: usize = found.iter().map(|(_, places, _)| partners(places).len().max(1)).sum();
-        let step =
-            if pairs > room.whole.max(room.sample) { total / room.sample as f64 } else { 0.0 };
-        // A sample takes the row at every `step` of the running weight.
+        let pairs: usize = found.iter().map(|it| partners(&it.places).len().max(1)).sum();
+        let step = if pairs > limits.whole.max(limits.sample) {
+            total / limits.sample as f64
+        } else {
+            0.0
+        };
+        // Systematic sampling: take the row at every `step` of the running weight.
         let mut next = step / 2.0;
-        for (row, places, weight) in found {
+        for Match { row, places, weight } in found {
             let (places, own) = (partners(places), left.weights[*row]);
             let before = &index.weight_before[places.start..=places.end];
             if step > 0.0 {
@@ -221,10 +236,8 @@ impl<'a> Matches<'a> {
                 places.zip(weights).for_each(|(place, weight)| add(*row, Some(place), weight));
             }
         }
-        (
-            built.finish(if *total > 0.0 { variance * total + step } else { 0.0 }),
-            if step > 0.0 { room.sample } else { pairs },
-        )
+        let sample_weight = if *total > 0.0 { variance * total + step } else { 0.0 };
+        (built.finish(sample_weight), if step > 0.0 { limits.sample } else { pairs })
     }
 }
 
@@ -249,13 +262,14 @@ mod tests {
     }
 
     #[test]
-    fn a_thinned_join_still_counts_the_next_one_and_knows_that_it_is_a_sample() {
+    fn a_sampled_join_still_counts_the_next_one_and_knows_that_it_is_a_sample() {
         let skewed = || (1..=20_000).map(|n: u32| [1 + n.isqrt() % 50, n]);
         let (a, b, c) = (rows(skewed()), rows(skewed()), rows((1..=5000).map(|n| [n, n])));
         let (by_first, c_index) = (Index::new(&b, &[0]), Index::new(&c, &[0]));
         let first = Matches::find((&a, &[0]), (&b, &by_first), None);
         let count = |most| {
-            let (joined, _) = first.rows(&[Column::Right(1)], Room { whole: most, sample: most });
+            let (joined, _) =
+                first.rows(&[Column::Right(1)], RowLimits { whole: most, sample: most });
             let next = Matches::find((&joined, &[0]), (&c, &c_index), None);
             (next.total, next.variance)
         };

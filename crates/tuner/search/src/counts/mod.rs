@@ -4,9 +4,9 @@
 mod counting;
 mod keys;
 mod observed;
+mod query_graph;
 mod reading;
 mod selectivity;
-mod shape;
 
 use std::rc::Rc;
 
@@ -16,102 +16,110 @@ use planwright_plan::enumerate::Set;
 use planwright_plan::graph::RelationId;
 use planwright_plan::tree::Plan;
 
-use self::counting::{Allowance, Keyed};
+use self::counting::{Budget, JoinKeys};
 pub use self::keys::stable_hash;
 use self::keys::{Index, KeyRows};
-use self::observed::Seen;
+use self::observed::Observation;
 pub use self::observed::subject;
+pub use self::query_graph::{QueryGraph, links_in, set_of, sides_of};
 pub use self::reading::KeyCache;
 use self::selectivity::Selectivities;
-pub use self::shape::{Shape, set_of};
 
-const GUESS_DOUBT: f64 = 1.0;
-const MAX_ROWS: f64 = 1e30;
+/// An estimate is taken to be off by a factor of e, and a chain of them by e² at most. Guesses.
+const ESTIMATE_ERROR: f64 = 1.0;
+const MAX_ERROR: f64 = 2.0;
+/// A count that is within a factor of 1.5 is good enough to compare plans by. A guess.
+const KNOWN_ERROR: f64 = 0.4;
+/// Keeps products of row counts finite.
+pub const MAX_ROWS: f64 = 1e30;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Count {
     pub rows: f64,
     /// The standard error of the rows' logarithm.
-    pub doubt: f64,
+    pub log_std_error: f64,
 }
 
 impl Count {
     pub fn guessed(rows: f64) -> Count {
-        Count { rows, doubt: GUESS_DOUBT }
+        Count { rows, log_std_error: ESTIMATE_ERROR }
     }
 
-    pub fn cautious_rows(self) -> f64 {
-        self.rows * self.doubt.exp()
+    /// One standard error above the rows.
+    pub fn upper_rows(self) -> f64 {
+        self.rows * self.log_std_error.exp()
     }
 
     pub fn is_known(self) -> bool {
-        self.doubt < 0.4
+        self.log_std_error < KNOWN_ERROR
     }
 }
 
-/// How one key is spread over a join's rows.
+/// The distribution of one key in a join's rows.
 #[derive(Debug, Clone, Copy)]
-pub struct Spread {
+pub struct KeyStatistics {
     /// The share of rows in which it is not NULL.
-    pub valued: f64,
+    pub non_null_share: f64,
     pub distinct: f64,
 }
 
-/// What runs have shown, by [`Shape::identity`].
+/// What runs have shown, by [`QueryGraph::identity`].
 #[derive(Default)]
 pub struct SharedCounts(HashMap<u64, f64>);
 
 pub struct Counts<'k> {
-    pub shape: Rc<Shape>,
+    pub query: Rc<QueryGraph>,
     shared: &'k mut SharedCounts,
     read: Vec<Option<Rc<KeyRows>>>,
-    seen: HashMap<Set, Seen>,
+    seen: HashMap<Set, Observation>,
     selectivities: Selectivities,
-    found: HashMap<Set, (Count, Option<Keyed>)>,
+    found: HashMap<Set, (Count, Option<JoinKeys>)>,
     indexes: HashMap<(RelationId, Vec<usize>), Rc<Index>>,
-    spreads: HashMap<(Set, usize), Spread>,
-    allowance: Allowance,
-    /// The joins that were counted without a sample.
-    seeds: Vec<Set>,
+    statistics: HashMap<(Set, usize), KeyStatistics>,
+    budget: Budget,
+    /// Those that were counted without sampling.
+    exact_joins: Vec<Set>,
 }
 
 impl<'k> Counts<'k> {
     /// `read` has an entry for each relation, and `default` gives the planner's view.
     pub fn new(
-        shape: Shape,
+        query: QueryGraph,
         read: Vec<Option<Rc<KeyRows>>>,
         default: &Plan,
         shared: &'k mut SharedCounts,
     ) -> Counts<'k> {
         let mut counts = Counts {
-            selectivities: Selectivities::expected(&shape, default),
-            shape: Rc::new(shape),
+            selectivities: Selectivities::expected(&query, default),
+            query: Rc::new(query),
             shared,
             read,
             seen: HashMap::new(),
             found: HashMap::new(),
             indexes: HashMap::new(),
-            spreads: HashMap::new(),
-            allowance: Allowance::default(),
-            seeds: Vec::new(),
+            statistics: HashMap::new(),
+            budget: Budget::default(),
+            exact_joins: Vec::new(),
         };
-        counts.count_ahead();
+        counts.count_small_joins();
         counts
     }
 
     /// Takes in the rows that a plan gave when it ran.
     pub fn learn(&mut self, plan: &Plan) {
-        let shape = self.shape.clone();
-        let counts = observed::counts(&shape.graph, plan).into_iter();
+        let query = self.query.clone();
+        let counts = observed::counts(&query.graph, plan).into_iter();
         let counts = counts.filter_map(|(set, seen)| Some((set_of(&set)?, seen)));
         for (set, seen) in counts.unique_by(|(set, _)| *set) {
             let kept = self.seen.entry(set).or_insert(seen);
             match (*kept, seen) {
-                (Seen::AtLeast(old), Seen::AtLeast(new)) => *kept = Seen::AtLeast(old.max(new)),
-                (Seen::Exactly(_), Seen::AtLeast(_)) => {}
-                (_, Seen::Exactly(rows)) => {
+                (Observation::AtLeast(old), Observation::AtLeast(new)) => {
+                    *kept = Observation::AtLeast(old.max(new))
+                }
+                (Observation::Exactly(_), Observation::AtLeast(_)) => {}
+                (_, Observation::Exactly(rows)) => {
                     *kept = seen;
-                    self.shared.0.extend(shape.identity(set).map(|identity| (identity, rows)));
+                    self.shared.0.extend(query.identity(set).map(|identity| (identity, rows)));
                 }
             }
             if let Some(found) = self.found.remove(&set).filter(|(count, _)| count.is_known()) {
@@ -119,10 +127,9 @@ impl<'k> Counts<'k> {
             }
         }
         self.found.retain(|_, (count, _)| count.is_known());
-        self.spreads.retain(|(set, _), _| self.found.contains_key(set));
-        for join in plan.joins(&shape.graph) {
-            if let Some((probe, build)) = set_of(&join.probe).zip(set_of(&join.build))
-                && let Some(&Seen::Exactly(rows)) = self.seen.get(&(probe | build))
+        self.statistics.retain(|(set, _), _| self.found.contains_key(set));
+        for (probe, build) in plan.joins(&query.graph).iter().filter_map(sides_of) {
+            if let Some(&Observation::Exactly(rows)) = self.seen.get(&(probe | build))
                 && let sides = [self.of(probe), self.of(build)]
                 && sides.iter().all(|side| side.is_known())
             {
@@ -144,47 +151,50 @@ impl<'k> Counts<'k> {
         self.found.entry(set).or_insert(found).0
     }
 
-    pub fn spread(&mut self, set: Set, class: usize) -> Spread {
-        if let Some(spread) = self.spreads.get(&(set, class)) {
-            return *spread;
+    pub fn key_statistics(&mut self, set: Set, class: usize) -> KeyStatistics {
+        if let Some(key_statistics) = self.statistics.get(&(set, class)) {
+            return *key_statistics;
         }
         let rows = self.of(set).rows;
-        let keys = set.iter().filter_map(|id| self.shape.key(id, class)).collect_vec();
-        let by_statistics = Spread {
-            valued: if let [only] = keys[..] { 1.0 - only.null_share } else { 1.0 },
+        let keys = set.iter().filter_map(|id| self.query.key(id, class)).collect_vec();
+        let by_statistics = KeyStatistics {
+            non_null_share: if let [only] = keys[..] { 1.0 - only.null_share } else { 1.0 },
             distinct: keys.iter().map(|key| key.distinct).fold(rows, f64::min),
         };
-        let keyed = self.found.get(&set).and_then(|(_, keyed)| keyed.as_ref());
-        let spread = match keyed.and_then(|keyed| Some((&keyed.rows, keyed.column(class)?))) {
+        let keys = self.found.get(&set).and_then(|(_, keys)| keys.as_ref());
+        let key_statistics = match keys.and_then(|keys| Some((&keys.rows, keys.column(class)?))) {
             Some((rows, column)) => {
-                let (valued, distinct) = rows.spread(column);
+                let (non_null_share, distinct) = rows.key_statistics(column);
                 // A sample shows too few values, and the statistics of whole tables too many.
                 let between = (distinct * by_statistics.distinct.max(distinct)).sqrt();
-                Spread { valued, distinct: if rows.grain > 0.0 { between } else { distinct } }
+                KeyStatistics {
+                    non_null_share,
+                    distinct: if rows.sample_weight > 0.0 { between } else { distinct },
+                }
             }
             None => by_statistics,
         };
-        *self.spreads.entry((set, class)).or_insert(spread)
+        *self.statistics.entry((set, class)).or_insert(key_statistics)
     }
 
-    /// What a run showed overrules what was worked out.
-    fn corrected(&self, set: Set, found: (Count, Option<Keyed>)) -> (Count, Option<Keyed>) {
-        let (count, keyed) = found;
+    /// Observed rows override computed ones.
+    fn corrected(&self, set: Set, found: (Count, Option<JoinKeys>)) -> (Count, Option<JoinKeys>) {
+        let (count, keys) = found;
         let elsewhere = || {
-            let identity = (count.doubt > 0.0 && !self.shared.0.is_empty())
-                .then(|| self.shape.identity(set))??;
-            self.shared.0.get(&identity).copied().map(Seen::Exactly)
+            let identity = (count.log_std_error > 0.0 && !self.shared.0.is_empty())
+                .then(|| self.query.identity(set))??;
+            self.shared.0.get(&identity).copied().map(Observation::Exactly)
         };
         let rows = count.rows.min(MAX_ROWS);
         let settled = match self.seen.get(&set).copied().or_else(elsewhere) {
-            Some(Seen::Exactly(rows)) => Count { rows, doubt: 0.0 },
-            Some(Seen::AtLeast(least)) => Count { rows: rows.max(least), ..count },
+            Some(Observation::Exactly(rows)) => Count { rows, log_std_error: 0.0 },
+            Some(Observation::AtLeast(least)) => Count { rows: rows.max(least), ..count },
             None => Count { rows, ..count },
         };
-        let keyed = keyed.filter(|_| count.rows > 0.0 || settled.rows == 0.0).map(|keyed| {
+        let keys = keys.filter(|_| count.rows > 0.0 || settled.rows == 0.0).map(|keys| {
             let change = if count.rows > 0.0 { settled.rows / count.rows } else { 1.0 };
-            Keyed { scale: keyed.scale * change, ..keyed }
+            JoinKeys { scale: keys.scale * change, ..keys }
         });
-        (settled, keyed)
+        (settled, keys)
     }
 }

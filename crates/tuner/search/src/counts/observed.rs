@@ -1,30 +1,38 @@
-//! The row counts that a run shows, and which of them are the whole truth.
+//! The row counts that a run shows, and which of them are exact.
 
 use planwright_plan::action::JoinMethod;
 use planwright_plan::graph::{JoinGraph, RelationSet};
 use planwright_plan::tree::{Kind, Node, Plan, Step};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Seen {
+pub enum Observation {
     Exactly(f64),
     /// Something stopped reading before the end.
     AtLeast(f64),
 }
 
 /// A set may come more than once, and the first is the one to keep.
-pub fn counts(graph: &JoinGraph, plan: &Plan) -> Vec<(RelationSet, Seen)> {
+pub fn counts(graph: &JoinGraph, plan: &Plan) -> Vec<(RelationSet, Observation)> {
     let mut found = Vec::new();
     collect(graph, &plan.root, false, &mut found);
     found
 }
 
-fn collect(graph: &JoinGraph, node: &Node, cut_short: bool, found: &mut Vec<(RelationSet, Seen)>) {
+fn collect(
+    graph: &JoinGraph,
+    node: &Node,
+    cut_short: bool,
+    found: &mut Vec<(RelationSet, Observation)>,
+) {
     let Some(seen) = node.observed.filter(|seen| seen.loops > 0.0) else { return };
     // A count for one outer row says little about the whole.
     if let Some(relations) = subject(graph, node).filter(|_| node.parameters().is_empty()) {
         // Otherwise each loop gives the same rows again.
         let rows = if node.properties.is_partial { seen.rows * seen.loops } else { seen.rows };
-        found.push((relations, if cut_short { Seen::AtLeast(rows) } else { Seen::Exactly(rows) }));
+        found.push((
+            relations,
+            if cut_short { Observation::AtLeast(rows) } else { Observation::Exactly(rows) },
+        ));
     }
     if is_one_table(graph, node) {
         return;

@@ -14,16 +14,28 @@ use planwright_proof::options::{from_ms, ms};
 
 use super::keys::{Builder, KeyRows, KeyValue, NULL, stable_hash};
 
-/// Reading may take as long as this many runs of the default plan.
+// These bound the time and memory of reading. The values are guesses.
+
+/// Reading may take as long as this many runs of the default plan, and this share of the search.
 const RUNS_OF_READING: f64 = 200.0;
+const SHARE_OF_SEARCH: f64 = 1.0 / 3.0;
+/// Most tables take no time, so one may have the time left over this many, however many follow.
+const MAX_TIME_SHARES: usize = 3;
 /// A faster statement has too little to gain.
 const MIN_DEFAULT_MS: f64 = 1.0;
+/// Turns the time into a limit on rows.
 const ROWS_READ_PER_MS: f64 = 2000.0;
 /// For one statement, and again for the tables that are kept for later ones.
-const MAX_ROWS: usize = 1_500_000;
+const MAX_READ_ROWS: usize = 1_500_000;
 /// Rows with equal keys are kept as one, and an attempt can be given up, so more are fetched.
 const MAX_FETCHED: usize = 5_000_000;
+/// The cache is searched from end to end.
 const MAX_KEPT_TABLES: usize = 200;
+/// Estimates are often far too low, so a table may take this share of the rows that later ones
+/// are not expected to need.
+const SPARE_SHARE: f64 = 0.5;
+/// A sample's size is random, so it aims at this share of the limit on rows.
+const HEADROOM: f64 = 0.8;
 
 /// The latest relations that were read, for any statement that has the same ones.
 #[derive(Default)]
@@ -40,9 +52,10 @@ impl KeyCache {
         let is_wanted = |relation: &RelationFacts| {
             relation.identity.is_some() && !relation.keys.is_empty() && default_ms >= MIN_DEFAULT_MS
         };
-        let allowed = (RUNS_OF_READING * default_ms).min(ms(episode.search_time_left()) / 3.0);
+        let allowed =
+            (RUNS_OF_READING * default_ms).min(SHARE_OF_SEARCH * ms(episode.search_time_left()));
         let end = episode.options.clock.now() + from_ms(allowed);
-        let mut rows_left = MAX_ROWS.min((allowed * ROWS_READ_PER_MS) as usize);
+        let mut rows_left = MAX_READ_ROWS.min((allowed * ROWS_READ_PER_MS) as usize);
         let mut unfetched = MAX_FETCHED;
         let mut read = vec![None; facts.relations.len()];
         let mut wanted: Vec<_> =
@@ -55,14 +68,14 @@ impl KeyCache {
             read[id] = self.0.iter().find(|(kept, _)| *kept == name).map(|(_, rows)| rows.clone());
             if read[id].is_none() {
                 let shares = wanted.len() + 1;
-                // An estimate is often far too low, so there is room for more than an even share.
+
                 let expected_later: f64 = wanted.iter().map(|(_, it)| it.estimated_rows).sum();
-                let most_rows =
-                    (rows_left / shares).max(rows_left.saturating_sub(expected_later as usize) / 2);
+                let spare = rows_left.saturating_sub(expected_later as usize) as f64;
+                let max_rows = (rows_left / shares).max((SPARE_SHARE * spare) as usize);
                 // A second attempt fetches as much again.
-                let most_rows = most_rows.min(unfetched / 2);
-                let limit = episode.options.clock.until(end) / shares.min(3) as u32;
-                let (rows, fetched) = read_one(episode, id, relation, most_rows, limit)?;
+                let max_rows = max_rows.min(unfetched / 2);
+                let limit = episode.options.clock.until(end) / shares.min(MAX_TIME_SHARES) as u32;
+                let (rows, fetched) = read_one(episode, id, relation, max_rows, limit)?;
                 read[id] = rows.map(Rc::new);
                 read[id].iter().for_each(|rows| self.keep(name, rows.clone()));
                 unfetched = unfetched.saturating_sub(fetched);
@@ -78,7 +91,7 @@ impl KeyCache {
             *sum += rows.len();
             Some(*sum)
         });
-        let fitting = sizes.take_while(|sum| *sum <= MAX_ROWS).count();
+        let fitting = sizes.take_while(|sum| *sum <= MAX_READ_ROWS).count();
         self.0.truncate(fitting.min(MAX_KEPT_TABLES));
     }
 }
@@ -89,14 +102,13 @@ fn read_one(
     episode: &mut Episode,
     id: RelationId,
     relation: &RelationFacts,
-    most_rows: usize,
+    max_rows: usize,
     limit: Duration,
 ) -> Result<(Option<KeyRows>, usize), TuneError> {
-    const HEADROOM: f64 = 0.8;
-    if most_rows == 0 || limit.is_zero() {
+    if max_rows == 0 || limit.is_zero() {
         return Ok((None, 0));
     }
-    let share_of = |rows: f64| match most_rows as f64 / rows {
+    let share_of = |rows: f64| match max_rows as f64 / rows {
         1.0.. => 1.0,
         share => HEADROOM * share,
     };
@@ -105,11 +117,11 @@ fn read_one(
     let mut fetched = 0;
     for &share in &shares {
         let mut sink = KeySink { built: Builder::default(), weight: 1.0 / share, rows: 0 };
-        let portion = Portion { share, most_rows: most_rows + 1 };
+        let portion = Portion { share, most_rows: max_rows + 1 };
         let limit = (limit / shares.len() as u32).min(episode.options.timeout);
         let is_whole = episode.session.read_keys(id, portion, limit, &mut sink)?;
         fetched += sink.rows;
-        if is_whole && sink.rows <= most_rows {
+        if is_whole && sink.rows <= max_rows {
             return Ok((Some(sink.built.finish(1.0 / share - 1.0)), fetched));
         }
     }

@@ -6,7 +6,10 @@ use planwright_plan::enumerate::{Links, Set};
 use planwright_plan::graph::RelationId;
 use planwright_plan::tree::{Node, Plan};
 
-use super::shape::{Shape, set_of};
+use super::{QueryGraph, sides_of};
+
+/// An empty join counts as this many rows, so that no selectivity is zero.
+const EMPTY_ROWS: f64 = 0.5;
 
 pub struct Selectivities {
     links: Links,
@@ -15,30 +18,23 @@ pub struct Selectivities {
 
 impl Selectivities {
     /// By the statistics of the keys, or else by what the planner expected of its own joins.
-    pub fn expected(shape: &Shape, default: &Plan) -> Selectivities {
-        let mut found = Selectivities { links: shape.links.clone(), by_edge: HashMap::new() };
+    pub fn expected(query: &QueryGraph, default: &Plan) -> Selectivities {
+        let mut found = Selectivities { links: query.links.clone(), by_edge: HashMap::new() };
         let rows = |side: Set, node: &Node| match side.only() {
-            Some(id) => shape.facts.relations[id].estimated_rows,
+            Some(id) => query.facts.relations[id].estimated_rows,
             None => node.estimated_rows,
         };
-        for join in default.joins(&shape.graph) {
-            if let Some((probe, build)) = set_of(&join.probe).zip(set_of(&join.build)) {
+        for join in default.joins(&query.graph) {
+            if let Some((probe, build)) = sides_of(&join) {
                 let sides = [rows(probe, &join.node.inputs[0]), rows(build, &join.node.inputs[1])];
                 found.note(probe, build, join.node.estimated_rows, sides);
             }
         }
-        let is_table = |&id: &RelationId| shape.graph.relations[id].table.is_some();
-        for (a, b) in shape
-            .links
-            .inputs()
-            .iter()
-            .filter(is_table)
-            .collect_vec()
-            .into_iter()
-            .tuple_combinations()
-        {
-            let keys = shape.shared(Set::of(a), Set::of(b));
-            let keys = keys.filter_map(|class| shape.key(a, class).zip(shape.key(b, class)));
+        let is_table = |&id: &RelationId| query.graph.relations[id].table.is_some();
+        let tables = query.links.inputs().iter().filter(is_table).collect_vec();
+        for (a, b) in tables.into_iter().tuple_combinations() {
+            let keys = query.shared(Set::of(a), Set::of(b));
+            let keys = keys.filter_map(|class| query.key(a, class).zip(query.key(b, class)));
             let shares = keys.map(|(a, b)| {
                 (1.0 - a.null_share) * (1.0 - b.null_share) / a.distinct.max(b.distinct)
             });
@@ -49,7 +45,7 @@ impl Selectivities {
 
     /// A join of sides with these rows gave `rows`.
     pub fn note(&mut self, probe: Set, build: Set, rows: f64, sides: [f64; 2]) {
-        let share = rows.max(0.5) / (sides[0].max(1.0) * sides[1].max(1.0));
+        let share = rows.max(EMPTY_ROWS) / (sides[0].max(1.0) * sides[1].max(1.0));
         for id in probe.iter() {
             for other in (self.links.neighbours(Set::of(id)) & build).iter() {
                 self.by_edge.insert(Set::of(id) | Set::of(other), share);
@@ -57,7 +53,7 @@ impl Selectivities {
         }
     }
 
-    /// Several edges to one relation mostly say the same, so only the strictest counts.
+    /// Several edges to one relation are mostly redundant, so only the strictest counts.
     pub fn between(&self, set: Set, id: RelationId) -> f64 {
         let edges =
             set.iter().filter_map(|other| self.by_edge.get(&(Set::of(id) | Set::of(other))));

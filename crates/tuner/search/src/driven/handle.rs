@@ -13,7 +13,7 @@ use planwright_proof::episode::{DEFAULT, Episode, Planned, TrialId};
 use planwright_proof::{TuneError, change};
 use planwright_store::TrialResult;
 
-use crate::search::{Experience, Findings, search};
+use crate::search::{SearchResult, WorkloadState, search};
 
 /// A distinct plan that an episode has run.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -38,9 +38,9 @@ pub enum Evaluation {
 
 pub struct DrivenEpisode<'d, 'a, 'j> {
     pub(super) episode: &'d mut Episode<'a, 'j>,
-    experience: &'d mut Experience,
+    state: &'d mut WorkloadState,
     locked: Option<&'d PlanAction>,
-    pub(super) searched: Option<Findings>,
+    pub(super) searched: Option<SearchResult>,
     /// Whether plans are cut off beside the best so far, rather than beside the default.
     pub(super) has_leader: bool,
 }
@@ -48,10 +48,10 @@ pub struct DrivenEpisode<'d, 'a, 'j> {
 impl<'d, 'a, 'j> DrivenEpisode<'d, 'a, 'j> {
     pub(super) fn new(
         episode: &'d mut Episode<'a, 'j>,
-        experience: &'d mut Experience,
+        state: &'d mut WorkloadState,
         locked: Option<&'d PlanAction>,
     ) -> Self {
-        DrivenEpisode { episode, experience, locked, searched: None, has_leader: true }
+        DrivenEpisode { episode, state, locked, searched: None, has_leader: true }
     }
 
     pub fn statement(&self) -> &Statement {
@@ -173,8 +173,8 @@ impl<'d, 'a, 'j> DrivenEpisode<'d, 'a, 'j> {
         // The lock's plan runs first, and must run even if the driver has spent the budget.
         let least = self.episode.trials().len() + usize::from(self.locked.is_some());
         self.episode.options.budget = budget.saturating_sub(spare).max(least);
-        let findings = search(self.episode, self.experience, self.locked);
+        let found = search(self.episode, self.state, self.locked);
         self.episode.options.budget = budget;
-        Ok(PlanId(self.searched.insert(findings?).winner))
+        Ok(PlanId(self.searched.insert(found?).winner))
     }
 }

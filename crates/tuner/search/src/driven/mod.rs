@@ -4,7 +4,7 @@
 //! that follows is the search's.
 
 mod handle;
-mod practice;
+mod training;
 
 use itertools::Itertools;
 use planwright_base::problem::Warning;
@@ -16,8 +16,8 @@ use planwright_proof::TuneError;
 use planwright_proof::episode::{DEFAULT, Episode, TrialId};
 
 pub use self::handle::{DrivenEpisode, Evaluation, PlanId};
-pub use self::practice::{Speedup, practise};
-use crate::search::{Experience, Findings, search};
+pub use self::training::{Speedup, training_episode};
+use crate::search::{SearchResult, WorkloadState, search};
 
 pub trait Driver {
     /// A run folder's results are reused only under the same identity.
@@ -38,13 +38,13 @@ pub struct Choice {
 
 /// Who proposes for a workload.
 pub(crate) struct Proposers<'d> {
-    pub experience: Experience,
+    pub state: WorkloadState,
     driver: Option<&'d mut dyn Driver>,
 }
 
 impl<'d> Proposers<'d> {
     pub fn new(driver: Option<&'d mut dyn Driver>) -> Proposers<'d> {
-        Proposers { experience: Experience::default(), driver }
+        Proposers { state: WorkloadState::default(), driver }
     }
 
     /// Keeps one driver's results apart from another's, and from the search's.
@@ -57,11 +57,11 @@ impl<'d> Proposers<'d> {
         &mut self,
         episode: &mut Episode,
         locked: Option<&PlanAction>,
-    ) -> Result<Findings, TuneError> {
+    ) -> Result<SearchResult, TuneError> {
         let Some(driver) = &mut self.driver else {
-            return search(episode, &mut self.experience, locked);
+            return search(episode, &mut self.state, locked);
         };
-        let mut driven = DrivenEpisode::new(episode, &mut self.experience, locked);
+        let mut driven = DrivenEpisode::new(episode, &mut self.state, locked);
         let Choice { plans, reason, warnings } = driver.drive(&mut driven)?;
         let by_time = |a: &PlanId, b: &PlanId| driven.least_ms(*a).total_cmp(&driven.least_ms(*b));
         let plans = plans.into_iter().sorted_by(by_time).collect_vec();
@@ -69,14 +69,14 @@ impl<'d> Proposers<'d> {
         let is_faster = driven.least_ms(chosen) < driven.default_ms();
         let searched = driven.searched.take();
         let has_searched = searched.is_some();
-        let mut findings = Findings { winner: DEFAULT, warnings, ..searched.unwrap_or_default() };
+        let mut found = SearchResult { winner: DEFAULT, warnings, ..searched.unwrap_or_default() };
         match locked.filter(|_| !has_searched) {
-            _ if chosen == PlanId::DEFAULT => findings.reason = reason,
-            _ if !is_faster => findings.reason = Some("the chosen plan was no faster".to_owned()),
-            Some(locked) => findings.winner = unless_locked_serves(episode, chosen.0, locked)?,
-            None => findings.winner = chosen.0,
+            _ if chosen == PlanId::DEFAULT => found.reason = reason,
+            _ if !is_faster => found.reason = Some("the chosen plan was no faster".to_owned()),
+            Some(locked) => found.winner = unless_locked_serves(episode, chosen.0, locked)?,
+            None => found.winner = chosen.0,
         }
-        Ok(findings)
+        Ok(found)
     }
 }
 

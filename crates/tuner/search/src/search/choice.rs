@@ -7,18 +7,25 @@ use planwright_proof::TuneError;
 use planwright_proof::episode::{DEFAULT, Episode, TrialId};
 
 use super::pool::Pool;
-use crate::cost::Tally;
+use crate::cost::PlanCost;
 use crate::counts::Counts;
 
+// The values are guesses.
+
+/// One run can be off by this factor, so a plan within it of the leader may be the faster.
 const CONTENDS_WITHIN: f64 = 1.2;
+/// These bound the time of the repeated runs. The last is for all rounds together.
 const MAX_CONTENDERS: usize = 5;
 const MAX_ROUNDS: usize = 12;
-/// For all rounds together.
-const PLAY_OFF_MS: f64 = 5000.0;
+const MAX_MS: f64 = 5000.0;
+/// No plan is dropped on fewer runs, since a median of two shows no outlier.
+const FIRST_DROP_ROUND: usize = 3;
+/// Plans this close after all rounds are told apart by how they would bear growth.
 const EQUAL_WITHIN: f64 = 1.03;
+/// The growth of the tables that a locked plan should outlast.
 const GROWTH: f64 = 10.0;
 /// The model cannot tell a smaller difference in how plans grow.
-const CLEARLY_STURDIER: f64 = 1.25;
+const CLEARLY_MORE_ROBUST: f64 = 1.25;
 
 /// The default, unless a plan is clearly faster.
 pub(super) fn choose(
@@ -28,7 +35,7 @@ pub(super) fn choose(
     prices: &Prices,
     locked: Option<TrialId>,
 ) -> Result<TrialId, TuneError> {
-    let times = play_off(episode)?;
+    let times = successive_halving(episode)?;
     let Some(&(fastest, least_ms)) = times.first() else { return Ok(DEFAULT) };
     let is_within =
         |trial, factor| times.iter().any(|it| it.0 == trial && it.1 <= least_ms * factor);
@@ -40,23 +47,24 @@ pub(super) fn choose(
         return Ok(locked);
     }
     let equals = times.iter().map(|it| it.0).filter(|&trial| is_within(trial, EQUAL_WITHIN));
-    let harms = equals.map(|trial| {
+    let slowdowns = equals.map(|trial| {
         let candidate = pool.of_trial(trial);
-        let grown = Tally::of(candidate.planned.plan(), counts, GROWTH).ms(prices);
-        (trial, grown / candidate.tally.ms(prices))
+        let grown = PlanCost::of(candidate.planned.plan(), counts, GROWTH).ms(prices);
+        (trial, grown / candidate.cost.ms(prices))
     });
-    Ok(sturdiest(harms).unwrap_or(fastest))
+    Ok(most_robust(slowdowns).unwrap_or(fastest))
 }
 
-/// Each plan comes with how much slower growth makes it. In doubt, the earlier one stays.
-fn sturdiest(harms: impl Iterator<Item = (TrialId, f64)>) -> Option<TrialId> {
-    let kept = harms.reduce(|kept, it| if it.1 * CLEARLY_STURDIER < kept.1 { it } else { kept });
+/// Each plan comes with how much slower growth makes it. On a close call, the earlier one stays.
+fn most_robust(slowdowns: impl Iterator<Item = (TrialId, f64)>) -> Option<TrialId> {
+    let kept =
+        slowdowns.reduce(|kept, it| if it.1 * CLEARLY_MORE_ROBUST < kept.1 { it } else { kept });
     kept.map(|(trial, _)| trial)
 }
 
-/// The contenders with their times from runs in turn, the fastest first. Each round is taken at its
-/// own pace, and from the third on the slowest of more than two leaves.
-fn play_off(episode: &mut Episode) -> Result<Vec<(TrialId, f64)>, TuneError> {
+/// Successive halving: after round 2, each round drops the slowest plan until two remain. Gives them
+/// with their median times, the fastest first.
+fn successive_halving(episode: &mut Episode) -> Result<Vec<(TrialId, f64)>, TuneError> {
     let best_ms = episode.best_ms();
     let close = episode.contenders().filter(|(_, ms)| *ms <= best_ms * CONTENDS_WITHIN);
     let close = close.sorted_by(|a, b| a.1.total_cmp(&b.1)).enumerate();
@@ -64,21 +72,22 @@ fn play_off(episode: &mut Episode) -> Result<Vec<(TrialId, f64)>, TuneError> {
         .filter(|(place, (id, _))| *place < MAX_CONTENDERS || *id == DEFAULT)
         .map(|(_, (id, ms))| (id, vec![ms]))
         .collect();
-    let standing = |runs: &[f64]| median(runs.iter().copied()).unwrap_or(best_ms);
-    let mut runs_left = (PLAY_OFF_MS / best_ms) as usize;
+    let median_ms = |runs: &[f64]| median(runs.iter().copied()).unwrap_or(best_ms);
+    let mut runs_left = (MAX_MS / best_ms) as usize;
     for round in 1..=MAX_ROUNDS {
         if !(2..=runs_left).contains(&times.len()) || episode.search_time_left().is_zero() {
             break;
         }
         runs_left -= times.len();
         let taken: Vec<f64> = times.iter().map(|(id, _)| episode.time_again(*id)).try_collect()?;
-        let paces = taken.iter().zip(&times).map(|(ms, (_, runs))| ms / standing(runs));
-        let pace = median(paces).unwrap_or(1.0);
-        times.iter_mut().zip(taken).for_each(|((_, runs), ms)| runs.push(ms / pace));
-        times.sort_by(|a, b| standing(&a.1).total_cmp(&standing(&b.1)));
-        if round >= 3 && times.len() > 2 {
+        // Dividing by the median slowdown of the round cancels the drift of the machine.
+        let drifts = taken.iter().zip(&times).map(|(ms, (_, runs))| ms / median_ms(runs));
+        let drift = median(drifts).unwrap_or(1.0);
+        times.iter_mut().zip(taken).for_each(|((_, runs), ms)| runs.push(ms / drift));
+        times.sort_by(|a, b| median_ms(&a.1).total_cmp(&median_ms(&b.1)));
+        if round >= FIRST_DROP_ROUND && times.len() > 2 {
             times.pop();
         }
     }
-    Ok(times.into_iter().map(|(trial, runs)| (trial, standing(&runs))).collect())
+    Ok(times.into_iter().map(|(trial, runs)| (trial, median_ms(&runs))).collect())
 }

@@ -1,11 +1,11 @@
-//! The built-in search. Planning is cheap and running is dear, so proposers fill a pool with plans,
+//! The built-in search. Planning is cheap and running is expensive, so proposers fill a pool with plans,
 //! a cost model with true counts ranks them, and only the most promising run. Each run corrects
 //! the model, and each new leader draws new proposals.
 
 mod choice;
+mod minimize;
 mod pool;
 mod proposers;
-mod shorten;
 
 use std::collections::HashMap;
 use std::fmt;
@@ -23,35 +23,40 @@ use planwright_store::Misestimate;
 use rand::SeedableRng;
 use rand::rngs::StdRng;
 
-use self::pool::Pool;
-use self::proposers::{Scene, Winners};
+use self::pool::{Offer, Pool, Promising};
+use self::proposers::{Context, Winners};
 use crate::cause;
 use crate::cost::PriceFit;
-use crate::counts::{Counts, KeyCache, Shape, SharedCounts, set_of};
+use crate::counts::{Counts, KeyCache, QueryGraph, SharedCounts, sides_of};
 
-/// A round of proposals may plan for as long as this many runs of the leader take.
+// The values are guesses.
+
+/// A round of proposals may plan for as long as this many runs of the leader take, or this long if
+/// that is more, but for no more than this share of the search's time.
 const RUNS_OF_PLANNING: f64 = 15.0;
 const MIN_PLANNING_MS: f64 = 250.0;
+const PLANNING_SHARE: f64 = 1.0 / 3.0;
+/// Later rounds start from leaders that differ less and less.
 const MAX_ROUNDS: usize = 6;
-/// Runs between two rounds of proposals.
+/// Runs between two rounds of proposals, so that a leader that is soon beaten draws none.
 const RUNS_PER_ROUND: usize = 3;
-/// The search goes on while a plan is expected to gain this much, times the square of the plans run.
+/// The search goes on while a plan is expected to gain this much, times the square of the plans run:
+/// about 1% after a dozen.
 const MIN_GAIN: f64 = 0.00008;
 /// For a run this long, the gain must be twice that.
-const DEAR_MS: f64 = 1500.0;
+const EXPENSIVE_MS: f64 = 1500.0;
 /// A quicker plan is always run again to count its rows.
 const CHEAP_MS: f64 = 300.0;
-/// Plans that may run into the timeout, while none has finished.
+/// Plans that may run into the timeout, while none has finished. Each takes the whole timeout.
 const MAX_TIMEOUTS: usize = 6;
-
 /// Winners that may turn out to harm some values, before the search gives up.
 const MAX_HARMFUL_WINNERS: usize = 6;
 /// Of the actions that give a harmful plan, this many are tried for one that does no harm.
-const MAX_OTHER_WAYS: usize = 12;
+const MAX_OTHER_ACTIONS: usize = 12;
 
 /// What one statement's search leaves for the next.
 #[derive(Default)]
-pub(crate) struct Experience {
+pub(crate) struct WorkloadState {
     counts: SharedCounts,
     keys: KeyCache,
     prices: PriceFit,
@@ -86,7 +91,7 @@ pub struct Credit {
 }
 
 #[derive(Default)]
-pub(crate) struct Findings {
+pub(crate) struct SearchResult {
     pub winner: TrialId,
     pub misestimates: Vec<Misestimate>,
     pub advice: Vec<String>,
@@ -97,16 +102,16 @@ pub(crate) struct Findings {
 
 pub(crate) fn search(
     episode: &mut Episode,
-    experience: &mut Experience,
+    state: &mut WorkloadState,
     locked: Option<&PlanAction>,
-) -> Result<Findings, TuneError> {
-    let Experience { counts, keys, prices, winners, credits, tracer } = experience;
+) -> Result<SearchResult, TuneError> {
+    let WorkloadState { counts, keys, prices, winners, credits, tracer } = state;
     let sample = episode.sample();
     let facts = rejection(episode.session.join_facts(sample))?.unwrap_or_default();
-    let shape = Shape::new(episode.analysis().graph.clone(), facts);
-    let read = keys.read_all(episode, &shape.facts)?;
-    let starting = shape.facts.prices;
-    let mut counts = Counts::new(shape, read, episode.trials()[DEFAULT].planned.plan(), counts);
+    let query = QueryGraph::new(episode.analysis().graph.clone(), facts);
+    let read = keys.read_all(episode, &query.facts)?;
+    let starting = query.facts.prices;
+    let mut counts = Counts::new(query, read, episode.trials()[DEFAULT].planned.plan(), counts);
     // A driver may have had rows counted already.
     let plans = episode.trials().iter().map(|trial| trial.planned.plan());
     plans.filter(|plan| plan.root.observed.is_some()).for_each(|plan| counts.learn(plan));
@@ -115,7 +120,7 @@ pub(crate) fn search(
         counts,
         prices: prices.prices(&starting),
         winners,
-        dice: StdRng::seed_from_u64(0),
+        rng: StdRng::seed_from_u64(0),
         screened: DEFAULT,
         tracer,
         episode,
@@ -129,29 +134,15 @@ pub(crate) fn search(
         let time = episode.trials()[trial].result.ms();
         time.into_iter().for_each(|ms| prices.learn(&starting, candidate.priced(), ms));
     }
-    for &(proposer, is_valid) in &pool.validity {
-        let credit = credits.entry(proposer).or_default();
-        credit.actions += 1;
-        credit.valid_actions += usize::from(is_valid);
-    }
-    for (candidate, trial) in pool.tried().skip(1) {
-        let proposers = candidate.ways.iter().map(|(proposer, _)| *proposer).unique().collect_vec();
-        for (place, &proposer) in proposers.iter().enumerate() {
-            let credit = credits.entry(proposer).or_default();
-            credit.plans += usize::from(place == 0);
-            credit.winners += usize::from(trial == winner);
-            credit.sole_winners += usize::from(trial == winner && proposers.len() == 1);
-        }
-    }
+    pool.add_credits(winner, credits);
     let (misestimates, mut advice) =
         cause::misestimates(episode.trials()[DEFAULT].planned.plan(), &mut counts);
     if winner != DEFAULT {
-        let ways = || pool.of_trial(winner).ways.iter().map(|(_, action)| action);
         let won = &episode.trials()[winner].planned;
-        winners.add(&counts.shape.graph, won);
-        advice.extend(cause::setting(ways().chain([won.action()])));
+        winners.add(&counts.query.graph, won);
+        advice.extend(cause::setting(pool.of_trial(winner).actions().chain([won.action()])));
     }
-    Ok(Findings { winner, misestimates, advice, ..Findings::default() })
+    Ok(SearchResult { winner, misestimates, advice, ..SearchResult::default() })
 }
 
 struct Search<'s, 'w, 'a, 'j> {
@@ -160,7 +151,7 @@ struct Search<'s, 'w, 'a, 'j> {
     pool: Pool,
     prices: Prices,
     winners: &'w Winners,
-    dice: StdRng,
+    rng: StdRng,
     /// The last leader that was seen to spare the guarded values.
     screened: TrialId,
     tracer: &'w Option<Tracer>,
@@ -180,7 +171,7 @@ impl Search<'_, '_, '_, '_> {
         action: Option<PlanAction>,
     ) -> Result<Option<TrialId>, TuneError> {
         let Some(action) = action else { return Ok(None) };
-        match self.pool.offer(self.episode, &mut self.counts, (proposer, action))? {
+        match self.pool.offer(self.episode, &mut self.counts, Offer { proposer, action })? {
             Some(at) => self.run(at),
             None => Ok(None),
         }
@@ -199,11 +190,11 @@ impl Search<'_, '_, '_, '_> {
             if winner == DEFAULT {
                 break;
             }
-            shorten::shorten(episode, winner, pool.of_trial(winner).ways.iter().map(|it| &it.1))?;
+            minimize::minimize(episode, winner, pool.of_trial(winner).actions())?;
             if !episode.does_harm(&episode.variant(winner, false))? {
                 return Ok(winner);
             }
-            trace!(self, "harmful: {}", self.pool.of_trial(winner).planned.plan().fingerprint());
+            trace!(self, "harmful: {}", self.pool.of_trial(winner));
             first_harmful.get_or_insert(winner);
             if !self.episode.has_guarded_values() || !self.restates_harmlessly(winner)? {
                 self.episode.bar(winner);
@@ -235,11 +226,10 @@ impl Search<'_, '_, '_, '_> {
     /// holds for all of them, and a changed cost only tips the close calls.
     fn restates_harmlessly(&mut self, trial: TrialId) -> Result<bool, TuneError> {
         let harmful = self.episode.trials()[trial].planned.action().clone();
-        let ways =
-            self.pool.of_trial(trial).ways.iter().map(|it| &it.1).filter(|it| **it != harmful);
-        let ways = ways.sorted_by_key(|it| (!it.is_settings_only(), it.hints()));
-        for way in ways.take(MAX_OTHER_WAYS) {
-            if !self.episode.search_time_left().is_zero() && self.episode.restate(trial, way)? {
+        let actions = self.pool.of_trial(trial).actions().filter(|it| **it != harmful);
+        let actions = actions.sorted_by_key(|it| (!it.is_settings_only(), it.hints()));
+        for action in actions.take(MAX_OTHER_ACTIONS) {
+            if !self.episode.search_time_left().is_zero() && self.episode.restate(trial, action)? {
                 return Ok(true);
             }
         }
@@ -254,25 +244,23 @@ impl Search<'_, '_, '_, '_> {
                 return Ok("every plan has timed out");
             }
             let best_ms = self.episode.best_ms();
-            let mut belief = self.pool.belief(self.episode, self.prices);
             let plans = self.episode.trials().len() as f64;
-            let bar = MIN_GAIN * plans * plans * (1.0 + best_ms / DEAR_MS);
-            let next = self.pool.most_promising(&mut belief, best_ms);
-            if let Some((at, gain)) = next {
-                let candidate = &self.pool.candidates[at];
+            let min_gain = MIN_GAIN * plans * plans * (1.0 + best_ms / EXPENSIVE_MS);
+            let next =
+                self.pool.most_promising(&mut self.pool.model(self.episode, self.prices), best_ms);
+            if let Some(Promising { at, time, gain }) = next {
+                let plan = &self.pool.candidates[at];
                 trace!(
                     self,
-                    "most promising: {} at {}, gain {gain:.5} for {bar:.5} needed",
-                    candidate.planned.plan().fingerprint(),
-                    belief.predict(candidate.priced()),
+                    "most promising: {plan} at {time}, gain {gain:.5} for {min_gain:.5} needed"
                 );
             }
-            let next = next.filter(|it| it.1 >= bar);
-            let has_news = best_ms * TIE < proposed_at_ms && rounds < MAX_ROUNDS;
-            if has_news && (runs_since >= RUNS_PER_ROUND || next.is_none()) {
+            let next = next.filter(|it| it.gain >= min_gain);
+            let has_new_leader = best_ms * TIE < proposed_at_ms && rounds < MAX_ROUNDS;
+            if has_new_leader && (runs_since >= RUNS_PER_ROUND || next.is_none()) {
                 self.propose(rounds == 0)?;
                 (rounds, runs_since, proposed_at_ms) = (rounds + 1, 0, best_ms);
-            } else if let Some((at, _)) = next {
+            } else if let Some(Promising { at, .. }) = next {
                 if self.recount(at) {
                     continue;
                 }
@@ -288,13 +276,12 @@ impl Search<'_, '_, '_, '_> {
 
     /// True if that changed what the plans are expected to take.
     fn recount(&mut self, at: usize) -> bool {
-        let joins = self.pool.candidates[at].planned.plan().joins(&self.counts.shape.graph);
-        let sides = joins.iter().filter_map(|it| set_of(&it.probe).zip(set_of(&it.build)));
-        let has_news = self.counts.recount(sides);
-        if has_news {
-            self.pool.tally_again(&mut self.counts);
+        let joins = self.pool.candidates[at].planned.plan().joins(&self.counts.query.graph);
+        let has_changed = self.counts.recount(joins.iter().filter_map(sides_of));
+        if has_changed {
+            self.pool.update_costs(&mut self.counts);
         }
-        has_news
+        has_changed
     }
 
     fn is_hopeless(&self) -> bool {
@@ -304,7 +291,7 @@ impl Search<'_, '_, '_, '_> {
 
     fn run(&mut self, at: usize) -> Result<Option<TrialId>, TuneError> {
         let candidate = &mut self.pool.candidates[at];
-        if let (None, Some((proposer, _))) = (candidate.trial, candidate.ways.first()) {
+        if let (None, Some(Offer { proposer, .. })) = (candidate.trial, candidate.offers.first()) {
             candidate.trial = self.episode.run(proposer.name(), candidate.planned.clone())?;
         }
         Ok(candidate.trial)
@@ -313,47 +300,47 @@ impl Search<'_, '_, '_, '_> {
     /// Runs a plan again to count its rows, unless it is slow and they are known.
     fn observe(&mut self, trial: TrialId) -> Result<(), TuneError> {
         let Some(time) = self.episode.trials()[trial].result.ms() else { return Ok(()) };
-        let charges = self.pool.of_trial(trial).tally.0.iter();
-        let joins = charges.map(|charge| charge.relations).filter(|set| !set.is_empty());
+        let terms = self.pool.of_trial(trial).cost.terms.iter();
+        let joins = terms.map(|term| term.operator.relations).filter(|set| !set.is_empty());
         let is_known = joins.unique().all(|set| self.counts.of(set).is_known());
         if (time < CHEAP_MS || !is_known)
             && let Some(plan) = self.episode.observe(trial)?
         {
             self.counts.learn(plan);
-            self.pool.tally_again(&mut self.counts);
+            self.pool.update_costs(&mut self.counts);
         }
         Ok(())
     }
 
-    /// The proposers take turns, so that each is heard if planning is slow.
+    /// The proposers take turns, so that each gets some actions planned if planning is slow.
     fn propose(&mut self, is_first: bool) -> Result<(), TuneError> {
         let (best, best_ms) = (self.episode.best(), self.episode.best_ms());
         self.observe(best)?;
-        let mut scene = Scene {
+        let mut context = Context {
             analysis: self.episode.analysis(),
             leader: &self.episode.trials()[best].planned,
-            tally: &self.pool.of_trial(best).tally,
+            cost: &self.pool.of_trial(best).cost,
             leader_ms: best_ms,
-            prices: self.pool.belief(self.episode, self.prices).prices(),
+            prices: self.pool.model(self.episode, self.prices).prices(),
             counts: &mut self.counts,
             winners: self.winners,
-            dice: &mut self.dice,
+            rng: &mut self.rng,
             is_first,
             abilities: self.episode.abilities(),
             needs_genetic: self.pool.needs_genetic,
             allow_parallel: self.episode.options.allow_parallel,
         };
-        let heard =
+        let enabled =
             Proposer::SEARCHING.into_iter().filter(|&it| Some(it) != self.episode.options.without);
-        let turns = heard.flat_map(|proposer| {
-            let actions = proposers::propose(proposer, &mut scene).into_iter().enumerate();
+        let turns = enabled.flat_map(|proposer| {
+            let actions = proposers::propose(proposer, &mut context).into_iter().enumerate();
             actions.map(move |(turn, action)| (turn, proposer, action))
         });
         let turns = turns.sorted_by_key(|(turn, ..)| *turn).collect_vec();
-        self.pool.tally_again(&mut self.counts);
+        self.pool.update_costs(&mut self.counts);
         let allowed = (RUNS_OF_PLANNING * best_ms).max(MIN_PLANNING_MS);
         let clock = self.episode.options.clock;
-        let allowed = allowed.min(ms(self.episode.search_time_left()) / 3.0);
+        let allowed = allowed.min(PLANNING_SHARE * ms(self.episode.search_time_left()));
         trace!(self, "{} actions are proposed, with {allowed:.1} ms to plan them", turns.len());
         let end = clock.now() + from_ms(allowed);
         for (turn, proposer, action) in turns {
@@ -361,15 +348,10 @@ impl Search<'_, '_, '_, '_> {
                 break;
             }
             let known = self.pool.candidates.len();
-            self.pool.offer(self.episode, &mut self.counts, (proposer, action))?;
+            self.pool.offer(self.episode, &mut self.counts, Offer { proposer, action })?;
             if let Some(new) = self.pool.candidates.get(known) {
-                let (name, plan) = (proposer.name(), new.planned.plan());
-                trace!(
-                    self,
-                    "  {name}: {} costs {:.3} ms",
-                    plan.fingerprint(),
-                    new.tally.ms(&self.prices)
-                );
+                let name = proposer.name();
+                trace!(self, "  {name}: {new} costs {:.3} ms", new.cost.ms(&self.prices));
             }
         }
         Ok(())

@@ -1,7 +1,9 @@
-//! Every distinct plan that the proposers have reached, with its work tallied.
+//! Every distinct plan that the proposers have reached, with its cost.
 
 use std::collections::{HashMap, HashSet};
+use std::fmt;
 
+use itertools::Itertools;
 use planwright_model::work::Prices;
 use planwright_plan::action::{PlanAction, SettingValue};
 use planwright_plan::settings::Knob;
@@ -9,21 +11,54 @@ use planwright_proof::TuneError;
 use planwright_proof::episode::{DEFAULT, Episode, Planned, TrialId};
 use planwright_proof::options::ms;
 
-use super::Proposer;
-use crate::cost::{Belief, Priced, Tally};
+use super::{Credit, Proposer};
+use crate::cost::{Normal, PlanCost, Priced, TimeModel};
 use crate::counts::Counts;
+
+/// A run takes a share of the budget however short it is, worth this many runs of the leader. A guess.
+const MIN_RUN_COST: f64 = 0.5;
+/// A plan that won for a similar statement may be good for a reason that the model lacks, so the
+/// logarithm of its time is lowered by this. A guess.
+const SIMILAR_BONUS: f64 = 0.15;
 
 pub(super) struct Candidate {
     pub planned: Planned,
-    pub tally: Tally,
+    pub cost: PlanCost,
     pub trial: Option<TrialId>,
-    /// In the order in which they reached it, each with its action.
-    pub ways: Vec<(Proposer, PlanAction)>,
+    /// In the order in which they reached it.
+    pub offers: Vec<Offer>,
+}
+
+pub(super) struct Offer {
+    pub proposer: Proposer,
+    pub action: PlanAction,
+}
+
+/// The untried plan with the most expected gain for the time that running it takes.
+pub(super) struct Promising {
+    pub at: usize,
+    pub time: Normal,
+    /// The logarithm of a speed-up over the best so far.
+    pub gain: f64,
+}
+
+impl fmt::Display for Candidate {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.planned.plan().fingerprint())
+    }
 }
 
 impl Candidate {
+    pub fn actions(&self) -> impl Iterator<Item = &PlanAction> {
+        self.offers.iter().map(|offer| &offer.action)
+    }
+
+    pub fn proposers(&self) -> impl Iterator<Item = Proposer> {
+        self.offers.iter().map(|offer| offer.proposer)
+    }
+
     pub fn priced(&self) -> Priced<'_> {
-        Priced { tally: &self.tally, planning_ms: self.planned.plan().planning_ms }
+        Priced { cost: &self.cost, planning_ms: self.planned.plan().planning_ms }
     }
 }
 
@@ -33,8 +68,8 @@ pub(super) struct Pool {
     pub candidates: Vec<Candidate>,
     by_fingerprint: HashMap<String, usize>,
     offered: HashSet<String>,
-    /// Each distinct action's proposer, and whether it gave a plan.
-    pub validity: Vec<(Proposer, bool)>,
+    /// Of the actions alone, until [`Pool::add_credits`].
+    credits: HashMap<Proposer, Credit>,
     /// Whether the planner's full search of a large join has proved too slow.
     pub needs_genetic: bool,
     /// Whether even its genetic search has, under raised collapse limits.
@@ -50,7 +85,8 @@ impl Pool {
             let at = pool.add(trial.planned.clone(), counts, episode.best_ms());
             let candidate = &mut pool.candidates[at];
             candidate.trial.get_or_insert(id);
-            candidate.ways.push((Proposer::Driver, trial.planned.action().clone()));
+            let action = trial.planned.action().clone();
+            candidate.offers.push(Offer { proposer: Proposer::Driver, action });
         }
         pool
     }
@@ -60,7 +96,7 @@ impl Pool {
         &mut self,
         episode: &mut Episode,
         counts: &mut Counts,
-        (proposer, mut action): (Proposer, PlanAction),
+        Offer { proposer, mut action }: Offer,
     ) -> Result<Option<usize>, TuneError> {
         if self.needs_genetic {
             action.settings.remove(Knob::GeneticSearch.name());
@@ -73,7 +109,9 @@ impl Pool {
         }
         let start = episode.options.clock.now();
         let planned = episode.propose(proposer.name(), &action)?;
-        self.validity.push((proposer, planned.is_some()));
+        let credit = self.credits.entry(proposer).or_default();
+        credit.actions += 1;
+        credit.valid_actions += usize::from(planned.is_some());
         let Some(planned) = planned else {
             if ms(episode.options.clock.since(start)) > episode.best_ms() {
                 let is_full = action.turns(Knob::GeneticSearch);
@@ -86,7 +124,7 @@ impl Pool {
         };
         let action = planned.action().clone();
         let at = self.add(planned, counts, episode.best_ms());
-        self.candidates[at].ways.push((proposer, action));
+        self.candidates[at].offers.push(Offer { proposer, action });
         Ok(Some(at))
     }
 
@@ -105,14 +143,14 @@ impl Pool {
             }
         }
         self.by_fingerprint.insert(fingerprint, self.candidates.len());
-        let tally = Tally::of(planned.plan(), counts, 1.0);
-        self.candidates.push(Candidate { planned, tally, trial: None, ways: Vec::new() });
+        let cost = PlanCost::of(planned.plan(), counts, 1.0);
+        self.candidates.push(Candidate { planned, cost, trial: None, offers: Vec::new() });
         self.candidates.len() - 1
     }
 
-    pub fn tally_again(&mut self, counts: &mut Counts) {
+    pub fn update_costs(&mut self, counts: &mut Counts) {
         for candidate in &mut self.candidates {
-            candidate.tally = Tally::of(candidate.planned.plan(), counts, 1.0);
+            candidate.cost = PlanCost::of(candidate.planned.plan(), counts, 1.0);
         }
     }
 
@@ -124,30 +162,42 @@ impl Pool {
         self.candidates.iter().find(|it| it.trial == Some(trial)).unwrap_or(&self.candidates[0])
     }
 
-    pub fn belief(&self, episode: &Episode, prices: Prices) -> Belief {
-        Belief::new(
+    pub fn add_credits(&self, winner: TrialId, credits: &mut HashMap<Proposer, Credit>) {
+        for (&proposer, own) in &self.credits {
+            let credit = credits.entry(proposer).or_default();
+            credit.actions += own.actions;
+            credit.valid_actions += own.valid_actions;
+        }
+        for (candidate, trial) in self.tried().skip(1) {
+            let proposers = candidate.proposers().unique().collect_vec();
+            for (place, &proposer) in proposers.iter().enumerate() {
+                let credit = credits.entry(proposer).or_default();
+                credit.plans += usize::from(place == 0);
+                credit.winners += usize::from(trial == winner);
+                credit.sole_winners += usize::from(trial == winner && proposers.len() == 1);
+            }
+        }
+    }
+
+    pub fn model(&self, episode: &Episode, prices: Prices) -> TimeModel {
+        TimeModel::new(
             prices,
             self.tried().map(|(it, trial)| (it.priced(), &episode.trials()[trial].result)),
         )
     }
 
-    /// The plan with the most expected gain for the time that running it takes, and that gain, as
-    /// the logarithm of a speed-up over the best so far.
-    pub fn most_promising(&self, belief: &mut Belief, best_ms: f64) -> Option<(usize, f64)> {
-        /// A run takes a share of the budget, however short it is.
-        const MIN_COST: f64 = 0.5;
-        /// A plan that won for a similar statement may be good for a reason that the model lacks.
-        const HAS_WON_BEFORE: f64 = 0.15;
+    pub fn most_promising(&self, model: &mut TimeModel, best_ms: f64) -> Option<Promising> {
         let untried = self.candidates.iter().enumerate().filter(|(_, it)| it.trial.is_none());
         let weighed = untried.map(|(at, candidate)| {
-            let mut time = belief.predict(candidate.priced());
-            if candidate.ways.iter().any(|(proposer, _)| *proposer == Proposer::Similar) {
-                time.mean -= HAS_WON_BEFORE;
+            let mut time = model.predict(candidate.priced());
+            if candidate.proposers().any(|proposer| proposer == Proposer::Similar) {
+                time.mean -= SIMILAR_BONUS;
             }
-            let cost = MIN_COST + (time.mean.exp() / best_ms).min(1.0);
-            (at, time.expected_shortfall(best_ms.ln()), cost)
+            let cost = MIN_RUN_COST + (time.mean.exp() / best_ms).min(1.0);
+            let gain = time.expected_improvement(best_ms.ln());
+            (gain / cost, Promising { at, time, gain })
         });
-        weighed.max_by(|a, b| (a.1 / a.2).total_cmp(&(b.1 / b.2))).map(|(at, gain, _)| (at, gain))
+        weighed.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, best)| best)
     }
 }
 

@@ -6,7 +6,7 @@ use planwright_plan::tree::{Kind, Node, Plan, Step};
 use planwright_scripted::{Scripted, Trace, node, number};
 
 use super::{assert_golden, counts, plan, shop};
-use crate::cost::Tally;
+use crate::cost::PlanCost;
 use crate::counts::{Counts, SharedCounts};
 
 const HASHES: &str = "Leading(((orders (items products)) customers)) Set(enable_nestloop off)";
@@ -15,12 +15,13 @@ const LOOKUPS: &str = "Leading((((products items) orders) customers)) Set(enable
     Set(enable_mergejoin off) IndexScan(items product) IndexScan(orders order) IndexScan(customers customer)";
 
 fn show(trace: &Trace, title: &str, plan: &Plan, counts: &mut Counts, growth: f64) {
-    let (cost, prices): (_, Prices) = (Tally::of(plan, counts, growth), counts.shape.facts.prices);
+    let (cost, prices): (_, Prices) =
+        (PlanCost::of(plan, counts, growth), counts.query.facts.prices);
     trace.line(format!("== {title} takes {} ms", number(cost.ms(&prices))));
-    for charge in &cost.0 {
-        let (amount, error) = (number(charge.amount), number(charge.doubt));
-        let relations = counts.shape.names(charge.relations).join(" ");
-        trace.line(format!("{:?} {amount} ±{error} ({relations})", charge.work));
+    for term in &cost.terms {
+        let (amount, error) = (number(term.amount), number(term.log_std_error));
+        let relations = counts.query.names(term.operator.relations).join(" ");
+        trace.line(format!("{:?} {amount} ±{error} ({relations})", term.work));
     }
 }
 

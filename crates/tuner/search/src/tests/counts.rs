@@ -13,9 +13,13 @@ use crate::counts::{Counts, SharedCounts};
 
 fn show(trace: &Trace, counts: &mut Counts, sets: impl IntoIterator<Item = Set>) {
     for set in sets {
-        let (count, names) = (counts.of(set), counts.shape.names(set).join(" "));
+        let (count, names) = (counts.of(set), counts.query.names(set).join(" "));
         let known = if count.is_known() { "" } else { ", not known" };
-        trace.line(format!("{names}: {} ±{}{known}", number(count.rows), number(count.doubt)));
+        trace.line(format!(
+            "{names}: {} ±{}{known}",
+            number(count.rows),
+            number(count.log_std_error)
+        ));
     }
 }
 
@@ -90,7 +94,7 @@ fn large_joins_are_sampled_and_counted_again() {
     server.episode("star", |episode| {
         let shared = &mut SharedCounts::default();
         let counts = &mut counts(episode, shared, |_| ());
-        let sets = (1..1 << 9).map(Set).filter(|&set| counts.shape.links.is_connected(set));
+        let sets = (1..1 << 9).map(Set).filter(|&set| counts.query.links.is_connected(set));
         let sets = sets
             .filter(|set| set.has(1) && set.has(3))
             .sorted_by_key(|set| set.len())

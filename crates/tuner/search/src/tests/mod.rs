@@ -11,7 +11,7 @@ use planwright_plan::tree::Plan;
 use planwright_proof::episode::{DEFAULT, Episode};
 use planwright_scripted::{NULL, Query, Table, Trace};
 
-use crate::counts::{Counts, KeyCache, Shape, SharedCounts};
+use crate::counts::{Counts, KeyCache, QueryGraph, SharedCounts};
 
 fn assert_golden(trace: &Trace, name: &str) {
     trace.assert_golden(env!("CARGO_MANIFEST_DIR"), name);
@@ -45,9 +45,9 @@ fn counts<'k>(
 ) -> Counts<'k> {
     let mut facts = episode.session.join_facts(episode.sample()).unwrap();
     change(&mut facts);
-    let shape = Shape::new(episode.analysis().graph.clone(), facts);
-    let read = KeyCache::default().read_all(episode, &shape.facts).unwrap();
-    Counts::new(shape, read, episode.trials()[DEFAULT].planned.plan(), shared)
+    let query = QueryGraph::new(episode.analysis().graph.clone(), facts);
+    let read = KeyCache::default().read_all(episode, &query.facts).unwrap();
+    Counts::new(query, read, episode.trials()[DEFAULT].planned.plan(), shared)
 }
 
 fn plan(episode: &mut Episode, hint: &str) -> Plan {

@@ -91,7 +91,7 @@ fn shares_follow_a_statements_time_and_calls() {
             at,
             default_ms,
             weight,
-            was_put_off: false,
+            was_deferred: false,
         });
         let end = trace.clock.now() + Duration::from_secs(seconds);
         for (turn, deadlines) in Schedule::new(waiting.collect(), end, trace.clock) {

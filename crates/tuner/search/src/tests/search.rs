@@ -8,32 +8,32 @@ use planwright_scripted::Effect::{Fails, TakesMs};
 use planwright_scripted::{Query, Scripted, Table, number};
 
 use super::{assert_golden, shop};
-use crate::search::{Experience, search};
+use crate::search::{WorkloadState, search};
 
 /// Searches for each named query in turn, as in one workload. Gives the last one's speed-up.
 fn traced(golden: &str, mut server: Scripted, names: &[&str], locked: Option<&str>) -> f64 {
     let (trace, sink) = (server.trace.clone(), server.trace.clone());
-    let mut experience = Experience::default();
-    experience.tracer = Some(Box::new(move |line| sink.line(line)));
+    let mut state = WorkloadState::default();
+    state.tracer = Some(Box::new(move |line| sink.line(line)));
     let locked = locked.map(|text| hint::parse(text).unwrap());
     let mut speedup = 1.0;
     for name in names {
         trace.line(format!("== {name}"));
         speedup = server.episode(name, |episode| {
-            let findings = search(episode, &mut experience, locked.as_ref()).unwrap();
-            let winner = &episode.trials()[findings.winner];
+            let found = search(episode, &mut state, locked.as_ref()).unwrap();
+            let winner = &episode.trials()[found.winner];
             let (plan, variant) =
-                (winner.planned.plan().fingerprint(), episode.variant(findings.winner, false));
+                (winner.planned.plan().fingerprint(), episode.variant(found.winner, false));
             trace.line(format!("winner at {}: {plan} with hint [{}]", trace.now(), variant.hint));
-            for it in findings.misestimates {
+            for it in found.misestimates {
                 let (relations, found) = (it.relations.join(" "), number(it.found));
                 trace.line(format!("misestimate: {relations}: {} for {found}", it.expected));
             }
-            findings.advice.iter().for_each(|advice| trace.line(format!("advice: {advice}")));
+            found.advice.iter().for_each(|advice| trace.line(format!("advice: {advice}")));
             winner.result.ms().map_or(1.0, |ms| episode.default_ms() / ms)
         });
     }
-    for (proposer, credit) in experience.credits.iter().sorted_by_key(|it| it.0.name()) {
+    for (proposer, credit) in state.credits.iter().sorted_by_key(|it| it.0.name()) {
         trace.line(format!("{}: {credit:?}", proposer.name()));
     }
     assert_golden(&trace, &format!("search_{golden}"));

@@ -9,95 +9,112 @@ use planwright_plan::action::{CorrectionMode, PlanAction, RowCorrection};
 use planwright_plan::enumerate::{self, Links, Set};
 use rand::Rng;
 
-use super::Scene;
-use super::layout::Layout;
+use super::Context;
+use super::block_plan::BlockPlan;
+use super::paths::{Path, PathBuilder};
 use super::settings::full_search;
-use super::ways::{Pricing, Way};
+use crate::counts::links_in;
+
+// These bound the time of the enumeration. The values are guesses.
 
 /// A block with more pairs of sets to join is searched greedily.
 const MAX_PAIRS: usize = 40_000;
+/// The costliest blocks hold most of the time.
 const MAX_BLOCKS: usize = 3;
+/// The plans that are kept of a search, since the cheapest may be mispriced, and of a random one.
 const FINALISTS: usize = 8;
-/// A block is searched again while recounts bring news, and then with random errors in the prices.
+const RANDOM_FINALISTS: usize = 2;
+/// A random search changes each price by up to e to this power, about as much as prices are off.
+const PRICE_JITTER: f64 = 0.6;
+/// The cheapest plans, whose joins are counted again.
+const RECOUNTED: usize = 2;
+/// A block is searched again while recounts change its rows, and then with random errors.
 const MAX_SEARCHES: usize = 12;
 const MAX_SEARCHED_PAIRS: usize = 4 * MAX_PAIRS;
 const GREEDY_SEARCHES: usize = 4;
 /// Greedy searches, each from one of the smallest relations.
 const STARTS: usize = 6;
+/// The planner memoizes only if the outer side repeats its keys, so its rows are overstated this much.
+const MEMOIZE_FACTOR: f64 = 10.0;
+/// Keeps the count within a 64-bit integer.
+const MAX_HINTED_ROWS: f64 = 1e18;
 
-pub(super) fn propose(scene: &mut Scene) -> Vec<PlanAction> {
+pub(super) fn propose(context: &mut Context) -> Vec<PlanAction> {
     let ms_in = |block: &Set| -> f64 {
-        let charges = scene.tally.0.iter().filter(|charge| block.meets(charge.relations));
-        charges.map(|charge| charge.ms(&scene.prices)).sum()
+        let terms = context.cost.terms.iter().filter(|term| block.meets(term.operator.relations));
+        terms.map(|term| term.ms(&context.prices)).sum()
     };
-    let blocks = scene.counts.shape.blocks().into_iter();
+    let blocks = context.counts.query.blocks().into_iter();
     let blocks = blocks.sorted_by(|a, b| ms_in(b).total_cmp(&ms_in(a))).take(MAX_BLOCKS);
-    let layouts = blocks.flat_map(|block| layouts(scene, block).into_iter().enumerate());
-    let layouts = layouts.sorted_by_key(|(place, _)| *place).collect_vec();
-    layouts.into_iter().map(|(_, layout)| action(scene, &layout)).collect()
+    let plans = blocks.flat_map(|block| plans(context, block).into_iter().enumerate());
+    let plans = plans.sorted_by_key(|(place, _)| *place).collect_vec();
+    plans.into_iter().map(|(_, plan)| action(context, &plan)).collect()
 }
 
-fn layouts(scene: &mut Scene, block: Set) -> Vec<Rc<Layout>> {
-    let shape = scene.counts.shape.clone();
-    let links = shape.links_in(block);
+fn plans(context: &mut Context, block: Set) -> Vec<Rc<BlockPlan>> {
+    let query = context.counts.query.clone();
+    let links = links_in(&query.graph, block);
     let pairs = links.count_pairs(MAX_PAIRS).filter(|_| links.is_connected(block));
     let searches = pairs.map_or(GREEDY_SEARCHES, |pairs| MAX_SEARCHED_PAIRS / pairs.max(1));
     let links = pairs.map(|_| &links);
-    let (counts, prices) = (&mut *scene.counts, scene.prices);
-    let pricing = &mut Pricing { counts, shape, prices, block, finalists: FINALISTS, jitter: 0 };
-    let (mut ways, mut drawn) = (cheapest(pricing, links), Vec::new());
+    let (counts, prices) = (&mut *context.counts, context.prices);
+    let builder =
+        &mut PathBuilder { counts, query, prices, block, finalists: FINALISTS, jitter: 0 };
+    let (mut paths, mut drawn) = (cheapest(builder, links), Vec::new());
     for _ in 1..searches.min(MAX_SEARCHES) {
-        if pricing.jitter == 0
-            && pricing.counts.recount(ways.iter().take(2).flat_map(|way| way.layout.joins()))
+        if builder.jitter == 0
+            && builder
+                .counts
+                .recount(paths.iter().take(RECOUNTED).flat_map(|path| path.plan.joins()))
         {
-            drawn
-                .extend(std::mem::replace(&mut ways, cheapest(pricing, links)).into_iter().take(1));
+            let earlier = std::mem::replace(&mut paths, cheapest(builder, links));
+            drawn.extend(earlier.into_iter().take(1));
         } else if links.is_some() {
-            pricing.prices =
-                Prices(prices.0.map(|it| it * scene.dice.random_range(-0.6..0.6_f64).exp()));
-            (pricing.jitter, pricing.finalists) = (scene.dice.random_range(1..u64::MAX), 2);
-            drawn.extend(cheapest(pricing, links));
+            builder.prices = Prices(
+                prices.0.map(|it| it * context.rng.random_range(-PRICE_JITTER..PRICE_JITTER).exp()),
+            );
+            (builder.jitter, builder.finalists) =
+                (context.rng.random_range(1..u64::MAX), RANDOM_FINALISTS);
+            drawn.extend(cheapest(builder, links));
         }
     }
-    ways.into_iter().interleave(drawn.into_iter().rev()).map(|way| way.layout).collect()
+    paths.into_iter().interleave(drawn.into_iter().rev()).map(|path| path.plan).collect()
 }
 
 /// The cheapest first. Without `links`, the search is greedy.
-fn cheapest(pricing: &mut Pricing, links: Option<&Links>) -> Vec<Way> {
+fn cheapest(builder: &mut PathBuilder, links: Option<&Links>) -> Vec<Path> {
     if let Some(links) = links {
-        return enumerate::exhaustive(pricing, links).map_or(Vec::new(), |found| found.ways);
+        return enumerate::exhaustive(builder, links).map_or(Vec::new(), |found| found.paths);
     }
-    let block = pricing.block;
-    let rows = block.iter().map(|id| (id, pricing.counts.of(Set::of(id)).rows));
+    let block = builder.block;
+    let rows = block.iter().map(|id| (id, builder.counts.of(Set::of(id)).rows));
     let starts = rows.sorted_by(|a, b| a.1.total_cmp(&b.1)).map(|(id, _)| Some(id));
     let searches = starts.take(STARTS).chain([None]);
-    let found = searches.filter_map(|start| enumerate::greedy(pricing, block, start));
-    let ways = found.filter_map(|found| found.ways.into_iter().next());
-    ways.sorted_by(|a, b| a.ms.total_cmp(&b.ms)).collect()
+    let found = searches.filter_map(|start| enumerate::greedy(builder, block, start));
+    let paths = found.filter_map(|found| found.paths.into_iter().next());
+    paths.sorted_by(|a, b| a.ms.total_cmp(&b.ms)).collect()
 }
 
 /// On top of what the leader asks of the other blocks.
-fn action(scene: &mut Scene, layout: &Layout) -> PlanAction {
-    let mut base = scene.leader.action().clone();
-    if scene.counts.shape.blocks().len() == 1 {
+fn action(context: &mut Context, plan: &BlockPlan) -> PlanAction {
+    let mut base = context.leader.action().clone();
+    if context.counts.query.blocks().len() == 1 {
         base = PlanAction::default();
     }
-    base.settings.extend(full_search(scene).settings);
-    let mut action = layout.onto(base, &scene.analysis.graph);
-    // The planner memoizes only if it expects the outer side to repeat its keys.
-    let mut pending = vec![layout];
+    base.settings.extend(full_search(context).settings);
+    let mut action = plan.onto(base, &context.analysis.graph);
+    let mut pending = vec![plan];
     while let Some(part) = pending.pop() {
-        let Layout::Join { probe, build, memoize, .. } = part else { continue };
+        let BlockPlan::Join { probe, build, memoize, .. } = part else { continue };
         pending.extend([&**probe, &**build]);
         if *memoize == Some(true) && probe.set().len() > 1 {
-            let relations = scene.counts.shape.names(probe.set());
-            let value = (10.0 * scene.counts.of(probe.set()).rows).round().clamp(1.0, 1e18);
+            let relations = context.counts.query.names(probe.set());
+            let value = (MEMOIZE_FACTOR * context.counts.of(probe.set()).rows)
+                .round()
+                .clamp(1.0, MAX_HINTED_ROWS);
             action.row_corrections.retain(|old| old.relations != relations);
-            action.row_corrections.push(RowCorrection {
-                relations,
-                mode: CorrectionMode::Absolute,
-                value,
-            });
+            let mode = CorrectionMode::Absolute;
+            action.row_corrections.push(RowCorrection { relations, mode, value });
         }
     }
     action

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use planwright_plan::action::PlanAction;
 use planwright_plan::settings::Knob;
 
-use super::Scene;
+use super::Context;
 
 pub(super) const JOINS: [Knob; 3] = [Knob::NestedLoop, Knob::HashJoin, Knob::MergeJoin];
 const SCANS: [Knob; 3] = [Knob::IndexScan, Knob::SeqScan, Knob::IndexOnlyScan];
@@ -25,26 +25,28 @@ const MAX_PAIRS: f64 = 300_000.0;
 pub(super) const CACHED_PAGE_COST: f64 = 1.1;
 /// Above this share of the time, less planning can be the whole gain.
 const PLANNING_SHARE: f64 = 0.25;
-/// For a statement whose joins are not known.
+/// For a statement whose joins are not known: the most that stay under the usual genetic threshold.
 const UNKNOWN_RELATIONS: usize = 11;
+/// The most that an action may ask for.
+const MAX_COLLAPSE_LIMIT: usize = 100;
 
-pub(super) fn propose(scene: &mut Scene) -> Vec<PlanAction> {
-    let (leader, mut actions) = (scene.leader.action(), Vec::new());
-    if scene.is_first {
-        actions.extend([full_search(scene), collapsed(scene)]);
+pub(super) fn propose(context: &mut Context) -> Vec<PlanAction> {
+    let (leader, mut actions) = (context.leader.action(), Vec::new());
+    if context.is_first {
+        actions.extend([full_search(context), collapsed(context)]);
     }
     actions.push(cached(leader));
     actions.extend(JOINS.iter().chain(&SCANS).chain(&RARER).map(|&knob| off(leader, &[knob])));
-    actions.extend(scene.allow_parallel.then(|| leader.clone().with(Knob::MaxWorkers, 0.0)));
-    if scene.leader.plan().planning_ms > PLANNING_SHARE * scene.leader_ms {
+    actions.extend(context.allow_parallel.then(|| leader.clone().with(Knob::MaxWorkers, 0.0)));
+    if context.leader.plan().planning_ms > PLANNING_SHARE * context.leader_ms {
         actions.insert(1, leader.clone().with(Knob::GeneticEffort, 1.0));
         actions.insert(2, leader.clone().with(Knob::JoinCollapseLimit, 1.0));
     }
-    if scene.is_first {
+    if context.is_first {
         let partial = |knobs: [Knob; 3]| knobs.into_iter().powerset().filter(|set| set.len() < 3);
         let sets = partial(JOINS).cartesian_product(partial(SCANS).collect_vec());
         let sets = sets.map(|(joins, scans)| [joins, scans].concat()).sorted_by_key(Vec::len);
-        let base = full_search(scene);
+        let base = full_search(context);
         actions.extend(sets.flat_map(|knobs| [off(&base, &knobs), off(&cached(&base), &knobs)]));
     }
     // The statement's own hint is another proposer's to remove.
@@ -62,34 +64,34 @@ pub(super) fn off(base: &PlanAction, knobs: &[Knob]) -> PlanAction {
 }
 
 /// Lets the planner see the join orders that its collapse limits hide.
-fn collapsed(scene: &Scene) -> PlanAction {
-    let relations = match scene.analysis.graph.largest_block() {
+fn collapsed(context: &Context) -> PlanAction {
+    let relations = match context.analysis.graph.largest_block() {
         0 => UNKNOWN_RELATIONS,
-        relations => relations.min(100),
+        relations => relations.min(MAX_COLLAPSE_LIMIT),
     };
     let low =
-        |&knob: &Knob| scene.abilities.value(knob).is_some_and(|limit| limit < relations as f64);
+        |&knob: &Knob| context.abilities.value(knob).is_some_and(|limit| limit < relations as f64);
     let knobs = [Knob::JoinCollapseLimit, Knob::FromCollapseLimit].into_iter().filter(low);
     knobs.fold(PlanAction::default(), |action, knob| action.with(knob, relations as f64))
 }
 
 /// Whether the planner's genetic search, which follows no hint on a join, takes the largest block.
-pub(super) fn is_genetic(scene: &Scene) -> bool {
-    let threshold = scene.abilities.value(Knob::GeneticThreshold);
-    threshold.is_some_and(|threshold| threshold <= scene.analysis.graph.largest_block() as f64)
+pub(super) fn is_genetic(context: &Context) -> bool {
+    let threshold = context.abilities.value(Knob::GeneticThreshold);
+    threshold.is_some_and(|threshold| threshold <= context.analysis.graph.largest_block() as f64)
 }
 
 /// The settings under which any join order can be asked for. Empty if planning under them would
 /// take longer than the leader runs.
-pub(super) fn full_search(scene: &Scene) -> PlanAction {
-    if !is_genetic(scene) {
-        return collapsed(scene);
+pub(super) fn full_search(context: &Context) -> PlanAction {
+    if !is_genetic(context) {
+        return collapsed(context);
     }
-    let max_pairs = (scene.leader_ms / MS_PER_PAIR).min(MAX_PAIRS) as usize;
-    let shape = &scene.counts.shape;
-    let is_whole = shape.links.inputs().len() == shape.graph.relations.len();
-    match is_whole && !scene.needs_genetic && shape.links.count_pairs(max_pairs).is_some() {
-        true => collapsed(scene).with(Knob::GeneticSearch, false),
+    let max_pairs = (context.leader_ms / MS_PER_PAIR).min(MAX_PAIRS) as usize;
+    let query = &context.counts.query;
+    let is_whole = query.links.inputs().len() == query.graph.relations.len();
+    match is_whole && !context.needs_genetic && query.links.count_pairs(max_pairs).is_some() {
+        true => collapsed(context).with(Knob::GeneticSearch, false),
         false => PlanAction::default(),
     }
 }

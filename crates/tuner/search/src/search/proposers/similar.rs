@@ -8,40 +8,40 @@ use planwright_plan::action::PlanAction;
 use planwright_plan::graph::{JoinGraph, RelationId};
 use planwright_proof::episode::Planned;
 
-use super::Scene;
-use super::layout::Layout;
+use super::Context;
+use super::block_plan::BlockPlan;
 use super::settings::full_search;
 use crate::counts::set_of;
 
+/// The latest winners that are kept for one set of tables. A guess.
 const KEPT: usize = 4;
 
-/// By the names of a block's tables. A layout names each relation by its place among those.
+/// By the names of a block's tables. A plan names each relation by its place among those.
 #[derive(Default)]
-pub(in crate::search) struct Winners(HashMap<Vec<String>, VecDeque<Layout>>);
+pub(in crate::search) struct Winners(HashMap<Vec<String>, VecDeque<BlockPlan>>);
 
 impl Winners {
     pub fn add(&mut self, graph: &JoinGraph, won: &Planned) {
         let joins = won.plan().joins(graph);
         for (tables, ids) in blocks(graph) {
-            let Some(layout) = Layout::of(won.plan(), &joins, &ids.iter().copied().collect())
+            let Some(plan) = BlockPlan::of(won.plan(), &joins, &ids.iter().copied().collect())
             else {
                 continue;
             };
-            let layout =
-                renumbered(&layout, &|id| ids.iter().position(|it| *it == id).unwrap_or(0));
+            let plan = renumbered(&plan, &|id| ids.iter().position(|it| *it == id).unwrap_or(0));
             let kept = self.0.entry(tables).or_default();
-            kept.retain(|old| *old != layout);
-            kept.push_front(layout);
+            kept.retain(|old| *old != plan);
+            kept.push_front(plan);
             kept.truncate(KEPT);
         }
     }
 }
 
-pub(super) fn propose(scene: &mut Scene) -> Vec<PlanAction> {
-    let (graph, base) = (&scene.analysis.graph, full_search(scene));
+pub(super) fn propose(context: &mut Context) -> Vec<PlanAction> {
+    let (graph, base) = (&context.analysis.graph, full_search(context));
     let mut actions = Vec::new();
     for (tables, ids) in blocks(graph) {
-        let won = scene.winners.0.get(&tables).into_iter().flatten();
+        let won = context.winners.0.get(&tables).into_iter().flatten();
         actions.extend(won.map(|it| renumbered(it, &|place| ids[place]).onto(base.clone(), graph)));
     }
     actions
@@ -56,12 +56,12 @@ fn blocks(graph: &JoinGraph) -> Vec<(Vec<String>, Vec<RelationId>)> {
     blocks.map(|block| block.into_iter().map(named).sorted().unzip()).collect()
 }
 
-fn renumbered(layout: &Layout, new: &dyn Fn(usize) -> usize) -> Layout {
-    match layout.clone() {
-        Layout::Scan { id, method, index } => Layout::Scan { id: new(id), method, index },
-        Layout::Join { probe, build, method, memoize } => {
+fn renumbered(plan: &BlockPlan, new: &dyn Fn(usize) -> usize) -> BlockPlan {
+    match plan.clone() {
+        BlockPlan::Scan { id, method, index } => BlockPlan::Scan { id: new(id), method, index },
+        BlockPlan::Join { probe, build, method, memoize } => {
             let [probe, build] = [probe, build].map(|side| Rc::new(renumbered(&side, new)));
-            Layout::Join { probe, build, method, memoize }
+            BlockPlan::Join { probe, build, method, memoize }
         }
     }
 }

@@ -9,7 +9,8 @@ use planwright_proof::{Options, TuneError, rejection};
 use rand::Rng;
 
 use super::{DrivenEpisode, PlanId};
-use crate::search::Experience;
+use crate::cost::MIN_MS;
+use crate::search::WorkloadState;
 
 /// A plan is cut off at this multiple of the default's time, plus a little for the clock.
 const CUT_OFF: f64 = 3.0;
@@ -23,15 +24,15 @@ pub struct Speedup {
 }
 
 /// Checks the statement, measures its default plan, and hands the episode to `work`.
-pub fn practise<T>(
+pub fn training_episode<T>(
     backend: &mut dyn Backend,
     statement: &Statement,
     options: Options,
     work: impl FnOnce(&mut DrivenEpisode) -> T,
 ) -> Result<T, TuneError> {
     alone(backend, statement, options, &mut Unwatched, |episode| {
-        let mut experience = Experience::default();
-        let mut driven = DrivenEpisode::new(episode, &mut experience, None);
+        let mut state = WorkloadState::default();
+        let mut driven = DrivenEpisode::new(episode, &mut state, None);
         driven.has_leader = false;
         work(&mut driven)
     })
@@ -59,7 +60,7 @@ impl DrivenEpisode<'_, '_, '_> {
                 times[arm] = rejection(time)?.ok().flatten();
             }
             cut_offs += usize::from(times[1].is_none());
-            let [default_ms, plan_ms] = times.map(|time| ms(time.unwrap_or(limit)).max(1e-3));
+            let [default_ms, plan_ms] = times.map(|time| ms(time.unwrap_or(limit)).max(MIN_MS));
             ratios.push(default_ms / plan_ms);
         }
         Ok(Speedup { ratio: median(ratios).unwrap_or(1.0), timed_out: 2 * cut_offs > pairs })

@@ -4,18 +4,25 @@ use itertools::Itertools;
 use planwright_model::facts::{AttachmentKind, JoinFacts, Key};
 use planwright_plan::enumerate::{Links, Set};
 use planwright_plan::graph::{JoinGraph, RelationId, RelationSet};
+use planwright_plan::tree::Join;
 
 use super::keys::stable_hash;
 
-pub struct Shape {
+pub struct QueryGraph {
     pub graph: JoinGraph,
     pub facts: JoinFacts,
     pub links: Links,
-    /// The relations with a key of each class.
+    /// The relations with a key in each equivalence class.
     classes: Vec<Set>,
     conditions: Vec<Set>,
-    /// Each kind, its relations, and what they need.
-    attachments: Vec<(AttachmentKind, Set, Set)>,
+    attachments: Vec<AttachedSets>,
+}
+
+/// An [`Attachment`](planwright_model::facts::Attachment).
+struct AttachedSets {
+    kind: AttachmentKind,
+    whole: Set,
+    needs: Set,
 }
 
 /// `None` if a relation is past what a set can hold.
@@ -24,11 +31,19 @@ pub fn set_of(relations: &RelationSet) -> Option<Set> {
     fits.then(|| relations.iter().copied().collect())
 }
 
-impl Shape {
-    pub fn new(graph: JoinGraph, mut facts: JoinFacts) -> Shape {
+/// The probe side, and the build side.
+pub fn sides_of(join: &Join) -> Option<(Set, Set)> {
+    set_of(&join.probe).zip(set_of(&join.build))
+}
+
+pub fn links_in(graph: &JoinGraph, block: Set) -> Links {
+    Links::new(block, graph.edges.iter().filter_map(|&(a, b)| set_of(&[a, b].into())))
+}
+
+impl QueryGraph {
+    pub fn new(graph: JoinGraph, mut facts: JoinFacts) -> QueryGraph {
         facts.relations.resize_with(graph.relations.len(), Default::default);
         let all: Set = (0..graph.relations.len().min(Set::CAPACITY)).collect();
-        let edges = graph.edges.iter().filter_map(|&(a, b)| set_of(&[a, b].into()));
         let mut classes = Vec::new();
         for (id, relation) in all.iter().zip(&facts.relations) {
             for key in &relation.keys {
@@ -37,10 +52,16 @@ impl Shape {
             }
         }
         let attachments = (facts.attachments.iter())
-            .filter_map(|it| Some((it.kind, set_of(&it.relations)?, set_of(&it.needs)?)))
+            .filter_map(|it| {
+                Some(AttachedSets {
+                    kind: it.kind,
+                    whole: set_of(&it.relations)?,
+                    needs: set_of(&it.needs)?,
+                })
+            })
             .collect();
         let conditions = facts.conditions.iter().filter_map(set_of).collect();
-        Shape { links: Links::new(all, edges), graph, facts, classes, conditions, attachments }
+        QueryGraph { links: links_in(&graph, all), graph, facts, classes, conditions, attachments }
     }
 
     /// The query blocks that join something.
@@ -48,11 +69,6 @@ impl Shape {
         let inputs = self.links.inputs().iter();
         let blocks = inputs.filter_map(|id| set_of(&self.graph.block_of(id)));
         blocks.unique().filter(|block| block.len() > 1).collect()
-    }
-
-    pub fn links_in(&self, block: Set) -> Links {
-        let edges = self.graph.edges.iter().filter_map(|&(a, b)| set_of(&[a, b].into()));
-        Links::new(block, edges)
     }
 
     pub fn names(&self, set: Set) -> Vec<String> {
@@ -64,6 +80,7 @@ impl Shape {
         self.classes.iter().positions(move |members| members.meets(a) && members.meets(b))
     }
 
+    /// Whether a later join will use the key.
     pub fn is_open(&self, class: usize, set: Set) -> bool {
         !set.covers(self.classes[class])
     }
@@ -81,12 +98,12 @@ impl Shape {
 
     /// How `side` is joined, if not by an inner join.
     pub fn attachment(&self, side: Set) -> Option<AttachmentKind> {
-        self.attachments.iter().find(|(_, whole, _)| *whole == side).map(|(kind, ..)| *kind)
+        self.attachments.iter().find(|it| it.whole == side).map(|it| it.kind)
     }
 
     /// Whether the planner may join the two.
     pub fn may_join(&self, a: Set, b: Set) -> bool {
-        self.attachments.iter().all(|&(_, whole, needs)| {
+        self.attachments.iter().all(|&AttachedSets { whole, needs, .. }| {
             [(a, b), (b, a)].into_iter().all(|(side, other)| match whole.covers(side) {
                 true => whole.covers(other) || (side == whole && other.covers(needs)),
                 false => true,
@@ -97,7 +114,7 @@ impl Shape {
     /// Equal for the same inner join of the same filtered tables, in any statement.
     pub fn identity(&self, set: Set) -> Option<u64> {
         let is_plain = !self.conditions.iter().any(|it| it.len() > 1 && set.covers(*it))
-            && !self.attachments.iter().any(|(_, whole, _)| set.len() > 1 && whole.meets(set));
+            && !self.attachments.iter().any(|it| set.len() > 1 && it.whole.meets(set));
         let relation = |id: RelationId| self.facts.relations[id].identity.as_ref();
         let relations: Vec<&String> = set.iter().map(relation).collect::<Option<_>>()?;
         let classes = self.classes.iter().enumerate().filter(|(_, it)| (**it & set).len() > 1);

@@ -1,4 +1,4 @@
-//! Where each node of a plan stands among the statement's relations.
+//! The relations that each node of a plan reads, joins and depends on.
 
 use hashbrown::HashMap;
 use itertools::Itertools;
@@ -6,11 +6,11 @@ use planwright_plan::enumerate::Set;
 use planwright_plan::graph::JoinGraph;
 use planwright_plan::tree::{Node, Plan};
 
-use crate::counts::{set_of, subject};
+use crate::counts::{set_of, sides_of, subject};
 
 /// A set is empty, or absent, where the plan's relations cannot be told.
 #[derive(Clone, Copy)]
-pub struct Place {
+pub struct NodeSets {
     pub relations: Set,
     /// The relations whose filtered join the node gives.
     pub subject: Option<Set>,
@@ -21,17 +21,14 @@ pub struct Place {
     pub portion: f64,
 }
 
-pub type Places = HashMap<*const Node, Place>;
-
-pub fn places(graph: &JoinGraph, plan: &Plan) -> Places {
+pub fn of(graph: &JoinGraph, plan: &Plan) -> HashMap<*const Node, NodeSets> {
     let scans =
         plan.nodes().filter_map(|node| Some((node.relation?, node.estimated_rows.max(1.0))));
     let expected = scans.into_grouping_map().sum();
-    let place = |node: &Node| {
-        let sides =
-            node.as_join(graph).and_then(|join| set_of(&join.probe).zip(set_of(&join.build)));
+    let sets_of = |node: &Node| {
+        let sides = node.as_join(graph).as_ref().and_then(sides_of);
         let alone = || subject(graph, node).and_then(|it| set_of(&it));
-        Place {
+        NodeSets {
             relations: node.relations().and_then(|it| set_of(&it)).unwrap_or_default(),
             subject: sides.map(|(probe, build)| probe | build).or_else(alone),
             sides,
@@ -39,5 +36,5 @@ pub fn places(graph: &JoinGraph, plan: &Plan) -> Places {
             portion: node.relation.map_or(1.0, |id| node.estimated_rows.max(1.0) / expected[&id]),
         }
     };
-    plan.nodes().map(|node| (std::ptr::from_ref(node), place(node))).collect()
+    plan.nodes().map(|node| (std::ptr::from_ref(node), sets_of(node))).collect()
 }

@@ -14,29 +14,35 @@ use planwright_proof::{Options, Stage, TuneError};
 use planwright_store::{Entry, Outcome, Status};
 
 use crate::driven::Proposers;
-use crate::schedule::Glance;
+use crate::schedule::FirstRun;
 
-pub(crate) struct Judgement {
+pub(crate) struct Conclusion {
     pub outcome: Outcome,
     /// Whether the lock's plan, which nothing replaces, was measured to harm some values.
     pub lock_does_harm: bool,
 }
 
-/// An error ends the whole run. `locked` is the lock's entry for the statement.
-pub(crate) fn judge(
+pub(crate) struct Turn<'a> {
+    /// The lock's entry for the statement.
+    pub locked: Option<&'a Entry>,
+    pub deadlines: Deadlines,
+    pub first_run: FirstRun,
+}
+
+/// An error ends the whole run.
+pub(crate) fn tune_statement(
     backend: &mut dyn Backend,
     journal: &mut Journal,
-    locked: Option<&Entry>,
+    Turn { locked, deadlines, first_run }: Turn,
     options: Options,
-    (deadlines, glance): (Deadlines, Glance),
     proposers: &mut Proposers,
-) -> Result<Judgement, TuneError> {
+) -> Result<Conclusion, TuneError> {
     let statement = journal.statement;
     let environment = backend.environment().clone();
     let mut outcome = Outcome::new(statement, Status::Kept);
     journal.stage(Stage::Checking);
-    outcome.executions = glance.executions;
-    let opened = match glance.setback {
+    outcome.executions = first_run.executions;
+    let opened = match first_run.error {
         Some(error) => Err(error.into()),
         None if deadlines.time_left().is_zero() => Err(TuneError::OutOfTime),
         None => backend.open(statement).map_err(TuneError::from),
@@ -88,7 +94,7 @@ pub(crate) fn judge(
         let message = format!("this replaces the lock's plan that was proven on {elsewhere}");
         outcome.warnings.push(Warning::new(WarningCode::LockReplaced, message));
     }
-    Ok(Judgement { outcome, lock_does_harm: lock_harm.is_some() })
+    Ok(Conclusion { outcome, lock_does_harm: lock_harm.is_some() })
 }
 
 /// Puts an error that concerns only this statement into its outcome, and passes on any other.
@@ -131,10 +137,10 @@ fn search_and_prove(
         nondeterministic(outcome, format!("a second run of the same plan returned {difference}"));
         return Ok(());
     }
-    let findings = proposers.find(episode, locked.map(|entry| &entry.action))?;
-    outcome.warnings.extend(findings.warnings);
+    let found = proposers.find(episode, locked.map(|entry| &entry.action))?;
+    outcome.warnings.extend(found.warnings);
 
-    let (winner, timed_out) = (findings.winner, episode.default_timed_out(episode.case));
+    let (winner, timed_out) = (found.winner, episode.default_timed_out(episode.case));
     let default = episode.trials()[DEFAULT].planned.plan();
     let is_empty = default.root.observed.is_some_and(|seen| seen.rows == 0.0);
     if timed_out && winner == DEFAULT {
@@ -142,8 +148,8 @@ fn search_and_prove(
             episode.timed_out("on its default plan, and no plan that ends sooner was found")
         );
     }
-    if findings.reason.is_some() {
-        outcome.reason = findings.reason;
+    if found.reason.is_some() {
+        outcome.reason = found.reason;
     } else if winner == DEFAULT || saving_ms(episode, winner) < MIN_DIFFERENCE_MS {
         outcome.reason = Some(match episode.trials().len() - 1 {
             _ if needs_other_workers(episode) => {
@@ -163,7 +169,7 @@ fn search_and_prove(
                 outcome.default_ms = Some(entry.evidence.default_ms);
                 outcome.warnings.retain(|warning| !entry.warnings.contains(warning));
                 outcome.warnings.extend(entry.warnings.iter().cloned());
-                (outcome.misestimates, outcome.advice) = (findings.misestimates, findings.advice);
+                (outcome.misestimates, outcome.advice) = (found.misestimates, found.advice);
                 (outcome.status, outcome.entry) = (Status::Tuned, Some(Box::new(entry)));
                 return Ok(());
             }

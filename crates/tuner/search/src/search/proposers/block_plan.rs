@@ -10,41 +10,41 @@ use planwright_plan::graph::{JoinGraph, RelationId, RelationSet};
 use planwright_plan::tree::{Join, Plan};
 
 #[derive(Debug, Clone, PartialEq)]
-pub(super) enum Layout {
+pub(super) enum BlockPlan {
     /// Without a method, the planner picks one.
-    Scan {
-        id: RelationId,
-        method: Option<ScanMethod>,
-        index: Option<String>,
-    },
+    Scan { id: RelationId, method: Option<ScanMethod>, index: Option<String> },
     Join {
-        probe: Rc<Layout>,
-        build: Rc<Layout>,
+        probe: Rc<BlockPlan>,
+        build: Rc<BlockPlan>,
         method: Option<JoinMethod>,
         memoize: Option<bool>,
     },
 }
 
-impl Layout {
-    pub fn any_scan(id: RelationId) -> Layout {
-        Layout::Scan { id, method: None, index: None }
+impl BlockPlan {
+    pub fn any_scan(id: RelationId) -> BlockPlan {
+        BlockPlan::Scan { id, method: None, index: None }
     }
 
-    pub fn join(probe: &Rc<Layout>, build: &Rc<Layout>, method: Option<JoinMethod>) -> Layout {
-        Layout::Join { probe: probe.clone(), build: build.clone(), method, memoize: None }
+    pub fn join(
+        probe: &Rc<BlockPlan>,
+        build: &Rc<BlockPlan>,
+        method: Option<JoinMethod>,
+    ) -> BlockPlan {
+        BlockPlan::Join { probe: probe.clone(), build: build.clone(), method, memoize: None }
     }
 
     /// How the plan joins exactly these relations, if it does.
-    pub fn of(plan: &Plan, joins: &[Join], relations: &RelationSet) -> Option<Layout> {
+    pub fn of(plan: &Plan, joins: &[Join], relations: &RelationSet) -> Option<BlockPlan> {
         if let (1, Some(&id)) = (relations.len(), relations.first()) {
             let (method, indexes) = plan.scans(id).next().unzip();
             let index = indexes.filter(|it| it.len() == 1).map(|it| it[0].clone());
-            return Some(Layout::Scan { id, method, index });
+            return Some(BlockPlan::Scan { id, method, index });
         }
         let join = joins.iter().find(|join| join.relations == *relations)?;
-        Some(Layout::Join {
-            probe: Rc::new(Layout::of(plan, joins, &join.probe)?),
-            build: Rc::new(Layout::of(plan, joins, &join.build)?),
+        Some(BlockPlan::Join {
+            probe: Rc::new(BlockPlan::of(plan, joins, &join.probe)?),
+            build: Rc::new(BlockPlan::of(plan, joins, &join.build)?),
             method: Some(join.method),
             memoize: (join.method == JoinMethod::NestLoop).then(|| join.memoizes()),
         })
@@ -52,16 +52,16 @@ impl Layout {
 
     pub fn set(&self) -> Set {
         match self {
-            Layout::Scan { id, .. } => Set::of(*id),
-            Layout::Join { probe, build, .. } => probe.set() | build.set(),
+            BlockPlan::Scan { id, .. } => Set::of(*id),
+            BlockPlan::Join { probe, build, .. } => probe.set() | build.set(),
         }
     }
 
     /// The two sides of each join.
     pub fn joins(&self) -> Vec<(Set, Set)> {
         match self {
-            Layout::Scan { .. } => Vec::new(),
-            Layout::Join { probe, build, .. } => {
+            BlockPlan::Scan { .. } => Vec::new(),
+            BlockPlan::Join { probe, build, .. } => {
                 [probe.joins(), build.joins(), vec![(probe.set(), build.set())]].concat()
             }
         }
@@ -82,12 +82,13 @@ impl Layout {
 
     fn write(&self, graph: &JoinGraph, action: &mut PlanAction) -> JoinTree {
         match self {
-            Layout::Scan { id, method, index } => {
+            BlockPlan::Scan { id, method, index } => {
                 let relation = &graph.relations[*id];
                 let has_choice = relation.table.as_ref().is_some_and(|it| !it.indexes.is_empty());
                 // A scan hint would reach every relation with the alias.
-                let twins = graph.relations.iter().filter(|it| it.alias == relation.alias).count();
-                if method.is_some() && has_choice && twins == 1 {
+                let duplicates =
+                    graph.relations.iter().filter(|it| it.alias == relation.alias).count();
+                if method.is_some() && has_choice && duplicates == 1 {
                     action.scans.push(ScanChoice {
                         relation: relation.name.clone(),
                         force: *method,
@@ -97,7 +98,7 @@ impl Layout {
                 }
                 JoinTree::Relation(relation.name.clone())
             }
-            Layout::Join { probe, build, method, memoize } => {
+            BlockPlan::Join { probe, build, method, memoize } => {
                 let tree = JoinTree::join(probe.write(graph, action), build.write(graph, action));
                 action.joins.extend(method.map(|method| JoinChoice {
                     relations: graph.names(&self.set().iter().collect()),

@@ -9,24 +9,28 @@ use planwright_proof::TuneError;
 use planwright_proof::episode::{Episode, TrialId};
 use planwright_proof::options::from_ms;
 
-/// Planning may take as long as this many runs of the winner.
+/// Planning may take as long as this many runs of the winner, or this long if that is more. Guesses.
 const RUNS_OF_PLANNING: f64 = 30.0;
 const MIN_MS: f64 = 5000.0;
+/// The proof is still to come, so it takes at most this share of the workload's time.
+const SHARE_OF_TIME: f64 = 0.25;
 
-/// `ways` are the actions that are known to give the winner's plan. No one of them need hold the
+/// `actions` are known to give the winner's plan. No one of them need hold the
 /// fewest hints that do, so the shortest of each kind is reduced.
-pub(super) fn shorten<'a>(
+pub(super) fn minimize<'a>(
     episode: &mut Episode,
     winner: TrialId,
-    ways: impl Iterator<Item = &'a PlanAction>,
+    actions: impl Iterator<Item = &'a PlanAction>,
 ) -> Result<(), TuneError> {
     let allowed = from_ms((RUNS_OF_PLANNING * episode.best_ms()).max(MIN_MS));
-    let end = episode.options.clock.now() + allowed.min(episode.deadlines.time_left() / 4);
-    let kind = |way: &&PlanAction| (way.leading.is_empty(), way.row_corrections.is_empty());
+    let end = episode.options.clock.now()
+        + allowed.min(episode.deadlines.time_left().mul_f64(SHARE_OF_TIME));
+    let kind =
+        |action: &&PlanAction| (action.leading.is_empty(), action.row_corrections.is_empty());
     let mut shortest = episode.trials()[winner].planned.action().clone();
-    for way in ways.sorted_by_key(|way| length(way)).unique_by(kind) {
-        if episode.options.clock.now() < end && episode.restate(winner, way)? {
-            shortest = min_by_key(shortest, reduce(episode, winner, way.clone(), end)?, length);
+    for action in actions.sorted_by_key(|action| length(action)).unique_by(kind) {
+        if episode.options.clock.now() < end && episode.restate(winner, action)? {
+            shortest = min_by_key(shortest, reduce(episode, winner, action.clone(), end)?, length);
         }
     }
     episode.restate(winner, &shortest).map(drop)

@@ -8,18 +8,19 @@ use std::time::Instant;
 use planwright_model::clock::Clock;
 use planwright_store::{Entry, LockFile, StoreError};
 
+/// The work between two writes takes this multiple of a write, so that writing takes 2% of the run.
 const WORK_PER_WRITE: u32 = 50;
 
-pub(crate) struct Locker<'a> {
+pub(crate) struct LockWriter<'a> {
     file: &'a LockFile,
     waiting: Vec<Entry>,
     next_write: Instant,
     clock: &'a dyn Clock,
 }
 
-impl<'a> Locker<'a> {
-    pub fn new(file: &'a LockFile, clock: &'a dyn Clock) -> Locker<'a> {
-        Locker { file, waiting: Vec::new(), next_write: clock.now(), clock }
+impl<'a> LockWriter<'a> {
+    pub fn new(file: &'a LockFile, clock: &'a dyn Clock) -> LockWriter<'a> {
+        LockWriter { file, waiting: Vec::new(), next_write: clock.now(), clock }
     }
 
     pub fn add(&mut self, entry: Option<&Entry>) -> Result<(), StoreError> {
