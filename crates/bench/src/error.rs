@@ -2,36 +2,36 @@
 
 use std::fmt::Display;
 
+use planwright_base::files::FileError;
 use planwright_base::problem::Problem;
-use planwright_store::StoreError;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum LabError {
+pub enum BenchError {
     BadInput(Problem),
     CouldNotRun(Problem),
     Interrupted,
 }
 
-impl LabError {
+impl BenchError {
     /// The operating system refused what `doing` names.
-    pub(crate) fn system(doing: &str, error: impl Display) -> LabError {
+    pub(crate) fn system(doing: &str, error: impl Display) -> BenchError {
         let next = "check the free space and the limits on files and processes; \
                     Linux 5.4 or later is needed";
-        LabError::CouldNotRun(Problem::new(format!("cannot {doing}: {error}"), next))
+        BenchError::CouldNotRun(Problem::new(format!("cannot {doing}: {error}"), next))
     }
 }
 
-impl From<Problem> for LabError {
-    fn from(problem: Problem) -> LabError {
-        LabError::BadInput(problem)
+impl From<Problem> for BenchError {
+    fn from(problem: Problem) -> BenchError {
+        BenchError::BadInput(problem)
     }
 }
 
-impl From<StoreError> for LabError {
-    fn from(error: StoreError) -> LabError {
+impl From<FileError> for BenchError {
+    fn from(error: FileError) -> BenchError {
         match error {
-            StoreError::BadInput(problem) => LabError::BadInput(problem),
-            StoreError::Unusable(problem) => LabError::CouldNotRun(problem),
+            FileError::BadInput(problem) => BenchError::BadInput(problem),
+            FileError::Unusable(problem) => BenchError::CouldNotRun(problem),
         }
     }
 }

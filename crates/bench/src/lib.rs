@@ -8,6 +8,7 @@ mod machine;
 mod process;
 pub mod profile;
 mod secrets;
+pub mod stored;
 mod toml_file;
 
-pub use error::LabError;
+pub use error::BenchError;

@@ -4,9 +4,8 @@ use std::fs;
 use std::path::Path;
 use std::sync::atomic::AtomicBool;
 
-use planwright_store::bench::Machine;
-
 use crate::process::Invocation;
+use crate::stored::Machine;
 
 /// `folder` is where the commands run.
 pub fn describe(folder: &Path, interrupt: &AtomicBool) -> Machine {

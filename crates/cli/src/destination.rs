@@ -2,8 +2,10 @@
 
 use std::path::Path;
 
+use planwright_base::files::destination;
 use planwright_base::problem::Problem;
-use planwright_store::{LockFile, Run, destination};
+use planwright_base::run_kind::RunKind;
+use planwright_store::LockFile;
 
 use crate::failure::Failure;
 
@@ -19,7 +21,7 @@ pub fn require_output(file: &Path, folder: Option<&Path>) -> Result<(), Failure>
         _ if file == Path::new("-") => {
             Err(Problem::new("a file cannot be named `-`", "name a file, or /dev/stdout"))
         }
-        _ if folder.is_some_and(|folder| Run::owns(folder, file)) => {
+        _ if folder.is_some_and(|folder| RunKind::owns(folder, file)) => {
             refuse("belongs to the run itself")
         }
         Ok(target) if has_lock_name(file) || has_lock_name(&target) => {
@@ -39,20 +41,6 @@ pub fn require_output(file: &Path, folder: Option<&Path>) -> Result<(), Failure>
     checked.map_err(Failure::bad_input)
 }
 
-/// Whether a write to `file` would land on `place` or under it, by whatever link or mount.
-#[cfg(feature = "engine")]
-pub fn lands_in(file: &Path, place: &Path) -> bool {
-    use std::os::unix::fs::MetadataExt;
-
-    // A terminal may well be both read and written.
-    let identity = |path: &Path| {
-        let metadata = path.metadata().ok().filter(|it| it.is_file() || it.is_dir())?;
-        Some((metadata.dev(), metadata.ino()))
-    };
-    let (Ok(target), Some(place)) = (destination(file), identity(place)) else { return false };
-    target.ancestors().any(|path| identity(path) == Some(place))
-}
-
 /// Or that of the private file beside one.
 fn has_lock_name(file: &Path) -> bool {
     file.extension().is_some_and(|it| it == "lock" || it == "private")
@@ -66,5 +54,5 @@ fn is_lock(file: &Path) -> bool {
 /// A run keeps its files in its folder, or one folder down.
 fn is_part_of_a_run(file: &Path) -> bool {
     let mut folders = file.ancestors().skip(1).take(2);
-    folders.any(|folder| Run::owns(folder, file) && Run::read(folder).is_ok())
+    folders.any(|folder| RunKind::owns(folder, file) && RunKind::of(folder).is_some())
 }

@@ -1,12 +1,12 @@
 //! What ends a command early, and the exit status that says so.
 
+use planwright_base::files::FileError;
 use planwright_base::problem::Problem;
 use planwright_base::secrets::without_passwords;
-use planwright_bench::LabError;
+use planwright_bench::BenchError;
 use planwright_model::backend::BackendError;
 use planwright_postgres::SetupError;
 use planwright_proof::TuneError;
-use planwright_store::StoreError;
 
 use crate::terminal;
 
@@ -44,11 +44,11 @@ impl Failure {
     }
 }
 
-impl From<StoreError> for Failure {
-    fn from(error: StoreError) -> Failure {
+impl From<FileError> for Failure {
+    fn from(error: FileError) -> Failure {
         match error {
-            StoreError::BadInput(problem) => Failure::bad_input(problem),
-            StoreError::Unusable(problem) => Failure::could_not_run(problem),
+            FileError::BadInput(problem) => Failure::bad_input(problem),
+            FileError::Unusable(problem) => Failure::could_not_run(problem),
         }
     }
 }
@@ -68,12 +68,12 @@ impl From<BackendError> for Failure {
     }
 }
 
-impl From<LabError> for Failure {
-    fn from(error: LabError) -> Failure {
+impl From<BenchError> for Failure {
+    fn from(error: BenchError) -> Failure {
         match error {
-            LabError::BadInput(problem) => Failure::bad_input(problem),
-            LabError::CouldNotRun(problem) => Failure::could_not_run(problem),
-            LabError::Interrupted => BackendError::Interrupted.into(),
+            BenchError::BadInput(problem) => Failure::bad_input(problem),
+            BenchError::CouldNotRun(problem) => Failure::could_not_run(problem),
+            BenchError::Interrupted => BackendError::Interrupted.into(),
         }
     }
 }

@@ -1,11 +1,11 @@
 //! Writes a workload as a folder, one file a statement. They hold values, so they are private.
 
 use std::collections::HashSet;
-use std::fs::{self, File};
+use std::fs;
 use std::io::Write;
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
+use planwright_base::files::private;
 use planwright_base::problem::Problem;
 
 use crate::failure::Failure;
@@ -40,7 +40,7 @@ pub fn write<'a>(
         let mut stems = [stem.clone()].into_iter().chain((2..).map(|n| format!("{stem}-{n}")));
         let stem = stems.find(|stem| taken.insert(stem.to_lowercase())).unwrap_or_default();
         let file = folder.join(format!("{stem}.sql"));
-        let mut file = File::options().write(true).create_new(true).mode(0o600).open(file)?;
+        let mut file = private::options().write(true).create_new(true).open(file)?;
         file.write_all(format!("{sql}\n").as_bytes())
     };
     fs::create_dir_all(folder).and_then(|()| statements.into_iter().try_for_each(write)).map_err(

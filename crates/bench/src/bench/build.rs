@@ -6,15 +6,15 @@ use std::io::ErrorKind;
 use std::path::Path;
 
 use planwright_base::short_hash;
-use planwright_store::bench::Build;
 
 use super::artifact::Contents;
 use super::matrix::{Cell, Place, Script};
 use super::session::{Attempt, Session, Setback};
 use super::toolchain::Toolchains;
 use super::{Phase, Step};
-use crate::LabError;
+use crate::BenchError;
 use crate::process::{Ending, Purpose, Tail, Terms};
+use crate::stored::Build;
 
 const LOG_BYTES: usize = 16 << 20;
 
@@ -29,7 +29,7 @@ pub struct Built {
 }
 
 /// For each program, in order of variant.
-pub fn all(session: &mut Session) -> Result<Vec<Vec<Built>>, LabError> {
+pub fn all(session: &mut Session) -> Result<Vec<Vec<Built>>, BenchError> {
     let (mut programs, mut toolchains) = (Vec::new(), Toolchains::default());
     for (program, cells) in session.job.matrix.programs.iter().map(|it| &it.cells).enumerate() {
         let mut ready = Vec::new();
@@ -76,7 +76,9 @@ fn one(session: &mut Session, place: Place, toolchains: &mut Toolchains) -> Atte
             return Ok(Err(Setback::failed(failure, detail)));
         }
         if let Some(artifact) = cell.artifact.as_ref().filter(|_| session.job.purge) {
-            artifact.purge_around(out).map_err(|error| LabError::system("purge a build", error))?;
+            artifact
+                .purge_around(out)
+                .map_err(|error| BenchError::system("purge a build", error))?;
         }
         build = Some(stored);
     }
@@ -124,7 +126,7 @@ fn run(
     script: &Script,
     out: &Path,
     fingerprint: &str,
-) -> Result<Option<String>, LabError> {
+) -> Result<Option<String>, BenchError> {
     let (matrix, interrupt) = (session.job.matrix, session.job.interrupt);
     let cell = matrix.cell(place);
     (session.job.progress)(Step::Building(&matrix.name(place)));
@@ -135,7 +137,7 @@ fn run(
         Err(error) if error.kind() != ErrorKind::NotFound => Err(error),
         _ => fs::create_dir_all(out),
     };
-    emptied.map_err(|error| LabError::system(&format!("empty {}", out.display()), error))?;
+    emptied.map_err(|error| BenchError::system(&format!("empty {}", out.display()), error))?;
 
     let log = RefCell::new(Tail::of(LOG_BYTES));
     let mut keep = |bytes: &[u8]| log.borrow_mut().push(bytes);
@@ -149,7 +151,7 @@ fn run(
         folder.write_log(&cell.key, &matrix.secrets.blank(&text))?;
     }
     let artifact = match ending {
-        Ending::Interrupted => return Err(LabError::Interrupted),
+        Ending::Interrupted => return Err(BenchError::Interrupted),
         Ending::Exited(0) => contents(cell).map_err(|setback| setback.reason),
         _ => Err(format!("its build {ending}")),
     };

@@ -1,9 +1,9 @@
 //! Shares a gain out among variants that differ by one change each.
 
 use planwright_measure::Verdict;
-use planwright_store::bench::{Attribution, Program, Record, Step};
 
 use super::ratios::ratio;
+use crate::stored::{Attribution, Program, Record, Step};
 
 /// Of variants, by position.
 #[derive(Debug, Clone)]

@@ -3,9 +3,8 @@
 //! A limit on time is met only if the bound proves it, and not met only if the other bound disproves
 //! it. Memory, size and build time are one figure each, and are compared as they stand.
 
-use planwright_store::bench::{Condition, Entry, Gate, Program, Record, Worth};
-
 use super::ratios::ratio;
+use crate::stored::{Condition, Entry, Gate, Program, Record, Worth};
 
 /// Each limit is a fraction of the baseline's figure.
 #[derive(Debug, Clone)]

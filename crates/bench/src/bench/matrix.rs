@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use planwright_base::problem::Problem;
-use planwright_store::bench::Timing;
 use regex::bytes::RegexSet;
 
 use super::artifact::Artifact;
@@ -14,6 +13,7 @@ use super::gate::Demands;
 use super::toolchain::Toolchain;
 use crate::process::{Invocation, SHELL};
 use crate::secrets::Secrets;
+use crate::stored::Timing;
 use crate::toml_file::unknown;
 
 pub const MAX_RUNS: usize = 100_000;

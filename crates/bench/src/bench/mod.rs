@@ -22,12 +22,11 @@ use std::path::Path;
 use std::sync::atomic::AtomicBool;
 use std::time::Instant;
 
-use planwright_store::bench::{Record, Status};
-
 pub use matrix::{MAX_RUNS, Matrix, Options};
 pub use quick::Quick;
 
-use crate::{LabError, machine};
+use crate::stored::{Record, Status};
+use crate::{BenchError, machine};
 use session::Session;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -57,11 +56,11 @@ pub enum Step<'a> {
 }
 
 /// Ctrl-C is no error: the record then has what was measured before it.
-pub fn run(job: Job) -> Result<Record, LabError> {
+pub fn run(job: Job) -> Result<Record, BenchError> {
     let started = Instant::now();
     let mut session = Session::open(job)?;
     match run_phases(&mut session) {
-        Err(LabError::Interrupted) => session.record.interrupted = true,
+        Err(BenchError::Interrupted) => session.record.interrupted = true,
         ended => ended?,
     }
     let Session { job, mut record, folder, .. } = session;
@@ -76,7 +75,7 @@ pub fn run(job: Job) -> Result<Record, LabError> {
     Ok(record)
 }
 
-fn run_phases(session: &mut Session) -> Result<(), LabError> {
+fn run_phases(session: &mut Session) -> Result<(), BenchError> {
     let programs = build::all(session)?;
     if session.job.phases.iter().all(|phase| *phase == Phase::Build) {
         return Ok(());

@@ -4,14 +4,14 @@ use std::ops::ControlFlow;
 use std::time::Instant;
 
 use planwright_measure::{Field, Pass, interleave};
-use planwright_store::bench::Status;
 
 use super::matrix::Place;
 use super::session::Session;
 use super::verify::Heat;
 use super::{Step, ratios};
-use crate::LabError;
+use crate::BenchError;
 use crate::process::own_peak_rss;
+use crate::stored::Status;
 
 /// The kernel counts resident pages loosely, so a peak just above ours may still be ours.
 const RSS_SLACK_BYTES: u64 = 16 << 20;
@@ -23,10 +23,10 @@ struct Running<'a, 'b> {
     round: usize,
     /// Each run whose peak memory was above what its cell had until then.
     peaks: Vec<(Place, u64)>,
-    ended: Result<(), LabError>,
+    ended: Result<(), BenchError>,
 }
 
-pub fn run(session: &mut Session, mut heats: Vec<Heat>) -> Result<(), LabError> {
+pub fn run(session: &mut Session, mut heats: Vec<Heat>) -> Result<(), BenchError> {
     let settings = &session.job.matrix.settings;
     for heat in &mut heats {
         for place in heat.places().repeat(settings.warmup) {

@@ -1,9 +1,9 @@
 //! From the times of one pass to every ratio and verdict.
 
 use planwright_measure::{Pass, Ratio};
-use planwright_store::bench::{Program, Record};
 
 use super::matrix::Matrix;
+use crate::stored::{Program, Record};
 
 /// The second variant's time over the first's, in the geometric mean of `programs`.
 ///

@@ -3,13 +3,13 @@
 use std::sync::atomic::AtomicBool;
 
 use nix::sys::signal::Signal;
-use planwright_store::bench::{Answer, Sample, Timing};
 
 use super::matrix::{Cell, Matrix, Script};
 use super::output::{Digested, Output, elapsed_ns};
 use super::session::{Attempt, Setback};
-use crate::LabError;
+use crate::BenchError;
 use crate::process::{Ending, Finished, Purpose, Sink, Tail, Terms};
+use crate::stored::{Answer, Sample, Timing};
 
 /// A shell reports its child's death by a signal as 128 and the signal's number.
 const FATAL_SIGNALS: [Signal; 8] = {
@@ -44,7 +44,7 @@ pub fn run(matrix: &Matrix, cell: &Cell, mode: Mode, interrupt: &AtomicBool) -> 
         let finished =
             matrix.invocation(cell, script).run(terms, out, &mut |it| stderr.push(it))?;
         match finished.ending {
-            Ending::Interrupted => Err(LabError::Interrupted),
+            Ending::Interrupted => Err(BenchError::Interrupted),
             _ => Ok((finished, stderr)),
         }
     };

@@ -1,11 +1,11 @@
 //! What the phases share: the record as it grows, and the folder.
 
 use planwright_base::problem::{Warning, WarningCode};
-use planwright_store::bench::{BenchFolder, Entry, Program, Record, State, Status};
 
 use super::Job;
 use super::matrix::{self, Cell, Place};
-use crate::{LabError, machine};
+use crate::stored::{BenchFolder, Entry, Program, Record, State, Status};
+use crate::{BenchError, machine};
 
 pub struct Session<'a> {
     pub job: Job<'a>,
@@ -33,10 +33,10 @@ impl Setback {
 }
 
 /// The outer error ends the bench, and the inner one only this cell.
-pub type Attempt<T> = Result<Result<T, Setback>, LabError>;
+pub type Attempt<T> = Result<Result<T, Setback>, BenchError>;
 
 impl<'a> Session<'a> {
-    pub fn open(job: Job<'a>) -> Result<Session<'a>, LabError> {
+    pub fn open(job: Job<'a>) -> Result<Session<'a>, BenchError> {
         let (folder, state) = job.out.map(BenchFolder::open).transpose()?.unzip();
         let (matrix, secrets) = (job.matrix, &job.matrix.secrets);
         let entry = |cell: &Cell| Entry {
@@ -52,7 +52,7 @@ impl<'a> Session<'a> {
             is_silent: false,
         };
         let record = Record {
-            started: planwright_store::now(),
+            started: planwright_base::now(),
             environment: machine::describe(&matrix.folder, job.interrupt),
             timing: matrix.settings.timing,
             variants: matrix.variants.iter().map(|name| secrets.blank(name)).collect(),
@@ -87,7 +87,7 @@ impl<'a> Session<'a> {
         self.state.verifications.remove(&self.job.matrix.cell(place).key);
     }
 
-    pub fn save(&self) -> Result<(), LabError> {
+    pub fn save(&self) -> Result<(), BenchError> {
         Ok(self.folder.iter().try_for_each(|folder| folder.write_state(&self.state))?)
     }
 

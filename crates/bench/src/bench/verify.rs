@@ -3,7 +3,6 @@
 
 use planwright_base::problem::WarningCode;
 use planwright_base::short_hash;
-use planwright_store::bench::{Answer, Sample, Status, Timing, Verification};
 
 use super::build::{self, Built};
 use super::matrix::{Matrix, Place};
@@ -11,7 +10,8 @@ use super::output::{DEFERRED_BYTES, Excerpt};
 use super::runner::{self, Mode, Observed};
 use super::session::{Attempt, Session, Setback};
 use super::{Phase, Step, diff};
-use crate::LabError;
+use crate::BenchError;
+use crate::stored::{Answer, Sample, Status, Timing, Verification};
 
 /// The variants of one program that have given the reference's answer in every run so far.
 pub struct Heat {
@@ -23,7 +23,7 @@ pub struct Heat {
     mode: Mode,
 }
 
-pub fn program(session: &mut Session, arms: Vec<Built>) -> Result<Option<Heat>, LabError> {
+pub fn program(session: &mut Session, arms: Vec<Built>) -> Result<Option<Heat>, BenchError> {
     if !arms.first().is_some_and(|first| first.place.is_reference()) {
         abandon(session, &arms);
         return Ok(None);
@@ -82,7 +82,7 @@ fn remembered(session: &mut Session, arms: &[Built]) -> Option<Answer> {
         .then(|| answer.clone())
 }
 
-fn afresh(session: &mut Session, arms: Vec<Built>) -> Result<Option<Heat>, LabError> {
+fn afresh(session: &mut Session, arms: Vec<Built>) -> Result<Option<Heat>, BenchError> {
     let (matrix, reference) = (session.job.matrix, arms[0].place);
     arms.iter().for_each(|arm| session.forget_verification(arm.place));
     (session.job.progress)(Step::Verifying(&matrix.name(reference)));
@@ -158,12 +158,12 @@ impl Heat {
         &mut self,
         session: &mut Session,
         place: Place,
-    ) -> Result<Option<(Sample, u64)>, LabError> {
+    ) -> Result<Option<(Sample, u64)>, BenchError> {
         Ok(self.check(session, place, self.mode)?.map(|it| (it.sample, it.max_rss_bytes)))
     }
 
     /// Compares the output once more if the timed runs did not, since one may leave a cache behind.
-    pub fn confirm(&mut self, session: &mut Session) -> Result<(), LabError> {
+    pub fn confirm(&mut self, session: &mut Session) -> Result<(), BenchError> {
         if self.mode == Mode::TimeUnread {
             for place in self.places() {
                 self.check(session, place, Mode::Verify)?;
@@ -191,7 +191,7 @@ impl Heat {
         session: &mut Session,
         place: Place,
         mode: Mode,
-    ) -> Result<Option<Observed>, LabError> {
+    ) -> Result<Option<Observed>, BenchError> {
         if self.arms.iter().all(|arm| arm.place != place) {
             return Ok(None);
         }

@@ -2,9 +2,9 @@
 
 use planwright_base::problem::{Warning, WarningCode};
 use planwright_measure::Verdict;
-use planwright_store::bench::{Record, Timing};
 
 use super::matrix::Matrix;
+use crate::stored::{Record, Timing};
 
 /// Starting a shell takes about a tenth of this.
 const SHORT_MS: f64 = 5.0;

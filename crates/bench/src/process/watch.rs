@@ -15,7 +15,7 @@ use nix::unistd::Pid;
 
 use super::orphan::{self, Orphan};
 use super::{Ending, Invocation, tree};
-use crate::LabError;
+use crate::BenchError;
 
 /// How soon Ctrl-C and the timeout are noticed.
 const GLANCE_MS: u8 = 50;
@@ -67,7 +67,7 @@ pub type Sink<'a> = &'a mut dyn FnMut(&[u8]);
 
 impl Invocation {
     /// Without `out`, standard output is discarded.
-    pub fn run(&self, terms: Terms, out: Option<Sink>, err: Sink) -> Result<Finished, LabError> {
+    pub fn run(&self, terms: Terms, out: Option<Sink>, err: Sink) -> Result<Finished, BenchError> {
         let unrun = |ending| {
             Ok(Finished { ending, wall_ms: 0.0, user_ms: 0.0, system_ms: 0.0, max_rss_bytes: 0 })
         };
@@ -81,7 +81,7 @@ impl Invocation {
         };
         // The command keeps the writing ends open, so that only output or the exit wakes us.
         let mut ignore = |_: &[u8]| {};
-        let no_pipe = |error| LabError::system("open a pipe", error);
+        let no_pipe = |error| BenchError::system("open a pipe", error);
         let mut streams: Vec<(PipeReader, Sink)> = Vec::new();
         if out.is_some() || is_weighed {
             let (pipe, end) = io::pipe().map_err(no_pipe)?;
@@ -114,7 +114,7 @@ impl Invocation {
             .and_then(|exit| Watch { id, group, exit, streams }.until_end(terms, started));
         watched.map_err(|error| {
             tree::kill_group(group);
-            LabError::system("wait for a command", error)
+            BenchError::system("wait for a command", error)
         })
     }
 }

@@ -3,7 +3,7 @@
 use inferno::flamegraph::{self, Options};
 
 use super::Profile;
-use crate::LabError;
+use crate::BenchError;
 
 /// One line of the folded format, without its count. `frames` start with the innermost.
 pub fn fold<'a>(bucket: &str, frames: impl DoubleEndedIterator<Item = &'a str>) -> String {
@@ -19,7 +19,7 @@ fn printable(text: &str) -> String {
 
 impl Profile {
     /// As SVG. `None` if there is no sample to draw.
-    pub fn flame_graph(&self, title: &str) -> Result<Option<Vec<u8>>, LabError> {
+    pub fn flame_graph(&self, title: &str) -> Result<Option<Vec<u8>>, BenchError> {
         if self.folded.is_empty() {
             return Ok(None);
         }
@@ -32,7 +32,7 @@ impl Profile {
         options.deterministic = true;
         let mut svg = Vec::new();
         flamegraph::from_lines(&mut options, lines.iter().map(String::as_str), &mut svg)
-            .map_err(|error| LabError::system("draw the flame graph", error))?;
+            .map_err(|error| BenchError::system("draw the flame graph", error))?;
         Ok(Some(svg))
     }
 }

@@ -16,13 +16,13 @@ use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use planwright_base::problem::{Problem, Warning, WarningCode};
-use planwright_store::bench::Machine;
 use samples::Recording;
 use serde::Serialize;
 
 use crate::process::{Ending, Invocation, Purpose, Terms};
 use crate::secrets::Secrets;
-use crate::{LabError, machine};
+use crate::stored::Machine;
+use crate::{BenchError, machine};
 pub use rules::Rules;
 pub use summary::{Background, Bucket, Function, Summary};
 
@@ -70,7 +70,7 @@ pub struct Profile {
 }
 
 /// A command that is cut short, by Ctrl-C or its timeout, still has a profile.
-pub fn run(job: Job) -> Result<Profile, LabError> {
+pub fn run(job: Job) -> Result<Profile, BenchError> {
     let (secrets, invocation) = (Secrets::inherited(), Invocation::of(job.command, job.folder));
     let command = secrets.blank(&shell_words::join(job.command));
     let unstarted = |ending| {
@@ -119,14 +119,14 @@ pub fn run(job: Job) -> Result<Profile, LabError> {
     })
 }
 
-fn choose(job: &Job, terms: Terms) -> Result<Sampler, LabError> {
+fn choose(job: &Job, terms: Terms) -> Result<Sampler, BenchError> {
     if job.sampler == Some(Sampler::Ptrace) {
         return Ok(Sampler::Ptrace);
     }
     match perf::obstacle(job.folder, job.frequency, terms)? {
         None => Ok(Sampler::Perf),
         Some(_) if job.sampler.is_none() => Ok(Sampler::Ptrace),
-        Some(why) => Err(LabError::CouldNotRun(Problem::new(
+        Some(why) => Err(BenchError::CouldNotRun(Problem::new(
             format!("perf does not work here: {why}"),
             "leave --sampler out, to use the sampler that needs no privileges",
         ))),

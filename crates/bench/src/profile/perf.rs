@@ -13,7 +13,7 @@ use tempfile::TempDir;
 use super::samples::{
     KERNEL_MARK, MAX_FRAMES, Recording, Sample, Samples, Thread, function_name, nameless,
 };
-use crate::LabError;
+use crate::BenchError;
 use crate::process::{Ending, Invocation, Purpose, SHELL, Tail, Terms};
 
 /// perf ends the command at this size, which is about 240,000 samples.
@@ -27,18 +27,18 @@ static HEADER: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// Why perf cannot be used, if it cannot.
-pub fn obstacle(folder: &Path, frequency: u32, terms: Terms) -> Result<Option<String>, LabError> {
+pub fn obstacle(folder: &Path, frequency: u32, terms: Terms) -> Result<Option<String>, BenchError> {
     let terms = Terms { timeout: Duration::from_secs(20), ..terms };
     let trial = Invocation::of([SHELL, "-c", ":"], folder);
     let (_, ending, stderr) = run_recorder(&trial, frequency, terms)?;
     if terms.interrupt.load(Ordering::Relaxed) {
-        return Err(LabError::Interrupted);
+        return Err(BenchError::Interrupted);
     }
     let said: String = stderr.text().lines().take(2).map(|line| format!("; {line}")).collect();
     Ok((ending != Ending::Exited(0)).then(|| format!("it {ending}{said}")))
 }
 
-pub fn record(command: &Invocation, frequency: u32, terms: Terms) -> Result<Recording, LabError> {
+pub fn record(command: &Invocation, frequency: u32, terms: Terms) -> Result<Recording, BenchError> {
     let (scratch, ending, stderr) = run_recorder(command, frequency, terms)?;
     let data = data_file(&scratch);
     // The Ctrl-C that ended the command is spent. Only another ends the reading of its samples.
@@ -53,12 +53,12 @@ pub fn record(command: &Invocation, frequency: u32, terms: Terms) -> Result<Reco
     let read = read.run(terms, Some(&mut |it| reader.push(it)), &mut |it| complaints.push(it))?;
     match read.ending {
         Ending::Exited(0) => {}
-        Ending::Interrupted => return Err(LabError::Interrupted),
+        Ending::Interrupted => return Err(BenchError::Interrupted),
         ending => {
             let cause =
                 format!("perf script {ending}: {}", complaints.last_lines().unwrap_or_default());
             let next = "check the temporary folder's free space, or try --sampler ptrace";
-            return Err(LabError::CouldNotRun(Problem::new(cause, next)));
+            return Err(BenchError::CouldNotRun(Problem::new(cause, next)));
         }
     }
     let mut warnings = Vec::new();
@@ -83,9 +83,9 @@ fn run_recorder(
     command: &Invocation,
     frequency: u32,
     terms: Terms,
-) -> Result<(TempDir, Ending, Tail), LabError> {
+) -> Result<(TempDir, Ending, Tail), BenchError> {
     let scratch =
-        tempfile::tempdir().map_err(|it| LabError::system("make a temporary folder", it))?;
+        tempfile::tempdir().map_err(|it| BenchError::system("make a temporary folder", it))?;
     let flags = format!(
         "perf record --quiet --no-buildid --no-buildid-cache --no-bpf-event -e cpu-clock \
          -F {frequency} --call-graph dwarf,16384 --max-size {MAX_BYTES}B -o"

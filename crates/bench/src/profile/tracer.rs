@@ -18,7 +18,7 @@ use super::samples::{Recording, Sample, Samples, Thread};
 use super::unwind::{AddressSpace, Unwinding};
 use crate::process::tree::{self, Stat};
 use crate::process::{Ending, Invocation, Tail, Terms};
-use crate::{LabError, machine};
+use crate::{BenchError, machine};
 
 /// The shell waits until it is traced, and then becomes the command.
 const PRELUDE: &str = r#"read -r _; exec "$@" </dev/null"#;
@@ -41,8 +41,8 @@ pub fn record(
     invocation: &Invocation,
     frequency: u32,
     terms: Terms,
-) -> Result<Recording, LabError> {
-    let unstarted = |why: String| LabError::system("start the command", why);
+) -> Result<Recording, BenchError> {
+    let unstarted = |why: String| BenchError::system("start the command", why);
     let mut command = invocation.command(Some(PRELUDE)).map_err(|it| unstarted(it.to_string()))?;
     let child = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn();
     let mut child = child.map_err(|error| unstarted(error.to_string()))?;
@@ -76,7 +76,7 @@ pub fn record(
             _ => format!("cannot trace the command: {error}"),
         };
         let next = "install perf and set kernel.perf_event_paranoid to 2 or less, or allow ptrace";
-        LabError::CouldNotRun(Problem::new(cause, next))
+        BenchError::CouldNotRun(Problem::new(cause, next))
     })?;
     Ok(Recording { samples: tracer.samples, ending, stderr, warnings: Vec::new() })
 }

@@ -6,11 +6,11 @@ use std::time::Duration;
 
 use clap::{Args, ValueEnum};
 use indicatif::ProgressBar;
+use planwright_base::files::write_atomically;
 use planwright_base::problem::Problem;
 use planwright_bench::bench::{self, Job, MAX_RUNS, Matrix, Options, Phase, Quick, Step};
+use planwright_bench::stored::{Record, Timing, Worth};
 use planwright_report::bench as report;
-use planwright_store::bench::{Record, Timing, Worth};
-use planwright_store::write_atomically;
 
 use super::report::suggest;
 use crate::arguments::{count_up_to, duration, path};

@@ -4,13 +4,14 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use clap::Args;
+use planwright_base::now;
 use planwright_base::problem::Problem;
 use planwright_base::secrets::without_passwords;
 use planwright_model::redact::Redactor;
 use planwright_proof::calibrate;
 use planwright_report::figures::{percent, time};
+use planwright_store::LockFile;
 use planwright_store::calibrate::{Calibrated, Noise, Record};
-use planwright_store::{LockFile, now};
 use serde_json::json;
 
 use crate::arguments::{LOCK, Timeout, path};

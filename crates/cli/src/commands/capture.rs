@@ -9,12 +9,13 @@ use std::path::{Path, PathBuf};
 use clap::{ArgGroup, Args};
 use comfy_table::{CellAlignment, Table, presets};
 use indicatif::{ProgressBar, ProgressStyle};
+use planwright_base::files::private;
 use planwright_base::problem::Problem;
 use planwright_capture::{
     Capture, Filter, Folder, LogOptions, LogReader, Placed, Placement, Query, read_statistics,
 };
 use planwright_report::figures::time;
-use planwright_store::{create_private_folder, grouped};
+use planwright_store::grouped;
 use serde_json::{Value, json};
 
 use crate::arguments::path;
@@ -79,7 +80,7 @@ pub fn capture(arguments: &Arguments) -> Result<Exit, Failure> {
         Some(db) => from_server(db, &filter, arguments.top as usize)?,
         None => from_logs(arguments, &filter).map_err(Failure::bad_input)?,
     };
-    create_private_folder(&arguments.out, &[CAPTURED_FILES.to_owned()]).map_err(|error| {
+    private::create_folder(&arguments.out, &[CAPTURED_FILES.to_owned()]).map_err(|error| {
         let cause = format!("cannot write to {}: {error}", arguments.out.display());
         Failure::could_not_run(Problem::new(cause, "give --out a folder that you may write to"))
     })?;

@@ -4,13 +4,14 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use clap::Args;
+use planwright_base::files::write_atomically;
+use planwright_base::now;
 use planwright_base::problem::Problem;
 use planwright_deploy::gate::{self, GateError};
 use planwright_model::redact::Redactor;
 use planwright_proof::Options;
 use planwright_report::{gate as report, redact};
 use planwright_store::gate::{Gated, Record, Status};
-use planwright_store::{now, write_atomically};
 use serde_json::json;
 
 use super::report::suggest;

@@ -142,7 +142,7 @@ fn write_flame_graph(
     let file = file.unwrap_or(Path::new(FLAME_GRAPH));
     // If this fails, so does the writing, which says why.
     let _ = file.parent().map(std::fs::create_dir_all);
-    planwright_store::write_atomically(file, &svg)?;
+    planwright_base::files::write_atomically(file, &svg)?;
     Ok(Some(file.to_owned()))
 }
 

@@ -3,11 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
+use planwright_base::files::lands_in;
 use planwright_base::problem::Problem;
 use planwright_base::psql;
 use planwright_engine::{Parameter, Query};
 
-use crate::destination::{lands_in, require_output};
+use crate::destination::require_output;
 use crate::failure::{Exit, Failure};
 use crate::limits::Limits;
 use crate::locked_plans::LockedPlans;

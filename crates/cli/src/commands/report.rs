@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use planwright_report::{Page, Values};
-use planwright_store::{Run, write_atomically, write_privately};
+use planwright_base::files::{private, write_atomically};
+use planwright_report::{Page, Run, Values};
 
 use crate::arguments::path;
 use crate::destination::require_output;
@@ -36,7 +36,7 @@ pub fn report(Report { run, html, show_values }: &Report) -> Result<Exit, Failur
         None => terminal::print(&page.as_markdown())?,
         Some(file) => {
             let html = page.as_html().map_err(Failure::could_not_run)?;
-            let write = if *show_values { write_privately } else { write_atomically };
+            let write = if *show_values { private::write } else { write_atomically };
             write(file, html.as_bytes())?;
             terminal::note(&inert(&format!("Wrote {}.", file.display())));
         }

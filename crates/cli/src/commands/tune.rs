@@ -5,13 +5,14 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use planwright_agent::model::{Model, Tally};
+use planwright_base::now;
 use planwright_base::problem::{Problem, Warning, WarningCode};
 use planwright_model::proposer::Proposer;
 use planwright_model::redact::Redactor;
 use planwright_model::statement::Statement;
 use planwright_proof::Options;
 use planwright_search::{Credit, Report, tune_with};
-use planwright_store::{LockFile, Outcome, RunFolder, Status, now};
+use planwright_store::{LockFile, Outcome, RunFolder, Status};
 
 use crate::arguments::Tune;
 use crate::database::Database;

@@ -93,7 +93,7 @@ pub fn to_file(
 ) -> Result<(), Failure> {
     // As `/dev/stdout` is, even where it leads to a file.
     let is_open_elsewhere =
-        planwright_store::destination(path).is_ok_and(|it| it.starts_with("/proc"));
+        planwright_base::files::destination(path).is_ok_and(|it| it.starts_with("/proc"));
     deliver(&path.display().to_string(), |cautions| {
         loop {
             let (rows, mut is_draft) = (run()?, false);
@@ -101,7 +101,7 @@ pub fn to_file(
                 is_draft = file.metadata()?.is_file() && !is_open_elsewhere;
                 format.write(rows, null, file, cautions)
             };
-            match planwright_store::replace_with(path, write) {
+            match planwright_base::files::replace_with(path, write) {
                 // What has gone into a pipe cannot be taken back.
                 Err(Stopped::TooWide(column))
                     if is_draft && !cautions.too_wide.contains(&column) =>

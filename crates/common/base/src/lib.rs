@@ -2,9 +2,11 @@
 //!
 //! Internal to planwright.
 
+pub mod files;
 pub mod lexer;
 pub mod problem;
 pub mod psql;
+pub mod run_kind;
 pub mod secrets;
 pub mod text;
 pub mod typos;
@@ -17,4 +19,9 @@ pub fn short_hash<T: AsRef<[u8]>>(parts: impl IntoIterator<Item = T>) -> String 
         hasher.update(part.as_ref());
     }
     hasher.finalize().to_hex()[..24].to_owned()
+}
+
+/// The time in UTC, to the second, as RFC 3339 writes it.
+pub fn now() -> String {
+    humantime::format_rfc3339_seconds(std::time::SystemTime::now()).to_string()
 }

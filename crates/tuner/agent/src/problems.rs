@@ -6,7 +6,6 @@ use planwright_base::secrets::without_passwords;
 use planwright_model::backend::BackendError;
 use planwright_model::statement::Statement;
 use planwright_proof::TuneError;
-use planwright_store::StoreError;
 
 use crate::tools::cut_to;
 
@@ -19,10 +18,8 @@ pub(crate) fn problem_of(error: TuneError) -> Problem {
             | BackendError::Rejected { problem, .. }
             | BackendError::Obstructed(problem)
             | BackendError::Unavailable(problem),
-        )
-        | TuneError::Store(StoreError::BadInput(problem) | StoreError::Unusable(problem)) => {
-            problem
-        }
+        ) => problem,
+        TuneError::Store(error) => error.into_problem(),
         other => Problem::new(other.to_string(), "start again"),
     };
     Problem { cause: without_passwords(&problem.cause), ..problem }

@@ -1,8 +1,9 @@
 //! Sums up a winner's races, and turns them into the lock's entry.
 
+use planwright_base::now;
 use planwright_measure::{Arm, Race};
 use planwright_model::backend::Environment;
-use planwright_store::{CaseEvidence, Entry, Evidence, RowCheck, ValueCheck, now};
+use planwright_store::{CaseEvidence, Entry, Evidence, RowCheck, ValueCheck};
 
 use crate::episode::{Case, DEFAULT, Episode, TrialId};
 use crate::probing::Gap;

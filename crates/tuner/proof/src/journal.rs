@@ -1,8 +1,9 @@
 //! Where one statement's progress goes: to the run folder, and to whoever is watching.
 
+use planwright_base::files::FileError;
 use planwright_model::statement::Statement;
 use planwright_plan::tree::Plan;
-use planwright_store::{Event, Outcome, RunFolder, StoreError};
+use planwright_store::{Event, Outcome, RunFolder};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Stage {
@@ -27,17 +28,17 @@ pub trait Watcher {
 
 /// A run folder, or [`Nowhere`].
 pub trait Records {
-    fn record(&mut self, task: &str, event: Event) -> Result<(), StoreError>;
+    fn record(&mut self, task: &str, event: Event) -> Result<(), FileError>;
 
-    fn save_plan(&self, plan: &Plan) -> Result<String, StoreError>;
+    fn save_plan(&self, plan: &Plan) -> Result<String, FileError>;
 }
 
 impl Records for RunFolder {
-    fn record(&mut self, task: &str, event: Event) -> Result<(), StoreError> {
+    fn record(&mut self, task: &str, event: Event) -> Result<(), FileError> {
         RunFolder::record(self, task, event)
     }
 
-    fn save_plan(&self, plan: &Plan) -> Result<String, StoreError> {
+    fn save_plan(&self, plan: &Plan) -> Result<String, FileError> {
         RunFolder::save_plan(self, plan)
     }
 }
@@ -46,11 +47,11 @@ impl Records for RunFolder {
 pub struct Nowhere;
 
 impl Records for Nowhere {
-    fn record(&mut self, _: &str, _: Event) -> Result<(), StoreError> {
+    fn record(&mut self, _: &str, _: Event) -> Result<(), FileError> {
         Ok(())
     }
 
-    fn save_plan(&self, plan: &Plan) -> Result<String, StoreError> {
+    fn save_plan(&self, plan: &Plan) -> Result<String, FileError> {
         Ok(plan.fingerprint())
     }
 }
@@ -67,11 +68,11 @@ impl Journal<'_> {
         self.watcher.stage(self.statement, stage);
     }
 
-    pub fn record(&mut self, event: Event) -> Result<(), StoreError> {
+    pub fn record(&mut self, event: Event) -> Result<(), FileError> {
         self.folder.record(self.task, event)
     }
 
-    pub fn save_plan(&self, plan: &Plan) -> Result<String, StoreError> {
+    pub fn save_plan(&self, plan: &Plan) -> Result<String, FileError> {
         self.folder.save_plan(plan)
     }
 }

@@ -24,10 +24,10 @@ pub use options::Options;
 pub use staleness::why_stale;
 pub use summary::Summary;
 
+use planwright_base::files::FileError;
 use planwright_base::problem::Problem;
 use planwright_base::secrets::without_passwords;
 use planwright_model::backend::BackendError;
-use planwright_store::StoreError;
 
 /// For any thread that opens a statement: query trees and plans are walked by recursion, up to a
 /// stated depth. A thread only takes memory for the part of its stack that it uses.
@@ -38,7 +38,7 @@ pub enum TuneError {
     #[error(transparent)]
     Backend(#[from] BackendError),
     #[error(transparent)]
-    Store(#[from] StoreError),
+    Store(#[from] FileError),
     /// The workload's time ran out before the statement was measured.
     #[error("the time ran out")]
     OutOfTime,

@@ -9,12 +9,12 @@ pub mod gate;
 mod markdown;
 mod page;
 pub mod redact;
+mod run;
 mod tune;
-
-use planwright_store::Run;
 
 pub use page::Page;
 pub use redact::Values;
+pub use run::Run;
 
 impl Page {
     pub fn of(mut run: Run, values: Values) -> Page {

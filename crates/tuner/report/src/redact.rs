@@ -3,7 +3,9 @@
 use planwright_base::problem::Problem;
 use planwright_model::redact::Redactor;
 use planwright_store::gate::Gated;
-use planwright_store::{Attempt, Event, Run, TrialResult};
+use planwright_store::{Attempt, Event, TrialResult};
+
+use crate::Run;
 
 /// Whether a report shows samples, captured literals, and what plans and messages quote of them.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -5,8 +5,9 @@
 
 use std::time::Instant;
 
+use planwright_base::files::FileError;
 use planwright_model::clock::Clock;
-use planwright_store::{Entry, LockFile, StoreError};
+use planwright_store::{Entry, LockFile};
 
 const WORK_PER_WRITE: u32 = 50;
 
@@ -22,12 +23,12 @@ impl<'a> Locker<'a> {
         Locker { file, waiting: Vec::new(), next_write: clock.now(), clock }
     }
 
-    pub fn add(&mut self, entry: Option<&Entry>) -> Result<(), StoreError> {
+    pub fn add(&mut self, entry: Option<&Entry>) -> Result<(), FileError> {
         self.waiting.extend(entry.cloned());
         if self.clock.now() >= self.next_write { self.write() } else { Ok(()) }
     }
 
-    pub fn write(&mut self) -> Result<(), StoreError> {
+    pub fn write(&mut self) -> Result<(), FileError> {
         if !self.waiting.is_empty() {
             let start = self.clock.now();
             self.file.merge(&std::mem::take(&mut self.waiting))?;

@@ -2,15 +2,16 @@
 
 use std::path::Path;
 
+use planwright_base::files::{FileError, json};
+use planwright_base::now;
 use planwright_base::problem::{Problem, Warning};
+use planwright_base::run_kind::{CALIBRATE_RECORD, RunKind};
 use planwright_model::backend::Environment;
 use serde::{Deserialize, Serialize};
 
-use crate::runs::Kind;
-use crate::{Calibration, StoreError, json, now};
+use crate::Calibration;
 
 const FORMAT: u32 = 1;
-pub(crate) const RECORD: &str = "calibrate.json";
 /// A statement with a higher rate is worth explaining.
 pub const NOISY: f64 = 0.05;
 
@@ -27,18 +28,18 @@ pub struct Record {
 
 impl Record {
     /// Makes the folder ready, so that a wrong one shows before the work is done.
-    pub fn prepare(folder: &Path) -> Result<(), StoreError> {
-        Kind::Calibrate.claim(folder)?;
+    pub fn prepare(folder: &Path) -> Result<(), FileError> {
+        RunKind::Calibrate.claim(folder)?;
         Record::read(folder).map(drop)
     }
 
-    pub(crate) fn read(folder: &Path) -> Result<Option<Record>, StoreError> {
-        json::read(&folder.join(RECORD), FORMAT)
+    pub fn read(folder: &Path) -> Result<Option<Record>, FileError> {
+        json::read(&folder.join(CALIBRATE_RECORD), FORMAT)
     }
 
     /// In place of the folder's last.
-    pub fn write(&self, folder: &Path) -> Result<(), StoreError> {
-        json::write_private(&folder.join(RECORD), FORMAT, self)
+    pub fn write(&self, folder: &Path) -> Result<(), FileError> {
+        json::write_private(&folder.join(CALIBRATE_RECORD), FORMAT, self)
     }
 }
 

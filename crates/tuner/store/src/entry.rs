@@ -138,10 +138,11 @@ pub(crate) fn identity<'a>(environment: &'a Environment, key: &'a str) -> Identi
 
 /// TOML has no null, and spreads a tree over many tables. One line of JSON reads better in a diff.
 mod json_text {
+    use planwright_base::files::json::{ACTION_NESTING, parse};
     use serde::de::DeserializeOwned;
     use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 
-    use crate::json::{ACTION_NESTING, parse};
+    use planwright_base::files::json::{ACTION_NESTING, parse};
 
     pub fn serialize<T: Serialize, S: Serializer>(value: &T, out: S) -> Result<S::Ok, S::Error> {
         out.serialize_str(&serde_json::to_string(value).map_err(ser::Error::custom)?)

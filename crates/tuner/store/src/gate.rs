@@ -3,18 +3,16 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use planwright_base::files::{FileError, json};
 use planwright_base::problem::{Problem, Warning};
+use planwright_base::run_kind::{GATE_RECORD, RunKind};
 use planwright_base::secrets::without_passwords;
 use planwright_measure::{Race, Verdict};
 use planwright_model::backend::{Environment, Inspection};
 use planwright_plan::tree::Plan;
 use serde::{Deserialize, Serialize, Serializer};
 
-use crate::runs::Kind;
-use crate::{StoreError, json};
-
 const FORMAT: u32 = 2;
-pub(crate) const RECORD: &str = "gate.json";
 
 /// What `gate --out` keeps.
 #[derive(Debug, Serialize, Deserialize)]
@@ -34,13 +32,13 @@ impl Record {
     }
 
     /// Makes the folder ready, so that a wrong one shows before the work is done.
-    pub fn prepare(folder: &Path) -> Result<(), StoreError> {
-        Kind::Gate.claim(folder)?;
+    pub fn prepare(folder: &Path) -> Result<(), FileError> {
+        RunKind::Gate.claim(folder)?;
         Record::read(folder).map(drop)
     }
 
-    pub(crate) fn read(folder: &Path) -> Result<Option<Record>, StoreError> {
-        let mut record: Option<Record> = json::read(&folder.join(RECORD), FORMAT)?;
+    pub fn read(folder: &Path) -> Result<Option<Record>, FileError> {
+        let mut record: Option<Record> = json::read(&folder.join(GATE_RECORD), FORMAT)?;
         if let Some(Record { result, .. }) = &mut record {
             // In format 1, rows that could not be compared did not keep a gate from passing.
             result.passed &= result.queries.iter().all(Compared::passes);
@@ -49,8 +47,8 @@ impl Record {
     }
 
     /// In place of the folder's last.
-    pub fn write(&self, folder: &Path) -> Result<(), StoreError> {
-        json::write_private(&folder.join(RECORD), FORMAT, self)
+    pub fn write(&self, folder: &Path) -> Result<(), FileError> {
+        json::write_private(&folder.join(GATE_RECORD), FORMAT, self)
     }
 }
 

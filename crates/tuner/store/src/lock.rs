@@ -4,6 +4,10 @@ use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
+use planwright_base::files::json::Format;
+use planwright_base::files::{
+    FileError, check_format, folder_of, is_stream, read_text, write_atomically,
+};
 use planwright_base::problem::{Problem, line_at};
 use planwright_base::typos;
 use planwright_model::backend::Environment;
@@ -12,7 +16,6 @@ use serde::{Deserialize, Serialize};
 use toml::Spanned;
 
 use crate::entry::identity;
-use crate::files::{StoreError, check_format, folder_of, read_text, write_atomically};
 use crate::lock_values::{self, Values};
 use crate::{Deployment, Entry, migrate};
 
@@ -94,7 +97,7 @@ impl LockFile {
     }
 
     /// `None` if there is no such file.
-    pub fn read(&self) -> Result<Option<Lock>, StoreError> {
+    pub fn read(&self) -> Result<Option<Lock>, FileError> {
         // A writer changes two files.
         let _turn = File::open(folder_of(&self.path)).inspect(|turn| drop(turn.lock_shared()));
         self.read_with(&Values::read(&self.values_path()))
@@ -106,14 +109,14 @@ impl LockFile {
     }
 
     /// A private file that cannot be read costs only the entries that need it.
-    fn read_with(&self, values: &Result<Values, StoreError>) -> Result<Option<Lock>, StoreError> {
+    fn read_with(&self, values: &Result<Values, FileError>) -> Result<Option<Lock>, FileError> {
         let Some(text) = read_text(&self.path)? else { return Ok(None) };
         let (mut lock, path) = (self.parse(&text)?, self.values_path());
         let is_whole = lock.format < 3;
         for entry in lock.entries.iter_mut().filter(|it| !is_whole || it.samples.is_empty()) {
             let restored = match values {
                 Ok(values) => values.restore(entry, &path),
-                Err(StoreError::BadInput(it) | StoreError::Unusable(it)) => Err(it.clone()),
+                Err(error) => Err(error.clone().into_problem()),
             };
             entry.missing_values = restored.err().filter(|_| entry.samples.is_empty());
         }
@@ -121,12 +124,12 @@ impl LockFile {
     }
 
     /// Reads the lock, creating it if need be, so that a bad path shows before the work is done.
-    pub fn prepare(&self) -> Result<Lock, StoreError> {
+    pub fn prepare(&self) -> Result<Lock, FileError> {
         self.update(|_| {}).and_then(|lock| Values::read(&self.values_path()).map(|_| lock))
     }
 
     /// Adds each entry, in place of an earlier proof for the same statement.
-    pub fn merge<'a>(&self, new: impl IntoIterator<Item = &'a Entry>) -> Result<(), StoreError> {
+    pub fn merge<'a>(&self, new: impl IntoIterator<Item = &'a Entry>) -> Result<(), FileError> {
         self.update(|Lock { entries, .. }| {
             for entry in new {
                 match entries.iter_mut().find(|old| old.identity() == entry.identity()) {
@@ -140,18 +143,18 @@ impl LockFile {
     }
 
     /// Reads, changes and writes the lock in one turn.
-    pub fn update(&self, change: impl FnOnce(&mut Lock)) -> Result<Lock, StoreError> {
+    pub fn update(&self, change: impl FnOnce(&mut Lock)) -> Result<Lock, FileError> {
         // Writing would put a file in the place of a pipe, or of /dev/null.
-        if fs::metadata(&self.path).is_ok_and(|it| !it.is_file() && !it.is_dir()) {
+        if is_stream(&self.path) {
             let cause = format!("{} is a pipe or a device", self.path.display());
-            return Err(StoreError::BadInput(Problem::new(cause, "--lock takes a file")));
+            return Err(FileError::BadInput(Problem::new(cause, "--lock takes a file")));
         }
         // The file is replaced on each write, so concurrent runs take turns on its folder.
         let folder = folder_of(&self.path);
         let _turn = fs::create_dir_all(folder)
             .and_then(|()| File::open(folder))
             .inspect(|turn| drop(turn.lock()))
-            .map_err(|error| StoreError::io("open", folder, error))?;
+            .map_err(|error| FileError::io("open", folder, error))?;
         let values = Values::read(&self.values_path());
         let before = self.read_with(&values)?;
         let mut lock = Lock { format: FORMAT, ..before.clone().unwrap_or_else(Lock::empty) };
@@ -170,13 +173,13 @@ impl LockFile {
         &self,
         lock: &Lock,
         old_entries: &[Entry],
-        stored: Result<Values, StoreError>,
-    ) -> Result<(), StoreError> {
+        stored: Result<Values, FileError>,
+    ) -> Result<(), FileError> {
         let before = stored.clone().unwrap_or_default();
         let mut values = before.clone();
         let entries = lock.entries.iter().map(|entry| values.withhold(entry)).collect();
         let text = toml::to_string(&Lock { entries, ..lock.clone() })
-            .map_err(|error| StoreError::io("write", &self.path, std::io::Error::other(error)))?;
+            .map_err(|error| FileError::io("write", &self.path, std::io::Error::other(error)))?;
         if values != before {
             // A file that could not be read is not replaced.
             stored?;
@@ -188,11 +191,7 @@ impl LockFile {
         if kept != values { kept.write(&self.values_path()) } else { Ok(()) }
     }
 
-    fn parse(&self, text: &str) -> Result<Lock, StoreError> {
-        #[derive(Deserialize)]
-        struct Format {
-            format: u32,
-        }
+    fn parse(&self, text: &str) -> Result<Lock, FileError> {
         #[derive(Deserialize)]
         struct Places {
             #[serde(default)]
@@ -224,7 +223,7 @@ impl LockFile {
         Ok(lock)
     }
 
-    fn decode<T: DeserializeOwned>(&self, text: &str) -> Result<T, StoreError> {
+    fn decode<T: DeserializeOwned>(&self, text: &str) -> Result<T, FileError> {
         toml::from_str(text).map_err(|error| {
             let start = error.span().map_or(0, |span| span.start);
             let conflict = text.get(start..).is_some_and(|rest| rest.contains("\n>>>>>>> "));
@@ -234,13 +233,13 @@ impl LockFile {
         })
     }
 
-    fn damaged(&self, text: &str, offset: usize, cause: &str) -> StoreError {
+    fn damaged(&self, text: &str, offset: usize, cause: &str) -> FileError {
         let problem = Problem::new(
             format!("the lock is damaged: {cause}"),
             "mend it, restore it from version control, or name another file with --lock",
         );
         let place = format!("{}:{}", self.path.display(), line_at(text, offset));
-        StoreError::BadInput(problem.at(place))
+        FileError::BadInput(problem.at(place))
     }
 }
 

@@ -4,15 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
+use planwright_base::files::private::ignore_in_git;
+use planwright_base::files::{FileError, folder_of, json};
 use planwright_base::problem::{Problem, Warning};
 use planwright_base::short_hash;
 use planwright_model::redact::Redactor;
 use planwright_model::statement::Sample;
 use serde::{Deserialize, Serialize};
 
-use crate::files::{StoreError, folder_of};
-use crate::private::ignore_in_git;
-use crate::{Entry, json};
+use crate::Entry;
 
 const FORMAT: u32 = 1;
 /// Of one statement. Version control can bring an earlier proof back into the lock.
@@ -64,11 +64,11 @@ pub(crate) fn path_beside(lock: &Path) -> PathBuf {
 }
 
 impl Values {
-    pub fn read(path: &Path) -> Result<Values, StoreError> {
+    pub fn read(path: &Path) -> Result<Values, FileError> {
         Ok(json::read(path, FORMAT)?.unwrap_or_default())
     }
 
-    pub fn write(&self, path: &Path) -> Result<(), StoreError> {
+    pub fn write(&self, path: &Path) -> Result<(), FileError> {
         if !path.exists() {
             let name = path.file_name().unwrap_or_default().to_string_lossy();
             let escaped = name.chars().flat_map(|it| match it {
@@ -77,7 +77,7 @@ impl Values {
             });
             let (folder, pattern) = (folder_of(path), format!("/{}", String::from_iter(escaped)));
             ignore_in_git(folder, &pattern)
-                .map_err(|error| StoreError::io("write", &folder.join(".gitignore"), error))?;
+                .map_err(|error| FileError::io("write", &folder.join(".gitignore"), error))?;
         }
         json::write_private(path, FORMAT, self)
     }

@@ -3,7 +3,8 @@
 use std::fs;
 use std::path::Path;
 
-use planwright_store::{Lock, LockFile, RunFolder, StoreError};
+use planwright_base::files::FileError;
+use planwright_store::{Lock, LockFile, RunFolder};
 use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::{Config, RngSeed};
@@ -13,7 +14,7 @@ const LOCK: &str = include_str!("fixtures/lock-1.toml");
 const JOURNAL: &str = include_str!("fixtures/run-2/events.jsonl");
 const MANIFEST: &str = include_str!("fixtures/run-2/manifest.json");
 
-fn read_lock(bytes: impl AsRef<[u8]>) -> Result<Lock, StoreError> {
+fn read_lock(bytes: impl AsRef<[u8]>) -> Result<Lock, FileError> {
     let file = tempfile::NamedTempFile::new().unwrap();
     fs::write(&file, bytes).unwrap();
     LockFile::at(file.path()).read().map(Option::unwrap)
@@ -89,7 +90,7 @@ proptest! {
             Ok(lock) => {
                 prop_assert!(lock.entries.iter().all(|it| sound.iter().any(|own| own.key == it.key)));
             }
-            Err(error) => prop_assert!(matches!(error, StoreError::BadInput(_)), "{error}"),
+            Err(error) => prop_assert!(matches!(error, FileError::BadInput(_)), "{error}"),
         }
     }
 
@@ -110,7 +111,7 @@ proptest! {
             prop_assert!(after.starts_with(&journal[..whole]) && after.len() <= journal.len() + 1);
             prop_assert_eq!(open(), Ok(()));
         } else {
-            prop_assert!(matches!(opened, Err(StoreError::BadInput(_))) && after == journal);
+            prop_assert!(matches!(opened, Err(FileError::BadInput(_))) && after == journal);
         }
     }
 }

@@ -3,10 +3,11 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use planwright_base::files::FileError;
 use planwright_model::backend::Environment;
 use planwright_model::workload::split;
 use planwright_plan::tree::Plan;
-use planwright_store::{Entry, Lock, LockFile, RunFolder, Status, StoreError, as_sql};
+use planwright_store::{Entry, Lock, LockFile, RunFolder, Status, as_sql};
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -154,7 +155,7 @@ fn a_damaged_or_newer_lock_is_refused_and_not_rewritten() {
         ("[[package]]\nname = \"other\"\n".to_owned(), "missing field `format`"),
     ] {
         let scratch = Scratch::with_lock(&text);
-        let Err(StoreError::BadInput(problem)) = scratch.lock.merge([&lock_1().entries[0]]) else {
+        let Err(FileError::BadInput(problem)) = scratch.lock.merge([&lock_1().entries[0]]) else {
             panic!("accepted a lock with: {message}");
         };
         assert!(problem.cause.contains(message), "{problem}");
@@ -178,7 +179,7 @@ fn open_run(
     run: &str,
     file: &str,
     edit: impl Fn(String) -> String,
-) -> Result<(RunFolder, TempDir), StoreError> {
+) -> Result<(RunFolder, TempDir), FileError> {
     let copy = tempfile::tempdir().unwrap();
     for name in ["manifest.json", "events.jsonl"] {
         let text = fixture_text(&format!("{run}/{name}"));

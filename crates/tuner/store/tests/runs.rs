@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use planwright_store::Run;
+use planwright_store::{History, calibrate, gate};
 use serde_json::{Value, json};
 
 fn fixture(name: &str) -> PathBuf {
@@ -12,13 +12,10 @@ fn fixture(name: &str) -> PathBuf {
 
 #[test]
 fn the_newest_formats_of_gate_and_calibrate_open_and_are_written_back_whole() {
+    let copy = tempfile::tempdir().unwrap();
+    gate::Record::read(&fixture("gate-2")).unwrap().unwrap().write(copy.path()).unwrap();
+    calibrate::Record::read(&fixture("calibrate-1")).unwrap().unwrap().write(copy.path()).unwrap();
     for (folder, file) in [("gate-2", "gate.json"), ("calibrate-1", "calibrate.json")] {
-        let copy = tempfile::tempdir().unwrap();
-        match Run::read(&fixture(folder)).unwrap() {
-            Run::Gate(record) => record.write(copy.path()).unwrap(),
-            Run::Calibrate(record) => record.write(copy.path()).unwrap(),
-            _ => panic!("{folder} was taken for another kind"),
-        }
         let text = |folder: &Path| fs::read_to_string(folder.join(file)).unwrap();
         assert_eq!(text(copy.path()), text(&fixture(folder)));
     }
@@ -29,7 +26,7 @@ fn rewritten(record: &Value) -> Value {
     let folder = tempfile::tempdir().unwrap();
     let file = folder.path().join("gate.json");
     fs::write(&file, record.to_string()).unwrap();
-    let Ok(Run::Gate(record)) = Run::read(folder.path()) else { panic!("not a gate") };
+    let record = gate::Record::read(folder.path()).unwrap().unwrap();
     record.write(folder.path()).unwrap();
     serde_json::from_str(&fs::read_to_string(file).unwrap()).unwrap()
 }
@@ -58,7 +55,7 @@ fn format_1_of_gate_opens_whole_and_gains_its_statuses() {
 
 #[test]
 fn a_resumed_run_gives_its_last_workload_with_the_last_calls() {
-    let Ok(Run::Tune(history)) = Run::read(&fixture("run-2-resumed")) else { panic!("not a run") };
+    let history = History::read(&fixture("run-2-resumed")).unwrap();
     let statements = history.statements.iter().map(|it| &it.outcome.as_ref().unwrap().statement);
     let found = Vec::from_iter(statements.map(|it| (it.name.as_str(), it.traffic.calls)));
     assert_eq!(found, [("join", Some(700)), ("purge", None)]);

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use planwright_store::bench::Timing;
 use serde::Deserialize;
 use toml::{Spanned, Value};
 
 use crate::bench::MAX_RUNS;
+use crate::stored::Timing;
 
 pub type Text = Spanned<String>;
 

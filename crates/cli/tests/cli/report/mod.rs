@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use crate::support::Desk;
 
-/// Copies one of the store's fixtures to the folder `run`.
+/// Copies one of the stored formats' fixtures to the folder `run`.
 fn desk_with(fixture: &str) -> Desk {
     fn copy(from: &Path, to: &Path) {
         fs::create_dir(to).unwrap();
@@ -23,7 +23,8 @@ fn desk_with(fixture: &str) -> Desk {
         }
     }
     let (desk, fixtures) = (Desk::with(""), Path::new(env!("CARGO_MANIFEST_DIR")));
-    copy(&fixtures.join("../tuner/store/tests/fixtures").join(fixture), &desk.path("run"));
+    let owner = if fixture.starts_with("bench") { "../bench" } else { "../tuner/store" };
+    copy(&fixtures.join(owner).join("tests/fixtures").join(fixture), &desk.path("run"));
     desk
 }
 

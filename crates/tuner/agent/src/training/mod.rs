@@ -6,12 +6,13 @@ mod trajectory;
 use std::cell::RefCell;
 
 use itertools::Itertools;
+use planwright_base::files::FileError;
 use planwright_model::backend::Backend;
 use planwright_model::statement::{Statement, statement_key};
 use planwright_proof::{Options, Stage, TuneError, Watcher};
 use planwright_search::driven::{Choice, DrivenEpisode, Driver};
 use planwright_search::{Report, tune_with};
-use planwright_store::{LockFile, Outcome, RunFolder, Status, StoreError};
+use planwright_store::{LockFile, Outcome, RunFolder, Status};
 
 pub use self::trajectory::{Ending, Trajectory, TrajectoryFile, read_trajectories};
 use crate::chat::Conversation;
@@ -31,7 +32,7 @@ pub struct Recorder {
     file: TrajectoryFile,
     /// The rollouts of the statement that is being proven.
     awaiting_proof: Vec<Draft>,
-    failed_write: Option<StoreError>,
+    failed_write: Option<FileError>,
     /// Of the trajectories added so far.
     pub endings: Vec<Ending>,
 }
@@ -109,7 +110,7 @@ impl Recorder {
         (trajectory, matches!(pick, Pick::Plan(_)).then(|| episode.plan(pick.plan()).fingerprint()))
     }
 
-    fn settle(&mut self, outcome: &Outcome) -> Result<(), StoreError> {
+    fn settle(&mut self, outcome: &Outcome) -> Result<(), FileError> {
         let drafts = std::mem::take(&mut self.awaiting_proof);
         let proven = outcome.entry.as_ref().filter(|entry| entry.is_verified());
         for (mut trajectory, fingerprint) in drafts.into_iter().filter(|_| outcome.was_measured()) {

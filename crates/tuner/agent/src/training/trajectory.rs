@@ -3,13 +3,13 @@
 //! A change to anything serialised here needs a new format number and a fixture.
 
 use std::collections::HashSet;
-use std::fs::{File, Permissions, TryLockError};
+use std::fs::{File, TryLockError};
 use std::io::{self, BufRead, BufReader, Read, Write};
-use std::os::unix::fs::{FileExt, OpenOptionsExt, PermissionsExt};
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
+use planwright_base::files::{FileError, private};
 use planwright_base::problem::Problem;
-use planwright_store::StoreError;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -17,8 +17,6 @@ use crate::chat::{Message, Role};
 use crate::tools::{Attempts, cut_to};
 
 pub(super) const FORMAT: u32 = 1;
-/// Trajectories hold users' values.
-const PRIVATE: u32 = 0o600;
 const MAX_LINE_BYTES: u64 = 64 << 20;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -75,14 +73,14 @@ impl Trajectory {
 }
 
 /// Hands over the trajectories in turn, and gives the length of the lines that are whole.
-pub fn read_trajectories<E: From<StoreError>>(
+pub fn read_trajectories<E: From<FileError>>(
     path: &Path,
     mut each: impl FnMut(Trajectory) -> Result<(), E>,
 ) -> Result<u64, E> {
     let unreadable = |error: io::Error| {
         let problem =
             Problem::new(format!("cannot read it: {error}"), "name a file that record wrote");
-        StoreError::BadInput(problem.at(path.display()))
+        FileError::BadInput(problem.at(path.display()))
     };
     let mut reader = BufReader::new(File::open(path).map_err(unreadable)?);
     let (mut line, mut whole_length) = (Vec::new(), 0);
@@ -100,7 +98,7 @@ pub fn read_trajectories<E: From<StoreError>>(
             Err(_) if !is_too_long && is_torn(line) => break,
             Err(_) if !is_too_long && line.trim_ascii().is_empty() => {}
             Err(problem) => {
-                return Err(StoreError::BadInput(
+                return Err(FileError::BadInput(
                     problem.at(format_args!("{}:{number}", path.display())),
                 )
                 .into());
@@ -145,22 +143,22 @@ pub struct TrajectoryFile {
 }
 
 impl TrajectoryFile {
-    pub fn open(path: &Path) -> Result<TrajectoryFile, StoreError> {
+    pub fn open(path: &Path) -> Result<TrajectoryFile, FileError> {
         let failed = |error| unwritable(path, error);
         path.parent().map_or(Ok(()), std::fs::create_dir_all).map_err(failed)?;
-        let file =
-            File::options().append(true).create(true).mode(PRIVATE).open(path).map_err(failed)?;
+        // Trajectories hold users' values.
+        let file = private::options().append(true).create(true).open(path).map_err(failed)?;
         if let Err(TryLockError::WouldBlock) = file.try_lock() {
             let cause = format!("another planwright is writing {}", path.display());
-            return Err(StoreError::Unusable(Problem::new(cause, "wait, or name another file")));
+            return Err(FileError::Unusable(Problem::new(cause, "wait, or name another file")));
         }
         let mut earlier = HashSet::new();
         let whole_length = read_trajectories(path, |it| {
             earlier.insert((it.key, it.teacher));
-            Ok::<_, StoreError>(())
+            Ok::<_, FileError>(())
         })?;
         file.set_len(whole_length).map_err(failed)?;
-        file.set_permissions(Permissions::from_mode(PRIVATE)).map_err(failed)?;
+        private::close_to_others(&file).map_err(failed)?;
         if !ends_its_line(path, whole_length).map_err(failed)? {
             (&file).write_all(b"\n").map_err(failed)?;
         }
@@ -171,7 +169,7 @@ impl TrajectoryFile {
         self.earlier.contains(&(key, teacher.to_owned()))
     }
 
-    pub(super) fn add(&mut self, trajectory: &Trajectory) -> Result<(), StoreError> {
+    pub(super) fn add(&mut self, trajectory: &Trajectory) -> Result<(), FileError> {
         let mut append = || {
             let mut line = serde_json::to_vec(trajectory)?;
             line.push(b'\n');
@@ -190,7 +188,7 @@ fn ends_its_line(path: &Path, length: u64) -> io::Result<bool> {
     Ok(last == *b"\n")
 }
 
-fn unwritable(path: &Path, error: io::Error) -> StoreError {
+fn unwritable(path: &Path, error: io::Error) -> FileError {
     let cause = format!("cannot write {}: {error}", path.display());
-    StoreError::Unusable(Problem::new(cause, "give --out a file in a folder that can be written"))
+    FileError::Unusable(Problem::new(cause, "give --out a file in a folder that can be written"))
 }

@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
+use planwright_base::now;
 use planwright_base::problem::{Problem, Warning, WarningCode};
 use planwright_model::backend::{Backend, BackendError};
 use planwright_model::hint_table::{Change, Extent, HintTable, Obstacle, Rows, Slot, Usages};
 use planwright_proof::TuneError;
-use planwright_store::{DeployedRow, Deployment, Entry, Lock, LockFile, now};
+use planwright_store::{DeployedRow, Deployment, Entry, Lock, LockFile};
 use serde::Serialize;
 
 use super::intent::{Intent, take_turn};

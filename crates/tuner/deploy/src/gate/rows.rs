@@ -80,7 +80,7 @@ impl Fetcher<'_, '_> {
 
     /// `None` if the text does not read the clock.
     fn compare_at_one_instant(&self, openers: [Opener; 2]) -> Result<Option<Finding>, SideError> {
-        let instant = planwright_store::now();
+        let instant = planwright_base::now();
         let [Some(sql), Some(sent)] =
             [&self.statement.sql, &self.variant.sql].map(|sql| clock::stopped(sql, &instant))
         else {

@@ -1,6 +1,6 @@
 //! A bench's results as JSON, CSV and Markdown. JSON fields may be added, but never removed or changed.
 
-use planwright_store::bench::{Entry, Program, Record, Sample};
+use planwright_bench::stored::{Entry, Program, Record, Sample};
 use serde_json::{Value, json};
 
 use super::{circumstances, is_timed_reference, notes, sections};

@@ -3,10 +3,10 @@
 mod exports;
 mod page;
 
-use planwright_measure::Ratio;
-use planwright_store::bench::{
+use planwright_bench::stored::{
     Attribution, Entry, Gate, Machine, Program, Record, Status, Step, Timing, Worth,
 };
+use planwright_measure::Ratio;
 
 pub use exports::{as_csv, as_json, as_markdown};
 pub(crate) use page::page;

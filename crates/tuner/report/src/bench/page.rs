@@ -1,7 +1,7 @@
 //! The report on a run of `bench`.
 
+use planwright_bench::stored::{Entry, Program, Record, Status, Worth};
 use planwright_measure::Verdict;
-use planwright_store::bench::{Entry, Program, Record, Status, Worth};
 
 use super::{circumstances, is_timed_reference, ratio_cells, sections, size, status, worth_word};
 use crate::figures::{counted, factor, megabytes, span, time};

@@ -3,16 +3,16 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
+use planwright_base::files::json::{PLAN_NESTING, parse};
+use planwright_base::files::{FileError, open_file, read_stored};
 use planwright_base::problem::{Problem, Warning};
+use planwright_base::run_kind::{JOURNAL, PLANS};
 use planwright_model::backend::Environment;
 use planwright_model::traffic::Traffic;
 use planwright_plan::tree::Plan;
 
 use super::journal::{self, Line};
 use super::manifest::{Manifest, Task};
-use super::{JOURNAL, PLANS};
-use crate::files::{StoreError, open_file, read_stored};
-use crate::json::{PLAN_NESTING, parse};
 use crate::{Event, Outcome};
 
 const MAX_PLAN_BYTES: u64 = 64 << 20;
@@ -44,12 +44,12 @@ pub struct Attempt {
 }
 
 impl History {
-    pub(crate) fn read(path: &Path) -> Result<History, StoreError> {
+    pub fn read(path: &Path) -> Result<History, FileError> {
         let manifest = Manifest::read(path)?.ok_or_else(|| Manifest::missing(path))?;
         let journal_path = path.join(JOURNAL);
         let file = open_file(&journal_path)?.ok_or_else(|| {
             let cause = format!("{} is missing", journal_path.display());
-            StoreError::BadInput(Problem::new(cause, "copy the whole run folder"))
+            FileError::BadInput(Problem::new(cause, "copy the whole run folder"))
         })?;
         let (mut attempts, mut clock) = (Vec::new(), Clock::default());
         journal::read(&file, &journal_path, |line| {
@@ -83,7 +83,7 @@ impl History {
         }
         let file = format!("{PLANS}/{name}.json");
         match read_stored(&self.path.join(&file), MAX_PLAN_BYTES) {
-            Err(StoreError::BadInput(it) | StoreError::Unusable(it)) => Err(it.cause),
+            Err(error) => Err(error.into_problem().cause),
             Ok(None) => Err(format!("{file} is missing")),
             Ok(Some(text)) => {
                 parse(&text, PLAN_NESTING).map_err(|error| format!("{file} is damaged: {error}"))

@@ -4,12 +4,12 @@ use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
+use planwright_base::files::json::{ACTION_NESTING, parse};
+use planwright_base::files::{FileError, check_size};
 use planwright_base::problem::Problem;
 use serde::{Deserialize, Serialize};
 
 use super::{START_AFRESH, without_position};
-use crate::files::{StoreError, check_size};
-use crate::json::{ACTION_NESTING, parse};
 use crate::{Event, migrate};
 
 const MAX_BYTES: u64 = 1 << 30;
@@ -33,8 +33,8 @@ pub(super) fn read(
     journal: &File,
     path: &Path,
     mut visit: impl FnMut(Option<Line>),
-) -> Result<Option<u64>, StoreError> {
-    let failed = |error| StoreError::io("read", path, error);
+) -> Result<Option<u64>, FileError> {
+    let failed = |error| FileError::io("read", path, error);
     check_size(path, journal.metadata().map_err(failed)?.len(), MAX_BYTES)?;
     let mut reader = BufReader::new(journal);
     let (mut bytes, mut sound_length, mut number) = (Vec::new(), 0, 0);
@@ -46,7 +46,7 @@ pub(super) fn read(
         let damaged = |why: String| {
             let next = format!("delete that line, or {START_AFRESH}");
             let problem = Problem::new(format!("the journal is damaged: {why}"), next);
-            StoreError::BadInput(problem.at(format!("{}:{number}", path.display())))
+            FileError::BadInput(problem.at(format!("{}:{number}", path.display())))
         };
         let is_last = !bytes.ends_with(b"\n");
         if is_last && length == MAX_LINE_BYTES {

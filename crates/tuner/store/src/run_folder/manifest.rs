@@ -2,16 +2,16 @@
 
 use std::path::Path;
 
+use planwright_base::files::json::Format;
+use planwright_base::files::{FileError, check_format, private, read_stored};
 use planwright_base::problem::{Problem, Warning};
+use planwright_base::run_kind::MANIFEST;
 use planwright_model::backend::Environment;
 use planwright_model::traffic::Traffic;
 use serde::{Deserialize, Serialize};
 use serde_json::from_str;
 
-use super::{MANIFEST, START_AFRESH, without_position};
-use crate::files::{StoreError, check_format, read_stored};
-use crate::json::Format;
-use crate::write_privately;
+use super::{START_AFRESH, without_position};
 
 /// Format 2 adds causes and advice to an outcome, and winners whose rows were not compared, which a
 /// reader of format 1 would lock. Format 3 has typed evidence, and its files are private.
@@ -60,27 +60,27 @@ pub struct Task {
 }
 
 impl Manifest {
-    pub fn read(folder: &Path) -> Result<Option<Manifest>, StoreError> {
+    pub fn read(folder: &Path) -> Result<Option<Manifest>, FileError> {
         let path = folder.join(MANIFEST);
         let Some(text) = read_stored(&path, MAX_BYTES)? else { return Ok(None) };
         let damaged = |error: serde_json::Error| {
             let cause = format!("the manifest is damaged: {}", without_position(&error));
             let place = format!("{}:{}", path.display(), error.line());
-            StoreError::BadInput(Problem::new(cause, START_AFRESH).at(place))
+            FileError::BadInput(Problem::new(cause, START_AFRESH).at(place))
         };
         check_format(&path, from_str::<Format>(&text).map_err(damaged)?.format, FORMAT)?;
         from_str(&text).map(Some).map_err(damaged)
     }
 
-    pub fn missing(folder: &Path) -> StoreError {
+    pub fn missing(folder: &Path) -> FileError {
         let cause = format!("{} is missing", folder.join(MANIFEST).display());
-        StoreError::BadInput(Problem::new(cause, START_AFRESH))
+        FileError::BadInput(Problem::new(cause, START_AFRESH))
     }
 
-    pub fn write(&self, folder: &Path) -> Result<(), StoreError> {
+    pub fn write(&self, folder: &Path) -> Result<(), FileError> {
         let path = folder.join(MANIFEST);
         let json = serde_json::to_vec_pretty(self)
-            .map_err(|error| StoreError::io("write", &path, error.into()))?;
-        write_privately(&path, &json)
+            .map_err(|error| FileError::io("write", &path, error.into()))?;
+        private::write(&path, &json)
     }
 }

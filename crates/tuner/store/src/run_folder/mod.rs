@@ -7,13 +7,15 @@ mod manifest;
 use std::collections::{HashMap, HashSet};
 use std::fs::{self, File, TryLockError};
 use std::io::Write;
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
+use planwright_base::files::private::{self, close_to_others};
+use planwright_base::files::{FileError, require_regular};
 use planwright_base::problem::{Problem, Warning};
+use planwright_base::run_kind::{JOURNAL, PLANS, RunKind};
 use planwright_base::secrets::without_passwords;
-use planwright_base::short_hash;
+use planwright_base::{now, short_hash};
 use planwright_model::backend::Environment;
 use planwright_plan::tree::Plan;
 
@@ -21,14 +23,8 @@ pub use self::history::{Attempt, History};
 use self::journal::Line;
 pub use self::manifest::Task;
 use self::manifest::{FORMAT, Manifest, Sitting, Workload};
-use crate::files::{StoreError, now, require_regular};
-use crate::private::{close_to_others, write_privately};
-use crate::runs::Kind;
 use crate::{Event, Outcome};
 
-pub(crate) const MANIFEST: &str = "manifest.json";
-pub(crate) const JOURNAL: &str = "events.jsonl";
-pub(crate) const PLANS: &str = "plans";
 const START_AFRESH: &str = "tune into a new folder with --out to start afresh";
 
 /// Only one process can have a folder open.
@@ -43,20 +39,19 @@ pub struct RunFolder {
 
 impl RunFolder {
     /// Starts a run, or takes up the one that the folder holds.
-    pub fn open(path: &Path, environment: &Environment) -> Result<RunFolder, StoreError> {
-        Kind::Tune.claim(path)?;
+    pub fn open(path: &Path, environment: &Environment) -> Result<RunFolder, FileError> {
+        RunKind::Tune.claim(path)?;
         let journal_path = path.join(JOURNAL);
         require_regular(&journal_path)?;
-        let failed = |error| StoreError::io("open", &journal_path, error);
-        let journal = File::options()
+        let failed = |error| FileError::io("open", &journal_path, error);
+        let journal = private::options()
             .read(true)
             .append(true)
             .create(true)
-            .mode(0o600)
             .open(&journal_path)
             .map_err(failed)?;
         if let Err(TryLockError::WouldBlock) = journal.try_lock() {
-            return Err(StoreError::Unusable(Problem::new(
+            return Err(FileError::Unusable(Problem::new(
                 format!("another planwright is running in {}", path.display()),
                 "wait for it to end, or name another folder with --out",
             )));
@@ -79,7 +74,7 @@ impl RunFolder {
     }
 
     /// Adds to this sitting's workload.
-    pub fn begin(&mut self, tasks: Vec<Task>) -> Result<(), StoreError> {
+    pub fn begin(&mut self, tasks: Vec<Task>) -> Result<(), FileError> {
         if let Some(workload) = &mut self.manifest.workload {
             let again: HashSet<&String> = tasks.iter().map(|it| &it.task).collect();
             workload.tasks.retain(|it| !again.contains(&it.task));
@@ -89,7 +84,7 @@ impl RunFolder {
     }
 
     /// Keeps how long this sitting has taken.
-    pub fn end(&mut self) -> Result<(), StoreError> {
+    pub fn end(&mut self) -> Result<(), FileError> {
         // A sitting that never began must not take the place of the one before.
         match self.manifest.workload.as_ref().is_some_and(|it| it.tasks.is_empty()) {
             true => Ok(()),
@@ -97,7 +92,7 @@ impl RunFolder {
         }
     }
 
-    fn write_sitting(&mut self, seconds: Option<f64>) -> Result<(), StoreError> {
+    fn write_sitting(&mut self, seconds: Option<f64>) -> Result<(), FileError> {
         self.manifest.sittings.last_mut().into_iter().for_each(|it| it.seconds = seconds);
         self.manifest.write(&self.path)
     }
@@ -107,7 +102,7 @@ impl RunFolder {
         self.finished.get(task)
     }
 
-    pub fn record(&mut self, task: &str, mut event: Event) -> Result<(), StoreError> {
+    pub fn record(&mut self, task: &str, mut event: Event) -> Result<(), FileError> {
         let ends_task = matches!(event, Event::Finished { .. });
         if let Event::Finished { outcome } = &mut event
             && !outcome.was_measured()
@@ -122,17 +117,17 @@ impl RunFolder {
             self.journal.write_all(&line)?;
             if ends_task { self.journal.sync_data() } else { Ok(()) }
         };
-        append().map_err(|error| StoreError::io("write", &self.path.join(JOURNAL), error))
+        append().map_err(|error| FileError::io("write", &self.path.join(JOURNAL), error))
     }
 
     /// Returns the name by which events refer to the plan.
-    pub fn save_plan(&self, plan: &Plan) -> Result<String, StoreError> {
+    pub fn save_plan(&self, plan: &Plan) -> Result<String, FileError> {
         let folder = self.path.join(PLANS);
         let json = fs::create_dir_all(&folder)
             .and_then(|()| Ok(serde_json::to_vec(plan)?))
-            .map_err(|error| StoreError::io("write", &folder, error))?;
+            .map_err(|error| FileError::io("write", &folder, error))?;
         let name = short_hash([&json]);
-        write_privately(&folder.join(format!("{name}.json")), &json)?;
+        private::write(&folder.join(format!("{name}.json")), &json)?;
         Ok(name)
     }
 }
@@ -141,7 +136,7 @@ fn settle_manifest(
     folder: &Path,
     environment: &Environment,
     is_new: bool,
-) -> Result<Manifest, StoreError> {
+) -> Result<Manifest, FileError> {
     let manifest = match Manifest::read(folder)? {
         None if !is_new => return Err(Manifest::missing(folder)),
         None => Manifest {
@@ -155,7 +150,7 @@ fn settle_manifest(
         Some(found) if found.environment.database != environment.database => {
             let (theirs, ours) = (&found.environment.database, &environment.database);
             let cause = format!("{} holds a run on {theirs}, not on {ours}", folder.display());
-            return Err(StoreError::BadInput(Problem::new(cause, START_AFRESH)));
+            return Err(FileError::BadInput(Problem::new(cause, START_AFRESH)));
         }
         Some(found) if found.format == FORMAT => return Ok(found),
         // The older lines are valid as they are, but those to come may not be.
@@ -165,7 +160,7 @@ fn settle_manifest(
 }
 
 /// Gives the outcomes that were measured, and leaves the journal ready for more lines.
-fn replay(mut journal: &File, path: &Path) -> Result<HashMap<String, Outcome>, StoreError> {
+fn replay(mut journal: &File, path: &Path) -> Result<HashMap<String, Outcome>, FileError> {
     let mut finished = HashMap::new();
     let sound_length = journal::read(journal, path, |line| {
         if let Some(Line { task, event: Event::Finished { outcome }, .. }) = line
@@ -177,7 +172,7 @@ fn replay(mut journal: &File, path: &Path) -> Result<HashMap<String, Outcome>, S
     let mended = sound_length.map_or(Ok(()), |length| journal.set_len(length));
     mended
         .and_then(|()| journal.write_all(b"\n"))
-        .map_err(|error| StoreError::io("write", path, error))?;
+        .map_err(|error| FileError::io("write", path, error))?;
     Ok(finished)
 }
 

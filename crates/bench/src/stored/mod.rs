@@ -6,11 +6,11 @@ mod state;
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 
+use planwright_base::files::json::{read, write};
+use planwright_base::files::{FileError, write_atomically};
 use planwright_base::problem::Problem;
+use planwright_base::run_kind::{BENCH_RECORD, BENCH_STATE, RunKind};
 
-use crate::files::{StoreError, write_atomically};
-use crate::json::{read, write};
-use crate::runs::Kind;
 pub use record::{
     Attribution, Condition, Entry, Gate, Machine, Program, Record, Sample, Status, Step, Timing,
     Worth,
@@ -18,8 +18,6 @@ pub use record::{
 pub use state::{Answer, Build, State, Verification};
 
 const FORMAT: u32 = 1;
-pub(crate) const RECORD: &str = "bench.json";
-pub(crate) const STATE: &str = "state.json";
 
 /// Held by one process at a time.
 pub struct BenchFolder {
@@ -29,42 +27,42 @@ pub struct BenchFolder {
 
 impl BenchFolder {
     /// Creates the folder if need be, and refuses one that a newer release wrote.
-    pub fn open(path: &Path) -> Result<(BenchFolder, State), StoreError> {
-        Kind::Bench.claim(path)?;
-        let held = File::open(path).map_err(|error| StoreError::io("open", path, error))?;
+    pub fn open(path: &Path) -> Result<(BenchFolder, State), FileError> {
+        RunKind::Bench.claim(path)?;
+        let held = File::open(path).map_err(|error| FileError::io("open", path, error))?;
         match held.try_lock() {
             Ok(()) => {}
-            Err(TryLockError::Error(error)) => return Err(StoreError::io("lock", path, error)),
+            Err(TryLockError::Error(error)) => return Err(FileError::io("lock", path, error)),
             Err(TryLockError::WouldBlock) => {
-                return Err(StoreError::Unusable(Problem::new(
+                return Err(FileError::Unusable(Problem::new(
                     format!("another planwright is using {}", path.display()),
                     "wait for it, or choose another folder with --out",
                 )));
             }
         }
         BenchFolder::read_record(path)?;
-        let state = read(&path.join(STATE), FORMAT)?.unwrap_or_default();
+        let state = read(&path.join(BENCH_STATE), FORMAT)?.unwrap_or_default();
         Ok((BenchFolder { path: path.to_owned(), _held: held }, state))
     }
 
     /// `None` if the folder has no run that reached the measuring.
-    pub fn read_record(path: &Path) -> Result<Option<Record>, StoreError> {
-        read(&path.join(RECORD), FORMAT)
+    pub fn read_record(path: &Path) -> Result<Option<Record>, FileError> {
+        read(&path.join(BENCH_RECORD), FORMAT)
     }
 
-    pub fn write_record(&self, record: &Record) -> Result<(), StoreError> {
-        write(&self.path.join(RECORD), FORMAT, record)
+    pub fn write_record(&self, record: &Record) -> Result<(), FileError> {
+        write(&self.path.join(BENCH_RECORD), FORMAT, record)
     }
 
-    pub fn write_state(&self, state: &State) -> Result<(), StoreError> {
-        write(&self.path.join(STATE), FORMAT, state)
+    pub fn write_state(&self, state: &State) -> Result<(), FileError> {
+        write(&self.path.join(BENCH_STATE), FORMAT, state)
     }
 
     /// Gives the log's path.
-    pub fn write_log(&self, key: &str, text: &str) -> Result<PathBuf, StoreError> {
+    pub fn write_log(&self, key: &str, text: &str) -> Result<PathBuf, FileError> {
         let path = self.log(key);
         let logs = self.path.join("logs");
-        fs::create_dir_all(&logs).map_err(|error| StoreError::io("create", &logs, error))?;
+        fs::create_dir_all(&logs).map_err(|error| FileError::io("create", &logs, error))?;
         write_atomically(&path, text.as_bytes()).map(|()| path)
     }
 

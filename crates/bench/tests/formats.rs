@@ -2,9 +2,9 @@
 
 use std::fs;
 
+use planwright_base::files::FileError;
+use planwright_bench::stored::{BenchFolder, Status, Worth};
 use planwright_measure::Verdict;
-use planwright_store::StoreError;
-use planwright_store::bench::{BenchFolder, Status, Worth};
 use tempfile::TempDir;
 
 fn fixture() -> TempDir {
@@ -33,7 +33,7 @@ fn format_1_opens_and_is_written_back_whole() {
     assert_eq!((state.builds.len(), state.verifications.len()), (3, 2));
     open.write_record(&record).unwrap();
     assert_eq!(BenchFolder::read_record(folder.path()), Ok(Some(record)));
-    assert!(matches!(BenchFolder::open(folder.path()), Err(StoreError::Unusable(_))));
+    assert!(matches!(BenchFolder::open(folder.path()), Err(FileError::Unusable(_))));
 }
 
 #[test]

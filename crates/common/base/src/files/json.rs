@@ -2,23 +2,22 @@
 
 use std::path::Path;
 
-use planwright_base::problem::Problem;
 use serde::de::{DeserializeOwned, Error as _};
 use serde::{Deserialize, Serialize};
 
-use crate::files::{StoreError, check_format, read_stored, write_atomically};
-use crate::write_privately;
+use super::{FileError, check_format, private, read_stored, write_atomically};
+use crate::problem::Problem;
 
 const MAX_BYTES: u64 = 256 << 20;
 /// A join order takes one level for each relation.
-pub(crate) const ACTION_NESTING: usize = 300;
+pub const ACTION_NESTING: usize = 300;
 /// A plan takes two levels for each of its own.
-pub(crate) const PLAN_NESTING: usize = 4000;
+pub const PLAN_NESTING: usize = 4000;
 
 /// As `serde_json::from_str`, whose own limit is too low for the plans of wide joins.
-pub(crate) fn parse<T: DeserializeOwned>(text: &str, most_levels: usize) -> serde_json::Result<T> {
-    if is_deeper(text, most_levels) {
-        return Err(serde_json::Error::custom(format!("it is nested over {most_levels} deep")));
+pub fn parse<T: DeserializeOwned>(text: &str, max_levels: usize) -> serde_json::Result<T> {
+    if is_deeper(text, max_levels) {
+        return Err(serde_json::Error::custom(format!("it is nested over {max_levels} deep")));
     }
     let mut input = serde_json::Deserializer::from_str(text);
     input.disable_recursion_limit();
@@ -26,7 +25,7 @@ pub(crate) fn parse<T: DeserializeOwned>(text: &str, most_levels: usize) -> serd
     input.end().map(|()| value)
 }
 
-fn is_deeper(text: &str, most_levels: usize) -> bool {
+fn is_deeper(text: &str, max_levels: usize) -> bool {
     let (mut levels, mut in_string, mut is_escaped) = (0_usize, false, false);
     text.bytes().any(|byte| {
         match byte {
@@ -37,40 +36,36 @@ fn is_deeper(text: &str, most_levels: usize) -> bool {
             b']' | b'}' if !in_string => levels = levels.saturating_sub(1),
             _ => {}
         }
-        levels > most_levels
+        levels > max_levels
     })
 }
 
 #[derive(Deserialize)]
-pub(crate) struct Format {
+pub struct Format {
     pub format: u32,
 }
 
 /// `None` if there is no such file.
-pub(crate) fn read<T: DeserializeOwned>(path: &Path, newest: u32) -> Result<Option<T>, StoreError> {
+pub fn read<T: DeserializeOwned>(path: &Path, newest: u32) -> Result<Option<T>, FileError> {
     let Some(text) = read_stored(path, MAX_BYTES)? else { return Ok(None) };
     let damaged = |error| {
         let cause = format!("{} is damaged: {error}", path.display());
-        StoreError::BadInput(Problem::new(cause, "delete it, or choose another folder"))
+        FileError::BadInput(Problem::new(cause, "delete it, or choose another folder"))
     };
     check_format(path, serde_json::from_str::<Format>(&text).map_err(damaged)?.format, newest)?;
     parse(&text, PLAN_NESTING).map(Some).map_err(damaged)
 }
 
-pub(crate) fn write(path: &Path, format: u32, content: &impl Serialize) -> Result<(), StoreError> {
+pub fn write(path: &Path, format: u32, content: &impl Serialize) -> Result<(), FileError> {
     write_atomically(path, numbered(path, format, content)?.as_bytes())
 }
 
 /// For content with values from the data.
-pub(crate) fn write_private(
-    path: &Path,
-    format: u32,
-    content: &impl Serialize,
-) -> Result<(), StoreError> {
-    write_privately(path, numbered(path, format, content)?.as_bytes())
+pub fn write_private(path: &Path, format: u32, content: &impl Serialize) -> Result<(), FileError> {
+    private::write(path, numbered(path, format, content)?.as_bytes())
 }
 
-fn numbered(path: &Path, format: u32, content: &impl Serialize) -> Result<String, StoreError> {
+fn numbered(path: &Path, format: u32, content: &impl Serialize) -> Result<String, FileError> {
     #[derive(Serialize)]
     struct Numbered<T> {
         format: u32,
@@ -78,6 +73,6 @@ fn numbered(path: &Path, format: u32, content: &impl Serialize) -> Result<String
         content: T,
     }
     let json = serde_json::to_string_pretty(&Numbered { format, content })
-        .map_err(|error| StoreError::io("write", path, error.into()))?;
+        .map_err(|error| FileError::io("write", path, error.into()))?;
     Ok(json + "\n")
 }

@@ -10,11 +10,11 @@ use nix::fcntl::{AT_FDCWD, AtFlags, OFlag};
 use nix::unistd::linkat;
 use tempfile::{Builder, NamedTempFile};
 
-use crate::files::folder_of;
+use super::folder_of;
 
 const PREFIX: &str = ".planwright-";
 
-pub(crate) enum Draft {
+pub(super) enum Draft {
     Unnamed(File),
     /// On a file system without `O_TMPFILE`, such as NFS, or where `/proc` is not mounted.
     Named(NamedTempFile),
