@@ -80,7 +80,7 @@ impl RunKind {
     /// Whether writing to `file` would change what a run keeps in `folder`.
     pub fn owns(folder: &Path, file: &Path) -> bool {
         let Ok(file) = destination(file) else { return false };
-        let mut names = MARKERS.iter().map(|it| it.0).chain(BELONGINGS);
+        let mut names = MARKERS.iter().map(|it| it.0).chain(OTHER_FILES);
         names.any(|name| destination(&folder.join(name)).is_ok_and(|own| file.starts_with(own)))
     }
 }

@@ -142,8 +142,6 @@ mod json_text {
     use serde::de::DeserializeOwned;
     use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 
-    use planwright_base::files::json::{ACTION_NESTING, parse};
-
     pub fn serialize<T: Serialize, S: Serializer>(value: &T, out: S) -> Result<S::Ok, S::Error> {
         out.serialize_str(&serde_json::to_string(value).map_err(ser::Error::custom)?)
     }
