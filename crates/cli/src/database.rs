@@ -10,13 +10,37 @@ use planwright_postgres::{Config, Postgres};
 use crate::failure::{Exit, Failure};
 use crate::limits::Limits;
 use crate::postgres::{Connected, connect};
+use crate::terminal;
 
-pub const HELP: &str = match cfg!(feature = "engine") {
+const HELP: &str = match cfg!(feature = "engine") {
     true => "A folder of Parquet, or a PostgreSQL URL or conninfo string",
     false => "A PostgreSQL URL or conninfo string",
 };
 
 pub const GET_THE_ENGINE: &str = "install the full build, by leaving out --no-default-features";
+
+/// The options that name one database.
+#[derive(Args, Clone)]
+pub struct DatabaseOptions {
+    #[arg(long, help = HELP)]
+    pub db: String,
+    #[command(flatten)]
+    pub access: Access,
+    #[command(flatten)]
+    pub limits: Limits,
+}
+
+impl DatabaseOptions {
+    pub fn open(&self) -> Result<Database, Failure> {
+        Database::open(&self.db, &self.access, &self.limits)
+    }
+
+    pub fn open_and_warn(&self) -> Result<Database, Failure> {
+        let database = self.open()?;
+        database.warnings().iter().for_each(|warning| terminal::warn(None, warning));
+        Ok(database)
+    }
+}
 
 /// The application's session, to be matched.
 #[derive(Args, Clone, Default, PartialEq)]

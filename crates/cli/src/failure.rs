@@ -39,7 +39,7 @@ impl Failure {
     }
 
     pub fn report(&self) -> Exit {
-        terminal::note(&terminal::advice("error", &self.problem.cause, &self.problem.next));
+        terminal::explain("error", &self.problem);
         self.exit
     }
 }

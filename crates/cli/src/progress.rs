@@ -3,11 +3,12 @@
 use std::time::{Duration, Instant};
 
 use indicatif::{HumanDuration, ProgressBar, ProgressState, ProgressStyle};
+use planwright_base::printable;
 use planwright_model::statement::Statement;
 use planwright_proof::{Stage, Watcher};
 use planwright_store::{Outcome, Status};
 
-use crate::terminal::{self, inert};
+use crate::terminal;
 
 pub struct Progress {
     bar: ProgressBar,
@@ -73,7 +74,7 @@ impl Watcher for Progress {
             Stage::Verifying => "comparing rows".to_owned(),
             Stage::Racing { pairs } => format!("racing, pair {}", pairs + 1),
         };
-        self.bar.set_message(format!("{doing}: {}", inert(&statement.name)));
+        self.bar.set_message(format!("{doing}: {}", printable(&statement.name)));
     }
 
     fn finished(&mut self, outcome: &Outcome, resumed: bool) {
@@ -90,7 +91,12 @@ impl Watcher for Progress {
         self.done += 1;
         self.bar.inc(1);
         if self.bar.is_hidden() && self.has_lines {
-            terminal::note(&format!("[{}/{}] {}: {result}", self.done, self.total, inert(name)));
+            terminal::note(&format!(
+                "[{}/{}] {}: {result}",
+                self.done,
+                self.total,
+                printable(name)
+            ));
         }
     }
 }

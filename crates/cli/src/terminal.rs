@@ -1,8 +1,13 @@
 //! Writing to standard output and standard error.
 
+use std::fs::File;
 use std::io::{self, ErrorKind, Write};
+use std::os::fd::AsFd;
 
+use planwright_base::files::private::close_to_others;
+use planwright_base::printable;
 use planwright_base::problem::{Problem, Warning};
+use planwright_report::text;
 
 use crate::failure::Failure;
 
@@ -25,22 +30,33 @@ pub fn note(text: &str) {
     let _ = writeln!(io::stderr(), "{text}");
 }
 
+/// A note that quotes text from outside, and stays on one line.
+pub fn line(text: &str) {
+    note(&printable(text));
+}
+
 /// `name` is the statement's, if the warning is about one.
 pub fn warn(name: Option<&str>, warning: &Warning) {
     let name = name.map(|name| format!("{name}: ")).unwrap_or_default();
-    note(&inert(&format!("warning: {name}{}", warning.message)));
+    line(&format!("warning: {name}{}", warning.message));
 }
 
 pub fn print_json(document: &serde_json::Value) -> Result<(), Failure> {
     print(&format!("{document:#}\n"))
 }
 
-pub fn advice(label: &str, cause: &str, next: &str) -> String {
-    let width = label.len() + 1;
-    format!("{label}: {}\n{:width$} {}", inert(cause), "next:", inert(next))
+/// Tells a cause and its next step, under a label such as `error`.
+pub fn explain(label: &str, problem: &Problem) {
+    note(&text::labelled(label, problem));
 }
 
-/// Names and messages come from files and servers, and must not steer the terminal.
-pub fn inert(text: &str) -> String {
-    text.replace(char::is_control, " ")
+/// For output that holds users' values: if it goes to a file, makes that private. A shell's `>`
+/// creates one that anyone may read.
+pub fn keep_private() -> Result<(), Failure> {
+    let output = io::stdout().as_fd().try_clone_to_owned().map(File::from);
+    output.and_then(|output| close_to_others(&output)).map_err(|error| {
+        let cause =
+            format!("the output holds values, and its file cannot be made private: {error}");
+        Failure::could_not_run(Problem::new(cause, "send it to a file of your own, or to a pipe"))
+    })
 }

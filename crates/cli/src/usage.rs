@@ -8,9 +8,10 @@ use planwright_base::problem::Problem;
 use planwright_base::secrets::without_passwords;
 
 use crate::arguments::Arguments;
+use crate::commands::failure_as_json;
 use crate::database::GET_THE_ENGINE;
 use crate::failure::{Exit, Failure};
-use crate::{help, json, terminal};
+use crate::{help, terminal};
 
 const ENGINE_COMMANDS: [&str; 4] = ["query", "seal", "serve", "worker"];
 
@@ -44,7 +45,7 @@ fn explain(error: &clap::Error) -> Exit {
         }
     };
     if std::env::args_os().any(|argument| argument == "--json") {
-        let _ = terminal::print(&json::failure(&failure));
+        let _ = terminal::print_json(&failure_as_json(None, &failure));
     }
     failure.exit
 }

@@ -1,6 +1,7 @@
 //! Draws a profile as a flame graph, with each bucket at the foot of its stacks.
 
 use inferno::flamegraph::{self, Options};
+use planwright_base::printable;
 
 use super::Profile;
 use crate::BenchError;
@@ -10,11 +11,6 @@ pub fn fold<'a>(bucket: &str, frames: impl DoubleEndedIterator<Item = &'a str>) 
     let plain = |name: &str| printable(name).replace(';', ",");
     let frames = frames.rev().map(plain);
     [format!("[{}]", plain(bucket))].into_iter().chain(frames).collect::<Vec<_>>().join(";")
-}
-
-/// XML has no way to write a control character.
-fn printable(text: &str) -> String {
-    text.replace(char::is_control, " ")
 }
 
 impl Profile {

@@ -7,17 +7,18 @@ use std::time::Duration;
 use clap::{Args, ValueEnum};
 use indicatif::ProgressBar;
 use planwright_base::files::write_atomically;
+use planwright_base::printable;
 use planwright_base::problem::Problem;
 use planwright_bench::bench::{self, Job, MAX_RUNS, Matrix, Options, Phase, Quick, Step};
 use planwright_bench::stored::{Record, Timing, Worth};
 use planwright_report::bench as report;
+use planwright_store::output_file;
 
 use super::report::suggest;
 use crate::arguments::{count_up_to, duration, path};
-use crate::destination::require_output;
 use crate::failure::{Exit, Failure};
-use crate::terminal::{self, inert};
-use crate::{signals, table, workload};
+use crate::terminal;
+use crate::{input, signals};
 
 #[derive(Args)]
 pub struct Bench {
@@ -108,7 +109,7 @@ enum PhaseName {
     Measure,
 }
 
-pub fn bench(arguments: &Bench) -> Result<Exit, Failure> {
+pub fn run(arguments: &Bench) -> Result<Exit, Failure> {
     let Bench { export_json, export_markdown, export_csv, part, .. } = arguments;
     let exports = [export_json, export_markdown, export_csv];
     let out = arguments.out.clone().or_else(|| arguments.file.as_deref().map(default_out));
@@ -145,7 +146,7 @@ fn check_export(file: &Path, arguments: &Bench, out: Option<&Path>) -> Result<()
         let cause = format!("an export would overwrite {}", file.display());
         return Err(Failure::bad_input(Problem::new(cause, "name another file")));
     }
-    require_output(file, out)
+    Ok(output_file::check(file, out)?)
 }
 
 impl Part {
@@ -195,7 +196,7 @@ fn matrix(arguments: &Bench, out: Option<&Path>) -> Result<Matrix, Problem> {
         return Quick { commands, names, prepare, parameter_lists }
             .matrix(&working_folder()?, &options);
     };
-    let text = workload::read_text(file).map_err(|problem| problem.at(file.display()))?;
+    let text = input::text(file).map_err(|problem| problem.at(file.display()))?;
     let mut matrix = Matrix::parse(file, &text, out, &options)?;
     matrix.select(&arguments.part.program, &arguments.part.variant)?;
     Ok(matrix)
@@ -204,41 +205,22 @@ fn matrix(arguments: &Bench, out: Option<&Path>) -> Result<Matrix, Problem> {
 /// The spinner has no thread of its own, which would run beside what is being timed.
 fn show(step: Step, spinner: &ProgressBar) {
     match step {
-        Step::Building(name) if spinner.is_hidden() => {
-            terminal::note(&inert(&format!("building {name}")))
-        }
+        Step::Building(name) if spinner.is_hidden() => terminal::line(&format!("building {name}")),
         _ if spinner.is_hidden() => {}
-        Step::Building(name) => spinner.set_message(inert(&format!("building {name}"))),
-        Step::Verifying(name) => spinner.set_message(inert(&format!("verifying {name}"))),
+        Step::Building(name) => spinner.set_message(printable(&format!("building {name}"))),
+        Step::Verifying(name) => spinner.set_message(printable(&format!("verifying {name}"))),
         Step::Round(round) => spinner.set_message(format!("measuring, round {round}")),
     }
 }
 
 fn print(record: &Record, json: bool, out: Option<&Path>) -> Result<(), Failure> {
-    let mut notes = String::new();
-    for note in report::notes(record) {
-        notes += &(inert(&note.line) + "\n");
-        notes.extend(
-            note.detail.unwrap_or_default().lines().map(|it| format!("    {}\n", inert(it))),
-        );
-    }
     if json {
         let mut document = report::as_json(record);
         document["out"] = out.map(Path::to_string_lossy).into();
         terminal::print_json(&document)?;
-        notes.lines().for_each(terminal::note);
+        report::notes_as_text(record).lines().for_each(terminal::note);
     } else {
-        let section = |section: report::Section| {
-            let title =
-                if section.title.is_empty() { String::new() } else { inert(&section.title) + "\n" };
-            title + &table::plain(section.rows, section.words)
-        };
-        let mut blocks: Vec<String> = report::sections(record).into_iter().map(section).collect();
-        blocks.extend(Some(notes).filter(|notes| !notes.is_empty()));
-        let kept = out.map(|out| format!("The run is kept in {}", out.display()));
-        let lines = report::circumstances(record).into_iter().chain(kept);
-        blocks.push(lines.map(|line| inert(&line) + "\n").collect());
-        terminal::print(&blocks.join("\n"))?;
+        terminal::print(&report::as_text(record, out))?;
     }
     record.warnings.iter().for_each(|warning| terminal::warn(None, warning));
     Ok(())

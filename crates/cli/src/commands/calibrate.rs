@@ -9,25 +9,24 @@ use planwright_base::problem::Problem;
 use planwright_base::secrets::without_passwords;
 use planwright_model::redact::Redactor;
 use planwright_proof::calibrate;
-use planwright_report::figures::{percent, time};
+use planwright_report::calibrate::as_text;
 use planwright_store::LockFile;
-use planwright_store::calibrate::{Calibrated, Noise, Record};
+use planwright_store::calibrate::Record;
 use serde_json::json;
 
 use crate::arguments::{LOCK, Timeout, path};
-use crate::database::{self, Access, Database};
+use crate::database::DatabaseOptions;
 use crate::failure::{Exit, Failure};
-use crate::limits::Limits;
 use crate::progress::Progress;
-use crate::{table, terminal, workload};
+use crate::{input, terminal};
 
 #[derive(Args)]
 pub struct Calibrate {
     /// SQL files, and folders of them
     #[arg(required = true)]
     workload: Vec<PathBuf>,
-    #[arg(long, help = database::HELP)]
-    db: String,
+    #[command(flatten)]
+    database: DatabaseOptions,
     /// Where the result is kept for tune and check; its plans stay
     #[arg(long, value_name = "FILE", default_value = LOCK, value_parser = path)]
     lock: PathBuf,
@@ -39,18 +38,14 @@ pub struct Calibrate {
     /// Print one JSON document instead of the table
     #[arg(long)]
     pub json: bool,
-    #[command(flatten)]
-    access: Access,
-    #[command(flatten)]
-    limits: Limits,
 }
 
-pub fn calibrate(arguments: &Calibrate) -> Result<Exit, Failure> {
-    let statements = workload::read(&arguments.workload)?;
+pub fn run(arguments: &Calibrate) -> Result<Exit, Failure> {
+    let statements = input::workload(&arguments.workload)?;
     let lock = LockFile::at(&arguments.lock);
     lock.read()?;
     arguments.out.as_deref().map(Record::prepare).transpose()?;
-    let mut database = Database::open(&arguments.db, &arguments.access, &arguments.limits)?;
+    let mut database = arguments.database.open()?;
     let (backend, timeout) = (database.backend(), arguments.timeout.timeout);
     let (started, clock) = (now(), Instant::now());
     let mut found = calibrate::calibrate(
@@ -60,13 +55,9 @@ pub fn calibrate(arguments: &Calibrate) -> Result<Exit, Failure> {
         &mut Progress::unlimited(statements.len()),
     )?;
     for (noise, statement) in found.queries.iter_mut().zip(&statements) {
-        if let Some(problem) = noise.problem.as_mut().filter(|_| statement.traffic.captured) {
-            problem.cause = Redactor::of(statement).prose(&problem.cause);
-        }
-    }
-    for Noise { name, problem, .. } in &found.queries {
-        if let Some(Problem { cause, next }) = problem {
-            terminal::note(&terminal::advice("warning", &format!("{name}: {cause}"), next));
+        if let Some(problem) = &mut noise.problem {
+            Redactor::if_captured(statement).inspect(|redactor| redactor.problem(problem));
+            terminal::explain("warning", &problem.clone().at(&noise.name));
         }
     }
     let Some(record) = found.record(&backend.environment().database) else {
@@ -83,7 +74,7 @@ pub fn calibrate(arguments: &Calibrate) -> Result<Exit, Failure> {
     if arguments.json {
         terminal::print_json(&json!(found))
     } else {
-        terminal::print(&text(&found))
+        terminal::print(&as_text(&found))
     }?;
     found
         .causes
@@ -103,26 +94,4 @@ pub fn calibrate(arguments: &Calibrate) -> Result<Exit, Failure> {
     let keep = |out| run.write(out).map(|()| super::report::suggest(out));
     let kept = kept.and(arguments.out.as_deref().map(keep).transpose());
     Ok(kept.map_or_else(|error| Failure::from(error).report(), |_| Exit::Done))
-}
-
-fn text(found: &Calibrated) -> String {
-    let percent = |rate: Option<f64>| rate.map_or("not measured".to_owned(), percent);
-    let row = |noise: &Noise| {
-        let seen = Vec::from_iter(noise.causes.iter().map(|cause| cause.words())).join(", ");
-        [
-            noise.name.clone(),
-            noise.median_ms.map(time).unwrap_or_default(),
-            percent(noise.noop_error_rate),
-            seen,
-        ]
-    };
-    let header = ["query", "median", "no-op errors", "seen"].map(String::from);
-    format!(
-        "{}\nThree pairs of runs call a statement different from itself in {} of trials on average, and {} at the \
-         90th percentile.\nWith this lock, a race on this server takes at least {} pairs.\n",
-        table::plain([header].into_iter().chain(found.queries.iter().map(row)), 1),
-        percent(found.mean_noop_error_rate),
-        percent(found.p90_noop_error_rate),
-        found.pairs.unwrap_or_default(),
-    )
 }

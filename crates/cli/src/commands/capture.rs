@@ -7,14 +7,15 @@ use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
 use clap::{ArgGroup, Args};
-use comfy_table::{CellAlignment, Table, presets};
 use indicatif::{ProgressBar, ProgressStyle};
 use planwright_base::files::private;
+use planwright_base::printable;
 use planwright_base::problem::Problem;
 use planwright_capture::{
     Capture, Filter, Folder, LogOptions, LogReader, Placed, Placement, Query, read_statistics,
 };
 use planwright_report::figures::time;
+use planwright_report::text;
 use planwright_store::grouped;
 use serde_json::{Value, json};
 
@@ -23,8 +24,7 @@ use crate::database::is_folder;
 use crate::failure::{Exit, Failure};
 use crate::limits::Limits;
 use crate::postgres::{Connected, connect};
-use crate::private_output::keep_private;
-use crate::terminal::{self, inert};
+use crate::terminal;
 
 /// As a pattern for git: a rank, a table's name and a hash.
 const CAPTURED_FILES: &str =
@@ -65,7 +65,7 @@ pub struct Arguments {
     encoding: Option<String>,
 }
 
-pub fn capture(arguments: &Arguments) -> Result<Exit, Failure> {
+pub fn run(arguments: &Arguments) -> Result<Exit, Failure> {
     let filter = Filter {
         databases: arguments.database.clone(),
         users: arguments.user.clone(),
@@ -73,7 +73,7 @@ pub fn capture(arguments: &Arguments) -> Result<Exit, Failure> {
     };
     // The document has each query's text, with its literals.
     if arguments.json {
-        keep_private()?;
+        terminal::keep_private()?;
     }
     let folder = Folder::open(&arguments.out).map_err(Failure::bad_input)?;
     let mut capture = match &arguments.db {
@@ -88,7 +88,7 @@ pub fn capture(arguments: &Arguments) -> Result<Exit, Failure> {
     let describe = if arguments.json { as_json } else { as_text };
     terminal::print(&describe(&capture, &placed, &arguments.out))?;
     for warning in &capture.warnings {
-        terminal::note(&format!("warning: {}", inert(&warning.message)));
+        terminal::warn(None, warning);
     }
     Ok(Exit::Done)
 }
@@ -149,14 +149,11 @@ fn from_logs(arguments: &Arguments, filter: &Filter) -> Result<Capture, Problem>
 }
 
 fn as_text(capture: &Capture, placed: &[Placed], out: &Path) -> String {
-    let mut table = Table::new();
-    table
-        .load_preset(presets::NOTHING)
-        .add_row(["file", "calls", "total", "share", "mean", "samples"]);
+    let mut rows = vec![["file", "calls", "total", "share", "mean", "samples"].map(String::from)];
     for (query, Placed { file, placement }) in capture.queries.iter().zip(placed) {
         let share = query.total_ms.filter(|&ms| ms > 0.0).map(|ms| 100.0 * ms / capture.total_ms);
-        table.add_row([
-            inert(&file.file_name().unwrap_or_default().to_string_lossy()),
+        rows.push([
+            file.file_name().unwrap_or_default().to_string_lossy().into_owned(),
             grouped(query.calls as f64),
             query.total_ms.map(time).unwrap_or_default(),
             share.map(|share| format!("{share:.1}%")).unwrap_or_default(),
@@ -169,19 +166,14 @@ fn as_text(capture: &Capture, placed: &[Placed], out: &Path) -> String {
             },
         ]);
     }
-    for (index, column) in table.column_iter_mut().enumerate() {
-        column.set_padding((if index == 0 { 0 } else { 2 }, 0));
-        if index > 0 {
-            column.set_cell_alignment(CellAlignment::Right);
-        }
-    }
-    let mut text = if placed.is_empty() { String::new() } else { format!("{table}\n\n") };
+    let table = text::lines(text::aligned(&rows, 1).iter().map(|it| it.trim_end().to_owned()));
+    let mut text = if placed.is_empty() { String::new() } else { table + "\n" };
     let calls = capture.queries.iter().fold(0.0, |sum, query| sum + query.calls as f64);
     text += &format!(
         "{} {} in {}, for {} of {} calls.\n",
         placed.len(),
         if placed.len() == 1 { "query" } else { "queries" },
-        inert(&out.display().to_string()),
+        printable(&out.display().to_string()),
         grouped(calls),
         grouped(capture.calls as f64),
     );

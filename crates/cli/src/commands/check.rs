@@ -6,21 +6,21 @@ use clap::Args;
 use planwright_deploy::check::{self, Checked, Depth, Standing};
 use planwright_proof::Options;
 use planwright_report::figures::{factor, time};
+use planwright_report::text;
 use planwright_store::LockFile;
 use serde_json::json;
 
-use crate::allowances::Allowances;
+use crate::allow::AllowOptions;
 use crate::arguments::{DEFAULTS, LOCK, Timeout, path};
-use crate::database::{self, Access, Database};
+use crate::database::DatabaseOptions;
 use crate::failure::{Exit, Failure};
-use crate::limits::Limits;
 use crate::progress::Progress;
-use crate::{table, terminal};
+use crate::terminal;
 
 #[derive(Args)]
 pub struct Check {
-    #[arg(long, help = database::HELP)]
-    db: String,
+    #[command(flatten)]
+    database: DatabaseOptions,
     /// The plans to check
     #[arg(long, value_name = "FILE", default_value = LOCK, value_parser = path)]
     lock: PathBuf,
@@ -39,20 +39,16 @@ pub struct Check {
     #[arg(long)]
     pub json: bool,
     #[command(flatten)]
-    allowances: Allowances,
-    #[command(flatten)]
-    access: Access,
-    #[command(flatten)]
-    limits: Limits,
+    allow: AllowOptions,
 }
 
-pub fn check(arguments: &Check) -> Result<Exit, Failure> {
+pub fn run(arguments: &Check) -> Result<Exit, Failure> {
     let Check { only, race, retire, timeout: Timeout { timeout }, .. } = arguments;
-    let lock = super::read_lock(&arguments.lock)?;
-    super::require_names(&lock, only)?;
-    let mut database = Database::open(&arguments.db, &arguments.access, &arguments.limits)?;
+    let lock = LockFile::at(&arguments.lock).require()?;
+    lock.require_names(only).map_err(Failure::bad_input)?;
+    let mut database = arguments.database.open()?;
     let backend = database.backend();
-    super::require_backend(&lock, backend.environment())?;
+    lock.require_backend(backend.environment()).map_err(Failure::bad_input)?;
     let is_wanted = |name: &String| only.is_empty() || only.contains(name);
     let mut entries = lock.entries_for(backend.environment());
     entries.retain(|entry| is_wanted(&entry.name));
@@ -64,7 +60,7 @@ pub fn check(arguments: &Check) -> Result<Exit, Failure> {
     let (file, options) =
         (LockFile::at(&arguments.lock), Options { timeout: *timeout, ..DEFAULTS });
     let progress = || Progress::unlimited(entries.len()).without_lines();
-    let how = (depth, options, arguments.allowances.allowed());
+    let how = (depth, options, arguments.allow.allowed());
     let mut all = check::check(backend, (&lock, &file), &entries, how, &mut progress())?;
     all.extend(check::orphans(backend, &lock).into_iter().filter(|it| is_wanted(&it.name)));
 
@@ -75,19 +71,14 @@ pub fn check(arguments: &Check) -> Result<Exit, Failure> {
     } else {
         let header =
             ["query", "status", "in hint table", "mean before", "mean since", "calls", "speed-up"];
-        terminal::print(&table::plain(
+        terminal::print(&text::table(
             [header.map(String::from)].into_iter().chain(all.iter().map(row)),
             3,
         ))?;
     }
     for Checked { name, findings, warnings, .. } in &all {
         for finding in findings {
-            let cause = format!("{name}: {}", finding.problem.cause);
-            terminal::note(&terminal::advice(
-                &finding.status.to_string(),
-                &cause,
-                &finding.problem.next,
-            ));
+            terminal::explain(&finding.status.to_string(), &finding.problem.clone().at(name));
         }
         warnings.iter().for_each(|warning| terminal::warn(Some(name), warning));
     }

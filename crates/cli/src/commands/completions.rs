@@ -12,7 +12,7 @@ pub struct Completions {
     shell: Shell,
 }
 
-pub fn completions(arguments: &Completions) -> Result<Exit, Failure> {
+pub fn run(arguments: &Completions) -> Result<Exit, Failure> {
     // The generator panics if it cannot write, as to a closed pipe.
     let mut script = Vec::new();
     clap_complete::generate(

@@ -1,7 +1,9 @@
 //! `planwright demo`
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use clap::Args;
+use planwright_base::files::private;
 use planwright_base::problem::Problem;
 use planwright_model::workload::split;
 use planwright_postgres::Config;
@@ -11,13 +13,35 @@ use planwright_store::LockFile;
 use tempfile::TempDir;
 
 use super::tune::Run;
-use crate::arguments::{DEFAULTS, Demo};
+use crate::arguments::{DEFAULTS, path};
 use crate::database::{Database, is_folder};
 use crate::failure::{Exit, Failure};
+use crate::limits::Limits;
 use crate::postgres::connect;
 use crate::terminal;
 
-pub fn demo(arguments: &Demo) -> Result<Exit, Failure> {
+const DB_HELP: &str = match cfg!(feature = "engine") {
+    true => {
+        "A PostgreSQL server, or a folder for the engine's sample [default: a temporary folder]"
+    }
+    false => "A PostgreSQL server, which this build needs as it has no engine",
+};
+
+#[derive(Args)]
+pub struct Demo {
+    #[arg(long, help = DB_HELP)]
+    pub db: Option<String>,
+    /// Keep the run folder here, with the sample's lock in it
+    #[arg(long, value_name = "DIR", value_parser = path)]
+    pub out: Option<PathBuf>,
+    /// Print one JSON document instead of the table
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    pub limits: Limits,
+}
+
+pub fn run(arguments: &Demo) -> Result<Exit, Failure> {
     let scratch = scratch_in(&std::env::temp_dir())?;
     let out = arguments.out.as_deref().unwrap_or(scratch.path());
     let exit = match arguments.db.as_deref() {
@@ -33,7 +57,7 @@ pub fn demo(arguments: &Demo) -> Result<Exit, Failure> {
 
 /// Hidden, so that an engine on `parent` passes over it.
 pub(super) fn scratch_in(parent: &Path) -> Result<TempDir, Failure> {
-    tempfile::Builder::new().prefix(".planwright-demo-").tempdir_in(parent).map_err(|error| {
+    private::temporary_folder(parent, ".planwright-demo-").map_err(|error| {
         let cause = format!("cannot create a folder in {}: {error}", parent.display());
         Failure::could_not_run(Problem::new(cause, "check that it is there and can be written"))
     })

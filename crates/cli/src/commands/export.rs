@@ -3,19 +3,20 @@
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
+use planwright_base::printable;
 use planwright_base::problem::{Problem, Warning, WarningCode};
 use planwright_deploy::deploy::{self, Request, Rollout, Rules, Undo};
+use planwright_glue::hint_rows;
 use planwright_model::backend::Backend;
 use planwright_store::{Lock, LockFile, as_sql};
 use serde_json::json;
 
-use crate::allowances::Allowances;
+use crate::allow::AllowOptions;
 use crate::arguments::{LOCK, path};
 use crate::database::{Access, Database};
 use crate::failure::{Exit, Failure};
 use crate::limits::Limits;
-use crate::private_output::keep_private;
-use crate::{hint_rows, terminal};
+use crate::terminal;
 
 #[derive(Args)]
 pub struct Export {
@@ -44,7 +45,7 @@ pub struct Export {
     #[arg(long, requires = "db")]
     pub json: bool,
     #[command(flatten)]
-    allowances: Allowances,
+    allow: AllowOptions,
     /// Accept rows whose key also fits statements on other tables
     #[arg(long, help_heading = "Without proof")]
     allow_other_tables: bool,
@@ -60,16 +61,16 @@ enum Form {
     HintTable,
 }
 
-pub fn export(arguments: &Export) -> Result<Exit, Failure> {
-    let Export { only, allowances, allow_other_tables, overwrite, .. } = arguments;
+pub fn run(arguments: &Export) -> Result<Exit, Failure> {
+    let Export { only, allow, allow_other_tables, overwrite, .. } = arguments;
     let request = Request {
         only: only.clone(),
-        allowed: allowances.allowed(),
+        allowed: allow.allowed(),
         allow_other_tables: *allow_other_tables,
         overwrite: *overwrite,
     };
-    let lock = super::read_lock(&arguments.lock)?;
-    super::require_names(&lock, only)?;
+    let lock = LockFile::at(&arguments.lock).require()?;
+    lock.require_names(only).map_err(Failure::bad_input)?;
     if lock.entries.is_empty() && !arguments.undo {
         terminal::note(&format!("warning: {} holds no plans", arguments.lock.display()));
     }
@@ -112,7 +113,7 @@ fn print(form: Form, mut lock: Lock, request: &Request) -> Result<Exit, Failure>
     });
     // Only the statements of --as sql can hold captured literals.
     if lock.entries.iter().any(|it| it.statement().public_sql() != it.sql) {
-        keep_private()?;
+        terminal::keep_private()?;
     }
     terminal::print(&match form {
         Form::Sql => as_sql(&lock),
@@ -121,8 +122,8 @@ fn print(form: Form, mut lock: Lock, request: &Request) -> Result<Exit, Failure>
     Ok(exit(asked - lock.entries.len(), asked))
 }
 
-fn report_refusal(name: &str, Problem { cause, next }: &Problem) {
-    terminal::note(&terminal::advice("refused", &format!("{name}: {cause}"), next));
+fn report_refusal(name: &str, refusal: &Problem) {
+    terminal::explain("refused", &refusal.clone().at(name));
 }
 
 fn exit(refused: usize, asked: usize) -> Exit {
@@ -139,7 +140,7 @@ fn deploy(
     lock: &Lock,
     request: &Request,
 ) -> Result<Exit, Failure> {
-    super::require_backend(lock, backend.environment())?;
+    lock.require_backend(backend.environment()).map_err(Failure::bad_input)?;
     let rollout = match arguments.apply {
         true => Rollout::apply(backend, &LockFile::at(&arguments.lock), request),
         false => Rollout::plan(backend, lock, request),
@@ -184,7 +185,7 @@ fn undo(
             &json!({"applied": applied, "queries": queries, "sql": undo.script, "warnings": undo.warnings}),
         ),
         (false, true) => terminal::print(&String::from_iter(
-            undo.names.iter().map(|name| format!("{}: undone\n", terminal::inert(name))),
+            undo.names.iter().map(|name| format!("{}: undone\n", printable(name))),
         )),
         (false, false) => terminal::print(&hint_rows::transaction(
             undo.script.iter().map(|sql| format!("{sql};\n")),

@@ -10,18 +10,19 @@ use planwright_base::problem::Problem;
 use planwright_deploy::gate::{self, GateError};
 use planwright_model::redact::Redactor;
 use planwright_proof::Options;
+use planwright_report::text;
 use planwright_report::{gate as report, redact};
 use planwright_store::gate::{Gated, Record, Status};
+use planwright_store::{LockFile, output_file};
 use serde_json::json;
 
 use super::report::suggest;
 use crate::arguments::{DEFAULTS, Timeout, path};
 use crate::database::{self, Access};
-use crate::destination::require_output;
 use crate::failure::{Exit, Failure};
 use crate::limits::Limits;
 use crate::progress::Progress;
-use crate::{table, terminal, workload};
+use crate::{input, terminal};
 
 #[derive(Args)]
 pub struct Gate {
@@ -66,15 +67,15 @@ pub struct Gate {
     limits: Limits,
 }
 
-pub fn gate(arguments: &Gate) -> Result<Exit, Failure> {
-    let statements = workload::read_whole(&arguments.workload)?;
-    let lock = arguments.lock.as_deref().map(super::read_lock).transpose()?;
+pub fn run(arguments: &Gate) -> Result<Exit, Failure> {
+    let statements = input::whole_workload(&arguments.workload)?;
+    let lock = arguments.lock.as_deref().map(|it| LockFile::at(it).require()).transpose()?;
     let out = arguments.out.as_deref();
     out.map(Record::prepare).transpose()?;
     [&arguments.markdown, &arguments.junit]
         .into_iter()
         .flatten()
-        .try_for_each(|file| require_output(file, out))?;
+        .try_for_each(|file| output_file::check(file, out))?;
     // Starting a process takes time, so both sides do it or neither.
     let has_binary = arguments.baseline_binary.is_some() || arguments.candidate_binary.is_some();
     let own = std::env::current_exe().ok().filter(|_| has_binary);
@@ -123,7 +124,7 @@ fn print(gated: &Gated, json: bool) -> Result<(), Failure> {
     } else {
         terminal::print(&format!(
             "{}\n{}\n",
-            table::plain(report::rows(gated), 3),
+            text::table(report::rows(gated), 3),
             report::conclusion(gated)
         ))?;
     }
@@ -133,9 +134,9 @@ fn print(gated: &Gated, json: bool) -> Result<(), Failure> {
             Status::NotJudged => "not judged",
             Status::Failed => "failed",
         };
-        report::notes(query).iter().for_each(|note| {
-            terminal::note(&terminal::inert(&format!("{label}: {}: {note}", query.name)))
-        });
+        report::notes(query)
+            .iter()
+            .for_each(|note| terminal::line(&format!("{label}: {}: {note}", query.name)));
     }
     gated.warnings.iter().for_each(|warning| terminal::warn(None, warning));
     Ok(())

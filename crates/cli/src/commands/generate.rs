@@ -5,14 +5,14 @@ use std::time::Duration;
 
 use clap::Args;
 use indicatif::ProgressBar;
-use planwright_agent::workloads::{self, GenerateError, Generated, Recipe};
+use planwright_agent::workloads::{self, GenerateError, Generated, Recipe, sql_folder};
 use planwright_model::traffic::CAPTURED;
 use serde_json::json;
 
 use crate::arguments::{count_up_to, duration, path};
+use crate::database::DatabaseOptions;
 use crate::failure::{Exit, Failure};
-use crate::source::Source;
-use crate::{sql_folder, terminal};
+use crate::terminal;
 
 #[derive(Args)]
 pub struct Generate {
@@ -46,10 +46,10 @@ pub struct Generate {
     #[arg(long)]
     pub json: bool,
     #[command(flatten)]
-    source: Source,
+    database: DatabaseOptions,
 }
 
-pub fn generate(arguments: &Generate) -> Result<Exit, Failure> {
+pub fn run(arguments: &Generate) -> Result<Exit, Failure> {
     let Generate { out, count, min_joins, seed, .. } = arguments;
     sql_folder::require_unused(out)?;
     let recipe = Recipe {
@@ -60,7 +60,8 @@ pub fn generate(arguments: &Generate) -> Result<Exit, Failure> {
         time: arguments.min_time.unwrap_or_default()..=arguments.timeout,
         seed: *seed,
     };
-    let (mut database, bar) = (arguments.source.open()?, ProgressBar::new(*count as u64));
+    let (mut database, bar) =
+        (arguments.database.open_and_warn()?, ProgressBar::new(*count as u64));
     let progress = &mut |done| bar.set_position(done as u64);
     let generated = workloads::generate(database.backend(), &recipe, progress);
     bar.finish_and_clear();
@@ -70,9 +71,7 @@ pub fn generate(arguments: &Generate) -> Result<Exit, Failure> {
     })?;
     match shortfall {
         Some(problem) if statements.is_empty() => return Err(Failure::could_not_run(problem)),
-        Some(problem) => {
-            terminal::note(&terminal::advice("warning", &problem.cause, &problem.next))
-        }
+        Some(problem) => terminal::explain("warning", &problem),
         None => {}
     }
     let width = count.to_string().len().max(4);

@@ -20,7 +20,7 @@ pub struct Man {
     out: Option<PathBuf>,
 }
 
-pub fn man(arguments: &Man) -> Result<Exit, Failure> {
+pub fn run(arguments: &Man) -> Result<Exit, Failure> {
     let mut program = help::public_command().disable_help_subcommand(true);
     program.build();
     match (&arguments.out, &arguments.command) {

@@ -6,16 +6,17 @@ use std::time::Duration;
 
 use clap::Args;
 use planwright_agent::mcp::Server;
+use planwright_base::printable;
 use planwright_model::statement::Statement;
 use planwright_proof::{Options, Stage, Watcher};
 use planwright_store::{LockFile, Outcome};
 
 use super::tune::new_run_folder;
 use crate::arguments::{DEFAULTS, LOCK, Timeout, count_up_to, duration, path};
+use crate::database::DatabaseOptions;
 use crate::failure::{Exit, Failure};
 use crate::model::WITHHOLD_HELP;
-use crate::source::Source;
-use crate::{signals, terminal, workload};
+use crate::{input, signals, terminal};
 
 #[derive(Args)]
 pub struct Mcp {
@@ -41,18 +42,18 @@ pub struct Mcp {
     #[arg(long, help = WITHHOLD_HELP)]
     withhold_values: bool,
     #[command(flatten)]
-    source: Source,
+    database: DatabaseOptions,
 }
 
-pub fn mcp(arguments: &Mcp) -> Result<Exit, Failure> {
+pub fn run(arguments: &Mcp) -> Result<Exit, Failure> {
     let Mcp { budget, time, timeout: Timeout { timeout }, allow_parallel, withhold_values, .. } =
         *arguments;
     let options = Options { budget, time, timeout, allow_parallel, ..DEFAULTS };
     let (statements, lock) =
-        (&workload::read(&arguments.workload)?, &LockFile::at(&arguments.lock));
+        (&input::workload(&arguments.workload)?, &LockFile::at(&arguments.lock));
     lock.read()?;
     let out = &arguments.out.clone().unwrap_or_else(new_run_folder);
-    let (mut database, interrupt) = (arguments.source.open()?, Arc::default());
+    let (mut database, interrupt) = (arguments.database.open_and_warn()?, Arc::default());
     signals::catch(&interrupt)?;
     let server = Server { statements, options, withhold_values, lock, out };
     server.serve(database.backend(), &mut Log, &interrupt)?;
@@ -66,10 +67,6 @@ impl Watcher for Log {
     fn stage(&mut self, _: &Statement, _: Stage) {}
 
     fn finished(&mut self, outcome: &Outcome, _: bool) {
-        terminal::note(&format!(
-            "{}: {}",
-            terminal::inert(&outcome.statement.name),
-            outcome.status
-        ));
+        terminal::note(&format!("{}: {}", printable(&outcome.statement.name), outcome.status));
     }
 }

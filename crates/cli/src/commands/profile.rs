@@ -5,22 +5,23 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use clap::{Args, ValueEnum};
+use planwright_base::printable;
 use planwright_base::problem::Problem;
-use planwright_bench::profile::{self, Job, Rules, Sampler, Summary};
-use planwright_report::figures::counted;
+use planwright_bench::profile::{self, Job, Rules, Sampler};
+use planwright_report::profile::{buckets, circumstances};
+use planwright_report::text;
+use planwright_store::output_file;
 use serde_json::json;
 
 use super::bench::working_folder;
 use super::replay::Replay;
 use crate::arguments::{duration, path};
-use crate::destination::require_output;
 use crate::failure::{Exit, Failure};
 use crate::limits::Limits;
-use crate::terminal::{self, inert};
-use crate::{signals, table, workload};
+use crate::terminal;
+use crate::{input, signals};
 
 const FLAME_GRAPH: &str = "planwright-runs/profile.svg";
-const NAME_CHARACTERS: usize = 72;
 
 #[derive(Args)]
 pub struct Profile {
@@ -65,8 +66,8 @@ enum SamplerName {
     Ptrace,
 }
 
-pub fn profile(arguments: &Profile) -> Result<Exit, Failure> {
-    arguments.flamegraph.iter().try_for_each(|file| require_output(file, None))?;
+pub fn run(arguments: &Profile) -> Result<Exit, Failure> {
+    arguments.flamegraph.iter().try_for_each(|file| output_file::check(file, None))?;
     let replay = replay(arguments)?;
     let command = replay.as_ref().map_or_else(|| Ok(arguments.command.clone()), Replay::command)?;
     let rules = rules(arguments).map_err(Failure::bad_input)?;
@@ -101,11 +102,15 @@ pub fn profile(arguments: &Profile) -> Result<Exit, Failure> {
     } else {
         let mut lines = circumstances(&profile);
         lines.extend(flame_graph.map(|file| format!("The flame graph is {file}")));
-        let lines: String = lines.iter().map(|line| inert(line) + "\n").collect();
-        terminal::print(&format!("{}\n\n{}\n{lines}", inert(&subject), buckets(&profile.summary)))?;
+        let lines = text::lines(lines);
+        terminal::print(&format!(
+            "{}\n\n{}\n{lines}",
+            printable(&subject),
+            buckets(&profile.summary)
+        ))?;
     }
     if replay.is_some() || profile.exit_code != Some(0) {
-        profile.stderr.lines().for_each(|line| terminal::note(&inert(line)));
+        profile.stderr.lines().for_each(terminal::line);
     }
     profile.warnings.iter().for_each(|warning| terminal::warn(None, warning));
     Ok(match (written, profile.exit_code) {
@@ -129,7 +134,7 @@ fn rules(arguments: &Profile) -> Result<Rules, Problem> {
     let Some(file) = &arguments.rules else {
         return Ok(if arguments.db.is_some() { Rules::of_engine() } else { Rules::default() });
     };
-    let text = workload::read_text(file).map_err(|problem| problem.at(file.display()))?;
+    let text = input::text(file).map_err(|problem| problem.at(file.display()))?;
     Rules::parse(&file.display().to_string(), &text)
 }
 
@@ -144,39 +149,4 @@ fn write_flame_graph(
     let _ = file.parent().map(std::fs::create_dir_all);
     planwright_base::files::write_atomically(file, &svg)?;
     Ok(Some(file.to_owned()))
-}
-
-fn percent(share: f64) -> String {
-    format!("{:.1}%", share * 100.0)
-}
-
-fn buckets(summary: &Summary) -> String {
-    let header = ["bucket", "CPU time", "wall time", "if free, at most"].map(String::from);
-    let rows = summary.buckets.iter().map(|bucket| {
-        let mut name: String = bucket.name.chars().take(NAME_CHARACTERS).collect();
-        name.extend((name.len() < bucket.name.len()).then_some('…'));
-        let bound = bucket.amdahl_bound.map_or("no bound".to_owned(), |it| format!("{it:.2}x"));
-        [name, percent(bucket.share), percent(bucket.wall_share), bound]
-    });
-    let rest = [
-        ["unattributed", &percent(summary.unattributed), "", ""].map(String::from),
-        ["waiting", "", &percent(summary.waiting), ""].map(String::from),
-    ];
-    table::plain([header].into_iter().chain(rows).chain(rest), 1)
-}
-
-fn circumstances(profile: &profile::Profile) -> Vec<String> {
-    let Summary { samples, cpu_seconds, wall_seconds, background, .. } = &profile.summary;
-    let sampler = if profile.sampler == Sampler::Perf { "perf" } else { "ptrace" };
-    let samples = counted(*samples, "sample");
-    let taken =
-        format!("{samples} by {sampler}: {cpu_seconds:.2} s of CPU time in {wall_seconds:.2} s.");
-    let left_out = background.iter().map(|it| {
-        format!(
-            "Left out, as the answer does not wait for it: thread {}, {:.2} s.",
-            it.thread, it.cpu_seconds
-        )
-    });
-    let machine = planwright_report::bench::machine(&profile.environment);
-    [taken].into_iter().chain(left_out).chain([machine]).collect()
 }

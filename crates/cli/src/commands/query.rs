@@ -3,17 +3,18 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use planwright_base::files::lands_in;
 use planwright_base::problem::Problem;
 use planwright_base::psql;
 use planwright_engine::{Parameter, Query};
+use planwright_glue::locked_plans::LockedPlans;
+use planwright_output::{self as output, Format};
+use planwright_store::output_file;
 
-use crate::destination::require_output;
 use crate::failure::{Exit, Failure};
 use crate::limits::Limits;
-use crate::locked_plans::LockedPlans;
-use crate::output::{self, Format};
-use crate::{engine, terminal, workload};
+use crate::{engine, input, terminal};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -30,7 +31,7 @@ pub struct Arguments {
     #[arg(long = "param", value_name = "VALUE", allow_hyphen_values = true)]
     pub parameters: Vec<String>,
     /// [default: table, or what the name of --output ends in]
-    #[arg(long)]
+    #[arg(long, value_parser = format_name())]
     pub format: Option<Format>,
     /// What stands for NULL in a table, in CSV and in --param
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
@@ -50,11 +51,11 @@ pub struct Arguments {
     pub limits: Limits,
 }
 
-pub fn query(arguments: &Arguments) -> Result<Exit, Failure> {
+pub fn run(arguments: &Arguments) -> Result<Exit, Failure> {
     let format = format(arguments)?;
     arguments.output.iter().try_for_each(|file| check_output(file, arguments))?;
     let sql = match &arguments.file {
-        Some(path) => workload::read_text(path)
+        Some(path) => input::text(path)
             .map(|text| psql::read(&text).sql)
             .map_err(|problem| Failure::bad_input(problem.at(path.display())))?,
         None => arguments.sql.clone().unwrap_or_default(),
@@ -70,7 +71,7 @@ pub fn query(arguments: &Arguments) -> Result<Exit, Failure> {
     if let Some(path) = &arguments.lock {
         let steering = LockedPlans::read(path, &engine, &cancel)?.steering(&sql);
         if let Some(why) = &steering.warning {
-            terminal::note(&terminal::advice("warning", &why.cause, &why.next));
+            terminal::explain("warning", why);
         }
         query = steering.hint.into_iter().fold(query, Query::hint);
     }
@@ -88,15 +89,16 @@ pub fn query(arguments: &Arguments) -> Result<Exit, Failure> {
     let run = || {
         let rows = engine.query(query.clone()).map_err(placed)?;
         for warning in rows.warnings() {
-            terminal::note(&format!("warning: {}", terminal::inert(warning)));
+            terminal::line(&format!("warning: {warning}"));
         }
         Ok(rows)
     };
     let null = arguments.null.as_deref();
-    match &arguments.output {
-        Some(path) => output::to_file(run, format, null, path),
-        None => output::to_stdout(run()?, format, null),
+    let warnings = match &arguments.output {
+        Some(path) => output::to_file(&run, format, null, path),
+        None => output::to_stream(run()?, format, null, &mut std::io::stdout()),
     }?;
+    warnings.iter().for_each(|warning| terminal::explain("warning", warning));
     Ok(Exit::Done)
 }
 
@@ -117,7 +119,7 @@ fn check_output(file: &Path, arguments: &Arguments) -> Result<(), Failure> {
             return refuse(&format!("the file of {option}"), "name another file");
         }
     }
-    require_output(file, None)
+    Ok(output_file::check(file, None)?)
 }
 
 fn format(arguments: &Arguments) -> Result<Format, Failure> {
@@ -134,4 +136,16 @@ fn format(arguments: &Arguments) -> Result<Format, Failure> {
             )
         }),
     }
+}
+
+fn format_name() -> impl TypedValueParser<Value = Format> {
+    let names = PossibleValuesParser::new([
+        PossibleValue::new("table"),
+        PossibleValue::new("csv"),
+        PossibleValue::new("json").help("An array with an object for each row"),
+        PossibleValue::new("jsonl").help("One object a line"),
+        PossibleValue::new("parquet").help("Needs --output"),
+        PossibleValue::new("xlsx").help("A workbook for a spreadsheet; needs --output"),
+    ]);
+    names.try_map(|name| Format::named(&name).ok_or("there is no such format"))
 }

@@ -1,25 +1,24 @@
 //! `planwright record`
 
-use std::fs::Permissions;
-use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use clap::Args;
 use planwright_agent::training::{Ending, Recorder, Teacher, TrajectoryFile};
+use planwright_base::files::private;
 use planwright_base::problem::Problem;
 use planwright_proof::{Options, Summary};
 use planwright_store::{LockFile, RunFolder};
 use serde_json::json;
 use tempfile::TempDir;
 
-use super::tune::nothing_judged;
+use super::tune::{explain_unmeasured, nothing_judged};
 use crate::arguments::{DEFAULTS, Timeout, count_up_to, duration, path};
+use crate::database::DatabaseOptions;
 use crate::failure::{Exit, Failure};
 use crate::model::ModelOptions;
 use crate::progress::Progress;
-use crate::source::Source;
-use crate::{table, terminal, workload};
+use crate::{input, terminal};
 
 #[derive(Args)]
 pub struct Record {
@@ -41,31 +40,30 @@ pub struct Record {
     #[arg(long)]
     pub json: bool,
     #[command(flatten)]
-    source: Source,
+    database: DatabaseOptions,
     #[command(flatten)]
     model: ModelOptions,
 }
 
-pub fn record(arguments: &Record) -> Result<Exit, Failure> {
+pub fn run(arguments: &Record) -> Result<Exit, Failure> {
     let start = Instant::now();
     let Record { budget, time, timeout: Timeout { timeout }, .. } = *arguments;
     let options = Options { budget, time, timeout, ..DEFAULTS };
-    let statements = workload::read(&arguments.workload)?;
+    let statements = input::workload(&arguments.workload)?;
     let teacher = match arguments.model.model(budget)? {
         Some(model) => Teacher::Model(Box::new(model)),
         None => Teacher::Search { withhold_values: arguments.model.withhold_values },
     };
     let mut recorder = Recorder::new(teacher, TrajectoryFile::open(&arguments.out)?);
     let (skipped, new): (Vec<_>, Vec<_>) = statements.into_iter().partition(|it| recorder.has(it));
-    let (mut database, scratch) = (arguments.source.open()?, private_scratch()?);
+    let (mut database, scratch) = (arguments.database.open_and_warn()?, private_scratch()?);
     let lock = LockFile::at(&scratch.path().join("record.lock"));
     let folder = &mut RunFolder::open(scratch.path(), database.backend().environment())?;
     let mut progress = Progress::new(new.len(), time);
     let report = recorder.record(database.backend(), &new, options, (&lock, folder), &mut progress);
     drop(progress);
 
-    let unmeasured = report.outcomes.iter().filter(|outcome| !outcome.was_measured());
-    unmeasured.flat_map(|outcome| table::notes(outcome, &[])).for_each(|it| terminal::note(&it));
+    explain_unmeasured(&report.outcomes);
     let empty_handed = nothing_judged(&report.outcomes).filter(|_| skipped.is_empty());
     if let Some(failure) = report.stopped.map(Failure::from).or(empty_handed) {
         return Err(failure);
@@ -89,9 +87,7 @@ pub fn record(arguments: &Record) -> Result<Exit, Failure> {
 
 /// Its lock and its journal hold values.
 fn private_scratch() -> Result<TempDir, Failure> {
-    let mut folder = tempfile::Builder::new();
-    let folder = folder.prefix("planwright-record-").permissions(Permissions::from_mode(0o700));
-    folder.tempdir().map_err(|error| {
+    private::temporary_folder(&std::env::temp_dir(), "planwright-record-").map_err(|error| {
         let cause = format!("cannot create a temporary folder: {error}");
         Failure::could_not_run(Problem::new(cause, "set TMPDIR to a folder that can be written"))
     })

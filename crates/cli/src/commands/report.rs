@@ -5,12 +5,11 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use planwright_base::files::{private, write_atomically};
 use planwright_report::{Page, Run, Values};
+use planwright_store::output_file;
 
 use crate::arguments::path;
-use crate::destination::require_output;
 use crate::failure::{Exit, Failure};
-use crate::private_output::keep_private;
-use crate::terminal::{self, inert};
+use crate::terminal;
 
 #[derive(Args)]
 pub struct Report {
@@ -25,12 +24,12 @@ pub struct Report {
     show_values: bool,
 }
 
-pub fn report(Report { run, html, show_values }: &Report) -> Result<Exit, Failure> {
-    html.iter().try_for_each(|file| require_output(file, Some(run)))?;
+pub fn run(Report { run, html, show_values }: &Report) -> Result<Exit, Failure> {
+    html.iter().try_for_each(|file| output_file::check(file, Some(run)))?;
     let values = if *show_values { Values::Shown } else { Values::Hidden };
     let page = Page::of(Run::read(run)?, values);
     if *show_values && html.is_none() {
-        keep_private()?;
+        terminal::keep_private()?;
     }
     match html {
         None => terminal::print(&page.as_markdown())?,
@@ -38,7 +37,7 @@ pub fn report(Report { run, html, show_values }: &Report) -> Result<Exit, Failur
             let html = page.as_html().map_err(Failure::could_not_run)?;
             let write = if *show_values { private::write } else { write_atomically };
             write(file, html.as_bytes())?;
-            terminal::note(&inert(&format!("Wrote {}.", file.display())));
+            terminal::line(&format!("Wrote {}.", file.display()));
         }
     }
     Ok(Exit::Done)
@@ -50,5 +49,5 @@ pub(super) fn suggest(folder: &Path) {
     let here = if folder.starts_with('-') { "./" } else { "" };
     let folder = shell_words::quote(&folder);
     let command = format!("planwright report {here}{folder} --html report.html");
-    terminal::note(&inert(&format!("To see the report: {command}")));
+    terminal::line(&format!("To see the report: {command}"));
 }

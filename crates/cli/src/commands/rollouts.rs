@@ -15,14 +15,12 @@ use planwright_model::backend::BackendError;
 use planwright_proof::Options;
 use serde_json::json;
 
-use crate::arguments::{DEFAULTS, LONGEST, Timeout, count_up_to};
-use crate::database::{Access, Database};
+use crate::arguments::{DEFAULTS, MAX_DURATION, Timeout, count_up_to};
+use crate::database::{Access, Database, DatabaseOptions};
 use crate::failure::{Exit, Failure};
 use crate::limits::Limits;
 use crate::model::WITHHOLD_HELP;
-use crate::private_output::keep_private;
-use crate::source::open_and_warn;
-use crate::{signals, terminal, workload};
+use crate::{input, signals, terminal};
 
 const POLL: Duration = Duration::from_millis(100);
 
@@ -56,16 +54,16 @@ pub struct Rollouts {
     limits: Limits,
 }
 
-pub fn rollouts(arguments: &Rollouts) -> Result<Exit, Failure> {
+pub fn run(arguments: &Rollouts) -> Result<Exit, Failure> {
     let Rollouts {
         candidates, turns, pairs, timeout: Timeout { timeout }, withhold_values, ..
     } = *arguments;
-    let statements = workload::read(&arguments.workload)?;
+    let statements = input::workload(&arguments.workload)?;
     let hidden = arguments.db_from_env.iter().map(|name| variable(name));
     let databases = arguments.db.iter().cloned().map(Ok).chain(hidden);
     let pool = databases.map(|db| member(&db?, arguments)).collect::<Result<_, _>>()?;
-    keep_private()?;
-    let options = Options { time: LONGEST, timeout, ..DEFAULTS };
+    terminal::keep_private()?;
+    let options = Options { time: MAX_DURATION, timeout, ..DEFAULTS };
     let allowance = Allowance::new(candidates, turns, withhold_values);
     let mut environment = Environment::new(statements, pool, options, allowance, pairs)
         .map_err(Failure::bad_input)?;
@@ -102,10 +100,9 @@ fn variable(name: &str) -> Result<String, Failure> {
 
 /// Connects once now, so that a wrong `--db` ends the command.
 fn member(db: &str, arguments: &Rollouts) -> Result<(String, Connect), Failure> {
-    let (db, access, limits) = (db.to_owned(), arguments.access.clone(), arguments.limits.clone());
-    let name = open_and_warn(&db, &access, &limits)?.backend().environment().database.clone();
-    let connect = move || {
-        Database::open(&db, &access, &limits).map(Database::into_backend).map_err(|it| it.problem)
-    };
+    let (access, limits) = (arguments.access.clone(), arguments.limits.clone());
+    let database = DatabaseOptions { db: db.to_owned(), access, limits };
+    let name = database.open_and_warn()?.backend().environment().database.clone();
+    let connect = move || database.open().map(Database::into_backend).map_err(|it| it.problem);
     Ok((name, Arc::new(connect)))
 }

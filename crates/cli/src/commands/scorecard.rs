@@ -1,45 +1,70 @@
 //! `planwright scorecard`
 
-use planwright_agent::model::{Contender, Model};
+use clap::Args;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use planwright_agent::model::Model;
+use planwright_model::proposer::Proposer;
 use planwright_model::statement::Statement;
 use planwright_proof::Options;
+use planwright_report::scorecard::comparison::{self, Contender};
+use planwright_report::scorecard::{as_json, as_text};
 use planwright_search::Scorecard;
 use planwright_store::LockFile;
 
 use super::demo::scratch_in;
-use super::tune::{Run, nothing_judged};
+use super::tune::{Run, explain_unmeasured, nothing_judged};
+use crate::arguments::Search;
 use crate::database::Database;
 use crate::failure::{Exit, Failure};
+use crate::model::ModelOptions;
 use crate::progress::Progress;
-use crate::scorecard::{self, comparison};
-use crate::{arguments, table, terminal, workload};
+use crate::{input, terminal};
 
-pub fn scorecard(arguments: &arguments::Scorecard) -> Result<Exit, Failure> {
+#[derive(Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    pub search: Search,
+    /// Leave a proposer out, to see what it adds
+    #[arg(long, value_name = "PROPOSER", value_parser = proposer())]
+    pub without: Option<Proposer>,
+    #[command(flatten)]
+    pub model: ModelOptions,
+}
+
+pub fn run(arguments: &Arguments) -> Result<Exit, Failure> {
     let search = &arguments.search;
     let options = Options { without: arguments.without, ..search.options() };
-    let statements = workload::read(&search.workload)?;
+    let statements = input::workload(&search.workload)?;
     let model = arguments.model.model(options.budget)?;
-    let mut database = search.open()?;
+    let mut database = search.database.open()?;
     let mut take = |model| tune_and_score(model, &statements, &mut database, options);
     // The model goes first, since its server is the likelier to fail.
     let by_model = model.map(|model| take(Some(model))).transpose()?;
     let (run, card) = take(None)?;
     let findings = |card: &Scorecard| card.wrong() + card.regressions();
     let found = findings(&card) + by_model.as_ref().map_or(0, |(_, card)| findings(card));
-    terminal::print(&match by_model {
+    match by_model {
         Some((models_run, models_card)) => {
             let tally = models_run.model.unwrap_or_default();
-            let print = if search.json { comparison::json } else { comparison::text };
-            print(&[
-                Contender::search(card, run.credits.into_values()),
-                Contender::model(models_card, tally, arguments.model.with_search),
-            ])
+            let by_model = Contender {
+                name: if arguments.model.with_search { "model and search" } else { "model" },
+                card: models_card,
+                candidates: tally.candidates,
+                valid_candidates: tally.valid_candidates,
+                tokens: tally.tokens(),
+            };
+            let both =
+                [Contender::search(card, &Vec::from_iter(run.credits.into_values())), by_model];
+            match search.json {
+                true => terminal::print_json(&comparison::as_json(&both)),
+                false => terminal::print(&comparison::as_text(&both)),
+            }
         }
-        None => {
-            let print = if search.json { scorecard::json } else { scorecard::text };
-            print(&card, &run.credits, statements.len())
+        None if search.json => {
+            terminal::print_json(&as_json(&card, &run.credits, statements.len()))
         }
-    })?;
+        None => terminal::print(&as_text(&card, &run.credits, statements.len())),
+    }?;
     Ok(if found > 0 { Exit::Finding } else { Exit::Done })
 }
 
@@ -53,8 +78,7 @@ fn tune_and_score(
     let lock = LockFile::at(&scratch.path().join("scorecard.lock"));
     let run = Run::with(model, statements, database, options, Some((&lock, scratch.path())))?;
     let tuning = run.start.elapsed();
-    let unmeasured = run.outcomes.iter().filter(|outcome| !outcome.was_measured());
-    unmeasured.flat_map(|outcome| table::notes(outcome, &[])).for_each(|it| terminal::note(&it));
+    explain_unmeasured(&run.outcomes);
     if let Some(failure) = run.stopped.clone().or_else(|| nothing_judged(&run.outcomes)) {
         return Err(failure);
     }
@@ -62,7 +86,13 @@ fn tune_and_score(
     let card =
         Scorecard::take(database.backend(), &run.outcomes, tuning, options.timeout, progress)?;
     for cause in &card.unscored {
-        terminal::note(&terminal::inert(&format!("warning: not timed again: {cause}")));
+        terminal::line(&format!("warning: not timed again: {cause}"));
     }
     Ok((run, card))
+}
+
+fn proposer() -> impl TypedValueParser<Value = Proposer> {
+    let named = |name: String| Proposer::SEARCHING.into_iter().find(|it| it.name() == name);
+    PossibleValuesParser::new(Proposer::SEARCHING.map(Proposer::name))
+        .try_map(move |name| named(name).ok_or("there is no such proposer"))
 }

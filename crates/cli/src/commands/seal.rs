@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::builder::NonEmptyStringValueParser;
 use clap::{Args, ValueEnum};
+use planwright_base::printable;
 use planwright_base::problem::Problem;
 use planwright_engine::{DateOrder, DecimalMark, JsonLayout, Repeated, SealOptions};
 use planwright_report::figures::counted;
@@ -153,7 +154,7 @@ fn rename(text: &str) -> Result<(String, String), &'static str> {
     Ok((old.to_owned(), new.to_owned()))
 }
 
-pub fn seal(arguments: &Seal) -> Result<Exit, Failure> {
+pub fn run(arguments: &Seal) -> Result<Exit, Failure> {
     let Seal { files, db, table, again, reading, limits } = arguments;
     std::fs::create_dir_all(db).map_err(|error| {
         let cause = format!("cannot create {}: {error}", db.display());
@@ -166,16 +167,16 @@ pub fn seal(arguments: &Seal) -> Result<Exit, Failure> {
     options.times_are_utc = limits.timezone.is_some();
     let sealed = engine.seal_with(table, files, &options, &cancel)?;
     for Repeated { file, same_as, .. } in &sealed.repeated {
-        terminal::note(&terminal::inert(&format!(
+        terminal::line(&format!(
             "warning: {} adds nothing: its rows are already sealed, as {same_as}; --again adds them anyway",
             file.display()
-        )));
+        ));
     }
     for warning in &sealed.warnings {
-        terminal::note(&format!("warning: {}", terminal::inert(warning)));
+        terminal::line(&format!("warning: {warning}"));
     }
     let (rows, segments) =
         (counted(sealed.rows as usize, "row"), counted(sealed.segments.len(), "segment"));
-    terminal::print(&format!("Sealed {rows} into {segments} of {}.\n", terminal::inert(table)))?;
+    terminal::print(&format!("Sealed {rows} into {segments} of {}.\n", printable(table)))?;
     Ok(Exit::Done)
 }

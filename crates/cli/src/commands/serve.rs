@@ -6,12 +6,12 @@ use std::path::PathBuf;
 
 use clap::Args;
 use planwright_base::problem::Problem;
+use planwright_glue::locked_plans::LockedPlans;
 use planwright_server::wire::{Access, Config, Server, Steer};
 
 use crate::failure::{Exit, Failure};
 use crate::limits::Limits;
-use crate::locked_plans::LockedPlans;
-use crate::{engine, terminal, workload};
+use crate::{engine, input, terminal};
 
 const PASSWORD: &str = "PLANWRIGHT_PASSWORD";
 
@@ -44,7 +44,7 @@ pub struct Serve {
     pub limits: Limits,
 }
 
-pub fn serve(arguments: &Serve) -> Result<Exit, Failure> {
+pub fn run(arguments: &Serve) -> Result<Exit, Failure> {
     let mut access = Access::default();
     if let Some(password) = password(arguments).map_err(Failure::bad_input)? {
         access = access.with_password(&password);
@@ -73,7 +73,7 @@ pub fn serve(arguments: &Serve) -> Result<Exit, Failure> {
             true => "statements and rows cross the network unencrypted",
             false => "there is no certificate, so other machines are turned away",
         };
-        terminal::note(&terminal::advice("warning", cause, "give --tls-cert and --tls-key"));
+        terminal::explain("warning", &Problem::new(cause, "give --tls-cert and --tls-key"));
     }
     server.run();
     Ok(Exit::Done)
@@ -83,8 +83,7 @@ fn password(arguments: &Serve) -> Result<Option<String>, Problem> {
     let password = match (&arguments.password_file, env::var(PASSWORD)) {
         // Not named, in case the password itself was given in its place.
         (Some(path), _) => {
-            let text =
-                workload::read_text(path).map_err(|problem| problem.at("--password-file"))?;
+            let text = input::text(path).map_err(|problem| problem.at("--password-file"))?;
             text.lines().next().unwrap_or_default().to_owned()
         }
         (None, Ok(password)) => password,

@@ -4,16 +4,16 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
-use planwright_agent::workloads::{self, Likeness, Part, Shares, file_text, topology};
-use planwright_base::secrets::without_passwords;
-use planwright_model::backend::{Backend, BackendError};
-use planwright_model::statement::Statement;
+use planwright_agent::workloads::{
+    self, Likeness, Part, Shares, file_text, sql_folder, with_topologies,
+};
+use planwright_base::printable;
 use serde_json::{Map, json};
 
 use crate::arguments::path;
+use crate::database::DatabaseOptions;
 use crate::failure::{Exit, Failure};
-use crate::source::Source;
-use crate::{sql_folder, terminal, workload};
+use crate::{input, terminal};
 
 #[derive(Args)]
 pub struct Split {
@@ -41,7 +41,7 @@ pub struct Split {
     #[arg(long)]
     pub json: bool,
     #[command(flatten)]
-    source: Source,
+    database: DatabaseOptions,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -52,13 +52,19 @@ enum By {
     Shape,
 }
 
-pub fn split(arguments: &Split) -> Result<Exit, Failure> {
+pub fn run(arguments: &Split) -> Result<Exit, Failure> {
     let folder = |part: Part| arguments.out.join(part.name());
     Part::ALL.into_iter().try_for_each(|part| sql_folder::require_unused(&folder(part)))?;
-    let (own, other) = (workload::read(&arguments.workload)?, workload::read(&arguments.against)?);
-    let mut database = arguments.source.open()?;
-    let (statements, topologies) = with_topologies(database.backend(), own, arguments.by)?;
-    let (others, their_topologies) = with_topologies(database.backend(), other, arguments.by)?;
+    let (own, other) =
+        (input::workload(&arguments.workload)?, input::workload(&arguments.against)?);
+    let mut database = arguments.database.open_and_warn()?;
+    let likeness = match arguments.by {
+        By::Tables => Likeness::Tables,
+        By::Shape => Likeness::Shape,
+    };
+    let warn = &mut |problem| terminal::explain("warning", &problem);
+    let (statements, topologies) = with_topologies(database.backend(), own, likeness, warn)?;
+    let (others, their_topologies) = with_topologies(database.backend(), other, likeness, warn)?;
     let shares = Shares { validation: arguments.validation_share, test: arguments.test_share };
     let parts =
         workloads::split(&topologies, shares, arguments.seed).map_err(Failure::bad_input)?;
@@ -76,7 +82,7 @@ pub fn split(arguments: &Split) -> Result<Exit, Failure> {
         text += &format!("{name}: {size} statements in {kinds} topologies\n");
         if !arguments.against.is_empty() {
             let (shared, all, names) =
-                (overlap.len(), others.len(), terminal::inert(&overlap.join(", ")));
+                (overlap.len(), others.len(), printable(&overlap.join(", ")));
             let colon = if shared == 0 { "" } else { ": " };
             text +=
                 &format!("  shares a topology with {shared} of the {all} others{colon}{names}\n");
@@ -88,38 +94,6 @@ pub fn split(arguments: &Split) -> Result<Exit, Failure> {
     }
     if arguments.json { terminal::print_json(&json!(document)) } else { terminal::print(&text) }?;
     Ok(Exit::Done)
-}
-
-/// A statement that cannot be read has none, and is left out with a warning.
-fn with_topologies(
-    backend: &mut dyn Backend,
-    statements: Vec<Statement>,
-    by: By,
-) -> Result<(Vec<Statement>, Vec<String>), Failure> {
-    let likeness = match by {
-        By::Tables => Likeness::Tables,
-        By::Shape => Likeness::Shape,
-    };
-    let mut found = Vec::new();
-    for statement in statements {
-        let opened = match statement.defect.clone() {
-            Some(problem) => Err(BackendError::Refused(problem)),
-            None => backend.open(&statement).map(|it| topology(&it.analysis().graph, likeness)),
-        };
-        match opened {
-            Ok(topology) => found.push((statement, topology)),
-            Err(BackendError::Refused(problem) | BackendError::Rejected { problem, .. }) => {
-                let cause = format!(
-                    "{} is left out: {}",
-                    statement.name,
-                    without_passwords(&problem.cause)
-                );
-                terminal::note(&terminal::advice("warning", &cause, &problem.next));
-            }
-            Err(fatal) => return Err(fatal.into()),
-        }
-    }
-    Ok(found.into_iter().unzip())
 }
 
 fn share(text: &str) -> Result<f64, &'static str> {

@@ -7,7 +7,6 @@ use planwright_agent::training::{Ending, read_trajectories};
 
 use crate::arguments::path;
 use crate::failure::{Exit, Failure};
-use crate::private_output::keep_private;
 use crate::terminal;
 
 #[derive(Args)]
@@ -20,8 +19,8 @@ pub struct Transcripts {
     only_wins: bool,
 }
 
-pub fn transcripts(arguments: &Transcripts) -> Result<Exit, Failure> {
-    keep_private()?;
+pub fn run(arguments: &Transcripts) -> Result<Exit, Failure> {
+    terminal::keep_private()?;
     let (mut read, mut printed) = (0_u64, 0_u64);
     for file in &arguments.files {
         read_trajectories(file, |it| {

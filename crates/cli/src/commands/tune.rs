@@ -4,37 +4,61 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
+use clap::Args;
 use planwright_agent::model::{Model, Tally};
 use planwright_base::now;
 use planwright_base::problem::{Problem, Warning, WarningCode};
 use planwright_model::proposer::Proposer;
-use planwright_model::redact::Redactor;
 use planwright_model::statement::Statement;
 use planwright_proof::Options;
+use planwright_report::redact::without_captured_values;
+use planwright_report::text::terminal_width;
+use planwright_report::tune::{self as report, Results};
 use planwright_search::{Credit, Report, tune_with};
 use planwright_store::{LockFile, Outcome, RunFolder, Status};
+use serde_json::json;
 
-use crate::arguments::Tune;
+use crate::arguments::{LOCK, Search, path};
 use crate::database::Database;
 use crate::failure::{Exit, Failure};
-use crate::private_output::keep_private;
+use crate::model::ModelOptions;
 use crate::progress::Progress;
-use crate::{json, model, table, terminal, workload};
+use crate::{input, model, terminal};
 
-pub fn tune(arguments: &Tune) -> Result<Exit, Failure> {
+#[derive(Args)]
+pub struct Tune {
+    #[command(flatten)]
+    pub search: Search,
+    /// The run folder; name it again to resume [default: a new one in planwright-runs]
+    #[arg(long, value_name = "DIR", value_parser = path)]
+    pub out: Option<PathBuf>,
+    /// Where proven plans go; its other entries stay
+    #[arg(long, value_name = "FILE", default_value = LOCK, value_parser = path)]
+    pub lock: PathBuf,
+    /// Lock a winner even if the default plan timed out, so that no rows could be compared
+    #[arg(long)]
+    pub lock_unverified: bool,
+    /// Check and plan each statement, but run none and write nothing
+    #[arg(long)]
+    pub dry_run: bool,
+    #[command(flatten)]
+    pub model: ModelOptions,
+}
+
+pub fn run(arguments: &Tune) -> Result<Exit, Failure> {
     let search = &arguments.search;
     let options = Options { lock_unverified: arguments.lock_unverified, ..search.options() };
-    let statements = workload::read(&search.workload)?;
+    let statements = input::workload(&search.workload)?;
     // The document has each query's text and samples.
     if search.json && statements.iter().any(|it| it.traffic.captured && it.has_private_values()) {
-        keep_private()?;
+        terminal::keep_private()?;
     }
     let lock = LockFile::at(&arguments.lock);
     lock.read()?;
     let out = arguments.out.clone().unwrap_or_else(new_run_folder);
     let stores = (!arguments.dry_run).then_some((&lock, out.as_path()));
     let model = arguments.model.model(options.budget)?;
-    let mut run = Run::with(model, &statements, &mut search.open()?, options, stores)?;
+    let mut run = Run::with(model, &statements, &mut search.database.open()?, options, stores)?;
     let out = stores.map(|(_, out)| out);
     if let (Some(failure), Some(out)) = (&mut run.stopped, out) {
         failure.problem.next += &format!(", with --out {} to resume", out.display());
@@ -87,7 +111,7 @@ impl Run {
         let warnings = database.warnings().to_vec();
         let backend = database.backend();
         for warning in &warnings {
-            terminal::note(&format!("warning: {}", warning.message));
+            terminal::warn(None, warning);
         }
         let progress = || Progress::new(statements.len(), options.time);
         let Report { outcomes, stopped, credits } = match stores {
@@ -108,38 +132,22 @@ impl Run {
         let failure = self.stopped.clone().or_else(|| nothing_judged(outcomes));
         let shown = Vec::from_iter(outcomes.iter().map(without_captured_values));
         if as_json {
-            let failure = failure.as_ref();
-            terminal::print(&json::results(json::Run {
-                outcomes,
-                elapsed,
-                warnings,
-                out,
-                failure,
-                model: self.model,
-            }))?;
+            let (error, model) = (failure.as_ref().map(|it| &it.problem), json!(self.model));
+            let results = Results { outcomes, elapsed, warnings, out, error, model };
+            terminal::print_json(&report::as_json(results))?;
         } else if !outcomes.is_empty() {
-            terminal::print(&table::results(&shown, elapsed))?;
+            terminal::print(&report::as_text(&shown, elapsed, terminal_width()))?;
         }
         let said: Vec<WarningCode> = warnings.iter().map(|warning| warning.code).collect();
-        let notes = shown.iter().flat_map(|outcome| table::notes(outcome, &said));
+        let notes = shown.iter().flat_map(|outcome| report::notes(outcome, &said));
         for note in notes
-            .chain(table::untested_advice(outcomes))
+            .chain(report::untested_advice(outcomes))
             .chain(self.model.as_ref().map(model::summary))
         {
             terminal::note(&note);
         }
         Ok(failure.map_or(Exit::Done, |failure| failure.report()))
     }
-}
-
-/// What is printed often ends up in a log, and a server's error quotes the value that it fails on.
-fn without_captured_values(outcome: &Outcome) -> Outcome {
-    let mut shown = outcome.clone();
-    if outcome.statement.traffic.captured {
-        let redactor = Redactor::of(&outcome.statement);
-        shown.reason.iter_mut().for_each(|it| *it = redactor.prose(it));
-    }
-    shown
 }
 
 pub(super) fn nothing_judged(outcomes: &[Outcome]) -> Option<Failure> {
@@ -150,4 +158,9 @@ pub(super) fn nothing_judged(outcomes: &[Outcome]) -> Option<Failure> {
     let exit = if obstructed { Exit::CouldNotRun } else { Exit::BadInput };
     let problem = Problem::new("no statement could be judged", "see the reason given for each");
     (!outcomes.iter().any(is_judged)).then(|| Failure::new(exit, problem))
+}
+
+pub(super) fn explain_unmeasured(outcomes: &[Outcome]) {
+    let unmeasured = outcomes.iter().filter(|outcome| !outcome.was_measured());
+    unmeasured.flat_map(|outcome| report::notes(outcome, &[])).for_each(|it| terminal::note(&it));
 }

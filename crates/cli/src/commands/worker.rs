@@ -24,7 +24,7 @@ pub struct Worker {
     pub limits: Limits,
 }
 
-pub fn worker(arguments: &Worker) -> Result<Exit, Failure> {
+pub fn run(arguments: &Worker) -> Result<Exit, Failure> {
     let (options, secret) = (engine::options(&arguments.limits), Secret::from_environment()?);
     let identity = arguments.certificate.read()?;
     let worker =

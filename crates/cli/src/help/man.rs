@@ -4,7 +4,7 @@ use clap::Command;
 use clap_mangen::Man;
 use clap_mangen::roff::{Roff, bold, roman};
 
-use super::{EXIT_STATUSES, examples};
+use super::{EXIT_STATUSES, examples, groups, summary};
 
 const ENVIRONMENT: [(&str, &str); 4] = [
     ("PGHOST, PGUSER, PGPASSWORD, ...", "What --db leaves out, as for psql"),
@@ -14,13 +14,31 @@ const ENVIRONMENT: [(&str, &str); 4] = [
 ];
 
 pub fn man_page(command: &Command) -> String {
-    // As text after the options, the examples would be run together into one paragraph.
-    let bare = command.clone().after_help(None::<&str>);
+    let man = Man::new(command.clone()).source(concat!("planwright ", env!("CARGO_PKG_VERSION")));
+    // The library would list the commands in one group, and run the examples into one paragraph.
+    let sections = [
+        Man::render_title,
+        Man::render_name_section,
+        Man::render_synopsis_section,
+        Man::render_description_section,
+        Man::render_options_section,
+    ];
     let mut page = Vec::new();
-    let source = concat!("planwright ", env!("CARGO_PKG_VERSION"));
-    Man::new(bare).source(source).render(&mut page).expect("writing to memory does not fail");
+    for render in sections {
+        render(&man, &mut page).expect("writing to memory does not fail");
+    }
 
     let mut roff = Roff::new();
+    if command.has_subcommands() {
+        roff.control("SH", ["COMMANDS"]);
+    }
+    for (heading, commands) in groups(command) {
+        roff.control("SS", [heading]);
+        for it in commands {
+            let name = [bold(format!("planwright-{}", it.get_name())), roman("(1)")];
+            roff.control("TP", []).text(name).text([roman(summary(it))]);
+        }
+    }
     roff.control("SH", ["EXAMPLES"]);
     for (purpose, lines) in examples::of(command.get_name()) {
         roff.control("TP", []).text([roman(purpose)]).control("nf", []);
@@ -32,6 +50,7 @@ pub fn man_page(command: &Command) -> String {
     definitions(&mut roff, "EXIT STATUS", &EXIT_STATUSES);
     if command.has_subcommands() {
         definitions(&mut roff, "ENVIRONMENT", &ENVIRONMENT);
+        roff.control("SH", ["VERSION"]).text([roman(concat!("v", env!("CARGO_PKG_VERSION")))]);
     } else {
         roff.control("SH", ["SEE ALSO"]).text([bold("planwright"), roman("(1)")]);
     }

@@ -1,4 +1,4 @@
-//! The command line as people see it: its order, its examples and its man pages.
+//! The command line as people see it: its groups, its examples and its man pages.
 
 mod examples;
 mod man;
@@ -18,11 +18,38 @@ const EXIT_STATUSES: [(&str, &str); 4] = [
 ];
 
 pub fn command() -> Command {
-    let program = Arguments::command().mut_subcommands(|command| {
-        let Some(place) = examples::place_of(command.get_name()) else { return command };
-        with_examples(command).mut_args(under_its_heading).display_order(place)
-    });
-    with_examples(program)
+    let program = Arguments::command()
+        .mut_subcommands(|command| with_examples(command).mut_args(under_its_heading));
+    with_groups(with_examples(program))
+}
+
+/// Each heading with its commands, of those that this build has.
+fn groups(program: &Command) -> impl Iterator<Item = (&'static str, Vec<&Command>)> {
+    examples::groups().filter_map(|(heading, names)| {
+        let commands = Vec::from_iter(names.filter_map(|name| program.find_subcommand(name)));
+        (!commands.is_empty()).then_some((heading, commands))
+    })
+}
+
+fn summary(command: &Command) -> String {
+    command.get_about().map(StyledStr::to_string).unwrap_or_default()
+}
+
+/// clap lists all commands under one heading.
+fn with_groups(program: Command) -> Command {
+    let (header, literal) =
+        (*program.get_styles().get_header(), *program.get_styles().get_literal());
+    let width = program.get_subcommands().map(|it| it.get_name().len()).max().unwrap_or(0);
+    let mut template = "{about}\n\n{usage-heading} {usage}\n".to_owned();
+    for (heading, commands) in groups(&program) {
+        template += &format!("\n{header}{heading}:{header:#}\n");
+        for command in commands {
+            let (name, summary) = (command.get_name(), summary(command));
+            template += &format!("  {literal}{name:width$}{literal:#}  {summary}\n");
+        }
+    }
+    program
+        .help_template(format!("{template}\n{header}Options:{header:#}\n{{options}}{{after-help}}"))
 }
 
 /// Without the hidden commands, which the generator of completions would offer.
@@ -48,6 +75,9 @@ fn under_its_heading(option: Arg) -> Arg {
 }
 
 fn with_examples(command: Command) -> Command {
+    if command.is_hide_set() {
+        return command;
+    }
     let header = *command.get_styles().get_header();
     let mut text = format!("{header}Examples:{header:#}\n");
     for (purpose, lines) in examples::of(command.get_name()) {

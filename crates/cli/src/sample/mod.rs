@@ -4,20 +4,16 @@ use std::path::Path;
 
 use planwright_engine::{Cancel, Engine, Query};
 use planwright_model::workload::split;
+use planwright_output::{Format, to_file};
 
 use crate::failure::Failure;
-use crate::output::{self, Format};
 
 pub const QUERIES: &str = include_str!("queries.sql");
 
 pub fn generate(engine: &Engine, cancel: &Cancel, folder: &Path) -> Result<(), Failure> {
-    split("", "", include_str!("tables.sql")).into_iter().try_for_each(|table| {
+    for table in split("", "", include_str!("tables.sql")) {
         let rows = || engine.query(Query::new(&table.sql).cancel_by(cancel.clone()));
-        output::to_file(
-            rows,
-            Format::Parquet,
-            None,
-            &folder.join(format!("{}.parquet", table.name)),
-        )
-    })
+        to_file(&rows, Format::Parquet, None, &folder.join(format!("{}.parquet", table.name)))?;
+    }
+    Ok(())
 }

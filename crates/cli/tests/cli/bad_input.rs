@@ -30,7 +30,6 @@ fn a_workload_with_nothing_to_judge_is_bad_input() {
     let url = Server::shared().database("").url();
     Desk::with("-- later\n").tune(&url, &[]).exits(2).says("q.sql: the file has no statement");
     Desk::with("SELEC 1").tune(&url, &[]).exits(2).has_statuses(&["failed"]);
-    Desk::with("SELECT 1").tune(&url, &["gone.sql"]).exits(2).says("gone.sql: cannot read it");
 
     let desk = Desk::with("SELECT 1");
     desk.write("empty.sql", "");

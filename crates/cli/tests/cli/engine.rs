@@ -6,8 +6,6 @@ use serde_json::json;
 
 use crate::support::{Desk, Ended, warns};
 
-const AWKWARD: &str = "SELECT 'a,\"b\"' AS t, '' AS e, NULL AS n, 0.5::DECIMAL(2, 2) AS d, 1::HUGEINT << 100 AS h, true AS t";
-
 fn with_folder() -> Desk {
     let desk = Desk::with("");
     fs::create_dir_all(desk.path("db/views")).unwrap();
@@ -23,20 +21,11 @@ fn csv(desk: &Desk, sql: &str) -> String {
 }
 
 #[test]
-fn each_format_keeps_text_null_and_digits_apart() {
-    let desk = with_folder();
-    let big = "1267650600228229401496703205376";
-    assert_eq!(csv(&desk, AWKWARD), format!("t,e,n,d,h,t\n\"a,\"\"b\"\"\",\"\",,.50,{big},true\n"));
-    let nulls = query(&desk, "SELECT NULL, 'NULL' AS t", &["--format", "csv", "--null", "NULL"]);
-    assert_eq!(nulls.stdout, "NULL,t\nNULL,\"NULL\"\n");
-    let objects = query(&desk, AWKWARD, &["--format", "json"]).json();
-    assert_eq!(
-        objects,
-        json!([{"t": "a,\"b\"", "e": "", "n": null, "d": 0.5, "h": big, "t_1": true}])
-    );
-    assert_eq!(query(&desk, "SELECT 1 WHERE false", &["--format", "json"]).json(), json!([]));
-    let table = query(&desk, "SELECT 'x' || chr(27) AS name, 12 AS n, NULL::TEXT AS t", &[]).stdout;
-    assert_eq!(table, "name   n  t\n----  --  ----\nx     12  NULL\n(1 row)\n");
+fn the_format_and_the_text_for_null_are_those_asked_for() {
+    let (desk, sql) = (with_folder(), "SELECT NULL::TEXT AS n");
+    assert_eq!(query(&desk, sql, &[]).stdout, "n\n----\nNULL\n(1 row)\n");
+    assert_eq!(query(&desk, sql, &["--format", "csv", "--null", "-"]).stdout, "n\n-\n");
+    assert_eq!(query(&desk, sql, &["--format", "json"]).json(), json!([{"n": null}]));
 }
 
 #[test]

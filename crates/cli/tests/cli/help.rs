@@ -5,12 +5,18 @@ use std::process::Command;
 
 use crate::support::Desk;
 
+/// The headings of `--help`, each with its commands.
+fn groups() -> Vec<(String, Vec<String>)> {
+    let help = Desk::with("").run(&["--help"]).exits(0).stdout;
+    let parts = help.split("\n\n").skip(2).map(|part| part.split_once(":\n").unwrap());
+    let name = |line: &str| line.split_whitespace().next().unwrap().to_owned();
+    let groups = parts.take_while(|(heading, _)| *heading != "Options");
+    groups.map(|(heading, list)| (heading.to_owned(), list.lines().map(name).collect())).collect()
+}
+
 /// In the order of `--help`.
 pub fn commands() -> Vec<String> {
-    let help = Desk::with("").run(&["--help"]).exits(0).stdout;
-    let list = help.split_once("Commands:\n").unwrap().1.split_once("\n\n").unwrap().0;
-    let names = list.lines().filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
-    names.filter(|name| !["", "help"].contains(name)).map(String::from).collect()
+    groups().into_iter().flat_map(|(_, commands)| commands).collect()
 }
 
 /// The arguments of each example in a text.
@@ -45,7 +51,48 @@ fn every_command_has_examples_that_parse() {
 #[test]
 fn a_newcomer_sees_the_main_commands_first() {
     assert_eq!(commands()[..4], ["demo", "doctor", "capture", "tune"]);
-    Desk::with("").run(&[]).exits(2).says("Commands:\n  demo").says("Examples:");
+    assert_eq!(
+        groups().pop().unwrap().1,
+        ["generate", "split", "record", "transcripts", "rollouts"]
+    );
+}
+
+#[test]
+fn every_command_is_in_exactly_one_group() {
+    // The pages come from the parser's own list of commands.
+    let desk = Desk::with("");
+    desk.run(&["man", "--out", "man"]).exits(0);
+    let pages = fs::read_dir(desk.path("man")).unwrap().map(|it| it.unwrap().file_name());
+    let command =
+        |page: &str| Some(page.strip_prefix("planwright-")?.strip_suffix(".1")?.to_owned());
+    let (mut all, mut listed) =
+        (Vec::from_iter(pages.filter_map(|it| command(it.to_str()?))), commands());
+    all.sort();
+    listed.sort();
+    assert_eq!(listed, all);
+}
+
+#[test]
+fn every_way_to_ask_for_help_shows_the_groups_in_80_columns() {
+    let desk = Desk::with("");
+    let ask = |arguments: &[&str]| desk.start_with(&[("COLUMNS", "80")], arguments).end();
+    let help = ask(&["--help"]).exits(0).stdout;
+    assert!(help.lines().all(|line| line.len() <= 80), "{help}");
+    assert_eq!(ask(&["-h"]).exits(0).stdout, help);
+    assert_eq!(ask(&["help"]).exits(0).stdout, help);
+    assert_eq!(ask(&[]).exits(2).stderr, help);
+    assert_eq!(help.contains("with the engine:"), cfg!(feature = "engine"));
+
+    let page = ask(&["man"]).exits(0).stdout;
+    let sections = Vec::from_iter(page.split_once(".SH EXAMPLES").unwrap().0.split(".SS ").skip(1));
+    assert_eq!(sections.len(), groups().len());
+    for (section, (heading, commands)) in sections.into_iter().zip(groups()) {
+        assert_eq!(section.lines().next().unwrap().trim_matches('"'), heading);
+        assert!(
+            commands.iter().all(|it| section.contains(&format!("planwright\\-{it}"))),
+            "{section}"
+        );
+    }
 }
 
 #[test]

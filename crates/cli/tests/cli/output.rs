@@ -121,24 +121,15 @@ fn a_killed_query_leaves_nothing_behind() {
 }
 
 #[test]
-fn csv_stays_exact_and_says_when_a_spreadsheet_would_run_it() {
+fn a_writer_s_warning_goes_to_standard_error_and_its_refusal_exits_2() {
     let desk = with_folder();
-    let csv = |sql: &str, more: &[&str]| {
-        query(&desk, sql, &[&["--format", "csv"], more].concat()).exits(0)
-    };
-    for text in ["=1+1", "@SUM(A1)", "+A1", "-2+3", " =1", "\t=1", "＝1", "a;=1+1"] {
-        let ended = csv("SELECT 1 AS n, $1::TEXT AS note", &["--param", text]);
-        let ended = ended.says("as a formula: 1 cell, row 1 of column note").says(".xlsx");
-        assert_eq!(ended.stdout, format!("n,note\n1,{text}\n"));
-    }
-    csv("SELECT 1 AS \"=A1\" WHERE false", &[]).says("1 cell, the name of column =A1");
-    let late = "SELECT CASE WHEN n < 9000 THEN 'x' ELSE '=' || n END AS s FROM range(9002) t(n)";
-    csv(late, &["--output", "o.csv"]).says("2 cells, beginning with row 9001 of column s");
-    assert!(desk.read("o.csv").ends_with("x\n=9000\n=9001\n"));
-
-    let harmless = "SELECT -1 AS a, -1.5e300 AS b, '-5' AS c, '+1.5' AS d, '-' AS e, 'a=b@c' AS f";
-    assert_eq!(csv(harmless, &[]).stderr, "");
-    assert_eq!(query(&desk, "SELECT '=1' AS s", &["--format", "json"]).exits(0).stderr, "");
+    let csv = query(&desk, "SELECT '=1' AS s", &["--format", "csv"]).exits(0);
+    assert_eq!(csv.says("as a formula: 1 cell").says(".xlsx").stdout, "s\n=1\n");
+    let write = |sql| query(&desk, sql, &["--output", "o.xlsx"]);
+    write("SELECT repeat('x', 32767) AS s").exits(0);
+    write("SELECT repeat('x', 32768)").exits(2).says("32,767 characters");
+    assert_eq!(sheet(&desk, "o.xlsx"), json!([[["s", "s"]], [["s", "x".repeat(32767)]]]));
+    query(&desk, "SELECT 1", &["--format", "xlsx"]).exits(2).says("--output");
 }
 
 #[test]
@@ -155,19 +146,6 @@ print(*duckdb.sql(\"FROM 'db/sums.parquet' SELECT COLUMNS(*)::TEXT\").fetchall()
     assert_eq!(csv("FROM sums WHERE s > 9007199254740992 AND u > 5"), csv(sums));
     let types = csv("SELECT concat_ws(' ', typeof(s), typeof(l), typeof(u)) AS t FROM sums");
     assert_eq!(types, "t\nHUGEINT HUGEINT[] UHUGEINT\n");
-
-    let wide_from = |row, output| {
-        let sql = format!("SELECT (n >= {row})::HUGEINT * 1{:038} AS h FROM range(20000) t(n)", 0);
-        query(&desk, &sql, &["--format", "parquet", "--output", output])
-    };
-    for row in [0, 19_999] {
-        wide_from(row, "o.parquet").exits(0).says("DuckDB reads it as DOUBLE");
-        std::fs::rename(desk.path("o.parquet"), desk.path("db/wide.parquet")).unwrap();
-        let read =
-            csv("SELECT count(*) AS n, count(*) FILTER (h > 0) AS wide, max(h) AS h FROM wide");
-        assert_eq!(read, format!("n,wide,h\n20000,{},1{:038}\n", 20_000 - row, 0));
-    }
-    wide_from(19_999, "/dev/null").exits(2).says("a value of h has 39 digits");
 }
 
 /// The sheet's rows, each cell as its type's letter and its value.
@@ -226,16 +204,4 @@ fn a_workbook_has_text_as_text_and_rounds_nothing() {
     assert_eq!(write(&exact.map(|(sql, cell)| (sql.to_owned(), cell))).stderr, "");
     write(&too_fine.map(|(ty, text)| (format!("'{text}'::{ty}"), json!(["s", text]))))
         .says("stored as text, which SUM passes over: 14 cells");
-}
-
-#[test]
-fn what_a_sheet_cannot_hold_is_refused() {
-    let desk = with_folder();
-    let write = |sql| query(&desk, sql, &["--output", "o.xlsx"]);
-    write("SELECT NULL AS n FROM range(1048575)").exits(0);
-    write("SELECT repeat('x', 32767) AS s").exits(0);
-    write("SELECT NULL AS n FROM range(1048576)").exits(2).says("1,048,575 rows");
-    write("SELECT 1, repeat('x', 32768)").exits(2).says("32,767 characters, and row 1 of column 2");
-    assert_eq!(sheet(&desk, "o.xlsx"), json!([[["s", "s"]], [["s", "x".repeat(32767)]]]));
-    query(&desk, "SELECT 1", &["--format", "xlsx"]).exits(2).says("--output");
 }

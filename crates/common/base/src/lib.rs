@@ -25,3 +25,9 @@ pub fn short_hash<T: AsRef<[u8]>>(parts: impl IntoIterator<Item = T>) -> String 
 pub fn now() -> String {
     humantime::format_rfc3339_seconds(std::time::SystemTime::now()).to_string()
 }
+
+/// Names and messages come from files and servers. Their control characters could steer a
+/// terminal or end a comment, and XML has no way to write them.
+pub fn printable(text: &str) -> String {
+    text.replace(char::is_control, " ")
+}

@@ -1,11 +1,10 @@
 //! The kinds of run that a folder can hold, and how to tell them apart. No command may take
 //! over the folder of another, so this is common to all.
 
-use std::fs::{self, File};
-use std::io::Read;
+use std::fs;
 use std::path::Path;
 
-use crate::files::{FileError, destination, private};
+use crate::files::{FileError, destination, head, private};
 use crate::problem::Problem;
 
 pub const MANIFEST: &str = "manifest.json";
@@ -86,9 +85,7 @@ impl RunKind {
 }
 
 fn has_format_number(file: &Path) -> bool {
-    let mut head = Vec::new();
-    let mut read = || File::open(file).and_then(|file| file.take(32).read_to_end(&mut head));
-    let was_read = file.is_file() && read().is_ok();
+    let mut head = head(file, 32);
     head.retain(u8::is_ascii_graphic);
-    was_read && head.starts_with(br#"{"format":"#)
+    head.starts_with(br#"{"format":"#)
 }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use itertools::Itertools;
 use planwright_base::lexer::{Kind, Token, tokens};
-use planwright_base::problem::{Warning, WarningCode};
+use planwright_base::problem::{Problem, Warning, WarningCode};
 use planwright_plan::tree::Plan;
 
 use crate::constant::{Class, Code};
@@ -66,6 +66,12 @@ impl Redactor {
         Redactor::new(statement.public_sql(), samples.chain(literals.iter().map(content)))
     }
 
+    /// For what a command prints, which often ends up in a log. `None` if the user wrote the
+    /// statement, and so knows its values.
+    pub fn if_captured(statement: &Statement) -> Option<Redactor> {
+        statement.traffic.captured.then(|| Redactor::of(statement))
+    }
+
     /// For a text whose samples are not known.
     pub fn of_captured(sql: &str) -> Redactor {
         Redactor::new(without_values(sql), values(sql).iter().map(content))
@@ -107,6 +113,11 @@ impl Redactor {
             rest = after;
         }
         shown + rest
+    }
+
+    /// The next step too, since it may be the server's hint.
+    pub fn problem(&self, problem: &mut Problem) {
+        *problem = Problem::new(self.prose(&problem.cause), self.prose(&problem.next));
     }
 
     pub fn warning(&self, warning: &mut Warning) {
@@ -199,5 +210,8 @@ mod tests {
         ] {
             assert_eq!(redactor.prose(message), shown);
         }
+        let mut problem = Problem::new("987654 is too large", "try \"O'Neil\"");
+        redactor.problem(&mut problem);
+        assert_eq!(problem, Problem::new("? is too large", "try ?"));
     }
 }

@@ -1,11 +1,12 @@
 //! The report on a run of `calibrate`.
 
-use planwright_store::calibrate::{NOISY, Noise, Record};
+use planwright_store::calibrate::{Calibrated, NOISY, Noise, Record};
 
 use crate::figures::{counted, percent, span, time};
 use crate::page::{
     Block, CHARTED, Cell, Chart, Column, Figure, Item, Line, Page, Section, Tone, Unit,
 };
+use crate::text;
 
 pub(crate) fn page(record: &Record) -> Page {
     let found = &record.result;
@@ -75,8 +76,7 @@ fn chart(queries: &[Noise]) -> Option<Block> {
 
 fn item((noise, sql): (&Noise, Option<&String>)) -> Item {
     let (status, tone) = status(noise);
-    let seen = Vec::from_iter(noise.causes.iter().map(|cause| cause.words())).join(", ");
-    let gist = noise.problem.as_ref().map_or(seen, ToString::to_string);
+    let gist = noise.problem.as_ref().map_or(causes(noise), ToString::to_string);
     let sections = [
         Section::of("SQL", sql.map(|sql| Block::code(sql))),
         Section::of("Times", Chart::of_runs(&noise.times_ms, tone)),
@@ -94,4 +94,29 @@ fn item((noise, sql): (&Noise, Option<&String>)) -> Item {
         warnings: Vec::new(),
         sections: sections.into_iter().flatten().collect(),
     }
+}
+
+pub fn as_text(found: &Calibrated) -> String {
+    let percent = |rate: Option<f64>| rate.map_or("not measured".to_owned(), percent);
+    let row = |noise: &Noise| {
+        [
+            noise.name.clone(),
+            noise.median_ms.map(time).unwrap_or_default(),
+            percent(noise.noop_error_rate),
+            causes(noise),
+        ]
+    };
+    let header = ["query", "median", "no-op errors", "seen"].map(String::from);
+    format!(
+        "{}\nThree pairs of runs call a statement different from itself in {} of trials on average, and {} at the \
+         90th percentile.\nWith this lock, a race on this server takes at least {} pairs.\n",
+        text::table([header].into_iter().chain(found.queries.iter().map(row)), 1),
+        percent(found.mean_noop_error_rate),
+        percent(found.p90_noop_error_rate),
+        found.pairs.unwrap_or_default(),
+    )
+}
+
+fn causes(noise: &Noise) -> String {
+    Vec::from_iter(noise.causes.iter().map(|cause| cause.words())).join(", ")
 }

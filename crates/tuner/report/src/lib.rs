@@ -1,16 +1,20 @@
-//! Results as pages, and as files for other tools.
+//! Results as text, as pages, and as files for other tools.
 //!
 //! Internal to planwright. It reaches no database.
 
 pub mod bench;
-mod calibrate;
+pub mod calibrate;
+pub mod doctor;
 pub mod figures;
 pub mod gate;
 mod markdown;
 mod page;
+pub mod profile;
 pub mod redact;
 mod run;
-mod tune;
+pub mod scorecard;
+pub mod text;
+pub mod tune;
 
 pub use page::Page;
 pub use redact::Values;

@@ -1,9 +1,8 @@
 //! Takes the values out of a run, so that its report can be passed around.
 
-use planwright_base::problem::Problem;
 use planwright_model::redact::Redactor;
 use planwright_store::gate::Gated;
-use planwright_store::{Attempt, Event, TrialResult};
+use planwright_store::{Attempt, Event, Outcome, TrialResult};
 
 use crate::Run;
 
@@ -31,7 +30,7 @@ pub(crate) fn run(run: &mut Run) {
         Run::Calibrate(record) => {
             for (noise, sql) in record.result.queries.iter_mut().zip(&mut record.sql) {
                 let redactor = Redactor::of_captured(sql);
-                noise.problem.iter_mut().for_each(|it| problem(it, &redactor));
+                noise.problem.iter_mut().for_each(|it| redactor.problem(it));
                 *sql = redactor.sql().to_owned();
             }
         }
@@ -39,10 +38,19 @@ pub(crate) fn run(run: &mut Run) {
     }
 }
 
+/// A server's error quotes the value that it fails on.
+pub fn without_captured_values(outcome: &Outcome) -> Outcome {
+    let mut shown = outcome.clone();
+    if let Some(redactor) = Redactor::if_captured(&outcome.statement) {
+        shown.reason.iter_mut().chain(&mut shown.next).for_each(|it| *it = redactor.prose(it));
+    }
+    shown
+}
+
 /// `redactors` has one for each of the gate's statements.
 pub fn gate(gated: &mut Gated, redactors: &[Redactor]) {
     for (query, redactor) in gated.queries.iter_mut().zip(redactors) {
-        query.problem.iter_mut().for_each(|it| problem(it, redactor));
+        query.problem.iter_mut().for_each(|it| redactor.problem(it));
         let reasons = query.lock.iter_mut().map(|it| &mut it.reason);
         reasons.chain(&mut query.plan_change).for_each(|it| *it = redactor.prose(it));
     }
@@ -70,7 +78,7 @@ fn attempt(attempt: &mut Attempt) {
         match event {
             Event::Tried { result: TrialResult::Error(text), .. }
             | Event::Compared { difference: Some(text), .. } => *text = redactor.prose(text),
-            Event::Declined { problem: it, .. } => problem(it, &redactor),
+            Event::Declined { problem: it, .. } => redactor.problem(it),
             _ => {}
         }
     }
@@ -79,8 +87,4 @@ fn attempt(attempt: &mut Attempt) {
         let change = outcome.entry.as_mut().map(|entry| &mut entry.change);
         texts.chain(change).for_each(|it| *it = redactor.prose(it));
     }
-}
-
-fn problem(problem: &mut Problem, redactor: &Redactor) {
-    *problem = Problem::new(redactor.prose(&problem.cause), redactor.prose(&problem.next));
 }

@@ -3,71 +3,64 @@
 use planwright_base::problem::{Problem, Warning, WarningCode};
 use planwright_model::redact::Redactor;
 
-use crate::{Entry, Lock, RowCheck, ValueCheck};
+use crate::{Entry, Evidence, Lock, RowCheck, ValueCheck};
 
 impl Entry {
     /// What the proof left open, from its evidence. Other literals matter only to a hint table.
     pub fn open_questions(&self, in_hint_table: bool) -> Vec<Warning> {
-        let evidence = &self.evidence;
-        let questions = [
-            (
-                evidence.row_check == RowCheck::NotCompared,
+        let Evidence { row_check, other_parameters, other_literals, .. } = self.evidence;
+        let plain = |code, text: &str| Some(Warning::new(code, text));
+        let detailed = |code, text: &str| plain(code, &format!("{text}{}", self.detail(code)));
+        let rows = match row_check {
+            RowCheck::Same => None,
+            RowCheck::MayVary => {
+                detailed(WarningCode::RowsMayVary, "its rows may depend on the plan")
+            }
+            RowCheck::NotCompared => plain(
                 WarningCode::RowsNotCompared,
                 "the default plan timed out, so the rows were not compared",
             ),
-            (
-                evidence.row_check == RowCheck::MayVary,
-                WarningCode::RowsMayVary,
-                &format!(
-                    "its rows may depend on the plan{}",
-                    self.detail(WarningCode::RowsMayVary)
-                ),
-            ),
-            (
-                evidence.other_parameters == ValueCheck::NotJudged,
+        };
+        let parameters = match other_parameters {
+            ValueCheck::NotJudged => detailed(
                 WarningCode::ValuesNotJudged,
-                &format!(
-                    "other values of its parameters were not judged{}",
-                    self.detail(WarningCode::ValuesNotJudged)
-                ),
+                "other values of its parameters were not judged",
             ),
-            (
-                in_hint_table && evidence.other_literals == ValueCheck::NotJudged,
+            _ => None,
+        };
+        let literals = match other_literals {
+            ValueCheck::NotJudged if in_hint_table => plain(
                 WarningCode::ValuesNotJudged,
                 "other values of its literals were not judged, and a row steers them too",
             ),
-            (
-                in_hint_table && evidence.other_literals == ValueCheck::Harmed,
-                WarningCode::HarmsConstant,
-                &format!(
-                    "its row harms other values of its literals{}",
-                    self.detail(WarningCode::HarmsConstant)
-                ),
-            ),
-        ];
-        questions.into_iter().filter(|it| it.0).map(|it| Warning::new(it.1, it.2)).collect()
+            ValueCheck::Harmed if in_hint_table => {
+                detailed(WarningCode::HarmsConstant, "its row harms other values of its literals")
+            }
+            _ => None,
+        };
+        [rows, parameters, literals].into_iter().flatten().collect()
     }
 
     /// The open questions, then the proof's other warnings. None quotes a value.
     pub fn public_warnings(&self, in_hint_table: bool) -> Vec<Warning> {
-        let (mut warnings, redactor) =
-            (self.open_questions(in_hint_table), Redactor::of(&self.statement()));
-        let others =
-            self.warnings.iter().filter(|it| warnings.iter().all(|own| own.code != it.code));
-        let others: Vec<Warning> =
-            others.map(|it| Warning::new(it.code, redactor.prose(&it.message))).collect();
-        warnings.extend(others);
-        warnings
+        let (questions, mut others) = (self.open_questions(in_hint_table), self.warnings.clone());
+        others.retain(|it| questions.iter().all(|question| question.code != it.code));
+        self.redact(&mut others);
+        [questions, others].concat()
+    }
+
+    /// Takes this entry's values out of warnings. Most entries have none, and need no lexing.
+    pub(crate) fn redact(&self, warnings: &mut [Warning]) {
+        if !warnings.is_empty() {
+            let redactor = Redactor::of(&self.statement());
+            warnings.iter_mut().for_each(|it| redactor.warning(it));
+        }
     }
 
     /// A server's error quotes the value that it fails on.
-    pub fn without_captured_values(&self, problem: Problem) -> Problem {
-        match self.traffic.captured {
-            true => {
-                Problem::new(Redactor::of(&self.statement()).prose(&problem.cause), problem.next)
-            }
-            false => problem,
-        }
+    pub fn without_captured_values(&self, mut problem: Problem) -> Problem {
+        Redactor::if_captured(&self.statement()).inspect(|it| it.problem(&mut problem));
+        problem
     }
 
     /// A colon and what the warning with this code says, without values, or else nothing.

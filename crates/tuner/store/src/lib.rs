@@ -1,4 +1,4 @@
-//! The formats of the lock file, and of the folders that `tune`, `gate` and `calibrate` keep.
+//! The tuner's files: workloads, the lock, and the folders of `tune`, `gate` and `calibrate`.
 //!
 //! Internal to planwright. What was written in one format must open in every later release, so a
 //! change to any serialised type here needs a new format number, a migration and a fixture.
@@ -14,7 +14,9 @@ mod lock;
 mod lock_values;
 mod migrate;
 mod outcome;
+pub mod output_file;
 mod run_folder;
+pub mod workload;
 
 pub use deployment::{Allowed, DeployedRow, Deployment};
 pub use entry::Entry;

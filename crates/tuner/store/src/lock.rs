@@ -67,6 +67,23 @@ impl Lock {
         self.entries.iter().filter(applies).collect()
     }
 
+    /// A misspelt name must not pass for a statement with nothing to do.
+    pub fn require_names(&self, names: &[String]) -> Result<(), Problem> {
+        let deployed = self.deployments.iter().map(|it| &it.name);
+        let known = BTreeSet::from_iter(self.entries.iter().map(|it| &it.name).chain(deployed));
+        let Some(name) = names.iter().find(|name| !known.contains(name)) else { return Ok(()) };
+        let next = "planwright export --as sql shows the names";
+        Err(Problem::new(format!("the lock has no statement {name}"), next))
+    }
+
+    /// A lock without one entry for the backend was most likely meant for another.
+    pub fn require_backend(&self, environment: &Environment) -> Result<(), Problem> {
+        let stray = self.entries.first().filter(|_| self.entries_for(environment).is_empty());
+        let Some(theirs) = stray.map(|it| &it.environment.backend) else { return Ok(()) };
+        let cause = format!("the lock's plans are for {theirs}, not for {}", environment.backend);
+        Err(Problem::new(cause, "name another database, or another lock"))
+    }
+
     pub fn calibration(&self, environment: &Environment) -> Option<&Calibration> {
         self.calibrations.iter().find(|it| it.database == environment.database)
     }
@@ -99,8 +116,16 @@ impl LockFile {
     /// `None` if there is no such file.
     pub fn read(&self) -> Result<Option<Lock>, FileError> {
         // A writer changes two files.
-        let _turn = File::open(folder_of(&self.path)).inspect(|turn| drop(turn.lock_shared()));
+        let _guard = File::open(folder_of(&self.path)).inspect(|folder| drop(folder.lock_shared()));
         self.read_with(&Values::read(&self.values_path()))
+    }
+
+    /// For a command that has nothing to do without a lock.
+    pub fn require(&self) -> Result<Lock, FileError> {
+        self.read()?.ok_or_else(|| {
+            let next = "run planwright tune first, or name the lock with --lock";
+            FileError::BadInput(Problem::new(format!("there is no {}", self.path.display()), next))
+        })
     }
 
     /// Where the samples and the captured literals are.
@@ -125,7 +150,8 @@ impl LockFile {
 
     /// Reads the lock, creating it if need be, so that a bad path shows before the work is done.
     pub fn prepare(&self) -> Result<Lock, FileError> {
-        self.update(|_| {}).and_then(|lock| Values::read(&self.values_path()).map(|_| lock))
+        let (lock, values) = self.update_with_values(|_| {})?;
+        values.map(|_| lock)
     }
 
     /// Adds each entry, in place of an earlier proof for the same statement.
@@ -142,8 +168,16 @@ impl LockFile {
         .map(drop)
     }
 
-    /// Reads, changes and writes the lock in one turn.
+    /// Reads, changes and writes the lock while no other process can.
     pub fn update(&self, change: impl FnOnce(&mut Lock)) -> Result<Lock, FileError> {
+        Ok(self.update_with_values(change)?.0)
+    }
+
+    /// Also gives the private file as it was found.
+    fn update_with_values(
+        &self,
+        change: impl FnOnce(&mut Lock),
+    ) -> Result<(Lock, Result<Values, FileError>), FileError> {
         // Writing would put a file in the place of a pipe, or of /dev/null.
         if is_stream(&self.path) {
             let cause = format!("{} is a pipe or a device", self.path.display());
@@ -151,9 +185,9 @@ impl LockFile {
         }
         // The file is replaced on each write, so concurrent runs take turns on its folder.
         let folder = folder_of(&self.path);
-        let _turn = fs::create_dir_all(folder)
+        let _guard = fs::create_dir_all(folder)
             .and_then(|()| File::open(folder))
-            .inspect(|turn| drop(turn.lock()))
+            .inspect(|folder| drop(folder.lock()))
             .map_err(|error| FileError::io("open", folder, error))?;
         let values = Values::read(&self.values_path());
         let before = self.read_with(&values)?;
@@ -162,9 +196,9 @@ impl LockFile {
         if before.as_ref() != Some(&lock) {
             lock.entries.sort_by(|a, b| (&a.name, a.identity()).cmp(&(&b.name, b.identity())));
             lock.deployments.sort_by(|a, b| (&a.name, &a.database).cmp(&(&b.name, &b.database)));
-            self.write(&lock, before.as_ref().map_or(&[], |it| &it.entries), values)?;
+            self.write(&lock, before.as_ref().map_or(&[], |it| &it.entries), &values)?;
         }
-        Ok(lock)
+        Ok((lock, values))
     }
 
     /// New values are written before the lock and old ones dropped after it, so that a kill leaves
@@ -173,7 +207,7 @@ impl LockFile {
         &self,
         lock: &Lock,
         old_entries: &[Entry],
-        stored: Result<Values, FileError>,
+        stored: &Result<Values, FileError>,
     ) -> Result<(), FileError> {
         let before = stored.clone().unwrap_or_default();
         let mut values = before.clone();
@@ -182,7 +216,7 @@ impl LockFile {
             .map_err(|error| FileError::io("write", &self.path, std::io::Error::other(error)))?;
         if values != before {
             // A file that could not be read is not replaced.
-            stored?;
+            stored.as_ref().map_err(FileError::clone)?;
             values.write(&self.values_path())?;
         }
         write_atomically(&self.path, format!("{HEADER}{text}").as_bytes())?;

@@ -8,7 +8,6 @@ use planwright_base::files::private::ignore_in_git;
 use planwright_base::files::{FileError, folder_of, json};
 use planwright_base::problem::{Problem, Warning};
 use planwright_base::short_hash;
-use planwright_model::redact::Redactor;
 use planwright_model::statement::Sample;
 use serde::{Deserialize, Serialize};
 
@@ -88,8 +87,7 @@ impl Values {
         if entry.missing_values.is_some() {
             return public;
         }
-        let redactor = Redactor::of(&statement);
-        public.warnings.iter_mut().for_each(|it| redactor.warning(it));
+        entry.redact(&mut public.warnings);
         let mut captured = None;
         if statement.has_private_values() {
             public.samples.clear();
@@ -156,10 +154,9 @@ impl Values {
 
 /// The lock says which warnings there are, since someone else may have added one to it.
 fn restore_warnings(entry: &mut Entry, whole: Vec<Warning>) {
-    let redactor = Redactor::of(&entry.statement());
-    for warning in whole {
-        let mut public = warning.clone();
-        redactor.warning(&mut public);
+    let mut redacted = whole.clone();
+    entry.redact(&mut redacted);
+    for (warning, public) in whole.into_iter().zip(redacted) {
         if let Some(own) = entry.warnings.iter_mut().find(|it| **it == public) {
             *own = warning;
         }

@@ -164,3 +164,32 @@ fn a_warning_that_someone_else_added_to_the_lock_stays() {
     fs::write(scratch.file.values_path(), own_values).unwrap();
     assert_eq!(scratch.entry(), entry);
 }
+
+#[test]
+fn public_warnings_keep_the_advice_and_lose_the_values() {
+    let mut entry = Scratch::raised().entry();
+    let advice = "run LOAD 'pg_hint_plan'";
+    entry.warnings = vec![
+        Warning::new(WarningCode::HintsNotEnabled, advice),
+        Warning::new(WarningCode::HarmsValue, "it is slower for 'ann@example.org'"),
+    ];
+    let public = Vec::from_iter(entry.public_warnings(false).into_iter().map(|it| it.message));
+    assert_eq!(public[public.len() - 2..], [advice, "it is slower for ?"]);
+}
+
+#[test]
+fn a_missing_lock_a_misspelt_name_and_another_backend_are_refused() {
+    let scratch = Scratch::raised();
+    let missing = LockFile::at(&scratch.folder.path().join("y.lock")).require().unwrap_err();
+    assert!(missing.to_string().contains("run planwright tune first"));
+
+    let (lock, Entry { name, mut environment, .. }) = (scratch.read(), scratch.entry());
+    assert_eq!(lock.require_names(std::slice::from_ref(&name)), Ok(()));
+    let misspelt = lock.require_names(&[name, "q7".into()]).unwrap_err();
+    assert_eq!(misspelt.cause, "the lock has no statement q7");
+
+    assert_eq!(lock.require_backend(&environment), Ok(()));
+    environment.backend = "engine".into();
+    let cause = lock.require_backend(&environment).unwrap_err().cause;
+    assert_eq!(cause, "the lock's plans are for postgres, not for engine");
+}

@@ -104,6 +104,15 @@ fn text_of(file: File, path: &Path, max_bytes: u64) -> Result<String, FileError>
     Ok(decoded.map_err(|problem| FileError::BadInput(problem.at(path.display())))?.text)
 }
 
+/// The first bytes of a regular file. Anything else has none.
+pub fn head(path: &Path, bytes: u64) -> Vec<u8> {
+    let mut head = Vec::new();
+    if path.is_file() {
+        let _ = File::open(path).and_then(|file| file.take(bytes).read_to_end(&mut head));
+    }
+    head
+}
+
 pub fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }

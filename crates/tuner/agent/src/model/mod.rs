@@ -1,7 +1,6 @@
 //! A language model as the proposer.
 
 mod client;
-mod contender;
 mod endpoint;
 mod proxy;
 
@@ -16,7 +15,6 @@ use planwright_search::driven::{Choice, DrivenEpisode, Driver};
 use serde::Serialize;
 
 use self::client::{Client, Fault};
-pub use self::contender::Contender;
 pub use self::endpoint::Endpoint;
 use crate::Allowance;
 use crate::chat::Conversation;

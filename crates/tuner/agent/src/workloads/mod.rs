@@ -6,9 +6,10 @@ mod generate;
 mod keys;
 mod reader;
 mod split;
+pub mod sql_folder;
 mod topology;
 
 pub use file_text::file_text;
 pub use generate::{GenerateError, Generated, Recipe, generate};
 pub use split::{Part, Shares, split};
-pub use topology::{Likeness, topology};
+pub use topology::{Likeness, with_topologies};

@@ -4,7 +4,11 @@
 //! few unequal ones with cycles do too, which only makes a split stricter.
 
 use itertools::Itertools;
+use planwright_base::problem::Problem;
+use planwright_base::secrets::without_passwords;
 use planwright_base::short_hash;
+use planwright_model::backend::{Backend, BackendError};
+use planwright_model::statement::Statement;
 use planwright_plan::graph::JoinGraph;
 
 /// What two statements must share to count as one topology.
@@ -16,7 +20,32 @@ pub enum Likeness {
     Shape,
 }
 
-pub fn topology(graph: &JoinGraph, likeness: Likeness) -> String {
+/// A statement that cannot be read has none, and is left out with a warning.
+pub fn with_topologies(
+    backend: &mut dyn Backend,
+    statements: Vec<Statement>,
+    likeness: Likeness,
+    warn: &mut dyn FnMut(Problem),
+) -> Result<(Vec<Statement>, Vec<String>), BackendError> {
+    let mut found = Vec::new();
+    for statement in statements {
+        let opened = match statement.defect.clone() {
+            Some(problem) => Err(BackendError::Refused(problem)),
+            None => backend.open(&statement).map(|it| topology(&it.analysis().graph, likeness)),
+        };
+        match opened {
+            Ok(topology) => found.push((statement, topology)),
+            Err(BackendError::Refused(problem) | BackendError::Rejected { problem, .. }) => {
+                let problem = Problem::new(without_passwords(&problem.cause), problem.next);
+                warn(problem.at(format_args!("{} is left out", statement.name)));
+            }
+            Err(fatal) => return Err(fatal),
+        }
+    }
+    Ok(found.into_iter().unzip())
+}
+
+fn topology(graph: &JoinGraph, likeness: Likeness) -> String {
     let mut neighbours = vec![Vec::new(); graph.relations.len()];
     let enclosed = graph.relations.iter().enumerate().filter_map(|(id, it)| Some((id, it.inside?)));
     for (a, b) in graph.edges.iter().copied().chain(enclosed) {

@@ -1,10 +1,14 @@
-//! A bench's results as JSON, CSV and Markdown. JSON fields may be added, but never removed or changed.
+//! A bench's results as text, JSON, CSV and Markdown.
+//!
+//! JSON fields may be added, but never removed or changed.
+
+use std::path::Path;
 
 use planwright_bench::stored::{Entry, Program, Record, Sample};
 use serde_json::{Value, json};
 
-use super::{circumstances, is_timed_reference, notes, sections};
-use crate::markdown;
+use super::{Section, circumstances, is_timed_reference, notes, sections};
+use crate::{markdown, text};
 
 /// Hyperfine's, in its order, then ours.
 const CSV_COLUMNS: [&str; 20] = [
@@ -134,4 +138,23 @@ pub fn as_markdown(record: &Record) -> String {
     let warnings = record.warnings.iter().map(|warning| format!("Warning: {}", warning.message));
     blocks.extend(warnings.chain(circumstances(record)).map(|line| markdown::text(&line) + "\n"));
     blocks.join("\n")
+}
+
+/// `out` is the folder in which the run is kept.
+pub fn as_text(record: &Record, out: Option<&Path>) -> String {
+    let section = |Section { title, rows, words }| {
+        text::lines(Some(title).filter(|it| !it.is_empty())) + &text::table(rows, words)
+    };
+    let mut blocks = Vec::from_iter(sections(record).into_iter().map(section));
+    blocks.extend(Some(notes_as_text(record)).filter(|notes| !notes.is_empty()));
+    let kept = out.map(|out| format!("The run is kept in {}", out.display()));
+    blocks.push(text::lines(circumstances(record).into_iter().chain(kept)));
+    blocks.join("\n")
+}
+
+pub fn notes_as_text(record: &Record) -> String {
+    text::lines(notes(record).into_iter().flat_map(|note| {
+        let detail = note.detail.unwrap_or_default().lines().map(|line| format!("    {line}"));
+        [note.line].into_iter().chain(detail)
+    }))
 }

@@ -8,28 +8,28 @@ use planwright_bench::stored::{
 };
 use planwright_measure::Ratio;
 
-pub use exports::{as_csv, as_json, as_markdown};
+pub use exports::{as_csv, as_json, as_markdown, as_text, notes_as_text};
 pub(crate) use page::page;
 
 use crate::figures::{counted, megabytes, time};
 use crate::page::verdict_word;
 
-pub struct Section {
+struct Section {
     /// Empty for the first.
-    pub title: String,
+    title: String,
     /// The first is the header.
-    pub rows: Vec<Vec<String>>,
+    rows: Vec<Vec<String>>,
     /// How many columns hold words, before those that hold figures.
-    pub words: usize,
+    words: usize,
 }
 
 /// Why one variant has no time.
-pub struct Note<'a> {
-    pub line: String,
-    pub detail: Option<&'a str>,
+struct Note<'a> {
+    line: String,
+    detail: Option<&'a str>,
 }
 
-pub fn sections(record: &Record) -> Vec<Section> {
+fn sections(record: &Record) -> Vec<Section> {
     let mut sections = vec![results(record)];
     let chains = record.attributions.chunk_by(|a, b| a.chain == b.chain);
     sections.extend(chains.map(attribution).filter(|section| section.rows.len() > 1));
@@ -152,7 +152,7 @@ fn size(bytes: u64) -> String {
     }
 }
 
-pub fn notes(record: &Record) -> Vec<Note<'_>> {
+fn notes(record: &Record) -> Vec<Note<'_>> {
     let mut notes = Vec::new();
     for (program, entry) in record.entries() {
         let Some(reason) = &entry.reason else { continue };
@@ -172,7 +172,7 @@ pub fn notes(record: &Record) -> Vec<Note<'_>> {
 }
 
 /// What was covered, how and where.
-pub fn circumstances(record: &Record) -> Vec<String> {
+fn circumstances(record: &Record) -> Vec<String> {
     let mut lines = Vec::new();
     if record.interrupted {
         lines.push("Interrupted: these are the runs that had ended.".to_owned());
@@ -196,7 +196,7 @@ pub fn circumstances(record: &Record) -> Vec<String> {
     lines
 }
 
-pub fn machine(machine: &Machine) -> String {
+pub(crate) fn machine(machine: &Machine) -> String {
     let known = |fact: &Option<String>| fact.clone().unwrap_or_else(|| "unknown".to_owned());
     let [before, after] = machine.load.map(|load| known(&load.map(|load| format!("{load:.2}"))));
     let mut facts = vec![

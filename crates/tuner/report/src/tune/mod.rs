@@ -1,13 +1,17 @@
 //! The report on a run of `tune`.
 
 mod answer;
+mod json;
 mod proof;
 mod search;
 mod statement;
+mod text;
 
 use planwright_store::History;
 
+pub use self::json::{Results, as_json};
 use self::statement::Gain;
+pub use self::text::{as_text, notes, untested_advice};
 use crate::Values;
 use crate::figures::{counted, span};
 use crate::page::{Block, CHARTED, Chart, Page, Section, Unit};

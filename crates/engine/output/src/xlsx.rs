@@ -5,9 +5,9 @@ use std::io::{self, Write};
 use planwright_engine::Rows;
 use rust_xlsxwriter::{ExcelDateTime, Format, Workbook, Worksheet, XlsxError};
 
-use super::caution::Cells;
 use super::text::values;
-use super::{Stopped, is_number, names};
+use super::warnings::Cells;
+use super::{WriteError, is_number, names};
 
 /// Excel's limits. The header takes one of the rows.
 const MAX_ROWS: u32 = 1_048_576;
@@ -42,12 +42,12 @@ pub(super) fn write(
     rows: Rows,
     out: &mut (impl Write + Send),
     kept_as_text: &mut Cells,
-) -> Result<(), Stopped> {
+) -> Result<(), WriteError> {
     let columns: Vec<Column> =
         names(&rows).into_iter().zip(rows.type_names()).map(Column::new).collect();
     if columns.len() > MAX_COLUMNS {
         let cause = format!("a sheet holds 16,384 columns, and the result has {}", columns.len());
-        return Err(Stopped::unfit(cause, "select fewer, or write CSV or Parquet"));
+        return Err(WriteError::unsupported(cause, "select fewer, or write CSV or Parquet"));
     }
     let mut workbook = Workbook::new();
     let sheet = workbook.add_worksheet_with_constant_memory()?;
@@ -67,7 +67,10 @@ pub(super) fn write(
             if row == MAX_ROWS {
                 let cause =
                     "a sheet holds 1,048,575 rows under its header, and the result has more";
-                return Err(Stopped::unfit(cause, "filter or group them, or write CSV or Parquet"));
+                return Err(WriteError::unsupported(
+                    cause,
+                    "filter or group them, or write CSV or Parquet",
+                ));
             }
             for ((index, column), value) in (0..).zip(&columns).zip(values(&batch, offset)) {
                 let Some(value) = value else { continue };
@@ -92,7 +95,7 @@ fn write_text(
     (row, column): (u32, u16),
     text: &str,
     format: &Format,
-) -> Result<(), Stopped> {
+) -> Result<(), WriteError> {
     match sheet.write_string_with_format(row, column, text, format) {
         Err(XlsxError::MaxStringLengthExceeded) => {
             let place = if row == 0 { "the name".into() } else { format!("row {row}") };
@@ -100,15 +103,15 @@ fn write_text(
                 "a cell holds 32,767 characters, and {place} of column {} has more",
                 column + 1
             );
-            Err(Stopped::unfit(cause, "shorten it with left(), or write CSV or Parquet"))
+            Err(WriteError::unsupported(cause, "shorten it with left(), or write CSV or Parquet"))
         }
         written => Ok(written.map(drop)?),
     }
 }
 
-impl From<XlsxError> for Stopped {
-    fn from(error: XlsxError) -> Stopped {
-        Stopped::Output(match error {
+impl From<XlsxError> for WriteError {
+    fn from(error: XlsxError) -> WriteError {
+        WriteError::Output(match error {
             XlsxError::IoError(error) => error,
             XlsxError::ZipError(error) => error.into(),
             other => io::Error::other(other),

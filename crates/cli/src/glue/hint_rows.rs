@@ -1,19 +1,18 @@
 //! The hint table's rows for people: SQL to review, and what an apply did.
 
+use planwright_base::printable;
 use planwright_deploy::deploy::{Rollout, Step};
 use planwright_model::backend::Environment;
 use planwright_postgres::hint_table::{self, Proven};
 use planwright_report::figures::counted;
+use planwright_report::text;
 use planwright_store::{Entry, Lock};
-
-use crate::table::plain;
-use crate::terminal::inert;
 
 pub const CACHED_PLANS: &str = "Open and pooled connections keep the plans of statements that they have prepared, \
                                 until they reconnect or run DISCARD PLANS.";
 
 fn comment(text: &str) -> String {
-    format!("-- {}\n", inert(text))
+    format!("-- {}\n", printable(text))
 }
 
 pub fn transaction(parts: impl IntoIterator<Item = String>) -> String {
@@ -84,9 +83,35 @@ pub fn applied(rollout: &Rollout) -> String {
     let header = ["query", "status", "rows", "calls covered"].map(String::from);
     let written =
         rollout.steps.iter().flat_map(|step| &step.rows).filter(|row| row.sql.is_some()).count();
-    let table = plain([header].into_iter().chain(rollout.steps.iter().map(row)), 2);
+    let table = text::table([header].into_iter().chain(rollout.steps.iter().map(row)), 2);
     format!(
         "{table}\nChanged {} of the hint table.\n",
         counted(written + rollout.removals.len(), "row")
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use planwright_store::LockFile;
+
+    use super::*;
+
+    #[test]
+    fn a_name_stays_in_its_comment_and_the_rows_in_one_transaction() {
+        let path =
+            concat!(env!("CARGO_MANIFEST_DIR"), "/../tuner/store/tests/fixtures/lock-3.toml");
+        let mut lock = LockFile::at(path.as_ref()).require().unwrap();
+        lock.entries[0].name = "q\nCOMMIT;".to_owned();
+        let script = portable(&lock, false);
+        let (notes, rows) = script.split_once("BEGIN;\n").unwrap();
+        assert!(notes.lines().all(|line| line.starts_with("-- ")), "{notes}");
+        assert!(notes.contains("-- q COMMIT;: bitmap scan") && notes.contains("under load"));
+        assert!(
+            rows.contains("Set(enable_indexscan off)") && rows.ends_with("COMMIT;\n"),
+            "{rows}"
+        );
+
+        lock.entries.clear();
+        assert_eq!(portable(&lock, false), "");
+    }
 }

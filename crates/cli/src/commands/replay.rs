@@ -1,19 +1,43 @@
-//! What `profile` needs to start a replay, and to tell of it afterwards.
+//! `planwright replay`, which is hidden: `profile --db` samples it, in a process of its own.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use clap::Args;
 use planwright_base::problem::Problem;
 use planwright_bench::profile::Profile;
 use planwright_report::figures::{counted, megabytes};
 use serde_json::{Value, json};
 
-use super::Replay;
+use crate::arguments::duration;
 use crate::failure::{Exit, Failure};
 use crate::limits::Limits;
 
 /// The engine's own default, which is passed on so that the profile states what it ran with.
 const DEFAULT_MEMORY: u64 = 2 << 30;
+
+#[derive(Args)]
+pub struct Replay {
+    #[arg(required = true)]
+    workload: Vec<PathBuf>,
+    #[arg(long)]
+    db: PathBuf,
+    #[arg(long, value_parser = duration)]
+    time: Duration,
+    #[command(flatten)]
+    limits: Limits,
+}
+
+#[cfg(feature = "engine")]
+pub fn run(Replay { workload, db, time, limits }: &Replay) -> Result<Exit, Failure> {
+    let statements = crate::input::workload(workload)?;
+    let ((engine, cancel), mut exit) = (crate::engine::open(db, limits)?, Exit::Done);
+    planwright_glue::replay::replay(&engine, &cancel, statements, *time, &mut |error| {
+        crate::terminal::explain("failed", &Failure::from(error).problem);
+        exit = Exit::Finding;
+    })?;
+    Ok(exit)
+}
 
 impl Replay {
     pub fn new(db: &Path, workload: &[PathBuf], time: Duration, limits: &Limits) -> Replay {

@@ -3,28 +3,21 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use comfy_table::{CellAlignment, Table, presets};
-use planwright_base::problem::WarningCode;
+use planwright_base::printable;
+use planwright_base::problem::{Problem, WarningCode};
 use planwright_proof::Summary;
-use planwright_report::figures::{factor, time};
 use planwright_store::{Outcome, Status};
 
-use crate::terminal::{advice, inert};
+use crate::figures::{factor, time};
+use crate::text::{aligned, labelled, wrapped};
 
-pub fn results(outcomes: &[Outcome], elapsed: Duration) -> String {
+/// Where a change does not fit in `width` beside its figures, every change goes under them.
+pub fn as_text(outcomes: &[Outcome], elapsed: Duration, width: usize) -> String {
     let header = ["query", "status", "before", "after", "speed-up", "at least", "change"];
     let rows: Vec<_> =
         [header.map(String::from)].into_iter().chain(outcomes.iter().map(row)).collect();
-    let mut table = Table::new();
-    table.load_preset(presets::NOTHING).add_rows(rows.iter().map(|row| &row[..6]));
-    for (index, column) in table.column_iter_mut().enumerate() {
-        column.set_padding((0, 2));
-        if index >= 2 {
-            column.set_cell_alignment(CellAlignment::Right);
-        }
-    }
-    let width = width();
-    let lines = || table.lines().zip(rows.iter().map(|row| &row[6]));
+    let figures = aligned(rows.iter().map(|row| &row[..6]), 2);
+    let lines = || figures.iter().zip(rows.iter().map(|row| &row[6]));
     let fits = lines().all(|(figures, change)| figures.len() + change.len() <= width);
     let mut text = String::new();
     for (index, (figures, change)) in lines().enumerate() {
@@ -37,64 +30,21 @@ pub fn results(outcomes: &[Outcome], elapsed: Duration) -> String {
     format!("{text}\n{}\n", summary(outcomes, elapsed))
 }
 
-/// The first row is the header, and the first `words` columns are set to the left. A column with
-/// nothing but its header is left out.
-pub fn plain(
-    rows: impl IntoIterator<Item = impl IntoIterator<Item = String>>,
-    words: usize,
-) -> String {
-    let mut table = Table::new();
-    let rows: Vec<Vec<String>> = rows.into_iter().map(Vec::from_iter).collect();
-    let is_used =
-        |column: &usize| rows.len() == 1 || rows[1..].iter().any(|row| !row[*column].is_empty());
-    let columns: Vec<usize> = (0..rows[0].len()).filter(is_used).collect();
-    let cells =
-        rows.iter().map(|row| Vec::from_iter(columns.iter().map(|&column| inert(&row[column]))));
-    table.load_preset(presets::NOTHING).add_rows(cells);
-    for (index, column) in table.column_iter_mut().enumerate() {
-        column.set_padding((0, 2));
-        if columns[index] >= words {
-            column.set_cell_alignment(CellAlignment::Right);
-        }
-    }
-    table.trim_fmt() + "\n"
-}
-
-/// The terminal's. A pipe or a file has no limit.
-pub fn width() -> usize {
-    Table::new().width().map_or(usize::MAX, usize::from)
-}
-
-/// Breaks lines between words. The first starts with `label`, and the others with as many spaces.
-pub fn wrapped(label: &str, text: &str, width: usize) -> String {
-    let mut lines: Vec<String> = Vec::new();
-    for word in text.split_whitespace() {
-        match lines.last_mut().filter(|line| line.len() + 1 + word.len() < width) {
-            Some(line) => line.extend([" ", word]),
-            None => lines.push(format!("{:1$}{word}", "", label.len())),
-        }
-    }
-    if let Some(first) = lines.first_mut() {
-        first.replace_range(..label.len(), label);
-    }
-    lines.into_iter().map(|line| line + "\n").collect()
-}
-
 fn row(outcome: &Outcome) -> [String; 7] {
-    let (name, status) = (inert(&outcome.statement.name), outcome.status.to_string());
+    let (name, status) = (printable(&outcome.statement.name), outcome.status.to_string());
     let before = outcome.default_ms.map(time).unwrap_or_default();
     let Some(entry) = &outcome.entry else {
         let place = format!("{}:", outcome.statement.file);
         let reason = outcome.reason.as_deref().unwrap_or_default();
         let unplaced = reason.strip_prefix(&place).and_then(|rest| rest.split_once(": "));
-        let reason = inert(unplaced.map_or(reason, |(_line, cause)| cause));
+        let reason = printable(unplaced.map_or(reason, |(_line, cause)| cause));
         return [name, status, before, String::new(), String::new(), String::new(), reason];
     };
     let evidence = &entry.evidence;
     let over = if evidence.speedup_is_lower_bound { ">" } else { "" };
     let speedup = format!("{over}{}", factor(evidence.speedup));
     let (after, at_least) = (time(evidence.tuned_ms), factor(evidence.speedup_at_least));
-    [name, status, before, after, speedup, at_least, inert(&entry.change)]
+    [name, status, before, after, speedup, at_least, printable(&entry.change)]
 }
 
 fn summary(outcomes: &[Outcome], elapsed: Duration) -> String {
@@ -120,18 +70,21 @@ fn summary(outcomes: &[Outcome], elapsed: Duration) -> String {
 
 /// What needs the user's attention. Warnings with a code in `said` were given for the whole run.
 pub fn notes(outcome: &Outcome, said: &[WarningCode]) -> Vec<String> {
-    let name = inert(&outcome.statement.name);
+    let name = printable(&outcome.statement.name);
     let label = match outcome.status {
         Status::Failed => "error",
         Status::Refused => "refused",
         _ => "warning",
     };
     let problem = outcome.reason.as_ref().zip(outcome.next.as_ref());
-    let mut notes = Vec::from_iter(problem.map(|(cause, next)| advice(label, cause, next)));
+    let mut notes =
+        Vec::from_iter(problem.map(|(cause, next)| labelled(label, &Problem::new(cause, next))));
     let is_news = |code: WarningCode| !said.contains(&code) && problem.is_none();
     let warnings = outcome.warnings.iter().filter(|warning| is_news(warning.code));
-    notes.extend(warnings.map(|warning| format!("warning: {name}: {}", inert(&warning.message))));
-    let causes = outcome.misestimates.iter().map(|cause| inert(&cause.to_string()));
+    notes.extend(
+        warnings.map(|warning| format!("warning: {name}: {}", printable(&warning.message))),
+    );
+    let causes = outcome.misestimates.iter().map(|cause| printable(&cause.to_string()));
     notes.extend(causes.map(|cause| format!("cause: {name}: {cause}")));
     notes
 }
@@ -145,7 +98,56 @@ pub fn untested_advice(outcomes: &[Outcome]) -> Vec<String> {
         }
     }
     let note = |(advice, names): (&str, Vec<&str>)| {
-        inert(&format!("untested advice: {}: {advice}", names.join(", ")))
+        printable(&format!("untested advice: {}: {advice}", names.join(", ")))
     };
     names.into_iter().map(note).collect()
+}
+
+#[cfg(test)]
+pub(super) mod tests {
+    use std::path::Path;
+
+    use planwright_model::workload::split;
+    use planwright_store::LockFile;
+
+    use super::*;
+
+    /// One that is tuned, and one that is refused.
+    pub fn outcomes() -> [Outcome; 2] {
+        let lock =
+            Path::new(env!("CARGO_MANIFEST_DIR")).join("../store/tests/fixtures/lock-3.toml");
+        let entry = LockFile::at(&lock).require().unwrap().entries.remove(0);
+        let mut tuned = Outcome::new(&entry.statement(), Status::Tuned);
+        (tuned.default_ms, tuned.entry) = (Some(11.527), Some(entry.into()));
+        let statement = &split("q.sql", "q", "ALTER ROLE me PASSWORD 'hunter2'")[0];
+        let mut refused = Outcome::new(statement, Status::Kept);
+        refused.conclude(Status::Refused, Problem::new("q.sql:1: it writes", "leave it out"));
+        [tuned, refused]
+    }
+
+    #[test]
+    fn a_change_stands_beside_its_figures_only_if_all_fit() {
+        let shown = |width| as_text(&outcomes(), Duration::from_secs(61), width);
+        let wide = shown(usize::MAX);
+        assert!(
+            wide.contains("tuned    11.5 ms  0.66 ms     17.8x     5.07x  bitmap scan"),
+            "{wide}"
+        );
+        assert!(wide.contains("  it writes\n\n1 tuned, 1 refused in 1m 1s.\n"), "{wide}");
+        assert!(wide.contains("The mean counts none as more than 10x."), "{wide}");
+        let narrow = shown(80);
+        assert!(narrow.contains("5.07x\n    bitmap scan"), "{narrow}");
+        assert!(narrow.lines().take(5).all(|line| line.len() <= 80), "{narrow}");
+    }
+
+    #[test]
+    fn a_refusal_gives_its_next_step_and_advice_is_given_once() {
+        let mut outcomes = outcomes();
+        assert_eq!(
+            notes(&outcomes[1], &[]),
+            ["refused: q.sql:1: it writes\nnext:    leave it out"]
+        );
+        outcomes.iter_mut().for_each(|it| it.advice.push("ANALYZE t".into()));
+        assert_eq!(untested_advice(&outcomes), ["untested advice: visits_deb66a1e, q: ANALYZE t"]);
+    }
 }

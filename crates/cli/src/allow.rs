@@ -5,7 +5,7 @@ use planwright_store::Allowed;
 
 #[derive(Args)]
 #[command(next_help_heading = "Without proof")]
-pub struct Allowances {
+pub struct AllowOptions {
     /// Accept a hint table's row for values and list lengths that were not tried
     #[arg(long)]
     allow_single_sample: bool,
@@ -14,7 +14,7 @@ pub struct Allowances {
     allow_varying_rows: bool,
 }
 
-impl Allowances {
+impl AllowOptions {
     pub fn allowed(&self) -> Allowed {
         Allowed { unjudged: self.allow_single_sample, varying_rows: self.allow_varying_rows }
     }

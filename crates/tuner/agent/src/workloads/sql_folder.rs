@@ -5,16 +5,14 @@ use std::fs;
 use std::io::Write;
 use std::path::Path;
 
-use planwright_base::files::private;
+use planwright_base::files::{FileError, private};
 use planwright_base::problem::Problem;
 
-use crate::failure::Failure;
-
 /// A file's name may have 255 bytes.
-const LONGEST_STEM: usize = 50;
+const MAX_STEM_CHARACTERS: usize = 50;
 
 /// Statements left from another time would end up in the wrong part of a split.
-pub fn require_unused(folder: &Path) -> Result<(), Failure> {
+pub fn require_unused(folder: &Path) -> Result<(), FileError> {
     let is_sql = |entry: fs::DirEntry| {
         entry.path().extension().is_some_and(|it| it.eq_ignore_ascii_case("sql"))
     };
@@ -24,7 +22,7 @@ pub fn require_unused(folder: &Path) -> Result<(), Failure> {
     };
     cause.map_or(Ok(()), |cause| {
         let cause = format!("{} {cause}", folder.display());
-        Err(Failure::bad_input(Problem::new(cause, "name a new folder with --out")))
+        Err(FileError::BadInput(Problem::new(cause, "name a new folder with --out")))
     })
 }
 
@@ -32,11 +30,11 @@ pub fn require_unused(folder: &Path) -> Result<(), Failure> {
 pub fn write<'a>(
     folder: &Path,
     statements: impl IntoIterator<Item = (&'a str, &'a str)>,
-) -> Result<(), Failure> {
+) -> Result<(), FileError> {
     let mut taken = HashSet::new();
     let write = |(name, sql): (&str, &str)| {
         let plain = name.chars().map(|it| if it.is_alphanumeric() || it == '-' { it } else { '_' });
-        let stem: String = plain.take(LONGEST_STEM).collect();
+        let stem: String = plain.take(MAX_STEM_CHARACTERS).collect();
         let mut stems = [stem.clone()].into_iter().chain((2..).map(|n| format!("{stem}-{n}")));
         let stem = stems.find(|stem| taken.insert(stem.to_lowercase())).unwrap_or_default();
         let file = folder.join(format!("{stem}.sql"));
@@ -46,7 +44,28 @@ pub fn write<'a>(
     fs::create_dir_all(folder).and_then(|()| statements.into_iter().try_for_each(write)).map_err(
         |error| {
             let cause = format!("cannot write in {}: {error}", folder.display());
-            Failure::could_not_run(Problem::new(cause, "check its permissions and the free space"))
+            FileError::Unusable(Problem::new(cause, "check its permissions and the free space"))
         },
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::fs::MetadataExt;
+
+    use super::*;
+
+    #[test]
+    fn each_name_gets_a_private_file_of_its_own_inside_the_folder() {
+        let (parent, long) = (tempfile::tempdir().unwrap(), "é".repeat(300));
+        let folder = parent.path().join("train");
+        require_unused(&folder).unwrap();
+        write(&folder, [("../q", "A"), ("___Q", "B"), (&long, "C")]).unwrap();
+        for (stem, text) in [("___q", "A\n"), ("___Q-2", "B\n"), (&long[..100], "C\n")] {
+            let file = folder.join(format!("{stem}.sql"));
+            assert_eq!(fs::read_to_string(&file).unwrap(), text);
+            assert_eq!(file.metadata().unwrap().mode() & 0o777, 0o600);
+        }
+        assert!(require_unused(&folder).unwrap_err().to_string().contains("already holds SQL"));
+    }
 }

@@ -5,15 +5,15 @@ pub mod comparison;
 use std::collections::HashMap;
 
 use planwright_model::proposer::Proposer;
-use planwright_report::figures::time;
 use planwright_search::{Credit, Scorecard};
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::table::plain;
+use crate::figures::time;
+use crate::text;
 
 type Credits = HashMap<Proposer, Credit>;
 
-pub fn text(card: &Scorecard, credits: &Credits, statements: usize) -> String {
+pub fn as_text(card: &Scorecard, credits: &Credits, statements: usize) -> String {
     let scores = card.scores.iter().map(|score| {
         let rows = score.same_rows.map_or("", |same| if same { "same" } else { "DIFFERENT" });
         let (before, after) = (time(score.default_ms), time(score.tuned_ms));
@@ -43,7 +43,7 @@ pub fn text(card: &Scorecard, credits: &Credits, statements: usize) -> String {
     .join("\n")
 }
 
-pub fn json(card: &Scorecard, credits: &Credits, statements: usize) -> String {
+pub fn as_json(card: &Scorecard, credits: &Credits, statements: usize) -> Value {
     let queries = card.scores.iter().map(|score| {
         json!({
             "name": score.name,
@@ -57,7 +57,7 @@ pub fn json(card: &Scorecard, credits: &Credits, statements: usize) -> String {
     let proposers = in_order(credits).map(|(name, Credit { plans, winners, sole_winners, .. })| {
         json!({"name": name, "plans": plans, "winners": winners, "sole_winners": sole_winners})
     });
-    let document = json!({
+    json!({
         "queries": queries.collect::<Vec<_>>(),
         "proposers": proposers.collect::<Vec<_>>(),
         "summary": {
@@ -71,8 +71,7 @@ pub fn json(card: &Scorecard, credits: &Credits, statements: usize) -> String {
             "seconds": card.tuning.as_secs_f64(),
             "payback_runs": card.payback_runs(),
         },
-    });
-    format!("{document:#}\n")
+    })
 }
 
 fn in_order(credits: &Credits) -> impl Iterator<Item = (&'static str, Credit)> {
@@ -82,5 +81,5 @@ fn in_order(credits: &Credits) -> impl Iterator<Item = (&'static str, Credit)> {
 }
 
 fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> String {
-    plain([header.map(String::from)].into_iter().chain(rows), 1)
+    text::table([header.map(String::from)].into_iter().chain(rows), 1)
 }

@@ -3,61 +3,33 @@
 use std::path::Path;
 use std::time::Duration;
 
-use planwright_agent::model::Tally;
-use planwright_base::problem::Warning;
+use planwright_base::problem::{Problem, Warning};
 use planwright_base::secrets::without_passwords;
 use planwright_proof::Summary;
 use planwright_store::{Outcome, Status};
 use serde_json::{Value, json};
 
-use crate::failure::Failure;
-
-pub struct Run<'a> {
+#[derive(Default)]
+pub struct Results<'a> {
     pub outcomes: &'a [Outcome],
     pub elapsed: Duration,
     pub warnings: &'a [Warning],
     pub out: Option<&'a Path>,
-    pub failure: Option<&'a Failure>,
-    pub model: Option<Tally>,
+    pub error: Option<&'a Problem>,
+    /// What a model did, if one proposed.
+    pub model: Value,
 }
 
-pub fn results(run: Run) -> String {
+pub fn as_json(run: Results) -> Value {
     let Summary { geomean, total } = Summary::of(run.outcomes);
-    let document = json!({
+    json!({
         "queries": run.outcomes.iter().map(query).collect::<Vec<_>>(),
         "summary": {"geomean": geomean, "total": total, "seconds": run.elapsed.as_secs_f64()},
         "warnings": run.warnings,
         "model": run.model,
         "out": run.out.map(Path::to_string_lossy),
-        "error": run.failure.map(|failure| &failure.problem),
-    });
-    format!("{document:#}\n")
-}
-
-pub fn failure(failure: &Failure) -> String {
-    let elapsed = Duration::ZERO;
-    results(Run {
-        outcomes: &[],
-        elapsed,
-        warnings: &[],
-        out: None,
-        failure: Some(failure),
-        model: None,
+        "error": run.error,
     })
-}
-
-/// A script that reads `passed` alone must not take a gate that never ran for one that passed.
-pub fn failed_gate(failure: &Failure) -> Value {
-    json!({"passed": false, "queries": [], "warnings": [], "error": failure.problem})
-}
-
-/// For a command that ended before it had anything to put in its `list`.
-pub fn without(list: &str, failure: &Failure) -> Value {
-    json!({list: [], "warnings": [], "error": failure.problem})
-}
-
-pub fn failed_doctor(failure: &Failure) -> Value {
-    json!({"can_tune": false, "checks": [], "error": failure.problem})
 }
 
 fn query(outcome: &Outcome) -> Value {
@@ -101,4 +73,21 @@ fn query(outcome: &Outcome) -> Value {
         query["settings"] = json!(entry.settings);
     }
     query
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::tune::text::tests::outcomes;
+
+    #[test]
+    fn every_query_has_the_same_fields_and_none_a_password() {
+        let document = as_json(Results { outcomes: &outcomes(), ..Results::default() });
+        let [tuned, refused] = [0, 1].map(|at| document["queries"][at].as_object().unwrap());
+        assert!(tuned.keys().eq(refused.keys()));
+        assert_eq!(json!([tuned["speedup"], refused["speedup"]]), json!([17.826, null]));
+        assert!(tuned["tuned_sql"].as_str().unwrap().contains("Set(enable_indexscan off)"));
+        assert_eq!(refused["sql"], "ALTER ROLE me PASSWORD ***");
+        assert_eq!(refused["reason"], "q.sql:1: it writes; leave it out");
+    }
 }

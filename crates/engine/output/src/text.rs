@@ -5,8 +5,8 @@ use std::io::{self, Write};
 use planwright_engine::Rows;
 use planwright_engine::arrow::array::{Array, AsArray, RecordBatch};
 
-use super::caution::{Cells, may_run_as_formula};
-use super::{Stopped, distinct_names, is_number, names};
+use super::warnings::{Cells, may_run_as_formula};
+use super::{WriteError, distinct_names, is_number, names};
 
 pub(super) fn values(batch: &RecordBatch, row: usize) -> impl Iterator<Item = Option<&str>> {
     let columns = batch.columns().iter().map(|column| column.as_string::<i32>());
@@ -19,7 +19,7 @@ pub(super) fn csv(
     null: &str,
     out: &mut impl Write,
     formulas: &mut Cells,
-) -> Result<(), Stopped> {
+) -> Result<(), WriteError> {
     fn line<'a>(
         values: impl Iterator<Item = Option<&'a str>>,
         null: &str,
@@ -63,7 +63,7 @@ pub(super) fn csv(
 
 /// Numbers keep all their digits. Most readers would round one past 64 bits, so those types are
 /// strings, as are the floats for which JSON has no number.
-pub(super) fn json(mut rows: Rows, as_array: bool, out: &mut impl Write) -> Result<(), Stopped> {
+pub(super) fn json(mut rows: Rows, as_array: bool, out: &mut impl Write) -> Result<(), WriteError> {
     let keys: Vec<String> =
         distinct_names(&rows).into_iter().map(|name| serde_json::json!(name).to_string()).collect();
     let is_bare = |ty: &String| {

@@ -2,25 +2,25 @@
 
 use std::io::{self, Write};
 
+use planwright_base::printable;
 use planwright_engine::Rows;
 
 use super::text::values;
-use super::{Stopped, is_number, names};
-use crate::terminal::inert;
+use super::{WriteError, is_number, names};
 
 const ROWS_MEASURED: usize = 1000;
 const BYTES_MEASURED: usize = 8 << 20;
 /// A longer value is shown whole, but does not widen its column.
-const WIDEST: usize = 80;
+const MAX_WIDTH: usize = 80;
 
-pub(super) fn write(mut rows: Rows, null: &str, out: &mut impl Write) -> Result<(), Stopped> {
+pub(super) fn write(mut rows: Rows, null: &str, out: &mut impl Write) -> Result<(), WriteError> {
     let (mut first, mut count, mut bytes) = (Vec::new(), 0, 0);
     while count < ROWS_MEASURED && bytes < BYTES_MEASURED {
         let Some(batch) = rows.next().transpose()? else { break };
         (count, bytes) = (count + batch.num_rows(), bytes + batch.get_array_memory_size());
         first.push(batch);
     }
-    let (names, width) = (names(&rows), |text: &str| text.chars().take(WIDEST).count());
+    let (names, width) = (names(&rows), |text: &str| text.chars().take(MAX_WIDTH).count());
     let mut widths: Vec<usize> = names.iter().map(|name| width(name)).collect();
     for batch in &first {
         for (column, value) in (0..batch.num_rows()).flat_map(|row| values(batch, row).enumerate())
@@ -50,7 +50,7 @@ fn line<'a>(
     columns: &[(usize, bool)],
     out: &mut impl Write,
 ) -> io::Result<()> {
-    for (index, (cell, &(width, is_number))) in cells.map(inert).zip(columns).enumerate() {
+    for (index, (cell, &(width, is_number))) in cells.map(printable).zip(columns).enumerate() {
         match (is_number, index + 1 == columns.len()) {
             (true, true) => writeln!(out, "{cell:>width$}"),
             (true, false) => write!(out, "{cell:>width$}  "),

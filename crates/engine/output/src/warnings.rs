@@ -12,7 +12,7 @@ const FORMULA_MARKS: [char; 8] = ['=', '+', '-', '@', '＝', '＋', '－', '＠'
 
 /// What a writer has met.
 #[derive(Default)]
-pub(super) struct Cautions {
+pub(super) struct Warnings {
     /// In CSV.
     pub formulas: Cells,
     /// In a workbook: the numbers, dates and times that only text holds exactly.
@@ -45,7 +45,7 @@ impl Cells {
     }
 }
 
-impl Cautions {
+impl Warnings {
     pub fn problems(&self) -> impl Iterator<Item = Problem> {
         let formulas = self.formulas.describe().map(|cells| {
             Problem::new(

@@ -17,7 +17,7 @@ use planwright_engine::arrow::array::{ArrayRef, RecordBatch};
 use planwright_engine::arrow::compute::{CastOptions, cast_with_options};
 use planwright_engine::arrow::datatypes::{DataType, Field, FieldRef, Schema};
 
-use super::{Stopped, distinct_names};
+use super::{WriteError, distinct_names};
 
 const GROUP_ROWS: usize = 128 << 10;
 const GROUP_BYTES: usize = 32 << 20;
@@ -26,13 +26,13 @@ pub(super) fn write(
     mut rows: Rows,
     out: &mut (impl Write + Send),
     too_wide: &mut BTreeSet<String>,
-) -> Result<(), Stopped> {
+) -> Result<(), WriteError> {
     let fields = rows.schema().fields().clone();
     if let Some(field) =
         fields.iter().find(|field| matches!(field.data_type(), DataType::Interval(_)))
     {
         let cause = format!("Parquet cannot hold the interval {} exactly", field.name());
-        return Err(Stopped::unfit(cause, "cast it to VARCHAR, or select its epoch()"));
+        return Err(WriteError::unsupported(cause, "cast it to VARCHAR, or select its epoch()"));
     }
     let renamed = |(field, name): (&FieldRef, String)| field.as_ref().clone().with_name(name);
     let schema =
@@ -61,7 +61,7 @@ pub(super) fn write(
     for batch in first.map(Ok).into_iter().chain(rows) {
         let columns = batch?.into_parts().1.into_iter().zip(stored.fields());
         let columns = columns.map(|(array, field)| {
-            convert(&array, field).ok_or_else(|| Stopped::TooWide(field.name().clone()))
+            convert(&array, field).ok_or_else(|| WriteError::TooWide(field.name().clone()))
         });
         let batch = RecordBatch::try_new(stored.clone(), columns.collect::<Result<_, _>>()?)
             .map_err(io::Error::other)?;

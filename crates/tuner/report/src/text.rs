@@ -1,0 +1,87 @@
+//! Tables and paragraphs for a terminal.
+
+use comfy_table::{CellAlignment, Table, presets};
+use planwright_base::printable;
+use planwright_base::problem::Problem;
+
+/// The first row is the header, and the first `words` columns are set to the left. A column with
+/// nothing but its header is left out.
+pub fn table(
+    rows: impl IntoIterator<Item = impl IntoIterator<Item = String>>,
+    words: usize,
+) -> String {
+    let rows: Vec<Vec<String>> = rows.into_iter().map(Vec::from_iter).collect();
+    let is_used =
+        |column: &usize| rows.len() == 1 || rows[1..].iter().any(|row| !row[*column].is_empty());
+    let columns: Vec<usize> = (0..rows[0].len()).filter(is_used).collect();
+    let cells = rows.iter().map(|row| columns.iter().map(|&column| &row[column]));
+    let lines = aligned(cells, columns.partition_point(|&column| column < words));
+    lines.iter().map(|line| format!("{}\n", line.trim_end())).collect()
+}
+
+/// A line for each row, all of one width. The first `words` columns are set to the left.
+pub fn aligned<'a>(
+    rows: impl IntoIterator<Item = impl IntoIterator<Item = &'a String>>,
+    words: usize,
+) -> Vec<String> {
+    let mut table = Table::new();
+    let cells = rows.into_iter().map(|row| Vec::from_iter(row.into_iter().map(|it| printable(it))));
+    table.load_preset(presets::NOTHING).add_rows(cells);
+    for (index, column) in table.column_iter_mut().enumerate() {
+        column.set_padding((0, 2));
+        if index >= words {
+            column.set_cell_alignment(CellAlignment::Right);
+        }
+    }
+    table.lines().collect()
+}
+
+/// Each on one line, whatever it holds.
+pub fn lines(lines: impl IntoIterator<Item = String>) -> String {
+    lines.into_iter().map(|line| printable(&line) + "\n").collect()
+}
+
+/// The cause after `label`, and the next step under it.
+pub fn labelled(label: &str, Problem { cause, next }: &Problem) -> String {
+    let width = label.len() + 1;
+    format!("{label}: {}\n{:width$} {}", printable(cause), "next:", printable(next))
+}
+
+/// A pipe or a file has no limit.
+pub fn terminal_width() -> usize {
+    Table::new().width().map_or(usize::MAX, usize::from)
+}
+
+/// Breaks lines between words. The first starts with `label`, and the others with as many spaces.
+pub fn wrapped(label: &str, text: &str, width: usize) -> String {
+    let mut lines: Vec<String> = Vec::new();
+    for word in text.split_whitespace() {
+        match lines.last_mut().filter(|line| line.len() + 1 + word.len() < width) {
+            Some(line) => line.extend([" ", word]),
+            None => lines.push(format!("{:1$}{word}", "", label.len())),
+        }
+    }
+    if let Some(first) = lines.first_mut() {
+        first.replace_range(..label.len(), label);
+    }
+    lines.into_iter().map(|line| line + "\n").collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn words_go_left_figures_right_and_an_empty_column_away() {
+        let rows = [["name", "note", "ms"], ["a\x1b[m", "", "1"], ["b", "", "100"]];
+        let shown = table(rows.map(|row| row.map(String::from)), 2);
+        assert_eq!(shown, "name   ms\na [m    1\nb     100\n");
+    }
+
+    #[test]
+    fn later_lines_stand_under_the_first() {
+        assert_eq!(wrapped("ok  ", "one two three", 12), "ok  one two\n    three\n");
+        let problem = Problem::new("two\nlines", "mend it");
+        assert_eq!(labelled("warning", &problem), "warning: two lines\nnext:    mend it");
+    }
+}

@@ -1,0 +1,159 @@
+//! Reads the files and folders of a workload.
+
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use planwright_base::problem::Problem;
+use planwright_base::text;
+use planwright_model::statement::Statement;
+use planwright_model::workload::{self, MAX_STATEMENTS};
+
+const MAX_FILE_MEBIBYTES: u64 = 64;
+const MAX_WORKLOAD_BYTES: usize = 1 << 30;
+
+/// What becomes of a file that cannot be read.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Unreadable {
+    Skip,
+    /// For a verdict on the whole workload.
+    Refuse,
+}
+
+/// A file that is empty or skipped gets a warning, which is the error if nothing else is left.
+pub fn read(
+    paths: &[PathBuf],
+    unreadable: Unreadable,
+    warn: &mut dyn FnMut(Problem),
+) -> Result<Vec<Statement>, Problem> {
+    let (mut statements, mut skipped) = (Vec::new(), Vec::new());
+    let mut bytes = 0;
+    for path in paths {
+        let files = list(path).map_err(|error| {
+            Problem::new(format!("cannot read it: {error}"), "check the path").at(path.display())
+        })?;
+        if files.is_empty() {
+            let next = "name the files, or the folder that holds them; subfolders are not searched";
+            skipped.push(Problem::new("the folder has no .sql file", next).at(path.display()));
+        }
+        for file in files {
+            // A pipe that nobody named has no writer either, and reading it would never end.
+            let found = if file != *path && file.exists() && !file.is_file() {
+                Err(Problem::new("it is not a regular file", "move it out of the folder"))
+            } else {
+                read_file(&file, warn)
+            };
+            match found {
+                Ok(found) if found.is_empty() => {
+                    let next = "put a SELECT in it, or leave it out";
+                    skipped
+                        .push(Problem::new("the file has no statement", next).at(file.display()));
+                }
+                Ok(found) => {
+                    bytes += found.iter().map(|it| it.sql.len()).sum::<usize>();
+                    statements.extend(found);
+                }
+                Err(problem) if unreadable == Unreadable::Refuse => {
+                    return Err(problem.at(file.display()));
+                }
+                Err(problem) => skipped.push(problem.at(file.display())),
+            }
+            if statements.len() > MAX_STATEMENTS || bytes > MAX_WORKLOAD_BYTES {
+                let cause = format!(
+                    "the workload is over the limit of {MAX_STATEMENTS} statements or 1 GiB"
+                );
+                let next = "leave out dumps of data, and keep the queries that take the most time";
+                return Err(Problem::new(cause, next).at(file.display()));
+            }
+        }
+    }
+    let fatal = if statements.is_empty() { skipped.pop() } else { None };
+    skipped.into_iter().for_each(warn);
+    fatal.map_or(Ok(statements), Err)
+}
+
+fn list(path: &Path) -> io::Result<Vec<PathBuf>> {
+    if !fs::metadata(path)?.is_dir() {
+        return Ok(vec![path.to_owned()]);
+    }
+    let mut files = Vec::new();
+    for entry in fs::read_dir(path)? {
+        let entry = entry?;
+        let name = entry.file_name().to_string_lossy().to_lowercase();
+        if name.ends_with(".sql") && !name.starts_with('.') && !entry.path().is_dir() {
+            files.push(entry.path());
+        }
+    }
+    files.sort();
+    Ok(files)
+}
+
+pub fn read_text(path: &Path, warn: &mut dyn FnMut(Problem)) -> Result<String, Problem> {
+    let (name, decoded) = (path.display(), text::read(File::open(path), MAX_FILE_MEBIBYTES)?);
+    if decoded.guessed_encoding {
+        let cause = format!("{name} is not UTF-8, and was read as Windows-1252");
+        warn(Problem::new(cause, "if that is wrong, save it as UTF-8"));
+    }
+    Ok(decoded.text)
+}
+
+fn read_file(path: &Path, warn: &mut dyn FnMut(Problem)) -> Result<Vec<Statement>, Problem> {
+    let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+    Ok(workload::split(&path.display().to_string(), &stem, &read_text(path, warn)?))
+}
+
+#[cfg(test)]
+mod tests {
+    use tempfile::TempDir;
+
+    use super::*;
+
+    fn folder_with(files: &[(&str, &[u8])]) -> TempDir {
+        let folder = tempfile::tempdir().unwrap();
+        files.iter().for_each(|(name, bytes)| fs::write(folder.path().join(name), bytes).unwrap());
+        folder
+    }
+
+    /// The statements' names or the error's cause, and the warnings' causes.
+    fn names(path: &Path, unreadable: Unreadable) -> (Result<Vec<String>, String>, Vec<String>) {
+        let short = |it: Problem| it.cause.replace(&path.display().to_string(), ".");
+        let mut warnings = Vec::new();
+        let found = read(&[path.to_owned()], unreadable, &mut |it| warnings.push(short(it)));
+        (found.map(|all| all.into_iter().map(|it| it.name).collect()).map_err(short), warnings)
+    }
+
+    #[test]
+    fn a_folder_gives_its_own_visible_sql_files_in_order() {
+        let files = ["b.SQL", "a.sql", ".hidden.sql", "notes.txt"].map(|it| (it, &b"SELECT 1"[..]));
+        let folder = folder_with(&files);
+        fs::create_dir(folder.path().join("inner.sql")).unwrap();
+        let expected = (Ok(vec!["a".to_owned(), "b".to_owned()]), vec![]);
+        assert_eq!(names(folder.path(), Unreadable::Refuse), expected);
+    }
+
+    #[test]
+    fn an_unreadable_file_is_skipped_unless_all_are_needed() {
+        let folder =
+            folder_with(&[("a.sql", b"SELECT 1"), ("b.sql", b"PK\x03\x04\0"), ("c.sql", b"")]);
+        let (found, warnings) = names(folder.path(), Unreadable::Skip);
+        assert_eq!((found.unwrap(), warnings.len()), (vec!["a".to_owned()], 2));
+        assert_eq!(warnings[1], "./c.sql: the file has no statement");
+        assert_eq!(names(folder.path(), Unreadable::Refuse).0.unwrap_err(), warnings[0]);
+    }
+
+    #[test]
+    fn a_workload_without_a_statement_is_an_error() {
+        let error = |path: &Path| names(path, Unreadable::Skip).0.unwrap_err();
+        let (empty, comment) = (folder_with(&[]), folder_with(&[("q.sql", b"-- later\n")]));
+        assert_eq!(error(empty.path()), ".: the folder has no .sql file");
+        assert_eq!(error(comment.path()), "./q.sql: the file has no statement");
+        assert!(error(&empty.path().join("gone.sql")).starts_with(".: cannot read it"));
+    }
+
+    #[test]
+    fn a_guessed_encoding_is_a_warning() {
+        let folder = folder_with(&[("q.sql", b"SELECT 'Zo\xeb'")]);
+        let warnings = names(folder.path(), Unreadable::Refuse).1;
+        assert_eq!(warnings, ["./q.sql is not UTF-8, and was read as Windows-1252"]);
+    }
+}
