@@ -2,6 +2,7 @@
 //!
 //! Internal to planwright.
 
+pub mod host;
 pub mod lexer;
 pub mod problem;
 pub mod psql;

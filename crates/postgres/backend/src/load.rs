@@ -1,7 +1,5 @@
 //! How busy the server is, and whether it shares this machine.
 
-use std::net::IpAddr;
-
 use planwright_postgres_client::{Connection, Error};
 
 use crate::survey::first_value;
@@ -24,9 +22,7 @@ pub(crate) fn is_local(address: &str) -> bool {
         None => address.split(':').next(),
     };
     let host = host.unwrap_or_default();
-    host.starts_with(['/', '@'])
-        || host == "localhost"
-        || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
+    host.starts_with(['/', '@']) || planwright_base::host::is_local(host)
 }
 
 #[cfg(test)]

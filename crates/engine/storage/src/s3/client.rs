@@ -9,9 +9,10 @@ use std::{env, io};
 
 use object_store::aws::{AmazonS3, AmazonS3Builder, AwsCredential};
 use object_store::{ClientOptions, RetryConfig, StaticCredentialProvider};
+use planwright_base::host;
 use planwright_types::{Error, ErrorKind, Result};
 use tokio::runtime::Runtime;
-use url::{Host, Url};
+use url::Url;
 
 use super::listing::{BadListing, CheckingConnector};
 
@@ -73,25 +74,13 @@ pub fn connect(bucket: &str) -> Result<AmazonS3> {
         let url = url.ok_or_else(|| {
             Error::invalid("AWS_ENDPOINT_URL is no endpoint", "give one such as https://HOST:PORT")
         })?;
-        if is_this_machine(&url) {
+        if url.host_str().is_some_and(host::is_local) {
             // Only a proxy of its own turns the environment's off, and this one is for no host.
             builder = builder.with_proxy_url(url.clone()).with_proxy_excludes("*,0.0.0.0/0,::/0");
         }
         builder = builder.with_allow_http(url.scheme() == "http").with_endpoint(url);
     }
     builder.build().map_err(|error| failure(format_args!("s3://{bucket}"), &error))
-}
-
-fn is_this_machine(url: &Url) -> bool {
-    let ip = match url.host() {
-        Some(Host::Ipv4(ip)) => ip.into(),
-        Some(Host::Ipv6(ip)) => ip.to_canonical(),
-        _ => {
-            let name = url.domain().unwrap_or_default().trim_end_matches('.');
-            return name.rsplit('.').next() == Some("localhost");
-        }
-    };
-    ip.is_loopback() || ip.is_unspecified()
 }
 
 /// Of a bucket or a region, which become part of a URL.

@@ -5,6 +5,7 @@
 use std::net::IpAddr;
 
 use ipnet::IpNet;
+use planwright_base::host;
 use planwright_base::problem::Problem;
 use ureq::{Proxy, ProxyProtocol};
 use url::{Host, Url};
@@ -21,8 +22,7 @@ pub(super) fn proxy_for(
         Some(Host::Ipv6(ip)) => ("", Some(ip.to_canonical())),
         _ => (url.domain().unwrap_or_default().trim_end_matches('.'), None),
     };
-    let is_local = is_within(name, "localhost")
-        || ip.is_some_and(|ip| ip.is_loopback() || ip.is_unspecified());
+    let is_local = url.host_str().is_some_and(host::is_local);
     let exempt = first_set(&["no_proxy", "NO_PROXY"]).unwrap_or_default().1.to_lowercase();
     let is_exempt = exempt.split([',', ' ']).any(|entry| {
         let entry = entry.trim_matches(['[', ']']);
