@@ -4,7 +4,6 @@ use openssl::asn1::Asn1Object;
 use openssl::hash::MessageDigest;
 use openssl::nid::Nid;
 use openssl::x509::X509Ref;
-use x509_parser::signature_algorithm::RsaSsaPssParams;
 
 use crate::wire::Wire;
 
@@ -19,11 +18,11 @@ pub fn certificate_hash(wire: &mut Wire) -> Option<Vec<u8>> {
     Some(certificate.digest(MessageDigest::from_nid(hash)?).ok()?.to_vec())
 }
 
-/// It is among the signature's parameters, which the `openssl` crate does not give.
+/// It is among the signature's parameters, which the `openssl` crate gives only in print. They are
+/// printed before any text that the certificate's author chose.
 fn hash_of_pss(certificate: &X509Ref) -> Option<Nid> {
-    let der = certificate.to_der().ok()?;
-    let (_, parsed) = x509_parser::parse_x509_certificate(&der).ok()?;
-    let parameters = parsed.signature_algorithm.parameters.as_ref()?;
-    let hash = RsaSsaPssParams::try_from(parameters).ok()?.hash_algorithm_oid().to_id_string();
-    Some(Asn1Object::from_str(&hash).ok()?.nid())
+    let printed = certificate.to_text().ok()?;
+    let printed = String::from_utf8_lossy(&printed);
+    let hash = printed.split_once("Hash Algorithm:")?.1.split_whitespace().next()?;
+    Some(Asn1Object::from_str(hash).ok()?.nid())
 }
