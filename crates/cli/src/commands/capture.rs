@@ -100,8 +100,8 @@ fn from_server(db: &str, filter: &Filter, top: usize) -> Result<Capture, Failure
              with --db, or its logs with --log",
         )));
     }
-    let Connected { connection, target, interrupt } = connect(db, &Limits::default())?;
-    Ok(read_statistics(connection, target, interrupt, filter, top)?)
+    let Connected { connection, .. } = connect(db, &Limits::default())?;
+    Ok(read_statistics(connection, filter, top)?)
 }
 
 fn from_logs(arguments: &Arguments, filter: &Filter) -> Result<Capture, Problem> {

@@ -13,7 +13,7 @@ use planwright_model::statement::Statement;
 use planwright_postgres_client::{Connection, Target};
 
 use crate::analysis::{self, Reading};
-use crate::errors::Setback;
+use crate::errors::AttemptError;
 use crate::hint_table::Table;
 use crate::link::Link;
 use crate::session::PostgresSession;
@@ -100,7 +100,7 @@ impl Postgres {
         analysis::refuse_by_text(sql).map_err(BackendError::Refused)?;
         self.link.transaction(|connection| {
             analysis::read(connection, sql, &self.trusted)
-                .map_err(|error| Setback::in_analysis(error, sql))
+                .map_err(|error| AttemptError::in_analysis(error, sql))
         })
     }
 

@@ -1,5 +1,5 @@
 //! The one way in which a workload reaches the server: a short read-only transaction that is
-//! always rolled back, and tried again if something passing got in its way.
+//! always rolled back, and retried after a transient error.
 //!
 //! Every setting is local to the transaction, so a pooled connection is handed back as it came.
 
@@ -12,7 +12,7 @@ use planwright_base::problem::Problem;
 use planwright_model::backend::BackendError;
 use planwright_postgres_client::{Connection, Error, Target};
 
-use crate::errors::{QUERY_CANCELED, Setback, Step};
+use crate::errors::{Attempt, AttemptError, QUERY_CANCELED};
 
 /// For planwright's own queries.
 pub const OWN_LIMIT: Duration = Duration::from_secs(30);
@@ -49,7 +49,7 @@ impl Link {
     /// `body` starts afresh on each attempt, so nothing of a failed one is scored.
     pub fn transaction<T>(
         &mut self,
-        mut body: impl FnMut(&mut Connection) -> Step<T>,
+        mut body: impl FnMut(&mut Connection) -> Attempt<T>,
     ) -> Result<T, BackendError> {
         let mut retries = 0;
         loop {
@@ -63,27 +63,27 @@ impl Link {
             self.connection = undo(&mut connection, "ROLLBACK").is_ok().then_some(connection);
             match result {
                 Ok(value) => return Ok(value),
-                Err(Setback::Passing { most_retries, .. }) if retries < most_retries => {
+                Err(AttemptError::Transient { max_retries, .. }) if retries < max_retries => {
                     self.pause(FIRST_PAUSE * 2_u32.pow(retries))?;
                     retries += 1;
                 }
-                Err(Setback::Passing { problem, .. }) => {
+                Err(AttemptError::Transient { problem, .. }) => {
                     let cause = format!("{}, in {} attempts", problem.cause, retries + 1);
                     return Err(BackendError::Obstructed(Problem { cause, ..problem }));
                 }
-                Err(Setback::Final(error)) => return Err(error),
+                Err(AttemptError::Permanent(error)) => return Err(error),
             }
         }
     }
 
     /// The next transaction opens a new connection.
-    pub fn hang_up(&mut self) {
+    pub fn disconnect(&mut self) {
         self.connection = None;
     }
 
     /// A connection of its own, outside these rules. The link takes a new one afterwards as well.
     pub fn separate_connection(&mut self) -> Result<Connection, BackendError> {
-        self.hang_up();
+        self.disconnect();
         self.reconnect()
     }
 
@@ -129,8 +129,8 @@ pub fn load_hints(connection: &mut Connection) -> Result<(), Error> {
     connection.batch("LOAD 'pg_hint_plan'")
 }
 
-fn begin(connection: &mut Connection, settings: &Settings) -> Step<()> {
-    connection.set_patience(Some(OWN_LIMIT + GRACE));
+fn begin(connection: &mut Connection, settings: &Settings) -> Attempt<()> {
+    connection.set_timeout(Some(OWN_LIMIT + GRACE));
     connection.batch("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")?;
     // This query takes the snapshot, after which nothing can make the transaction writable.
     Ok(set_locally(connection, settings, OWN_LIMIT)?)
@@ -155,7 +155,7 @@ fn set_locally(
 
 /// A timeout of a few milliseconds can catch the rollback itself.
 fn undo(connection: &mut Connection, rollback: &str) -> Result<(), Error> {
-    connection.set_patience(Some(OWN_LIMIT));
+    connection.set_timeout(Some(OWN_LIMIT));
     match connection.batch(rollback) {
         Err(Error::Server(message)) if message.code == QUERY_CANCELED => connection.batch(rollback),
         done => done,
@@ -171,7 +171,7 @@ pub fn limited<T>(
 ) -> Result<Option<T>, Error> {
     connection.batch("SAVEPOINT planwright")?;
     set_locally(connection, settings, limit)?;
-    connection.set_patience(Some(limit + GRACE));
+    connection.set_timeout(Some(limit + GRACE));
     let start = Instant::now();
     let result = run(connection);
     let elapsed = start.elapsed();

@@ -8,7 +8,7 @@ use planwright_model::statement::Sample;
 use planwright_plan::hint::with_hint;
 use planwright_postgres_client::{Column, Connection, Error, Rows};
 
-use crate::errors::{Setback, Step};
+use crate::errors::{Attempt, AttemptError};
 use crate::link::{Settings, limited};
 use crate::prepared::{ALWAYS_GENERIC, PLAN_CACHE_MODE, Prepared, Source};
 use crate::survey::first_value;
@@ -112,7 +112,7 @@ impl Run<'_> {
 pub(crate) fn refusing_advisory_locks<T>(
     connection: &mut Connection,
     run: impl FnOnce(&mut Connection) -> Result<T, Error>,
-) -> Step<T> {
+) -> Attempt<T> {
     let held = "SELECT pg_catalog.count(*) FROM pg_catalog.pg_locks \
                 WHERE locktype = 'advisory' AND pid = pg_catalog.pg_backend_pid()";
     let before = first_value(connection, held)?;
@@ -121,7 +121,7 @@ pub(crate) fn refusing_advisory_locks<T>(
         connection.batch("SELECT pg_catalog.pg_advisory_unlock_all()")?;
         let cause = "the statement took an advisory lock, which has been released";
         let problem = Problem::new(cause, "tune it without the call that locks");
-        return Err(Setback::Final(BackendError::Refused(problem)));
+        return Err(AttemptError::Permanent(BackendError::Refused(problem)));
     }
     Ok(result?)
 }

@@ -19,7 +19,7 @@ use planwright_postgres_client::Connection;
 
 use crate::analysis::joins::{self, KeyQuery, PLAIN_SCANS};
 use crate::analysis::{Reading, probes};
-use crate::errors::Setback;
+use crate::errors::AttemptError;
 use crate::link::{OWN_LIMIT, Settings, limited};
 use crate::prepared::{ALWAYS_CUSTOM, PLAN_CACHE_MODE};
 use crate::run::{Feed, Run, refusing_advisory_locks};
@@ -218,7 +218,7 @@ impl Runner for PostgresSession<'_> {
     }
 
     fn reconnect(&mut self) -> bool {
-        self.server.link.hang_up();
+        self.server.link.disconnect();
         true
     }
 
@@ -237,7 +237,7 @@ impl Sampler for PostgresSession<'_> {
         let Reading { names, analysis } = self.readings.statement();
         let (mut facts, queries) = self.server.link.transaction(|connection| {
             joins::read(connection, names, &analysis.graph, &json)
-                .map_err(|error| Setback::in_analysis(error, sql))
+                .map_err(|error| AttemptError::in_analysis(error, sql))
         })?;
         if self.may_evaluate_filters() {
             self.key_queries = queries;

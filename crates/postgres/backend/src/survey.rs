@@ -9,7 +9,7 @@ use planwright_plan::hint::Dialect;
 use planwright_plan::settings::allowed_names;
 use planwright_postgres_client::{Connection, Error};
 
-use crate::errors::Step;
+use crate::errors::Attempt;
 use crate::link::{Link, OWN_LIMIT, Settings, limited, load_hints};
 
 pub(crate) const HINT_TABLE: &str = "pg_hint_plan.enable_hint_table";
@@ -48,7 +48,7 @@ struct Setting {
     is_built_in: bool,
 }
 
-fn read_settings(connection: &mut Connection) -> Step<BTreeMap<String, Setting>> {
+fn read_settings(connection: &mut Connection) -> Attempt<BTreeMap<String, Setting>> {
     // Only pg_settings tells a loaded extension's setting from a made-up one.
     let sql = "SELECT name, pg_catalog.current_setting(name), setting = boot_val \
                FROM pg_catalog.pg_settings";
@@ -135,13 +135,13 @@ pub(crate) fn enable_hints(
 }
 
 /// A pooler announces a process id of its own making.
-pub(crate) fn is_direct(connection: &mut Connection) -> Step<bool> {
+pub(crate) fn is_direct(connection: &mut Connection) -> Attempt<bool> {
     let pid = first_value(connection, "SELECT pg_catalog.pg_backend_pid()")?;
     Ok(pid == connection.announced_pid().to_string())
 }
 
 /// A loaded library would stay on a pooler's connection, for other clients to get.
-fn load_unless_pooled(connection: &mut Connection) -> Step<bool> {
+fn load_unless_pooled(connection: &mut Connection) -> Attempt<bool> {
     let is_direct = is_direct(connection)?;
     if is_direct {
         load_hints(connection)?;
@@ -149,7 +149,7 @@ fn load_unless_pooled(connection: &mut Connection) -> Step<bool> {
     Ok(is_direct)
 }
 
-fn obeys_hints(connection: &mut Connection) -> Step<bool> {
+fn obeys_hints(connection: &mut Connection) -> Attempt<bool> {
     let mut plan = |hint: &str| {
         let probe = "EXPLAIN SELECT relname FROM pg_catalog.pg_class c WHERE oid = 1259";
         first_value(connection, &format!("/*+ {hint}(c) */ {probe}"))

@@ -7,7 +7,7 @@ use planwright_postgres_client::Connection;
 
 use crate::Postgres;
 use crate::analysis::{AnalysisError, schemas};
-use crate::errors::Setback;
+use crate::errors::AttemptError;
 use crate::link::Link;
 use crate::session::PostgresSession;
 
@@ -18,7 +18,7 @@ fn ask<T>(
     link.transaction(|connection| {
         // The catalog queries look dear enough to set off a compilation.
         connection.batch("SET LOCAL jit = off")?;
-        question(connection).map_err(|error| Setback::in_analysis(error, ""))
+        question(connection).map_err(|error| AttemptError::in_analysis(error, ""))
     })
 }
 

@@ -7,10 +7,7 @@
 use itertools::Itertools;
 use planwright_base::problem::{Warning, WarningCode};
 use planwright_model::pattern::Pattern;
-use planwright_postgres::analysis::select;
-use planwright_postgres::errors::Step;
-use planwright_postgres_client::Connection;
-use serde::Deserialize;
+use planwright_postgres_client::{Connection, Error};
 
 use super::Capture;
 use super::statement::tables::tables;
@@ -27,7 +24,6 @@ const RELATIONS: &str = "
       AND n.nspname !~ '^pg_' AND n.nspname <> 'information_schema'
     ORDER BY 1, 2";
 
-#[derive(Deserialize)]
 pub struct Relation {
     schema: String,
     name: String,
@@ -36,8 +32,12 @@ pub struct Relation {
 }
 
 /// None before PostgreSQL 18.
-pub fn relations(connection: &mut Connection) -> Step<Vec<Relation>> {
-    Ok(select(connection, RELATIONS, &[])?)
+pub fn relations(connection: &mut Connection) -> Result<Vec<Relation>, Error> {
+    let relation = |row: Vec<Option<String>>| {
+        let (schema, name, columns) = row.into_iter().collect_tuple()?;
+        Some(Relation { schema: schema?, name: name?, columns })
+    };
+    Ok(connection.query(RELATIONS, &[])?.into_iter().filter_map(relation).collect())
 }
 
 pub fn mark(capture: &mut Capture, relations: &[Relation]) {

@@ -1,20 +1,21 @@
 //! Reads `pg_stat_statements`, which has each statement's time and calls but none of its values.
 
-use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::time::Duration;
 
 use itertools::Itertools;
 use planwright_base::problem::{Problem, Warning, WarningCode};
 use planwright_model::backend::BackendError;
-use planwright_postgres::errors::{Setback, Step};
-use planwright_postgres::link::Link;
-use planwright_postgres_client::{Column, Connection, Error, Rows, Target};
+use planwright_postgres_client::{Column, Connection, Error, Rows};
 use serde::Deserialize;
 
 use super::ranking::Ranking;
 use super::statement::{prepared, squashed};
 use super::{Call, Capture, Filter, LeftOut, Sender, lookalikes};
 
+/// The setting is local to the transaction, so a pooled connection is handed back as it came.
+const BEGIN: &str = "BEGIN READ ONLY; SET LOCAL statement_timeout = '30s'";
+/// For a server that does not answer even when its own timeout has passed.
+const CLIENT_TIMEOUT: Duration = Duration::from_secs(35);
 const SURVEY: &str = "
     SELECT pg_catalog.current_database(), pg_catalog.quote_ident(current_user),
            (SELECT pg_catalog.quote_ident(n.nspname)
@@ -40,16 +41,19 @@ struct Row {
 
 /// Keeps the statements of the connection's database, unless the filter names others.
 pub fn read_statistics(
-    connection: Connection,
-    target: Target,
-    interrupt: Arc<AtomicBool>,
+    mut connection: Connection,
     filter: &Filter,
     top: usize,
 ) -> Result<Capture, BackendError> {
-    let mut link = Link::new(connection, target, interrupt);
-    let (ranking, role) = link.transaction(|it| read(it, filter))?;
+    connection.set_timeout(Some(CLIENT_TIMEOUT));
+    connection.batch(BEGIN).map_err(failed)?;
+    let found = read(&mut connection, filter)
+        .and_then(|read| Ok((read, lookalikes::relations(&mut connection).map_err(failed)?)));
+    // If this fails, closing the connection rolls back.
+    let _ = connection.batch("ROLLBACK");
+    let ((ranking, role), relations) = found?;
     let mut capture = ranking.finish(top);
-    lookalikes::mark(&mut capture, &link.transaction(lookalikes::relations)?);
+    lookalikes::mark(&mut capture, &relations);
     if let Some(calls) = capture.left_out.get(&LeftOut::Hidden) {
         let problem = Problem::new(
             format!(
@@ -65,9 +69,21 @@ pub fn read_statistics(
     Ok(capture)
 }
 
-fn read(connection: &mut Connection, filter: &Filter) -> Step<(Ranking, String)> {
-    let refuse = |cause, next| Setback::Final(BackendError::Refused(Problem::new(cause, next)));
-    let survey = connection.query(SURVEY, &[])?.into_iter().flatten().collect_tuple();
+fn failed(error: Error) -> BackendError {
+    match error {
+        Error::Interrupted => BackendError::Interrupted,
+        _ => BackendError::Unavailable(Problem::new(
+            format!("cannot read the statistics: {error}"),
+            "look in the server's log and run the command again, or capture from --log",
+        )),
+    }
+}
+
+/// With the quoted name of the role that read it.
+fn read(connection: &mut Connection, filter: &Filter) -> Result<(Ranking, String), BackendError> {
+    let refuse = |cause, next| BackendError::Refused(Problem::new(cause, next));
+    let survey =
+        connection.query(SURVEY, &[]).map_err(failed)?.into_iter().flatten().collect_tuple();
     let Some((Some(database), Some(role), Some(schema))) = survey else {
         return Err(refuse(
             "this database does not have the extension pg_stat_statements".to_owned(),
@@ -101,7 +117,7 @@ fn read(connection: &mut Connection, filter: &Filter) -> Step<(Ranking, String)>
             );
             return Err(refuse(error.message, next));
         }
-        streamed => streamed?,
+        streamed => streamed.map_err(failed)?,
     }
     match reader.odd_row {
         None => Ok((reader.ranking, role)),

@@ -65,7 +65,7 @@ impl Connection {
 
     /// A later call that takes this long is cancelled, which the server reports as error 57014.
     /// If it does not within a few seconds, the connection is lost.
-    pub fn set_patience(&mut self, patience: Option<Duration>) {
+    pub fn set_timeout(&mut self, patience: Option<Duration>) {
         self.patience = patience;
     }
 

@@ -142,13 +142,13 @@ impl Attempt<'_> {
             SessionKind::Primary => (STANDBY, "f", "a standby"),
             SessionKind::Standby => (STANDBY, "t", "not a standby"),
         };
-        connection.set_patience(self.target.connect_timeout);
+        connection.set_timeout(self.target.connect_timeout);
         let answer = connection.query(question, &[]).map_err(|error| match error {
             Error::Server(error) => Failure::Rejected(error),
             Error::Lost(reason) => Failure::Io(io::Error::other(reason)),
             Error::Interrupted => Failure::Io(ErrorKind::Interrupted.into()),
         })?;
-        connection.set_patience(None);
+        connection.set_timeout(None);
         if answer != [[Some(wanted.to_owned())]] {
             return Err(Failure::WrongKind(otherwise));
         }

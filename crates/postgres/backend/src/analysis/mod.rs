@@ -24,7 +24,8 @@ use planwright_model::backend::Analysis;
 use planwright_postgres_client::Connection;
 
 use self::catalog::Catalog;
-pub use self::catalog::{Only, select};
+pub use self::catalog::Only;
+pub(crate) use self::catalog::select;
 pub use self::command::refuse_by_text;
 pub use self::explain::PlanNames;
 pub(crate) use self::explain::{Explained, children};

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::layout::Layout;
 use crate::analysis::{Explained, children};
-use crate::errors::Setback;
+use crate::errors::AttemptError;
 use crate::link::{Link, OWN_LIMIT, limited};
 use crate::prepared::{ALWAYS_CUSTOM, ALWAYS_GENERIC, PLAN_CACHE_MODE, Prepared, Source};
 use crate::survey::HINT_TABLE;
@@ -53,7 +53,8 @@ pub fn plan(
                 prepared.explain(db, "VERBOSE, FORMAT JSON", &spelling.values)
             })
         })?;
-        let rejected = |problem| Setback::Final(BackendError::Rejected { problem, offset: None });
+        let rejected =
+            |problem| AttemptError::Permanent(BackendError::Rejected { problem, offset: None });
         let explained = Explained::parse(&json.unwrap_or_default()).map_err(rejected)?;
         Ok(Planned {
             query_id: explained.query_id().unwrap_or(0),

@@ -20,7 +20,7 @@ const LOCK_NOT_AVAILABLE: &str = "55P03";
 /// The turn is an open transaction, so it passes a pooler and ends with the process. It holds no
 /// snapshot, and no lock on a table.
 pub fn take_turn(mut connection: Connection, layout: Layout) -> Result<Turn, BackendError> {
-    connection.set_patience(Some(OWN_LIMIT));
+    connection.set_timeout(Some(OWN_LIMIT));
     require_rights(&mut connection, layout)?;
     // A killed run's COMMIT may still be on its way. The table's lock waits for its outcome.
     let wait = format!(
@@ -84,7 +84,7 @@ pub fn write(
     layout: Layout,
     changes: &[RowChange],
 ) -> Result<(), BackendError> {
-    connection.set_patience(Some(OWN_LIMIT));
+    connection.set_timeout(Some(OWN_LIMIT));
     let begin = "BEGIN READ WRITE; SET LOCAL lock_timeout = '5s'; SET LOCAL search_path = pg_catalog, pg_temp";
     connection.batch(begin).map_err(failed)?;
     for change in changes {

@@ -8,7 +8,7 @@ use planwright_postgres_client::{Connection, Error};
 use serde::Deserialize;
 
 use crate::analysis::select;
-use crate::errors::Step;
+use crate::errors::Attempt;
 use crate::link::Link;
 use crate::survey::first_value;
 
@@ -95,7 +95,7 @@ fn fingerprint(connection: &mut Connection, table: &Table) -> Result<String, Err
     Ok(short_hash(parts))
 }
 
-fn collations(connection: &mut Connection, tables: &[Table]) -> Step<Vec<Collation>> {
+fn collations(connection: &mut Connection, tables: &[Table]) -> Attempt<Vec<Collation>> {
     let used = format!("{{{}}}", tables.iter().flat_map(|it| &it.collations).unique().join(","));
     let own = "SELECT collname AS name, collversion AS recorded, pg_collation_actual_version(oid) AS actual
                FROM pg_collation WHERE oid = ANY ($1::oid[]) AND collprovider <> 'd'";

@@ -94,7 +94,7 @@ fn a_server_that_ignores_cancels_is_given_up() {
             assert!(matches!(connection.batch("ROLLBACK"), Err(Error::Lost(_))));
         });
         let mut connection = open(&scripted(vec![welcome()])).unwrap();
-        connection.set_patience(Some(Duration::ZERO));
+        connection.set_timeout(Some(Duration::ZERO));
         let outcome = connection.query("SELECT", &[]);
         assert!(matches!(&outcome, Err(Error::Lost(why)) if why.contains("cancel")), "{outcome:?}");
     });

@@ -40,10 +40,10 @@ fn statements_and_cancels_pass_through_and_refusals_are_explained() {
     let pid = value(&mut connection, "SELECT pg_backend_pid()");
     assert_ne!(connection.announced_pid().to_string(), pid);
     assert_eq!(connection.describe("SELECT $1::int").unwrap().parameter_types, [23]);
-    connection.set_patience(Some(Duration::from_millis(50)));
+    connection.set_timeout(Some(Duration::from_millis(50)));
     let outcome = connection.query("SELECT pg_sleep(600)", &[]);
     assert!(matches!(&outcome, Err(Error::Server(error)) if error.code == "57014"), "{outcome:?}");
-    connection.set_patience(None);
+    connection.set_timeout(None);
     assert_eq!(value(&mut connection, "SELECT count(*) FROM pg_prepared_statements"), "0");
 
     refused(&format!("{db} password=wrong"), "check the user name and the password");

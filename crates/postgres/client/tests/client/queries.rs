@@ -151,9 +151,9 @@ fn an_interrupt_is_noticed_while_rows_flow() {
 #[test]
 fn an_overdue_statement_is_cancelled() {
     let mut connection = connect();
-    connection.set_patience(Some(Duration::from_millis(50)));
+    connection.set_timeout(Some(Duration::from_millis(50)));
     assert_eq!(server_error(connection.query("SELECT pg_sleep(600)", &[])).code, "57014");
-    connection.set_patience(Some(Duration::MAX));
+    connection.set_timeout(Some(Duration::MAX));
     assert_eq!(value(&mut connection, "SELECT 7"), "7");
 }
 
