@@ -18,8 +18,6 @@ fn encodings(text: &str) -> Vec<Vec<u8>> {
         text.chars().map(|it| it as u8).collect(),
         utf16(&marked, u16::to_le_bytes),
         utf16(&marked, u16::to_be_bytes),
-        utf16(text, u16::to_le_bytes),
-        utf16(text, u16::to_be_bytes),
     ]
 }
 
@@ -69,6 +67,14 @@ fn bench_toml_reads_the_same_however_it_is_saved() {
         let ended = desk.run(&["bench", "-f", "Mesures été.TOML", "--json"]).exits(0);
         assert_eq!(ended.json()["results"][0]["variant"], "Zoë");
     }
+}
+
+#[test]
+fn utf16_without_a_byte_order_mark_is_named() {
+    let desk = Desk::with("");
+    desk.write("bench.toml", BENCH.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<u8>>());
+    let ended = desk.run(&["bench", "-f", "bench.toml"]).exits(2);
+    ended.says("UTF-16 without a byte order mark").says("save it as UTF-8");
 }
 
 #[test]

@@ -1,18 +1,24 @@
-//! Turns a file's bytes into clean text, however an editor saved it.
+//! Turns bytes into text. This is the only place that knows of encodings: `encoding_rs` decodes,
+//! and `chardetng` tells Windows-1252 from the other encodings that are not Unicode.
 
 use std::borrow::Cow;
-use std::io::{self, Read};
+use std::collections::BTreeSet;
+use std::io::{self, BufRead, BufReader, Read};
 
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
+pub use encoding_rs::Encoding;
+use encoding_rs::{ISO_8859_2, UTF_8, WINDOWS_1250, WINDOWS_1252, WINDOWS_1254};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use crate::problem::Problem;
 
-/// So many first bytes tell an encoding.
-pub const START_BYTES: usize = 256;
 /// Of a file of certificates or keys.
 pub const MAX_PEM_MEBIBYTES: u64 = 16;
-const SAVE_AS_UTF8: &str = "save it as UTF-8";
+pub const SAVE_AS_UTF8: &str = "save it as UTF-8";
+/// A longer line is checked in pieces.
+const PIECE_BYTES: usize = 64 << 10;
+/// `chardetng` is slow, so it sees only this much of the lines that are not UTF-8.
+const SAMPLE_BYTES: usize = 256 << 10;
 
 pub struct Decoded {
     pub text: String,
@@ -21,47 +27,38 @@ pub struct Decoded {
 }
 
 /// Decodes all of `file`, and stops at the limit even if the file never ends.
-pub fn read(file: io::Result<impl Read>, most_mebibytes: u64) -> Result<Decoded, Problem> {
-    decode(&read_bytes(file, most_mebibytes)?)
+pub fn read(file: io::Result<impl Read>, max_mebibytes: u64) -> Result<Decoded, Problem> {
+    decode(&read_bytes(file, max_mebibytes)?)
 }
 
-pub fn read_bytes(file: io::Result<impl Read>, most_mebibytes: u64) -> Result<Vec<u8>, Problem> {
-    let (mut bytes, most_bytes) = (Vec::new(), most_mebibytes << 20);
-    file.and_then(|file| file.take(most_bytes + 1).read_to_end(&mut bytes)).map_err(|error| {
-        Problem::new(format!("cannot read it: {error}"), "check the path and its permissions")
-    })?;
-    if bytes.len() as u64 > most_bytes {
-        let cause = format!("the file is over the limit of {most_mebibytes} MiB");
+pub fn read_bytes(file: io::Result<impl Read>, max_mebibytes: u64) -> Result<Vec<u8>, Problem> {
+    let (mut bytes, max_bytes) = (Vec::new(), max_mebibytes << 20);
+    file.and_then(|file| file.take(max_bytes + 1).read_to_end(&mut bytes)).map_err(unreadable)?;
+    if bytes.len() as u64 > max_bytes {
+        let cause = format!("the file is over the limit of {max_mebibytes} MiB");
         return Err(Problem::new(cause, "check that it is the right one, or split it"));
     }
     Ok(bytes)
 }
 
-/// Reads UTF-8, UTF-16 or Windows-1252, drops a byte order mark, and ends lines with `\n`.
+fn unreadable(error: io::Error) -> Problem {
+    Problem::new(format!("cannot read it: {error}"), "check the path and its permissions")
+}
+
+/// Decodes a file that is in memory, and ends its lines with `\n`.
 pub fn decode(bytes: &[u8]) -> Result<Decoded, Problem> {
-    require_readable(bytes)?;
-    let (encoding, mark) =
-        Encoding::for_bom(bytes).unwrap_or((unmarked_utf16(bytes).unwrap_or(UTF_8), 0));
-    let (bytes, mut lines) = (&bytes[mark..], LineDecoder::default());
-    let text = match encoding.decode_without_bom_handling_and_without_replacement(bytes) {
-        Some(text) => text,
-        None if encoding == UTF_8 => {
-            let numbered = bytes.split_inclusive(|&byte| byte == b'\n').zip(1..);
-            let decoded = numbered.map(|(line, number)| lines.decode(line, number));
-            decoded.collect::<Result<String, _>>()?.into()
-        }
-        None => {
-            let next = "look for lines that were added in another encoding, and save it as UTF-8";
-            return Err(Problem::new("the file begins as UTF-16, and is damaged", next));
-        }
-    };
-    if text.contains('\0') {
-        return Err(Problem::new("this is not a text file", SAVE_AS_UTF8));
+    refuse_archive(bytes)?;
+    let guess = detect(bytes, None).map_err(unreadable)??;
+    let (text, encoding, is_damaged) = guess.unwrap_or(UTF_8).decode(bytes);
+    if is_damaged {
+        let next = "look for lines that were added in another encoding, and save it as UTF-8";
+        let cause = format!("the file begins as {}, and is damaged", encoding.name());
+        return Err(Problem::new(cause, next));
     }
     // DOS editors end a file with Ctrl-Z.
     let text = text.trim_end_matches('\x1a').replace("\r\n", "\n");
     let text = if ends_lines_with_returns(&text) { text.replace('\r', "\n") } else { text };
-    Ok(Decoded { text, guessed_encoding: lines.has_guessed() })
+    Ok(Decoded { text, guessed_encoding: guess.is_some() })
 }
 
 /// Beside line feeds, a carriage return may be part of a string. But some tools add one last feed.
@@ -72,71 +69,103 @@ fn ends_lines_with_returns(text: &str) -> bool {
     !text.contains('\n') || !text.trim_end().contains('\n') && !is_in_strings()
 }
 
-/// For a file too large to hold, which begins with `start`. UTF-16 becomes UTF-8, and a byte order
-/// mark goes. Other bytes stay as they are.
-pub fn without_utf16<R: Read>(start: &[u8], file: R) -> impl Read + use<R> {
-    let unmarked = unmarked_utf16(start).filter(|_| Encoding::for_bom(start).is_none());
+/// Decodes a stream to UTF-8. A byte order mark outranks `encoding`, and is dropped. With neither,
+/// the bytes pass as they are.
+pub fn decoder<R: Read>(bytes: R, encoding: Option<&'static Encoding>) -> impl Read + use<R> {
     let mut builder = DecodeReaderBytesBuilder::new();
-    builder.encoding(unmarked).utf8_passthru(true).strip_bom(true).build(file)
+    builder.encoding(encoding).bom_override(true).strip_bom(true);
+    builder.utf8_passthru(encoding.is_none()).build(bytes)
+}
+
+/// For one entry of a server's log, where each database writes in its own encoding. `other` is
+/// that of the entries that are not UTF-8. The text is borrowed only from one that is.
+pub fn decode_entry<'a>(bytes: &'a [u8], other: Option<&'static Encoding>) -> Cow<'a, str> {
+    let legacy = |_| other.unwrap_or(WINDOWS_1252).decode_without_bom_handling(bytes).0;
+    str::from_utf8(bytes).map_or_else(legacy, Cow::Borrowed)
+}
+
+/// The encoding to give [`decoder`]: none for Unicode, or else Windows-1252. Text that neither
+/// would read rightly is refused. `advice` tells a user who can name an encoding how to.
+///
+/// It reads to the end, in bounded memory, since the first byte beyond ASCII may be the last.
+pub fn detect(
+    bytes: impl Read,
+    advice: Option<&str>,
+) -> io::Result<Result<Option<&'static Encoding>, Problem>> {
+    let next = advice.unwrap_or(SAVE_AS_UTF8);
+    let mut reader = BufReader::with_capacity(PIECE_BYTES, decoder(bytes, None));
+    let (mut piece, mut sample, mut line) = (Vec::new(), Vec::new(), 1_u64);
+    let (mut first_utf8, mut first_other) = (None, None);
+    loop {
+        let length = reader.by_ref().take(PIECE_BYTES as u64).read_until(b'\n', &mut piece)?;
+        if piece.is_empty() {
+            break;
+        } else if let Err(problem) = refuse_zero_bytes(&piece, next) {
+            return Ok(Err(problem.at(format_args!("line {line}"))));
+        }
+        // A character that the piece cuts in two stays for the next one.
+        let end = match str::from_utf8(&piece) {
+            Err(cut) if length == PIECE_BYTES && cut.error_len().is_none() => cut.valid_up_to(),
+            _ => piece.len(),
+        };
+        if !piece.is_ascii() {
+            // A record may also end in a carriage return, or in JSON's brace.
+            for record in piece[..end].split_inclusive(|byte| matches!(byte, b'\r' | b'}')) {
+                if str::from_utf8(record).is_err() {
+                    first_other.get_or_insert(line);
+                    sample.extend(record.iter().take(SAMPLE_BYTES - sample.len()));
+                } else if !record.is_ascii() {
+                    first_utf8.get_or_insert(line);
+                }
+            }
+        }
+        line += u64::from(piece.ends_with(b"\n"));
+        piece.drain(..end);
+    }
+    let Some(line) = first_other else { return Ok(Ok(None)) };
+    let (why, next) = match (other_encoding(&sample, advice.is_some()), first_utf8) {
+        (Some(other), _) => (format!("and looks like {}", other.name()), next),
+        (None, Some(utf8)) => (format!("though line {utf8} is"), "save the whole file as UTF-8"),
+        (None, None) => return Ok(Ok(Some(WINDOWS_1252))),
+    };
+    Ok(Err(Problem::new(format!("line {line} is not UTF-8, {why}"), next)))
+}
+
+/// What `chardetng` takes `sample` for, if that has other words than Windows-1252, as `Dvořák`
+/// for `Dvoøák`.
+fn other_encoding(sample: &[u8], can_be_named: bool) -> Option<&'static Encoding> {
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+    detector.feed(sample, false);
+    let guess = detector.guess(None, Utf8Detection::Deny);
+    // It is made for pages of prose. Alone, `£5` passes for Polish, so signs do not count.
+    let read = |encoding: &'static Encoding, byte| encoding.decode(&[byte]).0.into_owned();
+    let is_in_word = |at: usize| {
+        let is_letter =
+            |at: usize| sample.get(at).is_some_and(|it| it.is_ascii_alphabetic() || !it.is_ascii());
+        (is_letter(at.wrapping_sub(1)) && is_letter(at + 1))
+            || read(WINDOWS_1252, sample[at]).contains(char::is_alphabetic)
+    };
+    let in_words = (0..sample.len()).filter(|&at| !sample[at].is_ascii() && is_in_word(at));
+    let letters: BTreeSet<u8> = in_words.map(|at| sample[at]).collect();
+    let changed = letters.iter().filter(|&&byte| read(guess, byte) != read(WINDOWS_1252, byte));
+    // Nor does one letter, as `Tromsø` passes for Baltic. But one may be all that sets Czech or
+    // Turkish apart, so a user who has an option to answer with is asked.
+    let asks = can_be_named && [WINDOWS_1250, ISO_8859_2, WINDOWS_1254].contains(&guess);
+    (changed.count() >= if asks { 1 } else { 2 }).then_some(guess)
+}
+
+pub fn refuse_zero_bytes(bytes: &[u8], next: &str) -> Result<(), Problem> {
+    let cause = "it has zero bytes: it is UTF-16 without a byte order mark, UTF-32, or not text";
+    if bytes.contains(&0) { Err(Problem::new(cause, next)) } else { Ok(()) }
 }
 
 /// Names the kinds of file that people take for text.
-pub fn require_readable(start: &[u8]) -> Result<(), Problem> {
-    match start {
-        [0xff, 0xfe, 0, 0, ..] | [0, 0, 0xfe, 0xff, ..] => {
-            Err(Problem::new("the file is UTF-32", SAVE_AS_UTF8))
-        }
-        [b'P', b'K', 3, 4, ..] | [0xd0, 0xcf, 0x11, 0xe0, ..] => Err(Problem::new(
-            "this is a workbook, a document or a zip archive",
-            "unpack it, or save it as plain text or CSV",
-        )),
-        _ => Ok(()),
+pub fn refuse_archive(start: &[u8]) -> Result<(), Problem> {
+    if !start.starts_with(b"PK\x03\x04") && !start.starts_with(b"\xd0\xcf\x11\xe0") {
+        return Ok(());
     }
-}
-
-/// In UTF-16, each space, digit and line end has a zero byte, always on the same side.
-fn unmarked_utf16(bytes: &[u8]) -> Option<&'static Encoding> {
-    let (units, _) = bytes[..bytes.len().min(START_BYTES)].as_chunks::<2>();
-    let count = |side: usize| units.iter().filter(|it| it[side] == 0 && it[1 - side] != 0).count();
-    let (big, little) = (count(0), count(1));
-    let is_common = big.max(little) > units.len() / 8 && !units.contains(&[0, 0]);
-    is_common.then_some(if big > little { UTF_16BE } else { UTF_16LE })
-}
-
-/// Reads UTF-8 or else Windows-1252. A file with both is damaged, and neither reading is right.
-#[derive(Default)]
-pub struct LineDecoder {
-    first_utf8: Option<u64>,
-    first_other: Option<u64>,
-}
-
-impl LineDecoder {
-    pub fn decode<'a>(&mut self, bytes: &'a [u8], line: u64) -> Result<Cow<'a, str>, Problem> {
-        if bytes.contains(&0) {
-            let next = "check that it is the right file, or take its zero bytes out";
-            return Err(Problem::new(format!("line {line}: this is not text"), next));
-        }
-        let text = match str::from_utf8(bytes) {
-            Ok(text) if text.is_ascii() => return Ok(text.into()),
-            Ok(text) => {
-                self.first_utf8.get_or_insert(line);
-                text.into()
-            }
-            Err(_) => {
-                self.first_other.get_or_insert(line);
-                WINDOWS_1252.decode_without_bom_handling(bytes).0
-            }
-        };
-        let (Some(utf8), Some(other)) = (self.first_utf8, self.first_other) else {
-            return Ok(text);
-        };
-        let cause = format!("line {other} is not UTF-8, though line {utf8} is");
-        Err(Problem::new(cause, "save the whole file as UTF-8"))
-    }
-
-    pub fn has_guessed(&self) -> bool {
-        self.first_other.is_some()
-    }
+    let cause = "this is a workbook, a document or a zip archive";
+    Err(Problem::new(cause, "unpack it, or save it as plain text or CSV"))
 }
 
 #[cfg(test)]
@@ -155,19 +184,27 @@ mod tests {
     fn saved_forms_read_like_the_clean_one() {
         let clean = "€ = 'Zoë'\nFROM t\n";
         let marked = format!("\u{feff}{clean}");
-        let forms: [Vec<u8>; 9] = [
+        let forms: [Vec<u8>; 7] = [
             marked.clone().into(),
             clean.replace('\n', "\r\n").into(),
             clean.replace('\n', "\r").into(),
             clean.replacen('\n', "\r", 1).into(),
             utf16(&marked, u16::to_le_bytes),
             utf16(&marked, u16::to_be_bytes),
-            utf16(clean, u16::to_le_bytes),
-            utf16(clean, u16::to_be_bytes),
             b"\x80 = 'Zo\xeb'\nFROM t\n\x1a".to_vec(),
         ];
         for form in forms {
             assert_eq!(decode(&form).unwrap().text, clean);
+        }
+    }
+
+    #[test]
+    fn a_single_western_letter_or_sign_is_not_taken_for_another_encoding() {
+        for text in ["Liège", "fenêtre", "Tromsø", "naïve", "£5", "µg", "m³", "“a” – ‘b’"]
+        {
+            let Decoded { text: read, guessed_encoding } =
+                decode(&WINDOWS_1252.encode(text).0).expect(text);
+            assert_eq!((&*read, guessed_encoding), (text, true));
         }
     }
 
@@ -181,8 +218,32 @@ mod tests {
         assert!(refusal(b"\x1f\x8b\x08\x00\x00\x00").contains("not text"));
         assert!(refusal(b"PK\x03\x04\x14\x00").contains("workbook"));
         assert!(refusal(b"\xff\xfe\0\0S\0\0\0").contains("UTF-32"));
-        assert!(refusal(b"\xff\xfeS\0E\0L").contains("UTF-16"));
+        for order in [u16::to_le_bytes, u16::to_be_bytes] {
+            assert!(refusal(&utf16("'Zoë'", order)).contains("UTF-16 without a byte order mark"));
+        }
+        assert!(refusal(b"\xff\xfeS\0E\0L").contains("begins as UTF-16"));
+        assert!(refusal(b"\xef\xbb\xbf'Zo\xeb'").contains("begins as UTF-8"));
         assert_eq!(refusal(b"'Zo\xc3\xab'\n-- Zo\xeb\n"), "line 2 is not UTF-8, though line 1 is");
+        assert_eq!(
+            refusal(b"SELECT\n'\xcc\xee\xf1\xea\xe2\xe0'"),
+            "line 2 is not UTF-8, and looks like windows-1251"
+        );
+    }
+
+    #[test]
+    fn the_last_byte_of_a_long_file_counts() {
+        // Some of these lengths put the end of a piece inside a character.
+        for length in (PIECE_BYTES - 4..=PIECE_BYTES).chain([20 * PIECE_BYTES]) {
+            let ascii = " ".repeat(length);
+            let clean = format!("{ascii}€ caf\u{e9}");
+            for bytes in [clean.as_bytes(), &WINDOWS_1252.encode(&clean).0] {
+                assert!(decode(bytes).unwrap().text == clean, "{length}");
+            }
+            for end in ["\n", "\r", "}"] {
+                let mixed = ["Zoë".as_bytes(), end.as_bytes(), ascii.as_bytes(), b"Zo\xeb"];
+                assert!(refusal(&mixed.concat()).contains("though line 1 is"), "{length}");
+            }
+        }
     }
 
     #[test]

@@ -2,6 +2,8 @@
 //!
 //! Internal to planwright.
 
+pub mod soup;
+
 use std::io::{BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};

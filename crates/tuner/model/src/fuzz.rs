@@ -1,9 +1,7 @@
-//! Seeded fuzzing of the lexer, the splitter, the decoder and hints. `PROPTEST_CASES` runs more.
+//! Seeded fuzzing of the splitter and hints. `PROPTEST_CASES` runs more.
 
-use std::io::Read;
-
-use planwright_base::lexer::{code_tokens, tokens};
-use planwright_base::{psql, text};
+use planwright_base::lexer::code_tokens;
+use planwright_base::text;
 use planwright_plan::action::{
     CorrectionMode, JoinChoice, JoinMethod, JoinTree, PlanAction, RowCorrection,
 };
@@ -11,29 +9,18 @@ use planwright_plan::graph::JoinGraph;
 use planwright_plan::hint::{self, Dialect, with_hint};
 use planwright_plan::validate::validate;
 use planwright_testbed::seeded;
+use planwright_testbed::soup::{SQL, soup};
 use proptest::prelude::*;
-use proptest::sample::{Index, select};
+use proptest::sample::Index;
 
 use crate::statement::statement_key;
 use crate::workload::split;
-
-#[rustfmt::skip]
-const SQL: &[&str] = &[
-    "SELECT", "a", "E", "é", "1", ".", " ", " ", "\n", "\n", "\r", "\t", ";", ";", "'", "'x'", "\"", "$", "$$",
-    "$t$", "$1", "$2", "$99999999999999999999", "--", "-", "/*", "/*+", "*/", "/*+ A */", "*", "/", "+",
-    "@", "(", ":", "\\", "\\g", "\\;", " \\\\ ", "\\set a 1", "\\timing", "\u{feff}", "\u{a0}",
-    "-- name: n\n", "-- params: [1]\n", "-- params: [[", "null", "]", ",", "-- calls: 9",
-];
 
 #[rustfmt::skip]
 const HINT: &[&str] = &[
     "Leading", "HashJoin", "NoNestLoop", "Rows", "Set", "SeqScan", "Leading((a b))", "Rows(a ", "Set(a ",
     "HashJoin(", "(", "(", ")", ")", " ", " ", "a", "b", "é", "\"", "\"\"", "#", "*", "-", "1", "1e9", "off",
 ];
-
-fn soup(words: &'static [&str], most: usize) -> impl Strategy<Value = String> {
-    prop::collection::vec(select(words), 0..most).prop_map(|words| words.concat())
-}
 
 fn keys(text: &str) -> Vec<(String, String, bool)> {
     let statements = split("q.sql", "q", text).into_iter();
@@ -73,18 +60,6 @@ proptest! {
     #![proptest_config(seeded(2000))]
 
     #[test]
-    fn tokens_are_in_order_and_only_white_space_is_between(sql in soup(SQL, 30)) {
-        let mut end = 0;
-        for token in tokens(&sql) {
-            prop_assert!(!token.text.is_empty() && sql[end..token.start].trim().is_empty());
-            prop_assert_eq!(&sql[token.start..token.end()], token.text);
-            token.name();
-            end = token.end();
-        }
-        prop_assert!(sql[end..].trim().is_empty());
-    }
-
-    #[test]
     fn a_statement_is_one_and_keeps_its_key_under_a_hint(text in soup(SQL, 30)) {
         let statements = split("q.sql", "q", &text);
         prop_assert!(statements.iter().map(|it| it.sql.len()).sum::<usize>() <= 2 * text.len());
@@ -102,35 +77,16 @@ proptest! {
     }
 
     #[test]
-    fn psql_s_commands_leave_the_lines_as_they_were(text in soup(SQL, 30)) {
-        let sql = psql::read(&text).sql;
-        prop_assert!(sql.len() <= text.len());
-        prop_assert_eq!(sql.matches('\n').count(), text.matches('\n').count());
-    }
-
-    #[test]
     fn a_saved_script_has_the_clean_one_s_statements(text in soup(SQL, 30), form in 0..5) {
         let clean = format!("-- about\n{}", text.replace('\r', ""));
         let saved: Vec<u8> = match form {
             0 => format!("\u{feff}{}", clean.replace('\n', "\r\n")).into(),
             1 => clean.replace('\n', "\r").into(),
-            2 => clean.encode_utf16().flat_map(u16::to_le_bytes).collect(),
-            3 => clean.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+            2 => format!("\u{feff}{clean}").encode_utf16().flat_map(u16::to_le_bytes).collect(),
+            3 => format!("\u{feff}{clean}").encode_utf16().flat_map(u16::to_be_bytes).collect(),
             _ => format!("\\timing on\n;;\n{clean}").into(),
         };
         prop_assert_eq!(keys(&text::decode(&saved).unwrap().text), keys(&clean));
-    }
-
-    #[test]
-    fn both_decoders_agree_on_any_bytes(
-        bytes in prop::collection::vec(select(&b"\0\0aa\n\xff\xfe\xef\xbb\xbf\xc3\xab\xd8\xdc"[..]), 0..12),
-    ) {
-        let mut streamed = Vec::new();
-        text::without_utf16(&bytes, &bytes[..]).read_to_end(&mut streamed).unwrap();
-        if let Ok(whole) = text::decode(&bytes) && !whole.guessed_encoding {
-            let unmarked = |text: &str| text.trim_start_matches('\u{feff}').to_owned();
-            prop_assert_eq!(unmarked(&String::from_utf8_lossy(&streamed)), unmarked(&whole.text));
-        }
     }
 
     #[test]
@@ -165,5 +121,4 @@ fn what_longer_runs_found_stays_mended() {
     assert!(hint::parse("Leading(\")").is_err());
     assert_eq!(split("", "", "/**/\\g \\\\ 'x'")[0].sql, "'x'");
     assert!(split("", "", "'x'\\SELECT")[0].defect.is_some());
-    assert_eq!(psql::read("\u{a0}$$ \u{a0}$1").sql, "\u{a0}$$  $1");
 }

@@ -28,11 +28,13 @@ fn a_lock_reads_the_same_however_it_is_saved() {
         clean.replace('\n', "\r").into(),
         clean.chars().map(|it| it as u8).collect(),
         marked.encode_utf16().flat_map(u16::to_le_bytes).collect(),
-        clean.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+        marked.encode_utf16().flat_map(u16::to_be_bytes).collect(),
     ];
     for form in forms {
         assert_eq!(read_lock(form).unwrap(), read_lock(&clean).unwrap());
     }
+    let unmarked: Vec<u8> = clean.encode_utf16().flat_map(u16::to_be_bytes).collect();
+    assert!(read_lock(unmarked).unwrap_err().to_string().contains("without a byte order mark"));
 }
 
 #[test]

@@ -5,17 +5,19 @@ use std::io::{self, Read};
 use std::os::unix::fs::{FileExt, FileTypeExt};
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use flate2::read::MultiGzDecoder;
 use parquet::file::FOOTER_SIZE;
 use parquet::file::metadata::FooterTail;
+use planwright_base::text::{self, Encoding};
 use planwright_base::typos;
 use planwright_types::cast::cast;
 use planwright_types::{Error, ErrorKind, Result, Type, Value};
 
 use super::budget::Budget;
 use super::chunk::{Chunk, Chunks, Finished};
-use super::source::{self, Source};
+use super::source::{NAME_THE_ENCODING, Source};
 use super::stage::Stage;
 use super::{Job, csv, json};
 use crate::file::{Listed, unreadable};
@@ -30,6 +32,8 @@ pub struct Input {
     pub is_parquet: bool,
     /// From the folders named `key=value` on its path. Its rows do not hold these themselves.
     pub partitions: Vec<(String, Option<String>)>,
+    /// Of a text that is not Unicode.
+    encoding: Option<&'static Encoding>,
     /// Of a text's rows, so many are data.
     rows_wanted: u64,
 }
@@ -52,13 +56,19 @@ impl Input {
         let (head, bytes) = peek(bytes).map_err(failed)?;
         let has_magic = head.starts_with(b"PAR1") && head.contains(&0);
         let is_parquet = has_magic || name.to_ascii_lowercase().ends_with(".parquet");
-        if is_parquet && is_gzip {
+        let mut text = None;
+        if !is_parquet {
+            text = Some(bytes);
+        } else if is_gzip {
             path = stage.copy(bytes).map_err(failed)?;
         }
         let stamp = (&fs::metadata(&path).map_err(failed)?).into();
+        let encoding = text.map_or(Ok(None), |bytes| encoding(&head, bytes, job));
+        super::check(job.cancel)?;
+        let encoding = encoding.map_err(|error| error.at(&name))?;
         let file = Listed { path, name, stamp, object: None };
         let partitions = partitions(&file)?;
-        let mut input = Input { file, is_parquet, partitions, rows_wanted: u64::MAX };
+        let mut input = Input { file, is_parquet, partitions, encoding, rows_wanted: u64::MAX };
         if !is_parquet && job.options.skip_last > 0 {
             input.rows_wanted = 0;
             let rows = input.read(job, &mut |_| Ok(()))?.rows_seen;
@@ -90,12 +100,10 @@ impl Input {
         let name = self.name().to_ascii_lowercase();
         let extension = name.trim_end_matches(".gz").rsplit_once('.').map_or("", |it| it.1);
         let read = || {
-            let (start, bytes) =
-                gunzip(&self.file.path).and_then(|it| peek(it.1)).map_err(cannot_read)?;
-            let encoding = job.options.encoding.as_deref();
-            let (head, bytes) =
-                peek(source::decoded(&start, bytes, encoding)?).map_err(cannot_read)?;
-            let source = Source::new(bytes, job.budget, encoding.is_some());
+            let (head, bytes) = gunzip(&self.file.path)
+                .and_then(|(_, bytes)| peek(Box::new(text::decoder(bytes, self.encoding))))
+                .map_err(cannot_read)?;
+            let source = Source::new(bytes, job.budget, self.encoding.is_some());
             let mut marks = head.iter().filter(|byte| !byte.is_ascii_whitespace());
             match (extension, marks.next(), marks.next()) {
                 (_, None, _) if head.len() < HEAD_BYTES as usize => {
@@ -109,6 +117,11 @@ impl Input {
                 _ => csv::read(source, &head, extension == "tsv", &mut chunks)?,
             }
             self.require_unchanged()?;
+            if self.encoding.is_some() && job.options.encoding.is_none() {
+                let note =
+                    "it is not UTF-8, and was read as Windows-1252; --encoding names another";
+                chunks.read.notes.push(note.into());
+            }
             chunks.finish()
         };
         read().map_err(|error: Error| error.at(self.name()))
@@ -118,6 +131,28 @@ impl Input {
     fn require_unchanged(&self) -> Result<()> {
         let now = fs::metadata(&self.file.path).map_err(cannot_read)?;
         if self.file.stamp == (&now).into() { Ok(()) } else { Err(changed()) }
+    }
+}
+
+/// The one that `--encoding` names, or else the one that all of `bytes` show.
+fn encoding(head: &[u8], bytes: impl Read, job: &Job) -> Result<Option<&'static Encoding>> {
+    text::refuse_archive(head).map_err(invalid)?;
+    let Some(label) = &job.options.encoding else {
+        let bytes = UntilCancelled { bytes, cancel: job.cancel };
+        return text::detect(bytes, Some(NAME_THE_ENCODING)).map_err(cannot_read)?.map_err(invalid);
+    };
+    let unknown = || Error::invalid(format!("there is no encoding {label}"), NAME_THE_ENCODING);
+    Encoding::for_label_no_replacement(label.as_bytes()).map(Some).ok_or_else(unknown)
+}
+
+struct UntilCancelled<'a, R> {
+    bytes: R,
+    cancel: &'a AtomicBool,
+}
+
+impl<R: Read> Read for UntilCancelled<'_, R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.cancel.load(Ordering::Relaxed) { Ok(0) } else { self.bytes.read(buffer) }
     }
 }
 

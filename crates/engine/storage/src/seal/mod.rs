@@ -1,6 +1,7 @@
 //! Turns CSV, JSON and Parquet files into new segments of a table.
 //!
-//! Text is read twice, first for its types and then for its rows, so memory stays bounded.
+//! Once its encoding is known, text is read twice: first for its types and then for its rows. So
+//! memory stays bounded.
 
 mod batches;
 mod budget;

@@ -26,8 +26,6 @@ fn encodings(text: &str) -> Vec<Vec<u8>> {
         text.chars().map(|it| it as u8).collect(),
         utf16(&marked, u16::to_le_bytes),
         utf16(&marked, u16::to_be_bytes),
-        utf16(text, u16::to_le_bytes),
-        utf16(text, u16::to_be_bytes),
     ]
 }
 
@@ -255,6 +253,30 @@ fn what_was_left_out_or_assumed_is_told() {
 fn a_file_that_is_no_csv_is_named() {
     assert_mentions(Db::new().seal(b"PK\x03\x04\x14\0").unwrap_err(), &["workbook"]);
     assert_mentions(Db::new().seal("```csv\na\n1\n```\n").unwrap_err(), &["Markdown"]);
+}
+
+#[test]
+fn utf16_without_a_byte_order_mark_needs_its_encoding() {
+    let orders = [u16::to_le_bytes, u16::to_be_bytes];
+    for (order, encoding) in orders.into_iter().zip(["utf-16le", "utf-16be"]) {
+        let (db, bytes) = (Db::new(), Vec::from_iter(CLEAN.encode_utf16().flat_map(order)));
+        let refusal = db.seal(&bytes).unwrap_err();
+        assert_mentions(refusal, &["line 1", "UTF-16 without a byte order mark", "--encoding"]);
+        db.seal_with(&bytes, |it| it.encoding = Some(encoding.into())).unwrap();
+        assert_eq!(db.rows(), ROWS);
+    }
+}
+
+#[test]
+fn the_last_row_of_a_long_file_tells_its_encoding() {
+    let ascii = format!("a\n{}", "plain words\n".repeat(30_000));
+    for last in ["Zoë".as_bytes(), b"Zo\xeb"] {
+        let db = Db::new();
+        db.seal([ascii.as_bytes(), last].concat()).unwrap();
+        assert_eq!(db.rows().last().unwrap(), "Zoë");
+    }
+    let cyrillic = Db::new().seal([ascii.as_bytes(), b"\xcc\xee\xf1\xea\xe2\xe0"].concat());
+    assert_mentions(cyrillic.unwrap_err(), &["line 30002", "windows-1251"]);
 }
 
 #[test]

@@ -16,9 +16,9 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::Read;
 
-use encoding_rs::{Encoding, WINDOWS_1252};
 use frames::{Format, Frame, Frames};
 use planwright_base::problem::{Problem, Warning, WarningCode};
+use planwright_base::text::{self, Encoding, SAVE_AS_UTF8};
 use prefix::Prefix;
 use sessions::Sessions;
 use structured::CsvParser;
@@ -125,8 +125,10 @@ impl LogReader {
         let mut frames = Frames::new(input::unpack(file).map_err(|problem| problem.at(name))?);
         self.take_held_back(frames.is_mid_entry().then_some(Skipped::CutOff));
         let entries_before = self.entries;
+        let mut first_line = None;
         while let Some(frame) = frames.next() {
             let Frame { format, bytes, flaw, is_last, .. } = frame;
+            first_line.get_or_insert_with(|| text::refuse_zero_bytes(bytes, SAVE_AS_UTF8));
             let is_entry = || self.prefix.split(&String::from_utf8_lossy(bytes)).is_some();
             if is_last && format == Format::Stderr && flaw.is_none() && is_entry() {
                 self.held_back = Some(bytes.to_owned());
@@ -139,7 +141,9 @@ impl LogReader {
             let message = format!("{name} breaks off ({error}); what came before was read");
             self.warnings.push(Warning::new(WarningCode::DamagedFile, message));
         } else if self.entries == entries_before && self.held_back.is_none() {
-            let message = format!("{name} has no entry of a PostgreSQL log");
+            let why = first_line.and_then(Result::err).map(|it| format!(" ({it})"));
+            let message =
+                format!("{name} has no entry of a PostgreSQL log{}", why.unwrap_or_default());
             self.warnings.push(Warning::new(WarningCode::NoEntries, message));
         }
         Ok(())
@@ -159,7 +163,8 @@ impl LogReader {
     }
 
     fn parse(&mut self, frame: &Frame) -> Result<(), Skipped> {
-        let text = self.decode(frame.bytes);
+        let text = text::decode_entry(frame.bytes, self.encoding);
+        self.guessed += u64::from(self.encoding.is_none() && matches!(text, Cow::Owned(_)));
         let calls_before = self.sessions.calls;
         let taken = match frame.format {
             Format::Stderr => self.take_stderr(&text, frame.flaw),
@@ -191,17 +196,6 @@ impl LogReader {
         let text =
             if body.contains('\n') { Cow::from(body.replace("\n\t", "\n")) } else { body.into() };
         self.sessions.take(&Entry { part, text: &text, origin: &origin })
-    }
-
-    /// Each database logs in its own encoding, so one file can hold several.
-    fn decode<'a>(&mut self, bytes: &'a [u8]) -> Cow<'a, str> {
-        match str::from_utf8(bytes) {
-            Ok(text) => text.into(),
-            Err(_) => {
-                self.guessed += u64::from(self.encoding.is_none());
-                self.encoding.unwrap_or(WINDOWS_1252).decode_without_bom_handling(bytes).0
-            }
-        }
     }
 
     pub fn finish(mut self, top: usize) -> Result<Capture, Problem> {

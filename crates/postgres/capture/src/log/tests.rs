@@ -1,5 +1,6 @@
 use std::io::{self, Read, Write};
 
+use encoding_rs::WINDOWS_1252;
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use planwright_base::problem::WarningCode;
@@ -93,6 +94,23 @@ fn another_encoding_is_guessed_aloud_or_given() {
     assert_eq!(read(log).warnings[0].code, WarningCode::GuessedEncoding);
     let options = LogOptions { encoding: Some("LATIN2".into()), prefix: None };
     assert_eq!(read_with(options, &[log]).unwrap().queries[0].sql, "SELECT 'ł'");
+}
+
+#[test]
+fn each_database_may_log_in_its_own_encoding() {
+    let log = b"LOG:  statement: TABLE zo\xc3\xab\nLOG:  statement: TABLE caf\xe9\n";
+    let mut texts: Vec<_> = read(log).queries.into_iter().map(|it| it.sql).collect();
+    texts.sort();
+    assert_eq!(texts, ["TABLE café", "TABLE zoë"]);
+}
+
+#[test]
+fn utf16_without_a_byte_order_mark_is_named() {
+    for order in [u16::to_le_bytes, u16::to_be_bytes] {
+        let log: Vec<u8> = STDERR.encode_utf16().flat_map(order).collect();
+        let cause = read_with(LogOptions::default(), &[&log]).unwrap_err().cause;
+        assert!(cause.contains("UTF-16 without a byte order mark"), "{cause}");
+    }
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! Finds a password in a file of `host:port:database:user:password` lines.
 
+use std::fs::File;
 use std::io::{self, ErrorKind, Read};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
@@ -32,13 +33,19 @@ pub fn find(file: &Path, wanted: [&str; 4]) -> Result<Option<Vec<u8>>, Problem> 
     if metadata.len() > MAX_BYTES {
         return Err(unusable("is over the limit of 16 MiB", "point PGPASSFILE at another".into()));
     }
-    Ok(search(&std::fs::read(file).map_err(unreadable)?, wanted))
+    // A password is bytes, so those that are not UTF-16 are sent as they are.
+    let mut bytes = Vec::new();
+    let read = File::open(file).and_then(|it| text::decoder(it, None).read_to_end(&mut bytes));
+    read.map_err(unreadable)?;
+    let password = search(&bytes, wanted);
+    if password.is_none() {
+        text::refuse_zero_bytes(&bytes, text::SAVE_AS_UTF8)
+            .map_err(|it| unusable(&format!("cannot be read: {}", it.cause), it.next))?;
+    }
+    Ok(password)
 }
 
-/// A password is bytes, so those that are not UTF-16 are sent as they are.
-fn search(bytes: &[u8], wanted: [&str; 4]) -> Option<Vec<u8>> {
-    let mut text = Vec::new();
-    text::without_utf16(bytes, bytes).read_to_end(&mut text).ok()?;
+fn search(text: &[u8], wanted: [&str; 4]) -> Option<Vec<u8>> {
     text.split(|byte| b"\r\n".contains(byte)).filter(|line| !line.starts_with(b"#")).find_map(
         |mut rest| {
             for value in wanted {
@@ -69,6 +76,12 @@ fn field(line: &[u8]) -> (Vec<u8>, Option<&[u8]>) {
 mod tests {
     use super::*;
 
+    fn find_in(bytes: Vec<u8>) -> Result<Option<Vec<u8>>, Problem> {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, bytes).unwrap();
+        find(file.path(), ["::1", "5432", "app", "me"])
+    }
+
     #[test]
     fn the_first_matching_line_gives_the_password() {
         for (text, password) in [
@@ -78,11 +91,21 @@ mod tests {
             (r"*:*:\*:*:one", None),
             ("*:*:ap:me:one\n*:*:app:me", None),
         ] {
-            let found = search(text.as_bytes(), ["::1", "5432", "app", "me"]);
-            assert_eq!(found.as_deref(), password.map(str::as_bytes), "{text}");
-            let utf16: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
-            assert_eq!(search(&utf16, ["::1", "5432", "app", "me"]), found, "{text}");
+            let utf16 = format!("\u{feff}{}", text.trim_start_matches('\u{feff}'));
+            for form in [text.into(), utf16.encode_utf16().flat_map(u16::to_le_bytes).collect()] {
+                assert_eq!(
+                    find_in(form).unwrap().as_deref(),
+                    password.map(str::as_bytes),
+                    "{text}"
+                );
+            }
         }
+    }
+
+    #[test]
+    fn utf16_without_a_byte_order_mark_is_named() {
+        let unmarked = "*:*:*:*:one".encode_utf16().flat_map(u16::to_le_bytes).collect();
+        assert!(find_in(unmarked).unwrap_err().cause.contains("UTF-16 without a byte order mark"));
     }
 
     #[test]

@@ -143,14 +143,17 @@ fn a_service_file_is_read_however_it_is_saved_and_up_to_a_limit() {
     let file = tempfile::NamedTempFile::new().unwrap();
     let with = |path: &str| parse_with("service=prod", &[("PGSERVICEFILE", path)]);
     let clean = "[prod]\nhost=db\nuser=zoë\n";
+    let utf16 = |text: &str| text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<u8>>();
     for form in [
         clean.replace('\n', "\r").into_bytes(),
         clean.chars().map(|it| it as u8).collect(),
-        clean.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        utf16(&format!("\u{feff}{clean}")),
     ] {
         std::fs::write(&file, form).unwrap();
         assert_eq!(summary(with(file.path().to_str().unwrap())), "db:5432|zoë||zoë");
     }
+    std::fs::write(&file, utf16(clean)).unwrap();
+    assert!(with(file.path().to_str().unwrap()).unwrap_err().cause.contains("byte order mark"));
     assert!(with("/dev/zero").unwrap_err().cause.contains("limit of 16 MiB"));
 }
 

@@ -80,7 +80,6 @@ pub fn read(source: Source, head: &[u8], prefers_tabs: bool, chunks: &mut Chunks
             "rows of delimiters alone were left out: {empty_rows}; --keep-empty-rows makes them NULLs"
         ));
     }
-    chunks.read.notes.extend(reader.source.note()?);
     Ok(())
 }
 

@@ -29,7 +29,7 @@ impl Record {
 }
 
 pub struct Reader {
-    pub source: Source,
+    source: Source,
     /// Beside a line feed, which always ends a line.
     ending: u8,
     delimiter: char,
@@ -97,7 +97,7 @@ impl Reader {
                 record.text.extend(in_quotes.then_some('\n'));
                 continue;
             }
-            let line = source.decode(bytes, self.line)?;
+            let line = source.as_text(bytes, self.line)?;
             let mut rest = line.trim_end_matches(['\r', '\n']);
             let ending = &line[rest.len()..];
             record.is_blank = !in_quotes && rest.bytes().all(|byte| byte == b' ');

@@ -24,7 +24,6 @@ pub fn read(mut source: Source, is_named_lines: bool, chunks: &mut Chunks) -> Re
         line += count(&bytes, b'\n');
         open_arrays += count(&bytes, b'[') as i64 - count(&bytes, b']') as i64;
         if !more && open_arrays == 0 {
-            rows.chunks.read.notes.extend(source.note()?);
             return whole_table.filter(|_| objects == 1).map_or(Ok(()), Err);
         } else if !more {
             let cause = format!("line {line}: the array is not closed");
@@ -35,17 +34,17 @@ pub fn read(mut source: Source, is_named_lines: bool, chunks: &mut Chunks) -> Re
         source.read_record(&mut bytes, line, |block| {
             block.iter().position(|&it| object.ends_at(it)).map(|at| at + 1)
         })?;
-        let text = source.decode(&bytes, line)?;
+        let text = source.as_text(&bytes, line)?;
         objects += 1;
         if objects == 1 {
             rows.chunks.read.first_line = line;
             if open_arrays == 0 && options.json_layout.is_none() {
-                whole_table = layouts::whole_table(&text, line, is_named_lines);
+                whole_table = layouts::whole_table(text, line, is_named_lines);
             }
         }
         let read = match &options.json_layout {
-            None | Some(JsonLayout::Records) => rows.object(&text, line, None),
-            Some(layout) => layouts::read(&text, line, layout, &mut rows),
+            None | Some(JsonLayout::Records) => rows.object(text, line, None),
+            Some(layout) => layouts::read(text, line, layout, &mut rows),
         };
         // A table that is read as one row may have too many columns.
         read.map_err(|error| whole_table.take().filter(|_| objects == 1).unwrap_or(error))?;
