@@ -137,9 +137,9 @@ fn quoted(bytes: &[u8], opening: usize, backslash_escapes: bool) -> Option<usize
 }
 
 fn operator(bytes: &[u8]) -> usize {
-    const LONGEST_NAME: usize = 63;
+    const MAX_NAME_BYTES: usize = 63;
     let opens_comment = |at: usize| matches!(&bytes[at..], [b'-', b'-', ..] | [b'/', b'*', ..]);
-    let mut length = (0..bytes.len().min(LONGEST_NAME))
+    let mut length = (0..bytes.len().min(MAX_NAME_BYTES))
         .take_while(|&at| b"+-*/<>=~!@#%^&|`?".contains(&bytes[at]) && !opens_comment(at))
         .count();
     // `a=-1` is `a = -1`, but `a@-1` has the operator `@-`.

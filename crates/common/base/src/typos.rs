@@ -1,4 +1,4 @@
-//! Names the slips of typing and pasting that a parser reports only as bad syntax.
+//! Names the typos and pasted characters that a parser reports only as bad syntax.
 
 use crate::problem::Problem;
 
@@ -72,8 +72,8 @@ pub fn unknown<'a>(kind: &str, name: &str, known: impl IntoIterator<Item = &'a s
     Problem::new(format!("there is no {kind} `{name}`"), next)
 }
 
-/// Whether `typed` is `meant` but for letter case and one slip of a finger.
-pub fn is_slip(typed: &str, meant: &str) -> bool {
+/// Whether `typed` is `meant` but for case and one added, dropped, changed or swapped letter.
+pub fn is_typo(typed: &str, meant: &str) -> bool {
     typed != meant
         && typed.len() <= meant.len() + 1
         && strsim::osa_distance(&typed.to_lowercase(), meant) <= 1

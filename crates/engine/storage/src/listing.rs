@@ -14,7 +14,7 @@ pub const VIEWS: &str = "views";
 pub const PARQUET: &str = ".parquet";
 /// Room for the longest view in UTF-16.
 const MAX_TEXT_MEBIBYTES: u64 = 4;
-const DEEPEST: usize = 64;
+const MAX_DEPTH: usize = 64;
 
 /// The folder's canonical path.
 pub struct Root(pub PathBuf);
@@ -79,8 +79,8 @@ impl Root {
             } else if !metadata.is_dir() {
                 return Err(unreadable(name, "it is not a regular file"));
             }
-            if name.matches('/').count() > DEEPEST {
-                let cause = format!("{name} is over the limit of {DEEPEST} folders deep");
+            if name.matches('/').count() > MAX_DEPTH {
+                let cause = format!("{name} is over the limit of {MAX_DEPTH} folders deep");
                 return Err(Error::invalid(cause, "move its files up"));
             }
             // A link into the table, or to a folder above it, would give the same rows again.

@@ -6,7 +6,7 @@ use planwright_model::traffic::CAPTURED;
 
 use super::Query;
 
-const SEAL: &str = ", checksum ";
+const CHECKSUM_LABEL: &str = ", checksum ";
 
 pub fn render(query: &Query) -> String {
     let mut comments = vec![format!("name: {}", query.name), format!("calls: {}", query.calls)];
@@ -29,11 +29,12 @@ pub fn render(query: &Query) -> String {
     let inert = comments.iter().map(|comment| comment.replace(char::is_control, " "));
     let samples = query.samples.iter().map(|sample| format!("params: {sample}"));
     let body = format!("-- {}\n{};\n", inert.chain(samples).join("\n-- "), query.sql);
-    format!("{CAPTURED}{SEAL}{}\n{body}", short_hash([&body]))
+    format!("{CAPTURED}{CHECKSUM_LABEL}{}\n{body}", short_hash([&body]))
 }
 
 pub fn is_as_captured(text: &str) -> bool {
-    let sealed =
-        text.strip_prefix(CAPTURED).and_then(|rest| rest.strip_prefix(SEAL)?.split_once('\n'));
-    sealed.is_some_and(|(checksum, body)| checksum == short_hash([body]))
+    let checksummed = text
+        .strip_prefix(CAPTURED)
+        .and_then(|rest| rest.strip_prefix(CHECKSUM_LABEL)?.split_once('\n'));
+    checksummed.is_some_and(|(checksum, body)| checksum == short_hash([body]))
 }

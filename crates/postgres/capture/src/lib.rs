@@ -5,8 +5,8 @@
 
 mod file_text;
 mod folder;
+mod id_collisions;
 mod log;
-mod lookalikes;
 mod omissions;
 mod ranking;
 mod statement;

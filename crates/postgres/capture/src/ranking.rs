@@ -10,7 +10,7 @@ use planwright_base::problem::{Warning, WarningCode};
 use planwright_base::short_hash;
 use planwright_model::pattern::Pattern;
 
-use super::statement::{Group, main_table, triage};
+use super::statement::{Group, classify, main_table};
 use super::{Call, Capture, Filter, LeftOut, Query};
 
 const MAX_GROUPS: usize = 10_000;
@@ -52,7 +52,7 @@ impl Ranking {
             return self.leave_out(&call, reason);
         }
         let text = std::mem::take(&mut call.sql);
-        let pieces = triage::statements(&text);
+        let pieces = classify::statements(&text);
         self.capture.total_ms += call.ms.unwrap_or(0.0);
         if pieces.len() > 1 {
             // The log has one time for them all, and the id of only the last.
@@ -89,7 +89,7 @@ impl Ranking {
             group.add(sql, &pattern, call);
             self.bytes += group.bytes();
         } else {
-            triage::check_query(&pattern)?;
+            classify::check_query(&pattern)?;
             let mut group = Group::new(main_table(pattern.code()));
             group.add(sql, &pattern, call);
             self.bytes += outline.len() + group.bytes();

@@ -9,8 +9,8 @@ use planwright_postgres_client::{Column, Connection, Error, Rows};
 use serde::Deserialize;
 
 use super::ranking::Ranking;
-use super::statement::{prepared, squashed};
-use super::{Call, Capture, Filter, LeftOut, Sender, lookalikes};
+use super::statement::{prepared, squashed_lists};
+use super::{Call, Capture, Filter, LeftOut, Sender, id_collisions};
 
 /// The setting is local to the transaction, so a pooled connection is handed back as it came.
 const BEGIN: &str = "BEGIN READ ONLY; SET LOCAL statement_timeout = '30s'";
@@ -48,12 +48,12 @@ pub fn read_statistics(
     connection.set_timeout(Some(CLIENT_TIMEOUT));
     connection.batch(BEGIN).map_err(failed)?;
     let found = read(&mut connection, filter)
-        .and_then(|read| Ok((read, lookalikes::relations(&mut connection).map_err(failed)?)));
+        .and_then(|read| Ok((read, id_collisions::relations(&mut connection).map_err(failed)?)));
     // If this fails, closing the connection rolls back.
     let _ = connection.batch("ROLLBACK");
     let ((ranking, role), relations) = found?;
     let mut capture = ranking.finish(top);
-    lookalikes::mark(&mut capture, &relations);
+    id_collisions::mark(&mut capture, &relations);
     if let Some(calls) = capture.left_out.get(&LeftOut::Hidden) {
         let problem = Problem::new(
             format!(
@@ -151,7 +151,7 @@ impl Reader {
         let text = row.query.as_deref().unwrap_or_default();
         // The calls of a PREPARE are those of its EXECUTE.
         let sql = prepared::declared(text).map_or(text, |it| it.1);
-        let expanded = squashed::expanded(sql);
+        let expanded = squashed_lists::expanded(sql);
         let call = Call {
             has_squashed_list: expanded.is_some(),
             sql: expanded.unwrap_or_else(|| sql.to_owned()),

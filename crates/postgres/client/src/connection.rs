@@ -10,7 +10,7 @@ use postgres_protocol::message::frontend;
 
 use super::reply::{Column, Description, Error, malformed, tag};
 use super::request;
-use super::watch::{CLEAN_UP_TIME, Canceller, Watch};
+use super::watchdog::{CLEAN_UP_TIME, Canceller, Watchdog};
 use super::wire::Wire;
 
 /// Receives a result. Each row has as many values as there are columns.
@@ -24,7 +24,7 @@ pub struct Connection {
     address: String,
     canceller: Canceller,
     interrupt: Arc<AtomicBool>,
-    patience: Option<Duration>,
+    timeout: Option<Duration>,
     in_transaction: bool,
     /// Why the connection can no longer be used.
     lost: Option<String>,
@@ -44,8 +44,8 @@ impl Connection {
         canceller: Canceller,
         interrupt: Arc<AtomicBool>,
     ) -> Connection {
-        let (patience, in_transaction, lost) = (None, false, None);
-        Connection { wire, address, canceller, interrupt, patience, in_transaction, lost }
+        let (timeout, in_transaction, lost) = (None, false, None);
+        Connection { wire, address, canceller, interrupt, timeout, in_transaction, lost }
     }
 
     /// The `host:port/dbname` that was reached.
@@ -65,8 +65,8 @@ impl Connection {
 
     /// A later call that takes this long is cancelled, which the server reports as error 57014.
     /// If it does not within a few seconds, the connection is lost.
-    pub fn set_timeout(&mut self, patience: Option<Duration>) {
-        self.patience = patience;
+    pub fn set_timeout(&mut self, timeout: Option<Duration>) {
+        self.timeout = timeout;
     }
 
     /// For our own SQL only, as it may hold several statements. Rows are dropped. It runs even
@@ -113,20 +113,20 @@ impl Connection {
         self.call(request, wanted, Duration::ZERO)
     }
 
-    fn call(&mut self, request: BytesMut, wanted: Wanted, leeway: Duration) -> Result<(), Error> {
+    fn call(&mut self, request: BytesMut, wanted: Wanted, grace: Duration) -> Result<(), Error> {
         if let Some(reason) = &self.lost {
             return Err(Error::Lost(reason.clone()));
         }
         // If the sink panics, the rest of this reply must not pass for the next one.
         self.lost = Some("an earlier reply was left unread".into());
         self.wire.output = request;
-        let mut watch = Watch::start(&self.canceller, &self.interrupt, leeway, self.patience);
+        let mut watchdog = Watchdog::start(&self.canceller, &self.interrupt, grace, self.timeout);
         let mut error = None;
-        match read_reply(&mut self.wire, &mut watch, wanted, &mut error) {
+        match read_reply(&mut self.wire, &mut watchdog, wanted, &mut error) {
             Ok(in_transaction) => (self.in_transaction, self.lost) = (in_transaction, None),
             Err(failure) => {
                 let reason = match error {
-                    Some(Error::Server(last_words)) => last_words.message,
+                    Some(Error::Server(fatal)) => fatal.message,
                     _ => failure.to_string(),
                 };
                 self.wire.output.clear();
@@ -135,14 +135,14 @@ impl Connection {
                 error = Some(Error::Lost(reason));
             }
         }
-        if watch.interrupted() { Err(Error::Interrupted) } else { error.map_or(Ok(()), Err) }
+        if watchdog.interrupted() { Err(Error::Interrupted) } else { error.map_or(Ok(()), Err) }
     }
 }
 
 /// Reads up to ReadyForQuery, and tells whether a transaction is open.
 fn read_reply(
     wire: &mut Wire,
-    watch: &mut Watch,
+    watchdog: &mut Watchdog,
     mut wanted: Wanted,
     error: &mut Option<Error>,
 ) -> io::Result<bool> {
@@ -198,8 +198,8 @@ fn read_reply(
         if copy_began {
             wire.output.extend_from_slice(&request::abandon_copy()?);
         }
-        watch.check()?;
-        if watch.interrupted() {
+        watchdog.check()?;
+        if watchdog.interrupted() {
             wanted = Wanted::Nothing;
         }
         wire.pump()?;

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use socket2::{Socket, TcpKeepalive};
 
-use super::target::{Host, Place};
+use super::target::{Endpoint, Host};
 use super::wire::{POLL, Wire};
 
 #[derive(Debug, Clone)]
@@ -68,10 +68,10 @@ impl<'a> Deadline<'a> {
 }
 
 pub fn resolve(host: &Host, deadline: &Deadline) -> io::Result<Vec<Address>> {
-    match &host.place {
-        Place::Folder(folder) => Ok(vec![Address::Unix(Host::socket_in(folder, host.port))]),
-        Place::Ip(ip) => Ok(vec![Address::Tcp(SocketAddr::new(*ip, host.port))]),
-        Place::Name(name) => {
+    match &host.endpoint {
+        Endpoint::Folder(folder) => Ok(vec![Address::Unix(Host::socket_in(folder, host.port))]),
+        Endpoint::Ip(ip) => Ok(vec![Address::Tcp(SocketAddr::new(*ip, host.port))]),
+        Endpoint::Name(name) => {
             let name_and_port = (name.clone(), host.port);
             deadline
                 .wait_for(move || Ok(name_and_port.to_socket_addrs()?.map(Address::Tcp).collect()))

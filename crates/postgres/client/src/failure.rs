@@ -5,7 +5,7 @@ use std::io::{self, ErrorKind};
 use planwright_base::problem::Problem;
 
 use super::reply::ServerMessage;
-use super::target::{Host, Place};
+use super::target::{Endpoint, Host};
 use super::tls;
 
 #[derive(Debug, Clone)]
@@ -48,7 +48,7 @@ impl Failure {
         Failure::Settings(Problem::new(cause, next))
     }
 
-    pub fn in_look_up(error: io::Error) -> Failure {
+    pub fn in_lookup(error: io::Error) -> Failure {
         match error.kind() {
             ErrorKind::Interrupted => Failure::Io(error),
             _ => Failure::UnknownHost(error),
@@ -133,7 +133,7 @@ fn explain_io(error: &io::Error, host: &Host) -> (Problem, bool) {
         ErrorKind::UnexpectedEof | ErrorKind::ConnectionReset => {
             ("check that this is the port of a PostgreSQL server, and read its log", true)
         }
-        _ if matches!(host.place, Place::Folder(_)) => {
+        _ if matches!(host.endpoint, Endpoint::Folder(_)) => {
             ("check that the server is running and has its socket there, or name a host", true)
         }
         _ => ("check the host and the port, and that the server is running", true),

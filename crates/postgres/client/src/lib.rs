@@ -12,7 +12,7 @@ mod reply;
 mod request;
 mod target;
 mod tls;
-mod watch;
+mod watchdog;
 mod wire;
 
 pub use connection::{Connection, Rows};

@@ -15,7 +15,7 @@ use super::failure::{ConnectError, Failure};
 use super::reply::Error;
 use super::target::{Host, SessionKind, SslMode, Target};
 use super::tls::{self, Tls};
-use super::watch::Canceller;
+use super::watchdog::Canceller;
 use super::wire::Wire;
 
 impl Connection {
@@ -53,7 +53,7 @@ impl Attempt<'_> {
     }
 
     fn each_address(&self) -> Result<Connection, Failure> {
-        let addresses = dial::resolve(self.host, &self.deadline()).map_err(Failure::in_look_up)?;
+        let addresses = dial::resolve(self.host, &self.deadline()).map_err(Failure::in_lookup)?;
         let mut telling = Failure::UnknownHost(ErrorKind::NotFound.into());
         for address in addresses {
             match self.connect(&address).and_then(|open| self.require_kind(open)) {
@@ -124,7 +124,7 @@ impl Attempt<'_> {
         deadline: &Deadline,
     ) -> Result<Connection, Failure> {
         if let Some(tls) = &tls {
-            tls.shake_hands(&mut wire, deadline).map_err(Failure::in_handshake)?;
+            tls.handshake(&mut wire, deadline).map_err(Failure::in_handshake)?;
         }
         let (pid, secret) = auth::log_in(&mut wire, self.target, self.host, deadline)?;
         let canceller = Canceller { address: address.clone(), tls, pid, secret };

@@ -14,7 +14,7 @@ use super::tls::Channel;
 pub const POLL: Duration = Duration::from_millis(100);
 const READ_SIZE: usize = 64 * 1024;
 /// The server builds each message in one allocation, which cannot pass 1 GiB.
-const LONGEST_MESSAGE: usize = (1 << 30) + 4;
+const MAX_MESSAGE_BYTES: usize = (1 << 30) + 4;
 
 pub struct Wire {
     socket: Socket,
@@ -81,7 +81,7 @@ impl Wire {
     pub fn close(&mut self) {
         let _ = self.write();
         if let Some(tls) = &mut self.tls {
-            tls.say_goodbye();
+            tls.shutdown();
             let _ = tls.send(&mut BytesMut::new(), &self.socket);
         }
         let _ = self.socket.shutdown(std::net::Shutdown::Both);
@@ -123,7 +123,7 @@ impl<'a> Messages<'a> {
         let &[tag, a, b, c, d, ref rest @ ..] = &self.arrived[*self.start..] else {
             return Ok(None);
         };
-        let length @ 4..=LONGEST_MESSAGE = u32::from_be_bytes([a, b, c, d]) as usize else {
+        let length @ 4..=MAX_MESSAGE_BYTES = u32::from_be_bytes([a, b, c, d]) as usize else {
             return Err(malformed());
         };
         let Some(body) = rest.get(..length - 4) else { return Ok(None) };

@@ -247,7 +247,7 @@ impl LockFile {
 /// Unknown keys are kept as notes, so a slip in an optional one would drop what it holds.
 fn misspelt<'a>(unknown: &'a toml::Table, optional: &[&str]) -> Option<(&'a String, String)> {
     unknown.iter().filter(|(_, value)| value.is_table() || value.is_array()).find_map(|(key, _)| {
-        let meant = optional.iter().find(|meant| typos::is_slip(key, meant))?;
+        let meant = optional.iter().find(|meant| typos::is_typo(key, meant))?;
         Some((key, format!("`{key}` looks like a misspelling of `{meant}`")))
     })
 }

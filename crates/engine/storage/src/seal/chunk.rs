@@ -35,7 +35,7 @@ pub struct Quoting {
     pub has_literals: bool,
 }
 
-pub struct Finished {
+pub struct ReadSummary {
     pub names: Vec<String>,
     /// For each column, whether it is a key of JSON that some rows lack.
     pub is_optional: Vec<bool>,
@@ -52,7 +52,7 @@ pub struct Chunks<'a> {
     consume: &'a mut dyn FnMut(Chunk) -> Result<()>,
     pub options: &'a SealOptions,
     pub budget: Budget,
-    pub read: Finished,
+    pub read: ReadSummary,
     rows_wanted: u64,
     /// The lines of `--skip-line` on which no row has begun yet.
     unmet_lines: BTreeSet<u64>,
@@ -76,7 +76,7 @@ impl<'a> Chunks<'a> {
             consume,
             options,
             budget,
-            read: Finished {
+            read: ReadSummary {
                 names,
                 is_optional,
                 format: Format::Json,
@@ -177,14 +177,14 @@ impl<'a> Chunks<'a> {
             texts.slice(0, rows)
         };
         let columns = self.columns.iter_mut().map(finish).collect();
-        let Chunks { read: Finished { names, format, .. }, quoting, lines, .. } = self;
+        let Chunks { read: ReadSummary { names, format, .. }, quoting, lines, .. } = self;
         (self.consume)(Chunk { names, columns, quoting, format: *format, lines })?;
         self.lines.clear();
         self.bytes = 0;
         Ok(())
     }
 
-    pub fn finish(mut self) -> Result<Finished> {
+    pub fn finish(mut self) -> Result<ReadSummary> {
         if let Some(line) = self.unmet_lines.first() {
             let next = "give --skip-line a row's first line; --skip is for lines above the header";
             return Err(Error::invalid(format!("no row begins on line {line}"), next));

@@ -6,15 +6,15 @@ use itertools::Itertools;
 use planwright_base::typos;
 use planwright_types::{Error, Packing, Result, Type};
 
-use super::census::Census;
-use super::chunk::{Finished, Format};
+use super::candidates::{Choice, PointMeaning};
+use super::chunk::{Format, ReadSummary};
+use super::first_pass::FirstPass;
 use super::infer::Form;
 use super::input::Input;
+use super::notation::Notation;
 use super::options::SealOptions;
-use super::readings::{PointMeaning, Reading};
+use super::profile::ColumnProfile;
 use super::renames;
-use super::spelling::Spelling;
-use super::survey::Survey;
 use crate::format::HIDDEN;
 use crate::merge::Typed;
 use crate::{Table, config, invalid};
@@ -24,33 +24,33 @@ pub struct Target {
     pub name: String,
     pub ty: Type,
     pub packing: Option<Packing>,
-    pub spelling: Option<Spelling>,
+    pub notation: Option<Notation>,
     /// For a column that comes from the input's path, its position among the partitions.
     pub partition: Option<usize>,
 }
 
 /// A column of one input.
 #[derive(PartialEq, Eq)]
-pub struct Given {
+pub struct InputColumn {
     /// A position among the known columns.
     column: usize,
-    spelling: Option<Spelling>,
+    notation: Option<Notation>,
     partition: Option<usize>,
 }
 
 pub struct Columns<'a> {
     /// The table's, then the inputs'.
-    known: Vec<Known>,
+    known: Vec<KnownColumn>,
     /// These two are by name in lower case.
     positions: HashMap<String, usize>,
-    pub censuses: HashMap<String, Census>,
+    pub profiles: HashMap<String, ColumnProfile>,
     packings: Vec<(&'a str, Packing)>,
     options: &'a SealOptions,
     pub notes: Vec<String>,
 }
 
 #[derive(Default)]
-struct Known {
+struct KnownColumn {
     name: String,
     is_in_table: bool,
     /// From the table and from Parquet inputs. An error if the engine cannot read the column.
@@ -65,8 +65,8 @@ impl<'a> Columns<'a> {
         packings: Vec<(&'a str, Packing)>,
         options: &'a SealOptions,
     ) -> Columns<'a> {
-        let (known, positions, censuses, notes) = Default::default();
-        let mut columns = Columns { known, positions, censuses, packings, options, notes };
+        let (known, positions, profiles, notes) = Default::default();
+        let mut columns = Columns { known, positions, profiles, packings, options, notes };
         for (info, origin) in
             table.iter().flat_map(|table| table.info.columns.iter().zip(&table.columns))
         {
@@ -83,7 +83,8 @@ impl<'a> Columns<'a> {
         let typed = columns.known.iter().filter(|it| it.typed.is_some()).map(|it| &*it.name);
         let packed = columns.packings.iter().map(|it| it.0);
         let settled = typed.chain(packed).chain(options.as_text.iter().map(String::as_str));
-        columns.censuses = settled.map(|it| (it.to_ascii_lowercase(), Census::settled())).collect();
+        columns.profiles =
+            settled.map(|it| (it.to_ascii_lowercase(), ColumnProfile::of_known_type())).collect();
         columns
     }
 
@@ -94,12 +95,12 @@ impl<'a> Columns<'a> {
     /// Adds the column if it is new.
     fn position(&mut self, name: &str) -> usize {
         *self.positions.entry(name.to_ascii_lowercase()).or_insert_with(|| {
-            self.known.push(Known { name: name.to_owned(), ..Known::default() });
+            self.known.push(KnownColumn { name: name.to_owned(), ..KnownColumn::default() });
             self.known.len() - 1
         })
     }
 
-    fn get(&self, name: &str) -> Option<&Known> {
+    fn get(&self, name: &str) -> Option<&KnownColumn> {
         self.positions.get(&name.to_ascii_lowercase()).map(|&position| &self.known[position])
     }
 
@@ -119,51 +120,51 @@ impl<'a> Columns<'a> {
     }
 
     /// Takes in a text's types, and returns its columns.
-    pub fn learn_text(&mut self, input: &Input, survey: Survey) -> Result<Vec<Given>> {
-        let readings = self.readings(&survey).map_err(|error| error.at(input.name()))?;
-        let Finished { names, notes, first_line, is_optional, .. } = survey.read;
+    pub fn add_text(&mut self, input: &Input, first_pass: FirstPass) -> Result<Vec<InputColumn>> {
+        let choices = self.choices(&first_pass).map_err(|error| error.at(input.name()))?;
+        let ReadSummary { names, notes, first_line, is_optional, .. } = first_pass.read;
         self.notes.extend(notes.into_iter().map(|note| format!("{}: {note}", input.name())));
         let before = self.known.len();
-        let given =
-            names.iter().zip(readings).map(|(name, it)| self.take(name, it, None)).collect();
+        let own = names.iter().zip(choices).map(|(name, it)| self.take(name, it, None)).collect();
         let place = format!("{}: line {first_line}", input.name());
-        self.complete(input, (given, &is_optional), before, &place)
+        self.complete(input, own, &is_optional, before, &place)
     }
 
-    fn readings(&self, survey: &Survey) -> Result<Vec<Reading>> {
-        let Survey { read: Finished { names, format, first_line, .. }, columns, .. } = survey;
-        survey.totals.require_none(*format)?;
+    fn choices(&self, first_pass: &FirstPass) -> Result<Vec<Choice>> {
+        let FirstPass { read: ReadSummary { names, format, first_line, .. }, columns, .. } =
+            first_pass;
+        first_pass.totals.require_none(*format)?;
         let point = PointMeaning::of(*format, columns);
-        let mut readings = Vec::new();
+        let mut choices = Vec::new();
         for (name, column) in names.iter().zip(columns) {
-            readings.push(match self.stays_text(name) {
+            choices.push(match self.stays_text(name) {
                 true => column.as_written(),
                 false => column.choose(name, self.type_of(name), point, self.options)?,
             });
         }
-        if *format != Format::Json && looks_like_data(names, &readings) {
+        if *format != Format::Json && looks_like_data(names, &choices) {
             let cause = format!("line {first_line} looks like data, and not like a header");
             return Err(Error::invalid(cause, "begin with a line that names the columns"));
         } else if *format == Format::Json && !self.options.new_columns {
-            renames::require_same_keys(names, &survey.spans, survey.cells.rows)?;
+            renames::require_same_keys(names, &first_pass.spans, first_pass.cells.rows)?;
         }
-        Ok(readings)
+        Ok(choices)
     }
 
-    fn take(&mut self, name: &str, reading: Reading, partition: Option<usize>) -> Given {
-        let form = if self.stays_text(name) { Some(Form::Text) } else { reading.form };
+    fn take(&mut self, name: &str, choice: Choice, partition: Option<usize>) -> InputColumn {
+        let form = if self.stays_text(name) { Some(Form::Text) } else { choice.form };
         let column = self.position(name);
         let known = &mut self.known[column];
         known.form = known.form.into_iter().chain(form).reduce(Form::and);
-        Given { column, spelling: reading.spelling, partition }
+        InputColumn { column, notation: choice.notation, partition }
     }
 
-    pub fn learn_parquet(&mut self, input: &Input, table: &Table) -> Result<Vec<Given>> {
-        let (before, mut given) = (self.known.len(), Vec::new());
+    pub fn add_parquet(&mut self, input: &Input, table: &Table) -> Result<Vec<InputColumn>> {
+        let (before, mut own) = (self.known.len(), Vec::new());
         for (info, origin) in table.info.columns.iter().zip(&table.columns) {
             let (name, ty) = (self.options.renamed(&info.name), info.ty.clone()?);
             let column = self.position(name);
-            given.push(Given { column, spelling: None, partition: None });
+            own.push(InputColumn { column, notation: None, partition: None });
             let Some(settled) = origin.settled.clone() else { continue };
             match self.packing(name) {
                 None => self.claim(column, settled)?,
@@ -178,33 +179,34 @@ impl<'a> Columns<'a> {
                 }
             }
         }
-        self.complete(input, (given, &[]), before, input.name())
+        self.complete(input, own, &[], before, input.name())
     }
 
     /// Adds the columns of the input's path, and checks them all against the `before` known ones.
     fn complete(
         &mut self,
         input: &Input,
-        (mut given, is_optional): (Vec<Given>, &[bool]),
+        mut own: Vec<InputColumn>,
+        is_optional: &[bool],
         before: usize,
         place: &str,
-    ) -> Result<Vec<Given>> {
+    ) -> Result<Vec<InputColumn>> {
         let refuse = |cause: String, next: &str| Err(Error::invalid(cause, next).at(place));
-        if given.is_empty() {
+        if own.is_empty() {
             return refuse("it has no columns".into(), "leave it out");
-        } else if let Some(twice) = given.iter().map(|it| it.column).duplicates().next() {
+        } else if let Some(twice) = own.iter().map(|it| it.column).duplicates().next() {
             let cause = format!("two columns are named {}", self.known[twice].name);
             return refuse(cause, "check --rename");
         }
-        let mut present: HashSet<usize> = given.iter().map(|it| it.column).collect();
+        let mut present: HashSet<usize> = own.iter().map(|it| it.column).collect();
         for (index, (key, value)) in input.partitions.iter().enumerate() {
             let name = self.options.renamed(key);
             if present.insert(self.position(name)) {
-                let reading = Reading { form: value.as_deref().map(Form::of), spelling: None };
-                given.push(self.take(name, reading, Some(index)));
+                let choice = Choice { form: value.as_deref().map(Form::of), notation: None };
+                own.push(self.take(name, choice, Some(index)));
             }
         }
-        let names = || given.iter().map(|it| self.known[it.column].name.as_str());
+        let names = || own.iter().map(|it| self.known[it.column].name.as_str());
         if let Some(name) = names().find(|name| name.starts_with(HIDDEN)) {
             return refuse(format!("the column name {name} is reserved"), "rename the column");
         }
@@ -226,9 +228,9 @@ impl<'a> Columns<'a> {
             let file = format!("{} (by {})", input.name(), config::FILE);
             self.claim(column, Typed { ty: Type::Varchar, file })?;
         }
-        let optional = given.iter().zip(is_optional).filter(|it| *it.1).map(|it| it.0.column);
+        let optional = own.iter().zip(is_optional).filter(|it| *it.1).map(|it| it.0.column);
         self.compare(&present, &optional.collect(), before, place)?;
-        Ok(given)
+        Ok(own)
     }
 
     fn compare(
@@ -265,51 +267,52 @@ impl<'a> Columns<'a> {
         Ok(())
     }
 
-    /// To be called once every input is learnt.
-    pub fn settle(&mut self) -> Result<()> {
+    /// To be called after the first pass over every input.
+    pub fn validate(&mut self) -> Result<()> {
         if let Some(name) = self.options.as_text.iter().find(|name| self.get(name).is_none()) {
             let known = self.known.iter().map(|it| it.name.as_str()).sorted();
             return Err(invalid(typos::unknown("column", name, known).at("--as-text")));
         }
-        let censuses = std::mem::take(&mut self.censuses);
-        for Known { name, typed, form, .. } in &self.known {
+        let profiles = std::mem::take(&mut self.profiles);
+        for KnownColumn { name, typed, form, .. } in &self.known {
             if typed.is_none()
                 && *form == Some(Form::Text)
                 && !self.stays_text(name)
-                && let Some(census) = censuses.get(&name.to_ascii_lowercase())
+                && let Some(profile) = profiles.get(&name.to_ascii_lowercase())
             {
-                census.require_text(name)?;
-                self.notes.extend(census.note(name));
+                profile.require_text(name)?;
+                self.notes.extend(profile.note(name));
             }
         }
         Ok(())
     }
 
-    /// To be asked once they are settled. `stored` are the types of a Parquet input's own columns.
-    pub fn targets(&self, columns: &[Given], stored: &[Type]) -> Result<Vec<Target>> {
-        let target = |(index, &Given { column, spelling, partition }): (usize, &Given)| {
-            let Known { name, typed, form, .. } = &self.known[column];
-            let packing = self.packing(name);
-            let ty = match (stored.get(index), typed) {
-                _ if packing.is_some() => Type::Varchar,
-                (Some(ty), _) => ty.clone(),
-                (_, Some(typed)) => typed.clone()?.ty,
-                (_, None) => form.unwrap_or(Form::Text).ty(),
+    /// To be asked after `validate`. `stored` are the types of a Parquet input's own columns.
+    pub fn targets(&self, columns: &[InputColumn], stored: &[Type]) -> Result<Vec<Target>> {
+        let target =
+            |(index, &InputColumn { column, notation, partition }): (usize, &InputColumn)| {
+                let KnownColumn { name, typed, form, .. } = &self.known[column];
+                let packing = self.packing(name);
+                let ty = match (stored.get(index), typed) {
+                    _ if packing.is_some() => Type::Varchar,
+                    (Some(ty), _) => ty.clone(),
+                    (_, Some(typed)) => typed.clone()?.ty,
+                    (_, None) => form.unwrap_or(Form::Text).ty(),
+                };
+                let notation = notation.filter(|_| ty != Type::Varchar);
+                Ok(Target { name: name.clone(), ty, packing, notation, partition })
             };
-            let spelling = spelling.filter(|_| ty != Type::Varchar);
-            Ok(Target { name: name.clone(), ty, packing, spelling, partition })
-        };
         columns.iter().enumerate().map(target).collect()
     }
 }
 
-fn looks_like_data(names: &[String], readings: &[Reading]) -> bool {
+fn looks_like_data(names: &[String], choices: &[Choice]) -> bool {
     let typed = || {
-        let forms = names.iter().zip(readings).filter_map(|(name, it)| Some((name, it, it.form?)));
+        let forms = names.iter().zip(choices).filter_map(|(name, it)| Some((name, it, it.form?)));
         forms.filter(|(.., form)| *form != Form::Text)
     };
-    let is_data = |(name, reading, form): (&String, &Reading, Form)| {
-        let plain = reading.spelling.and_then(|it| it.plain(name, &[]));
+    let is_data = |(name, choice, form): (&String, &Choice, Form)| {
+        let plain = choice.notation.and_then(|it| it.normalize(name, &[]));
         form.and(Form::of(plain.as_deref().unwrap_or(name))) != Form::Text
     };
     // `t` and `f` are booleans, but are more likely to be names.

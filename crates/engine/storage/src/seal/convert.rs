@@ -24,7 +24,7 @@ pub fn convert(
     if target.ty == Type::Varchar && !are_integers {
         return Ok(Arc::new(texts.clone()));
     }
-    let plain = target.spelling.map(|spelling| spelling.all_plain(texts, &options.units));
+    let plain = target.notation.map(|notation| notation.normalize_all(texts, &options.units));
     let trimmed: StringArray = plain
         .as_ref()
         .unwrap_or(texts)

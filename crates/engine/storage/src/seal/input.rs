@@ -16,7 +16,7 @@ use planwright_types::cast::cast;
 use planwright_types::{Error, ErrorKind, Result, Type, Value};
 
 use super::budget::Budget;
-use super::chunk::{Chunk, Chunks, Finished};
+use super::chunk::{Chunk, Chunks, ReadSummary};
 use super::source::{NAME_THE_ENCODING, Source};
 use super::stage::Stage;
 use super::{Job, csv, json};
@@ -94,7 +94,7 @@ impl Input {
         &self,
         job: &Job,
         consume: &mut dyn FnMut(Chunk) -> Result<()>,
-    ) -> Result<Finished> {
+    ) -> Result<ReadSummary> {
         let mut checked = |chunk: Chunk| super::check(job.cancel).and_then(|()| consume(chunk));
         let mut chunks = Chunks::new(job.options, job.budget, self.rows_wanted, &mut checked);
         let name = self.name().to_ascii_lowercase();

@@ -1,8 +1,8 @@
 //! What a value looks like to a person, whatever type can hold it.
 
 use super::infer::{Form, Number};
+use super::notation::{Notation, is_digit};
 use super::options::DecimalMark::{Comma, Point};
-use super::spelling::{Spelling, is_digit};
 
 /// Longer than any date with its zone, or number with its unit.
 const MAX_VALUE_BYTES: usize = 60;
@@ -35,13 +35,13 @@ pub enum Kind<'a> {
     Date,
     Time,
     /// A number with a currency or a unit: `$9.50`, `12 kg`.
-    Measure {
+    Quantity {
         unit: &'a str,
         /// As `5A` and `2nd` may.
         may_be_code: bool,
     },
     /// A date that cannot be read for sure: `01/02/24`, `3 Dez 2026`.
-    LooseDate,
+    AmbiguousDate,
     /// A type would lose some of it: `007`, `0x1f`, thirty digits, nanoseconds.
     Exact,
     /// Capitals and digits, as in `A17` and `SW1A 1AA`, or another identifier.
@@ -62,7 +62,7 @@ impl Kind<'_> {
         if !text.contains(is_digit) {
             return Kind::of_form(Form::of(text)).unwrap_or_else(|| Kind::of_word(text));
         }
-        let mut forms = Spelling::ALL.iter().map(|it| it.form(text, units));
+        let mut forms = Notation::ALL.iter().map(|it| it.form(text, units));
         if let Some(kind) = forms.find_map(Kind::of_form) {
             return kind;
         }
@@ -73,12 +73,12 @@ impl Kind<'_> {
             && text.chars().all(|it| it.is_ascii() && !it.is_ascii_lowercase());
         if Number::parse(text).is_some() || text.starts_with("0x") || has_nanoseconds {
             Kind::Exact
-        } else if is_loose_date(text) {
-            Kind::LooseDate
+        } else if is_ambiguous_date(text) {
+            Kind::AmbiguousDate
         } else if is_identifier(text) {
             Kind::Code
         } else {
-            measure(text).unwrap_or(if is_code { Kind::Code } else { Kind::Word })
+            quantity(text).unwrap_or(if is_code { Kind::Code } else { Kind::Word })
         }
     }
 
@@ -116,7 +116,7 @@ fn is_identifier(text: &str) -> bool {
         || text.strip_suffix(['a', 'b', 'c']).is_some_and(|it| it.parse::<u16>().is_ok())
 }
 
-fn measure(text: &str) -> Option<Kind<'_>> {
+fn quantity(text: &str) -> Option<Kind<'_>> {
     let start = text.find(is_digit)?;
     let end = text.rfind(is_digit)?;
     let end = end + text[end..].chars().next()?.len_utf8();
@@ -141,13 +141,13 @@ fn measure(text: &str) -> Option<Kind<'_>> {
         false => unit.starts_with(char::is_alphabetic),
     };
     let is_number =
-        [Point, Comma].iter().any(|&it| Spelling::Numbers(it).form(number, &[]).is_number());
+        [Point, Comma].iter().any(|&it| Notation::Numbers(it).form(number, &[]).is_number());
     let is_symbol = unit.len() > 1
         && unit.starts_with(char::is_lowercase)
         && !["st", "nd", "rd", "th"].contains(&unit);
     let may_be_code = is_joined && is_word && !is_symbol && !number.contains(['.', ',']);
     (is_number && is_unit && unit.chars().count() <= MAX_UNIT_CHARS)
-        .then_some(Kind::Measure { unit, may_be_code })
+        .then_some(Kind::Quantity { unit, may_be_code })
 }
 
 /// Unicode's currency symbols, and the signs of shares and degrees.
@@ -156,7 +156,7 @@ fn is_unit_sign(sign: char) -> bool {
 }
 
 /// With a year of two digits, or a month in another language. A time may follow.
-fn is_loose_date(text: &str) -> bool {
+fn is_ambiguous_date(text: &str) -> bool {
     let parts = text.split(['/', '-', '.', ' ']).filter(|it| !["", "de"].contains(it));
     let parts: Vec<&str> = parts.take(3).collect();
     let within = |text: &str, most: u8| text.parse().is_ok_and(|it: u8| (1..=most).contains(&it));

@@ -5,7 +5,7 @@
 
 mod batches;
 mod budget;
-mod census;
+mod candidates;
 mod chunk;
 mod columns;
 mod convert;
@@ -13,20 +13,20 @@ mod copies;
 mod csv;
 mod digest;
 mod example;
+mod first_pass;
 mod history;
 mod infer;
 mod input;
 mod json;
 mod kinds;
+mod notation;
 mod options;
-mod readings;
+mod profile;
 mod renames;
+mod second_pass;
 mod source;
-mod spelling;
 mod stage;
-mod survey;
 mod totals;
-mod transfer;
 mod writer;
 
 use std::ops::Range;
@@ -36,13 +36,13 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use budget::Budget;
-use columns::{Columns, Given};
+use columns::{Columns, InputColumn};
 use copies::Copies;
+use first_pass::FirstPass;
 use history::{History, Origin};
 use input::{Input, require_small_footer};
 use planwright_types::{Error, ErrorKind, Result};
 use stage::Stage;
-use survey::Survey;
 use writer::Writer;
 
 use crate::footer::Footers;
@@ -83,12 +83,12 @@ struct Job<'a> {
     footers: Arc<Footers>,
 }
 
-/// An input whose columns are learnt.
-struct Learnt {
+/// An input after the first pass.
+struct Analyzed {
     input: Input,
     origin: Origin,
     /// Shared with the input before it where they are equal, since there may be thousands.
-    given: Rc<[Given]>,
+    own_columns: Rc<[InputColumn]>,
 }
 
 /// Adds the files' rows to a table as new segments: all of them, or none.
@@ -121,18 +121,18 @@ pub fn seal_with(
     let mut history = existing.map(History::of).transpose()?.unwrap_or_default();
     let mut columns = Columns::new(existing, catalog.config.packings(table), options);
     let mut repeated = Vec::new();
-    let learnt = learn(files, &job, &stage, &mut history, &mut columns, &mut repeated)
+    let analyzed = analyze(files, &job, &stage, &mut history, &mut columns, &mut repeated)
         .map_err(|error| among_others(error, files))?;
 
     let mut writer = Writer::new(&stage, budget);
     let written =
-        learnt.iter().map(|it| write(it, &columns, existing.is_none(), &job, &mut writer));
+        analyzed.iter().map(|it| write(it, &columns, existing.is_none(), &job, &mut writer));
     let written: Vec<_> = written.collect::<Result<_>>().map_err(|it| among_others(it, files))?;
     let (mut rows, mut kept, mut discarded) = (0, Vec::new(), Vec::new());
     let mut copies = existing
         .filter(|_| !options.again)
         .map(|table| Copies::new(&job, &stage, table, &history.is_recorded, writer.segments));
-    for (Learnt { input, origin, .. }, segments) in learnt.iter().zip(written) {
+    for (Analyzed { input, origin, .. }, segments) in analyzed.iter().zip(written) {
         let copy = copies.as_mut().map(|it| it.find(input, origin.rows, segments.clone()));
         if let Some(same_as) = copy.transpose()?.flatten() {
             repeated.push(Repeated { file: input.name().into(), same_as });
@@ -174,26 +174,27 @@ fn existing(catalog: &Folder, table: &str, budget: Budget) -> Result<Option<Arc<
 }
 
 /// The first pass, which leaves out the inputs that the `history` has.
-fn learn(
+fn analyze(
     files: &[PathBuf],
     job: &Job,
     stage: &Stage,
     history: &mut History,
     columns: &mut Columns,
     repeated: &mut Vec<Repeated>,
-) -> Result<Vec<Learnt>> {
+) -> Result<Vec<Analyzed>> {
     enum Content {
-        Text(Box<Survey>),
+        Text(Box<FirstPass>),
         Parquet(Arc<Table>),
     }
-    let (mut learnt, mut bytes) = (Vec::<Learnt>::new(), 0);
+    let (mut analyzed, mut bytes) = (Vec::<Analyzed>::new(), 0);
     for file in files {
         let input = Input::open(file, stage, job)?;
         let content = match input.is_parquet {
             true => Content::Parquet(input.table(&job.footers, job.budget)?),
             false => {
-                let survey = Survey::of(&input, job, &mut columns.censuses, &history.lengths)?;
-                Content::Text(Box::new(survey))
+                let first_pass =
+                    FirstPass::of(&input, job, &mut columns.profiles, &history.lengths)?;
+                Content::Text(Box::new(first_pass))
             }
         };
         let (rows, cells, prefixes) = match &content {
@@ -211,23 +212,28 @@ fn learn(
             continue;
         }
         history.add(&origin, input.name(), rows);
-        let given = match content {
-            Content::Text(survey) => columns.learn_text(&input, *survey)?,
-            Content::Parquet(table) => columns.learn_parquet(&input, &table)?,
+        let own_columns = match content {
+            Content::Text(first_pass) => columns.add_text(&input, *first_pass)?,
+            Content::Parquet(table) => columns.add_parquet(&input, &table)?,
         };
-        let shared = learnt.last().map(|last| last.given.clone()).filter(|it| **it == *given);
-        bytes += FILE_BYTES + if shared.is_some() { 0 } else { size_of_val(&*given) };
+        let shared =
+            analyzed.last().map(|last| last.own_columns.clone()).filter(|it| **it == *own_columns);
+        bytes += FILE_BYTES + if shared.is_some() { 0 } else { size_of_val(&*own_columns) };
         job.budget.require(bytes, 4, || format!("a seal of {} files", files.len()))?;
         job.budget.require_columns(columns.count())?;
-        learnt.push(Learnt { input, origin, given: shared.unwrap_or_else(|| given.into()) });
+        analyzed.push(Analyzed {
+            input,
+            origin,
+            own_columns: shared.unwrap_or_else(|| own_columns.into()),
+        });
     }
-    columns.settle()?;
-    Ok(learnt)
+    columns.validate()?;
+    Ok(analyzed)
 }
 
 /// The second pass. Returns the numbers of the input's segments.
 fn write(
-    Learnt { input, origin, given }: &Learnt,
+    Analyzed { input, origin, own_columns }: &Analyzed,
     columns: &Columns,
     is_new_table: bool,
     job: &Job,
@@ -237,9 +243,9 @@ fn write(
     writer.metadata = vec![origin.for_footer()?];
     if input.is_parquet {
         let table = input.table(&job.footers, job.budget)?;
-        transfer::parquet((input, &table), given, columns, job, writer)?;
+        second_pass::parquet(input, &table, own_columns, columns, job, writer)?;
     } else {
-        transfer::text(input, given, columns, job, writer)?;
+        second_pass::text(input, own_columns, columns, job, writer)?;
     }
     // Without rows, a segment serves only to give a new table its columns.
     writer.end(is_new_table && writer.segments == 0)?;

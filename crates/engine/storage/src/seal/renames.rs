@@ -95,5 +95,5 @@ fn are_alike(one: &str, other: &str) -> bool {
     let (one, other) = (letters(one), letters(other));
     // Any two short names are a slip apart.
     one.len().min(other.len()) > 2
-        && (one.contains(&other) || other.contains(&one) || typos::is_slip(&one, &other))
+        && (one.contains(&other) || other.contains(&one) || typos::is_typo(&one, &other))
 }

@@ -32,7 +32,7 @@ pub struct Writer<'a> {
     pub metadata: Vec<KeyValue>,
     types: Vec<Type>,
     schema: SchemaRef,
-    shadows: Vec<(ShadowColumn, Extremes)>,
+    shadows: Vec<(ShadowColumn, MinMax)>,
     open: Option<ArrowWriter<File>>,
 }
 
@@ -65,7 +65,7 @@ impl<'a> Writer<'a> {
             let Some(packing) = target.packing else { continue };
             self.shadows.push((
                 ShadowColumn { text, packed: fields.len(), packing, bounds: Vec::new() },
-                Extremes::Unseen,
+                MinMax::Unseen,
             ));
             fields.push(Field::new(format!("{HIDDEN}{}", target.name), DataType::Binary, true));
         }
@@ -80,11 +80,11 @@ impl<'a> Writer<'a> {
             .zip(&self.types)
             .map(|(array, ty)| external::export(array, ty, &in_utc()));
         let mut columns: Vec<ArrayRef> = exported.collect::<Result<_>>()?;
-        for (shadow, extremes) in &mut self.shadows {
+        for (shadow, min_max) in &mut self.shadows {
             let texts = arrays[shadow.text].as_string();
             columns.push(Arc::new(packed::pack(texts, shadow.packing)));
             if shadow.packing == Packing::Integer {
-                extremes.include(texts);
+                min_max.include(texts);
             }
         }
         let batch = RecordBatch::try_new(self.schema.clone(), columns)?;
@@ -131,10 +131,10 @@ impl<'a> Writer<'a> {
         if writer.in_progress_rows() == 0 {
             return Ok(());
         }
-        for (shadow, extremes) in &mut self.shadows {
-            shadow.bounds.push(match std::mem::replace(extremes, Extremes::Unseen) {
-                Extremes::Between(bounds) => Some(bounds),
-                Extremes::Unseen | Extremes::Unknown => None,
+        for (shadow, min_max) in &mut self.shadows {
+            shadow.bounds.push(match std::mem::replace(min_max, MinMax::Unseen) {
+                MinMax::Between(bounds) => Some(bounds),
+                MinMax::Unseen | MinMax::Unknown => None,
             });
         }
         writer.flush().map_err(|error| self.failed(error))
@@ -173,24 +173,22 @@ impl<'a> Writer<'a> {
 }
 
 /// The least and greatest of a row group's integers.
-enum Extremes {
+enum MinMax {
     Unseen,
     Between([String; 2]),
     /// One is very long, or has a plus sign or a leading zero.
     Unknown,
 }
 
-impl Extremes {
+impl MinMax {
     fn include(&mut self, integers: &StringArray) {
         for text in integers.iter().flatten() {
             let is_plain = text == "0" || !text.trim_start_matches('-').starts_with(['0', '+']);
             match self {
-                _ if !is_plain || text.len() > BOUND_BYTES => *self = Extremes::Unknown,
-                Extremes::Unseen => *self = Extremes::Between([text.into(), text.into()]),
-                Extremes::Between([least, _]) if order(text, least).is_lt() => {
-                    text.clone_into(least)
-                }
-                Extremes::Between([_, greatest]) if order(text, greatest).is_gt() => {
+                _ if !is_plain || text.len() > BOUND_BYTES => *self = MinMax::Unknown,
+                MinMax::Unseen => *self = MinMax::Between([text.into(), text.into()]),
+                MinMax::Between([least, _]) if order(text, least).is_lt() => text.clone_into(least),
+                MinMax::Between([_, greatest]) if order(text, greatest).is_gt() => {
                     text.clone_into(greatest)
                 }
                 _ => {}

@@ -30,7 +30,7 @@ pub struct Frame<'a> {
     /// Without the last line's end.
     pub bytes: &'a [u8],
     pub lines: u64,
-    pub flaw: Option<Skipped>,
+    pub defect: Option<Skipped>,
     pub is_last: bool,
 }
 
@@ -86,7 +86,7 @@ impl<R: BufRead> Frames<R> {
                 break;
             }
         }
-        let flaw = if self.entry.len() > MAX_BYTES {
+        let defect = if self.entry.len() > MAX_BYTES {
             Some(Skipped::TooLong)
         } else {
             let is_open = format == Format::Csv && in_quotes;
@@ -97,7 +97,7 @@ impl<R: BufRead> Frames<R> {
             self.entry = without_returns(&self.entry);
         }
         let bytes = self.entry.strip_suffix(b"\n").unwrap_or(&self.entry);
-        Some(Frame { format, bytes, lines, flaw, is_last: self.line.is_empty() })
+        Some(Frame { format, bytes, lines, defect, is_last: self.line.is_empty() })
     }
 
     fn advance(&mut self) {

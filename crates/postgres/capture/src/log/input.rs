@@ -10,7 +10,7 @@ const BUFFER_BYTES: usize = 256 << 10;
 /// Enough for any of the magic numbers below.
 const MAGIC_BYTES: u64 = 8;
 /// Each with a program that unpacks it to standard output.
-const OTHER_PACKINGS: [(&[u8], &str); 5] = [
+const OTHER_COMPRESSORS: [(&[u8], &str); 5] = [
     (b"\x28\xb5\x2f\xfd", "zstdcat"),
     (b"\xfd7zXZ", "xzcat"),
     (b"BZh", "bzcat"),
@@ -24,7 +24,7 @@ pub fn unpack<'a>(mut file: impl Read + 'a) -> Result<impl BufRead + 'a, Problem
     file.by_ref().take(MAGIC_BYTES).read_to_end(&mut start).map_err(|error| {
         Problem::new(format!("cannot read it: {error}"), "name a log file, such as log/*.csv")
     })?;
-    if let Some((_, program)) = OTHER_PACKINGS.iter().find(|it| start.starts_with(it.0)) {
+    if let Some((_, program)) = OTHER_COMPRESSORS.iter().find(|it| start.starts_with(it.0)) {
         let next = format!("pipe it in: {program} FILE | planwright capture --log - ...");
         return Err(Problem::new("it is compressed, but not with gzip", next));
     }

@@ -3,9 +3,9 @@
 //! The format is told entry by entry, so a log may start anywhere, and files may be joined.
 
 mod frames;
-mod guesses;
 mod input;
 mod message;
+mod pairing;
 mod prefix;
 mod sessions;
 mod structured;
@@ -127,10 +127,10 @@ impl LogReader {
         let entries_before = self.entries;
         let mut first_line = None;
         while let Some(frame) = frames.next() {
-            let Frame { format, bytes, flaw, is_last, .. } = frame;
+            let Frame { format, bytes, defect, is_last, .. } = frame;
             first_line.get_or_insert_with(|| text::refuse_zero_bytes(bytes, SAVE_AS_UTF8));
             let is_entry = || self.prefix.split(&String::from_utf8_lossy(bytes)).is_some();
-            if is_last && format == Format::Stderr && flaw.is_none() && is_entry() {
+            if is_last && format == Format::Stderr && defect.is_none() && is_entry() {
                 self.held_back = Some(bytes.to_owned());
             } else {
                 self.take(&frame);
@@ -149,9 +149,9 @@ impl LogReader {
         Ok(())
     }
 
-    fn take_held_back(&mut self, flaw: Option<Skipped>) {
+    fn take_held_back(&mut self, defect: Option<Skipped>) {
         if let Some(bytes) = &self.held_back.take() {
-            self.take(&Frame { format: Format::Stderr, bytes, lines: 1, flaw, is_last: true });
+            self.take(&Frame { format: Format::Stderr, bytes, lines: 1, defect, is_last: true });
         }
     }
 
@@ -167,14 +167,14 @@ impl LogReader {
         self.guessed += u64::from(self.encoding.is_none() && matches!(text, Cow::Owned(_)));
         let calls_before = self.sessions.calls;
         let taken = match frame.format {
-            Format::Stderr => self.take_stderr(&text, frame.flaw),
-            _ if frame.flaw == Some(Skipped::TooLong) => Err(Skipped::TooLong),
+            Format::Stderr => self.take_stderr(&text, frame.defect),
+            _ if frame.defect == Some(Skipped::TooLong) => Err(Skipped::TooLong),
             Format::Csv | Format::Json => {
                 let record = match frame.format {
                     Format::Csv => self.csv.parse(&text),
                     _ => structured::parse_json(&text),
                 };
-                let record = record.ok_or(frame.flaw.unwrap_or(Skipped::Malformed))?;
+                let record = record.ok_or(frame.defect.unwrap_or(Skipped::Malformed))?;
                 self.entries += 1;
                 record.entries().try_for_each(|entry| self.sessions.take(&entry))
             }
@@ -185,13 +185,15 @@ impl LogReader {
         taken
     }
 
-    fn take_stderr(&mut self, text: &str, flaw: Option<Skipped>) -> Result<(), Skipped> {
+    fn take_stderr(&mut self, text: &str, defect: Option<Skipped>) -> Result<(), Skipped> {
         let (origin, part, body) = self.prefix.split(text).ok_or(Skipped::StrayLine)?;
         self.entries += 1;
         // Whatever is missing after a semicolon, the statement before it is whole.
-        if let Some(flaw) = flaw.filter(|&flaw| flaw != Skipped::CutOff || !body.ends_with(';')) {
+        if let Some(defect) =
+            defect.filter(|&defect| defect != Skipped::CutOff || !body.ends_with(';'))
+        {
             self.sessions.note_gap(&origin, part);
-            return Err(flaw);
+            return Err(defect);
         }
         let text =
             if body.contains('\n') { Cow::from(body.replace("\n\t", "\n")) } else { body.into() };

@@ -7,8 +7,8 @@ use std::collections::BTreeMap;
 use planwright_base::lexer::{Kind, code_tokens};
 use planwright_model::traffic::Sent;
 
-use super::guesses::Guesses;
 use super::message::{self, Message, Step};
+use super::pairing::Pairing;
 use super::{Entry, Origin, Part};
 use crate::ranking::Ranking;
 use crate::statement::prepared;
@@ -20,7 +20,7 @@ const MAX_BYTES: usize = 24 << 20;
 const OWN_START: &str = "SELECT pg_catalog.set_config($1, $2, true)";
 
 pub struct Sessions {
-    finished: Guesses,
+    finished: Pairing,
     /// Entries without a process id share one, in which only their order connects them.
     sessions: BTreeMap<Option<u64>, Session>,
     bytes: usize,
@@ -68,7 +68,7 @@ enum Last {
 impl Sessions {
     pub fn new(ranking: Ranking) -> Sessions {
         Sessions {
-            finished: Guesses::new(ranking),
+            finished: Pairing::new(ranking),
             sessions: BTreeMap::new(),
             bytes: 0,
             clock: 0,
@@ -141,7 +141,7 @@ impl Session {
         self.open.as_ref().map_or(0, |open| open.call.bytes())
     }
 
-    fn close(&mut self, finished: &mut Guesses) {
+    fn close(&mut self, finished: &mut Pairing) {
         match self.open.take() {
             Some(Open { call, left_out: Some(reason), .. }) => finished.leave_out(&call, reason),
             Some(Open { call, guessed_ms, .. }) => finished.add(call, guessed_ms),
@@ -155,7 +155,7 @@ impl Session {
         sql: &str,
         ms: Option<f64>,
         origin: &Origin,
-        finished: &mut Guesses,
+        finished: &mut Pairing,
     ) {
         if let (Some(open), None) = (&self.open, origin.session) {
             self.mixes_values |= open.lacks_its_values();
@@ -196,7 +196,7 @@ impl Session {
         self.last_message = Last::OpenCall;
     }
 
-    fn add_duration(&mut self, ms: f64, origin: &Origin, finished: &mut Guesses) {
+    fn add_duration(&mut self, ms: f64, origin: &Origin, finished: &mut Pairing) {
         self.last_message = Last::Other;
         match (self.open.as_mut().filter(|open| open.awaits_duration), origin.session) {
             _ if origin.is_first_line => finished.dropped += 1,

@@ -18,7 +18,7 @@ const TAKE_ANY: [&str; 13] = [
 ];
 const COMPARISONS: [&str; 7] = ["=", "<>", "!=", "<", "<=", ">", ">="];
 /// How far back to look for the function that a constant is passed to, in tokens.
-const LONGEST_CALL: usize = 1000;
+const MAX_CALL_TOKENS: usize = 1000;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Type {
@@ -163,7 +163,7 @@ pub fn gets_no_type(code: Code, tokens: &Range<usize>) -> bool {
         return false;
     }
     let mut depth = 0;
-    let open = (0..tokens.start).rev().take(LONGEST_CALL).find(|&at| {
+    let open = (0..tokens.start).rev().take(MAX_CALL_TOKENS).find(|&at| {
         depth += i32::from(code.is_any(at, &[")", "]"])) - i32::from(code.is_any(at, &["(", "["]));
         depth < 0
     });

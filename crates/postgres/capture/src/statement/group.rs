@@ -12,8 +12,8 @@ use planwright_base::lexer::Kind;
 use planwright_model::pattern::Pattern;
 
 use super::form::{Form, is_compared};
+use super::protocol::ProtocolUse;
 use super::samples::{Samples, Values};
-use super::sending::Sending;
 use super::template::{Template, Written};
 use super::{literal, secrets};
 use crate::{Call, LeftOut, Query, hash_of};
@@ -31,7 +31,7 @@ pub struct Group {
     pub ms: Option<f64>,
     pub query_ids: BTreeMap<i64, u64>,
     databases: BTreeSet<String>,
-    sending: Sending,
+    protocol: ProtocolUse,
     has_squashed_list: bool,
     places: Vec<Place>,
     variants: Vec<Variant>,
@@ -98,7 +98,7 @@ impl Group {
         {
             self.databases.insert(database.chars().take(63).collect());
         }
-        self.sending.add(call, pattern);
+        self.protocol.add(call, pattern);
         self.has_squashed_list |= call.has_squashed_list;
         let (slots, mut values) = slots(sql, pattern);
         self.note_places(&slots, &values, call.count);
@@ -172,7 +172,7 @@ impl Group {
         let has_values = !samples.is_empty();
         let template =
             Template { sql: &sql, pattern: &pattern, slots: &slots, places: &self.places };
-        let Written { sql, sources, hints } = template.write(is_normalized, has_values);
+        let Written { sql, sources, notes: advice } = template.write(is_normalized, has_values);
         let samples = samples.choose(|values| {
             let written: Values =
                 sources.iter().map(|&at| values.get(at).cloned()).collect::<Option<_>>()?;
@@ -182,7 +182,7 @@ impl Group {
             return Err(LeftOut::Password);
         }
         let samples = samples.iter().filter(|values| !values.is_empty());
-        notes.extend(hints);
+        notes.extend(advice);
         Ok(Query {
             name,
             sql,
@@ -190,7 +190,7 @@ impl Group {
             total_ms: self.ms,
             query_ids: most_frequent_first(&self.query_ids).collect(),
             databases: self.databases.into_iter().collect(),
-            sent: self.sending.of_text(sources.iter().any(|&at| at < slots.len())),
+            sent: self.protocol.of_text(sources.iter().any(|&at| at < slots.len())),
             samples: samples.map(|values| format!("[{}]", values.join(", "))).collect(),
             needs_values: !has_values && !sources.is_empty(),
             notes,

@@ -1,19 +1,19 @@
 //! From the calls of a statement to the one text, with samples, that stands for them.
 
+pub mod classify;
 mod form;
 mod group;
+mod key_copies;
 pub mod literal;
 pub mod prepared;
+mod protocol;
 mod samples;
 mod secrets;
-mod sending;
-pub mod squashed;
+pub mod squashed_lists;
 pub mod tables;
 mod template;
 #[cfg(test)]
 mod tests;
-pub mod triage;
-mod twins;
 
 pub use group::Group;
 pub use tables::main_table;

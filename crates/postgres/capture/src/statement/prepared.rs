@@ -4,7 +4,7 @@ use planwright_base::lexer::code_tokens;
 use planwright_model::constant::Code;
 use planwright_model::pattern::Pattern;
 
-use super::{literal, triage};
+use super::{classify, literal};
 
 /// The name and the query of a `PREPARE name (types) AS query`.
 pub fn declared(sql: &str) -> Option<(String, &str)> {
@@ -22,7 +22,7 @@ pub fn executed(execute: &str, source: &str) -> Option<(String, Vec<String>)> {
     let code: Code = pattern.code();
     let is_alone = (0..code.0.len()).all(|at| !code.is(at, ";"));
     let name = code.0.get(1).filter(|_| code.is(0, "execute") && is_alone)?.name()?;
-    let mut candidates = triage::statements(source).into_iter().filter_map(|it| declared(it.0));
+    let mut candidates = classify::statements(source).into_iter().filter_map(|it| declared(it.0));
     let (_, query) = candidates.find(|(declared, _)| *declared == name)?;
     // Each constant has a comma or the last bracket after it.
     let covered: usize = pattern.constants.iter().map(|it| it.whole.len() + 1).sum();

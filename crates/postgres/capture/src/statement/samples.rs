@@ -11,7 +11,7 @@ const WRITTEN_FOR_FREQUENCY: usize = 2;
 const COUNTED: usize = 16;
 const DRAWN: usize = 8;
 /// Larger values are kept for the slowest call alone.
-const LARGEST_BYTES: usize = 64 << 10;
+const MAX_SAMPLE_BYTES: usize = 64 << 10;
 
 /// JSON texts.
 pub type Values = Vec<String>;
@@ -48,7 +48,7 @@ impl Samples {
             self.bytes += bytes;
             self.bytes -= self.slowest.replace((ms, values.clone())).map_or(0, |it| size(&it.1));
         }
-        if bytes > LARGEST_BYTES {
+        if bytes > MAX_SAMPLE_BYTES {
             return;
         }
         if let Err(place @ ..DRAWN) = self.drawn.binary_search_by_key(&hash, |it| it.0) {

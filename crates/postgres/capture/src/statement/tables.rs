@@ -2,7 +2,7 @@
 
 use planwright_model::constant::Code;
 
-const LONGEST_NAME: usize = 32;
+const MAX_NAME_LENGTH: usize = 32;
 #[rustfmt::skip]
 const AFTER_A_TABLE: [&str; 22] = [
     "cross", "except", "fetch", "for", "full", "group", "having", "inner", "intersect", "join",
@@ -21,7 +21,7 @@ pub struct Table {
 pub fn main_table(code: Code) -> String {
     let first = tables(code).into_iter().next().map(|table| table.name).unwrap_or_default();
     let safe = first.to_ascii_lowercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_");
-    match safe[..safe.len().min(LONGEST_NAME)].trim_matches('_') {
+    match safe[..safe.len().min(MAX_NAME_LENGTH)].trim_matches('_') {
         "" => "query".to_owned(),
         name => name.to_owned(),
     }

@@ -10,7 +10,7 @@ use planwright_model::pattern::Pattern;
 
 use super::form::{Form, casts, gets_no_type};
 use super::group::{Place, Slot};
-use super::twins::{self, Key};
+use super::key_copies::{self, Key};
 
 const MAX_PARAMETERS: usize = u16::MAX as usize;
 const PARAMETERS_EXPLAINED: usize = 20;
@@ -27,7 +27,7 @@ pub struct Written {
     /// Where a sample holds the parameters' values, in order. A list's are all in one text.
     pub sources: Vec<usize>,
     /// What to supply, if no values are known.
-    pub hints: Vec<String>,
+    pub notes: Vec<String>,
 }
 
 /// Texts to put in place of ranges of bytes.
@@ -35,7 +35,7 @@ type Edits = Vec<(Range<usize>, String)>;
 
 impl Template<'_> {
     pub fn write(&self, is_normalized: bool, has_values: bool) -> Written {
-        let keys = twins::keys(self.pattern);
+        let keys = key_copies::keys(self.pattern);
         let restored = if is_normalized { self.restored_literals(&keys) } else { BTreeMap::new() };
         let mut edits = Edits::new();
         for (&copy, &key) in &restored {
@@ -46,8 +46,8 @@ impl Template<'_> {
             self.add_parameters(&keys, &mut sources, &mut edits);
         }
         let sql = without_line_comments(&apply(self.sql, edits));
-        let hints = if has_values { Vec::new() } else { what_to_supply(&sql, sources.len()) };
-        Written { sql, sources, hints }
+        let notes = if has_values { Vec::new() } else { what_to_supply(&sql, sources.len()) };
+        Written { sql, sources, notes }
     }
 
     fn bytes(&self, constant: usize) -> Range<usize> {
@@ -100,7 +100,7 @@ impl Template<'_> {
     }
 
     fn add_parameters(&self, keys: &[Key], sources: &mut Vec<usize>, edits: &mut Edits) {
-        let (code, leaders) = (self.pattern.code(), self.leaders(keys));
+        let (code, representatives) = (self.pattern.code(), self.representatives(keys));
         let mut count = sources.len();
         // Of each slot that has parameters, the number of its first.
         let mut numbers: BTreeMap<usize, usize> = BTreeMap::new();
@@ -111,7 +111,7 @@ impl Template<'_> {
             if !(place.varies || has_return) || !matches!(slot.form, Form::Literal { .. }) {
                 continue;
             }
-            let first = match numbers.get(&leaders[at]) {
+            let first = match numbers.get(&representatives[at]) {
                 Some(&first) => first,
                 None if count + slot.constants.len() > MAX_PARAMETERS => continue,
                 None => {
@@ -131,23 +131,26 @@ impl Template<'_> {
     }
 
     /// For each slot, the first one that must have the same parameters.
-    fn leaders(&self, keys: &[Key]) -> Vec<usize> {
+    fn representatives(&self, keys: &[Key]) -> Vec<usize> {
         let slot = |constant: usize| self.slots.partition_point(|it| it.constants.end <= constant);
         let agree = |&(key, copy): &(usize, usize)| {
             let (key, copy) = (slot(key), slot(copy));
             self.places[key].history == self.places[copy].history
                 && self.slots[key].constants.len() == self.slots[copy].constants.len()
         };
-        let mut leaders: Vec<usize> = (0..self.slots.len()).collect();
+        let mut representatives: Vec<usize> = (0..self.slots.len()).collect();
         for key in keys {
             let pairs = key.copies.iter().filter(|pairs| pairs.iter().all(agree)).flatten();
             for (key, copies) in pairs.map(|&(key, copy)| (slot(key), slot(copy))).into_group_map()
             {
                 let first = copies.iter().copied().fold(key, usize::min);
-                copies.into_iter().chain([key]).for_each(|it| leaders[it] = leaders[it].min(first));
+                copies
+                    .into_iter()
+                    .chain([key])
+                    .for_each(|it| representatives[it] = representatives[it].min(first));
             }
         }
-        leaders
+        representatives
     }
 }
 
@@ -187,7 +190,7 @@ fn what_to_supply(sql: &str, parameters: usize) -> Vec<String> {
     if parameters == 0 {
         return Vec::new();
     }
-    let mut hints = vec![format!(
+    let mut notes = vec![format!(
         "no values are known. Add a line for each sample, with a JSON array of {parameters}, as \
          in  -- params: [10, \"SE\"]"
     )];
@@ -195,10 +198,10 @@ fn what_to_supply(sql: &str, parameters: usize) -> Vec<String> {
     let (code, mut seen) = (Code(&all), BTreeSet::new());
     let first_uses =
         (0..all.len()).filter(|&at| all[at].kind == Kind::Parameter && seen.insert(all[at].text));
-    hints.extend(first_uses.take(PARAMETERS_EXPLAINED).map(|at| {
+    notes.extend(first_uses.take(PARAMETERS_EXPLAINED).map(|at| {
         let context = sql[code.bytes(&(at.saturating_sub(4)..at + 1))].split_whitespace().join(" ");
         format!("{} is the value in  ... {context}", all[at].text)
     }));
-    hints.push("a number in arithmetic or in an ARRAY may need its type, as in $1::int".to_owned());
-    hints
+    notes.push("a number in arithmetic or in an ARRAY may need its type, as in $1::int".to_owned());
+    notes
 }

@@ -16,12 +16,12 @@ const DEFAULT_PORT: u16 = 5432;
 pub struct Host {
     /// The value of `host`, which the certificate must match even if `hostaddr` says where to go.
     pub name: Option<String>,
-    pub place: Place,
+    pub endpoint: Endpoint,
     pub port: u16,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Place {
+pub enum Endpoint {
     Name(String),
     Ip(IpAddr),
     Folder(String),
@@ -33,30 +33,30 @@ impl Host {
     }
 
     pub fn name_in_passfile(&self) -> String {
-        match (&self.name, &self.place) {
-            (_, Place::Folder(folder)) if DEFAULT_FOLDERS.contains(&folder.as_str()) => {
+        match (&self.name, &self.endpoint) {
+            (_, Endpoint::Folder(folder)) if DEFAULT_FOLDERS.contains(&folder.as_str()) => {
                 "localhost".into()
             }
             (Some(name), _) => name.clone(),
-            (None, place) => place.to_string(),
+            (None, endpoint) => endpoint.to_string(),
         }
     }
 }
 
-impl fmt::Display for Place {
+impl fmt::Display for Endpoint {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Place::Name(text) | Place::Folder(text) => text.fmt(f),
-            Place::Ip(ip) => ip.fmt(f),
+            Endpoint::Name(text) | Endpoint::Folder(text) => text.fmt(f),
+            Endpoint::Ip(ip) => ip.fmt(f),
         }
     }
 }
 
 impl fmt::Display for Host {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.place.to_string() {
+        match self.endpoint.to_string() {
             ipv6 if ipv6.contains(':') => write!(f, "[{ipv6}]:{}", self.port),
-            place => write!(f, "{place}:{}", self.port),
+            endpoint => write!(f, "{endpoint}:{}", self.port),
         }
     }
 }
@@ -81,18 +81,18 @@ pub fn list(settings: &Settings, exists: impl Fn(&Path) -> bool) -> Result<Vec<H
             let [name, address, port] = [&names, &addresses, &ports]
                 .map(|list| list.get(index).copied().filter(|entry| !entry.is_empty()));
             let port = port.map_or(Ok(DEFAULT_PORT), parse_port)?;
-            let place = match (address, name.map(parse_name).transpose()?) {
-                (Some(address), _) => Place::Ip(address.parse().map_err(|_| {
+            let endpoint = match (address, name.map(parse_name).transpose()?) {
+                (Some(address), _) => Endpoint::Ip(address.parse().map_err(|_| {
                     Problem::new("hostaddr is not an IP address", "give a host name in host")
                 })?),
-                (None, Some(place)) => place,
+                (None, Some(endpoint)) => endpoint,
                 (None, None) => {
                     let found =
                         DEFAULT_FOLDERS.iter().find(|it| exists(&Host::socket_in(it, port)));
-                    Place::Folder(found.unwrap_or(&DEFAULT_FOLDERS[0]).to_string())
+                    Endpoint::Folder(found.unwrap_or(&DEFAULT_FOLDERS[0]).to_string())
                 }
             };
-            Ok(Host { name: name.map(str::to_owned), place, port })
+            Ok(Host { name: name.map(str::to_owned), endpoint, port })
         })
         .collect()
 }
@@ -106,12 +106,12 @@ fn parse_port(text: &str) -> Result<u16, Problem> {
     })
 }
 
-fn parse_name(name: &str) -> Result<Place, Problem> {
+fn parse_name(name: &str) -> Result<Endpoint, Problem> {
     let is_ipv6 = name.split('%').next().is_some_and(|ip| ip.parse::<IpAddr>().is_ok());
     if name.starts_with('/') {
-        Ok(Place::Folder(name.into()))
+        Ok(Endpoint::Folder(name.into()))
     } else if is_ipv6 || name.chars().all(|it| it.is_alphanumeric() || "-._".contains(it)) {
-        Ok(Place::Name(name.into()))
+        Ok(Endpoint::Name(name.into()))
     } else {
         Err(Problem::new(
             "the host is not a host name, an IP address or the full path of a socket's folder",

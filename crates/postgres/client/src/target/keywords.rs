@@ -10,7 +10,7 @@ use planwright_base::secrets::without_passwords;
 use super::environment::Environment;
 
 /// Each keyword that has an effect, and its environment variable.
-const HEEDED: &[(&str, Option<&str>)] = &[
+const SUPPORTED: &[(&str, Option<&str>)] = &[
     ("application_name", Some("PGAPPNAME")),
     ("channel_binding", Some("PGCHANNELBINDING")),
     ("connect_timeout", Some("PGCONNECT_TIMEOUT")),
@@ -77,7 +77,7 @@ impl Settings {
         if environment.get("PGREQUIRESSL").is_some_and(|value| value.starts_with('1')) {
             settings.put("sslmode", "require");
         }
-        for (keyword, variable) in HEEDED {
+        for (keyword, variable) in SUPPORTED {
             if let Some(value) = variable.and_then(|name| environment.get(name)) {
                 settings.put(keyword, value);
             }
@@ -95,7 +95,7 @@ impl Settings {
             self.put("sslmode", if value.starts_with('1') { "require" } else { "prefer" });
             return Ok(());
         }
-        let mut known = HEEDED.iter().map(|(known, _)| known).chain(IGNORED);
+        let mut known = SUPPORTED.iter().map(|(known, _)| known).chain(IGNORED);
         self.put(known.find(|known| **known == keyword).ok_or(Unknown)?, value);
         Ok(())
     }

@@ -22,7 +22,7 @@ use keywords::Settings;
 use planwright_base::problem::Problem;
 use socket2::TcpKeepalive;
 
-pub(super) use hosts::{Host, Place};
+pub(super) use hosts::{Endpoint, Host};
 pub(super) use security::{Binding, SslMode, TlsSettings};
 
 #[derive(Clone)]

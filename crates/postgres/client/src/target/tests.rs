@@ -64,7 +64,10 @@ fn the_default_host_is_the_first_folder_with_a_socket() {
     ] {
         let exists = |path: &Path| present.iter().any(|folder| path.starts_with(folder));
         let hosts = hosts::list(&Settings::default(), exists).unwrap();
-        assert_eq!(hosts, [Host { name: None, place: Place::Folder(folder.into()), port: 5432 }]);
+        assert_eq!(
+            hosts,
+            [Host { name: None, endpoint: Endpoint::Folder(folder.into()), port: 5432 }]
+        );
         assert_eq!(hosts[0].name_in_passfile(), "localhost");
     }
 }

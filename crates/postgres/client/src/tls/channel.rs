@@ -8,7 +8,7 @@ use openssl::error::ErrorStack;
 use openssl::ssl::{self, ErrorCode, Ssl, SslRef, SslStream};
 
 /// How much is encrypted, or read from the socket, at once.
-const PORTION: usize = 64 * 1024;
+const CHUNK_BYTES: usize = 64 * 1024;
 
 pub struct Channel {
     stream: SslStream<Records>,
@@ -45,7 +45,7 @@ impl Channel {
     pub fn new(mut ssl: Ssl) -> Result<Channel, ErrorStack> {
         ssl.set_connect_state();
         let stream = SslStream::new(ssl, Records::default())?;
-        Ok(Channel { stream, incoming: vec![0; PORTION].into() })
+        Ok(Channel { stream, incoming: vec![0; CHUNK_BYTES].into() })
     }
 
     pub fn ssl(&self) -> &SslRef {
@@ -53,7 +53,7 @@ impl Channel {
     }
 
     /// Goes as far as what has arrived allows, and tells whether the handshake is over.
-    pub fn shake_hands(&mut self) -> io::Result<bool> {
+    pub fn handshake(&mut self) -> io::Result<bool> {
         match self.stream.do_handshake() {
             Ok(()) => Ok(true),
             Err(error) if error.code() == ErrorCode::WANT_READ => Ok(false),
@@ -64,7 +64,7 @@ impl Channel {
     /// Writes to the socket once, if there is anything to write.
     pub fn send(&mut self, plain: &mut BytesMut, mut socket: impl Write) -> io::Result<usize> {
         if self.stream.get_ref().to_send.is_empty() && !plain.is_empty() {
-            let portion = &plain[..plain.len().min(PORTION)];
+            let portion = &plain[..plain.len().min(CHUNK_BYTES)];
             let taken = self.stream.ssl_write(portion).map_err(io::Error::other)?;
             plain.advance(taken);
         }
@@ -81,7 +81,7 @@ impl Channel {
         Ok(count)
     }
 
-    pub fn say_goodbye(&mut self) {
+    pub fn shutdown(&mut self) {
         let _: Result<_, ssl::Error> = self.stream.shutdown();
     }
 }

@@ -89,11 +89,11 @@ impl Tls {
         })
     }
 
-    pub fn shake_hands(&self, wire: &mut Wire, deadline: &Deadline) -> io::Result<()> {
+    pub fn handshake(&self, wire: &mut Wire, deadline: &Deadline) -> io::Result<()> {
         let fault = Arc::new(OnceLock::new());
         wire.start_tls(self.channel(fault.clone())?);
         loop {
-            match wire.tls().map_or(Ok(true), Channel::shake_hands) {
+            match wire.tls().map_or(Ok(true), Channel::handshake) {
                 Ok(true) => break,
                 Ok(false) => deadline.pump(wire)?,
                 Err(error) => return Err(fault.get().cloned().map_or(error, io::Error::other)),
@@ -178,7 +178,7 @@ fn shown(name: &X509NameRef) -> String {
     parts.collect_vec().join(", ")
 }
 
-/// The problem in an error of [`Tls::shake_hands`] or of a later read, if TLS raised it.
+/// The problem in an error of [`Tls::handshake`] or of a later read, if TLS raised it.
 pub fn explain(error: &io::Error) -> Option<Problem> {
     let inner = error.get_ref()?;
     if let Some(error) = inner.downcast_ref::<ssl::Error>() {

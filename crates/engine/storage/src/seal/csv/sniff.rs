@@ -10,9 +10,9 @@ use super::records::Reader;
 use crate::seal::budget::Budget;
 use crate::seal::infer::Form;
 use crate::seal::input::HEAD_BYTES;
+use crate::seal::notation::Notation;
 use crate::seal::options::{DecimalMark, SealOptions};
 use crate::seal::source::Source;
-use crate::seal::spelling::Spelling;
 
 const ROWS_SEEN: usize = 100;
 /// Rows with text. More of them need `--skip`.
@@ -64,7 +64,7 @@ pub fn sniff(head: &[u8], prefers_tabs: bool, options: &SealOptions) -> Result<D
     // Commas in decimals or in prose can be as regular as the delimiter, but cut no header.
     let even = samples.iter().filter(|it| it.is_even()).collect_vec();
     let (by_body, by_first) = match even[..] {
-        [] => (best(Sample::commonest_width), best(Sample::first_width)),
+        [] => (best(Sample::most_common_width), best(Sample::first_width)),
         [only] => (only, only),
         [tabs, ..] if prefers_tabs && tabs.delimiter == '\t' => (tabs, tabs),
         [one, other, ..] => {
@@ -154,7 +154,7 @@ impl Sample {
     }
 
     /// The same for the width that most rows have.
-    fn commonest_width(&self) -> Option<(usize, usize)> {
+    fn most_common_width(&self) -> Option<(usize, usize)> {
         let widths = self.rows.iter().map(|row| row.cells.len()).filter(|&width| width > 1);
         widths.counts().into_iter().map(|(width, count)| (count, width)).max()
     }
@@ -165,13 +165,13 @@ impl Sample {
 
     /// The first row of the width that most rows have, if half of them do.
     fn top_of_table(&self) -> Option<&Row> {
-        let (_, width) = self.commonest_width().filter(|it| it.0 * 2 >= self.rows.len())?;
+        let (_, width) = self.most_common_width().filter(|it| it.0 * 2 >= self.rows.len())?;
         self.rows.iter().find(|row| row.cells.len() == width)
     }
 
     /// `None` if the first row is the header, or if none is.
     fn header_below_title(&self) -> Result<Option<&Row>> {
-        let width = self.commonest_width().map_or(1, |it| it.1);
+        let width = self.most_common_width().map_or(1, |it| it.1);
         let regular = self.rows.iter().filter(|row| row.cells.len() == width);
         let reach = regular.map(Row::reach).max().unwrap_or(1);
         let is_header = |row: &Row| {
@@ -231,11 +231,11 @@ impl Row {
     }
 }
 
-/// A number or a date in any spelling, and so no name of a column.
+/// A number or a date in any notation, and so no name of a column.
 fn is_value(cell: &str) -> bool {
     cell.contains(|it: char| it.is_ascii_digit())
-        && Spelling::ALL
+        && Notation::ALL
             .iter()
-            .filter_map(|it| it.plain(cell, &[]))
+            .filter_map(|it| it.normalize(cell, &[]))
             .any(|it| Form::of(&it) != Form::Text)
 }

@@ -17,8 +17,8 @@ use sum::Sum;
 use vocabulary::{Labels, Vocabulary};
 
 use super::chunk::{Chunk, Format};
+use super::notation::Notation;
 use super::options::{DecimalMark, SealOptions};
-use super::spelling::Spelling;
 
 const MAX_LINES_NAMED: usize = 50;
 /// The digits that have to match in the last row, by what it begins with.
@@ -289,13 +289,13 @@ impl Totals {
     }
 }
 
-/// Without these options, a number in another spelling is refused anyway.
+/// Without these options, a number in another notation is refused anyway.
 fn numbers(texts: &StringArray, options: &SealOptions) -> Vec<f64> {
     let is_spelt = options.decimal.is_some() || !options.units.is_empty();
     let marks = options.decimal.map_or(vec![DecimalMark::Point, DecimalMark::Comma], |it| vec![it]);
     let number = |text: &str| match is_spelt {
         true => marks.iter().find_map(|&mark| {
-            Spelling::Numbers(mark).plain(text, &options.units)?.parse::<f64>().ok()
+            Notation::Numbers(mark).normalize(text, &options.units)?.parse::<f64>().ok()
         }),
         false => text.trim_ascii().parse().ok(),
     };

@@ -7,7 +7,7 @@ use planwright_types::Result;
 
 use super::Job;
 use super::batches::Batches;
-use super::columns::{Columns, Given, Target};
+use super::columns::{Columns, InputColumn, Target};
 use super::convert::{adopt, convert};
 use super::input::{Input, changed};
 use super::writer::Writer;
@@ -15,12 +15,12 @@ use crate::Table;
 
 pub fn text(
     input: &Input,
-    given: &[Given],
+    own_columns: &[InputColumn],
     columns: &Columns,
     job: &Job,
     writer: &mut Writer,
 ) -> Result<()> {
-    let targets = columns.targets(given, &[])?;
+    let targets = columns.targets(own_columns, &[])?;
     writer.begin(&targets)?;
     let own = targets.iter().filter(|target| target.partition.is_none());
     input.read(job, &mut |chunk| {
@@ -45,14 +45,15 @@ pub fn text(
 }
 
 pub fn parquet(
-    (input, table): (&Input, &Arc<Table>),
-    given: &[Given],
+    input: &Input,
+    table: &Arc<Table>,
+    own_columns: &[InputColumn],
     columns: &Columns,
     job: &Job,
     writer: &mut Writer,
 ) -> Result<()> {
     let batches = Batches::of(table, &Vec::from_iter(0..table.info.columns.len()), false, job)?;
-    let targets = columns.targets(given, &batches.types)?;
+    let targets = columns.targets(own_columns, &batches.types)?;
     writer.begin(&targets)?;
     let mut rows_before = 0;
     batches.read(0..1, &mut |batch| {

@@ -1,4 +1,4 @@
-//! Dates and numbers as spreadsheets write them, spelt again as SQL reads them.
+//! Dates and numbers as spreadsheets write them, and their normal form, which SQL reads.
 
 use std::borrow::Cow;
 
@@ -14,26 +14,26 @@ const MONTHS: [&str; 12] = [
 ];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Spelling {
+pub enum Notation {
     Dates(DateOrder),
     Numbers(DecimalMark),
 }
 
-impl Spelling {
-    pub const ALL: [Spelling; 4] = [
-        Spelling::Dates(DateOrder::DayFirst),
-        Spelling::Dates(DateOrder::MonthFirst),
-        Spelling::Numbers(DecimalMark::Comma),
-        Spelling::Numbers(DecimalMark::Point),
+impl Notation {
+    pub const ALL: [Notation; 4] = [
+        Notation::Dates(DateOrder::DayFirst),
+        Notation::Dates(DateOrder::MonthFirst),
+        Notation::Numbers(DecimalMark::Comma),
+        Notation::Numbers(DecimalMark::Point),
     ];
 
-    /// `None` for a value that is not in this spelling, such as `1.5` where the comma is decimal.
+    /// `None` for a value that is not in this notation, such as `1.5` where the comma is decimal.
     /// One of the `units` may stand beside a number.
-    pub fn plain<'a>(self, text: &'a str, units: &[String]) -> Option<Cow<'a, str>> {
+    pub fn normalize<'a>(self, text: &'a str, units: &[String]) -> Option<Cow<'a, str>> {
         let text = text.trim_matches(' ');
         match self {
-            Spelling::Dates(order) => Some(moment(text, order).map_or(text.into(), Cow::Owned)),
-            Spelling::Numbers(mark) => match without_unit(text, units) {
+            Notation::Dates(order) => Some(timestamp(text, order).map_or(text.into(), Cow::Owned)),
+            Notation::Numbers(mark) => match without_unit(text, units) {
                 None if text.bytes().all(|byte| byte.is_ascii_alphanumeric()) => Some(text.into()),
                 bare => number(bare.as_deref().unwrap_or(text), mark).map(Cow::Owned),
             },
@@ -41,12 +41,15 @@ impl Spelling {
     }
 
     pub fn form(self, text: &str, units: &[String]) -> Form {
-        self.plain(text, units).map_or(Form::Text, |plain| Form::of(&plain))
+        self.normalize(text, units).map_or(Form::Text, |plain| Form::of(&plain))
     }
 
-    /// What is not in this spelling stays as it is.
-    pub fn all_plain(self, texts: &StringArray, units: &[String]) -> StringArray {
-        texts.iter().map(|text| text.map(|it| self.plain(it, units).unwrap_or(it.into()))).collect()
+    /// What is not in this notation stays as it is.
+    pub fn normalize_all(self, texts: &StringArray, units: &[String]) -> StringArray {
+        texts
+            .iter()
+            .map(|text| text.map(|it| self.normalize(it, units).unwrap_or(it.into())))
+            .collect()
     }
 }
 
@@ -116,7 +119,7 @@ fn signed(text: &str) -> (&str, &str) {
 }
 
 /// Whether the day exists is left to the cast.
-fn moment(text: &str, order: DateOrder) -> Option<String> {
+fn timestamp(text: &str, order: DateOrder) -> Option<String> {
     let Some((date, rest)) = date(text, order) else { return on_24_hours(text) };
     if rest.is_empty() {
         return Some(date);

@@ -6,41 +6,41 @@ use std::rc::Rc;
 use planwright_types::Result;
 
 use super::Job;
-use super::census::Census;
-use super::chunk::Finished;
+use super::candidates::Candidates;
+use super::chunk::ReadSummary;
 use super::digest::{Cells, CellsDigest};
 use super::input::Input;
-use super::readings::Readings;
+use super::profile::ColumnProfile;
 use super::renames::Span;
 use super::totals::Totals;
 
-pub struct Survey {
-    pub read: Finished,
-    pub columns: Vec<Readings>,
+pub struct FirstPass {
+    pub read: ReadSummary,
+    pub columns: Vec<Candidates>,
     pub spans: Vec<Span>,
     pub totals: Totals,
     pub cells: Cells,
 }
 
-impl Survey {
-    /// `censuses` are by name in lower case. The first rows get a digest at each of the `lengths`.
+impl FirstPass {
+    /// `profiles` are by name in lower case. The first rows get a digest at each of the `lengths`.
     pub fn of(
         input: &Input,
         job: &Job,
-        censuses: &mut HashMap<String, Census>,
+        profiles: &mut HashMap<String, ColumnProfile>,
         lengths: &BTreeSet<u64>,
-    ) -> Result<Survey> {
+    ) -> Result<FirstPass> {
         let (mut columns, mut spans, mut totals) = (Vec::new(), Vec::new(), Totals::default());
         let (file, units) = (Rc::from(input.name()), &job.options.units);
         let mut digest = CellsDigest::new(input, lengths);
         let read = input.read(job, &mut |chunk| {
-            columns.resize_with(chunk.columns.len(), Readings::default);
+            columns.resize_with(chunk.columns.len(), Candidates::default);
             spans.resize_with(chunk.columns.len(), Span::default);
-            for (index, (readings, span)) in columns.iter_mut().zip(&mut spans).enumerate() {
-                readings.take(&chunk, index, units);
+            for (index, (candidates, span)) in columns.iter_mut().zip(&mut spans).enumerate() {
+                candidates.take(&chunk, index, units);
                 span.take(&chunk, index, digest.rows);
-                let census = censuses.entry(chunk.names[index].to_ascii_lowercase()).or_default();
-                census.take((&file, &chunk, index), readings, units);
+                let profile = profiles.entry(chunk.names[index].to_ascii_lowercase()).or_default();
+                profile.take(&file, &chunk, index, candidates, units);
             }
             if !job.options.all_data {
                 totals.take(&chunk, job.options);
@@ -48,7 +48,7 @@ impl Survey {
             digest.take(&chunk);
             Ok(())
         })?;
-        columns.resize_with(read.names.len(), Readings::default);
-        Ok(Survey { cells: digest.finish(&read.names), read, columns, spans, totals })
+        columns.resize_with(read.names.len(), Candidates::default);
+        Ok(FirstPass { cells: digest.finish(&read.names), read, columns, spans, totals })
     }
 }

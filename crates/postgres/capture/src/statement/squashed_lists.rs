@@ -1,4 +1,5 @@
-//! From PostgreSQL 18, `pg_stat_statements` writes a list of two or more constants as `$1 /*, ... */`.
+//! From PostgreSQL 18, `pg_stat_statements` writes a list of two or more constants as
+//! `$1 /*, ... */`. PostgreSQL calls this squashing.
 
 use itertools::Itertools;
 use planwright_base::lexer::{Kind, tokens};

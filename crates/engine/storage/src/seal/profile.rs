@@ -1,22 +1,22 @@
 //! Tells a column of text from one of numbers or dates that a few other values would make text.
 //!
-//! Text has many different words. `n/a`, a unit or a slip in any language is one of a few, or rare.
+//! Text has many different words. `n/a`, a unit or a typo in any language is one of a few, or rare.
 
 use std::rc::Rc;
 
 use arrow::array::Array;
 use planwright_types::{Error, Result};
 
+use super::candidates::Candidates;
 use super::chunk::{Chunk, Format};
 use super::example::{Example, argument};
 use super::infer::Form;
 use super::kinds::Kind;
-use super::readings::Readings;
 
 /// Up to so many different words, or units, are not yet the variety of text.
 const FEW: usize = 3;
-/// Beside so many typed values for each, words are slips however varied they are.
-const TYPED_PER_SLIP: u64 = 9;
+/// Beside so many typed values for each, words are typos however varied they are.
+const TYPED_PER_TYPO: u64 = 9;
 /// After so many values of text, and fewer of any other kind, the rest are not looked at.
 const ENOUGH_TEXT: u64 = 1000;
 const MAX_PLACEHOLDER_CHARS: usize = 20;
@@ -24,14 +24,14 @@ const KINDS_KEPT: usize = 8;
 
 /// Of one column, in all the inputs of a seal.
 #[derive(Default)]
-pub struct Census {
+pub struct ColumnProfile {
     numbers: Count,
     /// Whole numbers in JSON's quotes.
     quoted: Count,
     dates: Count,
     times: Count,
-    measures: Count,
-    loose_dates: Count,
+    quantities: Count,
+    ambiguous_dates: Count,
     exact: Count,
     codes: Count,
     words: Count,
@@ -41,31 +41,31 @@ pub struct Census {
     seen_words: Vec<String>,
     seen_units: Vec<String>,
     has_fractions: bool,
-    /// Some measure cannot be a code.
+    /// Some quantity cannot be a code.
     has_clear_unit: bool,
-    unreal_date: Option<Sighting>,
+    invalid_date: Option<Occurrence>,
     /// The column's type is known, so its values need no look.
-    is_settled: bool,
+    has_known_type: bool,
 }
 
 #[derive(Default)]
 struct Count {
     values: u64,
-    first: Option<Box<Sighting>>,
+    first: Option<Box<Occurrence>>,
 }
 
-struct Sighting {
+struct Occurrence {
     file: Rc<str>,
     format: Format,
     example: Example,
 }
 
-impl Sighting {
+impl Occurrence {
     fn refusal(&self, column: &str, cause: &str, next: &str) -> Error {
         self.example.refusal(column, cause, next).at(&self.file)
     }
 
-    fn stray(&self, column: &str, cause: &str) -> Error {
+    fn outlier(&self, column: &str, cause: &str) -> Error {
         let Example { line, text } = &self.example;
         let null = format!("--null {} if it stands for no value", argument(text.trim()));
         let next = match self.format {
@@ -78,29 +78,31 @@ impl Sighting {
     }
 }
 
-impl Census {
-    pub fn settled() -> Census {
-        Census { is_settled: true, ..Census::default() }
+impl ColumnProfile {
+    pub fn of_known_type() -> ColumnProfile {
+        ColumnProfile { has_known_type: true, ..ColumnProfile::default() }
     }
 
-    /// `readings` has taken the chunk already.
+    /// `candidates` has taken the chunk already.
     pub fn take(
         &mut self,
-        (file, chunk, column): (&Rc<str>, &Chunk, usize),
-        readings: &Readings,
+        file: &Rc<str>,
+        chunk: &Chunk,
+        column: usize,
+        candidates: &Candidates,
         units: &[String],
     ) {
-        if self.is_settled {
+        if self.has_known_type {
             return;
         }
         let (texts, quoting) = (&chunk.columns[column], &chunk.quoting[column]);
         let is_quoted = quoting.first_string.is_some() && !quoting.has_literals;
-        let sighting = |example| Sighting { file: file.clone(), format: chunk.format, example };
-        if self.unreal_date.is_none() {
-            let date = readings.unreal_date().filter(|it| Kind::of(&it.text, &[]) == Kind::Date);
-            self.unreal_date = date.cloned().map(sighting);
+        let occurrence = |example| Occurrence { file: file.clone(), format: chunk.format, example };
+        if self.invalid_date.is_none() {
+            let date = candidates.invalid_date().filter(|it| Kind::of(&it.text, &[]) == Kind::Date);
+            self.invalid_date = date.cloned().map(occurrence);
         }
-        let common = readings.common_form().and_then(Kind::of_form);
+        let common = candidates.common_form().and_then(Kind::of_form);
         // A column that never shows the variety of text mostly repeats a few values.
         let mut known: Vec<(&str, Kind)> = Vec::new();
         for (text, &line) in texts.iter().zip(chunk.lines) {
@@ -116,7 +118,7 @@ impl Census {
             };
             let is_quoted = is_quoted && Form::of(text).is_number();
             let count = self.count_of(kind, text.trim(), is_quoted);
-            count.first.get_or_insert_with(|| Box::new(sighting(Example::new(line, text))));
+            count.first.get_or_insert_with(|| Box::new(occurrence(Example::new(line, text))));
             if common.is_some() {
                 count.values += (texts.len() - texts.null_count()) as u64;
                 return;
@@ -140,12 +142,12 @@ impl Census {
             }
             Kind::Date => &mut self.dates,
             Kind::Time => &mut self.times,
-            Kind::Measure { unit, may_be_code } => {
+            Kind::Quantity { unit, may_be_code } => {
                 note(&mut self.seen_units, unit);
                 self.has_clear_unit |= !may_be_code;
-                &mut self.measures
+                &mut self.quantities
             }
-            Kind::LooseDate => &mut self.loose_dates,
+            Kind::AmbiguousDate => &mut self.ambiguous_dates,
             Kind::Exact => &mut self.exact,
             Kind::Null { is_vague: false } => &mut self.nulls,
             Kind::Null { is_vague: true } => &mut self.vague_nulls,
@@ -163,11 +165,11 @@ impl Census {
     fn is_text(&self) -> bool {
         let text = self.words.values + self.codes.values + self.exact.values;
         let is_varied = self.seen_words.len() > FEW || self.exact.values > 0;
-        is_varied && text >= ENOUGH_TEXT && text > self.typed() + self.measures.values
+        is_varied && text >= ENOUGH_TEXT && text > self.typed() + self.quantities.values
     }
 
-    /// `1st` and `2nd`, or `5A` and `5B`, are no measures.
-    fn has_measures(&self) -> bool {
+    /// `1st` and `2nd`, or `5A` and `5B`, are no quantities.
+    fn has_quantities(&self) -> bool {
         match self.seen_units.len() {
             0 => false,
             1 => true,
@@ -181,7 +183,8 @@ impl Census {
 
     /// For a new column that would be text, though nobody said that it is.
     pub fn require_text(&self, column: &str) -> Result<()> {
-        let others = [&self.quoted, &self.measures, &self.loose_dates, &self.exact, &self.codes];
+        let others =
+            [&self.quoted, &self.quantities, &self.ambiguous_dates, &self.exact, &self.codes];
         let has_others = others.into_iter().chain([&self.words]).any(|it| it.values > 0);
         // As text, it would turn the numbers of all later files into text.
         if let Some(null) = self.nulls.first.as_ref().filter(|_| self.typed() == 0 && !has_others) {
@@ -189,12 +192,12 @@ impl Census {
             let cause = "may stand for no value, and the column has no other to tell its type";
             return Err(null.refusal(column, cause, &next));
         }
-        let (measures, codes) = match self.has_measures() {
-            true => (self.measures.values, self.codes.values),
-            false => (0, self.codes.values + self.measures.values),
+        let (quantities, codes) = match self.has_quantities() {
+            true => (self.quantities.values, self.codes.values),
+            false => (0, self.codes.values + self.quantities.values),
         };
         let (typed, words) = (self.typed(), self.words.values + codes);
-        let loose = measures + self.loose_dates.values;
+        let loose = quantities + self.ambiguous_dates.values;
         let is_placeholder = |word: &String| {
             word.chars().count() <= MAX_PLACEHOLDER_CHARS && !word.contains(char::is_numeric)
         };
@@ -207,7 +210,7 @@ impl Census {
             few if few.len() <= FEW && are_placeholders && !may_be_names => true,
             few if few.len() <= FEW => typed >= words || typed + loose > words,
             _ if self.has_fractions && codes == 0 => typed + loose >= words,
-            _ => typed + loose >= words * TYPED_PER_SLIP,
+            _ => typed + loose >= words * TYPED_PER_TYPO,
         };
         let line = |count: &Count| count.first.as_ref().map(|it| it.example.line);
         // As `M3` or `FY26` in a second row of the header.
@@ -220,36 +223,36 @@ impl Census {
     }
 
     fn refusal(&self, column: &str) -> Option<Error> {
-        let numbers = self.numbers.values + self.measures.values;
-        let dates = self.dates.values + self.loose_dates.values;
+        let numbers = self.numbers.values + self.quantities.values;
+        let dates = self.dates.values + self.ambiguous_dates.values;
         let groups = [(self.times.values, "time"), (dates, "date"), (numbers, "number")];
         let (_, usual) = groups.into_iter().max_by_key(|it| it.0)?;
         let others = [(&self.numbers, "number"), (&self.dates, "date"), (&self.times, "time")];
         let others = others.into_iter().filter(|it| it.1 != usual).map(|it| it.0);
-        let strays = [&self.words, &self.codes, &self.nulls, &self.vague_nulls];
-        let strays = strays.into_iter().chain(others);
-        if let Some(stray) =
-            strays.filter_map(|it| it.first.as_ref()).min_by_key(|it| it.example.line)
+        let outliers = [&self.words, &self.codes, &self.nulls, &self.vague_nulls];
+        let outliers = outliers.into_iter().chain(others);
+        if let Some(outlier) =
+            outliers.filter_map(|it| it.first.as_ref()).min_by_key(|it| it.example.line)
         {
             let cause = format!("is not a {usual}, as the column's other values are");
-            return Some(stray.stray(column, &cause));
-        } else if let Some(date) = &self.loose_dates.first {
+            return Some(outlier.outlier(column, &cause));
+        } else if let Some(date) = &self.ambiguous_dates.first {
             let cause = "looks like a date with a short year, or a month that is not in English";
             return Some(date.refusal(column, cause, "write dates as 2026-12-31"));
-        } else if let Some(measure) = &self.measures.first {
+        } else if let Some(quantity) = &self.quantities.first {
             let next = match &self.seen_units[..] {
-                [_] if self.measures.values == 1 && self.numbers.values > 1 => format!(
+                [_] if self.quantities.values == 1 && self.numbers.values > 1 => format!(
                     "correct it, drop the unit with --unit {} or its row with --skip-line {}",
                     argument(&self.seen_units[0]),
-                    measure.example.line
+                    quantity.example.line
                 ),
                 [unit] => format!("drop the unit with --unit {}", argument(unit)),
                 units => format!("give all values one unit, not {}", units.join(" and ")),
             };
-            return Some(measure.refusal(column, "is a number with a unit", &next));
-        } else if let Some(date) = &self.unreal_date {
+            return Some(quantity.refusal(column, "is a number with a unit", &next));
+        } else if let Some(date) = &self.invalid_date {
             let cause = "is no real date, or has day and month in another order than those above";
-            return Some(date.stray(column, cause));
+            return Some(date.outlier(column, cause));
         }
         let cause = "is in quotes, which the column's other numbers are not";
         let quoted = self.quoted.first.as_ref()?;
@@ -258,17 +261,23 @@ impl Census {
 
     /// Why a column that is rightly text may have been meant as numbers.
     pub fn note(&self, column: &str) -> Option<String> {
-        let texts =
-            [&self.exact, &self.codes, &self.words, &self.measures, &self.nulls, &self.vague_nulls];
+        let texts = [
+            &self.exact,
+            &self.codes,
+            &self.words,
+            &self.quantities,
+            &self.nulls,
+            &self.vague_nulls,
+        ];
         let text: u64 = texts.iter().map(|it| it.values).sum();
         let odd = texts.into_iter().find_map(|it| it.first.as_ref());
-        let (sighting, why) = match (odd, &self.quoted.first, &self.numbers.first) {
+        let (occurrence, why) = match (odd, &self.quoted.first, &self.numbers.first) {
             _ if self.typed() + self.quoted.values <= text => return None,
             (Some(odd), ..) => (odd, ""),
             (None, Some(quoted), _) => (quoted, " in quotes; --decimal point reads numbers there"),
             (None, None, number) => (number.as_ref()?, ", and no type holds all its numbers"),
         };
-        let Sighting { file, example: Example { line, text }, .. } = &**sighting;
+        let Occurrence { file, example: Example { line, text }, .. } = &**occurrence;
         Some(format!("{file}: column {column} is VARCHAR, because line {line} has {text:?}{why}"))
     }
 }

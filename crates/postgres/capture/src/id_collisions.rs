@@ -46,18 +46,18 @@ pub fn mark(capture: &mut Capture, relations: &[Relation]) {
     let mut marked = 0;
     for query in &mut capture.queries {
         let pattern = Pattern::of(&query.sql);
-        let lookalikes = tables(pattern.code()).into_iter().find_map(|table| {
-            let namesakes = by_name.get(table.name.as_str())?;
+        let colliding = tables(pattern.code()).into_iter().find_map(|table| {
+            let same_name = by_name.get(table.name.as_str())?;
             let is_meant =
                 |it: &&&Relation| table.schema.as_ref().is_none_or(|own| *own == it.schema);
-            let copies = namesakes.iter().find(is_meant).filter(|_| table.has_alias);
+            let copies = same_name.iter().find(is_meant).filter(|_| table.has_alias);
             let copies = copies.into_iter().flat_map(|it| &by_columns[&it.columns]);
             let names =
-                namesakes.iter().chain(copies).map(|it| format!("{}.{}", it.schema, it.name));
+                same_name.iter().chain(copies).map(|it| format!("{}.{}", it.schema, it.name));
             let names = names.unique().take(MAX_NAMED + 1).collect_vec();
             (names.len() > 1).then_some(names)
         });
-        if let Some(names) = lookalikes {
+        if let Some(names) = colliding {
             let more = if names.len() > MAX_NAMED { " and others" } else { "" };
             query.notes.push(format!(
                 "the calls and the time are those of {}{more} together, which share a query id",

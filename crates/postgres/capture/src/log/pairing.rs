@@ -1,6 +1,6 @@
-//! Decides whether a log's order alone shows whose a duration is, where its lines name no session.
+//! Pairs each duration with the statement before it, in a log whose lines name no session.
 //!
-//! It does while each statement is followed by one duration. Anything else shows that sessions
+//! That is right while one duration follows each statement. Anything else shows that sessions
 //! overlap, or that more is timed than is logged, and then no such pair counts. The calls before
 //! that sign may be paired wrongly too, so the latest are held back.
 
@@ -13,7 +13,7 @@ const MAX_HELD: usize = 10_000;
 const MAX_BYTES: usize = 8 << 20;
 
 /// Passes finished calls on to the ranking.
-pub struct Guesses {
+pub struct Pairing {
     ranking: Ranking,
     /// Each with the duration that followed it.
     held: VecDeque<(Call, f64)>,
@@ -23,9 +23,9 @@ pub struct Guesses {
     pub dropped: u64,
 }
 
-impl Guesses {
-    pub fn new(ranking: Ranking) -> Guesses {
-        Guesses { ranking, held: VecDeque::new(), bytes: 0, is_refuted: false, dropped: 0 }
+impl Pairing {
+    pub fn new(ranking: Ranking) -> Pairing {
+        Pairing { ranking, held: VecDeque::new(), bytes: 0, is_refuted: false, dropped: 0 }
     }
 
     pub fn refute(&mut self) {

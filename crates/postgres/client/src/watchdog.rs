@@ -32,7 +32,7 @@ impl Canceller {
             if !tls.direct && !tls::is_offered(&mut wire, &deadline)? {
                 return Err(io::Error::other("the server no longer offers TLS"));
             }
-            tls.shake_hands(&mut wire, &deadline)?;
+            tls.handshake(&mut wire, &deadline)?;
         }
         frontend::cancel_request(self.pid, self.secret, &mut wire.output);
         // The server hangs up once it has acted. Going on sooner could cancel the next statement.
@@ -43,30 +43,30 @@ impl Canceller {
     }
 }
 
-pub struct Watch<'a> {
+pub struct Watchdog<'a> {
     canceller: &'a Canceller,
     interrupt: &'a AtomicBool,
     /// How long the call may go on once it is interrupted.
-    leeway: Duration,
+    grace: Duration,
     interrupted_at: Option<Instant>,
     overdue_at: Option<Instant>,
     first_cancel: Option<Instant>,
     last_cancel: Option<Instant>,
 }
 
-impl<'a> Watch<'a> {
+impl<'a> Watchdog<'a> {
     pub fn start(
         canceller: &'a Canceller,
         interrupt: &'a AtomicBool,
-        leeway: Duration,
-        patience: Option<Duration>,
-    ) -> Watch<'a> {
-        Watch {
+        grace: Duration,
+        timeout: Option<Duration>,
+    ) -> Watchdog<'a> {
+        Watchdog {
             canceller,
             interrupt,
-            leeway,
+            grace,
             interrupted_at: None,
-            overdue_at: patience.and_then(|patience| Instant::now().checked_add(patience)),
+            overdue_at: timeout.and_then(|timeout| Instant::now().checked_add(timeout)),
             first_cancel: None,
             last_cancel: None,
         }
@@ -74,11 +74,11 @@ impl<'a> Watch<'a> {
 
     /// Whether an interrupt has cut the call short.
     pub fn interrupted(&self) -> bool {
-        self.first_cancel.is_some() && self.past_leeway()
+        self.first_cancel.is_some() && self.past_grace()
     }
 
-    fn past_leeway(&self) -> bool {
-        self.interrupted_at.is_some_and(|at| at.elapsed() >= self.leeway)
+    fn past_grace(&self) -> bool {
+        self.interrupted_at.is_some_and(|at| at.elapsed() >= self.grace)
     }
 
     /// Cancels if it is time to, and fails once cancelling has proved useless.
@@ -87,7 +87,7 @@ impl<'a> Watch<'a> {
         if self.interrupt.load(Ordering::Relaxed) {
             self.interrupted_at.get_or_insert(now);
         }
-        if !self.past_leeway() && self.overdue_at.is_none_or(|at| now < at) {
+        if !self.past_grace() && self.overdue_at.is_none_or(|at| now < at) {
             return Ok(());
         }
         if self.last_cancel.is_some_and(|at| now - at < BETWEEN_CANCELS) {
