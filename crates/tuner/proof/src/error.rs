@@ -1,16 +1,16 @@
 //! What ends a plan, a statement or the whole command.
 
+use planwright_base::files::FileError;
 use planwright_base::problem::Problem;
 use planwright_base::secrets::without_passwords;
 use planwright_model::backend::BackendError;
-use planwright_store::StoreError;
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum TuneError {
     #[error(transparent)]
     Backend(#[from] BackendError),
     #[error(transparent)]
-    Store(#[from] StoreError),
+    Store(#[from] FileError),
     /// The workload's time ran out before the statement was measured.
     #[error("the time ran out")]
     OutOfTime,
