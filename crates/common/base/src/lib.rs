@@ -3,6 +3,7 @@
 //! Internal to planwright.
 
 pub mod files;
+pub mod host;
 pub mod lexer;
 pub mod problem;
 pub mod psql;

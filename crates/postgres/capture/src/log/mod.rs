@@ -3,9 +3,9 @@
 //! The format is told entry by entry, so a log may start anywhere, and files may be joined.
 
 mod frames;
-mod guesses;
 mod input;
 mod message;
+mod pairing;
 mod prefix;
 mod sessions;
 mod structured;
@@ -16,9 +16,9 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::Read;
 
-use encoding_rs::{Encoding, WINDOWS_1252};
 use frames::{Format, Frame, Frames};
 use planwright_base::problem::{Problem, Warning, WarningCode};
+use planwright_base::text::{self, Encoding, SAVE_AS_UTF8};
 use prefix::Prefix;
 use sessions::Sessions;
 use structured::CsvParser;
@@ -125,10 +125,12 @@ impl LogReader {
         let mut frames = Frames::new(input::unpack(file).map_err(|problem| problem.at(name))?);
         self.take_held_back(frames.is_mid_entry().then_some(Skipped::CutOff));
         let entries_before = self.entries;
+        let mut first_line = None;
         while let Some(frame) = frames.next() {
-            let Frame { format, bytes, flaw, is_last, .. } = frame;
+            let Frame { format, bytes, defect, is_last, .. } = frame;
+            first_line.get_or_insert_with(|| text::refuse_zero_bytes(bytes, SAVE_AS_UTF8));
             let is_entry = || self.prefix.split(&String::from_utf8_lossy(bytes)).is_some();
-            if is_last && format == Format::Stderr && flaw.is_none() && is_entry() {
+            if is_last && format == Format::Stderr && defect.is_none() && is_entry() {
                 self.held_back = Some(bytes.to_owned());
             } else {
                 self.take(&frame);
@@ -139,15 +141,17 @@ impl LogReader {
             let message = format!("{name} breaks off ({error}); what came before was read");
             self.warnings.push(Warning::new(WarningCode::DamagedFile, message));
         } else if self.entries == entries_before && self.held_back.is_none() {
-            let message = format!("{name} has no entry of a PostgreSQL log");
+            let why = first_line.and_then(Result::err).map(|it| format!(" ({it})"));
+            let message =
+                format!("{name} has no entry of a PostgreSQL log{}", why.unwrap_or_default());
             self.warnings.push(Warning::new(WarningCode::NoEntries, message));
         }
         Ok(())
     }
 
-    fn take_held_back(&mut self, flaw: Option<Skipped>) {
+    fn take_held_back(&mut self, defect: Option<Skipped>) {
         if let Some(bytes) = &self.held_back.take() {
-            self.take(&Frame { format: Format::Stderr, bytes, lines: 1, flaw, is_last: true });
+            self.take(&Frame { format: Format::Stderr, bytes, lines: 1, defect, is_last: true });
         }
     }
 
@@ -159,17 +163,18 @@ impl LogReader {
     }
 
     fn parse(&mut self, frame: &Frame) -> Result<(), Skipped> {
-        let text = self.decode(frame.bytes);
+        let text = text::decode_entry(frame.bytes, self.encoding);
+        self.guessed += u64::from(self.encoding.is_none() && matches!(text, Cow::Owned(_)));
         let calls_before = self.sessions.calls;
         let taken = match frame.format {
-            Format::Stderr => self.take_stderr(&text, frame.flaw),
-            _ if frame.flaw == Some(Skipped::TooLong) => Err(Skipped::TooLong),
+            Format::Stderr => self.take_stderr(&text, frame.defect),
+            _ if frame.defect == Some(Skipped::TooLong) => Err(Skipped::TooLong),
             Format::Csv | Format::Json => {
                 let record = match frame.format {
                     Format::Csv => self.csv.parse(&text),
                     _ => structured::parse_json(&text),
                 };
-                let record = record.ok_or(frame.flaw.unwrap_or(Skipped::Malformed))?;
+                let record = record.ok_or(frame.defect.unwrap_or(Skipped::Malformed))?;
                 self.entries += 1;
                 record.entries().try_for_each(|entry| self.sessions.take(&entry))
             }
@@ -180,28 +185,19 @@ impl LogReader {
         taken
     }
 
-    fn take_stderr(&mut self, text: &str, flaw: Option<Skipped>) -> Result<(), Skipped> {
+    fn take_stderr(&mut self, text: &str, defect: Option<Skipped>) -> Result<(), Skipped> {
         let (origin, part, body) = self.prefix.split(text).ok_or(Skipped::StrayLine)?;
         self.entries += 1;
         // Whatever is missing after a semicolon, the statement before it is whole.
-        if let Some(flaw) = flaw.filter(|&flaw| flaw != Skipped::CutOff || !body.ends_with(';')) {
+        if let Some(defect) =
+            defect.filter(|&defect| defect != Skipped::CutOff || !body.ends_with(';'))
+        {
             self.sessions.note_gap(&origin, part);
-            return Err(flaw);
+            return Err(defect);
         }
         let text =
             if body.contains('\n') { Cow::from(body.replace("\n\t", "\n")) } else { body.into() };
         self.sessions.take(&Entry { part, text: &text, origin: &origin })
-    }
-
-    /// Each database logs in its own encoding, so one file can hold several.
-    fn decode<'a>(&mut self, bytes: &'a [u8]) -> Cow<'a, str> {
-        match str::from_utf8(bytes) {
-            Ok(text) => text.into(),
-            Err(_) => {
-                self.guessed += u64::from(self.encoding.is_none());
-                self.encoding.unwrap_or(WINDOWS_1252).decode_without_bom_handling(bytes).0
-            }
-        }
     }
 
     pub fn finish(mut self, top: usize) -> Result<Capture, Problem> {
