@@ -9,7 +9,7 @@ use regex::Regex;
 /// Narrower than for a server's settings: `sort --key=2` and `MAX_TOKENS=9` must stay readable.
 const SECRET_NAME: &str = r"(?i)(?:passw(?:or)?d|passphrase|_pwd|secret|token|credentials?|(?:api|access|private|secret)[_-]?key)";
 /// Blanking a shorter value would riddle the text.
-const SHORTEST_VALUE: usize = 4;
+const MIN_VALUE_BYTES: usize = 4;
 
 static NAME: LazyLock<Regex> = LazyLock::new(|| pattern(format!("{SECRET_NAME}(?:$|_)")));
 /// `TOKEN=value`, `--token value`, `Bearer value`, a JSON field, and the short flags of mysql and
@@ -41,22 +41,22 @@ impl Secrets {
 
     pub fn learn(&mut self, name: &str, value: &str) {
         let is_new = || self.values.iter().all(|known| known != value);
-        if value.len() >= SHORTEST_VALUE && NAME.is_match(name) && is_new() {
+        if value.len() >= MIN_VALUE_BYTES && NAME.is_match(name) && is_new() {
             self.values.push(value.to_owned());
             // One may hold another.
             self.values.sort_by_key(|value| std::cmp::Reverse(value.len()));
         }
     }
 
-    pub fn blank(&self, text: &str) -> String {
+    pub fn redact(&self, text: &str) -> String {
         let text = self.values.iter().fold(text.to_owned(), |text, it| text.replace(it, "***"));
         SETTING.replace_all(&without_passwords(&text), "${1}***").into_owned()
     }
 
-    pub fn blank_env(&self, env: &BTreeMap<String, String>) -> BTreeMap<String, String> {
-        let blank =
-            |name, value| if NAME.is_match(name) { "***".into() } else { self.blank(value) };
-        env.iter().map(|(name, value)| (name.clone(), blank(name, value))).collect()
+    pub fn redact_env(&self, env: &BTreeMap<String, String>) -> BTreeMap<String, String> {
+        let redact =
+            |name, value| if NAME.is_match(name) { "***".into() } else { self.redact(value) };
+        env.iter().map(|(name, value)| (name.clone(), redact(name, value))).collect()
     }
 }
 
@@ -81,7 +81,7 @@ mod tests {
             ),
             ("sort --key=2 --max-tokens=9", "sort --key=2 --max-tokens=9"),
         ] {
-            assert_eq!(secrets.blank(text), blanked);
+            assert_eq!(secrets.redact(text), blanked);
         }
     }
 }

@@ -31,7 +31,7 @@ impl TomlFile<'_> {
             return Err(problem.at(self.name));
         }
         let parsed = toml::from_str(self.text).map_err(|error| {
-            let (message, span) = (Secrets::inherited().blank(error.message()), error.span());
+            let (message, span) = (Secrets::inherited().redact(error.message()), error.span());
             let span = span.unwrap_or_default();
             let problem = typos::in_toml(self.text, span.start, &message).unwrap_or_else(|| {
                 Problem::new(message.trim(), "correct that line; the file is TOML")

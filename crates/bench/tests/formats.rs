@@ -3,7 +3,7 @@
 use std::fs;
 
 use planwright_base::files::FileError;
-use planwright_bench::stored::{BenchFolder, Status, Worth};
+use planwright_bench::stored::{BenchFolder, GateOutcome, Status};
 use planwright_measure::Verdict;
 use tempfile::TempDir;
 
@@ -27,7 +27,7 @@ fn format_1_opens_and_is_written_back_whole() {
         (entries[1].median_ms(), entries[1].ratio.unwrap().verdict),
         (Some(1.0), Verdict::Faster)
     );
-    assert_eq!(record.gate.as_ref().unwrap().outcome, Worth::Met);
+    assert_eq!(record.gate.as_ref().unwrap().outcome, GateOutcome::Met);
 
     let (open, state) = BenchFolder::open(folder.path()).unwrap();
     assert_eq!((state.builds.len(), state.verifications.len()), (3, 2));

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser};
 use planwright_model::clock::SystemClock;
 use planwright_proof::Options;
@@ -100,4 +101,18 @@ pub fn duration(text: &str) -> Result<Duration, &'static str> {
     let in_range = |length: &Duration| (Duration::from_millis(1)..=MAX_DURATION).contains(length);
     (humantime::parse_duration(text).ok().filter(in_range))
         .ok_or("give a number and a unit, such as 500ms, 30s or 2h, from 1ms to 20days")
+}
+
+/// For a type that knows nothing of the command line: each choice's name, value and any help.
+pub fn one_of<T: Clone + Send + Sync + 'static, const N: usize>(
+    choices: [(&'static str, T, &'static str); N],
+) -> impl TypedValueParser<Value = T> {
+    let listed = choices.each_ref().map(|&(name, _, help)| match help {
+        "" => PossibleValue::new(name),
+        _ => PossibleValue::new(name).help(help),
+    });
+    PossibleValuesParser::new(listed).try_map(move |given| {
+        let chosen = choices.iter().find(|(name, ..)| *name == given);
+        chosen.map(|(_, value, _)| value.clone()).ok_or("there is no such choice")
+    })
 }

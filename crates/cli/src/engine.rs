@@ -86,10 +86,7 @@ pub fn options(limits: &Limits) -> Options {
 
 /// The engine, and the switch that Ctrl-C throws.
 pub fn open(folder: &Path, limits: &Limits) -> Result<(Engine, Cancel), Failure> {
-    let engine = Engine::open(folder, options(limits))?;
-    let interrupt = Arc::default();
-    signals::catch(&interrupt)?;
-    Ok((engine, interrupt.into()))
+    Ok((Engine::open(folder, options(limits))?, signals::catch()?.into()))
 }
 
 impl From<planwright_engine::Error> for Failure {

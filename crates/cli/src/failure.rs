@@ -38,6 +38,18 @@ impl Failure {
         Failure::new(Exit::CouldNotRun, problem)
     }
 
+    /// No statement could be `done`. That is their own fault, unless one was obstructed.
+    pub fn of_all_statements(done: &str, is_obstructed: bool) -> Failure {
+        let cause = format!("no statement could be {done}");
+        let exit = if is_obstructed { Exit::CouldNotRun } else { Exit::BadInput };
+        Failure::new(exit, Problem::new(cause, "see the reason given for each"))
+    }
+
+    /// For what should never fail, such as writing to memory.
+    pub fn bug(error: impl ToString) -> Failure {
+        Failure::could_not_run(Problem::new(error.to_string(), "report this"))
+    }
+
     pub fn report(&self) -> Exit {
         terminal::explain("error", &self.problem);
         self.exit

@@ -1,11 +1,10 @@
 //! The options of every command in which a language model proposes.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use clap::Args;
-use planwright_agent::Allowance;
-use planwright_agent::model::{Endpoint, Model, Settings, Tally};
+use planwright_agent::RolloutLimits;
+use planwright_agent::model::{Endpoint, Model, ModelStats, Settings};
 use planwright_base::problem::Problem;
 
 use crate::arguments::{count_up_to, duration};
@@ -71,20 +70,18 @@ impl ModelOptions {
             timeout: self.model_timeout,
             temperature,
             rollouts,
-            allowance: Allowance::new(candidates, turns, withhold_values),
+            limits: RolloutLimits::new(candidates, turns, withhold_values),
             tokens: self.tokens as u64,
             reply_tokens: self.reply_tokens as u64,
             with_search,
         };
-        let interrupt = Arc::default();
-        signals::catch(&interrupt)?;
-        Ok(Some(Model::new(settings, interrupt)))
+        Ok(Some(Model::new(settings, signals::catch()?)))
     }
 }
 
-pub fn summary(tally: &Tally) -> String {
-    let Tally { valid_candidates, candidates, rollouts, .. } = tally;
-    let tokens = tally.tokens();
+pub fn summary(stats: &ModelStats) -> String {
+    let ModelStats { valid_candidates, candidates, rollouts, .. } = stats;
+    let tokens = stats.tokens();
     format!(
         "The model: {valid_candidates} of {candidates} candidates valid; rollouts: {rollouts}; tokens: {tokens}."
     )

@@ -39,7 +39,7 @@ pub fn connect(db: &str, limits: &Limits) -> Result<Connected, Failure> {
         opened = Connection::open(&target, interrupt.clone());
     }
     let connection = opened.map_err(|error| Failure::could_not_run(error.problem))?;
-    signals::catch(&interrupt)?;
+    signals::catch_into(&interrupt)?;
     Ok(Connected { connection, target, interrupt })
 }
 

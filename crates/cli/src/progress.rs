@@ -18,22 +18,15 @@ pub struct Progress {
 }
 
 impl Progress {
-    pub fn new(total: usize, time: Duration) -> Progress {
-        Progress::until(total, Some(Instant::now() + time))
-    }
-
-    /// For a command that has no limit on its whole time.
-    pub fn unlimited(total: usize) -> Progress {
-        Progress::until(total, None)
-    }
-
     /// A bar on a terminal, and nothing elsewhere.
     pub fn without_lines(mut self) -> Progress {
         self.has_lines = false;
         self
     }
 
-    fn until(total: usize, deadline: Option<Instant>) -> Progress {
+    /// `time` is the limit on the whole command, if it has one.
+    pub fn new(total: usize, time: Option<Duration>) -> Progress {
+        let deadline = time.map(|time| Instant::now() + time);
         let time_left = move |state: &ProgressState, out: &mut dyn std::fmt::Write| {
             let allowed = deadline.map(|it| it.saturating_duration_since(Instant::now()));
             let _ = match (state.eta(), allowed) {

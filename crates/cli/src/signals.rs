@@ -10,24 +10,30 @@ use signal_hook::flag;
 
 use crate::failure::{Exit, Failure};
 
-/// The first signal sets the flag, so that the work can be cancelled. A second one exits at once.
-pub fn catch(interrupt: &Arc<AtomicBool>) -> Result<(), Failure> {
-    let catch = |signal| {
+/// A flag that the first signal sets, so that the work can be cancelled. A second one exits at once.
+pub fn catch() -> Result<Arc<AtomicBool>, Failure> {
+    let interrupt = Arc::default();
+    catch_into(&interrupt).map(|()| interrupt)
+}
+
+/// As [`catch`], for a flag that is already in use.
+pub fn catch_into(interrupt: &Arc<AtomicBool>) -> Result<(), Failure> {
+    for_both(|signal| {
         flag::register_conditional_shutdown(signal, Exit::Interrupted as i32, interrupt.clone())?;
         flag::register(signal, interrupt.clone()).map(drop)
-    };
-    for_both(catch)
+    })
 }
 
 /// As [`catch`], but no signal exits at once, which would leave a child running. `timeout`, for
 /// one, sends two. A hang-up counts too, since it does not reach a child in a group of its own.
-pub fn catch_every(interrupt: &Arc<AtomicBool>) -> Result<(), Failure> {
+pub fn catch_every() -> Result<Arc<AtomicBool>, Failure> {
+    let interrupt = Arc::<AtomicBool>::default();
     let catch = |signal| flag::register(signal, interrupt.clone()).map(drop);
     if is_ignored(SIGHUP) == Some(false) {
         // If this fails, so do the other two, which say why.
         let _ = catch(SIGHUP);
     }
-    for_both(catch)
+    for_both(catch).map(|()| interrupt)
 }
 
 /// As under `nohup`, which a handler would undo.

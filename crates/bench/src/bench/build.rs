@@ -8,19 +8,19 @@ use std::path::Path;
 use planwright_base::short_hash;
 
 use super::artifact::Contents;
-use super::matrix::{Cell, Place, Script};
-use super::session::{Attempt, Session, Setback};
+use super::matrix::{Cell, CellIndex, Script};
+use super::session::{CellError, CellResult, Session};
 use super::toolchain::Toolchains;
 use super::{Phase, Step};
 use crate::BenchError;
-use crate::process::{Ending, Purpose, Tail, Terms};
+use crate::process::{Ending, Purpose, RunOptions, Tail};
 use crate::stored::Build;
 
 const LOG_BYTES: usize = 16 << 20;
 
 /// A cell that can be run.
 pub struct Built {
-    pub place: Place,
+    pub place: CellIndex,
     pub contents: Option<Contents>,
     /// `None` also when the artifact is no longer what the build left.
     pub build_ms: Option<f64>,
@@ -34,10 +34,10 @@ pub fn all(session: &mut Session) -> Result<Vec<Vec<Built>>, BenchError> {
     for (program, cells) in session.job.matrix.programs.iter().map(|it| &it.cells).enumerate() {
         let mut ready = Vec::new();
         for variant in (0..cells.len()).filter(|&variant| !cells[variant].left_out) {
-            let place = Place { program, variant };
+            let place = CellIndex { program, variant };
             match one(session, place, &mut toolchains)? {
                 Ok(built) => ready.push(built),
-                Err(setback) => session.set_back(place, setback),
+                Err(error) => session.record_error(place, error),
             }
         }
         programs.push(ready);
@@ -45,11 +45,11 @@ pub fn all(session: &mut Session) -> Result<Vec<Vec<Built>>, BenchError> {
     Ok(programs)
 }
 
-fn one(session: &mut Session, place: Place, toolchains: &mut Toolchains) -> Attempt<Built> {
+fn one(session: &mut Session, place: CellIndex, toolchains: &mut Toolchains) -> CellResult<Built> {
     let cell = session.job.matrix.cell(place);
     let toolchain = match find_toolchain(session, cell, toolchains) {
         Ok(toolchain) => toolchain,
-        Err(setback) => return Ok(Err(setback)),
+        Err(error) => return Ok(Err(error)),
     };
     let mut build = None;
     if let Some((script, out)) = &cell.build {
@@ -63,17 +63,17 @@ fn one(session: &mut Session, place: Place, toolchains: &mut Toolchains) -> Atte
             detail = run(session, place, script, out, &fingerprint)?;
         }
         let Some(stored) = session.state.builds.get(&cell.key).cloned() else {
-            return Ok(Err(Setback::not_run("it is not built; run --phase build")));
+            return Ok(Err(CellError::not_run("it is not built; run --phase build")));
         };
         if stored.fingerprint != fingerprint {
             let reason = "its command, folder, environment or toolchain has changed since it was \
                           built; run --phase build";
-            return Ok(Err(Setback::not_run(reason)));
+            return Ok(Err(CellError::not_run(reason)));
         }
         let log = session.folder.as_ref().map(|folder| folder.log(&cell.key));
         session.entry(place).build_log = log.map(|log| log.display().to_string());
         if let Some(failure) = stored.failure {
-            return Ok(Err(Setback::failed(failure, detail)));
+            return Ok(Err(CellError::failed(failure, detail)));
         }
         if let Some(artifact) = cell.artifact.as_ref().filter(|_| session.job.purge) {
             artifact
@@ -89,7 +89,7 @@ fn one(session: &mut Session, place: Place, toolchains: &mut Toolchains) -> Atte
     }))
 }
 
-pub fn contents(cell: &Cell) -> Result<Option<Contents>, Setback> {
+pub fn contents(cell: &Cell) -> Result<Option<Contents>, CellError> {
     let Some(artifact) = &cell.artifact else { return Ok(None) };
     artifact.contents().map(Some).map_err(|error| {
         let path = artifact.path.display();
@@ -97,7 +97,7 @@ pub fn contents(cell: &Cell) -> Result<Option<Contents>, Setback> {
             true => format!("cannot read its artifact {path}: {error}"),
             false => format!("its artifact {path} is not there"),
         };
-        Setback::failed(reason, None)
+        CellError::failed(reason, None)
     })
 }
 
@@ -105,11 +105,11 @@ fn find_toolchain(
     session: &mut Session,
     cell: &Cell,
     toolchains: &mut Toolchains,
-) -> Result<String, Setback> {
+) -> Result<String, CellError> {
     let Some(toolchain) = &cell.toolchain else { return Ok(String::new()) };
     let (matrix, tools) = (session.job.matrix, &mut session.record.environment.tools);
     let found = toolchains.find(toolchain, &cell.env, &matrix.folder, session.job.interrupt);
-    let found = found.map_err(Setback::not_run)?;
+    let found = found.map_err(CellError::not_run)?;
     let mut name = toolchain.program.clone();
     if tools.get(&name).is_some_and(|version| *version != found.version) {
         name = format!("{name} for {}", cell.label);
@@ -122,7 +122,7 @@ fn find_toolchain(
 /// Stores how the build went, and gives the end of its log.
 fn run(
     session: &mut Session,
-    place: Place,
+    place: CellIndex,
     script: &Script,
     out: &Path,
     fingerprint: &str,
@@ -141,24 +141,24 @@ fn run(
 
     let log = RefCell::new(Tail::of(LOG_BYTES));
     let mut keep = |bytes: &[u8]| log.borrow_mut().push(bytes);
-    let terms =
-        Terms { purpose: Purpose::Chore, timeout: matrix.settings.build_timeout, interrupt };
-    let finished = matrix.invocation(cell, script).run(terms, Some(&mut { keep }), &mut keep)?;
+    let options =
+        RunOptions { purpose: Purpose::Untimed, timeout: matrix.settings.build_timeout, interrupt };
+    let finished = matrix.invocation(cell, script).run(options, Some(&mut { keep }), &mut keep)?;
     let (log, ending) = (log.into_inner(), finished.ending);
     if let Some(folder) = &session.folder {
         let gap = if log.is_whole() { "" } else { "[only the last 16 MiB are kept]\n" };
         let text = format!("$ {}\n{gap}{}\n[it {ending}]\n", script.text, log.text());
-        folder.write_log(&cell.key, &matrix.secrets.blank(&text))?;
+        folder.write_log(&cell.key, &matrix.secrets.redact(&text))?;
     }
     let artifact = match ending {
         Ending::Interrupted => return Err(BenchError::Interrupted),
-        Ending::Exited(0) => contents(cell).map_err(|setback| setback.reason),
+        Ending::Exited(0) => contents(cell).map_err(|error| error.reason),
         _ => Err(format!("its build {ending}")),
     };
     let build = Build {
         fingerprint: fingerprint.to_owned(),
         ms: finished.wall_ms,
-        failure: artifact.as_ref().err().map(|reason| matrix.secrets.blank(reason)),
+        failure: artifact.as_ref().err().map(|reason| matrix.secrets.redact(reason)),
         artifact: artifact.ok().flatten().map(|contents| contents.digest),
     };
     session.state.builds.insert(cell.key.clone(), build);

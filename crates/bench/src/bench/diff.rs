@@ -10,7 +10,7 @@ use crate::secrets::Secrets;
 const MAX_LINES: usize = 24;
 const LINE_CHARACTERS: usize = 160;
 /// After this, the diff is still right, but may be longer than it need be.
-const PATIENCE: Duration = Duration::from_secs(1);
+const DIFF_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// `None` if they differ only between the ends that were kept.
 pub fn between(names: [&str; 2], excerpts: [&Excerpt; 2], secrets: &Secrets) -> Option<String> {
@@ -21,8 +21,8 @@ pub fn between(names: [&str; 2], excerpts: [&Excerpt; 2], secrets: &Secrets) -> 
         false => return None,
     };
     // Before lines are cut, so that no half of a password is left.
-    let [old, new] = [old, new].map(|bytes| secrets.blank(&readable(bytes)));
-    let diff = TextDiff::configure().timeout(PATIENCE).diff_lines(&old, &new);
+    let [old, new] = [old, new].map(|bytes| secrets.redact(&readable(bytes)));
+    let diff = TextDiff::configure().timeout(DIFF_TIMEOUT).diff_lines(&old, &new);
     let diff = diff.unified_diff().context_radius(2).header(names[0], names[1]).to_string();
     let column = common_column(&old, &new);
     let mut lines: Vec<String> = diff.lines().take(MAX_LINES).map(|it| cut(it, column)).collect();

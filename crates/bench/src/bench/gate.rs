@@ -4,11 +4,11 @@
 //! it. Memory, size and build time are one figure each, and are compared as they stand.
 
 use super::ratios::ratio;
-use crate::stored::{Condition, Entry, Gate, Program, Record, Worth};
+use crate::stored::{Condition, Entry, Gate, GateOutcome, Program, Record};
 
 /// Each limit is a fraction of the baseline's figure.
 #[derive(Debug, Clone)]
-pub struct Demands {
+pub struct GateLimits {
     /// The baseline and the candidate, by position.
     pub variants: [usize; 2],
     pub time_down: Option<f64>,
@@ -23,12 +23,12 @@ const ROUNDING: f64 = 1e-9;
 
 /// The candidate's figure over the baseline's, on one program or on all.
 struct Finding {
-    outcome: Worth,
+    outcome: GateOutcome,
     ratio: Option<f64>,
     words: String,
 }
 
-impl Demands {
+impl GateLimits {
     pub fn judge(&self, record: &Record) -> Gate {
         let programs: Vec<&Program> = record.selected_programs().collect();
         let mut conditions = vec![self.answers(record)];
@@ -48,14 +48,15 @@ impl Demands {
             conditions.extend(up.map(|up| on_each(name, up, &programs, finding)));
         }
         let [baseline, candidate] = self.variants.map(|it| record.variants[it].clone());
-        let outcome = conditions.iter().map(|it| it.outcome).max().unwrap_or(Worth::Inconclusive);
+        let outcome =
+            conditions.iter().map(|it| it.outcome).max().unwrap_or(GateOutcome::Inconclusive);
         Gate { baseline, candidate, outcome, conditions }
     }
 
     /// Whether a limit on time is still open in a judged record, and nothing else has decided.
     pub fn wants_more_rounds(&self, record: &Record) -> bool {
         let programs: Vec<&Program> = record.selected_programs().collect();
-        let is_open = |outcome| outcome == Worth::Inconclusive;
+        let is_open = |outcome| outcome == GateOutcome::Inconclusive;
         record.gate.as_ref().is_some_and(|gate| is_open(gate.outcome))
             && ratio(&programs, self.variants, record.pass).is_some()
             && self.times(record, &programs).any(|condition| is_open(condition.outcome))
@@ -64,19 +65,20 @@ impl Demands {
     /// Part of the matrix can refute the gate, but never meet it.
     fn answers(&self, record: &Record) -> Condition {
         let entries = |variant: usize| record.programs.iter().map(move |it| &it.entries[variant]);
+        let [_, candidate] = self.variants;
         let is_unmeasured = |entry: &Entry| entry.samples.is_empty();
-        let (outcome, found) = if entries(self.variants[1]).any(Entry::is_finding) {
-            (Worth::NotMet, "the candidate failed or was disqualified")
+        let (outcome, found) = if entries(candidate).any(Entry::is_finding) {
+            (GateOutcome::NotMet, "the candidate failed or was disqualified")
         } else if self.variants.into_iter().flat_map(entries).any(is_unmeasured) {
-            (Worth::Inconclusive, "not all were measured")
+            (GateOutcome::Inconclusive, "not all were measured")
         } else if record.programs.iter().any(|program| program.is_silent) {
             // A candidate that does nothing at all would give the same answer.
             (
-                Worth::Inconclusive,
+                GateOutcome::Inconclusive,
                 "a program prints nothing to compare; end it with && sha256sum FILE",
             )
         } else {
-            (Worth::Met, "")
+            (GateOutcome::Met, "")
         };
         Condition { asked: "the same answer on every program".into(), outcome, found: found.into() }
     }
@@ -91,7 +93,7 @@ impl Demands {
             let Finding { mut outcome, words, .. } = finding(programs, 1.0 - down);
             // The programs that were left out could move the mean either way.
             if programs.len() < record.programs.len() {
-                outcome = Worth::Inconclusive;
+                outcome = GateOutcome::Inconclusive;
             }
             let asked = format!("time down at least {} in the geometric mean", percent(down));
             Condition { asked, outcome, found: words }
@@ -104,9 +106,9 @@ impl Demands {
 impl Finding {
     fn of(ratio: Option<f64>, bounds: [Option<f64>; 2], limit: f64) -> Finding {
         let outcome = match bounds {
-            [_, Some(at_most)] if at_most <= limit + ROUNDING => Worth::Met,
-            [Some(at_least), _] if at_least > limit + ROUNDING => Worth::NotMet,
-            _ => Worth::Inconclusive,
+            [_, Some(at_most)] if at_most <= limit + ROUNDING => GateOutcome::Met,
+            [Some(at_least), _] if at_least > limit + ROUNDING => GateOutcome::NotMet,
+            _ => GateOutcome::Inconclusive,
         };
         let change = |ratio: f64| format!("{:+.1}%", (ratio - 1.0) * 100.0);
         let words = match (ratio, bounds) {
@@ -135,7 +137,7 @@ fn on_each(
     let (outcome, found) = match worst {
         Some((worst, program)) if program.is_empty() => (worst.outcome, worst.words),
         Some((worst, program)) => (worst.outcome, format!("{} on {program}", worst.words)),
-        None => (Worth::Inconclusive, String::new()),
+        None => (GateOutcome::Inconclusive, String::new()),
     };
     Condition {
         asked: format!("{name} up at most {} on each program", percent(up)),

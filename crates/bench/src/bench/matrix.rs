@@ -9,7 +9,7 @@ use regex::bytes::RegexSet;
 
 use super::artifact::Artifact;
 use super::chain::Chain;
-use super::gate::Demands;
+use super::gate::GateLimits;
 use super::toolchain::Toolchain;
 use crate::process::{Invocation, SHELL};
 use crate::secrets::Secrets;
@@ -110,12 +110,12 @@ pub(super) struct Program {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) struct Place {
+pub(super) struct CellIndex {
     pub program: usize,
     pub variant: usize,
 }
 
-impl Place {
+impl CellIndex {
     pub fn is_reference(self) -> bool {
         self.variant == 0
     }
@@ -130,7 +130,7 @@ pub struct Matrix {
     pub(super) variants: Vec<String>,
     pub(super) programs: Vec<Program>,
     pub(super) chains: Vec<Chain>,
-    pub(super) gate: Option<Demands>,
+    pub(super) gate: Option<GateLimits>,
     pub(super) secrets: Secrets,
 }
 
@@ -151,14 +151,14 @@ impl Matrix {
         Ok(())
     }
 
-    pub(super) fn cell(&self, place: Place) -> &Cell {
+    pub(super) fn cell(&self, place: CellIndex) -> &Cell {
         &self.programs[place.program].cells[place.variant]
     }
 
     /// For people.
-    pub(super) fn name(&self, place: Place) -> String {
+    pub(super) fn name(&self, place: CellIndex) -> String {
         let (program, label) = (&self.programs[place.program].name, &self.cell(place).label);
-        self.secrets.blank(&if program.is_empty() {
+        self.secrets.redact(&if program.is_empty() {
             label.clone()
         } else {
             format!("{program} / {label}")

@@ -80,12 +80,12 @@ fn run_phases(session: &mut Session) -> Result<(), BenchError> {
     if session.job.phases.iter().all(|phase| *phase == Phase::Build) {
         return Ok(());
     }
-    let mut heats = Vec::new();
+    let mut groups = Vec::new();
     for built in programs {
-        heats.extend(verify::program(session, built)?);
+        groups.extend(verify::program(session, built)?);
     }
     if session.job.phases.contains(&Phase::Measure) {
-        pass::run(session, heats)?;
+        pass::run(session, groups)?;
     }
     Ok(())
 }

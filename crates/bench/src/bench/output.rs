@@ -8,7 +8,7 @@ use crate::process::Tail;
 /// Output up to this size is digested only after the clock has stopped.
 pub const DEFERRED_BYTES: usize = 4 << 20;
 /// A longer line is never ignored, so it need not be held whole.
-const LONGEST_IGNORED_LINE: usize = 64 << 10;
+const MAX_IGNORED_LINE_BYTES: usize = 64 << 10;
 const EXCERPT_BYTES: usize = 256 << 10;
 const TIMING_LABEL: &str = "elapsed_ns:";
 
@@ -50,7 +50,7 @@ impl<'a> Output<'a> {
         self.waiting.extend_from_slice(bytes);
         if self.waiting.len() > DEFERRED_BYTES {
             let whole_lines = memrchr(b'\n', &self.waiting).map_or(0, |at| at + 1);
-            let is_long = self.waiting.len() - whole_lines > LONGEST_IGNORED_LINE;
+            let is_long = self.waiting.len() - whole_lines > MAX_IGNORED_LINE_BYTES;
             self.digest(if is_long { self.waiting.len() } else { whole_lines });
             self.is_in_long_line = is_long;
         }
@@ -86,7 +86,7 @@ impl<'a> Output<'a> {
     }
 
     fn drops(&mut self, line: &[u8]) -> bool {
-        if line.len() > LONGEST_IGNORED_LINE {
+        if line.len() > MAX_IGNORED_LINE_BYTES {
             return false;
         }
         let line = line.strip_suffix(b"\n").unwrap_or(line);

@@ -5,9 +5,9 @@ use std::time::Instant;
 
 use planwright_measure::{Field, Pass, interleave};
 
-use super::matrix::Place;
+use super::matrix::CellIndex;
 use super::session::Session;
-use super::verify::Heat;
+use super::verify::VerifiedGroup;
 use super::{Step, ratios};
 use crate::BenchError;
 use crate::process::own_peak_rss;
@@ -18,53 +18,53 @@ const RSS_SLACK_BYTES: u64 = 16 << 20;
 
 struct Running<'a, 'b> {
     session: &'a mut Session<'b>,
-    heats: Vec<Heat>,
+    groups: Vec<VerifiedGroup>,
     started: Instant,
     round: usize,
     /// Each run whose peak memory was above what its cell had until then.
-    peaks: Vec<(Place, u64)>,
+    peaks: Vec<(CellIndex, u64)>,
     ended: Result<(), BenchError>,
 }
 
-pub fn run(session: &mut Session, mut heats: Vec<Heat>) -> Result<(), BenchError> {
+pub fn run(session: &mut Session, mut groups: Vec<VerifiedGroup>) -> Result<(), BenchError> {
     let settings = &session.job.matrix.settings;
-    for heat in &mut heats {
-        for place in heat.places().repeat(settings.warmup) {
-            heat.time(session, place)?;
+    for group in &mut groups {
+        for place in group.places().repeat(settings.warmup) {
+            group.time(session, place)?;
         }
     }
     let (started, peaks) = (Instant::now(), Vec::new());
-    let mut running = Running { session, heats, started, round: 0, peaks, ended: Ok(()) };
+    let mut running = Running { session, groups, started, round: 0, peaks, ended: Ok(()) };
     let pass = interleave(&mut running, settings.runs, &mut rand::rng());
-    let Running { session, mut heats, peaks, ended, .. } = running;
+    let Running { session, mut groups, peaks, ended, .. } = running;
     session.record.pass = pass;
     let floor = own_peak_rss().map_or(u64::MAX, |ours| ours + RSS_SLACK_BYTES);
     for (place, peak) in peaks.into_iter().filter(|(_, peak)| *peak > floor) {
         let known = &mut session.entry(place).peak_rss_bytes;
         *known = known.map(|known| known.max(peak));
     }
-    let ended = ended.and_then(|()| heats.iter_mut().try_for_each(|heat| heat.confirm(session)));
-    heats.iter_mut().for_each(|heat| heat.check_artifacts(session));
+    let ended = ended.and_then(|()| groups.iter_mut().try_for_each(|group| group.confirm(session)));
+    groups.iter_mut().for_each(|group| group.check_artifacts(session));
     session.save().and(ended)
 }
 
 impl Field for Running<'_, '_> {
-    /// Its heat, and its place.
-    type Arm = (usize, Place);
+    /// Its group, and its cell.
+    type Arm = (usize, CellIndex);
 
     fn heats(&self) -> Vec<Vec<Self::Arm>> {
-        let arms = |(index, heat): (usize, &Heat)| -> Vec<Self::Arm> {
-            heat.places().into_iter().map(|place| (index, place)).collect()
+        let arms = |(index, group): (usize, &VerifiedGroup)| -> Vec<Self::Arm> {
+            group.places().into_iter().map(|place| (index, place)).collect()
         };
-        self.heats.iter().enumerate().map(arms).filter(|arms| !arms.is_empty()).collect()
+        self.groups.iter().enumerate().map(arms).filter(|arms| !arms.is_empty()).collect()
     }
 
-    fn run(&mut self, (heat, place): Self::Arm) -> ControlFlow<()> {
+    fn run(&mut self, (group, place): Self::Arm) -> ControlFlow<()> {
         if self.session.entry(place).samples.len() == self.round {
             self.round += 1;
             (self.session.job.progress)(Step::Round(self.round));
         }
-        match self.heats[heat].time(self.session, place) {
+        match self.groups[group].time(self.session, place) {
             Ok(None) => {}
             Ok(Some((sample, peak))) => {
                 let entry = self.session.entry(place);

@@ -31,7 +31,7 @@ pub fn judge(record: &mut Record, matrix: &Matrix) {
     let geomean = |variant| ratio(&programs, [0, variant], pass).filter(|_| variant > 0);
     record.geomeans = (0..record.variants.len()).map(geomean).collect();
     record.attributions = matrix.chains.iter().flat_map(|chain| chain.attribute(record)).collect();
-    record.gate = matrix.gate.as_ref().map(|demands| demands.judge(record));
+    record.gate = matrix.gate.as_ref().map(|limits| limits.judge(record));
 }
 
 /// Whether more rounds are unlikely to change any verdict of a judged record.
@@ -40,5 +40,5 @@ pub fn are_settled(record: &Record, matrix: &Matrix) -> bool {
     let steps = record.attributions.iter().flat_map(|it| it.steps.iter().chain([&it.whole]));
     let all = of_entries.chain(record.geomeans.iter().copied()).chain(steps.map(|it| it.ratio));
     all.flatten().all(|ratio| ratio.is_settled(record.pass))
-        && !matrix.gate.as_ref().is_some_and(|demands| demands.wants_more_rounds(record))
+        && !matrix.gate.as_ref().is_some_and(|limits| limits.wants_more_rounds(record))
 }

@@ -6,9 +6,9 @@ use nix::sys::signal::Signal;
 
 use super::matrix::{Cell, Matrix, Script};
 use super::output::{Digested, Output, elapsed_ns};
-use super::session::{Attempt, Setback};
+use super::session::{CellError, CellResult};
 use crate::BenchError;
-use crate::process::{Ending, Finished, Purpose, Sink, Tail, Terms};
+use crate::process::{Ending, Finished, Purpose, RunOptions, Sink, Tail};
 use crate::stored::{Answer, Sample, Timing};
 
 /// A shell reports its child's death by a signal as 128 and the signal's number.
@@ -36,27 +36,32 @@ pub struct Observed {
     pub has_timing_line: bool,
 }
 
-pub fn run(matrix: &Matrix, cell: &Cell, mode: Mode, interrupt: &AtomicBool) -> Attempt<Observed> {
+pub fn run(
+    matrix: &Matrix,
+    cell: &Cell,
+    mode: Mode,
+    interrupt: &AtomicBool,
+) -> CellResult<Observed> {
     let settings = &matrix.settings;
     let execute = |script: &Script, purpose, out: Option<Sink>| {
-        let (terms, mut stderr) =
-            (Terms { purpose, timeout: settings.timeout, interrupt }, Tail::default());
+        let (options, mut stderr) =
+            (RunOptions { purpose, timeout: settings.timeout, interrupt }, Tail::default());
         let finished =
-            matrix.invocation(cell, script).run(terms, out, &mut |it| stderr.push(it))?;
+            matrix.invocation(cell, script).run(options, out, &mut |it| stderr.push(it))?;
         match finished.ending {
             Ending::Interrupted => Err(BenchError::Interrupted),
             _ => Ok((finished, stderr)),
         }
     };
     if let Some(prepare) = &cell.prepare {
-        let (Finished { ending, .. }, stderr) = execute(prepare, Purpose::Chore, None)?;
+        let (Finished { ending, .. }, stderr) = execute(prepare, Purpose::Untimed, None)?;
         if ending != Ending::Exited(0) {
             let reason = format!("its prepare command {ending}");
-            return Ok(Err(Setback::failed(reason, stderr.last_lines())));
+            return Ok(Err(CellError::failed(reason, stderr.last_lines())));
         }
     }
     let mut output = Output::ignoring(&settings.ignore_lines);
-    let purpose = if mode == Mode::Verify { Purpose::Weighing } else { Purpose::Timing };
+    let purpose = if mode == Mode::Verify { Purpose::MeasuringMemory } else { Purpose::Timing };
     let (finished, stderr) = match mode {
         Mode::TimeUnread => execute(&cell.run, purpose, Some(&mut |bytes| output.count(bytes))),
         _ => execute(&cell.run, purpose, Some(&mut |bytes| output.push(bytes))),
@@ -69,8 +74,8 @@ fn observe(
     output: Digested,
     stderr: Tail,
     timing: Timing,
-) -> Result<Observed, Setback> {
-    let failed = |reason: String| Setback::failed(reason, stderr.last_lines());
+) -> Result<Observed, CellError> {
+    let failed = |reason: String| CellError::failed(reason, stderr.last_lines());
     let exit_code = exit_code(finished.ending).map_err(|ending| failed(format!("it {ending}")))?;
     let on_stderr = || stderr.bytes().rsplit(|&byte| byte == b'\n').find_map(elapsed_ns);
     let own_ns = output.elapsed_ns.or_else(on_stderr);

@@ -3,7 +3,7 @@
 use planwright_base::problem::{Warning, WarningCode};
 
 use super::Job;
-use super::matrix::{self, Cell, Place};
+use super::matrix::{self, Cell, CellIndex};
 use crate::stored::{BenchFolder, Entry, Program, Record, State, Status};
 use crate::{BenchError, machine};
 
@@ -16,38 +16,38 @@ pub struct Session<'a> {
 
 /// Why one cell gets no figures.
 #[derive(Debug, Clone)]
-pub struct Setback {
+pub struct CellError {
     pub status: Status,
     pub reason: String,
     pub detail: Option<String>,
 }
 
-impl Setback {
-    pub fn not_run(reason: impl Into<String>) -> Setback {
-        Setback { status: Status::NotRun, reason: reason.into(), detail: None }
+impl CellError {
+    pub fn not_run(reason: impl Into<String>) -> CellError {
+        CellError { status: Status::NotRun, reason: reason.into(), detail: None }
     }
 
-    pub fn failed(reason: impl Into<String>, detail: Option<String>) -> Setback {
-        Setback { status: Status::Failed, reason: reason.into(), detail }
+    pub fn failed(reason: impl Into<String>, detail: Option<String>) -> CellError {
+        CellError { status: Status::Failed, reason: reason.into(), detail }
     }
 }
 
 /// The outer error ends the bench, and the inner one only this cell.
-pub type Attempt<T> = Result<Result<T, Setback>, BenchError>;
+pub type CellResult<T> = Result<Result<T, CellError>, BenchError>;
 
 impl<'a> Session<'a> {
     pub fn open(job: Job<'a>) -> Result<Session<'a>, BenchError> {
         let (folder, state) = job.out.map(BenchFolder::open).transpose()?.unzip();
         let (matrix, secrets) = (job.matrix, &job.matrix.secrets);
         let entry = |cell: &Cell| Entry {
-            variant: secrets.blank(&cell.label),
-            command: secrets.blank(&cell.run.text),
-            env: secrets.blank_env(&cell.env),
+            variant: secrets.redact(&cell.label),
+            command: secrets.redact(&cell.run.text),
+            env: secrets.redact_env(&cell.env),
             left_out: cell.left_out,
             ..Entry::default()
         };
         let program = |program: &matrix::Program| Program {
-            name: secrets.blank(&program.name),
+            name: secrets.redact(&program.name),
             entries: program.cells.iter().map(entry).collect(),
             is_silent: false,
         };
@@ -55,19 +55,19 @@ impl<'a> Session<'a> {
             started: planwright_base::now(),
             environment: machine::describe(&matrix.folder, job.interrupt),
             timing: matrix.settings.timing,
-            variants: matrix.variants.iter().map(|name| secrets.blank(name)).collect(),
+            variants: matrix.variants.iter().map(|name| secrets.redact(name)).collect(),
             programs: matrix.programs.iter().map(program).collect(),
             ..Record::default()
         };
         Ok(Session { job, record, folder, state: state.unwrap_or_default() })
     }
 
-    pub fn entry(&mut self, place: Place) -> &mut Entry {
+    pub fn entry(&mut self, place: CellIndex) -> &mut Entry {
         &mut self.record.programs[place.program].entries[place.variant]
     }
 
     /// Takes back every figure that the cell had.
-    pub fn set_back(&mut self, place: Place, setback: Setback) {
+    pub fn record_error(&mut self, place: CellIndex, error: CellError) {
         let secrets = &self.job.matrix.secrets;
         let entry = self.entry(place);
         let Entry { variant, command, env, build_log, .. } = std::mem::take(entry);
@@ -76,14 +76,14 @@ impl<'a> Session<'a> {
             command,
             env,
             build_log,
-            status: setback.status,
-            reason: Some(secrets.blank(&setback.reason)),
-            detail: setback.detail.map(|detail| secrets.blank(&detail)),
+            status: error.status,
+            reason: Some(secrets.redact(&error.reason)),
+            detail: error.detail.map(|detail| secrets.redact(&detail)),
             ..Entry::default()
         };
     }
 
-    pub fn forget_verification(&mut self, place: Place) {
+    pub fn forget_verification(&mut self, place: CellIndex) {
         self.state.verifications.remove(&self.job.matrix.cell(place).key);
     }
 

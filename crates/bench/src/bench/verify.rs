@@ -1,20 +1,20 @@
-//! Holds each variant to the reference's answer. Only this module can make a [`Heat`], and nothing
-//! else can be timed.
+//! Holds each variant to the reference's answer. Only this module can make a [`VerifiedGroup`],
+//! and nothing else can be timed.
 
 use planwright_base::problem::WarningCode;
 use planwright_base::short_hash;
 
 use super::build::{self, Built};
-use super::matrix::{Matrix, Place};
+use super::matrix::{CellIndex, Matrix};
 use super::output::{DEFERRED_BYTES, Excerpt};
 use super::runner::{self, Mode, Observed};
-use super::session::{Attempt, Session, Setback};
+use super::session::{CellError, CellResult, Session};
 use super::{Phase, Step, diff};
 use crate::BenchError;
 use crate::stored::{Answer, Sample, Status, Timing, Verification};
 
 /// The variants of one program that have given the reference's answer in every run so far.
-pub struct Heat {
+pub struct VerifiedGroup {
     /// The reference is first. If it drops out, all do.
     arms: Vec<Built>,
     expected: Answer,
@@ -23,29 +23,32 @@ pub struct Heat {
     mode: Mode,
 }
 
-pub fn program(session: &mut Session, arms: Vec<Built>) -> Result<Option<Heat>, BenchError> {
+pub fn program(
+    session: &mut Session,
+    arms: Vec<Built>,
+) -> Result<Option<VerifiedGroup>, BenchError> {
     if !arms.first().is_some_and(|first| first.place.is_reference()) {
         abandon(session, &arms);
         return Ok(None);
     }
-    let heat = match remembered(session, &arms) {
-        Some(expected) => Some(Heat { arms, expected, excerpt: None, mode: Mode::Time }),
-        None => afresh(session, arms)?,
+    let group = match stored_answer(session, &arms) {
+        Some(expected) => Some(VerifiedGroup { arms, expected, excerpt: None, mode: Mode::Time }),
+        None => verify_anew(session, arms)?,
     };
     session.save()?;
-    let Some(mut heat) = heat.filter(|heat| !heat.arms.is_empty()) else { return Ok(None) };
-    for arm in &heat.arms {
+    let Some(mut group) = group.filter(|group| !group.arms.is_empty()) else { return Ok(None) };
+    for arm in &group.arms {
         let stored = session.state.verifications.get(&session.job.matrix.cell(arm.place).key);
         let peak_rss_bytes = stored.map(|stored| stored.peak_rss_bytes);
         let entry = session.entry(arm.place);
         entry.verified = true;
-        entry.exit_code = Some(heat.expected.exit_code);
+        entry.exit_code = Some(group.expected.exit_code);
         entry.peak_rss_bytes = peak_rss_bytes;
         entry.artifact_bytes = arm.contents.as_ref().map(|contents| contents.bytes);
         entry.build_ms = arm.build_ms;
     }
-    heat.remark(session);
-    Ok(Some(heat))
+    group.warn_and_choose_mode(session);
+    Ok(Some(group))
 }
 
 fn fingerprint(matrix: &Matrix, arm: &Built) -> String {
@@ -56,7 +59,7 @@ fn fingerprint(matrix: &Matrix, arm: &Built) -> String {
 }
 
 /// The answer on which an earlier verify phase found all these arms to agree, as they are now.
-fn remembered(session: &mut Session, arms: &[Built]) -> Option<Answer> {
+fn stored_answer(session: &mut Session, arms: &[Built]) -> Option<Answer> {
     // Without an artifact, nothing would show that a script has changed.
     if session.job.phases.contains(&Phase::Verify) || arms.iter().any(|it| it.contents.is_none()) {
         return None;
@@ -82,14 +85,17 @@ fn remembered(session: &mut Session, arms: &[Built]) -> Option<Answer> {
         .then(|| answer.clone())
 }
 
-fn afresh(session: &mut Session, arms: Vec<Built>) -> Result<Option<Heat>, BenchError> {
+fn verify_anew(
+    session: &mut Session,
+    arms: Vec<Built>,
+) -> Result<Option<VerifiedGroup>, BenchError> {
     let (matrix, reference) = (session.job.matrix, arms[0].place);
     arms.iter().for_each(|arm| session.forget_verification(arm.place));
     (session.job.progress)(Step::Verifying(&matrix.name(reference)));
     let first = match run(session, reference, Mode::Verify)?.and_then(unless_only_an_error) {
         Ok(first) => first,
-        Err(setback) => {
-            session.set_back(reference, setback);
+        Err(error) => {
+            session.record_error(reference, error);
             abandon(session, &arms[1..]);
             return Ok(None);
         }
@@ -101,55 +107,58 @@ fn afresh(session: &mut Session, arms: Vec<Built>) -> Result<Option<Heat>, Bench
     }
     let is_large = first.output.raw_bytes > DEFERRED_BYTES as u64;
     let mode = if is_large { Mode::TimeUnread } else { Mode::Time };
-    let mut heat = Heat { arms, expected: first.answer, excerpt: Some(first.output.excerpt), mode };
+    let mut group =
+        VerifiedGroup { arms, expected: first.answer, excerpt: Some(first.output.excerpt), mode };
     let mut peaks = Vec::new();
     // The reference runs again, last, to show that its own answer stays the same.
-    for place in heat.places().into_iter().skip(1).chain([reference]) {
+    for place in group.places().into_iter().skip(1).chain([reference]) {
         if place != reference {
             (session.job.progress)(Step::Verifying(&matrix.name(place)));
         }
         let least = if place == reference { first.max_rss_bytes } else { 0 };
-        let observed = heat.check(session, place, Mode::Verify)?;
+        let observed = group.check(session, place, Mode::Verify)?;
         peaks.extend(observed.map(|it| (place, it.max_rss_bytes.max(least))));
     }
     for (place, peak_rss_bytes) in peaks {
-        let Some(arm) = heat.arms.iter().find(|arm| arm.place == place) else { continue };
-        let (fingerprint, answer) = (fingerprint(matrix, arm), heat.expected.clone());
+        let Some(arm) = group.arms.iter().find(|arm| arm.place == place) else { continue };
+        let (fingerprint, answer) = (fingerprint(matrix, arm), group.expected.clone());
         let verification = Verification { fingerprint, answer, peak_rss_bytes };
         session.state.verifications.insert(matrix.cell(place).key.clone(), verification);
     }
-    Ok(Some(heat))
+    Ok(Some(group))
 }
 
 /// Commands that all miss their input agree, and the quickest to complain would be called faster.
-fn unless_only_an_error(observed: Observed) -> Result<Observed, Setback> {
+fn unless_only_an_error(observed: Observed) -> Result<Observed, CellError> {
     let Answer { bytes, exit_code, .. } = observed.answer;
     match observed.stderr.last_lines().filter(|_| exit_code != 0 && bytes == 0) {
-        Some(complaint) => {
+        Some(stderr) => {
             let reason = format!(
                 "it exited with status {exit_code}, and printed only to standard error; \
                  if that is its answer, add 2>&1"
             );
-            Err(Setback::failed(reason, Some(complaint)))
+            Err(CellError::failed(reason, Some(stderr)))
         }
         None => Ok(observed),
     }
 }
 
-fn run(session: &Session, place: Place, mode: Mode) -> Attempt<Observed> {
+fn run(session: &Session, place: CellIndex, mode: Mode) -> CellResult<Observed> {
     runner::run(session.job.matrix, session.job.matrix.cell(place), mode, session.job.interrupt)
 }
 
 fn abandon(session: &mut Session, arms: &[Built]) {
     for arm in arms {
-        session
-            .set_back(arm.place, Setback::not_run("the reference gave no answer to compare with"));
+        session.record_error(
+            arm.place,
+            CellError::not_run("the reference gave no answer to compare with"),
+        );
         session.forget_verification(arm.place);
     }
 }
 
-impl Heat {
-    pub fn places(&self) -> Vec<Place> {
+impl VerifiedGroup {
+    pub fn places(&self) -> Vec<CellIndex> {
         self.arms.iter().map(|arm| arm.place).collect()
     }
 
@@ -157,7 +166,7 @@ impl Heat {
     pub fn time(
         &mut self,
         session: &mut Session,
-        place: Place,
+        place: CellIndex,
     ) -> Result<Option<(Sample, u64)>, BenchError> {
         Ok(self.check(session, place, self.mode)?.map(|it| (it.sample, it.max_rss_bytes)))
     }
@@ -178,18 +187,19 @@ impl Heat {
         let has_changed = |arm: &&Built| {
             build::contents(matrix.cell(arm.place)).ok().as_ref() != Some(&arm.contents)
         };
-        let changed: Vec<Place> = self.arms.iter().filter(has_changed).map(|it| it.place).collect();
+        let changed: Vec<CellIndex> =
+            self.arms.iter().filter(has_changed).map(|it| it.place).collect();
         for place in changed.into_iter().rev() {
             let reason = "its artifact changed after it was verified; if it writes there itself, \
                           list those files in `exclude`";
-            self.drop_out(session, place, Setback::failed(reason, None));
+            self.drop_out(session, place, CellError::failed(reason, None));
         }
     }
 
     fn check(
         &mut self,
         session: &mut Session,
-        place: Place,
+        place: CellIndex,
         mode: Mode,
     ) -> Result<Option<Observed>, BenchError> {
         if self.arms.iter().all(|arm| arm.place != place) {
@@ -206,30 +216,30 @@ impl Heat {
         let wrong = match run(session, place, mode)? {
             Ok(observed) if is_right(&observed) => return Ok(Some(observed)),
             Ok(observed) => observed,
-            Err(setback) => {
-                self.drop_out(session, place, setback);
+            Err(error) => {
+                self.drop_out(session, place, error);
                 return Ok(None);
             }
         };
         if !place.is_reference() {
             // A reference that prints the date would otherwise put the blame on the next in line.
-            match self.check(session, Place { variant: 0, ..place }, Mode::Verify)? {
+            match self.check(session, CellIndex { variant: 0, ..place }, Mode::Verify)? {
                 Some(reference) => self.excerpt = Some(reference.output.excerpt),
                 None => return Ok(None),
             }
         }
-        let setback = self.disqualification(session, place, &wrong, mode);
-        self.drop_out(session, place, setback);
+        let error = self.disqualification(session, place, &wrong, mode);
+        self.drop_out(session, place, error);
         Ok(None)
     }
 
     fn disqualification(
         &self,
         session: &mut Session,
-        place: Place,
+        place: CellIndex,
         wrong: &Observed,
         mode: Mode,
-    ) -> Setback {
+    ) -> CellError {
         let (expected, found) = (&self.expected, &wrong.answer);
         let is_reference = place.is_reference();
         let names =
@@ -256,12 +266,12 @@ impl Heat {
             reason += " in a later run";
         }
         let detail = diff.into_iter().chain(stderr).reduce(|diff, stderr| diff + "\n" + &stderr);
-        Setback { status: Status::Disqualified, reason, detail }
+        CellError { status: Status::Disqualified, reason, detail }
     }
 
-    fn drop_out(&mut self, session: &mut Session, place: Place, setback: Setback) {
+    fn drop_out(&mut self, session: &mut Session, place: CellIndex, error: CellError) {
         self.arms.retain(|arm| arm.place != place);
-        session.set_back(place, setback);
+        session.record_error(place, error);
         session.forget_verification(place);
         if place.is_reference() {
             abandon(session, &std::mem::take(&mut self.arms));
@@ -269,7 +279,7 @@ impl Heat {
     }
 
     /// Settles how the timed runs are read, and warns where equal answers prove little.
-    fn remark(&mut self, session: &mut Session) {
+    fn warn_and_choose_mode(&mut self, session: &mut Session) {
         let (program, Answer { bytes, exit_code, .. }) =
             (self.arms[0].place.program, &self.expected);
         if session.job.matrix.settings.timing == Timing::Own {

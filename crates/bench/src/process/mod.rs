@@ -18,11 +18,11 @@ use nix::unistd::{AccessFlags, access};
 
 pub use orphan::own_peak_rss;
 pub use tail::Tail;
-pub use watch::{Finished, Purpose, Sink, Terms};
+pub use watch::{Finished, Purpose, RunOptions, Sink};
 
 pub const SHELL: &str = "/bin/sh";
 /// For a question such as a tool's version.
-const PATIENCE: Duration = Duration::from_secs(10);
+const QUERY_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(Debug, Clone)]
 pub struct Invocation {
@@ -80,8 +80,9 @@ impl Invocation {
     /// What a quick command writes to standard output and standard error, if it succeeds.
     pub fn ask(&self, interrupt: &AtomicBool) -> Option<[String; 2]> {
         let (mut out, mut err) = (Tail::default(), Tail::default());
-        let terms = Terms { purpose: Purpose::Chore, timeout: PATIENCE, interrupt };
-        let ran = self.run(terms, Some(&mut |bytes| out.push(bytes)), &mut |bytes| err.push(bytes));
+        let options = RunOptions { purpose: Purpose::Untimed, timeout: QUERY_TIMEOUT, interrupt };
+        let ran =
+            self.run(options, Some(&mut |bytes| out.push(bytes)), &mut |bytes| err.push(bytes));
         (ran.ok()?.ending == Ending::Exited(0)).then(|| [out.text(), err.text()])
     }
 }

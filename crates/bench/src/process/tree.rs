@@ -34,11 +34,12 @@ pub fn kill_descendants(root: Pid) {
     let ids = fs::read_dir("/proc").into_iter().flatten().flatten();
     let ids = ids.filter_map(|entry| entry.file_name().to_str()?.parse().ok().map(Pid::from_raw));
     let parents: Vec<(Pid, Pid)> = ids.filter_map(|id| Some((id, Stat::of(id)?.parent))).collect();
-    let mut elders = vec![root];
-    while let Some(elder) = elders.pop() {
-        for &(child, _) in parents.iter().filter(|(id, parent)| *parent == elder && *id != root) {
+    let mut ancestors = vec![root];
+    while let Some(ancestor) = ancestors.pop() {
+        for &(child, _) in parents.iter().filter(|(id, parent)| *parent == ancestor && *id != root)
+        {
             let _ = kill(child, Signal::SIGKILL);
-            elders.push(child);
+            ancestors.push(child);
         }
     }
 }

@@ -18,7 +18,7 @@ use super::{Ending, Invocation, tree};
 use crate::BenchError;
 
 /// How soon Ctrl-C and the timeout are noticed.
-const GLANCE_MS: u8 = 50;
+const POLL_MS: u8 = 50;
 const READ_BYTES: usize = 64 << 10;
 /// Enough to empty the largest pipe, without following a writer that outlives the command.
 const LAST_READS: usize = 32;
@@ -29,21 +29,21 @@ pub enum Purpose {
     /// Started as cheaply as can be. What it leaves running is ended.
     Timing,
     /// As `Timing`, but started so that its peak memory is its own.
-    Weighing,
+    MeasuringMemory,
     /// What it leaves running, such as a compiler's server, stays.
-    Chore,
+    Untimed,
     /// It records its children, and may finish its file when they have been ended.
     Recording,
 }
 
 #[derive(Clone, Copy)]
-pub struct Terms<'a> {
+pub struct RunOptions<'a> {
     pub purpose: Purpose,
     pub timeout: Duration,
     pub interrupt: &'a AtomicBool,
 }
 
-impl Terms<'_> {
+impl RunOptions<'_> {
     /// Why a command that began at `started` must be ended now.
     pub fn cut_short(&self, started: Instant) -> Option<Ending> {
         if self.interrupt.load(Ordering::Relaxed) {
@@ -59,7 +59,7 @@ pub struct Finished {
     pub wall_ms: f64,
     pub user_ms: f64,
     pub system_ms: f64,
-    /// Of its largest process. Unless the purpose was `Weighing`, it is at least our own peak.
+    /// Of its largest process. Unless the purpose was `MeasuringMemory`, it is at least our own peak.
     pub max_rss_bytes: u64,
 }
 
@@ -67,15 +67,20 @@ pub type Sink<'a> = &'a mut dyn FnMut(&[u8]);
 
 impl Invocation {
     /// Without `out`, standard output is discarded.
-    pub fn run(&self, terms: Terms, out: Option<Sink>, err: Sink) -> Result<Finished, BenchError> {
+    pub fn run(
+        &self,
+        options: RunOptions,
+        out: Option<Sink>,
+        err: Sink,
+    ) -> Result<Finished, BenchError> {
         let unrun = |ending| {
             Ok(Finished { ending, wall_ms: 0.0, user_ms: 0.0, system_ms: 0.0, max_rss_bytes: 0 })
         };
-        if terms.interrupt.load(Ordering::Relaxed) {
+        if options.interrupt.load(Ordering::Relaxed) {
             return unrun(Ending::Interrupted);
         }
-        let is_weighed = terms.purpose == Purpose::Weighing;
-        let mut command = match self.command(is_weighed.then_some(orphan::PRELUDE)) {
+        let measures_memory = options.purpose == Purpose::MeasuringMemory;
+        let mut command = match self.command(measures_memory.then_some(orphan::PRELUDE)) {
             Ok(command) => command,
             Err(ending) => return unrun(ending),
         };
@@ -83,7 +88,7 @@ impl Invocation {
         let mut ignore = |_: &[u8]| {};
         let no_pipe = |error| BenchError::system("open a pipe", error);
         let mut streams: Vec<(PipeReader, Sink)> = Vec::new();
-        if out.is_some() || is_weighed {
+        if out.is_some() || measures_memory {
             let (pipe, end) = io::pipe().map_err(no_pipe)?;
             command.stdout(end);
             streams.push((pipe, if let Some(out) = out { out } else { &mut ignore }));
@@ -95,7 +100,7 @@ impl Invocation {
         streams.push((pipe, err));
 
         let mut started = Instant::now();
-        let child = match is_weighed {
+        let child = match measures_memory {
             true => orphan::adopt(&mut command, &streams[0].0),
             false => command.spawn().map(|child| {
                 let id = Pid::from_raw(child.id() as i32);
@@ -111,7 +116,7 @@ impl Invocation {
             drop(gate);
         }
         let watched = PidFd::from_pid(id.as_raw())
-            .and_then(|exit| Watch { id, group, exit, streams }.until_end(terms, started));
+            .and_then(|exit| Watch { id, group, exit, streams }.until_end(options, started));
         watched.map_err(|error| {
             tree::kill_group(group);
             BenchError::system("wait for a command", error)
@@ -127,19 +132,19 @@ struct Watch<'a> {
 }
 
 impl Watch<'_> {
-    fn until_end(mut self, terms: Terms, started: Instant) -> io::Result<Finished> {
-        let cut_short = self.wait(|| terms.cut_short(started))?;
+    fn until_end(mut self, options: RunOptions, started: Instant) -> io::Result<Finished> {
+        let cut_short = self.wait(|| options.cut_short(started))?;
         let wall_ms = started.elapsed().as_secs_f64() * 1e3;
         if cut_short.is_some() {
             tree::kill_descendants(self.id);
-            if terms.purpose == Purpose::Recording {
+            if options.purpose == Purpose::Recording {
                 let asked = Instant::now();
                 self.wait(|| (asked.elapsed() > RECORDER_GRACE).then_some(()))?;
             }
             let _ = kill(self.id, Signal::SIGKILL);
         }
         // Before it is reaped, while no other group can have its number.
-        if cut_short.is_some() || terms.purpose != Purpose::Chore {
+        if cut_short.is_some() || options.purpose != Purpose::Untimed {
             tree::kill_group(self.group);
         }
         let exit = self.exit.wait()?;
@@ -165,7 +170,7 @@ impl Watch<'_> {
     /// Until the command exits, or there is a reason to give up.
     fn wait<T>(&mut self, reason: impl Fn() -> Option<T>) -> io::Result<Option<T>> {
         loop {
-            let (has_exited, ready) = self.poll(GLANCE_MS)?;
+            let (has_exited, ready) = self.poll(POLL_MS)?;
             if has_exited {
                 return Ok(None);
             }

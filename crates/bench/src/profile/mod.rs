@@ -19,7 +19,7 @@ use planwright_base::problem::{Problem, Warning, WarningCode};
 use samples::Recording;
 use serde::Serialize;
 
-use crate::process::{Ending, Invocation, Purpose, Terms};
+use crate::process::{Ending, Invocation, Purpose, RunOptions};
 use crate::secrets::Secrets;
 use crate::stored::Machine;
 use crate::{BenchError, machine};
@@ -72,19 +72,19 @@ pub struct Profile {
 /// A command that is cut short, by Ctrl-C or its timeout, still has a profile.
 pub fn run(job: Job) -> Result<Profile, BenchError> {
     let (secrets, invocation) = (Secrets::inherited(), Invocation::of(job.command, job.folder));
-    let command = secrets.blank(&shell_words::join(job.command));
+    let command = secrets.redact(&shell_words::join(job.command));
     let unstarted = |ending| {
         let next = "give a program and its arguments after --; for a pipeline, use sh -c '…'";
-        Problem::new(secrets.blank(&format!("the command {ending}")), next)
+        Problem::new(secrets.redact(&format!("the command {ending}")), next)
     };
     invocation.command(None).map_err(unstarted)?;
     let mut environment = machine::describe(job.folder, job.interrupt);
-    let terms =
-        Terms { purpose: Purpose::Recording, timeout: job.timeout, interrupt: job.interrupt };
-    let sampler = choose(&job, terms)?;
+    let options =
+        RunOptions { purpose: Purpose::Recording, timeout: job.timeout, interrupt: job.interrupt };
+    let sampler = choose(&job, options)?;
     let recording = match sampler {
-        Sampler::Perf => perf::record(&invocation, job.frequency, terms)?,
-        Sampler::Ptrace => tracer::record(&invocation, job.frequency, terms)?,
+        Sampler::Perf => perf::record(&invocation, job.frequency, options)?,
+        Sampler::Ptrace => tracer::record(&invocation, job.frequency, options)?,
     };
     let Recording { samples, ending, stderr, mut warnings } = recording;
     environment.load[1] = machine::load();
@@ -114,16 +114,16 @@ pub fn run(job: Job) -> Result<Profile, BenchError> {
         interrupted: ending == Ending::Interrupted,
         environment,
         warnings,
-        stderr: secrets.blank(&stderr.last_lines().unwrap_or_default()),
+        stderr: secrets.redact(&stderr.last_lines().unwrap_or_default()),
         folded,
     })
 }
 
-fn choose(job: &Job, terms: Terms) -> Result<Sampler, BenchError> {
+fn choose(job: &Job, options: RunOptions) -> Result<Sampler, BenchError> {
     if job.sampler == Some(Sampler::Ptrace) {
         return Ok(Sampler::Ptrace);
     }
-    match perf::obstacle(job.folder, job.frequency, terms)? {
+    match perf::why_unavailable(job.folder, job.frequency, options)? {
         None => Ok(Sampler::Perf),
         Some(_) if job.sampler.is_none() => Ok(Sampler::Ptrace),
         Some(why) => Err(BenchError::CouldNotRun(Problem::new(

@@ -14,7 +14,7 @@ use super::samples::{
     KERNEL_MARK, MAX_FRAMES, Recording, Sample, Samples, Thread, function_name, nameless,
 };
 use crate::BenchError;
-use crate::process::{Ending, Invocation, Purpose, SHELL, Tail, Terms};
+use crate::process::{Ending, Invocation, Purpose, RunOptions, SHELL, Tail};
 
 /// perf ends the command at this size, which is about 240,000 samples.
 const MAX_BYTES: u64 = 4 << 30;
@@ -27,30 +27,38 @@ static HEADER: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// Why perf cannot be used, if it cannot.
-pub fn obstacle(folder: &Path, frequency: u32, terms: Terms) -> Result<Option<String>, BenchError> {
-    let terms = Terms { timeout: Duration::from_secs(20), ..terms };
+pub fn why_unavailable(
+    folder: &Path,
+    frequency: u32,
+    options: RunOptions,
+) -> Result<Option<String>, BenchError> {
+    let options = RunOptions { timeout: Duration::from_secs(20), ..options };
     let trial = Invocation::of([SHELL, "-c", ":"], folder);
-    let (_, ending, stderr) = run_recorder(&trial, frequency, terms)?;
-    if terms.interrupt.load(Ordering::Relaxed) {
+    let (_, ending, stderr) = run_recorder(&trial, frequency, options)?;
+    if options.interrupt.load(Ordering::Relaxed) {
         return Err(BenchError::Interrupted);
     }
     let said: String = stderr.text().lines().take(2).map(|line| format!("; {line}")).collect();
     Ok((ending != Ending::Exited(0)).then(|| format!("it {ending}{said}")))
 }
 
-pub fn record(command: &Invocation, frequency: u32, terms: Terms) -> Result<Recording, BenchError> {
-    let (scratch, ending, stderr) = run_recorder(command, frequency, terms)?;
+pub fn record(
+    command: &Invocation,
+    frequency: u32,
+    options: RunOptions,
+) -> Result<Recording, BenchError> {
+    let (scratch, ending, stderr) = run_recorder(command, frequency, options)?;
     let data = data_file(&scratch);
     // The Ctrl-C that ended the command is spent. Only another ends the reading of its samples.
     if ending == Ending::Interrupted {
-        terms.interrupt.store(false, Ordering::Relaxed);
+        options.interrupt.store(false, Ordering::Relaxed);
     }
-    let terms = Terms { purpose: Purpose::Chore, timeout: READING_TIMEOUT, ..terms };
+    let options = RunOptions { purpose: Purpose::Untimed, timeout: READING_TIMEOUT, ..options };
     let script = "perf script --no-inline --no-demangle --show-task-events \
                   -F comm,pid,tid,time,period,event,ip,sym,dso -i";
     let (mut reader, mut complaints) = (Reader::default(), Tail::default());
     let read = Invocation::of(script.split(' ').chain([data.as_str()]), &command.folder);
-    let read = read.run(terms, Some(&mut |it| reader.push(it)), &mut |it| complaints.push(it))?;
+    let read = read.run(options, Some(&mut |it| reader.push(it)), &mut |it| complaints.push(it))?;
     match read.ending {
         Ending::Exited(0) => {}
         Ending::Interrupted => return Err(BenchError::Interrupted),
@@ -82,7 +90,7 @@ fn data_file(scratch: &TempDir) -> String {
 fn run_recorder(
     command: &Invocation,
     frequency: u32,
-    terms: Terms,
+    options: RunOptions,
 ) -> Result<(TempDir, Ending, Tail), BenchError> {
     let scratch =
         tempfile::tempdir().map_err(|it| BenchError::system("make a temporary folder", it))?;
@@ -97,7 +105,7 @@ fn run_recorder(
         .chain(command.words.iter().map(String::as_str));
     let mut stderr = Tail::default();
     let finished =
-        Invocation::of(words, &command.folder).run(terms, None, &mut |it| stderr.push(it))?;
+        Invocation::of(words, &command.folder).run(options, None, &mut |it| stderr.push(it))?;
     Ok((scratch, finished.ending, stderr))
 }
 

@@ -71,7 +71,9 @@ impl<T: Clone + Eq + Hash> Interned<T> {
 /// A function's name for people: demangled, and without a hash or a version.
 pub fn function_name(symbol: &str) -> String {
     let symbol = symbol.split('@').next().unwrap_or(symbol);
-    addr2line::demangle_auto(symbol.into(), None).into_owned()
+    let rust = rustc_demangle::try_demangle(symbol).ok().map(|it| format!("{it:#}"));
+    let cpp = || cpp_demangle::Symbol::new(symbol).ok()?.demangle(&Default::default()).ok();
+    rust.or_else(cpp).unwrap_or_else(|| symbol.to_owned())
 }
 
 /// Stands for any function without a symbol in the file at `path`.
@@ -82,4 +84,16 @@ pub fn nameless(path: &str) -> String {
 /// Whether it names a function outside the kernel.
 pub fn is_own_function(name: &str) -> bool {
     !name.ends_with(KERNEL_MARK) && !name.starts_with('[')
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rust_and_cpp_symbols_are_demangled_and_others_stay() {
+        assert_eq!(function_name("_ZN4core3fmt5write17h0123456789abcdefE"), "core::fmt::write");
+        assert_eq!(function_name("_ZN5space3sumEii"), "space::sum(int, int)");
+        assert_eq!(function_name("memcpy@GLIBC_2.14"), "memcpy");
+    }
 }

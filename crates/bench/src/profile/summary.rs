@@ -64,9 +64,9 @@ pub fn of(samples: &Samples, rules: &Rules) -> (Summary, BTreeMap<String, u64>) 
     let walls = wall_lengths(&awaited);
     let busy_seconds: f64 = walls.iter().sum();
     let wall_seconds = samples.seconds.max(busy_seconds);
-    let sorter = Sorter::new(samples, rules, &by_stack);
+    let classifier = Classifier::new(samples, rules, &by_stack);
 
-    let bucket_of = |sample: &Sample| sorter.of_stack[sample.stack];
+    let bucket_of = |sample: &Sample| classifier.of_stack[sample.stack];
     let cpu = totals(awaited.iter().map(|sample| (bucket_of(sample), sample.length)));
     let wall = totals(awaited.iter().map(bucket_of).zip(walls));
     let by_thread = totals(awaited.iter().map(|it| ((bucket_of(it), it.thread.id), it.length)));
@@ -83,7 +83,7 @@ pub fn of(samples: &Samples, rules: &Rules) -> (Summary, BTreeMap<String, u64>) 
             amdahl_bound: (wall_share < 0.999).then(|| 1.0 / (1.0 - wall_share)),
         }
     };
-    let mut buckets: Vec<Bucket> = sorter.names.iter().enumerate().map(bucket).collect();
+    let mut buckets: Vec<Bucket> = classifier.names.iter().enumerate().map(bucket).collect();
     buckets.sort_by(|a, b| b.share.total_cmp(&a.share));
 
     let summary = Summary {
@@ -97,7 +97,7 @@ pub fn of(samples: &Samples, rules: &Rules) -> (Summary, BTreeMap<String, u64>) 
         functions: functions(samples, &by_stack, cpu_seconds),
     };
     let named = |(&stack, &seconds): (&usize, &f64)| {
-        let bucket = sorter.of_stack[stack].map_or("unattributed", |it| &sorter.names[it]);
+        let bucket = classifier.of_stack[stack].map_or("unattributed", |it| &classifier.names[it]);
         let frames =
             samples.stacks.values[stack].iter().map(|&it| samples.names.values[it].as_str());
         (super::flame::fold(bucket, frames), (seconds * 1e6) as u64)
@@ -140,13 +140,13 @@ fn wall_lengths(samples: &[Sample]) -> Vec<f64> {
 }
 
 /// Sorts each stack into a bucket.
-struct Sorter {
+struct Classifier {
     names: Vec<String>,
     of_stack: Vec<Option<usize>>,
 }
 
-impl Sorter {
-    fn new(samples: &Samples, rules: &Rules, by_stack: &BTreeMap<usize, f64>) -> Sorter {
+impl Classifier {
+    fn new(samples: &Samples, rules: &Rules, by_stack: &BTreeMap<usize, f64>) -> Classifier {
         let (functions, stacks) = (&samples.names.values, samples.stacks.values.iter());
         if rules.buckets.is_empty() {
             let own = own_seconds(samples, by_stack);
@@ -154,10 +154,10 @@ impl Sorter {
                 largest(own.iter().map(|(&name, &seconds)| (name, seconds)), MAX_FUNCTION_BUCKETS);
             let bucket = |stack| hottest.iter().position(|&it| Some(it) == owner(samples, stack));
             let names = hottest.iter().map(|&name| functions[name].clone()).collect();
-            return Sorter { names, of_stack: stacks.map(|stack| bucket(stack)).collect() };
+            return Classifier { names, of_stack: stacks.map(|stack| bucket(stack)).collect() };
         }
         let of_function: Vec<_> = functions.iter().map(|name| rules.bucket_of(name)).collect();
-        Sorter {
+        Classifier {
             names: rules.buckets.iter().map(|bucket| bucket.0.clone()).collect(),
             of_stack: stacks.map(|stack| stack.iter().find_map(|&it| of_function[it])).collect(),
         }

@@ -17,7 +17,7 @@ use planwright_base::problem::Problem;
 use super::samples::{Recording, Sample, Samples, Thread};
 use super::unwind::{AddressSpace, Unwinding};
 use crate::process::tree::{self, Stat};
-use crate::process::{Ending, Invocation, Tail, Terms};
+use crate::process::{Ending, Invocation, RunOptions, Tail};
 use crate::{BenchError, machine};
 
 /// The shell waits until it is traced, and then becomes the command.
@@ -40,7 +40,7 @@ struct Tracer {
 pub fn record(
     invocation: &Invocation,
     frequency: u32,
-    terms: Terms,
+    options: RunOptions,
 ) -> Result<Recording, BenchError> {
     let unstarted = |why: String| BenchError::system("start the command", why);
     let mut command = invocation.command(Some(PRELUDE)).map_err(|it| unstarted(it.to_string()))?;
@@ -64,7 +64,7 @@ pub fn record(
                 stderr.push(&buffer[..length]);
             }
         });
-        let traced = tracer.trace(&mut child.stdin, Duration::from_secs(1) / frequency, terms);
+        let traced = tracer.trace(&mut child.stdin, Duration::from_secs(1) / frequency, options);
         tracer.end_all();
         traced
     });
@@ -86,7 +86,7 @@ impl Tracer {
         &mut self,
         gate: &mut Option<ChildStdin>,
         period: Duration,
-        terms: Terms,
+        options: RunOptions,
     ) -> nix::Result<Ending> {
         let follow = Options::PTRACE_O_TRACECLONE
             | Options::PTRACE_O_TRACEFORK
@@ -103,7 +103,7 @@ impl Tracer {
             self.samples.seconds += length;
             self.ask_the_running(length);
             while self.ending.is_none() && self.handle_event()? {}
-            if let Some(ending) = self.ending.take().or_else(|| terms.cut_short(started)) {
+            if let Some(ending) = self.ending.take().or_else(|| options.cut_short(started)) {
                 return Ok(ending);
             }
         }

@@ -12,8 +12,8 @@ use planwright_base::problem::Problem;
 use planwright_base::run_kind::{BENCH_RECORD, BENCH_STATE, RunKind};
 
 pub use record::{
-    Attribution, Condition, Entry, Gate, Machine, Program, Record, Sample, Status, Step, Timing,
-    Worth,
+    Attribution, Condition, Entry, Gate, GateOutcome, Machine, Program, Record, Sample, Status,
+    Step, Timing,
 };
 pub use state::{Answer, Build, State, Verification};
 

@@ -156,14 +156,14 @@ pub struct Step {
 pub struct Gate {
     pub baseline: String,
     pub candidate: String,
-    pub outcome: Worth,
+    pub outcome: GateOutcome,
     pub conditions: Vec<Condition>,
 }
 
 /// In order, so that the outcome of several conditions is their greatest.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Worth {
+pub enum GateOutcome {
     Met,
     Inconclusive,
     NotMet,
@@ -172,6 +172,6 @@ pub enum Worth {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Condition {
     pub asked: String,
-    pub outcome: Worth,
+    pub outcome: GateOutcome,
     pub found: String,
 }

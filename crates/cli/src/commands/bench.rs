@@ -1,21 +1,20 @@
 //! `planwright bench`
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::time::Duration;
 
-use clap::{Args, ValueEnum};
+use clap::Args;
 use indicatif::ProgressBar;
 use planwright_base::files::write_atomically;
 use planwright_base::printable;
 use planwright_base::problem::Problem;
 use planwright_bench::bench::{self, Job, MAX_RUNS, Matrix, Options, Phase, Quick, Step};
-use planwright_bench::stored::{Record, Timing, Worth};
+use planwright_bench::stored::{GateOutcome, Record, Timing};
 use planwright_report::bench as report;
 use planwright_store::output_file;
 
 use super::report::suggest;
-use crate::arguments::{count_up_to, duration, path};
+use crate::arguments::{count_up_to, duration, one_of, path};
 use crate::failure::{Exit, Failure};
 use crate::terminal;
 use crate::{input, signals};
@@ -44,8 +43,11 @@ pub struct Bench {
     #[arg(long, value_name = "REGEX", allow_hyphen_values = true)]
     ignore_lines: Vec<String>,
     /// Which time to compare [default: wall]
-    #[arg(long)]
-    timing: Option<Clock>,
+    #[arg(long, value_parser = one_of([
+        ("wall", Timing::Wall, "From start to exit"),
+        ("own", Timing::Own, "What the program prints as `elapsed_ns: N`"),
+    ]))]
+    timing: Option<Timing>,
     /// Run the commands without a shell
     #[arg(short = 'N', long)]
     no_shell: bool,
@@ -81,8 +83,10 @@ pub struct Bench {
 #[command(next_help_heading = "With -f")]
 struct Part {
     /// Run only these phases
-    #[arg(long, value_delimiter = ',', conflicts_with = "commands")]
-    phase: Vec<PhaseName>,
+    #[arg(long, value_delimiter = ',', conflicts_with = "commands", value_parser = one_of([
+        ("build", Phase::Build, ""), ("verify", Phase::Verify, ""), ("measure", Phase::Measure, ""),
+    ]))]
+    phase: Vec<Phase>,
     /// Run only this program; may be repeated
     #[arg(long, value_name = "NAME", conflicts_with = "commands")]
     program: Vec<String>,
@@ -92,21 +96,6 @@ struct Part {
     /// Remove all but the artifact from each build's folder
     #[arg(long, conflicts_with = "commands")]
     purge: bool,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum Clock {
-    /// From start to exit
-    Wall,
-    /// What the program prints as `elapsed_ns: N`
-    Own,
-}
-
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum PhaseName {
-    Build,
-    Verify,
-    Measure,
 }
 
 pub fn run(arguments: &Bench) -> Result<Exit, Failure> {
@@ -119,8 +108,7 @@ pub fn run(arguments: &Bench) -> Result<Exit, Failure> {
         .try_for_each(|file| check_export(file, arguments, out.as_deref()))?;
     let matrix = matrix(arguments, out.as_deref()).map_err(Failure::bad_input)?;
     let phases = part.phases();
-    let interrupt = Arc::default();
-    signals::catch_every(&interrupt)?;
+    let interrupt = signals::catch_every()?;
     let spinner = ProgressBar::new_spinner();
     let record = bench::run(Job {
         matrix: &matrix,
@@ -151,13 +139,8 @@ fn check_export(file: &Path, arguments: &Bench, out: Option<&Path>) -> Result<()
 
 impl Part {
     fn phases(&self) -> Vec<Phase> {
-        let all = [
-            (PhaseName::Build, Phase::Build),
-            (PhaseName::Verify, Phase::Verify),
-            (PhaseName::Measure, Phase::Measure),
-        ];
-        let is_asked = |name| self.phase.is_empty() || self.phase.contains(&name);
-        all.into_iter().filter(|phase| is_asked(phase.0)).map(|phase| phase.1).collect()
+        let all = [Phase::Build, Phase::Verify, Phase::Measure];
+        all.into_iter().filter(|it| self.phase.is_empty() || self.phase.contains(it)).collect()
     }
 }
 
@@ -182,10 +165,7 @@ fn matrix(arguments: &Bench, out: Option<&Path>) -> Result<Matrix, Problem> {
         time: arguments.time,
         timeout: arguments.timeout,
         build_timeout: None,
-        timing: arguments.timing.map(|clock| match clock {
-            Clock::Wall => Timing::Wall,
-            Clock::Own => Timing::Own,
-        }),
+        timing: arguments.timing,
         shell: arguments.no_shell.then_some(false),
         ignore_lines: arguments.ignore_lines.clone(),
     };
@@ -234,10 +214,7 @@ fn export(arguments: &Bench, record: &Record) -> Result<(), Failure> {
         write_atomically(file, report::as_markdown(record).as_bytes())?;
     }
     if let Some(file) = &arguments.export_csv {
-        let csv = report::as_csv(record).map_err(|error| {
-            Failure::could_not_run(Problem::new(error.to_string(), "report this"))
-        })?;
-        write_atomically(file, &csv)?;
+        write_atomically(file, &report::as_csv(record).map_err(Failure::bug)?)?;
     }
     Ok(())
 }
@@ -247,9 +224,11 @@ fn exit(record: &Record, phases: &[Phase]) -> Exit {
     let ran_nothing = phases != [Phase::Build] && record.entries().all(|(_, it)| !it.verified);
     if record.interrupted {
         Exit::Interrupted
-    } else if gate == Some(Worth::NotMet) || record.entries().any(|(_, entry)| entry.is_finding()) {
+    } else if gate == Some(GateOutcome::NotMet)
+        || record.entries().any(|(_, entry)| entry.is_finding())
+    {
         Exit::Finding
-    } else if gate == Some(Worth::Inconclusive) || ran_nothing {
+    } else if gate == Some(GateOutcome::Inconclusive) || ran_nothing {
         Exit::CouldNotRun
     } else {
         Exit::Done

@@ -5,7 +5,6 @@ use std::time::Instant;
 
 use clap::Args;
 use planwright_base::now;
-use planwright_base::problem::Problem;
 use planwright_base::secrets::without_passwords;
 use planwright_model::redact::Redactor;
 use planwright_proof::calibrate;
@@ -52,7 +51,7 @@ pub fn run(arguments: &Calibrate) -> Result<Exit, Failure> {
         backend,
         &statements,
         timeout,
-        &mut Progress::unlimited(statements.len()),
+        &mut Progress::new(statements.len(), None),
     )?;
     for (noise, statement) in found.queries.iter_mut().zip(&statements) {
         if let Some(problem) = &mut noise.problem {
@@ -61,15 +60,8 @@ pub fn run(arguments: &Calibrate) -> Result<Exit, Failure> {
         }
     }
     let Some(record) = found.record(&backend.environment().database) else {
-        let exit = if found.queries.iter().any(|it| it.is_obstructed) {
-            Exit::CouldNotRun
-        } else {
-            Exit::BadInput
-        };
-        return Err(Failure::new(
-            exit,
-            Problem::new("no statement could be measured", "see the reason given for each"),
-        ));
+        let is_obstructed = found.queries.iter().any(|it| it.is_obstructed);
+        return Err(Failure::of_all_statements("measured", is_obstructed));
     };
     if arguments.json {
         terminal::print_json(&json!(found))

@@ -59,7 +59,7 @@ pub fn run(arguments: &Check) -> Result<Exit, Failure> {
     };
     let (file, options) =
         (LockFile::at(&arguments.lock), Options { timeout: *timeout, ..DEFAULTS });
-    let progress = || Progress::unlimited(entries.len()).without_lines();
+    let progress = || Progress::new(entries.len(), None).without_lines();
     let how = (depth, options, arguments.allow.allowed());
     let mut all = check::check(backend, (&lock, &file), &entries, how, &mut progress())?;
     all.extend(check::orphans(backend, &lock).into_iter().filter(|it| is_wanted(&it.name)));

@@ -103,7 +103,8 @@ fn on_postgres(arguments: &Demo, db: &str, out: &Path) -> Result<Exit, Failure> 
 fn tune(mut database: Database, queries: &str, out: &Path) -> Result<Run, Failure> {
     // The sample's plans are of no use in the user's own lock.
     let lock = LockFile::at(&out.join("demo.lock"));
-    Run::of(&split("demo.sql", "demo", queries), &mut database, DEFAULTS, Some((&lock, out)))
+    let statements = split("demo.sql", "demo", queries);
+    Run::of(None, &statements, &mut database, DEFAULTS, Some((&lock, out)))
 }
 
 /// On a connection of its own, which Ctrl-C does not reach.

@@ -6,13 +6,12 @@ use std::time::Instant;
 use clap::Args;
 use planwright_base::files::write_atomically;
 use planwright_base::now;
-use planwright_base::problem::Problem;
 use planwright_deploy::gate::{self, GateError};
 use planwright_model::redact::Redactor;
 use planwright_proof::Options;
 use planwright_report::text;
 use planwright_report::{gate as report, redact};
-use planwright_store::gate::{Gated, Record, Status};
+use planwright_store::gate::{GateResult, Record, Status};
 use planwright_store::{LockFile, output_file};
 use serde_json::json;
 
@@ -92,16 +91,16 @@ pub fn run(arguments: &Gate) -> Result<Exit, Failure> {
     let candidate = opener("--candidate", &arguments.candidate, &arguments.candidate_binary)?;
     let terms =
         (Options { timeout: arguments.timeout.timeout, ..DEFAULTS }, arguments.clients.into());
-    let progress = || Progress::unlimited(statements.len());
+    let progress = || Progress::new(statements.len(), None);
     let (started, clock) = (now(), Instant::now());
-    let gated =
+    let result =
         gate::gate([&*baseline, &*candidate], &statements, lock.as_ref(), terms, &mut progress());
-    let gated = gated.map_err(|error| match error {
+    let result = result.map_err(|error| match error {
         GateError::Mismatched(problem) => Failure::bad_input(problem),
         GateError::Unsteady(problem) => Failure::could_not_run(problem),
         GateError::Tune(error) => error.into(),
     })?;
-    let mut record = Record::new(started, clock.elapsed().as_secs_f64(), gated);
+    let mut record = Record::new(started, clock.elapsed().as_secs_f64(), result);
     // Before the printing, so that a closed terminal does not cost the run.
     let kept = out.map(|out| record.write(out).map(|()| out)).transpose();
     let redactors = Vec::from_iter(statements.iter().map(Redactor::of));
@@ -118,17 +117,17 @@ pub fn run(arguments: &Gate) -> Result<Exit, Failure> {
     Ok(written.and(kept).map_or_else(|failure| failure.report(), |()| exit))
 }
 
-fn print(gated: &Gated, json: bool) -> Result<(), Failure> {
+fn print(result: &GateResult, json: bool) -> Result<(), Failure> {
     if json {
-        terminal::print_json(&json!(gated))?;
+        terminal::print_json(&json!(result))?;
     } else {
         terminal::print(&format!(
             "{}\n{}\n",
-            text::table(report::rows(gated), 3),
-            report::conclusion(gated)
+            text::table(report::rows(result), 3),
+            report::conclusion(result)
         ))?;
     }
-    for query in &gated.queries {
+    for query in &result.queries {
         let label = match query.status() {
             Status::Passed => "note",
             Status::NotJudged => "not judged",
@@ -138,20 +137,16 @@ fn print(gated: &Gated, json: bool) -> Result<(), Failure> {
             .iter()
             .for_each(|note| terminal::line(&format!("{label}: {}: {note}", query.name)));
     }
-    gated.warnings.iter().for_each(|warning| terminal::warn(None, warning));
+    result.warnings.iter().for_each(|warning| terminal::warn(None, warning));
     Ok(())
 }
 
-/// So that a bad path shows before the work is done.
-fn write_files(arguments: &Gate, gated: &Gated) -> Result<(), Failure> {
+fn write_files(arguments: &Gate, result: &GateResult) -> Result<(), Failure> {
     if let Some(file) = &arguments.markdown {
-        write_atomically(file, report::as_markdown(gated).as_bytes())?;
+        write_atomically(file, report::as_markdown(result).as_bytes())?;
     }
     if let Some(file) = &arguments.junit {
-        let xml = report::as_junit(gated).map_err(|error| {
-            Failure::could_not_run(Problem::new(error.to_string(), "report this"))
-        })?;
-        write_atomically(file, &xml)?;
+        write_atomically(file, &report::as_junit(result).map_err(Failure::bug)?)?;
     }
     Ok(())
 }

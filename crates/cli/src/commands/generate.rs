@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use clap::Args;
 use indicatif::ProgressBar;
-use planwright_agent::workloads::{self, GenerateError, Generated, Recipe, sql_folder};
+use planwright_agent::workloads::{self, GenerateError, GenerateOptions, Generated, sql_folder};
 use planwright_model::traffic::CAPTURED;
 use serde_json::json;
 
@@ -52,7 +52,7 @@ pub struct Generate {
 pub fn run(arguments: &Generate) -> Result<Exit, Failure> {
     let Generate { out, count, min_joins, seed, .. } = arguments;
     sql_folder::require_unused(out)?;
-    let recipe = Recipe {
+    let options = GenerateOptions {
         count: *count,
         joins: *min_joins..=arguments.max_joins.unwrap_or(4.max(*min_joins)),
         tables: arguments.tables.clone(),
@@ -63,10 +63,10 @@ pub fn run(arguments: &Generate) -> Result<Exit, Failure> {
     let (mut database, bar) =
         (arguments.database.open_and_warn()?, ProgressBar::new(*count as u64));
     let progress = &mut |done| bar.set_position(done as u64);
-    let generated = workloads::generate(database.backend(), &recipe, progress);
+    let generated = workloads::generate(database.backend(), &options, progress);
     bar.finish_and_clear();
     let Generated { statements, shortfall } = generated.map_err(|error| match error {
-        GenerateError::BadRecipe(problem) => Failure::bad_input(problem),
+        GenerateError::BadOptions(problem) => Failure::bad_input(problem),
         GenerateError::Backend(error) => error.into(),
     })?;
     match shortfall {
@@ -80,15 +80,10 @@ pub fn run(arguments: &Generate) -> Result<Exit, Failure> {
     let marked = |sql| format!("{CAPTURED}\n{sql}");
     let texts: Vec<String> = statements.iter().map(marked).collect();
     sql_folder::write(out, names.iter().zip(&texts).map(|(name, sql)| (&**name, &**sql)))?;
+    let (written, out) = (statements.len(), out.to_string_lossy());
     match arguments.json {
-        true => terminal::print_json(
-            &json!({"statements": statements.len(), "out": out.to_string_lossy()}),
-        ),
-        false => terminal::print(&format!(
-            "Wrote {} statements to {}.\n",
-            statements.len(),
-            out.display()
-        )),
+        true => terminal::print_json(&json!({"statements": written, "out": out})),
+        false => terminal::print(&format!("Wrote {written} statements to {out}.\n")),
     }?;
     Ok(Exit::Done)
 }

@@ -1,7 +1,6 @@
 //! `planwright mcp`
 
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::time::Duration;
 
 use clap::Args;
@@ -53,8 +52,7 @@ pub fn run(arguments: &Mcp) -> Result<Exit, Failure> {
         (&input::workload(&arguments.workload)?, &LockFile::at(&arguments.lock));
     lock.read()?;
     let out = &arguments.out.clone().unwrap_or_else(new_run_folder);
-    let (mut database, interrupt) = (arguments.database.open_and_warn()?, Arc::default());
-    signals::catch(&interrupt)?;
+    let (mut database, interrupt) = (arguments.database.open_and_warn()?, signals::catch()?);
     let server = Server { statements, options, withhold_values, lock, out };
     server.serve(database.backend(), &mut Log, &interrupt)?;
     Ok(Exit::Done)

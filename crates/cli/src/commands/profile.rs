@@ -1,21 +1,20 @@
 //! `planwright profile`
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::time::Duration;
 
-use clap::{Args, ValueEnum};
+use clap::Args;
 use planwright_base::printable;
 use planwright_base::problem::Problem;
 use planwright_bench::profile::{self, Job, Rules, Sampler};
-use planwright_report::profile::{buckets, circumstances};
+use planwright_report::profile::{buckets, context_lines};
 use planwright_report::text;
 use planwright_store::output_file;
 use serde_json::json;
 
 use super::bench::working_folder;
 use super::replay::Replay;
-use crate::arguments::{duration, path};
+use crate::arguments::{duration, one_of, path};
 use crate::failure::{Exit, Failure};
 use crate::limits::Limits;
 use crate::terminal;
@@ -41,8 +40,10 @@ pub struct Profile {
     #[arg(long, value_name = "FILE")]
     rules: Option<PathBuf>,
     /// [default: perf where it works]
-    #[arg(long)]
-    sampler: Option<SamplerName>,
+    #[arg(long, value_parser = one_of([
+        ("perf", Sampler::Perf, ""), ("ptrace", Sampler::Ptrace, "Needs no privileges"),
+    ]))]
+    sampler: Option<Sampler>,
     /// Samples a second, of each running thread
     #[arg(long, value_name = "HZ", default_value_t = 499, value_parser = clap::value_parser!(u32).range(1..=10_000))]
     frequency: u32,
@@ -59,28 +60,17 @@ pub struct Profile {
     limits: Limits,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum SamplerName {
-    Perf,
-    /// Needs no privileges
-    Ptrace,
-}
-
 pub fn run(arguments: &Profile) -> Result<Exit, Failure> {
     arguments.flamegraph.iter().try_for_each(|file| output_file::check(file, None))?;
     let replay = replay(arguments)?;
     let command = replay.as_ref().map_or_else(|| Ok(arguments.command.clone()), Replay::command)?;
     let rules = rules(arguments).map_err(Failure::bad_input)?;
-    let interrupt = Arc::default();
-    signals::catch_every(&interrupt)?;
+    let interrupt = signals::catch_every()?;
     let profile = profile::run(Job {
         command: &command,
         folder: &working_folder().map_err(Failure::bad_input)?,
         rules: &rules,
-        sampler: arguments.sampler.map(|name| match name {
-            SamplerName::Perf => Sampler::Perf,
-            SamplerName::Ptrace => Sampler::Ptrace,
-        }),
+        sampler: arguments.sampler,
         frequency: arguments.frequency,
         timeout: arguments.timeout,
         interrupt: &interrupt,
@@ -100,7 +90,7 @@ pub fn run(arguments: &Profile) -> Result<Exit, Failure> {
         document["error"] = json!(null);
         terminal::print_json(&document)?;
     } else {
-        let mut lines = circumstances(&profile);
+        let mut lines = context_lines(&profile);
         lines.extend(flame_graph.map(|file| format!("The flame graph is {file}")));
         let lines = text::lines(lines);
         terminal::print(&format!(

@@ -3,7 +3,6 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use planwright_base::files::lands_in;
 use planwright_base::problem::Problem;
 use planwright_base::psql;
@@ -12,6 +11,7 @@ use planwright_glue::locked_plans::LockedPlans;
 use planwright_output::{self as output, Format};
 use planwright_store::output_file;
 
+use crate::arguments::one_of;
 use crate::failure::{Exit, Failure};
 use crate::limits::Limits;
 use crate::{engine, input, terminal};
@@ -31,7 +31,14 @@ pub struct Arguments {
     #[arg(long = "param", value_name = "VALUE", allow_hyphen_values = true)]
     pub parameters: Vec<String>,
     /// [default: table, or what the name of --output ends in]
-    #[arg(long, value_parser = format_name())]
+    #[arg(long, value_parser = one_of([
+        ("table", Format::Table, ""),
+        ("csv", Format::Csv, ""),
+        ("json", Format::Json, "An array with an object for each row"),
+        ("jsonl", Format::Jsonl, "One object a line"),
+        ("parquet", Format::Parquet, "Needs --output"),
+        ("xlsx", Format::Xlsx, "A workbook for a spreadsheet; needs --output"),
+    ]))]
     pub format: Option<Format>,
     /// What stands for NULL in a table, in CSV and in --param
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
@@ -136,16 +143,4 @@ fn format(arguments: &Arguments) -> Result<Format, Failure> {
             )
         }),
     }
-}
-
-fn format_name() -> impl TypedValueParser<Value = Format> {
-    let names = PossibleValuesParser::new([
-        PossibleValue::new("table"),
-        PossibleValue::new("csv"),
-        PossibleValue::new("json").help("An array with an object for each row"),
-        PossibleValue::new("jsonl").help("One object a line"),
-        PossibleValue::new("parquet").help("Needs --output"),
-        PossibleValue::new("xlsx").help("A workbook for a spreadsheet; needs --output"),
-    ]);
-    names.try_map(|name| Format::named(&name).ok_or("there is no such format"))
 }

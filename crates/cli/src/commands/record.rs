@@ -59,7 +59,7 @@ pub fn run(arguments: &Record) -> Result<Exit, Failure> {
     let (mut database, scratch) = (arguments.database.open_and_warn()?, private_scratch()?);
     let lock = LockFile::at(&scratch.path().join("record.lock"));
     let folder = &mut RunFolder::open(scratch.path(), database.backend().environment())?;
-    let mut progress = Progress::new(new.len(), time);
+    let mut progress = Progress::new(new.len(), Some(time));
     let report = recorder.record(database.backend(), &new, options, (&lock, folder), &mut progress);
     drop(progress);
 

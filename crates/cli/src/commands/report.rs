@@ -34,7 +34,7 @@ pub fn run(Report { run, html, show_values }: &Report) -> Result<Exit, Failure> 
     match html {
         None => terminal::print(&page.as_markdown())?,
         Some(file) => {
-            let html = page.as_html().map_err(Failure::could_not_run)?;
+            let html = page.as_html().map_err(Failure::bug)?;
             let write = if *show_values { private::write } else { write_atomically };
             write(file, html.as_bytes())?;
             terminal::line(&format!("Wrote {}.", file.display()));

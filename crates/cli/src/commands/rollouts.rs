@@ -8,7 +8,7 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
 use clap::Args;
-use planwright_agent::Allowance;
+use planwright_agent::RolloutLimits;
 use planwright_agent::rollouts::{Connect, Environment, send_lines};
 use planwright_base::problem::Problem;
 use planwright_model::backend::BackendError;
@@ -64,11 +64,10 @@ pub fn run(arguments: &Rollouts) -> Result<Exit, Failure> {
     let pool = databases.map(|db| member(&db?, arguments)).collect::<Result<_, _>>()?;
     terminal::keep_private()?;
     let options = Options { time: MAX_DURATION, timeout, ..DEFAULTS };
-    let allowance = Allowance::new(candidates, turns, withhold_values);
-    let mut environment = Environment::new(statements, pool, options, allowance, pairs)
-        .map_err(Failure::bad_input)?;
-    let (interrupt, (sender, lines)) = (Arc::default(), mpsc::sync_channel(0));
-    signals::catch(&interrupt)?;
+    let limits = RolloutLimits::new(candidates, turns, withhold_values);
+    let mut environment =
+        Environment::new(statements, pool, options, limits, pairs).map_err(Failure::bad_input)?;
+    let (interrupt, (sender, lines)) = (signals::catch()?, mpsc::sync_channel(0));
     // A read of standard input would outlast Ctrl-C.
     let read = move || send_lines(io::stdin().lock(), &sender);
     std::thread::Builder::new().spawn(read).map_err(|error| {

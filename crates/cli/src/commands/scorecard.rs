@@ -1,7 +1,6 @@
 //! `planwright scorecard`
 
 use clap::Args;
-use clap::builder::{PossibleValuesParser, TypedValueParser};
 use planwright_agent::model::Model;
 use planwright_model::proposer::Proposer;
 use planwright_model::statement::Statement;
@@ -13,7 +12,7 @@ use planwright_store::LockFile;
 
 use super::demo::scratch_in;
 use super::tune::{Run, explain_unmeasured, nothing_judged};
-use crate::arguments::Search;
+use crate::arguments::{Search, one_of};
 use crate::database::Database;
 use crate::failure::{Exit, Failure};
 use crate::model::ModelOptions;
@@ -25,7 +24,7 @@ pub struct Arguments {
     #[command(flatten)]
     pub search: Search,
     /// Leave a proposer out, to see what it adds
-    #[arg(long, value_name = "PROPOSER", value_parser = proposer())]
+    #[arg(long, value_name = "PROPOSER", value_parser = one_of(Proposer::SEARCHING.map(|it| (it.name(), it, ""))))]
     pub without: Option<Proposer>,
     #[command(flatten)]
     pub model: ModelOptions,
@@ -45,13 +44,13 @@ pub fn run(arguments: &Arguments) -> Result<Exit, Failure> {
     let found = findings(&card) + by_model.as_ref().map_or(0, |(_, card)| findings(card));
     match by_model {
         Some((models_run, models_card)) => {
-            let tally = models_run.model.unwrap_or_default();
+            let stats = models_run.model.unwrap_or_default();
             let by_model = Contender {
                 name: if arguments.model.with_search { "model and search" } else { "model" },
                 card: models_card,
-                candidates: tally.candidates,
-                valid_candidates: tally.valid_candidates,
-                tokens: tally.tokens(),
+                candidates: stats.candidates,
+                valid_candidates: stats.valid_candidates,
+                tokens: stats.tokens(),
             };
             let both =
                 [Contender::search(card, &Vec::from_iter(run.credits.into_values())), by_model];
@@ -76,23 +75,17 @@ fn tune_and_score(
 ) -> Result<(Run, Scorecard), Failure> {
     let scratch = scratch_in(&std::env::temp_dir())?;
     let lock = LockFile::at(&scratch.path().join("scorecard.lock"));
-    let run = Run::with(model, statements, database, options, Some((&lock, scratch.path())))?;
+    let run = Run::of(model, statements, database, options, Some((&lock, scratch.path())))?;
     let tuning = run.start.elapsed();
     explain_unmeasured(&run.outcomes);
     if let Some(failure) = run.stopped.clone().or_else(|| nothing_judged(&run.outcomes)) {
         return Err(failure);
     }
-    let progress = &mut Progress::new(statements.len(), options.time);
+    let progress = &mut Progress::new(statements.len(), Some(options.time));
     let card =
         Scorecard::take(database.backend(), &run.outcomes, tuning, options.timeout, progress)?;
     for cause in &card.unscored {
         terminal::line(&format!("warning: not timed again: {cause}"));
     }
     Ok((run, card))
-}
-
-fn proposer() -> impl TypedValueParser<Value = Proposer> {
-    let named = |name: String| Proposer::SEARCHING.into_iter().find(|it| it.name() == name);
-    PossibleValuesParser::new(Proposer::SEARCHING.map(Proposer::name))
-        .try_map(move |name| named(name).ok_or("there is no such proposer"))
 }

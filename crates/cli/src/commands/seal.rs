@@ -2,13 +2,14 @@
 
 use std::path::PathBuf;
 
+use clap::Args;
 use clap::builder::NonEmptyStringValueParser;
-use clap::{Args, ValueEnum};
 use planwright_base::printable;
 use planwright_base::problem::Problem;
 use planwright_engine::{DateOrder, DecimalMark, JsonLayout, Repeated, SealOptions};
 use planwright_report::figures::counted;
 
+use crate::arguments::one_of;
 use crate::failure::{Exit, Failure};
 use crate::limits::Limits;
 use crate::{engine, terminal};
@@ -55,17 +56,25 @@ struct Reading {
     #[arg(long)]
     all_data: bool,
     /// What the keys of a JSON object name, in pandas' words
-    #[arg(long, value_name = "LAYOUT")]
-    orient: Option<Orient>,
+    #[arg(long, value_name = "LAYOUT", value_parser = one_of([
+        ("records", JsonLayout::Records, "The cells of one row"),
+        ("columns", JsonLayout::Columns, "Whole columns"),
+        ("index", JsonLayout::Index, "Whole rows"),
+    ]))]
+    orient: Option<JsonLayout>,
     /// The key of a JSON object that has the array of rows
     #[arg(long, value_name = "KEY", conflicts_with = "orient")]
     rows_in: Option<String>,
     /// How to read 01/02/2026
-    #[arg(long, value_name = "ORDER")]
-    dates: Option<Dates>,
+    #[arg(long, value_name = "ORDER", value_parser = one_of([
+        ("day-first", DateOrder::DayFirst, ""), ("month-first", DateOrder::MonthFirst, ""),
+    ]))]
+    dates: Option<DateOrder>,
     /// The decimal mark of numbers in CSV and JSON strings; the other mark may group thousands
-    #[arg(long, value_name = "MARK")]
-    decimal: Option<Decimal>,
+    #[arg(long, value_name = "MARK", value_parser = one_of([
+        ("point", DecimalMark::Point, ""), ("comma", DecimalMark::Comma, ""),
+    ]))]
+    decimal: Option<DecimalMark>,
     /// Drop this sign from beside numbers, such as '$' or kg; may be repeated
     #[arg(long, value_name = "SIGN", value_parser = NonEmptyStringValueParser::new())]
     unit: Vec<String>,
@@ -86,28 +95,6 @@ struct Reading {
     new_columns: bool,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum Orient {
-    /// The cells of one row
-    Records,
-    /// Whole columns
-    Columns,
-    /// Whole rows
-    Index,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum Dates {
-    DayFirst,
-    MonthFirst,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum Decimal {
-    Point,
-    Comma,
-}
-
 impl Reading {
     fn options(&self) -> SealOptions {
         let mut options = SealOptions::default();
@@ -117,20 +104,9 @@ impl Reading {
         options.skip_lines = self.skip_line.clone();
         options.skip_last = self.skip_last.unwrap_or(0);
         options.all_data = self.all_data;
-        let orient = self.orient.map(|orient| match orient {
-            Orient::Records => JsonLayout::Records,
-            Orient::Columns => JsonLayout::Columns,
-            Orient::Index => JsonLayout::Index,
-        });
-        options.json_layout = self.rows_in.clone().map(JsonLayout::Under).or(orient);
-        options.dates = self.dates.map(|order| match order {
-            Dates::DayFirst => DateOrder::DayFirst,
-            Dates::MonthFirst => DateOrder::MonthFirst,
-        });
-        options.decimal = self.decimal.map(|mark| match mark {
-            Decimal::Point => DecimalMark::Point,
-            Decimal::Comma => DecimalMark::Comma,
-        });
+        options.json_layout = self.rows_in.clone().map(JsonLayout::Under).or(self.orient.clone());
+        options.dates = self.dates;
+        options.decimal = self.decimal;
         options.units = self.unit.clone();
         options.nulls = self.null.clone();
         options.renames = self.rename.clone();

@@ -3,14 +3,14 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 
-use clap::{Args, ValueEnum};
+use clap::Args;
 use planwright_agent::workloads::{
-    self, Likeness, Part, Shares, file_text, sql_folder, with_topologies,
+    self, Equivalence, Part, Shares, file_text, sql_folder, with_topologies,
 };
 use planwright_base::printable;
 use serde_json::{Map, json};
 
-use crate::arguments::path;
+use crate::arguments::{one_of, path};
 use crate::database::DatabaseOptions;
 use crate::failure::{Exit, Failure};
 use crate::{input, terminal};
@@ -30,8 +30,11 @@ pub struct Split {
     #[arg(long, value_name = "SHARE", default_value_t = 0.0, value_parser = share)]
     validation_share: f64,
     /// What makes two join graphs one topology
-    #[arg(long, default_value = "tables")]
-    by: By,
+    #[arg(long, default_value = "tables", value_parser = one_of([
+        ("tables", Equivalence::Tables, "The same tables, joined in the same pairs"),
+        ("shape", Equivalence::Shape, "The same graph, of any tables"),
+    ]))]
+    by: Equivalence,
     /// Report which of these statements share a topology with each part
     #[arg(long, value_name = "WORKLOAD", num_args = 1..)]
     against: Vec<PathBuf>,
@@ -44,27 +47,16 @@ pub struct Split {
     database: DatabaseOptions,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum By {
-    /// The same tables, joined in the same pairs
-    Tables,
-    /// The same graph, of any tables
-    Shape,
-}
-
 pub fn run(arguments: &Split) -> Result<Exit, Failure> {
     let folder = |part: Part| arguments.out.join(part.name());
     Part::ALL.into_iter().try_for_each(|part| sql_folder::require_unused(&folder(part)))?;
     let (own, other) =
         (input::workload(&arguments.workload)?, input::workload(&arguments.against)?);
     let mut database = arguments.database.open_and_warn()?;
-    let likeness = match arguments.by {
-        By::Tables => Likeness::Tables,
-        By::Shape => Likeness::Shape,
-    };
+    let equivalence = arguments.by;
     let warn = &mut |problem| terminal::explain("warning", &problem);
-    let (statements, topologies) = with_topologies(database.backend(), own, likeness, warn)?;
-    let (others, their_topologies) = with_topologies(database.backend(), other, likeness, warn)?;
+    let (statements, topologies) = with_topologies(database.backend(), own, equivalence, warn)?;
+    let (others, their_topologies) = with_topologies(database.backend(), other, equivalence, warn)?;
     let shares = Shares { validation: arguments.validation_share, test: arguments.test_share };
     let parts =
         workloads::split(&topologies, shares, arguments.seed).map_err(Failure::bad_input)?;

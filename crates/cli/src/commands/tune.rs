@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use clap::Args;
-use planwright_agent::model::{Model, Tally};
+use planwright_agent::model::{Model, ModelStats};
 use planwright_base::now;
-use planwright_base::problem::{Problem, Warning, WarningCode};
+use planwright_base::problem::{Warning, WarningCode};
 use planwright_model::proposer::Proposer;
 use planwright_model::statement::Statement;
 use planwright_proof::Options;
@@ -58,7 +58,7 @@ pub fn run(arguments: &Tune) -> Result<Exit, Failure> {
     let out = arguments.out.clone().unwrap_or_else(new_run_folder);
     let stores = (!arguments.dry_run).then_some((&lock, out.as_path()));
     let model = arguments.model.model(options.budget)?;
-    let mut run = Run::with(model, &statements, &mut search.database.open()?, options, stores)?;
+    let mut run = Run::of(model, &statements, &mut search.database.open()?, options, stores)?;
     let out = stores.map(|(_, out)| out);
     if let (Some(failure), Some(out)) = (&mut run.stopped, out) {
         failure.problem.next += &format!(", with --out {} to resume", out.display());
@@ -82,25 +82,15 @@ pub(super) fn new_run_folder() -> PathBuf {
 pub(super) struct Run {
     pub outcomes: Vec<Outcome>,
     pub credits: HashMap<Proposer, Credit>,
-    pub model: Option<Tally>,
+    pub model: Option<ModelStats>,
     pub stopped: Option<Failure>,
     warnings: Vec<Warning>,
     pub start: Instant,
 }
 
 impl Run {
-    /// Without a lock and a run folder, this is a dry run.
+    /// Without a lock and a run folder, this is a dry run. A model proposes in place of the search.
     pub fn of(
-        statements: &[Statement],
-        database: &mut Database,
-        options: Options,
-        stores: Option<(&LockFile, &Path)>,
-    ) -> Result<Run, Failure> {
-        Run::with(None, statements, database, options, stores)
-    }
-
-    /// A model proposes in place of the search.
-    pub fn with(
         mut model: Option<Model>,
         statements: &[Statement],
         database: &mut Database,
@@ -110,10 +100,8 @@ impl Run {
         let start = Instant::now();
         let warnings = database.warnings().to_vec();
         let backend = database.backend();
-        for warning in &warnings {
-            terminal::warn(None, warning);
-        }
-        let progress = || Progress::new(statements.len(), options.time);
+        warnings.iter().for_each(|warning| terminal::warn(None, warning));
+        let progress = || Progress::new(statements.len(), Some(options.time));
         let Report { outcomes, stopped, credits } = match stores {
             Some((lock, out)) => {
                 let folder = &mut RunFolder::open(out, backend.environment())?;
@@ -123,7 +111,7 @@ impl Run {
             }
             None => planwright_search::dry_run(backend, statements, &mut progress()),
         };
-        let model = model.map(|model| model.tally);
+        let model = model.map(|model| model.stats);
         Ok(Run { outcomes, credits, model, stopped: stopped.map(Failure::from), warnings, start })
     }
 
@@ -155,9 +143,7 @@ pub(super) fn nothing_judged(outcomes: &[Outcome]) -> Option<Failure> {
         !outcome.obstructed && !matches!(outcome.status, Status::Refused | Status::Failed)
     };
     let obstructed = outcomes.iter().any(|outcome| outcome.obstructed);
-    let exit = if obstructed { Exit::CouldNotRun } else { Exit::BadInput };
-    let problem = Problem::new("no statement could be judged", "see the reason given for each");
-    (!outcomes.iter().any(is_judged)).then(|| Failure::new(exit, problem))
+    (!outcomes.iter().any(is_judged)).then(|| Failure::of_all_statements("judged", obstructed))
 }
 
 pub(super) fn explain_unmeasured(outcomes: &[Outcome]) {

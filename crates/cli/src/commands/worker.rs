@@ -29,8 +29,7 @@ pub fn run(arguments: &Worker) -> Result<Exit, Failure> {
     let identity = arguments.certificate.read()?;
     let worker =
         cluster::Worker::bind(&arguments.listen, &arguments.db, options, secret, identity)?;
-    let interrupt = std::sync::Arc::default();
-    signals::catch(&interrupt)?;
+    let interrupt = signals::catch()?;
     terminal::note(&format!("listening on {}", worker.url()));
     worker.run(&Cancel::from(interrupt))?;
     Ok(Exit::Done)

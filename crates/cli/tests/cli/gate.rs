@@ -207,14 +207,14 @@ fn a_locked_plan_must_be_proven_and_harmless_on_the_candidate() {
     lock.merge([&edited]).unwrap();
     assert_eq!(field(&with_lock().says("edited"), "not_judged"), json!(["lock_entry"]));
 
-    lock.merge([&edited.clone().sealed()]).unwrap();
+    lock.merge([&edited.clone().with_checksum()]).unwrap();
     twins[1].sql("DROP INDEX orders_warehouse_id_idx");
     gate(&desk, &twins, &[]).exits(0);
     assert_eq!(field(&with_lock().says("with its locked hint"), "verdict"), json!(["slower"]));
 
     // A server without hints is steered by settings.
     let settings = [("enable_indexscan".to_owned(), "off".to_owned())].into();
-    lock.merge([&Entry { hint: String::new(), settings, ..edited }.sealed()]).unwrap();
+    lock.merge([&Entry { hint: String::new(), settings, ..edited }.with_checksum()]).unwrap();
     assert_eq!(field(&with_lock(), "verdict"), json!(["slower"]));
 }
 

@@ -2,6 +2,7 @@
 
 mod agent;
 mod bad_input;
+mod bench;
 mod capture;
 mod cases;
 mod check;
@@ -19,7 +20,6 @@ mod engine;
 mod gate;
 mod help;
 mod interruptions;
-mod lab;
 mod limits;
 #[cfg(feature = "workers")]
 mod manual;

@@ -73,7 +73,7 @@ impl<'a> Shop<'a> {
     pub fn forge(&self, change: impl FnOnce(&mut Entry)) {
         let forged = LockFile::at(&self.desk.path("planwright.lock")).update(|lock| {
             change(&mut lock.entries[0]);
-            lock.entries[0] = lock.entries[0].clone().sealed();
+            lock.entries[0] = lock.entries[0].clone().with_checksum();
         });
         forged.unwrap();
     }

@@ -51,8 +51,8 @@ impl From<io::Error> for WriteError {
 }
 
 impl Format {
-    pub fn named(name: &str) -> Option<Format> {
-        Some(match name {
+    pub fn of_file(path: &Path) -> Option<Format> {
+        Some(match path.extension()?.to_str()?.to_ascii_lowercase().as_str() {
             "table" | "txt" => Format::Table,
             "csv" => Format::Csv,
             "json" => Format::Json,
@@ -61,10 +61,6 @@ impl Format {
             "xlsx" => Format::Xlsx,
             _ => return None,
         })
-    }
-
-    pub fn of_file(path: &Path) -> Option<Format> {
-        Format::named(&path.extension()?.to_str()?.to_ascii_lowercase())
     }
 
     /// Except for Parquet, the rows must come as text.

@@ -1,6 +1,6 @@
 //! Lets a language model or an MCP client propose plans, and makes the data that trains a model.
 //!
-//! Internal to planwright. It neither times nor judges: `tune` does both.
+//! Internal to planwright. It neither times nor judges: `proof` does both.
 
 mod chat;
 pub mod mcp;
@@ -11,4 +11,4 @@ mod tools;
 pub mod training;
 pub mod workloads;
 
-pub use chat::Allowance;
+pub use chat::RolloutLimits;

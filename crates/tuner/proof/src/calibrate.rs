@@ -8,7 +8,7 @@ use planwright_measure::calibration::{RUNS, least_pairs, noop_error_rate};
 use planwright_measure::{Warmth, median, percentile, settle};
 use planwright_model::backend::{Backend, BackendError, Variant};
 use planwright_model::statement::Statement;
-use planwright_store::calibrate::{Calibrated, Cause, NOISY, Noise};
+use planwright_store::calibrate::{CalibrationResult, Cause, NOISY, Noise};
 
 use crate::options::ms;
 use crate::plans::footprint;
@@ -23,7 +23,7 @@ pub fn calibrate(
     statements: &[Statement],
     timeout: Duration,
     watcher: &mut dyn Watcher,
-) -> Result<Calibrated, TuneError> {
+) -> Result<CalibrationResult, TuneError> {
     let mut queries = Vec::new();
     for statement in statements {
         watcher.stage(statement, Stage::MeasuringDefault);
@@ -40,7 +40,7 @@ pub fn calibrate(
     let mean = (!rates.is_empty()).then(|| rates.iter().sum::<f64>() / rates.len() as f64);
     let noisy = queries.iter().filter(|it| it.noop_error_rate > Some(NOISY));
     let causes = noisy.flat_map(|it| &it.causes).counts().into_iter().sorted();
-    Ok(Calibrated {
+    Ok(CalibrationResult {
         mean_noop_error_rate: mean,
         p90_noop_error_rate: percentile(rates, 0.9),
         pairs: mean.map(least_pairs),

@@ -47,6 +47,6 @@ impl Win {
             tables: analysis.tables.clone(),
             other: Default::default(),
         }
-        .sealed())
+        .with_checksum())
     }
 }

@@ -1,6 +1,6 @@
 //! The report on a run of `calibrate`.
 
-use planwright_store::calibrate::{Calibrated, NOISY, Noise, Record};
+use planwright_store::calibrate::{CalibrationResult, NOISY, Noise, Record};
 
 use crate::figures::{counted, percent, span, time};
 use crate::page::{
@@ -96,7 +96,7 @@ fn item((noise, sql): (&Noise, Option<&String>)) -> Item {
     }
 }
 
-pub fn as_text(found: &Calibrated) -> String {
+pub fn as_text(found: &CalibrationResult) -> String {
     let percent = |rate: Option<f64>| rate.map_or("not measured".to_owned(), percent);
     let row = |noise: &Noise| {
         [

@@ -1,5 +1,7 @@
 //! Markdown in which users' text stays text.
 
+use planwright_base::printable;
+
 /// Also keeps a forge from making a mention, an issue's link or an address of it.
 pub fn text(text: &str) -> String {
     let mut escaped = String::with_capacity(text.len());
@@ -36,7 +38,7 @@ pub fn line(words: &str) -> String {
 
 /// An indented block, which no line of the text can end.
 pub fn verbatim(text: &str) -> String {
-    text.lines().map(|line| format!("    {}\n", line.replace(char::is_control, " "))).collect()
+    text.lines().map(|line| format!("    {}\n", printable(line))).collect()
 }
 
 /// The first row is the header.

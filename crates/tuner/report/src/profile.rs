@@ -22,7 +22,7 @@ pub fn buckets(summary: &Summary) -> String {
     text::table([header].into_iter().chain(rows).chain(rest), 1)
 }
 
-pub fn circumstances(profile: &Profile) -> Vec<String> {
+pub fn context_lines(profile: &Profile) -> Vec<String> {
     let Summary { samples, cpu_seconds, wall_seconds, background, .. } = &profile.summary;
     let sampler = if profile.sampler == Sampler::Perf { "perf" } else { "ptrace" };
     let samples = counted(*samples, "sample");

@@ -1,7 +1,7 @@
 //! Takes the values out of a run, so that its report can be passed around.
 
 use planwright_model::redact::Redactor;
-use planwright_store::gate::Gated;
+use planwright_store::gate::GateResult;
 use planwright_store::{Attempt, Event, Outcome, TrialResult};
 
 use crate::Run;
@@ -48,8 +48,8 @@ pub fn without_captured_values(outcome: &Outcome) -> Outcome {
 }
 
 /// `redactors` has one for each of the gate's statements.
-pub fn gate(gated: &mut Gated, redactors: &[Redactor]) {
-    for (query, redactor) in gated.queries.iter_mut().zip(redactors) {
+pub fn gate(result: &mut GateResult, redactors: &[Redactor]) {
+    for (query, redactor) in result.queries.iter_mut().zip(redactors) {
         query.problem.iter_mut().for_each(|it| redactor.problem(it));
         let reasons = query.lock.iter_mut().map(|it| &mut it.reason);
         reasons.chain(&mut query.plan_change).for_each(|it| *it = redactor.prose(it));

@@ -10,13 +10,20 @@ pub fn table(
     rows: impl IntoIterator<Item = impl IntoIterator<Item = String>>,
     words: usize,
 ) -> String {
-    let rows: Vec<Vec<String>> = rows.into_iter().map(Vec::from_iter).collect();
-    let is_used =
-        |column: &usize| rows.len() == 1 || rows[1..].iter().any(|row| !row[*column].is_empty());
-    let columns: Vec<usize> = (0..rows[0].len()).filter(is_used).collect();
-    let cells = rows.iter().map(|row| columns.iter().map(|&column| &row[column]));
-    let lines = aligned(cells, columns.partition_point(|&column| column < words));
+    let mut rows: Vec<Vec<String>> = rows.into_iter().map(Vec::from_iter).collect();
+    let removed = remove_empty_columns(&mut rows);
+    let lines = aligned(&rows, words - removed.iter().filter(|&&column| column < words).count());
     lines.iter().map(|line| format!("{}\n", line.trim_end())).collect()
+}
+
+/// Removes each column that has nothing but its header, and gives their positions.
+pub(crate) fn remove_empty_columns(rows: &mut [Vec<String>]) -> Vec<usize> {
+    let is_empty = |&at: &usize| rows.len() > 1 && rows[1..].iter().all(|row| row[at].is_empty());
+    let empty = Vec::from_iter((0..rows[0].len()).rev().filter(is_empty));
+    for row in rows {
+        empty.iter().for_each(|&column| drop(row.remove(column)));
+    }
+    empty
 }
 
 /// A line for each row, all of one width. The first `words` columns are set to the left.

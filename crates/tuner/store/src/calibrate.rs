@@ -21,7 +21,7 @@ pub struct Record {
     pub started: String,
     pub seconds: f64,
     pub environment: Environment,
-    pub result: Calibrated,
+    pub result: CalibrationResult,
     /// One for each of the result's queries, without passwords.
     pub sql: Vec<String>,
 }
@@ -70,7 +70,7 @@ pub struct Noise {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Calibrated {
+pub struct CalibrationResult {
     pub mean_noop_error_rate: Option<f64>,
     pub p90_noop_error_rate: Option<f64>,
     /// Those that a race will take before its first verdict.
@@ -80,7 +80,7 @@ pub struct Calibrated {
     pub queries: Vec<Noise>,
 }
 
-impl Calibrated {
+impl CalibrationResult {
     pub fn record(&self, database: &str) -> Option<Calibration> {
         Some(Calibration {
             database: database.to_owned(),

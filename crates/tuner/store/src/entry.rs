@@ -53,19 +53,19 @@ pub struct Entry {
 
 impl Entry {
     /// Ties the evidence to the statement and the steering as they are now.
-    pub fn sealed(mut self) -> Entry {
-        self.evidence.raced = self.seal();
+    pub fn with_checksum(mut self) -> Entry {
+        self.evidence.raced = self.checksum();
         self
     }
 
-    fn seal(&self) -> String {
+    fn checksum(&self) -> String {
         let own = [&self.key, &self.hint, &self.evidence.proven_at];
         short_hash(own.into_iter().chain(self.settings.iter().flat_map(|it| [it.0, it.1])))
     }
 
     /// Why the evidence is not for this hint or these settings, if it is not.
-    pub fn edit(&self) -> Option<Problem> {
-        (self.evidence.raced != self.seal()).then(|| {
+    pub fn why_edited(&self) -> Option<Problem> {
+        (self.evidence.raced != self.checksum()).then(|| {
             Problem::new(
                 "it was edited after its proof, and is unproven as it stands",
                 "restore the lock from version control, or tune it again",

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Evidence {
     pub proven_at: String,
-    /// A hash of what was raced: see [`Entry::sealed`](crate::Entry::sealed).
+    /// A hash of what was raced: see [`Entry::with_checksum`](crate::Entry::with_checksum).
     #[serde(default)]
     pub raced: String,
     pub default_ms: f64,

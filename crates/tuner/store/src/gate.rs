@@ -19,13 +19,13 @@ const FORMAT: u32 = 2;
 pub struct Record {
     pub started: String,
     pub seconds: f64,
-    pub result: Gated,
+    pub result: GateResult,
     /// One for each of the result's queries.
     pub traces: Vec<Trace>,
 }
 
 impl Record {
-    pub fn new(started: String, seconds: f64, mut result: Gated) -> Record {
+    pub fn new(started: String, seconds: f64, mut result: GateResult) -> Record {
         let traces = result.queries.iter_mut().map(|query| std::mem::take(&mut query.trace));
         let traces = traces.map(Trace::without_passwords).collect();
         Record { started, seconds, result, traces }
@@ -73,7 +73,7 @@ impl Trace {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Gated {
+pub struct GateResult {
     pub passed: bool,
     #[serde(serialize_with = "with_statuses")]
     pub queries: Vec<Compared>,
@@ -118,7 +118,7 @@ struct StoredInspection {
 /// The gravest comes last.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum RowsAre {
+pub enum RowComparison {
     #[default]
     Same,
     /// They differ only where rows were shown to tie.
@@ -138,7 +138,7 @@ pub enum Status {
     Failed,
 }
 
-/// What was left out of a comparison, other than [`RowsAre::Nondeterministic`] rows.
+/// What was left out of a comparison, other than [`RowComparison::Nondeterministic`] rows.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum NotJudged {
@@ -159,7 +159,7 @@ pub enum NotJudged {
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Compared {
     pub name: String,
-    pub rows: RowsAre,
+    pub rows: RowComparison,
     /// The candidate's, against the gate's tolerance. `None` if it was not timed.
     pub verdict: Option<Verdict>,
     /// The sample that did worst, counted from 1. The rest is about that one.
@@ -203,10 +203,13 @@ pub enum Advice {
 
 impl Compared {
     pub fn status(&self) -> Status {
-        let has_error = self.rows == RowsAre::Error && self.not_judged.is_none();
-        if has_error || self.rows == RowsAre::Different || self.verdict == Some(Verdict::Slower) {
+        let has_error = self.rows == RowComparison::Error && self.not_judged.is_none();
+        if has_error
+            || self.rows == RowComparison::Different
+            || self.verdict == Some(Verdict::Slower)
+        {
             Status::Failed
-        } else if self.not_judged.is_some() || self.rows == RowsAre::Nondeterministic {
+        } else if self.not_judged.is_some() || self.rows == RowComparison::Nondeterministic {
             Status::NotJudged
         } else {
             Status::Passed

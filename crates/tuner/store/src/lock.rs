@@ -248,8 +248,8 @@ impl LockFile {
         for (index, entry) in lock.entries.iter().enumerate() {
             let repeated = !seen.insert(entry.identity());
             let repeated = repeated.then(|| "an earlier entry has the same key".to_owned());
-            let slip = misspelt(&entry.other, &["settings", "warnings", "traffic", "tables"]);
-            if let Some(cause) = entry.check().err().or(repeated).or(slip.map(|it| it.1)) {
+            let typo = misspelt(&entry.other, &["settings", "warnings", "traffic", "tables"]);
+            if let Some(cause) = entry.check().err().or(repeated).or(typo.map(|it| it.1)) {
                 let start = self.decode::<Places>(text)?.statement[index].span().start;
                 return Err(self.damaged(text, start, &format!("{}: {cause}", entry.name)));
             }
@@ -261,9 +261,9 @@ impl LockFile {
         toml::from_str(text).map_err(|error| {
             let start = error.span().map_or(0, |span| span.start);
             let conflict = text.get(start..).is_some_and(|rest| rest.contains("\n>>>>>>> "));
-            let slip = typos::in_toml(text, start, error.message()).map(|it| it.cause);
+            let typo = typos::in_toml(text, start, error.message()).map(|it| it.cause);
             let cause = if conflict { "it holds a merge conflict" } else { error.message() };
-            self.damaged(text, start, slip.as_deref().filter(|_| !conflict).unwrap_or(cause.trim()))
+            self.damaged(text, start, typo.as_deref().filter(|_| !conflict).unwrap_or(cause.trim()))
         })
     }
 
@@ -277,7 +277,7 @@ impl LockFile {
     }
 }
 
-/// Unknown keys are kept as notes, so a slip in an optional one would drop what it holds.
+/// Unknown keys are kept as notes, so a typo in an optional one would drop what it holds.
 fn misspelt<'a>(unknown: &'a toml::Table, optional: &[&str]) -> Option<(&'a String, String)> {
     unknown.iter().filter(|(_, value)| value.is_table() || value.is_array()).find_map(|(key, _)| {
         let meant = optional.iter().find(|meant| typos::is_typo(key, meant))?;

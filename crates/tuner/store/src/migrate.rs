@@ -16,7 +16,7 @@ pub(crate) fn lock(lock: &mut Lock) {
     }
 }
 
-/// A resumed journal has lines of several formats. Only those of format 3 seal their evidence.
+/// A resumed journal has lines of several formats. Only those of format 3 have a checksum.
 pub(crate) fn event(event: &mut Event) {
     let Event::Finished { outcome } = event else { return };
     let Statement { name, traffic, .. } = &mut outcome.statement;
@@ -51,10 +51,10 @@ fn entry(mut entry: Entry) -> Entry {
         entry.traffic.captured = was_captured(&entry.name, &entry.traffic);
         entry.key = entry.statement().key();
     }
-    if is_as_raced(&entry) { entry.sealed() } else { entry }
+    if is_as_raced(&entry) { entry.with_checksum() } else { entry }
 }
 
-/// These formats have no seal, but an edit of the steering leaves it at odds with the action.
+/// These formats have no checksum, but an edit of the steering leaves it at odds with the action.
 fn is_as_raced(Entry { hint, settings, action, .. }: &Entry) -> bool {
     if settings.is_empty() {
         return is_compiled_from(hint, action);

@@ -21,13 +21,7 @@ pub enum Status {
 
 impl fmt::Display for Status {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Status::Tuned => "tuned",
-            Status::Kept => "kept",
-            Status::Nondeterministic => "nondeterministic",
-            Status::Refused => "refused",
-            Status::Failed => "failed",
-        })
+        self.serialize(f)
     }
 }
 

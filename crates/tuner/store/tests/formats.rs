@@ -71,7 +71,7 @@ fn a_lock_of_format_3_opens_whole_with_its_private_file() {
     let ([entry], [deployment]) = (&stored.entries[..], &stored.deployments[..]) else {
         panic!("{stored:?}");
     };
-    assert!(entry.other.is_empty() && entry.edit().is_none() && deployment.is_of(entry));
+    assert!(entry.other.is_empty() && entry.why_edited().is_none() && deployment.is_of(entry));
     assert_eq!(entry.samples, [[Some("1".to_owned())], [Some("2".to_owned())]]);
     assert!(entry.sql.contains("note <> 'cancelled'") && !entry.fingerprint.is_empty());
 

@@ -88,11 +88,11 @@ fn old_warnings_become_typed_evidence() {
 #[test]
 fn an_edited_hint_loses_its_evidence_in_every_format() {
     for text in [fixture("lock-1.toml"), fixture("lock-2.toml"), Scratch::raised().text()] {
-        assert!(Scratch::with(&text).read().entries.iter().all(|it| it.edit().is_none()));
+        assert!(Scratch::with(&text).read().entries.iter().all(|it| it.why_edited().is_none()));
         let edited = Scratch::with(&text.replacen("Set(enable_indexscan off)", "SeqScan(o)", 1));
-        assert!(edited.entry().edit().is_some());
+        assert!(edited.entry().why_edited().is_some());
         edited.file.prepare().unwrap();
-        assert!(edited.entry().edit().is_some());
+        assert!(edited.entry().why_edited().is_some());
     }
 }
 

@@ -13,7 +13,7 @@ use shape::{BenchFile, Layer, Text};
 use toml::Spanned;
 
 use super::chain::Chain;
-use super::gate::Demands;
+use super::gate::GateLimits;
 use super::matrix::{Matrix, Options, Program, Settings, check_size, position};
 use crate::secrets::Secrets;
 use crate::toml_file::{TomlFile, bad_pattern};
@@ -115,7 +115,7 @@ fn gate(
     file: TomlFile,
     gate: &Spanned<shape::Gate>,
     variant: impl Fn(&Text) -> Result<usize, Problem>,
-) -> Result<Demands, Problem> {
+) -> Result<GateLimits, Problem> {
     let shape = gate.get_ref();
     let limits = [
         shape.time_down_at_least,
@@ -136,7 +136,7 @@ fn gate(
         Problem::new("a time cannot go down by 100%", "for twice as fast, write \"50%\"")
     } else {
         let variants = [baseline, candidate];
-        return Ok(Demands {
+        return Ok(GateLimits {
             variants,
             time_down,
             program_time_up,

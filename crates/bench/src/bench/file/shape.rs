@@ -16,9 +16,9 @@ pub type Text = Spanned<String>;
 pub struct BenchFile {
     pub runs: Option<Count<1>>,
     pub warmup: Option<Count<0>>,
-    pub time: Option<Length>,
-    pub timeout: Option<Length>,
-    pub build_timeout: Option<Length>,
+    pub time: Option<TomlDuration>,
+    pub timeout: Option<TomlDuration>,
+    pub build_timeout: Option<TomlDuration>,
     pub timing: Option<Timing>,
     pub shell: Option<bool>,
     pub ignore_lines: Option<Spanned<Words>>,
@@ -93,28 +93,28 @@ impl TryFrom<Value> for Words {
 
 #[derive(Clone, Copy, Deserialize)]
 #[serde(try_from = "Value")]
-pub struct Count<const LEAST: usize>(pub usize);
+pub struct Count<const MIN: usize>(pub usize);
 
-impl<const LEAST: usize> TryFrom<Value> for Count<LEAST> {
+impl<const MIN: usize> TryFrom<Value> for Count<MIN> {
     type Error = String;
 
     fn try_from(value: Value) -> Result<Self, String> {
         let count = value.as_integer().and_then(|count| usize::try_from(count).ok());
-        (count.filter(|count| (LEAST..=MAX_RUNS).contains(count)).map(Count))
-            .ok_or_else(|| format!("expected a whole number from {LEAST} to {MAX_RUNS}"))
+        (count.filter(|count| (MIN..=MAX_RUNS).contains(count)).map(Count))
+            .ok_or_else(|| format!("expected a whole number from {MIN} to {MAX_RUNS}"))
     }
 }
 
 #[derive(Clone, Copy, Deserialize)]
 #[serde(try_from = "Value")]
-pub struct Length(pub Duration);
+pub struct TomlDuration(pub Duration);
 
-impl TryFrom<Value> for Length {
+impl TryFrom<Value> for TomlDuration {
     type Error = &'static str;
 
-    fn try_from(value: Value) -> Result<Length, Self::Error> {
+    fn try_from(value: Value) -> Result<TomlDuration, Self::Error> {
         let length = value.as_str().and_then(|text| humantime::parse_duration(text).ok());
-        (length.filter(|length| !length.is_zero()).map(Length))
+        (length.filter(|length| !length.is_zero()).map(TomlDuration))
             .ok_or("expected a number and a unit in quotes, such as \"30s\" or \"2h\"")
     }
 }

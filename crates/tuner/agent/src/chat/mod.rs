@@ -2,7 +2,7 @@
 //! trained on exactly what it will be sent.
 
 mod message;
-mod reading;
+mod parse;
 
 use planwright_base::problem::Problem;
 use planwright_proof::TuneError;
@@ -19,7 +19,7 @@ const CALL_FORM: &str = r#"write <tool_call>{"name": NAME, "arguments": {...}}</
 
 /// What one rollout may spend and see.
 #[derive(Debug, Clone, Copy)]
-pub struct Allowance {
+pub struct RolloutLimits {
     /// Calls of `evaluate_candidate`, valid or not.
     pub candidates: usize,
     /// Assistant messages.
@@ -27,11 +27,11 @@ pub struct Allowance {
     pub withhold_values: bool,
 }
 
-impl Allowance {
+impl RolloutLimits {
     /// Unless `turns` is given, there are enough to look at each candidate and a few tables.
-    pub fn new(candidates: usize, turns: Option<usize>, withhold_values: bool) -> Allowance {
+    pub fn new(candidates: usize, turns: Option<usize>, withhold_values: bool) -> RolloutLimits {
         let turns = turns.unwrap_or(candidates.saturating_mul(2).saturating_add(6));
-        Allowance { candidates, turns, withhold_values }
+        RolloutLimits { candidates, turns, withhold_values }
     }
 }
 
@@ -39,14 +39,14 @@ pub(crate) struct Conversation {
     pub messages: Vec<Message>,
     pub toolbox: Toolbox,
     pub turns: usize,
-    most_turns: usize,
+    max_turns: usize,
 }
 
 impl Conversation {
     pub fn open(
         episode: &mut DrivenEpisode,
         proposer: &'static str,
-        Allowance { candidates, turns, withhold_values }: Allowance,
+        RolloutLimits { candidates, turns, withhold_values }: RolloutLimits,
     ) -> Result<Conversation, TuneError> {
         let disclosure = Disclosure::of(episode, withhold_values)?;
         let opening = opening(episode, &disclosure)?;
@@ -54,12 +54,12 @@ impl Conversation {
             messages: vec![Message::new(Role::System, TASK), Message::new(Role::User, opening)],
             toolbox: Toolbox::new(proposer, candidates, disclosure),
             turns: 0,
-            most_turns: turns,
+            max_turns: turns,
         })
     }
 
     pub fn is_over(&self) -> bool {
-        self.toolbox.has_ended() || self.turns >= self.most_turns
+        self.toolbox.has_ended() || self.turns >= self.max_turns
     }
 
     /// Makes the message's calls in order. Gives the message as it is kept, then its replies.
@@ -69,12 +69,12 @@ impl Conversation {
         message: &Value,
         was_cut_off: bool,
     ) -> Result<&[Message], TuneError> {
-        let said = reading::read(message);
+        let assistant = parse::read(message);
         let cut_off = || Problem::new("the reply was cut off", "think less, and call one tool");
-        let mut kept = Message::new(Role::Assistant, said.content);
-        kept.reasoning_content = said.reasoning;
+        let mut kept = Message::new(Role::Assistant, assistant.content);
+        kept.reasoning_content = assistant.reasoning;
         let mut replies = Vec::new();
-        for call in said.calls {
+        for call in assistant.calls {
             let parsed =
                 call.parsed().map_err(|problem| if was_cut_off { cut_off() } else { problem });
             let is_object = parsed.as_ref().is_ok_and(Value::is_object);
@@ -89,7 +89,7 @@ impl Conversation {
                 .push(ToolCall { id, function: Function { name: call.name, arguments } });
         }
         if replies.is_empty() {
-            let problem = match said.unreadable {
+            let problem = match assistant.unreadable {
                 _ if was_cut_off => cut_off(),
                 Some(cause) => Problem::new(format!("the call is unreadable: {cause}"), CALL_FORM),
                 None => Problem::new("no tool was called", "call one"),

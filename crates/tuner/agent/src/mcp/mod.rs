@@ -17,7 +17,7 @@ use planwright_search::tune_with;
 use planwright_store::{LockFile, RunFolder};
 
 use self::episode::Client;
-use self::start::{Known, Start};
+use self::start::{KnownStatements, Start};
 use self::transport::Call;
 use crate::problems::{names, problem_of};
 use crate::tools::{Tool, read_arguments, schema_of};
@@ -46,7 +46,7 @@ enum Request {
 struct Inbox<'a> {
     calls: Receiver<Call>,
     interrupt: &'a AtomicBool,
-    known: Known<'a>,
+    known: KnownStatements<'a>,
 }
 
 impl Server<'_> {
@@ -64,7 +64,7 @@ impl Server<'_> {
             unusable(Problem::new(format!("cannot start a thread: {error}"), "free some memory"))
         })?;
         let environment = backend.environment().clone();
-        let known = Known { workload: self.statements, lock: self.lock, environment };
+        let known = KnownStatements { workload: self.statements, lock: self.lock, environment };
         let inbox = Inbox { calls, interrupt, known };
         let (mut kept_folder, mut successor) = (None, None);
         loop {

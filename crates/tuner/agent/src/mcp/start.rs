@@ -22,13 +22,13 @@ pub(super) struct Start {
 }
 
 /// What the user has said about statements.
-pub(super) struct Known<'a> {
+pub(super) struct KnownStatements<'a> {
     pub workload: &'a [Statement],
     pub lock: &'a LockFile,
     pub environment: Environment,
 }
 
-impl Known<'_> {
+impl KnownStatements<'_> {
     pub fn statement(&self, start: Start) -> Result<Statement, Problem> {
         let asked = match (start.sql, start.name) {
             (Some(sql), name) => only_statement(&sql, name)?,
@@ -39,14 +39,14 @@ impl Known<'_> {
             return Ok(asked);
         }
         let (text, key) = (statement_key(&asked.sql), asked.key());
-        let is_twin = |it: &&Statement| {
+        let is_duplicate = |it: &&Statement| {
             it.defect.is_none() && (statement_key(&it.sql) == text || it.key() == key)
         };
-        let twins = self.workload.iter().filter(is_twin).collect_vec();
-        let Some(&own) = twins.iter().find(|it| ***it == asked).or(twins.first()) else {
+        let duplicates = self.workload.iter().filter(is_duplicate).collect_vec();
+        let Some(&own) = duplicates.iter().find(|it| ***it == asked).or(duplicates.first()) else {
             return self.outside_the_workload(asked, &key);
         };
-        let samples = pooled(twins.iter().map(|it| &it.samples).chain([&asked.samples]));
+        let samples = pooled(duplicates.iter().map(|it| &it.samples).chain([&asked.samples]));
         Ok(Statement { samples, ..own.clone() })
     }
 

@@ -64,7 +64,7 @@ pub(super) fn serve(tools: Vec<Tool>, calls: Sender<Call>) -> Result<(), Problem
     let ended = runtime.block_on(async {
         let ((requests, input), (output, replies)) = (duplex(PIPE_BYTES), duplex(PIPE_BYTES));
         let stdout = Arc::new(Mutex::new(tokio::io::stdout()));
-        tokio::spawn(screen(requests, stdout.clone()));
+        tokio::spawn(validate_lines(requests, stdout.clone()));
         let relaying = tokio::spawn(relay(replies, stdout));
         let ended = match (Handler { tools, calls }).serve((input, output)).await {
             Ok(service) => service.waiting().await.map(drop).map_err(|it| failed(it.to_string())),
@@ -81,7 +81,7 @@ pub(super) fn serve(tools: Vec<Tool>, calls: Sender<Call>) -> Result<(), Problem
 }
 
 /// Answers each line that is not JSON, which `rmcp` would drop in silence, and hands on the others.
-async fn screen(mut requests: DuplexStream, stdout: Arc<Mutex<Stdout>>) -> io::Result<()> {
+async fn validate_lines(mut requests: DuplexStream, stdout: Arc<Mutex<Stdout>>) -> io::Result<()> {
     let mut stdin = BufReader::new(tokio::io::stdin());
     // For the rest of a line that is over the limit: whether its start was handed on.
     let mut unfinished = None;
@@ -92,8 +92,8 @@ async fn screen(mut requests: DuplexStream, stdout: Arc<Mutex<Stdout>>) -> io::R
         }
         let is_whole = part.ends_with(b"\n");
         let text = part.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&part).trim_ascii();
-        let is_handed_on = match unfinished {
-            Some(is_handed_on) => is_handed_on,
+        let is_forwarded = match unfinished {
+            Some(is_forwarded) => is_forwarded,
             None if text.is_empty() => false,
             // `rmcp` refuses it under the request's own id.
             None if part.len() as u64 == MAX_LINE_BYTES && text.starts_with(b"{") => true,
@@ -107,10 +107,10 @@ async fn screen(mut requests: DuplexStream, stdout: Arc<Mutex<Stdout>>) -> io::R
                 }
             },
         };
-        if is_handed_on {
+        if is_forwarded {
             requests.write_all(&part).await?;
         }
-        unfinished = (!is_whole).then_some(is_handed_on);
+        unfinished = (!is_whole).then_some(is_forwarded);
     }
 }
 

@@ -14,14 +14,14 @@ use crate::chat::Message;
 use crate::tools::{Tool, cut_to};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
-const LONGEST_PAUSE: Duration = Duration::from_secs(120);
+const MAX_PAUSE: Duration = Duration::from_secs(120);
 const POLL: Duration = Duration::from_millis(20);
 const RATE_LIMIT_TRIES: u32 = 9;
-const FAULT_TRIES: u32 = 5;
+const ERROR_TRIES: u32 = 5;
 const TIMEOUT_TRIES: u32 = 3;
 const MAX_REPLY_BYTES: u64 = 8 << 20;
 /// For a server that reports no usage.
-const BYTES_A_TOKEN: usize = 4;
+const BYTES_PER_TOKEN: usize = 4;
 
 pub(super) struct Client {
     pub settings: Settings,
@@ -37,7 +37,7 @@ pub(super) struct Completion {
     pub completion_tokens: u64,
 }
 
-pub(super) enum Fault {
+pub(super) enum ApiError {
     /// Another conversation may fare better.
     Rollout(Problem),
     /// None will.
@@ -46,9 +46,9 @@ pub(super) enum Fault {
     Interrupted,
 }
 
-struct Setback {
-    fault: Fault,
-    most_tries: u32,
+struct FailedTry {
+    error: ApiError,
+    max_tries: u32,
     /// What the server asked for.
     pause: Option<Duration>,
 }
@@ -68,44 +68,44 @@ impl Client {
         &mut self,
         messages: &[Message],
         tools: &[Tool],
-        most_tokens: u64,
+        max_tokens: u64,
         deadline: Instant,
-    ) -> Result<Completion, Fault> {
+    ) -> Result<Completion, ApiError> {
         let tools: Vec<Value> = tools.iter().map(|tool| tool.definition()).collect();
         let mut tries = 0;
         loop {
             let mut request =
                 json!({"model": self.settings.name, "messages": messages, "tools": tools});
-            request[self.limit_field] = json!(most_tokens);
+            request[self.limit_field] = json!(max_tokens);
             if let Some(temperature) = self.settings.temperature {
                 request["temperature"] = json!(temperature);
             }
             let request = request.to_string();
-            let setback = match self.post(request.clone(), deadline)? {
+            let failed = match self.post(request.clone(), deadline)? {
                 Ok(response) if response.status == 200 => match self.read(&response, &request) {
                     Ok(completion) => return Ok(completion),
-                    Err(setback) => setback,
+                    Err(failed) => failed,
                 },
                 Ok(response) => self.refused(&response),
                 Err(error) => self.failed(&error),
             };
             tries += 1;
-            let pause = setback.pause.unwrap_or(FIRST_PAUSE * 2_u32.pow(tries - 1));
-            if tries >= setback.most_tries || pause > LONGEST_PAUSE {
-                return Err(setback.fault);
+            let pause = failed.pause.unwrap_or(FIRST_PAUSE * 2_u32.pow(tries - 1));
+            if tries >= failed.max_tries || pause > MAX_PAUSE {
+                return Err(failed.error);
             }
             let resume = Instant::now() + pause;
             while Instant::now() < resume {
-                self.may_go_on(deadline)?;
+                self.check_deadline(deadline)?;
                 std::thread::sleep(POLL);
             }
         }
     }
 
-    fn may_go_on(&self, deadline: Instant) -> Result<(), Fault> {
+    fn check_deadline(&self, deadline: Instant) -> Result<(), ApiError> {
         match self.interrupt.load(Ordering::Relaxed) {
-            true => Err(Fault::Interrupted),
-            false if Instant::now() >= deadline => Err(Fault::OutOfTime),
+            true => Err(ApiError::Interrupted),
+            false if Instant::now() >= deadline => Err(ApiError::OutOfTime),
             false => Ok(()),
         }
     }
@@ -115,8 +115,8 @@ impl Client {
         &self,
         body: String,
         deadline: Instant,
-    ) -> Result<Result<Response, ureq::Error>, Fault> {
-        self.may_go_on(deadline)?;
+    ) -> Result<Result<Response, ureq::Error>, ApiError> {
+        self.check_deadline(deadline)?;
         let (endpoint, timeout) = (self.settings.endpoint.clone(), self.settings.timeout);
         let (done, response) = mpsc::channel();
         let sending = move || drop(done.send(send(&endpoint, &body, timeout)));
@@ -126,7 +126,7 @@ impl Client {
         loop {
             match response.recv_timeout(POLL) {
                 Ok(response) => return Ok(response),
-                Err(RecvTimeoutError::Timeout) => self.may_go_on(deadline)?,
+                Err(RecvTimeoutError::Timeout) => self.check_deadline(deadline)?,
                 Err(RecvTimeoutError::Disconnected) => {
                     return Ok(Err(ureq::Error::ConnectionFailed));
                 }
@@ -134,21 +134,21 @@ impl Client {
         }
     }
 
-    fn read(&self, response: &Response, request: &str) -> Result<Completion, Setback> {
+    fn read(&self, response: &Response, request: &str) -> Result<Completion, FailedTry> {
         let reply: Value = serde_json::from_slice(&response.body).unwrap_or_default();
         let choice = &reply["choices"][0];
         if !choice["message"].is_object() {
-            let cause = format!("gave no chat completion: {}", self.complaint(response));
+            let cause = format!("gave no chat completion: {}", self.error_text(response));
             let problem = self.problem(&cause, "check that --model-url is its OpenAI-style API");
-            return Err(Setback {
-                fault: Fault::Rollout(problem),
-                most_tries: FAULT_TRIES,
+            return Err(FailedTry {
+                error: ApiError::Rollout(problem),
+                max_tries: ERROR_TRIES,
                 pause: None,
             });
         }
         let tokens = |field: &str, text: &str| {
             let stated = reply["usage"][field].as_u64().map(|it| it.min(u64::from(u32::MAX)));
-            stated.unwrap_or((text.len() / BYTES_A_TOKEN) as u64)
+            stated.unwrap_or((text.len() / BYTES_PER_TOKEN) as u64)
         };
         Ok(Completion {
             prompt_tokens: tokens("prompt_tokens", request),
@@ -158,49 +158,56 @@ impl Client {
         })
     }
 
-    fn refused(&mut self, response: &Response) -> Setback {
-        let complaint = self.complaint(response);
-        if self.limit_field == "max_tokens" && complaint.contains("max_completion_tokens") {
+    fn refused(&mut self, response: &Response) -> FailedTry {
+        let error_text = self.error_text(response);
+        if self.limit_field == "max_tokens" && error_text.contains("max_completion_tokens") {
             self.limit_field = "max_completion_tokens";
-            let fault = Fault::Rollout(self.problem(&complaint, "run the command again"));
-            return Setback { fault, most_tries: u32::MAX, pause: Some(Duration::ZERO) };
+            let error = ApiError::Rollout(self.problem(&error_text, "run the command again"));
+            return FailedTry { error, max_tries: u32::MAX, pause: Some(Duration::ZERO) };
         }
-        let cause = format!("answered {}: {complaint}", response.status);
+        let cause = format!("answered {}: {error_text}", response.status);
         let problem = |next: &str| self.problem(&cause, next);
-        let (fault, most_tries) = match response.status {
-            401..=403 => (Fault::Server(problem(&format!("check {}", KEY_VARIABLES[0]))), 1),
-            300..=399 | 404 | 405 => (Fault::Server(problem("check --model-url and --model")), 1),
-            429 => (Fault::Server(problem("wait, or raise the quota")), RATE_LIMIT_TRIES),
+        let (error, max_tries) = match response.status {
+            401..=403 => (ApiError::Server(problem(&format!("check {}", KEY_VARIABLES[0]))), 1),
+            300..=399 | 404 | 405 => {
+                (ApiError::Server(problem("check --model-url and --model")), 1)
+            }
+            429 => (ApiError::Server(problem("wait, or raise the quota")), RATE_LIMIT_TRIES),
             // A server that is loading its model says this.
-            503 => (Fault::Server(problem("wait until it is ready")), RATE_LIMIT_TRIES),
-            408 | 409 | 500.. => (Fault::Rollout(problem("look in its log")), FAULT_TRIES),
-            _ => (Fault::Rollout(problem("check its context size, and that it allows tools")), 1),
+            503 => (ApiError::Server(problem("wait until it is ready")), RATE_LIMIT_TRIES),
+            408 | 409 | 500.. => (ApiError::Rollout(problem("look in its log")), ERROR_TRIES),
+            _ => {
+                (ApiError::Rollout(problem("check its context size, and that it allows tools")), 1)
+            }
         };
-        Setback { fault, most_tries, pause: response.retry_after }
+        FailedTry { error, max_tries, pause: response.retry_after }
     }
 
-    fn failed(&self, error: &ureq::Error) -> Setback {
-        let (fault, most_tries) = match error {
+    fn failed(&self, error: &ureq::Error) -> FailedTry {
+        let (error, max_tries) = match error {
             ureq::Error::Timeout(_) => {
                 let cause = format!("took over {} s", self.settings.timeout.as_secs_f64());
-                (Fault::Rollout(self.problem(&cause, "raise --model-timeout")), TIMEOUT_TRIES)
+                (ApiError::Rollout(self.problem(&cause, "raise --model-timeout")), TIMEOUT_TRIES)
             }
             ureq::Error::BodyExceedsLimit(_) => {
-                (Fault::Rollout(self.problem("sent over 8 MiB", "lower --reply-tokens")), 1)
+                (ApiError::Rollout(self.problem("sent over 8 MiB", "lower --reply-tokens")), 1)
             }
             _ if error.to_string().contains("invalid peer certificate") => {
                 let next = "check the host's name, or name its authority's file in SSL_CERT_FILE";
-                (Fault::Server(self.problem("has a certificate that is not trusted", next)), 1)
+                (ApiError::Server(self.problem("has a certificate that is not trusted", next)), 1)
             }
             _ => {
                 let cause = format!("cannot be reached ({error})");
-                (Fault::Server(self.problem(&cause, "start it, or check --model-url")), FAULT_TRIES)
+                (
+                    ApiError::Server(self.problem(&cause, "start it, or check --model-url")),
+                    ERROR_TRIES,
+                )
             }
         };
-        Setback { fault, most_tries, pause: None }
+        FailedTry { error, max_tries, pause: None }
     }
 
-    fn complaint(&self, response: &Response) -> String {
+    fn error_text(&self, response: &Response) -> String {
         let reply: Value = serde_json::from_slice(&response.body).unwrap_or_default();
         let whole = String::from_utf8_lossy(&response.body);
         let places = [&reply["error"]["message"], &reply["error"], &reply["message"]];

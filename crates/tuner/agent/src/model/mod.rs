@@ -14,9 +14,9 @@ use planwright_proof::TuneError;
 use planwright_search::driven::{Choice, DrivenEpisode, Driver};
 use serde::Serialize;
 
-use self::client::{Client, Fault};
+use self::client::{ApiError, Client};
 pub use self::endpoint::Endpoint;
-use crate::Allowance;
+use crate::RolloutLimits;
 use crate::chat::Conversation;
 use crate::tools::Pick;
 
@@ -28,7 +28,7 @@ pub struct Settings {
     pub temperature: Option<f64>,
     /// For each statement. They share its budget, and one final choice.
     pub rollouts: usize,
-    pub allowance: Allowance,
+    pub limits: RolloutLimits,
     /// Read and written in one rollout.
     pub tokens: u64,
     pub reply_tokens: u64,
@@ -38,7 +38,7 @@ pub struct Settings {
 
 /// What the model did for a workload.
 #[derive(Debug, Clone, Copy, Default, Serialize)]
-pub struct Tally {
+pub struct ModelStats {
     pub rollouts: usize,
     /// Those with a valid candidate.
     pub valid_rollouts: usize,
@@ -51,7 +51,7 @@ pub struct Tally {
     pub completion_tokens: u64,
 }
 
-impl Tally {
+impl ModelStats {
     pub fn tokens(&self) -> u64 {
         self.prompt_tokens + self.completion_tokens
     }
@@ -59,12 +59,12 @@ impl Tally {
 
 pub struct Model {
     client: Client,
-    pub tally: Tally,
+    pub stats: ModelStats,
 }
 
 impl Model {
     pub fn new(settings: Settings, interrupt: Arc<AtomicBool>) -> Model {
-        Model { client: Client::new(settings, interrupt), tally: Tally::default() }
+        Model { client: Client::new(settings, interrupt), stats: ModelStats::default() }
     }
 
     pub fn name(&self) -> &str {
@@ -76,70 +76,70 @@ impl Model {
         &mut self,
         episode: &mut DrivenEpisode,
     ) -> Result<(Choice, Vec<Conversation>), TuneError> {
-        let Settings { rollouts, allowance, with_search, .. } = self.client.settings;
+        let Settings { rollouts, limits, with_search, .. } = self.client.settings;
         let deadline = Instant::now() + episode.time_left() / if with_search { 2 } else { 1 };
-        let (mut conversations, mut setback) = (Vec::new(), None);
+        let (mut conversations, mut cut_short) = (Vec::new(), None);
         while conversations.len() < rollouts && !episode.is_spent() && Instant::now() < deadline {
-            let mut conversation = Conversation::open(episode, "model", allowance)?;
-            setback = self.talk(episode, &mut conversation, deadline)?.or(setback);
+            let mut conversation = Conversation::open(episode, "model", limits)?;
+            cut_short = self.run_rollout(episode, &mut conversation, deadline)?.or(cut_short);
             self.count(&conversation);
             conversations.push(conversation);
         }
         conversations.retain(|conversation| conversation.turns > 0);
         if conversations.is_empty() && !with_search {
-            return match setback {
+            return match cut_short {
                 Some(problem) => Err(BackendError::Obstructed(problem).into()),
                 None if Instant::now() >= deadline => Err(TuneError::OutOfTime),
                 None => Ok((Choice::default(), conversations)),
             };
         }
         let picks: Vec<Pick> = conversations.iter().map(|it| it.toolbox.pick(episode)).collect();
-        let telling = picks.iter().max_by_key(|pick| **pick != Pick::NoValidCandidate);
+        let reported = picks.iter().max_by_key(|pick| **pick != Pick::NoValidCandidate);
         let mut choice = match with_search {
             // The search weighs the model's plans beside its own.
             true => Choice { plans: vec![episode.search(0)?], ..Choice::default() },
             false => Choice {
                 plans: picks.iter().map(|pick| pick.plan()).collect(),
-                reason: telling.and_then(|pick| pick.reason("the model")),
+                reason: reported.and_then(|pick| pick.reason("the model")),
                 ..Choice::default()
             },
         };
         choice
             .warnings
-            .extend(setback.map(|it| Warning::new(WarningCode::ModelCutShort, it.to_string())));
+            .extend(cut_short.map(|it| Warning::new(WarningCode::ModelCutShort, it.to_string())));
         Ok((choice, conversations))
     }
 
     /// Gives what cut the rollout short. Its candidates count all the same.
-    fn talk(
+    fn run_rollout(
         &mut self,
         episode: &mut DrivenEpisode,
         conversation: &mut Conversation,
         deadline: Instant,
     ) -> Result<Option<Problem>, TuneError> {
         let Settings { tokens, reply_tokens, .. } = self.client.settings;
-        let end = self.tally.tokens().saturating_add(tokens);
+        let end = self.stats.tokens().saturating_add(tokens);
         while !conversation.is_over() {
-            let most_tokens = reply_tokens.min(end.saturating_sub(self.tally.tokens()));
-            if most_tokens == 0 {
+            let max_tokens = reply_tokens.min(end.saturating_sub(self.stats.tokens()));
+            if max_tokens == 0 {
                 let cause = format!("a rollout used its {tokens} tokens");
                 return Ok(Some(Problem::new(cause, "raise --tokens")));
             }
             let tools = conversation.toolbox.offered(episode);
             let reply =
-                match self.client.complete(&conversation.messages, tools, most_tokens, deadline) {
+                match self.client.complete(&conversation.messages, tools, max_tokens, deadline) {
                     Ok(reply) => reply,
-                    Err(Fault::Rollout(problem)) => return Ok(Some(problem)),
-                    Err(Fault::OutOfTime) => {
+                    Err(ApiError::Rollout(problem)) => return Ok(Some(problem)),
+                    Err(ApiError::OutOfTime) => {
                         return Ok(Some(Problem::new("the model's time ran out", "raise --time")));
                     }
-                    Err(Fault::Server(problem)) => {
+                    Err(ApiError::Server(problem)) => {
                         return Err(BackendError::Unavailable(problem).into());
                     }
-                    Err(Fault::Interrupted) => return Err(BackendError::Interrupted.into()),
+                    Err(ApiError::Interrupted) => return Err(BackendError::Interrupted.into()),
                 };
-            self.tally.prompt_tokens += reply.prompt_tokens;
-            self.tally.completion_tokens += reply.completion_tokens;
+            self.stats.prompt_tokens += reply.prompt_tokens;
+            self.stats.completion_tokens += reply.completion_tokens;
             conversation.step(episode, &reply.message, reply.was_cut_off)?;
         }
         let cause = format!("a rollout used its {} turns", conversation.turns);
@@ -147,22 +147,22 @@ impl Model {
     }
 
     fn count(&mut self, conversation: &Conversation) {
-        let (tally, attempts) = (&mut self.tally, conversation.toolbox.attempts());
-        tally.rollouts += 1;
-        tally.valid_rollouts += usize::from(attempts.valid_candidates > 0);
-        tally.finished_rollouts += usize::from(conversation.toolbox.has_ended());
-        tally.candidates += attempts.candidates;
-        tally.valid_candidates += attempts.valid_candidates;
-        tally.turns += conversation.turns;
+        let (stats, attempts) = (&mut self.stats, conversation.toolbox.attempts());
+        stats.rollouts += 1;
+        stats.valid_rollouts += usize::from(attempts.valid_candidates > 0);
+        stats.finished_rollouts += usize::from(conversation.toolbox.has_ended());
+        stats.candidates += attempts.candidates;
+        stats.valid_candidates += attempts.valid_candidates;
+        stats.turns += conversation.turns;
     }
 }
 
 impl Driver for Model {
     /// A result that a cap cut short must not outlive that cap.
     fn identity(&self) -> String {
-        let Settings { name, rollouts, allowance, with_search, tokens, reply_tokens, .. } =
+        let Settings { name, rollouts, limits, with_search, tokens, reply_tokens, .. } =
             &self.client.settings;
-        let Allowance { candidates, turns, .. } = allowance;
+        let RolloutLimits { candidates, turns, .. } = limits;
         format!(
             "model {name} {rollouts} {candidates} {with_search} {turns} {tokens} {reply_tokens}"
         )

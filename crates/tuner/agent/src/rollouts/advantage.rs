@@ -6,7 +6,8 @@
 use planwright_measure::median;
 use serde::Serialize;
 
-const CLIP: (f64, f64) = (0.1, 10.0);
+const MIN_SPEEDUP: f64 = 0.1;
+const MAX_SPEEDUP: f64 = 10.0;
 /// A smaller logarithm of a speed-up is noise.
 const DEAD_ZONE: f64 = 0.05;
 const TIMEOUT_PENALTY: f64 = 0.1;
@@ -34,7 +35,7 @@ pub(super) struct Reward {
 }
 
 pub(super) fn quality(speedup: f64) -> f64 {
-    let log = speedup.clamp(CLIP.0, CLIP.1).ln();
+    let log = speedup.clamp(MIN_SPEEDUP, MAX_SPEEDUP).ln();
     log - log.clamp(-DEAD_ZONE, DEAD_ZONE)
 }
 
@@ -65,11 +66,11 @@ fn unanchored<P: PartialEq>(rollout: &Measured<P>, group: &[Measured<P>]) -> Rew
         Measured::KeptDefault => default("kept_default", 0.0, true),
         Measured::RepeatedDefault => default("repeated_default", -REPEAT_PENALTY, true),
         Measured::Candidate { plan: own, timed_out, .. } => {
-            let twins = group.iter().filter_map(|other| match other {
+            let duplicates = group.iter().filter_map(|other| match other {
                 Measured::Candidate { plan, speedup, .. } if plan == own => Some(*speedup),
                 _ => None,
             });
-            let speedup = median(twins).unwrap_or(1.0);
+            let speedup = median(duplicates).unwrap_or(1.0);
             let (outcome, penalty) =
                 if *timed_out { ("timed_out", TIMEOUT_PENALTY) } else { ("candidate", 0.0) };
             let quality = quality(speedup) - penalty;

@@ -19,16 +19,16 @@ pub(super) fn noop_errors(
     repeats: usize,
     pairs: usize,
 ) -> Result<Vec<usize>, TuneError> {
-    let (seats, openings): (Vec<_>, Vec<_>) =
+    let (handles, openings): (Vec<_>, Vec<_>) =
         (0..pool.size()).map(|database| pool.open(database, statement)).unzip();
     let opened: Result<(), _> = openings.into_iter().try_for_each(|opening| opening.wait());
     let errors = opened.and_then(|()| {
-        let measuring = Arc::new(AtomicUsize::new(seats.len()));
-        let pending = seats.iter().map(|seat| {
-            let (share, measuring) = (Share(measuring.clone()), measuring.clone());
-            seat.submit(move |episode| {
+        let measuring = Arc::new(AtomicUsize::new(handles.len()));
+        let pending = handles.iter().map(|handle| {
+            let (guard, measuring) = (DoneGuard(measuring.clone()), measuring.clone());
+            handle.submit(move |episode| {
                 let errors = (0..repeats).map(|_| is_error(episode, pairs).map(usize::from)).sum();
-                drop(share);
+                drop(guard);
                 while measuring.load(Ordering::Relaxed) > 0 {
                     is_error(episode, pairs)?;
                 }
@@ -37,7 +37,7 @@ pub(super) fn noop_errors(
         });
         pending.collect_vec().into_iter().map(|errors| errors.wait()).try_collect()
     });
-    seats.into_iter().for_each(|seat| pool.close(seat));
+    handles.into_iter().for_each(|handle| pool.close(handle));
     errors
 }
 
@@ -47,9 +47,9 @@ fn is_error(episode: &mut DrivenEpisode, pairs: usize) -> Result<bool, TuneError
 }
 
 /// Counts a database as done however its job ends, so that the others do not wait for ever.
-struct Share(Arc<AtomicUsize>);
+struct DoneGuard(Arc<AtomicUsize>);
 
-impl Drop for Share {
+impl Drop for DoneGuard {
     fn drop(&mut self) {
         self.0.fetch_sub(1, Ordering::Relaxed);
     }

@@ -12,14 +12,14 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::advantage::{Measured, Reward, rewards};
-use super::pool::{Pending, Seat};
-use crate::Allowance;
+use super::pool::{EpisodeHandle, Pending};
+use crate::RolloutLimits;
 use crate::chat::Conversation;
 use crate::tools::{Attempts, Pick, Tool};
 
 pub(super) struct Group {
     pub name: String,
-    pub seat: Seat,
+    pub handle: EpisodeHandle,
     /// The rollouts' numbers.
     pub rollouts: std::ops::Range<u64>,
     conversations: Conversations,
@@ -45,16 +45,16 @@ struct Score {
 }
 
 impl Group {
-    pub fn new(name: String, seat: Seat, rollouts: std::ops::Range<u64>) -> Group {
-        Group { name, seat, rollouts, conversations: Conversations::default() }
+    pub fn new(name: String, handle: EpisodeHandle, rollouts: std::ops::Range<u64>) -> Group {
+        Group { name, handle, rollouts, conversations: Conversations::default() }
     }
 
-    pub fn begin(&self, allowance: Allowance) -> Pending<Value> {
+    pub fn begin(&self, limits: RolloutLimits) -> Pending<Value> {
         let (conversations, rollouts) = (self.conversations.clone(), self.rollouts.clone());
-        self.seat.submit(move |episode| {
+        self.handle.submit(move |episode| {
             let mut conversations = conversations.lock();
             for _ in rollouts.clone() {
-                conversations.push(Conversation::open(episode, "model", allowance)?);
+                conversations.push(Conversation::open(episode, "model", limits)?);
             }
             Ok(json!({
                 "rollouts": rollouts.collect_vec(),
@@ -67,7 +67,7 @@ impl Group {
     /// `rollout` is one of this group's.
     pub fn step(&self, rollout: u64, message: Value, was_cut_off: bool) -> Pending<Value> {
         let (conversations, at) = (self.conversations.clone(), rollout - self.rollouts.start);
-        self.seat.submit(move |episode| {
+        self.handle.submit(move |episode| {
             let conversation = &mut conversations.lock()[at as usize];
             if conversation.is_over() {
                 let problem = Problem::new("the rollout is done", "score its group");
@@ -86,7 +86,7 @@ impl Group {
 
     pub fn score(&self, pairs: usize) -> Pending<Value> {
         let (conversations, rollouts) = (self.conversations.clone(), self.rollouts.clone());
-        self.seat.submit(move |episode| {
+        self.handle.submit(move |episode| {
             let conversations = conversations.lock();
             let measured: Vec<_> =
                 conversations.iter().map(|it| measure(episode, it, pairs)).try_collect()?;

@@ -22,7 +22,7 @@ use self::group::Group;
 pub use self::lines::send_lines;
 pub use self::pool::Connect;
 use self::pool::{Pending, Pool};
-use crate::Allowance;
+use crate::RolloutLimits;
 use crate::problems::{find_statement, problem_of};
 use crate::tools::cut_to;
 
@@ -55,7 +55,7 @@ pub struct Environment {
     /// Their names, in the pool's order.
     databases: Vec<String>,
     pool: Pool,
-    allowance: Allowance,
+    limits: RolloutLimits,
     pairs: usize,
     groups: BTreeMap<u64, Group>,
     groups_started: u64,
@@ -68,7 +68,7 @@ impl Environment {
         statements: Vec<Statement>,
         databases: Vec<(String, Connect)>,
         options: Options,
-        allowance: Allowance,
+        limits: RolloutLimits,
         pairs: usize,
     ) -> Result<Environment, Problem> {
         if let Some(name) = statements.iter().map(|it| &it.name).duplicates().next() {
@@ -83,14 +83,14 @@ impl Environment {
         if databases.is_empty() {
             return Err(Problem::new("there is no database", "give one with --db"));
         }
-        // Each rollout has an allowance of its own, so what they share must not run out.
+        // Each rollout has limits of its own, so what they share must not run out.
         let pool = Pool::new(connects, Options { budget: usize::MAX, ..options });
         let (groups, groups_started, rollouts_started) = Default::default();
         Ok(Environment {
             statements,
             databases,
             pool,
-            allowance,
+            limits,
             pairs,
             groups,
             groups_started,
@@ -126,16 +126,16 @@ impl Environment {
         }
         let opening = names.iter().map(|name| {
             let statement = find_statement(&self.statements, name)?;
-            let (seat, opened) = self.pool.open(self.pool.least_busy(), statement);
+            let (handle, opened) = self.pool.open(self.pool.least_busy(), statement);
             let first = self.rollouts_started + 1;
             self.rollouts_started += rollouts as u64;
-            let group = Group::new(name.clone(), seat, first..first + rollouts as u64);
-            Ok((opened, group.begin(self.allowance), group))
+            let group = Group::new(name.clone(), handle, first..first + rollouts as u64);
+            Ok((opened, group.begin(self.limits), group))
         });
         let opening: Vec<Result<_, Problem>> = opening.collect();
         let groups = names.iter().zip(opening).map(|(name, opening)| {
             let reply = opening.and_then(|(opened, begun, group)| {
-                let begun = waited(opened).and_then(|()| waited(begun));
+                let begun = wait_for(opened).and_then(|()| wait_for(begun));
                 self.admit(group, begun)
             });
             labelled(json!({"name": name}), reply)
@@ -145,11 +145,11 @@ impl Environment {
 
     fn admit(&mut self, group: Group, begun: Result<Value, Problem>) -> Result<Value, Problem> {
         if begun.is_err() {
-            self.pool.close(group.seat);
+            self.pool.close(group.handle);
             return begun;
         }
         self.groups_started += 1;
-        let database = &self.databases[group.seat.database];
+        let database = &self.databases[group.handle.database];
         self.groups.insert(self.groups_started, group);
         Ok(labelled(json!({"group": self.groups_started, "database": database}), begun))
     }
@@ -161,7 +161,7 @@ impl Environment {
             (rollout, group.map(|group| group.step(rollout, message, cut_off)))
         });
         let steps = (pending.collect_vec().into_iter())
-            .map(|(rollout, step)| labelled(json!({"rollout": rollout}), step.and_then(waited)));
+            .map(|(rollout, step)| labelled(json!({"rollout": rollout}), step.and_then(wait_for)));
         json!({"steps": steps.collect_vec()})
     }
 
@@ -169,13 +169,13 @@ impl Environment {
         let pending = groups.iter().map(|&number| match self.groups.remove(&number) {
             Some(group) => {
                 let scores = group.score(self.pairs);
-                self.pool.close(group.seat);
+                self.pool.close(group.handle);
                 (json!({"group": number, "name": group.name}), Ok(scores))
             }
             None => (json!({"group": number}), Err(not_open("group", number))),
         });
         let groups = (pending.collect_vec().into_iter())
-            .map(|(label, scores)| labelled(label, scores.and_then(waited)));
+            .map(|(label, scores)| labelled(label, scores.and_then(wait_for)));
         json!({"groups": groups.collect_vec()})
     }
 
@@ -199,7 +199,7 @@ impl Environment {
     }
 }
 
-fn waited<T>(pending: Pending<T>) -> Result<T, Problem> {
+fn wait_for<T>(pending: Pending<T>) -> Result<T, Problem> {
     pending.wait().map_err(problem_of)
 }
 

@@ -15,7 +15,7 @@ pub type Connect = Arc<dyn Fn() -> Result<Box<dyn Backend>, Problem> + Send + Sy
 
 type Job = Box<dyn FnOnce(&mut DrivenEpisode) + Send>;
 
-struct Order {
+struct OpenRequest {
     statement: Statement,
     opened: Sender<Result<(), TuneError>>,
     jobs: Receiver<Job>,
@@ -25,8 +25,8 @@ struct Member {
     connect: Connect,
     lease: Arc<Mutex<()>>,
     /// Threads that keep their connection for the next episode.
-    idle: Vec<Sender<Order>>,
-    seats: usize,
+    idle: Vec<Sender<OpenRequest>>,
+    open_episodes: usize,
 }
 
 pub(super) struct Pool {
@@ -36,9 +36,9 @@ pub(super) struct Pool {
 }
 
 /// An open episode.
-pub(super) struct Seat {
+pub(super) struct EpisodeHandle {
     pub database: usize,
-    thread: Sender<Order>,
+    thread: Sender<OpenRequest>,
     jobs: Sender<Job>,
 }
 
@@ -53,7 +53,7 @@ impl<T> Pending<T> {
     }
 }
 
-impl Seat {
+impl EpisodeHandle {
     /// Jobs run in order, each under the lease.
     pub fn submit<T: Send + 'static>(
         &self,
@@ -68,10 +68,10 @@ impl Seat {
 
 impl Member {
     /// If it cannot start, waiting for its episode says so.
-    fn start_thread(&self, options: Options) -> Sender<Order> {
-        let (thread, orders) = mpsc::channel();
+    fn start_thread(&self, options: Options) -> Sender<OpenRequest> {
+        let (thread, requests) = mpsc::channel();
         let (connect, lease) = (self.connect.clone(), self.lease.clone());
-        let work = move || host(&connect, &lease, options, orders);
+        let work = move || host(&connect, &lease, options, requests);
         let _ = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(work);
         thread
     }
@@ -80,7 +80,7 @@ impl Member {
 impl Pool {
     pub fn new(databases: Vec<Connect>, options: Options) -> Pool {
         let member =
-            |connect| Member { connect, lease: Arc::default(), idle: Vec::new(), seats: 0 };
+            |connect| Member { connect, lease: Arc::default(), idle: Vec::new(), open_episodes: 0 };
         Pool { members: databases.into_iter().map(member).collect(), options, last_used: 0 }
     }
 
@@ -91,36 +91,36 @@ impl Pool {
     /// Among equals they take turns, so that all stay warm.
     pub fn least_busy(&self) -> usize {
         let in_turn = (1..=self.size()).map(|step| (self.last_used + step) % self.size());
-        in_turn.min_by_key(|&at| self.members[at].seats).unwrap_or(0)
+        in_turn.min_by_key(|&at| self.members[at].open_episodes).unwrap_or(0)
     }
 
-    pub fn open(&mut self, database: usize, statement: &Statement) -> (Seat, Pending<()>) {
+    pub fn open(&mut self, database: usize, statement: &Statement) -> (EpisodeHandle, Pending<()>) {
         let (member, options) = (&mut self.members[database], self.options);
         let ((opened, opening), (jobs, queue)) = (mpsc::channel(), mpsc::channel());
-        let mut order = Order { statement: statement.clone(), opened, jobs: queue };
+        let mut request = OpenRequest { statement: statement.clone(), opened, jobs: queue };
         let thread = loop {
             let is_new = member.idle.is_empty();
             let thread = member.idle.pop().unwrap_or_else(|| member.start_thread(options));
-            match thread.send(order) {
-                Err(SendError(unsent)) if !is_new => order = unsent,
+            match thread.send(request) {
+                Err(SendError(unsent)) if !is_new => request = unsent,
                 _ => break thread,
             }
         };
-        (member.seats, self.last_used) = (member.seats + 1, database);
-        (Seat { database, thread, jobs }, Pending(opening))
+        (member.open_episodes, self.last_used) = (member.open_episodes + 1, database);
+        (EpisodeHandle { database, thread, jobs }, Pending(opening))
     }
 
-    pub fn close(&mut self, seat: Seat) {
-        let member = &mut self.members[seat.database];
-        member.seats -= 1;
-        member.idle.push(seat.thread);
+    pub fn close(&mut self, handle: EpisodeHandle) {
+        let member = &mut self.members[handle.database];
+        member.open_episodes -= 1;
+        member.idle.push(handle.thread);
     }
 }
 
-fn host(connect: &Connect, lease: &Mutex<()>, options: Options, orders: Receiver<Order>) {
+fn host(connect: &Connect, lease: &Mutex<()>, options: Options, requests: Receiver<OpenRequest>) {
     let take_lease = || lease.lock().unwrap_or_else(PoisonError::into_inner);
     let mut kept = None;
-    for Order { statement, opened, jobs } in orders {
+    for OpenRequest { statement, opened, jobs } in requests {
         let measuring_default = take_lease();
         let connected = kept.take().map_or_else(|| connect(), Ok);
         let ended =

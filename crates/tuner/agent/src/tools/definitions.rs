@@ -24,13 +24,13 @@ pub(crate) enum Tool {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub(super) struct OfRelation {
+pub(super) struct RelationArguments {
     pub relation: String,
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub(super) struct OfColumns {
+pub(super) struct ColumnsArguments {
     pub relation: String,
     #[schemars(length(min = 1, max = MAX_COLUMNS))]
     pub columns: Vec<String>,
@@ -38,12 +38,12 @@ pub(super) struct OfColumns {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub(super) struct OfCandidate {
+pub(super) struct CandidateArguments {
     pub candidate: Option<usize>,
 }
 
 #[derive(JsonSchema)]
-struct Nothing {}
+struct NoArguments {}
 
 impl Tool {
     pub const ALL: [Tool; 6] = [
@@ -89,11 +89,11 @@ impl Tool {
 
     pub fn schema(self) -> Map<String, Value> {
         match self {
-            Tool::InspectRelation => schema_of::<OfRelation>(),
-            Tool::GetColumnStats => schema_of::<OfColumns>(),
-            Tool::GetPlan | Tool::Finish => schema_of::<OfCandidate>(),
+            Tool::InspectRelation => schema_of::<RelationArguments>(),
+            Tool::GetColumnStats => schema_of::<ColumnsArguments>(),
+            Tool::GetPlan | Tool::Finish => schema_of::<CandidateArguments>(),
             Tool::EvaluateCandidate => schema_of::<PlanAction>(),
-            Tool::KeepDefault => schema_of::<Nothing>(),
+            Tool::KeepDefault => schema_of::<NoArguments>(),
         }
     }
 
@@ -175,7 +175,7 @@ mod tests {
 
     #[test]
     fn a_mistake_in_the_arguments_is_placed() {
-        for (arguments, said) in [
+        for (arguments, expected) in [
             (
                 json!({"joins": [{"relations": ["a"], "force": "loop"}]}),
                 "joins[0].force: unknown variant loop; use one of hash, merge, nestloop",
@@ -185,7 +185,7 @@ mod tests {
             (json!([]), "not a JSON object"),
         ] {
             let problem = read_arguments::<PlanAction>(&arguments).unwrap_err().to_string();
-            assert!(problem.contains(said), "{problem}");
+            assert!(problem.contains(expected), "{problem}");
         }
     }
 }

@@ -13,7 +13,7 @@ use planwright_search::driven::{DrivenEpisode, Evaluation, PlanId};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use self::definitions::{OfCandidate, OfRelation};
+use self::definitions::{CandidateArguments, RelationArguments};
 pub(crate) use self::definitions::{Tool, read_arguments, schema_of};
 pub(crate) use self::disclosure::Disclosure;
 pub(crate) use self::plans::opening;
@@ -25,7 +25,7 @@ const NEXT_CHARACTERS: usize = 1000;
 pub(crate) struct Toolbox {
     /// As the journal names it.
     proposer: &'static str,
-    most_candidates: usize,
+    max_candidates: usize,
     disclosure: Disclosure,
     attempts: usize,
     /// The valid ones. Their numbers start at 1.
@@ -109,9 +109,9 @@ impl Pick {
 }
 
 impl Toolbox {
-    pub fn new(proposer: &'static str, most_candidates: usize, disclosure: Disclosure) -> Toolbox {
+    pub fn new(proposer: &'static str, max_candidates: usize, disclosure: Disclosure) -> Toolbox {
         let (attempts, candidates, chosen) = Default::default();
-        Toolbox { proposer, most_candidates, disclosure, attempts, candidates, chosen }
+        Toolbox { proposer, max_candidates, disclosure, attempts, candidates, chosen }
     }
 
     pub fn has_ended(&self) -> bool {
@@ -166,7 +166,7 @@ impl Toolbox {
     }
 
     fn is_spent(&self, episode: &DrivenEpisode) -> bool {
-        self.attempts >= self.most_candidates || episode.is_spent()
+        self.attempts >= self.max_candidates || episode.is_spent()
     }
 
     fn answer(
@@ -181,19 +181,19 @@ impl Toolbox {
             }
             Tool::KeepDefault => self.end_with(0),
             Tool::Finish => {
-                let OfCandidate { candidate } = read_arguments(&arguments?)?;
+                let CandidateArguments { candidate } = read_arguments(&arguments?)?;
                 self.end_with(candidate.unwrap_or_else(|| self.fastest(episode)))
             }
             _ if self.is_spent(episode) => Err(spent().into()),
             Tool::InspectRelation => {
-                let OfRelation { relation } = read_arguments(&arguments?)?;
+                let RelationArguments { relation } = read_arguments(&arguments?)?;
                 tables::inspect_relation(episode, &relation)
             }
             Tool::GetColumnStats => {
                 tables::get_column_stats(episode, read_arguments(&arguments?)?, &self.disclosure)
             }
             Tool::GetPlan => {
-                let OfCandidate { candidate } = read_arguments(&arguments?)?;
+                let CandidateArguments { candidate } = read_arguments(&arguments?)?;
                 Ok(plans::plan(episode, self.plan_of(candidate.unwrap_or(0))?)?)
             }
             Tool::EvaluateCandidate => {

@@ -8,7 +8,7 @@ use planwright_model::redact::without_values;
 use planwright_plan::graph::RelationId;
 use planwright_search::driven::DrivenEpisode;
 
-use super::definitions::{MAX_COLUMNS, OfColumns};
+use super::definitions::{ColumnsArguments, MAX_COLUMNS};
 use super::{Disclosure, Refusal, cut_to};
 
 const COMMON_VALUES: usize = 4;
@@ -36,7 +36,7 @@ pub(super) fn inspect_relation(
 
 pub(super) fn get_column_stats(
     episode: &mut DrivenEpisode,
-    OfColumns { relation, columns }: OfColumns,
+    ColumnsArguments { relation, columns }: ColumnsArguments,
     disclosure: &Disclosure,
 ) -> Result<String, Refusal> {
     if !(1..=MAX_COLUMNS).contains(&columns.len()) {

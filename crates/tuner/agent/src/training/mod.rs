@@ -61,7 +61,8 @@ impl Recorder {
             options.budget = options.budget.saturating_add(teacher::SPARE_PLANS);
         }
         let recorder = RefCell::new(self);
-        let (driver, watcher) = (&mut Driving(&recorder), &mut Watching(&recorder, progress));
+        let (driver, watcher) =
+            (&mut RecordingDriver(&recorder), &mut RecordingWatcher(&recorder, progress));
         let mut report =
             tune_with(Some(driver), backend, statements, options, lock, folder, watcher);
         report.stopped =
@@ -133,9 +134,9 @@ impl Recorder {
     }
 }
 
-struct Driving<'a, 'r>(&'a RefCell<&'r mut Recorder>);
+struct RecordingDriver<'a, 'r>(&'a RefCell<&'r mut Recorder>);
 
-impl Driver for Driving<'_, '_> {
+impl Driver for RecordingDriver<'_, '_> {
     fn identity(&self) -> String {
         format!("teacher {}", self.0.borrow().teacher_name())
     }
@@ -145,9 +146,9 @@ impl Driver for Driving<'_, '_> {
     }
 }
 
-struct Watching<'a, 'r, 'p>(&'a RefCell<&'r mut Recorder>, &'p mut dyn Watcher);
+struct RecordingWatcher<'a, 'r, 'p>(&'a RefCell<&'r mut Recorder>, &'p mut dyn Watcher);
 
-impl Watcher for Watching<'_, '_, '_> {
+impl Watcher for RecordingWatcher<'_, '_, '_> {
     fn stage(&mut self, statement: &Statement, stage: Stage) {
         self.1.stage(statement, stage);
     }

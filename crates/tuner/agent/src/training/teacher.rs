@@ -9,7 +9,7 @@ use planwright_proof::TuneError;
 use planwright_search::driven::{Choice, DrivenEpisode, PlanId};
 use serde_json::json;
 
-use crate::Allowance;
+use crate::RolloutLimits;
 use crate::chat::Conversation;
 use crate::tools::Tool;
 
@@ -26,8 +26,8 @@ pub(super) fn teach(
     withhold_values: bool,
 ) -> Result<(Choice, Vec<Conversation>), TuneError> {
     // First, since a faster plan would cut off the run that counts the default's rows.
-    let allowance = Allowance::new(2, None, withhold_values);
-    let mut conversation = Conversation::open(episode, PROPOSER, allowance)?;
+    let limits = RolloutLimits::new(2, None, withhold_values);
+    let mut conversation = Conversation::open(episode, PROPOSER, limits)?;
     let winner = episode.search(SPARE_PLANS)?;
     let shown = Some(winner).filter(|&it| it != PlanId::DEFAULT).or_else(|| short_loser(episode));
     let lesson = match shown {

@@ -8,6 +8,7 @@ use std::io::{self, BufRead, BufReader, Read, Write};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
+use planwright_base::files::json::Format;
 use planwright_base::files::{FileError, private};
 use planwright_base::problem::Problem;
 use serde::{Deserialize, Serialize};
@@ -117,10 +118,6 @@ fn is_torn(line: &[u8]) -> bool {
 }
 
 fn parse(line: &[u8]) -> Result<Trajectory, Problem> {
-    #[derive(Deserialize)]
-    struct Format {
-        format: u32,
-    }
     let damaged = |error: serde_json::Error| {
         let cause = format!("this is no trajectory: {}", cut_to(&error.to_string(), 200));
         Problem::new(cause, "name a file that record wrote, or delete the line")

@@ -8,7 +8,7 @@ use planwright_model::catalog::{ColumnSchema, TypeFamily};
 use rand::Rng;
 use rand::seq::IndexedRandom;
 
-const LONGEST_VALUE: usize = 48;
+const MAX_VALUE_BYTES: usize = 48;
 /// In a table this small, even a unique value leaves a fair share of the rows.
 const SMALL_TABLE: usize = 100;
 const LIST_CHANCE: f64 = 0.15;
@@ -18,21 +18,22 @@ pub(super) fn filter(
     column: &ColumnSchema,
     value: &str,
     seen: &[&str],
-    dice: &mut impl Rng,
+    rng: &mut impl Rng,
 ) -> Option<String> {
-    let is_plain = |value: &&str| value.len() <= LONGEST_VALUE && !value.contains(char::is_control);
+    let is_plain =
+        |value: &&str| value.len() <= MAX_VALUE_BYTES && !value.contains(char::is_control);
     let written = |value| literal(column, value);
     let distinct = seen.iter().copied().unique().collect_vec();
     let repeats = 4 * distinct.len() <= seen.len();
     match column.family {
         _ if !is_plain(&value) => None,
         TypeFamily::Number | TypeFamily::Time if !repeats || distinct.len() > SMALL_TABLE => {
-            Some(format!("{} {}", if dice.random() { "<=" } else { ">=" }, written(value)))
+            Some(format!("{} {}", if rng.random() { "<=" } else { ">=" }, written(value)))
         }
         TypeFamily::Other => None,
         _ if !repeats && seen.len() > SMALL_TABLE => None,
-        _ if distinct.len() > 3 && dice.random_bool(LIST_CHANCE) => {
-            let others = distinct.choose_multiple(dice, 2).copied().filter(is_plain);
+        _ if distinct.len() > 3 && rng.random_bool(LIST_CHANCE) => {
+            let others = distinct.choose_multiple(rng, 2).copied().filter(is_plain);
             Some(format!("IN ({})", others.chain([value]).sorted().dedup().map(written).join(", ")))
         }
         _ => Some(format!("= {}", written(value))),

@@ -28,7 +28,7 @@ const FILTER_CHANCE: f64 = 0.65;
 const MAX_FILTERS: usize = 4;
 const MAX_MISSES_IN_A_ROW: usize = 100;
 
-pub struct Recipe {
+pub struct GenerateOptions {
     pub count: usize,
     pub joins: RangeInclusive<usize>,
     /// Empty means all.
@@ -47,37 +47,39 @@ pub struct Generated {
 }
 
 pub enum GenerateError {
-    BadRecipe(Problem),
+    BadOptions(Problem),
     Backend(BackendError),
 }
 
 /// `progress` is told how many statements there are.
 pub fn generate(
     backend: &mut dyn Backend,
-    recipe: &Recipe,
+    options: &GenerateOptions,
     progress: &mut dyn FnMut(usize),
 ) -> Result<Generated, GenerateError> {
     let tables = backend.tables().map_err(GenerateError::Backend)?;
-    let (tables, links) = schema(tables, recipe).map_err(GenerateError::BadRecipe)?;
+    let (tables, links) = schema(tables, options).map_err(GenerateError::BadOptions)?;
     let mut generator = Generator {
-        reader: Reader { backend, timeout: *recipe.time.end(), setback: None },
+        reader: Reader { backend, timeout: *options.time.end(), last_problem: None },
         tables: &tables,
         links: &links,
-        surveys: HashMap::new(),
-        dice: StdRng::seed_from_u64(recipe.seed),
+        samples: HashMap::new(),
+        rng: StdRng::seed_from_u64(options.seed),
     };
     let (mut statements, mut seen, mut misses) = (Vec::new(), HashSet::new(), 0);
-    while statements.len() < recipe.count && misses < MAX_MISSES_IN_A_ROW {
+    while statements.len() < options.count && misses < MAX_MISSES_IN_A_ROW {
         misses += 1;
-        if let Some(sql) = generator.statement(recipe, &mut seen).map_err(GenerateError::Backend)? {
+        if let Some(sql) =
+            generator.statement(options, &mut seen).map_err(GenerateError::Backend)?
+        {
             statements.push(sql);
             misses = 0;
             progress(statements.len());
         }
     }
-    let shortfall = (statements.len() < recipe.count).then(|| {
-        let cause = format!("only {} of {} statements were found", statements.len(), recipe.count);
-        match generator.reader.setback {
+    let shortfall = (statements.len() < options.count).then(|| {
+        let cause = format!("only {} of {} statements were found", statements.len(), options.count);
+        match generator.reader.last_problem {
             Some(last) => last.at(cause),
             None => Problem::new(cause, "lower --min-joins or --min-time, or add keys with --key"),
         }
@@ -87,21 +89,21 @@ pub fn generate(
 
 fn schema(
     mut tables: Vec<TableSchema>,
-    recipe: &Recipe,
+    options: &GenerateOptions,
 ) -> Result<(Vec<TableSchema>, Vec<Link>), Problem> {
-    if recipe.joins.is_empty() || recipe.time.is_empty() {
+    if options.joins.is_empty() || options.time.is_empty() {
         let next = "keep --min-joins to --max-joins, and --min-time to --timeout";
         return Err(Problem::new("a least value is above its greatest", next));
     }
     if tables.is_empty() {
         return Err(Problem::new("the database has no table that can be read", "check --db"));
     }
-    if !recipe.tables.is_empty() {
+    if !options.tables.is_empty() {
         let named: Vec<usize> =
-            recipe.tables.iter().map(|it| find_table(&tables, it)).try_collect()?;
+            options.tables.iter().map(|it| find_table(&tables, it)).try_collect()?;
         tables = named.into_iter().unique().map(|at| tables[at].clone()).collect();
     }
-    let links = links(&tables, &recipe.keys)?;
+    let links = links(&tables, &options.keys)?;
     if links.is_empty() {
         let cause = "no foreign key joins two of the tables, and no column's name suggests one";
         return Err(Problem::new(cause, "name some with --key TABLE.COLUMN=TABLE.COLUMN"));
@@ -113,12 +115,12 @@ struct Generator<'a> {
     reader: Reader<'a>,
     tables: &'a [TableSchema],
     links: &'a [Link],
-    surveys: HashMap<usize, Survey>,
-    dice: StdRng,
+    samples: HashMap<usize, TableSample>,
+    rng: StdRng,
 }
 
 #[derive(Default)]
-struct Survey {
+struct TableSample {
     /// Up to [`FIRST_ROWS`].
     rows: usize,
     sample: Vec<Values>,
@@ -135,10 +137,10 @@ struct Joined {
 impl Generator<'_> {
     fn statement(
         &mut self,
-        recipe: &Recipe,
+        options: &GenerateOptions,
         seen: &mut HashSet<String>,
     ) -> Result<Option<String>, BackendError> {
-        let wanted = self.dice.random_range(recipe.joins.clone());
+        let wanted = self.rng.random_range(options.joins.clone());
         let Some(first) = self.first()? else { return Ok(None) };
         let (mut joined, mut followed) = (vec![first], HashSet::new());
         while joined.len() <= wanted {
@@ -149,28 +151,28 @@ impl Generator<'_> {
                 .filter(|it| !followed.contains(it) && place(it.tables[1]).is_none());
             let open = open.filter_map(|link| Some((place(link.tables[0])?, link))).collect_vec();
             let weight = |(_, link): &(usize, &Link)| weight(&self.tables[link.tables[1]]);
-            let Ok(&(from, link)) = open.choose_weighted(&mut self.dice, weight) else { break };
+            let Ok(&(from, link)) = open.choose_weighted(&mut self.rng, weight) else { break };
             followed.insert(link);
             let next = self.follow(&joined, from, link)?;
             joined.extend(next);
         }
-        if joined.len() <= *recipe.joins.start() {
+        if joined.len() <= *options.joins.start() {
             return Ok(None);
         }
         let Some(sql) = self.write(&joined)?.filter(|sql| seen.insert(sql.clone())) else {
             return Ok(None);
         };
-        Ok(self.reader.time(&sql)?.filter(|time| time >= recipe.time.start()).map(|_| sql))
+        Ok(self.reader.time(&sql)?.filter(|time| time >= options.time.start()).map(|_| sql))
     }
 
     fn first(&mut self) -> Result<Option<Joined>, BackendError> {
         let linked = self.links.iter().map(|link| link.tables[0]).unique().collect_vec();
-        let Ok(&table) = linked.choose_weighted(&mut self.dice, |&it| weight(&self.tables[it]))
+        let Ok(&table) = linked.choose_weighted(&mut self.rng, |&it| weight(&self.tables[it]))
         else {
             return Ok(None);
         };
-        let rows = self.survey(table)?.rows;
-        let offset = self.dice.random_range(0..rows.max(1));
+        let rows = self.sample_table(table)?.rows;
+        let offset = self.rng.random_range(0..rows.max(1));
         let row = self.read(table, &format!("LIMIT 1 OFFSET {offset}"))?.pop();
         Ok(row.map(|row| Joined { table, alias: self.alias(table, &[]), row, on: String::new() }))
     }
@@ -195,7 +197,7 @@ impl Generator<'_> {
         }
         let rows =
             self.read(table, &format!("WHERE {} LIMIT {MATCHING_ROWS}", matching.join(" AND ")))?;
-        let row = rows.choose(&mut self.dice).cloned();
+        let row = rows.choose(&mut self.rng).cloned();
         Ok(row.map(|row| Joined { table, alias, row, on: on.join(" AND ") }))
     }
 
@@ -211,19 +213,19 @@ impl Generator<'_> {
             let has_order = [TypeFamily::Number, TypeFamily::Time];
             let columns = columns.iter().filter(|column| has_order.contains(&column.family));
             ordered.extend(columns.map(|column| format!("max({alias}.{})", column.sql_name)));
-            if self.dice.random_bool(FILTER_CHANCE) {
+            if self.rng.random_bool(FILTER_CHANCE) {
                 conditions.extend(self.conditions(it)?);
             }
         }
-        let chosen = ordered.choose(&mut self.dice).filter(|_| self.dice.random());
+        let chosen = ordered.choose(&mut self.rng).filter(|_| self.rng.random());
         let result = chosen.map_or("count(*)", String::as_str);
         let sql = format!("SELECT {result} {from}\nWHERE {}", conditions.join(" AND "));
         Ok((!conditions.is_empty()).then_some(sql))
     }
 
     fn conditions(&mut self, joined: &Joined) -> Result<Vec<String>, BackendError> {
-        self.survey(joined.table)?;
-        let sample = &self.surveys[&joined.table].sample;
+        self.sample_table(joined.table)?;
+        let sample = &self.samples[&joined.table].sample;
         let is_secret = looks_secret(&self.tables[joined.table].name);
         let mut found = Vec::new();
         for (at, (column, value)) in
@@ -234,29 +236,29 @@ impl Generator<'_> {
                 continue;
             }
             let seen = sample.iter().filter_map(|row| row.get(at)?.as_deref()).collect_vec();
-            let test = filter(column, value, &seen, &mut self.dice);
+            let test = filter(column, value, &seen, &mut self.rng);
             found.extend(
                 test.map(|test| (at, format!("{}.{} {test}", joined.alias, column.sql_name))),
             );
         }
-        found.shuffle(&mut self.dice);
+        found.shuffle(&mut self.rng);
         // Filters on keys come last: applications seldom choose rows by them.
         found.sort_by_key(|(at, _)| self.is_key(joined.table, *at));
         let plain = found.iter().filter(|(at, _)| !self.is_key(joined.table, *at)).count();
-        found.truncate(self.dice.random_range(1..=MAX_FILTERS).min(plain.max(1)));
+        found.truncate(self.rng.random_range(1..=MAX_FILTERS).min(plain.max(1)));
         Ok(found.into_iter().sorted().map(|(_, condition)| condition).collect())
     }
 
-    fn survey(&mut self, table: usize) -> Result<&Survey, BackendError> {
-        if !self.surveys.contains_key(&table) {
+    fn sample_table(&mut self, table: usize) -> Result<&TableSample, BackendError> {
+        if !self.samples.contains_key(&table) {
             let name = &self.tables[table].sql_name;
             let count = format!("SELECT count(*) FROM (SELECT 1 FROM {name} LIMIT {FIRST_ROWS}) s");
             let count = self.reader.rows(&count)?.into_iter().flatten().flatten().flatten().next();
             let sample = self.read(table, &format!("LIMIT {SAMPLE_ROWS}"))?;
             let rows = count.and_then(|count| count.parse().ok()).unwrap_or(sample.len());
-            self.surveys.insert(table, Survey { rows, sample });
+            self.samples.insert(table, TableSample { rows, sample });
         }
-        Ok(&self.surveys[&table])
+        Ok(&self.samples[&table])
     }
 
     /// A column that is of no use comes back as NULL, since it may be large.

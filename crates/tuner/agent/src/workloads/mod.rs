@@ -10,6 +10,6 @@ pub mod sql_folder;
 mod topology;
 
 pub use file_text::file_text;
-pub use generate::{GenerateError, Generated, Recipe, generate};
+pub use generate::{GenerateError, GenerateOptions, Generated, generate};
 pub use split::{Part, Shares, split};
-pub use topology::{Likeness, with_topologies};
+pub use topology::{Equivalence, with_topologies};

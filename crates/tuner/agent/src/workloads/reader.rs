@@ -15,7 +15,7 @@ pub(super) struct Reader<'a> {
     pub backend: &'a mut dyn Backend,
     pub timeout: Duration,
     /// Why the last one did.
-    pub setback: Option<Problem>,
+    pub last_problem: Option<Problem>,
 }
 
 impl Reader<'_> {
@@ -40,7 +40,7 @@ impl Reader<'_> {
         let (variant, limit) = (Variant::as_written(&statement), self.timeout);
         let ended =
             self.backend.open(&statement).and_then(|mut it| work(&mut *it, &variant, limit));
-        self.setback = Some(match ended {
+        self.last_problem = Some(match ended {
             Ok(Some(found)) => return Ok(Some(found)),
             Ok(None) => Problem::new("a query hit the timeout", "raise --timeout"),
             Err(

@@ -69,7 +69,7 @@ fn renew(
     let is_stale = |finding: &Finding| finding.status == Standing::Stale;
     checked.renewed = checked.findings.iter().any(is_stale)
         || !old.is_proven_on(backend.environment())
-        || old.edit().is_some()
+        || old.why_edited().is_some()
         || findings(&old) != findings(&new);
     if !checked.renewed {
         return Ok(old);

@@ -119,7 +119,7 @@ fn of_harm(entry: &Entry, form: Form, allowed: Allowed) -> Option<Problem> {
     let evidence = &entry.evidence;
     // The user's word that the application sends this one set of constants, and so no harmed one.
     let is_only_text = allowed.unjudged && has_one_sample(entry);
-    if let Some(edit) = entry.edit() {
+    if let Some(edit) = entry.why_edited() {
         Some(edit)
     } else if evidence.other_parameters == ValueCheck::Harmed {
         let cause = format!("it was measured to do harm{}", entry.detail(WarningCode::HarmsValue));

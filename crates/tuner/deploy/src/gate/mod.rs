@@ -17,7 +17,7 @@ use planwright_model::backend::{Backend, BackendError};
 use planwright_model::statement::Statement;
 use planwright_proof::{Options, Stage, TuneError, Watcher};
 use planwright_store::Lock;
-use planwright_store::gate::{Compared, Gated, Status};
+use planwright_store::gate::{Compared, GateResult, Status};
 
 use self::statement::Judge;
 
@@ -89,7 +89,7 @@ pub fn gate(
     lock: Option<&Lock>,
     (options, clients): (Options, usize),
     watcher: &mut dyn Watcher,
-) -> Result<Gated, GateError> {
+) -> Result<GateResult, GateError> {
     let open = |arm: Arm| {
         openers[arm.index()]().map_err(|error| TuneError::from(SideError { arm, error }))
     };
@@ -128,7 +128,7 @@ pub fn gate(
     let mut warnings = sides::warnings(&before);
     warnings.extend(sides::lost_hints([&mut *baseline, &mut *candidate])?);
     let [baseline, candidate] = before;
-    Ok(Gated {
+    Ok(GateResult {
         passed: queries.iter().all(Compared::passes),
         queries,
         warnings,

@@ -13,7 +13,7 @@ use planwright_proof::compare::columns::Columns;
 use planwright_proof::compare::ties::{MAX_PAGE_ROWS, Page, Runs};
 use planwright_proof::compare::{Comparison, compare_fetched};
 use planwright_proof::options::ms;
-use planwright_store::gate::RowsAre;
+use planwright_store::gate::RowComparison;
 
 use super::paging::Paging;
 use super::{Opener, SideError, clock, on};
@@ -32,13 +32,13 @@ pub(super) struct Fetcher<'a, 's> {
 }
 
 pub(super) struct Finding {
-    pub rows: RowsAre,
+    pub rows: RowComparison,
     pub problem: Option<Problem>,
 }
 
-const SAME: Finding = Finding { rows: RowsAre::Same, problem: None };
+const SAME: Finding = Finding { rows: RowComparison::Same, problem: None };
 
-fn finding(rows: RowsAre, cause: impl Into<String>, next: impl Into<String>) -> Finding {
+fn finding(rows: RowComparison, cause: impl Into<String>, next: impl Into<String>) -> Finding {
     Finding { rows, problem: Some(Problem::new(cause, next)) }
 }
 
@@ -72,7 +72,7 @@ impl Fetcher<'_, '_> {
             Err(error) => error.into_problem()?.cause,
         };
         Ok(finding(
-            RowsAre::Nondeterministic,
+            RowComparison::Nondeterministic,
             format!("{}, and looking for ties failed: {why}", returned(found)),
             "add columns to its ORDER BY until no rows tie",
         ))
@@ -157,14 +157,16 @@ impl Fetcher<'_, '_> {
         let changed =
             analysis.tables.iter().find(|table| self.changed_tables.contains(&table.name.as_str()));
         Ok(match changed {
-            Some(table) => {
-                finding(RowsAre::Different, cause, format!("compare {} on the two", table.name))
-            }
+            Some(table) => finding(
+                RowComparison::Different,
+                cause,
+                format!("compare {} on the two", table.name),
+            ),
             None if analysis.may_vary.is_empty() || !found.has_same_count => {
-                finding(RowsAre::Different, cause, "run it on both, and compare")
+                finding(RowComparison::Different, cause, "run it on both, and compare")
             }
             None => finding(
-                RowsAre::Nondeterministic,
+                RowComparison::Nondeterministic,
                 format!("{cause}, which a tie may or may not explain"),
                 analysis.may_vary.join(". "),
             ),
@@ -185,12 +187,12 @@ impl Fetcher<'_, '_> {
         };
         Ok(match (0..before.len()).find(differs) {
             Some(at) => finding(
-                RowsAre::Different,
+                RowComparison::Different,
                 format!("the candidate returned other values in column {}", at + 1),
                 "run it on both, and compare",
             ),
             None => finding(
-                RowsAre::Nondeterministic,
+                RowComparison::Nondeterministic,
                 "the baseline's own rows differ from run to run",
                 "gate a copy with fixed values and a total order, to have its rows compared",
             ),
@@ -253,7 +255,7 @@ impl Fetcher<'_, '_> {
         }
         Ok(Some(match paging.is_cut() {
             true => finding(
-                RowsAre::Tied,
+                RowComparison::Tied,
                 "the candidate picked or ordered tied rows otherwise, and both answers are right",
                 "add columns to its ORDER BY if that matters",
             ),

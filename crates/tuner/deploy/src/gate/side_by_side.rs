@@ -13,7 +13,7 @@ use planwright_plan::tree::{Kind, Plan};
 use planwright_proof::change;
 use planwright_proof::compare::Comparison;
 use planwright_proof::options::ms;
-use planwright_store::gate::{Compared, Latency, NotJudged, RowsAre};
+use planwright_store::gate::{Compared, Latency, NotJudged, RowComparison};
 
 use super::clients::Clients;
 use super::rows::Fetcher;
@@ -109,7 +109,7 @@ impl<'s> SideBySide<'_, 's> {
                     if finding.rows > found.rows {
                         (found.rows, found.problem) = (finding.rows, finding.problem);
                     }
-                    if found.rows == RowsAre::Different {
+                    if found.rows == RowComparison::Different {
                         return Ok(None);
                     }
                     waive_verification(contest)

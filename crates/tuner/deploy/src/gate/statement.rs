@@ -7,7 +7,7 @@ use planwright_model::statement::Statement;
 use planwright_plan::hint::with_hint;
 use planwright_proof::{Options, TuneError, Watcher};
 use planwright_store::Entry;
-use planwright_store::gate::{Compared, NotJudged, RowsAre, Status};
+use planwright_store::gate::{Compared, NotJudged, RowComparison, Status};
 
 use super::side_by_side::SideBySide;
 use super::{Limits, Opener, SideError, locked, on};
@@ -31,7 +31,7 @@ impl Judge<'_> {
     ) -> Result<Compared, TuneError> {
         let variant = Variant::as_written(statement);
         let mut compared = self.variant(statement, &variant)?;
-        if compared.rows == RowsAre::Error {
+        if compared.rows == RowComparison::Error {
             return Ok(compared);
         }
         let Some(entry) = entry else {
@@ -40,7 +40,7 @@ impl Judge<'_> {
             }
             return Ok(compared);
         };
-        if let Some(problem) = entry.edit().or(entry.missing_values.clone()) {
+        if let Some(problem) = entry.why_edited().or(entry.missing_values.clone()) {
             compared.leave_unjudged(NotJudged::LockEntry, problem.at("its locked plan"));
             return Ok(compared);
         }
@@ -49,7 +49,7 @@ impl Judge<'_> {
         let (advice, differs) =
             locked::advise(backends, entry, (self.options, self.tolerance), watcher)?;
         if differs {
-            compared.rows = RowsAre::Different;
+            compared.rows = RowComparison::Different;
             compared.problem =
                 Some(Problem::new(&advice.reason, "take the hint out before the change"));
         } else if compared.status() != Status::Failed {
@@ -70,7 +70,7 @@ impl Judge<'_> {
 
     fn variant(&mut self, statement: &Statement, variant: &Variant) -> Result<Compared, TuneError> {
         let error = |problem, arm| Compared {
-            rows: RowsAre::Error,
+            rows: RowComparison::Error,
             problem: Some(problem),
             not_judged: (arm == Arm::Baseline).then_some(NotJudged::NoBaseline),
             ..Compared::default()

@@ -7,7 +7,7 @@ use std::path::Path;
 use planwright_bench::stored::{Entry, Program, Record, Sample};
 use serde_json::{Value, json};
 
-use super::{Section, circumstances, is_timed_reference, notes, sections};
+use super::{Section, context_lines, is_timed_reference, notes, sections};
 use crate::{markdown, text};
 
 /// Hyperfine's, in its order, then ours.
@@ -124,11 +124,7 @@ pub fn as_markdown(record: &Record) -> String {
         if !section.title.is_empty() {
             blocks.push(format!("### {}\n", markdown::text(&section.title)));
         }
-        for column in (0..section.rows[0].len()).rev() {
-            if section.rows[1..].iter().all(|row| row[column].is_empty()) {
-                section.rows.iter_mut().for_each(|row| drop(row.remove(column)));
-            }
-        }
+        text::remove_empty_columns(&mut section.rows);
         blocks.push(markdown::table(&section.rows));
     }
     for note in notes(record) {
@@ -136,7 +132,7 @@ pub fn as_markdown(record: &Record) -> String {
         blocks.extend(note.detail.map(markdown::verbatim));
     }
     let warnings = record.warnings.iter().map(|warning| format!("Warning: {}", warning.message));
-    blocks.extend(warnings.chain(circumstances(record)).map(|line| markdown::text(&line) + "\n"));
+    blocks.extend(warnings.chain(context_lines(record)).map(|line| markdown::text(&line) + "\n"));
     blocks.join("\n")
 }
 
@@ -148,7 +144,7 @@ pub fn as_text(record: &Record, out: Option<&Path>) -> String {
     let mut blocks = Vec::from_iter(sections(record).into_iter().map(section));
     blocks.extend(Some(notes_as_text(record)).filter(|notes| !notes.is_empty()));
     let kept = out.map(|out| format!("The run is kept in {}", out.display()));
-    blocks.push(text::lines(circumstances(record).into_iter().chain(kept)));
+    blocks.push(text::lines(context_lines(record).into_iter().chain(kept)));
     blocks.join("\n")
 }
 

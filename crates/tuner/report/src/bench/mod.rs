@@ -4,7 +4,7 @@ mod exports;
 mod page;
 
 use planwright_bench::stored::{
-    Attribution, Entry, Gate, Machine, Program, Record, Status, Step, Timing, Worth,
+    Attribution, Entry, Gate, GateOutcome, Machine, Program, Record, Status, Step, Timing,
 };
 use planwright_measure::Ratio;
 
@@ -107,10 +107,14 @@ fn attribution(attributions: &[Attribution]) -> Section {
 fn gate(gate: &Gate) -> Section {
     let mut rows = vec![header(&["condition", "outcome", "found"])];
     rows.extend(
-        gate.conditions.iter().map(|it| header(&[&it.asked, worth_word(it.outcome), &it.found])),
+        gate.conditions.iter().map(|it| header(&[&it.asked, outcome_word(it.outcome), &it.found])),
     );
-    let title =
-        format!("Gate, {} against {}: {}", gate.candidate, gate.baseline, worth_word(gate.outcome));
+    let title = format!(
+        "Gate, {} against {}: {}",
+        gate.candidate,
+        gate.baseline,
+        outcome_word(gate.outcome)
+    );
     Section { title, rows, words: 3 }
 }
 
@@ -127,11 +131,11 @@ fn ratio_cells(ratio: Option<Ratio>) -> [String; 3] {
     ]
 }
 
-fn worth_word(worth: Worth) -> &'static str {
-    match worth {
-        Worth::Met => "met",
-        Worth::Inconclusive => "inconclusive",
-        Worth::NotMet => "not met",
+fn outcome_word(outcome: GateOutcome) -> &'static str {
+    match outcome {
+        GateOutcome::Met => "met",
+        GateOutcome::Inconclusive => "inconclusive",
+        GateOutcome::NotMet => "not met",
     }
 }
 
@@ -152,17 +156,18 @@ fn size(bytes: u64) -> String {
     }
 }
 
+fn name(program: &Program, entry: &Entry) -> String {
+    match program.name.as_str() {
+        "" => entry.variant.clone(),
+        program => format!("{program} / {}", entry.variant),
+    }
+}
+
 fn notes(record: &Record) -> Vec<Note<'_>> {
     let mut notes = Vec::new();
     for (program, entry) in record.entries() {
         let Some(reason) = &entry.reason else { continue };
-        let within = if program.name.is_empty() { "" } else { " / " };
-        let mut line = format!(
-            "{}: {}{within}{}: {reason}",
-            status(entry.status),
-            program.name,
-            entry.variant
-        );
+        let mut line = format!("{}: {}: {reason}", status(entry.status), name(program, entry));
         if let Some(log) = entry.build_log.as_ref().filter(|_| entry.status == Status::Failed) {
             line += &format!("; the build's log is {log}");
         }
@@ -172,7 +177,7 @@ fn notes(record: &Record) -> Vec<Note<'_>> {
 }
 
 /// What was covered, how and where.
-fn circumstances(record: &Record) -> Vec<String> {
+fn context_lines(record: &Record) -> Vec<String> {
     let mut lines = Vec::new();
     if record.interrupted {
         lines.push("Interrupted: these are the runs that had ended.".to_owned());

@@ -1,51 +1,46 @@
 //! The report on a run of `bench`.
 
-use planwright_bench::stored::{Entry, Program, Record, Status, Worth};
+use planwright_bench::stored::{Entry, GateOutcome, Program, Record, Status};
 use planwright_measure::Verdict;
 
-use super::{circumstances, is_timed_reference, ratio_cells, sections, size, status, worth_word};
+use super::{
+    context_lines, is_timed_reference, name, outcome_word, ratio_cells, sections, size, status,
+};
 use crate::figures::{counted, factor, megabytes, span, time};
 use crate::page::{
     Block, CHARTED, Cell, Chart, Column, Figure, Item, Line, Page, Section, Tone, Unit,
-    verdict_word,
+    verdict_tone, verdict_word,
 };
 
 pub(crate) fn page(record: &Record) -> Page {
     let count = |holds: fn(&Entry) -> bool| record.entries().filter(|it| holds(it.1)).count();
-    let (findings, compared) = (count(Entry::is_finding), count(|it| it.ratio.is_some()));
+    let compared = count(|it| it.ratio.is_some());
     let (headline, tone) = headline(record);
     let of_compared = format!("of {compared} that raced the reference");
+    let with_verdict = |verdict| {
+        let ratios = record.entries().filter_map(|(_, entry)| entry.ratio);
+        ratios.filter(|it| it.verdict == verdict).count().to_string()
+    };
+    let findings = count(Entry::is_finding).to_string();
     let figures = vec![
-        Figure::new(
-            "Faster",
-            count(|it| has_verdict(it, Verdict::Faster)).to_string(),
-            &of_compared,
-        ),
-        Figure::new(
-            "Slower",
-            count(|it| has_verdict(it, Verdict::Slower)).to_string(),
-            &of_compared,
-        ),
-        Figure::new(
-            "Disqualified or failed",
-            findings.to_string(),
-            "for other output, or an error",
-        ),
+        Figure::new("Faster", with_verdict(Verdict::Faster), &of_compared),
+        Figure::new("Slower", with_verdict(Verdict::Slower), &of_compared),
+        Figure::new("Disqualified or failed", findings, "for other output, or an error"),
         Figure::new(
             "Rounds",
             record.pass.rounds.to_string(),
             format!("in {} with the builds and checks", span(1000.0 * record.seconds)),
         ),
     ];
-    let mut circumstances = circumstances(record);
+    let mut context_lines = context_lines(record);
     let limits = usize::from(record.interrupted) + usize::from(record.is_partial());
     let warnings = record.warnings.iter().map(|it| format!("Warning: {}", it.message));
-    let caveats = circumstances.drain(..limits).chain(warnings).collect();
+    let caveats = context_lines.drain(..limits).chain(warnings).collect();
     let tables = sections(record)
         .into_iter()
         .skip(1)
         .map(|it| Section::of(it.title, [Block::table(it.rows)]));
-    let place = Section::of("Where it was measured", circumstances.into_iter().map(Block::text));
+    let place = Section::of("Where it was measured", context_lines.into_iter().map(Block::text));
     Page {
         command: "bench",
         subject: record.environment.cpu.clone().unwrap_or_else(|| "an unknown CPU".to_owned()),
@@ -74,18 +69,14 @@ pub(crate) fn page(record: &Record) -> Page {
     .trimmed()
 }
 
-fn has_verdict(entry: &Entry, verdict: Verdict) -> bool {
-    entry.ratio.is_some_and(|it| it.verdict == verdict)
-}
-
 fn headline(record: &Record) -> (String, Tone) {
     if let Some(gate) = &record.gate {
         let tone = match gate.outcome {
-            Worth::Met => Tone::Good,
-            Worth::Inconclusive => Tone::Doubtful,
-            Worth::NotMet => Tone::Bad,
+            GateOutcome::Met => Tone::Good,
+            GateOutcome::Inconclusive => Tone::Doubtful,
+            GateOutcome::NotMet => Tone::Bad,
         };
-        let outcome = worth_word(gate.outcome);
+        let outcome = outcome_word(gate.outcome);
         return (
             format!("The gate on {} against {} is {outcome}", gate.candidate, gate.baseline),
             tone,
@@ -109,30 +100,19 @@ fn headline(record: &Record) -> (String, Tone) {
     }
 }
 
-fn name(program: &Program, entry: &Entry) -> String {
-    match program.name.as_str() {
-        "" => entry.variant.clone(),
-        program => format!("{program} / {}", entry.variant),
-    }
-}
-
-fn standing(program: &Program, entry: &Entry) -> (&'static str, Tone) {
-    let tone = |verdict| match verdict {
-        Verdict::Faster => Tone::Good,
-        Verdict::Slower => Tone::Bad,
-        Verdict::Equivalent => Tone::Plain,
-        Verdict::Inconclusive => Tone::Doubtful,
-    };
+fn status_and_tone(program: &Program, entry: &Entry) -> (&'static str, Tone) {
     match (entry.status, entry.ratio) {
         _ if is_timed_reference(program, entry) => ("reference", Tone::Plain),
-        (Status::Measured, Some(ratio)) => (verdict_word(ratio.verdict), tone(ratio.verdict)),
+        (Status::Measured, Some(ratio)) => {
+            (verdict_word(ratio.verdict), verdict_tone(ratio.verdict))
+        }
         (other, _) => (status(other), if entry.is_finding() { Tone::Bad } else { Tone::Plain }),
     }
 }
 
 fn chart(record: &Record) -> Option<Block> {
     let line = |(index, (program, entry)): (usize, (&Program, &Entry))| {
-        let (ratio, (word, tone)) = (entry.ratio?, standing(program, entry));
+        let (ratio, (word, tone)) = (entry.ratio?, status_and_tone(program, entry));
         let text = format!("{:.3}, {word}", ratio.ratio);
         let bounds = ratio.at_least.zip(ratio.at_most).map(Into::into);
         Some(Line {
@@ -165,7 +145,8 @@ fn geomeans(record: &Record) -> Option<Section> {
 }
 
 fn item((program, entry): (&Program, &Entry)) -> Item {
-    let ((status, tone), [_, ratio, bounds]) = (standing(program, entry), ratio_cells(entry.ratio));
+    let ((status, tone), [_, ratio, bounds]) =
+        (status_and_tone(program, entry), ratio_cells(entry.ratio));
     let bytes = |bytes: Option<u64>, show: fn(u64) -> String| {
         Cell::number(bytes.map(|it| it as f64), |it| show(it as u64))
     };

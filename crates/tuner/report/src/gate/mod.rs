@@ -5,16 +5,18 @@ mod page;
 use std::io;
 
 use planwright_measure::Verdict;
-use planwright_store::gate::{Advice, Compared, Gated, Latency, RowsAre, Side, Status};
+use planwright_store::gate::{Advice, Compared, GateResult, Latency, RowComparison, Side, Status};
 use quick_xml::Writer;
 use quick_xml::events::{BytesDecl, BytesText, Event};
 
 pub(crate) use self::page::page;
 use crate::figures::{counted, factor, megabytes, time};
 use crate::markdown;
+use crate::page::{settings, verdict_word};
+use crate::text::remove_empty_columns;
 
 /// The header, then a row for each statement. A column that is empty throughout is left out.
-pub fn rows(gated: &Gated) -> Vec<Vec<String>> {
+pub fn rows(result: &GateResult) -> Vec<Vec<String>> {
     let header = [
         "query",
         "rows",
@@ -27,11 +29,10 @@ pub fn rows(gated: &Gated) -> Vec<Vec<String>> {
         "lock",
         "status",
     ];
-    let rows: Vec<[String; 10]> = gated.queries.iter().map(row).collect();
-    let is_used = |column: &usize| rows.iter().any(|row| !row[*column].is_empty());
-    let columns: Vec<usize> = (0..header.len()).filter(is_used).collect();
-    let used = |row: &[String; 10]| columns.iter().map(|&column| row[column].clone()).collect();
-    [header.map(String::from)].iter().chain(&rows).map(used).collect()
+    let mut rows = vec![header.map(String::from).into()];
+    rows.extend(result.queries.iter().map(|query| row(query).into()));
+    remove_empty_columns(&mut rows);
+    rows
 }
 
 fn row(query: &Compared) -> [String; 10] {
@@ -42,17 +43,15 @@ fn row(query: &Compared) -> [String; 10] {
         pair.map(|(before, after)| format!("{before} → {after}")).unwrap_or_default()
     };
     let rows = match query.rows {
-        RowsAre::Same => "same",
-        RowsAre::Tied => "tied",
-        RowsAre::Nondeterministic => "nondeterministic",
-        RowsAre::Different => "DIFFERENT",
-        RowsAre::Error => "ERROR",
+        RowComparison::Same => "same",
+        RowComparison::Tied => "tied",
+        RowComparison::Nondeterministic => "nondeterministic",
+        RowComparison::Different => "DIFFERENT",
+        RowComparison::Error => "ERROR",
     };
     let verdict = query.verdict.map_or("", |verdict| match verdict {
-        Verdict::Faster => "faster",
         Verdict::Slower => "SLOWER",
-        Verdict::Equivalent => "equivalent",
-        Verdict::Inconclusive => "inconclusive",
+        other => verdict_word(other),
     });
     let advice = query.lock.as_ref().map_or("", |lock| advice_word(lock.advice));
     [
@@ -95,9 +94,9 @@ pub fn notes(query: &Compared) -> Vec<String> {
         .collect()
 }
 
-pub fn conclusion(gated: &Gated) -> String {
-    let statements = counted(gated.queries.len(), "statement");
-    let count = |status| gated.queries.iter().filter(|query| query.status() == status).count();
+pub fn conclusion(result: &GateResult) -> String {
+    let statements = counted(result.queries.len(), "statement");
+    let count = |status| result.queries.iter().filter(|query| query.status() == status).count();
     match (count(Status::Failed), count(Status::NotJudged)) {
         (0, 0) => format!("The gate passed, on {statements}."),
         (0, unjudged) => {
@@ -112,53 +111,47 @@ pub fn conclusion(gated: &Gated) -> String {
     }
 }
 
-fn sides(gated: &Gated) -> Vec<Vec<String>> {
+fn sides(result: &GateResult) -> Vec<Vec<String>> {
     let row = |name: &str, of: &dyn Fn(&Side) -> String| {
-        vec![name.to_owned(), of(&gated.baseline), of(&gated.candidate)]
-    };
-    let settings = |side: &Side| {
-        Vec::from_iter(
-            side.environment.settings.iter().map(|(name, value)| format!("{name} = {value}")),
-        )
-        .join(", ")
+        vec![name.to_owned(), of(&result.baseline), of(&result.candidate)]
     };
     vec![
         ["", "baseline", "candidate"].map(String::from).into(),
         row("database", &|side| side.environment.database.clone()),
         row("version", &|side| side.environment.version.clone()),
-        row("settings", &settings),
+        row("settings", &|side| settings(&side.environment)),
         row("data", &|side| side.data_fingerprint.clone()),
         row("schema", &|side| side.schema_fingerprint.clone()),
     ]
 }
 
-pub fn as_markdown(gated: &Gated) -> String {
+pub fn as_markdown(result: &GateResult) -> String {
     let item = |label: &str, note: &str| {
         format!("- **{}**: {}\n", markdown::text(label.trim()), markdown::text(note))
     };
-    let notes = gated
+    let notes = result
         .queries
         .iter()
         .flat_map(|query| notes(query).into_iter().map(|note| item(&query.name, &note)));
     let notes: String = notes
-        .chain(gated.warnings.iter().map(|warning| item("warning", &warning.message)))
+        .chain(result.warnings.iter().map(|warning| item("warning", &warning.message)))
         .collect();
-    let clients = counted(gated.clients, "client");
+    let clients = counted(result.clients, "client");
     let sections = [
-        format!("## {}\n", conclusion(gated).trim_end_matches('.')),
-        markdown::table(&rows(gated)),
+        format!("## {}\n", conclusion(result).trim_end_matches('.')),
+        markdown::table(&rows(result)),
         notes,
         format!(
             "Times are medians of interleaved runs, with {clients}. The ratio is the candidate's time over the baseline's.\n"
         ),
-        markdown::table(&sides(gated)),
+        markdown::table(&sides(result)),
     ];
     Vec::from_iter(sections.into_iter().filter(|section| !section.is_empty())).join("\n")
 }
 
-pub fn as_junit(gated: &Gated) -> io::Result<Vec<u8>> {
+pub fn as_junit(result: &GateResult) -> io::Result<Vec<u8>> {
     let count = |of: fn(&Compared) -> bool| {
-        gated.queries.iter().filter(|query| of(query)).count().to_string()
+        result.queries.iter().filter(|query| of(query)).count().to_string()
     };
     let counts = [
         ("tests", count(|_| true)),
@@ -173,7 +166,7 @@ pub fn as_junit(gated: &Gated) -> io::Result<Vec<u8>> {
             let suite =
                 writer.create_element("testsuite").with_attribute(("name", "planwright gate"));
             let cases = |writer: &mut _| {
-                gated.queries.iter().try_for_each(|query| test_case(writer, query))
+                result.queries.iter().try_for_each(|query| test_case(writer, query))
             };
             suite.with_attributes(counts()).write_inner_content(cases).map(drop)
         },
@@ -185,7 +178,7 @@ pub fn as_junit(gated: &Gated) -> io::Result<Vec<u8>> {
 fn junit_element(query: &Compared) -> &'static str {
     match query.status() {
         Status::Passed => "system-out",
-        Status::Failed if query.rows != RowsAre::Error => "failure",
+        Status::Failed if query.rows != RowComparison::Error => "failure",
         Status::Failed | Status::NotJudged => "error",
     }
 }

@@ -1,23 +1,23 @@
 //! The report on a run of `gate`.
 
 use planwright_measure::{Race, Verdict};
-use planwright_store::gate::{Compared, Latency, Record, RowsAre, Status, Trace};
+use planwright_store::gate::{Compared, Latency, Record, RowComparison, Status, Trace};
 
 use super::{advice_word, conclusion, notes, sides};
 use crate::figures::{counted, factor, megabytes, span, time};
 use crate::page::{
     Block, CHARTED, Cell, Chart, Column, Figure, Item, Line, Page, Point, Section, Tone, Unit,
-    pairs_table, runs_chart, trees, verdict_word,
+    pairs_table, runs_chart, trees, verdict_tone, verdict_word,
 };
 
 const ARMS: [&str; 2] = ["baseline", "candidate"];
 
 pub(crate) fn page(record: &Record) -> Page {
-    let gated = &record.result;
-    let count = |holds: fn(&Compared) -> bool| gated.queries.iter().filter(|it| holds(it)).count();
+    let result = &record.result;
+    let count = |holds: fn(&Compared) -> bool| result.queries.iter().filter(|it| holds(it)).count();
     let figure = |label, holds, note: &str| Figure::new(label, count(holds).to_string(), note);
-    let of_all = format!("of {}", counted(gated.queries.len(), "statement"));
-    let conclusion = conclusion(gated);
+    let of_all = format!("of {}", counted(result.queries.len(), "statement"));
+    let conclusion = conclusion(result);
     let (headline, uncompared) = conclusion.split_once('.').unwrap_or((&conclusion, ""));
     let uncompared = Some(uncompared.trim().to_owned()).filter(|it| !it.is_empty());
     let unclear = Some(count(|it| it.passes() && it.verdict == Some(Verdict::Inconclusive)))
@@ -28,28 +28,28 @@ pub(crate) fn page(record: &Record) -> Page {
             counted(count, "statement")
         )
     });
-    let warnings = gated.warnings.iter().map(|it| format!("Warning: {}", it.message));
+    let warnings = result.warnings.iter().map(|it| format!("Warning: {}", it.message));
     let traces = record.traces.iter().map(Some).chain(std::iter::repeat(None));
     let method = format!(
         "Times are medians of interleaved runs, with {}. The gate took {}.",
-        counted(gated.clients, "client"),
+        counted(result.clients, "client"),
         span(1000.0 * record.seconds),
     );
     let [baseline, candidate] =
-        [&gated.baseline, &gated.candidate].map(|it| &it.environment.database);
+        [&result.baseline, &result.candidate].map(|it| &it.environment.database);
     Page {
         command: "gate",
         subject: format!("{baseline} → {candidate}"),
         started: record.started.clone(),
         headline: headline.to_owned(),
-        tone: if gated.passed { Tone::Good } else { Tone::Bad },
+        tone: if result.passed { Tone::Good } else { Tone::Bad },
         lede: "A statement fails if the candidate returns other rows, gives an error, or is proven slower \
                beyond the tolerance. One that could not be judged does not pass either."
             .to_owned(),
         figures: vec![
-            figure("Different rows", |it| it.rows == RowsAre::Different, &of_all),
+            figure("Different rows", |it| it.rows == RowComparison::Different, &of_all),
             figure("Slower", |it| it.verdict == Some(Verdict::Slower), "proven twice, on new connections"),
-            figure("Errors", |it| it.rows == RowsAre::Error, "on either side"),
+            figure("Errors", |it| it.rows == RowComparison::Error, "on either side"),
             figure("Not judged", |it| it.status() == Status::NotJudged, "which is no pass"),
             figure("Changed plans", |it| it.plan_change.is_some(), "which alone fails nothing"),
         ],
@@ -63,21 +63,19 @@ pub(crate) fn page(record: &Record) -> Page {
             Column::words("Lock"),
             Column::words("Notes"),
         ],
-        items: gated.queries.iter().zip(traces).map(item).collect(),
-        closing: Vec::from_iter(Section::of("The two sides", [Block::table(sides(gated)), Block::text(method)])),
+        items: result.queries.iter().zip(traces).map(item).collect(),
+        closing: Vec::from_iter(Section::of("The two sides", [Block::table(sides(result)), Block::text(method)])),
     }
     .trimmed()
 }
 
 fn status(query: &Compared) -> (&'static str, Tone) {
-    match (query.rows, query.verdict) {
+    let verdict = query.verdict.unwrap_or(Verdict::Inconclusive);
+    match query.rows {
         _ if query.status() == Status::NotJudged => ("not judged", Tone::Bad),
-        (RowsAre::Error, _) => ("error", Tone::Bad),
-        (RowsAre::Different, _) => ("different rows", Tone::Bad),
-        (_, Some(Verdict::Slower)) => ("slower", Tone::Bad),
-        (_, Some(Verdict::Faster)) => ("faster", Tone::Good),
-        (_, Some(Verdict::Equivalent)) => ("equivalent", Tone::Plain),
-        (_, Some(Verdict::Inconclusive) | None) => ("inconclusive", Tone::Doubtful),
+        RowComparison::Error => ("error", Tone::Bad),
+        RowComparison::Different => ("different rows", Tone::Bad),
+        _ => (verdict_word(verdict), verdict_tone(verdict)),
     }
 }
 

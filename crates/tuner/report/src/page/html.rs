@@ -5,7 +5,6 @@ use base64::engine::general_purpose::STANDARD;
 use minijinja::syntax::SyntaxConfig;
 use minijinja::value::Serde;
 use minijinja::{Environment, UndefinedBehavior, Value, context};
-use planwright_base::problem::Problem;
 use sha2::{Digest, Sha256};
 
 use super::Page;
@@ -19,27 +18,25 @@ const STYLE: &str = include_str!("../../templates/page.css");
 const SCRIPT: &str = include_str!("../../templates/page.js");
 
 impl Page {
-    pub fn as_html(&self) -> Result<String, Problem> {
-        render(self).map_err(|error| {
-            Problem::new(format!("the page cannot be drawn: {error}"), "report this")
-        })
-    }
-}
-
-fn render(page: &Page) -> Result<String, minijinja::Error> {
-    let mut templates = Environment::new();
-    templates.set_undefined_behavior(UndefinedBehavior::Strict);
-    templates.set_syntax(SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).build()?);
-    for (name, source) in TEMPLATES {
-        templates.add_template(name, source)?;
-    }
-    let [style_hash, script_hash] = [STYLE, SCRIPT].map(|it| STANDARD.encode(Sha256::digest(it)));
-    let policy = format!(
-        "default-src 'none'; base-uri 'none'; form-action 'none'; img-src data:; \
+    pub fn as_html(&self) -> Result<String, minijinja::Error> {
+        let mut templates = Environment::new();
+        templates.set_undefined_behavior(UndefinedBehavior::Strict);
+        templates
+            .set_syntax(SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).build()?);
+        for (name, source) in TEMPLATES {
+            templates.add_template(name, source)?;
+        }
+        let [style_hash, script_hash] =
+            [STYLE, SCRIPT].map(|it| STANDARD.encode(Sha256::digest(it)));
+        let policy = format!(
+            "default-src 'none'; base-uri 'none'; form-action 'none'; img-src data:; \
          style-src 'sha256-{style_hash}'; script-src 'sha256-{script_hash}'"
-    );
-    let [policy, style, script] =
-        [policy.as_str(), STYLE, SCRIPT].map(|ours| Value::from_safe_string(ours.to_owned()));
-    let (page, version) = (Value::from(Serde(page)), env!("CARGO_PKG_VERSION"));
-    templates.get_template("page.html")?.render(context! { page, policy, style, script, version })
+        );
+        let [policy, style, script] =
+            [policy.as_str(), STYLE, SCRIPT].map(|ours| Value::from_safe_string(ours.to_owned()));
+        let (page, version) = (Value::from(Serde(self)), env!("CARGO_PKG_VERSION"));
+        templates
+            .get_template("page.html")?
+            .render(context! { page, policy, style, script, version })
+    }
 }

@@ -13,10 +13,12 @@ use planwright_base::secrets::without_passwords;
 use planwright_model::backend::Environment;
 use serde::Serialize;
 
+use crate::text::remove_empty_columns;
+
 pub(crate) use self::axis::Unit;
 pub(crate) use self::chart::{Chart, Line, Point};
 pub(crate) use self::plans::{Tree, trees};
-pub(crate) use self::race::{pairs_table, runs_chart, verdict_word};
+pub(crate) use self::race::{pairs_table, runs_chart, verdict_tone, verdict_word};
 
 /// The opening chart has room for this many lines. The table has the rest.
 pub(crate) const CHARTED: usize = 15;
@@ -187,11 +189,7 @@ impl Block {
 
     /// A column with nothing but its header is left out.
     pub fn table(mut rows: Vec<Vec<String>>) -> Block {
-        for column in (0..rows[0].len()).rev() {
-            if rows.len() > 1 && rows[1..].iter().all(|row| row[column].is_empty()) {
-                rows.iter_mut().for_each(|row| drop(row.remove(column)));
-            }
-        }
+        remove_empty_columns(&mut rows);
         Block::Table { rows, fold: None }
     }
 
@@ -200,14 +198,18 @@ impl Block {
     }
 
     pub fn environment(environment: &Environment) -> Block {
-        let settings = environment.settings.iter().map(|(name, value)| format!("{name} = {value}"));
         Block::facts([
             ("Database", environment.database.clone()),
             ("Version", format!("{} {}", environment.backend, environment.version)),
             ("Role", environment.role.clone()),
-            ("Settings", Vec::from_iter(settings).join(", ")),
+            ("Settings", settings(environment)),
         ])
     }
+}
+
+pub(crate) fn settings(environment: &Environment) -> String {
+    let settings = environment.settings.iter().map(|(name, value)| format!("{name} = {value}"));
+    Vec::from_iter(settings).join(", ")
 }
 
 impl Page {

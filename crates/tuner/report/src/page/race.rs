@@ -14,6 +14,15 @@ pub(crate) fn verdict_word(verdict: Verdict) -> &'static str {
     }
 }
 
+pub(crate) fn verdict_tone(verdict: Verdict) -> Tone {
+    match verdict {
+        Verdict::Faster => Tone::Good,
+        Verdict::Slower => Tone::Bad,
+        Verdict::Equivalent => Tone::Plain,
+        Verdict::Inconclusive => Tone::Doubtful,
+    }
+}
+
 pub(crate) fn runs_chart(race: &Race, arms: [&str; 2], tone: Tone) -> Option<Block> {
     let line = |arm: Arm| {
         let runs = || race.pairs.iter().map(|pair| pair.run(arm));

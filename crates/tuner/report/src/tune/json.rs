@@ -74,20 +74,3 @@ fn query(outcome: &Outcome) -> Value {
     }
     query
 }
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::tune::text::tests::outcomes;
-
-    #[test]
-    fn every_query_has_the_same_fields_and_none_a_password() {
-        let document = as_json(Results { outcomes: &outcomes(), ..Results::default() });
-        let [tuned, refused] = [0, 1].map(|at| document["queries"][at].as_object().unwrap());
-        assert!(tuned.keys().eq(refused.keys()));
-        assert_eq!(json!([tuned["speedup"], refused["speedup"]]), json!([17.826, null]));
-        assert!(tuned["tuned_sql"].as_str().unwrap().contains("Set(enable_indexscan off)"));
-        assert_eq!(refused["sql"], "ALTER ROLE me PASSWORD ***");
-        assert_eq!(refused["reason"], "q.sql:1: it writes; leave it out");
-    }
-}

@@ -5,6 +5,8 @@ mod json;
 mod proof;
 mod search;
 mod statement;
+#[cfg(test)]
+mod tests;
 mod text;
 
 use planwright_store::History;

@@ -51,12 +51,12 @@ impl History {
             let cause = format!("{} is missing", journal_path.display());
             FileError::BadInput(Problem::new(cause, "copy the whole run folder"))
         })?;
-        let (mut attempts, mut clock) = (Vec::new(), Clock::default());
+        let (mut attempts, mut times) = (Vec::new(), SittingTimes::default());
         journal::read(&file, &journal_path, |line| {
-            clock.note(line.as_ref());
+            times.note(line.as_ref());
             line.into_iter().for_each(|line| add(&mut attempts, line));
         })?;
-        let spans = clock.spans(&manifest);
+        let spans = times.spans(&manifest);
         let all_tasks = attempts.iter().map(|it| it.task.clone()).collect::<HashSet<_>>();
         let sitting = manifest.sittings.len().checked_sub(1);
         let (environment, warnings, statements) = match manifest.workload {
@@ -149,14 +149,14 @@ fn latest(mut attempts: Vec<Attempt>) -> Vec<Attempt> {
 
 /// The journal's times, for the sittings whose length the manifest lacks.
 #[derive(Default)]
-struct Clock {
+struct SittingTimes {
     last_lines: BTreeMap<usize, String>,
     /// The first and last line of each sitting that the manifest does not list.
     unlisted: Vec<[String; 2]>,
     is_in_sitting: bool,
 }
 
-impl Clock {
+impl SittingTimes {
     fn note(&mut self, line: Option<&Line>) {
         match (line, self.unlisted.last_mut().filter(|_| self.is_in_sitting)) {
             (None, _) => {}

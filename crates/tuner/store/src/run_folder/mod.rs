@@ -60,7 +60,7 @@ impl RunFolder {
         let plans = File::open(path.join(PLANS)).ok();
         plans.iter().chain([&journal]).try_for_each(close_to_others).map_err(failed)?;
         let is_new = journal.metadata().map_err(failed)?.len() == 0;
-        let mut manifest = settle_manifest(path, environment, is_new)?;
+        let mut manifest = open_manifest(path, environment, is_new)?;
         let (environment, warnings, tasks) = (environment.clone(), Vec::new(), Vec::new());
         manifest.workload = Some(Workload { environment, warnings, tasks });
         manifest.sittings.push(Sitting { started_at: now(), seconds: None });
@@ -132,7 +132,7 @@ impl RunFolder {
     }
 }
 
-fn settle_manifest(
+fn open_manifest(
     folder: &Path,
     environment: &Environment,
     is_new: bool,

@@ -8,11 +8,10 @@ use serde_json::value::RawValue;
 
 /// Further calls in one message are dropped.
 const MAX_CALLS: usize = 16;
-const CALL: [&str; 2] = ["<tool_call>", "</tool_call>"];
-const THOUGHT: [&str; 2] = ["<think>", "</think>"];
+const CALL_START: &str = "<tool_call>";
 
 #[derive(Debug, Default)]
-pub(super) struct Said {
+pub(super) struct ParsedMessage {
     pub content: String,
     pub reasoning: String,
     pub calls: Vec<Call>,
@@ -36,7 +35,7 @@ impl Call {
     }
 }
 
-pub(super) fn read(message: &Value) -> Said {
+pub(super) fn read(message: &Value) -> ParsedMessage {
     let text = match &message["content"] {
         Value::Array(parts) => parts.iter().filter_map(|part| part["text"].as_str()).collect(),
         content => content.as_str().unwrap_or_default().to_owned(),
@@ -44,53 +43,53 @@ pub(super) fn read(message: &Value) -> Said {
     let (thought, text) = without_thought(&text);
     let given = ["reasoning_content", "reasoning"].iter().find_map(|key| message[key].as_str());
     let reasoning = given.filter(|it| !it.is_empty()).unwrap_or(thought).trim().to_owned();
-    let mut said = Said { reasoning, ..Said::default() };
+    let mut assistant = ParsedMessage { reasoning, ..ParsedMessage::default() };
     for call in message["tool_calls"].as_array().into_iter().flatten() {
         let id = call["id"].as_str().filter(|id| !id.is_empty()).map(str::to_owned);
         let function = call.get("function").unwrap_or(call);
         let name = function["name"].as_str().unwrap_or_default().to_owned();
-        said.calls.push(Call {
+        assistant.calls.push(Call {
             id,
             name,
             arguments: unwrapped(&function["arguments"].to_string()),
         });
     }
-    if said.calls.is_empty() {
-        take_calls(text, &mut said);
+    if assistant.calls.is_empty() {
+        take_calls(text, &mut assistant);
     } else {
-        said.content = text.to_owned();
+        assistant.content = text.to_owned();
     }
-    said.calls.truncate(MAX_CALLS);
-    Said { content: said.content.trim().to_owned(), ..said }
+    assistant.calls.truncate(MAX_CALLS);
+    ParsedMessage { content: assistant.content.trim().to_owned(), ..assistant }
 }
 
 /// A chat template may have opened the thought itself, and a cut-off reply never closes it.
 fn without_thought(text: &str) -> (&str, &str) {
-    let opened = text.trim_start().strip_prefix(THOUGHT[0]);
+    let opened = text.trim_start().strip_prefix("<think>");
     let unclosed = opened.map_or(("", text), |thought| (thought, ""));
-    opened.unwrap_or(text).split_once(THOUGHT[1]).unwrap_or(unclosed)
+    opened.unwrap_or(text).split_once("</think>").unwrap_or(unclosed)
 }
 
-fn take_calls(mut text: &str, said: &mut Said) {
-    while let Some((before, after)) = text.split_once(CALL[0]) {
-        said.content += before;
+fn take_calls(mut text: &str, assistant: &mut ParsedMessage) {
+    while let Some((before, after)) = text.split_once(CALL_START) {
+        assistant.content += before;
         text = match call_at(after) {
             Ok((call, rest)) => {
-                said.calls.push(call);
+                assistant.calls.push(call);
                 // A server may have taken the closing tag for a stop word.
-                rest.trim_start().strip_prefix(CALL[1]).unwrap_or(rest)
+                rest.trim_start().strip_prefix("</tool_call>").unwrap_or(rest)
             }
             Err(cause) => {
-                said.unreadable = Some(cause);
-                said.content += CALL[0];
+                assistant.unreadable = Some(cause);
+                assistant.content += CALL_START;
                 after
             }
         };
-        if said.calls.len() >= MAX_CALLS || said.unreadable.is_some() {
+        if assistant.calls.len() >= MAX_CALLS || assistant.unreadable.is_some() {
             break;
         }
     }
-    said.content += text;
+    assistant.content += text;
 }
 
 /// Also gives the text after it.
@@ -139,9 +138,13 @@ mod tests {
     #[test]
     fn a_call_inside_a_thought_is_not_made() {
         let call = r#"<tool_call>{"name": "finish"}</tool_call>"#;
-        let said = read(&json!({"content": format!("<think>{call}?</think> Yes.{call}{call}")}));
-        assert_eq!((said.reasoning, said.content), (format!("{call}?"), "Yes.".to_owned()));
-        assert_eq!(said.calls.len(), 2);
+        let assistant =
+            read(&json!({"content": format!("<think>{call}?</think> Yes.{call}{call}")}));
+        assert_eq!(
+            (assistant.reasoning, assistant.content),
+            (format!("{call}?"), "Yes.".to_owned())
+        );
+        assert_eq!(assistant.calls.len(), 2);
         assert!(calls(json!({"content": format!("<think>{call}")})).is_empty());
     }
 
@@ -149,8 +152,12 @@ mod tests {
     fn a_broken_call_stays_in_the_text() {
         let deep = format!("<tool_call>{{\"name\":{}", "[".repeat(100_000));
         for text in ["<tool_call>", "<tool_call>{}", r#"<tool_call>{"name": "f", "ar"#, &deep] {
-            let said = read(&json!({"content": text}));
-            assert!(said.calls.is_empty() && said.unreadable.is_some() && said.content == text);
+            let assistant = read(&json!({"content": text}));
+            assert!(
+                assistant.calls.is_empty()
+                    && assistant.unreadable.is_some()
+                    && assistant.content == text
+            );
         }
         let flood = r#"<tool_call>{"name": "f"}"#.repeat(1000);
         assert_eq!(calls(json!({"content": flood})).len(), MAX_CALLS);

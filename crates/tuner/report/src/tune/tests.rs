@@ -1,0 +1,63 @@
+use std::path::Path;
+use std::time::Duration;
+
+use planwright_base::problem::Problem;
+use planwright_model::workload::split;
+use planwright_store::{LockFile, Outcome, Status};
+use serde_json::json;
+
+use super::{Results, as_json, as_text, notes, untested_advice};
+use crate::redact::without_captured_values;
+
+/// One that is tuned, and one that is refused.
+fn outcomes() -> [Outcome; 2] {
+    let lock = Path::new(env!("CARGO_MANIFEST_DIR")).join("../store/tests/fixtures/lock-3.toml");
+    let entry = LockFile::at(&lock).require().unwrap().entries.remove(0);
+    let mut tuned = Outcome::new(&entry.statement(), Status::Tuned);
+    (tuned.default_ms, tuned.entry) = (Some(11.527), Some(entry.into()));
+    let statement = &split("q.sql", "q", "ALTER ROLE me PASSWORD 'hunter2'")[0];
+    let mut refused = Outcome::new(statement, Status::Kept);
+    refused.conclude(Status::Refused, Problem::new("q.sql:1: it writes", "leave it out"));
+    [tuned, refused]
+}
+
+#[test]
+fn a_change_stands_beside_its_figures_only_if_all_fit() {
+    let shown = |width| as_text(&outcomes(), Duration::from_secs(61), width);
+    let wide = shown(usize::MAX);
+    assert!(wide.contains("tuned    11.5 ms  0.66 ms     17.8x     5.07x  bitmap scan"), "{wide}");
+    assert!(wide.contains("  it writes\n\n1 tuned, 1 refused in 1m 1s.\n"), "{wide}");
+    assert!(wide.contains("The mean counts none as more than 10x."), "{wide}");
+    let narrow = shown(80);
+    assert!(narrow.contains("5.07x\n    bitmap scan"), "{narrow}");
+    assert!(narrow.lines().take(5).all(|line| line.len() <= 80), "{narrow}");
+}
+
+#[test]
+fn a_refusal_gives_its_next_step_and_advice_is_given_once() {
+    let mut outcomes = outcomes();
+    assert_eq!(notes(&outcomes[1], &[]), ["refused: q.sql:1: it writes\nnext:    leave it out"]);
+    outcomes.iter_mut().for_each(|it| it.advice.push("ANALYZE t".into()));
+    assert_eq!(untested_advice(&outcomes), ["untested advice: visits_deb66a1e, q: ANALYZE t"]);
+}
+
+#[test]
+fn every_query_has_the_same_fields_and_none_a_password() {
+    let document = as_json(Results { outcomes: &outcomes(), ..Results::default() });
+    let [tuned, refused] = [0, 1].map(|at| document["queries"][at].as_object().unwrap());
+    assert!(tuned.keys().eq(refused.keys()));
+    assert_eq!(json!([tuned["speedup"], refused["speedup"]]), json!([17.826, null]));
+    assert!(tuned["tuned_sql"].as_str().unwrap().contains("Set(enable_indexscan off)"));
+    assert_eq!(refused["sql"], "ALTER ROLE me PASSWORD ***");
+    assert_eq!(refused["reason"], "q.sql:1: it writes; leave it out");
+}
+
+#[test]
+fn only_a_captured_statement_s_reason_is_redacted() {
+    let shown = outcomes().map(|mut outcome| {
+        outcome.conclude(Status::Failed, Problem::new("bad input: \"ann\"", "try 'Ann'"));
+        let Outcome { reason, next, .. } = without_captured_values(&outcome);
+        format!("{}; {}", reason.unwrap(), next.unwrap())
+    });
+    assert_eq!(shown, ["bad input: ?; try ?", "bad input: \"ann\"; try 'Ann'"]);
+}
