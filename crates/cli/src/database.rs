@@ -44,16 +44,15 @@ impl DatabaseOptions {
 
 /// The application's session, to be matched.
 #[derive(Args, Clone, Default, PartialEq)]
-#[command(next_help_heading = "PostgreSQL")]
 pub struct Access {
     /// Run as this role, as SET ROLE does
-    #[arg(long)]
+    #[arg(long, help_heading = "PostgreSQL")]
     pub role: Option<String>,
     /// A setting that the application has, such as search_path; may be repeated
-    #[arg(long = "set", value_name = "NAME=VALUE", value_parser = setting)]
+    #[arg(long = "set", value_name = "NAME=VALUE", value_parser = setting, help_heading = "PostgreSQL")]
     pub settings: Vec<(String, String)>,
     /// Vouch that a function or table has no side effect; may be repeated
-    #[arg(long = "trust", value_name = "NAME")]
+    #[arg(long = "trust", value_name = "NAME", help_heading = "PostgreSQL")]
     pub trusted: Vec<String>,
 }
 
@@ -95,12 +94,10 @@ pub enum Database {
 
 impl Database {
     pub fn open(db: &str, access: &Access, limits: &Limits) -> Result<Database, Failure> {
-        if !is_folder(db) {
-            return Ok(Database::Postgres(Box::new(
-                server(db, limits)?.into_backend(access.config())?,
-            )));
-        }
-        Ok(Database::Engine(opener(db, None, access, limits)?()?))
+        Ok(match is_folder(db) {
+            true => Database::Engine(opener(db, None, access, limits)?()?),
+            false => Database::Postgres(server(db, limits)?.into_backend(access.config())?.into()),
+        })
     }
 
     pub fn backend(&mut self) -> &mut dyn Backend {

@@ -4,26 +4,29 @@ use std::path::PathBuf;
 
 use clap::Args;
 
+// Each option names its heading, since clap lets a group's run on over the options after it.
+const HEADING: &str = "Engine";
+const HIDDEN: bool = cfg!(not(feature = "engine"));
+
 #[derive(Args, Clone, Default, PartialEq)]
-#[command(next_help_heading = "Engine")]
 pub struct Limits {
     /// The memory budget, such as 512MB; MB means MiB [default: 2GB]
-    #[arg(long, value_name = "SIZE", value_parser = size)]
+    #[arg(long, value_name = "SIZE", value_parser = size, help_heading = HEADING, hide = HIDDEN)]
     pub memory: Option<u64>,
     /// [default: one a core]
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", help_heading = HEADING, hide = HIDDEN)]
     pub threads: Option<usize>,
     /// Where to put what does not fit in memory [default: the temporary folder]
-    #[arg(long, value_name = "DIR")]
+    #[arg(long, value_name = "DIR", help_heading = HEADING, hide = HIDDEN)]
     pub spill: Option<PathBuf>,
     /// The most to spill at one time [default: 32GB]
-    #[arg(long, value_name = "SIZE", value_parser = size)]
+    #[arg(long, value_name = "SIZE", value_parser = size, help_heading = HEADING, hide = HIDDEN)]
     pub spill_limit: Option<u64>,
     /// Refuse a query that does not fit in memory
-    #[arg(long, conflicts_with_all = ["spill", "spill_limit"])]
+    #[arg(long, conflicts_with_all = ["spill", "spill_limit"], help_heading = HEADING, hide = HIDDEN)]
     pub no_spill: bool,
     /// For TIMESTAMPTZ values, such as Europe/Stockholm [default: UTC]
-    #[arg(long, value_name = "ZONE")]
+    #[arg(long, value_name = "ZONE", help_heading = HEADING, hide = HIDDEN)]
     pub timezone: Option<String>,
 }
 

@@ -102,10 +102,9 @@ pub fn run(arguments: &Bench) -> Result<Exit, Failure> {
     let Bench { export_json, export_markdown, export_csv, part, .. } = arguments;
     let exports = [export_json, export_markdown, export_csv];
     let out = arguments.out.clone().or_else(|| arguments.file.as_deref().map(default_out));
-    exports
-        .into_iter()
-        .flatten()
-        .try_for_each(|file| check_export(file, arguments, out.as_deref()))?;
+    for file in exports.into_iter().flatten() {
+        check_export(file, arguments, out.as_deref())?;
+    }
     let matrix = matrix(arguments, out.as_deref()).map_err(Failure::bad_input)?;
     let phases = part.phases();
     let interrupt = signals::catch_every()?;

@@ -47,12 +47,9 @@ pub fn run(arguments: &Calibrate) -> Result<Exit, Failure> {
     let mut database = arguments.database.open()?;
     let (backend, timeout) = (database.backend(), arguments.timeout.timeout);
     let (started, clock) = (now(), Instant::now());
-    let mut found = calibrate::calibrate(
-        backend,
-        &statements,
-        timeout,
-        &mut Progress::new(statements.len(), None),
-    )?;
+    let mut progress = Progress::new(statements.len(), None);
+    let mut found = calibrate::calibrate(backend, &statements, timeout, &mut progress)?;
+    drop(progress);
     for (noise, statement) in found.queries.iter_mut().zip(&statements) {
         if let Some(problem) = &mut noise.problem {
             Redactor::if_captured(statement).inspect(|redactor| redactor.problem(problem));
@@ -68,10 +65,7 @@ pub fn run(arguments: &Calibrate) -> Result<Exit, Failure> {
     } else {
         terminal::print(&as_text(&found))
     }?;
-    found
-        .causes
-        .iter()
-        .for_each(|cause| terminal::note(&format!("likely cause: {}", cause.message)));
+    found.causes.iter().for_each(|it| terminal::note(&format!("likely cause: {}", it.message)));
     let kept = lock.update(|lock| {
         lock.calibrations.retain(|it| it.database != record.database);
         lock.calibrations.push(record);

@@ -87,9 +87,7 @@ pub fn run(arguments: &Arguments) -> Result<Exit, Failure> {
     let placed = folder.write(&mut capture).map_err(Failure::could_not_run)?;
     let describe = if arguments.json { as_json } else { as_text };
     terminal::print(&describe(&capture, &placed, &arguments.out))?;
-    for warning in &capture.warnings {
-        terminal::warn(None, warning);
-    }
+    capture.warnings.iter().for_each(|warning| terminal::warn(None, warning));
     Ok(Exit::Done)
 }
 

@@ -71,10 +71,8 @@ pub fn run(arguments: &Check) -> Result<Exit, Failure> {
     } else {
         let header =
             ["query", "status", "in hint table", "mean before", "mean since", "calls", "speed-up"];
-        terminal::print(&text::table(
-            [header.map(String::from)].into_iter().chain(all.iter().map(row)),
-            3,
-        ))?;
+        let rows = [header.map(String::from)].into_iter().chain(all.iter().map(row));
+        terminal::print(&text::table(rows, 3))?;
     }
     for Checked { name, findings, warnings, .. } in &all {
         for finding in findings {

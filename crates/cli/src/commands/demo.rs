@@ -55,7 +55,7 @@ pub fn run(arguments: &Demo) -> Result<Exit, Failure> {
     Ok(exit)
 }
 
-/// Hidden, so that an engine on `parent` passes over it.
+/// Private, since a lock and a journal hold values. Hidden, so that an engine on `parent` skips it.
 pub(super) fn scratch_in(parent: &Path) -> Result<TempDir, Failure> {
     private::temporary_folder(parent, ".planwright-demo-").map_err(|error| {
         let cause = format!("cannot create a folder in {}: {error}", parent.display());

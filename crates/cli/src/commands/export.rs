@@ -2,17 +2,17 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, ValueEnum};
+use clap::Args;
 use planwright_base::printable;
 use planwright_base::problem::{Problem, Warning, WarningCode};
-use planwright_deploy::deploy::{self, Request, Rollout, Rules, Undo};
+use planwright_deploy::deploy::{self, Form, Request, Rollout, Rules, Undo};
 use planwright_glue::hint_rows;
 use planwright_model::backend::Backend;
 use planwright_store::{Lock, LockFile, as_sql};
 use serde_json::json;
 
 use crate::allow::AllowOptions;
-use crate::arguments::{LOCK, path};
+use crate::arguments::{LOCK, one_of, path};
 use crate::database::{Access, Database};
 use crate::failure::{Exit, Failure};
 use crate::limits::Limits;
@@ -21,7 +21,10 @@ use crate::terminal;
 #[derive(Args)]
 pub struct Export {
     /// What to print
-    #[arg(long = "as")]
+    #[arg(long = "as", value_parser = one_of([
+        ("sql", Form::Comment, "The statements with their hints"),
+        ("hint-table", Form::HintTable, "Rows for pg_hint_plan's table, which steer statements that stay as they are"),
+    ]))]
     form: Form,
     /// The lock to read; --apply records there what it wrote
     #[arg(long, value_name = "FILE", default_value = LOCK, value_parser = path)]
@@ -53,14 +56,6 @@ pub struct Export {
     access: Access,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum Form {
-    /// The statements with their hints
-    Sql,
-    /// Rows for pg_hint_plan's table, which steer statements that stay as they are
-    HintTable,
-}
-
 pub fn run(arguments: &Export) -> Result<Exit, Failure> {
     let Export { only, allow, allow_other_tables, overwrite, .. } = arguments;
     let request = Request {
@@ -75,11 +70,9 @@ pub fn run(arguments: &Export) -> Result<Exit, Failure> {
         terminal::note(&format!("warning: {} holds no plans", arguments.lock.display()));
     }
     let Some(db) = &arguments.db else { return print(arguments.form, lock, &request) };
-    if matches!(arguments.form, Form::Sql) {
-        return Err(Failure::bad_input(Problem::new(
-            "--as sql takes no --db",
-            "leave it out, or use --as hint-table",
-        )));
+    if arguments.form == Form::Comment {
+        let next = "leave it out, or use --as hint-table";
+        return Err(Failure::bad_input(Problem::new("--as sql takes no --db", next)));
     }
     let mut database = Database::open(db, &arguments.access, &Limits::default())?;
     if database.backend().hint_table().is_none() {
@@ -95,12 +88,8 @@ fn print(form: Form, mut lock: Lock, request: &Request) -> Result<Exit, Failure>
     lock.entries.retain(|entry| request.covers(&entry.name));
     let (asked, rules) = (lock.entries.len(), Rules::among(&Vec::from_iter(&lock.entries)));
     lock.entries.retain(|entry| {
-        let refusal = match form {
-            Form::Sql => rules.refusal(entry, deploy::Form::Comment, request.allowed),
-            Form::HintTable => rules
-                .refusal(entry, deploy::Form::HintTable, request.allowed)
-                .or_else(|| deploy::without_server(entry)),
-        };
+        let needs_server = || deploy::without_server(entry).filter(|_| form == Form::HintTable);
+        let refusal = rules.refusal(entry, form, request.allowed).or_else(needs_server);
         match (&refusal, &entry.missing_values) {
             (Some(refusal), _) => report_refusal(&entry.name, refusal),
             (None, Some(missing)) => {
@@ -116,8 +105,8 @@ fn print(form: Form, mut lock: Lock, request: &Request) -> Result<Exit, Failure>
         terminal::keep_private()?;
     }
     terminal::print(&match form {
-        Form::Sql => as_sql(&lock),
         Form::HintTable => hint_rows::portable(&lock, request.allow_other_tables),
+        _ => as_sql(&lock),
     })?;
     Ok(exit(asked - lock.entries.len(), asked))
 }
@@ -160,10 +149,8 @@ fn deploy(
     }
     rollout.warnings.iter().for_each(|warning| terminal::warn(None, warning));
     if is_applied {
-        terminal::note(&format!(
-            "{} records the rows, for check and --undo: keep it.",
-            arguments.lock.display()
-        ));
+        let lock = arguments.lock.display();
+        terminal::note(&format!("{lock} records the rows, for check and --undo: keep it."));
         terminal::note(hint_rows::CACHED_PLANS);
     }
     Ok(exit(refused, rollout.steps.len()))

@@ -71,20 +71,15 @@ pub fn run(arguments: &Gate) -> Result<Exit, Failure> {
     let lock = arguments.lock.as_deref().map(|it| LockFile::at(it).require()).transpose()?;
     let out = arguments.out.as_deref();
     out.map(Record::prepare).transpose()?;
-    [&arguments.markdown, &arguments.junit]
-        .into_iter()
-        .flatten()
-        .try_for_each(|file| output_file::check(file, out))?;
+    for file in [&arguments.markdown, &arguments.junit].into_iter().flatten() {
+        output_file::check(file, out)?;
+    }
     // Starting a process takes time, so both sides do it or neither.
     let has_binary = arguments.baseline_binary.is_some() || arguments.candidate_binary.is_some();
     let own = std::env::current_exe().ok().filter(|_| has_binary);
     let opener = |flag: &str, db: &str, binary: &Option<PathBuf>| {
-        let opener = database::opener(
-            db,
-            binary.as_deref().or(own.as_deref()),
-            &arguments.access,
-            &arguments.limits,
-        );
+        let binary = binary.as_deref().or(own.as_deref());
+        let opener = database::opener(db, binary, &arguments.access, &arguments.limits);
         opener.map_err(|failure| Failure { problem: failure.problem.at(flag), ..failure })
     };
     let baseline = opener("--baseline", &arguments.baseline, &arguments.baseline_binary)?;
@@ -121,11 +116,8 @@ fn print(result: &GateResult, json: bool) -> Result<(), Failure> {
     if json {
         terminal::print_json(&json!(result))?;
     } else {
-        terminal::print(&format!(
-            "{}\n{}\n",
-            text::table(report::rows(result), 3),
-            report::conclusion(result)
-        ))?;
+        let table = text::table(report::rows(result), 3);
+        terminal::print(&format!("{table}\n{}\n", report::conclusion(result)))?;
     }
     for query in &result.queries {
         let label = match query.status() {

@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use clap::Args;
 use planwright_agent::mcp::Server;
-use planwright_base::printable;
 use planwright_model::statement::Statement;
 use planwright_proof::{Options, Stage, Watcher};
 use planwright_store::{LockFile, Outcome};
@@ -65,6 +64,6 @@ impl Watcher for Log {
     fn stage(&mut self, _: &Statement, _: Stage) {}
 
     fn finished(&mut self, outcome: &Outcome, _: bool) {
-        terminal::note(&format!("{}: {}", printable(&outcome.statement.name), outcome.status));
+        terminal::line(&format!("{}: {}", outcome.statement.name, outcome.status));
     }
 }

@@ -95,9 +95,7 @@ pub fn run(arguments: &Arguments) -> Result<Exit, Failure> {
     let query = query.cancel_by(cancel);
     let run = || {
         let rows = engine.query(query.clone()).map_err(placed)?;
-        for warning in rows.warnings() {
-            terminal::line(&format!("warning: {warning}"));
-        }
+        rows.warnings().iter().for_each(|warning| terminal::line(&format!("warning: {warning}")));
         Ok(rows)
     };
     let null = arguments.null.as_deref();
@@ -112,10 +110,8 @@ pub fn run(arguments: &Arguments) -> Result<Exit, Failure> {
 /// A query changes nothing that it, or a later one, reads.
 fn check_output(file: &Path, arguments: &Arguments) -> Result<(), Failure> {
     let refuse = |what: &str, next: &str| {
-        Err(Failure::bad_input(Problem::new(
-            format!("--output {} is {what}", file.display()),
-            next,
-        )))
+        let cause = format!("--output {} is {what}", file.display());
+        Err(Failure::bad_input(Problem::new(cause, next)))
     };
     if lands_in(file, &arguments.db) {
         let next = "name a file outside it; to add the rows to a table, seal that file";
@@ -137,10 +133,8 @@ fn format(arguments: &Arguments) -> Result<Format, Failure> {
         (Some(format), _) => Ok(format),
         (None, None) => Ok(Format::Table),
         (None, Some(path)) => Format::of_file(path).ok_or_else(|| {
-            bad(
-                "the name of --output does not tell its format",
-                "end it in .csv, .json, .parquet or .xlsx, or add --format",
-            )
+            let next = "end it in .csv, .json, .parquet or .xlsx, or add --format";
+            bad("the name of --output does not tell its format", next)
         }),
     }
 }

@@ -5,13 +5,11 @@ use std::time::{Duration, Instant};
 
 use clap::Args;
 use planwright_agent::training::{Ending, Recorder, Teacher, TrajectoryFile};
-use planwright_base::files::private;
-use planwright_base::problem::Problem;
 use planwright_proof::{Options, Summary};
 use planwright_store::{LockFile, RunFolder};
 use serde_json::json;
-use tempfile::TempDir;
 
+use super::demo::scratch_in;
 use super::tune::{explain_unmeasured, nothing_judged};
 use crate::arguments::{DEFAULTS, Timeout, count_up_to, duration, path};
 use crate::database::DatabaseOptions;
@@ -56,7 +54,8 @@ pub fn run(arguments: &Record) -> Result<Exit, Failure> {
     };
     let mut recorder = Recorder::new(teacher, TrajectoryFile::open(&arguments.out)?);
     let (skipped, new): (Vec<_>, Vec<_>) = statements.into_iter().partition(|it| recorder.has(it));
-    let (mut database, scratch) = (arguments.database.open_and_warn()?, private_scratch()?);
+    let (mut database, scratch) =
+        (arguments.database.open_and_warn()?, scratch_in(&std::env::temp_dir())?);
     let lock = LockFile::at(&scratch.path().join("record.lock"));
     let folder = &mut RunFolder::open(scratch.path(), database.backend().environment())?;
     let mut progress = Progress::new(new.len(), Some(time));
@@ -83,12 +82,4 @@ pub fn run(arguments: &Record) -> Result<Exit, Failure> {
         ),
     })?;
     Ok(Exit::Done)
-}
-
-/// Its lock and its journal hold values.
-fn private_scratch() -> Result<TempDir, Failure> {
-    private::temporary_folder(&std::env::temp_dir(), "planwright-record-").map_err(|error| {
-        let cause = format!("cannot create a temporary folder: {error}");
-        Failure::could_not_run(Problem::new(cause, "set TMPDIR to a folder that can be written"))
-    })
 }

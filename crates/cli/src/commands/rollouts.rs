@@ -71,10 +71,8 @@ pub fn run(arguments: &Rollouts) -> Result<Exit, Failure> {
     // A read of standard input would outlast Ctrl-C.
     let read = move || send_lines(io::stdin().lock(), &sender);
     std::thread::Builder::new().spawn(read).map_err(|error| {
-        Failure::could_not_run(Problem::new(
-            format!("cannot start a thread: {error}"),
-            "free some memory",
-        ))
+        let cause = format!("cannot start a thread: {error}");
+        Failure::could_not_run(Problem::new(cause, "free some memory"))
     })?;
     while !interrupt.load(Ordering::Relaxed) {
         let reply = match lines.recv_timeout(POLL) {

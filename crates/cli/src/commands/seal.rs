@@ -148,9 +148,7 @@ pub fn run(arguments: &Seal) -> Result<Exit, Failure> {
             file.display()
         ));
     }
-    for warning in &sealed.warnings {
-        terminal::line(&format!("warning: {warning}"));
-    }
+    sealed.warnings.iter().for_each(|warning| terminal::line(&format!("warning: {warning}")));
     let (rows, segments) =
         (counted(sealed.rows as usize, "row"), counted(sealed.segments.len(), "segment"));
     terminal::print(&format!("Sealed {rows} into {segments} of {}.\n", printable(table)))?;

@@ -4,11 +4,10 @@ mod examples;
 mod man;
 
 use clap::builder::StyledStr;
-use clap::{Arg, Args, Command, CommandFactory};
+use clap::{Command, CommandFactory};
 
 pub use self::man::man_page;
 use crate::arguments::Arguments;
-use crate::limits::Limits;
 
 const EXIT_STATUSES: [(&str, &str); 4] = [
     ("0", "Done"),
@@ -18,9 +17,7 @@ const EXIT_STATUSES: [(&str, &str); 4] = [
 ];
 
 pub fn command() -> Command {
-    let program = Arguments::command()
-        .mut_subcommands(|command| with_examples(command).mut_args(under_its_heading));
-    with_groups(with_examples(program))
+    with_groups(with_examples(Arguments::command().mut_subcommands(with_examples)))
 }
 
 /// Each heading with its commands, of those that this build has.
@@ -60,18 +57,6 @@ pub fn public_command() -> Command {
         .about(whole.get_about().cloned().unwrap_or_default())
         .subcommand_required(true)
         .subcommands(whole.get_subcommands().filter(|it| !it.is_hide_set()).cloned())
-}
-
-/// clap lets the heading of the engine's options run on over those that are declared after them.
-fn under_its_heading(option: Arg) -> Arg {
-    if option.get_help_heading() != Some("Engine") {
-        return option;
-    }
-    let limits = Limits::augment_args(Command::new("limits"));
-    match limits.get_arguments().any(|limit| limit.get_id() == option.get_id()) {
-        true => option.hide(cfg!(not(feature = "engine"))),
-        false => option.help_heading(None::<&str>),
-    }
 }
 
 fn with_examples(command: Command) -> Command {

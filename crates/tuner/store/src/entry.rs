@@ -139,7 +139,7 @@ pub(crate) fn identity<'a>(environment: &'a Environment, key: &'a str) -> Identi
 
 /// TOML has no null, and spreads a tree over many tables. One line of JSON reads better in a diff.
 mod json_text {
-    use planwright_base::files::json::{ACTION_NESTING, parse};
+    use planwright_base::files::json::parse;
     use serde::de::DeserializeOwned;
     use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 
@@ -150,6 +150,6 @@ mod json_text {
     pub fn deserialize<'de, T: DeserializeOwned, D: Deserializer<'de>>(
         input: D,
     ) -> Result<T, D::Error> {
-        parse(&String::deserialize(input)?, ACTION_NESTING).map_err(de::Error::custom)
+        parse(&String::deserialize(input)?, crate::MAX_ACTION_NESTING).map_err(de::Error::custom)
     }
 }

@@ -26,3 +26,6 @@ pub use export::as_sql;
 pub use lock::{Calibration, Lock, LockFile};
 pub use outcome::{Misestimate, Outcome, Status, grouped};
 pub use run_folder::{Attempt, History, RunFolder, Task};
+
+/// Of an action's JSON. A join order takes one level for each relation.
+const MAX_ACTION_NESTING: usize = 300;

@@ -9,10 +9,8 @@ use super::{FileError, check_format, private, read_stored, write_atomically};
 use crate::problem::Problem;
 
 const MAX_BYTES: u64 = 256 << 20;
-/// A join order takes one level for each relation.
-pub const ACTION_NESTING: usize = 300;
-/// A plan takes two levels for each of its own.
-pub const PLAN_NESTING: usize = 4000;
+/// Enough for a stored plan, which takes two levels for each of its own.
+pub const MAX_NESTING: usize = 4000;
 
 /// As `serde_json::from_str`, whose own limit is too low for the plans of wide joins.
 pub fn parse<T: DeserializeOwned>(text: &str, max_levels: usize) -> serde_json::Result<T> {
@@ -53,7 +51,7 @@ pub fn read<T: DeserializeOwned>(path: &Path, newest: u32) -> Result<Option<T>, 
         FileError::BadInput(Problem::new(cause, "delete it, or choose another folder"))
     };
     check_format(path, serde_json::from_str::<Format>(&text).map_err(damaged)?.format, newest)?;
-    parse(&text, PLAN_NESTING).map(Some).map_err(damaged)
+    parse(&text, MAX_NESTING).map(Some).map_err(damaged)
 }
 
 pub fn write(path: &Path, format: u32, content: &impl Serialize) -> Result<(), FileError> {

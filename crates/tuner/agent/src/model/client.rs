@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use planwright_base::problem::Problem;
 use serde_json::{Value, json};
 
+use self::ApiError::{Rollout, Server};
 use super::Settings;
 use super::endpoint::{Endpoint, KEY_VARIABLES};
 use crate::chat::Message;
@@ -45,6 +46,9 @@ pub(super) enum ApiError {
     OutOfTime,
     Interrupted,
 }
+
+/// [`Rollout`] or [`Server`].
+type ErrorKind = fn(Problem) -> ApiError;
 
 struct FailedTry {
     error: ApiError,
@@ -139,12 +143,8 @@ impl Client {
         let choice = &reply["choices"][0];
         if !choice["message"].is_object() {
             let cause = format!("gave no chat completion: {}", self.error_text(response));
-            let problem = self.problem(&cause, "check that --model-url is its OpenAI-style API");
-            return Err(FailedTry {
-                error: ApiError::Rollout(problem),
-                max_tries: ERROR_TRIES,
-                pause: None,
-            });
+            let next = "check that --model-url is its OpenAI-style API";
+            return Err(self.failed_try(Rollout, &cause, next, ERROR_TRIES));
         }
         let tokens = |field: &str, text: &str| {
             let stated = reply["usage"][field].as_u64().map(|it| it.min(u64::from(u32::MAX)));
@@ -162,49 +162,41 @@ impl Client {
         let error_text = self.error_text(response);
         if self.limit_field == "max_tokens" && error_text.contains("max_completion_tokens") {
             self.limit_field = "max_completion_tokens";
-            let error = ApiError::Rollout(self.problem(&error_text, "run the command again"));
-            return FailedTry { error, max_tries: u32::MAX, pause: Some(Duration::ZERO) };
+            let failed = self.failed_try(Rollout, &error_text, "run the command again", u32::MAX);
+            return FailedTry { pause: Some(Duration::ZERO), ..failed };
         }
         let cause = format!("answered {}: {error_text}", response.status);
-        let problem = |next: &str| self.problem(&cause, next);
-        let (error, max_tries) = match response.status {
-            401..=403 => (ApiError::Server(problem(&format!("check {}", KEY_VARIABLES[0]))), 1),
-            300..=399 | 404 | 405 => {
-                (ApiError::Server(problem("check --model-url and --model")), 1)
-            }
-            429 => (ApiError::Server(problem("wait, or raise the quota")), RATE_LIMIT_TRIES),
+        let check_key = format!("check {}", KEY_VARIABLES[0]);
+        let (kind, next, max_tries): (ErrorKind, _, _) = match response.status {
+            401..=403 => (Server, check_key.as_str(), 1),
+            300..=399 | 404 | 405 => (Server, "check --model-url and --model", 1),
+            429 => (Server, "wait, or raise the quota", RATE_LIMIT_TRIES),
             // A server that is loading its model says this.
-            503 => (ApiError::Server(problem("wait until it is ready")), RATE_LIMIT_TRIES),
-            408 | 409 | 500.. => (ApiError::Rollout(problem("look in its log")), ERROR_TRIES),
-            _ => {
-                (ApiError::Rollout(problem("check its context size, and that it allows tools")), 1)
-            }
+            503 => (Server, "wait until it is ready", RATE_LIMIT_TRIES),
+            408 | 409 | 500.. => (Rollout, "look in its log", ERROR_TRIES),
+            _ => (Rollout, "check its context size, and that it allows tools", 1),
         };
-        FailedTry { error, max_tries, pause: response.retry_after }
+        FailedTry { pause: response.retry_after, ..self.failed_try(kind, &cause, next, max_tries) }
     }
 
     fn failed(&self, error: &ureq::Error) -> FailedTry {
-        let (error, max_tries) = match error {
+        match error {
             ureq::Error::Timeout(_) => {
                 let cause = format!("took over {} s", self.settings.timeout.as_secs_f64());
-                (ApiError::Rollout(self.problem(&cause, "raise --model-timeout")), TIMEOUT_TRIES)
+                self.failed_try(Rollout, &cause, "raise --model-timeout", TIMEOUT_TRIES)
             }
             ureq::Error::BodyExceedsLimit(_) => {
-                (ApiError::Rollout(self.problem("sent over 8 MiB", "lower --reply-tokens")), 1)
+                self.failed_try(Rollout, "sent over 8 MiB", "lower --reply-tokens", 1)
             }
             _ if error.to_string().contains("invalid peer certificate") => {
                 let next = "check the host's name, or name its authority's file in SSL_CERT_FILE";
-                (ApiError::Server(self.problem("has a certificate that is not trusted", next)), 1)
+                self.failed_try(Server, "has a certificate that is not trusted", next, 1)
             }
             _ => {
                 let cause = format!("cannot be reached ({error})");
-                (
-                    ApiError::Server(self.problem(&cause, "start it, or check --model-url")),
-                    ERROR_TRIES,
-                )
+                self.failed_try(Server, &cause, "start it, or check --model-url", ERROR_TRIES)
             }
-        };
-        FailedTry { error, max_tries, pause: None }
+        }
     }
 
     fn error_text(&self, response: &Response) -> String {
@@ -215,10 +207,11 @@ impl Client {
         cut_to(self.settings.endpoint.without_secrets(text).trim(), 300)
     }
 
-    fn problem(&self, what: &str, next: &str) -> Problem {
+    fn failed_try(&self, kind: ErrorKind, what: &str, next: &str, max_tries: u32) -> FailedTry {
         let endpoint = &self.settings.endpoint;
         let what = endpoint.without_secrets(what);
-        Problem::new(format!("the model's server at {} {what}", endpoint.shown), next)
+        let cause = format!("the model's server at {} {what}", endpoint.shown);
+        FailedTry { error: kind(Problem::new(cause, next)), max_tries, pause: None }
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use planwright_base::files::json::{PLAN_NESTING, parse};
+use planwright_base::files::json::{MAX_NESTING, parse};
 use planwright_base::files::{FileError, open_file, read_stored};
 use planwright_base::problem::{Problem, Warning};
 use planwright_base::run_kind::{JOURNAL, PLANS};
@@ -86,7 +86,7 @@ impl History {
             Err(error) => Err(error.into_problem().cause),
             Ok(None) => Err(format!("{file} is missing")),
             Ok(Some(text)) => {
-                parse(&text, PLAN_NESTING).map_err(|error| format!("{file} is damaged: {error}"))
+                parse(&text, MAX_NESTING).map_err(|error| format!("{file} is damaged: {error}"))
             }
         }
     }

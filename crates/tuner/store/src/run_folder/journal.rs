@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
-use planwright_base::files::json::{ACTION_NESTING, parse};
+use planwright_base::files::json::parse;
 use planwright_base::files::{FileError, check_size};
 use planwright_base::problem::Problem;
 use serde::{Deserialize, Serialize};
@@ -54,7 +54,7 @@ pub(super) fn read(
         }
         let text = String::from_utf8_lossy(&bytes);
         let text = text.trim_start_matches('\u{feff}').trim();
-        match parse(text, ACTION_NESTING) {
+        match parse(text, crate::MAX_ACTION_NESTING) {
             Ok(mut line @ Line { .. }) => {
                 migrate::event(&mut line.event);
                 visit(Some(line));
