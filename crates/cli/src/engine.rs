@@ -1,7 +1,6 @@
 //! Opening the engine on the folder that `--db` names, and its options for the network.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use clap::Args;
 use planwright_base::problem::Problem;
@@ -51,6 +50,8 @@ impl Workers {
         }
         #[cfg(feature = "workers")]
         {
+            use std::sync::Arc;
+
             use planwright_cluster::{Cluster, Secret};
             let (secret, authorities) = (Secret::from_environment()?, self.workers_ca.as_deref());
             Ok(Arc::new(Cluster::connect(&self.workers, secret.as_ref(), authorities)?)

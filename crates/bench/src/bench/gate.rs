@@ -73,10 +73,8 @@ impl GateLimits {
             (GateOutcome::Inconclusive, "not all were measured")
         } else if record.programs.iter().any(|program| program.is_silent) {
             // A candidate that does nothing at all would give the same answer.
-            (
-                GateOutcome::Inconclusive,
-                "a program prints nothing to compare; end it with && sha256sum FILE",
-            )
+            let found = "a program prints nothing to compare; end it with && sha256sum FILE";
+            (GateOutcome::Inconclusive, found)
         } else {
             (GateOutcome::Met, "")
         };

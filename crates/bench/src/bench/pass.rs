@@ -7,7 +7,7 @@ use planwright_measure::{Field, Pass, interleave};
 
 use super::matrix::CellIndex;
 use super::session::Session;
-use super::verify::VerifiedGroup;
+use super::verify::Verified;
 use super::{Step, ratios};
 use crate::BenchError;
 use crate::process::own_peak_rss;
@@ -18,7 +18,7 @@ const RSS_SLACK_BYTES: u64 = 16 << 20;
 
 struct Running<'a, 'b> {
     session: &'a mut Session<'b>,
-    groups: Vec<VerifiedGroup>,
+    groups: Vec<Verified>,
     started: Instant,
     round: usize,
     /// Each run whose peak memory was above what its cell had until then.
@@ -26,7 +26,7 @@ struct Running<'a, 'b> {
     ended: Result<(), BenchError>,
 }
 
-pub fn run(session: &mut Session, mut groups: Vec<VerifiedGroup>) -> Result<(), BenchError> {
+pub fn run(session: &mut Session, mut groups: Vec<Verified>) -> Result<(), BenchError> {
     let settings = &session.job.matrix.settings;
     for group in &mut groups {
         for place in group.places().repeat(settings.warmup) {
@@ -53,7 +53,7 @@ impl Field for Running<'_, '_> {
     type Arm = (usize, CellIndex);
 
     fn heats(&self) -> Vec<Vec<Self::Arm>> {
-        let arms = |(index, group): (usize, &VerifiedGroup)| -> Vec<Self::Arm> {
+        let arms = |(index, group): (usize, &Verified)| -> Vec<Self::Arm> {
             group.places().into_iter().map(|place| (index, place)).collect()
         };
         self.groups.iter().enumerate().map(arms).filter(|arms| !arms.is_empty()).collect()

@@ -1,5 +1,5 @@
-//! Holds each variant to the reference's answer. Only this module can make a [`VerifiedGroup`],
-//! and nothing else can be timed.
+//! Holds each variant to the reference's answer. Only this module can make a [`Verified`], and
+//! nothing else can be timed.
 
 use planwright_base::problem::WarningCode;
 use planwright_base::short_hash;
@@ -14,7 +14,7 @@ use crate::BenchError;
 use crate::stored::{Answer, Sample, Status, Timing, Verification};
 
 /// The variants of one program that have given the reference's answer in every run so far.
-pub struct VerifiedGroup {
+pub struct Verified {
     /// The reference is first. If it drops out, all do.
     arms: Vec<Built>,
     expected: Answer,
@@ -23,16 +23,13 @@ pub struct VerifiedGroup {
     mode: Mode,
 }
 
-pub fn program(
-    session: &mut Session,
-    arms: Vec<Built>,
-) -> Result<Option<VerifiedGroup>, BenchError> {
+pub fn program(session: &mut Session, arms: Vec<Built>) -> Result<Option<Verified>, BenchError> {
     if !arms.first().is_some_and(|first| first.place.is_reference()) {
         abandon(session, &arms);
         return Ok(None);
     }
     let group = match stored_answer(session, &arms) {
-        Some(expected) => Some(VerifiedGroup { arms, expected, excerpt: None, mode: Mode::Time }),
+        Some(expected) => Some(Verified { arms, expected, excerpt: None, mode: Mode::Time }),
         None => verify_anew(session, arms)?,
     };
     session.save()?;
@@ -85,10 +82,7 @@ fn stored_answer(session: &mut Session, arms: &[Built]) -> Option<Answer> {
         .then(|| answer.clone())
 }
 
-fn verify_anew(
-    session: &mut Session,
-    arms: Vec<Built>,
-) -> Result<Option<VerifiedGroup>, BenchError> {
+fn verify_anew(session: &mut Session, arms: Vec<Built>) -> Result<Option<Verified>, BenchError> {
     let (matrix, reference) = (session.job.matrix, arms[0].place);
     arms.iter().for_each(|arm| session.forget_verification(arm.place));
     (session.job.progress)(Step::Verifying(&matrix.name(reference)));
@@ -108,7 +102,7 @@ fn verify_anew(
     let is_large = first.output.raw_bytes > DEFERRED_BYTES as u64;
     let mode = if is_large { Mode::TimeUnread } else { Mode::Time };
     let mut group =
-        VerifiedGroup { arms, expected: first.answer, excerpt: Some(first.output.excerpt), mode };
+        Verified { arms, expected: first.answer, excerpt: Some(first.output.excerpt), mode };
     let mut peaks = Vec::new();
     // The reference runs again, last, to show that its own answer stays the same.
     for place in group.places().into_iter().skip(1).chain([reference]) {
@@ -157,7 +151,7 @@ fn abandon(session: &mut Session, arms: &[Built]) {
     }
 }
 
-impl VerifiedGroup {
+impl Verified {
     pub fn places(&self) -> Vec<CellIndex> {
         self.arms.iter().map(|arm| arm.place).collect()
     }

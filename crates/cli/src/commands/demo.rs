@@ -57,7 +57,7 @@ pub fn run(arguments: &Demo) -> Result<Exit, Failure> {
 
 /// Private, since a lock and a journal hold values. Hidden, so that an engine on `parent` skips it.
 pub(super) fn scratch_in(parent: &Path) -> Result<TempDir, Failure> {
-    private::temporary_folder(parent, ".planwright-demo-").map_err(|error| {
+    private::temporary_folder(parent, ".planwright-scratch-").map_err(|error| {
         let cause = format!("cannot create a folder in {}: {error}", parent.display());
         Failure::could_not_run(Problem::new(cause, "check that it is there and can be written"))
     })

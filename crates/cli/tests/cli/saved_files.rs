@@ -3,7 +3,6 @@
 use std::fs;
 
 use planwright_testbed::Server;
-use serde_json::Value;
 
 use crate::support::Desk;
 
@@ -22,39 +21,14 @@ fn encodings(text: &str) -> Vec<Vec<u8>> {
 }
 
 #[test]
-fn a_workload_gives_the_clean_one_s_names_texts_and_results() {
+fn a_workload_s_names_texts_and_samples_reach_the_server_as_they_were_saved() {
     // The division fails unless the sample and the literal both arrive as three letters.
-    let first = "-- name: größe\n-- params: [\"Zoë\"]\nSELECT 1 / (length($1 || 'Zoë') = 6)::int";
-    let second = "SELECT 'a;\nb'\nFROM generate_series(1, 3)";
-    let clean = format!("{first};\n{second};\n");
-    let mut forms = encodings(&clean);
-    forms.extend(
-        [
-            format!(
-                "\\c shop\n\\timing on\n\\set x 'it''s'\n{first} \\g\n\\x\n{second} \\gx\n\\q\n"
-            ),
-            format!(";\n{first};;\n ; \n{second};\n;\n-- the end"),
-            format!("{first};\n\u{feff}{second}"),
-        ]
-        .map(String::into_bytes),
-    );
+    let sql = "-- name: größe\n-- params: [\"Zoë\"]\nSELECT 1 / (length($1 || 'Zoë') = 6)::int";
     let (url, desk) = (Server::shared().database("").url(), Desk::with(""));
-    let results = |folder: &str, name: &str, bytes: &[u8]| {
-        fs::create_dir(desk.path(folder)).unwrap();
-        desk.write(&format!("{folder}/{name}"), bytes);
-        let ended = desk.run(&["tune", folder, "--db", &url, "--json", "--budget", "1"]).exits(0);
-        let outline = |query: Value| ["name", "sql", "status"].map(|field| query[field].clone());
-        ended.has_statuses(&["kept", "kept"]).queries().into_iter().map(outline).collect::<Vec<_>>()
-    };
-    let expected = results("clean", "año 1.sql", clean.as_bytes());
-    assert_eq!([&expected[0][0], &expected[1][0]], ["größe", "año 1:2"]);
-    for (index, form) in forms.iter().enumerate() {
-        assert_eq!(
-            results(&format!("Mes requêtes ({index})"), "año 1.SQL", form),
-            expected,
-            "{index}"
-        );
-    }
+    fs::create_dir(desk.path("Mes requêtes")).unwrap();
+    desk.write("Mes requêtes/año 1.SQL", encodings(sql).pop().unwrap());
+    let ended = desk.run(&["tune", "Mes requêtes", "--db", &url, "--json", "--budget", "1"]);
+    assert_eq!(ended.exits(0).has_statuses(&["kept"]).queries()[0]["name"], "größe");
 }
 
 const BENCH: &str = "runs = 1\n[[variant]]\nname = \"Zoë\"\nrun = \"true\"\n";

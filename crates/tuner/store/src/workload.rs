@@ -151,6 +151,43 @@ mod tests {
     }
 
     #[test]
+    fn every_saved_form_gives_the_clean_one_s_statements() {
+        let first =
+            "-- name: größe\n-- params: [\"Zoë\"]\nSELECT 1 / (length($1 || 'Zoë') = 6)::int";
+        let second = "SELECT 'a;\nb'\nFROM generate_series(1, 3)";
+        let clean = format!("{first};\n{second};\n");
+        let marked = format!("\u{feff}{}", clean.replace('\n', "\r\n"));
+        let mut forms: Vec<Vec<u8>> = vec![
+            marked.clone().into(),
+            clean.replace('\n', "\r").into(),
+            clean.chars().map(|it| it as u8).collect(),
+            marked.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+            marked.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+        ];
+        forms.extend(
+            [
+                format!(
+                    "\\c shop\n\\timing on\n\\set x 'it''s'\n{first} \\g\n\\x\n{second} \\gx\n\\q\n"
+                ),
+                format!(";\n{first};;\n ; \n{second};\n;\n-- the end"),
+                format!("{first};\n\u{feff}{second}"),
+            ]
+            .map(String::into_bytes),
+        );
+        let statements = |bytes: &[u8]| {
+            let folder = folder_with(&[("año 1.SQL", bytes)]);
+            let found = read(&[folder.path().to_owned()], Unreadable::Refuse, &mut drop).unwrap();
+            Vec::from_iter(found.into_iter().map(|it| (it.name, it.sql, it.samples, it.defect)))
+        };
+        let expected = statements(clean.as_bytes());
+        assert_eq!(Vec::from_iter(expected.iter().map(|it| &it.0)), ["größe", "año 1:2"]);
+        assert_eq!(expected[0].2, [[Some("Zoë".to_owned())]]);
+        for (index, form) in forms.iter().enumerate() {
+            assert_eq!(statements(form), expected, "{index}");
+        }
+    }
+
+    #[test]
     fn a_guessed_encoding_is_a_warning() {
         let folder = folder_with(&[("q.sql", b"SELECT 'Zo\xeb'")]);
         let warnings = names(folder.path(), Unreadable::Refuse).1;
