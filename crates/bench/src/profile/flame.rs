@@ -1,9 +1,10 @@
 //! Draws a profile as a flame graph, with each bucket at the foot of its stacks.
 
 use inferno::flamegraph::{self, Options};
+use planwright_base::printable;
 
 use super::Profile;
-use crate::LabError;
+use crate::BenchError;
 
 /// One line of the folded format, without its count. `frames` start with the innermost.
 pub fn fold<'a>(bucket: &str, frames: impl DoubleEndedIterator<Item = &'a str>) -> String {
@@ -12,14 +13,9 @@ pub fn fold<'a>(bucket: &str, frames: impl DoubleEndedIterator<Item = &'a str>) 
     [format!("[{}]", plain(bucket))].into_iter().chain(frames).collect::<Vec<_>>().join(";")
 }
 
-/// XML has no way to write a control character.
-fn printable(text: &str) -> String {
-    text.replace(char::is_control, " ")
-}
-
 impl Profile {
     /// As SVG. `None` if there is no sample to draw.
-    pub fn flame_graph(&self, title: &str) -> Result<Option<Vec<u8>>, LabError> {
+    pub fn flame_graph(&self, title: &str) -> Result<Option<Vec<u8>>, BenchError> {
         if self.folded.is_empty() {
             return Ok(None);
         }
@@ -32,7 +28,7 @@ impl Profile {
         options.deterministic = true;
         let mut svg = Vec::new();
         flamegraph::from_lines(&mut options, lines.iter().map(String::as_str), &mut svg)
-            .map_err(|error| LabError::system("draw the flame graph", error))?;
+            .map_err(|error| BenchError::system("draw the flame graph", error))?;
         Ok(Some(svg))
     }
 }

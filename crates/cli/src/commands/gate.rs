@@ -4,23 +4,24 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use clap::Args;
-use planwright_base::problem::Problem;
+use planwright_base::files::write_atomically;
+use planwright_base::now;
 use planwright_deploy::gate::{self, GateError};
 use planwright_model::redact::Redactor;
 use planwright_proof::Options;
+use planwright_report::text;
 use planwright_report::{gate as report, redact};
-use planwright_store::gate::{Gated, Record, Status};
-use planwright_store::{now, write_atomically};
+use planwright_store::gate::{GateResult, Record, Status};
+use planwright_store::{LockFile, output_file};
 use serde_json::json;
 
 use super::report::suggest;
 use crate::arguments::{DEFAULTS, Timeout, path};
 use crate::database::{self, Access};
-use crate::destination::require_output;
 use crate::failure::{Exit, Failure};
 use crate::limits::Limits;
 use crate::progress::Progress;
-use crate::{table, terminal, workload};
+use crate::{input, terminal};
 
 #[derive(Args)]
 pub struct Gate {
@@ -65,41 +66,36 @@ pub struct Gate {
     limits: Limits,
 }
 
-pub fn gate(arguments: &Gate) -> Result<Exit, Failure> {
-    let statements = workload::read_whole(&arguments.workload)?;
-    let lock = arguments.lock.as_deref().map(super::read_lock).transpose()?;
+pub fn run(arguments: &Gate) -> Result<Exit, Failure> {
+    let statements = input::whole_workload(&arguments.workload)?;
+    let lock = arguments.lock.as_deref().map(|it| LockFile::at(it).require()).transpose()?;
     let out = arguments.out.as_deref();
     out.map(Record::prepare).transpose()?;
-    [&arguments.markdown, &arguments.junit]
-        .into_iter()
-        .flatten()
-        .try_for_each(|file| require_output(file, out))?;
+    for file in [&arguments.markdown, &arguments.junit].into_iter().flatten() {
+        output_file::check(file, out)?;
+    }
     // Starting a process takes time, so both sides do it or neither.
     let has_binary = arguments.baseline_binary.is_some() || arguments.candidate_binary.is_some();
     let own = std::env::current_exe().ok().filter(|_| has_binary);
     let opener = |flag: &str, db: &str, binary: &Option<PathBuf>| {
-        let opener = database::opener(
-            db,
-            binary.as_deref().or(own.as_deref()),
-            &arguments.access,
-            &arguments.limits,
-        );
+        let binary = binary.as_deref().or(own.as_deref());
+        let opener = database::opener(db, binary, &arguments.access, &arguments.limits);
         opener.map_err(|failure| Failure { problem: failure.problem.at(flag), ..failure })
     };
     let baseline = opener("--baseline", &arguments.baseline, &arguments.baseline_binary)?;
     let candidate = opener("--candidate", &arguments.candidate, &arguments.candidate_binary)?;
     let terms =
         (Options { timeout: arguments.timeout.timeout, ..DEFAULTS }, arguments.clients.into());
-    let progress = || Progress::unlimited(statements.len());
+    let progress = || Progress::new(statements.len(), None);
     let (started, clock) = (now(), Instant::now());
-    let gated =
+    let result =
         gate::gate([&*baseline, &*candidate], &statements, lock.as_ref(), terms, &mut progress());
-    let gated = gated.map_err(|error| match error {
+    let result = result.map_err(|error| match error {
         GateError::Mismatched(problem) => Failure::bad_input(problem),
         GateError::Unsteady(problem) => Failure::could_not_run(problem),
         GateError::Tune(error) => error.into(),
     })?;
-    let mut record = Record::new(started, clock.elapsed().as_secs_f64(), gated);
+    let mut record = Record::new(started, clock.elapsed().as_secs_f64(), result);
     // Before the printing, so that a closed terminal does not cost the run.
     let kept = out.map(|out| record.write(out).map(|()| out)).transpose();
     let redactors = Vec::from_iter(statements.iter().map(Redactor::of));
@@ -116,40 +112,33 @@ pub fn gate(arguments: &Gate) -> Result<Exit, Failure> {
     Ok(written.and(kept).map_or_else(|failure| failure.report(), |()| exit))
 }
 
-fn print(gated: &Gated, json: bool) -> Result<(), Failure> {
+fn print(result: &GateResult, json: bool) -> Result<(), Failure> {
     if json {
-        terminal::print_json(&json!(gated))?;
+        terminal::print_json(&json!(result))?;
     } else {
-        terminal::print(&format!(
-            "{}\n{}\n",
-            table::plain(report::rows(gated), 3),
-            report::conclusion(gated)
-        ))?;
+        let table = text::table(report::rows(result), 3);
+        terminal::print(&format!("{table}\n{}\n", report::conclusion(result)))?;
     }
-    for query in &gated.queries {
+    for query in &result.queries {
         let label = match query.status() {
             Status::Passed => "note",
             Status::NotJudged => "not judged",
             Status::Failed => "failed",
         };
-        report::notes(query).iter().for_each(|note| {
-            terminal::note(&terminal::inert(&format!("{label}: {}: {note}", query.name)))
-        });
+        report::notes(query)
+            .iter()
+            .for_each(|note| terminal::line(&format!("{label}: {}: {note}", query.name)));
     }
-    gated.warnings.iter().for_each(|warning| terminal::warn(None, warning));
+    result.warnings.iter().for_each(|warning| terminal::warn(None, warning));
     Ok(())
 }
 
-/// So that a bad path shows before the work is done.
-fn write_files(arguments: &Gate, gated: &Gated) -> Result<(), Failure> {
+fn write_files(arguments: &Gate, result: &GateResult) -> Result<(), Failure> {
     if let Some(file) = &arguments.markdown {
-        write_atomically(file, report::as_markdown(gated).as_bytes())?;
+        write_atomically(file, report::as_markdown(result).as_bytes())?;
     }
     if let Some(file) = &arguments.junit {
-        let xml = report::as_junit(gated).map_err(|error| {
-            Failure::could_not_run(Problem::new(error.to_string(), "report this"))
-        })?;
-        write_atomically(file, &xml)?;
+        write_atomically(file, &report::as_junit(result).map_err(Failure::bug)?)?;
     }
     Ok(())
 }

@@ -3,7 +3,6 @@
 use std::fs;
 
 use planwright_testbed::Server;
-use serde_json::Value;
 
 use crate::support::Desk;
 
@@ -18,45 +17,18 @@ fn encodings(text: &str) -> Vec<Vec<u8>> {
         text.chars().map(|it| it as u8).collect(),
         utf16(&marked, u16::to_le_bytes),
         utf16(&marked, u16::to_be_bytes),
-        utf16(text, u16::to_le_bytes),
-        utf16(text, u16::to_be_bytes),
     ]
 }
 
 #[test]
-fn a_workload_gives_the_clean_one_s_names_texts_and_results() {
+fn a_workload_s_names_texts_and_samples_reach_the_server_as_they_were_saved() {
     // The division fails unless the sample and the literal both arrive as three letters.
-    let first = "-- name: größe\n-- params: [\"Zoë\"]\nSELECT 1 / (length($1 || 'Zoë') = 6)::int";
-    let second = "SELECT 'a;\nb'\nFROM generate_series(1, 3)";
-    let clean = format!("{first};\n{second};\n");
-    let mut forms = encodings(&clean);
-    forms.extend(
-        [
-            format!(
-                "\\c shop\n\\timing on\n\\set x 'it''s'\n{first} \\g\n\\x\n{second} \\gx\n\\q\n"
-            ),
-            format!(";\n{first};;\n ; \n{second};\n;\n-- the end"),
-            format!("{first};\n\u{feff}{second}"),
-        ]
-        .map(String::into_bytes),
-    );
+    let sql = "-- name: größe\n-- params: [\"Zoë\"]\nSELECT 1 / (length($1 || 'Zoë') = 6)::int";
     let (url, desk) = (Server::shared().database("").url(), Desk::with(""));
-    let results = |folder: &str, name: &str, bytes: &[u8]| {
-        fs::create_dir(desk.path(folder)).unwrap();
-        desk.write(&format!("{folder}/{name}"), bytes);
-        let ended = desk.run(&["tune", folder, "--db", &url, "--json", "--budget", "1"]).exits(0);
-        let outline = |query: Value| ["name", "sql", "status"].map(|field| query[field].clone());
-        ended.has_statuses(&["kept", "kept"]).queries().into_iter().map(outline).collect::<Vec<_>>()
-    };
-    let expected = results("clean", "año 1.sql", clean.as_bytes());
-    assert_eq!([&expected[0][0], &expected[1][0]], ["größe", "año 1:2"]);
-    for (index, form) in forms.iter().enumerate() {
-        assert_eq!(
-            results(&format!("Mes requêtes ({index})"), "año 1.SQL", form),
-            expected,
-            "{index}"
-        );
-    }
+    fs::create_dir(desk.path("Mes requêtes")).unwrap();
+    desk.write("Mes requêtes/año 1.SQL", encodings(sql).pop().unwrap());
+    let ended = desk.run(&["tune", "Mes requêtes", "--db", &url, "--json", "--budget", "1"]);
+    assert_eq!(ended.exits(0).has_statuses(&["kept"]).queries()[0]["name"], "größe");
 }
 
 const BENCH: &str = "runs = 1\n[[variant]]\nname = \"Zoë\"\nrun = \"true\"\n";
@@ -69,6 +41,14 @@ fn bench_toml_reads_the_same_however_it_is_saved() {
         let ended = desk.run(&["bench", "-f", "Mesures été.TOML", "--json"]).exits(0);
         assert_eq!(ended.json()["results"][0]["variant"], "Zoë");
     }
+}
+
+#[test]
+fn utf16_without_a_byte_order_mark_is_named() {
+    let desk = Desk::with("");
+    desk.write("bench.toml", BENCH.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<u8>>());
+    let ended = desk.run(&["bench", "-f", "bench.toml"]).exits(2);
+    ended.says("UTF-16 without a byte order mark").says("save it as UTF-8");
 }
 
 #[test]

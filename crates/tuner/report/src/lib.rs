@@ -1,20 +1,24 @@
-//! Results as pages, and as files for other tools.
+//! Results as text, as pages, and as files for other tools.
 //!
 //! Internal to planwright. It reaches no database.
 
 pub mod bench;
-mod calibrate;
+pub mod calibrate;
+pub mod doctor;
 pub mod figures;
 pub mod gate;
 mod markdown;
 mod page;
+pub mod profile;
 pub mod redact;
-mod tune;
-
-use planwright_store::Run;
+mod run;
+pub mod scorecard;
+pub mod text;
+pub mod tune;
 
 pub use page::Page;
 pub use redact::Values;
+pub use run::Run;
 
 impl Page {
     pub fn of(mut run: Run, values: Values) -> Page {

@@ -3,16 +3,16 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
+use planwright_base::files::json::{MAX_NESTING, parse};
+use planwright_base::files::{FileError, open_file, read_stored};
 use planwright_base::problem::{Problem, Warning};
+use planwright_base::run_kind::{JOURNAL, PLANS};
 use planwright_model::backend::Environment;
 use planwright_model::traffic::Traffic;
 use planwright_plan::tree::Plan;
 
 use super::journal::{self, Line};
 use super::manifest::{Manifest, Task};
-use super::{JOURNAL, PLANS};
-use crate::files::{StoreError, open_file, read_stored};
-use crate::json::{PLAN_NESTING, parse};
 use crate::{Event, Outcome};
 
 const MAX_PLAN_BYTES: u64 = 64 << 20;
@@ -44,19 +44,19 @@ pub struct Attempt {
 }
 
 impl History {
-    pub(crate) fn read(path: &Path) -> Result<History, StoreError> {
+    pub fn read(path: &Path) -> Result<History, FileError> {
         let manifest = Manifest::read(path)?.ok_or_else(|| Manifest::missing(path))?;
         let journal_path = path.join(JOURNAL);
         let file = open_file(&journal_path)?.ok_or_else(|| {
             let cause = format!("{} is missing", journal_path.display());
-            StoreError::BadInput(Problem::new(cause, "copy the whole run folder"))
+            FileError::BadInput(Problem::new(cause, "copy the whole run folder"))
         })?;
-        let (mut attempts, mut clock) = (Vec::new(), Clock::default());
+        let (mut attempts, mut times) = (Vec::new(), SittingTimes::default());
         journal::read(&file, &journal_path, |line| {
-            clock.note(line.as_ref());
+            times.note(line.as_ref());
             line.into_iter().for_each(|line| add(&mut attempts, line));
         })?;
-        let spans = clock.spans(&manifest);
+        let spans = times.spans(&manifest);
         let all_tasks = attempts.iter().map(|it| it.task.clone()).collect::<HashSet<_>>();
         let sitting = manifest.sittings.len().checked_sub(1);
         let (environment, warnings, statements) = match manifest.workload {
@@ -83,10 +83,10 @@ impl History {
         }
         let file = format!("{PLANS}/{name}.json");
         match read_stored(&self.path.join(&file), MAX_PLAN_BYTES) {
-            Err(StoreError::BadInput(it) | StoreError::Unusable(it)) => Err(it.cause),
+            Err(error) => Err(error.into_problem().cause),
             Ok(None) => Err(format!("{file} is missing")),
             Ok(Some(text)) => {
-                parse(&text, PLAN_NESTING).map_err(|error| format!("{file} is damaged: {error}"))
+                parse(&text, MAX_NESTING).map_err(|error| format!("{file} is damaged: {error}"))
             }
         }
     }
@@ -149,14 +149,14 @@ fn latest(mut attempts: Vec<Attempt>) -> Vec<Attempt> {
 
 /// The journal's times, for the sittings whose length the manifest lacks.
 #[derive(Default)]
-struct Clock {
+struct SittingTimes {
     last_lines: BTreeMap<usize, String>,
     /// The first and last line of each sitting that the manifest does not list.
     unlisted: Vec<[String; 2]>,
     is_in_sitting: bool,
 }
 
-impl Clock {
+impl SittingTimes {
     fn note(&mut self, line: Option<&Line>) {
         match (line, self.unlisted.last_mut().filter(|_| self.is_in_sitting)) {
             (None, _) => {}

@@ -1,0 +1,76 @@
+//! A run's results for programs. Fields may be added, but never removed or changed.
+
+use std::path::Path;
+use std::time::Duration;
+
+use planwright_base::problem::{Problem, Warning};
+use planwright_base::secrets::without_passwords;
+use planwright_proof::Summary;
+use planwright_store::{Outcome, Status};
+use serde_json::{Value, json};
+
+#[derive(Default)]
+pub struct Results<'a> {
+    pub outcomes: &'a [Outcome],
+    pub elapsed: Duration,
+    pub warnings: &'a [Warning],
+    pub out: Option<&'a Path>,
+    pub error: Option<&'a Problem>,
+    /// What a model did, if one proposed.
+    pub model: Value,
+}
+
+pub fn as_json(run: Results) -> Value {
+    let Summary { geomean, total } = Summary::of(run.outcomes);
+    json!({
+        "queries": run.outcomes.iter().map(query).collect::<Vec<_>>(),
+        "summary": {"geomean": geomean, "total": total, "seconds": run.elapsed.as_secs_f64()},
+        "warnings": run.warnings,
+        "model": run.model,
+        "out": run.out.map(Path::to_string_lossy),
+        "error": run.error,
+    })
+}
+
+fn query(outcome: &Outcome) -> Value {
+    let entry = outcome.entry.as_deref();
+    let evidence = entry.map(|entry| &entry.evidence);
+    let reason = match (&outcome.reason, &outcome.next) {
+        (Some(cause), Some(next)) => Some(format!("{cause}; {next}")),
+        (cause, _) => cause.clone(),
+    };
+    // Such as a stray ALTER ROLE.
+    let sql = &outcome.statement.sql;
+    let sql = if outcome.status == Status::Refused { without_passwords(sql) } else { sql.clone() };
+    let mut query = json!({
+        "name": outcome.statement.name,
+        "file": outcome.statement.file,
+        "line": outcome.statement.line,
+        "sql": sql,
+        "status": outcome.status,
+        "reason": reason,
+        "warnings": outcome.warnings,
+        "tuned_sql": entry.map(|entry| entry.tuned_sql()),
+        "action": entry.map(|entry| &entry.action),
+        "change": entry.map(|entry| &entry.change),
+        "misestimates": outcome.misestimates,
+        "advice": outcome.advice,
+        "default_ms": outcome.default_ms,
+        "tuned_ms": evidence.map(|evidence| evidence.tuned_ms),
+        "speedup": outcome.speedup(),
+        "speedup_at_least": evidence.map(|evidence| evidence.speedup_at_least),
+        "speedup_is_lower_bound": evidence.is_some_and(|evidence| evidence.speedup_is_lower_bound),
+        "row_check": evidence.map(|evidence| evidence.row_check),
+        "other_parameters": evidence.map(|evidence| evidence.other_parameters),
+        "other_literals": evidence.map(|evidence| evidence.other_literals),
+        "load": evidence.and_then(|evidence| evidence.load),
+        "cases": evidence.map(|evidence| &evidence.cases),
+        "calls": outcome.statement.traffic.calls,
+        "plans": outcome.plans,
+        "executions": outcome.executions,
+    });
+    if let Some(entry) = entry.filter(|entry| !entry.settings.is_empty()) {
+        query["settings"] = json!(entry.settings);
+    }
+    query
+}

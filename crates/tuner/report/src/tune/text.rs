@@ -1,0 +1,104 @@
+//! A run's results for people.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use planwright_base::printable;
+use planwright_base::problem::{Problem, WarningCode};
+use planwright_proof::Summary;
+use planwright_store::{Outcome, Status};
+
+use crate::figures::{factor, time};
+use crate::text::{aligned, labelled, wrapped};
+
+/// Where a change does not fit in `width` beside its figures, every change goes under them.
+pub fn as_text(outcomes: &[Outcome], elapsed: Duration, width: usize) -> String {
+    let header = ["query", "status", "before", "after", "speed-up", "at least", "change"];
+    let rows: Vec<_> =
+        [header.map(String::from)].into_iter().chain(outcomes.iter().map(row)).collect();
+    let figures = aligned(rows.iter().map(|row| &row[..6]), 2);
+    let lines = || figures.iter().zip(rows.iter().map(|row| &row[6]));
+    let fits = lines().all(|(figures, change)| figures.len() + change.len() <= width);
+    let mut text = String::new();
+    for (index, (figures, change)) in lines().enumerate() {
+        text += &match (fits, index) {
+            (true, _) => format!("{figures}{change}\n"),
+            (false, 0) => format!("{}\n", figures.trim_end()),
+            (false, _) => format!("{}\n{}", figures.trim_end(), wrapped("    ", change, width)),
+        };
+    }
+    format!("{text}\n{}\n", summary(outcomes, elapsed))
+}
+
+fn row(outcome: &Outcome) -> [String; 7] {
+    let (name, status) = (printable(&outcome.statement.name), outcome.status.to_string());
+    let before = outcome.default_ms.map(time).unwrap_or_default();
+    let Some(entry) = &outcome.entry else {
+        let place = format!("{}:", outcome.statement.file);
+        let reason = outcome.reason.as_deref().unwrap_or_default();
+        let unplaced = reason.strip_prefix(&place).and_then(|rest| rest.split_once(": "));
+        let reason = printable(unplaced.map_or(reason, |(_line, cause)| cause));
+        return [name, status, before, String::new(), String::new(), String::new(), reason];
+    };
+    let evidence = &entry.evidence;
+    let over = if evidence.speedup_is_lower_bound { ">" } else { "" };
+    let speedup = format!("{over}{}", factor(evidence.speedup));
+    let (after, at_least) = (time(evidence.tuned_ms), factor(evidence.speedup_at_least));
+    [name, status, before, after, speedup, at_least, printable(&entry.change)]
+}
+
+fn summary(outcomes: &[Outcome], elapsed: Duration) -> String {
+    let mut counts = BTreeMap::new();
+    for outcome in outcomes {
+        *counts.entry(outcome.status).or_insert(0) += 1;
+    }
+    let counts: Vec<String> = counts.iter().map(|(status, n)| format!("{n} {status}")).collect();
+    let elapsed = humantime::format_duration(Duration::from_secs(elapsed.as_secs().max(1)));
+    let mut text = format!("{} in {elapsed}.", counts.join(", "));
+    if outcomes.iter().any(|outcome| outcome.status == Status::Tuned) {
+        let Summary { geomean, total } = Summary::of(outcomes);
+        text += &format!("\nSpeed-up: {geomean:.2}x geometric mean, {total:.2}x in total time.");
+        if outcomes.iter().filter_map(Outcome::proven).any(|it| it.evidence.speedup > 10.0) {
+            text += " The mean counts none as more than 10x.";
+        }
+        if outcomes.iter().any(|outcome| outcome.entry.is_some() && outcome.proven().is_none()) {
+            text += " A plan whose rows were not compared counts as 1.";
+        }
+    }
+    text
+}
+
+/// What needs the user's attention. Warnings with a code in `said` were given for the whole run.
+pub fn notes(outcome: &Outcome, said: &[WarningCode]) -> Vec<String> {
+    let name = printable(&outcome.statement.name);
+    let label = match outcome.status {
+        Status::Failed => "error",
+        Status::Refused => "refused",
+        _ => "warning",
+    };
+    let problem = outcome.reason.as_ref().zip(outcome.next.as_ref());
+    let mut notes =
+        Vec::from_iter(problem.map(|(cause, next)| labelled(label, &Problem::new(cause, next))));
+    let is_news = |code: WarningCode| !said.contains(&code) && problem.is_none();
+    let warnings = outcome.warnings.iter().filter(|warning| is_news(warning.code));
+    notes.extend(
+        warnings.map(|warning| format!("warning: {name}: {}", printable(&warning.message))),
+    );
+    let causes = outcome.misestimates.iter().map(|cause| printable(&cause.to_string()));
+    notes.extend(causes.map(|cause| format!("cause: {name}: {cause}")));
+    notes
+}
+
+/// Each piece once, with the statements that it is for.
+pub fn untested_advice(outcomes: &[Outcome]) -> Vec<String> {
+    let mut names: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+    for outcome in outcomes {
+        for advice in &outcome.advice {
+            names.entry(advice).or_default().push(&outcome.statement.name);
+        }
+    }
+    let note = |(advice, names): (&str, Vec<&str>)| {
+        printable(&format!("untested advice: {}: {advice}", names.join(", ")))
+    };
+    names.into_iter().map(note).collect()
+}
