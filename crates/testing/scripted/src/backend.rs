@@ -76,7 +76,9 @@ impl Steering for Scripted {
     }
 
     fn encode(&self, action: ValidAction) -> Result<Variant, Problem> {
-        Ok(Variant { hint: compile(action, Dialect::PgHintPlan18)?, ..Variant::default() })
+        let hint = compile(action, Dialect::PgHintPlan18)?;
+        self.actions.borrow_mut().insert(hint.clone(), action.action().clone());
+        Ok(Variant { hint, ..Variant::default() })
     }
 }
 

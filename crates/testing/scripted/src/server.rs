@@ -1,5 +1,6 @@
 //! Plans and runs the declared queries on the fake clock, and writes each run into the trace.
 
+use std::cell::RefCell;
 use std::collections::HashMap;
 use std::rc::Rc;
 use std::time::Duration;
@@ -9,7 +10,7 @@ use planwright_model::backend::{Abilities, Backend, BackendError, Environment, R
 use planwright_model::clock::Clock;
 use planwright_model::facts::Portion;
 use planwright_model::statement::Sample;
-use planwright_plan::hint;
+use planwright_plan::action::PlanAction;
 use planwright_plan::tree::{Buffers, Plan};
 use planwright_proof::Options;
 use planwright_proof::episode::Episode;
@@ -37,6 +38,8 @@ pub struct Scripted {
     pub abilities: Abilities,
     pub(crate) environment: Environment,
     pub(crate) queries: Vec<Query>,
+    /// By the hints that they were compiled to, so that no hint need be parsed.
+    pub(crate) actions: RefCell<HashMap<String, PlanAction>>,
     counts: HashMap<(usize, usize), Rc<Cardinality>>,
     rng: StdRng,
 }
@@ -71,6 +74,7 @@ impl Scripted {
             abilities: facts::abilities(),
             environment: Environment { backend: "scripted".to_owned(), ..Environment::default() },
             queries: queries.into_iter().collect(),
+            actions: RefCell::new([Default::default()].into()),
             counts: HashMap::new(),
             rng: StdRng::seed_from_u64(0),
         }
@@ -103,8 +107,7 @@ impl Scripted {
         has_run: bool,
     ) -> Prepared {
         let counts = self.counts(query, parameter(sample));
-        let action =
-            &hint::parse(hint::find(&variant.sql).unwrap_or_default()).expect("the hint is valid");
+        let action = &self.actions.borrow()[&variant.hint];
         let planner = Planner { counts: &counts, action };
         let tree = planner.plan();
         let plan = Plan {

@@ -10,12 +10,13 @@ use std::path::Path;
 use std::rc::Rc;
 
 use itertools::Itertools;
+use planwright_base::files::FileError;
 use planwright_model::statement::Statement;
 use planwright_plan::tree::Plan;
 use planwright_proof::journal::Records;
 use planwright_proof::options::ms;
 use planwright_proof::{Stage, Watcher};
-use planwright_store::{Event, Outcome, StoreError, TrialResult};
+use planwright_store::{Event, Outcome, TrialResult};
 
 use crate::clock::FakeClock;
 
@@ -84,7 +85,7 @@ impl Trace {
 }
 
 impl Records for Trace {
-    fn record(&mut self, _: &str, event: Event) -> Result<(), StoreError> {
+    fn record(&mut self, _: &str, event: Event) -> Result<(), FileError> {
         match event {
             Event::Tried { proposer, result, .. } => self.line(match result {
                 TrialResult::Ms(ms) => format!("tried ({proposer}): {} ms", number(ms)),
@@ -116,7 +117,7 @@ impl Records for Trace {
         Ok(())
     }
 
-    fn save_plan(&self, plan: &Plan) -> Result<String, StoreError> {
+    fn save_plan(&self, plan: &Plan) -> Result<String, FileError> {
         Ok(plan.fingerprint())
     }
 }

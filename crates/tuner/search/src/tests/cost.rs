@@ -11,8 +11,7 @@ use crate::counts::{Counts, SharedCounts};
 
 const HASHES: &str = "Leading(((orders (items products)) customers)) Set(enable_nestloop off)";
 const MERGES: &str = "Leading(((products items) (orders customers))) Set(enable_nestloop off) Set(enable_hashjoin off)";
-const LOOKUPS: &str = "Leading((((products items) orders) customers)) Set(enable_hashjoin off) \
-    Set(enable_mergejoin off) IndexScan(items product) IndexScan(orders order) IndexScan(customers customer)";
+const LOOKUPS: &str = "Leading((((products items) orders) customers)) Set(random_page_cost 0.01)";
 
 fn show(trace: &Trace, title: &str, plan: &Plan, counts: &mut Counts, growth: f64) {
     let (cost, prices): (_, Prices) =
@@ -32,11 +31,18 @@ fn joins() {
     server.episode("shop", |episode| {
         let shared = &mut SharedCounts::default();
         let counts = &mut counts(episode, shared, |_| ());
-        let by_order = "Leading((((customers orders) items) products)) NestLoop(customers orders items) \
-            IndexScan(items order) NestLoop(customers orders items products) IndexScan(products product)";
-        for (hint, growth) in [("", 1.0), (HASHES, 100.0), (MERGES, 10.0), (LOOKUPS, 1.0), (by_order, 1.0)] {
+        let by_order = "Leading((((customers orders) items) products)) Set(random_page_cost 0.01)";
+        for (hint, growth) in
+            [("", 1.0), (HASHES, 100.0), (MERGES, 10.0), (LOOKUPS, 1.0), (by_order, 1.0)]
+        {
             let plan = plan(episode, hint);
-            show(&trace, &format!("at {growth} times the rows, {}", plan.fingerprint()), &plan, counts, growth);
+            show(
+                &trace,
+                &format!("at {growth} times the rows, {}", plan.fingerprint()),
+                &plan,
+                counts,
+                growth,
+            );
         }
     });
     assert_golden(&trace, "cost_joins");

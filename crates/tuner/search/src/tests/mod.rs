@@ -2,6 +2,7 @@
 
 mod cost;
 mod counts;
+mod model;
 mod schedule;
 mod search;
 

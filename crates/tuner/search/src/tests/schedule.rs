@@ -37,8 +37,9 @@ impl Watcher for Turns {
 
 /// A merge join takes a fifth of the default's time.
 fn query(name: &'static str, default_ms: f64) -> Query {
-    let tables = [Table::new("a", 60).key("k", |row| row), Table::new("b", 50).key("k", |row| row)];
-    let query = Query::new(name, tables).slowdown(80.0 * default_ms);
+    let tables =
+        [Table::new("a", 400).key("k", |row| row), Table::new("b", 100).key("k", |row| row)];
+    let query = Query::new(name, tables).slowdown(20.0 * default_ms);
     query.when("", TakesMs(default_ms)).when("merge", TakesMs(default_ms / 5.0))
 }
 

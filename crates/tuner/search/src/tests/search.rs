@@ -81,7 +81,7 @@ fn the_budget_and_the_time_each_stop_the_search() {
 
 #[test]
 fn the_search_gives_up_when_every_plan_times_out() {
-    let server = Scripted::new([shop("shop").slowdown(1e5)]);
+    let server = Scripted::new([shop("shop").slowdown(1e5).when("", TakesMs(1e6))]);
     assert_eq!(traced("all_time_out", server, &["shop"], None), 1.0);
 }
 
@@ -95,9 +95,42 @@ fn close_plans_run_in_turns() {
 }
 
 #[test]
-fn the_locked_plan_stays_unless_another_is_clearly_faster() {
-    let query = pair().when("hash", TakesMs(1.0)).when("merge(a, b)", TakesMs(1.04));
-    traced("locked", Scripted::new([query]), &["pair"], Some("Leading((a b)) MergeJoin(a b)"));
+fn the_locked_plan_stays_beside_one_that_is_barely_faster() {
+    let query = pair()
+        .when("", TakesMs(20.0))
+        .when("hash(b, a)", TakesMs(1.0))
+        .when("merge(a, b)", TakesMs(1.04));
+    let locked = Some("Leading((a b)) MergeJoin(a b)");
+    assert_eq!(traced("locked", Scripted::new([query]), &["pair"], locked), 20.0 / 1.04);
+}
+
+#[test]
+fn of_equal_plans_the_one_that_bears_growth_wins() {
+    let tables = [Table::new("a", 4).key("k", |row| row), Table::new("b", 3).key("k", |row| row)];
+    let query = Query::new("pair", tables).slowdown(1e3).when("", TakesMs(30.0));
+    let query = query.when("loop(b, a)", TakesMs(10.0)).when("hash(a, b)", TakesMs(10.2));
+    assert!(search_pair("robust", query, |_| ()) > 2.9);
+}
+
+#[test]
+fn the_search_gives_up_when_each_winner_harms_another_value() {
+    let plans = ["hash(b, a)", "merge(a, b)", "merge(b, a)", "hash(a, b)", "[k]"];
+    let harm = |query: Query, (at, plan)| query.when_given(2 + at, plan, Fails);
+    let query = plans.into_iter().enumerate().fold(pair().parameter(&[1], &[2, 3, 4, 5, 6]), harm);
+    search_pair("all_harmful", query, |server| server.trace.show_calls(false));
+}
+
+#[test]
+fn slow_planning_leaves_the_hint_longer() {
+    for (golden, planning_ms, seconds) in [
+        ("slow_planning", 150.0, 1800),
+        ("slower_planning", 400.0, 1800),
+        ("slow_planning_little_time", 150.0, 12),
+    ] {
+        let mut server = Scripted::new([shop("shop").slowdown(100.0).planning_ms(planning_ms)]);
+        (server.options.budget, server.options.time) = (2, Duration::from_secs(seconds));
+        assert!(traced(golden, server, &["shop"], None) > 2.0);
+    }
 }
 
 #[test]
@@ -111,7 +144,14 @@ fn a_join_of_many_tables_is_enumerated_greedily() {
     let names = ["a", "b", "c", "d", "e", "f", "g", "h", "i", "j", "k"];
     let table = |(at, name)| Table::new(name, 20 + 7 * at).key("k", |row| row % 20);
     let query = Query::new("wide", names.into_iter().enumerate().map(table));
-    let mut server = Scripted::new([query.slowdown(1e-4).planning_ms(40.0)]);
+    let mut server = Scripted::new([query.slowdown(1e-4).planning_ms(400.0)]);
+    let settings = [
+        ("geqo", "on"),
+        ("geqo_threshold", "11"),
+        ("geqo_seed", "0"),
+        ("join_collapse_limit", "8"),
+    ];
+    server.abilities.settings.extend(settings.map(|(name, value)| (name.into(), value.into())));
     server.options.budget = 2;
     traced("wide", server, &["wide"], None);
 }
