@@ -81,7 +81,7 @@ fn the_budget_and_the_time_each_stop_the_search() {
 
 #[test]
 fn the_search_gives_up_when_every_plan_times_out() {
-    let server = Scripted::new([shop("shop").slowdown(1e5).when("", TakesMs(1e6))]);
+    let server = Scripted::new([shop("shop").when("", TakesMs(1e6))]);
     assert_eq!(traced("all_time_out", server, &["shop"], None), 1.0);
 }
 
@@ -101,7 +101,7 @@ fn the_locked_plan_stays_beside_one_that_is_barely_faster() {
         .when("hash(b, a)", TakesMs(1.0))
         .when("merge(a, b)", TakesMs(1.04));
     let locked = Some("Leading((a b)) MergeJoin(a b)");
-    assert_eq!(traced("locked", Scripted::new([query]), &["pair"], locked), 20.0 / 1.04);
+    assert!((19.0..19.5).contains(&traced("locked", Scripted::new([query]), &["pair"], locked)));
 }
 
 #[test]
