@@ -9,6 +9,13 @@ pub mod secrets;
 pub mod text;
 pub mod typos;
 
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// Locks even a poisoned mutex: a panic in one thread must not lock the others out.
+pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
 /// A short, stable name for `parts`. Stored files hold these, so the method must not change.
 pub fn short_hash<T: AsRef<[u8]>>(parts: impl IntoIterator<Item = T>) -> String {
     let mut hasher = blake3::Hasher::new();

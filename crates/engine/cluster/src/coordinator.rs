@@ -4,7 +4,6 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 
-use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
 use async_trait::async_trait;
 use datafusion::catalog::Session;
@@ -18,9 +17,9 @@ use datafusion_distributed::{
     ChannelResolver, DistributedExt, GetWorkerInfoRequest, NetworkCoalesceExec, RouteTasksEvent,
     RouteTasksEventResponse, SessionStateBuilderExt, WorkerChannel,
 };
-use futures::stream::BoxStream;
 use futures::{SinkExt, StreamExt, TryStreamExt};
-use planwright_exec::fragment::{Workers, on_workers};
+use planwright_exec::fragment::{Fragment, Workers, on_workers};
+use planwright_exec::operator::Batches;
 use planwright_exec::{Error, Query, Result};
 use tokio::runtime::Runtime;
 use tokio::task::JoinSet;
@@ -28,8 +27,7 @@ use url::Url;
 
 use crate::dial::Dialer;
 use crate::fragment::{Codec, FragmentExec};
-use crate::shards::ShardsExec;
-use crate::{PEER_TIMEOUT, Secret, VERSION, errors, framing, network_threads};
+use crate::{PEER_TIMEOUT, Secret, VERSION, errors, framing, network_threads, shards};
 
 const MAX_WORKERS: usize = 256;
 /// What may wait to be read from each worker.
@@ -133,18 +131,15 @@ impl QueryPlanner for Planned {
 }
 
 impl Workers for Cluster {
-    fn run(
-        &self,
-        fragment: Vec<u8>,
-        schema: SchemaRef,
-        in_order: bool,
-    ) -> BoxStream<'static, Result<RecordBatch>> {
+    fn run(&self, fragment: &Fragment, schema: SchemaRef) -> Result<Batches> {
+        let in_order = fragment.is_ordered();
+        let fragment = postcard::to_stdvec(fragment).map_err(Error::internal)?;
         let (shards, channels) = (self.shards.clone(), self.channels.clone());
         let ((mut out, batches), mut task) = (futures::channel::mpsc::channel(0), JoinSet::new());
         let coordinate = async move {
             let fragment = FragmentExec::plan(fragment, framing::schema(&schema));
             let network = Arc::new(NetworkCoalesceExec::try_new(fragment, shards.len(), 1)?);
-            let plan = ShardsExec::plan(network, shards.clone(), schema, in_order);
+            let plan = shards::merge(network, shards.clone(), schema, in_order);
             let route =
                 move |_: RouteTasksEvent| Some(Ok(RouteTasksEventResponse::new(shards.clone())));
             let session = SessionStateBuilder::new()
@@ -176,6 +171,7 @@ impl Workers for Cluster {
                 _ => Some(Err(Error::internal("the coordinator stopped"))),
             }
         });
-        batches.chain(outcome.filter_map(std::future::ready)).boxed()
+        let batches = batches.chain(outcome.filter_map(std::future::ready));
+        Ok(batches.map_err(|error| DataFusionError::External(Box::new(error))).boxed())
     }
 }

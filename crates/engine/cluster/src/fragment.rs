@@ -9,8 +9,7 @@ use arrow::ipc::writer::StreamWriter;
 use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::common::{Result, internal_datafusion_err};
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
-use datafusion::physical_expr::{EquivalenceProperties, Partitioning, PhysicalExpr};
-use datafusion::physical_plan::execution_plan::{Boundedness, EmissionType};
+use datafusion::physical_expr::PhysicalExpr;
 use datafusion::physical_plan::stream::{
     RecordBatchReceiverStreamBuilder, RecordBatchStreamAdapter,
 };
@@ -18,8 +17,9 @@ use datafusion::physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan, Pla
 use datafusion_distributed::DistributedTaskContext;
 use datafusion_proto::physical_plan::{PhysicalExtensionCodec, PhysicalProtoConverterExtension};
 use futures::StreamExt;
-use planwright_exec::Cancel;
-use planwright_exec::fragment::{Host, Shard};
+use planwright_exec::fragment::{Fragment, Shard};
+use planwright_exec::operator::properties;
+use planwright_exec::{Cancel, Engine, Error};
 
 use crate::{errors, framing};
 
@@ -29,18 +29,9 @@ pub(crate) struct FragmentExec {
     properties: Arc<PlanProperties>,
 }
 
-pub(crate) fn one_partition(schema: SchemaRef) -> Arc<PlanProperties> {
-    Arc::new(PlanProperties::new(
-        EquivalenceProperties::new(schema),
-        Partitioning::UnknownPartitioning(1),
-        EmissionType::Both,
-        Boundedness::Bounded,
-    ))
-}
-
 impl FragmentExec {
     pub fn plan(fragment: Vec<u8>, frames: SchemaRef) -> Arc<dyn ExecutionPlan> {
-        Arc::new(FragmentExec { fragment, properties: one_partition(frames) })
+        Arc::new(FragmentExec { fragment, properties: properties(frames, 1) })
     }
 }
 
@@ -86,8 +77,9 @@ impl ExecutionPlan for FragmentExec {
     }
 
     fn execute(&self, _: usize, task: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
-        let host = task.session_config().get_extension::<Host>();
-        let host = host.ok_or_else(|| internal_datafusion_err!("only a worker runs a fragment"))?;
+        let engine = task.session_config().get_extension::<Engine>();
+        let engine =
+            engine.ok_or_else(|| internal_datafusion_err!("only a worker runs a fragment"))?;
         let place = DistributedTaskContext::from_ctx(&task);
         let shard = Shard { number: place.task_index, count: place.task_count };
         let mut frames = RecordBatchReceiverStreamBuilder::new(self.schema(), 1);
@@ -95,7 +87,15 @@ impl ExecutionPlan for FragmentExec {
         let guard = CancelOnDrop(Cancel::default());
         let cancel = guard.0.clone();
         frames.spawn_blocking(move || {
-            for rows in host.run(&fragment, shard, cancel).map_err(|error| errors::pack(&error))? {
+            let malformed = |_| {
+                Error::invalid(
+                    "the request is malformed",
+                    "run the same planwright on every machine",
+                )
+            };
+            let fragment = postcard::from_bytes::<Fragment>(&fragment).map_err(malformed);
+            let started = fragment.and_then(|it| it.run(&engine, shard, cancel));
+            for rows in started.map_err(|error| errors::pack(&error))? {
                 let rows = rows.map_err(|error| errors::pack(&error))?;
                 if out.blocking_send(Ok(framing::wrap(&schema, &rows)?)).is_err() {
                     return Ok(());

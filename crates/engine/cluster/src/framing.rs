@@ -4,12 +4,11 @@
 
 use std::sync::Arc;
 
-use arrow::array::{
-    ArrayRef, AsArray, BooleanArray, RecordBatch, RecordBatchOptions, new_null_array,
-};
+use arrow::array::{ArrayRef, AsArray, BooleanArray, RecordBatch, new_null_array};
 use arrow::buffer::BooleanBuffer;
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use arrow::error::ArrowError;
+use planwright_exec::operator::batch;
 
 pub(crate) fn schema(rows: &Schema) -> SchemaRef {
     let mark = Arc::new(Field::new("is_end", DataType::Boolean, false));
@@ -41,6 +40,5 @@ pub(crate) fn open(
     {
         return Ok(None);
     }
-    let options = RecordBatchOptions::new().with_row_count(Some(count));
-    RecordBatch::try_new_with_options(rows.clone(), arrays, &options).map(Some)
+    batch(rows, arrays, count).map(Some)
 }

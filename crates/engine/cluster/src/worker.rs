@@ -12,8 +12,7 @@ use datafusion_distributed::{
     DistributedExt, WorkerPlanRewriteEvent, WorkerPlanRewriteEventResponse, WorkerQueryContext,
 };
 use futures::{Stream, StreamExt};
-use planwright_exec::fragment::Host;
-use planwright_exec::{Cancel, Error, ErrorKind, Options, Result};
+use planwright_exec::{Cancel, Engine, Error, ErrorKind, Options, Result};
 use tokio::net::TcpStream;
 use tokio::runtime::Runtime;
 use tokio_rustls::TlsAcceptor;
@@ -31,7 +30,7 @@ const MAX_HANDSHAKES: usize = 512;
 const POLL: Duration = Duration::from_millis(50);
 
 pub struct Worker {
-    host: Arc<Host>,
+    engine: Arc<Engine>,
     secret: Option<Secret>,
     tls: Option<TlsAcceptor>,
     incoming: TcpIncoming,
@@ -68,7 +67,7 @@ impl Worker {
             return Err(Error::invalid(cause, "give --tls-cert and --tls-key"));
         }
         let tls = identity.map(|identity| TlsAcceptor::from(identity.config));
-        let (host, threads) = (Arc::new(Host::new(folder, options)?), network_threads()?);
+        let (engine, threads) = (Arc::new(Engine::open(folder, options)?), network_threads()?);
         let bound = threads.block_on(async {
             let incoming = TcpIncoming::bind(address)?.with_nodelay(Some(true));
             Ok::<_, io::Error>((incoming.local_addr()?, incoming))
@@ -77,7 +76,7 @@ impl Worker {
             let cause = format!("cannot listen on {address}: {error}");
             Error::new(ErrorKind::Resources, cause, "choose another address or port")
         })?;
-        Ok(Worker { host, secret, tls, incoming, address, threads })
+        Ok(Worker { engine, secret, tls, incoming, address, threads })
     }
 
     pub fn url(&self) -> String {
@@ -86,10 +85,10 @@ impl Worker {
 
     /// Works until `stop` is thrown. The queries that are under way then fail.
     pub fn run(self, stop: &Cancel) -> Result<()> {
-        let Worker { host, secret, tls, incoming, threads, .. } = self;
+        let Worker { engine, secret, tls, incoming, threads, .. } = self;
         let session = move |context: WorkerQueryContext| {
             let mut builder = context.builder.with_distributed_user_codec(Codec);
-            builder.config().get_or_insert_default().set_extension(host.clone());
+            builder.config().get_or_insert_default().set_extension(engine.clone());
             let state =
                 builder.with_distributed_worker_plan_rewrite_handler(only_fragments).build();
             async move { Ok(state) }

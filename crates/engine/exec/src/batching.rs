@@ -4,15 +4,19 @@
 //! starts again with fewer rows to a batch. Once it has given rows it cannot, and accounts for the
 //! large batches instead.
 
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use arrow::array::RecordBatch;
 use datafusion_common::Result;
 use datafusion_execution::memory_pool::{MemoryConsumer, MemoryReservation};
+use futures::StreamExt;
+use planwright_base::locked;
 
 use crate::errors::{external, out_of_memory};
+use crate::operator::Batches;
 use crate::resources::size::{batch_bytes, widest_value};
-use crate::run::{Run, locked};
+use crate::run::Run;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Batching {
@@ -52,6 +56,11 @@ impl BatchMeter {
         }
     }
 
+    pub fn watch(run: &Arc<Run>, batches: Batches) -> Batches {
+        let (run, mut meter) = (run.clone(), BatchMeter::new(run));
+        batches.map(move |it| it.and_then(|it| meter.account(&run, &it).map(|_| it))).boxed()
+    }
+
     /// Gives the batch's size.
     pub fn account(&mut self, run: &Run, batch: &RecordBatch) -> Result<usize> {
         run.check_running()?;
@@ -74,14 +83,15 @@ impl BatchMeter {
 }
 
 impl Run {
-    pub fn check_merge_join_width(&self, batch: &RecordBatch) -> Result<()> {
+    /// Passes on a batch that goes into a merge join, unless its widest row calls for a restart.
+    pub fn check_merge_join_width(&self, batch: RecordBatch) -> Result<RecordBatch> {
         let room = self.budget.max_batch / self.batching.merge_rows;
         let widest = || batch.columns().iter().map(widest_value).sum::<usize>();
-        if batch_bytes(batch) <= room || widest() <= room {
-            return Ok(());
+        if batch_bytes(&batch) > room && widest() > room {
+            let merge_rows = (self.budget.max_batch / widest() / 2).max(1);
+            self.restart_if_in_time(Batching { merge_rows, ..self.batching })?;
         }
-        let merge_rows = (self.budget.max_batch / widest() / 2).max(1);
-        self.restart_if_in_time(Batching { merge_rows, ..self.batching })
+        Ok(batch)
     }
 
     fn restart_if_in_time(&self, batching: Batching) -> Result<()> {

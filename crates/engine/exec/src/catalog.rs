@@ -3,12 +3,11 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
+use planwright_base::locked;
 use planwright_planner::{Catalog, Relation};
 use planwright_storage::{Entry, Folder, Table};
 use planwright_types::table::TableInfo;
 use planwright_types::{Error, Result};
-
-use crate::run::locked;
 
 pub struct Snapshot {
     folder: Arc<Folder>,

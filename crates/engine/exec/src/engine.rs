@@ -1,5 +1,7 @@
 //! An open folder, with the threads, memory and disk that its queries share.
 
+use std::any::Any;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, mpsc};
 
@@ -7,7 +9,7 @@ use planwright_storage::Folder;
 use planwright_types::{Error, ErrorKind, Result, Zone};
 use tokio::runtime::Runtime;
 
-use crate::errors::{catching_panics, megabytes};
+use crate::errors::{from_panic, megabytes};
 use crate::prepare::{Moment, Prepared, prepare};
 use crate::resources::pool::Pool;
 use crate::resources::spill::SpillFolder;
@@ -28,6 +30,7 @@ pub struct Engine {
     pub(crate) threads: Arc<Threads>,
 }
 
+#[derive(Clone)]
 pub(crate) struct Shared {
     pub path: PathBuf,
     pub folder: Arc<Folder>,
@@ -39,6 +42,8 @@ pub(crate) struct Shared {
 }
 
 pub(crate) struct Threads(Option<Runtime>);
+
+type AnyResult = Result<Box<dyn Any + Send>>;
 
 /// What an engine's queries hold, in bytes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -159,17 +164,21 @@ impl Engine {
         &self,
         work: impl FnOnce() -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let (done, result) = mpsc::channel();
-        self.threads.runtime().spawn_blocking(move || {
-            let _ = done.send(futures::executor::block_on(catching_panics(async { work() })));
-        });
-        result.recv().map_err(Error::internal)?
+        let result = self.threads.run(Box::new(|| Ok(Box::new(work()?))))?;
+        Ok(*result.downcast().expect("it is what `work` gave"))
     }
 }
 
 impl Threads {
     pub fn runtime(&self) -> &Runtime {
         self.0.as_ref().expect("it is only taken on drop")
+    }
+
+    /// Not generic, since a task and a channel would be compiled anew for each caller.
+    fn run(&self, work: Box<dyn FnOnce() -> AnyResult + Send>) -> AnyResult {
+        let (done, result) = mpsc::channel();
+        self.runtime().spawn_blocking(move || _ = done.send(catch_unwind(AssertUnwindSafe(work))));
+        result.recv().map_err(Error::internal)?.map_err(from_panic)?
     }
 }
 

@@ -1,5 +1,6 @@
 //! Carries the engine's errors through DataFusion and back.
 
+use std::any::Any;
 use std::panic::AssertUnwindSafe;
 
 use datafusion_common::DataFusionError;
@@ -42,8 +43,10 @@ pub(crate) fn megabytes(bytes: usize) -> String {
 
 /// A bug costs one query, not the program that embeds the engine.
 pub(crate) async fn catching_panics<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
-    AssertUnwindSafe(work).catch_unwind().await.unwrap_or_else(|panic| {
-        let message = panic.downcast_ref::<String>().map(String::as_str);
-        Err(Error::internal(message.or(panic.downcast_ref::<&str>().copied()).unwrap_or("a panic")))
-    })
+    AssertUnwindSafe(work).catch_unwind().await.unwrap_or_else(|panic| Err(from_panic(panic)))
+}
+
+pub(crate) fn from_panic(panic: Box<dyn Any + Send>) -> Error {
+    let message = panic.downcast_ref::<String>().map(String::as_str);
+    Error::internal(message.or(panic.downcast_ref::<&str>().copied()).unwrap_or("a panic"))
 }

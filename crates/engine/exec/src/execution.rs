@@ -11,6 +11,7 @@ use datafusion_execution::config::SessionConfig;
 use datafusion_execution::disk_manager::{DiskManagerBuilder, DiskManagerMode};
 use datafusion_execution::runtime_env::RuntimeEnvBuilder;
 use futures::TryStreamExt;
+use planwright_base::locked;
 use planwright_plan::action::JoinMethod;
 use planwright_planner::Op;
 use planwright_types::{Column, ErrorKind, Result, Type, build, external};
@@ -26,7 +27,7 @@ use crate::operator::batch;
 use crate::prepare::Prepared;
 use crate::resources::pool::QueryPool;
 use crate::resources::spill::Factory;
-use crate::run::{Counts, Run, locked};
+use crate::run::{Counts, Run};
 
 /// Merging more spill files at once would take memory from other operators.
 const MAX_MERGED: usize = 16;

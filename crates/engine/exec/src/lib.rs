@@ -13,7 +13,7 @@ mod grouping;
 pub mod inspect;
 mod join;
 mod lower;
-mod operator;
+pub mod operator;
 mod options;
 mod parameters;
 mod prepare;

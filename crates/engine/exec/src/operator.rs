@@ -16,13 +16,13 @@ use datafusion_physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan, Plan
 use futures::stream::BoxStream;
 use planwright_types::Column;
 
-pub(crate) type Batches = BoxStream<'static, Result<RecordBatch>>;
-pub(crate) type Plan = Arc<dyn ExecutionPlan>;
+pub type Batches = BoxStream<'static, Result<RecordBatch>>;
+pub type Plan = Arc<dyn ExecutionPlan>;
 
 type Body = dyn Fn(&[Plan], usize, Arc<TaskContext>) -> Result<Batches> + Send + Sync;
 
 #[derive(Clone)]
-pub(crate) struct Operator {
+pub struct Operator {
     name: &'static str,
     inputs: Vec<Plan>,
     properties: Arc<PlanProperties>,
@@ -38,14 +38,31 @@ impl Operator {
         partitions: usize,
         body: impl Fn(&[Plan], usize, Arc<TaskContext>) -> Result<Batches> + Send + Sync + 'static,
     ) -> Plan {
-        let properties = Arc::new(PlanProperties::new(
-            EquivalenceProperties::new(schema),
-            Partitioning::UnknownPartitioning(partitions),
-            EmissionType::Both,
-            Boundedness::Bounded,
-        ));
+        let properties = properties(schema, partitions);
         Arc::new(Operator { name, inputs, properties, body: Arc::new(body) })
     }
+
+    /// An operator that turns each partition of its one input into a partition of its own.
+    pub fn pipe(
+        name: &'static str,
+        input: Plan,
+        schema: SchemaRef,
+        body: impl Fn(SendableRecordBatchStream) -> Result<Batches> + Send + Sync + 'static,
+    ) -> Plan {
+        let partitions = input.properties().partitioning.partition_count();
+        Operator::plan(name, vec![input], schema, partitions, move |inputs, n, task| {
+            body(inputs[0].execute(n, task)?)
+        })
+    }
+}
+
+pub fn properties(schema: SchemaRef, partitions: usize) -> Arc<PlanProperties> {
+    Arc::new(PlanProperties::new(
+        EquivalenceProperties::new(schema),
+        Partitioning::UnknownPartitioning(partitions),
+        EmissionType::Both,
+        Boundedness::Bounded,
+    ))
 }
 
 /// Every field is nullable, and named by its column's id.
@@ -55,13 +72,19 @@ pub(crate) fn schema(columns: &[Column]) -> SchemaRef {
 }
 
 /// Unlike `RecordBatch::try_new`, this allows no columns at all.
-pub(crate) fn batch(
+pub fn batch(
     schema: &SchemaRef,
     arrays: Vec<ArrayRef>,
     rows: usize,
 ) -> Result<RecordBatch, arrow::error::ArrowError> {
     let options = RecordBatchOptions::new().with_row_count(Some(rows));
     RecordBatch::try_new_with_options(schema.clone(), arrays, &options)
+}
+
+/// The same arrays, under other names.
+pub(crate) fn with_schema(schema: &SchemaRef, rows: RecordBatch) -> Result<RecordBatch> {
+    let (_, arrays, count) = rows.into_parts();
+    Ok(batch(schema, arrays, count)?)
 }
 
 impl fmt::Debug for Operator {

@@ -19,6 +19,7 @@ use crate::prepare::Prepared;
 use crate::query::Delivery;
 use crate::resources::pool::QueryPool;
 use crate::run::Counts;
+use crate::tasks::Task;
 use crate::{Cancel, Engine};
 
 const BATCHES_AHEAD: usize = 2;
@@ -91,10 +92,12 @@ impl Rows {
             out,
             room: room.clone(),
         };
-        let task = engine.threads.runtime().spawn(async move {
+        let task: Task = Box::pin(async move {
             let ended = catching_panics(execution.run()).await;
             let _ = execution.out.send(ended.map(|()| None));
+            Ok(())
         });
+        let task = engine.threads.runtime().spawn(task);
         Rows {
             engine: engine.clone(),
             schema,

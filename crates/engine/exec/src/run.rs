@@ -1,10 +1,11 @@
 //! What the operators of one execution share.
 
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use datafusion_execution::TaskContext;
 use datafusion_execution::memory_pool::MemoryPool;
+use planwright_base::locked;
 use planwright_planner::Rewrites;
 use planwright_types::{ColumnId, Context};
 
@@ -80,9 +81,4 @@ impl Counts {
     pub fn to_vec(&self) -> Vec<Option<u64>> {
         locked(&self.0).clone()
     }
-}
-
-/// A panic in one query must not lock the others out.
-pub(crate) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

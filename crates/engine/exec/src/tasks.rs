@@ -1,7 +1,7 @@
-//! Work that all partitions of an operator wait for.
+//! Tasks, and work that all partitions of an operator wait for.
 //!
-//! It runs in tasks of its own. If partitions did it between them, one that nobody polls, as in a
-//! union, would hold up the rest for ever.
+//! Such work runs in tasks of its own. If partitions did it between them, one that nobody polls, as
+//! in a union, would hold up the rest for ever.
 
 use std::sync::{Arc, Mutex};
 
@@ -10,12 +10,34 @@ use datafusion_execution::SendableRecordBatchStream;
 use datafusion_physical_plan::ExecutionPlanProperties;
 use futures::FutureExt;
 use futures::future::{BoxFuture, Shared};
+use planwright_base::locked;
 use planwright_types::Error;
 use tokio::task::JoinSet;
 
 use crate::errors::{external, from_datafusion};
 use crate::operator::Plan;
-use crate::run::{Run, locked};
+use crate::run::Run;
+
+/// All tasks have this one type, since tokio's machinery is compiled anew for each.
+pub(crate) type Task = BoxFuture<'static, Result<()>>;
+
+/// Dropping them stops them.
+#[derive(Default)]
+pub(crate) struct Tasks(JoinSet<Result<()>>);
+
+impl Tasks {
+    pub fn spawn(&mut self, task: Task) {
+        self.0.spawn(task);
+    }
+
+    /// Waits for all of them, or for the first that fails.
+    pub async fn join(mut self) -> Result<()> {
+        while let Some(ended) = self.0.join_next().await {
+            ended.map_err(|panic| external(Error::internal(panic)))??;
+        }
+        Ok(())
+    }
+}
 
 type SharedOutcome<T> = Shared<BoxFuture<'static, Result<Arc<T>, Error>>>;
 
@@ -30,34 +52,28 @@ impl<T: Send + Sync + 'static> OnceAsync<T> {
 
     /// Each partition calls this once.
     pub fn outcome(&self) -> impl Future<Output = Result<Arc<T>>> + use<T> {
-        let ticket = locked(&self.0).pop();
+        let outcome = locked(&self.0).pop();
         async move {
-            let ticket = ticket.ok_or_else(|| external(Error::internal("a plan was run twice")))?;
-            ticket.await.map_err(external)
+            let outcome =
+                outcome.ok_or_else(|| external(Error::internal("a plan was run twice")))?;
+            outcome.await.map_err(external)
         }
     }
 }
 
-/// Has `consume` read every partition, all at the same time. The outcomes come in any order.
-pub(crate) async fn each_partition<T, F>(
+/// Has `consume` read every partition, all at the same time.
+pub(crate) async fn each_partition(
     run: &Run,
     plan: &Plan,
-    consume: impl Fn(SendableRecordBatchStream) -> F,
-) -> Result<Vec<T>>
-where
-    T: Send + 'static,
-    F: Future<Output = Result<T>> + Send + 'static,
-{
+    consume: &(dyn Fn(SendableRecordBatchStream) -> Task + Sync),
+) -> Result<()> {
     let partitions = plan.output_partitioning().partition_count();
     if partitions == 1 {
-        return Ok(vec![consume(plan.execute(0, run.task.clone())?).await?]);
+        return consume(plan.execute(0, run.task.clone())?).await;
     }
-    let (mut tasks, mut outcomes) = (JoinSet::new(), Vec::new());
+    let mut tasks = Tasks::default();
     for partition in 0..partitions {
         tasks.spawn(consume(plan.execute(partition, run.task.clone())?));
     }
-    while let Some(outcome) = tasks.join_next().await {
-        outcomes.push(outcome.map_err(|panic| external(Error::internal(panic)))??);
-    }
-    Ok(outcomes)
+    tasks.join().await
 }

@@ -15,8 +15,9 @@ pub struct Summary {
     pub rows: u64,
     /// The first segment with a value.
     pub first_with_value: Option<usize>,
-    /// The rows that have a shadow column: of addresses, and of integers.
-    pub packed_rows: [u64; 2],
+    /// The rows that have a shadow column of addresses, and those that have one of integers.
+    pub address_rows: u64,
+    pub integer_rows: u64,
     pub samples: Vec<Sample>,
     groups: u64,
     /// The groups that begin where the one before them ended, or above.

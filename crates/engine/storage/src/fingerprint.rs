@@ -2,11 +2,11 @@
 
 use std::collections::HashMap;
 use std::ops::Range;
-use std::sync::{LazyLock, Mutex, PoisonError};
+use std::sync::{LazyLock, Mutex};
 
 use blake3::{Hash, Hasher};
 use parquet::file::reader::ChunkReader;
-use planwright_base::short_hash;
+use planwright_base::{locked, short_hash};
 use planwright_types::Result;
 
 use crate::Table;
@@ -42,18 +42,17 @@ impl Table {
         check_cancelled: &dyn Fn() -> Result<()>,
     ) -> Result<String> {
         let names: Vec<&str> = columns.iter().map(|&at| &*self.info.columns[at].name).collect();
-        let (cache, mut all) =
-            (|| HASHES.lock().unwrap_or_else(PoisonError::into_inner), Hasher::new());
+        let mut all = Hasher::new();
         for file in self.segments.iter().map(|segment| &segment.file) {
             let key = format!("{:?} {:?} {names:?}", file.path, file.stamp);
             let key = blake3::hash(key.as_bytes());
-            let cached = cache().get(&key).copied();
+            let cached = locked(&HASHES).get(&key).copied();
             let hash = match cached {
                 Some(hash) => hash,
                 None => hash_of(file, &*self.footers.get(file)?, &names, check_cancelled)?,
             };
-            if cache().len() < MAX_CACHED_HASHES {
-                cache().insert(key, hash);
+            if locked(&HASHES).len() < MAX_CACHED_HASHES {
+                locked(&HASHES).insert(key, hash);
             }
             all.update(file.name.as_bytes()).update(hash.as_bytes());
         }

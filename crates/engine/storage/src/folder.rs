@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use itertools::Itertools;
-use planwright_base::psql;
+use planwright_base::{locked, psql};
 use planwright_types::{Error, Result};
 
 use crate::config::Config;
@@ -98,15 +98,14 @@ impl Folder {
             (None, None, _) => return Ok(None),
             (Some((table, _)), None, _) => table,
         };
-        let tables = || self.tables.lock().unwrap_or_else(PoisonError::into_inner);
-        let known = tables().get(&table).cloned();
+        let known = locked(&self.tables).get(&table).cloned();
         if let Some(known) =
             known.filter(|known| known.segments.iter().map(|it| &it.file).eq(&files))
         {
             return Ok(Some(Entry::Table(known)));
         }
         let opened = Arc::new(Table::open(&table, files, true, &self.footers)?);
-        tables().insert(table, opened.clone());
+        locked(&self.tables).insert(table, opened.clone());
         Ok(Some(Entry::Table(opened)))
     }
 

@@ -2,13 +2,14 @@
 
 use std::collections::{HashMap, VecDeque};
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use parquet::errors::ParquetError;
 use parquet::file::metadata::{
     FileMetaData, ParquetMetaData, ParquetMetaDataOptions, ParquetMetaDataReader,
 };
 use parquet::schema::types::SchemaDescPtr;
+use planwright_base::locked;
 use planwright_types::{Packing, Result, Type};
 
 use crate::checksums::{Checksums, read_footer};
@@ -62,12 +63,12 @@ impl Footers {
 
     pub fn get(&self, file: &Listed) -> Result<Arc<Footer>> {
         if let Some(footer) =
-            self.cache().footers.get(&file.path).filter(|it| it.stamp == file.stamp)
+            locked(&self.cache).footers.get(&file.path).filter(|it| it.stamp == file.stamp)
         {
             return Ok(footer.clone());
         }
         let footer = Arc::new(self.read(file)?);
-        let mut cache = self.cache();
+        let mut cache = locked(&self.cache);
         cache.bytes += footer.bytes;
         let replaced = cache.footers.insert(file.path.clone(), footer.clone());
         cache.bytes -= replaced.map_or(0, |old| old.bytes);
@@ -82,10 +83,6 @@ impl Footers {
             });
         }
         Ok(footer)
-    }
-
-    fn cache(&self) -> MutexGuard<'_, Cache> {
-        self.cache.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn read(&self, file: &Listed) -> Result<Footer> {
@@ -123,7 +120,7 @@ impl Footers {
     fn decode(&self, bytes: &[u8]) -> Result<(ParquetMetaData, Arc<SharedSchema>), ParquetError> {
         let alike = |known: &&Arc<SharedSchema>| bytes.starts_with(&known.encoded);
         let alike: Vec<Arc<SharedSchema>> =
-            self.cache().recent.iter().filter(alike).cloned().collect();
+            locked(&self.cache).recent.iter().filter(alike).cloned().collect();
         let options =
             alike.first().map(|it| ParquetMetaDataOptions::new().with_schema(it.schema.clone()));
         let metadata =
@@ -132,7 +129,7 @@ impl Footers {
             return Ok((metadata, known));
         }
         let known = Arc::new(SharedSchema::of(&metadata, bytes, self.wide)?);
-        let recent = &mut self.cache().recent;
+        let recent = &mut locked(&self.cache).recent;
         recent.push_front(known.clone());
         recent.truncate(RECENT_SCHEMAS);
         Ok((metadata, known))

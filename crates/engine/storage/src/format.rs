@@ -23,7 +23,7 @@ pub struct ShadowColumn {
     pub packed: usize,
     #[serde(with = "PackingName")]
     pub packing: Packing,
-    /// For each row group whose values are all plainly written integers: the least and greatest.
+    /// For each row group whose values are all plainly written integers: the minimum and maximum.
     pub bounds: Vec<Option<[String; 2]>>,
 }
 

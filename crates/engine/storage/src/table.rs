@@ -17,8 +17,6 @@ use crate::merge::{Typed, wider};
 use crate::partitions::Partition;
 use crate::statistics::{Bounds, may_have_value};
 
-const PACKINGS: [Packing; 2] = [Packing::Address, Packing::Integer];
-
 pub struct Table {
     pub info: Arc<TableInfo>,
     pub(crate) segments: Vec<Segment>,
@@ -127,8 +125,11 @@ fn survey(
                 }
             }
             for shadow in &footer.shadows {
-                summaries[shadow.text].packed_rows[usize::from(shadow.packing == PACKINGS[1])] +=
-                    rows as u64;
+                let summary = &mut summaries[shadow.text];
+                match shadow.packing {
+                    Packing::Address => summary.address_rows += rows as u64,
+                    Packing::Integer => summary.integer_rows += rows as u64,
+                }
             }
         }
         segments.push(Segment {
@@ -259,10 +260,10 @@ impl Origin {
         info.distinct = info.distinct.map(|distinct| distinct.max(1.0));
         let sampled = summaries().map(|it| it.bytes(ty)).sum::<f64>() / rows.max(1) as f64;
         info.bytes = fixed_width(ty).map_or(sampled.max(8.0), |width| width as f64);
-        let packed_rows = |kind: usize| summaries().map(|it| it.packed_rows[kind]).sum::<u64>();
-        info.packing = (0..PACKINGS.len())
-            .find(|&kind| packed_rows(kind) > rows / 2)
-            .map(|kind| PACKINGS[kind]);
+        let covers_most =
+            |of: fn(&Summary) -> u64| summaries().copied().map(of).sum::<u64>() > rows / 2;
+        let addresses = covers_most(|it| it.address_rows).then_some(Packing::Address);
+        info.packing = addresses.or(covers_most(|it| it.integer_rows).then_some(Packing::Integer));
         Ok(info)
     }
 }

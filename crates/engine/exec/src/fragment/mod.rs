@@ -3,34 +3,27 @@
 //! What travels is the statement and the number of a node. A worker plans the statement again with
 //! this same engine, so every check comes along, and refuses if it gets another plan or other files.
 
-mod host;
 mod wire;
+mod worker;
 
 use std::fmt::Debug;
 use std::sync::Arc;
 
-use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
-use futures::stream::BoxStream;
 use planwright_types::Result;
 
-pub use self::host::Host;
+pub use self::wire::Fragment;
 pub(crate) use self::wire::{Cut, Form, Statement};
 use crate::Query;
 use crate::engine::Shared;
+use crate::operator::Batches;
 use crate::prepare::Moment;
 
 const MAX_UNSHARDED_ROWS: u64 = 1 << 16;
 
 pub trait Workers: Debug + Send + Sync {
-    /// Has every shard of the fragment run by [`Host::run`]. The stream is whole, or has an error.
-    /// If `in_order`, it gives the shards one after another.
-    fn run(
-        &self,
-        fragment: Vec<u8>,
-        schema: SchemaRef,
-        in_order: bool,
-    ) -> BoxStream<'static, Result<RecordBatch>>;
+    /// Has every shard run by [`Fragment::run`]. The stream is whole, or has an error.
+    fn run(&self, fragment: &Fragment, schema: SchemaRef) -> Result<Batches>;
 }
 
 /// One of `count` contiguous ranges of a table.

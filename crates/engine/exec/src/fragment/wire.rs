@@ -1,12 +1,27 @@
-//! A fragment as bytes. Only the same version of planwright reads them.
+//! What a worker is sent. Only the same version of planwright reads it.
+
+use std::sync::Arc;
 
 use planwright_base::short_hash;
 use planwright_planner::{Op, Rel};
-use planwright_types::{Context, Error, Expr, Result, Zone};
+use planwright_types::{Context, Expr, Result, Zone};
 use serde::{Deserialize, Serialize};
 
 use crate::catalog::Snapshot;
 use crate::{Parameter, Query, Rewrites};
+
+#[derive(Serialize, Deserialize)]
+pub struct Fragment {
+    pub(crate) statement: Arc<Statement>,
+    pub(crate) cut: Cut,
+}
+
+impl Fragment {
+    /// Whether the shards must be read one after another.
+    pub fn is_ordered(&self) -> bool {
+        matches!(self.cut.form, Form::Rows { in_order: true, .. })
+    }
+}
 
 /// All that planning depends on, beside the folder's files.
 #[derive(Serialize, Deserialize)]
@@ -81,16 +96,6 @@ impl Statement {
             .zip(self.rewrites)
             .for_each(|(switch, is_on)| *switch = is_on);
         rewrites
-    }
-
-    pub fn encode(&self, cut: &Cut) -> Result<Vec<u8>> {
-        postcard::to_stdvec(&(self, cut)).map_err(Error::internal)
-    }
-
-    pub fn decode(bytes: &[u8]) -> Result<(Statement, Cut)> {
-        postcard::from_bytes(bytes).map_err(|_| {
-            Error::invalid("the request is malformed", "run the same planwright on every machine")
-        })
     }
 }
 

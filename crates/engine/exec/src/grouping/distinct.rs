@@ -132,32 +132,23 @@ fn copy_rows(stage: Stage, branches: &[Outputs], copies: usize, tag: Column) -> 
     let owner =
         |column: &Column| branches.iter().position(|it| it.0.iter().any(|it| it.0 == *column));
     let owners: Arc<[Option<usize>]> = stage.columns.iter().map(owner).collect();
-    let partitions = stage.partitions();
     let columns = [stage.columns, vec![tag]].concat();
     let fields = schema(&columns);
-    let plan = Operator::plan(
-        "Copy",
-        vec![stage.plan],
-        fields.clone(),
-        partitions,
-        move |inputs, n, task| {
-            let (owners, fields) = (owners.clone(), fields.clone());
-            let batches = inputs[0].execute(n, task)?.map_ok(move |input| {
-                let (owners, fields, rows) = (owners.clone(), fields.clone(), input.num_rows());
-                stream::iter((0..copies).map(move |copy| {
-                    let arrays =
-                        input.columns().iter().zip(&*owners).map(|(array, owner)| match owner {
-                            Some(owner) if *owner != copy => {
-                                new_null_array(array.data_type(), rows)
-                            }
-                            _ => array.clone(),
-                        });
-                    let tags: ArrayRef = Arc::new(Int32Array::from_value(copy as i32, rows));
-                    Ok(batch(&fields, arrays.chain([tags]).collect(), rows)?)
-                }))
-            });
-            Ok(batches.try_flatten().boxed())
-        },
-    );
+    let plan = Operator::pipe("Copy", stage.plan, fields.clone(), move |input| {
+        let (owners, fields) = (owners.clone(), fields.clone());
+        let batches = input.map_ok(move |input| {
+            let (owners, fields, rows) = (owners.clone(), fields.clone(), input.num_rows());
+            stream::iter((0..copies).map(move |copy| {
+                let arrays =
+                    input.columns().iter().zip(&*owners).map(|(array, owner)| match owner {
+                        Some(owner) if *owner != copy => new_null_array(array.data_type(), rows),
+                        _ => array.clone(),
+                    });
+                let tags: ArrayRef = Arc::new(Int32Array::from_value(copy as i32, rows));
+                Ok(batch(&fields, arrays.chain([tags]).collect(), rows)?)
+            }))
+        });
+        Ok(batches.try_flatten().boxed())
+    });
     Stage { plan, columns }
 }

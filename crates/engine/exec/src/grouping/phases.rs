@@ -8,13 +8,13 @@ use std::sync::{Arc, Mutex};
 use datafusion_common::Result;
 use datafusion_execution::{SendableRecordBatchStream, async_try_stream};
 use datafusion_physical_plan::ExecutionPlanProperties;
-use futures::{StreamExt, TryStreamExt};
+use futures::{FutureExt, StreamExt, TryStreamExt};
+use planwright_base::locked;
 
 use super::table::{Grouping, NAME, Table};
 use crate::batching::BatchMeter;
 use crate::operator::{Operator, Plan};
 use crate::resources::buckets::{Bucket, Buckets};
-use crate::run::locked;
 use crate::tasks::{OnceAsync, each_partition};
 
 /// Tables this small are merged by one thread.
@@ -76,8 +76,14 @@ async fn fill_all(grouping: Arc<Grouping>, input: Plan, mode: Mode) -> Result<Mu
     let run = &grouping.run;
     let buckets = Arc::new(Buckets::new(run, NAME, 0, run.budget.pool / 4));
     let is_alone = input.output_partitioning().partition_count() == 1;
-    let filling = |input| fill(Table::new(&grouping), input, mode, buckets.clone(), is_alone);
-    let mut tables = each_partition(run, &input, filling).await?;
+    let filled = Arc::new(Mutex::new(Vec::new()));
+    let filling = |input| {
+        let (table, filled) =
+            (fill(Table::new(&grouping), input, mode, buckets.clone(), is_alone), filled.clone());
+        table.map(move |table| table.map(|table| locked(&filled).push(table))).boxed()
+    };
+    each_partition(run, &input, &filling).await?;
+    let mut tables = std::mem::take(&mut *locked(&filled));
     let mut all = tables.pop().unwrap_or_else(|| Table::new(&grouping));
     for other in tables.into_iter().filter(|table| table.groups() > 0) {
         let states = other.states(0..other.groups())?;

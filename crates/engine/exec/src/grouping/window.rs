@@ -69,17 +69,10 @@ pub(super) fn one_pass(
     let inputs = inputs.into_iter().map(|expr| (builder.scratch(expr.ty.clone()), expr));
     let outputs = passed.iter().map(|column| (column.clone(), column.expr())).chain(inputs);
     let stage = builder.project(stage, outputs.collect())?;
-    let (run, fields, partitions) = (builder.run.clone(), schema(&columns), stage.partitions());
-    let plan = Operator::plan(
-        "Window",
-        vec![stage.plan],
-        fields.clone(),
-        partitions,
-        move |inputs, n, task| {
-            let (input, window) = (inputs[0].execute(n, task)?, start().map_err(external)?);
-            Ok(evaluate(input, window, passed.len(), fields.clone(), run.clone()))
-        },
-    );
+    let (run, fields) = (builder.run.clone(), schema(&columns));
+    let plan = Operator::pipe("Window", stage.plan, fields.clone(), move |input| {
+        Ok(evaluate(input, start().map_err(external)?, passed.len(), fields.clone(), run.clone()))
+    });
     Ok(Stage { plan, columns })
 }
 

@@ -64,10 +64,8 @@ impl BuildBuffer {
         let columns: Vec<_> =
             pieces.into_iter().zip(fields).map(whole).collect::<Result<_, _>>()?;
         let keys = columns_at(&columns, &join.build_keys);
-        for (key, target) in
-            join.filter_targets.iter().filter(|it| is_whole && rows as u64 <= it.1.rows)
-        {
-            let filter = RuntimeFilter::of(&keys[*key])?;
+        for target in join.filter_targets.iter().filter(|it| is_whole && rows as u64 <= it.rows) {
+            let filter = RuntimeFilter::of(&keys[target.key])?;
             if join.filters_held.try_grow(filter.bytes()).is_ok() {
                 target.slot.get_or_init(|| filter);
             }

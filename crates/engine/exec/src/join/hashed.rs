@@ -11,7 +11,8 @@ use datafusion_common::{DataFusionError, Result};
 use datafusion_execution::memory_pool::MemoryConsumer;
 use datafusion_execution::{SendableRecordBatchStream, TryEmitter, async_try_stream};
 use datafusion_physical_plan::ExecutionPlanProperties;
-use futures::{StreamExt, TryStreamExt};
+use futures::{FutureExt, StreamExt, TryStreamExt};
+use planwright_base::locked;
 
 use super::build_side::{BuildBuffer, BuildSide};
 use super::grace::{JoinPartition, Partitioner, Scatter};
@@ -19,7 +20,6 @@ use super::probe::Prober;
 use super::spec::{Join, NAME, Unpaired};
 use crate::batching::BatchMeter;
 use crate::operator::{Operator, Plan};
-use crate::run::locked;
 use crate::tasks::{OnceAsync, each_partition};
 
 enum Sides {
@@ -66,17 +66,19 @@ pub(super) fn plan(join: Join, build: Plan, probe: Plan) -> Plan {
 async fn read_sides(join: Arc<Join>, build: Plan, probe: Plan) -> Result<Sides> {
     let (buffer, partitioner) =
         (Arc::new(Mutex::new(Some(BuildBuffer::new(&join)))), Partitioner::new(&join, 0));
-    let buffering =
-        |input| buffer_or_scatter(join.clone(), input, buffer.clone(), partitioner.of_build());
-    each_partition(&join.run, &build, buffering).await?;
+    let buffering = |input| {
+        buffer_or_scatter(join.clone(), input, buffer.clone(), partitioner.of_build()).boxed()
+    };
+    each_partition(&join.run, &build, &buffering).await?;
     let whole = locked(&buffer).take();
     if let Some(buffer) = whole {
         let partitions = probe.output_partitioning().partition_count();
         return Ok(Sides::InMemory(Box::new(buffer.build(&join, true)?), partitions.into()));
     }
-    let scattering =
-        |input| buffer_or_scatter(join.clone(), input, Arc::default(), partitioner.of_probe());
-    each_partition(&join.run, &probe, scattering).await?;
+    let scattering = |input| {
+        buffer_or_scatter(join.clone(), input, Arc::default(), partitioner.of_probe()).boxed()
+    };
+    each_partition(&join.run, &probe, &scattering).await?;
     Ok(Sides::Spilled(Mutex::new(partitioner.parts())))
 }
 
@@ -128,7 +130,7 @@ impl Output {
         is_last: bool,
     ) -> Result<Vec<bool>> {
         let join = self.join.clone();
-        let mut probing = Prober::new((&join, built), batch, matched, is_last)?;
+        let mut probing = Prober::new(&join, built, batch, matched, is_last)?;
         while let Some(batch) = probing.next()? {
             self.emit(batch).await?;
         }

@@ -63,9 +63,7 @@ impl Builder {
         let schema = stage.plan.schema();
         let plan = Operator::plan("Sorted", vec![stage.plan], schema, 1, move |inputs, n, _| {
             let (batches, run) = (inputs[0].execute(n, run.task.clone())?, run.clone());
-            Ok(batches
-                .map(move |it| it.and_then(|it| run.check_merge_join_width(&it).map(|()| it)))
-                .boxed())
+            Ok(batches.map(move |it| run.check_merge_join_width(it?)).boxed())
         });
         Ok(Stage { plan, ..stage })
     }
@@ -76,11 +74,7 @@ impl Builder {
         let task = TaskContext::default().with_session_config(config);
         let task = Arc::new(task.with_runtime(run.task.runtime_env()));
         Operator::plan("MergeJoin", vec![join], schema, 1, move |inputs, n, _| {
-            let (run, mut meter) = (run.clone(), BatchMeter::new(&run));
-            let batches = inputs[0].execute(n, task.clone())?;
-            Ok(batches
-                .map(move |it| it.and_then(|it| meter.account(&run, &it).map(|_| it)))
-                .boxed())
+            Ok(BatchMeter::watch(&run, inputs[0].execute(n, task.clone())?.boxed()))
         })
     }
 }

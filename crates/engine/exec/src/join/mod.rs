@@ -15,20 +15,21 @@ use planwright_planner::{JoinKind, Strategy};
 use planwright_types::{Column, ColumnId, Error, Evaluator, Result, build};
 
 pub(crate) use self::condition::Condition;
-use self::spec::{Columns, Join, NAME, Origin};
+use self::spec::{Columns, Join, NAME, Origin, Residual};
 pub(crate) use self::spec::{Emits, Unpaired};
 use crate::lower::runtime_filters::RuntimeFilterTarget;
 use crate::lower::stage::{Builder, Stage};
 use crate::operator::schema;
 
 impl Builder {
-    /// Gives only `output` of the join's columns. Each filter target comes with the number of its key.
+    /// Gives only `output` of the join's columns.
     pub fn join(
         &self,
         [build, probe]: [Stage; 2],
-        (kind, strategy): (&JoinKind, Strategy),
+        kind: &JoinKind,
+        strategy: Strategy,
         condition: Condition,
-        filter_targets: Vec<(usize, RuntimeFilterTarget)>,
+        filter_targets: Vec<RuntimeFilterTarget>,
         output: Vec<Column>,
     ) -> Result<Stage> {
         let Condition { keys, residual } = &condition;
@@ -58,7 +59,8 @@ impl Builder {
             let both = build.columns.iter().chain(&probe.columns);
             let used: Vec<Column> = both.filter(|it| used.contains(&it.id)).cloned().collect();
             let layout: Vec<ColumnId> = used.iter().map(|column| column.id).collect();
-            Ok::<_, Error>((columns(&used)?, Evaluator::new(&residual, &layout)?))
+            let condition = Evaluator::new(&residual, &layout)?;
+            Ok::<_, Error>(Residual { columns: columns(&used)?, condition })
         });
         let positions = |stage: &Stage, ids: &[ColumnId]| -> Result<Vec<usize>> {
             ids.iter().map(|&id| stage.position(id)).collect()

@@ -6,7 +6,7 @@ use planwright_hashing::{Matches, positions};
 
 use super::build_side::BuildSide;
 use super::pairs::{Candidates, Pairs};
-use super::spec::{Join, Selection, Unpaired, columns_at};
+use super::spec::{Join, Residual, Selection, Unpaired, columns_at};
 use crate::errors::external;
 
 pub(super) struct Prober<'a> {
@@ -25,7 +25,8 @@ pub(super) struct Prober<'a> {
 impl<'a> Prober<'a> {
     /// A build side that comes in chunks hands `matched` from each to the next, up to the last.
     pub fn new(
-        (join, built): (&'a Join, &'a BuildSide),
+        join: &'a Join,
+        built: &'a BuildSide,
         batch: RecordBatch,
         mut matched: Vec<bool>,
         is_last: bool,
@@ -70,9 +71,9 @@ impl<'a> Prober<'a> {
         if !join.emits.pairs && join.emits.build != Unpaired::None {
             pairs.keep(&positions(pairs.build.iter(), |&row| !built.is_marked(row)));
         }
-        if let Some((columns, residual)) = &join.residual {
+        if let Some(Residual { columns, condition }) = &join.residual {
             let input = columns.assemble(self.selection(&pairs, 0), &|_| true)?;
-            let passed = residual.select(&input, &join.run.one_row_context()).map_err(external)?;
+            let passed = condition.select(&input, &join.run.one_row_context()).map_err(external)?;
             pairs.keep(&passed.values().set_indices_u32().collect::<Vec<_>>());
         }
         if join.emits.build != Unpaired::None {
@@ -95,8 +96,11 @@ impl<'a> Prober<'a> {
     /// A wide value may be in every pair, so their number alone does not bound a batch.
     fn take_fitting(&mut self) -> Pairs {
         let (join, selection) = (self.join, self.selection(&self.waiting, self.done));
-        let made =
-            join.residual.iter().map(|it| &it.0).chain(join.emits.pairs.then_some(&join.output));
+        let made = join
+            .residual
+            .iter()
+            .map(|it| &it.columns)
+            .chain(join.emits.pairs.then_some(&join.output));
         let all = self.waiting.probe.len() - self.done;
         let count =
             made.map(|it| it.fitting(selection, join.run.context.max_bytes)).fold(all, usize::min);

@@ -24,12 +24,17 @@ pub(super) struct Join {
     pub probe_keys: Vec<usize>,
     pub strict: Vec<bool>,
     pub layout: Layout,
-    /// What a pair with equal keys must pass as well.
-    pub residual: Option<(Columns, Evaluator)>,
+    pub residual: Option<Residual>,
     pub output: Columns,
-    pub filter_targets: Vec<(usize, RuntimeFilterTarget)>,
+    pub filter_targets: Vec<RuntimeFilterTarget>,
     /// Runtime filters last as long as the plan.
     pub filters_held: MemoryReservation,
+}
+
+/// What a pair with equal keys must pass as well.
+pub(super) struct Residual {
+    pub columns: Columns,
+    pub condition: Evaluator,
 }
 
 #[derive(Clone, Copy)]

@@ -14,7 +14,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use datafusion_physical_plan::limit::GlobalLimitExec;
-use futures::{StreamExt, TryStreamExt};
+use futures::StreamExt;
 use planwright_aggregates::WindowFunction;
 use planwright_planner::{JoinKind, Op, Rel, SharedId, Side, Strategy};
 use planwright_types::{Column, Error, Expr, Result};
@@ -117,13 +117,7 @@ impl Lowering {
                 let table = self.snapshot.table(table)?;
                 let runtime_filters =
                     self.runtime_filters.take(columns.iter().map(|it| &it.column));
-                builder.scan(
-                    &table,
-                    columns,
-                    (filters, runtime_filters),
-                    output(),
-                    (place.ordered, place.shard),
-                )?
+                builder.scan(&table, columns, filters, runtime_filters, output(), place)?
             }
             Op::Values { columns, rows } => {
                 builder.values(columns, if place.shard.number == 0 { rows } else { &[] })
@@ -139,7 +133,7 @@ impl Lowering {
             }
             Op::Join { kind, on, strategy } => {
                 let strategy = strategy.ok_or_else(|| Error::internal("a join has no strategy"))?;
-                self.join(rel, (kind, strategy), on, [at(0, false), at(1, false)], output())?
+                self.join(rel, kind, strategy, on, [at(0, false), at(1, false)], output())?
             }
             Op::Apply(_) => return Err(Error::internal("a subquery was left in the plan")),
             Op::Aggregate { .. } => self.aggregate(rel, place, Site::Local)?,
@@ -229,7 +223,8 @@ impl Lowering {
     fn join(
         &self,
         rel: &Rel,
-        (kind, strategy): (&JoinKind, Strategy),
+        kind: &JoinKind,
+        strategy: Strategy,
         on: &[Expr],
         places: [Place; 2],
         output: Vec<Column>,
@@ -242,22 +237,17 @@ impl Lowering {
             && !Emits::of(kind, strategy.build).probe.includes(false);
         let keys = condition.keys.iter().enumerate().filter(|(_, key)| may_filter && key.is_strict);
         let probe = &rel.inputs[1 - build];
-        let filter_targets = keys
-            .filter_map(|(at, key)| Some((at, self.runtime_filters.push_down(probe, &key.probe)?)));
-        let filter_targets = filter_targets.collect();
+        let targets = keys
+            .filter_map(|(at, key)| self.runtime_filters.push_down(probe, at, &key.probe))
+            .collect();
         let given: Vec<Expr> = output.iter().map(Column::expr).collect();
         let side = |side: usize| {
             let needed = columns_for(&rel.inputs[side], on.iter().chain(&given));
             let shard = if side == build { Shard::WHOLE } else { places[side].shard };
             self.lower_to(&rel.inputs[side], Place { shard, ..places[side] }, Some(needed))
         };
-        self.builder.join(
-            [side(build)?, side(1 - build)?],
-            (kind, strategy),
-            condition,
-            filter_targets,
-            output,
-        )
+        let sides = [side(build)?, side(1 - build)?];
+        self.builder.join(sides, kind, strategy, condition, targets, output)
     }
 
     fn input_places(&self, rel: &Rel, place: Place) -> Vec<usize> {
@@ -273,26 +263,16 @@ impl Lowering {
 
     fn counted(&self, stage: Stage, node: usize) -> Stage {
         let Some(counts) = self.builder.run.counts.clone() else { return stage };
-        let (schema, partitions) = (stage.plan.schema(), stage.partitions());
-        let plan = Operator::plan(
-            "Count",
-            vec![stage.plan],
-            schema,
-            partitions,
-            move |inputs, n, task| {
-                let (counts, mut batches) =
-                    (counts.clone(), inputs[0].execute(n, task)?.into_stream());
-                let counting = futures::stream::poll_fn(move |waker| {
-                    let polled = batches.poll_next_unpin(waker);
-                    if let std::task::Poll::Ready(next) = &polled {
-                        let rows = next.iter().flatten().map(|batch| batch.num_rows() as u64);
-                        counts.add(node, rows.sum());
-                    }
-                    polled
-                });
-                Ok(counting.boxed())
-            },
-        );
+        let schema = stage.plan.schema();
+        let plan = Operator::pipe("Count", stage.plan, schema, move |mut batches| {
+            let counts = counts.clone();
+            let counting = futures::stream::poll_fn(move |waker| {
+                let next = std::task::ready!(batches.poll_next_unpin(waker));
+                counts.add(node, next.iter().flatten().map(|batch| batch.num_rows() as u64).sum());
+                next.into()
+            });
+            Ok(counting.boxed())
+        });
         Stage { plan, ..stage }
     }
 }

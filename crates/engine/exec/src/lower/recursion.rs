@@ -17,7 +17,7 @@ use super::shared::Shared;
 use super::stage::Stage;
 use super::{Lowering, Place};
 use crate::errors::external;
-use crate::operator::{Operator, batch, schema};
+use crate::operator::{Operator, schema, with_schema};
 use crate::resources::spool::Spool;
 use crate::run::Run;
 
@@ -47,8 +47,7 @@ impl Lowering {
                     let found = Arc::new(Spool::new(run, "a recursion's round"));
                     let mut batches = round.execute(0, task.clone())?;
                     while let Some(next) = batches.try_next().await? {
-                        let (_, arrays, rows) = next.into_parts();
-                        let mut next = batch(fields, arrays, rows)?;
+                        let mut next = with_schema(fields, next)?;
                         if let Some(seen) = &mut seen {
                             next = seen.only_new(run, &next)?;
                         }

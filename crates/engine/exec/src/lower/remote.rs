@@ -10,7 +10,6 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use arrow::datatypes::SchemaRef;
-use futures::{StreamExt, TryStreamExt};
 use planwright_aggregates::{Aggregate, Aggregator};
 use planwright_planner::{Op, Rel, Side};
 use planwright_types::{Column, Error, Expr, Result};
@@ -20,7 +19,7 @@ use super::stage::Stage;
 use super::{Lowering, Place};
 use crate::batching::BatchMeter;
 use crate::errors::{external, from_datafusion};
-use crate::fragment::{Cut, Form, Shard, Statement, Workers};
+use crate::fragment::{Cut, Form, Fragment, Shard, Statement, Workers};
 use crate::grouping::Site;
 use crate::join::{Emits, Unpaired};
 use crate::operator::{Operator, Plan, schema};
@@ -57,17 +56,16 @@ impl Lowering {
             return Ok(None);
         }
         let send = |form: Form, schema: SchemaRef| -> Result<Plan> {
-            let in_order = matches!(form, Form::Rows { in_order: true, .. });
             let check_cancelled = || run.check_running().map_err(from_datafusion);
             let digest = Cut::digest(rel, &self.snapshot, &check_cancelled)?;
-            let fragment = remote.statement.encode(&Cut { node: place.node, form, digest })?;
+            let cut = Cut { node: place.node, form, digest };
+            let fragment = Fragment { statement: remote.statement.clone(), cut };
             let (workers, run) = (remote.workers.clone(), run.clone());
             Ok(Operator::plan("Workers", Vec::new(), schema.clone(), 1, move |_, _, _| {
-                let (run, mut meter) = (run.clone(), BatchMeter::new(&run));
-                let batches = workers.run(fragment.clone(), schema.clone(), in_order);
-                let account =
-                    move |batch| std::future::ready(meter.account(&run, &batch).map(|_| batch));
-                Ok(batches.map_err(external).and_then(account).boxed())
+                Ok(BatchMeter::watch(
+                    &run,
+                    workers.run(&fragment, schema.clone()).map_err(external)?,
+                ))
             }))
         };
         if is_aggregate {

@@ -12,8 +12,10 @@ use planwright_types::{Column, Context, Error, ErrorKind, Evaluator, Expr, Resul
 use super::stage::{Builder, Stage};
 use crate::batching::BatchMeter;
 use crate::errors::external;
-use crate::operator::{Operator, batch, schema};
+use crate::operator::{Operator, Plan, batch, schema};
 use crate::resources::size::bytes_in;
+
+type Step = dyn Fn(&RecordBatch, &SchemaRef, &Context) -> Result<RecordBatch> + Send + Sync;
 
 impl Builder {
     pub fn project(&self, stage: Stage, outputs: Vec<(Column, Expr)>) -> Result<Stage> {
@@ -76,43 +78,50 @@ impl Builder {
         columns: Vec<Column>,
         step: impl Fn(&RecordBatch, &SchemaRef, &Context) -> Result<RecordBatch> + Send + Sync + 'static,
     ) -> Stage {
-        let (schema, partitions) = (schema(&columns), stage.partitions());
+        Stage { plan: self.map_plan(name, stage.plan, schema(&columns), Box::new(step)), columns }
+    }
+
+    /// Not generic, so that its loop is compiled once.
+    fn map_plan(
+        &self,
+        name: &'static str,
+        input: Plan,
+        schema: SchemaRef,
+        step: Box<Step>,
+    ) -> Plan {
         let shared = Arc::new((self.run.clone(), step, schema.clone()));
-        let plan =
-            Operator::plan(name, vec![stage.plan], schema, partitions, move |inputs, n, task| {
-                let (mut input, shared) = (inputs[0].execute(n, task)?, shared.clone());
-                let batches = async_try_stream(move |mut out| async move {
-                    let (run, step, schema) = &*shared;
-                    let mut meter = BatchMeter::new(run);
-                    let mut max_rows = usize::MAX;
-                    while let Some(whole) = input.try_next().await? {
-                        let mut done = 0;
-                        while done < whole.num_rows() {
-                            let rows = max_rows.min(whole.num_rows() - done);
-                            let part = whole.slice(done, rows);
-                            let context =
-                                if rows == 1 { run.one_row_context() } else { run.context };
-                            let made = match step(&part, schema, &context) {
-                                Err(error) if error.kind() == ErrorKind::Resources && rows > 1 => {
-                                    max_rows = rows.div_ceil(4);
-                                    continue;
-                                }
-                                made => made.map_err(external)?,
-                            };
-                            if meter.account(run, &made)? < run.context.max_bytes / 8 {
-                                max_rows = max_rows.saturating_mul(2);
+        Operator::pipe(name, input, schema, move |mut input| {
+            let shared = shared.clone();
+            let batches = async_try_stream(move |mut out| async move {
+                let (run, step, schema) = &*shared;
+                let mut meter = BatchMeter::new(run);
+                let mut max_rows = usize::MAX;
+                while let Some(whole) = input.try_next().await? {
+                    let mut done = 0;
+                    while done < whole.num_rows() {
+                        let rows = max_rows.min(whole.num_rows() - done);
+                        let part = whole.slice(done, rows);
+                        let context = if rows == 1 { run.one_row_context() } else { run.context };
+                        let made = match step(&part, schema, &context) {
+                            Err(error) if error.kind() == ErrorKind::Resources && rows > 1 => {
+                                max_rows = rows.div_ceil(4);
+                                continue;
                             }
-                            done += rows;
-                            if made.num_rows() > 0 {
-                                out.emit(made).await;
-                            }
+                            made => made.map_err(external)?,
+                        };
+                        if meter.account(run, &made)? < run.context.max_bytes / 8 {
+                            max_rows = max_rows.saturating_mul(2);
+                        }
+                        done += rows;
+                        if made.num_rows() > 0 {
+                            out.emit(made).await;
                         }
                     }
-                    Ok(())
-                });
-                Ok(batches.boxed())
+                }
+                Ok(())
             });
-        Stage { plan, columns }
+            Ok(batches.boxed())
+        })
     }
 }
 

@@ -10,6 +10,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, Mutex};
 
+use planwright_base::locked;
 use planwright_hashing::gather;
 use planwright_planner::{JoinKind, Op, Rel};
 use planwright_storage::RuntimeFilterSlot;
@@ -17,13 +18,14 @@ use planwright_types::{Column, ColumnId, CompareOp, Expr, Kind, Type};
 
 use super::stage::{Builder, Stage};
 use crate::operator::batch;
-use crate::run::locked;
 
 /// A smaller table is read sooner than a filter is made.
 const MIN_ROWS: u64 = 8192;
 
 /// Where a join puts its filter, which some scan would use.
 pub(crate) struct RuntimeFilterTarget {
+    /// The position among the join's keys.
+    pub key: usize,
     pub slot: RuntimeFilterSlot,
     /// Of the largest of those tables.
     pub rows: u64,
@@ -34,12 +36,12 @@ pub(crate) struct RuntimeFilterTarget {
 pub(super) struct RuntimeFilters(Arc<Mutex<HashMap<ColumnId, Vec<RuntimeFilterSlot>>>>);
 
 impl RuntimeFilters {
-    pub fn push_down(&self, probe: &Rel, key: &Expr) -> Option<RuntimeFilterTarget> {
+    pub fn push_down(&self, probe: &Rel, key: usize, expr: &Expr) -> Option<RuntimeFilterTarget> {
         let mut users = Vec::new();
-        let rows = reach(probe, BTreeSet::from([source(key)?]), &mut users);
+        let rows = reach(probe, BTreeSet::from([source(expr)?]), &mut users);
         let (slot, mut waiting) = (RuntimeFilterSlot::default(), locked(&self.0));
         users.iter().for_each(|&column| waiting.entry(column).or_default().push(slot.clone()));
-        (rows > 0).then_some(RuntimeFilterTarget { slot, rows })
+        (rows > 0).then_some(RuntimeFilterTarget { key, slot, rows })
     }
 
     /// Each with the position of its column.

@@ -6,20 +6,18 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
-use datafusion_common::Result;
 use datafusion_execution::async_try_stream;
 use datafusion_execution::memory_pool::{MemoryConsumer, MemoryReservation};
-use datafusion_physical_plan::spill::get_record_batch_memory_size;
 use futures::{StreamExt, TryStreamExt};
 use planwright_planner::{Op, Rel};
-use planwright_types::{Column, Error};
+use planwright_types::Column;
 use tokio::sync::{mpsc, oneshot};
-use tokio::task::JoinSet;
 
 use super::stage::{Builder, Stage};
-use crate::errors::external;
-use crate::operator::{Operator, Plan, batch, schema};
+use crate::operator::{Operator, Plan, schema, with_schema};
+use crate::resources::size::held_bytes;
 use crate::run::Run;
+use crate::tasks::Tasks;
 
 /// Whether its stage is a sequence, when its order is wanted. If not, its rows have no order.
 pub(super) fn is_sequence(rel: &Rel) -> bool {
@@ -41,7 +39,7 @@ enum Permit {
 
 struct Prefetch {
     batches: mpsc::UnboundedReceiver<(RecordBatch, Permit)>,
-    task: JoinSet<Result<()>>,
+    task: Tasks,
 }
 
 impl Builder {
@@ -54,11 +52,10 @@ impl Builder {
         let plan =
             Operator::plan("Chain", plans, fields.clone(), places.len(), move |inputs, n, task| {
                 let ((input, partition), fields) = (places[n], fields.clone());
-                let renamed = inputs[input].execute(partition, task)?.map(move |next| {
-                    let (_, arrays, rows) = next?.into_parts();
-                    Ok(batch(&fields, arrays, rows)?)
-                });
-                Ok(renamed.boxed())
+                Ok(inputs[input]
+                    .execute(partition, task)?
+                    .map(move |next| with_schema(&fields, next?))
+                    .boxed())
             });
         Stage { plan, columns: columns.to_vec() }
     }
@@ -85,9 +82,7 @@ impl Builder {
                         while let Some((batch, _)) = due.batches.recv().await {
                             out.emit(batch).await;
                         }
-                        if let Some(ended) = due.task.join_next().await {
-                            ended.map_err(|panic| external(Error::internal(panic)))??;
-                        }
+                        due.task.join().await?;
                         started.extend(unstarted.next());
                     }
                     Ok(())
@@ -100,15 +95,14 @@ impl Builder {
 
 impl Prefetch {
     fn start(run: &Arc<Run>, input: &Plan, partition: usize) -> Prefetch {
-        let ((out, batches), mut task) = (mpsc::unbounded_channel(), JoinSet::new());
+        let ((out, batches), mut task) = (mpsc::unbounded_channel(), Tasks::default());
         let (run, input) = (run.clone(), input.clone());
-        task.spawn(async move {
+        task.spawn(Box::pin(async move {
             let room =
                 MemoryConsumer::new("rows that wait").with_can_spill(true).register(run.pool());
             let (mut rows, mut ahead) = (input.execute(partition, run.task.clone())?, 0);
             while let Some(batch) = rows.try_next().await? {
-                let bytes =
-                    get_record_batch_memory_size(&batch) + crate::resources::size::overhead(&batch);
+                let bytes = held_bytes(&batch);
                 if ahead + bytes <= run.budget.read_ahead && room.try_grow(bytes).is_ok() {
                     ahead += bytes;
                     let _ = out.send((batch, Permit::Memory(room.split(bytes))));
@@ -120,7 +114,7 @@ impl Prefetch {
                 }
             }
             Ok(())
-        });
+        }));
         Prefetch { batches, task }
     }
 }

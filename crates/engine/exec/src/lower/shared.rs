@@ -10,15 +10,16 @@ use arrow::array::RecordBatch;
 use datafusion_common::{DataFusionError, Result};
 use datafusion_execution::{TaskContext, async_try_stream};
 use futures::{StreamExt, TryStreamExt};
+use planwright_base::locked;
 use planwright_types::{Column, Error};
 use tokio::sync::watch;
-use tokio::task::JoinSet;
 
 use super::stage::{Builder, Stage};
-use crate::errors::{external, from_datafusion};
+use crate::errors::{catching_panics, external, from_datafusion};
 use crate::operator::{Operator, Plan, batch, schema};
 use crate::resources::spool::Spool;
-use crate::run::{Run, locked};
+use crate::run::Run;
+use crate::tasks::Tasks;
 
 const BATCHES_AHEAD: usize = 4;
 
@@ -36,7 +37,7 @@ pub(super) struct Shared {
     wanted: watch::Sender<usize>,
     progress: watch::Sender<Progress>,
     /// Dropping it stops the producer.
-    producer: Mutex<Option<JoinSet<()>>>,
+    producer: Mutex<Option<Tasks>>,
 }
 
 impl Shared {
@@ -84,12 +85,11 @@ impl Shared {
             }
             Ok::<(), DataFusionError>(())
         };
-        producer.insert(JoinSet::new()).spawn(async move {
-            let ended =
-                crate::errors::catching_panics(async { produce.await.map_err(from_datafusion) });
-            let ended = ended.await;
+        producer.insert(Tasks::default()).spawn(Box::pin(async move {
+            let ended = catching_panics(async { produce.await.map_err(from_datafusion) }).await;
             report.send_modify(|now| now.ended = Some(ended));
-        });
+            Ok(())
+        }));
     }
 }
 

@@ -14,21 +14,22 @@ use planwright_storage::{RuntimeFilterSlot, ScanRequest, Table};
 use planwright_types::table::ScanColumn;
 use planwright_types::{Column, Error, Expr, Result, eval};
 
+use super::Place;
 use super::stage::{Builder, Stage};
 use crate::batching::BatchMeter;
 use crate::errors::external;
-use crate::fragment::Shard;
-use crate::operator::{Operator, batch, schema};
+use crate::operator::{Operator, batch, schema, with_schema};
 
 impl Builder {
     /// Gives only `output` of the columns that it reads. If `ordered`, it is a sequence.
-    pub fn scan(
+    pub(super) fn scan(
         &self,
         table: &Arc<Table>,
         columns: &[ScanColumn],
-        (filters, runtime_filters): (&[Expr], Vec<(usize, RuntimeFilterSlot)>),
+        filters: &[Expr],
+        runtime_filters: Vec<(usize, RuntimeFilterSlot)>,
         output: Vec<Column>,
-        (ordered, shard): (bool, Shard),
+        Place { ordered, shard, .. }: Place,
     ) -> Result<Stage> {
         let position = |wanted: &Column| {
             let found = columns.iter().position(|it| it.column.id == wanted.id);
@@ -75,10 +76,9 @@ impl Builder {
                     let reader = scan.read(first + part).map_err(external)?;
                     reading.try_resize(reader.bytes_needed())?;
                     for read in reader {
-                        let (_, arrays, rows) = read.map_err(external)?.into_parts();
-                        let read = batch(schema, arrays, rows)?;
+                        let read = with_schema(schema, read.map_err(external)?)?;
                         meter.account(run, &read)?;
-                        match rows {
+                        match read.num_rows() {
                             0 => tokio::task::coop::consume_budget().await,
                             _ => out.emit(read).await,
                         }
@@ -154,8 +154,7 @@ impl Builder {
                         if partition < input.output_partitioning().partition_count() {
                             let mut batches = input.execute(partition, task.clone())?;
                             while let Some(next) = batches.try_next().await? {
-                                let (_, arrays, rows) = next.into_parts();
-                                out.emit(batch(&fields, arrays, rows)?).await;
+                                out.emit(with_schema(&fields, next)?).await;
                             }
                         }
                     }

@@ -7,9 +7,10 @@ use std::sync::{Arc, Mutex};
 
 use arrow::array::RecordBatch;
 use datafusion_common::Result;
+use planwright_base::locked;
 
 use super::spool::Spool;
-use crate::run::{Run, locked};
+use crate::run::Run;
 
 const BITS: usize = 5;
 const COUNT: usize = 1 << BITS;

@@ -11,11 +11,11 @@ use std::sync::{Arc, Mutex};
 
 use datafusion_common::{DataFusionError, Result};
 use datafusion_execution::memory_pool::{MemoryLimit, MemoryPool, MemoryReservation};
+use planwright_base::locked;
 use planwright_types::Error;
 
 use super::MemoryBudget;
 use crate::errors::{megabytes, out_of_memory};
-use crate::run::locked;
 
 #[derive(Debug)]
 pub(crate) struct Pool {

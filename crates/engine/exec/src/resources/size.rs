@@ -2,6 +2,7 @@
 
 use arrow::array::{Array, ArrayRef, AsArray, RecordBatch};
 use arrow::datatypes::DataType;
+use datafusion_physical_plan::spill::get_record_batch_memory_size;
 
 /// Of the rows that the array shows, though it may be a slice of a larger one.
 pub(crate) fn bytes_in(array: &ArrayRef) -> usize {
@@ -17,6 +18,11 @@ pub(crate) fn bytes_in(array: &ArrayRef) -> usize {
 /// What a batch takes besides its values.
 pub(crate) fn overhead(batch: &RecordBatch) -> usize {
     256 * (1 + batch.num_columns())
+}
+
+/// What keeping the batch takes: all of its buffers, even if it shows only a slice of them.
+pub(crate) fn held_bytes(batch: &RecordBatch) -> usize {
+    get_record_batch_memory_size(batch) + overhead(batch)
 }
 
 pub(crate) fn batch_bytes(batch: &RecordBatch) -> usize {

@@ -12,12 +12,12 @@ use bytes::Bytes;
 use datafusion_common::Result;
 use datafusion_execution::{SpillFile, SpillWriter, TempFileFactory};
 use futures::{Stream, stream};
+use planwright_base::locked;
 use planwright_types::{Error, ErrorKind};
 
 use super::blocks::Blocks;
 use super::pool::QueryPool;
 use crate::errors::megabytes;
-use crate::run::locked;
 
 #[derive(Debug)]
 pub(crate) struct SpillFolder {

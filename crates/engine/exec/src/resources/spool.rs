@@ -8,11 +8,11 @@ use arrow::ipc::reader::StreamReader;
 use arrow::ipc::writer::StreamWriter;
 use datafusion_common::{Result, internal_datafusion_err};
 use datafusion_execution::memory_pool::{MemoryConsumer, MemoryReservation};
-use datafusion_physical_plan::spill::get_record_batch_memory_size;
+use planwright_base::locked;
 
-use super::size::overhead;
+use super::size::held_bytes;
 use super::spill::{Factory, Spill};
-use crate::run::{Run, locked};
+use crate::run::Run;
 
 pub(crate) struct Spool {
     held: MemoryReservation,
@@ -52,7 +52,7 @@ impl Spool {
 
     /// Tells the batch's place.
     pub fn push(&self, batch: RecordBatch) -> Result<usize> {
-        let bytes = get_record_batch_memory_size(&batch) + overhead(&batch);
+        let bytes = held_bytes(&batch);
         let kept = match &self.folder {
             None => self.held.try_grow(bytes).map(|()| Kept::Memory(batch, bytes))?,
             Some(_)

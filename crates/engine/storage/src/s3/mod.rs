@@ -4,12 +4,13 @@ mod client;
 mod listing;
 
 use std::fmt;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use bytes::Bytes;
 use object_store::aws::AmazonS3;
 use object_store::path::Path;
 use object_store::{GetOptions, ObjectMeta, ObjectStore, ObjectStoreExt};
+use planwright_base::locked;
 use planwright_types::{Error, ErrorKind, Result};
 use serde::Deserialize;
 
@@ -103,7 +104,7 @@ impl Location {
     }
 
     fn store(&self) -> Result<AmazonS3> {
-        let mut store = self.store.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut store = locked(&self.store);
         match &*store {
             Some(store) => Ok(store.clone()),
             None => Ok(store.insert(client::connect(&self.bucket)?).clone()),
@@ -123,12 +124,12 @@ fn is_segment(prefix: &Path, key: &Path) -> bool {
 impl Object {
     pub fn read(&self, start: u64, length: usize) -> Result<Bytes> {
         let read = if length == 0 { Ok(Bytes::new()) } else { self.request(start, length) };
-        *self.last_failure.lock().unwrap_or_else(PoisonError::into_inner) = read.clone().err();
+        *locked(&self.last_failure) = read.clone().err();
         read
     }
 
     pub fn last_failure(&self) -> Option<Error> {
-        self.last_failure.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        locked(&self.last_failure).clone()
     }
 
     fn request(&self, start: u64, length: usize) -> Result<Bytes> {

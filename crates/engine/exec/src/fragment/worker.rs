@@ -1,30 +1,21 @@
-//! A worker's side: runs fragments on its one folder, all within one budget.
+//! A worker's side: plans a fragment's statement again, and runs one shard of it.
 
-use std::path::Path;
 use std::sync::Arc;
 
 use planwright_types::{Error, ErrorKind, Result, Zone};
 
-use super::{Cut, Role, Shard, Statement};
+use super::{Cut, Fragment, Role, Shard, Statement};
 use crate::engine::Shared;
 use crate::errors::cancelled;
 use crate::prepare::Moment;
-use crate::{Cancel, Engine, Options, Rows};
+use crate::{Cancel, Engine, Rows};
 
-pub struct Host {
-    engine: Engine,
-}
-
-impl Host {
-    /// It reads this folder, wherever the coordinator has its own.
-    pub fn new(folder: &Path, options: Options) -> Result<Host> {
-        Ok(Host { engine: Engine::open(folder, options)? })
-    }
-
-    /// Its batches are as the engine holds them, and not those that `Rows::schema` describes.
-    pub fn run(&self, fragment: &[u8], shard: Shard, cancel: Cancel) -> Result<Rows> {
-        let (statement, cut) = Statement::decode(fragment)?;
-        let engine = self.engine_for(&statement)?;
+impl Fragment {
+    /// It reads `engine`'s folder, wherever the coordinator has its own. Its batches are as the
+    /// engine holds them, and not those that `Rows::schema` describes.
+    pub fn run(self, engine: &Engine, shard: Shard, cancel: Cancel) -> Result<Rows> {
+        let Fragment { statement, cut } = self;
+        let engine = statement.configure(engine)?;
         let query = statement.query().cancel_by(cancel.clone());
         let mut moment = Moment::now(&engine.shared);
         moment.context.now = statement.now;
@@ -44,28 +35,20 @@ impl Host {
         prepared.role = Role::Worker(cut, shard);
         Ok(Rows::start(&engine, &query.delivery, prepared, std::time::Instant::now(), None))
     }
+}
 
-    /// With the statement's time zone and rewrites.
-    fn engine_for(&self, statement: &Statement) -> Result<Engine> {
-        let (ours, theirs) = (Zone::release(), &statement.zone_rules);
+impl Statement {
+    /// The same engine, with this statement's time zone and rewrites.
+    fn configure(&self, engine: &Engine) -> Result<Engine> {
+        let (ours, theirs) = (Zone::release(), &self.zone_rules);
         if ours != theirs {
             let cause = format!("its time zone rules are {ours}, and the query's are {theirs}");
             return Err(Error::invalid(cause, "install the same tzdata on every machine"));
         }
-        let known = &self.engine.shared;
-        let shared = Arc::new(Shared {
-            path: known.path.clone(),
-            folder: known.folder.clone(),
-            options: known
-                .options
-                .clone()
-                .timezone(&statement.timezone)
-                .rewrites(statement.rewrites()),
-            zone: Zone::named(&statement.timezone)?,
-            budget: known.budget,
-            pool: known.pool.clone(),
-            spill: known.spill.clone(),
-        });
-        Ok(Engine { shared, ..self.engine.clone() })
+        let options =
+            engine.shared.options.clone().timezone(&self.timezone).rewrites(self.rewrites());
+        let shared =
+            Shared { options, zone: Zone::named(&self.timezone)?, ..Shared::clone(&engine.shared) };
+        Ok(Engine { shared: Arc::new(shared), ..engine.clone() })
     }
 }
