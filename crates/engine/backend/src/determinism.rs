@@ -137,7 +137,7 @@ impl Search {
         let missing = if call.name.starts_with("arg_") {
             keys.extend(call.args.get(1).cloned());
             self.missing(input, keys, &call.args)
-        } else if !minds_order(call) {
+        } else if !is_order_sensitive(call) {
             None
         } else if keys.is_empty() {
             self.missing_from_sort(input, call.args.clone())
@@ -163,7 +163,7 @@ impl Search {
                 (*name, args, splits_ties || !name.ends_with("_value"))
             }
             WindowFunction::Aggregate(it)
-                if splits_ties || minds_order(it) || it.name.starts_with("arg_") =>
+                if splits_ties || is_order_sensitive(it) || it.name.starts_with("arg_") =>
             {
                 (it.name, &it.args, splits_ties)
             }
@@ -216,7 +216,7 @@ impl Search {
     }
 }
 
-fn minds_order(call: &Aggregate) -> bool {
+fn is_order_sensitive(call: &Aggregate) -> bool {
     Aggregate { order: Vec::new(), ..call.clone() }.depends_on_input_order()
 }
 

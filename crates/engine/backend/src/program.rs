@@ -15,7 +15,7 @@ use planwright_model::statement::Sample;
 /// CSV does not tell NULL from the same text in quotes once it is read, so no real text may be this.
 const NULL: &str = "\u{1}planwright null\u{1}";
 const POLL: Duration = Duration::from_millis(2);
-const MAX_COMPLAINT_BYTES: u64 = 4096;
+const MAX_STDERR_BYTES: u64 = 4096;
 
 #[derive(Clone)]
 pub(crate) struct Program {
@@ -24,7 +24,7 @@ pub(crate) struct Program {
     pub cancel: Cancel,
 }
 
-pub(crate) struct Ran {
+pub(crate) struct Finished {
     /// From its start to the end of its output.
     pub elapsed: Duration,
     /// Resident bytes, where the system tells.
@@ -37,7 +37,7 @@ impl Program {
         sql: &str,
         sample: &Sample,
         limit: Duration,
-    ) -> Result<Option<Ran>, BackendError> {
+    ) -> Result<Option<Finished>, BackendError> {
         self.run(sql, sample, &[], limit, |mut out| io::copy(&mut out, &mut io::sink()).map(drop))
     }
 
@@ -47,7 +47,7 @@ impl Program {
         sample: &Sample,
         limit: Duration,
         sink: &mut dyn RowSink,
-    ) -> Result<Option<Ran>, BackendError> {
+    ) -> Result<Option<Finished>, BackendError> {
         self.run(sql, sample, &[], limit, |out| {
             let (mut rows, mut row) = (csv::Reader::from_reader(out), csv::ByteRecord::new());
             while rows.read_byte_record(&mut row)? {
@@ -108,21 +108,20 @@ impl Program {
         flags: &[&str],
         limit: Duration,
         read: impl FnOnce(ChildStdout) -> io::Result<()>,
-    ) -> Result<Option<Ran>, BackendError> {
+    ) -> Result<Option<Finished>, BackendError> {
         let failed = |error: io::Error| {
             let cause = format!("cannot run {}: {error}", self.path.display());
             BackendError::Unavailable(Problem::new(cause, "name a planwright binary"))
         };
-        let [statement, complaint] =
-            [(); 2].map(|()| tempfile::NamedTempFile::new().map_err(failed));
-        let (statement, complaint) = (statement?, complaint?);
+        let [statement, stderr] = [(); 2].map(|()| tempfile::NamedTempFile::new().map_err(failed));
+        let (statement, stderr) = (statement?, stderr?);
         std::fs::write(&statement, sql).map_err(failed)?;
         let mut command = self.command(sample);
         command.args(flags).arg("--file").arg(statement.path());
         command
             .stdin(Stdio::null())
             .stdout(Stdio::piped())
-            .stderr(complaint.reopen().map_err(failed)?);
+            .stderr(stderr.reopen().map_err(failed)?);
         let start = Instant::now();
         let mut child = command.spawn().map_err(failed)?;
         let (out, (reading, read_ends)) = (child.stdout.take(), mpsc::channel::<()>());
@@ -130,7 +129,7 @@ impl Program {
             let watcher = scope.spawn(move || {
                 let mut peak = None;
                 while read_ends.recv_timeout(POLL) == Err(RecvTimeoutError::Timeout) {
-                    peak = peak.max(peak_of(child.id()));
+                    peak = peak.max(peak_memory_of(child.id()));
                     if start.elapsed() > limit || self.cancel.is_cancelled() {
                         child.kill()?;
                     }
@@ -151,14 +150,14 @@ impl Program {
         } else if elapsed > limit {
             return Ok(None);
         } else if status.success() && read.is_ok() {
-            return Ok(Some(Ran { elapsed, peak }));
+            return Ok(Some(Finished { elapsed, peak }));
         }
-        let mut said = Vec::new();
-        complaint.as_file().take(MAX_COMPLAINT_BYTES).read_to_end(&mut said).map_err(failed)?;
-        let said = String::from_utf8_lossy(&said).lines().next().map(str::to_owned);
-        let said = said.or(read.err().map(|error| error.to_string())).unwrap_or_default();
+        let mut text = Vec::new();
+        stderr.as_file().take(MAX_STDERR_BYTES).read_to_end(&mut text).map_err(failed)?;
+        let text = String::from_utf8_lossy(&text).lines().next().map(str::to_owned);
+        let text = text.or(read.err().map(|error| error.to_string())).unwrap_or_default();
         let problem = Problem::new(
-            format!("the binary ended with {status}: {said}"),
+            format!("the binary ended with {status}: {text}"),
             "run its query command by hand",
         );
         Err(BackendError::Rejected { problem, offset: None })
@@ -166,7 +165,7 @@ impl Program {
 }
 
 /// The kernel keeps the highest mark, so only a peak in the last moment is missed.
-fn peak_of(pid: u32) -> Option<u64> {
+fn peak_memory_of(pid: u32) -> Option<u64> {
     let status = std::fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
     let kilobytes =
         status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?.split_whitespace().next()?;
@@ -177,9 +176,9 @@ fn peak_of(pid: u32) -> Option<u64> {
 pub(crate) fn identify(binary: &Path) -> Result<(PathBuf, String), Problem> {
     let identify = || {
         let path = binary.canonicalize()?;
-        let said = Command::new(&path).arg("--version").stdin(Stdio::null()).output()?.stdout;
-        let said = String::from_utf8_lossy(&said);
-        let version = said
+        let text = Command::new(&path).arg("--version").stdin(Stdio::null()).output()?.stdout;
+        let text = String::from_utf8_lossy(&text);
+        let version = text
             .trim()
             .strip_prefix("planwright ")
             .ok_or(io::Error::other("it is not planwright"))?;

@@ -44,8 +44,10 @@ fn holder(narrow: &Type, wide: &Type) -> Option<Type> {
         (Null, _) | (Float, Double) | (Date, Timestamp) => true,
         (List(narrow), List(wide)) => return Some(List(Arc::new(holder(narrow, wide)?))),
         (_, Decimal { precision, scale }) => {
-            let (whole, fraction) = digits(narrow)?;
-            let (whole, scale) = (whole.max(precision - scale), fraction.max(*scale));
+            // A boolean is no number here, and a 128-bit integer can have 39 digits.
+            let fits = |_: &_| !matches!(narrow, Boolean | HugeInt | UHugeInt);
+            let (digits, fraction) = narrow.as_decimal().filter(fits)?;
+            let (whole, scale) = ((digits - fraction).max(precision - scale), fraction.max(*scale));
             return (whole + scale <= 38).then_some(Decimal { precision: whole + scale, scale });
         }
         _ if !narrow.is_integer() => false,
@@ -62,17 +64,4 @@ fn holder(narrow: &Type, wide: &Type) -> Option<Type> {
         }
     };
     holds.then(|| wide.clone())
-}
-
-/// Before and after the point.
-fn digits(ty: &Type) -> Option<(u8, u8)> {
-    Some(match ty {
-        Type::TinyInt | Type::UTinyInt => (3, 0),
-        Type::SmallInt | Type::USmallInt => (5, 0),
-        Type::Integer | Type::UInteger => (10, 0),
-        Type::BigInt => (19, 0),
-        Type::UBigInt => (20, 0),
-        Type::Decimal { precision, scale } => (precision - scale, *scale),
-        _ => return None,
-    })
 }

@@ -54,7 +54,7 @@ impl Error {
     }
 }
 
-#[doc(hidden)]
+/// Shorthands for [`Error::new`].
 impl Error {
     pub fn invalid(cause: impl Into<String>, next: impl Into<String>) -> Error {
         Error::new(ErrorKind::Invalid, cause, next)
