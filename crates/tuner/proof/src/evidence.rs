@@ -1,7 +1,8 @@
 //! Sums up a winner's races.
 
+use planwright_base::now;
 use planwright_measure::{Arm, Race};
-use planwright_store::{CaseEvidence, Evidence, RowCheck, ValueCheck, now};
+use planwright_store::{CaseEvidence, Evidence, RowCheck, ValueCheck};
 
 use crate::episode::{Case, Episode};
 use crate::load;
