@@ -4,7 +4,7 @@ use parquet::basic::Encoding;
 use parquet::file::metadata::ColumnChunkMetaData;
 use planwright_types::Type;
 
-use crate::file::Opened;
+use crate::file::OpenFile;
 use crate::pages::pages;
 use crate::statistics::{Bound, Bounds};
 
@@ -35,7 +35,7 @@ pub struct Sample {
 }
 
 impl Sample {
-    pub fn of(file: &Opened, chunk: &ColumnChunkMetaData, rows: usize) -> Sample {
+    pub fn of(file: &OpenFile, chunk: &ColumnChunkMetaData, rows: usize) -> Sample {
         let statistics = chunk.statistics();
         let nulls = statistics.and_then(|it| it.null_count_opt()).unwrap_or(0);
         let values = (chunk.num_values() as f64 - nulls as f64).max(1.0);

@@ -22,7 +22,7 @@ const WHOLE_FROM_DISK: i64 = 128 << 10;
 const WHOLE_FROM_S3: i64 = 4 << 20;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Listed {
+pub struct ListedFile {
     pub path: PathBuf,
     /// For messages. Within a folder, it is the path from there.
     pub name: String,
@@ -31,6 +31,7 @@ pub struct Listed {
     pub object: Option<Arc<Object>>,
 }
 
+/// A file's version. Stored fingerprints hash its `Debug` text, so its names must not change.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Stamp {
     pub bytes: u64,
@@ -53,11 +54,11 @@ impl Stamp {
     }
 }
 
-impl Listed {
+impl ListedFile {
     /// For its bytes as they are. Pages are read through `Footer::open`, which verifies them.
-    pub fn open(&self) -> Result<Opened> {
+    pub fn open(&self) -> Result<OpenFile> {
         let bytes = self.stamp.bytes;
-        let opened = |source| Opened { source, position: 0, bytes, checksums: None };
+        let opened = |source| OpenFile { source, position: 0, bytes, checksums: None };
         if let Some(object) = &self.object {
             return Ok(opened(Source::Object(object.clone())));
         }
@@ -70,7 +71,7 @@ impl Listed {
         Ok(opened)
     }
 
-    pub fn require_unchanged(&self, opened: &Opened) -> Result<()> {
+    pub fn require_unchanged(&self, opened: &OpenFile) -> Result<()> {
         // Each read of an object has checked its version.
         let Source::File(file) = &opened.source else { return Ok(()) };
         let now = file.metadata().map_err(|error| unreadable(&self.name, error))?;
@@ -106,7 +107,7 @@ pub fn unreadable(name: impl Display, error: impl Display) -> Error {
 
 /// Copies share one descriptor, and each has its own position.
 #[derive(Clone)]
-pub struct Opened {
+pub struct OpenFile {
     source: Source,
     position: u64,
     bytes: u64,
@@ -121,7 +122,7 @@ enum Source {
     Held(u64, Bytes),
 }
 
-impl Listed {
+impl ListedFile {
     /// Whether a column chunk is read in one go, and not page by page.
     pub fn reads_whole(&self, chunk: &ColumnChunkMetaData) -> bool {
         chunk.compressed_size()
@@ -129,18 +130,18 @@ impl Listed {
     }
 }
 
-impl Opened {
+impl OpenFile {
     /// From here on, each read must be of a page or a page header that matches its checksum.
-    pub fn verified_by(self, checksums: Option<Arc<Checksums>>) -> Opened {
-        Opened { checksums, ..self }
+    pub fn verified_by(self, checksums: Option<Arc<Checksums>>) -> OpenFile {
+        OpenFile { checksums, ..self }
     }
 
     /// Its pages are still verified one by one, so those that are passed over cost nothing.
-    pub fn holding(&self, chunk: &ColumnChunkMetaData) -> Result<Opened, ParquetError> {
+    pub fn holding(&self, chunk: &ColumnChunkMetaData) -> Result<OpenFile, ParquetError> {
         let (start, length) = chunk.byte_range();
         let source = Source::Held(start, self.unverified(start, length as usize)?);
         let checksums = self.checksums.clone();
-        Ok(Opened { source, position: start, bytes: start + length, checksums })
+        Ok(OpenFile { source, position: start, bytes: start + length, checksums })
     }
 
     /// Some of the bytes at its position: up to `wanted`, and no further than one checksum reaches.
@@ -175,7 +176,7 @@ impl Opened {
     }
 }
 
-impl Read for Opened {
+impl Read for OpenFile {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let bytes = self.next_bytes(buffer.len()).map_err(io::Error::other)?;
         buffer[..bytes.len()].copy_from_slice(&bytes);
@@ -184,18 +185,18 @@ impl Read for Opened {
     }
 }
 
-impl Length for Opened {
+impl Length for OpenFile {
     fn len(&self) -> u64 {
         self.bytes
     }
 }
 
-impl ChunkReader for Opened {
-    type T = BufReader<Opened>;
+impl ChunkReader for OpenFile {
+    type T = BufReader<OpenFile>;
 
     fn get_read(&self, position: u64) -> Result<Self::T, ParquetError> {
         // Only page headers are read this way.
-        Ok(BufReader::with_capacity(512, Opened { position, ..self.clone() }))
+        Ok(BufReader::with_capacity(512, OpenFile { position, ..self.clone() }))
     }
 
     fn get_bytes(&self, start: u64, length: usize) -> Result<Bytes, ParquetError> {

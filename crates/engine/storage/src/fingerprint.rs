@@ -10,7 +10,7 @@ use planwright_base::{locked, short_hash};
 use planwright_types::Result;
 
 use crate::Table;
-use crate::file::{Listed, unreadable};
+use crate::file::{ListedFile, unreadable};
 use crate::footer::Footer;
 
 /// A larger table is known by its files' sizes and times, and one in S3 by its ETags.
@@ -25,7 +25,7 @@ impl Table {
     pub fn fingerprint(&self) -> Result<String> {
         let files = || self.segments.iter().map(|segment| &segment.file);
         let is_small = files().map(|file| file.stamp.bytes).sum::<u64>() <= MAX_BYTES_READ;
-        let of_file = |file: &Listed| match is_small && file.object.is_none() {
+        let of_file = |file: &ListedFile| match is_small && file.object.is_none() {
             true => Ok(short_hash([
                 std::fs::read(&file.path).map_err(|error| unreadable(&file.name, error))?
             ])),
@@ -63,7 +63,7 @@ impl Table {
 /// What follows the pages is always read: the footer, and a segment's checksums. Those stand for
 /// its pages, since a scan verifies them. An object's ETag does too, to spare the download.
 fn hash_of(
-    file: &Listed,
+    file: &ListedFile,
     footer: &Footer,
     columns: &[&str],
     check_cancelled: &dyn Fn() -> Result<()>,

@@ -13,7 +13,7 @@ use planwright_base::locked;
 use planwright_types::{Packing, Result, Type};
 
 use crate::checksums::{Checksums, read_footer};
-use crate::file::{Listed, Opened, Stamp};
+use crate::file::{ListedFile, OpenFile, Stamp};
 use crate::format::{self, ShadowColumn};
 use crate::layout::{Layout, WideDecimals};
 
@@ -30,7 +30,7 @@ pub struct Footer {
 
 impl Footer {
     /// Opens its file for reading pages. `parquet` verifies the CRC that a page itself may have.
-    pub fn open(&self, file: &Listed) -> Result<Opened> {
+    pub fn open(&self, file: &ListedFile) -> Result<OpenFile> {
         Ok(file.open()?.verified_by(self.checksums.clone()))
     }
 
@@ -61,7 +61,7 @@ impl Footers {
         Footers { budget, wide, cache: Mutex::default() }
     }
 
-    pub fn get(&self, file: &Listed) -> Result<Arc<Footer>> {
+    pub fn get(&self, file: &ListedFile) -> Result<Arc<Footer>> {
         if let Some(footer) =
             locked(&self.cache).footers.get(&file.path).filter(|it| it.stamp == file.stamp)
         {
@@ -85,7 +85,7 @@ impl Footers {
         Ok(footer)
     }
 
-    fn read(&self, file: &Listed) -> Result<Footer> {
+    fn read(&self, file: &ListedFile) -> Result<Footer> {
         if file.stamp.bytes == 0 {
             return Err(file.damaged("it is empty"));
         }

@@ -4,7 +4,7 @@ use parquet::file::metadata::{KeyValue, ParquetMetaData, RowGroupMetaData};
 use planwright_types::{Error, ErrorKind, Packing, Result};
 use serde::{Deserialize, Serialize};
 
-use crate::file::Listed;
+use crate::file::ListedFile;
 
 const FORMAT: u64 = 2;
 const FIRST_WITH_CHECKSUMS: u64 = 2;
@@ -62,7 +62,7 @@ pub fn write(shadows: Vec<ShadowColumn>, groups: &[RowGroupMetaData]) -> Result<
 /// The shadow columns that can be trusted. Another tool may copy the footer's keys while it changes
 /// the text, so they count only in a file that we wrote, with every chunk where we put it.
 pub fn read(
-    file: &Listed,
+    file: &ListedFile,
     metadata: &ParquetMetaData,
     has_checksums: bool,
 ) -> Result<Vec<ShadowColumn>> {

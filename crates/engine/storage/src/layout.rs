@@ -20,7 +20,7 @@ use crate::format::{HIDDEN, value_of};
 use crate::logical;
 
 pub struct Layout {
-    pub columns: Vec<Stored>,
+    pub columns: Vec<StoredColumn>,
     schema: TypePtr,
     arrow_schema: Option<String>,
     geometries: Vec<String>,
@@ -33,7 +33,7 @@ pub enum WideDecimals {
     AsText,
 }
 
-pub struct Stored {
+pub struct StoredColumn {
     pub name: String,
     pub ty: Result<Type>,
     pub logical: Option<Logical>,
@@ -54,7 +54,7 @@ impl Layout {
         let nodes = file.schema().get_fields();
         let names = unique_names(nodes.iter().map(|node| node.name()));
         let geometries = logical::geometries(metadata);
-        let mut columns: Vec<Stored> = Vec::new();
+        let mut columns: Vec<StoredColumn> = Vec::new();
         for (index, (node, name)) in nodes.iter().zip(names).enumerate() {
             let original = alone(node.clone())?;
             let start = columns.last().map_or(0, |last| last.leaves.end);
@@ -67,7 +67,7 @@ impl Layout {
                 };
             let logical =
                 original.columns().first().and_then(|it| logical::of(it, field.data_type()));
-            columns.push(Stored { name, ty, logical, leaves, field, decoder });
+            columns.push(StoredColumn { name, ty, logical, leaves, field, decoder });
         }
         let schema = file.schema_descr().root_schema_ptr();
         let arrow_schema = arrow_schema(metadata).map(str::to_owned);
@@ -81,7 +81,7 @@ impl Layout {
     }
 }
 
-impl Stored {
+impl StoredColumn {
     pub fn is_hidden(&self) -> bool {
         self.name.starts_with(HIDDEN)
     }
@@ -102,14 +102,14 @@ impl Stored {
         }
         if let (Ok(Type::Varchar), DataType::Decimal256(..)) = (&self.ty, decoded.data_type()) {
             let texts = arrow::compute::cast(decoded, &DataType::Utf8)?;
-            return Ok(Arc::new(without_idle_zeros(texts.as_string())));
+            return Ok(Arc::new(trim_trailing_zeros(texts.as_string())));
         }
         external::import(&arrow::compute::cast(decoded, self.field.data_type())?, &self.field)
     }
 }
 
 /// Decimals as text, with `10.50` as `10.5` and `10.00` as `10`.
-pub fn without_idle_zeros(decimals: &StringArray) -> StringArray {
+pub fn trim_trailing_zeros(decimals: &StringArray) -> StringArray {
     let trimmed = decimals.iter().map(|text| match text?.split_once('.') {
         Some(("", fraction)) if fraction.bytes().all(|digit| digit == b'0') => Some("0"),
         Some(_) => Some(text?.trim_end_matches('0').trim_end_matches('.')),

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use planwright_base::text;
 use planwright_types::{Error, ErrorKind, Result};
 
-use crate::file::{Listed, unreadable};
+use crate::file::{ListedFile, unreadable};
 use crate::invalid;
 
 pub const VIEWS: &str = "views";
@@ -63,7 +63,7 @@ impl Root {
 
     /// The Parquet files at or under one of the folder's children, in DuckDB's order.
     /// The search ends once it has `enough`.
-    pub fn segments(&self, name: &str, path: PathBuf, enough: usize) -> Result<Vec<Listed>> {
+    pub fn segments(&self, name: &str, path: PathBuf, enough: usize) -> Result<Vec<ListedFile>> {
         let mut files = Vec::new();
         let mut top: Option<PathBuf> = None;
         let mut visited = HashSet::new();
@@ -74,7 +74,12 @@ impl Root {
             }
             let (target, metadata) = self.follow(path.clone(), &name)?;
             if metadata.is_file() {
-                files.push(Listed { path: target, name, stamp: (&metadata).into(), object: None });
+                files.push(ListedFile {
+                    path: target,
+                    name,
+                    stamp: (&metadata).into(),
+                    object: None,
+                });
                 continue;
             } else if !metadata.is_dir() {
                 return Err(unreadable(name, "it is not a regular file"));
@@ -106,8 +111,8 @@ pub fn is_hidden(name: &str, is_folder: impl FnOnce() -> bool) -> bool {
 
 /// DuckDB lists one folder at a time, in order of path. It lists ahead until it has two files,
 /// and sorts those first ones by their whole paths.
-pub fn sort_as_duckdb(files: &mut [Listed]) {
-    fn place(file: &Listed) -> (&str, &str) {
+pub fn sort_as_duckdb(files: &mut [ListedFile]) {
+    fn place(file: &ListedFile) -> (&str, &str) {
         file.name.rsplit_once('/').unwrap_or(("", &file.name))
     }
     files.sort_by(|left, right| place(left).cmp(&place(right)));

@@ -6,16 +6,16 @@ use planwright_types::{Error, ErrorKind, Result, Type};
 
 /// A column's type so far, and a file that has it.
 #[derive(Clone)]
-pub struct Typed {
+pub struct TypeInFile {
     pub ty: Type,
     pub file: String,
 }
 
-impl Typed {
-    pub fn merge(self, other: Typed, column: &str) -> Result<Typed> {
+impl TypeInFile {
+    pub fn merge(self, other: TypeInFile, column: &str) -> Result<TypeInFile> {
         match wider(&self.ty, &other.ty) {
             Some(ty) if ty == self.ty => Ok(self),
-            Some(ty) => Ok(Typed { ty, ..other }),
+            Some(ty) => Ok(TypeInFile { ty, ..other }),
             None => {
                 let cause = format!(
                     "the column {column} is {} in {} but {} in {}, and no type holds both exactly",

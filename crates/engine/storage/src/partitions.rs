@@ -6,7 +6,7 @@ use percent_encoding::percent_decode_str;
 use planwright_types::cast::cast;
 use planwright_types::{Error, ErrorKind, Result, Type, Value};
 
-use crate::file::Listed;
+use crate::file::ListedFile;
 use crate::in_utc;
 
 const HIVE_NULL: &str = "__HIVE_DEFAULT_PARTITION__";
@@ -19,7 +19,7 @@ pub struct Partition {
 }
 
 /// The keys and values on the way from the table to the file.
-fn pairs(file: &Listed) -> impl Iterator<Item = (&str, &str)> {
+fn pairs(file: &ListedFile) -> impl Iterator<Item = (&str, &str)> {
     let folders = file.name.rsplit_once('/').map_or("", |(folders, _)| folders).split('/').skip(1);
     let pairs = folders.filter_map(|folder| folder.split_once('='));
     pairs.filter(|(key, value)| {
@@ -27,13 +27,13 @@ fn pairs(file: &Listed) -> impl Iterator<Item = (&str, &str)> {
     })
 }
 
-fn text_of<'a>(file: &'a Listed, key: &str) -> Option<&'a str> {
+fn text_of<'a>(file: &'a ListedFile, key: &str) -> Option<&'a str> {
     pairs(file).find(|(name, _)| name.eq_ignore_ascii_case(key)).map(|(_, text)| text)
 }
 
 impl Partition {
     /// In order of name.
-    pub fn all_of(files: &[Listed]) -> Result<Vec<Partition>> {
+    pub fn all_of(files: &[ListedFile]) -> Result<Vec<Partition>> {
         let mut keys: Vec<&str> = Vec::new();
         for (key, _) in files.iter().flat_map(pairs) {
             if !keys.iter().any(|known| known.eq_ignore_ascii_case(key)) {
@@ -44,8 +44,8 @@ impl Partition {
         keys.into_iter().map(|key| Partition::named(key, files)).collect()
     }
 
-    fn named(key: &str, files: &[Listed]) -> Result<Partition> {
-        let texts: BTreeMap<&str, &Listed> =
+    fn named(key: &str, files: &[ListedFile]) -> Result<Partition> {
+        let texts: BTreeMap<&str, &ListedFile> =
             files.iter().filter_map(|file| Some((text_of(file, key)?, file))).collect();
         let mut types =
             texts.keys().filter(|text| !is_null(text, &Type::Null)).map(|text| type_of(text));
@@ -56,7 +56,7 @@ impl Partition {
         Ok(Partition { name: key.to_owned(), values: values.collect::<Result<_>>()?, ty })
     }
 
-    pub fn value_for(&self, file: &Listed) -> Option<&Value> {
+    pub fn value_for(&self, file: &ListedFile) -> Option<&Value> {
         self.values.get(text_of(file, &self.name)?)
     }
 }

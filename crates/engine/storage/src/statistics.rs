@@ -15,7 +15,7 @@ use planwright_types::range::Range;
 use planwright_types::{Type, Value};
 
 use crate::in_utc;
-use crate::layout::Stored;
+use crate::layout::StoredColumn;
 
 /// A bound as the file has it. These are much cheaper to gather than `Value`s.
 #[derive(Debug, Clone, PartialEq, PartialOrd)]
@@ -35,12 +35,12 @@ pub struct Bounds {
 }
 
 /// False where the row group holds only NULLs, and so need not be read.
-pub fn may_have_value(column: &Stored, group: &RowGroupMetaData) -> bool {
+pub fn may_have_value(column: &StoredColumn, group: &RowGroupMetaData) -> bool {
     let rows = group.num_rows() as u64;
     rows > 0 && column.ty != Ok(Type::Null) && null_count(column, group) != Some(rows)
 }
 
-fn null_count(column: &Stored, group: &RowGroupMetaData) -> Option<u64> {
+fn null_count(column: &StoredColumn, group: &RowGroupMetaData) -> Option<u64> {
     let [chunk] = &group.columns()[column.leaves.clone()] else { return None };
     match chunk.column_descr() {
         // The statistics of a list or a struct are about what is inside it.
@@ -51,7 +51,7 @@ fn null_count(column: &Stored, group: &RowGroupMetaData) -> Option<u64> {
 }
 
 impl Bounds {
-    pub fn of(column: &Stored, group: &RowGroupMetaData) -> Bounds {
+    pub fn of(column: &StoredColumn, group: &RowGroupMetaData) -> Bounds {
         if !may_have_value(column, group) {
             return Bounds { may_be_null: group.num_rows() > 0, ..Bounds::default() };
         }
@@ -78,7 +78,7 @@ impl Bounds {
     }
 
     /// In the table's type, which holds the column's.
-    pub fn range(&self, column: &Stored, ty: &Type) -> Range {
+    pub fn range(&self, column: &StoredColumn, ty: &Type) -> Range {
         let value = |bound: &Option<Bound>| {
             let array =
                 column.import(&array_of(bound.as_ref()?, column.field.data_type())?).ok()?;
@@ -90,7 +90,7 @@ impl Bounds {
     }
 }
 
-fn ends(column: &Stored, group: &RowGroupMetaData) -> Option<[Option<Bound>; 2]> {
+fn ends(column: &StoredColumn, group: &RowGroupMetaData) -> Option<[Option<Bound>; 2]> {
     let ty = column.ty.as_ref().ok()?;
     let statistics = group.column(column.leaves.start).statistics()?;
     let is_decimal = matches!(column.field.data_type(), DataType::Decimal128(..));

@@ -9,11 +9,11 @@ use planwright_types::table::{ColumnInfo, TableInfo};
 use planwright_types::{Packing, Result, Type, Value};
 
 use crate::estimate::{Sample, Summary, fixed_width};
-use crate::file::Listed;
+use crate::file::ListedFile;
 use crate::footer::Footers;
 use crate::in_utc;
-use crate::layout::{Layout, Stored};
-use crate::merge::{Typed, wider};
+use crate::layout::{Layout, StoredColumn};
+use crate::merge::{TypeInFile, wider};
 use crate::partitions::Partition;
 use crate::statistics::{Bounds, may_have_value};
 
@@ -26,7 +26,7 @@ pub struct Table {
 }
 
 pub(crate) struct Segment {
-    pub file: Listed,
+    pub file: ListedFile,
     /// Of each row group.
     pub rows: Vec<usize>,
     class: usize,
@@ -39,7 +39,7 @@ pub(crate) struct Origin {
     stored: HashMap<usize, usize>,
     partition: Option<Partition>,
     /// The type that its values have. `None` while it holds only NULLs.
-    pub settled: Option<Typed>,
+    pub settled: Option<TypeInFile>,
 }
 
 /// Where one segment has a column's values.
@@ -59,7 +59,7 @@ struct SegmentClass {
 impl Table {
     pub(crate) fn open(
         name: &str,
-        files: Vec<Listed>,
+        files: Vec<ListedFile>,
         partitioned: bool,
         footers: &Arc<Footers>,
     ) -> Result<Table> {
@@ -80,7 +80,7 @@ impl Table {
 
 /// Reads every footer once, and keeps only sums of them.
 fn survey(
-    files: Vec<Listed>,
+    files: Vec<ListedFile>,
     partitions: &[Partition],
     footers: &Footers,
 ) -> Result<(Vec<Segment>, Vec<SegmentClass>)> {
@@ -186,7 +186,7 @@ impl Origin {
     fn parts<'a>(
         &self,
         classes: &'a [SegmentClass],
-    ) -> Vec<(&'a SegmentClass, &'a Stored, &'a Summary)> {
+    ) -> Vec<(&'a SegmentClass, &'a StoredColumn, &'a Summary)> {
         let part = |(number, class): (usize, &'a SegmentClass)| {
             let index = *self.stored.get(&number)?;
             Some((class, &class.layout.columns[index], &class.summaries[index]))
@@ -211,7 +211,7 @@ impl Origin {
         }
         for (ty, first_with_value) in &claims {
             let Some(claim) =
-                first_with_value.map(|it| Typed { ty: ty.clone(), file: name_of(it) })
+                first_with_value.map(|it| TypeInFile { ty: ty.clone(), file: name_of(it) })
             else {
                 continue;
             };

@@ -14,7 +14,7 @@ use planwright_base::locked;
 use planwright_types::{Error, ErrorKind, Result};
 use serde::Deserialize;
 
-use crate::file::{Listed, Stamp, changed};
+use crate::file::{ListedFile, Stamp, changed};
 use crate::listing::{PARQUET, is_hidden, sort_as_duckdb};
 
 /// `s3://BUCKET/PREFIX`, or one object whose key ends in `.parquet`.
@@ -59,7 +59,7 @@ impl fmt::Display for Location {
 
 impl Location {
     /// The objects that are there now, named and ordered as the files of a local table would be.
-    pub fn segments(&self, table: &str) -> Result<Vec<Listed>> {
+    pub fn segments(&self, table: &str) -> Result<Vec<ListedFile>> {
         let store = self.store()?;
         let (lister, prefix) = (store.clone(), self.key.clone());
         let listed = client::wait(async move {
@@ -87,7 +87,7 @@ impl Location {
         Ok(files)
     }
 
-    fn listed(&self, table: &str, store: &AmazonS3, meta: ObjectMeta) -> Result<Listed> {
+    fn listed(&self, table: &str, store: &AmazonS3, meta: ObjectMeta) -> Result<ListedFile> {
         let url = format!("s3://{}/{}", self.bucket, meta.location);
         let tag = meta.e_tag.filter(|tag| !tag.trim_matches('"').is_empty()).ok_or_else(|| {
             let cause = format!("{url} has no ETag, so a change to it would go unseen");
@@ -100,7 +100,7 @@ impl Location {
         let (path, stamp) = (url.clone().into(), Stamp::of_object(meta.size, &tag));
         let (store, key, last_failure) = (store.clone(), meta.location, Mutex::default());
         let object = Object { store, key, url, tag, bytes: meta.size, last_failure };
-        Ok(Listed { path, name, stamp, object: Some(Arc::new(object)) })
+        Ok(ListedFile { path, name, stamp, object: Some(Arc::new(object)) })
     }
 
     fn store(&self) -> Result<AmazonS3> {

@@ -6,7 +6,7 @@ use parquet::file::metadata::ColumnChunkMetaData;
 use planwright_types::Result;
 
 use super::ScanRequest;
-use crate::file::Listed;
+use crate::file::ListedFile;
 use crate::footer::Footer;
 use crate::pages::pages;
 
@@ -42,7 +42,7 @@ struct Chunk {
 pub fn budget(
     request: &ScanRequest,
     row_bytes: usize,
-    (file, footer, group): (&Listed, &Footer, usize),
+    (file, footer, group): (&ListedFile, &Footer, usize),
     columns: &[usize],
 ) -> Result<ReadBudget> {
     let rows = footer.rows(group).max(1);
@@ -69,7 +69,7 @@ pub fn budget(
 }
 
 fn measure(
-    (file, footer): (&Listed, &Footer),
+    (file, footer): (&ListedFile, &Footer),
     chunk: &ColumnChunkMetaData,
     ty: &DataType,
     rows: usize,

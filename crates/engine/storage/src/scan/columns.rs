@@ -11,13 +11,13 @@ use planwright_types::{Error, Result, Type, packed};
 use super::decode::{Chunk, Cursor, Step};
 use super::plan::{ColumnSource, Plan};
 use super::{Scan, ScanRequest};
-use crate::file::{Listed, Opened};
+use crate::file::{ListedFile, OpenFile};
 
 pub struct Columns {
     scan: Arc<Scan>,
     segment: usize,
     pub plan: Plan,
-    file: Option<Arc<Opened>>,
+    file: Option<Arc<OpenFile>>,
     cursors: Vec<Cursor>,
 }
 
@@ -70,7 +70,7 @@ impl Columns {
         Ok(Columns { scan, segment, plan, file, cursors })
     }
 
-    fn listed(&self) -> &Listed {
+    fn listed(&self) -> &ListedFile {
         &self.scan.table.segments[self.segment].file
     }
 

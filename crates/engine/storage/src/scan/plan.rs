@@ -9,7 +9,7 @@ use super::budget::{ReadBudget, budget};
 use super::{RowGroup, Scan};
 use crate::estimate::fixed_width;
 use crate::footer::Footer;
-use crate::layout::Stored;
+use crate::layout::StoredColumn;
 use crate::statistics::may_have_value;
 use crate::table::Source;
 
@@ -79,7 +79,7 @@ pub fn plan(scan: &Scan, part: &RowGroup, checked: impl Iterator<Item = usize>) 
 
 impl Plan {
     /// For one of the request's columns: its position in `stored`, and what the file says of it.
-    pub fn column(&self, position: usize) -> Option<(usize, &Stored)> {
+    pub fn column(&self, position: usize) -> Option<(usize, &StoredColumn)> {
         let (ColumnSource::Column(at) | ColumnSource::ShadowColumn(at)) = self.sources[position]
         else {
             return None;

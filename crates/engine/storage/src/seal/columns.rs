@@ -16,7 +16,7 @@ use super::options::SealOptions;
 use super::profile::ColumnProfile;
 use super::renames;
 use crate::format::HIDDEN;
-use crate::merge::Typed;
+use crate::merge::TypeInFile;
 use crate::{Table, config, invalid};
 
 /// A column of a new segment.
@@ -54,7 +54,7 @@ struct KnownColumn {
     name: String,
     is_in_table: bool,
     /// From the table and from Parquet inputs. An error if the engine cannot read the column.
-    typed: Option<Result<Typed>>,
+    typed: Option<Result<TypeInFile>>,
     /// From text inputs.
     form: Option<Form>,
 }
@@ -75,7 +75,7 @@ impl<'a> Columns<'a> {
             known.is_in_table = true;
             known.typed = match (&info.ty, &origin.settled) {
                 (Ok(ty), settled) => {
-                    settled.clone().map(|settled| Ok(Typed { ty: ty.clone(), ..settled }))
+                    settled.clone().map(|settled| Ok(TypeInFile { ty: ty.clone(), ..settled }))
                 }
                 (Err(error), _) => Some(Err(error.clone())),
             };
@@ -226,7 +226,7 @@ impl<'a> Columns<'a> {
         }
         for column in packed {
             let file = format!("{} (by {})", input.name(), config::FILE);
-            self.claim(column, Typed { ty: Type::Varchar, file })?;
+            self.claim(column, TypeInFile { ty: Type::Varchar, file })?;
         }
         let optional = own.iter().zip(is_optional).filter(|it| *it.1).map(|it| it.0.column);
         self.compare(&present, &optional.collect(), before, place)?;
@@ -258,7 +258,7 @@ impl<'a> Columns<'a> {
         Ok(())
     }
 
-    fn claim(&mut self, column: usize, claim: Typed) -> Result<()> {
+    fn claim(&mut self, column: usize, claim: TypeInFile) -> Result<()> {
         let known = &mut self.known[column];
         known.typed = Some(Ok(match known.typed.take() {
             Some(typed) => typed?.merge(claim, &known.name)?,

@@ -10,7 +10,7 @@ use super::columns::Target;
 use super::example::argument;
 use super::infer::{Form, Number};
 use super::options::SealOptions;
-use crate::layout::without_idle_zeros;
+use crate::layout::trim_trailing_zeros;
 use crate::{config, in_utc};
 
 /// `place` names a row, for messages.
@@ -115,7 +115,7 @@ pub fn adopt(
     match (target.packing, ty) {
         (None, _) => Ok(array),
         (_, Type::Decimal { .. }) => {
-            convert(&without_idle_zeros(array.as_string()), target, options, place)
+            convert(&trim_trailing_zeros(array.as_string()), target, options, place)
         }
         _ => convert(array.as_string(), target, options, place),
     }

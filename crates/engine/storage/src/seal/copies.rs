@@ -17,7 +17,7 @@ use super::batches::Batches;
 use super::input::Input;
 use super::stage::Stage;
 use crate::Table;
-use crate::file::{Listed, unreadable};
+use crate::file::{ListedFile, unreadable};
 
 /// Columns are compared a few at a time, since each open one takes memory.
 const MAX_COLUMNS_AT_ONCE: usize = 32;
@@ -118,7 +118,7 @@ impl<'a> Copies<'a> {
         for path in (0..self.staged).map(|number| self.stage.segment(number)) {
             let metadata = fs::metadata(&path).map_err(|it| unreadable(path.display(), it))?;
             let name = "a new segment".to_owned();
-            files.push(Listed { path, name, stamp: (&metadata).into(), object: None });
+            files.push(ListedFile { path, name, stamp: (&metadata).into(), object: None });
         }
         Ok(self.joined.insert(Arc::new(Table::open(&info.name, files, true, footers)?)).clone())
     }

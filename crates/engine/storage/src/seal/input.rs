@@ -20,7 +20,7 @@ use super::chunk::{Chunk, Chunks, ReadSummary};
 use super::source::{NAME_THE_ENCODING, Source};
 use super::stage::Stage;
 use super::{Job, csv, json};
-use crate::file::{Listed, unreadable};
+use crate::file::{ListedFile, unreadable};
 use crate::footer::Footers;
 use crate::partitions::Partition;
 use crate::{Table, in_utc, invalid};
@@ -28,7 +28,7 @@ use crate::{Table, in_utc, invalid};
 pub const HEAD_BYTES: u64 = 1 << 16;
 
 pub struct Input {
-    pub file: Listed,
+    pub file: ListedFile,
     pub is_parquet: bool,
     /// From the folders named `key=value` on its path. Its rows do not hold these themselves.
     pub partitions: Vec<(String, Option<String>)>,
@@ -66,7 +66,7 @@ impl Input {
         let encoding = text.map_or(Ok(None), |bytes| encoding(&head, bytes, job));
         super::check(job.cancel)?;
         let encoding = encoding.map_err(|error| error.at(&name))?;
-        let file = Listed { path, name, stamp, object: None };
+        let file = ListedFile { path, name, stamp, object: None };
         let partitions = partitions(&file)?;
         let mut input = Input { file, is_parquet, partitions, encoding, rows_wanted: u64::MAX };
         if !is_parquet && job.options.skip_last > 0 {
@@ -161,9 +161,9 @@ pub fn changed() -> Error {
     Error::new(ErrorKind::File, "it changed while it was being sealed", next)
 }
 
-fn partitions(file: &Listed) -> Result<Vec<(String, Option<String>)>> {
+fn partitions(file: &ListedFile) -> Result<Vec<(String, Option<String>)>> {
     // The first folder of a name is taken for the table's own.
-    let files = [Listed { name: format!("/{}", file.name), ..file.clone() }];
+    let files = [ListedFile { name: format!("/{}", file.name), ..file.clone() }];
     let pair = |partition: &Partition| {
         let text = partition.value_for(&files[0]).map(|Value { ty, array }| {
             let array = cast(array, ty, &Type::Varchar, false, &in_utc())?;
@@ -175,7 +175,7 @@ fn partitions(file: &Listed) -> Result<Vec<(String, Option<String>)>> {
 }
 
 /// What is wrong with a file whose footer cannot be found is said when it is opened.
-pub fn require_small_footer(file: &Listed, budget: Budget) -> Result<()> {
+pub fn require_small_footer(file: &ListedFile, budget: Budget) -> Result<()> {
     let stored_bytes = || {
         let (mut tail, bytes) = ([0; FOOTER_SIZE], file.stamp.bytes);
         let start = bytes.checked_sub(FOOTER_SIZE as u64)?;

@@ -17,9 +17,9 @@ use self::flat::Flat;
 use self::general::General;
 use self::step::Piece;
 pub use self::step::Step;
-use crate::file::Opened;
+use crate::file::OpenFile;
 use crate::footer::Footer;
-use crate::layout::Stored;
+use crate::layout::StoredColumn;
 
 pub struct Cursor {
     chunk: Chunk,
@@ -36,7 +36,7 @@ enum Decoder {
 }
 
 pub struct Chunk {
-    pub file: Arc<Opened>,
+    pub file: Arc<OpenFile>,
     pub footer: Arc<Footer>,
     pub group: usize,
     pub column: usize,
@@ -80,7 +80,7 @@ impl Cursor {
 }
 
 impl Chunk {
-    fn stored(&self) -> &Stored {
+    fn stored(&self) -> &StoredColumn {
         &self.footer.layout.columns[self.column]
     }
 
