@@ -4,7 +4,7 @@ use parquet::basic::Encoding;
 use parquet::file::metadata::ColumnChunkMetaData;
 use planwright_types::Type;
 
-use crate::file::Opened;
+use crate::file::OpenFile;
 use crate::pages::pages;
 use crate::statistics::{Bound, Bounds};
 
@@ -15,8 +15,9 @@ pub struct Summary {
     pub rows: u64,
     /// The first segment with a value.
     pub first_with_value: Option<usize>,
-    /// The rows that have a shadow column: of addresses, and of integers.
-    pub packed_rows: [u64; 2],
+    /// The rows that have a shadow column of addresses, and those that have one of integers.
+    pub address_rows: u64,
+    pub integer_rows: u64,
     pub samples: Vec<Sample>,
     groups: u64,
     /// The groups that begin where the one before them ended, or above.
@@ -34,7 +35,7 @@ pub struct Sample {
 }
 
 impl Sample {
-    pub fn of(file: &Opened, chunk: &ColumnChunkMetaData, rows: usize) -> Sample {
+    pub fn of(file: &OpenFile, chunk: &ColumnChunkMetaData, rows: usize) -> Sample {
         let statistics = chunk.statistics();
         let nulls = statistics.and_then(|it| it.null_count_opt()).unwrap_or(0);
         let values = (chunk.num_values() as f64 - nulls as f64).max(1.0);
