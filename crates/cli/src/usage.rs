@@ -8,9 +8,10 @@ use planwright_base::problem::Problem;
 use planwright_base::secrets::without_passwords;
 
 use crate::arguments::Arguments;
+use crate::commands::failure_as_json;
 use crate::database::GET_THE_ENGINE;
 use crate::failure::{Exit, Failure};
-use crate::{help, json, terminal};
+use crate::{help, terminal};
 
 const ENGINE_COMMANDS: [&str; 4] = ["query", "seal", "serve", "worker"];
 
@@ -44,7 +45,7 @@ fn explain(error: &clap::Error) -> Exit {
         }
     };
     if std::env::args_os().any(|argument| argument == "--json") {
-        let _ = terminal::print(&json::failure(&failure));
+        let _ = terminal::print_json(&failure_as_json(None, &failure));
     }
     failure.exit
 }
@@ -52,9 +53,17 @@ fn explain(error: &clap::Error) -> Exit {
 /// For a command that only the full build has.
 fn left_out(error: &clap::Error) -> Option<Failure> {
     let name = error.get(ContextKind::InvalidSubcommand)?.to_string();
-    let is_left_out = cfg!(not(feature = "engine"))
-        && error.kind() == ErrorKind::InvalidSubcommand
-        && ENGINE_COMMANDS.contains(&name.as_str());
-    let cause = format!("this build has no engine, which {name} needs");
-    is_left_out.then(|| Failure::bad_input(Problem::new(cause, GET_THE_ENGINE)))
+    if error.kind() != ErrorKind::InvalidSubcommand {
+        None
+    } else if cfg!(not(feature = "engine")) && ENGINE_COMMANDS.contains(&name.as_str()) {
+        let cause = format!("this build has no engine, which {name} needs");
+        Some(Failure::bad_input(Problem::new(cause, GET_THE_ENGINE)))
+    } else {
+        (cfg!(not(feature = "workers")) && name == "worker").then(|| no_workers(&name))
+    }
+}
+
+pub fn no_workers(what: &str) -> Failure {
+    let cause = format!("this build leaves out the feature workers, which {what} needs");
+    Failure::bad_input(Problem::new(cause, "install it again with --features workers"))
 }

@@ -17,8 +17,8 @@ use planwright_base::problem::Problem;
 use super::samples::{Recording, Sample, Samples, Thread};
 use super::unwind::{AddressSpace, Unwinding};
 use crate::process::tree::{self, Stat};
-use crate::process::{Ending, Invocation, Tail, Terms};
-use crate::{LabError, machine};
+use crate::process::{Ending, Invocation, RunOptions, Tail};
+use crate::{BenchError, machine};
 
 /// The shell waits until it is traced, and then becomes the command.
 const PRELUDE: &str = r#"read -r _; exec "$@" </dev/null"#;
@@ -40,9 +40,9 @@ struct Tracer {
 pub fn record(
     invocation: &Invocation,
     frequency: u32,
-    terms: Terms,
-) -> Result<Recording, LabError> {
-    let unstarted = |why: String| LabError::system("start the command", why);
+    options: RunOptions,
+) -> Result<Recording, BenchError> {
+    let unstarted = |why: String| BenchError::system("start the command", why);
     let mut command = invocation.command(Some(PRELUDE)).map_err(|it| unstarted(it.to_string()))?;
     let child = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn();
     let mut child = child.map_err(|error| unstarted(error.to_string()))?;
@@ -64,7 +64,7 @@ pub fn record(
                 stderr.push(&buffer[..length]);
             }
         });
-        let traced = tracer.trace(&mut child.stdin, Duration::from_secs(1) / frequency, terms);
+        let traced = tracer.trace(&mut child.stdin, Duration::from_secs(1) / frequency, options);
         tracer.end_all();
         traced
     });
@@ -76,7 +76,7 @@ pub fn record(
             _ => format!("cannot trace the command: {error}"),
         };
         let next = "install perf and set kernel.perf_event_paranoid to 2 or less, or allow ptrace";
-        LabError::CouldNotRun(Problem::new(cause, next))
+        BenchError::CouldNotRun(Problem::new(cause, next))
     })?;
     Ok(Recording { samples: tracer.samples, ending, stderr, warnings: Vec::new() })
 }
@@ -86,7 +86,7 @@ impl Tracer {
         &mut self,
         gate: &mut Option<ChildStdin>,
         period: Duration,
-        terms: Terms,
+        options: RunOptions,
     ) -> nix::Result<Ending> {
         let follow = Options::PTRACE_O_TRACECLONE
             | Options::PTRACE_O_TRACEFORK
@@ -103,7 +103,7 @@ impl Tracer {
             self.samples.seconds += length;
             self.ask_the_running(length);
             while self.ending.is_none() && self.handle_event()? {}
-            if let Some(ending) = self.ending.take().or_else(|| terms.cut_short(started)) {
+            if let Some(ending) = self.ending.take().or_else(|| options.cut_short(started)) {
                 return Ok(ending);
             }
         }

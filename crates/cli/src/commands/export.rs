@@ -2,25 +2,29 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, ValueEnum};
+use clap::Args;
+use planwright_base::printable;
 use planwright_base::problem::{Problem, Warning, WarningCode};
-use planwright_deploy::deploy::{self, Request, Rollout, Rules, Undo};
+use planwright_deploy::deploy::{self, Form, Request, Rollout, Rules, Undo};
+use planwright_glue::hint_rows;
 use planwright_model::backend::Backend;
 use planwright_store::{Lock, LockFile, as_sql};
 use serde_json::json;
 
-use crate::allowances::Allowances;
-use crate::arguments::{LOCK, path};
+use crate::allow::AllowOptions;
+use crate::arguments::{LOCK, one_of, path};
 use crate::database::{Access, Database};
 use crate::failure::{Exit, Failure};
 use crate::limits::Limits;
-use crate::private_output::keep_private;
-use crate::{hint_rows, terminal};
+use crate::terminal;
 
 #[derive(Args)]
 pub struct Export {
     /// What to print
-    #[arg(long = "as")]
+    #[arg(long = "as", value_parser = one_of([
+        ("sql", Form::Comment, "The statements with their hints"),
+        ("hint-table", Form::HintTable, "Rows for pg_hint_plan's table, which steer statements that stay as they are"),
+    ]))]
     form: Form,
     /// The lock to read; --apply records there what it wrote
     #[arg(long, value_name = "FILE", default_value = LOCK, value_parser = path)]
@@ -44,7 +48,7 @@ pub struct Export {
     #[arg(long, requires = "db")]
     pub json: bool,
     #[command(flatten)]
-    allowances: Allowances,
+    allow: AllowOptions,
     /// Accept rows whose key also fits statements on other tables
     #[arg(long, help_heading = "Without proof")]
     allow_other_tables: bool,
@@ -52,33 +56,23 @@ pub struct Export {
     access: Access,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum Form {
-    /// The statements with their hints
-    Sql,
-    /// Rows for pg_hint_plan's table, which steer statements that stay as they are
-    HintTable,
-}
-
-pub fn export(arguments: &Export) -> Result<Exit, Failure> {
-    let Export { only, allowances, allow_other_tables, overwrite, .. } = arguments;
+pub fn run(arguments: &Export) -> Result<Exit, Failure> {
+    let Export { only, allow, allow_other_tables, overwrite, .. } = arguments;
     let request = Request {
         only: only.clone(),
-        allowed: allowances.allowed(),
+        allowed: allow.allowed(),
         allow_other_tables: *allow_other_tables,
         overwrite: *overwrite,
     };
-    let lock = super::read_lock(&arguments.lock)?;
-    super::require_names(&lock, only)?;
+    let lock = LockFile::at(&arguments.lock).require()?;
+    lock.require_names(only).map_err(Failure::bad_input)?;
     if lock.entries.is_empty() && !arguments.undo {
         terminal::note(&format!("warning: {} holds no plans", arguments.lock.display()));
     }
     let Some(db) = &arguments.db else { return print(arguments.form, lock, &request) };
-    if matches!(arguments.form, Form::Sql) {
-        return Err(Failure::bad_input(Problem::new(
-            "--as sql takes no --db",
-            "leave it out, or use --as hint-table",
-        )));
+    if arguments.form == Form::Comment {
+        let next = "leave it out, or use --as hint-table";
+        return Err(Failure::bad_input(Problem::new("--as sql takes no --db", next)));
     }
     let mut database = Database::open(db, &arguments.access, &Limits::default())?;
     if database.backend().hint_table().is_none() {
@@ -94,12 +88,8 @@ fn print(form: Form, mut lock: Lock, request: &Request) -> Result<Exit, Failure>
     lock.entries.retain(|entry| request.covers(&entry.name));
     let (asked, rules) = (lock.entries.len(), Rules::among(&Vec::from_iter(&lock.entries)));
     lock.entries.retain(|entry| {
-        let refusal = match form {
-            Form::Sql => rules.refusal(entry, deploy::Form::Comment, request.allowed),
-            Form::HintTable => rules
-                .refusal(entry, deploy::Form::HintTable, request.allowed)
-                .or_else(|| deploy::without_server(entry)),
-        };
+        let needs_server = || deploy::without_server(entry).filter(|_| form == Form::HintTable);
+        let refusal = rules.refusal(entry, form, request.allowed).or_else(needs_server);
         match (&refusal, &entry.missing_values) {
             (Some(refusal), _) => report_refusal(&entry.name, refusal),
             (None, Some(missing)) => {
@@ -112,17 +102,17 @@ fn print(form: Form, mut lock: Lock, request: &Request) -> Result<Exit, Failure>
     });
     // Only the statements of --as sql can hold captured literals.
     if lock.entries.iter().any(|it| it.statement().public_sql() != it.sql) {
-        keep_private()?;
+        terminal::keep_private()?;
     }
     terminal::print(&match form {
-        Form::Sql => as_sql(&lock),
         Form::HintTable => hint_rows::portable(&lock, request.allow_other_tables),
+        _ => as_sql(&lock),
     })?;
     Ok(exit(asked - lock.entries.len(), asked))
 }
 
-fn report_refusal(name: &str, Problem { cause, next }: &Problem) {
-    terminal::note(&terminal::advice("refused", &format!("{name}: {cause}"), next));
+fn report_refusal(name: &str, refusal: &Problem) {
+    terminal::explain("refused", &refusal.clone().at(name));
 }
 
 fn exit(refused: usize, asked: usize) -> Exit {
@@ -139,7 +129,7 @@ fn deploy(
     lock: &Lock,
     request: &Request,
 ) -> Result<Exit, Failure> {
-    super::require_backend(lock, backend.environment())?;
+    lock.require_backend(backend.environment()).map_err(Failure::bad_input)?;
     let rollout = match arguments.apply {
         true => Rollout::apply(backend, &LockFile::at(&arguments.lock), request),
         false => Rollout::plan(backend, lock, request),
@@ -159,10 +149,8 @@ fn deploy(
     }
     rollout.warnings.iter().for_each(|warning| terminal::warn(None, warning));
     if is_applied {
-        terminal::note(&format!(
-            "{} records the rows, for check and --undo: keep it.",
-            arguments.lock.display()
-        ));
+        let lock = arguments.lock.display();
+        terminal::note(&format!("{lock} records the rows, for check and --undo: keep it."));
         terminal::note(hint_rows::CACHED_PLANS);
     }
     Ok(exit(refused, rollout.steps.len()))
@@ -184,7 +172,7 @@ fn undo(
             &json!({"applied": applied, "queries": queries, "sql": undo.script, "warnings": undo.warnings}),
         ),
         (false, true) => terminal::print(&String::from_iter(
-            undo.names.iter().map(|name| format!("{}: undone\n", terminal::inert(name))),
+            undo.names.iter().map(|name| format!("{}: undone\n", printable(name))),
         )),
         (false, false) => terminal::print(&hint_rows::transaction(
             undo.script.iter().map(|sql| format!("{sql};\n")),

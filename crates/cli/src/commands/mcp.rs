@@ -1,7 +1,6 @@
 //! `planwright mcp`
 
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::time::Duration;
 
 use clap::Args;
@@ -12,10 +11,10 @@ use planwright_store::{LockFile, Outcome};
 
 use super::tune::new_run_folder;
 use crate::arguments::{DEFAULTS, LOCK, Timeout, count_up_to, duration, path};
+use crate::database::DatabaseOptions;
 use crate::failure::{Exit, Failure};
 use crate::model::WITHHOLD_HELP;
-use crate::source::Source;
-use crate::{signals, terminal, workload};
+use crate::{input, signals, terminal};
 
 #[derive(Args)]
 pub struct Mcp {
@@ -41,19 +40,18 @@ pub struct Mcp {
     #[arg(long, help = WITHHOLD_HELP)]
     withhold_values: bool,
     #[command(flatten)]
-    source: Source,
+    database: DatabaseOptions,
 }
 
-pub fn mcp(arguments: &Mcp) -> Result<Exit, Failure> {
+pub fn run(arguments: &Mcp) -> Result<Exit, Failure> {
     let Mcp { budget, time, timeout: Timeout { timeout }, allow_parallel, withhold_values, .. } =
         *arguments;
     let options = Options { budget, time, timeout, allow_parallel, ..DEFAULTS };
     let (statements, lock) =
-        (&workload::read(&arguments.workload)?, &LockFile::at(&arguments.lock));
+        (&input::workload(&arguments.workload)?, &LockFile::at(&arguments.lock));
     lock.read()?;
     let out = &arguments.out.clone().unwrap_or_else(new_run_folder);
-    let (mut database, interrupt) = (arguments.source.open()?, Arc::default());
-    signals::catch(&interrupt)?;
+    let (mut database, interrupt) = (arguments.database.open_and_warn()?, signals::catch()?);
     let server = Server { statements, options, withhold_values, lock, out };
     server.serve(database.backend(), &mut Log, &interrupt)?;
     Ok(Exit::Done)
@@ -66,10 +64,6 @@ impl Watcher for Log {
     fn stage(&mut self, _: &Statement, _: Stage) {}
 
     fn finished(&mut self, outcome: &Outcome, _: bool) {
-        terminal::note(&format!(
-            "{}: {}",
-            terminal::inert(&outcome.statement.name),
-            outcome.status
-        ));
+        terminal::line(&format!("{}: {}", outcome.statement.name, outcome.status));
     }
 }

@@ -1,14 +1,13 @@
-//! The command line as people see it: its order, its examples and its man pages.
+//! The command line as people see it: its groups, its examples and its man pages.
 
 mod examples;
 mod man;
 
 use clap::builder::StyledStr;
-use clap::{Arg, Args, Command, CommandFactory};
+use clap::{Command, CommandFactory};
 
 pub use self::man::man_page;
 use crate::arguments::Arguments;
-use crate::limits::Limits;
 
 const EXIT_STATUSES: [(&str, &str); 4] = [
     ("0", "Done"),
@@ -18,11 +17,36 @@ const EXIT_STATUSES: [(&str, &str); 4] = [
 ];
 
 pub fn command() -> Command {
-    let program = Arguments::command().mut_subcommands(|command| {
-        let Some(place) = examples::place_of(command.get_name()) else { return command };
-        with_examples(command).mut_args(under_its_heading).display_order(place)
-    });
-    with_examples(program)
+    with_groups(with_examples(Arguments::command().mut_subcommands(with_examples)))
+}
+
+/// Each heading with its commands, of those that this build has.
+fn groups(program: &Command) -> impl Iterator<Item = (&'static str, Vec<&Command>)> {
+    examples::groups().filter_map(|(heading, names)| {
+        let commands = Vec::from_iter(names.filter_map(|name| program.find_subcommand(name)));
+        (!commands.is_empty()).then_some((heading, commands))
+    })
+}
+
+fn summary(command: &Command) -> String {
+    command.get_about().map(StyledStr::to_string).unwrap_or_default()
+}
+
+/// clap lists all commands under one heading.
+fn with_groups(program: Command) -> Command {
+    let (header, literal) =
+        (*program.get_styles().get_header(), *program.get_styles().get_literal());
+    let width = program.get_subcommands().map(|it| it.get_name().len()).max().unwrap_or(0);
+    let mut template = "{about}\n\n{usage-heading} {usage}\n".to_owned();
+    for (heading, commands) in groups(&program) {
+        template += &format!("\n{header}{heading}:{header:#}\n");
+        for command in commands {
+            let (name, summary) = (command.get_name(), summary(command));
+            template += &format!("  {literal}{name:width$}{literal:#}  {summary}\n");
+        }
+    }
+    program
+        .help_template(format!("{template}\n{header}Options:{header:#}\n{{options}}{{after-help}}"))
 }
 
 /// Without the hidden commands, which the generator of completions would offer.
@@ -35,19 +59,10 @@ pub fn public_command() -> Command {
         .subcommands(whole.get_subcommands().filter(|it| !it.is_hide_set()).cloned())
 }
 
-/// clap lets the heading of the engine's options run on over those that are declared after them.
-fn under_its_heading(option: Arg) -> Arg {
-    if option.get_help_heading() != Some("Engine") {
-        return option;
-    }
-    let limits = Limits::augment_args(Command::new("limits"));
-    match limits.get_arguments().any(|limit| limit.get_id() == option.get_id()) {
-        true => option.hide(cfg!(not(feature = "engine"))),
-        false => option.help_heading(None::<&str>),
-    }
-}
-
 fn with_examples(command: Command) -> Command {
+    if command.is_hide_set() {
+        return command;
+    }
     let header = *command.get_styles().get_header();
     let mut text = format!("{header}Examples:{header:#}\n");
     for (purpose, lines) in examples::of(command.get_name()) {

@@ -3,14 +3,13 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
+use planwright_base::locked;
 use planwright_planner::{Catalog, Relation};
 use planwright_storage::{Entry, Folder, Table};
 use planwright_types::table::TableInfo;
 use planwright_types::{Error, Result};
 
-use crate::run::locked;
-
-pub(crate) struct Snapshot {
+pub struct Snapshot {
     folder: Arc<Folder>,
     tables: Mutex<HashMap<String, Arc<Table>>>,
     views: Mutex<HashMap<String, (String, String)>>,
@@ -67,6 +66,6 @@ impl Catalog for Snapshot {
 }
 
 /// A table's or column's name, as SQL must spell it.
-pub(crate) fn quoted(name: &str) -> String {
+pub fn quoted(name: &str) -> String {
     format!("\"{}\"", name.replace('"', "\"\""))
 }

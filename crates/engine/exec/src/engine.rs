@@ -1,5 +1,7 @@
 //! An open folder, with the threads, memory and disk that its queries share.
 
+use std::any::Any;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, mpsc};
 
@@ -7,11 +9,11 @@ use planwright_storage::Folder;
 use planwright_types::{Error, ErrorKind, Result, Zone};
 use tokio::runtime::Runtime;
 
-use crate::errors::{catching_panics, megabytes};
+use crate::errors::{from_panic, megabytes};
 use crate::prepare::{Moment, Prepared, prepare};
 use crate::resources::pool::Pool;
 use crate::resources::spill::SpillFolder;
-use crate::resources::{MIN_MEMORY, Plenty, let_freed_memory_be_reused};
+use crate::resources::{MIN_MEMORY, MemoryBudget, let_freed_memory_be_reused};
 use crate::{Cancel, Options, Query, Rows, SealOptions, Sealed};
 
 /// Plans and expressions are walked by recursion, up to the depths that the binder allows. A
@@ -28,17 +30,20 @@ pub struct Engine {
     pub(crate) threads: Arc<Threads>,
 }
 
+#[derive(Clone)]
 pub(crate) struct Shared {
     pub path: PathBuf,
     pub folder: Arc<Folder>,
     pub options: Options,
     pub zone: Zone,
-    pub plenty: Plenty,
+    pub budget: MemoryBudget,
     pub pool: Arc<Pool>,
     pub spill: Option<Arc<SpillFolder>>,
 }
 
 pub(crate) struct Threads(Option<Runtime>);
+
+type AnyResult = Result<Box<dyn Any + Send>>;
 
 /// What an engine's queries hold, in bytes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -66,7 +71,7 @@ impl Engine {
             return Err(Error::invalid(cause, format!("ask for 1 to {MAX_THREADS}")));
         }
         let zone = Zone::named(&options.timezone)?;
-        let plenty = Plenty::of(options.memory, options.threads);
+        let budget = MemoryBudget::of(options.memory, options.threads);
         let_freed_memory_be_reused(options.memory, options.threads);
         let spill =
             options.spill.clone().map(|path| Arc::new(SpillFolder::new(path, options.spill_limit)));
@@ -84,11 +89,11 @@ impl Engine {
             })?;
         let shared = Shared {
             path: folder.as_ref().to_owned(),
-            folder: Arc::new(Folder::open(folder.as_ref(), plenty.footers)?),
-            pool: Arc::new(Pool::new(options.memory, plenty, spill.is_some())),
+            folder: Arc::new(Folder::open(folder.as_ref(), budget.footers)?),
+            pool: Arc::new(Pool::new(options.memory, budget, spill.is_some())),
             options,
             zone,
-            plenty,
+            budget,
             spill,
         };
         Ok(Engine { shared: Arc::new(shared), threads: Arc::new(Threads(Some(runtime))) })
@@ -159,17 +164,21 @@ impl Engine {
         &self,
         work: impl FnOnce() -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let (done, result) = mpsc::channel();
-        self.threads.runtime().spawn_blocking(move || {
-            let _ = done.send(futures::executor::block_on(catching_panics(async { work() })));
-        });
-        result.recv().map_err(Error::internal)?
+        let result = self.threads.run(Box::new(|| Ok(Box::new(work()?))))?;
+        Ok(*result.downcast().expect("it is what `work` gave"))
     }
 }
 
 impl Threads {
     pub fn runtime(&self) -> &Runtime {
         self.0.as_ref().expect("it is only taken on drop")
+    }
+
+    /// Not generic, since a task and a channel would be compiled anew for each caller.
+    fn run(&self, work: Box<dyn FnOnce() -> AnyResult + Send>) -> AnyResult {
+        let (done, result) = mpsc::channel();
+        self.runtime().spawn_blocking(move || _ = done.send(catch_unwind(AssertUnwindSafe(work))));
+        result.recv().map_err(Error::internal)?.map_err(from_panic)?
     }
 }
 

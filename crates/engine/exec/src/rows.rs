@@ -19,11 +19,12 @@ use crate::prepare::Prepared;
 use crate::query::Delivery;
 use crate::resources::pool::QueryPool;
 use crate::run::Counts;
+use crate::tasks::Task;
 use crate::{Cancel, Engine};
 
 const BATCHES_AHEAD: usize = 2;
 const POLL: Duration = Duration::from_millis(10);
-const LONGEST_CLEAN_UP: Duration = Duration::from_secs(10);
+const MAX_CLEAN_UP_TIME: Duration = Duration::from_secs(10);
 
 /// A query's result, batch by batch. The query runs only a little ahead of its reader.
 ///
@@ -53,7 +54,7 @@ impl Drop for Running {
         self.stopped.store(true, Ordering::Relaxed);
         self.task.abort();
         // Nothing is ever sent: the channel closes when the last operator is gone.
-        let _ = self.alive.recv_timeout(LONGEST_CLEAN_UP);
+        let _ = self.alive.recv_timeout(MAX_CLEAN_UP_TIME);
     }
 }
 
@@ -91,10 +92,12 @@ impl Rows {
             out,
             room: room.clone(),
         };
-        let task = engine.threads.runtime().spawn(async move {
+        let task: Task = Box::pin(async move {
             let ended = catching_panics(execution.run()).await;
             let _ = execution.out.send(ended.map(|()| None));
+            Ok(())
         });
+        let task = engine.threads.runtime().spawn(task);
         Rows {
             engine: engine.clone(),
             schema,

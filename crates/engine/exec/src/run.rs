@@ -1,16 +1,17 @@
 //! What the operators of one execution share.
 
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use datafusion_execution::TaskContext;
 use datafusion_execution::memory_pool::MemoryPool;
+use planwright_base::locked;
 use planwright_planner::Rewrites;
 use planwright_types::{ColumnId, Context};
 
 use crate::batching::Batching;
 use crate::errors::{cancelled, external};
-use crate::resources::Plenty;
+use crate::resources::MemoryBudget;
 use crate::resources::spill::Factory;
 
 pub(crate) struct Run {
@@ -18,7 +19,7 @@ pub(crate) struct Run {
     pub spill: Option<Factory>,
     pub context: Context,
     pub rewrites: Rewrites,
-    pub plenty: Plenty,
+    pub budget: MemoryBudget,
     pub batching: Batching,
     /// Whether the tables are too small for threads to pay.
     pub is_small: bool,
@@ -46,7 +47,7 @@ impl Run {
 
     /// For work that cannot be split into smaller parts.
     pub fn one_row_context(&self) -> Context {
-        Context { max_bytes: self.plenty.largest_value, ..self.context }
+        Context { max_bytes: self.budget.max_value, ..self.context }
     }
 
     /// For a loop that gives no rows: lets the query be cancelled, and others have their turn.
@@ -80,9 +81,4 @@ impl Counts {
     pub fn to_vec(&self) -> Vec<Option<u64>> {
         locked(&self.0).clone()
     }
-}
-
-/// A panic in one query must not lock the others out.
-pub(crate) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

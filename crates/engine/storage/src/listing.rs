@@ -7,14 +7,14 @@ use std::path::{Path, PathBuf};
 use planwright_base::text;
 use planwright_types::{Error, ErrorKind, Result};
 
-use crate::file::{Listed, unreadable};
+use crate::file::{ListedFile, unreadable};
 use crate::invalid;
 
 pub const VIEWS: &str = "views";
 pub const PARQUET: &str = ".parquet";
 /// Room for the longest view in UTF-16.
 const MAX_TEXT_MEBIBYTES: u64 = 4;
-const DEEPEST: usize = 64;
+const MAX_DEPTH: usize = 64;
 
 /// The folder's canonical path.
 pub struct Root(pub PathBuf);
@@ -63,7 +63,7 @@ impl Root {
 
     /// The Parquet files at or under one of the folder's children, in DuckDB's order.
     /// The search ends once it has `enough`.
-    pub fn segments(&self, name: &str, path: PathBuf, enough: usize) -> Result<Vec<Listed>> {
+    pub fn segments(&self, name: &str, path: PathBuf, enough: usize) -> Result<Vec<ListedFile>> {
         let mut files = Vec::new();
         let mut top: Option<PathBuf> = None;
         let mut visited = HashSet::new();
@@ -74,13 +74,18 @@ impl Root {
             }
             let (target, metadata) = self.follow(path.clone(), &name)?;
             if metadata.is_file() {
-                files.push(Listed { path: target, name, stamp: (&metadata).into(), object: None });
+                files.push(ListedFile {
+                    path: target,
+                    name,
+                    stamp: (&metadata).into(),
+                    object: None,
+                });
                 continue;
             } else if !metadata.is_dir() {
                 return Err(unreadable(name, "it is not a regular file"));
             }
-            if name.matches('/').count() > DEEPEST {
-                let cause = format!("{name} is over the limit of {DEEPEST} folders deep");
+            if name.matches('/').count() > MAX_DEPTH {
+                let cause = format!("{name} is over the limit of {MAX_DEPTH} folders deep");
                 return Err(Error::invalid(cause, "move its files up"));
             }
             // A link into the table, or to a folder above it, would give the same rows again.
@@ -106,8 +111,8 @@ pub fn is_hidden(name: &str, is_folder: impl FnOnce() -> bool) -> bool {
 
 /// DuckDB lists one folder at a time, in order of path. It lists ahead until it has two files,
 /// and sorts those first ones by their whole paths.
-pub fn sort_as_duckdb(files: &mut [Listed]) {
-    fn place(file: &Listed) -> (&str, &str) {
+pub fn sort_as_duckdb(files: &mut [ListedFile]) {
+    fn place(file: &ListedFile) -> (&str, &str) {
         file.name.rsplit_once('/').unwrap_or(("", &file.name))
     }
     files.sort_by(|left, right| place(left).cmp(&place(right)));

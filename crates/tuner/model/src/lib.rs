@@ -5,9 +5,11 @@
 pub mod backend;
 pub mod catalog;
 pub mod checkup;
+pub mod clock;
 pub mod constant;
 pub mod digest;
 pub mod facts;
+pub mod fix;
 pub mod hint_table;
 pub mod pattern;
 pub mod proposer;

@@ -53,19 +53,19 @@ pub struct Entry {
 
 impl Entry {
     /// Ties the evidence to the statement and the steering as they are now.
-    pub fn sealed(mut self) -> Entry {
-        self.evidence.raced = self.seal();
+    pub fn with_checksum(mut self) -> Entry {
+        self.evidence.raced = self.checksum();
         self
     }
 
-    fn seal(&self) -> String {
+    fn checksum(&self) -> String {
         let own = [&self.key, &self.hint, &self.evidence.proven_at];
         short_hash(own.into_iter().chain(self.settings.iter().flat_map(|it| [it.0, it.1])))
     }
 
     /// Why the evidence is not for this hint or these settings, if it is not.
-    pub fn edit(&self) -> Option<Problem> {
-        (self.evidence.raced != self.seal()).then(|| {
+    pub fn why_edited(&self) -> Option<Problem> {
+        (self.evidence.raced != self.checksum()).then(|| {
             Problem::new(
                 "it was edited after its proof, and is unproven as it stands",
                 "restore the lock from version control, or tune it again",
@@ -97,7 +97,8 @@ impl Entry {
     /// Exactly as it is deployed.
     pub fn variant(&self) -> Variant {
         let (hint, settings) = (self.hint.clone(), self.settings.clone());
-        Variant { sql: self.tuned_sql(), hint, settings, generic: self.evidence.generic }
+        let generic = self.evidence.generic;
+        Variant { sql: self.tuned_sql(), hint, settings, generic, ..Variant::default() }
     }
 
     pub fn is_proven_on(&self, environment: &Environment) -> bool {
@@ -138,10 +139,9 @@ pub(crate) fn identity<'a>(environment: &'a Environment, key: &'a str) -> Identi
 
 /// TOML has no null, and spreads a tree over many tables. One line of JSON reads better in a diff.
 mod json_text {
+    use planwright_base::files::json::parse;
     use serde::de::DeserializeOwned;
     use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
-
-    use crate::json::{ACTION_NESTING, parse};
 
     pub fn serialize<T: Serialize, S: Serializer>(value: &T, out: S) -> Result<S::Ok, S::Error> {
         out.serialize_str(&serde_json::to_string(value).map_err(ser::Error::custom)?)
@@ -150,6 +150,6 @@ mod json_text {
     pub fn deserialize<'de, T: DeserializeOwned, D: Deserializer<'de>>(
         input: D,
     ) -> Result<T, D::Error> {
-        parse(&String::deserialize(input)?, ACTION_NESTING).map_err(de::Error::custom)
+        parse(&String::deserialize(input)?, crate::MAX_ACTION_NESTING).map_err(de::Error::custom)
     }
 }

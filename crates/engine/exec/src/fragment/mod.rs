@@ -1,54 +1,45 @@
-//! A part of a plan that other machines run, each on its share of the rows.
+//! A part of a plan that other machines run, each on its shard of the rows.
 //!
 //! What travels is the statement and the number of a node. A worker plans the statement again with
 //! this same engine, so every check comes along, and refuses if it gets another plan or other files.
 
-#![allow(missing_docs)]
-
-mod host;
 mod wire;
+mod worker;
 
 use std::fmt::Debug;
 use std::sync::Arc;
 
-use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
-use futures::stream::BoxStream;
 use planwright_types::Result;
 
-pub use self::host::Host;
+pub use self::wire::Fragment;
 pub(crate) use self::wire::{Cut, Form, Statement};
 use crate::Query;
 use crate::engine::Shared;
+use crate::operator::Batches;
 use crate::prepare::Moment;
 
-const FEW_ROWS: u64 = 1 << 16;
+const MAX_UNSHARDED_ROWS: u64 = 1 << 16;
 
 pub trait Workers: Debug + Send + Sync {
-    /// Has every share of the fragment run by [`Host::run`]. The stream is whole, or has an error.
-    /// If `in_order`, it gives the shares one after another.
-    fn run(
-        &self,
-        fragment: Vec<u8>,
-        schema: SchemaRef,
-        in_order: bool,
-    ) -> BoxStream<'static, Result<RecordBatch>>;
+    /// Has every shard run by [`Fragment::run`]. The stream is whole, or has an error.
+    fn run(&self, fragment: &Fragment, schema: SchemaRef) -> Result<Batches>;
 }
 
-/// One of `count` stretches of a table.
+/// One of `count` contiguous ranges of a table.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Share {
+pub struct Shard {
     pub number: usize,
     pub count: usize,
 }
 
-impl Share {
-    pub(crate) const WHOLE: Share = Share { number: 0, count: 1 };
+impl Shard {
+    pub(crate) const WHOLE: Shard = Shard { number: 0, count: 1 };
 
     /// A few rows stay together, so that ties among them fall as they do on one machine.
     pub(crate) fn of_rows(self, rows: u64) -> std::ops::Range<u64> {
         match self.number {
-            _ if rows > FEW_ROWS => self.of(rows),
+            _ if rows > MAX_UNSHARDED_ROWS => self.of(rows),
             0 => 0..rows,
             _ => 0..0,
         }
@@ -62,14 +53,14 @@ impl Share {
 
 #[derive(Clone)]
 pub(crate) enum Role {
-    Alone,
+    Local,
     Coordinator(Arc<dyn Workers>, Arc<Statement>),
-    Worker(Cut, Share),
+    Worker(Cut, Shard),
 }
 
 impl Role {
     pub fn of(engine: &Shared, query: &Query, moment: &Moment) -> Role {
-        let Some(workers) = query.workers.clone() else { return Role::Alone };
+        let Some(workers) = query.workers.clone() else { return Role::Local };
         let statement = Statement::new(query, engine.options.rewrites, &moment.context);
         Role::Coordinator(workers, Arc::new(statement))
     }

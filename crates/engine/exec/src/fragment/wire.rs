@@ -1,12 +1,27 @@
-//! A fragment as bytes. Only the same version of planwright reads them.
+//! What a worker is sent. Only the same version of planwright reads it.
+
+use std::sync::Arc;
 
 use planwright_base::short_hash;
 use planwright_planner::{Op, Rel};
-use planwright_types::{Context, Error, Expr, Result, Zone};
+use planwright_types::{Context, Expr, Result, Zone};
 use serde::{Deserialize, Serialize};
 
 use crate::catalog::Snapshot;
 use crate::{Parameter, Query, Rewrites};
+
+#[derive(Serialize, Deserialize)]
+pub struct Fragment {
+    pub(crate) statement: Arc<Statement>,
+    pub(crate) cut: Cut,
+}
+
+impl Fragment {
+    /// Whether the shards must be read one after another.
+    pub fn is_ordered(&self) -> bool {
+        matches!(self.cut.form, Form::Rows { in_order: true, .. })
+    }
+}
 
 /// All that planning depends on, beside the folder's files.
 #[derive(Serialize, Deserialize)]
@@ -82,16 +97,6 @@ impl Statement {
             .for_each(|(switch, is_on)| *switch = is_on);
         rewrites
     }
-
-    pub fn encode(&self, cut: &Cut) -> Result<Vec<u8>> {
-        postcard::to_stdvec(&(self, cut)).map_err(Error::internal)
-    }
-
-    pub fn decode(bytes: &[u8]) -> Result<(Statement, Cut)> {
-        postcard::from_bytes(bytes).map_err(|_| {
-            Error::invalid("the request is malformed", "run the same planwright on every machine")
-        })
-    }
 }
 
 fn switches(rewrites: &mut Rewrites) -> [&mut bool; 6] {
@@ -104,7 +109,7 @@ impl Cut {
     pub fn digest(
         rel: &Rel,
         snapshot: &Snapshot,
-        go_on: &dyn Fn() -> Result<()>,
+        check_cancelled: &dyn Fn() -> Result<()>,
     ) -> Result<String> {
         let of_node = |node: &Rel| {
             // Debug shortens arrays, and so the lists among literals.
@@ -112,7 +117,7 @@ impl Cut {
             let files = match &node.op {
                 Op::Scan { table, columns, .. } => {
                     let columns: Vec<usize> = columns.iter().map(|it| it.index).collect();
-                    snapshot.table(table)?.content_hash(&columns, go_on)?
+                    snapshot.table(table)?.content_hash(&columns, check_cancelled)?
                 }
                 _ => String::new(),
             };

@@ -71,13 +71,13 @@ pub(super) fn aggregate(
     }
 
     let keys: Vec<_> = keys.into_iter().unique().map(|key| (key.clone(), key.expr())).collect();
-    let stage = hashed::aggregate(builder, stage, &keys, &plain, Site::Here)?;
+    let stage = hashed::aggregate(builder, stage, &keys, &plain, Site::Local)?;
     let outer: Vec<_> =
         groups.iter().zip(values).map(|(it, value)| (it.0.clone(), value.expr())).collect();
     // The other branches give NULL, or a count of zero.
     let passed_on = plain.iter().map(|(column, _)| (column.clone(), some_value(column.expr())));
     distinct.extend(totals.unwrap_or_else(|| passed_on.collect()));
-    let stage = hashed::aggregate(builder, stage, &outer, &distinct, Site::Here)?;
+    let stage = hashed::aggregate(builder, stage, &outer, &distinct, Site::Local)?;
 
     let results = aggregates.iter().map(|(column, call)| match call.over_no_rows() {
         empty if empty.is_null() => Ok((column.clone(), column.expr())),
@@ -132,32 +132,23 @@ fn copy_rows(stage: Stage, branches: &[Outputs], copies: usize, tag: Column) -> 
     let owner =
         |column: &Column| branches.iter().position(|it| it.0.iter().any(|it| it.0 == *column));
     let owners: Arc<[Option<usize>]> = stage.columns.iter().map(owner).collect();
-    let partitions = stage.partitions();
     let columns = [stage.columns, vec![tag]].concat();
     let fields = schema(&columns);
-    let plan = Operator::plan(
-        "Copy",
-        vec![stage.plan],
-        fields.clone(),
-        partitions,
-        move |inputs, n, task| {
-            let (owners, fields) = (owners.clone(), fields.clone());
-            let batches = inputs[0].execute(n, task)?.map_ok(move |input| {
-                let (owners, fields, rows) = (owners.clone(), fields.clone(), input.num_rows());
-                stream::iter((0..copies).map(move |copy| {
-                    let arrays =
-                        input.columns().iter().zip(&*owners).map(|(array, owner)| match owner {
-                            Some(owner) if *owner != copy => {
-                                new_null_array(array.data_type(), rows)
-                            }
-                            _ => array.clone(),
-                        });
-                    let tags: ArrayRef = Arc::new(Int32Array::from_value(copy as i32, rows));
-                    Ok(batch(&fields, arrays.chain([tags]).collect(), rows)?)
-                }))
-            });
-            Ok(batches.try_flatten().boxed())
-        },
-    );
+    let plan = Operator::pipe("Copy", stage.plan, fields.clone(), move |input| {
+        let (owners, fields) = (owners.clone(), fields.clone());
+        let batches = input.map_ok(move |input| {
+            let (owners, fields, rows) = (owners.clone(), fields.clone(), input.num_rows());
+            stream::iter((0..copies).map(move |copy| {
+                let arrays =
+                    input.columns().iter().zip(&*owners).map(|(array, owner)| match owner {
+                        Some(owner) if *owner != copy => new_null_array(array.data_type(), rows),
+                        _ => array.clone(),
+                    });
+                let tags: ArrayRef = Arc::new(Int32Array::from_value(copy as i32, rows));
+                Ok(batch(&fields, arrays.chain([tags]).collect(), rows)?)
+            }))
+        });
+        Ok(batches.try_flatten().boxed())
+    });
     Stage { plan, columns }
 }

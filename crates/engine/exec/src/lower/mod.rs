@@ -3,9 +3,9 @@
 mod recursion;
 mod remote;
 mod rowwise;
+pub(crate) mod runtime_filters;
 mod sequence;
 mod shared;
-pub(crate) mod sieves;
 mod sources;
 pub(crate) mod stage;
 
@@ -14,20 +14,20 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use datafusion_physical_plan::limit::GlobalLimitExec;
-use futures::{StreamExt, TryStreamExt};
+use futures::StreamExt;
 use planwright_aggregates::WindowFunction;
 use planwright_planner::{JoinKind, Op, Rel, SharedId, Side, Strategy};
 use planwright_types::{Column, Error, Expr, Result};
 
 use self::remote::Remote;
+use self::runtime_filters::RuntimeFilters;
 use self::sequence::is_sequence;
 use self::shared::Shared;
-use self::sieves::Sieves;
 use self::stage::{Builder, Stage};
 use crate::catalog::Snapshot;
-use crate::fragment::{Role, Share};
+use crate::fragment::{Role, Shard};
 use crate::grouping::{self, Site};
-use crate::join::{Condition, Gives};
+use crate::join::{Condition, Emits};
 use crate::operator::Operator;
 use crate::prepare::Prepared;
 
@@ -44,17 +44,17 @@ pub(crate) fn lower(
         builder: builder.clone(),
         snapshot: moment.snapshot.clone(),
         shared: HashMap::new(),
-        sieves: Sieves::default(),
+        runtime_filters: RuntimeFilters::default(),
         remote: None,
     };
     match role.clone() {
-        Role::Alone => {}
+        Role::Local => {}
         Role::Coordinator(workers, statement) => {
             lowering.remote = Some(Arc::new(Remote { workers, statement, fragments: 0.into() }));
         }
-        Role::Worker(cut, share) => return lowering.fragment(&planned.root, &cut, share),
+        Role::Worker(cut, shard) => return lowering.fragment(&planned.root, &cut, shard),
     }
-    let (root, place) = (&planned.root, Place { node: 0, ordered: true, share: Share::WHOLE });
+    let (root, place) = (&planned.root, Place { node: 0, ordered: true, shard: Shard::WHOLE });
     Ok(lowering.gather(finish(lowering.lower(root, place)?)?, root, place))
 }
 
@@ -63,7 +63,7 @@ struct Lowering {
     builder: Builder,
     snapshot: Arc<Snapshot>,
     shared: HashMap<SharedId, Arc<Shared>>,
-    sieves: Sieves,
+    runtime_filters: RuntimeFilters,
     remote: Option<Arc<Remote>>,
 }
 
@@ -74,7 +74,7 @@ struct Place {
     /// Whether the order of the rows can be seen above.
     ordered: bool,
     /// The part of its rows that is wanted.
-    share: Share,
+    shard: Shard,
 }
 
 impl Lowering {
@@ -115,20 +115,15 @@ impl Lowering {
         let stage = match &rel.op {
             Op::Scan { table, columns, filters, .. } => {
                 let table = self.snapshot.table(table)?;
-                let sieves = self.sieves.take(columns.iter().map(|it| &it.column));
-                builder.scan(
-                    &table,
-                    columns,
-                    (filters, sieves),
-                    output(),
-                    (place.ordered, place.share),
-                )?
+                let runtime_filters =
+                    self.runtime_filters.take(columns.iter().map(|it| &it.column));
+                builder.scan(&table, columns, filters, runtime_filters, output(), place)?
             }
             Op::Values { columns, rows } => {
-                builder.values(columns, if place.share.number == 0 { rows } else { &[] })
+                builder.values(columns, if place.shard.number == 0 { rows } else { &[] })
             }
             Op::Series { column, start, step, count } => {
-                builder.series(column, *start, *step, place.share.of_rows(*count))
+                builder.series(column, *start, *step, place.shard.of_rows(*count))
             }
             Op::Filter(terms) => builder.filter(input(0, place.ordered)?, terms, output())?,
             Op::Project(outputs) => {
@@ -138,10 +133,10 @@ impl Lowering {
             }
             Op::Join { kind, on, strategy } => {
                 let strategy = strategy.ok_or_else(|| Error::internal("a join has no strategy"))?;
-                self.join(rel, (kind, strategy), on, [at(0, false), at(1, false)], output())?
+                self.join(rel, kind, strategy, on, [at(0, false), at(1, false)], output())?
             }
             Op::Apply(_) => return Err(Error::internal("a subquery was left in the plan")),
-            Op::Aggregate { .. } => self.aggregate(rel, place, Site::Here)?,
+            Op::Aggregate { .. } => self.aggregate(rel, place, Site::Local)?,
             Op::Window { partition, order, calls } => {
                 let ordered = order.is_empty()
                     && calls.iter().any(|(_, call)| match &call.function {
@@ -159,7 +154,7 @@ impl Lowering {
                 let first = count.and_then(|count| count.checked_add(*offset));
                 let stage = match (&rel.inputs[0].op, first) {
                     (Op::Sort(keys), Some(first @ 1..=MAX_TOP_ROWS))
-                        if !builder.run.batching.is_thrifty =>
+                        if !builder.run.batching.is_low_memory =>
                     {
                         let unsorted = Place { node: places[0] + 1, ..at(0, false) };
                         let unsorted = self.lower(&rel.inputs[0].inputs[0], unsorted)?;
@@ -194,7 +189,7 @@ impl Lowering {
             }
             Op::Recursive { id, columns, distinct } => {
                 let step = (&rel.inputs[1], at(1, place.ordered));
-                self.at_home().recursion(*id, columns, *distinct, single(0, place.ordered)?, step)
+                self.local().recursion(*id, columns, *distinct, single(0, place.ordered)?, step)
             }
             Op::Read { id, columns } => {
                 let shared =
@@ -219,41 +214,40 @@ impl Lowering {
             rows = self.gather(rows, input, place);
         }
         let stage = grouping::aggregate(&self.builder, rows, groups, aggregates, site)?;
-        let sieves = self.sieves.take(stage.columns.iter());
-        Ok(sieves.into_iter().fold(stage, |stage, sieve| self.builder.sift(stage, sieve)))
+        let runtime_filters = self.runtime_filters.take(stage.columns.iter());
+        Ok(runtime_filters
+            .into_iter()
+            .fold(stage, |stage, filter| self.builder.apply_runtime_filter(stage, filter)))
     }
 
     fn join(
         &self,
         rel: &Rel,
-        (kind, strategy): (&JoinKind, Strategy),
+        kind: &JoinKind,
+        strategy: Strategy,
         on: &[Expr],
         places: [Place; 2],
         output: Vec<Column>,
     ) -> Result<Stage> {
         let (run, build) = (&self.builder.run, usize::from(strategy.build == Side::Right));
         let condition = Condition::of(on, &rel.inputs[build].column_ids(), strategy.method);
-        // Counted rows are compared with estimates, which know nothing of sieves.
-        let may_sieve = run.rewrites.sieves
+        // Counted rows are compared with estimates, which know nothing of runtime filters.
+        let may_filter = run.rewrites.sieves
             && run.counts.is_none()
-            && !Gives::of(kind, strategy.build).probe.includes(false);
-        let keys = condition.keys.iter().enumerate().filter(|(_, key)| may_sieve && key.is_strict);
+            && !Emits::of(kind, strategy.build).probe.includes(false);
+        let keys = condition.keys.iter().enumerate().filter(|(_, key)| may_filter && key.is_strict);
         let probe = &rel.inputs[1 - build];
-        let offers = keys.filter_map(|(at, key)| Some((at, self.sieves.offer(probe, &key.probe)?)));
-        let offers = offers.collect();
+        let targets = keys
+            .filter_map(|(at, key)| self.runtime_filters.push_down(probe, at, &key.probe))
+            .collect();
         let given: Vec<Expr> = output.iter().map(Column::expr).collect();
         let side = |side: usize| {
             let needed = columns_for(&rel.inputs[side], on.iter().chain(&given));
-            let share = if side == build { Share::WHOLE } else { places[side].share };
-            self.lower_to(&rel.inputs[side], Place { share, ..places[side] }, Some(needed))
+            let shard = if side == build { Shard::WHOLE } else { places[side].shard };
+            self.lower_to(&rel.inputs[side], Place { shard, ..places[side] }, Some(needed))
         };
-        self.builder.join(
-            [side(build)?, side(1 - build)?],
-            (kind, strategy),
-            condition,
-            offers,
-            output,
-        )
+        let sides = [side(build)?, side(1 - build)?];
+        self.builder.join(sides, kind, strategy, condition, targets, output)
     }
 
     fn input_places(&self, rel: &Rel, place: Place) -> Vec<usize> {
@@ -269,26 +263,16 @@ impl Lowering {
 
     fn counted(&self, stage: Stage, node: usize) -> Stage {
         let Some(counts) = self.builder.run.counts.clone() else { return stage };
-        let (schema, partitions) = (stage.plan.schema(), stage.partitions());
-        let plan = Operator::plan(
-            "Count",
-            vec![stage.plan],
-            schema,
-            partitions,
-            move |inputs, n, task| {
-                let (counts, mut batches) =
-                    (counts.clone(), inputs[0].execute(n, task)?.into_stream());
-                let counting = futures::stream::poll_fn(move |waker| {
-                    let polled = batches.poll_next_unpin(waker);
-                    if let std::task::Poll::Ready(next) = &polled {
-                        let rows = next.iter().flatten().map(|batch| batch.num_rows() as u64);
-                        counts.add(node, rows.sum());
-                    }
-                    polled
-                });
-                Ok(counting.boxed())
-            },
-        );
+        let schema = stage.plan.schema();
+        let plan = Operator::pipe("Count", stage.plan, schema, move |mut batches| {
+            let counts = counts.clone();
+            let counting = futures::stream::poll_fn(move |waker| {
+                let next = std::task::ready!(batches.poll_next_unpin(waker));
+                counts.add(node, next.iter().flatten().map(|batch| batch.num_rows() as u64).sum());
+                next.into()
+            });
+            Ok(counting.boxed())
+        });
         Stage { plan, ..stage }
     }
 }

@@ -6,20 +6,18 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
-use datafusion_common::Result;
 use datafusion_execution::async_try_stream;
 use datafusion_execution::memory_pool::{MemoryConsumer, MemoryReservation};
-use datafusion_physical_plan::spill::get_record_batch_memory_size;
 use futures::{StreamExt, TryStreamExt};
 use planwright_planner::{Op, Rel};
-use planwright_types::{Column, Error};
+use planwright_types::Column;
 use tokio::sync::{mpsc, oneshot};
-use tokio::task::JoinSet;
 
 use super::stage::{Builder, Stage};
-use crate::errors::external;
-use crate::operator::{Operator, Plan, batch, schema};
+use crate::operator::{Operator, Plan, schema, with_schema};
+use crate::resources::size::held_bytes;
 use crate::run::Run;
+use crate::tasks::Tasks;
 
 /// Whether its stage is a sequence, when its order is wanted. If not, its rows have no order.
 pub(super) fn is_sequence(rel: &Rel) -> bool {
@@ -33,15 +31,15 @@ pub(super) fn is_sequence(rel: &Rel) -> bool {
     }
 }
 
-/// What lets a partition go on after a batch: room for it, or word that it was taken.
-enum Pledge {
-    Room(#[expect(dead_code, reason = "it is held until it is dropped")] MemoryReservation),
-    Word(#[expect(dead_code, reason = "dropping it is the word")] oneshot::Sender<()>),
+/// What lets a partition go on after a batch: memory for it, or an acknowledgement that it was taken.
+enum Permit {
+    Memory(#[expect(dead_code, reason = "it is held until it is dropped")] MemoryReservation),
+    Ack(#[expect(dead_code, reason = "dropping it acknowledges")] oneshot::Sender<()>),
 }
 
-struct Ahead {
-    batches: mpsc::UnboundedReceiver<(RecordBatch, Pledge)>,
-    task: JoinSet<Result<()>>,
+struct Prefetch {
+    batches: mpsc::UnboundedReceiver<(RecordBatch, Permit)>,
+    task: Tasks,
 }
 
 impl Builder {
@@ -54,11 +52,10 @@ impl Builder {
         let plan =
             Operator::plan("Chain", plans, fields.clone(), places.len(), move |inputs, n, task| {
                 let ((input, partition), fields) = (places[n], fields.clone());
-                let renamed = inputs[input].execute(partition, task)?.map(move |next| {
-                    let (_, arrays, rows) = next?.into_parts();
-                    Ok(batch(&fields, arrays, rows)?)
-                });
-                Ok(renamed.boxed())
+                Ok(inputs[input]
+                    .execute(partition, task)?
+                    .map(move |next| with_schema(&fields, next?))
+                    .boxed())
             });
         Stage { plan, columns: columns.to_vec() }
     }
@@ -78,15 +75,14 @@ impl Builder {
                     return Ok(futures::stream::iter(each).try_flatten().boxed());
                 }
                 let batches = async_try_stream(move |mut out| async move {
-                    let mut unstarted = (0..partitions).map(|n| Ahead::start(&run, &input, n));
-                    let mut started: VecDeque<Ahead> = unstarted.by_ref().take(at_once).collect();
+                    let mut unstarted = (0..partitions).map(|n| Prefetch::start(&run, &input, n));
+                    let mut started: VecDeque<Prefetch> =
+                        unstarted.by_ref().take(at_once).collect();
                     while let Some(mut due) = started.pop_front() {
                         while let Some((batch, _)) = due.batches.recv().await {
                             out.emit(batch).await;
                         }
-                        if let Some(ended) = due.task.join_next().await {
-                            ended.map_err(|panic| external(Error::internal(panic)))??;
-                        }
+                        due.task.join().await?;
                         started.extend(unstarted.next());
                     }
                     Ok(())
@@ -97,29 +93,28 @@ impl Builder {
     }
 }
 
-impl Ahead {
-    fn start(run: &Arc<Run>, input: &Plan, partition: usize) -> Ahead {
-        let ((out, batches), mut task) = (mpsc::unbounded_channel(), JoinSet::new());
+impl Prefetch {
+    fn start(run: &Arc<Run>, input: &Plan, partition: usize) -> Prefetch {
+        let ((out, batches), mut task) = (mpsc::unbounded_channel(), Tasks::default());
         let (run, input) = (run.clone(), input.clone());
-        task.spawn(async move {
+        task.spawn(Box::pin(async move {
             let room =
                 MemoryConsumer::new("rows that wait").with_can_spill(true).register(run.pool());
-            let (mut rows, mut lead) = (input.execute(partition, run.task.clone())?, 0);
+            let (mut rows, mut ahead) = (input.execute(partition, run.task.clone())?, 0);
             while let Some(batch) = rows.try_next().await? {
-                let bytes =
-                    get_record_batch_memory_size(&batch) + crate::resources::size::overhead(&batch);
-                if lead + bytes <= run.plenty.lead && room.try_grow(bytes).is_ok() {
-                    lead += bytes;
-                    let _ = out.send((batch, Pledge::Room(room.split(bytes))));
+                let bytes = held_bytes(&batch);
+                if ahead + bytes <= run.budget.read_ahead && room.try_grow(bytes).is_ok() {
+                    ahead += bytes;
+                    let _ = out.send((batch, Permit::Memory(room.split(bytes))));
                 } else {
-                    let (word, taken) = oneshot::channel();
-                    let _ = out.send((batch, Pledge::Word(word)));
+                    let (ack, taken) = oneshot::channel();
+                    let _ = out.send((batch, Permit::Ack(ack)));
                     let _ = taken.await;
-                    lead = 0;
+                    ahead = 0;
                 }
             }
             Ok(())
-        });
-        Ahead { batches, task }
+        }));
+        Prefetch { batches, task }
     }
 }

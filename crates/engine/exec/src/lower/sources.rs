@@ -10,25 +10,26 @@ use datafusion_execution::async_try_stream;
 use datafusion_execution::memory_pool::MemoryConsumer;
 use datafusion_physical_plan::ExecutionPlanProperties;
 use futures::{StreamExt, TryStreamExt, stream};
-use planwright_storage::{ScanRequest, SieveSlot, Table};
+use planwright_storage::{RuntimeFilterSlot, ScanRequest, Table};
 use planwright_types::table::ScanColumn;
 use planwright_types::{Column, Error, Expr, Result, eval};
 
+use super::Place;
 use super::stage::{Builder, Stage};
-use crate::batching::Width;
+use crate::batching::BatchMeter;
 use crate::errors::external;
-use crate::fragment::Share;
-use crate::operator::{Operator, batch, schema};
+use crate::operator::{Operator, batch, schema, with_schema};
 
 impl Builder {
     /// Gives only `output` of the columns that it reads. If `ordered`, it is a sequence.
-    pub fn scan(
+    pub(super) fn scan(
         &self,
         table: &Arc<Table>,
         columns: &[ScanColumn],
-        (filters, sieves): (&[Expr], Vec<(usize, SieveSlot)>),
+        filters: &[Expr],
+        runtime_filters: Vec<(usize, RuntimeFilterSlot)>,
         output: Vec<Column>,
-        (ordered, share): (bool, Share),
+        Place { ordered, shard, .. }: Place,
     ) -> Result<Stage> {
         let position = |wanted: &Column| {
             let found = columns.iter().position(|it| it.column.id == wanted.id);
@@ -38,14 +39,14 @@ impl Builder {
         let scan = Arc::new(table.scan(ScanRequest {
             columns: columns.to_vec(),
             filters: filters.to_vec(),
-            sieves,
+            runtime_filters,
             output: output.iter().map(position).collect::<Result<_>>()?,
             prune: run.rewrites.pruning,
             batch_rows: run.batching.rows,
             batch_bytes: run.context.max_bytes,
             context: run.one_row_context(),
         })?);
-        let parts = share.of(scan.parts() as u64);
+        let parts = shard.of(scan.parts() as u64);
         let (first, parts) = (parts.start as usize, (parts.end - parts.start) as usize);
         run.row_groups.fetch_add(parts, Ordering::Relaxed);
         if parts > 1 {
@@ -61,7 +62,7 @@ impl Builder {
             let shared = shared.clone();
             let batches = async_try_stream(move |mut out| async move {
                 let (run, scan, schema, next_part) = &*shared;
-                let mut width = Width::new(run);
+                let mut meter = BatchMeter::new(run);
                 let mut own = Some(own);
                 let claim = || {
                     if ordered {
@@ -75,10 +76,9 @@ impl Builder {
                     let reader = scan.read(first + part).map_err(external)?;
                     reading.try_resize(reader.bytes_needed())?;
                     for read in reader {
-                        let (_, arrays, rows) = read.map_err(external)?.into_parts();
-                        let read = batch(schema, arrays, rows)?;
-                        width.admit(run, &read)?;
-                        match rows {
+                        let read = with_schema(schema, read.map_err(external)?)?;
+                        meter.account(run, &read)?;
+                        match read.num_rows() {
                             0 => tokio::task::coop::consume_budget().await,
                             _ => out.emit(read).await,
                         }
@@ -98,7 +98,7 @@ impl Builder {
             let shared = shared.clone();
             let batches = async_try_stream(move |mut out| async move {
                 let (run, rows, schema) = &*shared;
-                let mut width = Width::new(run);
+                let mut meter = BatchMeter::new(run);
                 // Only literals are known to be small.
                 let all_literal = rows.iter().flatten().all(|expr| expr.as_value().is_some());
                 let at_once = if all_literal { run.batching.rows } else { 1 };
@@ -113,7 +113,7 @@ impl Builder {
                     };
                     let arrays = (0..schema.fields().len()).map(column).collect::<Result<_>>();
                     let made = batch(schema, arrays.map_err(external)?, rows.len())?;
-                    width.admit(run, &made)?;
+                    meter.account(run, &made)?;
                     out.emit(made).await;
                 }
                 Ok(())
@@ -154,8 +154,7 @@ impl Builder {
                         if partition < input.output_partitioning().partition_count() {
                             let mut batches = input.execute(partition, task.clone())?;
                             while let Some(next) = batches.try_next().await? {
-                                let (_, arrays, rows) = next.into_parts();
-                                out.emit(batch(&fields, arrays, rows)?).await;
+                                out.emit(with_schema(&fields, next)?).await;
                             }
                         }
                     }

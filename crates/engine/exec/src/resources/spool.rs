@@ -8,16 +8,16 @@ use arrow::ipc::reader::StreamReader;
 use arrow::ipc::writer::StreamWriter;
 use datafusion_common::{Result, internal_datafusion_err};
 use datafusion_execution::memory_pool::{MemoryConsumer, MemoryReservation};
-use datafusion_physical_plan::spill::get_record_batch_memory_size;
+use planwright_base::locked;
 
-use super::size::overhead;
+use super::size::held_bytes;
 use super::spill::{Factory, Spill};
-use crate::run::{Run, locked};
+use crate::run::Run;
 
 pub(crate) struct Spool {
     held: MemoryReservation,
     /// It cannot give memory back when others need it, so where it may spill it takes little.
-    most_held: usize,
+    max_held: usize,
     folder: Option<Factory>,
     file: Mutex<Option<Spill>>,
     batches: Mutex<Vec<Kept>>,
@@ -32,14 +32,14 @@ enum Kept {
 
 impl Spool {
     pub fn new(run: &Run, name: &str) -> Spool {
-        Spool::holding(run, name, run.plenty.pool / 6)
+        Spool::holding(run, name, run.budget.pool / 6)
     }
 
-    pub fn holding(run: &Run, name: &str, most_held: usize) -> Spool {
+    pub fn holding(run: &Run, name: &str, max_held: usize) -> Spool {
         let held = MemoryConsumer::new(name).with_can_spill(true).register(run.pool());
         Spool {
             held,
-            most_held,
+            max_held,
             folder: run.spill.clone(),
             file: Mutex::default(),
             batches: Mutex::default(),
@@ -52,11 +52,11 @@ impl Spool {
 
     /// Tells the batch's place.
     pub fn push(&self, batch: RecordBatch) -> Result<usize> {
-        let bytes = get_record_batch_memory_size(&batch) + overhead(&batch);
+        let bytes = held_bytes(&batch);
         let kept = match &self.folder {
             None => self.held.try_grow(bytes).map(|()| Kept::Memory(batch, bytes))?,
             Some(_)
-                if self.held.size() + bytes <= self.most_held
+                if self.held.size() + bytes <= self.max_held
                     && self.held.try_grow(bytes).is_ok() =>
             {
                 Kept::Memory(batch, bytes)

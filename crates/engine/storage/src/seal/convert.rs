@@ -10,7 +10,7 @@ use super::columns::Target;
 use super::example::argument;
 use super::infer::{Form, Number};
 use super::options::SealOptions;
-use crate::layout::without_idle_zeros;
+use crate::layout::trim_trailing_zeros;
 use crate::{config, in_utc};
 
 /// `place` names a row, for messages.
@@ -24,7 +24,7 @@ pub fn convert(
     if target.ty == Type::Varchar && !are_integers {
         return Ok(Arc::new(texts.clone()));
     }
-    let plain = target.spelling.map(|spelling| spelling.all_plain(texts, &options.units));
+    let plain = target.notation.map(|notation| notation.normalize_all(texts, &options.units));
     let trimmed: StringArray = plain
         .as_ref()
         .unwrap_or(texts)
@@ -115,7 +115,7 @@ pub fn adopt(
     match (target.packing, ty) {
         (None, _) => Ok(array),
         (_, Type::Decimal { .. }) => {
-            convert(&without_idle_zeros(array.as_string()), target, options, place)
+            convert(&trim_trailing_zeros(array.as_string()), target, options, place)
         }
         _ => convert(array.as_string(), target, options, place),
     }

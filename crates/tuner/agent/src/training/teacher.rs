@@ -4,11 +4,12 @@
 use itertools::Itertools;
 use planwright_measure::TIE;
 use planwright_plan::action::{JoinChoice, JoinMethod, PlanAction};
+use planwright_plan::settings::Knob;
 use planwright_proof::TuneError;
 use planwright_search::driven::{Choice, DrivenEpisode, PlanId};
 use serde_json::json;
 
-use crate::Allowance;
+use crate::RolloutLimits;
 use crate::chat::Conversation;
 use crate::tools::Tool;
 
@@ -18,15 +19,15 @@ pub(super) const SPARE_PLANS: usize = 2;
 /// A loser with more hints than this teaches more noise than form.
 const MAX_HINTS_OF_A_LOSER: usize = 2;
 /// The episode adds these by itself where a plan needs them.
-const ADDED_SETTINGS: [&str; 2] = ["jit", "max_parallel_workers_per_gather"];
+const ADDED_SETTINGS: [Knob; 2] = [Knob::Jit, Knob::MaxWorkers];
 
 pub(super) fn teach(
     episode: &mut DrivenEpisode,
     withhold_values: bool,
 ) -> Result<(Choice, Vec<Conversation>), TuneError> {
     // First, since a faster plan would cut off the run that counts the default's rows.
-    let allowance = Allowance::new(2, None, withhold_values);
-    let mut conversation = Conversation::open(episode, PROPOSER, allowance)?;
+    let limits = RolloutLimits::new(2, None, withhold_values);
+    let mut conversation = Conversation::open(episode, PROPOSER, limits)?;
     let winner = episode.search(SPARE_PLANS)?;
     let shown = Some(winner).filter(|&it| it != PlanId::DEFAULT).or_else(|| short_loser(episode));
     let lesson = match shown {
@@ -77,7 +78,7 @@ fn plainest_action(episode: &mut DrivenEpisode, plan: PlanId) -> Result<PlanActi
 
 fn without_added_settings(action: &PlanAction) -> PlanAction {
     let mut plain = action.clone();
-    plain.settings.retain(|name, _| !ADDED_SETTINGS.contains(&name.as_str()));
+    plain.settings.retain(|name, _| !ADDED_SETTINGS.map(Knob::name).contains(&name.as_str()));
     plain
 }
 
