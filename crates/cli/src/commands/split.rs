@@ -3,17 +3,17 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 
-use clap::{Args, ValueEnum};
-use planwright_agent::workloads::{self, Likeness, Part, Shares, file_text, topology};
-use planwright_base::secrets::without_passwords;
-use planwright_model::backend::{Backend, BackendError};
-use planwright_model::statement::Statement;
+use clap::Args;
+use planwright_agent::workloads::{
+    self, Equivalence, Part, Shares, file_text, sql_folder, with_topologies,
+};
+use planwright_base::printable;
 use serde_json::{Map, json};
 
-use crate::arguments::path;
+use crate::arguments::{one_of, path};
+use crate::database::DatabaseOptions;
 use crate::failure::{Exit, Failure};
-use crate::source::Source;
-use crate::{sql_folder, terminal, workload};
+use crate::{input, terminal};
 
 #[derive(Args)]
 pub struct Split {
@@ -30,8 +30,11 @@ pub struct Split {
     #[arg(long, value_name = "SHARE", default_value_t = 0.0, value_parser = share)]
     validation_share: f64,
     /// What makes two join graphs one topology
-    #[arg(long, default_value = "tables")]
-    by: By,
+    #[arg(long, default_value = "tables", value_parser = one_of([
+        ("tables", Equivalence::Tables, "The same tables, joined in the same pairs"),
+        ("shape", Equivalence::Shape, "The same graph, of any tables"),
+    ]))]
+    by: Equivalence,
     /// Report which of these statements share a topology with each part
     #[arg(long, value_name = "WORKLOAD", num_args = 1..)]
     against: Vec<PathBuf>,
@@ -41,24 +44,19 @@ pub struct Split {
     #[arg(long)]
     pub json: bool,
     #[command(flatten)]
-    source: Source,
+    database: DatabaseOptions,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum By {
-    /// The same tables, joined in the same pairs
-    Tables,
-    /// The same graph, of any tables
-    Shape,
-}
-
-pub fn split(arguments: &Split) -> Result<Exit, Failure> {
+pub fn run(arguments: &Split) -> Result<Exit, Failure> {
     let folder = |part: Part| arguments.out.join(part.name());
     Part::ALL.into_iter().try_for_each(|part| sql_folder::require_unused(&folder(part)))?;
-    let (own, other) = (workload::read(&arguments.workload)?, workload::read(&arguments.against)?);
-    let mut database = arguments.source.open()?;
-    let (statements, topologies) = with_topologies(database.backend(), own, arguments.by)?;
-    let (others, their_topologies) = with_topologies(database.backend(), other, arguments.by)?;
+    let (own, other) =
+        (input::workload(&arguments.workload)?, input::workload(&arguments.against)?);
+    let mut database = arguments.database.open_and_warn()?;
+    let equivalence = arguments.by;
+    let warn = &mut |problem| terminal::explain("warning", &problem);
+    let (statements, topologies) = with_topologies(database.backend(), own, equivalence, warn)?;
+    let (others, their_topologies) = with_topologies(database.backend(), other, equivalence, warn)?;
     let shares = Shares { validation: arguments.validation_share, test: arguments.test_share };
     let parts =
         workloads::split(&topologies, shares, arguments.seed).map_err(Failure::bad_input)?;
@@ -76,7 +74,7 @@ pub fn split(arguments: &Split) -> Result<Exit, Failure> {
         text += &format!("{name}: {size} statements in {kinds} topologies\n");
         if !arguments.against.is_empty() {
             let (shared, all, names) =
-                (overlap.len(), others.len(), terminal::inert(&overlap.join(", ")));
+                (overlap.len(), others.len(), printable(&overlap.join(", ")));
             let colon = if shared == 0 { "" } else { ": " };
             text +=
                 &format!("  shares a topology with {shared} of the {all} others{colon}{names}\n");
@@ -88,38 +86,6 @@ pub fn split(arguments: &Split) -> Result<Exit, Failure> {
     }
     if arguments.json { terminal::print_json(&json!(document)) } else { terminal::print(&text) }?;
     Ok(Exit::Done)
-}
-
-/// A statement that cannot be read has none, and is left out with a warning.
-fn with_topologies(
-    backend: &mut dyn Backend,
-    statements: Vec<Statement>,
-    by: By,
-) -> Result<(Vec<Statement>, Vec<String>), Failure> {
-    let likeness = match by {
-        By::Tables => Likeness::Tables,
-        By::Shape => Likeness::Shape,
-    };
-    let mut found = Vec::new();
-    for statement in statements {
-        let opened = match statement.defect.clone() {
-            Some(problem) => Err(BackendError::Refused(problem)),
-            None => backend.open(&statement).map(|it| topology(&it.analysis().graph, likeness)),
-        };
-        match opened {
-            Ok(topology) => found.push((statement, topology)),
-            Err(BackendError::Refused(problem) | BackendError::Rejected { problem, .. }) => {
-                let cause = format!(
-                    "{} is left out: {}",
-                    statement.name,
-                    without_passwords(&problem.cause)
-                );
-                terminal::note(&terminal::advice("warning", &cause, &problem.next));
-            }
-            Err(fatal) => return Err(fatal.into()),
-        }
-    }
-    Ok(found.into_iter().unzip())
 }
 
 fn share(text: &str) -> Result<f64, &'static str> {
