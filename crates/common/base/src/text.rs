@@ -19,6 +19,9 @@ pub const SAVE_AS_UTF8: &str = "save it as UTF-8";
 const PIECE_BYTES: usize = 64 << 10;
 /// `chardetng` is slow, so it sees only this much of the lines that are not UTF-8.
 const SAMPLE_BYTES: usize = 256 << 10;
+/// Excel can save CSV in the code pages of DOS and the old Mac, which `chardetng` does not know.
+/// These bytes are letters there. In Windows-1252 they are unassigned, or never inside a word.
+const DOS_AND_MAC_LETTERS: &[u8] = b"\x81\x82\x84\x86\x87\x8d\x8f\x90\x94\x9d\x9f";
 
 pub struct Decoded {
     pub text: String,
@@ -124,7 +127,7 @@ pub fn detect(
     }
     let Some(line) = first_other else { return Ok(Ok(None)) };
     let (why, next) = match (other_encoding(&sample, advice.is_some()), first_utf8) {
-        (Some(other), _) => (format!("and looks like {}", other.name()), next),
+        (Some(other), _) => (format!("and looks like {other}"), next),
         (None, Some(utf8)) => (format!("though line {utf8} is"), "save the whole file as UTF-8"),
         (None, None) => return Ok(Ok(Some(WINDOWS_1252))),
     };
@@ -133,7 +136,7 @@ pub fn detect(
 
 /// What `chardetng` takes `sample` for, if that has other words than Windows-1252, as `Dvořák`
 /// for `Dvoøák`.
-fn other_encoding(sample: &[u8], can_be_named: bool) -> Option<&'static Encoding> {
+fn other_encoding(sample: &[u8], can_be_named: bool) -> Option<&'static str> {
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
     detector.feed(sample, false);
     let guess = detector.guess(None, Utf8Detection::Deny);
@@ -151,7 +154,15 @@ fn other_encoding(sample: &[u8], can_be_named: bool) -> Option<&'static Encoding
     // Nor does one letter, as `Tromsø` passes for Baltic. But one may be all that sets Czech or
     // Turkish apart, so a user who has an option to answer with is asked.
     let asks = can_be_named && [WINDOWS_1250, ISO_8859_2, WINDOWS_1254].contains(&guess);
-    (changed.count() >= if asks { 1 } else { 2 }).then_some(guess)
+    if changed.count() >= if asks { 1 } else { 2 } {
+        return Some(guess.name());
+    }
+    let is_dos_or_mac = |it: &[u8]| {
+        it[0].is_ascii_alphabetic()
+            && DOS_AND_MAC_LETTERS.contains(&it[1])
+            && it[2].is_ascii_alphabetic()
+    };
+    sample.windows(3).any(is_dos_or_mac).then_some("a DOS or Mac code page")
 }
 
 pub fn refuse_zero_bytes(bytes: &[u8], next: &str) -> Result<(), Problem> {
@@ -224,6 +235,9 @@ mod tests {
         assert!(refusal(b"\xff\xfeS\0E\0L").contains("begins as UTF-16"));
         assert!(refusal(b"\xef\xbb\xbf'Zo\xeb'").contains("begins as UTF-8"));
         assert_eq!(refusal(b"'Zo\xc3\xab'\n-- Zo\xeb\n"), "line 2 is not UTF-8, though line 1 is");
+        for dos_or_mac in [&b"K\x94ln"[..], b"H\x82l\x8ane", b"M\x9fller", b"cr\x8fme"] {
+            assert!(refusal(dos_or_mac).contains("line 1 is not UTF-8, and looks like"));
+        }
         assert_eq!(
             refusal(b"SELECT\n'\xcc\xee\xf1\xea\xe2\xe0'"),
             "line 2 is not UTF-8, and looks like windows-1251"
