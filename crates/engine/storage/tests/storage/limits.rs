@@ -11,7 +11,12 @@ fn rows_have_limits_on_columns_fields_and_bytes() {
     assert_mentions(db.seal(wide).unwrap_err(), &["line 2", "over 100000 fields"]);
     let endless = db.put("../endless", "a,b\n");
     fs::File::options().write(true).open(&endless).unwrap().set_len(1 << 40).unwrap();
-    assert_mentions(db.seal_files(&[endless]).unwrap_err(), &["line 2", "longer than 128 MB"]);
+    let (files, mut options) = ([endless], SealOptions::default());
+    assert_mentions(db.seal_files(&files).unwrap_err(), &["line 2", "zero bytes"]);
+    options.encoding = Some("utf-8".into());
+    let (folder, cancel) = (db.path(""), AtomicBool::new(false));
+    let sealed = planwright_storage::seal_with(&folder, "t", &files, &options, 2 << 30, &cancel);
+    assert_mentions(sealed.unwrap_err(), &["line 2", "longer than 128 MB"]);
 }
 
 #[test]
