@@ -137,32 +137,26 @@ pub fn detect(
 /// What `chardetng` takes `sample` for, if that has other words than Windows-1252, as `Dvořák`
 /// for `Dvoøák`.
 fn other_encoding(sample: &[u8], can_be_named: bool) -> Option<&'static str> {
+    let sample = [b"\n", sample, b"\n"].concat();
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
-    detector.feed(sample, false);
+    detector.feed(&sample, false);
     let guess = detector.guess(None, Utf8Detection::Deny);
-    // It is made for pages of prose. Alone, `£5` passes for Polish, so signs do not count.
-    let read = |encoding: &'static Encoding, byte| encoding.decode(&[byte]).0.into_owned();
-    let is_in_word = |at: usize| {
-        let is_letter =
-            |at: usize| sample.get(at).is_some_and(|it| it.is_ascii_alphabetic() || !it.is_ascii());
-        (is_letter(at.wrapping_sub(1)) && is_letter(at + 1))
-            || read(WINDOWS_1252, sample[at]).contains(char::is_alphabetic)
-    };
-    let in_words = (0..sample.len()).filter(|&at| !sample[at].is_ascii() && is_in_word(at));
-    let letters: BTreeSet<u8> = in_words.map(|at| sample[at]).collect();
-    let changed = letters.iter().filter(|&&byte| read(guess, byte) != read(WINDOWS_1252, byte));
+    let (mut changed, mut is_dos_or_mac) = (BTreeSet::new(), false);
+    for &[before, byte, after] in sample.array_windows().filter(|[_, it, _]| !it.is_ascii()) {
+        let [western, guessed] = [WINDOWS_1252, guess].map(|it| it.decode(&[byte]).0.into_owned());
+        let is_inside = [before, after].iter().all(|it| it.is_ascii_alphabetic() || !it.is_ascii());
+        // The detector is made for prose, and takes `£5` for Polish. So signs do not count.
+        if western != guessed && (is_inside || western.contains(char::is_alphabetic)) {
+            changed.insert(byte);
+        }
+        is_dos_or_mac |= DOS_AND_MAC_LETTERS.contains(&byte)
+            && [before, after].iter().all(u8::is_ascii_alphabetic);
+    }
     // Nor does one letter, as `Tromsø` passes for Baltic. But one may be all that sets Czech or
     // Turkish apart, so a user who has an option to answer with is asked.
     let asks = can_be_named && [WINDOWS_1250, ISO_8859_2, WINDOWS_1254].contains(&guess);
-    if changed.count() >= if asks { 1 } else { 2 } {
-        return Some(guess.name());
-    }
-    let is_dos_or_mac = |it: &[u8]| {
-        it[0].is_ascii_alphabetic()
-            && DOS_AND_MAC_LETTERS.contains(&it[1])
-            && it[2].is_ascii_alphabetic()
-    };
-    sample.windows(3).any(is_dos_or_mac).then_some("a DOS or Mac code page")
+    let is_other = changed.len() > 1 || (asks && !changed.is_empty());
+    is_other.then(|| guess.name()).or(is_dos_or_mac.then_some("a DOS or Mac code page"))
 }
 
 pub fn refuse_zero_bytes(bytes: &[u8], next: &str) -> Result<(), Problem> {
