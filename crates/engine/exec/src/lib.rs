@@ -15,7 +15,6 @@ mod join;
 mod lower;
 mod operator;
 mod options;
-mod parameters;
 mod prepare;
 mod query;
 mod resources;

@@ -8,11 +8,10 @@ use planwright_plan::hint;
 use planwright_planner::{Planned, bind, optimize};
 use planwright_types::{Context, Error, ErrorKind, Result, Type};
 
-use crate::Query;
 use crate::catalog::Snapshot;
 use crate::engine::Shared;
 use crate::fragment::Role;
-use crate::parameters::bind_with;
+use crate::{Parameter, Query};
 
 /// The files and the clock that a statement sees. Two that share one can be compared.
 #[derive(Clone)]
@@ -29,9 +28,8 @@ impl Moment {
     }
 
     pub fn bind(&self, query: &Query) -> Result<planwright_planner::Query> {
-        bind_with(&query.parameters, |literals| {
-            bind(&query.sql, literals, &*self.snapshot, &self.context)
-        })
+        let parameters: Result<Vec<_>> = query.parameters.iter().map(Parameter::literal).collect();
+        bind(&query.sql, &parameters?, &*self.snapshot, &self.context)
     }
 }
 

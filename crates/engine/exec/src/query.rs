@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use planwright_types::{Expr, Result, Type, Value, Zone, build};
+use planwright_types::{Expr, Result, Type, Value, Zone, build, parameter};
 
 use crate::fragment::Workers;
 
@@ -105,7 +105,8 @@ impl Parameter {
             Parameter::Boolean(value) => Value::boolean(*value).into(),
             Parameter::Integer(value) => build::number(&value.to_string())?,
             Parameter::Double(value) => Value::double(*value).into(),
-            Parameter::Text(text) | Parameter::Untyped(text) => build::string(text),
+            Parameter::Text(text) => build::string(text),
+            Parameter::Untyped(text) => parameter::bare_text(text),
             Parameter::Literal(literal) => literal.clone(),
         })
     }

@@ -3,14 +3,11 @@
 use std::path::PathBuf;
 
 use planwright_planner::{Catalog, Relation as Found};
-use planwright_types::{Expr, Kind, Result, Type, Value, Zone};
+use planwright_types::{Result, Type, Zone};
 
 use crate::catalog::quoted;
 use crate::prepare::Moment;
 use crate::{Engine, Parameter, Query};
-
-/// Beyond this, a statement is not bound again for each of its parameters.
-const MAX_TRIED_ALONE: usize = 16;
 
 pub type Columns = Vec<(String, Type)>;
 
@@ -75,69 +72,17 @@ pub fn relations(engine: &Engine) -> Result<Vec<Relation>> {
 }
 
 /// For each parameter that is not `known`, the one type that its places call for, if there is one.
-///
-/// The binder has no placeholders. So a parameter is bound as a string that no type accepts, whose
-/// casts therefore stay in the tree.
 pub fn parameter_types(
     engine: &Engine,
     sql: &str,
     known: Vec<Option<Parameter>>,
 ) -> Result<Vec<Option<Type>>> {
-    let (moment, query) = (Moment::now(&engine.shared), Query::new(sql));
+    let (Moment { snapshot, context }, sql) = (Moment::now(&engine.shared), sql.to_owned());
+    let known = known.iter().map(|it| it.as_ref().map(Parameter::literal).transpose());
+    let known = known.collect::<Result<_>>()?;
     engine.on_large_stack(move || {
-        let bind = |unknown: &dyn Fn(usize) -> Parameter| {
-            let values = known.iter().enumerate();
-            let values = values.map(|(at, known)| known.clone().unwrap_or_else(|| unknown(at)));
-            moment.bind(&values.fold(query.clone(), Query::parameter))
-        };
-        if let Ok(bound) = bind(&|at| marker(at).into()) {
-            return Ok(casts_of_markers(&bound, known.len()));
-        }
-        let mut types = vec![None; known.len()];
-        for tried in (0..known.len()).filter(|&at| known[at].is_none()).take(MAX_TRIED_ALONE) {
-            let alone = |value: Parameter| {
-                bind(&|at| if at == tried { value.clone() } else { Parameter::Null })
-            };
-            types[tried] = match alone(marker(tried).into()) {
-                Ok(bound) => casts_of_markers(&bound, known.len()).swap_remove(tried),
-                // LIMIT reads its value at once, and ANY takes nothing but a list.
-                Err(_) => {
-                    let [texts, integers] =
-                        [Type::Varchar, Type::BigInt].map(|it| Type::List(it.into()));
-                    let values = [Value::bigint(1), Value::null(texts), Value::null(integers)];
-                    let fits =
-                        |value: &Value| alone(Parameter::Literal(value.clone().into())).is_ok();
-                    values.into_iter().find(fits).map(|value| value.ty)
-                }
-            };
-        }
-        Ok(types)
+        Ok(planwright_planner::parameter_types(&sql, known, &*snapshot, &context))
     })
-}
-
-/// Not ASCII, or a BLOB would accept it.
-const MARKER: &str = "\0§";
-
-fn marker(at: usize) -> String {
-    format!("{MARKER}{at}")
-}
-
-fn casts_of_markers(bound: &planwright_planner::Query, count: usize) -> Vec<Option<Type>> {
-    let mut casts = vec![Vec::new(); count];
-    for expr in bound.root.nodes().flat_map(|node| node.op.exprs()).flat_map(Expr::nodes) {
-        if matches!(expr.kind, Kind::Cast { or_null: false })
-            && let Some(text) = expr.args[0].as_value().and_then(|value| value.as_text())
-            && let Some(at) = text.strip_prefix(MARKER).and_then(|at| at.parse::<usize>().ok())
-            && let Some(types) = casts.get_mut(at)
-        {
-            types.push(expr.ty.plain());
-        }
-    }
-    let agreed = |types: Vec<Type>| match types.first()? {
-        first if types.iter().all(|ty| ty == first) => Some(first.clone()),
-        _ => types.iter().all(Type::is_numeric).then_some(Type::BigNum),
-    };
-    casts.into_iter().map(agreed).collect()
 }
 
 fn columns(moment: &Moment, query: &Query) -> Result<Columns> {

@@ -13,8 +13,8 @@ use std::sync::Arc;
 use planwright_types::table::TableInfo;
 use planwright_types::{ColumnIds, Result};
 
-pub use bind::bind;
-pub use optimize::{Planned, SETTINGS, optimize};
+pub use bind::{bind, parameter_types};
+pub use optimize::{PASSES, Pass, Planned, SETTINGS, optimize, optimize_traced};
 pub use rel::{Apply, JoinKind, Op, Rel, SharedId, Side, Strategy};
 
 pub trait Catalog {

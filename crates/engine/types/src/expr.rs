@@ -51,6 +51,8 @@ pub enum Kind {
         value: Value,
         adapts: bool,
     },
+    /// A constant whose value is not given. A tree with one can be described, but not run.
+    Parameter,
     /// To the expression's type.
     Cast {
         or_null: bool,
@@ -194,6 +196,11 @@ impl Expr {
 
     pub fn is_constant(&self) -> bool {
         !self.is_volatile() && self.nodes().all(|node| node.as_column().is_none())
+    }
+
+    /// Whether it depends on a parameter whose value is not given.
+    pub fn is_unbound(&self) -> bool {
+        self.nodes().any(|node| node.kind == Kind::Parameter || node.ty.is_unknown())
     }
 
     /// Whether some row could make it raise an error.

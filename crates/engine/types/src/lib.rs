@@ -11,6 +11,7 @@ mod expr;
 pub mod external;
 pub mod functions;
 pub mod packed;
+pub mod parameter;
 pub mod range;
 mod rows;
 pub mod table;

@@ -5,6 +5,8 @@ use std::sync::Arc;
 
 use arrow::datatypes::{DataType, Field, IntervalUnit, TimeUnit};
 
+use crate::parameter::TypeVariable;
+
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Type {
     /// Of a bare NULL, until its context gives it another.
@@ -38,6 +40,8 @@ pub enum Type {
     /// Text in a shorter form. Only the optimizer brings it in.
     Packed(Packing),
     Logical(Logical),
+    /// Of an untyped parameter, while its type is inferred.
+    Unknown(TypeVariable),
 }
 
 /// A type that only a file's column brings in, and whose values another type holds. A time with
@@ -77,7 +81,7 @@ impl Type {
     pub fn arrow(&self) -> DataType {
         match self {
             // Arrow's own null type has no validity bits, which trips many kernels.
-            Type::Null | Type::Integer => DataType::Int32,
+            Type::Null | Type::Unknown(_) | Type::Integer => DataType::Int32,
             Type::Boolean => DataType::Boolean,
             Type::TinyInt => DataType::Int8,
             Type::SmallInt => DataType::Int16,
@@ -123,6 +127,11 @@ impl Type {
             Type::List(item) => Type::List(Arc::new(item.labelled(logical))),
             _ => Type::Logical(logical),
         }
+    }
+
+    /// Whether it is unknown, or a list of such.
+    pub fn is_unknown(&self) -> bool {
+        matches!(self.innermost(), Type::Unknown(_))
     }
 
     pub fn is_signed_integer(&self) -> bool {
@@ -198,6 +207,7 @@ impl fmt::Display for Type {
             Type::Decimal { precision, scale } => write!(f, "DECIMAL({precision},{scale})"),
             Type::TimestampTz => f.write_str("TIMESTAMP WITH TIME ZONE"),
             Type::List(item) => write!(f, "{item}[]"),
+            Type::Unknown(_) => f.write_str("UNKNOWN"),
             Type::Packed(_) => f.write_str("VARCHAR"),
             Type::Logical(Logical::Json) => f.write_str("JSON"),
             Type::Logical(Logical::TimeNs) => f.write_str("TIME_NS"),

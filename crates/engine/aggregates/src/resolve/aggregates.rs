@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use planwright_types::parameter::as_number;
 use planwright_types::{Column, Context, Error, ErrorKind, Expr, Result, Type, Value, build, eval};
 
 use super::names::main_name;
@@ -94,6 +95,10 @@ fn signature(name: &'static str, args: &[Expr], context: &Context) -> Result<Agg
         ("avg" | "median", [arg]) if arg.ty.as_logical().is_some() => {
             Err(between_values(name, arg))
         }
+        (
+            "sum" | "avg" | "bit_and" | "bit_or" | "bit_xor",
+            [arg @ Expr { ty: Type::Unknown(_), .. }],
+        ) => signature(name, &[as_number(arg.clone(), &Type::BigInt)?], context),
         ("count", [] | [_]) => as_given(Type::BigInt),
         ("count_if", [_]) => all_as(Type::Boolean, Type::HugeInt),
         ("bool_and" | "bool_or", [_]) => all_as(Type::Boolean, Type::Boolean),
@@ -141,7 +146,7 @@ fn signature(name: &'static str, args: &[Expr], context: &Context) -> Result<Agg
         ("list", [arg]) => as_given(list_of(&arg.ty)),
         ("string_agg", [arg, rest @ ..]) if rest.len() <= 1 => {
             let separator = match rest.first() {
-                Some(given) => parameter(name, &coerce(name, given, &Type::Varchar)?, context)?,
+                Some(given) => constant(name, &coerce(name, given, &Type::Varchar)?, context)?,
                 None => Value::text(","),
             };
             Ok(plain(name, vec![convert(arg, &Type::Varchar)?, separator.into()], Type::Varchar))
@@ -175,7 +180,7 @@ fn list_of(item: &Type) -> Type {
     Type::List(Arc::new(item.clone()))
 }
 
-fn parameter(name: &str, arg: &Expr, context: &Context) -> Result<Value> {
+fn constant(name: &str, arg: &Expr, context: &Context) -> Result<Value> {
     if !arg.is_constant() {
         let cause = format!("the last argument of {name} is not a constant");
         return Err(Error::invalid(cause, "write a literal there"));
@@ -187,8 +192,9 @@ fn row_count(name: &str, count: &Expr, context: &Context) -> Result<Expr> {
     if !count.is_constant() {
         return Err(Error::unsupported(format!("a varying number of {name} values")));
     }
-    let count = eval::constant(&coerce(name, count, &Type::BigInt)?, context)?;
-    if !matches!(count.as_i128(), Some(1..1_000_000)) {
+    let given = coerce(name, count, &Type::BigInt)?;
+    let count = eval::constant(&given, context)?;
+    if !given.is_unbound() && !matches!(count.as_i128(), Some(1..1_000_000)) {
         let cause = format!("cannot list the {count} {name} values");
         return Err(Error::invalid(cause, "ask for 1 to 999999"));
     }
@@ -210,14 +216,18 @@ fn quantile(
         Type::Float | Type::Decimal { .. } | Type::Time | Type::Timestamp | Type::TimestampTz => {
             arg.ty.clone()
         }
-        ty if ty.is_numeric() || *ty == Type::Null => Type::Double,
+        ty if ty.is_numeric() || matches!(ty, Type::Null | Type::Unknown(_)) => Type::Double,
         _ => return Err(no_match(name, std::slice::from_ref(arg))),
     };
-    let fractions = parameter(name, fractions, context)?;
+    // A decimal, since a fraction that is a float may pick another row.
+    let given = as_number(fractions.clone(), &Type::Decimal { precision: 18, scale: 17 })?;
+    let fractions = constant(name, &given, context)?;
     let result = if matches!(fractions.ty, Type::List(_)) { list_of(&ty) } else { ty.clone() };
     let mut args = vec![build::as_sorted(convert(arg, &ty)?), fractions.into()];
     args.extend(descending.map(|descending| Value::boolean(descending).into()));
     let call = plain(name, args, result);
-    Quantiles::new(&call, context)?;
+    if !given.is_unbound() {
+        Quantiles::new(&call, context)?;
+    }
     Ok(call)
 }

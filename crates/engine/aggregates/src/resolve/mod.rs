@@ -20,7 +20,8 @@ fn no_match(name: &str, args: &[Expr]) -> Error {
 /// `arg` as a `to`, if that needs no CAST to be written.
 fn coerce(name: &str, arg: &Expr, to: &Type) -> Result<Expr> {
     match build::implicit_cost(arg, to) {
-        Some(_) => convert(arg, to),
+        Some(_) if arg.ty == *to => Ok(arg.clone()),
+        Some(_) => build::coerce(arg.clone(), to),
         None => Err(no_match(name, std::slice::from_ref(arg))),
     }
 }

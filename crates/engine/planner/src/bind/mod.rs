@@ -36,37 +36,77 @@ use std::rc::Rc;
 
 use outer_order::Origins;
 use parse::Statement;
-use planwright_types::{Column, ColumnIds, Context, Error, Expr, Result, Type, Value};
+use planwright_types::{Column, ColumnIds, Context, Error, Expr, Result, Type, Value, parameter};
 
 use crate::{Catalog, Op, Query, Rel};
 
-/// `parameters` are literals for `$1`, `$2`, ..., or for each `?` in turn.
+/// `parameters` stand for `$1`, `$2`, ..., or for each `?` in turn. Each is a literal, or comes from
+/// [`parameter`]. A statement can be run only if all have values.
 pub fn bind(
     sql: &str,
     parameters: &[Expr],
     catalog: &dyn Catalog,
     context: &Context,
 ) -> Result<Query> {
+    let parsed = parse_for(sql, parameters)?;
+    if parameters.iter().any(|it| it.ty.is_unknown()) {
+        // This infers their types. A mistake in the statement is reported below, in known types.
+        drop(bind_parsed(&parsed, parameters, catalog, context));
+    }
+    let parameters: Vec<Expr> = parameters.iter().map(parameter::resolved).collect();
+    bind_parsed(&parsed, &parameters, catalog, context)
+}
+
+/// For each parameter that is not `known`, the one type that its places call for, if there is one.
+/// Of a statement with a mistake, only the places before that count.
+pub fn parameter_types(
+    sql: &str,
+    known: Vec<Option<Expr>>,
+    catalog: &dyn Catalog,
+    context: &Context,
+) -> Vec<Option<Type>> {
+    let parameters: Vec<_> =
+        known.into_iter().map(|it| it.unwrap_or_else(parameter::untyped)).collect();
+    drop(
+        parse_for(sql, &parameters).and_then(|it| bind_parsed(&it, &parameters, catalog, context)),
+    );
+    let inferred = parameters.iter().map(|parameter| match &parameter.ty {
+        Type::Unknown(variable) => variable.inferred(),
+        _ => None,
+    });
+    inferred.collect()
+}
+
+fn parse_for(sql: &str, parameters: &[Expr]) -> Result<(Statement, Rc<parse::Notes>)> {
     let (statement, notes) = parse::statement(sql)?;
     if notes.parameters != parameters.len() {
         let (wanted, given) = (notes.parameters, parameters.len());
         let cause = format!("the statement takes {wanted} parameters, and was given {given}");
         return Err(Error::invalid(cause, "give one value for each"));
     }
+    Ok((statement, Rc::new(notes)))
+}
+
+fn bind_parsed(
+    (statement, notes): &(Statement, Rc<parse::Notes>),
+    parameters: &[Expr],
+    catalog: &dyn Catalog,
+    context: &Context,
+) -> Result<Query> {
     let mut binder = Binder {
         catalog,
         context,
         parameters,
         ids: ColumnIds::default(),
         used: limits::Used::default(),
-        text: Text { notes: Rc::new(notes), ..Text::default() },
+        text: Text { notes: notes.clone(), ..Text::default() },
         found: HashMap::new(),
         open_views: Vec::new(),
     };
     let Bound { rel, names, .. } = match statement {
-        Statement::Query(query) => binder.query(&query)?,
+        Statement::Query(query) => binder.query(query)?,
         Statement::Describe(query) => {
-            let Bound { rel, names, .. } = binder.query(&query)?;
+            let Bound { rel, names, .. } = binder.query(query)?;
             let rows = names.into_iter().zip(rel.columns());
             let rows = rows.map(|(name, column)| vec![name, column.ty.to_string(), "YES".into()]);
             binder.listing(&["column_name", "column_type", "null", "key", "default", "extra"], rows)

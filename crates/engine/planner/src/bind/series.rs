@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use planwright_types::{Column, CompareOp, Error, Expr, Result, Type, build, eval};
+use planwright_types::{Column, CompareOp, Error, Expr, Result, Type, build, eval, parameter};
 use sqlparser::ast::{FunctionArg, Ident, TableAlias};
 
 use super::calls::positional;
@@ -79,8 +79,7 @@ impl Binder<'_> {
             return Ok(None);
         }
         let values = args.iter().map(|arg| {
-            Ok(eval::constant(&build::cast(arg.clone(), &Type::BigInt, false)?, self.context)?
-                .as_i128())
+            Ok(eval::constant(&build::coerce(arg.clone(), &Type::BigInt)?, self.context)?.as_i128())
         });
         let (start, stop, step) = match values.collect::<Result<Option<Vec<i128>>>>()?.as_deref() {
             None => (1, 0, 1),
@@ -116,6 +115,7 @@ impl Binder<'_> {
 
     /// A column for the items of `list`, as `Op::Unnest` takes it.
     pub fn items_of(&mut self, list: Expr) -> Result<(Column, Expr)> {
+        let list = parameter::as_list(list)?;
         match &list.ty {
             Type::List(item) => Ok((self.ids.column(Type::clone(item)), list)),
             Type::Null => {

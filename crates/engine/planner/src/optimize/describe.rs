@@ -107,7 +107,7 @@ fn step(op: &Op) -> Step {
 }
 
 /// It holds no expression, since a folded `now()` would give each run another fingerprint.
-fn label(op: &Op) -> String {
+pub fn label(op: &Op) -> String {
     match op {
         Op::Scan { table, alias, .. } if table.name == *alias => format!("Scan {alias}"),
         Op::Scan { table, alias, .. } => format!("Scan {} as {alias}", table.name),
@@ -115,7 +115,8 @@ fn label(op: &Op) -> String {
             let method = match strategy.map(|strategy| strategy.method) {
                 Some(JoinMethod::Hash) => "Hash",
                 Some(JoinMethod::Merge) => "Merge",
-                Some(JoinMethod::NestLoop) | None => "Nested Loop",
+                Some(JoinMethod::NestLoop) => "Nested Loop",
+                None => "Logical",
             };
             // The probe side is shown first, which may turn the join around.
             let kind = match (kind, builds_left(op)) {

@@ -9,8 +9,20 @@ use crate::{JoinKind, Op, Rel, SharedId};
 
 /// Keeps products finite.
 pub const MAX_ROWS: f64 = 1e60;
+/// No statistics cover lists. PostgreSQL guesses the same.
 const ITEMS_IN_A_LIST: f64 = 10.0;
+/// Only running it would tell. PostgreSQL guesses the same.
 const ROUNDS_OF_A_RECURSION: f64 = 10.0;
+/// Of a computed text, blob or list: a short text, with its offset.
+const VARIABLE_WIDTH_BYTES: usize = 32;
+/// With this many rows for each whole number in a column's span, few of them will be missing.
+const ROWS_PER_DENSE_VALUE: f64 = 2.0;
+/// A key's values repeat, or nobody would group by it. So a mere upper bound on them is too high.
+const MIN_ROWS_PER_GROUP: f64 = 2.0;
+/// Nobody writes an EXISTS that every row passes.
+const MAX_SEMI_JOIN_SELECTIVITY: f64 = 0.9;
+/// Nor a NOT EXISTS that none does, though by the estimate of matches each row often has one.
+const MIN_ANTI_JOIN_SELECTIVITY: f64 = 0.3;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Stats {
@@ -26,8 +38,11 @@ pub struct Stats {
 
 impl Stats {
     fn unknown(ty: &Type, rows: f64) -> Stats {
-        let bytes =
-            ty.arrow().primitive_width().unwrap_or(if *ty == Type::Boolean { 1 } else { 32 });
+        let bytes = ty.arrow().primitive_width().unwrap_or(if *ty == Type::Boolean {
+            1
+        } else {
+            VARIABLE_WIDTH_BYTES
+        });
         let rows = rows.max(1.0);
         let distinct = if *ty == Type::Boolean { rows.min(2.0) } else { rows };
         Stats { distinct, is_counted: false, source_rows: rows, span: None, bytes: bytes as f64 }
@@ -41,8 +56,7 @@ impl Stats {
         let unknown = Stats::unknown(ty, rows);
         Stats {
             distinct: info.distinct.unwrap_or(rows).min(steps).min(unknown.distinct).max(1.0),
-            // With several rows for each whole number in the span, few will be missing.
-            is_counted: info.distinct.is_some() || steps <= rows / 2.0,
+            is_counted: info.distinct.is_some() || steps <= rows / ROWS_PER_DENSE_VALUE,
             span,
             bytes: info.bytes,
             ..unknown
@@ -88,7 +102,8 @@ impl Estimator {
             Op::Join { kind, on, .. } => input * self.growth(kind, on, input, inputs[1]),
             Op::Aggregate { groups, aggregates } => {
                 let keys = groups.iter().map(|(_, key)| self.stats(key));
-                let keys = keys.map(|it| it.distinct / if it.is_counted { 1.0 } else { 2.0 });
+                let keys = keys
+                    .map(|it| it.distinct / if it.is_counted { 1.0 } else { MIN_ROWS_PER_GROUP });
                 let rows = keys.map(|keys| keys.max(1.0)).product::<f64>().min(input);
                 self.compute(groups);
                 self.define(aggregates.iter().map(|(column, _)| column), rows)
@@ -122,9 +137,8 @@ impl Estimator {
             JoinKind::Inner => matches,
             JoinKind::Left => matches.max(1.0),
             JoinKind::Full => matches.max(1.0).max(right_rows / left_rows),
-            // Nobody writes a test that every row passes, or none.
-            JoinKind::Semi => matches.min(0.9),
-            JoinKind::Anti => (1.0 - matches).max(0.3),
+            JoinKind::Semi => matches.min(MAX_SEMI_JOIN_SELECTIVITY),
+            JoinKind::Anti => (1.0 - matches).max(MIN_ANTI_JOIN_SELECTIVITY),
             JoinKind::Mark(_) => 1.0,
         }
     }

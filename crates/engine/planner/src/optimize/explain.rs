@@ -1,4 +1,4 @@
-//! A planned tree as indented text. A join shows its probe side first.
+//! A tree as indented text. A join shows its probe side first.
 
 use std::fmt;
 
@@ -8,24 +8,38 @@ use planwright_plan::tree::Node;
 use planwright_types::{Column, Expr, Type};
 
 use super::Planned;
-use super::describe::builds_left;
-use crate::{JoinKind, Op, Rel};
+use super::describe::{builds_left, label};
+use crate::{Apply, JoinKind, Op, Rel};
 
 impl fmt::Display for Planned {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write_node(f, &self.root, &self.describe(None).root, 0)
+        write_node(f, &self.root, Some(&self.describe(None).root), 0)
     }
 }
 
-fn write_node(f: &mut fmt::Formatter<'_>, rel: &Rel, node: &Node, depth: usize) -> fmt::Result {
+/// Without estimates, so it suits a tree at any stage.
+impl fmt::Display for Rel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write_node(f, self, None, 0)
+    }
+}
+
+fn write_node(
+    f: &mut fmt::Formatter<'_>,
+    rel: &Rel,
+    node: Option<&Node>,
+    depth: usize,
+) -> fmt::Result {
     let details = details(&rel.op).into_iter().filter(|(_, items)| !items.is_empty());
     let details = details.map(|(name, items)| format!(" {name}[{}]", items.join(", "))).join("");
-    writeln!(f, "{}{} (rows={}){details}", "  ".repeat(depth), node.label, node.estimated_rows)?;
+    let rows = node.map(|node| format!(" (rows={})", node.estimated_rows)).unwrap_or_default();
+    writeln!(f, "{}{}{rows}{details}", "  ".repeat(depth), label(&rel.op))?;
     let mut inputs = rel.inputs.iter().collect_vec();
     if builds_left(&rel.op) {
         inputs.reverse();
     }
-    inputs.iter().zip(&node.inputs).try_for_each(|(rel, node)| write_node(f, rel, node, depth + 1))
+    let mut inputs = inputs.into_iter().enumerate();
+    inputs.try_for_each(|(at, rel)| write_node(f, rel, node.map(|it| &it.inputs[at]), depth + 1))
 }
 
 fn details(op: &Op) -> Vec<(&'static str, Vec<String>)> {
@@ -45,7 +59,7 @@ fn details(op: &Op) -> Vec<(&'static str, Vec<String>)> {
         Op::Join { kind: JoinKind::Mark(mark), on, .. } => {
             vec![("", ids(std::slice::from_ref(mark))), ("on ", texts(on))]
         }
-        Op::Join { on, .. } => vec![("on ", texts(on))],
+        Op::Join { on, .. } | Op::Apply(Apply::Lateral { on, .. }) => vec![("on ", texts(on))],
         Op::Aggregate { groups, aggregates } => {
             let calls = aggregates.iter().map(|(column, call)| defined(column, aggregate(call)));
             vec![("", calls.collect()), ("by ", computed(groups))]
@@ -64,7 +78,10 @@ fn details(op: &Op) -> Vec<(&'static str, Vec<String>)> {
             let columns = columns.iter().map(|(it, at)| defined(it, format!("column {}", at + 1)));
             vec![("", columns.collect()), ("from ", texts([id.0]))]
         }
-        Op::Named(_) | Op::Apply(_) => Vec::new(),
+        Op::Apply(Apply::Scalar(value)) => vec![("scalar ", texts([value.expr()]))],
+        Op::Apply(Apply::Exists(mark)) => vec![("exists ", texts([mark.expr()]))],
+        Op::Apply(Apply::Any { result, test }) => vec![("any ", vec![defined(result, test)])],
+        Op::Named(_) => Vec::new(),
     }
 }
 

@@ -1,5 +1,6 @@
 //! Turns a bound statement into the tree that runs.
 
+mod common_subexpressions;
 mod comparisons;
 mod describe;
 mod disjunctions;
@@ -7,9 +8,9 @@ mod estimate;
 mod explain;
 mod filters;
 mod joins;
+mod passes;
 mod projections;
 mod prune;
-mod repeats;
 mod selectivity;
 mod simplify;
 mod sorts;
@@ -20,7 +21,9 @@ use planwright_plan::graph::JoinGraph;
 use planwright_types::{Context, Result};
 
 pub use self::joins::SETTINGS;
-use crate::{Query, Rel, Rewrites, rewrite, subquery};
+use self::passes::State;
+pub use self::passes::{PASSES, Pass};
+use crate::{Query, Rel, Rewrites};
 
 #[derive(Debug, Clone)]
 pub struct Planned {
@@ -39,28 +42,22 @@ pub fn optimize(
     rewrites: Rewrites,
     context: &Context,
 ) -> Result<Planned> {
-    let Query { mut root, names, mut ids } = query;
-    rewrite::share(&mut root, &mut ids, rewrites)?;
-    rewrite::keep_order_through_joins(&mut root, &mut ids);
-    subquery::unnest(&mut root, &mut ids, context)?;
+    optimize_traced(query, action, rewrites, context, &mut |_, _| {})
+}
 
-    simplify::simplify_all(&mut root, context);
-    filters::push_filters(&mut root, context);
-    // Unused columns go first, since they can keep a sort, or keep projections apart.
-    prune::prune_columns(&mut root);
-    sorts::drop_unseen_sorts(&mut root);
-    sorts::push_limits(&mut root);
-    projections::merge_projections(&mut root, &mut ids, context);
-    prune::prune_columns(&mut root);
-    let (graph, expected) = joins::plan_joins(&mut root, action)?;
-
-    prune::prune_columns(&mut root);
-    rewrite::pack(&mut root, &mut ids, rewrites, context)?;
-    sorts::push_limits(&mut root);
-    repeats::compute_repeats_once(&mut root, &mut ids);
-    prune::prune_columns(&mut root);
-    if rewrites.proven_ranges {
-        rewrite::drop_proven_checks(&mut root, context);
+/// Shows `trace` each pass that ran, with the tree that it left.
+pub fn optimize_traced(
+    Query { root, names, ids }: Query,
+    action: &PlanAction,
+    rewrites: Rewrites,
+    context: &Context,
+    trace: &mut dyn FnMut(&Pass, &Rel),
+) -> Result<Planned> {
+    let (graph, expected) = Default::default();
+    let mut state = State { root, ids, action, rewrites, context, graph, expected };
+    for pass in PASSES.iter().filter(|pass| pass.switch.is_none_or(|is_on| is_on(rewrites))) {
+        (pass.run)(&mut state)?;
+        trace(pass, &state.root);
     }
-    Ok(Planned { root, names, graph, expected })
+    Ok(Planned { root: state.root, names, graph: state.graph, expected: state.expected })
 }

@@ -6,11 +6,18 @@ use planwright_types::{CompareOp, Expr, Kind, Value};
 use super::estimate::{Estimator, Stats};
 use super::terms::equated;
 
-/// Guesses, for where the statistics say nothing.
+// Guesses, for where the statistics say nothing.
+/// A call such as LIKE is taken to keep more than an equality, and less than a range.
 const ANY_CONDITION: f64 = 0.2;
+/// System R's third: a range is mostly written to keep the smaller part.
 const INEQUALITY: f64 = 0.33;
+/// A column whose values are not counted may have few. It is also the least that a negation keeps,
+/// since an estimate of no rows would make every join above it look free.
 const EQUALITY: f64 = 0.05;
+/// The statistics say whether a column has NULLs, but not how many. Most columns have few.
 const NULLS: f64 = 0.1;
+/// A boolean column is as likely true as false.
+const BOOLEAN_COLUMN: f64 = 0.5;
 
 impl Estimator {
     /// The share that passes all the terms. Each narrows its column for those after it.
@@ -53,7 +60,7 @@ impl Estimator {
         let of_args = term.args.iter().map(|arg| self.selectivity(arg));
         let share = match &term.kind {
             Kind::Literal { value, .. } => f64::from(u8::from(value.as_bool() == Some(true))),
-            Kind::Column(_) => 0.5,
+            Kind::Column(_) => BOOLEAN_COLUMN,
             Kind::And => of_args.product(),
             Kind::Or => 1.0 - of_args.map(|share| 1.0 - share).product::<f64>(),
             Kind::Not => (1.0 - of_args.product::<f64>()).max(EQUALITY),

@@ -9,30 +9,17 @@
 use std::collections::{HashMap, HashSet};
 
 use planwright_types::table::ScanColumn;
-use planwright_types::{
-    Column, ColumnId, ColumnIds, Context, Expr, Kind, Packing, Result, Type, eval,
-};
+use planwright_types::{Column, ColumnId, ColumnIds, Context, Expr, Kind, Packing, Type, eval};
 
 use super::flow::{casts_to_number, choose, counts, passes_on, tests_equality};
-use crate::{Op, Rel, Rewrites};
+use crate::{Op, Rel};
 
-/// It runs once filters are pushed down and joins are ordered, and unused columns are pruned
-/// again after it.
-pub fn pack(
-    root: &mut Rel,
-    ids: &mut ColumnIds,
-    rewrites: Rewrites,
-    context: &Context,
-) -> Result<()> {
-    let switches =
-        [(Packing::Address, rewrites.addresses), (Packing::Integer, rewrites.sealed_integers)];
-    for (packing, _) in switches.into_iter().filter(|(_, on)| *on) {
-        let mut packer = Packer { packing, packed: choose(root, packing), ids, context };
-        packer.visit(root);
-        let wanted = vec![Type::Varchar; root.columns().len()];
-        packer.convert(root, wanted.iter());
-    }
-    Ok(())
+/// It may leave columns that nothing uses.
+pub fn pack(root: &mut Rel, ids: &mut ColumnIds, packing: Packing, context: &Context) {
+    let mut packer = Packer { packing, packed: choose(root, packing), ids, context };
+    packer.visit(root);
+    let wanted = vec![Type::Varchar; root.columns().len()];
+    packer.convert(root, wanted.iter());
 }
 
 struct Packer<'a> {

@@ -10,21 +10,16 @@ use itertools::Itertools;
 use planwright_types::{ColumnIds, Error, Result};
 
 use super::naming::{free, refreshed};
-use super::{duplicates, worth};
-use crate::{Op, Rel, Rewrites, SharedId};
+use super::worth;
+use crate::{Op, Rel, SharedId};
 
 /// Each CTE of a chain can double the statement. Past this, even a cheap one is shared.
 const MANY_COPIED_OPERATORS: usize = 3_000;
 /// Past this, a statement whose CTEs cannot be shared is refused.
 const MAX_COPIED_OPERATORS: usize = 50_000;
 
-/// It runs first, on the tree as it was bound.
-pub fn share(root: &mut Rel, ids: &mut ColumnIds, rewrites: Rewrites) -> Result<()> {
-    if rewrites.sharing {
-        duplicates::merge(root, ids);
-    }
-    let mut sharing = Sharing { ids, enabled: rewrites.sharing, copied: 0, fixed: HashSet::new() };
-    sharing.visit(root)
+pub fn inline_ctes(root: &mut Rel, ids: &mut ColumnIds, may_share: bool) -> Result<()> {
+    Sharing { ids, enabled: may_share, copied: 0, fixed: HashSet::new() }.visit(root)
 }
 
 struct Sharing<'a> {

@@ -7,7 +7,7 @@ use super::{cast, cast_all, implicit_cost};
 use crate::ArithmeticOp::{
     self, Add, Divide, IntegerDivide, Multiply, Negate, Remainder, Subtract,
 };
-use crate::{Context, Error, Expr, Kind, Result, Type, Value, eval};
+use crate::{Context, Error, Expr, Kind, Result, Type, Value, eval, parameter};
 
 const NUMBERS: [Type; 14] = [
     Type::TinyInt,
@@ -28,6 +28,7 @@ const NUMBERS: [Type; 14] = [
 
 /// On numbers. For any other operands, `functions::call` has the operator.
 pub fn arithmetic(op: ArithmeticOp, args: Vec<Expr>) -> Result<Expr> {
+    let args = with_known_types(op, args)?;
     match overload(op, &args)? {
         Type::Decimal { .. } => decimal(op, args),
         ty if op == Negate && is_least(&args[0]) => {
@@ -36,6 +37,21 @@ pub fn arithmetic(op: ArithmeticOp, args: Vec<Expr>) -> Result<Expr> {
         }
         ty => node(op, op == IntegerDivide || ty.is_integer(), args, ty),
     }
+}
+
+/// An untyped parameter acts as a string literal. Where that could be a date or an interval as
+/// well, it is a number: a BIGINT, unless the other operand has a fraction.
+fn with_known_types(op: ArithmeticOp, args: Vec<Expr>) -> Result<Vec<Expr>> {
+    let is_open = |arg: &Expr| match &arg.ty {
+        Type::Unknown(variable) => variable.number().is_some() || overload(op, &args).is_err(),
+        _ => false,
+    };
+    if !args.iter().any(is_open) {
+        return Ok(args);
+    }
+    let has_fraction = |ty: &Type| ty.is_float() || matches!(ty, Type::Decimal { .. });
+    let ty = args.iter().map(|arg| arg.ty.clone()).find(has_fraction).unwrap_or(Type::BigInt);
+    args.into_iter().map(|arg| parameter::as_number(arg, &ty)).collect()
 }
 
 /// Whether it is a constant whose negation needs a wider type, which DuckDB then takes.

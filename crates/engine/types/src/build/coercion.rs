@@ -7,31 +7,37 @@ use itertools::Itertools;
 
 use crate::{CompareOp, Error, ErrorKind, Expr, Kind, Logical, Result, Type, Value};
 
+/// Above the cost of any overload that takes bare text as a number.
+const NUMBER_AS_TEXT_COST: u32 = 100_000;
+/// As in DuckDB, a literal that fits a type is cheaper to pass as one than any column.
+const INTEGER_LITERAL_DISCOUNT: u32 = 90;
+
 /// A type, and the literal behind it if that adapts to its context.
 #[derive(Clone)]
 pub(super) struct Operand<'a> {
     pub ty: Type,
     literal: Option<&'a Value>,
+    is_string_literal: bool,
 }
 
 impl<'a> From<&'a Expr> for Operand<'a> {
     fn from(expr: &'a Expr) -> Operand<'a> {
         let adapts = matches!(expr.kind, Kind::Literal { adapts: true, .. });
-        Operand { ty: expr.ty.clone(), literal: expr.as_value().filter(|_| adapts) }
+        Operand {
+            ty: expr.ty.clone(),
+            literal: expr.as_value().filter(|_| adapts),
+            is_string_literal: expr.ty == Type::Varchar && (adapts || expr.kind == Kind::Parameter),
+        }
     }
 }
 
 impl From<&Type> for Operand<'_> {
     fn from(ty: &Type) -> Self {
-        Operand { ty: ty.clone(), literal: None }
+        Operand { ty: ty.clone(), literal: None, is_string_literal: false }
     }
 }
 
 impl Operand<'_> {
-    fn is_string_literal(&self) -> bool {
-        self.literal.is_some() && self.ty == Type::Varchar
-    }
-
     fn is_integer_literal(&self) -> bool {
         self.literal.is_some() && self.ty.is_integer()
     }
@@ -42,17 +48,21 @@ impl Operand<'_> {
             let value = self.literal.and_then(Value::as_i128);
             value.is_some_and(|it| it >= min && (it < 0 || it as u128 <= max))
         };
-        if self.is_string_literal() {
-            return match to {
-                Type::Varchar => Some(1),
-                Type::Decimal { .. } => None,
-                _ => Some(20),
-            };
+        let as_string = match to {
+            Type::Varchar => Some(1),
+            Type::Decimal { .. } => None,
+            _ => Some(20),
+        };
+        match &self.ty {
+            Type::Unknown(variable) => variable.number().map_or(as_string, |number| {
+                implicit_cost(number, to).or(as_string.map(|cost| cost + NUMBER_AS_TEXT_COST))
+            }),
+            _ if self.is_string_literal => as_string,
+            ty if self.is_integer_literal() && ty != to && fits() => {
+                Some(target_cost(to) - INTEGER_LITERAL_DISCOUNT)
+            }
+            ty => type_cost(ty, to),
         }
-        if self.is_integer_literal() && self.ty != *to && fits() {
-            return Some(target_cost(to) - 90);
-        }
-        type_cost(&self.ty, to)
     }
 }
 
@@ -79,6 +89,7 @@ fn type_cost(from: &Type, to: &Type) -> Option<u32> {
     allowed.then(|| target_cost(to))
 }
 
+/// DuckDB's figures, since they decide which overload it picks.
 fn target_cost(to: &Type) -> u32 {
     match to {
         Type::BigInt => 101,
@@ -101,8 +112,17 @@ fn combine(left: &Operand, right: &Operand, force: bool) -> Option<Type> {
     match (&left.ty, &right.ty) {
         (left, right) if left == right => return Some(left.clone()),
         (Type::Null, other) | (other, Type::Null) => return Some(other.clone()),
-        (_, other) if left.is_string_literal() => return Some(other.clone()),
-        (other, _) if right.is_string_literal() => return Some(other.clone()),
+        (_, other) if left.is_string_literal => return Some(other.clone()),
+        (other, _) if right.is_string_literal => return Some(other.clone()),
+        (Type::Unknown(variable), Type::Unknown(_)) => return Some(variable.common()),
+        (_, Type::Unknown(_)) => return combine(right, left, force),
+        (Type::Unknown(variable), other) => {
+            let with_number = variable.number().and_then(|it| combine(&it.into(), right, force));
+            if with_number.is_none() {
+                variable.refuse_number();
+            }
+            return Some(with_number.unwrap_or_else(|| other.clone()));
+        }
         (Type::List(left), Type::List(right)) => {
             return Some(Type::List(Arc::new(plain(left, right)?)));
         }
@@ -209,7 +229,7 @@ pub fn values_type<'a>(cells: impl IntoIterator<Item = &'a Expr>) -> Result<Type
 /// The type of a list's items. Literals adapt past NULLs, and past others that are like them.
 pub fn item_type(items: &[Expr]) -> Result<Type> {
     let alike = |a: &Operand, b: &Operand| {
-        a.is_string_literal() && b.is_string_literal() || a.ty == b.ty && a.literal == b.literal
+        a.is_string_literal && b.is_string_literal || a.ty == b.ty && a.literal == b.literal
     };
     let typed = items.iter().enumerate().filter(|(at, item)| *at == 0 || item.ty != Type::Null);
     fold(typed.map(|(_, item)| Operand::from(item)).dedup_by(alike))
@@ -248,9 +268,13 @@ pub(super) fn comparison_type_of<'a>(
             // For equality, text is read as the type of the other side.
             Type::Varchar => {
                 let mut sides = [&left.ty, &right.ty].into_iter();
-                let other =
-                    sides.find(|ty| !matches!(ty, Type::Varchar | Type::Packed(_) | Type::Null));
-                other.cloned().unwrap_or(Type::Varchar)
+                match sides.find(|ty| !matches!(ty, Type::Varchar | Type::Packed(_) | Type::Null)) {
+                    Some(Type::Unknown(variable)) => {
+                        variable.refuse_number();
+                        Type::Varchar
+                    }
+                    other => other.cloned().unwrap_or(Type::Varchar),
+                }
             }
             ty => ty,
         };

@@ -16,12 +16,24 @@ pub use coercion::{
 pub use literal::{number, string};
 pub use logical::{labelled, plain, unlabelled};
 
-use crate::{CompareOp, Context, Error, Expr, Function, Kind, Result, Type, Value, eval};
+use crate::{
+    CompareOp, Context, Error, Expr, Function, Kind, Result, Type, Value, eval, parameter,
+};
 
 /// A cast to the same type only stops a literal adapting. As in DuckDB, a cast that cannot
 /// succeed fails when it meets a value, so never in a branch that is not taken.
 pub fn cast(expr: Expr, to: &Type, or_null: bool) -> Result<Expr> {
-    if let Some(value) = expr.as_value() {
+    if expr.ty.is_unknown() || to.is_unknown() {
+        if !or_null {
+            parameter::record_cast(&expr, to);
+        }
+        // The value of bare text may decide a type, as that of `round(price, $1)`.
+        if let (Kind::Parameter, Type::Unknown(variable)) = (&expr.kind, &expr.ty)
+            && let Some(number) = variable.number().filter(|_| !to.is_unknown())
+        {
+            return cast(number.clone(), to, or_null);
+        }
+    } else if let Some(value) = expr.as_value() {
         let zoned = [&value.ty, to].iter().any(|ty| ty.innermost().plain() == Type::TimestampTz);
         if (!zoned || value.ty == *to || value.is_null())
             && let Ok(array) =
@@ -30,10 +42,20 @@ pub fn cast(expr: Expr, to: &Type, or_null: bool) -> Result<Expr> {
             return Ok(Value { ty: to.clone(), array }.into());
         }
     }
-    if expr.ty == *to {
+    if expr.ty == *to && (expr.kind != Kind::Parameter || to.is_unknown()) {
         return Ok(expr);
     }
     Ok(Expr::new(Kind::Cast { or_null }, vec![expr], to.clone()))
+}
+
+/// A cast that the statement does not write, of an argument for which `implicit_cost` has a cost.
+pub fn coerce(expr: Expr, to: &Type) -> Result<Expr> {
+    if let Type::Unknown(variable) = &expr.ty
+        && variable.number().is_some_and(|number| implicit_cost(number, to).is_none())
+    {
+        variable.refuse_number();
+    }
+    cast(expr, to, false)
 }
 
 fn cast_all(exprs: impl IntoIterator<Item = Expr>, to: &Type) -> Result<Vec<Expr>> {

@@ -109,8 +109,11 @@ impl Evaluator {
     }
 }
 
-/// The value of an expression without columns.
+/// The value of an expression without columns. It is NULL if a parameter's value is not given.
 pub fn constant(expr: &Expr, context: &Context) -> Result<Value> {
+    if expr.is_unbound() {
+        return Ok(Value::null(expr.ty.clone()));
+    }
     let value = Node::new(expr, &[])?.evaluate(&Input::new(&[], 1, context))?;
     Ok(Value { ty: expr.ty.clone(), array: value.held().clone() })
 }

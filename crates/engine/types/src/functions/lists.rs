@@ -30,10 +30,10 @@ pub fn register(registry: &mut Registry) {
     }
     registry.generic("array_slice list_slice", &[AnyList, Any, Any, Is(Type::BigInt)], slice);
     registry.generic("array_length", &[AnyList, Is(Type::BigInt)], |mut it| {
-        match it.constant(1)?.as_i128() {
-            Some(1) => call("array_length", it.args.drain(..1).collect(), &it.context),
-            _ => Err(Error::unsupported("array_length of a dimension other than 1")),
+        if it.has_value(1) && it.constant(1)?.as_i128() != Some(1) {
+            return Err(Error::unsupported("array_length of a dimension other than 1"));
         }
+        call("array_length", it.args.drain(..1).collect(), &it.context)
     });
     registry.generic("flatten", &[AnyList], flatten);
     registry.generic("array_slice list_slice", &[Any, Any, Any], slice);
@@ -72,7 +72,7 @@ pub fn list_of(item: Type) -> Type {
 pub fn item_type(list: &Expr) -> Result<Type> {
     match &list.ty {
         Type::List(item) => Ok(Type::clone(item)),
-        Type::Null => Ok(Type::Null),
+        Type::Null | Type::Unknown(_) => Ok(Type::Null),
         other => Err(Error::invalid(format!("{other} is not a list"), "pass a list")),
     }
 }
@@ -213,7 +213,10 @@ fn covered(length: i64, first: i64, last: i64) -> Range<i64> {
     start.clamp(0, length)..end.clamp(0, length)
 }
 
-fn slice(call: Call) -> Result<Expr> {
+fn slice(mut call: Call) -> Result<Expr> {
+    if let Type::Unknown(_) = call.args[0].ty {
+        call.args[0] = build::coerce(call.args[0].clone(), &Type::Varchar)?;
+    }
     let call = call.cast(1, &Type::BigInt)?.cast(2, &Type::BigInt)?;
     if call.args[0].ty == Type::Varchar {
         return Ok(call.rows::<(Text, i64, i64), Text>(|(text, first, last), _| {

@@ -69,7 +69,7 @@ pub fn register(registry: &mut Registry) {
 
 fn sort(call: Call) -> Result<Expr> {
     let choice = |at: usize, [no, yes]: [&str; 2]| {
-        if at >= call.args.len() {
+        if !call.has_value(at) {
             return Ok(false);
         }
         match call.constant(at)?.as_text().map(str::to_uppercase) {

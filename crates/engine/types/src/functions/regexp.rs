@@ -32,7 +32,7 @@ pub fn register(registry: &mut Registry) {
 }
 
 fn options(call: &Call, at: usize) -> Result<Options> {
-    if at >= call.args.len() {
+    if !call.has_value(at) {
         return Ok(Options::default());
     }
     match call.constant(at)?.as_text() {
@@ -57,7 +57,7 @@ fn test(call: Call, whole: bool) -> Result<Expr> {
 }
 
 fn extract(call: Call) -> Result<Expr> {
-    if call.args.len() > 2 && call.constant(2)?.is_null() {
+    if call.has_value(2) && call.constant(2)?.is_null() {
         return Err(Error::unsupported("NULL as the group of regexp_extract"));
     }
     let options = options(&call, 3)?;

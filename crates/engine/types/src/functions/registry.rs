@@ -9,7 +9,7 @@ use itertools::Itertools;
 
 use super::rows::{self, Input, Output, Row, parts};
 use crate::{Context, Datum, Error, ErrorKind, Expr, Function, Kernel, Kind, Result, Type, Value};
-use crate::{build, eval};
+use crate::{build, eval, parameter};
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Param {
@@ -23,12 +23,18 @@ pub enum Param {
     Rest,
 }
 
+/// Above any cast, so that an overload for the argument's own type comes first.
+const GENERIC_COST: u32 = 1000;
+
 impl Param {
     fn cost(&self, arg: &Expr) -> Option<u32> {
         match (self, &arg.ty) {
             (Param::Is(ty), _) => build::implicit_cost(arg, ty),
             (Param::AnyDecimal, Type::Decimal { .. }) | (Param::AnyList, Type::List(_)) => Some(0),
-            (Param::Any | Param::Rest, _) | (Param::AnyList, Type::Null) => Some(1000),
+            (Param::Any | Param::Rest, _) | (Param::AnyList, Type::Null) => Some(GENERIC_COST),
+            (Param::AnyList, Type::Unknown(variable)) => {
+                variable.number().is_none().then_some(GENERIC_COST)
+            }
             _ => None,
         }
     }
@@ -95,18 +101,28 @@ impl Registry {
         self.0.keys().copied()
     }
 
-    pub fn call(&self, name: &str, args: Vec<Expr>, context: &Context) -> Result<Expr> {
+    pub fn call(&self, name: &str, mut args: Vec<Expr>, context: &Context) -> Result<Expr> {
         let overloads = self.0.get(name).ok_or_else(|| self.unknown(name))?;
         let fitting = overloads.iter().filter_map(|it| Some((it.cost(&args)?, it)));
         let cheapest = fitting.min_set_by_key(|(cost, _)| *cost);
         let [(_, overload)] = cheapest[..] else {
+            // An untyped parameter that the overloads do not agree on is a number.
+            let is_open = |&at: &usize| {
+                matches!(args[at].ty, Type::Unknown(_))
+                    && !cheapest.iter().map(|(_, it)| it.params.get(at)).all_equal()
+            };
+            if let Some(at) = (0..args.len()).find(is_open) {
+                args[at] = parameter::as_number(args[at].clone(), &Type::BigInt)?;
+                return self.call(name, args, context);
+            }
             let count = if cheapest.is_empty() { "no" } else { "more than one" };
             let types = args.iter().map(|arg| &arg.ty).join(", ");
             let cause = format!("{count} form of {name} takes ({types})");
             return Err(Error::invalid(cause, "check the arguments, or cast them"));
         };
         let args = args.into_iter().enumerate().map(|(at, arg)| match overload.params.get(at) {
-            Some(Param::Is(ty)) => build::cast(arg, ty, false),
+            Some(Param::Is(ty)) => build::coerce(arg, ty),
+            Some(Param::AnyList) => parameter::as_list(arg),
             _ => Ok(arg),
         });
         (overload.bind)(Call { name: overload.name, args: args.try_collect()?, context: *context })
@@ -178,6 +194,11 @@ impl Call {
             return Err(Error::invalid(cause, "write its value in the statement"));
         }
         eval::constant(&self.args[at], &self.context)
+    }
+
+    /// Whether the argument is there, and has a value that can be checked.
+    pub fn has_value(&self, at: usize) -> bool {
+        self.args.get(at).is_some_and(|arg| !arg.is_unbound())
     }
 
     /// A strict function whose kernel is prepared from a text argument, such as a pattern.

@@ -42,6 +42,7 @@ pub fn register(registry: &mut Registry) {
         registry.generic(names, &[Param::AnyDecimal, Param::Is(Type::Integer)], move |call| {
             match call.constant(1)?.as_i128() {
                 Some(digits) => decimal(call, digits, mode),
+                None if !call.has_value(1) => call.into_args().map(|[x, _]| x),
                 None => Ok(Value::null(Type::Null).into()),
             }
         });

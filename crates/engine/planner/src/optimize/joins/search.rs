@@ -11,10 +11,15 @@ use super::steering::Settings;
 
 /// What a hash table takes for each row, beside the row.
 const ENTRY_BYTES: f64 = 24.0;
-/// Costs are in probes of a hash table.
+
+// Costs are in probes of a hash table.
+/// A built row is copied, hashed and held, so even an empty one costs two probes.
 const BYTES_BUILT_PER_PROBE: f64 = 12.0;
-const BYTES_GIVEN_PER_PROBE: f64 = 48.0;
+/// An output row is only copied, which is cheaper for each byte than building.
+const BYTES_OUTPUT_PER_PROBE: f64 = 48.0;
+/// A nested loop tests its pairs in batches, with no hashing and no random access.
 const PAIRS_PER_PROBE: f64 = 4.0;
+/// A merge join sorts both sides first, which takes many comparisons for each row.
 const PROBES_PER_SORTED_ROW: f64 = 8.0;
 
 pub struct Tree {
@@ -128,7 +133,7 @@ impl<'a> Search<'a> {
             JoinMethod::Merge => (probed + built) * PROBES_PER_SORTED_ROW,
             JoinMethod::NestLoop => probed + probed * built / PAIRS_PER_PROBE,
         };
-        let output = size.rows * (1.0 + size.width / BYTES_GIVEN_PER_PROBE);
+        let output = size.rows * (1.0 + size.width / BYTES_OUTPUT_PER_PROBE);
         Some(Tree {
             set,
             size,

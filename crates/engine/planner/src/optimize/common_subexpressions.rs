@@ -10,7 +10,7 @@ use planwright_types::{Column, ColumnIds, Expr, Kind};
 
 use crate::{Op, Rel};
 
-pub fn compute_repeats_once(rel: &mut Rel, ids: &mut ColumnIds) {
+pub fn eliminate(rel: &mut Rel, ids: &mut ColumnIds) {
     let mut repeated = repeated(&rel.op);
     if !repeated.is_empty() {
         let mut computed = Vec::new();
@@ -19,7 +19,7 @@ pub fn compute_repeats_once(rel: &mut Rel, ids: &mut ColumnIds) {
         }
         rel.inputs[0] = rel.inputs[0].take().extend(computed);
     }
-    rel.inputs.iter_mut().for_each(|input| compute_repeats_once(input, ids));
+    rel.inputs.iter_mut().for_each(|input| eliminate(input, ids));
 }
 
 /// Each with the column that will hold it.
