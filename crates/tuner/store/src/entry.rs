@@ -97,7 +97,8 @@ impl Entry {
     /// Exactly as it is deployed.
     pub fn variant(&self) -> Variant {
         let (hint, settings) = (self.hint.clone(), self.settings.clone());
-        Variant { sql: self.tuned_sql(), hint, settings, generic: self.evidence.generic }
+        let generic = self.evidence.generic;
+        Variant { sql: self.tuned_sql(), hint, settings, generic, ..Variant::default() }
     }
 
     pub fn is_proven_on(&self, environment: &Environment) -> bool {
@@ -138,10 +139,9 @@ pub(crate) fn identity<'a>(environment: &'a Environment, key: &'a str) -> Identi
 
 /// TOML has no null, and spreads a tree over many tables. One line of JSON reads better in a diff.
 mod json_text {
+    use planwright_base::files::json::{ACTION_NESTING, parse};
     use serde::de::DeserializeOwned;
     use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
-
-    use crate::json::{ACTION_NESTING, parse};
 
     pub fn serialize<T: Serialize, S: Serializer>(value: &T, out: S) -> Result<S::Ok, S::Error> {
         out.serialize_str(&serde_json::to_string(value).map_err(ser::Error::custom)?)

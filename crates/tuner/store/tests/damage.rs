@@ -3,7 +3,8 @@
 use std::fs;
 use std::path::Path;
 
-use planwright_store::{Lock, LockFile, RunFolder, StoreError};
+use planwright_base::files::FileError;
+use planwright_store::{Lock, LockFile, RunFolder};
 use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::{Config, RngSeed};
@@ -13,7 +14,7 @@ const LOCK: &str = include_str!("fixtures/lock-1.toml");
 const JOURNAL: &str = include_str!("fixtures/run-2/events.jsonl");
 const MANIFEST: &str = include_str!("fixtures/run-2/manifest.json");
 
-fn read_lock(bytes: impl AsRef<[u8]>) -> Result<Lock, StoreError> {
+fn read_lock(bytes: impl AsRef<[u8]>) -> Result<Lock, FileError> {
     let file = tempfile::NamedTempFile::new().unwrap();
     fs::write(&file, bytes).unwrap();
     LockFile::at(file.path()).read().map(Option::unwrap)
@@ -28,11 +29,13 @@ fn a_lock_reads_the_same_however_it_is_saved() {
         clean.replace('\n', "\r").into(),
         clean.chars().map(|it| it as u8).collect(),
         marked.encode_utf16().flat_map(u16::to_le_bytes).collect(),
-        clean.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+        marked.encode_utf16().flat_map(u16::to_be_bytes).collect(),
     ];
     for form in forms {
         assert_eq!(read_lock(form).unwrap(), read_lock(&clean).unwrap());
     }
+    let unmarked: Vec<u8> = clean.encode_utf16().flat_map(u16::to_be_bytes).collect();
+    assert!(read_lock(unmarked).unwrap_err().to_string().contains("without a byte order mark"));
 }
 
 #[test]
@@ -89,7 +92,7 @@ proptest! {
             Ok(lock) => {
                 prop_assert!(lock.entries.iter().all(|it| sound.iter().any(|own| own.key == it.key)));
             }
-            Err(error) => prop_assert!(matches!(error, StoreError::BadInput(_)), "{error}"),
+            Err(error) => prop_assert!(matches!(error, FileError::BadInput(_)), "{error}"),
         }
     }
 
@@ -110,7 +113,7 @@ proptest! {
             prop_assert!(after.starts_with(&journal[..whole]) && after.len() <= journal.len() + 1);
             prop_assert_eq!(open(), Ok(()));
         } else {
-            prop_assert!(matches!(opened, Err(StoreError::BadInput(_))) && after == journal);
+            prop_assert!(matches!(opened, Err(FileError::BadInput(_))) && after == journal);
         }
     }
 }
