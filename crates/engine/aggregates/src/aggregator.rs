@@ -8,7 +8,7 @@ use planwright_types::{Context, Error, Expr, Logical, Result, Type, Value, build
 use crate::folds::Fold;
 use crate::folds::bignums::BigSum;
 use crate::folds::collect::{Collect, Outcome};
-use crate::folds::entries::{Entries, Ties};
+use crate::folds::entries::{Entries, TieBreak};
 use crate::folds::floats::{Floats, Operation};
 use crate::folds::integers::{Count, Reduce, Reduction, Sum, SumByCount};
 use crate::folds::intervals::IntervalAverage;
@@ -53,7 +53,7 @@ impl Aggregator {
         if call.order.is_empty() {
             return Ok(unordered);
         }
-        let mut sorted = Sorted::by(&call.order, Ties::Earliest);
+        let mut sorted = Sorted::by(&call.order, TieBreak::Earliest);
         let places = call.args.iter().map(|arg| sorted.require(arg)).collect();
         sorted.collect(&call.args[0], Outcome::Replay(unordered, places))
     }
@@ -117,23 +117,23 @@ fn by_entries(call: &Aggregate, context: &Context) -> Result<Aggregator> {
     let ranked = |expr: &Expr| SortKey { expr: expr.clone(), descending, nulls_first: descending };
     let by_value = |ties| {
         let alike = build::key(value.clone()) == *value;
-        Sorted::by(&[ranked(value)], if alike { Ties::Either } else { ties }).requiring(value)
+        Sorted::by(&[ranked(value)], if alike { TieBreak::Either } else { ties }).requiring(value)
     };
     let by_second = || {
         let keys = [&[ranked(&call.args[1])], call.order.as_slice()].concat();
-        let mut sorted = Sorted::by(&keys, Ties::Earliest);
+        let mut sorted = Sorted::by(&keys, TieBreak::Earliest);
         sorted.required.push(0);
         sorted
     };
-    let in_order = Sorted::by(&call.order, Ties::Earliest);
+    let in_order = Sorted::by(&call.order, TieBreak::Earliest);
     match name {
-        "min" | "max" => by_value(Ties::Latest).pick(value, false),
+        "min" | "max" => by_value(TieBreak::Latest).pick(value, false),
         "arg_min" | "arg_max" => by_second().requiring(value).pick(value, false),
         "arg_min_null" | "arg_max_null" => by_second().pick(value, false),
         "first" => in_order.pick(value, false),
         "any_value" => in_order.requiring(value).pick(value, false),
-        "single_value" => Sorted::by(&[], Ties::Either).pick(value, true),
-        "last" if call.order.is_empty() => Sorted::by(&[], Ties::Latest).pick(value, false),
+        "single_value" => Sorted::by(&[], TieBreak::Either).pick(value, true),
+        "last" if call.order.is_empty() => Sorted::by(&[], TieBreak::Latest).pick(value, false),
         // As in DuckDB, the earliest of the rows that sort last.
         "last" => {
             let mut sorted = in_order;
@@ -150,21 +150,23 @@ fn by_entries(call: &Aggregate, context: &Context) -> Result<Aggregator> {
                 let joined = Outcome::Joined { separator, max_bytes: context.max_bytes };
                 in_order.requiring(value).collect(value, joined)
             }
-            None => Sorted::by(&[], Ties::Either).pick(&Value::null(Type::Varchar).into(), false),
+            None => {
+                Sorted::by(&[], TieBreak::Either).pick(&Value::null(Type::Varchar).into(), false)
+            }
         },
         "mode" => {
             let sorted = match call.order.first() {
                 Some(key) => Sorted::by(
                     &[SortKey { nulls_first: key.descending, ..key.clone() }],
-                    Ties::Either,
+                    TieBreak::Either,
                 ),
-                None => Sorted::by(&[ranked(value)], Ties::Earliest),
+                None => Sorted::by(&[ranked(value)], TieBreak::Earliest),
             };
             sorted.requiring(value).collect(value, Outcome::Mode)
         }
         "quantile_cont" | "quantile_disc" => {
             let quantiles = Outcome::Quantiles(Quantiles::new(call, context)?);
-            by_value(Ties::Either).collect(value, quantiles)
+            by_value(TieBreak::Either).collect(value, quantiles)
         }
         _ => Err(Error::internal(format!("there is no aggregate {name}"))),
     }
@@ -174,12 +176,12 @@ fn by_entries(call: &Aggregate, context: &Context) -> Result<Aggregator> {
 struct Sorted {
     inputs: Vec<Expr>,
     order: Vec<SortOptions>,
-    ties: Ties,
+    ties: TieBreak,
     required: Vec<usize>,
 }
 
 impl Sorted {
-    fn by(keys: &[SortKey], ties: Ties) -> Sorted {
+    fn by(keys: &[SortKey], ties: TieBreak) -> Sorted {
         let keys = keys.iter().flat_map(SortKey::for_arrow);
         let (order, inputs) = keys.map(|key| (key.options(), key.expr)).unzip();
         Sorted { inputs, order, ties, required: Vec::new() }

@@ -15,7 +15,7 @@ use crate::Aggregate;
 use crate::aggregator::literal;
 use crate::folds::collect::lists;
 use crate::folds::floats::doubles;
-use crate::folds::intervals::MICROS_A_DAY;
+use crate::folds::intervals::MICROS_PER_DAY;
 use crate::wide::{narrow, widen};
 
 #[derive(Clone)]
@@ -173,9 +173,9 @@ fn between_intervals(
 ) -> Option<IntervalMonthDayNano> {
     let micros = |interval: IntervalMonthDayNano| {
         let days = i128::from(interval.months) * 30 + i128::from(interval.days);
-        days * MICROS_A_DAY + i128::from(interval.nanoseconds)
+        days * MICROS_PER_DAY + i128::from(interval.nanoseconds)
     };
     let between = i128::from(between_micros(micros(low), micros(high), step)?);
-    let (days, micros) = (between / MICROS_A_DAY, between % MICROS_A_DAY);
+    let (days, micros) = (between / MICROS_PER_DAY, between % MICROS_PER_DAY);
     Some(IntervalMonthDayNano::new(0, days as i32, micros as i64))
 }

@@ -7,10 +7,10 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use planwright_aggregates::{Aggregate, SortKey, WindowCall};
+use planwright_aggregates::{Aggregate, Frame, SortKey, WindowCall, WindowFunction};
 use planwright_plan::action::JoinMethod;
 use planwright_types::table::{ScanColumn, TableInfo};
-use planwright_types::{Column, ColumnId, Expr};
+use planwright_types::{Column, ColumnId, ColumnIds, Expr, Type};
 
 #[derive(Debug, Clone)]
 pub struct Rel {
@@ -194,6 +194,10 @@ impl Op {
     }
 }
 
+pub fn firsts<T>(pairs: &[(Column, T)]) -> Vec<Column> {
+    pairs.iter().map(|(column, _)| column.clone()).collect()
+}
+
 impl Rel {
     pub fn new(op: Op, inputs: Vec<Rel>) -> Rel {
         Rel { op, inputs }
@@ -228,6 +232,21 @@ impl Rel {
         self.then(Op::Project(kept.chain(more).collect()))
     }
 
+    /// Adds `row_number()`.
+    pub fn numbered(
+        self,
+        partition: Vec<Expr>,
+        order: Vec<SortKey>,
+        ids: &mut ColumnIds,
+    ) -> (Rel, Column) {
+        let (name, ty) = ("row_number", Type::BigInt);
+        let number = ids.column(ty.clone());
+        let function =
+            WindowFunction::Positional { name, args: Vec::new(), ignore_nulls: false, ty };
+        let calls = vec![(number.clone(), WindowCall { function, frame: Frame::DEFAULT })];
+        (self.then(Op::Window { partition, order, calls }), number)
+    }
+
     /// Leaves a placeholder, for a rewrite to overwrite.
     pub fn take(&mut self) -> Rel {
         std::mem::replace(self, Rel::unit())
@@ -235,9 +254,6 @@ impl Rel {
 
     /// The output, in order.
     pub fn columns(&self) -> Vec<Column> {
-        fn firsts<T>(pairs: &[(Column, T)]) -> Vec<Column> {
-            pairs.iter().map(|(column, _)| column.clone()).collect()
-        }
         let input = |side: usize| self.inputs[side].columns();
         match &self.op {
             Op::Scan { columns, .. } => columns.iter().map(|it| it.column.clone()).collect(),

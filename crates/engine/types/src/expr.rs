@@ -28,6 +28,11 @@ impl ColumnIds {
         self.0 += 1;
         Column { id: ColumnId(self.0), ty }
     }
+
+    /// New columns of the same types.
+    pub fn like(&mut self, columns: &[Column]) -> Vec<Column> {
+        columns.iter().map(|column| self.column(column.ty.clone())).collect()
+    }
 }
 
 impl Column {
@@ -93,6 +98,33 @@ pub enum CompareOp {
     GtEq,
     Distinct,
     NotDistinct,
+}
+
+impl CompareOp {
+    /// The same test with its sides swapped.
+    pub fn commuted(self) -> CompareOp {
+        match self {
+            CompareOp::Lt => CompareOp::Gt,
+            CompareOp::LtEq => CompareOp::GtEq,
+            CompareOp::Gt => CompareOp::Lt,
+            CompareOp::GtEq => CompareOp::LtEq,
+            symmetric => symmetric,
+        }
+    }
+
+    /// True where this one is false, and NULL where it is NULL.
+    pub fn negated(self) -> CompareOp {
+        match self {
+            CompareOp::Eq => CompareOp::NotEq,
+            CompareOp::NotEq => CompareOp::Eq,
+            CompareOp::Lt => CompareOp::GtEq,
+            CompareOp::LtEq => CompareOp::Gt,
+            CompareOp::Gt => CompareOp::LtEq,
+            CompareOp::GtEq => CompareOp::Lt,
+            CompareOp::Distinct => CompareOp::NotDistinct,
+            CompareOp::NotDistinct => CompareOp::Distinct,
+        }
+    }
 }
 
 /// On numbers alone. Dates and intervals go through functions.

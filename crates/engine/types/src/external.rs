@@ -127,7 +127,7 @@ fn plain_type(data_type: &DataType) -> Result<Type> {
         Arrow::Interval(_) => return Err(unreadable("Parquet's type INTERVAL")),
         Arrow::Dictionary(_, values) => plain_type(values)?,
         Arrow::List(item) | Arrow::LargeList(item) | Arrow::FixedSizeList(item, _) => {
-            Type::List(Arc::new(import_type(item)?))
+            Type::list(import_type(item)?)
         }
         Arrow::Struct(_) => return Err(unreadable("the type STRUCT")),
         Arrow::Map(..) => return Err(unreadable("the type MAP")),

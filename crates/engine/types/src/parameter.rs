@@ -67,7 +67,7 @@ pub fn as_number(expr: Expr, default: &Type) -> Result<Expr> {
 /// For a place that takes any kind of list.
 pub fn as_list(expr: Expr) -> Result<Expr> {
     match expr.ty {
-        Type::Unknown(_) => build::cast(expr, &Type::List(TypeVariable::fresh(None).into()), false),
+        Type::Unknown(_) => build::cast(expr, &Type::list(TypeVariable::fresh(None)), false),
         _ => Ok(expr),
     }
 }
@@ -140,7 +140,7 @@ fn known(ty: &Type) -> Option<Type> {
         Type::List(item) if item.is_unknown() => {
             // A list of keys may hold some that are too large for the column.
             let widened = |ty: Type| if ty.fits_in(&Type::BigInt) { Type::BigInt } else { ty };
-            Some(Type::List(known(item).map_or(Type::Varchar, widened).into()))
+            Some(Type::list(known(item).map_or(Type::Varchar, widened)))
         }
         ty => Some(ty.plain()),
     }

@@ -78,6 +78,10 @@ pub enum Packing {
 }
 
 impl Type {
+    pub fn list(item: Type) -> Type {
+        Type::List(Arc::new(item))
+    }
+
     pub fn arrow(&self) -> DataType {
         match self {
             // Arrow's own null type has no validity bits, which trips many kernels.
@@ -116,7 +120,7 @@ impl Type {
     pub fn plain(&self) -> Type {
         match self {
             Type::Logical(logical) => logical.held_as(),
-            Type::List(item) => Type::List(Arc::new(item.plain())),
+            Type::List(item) => Type::list(item.plain()),
             other => other.clone(),
         }
     }
@@ -124,7 +128,7 @@ impl Type {
     /// The reverse of [`Type::plain`].
     pub fn labelled(&self, logical: Logical) -> Type {
         match self {
-            Type::List(item) => Type::List(Arc::new(item.labelled(logical))),
+            Type::List(item) => Type::list(item.labelled(logical)),
             _ => Type::Logical(logical),
         }
     }

@@ -11,7 +11,7 @@ use planwright_types::{Error, Expr, Result};
 
 /// What decides between rows whose keys are equal.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Ties {
+pub(crate) enum TieBreak {
     Earliest,
     Latest,
     /// Such rows are alike.
@@ -29,12 +29,13 @@ pub(crate) struct Entries {
 
 impl Entries {
     /// The first inputs are the keys, one for each of `order`.
-    pub fn new(inputs: &[Expr], order: &[SortOptions], ties: Ties) -> Result<Entries> {
+    pub fn new(inputs: &[Expr], order: &[SortOptions], ties: TieBreak) -> Result<Entries> {
         let options = order.iter().copied().chain(std::iter::repeat(SortOptions::default()));
         let mut columns: Vec<_> = inputs.iter().map(|it| it.ty.arrow()).zip(options).collect();
-        let position = (ties != Ties::Either).then_some(order.len());
+        let position = (ties != TieBreak::Either).then_some(order.len());
         if let Some(at) = position {
-            columns.insert(at, (DataType::UInt64, SortOptions::new(ties == Ties::Latest, false)));
+            columns
+                .insert(at, (DataType::UInt64, SortOptions::new(ties == TieBreak::Latest, false)));
         }
         let nulls: Vec<_> = columns.iter().map(|(ty, _)| new_null_array(ty, 1)).collect();
         let fields = columns.into_iter().map(|(ty, order)| SortField::new_with_options(ty, order));

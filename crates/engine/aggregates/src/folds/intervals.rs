@@ -10,7 +10,7 @@ use planwright_types::{Error, Result};
 
 use super::Fold;
 
-pub(crate) const MICROS_A_DAY: i128 = 86_400_000_000;
+pub(crate) const MICROS_PER_DAY: i128 = 86_400_000_000;
 
 pub(crate) struct IntervalAverage;
 
@@ -47,7 +47,7 @@ impl Fold for IntervalAverage {
 /// What each field leaves over goes to the next. DuckDB adds the microseconds' own remainder whole.
 fn average([months, days, micros, count]: [i128; 4]) -> Option<IntervalMonthDayNano> {
     let spare_days = months % count * 30;
-    let spare_micros = (days % count + spare_days % count) * MICROS_A_DAY;
+    let spare_micros = (days % count + spare_days % count) * MICROS_PER_DAY;
     Some(IntervalMonthDayNano::new(
         (months / count).try_into().ok()?,
         (days / count + spare_days / count).try_into().ok()?,

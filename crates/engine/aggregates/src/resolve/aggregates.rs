@@ -1,7 +1,5 @@
 //! The signatures of aggregates.
 
-use std::sync::Arc;
-
 use planwright_types::parameter::as_number;
 use planwright_types::{Column, Context, Error, ErrorKind, Expr, Result, Type, Value, build, eval};
 
@@ -141,9 +139,9 @@ fn signature(name: &'static str, args: &[Expr], context: &Context) -> Result<Agg
             let name = if name.ends_with("min") { "lowest" } else { "highest" };
             let args =
                 vec![build::as_sorted(arg.clone()), by.clone(), row_count(name, count, context)?];
-            Ok(plain(name, args, list_of(&arg.ty)))
+            Ok(plain(name, args, Type::list(arg.ty.clone())))
         }
-        ("list", [arg]) => as_given(list_of(&arg.ty)),
+        ("list", [arg]) => as_given(Type::list(arg.ty.clone())),
         ("string_agg", [arg, rest @ ..]) if rest.len() <= 1 => {
             let separator = match rest.first() {
                 Some(given) => constant(name, &coerce(name, given, &Type::Varchar)?, context)?,
@@ -174,10 +172,6 @@ fn signature(name: &'static str, args: &[Expr], context: &Context) -> Result<Agg
 fn between_values(name: &str, arg: &Expr) -> Error {
     let cause = format!("{name} of {} is not supported", arg.ty);
     Error::new(ErrorKind::Unsupported, cause, format!("cast it to {} first", arg.ty.plain()))
-}
-
-fn list_of(item: &Type) -> Type {
-    Type::List(Arc::new(item.clone()))
 }
 
 fn constant(name: &str, arg: &Expr, context: &Context) -> Result<Value> {
@@ -222,7 +216,8 @@ fn quantile(
     // A decimal, since a fraction that is a float may pick another row.
     let given = as_number(fractions.clone(), &Type::Decimal { precision: 18, scale: 17 })?;
     let fractions = constant(name, &given, context)?;
-    let result = if matches!(fractions.ty, Type::List(_)) { list_of(&ty) } else { ty.clone() };
+    let result =
+        if matches!(fractions.ty, Type::List(_)) { Type::list(ty.clone()) } else { ty.clone() };
     let mut args = vec![build::as_sorted(convert(arg, &ty)?), fractions.into()];
     args.extend(descending.map(|descending| Value::boolean(descending).into()));
     let call = plain(name, args, result);

@@ -92,7 +92,7 @@ impl Binder<'_> {
             let row = values.chain(keys).chain([Value::boolean(side == 1).into()]);
             inputs.push(rel.then(Op::Project(row.map(|expr| self.define(expr)).collect())));
         }
-        let columns = self.columns_like(&inputs[0].columns());
+        let columns = self.ids.like(&inputs[0].columns());
         self.count_nodes(4 * columns.len())?;
         let (of_left, rest) = columns.split_at(originals[0].len());
         let (of_right, rest) = rest.split_at(originals[1].len());
@@ -136,7 +136,7 @@ impl Binder<'_> {
         if matches!(kind, JoinKind::Semi | JoinKind::Anti) {
             return Ok(left.join(kind, right, on));
         }
-        let (left, row) = self.numbered(left, Vec::new(), Vec::new())?;
+        let (left, row) = left.numbered(Vec::new(), Vec::new(), &mut self.ids);
         self.first_of_each(left.join(kind, right, on), vec![row.expr()], vec![nearest])
     }
 }

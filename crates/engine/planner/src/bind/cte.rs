@@ -119,7 +119,7 @@ impl Binder<'_> {
             let step = binder.body(right)?;
             let is_recursive = binder.text.ctes.pop().is_some_and(|itself| itself.is_read);
             require_width(first.names.len(), step.names.len())?;
-            let columns = binder.columns_like(&shape.columns);
+            let columns = binder.ids.like(&shape.columns);
             let step = binder.cast_to(step.rel, &columns)?;
             if !is_recursive {
                 let step = Bound::new(step, shape.names);
@@ -136,7 +136,7 @@ impl Binder<'_> {
         };
         cte.is_read = true;
         let Shape { id, names, columns } = cte.shape.clone()?;
-        let columns = self.columns_like(&columns).into_iter().zip(0..).collect();
+        let columns = self.ids.like(&columns).into_iter().zip(0..).collect();
         Ok(Some(Bound::new(Rel::new(Op::Read { id, columns }, Vec::new()), names)))
     }
 }

@@ -233,7 +233,7 @@ impl Binder<'_> {
         let mut branches = Vec::new();
         for set in sets {
             self.count_relation(shared_columns.len() + aggregates.len() + groupings.len() + size)?;
-            let columns = self.columns_like(&shared_columns);
+            let columns = self.ids.like(&shared_columns);
             let renames = renames(&shared_columns, &columns);
             let (mut keys, mut calls, mut row) = (Vec::new(), Vec::new(), Vec::new());
             for (at, column) in columns[..groups.len()].iter().enumerate() {

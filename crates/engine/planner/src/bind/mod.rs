@@ -16,9 +16,9 @@ mod items;
 mod join;
 mod limits;
 mod naming;
+mod offset_limit;
 mod operators;
 mod outer_order;
-mod paging;
 mod parse;
 mod pivot;
 mod query;
@@ -158,10 +158,6 @@ impl Binder<'_> {
     /// Gives `expr` a new column.
     fn define(&mut self, expr: Expr) -> (Column, Expr) {
         (self.ids.column(expr.ty.clone()), expr)
-    }
-
-    fn columns_like(&mut self, columns: &[Column]) -> Vec<Column> {
-        columns.iter().map(|column| self.ids.column(column.ty.clone())).collect()
     }
 
     /// Rows of text, filled up with NULL.

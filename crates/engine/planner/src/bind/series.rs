@@ -1,7 +1,5 @@
 //! The functions that FROM can read: `range`, `generate_series` and `unnest`.
 
-use std::sync::Arc;
-
 use planwright_types::{Column, CompareOp, Error, Expr, Result, Type, build, eval, parameter};
 use sqlparser::ast::{FunctionArg, Ident, TableAlias};
 
@@ -60,7 +58,7 @@ impl Binder<'_> {
         let column_name = bare_alias.map_or(&name, |alias| &alias.name.value);
         let mut bound = Bound::new(rel, vec![column_name.clone()]);
         if with_ordinality {
-            bound.rel = self.numbered(bound.rel, Vec::new(), Vec::new())?.0;
+            bound.rel = bound.rel.numbered(Vec::new(), Vec::new(), &mut self.ids).0;
             bound.names.push("ordinality".into());
         }
         let mut scope = self.scope(columns_of(&bound), alias, &name)?;
@@ -118,9 +116,7 @@ impl Binder<'_> {
         let list = parameter::as_list(list)?;
         match &list.ty {
             Type::List(item) => Ok((self.ids.column(Type::clone(item)), list)),
-            Type::Null => {
-                self.items_of(build::cast(list, &Type::List(Arc::new(Type::Null)), false)?)
-            }
+            Type::Null => self.items_of(build::cast(list, &Type::list(Type::Null), false)?),
             other => Err(Error::invalid(format!("a list is needed, not {other}"), "give a list")),
         }
     }

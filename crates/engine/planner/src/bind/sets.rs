@@ -146,11 +146,11 @@ impl Binder<'_> {
         for (mut side, is_right) in inputs.into_iter().zip([0, 1]) {
             if !distinct {
                 let row = side.columns().iter().map(Column::expr).collect();
-                side = self.numbered(side, row, Vec::new())?.0;
+                side = side.numbered(row, Vec::new(), &mut self.ids).0;
             }
             marked.push(side.extend(vec![self.define(Value::integer(is_right).into())]));
         }
-        let columns = self.columns_like(&marked[0].columns());
+        let columns = self.ids.like(&marked[0].columns());
         let mut keys = columns.iter().map(Column::expr).collect_vec();
         let side: Vec<Expr> = keys.split_off(keys.len() - 1);
         let groups = keys.into_iter().map(|key| self.define(key)).collect_vec();

@@ -65,17 +65,8 @@ impl Binder<'_> {
         right: &ast::Expr,
         is_all: bool,
     ) -> Result<Expr> {
-        use CompareOp::{Eq, Gt, GtEq, Lt, LtEq, NotEq};
         let op = comparison(op).ok_or_else(|| Error::unsupported(format_args!("{op} ANY")))?;
-        let op = match op {
-            _ if !is_all => op,
-            Eq => NotEq,
-            Lt => GtEq,
-            LtEq => Gt,
-            Gt => LtEq,
-            GtEq => Lt,
-            _ => Eq,
-        };
+        let op = if is_all { op.negated() } else { op };
         let any = match unparenthesized(right) {
             ast::Expr::Subquery(query) => self.any_row(left, op, query)?,
             list => {

@@ -1,7 +1,5 @@
 //! The names of types.
 
-use std::sync::Arc;
-
 use planwright_types::{Error, Result, Type};
 use sqlparser::ast::{ArrayElemTypeDef, DataType};
 
@@ -47,7 +45,7 @@ pub fn named(mut written: &DataType) -> Result<Type> {
         ("interval", []) => Type::Interval,
         _ => return Err(refusal()),
     };
-    Ok((0..depth).fold(item, |item, _| Type::List(Arc::new(item))))
+    Ok((0..depth).fold(item, |item, _| Type::list(item)))
 }
 
 fn decimal(sizes: &[u32]) -> Result<Type> {

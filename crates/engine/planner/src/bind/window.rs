@@ -173,20 +173,6 @@ impl Binder<'_> {
         self.expr(&interval.value)
     }
 
-    /// Adds `row_number()` to `rel`.
-    pub fn numbered(
-        &mut self,
-        rel: Rel,
-        partition: Vec<Expr>,
-        order: Vec<SortKey>,
-    ) -> Result<(Rel, Column)> {
-        let function = window_function("row_number", Vec::new(), false)
-            .unwrap_or_else(|| Err(Error::internal("row_number is missing")))?;
-        let number = self.ids.column(function.ty().clone());
-        let calls = vec![(number.clone(), WindowCall { function, frame: Frame::DEFAULT })];
-        Ok((rel.then(Op::Window { partition, order, calls }), number))
-    }
-
     pub fn first_of_each(
         &mut self,
         rel: Rel,
@@ -194,7 +180,7 @@ impl Binder<'_> {
         order: Vec<SortKey>,
     ) -> Result<Rel> {
         let columns = rel.columns();
-        let (rel, number) = self.numbered(rel, partition, order)?;
+        let (rel, number) = rel.numbered(partition, order, &mut self.ids);
         let is_first = build::compare(CompareOp::Eq, number.expr(), Value::bigint(1).into())?;
         Ok(rel.filter(vec![is_first]).select(&columns))
     }

@@ -8,7 +8,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use planwright_types::{ColumnId, CompareOp, Expr, Kind, Type};
 
 use super::simplify::{all, any};
-use super::terms::{conjuncts, is_harmless, uses_only};
+use super::terms::{conjuncts, is_safe_to_move, uses_only};
 
 /// Moves the terms that every branch has to the front, and turns equalities into lists.
 pub fn factored(expr: Expr) -> Expr {
@@ -62,7 +62,7 @@ pub fn implied_on(term: &Expr, columns: &BTreeSet<ColumnId>) -> Option<Expr> {
             let parts: Vec<Expr> = parts.flatten().collect();
             (!parts.is_empty()).then(|| all(parts))
         }
-        _ => (uses_only(term, columns) && is_harmless(term)).then(|| term.clone()),
+        _ => (uses_only(term, columns) && is_safe_to_move(term)).then(|| term.clone()),
     }
 }
 

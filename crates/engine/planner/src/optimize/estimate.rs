@@ -99,7 +99,7 @@ impl Estimator {
                 self.compute(outputs);
                 input
             }
-            Op::Join { kind, on, .. } => input * self.growth(kind, on, input, inputs[1]),
+            Op::Join { kind, on, .. } => input * self.fanout(kind, on, input, inputs[1]),
             Op::Aggregate { groups, aggregates } => {
                 let keys = groups.iter().map(|(_, key)| self.stats(key));
                 let keys = keys
@@ -131,7 +131,7 @@ impl Estimator {
     }
 
     /// The rows that a join gives for each left row.
-    pub fn growth(&self, kind: &JoinKind, on: &[Expr], left_rows: f64, right_rows: f64) -> f64 {
+    pub fn fanout(&self, kind: &JoinKind, on: &[Expr], left_rows: f64, right_rows: f64) -> f64 {
         let matches = right_rows * self.join_selectivity(on);
         match kind {
             JoinKind::Inner => matches,

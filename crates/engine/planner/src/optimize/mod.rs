@@ -32,7 +32,7 @@ pub struct Planned {
     pub names: Vec<String>,
     /// The same whatever the action.
     pub graph: JoinGraph,
-    expected: joins::Expected,
+    expected: joins::RowEstimates,
 }
 
 /// An action that does not fit the statement is an `Invalid` error.

@@ -24,7 +24,7 @@ pub(super) struct State<'a> {
     pub context: &'a Context,
     /// This and `expected` are empty until the joins are ordered.
     pub graph: JoinGraph,
-    pub expected: joins::Expected,
+    pub expected: joins::RowEstimates,
 }
 
 #[rustfmt::skip]
@@ -40,7 +40,7 @@ pub const PASSES: &[Pass] = &[
     pass("push_filters", |it| Ok(filters::push_filters(&mut it.root, it.context))),
     // Unused columns go first, since they can keep a sort, or keep projections apart.
     PRUNE_COLUMNS,
-    pass("drop_sorts", |it| Ok(sorts::drop_unseen_sorts(&mut it.root))),
+    pass("drop_sorts", |it| Ok(sorts::drop_redundant_sorts(&mut it.root))),
     PUSH_LIMITS,
     pass("merge_projections", |it| {
         Ok(projections::merge_projections(&mut it.root, &mut it.ids, it.context))

@@ -11,7 +11,7 @@ use planwright_types::{Column, ColumnIds, Context, Expr};
 
 use super::simplify::simplify;
 use super::terms::{
-    Definitions, definitions, is_harmless, is_positional, is_selection, size, substitute,
+    Definitions, definitions, is_positional, is_safe_to_move, is_selection, size, substitute,
 };
 use crate::{Op, Rel};
 
@@ -99,7 +99,7 @@ fn can_inline(below: &[(Column, Expr)], above: &[(Column, Expr)]) -> bool {
         None => true,
         Some(_) if expr.as_column().is_some() || expr.as_value().is_some() => true,
         Some(1) if passed_on.contains(&column.id) => true,
-        Some(1) => is_harmless(expr) && size(expr) <= MAX_INLINED,
+        Some(1) => is_safe_to_move(expr) && size(expr) <= MAX_INLINED,
         Some(_) => false,
     })
 }

@@ -4,7 +4,7 @@
 //! reach it: `CASE WHEN x > 9 THEN 'a'::INT END`. As in DuckDB, `x AND FALSE` and `x + NULL` never
 //! evaluate `x`.
 
-use planwright_types::{CompareOp, Context, Expr, Kind, Type, Value, build, eval};
+use planwright_types::{Context, Expr, Kind, Type, Value, build, eval};
 
 use super::comparisons::without_widening;
 use super::disjunctions;
@@ -27,7 +27,7 @@ pub fn simplify(expr: &mut Expr, context: &Context) {
         _ => {
             *node = match folded(node, &context) {
                 Some(value) => value.into(),
-                None => tidied(std::mem::replace(node, condition(Kind::And, Vec::new()))),
+                None => simplified(std::mem::replace(node, condition(Kind::And, Vec::new()))),
             };
             while matches!(node.kind, Kind::Compare(_))
                 && let Some(narrower) = without_widening(node, &context)
@@ -62,14 +62,14 @@ pub fn is_never_true(expr: &Expr) -> bool {
     is_null(expr) || truth(expr) == Some(false)
 }
 
-fn tidied(mut expr: Expr) -> Expr {
+fn simplified(mut expr: Expr) -> Expr {
     match expr.kind {
         Kind::And => all(expr.args),
         Kind::Or => disjunctions::factored(any(expr.args)),
         Kind::Not => negated(expr.args.remove(0)),
         Kind::Compare(op) if expr.args[0].as_value().is_some() => {
             expr.args.reverse();
-            condition(Kind::Compare(mirrored(op)), expr.args)
+            condition(Kind::Compare(op.commuted()), expr.args)
         }
         Kind::Cast { .. } => build::unlabelled(&expr).cloned().unwrap_or(expr),
         Kind::Case => without_dead_branches(expr),
@@ -115,7 +115,7 @@ fn negated(mut term: Expr) -> Expr {
         Kind::Or => all(term.args.into_iter().map(negated).collect()),
         // NaN is no exception: it equals itself, and is above every other number.
         Kind::Compare(op) if !matches!(term.args[0].ty, Type::List(_)) => {
-            condition(Kind::Compare(opposite(op)), term.args)
+            condition(Kind::Compare(op.negated()), term.args)
         }
         _ => condition(Kind::Not, vec![term]),
     }
@@ -135,27 +135,4 @@ fn without_dead_branches(case: Expr) -> Expr {
         }
     }
     if kept.len() == 1 { kept.remove(0) } else { Expr::new(Kind::Case, kept, case.ty) }
-}
-
-fn mirrored(op: CompareOp) -> CompareOp {
-    match op {
-        CompareOp::Lt => CompareOp::Gt,
-        CompareOp::LtEq => CompareOp::GtEq,
-        CompareOp::Gt => CompareOp::Lt,
-        CompareOp::GtEq => CompareOp::LtEq,
-        symmetric => symmetric,
-    }
-}
-
-fn opposite(op: CompareOp) -> CompareOp {
-    match op {
-        CompareOp::Eq => CompareOp::NotEq,
-        CompareOp::NotEq => CompareOp::Eq,
-        CompareOp::Lt => CompareOp::GtEq,
-        CompareOp::LtEq => CompareOp::Gt,
-        CompareOp::Gt => CompareOp::LtEq,
-        CompareOp::GtEq => CompareOp::Lt,
-        CompareOp::Distinct => CompareOp::NotDistinct,
-        CompareOp::NotDistinct => CompareOp::Distinct,
-    }
 }

@@ -1,4 +1,4 @@
-//! Drops the sorts that nothing can see, and brings each limit down to its sort.
+//! Drops redundant sorts, and pushes each limit down to its sort.
 //!
 //! Order is seen by the result, a limit, a window and an aggregate such as `list`, through the
 //! operators that keep it. A limit may pass a projection, which gives one row for each, but not a
@@ -8,7 +8,7 @@ use std::collections::HashSet;
 
 use crate::{Op, Rel, SharedId};
 
-pub fn drop_unseen_sorts(root: &mut Rel) {
+pub fn drop_redundant_sorts(root: &mut Rel) {
     visit(root, true, &mut HashSet::new());
 }
 

@@ -7,6 +7,14 @@ use planwright_types::{Column, ColumnId, CompareOp, Expr, Kind, Type};
 
 use crate::{Op, Rel};
 
+// What a node costs for each row, where one of a fixed width costs 1. They only order filters.
+/// Most functions run row by row, and many read a whole text.
+const CALL_COST: usize = 20;
+/// A cast writes a new array, and may parse or rescale.
+const CAST_COST: usize = 5;
+/// Such values are reached through offsets, and compared byte by byte.
+const VARIABLE_WIDTH_COST: usize = 4;
+
 pub type Definitions = HashMap<ColumnId, Expr>;
 
 pub fn size(expr: &Expr) -> usize {
@@ -30,7 +38,7 @@ pub fn uses_only(expr: &Expr, columns: &BTreeSet<ColumnId>) -> bool {
 }
 
 /// Whether it can be evaluated anywhere, and any number of times.
-pub fn is_harmless(expr: &Expr) -> bool {
+pub fn is_safe_to_move(expr: &Expr) -> bool {
     !expr.can_fail() && !expr.is_volatile()
 }
 
@@ -108,11 +116,13 @@ pub fn is_strict(expr: &Expr) -> bool {
     }
 }
 
-/// Harmless terms, the cheapest first, and then the others as they came, so that each still
+/// The terms that are safe to move, the cheapest first, and then the others as they came, so that each still
 /// follows all that guarded it.
 pub fn in_order(terms: Vec<Expr>) -> Vec<Expr> {
     let mut terms = without_repeats(terms);
-    terms.sort_by_cached_key(|term| if is_harmless(term) { effort(term) } else { usize::MAX });
+    terms.sort_by_cached_key(|term| {
+        if is_safe_to_move(term) { evaluation_cost(term) } else { usize::MAX }
+    });
     terms
 }
 
@@ -123,12 +133,12 @@ pub fn without_repeats(terms: Vec<Expr>) -> Vec<Expr> {
     terms.into_iter().enumerate().filter(|(at, _)| firsts.contains(at)).map(|it| it.1).collect()
 }
 
-fn effort(expr: &Expr) -> usize {
+fn evaluation_cost(expr: &Expr) -> usize {
     let of_node = |node: &Expr| match (&node.kind, &node.ty) {
         (Kind::Literal { .. }, _) => 0,
-        (Kind::Call(_), _) => 20,
-        (Kind::Cast { .. }, _) => 5,
-        (_, Type::Varchar | Type::Blob | Type::BigNum | Type::List(_)) => 4,
+        (Kind::Call(_), _) => CALL_COST,
+        (Kind::Cast { .. }, _) => CAST_COST,
+        (_, Type::Varchar | Type::Blob | Type::BigNum | Type::List(_)) => VARIABLE_WIDTH_COST,
         _ => 1,
     };
     expr.nodes().map(of_node).sum()

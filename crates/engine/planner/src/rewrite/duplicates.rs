@@ -12,8 +12,8 @@ use std::mem::discriminant;
 
 use planwright_types::{ColumnIds, Expr};
 
-use super::naming::{defined, free, new_id, read, refreshed, rename};
-use super::worth::is_costly;
+use super::ids::{defined, free, new_id, read, rename, with_new_ids};
+use super::sharing_cost::is_costly;
 use crate::{Apply, Op, Rel, SharedId};
 
 pub fn merge(root: &mut Rel, ids: &mut ColumnIds) {
@@ -54,7 +54,7 @@ fn merge_within(scope: &mut Rel, visible: &HashSet<SharedId>, ids: &mut ColumnId
         let (alike, columns) = (by_hash.entry(hash).or_default(), rel.columns());
         let at = alike.iter().copied().find(|at| same(&found[*at].2, rel)).unwrap_or_else(|| {
             alike.push(found.len());
-            found.push((new_id(ids), name.to_owned(), refreshed(rel.take(), ids)));
+            found.push((new_id(ids), name.to_owned(), with_new_ids(rel.take(), ids)));
             found.len() - 1
         });
         visible.insert(found[at].0);

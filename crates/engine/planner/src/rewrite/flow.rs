@@ -6,7 +6,7 @@ use std::collections::{HashMap, HashSet};
 use planwright_aggregates::Aggregate;
 use planwright_types::{Column, ColumnId, CompareOp, Expr, Kind, Packing, Type};
 
-use super::worth::largest_table;
+use super::sharing_cost::largest_table;
 use crate::{Op, Rel, SharedId};
 
 /// Up to this many rows, packing or unpacking them takes no time to speak of.

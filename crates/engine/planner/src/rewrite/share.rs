@@ -9,8 +9,8 @@ use std::collections::HashSet;
 use itertools::Itertools;
 use planwright_types::{ColumnIds, Error, Result};
 
-use super::naming::{free, refreshed};
-use super::worth;
+use super::ids::{free, with_new_ids};
+use super::sharing_cost;
 use crate::{Op, Rel, SharedId};
 
 /// Each CTE of a chain can double the statement. Past this, even a cheap one is shared.
@@ -42,7 +42,7 @@ impl Sharing<'_> {
         rel.inputs.iter_mut().try_for_each(|input| self.visit(input))?;
         let [definition, body] = &mut rel.inputs[..] else { return Ok(()) };
 
-        let uses = worth::uses(id, definition, body);
+        let uses = sharing_cost::uses(id, definition, body);
         let may_share = self.enabled && fixed;
         let mut shared = match materialized {
             Some(false) => vec![false; uses.len()],
@@ -53,7 +53,7 @@ impl Sharing<'_> {
             _ if definition.is_volatile() => vec![true; uses.len()],
             _ if !may_share => vec![false; uses.len()],
             Some(true) => vec![true; uses.len()],
-            None => worth::sharing(definition, &uses),
+            None => sharing_cost::sharing(definition, &uses),
         };
 
         let inlined = shared.iter().filter(|shared| !**shared).count();
@@ -88,7 +88,7 @@ impl Sharing<'_> {
             && *id == target
             && shared.next() == Some(&false)
         {
-            let copy = refreshed(definition.clone(), self.ids);
+            let copy = with_new_ids(definition.clone(), self.ids);
             let given = copy.columns();
             let outputs = columns.iter().map(|(it, at)| (it.clone(), given[*at].expr()));
             *rel = copy.then(Op::Project(outputs.collect_vec()));

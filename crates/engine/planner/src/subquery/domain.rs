@@ -14,10 +14,9 @@ use planwright_types::{Column, ColumnIds, CompareOp, Error, Expr, Result, Type, 
 
 use super::keyed::{Keyed, has_order};
 use super::pull::{can_pull, pull};
-use super::terms::{
-    Outer, coalesce, compare, exprs, firsts, is_correlated, named, numbered, sides,
-};
-use crate::rewrite::naming::{Renaming, like, rename_in};
+use super::terms::{Outer, coalesce, compare, exprs, is_correlated, named, sides};
+use crate::rel::firsts;
+use crate::rewrite::ids::{Renaming, rename_in};
 use crate::{JoinKind, Op, Rel, SharedId};
 
 pub struct Domain<'a> {
@@ -134,7 +133,7 @@ impl Domain<'_> {
                     input.remember_order(self.ids);
                 }
                 let (partition, order) = (exprs(&input.keys).collect(), input.sort_keys());
-                let (rel, number) = numbered(input.rel, partition, order, self.ids);
+                let (rel, number) = input.rel.numbered(partition, order, self.ids);
                 let bound = |op, rows: u64| {
                     let rows = Value::bigint(rows.try_into().unwrap_or(i64::MAX));
                     compare(op, number.expr(), rows.into())
@@ -242,7 +241,7 @@ impl Domain<'_> {
     }
 
     fn new_keys(&mut self) -> Vec<Column> {
-        like(&firsts(&self.columns), self.ids)
+        self.ids.like(&firsts(&self.columns))
     }
 
     fn use_keys<'e>(&self, exprs: impl IntoIterator<Item = &'e mut Expr>, keys: &[Column]) {

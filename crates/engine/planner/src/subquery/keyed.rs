@@ -3,7 +3,7 @@
 use planwright_aggregates::SortKey;
 use planwright_types::{Column, ColumnIds, CompareOp, Expr};
 
-use super::terms::{numbered, pairwise};
+use super::terms::pairwise;
 use crate::{Op, Rel};
 
 pub struct Keyed {
@@ -31,7 +31,7 @@ impl Keyed {
     }
 
     pub fn remember_order(&mut self, ids: &mut ColumnIds) {
-        let (rel, number) = numbered(self.rel.take(), Vec::new(), Vec::new(), ids);
+        let (rel, number) = self.rel.take().numbered(Vec::new(), Vec::new(), ids);
         let key = SortKey { expr: number.expr(), descending: false, nulls_first: false };
         (self.rel, self.order) = (rel, vec![(number, key)]);
     }

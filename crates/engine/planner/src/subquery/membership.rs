@@ -12,9 +12,9 @@ use planwright_types::build::{is_null, not, or};
 use planwright_types::{Column, CompareOp, Expr, Kind, Result, Type, Value};
 
 use super::Unnester;
-use super::pairing::Pairing;
+use super::decorrelate::Decorrelated;
 use super::terms::{Outer, case, compare, exprs, is_correlated, named, sides};
-use crate::rewrite::naming::{Renaming, like, new_id, refreshed, rename_in};
+use crate::rewrite::ids::{Renaming, new_id, rename_in, with_new_ids};
 use crate::rewrite::{Ranges, is_plain_read};
 use crate::{JoinKind, Op, Rel};
 
@@ -71,7 +71,7 @@ impl Unnester<'_> {
             return Ok(pairing.join(wanted.join_kind(), test.into_conjuncts()));
         }
         let (others, unknown_on) = self.unknown(&mut pairing, &test, &columns);
-        let Pairing { outer, inner, on, shared } = pairing;
+        let Decorrelated { outer, inner, on, shared } = pairing;
         let on = [on, test.into_conjuncts()].concat();
         let Wanted::Value(result) = wanted else {
             let unmatched = outer.join(JoinKind::Anti, inner, on);
@@ -84,7 +84,7 @@ impl Unnester<'_> {
         Ok(shared.around(marked).extend(vec![(result, value)]))
     }
 
-    fn may_be_null(&self, test: &Expr, pairing: &Pairing) -> bool {
+    fn may_be_null(&self, test: &Expr, pairing: &Decorrelated) -> bool {
         let mut ranges = Ranges::new(self.context);
         ranges.learn(&pairing.outer);
         ranges.learn(&pairing.inner);
@@ -92,7 +92,12 @@ impl Unnester<'_> {
     }
 
     /// Rows, and a condition on which an outer row joins one of them if the test is ever NULL.
-    fn unknown(&mut self, pairing: &mut Pairing, test: &Expr, outer: &Outer) -> (Rel, Vec<Expr>) {
+    fn unknown(
+        &mut self,
+        pairing: &mut Decorrelated,
+        test: &Expr,
+        outer: &Outer,
+    ) -> (Rel, Vec<Expr>) {
         if pairing.inner.is_volatile() || !is_plain_read(&pairing.inner) {
             pairing.shared.hold(new_id(self.ids), "subquery", &mut pairing.inner, self.ids);
         }
@@ -118,7 +123,7 @@ impl Unnester<'_> {
                 let parts = [(rows.clone(), true), (rows.filter(vec![item_lacks]), false)];
                 let parts = parts.map(|(rows, every)| {
                     let every = named([Value::boolean(every).into()], self.ids);
-                    refreshed(rows.extend(every), self.ids)
+                    with_new_ids(rows.extend(every), self.ids)
                 });
                 let every = self.ids.column(Type::Boolean);
                 on.extend([
@@ -126,14 +131,14 @@ impl Unnester<'_> {
                     is_null(test.clone()),
                 ]);
                 columns.push(every);
-                Rel::new(Op::Union(like(&columns, self.ids)), parts.into())
+                Rel::new(Op::Union(self.ids.like(&columns)), parts.into())
             }
             None => {
                 on.push(is_null(test.clone()));
                 rows
             }
         };
-        let rows = refreshed(rows, self.ids);
+        let rows = with_new_ids(rows, self.ids);
         let renaming: Renaming =
             columns.iter().zip(rows.columns()).map(|(old, new)| (old.id, new.id)).collect();
         on.iter_mut().for_each(|term| rename_in(term, &renaming));

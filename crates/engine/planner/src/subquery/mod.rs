@@ -1,13 +1,13 @@
 //! Turns subqueries into joins, innermost first.
 //!
-//! `lateral` and `membership` reduce each kind of subquery to a join. `pairing` makes the two sides of
-//! that join independent: by `pull` where it can, and else by `domain`.
+//! `lateral` and `membership` reduce each kind of subquery to a join. `decorrelate` makes the two
+//! sides of that join independent: by `pull` where it can, and else by `domain`.
 
+mod decorrelate;
 mod domain;
 mod keyed;
 mod lateral;
 mod membership;
-mod pairing;
 mod pull;
 mod terms;
 
@@ -17,7 +17,7 @@ use itertools::Itertools;
 use membership::Wanted;
 use planwright_types::{Column, ColumnId, ColumnIds, Context, Expr, Kind, Result};
 
-use crate::rewrite::naming::{Renaming, rename_in, used};
+use crate::rewrite::ids::{Renaming, rename_in, used};
 use crate::{Apply, JoinKind, Op, Rel};
 
 /// Leaves no `Apply`, and no expression that uses a column from outside its operator's inputs.

@@ -2,10 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use planwright_aggregates::{Frame, SortKey, WindowCall, WindowFunction};
 use planwright_types::{Column, ColumnId, ColumnIds, CompareOp, Expr, Kind, Type};
 
-use crate::rewrite::naming::used;
+use crate::rewrite::ids::used;
 use crate::{Op, Rel};
 
 /// Columns of outer rows, and shared rows that depend on them.
@@ -34,20 +33,12 @@ pub fn pairwise(op: CompareOp, left: &[Column], right: &[Column]) -> Vec<Expr> {
 
 /// A comparison of an outer value with an inner one, turned so that the outer comes first.
 pub fn sides<'a>(term: &'a Expr, outer: &Outer) -> Option<(CompareOp, &'a Expr, &'a Expr)> {
-    use CompareOp::{Gt, GtEq, Lt, LtEq};
     let (Kind::Compare(op), [left, right]) = (&term.kind, term.args.as_slice()) else {
         return None;
     };
     let fits = |a: &Expr, b: &Expr| a.columns().is_subset(outer) && !mentions(b, outer);
-    let turned = match op {
-        Lt => Gt,
-        LtEq => GtEq,
-        Gt => Lt,
-        GtEq => LtEq,
-        symmetric => *symmetric,
-    };
     (fits(left, right).then_some((*op, left, right)))
-        .or_else(|| fits(right, left).then_some((turned, right, left)))
+        .or_else(|| fits(right, left).then_some((op.commuted(), right, left)))
 }
 
 /// Condition, result, ..., else.
@@ -67,22 +58,4 @@ pub fn exprs(columns: &[Column]) -> impl Iterator<Item = Expr> {
 /// Gives each expression a new column.
 pub fn named(exprs: impl IntoIterator<Item = Expr>, ids: &mut ColumnIds) -> Vec<(Column, Expr)> {
     exprs.into_iter().map(|expr| (ids.column(expr.ty.clone()), expr)).collect()
-}
-
-pub fn firsts<T>(pairs: &[(Column, T)]) -> Vec<Column> {
-    pairs.iter().map(|(column, _)| column.clone()).collect()
-}
-
-/// Adds `row_number()`.
-pub fn numbered(
-    rel: Rel,
-    partition: Vec<Expr>,
-    order: Vec<SortKey>,
-    ids: &mut ColumnIds,
-) -> (Rel, Column) {
-    let (name, ty) = ("row_number", Type::BigInt);
-    let number = ids.column(ty.clone());
-    let function = WindowFunction::Positional { name, args: Vec::new(), ignore_nulls: false, ty };
-    let calls = vec![(number.clone(), WindowCall { function, frame: Frame::DEFAULT })];
-    (rel.then(Op::Window { partition, order, calls }), number)
 }

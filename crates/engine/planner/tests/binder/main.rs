@@ -1,5 +1,7 @@
 //! What comparing answers with DuckDB's cannot show: refusals, messages, limits and tree shapes.
 
+mod parameters;
+
 use std::collections::HashSet;
 use std::sync::Arc;
 

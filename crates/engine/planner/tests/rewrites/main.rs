@@ -2,6 +2,7 @@
 
 mod checks;
 mod packing;
+mod passes;
 mod sharing;
 mod subqueries;
 

@@ -1,7 +1,6 @@
-//! Which casts DuckDB makes unasked, and the type in which two others meet.
+//! DuckDB's implicit casts, and the common type of two others.
 
 use std::iter::once;
-use std::sync::Arc;
 
 use itertools::Itertools;
 
@@ -124,7 +123,7 @@ fn combine(left: &Operand, right: &Operand, force: bool) -> Option<Type> {
             return Some(with_number.unwrap_or_else(|| other.clone()));
         }
         (Type::List(left), Type::List(right)) => {
-            return Some(Type::List(Arc::new(plain(left, right)?)));
+            return Some(Type::list(plain(left, right)?));
         }
         (Type::Logical(logical), other) | (other, Type::Logical(logical)) => {
             return becomes(other, *logical).then_some(Type::Logical(*logical));
@@ -163,7 +162,7 @@ fn becomes(ty: &Type, logical: Logical) -> bool {
     }
 }
 
-/// For types of which neither becomes the other unasked.
+/// For types of which neither is implicitly cast to the other.
 fn unrelated(left: &Type, right: &Type, force: bool) -> Option<Type> {
     let higher = if rank(left) < rank(right) { right } else { left };
     let whole = |ty: &Type| ty.is_integer() || *ty == Type::Boolean;

@@ -26,7 +26,7 @@ pub const POWERS_OF_TEN: [i128; 39] = {
 };
 
 /// Whether an integer is negative, and its magnitude.
-pub type Whole = (bool, u128);
+pub type SignMagnitude = (bool, u128);
 
 pub fn convert(
     array: &ArrayRef,
@@ -153,11 +153,11 @@ fn narrow(digits: Decimal128Array, to: &Type) -> ArrayRef {
 }
 
 /// To an integer or decimal type, from integers that stand for multiples of 10 to the `-scale`.
-pub fn from_wholes(
+pub fn from_sign_magnitudes(
     input: &dyn Array,
     scale: u8,
     to: &Type,
-    mut whole: impl FnMut(usize) -> Option<Whole>,
+    mut whole: impl FnMut(usize) -> Option<SignMagnitude>,
 ) -> ArrayRef {
     if *to == Type::UHugeInt {
         let wide = primitives::<Decimal256Type>(input, |row| {
@@ -183,7 +183,7 @@ fn from_uhugeint(array: &ArrayRef, to: &Type, context: &Context) -> Result<Array
             bignum::encode_i256(wide.value(row), out);
             Ok(true)
         })?),
-        _ => from_wholes(array, 0, to, |row| Some((false, wide.value(row).to_parts().0))),
+        _ => from_sign_magnitudes(array, 0, to, |row| Some((false, wide.value(row).to_parts().0))),
     })
 }
 
@@ -207,11 +207,11 @@ fn from_float(array: &ArrayRef, to: &Type, context: &Context) -> Result<ArrayRef
         })?),
         Type::Decimal { precision, scale } => {
             let [limit, unit] = [precision, scale].map(|it| POWERS_OF_TEN[usize::from(*it)] as f64);
-            from_wholes(array, *scale, to, |row| {
+            from_sign_magnitudes(array, *scale, to, |row| {
                 whole(Some((values[row] * unit).round()).filter(|it| it.abs() < limit)?)
             })
         }
-        _ => from_wholes(array, 0, to, |row| whole(values[row].round_ties_even())),
+        _ => from_sign_magnitudes(array, 0, to, |row| whole(values[row].round_ties_even())),
     })
 }
 
@@ -238,7 +238,7 @@ pub fn from_packed(numbers: &BinaryArray, to: &Type) -> ArrayRef {
         Type::Float => Arc::new(primitives::<Float32Type>(numbers, |row| {
             top(row).map(|(kept, unit)| kept as f32 * unit as f32)
         })),
-        _ => from_wholes(numbers, 0, to, |row| {
+        _ => from_sign_magnitudes(numbers, 0, to, |row| {
             let (negative, (low, high)) = halves(row)?;
             (high == 0).then_some((negative, low))
         }),

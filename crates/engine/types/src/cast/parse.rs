@@ -27,9 +27,11 @@ pub fn from_text(texts: &StringArray, to: &Type, context: &Context) -> Result<Op
         }
         Type::Float => each_or_refuse::<Float32Type>(texts, to, parse_number::float)?,
         Type::Double => each_or_refuse::<Float64Type>(texts, to, parse_number::float)?,
-        Type::Decimal { precision, scale } => numbers::from_wholes(texts, *scale, to, |row| {
-            parse_number::decimal(text(row), *precision, *scale)
-        }),
+        Type::Decimal { precision, scale } => {
+            numbers::from_sign_magnitudes(texts, *scale, to, |row| {
+                parse_number::decimal(text(row), *precision, *scale)
+            })
+        }
         Type::BigNum => Arc::new(binaries(texts, context.max_bytes, &mut |row, out| {
             Ok(parse_number::bignum(text(row), out).is_some())
         })?),
@@ -46,7 +48,7 @@ pub fn from_text(texts: &StringArray, to: &Type, context: &Context) -> Result<Op
         })?,
         Type::Interval => each::<IntervalMonthDayNanoType>(texts, parse_interval::interval),
         _ if to.is_integer() => {
-            numbers::from_wholes(texts, 0, to, |row| parse_number::integer(text(row), to))
+            numbers::from_sign_magnitudes(texts, 0, to, |row| parse_number::integer(text(row), to))
         }
         _ => return Ok(None),
     };

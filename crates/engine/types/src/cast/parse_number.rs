@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::str::FromStr;
 
 use super::POWERS_OF_TEN;
-use super::numbers::Whole;
+use super::numbers::SignMagnitude;
 use super::parse::{Cursor, Rejection, is_space, trim};
 use crate::{Type, bignum};
 
@@ -36,7 +36,7 @@ impl Written<'_> {
     }
 
     /// The number times 10 to the `scale`, with a half rounded away from zero.
-    fn scaled(&self, scale: u8) -> Option<Whole> {
+    fn scaled(&self, scale: u8) -> Option<SignMagnitude> {
         let shift = isize::from(self.exponent) + isize::from(scale);
         let Some(kept) = self.whole.len().checked_add_signed(shift) else {
             return Some((false, 0));
@@ -72,14 +72,14 @@ fn without_underscores(text: &[u8], is_digit: fn(&u8) -> bool) -> Cow<'_, [u8]> 
 }
 
 #[inline]
-pub fn integer(text: &[u8], to: &Type) -> Option<Whole> {
+pub fn integer(text: &[u8], to: &Type) -> Option<SignMagnitude> {
     match digits(text) {
         Some(plain) if !text.is_empty() => Some((false, plain)),
         _ => other_integer(text, to),
     }
 }
 
-fn other_integer(text: &[u8], to: &Type) -> Option<Whole> {
+fn other_integer(text: &[u8], to: &Type) -> Option<SignMagnitude> {
     let mut cursor = Cursor(text);
     cursor.take_while(is_space);
     if let Some((_, radix)) = [(b"0x", 16), (b"0b", 2)].into_iter().find(|it| cursor.eat(it.0)) {
@@ -109,7 +109,7 @@ fn other_integer(text: &[u8], to: &Type) -> Option<Whole> {
 }
 
 /// The caller checks the result against the precision.
-pub fn decimal(text: &[u8], precision: u8, scale: u8) -> Option<Whole> {
+pub fn decimal(text: &[u8], precision: u8, scale: u8) -> Option<SignMagnitude> {
     let plain;
     let mut written = match Written::read(text) {
         Some(written) => written,

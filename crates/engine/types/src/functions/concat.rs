@@ -42,11 +42,7 @@ pub fn register(registry: &mut Registry) {
     registry.generic("concat_ws", &[Is(Type::Varchar), Any, Rest], move |mut call| {
         for at in 1..call.args.len() {
             if is_list(&call.args[at]) {
-                let texts = build::cast(
-                    call.args[at].clone(),
-                    &Type::List(Arc::new(Type::Varchar)),
-                    false,
-                )?;
+                let texts = build::cast(call.args[at].clone(), &Type::list(Type::Varchar), false)?;
                 let args = vec![texts, call.args[0].clone()];
                 call.args[at] =
                     lists::join(Call { name: "string_agg", args, context: call.context }, None);

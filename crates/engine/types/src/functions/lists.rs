@@ -61,12 +61,8 @@ pub fn register(registry: &mut Registry) {
         if call.constant(1)?.is_null() {
             call.args[1] = Value::text(",").into();
         }
-        Ok(join(call.cast(0, &list_of(Type::Varchar))?, Some("")))
+        Ok(join(call.cast(0, &Type::list(Type::Varchar))?, Some("")))
     });
-}
-
-pub fn list_of(item: Type) -> Type {
-    Type::List(Arc::new(item))
 }
 
 pub fn item_type(list: &Expr) -> Result<Type> {
@@ -80,7 +76,7 @@ pub fn item_type(list: &Expr) -> Result<Type> {
 /// Makes a list of a bare NULL as the first argument, and gives the type of the items.
 pub fn typed(call: Call) -> Result<(Call, Type)> {
     let item = item_type(&call.args[0])?;
-    Ok((call.cast(0, &list_of(item.clone()))?, item))
+    Ok((call.cast(0, &Type::list(item.clone()))?, item))
 }
 
 pub struct Lists<'a> {
@@ -149,7 +145,7 @@ pub fn assemble(items: ArrayRef, offsets: Vec<i32>, nulls: Option<NullBuffer>) -
 fn list_value(call: Call) -> Result<Expr> {
     if call.args.is_empty() {
         let array = assemble(new_null_array(&Type::Null.arrow(), 0), vec![0, 0], None)?;
-        return Ok(Value { ty: list_of(Type::Null), array }.into());
+        return Ok(Value { ty: Type::list(Type::Null), array }.into());
     }
     let item = build::item_type(&call.args)?;
     let kernel: Kernel = Arc::new(|args, rows, context| {
@@ -158,7 +154,7 @@ fn list_value(call: Call) -> Result<Expr> {
             picked.extend(args.iter().map(|arg| row & parts(arg).1).enumerate());
         })
     });
-    Ok(call.cast_all(&item)?.lenient(list_of(item), kernel))
+    Ok(call.cast_all(&item)?.lenient(Type::list(item), kernel))
 }
 
 /// A strict function that gives one of a list's items. `choose` says where each row's lies.
@@ -262,7 +258,7 @@ pub fn rearrange(
         let fill = |row, picked: &mut Picked| choose(lists.span(row), row, picked);
         gather(&[lists.array.values()], rows, nulls(args, rows), context, &fill)
     });
-    Ok(call.strict(list_of(item), false, kernel))
+    Ok(call.strict(Type::list(item), false, kernel))
 }
 
 /// Unless it is `strict`, a NULL counts as an empty list.

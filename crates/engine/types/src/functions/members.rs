@@ -6,7 +6,7 @@ use std::sync::Arc;
 use arrow::array::{Array, BooleanArray, Int32Array, Int64Array};
 
 use super::general::comparator;
-use super::lists::{Lists, item_type, list_of, one_item, rearrange, typed};
+use super::lists::{Lists, item_type, one_item, rearrange, typed};
 use super::registry::Param::{Any, AnyList, Is};
 use super::registry::{Call, Registry};
 use super::rows::{nulls, parts};
@@ -100,7 +100,7 @@ fn sort(call: Call) -> Result<Expr> {
 /// Casts a list and a value to one type of item.
 fn with_item(call: Call) -> Result<Call> {
     let item = build::common_type([&Value::null(item_type(&call.args[0])?).into(), &call.args[1]])?;
-    call.cast(1, &item)?.cast(0, &list_of(item))
+    call.cast(1, &item)?.cast(0, &Type::list(item))
 }
 
 /// The first place of the value in each list. NULL finds NULL.

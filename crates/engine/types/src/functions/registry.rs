@@ -41,6 +41,7 @@ impl Param {
 }
 
 type Bind = dyn Fn(Call) -> Result<Expr> + Send + Sync;
+type Prepare = dyn Fn(&str) -> Result<Kernel> + Send + Sync;
 
 struct Overload {
     name: &'static str,
@@ -69,7 +70,22 @@ impl Registry {
         names: &'static str,
         each: for<'a> fn(A::Item<'a>, &'a mut Row) -> R::Item<'a>,
     ) {
-        self.typed(names, &A::types(), move |call| Ok(call.rows::<A, R>(each)));
+        self.add_kernel(names, &A::types(), R::ty(), R::CAN_FAIL, rows::kernel::<A, R>(each));
+    }
+
+    /// Not generic, so that it is compiled once and not for each signature.
+    #[inline(never)]
+    fn add_kernel(
+        &mut self,
+        names: &'static str,
+        params: &[Type],
+        ty: Type,
+        can_fail: bool,
+        kernel: Kernel,
+    ) {
+        self.typed(names, params, move |call| {
+            Ok(call.strict(ty.clone(), can_fail, kernel.clone()))
+        });
     }
 
     /// A function that looks at its arguments before it chooses a kernel.
@@ -209,6 +225,16 @@ impl Call {
         can_fail: bool,
         prepare: impl Fn(&str) -> Result<Kernel> + Send + Sync + 'static,
     ) -> Result<Expr> {
+        self.prepared_by(at, ty, can_fail, Box::new(prepare))
+    }
+
+    fn prepared_by(
+        self,
+        at: usize,
+        ty: Type,
+        can_fail: bool,
+        prepare: Box<Prepare>,
+    ) -> Result<Expr> {
         if !self.args[at].is_constant() {
             let result = ty.clone();
             let kernel: Kernel = Arc::new(move |args, rows, context| {
@@ -238,7 +264,7 @@ fn by_distinct_text(
     rows: usize,
     context: &Context,
     ty: &Type,
-    prepare: &dyn Fn(&str) -> Result<Kernel>,
+    prepare: &Prepare,
 ) -> Result<ArrayRef> {
     let (texts, mask) = parts(&args[at]);
     let mut groups = BTreeMap::<&str, Vec<u32>>::new();

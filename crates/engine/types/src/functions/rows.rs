@@ -23,14 +23,14 @@ pub struct Text;
 pub struct Blob;
 pub struct Date;
 pub struct Time;
-pub struct Stamp;
-pub struct StampTz;
+pub struct Timestamp;
+pub struct TimestampTz;
 /// Its `nanoseconds` are microseconds.
 pub type Interval = IntervalMonthDayNano;
 /// A list of texts.
 pub struct Texts;
 
-/// The context, and room for one row's result. The room is empty when a row starts.
+/// The context, and buffers for one row's result. They are empty when a row starts.
 pub struct Row {
     pub context: Context,
     pub text: String,
@@ -113,12 +113,12 @@ pub fn kernel<A: Input, R: Output>(
 fn shared_loop<A: Input, R: Output>(each: Box<Each<A, R>>) -> Kernel {
     Arc::new(move |args, rows, context| {
         let (reader, nulls, mut builder) = (A::reader(args), nulls(args, rows), R::builder(rows));
-        let mut room = Row { context: *context, text: String::new(), bytes: Vec::new() };
+        let mut buffer = Row { context: *context, text: String::new(), bytes: Vec::new() };
         for row in 0..rows {
-            room.text.clear();
-            room.bytes.clear();
+            buffer.text.clear();
+            buffer.bytes.clear();
             let valid = nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row));
-            let item = if valid { Some(each(A::get(&reader, row), &mut room)) } else { None };
+            let item = if valid { Some(each(A::get(&reader, row), &mut buffer)) } else { None };
             R::push(&mut builder, item, context)?;
         }
         Ok(R::finish(builder))
@@ -171,8 +171,8 @@ primitives! {
     f64, f64, Float64Type, Double;
     Date, i32, Date32Type, Date;
     Time, i64, Time64MicrosecondType, Time;
-    Stamp, i64, TimestampMicrosecondType, Timestamp;
-    StampTz, i64, TimestampMicrosecondType, TimestampTz;
+    Timestamp, i64, TimestampMicrosecondType, Timestamp;
+    TimestampTz, i64, TimestampMicrosecondType, TimestampTz;
     Interval, Interval, IntervalMonthDayNanoType, Interval;
 }
 
@@ -268,7 +268,7 @@ impl Output for Texts {
     type Item<'a> = Box<dyn Iterator<Item = Option<&'a str>> + 'a>;
     type Builder = (ListBuilder<StringBuilder>, usize);
     fn ty() -> Type {
-        Type::List(Arc::new(Type::Varchar))
+        Type::list(Type::Varchar)
     }
     fn builder(rows: usize) -> Self::Builder {
         (ListBuilder::with_capacity(StringBuilder::new(), rows), 0)

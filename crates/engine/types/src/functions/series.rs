@@ -5,9 +5,9 @@ use std::sync::Arc;
 use arrow::array::Int64Array;
 use arrow::compute::cast;
 
-use super::lists::{assemble, list_of};
+use super::lists::assemble;
 use super::registry::{Call, Registry};
-use super::rows::{Input, Interval, Stamp, fits, nulls};
+use super::rows::{Input, Interval, Timestamp, fits, nulls};
 use super::time::{add_interval, add_zoned};
 use crate::cast::calendar::is_infinite;
 use crate::{Context, Error, Expr, Kernel, Result, Type, Value};
@@ -40,7 +40,7 @@ pub fn register(registry: &mut Registry) {
         for ty in [Type::Timestamp, Type::TimestampTz] {
             let zoned = ty == Type::TimestampTz;
             registry.typed(name, &[ty.clone(), ty, Type::Interval], move |call| {
-                Ok(series::<(Stamp, Stamp, Interval)>(
+                Ok(series::<(Timestamp, Timestamp, Interval)>(
                     call,
                     true,
                     move |(start, end, step), context, out| {
@@ -96,7 +96,7 @@ fn series<A: Input>(
         values.shrink_to_fit();
         assemble(cast(&Int64Array::from(values), &item)?, offsets, nulls)
     });
-    call.strict(list_of(ty), can_fail, kernel)
+    call.strict(Type::list(ty), can_fail, kernel)
 }
 
 fn fill(

@@ -108,8 +108,8 @@ fn in_range(call: Expr) -> Expr {
     let allowed = |arg: &Expr| {
         arg.as_value().and_then(Value::as_i128).is_some_and(|it| ALLOWED.contains(&(it as i64)))
     };
-    let doubtful = !call.args[1..].iter().all(allowed);
-    fails_only_if(doubtful, call)
+    let can_fail = !call.args[1..].iter().all(allowed);
+    fails_only_if(can_fail, call)
 }
 
 /// A NULL separator leaves the text whole.
@@ -121,7 +121,7 @@ pub fn splitter(call: Call, split: Kernel) -> Expr {
         let marked = BooleanArray::new(marks.into_inner(), None);
         Ok(zip(&marked, &pieces, &whole(&args[..1], rows, context)?)?)
     });
-    call.lenient(Type::List(Arc::new(Type::Varchar)), kernel)
+    call.lenient(Type::list(Type::Varchar), kernel)
 }
 
 fn split<'a>(text: &'a str, mark: &'a str) -> impl Iterator<Item = &'a str> {

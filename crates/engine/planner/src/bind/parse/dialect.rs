@@ -49,14 +49,14 @@ pub fn level_of(operator: &str) -> Level {
 }
 
 #[derive(Debug)]
-pub struct Duck {
+pub struct EngineDialect {
     /// sqlparser backtracks, in places exponentially. This bounds its work by the text's length.
     steps_left: Cell<usize>,
 }
 
-impl Duck {
-    pub fn for_text(sql: &str) -> Duck {
-        Duck { steps_left: Cell::new(2 * sql.len() + 600_000) }
+impl EngineDialect {
+    pub fn for_text(sql: &str) -> EngineDialect {
+        EngineDialect { steps_left: Cell::new(2 * sql.len() + 600_000) }
     }
 
     fn step(&self) -> bool {
@@ -69,7 +69,7 @@ macro_rules! supports {
     ($($feature:ident),* $(,)?) => { $(fn $feature(&self) -> bool { true })* };
 }
 
-impl Dialect for Duck {
+impl Dialect for EngineDialect {
     /// sqlparser keeps MATERIALIZED and `E'\n'` for this dialect, which DuckDB's descends from.
     fn dialect(&self) -> TypeId {
         TypeId::of::<PostgreSqlDialect>()

@@ -9,7 +9,7 @@ mod words;
 
 use std::collections::HashMap;
 
-use dialect::Duck;
+use dialect::EngineDialect;
 use planwright_aggregates::Exclude;
 use planwright_types::{Error, ErrorKind, Result};
 use sqlparser::ast::{Ident, Query};
@@ -77,7 +77,7 @@ fn parse<T>(
     if sql.len() > MAX_TEXT_BYTES {
         return Err(limits::exceeded(MAX_TEXT_BYTES, "bytes of text"));
     }
-    let dialect = Duck::for_text(sql);
+    let dialect = EngineDialect::for_text(sql);
     let raw = Tokenizer::new(&dialect, sql.trim_start_matches('\u{feff}'))
         .tokenize_with_location()
         .map_err(|error| syntax_error(error.into()))?;

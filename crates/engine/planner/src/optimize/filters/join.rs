@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 use itertools::Itertools;
 use planwright_types::{Column, ColumnId, Expr, Kind, Value};
 
-use super::facts::carried;
+use super::transitive::carried;
 use super::{Pushdown, Role, Term};
 use crate::optimize::disjunctions::implied_on;
 use crate::optimize::simplify::is_never_true;

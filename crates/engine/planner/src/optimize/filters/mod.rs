@@ -7,8 +7,8 @@
 //!
 //! `0.0` and `-0.0` are one key with two texts. A term on that text passes too, as in DuckDB.
 
-mod facts;
 mod join;
+mod transitive;
 
 use std::collections::HashMap;
 
@@ -17,13 +17,14 @@ use planwright_types::{Column, Context, Expr};
 use super::disjunctions::either;
 use super::simplify::{is_never_true, simplify, truth};
 use super::terms::{
-    Definitions, definitions, has_no_rows, in_order, is_harmless, no_rows, size, substitute,
+    Definitions, definitions, has_no_rows, in_order, is_safe_to_move, no_rows, size, substitute,
     uses_only,
 };
 use crate::{Op, Rel, SharedId};
 
 /// In nodes. Each of a stack of views could double a term.
-const MAX_GROWN: usize = 200;
+const MAX_SUBSTITUTED: usize = 200;
+/// In nodes. The filter on shared rows is the OR of those of all their readers.
 const MAX_SHARED_FILTER: usize = 2_000;
 
 #[derive(Clone)]
@@ -132,7 +133,7 @@ impl Pushdown<'_> {
             let growth = expr.nodes().filter_map(Expr::as_column).try_fold(0, |sum, id| {
                 definitions.get(&id).filter(|it| !it.is_volatile()).map(|it| sum + size(it) - 1)
             });
-            growth.is_some_and(|growth| growth == 0 || size(expr) + growth <= MAX_GROWN)
+            growth.is_some_and(|growth| growth == 0 || size(expr) + growth <= MAX_SUBSTITUTED)
         });
         let mut down = self.restated(down, &definitions);
         down.retain(|term| term.role != Role::Implied || !term.expr.can_fail());
@@ -174,7 +175,7 @@ impl Pushdown<'_> {
         let sources = read.iter().map(|(column, at)| (column.id, shared.columns[*at].expr()));
         let sources = sources.collect();
         let mut filter = tested(terms.to_vec());
-        filter.retain(is_harmless);
+        filter.retain(is_safe_to_move);
         filter.iter_mut().for_each(|expr| substitute(expr, &sources));
         shared.filters.push(filter);
     }

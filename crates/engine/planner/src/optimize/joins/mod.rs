@@ -16,7 +16,7 @@ use planwright_plan::enumerate::Set;
 use planwright_plan::graph::{JoinGraph, RelationId, RelationSet, Table};
 use planwright_types::{Error, Result};
 
-use self::region::{Region, Shape};
+use self::region::{JoinOrder, Region};
 use self::search::{Search, Tree};
 use self::sizes::Sizes;
 pub use self::steering::SETTINGS;
@@ -25,7 +25,7 @@ use super::estimate::Estimator;
 use crate::{Op, Rel, SharedId};
 
 /// The rows that were expected of each relation, and of each join that was chosen.
-pub type Expected = HashMap<RelationSet, f64>;
+pub type RowEstimates = HashMap<RelationSet, f64>;
 
 struct Planner<'a> {
     action: &'a PlanAction,
@@ -33,20 +33,20 @@ struct Planner<'a> {
     graph: JoinGraph,
     blocks: usize,
     estimator: Estimator,
-    expected: Expected,
+    expected: RowEstimates,
     shared_names: HashMap<SharedId, String>,
     /// It waits until the graph is whole, since validation names a mistake better.
     refusal: Option<Error>,
 }
 
-pub fn plan_joins(root: &mut Rel, action: &PlanAction) -> Result<(JoinGraph, Expected)> {
+pub fn plan_joins(root: &mut Rel, action: &PlanAction) -> Result<(JoinGraph, RowEstimates)> {
     let mut planner = Planner {
         action,
         settings: Settings::of(action),
         graph: JoinGraph::default(),
         blocks: 0,
         estimator: Estimator::default(),
-        expected: Expected::new(),
+        expected: RowEstimates::new(),
         shared_names: HashMap::new(),
         refusal: None,
     };
@@ -160,7 +160,7 @@ impl Planner<'_> {
         &self,
         region: &Region,
         mut sizes: Sizes,
-        written: &Shape,
+        written: &JoinOrder,
         names: &[&str],
     ) -> Result<Rc<Tree>> {
         let set_of = |relations: &[String]| -> Option<Set> {
@@ -176,8 +176,8 @@ impl Planner<'_> {
         let is_whole = |tree: &&JoinTree| tree.leaves().iter().sorted().eq(names.iter().sorted());
         let tree = match leading.iter().find(is_whole).and_then(|tree| shape_of(tree, names)) {
             Some(shape) => search.follow(&shape, true),
-            None if self.settings.most_searched == 1 => search.follow(written, false),
-            None if names.len() > self.settings.most_searched => search.greedy(),
+            None if self.settings.join_collapse_limit == 1 => search.follow(written, false),
+            None if names.len() > self.settings.join_collapse_limit => search.greedy(),
             None => search.exhaustive(),
         };
         tree.ok_or_else(|| {
@@ -190,11 +190,12 @@ impl Planner<'_> {
     }
 }
 
-fn shape_of(tree: &JoinTree, names: &[&str]) -> Option<Shape> {
+fn shape_of(tree: &JoinTree, names: &[&str]) -> Option<JoinOrder> {
     match tree {
-        JoinTree::Relation(name) => names.iter().position(|it| it == name).map(Shape::Input),
-        JoinTree::Join { probe, build } => {
-            Some(Shape::Join(Box::new(shape_of(probe, names)?), Box::new(shape_of(build, names)?)))
-        }
+        JoinTree::Relation(name) => names.iter().position(|it| it == name).map(JoinOrder::Input),
+        JoinTree::Join { probe, build } => Some(JoinOrder::Join(
+            Box::new(shape_of(probe, names)?),
+            Box::new(shape_of(build, names)?),
+        )),
     }
 }

@@ -34,15 +34,15 @@ pub struct Condition {
 
 /// Expressions that are all equal, each with its input.
 #[derive(Default)]
-pub struct Class {
+pub struct EquivalenceClass {
     pub members: Vec<(usize, Expr)>,
     pub inputs: Set,
 }
 
 /// A join order, without its methods.
-pub enum Shape {
+pub enum JoinOrder {
     Input(usize),
-    Join(Box<Shape>, Box<Shape>),
+    Join(Box<JoinOrder>, Box<JoinOrder>),
 }
 
 #[derive(Default)]
@@ -50,7 +50,7 @@ pub struct Region {
     pub inputs: Vec<Rel>,
     pub attachments: Vec<Option<Attachment>>,
     pub conditions: Vec<Condition>,
-    pub classes: Vec<Class>,
+    pub classes: Vec<EquivalenceClass>,
     owners: HashMap<ColumnId, usize>,
     /// The columns of join keys that can fail. A view's own joins may be what guards them.
     fragile: BTreeSet<ColumnId>,
@@ -59,13 +59,13 @@ pub struct Region {
 
 impl Region {
     /// Also gives the order as it was written.
-    pub fn new(join: Rel) -> (Region, Shape) {
+    pub fn new(join: Rel) -> (Region, JoinOrder) {
         let mut region = Region::default();
         let (written, _) = region.add_operator(join);
         (region, written)
     }
 
-    fn add(&mut self, rel: Rel) -> (Shape, Set) {
+    fn add(&mut self, rel: Rel) -> (JoinOrder, Set) {
         if self.extends_into(&rel) { self.add_operator(rel) } else { self.add_input(rel) }
     }
 
@@ -79,15 +79,15 @@ impl Region {
         passes && self.extends_into(&rel.inputs[0])
     }
 
-    fn add_input(&mut self, rel: Rel) -> (Shape, Set) {
+    fn add_input(&mut self, rel: Rel) -> (JoinOrder, Set) {
         let at = self.inputs.len();
         self.owners.extend(rel.columns().iter().map(|column| (column.id, at)));
         self.inputs.push(rel);
         self.attachments.push(None);
-        (Shape::Input(at), Set::of(at))
+        (JoinOrder::Input(at), Set::of(at))
     }
 
-    fn add_operator(&mut self, Rel { op, mut inputs }: Rel) -> (Shape, Set) {
+    fn add_operator(&mut self, Rel { op, mut inputs }: Rel) -> (JoinOrder, Set) {
         let (is_fixed, first) = (is_fixed(&op), inputs.remove(0));
         let Op::Join { kind, on, .. } = op else {
             let (shape, below) = self.add(first);
@@ -109,7 +109,7 @@ impl Region {
         } else {
             self.attach(kind, on, left, right);
         }
-        (Shape::Join(Box::new(left_shape), Box::new(right_shape)), left | right)
+        (JoinOrder::Join(Box::new(left_shape), Box::new(right_shape)), left | right)
     }
 
     /// Makes the newest input the right side of such a join.
@@ -149,10 +149,14 @@ impl Region {
     }
 
     fn equate(&mut self, pair: Vec<(usize, Expr)>) {
-        let touched = |class: &mut Class| pair.iter().any(|member| class.members.contains(member));
+        let touched =
+            |class: &mut EquivalenceClass| pair.iter().any(|member| class.members.contains(member));
         let known = self.classes.extract_if(.., touched).flat_map(|it| it.members).collect_vec();
         let members = known.into_iter().chain(pair).unique().collect_vec();
-        self.classes.push(Class { inputs: members.iter().map(|(at, _)| *at).collect(), members });
+        self.classes.push(EquivalenceClass {
+            inputs: members.iter().map(|(at, _)| *at).collect(),
+            members,
+        });
     }
 
     /// The attachment, if the set is nothing else.
@@ -196,7 +200,7 @@ impl Region {
     }
 }
 
-impl Class {
+impl EquivalenceClass {
     /// Enough to make all its members in the two sets equal.
     fn equalities(&self, left: Set, right: Set) -> Vec<Expr> {
         let still_apart = |set: Set| {

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use planwright_plan::action::{JoinChoice, JoinMethod};
 use planwright_plan::enumerate::{self, Joiner, Links, Set};
 
-use super::region::{Region, Shape, separates};
+use super::region::{JoinOrder, Region, separates};
 use super::sizes::{Size, Sizes};
 use super::steering::Settings;
 
@@ -88,10 +88,10 @@ impl<'a> Search<'a> {
     }
 
     /// Keeps the order. With `keeps_sides`, the second side of each join is the one built.
-    pub fn follow(&mut self, shape: &Shape, keeps_sides: bool) -> Option<Rc<Tree>> {
+    pub fn follow(&mut self, shape: &JoinOrder, keeps_sides: bool) -> Option<Rc<Tree>> {
         let (a, b) = match shape {
-            Shape::Input(at) => return Some(self.input(*at)),
-            Shape::Join(a, b) => (self.follow(a, keeps_sides)?, self.follow(b, keeps_sides)?),
+            JoinOrder::Input(at) => return Some(self.input(*at)),
+            JoinOrder::Join(a, b) => (self.follow(a, keeps_sides)?, self.follow(b, keeps_sides)?),
         };
         if keeps_sides { self.join_as_given(&a, &b) } else { self.join_either_way(&a, &b) }
             .map(Rc::new)

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use planwright_plan::action::RowCorrection;
 use planwright_plan::enumerate::Set;
 
-use super::region::{Class, Region};
+use super::region::{EquivalenceClass, Region};
 use super::steering::corrected;
 use crate::JoinKind;
 use crate::optimize::estimate::{Estimator, MAX_ROWS, Stats};
@@ -50,7 +50,7 @@ impl Sizes {
                 let adds_columns =
                     matches!(it.kind, JoinKind::Inner | JoinKind::Left | JoinKind::Full);
                 Size {
-                    rows: estimator.growth(&it.kind, &it.on, left_rows, alone.rows),
+                    rows: estimator.fanout(&it.kind, &it.on, left_rows, alone.rows),
                     width: if adds_columns { alone.width } else { 0.0 },
                 }
             });
@@ -139,7 +139,7 @@ fn within_bounds(factor: f64) -> f64 {
 }
 
 /// The class's column in each input. One whose values are not counted refers to the others.
-fn spread(class: &Class, estimator: &Estimator) -> HashMap<usize, Stats> {
+fn spread(class: &EquivalenceClass, estimator: &Estimator) -> HashMap<usize, Stats> {
     let members = class.members.iter().map(|(at, expr)| (*at, estimator.stats(expr))).collect_vec();
     let fewest = members.iter().map(|(_, it)| it.distinct).fold(MAX_ROWS, f64::min);
     let counted = members.iter().filter(|(_, it)| it.is_counted).map(|(_, it)| it.distinct);

@@ -25,7 +25,7 @@ const MAX_SEARCHED: usize = 14;
 
 pub struct Settings {
     pub disabled: Vec<JoinMethod>,
-    pub most_searched: usize,
+    pub join_collapse_limit: usize,
 }
 
 impl Settings {
@@ -38,7 +38,10 @@ impl Settings {
         let disabled = methods.into_iter().zip(SETTINGS).filter(|(_, setting)| is_off(**setting));
         Settings {
             disabled: disabled.map(|(method, _)| method).collect(),
-            most_searched: value(SETTINGS[3]).parse().unwrap_or(MAX_SEARCHED).min(MAX_SEARCHED),
+            join_collapse_limit: value(SETTINGS[3])
+                .parse()
+                .unwrap_or(MAX_SEARCHED)
+                .min(MAX_SEARCHED),
         }
     }
 }

@@ -1,11 +1,11 @@
 //! `+`, `-`, `*` and `/` on dates, times and intervals.
 
 use super::difference::whole_days;
-use super::moment::{Clock, DAY, Moment, SECOND, date, out_of_range, stamp};
+use super::local_time::{DAY, LocalTime, SECOND, Temporal, date, out_of_range, stamp};
 use crate::cast::calendar::{self, is_infinite};
 use crate::functions::registry::Param::{Any, AnyList};
 use crate::functions::registry::Registry;
-use crate::functions::rows::{Date, Interval, Row, Stamp, StampTz, Time};
+use crate::functions::rows::{Date, Interval, Row, Time, Timestamp, TimestampTz};
 use crate::functions::{call, lists};
 use crate::{Error, Result, Zone};
 
@@ -22,26 +22,32 @@ pub fn register(registry: &mut Registry) {
     });
     registry
         .add::<(Date, Date), i64>(SUBTRACT, |(end, start), _| i64::from(end) - i64::from(start));
-    registry.add::<(Date, Time), Result<Stamp>>(ADD, |(day, time), row| at_time(day, time, row));
-    registry.add::<(Time, Date), Result<Stamp>>(ADD, |(time, day), row| at_time(day, time, row));
+    registry
+        .add::<(Date, Time), Result<Timestamp>>(ADD, |(day, time), row| at_time(day, time, row));
+    registry
+        .add::<(Time, Date), Result<Timestamp>>(ADD, |(time, day), row| at_time(day, time, row));
 
-    registry.add::<(Date, Interval), Result<Stamp>>(ADD, |(day, by), row| shift_date(day, by, row));
-    registry.add::<(Interval, Date), Result<Stamp>>(ADD, |(by, day), row| shift_date(day, by, row));
-    registry.add::<(Date, Interval), Result<Stamp>>(SUBTRACT, |(day, by), row| {
+    registry
+        .add::<(Date, Interval), Result<Timestamp>>(ADD, |(day, by), row| shift_date(day, by, row));
+    registry
+        .add::<(Interval, Date), Result<Timestamp>>(ADD, |(by, day), row| shift_date(day, by, row));
+    registry.add::<(Date, Interval), Result<Timestamp>>(SUBTRACT, |(day, by), row| {
         shift_date(day, negate(by)?, row)
     });
-    registry.add::<(Stamp, Interval), Result<Stamp>>(ADD, |(at, by), _| add_interval(at, by));
-    registry.add::<(Interval, Stamp), Result<Stamp>>(ADD, |(by, at), _| add_interval(at, by));
-    registry.add::<(Stamp, Interval), Result<Stamp>>(SUBTRACT, |(at, by), _| {
+    registry
+        .add::<(Timestamp, Interval), Result<Timestamp>>(ADD, |(at, by), _| add_interval(at, by));
+    registry
+        .add::<(Interval, Timestamp), Result<Timestamp>>(ADD, |(by, at), _| add_interval(at, by));
+    registry.add::<(Timestamp, Interval), Result<Timestamp>>(SUBTRACT, |(at, by), _| {
         add_interval(at, negate(by)?)
     });
-    registry.add::<(StampTz, Interval), Result<StampTz>>(ADD, |(at, by), row| {
+    registry.add::<(TimestampTz, Interval), Result<TimestampTz>>(ADD, |(at, by), row| {
         add_zoned(at, by, row.context.zone)
     });
-    registry.add::<(Interval, StampTz), Result<StampTz>>(ADD, |(by, at), row| {
+    registry.add::<(Interval, TimestampTz), Result<TimestampTz>>(ADD, |(by, at), row| {
         add_zoned(at, by, row.context.zone)
     });
-    registry.add::<(StampTz, Interval), Result<StampTz>>(SUBTRACT, |(at, by), row| {
+    registry.add::<(TimestampTz, Interval), Result<TimestampTz>>(SUBTRACT, |(at, by), row| {
         add_zoned(at, negate(by)?, row.context.zone)
     });
     registry
@@ -52,12 +58,12 @@ pub fn register(registry: &mut Registry) {
         around(time - by.nanoseconds % DAY)
     });
 
-    registry.add::<(Stamp, Stamp), Result<Interval>>(SUBTRACT, |(end, start), _| {
+    registry.add::<(Timestamp, Timestamp), Result<Interval>>(SUBTRACT, |(end, start), _| {
         require_finite(start, end)?;
         let micros = end.checked_sub(start).ok_or_else(out_of_range)?;
         Ok(Interval::new(0, (micros / DAY) as i32, micros % DAY))
     });
-    registry.add::<(StampTz, StampTz), Result<Interval>>(SUBTRACT, |(end, start), row| {
+    registry.add::<(TimestampTz, TimestampTz), Result<Interval>>(SUBTRACT, |(end, start), row| {
         between(start, end, row.context.zone)
     });
 
@@ -86,11 +92,11 @@ pub fn register(registry: &mut Registry) {
 }
 
 fn add_days(day: i32, days: i64, row: &Row) -> Result<i32> {
-    Date::read(day, row).map_or(Ok(day), |moment| date(moment.days + days))
+    Date::read(day, row).map_or(Ok(day), |local| date(local.days + days))
 }
 
 fn at_time(day: i32, time: i64, row: &Row) -> Result<i64> {
-    Date::read(day, row).map_or_else(Ok, |moment| stamp(Moment { time, ..moment }.wall()))
+    Date::read(day, row).map_or_else(Ok, |local| stamp(LocalTime { time, ..local }.wall()))
 }
 
 fn shift_date(day: i32, by: Interval, row: &Row) -> Result<i64> {
@@ -109,10 +115,13 @@ pub fn add_interval(at: i64, by: Interval) -> Result<i64> {
     if is_infinite(at) {
         return Ok(at);
     }
-    let moment =
-        if by.months == 0 { Moment::of(at) } else { Moment::of(at).add_months(by.months.into()) };
+    let local = if by.months == 0 {
+        LocalTime::of(at)
+    } else {
+        LocalTime::of(at).add_months(by.months.into())
+    };
     stamp(
-        Moment { days: moment.days + i64::from(by.days), ..moment }.wall()
+        LocalTime { days: local.days + i64::from(by.days), ..local }.wall()
             + i128::from(by.nanoseconds),
     )
 }
@@ -127,7 +136,7 @@ pub fn add_zoned(mut at: i64, by: Interval, zone: Zone) -> Result<i64> {
     let first = if backwards { by.nanoseconds } else { by.nanoseconds % 1000 };
     at = stamp(i128::from(at) + i128::from(first))?;
     if by.months != 0 {
-        at = Moment::in_zone(at, zone).add_months(by.months.into()).resolve(zone)?;
+        at = LocalTime::in_zone(at, zone).add_months(by.months.into()).resolve(zone)?;
     }
     stamp(
         i128::from(add_zoned_days(at, by.days.into(), zone)?) + i128::from(by.nanoseconds - first),

@@ -2,10 +2,10 @@
 
 use super::arithmetic::{add_interval, add_zoned, add_zoned_days, negate};
 use super::difference::whole_days;
-use super::moment::{DAY, Moment, month_start, out_of_range, stamp};
+use super::local_time::{DAY, LocalTime, month_start, out_of_range, stamp};
 use crate::cast::calendar::is_infinite;
 use crate::functions::registry::{Call, Registry};
-use crate::functions::rows::{Interval, Stamp, kernel};
+use crate::functions::rows::{Interval, Timestamp, kernel};
 use crate::{Error, Expr, Result, Type, Zone, build};
 
 /// Monday, 3 January 2000.
@@ -23,8 +23,8 @@ pub fn register(registry: &mut Registry) {
     registry.typed("time_bucket", &[Type::Interval, Type::TimestampTz, Type::Varchar], |call| {
         call.prepared(2, Type::TimestampTz, true, |name| {
             let zone = Zone::named(name)?;
-            let origin = Moment::of(ORIGIN).resolve(zone)?;
-            Ok(kernel::<(Interval, Stamp), Result<Stamp>>(move |(width, at), _| {
+            let origin = LocalTime::of(ORIGIN).resolve(zone)?;
+            Ok(kernel::<(Interval, Timestamp), Result<Timestamp>>(move |(width, at), _| {
                 bucket(width, at, origin, Some(zone))
             }))
         })
@@ -42,15 +42,15 @@ fn bind(mut call: Call) -> Result<Expr> {
     let add =
         move |at, by| zone.map_or_else(|| add_interval(at, by), |zone| add_zoned(at, by, zone));
     let kernel = match call.args.get(2).map(|arg| &arg.ty) {
-        None => kernel::<(Interval, Stamp), Result<Stamp>>(move |(width, at), _| {
+        None => kernel::<(Interval, Timestamp), Result<Timestamp>>(move |(width, at), _| {
             bucket(width, at, ORIGIN, zone)
         }),
-        Some(Type::Interval) => {
-            kernel::<(Interval, Stamp, Interval), Result<Stamp>>(move |(width, at, shift), _| {
+        Some(Type::Interval) => kernel::<(Interval, Timestamp, Interval), Result<Timestamp>>(
+            move |(width, at, shift), _| {
                 add(bucket(width, add(at, negate(shift)?)?, ORIGIN, zone)?, shift)
-            })
-        }
-        Some(_) => kernel::<(Interval, Stamp, Stamp), Option<Result<Stamp>>>(
+            },
+        ),
+        Some(_) => kernel::<(Interval, Timestamp, Timestamp), Option<Result<Timestamp>>>(
             move |(width, at, origin), _| {
                 (!is_infinite(origin)).then(|| bucket(width, at, origin, zone))
             },
@@ -78,10 +78,10 @@ fn bucket(width: Interval, at: i64, origin: i64, zone: Option<Zone>) -> Result<i
     }
     let zone = zone.unwrap_or(Zone::UTC);
     if in_months {
-        let months = Moment::in_zone(at, zone).months();
+        let months = LocalTime::in_zone(at, zone).months();
         let past =
-            (months - Moment::in_zone(origin, zone).months()).rem_euclid(width.months.into());
-        return Moment::midnight(month_start(months - past)).resolve(zone);
+            (months - LocalTime::in_zone(origin, zone).months()).rem_euclid(width.months.into());
+        return LocalTime::midnight(month_start(months - past)).resolve(zone);
     }
     if zone == Zone::UTC || width.days == 0 {
         let past = (at.rem_euclid(micros) - origin.rem_euclid(micros)).rem_euclid(micros);

@@ -2,12 +2,12 @@
 //! subtracts them field by field.
 
 use super::arithmetic::add_zoned_days;
+use super::local_time::{DAY, HOUR, LocalTime, Temporal, month_length, out_of_range};
 use super::make::today;
-use super::moment::{Clock, DAY, HOUR, Moment, month_length, out_of_range};
 use super::part::Part;
 use super::trunc::truncate;
 use crate::functions::registry::{Call, Registry};
-use crate::functions::rows::{Date, Interval, Stamp, StampTz, Text, Time, kernel};
+use crate::functions::rows::{Date, Interval, Text, Time, Timestamp, TimestampTz, kernel};
 use crate::{Error, Expr, Result, Type, Zone, build};
 
 const DIFF: &str = "date_diff datediff";
@@ -16,11 +16,12 @@ const SUB: &str = "date_sub datesub";
 pub fn register(registry: &mut Registry) {
     for (names, whole) in [(DIFF, false), (SUB, true)] {
         let params = |ty: Type| [Type::Varchar, ty.clone(), ty];
-        registry.typed(names, &params(Type::Date), move |call| of_clocks::<Date>(call, whole));
-        registry
-            .typed(names, &params(Type::Timestamp), move |call| of_clocks::<Stamp>(call, whole));
+        registry.typed(names, &params(Type::Date), move |call| of_temporals::<Date>(call, whole));
+        registry.typed(names, &params(Type::Timestamp), move |call| {
+            of_temporals::<Timestamp>(call, whole)
+        });
         registry.typed(names, &params(Type::TimestampTz), move |call| {
-            of_clocks::<StampTz>(call, whole)
+            of_temporals::<TimestampTz>(call, whole)
         });
         registry.typed(names, &params(Type::Time), move |call| {
             call.prepared(0, Type::BigInt, false, move |name| {
@@ -32,11 +33,11 @@ pub fn register(registry: &mut Registry) {
             })
         });
     }
-    ages::<Stamp>(registry);
-    ages::<StampTz>(registry);
+    ages::<Timestamp>(registry);
+    ages::<TimestampTz>(registry);
 }
 
-fn of_clocks<C: Clock>(call: Call, whole: bool) -> Result<Expr> {
+fn of_temporals<C: Temporal>(call: Call, whole: bool) -> Result<Expr> {
     call.prepared(0, Type::BigInt, true, move |name| {
         let part = Part::named(name)?;
         if C::ZONED && matches!(part, Part::IsoYear | Part::YearWeek) {
@@ -54,29 +55,29 @@ fn of_clocks<C: Clock>(call: Call, whole: bool) -> Result<Expr> {
     })
 }
 
-fn plain(unit: Part, start: Moment, end: Moment) -> Result<i64> {
+fn plain(unit: Part, start: LocalTime, end: LocalTime) -> Result<i64> {
     let (start, end) = (start.instant()?, end.instant()?);
     Ok(whole_units(unit, start.min(end), start.max(end), Zone::UTC)?
         * if start > end { -1 } else { 1 })
 }
 
-fn zoned(unit: Part, whole: bool, start: Moment, end: Moment, zone: Zone) -> Result<i64> {
+fn zoned(unit: Part, whole: bool, start: LocalTime, end: LocalTime, zone: Zone) -> Result<i64> {
     let cut = if unit == Part::Week { Part::Day } else { unit };
-    let instant = |at: Moment| if whole { at.instant() } else { truncate(cut, at, Some(zone)) };
+    let instant = |at: LocalTime| if whole { at.instant() } else { truncate(cut, at, Some(zone)) };
     let (start, end) = (instant(start)?, instant(end)?);
     // From hours up, DuckDB's calendar works in milliseconds.
     let grain = if unit.micros().is_some_and(|micros| micros < HOUR) { 1 } else { 1000 };
     whole_units(unit, start.saturating_sub(start.rem_euclid(grain)), end / grain * grain, zone)
 }
 
-fn boundaries(unit: Part, start: Moment, end: Moment) -> Result<i64> {
+fn boundaries(unit: Part, start: LocalTime, end: LocalTime) -> Result<i64> {
     if let Some(micros) = unit.micros() {
-        let count = |at: Moment| {
+        let count = |at: LocalTime| {
             i128::from(at.days) * i128::from(DAY / micros) + i128::from(at.time / micros)
         };
         return (count(end) - count(start)).try_into().map_err(|_| out_of_range());
     }
-    let count = |at: Moment| match (unit, unit.months()) {
+    let count = |at: LocalTime| match (unit, unit.months()) {
         (Part::IsoYear, _) => at.iso_week().0,
         (Part::Month, _) => at.months(),
         (Part::Quarter, _) => at.months() / 3,
@@ -109,12 +110,12 @@ pub fn whole_days(start: i64, end: i64, zone: Zone) -> i64 {
 }
 
 fn whole_months(start: i64, end: i64, zone: Zone) -> i64 {
-    let from = Moment::in_zone(start, zone);
-    let guess = Moment::in_zone(end, zone).months() - from.months();
+    let from = LocalTime::in_zone(start, zone);
+    let guess = LocalTime::in_zone(end, zone).months() - from.months();
     steps(start, end, guess, |months| from.add_months(months).resolve(zone))
 }
 
-fn ages<C: Clock>(registry: &mut Registry) {
+fn ages<C: Temporal>(registry: &mut Registry) {
     let bind = |call: Call| {
         let each = kernel::<(C, C), Result<Option<Interval>>>(|(end, start), row| {
             match (C::read(start, row), C::read(end, row)) {
@@ -134,7 +135,7 @@ fn ages<C: Clock>(registry: &mut Registry) {
 }
 
 /// A borrowed month has the length of the one that `start` is in.
-fn age(start: Moment, end: Moment) -> Interval {
+fn age(start: LocalTime, end: LocalTime) -> Interval {
     let time = end.time - start.time;
     let days = end.civil().2 - start.civil().2 - i64::from(time < 0);
     let months = end.months() - start.months() - i64::from(days < 0);

@@ -5,12 +5,12 @@ use std::sync::Arc;
 use arrow::array::TimestampMicrosecondArray;
 
 use super::arithmetic::nearest;
-use super::moment::{Clock, DAY, HOUR, MINUTE, Moment, SECOND};
-use super::moment::{checked_days, date, out_of_range, stamp};
+use super::local_time::{DAY, HOUR, LocalTime, MINUTE, SECOND, Temporal};
+use super::local_time::{checked_days, date, out_of_range, stamp};
 use crate::cast::calendar::is_infinite;
 use crate::functions::call;
 use crate::functions::registry::{Call, Registry};
-use crate::functions::rows::{Date, Interval, Stamp, StampTz, Text, Time, kernel};
+use crate::functions::rows::{Date, Interval, Text, Time, Timestamp, TimestampTz, kernel};
 use crate::{Context, Expr, Result, Type, Value, Zone, build};
 
 pub fn register(registry: &mut Registry) {
@@ -35,17 +35,17 @@ pub fn register(registry: &mut Registry) {
     registry.add::<(i64, i64, f64), Result<Time>>("make_time", |(hour, minute, second), _| {
         make_time(hour, minute, second)
     });
-    registry.add::<(i64, i64, i64, i64, i64, f64), Result<Stamp>>("make_timestamp", |it, _| {
+    registry.add::<(i64, i64, i64, i64, i64, f64), Result<Timestamp>>("make_timestamp", |it, _| {
         let (year, month, day, hour, minute, second) = it;
-        let midnight = Moment::midnight(make_date(year, month, day)?.into());
-        stamp(Moment { time: make_time(hour, minute, second)?, ..midnight }.wall())
+        let midnight = LocalTime::midnight(make_date(year, month, day)?.into());
+        stamp(LocalTime { time: make_time(hour, minute, second)?, ..midnight }.wall())
     });
-    registry.add::<i64, Result<Stamp>>("make_timestamp", |micros, _| finite(micros));
-    registry.add::<i64, Result<StampTz>>("make_timestamptz", |micros, _| finite(micros));
+    registry.add::<i64, Result<Timestamp>>("make_timestamp", |micros, _| finite(micros));
+    registry.add::<i64, Result<TimestampTz>>("make_timestamptz", |micros, _| finite(micros));
     for name in ["epoch_ms", "make_timestamp_ms"] {
-        registry.add::<i64, Result<Stamp>>(name, |millis, _| stamp(i128::from(millis) * 1000));
+        registry.add::<i64, Result<Timestamp>>(name, |millis, _| stamp(i128::from(millis) * 1000));
     }
-    registry.add::<f64, Result<StampTz>>("to_timestamp", |seconds, _| nearest(seconds * 1e6));
+    registry.add::<f64, Result<TimestampTz>>("to_timestamp", |seconds, _| nearest(seconds * 1e6));
 
     registry.typed("ago", &[Type::Interval], |mut it| {
         it.args.insert(0, now(&it.context));
@@ -53,12 +53,12 @@ pub fn register(registry: &mut Registry) {
     });
     intervals(registry);
     registry.typed("timezone", &[Type::Varchar, Type::Date], from_zone::<Date>);
-    registry.typed("timezone", &[Type::Varchar, Type::Timestamp], from_zone::<Stamp>);
+    registry.typed("timezone", &[Type::Varchar, Type::Timestamp], from_zone::<Timestamp>);
     registry.typed("timezone", &[Type::Varchar, Type::TimestampTz], |call| {
         call.prepared(0, Type::Timestamp, true, |name| {
             let zone = Zone::named(name)?;
-            Ok(kernel::<(Text, Stamp), Result<Stamp>>(move |(_, at), _| {
-                if is_infinite(at) { Ok(at) } else { stamp(Moment::in_zone(at, zone).wall()) }
+            Ok(kernel::<(Text, Timestamp), Result<Timestamp>>(move |(_, at), _| {
+                if is_infinite(at) { Ok(at) } else { stamp(LocalTime::in_zone(at, zone).wall()) }
             }))
         })
     });
@@ -76,10 +76,10 @@ pub fn today(context: &Context) -> Result<Expr> {
     build::cast(now(context), &Type::Date, false)
 }
 
-fn from_zone<C: Clock>(call: Call) -> Result<Expr> {
+fn from_zone<C: Temporal>(call: Call) -> Result<Expr> {
     call.prepared(0, Type::TimestampTz, true, |name| {
         let zone = Zone::named(name)?;
-        Ok(kernel::<(Text, C), Result<Stamp>>(move |(_, at), row| {
+        Ok(kernel::<(Text, C), Result<Timestamp>>(move |(_, at), row| {
             C::read(at, row).map_or_else(Ok, |at| at.resolve(zone))
         }))
     })

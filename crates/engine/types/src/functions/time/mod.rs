@@ -3,8 +3,8 @@
 mod arithmetic;
 mod bucket;
 mod difference;
+mod local_time;
 mod make;
-mod moment;
 mod part;
 mod pattern;
 mod strftime;

@@ -1,11 +1,12 @@
 //! The parts of dates, times and intervals.
 
-use super::moment::{
-    Clock, DAY, HOUR, MINUTE, Moment, SECOND, date, month_length, month_start, out_of_range, stamp,
+use super::local_time::{
+    DAY, HOUR, LocalTime, MINUTE, SECOND, Temporal, date, month_length, month_start, out_of_range,
+    stamp,
 };
 use super::pattern::{MONTHS, WEEKDAYS};
 use crate::functions::registry::{Call, Registry};
-use crate::functions::rows::{Date, Interval, Stamp, StampTz, Text, Time, kernel};
+use crate::functions::rows::{Date, Interval, Text, Time, Timestamp, TimestampTz, kernel};
 use crate::{Error, Expr, Result, Type, Value, build};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -118,7 +119,7 @@ impl Part {
         Error::unsupported(format!("the part {} of {of}", format!("{self:?}").to_lowercase()))
     }
 
-    fn of_moment(self, at: Moment) -> i64 {
+    fn of_local_time(self, at: LocalTime) -> i64 {
         // There is no century 0.
         let ordinal = |years: i64| match at.civil().0 {
             year @ 1.. => (year - 1) / years + 1,
@@ -175,9 +176,9 @@ pub fn register(registry: &mut Registry) {
         }
         registry.typed("date_part datepart", &[Type::Varchar, ty], date_part);
     }
-    of_clocks::<Date>(registry);
-    of_clocks::<Stamp>(registry);
-    of_clocks::<StampTz>(registry);
+    of_temporals::<Date>(registry);
+    of_temporals::<Timestamp>(registry);
+    of_temporals::<TimestampTz>(registry);
     registry.add::<Time, i64>("epoch_ms", |time, _| time / 1000);
     registry.add::<Time, i64>("epoch_us", |time, _| time);
     registry.add::<Interval, Result<i64>>("epoch_ms", |span, _| in_units(span, 1000));
@@ -191,11 +192,11 @@ fn in_units(span: Interval, unit: i64) -> Result<i64> {
         .ok_or_else(out_of_range)
 }
 
-fn since_epoch(at: Moment) -> i128 {
+fn since_epoch(at: LocalTime) -> i128 {
     at.wall() - i128::from(at.offset)
 }
 
-fn of_clocks<C: Clock>(registry: &mut Registry) {
+fn of_temporals<C: Temporal>(registry: &mut Registry) {
     registry.add::<C, bool>("isfinite", |at, row| C::read(at, row).is_ok());
     registry.add::<C, bool>("isinf", |at, row| C::read(at, row).is_err());
     registry.add::<C, Option<Text>>("dayname", |at, row| {
@@ -251,8 +252,8 @@ fn extract(part: Part, call: Call) -> Result<Expr> {
     Ok(match (call.args[0].ty.clone(), part) {
         (Type::Date, Offset | OffsetHour | OffsetMinute) => return Err(part.refused(Type::Date)),
         (Type::Date, _) => from_clock::<Date>(part, call),
-        (Type::Timestamp, _) => from_clock::<Stamp>(part, call),
-        (Type::TimestampTz, _) => from_clock::<StampTz>(part, call),
+        (Type::Timestamp, _) => from_clock::<Timestamp>(part, call),
+        (Type::TimestampTz, _) => from_clock::<TimestampTz>(part, call),
         (Type::Time, Epoch) => call.rows::<Time, f64>(|time, _| time as f64 / 1e6),
         (Type::Time, _) if part.micros().is_some() => {
             call.rows::<Time, i64>(move |time, _| part.of_time(time))
@@ -270,15 +271,16 @@ fn extract(part: Part, call: Call) -> Result<Expr> {
     })
 }
 
-fn from_clock<C: Clock>(part: Part, call: Call) -> Expr {
+fn from_clock<C: Temporal>(part: Part, call: Call) -> Expr {
     if C::ZONED && matches!(part, Year | Decade) {
         return call.rows::<C, Option<Result<i64>>>(move |at, row| {
-            Some(C::read(at, row).ok()?.in_common_era().map(|at| part.of_moment(at)))
+            Some(C::read(at, row).ok()?.in_common_era().map(|at| part.of_local_time(at)))
         });
     }
     if !matches!(part, Epoch | Julian) {
-        let whole =
-            kernel::<C, Option<i64>>(move |at, row| Some(part.of_moment(C::read(at, row).ok()?)));
+        let whole = kernel::<C, Option<i64>>(move |at, row| {
+            Some(part.of_local_time(C::read(at, row).ok()?))
+        });
         return call.strict(Type::BigInt, false, whole);
     }
     call.rows::<C, Option<f64>>(move |at, row| {

@@ -1,18 +1,18 @@
 //! `strftime`.
 
-use super::moment::{Clock, HOUR, MINUTE, Moment, SECOND};
+use super::local_time::{HOUR, LocalTime, MINUTE, SECOND, Temporal};
 use super::pattern::{MONTHS, Piece, WEEKDAYS, parse};
 use crate::functions::registry::{Call, Registry};
-use crate::functions::rows::{Date, Row, Stamp, StampTz, Text, kernel};
+use crate::functions::rows::{Date, Row, Text, Timestamp, TimestampTz, kernel};
 use crate::{Expr, Result, Type};
 
 pub fn register(registry: &mut Registry) {
     both_orders::<Date>(registry);
-    both_orders::<Stamp>(registry);
-    both_orders::<StampTz>(registry);
+    both_orders::<Timestamp>(registry);
+    both_orders::<TimestampTz>(registry);
 }
 
-fn both_orders<C: Clock>(registry: &mut Registry) {
+fn both_orders<C: Temporal>(registry: &mut Registry) {
     registry.typed("strftime", &[C::types(), vec![Type::Varchar]].concat(), bind::<C>);
     registry.typed("strftime", &[vec![Type::Varchar], C::types()].concat(), |mut call| {
         call.constant(0)?;
@@ -21,7 +21,7 @@ fn both_orders<C: Clock>(registry: &mut Registry) {
     });
 }
 
-fn bind<C: Clock>(call: Call) -> Result<Expr> {
+fn bind<C: Temporal>(call: Call) -> Result<Expr> {
     if !C::ZONED {
         call.constant(1)?;
     }
@@ -35,7 +35,7 @@ fn bind<C: Clock>(call: Call) -> Result<Expr> {
     })
 }
 
-fn write<'a>(pieces: &[Piece], at: Moment, zone: &str, row: &'a mut Row) -> &'a str {
+fn write<'a>(pieces: &[Piece], at: LocalTime, zone: &str, row: &'a mut Row) -> &'a str {
     let ((year, month, day), hour, out) = (at.civil(), at.time / HOUR, &mut row.text);
     let (weekday, month_name) = (WEEKDAYS[at.weekday() as usize], MONTHS[month as usize - 1]);
     let with_year = |year: i64| (year, if year < 0 { 1 } else { 4 });

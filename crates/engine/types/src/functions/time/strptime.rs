@@ -2,16 +2,15 @@
 
 use arrow::array::AsArray;
 
-use super::moment::{HOUR, MINUTE, Moment, SECOND, checked_days, stamp};
+use super::local_time::{HOUR, LocalTime, MINUTE, SECOND, checked_days, stamp};
 use super::pattern::{MONTHS, Piece, WEEKDAYS, parse};
 use crate::cast::calendar;
-use crate::functions::lists::list_of;
 use crate::functions::registry::{Call, Registry};
-use crate::functions::rows::{Stamp, Text, kernel};
+use crate::functions::rows::{Text, Timestamp, kernel};
 use crate::{Error, Expr, Result, Type, Value};
 
 pub fn register(registry: &mut Registry) {
-    for formats in [Type::Varchar, list_of(Type::Varchar)] {
+    for formats in [Type::Varchar, Type::list(Type::Varchar)] {
         let params = [Type::Varchar, formats];
         registry.typed("strptime", &params, |call| bind(call, true));
         registry.typed("try_strptime", &params, |call| bind(call, false));
@@ -40,7 +39,7 @@ fn bind(call: Call, must_parse: bool) -> Result<Expr> {
     {
         return Err(Error::unsupported(format!("strptime with the formats {given}")));
     }
-    let read = kernel::<Text, Result<Option<Stamp>>>(move |text, _| {
+    let read = kernel::<Text, Result<Option<Timestamp>>>(move |text, _| {
         let word = text.trim_ascii();
         if ["infinity", "-infinity", "epoch"]
             .iter()
@@ -143,5 +142,5 @@ fn read(format: &[Piece], mut text: &str) -> Option<i64> {
         |it| Some(calendar::days(year, 1, it)).filter(|days| calendar::civil(*days).0 == year),
     )?;
     let time = hour * HOUR + minute * MINUTE + second * SECOND + micros - ahead;
-    stamp(Moment { days, time, offset: 0 }.wall()).ok()
+    stamp(LocalTime { days, time, offset: 0 }.wall()).ok()
 }

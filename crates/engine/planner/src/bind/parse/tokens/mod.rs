@@ -53,7 +53,7 @@ struct Group {
 }
 
 #[derive(Default)]
-struct Patcher {
+struct TokenRewriter {
     input: VecDeque<TokenWithSpan>,
     output: Vec<TokenWithSpan>,
     group: Group,
@@ -63,7 +63,7 @@ struct Patcher {
 
 pub fn patch(raw: Vec<TokenWithSpan>, is_view: bool) -> Result<(Vec<TokenWithSpan>, Notes)> {
     let input = raw.into_iter().filter(|it| !matches!(it.token, Token::Whitespace(_))).collect();
-    let mut patcher = Patcher { input, ..Patcher::default() };
+    let mut patcher = TokenRewriter { input, ..TokenRewriter::default() };
     if patcher.input.len() > MAX_TOKENS {
         return Err(limits::exceeded(MAX_TOKENS, "tokens"));
     }
@@ -86,7 +86,7 @@ fn operator(text: impl Into<String>) -> Token {
     Token::CustomBinaryOperator(text.into())
 }
 
-impl Patcher {
+impl TokenRewriter {
     fn peek(&self, ahead: usize) -> &Token {
         self.input.get(ahead).map_or(&Token::EOF, |it| &it.token)
     }

@@ -3,12 +3,12 @@
 use planwright_types::{Error, Result};
 use sqlparser::tokenizer::{Span, Token, TokenWithSpan};
 
-use super::{Group, Patcher, operator};
+use super::{Group, TokenRewriter, operator};
 use crate::bind::parse::{read_only, words};
 
 const SIZED_TYPES: &str = "char character dec decimal float numeric timestamp varchar";
 
-impl Patcher {
+impl TokenRewriter {
     pub(super) fn symbol(&mut self, token: Token, span: Span) -> Result<()> {
         use Token as T;
         let (count, patched) = match (&token, self.touching(span)) {

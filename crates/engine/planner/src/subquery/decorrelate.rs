@@ -9,16 +9,22 @@ use super::Unnester;
 use super::domain::Domain;
 use super::keyed::Keyed;
 use super::pull::{can_pull, pull};
-use super::terms::{Outer, firsts, is_correlated, mentions, numbered};
-use crate::rewrite::naming::{free, new_id, read, refreshed};
+use super::terms::{Outer, is_correlated, mentions};
+use crate::rel::firsts;
+use crate::rewrite::ids::{free, new_id, read, with_new_ids};
 use crate::rewrite::{is_selective, largest_table};
 use crate::{JoinKind, Op, Rel, SharedId};
 
 /// A subquery over fewer rows is quicker to compute for every key than to narrow down.
 const MANY_ROWS: u64 = 50_000;
+/// An outer table this many times smaller can hold only a small share of the subquery's keys.
+const MUCH_SMALLER: u64 = 20;
+/// A filter, a limit or a semi join is taken to keep few rows, unless their table is this many
+/// times larger than the subquery's.
+const MUCH_LARGER: u64 = 4;
 
 /// The subquery's rows for an outer row are those of `inner` that join it `on` these terms.
-pub struct Pairing {
+pub struct Decorrelated {
     pub outer: Rel,
     pub inner: Rel,
     pub on: Vec<Expr>,
@@ -33,7 +39,7 @@ impl Shared {
     /// Shares `rel`, and puts a reader in its place.
     pub fn hold(&mut self, id: SharedId, name: &'static str, rel: &mut Rel, ids: &mut ColumnIds) {
         let reader = read(id, rel.columns());
-        self.0.push((id, name, refreshed(std::mem::replace(rel, reader), ids)));
+        self.0.push((id, name, with_new_ids(std::mem::replace(rel, reader), ids)));
     }
 
     pub fn around(self, body: Rel) -> Rel {
@@ -44,18 +50,18 @@ impl Shared {
     }
 }
 
-impl Pairing {
+impl Decorrelated {
     pub fn join(self, kind: JoinKind, more: Vec<Expr>) -> Rel {
         self.shared.around(self.outer.join(kind, self.inner, [self.on, more].concat()))
     }
 }
 
 impl Unnester<'_> {
-    pub(super) fn pair(&mut self, outer: Rel, mut inner: Rel) -> Result<Pairing> {
+    pub(super) fn pair(&mut self, outer: Rel, mut inner: Rel) -> Result<Decorrelated> {
         let columns = outer.column_ids();
         if can_pull(&inner, &columns) {
             let on = pull(&mut inner, &columns);
-            return Ok(Pairing { outer, inner, on, shared: Shared::default() });
+            return Ok(Decorrelated { outer, inner, on, shared: Shared::default() });
         }
         self.pair_by_keys(outer, inner, |domain, inner| domain.push(inner))
     }
@@ -66,7 +72,7 @@ impl Unnester<'_> {
         outer: Rel,
         input: Rel,
         aggregates: Vec<(Column, Aggregate)>,
-    ) -> Result<Pairing> {
+    ) -> Result<Decorrelated> {
         let inner =
             input.then(Op::Aggregate { groups: Vec::new(), aggregates: aggregates.clone() });
         self.pair_by_keys(outer, inner, |domain, mut inner| {
@@ -79,7 +85,7 @@ impl Unnester<'_> {
         mut outer: Rel,
         mut inner: Rel,
         give_keys: impl FnOnce(&mut Domain, Rel) -> Result<Keyed>,
-    ) -> Result<Pairing> {
+    ) -> Result<Decorrelated> {
         let mut computed = HashMap::new();
         self.hoist(&mut inner, &outer.column_ids(), &mut computed);
         if !computed.is_empty() {
@@ -91,7 +97,7 @@ impl Unnester<'_> {
         if volatile {
             // Equal outer rows each get a run of their own.
             let number;
-            (outer, number) = numbered(outer, Vec::new(), Vec::new(), self.ids);
+            (outer, number) = outer.numbered(Vec::new(), Vec::new(), self.ids);
             in_use.insert(number.id);
         }
         let columns: Vec<_> = outer
@@ -109,7 +115,7 @@ impl Unnester<'_> {
         if free(&inner.rel).contains(&source) {
             shared.hold(source, "outer rows", &mut outer, self.ids);
         }
-        Ok(Pairing { outer, on: inner.matching(&keys), inner: inner.rel, shared })
+        Ok(Decorrelated { outer, on: inner.matching(&keys), inner: inner.rel, shared })
     }
 
     /// Has the outer rows compute their side of each equality, such as a cast, so that it is a key.
@@ -158,5 +164,6 @@ fn asks_for_few_keys(outer: &Rel, inner: &Rel) -> bool {
         _ => false,
     });
     inner_rows >= MANY_ROWS
-        && (outer_rows < inner_rows / 20 || (narrowed && outer_rows / 4 < inner_rows))
+        && (outer_rows < inner_rows / MUCH_SMALLER
+            || (narrowed && outer_rows / MUCH_LARGER < inner_rows))
 }

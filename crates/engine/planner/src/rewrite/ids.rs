@@ -79,15 +79,10 @@ pub fn new_id(ids: &mut ColumnIds) -> SharedId {
 }
 
 /// Gives a new id to all that the tree defines.
-pub fn refreshed(mut rel: Rel, ids: &mut ColumnIds) -> Rel {
+pub fn with_new_ids(mut rel: Rel, ids: &mut ColumnIds) -> Rel {
     let renaming = defined(&rel).into_iter().map(|id| (id, new_id(ids))).collect();
     rename(&mut rel, &renaming);
     rel
-}
-
-/// New columns of the same types.
-pub fn like(columns: &[Column], ids: &mut ColumnIds) -> Vec<Column> {
-    columns.iter().map(|column| ids.column(column.ty.clone())).collect()
 }
 
 /// Reads all that `id` holds, as these columns.

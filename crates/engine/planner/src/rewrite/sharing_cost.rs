@@ -5,11 +5,11 @@ use std::collections::HashSet;
 use itertools::Itertools;
 use planwright_types::{ColumnId, CompareOp, Expr, Kind};
 
-use super::naming::{Renaming, rename_in};
+use super::ids::{Renaming, rename_in};
 use crate::{Op, Rel, SharedId};
 
 /// Work on a table this many times smaller adds little to reading the larger.
-const NEGLIGIBLE: u64 = 100;
+const NEGLIGIBLE_RATIO: u64 = 100;
 
 /// One reader of shared rows.
 pub struct Use {
@@ -45,7 +45,7 @@ pub fn is_selective(term: &Expr) -> bool {
 
 /// Whether computing it costs clearly more than reading its rows again.
 pub fn is_costly(rel: &Rel) -> bool {
-    let enough = largest_table(rel) / NEGLIGIBLE;
+    let enough = largest_table(rel) / NEGLIGIBLE_RATIO;
     let is_large = |rel: &Rel| largest_table(rel) >= enough;
     rel.nodes().any(|node| match node.op {
         Op::Aggregate { .. } | Op::Window { .. } => is_large(node),

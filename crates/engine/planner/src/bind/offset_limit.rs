@@ -34,7 +34,7 @@ impl Binder<'_> {
         }
         // The bounds come from subqueries, so rows are numbered and filtered.
         let columns = rel.columns();
-        let (rel, number) = self.numbered(rel, Vec::new(), Vec::new())?;
+        let (rel, number) = rel.numbered(Vec::new(), Vec::new(), &mut self.ids);
         let offset = build::coalesce(vec![offset, Value::integer(0).into()])?;
         let place = self.call("-", vec![number.expr(), offset])?;
         let is_beyond = build::compare(CompareOp::Gt, place.clone(), count)?;

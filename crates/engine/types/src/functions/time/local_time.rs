@@ -1,7 +1,7 @@
-//! What a clock on the wall shows, and the types that can be read as that.
+//! A local date and time, and the types that can be read as one.
 
 use crate::cast::calendar::{self, is_infinite, is_infinite_date};
-use crate::functions::rows::{Date, Input, Row, Stamp, StampTz};
+use crate::functions::rows::{Date, Input, Row, Timestamp, TimestampTz};
 use crate::{Error, Result, Zone};
 
 pub const SECOND: i64 = 1_000_000;
@@ -49,7 +49,7 @@ pub fn checked_days(year: i64, month: i64, day: i64) -> Option<i64> {
 }
 
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
-pub struct Moment {
+pub struct LocalTime {
     /// Since 1970.
     pub days: i64,
     /// Microseconds since midnight.
@@ -58,22 +58,22 @@ pub struct Moment {
     pub offset: i64,
 }
 
-impl Moment {
-    pub fn of(stamp: i64) -> Moment {
-        Moment { days: stamp.div_euclid(DAY), time: stamp.rem_euclid(DAY), offset: 0 }
+impl LocalTime {
+    pub fn of(stamp: i64) -> LocalTime {
+        LocalTime { days: stamp.div_euclid(DAY), time: stamp.rem_euclid(DAY), offset: 0 }
     }
 
-    pub fn midnight(days: i64) -> Moment {
-        Moment { days, time: 0, offset: 0 }
+    pub fn midnight(days: i64) -> LocalTime {
+        LocalTime { days, time: 0, offset: 0 }
     }
 
-    pub fn in_zone(instant: i64, zone: Zone) -> Moment {
-        let (utc, offset) = (Moment::of(instant), calendar::offset(instant, zone));
+    pub fn in_zone(instant: i64, zone: Zone) -> LocalTime {
+        let (utc, offset) = (LocalTime::of(instant), calendar::offset(instant, zone));
         if offset == 0 {
             return utc;
         }
-        let shifted = Moment::of(utc.time + offset);
-        Moment { days: utc.days + shifted.days, time: shifted.time, offset }
+        let shifted = LocalTime::of(utc.time + offset);
+        LocalTime { days: utc.days + shifted.days, time: shifted.time, offset }
     }
 
     /// Microseconds since 1970 on the wall clock.
@@ -86,7 +86,7 @@ impl Moment {
     }
 
     /// DuckDB counts the years of an early TIMESTAMPTZ backwards, unlike those of other types.
-    pub fn in_common_era(self) -> Result<Moment> {
+    pub fn in_common_era(self) -> Result<LocalTime> {
         if self.days < calendar::days(1, 1, 1) {
             Err(Error::unsupported("the year of a TIMESTAMPTZ before the year 1"))
         } else {
@@ -123,51 +123,51 @@ impl Moment {
 
     /// The ISO year and week, which are those of the week's Thursday.
     pub fn iso_week(self) -> (i64, i64) {
-        let thursday = Moment::midnight(self.days - self.weekday() + 3);
+        let thursday = LocalTime::midnight(self.days - self.weekday() + 3);
         (thursday.civil().0, (thursday.day_of_year() + 6) / 7)
     }
 
     /// A day that the month lacks becomes its last.
-    pub fn add_months(self, months: i64) -> Moment {
+    pub fn add_months(self, months: i64) -> LocalTime {
         let (year, month, day) = self.civil();
         let months = year * 12 + month - 1 + months;
-        Moment { days: month_start(months) + day.min(month_length(months)) - 1, ..self }
+        LocalTime { days: month_start(months) + day.min(month_length(months)) - 1, ..self }
     }
 }
 
 /// DATE, TIMESTAMP or TIMESTAMPTZ.
-pub trait Clock: Input {
+pub trait Temporal: Input {
     const ZONED: bool = false;
 
     /// An infinity is an `Err`, with the timestamp that stands for it.
-    fn read(item: Self::Item<'_>, row: &Row) -> Result<Moment, i64>;
+    fn read(item: Self::Item<'_>, row: &Row) -> Result<LocalTime, i64>;
 }
 
-impl Clock for Date {
-    fn read(days: i32, _: &Row) -> Result<Moment, i64> {
+impl Temporal for Date {
+    fn read(days: i32, _: &Row) -> Result<LocalTime, i64> {
         let finite = !is_infinite_date(days);
         if finite {
-            Ok(Moment::midnight(days.into()))
+            Ok(LocalTime::midnight(days.into()))
         } else {
             Err(i64::MAX * i64::from(days.signum()))
         }
     }
 }
 
-impl Clock for Stamp {
-    fn read(stamp: i64, _: &Row) -> Result<Moment, i64> {
-        if is_infinite(stamp) { Err(stamp) } else { Ok(Moment::of(stamp)) }
+impl Temporal for Timestamp {
+    fn read(stamp: i64, _: &Row) -> Result<LocalTime, i64> {
+        if is_infinite(stamp) { Err(stamp) } else { Ok(LocalTime::of(stamp)) }
     }
 }
 
-impl Clock for StampTz {
+impl Temporal for TimestampTz {
     const ZONED: bool = true;
 
-    fn read(instant: i64, row: &Row) -> Result<Moment, i64> {
+    fn read(instant: i64, row: &Row) -> Result<LocalTime, i64> {
         if is_infinite(instant) {
             Err(instant)
         } else {
-            Ok(Moment::in_zone(instant, row.context.zone))
+            Ok(LocalTime::in_zone(instant, row.context.zone))
         }
     }
 }
