@@ -2,32 +2,15 @@
 
 use std::sync::Arc;
 
-use arrow::array::{
-    Array, ArrayRef, AsArray, Decimal128Array, Decimal256Array, Int64Array, UInt64Array,
-};
+use arrow::array::{Array, ArrayRef, Decimal128Array, Decimal256Array, Int64Array, UInt64Array};
 use arrow::buffer::ScalarBuffer;
 use arrow::compute::cast;
-use arrow::datatypes::{
-    ArrowPrimitiveType, DataType, Decimal128Type, Decimal256Type, Int32Type, Int64Type, UInt64Type,
-    i256,
-};
+use arrow::datatypes::{DataType, i256};
+use planwright_types::cast::unscaled;
 use planwright_types::{Result, Type};
 
-/// A UHUGEINT keeps its bits, not its order.
 pub(crate) fn widen(array: &dyn Array) -> Result<ScalarBuffer<i128>> {
-    fn each<T: ArrowPrimitiveType<Native: Into<i128>>>(array: &dyn Array) -> ScalarBuffer<i128> {
-        array.as_primitive::<T>().values().iter().map(|&value| value.into()).collect()
-    }
-    Ok(match array.data_type() {
-        DataType::Decimal128(..) => array.as_primitive::<Decimal128Type>().values().clone(),
-        DataType::Decimal256(..) => {
-            let values = array.as_primitive::<Decimal256Type>().values();
-            values.iter().map(|value| value.as_i128()).collect()
-        }
-        DataType::Int32 => each::<Int32Type>(array),
-        DataType::UInt64 => each::<UInt64Type>(array),
-        _ => each::<Int64Type>(&cast(array, &DataType::Int64)?),
-    })
+    Ok(unscaled(array)?.into_parts().1)
 }
 
 /// The values must fit the type.

@@ -21,7 +21,7 @@ pub struct Rel {
 /// Names what a `With` or a `Recursive` holds. It is drawn from the statement's column ids.
 pub type SharedId = ColumnId;
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub enum Op {
     /// `filters` are applied in order, and may use any of `columns`.
     Scan {
@@ -122,7 +122,7 @@ pub enum Side {
     Right,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub enum Apply {
     /// An inner or left join with a LATERAL subquery.
     Lateral { kind: JoinKind, on: Vec<Expr> },

@@ -3,14 +3,14 @@
 use crate::range::Range;
 use crate::{Column, Logical, Packing, Result, Type};
 
-#[derive(Debug)]
+#[derive(Debug, PartialEq)]
 pub struct TableInfo {
     pub name: String,
     pub rows: u64,
     pub columns: Vec<ColumnInfo>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, PartialEq)]
 pub struct ColumnInfo {
     pub name: String,
     /// An error if the engine cannot read the column. Only a statement that uses it fails.

@@ -13,7 +13,6 @@ use planwright_types::{Column, ColumnId, Context, Expr, Type, Value};
 
 use crate::{Apply, JoinKind, Op, Rel, SharedId};
 
-/// It runs last.
 pub fn drop_proven_checks(root: &mut Rel, context: &Context) {
     Ranges::new(context).drop_checks(root);
 }

@@ -14,7 +14,7 @@ use planwright_types::{ColumnIds, Expr};
 
 use super::ids::{defined, free, new_id, read, rename, with_new_ids};
 use super::sharing_cost::is_costly;
-use crate::{Apply, Op, Rel, SharedId};
+use crate::{Op, Rel, SharedId};
 
 pub fn merge(root: &mut Rel, ids: &mut ColumnIds) {
     merge_within(root, &HashSet::new(), ids);
@@ -111,46 +111,14 @@ fn same(left: &Rel, right: &Rel) -> bool {
         .all(|(a, b)| a.inputs.len() == b.inputs.len() && same_op(&a.op, &b.op))
 }
 
+/// Aliases and the names of CTEs do not count.
 fn same_op(left: &Op, right: &Op) -> bool {
-    use Op::*;
-    let same_settings = match (left, right) {
-        (Scan { table: a, columns: x, .. }, Scan { table: b, columns: y, .. }) => {
-            (&a.name, x) == (&b.name, y)
-        }
-        (Values { columns: a, rows: x }, Values { columns: b, rows: y }) => {
-            (a, x.len()) == (b, y.len())
-        }
-        (
-            Series { column, start, step, count },
-            Series { column: a, start: b, step: c, count: d },
-        ) => (column, start, step, count) == (a, b, c, d),
-        (Filter(_), Filter(_)) | (Named(_), Named(_)) => true,
-        (Project(a), Project(b)) | (Unnest(a), Unnest(b)) => a == b,
-        (Join { kind: a, .. }, Join { kind: b, .. }) => a == b,
-        (Op::Apply(a), Op::Apply(b)) => same_apply(a, b),
-        (Aggregate { groups: a, aggregates: x }, Aggregate { groups: b, aggregates: y }) => {
-            (a, x) == (b, y)
-        }
-        (Window { order: a, calls: x, .. }, Window { order: b, calls: y, .. }) => (a, x) == (b, y),
-        (Sort(a), Sort(b)) => a == b,
-        (Limit { count: a, offset: x }, Limit { count: b, offset: y }) => (a, x) == (b, y),
-        (Union(a), Union(b)) => a == b,
-        (With { id: a, .. }, With { id: b, .. }) => a == b,
-        (Recursive { id, columns, distinct }, Recursive { id: a, columns: b, distinct: c }) => {
-            (id, columns, distinct) == (a, b, c)
-        }
-        (Read { id: a, columns: x }, Read { id: b, columns: y }) => (a, x) == (b, y),
-        _ => false,
-    };
-    same_settings && left.exprs() == right.exprs()
-}
-
-fn same_apply(left: &Apply, right: &Apply) -> bool {
     match (left, right) {
-        (Apply::Lateral { kind: a, .. }, Apply::Lateral { kind: b, .. }) => a == b,
-        (Apply::Scalar(a), Apply::Scalar(b))
-        | (Apply::Exists(a), Apply::Exists(b))
-        | (Apply::Any { result: a, .. }, Apply::Any { result: b, .. }) => a == b,
-        _ => false,
+        (Op::Scan { table: a, columns: x, .. }, Op::Scan { table: b, columns: y, .. }) => {
+            (&a.name, x, left.exprs()) == (&b.name, y, right.exprs())
+        }
+        (Op::Named(_), Op::Named(_)) => true,
+        (Op::With { id: a, .. }, Op::With { id: b, .. }) => a == b,
+        _ => left == right,
     }
 }

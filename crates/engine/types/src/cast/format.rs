@@ -65,7 +65,7 @@ pub fn to_text(array: &ArrayRef, from: &Type, context: &Context) -> Result<Array
         }
         _ => {
             let (precision, scale) = from.as_decimal().unwrap_or((38, 0));
-            let digits = super::unscaled(array, from)?;
+            let digits = super::unscaled(array)?;
             each(&|row, out| write_decimal(digits.value(row), scale, precision > scale, out))
         }
     }

@@ -17,7 +17,8 @@ use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, new_null_array};
 
-pub(crate) use numbers::{POWERS_OF_TEN, unscaled};
+pub(crate) use numbers::POWERS_OF_TEN;
+pub use numbers::unscaled;
 
 use crate::{Context, Error, Packing, Result, Type, Value, packed, rows};
 

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use arrow::array::{Array, ArrayRef, AsArray, BinaryArray, BooleanArray, Decimal128Array};
 use arrow::compute::{CastOptions, cast_with_options};
 use arrow::datatypes::{
-    ArrowPrimitiveType, Decimal128Type, Decimal256Type, Float32Type, Float64Type, Int8Type,
-    Int16Type, Int32Type, Int64Type, UInt8Type, UInt16Type, UInt32Type, UInt64Type, i256,
+    ArrowPrimitiveType, DataType, Decimal128Type, Decimal256Type, Float32Type, Float64Type,
+    Int8Type, Int16Type, Int32Type, Int64Type, UInt8Type, UInt16Type, UInt32Type, UInt64Type, i256,
 };
 use num_bigint::BigInt;
 use num_traits::FromPrimitive;
@@ -48,20 +48,21 @@ pub fn convert(
         _ if native(from) && (to.is_float() || native(to) && from.fits_in(to)) => {
             cast_with_options(array, &to.arrow(), &CastOptions { safe: false, ..<_>::default() })?
         }
-        _ => from_scaled(&unscaled(array, from)?, from, to, context)?,
+        _ => from_scaled(&unscaled(array)?, from, to, context)?,
     }))
 }
 
-/// The digits of a boolean, a decimal or an integer other than UHUGEINT.
-pub fn unscaled(array: &ArrayRef, ty: &Type) -> Result<Decimal128Array> {
-    fn widen<T: ArrowPrimitiveType<Native: Into<i128>>>(array: &ArrayRef) -> Decimal128Array {
+/// The digits of any type that is a whole number underneath. A UHUGEINT keeps its bits, not its order.
+pub fn unscaled(array: &dyn Array) -> Result<Decimal128Array> {
+    fn widen<T: ArrowPrimitiveType<Native: Into<i128>>>(array: &dyn Array) -> Decimal128Array {
         array.as_primitive::<T>().unary(Into::into)
     }
-    Ok(match ty {
-        Type::HugeInt | Type::Decimal { .. } => array.as_primitive().clone(),
-        Type::Integer => widen::<Int32Type>(array),
-        Type::UBigInt => widen::<UInt64Type>(array),
-        _ => widen::<Int64Type>(&arrow::compute::cast(array, &Type::BigInt.arrow())?),
+    Ok(match array.data_type() {
+        DataType::Decimal128(..) => array.as_primitive().clone(),
+        DataType::Decimal256(..) => array.as_primitive::<Decimal256Type>().unary(i256::as_i128),
+        DataType::Int32 => widen::<Int32Type>(array),
+        DataType::UInt64 => widen::<UInt64Type>(array),
+        _ => widen::<Int64Type>(&arrow::compute::cast(array, &DataType::Int64)?),
     })
 }
 

@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
+use base64::engine::general_purpose::{GeneralPurpose, PAD};
+use base64::{Engine, alphabet};
 use md5::Md5;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use sha2::{Digest, Sha256};
 
 use super::bits::{widened, width};
@@ -11,7 +14,11 @@ use super::rows::{Blob, Row, Text, fits, kernel};
 use crate::{Error, Result, Type, Value, bignum};
 
 const DIGITS: &[u8; 36] = b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ";
-const BASE64: &[u8; 64] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+/// DuckDB ignores the spare bits of the last digit.
+const BASE64: GeneralPurpose =
+    GeneralPurpose::new(&alphabet::STANDARD, PAD.with_decode_allow_trailing_bits(true));
+const URL_ESCAPED: &AsciiSet =
+    &NON_ALPHANUMERIC.remove(b'_').remove(b'-').remove(b'~').remove(b'.');
 
 pub fn register(registry: &mut Registry) {
     registry.add::<Text, Text>("md5", |text, row| digest(&Md5::digest(text), row));
@@ -64,20 +71,19 @@ pub fn register(registry: &mut Registry) {
         });
     }
     registry.add::<Blob, Text>("to_base64 base64", |bytes, row| {
-        row.collect(bytes.chunks(3).flat_map(to_base64))
-    });
-    registry.add::<Text, Text>("url_encode", |text, row| {
-        for byte in text.as_bytes().chunks(1) {
-            match byte[0].is_ascii_alphanumeric() || b"_-~.".contains(&byte[0]) {
-                true => row.text.push(byte[0].into()),
-                false => row.text.extend(['%'].into_iter().chain(digits(byte, 4))),
-            }
-        }
+        BASE64.encode_string(bytes, &mut row.text);
         &row.text
     });
-    registry.add::<Text, Result<Text>>("url_decode", url_decode);
+    registry.add::<Text, Text>("url_encode", |text, row| {
+        row.show(utf8_percent_encode(text, URL_ESCAPED))
+    });
+    registry.add::<Text, Result<Text>>("url_decode", |text, row| {
+        row.bytes.extend(percent_decode_str(text));
+        str::from_utf8(&row.bytes)
+            .map_err(|_| Error::value("the decoded text is not UTF-8", "check its escapes"))
+    });
     registry.add::<Text, Result<Blob>>("from_base64", |text, row| {
-        from_base64(text.as_bytes(), &mut row.bytes).ok_or_else(|| {
+        BASE64.decode_vec(text, &mut row.bytes).map_err(|_| {
             Error::value("the text is not base64", "check its characters and padding")
         })?;
         Ok(&row.bytes)
@@ -107,17 +113,6 @@ fn from_digits<'a>(text: &str, bits: usize, row: &'a mut Row) -> Result<&'a [u8]
     Ok(&row.bytes)
 }
 
-fn url_decode<'a>(text: &str, row: &'a mut Row) -> Result<&'a str> {
-    let (mut rest, digit) = (text.as_bytes(), |at: Option<&u8>| char::from(*at?).to_digit(16));
-    while let [first, after @ ..] = rest {
-        let escaped = digit(after.first()).zip(digit(after.get(1))).filter(|_| *first == b'%');
-        row.bytes.push(escaped.map_or(*first, |(high, low)| (high * 16 + low) as u8));
-        rest = &after[if escaped.is_some() { 2 } else { 0 }..];
-    }
-    str::from_utf8(&row.bytes)
-        .map_err(|_| Error::value("the decoded text is not UTF-8", "check its escapes"))
-}
-
 fn to_base(mut number: i64, radix: i32, least: i32, row: &mut Row) -> Result<&str> {
     if number < 0 || !(2..=36).contains(&radix) || !(0..=64).contains(&least) {
         let next = "pass a number from 0, a radix from 2 to 36, and a length from 0 to 64";
@@ -129,23 +124,4 @@ fn to_base(mut number: i64, radix: i32, least: i32, row: &mut Row) -> Result<&st
     }
     row.text.extend(row.bytes.iter().rev().map(|digit| char::from(*digit)));
     Ok(&row.text)
-}
-
-fn to_base64(group: &[u8]) -> [char; 4] {
-    let bits =
-        group.iter().fold(0, |bits, byte| bits << 8 | usize::from(*byte)) << (24 - 8 * group.len());
-    std::array::from_fn(|at| {
-        if at > group.len() { '=' } else { BASE64[bits >> (18 - 6 * at) & 63].into() }
-    })
-}
-
-fn from_base64(text: &[u8], out: &mut Vec<u8>) -> Option<()> {
-    let digits = text.strip_suffix(b"==").or(text.strip_suffix(b"=")).unwrap_or(text);
-    for group in digits.chunks(4) {
-        let value = |digit: &u8| memchr::memchr(*digit, BASE64);
-        let bits =
-            group.iter().try_fold(0, |bits, digit| Some(bits << 6 | value(digit)? as u32))?;
-        out.extend(&(bits << (24 - 6 * group.len())).to_be_bytes()[1..group.len()]);
-    }
-    text.len().is_multiple_of(4).then_some(())
 }

@@ -81,11 +81,8 @@ fn limits(ty: &Type) -> Option<Span> {
         let most = i256::from_i128(10i128.checked_pow(u32::from(*precision))? - 1);
         return Some((-most, most));
     }
-    let bits = ty.is_integer().then(|| ty.arrow().primitive_width())??.min(16) as u8 * 8;
-    Some(match ty.is_signed_integer() {
-        true => (-(i256::ONE << (bits - 1)), (i256::ONE << (bits - 1)) - i256::ONE),
-        false => (i256::ZERO, (i256::ONE << bits) - i256::ONE),
-    })
+    let (min, max) = ty.integer_bounds()?;
+    Some((i256::from_i128(min), i256::from_parts(max, 0)))
 }
 
 fn units(value: &Value) -> Option<i256> {

@@ -52,9 +52,7 @@ fn is_finite(range: &Range) -> bool {
         bound.as_ref().is_some_and(|bound| {
             let infinity =
                 if bound.ty == Type::Date { f64::from(i32::MAX) } else { i64::MAX as f64 };
-            let data = arrow::compute::cast(&bound.array, &arrow::datatypes::DataType::Int64);
-            let number = data.ok().and_then(|array| Value { ty: Type::BigInt, array }.as_f64());
-            number.is_some_and(|number| number.abs() < infinity)
+            bound.as_f64().is_some_and(|number| number.abs() < infinity)
         })
     })
 }
