@@ -24,13 +24,12 @@ pub struct Worker {
     pub limits: Limits,
 }
 
-pub fn worker(arguments: &Worker) -> Result<Exit, Failure> {
+pub fn run(arguments: &Worker) -> Result<Exit, Failure> {
     let (options, secret) = (engine::options(&arguments.limits), Secret::from_environment()?);
     let identity = arguments.certificate.read()?;
     let worker =
         cluster::Worker::bind(&arguments.listen, &arguments.db, options, secret, identity)?;
-    let interrupt = std::sync::Arc::default();
-    signals::catch(&interrupt)?;
+    let interrupt = signals::catch()?;
     terminal::note(&format!("listening on {}", worker.url()));
     worker.run(&Cancel::from(interrupt))?;
     Ok(Exit::Done)
