@@ -76,9 +76,9 @@ impl Binder<'_> {
         if name == "unnest" || !args.iter().all(|arg| arg.is_constant() && is_integer(arg)) {
             return Ok(None);
         }
-        let values = args.iter().map(|arg| {
-            Ok(eval::constant(&build::coerce(arg.clone(), &Type::BigInt)?, self.context)?.as_i128())
-        });
+        let args = args.iter().map(|arg| build::coerce(arg.clone(), &Type::BigInt));
+        let args = args.collect::<Result<Vec<_>>>()?;
+        let values = args.iter().map(|arg| Ok(eval::constant(arg, self.context)?.as_i128()));
         let (start, stop, step) = match values.collect::<Result<Option<Vec<i128>>>>()?.as_deref() {
             None => (1, 0, 1),
             Some(&[stop]) => (0, stop, 1),

@@ -45,10 +45,13 @@ fn comparisons_casts_and_conditions() {
 #[test]
 fn arithmetic_and_functions() {
     assert_inferred(&[
-        ("SELECT n + $1, big - $2, $3 * 2, -$4 FROM t", "BIGINT BIGINT BIGINT BIGINT"),
+        ("SELECT n + $1, big - $2, $3 * 2, -$4 FROM t", "BIGINT BIGINT INTEGER BIGINT"),
         ("SELECT x * $1, price * $2, n / $3 FROM t", "DOUBLE DECIMAL(3,2) DOUBLE"),
         ("SELECT substr(s, $1, $2), sqrt($3), abs($4) FROM t", "BIGINT BIGINT DOUBLE BIGINT"),
-        ("SELECT round(price, $1) + 1, regexp_extract(s, $2, $3) FROM t", "INTEGER - INTEGER"),
+        (
+            "SELECT round(price, $1) + 1, regexp_extract(s, $2, $3, $4) FROM t",
+            "INTEGER - INTEGER -",
+        ),
         ("SELECT sum($1), max(n, $2), bool_and($3) FROM t", "BIGINT BIGINT BOOLEAN"),
         ("SELECT quantile_cont(x, $1) FROM t", "DECIMAL(18,17)"),
         (

@@ -21,8 +21,8 @@ struct Case {
 const CASES: &[Case] = &[
     Case {
         pass: "merge_duplicates",
-        fires: "SELECT (SELECT sum(fee) FROM transfers), (SELECT sum(t.fee) FROM transfers t)",
-        declines: "SELECT (SELECT sum(fee) FROM transfers), (SELECT sum(block) FROM transfers)",
+        fires: "SELECT (SELECT sum(block / 2) FROM labels), (SELECT sum(l.block / 2) FROM labels l)",
+        declines: "SELECT (SELECT sum(block / 2) FROM labels), (SELECT sum(block / 3) FROM labels)",
         switch_off: Some(|it| it.sharing = false),
     },
     Case {
@@ -52,8 +52,8 @@ const CASES: &[Case] = &[
     },
     Case {
         pass: "push_filters",
-        fires: "FROM (SELECT block FROM labels) WHERE block = 1",
-        declines: "FROM (SELECT block FROM labels LIMIT 5) WHERE block = 1",
+        fires: "SELECT block FROM labels WHERE block < 1",
+        declines: "SELECT block FROM labels WHERE block < random()",
         switch_off: None,
     },
     Case {
@@ -77,7 +77,7 @@ const CASES: &[Case] = &[
     Case {
         pass: "merge_projections",
         fires: "SELECT length(big) FROM (SELECT label || address AS big FROM labels)",
-        declines: "SELECT r + r FROM (SELECT random() AS r)",
+        declines: "SELECT length(min(label || address)) FROM labels",
         switch_off: None,
     },
     Case {

@@ -14,7 +14,7 @@ use datafusion_postgres::pgwire::api::Type as Pg;
 use planwright_base::lexer::code_tokens;
 use planwright_types::cast::calendar::{is_infinite, is_infinite_date};
 use planwright_types::cast::cast;
-use planwright_types::{Context, Expr, Type, Value, Zone, build, external};
+use planwright_types::{Context, Expr, Type, Value, Zone, build, external, parameter};
 
 use super::types::{PgType, Scalar};
 use super::{EPOCH_DAYS, EPOCH_MICROS, array, numeric, temporal};
@@ -86,18 +86,9 @@ pub fn literal(
     }
 }
 
-/// Any value of the type, to bind a statement that has no values yet.
+/// A parameter of the type, to bind a statement that has no values yet.
 pub fn sample(oid: u32) -> Expr {
-    let ty = PgType::with_oid(oid).unwrap_or(PgType::TEXT);
-    let text = match ty.scalar {
-        _ if ty.is_array => "{}",
-        Scalar::Numeric => "1.0",
-        Scalar::Date | Scalar::Timestamp | Scalar::TimestampTz => "2000-01-01",
-        Scalar::Time | Scalar::Interval => "00:00:01",
-        _ => "1",
-    };
-    let sample = literal(Some(text.as_bytes()), Some(ty), false, Zone::UTC);
-    sample.unwrap_or_else(|_| Value::null(ty.in_engine()).into())
+    parameter::typed(widened(PgType::with_oid(oid).unwrap_or(PgType::TEXT)).in_engine())
 }
 
 /// Drivers send a small integer as `smallint`, where a user would expect the INTEGER of a literal.
