@@ -138,9 +138,7 @@ fn known(ty: &Type) -> Option<Type> {
     match ty {
         Type::Unknown(variable) => variable.inferred(),
         Type::List(item) if item.is_unknown() => {
-            // A list of keys may hold some that are too large for the column.
-            let widened = |ty: Type| if ty.fits_in(&Type::BigInt) { Type::BigInt } else { ty };
-            Some(Type::list(known(item).map_or(Type::Varchar, widened)))
+            Some(Type::list(known(item).unwrap_or(Type::Varchar)))
         }
         ty => Some(ty.plain()),
     }
@@ -155,6 +153,9 @@ pub(crate) fn record_cast(expr: &Expr, mut to: &Type) {
     match (from, to) {
         (Type::Unknown(_), Type::Varchar) if expr.kind == Kind::Parameter => {}
         (Type::Unknown(variable), _) if from != to => {
+            // A list or a column may hold integers that are too large for the one that they meet.
+            let is_widened = expr.kind != Kind::Parameter && to.fits_in(&Type::BigInt);
+            let to = if is_widened { &Type::BigInt } else { to };
             variable.0.cast_to.lock().into_iter().for_each(|mut types| types.push(to.clone()));
         }
         (Type::Varchar, Type::Unknown(variable)) if !expr.is_constant() => variable.refuse_number(),

@@ -38,7 +38,7 @@ fn comparisons_casts_and_conditions() {
         ("FROM t WHERE $1 AND NOT $2", "BOOLEAN BOOLEAN"),
         ("FROM t WHERE $1 IS NULL OR n = $1", "INTEGER"),
         ("SELECT $1::DATE, CAST($2 AS INT[]), TRY_CAST($3 AS INT)", "DATE INTEGER[] -"),
-        ("FROM t WHERE $1 IN (SELECT day FROM t) AND n = (SELECT $2)", "DATE INTEGER"),
+        ("FROM t WHERE $1 IN (SELECT day FROM t) AND n = (SELECT $2)", "DATE BIGINT"),
     ]);
 }
 
@@ -80,10 +80,14 @@ fn limits_series_and_lists() {
 fn branches_set_operations_and_columns() {
     assert_inferred(&[
         ("SELECT CASE WHEN $1 THEN $2 ELSE day END, coalesce($3, x) FROM t", "BOOLEAN DATE DOUBLE"),
-        ("FROM t WHERE n = CASE WHEN x > 1 THEN $1 ELSE $2 END", "INTEGER INTEGER"),
-        ("SELECT day, $1 FROM t UNION SELECT $2, n FROM t", "INTEGER DATE"),
+        ("FROM t WHERE n = CASE WHEN x > 1 THEN $1 ELSE $2 END", "BIGINT BIGINT"),
+        ("SELECT day, $1 FROM t UNION SELECT $2, n FROM t", "BIGINT DATE"),
         ("VALUES (1, $1), ($2, DATE '2024-01-01')", "DATE INTEGER"),
         ("WITH p AS (SELECT $1 AS since) FROM t, p WHERE day > since", "DATE"),
+        (
+            "WITH RECURSIVE r(n) AS (SELECT $1 UNION SELECT n + 1 FROM r WHERE n < 9) FROM r",
+            "BIGINT",
+        ),
     ]);
 }
 
