@@ -30,10 +30,10 @@ pub fn register(registry: &mut Registry) {
     }
     registry.generic("array_slice list_slice", &[AnyList, Any, Any, Is(Type::BigInt)], slice);
     registry.generic("array_length", &[AnyList, Is(Type::BigInt)], |mut it| {
-        match it.constant(1)?.as_i128() {
-            Some(1) => call("array_length", it.args.drain(..1).collect(), &it.context),
-            _ => Err(Error::unsupported("array_length of a dimension other than 1")),
+        if it.has_value(1) && it.constant(1)?.as_i128() != Some(1) {
+            return Err(Error::unsupported("array_length of a dimension other than 1"));
         }
+        call("array_length", it.args.drain(..1).collect(), &it.context)
     });
     registry.generic("flatten", &[AnyList], flatten);
     registry.generic("array_slice list_slice", &[Any, Any, Any], slice);
@@ -61,18 +61,14 @@ pub fn register(registry: &mut Registry) {
         if call.constant(1)?.is_null() {
             call.args[1] = Value::text(",").into();
         }
-        Ok(join(call.cast(0, &list_of(Type::Varchar))?, Some("")))
+        Ok(join(call.cast(0, &Type::list(Type::Varchar))?, Some("")))
     });
-}
-
-pub fn list_of(item: Type) -> Type {
-    Type::List(Arc::new(item))
 }
 
 pub fn item_type(list: &Expr) -> Result<Type> {
     match &list.ty {
         Type::List(item) => Ok(Type::clone(item)),
-        Type::Null => Ok(Type::Null),
+        Type::Null | Type::Unknown(_) => Ok(Type::Null),
         other => Err(Error::invalid(format!("{other} is not a list"), "pass a list")),
     }
 }
@@ -80,7 +76,7 @@ pub fn item_type(list: &Expr) -> Result<Type> {
 /// Makes a list of a bare NULL as the first argument, and gives the type of the items.
 pub fn typed(call: Call) -> Result<(Call, Type)> {
     let item = item_type(&call.args[0])?;
-    Ok((call.cast(0, &list_of(item.clone()))?, item))
+    Ok((call.cast(0, &Type::list(item.clone()))?, item))
 }
 
 pub struct Lists<'a> {
@@ -149,7 +145,7 @@ pub fn assemble(items: ArrayRef, offsets: Vec<i32>, nulls: Option<NullBuffer>) -
 fn list_value(call: Call) -> Result<Expr> {
     if call.args.is_empty() {
         let array = assemble(new_null_array(&Type::Null.arrow(), 0), vec![0, 0], None)?;
-        return Ok(Value { ty: list_of(Type::Null), array }.into());
+        return Ok(Value { ty: Type::list(Type::Null), array }.into());
     }
     let item = build::item_type(&call.args)?;
     let kernel: Kernel = Arc::new(|args, rows, context| {
@@ -158,7 +154,7 @@ fn list_value(call: Call) -> Result<Expr> {
             picked.extend(args.iter().map(|arg| row & parts(arg).1).enumerate());
         })
     });
-    Ok(call.cast_all(&item)?.lenient(list_of(item), kernel))
+    Ok(call.cast_all(&item)?.lenient(Type::list(item), kernel))
 }
 
 /// A strict function that gives one of a list's items. `choose` says where each row's lies.
@@ -213,7 +209,10 @@ fn covered(length: i64, first: i64, last: i64) -> Range<i64> {
     start.clamp(0, length)..end.clamp(0, length)
 }
 
-fn slice(call: Call) -> Result<Expr> {
+fn slice(mut call: Call) -> Result<Expr> {
+    if let Type::Unknown(_) = call.args[0].ty {
+        call.args[0] = build::coerce(call.args[0].clone(), &Type::Varchar)?;
+    }
     let call = call.cast(1, &Type::BigInt)?.cast(2, &Type::BigInt)?;
     if call.args[0].ty == Type::Varchar {
         return Ok(call.rows::<(Text, i64, i64), Text>(|(text, first, last), _| {
@@ -259,7 +258,7 @@ pub fn rearrange(
         let fill = |row, picked: &mut Picked| choose(lists.span(row), row, picked);
         gather(&[lists.array.values()], rows, nulls(args, rows), context, &fill)
     });
-    Ok(call.strict(list_of(item), false, kernel))
+    Ok(call.strict(Type::list(item), false, kernel))
 }
 
 /// Unless it is `strict`, a NULL counts as an empty list.
