@@ -50,7 +50,7 @@ pub enum Command {
     Tune(tune::Tune),
     /// Show a run as Markdown, or as one HTML page
     Report(report::Report),
-    /// Let an MCP client propose plans, over standard input
+    /// Let an MCP client propose plans, over stdio
     Mcp(mcp::Mcp),
     /// Print the lock's plans, or put them into the hint table
     Export(export::Export),

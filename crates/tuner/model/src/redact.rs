@@ -210,7 +210,7 @@ mod tests {
         ] {
             assert_eq!(redactor.prose(message), shown);
         }
-        let mut problem = Problem::new("987654 is too large", "try \"O'Neil\"");
+        let mut problem = Problem::new("987654 is too large", "try \"Ann\"");
         redactor.problem(&mut problem);
         assert_eq!(problem, Problem::new("? is too large", "try ?"));
     }

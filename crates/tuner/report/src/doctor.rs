@@ -56,8 +56,9 @@ mod tests {
         let rights = Topic(Purpose::Tune, "rights").blocks("the role can read no table", "run");
         let findings = [rights.with_sql([sql.to_owned()]), Topic(Purpose::Capture, "log").ok("on")];
         let expected = format!(
-            "For tuning\n  BLOCKS   the role can read\n           no table\n           next: run:\n\
-             {:19}{sql}\n\nFor capturing a workload\n  ok       on\n\n\
+            "For tuning\n  BLOCKS   the role can read\n           no table\n           \
+             cost: nothing can\n                 be tuned\n           next: run:\n\
+             {:19}{sql};\n\nFor capturing a workload\n  ok       on\n\n\
              Tuning cannot work until what blocks it is mended.\n",
             ""
         );

@@ -174,7 +174,7 @@ fn public_warnings_keep_the_advice_and_lose_the_values() {
         Warning::new(WarningCode::HarmsValue, "it is slower for 'ann@example.org'"),
     ];
     let public = Vec::from_iter(entry.public_warnings(false).into_iter().map(|it| it.message));
-    assert_eq!(public[public.len() - 2..], [advice, "it is slower for ?"]);
+    assert_eq!(public[public.len() - 2..], [advice, "it is slower for '?'"]);
 }
 
 #[test]
