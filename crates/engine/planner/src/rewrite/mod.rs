@@ -1,17 +1,18 @@
-//! Rewrites that the optimizer calls. All but that of `order` can be switched off.
+//! The passes that share rows, keep an order, pack columns and drop overflow checks.
 
 mod checks;
 mod duplicates;
 mod flow;
-pub(crate) mod naming;
+pub(crate) mod ids;
 mod order;
 mod pack;
 mod share;
-mod worth;
+mod sharing_cost;
 
 pub(crate) use checks::Ranges;
 pub use checks::drop_proven_checks;
+pub use duplicates::merge as merge_duplicates;
 pub use order::keep_order_through_joins;
 pub use pack::pack;
-pub use share::share;
-pub(crate) use worth::{is_plain_read, is_selective, largest_table};
+pub use share::inline_ctes;
+pub(crate) use sharing_cost::{is_plain_read, is_selective, largest_table};

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use arrow::array::{Array, ArrayRef, AsArray, BinaryArray, BooleanArray, Decimal128Array};
 use arrow::compute::{CastOptions, cast_with_options};
 use arrow::datatypes::{
-    ArrowPrimitiveType, Decimal128Type, Decimal256Type, Float32Type, Float64Type, Int8Type,
-    Int16Type, Int32Type, Int64Type, UInt8Type, UInt16Type, UInt32Type, UInt64Type, i256,
+    ArrowPrimitiveType, DataType, Decimal128Type, Decimal256Type, Float32Type, Float64Type,
+    Int8Type, Int16Type, Int32Type, Int64Type, UInt8Type, UInt16Type, UInt32Type, UInt64Type, i256,
 };
 use num_bigint::BigInt;
 use num_traits::FromPrimitive;
@@ -26,7 +26,7 @@ pub const POWERS_OF_TEN: [i128; 39] = {
 };
 
 /// Whether an integer is negative, and its magnitude.
-pub type Whole = (bool, u128);
+pub type SignMagnitude = (bool, u128);
 
 pub fn convert(
     array: &ArrayRef,
@@ -48,20 +48,21 @@ pub fn convert(
         _ if native(from) && (to.is_float() || native(to) && from.fits_in(to)) => {
             cast_with_options(array, &to.arrow(), &CastOptions { safe: false, ..<_>::default() })?
         }
-        _ => from_scaled(&unscaled(array, from)?, from, to, context)?,
+        _ => from_scaled(&unscaled(array)?, from, to, context)?,
     }))
 }
 
-/// The digits of a boolean, a decimal or an integer other than UHUGEINT.
-pub fn unscaled(array: &ArrayRef, ty: &Type) -> Result<Decimal128Array> {
-    fn widen<T: ArrowPrimitiveType<Native: Into<i128>>>(array: &ArrayRef) -> Decimal128Array {
+/// The digits of any type that is a whole number underneath. A UHUGEINT keeps its bits, not its order.
+pub fn unscaled(array: &dyn Array) -> Result<Decimal128Array> {
+    fn widen<T: ArrowPrimitiveType<Native: Into<i128>>>(array: &dyn Array) -> Decimal128Array {
         array.as_primitive::<T>().unary(Into::into)
     }
-    Ok(match ty {
-        Type::HugeInt | Type::Decimal { .. } => array.as_primitive().clone(),
-        Type::Integer => widen::<Int32Type>(array),
-        Type::UBigInt => widen::<UInt64Type>(array),
-        _ => widen::<Int64Type>(&arrow::compute::cast(array, &Type::BigInt.arrow())?),
+    Ok(match array.data_type() {
+        DataType::Decimal128(..) => array.as_primitive().clone(),
+        DataType::Decimal256(..) => array.as_primitive::<Decimal256Type>().unary(i256::as_i128),
+        DataType::Int32 => widen::<Int32Type>(array),
+        DataType::UInt64 => widen::<UInt64Type>(array),
+        _ => widen::<Int64Type>(&arrow::compute::cast(array, &DataType::Int64)?),
     })
 }
 
@@ -153,11 +154,11 @@ fn narrow(digits: Decimal128Array, to: &Type) -> ArrayRef {
 }
 
 /// To an integer or decimal type, from integers that stand for multiples of 10 to the `-scale`.
-pub fn from_wholes(
+pub fn from_sign_magnitudes(
     input: &dyn Array,
     scale: u8,
     to: &Type,
-    mut whole: impl FnMut(usize) -> Option<Whole>,
+    mut whole: impl FnMut(usize) -> Option<SignMagnitude>,
 ) -> ArrayRef {
     if *to == Type::UHugeInt {
         let wide = primitives::<Decimal256Type>(input, |row| {
@@ -183,7 +184,7 @@ fn from_uhugeint(array: &ArrayRef, to: &Type, context: &Context) -> Result<Array
             bignum::encode_i256(wide.value(row), out);
             Ok(true)
         })?),
-        _ => from_wholes(array, 0, to, |row| Some((false, wide.value(row).to_parts().0))),
+        _ => from_sign_magnitudes(array, 0, to, |row| Some((false, wide.value(row).to_parts().0))),
     })
 }
 
@@ -207,11 +208,11 @@ fn from_float(array: &ArrayRef, to: &Type, context: &Context) -> Result<ArrayRef
         })?),
         Type::Decimal { precision, scale } => {
             let [limit, unit] = [precision, scale].map(|it| POWERS_OF_TEN[usize::from(*it)] as f64);
-            from_wholes(array, *scale, to, |row| {
+            from_sign_magnitudes(array, *scale, to, |row| {
                 whole(Some((values[row] * unit).round()).filter(|it| it.abs() < limit)?)
             })
         }
-        _ => from_wholes(array, 0, to, |row| whole(values[row].round_ties_even())),
+        _ => from_sign_magnitudes(array, 0, to, |row| whole(values[row].round_ties_even())),
     })
 }
 
@@ -238,7 +239,7 @@ pub fn from_packed(numbers: &BinaryArray, to: &Type) -> ArrayRef {
         Type::Float => Arc::new(primitives::<Float32Type>(numbers, |row| {
             top(row).map(|(kept, unit)| kept as f32 * unit as f32)
         })),
-        _ => from_wholes(numbers, 0, to, |row| {
+        _ => from_sign_magnitudes(numbers, 0, to, |row| {
             let (negative, (low, high)) = halves(row)?;
             (high == 0).then_some((negative, low))
         }),

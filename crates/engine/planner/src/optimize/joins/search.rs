@@ -5,16 +5,21 @@ use std::rc::Rc;
 use planwright_plan::action::{JoinChoice, JoinMethod};
 use planwright_plan::enumerate::{self, Joiner, Links, Set};
 
-use super::region::{Region, Shape, separates};
+use super::region::{JoinOrder, Region, separates};
 use super::sizes::{Size, Sizes};
 use super::steering::Settings;
 
 /// What a hash table takes for each row, beside the row.
 const ENTRY_BYTES: f64 = 24.0;
-/// Costs are in probes of a hash table.
+
+// Costs are in probes of a hash table.
+/// A built row is copied, hashed and held, so even an empty one costs two probes.
 const BYTES_BUILT_PER_PROBE: f64 = 12.0;
-const BYTES_GIVEN_PER_PROBE: f64 = 48.0;
+/// An output row is only copied, which is cheaper for each byte than building.
+const BYTES_OUTPUT_PER_PROBE: f64 = 48.0;
+/// A nested loop tests its pairs in batches, with no hashing and no random access.
 const PAIRS_PER_PROBE: f64 = 4.0;
+/// A merge join sorts both sides first, which takes many comparisons for each row.
 const PROBES_PER_SORTED_ROW: f64 = 8.0;
 
 pub struct Tree {
@@ -83,10 +88,10 @@ impl<'a> Search<'a> {
     }
 
     /// Keeps the order. With `keeps_sides`, the second side of each join is the one built.
-    pub fn follow(&mut self, shape: &Shape, keeps_sides: bool) -> Option<Rc<Tree>> {
+    pub fn follow(&mut self, shape: &JoinOrder, keeps_sides: bool) -> Option<Rc<Tree>> {
         let (a, b) = match shape {
-            Shape::Input(at) => return Some(self.input(*at)),
-            Shape::Join(a, b) => (self.follow(a, keeps_sides)?, self.follow(b, keeps_sides)?),
+            JoinOrder::Input(at) => return Some(self.input(*at)),
+            JoinOrder::Join(a, b) => (self.follow(a, keeps_sides)?, self.follow(b, keeps_sides)?),
         };
         if keeps_sides { self.join_as_given(&a, &b) } else { self.join_either_way(&a, &b) }
             .map(Rc::new)
@@ -128,7 +133,7 @@ impl<'a> Search<'a> {
             JoinMethod::Merge => (probed + built) * PROBES_PER_SORTED_ROW,
             JoinMethod::NestLoop => probed + probed * built / PAIRS_PER_PROBE,
         };
-        let output = size.rows * (1.0 + size.width / BYTES_GIVEN_PER_PROBE);
+        let output = size.rows * (1.0 + size.width / BYTES_OUTPUT_PER_PROBE);
         Some(Tree {
             set,
             size,
