@@ -156,7 +156,10 @@ fn other_encoding(sample: &[u8], can_be_named: bool) -> Option<&'static str> {
     // Turkish apart, so a user who has an option to answer with is asked.
     let asks = can_be_named && [WINDOWS_1250, ISO_8859_2, WINDOWS_1254].contains(&guess);
     let is_other = changed.len() > 1 || (asks && !changed.is_empty());
-    is_other.then(|| guess.name()).or(is_dos_or_mac.then_some("a DOS or Mac code page"))
+    // One short word is too little for the detector, but no Western word has four accents in a row.
+    let is_script = |[a, b, c, d]: &[u8; 4]| a & b & c & d >= 0xc0 && [a, b, c] != [b, c, d];
+    let is_unknown = is_dos_or_mac || sample.array_windows().any(is_script);
+    is_other.then(|| guess.name()).or(is_unknown.then_some("a DOS, Mac or other code page"))
 }
 
 pub fn refuse_zero_bytes(bytes: &[u8], next: &str) -> Result<(), Problem> {
@@ -227,6 +230,7 @@ mod tests {
             assert!(refusal(&utf16("'Zoë'", order)).contains("UTF-16 without a byte order mark"));
         }
         assert!(refusal(b"\xff\xfeS\0E\0L").contains("begins as UTF-16"));
+        assert!(refusal(b"name\n\xc8\xe2\xe0\xed\n").contains("line 2 is not UTF-8"));
         assert!(refusal(b"\xef\xbb\xbf'Zo\xeb'").contains("begins as UTF-8"));
         assert_eq!(refusal(b"'Zo\xc3\xab'\n-- Zo\xeb\n"), "line 2 is not UTF-8, though line 1 is");
         for dos_or_mac in [&b"K\x94ln"[..], b"H\x82l\x8ane", b"M\x9fller", b"cr\x8fme"] {
