@@ -248,11 +248,12 @@ impl Search<'_, '_, '_, '_> {
             let min_gain = MIN_GAIN * plans * plans * (1.0 + best_ms / EXPENSIVE_MS);
             let next =
                 self.pool.most_promising(&mut self.pool.model(self.episode, self.prices), best_ms);
-            if let Some(Promising { at, time, gain }) = next {
+            if let Some(Promising { at, time, gain, cost }) = next {
                 let plan = &self.pool.candidates[at];
+                trace!(self, "most promising: {plan} at {time}");
                 trace!(
                     self,
-                    "most promising: {plan} at {time}, gain {gain:.5} for {min_gain:.5} needed"
+                    "  gain {gain:.5} ({min_gain:.5} needed), at a cost of {cost:.2} runs"
                 );
             }
             let next = next.filter(|it| it.gain >= min_gain);

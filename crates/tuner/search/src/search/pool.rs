@@ -40,6 +40,8 @@ pub(super) struct Promising {
     pub time: Normal,
     /// The logarithm of a speed-up over the best so far.
     pub gain: f64,
+    /// Of running it, in runs of the leader.
+    pub cost: f64,
 }
 
 impl fmt::Display for Candidate {
@@ -194,10 +196,9 @@ impl Pool {
                 time.mean -= SIMILAR_BONUS;
             }
             let cost = MIN_RUN_COST + (time.mean.exp() / best_ms).min(1.0);
-            let gain = time.expected_improvement(best_ms.ln());
-            (gain / cost, Promising { at, time, gain })
+            Promising { at, time, gain: time.expected_improvement(best_ms.ln()), cost }
         });
-        weighed.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, best)| best)
+        weighed.max_by(|a, b| (a.gain / a.cost).total_cmp(&(b.gain / b.cost)))
     }
 }
 

@@ -7,6 +7,7 @@ use planwright_scripted::{Scripted, Trace, node, number};
 
 use super::{assert_golden, counts, plan, shop};
 use crate::cost::PlanCost;
+use crate::cost::operators::{Lookups, entries_found};
 use crate::counts::{Counts, SharedCounts};
 
 const HASHES: &str = "Leading(((orders (items products)) customers)) Set(enable_nestloop off)";
@@ -43,6 +44,11 @@ fn joins() {
                 counts,
                 growth,
             );
+        }
+        trace.line("== the index entries that 20 lookups of items by product find");
+        for rows in [7.0, 15.0] {
+            let entries = entries_found(counts, 2, Some(2), Lookups { count: 20.0, rows });
+            trace.line(format!("{} if {rows} pass the filter", number(entries)));
         }
     });
     assert_golden(&trace, "cost_joins");

@@ -5,6 +5,7 @@ use std::time::Duration;
 use itertools::Itertools;
 use planwright_model::facts::{Attachment, AttachmentKind, JoinFacts};
 use planwright_plan::enumerate::Set;
+use planwright_plan::hint;
 use planwright_proof::episode::DEFAULT;
 use planwright_scripted::{Query, Scripted, Table, Trace, number};
 
@@ -69,6 +70,27 @@ fn from_keys_guesses_and_runs() {
     assert_golden(&trace, "counts_shop");
 }
 
+#[test]
+fn an_empty_join_leaves_a_small_selectivity() {
+    let tables = [
+        Table::new("a", 100).key("x", |row| row + 50),
+        Table::new("b", 100).key("x", |row| row).key("y", |row| row),
+        Table::new("c", 5).key("y", |row| row),
+    ];
+    let mut server = Scripted::new([Query::new("empty", tables)]);
+    let trace = server.trace.clone();
+    server.episode("empty", |episode| {
+        let shared = &mut SharedCounts::default();
+        let counts = &mut counts(episode, shared, |_| ());
+        let action = hint::parse("Leading((a (b c))) HashJoin(b c) HashJoin(a b c)").unwrap();
+        let planned = episode.propose("test", &action).unwrap().unwrap();
+        let trial = episode.run("test", planned).unwrap().unwrap();
+        counts.learn(episode.observe(trial).unwrap().unwrap());
+        show(&trace, counts, chains(3));
+    });
+    assert_golden(&trace, "counts_empty");
+}
+
 /// Each table multiplies the rows, so that joins must be sampled.
 #[test]
 fn large_joins_are_sampled_and_counted_again() {
@@ -106,6 +128,21 @@ fn large_joins_are_sampled_and_counted_again() {
             let joins: Vec<(Set, Set)> = joins.collect();
             trace.line(format!("== counted again; changed: {}", counts.recount(joins.clone())));
             show(&trace, counts, joins.into_iter().map(|(a, b)| a | b));
+        }
+    });
+    trace.line("== from samples of the tables");
+    server.episode("star", |episode| {
+        episode.deadlines.search = episode.options.clock.now() + Duration::from_micros(1500);
+        let shared = &mut SharedCounts::default();
+        let counts = &mut counts(episode, shared, |_| ());
+        show(&trace, counts, chains(5));
+        for set in chains(5).filter(|set| set.len() > 1) {
+            let first: Set = set.iter().take(1).collect();
+            trace.line(format!(
+                "counted again; changed: {}",
+                counts.recount([(set - first, first)])
+            ));
+            show(&trace, counts, [set]);
         }
     });
     assert_golden(&trace, "counts_sampled");

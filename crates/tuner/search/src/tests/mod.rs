@@ -14,12 +14,12 @@ use planwright_scripted::{NULL, Query, Table, Trace};
 
 use crate::counts::{Counts, KeyCache, QueryGraph, SharedCounts};
 
-fn assert_golden(trace: &Trace, name: &str) {
+pub(crate) fn assert_golden(trace: &Trace, name: &str) {
     trace.assert_golden(env!("CARGO_MANIFEST_DIR"), name);
 }
 
 /// The planner expects one customer where there are 300, and so loops over all orders for each.
-fn shop(name: &'static str) -> Query {
+pub(crate) fn shop(name: &'static str) -> Query {
     let customer = |row: usize| if row.is_multiple_of(10) { NULL } else { row * row % 599 };
     let tables = [
         Table::new("customers", 600)
@@ -39,7 +39,7 @@ fn shop(name: &'static str) -> Query {
 }
 
 /// As the search starts them.
-fn counts<'k>(
+pub(crate) fn counts<'k>(
     episode: &mut Episode,
     shared: &'k mut SharedCounts,
     change: impl FnOnce(&mut JoinFacts),

@@ -106,7 +106,7 @@ fn the_locked_plan_stays_beside_one_that_is_barely_faster() {
 
 #[test]
 fn of_equal_plans_the_one_that_bears_growth_wins() {
-    let tables = [Table::new("a", 4).key("k", |row| row), Table::new("b", 3).key("k", |row| row)];
+    let tables = [Table::new("a", 3).key("k", |row| row), Table::new("b", 2).key("k", |row| row)];
     let query = Query::new("pair", tables).slowdown(1e3).when("", TakesMs(30.0));
     let query = query.when("loop(b, a)", TakesMs(10.0)).when("hash(a, b)", TakesMs(10.2));
     assert!(search_pair("robust", query, |_| ()) > 2.9);
@@ -121,9 +121,40 @@ fn the_search_gives_up_when_each_winner_harms_another_value() {
 }
 
 #[test]
+fn new_leaders_draw_new_rounds_of_proposals() {
+    let plans = [
+        "hash(b, a)",
+        "merge(a, b)",
+        "hash(a, b)",
+        "merge(b, a)",
+        "hash(b, a[k])",
+        "merge(a[k], b)",
+        "merge(b, a[k])",
+        "hash(a[k], b)",
+        "loop(b, a[k])",
+        "memo",
+    ];
+    let quicker = |query: Query, (at, plan)| query.when(plan, TakesMs(400.0 * 0.7_f64.powi(at)));
+    let query = (1..).zip(plans).fold(pair().slowdown(0.01).when("", TakesMs(400.0)), quicker);
+    assert!(search_pair("rounds", query, |server| server.trace.show_calls(false)) > 10.0);
+}
+
+#[test]
+fn the_worst_misestimates_are_named() {
+    let table =
+        |(name, rows)| Table::new(name, 60).key("k", |row| row).filter(|_, _| true).estimated(rows);
+    for (golden, estimates) in [("few", [20.0, 12.0, 60.0, 60.0]), ("many", [2.0, 12.0, 6.0, 1.0])]
+    {
+        let tables = ["a", "b", "c", "d"].into_iter().zip(estimates).map(table);
+        let query = Query::new("pair", tables).slowdown(1e3);
+        search_pair(&format!("{golden}_misestimates"), query, |server| server.options.budget = 1);
+    }
+}
+
+#[test]
 fn slow_planning_leaves_the_hint_longer() {
     for (golden, planning_ms, seconds) in [
-        ("slow_planning", 150.0, 1800),
+        ("slow_planning", 120.0, 1800),
         ("slower_planning", 400.0, 1800),
         ("slow_planning_little_time", 150.0, 12),
     ] {

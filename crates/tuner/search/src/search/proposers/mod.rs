@@ -7,6 +7,8 @@ mod paths;
 mod perturbed;
 mod settings;
 mod similar;
+#[cfg(test)]
+mod tests;
 
 use planwright_model::backend::{Abilities, Analysis};
 use planwright_model::proposer::Proposer;
