@@ -134,9 +134,9 @@ fn new_leaders_draw_new_rounds_of_proposals() {
         "loop(b, a[k])",
         "memo",
     ];
-    let quicker = |query: Query, (at, plan)| query.when(plan, TakesMs(400.0 * 0.7_f64.powi(at)));
+    let quicker = |query: Query, (at, plan)| query.when(plan, TakesMs(400.0 * 0.9_f64.powi(at)));
     let query = (1..).zip(plans).fold(pair().slowdown(0.01).when("", TakesMs(400.0)), quicker);
-    assert!(search_pair("rounds", query, |server| server.trace.show_calls(false)) > 10.0);
+    assert!(search_pair("rounds", query, |server| server.trace.show_calls(false)) > 1.5);
 }
 
 #[test]

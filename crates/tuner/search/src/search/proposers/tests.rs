@@ -1,5 +1,7 @@
 //! Golden traces of what the proposers offer, and of the enumeration's costs.
 
+use std::rc::Rc;
+
 use planwright_model::fix::Fix;
 use planwright_plan::enumerate::{self, Joiner, Set};
 use planwright_plan::graph::JoinGraph;
@@ -10,7 +12,7 @@ use rand::SeedableRng;
 
 use super::paths::PathBuilder;
 use super::*;
-use crate::counts::SharedCounts;
+use crate::counts::{QueryGraph, SharedCounts};
 use crate::tests::{assert_golden, counts, shop};
 
 /// Traces the hints that the proposer offers once each of the `winners` has won, in each context
@@ -71,6 +73,24 @@ fn similar_offers_the_latest_winners() {
     offers("similar", server, Proposer::Similar, &winners, |mut it, show| {
         show("five won", &mut it)
     });
+}
+
+#[test]
+fn enumerated_takes_the_blocks_in_turns() {
+    offers(
+        "blocks",
+        Scripted::new([shop("shop")]),
+        Proposer::Enumerated,
+        &[],
+        |mut context, show| {
+            let mut graph = context.analysis.graph.clone();
+            graph.relations[2..].iter_mut().for_each(|relation| relation.block = 1);
+            graph.edges.remove(&(1, 2));
+            context.counts.query =
+                Rc::new(QueryGraph::new(graph, context.counts.query.facts.clone()));
+            show("two blocks", &mut context);
+        },
+    );
 }
 
 #[test]
