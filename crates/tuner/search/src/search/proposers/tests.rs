@@ -53,7 +53,7 @@ fn offers(
             for action in propose(proposer, context) {
                 let fix = Fix::steering(episode.statement, action);
                 let steered = episode.session.steering().steer(&fix, &context.analysis.graph);
-                steered.iter().for_each(|variant| trace.line(&variant.hint));
+                trace.line(steered.map_or_else(|problem| problem.cause, |variant| variant.hint));
             }
         });
     });
@@ -77,20 +77,15 @@ fn similar_offers_the_latest_winners() {
 
 #[test]
 fn enumerated_takes_the_blocks_in_turns() {
-    offers(
-        "blocks",
-        Scripted::new([shop("shop")]),
-        Proposer::Enumerated,
-        &[],
-        |mut context, show| {
-            let mut graph = context.analysis.graph.clone();
-            graph.relations[2..].iter_mut().for_each(|relation| relation.block = 1);
-            graph.edges.remove(&(1, 2));
-            context.counts.query =
-                Rc::new(QueryGraph::new(graph, context.counts.query.facts.clone()));
-            show("two blocks", &mut context);
-        },
-    );
+    offers("blocks", Scripted::new([shop("shop")]), Proposer::Enumerated, &[], |context, show| {
+        let mut graph = context.analysis.graph.clone();
+        graph.relations[2..].iter_mut().for_each(|relation| relation.block = 1);
+        graph.edges.remove(&(1, 2));
+        let analysis = &Analysis { graph: graph.clone(), ..context.analysis.clone() };
+        let Context { counts, rng, .. } = context;
+        counts.query = Rc::new(QueryGraph::new(graph, counts.query.facts.clone()));
+        show("two blocks", &mut Context { analysis, counts, rng, ..context });
+    });
 }
 
 #[test]
