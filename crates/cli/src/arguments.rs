@@ -20,7 +20,7 @@ pub const DEFAULTS: Options = Options {
     timeout: Duration::from_secs(30),
     allow_parallel: false,
     lock_unverified: false,
-    least_pairs: 0,
+    min_pairs: 0,
     without: None,
     clock: &SystemClock,
     seed: None,

@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 use std::time::Instant;
 
-use planwright_measure::{Field, Pass, interleave};
+use planwright_measure::{Arms, Pass, interleave};
 
 use super::matrix::CellIndex;
 use super::session::Session;
@@ -48,11 +48,11 @@ pub fn run(session: &mut Session, mut groups: Vec<Verified>) -> Result<(), Bench
     session.save().and(ended)
 }
 
-impl Field for Running<'_, '_> {
+impl Arms for Running<'_, '_> {
     /// Its group, and its cell.
     type Arm = (usize, CellIndex);
 
-    fn heats(&self) -> Vec<Vec<Self::Arm>> {
+    fn groups(&self) -> Vec<Vec<Self::Arm>> {
         let arms = |(index, group): (usize, &Verified)| -> Vec<Self::Arm> {
             group.places().into_iter().map(|place| (index, place)).collect()
         };

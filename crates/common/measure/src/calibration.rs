@@ -22,7 +22,7 @@ pub fn noop_error_rate(times_ms: &[f64]) -> Option<f64> {
 }
 
 /// The pairs before a race's first verdict. Noise comes in bursts, and a longer race outlasts them.
-pub fn least_pairs(mean_noop_error_rate: f64) -> usize {
+pub fn min_pairs(mean_noop_error_rate: f64) -> usize {
     match mean_noop_error_rate {
         ..0.05 => 8,
         ..0.2 => 13,

@@ -55,7 +55,7 @@ pub trait Contest {
     fn expected_ms(&self, arm: Arm) -> f64;
 
     /// Runs the arm untimed. `None` if the run did not finish.
-    fn rehearse(&mut self, arm: Arm) -> Result<Option<Footprint>, Self::Error>;
+    fn warm_up(&mut self, arm: Arm) -> Result<Option<Footprint>, Self::Error>;
 
     fn run(&mut self, arm: Arm, limit: Duration) -> Result<Run, Self::Error>;
 

@@ -15,8 +15,8 @@ pub use contest::{
     Arm, Contest, Footprint, Run, Verification, Verified, verify, waive_verification,
 };
 pub use race::{Pair, Race, Rules, race};
-pub use rounds::{Field, Pass, Ratio, interleave};
-pub use tolerance::{Tolerance, hold};
+pub use rounds::{Arms, Pass, Ratio, interleave};
+pub use tolerance::{Tolerance, race_with_tolerance};
 pub use verdict::{Estimate, TIE, Verdict, median, percentile};
 pub use warm::{Warmed, Warmth, settle, warm};
 pub use workload::{geometric_mean_speedup, total_speedup};

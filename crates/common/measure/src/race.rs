@@ -46,7 +46,7 @@ pub struct Rules {
     /// No run is cut off sooner for trailing the other arm: a true ratio is worth a short wait.
     pub patience: Duration,
     /// There is no verdict on fewer pairs, unless the time runs out.
-    pub least_pairs: usize,
+    pub min_pairs: usize,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -97,7 +97,7 @@ pub fn race<C: Contest>(
     let mut unspent = 0.0;
     for Look { pairs: wanted, error_rate } in LOOKS {
         unspent += error_rate;
-        if wanted < rules.least_pairs.min(MAX_PAIRS) {
+        if wanted < rules.min_pairs.min(MAX_PAIRS) {
             continue;
         }
         while pairs.len() < wanted && !contest.out_of_time() {

@@ -11,11 +11,11 @@ use serde::{Deserialize, Serialize};
 use crate::race::{LONG_RACE_PAIRS, LOOKS, Look};
 use crate::{Arm, Estimate, Pair, Run, TIE, Verdict};
 
-pub trait Field {
+pub trait Arms {
     type Arm;
 
-    /// The arms that are still in. Those of one heat are compared, so they run back to back.
-    fn heats(&self) -> Vec<Vec<Self::Arm>>;
+    /// The arms that are still in. Those of one group are compared, so they run back to back.
+    fn groups(&self) -> Vec<Vec<Self::Arm>>;
 
     /// Runs the arm once, and keeps its time. A break ends the pass.
     fn run(&mut self, arm: Self::Arm) -> ControlFlow<()>;
@@ -34,21 +34,21 @@ pub struct Pass {
     pub error_rate: f64,
 }
 
-/// Runs `exactly` so many rounds, or else until the field is settled or out of time.
-pub fn interleave(field: &mut impl Field, exactly: Option<usize>, rng: &mut impl Rng) -> Pass {
+/// Runs `exactly` so many rounds, or else until the arms are settled or out of time.
+pub fn interleave(arms: &mut impl Arms, exactly: Option<usize>, rng: &mut impl Rng) -> Pass {
     let mut unspent = LOOKS.iter().map(|look| look.error_rate).sum();
     let looks = exactly.map_or(LOOKS.to_vec(), |pairs| vec![Look { pairs, error_rate: unspent }]);
     let (mut rounds, min_rounds) = (0, looks[0].pairs);
     for (index, &Look { pairs: wanted, error_rate }) in looks.iter().enumerate() {
         while rounds < wanted {
-            if rounds >= min_rounds && field.out_of_time() || run_round(field, rng).is_break() {
+            if rounds >= min_rounds && arms.out_of_time() || run_round(arms, rng).is_break() {
                 // No look follows, so this one may spend what was kept for them.
                 return Pass { rounds, error_rate: unspent };
             }
             rounds += 1;
         }
         let pass = Pass { rounds, error_rate };
-        if index + 1 == looks.len() || field.is_settled(pass) {
+        if index + 1 == looks.len() || arms.is_settled(pass) {
             return pass;
         }
         unspent -= error_rate;
@@ -56,14 +56,14 @@ pub fn interleave(field: &mut impl Field, exactly: Option<usize>, rng: &mut impl
     Pass::default()
 }
 
-fn run_round(field: &mut impl Field, rng: &mut impl Rng) -> ControlFlow<()> {
-    let mut heats = field.heats();
-    if heats.is_empty() {
+fn run_round(arms: &mut impl Arms, rng: &mut impl Rng) -> ControlFlow<()> {
+    let mut groups = arms.groups();
+    if groups.is_empty() {
         return ControlFlow::Break(());
     }
-    heats.shuffle(rng);
-    heats.iter_mut().for_each(|heat| heat.shuffle(rng));
-    heats.into_iter().flatten().try_for_each(|arm| field.run(arm))
+    groups.shuffle(rng);
+    groups.iter_mut().for_each(|group| group.shuffle(rng));
+    groups.into_iter().flatten().try_for_each(|arm| arms.run(arm))
 }
 
 /// A candidate's time over a baseline's: the median of the rounds, and bounds on it.
@@ -135,10 +135,10 @@ mod tests {
         }
     }
 
-    impl Field for Simulated {
+    impl Arms for Simulated {
         type Arm = usize;
 
-        fn heats(&self) -> Vec<Vec<usize>> {
+        fn groups(&self) -> Vec<Vec<usize>> {
             vec![vec![0, 1]]
         }
 
@@ -172,17 +172,17 @@ mod tests {
 
     #[test]
     fn each_round_runs_every_arm_in_an_order_of_its_own() {
-        let mut field = Simulated::new([1.0, 1.0], 1);
-        assert_eq!(field.race(Some(30)).0.rounds, 30);
-        assert!(field.order.chunks(2).all(|round| round[0] != round[1]));
-        assert!([0, 1].iter().all(|arm| field.order.chunks(2).any(|round| round[0] == *arm)));
+        let mut arms = Simulated::new([1.0, 1.0], 1);
+        assert_eq!(arms.race(Some(30)).0.rounds, 30);
+        assert!(arms.order.chunks(2).all(|round| round[0] != round[1]));
+        assert!([0, 1].iter().all(|arm| arms.order.chunks(2).any(|round| round[0] == *arm)));
     }
 
     #[test]
     fn time_that_runs_out_between_looks_still_leaves_bounds() {
         for (max_runs, rounds) in [(0, 8), (18, 9)] {
-            let mut field = Simulated { max_runs, ..Simulated::new([1.0, 1.0], 1) };
-            let (pass, ratio) = field.race(None);
+            let mut arms = Simulated { max_runs, ..Simulated::new([1.0, 1.0], 1) };
+            let (pass, ratio) = arms.race(None);
             assert_eq!(pass.rounds, rounds);
             assert!(ratio.at_least.is_some() && ratio.at_most.is_some());
         }

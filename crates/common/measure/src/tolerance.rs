@@ -26,14 +26,14 @@ pub struct Tolerance {
 }
 
 impl Tolerance {
-    pub fn is_passed(&self, ms: f64, by_ms: f64) -> bool {
+    pub fn is_exceeded(&self, ms: f64, by_ms: f64) -> bool {
         by_ms > (self.factor * ms).max(ms + self.ms)
     }
 
     fn pairs_over(&self, pairs: &[Pair], arm: Arm) -> usize {
         let is_over = |pair: &&Pair| {
             let other = pair.run(arm.other());
-            !other.cut_off && self.is_passed(other.ms, pair.run(arm).ms)
+            !other.cut_off && self.is_exceeded(other.ms, pair.run(arm).ms)
         };
         pairs.iter().filter(is_over).count()
     }
@@ -58,7 +58,7 @@ impl Tolerance {
 
 /// As [`race`](crate::race), with verdicts on the tolerance. A candidate that looks too slow is run
 /// until that is settled, even when the contest is out of time.
-pub fn hold<C: Contest>(
+pub fn race_with_tolerance<C: Contest>(
     warmed: Warmed<'_, C>,
     rules: Rules,
     tolerance: Tolerance,
@@ -75,7 +75,7 @@ pub fn hold<C: Contest>(
     };
     let (mut pairs, mut verdict) = (Vec::new(), Verdict::Inconclusive);
     for look in 0..LOOKS {
-        let wanted = needed.max(rules.least_pairs) << look;
+        let wanted = needed.max(rules.min_pairs) << look;
         while pairs.len() < wanted && !may_stop(contest, &pairs) {
             pairs.push(run_pair(contest, rng, &mut latest_ms, rules)?);
         }

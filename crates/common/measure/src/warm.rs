@@ -42,14 +42,14 @@ fn warm_arm<C: Contest>(contest: &mut C, arm: Arm) -> Result<Warmth, C::Error> {
     if contest.expected_ms(arm) > SLOW_ARM_MS {
         return Ok(Warmth::EarlierRunsCount);
     }
-    settle(|| contest.rehearse(arm))
+    settle(|| contest.warm_up(arm))
 }
 
-/// Rehearses until the footprint stops moving.
-pub fn settle<E>(mut rehearse: impl FnMut() -> Result<Option<Footprint>, E>) -> Result<Warmth, E> {
+/// Repeats a warm-up run until the footprint stops moving.
+pub fn settle<E>(mut warm_up: impl FnMut() -> Result<Option<Footprint>, E>) -> Result<Warmth, E> {
     let mut before = None;
     for _ in 0..MAX_RUNS {
-        let Some(now) = rehearse()? else { break };
+        let Some(now) = warm_up()? else { break };
         if before.is_some_and(|before| settled(&before, &now)) {
             let resident = now.reads as f64 <= tolerance(&now);
             return Ok(if resident { Warmth::Resident } else { Warmth::NotResident });

@@ -8,7 +8,7 @@ use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
 
 const RULES: Rules =
-    Rules { timeout: Duration::from_secs(30), patience: Duration::ZERO, least_pairs: 0 };
+    Rules { timeout: Duration::from_secs(30), patience: Duration::ZERO, min_pairs: 0 };
 
 struct Script<F> {
     /// Milliseconds for an arm, given the number of runs so far.
@@ -16,7 +16,7 @@ struct Script<F> {
     expected: [f64; 2],
     same_output: bool,
     footprints: Vec<(u64, u64, &'static str)>,
-    rehearsals: [usize; 2],
+    warm_ups: [usize; 2],
     runs: usize,
     max_runs: usize,
 }
@@ -27,7 +27,7 @@ fn script<F: FnMut(Arm, usize) -> f64>(duration: F) -> Script<F> {
         expected: [100.0; 2],
         same_output: true,
         footprints: vec![(100, 0, "a")],
-        rehearsals: [0; 2],
+        warm_ups: [0; 2],
         runs: 0,
         max_runs: usize::MAX,
     }
@@ -50,8 +50,8 @@ impl<F: FnMut(Arm, usize) -> f64> Contest for Script<F> {
         self.expected[arm.index()]
     }
 
-    fn rehearse(&mut self, arm: Arm) -> Result<Option<Footprint>, Infallible> {
-        let done = &mut self.rehearsals[arm.index()];
+    fn warm_up(&mut self, arm: Arm) -> Result<Option<Footprint>, Infallible> {
+        let done = &mut self.warm_ups[arm.index()];
         let (hits, reads, shape) = self.footprints[*done % self.footprints.len()];
         *done += 1;
         Ok(Some(Footprint { hits, reads, shape: shape.into() }))
@@ -184,7 +184,7 @@ fn warming_runs_until_the_footprint_settles() {
     for (footprints, warmth, runs) in cases {
         let mut script = Script { footprints, ..steady(2500.0, 100.0) };
         assert_eq!(prove(&mut script, 1).warmth, [Warmth::EarlierRunsCount, warmth]);
-        assert_eq!(script.rehearsals, [0, runs]);
+        assert_eq!(script.warm_ups, [0, runs]);
     }
 }
 
@@ -192,7 +192,7 @@ fn warming_runs_until_the_footprint_settles() {
 fn a_noisy_machine_gets_more_pairs_and_a_short_race_keeps_its_verdict() {
     let raced = |max_runs| {
         let mut script = Script { max_runs, ..steady(100.0, 50.0) };
-        let rules = Rules { least_pairs: calibration::least_pairs(0.3), ..RULES };
+        let rules = Rules { min_pairs: calibration::min_pairs(0.3), ..RULES };
         let warmed = warm(waive_verification(&mut script)).unwrap();
         let race = race(warmed, rules, &mut StdRng::seed_from_u64(0)).unwrap();
         (race.verdict, race.pairs.len())
@@ -203,7 +203,7 @@ fn a_noisy_machine_gets_more_pairs_and_a_short_race_keeps_its_verdict() {
 fn held<F: FnMut(Arm, usize) -> f64>(mut script: Script<F>, error_rate: f64) -> Race {
     let tolerance = Tolerance { factor: 1.1, ms: 0.5, error_rate };
     let warmed = warm(waive_verification(&mut script)).unwrap();
-    hold(warmed, RULES, tolerance, &mut StdRng::seed_from_u64(0)).unwrap()
+    race_with_tolerance(warmed, RULES, tolerance, &mut StdRng::seed_from_u64(0)).unwrap()
 }
 
 #[test]

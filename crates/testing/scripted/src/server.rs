@@ -62,7 +62,7 @@ impl Scripted {
             timeout: Duration::from_secs(30),
             allow_parallel: false,
             lock_unverified: false,
-            least_pairs: 0,
+            min_pairs: 0,
             without: None,
             clock: trace.clock,
             seed: Some(0),

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use itertools::Itertools;
 use planwright_base::problem::{Problem, Warning, WarningCode};
-use planwright_measure::calibration::{RUNS, least_pairs, noop_error_rate};
+use planwright_measure::calibration::{RUNS, min_pairs, noop_error_rate};
 use planwright_measure::{Warmth, median, percentile, settle};
 use planwright_model::backend::{Backend, BackendError, Variant};
 use planwright_model::statement::Statement;
@@ -43,7 +43,7 @@ pub fn calibrate(
     Ok(CalibrationResult {
         mean_noop_error_rate: mean,
         p90_noop_error_rate: percentile(rates, 0.9),
-        pairs: mean.map(least_pairs),
+        pairs: mean.map(min_pairs),
         causes: causes.map(|(&cause, statements)| warning(cause, statements)).collect(),
         queries,
     })

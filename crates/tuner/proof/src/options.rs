@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use planwright_measure::calibration::least_pairs;
+use planwright_measure::calibration::min_pairs;
 use planwright_model::backend::Environment;
 use planwright_model::clock::Clock;
 use planwright_model::proposer::Proposer;
@@ -26,7 +26,7 @@ pub struct Options {
     /// Whether to lock a winner although the default timed out before it gave its rows.
     pub lock_unverified: bool,
     /// The pairs before a race's first verdict.
-    pub least_pairs: usize,
+    pub min_pairs: usize,
     /// Left out, to measure what it adds.
     pub without: Option<Proposer>,
     pub clock: &'static dyn Clock,
@@ -42,8 +42,8 @@ impl Options {
     /// With the pairs that the lock's calibration of this server calls for.
     pub fn calibrated(self, lock: &Lock, environment: &Environment) -> Options {
         let wanted =
-            lock.calibration(environment).map_or(0, |it| least_pairs(it.mean_noop_error_rate));
-        Options { least_pairs: self.least_pairs.max(wanted), ..self }
+            lock.calibration(environment).map_or(0, |it| min_pairs(it.mean_noop_error_rate));
+        Options { min_pairs: self.min_pairs.max(wanted), ..self }
     }
 
     /// The outcome's plan, if it belongs in the lock.

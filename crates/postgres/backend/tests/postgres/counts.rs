@@ -48,7 +48,7 @@ fn with_counts<T>(
         timeout: time,
         allow_parallel,
         lock_unverified,
-        least_pairs: 0,
+        min_pairs: 0,
         without: None,
         clock: &SystemClock,
         seed: None,

@@ -27,7 +27,7 @@ fn in_episode(work: impl FnOnce(&mut Episode)) {
         timeout: minute,
         allow_parallel: true,
         lock_unverified: false,
-        least_pairs: 0,
+        min_pairs: 0,
         without: None,
         clock: &SystemClock,
         seed: None,

@@ -31,7 +31,7 @@ pub(super) fn advise(
         Err(error) => return Ok((advised(Advice::Retune, error.of_statement()?.cause), false)),
     };
     let advice = match hinted_ms(baseline, entry, options) {
-        Ok(hinted_ms) if !tolerance.is_passed(hinted_ms, unhinted_ms) => advised(
+        Ok(hinted_ms) if !tolerance.is_exceeded(hinted_ms, unhinted_ms) => advised(
             Advice::Retire,
             format!("{cause}; the candidate needs no hint to match the baseline"),
         ),

@@ -4,8 +4,8 @@ use std::time::{Duration, Instant};
 
 use planwright_base::problem::Problem;
 use planwright_measure::{
-    Arm, Contest, Footprint, Pair, Race, Rules, Run, Tolerance, Verdict, Verification, hold,
-    median, percentile, verify, waive_verification, warm,
+    Arm, Contest, Footprint, Pair, Race, Rules, Run, Tolerance, Verdict, Verification, median,
+    percentile, race_with_tolerance, verify, waive_verification, warm,
 };
 use planwright_model::backend::{Session, Variant};
 use planwright_model::statement::Statement;
@@ -115,9 +115,8 @@ impl<'s> SideBySide<'_, 's> {
                     waive_verification(contest)
                 }
             };
-            let rules =
-                Rules { timeout: limits.timeout, patience: PATIENCE, least_pairs: MIN_PAIRS };
-            let race = hold(warm(verified)?, rules, tolerance, &mut rand::rng())?;
+            let rules = Rules { timeout: limits.timeout, patience: PATIENCE, min_pairs: MIN_PAIRS };
+            let race = race_with_tolerance(warm(verified)?, rules, tolerance, &mut rand::rng())?;
             Ok(Some(Timed { race, latencies: Arm::BOTH.map(|arm| contest.latency(arm)) }))
         })
     }
@@ -139,7 +138,8 @@ impl<'s> SideBySide<'_, 's> {
     /// Whether most pairs passed the tolerance, be that proven or not.
     fn looks_slower(&self, race: &Race) -> bool {
         let is_over = |pair: &Pair| {
-            !pair.baseline.cut_off && self.tolerance.is_passed(pair.baseline.ms, pair.candidate.ms)
+            !pair.baseline.cut_off
+                && self.tolerance.is_exceeded(pair.baseline.ms, pair.candidate.ms)
         };
         in_most_pairs(race, is_over)
     }
@@ -235,7 +235,7 @@ impl Contest for SampleContest<'_, '_, '_> {
     }
 
     /// The comparison has warmed the data. This warms the new connections.
-    fn rehearse(&mut self, arm: Arm) -> Result<Option<Footprint>, SideError> {
+    fn warm_up(&mut self, arm: Arm) -> Result<Option<Footprint>, SideError> {
         self.clients[arm.index()].run(self.sample, self.sides.limits.timeout).map_err(on(arm))?;
         Ok(Some(Footprint { hits: 0, reads: 0, shape: String::new() }))
     }

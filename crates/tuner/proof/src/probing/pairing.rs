@@ -97,8 +97,7 @@ impl Pairing<'_> {
             Screening::Timed(times_ms, seen) => (times_ms, seen),
         };
         let rng = &mut self.options.rng();
-        let rules =
-            Rules { timeout: self.limit(f64::INFINITY), patience: PATIENCE, least_pairs: 0 };
+        let rules = Rules { timeout: self.limit(f64::INFINITY), patience: PATIENCE, min_pairs: 0 };
         let mut contest = ProbeContest { pairing: self, times_ms, rows_ms };
         let verified = match verify(&mut contest)? {
             Verification::Same(verified) => verified,
@@ -222,7 +221,7 @@ impl Contest for ProbeContest<'_, '_> {
         self.times_ms[arm.index()]
     }
 
-    fn rehearse(&mut self, arm: Arm) -> Result<Option<Footprint>, TuneError> {
+    fn warm_up(&mut self, arm: Arm) -> Result<Option<Footprint>, TuneError> {
         let limit = self.pairing.limit(CANDIDATE_CUT_OFF * self.expected_ms(arm) + FIRST_LIMIT_MS);
         let Pairing { session, arms, values, .. } = &mut self.pairing;
         Ok(footprint(rejection(session.observe(&arms[arm.index()], values, limit))?.ok().flatten()))

@@ -130,8 +130,8 @@ impl<'e, 'a, 'j> CaseContest<'e, 'a, 'j> {
     }
 
     fn rules(&self) -> Rules {
-        let Options { timeout, least_pairs, .. } = self.episode.options;
-        Rules { timeout, patience: PATIENCE, least_pairs }
+        let Options { timeout, min_pairs, .. } = self.episode.options;
+        Rules { timeout, patience: PATIENCE, min_pairs }
     }
 
     fn values(&self) -> &'a Sample {
@@ -174,7 +174,7 @@ impl Contest for CaseContest<'_, '_, '_> {
         self.expected_ms[arm.index()]
     }
 
-    fn rehearse(&mut self, arm: Arm) -> Result<Option<Footprint>, TuneError> {
+    fn warm_up(&mut self, arm: Arm) -> Result<Option<Footprint>, TuneError> {
         let (values, limit) = (self.values(), self.limit());
         Ok(footprint(self.episode.session.observe(&self.variants[arm.index()], values, limit)?))
     }
