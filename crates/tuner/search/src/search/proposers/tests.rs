@@ -50,7 +50,8 @@ fn offers(
         };
         vary(context, &mut |title, context| {
             trace.line(format!("== {title}"));
-            for action in propose(proposer, context) {
+            let actions = propose(proposer, context).into_iter();
+            for action in actions.filter(|action| context.abilities.allow(action)) {
                 let fix = Fix::steering(episode.statement, action);
                 let steered = episode.session.steering().steer(&fix, &context.analysis.graph);
                 trace.line(steered.map_or_else(|problem| problem.cause, |variant| variant.hint));
