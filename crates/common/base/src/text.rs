@@ -19,6 +19,9 @@ pub const SAVE_AS_UTF8: &str = "save it as UTF-8";
 const PIECE_BYTES: usize = 64 << 10;
 /// `chardetng` is slow, so it sees only this much of the lines that are not UTF-8.
 const SAMPLE_BYTES: usize = 256 << 10;
+/// Excel can save CSV in the code pages of DOS and the old Mac, which `chardetng` does not know.
+/// These bytes are letters there. In Windows-1252 they are unassigned, or never inside a word.
+const DOS_AND_MAC_LETTERS: &[u8] = b"\x81\x82\x84\x86\x87\x8d\x8f\x90\x94\x9d\x9f";
 
 pub struct Decoded {
     pub text: String,
@@ -124,7 +127,7 @@ pub fn detect(
     }
     let Some(line) = first_other else { return Ok(Ok(None)) };
     let (why, next) = match (other_encoding(&sample, advice.is_some()), first_utf8) {
-        (Some(other), _) => (format!("and looks like {}", other.name()), next),
+        (Some(other), _) => (format!("and looks like {other}"), next),
         (None, Some(utf8)) => (format!("though line {utf8} is"), "save the whole file as UTF-8"),
         (None, None) => return Ok(Ok(Some(WINDOWS_1252))),
     };
@@ -133,25 +136,27 @@ pub fn detect(
 
 /// What `chardetng` takes `sample` for, if that has other words than Windows-1252, as `Dvořák`
 /// for `Dvoøák`.
-fn other_encoding(sample: &[u8], can_be_named: bool) -> Option<&'static Encoding> {
+fn other_encoding(sample: &[u8], can_be_named: bool) -> Option<&'static str> {
+    let sample = [b"\n", sample, b"\n"].concat();
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
-    detector.feed(sample, false);
+    detector.feed(&sample, false);
     let guess = detector.guess(None, Utf8Detection::Deny);
-    // It is made for pages of prose. Alone, `£5` passes for Polish, so signs do not count.
-    let read = |encoding: &'static Encoding, byte| encoding.decode(&[byte]).0.into_owned();
-    let is_in_word = |at: usize| {
-        let is_letter =
-            |at: usize| sample.get(at).is_some_and(|it| it.is_ascii_alphabetic() || !it.is_ascii());
-        (is_letter(at.wrapping_sub(1)) && is_letter(at + 1))
-            || read(WINDOWS_1252, sample[at]).contains(char::is_alphabetic)
-    };
-    let in_words = (0..sample.len()).filter(|&at| !sample[at].is_ascii() && is_in_word(at));
-    let letters: BTreeSet<u8> = in_words.map(|at| sample[at]).collect();
-    let changed = letters.iter().filter(|&&byte| read(guess, byte) != read(WINDOWS_1252, byte));
+    let (mut changed, mut is_dos_or_mac) = (BTreeSet::new(), false);
+    for &[before, byte, after] in sample.array_windows().filter(|[_, it, _]| !it.is_ascii()) {
+        let [western, guessed] = [WINDOWS_1252, guess].map(|it| it.decode(&[byte]).0.into_owned());
+        let is_inside = [before, after].iter().all(|it| it.is_ascii_alphabetic() || !it.is_ascii());
+        // The detector is made for prose, and takes `£5` for Polish. So signs do not count.
+        if western != guessed && (is_inside || western.contains(char::is_alphabetic)) {
+            changed.insert(byte);
+        }
+        is_dos_or_mac |= DOS_AND_MAC_LETTERS.contains(&byte)
+            && [before, after].iter().all(u8::is_ascii_alphabetic);
+    }
     // Nor does one letter, as `Tromsø` passes for Baltic. But one may be all that sets Czech or
     // Turkish apart, so a user who has an option to answer with is asked.
     let asks = can_be_named && [WINDOWS_1250, ISO_8859_2, WINDOWS_1254].contains(&guess);
-    (changed.count() >= if asks { 1 } else { 2 }).then_some(guess)
+    let is_other = changed.len() > 1 || (asks && !changed.is_empty());
+    is_other.then(|| guess.name()).or(is_dos_or_mac.then_some("a DOS or Mac code page"))
 }
 
 pub fn refuse_zero_bytes(bytes: &[u8], next: &str) -> Result<(), Problem> {
@@ -224,6 +229,9 @@ mod tests {
         assert!(refusal(b"\xff\xfeS\0E\0L").contains("begins as UTF-16"));
         assert!(refusal(b"\xef\xbb\xbf'Zo\xeb'").contains("begins as UTF-8"));
         assert_eq!(refusal(b"'Zo\xc3\xab'\n-- Zo\xeb\n"), "line 2 is not UTF-8, though line 1 is");
+        for dos_or_mac in [&b"K\x94ln"[..], b"H\x82l\x8ane", b"M\x9fller", b"cr\x8fme"] {
+            assert!(refusal(dos_or_mac).contains("line 1 is not UTF-8, and looks like"));
+        }
         assert_eq!(
             refusal(b"SELECT\n'\xcc\xee\xf1\xea\xe2\xe0'"),
             "line 2 is not UTF-8, and looks like windows-1251"

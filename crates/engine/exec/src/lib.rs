@@ -15,7 +15,6 @@ mod join;
 mod lower;
 pub mod operator;
 mod options;
-mod parameters;
 mod prepare;
 mod query;
 mod resources;

@@ -28,6 +28,11 @@ impl ColumnIds {
         self.0 += 1;
         Column { id: ColumnId(self.0), ty }
     }
+
+    /// New columns of the same types.
+    pub fn like(&mut self, columns: &[Column]) -> Vec<Column> {
+        columns.iter().map(|column| self.column(column.ty.clone())).collect()
+    }
 }
 
 impl Column {
@@ -51,6 +56,8 @@ pub enum Kind {
         value: Value,
         adapts: bool,
     },
+    /// A constant whose value is not given. A tree with one can be described, but not run.
+    Parameter,
     /// To the expression's type.
     Cast {
         or_null: bool,
@@ -91,6 +98,33 @@ pub enum CompareOp {
     GtEq,
     Distinct,
     NotDistinct,
+}
+
+impl CompareOp {
+    /// The same test with its sides swapped.
+    pub fn commuted(self) -> CompareOp {
+        match self {
+            CompareOp::Lt => CompareOp::Gt,
+            CompareOp::LtEq => CompareOp::GtEq,
+            CompareOp::Gt => CompareOp::Lt,
+            CompareOp::GtEq => CompareOp::LtEq,
+            symmetric => symmetric,
+        }
+    }
+
+    /// True where this one is false, and NULL where it is NULL.
+    pub fn negated(self) -> CompareOp {
+        match self {
+            CompareOp::Eq => CompareOp::NotEq,
+            CompareOp::NotEq => CompareOp::Eq,
+            CompareOp::Lt => CompareOp::GtEq,
+            CompareOp::LtEq => CompareOp::Gt,
+            CompareOp::Gt => CompareOp::LtEq,
+            CompareOp::GtEq => CompareOp::Lt,
+            CompareOp::Distinct => CompareOp::NotDistinct,
+            CompareOp::NotDistinct => CompareOp::Distinct,
+        }
+    }
 }
 
 /// On numbers alone. Dates and intervals go through functions.
@@ -194,6 +228,11 @@ impl Expr {
 
     pub fn is_constant(&self) -> bool {
         !self.is_volatile() && self.nodes().all(|node| node.as_column().is_none())
+    }
+
+    /// Whether it depends on a parameter whose value is not given.
+    pub fn is_unbound(&self) -> bool {
+        self.nodes().any(|node| node.kind == Kind::Parameter || node.ty.is_unknown())
     }
 
     /// Whether some row could make it raise an error.

@@ -1,8 +1,6 @@
 //! The functions that FROM can read: `range`, `generate_series` and `unnest`.
 
-use std::sync::Arc;
-
-use planwright_types::{Column, CompareOp, Error, Expr, Result, Type, build, eval};
+use planwright_types::{Column, CompareOp, Error, Expr, Result, Type, build, eval, parameter};
 use sqlparser::ast::{FunctionArg, Ident, TableAlias};
 
 use super::calls::positional;
@@ -60,7 +58,7 @@ impl Binder<'_> {
         let column_name = bare_alias.map_or(&name, |alias| &alias.name.value);
         let mut bound = Bound::new(rel, vec![column_name.clone()]);
         if with_ordinality {
-            bound.rel = self.numbered(bound.rel, Vec::new(), Vec::new())?.0;
+            bound.rel = bound.rel.numbered(Vec::new(), Vec::new(), &mut self.ids).0;
             bound.names.push("ordinality".into());
         }
         let mut scope = self.scope(columns_of(&bound), alias, &name)?;
@@ -78,10 +76,9 @@ impl Binder<'_> {
         if name == "unnest" || !args.iter().all(|arg| arg.is_constant() && is_integer(arg)) {
             return Ok(None);
         }
-        let values = args.iter().map(|arg| {
-            Ok(eval::constant(&build::cast(arg.clone(), &Type::BigInt, false)?, self.context)?
-                .as_i128())
-        });
+        let args = args.iter().map(|arg| build::coerce(arg.clone(), &Type::BigInt));
+        let args = args.collect::<Result<Vec<_>>>()?;
+        let values = args.iter().map(|arg| Ok(eval::constant(arg, self.context)?.as_i128()));
         let (start, stop, step) = match values.collect::<Result<Option<Vec<i128>>>>()?.as_deref() {
             None => (1, 0, 1),
             Some(&[stop]) => (0, stop, 1),
@@ -116,11 +113,10 @@ impl Binder<'_> {
 
     /// A column for the items of `list`, as `Op::Unnest` takes it.
     pub fn items_of(&mut self, list: Expr) -> Result<(Column, Expr)> {
+        let list = parameter::as_list(list)?;
         match &list.ty {
             Type::List(item) => Ok((self.ids.column(Type::clone(item)), list)),
-            Type::Null => {
-                self.items_of(build::cast(list, &Type::List(Arc::new(Type::Null)), false)?)
-            }
+            Type::Null => self.items_of(build::cast(list, &Type::list(Type::Null), false)?),
             other => Err(Error::invalid(format!("a list is needed, not {other}"), "give a list")),
         }
     }
