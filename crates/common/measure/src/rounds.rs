@@ -103,14 +103,14 @@ impl Ratio {
 #[cfg(test)]
 mod tests {
     use rand::SeedableRng;
-    use rand::rngs::StdRng;
+    use rand::rngs::SmallRng;
 
     use super::*;
 
     /// Two arms on a machine whose load comes and goes, and doubles every time while it lasts.
     struct Simulated {
         work: [f64; 2],
-        rng: StdRng,
+        rng: SmallRng,
         is_loaded: bool,
         times: [Vec<f64>; 2],
         order: Vec<usize>,
@@ -119,7 +119,7 @@ mod tests {
 
     impl Simulated {
         fn new(work: [f64; 2], seed: u64) -> Simulated {
-            let (rng, times) = (StdRng::seed_from_u64(seed), Default::default());
+            let (rng, times) = (SmallRng::seed_from_u64(seed), Default::default());
             Simulated { work, rng, is_loaded: false, times, order: vec![], max_runs: usize::MAX }
         }
 
@@ -129,7 +129,7 @@ mod tests {
         }
 
         fn race(&mut self, exactly: Option<usize>) -> (Pass, Ratio) {
-            let mut rng = StdRng::seed_from_u64(self.rng.random());
+            let mut rng = SmallRng::seed_from_u64(self.rng.random());
             let pass = interleave(self, exactly, &mut rng);
             (pass, self.ratio(pass))
         }

@@ -4,7 +4,7 @@ use std::convert::Infallible;
 use std::time::Duration;
 
 use planwright_measure::*;
-use rand::rngs::StdRng;
+use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
 
 const RULES: Rules =
@@ -70,18 +70,18 @@ impl<F: FnMut(Arm, usize) -> f64> Contest for Script<F> {
 
 fn prove<F: FnMut(Arm, usize) -> f64>(script: &mut Script<F>, seed: u64) -> Race {
     let Ok(Verification::Same(verified)) = verify(script) else { panic!("outputs differ") };
-    race(warm(verified).unwrap(), RULES, &mut StdRng::seed_from_u64(seed)).unwrap()
+    race(warm(verified).unwrap(), RULES, &mut SmallRng::seed_from_u64(seed)).unwrap()
 }
 
 /// A log-normal factor.
-fn noise(rng: &mut StdRng, spread: f64) -> f64 {
+fn noise(rng: &mut SmallRng, spread: f64) -> f64 {
     let normal = (0..12).map(|_| rng.random::<f64>()).sum::<f64>() - 6.0;
     (spread * normal).exp()
 }
 
-fn share_called_faster(duration: impl Fn(&mut StdRng, Arm, usize) -> f64) -> f64 {
+fn share_called_faster(duration: impl Fn(&mut SmallRng, Arm, usize) -> f64) -> f64 {
     const RACES: u64 = 3000;
-    let mut rng = StdRng::seed_from_u64(7);
+    let mut rng = SmallRng::seed_from_u64(7);
     let faster = (0..RACES).filter(|&seed| {
         let mut script = script(|arm, run| duration(&mut rng, arm, run));
         prove(&mut script, seed).verdict == Verdict::Faster
@@ -194,7 +194,7 @@ fn a_noisy_machine_gets_more_pairs_and_a_short_race_keeps_its_verdict() {
         let mut script = Script { max_runs, ..steady(100.0, 50.0) };
         let rules = Rules { min_pairs: calibration::min_pairs(0.3), ..RULES };
         let warmed = warm(waive_verification(&mut script)).unwrap();
-        let race = race(warmed, rules, &mut StdRng::seed_from_u64(0)).unwrap();
+        let race = race(warmed, rules, &mut SmallRng::seed_from_u64(0)).unwrap();
         (race.verdict, race.pairs.len())
     };
     assert_eq!([raced(usize::MAX), raced(16)], [(Verdict::Faster, 22), (Verdict::Faster, 8)]);
@@ -203,7 +203,7 @@ fn a_noisy_machine_gets_more_pairs_and_a_short_race_keeps_its_verdict() {
 fn held<F: FnMut(Arm, usize) -> f64>(mut script: Script<F>, error_rate: f64) -> Race {
     let tolerance = Tolerance { factor: 1.1, ms: 0.5, error_rate };
     let warmed = warm(waive_verification(&mut script)).unwrap();
-    race_with_tolerance(warmed, RULES, tolerance, &mut StdRng::seed_from_u64(0)).unwrap()
+    race_with_tolerance(warmed, RULES, tolerance, &mut SmallRng::seed_from_u64(0)).unwrap()
 }
 
 #[test]
@@ -225,7 +225,7 @@ fn lack_of_time_lets_off_only_a_candidate_that_looks_innocent() {
 
 #[test]
 fn an_arm_at_the_edge_of_the_tolerance_is_called_slower_no_more_often_than_stated() {
-    let mut rng = StdRng::seed_from_u64(7);
+    let mut rng = SmallRng::seed_from_u64(7);
     let mut slower = |factor: f64| {
         let is_slower = |_: &u32| {
             let time = |arm: Arm, _| [100.0, 100.0 * factor][arm.index()] * noise(&mut rng, 0.1);

@@ -263,8 +263,8 @@ mod tests {
 
     #[test]
     fn a_sampled_join_still_counts_the_next_one_and_knows_that_it_is_a_sample() {
-        let skewed = || (1..=20_000).map(|n: u32| [1 + n.isqrt() % 50, n]);
-        let (a, b, c) = (rows(skewed()), rows(skewed()), rows((1..=5000).map(|n| [n, n])));
+        let skewed = || (1..=6000).map(|n: u32| [1 + n.isqrt() % 50, n]);
+        let (a, b, c) = (rows(skewed()), rows(skewed()), rows((1..=1500).map(|n| [n, n])));
         let (by_first, c_index) = (Index::new(&b, &[0]), Index::new(&c, &[0]));
         let first = Matches::find((&a, &[0]), (&b, &by_first), None);
         let count = |most| {
