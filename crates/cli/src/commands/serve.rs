@@ -60,7 +60,7 @@ pub fn serve(arguments: &Serve) -> Result<Exit, Failure> {
     let config = Config {
         listen: arguments.listen.clone(),
         access,
-        most_sessions: arguments.max_connections.into(),
+        max_connections: arguments.max_connections.into(),
         concurrency: arguments.concurrency.map(usize::from),
         steer: plans
             .transpose()?

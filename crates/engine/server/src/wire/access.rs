@@ -2,10 +2,8 @@
 
 use std::sync::Arc;
 
-use datafusion_postgres::pgwire::api::auth::Password;
-use datafusion_postgres::pgwire::api::auth::sasl::scram::{
-    SCRAM_ITERATIONS, ScramServerAuth, gen_salted_password,
-};
+use pgwire::api::auth::Password;
+use pgwire::api::auth::sasl::scram::{SCRAM_ITERATIONS, ScramServerAuth, gen_salted_password};
 use rustls::ServerConfig;
 
 use crate::Identity;

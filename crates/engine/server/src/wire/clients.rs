@@ -12,7 +12,7 @@ use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use planwright_exec::Cancel;
 use subtle::ConstantTimeEq;
 
-use super::fault::{Fault, Result};
+use super::error::{PgError, Result};
 use super::locked;
 
 /// Linux tells that the peer has closed even while its last message is unread.
@@ -30,43 +30,49 @@ pub struct Client {
     socket: Arc<TcpStream>,
     has_session: AtomicBool,
     interrupted: Arc<AtomicBool>,
-    work: Mutex<Work>,
+    activity: Mutex<Activity>,
 }
 
 #[derive(Default)]
-struct Work {
+struct Activity {
     is_busy: bool,
     deadline: Option<Instant>,
-    interruption: Option<Fault>,
+    interruption: Option<PgError>,
 }
 
 /// Leaves the list when it is dropped.
-pub struct Member<'a> {
+pub struct Registration<'a> {
     clients: &'a Clients,
     client: Arc<Client>,
 }
 
 impl Clients {
-    pub fn add(&self, socket: Arc<TcpStream>, most: usize) -> Option<Member<'_>> {
+    pub fn add(&self, socket: Arc<TcpStream>, limit: usize) -> Option<Registration<'_>> {
         let mut all = locked(&self.0);
-        if all.len() >= most {
+        if all.len() >= limit {
             return None;
         }
         let mut ids = std::iter::repeat_with(|| rand::random_range(1..i32::MAX));
         let id = ids.find(|id| !all.contains_key(id))?;
-        let (has_session, interrupted, work) = Default::default();
-        let client =
-            Arc::new(Client { id, secret: rand::random(), socket, has_session, interrupted, work });
+        let (has_session, interrupted, activity) = Default::default();
+        let client = Arc::new(Client {
+            id,
+            secret: rand::random(),
+            socket,
+            has_session,
+            interrupted,
+            activity,
+        });
         all.insert(id, client.clone());
-        Some(Member { clients: self, client })
+        Some(Registration { clients: self, client })
     }
 
-    /// False if there are `most` already.
-    pub fn begin_session(&self, client: &Client, most: usize) -> bool {
+    /// False if there are `limit` already.
+    pub fn begin_session(&self, client: &Client, limit: usize) -> bool {
         let all = locked(&self.0);
         let sessions = all.values().filter(|it| it.has_session.load(Ordering::Relaxed)).count();
-        client.has_session.store(sessions < most, Ordering::Relaxed);
-        sessions < most
+        client.has_session.store(sessions < limit, Ordering::Relaxed);
+        sessions < limit
     }
 
     pub fn cancel(&self, id: i32, secret: i32) {
@@ -74,77 +80,77 @@ impl Clients {
         let Some(client) = all.get(&id).filter(|it| it.secret.ct_eq(&secret).into()) else {
             return;
         };
-        let mut work = locked(&client.work);
-        if work.is_busy {
-            let cancelled = Fault::new("57014", "the statement was cancelled", "run it again");
-            client.interrupt(&mut work, cancelled);
+        let mut activity = locked(&client.activity);
+        if activity.is_busy {
+            let cancelled = PgError::new("57014", "the statement was cancelled", "run it again");
+            client.interrupt(&mut activity, cancelled);
         }
     }
 
     /// Stops the statements that are out of time, or whose clients have left.
     pub fn watch(&self) {
         for client in locked(&self.0).values() {
-            let mut work = locked(&client.work);
-            if work.deadline.is_some_and(|deadline| deadline <= Instant::now()) {
+            let mut activity = locked(&client.activity);
+            if activity.deadline.is_some_and(|deadline| deadline <= Instant::now()) {
                 let late =
-                    Fault::new("57014", "the statement timed out", "raise statement_timeout");
-                client.interrupt(&mut work, late);
-            } else if work.is_busy && client.has_left() {
+                    PgError::new("57014", "the statement timed out", "raise statement_timeout");
+                client.interrupt(&mut activity, late);
+            } else if activity.is_busy && client.has_left() {
                 let left =
-                    Fault::fatal("08006", "the client closed the connection", "connect again");
-                client.interrupt(&mut work, left);
+                    PgError::fatal("08006", "the client closed the connection", "connect again");
+                client.interrupt(&mut activity, left);
             }
         }
     }
 
     pub fn stop_all(&self) {
         for client in locked(&self.0).values() {
-            client.interrupt(&mut locked(&client.work), Fault::stopping());
+            client.interrupt(&mut locked(&client.activity), PgError::stopping());
         }
     }
 }
 
 impl Client {
     /// What stops this client's queries.
-    pub fn switch(&self) -> Cancel {
+    pub fn cancel_token(&self) -> Cancel {
         self.interrupted.clone().into()
     }
 
     /// An error if the work must stop.
-    pub fn go_on(&self) -> Result<()> {
+    pub fn check_interrupt(&self) -> Result<()> {
         if !self.interrupted.load(Ordering::Relaxed) {
             return Ok(());
         }
-        locked(&self.work).interruption.clone().map_or(Ok(()), Err)
+        locked(&self.activity).interruption.clone().map_or(Ok(()), Err)
     }
 
     /// The time runs from a statement's first message.
-    pub fn work(&self, timeout: Option<Duration>) {
-        let mut work = locked(&self.work);
-        work.is_busy = true;
-        work.deadline = work.deadline.or_else(|| Instant::now().checked_add(timeout?));
+    pub fn begin_statement(&self, timeout: Option<Duration>) {
+        let mut activity = locked(&self.activity);
+        activity.is_busy = true;
+        activity.deadline = activity.deadline.or_else(|| Instant::now().checked_add(timeout?));
     }
 
     /// Ends a statement. A cancel that comes too late for it must not hit the next.
-    pub fn rest(&self) {
-        let mut work = locked(&self.work);
-        let interruption = work.interruption.take().filter(|fault| fault.is_fatal);
+    pub fn end_statement(&self) {
+        let mut activity = locked(&self.activity);
+        let interruption = activity.interruption.take().filter(|error| error.is_fatal);
         self.interrupted.store(interruption.is_some(), Ordering::Relaxed);
-        *work = Work { interruption, ..Work::default() };
+        *activity = Activity { interruption, ..Activity::default() };
     }
 
     /// For work between statements, which a cancel or a hang-up must stop too.
-    pub fn watched(&self, task: impl FnOnce()) {
-        let was_busy = std::mem::replace(&mut locked(&self.work).is_busy, true);
+    pub fn interruptibly(&self, task: impl FnOnce()) {
+        let was_busy = std::mem::replace(&mut locked(&self.activity).is_busy, true);
         task();
         if !was_busy {
-            self.rest();
+            self.end_statement();
         }
     }
 
-    fn interrupt(&self, work: &mut Work, why: Fault) {
-        if why.is_fatal || work.interruption.is_none() {
-            work.interruption = Some(why);
+    fn interrupt(&self, activity: &mut Activity, why: PgError) {
+        if why.is_fatal || activity.interruption.is_none() {
+            activity.interruption = Some(why);
         }
         self.interrupted.store(true, Ordering::Relaxed);
     }
@@ -154,7 +160,7 @@ impl Client {
     }
 }
 
-impl Deref for Member<'_> {
+impl Deref for Registration<'_> {
     type Target = Client;
 
     fn deref(&self) -> &Client {
@@ -162,7 +168,7 @@ impl Deref for Member<'_> {
     }
 }
 
-impl Drop for Member<'_> {
+impl Drop for Registration<'_> {
     fn drop(&mut self) {
         locked(&self.clients.0).remove(&self.client.id);
     }

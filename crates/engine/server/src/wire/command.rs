@@ -2,7 +2,7 @@
 
 use planwright_base::lexer::{Kind, Token, code_tokens};
 
-use super::fault::{Fault, Result};
+use super::error::{PgError, Result};
 use super::settings::{ISOLATION, Settings};
 
 /// No command but DECLARE and EXPLAIN is longer, and only their beginnings are read here.
@@ -13,7 +13,7 @@ pub enum Command {
     Empty,
     Query(String),
     Explain(String),
-    Transaction(Boundary),
+    Transaction(TransactionCommand),
     /// No value means the default.
     Set {
         name: String,
@@ -21,7 +21,7 @@ pub enum Command {
         is_local: bool,
     },
     /// It asks for what is so already. This is its tag.
-    Needless(&'static str),
+    NoOp(&'static str),
     /// No name means all, here and below.
     Reset(Option<String>),
     Show(Option<&'static str>),
@@ -30,7 +30,7 @@ pub enum Command {
     Discard,
     Declare {
         name: String,
-        outlives_transaction: bool,
+        with_hold: bool,
         sql: String,
     },
     Fetch {
@@ -41,7 +41,7 @@ pub enum Command {
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub enum Boundary {
+pub enum TransactionCommand {
     Begin,
     Commit,
     Rollback,
@@ -70,7 +70,7 @@ pub fn parameter_count(sql: &str) -> usize {
 
 /// The text with a number of its own for each use of a parameter, and each use's index among the
 /// parameters. A test for NULL suits any type, so it becomes no use.
-pub fn with_uses_apart(sql: &str) -> (String, Vec<usize>) {
+pub fn number_each_use(sql: &str) -> (String, Vec<usize>) {
     let (mut apart, mut uses, mut copied) = (String::new(), Vec::new(), 0);
     let mut tokens = code_tokens(sql).peekable();
     while let Some(token) = tokens.next() {
@@ -104,23 +104,23 @@ impl Command {
             "show" => return Ok(words.show()),
             "begin" | "start" => {
                 words.eat_any(&["work", "transaction"]);
-                words.modes().map(|()| Command::Transaction(Boundary::Begin))?
+                words.modes().map(|()| Command::Transaction(TransactionCommand::Begin))?
             }
             "commit" | "end" => {
                 words.eat_any(&["work", "transaction"]);
-                Command::Transaction(Boundary::Commit)
+                Command::Transaction(TransactionCommand::Commit)
             }
             "rollback" | "abort" => {
                 words.eat_any(&["work", "transaction"]);
                 Command::Transaction(match words.eat("to savepoint") || words.eat("to") {
-                    true => Boundary::RollbackTo(words.name()?),
-                    false => Boundary::Rollback,
+                    true => TransactionCommand::RollbackTo(words.name()?),
+                    false => TransactionCommand::Rollback,
                 })
             }
-            "savepoint" => Command::Transaction(Boundary::Savepoint(words.name()?)),
+            "savepoint" => Command::Transaction(TransactionCommand::Savepoint(words.name()?)),
             "release" => {
                 words.eat("savepoint");
-                Command::Transaction(Boundary::Release(words.name()?))
+                Command::Transaction(TransactionCommand::Release(words.name()?))
             }
             "set" => words.set()?,
             "reset" if words.eat("time zone") => Command::Reset(Some("timezone".into())),
@@ -130,7 +130,7 @@ impl Command {
                 Command::Deallocate(words.name_or_all()?)
             }
             "close" => Command::Close(words.name_or_all()?),
-            "unlisten" if words.eat("*") => Command::Needless("UNLISTEN"),
+            "unlisten" if words.eat("*") => Command::NoOp("UNLISTEN"),
             "discard" if words.eat("all") => Command::Discard,
             verb @ ("fetch" | "move") => words.fetch(verb == "move")?,
             _ => return Ok(Command::Query(sql.to_owned())),
@@ -155,7 +155,10 @@ struct Words<'a> {
 impl Words<'_> {
     fn explain(mut self) -> Result<Command> {
         if self.eat_any(&["analyze", "analyse", "verbose"]) {
-            return Err(Fault::unsupported("EXPLAIN with options", "write EXPLAIN and the query"));
+            return Err(PgError::unsupported(
+                "EXPLAIN with options",
+                "write EXPLAIN and the query",
+            ));
         }
         Ok(Command::Explain(self.remainder("explain")))
     }
@@ -165,13 +168,13 @@ impl Words<'_> {
         while self.eat_any(&["insensitive", "asensitive", "no scroll"]) {}
         if !self.eat("cursor") {
             let next = "write DECLARE name [NO SCROLL] CURSOR [WITH HOLD] FOR query";
-            return Err(Fault::unsupported("this kind of cursor", next));
+            return Err(PgError::unsupported("this kind of cursor", next));
         }
-        let outlives_transaction = !self.eat("without hold") && self.eat("with hold");
+        let with_hold = !self.eat("without hold") && self.eat("with hold");
         if !self.eat("for") {
             return Err(self.unexpected());
         }
-        Ok(Command::Declare { name, outlives_transaction, sql: self.remainder("for") })
+        Ok(Command::Declare { name, with_hold, sql: self.remainder("for") })
     }
 
     /// The engine has SHOW TABLES, and SHOW of a table.
@@ -187,7 +190,7 @@ impl Words<'_> {
 
     fn set(&mut self) -> Result<Command> {
         if self.eat_any(&["transaction", "session characteristics as transaction"]) {
-            return self.modes().map(|()| Command::Needless("SET"));
+            return self.modes().map(|()| Command::NoOp("SET"));
         }
         let is_local = !self.eat("session") && self.eat("local");
         let name = if self.eat("time zone") {
@@ -229,18 +232,18 @@ impl Words<'_> {
         if self.eat("isolation level") {
             let next =
                 "use READ COMMITTED: each statement sees the files that are there as it begins";
-            return Err(Fault::unsupported("this isolation level", next));
+            return Err(PgError::unsupported("this isolation level", next));
         }
         Ok(())
     }
 
     fn fetch(&mut self, is_move: bool) -> Result<Command> {
         if self.eat_any(&["prior", "first", "last", "absolute", "relative", "backward", "-"]) {
-            return Err(Fault::unsupported("scrolling a cursor", "fetch forward"));
+            return Err(PgError::unsupported("scrolling a cursor", "fetch forward"));
         }
         self.eat_any(&["next", "forward"]);
         let count = match self.rest.first().and_then(|token| token.text.parse().ok()) {
-            Some(0) => return Err(Fault::unsupported("fetching a row again", "fetch 1 or more")),
+            Some(0) => return Err(PgError::unsupported("fetching a row again", "fetch 1 or more")),
             Some(count) => self.rest.split_off_first().map_or(1, |_| count),
             None if self.eat("all") => usize::MAX,
             None => 1,
@@ -281,8 +284,8 @@ impl Words<'_> {
         self.sql[found.map_or(0, |token| token.end())..].to_owned()
     }
 
-    fn unexpected(&self) -> Fault {
+    fn unexpected(&self) -> PgError {
         let found = self.rest.first().map_or("the end of the text", |token| token.text);
-        Fault::new("42601", format!("syntax error at {found:.100}"), "correct the statement")
+        PgError::new("42601", format!("syntax error at {found:.100}"), "correct the statement")
     }
 }

@@ -2,12 +2,12 @@
 
 use std::rc::Rc;
 
-use datafusion_postgres::pgwire::messages::extendedquery::PortalSuspended;
-use datafusion_postgres::pgwire::messages::response::{CommandComplete, EmptyQueryResponse};
+use pgwire::messages::extendedquery::PortalSuspended;
+use pgwire::messages::response::{CommandComplete, EmptyQueryResponse};
 
 use super::command::Command;
+use super::error::{PgError, Result};
 use super::extended::no_portal;
-use super::fault::{Fault, Result};
 use super::portal::{Portal, Statement, formats};
 use super::results::Results;
 use super::session::Session;
@@ -27,8 +27,8 @@ impl Session<'_> {
             _ => return Ok(None),
         };
         let mut columns = values::columns_of(&schema)?;
-        if let Some(promised) = statement.promised.get() {
-            values::keep_promise(&mut columns, promised)?;
+        if let Some(described) = statement.described.get() {
+            values::conform_to_described(&mut columns, described)?;
         }
         for (is_binary, column) in formats(&portal.formats, columns.len())?.iter().zip(&mut columns)
         {
@@ -37,42 +37,42 @@ impl Session<'_> {
         Ok(Some(columns))
     }
 
-    /// A portal with more than `most` rows is suspended.
-    pub fn execute(&mut self, portal: &mut Portal, most: usize) -> Result<()> {
+    /// A portal with more than `max_rows` rows is suspended.
+    pub fn execute(&mut self, portal: &mut Portal, max_rows: usize) -> Result<()> {
         let statement = portal.statement.clone();
         if !matches!(statement.command, Command::Transaction(_) | Command::Empty) {
-            self.transaction.require_sound()?;
+            self.transaction.require_not_failed()?;
         }
         let columns = self.columns(portal)?;
         let columns = columns.as_deref();
         let tag = match &statement.command {
-            Command::Empty => return self.link.send(EmptyQueryResponse::new()),
+            Command::Empty => return self.connection.send(EmptyQueryResponse::new()),
             command @ (Command::Query(_) | Command::Explain(_) | Command::Show(_)) => {
-                let sent = self.send_rows(portal, columns, most)?;
+                let sent = self.send_rows(portal, columns, max_rows)?;
                 match command {
-                    _ if sent == most => {
-                        self.client.rest();
-                        return self.link.send(PortalSuspended::new());
+                    _ if sent == max_rows => {
+                        self.client.end_statement();
+                        return self.connection.send(PortalSuspended::new());
                     }
                     Command::Query(_) => format!("SELECT {sent}"),
                     Command::Explain(_) => "EXPLAIN".to_owned(),
                     _ => "SHOW".to_owned(),
                 }
             }
-            Command::Fetch { count, .. } if *count > most => {
-                return Err(Fault::unsupported("a FETCH in parts", "fetch fewer rows at a time"));
+            Command::Fetch { count, .. } if *count > max_rows => {
+                return Err(PgError::unsupported("a FETCH in parts", "fetch fewer rows at a time"));
             }
             Command::Fetch { name, count, is_move } => {
                 let sent =
                     self.with_portal(name, |it, cursor| it.send_rows(cursor, columns, *count))?;
                 format!("{} {sent}", if *is_move { "MOVE" } else { "FETCH" })
             }
-            Command::Declare { name, outlives_transaction, sql } => {
-                self.declare(name, *outlives_transaction, sql, portal)?;
+            Command::Declare { name, with_hold, sql } => {
+                self.declare(name, *with_hold, sql, portal)?;
                 "DECLARE CURSOR".to_owned()
             }
-            Command::Transaction(boundary) => {
-                let tag = self.transaction.cross(boundary, &mut self.settings)?;
+            Command::Transaction(command) => {
+                let tag = self.transaction.apply(command, &mut self.settings)?;
                 if !self.transaction.is_open() {
                     self.close_portals_of_transaction();
                 }
@@ -82,7 +82,7 @@ impl Session<'_> {
                 self.settings.set(name, value.as_deref(), *is_local)?;
                 "SET".to_owned()
             }
-            Command::Needless(tag) => (*tag).to_owned(),
+            Command::NoOp(tag) => (*tag).to_owned(),
             Command::Reset(name) => {
                 match name {
                     Some(name) => self.settings.set(name, None, false)?,
@@ -114,21 +114,22 @@ impl Session<'_> {
                 "DISCARD ALL".to_owned()
             }
         };
-        self.client.rest();
-        self.link.send(CommandComplete::new(tag))
+        self.client.end_statement();
+        self.connection.send(CommandComplete::new(tag))
     }
 
-    fn declare(&mut self, name: &str, outlives: bool, sql: &str, from: &Portal) -> Result<()> {
-        if !outlives && !self.transaction.is_open() {
+    fn declare(&mut self, name: &str, with_hold: bool, sql: &str, from: &Portal) -> Result<()> {
+        if !with_hold && !self.transaction.is_open() {
             let next = "BEGIN one, or declare it WITH HOLD";
-            return Err(Fault::new("25P01", "a cursor needs a transaction", next));
+            return Err(PgError::new("25P01", "a cursor needs a transaction", next));
         }
         self.require_free_portal(name)?;
-        let parameter_bytes = from.share.as_ref().map_or(0, |share| share.bytes() as usize);
+        let parameter_bytes =
+            from.reservation.as_ref().map_or(0, |reservation| reservation.bytes() as usize);
         let statement = Rc::new(Statement::new(Command::Query(sql.to_owned()), Vec::new())?);
         let mut cursor = Portal {
-            outlives_transaction: outlives,
-            share: self.hold(name, sql.len() + parameter_bytes, "the cursor")?,
+            with_hold,
+            reservation: self.reserve(name, sql.len() + parameter_bytes, "the cursor")?,
             ..Portal::new(statement, from.parameters.clone())
         };
         self.open(&mut cursor)?;
@@ -141,17 +142,17 @@ impl Session<'_> {
         &mut self,
         portal: &mut Portal,
         columns: Option<&[Column]>,
-        most: usize,
+        max_rows: usize,
     ) -> Result<usize> {
         let (results, mut sent) = (self.open(portal)?, 0);
-        while sent < most
-            && let Some(piece) = results.next(self.client, most - sent)?
+        while sent < max_rows
+            && let Some(piece) = results.next(self.client, max_rows - sent)?
         {
             sent += piece.num_rows();
             if let Some(columns) = columns {
-                self.link.send_encoded(&values::data_rows(&piece, columns, results.zone)?);
+                self.connection.send_encoded(&values::data_rows(&piece, columns, results.zone)?);
             }
-            if self.link.is_full() {
+            if self.connection.is_full() {
                 self.flush(Some(results))?;
             }
         }
@@ -159,7 +160,7 @@ impl Session<'_> {
     }
 
     fn open<'p>(&mut self, portal: &'p mut Portal) -> Result<&'p mut Results> {
-        self.transaction.require_sound()?;
+        self.transaction.require_not_failed()?;
         let results = match portal.results.take() {
             Some(results) => results,
             None => self.results(&portal.statement.command, &portal.parameters)?,

@@ -2,17 +2,17 @@
 
 use std::rc::Rc;
 
-use datafusion_postgres::pgwire::messages::data::{NoData, ParameterDescription};
-use datafusion_postgres::pgwire::messages::extendedquery::{
+use pgwire::messages::data::{NoData, ParameterDescription};
+use pgwire::messages::extendedquery::{
     Bind, BindComplete, Close, CloseComplete, Describe, Execute, Parse, ParseComplete,
     TARGET_TYPE_BYTE_STATEMENT,
 };
 
 use super::command::{self, Command};
-use super::fault::{Fault, Result};
-use super::link::SMALL_BYTES;
+use super::connection::SMALL_BYTES;
+use super::error::{PgError, Result};
 use super::portal::{Portal, Statement, formats};
-use super::quota::Share;
+use super::quota::Reservation;
 use super::session::Session;
 use super::values::{self, Column, PgType};
 
@@ -27,23 +27,23 @@ impl Session<'_> {
         self.statements.remove("");
         if self.statements.contains_key(&name) {
             let cause = format!("there is a prepared statement {name} already");
-            return Err(Fault::new("42P05", cause, "close it first"));
+            return Err(PgError::new("42P05", cause, "close it first"));
         }
         if !name.is_empty() && self.statements.len() >= MAX_STATEMENTS {
             let cause = format!("the connection has its {MAX_STATEMENTS} prepared statements");
-            return Err(Fault::new("54000", cause, "close some"));
+            return Err(PgError::new("54000", cause, "close some"));
         }
         let mut pieces = command::split(&parse.query);
         let command = Command::of(pieces.next().unwrap_or_default())?;
         if pieces.next().is_some() {
             let cause = "a prepared statement cannot hold several statements";
-            return Err(Fault::new("42601", cause, "send them one by one"));
+            return Err(PgError::new("42601", cause, "send them one by one"));
         }
         let mut statement = Statement::new(command, parse.type_oids)?;
         let bytes = parse.query.len() + 8 * statement.declared.len();
-        statement.share = self.hold(&name, bytes, "the prepared statement")?;
+        statement.reservation = self.reserve(&name, bytes, "the prepared statement")?;
         self.statements.insert(name, Rc::new(statement));
-        self.link.send(ParseComplete::new())
+        self.connection.send(ParseComplete::new())
     }
 
     pub fn bind(&mut self, bind: Bind) -> Result<()> {
@@ -54,11 +54,11 @@ impl Session<'_> {
         let (wanted, given) = (statement.declared.len(), bind.parameters.len());
         if wanted != given {
             let cause = format!("the statement takes {wanted} parameters, and was given {given}");
-            return Err(Fault::new("08P01", cause, "give one value for each"));
+            return Err(PgError::new("08P01", cause, "give one value for each"));
         }
         let bytes =
             bind.parameters.iter().map(|it| OVERHEAD_BYTES + it.as_ref().map_or(0, |it| it.len()));
-        let share = self.hold(&name, bytes.sum(), "the parameters")?;
+        let reservation = self.reserve(&name, bytes.sum(), "the parameters")?;
 
         let are_binary = formats(&bind.parameter_format_codes, given)?;
         let mut parameters = Vec::with_capacity(given);
@@ -67,7 +67,7 @@ impl Session<'_> {
             let is_open = values::is_undeclared(statement.declared[at]);
             let ty = match bytes {
                 _ if !is_open => PgType::with_oid(statement.declared[at]),
-                _ if statement.promised.get().is_some() => self.inferred(&statement)?[at],
+                _ if statement.described.get().is_some() => self.inferred(&statement)?[at],
                 Some(_) if is_binary => self.inferred(&statement)?[at],
                 Some(text) if values::needs_type(text) => {
                     self.type_of_text(&statement, at, text)?
@@ -86,13 +86,16 @@ impl Session<'_> {
                 }
                 None => values::literal(bytes, ty, is_binary, self.settings.zone()),
             };
-            let placed =
-                |fault: Fault| Fault { cause: format!("${}: {}", at + 1, fault.cause), ..fault };
+            let placed = |error: PgError| PgError {
+                cause: format!("${}: {}", at + 1, error.cause),
+                ..error
+            };
             parameters.push(literal.map_err(placed)?);
         }
         let formats = bind.result_column_format_codes;
-        self.portals.insert(name, Portal { formats, share, ..Portal::new(statement, parameters) });
-        self.link.send(BindComplete::new())
+        self.portals
+            .insert(name, Portal { formats, reservation, ..Portal::new(statement, parameters) });
+        self.connection.send(BindComplete::new())
     }
 
     pub fn describe(&mut self, describe: Describe) -> Result<()> {
@@ -102,8 +105,8 @@ impl Session<'_> {
             _ => self.with_portal(&name, Session::columns)?,
         };
         match columns {
-            Some(columns) => self.link.send(values::description(&columns)),
-            None => self.link.send(NoData::new()),
+            Some(columns) => self.connection.send(values::description(&columns)),
+            None => self.connection.send(NoData::new()),
         }
     }
 
@@ -114,18 +117,19 @@ impl Session<'_> {
             false => declared,
         });
         let oids: Vec<u32> = oids.collect();
-        let columns = self.foreseen_columns(statement, &oids)?;
-        self.link.send(ParameterDescription::new(oids))?;
+        let columns = self.describe_columns(statement, &oids)?;
+        self.connection.send(ParameterDescription::new(oids))?;
         let Some(mut columns) = columns else { return Ok(None) };
-        let promised = statement.promised.get_or_init(|| columns.iter().map(|it| it.ty).collect());
-        values::keep_promise(&mut columns, promised)?;
+        let described =
+            statement.described.get_or_init(|| columns.iter().map(|it| it.ty).collect());
+        values::conform_to_described(&mut columns, described)?;
         Ok(Some(columns))
     }
 
     pub fn execute_named(&mut self, execute: Execute) -> Result<()> {
-        let most = usize::try_from(execute.max_rows).ok().filter(|&most| most > 0);
+        let max_rows = usize::try_from(execute.max_rows).ok().filter(|&max_rows| max_rows > 0);
         self.with_portal(&execute.name.unwrap_or_default(), |session, portal| {
-            session.execute(portal, most.unwrap_or(usize::MAX))
+            session.execute(portal, max_rows.unwrap_or(usize::MAX))
         })
     }
 
@@ -135,7 +139,7 @@ impl Session<'_> {
             TARGET_TYPE_BYTE_STATEMENT => drop(self.statements.remove(&name)),
             _ => drop(self.portals.remove(&name)),
         }
-        self.link.send(CloseComplete::new())
+        self.connection.send(CloseComplete::new())
     }
 
     /// A portal that fails is closed, so that its later rows cannot pass for the whole answer.
@@ -153,32 +157,32 @@ impl Session<'_> {
     pub fn require_free_portal(&self, name: &str) -> Result<()> {
         if self.portals.contains_key(name) {
             let cause = format!("there is a cursor {name} already");
-            return Err(Fault::new("42P03", cause, "close it first"));
+            return Err(PgError::new("42P03", cause, "close it first"));
         }
         if !name.is_empty() && self.portals.len() >= MAX_PORTALS {
             let cause = format!("the connection has its {MAX_PORTALS} cursors");
-            return Err(Fault::new("54000", cause, "close some"));
+            return Err(PgError::new("54000", cause, "close some"));
         }
         Ok(())
     }
 
     pub fn statement(&self, name: &str) -> Result<Rc<Statement>> {
         self.statements.get(name).cloned().ok_or_else(|| {
-            Fault::new("26000", format!("there is no prepared statement {name:?}"), "prepare it")
+            PgError::new("26000", format!("there is no prepared statement {name:?}"), "prepare it")
         })
     }
 
     /// A small one without a name is free, so that other clients can never block a plain query.
-    pub fn hold(&self, name: &str, bytes: usize, what: &str) -> Result<Option<Share>> {
+    pub fn reserve(&self, name: &str, bytes: usize, what: &str) -> Result<Option<Reservation>> {
         if name.is_empty() && bytes <= SMALL_BYTES {
             return Ok(None);
         }
-        let share = self.server.memory.take(OVERHEAD_BYTES + name.len() + bytes);
-        share.map(Some).ok_or_else(|| Fault::no_room(what))
+        let reservation = self.server.memory.take(OVERHEAD_BYTES + name.len() + bytes);
+        reservation.map(Some).ok_or_else(|| PgError::out_of_memory(what))
     }
 }
 
-pub fn no_portal(name: &str) -> Fault {
+pub fn no_portal(name: &str) -> PgError {
     let next = "declare it, and use it before its transaction ends";
-    Fault::new("34000", format!("there is no cursor {name:?}"), next)
+    PgError::new("34000", format!("there is no cursor {name:?}"), next)
 }

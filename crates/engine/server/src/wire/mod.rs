@@ -1,28 +1,28 @@
 //! The engine behind PostgreSQL's protocol.
 //!
-//! Messages, SCRAM and `pg_catalog` come from `datafusion-postgres`. Its handlers do not: they talk
-//! to a stock DataFusion session, take messages of a gigabyte, and cannot cancel a query once its
-//! rows flow. The engine's calls block, so each connection has a thread.
+//! Messages and SCRAM come from `pgwire`. Its handlers are not used: they take messages of a
+//! gigabyte, and cannot cancel a query once its rows flow. The engine's calls block, so each
+//! connection has a thread.
 
 mod access;
-mod answer;
 mod catalog;
 mod clients;
 mod command;
+mod connection;
+mod error;
 mod execute;
 mod extended;
-mod fault;
-mod link;
 mod login;
 mod portal;
+mod query;
 mod queue;
 mod quota;
 mod results;
 mod session;
 mod settings;
-mod shape;
 mod spool;
 mod transaction;
+mod validate;
 mod values;
 
 use std::io;
@@ -33,10 +33,10 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, Scope};
 use std::time::Duration;
 
-use catalog::Catalog;
+use catalog::Oids;
 use clients::Clients;
-use fault::Fault;
-use link::Link;
+use connection::Connection;
+use error::PgError;
 use nix::poll::{PollFd, PollFlags, poll};
 use planwright_base::problem::Problem;
 use planwright_exec::serving::{self, Limits};
@@ -48,11 +48,11 @@ use crate::peer;
 pub use access::Access;
 
 const TICK_MILLISECONDS: u8 = 20;
-/// The catalog's planner recurses on a connection's own thread.
+/// The catalog's parser recurses on a connection's own thread.
 const STACK_BYTES: usize = 64 << 20;
 /// Beyond the sessions, so that a cancel gets through to a full server.
 const SPARE_SOCKETS: usize = 64;
-const MEMORY_FOR_A_TURN: usize = 256 << 20;
+const MEMORY_PER_QUERY: usize = 256 << 20;
 
 /// How the server's owner wants one statement planned.
 #[derive(Debug, Clone, Default)]
@@ -68,7 +68,7 @@ pub struct Config {
     /// `HOST:PORT`
     pub listen: String,
     pub access: Access,
-    pub most_sessions: usize,
+    pub max_connections: usize,
     /// How many queries run at once. By default, as many as the budget has room for.
     pub concurrency: Option<usize>,
     pub steer: Option<Steer>,
@@ -88,10 +88,10 @@ struct Shared {
     running: Arc<Queue>,
     /// Planning takes memory too, but need not wait for a long query.
     planning: Arc<Queue>,
-    catalog: Catalog,
-    /// For large messages, prepared statements and the catalog's answers.
+    oids: Oids,
+    /// For large messages, prepared statements and the rows of SHOW and EXPLAIN.
     memory: Arc<Quota>,
-    /// For results that are set aside.
+    /// For spooled results.
     disk: Arc<Quota>,
     stop: Cancel,
 }
@@ -120,14 +120,14 @@ impl Server {
             Error::new(ErrorKind::Resources, cause, "choose another address with --listen")
         })?;
         let limits = serving::limits(&engine);
-        let turns = (limits.memory / MEMORY_FOR_A_TURN).clamp(1, 2 * limits.threads);
-        let turns = config.concurrency.unwrap_or(turns);
+        let concurrency = (limits.memory / MEMORY_PER_QUERY).clamp(1, 2 * limits.threads);
+        let concurrency = config.concurrency.unwrap_or(concurrency);
         let shared = Shared {
             clients: Clients::default(),
-            running: Queue::new(turns),
-            planning: Queue::new(turns),
-            catalog: Catalog::new(),
-            memory: Quota::new((limits.memory / 32).max(2 * link::MAX_MESSAGE_BYTES) as u64),
+            running: Queue::new(concurrency),
+            planning: Queue::new(concurrency),
+            oids: Oids::default(),
+            memory: Quota::new((limits.memory / 32).max(2 * connection::MAX_MESSAGE_BYTES) as u64),
             disk: Quota::new(limits.spill_limit),
             engine,
             limits,
@@ -151,7 +151,7 @@ impl Server {
         thread::scope(|scope| {
             while !self.shared.stop.is_cancelled() {
                 match self.listener.accept() {
-                    Ok((socket, _)) => self.shared.welcome(scope, socket),
+                    Ok((socket, _)) => self.shared.accept(scope, socket),
                     Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
                         let waiting = PollFd::new(self.listener.as_fd(), PollFlags::POLLIN);
                         let _ = poll(&mut [waiting], TICK_MILLISECONDS);
@@ -168,37 +168,39 @@ impl Server {
 
 impl Shared {
     /// A connection that cannot be set up is closed, which is all that can be told to it.
-    fn welcome<'scope>(&'scope self, scope: &'scope Scope<'scope, '_>, socket: TcpStream) {
+    fn accept<'scope>(&'scope self, scope: &'scope Scope<'scope, '_>, socket: TcpStream) {
         let socket = Arc::new(socket);
-        let Ok(mut link) = Link::new(socket.clone(), self.memory.clone()) else { return };
-        let Some(client) = self.clients.add(socket, self.config.most_sessions + SPARE_SOCKETS)
-        else {
-            return link.part(&self.too_many());
+        let Ok(mut connection) = Connection::new(socket.clone(), self.memory.clone()) else {
+            return;
         };
-        let converse = AssertUnwindSafe(move || {
+        let Some(client) = self.clients.add(socket, self.config.max_connections + SPARE_SOCKETS)
+        else {
+            return connection.close_with(&self.too_many());
+        };
+        let serve = AssertUnwindSafe(move || {
             let ended =
-                login::admit(self, &client, &mut link).and_then(|settings| match settings {
+                login::admit(self, &client, &mut connection).and_then(|settings| match settings {
                     Some(settings) => {
-                        session::Session::new(self, &client, &mut link, settings).run()
+                        session::Session::new(self, &client, &mut connection, settings).run()
                     }
                     None => Ok(()),
                 });
-            if let Err(fault) = ended {
-                link.part(&fault);
+            if let Err(error) = ended {
+                connection.close_with(&error);
             }
         });
         // A bug costs one connection.
         let thread = thread::Builder::new().name("client".into()).stack_size(STACK_BYTES);
-        let _ = thread.spawn_scoped(scope, || drop(catch_unwind(converse)));
+        let _ = thread.spawn_scoped(scope, || drop(catch_unwind(serve)));
     }
 
-    fn too_many(&self) -> Fault {
-        let cause = format!("the server has its {} connections", self.config.most_sessions);
-        Fault::fatal("53300", cause, "close one, or raise --max-connections")
+    fn too_many(&self) -> PgError {
+        let cause = format!("the server has its {} connections", self.config.max_connections);
+        PgError::fatal("53300", cause, "close one, or raise --max-connections")
     }
 
-    fn require_running(&self) -> fault::Result<()> {
-        if self.stop.is_cancelled() { Err(Fault::stopping()) } else { Ok(()) }
+    fn require_running(&self) -> error::Result<()> {
+        if self.stop.is_cancelled() { Err(PgError::stopping()) } else { Ok(()) }
     }
 }
 

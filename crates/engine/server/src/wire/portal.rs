@@ -7,8 +7,8 @@ use std::rc::Rc;
 use planwright_types::Expr;
 
 use super::command::{self, Command};
-use super::fault::{Fault, Result};
-use super::quota::Share;
+use super::error::{PgError, Result};
+use super::quota::Reservation;
 use super::results::Results;
 use super::values::{self, PgType};
 
@@ -23,8 +23,8 @@ pub struct Statement {
     /// For each use of a parameter, its index, and the type called for if it is text or has none.
     pub types_by_use: OnceCell<Vec<(usize, Option<PgType>)>>,
     /// The types of the columns, once the client has been told them for good.
-    pub promised: OnceCell<Vec<PgType>>,
-    pub share: Option<Share>,
+    pub described: OnceCell<Vec<PgType>>,
+    pub reservation: Option<Reservation>,
 }
 
 pub struct Portal {
@@ -33,8 +33,8 @@ pub struct Portal {
     /// None, one for all the columns, or one for each.
     pub formats: Vec<i16>,
     pub results: Option<Results>,
-    pub outlives_transaction: bool,
-    pub share: Option<Share>,
+    pub with_hold: bool,
+    pub reservation: Option<Reservation>,
 }
 
 impl Statement {
@@ -42,19 +42,27 @@ impl Statement {
         let count = command.sql().map_or(0, command::parameter_count);
         if count > usize::from(u16::MAX) {
             let cause = format!("the statement passes the limit of {} parameters", u16::MAX);
-            return Err(Fault::new("54000", cause, "number them from $1"));
+            return Err(PgError::new("54000", cause, "number them from $1"));
         }
         command.sql().map_or(Ok(()), values::check_literals)?;
         declared.resize(count.max(declared.len()), 0);
-        let (inferred, ambiguous, types_by_use, promised, share) = Default::default();
-        Ok(Statement { command, declared, inferred, ambiguous, types_by_use, promised, share })
+        let (inferred, ambiguous, types_by_use, described, reservation) = Default::default();
+        Ok(Statement {
+            command,
+            declared,
+            inferred,
+            ambiguous,
+            types_by_use,
+            described,
+            reservation,
+        })
     }
 }
 
 impl Portal {
     pub fn new(statement: Rc<Statement>, parameters: Vec<Expr>) -> Portal {
-        let (formats, results, outlives_transaction, share) = Default::default();
-        Portal { statement, parameters, formats, results, outlives_transaction, share }
+        let (formats, results, with_hold, reservation) = Default::default();
+        Portal { statement, parameters, formats, results, with_hold, reservation }
     }
 }
 
@@ -62,11 +70,13 @@ impl Portal {
 pub fn formats(codes: &[i16], count: usize) -> Result<Vec<bool>> {
     match codes {
         _ if codes.iter().any(|code| !(0..=1).contains(code)) => {
-            Err(Fault::protocol("a format is neither text nor binary"))
+            Err(PgError::protocol("a format is neither text nor binary"))
         }
         [] => Ok(vec![false; count]),
         [all] => Ok(vec![*all == 1; count]),
         each if each.len() == count => Ok(each.iter().map(|code| *code == 1).collect()),
-        _ => Err(Fault::protocol(format!("there are {} formats for {count} values", codes.len()))),
+        _ => {
+            Err(PgError::protocol(format!("there are {} formats for {count} values", codes.len())))
+        }
     }
 }

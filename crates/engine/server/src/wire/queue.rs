@@ -1,16 +1,16 @@
-//! Turns, first come first served.
+//! A fair semaphore: permits are given in order of arrival.
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use super::fault::Result;
+use super::error::Result;
 use super::locked;
 
 const POLL: Duration = Duration::from_millis(20);
 
 pub struct Queue {
-    seats: usize,
+    slots: usize,
     state: Mutex<State>,
     changed: Condvar,
 }
@@ -24,28 +24,28 @@ struct State {
 }
 
 /// Ends when it is dropped.
-pub struct Turn {
+pub struct Permit {
     queue: Arc<Queue>,
-    seats: usize,
+    slots: usize,
     ticket: u64,
     began_alone: bool,
     admitted: u64,
 }
 
 impl Queue {
-    pub fn new(seats: usize) -> Arc<Queue> {
-        Arc::new(Queue { seats: seats.max(1), state: Mutex::default(), changed: Condvar::new() })
+    pub fn new(slots: usize) -> Arc<Queue> {
+        Arc::new(Queue { slots: slots.max(1), state: Mutex::default(), changed: Condvar::new() })
     }
 
-    /// Waits for a turn, for as long as `go_on` allows.
-    pub fn enter(self: &Arc<Queue>, go_on: &dyn Fn() -> Result<()>) -> Result<Turn> {
+    /// Waits for a permit, for as long as `check_interrupt` allows.
+    pub fn acquire(self: &Arc<Queue>, check_interrupt: &dyn Fn() -> Result<()>) -> Result<Permit> {
         let mut state = locked(&self.state);
         state.tickets += 1;
         let ticket = state.tickets;
-        self.wait(state, ticket, 1, go_on)
+        self.wait(state, ticket, 1, check_interrupt)
     }
 
-    pub fn is_wanted(&self) -> bool {
+    pub fn has_waiters(&self) -> bool {
         !locked(&self.state).waiting.is_empty()
     }
 
@@ -53,43 +53,43 @@ impl Queue {
         self: &Arc<Queue>,
         mut state: MutexGuard<'_, State>,
         ticket: u64,
-        seats: usize,
-        go_on: &dyn Fn() -> Result<()>,
-    ) -> Result<Turn> {
+        slots: usize,
+        check_interrupt: &dyn Fn() -> Result<()>,
+    ) -> Result<Permit> {
         let place = state.waiting.partition_point(|&other| other < ticket);
         state.waiting.insert(place, ticket);
-        let mut waited = go_on();
-        while waited.is_ok() && (state.waiting[0] != ticket || state.taken + seats > self.seats) {
+        let mut waited = check_interrupt();
+        while waited.is_ok() && (state.waiting[0] != ticket || state.taken + slots > self.slots) {
             (state, _) =
                 self.changed.wait_timeout(state, POLL).unwrap_or_else(PoisonError::into_inner);
-            waited = go_on();
+            waited = check_interrupt();
         }
         state.waiting.retain(|&other| other != ticket);
         self.changed.notify_all();
         waited?;
         let began_alone = state.taken == 0;
-        state.taken += seats;
+        state.taken += slots;
         state.admitted += 1;
-        Ok(Turn { queue: self.clone(), seats, ticket, began_alone, admitted: state.admitted })
+        Ok(Permit { queue: self.clone(), slots, ticket, began_alone, admitted: state.admitted })
     }
 }
 
-impl Turn {
+impl Permit {
     pub fn was_shared(&self) -> bool {
         !self.began_alone || locked(&self.queue.state).admitted != self.admitted
     }
 
-    /// Trades the turn for one that no other runs beside. It keeps its place in the queue.
-    pub fn alone(mut self, go_on: &dyn Fn() -> Result<()>) -> Result<Turn> {
+    /// Trades the permit for one that no other runs beside. It keeps its place in the queue.
+    pub fn exclusive(mut self, check_interrupt: &dyn Fn() -> Result<()>) -> Result<Permit> {
         let mut state = locked(&self.queue.state);
-        state.taken -= std::mem::take(&mut self.seats);
-        self.queue.wait(state, self.ticket, self.queue.seats, go_on)
+        state.taken -= std::mem::take(&mut self.slots);
+        self.queue.wait(state, self.ticket, self.queue.slots, check_interrupt)
     }
 }
 
-impl Drop for Turn {
+impl Drop for Permit {
     fn drop(&mut self) {
-        locked(&self.queue.state).taken -= self.seats;
+        locked(&self.queue.state).taken -= self.slots;
         self.queue.changed.notify_all();
     }
 }
@@ -98,7 +98,7 @@ impl Drop for Turn {
 mod tests {
     use std::thread;
 
-    use super::super::fault::Fault;
+    use super::super::error::PgError;
     use super::*;
 
     fn until_waiting(queue: &Queue, count: usize) {
@@ -108,22 +108,22 @@ mod tests {
     }
 
     #[test]
-    fn turns_come_in_order_of_arrival_and_one_alone_keeps_its_place() {
+    fn permits_come_in_order_of_arrival_and_an_exclusive_one_keeps_its_place() {
         let (queue, order) = (&Queue::new(2), &Mutex::new(Vec::new()));
-        let [first, second] = [(); 2].map(|()| queue.enter(&|| Ok(())).unwrap());
+        let [first, second] = [(); 2].map(|()| queue.acquire(&|| Ok(())).unwrap());
         assert!(first.was_shared() && second.was_shared());
-        assert!(queue.enter(&|| Err(Fault::stopping())).is_err() && !queue.is_wanted());
+        assert!(queue.acquire(&|| Err(PgError::stopping())).is_err() && !queue.has_waiters());
         thread::scope(|scope| {
             for later in 1..=5 {
                 scope.spawn(move || {
-                    let turn = queue.enter(&|| Ok(())).unwrap();
-                    locked(order).push((turn.admitted, later));
+                    let permit = queue.acquire(&|| Ok(())).unwrap();
+                    locked(order).push((permit.admitted, later));
                 });
                 until_waiting(queue, later);
             }
             scope.spawn(|| {
-                let turn = second.alone(&|| Ok(())).unwrap();
-                locked(order).push((turn.admitted, usize::from(turn.was_shared())));
+                let permit = second.exclusive(&|| Ok(())).unwrap();
+                locked(order).push((permit.admitted, usize::from(permit.was_shared())));
             });
             until_waiting(queue, 6);
             drop(first);

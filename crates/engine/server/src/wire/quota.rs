@@ -8,7 +8,7 @@ pub struct Quota {
 }
 
 /// Given back when it is dropped.
-pub struct Share {
+pub struct Reservation {
     quota: Arc<Quota>,
     bytes: u64,
 }
@@ -18,17 +18,17 @@ impl Quota {
         Arc::new(Quota { left: bytes.into() })
     }
 
-    pub fn nothing(self: &Arc<Quota>) -> Share {
-        Share { quota: self.clone(), bytes: 0 }
+    pub fn empty_reservation(self: &Arc<Quota>) -> Reservation {
+        Reservation { quota: self.clone(), bytes: 0 }
     }
 
-    pub fn take(self: &Arc<Quota>, bytes: usize) -> Option<Share> {
-        let mut share = self.nothing();
-        share.grow(bytes).then_some(share)
+    pub fn take(self: &Arc<Quota>, bytes: usize) -> Option<Reservation> {
+        let mut reservation = self.empty_reservation();
+        reservation.grow(bytes).then_some(reservation)
     }
 }
 
-impl Share {
+impl Reservation {
     pub fn bytes(&self) -> u64 {
         self.bytes
     }
@@ -41,7 +41,7 @@ impl Share {
     }
 }
 
-impl Drop for Share {
+impl Drop for Reservation {
     fn drop(&mut self) {
         self.quota.left.fetch_add(self.bytes, Ordering::Relaxed);
     }

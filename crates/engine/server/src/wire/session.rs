@@ -4,17 +4,15 @@ use std::collections::HashMap;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-use datafusion_postgres::pgwire::messages::PgWireFrontendMessage as Request;
-use datafusion_postgres::pgwire::messages::response::{
-    EmptyQueryResponse, ErrorResponse, ReadyForQuery,
-};
-use datafusion_postgres::pgwire::messages::startup::ParameterStatus;
+use pgwire::messages::PgWireFrontendMessage as Request;
+use pgwire::messages::response::{EmptyQueryResponse, ErrorResponse, ReadyForQuery};
+use pgwire::messages::startup::ParameterStatus;
 
 use super::Shared;
 use super::clients::Client;
 use super::command::{self, Command};
-use super::fault::{Fault, Result};
-use super::link::{Link, Received};
+use super::connection::{Connection, Received};
+use super::error::{PgError, Result};
 use super::portal::{Portal, Statement};
 use super::results::Results;
 use super::settings::Settings;
@@ -23,7 +21,7 @@ use super::transaction::Transaction;
 pub struct Session<'a> {
     pub server: &'a Shared,
     pub client: &'a Client,
-    pub link: &'a mut Link,
+    pub connection: &'a mut Connection,
     pub settings: Settings,
     pub transaction: Transaction,
     pub statements: HashMap<String, Rc<Statement>>,
@@ -36,11 +34,11 @@ impl<'a> Session<'a> {
     pub fn new(
         server: &'a Shared,
         client: &'a Client,
-        link: &'a mut Link,
+        connection: &'a mut Connection,
         settings: Settings,
     ) -> Session<'a> {
         let (transaction, statements, portals, reported) = Default::default();
-        Session { server, client, link, settings, transaction, statements, portals, reported }
+        Session { server, client, connection, settings, transaction, statements, portals, reported }
     }
 
     pub fn run(mut self) -> Result<()> {
@@ -50,27 +48,27 @@ impl<'a> Session<'a> {
         loop {
             let Received { tag, message } = self.receive()?;
             match (tag, message) {
-                (_, Err(fault)) if fault.is_fatal => return Err(fault),
+                (_, Err(error)) if error.is_fatal => return Err(error),
                 (b'X', _) => return Ok(()),
                 (b'S', _) => awaits_sync = false,
                 _ if awaits_sync => continue,
                 (_, message) => {
-                    self.client.work(self.settings.timeout());
-                    if let Err(fault) = message.and_then(|message| self.answer(message)) {
-                        self.report(fault)?;
+                    self.client.begin_statement(self.settings.timeout());
+                    if let Err(error) = message.and_then(|message| self.handle(message)) {
+                        self.report(error)?;
                         awaits_sync = tag != b'Q';
                     }
                 }
             }
             if matches!(tag, b'Q' | b'S') {
                 self.ready()?;
-            } else if awaits_sync || self.link.is_full() {
+            } else if awaits_sync || self.connection.is_full() {
                 self.flush(None)?;
             }
         }
     }
 
-    fn answer(&mut self, request: Request) -> Result<()> {
+    fn handle(&mut self, request: Request) -> Result<()> {
         match request {
             Request::Query(query) => self.simple(&query.query),
             Request::Parse(parse) => self.parse(parse),
@@ -79,7 +77,7 @@ impl<'a> Session<'a> {
             Request::Execute(execute) => self.execute_named(execute),
             Request::Close(close) => self.close(close),
             Request::Flush(_) => self.flush(None),
-            _ => Err(Fault::protocol("a message is out of place").made_fatal()),
+            _ => Err(PgError::protocol("a message is out of place").into_fatal()),
         }
     }
 
@@ -87,31 +85,31 @@ impl<'a> Session<'a> {
         self.portals.remove("");
         let mut statements = command::split(text).peekable();
         if statements.peek().is_none() {
-            return self.link.send(EmptyQueryResponse::new());
+            return self.connection.send(EmptyQueryResponse::new());
         }
         statements.try_for_each(|sql| {
-            self.client.work(self.settings.timeout());
+            self.client.begin_statement(self.settings.timeout());
             let statement = Statement::new(Command::of(sql)?, Vec::new())?;
             let mut portal = Portal::new(Rc::new(statement), Vec::new());
             if let Some(columns) = self.columns(&mut portal)? {
-                self.link.send(super::values::description(&columns))?;
+                self.connection.send(super::values::description(&columns))?;
             }
             self.execute(&mut portal, usize::MAX)?;
-            if self.link.is_full() { self.flush(None) } else { Ok(()) }
+            if self.connection.is_full() { self.flush(None) } else { Ok(()) }
         })
     }
 
-    fn report(&mut self, fault: Fault) -> Result<()> {
-        if fault.is_fatal {
-            return Err(fault);
+    fn report(&mut self, error: PgError) -> Result<()> {
+        if error.is_fatal {
+            return Err(error);
         }
-        self.client.rest();
+        self.client.end_statement();
         self.transaction.fail();
-        self.link.send(ErrorResponse::new(fault.fields("ERROR")))
+        self.connection.send(ErrorResponse::new(error.fields("ERROR")))
     }
 
     fn ready(&mut self) -> Result<()> {
-        self.client.rest();
+        self.client.end_statement();
         if !self.transaction.is_open() {
             self.settings.end_transaction();
             self.close_portals_of_transaction();
@@ -119,21 +117,21 @@ impl<'a> Session<'a> {
         for (name, value) in self.settings.reported() {
             if self.reported.get(name).is_none_or(|told| told != value) {
                 self.reported.insert(name, value.to_owned());
-                self.link.send(ParameterStatus::new(name.to_owned(), value.to_owned()))?;
+                self.connection.send(ParameterStatus::new(name.to_owned(), value.to_owned()))?;
             }
         }
-        self.link.send(ReadyForQuery::new(self.transaction.status()))?;
+        self.connection.send(ReadyForQuery::new(self.transaction.status()))?;
         self.flush(None)
     }
 
     pub fn close_portals_of_transaction(&mut self) {
-        self.portals.retain(|_, portal| portal.outlives_transaction);
+        self.portals.retain(|_, portal| portal.with_hold);
     }
 
     fn receive(&mut self) -> Result<Received> {
         loop {
             let began = Instant::now();
-            let received = self.link.try_receive()?;
+            let received = self.connection.try_receive()?;
             self.waited(began.elapsed(), None)?;
             if let Some(received) = received {
                 return Ok(received);
@@ -145,7 +143,7 @@ impl<'a> Session<'a> {
     pub fn flush(&mut self, mut sending: Option<&mut Results>) -> Result<()> {
         loop {
             let began = Instant::now();
-            let is_done = self.link.try_flush()?;
+            let is_done = self.connection.try_flush()?;
             self.waited(began.elapsed(), sending.as_deref_mut())?;
             if is_done {
                 return Ok(());

@@ -5,16 +5,16 @@ use std::time::Duration;
 
 use planwright_types::Zone;
 
-use super::fault::{Fault, Result};
+use super::error::{PgError, Result};
 
 /// The one schema, under the name that the engine gives it.
-pub const SCHEMA: &str = "main";
+const SCHEMA: &str = "main";
 /// Clients choose their catalog queries by it.
-pub const VERSION: &str = concat!("16.0 (planwright ", env!("CARGO_PKG_VERSION"), ")");
+const VERSION: &str = concat!("16.0 (planwright ", env!("CARGO_PKG_VERSION"), ")");
 pub const ISOLATION: &str = "transaction_isolation";
 const MAX_VALUE_BYTES: usize = 1000;
 
-enum Takes {
+enum Accepts {
     /// It has no bearing on an answer.
     Anything,
     /// Its one value, which may be spelt in these ways too.
@@ -26,49 +26,49 @@ enum Takes {
 struct Setting {
     name: &'static str,
     default: &'static str,
-    takes: Takes,
+    accepts: Accepts,
     /// Whether the client is told of each change.
     is_reported: bool,
 }
 
-const fn quiet(name: &'static str, default: &'static str, takes: Takes) -> Setting {
-    Setting { name, default, takes, is_reported: false }
+const fn quiet(name: &'static str, default: &'static str, accepts: Accepts) -> Setting {
+    Setting { name, default, accepts, is_reported: false }
 }
 
-const fn reported(name: &'static str, default: &'static str, takes: Takes) -> Setting {
-    Setting { name, default, takes, is_reported: true }
+const fn reported(name: &'static str, default: &'static str, accepts: Accepts) -> Setting {
+    Setting { name, default, accepts, is_reported: true }
 }
 
-const ON: Takes = Takes::Only(&["true", "1"]);
-const READ_COMMITTED: Takes = Takes::Only(&["read uncommitted"]);
+const ON: Accepts = Accepts::Only(&["true", "1"]);
+const READ_COMMITTED: Accepts = Accepts::Only(&["read uncommitted"]);
 
 static SETTINGS: [Setting; 25] = [
-    reported("application_name", "", Takes::Anything),
+    reported("application_name", "", Accepts::Anything),
     // As in PostgreSQL, SQL_ASCII asks for no conversion.
-    reported("client_encoding", "UTF8", Takes::Only(&["utf-8", "unicode", "sql_ascii"])),
-    reported("DateStyle", "ISO, MDY", Takes::Only(&["iso", "iso,mdy", "iso, ymd", "iso, dmy"])),
+    reported("client_encoding", "UTF8", Accepts::Only(&["utf-8", "unicode", "sql_ascii"])),
+    reported("DateStyle", "ISO, MDY", Accepts::Only(&["iso", "iso,mdy", "iso, ymd", "iso, dmy"])),
     reported("integer_datetimes", "on", ON),
-    reported("IntervalStyle", "postgres", Takes::Only(&[])),
-    reported("is_superuser", "off", Takes::Only(&[])),
-    reported("server_encoding", "UTF8", Takes::Only(&[])),
-    reported("server_version", VERSION, Takes::Only(&[])),
-    reported("session_authorization", "", Takes::Anything),
+    reported("IntervalStyle", "postgres", Accepts::Only(&[])),
+    reported("is_superuser", "off", Accepts::Only(&[])),
+    reported("server_encoding", "UTF8", Accepts::Only(&[])),
+    reported("server_version", VERSION, Accepts::Only(&[])),
+    reported("session_authorization", "", Accepts::Anything),
     reported("standard_conforming_strings", "on", ON),
-    reported("TimeZone", "UTC", Takes::Zone),
-    quiet("bytea_output", "hex", Takes::Only(&[])),
-    quiet("client_min_messages", "notice", Takes::Anything),
+    reported("TimeZone", "UTC", Accepts::Zone),
+    quiet("bytea_output", "hex", Accepts::Only(&[])),
+    quiet("client_min_messages", "notice", Accepts::Anything),
     quiet("default_transaction_isolation", "read committed", READ_COMMITTED),
-    quiet("default_transaction_read_only", "on", Takes::Anything),
-    quiet("extra_float_digits", "1", Takes::Anything),
-    quiet("idle_in_transaction_session_timeout", "0", Takes::Anything),
-    quiet("jit", "off", Takes::Anything),
-    quiet("lock_timeout", "0", Takes::Anything),
-    quiet("max_identifier_length", "63", Takes::Only(&[])),
-    quiet("search_path", SCHEMA, Takes::Anything),
-    quiet("server_version_num", "160000", Takes::Only(&[])),
-    quiet("statement_timeout", "0", Takes::Timeout),
+    quiet("default_transaction_read_only", "on", Accepts::Anything),
+    quiet("extra_float_digits", "1", Accepts::Anything),
+    quiet("idle_in_transaction_session_timeout", "0", Accepts::Anything),
+    quiet("jit", "off", Accepts::Anything),
+    quiet("lock_timeout", "0", Accepts::Anything),
+    quiet("max_identifier_length", "63", Accepts::Only(&[])),
+    quiet("search_path", SCHEMA, Accepts::Anything),
+    quiet("server_version_num", "160000", Accepts::Only(&[])),
+    quiet("statement_timeout", "0", Accepts::Timeout),
     quiet(ISOLATION, "read committed", READ_COMMITTED),
-    quiet("transaction_read_only", "on", Takes::Anything),
+    quiet("transaction_read_only", "on", Accepts::Anything),
 ];
 
 type Values = BTreeMap<&'static str, String>;
@@ -164,29 +164,30 @@ impl Settings {
 impl Setting {
     fn accept(&self, value: &str) -> Result<String> {
         let is = |other: &str| other.eq_ignore_ascii_case(value.trim_matches('\''));
-        let (accepted, next) = match self.takes {
+        let (accepted, next) = match self.accepts {
             _ if value.len() > MAX_VALUE_BYTES => (None, "give a shorter value".into()),
-            Takes::Anything => (Some(value), String::new()),
-            Takes::Only(spellings) => (
+            Accepts::Anything => (Some(value), String::new()),
+            Accepts::Only(spellings) => (
                 (is(self.default) || spellings.iter().any(|it| is(it))).then_some(self.default),
                 format!("leave it at {}", self.default),
             ),
-            Takes::Zone => (
+            Accepts::Zone => (
                 Zone::named(value).ok().map(Zone::name),
                 "give an IANA name, such as UTC or Europe/Stockholm".into(),
             ),
-            Takes::Timeout => (
+            Accepts::Timeout => (
                 duration(value).map(|_| value),
                 "give milliseconds, or a time such as '30s'".into(),
             ),
         };
-        let refusal = || Fault::new("22023", format!("{} cannot be {value:.100}", self.name), next);
+        let refusal =
+            || PgError::new("22023", format!("{} cannot be {value:.100}", self.name), next);
         accepted.map(String::from).ok_or_else(refusal)
     }
 }
 
-pub fn unknown(name: &str) -> Fault {
-    Fault::new("42704", format!("there is no setting {name}"), "SHOW ALL lists the settings")
+fn unknown(name: &str) -> PgError {
+    PgError::new("42704", format!("there is no setting {name}"), "SHOW ALL lists the settings")
 }
 
 fn find(name: &str) -> Option<&'static Setting> {

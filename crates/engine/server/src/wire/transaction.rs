@@ -1,9 +1,9 @@
 //! Transactions, as far as a client can see them. Nothing is written, so only settings roll back.
 
-use datafusion_postgres::pgwire::messages::response::TransactionStatus;
+use pgwire::messages::response::TransactionStatus;
 
-use super::command::Boundary;
-use super::fault::{Fault, Result};
+use super::command::TransactionCommand;
+use super::error::{PgError, Result};
 use super::settings::Settings;
 
 const MAX_SAVEPOINTS: usize = 100;
@@ -12,7 +12,7 @@ const NAME_CHARACTERS: usize = 63;
 #[derive(Default)]
 pub struct Transaction {
     /// The settings at BEGIN, which has no name, and at each savepoint.
-    marks: Vec<(Option<String>, Settings)>,
+    snapshots: Vec<(Option<String>, Settings)>,
     has_failed: bool,
 }
 
@@ -26,63 +26,74 @@ impl Transaction {
     }
 
     pub fn is_open(&self) -> bool {
-        !self.marks.is_empty()
+        !self.snapshots.is_empty()
     }
 
     pub fn fail(&mut self) {
         self.has_failed = self.is_open();
     }
 
-    pub fn require_sound(&self) -> Result<()> {
+    pub fn require_not_failed(&self) -> Result<()> {
         match self.has_failed {
-            true => Err(Fault::new("25P02", "the transaction has failed", "end it with ROLLBACK")),
+            true => {
+                Err(PgError::new("25P02", "the transaction has failed", "end it with ROLLBACK"))
+            }
             false => Ok(()),
         }
     }
 
     /// Gives the command's tag.
-    pub fn cross(&mut self, boundary: &Boundary, settings: &mut Settings) -> Result<&'static str> {
-        if matches!(boundary, Boundary::Begin | Boundary::Savepoint(_) | Boundary::Release(_)) {
-            self.require_sound()?;
+    pub fn apply(
+        &mut self,
+        command: &TransactionCommand,
+        settings: &mut Settings,
+    ) -> Result<&'static str> {
+        if matches!(
+            command,
+            TransactionCommand::Begin
+                | TransactionCommand::Savepoint(_)
+                | TransactionCommand::Release(_)
+        ) {
+            self.require_not_failed()?;
         }
-        Ok(match boundary {
-            Boundary::Begin => {
+        Ok(match command {
+            TransactionCommand::Begin => {
                 if !self.is_open() {
-                    self.marks.push((None, settings.clone()));
+                    self.snapshots.push((None, settings.clone()));
                 }
                 "BEGIN"
             }
-            Boundary::Commit if !self.has_failed => {
-                self.marks.clear();
+            TransactionCommand::Commit if !self.has_failed => {
+                self.snapshots.clear();
                 settings.end_transaction();
                 "COMMIT"
             }
-            Boundary::Commit | Boundary::Rollback => {
-                if let Some((_, at_begin)) = std::mem::take(self).marks.into_iter().next() {
+            TransactionCommand::Commit | TransactionCommand::Rollback => {
+                if let Some((_, at_begin)) = std::mem::take(self).snapshots.into_iter().next() {
                     *settings = at_begin;
                 }
                 settings.end_transaction();
                 "ROLLBACK"
             }
-            Boundary::Savepoint(_) if !self.is_open() => {
-                return Err(Fault::new("25P01", "a savepoint needs a transaction", "BEGIN one"));
+            TransactionCommand::Savepoint(_) if !self.is_open() => {
+                return Err(PgError::new("25P01", "a savepoint needs a transaction", "BEGIN one"));
             }
-            Boundary::Savepoint(_) if self.marks.len() > MAX_SAVEPOINTS => {
+            TransactionCommand::Savepoint(_) if self.snapshots.len() > MAX_SAVEPOINTS => {
                 let cause = format!("the transaction has its {MAX_SAVEPOINTS} savepoints");
-                return Err(Fault::new("54000", cause, "RELEASE some"));
+                return Err(PgError::new("54000", cause, "RELEASE some"));
             }
-            Boundary::Savepoint(name) => {
-                self.marks.push((Some(short(name)), settings.clone()));
+            TransactionCommand::Savepoint(name) => {
+                self.snapshots.push((Some(short(name)), settings.clone()));
                 "SAVEPOINT"
             }
-            Boundary::Release(name) => {
-                self.marks.truncate(self.find(name)?);
+            TransactionCommand::Release(name) => {
+                self.snapshots.truncate(self.find(name)?);
                 "RELEASE"
             }
-            Boundary::RollbackTo(name) => {
+            TransactionCommand::RollbackTo(name) => {
                 let at = self.find(name)?;
-                self.marks.truncate(at + 1);
-                (*settings, self.has_failed) = (self.marks[at].1.clone(), false);
+                self.snapshots.truncate(at + 1);
+                (*settings, self.has_failed) = (self.snapshots[at].1.clone(), false);
                 "ROLLBACK"
             }
         })
@@ -90,8 +101,8 @@ impl Transaction {
 
     fn find(&self, name: &str) -> Result<usize> {
         let wanted = Some(short(name));
-        self.marks.iter().rposition(|(name, _)| *name == wanted).ok_or_else(|| {
-            Fault::new("3B001", format!("there is no savepoint {name}"), "check its name")
+        self.snapshots.iter().rposition(|(name, _)| *name == wanted).ok_or_else(|| {
+            PgError::new("3B001", format!("there is no savepoint {name}"), "check its name")
         })
     }
 }

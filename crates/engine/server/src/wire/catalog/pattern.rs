@@ -1,33 +1,32 @@
-//! PostgreSQL's regular expressions as Rust's, where both can mean the same.
+//! PostgreSQL's regular expressions as the engine's, which are RE2's, where both can mean the same.
 //!
-//! Counterexamples: Rust's `.` matches no line break, its `\w` goes beyond ASCII, its `\b` is a
-//! word boundary, and `[a[b]]` and `[a&&b]` are operations on sets.
+//! Counterexamples: RE2's `.` matches no line break, its `\s` lacks the vertical tab, its `\b` is a
+//! word boundary, its `(?m)` means something else, and it has no collating elements like `[[.-.]]`.
 
 use std::sync::LazyLock;
 
-use regex::{Captures, Regex};
+use regex::Regex;
 
-static SHARED_SYNTAX: LazyLock<Regex> = LazyLock::new(|| {
-    let escape = r"\\[dsw[[:punct:] ]--[<>]]";
+/// One escape, bracket expression, opening of a group or other character that both have.
+static ATOM: LazyLock<Regex> = LazyLock::new(|| {
+    let escape = r"\\[dsw[[:punct:] ]]";
     let bracket = format!(r"\[\^?(?:[^\[\]\\]|{escape}|\[:[a-z]+:\])+\]");
-    Regex::new(&format!(r"^(?:[^\[\\]|{escape}|{bracket})*$")).expect("the pattern is constant")
+    Regex::new(&format!(r"{escape}|{bracket}|\(\?.?|[^\[\\]")).expect("the pattern is constant")
 });
-static ESCAPE: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"\\.").expect("the pattern is constant"));
 
 pub fn translate(pattern: &str, ignores_case: bool) -> Option<String> {
-    let has_set_operator =
-        pattern.contains('[') && ["&&", "--", "~~"].iter().any(|it| pattern.contains(it));
-    // In the C locale only ASCII letters have a case.
-    let has_other_letters = ignores_case && !pattern.is_ascii();
-    if has_set_operator || has_other_letters || !SHARED_SYNTAX.is_match(pattern) {
-        return None;
+    let (mut translated, mut end) = (String::from("(?s)"), 0);
+    for atom in ATOM.find_iter(pattern) {
+        let text = atom.as_str();
+        let has_options = text.starts_with("(?") && text != "(?:";
+        if atom.start() != end || has_options {
+            return None;
+        }
+        let spaces = if text.starts_with('[') { "[:space:]" } else { "[[:space:]]" };
+        let parts = text.split(r"\\").map(|part| part.replace(r"\s", spaces));
+        translated += &Vec::from_iter(parts).join(r"\\");
+        end = atom.end();
     }
-    let in_ascii = |escape: &Captures| match &escape[0] {
-        r"\d" => "[[:digit:]]".to_owned(),
-        r"\s" => "[[:space:]]".to_owned(),
-        r"\w" => "[[:word:]]".to_owned(),
-        other => other.to_owned(),
-    };
-    Some(format!("(?s){}", ESCAPE.replace_all(pattern, in_ascii)))
+    // In the C locale only ASCII letters have a case.
+    (end == pattern.len() && (pattern.is_ascii() || !ignores_case)).then_some(translated)
 }

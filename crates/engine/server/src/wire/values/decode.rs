@@ -10,7 +10,7 @@ use arrow::array::{
 use arrow::buffer::OffsetBuffer;
 use arrow::datatypes::{Field, IntervalMonthDayNano};
 use bytes::Buf;
-use datafusion_postgres::pgwire::api::Type as Pg;
+use pgwire::api::Type as Pg;
 use planwright_base::lexer::code_tokens;
 use planwright_types::cast::calendar::{is_infinite, is_infinite_date};
 use planwright_types::cast::cast;
@@ -18,8 +18,8 @@ use planwright_types::{Context, Expr, Type, Value, Zone, build, external};
 
 use super::types::{PgType, Scalar};
 use super::{EPOCH_DAYS, EPOCH_MICROS, array, numeric, temporal};
-use crate::wire::fault::{Fault, Result};
-use crate::wire::shape::not_utf8;
+use crate::wire::error::{PgError, Result};
+use crate::wire::validate::not_utf8;
 
 const MICROS_PER_DAY: i64 = 86_400_000_000;
 /// A few bytes of a binary `numeric`, or an exponent, can stand for far more digits.
@@ -37,7 +37,8 @@ pub fn needs_type(text: &[u8]) -> bool {
 pub fn check_declared(oid: u32, bytes: &[u8], is_binary: bool) -> Result<()> {
     let is_plain_text =
         |ty: &Pg| [Pg::CHAR, Pg::OID, Pg::UUID, Pg::JSON, Pg::JSONB, Pg::XML].contains(ty);
-    let refuse = |what: &str, next| Err(Fault::unsupported(format!("{what} of type {oid}"), next));
+    let refuse =
+        |what: &str, next| Err(PgError::unsupported(format!("{what} of type {oid}"), next));
     let is_padded = |text: &[u8]| text.ends_with(b" ");
     let has_padded = |items: array::Items| items.iter().flatten().any(|it| is_padded(it));
     match Pg::from_oid(oid) {
@@ -61,7 +62,7 @@ pub fn check_literals(sql: &str) -> Result<()> {
     for text in code_tokens(sql).map(|token| token.text).filter(|it| !it.starts_with(':')) {
         if follows_hex && text.eq_ignore_ascii_case("bytea") {
             let next = "write from_hex('…'), or send the bytes as a parameter";
-            return Err(Fault::unsupported("a bytea literal in PostgreSQL's hex form", next));
+            return Err(PgError::unsupported("a bytea literal in PostgreSQL's hex form", next));
         }
         follows_hex =
             text.strip_prefix("'\\x").and_then(|it| it.strip_suffix('\'')).is_some_and(is_hex);
@@ -127,7 +128,7 @@ fn from_text(text: &str, ty: PgType, context: &Context) -> Result<Expr> {
         _ if ty.is_temporal() => {
             let text = temporal::for_engine(text, ty.scalar).ok_or_else(|| {
                 let next = "write it as PostgreSQL prints it, to the microsecond at most";
-                Fault { code: "22007", next: next.into(), ..malformed(ty.item_name()) }
+                PgError { code: "22007", next: next.into(), ..malformed(ty.item_name()) }
             })?;
             cast_text(&text, ty, context)
         }
@@ -214,7 +215,7 @@ fn list(bytes: &[u8], item: PgType, is_binary: bool, context: &Context) -> Resul
     let items = items(bytes, item, is_binary)?;
     if items.len() > array::MAX_ITEMS {
         let cause = format!("the array passes the limit of {} items", array::MAX_ITEMS);
-        return Err(Fault::new("54000", cause, "seal large data as a table"));
+        return Err(PgError::new("54000", cause, "seal large data as a table"));
     }
     // A literal takes hundreds of bytes, so each is read twice and few are kept at a time.
     let read = |bytes: &Option<Vec<u8>>| -> Result<Value> {
@@ -288,15 +289,15 @@ fn exactly<const N: usize>(bytes: &[u8]) -> Result<[u8; N]> {
     bytes.try_into().map_err(|_| malformed("value of its type"))
 }
 
-fn malformed(what: &str) -> Fault {
-    Fault::new(
+fn malformed(what: &str) -> PgError {
+    PgError::new(
         "22P02",
         format!("it is no {what} that the engine can take"),
         "correct the parameter",
     )
 }
 
-fn inexact() -> Fault {
+fn inexact() -> PgError {
     let next = "round it, or send it as a float";
-    Fault::new("22003", "a number with a fraction cannot have more than 38 digits", next)
+    PgError::new("22003", "a number with a fraction cannot have more than 38 digits", next)
 }

@@ -12,7 +12,7 @@ use planwright_types::{Context, Type, Zone, external};
 
 use super::types::{PgType, Scalar};
 use super::{Column, EPOCH_DAYS, EPOCH_MICROS, array, numeric};
-use crate::wire::fault::{Fault, Result};
+use crate::wire::error::{PgError, Result};
 
 /// Writes the value of one row, which is not NULL.
 type Writer = Box<dyn Fn(usize, &mut Vec<u8>) -> Result<()>>;
@@ -51,7 +51,8 @@ fn with_length(
     out.put_i32(0);
     let start = out.len();
     write(out)?;
-    let length = i32::try_from(out.len() - start + own).map_err(|_| unsendable("a row of 2 GB"))?;
+    let length =
+        i32::try_from(out.len() - start + own).map_err(|_| out_of_range("a row of 2 GB"))?;
     out[start - 4..start].copy_from_slice(&length.to_be_bytes());
     Ok(())
 }
@@ -90,7 +91,8 @@ fn writer(
         (Scalar::Numeric, true) => {
             let texts = texts(array, field, context)?;
             Box::new(move |row, out| {
-                numeric::write(texts.value(row), out).ok_or_else(|| unsendable("so long a number"))
+                numeric::write(texts.value(row), out)
+                    .ok_or_else(|| out_of_range("so long a number"))
             })
         }
         (Scalar::Int2, true) => fixed::<Int16Type, _>(array, |it| Some(it.to_be_bytes()))?,
@@ -138,7 +140,7 @@ fn fixed<T: ArrowPrimitiveType, B: AsRef<[u8]> + 'static>(
 ) -> Result<Writer> {
     let values = cast(array, &T::DATA_TYPE)?.as_primitive::<T>().clone();
     Ok(Box::new(move |row, out| {
-        let bytes = bytes(values.value(row)).ok_or_else(|| unsendable("so early a date"))?;
+        let bytes = bytes(values.value(row)).ok_or_else(|| out_of_range("so early a date"))?;
         out.extend(bytes.as_ref());
         Ok(())
     }))
@@ -148,7 +150,7 @@ fn lists(array: &ArrayRef, ty: PgType, is_binary: bool, context: &Context) -> Re
     let (DataType::List(field) | DataType::LargeList(field) | DataType::FixedSizeList(field, _)) =
         array.data_type()
     else {
-        return Err(unsendable("this kind of list"));
+        return Err(out_of_range("this kind of list"));
     };
     let lists = cast(array, &DataType::List(field.clone()))?.as_list::<i32>().clone();
     let offset = move |lists: &arrow::array::ListArray, row: usize| lists.offsets()[row] as usize;
@@ -189,7 +191,7 @@ fn write_text(scalar: Scalar, text: &str, out: &mut Vec<u8>) -> Result<()> {
         // A client in C would see the text end there.
         (Scalar::Text, _) if text.contains('\0') => {
             let cause = "a text holds a zero byte, which PostgreSQL's text cannot";
-            return Err(Fault::new("22021", cause, "select encode(it), or remove the byte"));
+            return Err(PgError::new("22021", cause, "select encode(it), or remove the byte"));
         }
         (Scalar::Float4 | Scalar::Float8, "inf") => put("Infinity"),
         (Scalar::Float4 | Scalar::Float8, "-inf") => put("-Infinity"),
@@ -212,6 +214,6 @@ fn write_hex(bytes: &[u8], out: &mut Vec<u8>) {
     out.extend(bytes.iter().flat_map(|byte| [digit(byte >> 4), digit(byte & 15)]));
 }
 
-fn unsendable(what: &str) -> Fault {
-    Fault::new("22003", format!("PostgreSQL's format cannot hold {what}"), "cast it to VARCHAR")
+fn out_of_range(what: &str) -> PgError {
+    PgError::new("22003", format!("PostgreSQL's format cannot hold {what}"), "cast it to VARCHAR")
 }

@@ -1,6 +1,4 @@
 //! The engine's values as PostgreSQL writes them, in text and in binary.
-//!
-//! `arrow-pg` takes decimals through a type of 28 digits, so it cannot carry ours.
 
 mod array;
 mod decode;
@@ -10,15 +8,15 @@ mod temporal;
 mod types;
 
 use arrow::datatypes::Schema;
-use datafusion_postgres::pgwire::messages::data::{FieldDescription, RowDescription};
+use pgwire::messages::data::{FieldDescription, RowDescription};
 use planwright_types::{Type, external};
 
-use super::fault::{Fault, Result};
+use super::error::{PgError, Result};
 pub use array::read_text as read_text_array;
 pub use decode::{check_declared, check_literals, literal, needs_type, sample};
 pub use encode::data_rows;
 pub use temporal::could_be_misread;
-pub use types::{PgType, is_undeclared};
+pub use types::{PgType, is_undeclared, sql_name};
 
 /// From 1970, where the engine counts from, to 2000, where PostgreSQL does.
 const EPOCH_DAYS: i32 = 10_957;
@@ -43,11 +41,6 @@ impl Column {
     }
 }
 
-/// Of a `numeric` with this modifier.
-pub fn precision_and_scale(modifier: i32) -> Option<(i32, i32)> {
-    (modifier >= 4).then(|| ((modifier - 4) >> 16, (modifier - 4) & 0xffff))
-}
-
 pub fn columns_of(schema: &Schema) -> Result<Vec<Column>> {
     let fields = schema.fields().iter();
     let typed = fields.map(|field| Ok((field.name().clone(), external::import_type(field)?)));
@@ -57,19 +50,23 @@ pub fn columns_of(schema: &Schema) -> Result<Vec<Column>> {
 pub fn columns_named(columns: Vec<(String, Type)>) -> Result<Vec<Column>> {
     if i16::try_from(columns.len()).is_err() {
         let cause = format!("the result passes the protocol's limit of {} columns", i16::MAX);
-        return Err(Fault::new("54011", cause, "select fewer"));
+        return Err(PgError::new("54011", cause, "select fewer"));
     }
     Ok(columns.iter().map(|(name, ty)| Column::new(name, ty)).collect())
 }
 
 /// A client reads a prepared statement's rows by the types that it was told once.
-pub fn keep_promise(columns: &mut [Column], promised: &[PgType]) -> Result<()> {
-    let fits = |(column, promised): (&Column, &PgType)| promised.holds(column.ty);
-    if columns.len() != promised.len() || !columns.iter().zip(promised).all(fits) {
+pub fn conform_to_described(columns: &mut [Column], described: &[PgType]) -> Result<()> {
+    let fits = |(column, described): (&Column, &PgType)| described.holds(column.ty);
+    if columns.len() != described.len() || !columns.iter().zip(described).all(fits) {
         let cause = "the types of the result have changed since the statement was prepared";
-        return Err(Fault::new("0A000", cause, "prepare it again, with a cast on each parameter"));
+        return Err(PgError::new(
+            "0A000",
+            cause,
+            "prepare it again, with a cast on each parameter",
+        ));
     }
-    columns.iter_mut().zip(promised).for_each(|(column, promised)| column.ty = *promised);
+    columns.iter_mut().zip(described).for_each(|(column, described)| column.ty = *described);
     Ok(())
 }
 

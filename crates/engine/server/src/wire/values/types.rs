@@ -1,7 +1,7 @@
 //! The PostgreSQL type that holds every value of each of the engine's.
 
-use datafusion_postgres::pgwire::api::Type as Pg;
 use planwright_types::Type;
+use postgres_types::Type as Pg;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Scalar {
@@ -27,29 +27,62 @@ pub struct PgType {
     pub is_array: bool,
 }
 
-/// Each with its array and its size, in the order of `Scalar`. Then come those that only clients send.
-static TYPES: [(Scalar, Pg, Pg, i16); 17] = [
-    (Scalar::Bool, Pg::BOOL, Pg::BOOL_ARRAY, 1),
-    (Scalar::Int2, Pg::INT2, Pg::INT2_ARRAY, 2),
-    (Scalar::Int4, Pg::INT4, Pg::INT4_ARRAY, 4),
-    (Scalar::Int8, Pg::INT8, Pg::INT8_ARRAY, 8),
-    (Scalar::Numeric, Pg::NUMERIC, Pg::NUMERIC_ARRAY, -1),
-    (Scalar::Float4, Pg::FLOAT4, Pg::FLOAT4_ARRAY, 4),
-    (Scalar::Float8, Pg::FLOAT8, Pg::FLOAT8_ARRAY, 8),
-    (Scalar::Text, Pg::TEXT, Pg::TEXT_ARRAY, -1),
-    (Scalar::Bytea, Pg::BYTEA, Pg::BYTEA_ARRAY, -1),
-    (Scalar::Date, Pg::DATE, Pg::DATE_ARRAY, 4),
-    (Scalar::Time, Pg::TIME, Pg::TIME_ARRAY, 8),
-    (Scalar::Timestamp, Pg::TIMESTAMP, Pg::TIMESTAMP_ARRAY, 8),
-    (Scalar::TimestampTz, Pg::TIMESTAMPTZ, Pg::TIMESTAMPTZ_ARRAY, 8),
-    (Scalar::Interval, Pg::INTERVAL, Pg::INTERVAL_ARRAY, 16),
-    (Scalar::Text, Pg::VARCHAR, Pg::VARCHAR_ARRAY, -1),
-    (Scalar::Text, Pg::BPCHAR, Pg::BPCHAR_ARRAY, -1),
-    (Scalar::Text, Pg::NAME, Pg::NAME_ARRAY, -1),
+struct Entry {
+    scalar: Scalar,
+    plain: Pg,
+    array: Pg,
+    size: i16,
+}
+
+const fn entry(scalar: Scalar, plain: Pg, array: Pg, size: i16) -> Entry {
+    Entry { scalar, plain, array, size }
+}
+
+/// In the order of `Scalar`. Then come those that only clients send.
+static TYPES: [Entry; 17] = [
+    entry(Scalar::Bool, Pg::BOOL, Pg::BOOL_ARRAY, 1),
+    entry(Scalar::Int2, Pg::INT2, Pg::INT2_ARRAY, 2),
+    entry(Scalar::Int4, Pg::INT4, Pg::INT4_ARRAY, 4),
+    entry(Scalar::Int8, Pg::INT8, Pg::INT8_ARRAY, 8),
+    entry(Scalar::Numeric, Pg::NUMERIC, Pg::NUMERIC_ARRAY, -1),
+    entry(Scalar::Float4, Pg::FLOAT4, Pg::FLOAT4_ARRAY, 4),
+    entry(Scalar::Float8, Pg::FLOAT8, Pg::FLOAT8_ARRAY, 8),
+    entry(Scalar::Text, Pg::TEXT, Pg::TEXT_ARRAY, -1),
+    entry(Scalar::Bytea, Pg::BYTEA, Pg::BYTEA_ARRAY, -1),
+    entry(Scalar::Date, Pg::DATE, Pg::DATE_ARRAY, 4),
+    entry(Scalar::Time, Pg::TIME, Pg::TIME_ARRAY, 8),
+    entry(Scalar::Timestamp, Pg::TIMESTAMP, Pg::TIMESTAMP_ARRAY, 8),
+    entry(Scalar::TimestampTz, Pg::TIMESTAMPTZ, Pg::TIMESTAMPTZ_ARRAY, 8),
+    entry(Scalar::Interval, Pg::INTERVAL, Pg::INTERVAL_ARRAY, 16),
+    entry(Scalar::Text, Pg::VARCHAR, Pg::VARCHAR_ARRAY, -1),
+    entry(Scalar::Text, Pg::BPCHAR, Pg::BPCHAR_ARRAY, -1),
+    entry(Scalar::Text, Pg::NAME, Pg::NAME_ARRAY, -1),
 ];
 
 pub fn is_undeclared(oid: u32) -> bool {
     oid == 0 || oid == Pg::UNKNOWN.oid()
+}
+
+/// As SQL spells a type that is no array.
+pub fn sql_name(ty: &Pg) -> &str {
+    match ty.name() {
+        "bool" => "boolean",
+        "int2" => "smallint",
+        "int4" => "integer",
+        "int8" => "bigint",
+        "float4" => "real",
+        "float8" => "double precision",
+        "time" => "time without time zone",
+        "timetz" => "time with time zone",
+        "timestamp" => "timestamp without time zone",
+        "timestamptz" => "timestamp with time zone",
+        "bpchar" => "character",
+        "varchar" => "character varying",
+        "varbit" => "bit varying",
+        "char" => "\"char\"",
+        "any" => "\"any\"",
+        name => name,
+    }
 }
 
 impl PgType {
@@ -80,36 +113,19 @@ impl PgType {
     }
 
     pub fn with_oid(oid: u32) -> Option<PgType> {
-        let (scalar, _, array, _) =
-            TYPES.iter().find(|it| [it.1.oid(), it.2.oid()].contains(&oid))?;
+        let Entry { scalar, array, .. } =
+            TYPES.iter().find(|it| [it.plain.oid(), it.array.oid()].contains(&oid))?;
         Some(PgType { scalar: *scalar, is_array: array.oid() == oid })
     }
 
     pub fn oid(self) -> u32 {
-        let (_, scalar, array, _) = &TYPES[self.scalar as usize];
-        if self.is_array { array.oid() } else { scalar.oid() }
-    }
-
-    /// As `pg_type` has it.
-    pub fn catalog_name(self) -> &'static str {
-        let (_, scalar, array, _) = &TYPES[self.scalar as usize];
-        if self.is_array { array.name() } else { scalar.name() }
+        let Entry { plain, array, .. } = &TYPES[self.scalar as usize];
+        if self.is_array { array.oid() } else { plain.oid() }
     }
 
     /// As SQL spells it, or its items if it is an array.
     pub fn item_name(self) -> &'static str {
-        match self.scalar {
-            Scalar::Bool => "boolean",
-            Scalar::Int2 => "smallint",
-            Scalar::Int4 => "integer",
-            Scalar::Int8 => "bigint",
-            Scalar::Float4 => "real",
-            Scalar::Float8 => "double precision",
-            Scalar::Time => "time without time zone",
-            Scalar::Timestamp => "timestamp without time zone",
-            Scalar::TimestampTz => "timestamp with time zone",
-            _ => self.item().catalog_name(),
-        }
+        sql_name(&TYPES[self.scalar as usize].plain)
     }
 
     pub fn is_temporal(self) -> bool {
@@ -118,7 +134,7 @@ impl PgType {
     }
 
     pub fn size(self) -> i16 {
-        if self.is_array { -1 } else { TYPES[self.scalar as usize].3 }
+        if self.is_array { -1 } else { TYPES[self.scalar as usize].size }
     }
 
     pub fn item(self) -> PgType {

@@ -1,26 +1,26 @@
 //! Checks a message before pgwire decodes it, which would panic on one that is cut short, and
 //! would silently alter text that is not UTF-8.
 
-use super::fault::{Fault, Result};
+use super::error::{PgError, Result};
 
 /// `body` is what follows the length.
 pub fn check(tag: u8, body: &[u8]) -> Result<()> {
     let mut fields = Fields { rest: body, is_utf8: true };
     if fields.of_message(tag).is_none() || !fields.rest.is_empty() {
         let cause = format!("a message of type {:?} is unknown or malformed", char::from(tag));
-        return Err(Fault::protocol(cause).made_fatal());
+        return Err(PgError::protocol(cause).into_fatal());
     }
     if fields.is_utf8 { Ok(()) } else { Err(not_utf8("the statement")) }
 }
 
 /// The mechanism and the data of the first SASL message.
-pub fn sasl_opening(body: &[u8]) -> Option<(&[u8], &[u8])> {
+pub fn sasl_initial_response(body: &[u8]) -> Option<(&[u8], &[u8])> {
     let mut fields = Fields { rest: body, is_utf8: true };
     Some((fields.text()?, fields.value()?))
 }
 
-pub fn not_utf8(what: &str) -> Fault {
-    Fault::new("22021", format!("{what} is not valid UTF-8"), "convert it to UTF-8")
+pub fn not_utf8(what: &str) -> PgError {
+    PgError::new("22021", format!("{what} is not valid UTF-8"), "convert it to UTF-8")
 }
 
 struct Fields<'a> {

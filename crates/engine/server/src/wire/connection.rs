@@ -7,23 +7,21 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::{Buf, BytesMut};
-use datafusion_postgres::pgwire::messages::response::{ErrorResponse, NoticeResponse};
-use datafusion_postgres::pgwire::messages::{
-    DecodeContext, Message, PgWireFrontendMessage, ProtocolVersion,
-};
+use pgwire::messages::response::{ErrorResponse, NoticeResponse};
+use pgwire::messages::{DecodeContext, Message, PgWireFrontendMessage, ProtocolVersion};
 use rustls::{ServerConfig, ServerConnection, StreamOwned};
 use socket2::{SockRef, TcpKeepalive};
 
-use super::fault::{Fault, Result};
-use super::quota::{Quota, Share};
-use super::shape;
+use super::error::{PgError, Result};
+use super::quota::{Quota, Reservation};
+use super::validate;
 use crate::peer::{self, Peer};
 
 pub const MAX_MESSAGE_BYTES: usize = 2 << 20;
-/// What a connection may hold without a share of the quota.
+/// What a connection may hold without a reservation.
 pub const SMALL_BYTES: usize = 16 << 10;
-const ENOUGH_TO_SEND: usize = 64 << 10;
-const LONGEST_WAIT: Duration = Duration::from_millis(50);
+const FLUSH_BYTES: usize = 64 << 10;
+const SOCKET_TIMEOUT: Duration = Duration::from_millis(50);
 const KEEPALIVE: Duration = Duration::from_secs(60);
 
 trait Stream: Read + Write + Send {}
@@ -32,16 +30,16 @@ impl<T: Read + Write + Send> Stream for T {}
 
 struct Plain(Arc<TcpStream>);
 
-pub struct Link {
+pub struct Connection {
     socket: Arc<TcpStream>,
     stream: Box<dyn Stream>,
     is_encrypted: bool,
     input: BytesMut,
     /// Of a refused message, still to come.
-    unwanted: usize,
+    bytes_to_skip: usize,
     quota: Arc<Quota>,
     /// For a large message, until the next is awaited.
-    share: Option<Share>,
+    reservation: Option<Reservation>,
     output: BytesMut,
 }
 
@@ -51,17 +49,26 @@ pub struct Received {
     pub message: Result<PgWireFrontendMessage>,
 }
 
-impl Link {
-    pub fn new(socket: Arc<TcpStream>, quota: Arc<Quota>) -> io::Result<Link> {
+impl Connection {
+    pub fn new(socket: Arc<TcpStream>, quota: Arc<Quota>) -> io::Result<Connection> {
         socket.set_nonblocking(false)?;
         socket.set_nodelay(true)?;
-        socket.set_read_timeout(Some(LONGEST_WAIT))?;
-        socket.set_write_timeout(Some(LONGEST_WAIT))?;
+        socket.set_read_timeout(Some(SOCKET_TIMEOUT))?;
+        socket.set_write_timeout(Some(SOCKET_TIMEOUT))?;
         let keepalive = TcpKeepalive::new().with_time(KEEPALIVE).with_interval(KEEPALIVE / 6);
         SockRef::from(&*socket).set_tcp_keepalive(&keepalive)?;
         let stream = Box::new(Plain(socket.clone()));
-        let (is_encrypted, input, unwanted, share, output) = Default::default();
-        Ok(Link { socket, stream, is_encrypted, input, unwanted, quota, share, output })
+        let (is_encrypted, input, bytes_to_skip, reservation, output) = Default::default();
+        Ok(Connection {
+            socket,
+            stream,
+            is_encrypted,
+            input,
+            bytes_to_skip,
+            quota,
+            reservation,
+            output,
+        })
     }
 
     pub fn is_encrypted(&self) -> bool {
@@ -79,7 +86,7 @@ impl Link {
     pub fn encrypt(&mut self, config: &Arc<ServerConfig>) -> Result<()> {
         // Whoever is on the way could have put them there.
         if !self.input.is_empty() {
-            return Err(Fault::protocol("unencrypted bytes follow the request for TLS"));
+            return Err(PgError::protocol("unencrypted bytes follow the request for TLS"));
         }
         let tls = ServerConnection::new(config.clone()).map_err(io::Error::other)?;
         self.stream = Box::new(StreamOwned::new(tls, Plain(self.socket.clone())));
@@ -91,7 +98,7 @@ impl Link {
     pub fn try_receive_packet(&mut self, tag_bytes: usize) -> Result<Option<BytesMut>> {
         match self.length_at(tag_bytes) {
             Some(length) if !(8..=SMALL_BYTES).contains(&length) => {
-                Err(Fault::protocol("the first messages are not those of PostgreSQL's protocol"))
+                Err(PgError::protocol("the first messages are not those of PostgreSQL's protocol"))
             }
             Some(length) if self.input.len() >= tag_bytes + length => {
                 Ok(Some(self.input.split_to(tag_bytes + length)))
@@ -102,20 +109,20 @@ impl Link {
 
     /// `None` if no whole message has come yet.
     pub fn try_receive(&mut self) -> Result<Option<Received>> {
-        let passed = self.unwanted.min(self.input.len());
+        let passed = self.bytes_to_skip.min(self.input.len());
         self.input.advance(passed);
-        self.unwanted -= passed;
+        self.bytes_to_skip -= passed;
         let Some(length) = self.length_at(1) else {
-            self.share = None;
+            self.reservation = None;
             return self.read().map(|()| None);
         };
         let (tag, whole) = (self.input[0], length + 1);
         if length < 4 {
-            return Err(Fault::protocol("a message is shorter than its header").made_fatal());
+            return Err(PgError::protocol("a message is shorter than its header").into_fatal());
         }
-        if let Err(fault) = self.make_room(length) {
-            self.unwanted = whole;
-            return Ok(Some(Received { tag, message: Err(fault) }));
+        if let Err(error) = self.reserve(length) {
+            self.bytes_to_skip = whole;
+            return Ok(Some(Received { tag, message: Err(error) }));
         }
         if self.input.len() < whole {
             return self.read().map(|()| None);
@@ -127,26 +134,28 @@ impl Link {
         }
         let mut context = DecodeContext::new(ProtocolVersion::PROTOCOL3_0);
         (context.awaiting_frontend_ssl, context.awaiting_frontend_startup) = (false, false);
-        let message = shape::check(tag, &bytes[5..]).and_then(|()| {
+        let message = validate::check(tag, &bytes[5..]).and_then(|()| {
             let decoded = PgWireFrontendMessage::decode(&mut bytes, &context);
             decoded
-                .map_err(Fault::protocol)?
-                .ok_or_else(|| Fault::protocol("a message is cut short"))
+                .map_err(PgError::protocol)?
+                .ok_or_else(|| PgError::protocol("a message is cut short"))
         });
         Ok(Some(Received { tag, message }))
     }
 
-    fn make_room(&mut self, length: usize) -> Result<()> {
+    fn reserve(&mut self, length: usize) -> Result<()> {
         if length > MAX_MESSAGE_BYTES {
-            let most = MAX_MESSAGE_BYTES >> 20;
-            let cause = format!("a message of {length} bytes passes the limit of {most} MB");
-            return Err(Fault::new("54000", cause, "seal large data as a table"));
+            let limit = MAX_MESSAGE_BYTES >> 20;
+            let cause = format!("a message of {length} bytes passes the limit of {limit} MB");
+            return Err(PgError::new("54000", cause, "seal large data as a table"));
         }
-        if self.share.as_ref().is_none_or(|share| share.bytes() != length as u64) {
-            self.share = None;
+        if self.reservation.as_ref().is_none_or(|reservation| reservation.bytes() != length as u64)
+        {
+            self.reservation = None;
             if length > SMALL_BYTES {
-                let share = self.quota.take(length);
-                self.share = Some(share.ok_or_else(|| Fault::no_room("a large message"))?);
+                let reservation = self.quota.take(length);
+                self.reservation =
+                    Some(reservation.ok_or_else(|| PgError::out_of_memory("a large message"))?);
             }
         }
         Ok(())
@@ -164,7 +173,7 @@ impl Link {
                 self.input.extend_from_slice(&buffer[..count]);
                 Ok(())
             }
-            Err(error) if is_wait(&error) => Ok(()),
+            Err(error) if would_block(&error) => Ok(()),
             Err(error) => Err(error.into()),
         }
     }
@@ -174,7 +183,7 @@ impl Link {
         let before = self.output.len();
         message.encode(&mut self.output).map_err(|error| {
             self.output.truncate(before);
-            Fault::protocol(error).made_fatal()
+            PgError::protocol(error).into_fatal()
         })
     }
 
@@ -182,12 +191,12 @@ impl Link {
         self.output.extend_from_slice(messages);
     }
 
-    pub fn warn(&mut self, warning: &Fault) -> Result<()> {
+    pub fn warn(&mut self, warning: &PgError) -> Result<()> {
         self.send(NoticeResponse::new(warning.fields("WARNING")))
     }
 
     pub fn is_full(&self) -> bool {
-        self.output.len() >= ENOUGH_TO_SEND
+        self.output.len() >= FLUSH_BYTES
     }
 
     /// Whether everything has left.
@@ -202,19 +211,19 @@ impl Link {
                 self.output = BytesMut::new();
                 Ok(true)
             }
-            Err(error) if !is_wait(&error) => Err(error.into()),
+            Err(error) if !would_block(&error) => Err(error.into()),
             _ => Ok(false),
         }
     }
 
     /// Says why the connection ends, if the client still listens.
-    pub fn part(&mut self, fault: &Fault) {
+    pub fn close_with(&mut self, error: &PgError) {
         let _ =
-            self.send(ErrorResponse::new(fault.fields("FATAL"))).and_then(|()| self.try_flush());
+            self.send(ErrorResponse::new(error.fields("FATAL"))).and_then(|()| self.try_flush());
     }
 }
 
-fn is_wait(error: &io::Error) -> bool {
+fn would_block(error: &io::Error) -> bool {
     matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::TimedOut | ErrorKind::Interrupted)
 }
 

@@ -1,38 +1,33 @@
-//! Asks the engine, or else the catalog.
+//! Starts and describes queries, and infers the types of their parameters.
 
 use std::collections::BTreeSet;
 
 use planwright_exec::{Error, ErrorKind, Parameter, Query, serving};
 use planwright_types::{Expr, Type, Value};
 
-use super::catalog::{self, Asker};
+use super::catalog::{self, Translation};
 use super::command::{self, Command};
-use super::fault::{Fault, Result};
+use super::error::{PgError, Result};
 use super::portal::Statement;
-use super::queue::Turn;
+use super::queue::Permit;
 use super::results::Results;
 use super::session::Session;
 use super::values::{self, Column, PgType};
 
 const PLAN_COLUMN: &str = "QUERY PLAN";
 
-fn ambiguity(at: usize) -> Fault {
+fn ambiguity(at: usize) -> PgError {
     let cause = format!("${} has one type in one place, and another type in another", at + 1);
-    Fault::new("42P08", cause, "give each place its own parameter")
+    PgError::new("42P08", cause, "give each place its own parameter")
 }
 
 impl Session<'_> {
     pub fn results(&mut self, command: &Command, parameters: &[Expr]) -> Result<Results> {
         let server = self.server;
         match command {
-            Command::Query(sql) if self.is_for_catalog(sql, parameters)? => {
-                self.give_up_turns();
-                let batch = server.catalog.answer(&self.asker(), sql, parameters)?;
-                Results::whole(server, batch, self.settings.zone())
-            }
             Command::Query(sql) => self.start(sql, parameters),
             Command::Explain(sql) => {
-                let _turn = self.planning_turn()?;
+                let _permit = self.planning_permit()?;
                 let plan = server.engine.explain(self.steered(sql, parameters)?)?;
                 Results::of_texts(server, vec![(PLAN_COLUMN, plan.lines().collect())])
             }
@@ -43,43 +38,69 @@ impl Session<'_> {
                 let (names, values) = self.settings.all().unzip();
                 Results::of_texts(server, vec![("name", names), ("setting", values)])
             }
-            _ => Err(Fault::new("55000", "the cursor is not on a query", "declare one that is")),
+            _ => Err(PgError::new("55000", "the cursor is not on a query", "declare one that is")),
         }
     }
 
     fn start(&mut self, sql: &str, parameters: &[Expr]) -> Result<Results> {
+        if !self.is_for_catalog(sql, parameters)? {
+            let permit = self.running_permit()?;
+            let query = self.steered(sql, parameters)?;
+            return self.start_with(query, permit);
+        }
+        let permit = self.running_permit()?;
+        let has_rows = |probe: Translation| {
+            let query =
+                self.query(&probe.sql, &probe.parameters).cancel_by(self.client.cancel_token());
+            for batch in self.server.engine.query(query)? {
+                if batch?.num_rows() > 0 {
+                    return Ok(true);
+                }
+            }
+            Ok(false)
+        };
+        let translation = catalog::translate(self, sql, parameters, &has_rows);
+        let Translation { sql, parameters } = self.client.check_interrupt().and(translation)?;
+        let mut results =
+            self.start_with(self.query(&sql, &parameters), permit).map_err(catalog::restore_error)?;
+        results.schema = catalog::restore_schema(&results.schema);
+        Ok(results)
+    }
+
+    fn start_with(&mut self, query: Query, mut permit: Permit) -> Result<Results> {
         let (server, client) = (self.server, self.client);
-        self.give_up_turns();
-        let mut turn = server.running.enter(&|| client.go_on())?;
-        let query = self.steered(sql, parameters)?.cancel_by(client.switch());
+        let query = query.cancel_by(client.cancel_token());
         let attempt = || {
             let mut rows = server.engine.query(query.clone())?;
             Ok::<_, Error>((rows.next().transpose()?, rows))
         };
         let mut started = attempt();
         // The others may have had the memory that it lacked.
-        if started.as_ref().is_err_and(|it| it.kind() == ErrorKind::Resources) && turn.was_shared()
+        if started.as_ref().is_err_and(|it| it.kind() == ErrorKind::Resources)
+            && permit.was_shared()
         {
-            turn = turn.alone(&|| client.go_on())?;
+            permit = permit.exclusive(&|| client.check_interrupt())?;
             started = attempt();
         }
-        client.go_on()?;
+        client.check_interrupt()?;
         let (first, rows) = started?;
         for warning in rows.warnings() {
             self.warn(warning, "correct the hint, or remove it")?;
         }
-        Ok(Results::running(first, rows, turn, self.settings.zone()))
+        Ok(Results::running(first, rows, permit, self.settings.zone()))
     }
 
-    /// A session that waited for a turn while it held one could wait for ever.
-    fn give_up_turns(&mut self) {
+    /// A session that waited for a permit while it held one could wait for ever, so its open
+    /// cursors are spooled first.
+    fn running_permit(&mut self) -> Result<Permit> {
         for results in self.portals.values_mut().filter_map(|portal| portal.results.as_mut()) {
-            results.set_aside(self.server, self.client);
+            results.spool(self.server, self.client);
         }
+        self.server.running.acquire(&|| self.client.check_interrupt())
     }
 
-    fn planning_turn(&self) -> Result<Turn> {
-        self.server.planning.enter(&|| self.client.go_on())
+    fn planning_permit(&self) -> Result<Permit> {
+        self.server.planning.acquire(&|| self.client.check_interrupt())
     }
 
     fn query(&self, sql: &str, parameters: &[Expr]) -> Query {
@@ -100,7 +121,7 @@ impl Session<'_> {
 
     fn warn(&mut self, cause: &str, next: &str) -> Result<()> {
         match self.settings.wants_warnings() {
-            true => self.link.warn(&Fault::new("01000", cause, next)),
+            true => self.connection.warn(&PgError::new("01000", cause, next)),
             false => Ok(()),
         }
     }
@@ -110,14 +131,10 @@ impl Session<'_> {
         if !catalog::is_mentioned(sql) {
             return Ok(false);
         }
-        let _turn = self.planning_turn()?;
+        let _permit = self.planning_permit()?;
         let described = serving::describe(&self.server.engine, self.query(sql, parameters));
         Ok(described
             .is_err_and(|it| matches!(it.kind(), ErrorKind::Invalid | ErrorKind::Unsupported)))
-    }
-
-    fn asker(&self) -> Asker<'_> {
-        Asker { engine: &self.server.engine, client: self.client, settings: &self.settings }
     }
 
     /// The types of the parameters that the client gave none.
@@ -129,7 +146,7 @@ impl Session<'_> {
         let declared = &statement.declared[..command::parameter_count(sql)];
         let mut types = Vec::new();
         if declared.iter().any(|&oid| values::is_undeclared(oid)) {
-            types = self.types_called_for(sql, declared)?;
+            types = self.infer_types(sql, declared)?;
         }
         types.resize(statement.declared.len(), None);
         Ok(statement.inferred.get_or_init(|| types))
@@ -159,11 +176,11 @@ impl Session<'_> {
             Some(known) => known,
             None => {
                 let (sql, uses) =
-                    command::with_uses_apart(statement.command.sql().unwrap_or_default());
+                    command::number_each_use(statement.command.sql().unwrap_or_default());
                 let is_text = |&oid: &u32| PgType::with_oid(oid) == Some(PgType::TEXT);
                 let open = |&at: &usize| Some(statement.declared[at]).filter(|it| !is_text(it));
                 let declared = Vec::from_iter(uses.iter().map(|at| open(at).unwrap_or(0)));
-                let types = uses.into_iter().zip(self.types_called_for(&sql, &declared)?);
+                let types = uses.into_iter().zip(self.infer_types(&sql, &declared)?);
                 statement.types_by_use.get_or_init(|| types.collect())
             }
         };
@@ -178,11 +195,11 @@ impl Session<'_> {
         if let Some(known) = statement.ambiguous.get() {
             return Ok(known);
         }
-        let (sql, uses) = command::with_uses_apart(statement.command.sql().unwrap_or_default());
+        let (sql, uses) = command::number_each_use(statement.command.sql().unwrap_or_default());
         let (mut typed, mut plain) = (BTreeSet::new(), BTreeSet::new());
         if BTreeSet::from_iter(&uses).len() < uses.len() {
             let declared = Vec::from_iter(uses.iter().map(|&at| statement.declared[at]));
-            for (at, ty) in uses.into_iter().zip(self.types_called_for(&sql, &declared)?) {
+            for (at, ty) in uses.into_iter().zip(self.infer_types(&sql, &declared)?) {
                 let is_plain = ty.is_none_or(|ty| ty == PgType::TEXT);
                 let places = if is_plain { &mut plain } else { &mut typed };
                 places.insert(at);
@@ -191,16 +208,16 @@ impl Session<'_> {
         Ok(statement.ambiguous.get_or_init(|| &typed & &plain))
     }
 
-    fn types_called_for(&self, sql: &str, declared: &[u32]) -> Result<Vec<Option<PgType>>> {
+    fn infer_types(&self, sql: &str, declared: &[u32]) -> Result<Vec<Option<PgType>>> {
         let sample = |&oid| (!values::is_undeclared(oid)).then(|| values::sample(oid));
         let known = declared.iter().map(|oid| sample(oid).map(Parameter::Literal)).collect();
-        let _turn = self.planning_turn()?;
+        let _permit = self.planning_permit()?;
         let found = serving::parameter_types(&self.server.engine, sql, known)?;
         Ok(found.iter().map(|ty| ty.as_ref().map(PgType::of)).collect())
     }
 
     /// The columns of a statement whose parameters have these types, and no values yet.
-    pub fn foreseen_columns(
+    pub fn describe_columns(
         &mut self,
         statement: &Statement,
         oids: &[u32],
@@ -211,8 +228,20 @@ impl Session<'_> {
                 if !self.is_for_catalog(sql, &samples)? {
                     return self.bound_columns(sql, &samples).map(Some);
                 }
-                let nulls = vec![Value::null(Type::Null).into(); oids.len()];
-                self.server.catalog.describe(&self.asker(), sql, &nulls)?
+                // Text stands for a literal, whose type is still open.
+                let null = |sample: &Expr| match &sample.ty {
+                    Type::Varchar => Value::null(Type::Null).into(),
+                    ty => Value::null(ty.clone()).into(),
+                };
+                let nulls: Vec<Expr> = samples.iter().map(null).collect();
+                let _permit = self.planning_permit()?;
+                let Translation { sql, parameters } =
+                    catalog::translate_unchecked(self, sql, &nulls)?;
+                let columns = serving::describe(&self.server.engine, self.query(&sql, &parameters));
+                let columns = columns.map_err(|error| catalog::restore_error(error.into()))?;
+                let restored =
+                    columns.into_iter().map(|(name, ty)| (catalog::restore_name(&name), ty));
+                return values::columns_named(restored.collect()).map(Some);
             }
             Command::Explain(_) => return Ok(Some(vec![Column::new(PLAN_COLUMN, &Type::Varchar)])),
             show @ Command::Show(_) => self.results(show, &[])?.schema,
@@ -227,7 +256,7 @@ impl Session<'_> {
     }
 
     fn bound_columns(&self, sql: &str, samples: &[Expr]) -> Result<Vec<Column>> {
-        let _turn = self.planning_turn()?;
+        let _permit = self.planning_permit()?;
         let describe =
             |values: &[Expr]| serving::describe(&self.server.engine, self.query(sql, values));
         // A sample may not suit its place, as a unit of time or a pattern.
