@@ -6,15 +6,16 @@ pub mod analysis;
 mod backend;
 pub mod demo;
 pub mod doctor;
-pub mod errors;
+mod errors;
 pub mod hint_table;
 mod inspection;
-pub mod link;
+mod link;
 mod load;
 mod prepared;
 mod quote;
 mod run;
 mod session;
+mod steering;
 mod survey;
 mod tables;
 

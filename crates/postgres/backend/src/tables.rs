@@ -7,7 +7,7 @@ use planwright_postgres_client::Connection;
 
 use crate::Postgres;
 use crate::analysis::{AnalysisError, schemas};
-use crate::errors::Setback;
+use crate::errors::AttemptError;
 use crate::link::Link;
 use crate::session::PostgresSession;
 
@@ -18,7 +18,7 @@ fn ask<T>(
     link.transaction(|connection| {
         // The catalog queries look dear enough to set off a compilation.
         connection.batch("SET LOCAL jit = off")?;
-        question(connection).map_err(|error| Setback::in_analysis(error, ""))
+        question(connection).map_err(|error| AttemptError::in_analysis(error, ""))
     })
 }
 
@@ -30,7 +30,9 @@ impl Catalog for Postgres {
 
 impl Inspect for PostgresSession<'_> {
     fn schema(&mut self, relation: RelationId) -> Result<Option<TableSchema>, BackendError> {
-        ask(&mut self.server.link, |db| schemas::of_relation(db, &self.reading, relation))
+        ask(&mut self.server.link, |db| {
+            schemas::of_relation(db, self.readings.statement(), relation)
+        })
     }
 
     fn statistics(
@@ -38,6 +40,8 @@ impl Inspect for PostgresSession<'_> {
         relation: RelationId,
         column: &str,
     ) -> Result<Option<ColumnStatistics>, BackendError> {
-        ask(&mut self.server.link, |db| schemas::statistics(db, &self.reading, relation, column))
+        ask(&mut self.server.link, |db| {
+            schemas::statistics(db, self.readings.statement(), relation, column)
+        })
     }
 }

@@ -24,7 +24,8 @@ use planwright_model::backend::Analysis;
 use planwright_postgres_client::Connection;
 
 use self::catalog::Catalog;
-pub use self::catalog::{Only, select};
+pub use self::catalog::Only;
+pub(crate) use self::catalog::select;
 pub use self::command::refuse_by_text;
 pub use self::explain::PlanNames;
 pub(crate) use self::explain::{Explained, children};
@@ -46,11 +47,8 @@ impl From<planwright_postgres_client::Error> for AnalysisError {
 
 #[derive(Debug)]
 pub struct Reading {
-    /// Its `settings` are left empty.
     pub analysis: Analysis,
     pub names: PlanNames,
-    /// Whether it calls a function whose own queries the session may plan once and keep.
-    pub caches_plans: bool,
 }
 
 /// Reads the statement, or refuses it if it may write, lock or have any other side effect.
@@ -82,10 +80,10 @@ pub fn read(
             volatile,
             parameter_types: catalog::type_names(conn, &parameters)?,
             tables: catalog.table_facts(),
-            settings: Default::default(),
+            hides_queries: found.caches_plans,
         };
         let names = PlanNames { layout, tables: catalog.tables };
-        Ok(Reading { analysis, names, caches_plans: found.caches_plans })
+        Ok(Reading { analysis, names })
     })
 }
 
