@@ -3,11 +3,12 @@
 use std::time::{Duration, Instant};
 
 use indicatif::{HumanDuration, ProgressBar, ProgressState, ProgressStyle};
+use planwright_base::printable;
 use planwright_model::statement::Statement;
 use planwright_proof::{Stage, Watcher};
 use planwright_store::{Outcome, Status};
 
-use crate::terminal::{self, inert};
+use crate::terminal;
 
 pub struct Progress {
     bar: ProgressBar,
@@ -17,22 +18,15 @@ pub struct Progress {
 }
 
 impl Progress {
-    pub fn new(total: usize, time: Duration) -> Progress {
-        Progress::until(total, Some(Instant::now() + time))
-    }
-
-    /// For a command that has no limit on its whole time.
-    pub fn unlimited(total: usize) -> Progress {
-        Progress::until(total, None)
-    }
-
     /// A bar on a terminal, and nothing elsewhere.
     pub fn without_lines(mut self) -> Progress {
         self.has_lines = false;
         self
     }
 
-    fn until(total: usize, deadline: Option<Instant>) -> Progress {
+    /// `time` is the limit on the whole command, if it has one.
+    pub fn new(total: usize, time: Option<Duration>) -> Progress {
+        let deadline = time.map(|time| Instant::now() + time);
         let time_left = move |state: &ProgressState, out: &mut dyn std::fmt::Write| {
             let allowed = deadline.map(|it| it.saturating_duration_since(Instant::now()));
             let _ = match (state.eta(), allowed) {
@@ -73,7 +67,7 @@ impl Watcher for Progress {
             Stage::Verifying => "comparing rows".to_owned(),
             Stage::Racing { pairs } => format!("racing, pair {}", pairs + 1),
         };
-        self.bar.set_message(format!("{doing}: {}", inert(&statement.name)));
+        self.bar.set_message(format!("{doing}: {}", printable(&statement.name)));
     }
 
     fn finished(&mut self, outcome: &Outcome, resumed: bool) {
@@ -90,7 +84,12 @@ impl Watcher for Progress {
         self.done += 1;
         self.bar.inc(1);
         if self.bar.is_hidden() && self.has_lines {
-            terminal::note(&format!("[{}/{}] {}: {result}", self.done, self.total, inert(name)));
+            terminal::note(&format!(
+                "[{}/{}] {}: {result}",
+                self.done,
+                self.total,
+                printable(name)
+            ));
         }
     }
 }
