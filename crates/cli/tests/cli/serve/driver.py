@@ -11,7 +11,7 @@ from typing import Any
 import psycopg
 
 URL = sys.argv[1]
-CASES = Path(__file__).parents[4] / "crosscheck/cases/answers.jsonl"
+CASES = Path(__file__).parents[4] / "testing/crosscheck/cases/answers.jsonl"
 Connection = psycopg.Connection[Any]
 
 
@@ -237,30 +237,47 @@ def catalog() -> None:
     assert one(db, "SELECT count(*) FROM pg_get_keywords()") > 100
 
     doubled = "SELECT relname AS x FROM pg_class"
-    for _ in range(12):
+    for _ in range(16):
         doubled = f"SELECT x || x || x || x AS x FROM ({doubled}) t"
     for sql, code in {
-        # These would seem to have no rows, or would be answered without the engine's checks.
+        # The folder's tables are in the engine's dialect, and the catalog is in PostgreSQL's.
         "SELECT count(*) FROM t, pg_catalog.pg_class": "0A000",
         "SELECT (SELECT count(*) FROM t) FROM pg_class": "0A000",
         "SELECT (SELECT max(t.id) FROM t), version()": "0A000",
-        "SELECT 9223372036854775807 + 1, version()": "0A000",
+        "SELECT 9223372036854775807 + 1, version()": "22003",
         "SELECT pg_backend_pid(), count(*) FROM main.t": "0A000",
         "COPY (SELECT * FROM pg_class) TO 'copy.csv'": "25006",
         "CREATE EXTERNAL TABLE pg_catalog.x STORED AS CSV LOCATION 't.csv'": "25006",
         "SELECT * INTO x FROM pg_catalog.pg_class": "25006",
         "SELECT * FROM pg_class, 't.csv'": None,
-        "SELECT repeat(relname, 1000000000) FROM pg_class": "42000",
-        "SELECT count(*) FROM pg_class, generate_series(1, 1000000000000)": "42000",
+        "SELECT repeat(relname, 1000000000) FROM pg_class": "53000",
         "WITH RECURSIVE r AS (SELECT 1 FROM pg_class UNION ALL TABLE r) SELECT * FROM r": None,
-        "SELECT count(*) FROM pg_type a, pg_type b, pg_type c WHERE a.oid <> c.oid": "54000",
         # These would be made up.
-        "SELECT relpages FROM pg_class": "42000",
-        "SELECT proname FROM pg_proc": "42000",
-        doubled: "54000",
+        "SELECT relpages FROM pg_class": "42703",
+        "SELECT proname FROM pg_proc": "42P01",
+        doubled: "53000",
+        # These would grow exponentially in the parser or in macros, or are too deep to walk.
+        f"SELECT 1 FROM pg_class, {'(' * 40}SELECT 1 +{')' * 40}": None,
+        f"SELECT {'CAST(' * 40}1 +{' AS text)' * 40} FROM pg_class": None,
+        f"SELECT relname{'::text' * 100} FROM pg_class": "54000",
+        f"SELECT 1{' + 1' * 1990} FROM pg_class": "54001",
+        f"SELECT 1{' + 1' * 5000} FROM pg_class": "54000",
     }.items():
         got = refusal(db, sql)
-        assert code in (None, got), (sql, got)
+        assert code in (None, got), (sql[:200], got)
+
+    db.execute("SET statement_timeout = 200")
+    endless = "SELECT max(n) FROM pg_class, generate_series(1, 1000000000000) n"
+    assert refusal(db, endless) == "57014"
+
+
+def described_catalog() -> None:
+    raw = connect().pgconn
+    sql = b'SELECT attname AS "Name" FROM pg_attribute WHERE attname ~ $1 AND attnum = $2'
+    raw.prepare(b"s", sql)
+    assert raw.describe_prepared(b"s").fname(0) == b"Name"
+    result = raw.exec_prepared(b"s", [b"^d", b"3"])
+    assert (result.ntuples, result.get_value(0, 0)) == (1, b"day"), result.error_message
 
 
 for check in sys.argv[2:]:

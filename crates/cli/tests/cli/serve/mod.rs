@@ -92,6 +92,7 @@ fn psql_lists_and_describes_tables_and_sees_new_segments() {
     assert_eq!(ask("\\d"), "main|doubled|view|postgres\nmain|t|table|postgres");
     assert_eq!(ask("\\d t"), "id|bigint|||\ncode|text|||\nday|date|||");
     assert_eq!(ask("\\l"), "planwright|postgres|UTF8|libc|C|C|||");
+    assert_eq!(ask("\\dn"), "main|postgres");
     assert_eq!(ask("\\dv"), "main|doubled|view|postgres");
     assert_eq!(ask("\\d doubled"), "twice|numeric|||");
     assert_eq!(ask("SELECT sum(twice) FROM main.doubled; SHOW timezone"), "12\nUTC");
@@ -109,6 +110,20 @@ fn psql_lists_and_describes_tables_and_sees_new_segments() {
 }
 
 #[test]
+fn the_catalog_holds_fifty_thousand_columns_in_a_small_budget() {
+    let desk = with_table();
+    let columns = Vec::from_iter((0..500).map(|at| format!("{at} AS c{at}"))).join(", ");
+    for view in 0..100 {
+        desk.write(&format!("db/views/v{view}.sql"), &format!("SELECT {columns}"));
+    }
+    let served = Served::start(&desk, &[], &["--memory", "64MB"]);
+    let sql = "SELECT count(DISTINCT table_name), count(*) FROM information_schema.columns";
+    assert_eq!(served.psql("", sql), "102|50004\n");
+    assert_eq!(served.psql("", "\\d t"), "id|bigint|||\ncode|text|||\nday|date|||\n");
+    served.stops_quietly();
+}
+
+#[test]
 fn psycopg_gets_exact_values_and_the_recorded_answers() {
     let checks = ["answer_cases", "values", "parameters", "described_statements"];
     Served::start(&with_table(), &[], &[]).passes("driver.py", &checks).stops_quietly();
@@ -121,11 +136,12 @@ fn sessions_behave_as_drivers_expect() {
 }
 
 #[test]
-fn the_catalog_answers_small_questions_and_nothing_else() {
+fn the_catalog_is_read_only_and_within_the_engines_limits() {
     let desk = with_table();
     let entries = || fs::read_dir(desk.path("")).unwrap().count();
     let before = entries();
-    Served::start(&desk, &[], &[]).passes("driver.py", &["catalog"]).stops_quietly();
+    let checks = ["catalog", "described_catalog"];
+    Served::start(&desk, &[], &["--memory", "256MB"]).passes("driver.py", &checks).stops_quietly();
     assert_eq!(entries(), before);
 }
 

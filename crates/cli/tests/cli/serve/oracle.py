@@ -26,6 +26,10 @@ def ask(
     return [[result.get_value(row, at) for at in columns] for row in range(result.ntuples)]
 
 
+def column_names(db: psycopg.Connection, sql: str) -> list[str]:
+    return [column.name for column in db.execute(sql.encode()).description or []]
+
+
 CLASS = "pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace AND nspname = 'main'"
 T = f"FROM {CLASS} WHERE relname = 't'"
 COLUMNS = f"FROM {CLASS} JOIN pg_attribute a ON attrelid = c.oid AND attnum > 0"
@@ -73,6 +77,50 @@ ANSWERED = [
     f"SELECT upper('aß'::name) a, lower('AÉ'::name) b, 'É'::name ILIKE 'é' c {T}",
     f"SELECT relname ILIKE 'T%' a, relname NOT ILIKE NULL b, relname !~~ '_' c {T}",
     rf"SELECT 'é'::name ~ '\w' a, 'a_1 .' ~ '^[\w]+\s\.$' b, '\d' ~ '^\\d$' c {T}",
+    "SELECT count((SELECT 1 FROM pg_class WHERE oid = 1)) FROM pg_class",
+    f"SELECT string_agg(attname, NULL ORDER BY attname) {COLUMNS}",
+    f"SELECT count(*) AS relkind FROM {CLASS} GROUP BY c.relkind HAVING relkind = 'r'",
+    f"SELECT (SELECT count(*) FROM pg_attribute a WHERE a.attrelid = c.oid AND attnum > 0) {T}",
+    f"SELECT (SELECT count(*) FROM pg_index i WHERE i.indrelid = c.oid) {T}",
+    f"SELECT count(*) {T} AND EXISTS (SELECT count(*) FROM pg_index i WHERE i.indrelid = c.oid)",
+    f"SELECT count(*) {T} AND (relnatts IN (SELECT NULL::int FROM pg_class)) IS NULL",
+    f"SELECT concat(relname, true) {T}",
+    f"SELECT nspname {COLUMNS} EXCEPT ALL SELECT 'main'",
+    f"SELECT nullif(relname, 't') FROM {CLASS} ORDER BY 1 DESC",
+    f"SELECT string_agg(attname, ',' ORDER BY nullif(attname, 'id') DESC) {COLUMNS}",
+    f"SELECT attname, rank() OVER (PARTITION BY relname ORDER BY attnum) {COLUMNS} ORDER BY 1",
+    f"SELECT DISTINCT ON (relname) relname, attname {COLUMNS} ORDER BY 1, attnum DESC",
+    f"SELECT format_type(atttypid, NULL), count(*) {COLUMNS} GROUP BY 1 ORDER BY 2, 1 LIMIT 3",
+    f"SELECT relname || relnatts, count(*) FROM {CLASS} GROUP BY relname || relnatts ORDER BY 1",
+    f"SELECT DISTINCT relkind::text FROM {CLASS} ORDER BY relkind::text",
+    f"SELECT DISTINCT atttypid::regtype::text {COLUMNS} ORDER BY 1",
+    f"SELECT attname {COLUMNS} WHERE atttypid = 'bigint'::regtype AND attnum + 1 > 1",
+    f"WITH pg_class AS (SELECT relname r FROM {CLASS}) SELECT * FROM pg_class ORDER BY 1",
+    f"SELECT ARRAY(SELECT attname FROM pg_attribute WHERE attrelid = c.oid AND attnum = 1) {T}",
+    f"SELECT pg_table_is_visible(oid) FROM (SELECT 1 AS oid {T}) s",
+    f"SELECT pg_table_is_visible(_rel_oid) FROM (SELECT 1 AS _rel_oid {T}) s",
+    f"SELECT relname FROM {CLASS} LEFT JOIN pg_am ON pg_table_is_visible(c.oid) IS NULL ORDER BY 1",
+    f'SELECT "A", a FROM (SELECT 1 AS a, 2 AS "A" {T}) s',
+    f'SELECT -relnatts AS "RelName" FROM {CLASS} ORDER BY relname',
+    f'SELECT -relnatts AS relname FROM {CLASS} ORDER BY relname COLLATE "C"',
+    f"SELECT EXISTS (SELECT 'u' AS relname FROM pg_namespace WHERE relname = 't') {T}",
+    rf"SELECT 'a_b' LIKE 'a\_b', 'axb' LIKE 'a\_b', 'a\b' LIKE 'a\b' ESCAPE '', 'it''''s' {T}",
+    rf"SELECT 'xay' ~ 'a', true = relname ~ 't', E'\x0b' ~ '^[\s]$', '&' ~ '[a&&b]' {T}",
+    f"SELECT 1 = ANY(NULL::int[]), 1 = ANY('{{}}'), 1 < ALL(ARRAY[2, NULL]), (ARRAY[1])[-1] {T}",
+    f"SELECT array_length('{{}}'::int[], 1), array_to_string(ARRAY[NULL]::text[], ',') {T}",
+    f"SELECT array_to_string(ARRAY['a', NULL, 'b'], ','), array_to_string(relacl, ',') {T}",
+    f"SELECT substr('abc', 0, 2), substr('abc', -1), substr('abc', -3, 2), substr('a', 1, NULL) {T}",
+    f"SELECT substring('abc' FROM 2 FOR 5), left('abc', -1), right('abc', -1), length('åb') {T}",
+    f"SELECT split_part('a,b', ',', -1), split_part('ab', '', 1), split_part('a', ',', 2) {T}",
+    f"SELECT trim(' a\u00a0 '), trim(LEADING 'x' FROM 'xax'), position('c' IN 'abc') {T}",
+    f"SELECT replace('ab', '', 'x'), repeat('a', -1), concat('a', NULL, 1), true || relname {T}",
+    f"SELECT greatest(1, NULL), least('b', 'a'), current_setting('server_encoding') {T}",
+    "SELECT * FROM (VALUES (10), ('9')) v WHERE pg_backend_pid() > 0 ORDER BY column1",
+    (
+        "SELECT oid, typname, format_type(oid, NULL), typlen, typtype, typcategory, typdelim,"
+        " typelem, typarray, typcollation FROM pg_type WHERE oid < 10000 AND typrelid = 0"
+        " AND typname !~ '^_pg_(type|attribute|proc|class)$' ORDER BY 1"
+    ),
 ]
 MAY_BE_REFUSED = [
     f"SELECT '-1'::oid {T}",
@@ -81,15 +129,9 @@ MAY_BE_REFUSED = [
     f"SELECT '-' ~ '[[.-.]]' {T}",
     "SELECT format_type(1114, 3)",
     f"SELECT '010' {T} INTERSECT SELECT 10",
-    "SELECT count((SELECT 1 FROM pg_class WHERE oid = 1)) FROM pg_class",
     "SELECT 't'::regclass, version() IS NULL",
     "SELECT count(*) FROM pg_class WHERE oid = 'absent.t'::regclass",
-    f"SELECT (SELECT max((SELECT c.relnatts)) FROM pg_namespace WHERE false) {T}",
-    f"SELECT (SELECT count(*) FROM pg_attribute a WHERE a.attrelid = c.oid AND attnum > 0) {T}",
-    f"SELECT (SELECT count(*) FROM pg_index i WHERE i.indrelid = c.oid) {T}",
     f"SELECT (SELECT attname FROM pg_attribute) {T}",
-    f"SELECT count(*) {T} AND EXISTS (SELECT count(*) FROM pg_index i WHERE i.indrelid = c.oid)",
-    f"SELECT count(*) {T} AND (relnatts IN (SELECT NULL::int FROM pg_class)) IS NULL",
     f"SELECT 9223372036854775807 + count(*) {T}",
     f"SELECT relnatts * 2147483647::int {T}",
     f"SELECT sum(9223372036854775807) {COLUMNS}",
@@ -97,7 +139,6 @@ MAY_BE_REFUSED = [
     f"SELECT 0.1 + 0.2, 2.5::int, 1.10, 99999999999999999999 {T}",
     f"SELECT 'abc'::varchar(1) {T}",
     f"SELECT quote_ident('Ab') {T}",
-    f"SELECT concat(relname, true) {T}",
     f"SELECT 'a b' ~ 'a\\b' {T}",
     f"SELECT c.oid::regclass::text {T}",
     "SELECT 'integer'::regtype, version() IS NULL",
@@ -106,8 +147,19 @@ MAY_BE_REFUSED = [
     f"SELECT count(*) {COLUMNS} JOIN pg_attribute b TABLESAMPLE SYSTEM (0) ON true",
     f"SELECT relname IS DISTINCT FROM 'u' AND false {T}",
     f"SELECT 10 {T} UNION SELECT '9' ORDER BY 1",
-    f"SELECT nspname {COLUMNS} EXCEPT ALL SELECT 'main'",
     "SELECT timestamp '0044-03-15 00:00:00 BC', version() IS NULL",
+    f"SELECT 7 / 2, -7 % 2 {T}",
+    f"SELECT sum(relnatts::bigint) / 2 {T}",
+    f"SELECT '1.5'::int {T}",
+    f"SELECT (reltuples * 16777217)::bigint {T}",
+    f"SELECT reltuples::text, ARRAY[1, 2]::text {T}",
+    f"SELECT ARRAY[1] || ARRAY[2] {T}",
+    f"SELECT substring('a2' FROM '2') {T}",
+    f"SELECT (SELECT max((SELECT c.relnatts)) FROM pg_namespace WHERE false) {T}",
+    rf"SELECT E'a\nb' ~ '(?m)a.b' {T}",
+    f"SELECT coalesce(c.oid::regclass, 't') {T}",
+    f"SELECT (SELECT c.oid::regclass) {T}",
+    f"SELECT * FROM (SELECT 10 {T}) s UNION SELECT '010'",
 ]
 
 
@@ -124,6 +176,8 @@ def catalog() -> None:
         assert ours == theirs and ours, (sql, ours, theirs, OURS.pgconn.error_message)
     for sql in MAY_BE_REFUSED:
         assert ask(OURS, sql) in (None, ask(THEIRS, sql)), (sql, ask(OURS, sql))
+    named = f'SELECT relname, relname::text, 1::int, 1, lower(relname), 1 AS "Ab", 1 AS Ab {T}'
+    assert column_names(OURS, named) == column_names(THEIRS, named)
     names = OURS.execute("SELECT typname FROM pg_type WHERE oid = ANY(%s) ORDER BY 1", [[23, 25]])
     assert names.fetchall() == [("int4",), ("text",)]
 

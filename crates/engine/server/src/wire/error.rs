@@ -11,12 +11,13 @@ pub type Result<T, E = PgError> = std::result::Result<T, E>;
 const OUT_OF_MEMORY: &str = "53200";
 
 /// Drivers act on these, which the engine's kinds of error do not tell apart.
-const CODES_BY_MESSAGE: [(ErrorKind, &str, &str); 10] = [
+const CODES_BY_MESSAGE: [(ErrorKind, &str, &str); 11] = [
     (ErrorKind::Invalid, "syntax error", "42601"),
     (ErrorKind::Invalid, "there is no table", "42P01"),
     (ErrorKind::Invalid, "there is no column", "42703"),
     (ErrorKind::Invalid, "passes the limit of", "54001"),
     (ErrorKind::Value, "on the catalog is not supported", "0A000"),
+    (ErrorKind::Value, "there is no table", "42P01"),
     (ErrorKind::Value, "there is no setting", "42704"),
     (ErrorKind::Value, "cannot cast", "22P02"),
     (ErrorKind::Value, "divides by zero", "22012"),

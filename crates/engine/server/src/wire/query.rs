@@ -61,8 +61,9 @@ impl Session<'_> {
         };
         let translation = catalog::translate(self, sql, parameters, &has_rows);
         let Translation { sql, parameters } = self.client.check_interrupt().and(translation)?;
-        let mut results =
-            self.start_with(self.query(&sql, &parameters), permit).map_err(catalog::restore_error)?;
+        let mut results = self
+            .start_with(self.query(&sql, &parameters), permit)
+            .map_err(catalog::restore_error)?;
         results.schema = catalog::restore_schema(&results.schema);
         Ok(results)
     }

@@ -34,7 +34,7 @@ const SAME_IN_ENGINE: [&str; 14] = [
     "string_agg",
     "sum",
 ];
-const OID_ALIASES: [&str; 3] = ["regclass", "regnamespace", "regtype"];
+const OID_ALIASES: [&str; 4] = ["regclass", "regnamespace", "regproc", "regtype"];
 
 impl Translator<'_, '_> {
     pub fn expr(&mut self, expr: &Expr) -> Result<String> {
@@ -376,6 +376,10 @@ impl Translator<'_, '_> {
         let mut sql = format!("{name}({}", if is_distinct { "DISTINCT " } else { "" });
         sql += &self.list(args, |this, it| match it {
             FunctionArg::Unnamed(FunctionArgExpr::Wildcard) => Ok("*".to_owned()),
+            // A NULL delimiter is an empty one to PostgreSQL, and makes the engine give NULL.
+            _ if name == "string_agg" && !std::ptr::eq(it, &args[0]) => {
+                Ok(format!("coalesce({}, '')", this.expr(argument(it)?)?))
+            }
             _ => this.expr(argument(it)?),
         })?;
         match &clauses[..] {

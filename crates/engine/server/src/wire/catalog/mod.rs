@@ -29,6 +29,8 @@ const SCHEMAS: [&str; 2] = [PG_CATALOG, "information_schema"];
 /// Functions that are called without brackets.
 const NILADIC: [&str; 4] = ["current_catalog", "current_schema", "current_user", "session_user"];
 
+const SIMPLIFY: &str = "select plain columns from the catalog, and compute the rest in the client";
+
 /// A statement in the engine's dialect.
 pub struct Translation {
     pub sql: String,
@@ -108,8 +110,7 @@ pub fn translate(
 }
 
 fn unsupported(part: impl Display) -> PgError {
-    let next = "select plain columns from the catalog, and compute the rest in the client";
-    PgError::unsupported(format!("{:.200} on the catalog", part.to_string()), next)
+    PgError::unsupported(format!("{:.200} on the catalog", part.to_string()), SIMPLIFY)
 }
 
 fn too_large() -> PgError {

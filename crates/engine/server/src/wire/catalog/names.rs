@@ -10,7 +10,7 @@ use arrow::datatypes::{Field, Schema, SchemaRef};
 use regex::Regex;
 use sqlparser::ast::{Ident, ObjectName};
 
-use super::{PG_CATALOG, unsupported};
+use super::{PG_CATALOG, SIMPLIFY, unsupported};
 use crate::wire::error::{PgError, Result};
 
 /// A suffix, or a place in the translation, which would mean nothing to the client.
@@ -61,5 +61,7 @@ pub fn restore_schema(schema: &Schema) -> SchemaRef {
 }
 
 pub fn restore_error(error: PgError) -> PgError {
-    PgError { cause: restore_name(&error.cause), next: restore_name(&error.next), ..error }
+    // It was a macro that called it, and not the client.
+    let next = if error.next.contains("error()") { SIMPLIFY } else { &error.next };
+    PgError { cause: restore_name(&error.cause), next: restore_name(next), ..error }
 }

@@ -201,7 +201,7 @@ impl<'t, 'a> Translator<'t, 'a> {
             Some(Distinct::All) | None => String::new(),
         };
         // In the engine an alias hides an outer query's column, so needless ones are left out.
-        let is_named = output == Output::Named || !groups.is_empty();
+        let is_named = output == Output::Named || !groups.is_empty() || !distinct.is_empty();
         let items = Vec::from_iter(select.projection.iter().enumerate());
         let items = self.list(&items, |this, &(at, item)| {
             let (expr, name) = match item {
@@ -310,7 +310,7 @@ impl<'t, 'a> Translator<'t, 'a> {
 
     fn table_function(&mut self, name: &str, args: &[FunctionArg]) -> Result<String> {
         match (name, args) {
-            ("generate_series", _) => {
+            ("generate_series" | "unnest", _) => {
                 Ok(format!("{name}({})", self.list(args, |this, it| this.expr(argument(it)?))?))
             }
             ("pg_get_keywords", []) => self.helper(name, &[]),

@@ -54,7 +54,7 @@ CREATE MACRO pg_catalog.format_type(id, typmod) AS CASE
 
 CREATE MACRO server.oid_or(value, found) AS CASE
     WHEN regexp_full_match(value::TEXT, '[0-9]+') THEN value::TEXT::UINTEGER
-    WHEN value IS NOT NULL THEN coalesce(found, error('the catalog has nothing named ' || value)) END;
+    WHEN value IS NOT NULL THEN coalesce(found, error('there is no table, schema or type named ' || value)) END;
 CREATE MACRO server.identifier(written) AS CASE
     WHEN regexp_full_match(written, '"([^"]|"")+"') THEN replace(written[2:-2], '""', '"')
     WHEN regexp_full_match(written, '[^".\s]+') THEN builtin.lower(written) END;
@@ -63,6 +63,7 @@ CREATE MACRO server.regclass_oid(value) AS server.oid_or(value, (
     WHERE _rel_name = server.identifier(regexp_replace(value::TEXT, '^((?i:main)|"main")\.', ''))));
 CREATE MACRO server.regnamespace_oid(value) AS server.oid_or(value, (
     SELECT _nsp_oid FROM server.namespaces WHERE _nsp_name = server.identifier(value::TEXT)));
+CREATE MACRO server.regproc_oid(value) AS server.oid_or(value, server.unsupported(value, 'regproc')::INT);
 CREATE MACRO server.regtype_oid(value) AS server.oid_or(value, (
     SELECT _typ_oid FROM server.types
     WHERE _typ_element IS NULL AND _typ_name <> 'char' AND value::TEXT IN (_typ_name, _typ_item_name)));
