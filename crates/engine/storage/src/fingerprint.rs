@@ -2,15 +2,15 @@
 
 use std::collections::HashMap;
 use std::ops::Range;
-use std::sync::{LazyLock, Mutex, PoisonError};
+use std::sync::{LazyLock, Mutex};
 
 use blake3::{Hash, Hasher};
 use parquet::file::reader::ChunkReader;
-use planwright_base::short_hash;
+use planwright_base::{locked, short_hash};
 use planwright_types::Result;
 
 use crate::Table;
-use crate::file::{Listed, unreadable};
+use crate::file::{ListedFile, unreadable};
 use crate::footer::Footer;
 
 /// A larger table is known by its files' sizes and times, and one in S3 by its ETags.
@@ -25,7 +25,7 @@ impl Table {
     pub fn fingerprint(&self) -> Result<String> {
         let files = || self.segments.iter().map(|segment| &segment.file);
         let is_small = files().map(|file| file.stamp.bytes).sum::<u64>() <= MAX_BYTES_READ;
-        let of_file = |file: &Listed| match is_small && file.object.is_none() {
+        let of_file = |file: &ListedFile| match is_small && file.object.is_none() {
             true => Ok(short_hash([
                 std::fs::read(&file.path).map_err(|error| unreadable(&file.name, error))?
             ])),
@@ -42,18 +42,17 @@ impl Table {
         check_cancelled: &dyn Fn() -> Result<()>,
     ) -> Result<String> {
         let names: Vec<&str> = columns.iter().map(|&at| &*self.info.columns[at].name).collect();
-        let (cache, mut all) =
-            (|| HASHES.lock().unwrap_or_else(PoisonError::into_inner), Hasher::new());
+        let mut all = Hasher::new();
         for file in self.segments.iter().map(|segment| &segment.file) {
             let key = format!("{:?} {:?} {names:?}", file.path, file.stamp);
             let key = blake3::hash(key.as_bytes());
-            let cached = cache().get(&key).copied();
+            let cached = locked(&HASHES).get(&key).copied();
             let hash = match cached {
                 Some(hash) => hash,
                 None => hash_of(file, &*self.footers.get(file)?, &names, check_cancelled)?,
             };
-            if cache().len() < MAX_CACHED_HASHES {
-                cache().insert(key, hash);
+            if locked(&HASHES).len() < MAX_CACHED_HASHES {
+                locked(&HASHES).insert(key, hash);
             }
             all.update(file.name.as_bytes()).update(hash.as_bytes());
         }
@@ -64,7 +63,7 @@ impl Table {
 /// What follows the pages is always read: the footer, and a segment's checksums. Those stand for
 /// its pages, since a scan verifies them. An object's ETag does too, to spare the download.
 fn hash_of(
-    file: &Listed,
+    file: &ListedFile,
     footer: &Footer,
     columns: &[&str],
     check_cancelled: &dyn Fn() -> Result<()>,

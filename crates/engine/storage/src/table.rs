@@ -9,15 +9,13 @@ use planwright_types::table::{ColumnInfo, TableInfo};
 use planwright_types::{Packing, Result, Type, Value};
 
 use crate::estimate::{Sample, Summary, fixed_width};
-use crate::file::Listed;
+use crate::file::ListedFile;
 use crate::footer::Footers;
 use crate::in_utc;
-use crate::layout::{Layout, Stored};
-use crate::merge::{Typed, wider};
+use crate::layout::{Layout, StoredColumn};
+use crate::merge::{TypeInFile, wider};
 use crate::partitions::Partition;
 use crate::statistics::{Bounds, may_have_value};
-
-const PACKINGS: [Packing; 2] = [Packing::Address, Packing::Integer];
 
 pub struct Table {
     pub info: Arc<TableInfo>,
@@ -28,7 +26,7 @@ pub struct Table {
 }
 
 pub(crate) struct Segment {
-    pub file: Listed,
+    pub file: ListedFile,
     /// Of each row group.
     pub rows: Vec<usize>,
     class: usize,
@@ -41,7 +39,7 @@ pub(crate) struct Origin {
     stored: HashMap<usize, usize>,
     partition: Option<Partition>,
     /// The type that its values have. `None` while it holds only NULLs.
-    pub settled: Option<Typed>,
+    pub settled: Option<TypeInFile>,
 }
 
 /// Where one segment has a column's values.
@@ -61,7 +59,7 @@ struct SegmentClass {
 impl Table {
     pub(crate) fn open(
         name: &str,
-        files: Vec<Listed>,
+        files: Vec<ListedFile>,
         partitioned: bool,
         footers: &Arc<Footers>,
     ) -> Result<Table> {
@@ -82,7 +80,7 @@ impl Table {
 
 /// Reads every footer once, and keeps only sums of them.
 fn survey(
-    files: Vec<Listed>,
+    files: Vec<ListedFile>,
     partitions: &[Partition],
     footers: &Footers,
 ) -> Result<(Vec<Segment>, Vec<SegmentClass>)> {
@@ -127,8 +125,11 @@ fn survey(
                 }
             }
             for shadow in &footer.shadows {
-                summaries[shadow.text].packed_rows[usize::from(shadow.packing == PACKINGS[1])] +=
-                    rows as u64;
+                let summary = &mut summaries[shadow.text];
+                match shadow.packing {
+                    Packing::Address => summary.address_rows += rows as u64,
+                    Packing::Integer => summary.integer_rows += rows as u64,
+                }
             }
         }
         segments.push(Segment {
@@ -185,7 +186,7 @@ impl Origin {
     fn parts<'a>(
         &self,
         classes: &'a [SegmentClass],
-    ) -> Vec<(&'a SegmentClass, &'a Stored, &'a Summary)> {
+    ) -> Vec<(&'a SegmentClass, &'a StoredColumn, &'a Summary)> {
         let part = |(number, class): (usize, &'a SegmentClass)| {
             let index = *self.stored.get(&number)?;
             Some((class, &class.layout.columns[index], &class.summaries[index]))
@@ -210,7 +211,7 @@ impl Origin {
         }
         for (ty, first_with_value) in &claims {
             let Some(claim) =
-                first_with_value.map(|it| Typed { ty: ty.clone(), file: name_of(it) })
+                first_with_value.map(|it| TypeInFile { ty: ty.clone(), file: name_of(it) })
             else {
                 continue;
             };
@@ -259,10 +260,10 @@ impl Origin {
         info.distinct = info.distinct.map(|distinct| distinct.max(1.0));
         let sampled = summaries().map(|it| it.bytes(ty)).sum::<f64>() / rows.max(1) as f64;
         info.bytes = fixed_width(ty).map_or(sampled.max(8.0), |width| width as f64);
-        let packed_rows = |kind: usize| summaries().map(|it| it.packed_rows[kind]).sum::<u64>();
-        info.packing = (0..PACKINGS.len())
-            .find(|&kind| packed_rows(kind) > rows / 2)
-            .map(|kind| PACKINGS[kind]);
+        let covers_most =
+            |of: fn(&Summary) -> u64| summaries().copied().map(of).sum::<u64>() > rows / 2;
+        let addresses = covers_most(|it| it.address_rows).then_some(Packing::Address);
+        info.packing = addresses.or(covers_most(|it| it.integer_rows).then_some(Packing::Integer));
         Ok(info)
     }
 }
