@@ -9,11 +9,11 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+use planwright_base::locked;
 use planwright_exec::Cancel;
 use subtle::ConstantTimeEq;
 
 use super::error::{PgError, Result};
-use super::locked;
 
 /// Linux tells that the peer has closed even while its last message is unread.
 #[cfg(target_os = "linux")]

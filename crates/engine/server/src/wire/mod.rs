@@ -29,7 +29,7 @@ use std::io;
 use std::net::{SocketAddr, TcpListener, TcpStream, ToSocketAddrs};
 use std::os::fd::AsFd;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::thread::{self, Scope};
 use std::time::Duration;
 
@@ -202,9 +202,4 @@ impl Shared {
     fn require_running(&self) -> error::Result<()> {
         if self.stop.is_cancelled() { Err(PgError::stopping()) } else { Ok(()) }
     }
-}
-
-/// A panic in one connection must not lock the others out.
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -4,8 +4,9 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use planwright_base::locked;
+
 use super::error::Result;
-use super::locked;
 
 const POLL: Duration = Duration::from_millis(20);
 

@@ -10,6 +10,7 @@ use std::sync::{Arc, Mutex};
 use arrow::array::{ArrayRef, Int32Array, ListArray, StringArray};
 use arrow::buffer::OffsetBuffer;
 use arrow::datatypes::Field;
+use planwright_base::locked;
 use planwright_exec::Error;
 use planwright_exec::serving::{self, Relation};
 use planwright_types::{Expr, Type, Value};
@@ -17,7 +18,6 @@ use postgres_types::{Kind, Type as Pg};
 
 use self::Getter::{Integer, Text};
 use crate::wire::error::Result;
-use crate::wire::locked;
 use crate::wire::session::Session;
 use crate::wire::values::{self, Column};
 
