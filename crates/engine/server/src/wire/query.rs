@@ -210,8 +210,8 @@ impl Session<'_> {
     }
 
     fn infer_types(&self, sql: &str, declared: &[u32]) -> Result<Vec<Option<PgType>>> {
-        let sample = |&oid| (!values::is_undeclared(oid)).then(|| values::sample(oid));
-        let known = declared.iter().map(|oid| sample(oid).map(Parameter::Literal)).collect();
+        let placeholder = |&oid| (!values::is_undeclared(oid)).then(|| values::placeholder(oid));
+        let known = declared.iter().map(|oid| placeholder(oid).map(Parameter::Literal)).collect();
         let _permit = self.planning_permit()?;
         let found = serving::parameter_types(&self.server.engine, sql, known)?;
         Ok(found.iter().map(|ty| ty.as_ref().map(PgType::of)).collect())
@@ -225,16 +225,17 @@ impl Session<'_> {
     ) -> Result<Option<Vec<Column>>> {
         let schema = match &statement.command {
             Command::Query(sql) => {
-                let samples: Vec<Expr> = oids.iter().map(|&oid| values::sample(oid)).collect();
-                if !self.is_for_catalog(sql, &samples)? {
-                    return self.bound_columns(sql, &samples).map(Some);
+                let parameters: Vec<Expr> =
+                    oids.iter().map(|&oid| values::placeholder(oid)).collect();
+                if !self.is_for_catalog(sql, &parameters)? {
+                    return self.bound_columns(sql, &parameters).map(Some);
                 }
                 // Text stands for a literal, whose type is still open.
-                let null = |sample: &Expr| match &sample.ty {
+                let null = |parameter: &Expr| match &parameter.ty {
                     Type::Varchar => Value::null(Type::Null).into(),
                     ty => Value::null(ty.clone()).into(),
                 };
-                let nulls: Vec<Expr> = samples.iter().map(null).collect();
+                let nulls: Vec<Expr> = parameters.iter().map(null).collect();
                 let _permit = self.planning_permit()?;
                 let Translation { sql, parameters } =
                     catalog::translate_unchecked(self, sql, &nulls)?;
@@ -256,14 +257,9 @@ impl Session<'_> {
         values::columns_of(&schema).map(Some)
     }
 
-    fn bound_columns(&self, sql: &str, samples: &[Expr]) -> Result<Vec<Column>> {
+    fn bound_columns(&self, sql: &str, parameters: &[Expr]) -> Result<Vec<Column>> {
         let _permit = self.planning_permit()?;
-        let describe =
-            |values: &[Expr]| serving::describe(&self.server.engine, self.query(sql, values));
-        // A sample may not suit its place, as a unit of time or a pattern.
-        let null = |sample: &Expr| Expr::from(Value::null(sample.ty.clone()));
-        let columns = describe(samples)
-            .or_else(|error| describe(&Vec::from_iter(samples.iter().map(null))).or(Err(error)))?;
+        let columns = serving::describe(&self.server.engine, self.query(sql, parameters))?;
         values::columns_named(columns)
     }
 }

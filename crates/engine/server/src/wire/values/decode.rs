@@ -88,7 +88,7 @@ pub fn literal(
 }
 
 /// A parameter of the type, to bind a statement that has no values yet.
-pub fn sample(oid: u32) -> Expr {
+pub fn placeholder(oid: u32) -> Expr {
     parameter::typed(widened(PgType::with_oid(oid).unwrap_or(PgType::TEXT)).in_engine())
 }
 

@@ -13,7 +13,7 @@ use planwright_types::{Type, external};
 
 use super::error::{PgError, Result};
 pub use array::read_text as read_text_array;
-pub use decode::{check_declared, check_literals, literal, needs_type, sample};
+pub use decode::{check_declared, check_literals, literal, needs_type, placeholder};
 pub use encode::data_rows;
 pub use temporal::could_be_misread;
 pub use types::{PgType, is_undeclared, sql_name};
