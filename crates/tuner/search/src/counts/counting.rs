@@ -46,8 +46,8 @@ const NEGLIGIBLE_ERROR: f64 = 0.1;
 const NOTABLE_ERROR: f64 = 0.3;
 /// Of the planner's rows for a table without a filter, which are off only as its statistics age.
 const TABLE_ERROR: f64 = 0.2;
-/// A sample is judged by what it would tell after a later filter that keeps this share.
-const LATER_SELECTIVITY: f64 = 0.01;
+/// A sample is judged by what it would tell after a later filter that keeps one row in this many.
+const LATER_REDUCTION: f64 = 100.0;
 /// For a condition of unknown effect. Planners commonly take a third.
 const DEFAULT_SELECTIVITY: f64 = 0.3;
 
@@ -159,7 +159,7 @@ impl Counts<'_> {
         let (count, keys) = &self.found[&set];
         let sampled_share =
             keys.as_ref().map_or(1.0, |it| it.rows.sample_weight * it.scale / count.rows.max(1.0));
-        count.log_std_error + (sampled_share / LATER_SELECTIVITY).sqrt()
+        count.log_std_error + (LATER_REDUCTION * sampled_share).sqrt()
     }
 
     pub(super) fn relation(&self, id: RelationId) -> (Count, Option<JoinKeys>) {
