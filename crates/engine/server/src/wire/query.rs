@@ -237,7 +237,7 @@ impl Session<'_> {
                 let nulls: Vec<Expr> = samples.iter().map(null).collect();
                 let _permit = self.planning_permit()?;
                 let Translation { sql, parameters } =
-                    catalog::translate_unchecked(self, sql, &nulls)?;
+                    catalog::translate(self, sql, &nulls, &|_| Ok(false))?;
                 let columns = serving::describe(&self.server.engine, self.query(&sql, &parameters));
                 let columns = columns.map_err(|error| catalog::restore_error(error.into()))?;
                 let restored =

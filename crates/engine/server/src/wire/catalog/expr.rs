@@ -18,22 +18,8 @@ use crate::wire::error::{PgError, Result};
 use crate::wire::values;
 
 /// The aggregates, window functions and variadic functions that mean the same to the engine.
-const SAME_IN_ENGINE: [&str; 14] = [
-    "array_agg",
-    "bool_and",
-    "bool_or",
-    "coalesce",
-    "count",
-    "dense_rank",
-    "greatest",
-    "least",
-    "max",
-    "min",
-    "rank",
-    "row_number",
-    "string_agg",
-    "sum",
-];
+const SAME_IN_ENGINE: &str = "array_agg bool_and bool_or coalesce count dense_rank greatest least \
+                              max min rank row_number string_agg sum";
 const OID_ALIASES: [&str; 4] = ["regclass", "regnamespace", "regproc", "regtype"];
 
 impl Translator<'_, '_> {
@@ -74,7 +60,13 @@ impl Translator<'_, '_> {
             Expr::IsNotFalse(value) => format!("({} IS NOT FALSE)", self.expr(value)?),
             // sqlparser takes a following `AND` into the right side.
             Expr::IsDistinctFrom(left, right) | Expr::IsNotDistinctFrom(left, right)
-                if is_primary(right) =>
+                if matches!(
+                    **right,
+                    Expr::Value(_)
+                        | Expr::Identifier(_)
+                        | Expr::CompoundIdentifier(_)
+                        | Expr::Nested(_)
+                ) =>
             {
                 let not = not(&matches!(expr, Expr::IsNotDistinctFrom(..)));
                 format!("({} IS {not}DISTINCT FROM {})", self.operand(left)?, self.operand(right)?)
@@ -208,6 +200,9 @@ impl Translator<'_, '_> {
                         "give it a value",
                     )
                 })?;
+                if value.ty == Type::Null {
+                    return Ok("NULL".to_owned());
+                }
                 let item = if let Type::List(item) = &value.ty { item } else { &value.ty };
                 if !item.is_integer() && !matches!(item, Type::Null | Type::Boolean | Type::Varchar)
                 {
@@ -274,7 +269,7 @@ impl Translator<'_, '_> {
             "~" | "~*" => {
                 let pattern = match self.text_literal(right) {
                     Some(text) => pattern::translate(&text, positive == "~*").map(|it| string(&it)),
-                    None => Some(self.expr(right)?).filter(|_| self.is_null(right)),
+                    None => Some(self.expr(right)?).filter(|it| it == "NULL"),
                 };
                 let pattern =
                     pattern.ok_or_else(|| unsupported(format_args!("the pattern {right}")))?;
@@ -283,14 +278,6 @@ impl Translator<'_, '_> {
             _ => return Err(unsupported(format_args!("the operator {op}"))),
         };
         Ok(format!("({left} {op} {right})"))
-    }
-
-    fn is_null(&self, expr: &Expr) -> bool {
-        let Expr::Value(value) = expr else { return false };
-        match &value.value {
-            Value::Placeholder(name) => self.parameter(name).is_some_and(|it| it.is_null()),
-            other => *other == Value::Null,
-        }
     }
 
     /// The engine has no escape character unless it is given one.
@@ -339,30 +326,21 @@ impl Translator<'_, '_> {
     }
 
     fn function(&mut self, function: &Function) -> Result<String> {
-        let Function {
-            name,
-            args,
-            filter,
-            over,
-            null_treatment: None,
-            parameters: FunctionArguments::None,
-            within_group,
-            ..
-        } = function
-        else {
+        let Function { name, args, filter, over, null_treatment, within_group, .. } = function;
+        if null_treatment.is_some() || !within_group.is_empty() {
             return Err(unsupported(function));
-        };
+        }
         let name = names::unqualified(name)?;
         let list = match args {
             FunctionArguments::None => return self.call(&name, &[]),
             FunctionArguments::Subquery(query) if name == "array" => {
                 return Ok(format!("ARRAY({})", self.query(query, Output::Value)?));
             }
-            FunctionArguments::List(list) if within_group.is_empty() => list,
+            FunctionArguments::List(list) => list,
             _ => return Err(unsupported(function)),
         };
         let FunctionArgumentList { duplicate_treatment, args, clauses } = list;
-        if !SAME_IN_ENGINE.contains(&&*name) {
+        if !SAME_IN_ENGINE.split(' ').any(|same| same == name) {
             if duplicate_treatment.is_some()
                 || !clauses.is_empty()
                 || filter.is_some()
@@ -449,14 +427,6 @@ fn operator(op: &BinaryOperator) -> String {
         },
         other => other.to_string(),
     }
-}
-
-fn is_primary(expr: &Expr) -> bool {
-    use Expr::{Cast, CompoundIdentifier, Function, Identifier, Nested, Value};
-    matches!(
-        expr,
-        Value(_) | Identifier(_) | CompoundIdentifier(_) | Nested(_) | Function(_) | Cast { .. }
-    )
 }
 
 /// The value and the type of a cast to `regclass` or its like.

@@ -18,7 +18,7 @@ use planwright_base::lexer::code_tokens;
 use planwright_types::Expr;
 
 use self::query::Translator;
-use self::sources::Sources;
+use self::sources::{Class, Sources};
 use super::error::{PgError, Result};
 use super::session::Session;
 pub use names::{restore_error, restore_name, restore_schema};
@@ -57,17 +57,6 @@ pub fn is_mentioned(sql: &str) -> bool {
     false
 }
 
-/// Only for its columns: it is not checked as [`translate`] checks it.
-pub fn translate_unchecked(
-    session: &Session,
-    sql: &str,
-    parameters: &[Expr],
-) -> Result<Translation> {
-    let mut sources = Sources::new(session);
-    let sql = Translator::new(&mut sources, parameters).statement(&*dialect::parse(sql)?)?;
-    Ok(Translation { sql, parameters: sources.parameters })
-}
-
 /// A table or view that has an error would seem to have no columns. So if the answer depends on
 /// its columns, this gives that error. `has_rows` runs a query.
 pub fn translate(
@@ -78,19 +67,19 @@ pub fn translate(
 ) -> Result<Translation> {
     let (statement, mut sources) = (dialect::parse(sql)?, Sources::new(session));
     let plain = Translator::new(&mut sources, parameters).statement(&statement)?;
-    let (translation_parameters, broken) = (sources.parameters.clone(), sources.broken());
-    let literals = code_tokens(sql).map(|token| token.text.to_owned());
-    let literals =
-        literals.chain(parameters.iter().filter_map(Expr::as_value).map(|it| it.to_string()));
-    let literals: Vec<String> = literals.map(|it| it.trim_matches('\'').to_owned()).collect();
-    let is_named = |it: &&sources::Broken| {
-        literals.contains(&it.name) || literals.contains(&it.oid.to_string())
-    };
-    if let Some(named) = broken.iter().find(is_named) {
-        return Err(named.error.clone().into());
+    let translation = Translation { sql: plain.clone(), parameters: sources.parameters.clone() };
+    let relations = sources.relations_whose_columns_are_read();
+    let broken = Vec::from_iter(relations.iter().filter(|it| it.relation.columns.is_err()));
+    let values = parameters.iter().filter_map(Expr::as_value).map(ToString::to_string);
+    let literals = code_tokens(sql).map(|token| token.text.to_owned()).chain(values);
+    let literals = Vec::from_iter(literals.map(|it| it.trim_matches('\'').to_owned()));
+    for Class { oid, relation } in &broken {
+        if literals.contains(&relation.name) || literals.contains(&oid.to_string()) {
+            relation.columns.clone()?;
+        }
     }
     // Whether the answer changes if each of these has one column.
-    let mut matter = |some: &[sources::Broken]| {
+    let mut matter = |some: &[&Class]| {
         sources.add_placeholder_columns(some);
         let other = Translator::new(&mut sources, parameters).statement(&statement)?;
         let sql = format!(
@@ -98,15 +87,15 @@ pub fn translate(
         );
         has_rows(Translation { sql, parameters: sources.parameters.clone() })
     };
-    if broken.is_empty() || !matter(&broken)? {
-        return Ok(Translation { sql: plain, parameters: translation_parameters });
+    if !broken.is_empty() && matter(&broken)? {
+        let mut suspects = &broken[..];
+        while suspects.len() > 1 {
+            let (first, second) = suspects.split_at(suspects.len() / 2);
+            suspects = if matter(first)? { first } else { second };
+        }
+        suspects[0].relation.columns.clone()?;
     }
-    let mut suspects = &broken[..];
-    while suspects.len() > 1 {
-        let (first, second) = suspects.split_at(suspects.len() / 2);
-        suspects = if matter(first)? { first } else { second };
-    }
-    Err(suspects[0].error.clone().into())
+    Ok(translation)
 }
 
 fn unsupported(part: impl Display) -> PgError {

@@ -67,22 +67,8 @@ impl<'t, 'a> Translator<'t, 'a> {
     }
 
     fn branch(&mut self, query: &Query, mut output: Output, texts: &[usize]) -> Result<String> {
-        let Query {
-            with,
-            body,
-            order_by,
-            limit_clause,
-            fetch: None,
-            locks,
-            for_clause: None,
-            settings: None,
-            format_clause: None,
-            pipe_operators,
-        } = query
-        else {
-            return Err(unsupported(query));
-        };
-        if !locks.is_empty() || !pipe_operators.is_empty() {
+        let Query { with, body, order_by, limit_clause, fetch, locks, for_clause, .. } = query;
+        if fetch.is_some() || !locks.is_empty() || for_clause.is_some() {
             return Err(unsupported(query));
         }
         if with.as_ref().is_some_and(|with| with.recursive) {

@@ -11,7 +11,6 @@ use arrow::array::{ArrayRef, Int32Array, ListArray, StringArray};
 use arrow::buffer::OffsetBuffer;
 use arrow::datatypes::Field;
 use planwright_base::locked;
-use planwright_exec::Error;
 use planwright_exec::serving::{self, Relation};
 use planwright_types::{Expr, Type, Value};
 use postgres_types::{Kind, Type as Pg};
@@ -42,16 +41,9 @@ pub struct Sources<'a> {
     placeholders: Vec<i32>,
 }
 
-/// A table or view whose columns cannot be read.
-pub struct Broken {
+pub struct Class {
     pub oid: i32,
-    pub name: String,
-    pub error: Error,
-}
-
-struct Class {
-    oid: i32,
-    relation: Relation,
+    pub relation: Relation,
 }
 
 struct Attribute<'a> {
@@ -165,15 +157,16 @@ impl<'a> Sources<'a> {
         for chunk in rows.chunks(CHUNK_ROWS).chain(rows.is_empty().then_some(rows)) {
             let mut items = Vec::new();
             for (name, getter) in columns {
-                let list = match getter {
+                let (ty, values): (_, ArrayRef) = match getter {
                     Integer(get) => {
-                        list(Type::Integer, Arc::new(Int32Array::from_iter(chunk.iter().map(get))))
+                        (Type::Integer, Arc::new(Int32Array::from_iter(chunk.iter().map(get))))
                     }
                     Text(get) => {
-                        list(Type::Varchar, Arc::new(StringArray::from_iter(chunk.iter().map(get))))
+                        (Type::Varchar, Arc::new(StringArray::from_iter(chunk.iter().map(get))))
                     }
                 };
-                items.push(format!("unnest({}) AS {name}", self.parameter(list.into())));
+                items
+                    .push(format!("unnest({}) AS {name}", self.parameter(list(ty, values).into())));
             }
             selects.push(format!("SELECT {}", items.join(", ")));
         }
@@ -203,19 +196,15 @@ impl<'a> Sources<'a> {
         Ok(self.session.server.engine.names()?.iter().any(|it| it.eq_ignore_ascii_case(name)))
     }
 
-    /// None unless the statement reads columns.
-    pub fn broken(&self) -> Vec<Broken> {
-        let relations =
-            self.relations.as_deref().filter(|_| self.queries.contains_key("attributes"));
-        let broken = |Class { oid, relation }: &Class| {
-            let error = relation.columns.as_ref().err()?.clone();
-            Some(Broken { oid: *oid, name: relation.name.clone(), error })
-        };
-        relations.into_iter().flatten().filter_map(broken).collect()
+    pub fn relations_whose_columns_are_read(&self) -> Rc<[Class]> {
+        self.relations
+            .clone()
+            .filter(|_| self.queries.contains_key("attributes"))
+            .unwrap_or_default()
     }
 
     /// For later translations, in place of any earlier placeholders.
-    pub fn add_placeholder_columns(&mut self, to: &[Broken]) {
+    pub fn add_placeholder_columns(&mut self, to: &[&Class]) {
         self.placeholders = to.iter().map(|it| it.oid).collect();
         self.queries.remove("attributes");
     }
