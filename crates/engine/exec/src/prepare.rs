@@ -28,7 +28,13 @@ impl Moment {
     }
 
     pub fn bind(&self, query: &Query) -> Result<planwright_planner::Query> {
-        let parameters: Result<Vec<_>> = query.parameters.iter().map(Parameter::literal).collect();
+        let parameters: Result<Vec<_>> = query
+            .literals
+            .iter()
+            .cloned()
+            .map(Ok)
+            .chain(query.parameters.iter().map(Parameter::literal))
+            .collect();
         bind(&query.sql, &parameters?, &*self.snapshot, &self.context)
     }
 }

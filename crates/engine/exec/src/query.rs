@@ -12,6 +12,8 @@ use crate::fragment::Workers;
 #[derive(Debug, Clone)]
 pub struct Query {
     pub(crate) sql: String,
+    /// The first parameters, for a caller that has them in the engine's own types.
+    pub(crate) literals: Vec<Expr>,
     pub(crate) parameters: Vec<Parameter>,
     pub(crate) hint: Option<String>,
     /// In place of the engine's.
@@ -31,8 +33,8 @@ pub(crate) struct Delivery {
 impl Query {
     /// A `SELECT` in DuckDB's dialect.
     pub fn new(sql: impl Into<String>) -> Query {
-        let (parameters, hint, zone, delivery, workers) = Default::default();
-        Query { sql: sql.into(), parameters, hint, zone, delivery, workers }
+        let (literals, parameters, hint, zone, delivery, workers) = Default::default();
+        Query { sql: sql.into(), literals, parameters, hint, zone, delivery, workers }
     }
 
     /// The value of the next of `$1`, `$2`, ..., or of the next `?`.
@@ -94,8 +96,6 @@ pub enum Parameter {
     /// As typed on a command line: a number if it looks like one and the statement can use one
     /// there, and otherwise text.
     Untyped(String),
-    #[doc(hidden)]
-    Literal(Expr),
 }
 
 impl Parameter {
@@ -107,7 +107,6 @@ impl Parameter {
             Parameter::Double(value) => Value::double(*value).into(),
             Parameter::Text(text) => build::string(text),
             Parameter::Untyped(text) => parameter::bare_text(text),
-            Parameter::Literal(literal) => literal.clone(),
         })
     }
 }

@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 
 use planwright_planner::{Catalog, Relation as Found};
-use planwright_types::{Result, Type, Zone};
+use planwright_types::{Expr, Result, Type, Zone};
 
 use crate::catalog::quoted;
 use crate::prepare::Moment;
-use crate::{Engine, Parameter, Query};
+use crate::{Engine, Query};
 
 pub type Columns = Vec<(String, Type)>;
 
@@ -38,6 +38,11 @@ pub fn limits(engine: &Engine) -> Limits {
         spill_limit: options.spill_limit,
         zone: engine.shared.zone,
     }
+}
+
+/// With these as `$1`, `$2`, .... Such a query cannot be sent to workers.
+pub fn with_literals(sql: &str, literals: Vec<Expr>) -> Query {
+    Query { literals, ..Query::new(sql) }
 }
 
 pub fn in_zone(query: Query, zone: Zone) -> Query {
@@ -75,11 +80,9 @@ pub fn relations(engine: &Engine) -> Result<Vec<Relation>> {
 pub fn parameter_types(
     engine: &Engine,
     sql: &str,
-    known: Vec<Option<Parameter>>,
+    known: Vec<Option<Expr>>,
 ) -> Result<Vec<Option<Type>>> {
     let (Moment { snapshot, context }, sql) = (Moment::now(&engine.shared), sql.to_owned());
-    let known = known.iter().map(|it| it.as_ref().map(Parameter::literal).transpose());
-    let known = known.collect::<Result<_>>()?;
     engine.on_large_stack(move || {
         Ok(planwright_planner::parameter_types(&sql, known, &*snapshot, &context))
     })

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use planwright_base::short_hash;
 use planwright_planner::{Op, Rel};
-use planwright_types::{Context, Expr, Result, Zone};
+use planwright_types::{Context, Result, Zone};
 use serde::{Deserialize, Serialize};
 
 use crate::catalog::Snapshot;
@@ -48,9 +48,6 @@ enum ParameterForm {
     Double(f64),
     Text(String),
     Untyped(String),
-    /// Only `serve` makes these, and it has no workers.
-    #[serde(skip)]
-    Literal(Expr),
 }
 
 /// Where the plan is cut.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use planwright_exec::{Error, ErrorKind, Parameter, Query, serving};
+use planwright_exec::{Error, ErrorKind, Query, serving};
 use planwright_types::{Expr, Type, Value};
 
 use super::catalog::{self, Translation};
@@ -107,7 +107,7 @@ impl Session<'_> {
     fn query(&self, sql: &str, parameters: &[Expr]) -> Query {
         // A client may declare more parameters than the statement uses.
         let used = parameters.iter().take(command::parameter_count(sql));
-        let query = used.cloned().map(Parameter::Literal).fold(Query::new(sql), Query::parameter);
+        let query = serving::with_literals(sql, used.cloned().collect());
         serving::in_zone(query, self.settings.zone())
     }
 
@@ -211,7 +211,7 @@ impl Session<'_> {
 
     fn infer_types(&self, sql: &str, declared: &[u32]) -> Result<Vec<Option<PgType>>> {
         let sample = |&oid| (!values::is_undeclared(oid)).then(|| values::sample(oid));
-        let known = declared.iter().map(|oid| sample(oid).map(Parameter::Literal)).collect();
+        let known = declared.iter().map(sample).collect();
         let _permit = self.planning_permit()?;
         let found = serving::parameter_types(&self.server.engine, sql, known)?;
         Ok(found.iter().map(|ty| ty.as_ref().map(PgType::of)).collect())
