@@ -3,13 +3,13 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
+use itertools::Itertools;
 use planwright_base::problem::{Problem, line_at};
 use planwright_base::typos;
 use regex::Regex;
 use serde::de::DeserializeOwned;
 
 use crate::secrets::Secrets;
-pub use planwright_base::typos::unknown;
 
 const MAX_BYTES: usize = 1 << 20;
 
@@ -52,9 +52,7 @@ impl TomlFile<'_> {
 pub fn bad_pattern(error: &regex::Error) -> Problem {
     // The message draws the pattern over several lines.
     let message = error.to_string();
-    let words: Vec<&str> = message
-        .split_whitespace()
-        .filter(|it| !it.starts_with('^') || it.contains(|it| it != '^'))
-        .collect();
+    let is_pointer = |word: &&str| word.chars().all(|it| it == '^');
+    let mut words = message.split_whitespace().filter(|word| !is_pointer(word));
     Problem::new(words.join(" "), "correct the regular expression; a backslash makes a sign plain")
 }

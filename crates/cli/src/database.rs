@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use clap::Args;
-use planwright_base::problem::{Problem, Warning};
+use planwright_base::problem::Warning;
 use planwright_model::backend::{Backend, BackendError};
 use planwright_postgres::{Config, Postgres};
 
@@ -37,7 +37,7 @@ impl DatabaseOptions {
 
     pub fn open_and_warn(&self) -> Result<Database, Failure> {
         let database = self.open()?;
-        database.warnings().iter().for_each(|warning| terminal::warn(None, warning));
+        terminal::warn(None, database.warnings());
         Ok(database)
     }
 }
@@ -73,7 +73,7 @@ pub fn opener(
     access: &Access,
     limits: &Limits,
 ) -> Result<Opener, Failure> {
-    let misplaced = |cause| Err(Failure::bad_input(Problem::new(cause, "leave them out")));
+    let misplaced = |cause| Err(Failure::bad_input(cause, "leave them out"));
     match is_folder(db) {
         false if binary.is_some() => misplaced("binaries are for the engine, but this is a server"),
         false => server(db, limits)?.into_opener(access.config()),
@@ -141,10 +141,10 @@ pub fn is_folder(db: &str) -> bool {
 
 #[cfg(not(feature = "engine"))]
 pub fn no_engine() -> Failure {
-    Failure::bad_input(Problem::new(
+    Failure::bad_input(
         "this build has no engine, so it needs a PostgreSQL server",
         format!("name one, as in --db postgresql://me@localhost/shop; or {GET_THE_ENGINE}"),
-    ))
+    )
 }
 
 fn setting(text: &str) -> Result<(String, String), &'static str> {

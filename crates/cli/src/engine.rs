@@ -105,7 +105,7 @@ pub fn opener(folder: &Path, binary: Option<&Path>, limits: &Limits) -> Result<O
     let (engine, cancel) = open(folder, limits)?;
     let mut backend = EngineBackend::new(engine, cancel);
     if let Some(binary) = binary {
-        backend = backend.through(binary).map_err(Failure::bad_input)?;
+        backend = backend.through(binary)?;
     }
     Ok(Box::new(move || Ok(Box::new(backend.clone()))))
 }

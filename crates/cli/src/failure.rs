@@ -30,8 +30,8 @@ impl Failure {
         Failure { exit, problem: Problem { cause: without_passwords(&problem.cause), ..problem } }
     }
 
-    pub fn bad_input(problem: Problem) -> Failure {
-        Failure::new(Exit::BadInput, problem)
+    pub fn bad_input(cause: impl Into<String>, next: impl Into<String>) -> Failure {
+        Problem::new(cause, next).into()
     }
 
     pub fn could_not_run(problem: Problem) -> Failure {
@@ -56,10 +56,17 @@ impl Failure {
     }
 }
 
+/// A problem that no other error wraps is one with what the user gave.
+impl From<Problem> for Failure {
+    fn from(problem: Problem) -> Failure {
+        Failure::new(Exit::BadInput, problem)
+    }
+}
+
 impl From<FileError> for Failure {
     fn from(error: FileError) -> Failure {
         match error {
-            FileError::BadInput(problem) => Failure::bad_input(problem),
+            FileError::BadInput(problem) => problem.into(),
             FileError::Unusable(problem) => Failure::could_not_run(problem),
         }
     }
@@ -83,7 +90,7 @@ impl From<BackendError> for Failure {
 impl From<BenchError> for Failure {
     fn from(error: BenchError) -> Failure {
         match error {
-            BenchError::BadInput(problem) => Failure::bad_input(problem),
+            BenchError::BadInput(problem) => problem.into(),
             BenchError::CouldNotRun(problem) => Failure::could_not_run(problem),
             BenchError::Interrupted => BackendError::Interrupted.into(),
         }
@@ -93,7 +100,7 @@ impl From<BenchError> for Failure {
 impl From<SetupError> for Failure {
     fn from(error: SetupError) -> Failure {
         match error {
-            SetupError::BadConfig(problem) => Failure::bad_input(problem),
+            SetupError::BadConfig(problem) => problem.into(),
             SetupError::Backend(error) => error.into(),
         }
     }

@@ -10,17 +10,17 @@ use crate::failure::Failure;
 use crate::terminal;
 
 pub fn workload(paths: &[PathBuf]) -> Result<Vec<Statement>, Failure> {
-    workload::read(paths, Unreadable::Skip, &mut warn).map_err(Failure::bad_input)
+    workload::read(paths, Unreadable::Skip, &mut warn).map_err(Failure::from)
 }
 
 pub fn whole_workload(paths: &[PathBuf]) -> Result<Vec<Statement>, Failure> {
-    workload::read(paths, Unreadable::Refuse, &mut warn).map_err(Failure::bad_input)
+    workload::read(paths, Unreadable::Refuse, &mut warn).map_err(Failure::from)
 }
 
 pub fn text(path: &Path) -> Result<String, Problem> {
-    workload::read_text(path, &mut warn)
+    workload::read_text(path, &mut warn).map_err(|problem| problem.at(path.display()))
 }
 
-fn warn(problem: Problem) {
+pub fn warn(problem: Problem) {
     terminal::explain("warning", &problem);
 }

@@ -5,7 +5,6 @@ use std::time::Duration;
 use clap::Args;
 use planwright_agent::RolloutLimits;
 use planwright_agent::model::{Endpoint, Model, ModelStats, Settings};
-use planwright_base::problem::Problem;
 
 use crate::arguments::{count_up_to, duration};
 use crate::failure::Failure;
@@ -60,13 +59,13 @@ impl ModelOptions {
         let ModelOptions { rollouts, turns, temperature, with_search, withhold_values, .. } = *self;
         if budget < 2 {
             let cause = "--budget leaves the model no plan but the default";
-            return Err(Failure::bad_input(Problem::new(cause, "give 2 or more")));
+            return Err(Failure::bad_input(cause, "give 2 or more"));
         }
         let sharers = rollouts * if with_search { 2 } else { 1 };
         let candidates = self.candidates.unwrap_or(((budget - 1) / sharers).max(1));
         let settings = Settings {
             name,
-            endpoint: Endpoint::new(url).map_err(Failure::bad_input)?,
+            endpoint: Endpoint::new(url)?,
             timeout: self.model_timeout,
             temperature,
             rollouts,

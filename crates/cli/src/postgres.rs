@@ -4,7 +4,6 @@ use std::io::{self, IsTerminal};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use planwright_base::problem::Problem;
 use planwright_model::backend::BackendError;
 use planwright_postgres::{Config, Postgres, SetupError};
 use planwright_postgres_client::{Connection, Target};
@@ -23,12 +22,12 @@ pub struct Connected {
 
 pub fn connect(db: &str, limits: &Limits) -> Result<Connected, Failure> {
     if *limits != Limits::default() {
-        return Err(Failure::bad_input(Problem::new(
+        return Err(Failure::bad_input(
             "--db names a PostgreSQL server, but one of the engine's options is given",
             "leave it out, or name a folder with --db",
-        )));
+        ));
     }
-    let mut target = Target::parse(db).map_err(Failure::bad_input)?;
+    let mut target = Target::parse(db)?;
     let interrupt = Arc::new(AtomicBool::new(false));
     let mut opened = Connection::open(&target, interrupt.clone());
     if opened.as_ref().is_err_and(|error| error.needs_password)

@@ -35,14 +35,23 @@ pub fn line(text: &str) {
     note(&printable(text));
 }
 
-/// `name` is the statement's, if the warning is about one.
-pub fn warn(name: Option<&str>, warning: &Warning) {
+/// `name` is the statement's, if the warnings are about one.
+pub fn warn(name: Option<&str>, warnings: &[Warning]) {
     let name = name.map(|name| format!("{name}: ")).unwrap_or_default();
-    line(&format!("warning: {name}{}", warning.message));
+    warnings.iter().for_each(|warning| line(&format!("warning: {name}{}", warning.message)));
 }
 
 pub fn print_json(document: &serde_json::Value) -> Result<(), Failure> {
     print(&format!("{document:#}\n"))
+}
+
+/// A command's results, in the form that `--json` chooses.
+pub fn print_results(
+    is_json: bool,
+    document: serde_json::Value,
+    text: &str,
+) -> Result<(), Failure> {
+    if is_json { print_json(&document) } else { print(text) }
 }
 
 /// Tells a cause and its next step, under a label such as `error`.

@@ -4,7 +4,6 @@ use std::io::ErrorKind::BrokenPipe;
 
 use clap::FromArgMatches;
 use clap::error::{ContextKind, ErrorKind};
-use planwright_base::problem::Problem;
 use planwright_base::secrets::without_passwords;
 
 use crate::arguments::Arguments;
@@ -41,7 +40,7 @@ fn explain(error: &clap::Error) -> Exit {
             terminal::note(message.trim_end());
             let cause = message.split("\n\n").next().unwrap_or_default();
             let words = Vec::from_iter(cause.trim_start_matches("error: ").split_whitespace());
-            Failure::bad_input(Problem::new(words.join(" "), "see planwright --help"))
+            Failure::bad_input(words.join(" "), "see planwright --help")
         }
     };
     if std::env::args_os().any(|argument| argument == "--json") {
@@ -57,7 +56,7 @@ fn left_out(error: &clap::Error) -> Option<Failure> {
         None
     } else if cfg!(not(feature = "engine")) && ENGINE_COMMANDS.contains(&name.as_str()) {
         let cause = format!("this build has no engine, which {name} needs");
-        Some(Failure::bad_input(Problem::new(cause, GET_THE_ENGINE)))
+        Some(Failure::bad_input(cause, GET_THE_ENGINE))
     } else {
         (cfg!(not(feature = "workers")) && name == "worker").then(|| no_workers(&name))
     }
@@ -65,5 +64,5 @@ fn left_out(error: &clap::Error) -> Option<Failure> {
 
 pub fn no_workers(what: &str) -> Failure {
     let cause = format!("this build leaves out the feature workers, which {what} needs");
-    Failure::bad_input(Problem::new(cause, "install it again with --features workers"))
+    Failure::bad_input(cause, "install it again with --features workers")
 }

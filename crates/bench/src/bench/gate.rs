@@ -111,8 +111,8 @@ impl Finding {
         let change = |ratio: f64| format!("{:+.1}%", (ratio - 1.0) * 100.0);
         let words = match (ratio, bounds) {
             (None, _) => "no figure".to_owned(),
-            (Some(ratio), [Some(least), Some(most)]) if least < most => {
-                format!("{} ({} to {})", change(ratio), change(least), change(most))
+            (Some(ratio), [Some(min), Some(max)]) if min < max => {
+                format!("{} ({} to {})", change(ratio), change(min), change(max))
             }
             (Some(ratio), [Some(_), Some(_)]) => change(ratio),
             (Some(ratio), _) => format!("{}, from too few runs for a bound", change(ratio)),

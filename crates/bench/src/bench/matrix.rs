@@ -5,28 +5,28 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use planwright_base::problem::Problem;
+use planwright_base::typos::unknown;
 use regex::bytes::RegexSet;
 
 use super::artifact::Artifact;
 use super::chain::Chain;
+use super::file::shape::BenchFile;
 use super::gate::GateLimits;
 use super::toolchain::Toolchain;
 use crate::process::{Invocation, SHELL};
 use crate::secrets::Secrets;
 use crate::stored::Timing;
-use crate::toml_file::unknown;
 
 pub const MAX_RUNS: usize = 100_000;
 const MAX_CELLS: usize = 10_000;
 
-/// What a flag or the file may set. `None` leaves it to the other, and then to the default.
+/// What a flag may set. `None` leaves it to the file, and then to the default.
 #[derive(Debug, Clone, Default)]
 pub struct Options {
     pub runs: Option<usize>,
     pub warmup: Option<usize>,
     pub time: Option<Duration>,
     pub timeout: Option<Duration>,
-    pub build_timeout: Option<Duration>,
     pub timing: Option<Timing>,
     pub shell: Option<bool>,
     pub ignore_lines: Vec<String>,
@@ -45,23 +45,20 @@ pub(super) struct Settings {
 }
 
 impl Settings {
-    pub fn of(flags: &Options, file: &Options) -> Result<Settings, Problem> {
+    pub fn of(flags: &Options, file: &BenchFile) -> Result<Settings, Problem> {
         let minutes = Duration::from_mins;
-        let ignore_lines = RegexSet::new(flags.ignore_lines.iter().chain(&file.ignore_lines));
+        let ignored_by_file = file.ignore_lines.iter().flat_map(|it| &it.get_ref().0);
+        let ignore_lines = RegexSet::new(flags.ignore_lines.iter().chain(ignored_by_file));
         Ok(Settings {
-            runs: flags.runs.or(file.runs),
-            warmup: flags.warmup.or(file.warmup).unwrap_or(0),
-            time: flags.time.or(file.time).unwrap_or(minutes(2)),
-            timeout: flags.timeout.or(file.timeout).unwrap_or(minutes(10)),
-            build_timeout: flags.build_timeout.or(file.build_timeout).unwrap_or(minutes(60)),
+            runs: flags.runs.or(file.runs.map(|it| it.0)),
+            warmup: flags.warmup.or(file.warmup.map(|it| it.0)).unwrap_or(0),
+            time: flags.time.or(file.time.map(|it| it.0)).unwrap_or(minutes(2)),
+            timeout: flags.timeout.or(file.timeout.map(|it| it.0)).unwrap_or(minutes(10)),
+            build_timeout: file.build_timeout.map_or(minutes(60), |it| it.0),
             timing: flags.timing.or(file.timing).unwrap_or_default(),
             shell: flags.shell.or(file.shell).unwrap_or(true),
             ignore_lines: ignore_lines.map_err(|error| crate::toml_file::bad_pattern(&error))?,
         })
-    }
-
-    pub fn script(&self, text: String) -> Result<Script, Problem> {
-        Script::new(text, self.shell)
     }
 }
 

@@ -1,12 +1,12 @@
 //! A matrix from commands on the command line.
 
-use std::collections::HashSet;
 use std::path::Path;
 
+use itertools::Itertools;
 use planwright_base::problem::Problem;
 use planwright_base::short_hash;
 
-use super::matrix::{Cell, Matrix, Options, Program, Settings, check_size};
+use super::matrix::{Cell, Matrix, Options, Program, Script, Settings, check_size};
 use crate::secrets::Secrets;
 
 pub struct Quick<'a> {
@@ -26,7 +26,7 @@ impl Quick<'_> {
     /// its own. With one command, the values are the variants.
     pub fn matrix(&self, folder: &Path, flags: &Options) -> Result<Matrix, Problem> {
         self.check()?;
-        let (settings, bindings) = (Settings::of(flags, &Options::default())?, self.bindings()?);
+        let (settings, bindings) = (Settings::of(flags, &Default::default())?, self.bindings()?);
         let cell = |command: usize, binding: &Binding| -> Result<Cell, Problem> {
             let fill = |text: &String| {
                 let put = |text: String, (name, value): &(&str, String)| {
@@ -34,14 +34,15 @@ impl Quick<'_> {
                 };
                 binding.iter().fold(text.clone(), put)
             };
-            let run = settings.script(fill(&self.commands[command]))?;
+            let script = |text: &String| Script::new(fill(text), settings.shell);
+            let run = script(&self.commands[command])?;
             let prepare = self.prepare.get(command).or(self.prepare.first());
             Ok(Cell {
                 label: self.names.get(command).map_or(run.text.clone(), fill),
                 key: short_hash([command.to_string(), describe(binding)]),
                 left_out: false,
                 run,
-                prepare: prepare.map(|text| settings.script(fill(text))).transpose()?,
+                prepare: prepare.map(script).transpose()?,
                 build: None,
                 artifact: None,
                 toolchain: None,
@@ -49,8 +50,7 @@ impl Quick<'_> {
             })
         };
         let (variants, programs) = if self.commands.len() == 1 {
-            let mut cells: Vec<Cell> =
-                bindings.iter().map(|it| cell(0, it)).collect::<Result<_, _>>()?;
+            let mut cells: Vec<Cell> = bindings.iter().map(|it| cell(0, it)).try_collect()?;
             tell_apart(&mut cells, &bindings);
             let labels: Vec<String> = cells.iter().map(|cell| cell.label.clone()).collect();
             (labels, vec![Program { name: String::new(), cells }])
@@ -100,12 +100,9 @@ impl Quick<'_> {
             let values = values.replace(r"\,", "\0");
             let values: Vec<String> = values.split(',').map(|it| it.replace('\0', ",")).collect();
             check_size(bindings.len() * values.len(), self.commands.len())?;
-            let mut longer = Vec::new();
-            for binding in &bindings {
-                let with = |value: &String| [&binding[..], &[(name, value.clone())]].concat();
-                longer.extend(values.iter().map(with));
-            }
-            bindings = longer;
+            let longer = bindings.into_iter().cartesian_product(values);
+            bindings =
+                longer.map(|(binding, value)| [binding, vec![(&**name, value)]].concat()).collect();
         }
         Ok(bindings)
     }
@@ -113,8 +110,7 @@ impl Quick<'_> {
 
 /// A name may leave a parameter out, and so may a command if `--prepare` uses it.
 fn tell_apart(cells: &mut [Cell], bindings: &[Binding]) {
-    let labels: HashSet<&String> = cells.iter().map(|cell| &cell.label).collect();
-    if labels.len() < bindings.iter().collect::<HashSet<_>>().len() {
+    if cells.iter().map(|cell| &cell.label).unique().count() < bindings.iter().unique().count() {
         for (cell, binding) in cells.iter_mut().zip(bindings) {
             cell.label = format!("{} ({})", cell.label, describe(binding));
         }
@@ -122,8 +118,7 @@ fn tell_apart(cells: &mut [Cell], bindings: &[Binding]) {
 }
 
 fn describe(binding: &Binding) -> String {
-    let pairs: Vec<String> = binding.iter().map(|(name, it)| format!("{name}={it}")).collect();
-    pairs.join(", ")
+    binding.iter().map(|(name, it)| format!("{name}={it}")).join(", ")
 }
 
 #[cfg(test)]

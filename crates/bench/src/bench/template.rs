@@ -4,9 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use planwright_base::problem::Problem;
+use planwright_base::typos::unknown;
 use regex::Regex;
-
-use crate::toml_file::unknown;
 
 /// The shell's own `${name}`, the escape `{{name}}`, or a placeholder.
 static BRACES: LazyLock<Regex> = LazyLock::new(|| {

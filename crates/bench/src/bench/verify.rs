@@ -109,9 +109,9 @@ fn verify_anew(session: &mut Session, arms: Vec<Built>) -> Result<Option<Verifie
         if place != reference {
             (session.job.progress)(Step::Verifying(&matrix.name(place)));
         }
-        let least = if place == reference { first.max_rss_bytes } else { 0 };
+        let earlier = if place == reference { first.max_rss_bytes } else { 0 };
         let observed = group.check(session, place, Mode::Verify)?;
-        peaks.extend(observed.map(|it| (place, it.max_rss_bytes.max(least))));
+        peaks.extend(observed.map(|it| (place, it.max_rss_bytes.max(earlier))));
     }
     for (place, peak_rss_bytes) in peaks {
         let Some(arm) = group.arms.iter().find(|arm| arm.place == place) else { continue };

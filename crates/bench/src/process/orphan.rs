@@ -6,7 +6,7 @@
 
 use std::io::{self, PipeReader, Read};
 use std::process::{ChildStdin, Command};
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use nix::sys::prctl::set_child_subreaper;
 use nix::unistd::Pid;
@@ -28,7 +28,7 @@ pub struct Orphan {
 
 /// `command` runs [`PRELUDE`], and `out` is its standard output.
 pub fn adopt(command: &mut Command, mut out: &PipeReader) -> io::Result<Orphan> {
-    let _turn = ADOPTING.lock().unwrap_or_else(PoisonError::into_inner);
+    let _turn = planwright_base::locked(&ADOPTING);
     set_child_subreaper(true)?;
     let started = command.spawn().and_then(|mut shell| {
         let gate = shell.stdin.take();

@@ -138,8 +138,12 @@ impl Watch<'_> {
         if cut_short.is_some() {
             tree::kill_descendants(self.id);
             if options.purpose == Purpose::Recording {
-                let asked = Instant::now();
-                self.wait(|| (asked.elapsed() > RECORDER_GRACE).then_some(()))?;
+                let (id, asked) = (self.id, Instant::now());
+                self.wait(|| {
+                    // It may not have started its command yet.
+                    tree::kill_descendants(id);
+                    (asked.elapsed() > RECORDER_GRACE).then_some(())
+                })?;
             }
             let _ = kill(self.id, Signal::SIGKILL);
         }

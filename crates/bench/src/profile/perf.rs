@@ -62,6 +62,8 @@ pub fn record(
     match read.ending {
         Ending::Exited(0) => {}
         Ending::Interrupted => return Err(BenchError::Interrupted),
+        // If the command is ended while perf is still starting, perf leaves no file that it can read.
+        _ if matches!(ending, Ending::TimedOut(_) | Ending::Interrupted) => {}
         ending => {
             let cause =
                 format!("perf script {ending}: {}", complaints.last_lines().unwrap_or_default());
@@ -145,7 +147,7 @@ impl Reader {
         self.samples.seconds = self.samples.seconds.max(at);
         let period_ns: f64 = fields.get(5)?.as_str().parse().ok()?;
         self.is_blind_to_kernel = fields[6].contains(":u");
-        let name = self.samples.names.number(fields[1].to_owned());
+        let name = self.samples.names.insert_full(fields[1].to_owned()).0;
         let thread = Thread { process: fields[2].parse().ok()?, id: fields[3].parse().ok()?, name };
         self.open = Some(Sample { thread, at, length: period_ns / 1e9, stack: 0 });
         Some(())
@@ -158,7 +160,8 @@ impl Reader {
             let (symbol, file) = place.strip_suffix(')')?.split_once(" (")?;
             let mark = if file.starts_with("[kernel") { KERNEL_MARK } else { "" };
             let name = if symbol == "[unknown]" { nameless(file) } else { function_name(symbol) };
-            self.known_frames.insert(place.to_owned(), self.samples.names.number(name + mark));
+            self.known_frames
+                .insert(place.to_owned(), self.samples.names.insert_full(name + mark).0);
         }
         self.frames.extend(self.known_frames.get(place).filter(|_| self.frames.len() < MAX_FRAMES));
         Some(())
@@ -166,7 +169,7 @@ impl Reader {
 
     fn close(&mut self) {
         if let Some(sample) = self.open.take() {
-            let stack = self.samples.stacks.number(std::mem::take(&mut self.frames));
+            let stack = self.samples.stacks.insert_full(std::mem::take(&mut self.frames)).0;
             self.samples.all.push(Sample { stack, ..sample });
         }
     }
@@ -195,8 +198,8 @@ mod tests {
         script.as_bytes().chunks(7).for_each(|chunk| reader.push(chunk));
         let samples = reader.finish();
         let [sample] = samples.all[..] else { panic!("{:?}", samples.all) };
-        let name = |&name: &usize| samples.names.values[name].as_str();
-        let stack: Vec<&str> = samples.stacks.values[sample.stack].iter().map(name).collect();
+        let name = |&name: &usize| samples.names[name].as_str();
+        let stack: Vec<&str> = samples.stacks[sample.stack].iter().map(name).collect();
         assert_eq!(stack, ["asm_exc_page_fault_[k]", "[libc.so.6]", "cfree", "s::heavy"]);
         assert_eq!((name(&sample.thread.name), sample.thread.id), ("my worker", 8));
         assert_eq!((sample.at, sample.length, samples.seconds), (0.5, 0.002, 2.0));

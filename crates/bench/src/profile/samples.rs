@@ -1,8 +1,6 @@
 //! What both samplers give.
 
-use std::collections::HashMap;
-use std::hash::Hash;
-
+use indexmap::IndexSet;
 use planwright_base::problem::Warning;
 
 use crate::process::{Ending, Tail};
@@ -24,9 +22,9 @@ pub struct Samples {
     pub all: Vec<Sample>,
     /// From the command's start to its end.
     pub seconds: f64,
-    pub names: Interned<String>,
+    pub names: IndexSet<String>,
     /// Of names, the innermost first.
-    pub stacks: Interned<Vec<usize>>,
+    pub stacks: IndexSet<Vec<usize>>,
 }
 
 /// A thread that was running.
@@ -45,27 +43,6 @@ pub struct Thread {
     pub id: i32,
     /// Its place among the names.
     pub name: usize,
-}
-
-/// Gives each distinct value a number.
-pub struct Interned<T> {
-    pub values: Vec<T>,
-    numbers: HashMap<T, usize>,
-}
-
-impl<T> Default for Interned<T> {
-    fn default() -> Interned<T> {
-        Interned { values: Vec::new(), numbers: HashMap::new() }
-    }
-}
-
-impl<T: Clone + Eq + Hash> Interned<T> {
-    pub fn number(&mut self, value: T) -> usize {
-        *self.numbers.entry(value).or_insert_with_key(|value| {
-            self.values.push(value.clone());
-            self.values.len() - 1
-        })
-    }
 }
 
 /// A function's name for people: demangled, and without a hash or a version.

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::Itertools;
 use serde::Serialize;
 
 use super::rules::Rules;
@@ -98,8 +99,7 @@ pub fn of(samples: &Samples, rules: &Rules) -> (Summary, BTreeMap<String, u64>) 
     };
     let named = |(&stack, &seconds): (&usize, &f64)| {
         let bucket = classifier.of_stack[stack].map_or("unattributed", |it| &classifier.names[it]);
-        let frames =
-            samples.stacks.values[stack].iter().map(|&it| samples.names.values[it].as_str());
+        let frames = samples.stacks[stack].iter().map(|&it| samples.names[it].as_str());
         (super::flame::fold(bucket, frames), (seconds * 1e6) as u64)
     };
     (summary, by_stack.iter().map(named).collect())
@@ -111,7 +111,7 @@ fn background(samples: &Samples, left_out: &[Sample]) -> Vec<Background> {
         left_out.iter().map(|it| (it.thread.id, it.thread.name)).collect();
     let by_name = totals(left_out.iter().map(|it| (names[&it.thread.id], it.length)));
     let named = |(name, cpu_seconds): (usize, f64)| Background {
-        thread: samples.names.values[name].clone(),
+        thread: samples.names[name].clone(),
         cpu_seconds,
     };
     by_name.into_iter().map(named).collect()
@@ -147,11 +147,9 @@ struct Classifier {
 
 impl Classifier {
     fn new(samples: &Samples, rules: &Rules, by_stack: &BTreeMap<usize, f64>) -> Classifier {
-        let (functions, stacks) = (&samples.names.values, samples.stacks.values.iter());
+        let (functions, stacks) = (&samples.names, samples.stacks.iter());
         if rules.buckets.is_empty() {
-            let own = own_seconds(samples, by_stack);
-            let hottest =
-                largest(own.iter().map(|(&name, &seconds)| (name, seconds)), MAX_FUNCTION_BUCKETS);
+            let hottest = largest(&own_seconds(samples, by_stack), MAX_FUNCTION_BUCKETS);
             let bucket = |stack| hottest.iter().position(|&it| Some(it) == owner(samples, stack));
             let names = hottest.iter().map(|&name| functions[name].clone()).collect();
             return Classifier { names, of_stack: stacks.map(|stack| bucket(stack)).collect() };
@@ -167,20 +165,18 @@ impl Classifier {
 /// The innermost function that has a name and is not the kernel's.
 fn owner(samples: &Samples, stack: &[usize]) -> Option<usize> {
     // The C library's start-up code would otherwise own all of a stripped program.
-    let name = |&function: &usize| samples.names.values[function].as_str();
+    let name = |&function: &usize| samples.names[function].as_str();
     let program = stack.iter().take_while(|it| !name(it).starts_with("__libc_start"));
     program.copied().find(|it| is_own_function(name(it)))
 }
 
 fn own_seconds(samples: &Samples, by_stack: &BTreeMap<usize, f64>) -> BTreeMap<usize, f64> {
-    let stacks = by_stack.iter().map(|(&stack, &seconds)| (&samples.stacks.values[stack], seconds));
+    let stacks = by_stack.iter().map(|(&stack, &seconds)| (&samples.stacks[stack], seconds));
     totals(stacks.filter_map(|(stack, seconds)| Some((owner(samples, stack)?, seconds))))
 }
 
-fn largest(scores: impl Iterator<Item = (usize, f64)>, count: usize) -> Vec<usize> {
-    let mut scores: Vec<_> = scores.collect();
-    scores.sort_by(|a, b| b.1.total_cmp(&a.1));
-    scores.into_iter().take(count).map(|score| score.0).collect()
+fn largest(seconds: &BTreeMap<usize, f64>, count: usize) -> Vec<usize> {
+    seconds.iter().sorted_by(|a, b| b.1.total_cmp(a.1)).take(count).map(|it| *it.0).collect()
 }
 
 /// Those with the most time of their own, and those with the most in all.
@@ -189,22 +185,19 @@ fn functions(
     by_stack: &BTreeMap<usize, f64>,
     cpu_seconds: f64,
 ) -> Vec<Function> {
-    let names = &samples.names.values;
+    let names = &samples.names;
     let own = own_seconds(samples, by_stack);
     let all = totals(by_stack.iter().flat_map(|(&stack, &seconds)| {
-        let distinct: BTreeSet<usize> = samples.stacks.values[stack].iter().copied().collect();
+        let distinct: BTreeSet<usize> = samples.stacks[stack].iter().copied().collect();
         distinct.into_iter().filter(|&it| is_own_function(&names[it])).map(move |it| (it, seconds))
     }));
-    let top = |of: &BTreeMap<usize, f64>| largest(of.iter().map(|(&a, &b)| (a, b)), MAX_FUNCTIONS);
-    let mut chosen = top(&own);
-    let callers: Vec<usize> = top(&all).into_iter().filter(|it| !chosen.contains(it)).collect();
-    chosen.extend(callers);
+    let chosen = largest(&own, MAX_FUNCTIONS).into_iter().chain(largest(&all, MAX_FUNCTIONS));
     let function = |name: usize| Function {
         name: names[name].clone(),
         share: share(all[&name], cpu_seconds),
         own_share: share(own.get(&name).copied().unwrap_or(0.0), cpu_seconds),
     };
-    chosen.into_iter().map(function).collect()
+    chosen.unique().map(function).collect()
 }
 
 #[cfg(test)]
@@ -222,9 +215,10 @@ mod tests {
         let mut samples = Samples { seconds: 1.0, ..Samples::default() };
         for (id, name, span, stack) in spans {
             let thread =
-                Thread { process: 1, id: *id, name: samples.names.number(name.to_string()) };
-            let frames = stack.split(' ').map(|it| samples.names.number(it.into())).collect();
-            let stack = samples.stacks.number(frames);
+                Thread { process: 1, id: *id, name: samples.names.insert_full(name.to_string()).0 };
+            let frames =
+                stack.split(' ').map(|it| samples.names.insert_full(it.into()).0).collect();
+            let stack = samples.stacks.insert_full(frames).0;
             let sample = |ms| Sample { thread, at: f64::from(ms) / 1e3, length: 1e-3, stack };
             samples.all.extend(span.clone().map(sample));
         }

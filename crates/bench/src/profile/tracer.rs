@@ -113,7 +113,7 @@ impl Tracer {
         for (&id, process) in &self.threads {
             let Some(stat) = Stat::of(id).filter(|stat| stat.is_running) else { continue };
             if ptrace::interrupt(id).is_ok() {
-                let name = self.samples.names.number(stat.name);
+                let name = self.samples.names.insert_full(stat.name).0;
                 let thread = Thread { process: process.as_raw(), id: id.as_raw(), name };
                 self.asked
                     .insert(id, Sample { thread, at: self.samples.seconds, length, stack: 0 });
@@ -164,7 +164,7 @@ impl Tracer {
         }
         let space = self.spaces.get_mut(&process);
         let frames = space.map(|it| it.stack(id, &mut self.unwinding, &mut self.samples.names));
-        let stack = self.samples.stacks.number(frames.unwrap_or_default());
+        let stack = self.samples.stacks.insert_full(frames.unwrap_or_default()).0;
         self.samples.all.push(Sample { stack, ..sample });
     }
 

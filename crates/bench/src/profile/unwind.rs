@@ -10,11 +10,12 @@ use std::sync::Arc;
 use framehop::{
     CacheNative, FrameAddress, MayAllocateDuringUnwind, UnwindRegsNative, Unwinder, UnwinderNative,
 };
+use indexmap::IndexSet;
 use nix::sys::ptrace;
 use nix::unistd::Pid;
 
 use super::image::Image;
-use super::samples::{Interned, MAX_FRAMES, function_name, nameless};
+use super::samples::{MAX_FRAMES, function_name, nameless};
 
 const PAGE: usize = 4096;
 
@@ -56,7 +57,7 @@ impl AddressSpace {
         &mut self,
         thread: Pid,
         shared: &mut Unwinding,
-        names: &mut Interned<String>,
+        names: &mut IndexSet<String>,
     ) -> Vec<usize> {
         let Some((counter, mut registers)) = registers(thread) else { return Vec::new() };
         let (mut stack, mut frame) = (Vec::new(), Some(FrameAddress::InstructionPointer(counter)));
@@ -88,7 +89,7 @@ impl AddressSpace {
         thread: Pid,
         address: u64,
         shared: &mut Unwinding,
-        names: &mut Interned<String>,
+        names: &mut IndexSet<String>,
     ) -> Option<usize> {
         if let Some(&known) = self.names.get(&address) {
             return Some(known);
@@ -100,7 +101,8 @@ impl AddressSpace {
         }
         let mapping = self.mappings.iter().find(|mapping| mapping.range.contains(&address))?;
         let symbol = mapping.image.symbol(address.wrapping_sub(mapping.shift));
-        let name = names.number(symbol.map_or_else(|| nameless(&mapping.path), function_name));
+        let name =
+            names.insert_full(symbol.map_or_else(|| nameless(&mapping.path), function_name)).0;
         self.names.insert(address, name);
         Some(name)
     }
@@ -122,13 +124,9 @@ fn mapping_at(thread: Pid, address: u64, shared: &mut Unwinding) -> Option<Mappi
             .map(|it| it.trim())
             .filter(|it| !it.is_empty())
             .unwrap_or("generated code");
+        // A name such as `[vdso]` is no file.
         let read = || {
-            Rc::new(
-                Some(path)
-                    .filter(|it| it.starts_with('/'))
-                    .and_then(Image::read)
-                    .unwrap_or_default(),
-            )
+            Rc::new(path.starts_with('/').then(|| Image::read(path)).flatten().unwrap_or_default())
         };
         let image = shared.images.entry(path.to_owned()).or_insert_with(read).clone();
         let offset = hex(fields.get(2)?)? + (address - range.start);

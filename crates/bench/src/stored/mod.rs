@@ -58,12 +58,10 @@ impl BenchFolder {
         write(&self.path.join(BENCH_STATE), FORMAT, state)
     }
 
-    /// Gives the log's path.
-    pub fn write_log(&self, key: &str, text: &str) -> Result<PathBuf, FileError> {
-        let path = self.log(key);
+    pub fn write_log(&self, key: &str, text: &str) -> Result<(), FileError> {
         let logs = self.path.join("logs");
         fs::create_dir_all(&logs).map_err(|error| FileError::io("create", &logs, error))?;
-        write_atomically(&path, text.as_bytes()).map(|()| path)
+        write_atomically(&self.log(key), text.as_bytes())
     }
 
     pub fn log(&self, key: &str) -> PathBuf {

@@ -105,7 +105,7 @@ pub fn run(arguments: &Bench) -> Result<Exit, Failure> {
     for file in exports.into_iter().flatten() {
         check_export(file, arguments, out.as_deref())?;
     }
-    let matrix = matrix(arguments, out.as_deref()).map_err(Failure::bad_input)?;
+    let matrix = matrix(arguments, out.as_deref())?;
     let phases = part.phases();
     let interrupt = signals::catch_every()?;
     let spinner = ProgressBar::new_spinner();
@@ -131,7 +131,7 @@ fn check_export(file: &Path, arguments: &Bench, out: Option<&Path>) -> Result<()
     let real = |file: &Path| file.canonicalize().ok();
     if real(file).is_some() && real(file) == arguments.file.as_deref().and_then(real) {
         let cause = format!("an export would overwrite {}", file.display());
-        return Err(Failure::bad_input(Problem::new(cause, "name another file")));
+        return Err(Failure::bad_input(cause, "name another file"));
     }
     Ok(output_file::check(file, out)?)
 }
@@ -163,7 +163,6 @@ fn matrix(arguments: &Bench, out: Option<&Path>) -> Result<Matrix, Problem> {
         warmup: arguments.warmup.map(usize::from),
         time: arguments.time,
         timeout: arguments.timeout,
-        build_timeout: None,
         timing: arguments.timing,
         shell: arguments.no_shell.then_some(false),
         ignore_lines: arguments.ignore_lines.clone(),
@@ -175,7 +174,7 @@ fn matrix(arguments: &Bench, out: Option<&Path>) -> Result<Matrix, Problem> {
         return Quick { commands, names, prepare, parameter_lists }
             .matrix(&working_folder()?, &options);
     };
-    let text = input::text(file).map_err(|problem| problem.at(file.display()))?;
+    let text = input::text(file)?;
     let mut matrix = Matrix::parse(file, &text, out, &options)?;
     matrix.select(&arguments.part.program, &arguments.part.variant)?;
     Ok(matrix)
@@ -201,7 +200,7 @@ fn print(record: &Record, json: bool, out: Option<&Path>) -> Result<(), Failure>
     } else {
         terminal::print(&report::as_text(record, out))?;
     }
-    record.warnings.iter().for_each(|warning| terminal::warn(None, warning));
+    terminal::warn(None, &record.warnings);
     Ok(())
 }
 

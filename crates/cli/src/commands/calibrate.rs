@@ -60,11 +60,7 @@ pub fn run(arguments: &Calibrate) -> Result<Exit, Failure> {
         let is_obstructed = found.queries.iter().any(|it| it.is_obstructed);
         return Err(Failure::of_all_statements("measured", is_obstructed));
     };
-    if arguments.json {
-        terminal::print_json(&json!(found))
-    } else {
-        terminal::print(&as_text(&found))
-    }?;
+    terminal::print_results(arguments.json, json!(found), &as_text(&found))?;
     found.causes.iter().for_each(|it| terminal::note(&format!("likely cause: {}", it.message)));
     let kept = lock.update(|lock| {
         lock.calibrations.retain(|it| it.database != record.database);

@@ -8,7 +8,6 @@ use std::path::{Path, PathBuf};
 
 use clap::{ArgGroup, Args};
 use indicatif::{ProgressBar, ProgressStyle};
-use planwright_base::files::private;
 use planwright_base::printable;
 use planwright_base::problem::Problem;
 use planwright_capture::{
@@ -25,10 +24,6 @@ use crate::failure::{Exit, Failure};
 use crate::limits::Limits;
 use crate::postgres::{Connected, connect};
 use crate::terminal;
-
-/// As a pattern for git: a rank, a table's name and a hash.
-const CAPTURED_FILES: &str =
-    "/[0-9][0-9][0-9]*-*_[0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f]*.sql";
 
 #[derive(Args)]
 #[command(group = ArgGroup::new("source").required(true))]
@@ -75,29 +70,25 @@ pub fn run(arguments: &Arguments) -> Result<Exit, Failure> {
     if arguments.json {
         terminal::keep_private()?;
     }
-    let folder = Folder::open(&arguments.out).map_err(Failure::bad_input)?;
+    let folder = Folder::open(&arguments.out)?;
     let mut capture = match &arguments.db {
         Some(db) => from_server(db, &filter, arguments.top as usize)?,
-        None => from_logs(arguments, &filter).map_err(Failure::bad_input)?,
+        None => from_logs(arguments, &filter)?,
     };
-    private::create_folder(&arguments.out, &[CAPTURED_FILES.to_owned()]).map_err(|error| {
-        let cause = format!("cannot write to {}: {error}", arguments.out.display());
-        Failure::could_not_run(Problem::new(cause, "give --out a folder that you may write to"))
-    })?;
     let placed = folder.write(&mut capture).map_err(Failure::could_not_run)?;
     let describe = if arguments.json { as_json } else { as_text };
     terminal::print(&describe(&capture, &placed, &arguments.out))?;
-    capture.warnings.iter().for_each(|warning| terminal::warn(None, warning));
+    terminal::warn(None, &capture.warnings);
     Ok(Exit::Done)
 }
 
 fn from_server(db: &str, filter: &Filter, top: usize) -> Result<Capture, Failure> {
     if is_folder(db) {
-        return Err(Failure::bad_input(Problem::new(
+        return Err(Failure::bad_input(
             "--db names an engine folder, and the engine keeps no log of its traffic",
             "put its queries in .sql files and tune those; capture reads a PostgreSQL server \
              with --db, or its logs with --log",
-        )));
+        ));
     }
     let Connected { connection, .. } = connect(db, &Limits::default())?;
     Ok(read_statistics(connection, filter, top)?)

@@ -45,10 +45,10 @@ pub struct Check {
 pub fn run(arguments: &Check) -> Result<Exit, Failure> {
     let Check { only, race, retire, timeout: Timeout { timeout }, .. } = arguments;
     let lock = LockFile::at(&arguments.lock).require()?;
-    lock.require_names(only).map_err(Failure::bad_input)?;
+    lock.require_names(only)?;
     let mut database = arguments.database.open()?;
     let backend = database.backend();
-    lock.require_backend(backend.environment()).map_err(Failure::bad_input)?;
+    lock.require_backend(backend.environment())?;
     let is_wanted = |name: &String| only.is_empty() || only.contains(name);
     let mut entries = lock.entries_for(backend.environment());
     entries.retain(|entry| is_wanted(&entry.name));
@@ -71,14 +71,14 @@ pub fn run(arguments: &Check) -> Result<Exit, Failure> {
     } else {
         let header =
             ["query", "status", "in hint table", "mean before", "mean since", "calls", "speed-up"];
-        let rows = [header.map(String::from)].into_iter().chain(all.iter().map(row));
-        terminal::print(&text::table(rows, 3))?;
+
+        terminal::print(&text::titled(header, all.iter().map(row), 3))?;
     }
     for Checked { name, findings, warnings, .. } in &all {
         for finding in findings {
             terminal::explain(&finding.status.to_string(), &finding.problem.clone().at(name));
         }
-        warnings.iter().for_each(|warning| terminal::warn(Some(name), warning));
+        terminal::warn(Some(name), warnings);
     }
     Ok(if all.iter().all(|it| it.status == Standing::Holds) { Exit::Done } else { Exit::Finding })
 }

@@ -36,11 +36,7 @@ pub fn run(arguments: &Doctor) -> Result<Exit, Failure> {
         Database::Engine(_) => return Err(crate::database::no_engine()),
     };
     let can_tune = can_tune(&findings);
-    match json {
-        true => {
-            terminal::print_json(&json!({"can_tune": can_tune, "checks": findings, "error": null}))
-        }
-        false => terminal::print(&as_text(&findings, terminal_width())),
-    }?;
+    let document = json!({"can_tune": can_tune, "checks": findings, "error": null});
+    terminal::print_results(*json, document, &as_text(&findings, terminal_width()))?;
     Ok(if can_tune { Exit::Done } else { Exit::Finding })
 }

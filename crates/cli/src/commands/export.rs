@@ -65,19 +65,19 @@ pub fn run(arguments: &Export) -> Result<Exit, Failure> {
         overwrite: *overwrite,
     };
     let lock = LockFile::at(&arguments.lock).require()?;
-    lock.require_names(only).map_err(Failure::bad_input)?;
+    lock.require_names(only)?;
     if lock.entries.is_empty() && !arguments.undo {
         terminal::note(&format!("warning: {} holds no plans", arguments.lock.display()));
     }
     let Some(db) = &arguments.db else { return print(arguments.form, lock, &request) };
     if arguments.form == Form::Comment {
         let next = "leave it out, or use --as hint-table";
-        return Err(Failure::bad_input(Problem::new("--as sql takes no --db", next)));
+        return Err(Failure::bad_input("--as sql takes no --db", next));
     }
     let mut database = Database::open(db, &arguments.access, &Limits::default())?;
     if database.backend().hint_table().is_none() {
         let next = "give it the lock instead, as in planwright query --lock FILE";
-        return Err(Failure::bad_input(Problem::new("the engine has no hint table", next)));
+        return Err(Failure::bad_input("the engine has no hint table", next));
     }
     let act = if arguments.undo { undo } else { deploy };
     act(arguments, database.backend(), &lock, &request)
@@ -94,7 +94,10 @@ fn print(form: Form, mut lock: Lock, request: &Request) -> Result<Exit, Failure>
             (Some(refusal), _) => report_refusal(&entry.name, refusal),
             (None, Some(missing)) => {
                 let message = format!("its samples were not checked, and are left out: {missing}");
-                terminal::warn(Some(&entry.name), &Warning::new(WarningCode::NotChecked, message));
+                terminal::warn(
+                    Some(&entry.name),
+                    &[Warning::new(WarningCode::NotChecked, message)],
+                );
             }
             (None, None) => {}
         }
@@ -129,7 +132,7 @@ fn deploy(
     lock: &Lock,
     request: &Request,
 ) -> Result<Exit, Failure> {
-    lock.require_backend(backend.environment()).map_err(Failure::bad_input)?;
+    lock.require_backend(backend.environment())?;
     let rollout = match arguments.apply {
         true => Rollout::apply(backend, &LockFile::at(&arguments.lock), request),
         false => Rollout::plan(backend, lock, request),
@@ -144,10 +147,10 @@ fn deploy(
         (false, false) => terminal::print(&hint_rows::for_review(&rollout, backend.environment())),
     }?;
     for step in &rollout.steps {
-        step.warnings.iter().for_each(|warning| terminal::warn(Some(&step.name), warning));
+        terminal::warn(Some(&step.name), &step.warnings);
         step.refusal.iter().for_each(|refusal| report_refusal(&step.name, refusal));
     }
-    rollout.warnings.iter().for_each(|warning| terminal::warn(None, warning));
+    terminal::warn(None, &rollout.warnings);
     if is_applied {
         let lock = arguments.lock.display();
         terminal::note(&format!("{lock} records the rows, for check and --undo: keep it."));
@@ -178,7 +181,7 @@ fn undo(
             undo.script.iter().map(|sql| format!("{sql};\n")),
         )),
     }?;
-    undo.warnings.iter().for_each(|warning| terminal::warn(None, warning));
+    terminal::warn(None, &undo.warnings);
     match (undo.names.is_empty(), arguments.apply) {
         (true, _) => terminal::note("The lock records nothing to undo on this database."),
         (false, true) => terminal::note(hint_rows::CACHED_PLANS),

@@ -91,7 +91,7 @@ pub fn run(arguments: &Gate) -> Result<Exit, Failure> {
     let result =
         gate::gate([&*baseline, &*candidate], &statements, lock.as_ref(), terms, &mut progress());
     let result = result.map_err(|error| match error {
-        GateError::Mismatched(problem) => Failure::bad_input(problem),
+        GateError::Mismatched(problem) => problem.into(),
         GateError::Unsteady(problem) => Failure::could_not_run(problem),
         GateError::Tune(error) => error.into(),
     })?;
@@ -113,12 +113,8 @@ pub fn run(arguments: &Gate) -> Result<Exit, Failure> {
 }
 
 fn print(result: &GateResult, json: bool) -> Result<(), Failure> {
-    if json {
-        terminal::print_json(&json!(result))?;
-    } else {
-        let table = text::table(report::rows(result), 3);
-        terminal::print(&format!("{table}\n{}\n", report::conclusion(result)))?;
-    }
+    let (table, conclusion) = (text::table(report::rows(result), 3), report::conclusion(result));
+    terminal::print_results(json, json!(result), &format!("{table}\n{conclusion}\n"))?;
     for query in &result.queries {
         let label = match query.status() {
             Status::Passed => "note",
@@ -129,7 +125,7 @@ fn print(result: &GateResult, json: bool) -> Result<(), Failure> {
             .iter()
             .for_each(|note| terminal::line(&format!("{label}: {}: {note}", query.name)));
     }
-    result.warnings.iter().for_each(|warning| terminal::warn(None, warning));
+    terminal::warn(None, &result.warnings);
     Ok(())
 }
 

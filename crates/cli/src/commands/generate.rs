@@ -66,7 +66,7 @@ pub fn run(arguments: &Generate) -> Result<Exit, Failure> {
     let generated = workloads::generate(database.backend(), &options, progress);
     bar.finish_and_clear();
     let Generated { statements, shortfall } = generated.map_err(|error| match error {
-        GenerateError::BadOptions(problem) => Failure::bad_input(problem),
+        GenerateError::BadOptions(problem) => Failure::from(problem),
         GenerateError::Backend(error) => error.into(),
     })?;
     match shortfall {
@@ -75,15 +75,12 @@ pub fn run(arguments: &Generate) -> Result<Exit, Failure> {
         None => {}
     }
     let width = count.to_string().len().max(4);
-    let names: Vec<String> = (1..=statements.len()).map(|n| format!("q{n:0width$}")).collect();
+    let names = (1..).map(|n| format!("q{n:0width$}"));
     // The mark keeps their literals out of the lock.
-    let marked = |sql| format!("{CAPTURED}\n{sql}");
-    let texts: Vec<String> = statements.iter().map(marked).collect();
-    sql_folder::write(out, names.iter().zip(&texts).map(|(name, sql)| (&**name, &**sql)))?;
+    let texts = statements.iter().map(|sql| format!("{CAPTURED}\n{sql}"));
+    sql_folder::write(out, names.zip(texts))?;
     let (written, out) = (statements.len(), out.to_string_lossy());
-    match arguments.json {
-        true => terminal::print_json(&json!({"statements": written, "out": out})),
-        false => terminal::print(&format!("Wrote {written} statements to {out}.\n")),
-    }?;
+    let text = format!("Wrote {written} statements to {out}.\n");
+    terminal::print_results(arguments.json, json!({"statements": written, "out": out}), &text)?;
     Ok(Exit::Done)
 }

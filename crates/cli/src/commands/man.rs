@@ -32,7 +32,7 @@ pub fn run(arguments: &Man) -> Result<Exit, Failure> {
         (None, Some(name)) => {
             let command = program.find_subcommand(name).ok_or_else(|| {
                 let cause = format!("this build has no command {name}");
-                Failure::bad_input(Problem::new(cause, "see planwright --help"))
+                Failure::bad_input(cause, "see planwright --help")
             })?;
             terminal::print(&man_page(command))
         }

@@ -64,11 +64,11 @@ pub fn run(arguments: &Profile) -> Result<Exit, Failure> {
     arguments.flamegraph.iter().try_for_each(|file| output_file::check(file, None))?;
     let replay = replay(arguments)?;
     let command = replay.as_ref().map_or_else(|| Ok(arguments.command.clone()), Replay::command)?;
-    let rules = rules(arguments).map_err(Failure::bad_input)?;
+    let rules = rules(arguments)?;
     let interrupt = signals::catch_every()?;
     let profile = profile::run(Job {
         command: &command,
-        folder: &working_folder().map_err(Failure::bad_input)?,
+        folder: &working_folder()?,
         rules: &rules,
         sampler: arguments.sampler,
         frequency: arguments.frequency,
@@ -102,7 +102,7 @@ pub fn run(arguments: &Profile) -> Result<Exit, Failure> {
     if replay.is_some() || profile.exit_code != Some(0) {
         profile.stderr.lines().for_each(terminal::line);
     }
-    profile.warnings.iter().for_each(|warning| terminal::warn(None, warning));
+    terminal::warn(None, &profile.warnings);
     Ok(match (written, profile.exit_code) {
         (Err(failure), _) => failure.report(),
         _ if profile.interrupted => Exit::Interrupted,
@@ -115,7 +115,7 @@ fn replay(arguments: &Profile) -> Result<Option<Replay>, Failure> {
     let Profile { db, workload, time, limits, .. } = arguments;
     if db.is_none() && *limits != Limits::default() {
         let next = "give them to the command itself, after --";
-        return Err(Failure::bad_input(Problem::new("the engine's options need --db", next)));
+        return Err(Failure::bad_input("the engine's options need --db", next));
     }
     Ok(db.as_ref().map(|db| Replay::new(db, workload, *time, limits)))
 }
@@ -124,7 +124,7 @@ fn rules(arguments: &Profile) -> Result<Rules, Problem> {
     let Some(file) = &arguments.rules else {
         return Ok(if arguments.db.is_some() { Rules::of_engine() } else { Rules::default() });
     };
-    let text = input::text(file).map_err(|problem| problem.at(file.display()))?;
+    let text = input::text(file)?;
     Rules::parse(&file.display().to_string(), &text)
 }
 

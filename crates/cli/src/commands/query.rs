@@ -4,7 +4,6 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use planwright_base::files::lands_in;
-use planwright_base::problem::Problem;
 use planwright_base::psql;
 use planwright_engine::{Parameter, Query};
 use planwright_glue::locked_plans::LockedPlans;
@@ -62,9 +61,7 @@ pub fn run(arguments: &Arguments) -> Result<Exit, Failure> {
     let format = format(arguments)?;
     arguments.output.iter().try_for_each(|file| check_output(file, arguments))?;
     let sql = match &arguments.file {
-        Some(path) => input::text(path)
-            .map(|text| psql::read(&text).sql)
-            .map_err(|problem| Failure::bad_input(problem.at(path.display())))?,
+        Some(path) => psql::read(&input::text(path)?).sql,
         None => arguments.sql.clone().unwrap_or_default(),
     };
     let (engine, cancel) = engine::open(&arguments.db, &arguments.limits)?;
@@ -111,7 +108,7 @@ pub fn run(arguments: &Arguments) -> Result<Exit, Failure> {
 fn check_output(file: &Path, arguments: &Arguments) -> Result<(), Failure> {
     let refuse = |what: &str, next: &str| {
         let cause = format!("--output {} is {what}", file.display());
-        Err(Failure::bad_input(Problem::new(cause, next)))
+        Err(Failure::bad_input(cause, next))
     };
     if lands_in(file, &arguments.db) {
         let next = "name a file outside it; to add the rows to a table, seal that file";
@@ -126,7 +123,7 @@ fn check_output(file: &Path, arguments: &Arguments) -> Result<(), Failure> {
 }
 
 fn format(arguments: &Arguments) -> Result<Format, Failure> {
-    let bad = |cause: &str, next: &str| Failure::bad_input(Problem::new(cause, next));
+    let bad = Failure::bad_input;
     match (arguments.format, &arguments.output) {
         (Some(Format::Parquet), None) => Err(bad("Parquet needs a file", "add --output FILE")),
         (Some(Format::Xlsx), None) => Err(bad("a workbook needs a file", "add --output FILE")),

@@ -74,12 +74,10 @@ pub fn run(arguments: &Record) -> Result<Exit, Failure> {
         "trajectories": all, "won": won, "kept": kept, "unsound": unsound, "skipped": skipped,
         "geomean": Summary::of(&report.outcomes).geomean, "seconds": start.elapsed().as_secs_f64(),
     });
-    terminal::print(&match arguments.json {
-        true => format!("{document:#}\n"),
-        false => format!(
-            "Recorded {all} trajectories: {won} won, {kept} kept the default, {unsound} unsound. \
+    let text = format!(
+        "Recorded {all} trajectories: {won} won, {kept} kept the default, {unsound} unsound. \
              Skipped {skipped} that were there.\n"
-        ),
-    })?;
+    );
+    terminal::print_results(arguments.json, document, &text)?;
     Ok(Exit::Done)
 }

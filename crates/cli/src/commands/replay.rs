@@ -55,7 +55,7 @@ impl Replay {
     pub fn command(&self) -> Result<Vec<String>, Failure> {
         if cfg!(not(feature = "engine")) {
             let next = "install a build with the default features, or profile a command after --";
-            return Err(Failure::bad_input(Problem::new("this build has no engine", next)));
+            return Err(Failure::bad_input("this build has no engine", next));
         }
         let own = std::env::current_exe().map_err(|error| {
             let cause = format!("cannot find planwright's own file: {error}");

@@ -65,8 +65,7 @@ pub fn run(arguments: &Rollouts) -> Result<Exit, Failure> {
     terminal::keep_private()?;
     let options = Options { time: MAX_DURATION, timeout, ..DEFAULTS };
     let limits = RolloutLimits::new(candidates, turns, withhold_values);
-    let mut environment =
-        Environment::new(statements, pool, options, limits, pairs).map_err(Failure::bad_input)?;
+    let mut environment = Environment::new(statements, pool, options, limits, pairs)?;
     let (interrupt, (sender, lines)) = (signals::catch()?, mpsc::sync_channel(0));
     // A read of standard input would outlast Ctrl-C.
     let read = move || send_lines(io::stdin().lock(), &sender);
@@ -91,7 +90,7 @@ pub fn run(arguments: &Rollouts) -> Result<Exit, Failure> {
 fn variable(name: &str) -> Result<String, Failure> {
     std::env::var(name).map_err(|_| {
         let next = "set it to the database, and give its name without a $";
-        Failure::bad_input(Problem::new("--db-from-env names a variable that is not set", next))
+        Failure::bad_input("--db-from-env names a variable that is not set", next)
     })
 }
 

@@ -42,7 +42,7 @@ pub fn run(arguments: &Arguments) -> Result<Exit, Failure> {
     let (run, card) = take(None)?;
     let findings = |card: &Scorecard| card.wrong() + card.regressions();
     let found = findings(&card) + by_model.as_ref().map_or(0, |(_, card)| findings(card));
-    match by_model {
+    let (document, text) = match by_model {
         Some((models_run, models_card)) => {
             let stats = models_run.model.unwrap_or_default();
             let by_model = Contender {
@@ -54,16 +54,14 @@ pub fn run(arguments: &Arguments) -> Result<Exit, Failure> {
             };
             let both =
                 [Contender::search(card, &Vec::from_iter(run.credits.into_values())), by_model];
-            match search.json {
-                true => terminal::print_json(&comparison::as_json(&both)),
-                false => terminal::print(&comparison::as_text(&both)),
-            }
+            (comparison::as_json(&both), comparison::as_text(&both))
         }
-        None if search.json => {
-            terminal::print_json(&as_json(&card, &run.credits, statements.len()))
+        None => {
+            let (credits, count) = (&run.credits, statements.len());
+            (as_json(&card, credits, count), as_text(&card, credits, count))
         }
-        None => terminal::print(&as_text(&card, &run.credits, statements.len())),
-    }?;
+    };
+    terminal::print_results(search.json, document, &text)?;
     Ok(if found > 0 { Exit::Finding } else { Exit::Done })
 }
 

@@ -8,6 +8,7 @@ use clap::Args;
 use planwright_base::problem::Problem;
 use planwright_glue::locked_plans::LockedPlans;
 use planwright_server::wire::{Access, Config, Server, Steer};
+use planwright_store::workload::read_text;
 
 use crate::failure::{Exit, Failure};
 use crate::limits::Limits;
@@ -46,7 +47,7 @@ pub struct Serve {
 
 pub fn run(arguments: &Serve) -> Result<Exit, Failure> {
     let mut access = Access::default();
-    if let Some(password) = password(arguments).map_err(Failure::bad_input)? {
+    if let Some(password) = password(arguments)? {
         access = access.with_password(&password);
     }
     if let Some(identity) = arguments.certificate.read()? {
@@ -83,7 +84,8 @@ fn password(arguments: &Serve) -> Result<Option<String>, Problem> {
     let password = match (&arguments.password_file, env::var(PASSWORD)) {
         // Not named, in case the password itself was given in its place.
         (Some(path), _) => {
-            let text = input::text(path).map_err(|problem| problem.at("--password-file"))?;
+            let text = read_text(path, &mut input::warn)
+                .map_err(|problem| problem.at("--password-file"))?;
             text.lines().next().unwrap_or_default().to_owned()
         }
         (None, Ok(password)) => password,

@@ -54,18 +54,16 @@ pub fn run(arguments: &Split) -> Result<Exit, Failure> {
         (input::workload(&arguments.workload)?, input::workload(&arguments.against)?);
     let mut database = arguments.database.open_and_warn()?;
     let equivalence = arguments.by;
-    let warn = &mut |problem| terminal::explain("warning", &problem);
+    let warn = &mut input::warn;
     let (statements, topologies) = with_topologies(database.backend(), own, equivalence, warn)?;
     let (others, their_topologies) = with_topologies(database.backend(), other, equivalence, warn)?;
     let shares = Shares { validation: arguments.validation_share, test: arguments.test_share };
-    let parts =
-        workloads::split(&topologies, shares, arguments.seed).map_err(Failure::bad_input)?;
+    let parts = workloads::split(&topologies, shares, arguments.seed)?;
 
-    let texts: Vec<String> = statements.iter().map(file_text).collect();
     let (mut text, mut document) = (String::new(), Map::new());
     for part in Part::ALL {
         let members: Vec<usize> = (0..parts.len()).filter(|&at| parts[at] == part).collect();
-        let files = members.iter().map(|&at| (&*statements[at].name, &*texts[at]));
+        let files = members.iter().map(|&at| (&statements[at].name, file_text(&statements[at])));
         sql_folder::write(&folder(part), files)?;
         let held: HashSet<&String> = members.iter().map(|&at| &topologies[at]).collect();
         let overlap = others.iter().zip(&their_topologies).filter(|(_, it)| held.contains(it));
@@ -84,7 +82,7 @@ pub fn run(arguments: &Split) -> Result<Exit, Failure> {
             json!({"statements": size, "topologies": kinds, "overlap": overlap}),
         );
     }
-    if arguments.json { terminal::print_json(&json!(document)) } else { terminal::print(&text) }?;
+    terminal::print_results(arguments.json, json!(document), &text)?;
     Ok(Exit::Done)
 }
 

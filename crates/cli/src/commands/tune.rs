@@ -100,7 +100,7 @@ impl Run {
         let start = Instant::now();
         let warnings = database.warnings().to_vec();
         let backend = database.backend();
-        warnings.iter().for_each(|warning| terminal::warn(None, warning));
+        terminal::warn(None, &warnings);
         let progress = || Progress::new(statements.len(), Some(options.time));
         let Report { outcomes, stopped, credits } = match stores {
             Some((lock, out)) => {

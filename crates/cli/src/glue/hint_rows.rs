@@ -80,10 +80,10 @@ pub fn applied(rollout: &Rollout) -> String {
         Some(_) => [step.name.clone(), "refused".into(), String::new(), String::new()],
         None => [step.name.clone(), "confirmed".into(), step.rows.len().to_string(), covered(step)],
     };
-    let header = ["query", "status", "rows", "calls covered"].map(String::from);
+    let header = ["query", "status", "rows", "calls covered"];
     let written =
         rollout.steps.iter().flat_map(|step| &step.rows).filter(|row| row.sql.is_some()).count();
-    let table = text::table([header].into_iter().chain(rollout.steps.iter().map(row)), 2);
+    let table = text::titled(header, rollout.steps.iter().map(row), 2);
     format!(
         "{table}\nChanged {} of the hint table.\n",
         counted(written + rollout.removals.len(), "row")

@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant, SystemTime};
 
 use planwright_base::files::FileError;
+use planwright_base::locked;
 use planwright_base::problem::Problem;
 use planwright_deploy::deploy::{Form, Rules};
 use planwright_engine::{Cancel, Engine};
@@ -53,7 +54,7 @@ impl LockedPlans {
         };
         let key = statement_key(&statement.sql);
         let entries = {
-            let mut cache = self.cache.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut cache = locked(&self.cache);
             if cache.modified != modified(&self.path) {
                 *cache = Cache::of(&self.path, self.backend.environment());
             }
@@ -83,8 +84,7 @@ impl LockedPlans {
             // The statement itself is about to meet the same.
             Err(_) => return Steering::default(),
         };
-        let mut cache = self.cache.lock().unwrap_or_else(PoisonError::into_inner);
-        cache.verdicts.insert(key, (Instant::now(), steering.clone()));
+        locked(&self.cache).verdicts.insert(key, (Instant::now(), steering.clone()));
         steering
     }
 }

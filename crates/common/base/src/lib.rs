@@ -39,3 +39,11 @@ pub fn now() -> String {
 pub fn printable(text: &str) -> String {
     text.replace(char::is_control, " ")
 }
+
+/// At most so many characters, and then an ellipsis.
+pub fn cut_to(text: &str, characters: usize) -> String {
+    match text.char_indices().nth(characters) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.to_owned(),
+    }
+}

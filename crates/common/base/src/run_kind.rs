@@ -5,7 +5,6 @@ use std::fs;
 use std::path::Path;
 
 use crate::files::{FileError, destination, head, private};
-use crate::problem::Problem;
 
 pub const MANIFEST: &str = "manifest.json";
 pub const JOURNAL: &str = "events.jsonl";
@@ -69,10 +68,10 @@ impl RunKind {
         created.map_err(|error| FileError::io("create", folder, error))?;
         match RunKind::of(folder).filter(|&found| found != self) {
             None => Ok(()),
-            Some(found) => Err(FileError::BadInput(Problem::new(
+            Some(found) => Err(FileError::bad_input(
                 format!("{} holds a run of {}", folder.display(), found.command()),
                 format!("name another folder for {} with --out", self.command()),
-            ))),
+            )),
         }
     }
 

@@ -1,7 +1,7 @@
 //! The text of a captured query's file, and how to tell that nobody has changed it.
 
 use itertools::Itertools;
-use planwright_base::short_hash;
+use planwright_base::{printable, short_hash};
 use planwright_model::traffic::CAPTURED;
 
 use super::Query;
@@ -26,9 +26,9 @@ pub fn render(query: &Query) -> String {
             .push("note: the samples come from real traffic, and can hold personal data".into());
     }
     // A line break in a name would end its comment. JSON has none, and must keep its other characters.
-    let inert = comments.iter().map(|comment| comment.replace(char::is_control, " "));
+    let comments = comments.iter().map(|comment| printable(comment));
     let samples = query.samples.iter().map(|sample| format!("params: {sample}"));
-    let body = format!("-- {}\n{};\n", inert.chain(samples).join("\n-- "), query.sql);
+    let body = format!("-- {}\n{};\n", comments.chain(samples).join("\n-- "), query.sql);
     format!("{CAPTURED}{CHECKSUM_LABEL}{}\n{body}", short_hash([&body]))
 }
 

@@ -3,11 +3,11 @@
 //! A query's earlier file is replaced only if it is exactly as a capture wrote it.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::{self, DirBuilder, File};
+use std::fs::{self, File};
 use std::io::{self, Read, Write};
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
+use planwright_base::files::private;
 use planwright_base::problem::{Problem, Warning, WarningCode};
 use planwright_base::text;
 use planwright_model::workload;
@@ -16,6 +16,9 @@ use serde::Serialize;
 use super::{Capture, Query, file_text};
 
 const MAX_BYTES_READ: u64 = 16 << 20;
+/// As a pattern for git: a rank, a table's name and a hash.
+const CAPTURED_FILES: &str =
+    "/[0-9][0-9][0-9]*-*_[0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f]*.sql";
 
 pub struct Folder {
     path: PathBuf,
@@ -54,7 +57,7 @@ impl Folder {
 
     /// One result for each of the capture's queries. Adds to its warnings.
     pub fn write(&self, capture: &mut Capture) -> Result<Vec<Placed>, Problem> {
-        let created = DirBuilder::new().recursive(true).mode(0o700).create(&self.path);
+        let created = private::create_folder(&self.path, &[CAPTURED_FILES.to_owned()]);
         let files = created.and_then(|()| self.sql_files()).map_err(|error| self.problem(error))?;
         let mut earlier: BTreeMap<String, Vec<Earlier>> = BTreeMap::new();
         for (name, found) in files.iter().flat_map(|file| queries_in(file)) {

@@ -22,6 +22,9 @@ pub use log::{LogOptions, LogReader};
 pub use omissions::{LeftOut, Skipped};
 pub use statistics::read_statistics;
 
+/// How each of planwright's transactions starts, which tells it in a log. It ends with ROLLBACK.
+const OWN_START: &str = "SELECT pg_catalog.set_config($1, $2, true)";
+
 /// Whose calls to keep. An empty list keeps everyone's.
 #[derive(Debug, Clone, Default)]
 pub struct Filter {

@@ -10,10 +10,8 @@ use serde::Deserialize;
 
 use super::ranking::Ranking;
 use super::statement::{prepared, squashed_lists};
-use super::{Call, Capture, Filter, LeftOut, Sender, id_collisions};
+use super::{Call, Capture, Filter, LeftOut, OWN_START, Sender, id_collisions};
 
-/// The setting is local to the transaction, so a pooled connection is handed back as it came.
-const BEGIN: &str = "BEGIN READ ONLY; SET LOCAL statement_timeout = '30s'";
 /// For a server that does not answer even when its own timeout has passed.
 const CLIENT_TIMEOUT: Duration = Duration::from_secs(35);
 const SURVEY: &str = "
@@ -46,7 +44,10 @@ pub fn read_statistics(
     top: usize,
 ) -> Result<Capture, BackendError> {
     connection.set_timeout(Some(CLIENT_TIMEOUT));
-    connection.batch(BEGIN).map_err(failed)?;
+    connection.batch("BEGIN READ ONLY").map_err(failed)?;
+    // The setting is local to the transaction, so a pooled connection is handed back as it came.
+    let timeout = ["statement_timeout", "30s"].map(|it| Some(it.to_owned()));
+    connection.query(OWN_START, &timeout).map_err(failed)?;
     let found = read(&mut connection, filter)
         .and_then(|read| Ok((read, id_collisions::relations(&mut connection).map_err(failed)?)));
     // If this fails, closing the connection rolls back.

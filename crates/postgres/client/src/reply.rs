@@ -1,6 +1,6 @@
 //! What the server says, decoded. Every length in it is checked before use.
 
-use std::{fmt, io};
+use std::io;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Column {
@@ -29,12 +29,15 @@ pub struct ServerMessage {
     pub position: Option<usize>,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, thiserror::Error)]
 pub enum Error {
     /// The connection is still usable.
+    #[error("{}", .0.message)]
     Server(Box<ServerMessage>),
     /// The connection is unusable.
+    #[error("the connection was lost: {0}")]
     Lost(String),
+    #[error("interrupted")]
     Interrupted,
 }
 
@@ -49,18 +52,6 @@ impl Error {
         }))
     }
 }
-
-impl fmt::Display for Error {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Error::Server(error) => f.write_str(&error.message),
-            Error::Lost(reason) => write!(f, "the connection was lost: {reason}"),
-            Error::Interrupted => f.write_str("interrupted"),
-        }
-    }
-}
-
-impl std::error::Error for Error {}
 
 pub(super) fn malformed() -> io::Error {
     io::Error::new(io::ErrorKind::InvalidData, "the reply does not follow PostgreSQL's protocol")

@@ -1,13 +1,12 @@
 //! Errors for a client that goes on after them.
 
 use itertools::Itertools;
+use planwright_base::cut_to;
 use planwright_base::problem::Problem;
 use planwright_base::secrets::without_passwords;
 use planwright_model::backend::BackendError;
 use planwright_model::statement::Statement;
 use planwright_proof::TuneError;
-
-use crate::tools::cut_to;
 
 const MAX_NAMED: usize = 50;
 

@@ -47,7 +47,6 @@ pub(crate) fn page(record: &Record) -> Page {
         items: found.queries.iter().zip(sql).map(item).collect(),
         closing: Vec::from_iter(Section::of("Where it was measured", [Block::environment(&record.environment), took])),
     }
-    .trimmed()
 }
 
 fn status(noise: &Noise) -> (&'static str, Tone) {
@@ -106,11 +105,10 @@ pub fn as_text(found: &CalibrationResult) -> String {
             causes(noise),
         ]
     };
-    let header = ["query", "median", "no-op errors", "seen"].map(String::from);
     format!(
         "{}\nThree pairs of runs call a statement different from itself in {} of trials on average, and {} at the \
          90th percentile.\nWith this lock, a race on this server takes at least {} pairs.\n",
-        text::table([header].into_iter().chain(found.queries.iter().map(row)), 1),
+        text::titled(["query", "median", "no-op errors", "seen"], found.queries.iter().map(row), 1),
         percent(found.mean_noop_error_rate),
         percent(found.p90_noop_error_rate),
         found.pairs.unwrap_or_default(),

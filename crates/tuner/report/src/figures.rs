@@ -17,6 +17,11 @@ pub fn factor(speedup: f64) -> String {
     format!("{:.*}x", digits as usize, (speedup * scale).floor() / scale)
 }
 
+/// Rounded outwards.
+pub(crate) fn between(min: f64, max: f64) -> String {
+    format!("between {} and {:.2}x", factor(min), (100.0 * max).ceil() / 100.0)
+}
+
 pub fn megabytes(bytes: u64) -> String {
     format!("{:.1} MB", bytes as f64 / f64::from(1 << 20))
 }

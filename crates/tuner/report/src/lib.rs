@@ -25,11 +25,12 @@ impl Page {
         if values == Values::Hidden {
             redact::run(&mut run);
         }
-        match &run {
+        let page = match &run {
             Run::Tune(history) => tune::page(history, values),
             Run::Gate(record) => gate::page(record),
             Run::Calibrate(record) => calibrate::page(record),
             Run::Bench(record) => bench::page(record),
-        }
+        };
+        page.trimmed()
     }
 }

@@ -3,6 +3,7 @@
 use comfy_table::{CellAlignment, Table, presets};
 use planwright_base::printable;
 use planwright_base::problem::Problem;
+use serde::Serialize;
 
 /// The first row is the header, and the first `words` columns are set to the left. A column with
 /// nothing but its header is left out.
@@ -14,6 +15,20 @@ pub fn table(
     let removed = remove_empty_columns(&mut rows);
     let lines = aligned(&rows, words - removed.iter().filter(|&&column| column < words).count());
     lines.iter().map(|line| format!("{}\n", line.trim_end())).collect()
+}
+
+/// As [`table`], under a header that is known.
+pub fn titled<const N: usize>(
+    header: [&str; N],
+    rows: impl IntoIterator<Item = [String; N]>,
+    words: usize,
+) -> String {
+    table([header.map(String::from)].into_iter().chain(rows), words)
+}
+
+/// The name that a variant has in JSON.
+pub(crate) fn word(variant: impl Serialize) -> String {
+    serde_json::json!(variant).as_str().unwrap_or_default().to_owned()
 }
 
 /// Removes each column that has nothing but its header, and gives their positions.

@@ -124,7 +124,7 @@ impl LockFile {
     pub fn require(&self) -> Result<Lock, FileError> {
         self.read()?.ok_or_else(|| {
             let next = "run planwright tune first, or name the lock with --lock";
-            FileError::BadInput(Problem::new(format!("there is no {}", self.path.display()), next))
+            FileError::bad_input(format!("there is no {}", self.path.display()), next)
         })
     }
 
@@ -181,7 +181,7 @@ impl LockFile {
         // Writing would put a file in the place of a pipe, or of /dev/null.
         if is_stream(&self.path) {
             let cause = format!("{} is a pipe or a device", self.path.display());
-            return Err(FileError::BadInput(Problem::new(cause, "--lock takes a file")));
+            return Err(FileError::bad_input(cause, "--lock takes a file"));
         }
         // The file is replaced on each write, so concurrent runs take turns on its folder.
         let folder = folder_of(&self.path);

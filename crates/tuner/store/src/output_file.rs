@@ -6,8 +6,11 @@ use planwright_base::files::{FileError, destination, head};
 use planwright_base::problem::Problem;
 use planwright_base::run_kind::RunKind;
 
+use crate::LockFile;
+
 /// A lock states its format within so many bytes, after any comments.
 const HEAD_BYTES: u64 = 64 << 10;
+const MAX_PARSED_BYTES: u64 = 16 << 20;
 
 /// Refuses a file that cannot be written, a lock, a folder's settings, and a run's own files.
 /// `folder` is that of the command's run, which may not be there yet.
@@ -51,9 +54,13 @@ fn is_lock(file: &Path) -> bool {
         .split(|byte| b"\r\n".contains(byte))
         .map(|line| Vec::from_iter(line.iter().copied().filter(u8::is_ascii_graphic)));
     let keys = lines.filter(|line| !line.is_empty() && !line.starts_with(b"#"));
-    keys.take_while(|line| line.contains(&b'=')).any(|line| {
+    let states_format = keys.take_while(|line| line.contains(&b'=')).any(|line| {
         line.strip_prefix(b"format=").and_then(<[u8]>::first).is_some_and(u8::is_ascii_digit)
-    })
+    });
+    // A note of several lines may stand above that key.
+    let is_small = file.metadata().is_ok_and(|it| it.len() <= MAX_PARSED_BYTES);
+    let has_text = head.iter().any(u8::is_ascii_graphic);
+    states_format || (is_small && has_text && matches!(LockFile::at(file).read(), Ok(Some(_))))
 }
 
 /// A run keeps its files in its folder, or one folder down.
@@ -82,6 +89,7 @@ mod tests {
             Vec::from_iter(format!("\u{feff}{lock}").encode_utf16().flat_map(u16::to_le_bytes));
         assert!(is_refused(lock.as_bytes()) && is_refused(&utf16));
         assert!(is_refused(b"owner = 'ann'\nformat = 99\n<<<<<<< HEAD\n"));
+        assert!(is_refused(format!("owners = [\n'ann',\n]\n{lock}").as_bytes()));
         for other in ["", " \n\n", "note\nformat=1\n", "format = 'csv'", "[a]\nformat = 1"] {
             assert!(!is_refused(other.as_bytes()), "{other:?}");
         }

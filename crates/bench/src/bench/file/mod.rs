@@ -1,15 +1,16 @@
 //! A matrix from `bench.toml`.
 
 mod cell;
-mod shape;
+pub(super) mod shape;
 
 use std::collections::BTreeMap;
 use std::path::{self, Path};
 
 use cell::Context;
+use itertools::Itertools;
 use planwright_base::problem::Problem;
 use regex::bytes::RegexSet;
-use shape::{BenchFile, Layer, Text};
+use shape::{BenchFile, Layer, Percent, Text};
 use toml::Spanned;
 
 use super::chain::Chain;
@@ -23,7 +24,11 @@ impl Matrix {
     pub fn parse(path: &Path, text: &str, out: &Path, flags: &Options) -> Result<Matrix, Problem> {
         let file = TomlFile { name: &path.display().to_string(), text };
         let shape: BenchFile = file.parse()?;
-        let settings = Settings::of(flags, &options(file, &shape)?)?;
+        if let Some(patterns) = &shape.ignore_lines {
+            RegexSet::new(&patterns.get_ref().0)
+                .map_err(|it| file.place(patterns.span(), bad_pattern(&it)))?;
+        }
+        let settings = Settings::of(flags, &shape)?;
         let variants = names(file, "variant", &shape.variant)?;
         let mut program_names = names(file, "program", &shape.program)?;
         if variants.is_empty() {
@@ -54,31 +59,12 @@ impl Matrix {
         let variant = |name: &Text| {
             position("variant", name.get_ref(), &variants).map_err(|it| file.place(name.span(), it))
         };
-        let chains = shape.chain.iter().map(|it| chain(file, it, variant));
-        let chains = chains.collect::<Result<_, _>>()?;
+        let chains = shape.chain.iter().map(|it| chain(file, it, variant)).try_collect()?;
         let gate = shape.gate.as_ref().map(|it| gate(file, it, variant)).transpose()?;
         let matrix = Matrix { settings, folder, variants, programs, chains, gate, secrets };
         check_artifacts(&matrix).map_err(|problem| problem.at(file.name))?;
         Ok(matrix)
     }
-}
-
-fn options(file: TomlFile, shape: &BenchFile) -> Result<Options, Problem> {
-    let mut ignore_lines = Vec::new();
-    if let Some(patterns) = &shape.ignore_lines {
-        ignore_lines.clone_from(&patterns.get_ref().0);
-        RegexSet::new(&ignore_lines).map_err(|it| file.place(patterns.span(), bad_pattern(&it)))?;
-    }
-    Ok(Options {
-        runs: shape.runs.map(|it| it.0),
-        warmup: shape.warmup.map(|it| it.0),
-        time: shape.time.map(|it| it.0),
-        timeout: shape.timeout.map(|it| it.0),
-        build_timeout: shape.build_timeout.map(|it| it.0),
-        timing: shape.timing,
-        shell: shape.shell,
-        ignore_lines,
-    })
 }
 
 fn names(file: TomlFile, kind: &str, layers: &[Spanned<Layer>]) -> Result<Vec<String>, Problem> {
@@ -117,33 +103,26 @@ fn gate(
     variant: impl Fn(&Text) -> Result<usize, Problem>,
 ) -> Result<GateLimits, Problem> {
     let shape = gate.get_ref();
-    let limits = [
-        shape.time_down_at_least,
-        shape.program_time_up_at_most,
-        shape.memory_up_at_most,
-        shape.size_up_at_most,
-        shape.build_time_up_at_most,
-    ]
-    .map(|limit| limit.map(|it| it.0));
-    let [time_down, program_time_up, memory_up, size_up, build_time_up] = limits;
+    let share = |limit: Option<Percent>| limit.map(|it| it.0);
     let baseline = shape.baseline.as_ref().map_or(Ok(0), &variant)?;
     let candidate = variant(&shape.candidate)?;
+    let limits = GateLimits {
+        variants: [baseline, candidate],
+        time_down: share(shape.time_down_at_least),
+        program_time_up: share(shape.program_time_up_at_most),
+        memory_up: share(shape.memory_up_at_most),
+        size_up: share(shape.size_up_at_most),
+        build_time_up: share(shape.build_time_up_at_most),
+    };
+    let GateLimits { time_down, program_time_up, memory_up, size_up, build_time_up, .. } = limits;
     let problem = if baseline == candidate {
         Problem::new("the gate's candidate is its baseline", "name another variant")
-    } else if limits.iter().all(Option::is_none) {
+    } else if [time_down, program_time_up, memory_up, size_up, build_time_up] == [None; 5] {
         Problem::new("the gate asks nothing", "add a limit, such as time_down_at_least = \"10%\"")
     } else if time_down.is_some_and(|share| share >= 1.0) {
         Problem::new("a time cannot go down by 100%", "for twice as fast, write \"50%\"")
     } else {
-        let variants = [baseline, candidate];
-        return Ok(GateLimits {
-            variants,
-            time_down,
-            program_time_up,
-            memory_up,
-            size_up,
-            build_time_up,
-        });
+        return Ok(limits);
     };
     Err(file.place(gate.span(), problem))
 }

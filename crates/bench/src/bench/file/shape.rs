@@ -11,8 +11,8 @@ use crate::stored::Timing;
 
 pub type Text = Spanned<String>;
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct BenchFile {
     pub runs: Option<Count<1>>,
     pub warmup: Option<Count<0>>,
@@ -22,20 +22,16 @@ pub struct BenchFile {
     pub timing: Option<Timing>,
     pub shell: Option<bool>,
     pub ignore_lines: Option<Spanned<Words>>,
-    #[serde(default)]
     pub defaults: Layer,
-    #[serde(default)]
     pub program: Vec<Spanned<Layer>>,
-    #[serde(default)]
     pub variant: Vec<Spanned<Layer>>,
-    #[serde(default)]
     pub chain: Vec<Spanned<Chain>>,
     pub gate: Option<Spanned<Gate>>,
 }
 
 /// The defaults, a program or a variant.
 #[derive(Default, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(default, deny_unknown_fields)]
 pub struct Layer {
     pub name: Option<String>,
     pub build: Option<Text>,
@@ -46,9 +42,7 @@ pub struct Layer {
     pub toolchain: Option<Text>,
     pub toolchain_sha256: Option<Text>,
     pub toolchain_version: Option<Words>,
-    #[serde(default)]
     pub env: BTreeMap<String, Spanned<Words>>,
-    #[serde(default)]
     pub vars: BTreeMap<String, Spanned<Words>>,
 }
 

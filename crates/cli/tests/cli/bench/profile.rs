@@ -57,8 +57,13 @@ fn a_command_that_fails_or_hangs_is_a_finding() {
     for sampler in SAMPLERS {
         let ended = desk.run(&[sampler, &["--", "sh", "-c", "echo oops >&2; exit 7"]].concat());
         assert_eq!(ended.exits(1).says("oops").json()["exit_code"], 7);
-        let ended = desk.run(&[sampler, &["--timeout=1s", "--", "sleep", "600"]].concat());
-        assert!(warns(&ended.exits(1).says("timeout of 1s").json(), "did_not_succeed"));
+        // The shorter one passes while the sampler is still starting.
+        for timeout in ["1s", "1ms"] {
+            let ended =
+                desk.run(&[sampler, &["--timeout", timeout, "--", "sleep", "600"]].concat());
+            let profile = ended.exits(1).says(&format!("timeout of {timeout}")).json();
+            assert!(warns(&profile, "did_not_succeed"));
+        }
     }
 }
 

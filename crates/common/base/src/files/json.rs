@@ -6,7 +6,6 @@ use serde::de::{DeserializeOwned, Error as _};
 use serde::{Deserialize, Serialize};
 
 use super::{FileError, check_format, private, read_stored, write_atomically};
-use crate::problem::Problem;
 
 const MAX_BYTES: u64 = 256 << 20;
 /// Enough for a stored plan, which takes two levels for each of its own.
@@ -21,6 +20,12 @@ pub fn parse<T: DeserializeOwned>(text: &str, max_levels: usize) -> serde_json::
     input.disable_recursion_limit();
     let value = T::deserialize(&mut input)?;
     input.end().map(|()| value)
+}
+
+/// For an error in a part of a file, where serde's line and column would mislead.
+pub fn without_position(error: &serde_json::Error) -> String {
+    let message = error.to_string();
+    message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause).to_owned()
 }
 
 fn is_deeper(text: &str, max_levels: usize) -> bool {
@@ -48,7 +53,7 @@ pub fn read<T: DeserializeOwned>(path: &Path, newest: u32) -> Result<Option<T>, 
     let Some(text) = read_stored(path, MAX_BYTES)? else { return Ok(None) };
     let damaged = |error| {
         let cause = format!("{} is damaged: {error}", path.display());
-        FileError::BadInput(Problem::new(cause, "delete it, or choose another folder"))
+        FileError::bad_input(cause, "delete it, or choose another folder")
     };
     check_format(path, serde_json::from_str::<Format>(&text).map_err(damaged)?.format, newest)?;
     parse(&text, MAX_NESTING).map(Some).map_err(damaged)

@@ -26,6 +26,10 @@ pub enum FileError {
 }
 
 impl FileError {
+    pub fn bad_input(cause: impl Into<String>, next: impl Into<String>) -> FileError {
+        FileError::BadInput(Problem::new(cause, next))
+    }
+
     pub fn into_problem(self) -> Problem {
         let (FileError::BadInput(problem) | FileError::Unusable(problem)) = self;
         problem
@@ -35,7 +39,7 @@ impl FileError {
         use io::ErrorKind::{AlreadyExists, IsADirectory, NotADirectory};
         let cause = format!("cannot {verb} {}: {error}", path.display());
         if matches!(error.kind(), AlreadyExists | IsADirectory | NotADirectory) {
-            FileError::BadInput(Problem::new(cause, "--lock takes a file, and --out a folder"))
+            FileError::bad_input(cause, "--lock takes a file, and --out a folder")
         } else {
             let next = "check its permissions and the free space, or choose another path";
             FileError::Unusable(Problem::new(cause, next))
@@ -47,10 +51,10 @@ pub fn check_format(path: &Path, found: u32, newest: u32) -> Result<(), FileErro
     if (1..=newest).contains(&found) {
         return Ok(());
     }
-    Err(FileError::BadInput(Problem::new(
+    Err(FileError::bad_input(
         format!("{} has format {found}, and this planwright reads up to {newest}", path.display()),
         "upgrade planwright",
-    )))
+    ))
 }
 
 pub fn check_size(path: &Path, bytes: u64, max_bytes: u64) -> Result<(), FileError> {
@@ -68,7 +72,7 @@ pub fn require_regular(path: &Path) -> Result<(), FileError> {
         return Ok(());
     }
     let cause = format!("{} is not a regular file", path.display());
-    Err(FileError::BadInput(Problem::new(cause, "check that it is the right one")))
+    Err(FileError::bad_input(cause, "check that it is the right one"))
 }
 
 /// `None` if there is no such file.

@@ -78,7 +78,7 @@ pub fn convert(
 /// A cast rounds 2.6 to an integer and drops the time from a date. A seal does neither.
 fn loses_nothing(text: &str, ty: &Type) -> bool {
     let has_places =
-        |most: u8| Number::parse(text).is_some_and(|number| number.places() <= most.into());
+        |max: u8| Number::parse(text).is_some_and(|number| number.places() <= max.into());
     let is_word = || !text.contains(|it: char| it.is_ascii_digit());
     match ty {
         Type::Decimal { scale, .. } => has_places(*scale),

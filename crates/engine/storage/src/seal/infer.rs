@@ -109,9 +109,9 @@ pub fn widen(known: Option<Form>, texts: &StringArray, has_strings: bool) -> Opt
 
 /// Only with the year first, since 01/02/2024 can be read in two ways.
 fn temporal(text: &str) -> Option<Form> {
-    fn digits(text: &str, least: usize, most: usize) -> Option<&str> {
+    fn digits(text: &str, min: usize, max: usize) -> Option<&str> {
         let count = text.bytes().take_while(u8::is_ascii_digit).count();
-        (least..=most).contains(&count).then(|| &text[count..])
+        (min..=max).contains(&count).then(|| &text[count..])
     }
     fn clock(text: &str) -> Option<&str> {
         let rest = digits(digits(text, 1, 2)?.strip_prefix(':')?, 2, 2)?;

@@ -159,7 +159,7 @@ fn is_unit_sign(sign: char) -> bool {
 fn is_ambiguous_date(text: &str) -> bool {
     let parts = text.split(['/', '-', '.', ' ']).filter(|it| !["", "de"].contains(it));
     let parts: Vec<&str> = parts.take(3).collect();
-    let within = |text: &str, most: u8| text.parse().is_ok_and(|it: u8| (1..=most).contains(&it));
+    let within = |text: &str, max: u8| text.parse().is_ok_and(|it: u8| (1..=max).contains(&it));
     let has_digits =
         |text: &str, count| text.len() == count && text.bytes().all(|it| it.is_ascii_digit());
     let is_month = |text: &str| text.chars().count() >= 3 && text.chars().all(char::is_alphabetic);

@@ -34,6 +34,7 @@ pub struct LogOptions {
     pub encoding: Option<String>,
 }
 
+#[derive(Default)]
 pub struct LogReader {
     prefix: Prefix,
     encoding: Option<&'static Encoding>,
@@ -109,14 +110,8 @@ impl LogReader {
         Ok(LogReader {
             prefix: Prefix::new(options.prefix.as_deref())?,
             encoding: options.encoding.as_deref().map(input::encoding_named).transpose()?,
-            csv: CsvParser::default(),
-            held_back: None,
             sessions: Sessions::new(Ranking::new(filter.clone())),
-            skipped: BTreeMap::new(),
-            warnings: Vec::new(),
-            entries: 0,
-            guessed: 0,
-            formats_with_calls: BTreeSet::new(),
+            ..LogReader::default()
         })
     }
 

@@ -13,6 +13,7 @@ const MAX_HELD: usize = 10_000;
 const MAX_BYTES: usize = 8 << 20;
 
 /// Passes finished calls on to the ranking.
+#[derive(Default)]
 pub struct Pairing {
     ranking: Ranking,
     /// Each with the duration that followed it.
@@ -25,7 +26,7 @@ pub struct Pairing {
 
 impl Pairing {
     pub fn new(ranking: Ranking) -> Pairing {
-        Pairing { ranking, held: VecDeque::new(), bytes: 0, is_refuted: false, dropped: 0 }
+        Pairing { ranking, ..Pairing::default() }
     }
 
     pub fn refute(&mut self) {

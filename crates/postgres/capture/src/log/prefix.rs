@@ -7,7 +7,9 @@ use regex::Regex;
 use super::{Origin, Part};
 use crate::{Sender, hash_of};
 
+#[derive(Default)]
 pub enum Prefix {
+    #[default]
     Guessed,
     Given(Regex),
 }

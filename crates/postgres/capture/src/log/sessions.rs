@@ -12,13 +12,12 @@ use super::pairing::Pairing;
 use super::{Entry, Origin, Part};
 use crate::ranking::Ranking;
 use crate::statement::prepared;
-use crate::{Call, LeftOut, Skipped};
+use crate::{Call, LeftOut, OWN_START, Skipped};
 
 const MAX_SESSIONS: usize = 20_000;
 const MAX_BYTES: usize = 24 << 20;
-/// How each of planwright's transactions starts. It ends with ROLLBACK.
-const OWN_START: &str = "SELECT pg_catalog.set_config($1, $2, true)";
 
+#[derive(Default)]
 pub struct Sessions {
     finished: Pairing,
     /// Entries without a process id share one, in which only their order connects them.
@@ -67,13 +66,7 @@ enum Last {
 
 impl Sessions {
     pub fn new(ranking: Ranking) -> Sessions {
-        Sessions {
-            finished: Pairing::new(ranking),
-            sessions: BTreeMap::new(),
-            bytes: 0,
-            clock: 0,
-            calls: 0,
-        }
+        Sessions { finished: Pairing::new(ranking), ..Sessions::default() }
     }
 
     pub fn take(&mut self, entry: &Entry) -> Result<(), Skipped> {

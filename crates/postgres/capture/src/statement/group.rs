@@ -58,6 +58,7 @@ pub struct Slot {
     is_list: bool,
 }
 
+#[derive(Default)]
 struct Variant {
     /// Of its first call.
     sql: String,
@@ -146,17 +147,8 @@ impl Group {
         {
             inherited = weight(&self.variants.remove(rarest));
         }
-        let (sql, samples) = (sql.to_owned(), Samples::default());
-        let at = self.variants.len();
-        self.variants.push(Variant {
-            sql,
-            is_normalized,
-            slots,
-            calls: 0,
-            inherited,
-            slowest_ms: 0.0,
-            samples,
-        });
+        let (sql, at) = (sql.to_owned(), self.variants.len());
+        self.variants.push(Variant { sql, is_normalized, slots, inherited, ..Variant::default() });
         &mut self.variants[at]
     }
 

@@ -73,8 +73,8 @@ fn unescape(mut rest: &[u8]) -> Option<String> {
     }
 }
 
-fn leading_number(bytes: &[u8], radix: u32, most_digits: usize) -> (u32, &[u8]) {
-    let digits = bytes.iter().take(most_digits).map_while(|&byte| char::from(byte).to_digit(radix));
+fn leading_number(bytes: &[u8], radix: u32, max_digits: usize) -> (u32, &[u8]) {
+    let digits = bytes.iter().take(max_digits).map_while(|&byte| char::from(byte).to_digit(radix));
     let (number, length) = digits.fold((0, 0), |(sum, n), digit| (sum * radix + digit, n + 1));
     (number, &bytes[length..])
 }

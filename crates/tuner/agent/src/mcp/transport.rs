@@ -5,6 +5,7 @@ use std::io;
 use std::sync::Arc;
 use std::sync::mpsc::Sender;
 
+use planwright_base::cut_to;
 use planwright_base::problem::Problem;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
@@ -20,7 +21,7 @@ use tokio::io::{
 use tokio::sync::{Mutex, oneshot};
 
 use crate::chat::TASK;
-use crate::tools::{Reply, cut_to};
+use crate::tools::Reply;
 
 const MAX_LINE_BYTES: u64 = DEFAULT_MAX_LINE_LENGTH as u64;
 const PIPE_BYTES: usize = 64 << 10;

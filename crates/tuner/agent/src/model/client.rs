@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
+use planwright_base::cut_to;
 use planwright_base::problem::Problem;
 use serde_json::{Value, json};
 
@@ -12,7 +13,7 @@ use self::ApiError::{Rollout, Server};
 use super::Settings;
 use super::endpoint::{Endpoint, KEY_VARIABLES};
 use crate::chat::Message;
-use crate::tools::{Tool, cut_to};
+use crate::tools::Tool;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
 const MAX_PAUSE: Duration = Duration::from_secs(120);

@@ -1,9 +1,10 @@
 //! The rollouts of one statement. They share its default's time and each plan's first runs, and
 //! see nothing of each other.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use itertools::Itertools;
+use planwright_base::locked;
 use planwright_base::problem::Problem;
 use planwright_model::backend::BackendError;
 use planwright_proof::TuneError;
@@ -22,16 +23,7 @@ pub(super) struct Group {
     pub handle: EpisodeHandle,
     /// The rollouts' numbers.
     pub rollouts: std::ops::Range<u64>,
-    conversations: Conversations,
-}
-
-#[derive(Clone, Default)]
-struct Conversations(Arc<Mutex<Vec<Conversation>>>);
-
-impl Conversations {
-    fn lock(&self) -> MutexGuard<'_, Vec<Conversation>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
+    conversations: Arc<Mutex<Vec<Conversation>>>,
 }
 
 #[derive(Serialize)]
@@ -46,13 +38,13 @@ struct Score {
 
 impl Group {
     pub fn new(name: String, handle: EpisodeHandle, rollouts: std::ops::Range<u64>) -> Group {
-        Group { name, handle, rollouts, conversations: Conversations::default() }
+        Group { name, handle, rollouts, conversations: Arc::default() }
     }
 
     pub fn begin(&self, limits: RolloutLimits) -> Pending<Value> {
         let (conversations, rollouts) = (self.conversations.clone(), self.rollouts.clone());
         self.handle.submit(move |episode| {
-            let mut conversations = conversations.lock();
+            let mut conversations = locked(&conversations);
             for _ in rollouts.clone() {
                 conversations.push(Conversation::open(episode, "model", limits)?);
             }
@@ -68,7 +60,7 @@ impl Group {
     pub fn step(&self, rollout: u64, message: Value, was_cut_off: bool) -> Pending<Value> {
         let (conversations, at) = (self.conversations.clone(), rollout - self.rollouts.start);
         self.handle.submit(move |episode| {
-            let conversation = &mut conversations.lock()[at as usize];
+            let conversation = &mut locked(&conversations)[at as usize];
             if conversation.is_over() {
                 let problem = Problem::new("the rollout is done", "score its group");
                 return Err(BackendError::Refused(problem).into());
@@ -87,7 +79,7 @@ impl Group {
     pub fn score(&self, pairs: usize) -> Pending<Value> {
         let (conversations, rollouts) = (self.conversations.clone(), self.rollouts.clone());
         self.handle.submit(move |episode| {
-            let conversations = conversations.lock();
+            let conversations = locked(&conversations);
             let measured: Vec<_> =
                 conversations.iter().map(|it| measure(episode, it, pairs)).try_collect()?;
             let scores = rollouts.zip(rewards(&measured)).zip(conversations.iter());

@@ -12,6 +12,7 @@ use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 use itertools::Itertools;
+use planwright_base::cut_to;
 use planwright_base::problem::Problem;
 use planwright_model::statement::Statement;
 use planwright_proof::Options;
@@ -24,7 +25,6 @@ pub use self::pool::Connect;
 use self::pool::{Pending, Pool};
 use crate::RolloutLimits;
 use crate::problems::{find_statement, problem_of};
-use crate::tools::cut_to;
 
 /// Each holds a connection.
 const MAX_GROUPS: usize = 64;

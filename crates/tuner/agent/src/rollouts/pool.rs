@@ -2,8 +2,9 @@
 //! since times from two must not be compared. It works only while it holds that database's lease.
 
 use std::sync::mpsc::{self, Receiver, SendError, Sender};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
+use planwright_base::locked;
 use planwright_base::problem::Problem;
 use planwright_model::backend::{Backend, BackendError};
 use planwright_model::statement::Statement;
@@ -118,10 +119,9 @@ impl Pool {
 }
 
 fn host(connect: &Connect, lease: &Mutex<()>, options: Options, requests: Receiver<OpenRequest>) {
-    let take_lease = || lease.lock().unwrap_or_else(PoisonError::into_inner);
     let mut kept = None;
     for OpenRequest { statement, opened, jobs } in requests {
-        let measuring_default = take_lease();
+        let measuring_default = locked(lease);
         let connected = kept.take().map_or_else(|| connect(), Ok);
         let ended =
             connected.map_err(|it| BackendError::Unavailable(it).into()).and_then(|backend| {
@@ -129,7 +129,7 @@ fn host(connect: &Connect, lease: &Mutex<()>, options: Options, requests: Receiv
                     drop(measuring_default);
                     let _ = opened.send(Ok(()));
                     for job in jobs {
-                        let _lease = take_lease();
+                        let _lease = locked(lease);
                         job(episode);
                     }
                 })

@@ -6,6 +6,7 @@ mod mentions;
 mod plans;
 mod tables;
 
+use planwright_base::cut_to;
 use planwright_base::problem::Problem;
 use planwright_model::backend::BackendError;
 use planwright_proof::TuneError;
@@ -264,11 +265,4 @@ impl Toolbox {
 
 fn spent() -> Problem {
     Problem::new("the budget is spent", "call finish")
-}
-
-pub(crate) fn cut_to(text: &str, characters: usize) -> String {
-    match text.char_indices().nth(characters) {
-        Some((end, _)) => format!("{}…", &text[..end]),
-        None => text.to_owned(),
-    }
 }

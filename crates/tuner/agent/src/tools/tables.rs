@@ -1,6 +1,7 @@
 //! The two tools that read the catalog.
 
 use itertools::Itertools;
+use planwright_base::cut_to;
 use planwright_base::problem::Problem;
 use planwright_base::secrets::holds_a_secret;
 use planwright_model::catalog::{ColumnSchema, ColumnStatistics, IndexSchema, TableSchema};
@@ -9,7 +10,7 @@ use planwright_plan::graph::RelationId;
 use planwright_search::driven::DrivenEpisode;
 
 use super::definitions::{ColumnsArguments, MAX_COLUMNS};
-use super::{Disclosure, Refusal, cut_to};
+use super::{Disclosure, Refusal};
 
 const COMMON_VALUES: usize = 4;
 const VALUE_CHARACTERS: usize = 40;
@@ -92,7 +93,7 @@ fn index(index: &IndexSchema) -> String {
 }
 
 fn statistics(found: &ColumnStatistics, is_shown: bool) -> String {
-    let ends = found.range.iter().flat_map(|(least, most)| [least, most]);
+    let ends = found.range.iter().flat_map(|(min, max)| [min, max]);
     let mut values = ends.chain(found.common.iter().map(|(value, _)| value));
     let withhold_values = !is_shown || values.any(|value| holds_a_secret(value));
     let percent = |share: f64| format!("{:.1}%", 100.0 * share);
@@ -100,8 +101,8 @@ fn statistics(found: &ColumnStatistics, is_shown: bool) -> String {
     let mut parts = vec![format!("{:.0} distinct", found.distinct)];
     parts.extend((found.null_share > 0.0).then(|| format!("{} null", percent(found.null_share))));
     parts.extend(found.correlation.map(|it| format!("correlation {it:.2}")));
-    if let Some((least, most)) = found.range.as_ref().filter(|_| !withhold_values) {
-        parts.push(format!("from {} to {}", shown(least), shown(most)));
+    if let Some((min, max)) = found.range.as_ref().filter(|_| !withhold_values) {
+        parts.push(format!("from {} to {}", shown(min), shown(max)));
     }
     if !found.common.is_empty() {
         let common = found.common.iter().take(COMMON_VALUES).map(|(value, share)| {

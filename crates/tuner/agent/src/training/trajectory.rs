@@ -8,6 +8,7 @@ use std::io::{self, BufRead, BufReader, Read, Write};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
+use planwright_base::cut_to;
 use planwright_base::files::json::Format;
 use planwright_base::files::{FileError, private};
 use planwright_base::problem::Problem;
@@ -15,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::chat::{Message, Role};
-use crate::tools::{Attempts, cut_to};
+use crate::tools::Attempts;
 
 pub(super) const FORMAT: u32 = 1;
 const MAX_LINE_BYTES: u64 = 64 << 20;

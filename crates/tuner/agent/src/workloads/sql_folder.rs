@@ -1,6 +1,7 @@
 //! Writes a workload as a folder, one file a statement. They hold values, so they are private.
 
 use std::collections::HashSet;
+use std::fmt::Display;
 use std::fs;
 use std::io::Write;
 use std::path::Path;
@@ -22,18 +23,21 @@ pub fn require_unused(folder: &Path) -> Result<(), FileError> {
     };
     cause.map_or(Ok(()), |cause| {
         let cause = format!("{} {cause}", folder.display());
-        Err(FileError::BadInput(Problem::new(cause, "name a new folder with --out")))
+        Err(FileError::bad_input(cause, "name a new folder with --out"))
     })
 }
 
 /// Each statement is its name and its text.
-pub fn write<'a>(
+pub fn write<Name: AsRef<str>, Sql: Display>(
     folder: &Path,
-    statements: impl IntoIterator<Item = (&'a str, &'a str)>,
+    statements: impl IntoIterator<Item = (Name, Sql)>,
 ) -> Result<(), FileError> {
     let mut taken = HashSet::new();
-    let write = |(name, sql): (&str, &str)| {
-        let plain = name.chars().map(|it| if it.is_alphanumeric() || it == '-' { it } else { '_' });
+    let write = |(name, sql): (Name, Sql)| {
+        let plain = name
+            .as_ref()
+            .chars()
+            .map(|it| if it.is_alphanumeric() || it == '-' { it } else { '_' });
         let stem: String = plain.take(MAX_STEM_CHARACTERS).collect();
         let mut stems = [stem.clone()].into_iter().chain((2..).map(|n| format!("{stem}-{n}")));
         let stem = stems.find(|stem| taken.insert(stem.to_lowercase())).unwrap_or_default();

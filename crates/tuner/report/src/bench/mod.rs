@@ -12,7 +12,7 @@ pub use exports::{as_csv, as_json, as_markdown, as_text, notes_as_text};
 pub(crate) use page::page;
 
 use crate::figures::{counted, megabytes, time};
-use crate::page::verdict_word;
+use crate::text::word;
 
 struct Section {
     /// Empty for the first.
@@ -59,7 +59,7 @@ fn results(record: &Record) -> Section {
         if is_timed_reference(program, entry) {
             (verdict, ratio) = ("reference".to_owned(), "1.000".to_owned());
         }
-        let names = [program.name.clone(), entry.variant.clone(), status(entry.status).to_owned()];
+        let names = [program.name.clone(), entry.variant.clone(), word(entry.status)];
         let figures = [
             entry.median_ms().map(time),
             Some(ratio),
@@ -107,45 +107,24 @@ fn attribution(attributions: &[Attribution]) -> Section {
 fn gate(gate: &Gate) -> Section {
     let mut rows = vec![header(&["condition", "outcome", "found"])];
     rows.extend(
-        gate.conditions.iter().map(|it| header(&[&it.asked, outcome_word(it.outcome), &it.found])),
+        gate.conditions.iter().map(|it| header(&[&it.asked, &outcome_word(it.outcome), &it.found])),
     );
-    let title = format!(
-        "Gate, {} against {}: {}",
-        gate.candidate,
-        gate.baseline,
-        outcome_word(gate.outcome)
-    );
+    let Gate { candidate, baseline, outcome, .. } = gate;
+    let title = format!("Gate, {candidate} against {baseline}: {}", outcome_word(*outcome));
     Section { title, rows, words: 3 }
+}
+
+fn outcome_word(outcome: GateOutcome) -> String {
+    word(outcome).replace('_', " ")
 }
 
 /// The verdict, the ratio and its bounds, which are rounded outwards.
 fn ratio_cells(ratio: Option<Ratio>) -> [String; 3] {
     let Some(ratio) = ratio else { return Default::default() };
-    let bounds = ratio.at_least.zip(ratio.at_most).map(|(least, most)| {
-        format!("{:.3} to {:.3}", (least * 1e3).floor() / 1e3, (most * 1e3).ceil() / 1e3)
+    let bounds = ratio.at_least.zip(ratio.at_most).map(|(min, max)| {
+        format!("{:.3} to {:.3}", (min * 1e3).floor() / 1e3, (max * 1e3).ceil() / 1e3)
     });
-    [
-        verdict_word(ratio.verdict).to_owned(),
-        format!("{:.3}", ratio.ratio),
-        bounds.unwrap_or_default(),
-    ]
-}
-
-fn outcome_word(outcome: GateOutcome) -> &'static str {
-    match outcome {
-        GateOutcome::Met => "met",
-        GateOutcome::Inconclusive => "inconclusive",
-        GateOutcome::NotMet => "not met",
-    }
-}
-
-fn status(status: Status) -> &'static str {
-    match status {
-        Status::Measured => "measured",
-        Status::Disqualified => "disqualified",
-        Status::Failed => "failed",
-        Status::NotRun => "not_run",
-    }
+    [word(ratio.verdict), format!("{:.3}", ratio.ratio), bounds.unwrap_or_default()]
 }
 
 fn size(bytes: u64) -> String {
@@ -167,7 +146,7 @@ fn notes(record: &Record) -> Vec<Note<'_>> {
     let mut notes = Vec::new();
     for (program, entry) in record.entries() {
         let Some(reason) = &entry.reason else { continue };
-        let mut line = format!("{}: {}: {reason}", status(entry.status), name(program, entry));
+        let mut line = format!("{}: {}: {reason}", word(entry.status), name(program, entry));
         if let Some(log) = entry.build_log.as_ref().filter(|_| entry.status == Status::Failed) {
             line += &format!("; the build's log is {log}");
         }

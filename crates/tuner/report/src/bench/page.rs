@@ -3,14 +3,13 @@
 use planwright_bench::stored::{Entry, GateOutcome, Program, Record, Status};
 use planwright_measure::Verdict;
 
-use super::{
-    context_lines, is_timed_reference, name, outcome_word, ratio_cells, sections, size, status,
-};
+use super::{context_lines, is_timed_reference, name, outcome_word, ratio_cells, sections, size};
 use crate::figures::{counted, factor, megabytes, span, time};
 use crate::page::{
     Block, CHARTED, Cell, Chart, Column, Figure, Item, Line, Page, Section, Tone, Unit,
-    verdict_tone, verdict_word,
+    verdict_tone,
 };
+use crate::text::word;
 
 pub(crate) fn page(record: &Record) -> Page {
     let count = |holds: fn(&Entry) -> bool| record.entries().filter(|it| holds(it.1)).count();
@@ -66,7 +65,6 @@ pub(crate) fn page(record: &Record) -> Page {
         items: record.entries().map(item).collect(),
         closing: [geomeans(record)].into_iter().chain(tables).chain([place]).flatten().collect(),
     }
-    .trimmed()
 }
 
 fn headline(record: &Record) -> (String, Tone) {
@@ -100,20 +98,18 @@ fn headline(record: &Record) -> (String, Tone) {
     }
 }
 
-fn status_and_tone(program: &Program, entry: &Entry) -> (&'static str, Tone) {
+fn status_and_tone(program: &Program, entry: &Entry) -> (String, Tone) {
     match (entry.status, entry.ratio) {
-        _ if is_timed_reference(program, entry) => ("reference", Tone::Plain),
-        (Status::Measured, Some(ratio)) => {
-            (verdict_word(ratio.verdict), verdict_tone(ratio.verdict))
-        }
-        (other, _) => (status(other), if entry.is_finding() { Tone::Bad } else { Tone::Plain }),
+        _ if is_timed_reference(program, entry) => ("reference".to_owned(), Tone::Plain),
+        (Status::Measured, Some(ratio)) => (word(ratio.verdict), verdict_tone(ratio.verdict)),
+        (other, _) => (word(other), if entry.is_finding() { Tone::Bad } else { Tone::Plain }),
     }
 }
 
 fn chart(record: &Record) -> Option<Block> {
     let line = |(index, (program, entry)): (usize, (&Program, &Entry))| {
-        let (ratio, (word, tone)) = (entry.ratio?, status_and_tone(program, entry));
-        let text = format!("{:.3}, {word}", ratio.ratio);
+        let (ratio, (status, tone)) = (entry.ratio?, status_and_tone(program, entry));
+        let text = format!("{:.3}, {status}", ratio.ratio);
         let bounds = ratio.at_least.zip(ratio.at_most).map(Into::into);
         Some(Line {
             item: Some(index),
@@ -163,7 +159,7 @@ fn item((program, entry): (&Program, &Entry)) -> Item {
     ];
     Item {
         name: name(program, entry),
-        status: status.to_owned(),
+        status,
         tone,
         cells: vec![
             Cell::number(entry.median_ms(), time),

@@ -5,15 +5,15 @@ mod page;
 use std::io;
 
 use planwright_measure::Verdict;
-use planwright_store::gate::{Advice, Compared, GateResult, Latency, RowComparison, Side, Status};
+use planwright_store::gate::{Compared, GateResult, Latency, RowComparison, Side, Status};
 use quick_xml::Writer;
 use quick_xml::events::{BytesDecl, BytesText, Event};
 
 pub(crate) use self::page::page;
 use crate::figures::{counted, factor, megabytes, time};
 use crate::markdown;
-use crate::page::{settings, verdict_word};
-use crate::text::remove_empty_columns;
+use crate::page::settings;
+use crate::text::{remove_empty_columns, word};
 
 /// The header, then a row for each statement. A column that is empty throughout is left out.
 pub fn rows(result: &GateResult) -> Vec<Vec<String>> {
@@ -42,28 +42,25 @@ fn row(query: &Compared) -> [String; 10] {
         let pair = query.baseline.and_then(of).zip(query.candidate.and_then(of));
         pair.map(|(before, after)| format!("{before} → {after}")).unwrap_or_default()
     };
+    // What fails the gate is in capitals.
     let rows = match query.rows {
-        RowComparison::Same => "same",
-        RowComparison::Tied => "tied",
-        RowComparison::Nondeterministic => "nondeterministic",
-        RowComparison::Different => "DIFFERENT",
-        RowComparison::Error => "ERROR",
+        RowComparison::Different | RowComparison::Error => word(query.rows).to_uppercase(),
+        other => word(other),
     };
-    let verdict = query.verdict.map_or("", |verdict| match verdict {
-        Verdict::Slower => "SLOWER",
-        other => verdict_word(other),
+    let verdict = query.verdict.map(|verdict| match verdict {
+        Verdict::Slower => word(verdict).to_uppercase(),
+        other => word(other),
     });
-    let advice = query.lock.as_ref().map_or("", |lock| advice_word(lock.advice));
     [
         query.name.clone(),
-        rows.to_owned(),
-        verdict.to_owned(),
+        rows,
+        verdict.unwrap_or_default(),
         median(query.baseline),
         median(query.candidate),
         query.ratio.map(factor).unwrap_or_default(),
         both(|it| Some(time(it.p95_ms))),
         both(|it| it.peak_memory_bytes.map(megabytes)),
-        advice.to_owned(),
+        advice(query),
         match query.status() {
             Status::Passed => "",
             Status::NotJudged => "NOT JUDGED",
@@ -73,12 +70,8 @@ fn row(query: &Compared) -> [String; 10] {
     ]
 }
 
-fn advice_word(advice: Advice) -> &'static str {
-    match advice {
-        Advice::Keep => "keep",
-        Advice::Retire => "retire",
-        Advice::Retune => "retune",
-    }
+fn advice(query: &Compared) -> String {
+    query.lock.as_ref().map(|lock| word(lock.advice)).unwrap_or_default()
 }
 
 /// What the table has no room for.
@@ -197,12 +190,8 @@ fn test_case(writer: &mut Writer<Vec<u8>>, query: &Compared) -> io::Result<()> {
     }
     let finding = |writer: &mut Writer<_>| {
         let element = writer.create_element(junit_element(query));
-        let described = |kind| [("type", kind), ("message", notes.as_str())];
-        let element = match query.status() {
-            Status::Passed => element,
-            Status::NotJudged => element.with_attributes(described("not_judged")),
-            Status::Failed => element.with_attributes(described("failed")),
-        };
+        let described = [("type", &*word(query.status())), ("message", &*notes)];
+        let element = if query.passes() { element } else { element.with_attributes(described) };
         element.write_text_content(BytesText::new(&notes)).map(drop)
     };
     case.write_inner_content(finding).map(drop)

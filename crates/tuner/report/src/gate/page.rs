@@ -3,12 +3,13 @@
 use planwright_measure::{Race, Verdict};
 use planwright_store::gate::{Compared, Latency, Record, RowComparison, Status, Trace};
 
-use super::{advice_word, conclusion, notes, sides};
-use crate::figures::{counted, factor, megabytes, span, time};
+use super::{advice, conclusion, notes, sides};
+use crate::figures::{between, counted, factor, megabytes, span, time};
 use crate::page::{
     Block, CHARTED, Cell, Chart, Column, Figure, Item, Line, Page, Point, Section, Tone, Unit,
-    pairs_table, runs_chart, trees, verdict_tone, verdict_word,
+    pairs_table, runs_chart, trees, verdict_tone,
 };
+use crate::text::word;
 
 const ARMS: [&str; 2] = ["baseline", "candidate"];
 
@@ -66,16 +67,15 @@ pub(crate) fn page(record: &Record) -> Page {
         items: result.queries.iter().zip(traces).map(item).collect(),
         closing: Vec::from_iter(Section::of("The two sides", [Block::table(sides(result)), Block::text(method)])),
     }
-    .trimmed()
 }
 
-fn status(query: &Compared) -> (&'static str, Tone) {
+fn status(query: &Compared) -> (String, Tone) {
     let verdict = query.verdict.unwrap_or(Verdict::Inconclusive);
     match query.rows {
-        _ if query.status() == Status::NotJudged => ("not judged", Tone::Bad),
-        RowComparison::Error => ("error", Tone::Bad),
-        RowComparison::Different => ("different rows", Tone::Bad),
-        _ => (verdict_word(verdict), verdict_tone(verdict)),
+        _ if query.status() == Status::NotJudged => ("not judged".to_owned(), Tone::Bad),
+        RowComparison::Error => ("error".to_owned(), Tone::Bad),
+        RowComparison::Different => ("different rows".to_owned(), Tone::Bad),
+        _ => (word(verdict), verdict_tone(verdict)),
     }
 }
 
@@ -116,17 +116,13 @@ fn chart(record: &Record) -> Option<Block> {
 fn item((query, trace): (&Compared, Option<&Trace>)) -> Item {
     let ((status, tone), gist) = (status(query), notes(query).join(". "));
     let median = |latency: Option<Latency>| Cell::number(latency.map(|it| it.median_ms), time);
-    let plans =
-        trace.and_then(|it| it.plans.as_ref()).map(|[before, after]| match query.plan_change {
-            Some(_) => {
-                trees(&[("On the baseline", before), ("On the candidate", after)], &|_| None)
-            }
-            None => {
-                trees(&[("On the candidate, with the baseline's joins and scans", after)], &|_| {
-                    None
-                })
-            }
-        });
+    let plans = trace.and_then(|it| it.plans.as_ref()).map(|[before, after]| {
+        let titled: &[_] = match query.plan_change {
+            Some(_) => &[("On the baseline", before), ("On the candidate", after)],
+            None => &[("On the candidate, with the baseline's joins and scans", after)],
+        };
+        trees(titled, &|_| None)
+    });
     let race = trace.and_then(|it| it.race.as_ref());
     let runs =
         race.into_iter().flat_map(|it| [runs_chart(it, ARMS, tone), Some(pairs_table(it, ARMS))]);
@@ -138,13 +134,13 @@ fn item((query, trace): (&Compared, Option<&Trace>)) -> Item {
     ];
     Item {
         name: query.name.clone(),
-        status: status.to_owned(),
+        status,
         tone,
         cells: vec![
             median(query.baseline),
             median(query.candidate),
             Cell::number(query.ratio, factor),
-            Cell::words(query.lock.as_ref().map_or("", |it| advice_word(it.advice))),
+            Cell::words(advice(query)),
             Cell::words(&gist),
         ],
         gist,
@@ -155,13 +151,11 @@ fn item((query, trace): (&Compared, Option<&Trace>)) -> Item {
 
 fn verdict(query: &Compared, race: Option<&Race>) -> Option<Block> {
     let (verdict, ratio) = (query.verdict?, query.ratio?);
-    let bounds = race.and_then(bounds).map(|[least, most]| {
-        format!(", between {} and {:.2}x", factor(least), (100.0 * most).ceil() / 100.0)
-    });
+    let bounds = race.and_then(bounds).map(|[min, max]| format!(", {}", between(min, max)));
     let is_overruled = race.is_some_and(|race| race.verdict != verdict);
     Some(Block::text(format!(
         "Verdict: {}. The candidate took {} the baseline's time{}.{}",
-        verdict_word(verdict),
+        word(verdict),
         factor(ratio),
         bounds.unwrap_or_default(),
         if is_overruled { " A second race, on new connections, did not confirm that." } else { "" },

@@ -32,17 +32,17 @@ impl Axis {
     pub fn over(values: &[f64], unit: Unit) -> Axis {
         let values =
             || values.iter().filter(|it| !it.is_nan()).map(|it| it.clamp(RANGE.0, RANGE.1));
-        let least = values().reduce(f64::min).unwrap_or(1.0);
-        let most = values().fold(least, f64::max);
-        let is_logarithmic = unit != Unit::Share && most > WIDE * least;
+        let min = values().reduce(f64::min).unwrap_or(1.0);
+        let max = values().fold(min, f64::max);
+        let is_logarithmic = unit != Unit::Share && max > WIDE * min;
         let ends = if unit == Unit::Share {
-            [0.0, 1.05 * most]
+            [0.0, 1.05 * max]
         } else if is_logarithmic {
-            let margin = (most / least).powf(0.05);
-            [least / margin, most * margin]
+            let margin = (max / min).powf(0.05);
+            [min / margin, max * margin]
         } else {
-            let margin = (0.1 * (most - least)).max(0.05 * most);
-            [(least - margin).max(0.0), most + margin]
+            let margin = (0.1 * (max - min)).max(0.05 * max);
+            [(min - margin).max(0.0), max + margin]
         };
         Axis { is_logarithmic, unit, ends }
     }
@@ -50,16 +50,16 @@ impl Axis {
     /// In percent of the width.
     pub fn place(&self, value: f64) -> f64 {
         let scaled = |value: f64| if self.is_logarithmic { value.ln() } else { value };
-        let [least, most] = self.ends;
-        let value = scaled(value.max(least).min(most));
-        (1000.0 * (value - scaled(least)) / (scaled(most) - scaled(least))).round() / 10.0
+        let [min, max] = self.ends;
+        let value = scaled(value.max(min).min(max));
+        (1000.0 * (value - scaled(min)) / (scaled(max) - scaled(min))).round() / 10.0
     }
 
     /// The finest round values that leave room for their labels.
     pub fn ticks(&self) -> Vec<Tick> {
-        let [least, most] = self.ends;
+        let [min, max] = self.ends;
         let inside = |values: Vec<f64>| {
-            Vec::from_iter(values.into_iter().filter(|it| (least..=most).contains(it)))
+            Vec::from_iter(values.into_iter().filter(|it| (min..=max).contains(it)))
         };
         let rounds = |leads: &[f64], stride| -> Vec<f64> {
             let powers = (-9..=13).step_by(stride).map(|power| 10_f64.powi(power));
@@ -70,10 +70,10 @@ impl Axis {
             let mut sets = sets.into_iter().map(|(leads, stride)| inside(rounds(leads, stride)));
             sets.find(|values| values.len() <= MAX_TICKS).unwrap_or_default()
         } else {
-            let finest = (most - least) / MAX_TICKS as f64;
+            let finest = (max - min) / MAX_TICKS as f64;
             let step = rounds(&[1.0, 2.0, 5.0], 1).into_iter().find(|&step| step > finest);
-            let (step, count) = (step.unwrap_or(most), MAX_TICKS as u32);
-            inside((0..count).map(|n| ((least / step).ceil() + f64::from(n)) * step).collect())
+            let (step, count) = (step.unwrap_or(max), MAX_TICKS as u32);
+            inside((0..count).map(|n| ((min / step).ceil() + f64::from(n)) * step).collect())
         };
         values.into_iter().map(|it| Tick { x: self.place(it), label: self.label(it) }).collect()
     }

@@ -18,7 +18,7 @@ use crate::text::remove_empty_columns;
 pub(crate) use self::axis::Unit;
 pub(crate) use self::chart::{Chart, Line, Point};
 pub(crate) use self::plans::{Tree, trees};
-pub(crate) use self::race::{pairs_table, runs_chart, verdict_tone, verdict_word};
+pub(crate) use self::race::{pairs_table, runs_chart, verdict_tone};
 
 /// The opening chart has room for this many lines. The table has the rest.
 pub(crate) const CHARTED: usize = 15;

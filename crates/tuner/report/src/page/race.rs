@@ -5,15 +5,6 @@ use planwright_measure::{Arm, Pair, Race, Run, Verdict};
 use super::{Block, Chart, Line, Point, Tone, Unit};
 use crate::figures::{counted, time};
 
-pub(crate) fn verdict_word(verdict: Verdict) -> &'static str {
-    match verdict {
-        Verdict::Faster => "faster",
-        Verdict::Slower => "slower",
-        Verdict::Equivalent => "equivalent",
-        Verdict::Inconclusive => "inconclusive",
-    }
-}
-
 pub(crate) fn verdict_tone(verdict: Verdict) -> Tone {
     match verdict {
         Verdict::Faster => Tone::Good,

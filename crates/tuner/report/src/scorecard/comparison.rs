@@ -3,8 +3,8 @@
 use planwright_search::{Credit, Scorecard};
 use serde_json::{Value, json};
 
-use super::table;
-use crate::figures::time;
+use crate::figures::{percent, time};
+use crate::text::titled;
 
 pub struct Contender {
     pub name: &'static str,
@@ -38,9 +38,7 @@ pub fn as_text(both: &[Contender; 2]) -> String {
         |name: &str, of: fn(&Contender) -> String| [name.to_owned(), of(search), of(model)];
     let figures = [
         figure("statements measured", |it| it.card.scores.len().to_string()),
-        figure("valid candidates", |it| {
-            it.valid_rate().map_or("none".to_owned(), |rate| format!("{:.1}%", 100.0 * rate))
-        }),
+        figure("valid candidates", |it| it.valid_rate().map_or("none".to_owned(), percent)),
         figure("geometric mean", |it| format!("{:.3}x", it.card.geomean())),
         figure("total time", |it| format!("{:.3}x", it.card.total())),
         figure("regressions", |it| it.card.regressions().to_string()),
@@ -49,9 +47,9 @@ pub fn as_text(both: &[Contender; 2]) -> String {
         figure("tuning time", |it| format!("{:.1} s", it.card.tuning.as_secs_f64())),
         figure("tokens", |it| it.tokens.to_string()),
     ];
-    table(["query", "before", search.name, model.name], queries)
+    titled(["query", "before", search.name, model.name], queries, 1)
         + "\n"
-        + &table(["", search.name, model.name], figures)
+        + &titled(["", search.name, model.name], figures, 1)
 }
 
 pub fn as_json(both: &[Contender; 2]) -> Value {

@@ -9,7 +9,7 @@ use planwright_search::{Credit, Scorecard};
 use serde_json::{Value, json};
 
 use crate::figures::time;
-use crate::text;
+use crate::text::titled;
 
 type Credits = HashMap<Proposer, Credit>;
 
@@ -36,9 +36,13 @@ pub fn as_text(card: &Scorecard, credits: &Credits, statements: usize) -> String
     ];
     let measured = format!("{} of {statements}", card.scores.len());
     [
-        table(["query", "before", "after", "speed-up", "plans", "rows"], scores),
-        table(["proposer", "plans run", "winners", "by it alone"], proposers),
-        table(["statements measured", &measured], figures.map(|(name, it)| [name.to_owned(), it])),
+        titled(["query", "before", "after", "speed-up", "plans", "rows"], scores, 1),
+        titled(["proposer", "plans run", "winners", "by it alone"], proposers, 1),
+        titled(
+            ["statements measured", &measured],
+            figures.map(|(name, it)| [name.to_owned(), it]),
+            1,
+        ),
     ]
     .join("\n")
 }
@@ -78,8 +82,4 @@ fn in_order(credits: &Credits) -> impl Iterator<Item = (&'static str, Credit)> {
     Proposer::SEARCHING
         .into_iter()
         .map(|it| (it.name(), credits.get(&it).copied().unwrap_or_default()))
-}
-
-fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> String {
-    text::table([header.map(String::from)].into_iter().chain(rows), 1)
 }

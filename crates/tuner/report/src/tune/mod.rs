@@ -36,7 +36,6 @@ pub(crate) fn page(history: &History, values: Values) -> Page {
         closing: Vec::from_iter(Section::of("Where it was measured", facts)),
         ..answer::opening(history)
     }
-    .trimmed()
 }
 
 fn chart(history: &History) -> Option<Block> {

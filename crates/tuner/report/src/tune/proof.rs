@@ -3,8 +3,9 @@
 use planwright_measure::{Race, Verdict, Warmth};
 use planwright_store::{Attempt, Entry, Event};
 
-use crate::figures::{amount, counted, factor};
-use crate::page::{Block, Section, Tone, pairs_table, runs_chart, verdict_word};
+use crate::figures::{amount, between, counted, factor};
+use crate::page::{Block, Section, Tone, pairs_table, runs_chart};
+use crate::text::word;
 
 const ARMS: [&str; 2] = ["default", "hinted"];
 
@@ -79,11 +80,7 @@ fn verdict(race: &Race) -> String {
     let bounds = match estimate.at_most {
         _ if estimate.at_least == 0.0 => "with no lower bound".to_owned(),
         None => format!("at least {}", factor(estimate.at_least)),
-        Some(most) => format!(
-            "between {} and {:.2}x",
-            factor(estimate.at_least),
-            (100.0 * most).ceil() / 100.0
-        ),
+        Some(max) => between(estimate.at_least, max),
     };
     let warmth = match race.warmth {
         warmth if warmth.contains(&Warmth::Unsettled) => " The warm-up did not settle.",
@@ -92,7 +89,7 @@ fn verdict(race: &Race) -> String {
     };
     format!(
         "Verdict: {}. Over {} of fresh runs in random order, the speed-up was {}{}, {bounds}.{warmth}",
-        verdict_word(race.verdict),
+        word(race.verdict),
         counted(race.pairs.len(), "pair"),
         if race.speedup_is_lower_bound() { "over " } else { "" },
         factor(estimate.speedup),

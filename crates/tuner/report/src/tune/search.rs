@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use planwright_base::cut_to;
 use planwright_plan::action::{JoinTree, PlanAction};
 use planwright_plan::tree::Plan;
 use planwright_store::{Attempt, Entry, Event, History, TrialResult};
@@ -117,8 +118,5 @@ fn in_words(action: &PlanAction) -> String {
     );
     parts.extend(action.settings.iter().map(|(name, value)| format!("{name} = {value}")));
     let words = if parts.is_empty() { "no hint".to_owned() } else { parts.join("; ") };
-    match words.char_indices().nth(MAX_CHARACTERS) {
-        Some((end, _)) => format!("{}…", &words[..end]),
-        None => words,
-    }
+    cut_to(&words, MAX_CHARACTERS)
 }

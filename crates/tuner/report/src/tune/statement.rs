@@ -110,7 +110,7 @@ fn status(attempt: &Attempt) -> (String, Tone) {
     (outcome.status.to_string(), tone)
 }
 
-fn speedup(entry: &Entry) -> String {
+pub(super) fn speedup(entry: &Entry) -> String {
     let over = if entry.evidence.speedup_is_lower_bound { ">" } else { "" };
     format!("{over}{}", factor(entry.evidence.speedup))
 }

@@ -8,6 +8,7 @@ use planwright_base::problem::{Problem, WarningCode};
 use planwright_proof::Summary;
 use planwright_store::{Outcome, Status};
 
+use super::statement::speedup;
 use crate::figures::{factor, time};
 use crate::text::{aligned, labelled, wrapped};
 
@@ -41,10 +42,8 @@ fn row(outcome: &Outcome) -> [String; 7] {
         return [name, status, before, String::new(), String::new(), String::new(), reason];
     };
     let evidence = &entry.evidence;
-    let over = if evidence.speedup_is_lower_bound { ">" } else { "" };
-    let speedup = format!("{over}{}", factor(evidence.speedup));
     let (after, at_least) = (time(evidence.tuned_ms), factor(evidence.speedup_at_least));
-    [name, status, before, after, speedup, at_least, printable(&entry.change)]
+    [name, status, before, after, speedup(entry), at_least, printable(&entry.change)]
 }
 
 fn summary(outcomes: &[Outcome], elapsed: Duration) -> String {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use planwright_base::files::json::{MAX_NESTING, parse};
 use planwright_base::files::{FileError, open_file, read_stored};
-use planwright_base::problem::{Problem, Warning};
+use planwright_base::problem::Warning;
 use planwright_base::run_kind::{JOURNAL, PLANS};
 use planwright_model::backend::Environment;
 use planwright_model::traffic::Traffic;
@@ -49,7 +49,7 @@ impl History {
         let journal_path = path.join(JOURNAL);
         let file = open_file(&journal_path)?.ok_or_else(|| {
             let cause = format!("{} is missing", journal_path.display());
-            FileError::BadInput(Problem::new(cause, "copy the whole run folder"))
+            FileError::bad_input(cause, "copy the whole run folder")
         })?;
         let (mut attempts, mut times) = (Vec::new(), SittingTimes::default());
         journal::read(&file, &journal_path, |line| {

@@ -4,12 +4,12 @@ use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
-use planwright_base::files::json::parse;
+use planwright_base::files::json::{parse, without_position};
 use planwright_base::files::{FileError, check_size};
 use planwright_base::problem::Problem;
 use serde::{Deserialize, Serialize};
 
-use super::{START_AFRESH, without_position};
+use super::START_AFRESH;
 use crate::{Event, migrate};
 
 const MAX_BYTES: u64 = 1 << 30;

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use planwright_base::files::json::Format;
+use planwright_base::files::json::{Format, without_position};
 use planwright_base::files::{FileError, check_format, private, read_stored};
 use planwright_base::problem::{Problem, Warning};
 use planwright_base::run_kind::MANIFEST;
@@ -11,7 +11,7 @@ use planwright_model::traffic::Traffic;
 use serde::{Deserialize, Serialize};
 use serde_json::from_str;
 
-use super::{START_AFRESH, without_position};
+use super::START_AFRESH;
 
 /// Format 2 adds causes and advice to an outcome, and winners whose rows were not compared, which a
 /// reader of format 1 would lock. Format 3 has typed evidence, and its files are private.
@@ -74,7 +74,7 @@ impl Manifest {
 
     pub fn missing(folder: &Path) -> FileError {
         let cause = format!("{} is missing", folder.join(MANIFEST).display());
-        FileError::BadInput(Problem::new(cause, START_AFRESH))
+        FileError::bad_input(cause, START_AFRESH)
     }
 
     pub fn write(&self, folder: &Path) -> Result<(), FileError> {

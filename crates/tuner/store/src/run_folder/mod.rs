@@ -150,7 +150,7 @@ fn open_manifest(
         Some(found) if found.environment.database != environment.database => {
             let (theirs, ours) = (&found.environment.database, &environment.database);
             let cause = format!("{} holds a run on {theirs}, not on {ours}", folder.display());
-            return Err(FileError::BadInput(Problem::new(cause, START_AFRESH)));
+            return Err(FileError::bad_input(cause, START_AFRESH));
         }
         Some(found) if found.format == FORMAT => return Ok(found),
         // The older lines are valid as they are, but those to come may not be.
@@ -174,9 +174,4 @@ fn replay(mut journal: &File, path: &Path) -> Result<HashMap<String, Outcome>, F
         .and_then(|()| journal.write_all(b"\n"))
         .map_err(|error| FileError::io("write", path, error))?;
     Ok(finished)
-}
-
-fn without_position(error: &serde_json::Error) -> String {
-    let message = error.to_string();
-    message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause).to_owned()
 }

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 use std::fmt;
 
+use planwright_base::files::json::without_position;
 use planwright_types::{Error, Result};
 use serde::Deserialize;
 use serde::de::{Deserializer, Error as _, MapAccess, Visitor};
@@ -112,9 +113,7 @@ impl<'a, 'b> Rows<'a, 'b> {
 
 /// Without serde's position, which counts from the start of the object.
 pub fn malformed(error: &serde_json::Error) -> Error {
-    let message = error.to_string();
-    let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
-    Error::invalid(cause, "write one whole JSON object a line")
+    Error::invalid(without_position(error), "write one whole JSON object a line")
 }
 
 impl<'de> Visitor<'de> for &mut Rows<'_, '_> {

@@ -192,7 +192,7 @@ impl Totals {
     fn compare(&self, row: &Row, sum: fn(&Sums) -> &Sum) -> Match {
         let mut found = Match { has_key: row.shape == Shape::Key, ..Match::default() };
         let is_named_total = row.wording == Wording::Alone && !found.has_key;
-        let (mut compared, mut most_digits) = (0, 0);
+        let (mut compared, mut max_digits) = (0, 0);
         for (index, (sums, &number)) in self.columns.iter().zip(&row.numbers).enumerate() {
             if number.is_nan() || number == 0.0 {
                 continue;
@@ -214,11 +214,11 @@ impl Totals {
             found.has_key &= index > 0;
             found.columns += 1;
             found.digits += digits;
-            most_digits = most_digits.max(digits);
+            max_digits = max_digits.max(digits);
         }
         found.is_majority = found.columns > 0 && found.columns * 2 >= compared;
         // Among many columns, a few match by chance.
-        Match { digits: if found.is_majority { found.digits } else { most_digits }, ..found }
+        Match { digits: if found.is_majority { found.digits } else { max_digits }, ..found }
     }
 
     /// For the first or last row. The others have the `shapes`.
