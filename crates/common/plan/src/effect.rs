@@ -38,11 +38,8 @@ pub fn unmet(action: &PlanAction, graph: &JoinGraph, plan: &Plan) -> Vec<String>
             !choice.allowed().contains(method) || !indexes.iter().all(wanted)
         });
         if let Some((method, indexes)) = stray {
-            unmet.push(
-                format!("{} is read by {method} {}", choice.relation, indexes.join(", "))
-                    .trim_end()
-                    .to_owned(),
-            );
+            let scan = format!("{} is read by {method} {}", choice.relation, indexes.join(", "));
+            unmet.push(scan.trim_end().to_owned());
         }
     }
     for disabled in &action.disabled_indexes {

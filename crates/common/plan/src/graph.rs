@@ -108,6 +108,11 @@ impl JoinGraph {
         std::iter::successors(Some(id), |&id| self.relations[id].inside)
     }
 
+    /// The members of `among` that are, or enclose, those of `set`.
+    pub fn lift_to(&self, set: &RelationSet, among: &RelationSet) -> RelationSet {
+        set.iter().filter_map(|&id| self.outwards(id).find(|it| among.contains(it))).collect()
+    }
+
     /// Restates `set` in the innermost block that holds all of it: a table inside a subquery
     /// becomes that subquery. `None` if there is no such block.
     pub fn lift(&self, set: &RelationSet) -> Option<RelationSet> {

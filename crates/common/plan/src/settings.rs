@@ -8,6 +8,7 @@ use itertools::Itertools;
 use planwright_base::problem::Problem;
 
 use crate::action::SettingValue;
+use crate::validate::require;
 
 /// The settings that the tuner turns by itself, by what they do. A backend declares which it has.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -99,7 +100,7 @@ const COSTS: [&str; 7] = [
     "seq_page_cost",
 ];
 
-/// Whole numbers, with their least and greatest value.
+/// Whole numbers, with their minimum and maximum.
 const COUNTS: [(&str, u32, u32); 5] = [
     ("from_collapse_limit", 1, 100),
     ("geqo_effort", 1, 10),
@@ -138,18 +139,14 @@ pub fn check(name: &str, value: &SettingValue) -> Result<(), Problem> {
     } else if name == SEED {
         let in_range = text.parse().is_ok_and(|seed: f64| (0.0..=1.0).contains(&seed));
         (in_range, "a number from 0 to 1".to_owned())
-    } else if let Some((_, least, most)) = COUNTS.into_iter().find(|count| count.0 == name) {
-        let in_range = text.parse().is_ok_and(|count: u32| (least..=most).contains(&count));
-        (in_range, format!("a whole number from {least} to {most}"))
+    } else if let Some((_, min, max)) = COUNTS.into_iter().find(|count| count.0 == name) {
+        let in_range = text.parse().is_ok_and(|count: u32| (min..=max).contains(&count));
+        (in_range, format!("a whole number from {min} to {max}"))
     } else {
         return Err(Problem::new(
             format!("{name} is not a planner setting that an action may change"),
             format!("use one of {}", allowed_names().join(", ")),
         ));
     };
-    if valid {
-        Ok(())
-    } else {
-        Err(Problem::new(format!("{name} cannot be {text}"), format!("give {wanted}")))
-    }
+    require(valid, format!("{name} cannot be {text}"), format!("give {wanted}"))
 }

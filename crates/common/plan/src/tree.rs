@@ -235,13 +235,7 @@ impl Node {
         };
         let (probe, build) = (probe.relations()?, build.relations()?);
         let relations = graph.lift(&(&probe | &build))?;
-        let side = |below: RelationSet| -> RelationSet {
-            below
-                .into_iter()
-                .filter_map(|id| graph.outwards(id).find(|id| relations.contains(id)))
-                .collect()
-        };
-        let (probe, build) = (side(probe), side(build));
+        let [probe, build] = [probe, build].map(|side| graph.lift_to(&side, &relations));
         let two_sides = !probe.is_empty() && !build.is_empty() && probe.is_disjoint(&build);
         two_sides.then_some(Join { node: self, method: *method, relations, probe, build })
     }

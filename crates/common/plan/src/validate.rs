@@ -46,8 +46,8 @@ pub fn validate<'a>(
     })?;
     check_each("row_corrections", &action.row_corrections, |rows| valid.check_correction(rows))?;
     check_each("parallel", &action.parallel, |parallel| {
-        let most = settings::MAX_WORKERS;
-        require(parallel.workers <= most, "too many workers", format!("ask for at most {most}"))?;
+        let next = format!("ask for at most {}", settings::MAX_WORKERS);
+        require(parallel.workers <= settings::MAX_WORKERS, "too many workers", next)?;
         valid.check_indexes(&parallel.relation, &[])
     })?;
     for (name, value) in &action.settings {
@@ -56,7 +56,11 @@ pub fn validate<'a>(
     Ok(valid)
 }
 
-fn require(holds: bool, cause: impl Into<String>, next: impl Into<String>) -> Result<(), Problem> {
+pub(crate) fn require(
+    holds: bool,
+    cause: impl Into<String>,
+    next: impl Into<String>,
+) -> Result<(), Problem> {
     if holds { Ok(()) } else { Err(Problem::new(cause, next)) }
 }
 
@@ -67,22 +71,23 @@ fn check_each<T>(
     check: impl Fn(&T) -> Result<RelationSet, Problem>,
 ) -> Result<(), Problem> {
     let mut subjects = BTreeSet::new();
-    entries.iter().enumerate().try_for_each(|(index, entry)| {
-        check(entry)
-            .and_then(|subject| {
-                require(
-                    subjects.insert(subject),
-                    "an earlier entry names the same relations",
-                    "merge the two",
-                )
-            })
-            .map_err(|problem| problem.at(format_args!("{field}[{index}]")))
-    })
+    for (index, entry) in entries.iter().enumerate() {
+        let placed = |problem: Problem| problem.at(format_args!("{field}[{index}]"));
+        let is_new = subjects.insert(check(entry).map_err(placed)?);
+        require(is_new, "an earlier entry names the same relations", "merge the two")
+            .map_err(placed)?;
+    }
+    Ok(())
 }
 
 impl ValidAction<'_> {
     fn list(&self, set: &RelationSet) -> String {
         self.graph.names(set).join(", ")
+    }
+
+    /// The query block of the set's first member.
+    fn block_of(&self, set: &RelationSet) -> RelationSet {
+        set.first().map(|&id| self.graph.block_of(id)).unwrap_or_default()
     }
 
     fn relation(&self, name: &str) -> Result<RelationId, Problem> {
@@ -101,44 +106,30 @@ impl ValidAction<'_> {
     fn joined<S: AsRef<str>>(&self, names: &[S]) -> Result<RelationSet, Problem> {
         let mut set = RelationSet::new();
         for name in names.iter().map(AsRef::as_ref) {
-            require(
-                set.insert(self.relation(name)?),
-                format!("{name} is used twice"),
-                "name it once",
-            )?;
+            let is_new = set.insert(self.relation(name)?);
+            require(is_new, format!("{name} is used twice"), "name it once")?;
         }
-        let Some(&first) = set.first().filter(|_| set.len() > 1) else {
-            return Err(Problem::new(
-                "a join needs two or more relations",
-                "name all that are below it",
-            ));
-        };
-        let block = self.graph.block_of(first);
+        require(set.len() > 1, "a join needs two or more relations", "name all that are below it")?;
+        let block = self.block_of(&set);
+        let cause = format!("{} are in different query blocks", self.list(&set));
         let next = format!("keep to one block, such as {}", self.list(&block));
-        require(
-            set.is_subset(&block),
-            format!("{} are in different query blocks", self.list(&set)),
-            next,
-        )?;
+        require(set.is_subset(&block), cause, next)?;
         Ok(set)
     }
 
     fn check_tree(&self, tree: &JoinTree) -> Result<RelationSet, Problem> {
         let set = self.joined(&tree.leaves())?;
-        let block = set.first().map(|&id| self.graph.block_of(id)).unwrap_or_default();
-        let missing = &block - &set;
+        let missing = &self.block_of(&set) - &set;
         let cause = format!("the tree is missing {}", self.list(&missing));
         require(missing.is_empty(), cause, "name every relation of the query block once")?;
         for (probe, build) in tree.joins() {
             let (probe, build) = (self.graph.set(&probe.leaves()), self.graph.set(&build.leaves()));
+            let [left, right, others] =
+                [&probe, &build, &self.graph.neighbours(&probe)].map(|it| self.list(it));
             require(
                 self.graph.joinable(&probe, &build),
-                format!("no predicate connects {} with {}", self.list(&probe), self.list(&build)),
-                format!(
-                    "join {} to one of {} first",
-                    self.list(&probe),
-                    self.list(&self.graph.neighbours(&probe))
-                ),
+                format!("no predicate connects {left} with {right}"),
+                format!("join {left} to one of {others} first"),
             )?;
         }
         Ok(set)

@@ -106,5 +106,5 @@ fn from_server(message: &ServerMessage) -> AttemptError {
             None => "run the statement in psql, and mend it or its sample values",
         },
     };
-    AttemptError::Permanent(BackendError::Rejected { problem: problem(next), offset: None })
+    AttemptError::Permanent(problem(next).into())
 }

@@ -11,7 +11,9 @@ use itertools::Itertools;
 use planwright_base::problem::Problem;
 use planwright_model::backend::BackendError;
 use planwright_postgres_client::{Connection, Error, Target};
+use serde::de::DeserializeOwned;
 
+use crate::analysis::select;
 use crate::errors::{Attempt, AttemptError, QUERY_CANCELED};
 
 /// For planwright's own queries.
@@ -20,6 +22,9 @@ pub const OWN_LIMIT: Duration = Duration::from_secs(30);
 const GRACE: Duration = Duration::from_secs(5);
 const RECONNECT_FOR: Duration = Duration::from_secs(30);
 const FIRST_PAUSE: Duration = Duration::from_millis(200);
+
+/// The catalog queries look dear enough to set off a compilation.
+pub const NO_JIT: &str = "SET LOCAL jit = off";
 
 pub type Settings = Vec<(String, String)>;
 
@@ -74,6 +79,19 @@ impl Link {
                 Err(AttemptError::Permanent(error)) => return Err(error),
             }
         }
+    }
+
+    /// One query of the catalog, in a transaction that first runs `setup`.
+    pub fn select<T: DeserializeOwned>(
+        &mut self,
+        setup: &str,
+        sql: &str,
+        parameters: &[String],
+    ) -> Result<Vec<T>, BackendError> {
+        self.transaction(|db| {
+            db.batch(setup)?;
+            Ok(select(db, sql, parameters)?)
+        })
     }
 
     /// The next transaction opens a new connection.

@@ -19,7 +19,6 @@ use planwright_postgres_client::Connection;
 
 use crate::analysis::joins::{self, KeyQuery, PLAIN_SCANS};
 use crate::analysis::{Reading, probes};
-use crate::errors::AttemptError;
 use crate::link::{OWN_LIMIT, Settings, limited};
 use crate::prepared::{ALWAYS_CUSTOM, PLAN_CACHE_MODE};
 use crate::run::{Feed, Run, refusing_advisory_locks};
@@ -233,12 +232,10 @@ impl Runner for PostgresSession<'_> {
 
 impl Sampler for PostgresSession<'_> {
     fn join_facts(&mut self, sample: &Sample) -> Result<JoinFacts, BackendError> {
-        let (json, sql) = (self.plain_plan(sample, false)?, &self.statement.sql);
+        let json = self.plain_plan(sample, false)?;
         let Reading { names, analysis } = self.readings.statement();
-        let (mut facts, queries) = self.server.link.transaction(|connection| {
-            joins::read(connection, names, &analysis.graph, &json)
-                .map_err(|error| AttemptError::in_analysis(error, sql))
-        })?;
+        let read = |db: &mut Connection| Ok(joins::read(db, names, &analysis.graph, &json)?);
+        let (mut facts, queries) = self.server.link.transaction(read)?;
         if self.may_evaluate_filters() {
             self.key_queries = queries;
         } else {

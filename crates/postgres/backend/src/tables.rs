@@ -1,38 +1,25 @@
-//! Answers questions about tables, under the same role and guards as a statement.
+//! Answers questions about tables from the catalog alone, under the same role and guards as a statement.
 
 use planwright_model::backend::BackendError;
 use planwright_model::catalog::{Catalog, ColumnStatistics, Inspect, TableSchema};
 use planwright_plan::graph::RelationId;
-use planwright_postgres_client::Connection;
 
 use crate::Postgres;
-use crate::analysis::{AnalysisError, schemas};
-use crate::errors::AttemptError;
-use crate::link::Link;
+use crate::link::NO_JIT;
 use crate::session::PostgresSession;
 
-fn ask<T>(
-    link: &mut Link,
-    question: impl Fn(&mut Connection) -> Result<T, AnalysisError>,
-) -> Result<T, BackendError> {
-    link.transaction(|connection| {
-        // The catalog queries look dear enough to set off a compilation.
-        connection.batch("SET LOCAL jit = off")?;
-        question(connection).map_err(|error| AttemptError::in_analysis(error, ""))
-    })
-}
+const SCHEMAS: &str = include_str!("analysis/schemas.sql");
 
 impl Catalog for Postgres {
     fn tables(&mut self) -> Result<Vec<TableSchema>, BackendError> {
-        ask(&mut self.link, schemas::all)
+        self.link.select(NO_JIT, SCHEMAS, &["0".to_owned()])
     }
 }
 
 impl Inspect for PostgresSession<'_> {
     fn schema(&mut self, relation: RelationId) -> Result<Option<TableSchema>, BackendError> {
-        ask(&mut self.server.link, |db| {
-            schemas::of_relation(db, self.readings.statement(), relation)
-        })
+        let Some(table) = self.readings.statement().names.table(relation) else { return Ok(None) };
+        Ok(self.server.link.select(NO_JIT, SCHEMAS, &[table.oid.to_string()])?.pop())
     }
 
     fn statistics(
@@ -40,8 +27,8 @@ impl Inspect for PostgresSession<'_> {
         relation: RelationId,
         column: &str,
     ) -> Result<Option<ColumnStatistics>, BackendError> {
-        ask(&mut self.server.link, |db| {
-            schemas::statistics(db, self.readings.statement(), relation, column)
-        })
+        let Some(table) = self.readings.statement().names.table(relation) else { return Ok(None) };
+        let parameters = [table.oid.to_string(), column.to_owned(), table.rows.to_string()];
+        Ok(self.server.link.select(NO_JIT, include_str!("analysis/column.sql"), &parameters)?.pop())
     }
 }

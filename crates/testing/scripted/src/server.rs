@@ -170,13 +170,13 @@ impl Scripted {
         // Multiples of the golden ratio spread evenly, and keep in step with no key.
         let is_drawn = |row: &usize| (*row as f64 * 0.618_033_988_749_895).fract() < portion.share;
         let rows: Vec<usize> =
-            table.kept(counts.parameter).filter(is_drawn).take(portion.most_rows).collect();
+            table.kept(counts.parameter).filter(is_drawn).take(portion.max_rows).collect();
         let is_in_time = self.spend(KEY_ROW_MS * rows.len() as f64, limit).is_some();
         self.trace.call(format!(
             "read keys of {} (share {}, at most {} rows and {} ms): {}",
             table.name,
             number(portion.share),
-            portion.most_rows,
+            portion.max_rows,
             number(ms(limit)),
             if is_in_time { format!("{} rows", rows.len()) } else { "cut off".to_owned() },
         ));

@@ -42,13 +42,8 @@ pub struct Digester {
 
 impl Digester {
     pub fn new(order: RowOrder) -> Digester {
-        Digester {
-            order,
-            rows: 0,
-            multiset: [0; 2],
-            sequence: blake3::Hasher::new(),
-            encoded: Vec::new(),
-        }
+        let (rows, multiset, sequence, encoded) = Default::default();
+        Digester { order, rows, multiset, sequence, encoded }
     }
 
     pub fn add(&mut self, row: &Row) {

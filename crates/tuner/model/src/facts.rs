@@ -90,5 +90,5 @@ pub enum AttachmentKind {
 pub struct Portion {
     /// Below 1, a random sample.
     pub share: f64,
-    pub most_rows: usize,
+    pub max_rows: usize,
 }

@@ -123,8 +123,8 @@ pub trait HintTable {
     /// Then a call with a row's query id may still miss the row.
     fn is_keyed_on_text(&self) -> bool;
 
-    /// Whether planwright's runs of a statement are among its usages.
-    fn counts_own_runs(&self) -> bool;
+    /// `None` unless planwright's runs of a statement are among its usages.
+    fn own_runs_warning(&self) -> Option<Warning>;
 
     /// The SQL that [`HintTable::write`] runs for the change.
     fn script(&self, change: &RowChange) -> String;

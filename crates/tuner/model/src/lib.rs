@@ -15,6 +15,7 @@ pub mod pattern;
 pub mod proposer;
 pub mod redact;
 pub mod statement;
+pub mod text;
 pub mod traffic;
 pub mod work;
 pub mod workload;

@@ -9,6 +9,7 @@ use planwright_plan::tree::Plan;
 
 use crate::constant::{Class, Code};
 use crate::statement::Statement;
+use crate::text::spliced;
 
 /// Stands for a value that is left out.
 pub const BLANK: &str = "?";
@@ -20,15 +21,10 @@ const MIN_BARE_VALUE_BYTES: usize = 4;
 /// `sql` without its comments, and with [`BLANK`] for each string and number. A row limit, a
 /// column's position and a type's length stay. It takes a plan's conditions too.
 pub fn without_values(sql: &str) -> String {
-    let mut shown = String::with_capacity(sql.len());
-    let mut copied = 0;
-    for token in values(sql) {
-        shown.push_str(&sql[copied..token.start]);
-        shown.push_str(if token.is_comment() { " " } else { BLANK });
-        copied = token.end();
-    }
-    shown.push_str(&sql[copied..]);
-    shown.trim_ascii().to_owned()
+    let blanks = values(sql)
+        .into_iter()
+        .map(|it| (it.start..it.end(), if it.is_comment() { " " } else { BLANK }));
+    spliced(sql, blanks).trim_ascii().to_owned()
 }
 
 /// The tokens that [`without_values`] takes out.
@@ -130,16 +126,12 @@ impl Redactor {
     fn known(&self, text: &str) -> String {
         let mut shown = text.to_owned();
         for value in self.private.iter().filter(|value| text.contains(*value)) {
-            let (mut blanked, mut copied) = (String::new(), 0);
-            for (start, _) in shown.match_indices(value) {
-                let end = start + value.len();
-                // The value `order` is not in the name `orders`.
-                if !shown[..start].ends_with(in_word) && !shown[end..].starts_with(in_word) {
-                    blanked.extend([&shown[copied..start], BLANK]);
-                    copied = end;
-                }
-            }
-            shown = blanked + &shown[copied..];
+            let found = shown.match_indices(value).map(|(start, _)| start..start + value.len());
+            // The value `order` is not in the name `orders`.
+            let whole = found.filter(|it| {
+                !shown[..it.start].ends_with(in_word) && !shown[it.end..].starts_with(in_word)
+            });
+            shown = spliced(&shown, whole.map(|bytes| (bytes, BLANK)));
         }
         shown
     }

@@ -10,6 +10,7 @@ use planwright_base::typos;
 use serde_json::value::RawValue;
 
 use crate::statement::{Sample, Statement, parameter_count};
+use crate::text::array_value;
 use crate::traffic::{CAPTURED, Sent, Traffic};
 
 pub const MAX_STATEMENT_BYTES: usize = 1 << 20;
@@ -216,8 +217,8 @@ impl Piece<'_> {
             let values: Vec<&RawValue> = serde_json::from_str(json).map_err(|_| {
                 let cause = "the sample is not a JSON array".to_owned();
                 match typos::pasted(json) {
-                    Some(slip) => {
-                        self.problem(comment, format!("{cause}: {}", slip.cause), &slip.next)
+                    Some(typo) => {
+                        self.problem(comment, format!("{cause}: {}", typo.cause), &typo.next)
                     }
                     None => self.problem(comment, cause, EXAMPLE),
                 }
@@ -232,11 +233,8 @@ impl Piece<'_> {
             samples.push(values.into_iter().map(parameter_text).collect::<Sample>());
         }
         if samples.is_empty() {
-            return Err(self.problem(
-                first_use,
-                format!("{} has no sample value", first_use.text),
-                EXAMPLE,
-            ));
+            let cause = format!("{} has no sample value", first_use.text);
+            return Err(self.problem(first_use, cause, EXAMPLE));
         }
         Ok(samples.into_iter().unique().collect())
     }
@@ -244,14 +242,8 @@ impl Piece<'_> {
 
 /// Numbers keep their digits, objects stay JSON, and an array becomes an array literal.
 fn parameter_text(value: &RawValue) -> Option<String> {
-    let element = |value: &RawValue| match parameter_text_of_scalar(value) {
-        None => "NULL".to_owned(),
-        Some(text) => format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"")),
-    };
     match serde_json::from_str::<Vec<&RawValue>>(value.get()) {
-        Ok(items) => {
-            Some(format!("{{{}}}", items.into_iter().map(element).collect::<Vec<_>>().join(",")))
-        }
+        Ok(items) => Some(array_value(items.into_iter().map(parameter_text_of_scalar))),
         Err(_) => parameter_text_of_scalar(value),
     }
 }

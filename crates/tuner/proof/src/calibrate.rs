@@ -29,8 +29,11 @@ pub fn calibrate(
         watcher.stage(statement, Stage::MeasuringDefault);
         let noise = measure(backend, statement, timeout).or_else(|error| {
             let is_obstructed = matches!(error, BackendError::Obstructed(_));
-            let problem = Some(TuneError::from(error).of_statement()?);
-            Ok::<_, TuneError>(Noise { problem, is_obstructed, ..Noise::default() })
+            error.of_statement().map(|it| Noise {
+                problem: Some(it),
+                is_obstructed,
+                ..Noise::default()
+            })
         })?;
         let rate = noise.noop_error_rate.map(|rate| format!("{:.1}%", 100.0 * rate));
         watcher.passed(&statement.name, rate.as_deref().unwrap_or("not measured"));
@@ -101,8 +104,6 @@ fn warning(cause: Cause, statements: usize) -> Warning {
         }
     };
     let plural = if statements == 1 { "" } else { "s" };
-    Warning::new(
-        code,
-        format!("{}, in {statements} noisy statement{plural}; {next}", cause.words()),
-    )
+    let message = format!("{}, in {statements} noisy statement{plural}; {next}", cause.words());
+    Warning::new(code, message)
 }

@@ -12,11 +12,8 @@ const NOTABLE_ERROR: f64 = 5.0;
 pub fn describe(graph: &JoinGraph, before: &Plan, after: &Plan, action: &PlanAction) -> String {
     let change =
         of_node(graph, before, after).unwrap_or_else(|| other_change(before, after, action));
-    if *action == PlanAction::default() {
-        format!("without its own hint: {change}")
-    } else {
-        change
-    }
+    let is_unhinted = *action == PlanAction::default();
+    if is_unhinted { format!("without its own hint: {change}") } else { change }
 }
 
 /// Names the change to the costliest join or scan of `before` that did change.
@@ -80,16 +77,13 @@ fn other_change(before: &Plan, after: &Plan, action: &PlanAction) -> String {
     if before.workers() != after.workers() {
         return format!("{} parallel workers instead of {}", after.workers(), before.workers());
     }
-    match action.settings.iter().map(|(name, value)| format!("{name} = {value}")).join(", ") {
-        settings if before.fingerprint() == after.fingerprint() => {
-            format!(
-                "the same plan in less planning time{}",
-                if settings.is_empty() { settings } else { format!(", from {settings}") }
-            )
-        }
-        settings if settings.is_empty() => "another plan".to_owned(),
-        settings => format!("another plan, from {settings}"),
-    }
+    let change = match before.fingerprint() == after.fingerprint() {
+        true => "the same plan in less planning time",
+        false => "another plan",
+    };
+    let settings =
+        action.settings.iter().map(|(name, value)| format!("{name} = {value}")).join(", ");
+    if settings.is_empty() { change.to_owned() } else { format!("{change}, from {settings}") }
 }
 
 /// The worst estimate at the node or its inputs. Too few rows can also mean that a node was

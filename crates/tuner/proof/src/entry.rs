@@ -15,10 +15,8 @@ impl Win {
         winner: TrialId,
         environment: Environment,
     ) -> Result<Entry, TuneError> {
-        if !episode
-            .variant(winner, false)
-            .differs_only_in_steering(&episode.variant(DEFAULT, false))
-        {
+        let [default, trial] = [DEFAULT, winner].map(|it| episode.trials()[it].planned.clone());
+        if !trial.variant().differs_only_in_steering(default.variant()) {
             let cause =
                 "the lock holds plans alone, and this fix has another text or needs changes";
             return Err(BackendError::from(Problem::new(cause, "make the fix by hand")).into());
@@ -26,8 +24,6 @@ impl Win {
         let evidence = self.evidence(episode);
         let warnings = caveats::of_win(episode, winner, self, evidence.load)?;
         let (statement, analysis) = (episode.statement, episode.analysis());
-        let (default, trial) =
-            (&episode.trials()[DEFAULT].planned, &episode.trials()[winner].planned);
         Ok(Entry {
             name: statement.name.clone(),
             key: statement.key(),

@@ -2,7 +2,6 @@
 
 use planwright_base::files::FileError;
 use planwright_base::problem::Problem;
-use planwright_base::secrets::without_passwords;
 use planwright_model::backend::BackendError;
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -19,11 +18,8 @@ pub enum TuneError {
 impl TuneError {
     /// The problem, if it concerns one statement alone. Any other error ends the command.
     pub fn of_statement(self) -> Result<Problem, TuneError> {
-        use BackendError::{Obstructed, Refused, Rejected};
         match self {
-            TuneError::Backend(
-                Refused(problem) | Rejected { problem, .. } | Obstructed(problem),
-            ) => Ok(Problem { cause: without_passwords(&problem.cause), ..problem }),
+            TuneError::Backend(error) => Ok(error.of_statement()?),
             TuneError::OutOfTime => Ok(Problem::new(self.to_string(), "raise --time")),
             fatal => Err(fatal),
         }

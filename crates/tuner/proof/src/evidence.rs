@@ -28,13 +28,8 @@ impl CaseResult {
             // The race stopped the default early, so its one full run says more.
             default_ms = default_ms.max(full_run_ms);
         }
-        CaseResult {
-            case,
-            default_ms,
-            tuned_ms: raced_ms(Arm::Candidate),
-            race,
-            on_new_connections: None,
-        }
+        let tuned_ms = raced_ms(Arm::Candidate);
+        CaseResult { case, default_ms, tuned_ms, race, on_new_connections: None }
     }
 
     fn speedup(&self) -> f64 {
@@ -97,6 +92,7 @@ impl Win {
             });
         let mut cases: Vec<CaseEvidence> = cases.collect();
         cases.sort_by_key(|case| (case.generic, case.sample));
+        let mut races = self.counted().flat_map(|it| &it.race);
         Evidence {
             proven_at: now(),
             raced: String::new(),
@@ -104,10 +100,7 @@ impl Win {
             tuned_ms: rounded(self.mean(|result| result.tuned_ms)),
             speedup: rounded(self.overall().speedup),
             speedup_at_least: rounded(self.overall().at_least),
-            speedup_is_lower_bound: self
-                .counted()
-                .flat_map(|it| &it.race)
-                .any(Race::speedup_is_lower_bound),
+            speedup_is_lower_bound: races.any(Race::speedup_is_lower_bound),
             pairs: self.results[0].pairs(),
             rows: self.rows.unwrap_or(0),
             row_check: match self.rows {

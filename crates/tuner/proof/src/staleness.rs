@@ -67,7 +67,7 @@ fn of_tables_alone(backend: &mut dyn Backend, entry: &Entry) -> Result<Vec<Probl
                 found.extend(of_tables(std::slice::from_ref(old), &now));
             }
             // The entry is unchecked in any case, and this error is not its statement's.
-            Err(error) => drop(TuneError::from(error).of_statement()?),
+            Err(error) => drop(error.of_statement()?),
         }
     }
     Ok(found)
@@ -85,10 +85,8 @@ fn of_plan(
             Err(problem) if variant.hint.is_empty() => {
                 return Err(BackendError::from(problem).into());
             }
-            Err(problem) => {
-                found
-                    .ignored
-                    .push(Problem::new(problem.cause, "tune again").at("the hint does not fit"));
+            Err(Problem { cause, .. }) => {
+                found.ignored.push(Problem::new(cause, "tune again").at("the hint does not fit"));
                 return Ok(());
             }
         }
@@ -123,10 +121,8 @@ fn of_plan(
 fn of_environment(then: &Environment, now: &Environment) -> Vec<Problem> {
     let mut found = Vec::new();
     if major_version(&then.version) != major_version(&now.version) {
-        found.push(Problem::new(
-            format!("the version is {}, and was {}", now.version, then.version),
-            RETUNE,
-        ));
+        let cause = format!("the version is {}, and was {}", now.version, then.version);
+        found.push(Problem::new(cause, RETUNE));
     }
     if then.role != now.role {
         let cause = format!("the role is {}, and was {}", now.role, then.role);
@@ -165,11 +161,8 @@ fn of_tables(then: &[TableFacts], now: &[TableFacts]) -> Vec<Problem> {
         let growth = (after + SLACK_ROWS) / (before + SLACK_ROWS);
         if growth.max(1.0 / growth) > MAX_GROWTH {
             let how = if growth > 1.0 { "grown" } else { "shrunk" };
-            causes.push(format!(
-                "{name} has {how} from about {} to {} rows",
-                grouped(before),
-                grouped(after)
-            ));
+            let [before, after] = [before, after].map(grouped);
+            causes.push(format!("{name} has {how} from about {before} to {after} rows"));
         }
     }
     causes.into_iter().map(|cause| Problem::new(cause, RETUNE)).collect()

@@ -125,7 +125,7 @@ fn time_again(
     let mut session = backend.open(&outcome.statement)?;
     let arms = [
         Variant::as_written(&outcome.statement).with_generic(entry.evidence.generic),
-        entry.variant(),
+        entry.variant().for_statement(&outcome.statement),
     ];
     let (samples, mut comparisons) = (&outcome.statement.samples, Vec::new());
     (score.default_ms, score.tuned_ms) = (0.0, 0.0);

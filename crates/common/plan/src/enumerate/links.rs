@@ -40,12 +40,12 @@ impl Links {
         }
     }
 
-    /// How many joins a full search weighs, if that is at most `most`.
-    pub fn count_pairs(&self, most: usize) -> Option<usize> {
+    /// How many joins a full search weighs, if that is at most `max`.
+    pub fn count_pairs(&self, max: usize) -> Option<usize> {
         let mut count = 0;
         let ended = self.for_each_pair(&mut |_, _| {
             count += 1;
-            if count > most { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+            if count > max { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         });
         ended.is_continue().then_some(count)
     }

@@ -14,7 +14,7 @@ pub use self::set::Set;
 pub trait Joiner {
     /// What is worth keeping of the ways to join one set of inputs.
     type Plans;
-    /// A greedy search makes the least join first.
+    /// A greedy search first makes the join with the lowest rank.
     type Rank: PartialOrd;
 
     fn input(&mut self, at: usize) -> Self::Plans;
@@ -55,7 +55,7 @@ pub fn greedy<J: Joiner>(joiner: &mut J, inputs: Set, start: Option<usize>) -> O
     let mut joins = pairs.filter_map(|(a, b)| join(joiner, a, b)).collect_vec();
     while parts.len() > 1 {
         let ranks = joins.iter().map(|(_, plans)| joiner.rank(plans)).enumerate();
-        let (next, _) = ranks.reduce(|least, it| if it.1 < least.1 { it } else { least })?;
+        let (next, _) = ranks.reduce(|min, it| if it.1 < min.1 { it } else { min })?;
         let made = joins.remove(next);
         parts.retain(|(set, _)| !set.meets(made.0));
         joins.retain(|(set, _)| !set.meets(made.0));

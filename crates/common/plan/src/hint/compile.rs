@@ -31,17 +31,17 @@ struct Compiler<'a> {
 /// The hints, without comment marks. Empty for the empty action.
 pub fn compile(valid: ValidAction, dialect: Dialect) -> Result<String, Problem> {
     let ValidAction { action, graph } = valid;
-    let valid = Compiler { action, graph, dialect };
+    let compiler = Compiler { action, graph, dialect };
     let mut hints = Vec::new();
     for tree in &action.leading {
-        valid.address(&tree.leaves())?;
-        hints.push(format!("Leading({})", valid.tree_text(tree)?));
+        compiler.address(&tree.leaves())?;
+        hints.push(format!("Leading({})", compiler.tree_text(tree)?));
     }
     for join in &action.joins {
-        hints.extend(valid.join_hints(join)?);
+        hints.extend(compiler.join_hints(join)?);
     }
-    for relation in &valid.graph.relations {
-        hints.extend(valid.scan_hints(relation)?);
+    for relation in &graph.relations {
+        hints.extend(compiler.scan_hints(relation)?);
     }
     for rows in &action.row_corrections {
         if rows.relations.len() < 2 && dialect != Dialect::Engine {
@@ -54,14 +54,15 @@ pub fn compile(valid: ValidAction, dialect: Dialect) -> Result<String, Problem> 
             CorrectionMode::Subtract => '-',
             CorrectionMode::Multiply => '*',
         };
-        hints.push(format!("Rows({} {sign}{})", valid.address(&rows.relations)?, rows.value.abs()));
+        hints.push(format!(
+            "Rows({} {sign}{})",
+            compiler.address(&rows.relations)?,
+            rows.value.abs()
+        ));
     }
     for parallel in &action.parallel {
-        hints.push(format!(
-            "Parallel({} {} hard)",
-            valid.address(&[&parallel.relation])?,
-            parallel.workers
-        ));
+        let relation = compiler.address(&[&parallel.relation])?;
+        hints.push(format!("Parallel({relation} {} hard)", parallel.workers));
     }
     hints.extend(action.settings.iter().map(|(name, value)| format!("Set({name} {value})")));
     Ok(hints.join(" "))
@@ -149,11 +150,8 @@ impl Compiler<'_> {
         };
         let alias = self.address(&[&relation.name])?;
         let hint = |keyword: &str, indexes: &[String]| {
-            let indexes: Vec<String> = indexes.iter().map(|index| quoted(index)).try_collect()?;
-            Ok::<_, Problem>(format!(
-                "{keyword}({})",
-                [&alias].into_iter().chain(&indexes).join(" ")
-            ))
+            let names = [Ok(alias.clone())].into_iter().chain(indexes.iter().map(|it| quoted(it)));
+            names.process_results(|mut names| format!("{keyword}({})", names.join(" ")))
         };
         let mut scan = scan.cloned().unwrap_or_default();
         let mut hints = Vec::new();

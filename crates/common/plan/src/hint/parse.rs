@@ -12,7 +12,7 @@ use crate::action::{
 };
 
 const MAX_WORDS: usize = 20_000;
-const DEEPEST: usize = 200;
+const MAX_DEPTH: usize = 200;
 
 /// The text of the statement's first hint comment, without its marks.
 pub fn find(sql: &str) -> Option<&str> {
@@ -39,8 +39,10 @@ pub fn parse(text: &str) -> Result<PlanAction, Problem> {
     let mut action = PlanAction::default();
     while let Some(keyword) = words.next() {
         let understood = match item(&mut words, 0) {
-            Some(Item::List(items)) if is_too_deep(keyword, &items) => {
-                let cause = format!("Leading is over the limit of {DEEPEST} relations in a row");
+            Some(Item::List(items))
+                if keyword.eq_ignore_ascii_case("leading") && items.len() > MAX_DEPTH =>
+            {
+                let cause = format!("Leading is over the limit of {MAX_DEPTH} relations in a row");
                 return Err(Problem::new(cause, "order the costly joins alone"));
             }
             Some(Item::List(items)) => add(&mut action, &keyword.to_ascii_lowercase(), items),
@@ -56,13 +58,9 @@ pub fn parse(text: &str) -> Result<PlanAction, Problem> {
     Ok(action)
 }
 
-fn is_too_deep(keyword: &str, items: &[Item]) -> bool {
-    keyword.eq_ignore_ascii_case("leading") && items.len() > DEEPEST
-}
-
 fn item<'a>(words: &mut Peekable<impl Iterator<Item = &'a str>>, depth: usize) -> Option<Item> {
     match words.next()? {
-        "(" if depth < DEEPEST => {
+        "(" if depth < MAX_DEPTH => {
             let mut items = Vec::new();
             while words.next_if_eq(&")").is_none() {
                 items.push(item(words, depth + 1)?);
@@ -115,11 +113,8 @@ fn add(action: &mut PlanAction, keyword: &str, items: Vec<Item>) -> Option<()> {
                 ("*", value) => (CorrectionMode::Multiply, value),
                 _ => return None,
             };
-            action.row_corrections.push(RowCorrection {
-                relations,
-                mode,
-                value: value.parse().ok()?,
-            });
+            let value = value.parse().ok()?;
+            action.row_corrections.push(RowCorrection { relations, mode, value });
         }
         // The engine has no other scan, and no cache of inner rows.
         "seqscan" | "nomemoize" => {}
@@ -130,11 +125,9 @@ fn add(action: &mut PlanAction, keyword: &str, items: Vec<Item>) -> Option<()> {
                 "nestloop" => JoinMethod::NestLoop,
                 _ => return None,
             };
-            let (force, forbid) = if keyword.starts_with("no") {
-                (None, vec![method])
-            } else {
-                (Some(method), Vec::new())
-            };
+            let forbids = keyword.starts_with("no");
+            let (force, forbid) =
+                if forbids { (None, vec![method]) } else { (Some(method), vec![]) };
             action.joins.push(JoinChoice { relations, force, forbid, memoize: None });
         }
     }

@@ -14,33 +14,31 @@ pub(crate) mod probes;
 mod query;
 mod rewritten;
 mod safety;
-pub(crate) mod schemas;
 mod scope;
 mod tree;
 
 use planwright_base::problem::Problem;
 use planwright_model::backend::Analysis;
-
-use planwright_postgres_client::Connection;
+use planwright_postgres_client::{Connection, Error};
 
 use self::catalog::Catalog;
-pub use self::catalog::Only;
-pub(crate) use self::catalog::select;
+pub(crate) use self::catalog::{Only, oid_array, select};
 pub use self::command::refuse_by_text;
 pub use self::explain::PlanNames;
 pub(crate) use self::explain::{Explained, children};
+pub(crate) use self::rewritten::may_quieten_log;
 
 #[derive(Debug)]
 pub enum AnalysisError {
     Refused(Problem),
     /// From describing the user's text.
-    Statement(planwright_postgres_client::Error),
+    Statement(Error),
     /// From our own queries.
-    Catalog(planwright_postgres_client::Error),
+    Catalog(Error),
 }
 
-impl From<planwright_postgres_client::Error> for AnalysisError {
-    fn from(error: planwright_postgres_client::Error) -> AnalysisError {
+impl From<Error> for AnalysisError {
+    fn from(error: Error) -> AnalysisError {
         AnalysisError::Catalog(error)
     }
 }

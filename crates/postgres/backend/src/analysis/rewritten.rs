@@ -13,10 +13,7 @@ pub fn fetch(
     server: &Server,
 ) -> Result<(Tree, Vec<Oid>), AnalysisError> {
     // The tree is a LOG message, so it also goes to the server's log unless we may prevent that.
-    let may_quieten = match server.version {
-        ..150_000 => "pg_catalog.current_setting('is_superuser')::pg_catalog.bool",
-        _ => "pg_catalog.has_parameter_privilege('log_min_messages', 'SET')",
-    };
+    let may_quieten = may_quieten_log(server.version);
     conn.batch(&format!(
         "SELECT pg_catalog.set_config('log_min_messages', 'fatal', true) WHERE {may_quieten};
          SET LOCAL client_min_messages = log;
@@ -33,6 +30,14 @@ pub fn fetch(
             Ok((queries.remove(0), description.parameter_types))
         }
         _ => Err(AnalysisError::Refused(unreadable())),
+    }
+}
+
+/// The SQL condition under which this role may keep messages out of the server's log.
+pub fn may_quieten_log(version: u32) -> &'static str {
+    match version {
+        ..150_000 => "pg_catalog.current_setting('is_superuser')::pg_catalog.bool",
+        _ => "pg_catalog.has_parameter_privilege('log_min_messages', 'SET')",
     }
 }
 

@@ -7,7 +7,7 @@ use planwright_base::problem::Problem;
 pub type Oid = u32;
 
 /// Deeper input is refused, which bounds every recursion over a tree.
-const DEEPEST: usize = 5_000;
+const MAX_DEPTH: usize = 5_000;
 
 /// These differ between two spellings of one expression, which must compare equal.
 const IGNORED_FIELDS: [&str; 6] =
@@ -139,9 +139,9 @@ impl<'a> Reader<'a> {
     }
 
     fn value(&mut self, depth: usize) -> Result<Tree, Problem> {
-        if depth > DEEPEST {
+        if depth > MAX_DEPTH {
             return Err(Problem::new(
-                format!("the statement's tree is nested more than {DEEPEST} levels deep"),
+                format!("the statement's tree is nested more than {MAX_DEPTH} levels deep"),
                 "shorten its longest chain of operators, subqueries or UNIONs",
             ));
         }

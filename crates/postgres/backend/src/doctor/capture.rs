@@ -5,9 +5,9 @@ use planwright_model::backend::BackendError;
 use planwright_model::checkup::{Finding, Purpose, Topic};
 use serde::Deserialize;
 
-use super::facts::{Facts, row, rows};
+use super::facts::{Facts, holds};
 use super::{AS_SUPERUSER, Findings};
-use crate::survey::STATEMENT_TRACKING;
+use crate::survey::{BUILT_INS_ONLY, STATEMENT_TRACKING};
 use crate::{Postgres, quote};
 
 pub const STATEMENTS: Topic = Topic(Purpose::Capture, "pg_stat_statements");
@@ -56,7 +56,7 @@ fn extension(server: &mut Postgres, facts: &Facts) -> Result<Finding, BackendErr
                 FROM pg_extension e JOIN pg_namespace n ON n.oid = e.extnamespace
                 JOIN pg_class c ON (c.relnamespace, c.relname) = (n.oid, e.extname)
                 WHERE extname = 'pg_stat_statements'";
-    let view = rows::<View>(server, view)?.pop();
+    let view = server.link.select::<View>(BUILT_INS_ONLY, view, &[])?.pop();
     let create = view.is_none().then(|| format!("CREATE EXTENSION {NAME}"));
     let Some(tracking) = facts.at_login(STATEMENT_TRACKING) else {
         let list = match facts.libraries_with(PRELOAD, NAME) {
@@ -117,16 +117,12 @@ pub fn logging(_: &mut Postgres, facts: &Facts) -> Findings {
 
 /// Until a reload, only the files tell of a list that waits for a restart.
 fn next_start_preloads_the_same(server: &mut Postgres) -> Result<bool, BackendError> {
-    #[derive(Deserialize)]
-    struct Answer {
-        yes: bool,
-    }
-    let may_look = "SELECT has_table_privilege('pg_file_settings', 'SELECT')
-                      AND has_function_privilege('pg_show_all_file_settings()', 'EXECUTE') AS yes";
-    let is_same = "SELECT current_setting('shared_preload_libraries') = coalesce(
+    let may_look = "has_table_privilege('pg_file_settings', 'SELECT')
+                      AND has_function_privilege('pg_show_all_file_settings()', 'EXECUTE')";
+    let is_same = "current_setting('shared_preload_libraries') = coalesce(
                      (SELECT setting FROM pg_file_settings WHERE lower(name) = 'shared_preload_libraries'
-                      ORDER BY seqno DESC LIMIT 1), '') AS yes";
-    Ok(row::<Answer>(server, may_look)?.yes && row::<Answer>(server, is_same)?.yes)
+                      ORDER BY seqno DESC LIMIT 1), '')";
+    Ok(holds(server, may_look)? && holds(server, is_same)?)
 }
 
 fn log_form(facts: &Facts) -> Option<Finding> {
@@ -144,11 +140,8 @@ fn log_form(facts: &Facts) -> Option<Finding> {
     ];
     let unmet = needs.into_iter().filter_map(|(name, is_met, better)| {
         let now = facts.now(name).filter(|now| !is_met(now))?;
-        let better = if better.is_empty() {
-            quote::literal(&format!("{now},stderr"))
-        } else {
-            better.into()
-        };
+        let with_stderr = quote::literal(&format!("{now},stderr"));
+        let better = if better.is_empty() { &with_stderr } else { better };
         Some((format!("{name} is {now}"), format!("ALTER SYSTEM SET {name} = {better}")))
     });
     let (found, changes): (Vec<String>, Vec<String>) = unmet.unzip();

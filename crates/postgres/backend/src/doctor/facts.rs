@@ -8,7 +8,7 @@ use planwright_model::backend::BackendError;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use crate::analysis::select;
+use crate::analysis::Only;
 use crate::survey::{BUILT_INS_ONLY, is_direct};
 use crate::{Postgres, quote};
 
@@ -44,16 +44,18 @@ pub struct Extension {
     pub created: Option<String>,
 }
 
-pub fn rows<T: DeserializeOwned>(server: &mut Postgres, sql: &str) -> Result<Vec<T>, BackendError> {
-    server.link.transaction(|db| {
-        db.batch(BUILT_INS_ONLY)?;
-        Ok(select(db, sql, &[])?)
-    })
+fn row<T: DeserializeOwned>(server: &mut Postgres, sql: &str) -> Result<T, BackendError> {
+    let problem = || Problem::new("the catalog gave no row", "report this with the version");
+    server
+        .link
+        .select(BUILT_INS_ONLY, sql, &[])?
+        .pop()
+        .ok_or_else(|| BackendError::Refused(problem()))
 }
 
-pub fn row<T: DeserializeOwned>(server: &mut Postgres, sql: &str) -> Result<T, BackendError> {
-    let problem = || Problem::new("the catalog gave no row", "report this with the version");
-    rows(server, sql)?.pop().ok_or_else(|| BackendError::Refused(problem()))
+/// `condition` is SQL.
+pub fn holds(server: &mut Postgres, condition: &str) -> Result<bool, BackendError> {
+    Ok(row::<Only<bool>>(server, &format!("SELECT ({condition}) AS value"))?.value)
 }
 
 impl Facts {

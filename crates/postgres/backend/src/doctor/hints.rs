@@ -4,9 +4,8 @@ use planwright_base::problem::WarningCode;
 use planwright_model::backend::{Backend, BackendError};
 use planwright_model::checkup::{Finding, Purpose, Topic};
 use planwright_model::hint_table::{HintTable, Obstacle};
-use serde::Deserialize;
 
-use super::facts::{Extension, Facts, row};
+use super::facts::{Extension, Facts, holds};
 use super::{AS_SUPERUSER, Findings};
 use crate::hint_table::{Layout, Table, readers};
 use crate::survey::{HINT_TABLE, HINTS_ON};
@@ -41,11 +40,8 @@ pub fn extension(server: &mut Postgres, facts: &Facts) -> Findings {
         ),
         None if files.is_some() => {
             let why = if facts.is_pooled { "a pooled connection" } else { "this user" };
-            preload(
-                facts,
-                format!("{name} is not preloaded, and {why} may not LOAD it"),
-                SETTINGS_ONLY,
-            )
+            let found = format!("{name} is not preloaded, and {why} may not LOAD it");
+            preload(facts, found, SETTINGS_ONLY)
         }
         None => EXTENSION.warning(
             format!("{NAME} is not installed on the server"),
@@ -75,20 +71,10 @@ fn preload(facts: &Facts, found: String, cost: &str) -> Finding {
 }
 
 pub fn table(server: &mut Postgres, facts: &Facts) -> Findings {
-    let layout = Layout::of_version(&server.environment().version);
-    match defect(server, facts)? {
-        Some(finding) => Ok(vec![finding]),
-        None => Ok(vec![
-            TABLE.ok("the hint table is there"),
-            is_read(server, facts)?,
-            rights(server, facts, layout)?,
-        ]),
+    if let Some(finding) = defect(server, facts)? {
+        return Ok(vec![finding]);
     }
-}
-
-#[derive(Deserialize)]
-struct Access {
-    may_read: bool,
+    Ok(vec![TABLE.ok("the hint table is there"), is_read(server, facts)?, rights(server, facts)?])
 }
 
 fn defect(server: &mut Postgres, facts: &Facts) -> Result<Option<Finding>, BackendError> {
@@ -106,10 +92,10 @@ fn defect(server: &mut Postgres, facts: &Facts) -> Result<Option<Finding>, Backe
         return mend(found, vec![facts.alter_database("compute_query_id", "auto")]);
     }
     let access = "SELECT coalesce(bool_and(has_schema_privilege(n.oid, 'USAGE')
-                                           AND has_table_privilege(c.oid, 'SELECT')), true) AS may_read
+                                           AND has_table_privilege(c.oid, 'SELECT')), true)
                   FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
                   WHERE nspname = 'hint_plan' AND relname = 'hints'";
-    if !row::<Access>(server, access)?.may_read {
+    if !holds(server, access)? {
         let grant = |right| format!("GRANT {right} TO {}", quote::name(&facts.role));
         let grants = ["USAGE ON SCHEMA hint_plan", "SELECT ON hint_plan.hints"].map(grant);
         return mend("this role may not read the hint table", grants.into());
@@ -121,9 +107,9 @@ fn defect(server: &mut Postgres, facts: &Facts) -> Result<Option<Finding>, Backe
 fn is_read(server: &mut Postgres, facts: &Facts) -> Result<Finding, BackendError> {
     Ok(match readers(server)? {
         None => READERS.ok(format!("sessions of {} read the hint table", facts.role)),
-        Some(Obstacle::Possible(doubt)) if doubt.code == WarningCode::HintTablePreload => READERS
+        Some(Obstacle::Possible(unsure)) if unsure.code == WarningCode::HintTablePreload => READERS
             .warning(
-                doubt.message,
+                unsure.message,
                 "its rows may steer none of their statements",
                 "log in as that role, and run doctor again",
             ),
@@ -139,7 +125,7 @@ fn is_read(server: &mut Postgres, facts: &Facts) -> Result<Finding, BackendError
     })
 }
 
-fn rights(server: &mut Postgres, facts: &Facts, layout: Layout) -> Result<Finding, BackendError> {
+fn rights(server: &mut Postgres, facts: &Facts) -> Result<Finding, BackendError> {
     let problem = match Table::of(server).require_rights() {
         Ok(()) => return Ok(RIGHTS.ok(format!("{} may change the hint table", facts.user))),
         Err(BackendError::Obstructed(problem)) => problem,
@@ -149,6 +135,7 @@ fn rights(server: &mut Postgres, facts: &Facts, layout: Layout) -> Result<Findin
     if facts.is_standby {
         return Ok(RIGHTS.warning(problem.cause, cost, &problem.next));
     }
+    let layout = Layout::of_version(&server.environment().version);
     let sequence = (layout == Layout::ByText).then_some("USAGE ON SEQUENCE hint_plan.hints_id_seq");
     let rights = ["INSERT, UPDATE, DELETE ON hint_plan.hints"].into_iter().chain(sequence);
     let grants = rights.map(|right| format!("GRANT {right} TO {}", quote::name(&facts.user)));

@@ -3,10 +3,10 @@
 use planwright_model::backend::{Backend, BackendError};
 use planwright_model::checkup::{Finding, Purpose, Topic};
 
-use super::facts::{Facts, row};
+use super::facts::{Facts, holds};
 use super::{AS_SUPERUSER, Findings};
 use crate::Postgres;
-use crate::analysis::Only;
+use crate::analysis::may_quieten_log;
 use crate::survey::STATEMENT_TRACKING;
 
 pub const LOAD: Topic = Topic(Purpose::Tune, "load");
@@ -113,13 +113,9 @@ fn lacking_right(topic: Topic, facts: &Facts, role: &str, name: &str, cost: &str
 }
 
 fn log_noise(server: &mut Postgres, facts: &Facts) -> Result<Option<Finding>, BackendError> {
-    let may_set = match facts.major() {
-        15.. => "SELECT has_parameter_privilege('log_min_messages', 'SET') AS value",
-        _ => "SELECT current_setting('is_superuser')::bool AS value",
-    };
     let cost = "the safety check writes each statement's parse tree to the server's log, once";
     let finding = || lacking_right(LOG_NOISE, facts, &facts.role, "log_min_messages", cost);
-    Ok((!row::<Only<bool>>(server, may_set)?.value).then(finding))
+    Ok((!holds(server, may_quieten_log(facts.version))?).then(finding))
 }
 
 fn own_runs(facts: &Facts) -> Option<Finding> {
@@ -129,9 +125,9 @@ fn own_runs(facts: &Facts) -> Option<Finding> {
 }
 
 fn load(server: &mut Postgres, facts: &Facts) -> Result<Finding, BackendError> {
-    let sees_all = "SELECT pg_has_role('pg_read_all_stats', 'USAGE') AS value";
+    let sees_all = "pg_has_role('pg_read_all_stats', 'USAGE')";
     Ok(match server.other_load()?.unwrap_or_default() {
-        0 if row::<Only<bool>>(server, sees_all)?.value => LOAD.ok("no other session is active"),
+        0 if holds(server, sees_all)? => LOAD.ok("no other session is active"),
         0 => LOAD.ok(format!("no other session is active, as far as {} can see", facts.role)),
         active => LOAD.warning(
             format!("other sessions are active: {active} at this moment"),

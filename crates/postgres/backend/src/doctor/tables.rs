@@ -5,7 +5,8 @@ use planwright_model::checkup::{Finding, Purpose, Topic};
 use serde::Deserialize;
 
 use super::Findings;
-use super::facts::{Facts, rows};
+use super::facts::Facts;
+use crate::survey::BUILT_INS_ONLY;
 use crate::{Postgres, quote};
 
 pub const TABLES: Topic = Topic(Purpose::Tune, "tables");
@@ -27,7 +28,7 @@ struct Table {
 }
 
 pub fn examine(server: &mut Postgres, facts: &Facts) -> Findings {
-    let tables: Vec<Table> = rows(server, include_str!("tables.sql"))?;
+    let tables: Vec<Table> = server.link.select(BUILT_INS_ONLY, include_str!("tables.sql"), &[])?;
     if tables.is_empty() {
         return Ok(vec![TABLES.warning(
             format!("the database {} has no tables", facts.database),
@@ -35,10 +36,8 @@ pub fn examine(server: &mut Postgres, facts: &Facts) -> Findings {
             "name the application's database with --db",
         )]);
     }
-    Ok([rights(&tables, facts), statistics(&tables)]
-        .into_iter()
-        .chain(policies(&tables, facts))
-        .collect())
+    let always = [rights(&tables, facts), statistics(&tables)];
+    Ok(always.into_iter().chain(policies(&tables, facts)).collect())
 }
 
 fn rights(tables: &[Table], facts: &Facts) -> Finding {

@@ -3,6 +3,7 @@
 use planwright_model::constant::Class;
 use planwright_model::hint_table::{RowChange, major_version};
 use planwright_model::pattern::Pattern;
+use planwright_model::text::spliced;
 
 use crate::quote::literal;
 
@@ -53,13 +54,9 @@ impl Layout {
 
 /// The text as the extension looks it up: every byte stays, but for a `?` in place of each literal.
 pub fn text_key(sql: &str) -> String {
-    let (pattern, mut key, mut copied) = (Pattern::of(sql), String::new(), 0);
-    for constant in pattern.constants.iter().filter(|it| it.class != Class::Parameter) {
-        let bytes = pattern.code().bytes(&constant.core);
-        key.extend([&sql[copied..bytes.start], "?"]);
-        copied = bytes.end;
-    }
-    key + &sql[copied..]
+    let pattern = Pattern::of(sql);
+    let literals = pattern.constants.iter().filter(|it| it.class != Class::Parameter);
+    spliced(sql, literals.map(|it| (pattern.code().bytes(&it.core), "?")))
 }
 
 #[cfg(test)]

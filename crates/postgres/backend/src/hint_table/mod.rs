@@ -14,7 +14,7 @@ mod writer;
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
-use planwright_base::problem::Problem;
+use planwright_base::problem::{Problem, Warning, WarningCode};
 use planwright_model::backend::{Backend, BackendError, TableFacts};
 use planwright_model::hint_table::{
     Extent, HintTable, Obstacle, RowChange, Rows, Slot, Spelling, Turn, Usages,
@@ -78,10 +78,8 @@ impl HintTable for Table<'_> {
             let columns = db.query(columns, &[])?.into_iter().flatten().flatten().collect_vec();
             let problem = |cause, next| Ok(Err(Problem::new(cause, next)));
             if columns.is_empty() {
-                return problem(
-                    "there is no hint table",
-                    "have a superuser run CREATE EXTENSION pg_hint_plan",
-                );
+                let next = "have a superuser run CREATE EXTENSION pg_hint_plan";
+                return problem("there is no hint table", next);
             } else if !columns.iter().any(|it| it == column) {
                 let next =
                     "save its rows, then run ALTER EXTENSION pg_hint_plan UPDATE, which drops them";
@@ -149,8 +147,11 @@ impl HintTable for Table<'_> {
         self.layout == Layout::ByText
     }
 
-    fn counts_own_runs(&self) -> bool {
-        self.server.link.settings.iter().all(|(name, _)| name != STATEMENT_TRACKING)
+    fn own_runs_warning(&self) -> Option<Warning> {
+        let message = "the means include planwright's own runs; GRANT SET ON PARAMETER \
+                       pg_stat_statements.track to its user leaves them out";
+        let are_counted = self.server.link.settings.iter().all(|it| it.0 != STATEMENT_TRACKING);
+        are_counted.then(|| Warning::new(WarningCode::OwnRunsCounted, message))
     }
 
     fn script(&self, change: &RowChange) -> String {

@@ -4,10 +4,11 @@ use planwright_base::problem::{Problem, Warning, WarningCode};
 use planwright_model::backend::BackendError;
 use planwright_model::hint_table::Obstacle;
 use serde::Deserialize;
+use serde_json::json;
 
 use super::layout::Layout;
 use crate::Postgres;
-use crate::analysis::{Only, select};
+use crate::analysis::Only;
 use crate::survey::{BUILT_INS_ONLY, HINT_TABLE};
 
 #[derive(Deserialize)]
@@ -35,16 +36,11 @@ pub fn find(
          WHERE application_name <> '' AND {}::text IN (SELECT json_array_elements_text($1::json))",
         layout.column()
     );
-    let shadows: Vec<Only<String>> = server.link.transaction(|db| {
-        db.batch(BUILT_INS_ONLY)?;
-        Ok(select(db, &shadows, &[serde_json::json!(keys).to_string()])?)
-    })?;
+    let shadows = server.link.select(BUILT_INS_ONLY, &shadows, &[json!(keys).to_string()])?;
     let possible = |code, message: String| Obstacle::Possible(Warning::new(code, message));
-    let shadows = shadows.into_iter().map(|Only { value: name }| {
-        possible(
-            WarningCode::Shadowed,
-            format!("the application {name} has a row of its own, which comes first"),
-        )
+    let shadows = shadows.into_iter().map(|Only::<String> { value: name }| {
+        let message = format!("the application {name} has a row of its own, which comes first");
+        possible(WarningCode::Shadowed, message)
     });
     let exact_text = (layout == Layout::ByText && !keys.is_empty()).then(|| {
         let message = "this version finds a row by the exact text, so a call with other white space or comments \
@@ -56,10 +52,11 @@ pub fn find(
 
 /// `None` if the sessions of the application's role read the table.
 pub fn readers(server: &mut Postgres) -> Result<Option<Obstacle>, BackendError> {
-    let readers: Vec<Readers> = server.link.transaction(|db| {
-        db.batch(BUILT_INS_ONLY)?;
-        Ok(select(db, include_str!("readers.sql"), &[HINT_TABLE.to_owned()])?)
-    })?;
+    let readers: Vec<Readers> = server.link.select(
+        BUILT_INS_ONLY,
+        include_str!("readers.sql"),
+        &[HINT_TABLE.to_owned()],
+    )?;
     let session_reads = server.hints.as_ref().is_some_and(|it| it.table_is_on && !it.were_off)
         && !server.link.loads_hints;
     Ok(readers.first().and_then(|it| it.obstacle(session_reads, server.link.loads_hints)))

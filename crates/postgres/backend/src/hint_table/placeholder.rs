@@ -21,7 +21,7 @@ pub enum Binding {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Sort {
+pub enum ValueKind {
     Integer,
     Decimal,
     Text,
@@ -37,7 +37,7 @@ pub struct Item {
     pub value: Option<String>,
     /// Its index, if it is written as a parameter.
     pub parameter: Option<usize>,
-    sort: Sort,
+    kind: ValueKind,
 }
 
 pub struct Placeholder {
@@ -79,42 +79,42 @@ impl Item {
         let (whole, mut core) = (code.bytes(&constant.whole), code.bytes(&constant.core));
         let text = &sql[core.clone()];
         let (mut parameter, mut value) = (None, Some(text.replace(' ', "")));
-        let sort = match constant.class {
+        let kind = match constant.class {
             _ if constant.type_first => return None,
             Class::Parameter => {
                 core.start += text.rfind('$')?;
                 let index = sql[core.start + 1..core.end].parse::<usize>().ok()?.checked_sub(1)?;
                 (parameter, value) = (Some(index), sample.get(index)?.clone());
                 match types.get(index)?.as_str() {
-                    ty if INTEGERS.contains(&ty) => Sort::Integer,
-                    "numeric" | "real" | "double precision" => Sort::Decimal,
-                    "text" | "character varying" | "bpchar" => Sort::Text,
+                    ty if INTEGERS.contains(&ty) => ValueKind::Integer,
+                    "numeric" | "real" | "double precision" => ValueKind::Decimal,
+                    "text" | "character varying" | "bpchar" => ValueKind::Text,
                     "smallint[]" | "integer[]" | "bigint[]" => {
-                        Sort::Like(&["smallint[]", "integer[]", "bigint[]"])
+                        ValueKind::Like(&["smallint[]", "integer[]", "bigint[]"])
                     }
-                    "text[]" | "character varying[]" => Sort::Like(&["text[]", "varchar[]"]),
+                    "text[]" | "character varying[]" => ValueKind::Like(&["text[]", "varchar[]"]),
                     ty if ty == "date" || ty.starts_with("timestamp") && !ty.ends_with("[]") => {
-                        Sort::Like(&["date", "timestamp", "timestamptz"])
+                        ValueKind::Like(&["date", "timestamp", "timestamptz"])
                     }
-                    _ => Sort::Other,
+                    _ => ValueKind::Other,
                 }
             }
-            Class::Number if text.parse::<i64>().is_ok() => Sort::Integer,
-            Class::Number => Sort::Decimal,
+            Class::Number if text.parse::<i64>().is_ok() => ValueKind::Integer,
+            Class::Number => ValueKind::Decimal,
             Class::String => {
                 value = Some(text.strip_prefix('\'')?.strip_suffix('\'')?.replace("''", "'"));
-                Sort::Text
+                ValueKind::Text
             }
-            Class::Boolean => Sort::Other,
+            Class::Boolean => ValueKind::Other,
             Class::Null | Class::Other => return None,
         };
-        Some(Item { whole, core, value, parameter, sort })
+        Some(Item { whole, core, value, parameter, kind })
     }
 
     /// A second minus sign would open a comment.
     pub fn literal(&self, follows_minus: bool) -> String {
         let is_number = |text: &&String| {
-            matches!(self.sort, Sort::Integer | Sort::Decimal)
+            matches!(self.kind, ValueKind::Integer | ValueKind::Decimal)
                 && text.parse::<f64>().is_ok_and(f64::is_finite)
         };
         match self.value.as_ref().filter(is_number) {
@@ -126,8 +126,8 @@ impl Item {
 }
 
 impl Placeholder {
-    pub fn sort(&self) -> Sort {
-        self.items[0].sort
+    pub fn kind(&self) -> ValueKind {
+        self.items[0].kind
     }
 
     pub fn is_bound(&self) -> bool {
@@ -143,26 +143,22 @@ impl Placeholder {
         let all =
             |fits: fn(&str) -> bool| self.items.iter().flat_map(|it| &it.value).all(|it| fits(it));
         match (all(|it| it.parse::<i16>().is_ok()), all(|it| it.parse::<i32>().is_ok())) {
-            (true, _) => INTEGERS[0],
-            (_, true) => INTEGERS[1],
-            _ => INTEGERS[2],
+            (true, _) => "smallint",
+            (_, true) => "integer",
+            _ => "bigint",
         }
     }
 
     pub fn bindings(&self) -> Vec<Binding> {
-        let (types, quoted): (&[_], _) = match self.sort() {
-            Sort::Integer => (&INTEGERS, Some(Binding::Quoted)),
-            Sort::Decimal => (&["numeric", "double precision"], Some(Binding::Quoted)),
-            Sort::Text => (&["varchar", "text"], None),
-            Sort::Like(types) => (types, None),
-            Sort::Other => (&[], None),
+        let (types, quoted): (&[_], _) = match self.kind() {
+            ValueKind::Integer => (&INTEGERS, Some(Binding::Quoted)),
+            ValueKind::Decimal => (&["numeric", "double precision"], Some(Binding::Quoted)),
+            ValueKind::Text => (&["varchar", "text"], None),
+            ValueKind::Like(types) => (types, None),
+            ValueKind::Other => (&[], None),
         };
         let bound = [INFERRED].iter().chain(types).map(|&ty| Binding::Bound(ty));
-        [Binding::Literal]
-            .into_iter()
-            .chain(bound)
-            .chain(quoted)
-            .filter(|it| self.takes(*it))
-            .collect()
+        let all = [Binding::Literal].into_iter().chain(bound).chain(quoted);
+        all.filter(|it| self.takes(*it)).collect()
     }
 }

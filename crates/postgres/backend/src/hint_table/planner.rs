@@ -8,7 +8,6 @@ use serde_json::Value;
 
 use super::layout::Layout;
 use crate::analysis::{Explained, children};
-use crate::errors::AttemptError;
 use crate::link::{Link, OWN_LIMIT, limited};
 use crate::prepared::{ALWAYS_CUSTOM, ALWAYS_GENERIC, PLAN_CACHE_MODE, Prepared, Source};
 use crate::survey::HINT_TABLE;
@@ -43,7 +42,7 @@ pub fn plan(
     let source = Source { sql: &sql, hint, types: &spelling.types, is_verbatim };
     let mode = if generic { ALWAYS_GENERIC } else { ALWAYS_CUSTOM };
     let settings = [(PLAN_CACHE_MODE.to_owned(), mode.to_owned())];
-    link.transaction(|connection| {
+    let json = link.transaction(|connection| {
         // Switching the table on is also what makes the server compute ids.
         let state = if steering == Steering::Table { "on" } else { "off" };
         connection
@@ -53,14 +52,10 @@ pub fn plan(
                 prepared.explain(db, "VERBOSE, FORMAT JSON", &spelling.values)
             })
         })?;
-        let rejected =
-            |problem| AttemptError::Permanent(BackendError::Rejected { problem, offset: None });
-        let explained = Explained::parse(&json.unwrap_or_default()).map_err(rejected)?;
-        Ok(Planned {
-            query_id: explained.query_id().unwrap_or(0),
-            outline: outline(explained.root()),
-        })
-    })
+        Ok(json.unwrap_or_default())
+    })?;
+    let explained = Explained::parse(&json)?;
+    Ok(Planned { query_id: explained.query_id().unwrap_or(0), outline: outline(explained.root()) })
 }
 
 fn outline(node: &Value) -> String {

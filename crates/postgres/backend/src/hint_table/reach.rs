@@ -13,8 +13,8 @@ use planwright_model::constant::Code;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::analysis::{Only, select};
-use crate::link::Link;
+use crate::analysis::Only;
+use crate::link::{Link, NO_JIT};
 use crate::survey::BUILT_INS_ONLY;
 
 pub const QUERY: &str = include_str!("reach.sql");
@@ -59,11 +59,8 @@ pub fn other_tables(
     proven: &[TableFacts],
 ) -> Result<Vec<String>, BackendError> {
     let parameters = [describe(sql, proven).to_string()];
-    let found: Vec<Only<String>> = link.transaction(|db| {
-        db.batch(&format!("{BUILT_INS_ONLY}; SET LOCAL jit = off"))?;
-        Ok(select(db, QUERY, &parameters)?)
-    })?;
-    Ok(found.into_iter().map(|it| it.value).collect())
+    let found = link.select(&format!("{BUILT_INS_ONLY}; {NO_JIT}"), QUERY, &parameters)?;
+    Ok(found.into_iter().map(|Only { value }| value).collect())
 }
 
 /// The parameter of [`QUERY`].
@@ -99,7 +96,8 @@ pub fn references(sql: &str, proven: &[TableFacts]) -> Vec<Reference> {
             }
         }
     }
-    let is_alone = found.len() == 1 && tokens.iter().filter(|it| is_select(it)).count() == 1;
+    let selects = (0..tokens.len()).filter(|&at| text.code.is(at, "select"));
+    let is_alone = found.len() == 1 && selects.count() == 1;
     for reference in &mut found {
         reference.has_star = (0..tokens.len()).filter(|&at| text.code.is(at, "*")).any(|at| {
             match text.qualifier(at).1 {
@@ -114,10 +112,6 @@ pub fn references(sql: &str, proven: &[TableFacts]) -> Vec<Reference> {
 /// The server cuts a long name short.
 fn stored_name(token: &Token) -> Option<String> {
     token.name().map(|name| name[..name.floor_char_boundary(MAX_NAME_BYTES)].to_owned())
-}
-
-fn is_select(token: &Token) -> bool {
-    token.text.eq_ignore_ascii_case("select")
 }
 
 struct Text<'a> {

@@ -158,11 +158,8 @@ fn step(spelling: &Spelling, inferred: &[String], add: &str) -> String {
         let ty = if ty == INFERRED { inferred.get(at).filter(is_type) } else { Some(ty) };
         format!("{}::{}", value(text), ty.map_or("text", String::as_str))
     });
-    let using = if spelling.values.is_empty() {
-        String::new()
-    } else {
-        format!(" USING {}", typed.format(", "))
-    };
+    let typed = typed.format(", ").to_string();
+    let using = if typed.is_empty() { typed } else { format!(" USING {typed}") };
     let explain = literal(&format!("EXPLAIN (VERBOSE, FORMAT JSON) {}", spelling.sql));
     format!(
         "  BEGIN -- {}\n  EXECUTE {explain} INTO plan{using};\n{add}  \

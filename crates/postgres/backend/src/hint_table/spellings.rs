@@ -4,7 +4,7 @@ use itertools::Itertools;
 use planwright_model::hint_table::Spelling;
 use planwright_model::statement::Sample;
 
-use super::placeholder::{Binding, INFERRED, Placeholder, Sort, placeholders};
+use super::placeholder::{Binding, INFERRED, Placeholder, ValueKind, placeholders};
 use crate::quote;
 
 /// The types that common drivers give an integer and a string. psycopg 3 takes the smallest
@@ -33,31 +33,23 @@ impl<'a> Speller<'a> {
 
     pub fn as_written(&self) -> Spelling {
         let types = vec![INFERRED.to_owned(); self.sample.len()];
-        Spelling {
-            sql: self.sql.to_owned(),
-            types,
-            values: self.sample.clone(),
-            style: "as written".into(),
-        }
+        let (sql, values) = (self.sql.to_owned(), self.sample.clone());
+        Spelling { sql, types, values, style: "as written".into() }
     }
 
     pub fn list_lengths(&self) -> Vec<usize> {
-        self.placeholders
-            .iter()
-            .filter(|placeholder| placeholder.is_list)
-            .map(|placeholder| placeholder.items.len())
-            .collect()
+        self.placeholders.iter().filter(|it| it.is_list).map(|it| it.items.len()).collect()
     }
 
     /// How the common drivers send the statement's own parameters, with IN lists of these lengths.
     pub fn usual(&self, lengths: &[usize]) -> Vec<Spelling> {
         let bound = DRIVERS.map(|(integer, text)| {
-            let binding = |placeholder: &Placeholder| match placeholder.sort() {
+            let binding = |placeholder: &Placeholder| match placeholder.kind() {
                 _ if !placeholder.is_bound() => Binding::Literal,
-                Sort::Integer => {
+                ValueKind::Integer => {
                     Binding::Bound(integer.unwrap_or_else(|| placeholder.smallest_integer()))
                 }
-                Sort::Text => Binding::Bound(text),
+                ValueKind::Text => Binding::Bound(text),
                 _ => Binding::Bound(INFERRED),
             };
             self.placeholders.iter().map(binding).collect_vec()
@@ -79,10 +71,8 @@ impl<'a> Speller<'a> {
     fn spell(&self, bindings: &[Binding], lengths: &[usize]) -> Spelling {
         let keeps_numbers = lengths == self.list_lengths()
             && self.placeholders.iter().zip(bindings).all(|(placeholder, binding)| {
-                placeholder
-                    .items
-                    .iter()
-                    .all(|it| it.parameter.is_some() == matches!(binding, Binding::Bound(_)))
+                let is_bound = matches!(binding, Binding::Bound(_));
+                placeholder.items.iter().all(|it| it.parameter.is_some() == is_bound)
             });
         let mut spelt =
             Spelling { sql: String::new(), style: style(bindings, lengths), ..self.as_written() };

@@ -51,10 +51,8 @@ pub fn read(link: &mut Link) -> Result<Result<BTreeMap<i64, Seen>, Problem>, Bac
     let rows = match rows {
         Ok(Some(rows)) => rows,
         Ok(None) => {
-            return missing(
-                "pg_stat_statements is not installed",
-                "CREATE EXTENSION pg_stat_statements",
-            );
+            let next = "CREATE EXTENSION pg_stat_statements";
+            return missing("pg_stat_statements is not installed", next);
         }
         Err(BackendError::Rejected { problem, .. }) => {
             let next = "add pg_stat_statements to shared_preload_libraries, and ALTER EXTENSION it to 1.9 or later";
@@ -63,22 +61,14 @@ pub fn read(link: &mut Link) -> Result<Result<BTreeMap<i64, Seen>, Problem>, Bac
         Err(error) => return Err(error),
     };
     if rows.iter().any(|row| row.queryid.is_none()) {
-        return missing(
-            "pg_stat_statements hides other roles' calls",
-            "GRANT pg_read_all_stats to this user",
-        );
+        let next = "GRANT pg_read_all_stats to this user";
+        return missing("pg_stat_statements hides other roles' calls", next);
     }
     let seen = |Row { queryid, query, calls, total_ms, since }| {
         let query = query.unwrap_or_default();
         let list_lengths = value_lists(&query).iter().map(Vec::len).collect();
-        Some((
-            queryid?,
-            Seen {
-                pattern: pattern_key(&query),
-                list_lengths,
-                usage: Usage { since, calls, total_ms },
-            },
-        ))
+        let usage = Usage { since, calls, total_ms };
+        Some((queryid?, Seen { pattern: pattern_key(&query), list_lengths, usage }))
     };
     Ok(Ok(rows.into_iter().filter_map(seen).collect()))
 }

@@ -1,5 +1,6 @@
 //! Writes to the hint table, on a connection that nothing else uses.
 
+use itertools::Itertools;
 use planwright_base::problem::Problem;
 use planwright_model::backend::BackendError;
 use planwright_model::hint_table::{RowChange, Turn};
@@ -33,10 +34,8 @@ pub fn take_turn(mut connection: Connection, layout: Layout) -> Result<Turn, Bac
     for statement in wait.split(';') {
         connection.query(statement, &[]).map_err(|error| match error {
             Error::Server(message) if message.code == LOCK_NOT_AVAILABLE => {
-                BackendError::Obstructed(Problem::new(
-                    "someone else is changing hint_plan.hints, so nothing was written",
-                    "run the command again when they are done",
-                ))
+                let cause = "someone else is changing hint_plan.hints, so nothing was written";
+                obstructed(cause, "run the command again when they are done")
             }
             error => failed(error),
         })?;
@@ -48,13 +47,9 @@ pub fn require_rights(connection: &mut Connection, layout: Layout) -> Result<(),
     let mut holds = |test: &str| {
         first_value(connection, &format!("SELECT {test}")).map(|it| it == "t").map_err(failed)
     };
-    let denied =
-        |cause: &str, next: String| Err(BackendError::Obstructed(Problem::new(cause, next)));
     if holds("pg_catalog.pg_is_in_recovery()")? {
-        return denied(
-            "this server is a standby, which takes no writes",
-            "name its primary with --db".into(),
-        );
+        let cause = "this server is a standby, which takes no writes";
+        return Err(obstructed(cause, "name its primary with --db"));
     }
     let mut grants = Vec::new();
     let rights =
@@ -71,11 +66,9 @@ pub fn require_rights(connection: &mut Connection, layout: Layout) -> Result<(),
         return Ok(());
     }
     let user = quote::name(&first_value(connection, "SELECT current_user").map_err(failed)?);
-    let grants: Vec<String> = grants.iter().map(|it| format!("GRANT {it} TO {user};")).collect();
-    denied(
-        "this user may not change hint_plan.hints",
-        format!("have its owner run {}", grants.join(" ")),
-    )
+    let grants = grants.iter().map(|it| format!("GRANT {it} TO {user};")).join(" ");
+    let cause = "this user may not change hint_plan.hints";
+    Err(obstructed(cause, &format!("have its owner run {grants}")))
 }
 
 /// Unless it commits, closing the connection rolls everything back.
@@ -91,7 +84,7 @@ pub fn write(
         let touched = connection.query(&format!("{} RETURNING 1", layout.script(change)), &[]);
         if touched.map_err(failed)?.len() != 1 {
             let cause = "someone else changed hint_plan.hints meanwhile, so nothing was written";
-            return Err(BackendError::Obstructed(Problem::new(cause, "run the command again")));
+            return Err(obstructed(cause, "run the command again"));
         }
     }
     // A server that shuts down can report an error after it has committed.
@@ -106,9 +99,13 @@ pub fn write(
 fn failed(error: Error) -> BackendError {
     match error {
         Error::Interrupted => BackendError::Interrupted,
-        error => BackendError::Obstructed(Problem::new(
-            format!("hint_plan.hints was left as it was: {error}"),
+        error => obstructed(
+            &format!("hint_plan.hints was left as it was: {error}"),
             "mend that, and run the command again",
-        )),
+        ),
     }
+}
+
+fn obstructed(cause: &str, next: &str) -> BackendError {
+    BackendError::Obstructed(Problem::new(cause, next))
 }

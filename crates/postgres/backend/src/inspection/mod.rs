@@ -7,7 +7,7 @@ use planwright_model::backend::{BackendError, Inspection};
 use planwright_postgres_client::{Connection, Error};
 use serde::Deserialize;
 
-use crate::analysis::select;
+use crate::analysis::{oid_array, select};
 use crate::errors::Attempt;
 use crate::link::Link;
 use crate::survey::first_value;
@@ -75,19 +75,15 @@ fn fingerprint(connection: &mut Connection, table: &Table) -> Result<String, Err
     let is_whole = table.pages <= MAX_PAGES;
     let mut parts = Vec::new();
     if table.is_readable && table.is_local {
+        let percent = 100.0 * MAX_PAGES / table.pages;
         let sample = match is_whole {
             true => String::new(),
-            false => format!(
-                "TABLESAMPLE system ({:.9}) REPEATABLE (0)",
-                100.0 * MAX_PAGES / table.pages
-            ),
+            false => format!("TABLESAMPLE system ({percent:.9}) REPEATABLE (0)"),
         };
         let sum = r#"concat(count(*), ' ', sum(hashtextextended(ROW(t.*)::text COLLATE "C", 0)))"#;
         connection.batch(PLAIN_SESSION)?;
-        parts.push(first_value(
-            connection,
-            &format!("SELECT {sum} FROM {} t {sample}", table.name),
-        )?);
+        let sql = format!("SELECT {sum} FROM {} t {sample}", table.name);
+        parts.push(first_value(connection, &sql)?);
     }
     if parts.is_empty() || !is_whole {
         parts.push(format!("{} {}", table.pages, table.writes));
@@ -96,7 +92,7 @@ fn fingerprint(connection: &mut Connection, table: &Table) -> Result<String, Err
 }
 
 fn collations(connection: &mut Connection, tables: &[Table]) -> Attempt<Vec<Collation>> {
-    let used = format!("{{{}}}", tables.iter().flat_map(|it| &it.collations).unique().join(","));
+    let used = oid_array(tables.iter().flat_map(|it| &it.collations).unique());
     let own = "SELECT collname AS name, collversion AS recorded, pg_collation_actual_version(oid) AS actual
                FROM pg_collation WHERE oid = ANY ($1::oid[]) AND collprovider <> 'd'";
     let mut found: Vec<Collation> = select(connection, own, &[used])?;

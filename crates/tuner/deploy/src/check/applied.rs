@@ -24,10 +24,8 @@ pub(super) fn look(
     lock: &Lock,
     entries: &[&Entry],
 ) -> Result<Vec<(Checked, Allowed)>, TuneError> {
-    let mut all = entries
-        .iter()
-        .map(|it| (Checked { name: it.name.clone(), ..Checked::default() }, Allowed::default()))
-        .collect_vec();
+    let mut all =
+        entries.iter().map(|it| (Checked::named(&it.name), Allowed::default())).collect_vec();
     let environment = backend.environment().clone();
     let Some(mut table) = backend.hint_table() else { return Ok(all) };
     let rows = table.rows()?;
@@ -53,8 +51,8 @@ pub(super) fn look(
             }
         };
         if let Err(error) = looked {
-            let problem = TuneError::from(error).of_statement()?;
-            checked.find(Standing::Unchecked, [problem.at("its rows were not checked")]);
+            checked
+                .find(Standing::Unchecked, [error.of_statement()?.at("its rows were not checked")]);
         }
     }
     Ok(all)
@@ -81,39 +79,28 @@ fn at_rows(
         let next = format!("{UNDO}; if no such statement is sent, {REAPPLY} --allow-other-tables");
         checked.find(Standing::Refused, reaching(&tables).map(|it| Problem::new(it.cause, next)));
     }
-    let problem = if record.is_some_and(|it| it.pending) {
+    let mut not_applied =
+        |cause: &str, next: &str| checked.report(Standing::NotApplied, cause, next);
+    if record.is_some_and(|it| it.pending) {
         let cause = "an apply or an undo was cut short, or is still running";
-        Some(Problem::new(cause, format!("{REAPPLY}, or {UNDO}")))
+        not_applied(cause, &format!("{REAPPLY}, or {UNDO}"));
     } else if record.is_some_and(|it| it.hint != entry.hint && held.contains(&&it.hint)) {
-        Some(Problem::new("the hint table holds an earlier plan", REAPPLY))
+        not_applied("the hint table holds an earlier plan", REAPPLY);
     } else if let Some(other) = held.iter().find(|hints| ***hints != entry.hint) {
-        Some(Problem::new(
-            format!("a row that is not ours steers it with {other}"),
-            format!("{REAPPLY} --overwrite"),
-        ))
+        let cause = format!("a row that is not ours steers it with {other}");
+        not_applied(&cause, &format!("{REAPPLY} --overwrite"));
     } else if record.zip(slot.as_ref()).is_some_and(|(it, slot)| it.row(&slot.key).is_none()) {
-        Some(Problem::new(
-            "its query id has changed, as it does when a table is made anew",
-            "run check --race, then export --as hint-table --apply",
-        ))
+        let cause = "its query id has changed, as it does when a table is made anew";
+        not_applied(cause, "run check --race, then export --as hint-table --apply");
     } else if held.len() < keys.len() {
-        let cause = format!(
-            "{} of its {} rows are gone from the hint table",
-            keys.len() - held.len(),
-            keys.len()
-        );
-        Some(Problem::new(cause, REAPPLY))
+        let (gone, all) = (keys.len() - held.len(), keys.len());
+        not_applied(&format!("{gone} of its {all} rows are gone from the hint table"), REAPPLY);
     } else if let Some(slot) = &slot
         && !table.steers(&slot.spelling, &entry.hint)?
     {
-        Some(Problem::new(
-            "the statement does not get the plan from its row",
-            "look for a row that comes first",
-        ))
-    } else {
-        None
-    };
-    checked.find(Standing::NotApplied, problem);
+        let cause = "the statement does not get the plan from its row";
+        not_applied(cause, "look for a row that comes first");
+    }
     for obstacle in table.obstacles(&keys)? {
         match obstacle {
             Obstacle::NotRead(problem) => checked.find(Standing::NotApplied, [problem]),
@@ -130,7 +117,7 @@ fn slot_as_written(table: &mut dyn HintTable, entry: &Entry) -> Result<Option<Sl
     }
     match table.slots(&entry.statement(), &entry.hint, Extent::AsWritten) {
         Ok(slots) => Ok(slots.into_iter().next()),
-        Err(error) => TuneError::from(error.clone()).of_statement().map(|_| None).or(Err(error)),
+        Err(error) => error.of_statement().map(|_| None),
     }
 }
 
@@ -149,18 +136,13 @@ fn at_calls(
     checked.warnings.extend(checked.coverage.and_then(Coverage::warning));
     if checked.coverage.is_some_and(|it| it.covered == 0 && it.calls >= MIN_CALLS) {
         let next = format!("{REAPPLY}; if that covers none either, deploy the hint as a comment");
-        checked.find(
-            Standing::NotApplied,
-            [Problem::new("none of its calls has the query id of a row", next)],
-        );
+        checked.report(Standing::NotApplied, "none of its calls has the query id of a row", &next);
     }
     let usages = match usages {
         Ok(usages) => usages,
         Err(problem) => {
-            checked.warnings.push(Warning::new(
-                WarningCode::NoStatistics,
-                problem.at("times cannot be compared").to_string(),
-            ));
+            let message = problem.at("times cannot be compared").to_string();
+            checked.warnings.push(Warning::new(WarningCode::NoStatistics, message));
             return Ok(());
         }
     };
@@ -170,12 +152,9 @@ fn at_calls(
     (checked.calls_since, checked.since_ms) =
         (Some(calls), (calls > 0).then(|| total_ms / calls as f64));
     // Our own runs of the winner pull the earlier mean down.
-    let floor_ms = if table.counts_own_runs() { entry.evidence.default_ms } else { 0.0 };
-    if table.counts_own_runs() {
-        let message = "the means include planwright's own runs; GRANT SET ON PARAMETER \
-                       pg_stat_statements.track to its user leaves them out";
-        checked.warnings.push(Warning::new(WarningCode::OwnRunsCounted, message));
-    }
+    let own_runs = table.own_runs_warning();
+    let floor_ms = if own_runs.is_some() { entry.evidence.default_ms } else { 0.0 };
+    checked.warnings.extend(own_runs);
     if let Some((before, since)) = record.before_ms.map(|it| it.max(floor_ms)).zip(checked.since_ms)
         && calls >= MIN_CALLS
         && since > (REGRESSION_FACTOR * before).max(before + REGRESSION_MS)
@@ -183,10 +162,7 @@ fn at_calls(
         let cause = format!(
             "its {calls} calls since the apply took {since:.2} ms on average, against {before:.2} ms before"
         );
-        checked.find(
-            Standing::Regressed,
-            [Problem::new(cause, format!("capture its values anew; {RETUNE}"))],
-        );
+        checked.report(Standing::Regressed, &cause, &format!("capture its values anew; {RETUNE}"));
     }
     Ok(())
 }

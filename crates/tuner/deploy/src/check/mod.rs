@@ -76,15 +76,23 @@ pub struct Checked {
 }
 
 impl Checked {
+    fn named(name: &str) -> Checked {
+        Checked { name: name.to_owned(), ..Checked::default() }
+    }
+
     fn find(&mut self, status: Standing, problems: impl IntoIterator<Item = Problem>) {
         self.findings.extend(problems.into_iter().map(|problem| Finding { status, problem }));
+    }
+
+    fn report(&mut self, status: Standing, cause: &str, next: &str) {
+        self.find(status, [Problem::new(cause, next)]);
     }
 
     fn judge(&mut self, entry: &Entry, form: Form, breach: Option<Problem>) {
         match (breach, form) {
             (None, _) => self.warnings.extend(entry.open_questions(self.in_hint_table)),
             (Some(Problem { cause, next }), Form::HintTable) => {
-                self.find(Standing::Refused, [Problem::new(cause, format!("{UNDO}; {next}"))]);
+                self.report(Standing::Refused, &cause, &format!("{UNDO}; {next}"));
             }
             (breach, _) => self.find(Standing::Refused, breach),
         }
@@ -160,13 +168,9 @@ pub fn orphans(backend: &dyn Backend, lock: &Lock) -> Vec<Checked> {
     let deployed = lock.deployments.iter().filter(|it| it.has_identity_of(backend.environment()));
     let orphans = deployed.filter(|record| !lock.entries.iter().any(|entry| record.is_of(entry)));
     let checked = orphans.unique_by(|record| (&record.key, &record.search_path)).map(|record| {
-        let mut checked =
-            Checked { name: record.name.clone(), in_hint_table: true, ..Checked::default() };
+        let mut checked = Checked { in_hint_table: true, ..Checked::named(&record.name) };
         let cause = "it is deployed, but the lock no longer holds its proof";
-        checked.find(
-            Standing::Stale,
-            [Problem::new(cause, "tune it again, or take it out with export --undo")],
-        );
+        checked.report(Standing::Stale, cause, "tune it again, or take it out with export --undo");
         checked.concluded()
     });
     checked.collect()

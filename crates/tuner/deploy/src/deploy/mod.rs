@@ -48,14 +48,9 @@ impl Coverage {
     /// From the server's counters, or else from the capture, if its ids are this database's.
     pub(crate) fn of(statement: &Statement, usages: &Usages, ids: &[i64]) -> Option<Coverage> {
         let count = |calls: Vec<(i64, u64)>| {
-            let sum = |all: bool| {
-                calls
-                    .iter()
-                    .filter(|it| all || ids.contains(&it.0))
-                    .map(|it| it.1)
-                    .fold(0, u64::saturating_add)
-            };
-            Coverage { covered: sum(false), calls: sum(true) }
+            let covered = calls.iter().filter(|it| ids.contains(&it.0));
+            let add = |sum: u64, it: &(i64, u64)| sum.saturating_add(it.1);
+            Coverage { covered: covered.fold(0, add), calls: calls.iter().fold(0, add) }
         };
         let counted =
             count(usages.iter().flatten().map(|(id, usage)| (*id, usage.calls)).collect());

@@ -61,10 +61,8 @@ pub(super) fn of_proof(
             }
             elsewhere => format!("it was proven on another database, {elsewhere}"),
         };
-        return Ok(Some(Problem::new(
-            cause,
-            "run check --race on this one or on its replica first",
-        )));
+        let next = "run check --race on this one or on its replica first";
+        return Ok(Some(Problem::new(cause, next)));
     }
     let found = assess(backend, entry)?;
     let stale = found.stale.into_iter().chain(found.ignored).next();
@@ -103,10 +101,9 @@ pub(super) fn of_rows(
         ));
     }
     let is_ours = |slot: &Slot| deployed.iter().any(|record| holds(record, slot));
-    let foreign = slots.iter().filter(|slot| !is_ours(slot)).filter_map(|slot| rows.get(&slot.key));
-    let foreign = foreign.filter(|hints| **hints != entry.hint && !request.overwrite).take(1);
+    let mut foreign =
+        slots.iter().filter(|slot| !is_ours(slot)).filter_map(|slot| rows.get(&slot.key));
+    let hints = foreign.find(|hints| **hints != entry.hint && !request.overwrite)?;
     let next = "pass --overwrite; --undo puts the row back";
-    foreign
-        .map(|hints| Problem::new(format!("a row that is not ours steers it with {hints}"), next))
-        .next()
+    Some(Problem::new(format!("a row that is not ours steers it with {hints}"), next))
 }

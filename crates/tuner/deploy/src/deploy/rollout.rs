@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 use planwright_base::now;
 use planwright_base::problem::{Problem, Warning, WarningCode};
-use planwright_model::backend::{Backend, BackendError};
+use planwright_model::backend::{Backend, BackendError, Environment};
 use planwright_model::hint_table::{Extent, HintTable, Obstacle, RowChange, Rows, Slot, Usages};
 use planwright_proof::TuneError;
-use planwright_store::{DeployedRow, Deployment, Entry, Lock, LockFile};
+use planwright_store::{Allowed, DeployedRow, Deployment, Entry, Lock, LockFile};
 use serde::Serialize;
 
 use super::intent::{Intent, take_turn};
@@ -88,16 +88,11 @@ impl Rollout {
             let usages = table.usages(&statement, &ids)?;
             let step_row = |slot: &Slot| {
                 let (from, to) = (rows.get(&slot.key).cloned(), Some(claim.entry.hint.clone()));
-                let change = Some(RowChange { key: slot.key.clone(), from, to })
-                    .filter(|it| it.from != it.to);
-                let change =
-                    change.filter(|it| wanted.insert(it.key.clone(), it.clone()).is_none());
-                let sql = change.map(|change| table.script(&change));
-                StepRow {
-                    query_id: slot.query_id.to_string(),
-                    style: slot.spelling.style.clone(),
-                    sql,
-                }
+                let change = RowChange { key: slot.key.clone(), from, to };
+                let is_new = change.from != change.to
+                    && wanted.insert(slot.key.clone(), change.clone()).is_none();
+                let (query_id, style) = (slot.query_id.to_string(), slot.spelling.style.clone());
+                StepRow { query_id, style, sql: is_new.then(|| table.script(&change)) }
             };
             let step_rows = claim.slots.iter().unique_by(|slot| &slot.key).map(step_row).collect();
             let coverage =
@@ -107,16 +102,12 @@ impl Rollout {
             let warnings = own.chain(coverage.and_then(Coverage::warning)).collect();
             let name = claim.entry.name.clone();
             rollout.steps.push(Step { name, refusal: None, rows: step_rows, coverage, warnings });
-            let uncounted =
-                usages.as_ref().err().map(|it| it.clone().at("calls cannot be counted"));
-            rollout.warn(
-                uncounted
-                    .map(|problem| Warning::new(WarningCode::NoStatistics, problem.to_string())),
-            );
-            let mut record = record(claim, (&rows, &deployed), &usages);
-            (record.database, record.identity) =
-                (environment.database.clone(), environment.identity.clone());
-            record.allowed = request.allowed;
+            if let Err(problem) = &usages {
+                let message = problem.clone().at("calls cannot be counted").to_string();
+                rollout.warnings.push(Warning::new(WarningCode::NoStatistics, message));
+            }
+            let record =
+                record(claim, (&rows, &deployed), &usages, (&environment, request.allowed));
             // The record of a copy at another address stays, for that copy's undo.
             let replaced = deployed
                 .iter()
@@ -131,12 +122,15 @@ impl Rollout {
         rollout.changes = wanted.into_values().chain(released).collect();
         let keys =
             rollout.new.iter().flat_map(|it| &it.1).map(|slot| slot.key.as_str()).collect_vec();
-        rollout.warn(table.obstacles(&keys)?.into_iter().map(|obstacle| match obstacle {
-            Obstacle::NotRead(problem) => {
-                Warning::new(WarningCode::HintTableOff, problem.to_string())
-            }
-            Obstacle::Possible(warning) => warning,
-        }));
+        rollout.warnings.extend(table.obstacles(&keys)?.into_iter().map(
+            |obstacle| match obstacle {
+                Obstacle::NotRead(problem) => {
+                    Warning::new(WarningCode::HintTableOff, problem.to_string())
+                }
+                Obstacle::Possible(warning) => warning,
+            },
+        ));
+        rollout.warnings.dedup();
         rollout.steps.sort_by(|a, b| a.name.cmp(&b.name));
         Ok(rollout)
     }
@@ -182,24 +176,13 @@ impl Rollout {
     fn first_unsteered(&self, table: &mut dyn HintTable) -> Result<Option<Problem>, BackendError> {
         for (record, slots) in &self.new {
             for Slot { spelling, .. } in slots {
-                let cause = format!(
-                    "{} ({}) did not get its plan from the table",
-                    record.name, spelling.style
-                );
+                let (name, style) = (&record.name, &spelling.style);
+                let cause = format!("{name} ({style}) did not get its plan from the table");
+                let next = "deploy it as a comment, with export --as sql";
                 match table.steers(spelling, &record.hint) {
                     Ok(true) => {}
-                    Ok(false) => {
-                        return Ok(Some(Problem::new(
-                            cause,
-                            "deploy it as a comment, with export --as sql",
-                        )));
-                    }
-                    Err(error) => {
-                        return TuneError::from(error.clone())
-                            .of_statement()
-                            .map(|it| Some(it.at(cause)))
-                            .or(Err(error));
-                    }
+                    Ok(false) => return Ok(Some(Problem::new(cause, next))),
+                    Err(error) => return Ok(Some(error.of_statement()?.at(cause))),
                 }
             }
         }
@@ -211,20 +194,8 @@ impl Rollout {
             let message = "the rows of an earlier apply stay in the table; --undo takes them out";
             Warning::new(WarningCode::RecordKept, message)
         });
-        self.steps.push(Step {
-            name: entry.name.clone(),
-            refusal: Some(refusal),
-            warnings: Vec::from_iter(kept),
-            ..Step::default()
-        });
-    }
-
-    fn warn(&mut self, warnings: impl IntoIterator<Item = Warning>) {
-        for warning in warnings {
-            if !self.warnings.contains(&warning) {
-                self.warnings.push(warning);
-            }
-        }
+        let (name, warnings) = (entry.name.clone(), Vec::from_iter(kept));
+        self.steps.push(Step { name, refusal: Some(refusal), warnings, ..Step::default() });
     }
 }
 
@@ -250,12 +221,17 @@ fn claim<'a>(
     statement.traffic.query_ids.extend(earlier.map(|id| (id, 0)));
     match table.slots(&statement, &entry.hint, extent) {
         Ok(slots) => Ok(Ok(Claim { entry, slots, other_tables })),
-        Err(error) => TuneError::from(error).of_statement().map(Err),
+        Err(error) => Ok(Err(error.of_statement()?)),
     }
 }
 
-/// Its database and what was allowed are left empty. What an earlier apply recorded is carried over.
-fn record(claim: &Claim, (rows, deployed): (&Rows, &[&Deployment]), usages: &Usages) -> Deployment {
+/// What an earlier apply recorded is carried over.
+fn record(
+    claim: &Claim,
+    (rows, deployed): (&Rows, &[&Deployment]),
+    usages: &Usages,
+    (environment, allowed): (&Environment, Allowed),
+) -> Deployment {
     let Claim { entry, slots, other_tables } = claim;
     let usage = |id: i64| usages.as_ref().ok()?.get(&id).cloned();
     let row = |slot: &Slot| {
@@ -278,8 +254,8 @@ fn record(claim: &Claim, (rows, deployed): (&Rows, &[&Deployment]), usages: &Usa
         name: entry.name.clone(),
         key: entry.key.clone(),
         search_path: entry.environment.search_path().to_owned(),
-        database: String::new(),
-        identity: String::new(),
+        database: environment.database.clone(),
+        identity: environment.identity.clone(),
         hint: entry.hint.clone(),
         applied_at: earlier
             .filter(|it| it.hint == entry.hint)
@@ -287,7 +263,7 @@ fn record(claim: &Claim, (rows, deployed): (&Rows, &[&Deployment]), usages: &Usa
         before_ms: earlier.map_or((calls > 0).then(|| total_ms / calls as f64), |it| it.before_ms),
         pending: false,
         other_tables: other_tables.clone(),
-        allowed: Default::default(),
+        allowed,
         rows: slots.iter().map(row).collect(),
     }
 }

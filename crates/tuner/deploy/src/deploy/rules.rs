@@ -46,16 +46,16 @@ impl Rules {
         of_form(entry, form)
             .or_else(|| of_harm(entry, form, allowed))
             .or_else(|| of_missing_values(entry, form))
-            .or_else(|| self.of_doubt(entry, form, allowed))
+            .or_else(|| self.of_unproven(entry, form, allowed))
     }
 
     /// As [`Rules::refusal`], for a plan that may be deployed already.
     pub(crate) fn breach(&self, entry: &Entry, form: Form, allowed: Allowed) -> Option<Problem> {
-        of_harm(entry, form, allowed).or_else(|| self.of_doubt(entry, form, allowed))
+        of_harm(entry, form, allowed).or_else(|| self.of_unproven(entry, form, allowed))
     }
 
     /// What no proof covers, and the user may allow.
-    fn of_doubt(&self, entry: &Entry, form: Form, allowed: Allowed) -> Option<Problem> {
+    fn of_unproven(&self, entry: &Entry, form: Form, allowed: Allowed) -> Option<Problem> {
         let evidence = &entry.evidence;
         let refuse = |cause: &str, cure: &str, option: &str| {
             let or =

@@ -5,7 +5,7 @@ use planwright_base::problem::{Warning, WarningCode};
 use planwright_model::backend::Backend;
 use planwright_model::hint_table::{Extent, RowChange, Rows};
 use planwright_proof::TuneError;
-use planwright_store::{Deployment, Entry, Lock, LockFile};
+use planwright_store::{DeployedRow, Deployment, Entry, Lock, LockFile};
 
 use super::intent::{Intent, take_turn};
 use super::{Request, table_of};
@@ -61,40 +61,28 @@ impl Undo {
             }
             if let Some(missing) = &entry.missing_values {
                 let message = format!(
-                    "{}: rows that the lock has no record of may hold its hint, and were not looked for: {missing}",
-                    entry.name
+                    "rows that the lock has no record of may hold its hint, and were not looked for: {missing}"
                 );
-                undo.warnings.push(Warning::new(WarningCode::NotChecked, message));
+                undo.warnings.push(warning(WarningCode::NotChecked, &entry.name, &message));
                 continue;
             }
-            let slots = match table.slots(&entry.statement(), &entry.hint, Extent::EveryListLength)
-            {
-                Ok(slots) => slots,
-                Err(error) => TuneError::from(error).of_statement().map(|_| Vec::new())?,
-            };
-            let keys = slots
-                .into_iter()
-                .map(|slot| slot.key)
-                .filter(|key| rows.get(key) == Some(&entry.hint));
+            let slots = table.slots(&entry.statement(), &entry.hint, Extent::EveryListLength);
+            let slots = slots.or_else(|error| error.of_statement().map(|_| Vec::new()))?;
             let is_free = |key: &String| {
-                deployed.iter().all(|it| it.row(key).is_none())
+                rows.get(key) == Some(&entry.hint)
+                    && deployed.iter().all(|it| it.row(key).is_none())
                     && undo.changes.iter().all(|it| it.key != *key)
             };
-            let changes = keys.filter(is_free).map(|key| RowChange {
-                key,
-                from: Some(entry.hint.clone()),
-                to: None,
-            });
-            match changes.collect_vec() {
-                changes if changes.is_empty() => {}
-                changes if request.overwrite => {
-                    undo.changes.extend(changes);
-                    undo.names.push(entry.name.clone());
-                }
-                _ => undo.warnings.push(Warning::new(
-                    WarningCode::NotOurs,
-                    format!("{}: rows hold its hint, but the lock has no record of them; --overwrite deletes them", entry.name),
-                )),
+            let keys = slots.into_iter().map(|slot| slot.key).filter(is_free).collect_vec();
+            if keys.is_empty() {
+                continue;
+            } else if request.overwrite {
+                let deletion = |key| RowChange { key, from: Some(entry.hint.clone()), to: None };
+                undo.changes.extend(keys.into_iter().map(deletion));
+                undo.names.push(entry.name.clone());
+            } else {
+                let message = "rows hold its hint, but the lock has no record of them; --overwrite deletes them";
+                undo.warnings.push(warning(WarningCode::NotOurs, &entry.name, message));
             }
         }
         undo.script = undo.changes.iter().map(|change| table.script(change)).collect();
@@ -116,27 +104,19 @@ impl Undo {
             let mut own = records.iter().filter_map(|record| Some((record, record.row(key)?)));
             own.any(|(record, row)| *hints == record.hint || Some(hints) == row.replaced.as_ref())
         };
-        let is_edited = |record: &&Deployment| {
-            record
-                .rows
-                .iter()
-                .any(|row| rows.get(&row.key).is_some_and(|it| !is_known(&row.key, it)))
-        };
-        let warnings = records.iter().filter(is_edited).map(|record| {
-            Warning::new(
-                WarningCode::NotOurs,
-                format!(
-                    "{}: someone has changed one of its rows, which is left as it is",
-                    record.name
-                ),
-            )
-        });
+        let is_edited =
+            |row: &DeployedRow| rows.get(&row.key).is_some_and(|it| !is_known(&row.key, it));
+        let edited = records.iter().filter(|record| record.rows.iter().any(is_edited));
+        let message = "someone has changed one of its rows, which is left as it is";
+        let warnings = edited.map(|record| warning(WarningCode::NotOurs, &record.name, message));
         // A physical copy has the same identity, and undoing it must not lose the original's record.
         let (own, others): (Vec<_>, Vec<_>) =
             records.iter().cloned().partition(|it| it.database == environment.database);
         let kept = others.iter().map(|Deployment { name, database, .. }| {
-            let message = format!("{name}: the lock keeps its record for {database}, until it is undone at that address");
-            Warning::new(WarningCode::RecordKept, message)
+            let message = format!(
+                "the lock keeps its record for {database}, until it is undone at that address"
+            );
+            warning(WarningCode::RecordKept, name, &message)
         });
         Ok(Undo {
             names: records.iter().map(|record| record.name.clone()).unique().collect(),
@@ -172,4 +152,8 @@ impl Undo {
         let (mut table, _) = table_of(backend)?;
         Intent::write((&mut *table, file), &self.records, &self.changes)?.settle(&[], &[])
     }
+}
+
+fn warning(code: WarningCode, statement: &str, message: &str) -> Warning {
+    Warning::new(code, format!("{statement}: {message}"))
 }

@@ -3,6 +3,7 @@
 use itertools::Itertools;
 use planwright_base::lexer::code_tokens;
 use planwright_model::constant::Code;
+use planwright_model::text::spliced;
 
 const FUNCTIONS: [&str; 4] =
     ["now", "transaction_timestamp", "statement_timestamp", "clock_timestamp"];
@@ -19,15 +20,14 @@ const KEYWORDS: [(&str, &str); 5] = [
 /// The text with `instant` wherever it reads the clock. `None` if it does so nowhere.
 pub(super) fn stopped(sql: &str, instant: &str) -> Option<String> {
     let tokens = code_tokens(sql).collect_vec();
-    let (code, mut text, mut copied) = (Code(&tokens), String::new(), 0);
-    for at in 0..tokens.len() {
-        let Some((type_name, length)) = reading(code, at) else { continue };
-        let bytes = code.bytes(&(at..at + length));
-        text += &sql[copied..bytes.start];
-        text += &format!(" CAST(CAST('{instant}' AS timestamptz) AS {type_name})");
-        copied = bytes.end;
-    }
-    (copied > 0).then(|| text + &sql[copied..])
+    let code = Code(&tokens);
+    let edit = |at: usize| {
+        let (type_name, length) = reading(code, at)?;
+        let constant = format!(" CAST(CAST('{instant}' AS timestamptz) AS {type_name})");
+        Some((code.bytes(&(at..at + length)), constant))
+    };
+    let edits = (0..tokens.len()).filter_map(edit).collect_vec();
+    (!edits.is_empty()).then(|| spliced(sql, edits))
 }
 
 /// The type of the reading that starts here, and the number of its tokens.

@@ -1,6 +1,6 @@
 //! What to do with a locked plan once the candidate takes over.
 
-use planwright_measure::{Tolerance, median};
+use planwright_measure::median;
 use planwright_model::backend::{Backend, BackendError};
 use planwright_proof::options::ms;
 use planwright_proof::rerun::{Rerun, rerun};
@@ -8,17 +8,19 @@ use planwright_proof::{Options, TuneError, Watcher};
 use planwright_store::Entry;
 use planwright_store::gate::{Advice, LockAdvice};
 
+use super::Setup;
+
 const RUNS: usize = 5;
 
 /// The second part is true if the plan gives other rows on the candidate.
 pub(super) fn advise(
-    [baseline, candidate]: [&mut dyn Backend; 2],
+    [baseline, candidate]: &mut [Box<dyn Backend>; 2],
     entry: &Entry,
-    (options, tolerance): (Options, Tolerance),
+    Setup { options, tolerance, .. }: Setup,
     watcher: &mut dyn Watcher,
 ) -> Result<(LockAdvice, bool), TuneError> {
     let advised = |advice, reason: String| LockAdvice { advice, reason };
-    let (cause, unhinted_ms) = match rerun(candidate, entry, options, watcher) {
+    let (cause, unhinted_ms) = match rerun(&mut **candidate, entry, options, watcher) {
         Ok((Rerun::Wins(new), _)) => {
             let reason =
                 format!("the locked plan is {:.2}x faster than the default", new.evidence.speedup);
@@ -30,7 +32,7 @@ pub(super) fn advise(
         }
         Err(error) => return Ok((advised(Advice::Retune, error.of_statement()?.cause), false)),
     };
-    let advice = match hinted_ms(baseline, entry, options) {
+    let advice = match hinted_ms(&mut **baseline, entry, options) {
         Ok(hinted_ms) if !tolerance.is_passed(hinted_ms, unhinted_ms) => advised(
             Advice::Retire,
             format!("{cause}; the candidate needs no hint to match the baseline"),
@@ -41,9 +43,7 @@ pub(super) fn advise(
                 "{cause}, and the default takes {unhinted_ms:.1} ms where that plan took {hinted_ms:.1} ms"
             ),
         ),
-        Err(error) => {
-            TuneError::from(error).of_statement().map(|_| advised(Advice::Retune, cause))?
-        }
+        Err(error) => error.of_statement().map(|_| advised(Advice::Retune, cause))?,
     };
     Ok((advice, false))
 }

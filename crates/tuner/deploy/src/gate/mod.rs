@@ -9,8 +9,6 @@ mod side_by_side;
 mod sides;
 mod statement;
 
-use std::time::Duration;
-
 use planwright_base::problem::Problem;
 use planwright_measure::{Arm, Tolerance};
 use planwright_model::backend::{Backend, BackendError};
@@ -27,10 +25,15 @@ const TOLERANCE: Tolerance = Tolerance { factor: 1.1, ms: 0.5, error_rate: 0.001
 /// Gives a new connection each time.
 pub type Opener<'a> = &'a (dyn Fn() -> Result<Box<dyn Backend>, BackendError> + Sync);
 
-#[derive(Debug, Clone, Copy)]
-struct Limits {
-    timeout: Duration,
+/// What is the same for every statement.
+#[derive(Clone, Copy)]
+struct Setup<'a> {
+    openers: [Opener<'a>; 2],
+    options: Options,
     clients: usize,
+    tolerance: Tolerance,
+    /// Those whose data is not the same on the two sides.
+    changed_tables: &'a [&'a str],
 }
 
 /// An error, with the side on which it came.
@@ -43,6 +46,14 @@ fn on(arm: Arm) -> impl Fn(BackendError) -> SideError {
     move |error| SideError { arm, error }
 }
 
+/// Does the work on the baseline, and then on the candidate.
+fn on_both<S, T>(
+    [baseline, candidate]: [S; 2],
+    mut work: impl FnMut(S) -> Result<T, BackendError>,
+) -> Result<[T; 2], SideError> {
+    Ok([work(baseline).map_err(on(Arm::Baseline))?, work(candidate).map_err(on(Arm::Candidate))?])
+}
+
 impl SideError {
     fn timeout(arm: Arm) -> SideError {
         let problem = Problem::new("the statement hit the timeout", "raise --timeout");
@@ -51,8 +62,7 @@ impl SideError {
 
     /// The problem, if it concerns one statement alone. Any other error ends the command.
     fn into_problem(self) -> Result<Problem, SideError> {
-        let problem = TuneError::from(self.error.clone()).of_statement();
-        problem.map(|problem| problem.at(self.side())).map_err(|_| self)
+        self.error.clone().of_statement().map(|it| it.at(self.side())).map_err(|_| self)
     }
 
     fn side(&self) -> &'static str {
@@ -97,15 +107,14 @@ pub fn gate(
     let before = [survey(Arm::Baseline)?, survey(Arm::Candidate)?];
     sides::require_two(&before).map_err(GateError::Mismatched)?;
 
-    let (mut baseline, mut candidate) = (open(Arm::Baseline)?, open(Arm::Candidate)?);
+    let mut backends = [open(Arm::Baseline)?, open(Arm::Candidate)?];
     let samples: usize = statements.iter().map(|statement| statement.samples.len()).sum();
     let tolerance =
         Tolerance { error_rate: TOLERANCE.error_rate / samples.max(1) as f64, ..TOLERANCE };
-    let limits = Limits { timeout: options.timeout, clients };
-    let entries = lock.map(|lock| lock.entries_for(baseline.environment())).unwrap_or_default();
+    let entries = lock.map(|lock| lock.entries_for(backends[0].environment())).unwrap_or_default();
     let changed_tables = &sides::differing(&before[0], &before[1]);
-    let backends = [&mut *baseline as &mut dyn Backend, &mut *candidate];
-    let mut judge = Judge { backends, openers, options, limits, tolerance, changed_tables };
+    let setup = Setup { openers, options, clients, tolerance, changed_tables };
+    let mut judge = Judge { backends: &mut backends, setup };
     let mut queries = Vec::new();
     for statement in statements {
         watcher.stage(statement, Stage::Verifying);
@@ -126,14 +135,8 @@ pub fn gate(
             .map_err(GateError::Unsteady)?;
     }
     let mut warnings = sides::warnings(&before);
-    warnings.extend(sides::lost_hints([&mut *baseline, &mut *candidate])?);
+    warnings.extend(sides::lost_hints(&mut backends)?);
     let [baseline, candidate] = before;
-    Ok(GateResult {
-        passed: queries.iter().all(Compared::passes),
-        queries,
-        warnings,
-        clients,
-        baseline,
-        candidate,
-    })
+    let passed = queries.iter().all(Compared::passes);
+    Ok(GateResult { passed, queries, warnings, clients, baseline, candidate })
 }

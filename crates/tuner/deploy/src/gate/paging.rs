@@ -9,6 +9,7 @@ use itertools::Itertools;
 use planwright_base::lexer::{Kind, Token, code_tokens, tokens};
 use planwright_model::constant::Code;
 use planwright_model::statement::{Sample, Statement};
+use planwright_model::text::{parameter_index, spliced};
 
 const CUTS: [&str; 3] = ["limit", "offset", "fetch"];
 const AFTER_SELECT_LIST: [&str; 7] =
@@ -49,11 +50,8 @@ impl<'a> Paging<'a> {
             let commas = outer.iter().copied().filter(|at| list.contains(at) && code.is(*at, ","));
             let ends = commas.chain([list.end]).collect_vec();
             let starts = [list.start].into_iter().chain(ends.iter().map(|end| end + 1));
-            starts
-                .zip(&ends)
-                .map(|(start, &end)| start..end)
-                .filter(|it| !it.is_empty())
-                .collect_vec()
+            let items = starts.zip(&ends).map(|(start, &end)| start..end);
+            items.filter(|it| !it.is_empty()).collect_vec()
         };
         let cut = find(0..end, &CUTS);
         let offset = find(0..end, &["offset"])
@@ -88,8 +86,8 @@ impl<'a> Paging<'a> {
         if !matches!(cast, [] | [Token { text: ":", .. }, _, _]) {
             return None;
         }
-        let Some(number) = parameter(value) else { return value.text.parse().ok() };
-        sample.get(number - 1)?.as_ref().map_or(Some(0), |value| value.trim().parse().ok())
+        let Some(index) = parameter_index(value) else { return value.text.parse().ok() };
+        sample.get(index)?.as_ref().map_or(Some(0), |value| value.trim().parse().ok())
     }
 
     /// With the hidden keys as its last columns, and the first `rows` rows with their ties, or all.
@@ -155,22 +153,14 @@ fn is_shown(code: Code, key: &Range<usize>, selected: Option<&[Range<usize>]>) -
         || selected.map_or(is_column, |items| items.iter().any(shows))
 }
 
-fn parameter(token: &Token) -> Option<usize> {
-    let number = (token.kind == Kind::Parameter).then(|| token.text[1..].parse().ok())?;
-    number.filter(|&number| number > 0)
-}
-
 /// Closes the gaps that the parameters of a LIMIT leave.
 fn renumbered(sql: &str, sample: &Sample) -> Option<(String, Sample)> {
-    let used = tokens(sql).filter_map(|token| parameter(&token)).sorted().dedup().collect_vec();
-    let (mut text, mut copied) = (String::new(), 0);
-    for token in tokens(sql) {
-        let Some(number) = parameter(&token) else { continue };
-        text += &format!("{}${}", &sql[copied..token.start], used.binary_search(&number).ok()? + 1);
-        copied = token.end();
-    }
-    let values = used.iter().map(|number| sample.get(number - 1).cloned());
-    Some((text + &sql[copied..], values.collect::<Option<_>>()?))
+    let parameters =
+        || tokens(sql).filter_map(|it| Some((it.start..it.end(), parameter_index(&it)?)));
+    let used = parameters().map(|it| it.1).sorted().dedup().collect_vec();
+    let number = |index: usize| format!("${}", used.partition_point(|&it| it <= index));
+    let values = used.iter().map(|&index| sample.get(index).cloned()).collect::<Option<_>>()?;
+    Some((spliced(sql, parameters().map(|(bytes, index)| (bytes, number(index)))), values))
 }
 
 #[cfg(test)]

@@ -2,7 +2,7 @@
 //!
 //! A difference is excused only if it is shown to come from the clock, or to lie among rows that tie.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use planwright_base::problem::Problem;
 use planwright_measure::Arm;
@@ -16,17 +16,15 @@ use planwright_proof::options::ms;
 use planwright_store::gate::RowComparison;
 
 use super::paging::Paging;
-use super::{Opener, SideError, clock, on};
+use super::{Setup, SideError, clock, on, on_both};
 
 /// One sample of one statement.
 pub(super) struct Fetcher<'a, 's> {
     pub statement: &'a Statement,
     pub variant: &'a Variant,
     pub sample: usize,
-    pub sessions: [&'a mut (dyn Session + 's); 2],
-    pub timeout: Duration,
-    /// Those whose data is not the same on the two sides.
-    pub changed_tables: &'a [&'a str],
+    pub sessions: &'a mut [Box<dyn Session + 's>; 2],
+    pub setup: Setup<'a>,
     /// Of each side's latest fetch.
     pub took_ms: [f64; 2],
 }
@@ -50,12 +48,8 @@ impl Fetcher<'_, '_> {
         self.compare(Arm::BOTH, &if hides_keys { RowOrder::Total } else { self.order() })
     }
 
-    pub fn explain(
-        &mut self,
-        found: &Comparison,
-        openers: [Opener; 2],
-    ) -> Result<Finding, SideError> {
-        match self.compare_at_one_instant(openers) {
+    pub fn explain(&mut self, found: &Comparison) -> Result<Finding, SideError> {
+        match self.compare_at_one_instant() {
             Ok(Some(finding)) => return Ok(finding),
             Ok(None) => {}
             Err(error) => drop(error.into_problem()?),
@@ -66,7 +60,7 @@ impl Fetcher<'_, '_> {
         if !(may_tie && found.has_same_count) {
             return self.blame(found);
         }
-        let why = match self.look_for_ties(&paging, found.rows, openers) {
+        let why = match self.look_for_ties(&paging, found.rows) {
             Ok(Some(finding)) => return Ok(finding),
             Ok(None) => "its text or its size does not allow that".to_owned(),
             Err(error) => error.into_problem()?.cause,
@@ -79,7 +73,7 @@ impl Fetcher<'_, '_> {
     }
 
     /// `None` if the text does not read the clock.
-    fn compare_at_one_instant(&self, openers: [Opener; 2]) -> Result<Option<Finding>, SideError> {
+    fn compare_at_one_instant(&self) -> Result<Option<Finding>, SideError> {
         let instant = planwright_base::now();
         let [Some(sql), Some(sent)] =
             [&self.statement.sql, &self.variant.sql].map(|sql| clock::stopped(sql, &instant))
@@ -89,33 +83,27 @@ impl Fetcher<'_, '_> {
         let samples = vec![self.statement.samples[self.sample].clone()];
         let statement = &Statement { sql, samples, ..self.statement.clone() };
         let variant = &Variant { sql: sent, ..self.variant.clone() };
-        self.in_place(&mut connect(openers)?, statement, variant, |stopped| {
+        self.in_place(&mut self.connect()?, statement, variant, |stopped| {
             let Some(found) = stopped.difference()? else { return Ok(Some(SAME)) };
-            stopped.explain(&found, openers).map(Some)
+            stopped.explain(&found).map(Some)
         })
     }
 
     /// Works on another form of the statement, with one sample, on connections of its own.
     fn in_place<T>(
         &self,
-        [baseline, candidate]: &mut [Box<dyn Backend>; 2],
+        backends: &mut [Box<dyn Backend>; 2],
         statement: &Statement,
         variant: &Variant,
         work: impl FnOnce(&mut Fetcher) -> Result<T, SideError>,
     ) -> Result<T, SideError> {
-        let mut first = baseline.open(statement).map_err(on(Arm::Baseline))?;
-        let mut second = candidate.open(statement).map_err(on(Arm::Candidate))?;
-        let sessions = [&mut *first, &mut *second];
-        let Fetcher { timeout, changed_tables, took_ms, .. } = *self;
-        work(&mut Fetcher {
-            statement,
-            variant,
-            sample: 0,
-            sessions,
-            timeout,
-            changed_tables,
-            took_ms,
-        })
+        let sessions = &mut on_both(backends.each_mut(), |it| it.open(statement))?;
+        let Fetcher { setup, took_ms, .. } = *self;
+        work(&mut Fetcher { statement, variant, sample: 0, sessions, setup, took_ms })
+    }
+
+    fn connect(&self) -> Result<[Box<dyn Backend>; 2], SideError> {
+        on_both(self.setup.openers, |open| open())
     }
 
     fn order(&self) -> RowOrder {
@@ -125,7 +113,7 @@ impl Fetcher<'_, '_> {
     fn fetch(&mut self, arm: Arm, sink: &mut dyn RowSink) -> Result<(), SideError> {
         let (start, sample) = (Instant::now(), &self.statement.samples[self.sample]);
         let arms = &mut [(self.variant, sink)];
-        let finished = self.sessions[arm.index()].fetch(arms, sample, self.timeout);
+        let finished = self.sessions[arm.index()].fetch(arms, sample, self.setup.options.timeout);
         self.took_ms[arm.index()] = ms(start.elapsed());
         if finished.map_err(on(arm))? == 0 { Err(SideError::timeout(arm)) } else { Ok(()) }
     }
@@ -154,14 +142,11 @@ impl Fetcher<'_, '_> {
             return self.compare_steady_columns();
         }
         let (analysis, cause) = (self.sessions[0].analysis(), returned(found));
-        let changed =
-            analysis.tables.iter().find(|table| self.changed_tables.contains(&table.name.as_str()));
-        Ok(match changed {
-            Some(table) => finding(
-                RowComparison::Different,
-                cause,
-                format!("compare {} on the two", table.name),
-            ),
+        let mut tables = analysis.tables.iter().map(|table| table.name.as_str());
+        Ok(match tables.find(|name| self.setup.changed_tables.contains(name)) {
+            Some(name) => {
+                finding(RowComparison::Different, cause, format!("compare {name} on the two"))
+            }
             None if analysis.may_vary.is_empty() || !found.has_same_count => {
                 finding(RowComparison::Different, cause, "run it on both, and compare")
             }
@@ -200,17 +185,12 @@ impl Fetcher<'_, '_> {
     }
 
     /// Compares the widened statement. `None` if there is none.
-    fn look_for_ties(
-        &mut self,
-        paging: &Paging,
-        rows: u64,
-        openers: [Opener; 2],
-    ) -> Result<Option<Finding>, SideError> {
+    fn look_for_ties(&mut self, paging: &Paging, rows: u64) -> Result<Option<Finding>, SideError> {
         let sample = &self.statement.samples[self.sample];
         let Some(offset) = paging.offset(sample).filter(|_| rows <= MAX_PAGE_ROWS) else {
             return Ok(None);
         };
-        let mut backends = connect(openers)?;
+        let mut backends = self.connect()?;
         // A backend without WITH TIES gives all rows.
         let with_ties = (paging.is_cut() && paging.is_sorted)
             .then(|| paging.widened(self.statement, sample, Some(offset.saturating_add(rows))));
@@ -262,11 +242,6 @@ impl Fetcher<'_, '_> {
             false => SAME,
         }))
     }
-}
-
-fn connect(openers: [Opener; 2]) -> Result<[Box<dyn Backend>; 2], SideError> {
-    let [baseline, candidate] = Arm::BOTH.map(|arm| openers[arm.index()]().map_err(on(arm)));
-    Ok([baseline?, candidate?])
 }
 
 fn returned(found: &Comparison) -> String {

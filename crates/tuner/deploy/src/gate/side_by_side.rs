@@ -4,8 +4,8 @@ use std::time::{Duration, Instant};
 
 use planwright_base::problem::Problem;
 use planwright_measure::{
-    Arm, Contest, Footprint, Pair, Race, Rules, Run, Tolerance, Verdict, Verification, hold,
-    median, percentile, verify, waive_verification, warm,
+    Arm, Contest, Footprint, Pair, Race, Rules, Run, Verdict, Verification, hold, median,
+    percentile, verify, waive_verification, warm,
 };
 use planwright_model::backend::{Session, Variant};
 use planwright_model::statement::Statement;
@@ -17,7 +17,7 @@ use planwright_store::gate::{Compared, Latency, NotJudged, RowComparison};
 
 use super::clients::Clients;
 use super::rows::Fetcher;
-use super::{Limits, Opener, SideError, on};
+use super::{Setup, SideError, on, on_both};
 
 /// A statement that looks no slower is let off after this long.
 const ENOUGH: Duration = Duration::from_secs(3);
@@ -27,15 +27,11 @@ const MIN_PAIRS: usize = 20;
 /// Below this, a table's size hardly bears on a time.
 const SMALL_TABLE_ROWS: i64 = 1_000;
 
-pub(super) struct SideBySide<'a, 's> {
+pub(super) struct SideBySide<'a> {
     pub statement: &'a Statement,
     pub variant: &'a Variant,
-    pub sessions: [&'a mut (dyn Session + 's); 2],
-    pub openers: [Opener<'a>; 2],
-    pub limits: Limits,
-    pub tolerance: Tolerance,
-    /// Those whose data is not the same on the two sides.
-    pub changed_tables: &'a [&'a str],
+    pub sessions: [Box<dyn Session + 'a>; 2],
+    pub setup: Setup<'a>,
 }
 
 struct Timed {
@@ -43,7 +39,7 @@ struct Timed {
     latencies: [Option<Latency>; 2],
 }
 
-impl<'s> SideBySide<'_, 's> {
+impl<'a> SideBySide<'a> {
     /// Reports on the sample that did worst.
     pub fn judge(&mut self) -> Result<Compared, SideError> {
         let mut worst: Option<Compared> = None;
@@ -57,7 +53,8 @@ impl<'s> SideBySide<'_, 's> {
     }
 
     fn judge_sample(&mut self, sample: usize) -> Result<Compared, SideError> {
-        let plans = self.plans(sample)?;
+        let values = &self.statement.samples[sample];
+        let plans = on_both(self.sessions.each_mut(), |it| it.explain(self.variant, values))?;
         let mut found = Compared { plan_change: self.plan_change(&plans), ..Compared::default() };
         found.trace.plans = Some(plans);
         found.sample = self.statement.has_parameters().then_some(sample + 1);
@@ -85,13 +82,11 @@ impl<'s> SideBySide<'_, 's> {
 
     /// Compares the rows, and races on new connections. `None` if the rows differ, as `found` then says.
     fn race(&mut self, sample: usize, found: &mut Compared) -> Result<Option<Timed>, SideError> {
-        let SideBySide { statement, variant, openers, limits, tolerance, .. } = *self;
+        let SideBySide { statement, variant, setup, .. } = *self;
+        let (timeout, tolerance) = (setup.options.timeout, setup.tolerance);
         std::thread::scope(|scope| {
-            let [baseline, candidate] = Arm::BOTH.map(|arm| {
-                Clients::connect(scope, openers[arm.index()], statement, variant, limits.clients)
-                    .map_err(on(arm))
-            });
-            let clients = [baseline?, candidate?];
+            let connect = |open| Clients::connect(scope, open, statement, variant, setup.clients);
+            let clients = on_both(setup.openers, connect)?;
             let (latencies_ms, expected_ms, peak_bytes) = Default::default();
             let contest = &mut SampleContest {
                 sides: self,
@@ -105,7 +100,7 @@ impl<'s> SideBySide<'_, 's> {
             let verified = match verify(contest)? {
                 Verification::Same(verified) => verified,
                 Verification::Different(difference) => {
-                    let finding = contest.sides.fetcher(sample).explain(&difference, openers)?;
+                    let finding = contest.sides.fetcher(sample).explain(&difference)?;
                     if finding.rows > found.rows {
                         (found.rows, found.problem) = (finding.rows, finding.problem);
                     }
@@ -115,31 +110,23 @@ impl<'s> SideBySide<'_, 's> {
                     waive_verification(contest)
                 }
             };
-            let rules =
-                Rules { timeout: limits.timeout, patience: PATIENCE, least_pairs: MIN_PAIRS };
+            let rules = Rules { timeout, patience: PATIENCE, least_pairs: MIN_PAIRS };
             let race = hold(warm(verified)?, rules, tolerance, &mut rand::rng())?;
             Ok(Some(Timed { race, latencies: Arm::BOTH.map(|arm| contest.latency(arm)) }))
         })
     }
 
-    fn fetcher(&mut self, sample: usize) -> Fetcher<'_, 's> {
-        let SideBySide { statement, variant, changed_tables, .. } = *self;
-        let [baseline, candidate] = &mut self.sessions;
-        let (sessions, timeout) = ([&mut **baseline, &mut **candidate], self.limits.timeout);
-        Fetcher { statement, variant, sample, sessions, timeout, changed_tables, took_ms: [0.0; 2] }
-    }
-
-    fn plans(&mut self, sample: usize) -> Result<[Plan; 2], SideError> {
-        let values = &self.statement.samples[sample];
-        let [before, after] = Arm::BOTH
-            .map(|arm| self.sessions[arm.index()].explain(self.variant, values).map_err(on(arm)));
-        Ok([before?, after?])
+    fn fetcher(&mut self, sample: usize) -> Fetcher<'_, 'a> {
+        let SideBySide { statement, variant, setup, .. } = *self;
+        let sessions = &mut self.sessions;
+        Fetcher { statement, variant, sample, sessions, setup, took_ms: [0.0; 2] }
     }
 
     /// Whether most pairs passed the tolerance, be that proven or not.
     fn looks_slower(&self, race: &Race) -> bool {
         let is_over = |pair: &Pair| {
-            !pair.baseline.cut_off && self.tolerance.is_passed(pair.baseline.ms, pair.candidate.ms)
+            !pair.baseline.cut_off
+                && self.setup.tolerance.is_passed(pair.baseline.ms, pair.candidate.ms)
         };
         in_most_pairs(race, is_over)
     }
@@ -147,7 +134,8 @@ impl<'s> SideBySide<'_, 's> {
     /// A table that has lost most of its rows makes any plan look fast.
     fn shrunken_table(&self) -> Option<Problem> {
         let [before, after] = self.sessions.each_ref().map(|session| &session.analysis().tables);
-        let changed = before.iter().filter(|it| self.changed_tables.contains(&it.name.as_str()));
+        let changed =
+            before.iter().filter(|it| self.setup.changed_tables.contains(&it.name.as_str()));
         let mut pairs =
             changed.filter_map(|old| Some((old, after.iter().find(|it| it.name == old.name)?)));
         let (old, new) =
@@ -195,8 +183,8 @@ fn in_most_pairs(race: &Race, holds: impl Fn(&Pair) -> bool) -> bool {
 }
 
 /// One sample, on one set of connections.
-struct SampleContest<'b, 'a, 's> {
-    sides: &'b mut SideBySide<'a, 's>,
+struct SampleContest<'b, 'a> {
+    sides: &'b mut SideBySide<'a>,
     clients: [Clients; 2],
     sample: usize,
     latencies_ms: [Vec<f64>; 2],
@@ -205,7 +193,7 @@ struct SampleContest<'b, 'a, 's> {
     start: Option<Instant>,
 }
 
-impl SampleContest<'_, '_, '_> {
+impl SampleContest<'_, '_> {
     fn latency(&self, arm: Arm) -> Option<Latency> {
         let times = || self.latencies_ms[arm.index()].iter().copied();
         Some(Latency {
@@ -218,7 +206,7 @@ impl SampleContest<'_, '_, '_> {
     }
 }
 
-impl Contest for SampleContest<'_, '_, '_> {
+impl Contest for SampleContest<'_, '_> {
     type Error = SideError;
     type Difference = Comparison;
 
@@ -236,7 +224,9 @@ impl Contest for SampleContest<'_, '_, '_> {
 
     /// The comparison has warmed the data. This warms the new connections.
     fn rehearse(&mut self, arm: Arm) -> Result<Option<Footprint>, SideError> {
-        self.clients[arm.index()].run(self.sample, self.sides.limits.timeout).map_err(on(arm))?;
+        self.clients[arm.index()]
+            .run(self.sample, self.sides.setup.options.timeout)
+            .map_err(on(arm))?;
         Ok(Some(Footprint { hits: 0, reads: 0, shape: String::new() }))
     }
 
@@ -244,7 +234,7 @@ impl Contest for SampleContest<'_, '_, '_> {
     fn run(&mut self, arm: Arm, limit: Duration) -> Result<Run, SideError> {
         self.start.get_or_insert_with(Instant::now);
         // The first estimate is of one client alone.
-        let limit = (limit * self.sides.limits.clients as u32).min(self.sides.limits.timeout);
+        let limit = (limit * self.sides.setup.clients as u32).min(self.sides.setup.options.timeout);
         let times = self.clients[arm.index()].run(self.sample, limit).map_err(on(arm))?;
         let times_ms = times.iter().map(|time| ms(time.unwrap_or(limit)));
         self.latencies_ms[arm.index()].extend(times_ms.clone());

@@ -20,7 +20,7 @@ pub(super) fn survey(
             Ok(session) => tables
                 .extend(session.analysis().tables.iter().map(|it| (it.name.clone(), it.clone()))),
             // Its own turn reports that.
-            Err(error) => drop(TuneError::from(error).of_statement()?),
+            Err(error) => drop(error.of_statement()?),
         }
     }
     let inspection = backend.inspect(&tables.keys().cloned().collect_vec())?;
@@ -38,10 +38,8 @@ pub(super) fn survey(
 pub(super) fn require_two([baseline, candidate]: &[Side; 2]) -> Result<(), Problem> {
     let (ours, theirs) = (&baseline.environment, &candidate.environment);
     if ours.backend != theirs.backend {
-        return Err(Problem::new(
-            "one side is a server, and the other a folder",
-            "name two of a kind",
-        ));
+        let cause = "one side is a server, and the other a folder";
+        return Err(Problem::new(cause, "name two of a kind"));
     }
     let is_same = baseline.inspection.instance == candidate.inspection.instance
         && ours.is_at(&theirs.database, &theirs.identity)
@@ -62,20 +60,19 @@ pub(super) fn require_unchanged(name: &str, before: &Side, after: &Side) -> Resu
     } else {
         return Ok(());
     };
-    Err(Problem::new(
-        format!("the {name} changed during the run: {what}"),
-        "gate on copies that take no writes",
-    ))
+    let cause = format!("the {name} changed during the run: {what}");
+    Err(Problem::new(cause, "gate on copies that take no writes"))
 }
 
 /// An update of pg_hint_plan can empty its table.
-pub(super) fn lost_hints(backends: [&mut dyn Backend; 2]) -> Result<Option<Warning>, TuneError> {
-    let count = |backend: &mut dyn Backend| {
+pub(super) fn lost_hints(
+    backends: &mut [Box<dyn Backend>; 2],
+) -> Result<Option<Warning>, TuneError> {
+    let count = |backend: &mut Box<dyn Backend>| {
         let rows = backend.hint_table().map(|mut table| rejection(table.rows())).transpose()?;
         Ok::<_, TuneError>(rows.and_then(|rows| rows.ok()?.ok()).map_or(0, |rows| rows.len()))
     };
-    let [before, after] = backends.map(count);
-    let (before, after) = (before?, after?);
+    let (before, after) = (count(&mut backends[0])?, count(&mut backends[1])?);
     let message = format!(
         "the hint table has {after} rows, and had {before}; deploy the lock again after the change"
     );
@@ -83,27 +80,19 @@ pub(super) fn lost_hints(backends: [&mut dyn Backend; 2]) -> Result<Option<Warni
 }
 
 pub(super) fn differing<'a>(one: &'a Side, other: &Side) -> Vec<&'a str> {
-    let tables = one
-        .inspection
-        .data
-        .iter()
-        .filter(|(name, hash)| other.inspection.data.get(*name) != Some(hash));
-    tables.map(|(name, _)| name.as_str()).collect()
+    let (ours, theirs) = (&one.inspection.data, &other.inspection.data);
+    ours.keys().filter(|&name| ours.get(name) != theirs.get(name)).map(String::as_str).collect()
 }
 
 pub(super) fn warnings([baseline, candidate]: &[Side; 2]) -> Vec<Warning> {
-    let sides = [("baseline", baseline), ("candidate", candidate)].into_iter();
-    let own = sides.flat_map(|(name, side)| {
-        side.inspection
-            .warnings
-            .iter()
-            .map(move |it| Warning::new(it.code, format!("on the {name}: {}", it.message)))
-    });
-    let mut warnings = own.collect_vec();
+    let mut warnings = Vec::new();
+    for (name, side) in [("baseline", baseline), ("candidate", candidate)] {
+        let placed = |it: &Warning| Warning::new(it.code, format!("on the {name}: {}", it.message));
+        warnings.extend(side.inspection.warnings.iter().map(placed));
+    }
     let [old, new] = [baseline, candidate].map(|side| {
-        side.inspection
-            .collations
-            .iter()
+        let collations = side.inspection.collations.iter();
+        collations
             .map(|(name, version)| format!("{name} {version}").trim_end().to_owned())
             .join(", ")
     });
@@ -115,10 +104,8 @@ pub(super) fn warnings([baseline, candidate]: &[Side; 2]) -> Vec<Warning> {
     }
     let tables = differing(baseline, candidate);
     if !tables.is_empty() {
-        warnings.push(Warning::new(
-            WarningCode::DataDiffers,
-            format!("the data or the layout of {} differs", tables.join(", ")),
-        ));
+        let message = format!("the data or the layout of {} differs", tables.join(", "));
+        warnings.push(Warning::new(WarningCode::DataDiffers, message));
     }
     warnings
 }

@@ -1,25 +1,19 @@
 //! Judges one statement as the application runs it: as written, and with its locked plan.
 
 use planwright_base::problem::Problem;
-use planwright_measure::{Arm, Tolerance};
+use planwright_measure::Arm;
 use planwright_model::backend::{Backend, Variant};
 use planwright_model::statement::Statement;
-use planwright_plan::hint::with_hint;
-use planwright_proof::{Options, TuneError, Watcher};
+use planwright_proof::{TuneError, Watcher};
 use planwright_store::Entry;
 use planwright_store::gate::{Compared, NotJudged, RowComparison, Status};
 
 use super::side_by_side::SideBySide;
-use super::{Limits, Opener, SideError, locked, on};
+use super::{Setup, SideError, locked, on, on_both};
 
 pub(super) struct Judge<'a> {
-    pub backends: [&'a mut dyn Backend; 2],
-    pub openers: [Opener<'a>; 2],
-    pub options: Options,
-    pub limits: Limits,
-    pub tolerance: Tolerance,
-    /// Those whose data is not the same on the two sides.
-    pub changed_tables: &'a [&'a str],
+    pub backends: &'a mut [Box<dyn Backend>; 2],
+    pub setup: Setup<'a>,
 }
 
 impl Judge<'_> {
@@ -44,18 +38,13 @@ impl Judge<'_> {
             compared.leave_unjudged(NotJudged::LockEntry, problem.at("its locked plan"));
             return Ok(compared);
         }
-        let [baseline, candidate] = &mut self.backends;
-        let backends = [&mut **baseline as &mut dyn Backend, &mut **candidate];
-        let (advice, differs) =
-            locked::advise(backends, entry, (self.options, self.tolerance), watcher)?;
+        let (advice, differs) = locked::advise(self.backends, entry, self.setup, watcher)?;
         if differs {
             compared.rows = RowComparison::Different;
             compared.problem =
                 Some(Problem::new(&advice.reason, "take the hint out before the change"));
         } else if compared.status() != Status::Failed {
-            let variant =
-                Variant { sql: with_hint(&statement.sql, &entry.hint), ..entry.variant() };
-            let mut hinted = self.variant(statement, &variant)?;
+            let mut hinted = self.variant(statement, &entry.variant().for_statement(statement))?;
             hinted.problem = Some(match hinted.problem {
                 Some(problem) => problem.at("with its locked hint"),
                 None => Problem::new(
@@ -87,13 +76,8 @@ impl Judge<'_> {
     }
 
     fn compare(&mut self, statement: &Statement, variant: &Variant) -> Result<Compared, SideError> {
-        let Judge { openers, limits, tolerance, changed_tables, .. } = *self;
-        let [baseline, candidate] = &mut self.backends;
-        let mut first = baseline.open(statement).map_err(on(Arm::Baseline))?;
-        let mut second = candidate.open(statement).map_err(on(Arm::Candidate))?;
-        let sessions = [&mut *first, &mut *second];
-        SideBySide { statement, variant, sessions, openers, limits, tolerance, changed_tables }
-            .judge()
+        let sessions = on_both(self.backends.each_mut(), |it| it.open(statement))?;
+        SideBySide { statement, variant, sessions, setup: self.setup }.judge()
     }
 
     /// Statements run without the hint table, so a row of it makes their plans beside the point.
@@ -105,15 +89,13 @@ impl Judge<'_> {
         let session = self.backends[0].open(statement);
         let is_steered =
             session.and_then(|mut it| it.is_overridden(variant, &statement.samples[0]));
-        let is_steered = match is_steered {
-            Ok(is_steered) => is_steered,
-            Err(error) => return on(Arm::Baseline)(error).into_problem().map(Some),
-        };
-        Ok(is_steered.then(|| {
-            Problem::new(
-                "on the baseline the hint table gives it another plan than the one that was timed",
-                "pass the lock that holds that plan with --lock, or put the hint in the statement",
-            )
-        }))
+        let cause =
+            "on the baseline the hint table gives it another plan than the one that was timed";
+        let next =
+            "pass the lock that holds that plan with --lock, or put the hint in the statement";
+        match is_steered {
+            Ok(is_steered) => Ok(is_steered.then(|| Problem::new(cause, next))),
+            Err(error) => on(Arm::Baseline)(error).into_problem().map(Some),
+        }
     }
 }

@@ -7,6 +7,7 @@ mod variant;
 use std::collections::BTreeMap;
 
 use planwright_base::problem::{Problem, Warning};
+use planwright_base::secrets::without_passwords;
 use planwright_plan::graph::JoinGraph;
 use serde::{Deserialize, Serialize};
 
@@ -35,6 +36,17 @@ pub enum BackendError {
     Unavailable(Problem),
     #[error("interrupted")]
     Interrupted,
+}
+
+impl BackendError {
+    /// The problem, if it concerns one statement alone. Any other error ends the command.
+    pub fn of_statement(self) -> Result<Problem, BackendError> {
+        use BackendError::{Obstructed, Refused, Rejected};
+        let (Refused(problem) | Rejected { problem, .. } | Obstructed(problem)) = self else {
+            return Err(self);
+        };
+        Ok(Problem { cause: without_passwords(&problem.cause), ..problem })
+    }
 }
 
 impl From<Problem> for BackendError {

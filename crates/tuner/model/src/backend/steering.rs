@@ -54,10 +54,8 @@ impl dyn Steering + '_ {
     pub fn steer(&self, fix: &Fix, graph: &JoinGraph) -> Result<Variant, Problem> {
         let (valid, abilities) = (validate(&fix.action, graph)?, self.abilities());
         if let Some(name) = abilities.unknown_setting(&fix.action) {
-            return Err(Problem::new(
-                format!("this database has no setting {name}"),
-                "leave it out",
-            ));
+            let cause = format!("this database has no setting {name}");
+            return Err(Problem::new(cause, "leave it out"));
         } else if !fix.changes.is_empty() && !abilities.changes {
             return Err(Problem::new("this database is only read", "offer a fix without changes"));
         }

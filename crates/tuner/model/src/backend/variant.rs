@@ -2,7 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
+use planwright_base::lexer::code_tokens;
 use planwright_base::problem::Problem;
+use planwright_plan::hint::with_hint;
 
 use super::BackendError;
 use crate::fix::{Change, Fix};
@@ -27,24 +30,37 @@ impl Variant {
         Variant { sql: statement.sql.clone(), ..Variant::default() }
     }
 
+    /// The same steering on another spelling of the statement, or with other constants.
+    pub fn for_statement(self, statement: &Statement) -> Variant {
+        Variant { sql: with_hint(&statement.sql, &self.hint), ..self }
+    }
+
     pub fn with_generic(&self, generic: bool) -> Variant {
         Variant { generic, ..self.clone() }
     }
 
     /// Only then does the same plan mean the same work and the same rows.
     pub fn differs_only_in_steering(&self, other: &Variant) -> bool {
-        self.changes == other.changes && statement_key(&self.sql) == statement_key(&other.sql)
+        self.changes == other.changes && text_key(&self.sql) == text_key(&other.sql)
     }
 }
 
+/// Equal for the same tokens with gaps in the same places. A gap can change what is run: `x'1F'` is
+/// a bit string, and `x '1F'` a value of the type `x`. Comments count as gaps, so a hint changes the
+/// key only if it breaks out of its comment.
+fn text_key(sql: &str) -> TextKey {
+    let gaps = code_tokens(sql).tuple_windows().map(|(one, next)| one.end() < next.start);
+    (statement_key(sql), gaps.collect())
+}
+
+type TextKey = (String, Vec<bool>);
+
 /// What a session knows of each text that has passed its safety check, the statement's own first.
-///
-/// A text goes by its tokens, so a hint is part of it only if it breaks out of its comment.
-pub struct Opened<T>(Vec<(String, T)>);
+pub struct Opened<T>(Vec<(TextKey, T)>);
 
 impl<T> Opened<T> {
     pub fn new(statement: &Statement, known: T) -> Opened<T> {
-        Opened(vec![(statement_key(&statement.sql), known)])
+        Opened(vec![(text_key(&statement.sql), known)])
     }
 
     pub fn statement(&self) -> &T {
@@ -57,7 +73,7 @@ impl<T> Opened<T> {
         fix: &Fix,
         check: impl FnOnce(&str) -> Result<T, BackendError>,
     ) -> Result<&T, BackendError> {
-        let (key, end) = (statement_key(&fix.sql), self.0.len());
+        let (key, end) = (text_key(&fix.sql), self.0.len());
         let at = self.0.iter().position(|(known, _)| *known == key).unwrap_or(end);
         if at == end {
             self.0.push((key, check(&fix.sql)?));
@@ -66,7 +82,7 @@ impl<T> Opened<T> {
     }
 
     pub fn of(&self, variant: &Variant) -> Result<&T, BackendError> {
-        let key = statement_key(&variant.sql);
+        let key = text_key(&variant.sql);
         let (_, found) = self.0.iter().find(|(known, _)| *known == key).ok_or_else(|| {
             let cause = "the text to run is not the one that passed the safety check";
             BackendError::Refused(Problem::new(cause, "report this as a bug in planwright"))
@@ -77,8 +93,6 @@ impl<T> Opened<T> {
 
 #[cfg(test)]
 mod tests {
-    use planwright_plan::hint::with_hint;
-
     use super::*;
     use crate::workload::split;
 
@@ -98,5 +112,9 @@ mod tests {
         assert_eq!(opened.open(&fix("SELECT b FROM t"), |_| Ok("other")), Ok(&"other"));
         assert_eq!(opened.open(&fix("select b from t"), |_| Ok("again")), Ok(&"other"));
         assert_eq!(opened.of(&sent("SELECT b FROM t", "SeqScan(t)")), Ok(&"other"));
+
+        assert_eq!(opened.open(&fix("SELECT x'1F'"), |_| Ok("bits")), Ok(&"bits"));
+        assert_eq!(opened.of(&sent("SELECT/*+ old */x'1F'", "Set(a b)")), Ok(&"bits"));
+        assert!(opened.of(&sent("SELECT x '1F'", "")).is_err());
     }
 }

@@ -203,13 +203,11 @@ impl<'a, 'j> Episode<'a, 'j> {
             return TuneError::OutOfTime;
         }
         let seconds = self.options.timeout.as_secs_f64();
-        TuneError::Backend(BackendError::Obstructed(Problem::new(
-            format!("the statement hit the {seconds} s timeout {when}"),
-            format!(
-                "rerun with --timeout {}s, or tune against a smaller copy of the data",
-                (4.0 * seconds).ceil()
-            ),
-        )))
+        let cause = format!("the statement hit the {seconds} s timeout {when}");
+        let longer = (4.0 * seconds).ceil();
+        let next =
+            format!("rerun with --timeout {longer}s, or tune against a smaller copy of the data");
+        BackendError::Obstructed(Problem::new(cause, next)).into()
     }
 
     fn add(

@@ -1,7 +1,7 @@
 //! Opens a fix, and turns it into a plan that uses no more workers than the default. Nothing is run.
 
 use planwright_base::problem::Problem;
-use planwright_model::backend::{BackendError, Variant};
+use planwright_model::backend::BackendError;
 use planwright_model::fix::Fix;
 use planwright_plan::action::PlanAction;
 use planwright_plan::graph::JoinGraph;
@@ -32,7 +32,7 @@ impl Episode<'_, '_> {
         proposer: &str,
         fix: Fix,
     ) -> Result<Result<Planned, Problem>, TuneError> {
-        let planned = self.plan(fix.clone())?;
+        let planned = rejection(self.plan(fix.clone()))?;
         self.record_if_declined(proposer, &fix.action, &planned)?;
         Ok(planned)
     }
@@ -46,9 +46,9 @@ impl Episode<'_, '_> {
     ) -> Result<Result<Planned, Problem>, TuneError> {
         let start = self.options.clock.now();
         let fix = Fix::steering(self.statement, action.clone());
-        let mut planned = self.plan(fix.clone())?;
+        let planned = rejection(self.plan(fix.clone()))?;
         if planned.is_err() && ms(self.options.clock.since(start)) > PLANNING_GRACE_MS {
-            planned = self.plan(fix)?;
+            return self.propose_fix(proposer, fix);
         }
         self.record_if_declined(proposer, action, &planned)?;
         Ok(planned)
@@ -57,11 +57,8 @@ impl Episode<'_, '_> {
     /// Makes this the trial's action, if it is another way to the same plan, as quick to plan, and
     /// spares the guarded values.
     pub fn restate(&mut self, trial: TrialId, action: &PlanAction) -> Result<bool, TuneError> {
-        let Ok(new) =
-            self.plan(Fix { action: action.clone(), ..self.trials[trial].planned.fix.clone() })?
-        else {
-            return Ok(false);
-        };
+        let fix = Fix { action: action.clone(), ..self.trials[trial].planned.fix.clone() };
+        let Ok(new) = rejection(self.plan(fix))? else { return Ok(false) };
         let best_ms = self.best_ms();
         let old = &self.trials[trial].planned;
         let serves = new.action() == action
@@ -86,75 +83,61 @@ impl Episode<'_, '_> {
         Ok(self.journal.record(Event::Declined { proposer, action, problem })?)
     }
 
-    /// A plan that takes longer to make than the best takes to run is of no use.
-    fn explain(
-        &mut self,
-        fix: &Fix,
-        variant: Variant,
-    ) -> Result<Result<Planned, Problem>, TuneError> {
-        let limit = self.limit(self.best_ms() + PLANNING_GRACE_MS + 2.0 * self.printing_ms);
-        let plan = rejection(self.session.explain_within(&variant, self.sample(), limit))?;
-        let too_slow = || {
-            Problem::new("planning takes longer than the best plan", "ask for a narrower search")
-        };
-        Ok(plan.and_then(|plan| {
-            Ok(Planned { fix: fix.clone(), variant, plan: plan.ok_or_else(too_slow)? })
-        }))
-    }
-
     /// Has the backend check the fix's text. Gives its join graph.
-    fn open(&mut self, fix: &Fix) -> Result<Result<JoinGraph, Problem>, TuneError> {
+    fn open(&mut self, fix: &Fix) -> Result<JoinGraph, BackendError> {
         let own = self.analysis();
         if fix.sql == self.statement.sql {
-            return Ok(Ok(own.graph.clone()));
+            return Ok(own.graph.clone());
         }
         let (parameter_types, may_vary) = (own.parameter_types.clone(), own.rows_may_vary());
-        let decline = |cause: &str| Ok(Err(Problem::new(cause, "offer another text")));
-        match self.session.open(fix) {
+        let cause = match self.session.open(fix) {
             Ok(new) if new.parameter_types != parameter_types => {
-                decline("the text takes other parameters than the statement")
+                "the text takes other parameters than the statement"
             }
             Ok(new) if new.rows_may_vary() && !may_vary => {
-                decline("the text's rows may vary from run to run, and the statement's cannot")
+                "the text's rows may vary from run to run, and the statement's cannot"
             }
-            Ok(new) => Ok(Ok(new.graph.clone())),
-            Err(BackendError::Refused(problem) | BackendError::Rejected { problem, .. }) => {
-                Ok(Err(problem))
-            }
-            Err(fatal) => Err(fatal.into()),
-        }
+            Err(BackendError::Refused(problem)) => return Err(problem.into()),
+            opened => return Ok(opened?.graph.clone()),
+        };
+        decline(cause, "offer another text")
     }
 
     /// Adds the settings that keep the fix from using more workers or compilation than the default.
-    fn plan(&mut self, mut fix: Fix) -> Result<Result<Planned, Problem>, TuneError> {
+    /// A fix that is declined gives [`BackendError::Rejected`].
+    fn plan(&mut self, mut fix: Fix) -> Result<Planned, BackendError> {
         let default = &self.trials[DEFAULT].planned.plan;
         let (max_workers, default_has_jit) = (default.workers(), default.jit);
         let is_about_workers = steers_workers(&fix.action, default);
-        let graph = match self.open(&fix)? {
-            Ok(graph) => graph,
-            Err(problem) => return Ok(Err(problem)),
-        };
+        let graph = self.open(&fix)?;
         loop {
-            let planned = match self.session.steering().steer(&fix, &graph) {
-                Ok(variant) => self.explain(&fix, variant.with_generic(self.case.generic))?,
-                Err(problem) => Err(problem),
+            let variant =
+                self.session.steering().steer(&fix, &graph)?.with_generic(self.case.generic);
+            // A plan that takes longer to make than the best takes to run is of no use.
+            let limit = self.limit(self.best_ms() + PLANNING_GRACE_MS + 2.0 * self.printing_ms);
+            let Some(plan) = self.session.explain_within(&variant, self.sample(), limit)? else {
+                let cause = "planning takes longer than the best plan";
+                return decline(cause, "ask for a narrower search");
             };
-            let Ok(Planned { plan, .. }) = &planned else { return Ok(planned) };
             if plan.workers() < max_workers && is_about_workers && !self.options.allow_parallel {
                 let cause = "the action takes parallel workers away from the default";
-                return Ok(Err(Problem::new(cause, "leave the workers, or pass --allow-parallel")));
+                return decline(cause, "leave the workers, or pass --allow-parallel");
             } else if plan.workers() > max_workers && !self.options.allow_parallel {
                 if fix.action.turns(Knob::MaxWorkers) {
                     let cause = "the plan uses more parallel workers than the default";
-                    return Ok(Err(Problem::new(cause, "ask for fewer, or pass --allow-parallel")));
+                    return decline(cause, "ask for fewer, or pass --allow-parallel");
                 }
                 fix.action = fix.action.with(Knob::MaxWorkers, f64::from(max_workers));
             } else if plan.jit && !default_has_jit && !fix.action.turns(Knob::Jit) {
                 // A hint's penalty inflates the cost, which sets off a compilation of no use.
                 fix.action = fix.action.with(Knob::Jit, false);
             } else {
-                return Ok(planned);
+                return Ok(Planned { fix, variant, plan });
             }
         }
     }
+}
+
+fn decline<T>(cause: &str, next: &str) -> Result<T, BackendError> {
+    Err(Problem::new(cause, next).into())
 }

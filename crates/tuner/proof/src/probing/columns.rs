@@ -6,6 +6,7 @@ use planwright_base::lexer::Kind;
 use planwright_model::backend::{Probe, Probes, Session};
 use planwright_model::constant::{Class, Code};
 use planwright_model::pattern::Pattern;
+use planwright_model::text::parameter_index;
 
 use crate::{TuneError, rejection};
 
@@ -60,7 +61,7 @@ fn compared(sql: &str) -> Vec<Compared> {
     let parameters =
         constants.filter(|(_, it)| it.class == Class::Parameter && !is_operator(it.whole.end));
     let found = parameters.filter_map(|(at, constant)| {
-        let parameter = code.text(constant.core.start).strip_prefix('$')?.parse::<usize>().ok()?;
+        let parameter = parameter_index(&code.0[constant.core.start])?;
         let start_of = |at: usize| pattern.constants.get(at).map(|it| it.whole.start);
         let operator = match pattern.lists.iter().find(|list| list.items.contains(&at)) {
             Some(list) => start_of(list.items.start)?.checked_sub(2)?,
@@ -74,7 +75,7 @@ fn compared(sql: &str) -> Vec<Compared> {
         let is_plain = code.is_any(operator, &OPERATORS) && !is_operator(before);
         // The ends of a range are varied apart, so that it is not always a single point.
         let group = if code.is(operator, "in") { operator } else { constant.whole.start };
-        is_plain.then_some(((group, alias, column), parameter.checked_sub(1)?))
+        is_plain.then_some(((group, alias, column), parameter))
     });
     let groups = found.chunk_by(|it| it.0.clone());
     let compared = groups.into_iter().map(|((_, alias, column), group)| Compared {

@@ -1,9 +1,10 @@
 //! Other values for `LIMIT $1` and `OFFSET $2`, which no plan shows and no column holds.
 
 use itertools::Itertools;
-use planwright_base::lexer::{Kind, code_tokens};
+use planwright_base::lexer::code_tokens;
 use planwright_model::backend::Probe;
 use planwright_model::statement::Sample;
+use planwright_model::text::parameter_index;
 
 use super::Scope;
 
@@ -16,16 +17,15 @@ pub(super) fn probes(sql: &str, sample: &Sample, scope: &Scope) -> Vec<Probe> {
     let tokens = code_tokens(sql).filter(|token| token.text != "(");
     let counts = tokens.tuple_windows().filter_map(|(keyword, count)| {
         let keyword = KEYWORDS.into_iter().find(|it| it.eq_ignore_ascii_case(keyword.text))?;
-        let number = count.text.strip_prefix('$').filter(|_| count.kind == Kind::Parameter)?;
-        let parameter = number.parse::<usize>().ok()?.checked_sub(1)?;
+        let parameter = parameter_index(&count)?;
         (scope.first..sample.len()).contains(&parameter).then_some((keyword, parameter))
     });
     let probes = counts.flat_map(|(keyword, parameter)| {
-        let (name, least, unit) =
+        let (name, min, unit) =
             if keyword == "offset" { ("OFFSET", 0, PAGE) } else { ("LIMIT", 1, 1) };
         let given = sample[parameter].as_ref().and_then(|it| it.parse().ok()).unwrap_or(PAGE);
         let larger = scope.limit_factors.iter().map(move |it| given.max(unit).saturating_mul(*it));
-        let counts = [(least, "smaller")].into_iter().chain(larger.map(|it| (it, "larger")));
+        let counts = [(min, "smaller")].into_iter().chain(larger.map(|it| (it, "larger")));
         counts.map(move |(count, how)| Probe {
             values: vec![(parameter, Some(count.to_string()))],
             what: format!("a {how} {name}"),

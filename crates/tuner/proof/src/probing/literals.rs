@@ -9,8 +9,8 @@ use planwright_model::backend::{Backend, Variant};
 use planwright_model::constant::{Class, Code, Constant};
 use planwright_model::pattern::Pattern;
 use planwright_model::statement::Statement;
+use planwright_model::text::spliced;
 use planwright_model::traffic::{Sent, Traffic};
-use planwright_plan::hint::with_hint;
 use planwright_store::{Entry, ValueCheck};
 
 use super::{Allowance, Harm, Probed, Prober, Scope, limits};
@@ -52,8 +52,7 @@ pub fn judge_literals(
     let mut probe = |literals: &[Literal]| {
         let statement = with_parameters(entry.statement(), literals);
         let probed = backend.open(&statement).map_err(TuneError::from).and_then(|mut session| {
-            let sql = with_hint(&statement.sql, &entry.hint);
-            let arms = [Variant::as_written(&statement), Variant { sql, ..entry.variant() }];
+            let arms = [Variant::as_written(&statement), entry.variant().for_statement(&statement)];
             let prober = Prober {
                 session: &mut *session,
                 statement: &statement,
@@ -206,21 +205,18 @@ impl Literal {
 
 /// The literals become further parameters, and their values join the first sample.
 fn with_parameters(statement: Statement, literals: &[Literal]) -> Statement {
-    let (mut sql, mut copied, mut values) = (String::new(), 0, statement.samples[0].clone());
-    let mut numbers = HashMap::new();
-    for Literal { bytes, value, cast, context } in literals {
+    let (mut values, mut numbers) = (statement.samples[0].clone(), HashMap::new());
+    let edits = literals.iter().map(|Literal { bytes, value, cast, context }| {
         let number = *numbers.entry(context).or_insert_with(|| {
             values.push(Some(value.clone()));
             values.len()
         });
-        sql += &statement.sql[copied..bytes.start];
-        sql += &match cast {
-            Some(cast) => format!(" CAST(${number} AS {cast}) "),
-            None => format!(" ${number} "),
-        };
-        copied = bytes.end;
-    }
-    sql += &statement.sql[copied..];
+        match cast {
+            Some(cast) => (bytes.clone(), format!(" CAST(${number} AS {cast}) ")),
+            None => (bytes.clone(), format!(" ${number} ")),
+        }
+    });
+    let sql = spliced(&statement.sql, edits);
     let traffic = Traffic { sent: Sent::Literals, ..statement.traffic };
     Statement { sql, samples: vec![values], traffic, ..statement }
 }

@@ -7,7 +7,6 @@ mod pairing;
 
 use std::collections::{HashMap, HashSet};
 use std::fmt;
-use std::ops::Range;
 use std::time::Instant;
 
 use planwright_model::backend::{Probes, Session, Variant};
@@ -98,7 +97,7 @@ impl Prober<'_> {
     /// Each probe changes some values of `sample`. The first harm ends it.
     pub fn probe(self, sample: &Sample, scope: &Scope) -> Result<Probed, TuneError> {
         let Prober { session, statement, arms, expected_ms, options, end } = self;
-        let varied = scope.first..sample.len();
+        let mut varied = scope.first..sample.len();
         if varied.is_empty() {
             return Ok(Probed::Unharmed);
         }
@@ -144,12 +143,8 @@ impl Prober<'_> {
                 judged.extend(probe.values.iter().filter(|it| it.1.is_some()).map(|it| it.0));
             }
         }
-        judged.retain(|parameter| !unread.contains(parameter));
-        let gap = gap.or(first_unjudged(varied, &judged));
+        let unjudged = varied.find(|it| !judged.contains(it) || unread.contains(it));
+        let gap = gap.or(unjudged.map(Gap::NoValues));
         Ok(other_workers.unwrap_or(gap.map_or(Probed::Unharmed, Probed::NotJudged)))
     }
-}
-
-fn first_unjudged(mut parameters: Range<usize>, judged: &HashSet<usize>) -> Option<Gap> {
-    parameters.find(|parameter| !judged.contains(parameter)).map(Gap::NoValues)
 }

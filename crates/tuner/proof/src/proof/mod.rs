@@ -9,7 +9,7 @@ use self::contest::{CaseContest, Mismatch, PAIRS_FOR_A_VERDICT};
 use crate::TuneError;
 use crate::episode::{Case, DEFAULT, Episode, TrialId};
 use crate::evidence::{CaseResult, Overall, Win};
-use crate::probing::{Harm, HarmedValues, Probed};
+use crate::probing::{Harm, Probed};
 
 pub enum Proof {
     /// Faster over the samples together, and no slower in any case or on any probe.
@@ -21,14 +21,10 @@ pub enum Proof {
     NeedsWarmConnection,
     /// The gain may come from another number of parallel workers alone.
     NeedsOtherWorkers,
-    Harms(Regression),
+    /// How it harms a sample or a probe, in words.
+    Harms(String),
     /// What the winner returned instead of the default's rows.
     Different(String),
-}
-
-pub enum Regression {
-    ToSample { case: Case, race: Race },
-    ToProbe(Box<HarmedValues>),
 }
 
 pub fn prove(episode: &mut Episode, winner: TrialId) -> Result<Proof, TuneError> {
@@ -47,7 +43,7 @@ pub fn prove(episode: &mut Episode, winner: TrialId) -> Result<Proof, TuneError>
             Harm::Rows(rows) => {
                 return Ok(Proof::Different(format!("{rows} with {}", harmed.what)));
             }
-            Harm::Slower(_) | Harm::Fails => return Ok(Proof::Harms(Regression::ToProbe(harmed))),
+            Harm::Slower(_) | Harm::Fails => return Ok(Proof::Harms(harmed.to_string())),
         },
     };
     if race.verdict != Verdict::Faster {
@@ -80,7 +76,10 @@ pub fn prove(episode: &mut Episode, winner: TrialId) -> Result<Proof, TuneError>
             }
             // The bound is 0 if the winner was cut off, which shows nothing about its time.
             Ok((race, _)) if race.estimate.speedup * TIE < 1.0 || race.estimate.at_least == 0.0 => {
-                return Ok(Proof::Harms(Regression::ToSample { case, race }));
+                let slowdown = 1.0 / race.estimate.speedup;
+                let by =
+                    if slowdown > TIE { format!("is {slowdown:.2}x") } else { "may be".into() };
+                return Ok(Proof::Harms(format!("{by} slower on {case}")));
             }
             Ok((race, more_rows)) => {
                 needs_workers |= !is_unused && episode.rests_on_workers(&candidate, case)?;
@@ -137,13 +136,7 @@ impl Proof {
             }
             Proof::NeedsWarmConnection => "is not clearly faster on a new connection".to_owned(),
             Proof::NeedsOtherWorkers => Harm::Workers.to_string(),
-            Proof::Harms(Regression::ToSample { case, race }) => {
-                let slowdown = 1.0 / race.estimate.speedup;
-                let by =
-                    if slowdown > TIE { format!("is {slowdown:.2}x") } else { "may be".into() };
-                format!("{by} slower on {case}")
-            }
-            Proof::Harms(Regression::ToProbe(harmed)) => harmed.to_string(),
+            Proof::Harms(harm) => harm.clone(),
             Proof::Different(difference) => format!("returned {difference}"),
         }
     }

@@ -117,7 +117,7 @@ fn read_one(
     let mut fetched = 0;
     for &share in &shares {
         let mut sink = KeySink { built: Builder::default(), weight: 1.0 / share, rows: 0 };
-        let portion = Portion { share, most_rows: max_rows + 1 };
+        let portion = Portion { share, max_rows: max_rows + 1 };
         let limit = (limit / shares.len() as u32).min(episode.options.timeout);
         let is_whole = episode.session.read_keys(id, portion, limit, &mut sink)?;
         fetched += sink.rows;

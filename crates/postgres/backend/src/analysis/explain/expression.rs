@@ -1,6 +1,7 @@
 //! Takes apart an expression as EXPLAIN prints it: every operation in parentheses of its own.
 
 use planwright_base::lexer::{Kind, Token, tokens};
+use planwright_model::text::spliced;
 
 /// The fields of a node that hold conditions.
 pub const CONDITIONS: [&str; 7] =
@@ -75,12 +76,10 @@ impl<'a> Expression<'a> {
 
     /// With `prefix` in place of each `alias.`.
     pub fn with_prefix(self, prefix: &str) -> String {
-        let (mut text, mut copied) = (String::new(), 0);
-        for Reference { alias, column } in self.references() {
-            text.extend([&self.0[copied..alias.start], prefix]);
-            copied = column.start;
-        }
-        text + &self.0[copied..]
+        spliced(
+            self.0,
+            self.references().iter().map(|it| (it.alias.start..it.column.start, prefix)),
+        )
     }
 
     /// At the separators directly inside its outer parentheses.

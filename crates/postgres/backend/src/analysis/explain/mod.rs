@@ -105,7 +105,7 @@ impl PlanNames {
         named
     }
 
-    pub(super) fn table(&self, relation: RelationId) -> Option<&Table> {
+    pub(crate) fn table(&self, relation: RelationId) -> Option<&Table> {
         match self.layout.origins.get(relation)?.source {
             Source::Table(oid) => self.tables.get(&oid),
             _ => None,

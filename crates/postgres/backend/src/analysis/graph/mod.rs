@@ -18,13 +18,8 @@ use super::tree::Tree;
 const MAX_QUERIES: usize = 2_000;
 
 pub fn build(query: &Tree, catalog: &Catalog) -> (JoinGraph, Layout) {
-    let mut builder = Builder {
-        catalog,
-        graph: JoinGraph::default(),
-        layout: Layout::default(),
-        scopes: Vec::new(),
-        classes: Vec::new(),
-    };
+    let (graph, layout, scopes, classes) = Default::default();
+    let mut builder = Builder { catalog, graph, layout, scopes, classes };
     builder.layout.blocks.push(Block { parent: None, role: Role::Statement, inside: None });
     builder.query(query, None, 0, false);
     if builder.scopes.len() > MAX_QUERIES {
@@ -204,11 +199,8 @@ impl<'a> Builder<'a> {
             return Binding::Columns(query.outputs().map(|it| self.operand(inner, it)).collect());
         }
         let id = self.add(scope, alias, Source::Subquery);
-        self.layout.blocks.push(Block {
-            parent: Some(block),
-            role: Role::Subquery,
-            inside: Some(id),
-        });
+        let nested = Block { parent: Some(block), role: Role::Subquery, inside: Some(id) };
+        self.layout.blocks.push(nested);
         self.query(query, Some(home), self.layout.blocks.len() - 1, false);
         Binding::Relation(id)
     }

@@ -8,6 +8,7 @@ mod structure;
 use itertools::Itertools;
 use planwright_base::short_hash;
 use planwright_model::facts::{IndexFacts, JoinFacts, Key, Portion, RelationFacts};
+use planwright_model::work::Prices;
 use planwright_plan::graph::JoinGraph;
 use planwright_postgres_client::Connection;
 
@@ -40,13 +41,13 @@ impl KeyQuery {
     pub fn sql(&self, portion: Portion) -> String {
         let KeyQuery { select, filter, table_rows } = self;
         // Whole pages are quicker to sample, but a key's rows often share theirs.
-        let by_row = *table_rows <= SCANNED_PER_ROW_READ * portion.most_rows as f64;
+        let by_row = *table_rows <= SCANNED_PER_ROW_READ * portion.max_rows as f64;
         let method = if by_row { "bernoulli" } else { "system" };
         let sample = match portion.share < 1.0 {
             true => format!(" TABLESAMPLE pg_catalog.{method} ({:.6})", 100.0 * portion.share),
             false => String::new(),
         };
-        format!("{select}{sample} WHERE {filter} LIMIT {}", portion.most_rows)
+        format!("{select}{sample} WHERE {filter} LIMIT {}", portion.max_rows)
     }
 }
 
@@ -71,7 +72,7 @@ pub fn read(
             relation(scanned, table.and_then(|table| Some((table, statistics.get(&table.oid)?))))
         })
         .unzip();
-    let prices = prices::starting();
+    let prices = Prices::in_nanoseconds(&prices::PRICES);
     let facts =
         JoinFacts { relations, conditions, attachments, hash_bytes, prices, has_lookups: true };
     Ok((facts, queries))

@@ -1,9 +1,9 @@
 //! What PostgreSQL's work takes before any run has shown otherwise.
 
-use planwright_model::work::{Prices, Work};
+use planwright_model::work::Work;
 
 /// Nanoseconds on one x86-64 core, with the data in `shared_buffers`.
-const PRICES: [(Work, f64); Work::COUNT] = [
+pub const PRICES: [(Work, f64); Work::COUNT] = [
     (Work::Statement, 6e5),
     (Work::Send, 300.0),
     (Work::Compile, 5e7),
@@ -32,7 +32,3 @@ const PRICES: [(Work, f64); Work::COUNT] = [
     (Work::Accumulate, 11.0),
     (Work::Step, 50.0),
 ];
-
-pub fn starting() -> Prices {
-    Prices::in_nanoseconds(&PRICES)
-}

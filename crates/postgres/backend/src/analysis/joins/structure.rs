@@ -114,9 +114,7 @@ impl<'a> Reader<'a, '_> {
     fn join(&mut self, node: &Value, sides: [(&RelationSet, f64); 2], terms: &[Expression<'a>]) {
         let Some(joined) = self.graph.lift(&(sides[0].0 | sides[1].0)) else { return };
         let graph = self.graph;
-        let lift = |set: &RelationSet| -> RelationSet {
-            set.iter().filter_map(|&id| graph.outwards(id).find(|it| joined.contains(it))).collect()
-        };
+        let lift = |set: &RelationSet| graph.lift_to(set, &joined);
         let [outer, inner] = sides.map(|(below, rows)| {
             let side = lift(below);
             if let Ok(&id) = side.iter().exactly_one()

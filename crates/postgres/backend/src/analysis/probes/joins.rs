@@ -16,7 +16,7 @@ use crate::analysis::AnalysisError;
 /// As from an organisation, through its projects and their tasks, to the tasks' events.
 const MAX_JOINS_AWAY: usize = 3;
 
-pub struct Search<'a> {
+struct Search<'a> {
     conn: &'a mut Connection,
     /// Equated columns, each pair in both orders.
     joins: &'a [[Operand; 2]],
@@ -30,17 +30,18 @@ pub struct MostJoined {
     pub is_partial: bool,
 }
 
-impl<'a> Search<'a> {
-    pub fn new(conn: &'a mut Connection, joins: &'a [[Operand; 2]]) -> Search<'a> {
-        Search { conn, joins, followed: HashSet::new(), has_failed: false }
-    }
+/// The operand's values in the rows that join the most rows of other tables.
+pub fn most_joined(
+    conn: &mut Connection,
+    joins: &[[Operand; 2]],
+    operand: &Operand,
+) -> Result<MostJoined, AnalysisError> {
+    let mut search = Search { conn, joins, followed: HashSet::new(), has_failed: false };
+    let values = search.within(operand, MAX_JOINS_AWAY)?;
+    Ok(MostJoined { values, is_partial: search.has_failed })
+}
 
-    /// The operand's values in the rows that join the most rows of other tables.
-    pub fn most_joined(mut self, operand: &Operand) -> Result<MostJoined, AnalysisError> {
-        let values = self.within(operand, MAX_JOINS_AWAY)?;
-        Ok(MostJoined { values, is_partial: self.has_failed })
-    }
-
+impl Search<'_> {
     fn within(&mut self, operand: &Operand, steps: usize) -> Result<Vec<String>, AnalysisError> {
         let mut found = Vec::new();
         for [own, other] in self.joins.iter().filter(|it| steps > 0 && it[0].table == operand.table)

@@ -121,8 +121,7 @@ impl<'a> Data<'a> {
         let equated = comparisons.iter().filter(|it| it.is_plain_equality());
         for operand in equated.flat_map(|it| &it.operand).unique() {
             if wanted.may_evaluate || operand.column.is_some() {
-                let found = joins::Search::new(conn, &joins).most_joined(operand)?;
-                most_joined.insert(operand.clone(), found);
+                most_joined.insert(operand.clone(), joins::most_joined(conn, &joins, operand)?);
             }
         }
         Ok(Data { wanted, comparisons, values, samples, most_joined })

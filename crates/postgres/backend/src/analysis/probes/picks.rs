@@ -2,6 +2,7 @@
 //! rows, and ends with one that matches few.
 
 use itertools::Itertools;
+use planwright_model::text::array_value;
 
 use super::values::Values;
 
@@ -44,8 +45,8 @@ pub fn equal(values: &Values) -> Vec<Pick> {
 /// Distinct values, the commonest first.
 pub fn many(values: &Values) -> Vec<String> {
     let all = values.elements.iter().chain(&values.common).chain(&values.bounds);
-    let most = if values.elements.is_empty() { LONG_LIST } else { values.elements.len() };
-    all.unique().take(most.min(LONG_LIST)).cloned().collect()
+    let max = if values.elements.is_empty() { LONG_LIST } else { values.elements.len() };
+    all.unique().take(max.min(LONG_LIST)).cloned().collect()
 }
 
 /// For `> $1` or, if not `is_above`, `< $1`.
@@ -104,8 +105,7 @@ pub fn extremes(type_name: &str, sample: &str) -> Vec<String> {
 }
 
 pub fn array(items: &[String]) -> String {
-    let quoted = |item: &String| format!("\"{}\"", item.replace('\\', "\\\\").replace('"', "\\\""));
-    format!("{{{}}}", items.iter().map(quoted).join(","))
+    array_value(items.iter().map(Some))
 }
 
 #[cfg(test)]

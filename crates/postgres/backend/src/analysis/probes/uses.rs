@@ -6,6 +6,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use itertools::Itertools;
 use planwright_base::lexer::{Kind, Token, tokens};
+use planwright_model::text::parameter_index;
 use serde_json::Value;
 
 use crate::analysis::explain::children;
@@ -94,15 +95,10 @@ impl Uses {
     }
 }
 
-fn parameter(token: &Token) -> Option<usize> {
-    let number = token.text.strip_prefix('$').filter(|_| token.kind == Kind::Parameter)?;
-    number.parse::<usize>().ok()?.checked_sub(1)
-}
-
 /// In a field that holds an expression, or a list of them.
 fn parameters_in(field: &Value) -> impl Iterator<Item = usize> {
     let texts = field.as_array().into_iter().flatten().chain([field]).filter_map(Value::as_str);
-    texts.flat_map(tokens).filter_map(|token| parameter(&token))
+    texts.flat_map(tokens).filter_map(|token| parameter_index(&token))
 }
 
 #[derive(Default)]
@@ -177,7 +173,7 @@ impl Reader<'_> {
         let word = |at: usize| parts.get(at).map_or("", |part| inside[part.start].text);
         for (at, part) in parts.iter().enumerate() {
             if NULL_TESTS.contains(&word(at)) {
-                self.uses.null_tested.extend(inside.iter().filter_map(parameter));
+                self.uses.null_tested.extend(inside.iter().filter_map(parameter_index));
             }
             if let [_, nested @ .., _] = &inside[part.clone()] {
                 self.group(nested);
@@ -203,7 +199,7 @@ impl Reader<'_> {
     }
 
     fn compare(&mut self, tested: &[Token], test: Test, given: &[Token]) {
-        let parameters = given.iter().filter_map(parameter).unique().collect_vec();
+        let parameters = given.iter().filter_map(parameter_index).unique().collect_vec();
         let tested = match tested {
             [any, array @ ..] if matches!(any.text, "ANY" | "ALL") => array,
             _ => tested,

@@ -19,7 +19,7 @@ pub struct Body {
     /// What it does besides reading, as in "runs DELETE".
     pub effect: Option<String>,
     /// Why it may do more than its text shows.
-    pub doubt: Option<&'static str>,
+    pub unknown: Option<&'static str>,
     pub samples_randomly: bool,
 }
 
@@ -34,9 +34,9 @@ pub fn read(code: &Code, procedural: bool, scope: &Scope) -> Body {
             || matches!(code.word(at, -1), "query" | "in" | "for" | "is"))
             && !code.assigns(at);
         if word == "execute" && is_command {
-            body.doubt = Some("runs SQL that it builds as text, with EXECUTE");
-        } else if is_illegible(code, at, scope) {
-            body.doubt = Some("has a body that cannot be read");
+            body.unknown = Some("runs SQL that it builds as text, with EXECUTE");
+        } else if is_ambiguous(code, at, scope) {
+            body.unknown = Some("has a body that cannot be read");
         } else if body.effect.is_none() {
             let starts_command = starts_statement || (word == "explain" && is_command);
             body.effect = effect(code, at, starts_command, procedural);
@@ -47,7 +47,7 @@ pub fn read(code: &Code, procedural: bool, scope: &Scope) -> Body {
 }
 
 /// Whether the server may cut or decode this token otherwise than the lexer does.
-pub fn is_illegible(code: &Code, at: usize, scope: &Scope) -> bool {
+pub fn is_ambiguous(code: &Code, at: usize, scope: &Scope) -> bool {
     let token = code.tokens[at];
     match token.kind {
         Kind::Unterminated | Kind::Backslash => true,

@@ -12,7 +12,7 @@ pub enum Verdict {
     /// Casts an argument of any type to text, as `||` and `quote_literal` do.
     CastsToText,
     /// It may have an effect, for this reason.
-    Doubtful(&'static str),
+    Unknown(&'static str),
     Effect(&'static str),
 }
 
@@ -73,7 +73,7 @@ pub fn builtin(name: &str, function: &Function) -> Verdict {
     } else if listed(VARYING) {
         Verdict::Varies
     } else if listed(OPAQUE) || (volatile && name == "ts_rewrite") {
-        Verdict::Doubtful(RUNS_ARGUMENTS)
+        Verdict::Unknown(RUNS_ARGUMENTS)
     } else if listed(MAKES_ANY_TYPE) {
         Verdict::MakesAnyType
     } else if function.language == "sql" && function.is_polymorphic {
@@ -90,7 +90,7 @@ pub fn of_extension(function: &Function) -> Verdict {
     let is_in = |libraries| is_listed(&function.library, libraries);
     match function.volatility {
         _ if is_in(ACTING_LIBRARIES) => {
-            Verdict::Doubtful("is written in C, in a library that acts outside the transaction")
+            Verdict::Unknown("is written in C, in a library that acts outside the transaction")
         }
         // The server ignores the volatility of these, so authors often leave the default.
         _ if function.is_callback => Verdict::Harmless,
@@ -98,7 +98,7 @@ pub fn of_extension(function: &Function) -> Verdict {
         Volatility::Immutable => Verdict::Harmless,
         Volatility::Stable if is_in(READING_LIBRARIES) => Verdict::Harmless,
         Volatility::Stable | Volatility::Volatile => {
-            Verdict::Doubtful("is written in C and not IMMUTABLE")
+            Verdict::Unknown("is written in C and not IMMUTABLE")
         }
     }
 }

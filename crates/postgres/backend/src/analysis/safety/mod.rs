@@ -54,11 +54,11 @@ pub fn check_literals(
     trusted: &[String],
 ) -> Result<(), AnalysisError> {
     let code = Code::of(sql);
-    let is_illegible = (0..code.tokens.len()).any(|at| body::is_illegible(&code, at, scope));
-    if !is_illegible && !code.tokens.iter().any(may_run_checks) {
+    let is_ambiguous = (0..code.tokens.len()).any(|at| body::is_ambiguous(&code, at, scope));
+    if !is_ambiguous && !code.tokens.iter().any(may_run_checks) {
         return Ok(());
     }
-    let types = if is_illegible {
+    let types = if is_ambiguous {
         references::checked_domains(conn)?
     } else {
         let named = references::by_name(conn, &mentions::of(&code), scope)?.into_iter();
@@ -121,8 +121,8 @@ impl<'a> Check<'a> {
                 self.samples_randomly(route);
             }
         }
-        let with_route = |problem: Problem| match route.told.strip_suffix(", which") {
-            Some(told) => problem.at(told),
+        let with_route = |problem: Problem| match route.sentence.strip_suffix(", which") {
+            Some(sentence) => problem.at(sentence),
             None => problem,
         };
         nodes::references(tree).map_err(|problem| AnalysisError::Refused(with_route(problem)))
@@ -134,7 +134,7 @@ impl<'a> Check<'a> {
 
     fn varies(&mut self, route: &Route, how: &str) {
         if !route.context.is_incidental {
-            self.found.volatile.insert(format!("{} {how}", route.told));
+            self.found.volatile.insert(format!("{} {how}", route.sentence));
         }
     }
 
@@ -181,7 +181,7 @@ impl<'a> Check<'a> {
             }
             Some(function) => self.function(object, function, route)?,
             None if object.noun == "foreign table" => {
-                route.doubt(object, "is read by code outside this database")?;
+                route.require_trust(object, "is read by code outside this database")?;
             }
             None => {}
         }
@@ -205,7 +205,7 @@ impl<'a> Check<'a> {
     ) -> Result<(), AnalysisError> {
         match verdict {
             Verdict::Effect(effect) => route.refuse(effect),
-            Verdict::Doubtful(reason) => route.doubt(object, reason),
+            Verdict::Unknown(reason) => route.require_trust(object, reason),
             Verdict::MakesAnyType => {
                 let domains = references::checked_domains(self.conn)?;
                 self.follow(domains, route)
@@ -239,8 +239,8 @@ impl<'a> Check<'a> {
             }
             // An aggregate, or a second name for another function: its `uses` say what it runs.
             _ if is_compiled && (function.is_aggregate || !object.uses.is_empty()) => Ok(()),
-            "c" => route.doubt(object, "is written in C and belongs to no extension"),
-            _ => route.doubt(object, &format!("is written in {language}")),
+            "c" => route.require_trust(object, "is written in C and belongs to no extension"),
+            _ => route.require_trust(object, &format!("is written in {language}")),
         }
     }
 
@@ -265,9 +265,9 @@ impl<'a> Check<'a> {
         let named = references::by_name(self.conn, &mentions::of(&code), &context.scope)?;
         self.follow(named.into_iter().chain(cast_types(function.types.iter().copied())), route)?;
         if let Some(name) = UNREADABLE_UNDER.iter().find(|it| function.setting(it).is_some()) {
-            route.doubt(object, &format!("runs with its own {name}"))?;
+            route.require_trust(object, &format!("runs with its own {name}"))?;
         }
-        body.doubt.map_or(Ok(()), |reason| route.doubt(object, reason))
+        body.unknown.map_or(Ok(()), |reason| route.require_trust(object, reason))
     }
 }
 

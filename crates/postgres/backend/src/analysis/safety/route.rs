@@ -9,7 +9,7 @@ use crate::analysis::scope::Scope;
 #[derive(Clone)]
 pub struct Route {
     /// A sentence up to its last verb: "the statement calls public.f(), which".
-    pub told: String,
+    pub sentence: String,
     pub context: Context,
 }
 
@@ -26,7 +26,7 @@ pub struct Context {
 impl Route {
     pub fn start(scope: &Scope) -> Route {
         let context = Context { scope: scope.clone(), trusted: false, is_incidental: false };
-        Route { told: "the statement".to_owned(), context }
+        Route { sentence: "the statement".to_owned(), context }
     }
 
     pub fn through(&self, object: &Object, trusted: &[String]) -> Route {
@@ -46,7 +46,7 @@ impl Route {
             }
             scope.role = function.runs_as.as_ref().unwrap_or(&scope.role).clone();
         }
-        route.told += &match object.function {
+        route.sentence += &match object.function {
             Some(_) => format!(" calls {shown}(), which"),
             None => format!(" uses the {noun} {shown}, which"),
         };
@@ -62,15 +62,15 @@ impl Route {
                 "planwright runs a statement many times, so tune a copy of it without that part"
             }
         };
-        Err(AnalysisError::Refused(Problem::new(format!("{} {effect}", self.told), next)))
+        Err(AnalysisError::Refused(Problem::new(format!("{} {effect}", self.sentence), next)))
     }
 
-    pub fn doubt(&self, object: &Object, reason: &str) -> Result<(), AnalysisError> {
+    pub fn require_trust(&self, object: &Object, reason: &str) -> Result<(), AnalysisError> {
         if self.context.trusted {
             return Ok(());
         }
         Err(AnalysisError::Refused(Problem::new(
-            format!("{} {reason}, so planwright cannot tell whether it writes", self.told),
+            format!("{} {reason}, so planwright cannot tell whether it writes", self.sentence),
             format!(
                 "if you know that it only reads, pass --trust {}.{}",
                 object.schema, object.name
