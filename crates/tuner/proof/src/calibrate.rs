@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use itertools::Itertools;
 use planwright_base::problem::{Problem, Warning, WarningCode};
-use planwright_measure::calibration::{RUNS, least_pairs, noop_error_rate};
+use planwright_measure::calibration::{RUNS, min_pairs, noop_error_rate};
 use planwright_measure::{Warmth, median, percentile, settle};
 use planwright_model::backend::{Backend, BackendError, Variant};
 use planwright_model::statement::Statement;
@@ -29,11 +29,8 @@ pub fn calibrate(
         watcher.stage(statement, Stage::MeasuringDefault);
         let noise = measure(backend, statement, timeout).or_else(|error| {
             let is_obstructed = matches!(error, BackendError::Obstructed(_));
-            error.of_statement().map(|it| Noise {
-                problem: Some(it),
-                is_obstructed,
-                ..Noise::default()
-            })
+            let problem = Some(error.of_statement()?);
+            Ok::<_, TuneError>(Noise { problem, is_obstructed, ..Noise::default() })
         })?;
         let rate = noise.noop_error_rate.map(|rate| format!("{:.1}%", 100.0 * rate));
         watcher.passed(&statement.name, rate.as_deref().unwrap_or("not measured"));
@@ -46,7 +43,7 @@ pub fn calibrate(
     Ok(CalibrationResult {
         mean_noop_error_rate: mean,
         p90_noop_error_rate: percentile(rates, 0.9),
-        pairs: mean.map(least_pairs),
+        pairs: mean.map(min_pairs),
         causes: causes.map(|(&cause, statements)| warning(cause, statements)).collect(),
         queries,
     })

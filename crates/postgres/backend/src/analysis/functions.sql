@@ -6,7 +6,7 @@ SELECT p.oid::int8, p.proname AS name, p.provolatile = 'v' AS volatile,
          -- server's own sums, products or counts.
          ELSE aggsortop = 0 AND NOT (step.oid < 16384 AND step.proname ~
            '(pl|mul|larger|smaller|_accum|_sum|inc|inc_any|and|or|_statefunc|^numeric_add)$')
-       END, false) AS minds_order
+       END, false) AS order_matters
 FROM pg_catalog.pg_proc p
 LEFT JOIN pg_catalog.pg_aggregate ON aggfnoid = p.oid
 LEFT JOIN pg_catalog.pg_proc step ON step.oid = aggtransfn

@@ -26,7 +26,7 @@ pub(crate) use self::catalog::{Only, oid_array, select};
 pub use self::command::refuse_by_text;
 pub use self::explain::PlanNames;
 pub(crate) use self::explain::{Explained, children};
-pub(crate) use self::rewritten::may_quieten_log;
+pub(crate) use self::rewritten::may_silence_log;
 
 #[derive(Debug)]
 pub enum AnalysisError {

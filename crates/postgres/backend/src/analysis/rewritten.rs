@@ -13,9 +13,9 @@ pub fn fetch(
     server: &Server,
 ) -> Result<(Tree, Vec<Oid>), AnalysisError> {
     // The tree is a LOG message, so it also goes to the server's log unless we may prevent that.
-    let may_quieten = may_quieten_log(server.version);
+    let may_silence = may_silence_log(server.version);
     conn.batch(&format!(
-        "SELECT pg_catalog.set_config('log_min_messages', 'fatal', true) WHERE {may_quieten};
+        "SELECT pg_catalog.set_config('log_min_messages', 'fatal', true) WHERE {may_silence};
          SET LOCAL client_min_messages = log;
          SET LOCAL debug_pretty_print = off;
          SET LOCAL debug_print_rewritten = on"
@@ -34,7 +34,7 @@ pub fn fetch(
 }
 
 /// The SQL condition under which this role may keep messages out of the server's log.
-pub fn may_quieten_log(version: u32) -> &'static str {
+pub fn may_silence_log(version: u32) -> &'static str {
     match version {
         ..150_000 => "pg_catalog.current_setting('is_superuser')::pg_catalog.bool",
         _ => "pg_catalog.has_parameter_privilege('log_min_messages', 'SET')",

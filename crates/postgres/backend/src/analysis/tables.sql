@@ -18,7 +18,7 @@ WITH RECURSIVE family (root, member) AS (
   GROUP BY root
 )
 SELECT c.oid::int8, c.relname AS name, format('%I.%I', n.nspname, c.relname) AS qualified_name,
-       t.rows, t.descendants, c.relkind <> 'p' AND t.descendants <> '{}' AS has_heirs,
+       t.rows, t.descendants, c.relkind <> 'p' AND t.descendants <> '{}' AS has_children,
        ARRAY(SELECT format('%I %s %s', attname, format_type(atttypid, atttypmod), attnotnull)
              FROM pg_catalog.pg_attribute
              WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped ORDER BY attnum)

@@ -6,7 +6,7 @@ use planwright_model::checkup::{Finding, Purpose, Topic};
 use super::facts::{Facts, holds};
 use super::{AS_SUPERUSER, Findings};
 use crate::Postgres;
-use crate::analysis::may_quieten_log;
+use crate::analysis::may_silence_log;
 use crate::survey::STATEMENT_TRACKING;
 
 pub const LOAD: Topic = Topic(Purpose::Tune, "load");
@@ -18,7 +18,7 @@ const LOG_NOISE: Topic = Topic(Purpose::Tune, "log_noise");
 const OWN_RUNS: Topic = Topic(Purpose::Tune, "own_runs");
 
 /// Comparing rows takes two runs in one transaction, each of up to 30 s by default.
-const LONGEST_TRANSACTION_MS: f64 = 60_000.0;
+const MAX_TRANSACTION_MS: f64 = 60_000.0;
 const USUAL_JIT_COST: f64 = 100_000.0;
 
 pub fn examine(server: &mut Postgres, facts: &Facts) -> Findings {
@@ -34,7 +34,7 @@ fn number(value: Option<&str>) -> Option<f64> {
 /// planwright sets the other timeouts itself.
 fn timeouts(facts: &Facts) -> Finding {
     let name = "transaction_timeout";
-    match number(facts.at_login(name)).filter(|&ms| ms > 0.0 && ms <= LONGEST_TRANSACTION_MS) {
+    match number(facts.at_login(name)).filter(|&ms| ms > 0.0 && ms <= MAX_TRANSACTION_MS) {
         None => TIMEOUTS.ok("no timeout of the server's cuts a run short"),
         Some(ms) => TIMEOUTS
             .warning(
@@ -115,7 +115,7 @@ fn lacking_right(topic: Topic, facts: &Facts, role: &str, name: &str, cost: &str
 fn log_noise(server: &mut Postgres, facts: &Facts) -> Result<Option<Finding>, BackendError> {
     let cost = "the safety check writes each statement's parse tree to the server's log, once";
     let finding = || lacking_right(LOG_NOISE, facts, &facts.role, "log_min_messages", cost);
-    Ok((!holds(server, may_quieten_log(facts.version))?).then(finding))
+    Ok((!holds(server, may_silence_log(facts.version))?).then(finding))
 }
 
 fn own_runs(facts: &Facts) -> Option<Finding> {

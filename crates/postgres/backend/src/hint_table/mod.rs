@@ -17,14 +17,14 @@ use itertools::Itertools;
 use planwright_base::problem::{Problem, Warning, WarningCode};
 use planwright_model::backend::{Backend, BackendError, TableFacts};
 use planwright_model::hint_table::{
-    Extent, HintTable, Obstacle, RowChange, Rows, Slot, Spelling, Turn, Usages,
+    Extent, HintTable, Obstacle, RowChange, Rows, Slot, Spelling, Usages, WriteLock,
 };
 use planwright_model::pattern::pattern_key;
 use planwright_model::statement::Statement;
 
 pub(crate) use self::layout::Layout;
 pub(crate) use self::obstacles::readers;
-use self::planner::{Steering, plan};
+use self::planner::{HintFrom, plan};
 pub use self::script::{Proven, database_guard, portable};
 use self::slots::{Finder, Observed};
 use self::usage::Seen;
@@ -125,9 +125,8 @@ impl HintTable for Table<'_> {
         let untyped = Spelling { types: Vec::new(), ..spelling.clone() };
         let spelling = if self.layout == Layout::ByText { &untyped } else { spelling };
         for generic in [false, true] {
-            let [untouched, hinted] = [Steering::Table, Steering::Comment(hint)].map(|steering| {
-                plan(&mut self.server.link, self.layout, spelling, (steering, generic))
-            });
+            let [untouched, hinted] = [HintFrom::Table, HintFrom::Comment(hint)]
+                .map(|from| plan(&mut self.server.link, self.layout, spelling, (from, generic)));
             if untouched?.outline != hinted?.outline {
                 return Ok(false);
             }
@@ -162,8 +161,8 @@ impl HintTable for Table<'_> {
         writer::require_rights(&mut self.server.link.separate_connection()?, self.layout)
     }
 
-    fn take_turn(&mut self) -> Result<Turn, BackendError> {
-        writer::take_turn(self.server.link.separate_connection()?, self.layout)
+    fn lock_for_writing(&mut self) -> Result<WriteLock, BackendError> {
+        writer::lock_for_writing(self.server.link.separate_connection()?, self.layout)
     }
 
     fn write(&mut self, changes: &[RowChange]) -> Result<(), BackendError> {

@@ -16,8 +16,8 @@ const STEP: [&str; 6] =
     ["Node Type", "Join Type", "Strategy", "Relation Name", "Alias", "Index Name"];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Steering<'a> {
-    None,
+pub enum HintFrom<'a> {
+    Nowhere,
     Comment(&'a str),
     Table,
 }
@@ -32,19 +32,19 @@ pub fn plan(
     link: &mut Link,
     layout: Layout,
     spelling: &Spelling,
-    (steering, generic): (Steering, bool),
+    (from, generic): (HintFrom, bool),
 ) -> Result<Planned, BackendError> {
-    let (sql, hint) = match steering {
-        Steering::Comment(hint) => (with_hint(&spelling.sql, ""), hint),
+    let (sql, hint) = match from {
+        HintFrom::Comment(hint) => (with_hint(&spelling.sql, ""), hint),
         _ => (spelling.sql.clone(), ""),
     };
-    let is_verbatim = layout == Layout::ByText && steering == Steering::Table;
+    let is_verbatim = layout == Layout::ByText && from == HintFrom::Table;
     let source = Source { sql: &sql, hint, types: &spelling.types, is_verbatim };
     let mode = if generic { ALWAYS_GENERIC } else { ALWAYS_CUSTOM };
     let settings = [(PLAN_CACHE_MODE.to_owned(), mode.to_owned())];
     let json = link.transaction(|connection| {
         // Switching the table on is also what makes the server compute ids.
-        let state = if steering == Steering::Table { "on" } else { "off" };
+        let state = if from == HintFrom::Table { "on" } else { "off" };
         connection
             .batch(&format!("SET LOCAL {HINT_TABLE} = on; SET LOCAL {HINT_TABLE} = {state}"))?;
         let json = Prepared::with(connection, source, |db, prepared| {

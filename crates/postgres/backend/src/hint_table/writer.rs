@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use planwright_base::problem::Problem;
 use planwright_model::backend::BackendError;
-use planwright_model::hint_table::{RowChange, Turn};
+use planwright_model::hint_table::{RowChange, WriteLock};
 use planwright_postgres_client::{Connection, Error};
 
 use super::layout::Layout;
@@ -14,20 +14,23 @@ use crate::survey::first_value;
 /// The undo needs all three.
 const RIGHTS: [&str; 3] = ["INSERT", "UPDATE", "DELETE"];
 
-/// The key of the advisory lock that runs take turns on: "planwrit" in ASCII.
-const TURN_LOCK: i64 = 0x706c_616e_7772_6974;
+/// The key of the advisory lock that writers take: "planwrit" in ASCII.
+const WRITE_LOCK_KEY: i64 = 0x706c_616e_7772_6974;
 const LOCK_NOT_AVAILABLE: &str = "55P03";
 
-/// The turn is an open transaction, so it passes a pooler and ends with the process. It holds no
+/// The lock lives in an open transaction, so it passes a pooler and ends with the process. It holds no
 /// snapshot, and no lock on a table.
-pub fn take_turn(mut connection: Connection, layout: Layout) -> Result<Turn, BackendError> {
+pub fn lock_for_writing(
+    mut connection: Connection,
+    layout: Layout,
+) -> Result<WriteLock, BackendError> {
     connection.set_timeout(Some(OWN_LIMIT));
     require_rights(&mut connection, layout)?;
     // A killed run's COMMIT may still be on its way. The table's lock waits for its outcome.
     let wait = format!(
         "BEGIN ISOLATION LEVEL READ COMMITTED READ WRITE;
          SET LOCAL lock_timeout = '20s'; SET LOCAL idle_in_transaction_session_timeout = 0;
-         SELECT pg_catalog.pg_advisory_xact_lock({TURN_LOCK});
+         SELECT pg_catalog.pg_advisory_xact_lock({WRITE_LOCK_KEY});
          SAVEPOINT planwright; LOCK hint_plan.hints IN SHARE MODE; ROLLBACK TO planwright"
     );
     // One at a time, since a batch is not cancelled by an interrupt.

@@ -37,7 +37,8 @@ pub(super) fn look(
             (it.has_identity_of(&environment), it.database == environment.database, it.pending)
         });
         if let Some(record) = record {
-            // No apply has taken one sample unasked, but records of format 2 do not say so.
+            // A plan with one sample was only ever applied with the user's consent, which format 2
+            // did not record.
             *allowed = record.allowed.or(Allowed { unjudged: has_one_sample(entry), ..*allowed });
         }
         let looked = match &rows {

@@ -43,7 +43,7 @@ impl fmt::Display for Standing {
 pub enum Depth {
     /// Runs no statement.
     Look,
-    /// Proves each plan again, and renews an entry whose grounds have changed if it wins.
+    /// Proves each plan again, and renews a stale entry that still wins.
     Race,
     /// Also takes those that no longer win out of the lock and the hint table.
     Retire,

@@ -45,7 +45,7 @@ pub(super) fn prove_again(
         file.update(|lock| lock.replace(&entry, Some(harmed.clone())))?;
         entry = harmed;
     }
-    // The race is the advice of the other findings, and has been run.
+    // The other findings advise a race. That has now been run, so they take its advice.
     let stale = checked.findings.iter_mut().filter(|it| it.status == Standing::Stale);
     stale.for_each(|it| it.problem.next = problem.next.clone());
     checked.findings.insert(0, Finding { status, problem });
@@ -55,7 +55,7 @@ pub(super) fn prove_again(
     Ok(entry)
 }
 
-/// An entry stays as it is while its grounds and its findings do.
+/// Replaces the entry only if it was stale, edited or proven elsewhere, or its findings changed.
 fn renew(
     backend: &dyn Backend,
     file: &LockFile,

@@ -11,7 +11,7 @@ use planwright_proof::TuneError;
 use planwright_store::{Allowed, DeployedRow, Deployment, Entry, Lock, LockFile};
 use serde::Serialize;
 
-use super::intent::{Intent, take_turn};
+use super::intent::{Intent, lock_for_writing};
 use super::refusals::{self, Claim};
 use super::undo::release;
 use super::{Coverage, Form, Request, Rules, table_of};
@@ -122,15 +122,13 @@ impl Rollout {
         rollout.changes = wanted.into_values().chain(released).collect();
         let keys =
             rollout.new.iter().flat_map(|it| &it.1).map(|slot| slot.key.as_str()).collect_vec();
-        rollout.warnings.extend(table.obstacles(&keys)?.into_iter().map(
-            |obstacle| match obstacle {
-                Obstacle::NotRead(problem) => {
-                    Warning::new(WarningCode::HintTableOff, problem.to_string())
-                }
-                Obstacle::Possible(warning) => warning,
-            },
-        ));
         rollout.warnings.dedup();
+        for obstacle in table.obstacles(&keys)? {
+            rollout.warnings.push(match obstacle {
+                Obstacle::NotRead(why) => Warning::new(WarningCode::HintTableOff, why.to_string()),
+                Obstacle::Possible(warning) => warning,
+            });
+        }
         rollout.steps.sort_by(|a, b| a.name.cmp(&b.name));
         Ok(rollout)
     }
@@ -142,7 +140,7 @@ impl Rollout {
         file: &LockFile,
         request: &Request,
     ) -> Result<Rollout, TuneError> {
-        let (_turn, lock) = take_turn(backend, file)?;
+        let (_held, lock) = lock_for_writing(backend, file)?;
         let rollout = Rollout::plan(backend, &lock, request)?;
         if !rollout.new.is_empty() {
             rollout.write(&mut *table_of(backend)?.0, file)?;

@@ -7,7 +7,7 @@ use planwright_model::hint_table::{Extent, RowChange, Rows};
 use planwright_proof::TuneError;
 use planwright_store::{DeployedRow, Deployment, Entry, Lock, LockFile};
 
-use super::intent::{Intent, take_turn};
+use super::intent::{Intent, lock_for_writing};
 use super::{Request, table_of};
 
 #[derive(Default)]
@@ -133,7 +133,7 @@ impl Undo {
         file: &LockFile,
         request: &Request,
     ) -> Result<Undo, TuneError> {
-        let (_turn, lock) = take_turn(backend, file)?;
+        let (_held, lock) = lock_for_writing(backend, file)?;
         let undo = Undo::plan(backend, &lock, request)?;
         undo.write(backend, file).map(|()| undo)
     }
@@ -144,7 +144,7 @@ impl Undo {
         file: &LockFile,
         entry: &Entry,
     ) -> Result<(), TuneError> {
-        let (_turn, lock) = take_turn(backend, file)?;
+        let (_held, lock) = lock_for_writing(backend, file)?;
         Undo::of_records(backend, &lock, |record| record.is_of(entry))?.write(backend, file)
     }
 

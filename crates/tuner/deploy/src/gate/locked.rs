@@ -32,20 +32,17 @@ pub(super) fn advise(
         }
         Err(error) => return Ok((advised(Advice::Retune, error.of_statement()?.cause), false)),
     };
-    let advice = match hinted_ms(&mut **baseline, entry, options) {
-        Ok(hinted_ms) if !tolerance.is_passed(hinted_ms, unhinted_ms) => advised(
-            Advice::Retire,
-            format!("{cause}; the candidate needs no hint to match the baseline"),
-        ),
-        Ok(hinted_ms) => advised(
-            Advice::Retune,
-            format!(
-                "{cause}, and the default takes {unhinted_ms:.1} ms where that plan took {hinted_ms:.1} ms"
-            ),
-        ),
-        Err(error) => error.of_statement().map(|_| advised(Advice::Retune, cause))?,
+    let (advice, reason) = match hinted_ms(&mut **baseline, entry, options) {
+        Ok(hinted_ms) if !tolerance.is_exceeded(hinted_ms, unhinted_ms) => {
+            (Advice::Retire, format!("{cause}; the candidate needs no hint to match the baseline"))
+        }
+        Ok(hinted_ms) => {
+            let times = format!("{unhinted_ms:.1} ms where that plan took {hinted_ms:.1} ms");
+            (Advice::Retune, format!("{cause}, and the default takes {times}"))
+        }
+        Err(error) => error.of_statement().map(|_| (Advice::Retune, cause))?,
     };
-    Ok((advice, false))
+    Ok((advised(advice, reason), false))
 }
 
 /// The mean over the samples.

@@ -57,7 +57,7 @@ impl Episode<'_, '_> {
         let measured = self.time(variant, CUT_OFF * drift)?;
         let standing = match measured {
             TrialResult::Ms(first) if has_quick_leader && first > CLOSE.start * best_ms => {
-                TrialResult::Ms(best_ms * self.over_leader(variant, first)?)
+                TrialResult::Ms(best_ms * self.ratio_to_leader(variant, first)?)
             }
             TrialResult::Ms(first) if first < QUICK_MS => {
                 TrialResult::Ms(self.time(variant, CUT_OFF)?.ms().map_or(first, |it| it.min(first)))
@@ -82,7 +82,7 @@ impl Episode<'_, '_> {
     }
 
     /// The variant has just taken `first`.
-    fn over_leader(&mut self, variant: &Variant, first: f64) -> Result<f64, TuneError> {
+    fn ratio_to_leader(&mut self, variant: &Variant, first: f64) -> Result<f64, TuneError> {
         let leader = self.time_again(self.best)?;
         if first / leader > CLOSE.end || leader > QUICK_MS / 2.0 {
             return Ok(first / leader);

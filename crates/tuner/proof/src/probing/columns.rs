@@ -11,7 +11,7 @@ use planwright_model::text::parameter_index;
 use crate::{TuneError, rejection};
 
 const OPERATORS: [&str; 9] = ["=", "<>", "!=", "<", "<=", ">", ">=", "between", "in"];
-const COMMONEST: usize = 3;
+const COMMON_VALUES: usize = 3;
 
 pub(super) fn probes(session: &mut dyn Session, sql: &str) -> Result<Probes, TuneError> {
     let mut probes = Vec::new();
@@ -29,7 +29,7 @@ pub(super) fn probes(session: &mut dyn Session, sql: &str) -> Result<Probes, Tun
             let Ok(Some(statistics)) = rejection(session.statistics(id, &found.name))? else {
                 continue;
             };
-            let common = statistics.common.into_iter().take(COMMONEST);
+            let common = statistics.common.into_iter().take(COMMON_VALUES);
             let ends = statistics.range.into_iter().flat_map(|(lowest, highest)| {
                 [(lowest, "the lowest value"), (highest, "the highest value")]
             });

@@ -13,13 +13,13 @@ use planwright_model::text::spliced;
 use planwright_model::traffic::{Sent, Traffic};
 use planwright_store::{Entry, ValueCheck};
 
-use super::{Allowance, Harm, Probed, Prober, Scope, limits};
+use super::{Harm, Probed, Prober, Scope, TimeBudget, limits};
 use crate::options::from_ms;
 use crate::{Options, TuneError};
 
 /// The application's code sets a literal limit, so it strays less than a parameter does.
 const LIMIT_FACTORS: [u64; 1] = [10];
-const TIME: Allowance = Allowance { runs: 20.0, min_ms: 20_000.0 };
+const TIME: TimeBudget = TimeBudget { runs: 20.0, min_ms: 20_000.0 };
 /// If the literals cannot all be parameters at once, this many are tried one by one.
 const MAX_TRIED_ALONE: usize = 12;
 #[rustfmt::skip]

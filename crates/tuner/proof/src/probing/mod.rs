@@ -17,20 +17,20 @@ pub use self::pairing::{Finding, Harm, Pairing};
 use crate::options::{from_ms, ms};
 use crate::{Options, TuneError, rejection};
 
-/// What may be spent, beside one run of the default.
-struct Allowance {
+/// The time that may be spent: this many runs of the default, and at least `min_ms`.
+struct TimeBudget {
     runs: f64,
     min_ms: f64,
 }
 
-impl Allowance {
+impl TimeBudget {
     fn ms(&self, run_ms: f64) -> f64 {
         (self.runs * run_ms).max(self.min_ms)
     }
 }
 
 /// The default runs to its end only here, so this is the dear part of a probe.
-const FOR_ROWS: Allowance = Allowance { runs: 5.0, min_ms: 3000.0 };
+const FOR_ROWS: TimeBudget = TimeBudget { runs: 5.0, min_ms: 3000.0 };
 
 /// What is varied.
 pub struct Scope {
@@ -38,14 +38,14 @@ pub struct Scope {
     first: usize,
     /// A row limit is tried at these multiples.
     limit_factors: &'static [u64],
-    time: Allowance,
+    time: TimeBudget,
 }
 
 impl Scope {
     pub const PARAMETERS: Scope = Scope {
         first: 0,
         limit_factors: &[10, 100],
-        time: Allowance { runs: 200.0, min_ms: 60_000.0 },
+        time: TimeBudget { runs: 200.0, min_ms: 60_000.0 },
     };
 }
 

@@ -11,7 +11,7 @@ use planwright_model::statement::Sample;
 
 use crate::compare::compare;
 use crate::options::{MIN_DIFFERENCE_MS, from_ms, ms};
-use crate::plans::{footprint, leaves_unchanged, plans_tell_all};
+use crate::plans::{footprint, leaves_unchanged, plans_are_comparable};
 use crate::workers::rests_on_workers;
 use crate::{Options, TuneError, rejection};
 
@@ -97,8 +97,7 @@ impl Pairing<'_> {
             Screening::Timed(times_ms, seen) => (times_ms, seen),
         };
         let rng = &mut self.options.rng();
-        let rules =
-            Rules { timeout: self.limit(f64::INFINITY), patience: PATIENCE, least_pairs: 0 };
+        let rules = Rules { timeout: self.limit(f64::INFINITY), patience: PATIENCE, min_pairs: 0 };
         let mut contest = ProbeContest { pairing: self, times_ms, rows_ms };
         let verified = match verify(&mut contest)? {
             Verification::Same(verified) => verified,
@@ -132,7 +131,7 @@ impl Pairing<'_> {
                 Err(_) => return Ok(Screening::Settled(failure)),
             }
         }
-        if plans_tell_all(self.session, self.arms) && leaves_unchanged(&plans[0], &plans[1]) {
+        if plans_are_comparable(self.session, self.arms) && leaves_unchanged(&plans[0], &plans[1]) {
             return Ok(Screening::Settled(Finding::Unharmed));
         }
         let mut limit_ms = CANDIDATE_CUT_OFF * self.expected_ms + FIRST_LIMIT_MS;
@@ -222,7 +221,7 @@ impl Contest for ProbeContest<'_, '_> {
         self.times_ms[arm.index()]
     }
 
-    fn rehearse(&mut self, arm: Arm) -> Result<Option<Footprint>, TuneError> {
+    fn warm_up(&mut self, arm: Arm) -> Result<Option<Footprint>, TuneError> {
         let limit = self.pairing.limit(CANDIDATE_CUT_OFF * self.expected_ms(arm) + FIRST_LIMIT_MS);
         let Pairing { session, arms, values, .. } = &mut self.pairing;
         Ok(footprint(rejection(session.observe(&arms[arm.index()], values, limit))?.ok().flatten()))

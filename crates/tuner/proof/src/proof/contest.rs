@@ -11,7 +11,7 @@ use planwright_model::backend::Variant;
 use planwright_model::statement::Sample;
 use planwright_store::Event;
 
-use crate::compare::{Comparison, Overrun, compare};
+use crate::compare::{Comparison, TimedOut, compare};
 use crate::episode::{Case, Episode, TrialId};
 use crate::options::ms;
 use crate::plans::footprint;
@@ -21,8 +21,8 @@ const PATIENCE: Duration = Duration::from_secs(2);
 /// A race that has the pairs for a verdict, but none yet, ends after this long.
 const LONG_RACE: Duration = Duration::from_secs(60);
 pub(super) const PAIRS_FOR_A_VERDICT: usize = 8;
-/// A generic plan that no arm comes to use is raced only if the default's takes less than this
-/// multiple of its custom plan, and this much more.
+/// When neither arm turns generic, the generic plans are raced only if the default's is usable: it
+/// takes less than this multiple of its custom plan, plus the margin.
 const USABLE_FACTOR: f64 = 3.0;
 const USABLE_MARGIN_MS: f64 = 100.0;
 /// The runs that tell whether a new connection slows the candidate.
@@ -99,7 +99,7 @@ impl<'e, 'a, 'j> CaseContest<'e, 'a, 'j> {
     ///
     /// A new server process must fill its catalog caches, and get each page of its memory from the
     /// kernel. That weighs most on a quick plan, and on one that takes much planning.
-    pub fn race_anew(mut self, earlier: &Race) -> Result<Option<Race>, TuneError> {
+    pub fn race_cold(mut self, earlier: &Race) -> Result<Option<Race>, TuneError> {
         let warm_ms = earlier.median_ms(Arm::Candidate).unwrap_or_default();
         if !self.episode.session.reconnect() {
             return Ok(None);
@@ -130,8 +130,8 @@ impl<'e, 'a, 'j> CaseContest<'e, 'a, 'j> {
     }
 
     fn rules(&self) -> Rules {
-        let Options { timeout, least_pairs, .. } = self.episode.options;
-        Rules { timeout, patience: PATIENCE, least_pairs }
+        let Options { timeout, min_pairs, .. } = self.episode.options;
+        Rules { timeout, patience: PATIENCE, min_pairs }
     }
 
     fn values(&self) -> &'a Sample {
@@ -157,8 +157,8 @@ impl Contest for CaseContest<'_, '_, '_> {
         let when = "while its rows were being compared";
         let Comparison { rows, difference, .. } = match compared {
             Ok(comparison) => comparison,
-            Err(Overrun::Later) => return Err(self.episode.timed_out(when)),
-            Err(Overrun::Baseline) => {
+            Err(TimedOut::Later) => return Err(self.episode.timed_out(when)),
+            Err(TimedOut::Baseline) => {
                 self.episode.go_on_without_rows(when)?;
                 return Ok(Some(Mismatch::TimedOut));
             }
@@ -174,7 +174,7 @@ impl Contest for CaseContest<'_, '_, '_> {
         self.expected_ms[arm.index()]
     }
 
-    fn rehearse(&mut self, arm: Arm) -> Result<Option<Footprint>, TuneError> {
+    fn warm_up(&mut self, arm: Arm) -> Result<Option<Footprint>, TuneError> {
         let (values, limit) = (self.values(), self.limit());
         Ok(footprint(self.episode.session.observe(&self.variants[arm.index()], values, limit)?))
     }

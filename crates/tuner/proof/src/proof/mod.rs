@@ -101,7 +101,7 @@ pub fn prove(episode: &mut Episode, winner: TrialId) -> Result<Proof, TuneError>
         if let Some(race) = result.race.as_ref().filter(|race| race.verdict == Verdict::Faster) {
             let arms = episode.arms(&candidate, false)?;
             result.on_new_connections =
-                CaseContest::new(episode, winner, arms, result.case).race_anew(race)?;
+                CaseContest::new(episode, winner, arms, result.case).race_cold(race)?;
         }
     }
     Ok(if win.overall().at_least > TIE { Proof::Won(win) } else { Proof::NeedsWarmConnection })

@@ -8,7 +8,7 @@ use std::collections::HashSet;
 use itertools::Itertools;
 use planwright_postgres_client::Connection;
 
-use super::picks::COMMONEST;
+use super::picks::COMMON_VALUES;
 use super::uses::Operand;
 use super::values::{self, SampledRows};
 use crate::analysis::AnalysisError;
@@ -50,7 +50,7 @@ impl Search<'_> {
                 continue;
             }
             self.followed.insert(own);
-            let mut keys = self.commonest(other)?;
+            let mut keys = self.most_common(other)?;
             keys.extend(self.within(other, steps - 1)?);
             let keys = keys.into_iter().unique().collect_vec();
             if !keys.is_empty() {
@@ -62,13 +62,13 @@ impl Search<'_> {
         Ok(found.into_iter().unique().collect())
     }
 
-    fn commonest(&mut self, column: &Operand) -> Result<Vec<String>, AnalysisError> {
+    fn most_common(&mut self, column: &Operand) -> Result<Vec<String>, AnalysisError> {
         let mut found = values::from_statistics(self.conn, column)?;
         if found.is_empty() {
             let roots = values::roots(self.conn, [&column.table].into_iter())?;
             let pages = roots.get(&column.table).map_or(0.0, |root| root.pages);
             found = SampledRows::read(self.conn, vec![column.clone()], pages)?.values(column);
         }
-        Ok(found.common.into_iter().take(COMMONEST).collect())
+        Ok(found.common.into_iter().take(COMMON_VALUES).collect())
     }
 }

@@ -51,7 +51,7 @@ pub fn read(conn: &mut Connection, wanted: &Wanted) -> Result<Probes, AnalysisEr
         all_at_once(<[_]>::first, "values that each match the most rows"),
         all_at_once(<[_]>::last, "values that each match few rows"),
     ];
-    others.extend(data.commonest_combinations());
+    others.extend(data.common_combinations());
     for parameter in wanted.first..wanted.types.len() {
         if wanted.types[parameter] == "boolean" {
             let flags = ["true", "false"].map(|flag| vec![(parameter, Some(flag.to_owned()))]);
@@ -128,14 +128,14 @@ impl<'a> Data<'a> {
     }
 
     /// Each column's most common value may never meet the others' in one row.
-    fn commonest_combinations(&self) -> Vec<Probe> {
+    fn common_combinations(&self) -> Vec<Probe> {
         let equated = self.comparisons.iter().filter(|it| it.is_plain_equality());
         let equated = equated.filter_map(|it| Some((it.operand.as_ref()?, &it.parameters)));
         let by_table = equated.into_group_map_by(|(operand, _)| &operand.table);
         let groups = by_table.into_iter().filter(|it| it.1.len() > 1).sorted_by_key(|it| it.0);
         let probes = groups.filter_map(|(table, group)| {
             let operands = group.iter().map(|it| it.0).collect_vec();
-            let found = self.samples[table].commonest_together(&operands)?;
+            let found = self.samples[table].most_common_tuple(&operands)?;
             let values =
                 group.iter().zip(found).flat_map(|(it, value)| self.assign(it.1, &[value]));
             let what = format!("the most common combination of values in {}", table[1]);
