@@ -61,9 +61,10 @@ impl Binder<'_> {
         let key = build::cast(key.clone(), &Type::Varchar, false)?;
         let (mut cells, mut seen) = (Vec::new(), HashSet::new());
         for ExprWithAlias { expr, alias } in values {
-            let value = self.pivot_value(expr)?;
+            let given = self.pivot_value(expr)?;
+            let value = eval::constant(&given, self.context)?;
             let text = value.as_text().unwrap_or("NULL").to_owned();
-            if !seen.insert(value.clone()) {
+            if !given.is_unbound() && !seen.insert(value.clone()) {
                 return Err(Error::invalid(format!("PIVOT lists {text} twice"), "remove one"));
             }
             let label = alias.as_ref().map_or(text, |alias| alias.value.clone());
@@ -86,13 +87,13 @@ impl Binder<'_> {
     }
 
     /// As text. A bare name stands for its own text.
-    fn pivot_value(&mut self, written: &ast::Expr) -> Result<Value> {
+    fn pivot_value(&mut self, written: &ast::Expr) -> Result<Expr> {
         if let Some([name]) = column_name(written) {
-            return Ok(Value::text(&name.value));
+            return Ok(Value::text(&name.value).into());
         }
         let value = self.standalone([written], "PIVOT")?.0.remove(0);
         refuse([(!value.is_constant(), "a value of PIVOT that is not constant")])?;
-        eval::constant(&build::cast(value, &Type::Varchar, false)?, self.context)
+        build::cast(value, &Type::Varchar, false)
     }
 
     /// Unnests a list of the columns' names beside a list of their values.

@@ -3,6 +3,7 @@
 //! Within a row, NULL is a value like another, which equals itself and is greater than the rest.
 
 use planwright_aggregates::SortKey;
+use planwright_types::parameter::as_number;
 use planwright_types::{CompareOp, Error, Expr, Result, Type, build};
 use sqlparser::ast;
 
@@ -40,17 +41,23 @@ impl Binder<'_> {
         use CompareOp::{Distinct, Eq, Gt, GtEq, Lt, LtEq, NotDistinct, NotEq};
         require_width(left.len(), right.len())?;
         let (left, right) = if matches!(op, Gt | GtEq) { (right, left) } else { (left, right) };
+        let is_equality = matches!(op, Eq | NotDistinct | NotEq | Distinct);
         let mut pairs = Vec::new();
         for (left, right) in self.exprs(left.to_vec())?.into_iter().zip(self.exprs(right.to_vec())?)
         {
             refuse([(left.is_volatile() || right.is_volatile(), "a volatile value in a row")])?;
-            // In a row, a literal keeps its own type.
-            let [left, right] = [left, right].map(|it| build::cast(it.clone(), &it.ty, false));
-            pairs.push((left?, right?));
+            // In a row, a literal keeps its own type, so a bound may lie past the other side's.
+            let own = |field: &Expr, other: &Expr| match field.ty {
+                Type::Unknown(_) if !is_equality && other.ty.fits_in(&Type::BigInt) => {
+                    as_number(field.clone(), &Type::BigInt)
+                }
+                _ => build::cast(field.clone(), &field.ty, false),
+            };
+            pairs.push((own(&left, &right)?, own(&right, &left)?));
         }
         let equal =
             |(left, right): &(Expr, Expr)| build::compare(NotDistinct, left.clone(), right.clone());
-        if matches!(op, Eq | NotDistinct | NotEq | Distinct) {
+        if is_equality {
             let all = build::and(pairs.iter().map(equal).collect::<Result<_>>()?);
             return Ok(if matches!(op, Eq | NotDistinct) { all } else { build::not(all) });
         }

@@ -92,6 +92,21 @@ fn branches_set_operations_and_columns() {
 }
 
 #[test]
+fn an_integer_that_does_not_adapt_is_a_bigint() {
+    assert_inferred(&[
+        ("FROM t WHERE (n, day) > ($1, $2)", "BIGINT DATE"),
+        ("VALUES ($1), ($2), (1)", "BIGINT BIGINT"),
+        ("SELECT coalesce($1, $2, n), coalesce($3, n) FROM t", "BIGINT BIGINT INTEGER"),
+        ("SELECT CASE WHEN x > 1 THEN $1 WHEN x > 0 THEN 1 END FROM t", "BIGINT"),
+    ]);
+}
+
+#[test]
+fn a_value_of_pivot_that_is_not_given_repeats_no_other() {
+    assert_inferred(&[("FROM t PIVOT (sum(n) FOR s IN ($1, $2, NULL))", "- -")]);
+}
+
+#[test]
 fn what_is_text_or_undecided_has_no_type() {
     assert_inferred(&[
         ("SELECT $1, $2 = $3, $4 IS NULL", "- - - -"),

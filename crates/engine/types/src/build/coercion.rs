@@ -17,22 +17,25 @@ pub(super) struct Operand<'a> {
     pub ty: Type,
     literal: Option<&'a Value>,
     is_string_literal: bool,
+    is_parameter: bool,
 }
 
 impl<'a> From<&'a Expr> for Operand<'a> {
     fn from(expr: &'a Expr) -> Operand<'a> {
         let adapts = matches!(expr.kind, Kind::Literal { adapts: true, .. });
+        let is_parameter = expr.kind == Kind::Parameter;
         Operand {
             ty: expr.ty.clone(),
             literal: expr.as_value().filter(|_| adapts),
-            is_string_literal: expr.ty == Type::Varchar && (adapts || expr.kind == Kind::Parameter),
+            is_string_literal: expr.ty == Type::Varchar && (adapts || is_parameter),
+            is_parameter,
         }
     }
 }
 
 impl From<&Type> for Operand<'_> {
     fn from(ty: &Type) -> Self {
-        Operand { ty: ty.clone(), literal: None, is_string_literal: false }
+        Operand { ty: ty.clone(), literal: None, is_string_literal: false, is_parameter: false }
     }
 }
 
@@ -115,6 +118,15 @@ fn combine(left: &Operand, right: &Operand, force: bool) -> Option<Type> {
         (other, _) if right.is_string_literal => return Some(other.clone()),
         (Type::Unknown(variable), Type::Unknown(_)) => return Some(variable.common()),
         (_, Type::Unknown(_)) => return combine(right, left, force),
+        // Only a parameter itself adapts. The type that it passed on may be of larger integers.
+        (Type::Unknown(variable), other)
+            if !force
+                && !left.is_parameter
+                && variable.number().is_none()
+                && other.fits_in(&Type::BigInt) =>
+        {
+            return Some(Type::BigInt);
+        }
         (Type::Unknown(variable), other) => {
             let with_number = variable.number().and_then(|it| combine(&it.into(), right, force));
             if with_number.is_none() {
