@@ -10,7 +10,7 @@ use crate::folds::bignums::BigSum;
 use crate::folds::collect::{Collect, Outcome};
 use crate::folds::entries::{Entries, TieBreak};
 use crate::folds::floats::{Floats, Operation};
-use crate::folds::integers::{Count, Reduce, Reduction, Sum, SumByCount};
+use crate::folds::integers::{Count, Division, Reduce, Reduction, Sum};
 use crate::folds::intervals::IntervalAverage;
 use crate::folds::moments::Moments;
 use crate::folds::pick::Pick;
@@ -47,7 +47,7 @@ impl<F: Fold> AnyFold for F {
 
 impl Aggregator {
     pub fn new(call: &Aggregate, context: &Context) -> Result<Aggregator> {
-        let Some(fold) = arithmetic(call, context) else { return by_entries(call, context) };
+        let Some(fold) = arithmetic(call) else { return by_entries(call, context) };
         let (inputs, required) = (call.args.clone(), (0..call.args.len()).collect());
         let unordered = Aggregator { inputs, keeps_rows: false, required, fold };
         if call.order.is_empty() {
@@ -69,7 +69,7 @@ pub(crate) fn literal(call: &Aggregate, at: usize) -> Result<&Value> {
 }
 
 /// The fold of a function that keeps a few numbers.
-fn arithmetic(call: &Aggregate, context: &Context) -> Option<Arc<dyn AnyFold>> {
+fn arithmetic(call: &Aggregate) -> Option<Arc<dyn AnyFold>> {
     let result = call.ty.clone();
     let Some(input) = call.args.first().filter(|_| call.name != "count").map(|arg| &arg.ty) else {
         return Some(Arc::new(Count));
@@ -85,6 +85,7 @@ fn arithmetic(call: &Aggregate, context: &Context) -> Option<Arc<dyn AnyFold>> {
             | Type::Packed(_)
             | Type::Logical(Logical::Json)
     );
+    let sum = |division| Arc::new(Sum { division, input: input.clone(), result: call.ty.clone() });
     Some(match (call.name, input) {
         ("sum", Type::BigNum) => Arc::new(BigSum),
         ("avg", Type::Interval) => Arc::new(IntervalAverage),
@@ -93,10 +94,9 @@ fn arithmetic(call: &Aggregate, context: &Context) -> Option<Arc<dyn AnyFold>> {
         ("product", _) => Arc::new(Floats(Operation::Product, result)),
         ("min", Type::Float | Type::Double) => Arc::new(Floats(Operation::Min, result)),
         ("max", Type::Float | Type::Double) => Arc::new(Floats(Operation::Max, result)),
-        ("sum" | "avg" | "count_if", _) => {
-            Arc::new(Sum { average: call.name == "avg", input: input.clone(), result })
-        }
-        ("sum_by_count", _) => Arc::new(SumByCount::new(input, context)),
+        ("sum" | "count_if", _) => sum(Division::None),
+        ("avg", _) => sum(Division::Average),
+        ("sum_by_count", _) => sum(Division::SumByCount),
         ("min" | "bool_and", _) if is_whole => Arc::new(Reduce(Reduction::Min, result)),
         ("max" | "bool_or", _) if is_whole => Arc::new(Reduce(Reduction::Max, result)),
         ("bit_and", _) => Arc::new(Reduce(Reduction::And, result)),
@@ -187,15 +187,8 @@ impl Sorted {
         Sorted { inputs, order, ties, required: Vec::new() }
     }
 
-    fn place(&mut self, expr: &Expr) -> usize {
-        self.inputs.iter().position(|input| input == expr).unwrap_or_else(|| {
-            self.inputs.push(expr.clone());
-            self.inputs.len() - 1
-        })
-    }
-
     fn require(&mut self, expr: &Expr) -> usize {
-        let at = self.place(expr);
+        let at = expr.clone().place_in(&mut self.inputs);
         self.required.push(at);
         at
     }
@@ -206,14 +199,14 @@ impl Sorted {
     }
 
     fn pick(mut self, value: &Expr, single: bool) -> Result<Aggregator> {
-        let value = self.place(value);
+        let value = value.clone().place_in(&mut self.inputs);
         let entries = Entries::new(&self.inputs, &self.order, self.ties)?;
         let fold = Arc::new(Pick { entries, value, single });
         Ok(Aggregator { inputs: self.inputs, keeps_rows: false, required: self.required, fold })
     }
 
     fn collect(mut self, value: &Expr, outcome: Outcome) -> Result<Aggregator> {
-        let value = self.place(value);
+        let value = value.clone().place_in(&mut self.inputs);
         let entries = Entries::new(&self.inputs, &self.order, self.ties)?;
         let fold = Arc::new(Collect { entries, value, outcome });
         Ok(Aggregator { inputs: self.inputs, keeps_rows: true, required: self.required, fold })

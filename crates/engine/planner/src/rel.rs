@@ -164,34 +164,38 @@ macro_rules! expressions {
     };
 }
 
+/// Gives `Op` both `own_columns` and `own_columns_mut`.
+macro_rules! own_columns {
+    ($name:ident, $iter:ident, $($mutability:tt)?) => {
+        /// The columns that the operator lists itself. A `Project` lists those that it passes on too.
+        pub fn $name(&$($mutability)? self) -> Vec<&$($mutability)? Column> {
+            match self {
+                Op::Scan { columns, .. } => columns.$iter().map(|it| &$($mutability)? it.column).collect(),
+                Op::Values { columns, .. } | Op::Union(columns) | Op::Recursive { columns, .. } => {
+                    columns.$iter().collect()
+                }
+                Op::Series { column, .. }
+                | Op::Join { kind: JoinKind::Mark(column), .. }
+                | Op::Apply(Apply::Scalar(column) | Apply::Exists(column))
+                | Op::Apply(Apply::Any { result: column, .. }) => vec![column],
+                Op::Project(pairs) | Op::Unnest(pairs) => pairs.$iter().map(|(it, _)| it).collect(),
+                Op::Aggregate { groups, aggregates } => (groups.$iter().map(|(it, _)| it))
+                    .chain(aggregates.$iter().map(|(it, _)| it))
+                    .collect(),
+                Op::Window { calls, .. } => calls.$iter().map(|(it, _)| it).collect(),
+                Op::Read { columns, .. } => columns.$iter().map(|(it, _)| it).collect(),
+                _ => Vec::new(),
+            }
+        }
+    };
+}
+
 impl Op {
     expressions!(exprs, iter,);
     expressions!(exprs_mut, iter_mut, mut);
 
-    /// The columns that the operator lists itself. A `Project` lists those that it passes on too.
-    pub fn own_columns_mut(&mut self) -> Vec<&mut Column> {
-        fn firsts<T>(pairs: &mut [(Column, T)]) -> Vec<&mut Column> {
-            pairs.iter_mut().map(|(column, _)| column).collect()
-        }
-        match self {
-            Op::Scan { columns, .. } => columns.iter_mut().map(|it| &mut it.column).collect(),
-            Op::Values { columns, .. } | Op::Union(columns) | Op::Recursive { columns, .. } => {
-                columns.iter_mut().collect()
-            }
-            Op::Series { column, .. }
-            | Op::Join { kind: JoinKind::Mark(column), .. }
-            | Op::Apply(
-                Apply::Scalar(column) | Apply::Exists(column) | Apply::Any { result: column, .. },
-            ) => vec![column],
-            Op::Project(outputs) | Op::Unnest(outputs) => firsts(outputs),
-            Op::Aggregate { groups, aggregates } => {
-                firsts(groups).into_iter().chain(firsts(aggregates)).collect()
-            }
-            Op::Window { calls, .. } => firsts(calls),
-            Op::Read { columns, .. } => firsts(columns),
-            _ => Vec::new(),
-        }
-    }
+    own_columns!(own_columns, iter,);
+    own_columns!(own_columns_mut, iter_mut, mut);
 }
 
 pub fn firsts<T>(pairs: &[(Column, T)]) -> Vec<Column> {
@@ -206,6 +210,10 @@ impl Rel {
     /// One row of no columns.
     pub fn unit() -> Rel {
         Rel::new(Op::Values { columns: Vec::new(), rows: vec![Vec::new()] }, Vec::new())
+    }
+
+    pub fn is_unit(&self) -> bool {
+        matches!(&self.op, Op::Values { columns, rows } if columns.is_empty() && rows.len() == 1)
     }
 
     /// Puts `op` on top.
@@ -254,30 +262,17 @@ impl Rel {
 
     /// The output, in order.
     pub fn columns(&self) -> Vec<Column> {
-        let input = |side: usize| self.inputs[side].columns();
-        match &self.op {
-            Op::Scan { columns, .. } => columns.iter().map(|it| it.column.clone()).collect(),
-            Op::Values { columns, .. } | Op::Union(columns) | Op::Recursive { columns, .. } => {
-                columns.clone()
-            }
-            Op::Series { column, .. } => vec![column.clone()],
-            Op::Project(outputs) => firsts(outputs),
-            Op::Read { columns, .. } => firsts(columns),
-            Op::Aggregate { groups, aggregates } => [firsts(groups), firsts(aggregates)].concat(),
-            Op::Window { calls, .. } => [input(0), firsts(calls)].concat(),
-            Op::Unnest(items) => [input(0), firsts(items)].concat(),
-            Op::With { .. } => input(1),
-            Op::Join { kind: JoinKind::Mark(added), .. }
-            | Op::Apply(
-                Apply::Scalar(added) | Apply::Exists(added) | Apply::Any { result: added, .. },
-            ) => [input(0), vec![added.clone()]].concat(),
-            Op::Join { kind: JoinKind::Semi | JoinKind::Anti, .. }
-            | Op::Filter(_)
-            | Op::Sort(_)
-            | Op::Limit { .. }
-            | Op::Named(_) => input(0),
-            Op::Join { .. } | Op::Apply(Apply::Lateral { .. }) => [input(0), input(1)].concat(),
-        }
+        let passed_on = match &self.op {
+            Op::Scan { .. } | Op::Values { .. } | Op::Series { .. } | Op::Read { .. } => 0..0,
+            Op::Project(_) | Op::Aggregate { .. } | Op::Union(_) | Op::Recursive { .. } => 0..0,
+            Op::Filter(_) | Op::Sort(_) | Op::Limit { .. } | Op::Named(_) => 0..1,
+            Op::Join { kind: JoinKind::Inner | JoinKind::Left | JoinKind::Full, .. }
+            | Op::Apply(Apply::Lateral { .. }) => 0..2,
+            Op::Join { .. } | Op::Apply(_) | Op::Window { .. } | Op::Unnest(_) => 0..1,
+            Op::With { .. } => 1..2,
+        };
+        let own = self.op.own_columns().into_iter().cloned();
+        self.inputs[passed_on].iter().flat_map(Rel::columns).chain(own).collect()
     }
 
     pub fn column_ids(&self) -> BTreeSet<ColumnId> {

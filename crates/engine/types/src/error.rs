@@ -87,6 +87,11 @@ impl Error {
     }
 }
 
+/// Fails if the statement has this form, which the engine does not support.
+pub fn refuse(is_present: bool, form: impl std::fmt::Display) -> Result<()> {
+    if is_present { Err(Error::unsupported(form)) } else { Ok(()) }
+}
+
 impl From<ArrowError> for Error {
     fn from(error: ArrowError) -> Error {
         Error::internal(error)

@@ -29,6 +29,11 @@ impl ColumnIds {
         Column { id: ColumnId(self.0), ty }
     }
 
+    /// Gives `expr` a new column.
+    pub fn define(&mut self, expr: Expr) -> (Column, Expr) {
+        (self.column(expr.ty.clone()), expr)
+    }
+
     /// New columns of the same types.
     pub fn like(&mut self, columns: &[Column]) -> Vec<Column> {
         columns.iter().map(|column| self.column(column.ty.clone())).collect()
@@ -247,6 +252,14 @@ impl Expr {
             Kind::Call(function) => function.can_fail,
             _ => false,
         }
+    }
+
+    /// Its position in `list`, where it is added if it is new.
+    pub fn place_in(self, list: &mut Vec<Expr>) -> usize {
+        list.iter().position(|known| *known == self).unwrap_or_else(|| {
+            list.push(self);
+            list.len() - 1
+        })
     }
 
     /// The terms of an AND, at any depth.

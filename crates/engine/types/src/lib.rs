@@ -19,7 +19,7 @@ mod types;
 mod value;
 mod zone;
 
-pub use error::{Error, ErrorKind, Result};
+pub use error::{Error, ErrorKind, Result, refuse};
 pub use eval::{Context, Datum, Evaluator};
 pub use expr::{
     ArithmeticOp, Column, ColumnId, ColumnIds, CompareOp, Expr, Function, Kernel, Kind,

@@ -78,6 +78,11 @@ pub enum Packing {
 }
 
 impl Type {
+    pub(crate) const SIGNED: [Type; 5] =
+        [Type::TinyInt, Type::SmallInt, Type::Integer, Type::BigInt, Type::HugeInt];
+    pub(crate) const UNSIGNED: [Type; 5] =
+        [Type::UTinyInt, Type::USmallInt, Type::UInteger, Type::UBigInt, Type::UHugeInt];
+
     pub fn list(item: Type) -> Type {
         Type::List(Arc::new(item))
     }
@@ -139,10 +144,8 @@ impl Type {
     }
 
     pub fn is_signed_integer(&self) -> bool {
-        matches!(
-            self,
-            Type::TinyInt | Type::SmallInt | Type::Integer | Type::BigInt | Type::HugeInt
-        )
+        use Type::{BigInt, HugeInt, Integer, SmallInt, TinyInt};
+        matches!(self, TinyInt | SmallInt | Integer | BigInt | HugeInt)
     }
 
     pub fn is_unsigned_integer(&self) -> bool {

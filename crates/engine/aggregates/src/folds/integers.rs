@@ -51,8 +51,16 @@ fn unless_empty(total: &Total) -> Option<(i128, u64)> {
     (total[2] > 0).then(|| (number(total), total[2]))
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Division {
+    None,
+    Average,
+    /// An average as `sum(x) / count(x)`, which rounds the sum before it divides.
+    SumByCount,
+}
+
 pub(crate) struct Sum {
-    pub average: bool,
+    pub division: Division,
     pub input: Type,
     pub result: Type,
 }
@@ -86,22 +94,26 @@ impl Fold for Sum {
     fn finish(&self, states: &[Total]) -> Result<ArrayRef> {
         let totals = states.iter().map(unless_empty);
         match self.result {
+            _ if self.division == Division::SumByCount => self.sums_by_counts(states),
             Type::Double => Ok(Arc::new(self.averages(totals))),
-            _ if self.average => {
+            _ if self.division == Division::Average => {
                 let mean = |(sum, count): (i128, u64)| {
                     let count = i128::from(count);
                     sum / count + i128::from(sum % count > count / 2)
                 };
                 narrow(totals.map(|total| total.map(mean)), &self.result)
             }
-            Type::Decimal { .. }
-                if states.iter().any(|state| number(state).unsigned_abs() >= 10u128.pow(38)) =>
-            {
-                Err(overflow(&self.result))
-            }
-            _ => narrow(totals.map(|total| Some(total?.0)), &self.result),
+            _ => sums(states, &self.result),
         }
     }
+}
+
+fn sums(states: &[Total], ty: &Type) -> Result<ArrayRef> {
+    let is_too_long = |state: &Total| number(state).unsigned_abs() >= 10u128.pow(38);
+    if matches!(ty, Type::Decimal { .. }) && states.iter().any(is_too_long) {
+        return Err(overflow(ty));
+    }
+    narrow(states.iter().map(|state| Some(unless_empty(state)?.0)), ty)
 }
 
 impl Sum {
@@ -119,41 +131,13 @@ impl Sum {
         };
         totals.map(|total| total.map(average)).collect()
     }
-}
 
-/// An average as `sum(x) / count(x)`, which rounds the sum before it divides.
-pub(crate) struct SumByCount(Sum, Context);
-
-impl SumByCount {
-    pub fn new(input: &Type, context: &Context) -> SumByCount {
-        let result = match *input {
+    fn sums_by_counts(&self, states: &[Total]) -> Result<ArrayRef> {
+        let ty = match self.input {
             Type::Decimal { scale, .. } => Type::Decimal { precision: 38, scale },
             _ => Type::HugeInt,
         };
-        SumByCount(Sum { average: false, input: input.clone(), result }, *context)
-    }
-}
-
-impl Fold for SumByCount {
-    type State = Total;
-    type Input = ScalarBuffer<i128>;
-
-    fn input(&self, arrays: &[ArrayRef], positions: Range<usize>) -> Result<Self::Input> {
-        self.0.input(arrays, positions)
-    }
-
-    #[inline]
-    fn add(&self, state: &mut Total, input: &Self::Input, row: usize) -> Result<()> {
-        self.0.add(state, input, row)
-    }
-
-    fn merge(&self, state: &mut Total, later: &Total) -> Result<()> {
-        self.0.merge(state, later)
-    }
-
-    fn finish(&self, states: &[Total]) -> Result<ArrayRef> {
-        let sums =
-            cast::cast(&self.0.finish(states)?, &self.0.result, &Type::Double, false, &self.1)?;
+        let sums = cast::cast(&sums(states, &ty)?, &ty, &Type::Double, false, &Context::PLAIN)?;
         let sums = doubles(&sums)?;
         let average = |(state, sum): (_, &f64)| Some(sum / unless_empty(state)?.1 as f64);
         Ok(Arc::new(states.iter().zip(&sums).map(average).collect::<Float64Array>()))

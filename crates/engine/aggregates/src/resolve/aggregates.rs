@@ -1,7 +1,9 @@
 //! The signatures of aggregates.
 
 use planwright_types::parameter::as_number;
-use planwright_types::{Column, Context, Error, ErrorKind, Expr, Result, Type, Value, build, eval};
+use planwright_types::{
+    Column, Context, Error, ErrorKind, Expr, Result, Type, Value, build, eval, refuse,
+};
 
 use super::names::main_name;
 use super::{coerce, convert, no_match};
@@ -183,9 +185,7 @@ fn constant(name: &str, arg: &Expr, context: &Context) -> Result<Value> {
 }
 
 fn row_count(name: &str, count: &Expr, context: &Context) -> Result<Expr> {
-    if !count.is_constant() {
-        return Err(Error::unsupported(format!("a varying number of {name} values")));
-    }
+    refuse(!count.is_constant(), format_args!("a varying number of {name} values"))?;
     let given = coerce(name, count, &Type::BigInt)?;
     let count = eval::constant(&given, context)?;
     if !given.is_unbound() && !matches!(count.as_i128(), Some(1..1_000_000)) {

@@ -1,6 +1,6 @@
 //! The signatures of functions that need OVER, and of frames.
 
-use planwright_types::{Context, Error, Expr, Result, Type, Value, build, functions};
+use planwright_types::{Context, Error, Expr, Result, Type, Value, build, functions, refuse};
 
 use super::{coerce, convert, no_match};
 use crate::{Bound, Frame, FrameUnit, SortKey, WindowFunction};
@@ -14,12 +14,7 @@ pub fn window_function(
     args: Vec<Expr>,
     ignore_nulls: bool,
 ) -> Option<Result<WindowFunction>> {
-    let name = match name {
-        "rank_dense" => "dense_rank",
-        "first" if ignore_nulls => "first_value",
-        "last" if ignore_nulls => "last_value",
-        name => name,
-    };
+    let name = if name == "rank_dense" { "dense_rank" } else { name };
     let name = NAMES.split(' ').find(|known| *known == name)?;
     let function = |(args, ty)| WindowFunction::Positional { name, args, ignore_nulls, ty };
     Some(signature(name, &args, ignore_nulls).map(function))
@@ -78,9 +73,7 @@ fn edge(key: &SortKey, offset: &Expr, preceding: bool, context: &Context) -> Res
     if offset.ty == Type::Null {
         return Err(Error::invalid("the offset of a RANGE frame is NULL", "give a distance"));
     }
-    if key.expr.is_volatile() {
-        return Err(Error::unsupported("a RANGE offset from a volatile ORDER BY expression"));
-    }
+    refuse(key.expr.is_volatile(), "a RANGE offset from a volatile ORDER BY expression")?;
     let operator = if preceding == key.descending { "+" } else { "-" };
     let edge = functions::call(operator, vec![key.expr.clone(), offset.clone()], context)?;
     convert(&edge, &build::common_type([&key.expr, &edge])?)

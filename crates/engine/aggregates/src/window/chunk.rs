@@ -35,10 +35,7 @@ pub(super) struct Columns(pub Vec<Expr>);
 
 impl Columns {
     pub fn add(&mut self, expr: Expr) -> usize {
-        self.0.iter().position(|known| *known == expr).unwrap_or_else(|| {
-            self.0.push(expr);
-            self.0.len() - 1
-        })
+        expr.place_in(&mut self.0)
     }
 
     pub fn number(&mut self, expr: &Expr, context: &Context) -> Number {

@@ -58,9 +58,7 @@ impl Call for MovingQuantiles {
             pairs.extend(ranks.map(|rank| u64::from(self.sorted[self.present.nth(rank)])));
             counts.push(count);
         }
-        let values = &chunk.columns[self.source.inputs[self.source.inputs.len() - 1]];
-        let pairs = repeat_rows(values, &pairs.into(), self.source.max_bytes)?;
-        self.quantiles.finish(&pairs, &counts)
+        self.quantiles.finish(&values_at(&self.source, chunk, &pairs.into())?, &counts)
     }
 }
 
@@ -130,8 +128,11 @@ impl Call for MovingMode {
             });
             self.standing.first().map(|&(_, value)| value as u64)
         });
-        let modes: UInt64Array = modes.collect();
-        let values = &chunk.columns[self.source.inputs[self.source.inputs.len() - 1]];
-        repeat_rows(values, &modes, self.source.max_bytes)
+        let modes = modes.collect();
+        values_at(&self.source, chunk, &modes)
     }
+}
+
+fn values_at(source: &Source, chunk: &Chunk, rows: &UInt64Array) -> Result<ArrayRef> {
+    repeat_rows(&chunk.columns[source.inputs[source.inputs.len() - 1]], rows, source.max_bytes)
 }

@@ -157,7 +157,7 @@ impl Planner<'_> {
                     name: if name == "first_value" { "first" } else { "last" },
                     args: args.to_vec(),
                     distinct: false,
-                    filter: ignore_nulls.then(|| build::not(build::is_null(value.clone()))),
+                    filter: ignore_nulls.then(|| build::is_not_null(value.clone())),
                     order: Vec::new(),
                     ty: ty.clone(),
                 };

@@ -6,15 +6,16 @@
 //! NULLs, which partitions and sorts take as values: right rows with one are dropped first, and
 //! left rows without a time go before all others.
 
-use itertools::Itertools;
 use planwright_aggregates::{
     Aggregate, Frame, FrameUnit, SortKey, WindowCall, WindowFunction, aggregate,
 };
 use planwright_types::{Column, CompareOp, Error, Expr, Kind, Result, Value, build};
 
 use super::expr::negated_if;
-use super::scope::{Scope, renames};
+use super::scope::Scope;
 use super::{Binder, null};
+use crate::rel::firsts;
+use crate::rewrite::ids::renaming;
 use crate::{JoinKind, Op, Rel};
 
 /// `sides[0] op sides[1]`, with the left input's expression first.
@@ -32,16 +33,10 @@ fn comparison(term: &Expr, left: &Rel, right: &Rel) -> Option<Comparison> {
     };
     let uses =
         |expr: &Expr| [left, right].map(|side| !expr.columns().is_disjoint(&side.column_ids()));
-    let mirrored = match op {
-        Lt => Gt,
-        LtEq => GtEq,
-        Gt => Lt,
-        GtEq => LtEq,
-        same => same,
-    };
+
     let (op, sides) = match (uses(one), uses(other)) {
         ([true, false], [false, true]) => (op, [one, other]),
-        ([false, true], [true, false]) => (mirrored, [other, one]),
+        ([false, true], [true, false]) => (op.commuted(), [other, one]),
         _ => return None,
     };
     Some(Comparison { op, sides: sides.map(Expr::clone) })
@@ -78,7 +73,7 @@ impl Binder<'_> {
         }
         terms.push(time);
         let needed = terms.iter().filter(|term| term.op != NotDistinct);
-        others.extend(needed.map(|term| build::not(build::is_null(term.sides[1].clone()))));
+        others.extend(needed.map(|term| build::is_not_null(term.sides[1].clone())));
         let right = right.filter(others);
 
         // Each row has the left's columns, the right's, the keys, the time, and its side.
@@ -90,7 +85,7 @@ impl Binder<'_> {
             });
             let keys = terms.iter().map(|term| term.sides[side].clone());
             let row = values.chain(keys).chain([Value::boolean(side == 1).into()]);
-            inputs.push(rel.then(Op::Project(row.map(|expr| self.define(expr)).collect())));
+            inputs.push(rel.then(Op::Project(row.map(|expr| self.ids.define(expr)).collect())));
         }
         let columns = self.ids.like(&inputs[0].columns());
         self.count_nodes(4 * columns.len())?;
@@ -106,7 +101,7 @@ impl Binder<'_> {
             let frame = Frame { unit: FrameUnit::Rows, ..Frame::DEFAULT };
             calls.push((self.ids.column(column.ty.clone()), WindowCall { function, frame }));
         }
-        let matched = calls.iter().map(|(column, _)| column.clone()).collect_vec();
+        let matched = firsts(&calls);
         let mut kept = vec![build::not(is_right.expr())];
         if kind != JoinKind::Left {
             let is_alone = build::is_null(matched[of_right.len()].expr());
@@ -119,7 +114,7 @@ impl Binder<'_> {
         let window =
             Op::Window { partition: keys.iter().map(Column::expr).collect(), order, calls };
         let results = [of_left, &matched[..of_right.len()]].concat();
-        scope.rename(&renames(&originals.concat(), &results));
+        scope.rename(&renaming(&originals.concat(), &results));
         Ok(Rel::new(Op::Union(columns), inputs).then(window).filter(kept).select(&results))
     }
 

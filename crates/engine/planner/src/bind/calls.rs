@@ -2,18 +2,18 @@
 
 use itertools::Itertools;
 use planwright_aggregates::{Aggregate, SortKey, aggregate, is_aggregate};
-use planwright_types::{Error, Expr, Kind, Result, Type, build};
+use planwright_types::{Error, Expr, Kind, Result, Type, build, refuse};
 use sqlparser::ast::{
     self, DuplicateTreatment, FunctionArg, FunctionArgExpr, FunctionArgumentClause,
     FunctionArguments, NullTreatment,
 };
 
+use super::Binder;
 use super::expr::as_method;
 use super::frame::{AliasRule, Stage};
 use super::parse::{self, located};
 use super::rows::fields;
 use super::scope::{is_main, parts};
-use super::{Binder, refuse};
 
 /// A call as written, apart from its OVER.
 #[derive(Default)]
@@ -158,11 +158,6 @@ impl Binder<'_> {
 
     fn scalar_call(&mut self, name: &str, mut args: Vec<Expr>) -> Result<Expr> {
         match (name, args.len()) {
-            ("coalesce", 1..) | ("ifnull", 2) => build::coalesce(args),
-            ("if", 3) => {
-                let test = build::condition(args.remove(0))?;
-                build::case(vec![(test, args.remove(0))], args.pop())
-            }
             ("try", 1) => {
                 self.frame().forbid(.., &args, "TRY")?;
                 if args[0].is_volatile() || self.frame().is_pending(&args[0]) {
@@ -213,10 +208,10 @@ impl Binder<'_> {
         frames[innermost].forbid(.., aggregate.exprs(), "an aggregate")?;
         let frame = &mut frames[owner];
         frame.forbid(.., aggregate.exprs(), "an aggregate")?;
-        refuse([(
+        refuse(
             owner != innermost && (has_subquery || frame.is_lateral),
             "this aggregate of an outer query's columns",
-        )])?;
+        )?;
         if let Some((known, _)) = frame.aggregates.iter().find(|known| known.1 == aggregate) {
             return Ok(known.expr());
         }
@@ -242,7 +237,7 @@ impl Binder<'_> {
                 let value = self.expr(value)?;
                 let value = self.once(value);
                 order.splice(..0, self.row_order(row, name.contains("max"))?);
-                let has_value = build::not(build::is_null(value.clone()));
+                let has_value = build::is_not_null(value.clone());
                 filter = Some(build::and(filter.into_iter().chain([has_value]).collect()));
                 ("first", vec![value])
             }
@@ -263,7 +258,7 @@ impl Binder<'_> {
     pub fn sort_keys(&mut self, order: &[ast::OrderByExpr]) -> Result<Vec<SortKey>> {
         let mut keys = Vec::new();
         for ast::OrderByExpr { expr, options, with_fill } in order {
-            refuse([(with_fill.is_some(), "WITH FILL")])?;
+            refuse(with_fill.is_some(), "WITH FILL")?;
             match fields(expr) {
                 Some(row) => keys.extend(self.row_order(row, options.asc == Some(false))?),
                 None => keys.push(sort_key(self.expr(expr)?, options)),

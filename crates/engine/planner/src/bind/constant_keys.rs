@@ -23,7 +23,7 @@ impl Binder<'_> {
     pub fn constant_keys(&mut self, keys: Vec<(ast::Expr, Expr)>) -> ConstantKeys {
         let mut found = ConstantKeys::default();
         for (written, key) in keys {
-            let definition = key.is_constant().then(|| self.define(key));
+            let definition = key.is_constant().then(|| self.ids.define(key));
             found.written.push((written, definition.as_ref().map(|it| it.0.clone())));
             found.definitions.extend(definition);
         }

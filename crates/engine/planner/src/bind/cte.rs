@@ -1,13 +1,14 @@
 //! WITH, recursive or not.
 
-use planwright_types::{Column, Error, ErrorKind, Result, Type};
+use planwright_types::{Column, Error, ErrorKind, Result, refuse};
 use sqlparser::ast::{self, CteAsMaterialized, SetExpr, SetOperator, SetQuantifier};
 
-use super::parse::{located, require_name};
+use super::parse::{located, require_names};
 use super::query::{Parts, bare};
 use super::rows::require_width;
 use super::scope::same;
-use super::{Binder, Bound, refuse};
+use super::{Binder, Bound};
+use crate::rewrite::ids::{new_id, read};
 use crate::{Op, Rel, SharedId};
 
 pub struct Cte {
@@ -51,13 +52,8 @@ impl Binder<'_> {
         let mut definitions = Vec::new();
         for ast::Cte { alias, query, from, materialized, closing_paren_token: _ } in cte_tables {
             let is_typed = alias.columns.iter().any(|column| column.data_type.is_some());
-            refuse([(from.is_some() || is_typed, "FROM or a type in the head of a CTE")])?;
-            alias
-                .columns
-                .iter()
-                .map(|it| &it.name)
-                .chain([&alias.name])
-                .try_for_each(require_name)?;
+            refuse(from.is_some() || is_typed, "FROM or a type in the head of a CTE")?;
+            require_names(alias)?;
             let name = alias.name.value.clone();
             if self.text.ctes[outer..].iter().any(|other| same(&other.name, &name)) {
                 let error = Error::invalid(format!("two CTEs are named {name}"), "rename one");
@@ -88,7 +84,7 @@ impl Binder<'_> {
         for (name, given) in names.iter_mut().zip(&alias.columns) {
             name.clone_from(&given.name.value);
         }
-        Shape { id: self.ids.column(Type::Null).id, names, columns: bound.rel.columns() }
+        Shape { id: new_id(&mut self.ids), names, columns: bound.rel.columns() }
     }
 
     /// Only the right side of the last UNION sees the CTE, whose types are those of the left.
@@ -136,7 +132,6 @@ impl Binder<'_> {
         };
         cte.is_read = true;
         let Shape { id, names, columns } = cte.shape.clone()?;
-        let columns = self.ids.like(&columns).into_iter().zip(0..).collect();
-        Ok(Some(Bound::new(Rel::new(Op::Read { id, columns }, Vec::new()), names)))
+        Ok(Some(Bound::new(read(id, self.ids.like(&columns)), names)))
     }
 }

@@ -1,12 +1,12 @@
 //! Binds an expression by its form.
 
-use planwright_types::{CompareOp, Error, Expr, Result, Type, Value, build, functions};
+use planwright_types::{CompareOp, Error, Expr, Result, Type, Value, build, functions, refuse};
 use sqlparser::ast::{self, AccessExpr, CastKind, Ident, Subscript, UnaryOperator};
 
 use super::parse::{self, located};
 use super::rows::fields;
 use super::scope::parts;
-use super::{Binder, null, refuse, types};
+use super::{Binder, null, types};
 
 pub fn unparenthesized(mut expr: &ast::Expr) -> &ast::Expr {
     while let ast::Expr::Nested(inner) = expr {
@@ -85,7 +85,7 @@ impl Binder<'_> {
                 self.literal(value).map_err(|error| located(error, *span))
             }
             E::Cast { kind, expr, data_type, array, format } => {
-                refuse([(*array || format.is_some(), "this form of CAST")])?;
+                refuse(*array || format.is_some(), "this form of CAST")?;
                 let to = types::named(data_type)?;
                 build::cast(self.expr(expr)?, &to, *kind == CastKind::TryCast)
             }
@@ -98,7 +98,7 @@ impl Binder<'_> {
             E::BinaryOp { left, op, right } => self.binary(left, op, right),
             E::IsNull(value) | E::IsUnknown(value) => Ok(build::is_null(self.expr(value)?)),
             E::IsNotNull(value) | E::IsNotUnknown(value) => {
-                Ok(build::not(build::is_null(self.expr(value)?)))
+                Ok(build::is_not_null(self.expr(value)?))
             }
             E::IsTrue(value) => self.truth(value, CompareOp::NotDistinct, true),
             E::IsNotTrue(value) => self.truth(value, CompareOp::Distinct, true),
@@ -117,7 +117,7 @@ impl Binder<'_> {
                 self.like(["~~*", "ilike_escape"], *negated, [expr, pattern], escape_char)
             }
             E::SimilarTo { negated, expr, pattern, escape_char } => {
-                refuse([(escape_char.is_some(), "SIMILAR TO with ESCAPE")])?;
+                refuse(escape_char.is_some(), "SIMILAR TO with ESCAPE")?;
                 self.like(["regexp_full_match"; 2], *negated, [expr, pattern], &None)
             }
             E::Case { case_token: _, end_token: _, operand, conditions, else_result } => {
@@ -224,7 +224,7 @@ fn chain_as_calls(root: &ast::Expr, chain: &[AccessExpr]) -> Result<ast::Expr> {
                 AccessExpr::Subscript(Subscript::Slice { lower_bound, upper_bound, stride }),
             ) => {
                 let is_open = lower_bound.is_none() || upper_bound.is_none();
-                refuse([(is_open && stride.is_some(), "a slice with a step and an open end")])?;
+                refuse(is_open && stride.is_some(), "a slice with a step and an open end")?;
                 let or = |bound: &Option<E>, end: &str| {
                     bound.clone().unwrap_or_else(|| E::value(ast::Value::Number(end.into(), false)))
                 };

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use itertools::Itertools;
 use planwright_aggregates::Aggregate;
-use planwright_types::{Column, ColumnId, Error, Expr, Result, functions};
+use planwright_types::{Column, ColumnId, Error, Expr, Result, refuse};
 use sqlparser::ast::{self, Ident};
 
 use super::constant_keys::ConstantKeys;
@@ -171,7 +171,7 @@ impl Frame {
         let column = self.scope.find(table, name)?;
         // In some places DuckDB reads `alias.x` as the alias `x`, even beside a table of that name.
         let may_be_alias = table.is_some_and(|it| same(it, "alias")) && self.alias(name).is_some();
-        super::refuse([(may_be_alias, "alias.name, where the select list has that alias,")])?;
+        refuse(may_be_alias, "alias.name, where the select list has that alias,")?;
         let is_seen = table.is_none() && self.alias_rule != AliasRule::Unseen;
         let is_grouped =
             |entry: &Entry| entry.value.as_ref().is_ok_and(|it| self.groups.contains(it));
@@ -211,7 +211,7 @@ impl Binder<'_> {
         if !expr.is_volatile() {
             return expr;
         }
-        let (column, expr) = self.define(expr);
+        let (column, expr) = self.ids.define(expr);
         self.frame().defer(&column, Source::Value(column.clone(), expr))
     }
 
@@ -235,11 +235,15 @@ impl Binder<'_> {
                 return Ok(expr);
             }
         }
-        let lower = name.to_ascii_lowercase();
-        let clocks =
-            ["current_date", "current_time", "current_timestamp", "localtime", "localtimestamp"];
-        if table.is_none() && clocks.contains(&lower.as_str()) {
-            return self.clock(&lower);
+        match (table, name.to_ascii_lowercase().as_str()) {
+            (None, "current_time") => {
+                return Err(Error::unsupported("the type TIME WITH TIME ZONE"));
+            }
+            (None, "localtime") => return self.call("current_localtime", Vec::new()),
+            (None, clock @ ("current_date" | "current_timestamp" | "localtimestamp")) => {
+                return self.call(clock, Vec::new());
+            }
+            _ => {}
         }
         let entries = || self.text.frames.iter().flat_map(|frame| &frame.scope.entries);
         let has_table = |table: &str| entries().any(|entry| same(&entry.table, table));
@@ -256,16 +260,5 @@ impl Binder<'_> {
                 unknown("column", &path(), known.map(String::as_str))
             }
         })
-    }
-
-    fn clock(&self, name: &str) -> Result<Expr> {
-        let function = match name {
-            "current_time" => return Err(Error::unsupported("the type TIME WITH TIME ZONE")),
-            "current_timestamp" => "now",
-            "localtime" => "current_localtime",
-            "localtimestamp" => "current_localtimestamp",
-            other => other,
-        };
-        functions::call(function, Vec::new(), self.context)
     }
 }

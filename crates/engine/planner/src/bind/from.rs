@@ -4,13 +4,13 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use planwright_types::table::{ScanColumn, TableInfo};
-use planwright_types::{Error, Expr, Result, build};
+use planwright_types::{Error, Expr, Result, build, refuse};
 use sqlparser::ast::{self, Ident, TableAlias, TableFactor};
 
 use super::limits::{self, MAX_VIEW_DEPTH};
-use super::parse::{self, Notes, View, located, read_only, require_name};
+use super::parse::{self, Notes, View, located, read_only, require_name, require_names};
 use super::scope::{Scope, is_main, parts, unknown};
-use super::{Binder, Bound, Text, refuse};
+use super::{Binder, Bound, Text};
 use crate::{Op, Rel, Relation};
 
 #[derive(Clone)]
@@ -60,15 +60,13 @@ impl Binder<'_> {
                 sample,
                 index_hints,
             } => {
-                refuse([
-                    (
-                        with_hints.len() + index_hints.len() + partitions.len() > 0,
-                        "a hint on a table",
-                    ),
-                    (version.is_some() || json_path.is_some(), "a version or a path of a table"),
-                    (sample.is_some(), "a sample"),
-                    (*with_ordinality && args.is_none(), "WITH ORDINALITY on a table"),
-                ])?;
+                refuse(
+                    with_hints.len() + index_hints.len() + partitions.len() > 0,
+                    "a hint on a table",
+                )?;
+                refuse(version.is_some() || json_path.is_some(), "a version or a path of a table")?;
+                refuse(sample.is_some(), "a sample")?;
+                refuse(*with_ordinality && args.is_none(), "WITH ORDINALITY on a table")?;
                 match args {
                     Some(args) => {
                         self.table_function(&parts(name), &args.args, *with_ordinality, alias)
@@ -80,7 +78,7 @@ impl Binder<'_> {
                 self.table_function(&parts(name), args, *with_ordinality, alias)
             }
             TableFactor::Derived { lateral: _, subquery, alias, sample } => {
-                refuse([(sample.is_some(), "a sample")])?;
+                refuse(sample.is_some(), "a sample")?;
                 *unnamed += usize::from(alias.is_none());
                 let number = if *unnamed > 1 { unnamed.to_string() } else { String::new() };
                 let bound = self.query(subquery)?;
@@ -103,7 +101,7 @@ impl Binder<'_> {
                 default_on_null,
                 alias,
             } => {
-                refuse([(default_on_null.is_some(), "DEFAULT ON NULL")])?;
+                refuse(default_on_null.is_some(), "DEFAULT ON NULL")?;
                 let input = self.nested(|binder| binder.table(table, unnamed))?;
                 let bound = self.pivot(input, aggregate_functions, value_column, value_source)?;
                 self.named(bound, alias, "unnamed_pivot")
@@ -125,10 +123,10 @@ impl Binder<'_> {
         name: &str,
     ) -> Result<Scope> {
         self.count_relation(columns.len())?;
-        if let Some(TableAlias { explicit: _, name, columns: given, at }) = alias {
+        if let Some(written @ TableAlias { explicit: _, name, columns: given, at }) = alias {
             let is_typed = given.iter().any(|column| column.data_type.is_some());
-            refuse([(is_typed || at.is_some(), "a type or AT in a table's alias")])?;
-            given.iter().map(|it| &it.name).chain([name]).try_for_each(require_name)?;
+            refuse(is_typed || at.is_some(), "a type or AT in a table's alias")?;
+            require_names(written)?;
             if name.quote_style == Some('\'') {
                 let cause = format!("syntax error: the string {name} follows a table");
                 return Err(Error::invalid(cause, "add AS"));
@@ -210,7 +208,7 @@ impl Binder<'_> {
             let column = info.ty.clone().map(|ty| self.ids.column(ty));
             read.extend(column.iter().map(|column| ScanColumn { column: column.clone(), index }));
             let output = column.map(|column| match info.logical {
-                Some(logical) => self.define(build::labelled(column.expr(), logical)),
+                Some(logical) => self.ids.define(build::labelled(column.expr(), logical)),
                 None => (column.clone(), column.expr()),
             });
             outputs.extend(output.iter().cloned());

@@ -5,7 +5,7 @@ use std::mem::take;
 
 use itertools::Itertools;
 use planwright_aggregates::{Aggregate, settle_averages};
-use planwright_types::{Column, Error, Expr, Result, Type, Value};
+use planwright_types::{Column, Error, Expr, Result, Value, refuse};
 use sqlparser::ast::{self, GroupByExpr};
 
 use super::calls::plain_call;
@@ -14,8 +14,9 @@ use super::frame::{AliasRule, Frame, Stage};
 use super::items::Item;
 use super::query::ordinal;
 use super::rows::fields;
-use super::scope::{parts, rename, renames};
-use super::{Binder, limits, null, refuse};
+use super::scope::parts;
+use super::{Binder, limits, null};
+use crate::rewrite::ids::{new_id, read, rename_in, renaming};
 use crate::{Op, Rel};
 
 /// Each set has positions among the frame's `groups`.
@@ -94,7 +95,7 @@ impl Binder<'_> {
     ) -> Result<Option<Sets>> {
         self.frame().alias_rule = AliasRule::Unseen;
         let (GroupByExpr::All(modifiers) | GroupByExpr::Expressions(_, modifiers)) = written;
-        refuse([(!modifiers.is_empty(), "WITH after GROUP BY")])?;
+        refuse(!modifiers.is_empty(), "WITH after GROUP BY")?;
         match written {
             GroupByExpr::Expressions(keys, _) if keys.is_empty() => Ok(None),
             GroupByExpr::Expressions(keys, _) => {
@@ -147,10 +148,7 @@ impl Binder<'_> {
         let item = items.iter().find(|item| is_reference && item.expr == expr);
         let written = item.map_or(Some(key), |item| item.written.map(unparenthesized));
         frame.written_keys.extend(written.map(|written| (written.clone(), expr.clone())));
-        Ok(frame.groups.iter().position(|known| *known == expr).unwrap_or_else(|| {
-            frame.groups.push(expr);
-            frame.groups.len() - 1
-        }))
+        Ok(expr.place_in(&mut frame.groups))
     }
 
     /// Aggregates `rel`, and makes the expressions `above`, and those left in the frame, read
@@ -162,7 +160,8 @@ impl Binder<'_> {
         above: Vec<&mut Expr>,
         frame: &mut Frame,
     ) -> Result<Rel> {
-        let groups = take(&mut frame.groups).into_iter().map(|it| self.define(it)).collect_vec();
+        let groups =
+            take(&mut frame.groups).into_iter().map(|it| self.ids.define(it)).collect_vec();
         let mut aggregates = take(&mut frame.aggregates);
         let inputs =
             || groups.iter().map(|it| &it.1).chain(aggregates.iter().flat_map(|it| it.1.exprs()));
@@ -225,28 +224,28 @@ impl Binder<'_> {
         let args = || aggregates.iter().flat_map(|it| it.1.exprs());
         let (used, size) = (Frame::default().needs(args()), args().flat_map(Expr::nodes).count());
         let passed = input.columns().into_iter().filter(|column| used.contains(&column.id));
-        let mut outputs = groups.iter().map(|group| self.define(group.1.clone())).collect_vec();
+        let mut outputs = groups.iter().map(|group| self.ids.define(group.1.clone())).collect_vec();
         outputs.extend(passed.map(|column| (column.clone(), column.expr())));
         let shared = input.then(Op::Project(outputs));
-        let (id, shared_columns) = (self.ids.column(Type::Null).id, shared.columns());
+        let (id, shared_columns) = (new_id(&mut self.ids), shared.columns());
 
         let mut branches = Vec::new();
         for set in sets {
             self.count_relation(shared_columns.len() + aggregates.len() + groupings.len() + size)?;
             let columns = self.ids.like(&shared_columns);
-            let renames = renames(&shared_columns, &columns);
+            let renaming = renaming(&shared_columns, &columns);
             let (mut keys, mut calls, mut row) = (Vec::new(), Vec::new(), Vec::new());
             for (at, column) in columns[..groups.len()].iter().enumerate() {
                 if set.contains(&at) {
-                    let key = self.define(column.expr());
+                    let key = self.ids.define(column.expr());
                     row.push((key.0.clone(), key.0.expr()));
                     keys.push(key);
                 } else {
-                    row.push(self.define(null(&column.ty)));
+                    row.push(self.ids.define(null(&column.ty)));
                 }
             }
             for (_, mut call) in aggregates.iter().cloned() {
-                call.exprs_mut().for_each(|expr| rename(expr, &renames));
+                call.exprs_mut().for_each(|expr| rename_in(expr, &renaming));
                 let column = self.ids.column(call.ty.clone());
                 row.push((column.clone(), column.expr()));
                 calls.push((column, call));
@@ -254,11 +253,9 @@ impl Binder<'_> {
             for (_, keys) in &groupings {
                 let bits =
                     keys.iter().fold(0, |bits, key| bits << 1 | i64::from(!set.contains(key)));
-                row.push(self.define(Value::bigint(bits).into()));
+                row.push(self.ids.define(Value::bigint(bits).into()));
             }
-            let read = Op::Read { id, columns: columns.into_iter().zip(0..).collect() };
-            let grouped =
-                Rel::new(read, Vec::new()).then(Op::Aggregate { groups: keys, aggregates: calls });
+            let grouped = read(id, columns).then(Op::Aggregate { groups: keys, aggregates: calls });
             branches.push(grouped.then(Op::Project(row)));
         }
         let with = Op::With { id, name: "grouping sets".into(), materialized: None };

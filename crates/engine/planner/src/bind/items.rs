@@ -1,17 +1,17 @@
 //! The select list, with `*` and COLUMNS expanded.
 
 use itertools::Itertools;
-use planwright_types::{Error, Expr, Result, Value, build, eval};
+use planwright_types::{Error, Expr, Result, Value, build, eval, refuse};
 use sqlparser::ast::{
     self, ExcludeSelectItem, FunctionArg, FunctionArgExpr, Ident, RenameSelectItem, SelectItem,
     SelectItemQualifiedWildcardKind, WildcardAdditionalOptions,
 };
 
+use super::Binder;
 use super::expr::{column_name, unparenthesized};
 use super::frame::AliasRule;
 use super::parse::{located, require_name};
 use super::scope::{Entry, Role, is_main, parts, same, unknown};
-use super::{Binder, refuse};
 
 pub struct Item<'q> {
     pub name: String,
@@ -97,32 +97,23 @@ impl Binder<'_> {
         let WildcardAdditionalOptions {
             wildcard_token,
             opt_ilike,
-            opt_exclude,
+            opt_exclude: _,
             opt_except,
             opt_replace,
-            opt_rename,
+            opt_rename: _,
             opt_alias,
         } = options;
-        refuse([(
+        refuse(
             opt_ilike.is_some() || opt_except.is_some() || opt_alias.is_some(),
             "this form of *",
-        )])?;
+        )?;
         let mut entries =
             self.starred(table).map_err(|error| located(error, wildcard_token.0.span))?;
         self.count_nodes(entries.len())?;
         let missing = |name: &Ident, entries: &[Entry]| {
             located(unknown("column", &name.value, entries.iter().map(|it| &*it.name)), name.span)
         };
-        let excluded = match opt_exclude {
-            None => &[],
-            Some(ExcludeSelectItem::Single(name)) => std::slice::from_ref(name),
-            Some(ExcludeSelectItem::Multiple(names)) => names.as_slice(),
-        };
-        let renames = match opt_rename {
-            None => &[],
-            Some(RenameSelectItem::Single(rename)) => std::slice::from_ref(rename),
-            Some(RenameSelectItem::Multiple(renames)) => renames.as_slice(),
-        };
+        let (excluded, renames) = (excluded(options), renames(options));
         let replaced = opt_replace.iter().flat_map(|it| &it.items).map(|it| &it.column_name);
         let excluded = excluded.iter().map(parts).collect_vec();
         let changed = excluded.iter().filter_map(|path| path.last()).chain(replaced);
@@ -138,7 +129,7 @@ impl Binder<'_> {
             let Some((name, table)) = path.split_last() else { continue };
             let is_named = |entry: &Entry| same(&entry.name, &name.value);
             let is_key = entries.iter().any(|it| is_named(it) && matches!(it.role, Role::Key(_)));
-            refuse([(is_key && !table.is_empty(), "EXCLUDE of one side of a USING column")])?;
+            refuse(is_key && !table.is_empty(), "EXCLUDE of one side of a USING column")?;
             let before = entries.len();
             entries.retain(|it| {
                 !is_named(it) || table.last().is_some_and(|t| !same(&t.value, &it.table))
@@ -152,7 +143,7 @@ impl Binder<'_> {
             let name = &replacement.column_name;
             let found = entries.iter().positions(|it| same(&it.name, &name.value)).collect_vec();
             let at = *found.first().ok_or_else(|| missing(name, &entries))?;
-            refuse([(found.len() > 1 || aliased[at], "REPLACE of a name that occurs twice")])?;
+            refuse(found.len() > 1 || aliased[at], "REPLACE of a name that occurs twice")?;
             entries[at].value = Ok(self.expr(&replacement.expr)?);
             entries[at].name.clone_from(&name.value);
             aliased[at] = true;
@@ -218,7 +209,7 @@ impl Binder<'_> {
             return Err(Error::unsupported("COLUMNS in this place"));
         };
         let columns = self.chosen_columns(function)?;
-        refuse([(!known.is_empty() && known != columns, "different COLUMNS in one expression")])?;
+        refuse(!known.is_empty() && known != columns, "different COLUMNS in one expression")?;
         let expr = columns.get(at).map(|(_, expr)| expr.clone());
         self.frame().expansion = Some(Expansion { at, columns });
         expr.ok_or_else(|| Error::invalid("COLUMNS matches no column", "check its argument"))
@@ -249,6 +240,22 @@ impl Binder<'_> {
             FunctionArgExpr::Expr(_) => return Err(refusal()),
         };
         Ok(items.into_iter().map(|item| (item.name, item.expr)).collect())
+    }
+}
+
+pub fn excluded(options: &WildcardAdditionalOptions) -> &[ast::ObjectName] {
+    match &options.opt_exclude {
+        None => &[],
+        Some(ExcludeSelectItem::Single(name)) => std::slice::from_ref(name),
+        Some(ExcludeSelectItem::Multiple(names)) => names,
+    }
+}
+
+pub fn renames(options: &WildcardAdditionalOptions) -> &[ast::IdentWithAlias] {
+    match &options.opt_rename {
+        None => &[],
+        Some(RenameSelectItem::Single(rename)) => std::slice::from_ref(rename),
+        Some(RenameSelectItem::Multiple(renames)) => renames,
     }
 }
 

@@ -1,14 +1,14 @@
 //! Joins, with USING, NATURAL and LATERAL, which needs no keyword.
 
 use itertools::Itertools;
-use planwright_types::{Column, CompareOp, Error, Expr, Result, Type, build};
+use planwright_types::{Column, CompareOp, Error, Expr, Result, Type, build, refuse};
 use sqlparser::ast::{self, JoinConstraint, JoinOperator, TableFactor};
 
+use super::Binder;
 use super::expr::negated_if;
 use super::frame::Frame;
 use super::from::Table;
 use super::scope::{Entry, Role, Scope, parts, same, unknown};
-use super::{Binder, refuse};
 use crate::{Apply, JoinKind, Op, Rel};
 
 /// The two inputs of a join, as written.
@@ -52,7 +52,7 @@ impl Binder<'_> {
         let ast::Join { relation, global: is_asof, join_operator } = join;
         // DuckDB applies these to the whole join, and sqlparser to its last table.
         let is_pivot = matches!(relation, TableFactor::Pivot { .. } | TableFactor::Unpivot { .. });
-        refuse([(is_pivot, "PIVOT or UNPIVOT directly after a join")])?;
+        refuse(is_pivot, "PIVOT or UNPIVOT directly after a join")?;
         let (kind, constraint) = match join_operator {
             J::CrossJoin(JoinConstraint::None) if !is_asof => {
                 return self.cross(left, |binder| binder.table(relation, unnamed));
@@ -97,13 +97,11 @@ impl Binder<'_> {
             std::mem::swap(&mut sides.left, &mut sides.right);
         }
         if *is_asof {
-            refuse([
-                (is_right || kind == JoinKind::Full, "ASOF RIGHT or FULL JOIN"),
-                (
-                    sides.is_lateral || !frame.pending.is_empty(),
-                    "ASOF JOIN with LATERAL or a subquery in ON",
-                ),
-            ])?;
+            refuse(is_right || kind == JoinKind::Full, "ASOF RIGHT or FULL JOIN")?;
+            refuse(
+                sides.is_lateral || !frame.pending.is_empty(),
+                "ASOF JOIN with LATERAL or a subquery in ON",
+            )?;
             return Ok((self.asof(sides.left, sides.right, kind, on, &mut scope)?, scope));
         }
         Ok((self.connect(sides, kind, on, frame)?, scope))

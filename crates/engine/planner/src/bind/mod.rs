@@ -36,7 +36,7 @@ use std::rc::Rc;
 
 use outer_order::Origins;
 use parse::Statement;
-use planwright_types::{Column, ColumnIds, Context, Error, Expr, Result, Type, Value, parameter};
+use planwright_types::{ColumnIds, Context, Error, Expr, Result, Type, Value, parameter};
 
 use crate::{Catalog, Op, Query, Rel};
 
@@ -155,11 +155,6 @@ impl Bound {
 }
 
 impl Binder<'_> {
-    /// Gives `expr` a new column.
-    fn define(&mut self, expr: Expr) -> (Column, Expr) {
-        (self.ids.column(expr.ty.clone()), expr)
-    }
-
     /// Rows of text, filled up with NULL.
     fn listing(&mut self, names: &[&str], rows: impl Iterator<Item = Vec<String>>) -> Bound {
         let cell =
@@ -173,12 +168,4 @@ impl Binder<'_> {
 
 fn null(ty: &Type) -> Expr {
     Value::null(ty.clone()).into()
-}
-
-/// Refuses the first of these forms that the statement has.
-fn refuse<const N: usize>(forms: [(bool, &str); N]) -> Result<()> {
-    match forms.into_iter().find(|(is_present, _)| *is_present) {
-        Some((_, form)) => Err(Error::unsupported(form)),
-        None => Ok(()),
-    }
 }

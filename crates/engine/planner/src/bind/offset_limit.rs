@@ -1,11 +1,11 @@
 //! LIMIT, OFFSET and FETCH.
 
 use planwright_aggregates::SortKey;
-use planwright_types::{CompareOp, Expr, Result, Type, Value, build, eval};
+use planwright_types::{CompareOp, Expr, Result, Type, Value, build, eval, refuse};
 use sqlparser::ast;
 
+use super::Binder;
 use super::query::Parts;
-use super::{Binder, refuse};
 use crate::{Op, Rel};
 
 impl Binder<'_> {
@@ -22,7 +22,7 @@ impl Binder<'_> {
         let bounds = self.standalone(written, "LIMIT");
         self.text.frames = outer;
         let (bounds, mut frame) = bounds?;
-        refuse([(bounds.iter().any(Expr::is_volatile), "a volatile LIMIT or OFFSET")])?;
+        refuse(bounds.iter().any(Expr::is_volatile), "a volatile LIMIT or OFFSET")?;
         let unsigned = |bound: &Expr| {
             build::cast(build::cast(bound.clone(), &Type::BigInt, false)?, &Type::UBigInt, false)
         };

@@ -4,7 +4,7 @@
 //! `SELECT p.k AS n, p.n AS k FROM p UNION ... ORDER BY p.n`, the key is the column named `k`.
 
 use itertools::Itertools;
-use planwright_types::{Error, ErrorKind, Expr, Result};
+use planwright_types::{Error, ErrorKind, Expr, Result, refuse};
 use sqlparser::ast::{self, Ident, OrderByKind, SetExpr};
 
 use super::calls::sort_key;
@@ -13,7 +13,7 @@ use super::frame::Frame;
 use super::items::Item;
 use super::query::{Parts, bare, order_ordinal};
 use super::scope::{Entry, Scope, is_main, same};
-use super::{Binder, Bound, refuse};
+use super::{Binder, Bound};
 use crate::Op;
 
 /// Where the columns of a query come from.
@@ -156,13 +156,14 @@ impl Binder<'_> {
             let is_selected = matches!(origins.find(&term.expr, &spelling), Ok(Some(_)));
             let is_shadowed =
                 matches!(column_name(&term.expr), Some([name]) if origins.is_shadowed(&name.value));
-            refuse([
-                (is_shadowed, "ARRAY(...) ordered by an alias that is also a column of its FROM"),
-                (
-                    select.distinct == Some(ast::Distinct::Distinct) && !is_selected,
-                    "ARRAY(SELECT DISTINCT ...) ordered by what it does not select",
-                ),
-            ])
+            refuse(
+                is_shadowed,
+                "ARRAY(...) ordered by an alias that is also a column of its FROM",
+            )?;
+            refuse(
+                select.distinct == Some(ast::Distinct::Distinct) && !is_selected,
+                "ARRAY(SELECT DISTINCT ...) ordered by what it does not select",
+            )
         })
     }
 
@@ -189,7 +190,7 @@ impl Binder<'_> {
             let mut keys = Vec::new();
             for term in terms {
                 let spelling = binder.spelling(&term.expr).unwrap_or_default();
-                refuse([(spelling.is_empty(), "a subquery or a named window in this ORDER BY")])?;
+                refuse(spelling.is_empty(), "a subquery or a named window in this ORDER BY")?;
                 let position = match order_ordinal(&term.expr, columns.len())? {
                     Some(at) => Some(at),
                     None => origins.find(&term.expr, &spelling)?,

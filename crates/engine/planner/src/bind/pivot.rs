@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 
 use itertools::Itertools;
-use planwright_types::{CompareOp, Error, Expr, Result, Type, Value, build, eval};
+use planwright_types::{CompareOp, Error, Expr, Result, Type, Value, build, eval, refuse};
 use sqlparser::ast::{self, ExprWithAlias, Ident, PivotValueSource};
 
 use super::calls::Call;
@@ -11,7 +11,7 @@ use super::expr::column_name;
 use super::frame::Frame;
 use super::from::Table;
 use super::scope::{Scope, unknown};
-use super::{Binder, Bound, refuse};
+use super::{Binder, Bound};
 use crate::Op;
 
 /// The columns of `scope` that no expression in `used` reads.
@@ -50,10 +50,7 @@ impl Binder<'_> {
         })?;
         let used = || aggregates.iter().flat_map(|call| call.exprs()).chain([&key]);
         frame.forbid(.., used(), "PIVOT")?;
-        refuse([(
-            !frame.pending.is_empty() || key.is_volatile(),
-            "a subquery or random() in PIVOT",
-        )])?;
+        refuse(!frame.pending.is_empty() || key.is_volatile(), "a subquery or random() in PIVOT")?;
         let (mut names, groups): (Vec<_>, Vec<_>) =
             others(&frame.scope, used())?.into_iter().unzip();
 
@@ -82,7 +79,7 @@ impl Binder<'_> {
                 });
             }
         }
-        let groups = groups.into_iter().map(|key| self.define(key)).collect();
+        let groups = groups.into_iter().map(|key| self.ids.define(key)).collect();
         Ok(Bound::new(input.then(Op::Aggregate { groups, aggregates: cells }), names))
     }
 
@@ -92,7 +89,7 @@ impl Binder<'_> {
             return Ok(Value::text(&name.value).into());
         }
         let value = self.standalone([written], "PIVOT")?.0.remove(0);
-        refuse([(!value.is_constant(), "a value of PIVOT that is not constant")])?;
+        refuse(!value.is_constant(), "a value of PIVOT that is not constant")?;
         build::cast(value, &Type::Varchar, false)
     }
 
@@ -120,11 +117,11 @@ impl Binder<'_> {
             others(&scope, values.iter())?.into_iter().unzip();
         let labels = self.items_of(self.call("list_value", labels)?)?;
         let values = self.items_of(self.call("list_value", values)?)?;
-        let has_value = (!keeps_nulls).then(|| build::not(build::is_null(values.0.expr())));
+        let has_value = (!keeps_nulls).then(|| build::is_not_null(values.0.expr()));
         names.extend([name.value.clone(), value.value.clone()]);
         outputs.extend([labels.0.expr(), values.0.expr()]);
         let rel = input.then(Op::Unnest(vec![labels, values])).filter(Vec::from_iter(has_value));
-        let outputs = outputs.into_iter().map(|expr| self.define(expr)).collect();
+        let outputs = outputs.into_iter().map(|expr| self.ids.define(expr)).collect();
         Ok(Bound::new(rel.then(Op::Project(outputs)), names))
     }
 }

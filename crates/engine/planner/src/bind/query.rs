@@ -1,13 +1,13 @@
 //! A whole query: its CTEs, its body, and the ORDER BY and LIMIT after it.
 
-use planwright_types::{Error, Expr, Result, build};
+use planwright_types::{Error, Expr, Result, build, refuse};
 use sqlparser::ast::{self, LimitClause, OrderByKind, SetExpr};
 
 use super::expr::{number, unparenthesized};
 use super::frame::Frame;
 use super::outer_order::Origins;
 use super::scope::Scope;
-use super::{Binder, Bound, refuse};
+use super::{Binder, Bound};
 use crate::{Op, Rel};
 
 /// The parts of a query that DuckDB's grammar has.
@@ -41,14 +41,15 @@ impl<'q> Parts<'q> {
             }
             Some(_) => return Err(Error::unsupported("this form of LIMIT")),
         };
-        refuse([
-            (!locks.is_empty() || for_clause.is_some(), "FOR after a query"),
-            (settings.is_some() || format_clause.is_some(), "SETTINGS or FORMAT"),
-            (!pipe_operators.is_empty(), "the pipe syntax"),
-            (order_by.as_ref().is_some_and(|it| it.interpolate.is_some()), "INTERPOLATE"),
-            (fetch.as_ref().is_some_and(|it| it.with_ties || it.percent), "WITH TIES or PERCENT"),
-            (fetch.is_some() && count.is_some(), "LIMIT together with FETCH"),
-        ])?;
+        refuse(!locks.is_empty() || for_clause.is_some(), "FOR after a query")?;
+        refuse(settings.is_some() || format_clause.is_some(), "SETTINGS or FORMAT")?;
+        refuse(!pipe_operators.is_empty(), "the pipe syntax")?;
+        refuse(order_by.as_ref().is_some_and(|it| it.interpolate.is_some()), "INTERPOLATE")?;
+        refuse(
+            fetch.as_ref().is_some_and(|it| it.with_ties || it.percent),
+            "WITH TIES or PERCENT",
+        )?;
+        refuse(fetch.is_some() && count.is_some(), "LIMIT together with FETCH")?;
         let order = order_by.as_ref().map(|order| &order.kind);
         Ok(Parts { with: with.as_ref(), body, order, count, offset, fetch: fetch.as_ref() })
     }
@@ -111,7 +112,7 @@ impl Binder<'_> {
         let parts = Parts::new(query)?;
         // DuckDB forgets the inner WITH.
         let is_nested = parts.with.is_some() && has_with(parts.body);
-        refuse([(is_nested, "WITH before a parenthesis that has a WITH")])?;
+        refuse(is_nested, "WITH before a parenthesis that has a WITH")?;
         self.with(parts.with, |binder| {
             let mut bound = match (bare(parts.body), parts.order) {
                 (SetExpr::Select(select), order) => binder.select(select, order)?,
@@ -151,7 +152,7 @@ impl Binder<'_> {
 
     fn values(&mut self, values: &ast::Values) -> Result<Bound> {
         let ast::Values { explicit_row, value_keyword, rows } = values;
-        refuse([(*explicit_row || *value_keyword, "this form of VALUES")])?;
+        refuse(*explicit_row || *value_keyword, "this form of VALUES")?;
         let width = rows.first().map_or(1, |row| row.content.len());
         rows.iter().try_for_each(|row| super::rows::require_width(width, row.content.len()))?;
         self.count_relation(width)?;
@@ -174,7 +175,7 @@ impl Binder<'_> {
             let mut selects = Vec::new();
             for row in rows {
                 self.count_relation(width)?;
-                let outputs = row.into_iter().map(|cell| self.define(cell)).collect();
+                let outputs = row.into_iter().map(|cell| self.ids.define(cell)).collect();
                 selects.push(frame.stack(Rel::unit(), Op::Project(outputs)));
             }
             Rel::new(Op::Union(columns), selects)

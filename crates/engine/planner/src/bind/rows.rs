@@ -4,12 +4,12 @@
 
 use planwright_aggregates::SortKey;
 use planwright_types::parameter::as_number;
-use planwright_types::{CompareOp, Error, Expr, Result, Type, build};
+use planwright_types::{CompareOp, Error, Expr, Result, Type, build, refuse};
 use sqlparser::ast;
 
+use super::Binder;
 use super::calls::plain_call;
 use super::expr::unparenthesized;
-use super::{Binder, refuse};
 
 pub fn fields(expr: &ast::Expr) -> Option<Vec<&ast::Expr>> {
     match unparenthesized(expr) {
@@ -45,7 +45,7 @@ impl Binder<'_> {
         let mut pairs = Vec::new();
         for (left, right) in self.exprs(left.to_vec())?.into_iter().zip(self.exprs(right.to_vec())?)
         {
-            refuse([(left.is_volatile() || right.is_volatile(), "a volatile value in a row")])?;
+            refuse(left.is_volatile() || right.is_volatile(), "a volatile value in a row")?;
             // In a row, a literal keeps its own type, so a bound may lie past the other side's.
             let own = |field: &Expr, other: &Expr| match field.ty {
                 Type::Unknown(_) if !is_equality && other.ty.fits_in(&Type::BigInt) => {
@@ -68,7 +68,7 @@ impl Binder<'_> {
             branches.push((build::not(equal(pair)?), less));
         }
         let when_equal = planwright_types::Value::boolean(matches!(op, LtEq | GtEq));
-        refuse([(branches.is_empty(), "an empty row")])?;
+        refuse(branches.is_empty(), "an empty row")?;
         build::case(branches, Some(when_equal.into()))
     }
 
@@ -82,7 +82,7 @@ impl Binder<'_> {
     pub fn row_identity(&mut self, fields: Vec<&ast::Expr>) -> Result<Expr> {
         let mut texts = Vec::new();
         for field in self.exprs(fields)? {
-            refuse([(matches!(field.ty, Type::List(_)), "a list in a row")])?;
+            refuse(matches!(field.ty, Type::List(_)), "a list in a row")?;
             texts.push(build::cast(build::key(field), &Type::Varchar, false)?);
         }
         self.call("list_value", texts)

@@ -3,8 +3,10 @@
 use std::collections::{HashMap, HashSet};
 
 use itertools::Itertools;
-use planwright_types::{Column, ColumnId, Error, Expr, Kind, Result};
+use planwright_types::{Column, ColumnId, Error, Expr, Result};
 use sqlparser::ast::{Ident, ObjectName, ObjectNamePart};
+
+use crate::rewrite::ids::{Renaming, rename_in};
 
 #[derive(Clone, Default)]
 pub struct Scope {
@@ -95,26 +97,14 @@ impl Scope {
         self.entries.iter().find(is_it).map(|entry| entry.name.as_str())
     }
 
-    pub fn rename(&mut self, renames: &HashMap<ColumnId, ColumnId>) {
+    pub fn rename(&mut self, renaming: &Renaming) {
         for entry in &mut self.entries {
-            entry.value.iter_mut().for_each(|value| rename(value, renames));
+            entry.value.iter_mut().for_each(|value| rename_in(value, renaming));
             if let Role::Key(members) = &mut entry.role {
-                members.iter_mut().for_each(|member| rename(member, renames));
+                members.iter_mut().for_each(|member| rename_in(member, renaming));
             }
         }
     }
-}
-
-pub fn renames(from: &[Column], to: &[Column]) -> HashMap<ColumnId, ColumnId> {
-    from.iter().zip(to).map(|(from, to)| (from.id, to.id)).collect()
-}
-
-pub fn rename(expr: &mut Expr, renames: &HashMap<ColumnId, ColumnId>) {
-    expr.rewrite(&mut |node| {
-        if let Some(new) = node.as_column().and_then(|id| renames.get(&id)) {
-            node.kind = Kind::Column(*new);
-        }
-    });
 }
 
 pub fn parts(name: &ObjectName) -> Vec<Ident> {

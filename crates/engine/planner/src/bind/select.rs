@@ -5,7 +5,7 @@ use std::mem::take;
 
 use itertools::Itertools;
 use planwright_aggregates::{SortKey, aggregate};
-use planwright_types::{Column, Error, Expr, Result, build};
+use planwright_types::{Column, Error, Expr, Result, build, refuse};
 use sqlparser::ast::{self, OrderByKind};
 
 use super::calls::sort_key;
@@ -17,7 +17,7 @@ use super::outer_order::Origins;
 use super::query::order_ordinal;
 use super::rows::flattened;
 use super::scope::same;
-use super::{Binder, Bound, null, refuse, window};
+use super::{Binder, Bound, null, window};
 use crate::{Op, Rel};
 
 /// The clauses of a SELECT, bound.
@@ -71,18 +71,19 @@ impl Binder<'_> {
             value_table_mode,
             flavor: _,
         } = select;
-        refuse([
-            (select_modifiers.is_some() || value_table_mode.is_some(), "this modifier of SELECT"),
-            (top.is_some(), "TOP"),
-            (exclude.is_some() || into.is_some(), "EXCLUDE or INTO after the select list"),
-            (!lateral_views.is_empty(), "LATERAL VIEW"),
-            (prewhere.is_some(), "PREWHERE"),
-            (!connect_by.is_empty(), "CONNECT BY"),
-            (
-                cluster_by.len() + distribute_by.len() + sort_by.len() > 0,
-                "CLUSTER, DISTRIBUTE or SORT BY",
-            ),
-        ])?;
+        refuse(
+            select_modifiers.is_some() || value_table_mode.is_some(),
+            "this modifier of SELECT",
+        )?;
+        refuse(top.is_some(), "TOP")?;
+        refuse(exclude.is_some() || into.is_some(), "EXCLUDE or INTO after the select list")?;
+        refuse(!lateral_views.is_empty(), "LATERAL VIEW")?;
+        refuse(prewhere.is_some(), "PREWHERE")?;
+        refuse(!connect_by.is_empty(), "CONNECT BY")?;
+        refuse(
+            cluster_by.len() + distribute_by.len() + sort_by.len() > 0,
+            "CLUSTER, DISTRIBUTE or SORT BY",
+        )?;
         if qualify.is_some() && !named_window.is_empty() && !window_before_qualify {
             return Err(Error::invalid("syntax error: WINDOW after QUALIFY", "swap the two"));
         }
@@ -109,25 +110,15 @@ impl Binder<'_> {
         order: Option<&OrderByKind>,
         input: &Rel,
     ) -> Result<(Vec<Item<'q>>, Clauses)> {
-        let ast::Select {
-            distinct,
-            projection,
-            selection,
-            group_by,
-            having,
-            named_window,
-            qualify,
-            ..
-        } = select;
-        self.frame().named_windows = window::defined(named_window)?;
-        let items = self.items(projection)?;
+        self.frame().named_windows = window::defined(&select.named_window)?;
+        let items = self.items(&select.projection)?;
         let filter = self.without_keys(|binder| {
-            binder.terms(selection, AliasRule::Filter, Stage::Aggregate, "WHERE")
+            binder.terms(&select.selection, AliasRule::Filter, Stage::Aggregate, "WHERE")
         })?;
-        let sets = self.group_by(group_by, &items, input)?;
-        let sets = sets.or_else(|| having.as_ref().map(|_| vec![BTreeSet::new()]));
-        let having = self.terms(having, AliasRule::Having, Stage::Window, "HAVING")?;
-        let qualify = self.terms(qualify, AliasRule::Filter, Stage::Unnest, "QUALIFY")?;
+        let sets = self.group_by(&select.group_by, &items, input)?;
+        let sets = sets.or_else(|| select.having.as_ref().map(|_| vec![BTreeSet::new()]));
+        let having = self.terms(&select.having, AliasRule::Having, Stage::Window, "HAVING")?;
+        let qualify = self.terms(&select.qualify, AliasRule::Filter, Stage::Unnest, "QUALIFY")?;
         if !qualify.is_empty() && self.frame().windows.is_empty() {
             return Err(Error::invalid("QUALIFY needs a window function", "use WHERE"));
         }
@@ -137,13 +128,13 @@ impl Binder<'_> {
             Some(order) => self.order_by(order, &items, &mut outputs)?,
             None => Vec::new(),
         };
-        let distinct = match distinct {
+        let distinct = match &select.distinct {
             None | Some(ast::Distinct::All) => Distinct::No,
             Some(ast::Distinct::Distinct) => Distinct::Rows,
             Some(ast::Distinct::On(keys)) => {
                 let keys = flattened(keys).into_iter().map(|key| match item(key, &items)? {
                     Some(at) => Ok(at),
-                    None => Ok(output(self.expr(key)?, &mut outputs)),
+                    None => Ok(self.expr(key)?.place_in(&mut outputs)),
                 });
                 Distinct::On(keys.collect::<Result<_>>()?)
             }
@@ -193,7 +184,7 @@ impl Binder<'_> {
                 Some(at) => keys.push(by_item(at, &term.options)),
                 None => {
                     let bound = self.sort_keys(std::slice::from_ref(term))?.into_iter();
-                    keys.extend(bound.map(|key| (output(key.expr.clone(), outputs), key)));
+                    keys.extend(bound.map(|key| (key.expr.clone().place_in(outputs), key)));
                 }
             }
         }
@@ -201,21 +192,11 @@ impl Binder<'_> {
     }
 
     fn assemble(&mut self, input: Rel, clauses: Clauses, frame: &mut Frame) -> Result<Rel> {
-        let Clauses {
-            filter,
-            sets,
-            mut having,
-            mut qualify,
-            mut outputs,
-            width,
-            order,
-            distinct,
-            ..
-        } = clauses;
-        let mut rel = frame.filter(input, filter);
+        let Clauses { mut having, mut qualify, mut outputs, width, order, distinct, .. } = clauses;
+        let mut rel = frame.filter(input, clauses.filter);
         let mut windows = take(&mut frame.windows).into_iter().map(Op::from).collect_vec();
         let has_aggregates = !(frame.aggregates.is_empty() && frame.groupings.is_empty());
-        if let Some(sets) = sets.or_else(|| has_aggregates.then(|| vec![BTreeSet::new()])) {
+        if let Some(sets) = clauses.sets.or_else(|| has_aggregates.then(|| vec![BTreeSet::new()])) {
             let above = (having.iter_mut().chain(&mut qualify).chain(&mut outputs))
                 .chain(windows.iter_mut().flat_map(Op::exprs_mut));
             rel = self.group(rel, &sets, above.collect(), frame)?;
@@ -231,7 +212,7 @@ impl Binder<'_> {
         let mut unclaimed = rel.column_ids();
         let outputs = outputs.into_iter().map(|expr| match expr.as_column() {
             Some(id) if unclaimed.remove(&id) => (Column { id, ty: expr.ty.clone() }, expr),
-            _ => self.define(expr),
+            _ => self.ids.define(expr),
         });
         rel = rel.then(Op::Project(outputs.collect()));
 
@@ -254,21 +235,13 @@ impl Binder<'_> {
     /// Of the first `width` columns. The others, which ORDER BY needs, come from the first row.
     fn distinct(&mut self, rel: Rel, width: usize) -> Result<Rel> {
         let columns = rel.columns();
-        let groups = columns[..width].iter().map(|column| self.define(column.expr())).collect();
+        let groups = columns[..width].iter().map(|column| self.ids.define(column.expr())).collect();
         let aggregates = columns[width..].iter().map(|column| {
             let first = aggregate("first", vec![column.expr()], Vec::new(), self.context)?;
             Ok((self.ids.column(first.ty.clone()), first))
         });
         Ok(rel.then(Op::Aggregate { groups, aggregates: aggregates.collect::<Result<_>>()? }))
     }
-}
-
-/// The position of `expr` among the outputs, where it is added if it is new.
-fn output(expr: Expr, outputs: &mut Vec<Expr>) -> usize {
-    outputs.iter().position(|output| *output == expr).unwrap_or_else(|| {
-        outputs.push(expr);
-        outputs.len() - 1
-    })
 }
 
 /// The item that a key of ORDER BY or DISTINCT ON stands for: by position, name or text.

@@ -1,13 +1,15 @@
 //! The functions that FROM can read: `range`, `generate_series` and `unnest`.
 
-use planwright_types::{Column, CompareOp, Error, Expr, Result, Type, build, eval, parameter};
+use planwright_types::{
+    Column, CompareOp, Error, Expr, Result, Type, build, eval, parameter, refuse,
+};
 use sqlparser::ast::{FunctionArg, Ident, TableAlias};
 
 use super::calls::positional;
 use super::from::{Table, columns_of};
 use super::parse::{located, read_only};
 use super::scope::{Entry, Role, is_main, same};
-use super::{Binder, Bound, refuse};
+use super::{Binder, Bound};
 use crate::{Op, Rel};
 
 fn reads_files(name: &str) -> bool {
@@ -91,7 +93,7 @@ impl Binder<'_> {
         };
         let reach = (stop - start) * step.signum() - i128::from(name == "range");
         let count = if reach < 0 { 0 } else { reach / step.abs() + 1 };
-        refuse([(count > i128::from(u64::MAX), "a series of every BIGINT")])?;
+        refuse(count > i128::from(u64::MAX), "a series of every BIGINT")?;
         let column = self.ids.column(Type::BigInt);
         Ok(Some(Op::Series { column, start: start as i64, step: step as i64, count: count as u64 }))
     }
@@ -106,7 +108,7 @@ impl Binder<'_> {
         {
             return Ok(list);
         }
-        let has_bounds = build::not(build::is_null(self.copy(&list)?));
+        let has_bounds = build::is_not_null(self.copy(&list)?);
         let error = self.call("error", vec![build::string(&format!("the step of {name} is 0"))])?;
         build::case(vec![(build::and(vec![is_zero, has_bounds]), error)], Some(list))
     }

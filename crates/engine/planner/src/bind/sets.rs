@@ -2,13 +2,13 @@
 
 use itertools::Itertools;
 use planwright_aggregates::aggregate;
-use planwright_types::{Column, CompareOp, Error, Expr, Result, Value, build};
+use planwright_types::{Column, CompareOp, Error, Expr, Result, Value, build, refuse};
 use sqlparser::ast::{SetExpr, SetOperator, SetQuantifier};
 
 use super::outer_order::Origins;
 use super::rows::require_width;
 use super::scope::same;
-use super::{Binder, Bound, null, refuse};
+use super::{Binder, Bound, null};
 use crate::{Op, Rel};
 
 pub fn is_distinct(quantifier: SetQuantifier) -> bool {
@@ -50,7 +50,7 @@ impl Binder<'_> {
         right: &SetExpr,
     ) -> Result<Bound> {
         let (distinct, by_name) = (is_distinct(quantifier), is_by_name(quantifier));
-        refuse([(by_name && op != SetOperator::Union, "BY NAME without UNION")])?;
+        refuse(by_name && op != SetOperator::Union, "BY NAME without UNION")?;
         let branches = branches(left, op, quantifier, right).into_iter();
         let mut branches = branches.map(|branch| self.body(branch)).try_collect()?;
         if op != SetOperator::Union {
@@ -65,7 +65,7 @@ impl Binder<'_> {
     pub fn union(&mut self, branches: Vec<Bound>, distinct: bool) -> Result<Bound> {
         let mut bound = self.union_all(branches)?;
         if distinct {
-            let groups = bound.rel.columns().iter().map(|it| self.define(it.expr())).collect();
+            let groups = bound.rel.columns().iter().map(|it| self.ids.define(it.expr())).collect();
             bound.rel = bound.rel.then(Op::Aggregate { groups, aggregates: Vec::new() });
         }
         Ok(bound)
@@ -101,7 +101,7 @@ impl Binder<'_> {
         }
         let outputs = pairs.into_iter().map(|(column, wanted)| match column.ty == wanted.ty {
             true => Ok((column.clone(), column.expr())),
-            false => Ok(self.define(build::cast(column.expr(), &wanted.ty, false)?)),
+            false => Ok(self.ids.define(build::cast(column.expr(), &wanted.ty, false)?)),
         });
         Ok(rel.then(Op::Project(outputs.collect::<Result<_>>()?)))
     }
@@ -121,7 +121,7 @@ impl Binder<'_> {
             let outputs = names.iter().map(|name| {
                 match branch.names.iter().position(|other| same(other, name)) {
                     Some(at) => (columns[at].clone(), columns[at].expr()),
-                    None => self.define(null(&planwright_types::Type::Null)),
+                    None => self.ids.define(null(&planwright_types::Type::Null)),
                 }
             });
             let project = Op::Project(outputs.collect());
@@ -148,12 +148,12 @@ impl Binder<'_> {
                 let row = side.columns().iter().map(Column::expr).collect();
                 side = side.numbered(row, Vec::new(), &mut self.ids).0;
             }
-            marked.push(side.extend(vec![self.define(Value::integer(is_right).into())]));
+            marked.push(side.extend(vec![self.ids.define(Value::integer(is_right).into())]));
         }
         let columns = self.ids.like(&marked[0].columns());
         let mut keys = columns.iter().map(Column::expr).collect_vec();
         let side: Vec<Expr> = keys.split_off(keys.len() - 1);
-        let groups = keys.into_iter().map(|key| self.define(key)).collect_vec();
+        let groups = keys.into_iter().map(|key| self.ids.define(key)).collect_vec();
         let kept = groups[..names.len()].iter().map(|(column, _)| column.clone()).collect_vec();
 
         let (mut aggregates, mut terms) = (Vec::new(), Vec::new());

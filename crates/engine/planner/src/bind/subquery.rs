@@ -1,14 +1,14 @@
 //! Subqueries within expressions. Each is a column, which an `Apply` will define.
 
 use planwright_aggregates::aggregate;
-use planwright_types::{Column, CompareOp, Error, Expr, Result, Type, build};
+use planwright_types::{Column, CompareOp, Error, Expr, Result, Type, build, refuse};
 use sqlparser::ast;
 
 use super::expr::{negated_if, unparenthesized};
 use super::frame::Source;
 use super::operators::comparison;
 use super::rows::{fields, require_width};
-use super::{Binder, Bound, refuse};
+use super::{Binder, Bound};
 use crate::{Apply, Op, Rel};
 
 fn only_column(rel: &Rel) -> Result<Column> {
@@ -88,7 +88,7 @@ impl Binder<'_> {
         let columns = rel.columns();
         require_width(values.len(), columns.len())?;
         let is_ordering = !matches!(op, CompareOp::Eq | CompareOp::NotEq);
-        refuse([(is_ordering && values.len() > 1, "ordering a row against ANY or ALL")])?;
+        refuse(is_ordering && values.len() > 1, "ordering a row against ANY or ALL")?;
         let mut tests = Vec::new();
         for (value, column) in values.into_iter().zip(columns) {
             // Unlike a plain `=`, this never reads text as another type, unless it is a literal.

@@ -1,6 +1,6 @@
 //! The names of types.
 
-use planwright_types::{Error, Result, Type};
+use planwright_types::{Error, Result, Type, refuse};
 use sqlparser::ast::{ArrayElemTypeDef, DataType};
 
 const MAX_LIST_DEPTH: usize = 16;
@@ -8,8 +8,8 @@ const MAX_LIST_DEPTH: usize = 16;
 pub fn named(mut written: &DataType) -> Result<Type> {
     let mut depth = 0;
     while let DataType::Array(ArrayElemTypeDef::SquareBracket(item, size)) = written {
-        super::refuse([(size.is_some(), "an array of fixed size")])?;
-        super::refuse([(depth == MAX_LIST_DEPTH, "a list type of this depth")])?;
+        refuse(size.is_some(), "an array of fixed size")?;
+        refuse(depth == MAX_LIST_DEPTH, "a list type of this depth")?;
         (written, depth) = (item, depth + 1);
     }
     let refusal = || Error::unsupported(format_args!("the type {written}"));

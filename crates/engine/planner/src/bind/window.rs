@@ -3,15 +3,15 @@
 use planwright_aggregates::{
     Bound, Frame, FrameUnit, SortKey, WindowCall, WindowFunction, is_aggregate, window_function,
 };
-use planwright_types::{Column, CompareOp, Error, Expr, Result, Value, build};
+use planwright_types::{Column, CompareOp, Error, Expr, Result, Value, build, refuse};
 use sqlparser::ast::{self, Ident, NullTreatment, WindowFrameBound, WindowSpec, WindowType};
 
+use super::Binder;
 use super::calls::Call;
 use super::frame::Stage;
 use super::parse::{located, require_name};
 use super::rows::flattened;
 use super::scope::{same, unknown};
-use super::{Binder, refuse};
 use crate::{Op, Rel};
 
 /// The calls that share a partition and an order.
@@ -169,7 +169,7 @@ impl Binder<'_> {
     /// sqlparser reads an offset that starts with a string as an interval.
     fn offset(&mut self, offset: &ast::Expr) -> Result<Expr> {
         let ast::Expr::Interval(interval) = offset else { return self.expr(offset) };
-        refuse([(interval.leading_field.is_some(), "a unit without INTERVAL")])?;
+        refuse(interval.leading_field.is_some(), "a unit without INTERVAL")?;
         self.expr(&interval.value)
     }
 

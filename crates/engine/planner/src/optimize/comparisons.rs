@@ -21,10 +21,8 @@ pub fn without_widening(comparison: &Expr, context: &Context) -> Option<Expr> {
 }
 
 fn widens(from: &Type, to: &Type) -> bool {
-    let scale = |ty: &Type| match ty {
-        Type::Decimal { scale, .. } => Some(*scale),
-        _ => ty.is_integer().then_some(0),
-    };
+    let scale =
+        |ty: &Type| ty.as_decimal().filter(|_| *ty != Type::Boolean).map(|(_, scale)| scale);
     // A far date is no timestamp, but DuckDB does not cast it either.
     (*from == Type::Date && *to == Type::Timestamp)
         || scale(from).zip(scale(to)).is_some_and(|(a, b)| a <= b) && !cast::can_fail(from, to)

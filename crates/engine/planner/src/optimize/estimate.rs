@@ -38,13 +38,11 @@ pub struct Stats {
 
 impl Stats {
     fn unknown(ty: &Type, rows: f64) -> Stats {
-        let bytes = ty.arrow().primitive_width().unwrap_or(if *ty == Type::Boolean {
-            1
-        } else {
-            VARIABLE_WIDTH_BYTES
-        });
         let rows = rows.max(1.0);
-        let distinct = if *ty == Type::Boolean { rows.min(2.0) } else { rows };
+        let (distinct, bytes) = match ty {
+            Type::Boolean => (rows.min(2.0), 1),
+            _ => (rows, ty.arrow().primitive_width().unwrap_or(VARIABLE_WIDTH_BYTES)),
+        };
         Stats { distinct, is_counted: false, source_rows: rows, span: None, bytes: bytes as f64 }
     }
 
@@ -83,6 +81,7 @@ impl Estimator {
     /// `inputs` has the rows of each input.
     pub fn rows(&mut self, rel: &Rel, inputs: &[f64]) -> f64 {
         let input = inputs.first().copied().unwrap_or(1.0);
+        let own = || rel.op.own_columns();
         let rows = match &rel.op {
             Op::Scan { table, columns, filters, .. } => {
                 let rows = table.rows as f64;
@@ -92,8 +91,8 @@ impl Estimator {
                 }
                 rows * self.apply(filters)
             }
-            Op::Values { columns, rows } => self.define(columns, rows.len() as f64),
-            Op::Series { column, count, .. } => self.define([column], *count as f64),
+            Op::Values { rows, .. } => self.define(own(), rows.len() as f64),
+            Op::Series { count, .. } => self.define(own(), *count as f64),
             Op::Filter(terms) => input * self.apply(terms),
             Op::Project(outputs) => {
                 self.compute(outputs);
@@ -108,18 +107,14 @@ impl Estimator {
                 self.compute(groups);
                 self.define(aggregates.iter().map(|(column, _)| column), rows)
             }
-            Op::Window { calls, .. } => self.define(calls.iter().map(|(column, _)| column), input),
+            Op::Window { .. } => self.define(own(), input),
             Op::Limit { count, offset } => {
                 (input - *offset as f64).min(count.map_or(f64::INFINITY, |count| count as f64))
             }
             Op::Union(columns) => self.unite(columns, &rel.inputs, inputs.iter().sum()),
-            Op::Unnest(items) => {
-                self.define(items.iter().map(|(column, _)| column), input * ITEMS_IN_A_LIST)
-            }
+            Op::Unnest(_) => self.define(own(), input * ITEMS_IN_A_LIST),
             Op::With { .. } => inputs[1],
-            Op::Recursive { columns, .. } => {
-                self.define(columns, input + inputs[1] * ROUNDS_OF_A_RECURSION)
-            }
+            Op::Recursive { .. } => self.define(own(), input + inputs[1] * ROUNDS_OF_A_RECURSION),
             Op::Read { id, columns } => {
                 let Some((rows, stats)) = self.shared.get(id) else { return 1.0 };
                 self.columns.extend(columns.iter().map(|(column, at)| (column.id, stats[*at])));
@@ -164,8 +159,8 @@ impl Estimator {
                     stats.source_rows = stats.source_rows.max(arg.source_rows);
                     stats.distinct = (stats.distinct * arg.distinct).min(MAX_ROWS);
                 }
-                let most = Stats::unknown(&expr.ty, stats.source_rows).distinct;
-                Stats { distinct: stats.distinct.min(most), ..stats }
+                let max_distinct = Stats::unknown(&expr.ty, stats.source_rows).distinct;
+                Stats { distinct: stats.distinct.min(max_distinct), ..stats }
             }
         }
     }

@@ -9,7 +9,7 @@ use planwright_types::{Column, Expr, Type};
 
 use super::Planned;
 use super::describe::{builds_left, label};
-use crate::{Apply, JoinKind, Op, Rel};
+use crate::{Apply, Op, Rel};
 
 impl fmt::Display for Planned {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -43,7 +43,7 @@ fn write_node(
 }
 
 fn details(op: &Op) -> Vec<(&'static str, Vec<String>)> {
-    let ids = |columns: &[Column]| columns.iter().map(|it| it.expr().to_string()).collect();
+    let own = || ("", texts(op.own_columns().into_iter().map(Column::expr)));
     match op {
         Op::Scan { table, columns, filters, .. } => {
             let columns = columns.iter().map(|it| {
@@ -52,14 +52,12 @@ fn details(op: &Op) -> Vec<(&'static str, Vec<String>)> {
             });
             vec![("", columns.collect()), ("where ", texts(filters))]
         }
-        Op::Values { columns, .. } | Op::Union(columns) => vec![("", ids(columns))],
-        Op::Series { column, .. } => vec![("", ids(std::slice::from_ref(column)))],
+        Op::Values { .. } | Op::Union(_) | Op::Series { .. } => vec![own()],
         Op::Filter(terms) => vec![("", texts(terms))],
         Op::Project(outputs) | Op::Unnest(outputs) => vec![("", computed(outputs))],
-        Op::Join { kind: JoinKind::Mark(mark), on, .. } => {
-            vec![("", ids(std::slice::from_ref(mark))), ("on ", texts(on))]
+        Op::Join { on, .. } | Op::Apply(Apply::Lateral { on, .. }) => {
+            vec![own(), ("on ", texts(on))]
         }
-        Op::Join { on, .. } | Op::Apply(Apply::Lateral { on, .. }) => vec![("on ", texts(on))],
         Op::Aggregate { groups, aggregates } => {
             let calls = aggregates.iter().map(|(column, call)| defined(column, aggregate(call)));
             vec![("", calls.collect()), ("by ", computed(groups))]
@@ -72,8 +70,8 @@ fn details(op: &Op) -> Vec<(&'static str, Vec<String>)> {
         Op::Limit { count, offset } => {
             vec![("", texts(count)), ("offset ", texts(Some(offset).filter(|it| **it > 0)))]
         }
-        Op::With { id, .. } => vec![("as ", texts([id.0]))],
-        Op::Recursive { id, columns, .. } => vec![("", ids(columns)), ("as ", texts([id.0]))],
+        Op::With { id, .. } | Op::Recursive { id, .. } => vec![own(), ("as ", texts([id.0]))],
+
         Op::Read { id, columns } => {
             let columns = columns.iter().map(|(it, at)| defined(it, format!("column {}", at + 1)));
             vec![("", columns.collect()), ("from ", texts([id.0]))]

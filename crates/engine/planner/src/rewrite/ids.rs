@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use planwright_types::{Column, ColumnId, ColumnIds, Expr, Kind, Type};
 
-use crate::{Apply, JoinKind, Op, Rel, SharedId};
+use crate::{Op, Rel, SharedId};
 
 pub type Renaming = HashMap<ColumnId, ColumnId>;
 
@@ -12,33 +12,14 @@ pub type Renaming = HashMap<ColumnId, ColumnId>;
 pub fn defined(rel: &Rel) -> Vec<ColumnId> {
     let mut ids = Vec::new();
     for node in rel.nodes() {
-        match &node.op {
-            Op::Project(outputs) | Op::Unnest(outputs) => {
-                let new = outputs.iter().filter(|(it, expr)| expr.as_column() != Some(it.id));
-                ids.extend(new.map(|(column, _)| column.id));
-            }
-            Op::Window { calls, .. } => ids.extend(calls.iter().map(|(column, _)| column.id)),
-            Op::Join { kind: JoinKind::Mark(added), .. }
-            | Op::Apply(
-                Apply::Scalar(added) | Apply::Exists(added) | Apply::Any { result: added, .. },
-            ) => ids.push(added.id),
-            Op::With { id, .. } => ids.push(*id),
-            Op::Recursive { id, columns, .. } => {
-                ids.push(*id);
-                ids.extend(columns.iter().map(|column| column.id));
-            }
-            Op::Scan { .. }
-            | Op::Values { .. }
-            | Op::Series { .. }
-            | Op::Aggregate { .. }
-            | Op::Union(_)
-            | Op::Read { .. } => ids.extend(node.columns().iter().map(|column| column.id)),
-            Op::Filter(_)
-            | Op::Join { .. }
-            | Op::Apply(Apply::Lateral { .. })
-            | Op::Sort(_)
-            | Op::Limit { .. }
-            | Op::Named(_) => {}
+        if let Op::With { id, .. } | Op::Recursive { id, .. } = node.op {
+            ids.push(id);
+        }
+        if let Op::Project(outputs) | Op::Unnest(outputs) = &node.op {
+            let new = outputs.iter().filter(|(it, expr)| expr.as_column() != Some(it.id));
+            ids.extend(new.map(|(column, _)| column.id));
+        } else {
+            ids.extend(node.op.own_columns().iter().map(|column| column.id));
         }
     }
     ids
@@ -54,6 +35,10 @@ pub fn used(op: &Op) -> impl Iterator<Item = ColumnId> {
 pub fn free(rel: &Rel) -> HashSet<ColumnId> {
     let defined: HashSet<_> = defined(rel).into_iter().collect();
     rel.nodes().flat_map(|node| used(&node.op)).filter(|id| !defined.contains(id)).collect()
+}
+
+pub fn renaming(from: &[Column], to: &[Column]) -> Renaming {
+    from.iter().zip(to).map(|(from, to)| (from.id, to.id)).collect()
 }
 
 pub fn rename_in(expr: &mut Expr, renaming: &Renaming) {

@@ -15,7 +15,7 @@ pub fn keep_order_through_joins(root: &mut Rel, ids: &mut ColumnIds) {
 }
 
 fn visit(rel: &mut Rel, is_seen: bool, ids: &mut ColumnIds) {
-    if is_seen && joins_above_sort(rel).is_some_and(|joins| joins > 0) {
+    if is_seen && ordering_input(rel).is_some_and(|(_, joins)| joins > 0) {
         let columns = rel.columns();
         let keys = expose_keys(rel, ids);
         *rel = rel.take().then(Op::Sort(keys)).select(&columns);
@@ -32,15 +32,11 @@ fn visit(rel: &mut Rel, is_seen: bool, ids: &mut ColumnIds) {
     rel.inputs.iter_mut().for_each(|input| visit(input, sees_inputs, ids));
 }
 
-/// `None` if no sort orders the rows.
-fn joins_above_sort(rel: &Rel) -> Option<usize> {
-    ordering_input(rel).map(|(_, joins)| joins)
-}
-
 /// The input through which a sort's order arrives, and the joins on the way from that sort.
+/// `None` if no sort orders the rows.
 fn ordering_input(rel: &Rel) -> Option<(usize, usize)> {
     let via =
-        |side: usize, joins: usize| Some((side, joins + joins_above_sort(&rel.inputs[side])?));
+        |side: usize, joins: usize| Some((side, joins + ordering_input(&rel.inputs[side])?.1));
     match &rel.op {
         Op::Sort(keys) => keys.iter().all(|key| !key.expr.is_volatile()).then_some((0, 0)),
         // What a limit needs is mended below it.
@@ -57,12 +53,9 @@ fn ordering_input(rel: &Rel) -> Option<(usize, usize)> {
 /// Adds the sort's keys to the columns of `rel`.
 fn expose_keys(rel: &mut Rel, ids: &mut ColumnIds) -> Vec<SortKey> {
     if let Op::Sort(keys) = &rel.op {
-        let added: Vec<_> =
-            keys.iter().map(|key| (ids.column(key.expr.ty.clone()), key.expr.clone())).collect();
-        let on_added = keys
-            .iter()
-            .zip(&added)
-            .map(|(key, (column, _))| SortKey { expr: column.expr(), ..*key });
+        let added: Vec<_> = keys.iter().map(|key| ids.define(key.expr.clone())).collect();
+        let on_added =
+            keys.iter().zip(&added).map(|(key, it)| SortKey { expr: it.0.expr(), ..*key });
         let keys: Vec<SortKey> = on_added.collect();
         *rel = rel.inputs.remove(0).extend(added).then(Op::Sort(keys.clone()));
         return keys;

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use itertools::Itertools;
 use planwright_types::{ColumnId, CompareOp, Expr, Kind};
 
-use super::ids::{Renaming, rename_in};
+use super::ids::{Renaming, rename_in, renaming};
 use crate::{Op, Rel, SharedId};
 
 /// Work on a table this many times smaller adds little to reading the larger.
@@ -142,8 +142,7 @@ impl Search {
         for (side, input) in rel.inputs.iter().enumerate() {
             let filters = match &rel.op {
                 Op::Union(columns) if !filters.is_empty() => {
-                    let pairs = columns.iter().zip(input.columns());
-                    renamed(&filters, pairs.map(|(it, given)| (it.id, given.id)).collect())
+                    renamed(&filters, renaming(columns, &input.columns()))
                 }
                 _ => filters.clone(),
             };

@@ -16,7 +16,7 @@ use super::keyed::{Keyed, has_order};
 use super::pull::{can_pull, pull};
 use super::terms::{Outer, coalesce, compare, exprs, is_correlated, named, sides};
 use crate::rel::firsts;
-use crate::rewrite::ids::{Renaming, rename_in};
+use crate::rewrite::ids::{rename_in, renaming};
 use crate::{JoinKind, Op, Rel, SharedId};
 
 pub struct Domain<'a> {
@@ -183,8 +183,7 @@ impl Domain<'_> {
 
     /// Gives keys to a subquery that uses the outer row only in terms that can be pulled out.
     fn attach(&mut self, mut rel: Rel) -> Keyed {
-        if matches!(&rel.op, Op::Values { columns, rows } if columns.is_empty() && rows.len() == 1)
-        {
+        if rel.is_unit() {
             return self.values();
         }
         let mut terms = pull(&mut rel, &self.outer);
@@ -200,7 +199,7 @@ impl Domain<'_> {
             let taken: HashSet<usize> = equals.iter().map(|(at, ..)| *at).collect();
             let rest = terms.into_iter().enumerate().filter(|(at, _)| !taken.contains(at));
             let strict = equals.iter().zip(&keyed.keys).filter(|(it, _)| it.1 == CompareOp::Eq);
-            terms = (strict.map(|(_, key)| build::not(build::is_null(key.expr()))))
+            terms = (strict.map(|(_, key)| build::is_not_null(key.expr())))
                 .chain(rest.map(|(_, term)| term))
                 .collect();
             self.use_keys(&mut terms, &keyed.keys);
@@ -245,8 +244,7 @@ impl Domain<'_> {
     }
 
     fn use_keys<'e>(&self, exprs: impl IntoIterator<Item = &'e mut Expr>, keys: &[Column]) {
-        let pairs = self.columns.iter().zip(keys);
-        let renaming: Renaming = pairs.map(|((column, _), key)| (column.id, key.id)).collect();
+        let renaming = renaming(&firsts(&self.columns), keys);
         exprs.into_iter().for_each(|expr| rename_in(expr, &renaming));
     }
 }

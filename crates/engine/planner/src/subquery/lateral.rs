@@ -38,8 +38,7 @@ impl Unnester<'_> {
 
     /// Each outer row with each of its rows of `inner`.
     pub(super) fn cross(&mut self, outer: Rel, mut inner: Rel) -> Result<Rel> {
-        if matches!(&inner.op, Op::Values { columns, rows } if columns.is_empty() && rows.len() == 1)
-        {
+        if inner.is_unit() {
             return Ok(outer);
         }
         if !is_correlated(&inner, &outer.column_ids()) {

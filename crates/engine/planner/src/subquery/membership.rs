@@ -14,7 +14,7 @@ use planwright_types::{Column, CompareOp, Expr, Kind, Result, Type, Value};
 use super::Unnester;
 use super::decorrelate::Decorrelated;
 use super::terms::{Outer, case, compare, exprs, is_correlated, named, sides};
-use crate::rewrite::ids::{Renaming, new_id, rename_in, with_new_ids};
+use crate::rewrite::ids::{new_id, rename_in, renaming, with_new_ids};
 use crate::rewrite::{Ranges, is_plain_read};
 use crate::{JoinKind, Op, Rel};
 
@@ -139,8 +139,7 @@ impl Unnester<'_> {
             }
         };
         let rows = with_new_ids(rows, self.ids);
-        let renaming: Renaming =
-            columns.iter().zip(rows.columns()).map(|(old, new)| (old.id, new.id)).collect();
+        let renaming = renaming(&columns, &rows.columns());
         on.iter_mut().for_each(|term| rename_in(term, &renaming));
         (rows, on)
     }
@@ -161,13 +160,13 @@ impl Unnester<'_> {
             aggregates.push((column.clone(), call));
             Ok(column.expr())
         };
-        let (least, greatest) = (total("min", &[item])?, total("max", &[item])?);
+        let (min, max) = (total("min", &[item])?, total("max", &[item])?);
         let (rows, items) = (total("count", &[])?, total("count", &[item])?);
         let against = |extreme| compare(op, value.clone(), extreme);
         let found = match op {
-            CompareOp::Lt | CompareOp::LtEq => against(greatest),
-            CompareOp::Gt | CompareOp::GtEq => against(least),
-            _ => or(vec![against(least), against(greatest)]),
+            CompareOp::Lt | CompareOp::LtEq => against(max),
+            CompareOp::Gt | CompareOp::GtEq => against(min),
+            _ => or(vec![against(min), against(max)]),
         };
         let known =
             case(vec![is_null(value.clone()), Value::bigint(0).into(), items], Type::BigInt);

@@ -57,5 +57,5 @@ pub fn exprs(columns: &[Column]) -> impl Iterator<Item = Expr> {
 
 /// Gives each expression a new column.
 pub fn named(exprs: impl IntoIterator<Item = Expr>, ids: &mut ColumnIds) -> Vec<(Column, Expr)> {
-    exprs.into_iter().map(|expr| (ids.column(expr.ty.clone()), expr)).collect()
+    exprs.into_iter().map(|expr| ids.define(expr)).collect()
 }

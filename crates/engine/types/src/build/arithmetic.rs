@@ -9,30 +9,19 @@ use crate::ArithmeticOp::{
 };
 use crate::{Context, Error, Expr, Kind, Result, Type, Value, eval, parameter};
 
-const NUMBERS: [Type; 14] = [
-    Type::TinyInt,
-    Type::SmallInt,
-    Type::Integer,
-    Type::BigInt,
-    Type::HugeInt,
-    Type::UTinyInt,
-    Type::USmallInt,
-    Type::UInteger,
-    Type::UBigInt,
-    Type::UHugeInt,
-    Type::BigNum,
-    Type::Float,
-    Type::Double,
-    Type::Decimal { precision: 38, scale: 0 },
-];
+fn numbers() -> impl Iterator<Item = Type> {
+    let others =
+        [Type::BigNum, Type::Float, Type::Double, Type::Decimal { precision: 38, scale: 0 }];
+    Type::SIGNED.into_iter().chain(Type::UNSIGNED).chain(others)
+}
 
 /// On numbers. For any other operands, `functions::call` has the operator.
 pub fn arithmetic(op: ArithmeticOp, args: Vec<Expr>) -> Result<Expr> {
     let args = with_known_types(op, args)?;
     match overload(op, &args)? {
         Type::Decimal { .. } => decimal(op, args),
-        ty if op == Negate && is_least(&args[0]) => {
-            let wider = NUMBERS.into_iter().find(|wider| *wider != ty && ty.fits_in(wider));
+        ty if op == Negate && is_min(&args[0]) => {
+            let wider = numbers().find(|wider| *wider != ty && ty.fits_in(wider));
             node(op, true, args, wider.unwrap_or(ty))
         }
         ty => node(op, op == IntegerDivide || ty.is_integer(), args, ty),
@@ -55,11 +44,11 @@ fn with_known_types(op: ArithmeticOp, args: Vec<Expr>) -> Result<Vec<Expr>> {
 }
 
 /// Whether it is a constant whose negation needs a wider type, which DuckDB then takes.
-fn is_least(expr: &Expr) -> bool {
+fn is_min(expr: &Expr) -> bool {
     let context = Context { max_bytes: 1 << 16, ..Context::PLAIN };
     let value = || eval::constant(expr, &context).ok()?.as_i128();
-    let least = expr.ty.integer_bounds().map(|bounds| bounds.0);
-    expr.ty.is_signed_integer() && expr.is_constant() && value() == least
+    let min = expr.ty.integer_bounds().map(|bounds| bounds.0);
+    expr.ty.is_signed_integer() && expr.is_constant() && value() == min
 }
 
 fn overload(op: ArithmeticOp, args: &[Expr]) -> Result<Type> {
@@ -72,7 +61,7 @@ fn overload(op: ArithmeticOp, args: &[Expr]) -> Result<Type> {
     let cost = |types: [&Type; 2]| -> Option<u32> {
         args.iter().zip(types).map(|(arg, ty)| implicit_cost(arg, ty)).sum()
     };
-    let costs = NUMBERS.into_iter().filter(exists).filter_map(|ty| Some((cost([&ty, &ty])?, ty)));
+    let costs = numbers().filter(exists).filter_map(|ty| Some((cost([&ty, &ty])?, ty)));
     // A string literal could as well be a date or an interval.
     let rivals: &[[&Type; 2]] = match op {
         Add => &[[&Type::Date, &Type::Integer], [&Type::Integer, &Type::Date]],

@@ -151,6 +151,10 @@ pub fn is_null(expr: Expr) -> Expr {
     Expr::new(Kind::IsNull, vec![expr], Type::Boolean)
 }
 
+pub fn is_not_null(expr: Expr) -> Expr {
+    not(is_null(expr))
+}
+
 /// What to hash or sort in place of `expr`. It is `expr` itself unless equal values can differ
 /// in their bits, as with floats and intervals. A key has the same type, and equals its value.
 pub fn key(expr: Expr) -> Expr {

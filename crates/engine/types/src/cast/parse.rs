@@ -129,9 +129,9 @@ impl<'a> Cursor<'a> {
         self.take_while(u8::is_ascii_digit)
     }
 
-    /// One digit, or as many as `most`.
-    pub fn number(&mut self, most: usize) -> Option<i64> {
-        let count = self.0.iter().take(most).take_while(|byte| byte.is_ascii_digit()).count();
+    /// One digit, or as many as `max_digits`.
+    pub fn number(&mut self, max_digits: usize) -> Option<i64> {
+        let count = self.0.iter().take(max_digits).take_while(|byte| byte.is_ascii_digit()).count();
         let digits;
         (digits, self.0) = self.0.split_at(count);
         (count > 0).then(|| digits.iter().fold(0, |sum, digit| sum * 10 + i64::from(digit - b'0')))

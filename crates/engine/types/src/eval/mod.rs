@@ -63,7 +63,7 @@ impl Datum {
     }
 
     /// Another array in the same role.
-    fn holding(&self, array: ArrayRef) -> Datum {
+    pub(crate) fn holding(&self, array: ArrayRef) -> Datum {
         if self.stands_for_all() { Datum::Scalar(array) } else { Datum::Array(array) }
     }
 }

@@ -10,15 +10,10 @@ use super::registry::{Call, Registry};
 use super::rows::kernel;
 use crate::{Datum, Error, Expr, Kernel, Result, Type};
 
-pub const SIGNED: [Type; 5] =
-    [Type::TinyInt, Type::SmallInt, Type::Integer, Type::BigInt, Type::HugeInt];
-pub const UNSIGNED: [Type; 5] =
-    [Type::UTinyInt, Type::USmallInt, Type::UInteger, Type::UBigInt, Type::UHugeInt];
-
 pub fn register(registry: &mut Registry) {
     let binary =
         [("&", i128::bitand as fn(i128, i128) -> i128), ("|", i128::bitor), ("xor", i128::bitxor)];
-    for ty in SIGNED.into_iter().chain(UNSIGNED) {
+    for ty in Type::SIGNED.into_iter().chain(Type::UNSIGNED) {
         let (two, width, signed) = ([ty.clone(), ty.clone()], width(&ty), ty.is_signed_integer());
         for (name, op) in binary {
             registry.typed(name, &two, move |call| {
@@ -109,11 +104,7 @@ pub fn widen(args: &[Datum]) -> Vec<Datum> {
             _ => array_ref.clone()
         )
     };
-    let each = args.iter().map(|arg| match arg {
-        Datum::Array(array) => Datum::Array(wide(array)),
-        Datum::Scalar(array) => Datum::Scalar(wide(array)),
-    });
-    each.collect()
+    args.iter().map(|arg| arg.holding(wide(arg.held()))).collect()
 }
 
 fn narrow(array: ArrayRef, ty: &Type) -> ArrayRef {

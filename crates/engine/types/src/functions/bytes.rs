@@ -1,7 +1,5 @@
 //! Digests, and the written forms of bytes and integers.
 
-use std::sync::Arc;
-
 use base64::engine::general_purpose::{GeneralPurpose, PAD};
 use base64::{Engine, alphabet};
 use md5::Md5;
@@ -59,15 +57,11 @@ pub fn register(registry: &mut Registry) {
     }
     registry.add::<Text, Result<Blob>>("from_hex unhex", |text, row| from_digits(text, 4, row));
     registry.add::<Text, Result<Blob>>("from_binary unbin", |text, row| from_digits(text, 1, row));
-    let to_base = kernel::<(i64, i32, i32), Result<Text>>(|(x, radix, least), row| {
-        to_base(x, radix, least, row)
-    });
     let params = [Type::BigInt, Type::Integer, Type::Integer];
     for params in [&params[..2], &params] {
-        let to_base = Arc::clone(&to_base);
-        registry.typed("to_base", params, move |mut call| {
+        registry.typed("to_base", params, |mut call| {
             call.args.resize(3, Value::integer(0).into());
-            Ok(call.strict(Type::Varchar, true, to_base.clone()))
+            Ok(call.rows::<(i64, i32, i32), Result<Text>>(to_base))
         });
     }
     registry.add::<Blob, Text>("to_base64 base64", |bytes, row| {
@@ -113,12 +107,12 @@ fn from_digits<'a>(text: &str, bits: usize, row: &'a mut Row) -> Result<&'a [u8]
     Ok(&row.bytes)
 }
 
-fn to_base(mut number: i64, radix: i32, least: i32, row: &mut Row) -> Result<&str> {
-    if number < 0 || !(2..=36).contains(&radix) || !(0..=64).contains(&least) {
+fn to_base((mut number, radix, min_length): (i64, i32, i32), row: &mut Row) -> Result<&str> {
+    if number < 0 || !(2..=36).contains(&radix) || !(0..=64).contains(&min_length) {
         let next = "pass a number from 0, a radix from 2 to 36, and a length from 0 to 64";
         return Err(Error::value("an argument of to_base is out of range", next));
     }
-    while number > 0 || row.bytes.len() < least.max(1) as usize {
+    while number > 0 || row.bytes.len() < min_length.max(1) as usize {
         row.bytes.push(DIGITS[(number % i64::from(radix)) as usize]);
         number /= i64::from(radix);
     }

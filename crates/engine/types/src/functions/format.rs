@@ -186,7 +186,7 @@ impl Field {
             && !self.zeros
             && !self.commas;
         match self.digits {
-            Some(most) => text.is_ascii().then(|| &text[..most.min(text.len())]),
+            Some(max_length) => text.is_ascii().then(|| &text[..max_length.min(text.len())]),
             None => Some(text),
         }
         .filter(|_| plain)

@@ -12,7 +12,7 @@ use memchr::memmem::Finder;
 use super::case::lower;
 use super::registry::{Call, Registry, fails_only_if};
 use super::rows::{Text, kernel, nulls, parts};
-use crate::{Error, Expr, Kernel, Result, Type, build};
+use crate::{Error, Expr, Kernel, Result, Type, build, refuse};
 
 pub fn register(registry: &mut Registry) {
     let texts = [Type::Varchar, Type::Varchar, Type::Varchar];
@@ -43,9 +43,7 @@ fn like(call: Call, fold: bool) -> Result<Expr> {
             return Err(Error::invalid("the ESCAPE text is too long", "give one ASCII character"));
         }
         escape = value.as_text().and_then(|text| text.chars().next());
-        if fold && escape.is_some_and(char::is_alphabetic) {
-            return Err(Error::unsupported("a letter as the ESCAPE of ILIKE"));
-        }
+        refuse(fold && escape.is_some_and(char::is_alphabetic), "a letter as the ESCAPE of ILIKE")?;
     }
     let can_fail = escape.is_some() && !call.args[1].is_constant();
     let prepare = move |pattern: &str| Ok(matcher(parse(pattern, escape, fold)?, fold));

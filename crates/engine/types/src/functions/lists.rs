@@ -38,12 +38,7 @@ pub fn register(registry: &mut Registry) {
     registry.generic("flatten", &[AnyList], flatten);
     registry.generic("array_slice list_slice", &[Any, Any, Any], slice);
     registry.generic("array_length length len", &[AnyList], |call| {
-        let kernel: Kernel = Arc::new(|args, rows, _| {
-            let lists = Lists::new(&args[0]);
-            let lengths = (0..rows).map(|row| lists.span(row).len() as i64);
-            Ok(Arc::new(Int64Array::new(lengths.collect(), nulls(args, rows))))
-        });
-        Ok(typed(call)?.0.strict(Type::BigInt, false, kernel))
+        count(call, |lists, row| lists.span(row).len())
     });
     registry.generic("list_reverse array_reverse", &[AnyList], |call| {
         rearrange(call, |_| {
@@ -155,6 +150,19 @@ fn list_value(call: Call) -> Result<Expr> {
         })
     });
     Ok(call.cast_all(&item)?.lenient(Type::list(item), kernel))
+}
+
+/// A strict function that counts some of a list's items.
+pub fn count(
+    call: Call,
+    of_row: impl Fn(&Lists, usize) -> usize + Send + Sync + 'static,
+) -> Result<Expr> {
+    let kernel: Kernel = Arc::new(move |args, rows, _| {
+        let lists = Lists::new(&args[0]);
+        let counts = (0..rows).map(|row| of_row(&lists, row) as i64);
+        Ok(Arc::new(Int64Array::new(counts.collect(), nulls(args, rows))))
+    });
+    Ok(typed(call)?.0.strict(Type::BigInt, false, kernel))
 }
 
 /// A strict function that gives one of a list's items. `choose` says where each row's lies.

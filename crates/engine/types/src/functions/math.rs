@@ -2,7 +2,7 @@
 
 use std::f64::consts::PI;
 
-use super::bits::{SIGNED, UNSIGNED, same_type, widened, width};
+use super::bits::{same_type, widened, width};
 use super::call;
 use super::registry::{Param, Registry};
 use super::rows::kernel;
@@ -81,7 +81,7 @@ fn floored_remainder(x: f64, y: f64) -> f64 {
 }
 
 fn signs(registry: &mut Registry) {
-    let numbers = SIGNED.into_iter().chain(UNSIGNED).chain([Type::Float, Type::Double]);
+    let numbers = Type::SIGNED.into_iter().chain(Type::UNSIGNED).chain([Type::Float, Type::Double]);
     for param in numbers.map(Param::Is).chain([Param::AnyDecimal]) {
         registry.generic("+ add", &[param], |call| call.into_args().map(|[x]| x));
     }
@@ -91,17 +91,17 @@ fn signs(registry: &mut Registry) {
         Ok(same_type(call, false, kernel::<i128, i128>(|x, _| x.wrapping_abs())))
     });
     registry.add::<f64, i8>("sign", |x, _| i8::from(x > 0.0) - i8::from(x < 0.0));
-    for ty in SIGNED {
-        let least = i128::MIN >> (128 - width(&ty));
+    for ty in Type::SIGNED {
+        let min = i128::MIN >> (128 - width(&ty));
         registry.typed("abs @", std::slice::from_ref(&ty), move |call| {
-            let abs = move |x: i128| if x == least { Err(overflow("abs")) } else { Ok(x.abs()) };
+            let abs = move |x: i128| if x == min { Err(overflow("abs")) } else { Ok(x.abs()) };
             Ok(same_type(call, true, kernel::<i128, Result<i128>>(move |x, _| abs(x))))
         });
         registry.typed("sign", &[ty], |call| {
             Ok(widened(call, Type::TinyInt, false, kernel::<i128, i8>(|x, _| x.signum() as i8)))
         });
     }
-    for ty in UNSIGNED {
+    for ty in Type::UNSIGNED {
         registry.typed("abs @", std::slice::from_ref(&ty), |call| call.into_args().map(|[x]| x));
         registry.typed("sign", &[ty], |call| {
             Ok(widened(call, Type::TinyInt, false, kernel::<i128, i8>(|x, _| (x != 0).into())))

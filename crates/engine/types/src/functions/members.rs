@@ -3,49 +3,30 @@
 use std::cmp::Ordering;
 use std::sync::Arc;
 
-use arrow::array::{Array, BooleanArray, Int32Array, Int64Array};
+use arrow::array::{Array, ArrayRef, BooleanArray, Int32Array};
 
 use super::general::comparator;
-use super::lists::{Lists, item_type, one_item, rearrange, typed};
+use super::lists::{Lists, count, item_type, one_item, rearrange, typed};
 use super::registry::Param::{Any, AnyList, Is};
 use super::registry::{Call, Registry};
 use super::rows::{nulls, parts};
-use crate::{Datum, Error, Expr, Kernel, Result, Type, Value, build};
+use crate::{Context, Datum, Error, Expr, Kernel, Result, Type, Value, build};
 
 pub fn register(registry: &mut Registry) {
     let text = Is(Type::Varchar);
-    registry.generic(
-        "list_contains list_has array_contains array_has contains",
-        &[AnyList, Any],
-        |call| {
-            let kernel: Kernel = Arc::new(|args, rows, _| {
-                let (lists, (wanted, mask)) = (Lists::new(&args[0]), parts(&args[1]));
-                // An empty list is known to lack even a NULL.
-                let known = |row| {
-                    lists.is_valid(row)
-                        && (wanted.is_valid(row & mask) || lists.span(row).is_empty())
-                };
-                let found = search(args, rows)?
-                    .into_iter()
-                    .enumerate()
-                    .map(|(row, at)| known(row).then_some(at.is_some()));
-                Ok(Arc::new(BooleanArray::from_iter(found)))
-            });
-            Ok(with_item(call)?.lenient(Type::Boolean, kernel))
-        },
-    );
-    registry.generic(
-        "list_position list_indexof array_position array_indexof",
-        &[AnyList, Any],
-        |call| {
-            let kernel: Kernel =
-                Arc::new(|args, rows, _| Ok(Arc::new(Int32Array::from(search(args, rows)?))));
-            Ok(with_item(call)?.lenient(Type::Integer, kernel))
-        },
-    );
+    let names = "list_contains list_has array_contains array_has contains";
+    registry.generic(names, &[AnyList, Any], |call| {
+        Ok(with_item(call)?.lenient(Type::Boolean, Arc::new(contains)))
+    });
+    let names = "list_position list_indexof array_position array_indexof";
+    registry.generic(names, &[AnyList, Any], |call| {
+        let kernel: Kernel =
+            Arc::new(|args, rows, _| Ok(Arc::new(Int32Array::from(search(args, rows)?))));
+        Ok(with_item(call)?.lenient(Type::Integer, kernel))
+    });
     let ordered = [AnyList, text.clone(), text];
-    for count in 1..=3 {
-        registry.generic("list_sort array_sort", &ordered[..count], sort);
+    for arity in 1..=3 {
+        registry.generic("list_sort array_sort", &ordered[..arity], sort);
     }
     registry.generic("list_reverse_sort array_reverse_sort", &[AnyList], |mut call| {
         call.args.push(Value::text("DESC").into());
@@ -58,12 +39,7 @@ pub fn register(registry: &mut Registry) {
     registry.generic("list_min", &[AnyList], |call| extreme(call, Ordering::Less));
     registry.generic("list_max", &[AnyList], |call| extreme(call, Ordering::Greater));
     registry.generic("list_count", &[AnyList], |call| {
-        let kernel: Kernel = Arc::new(|args, rows, _| {
-            let lists = Lists::new(&args[0]);
-            let counts = (0..rows).map(|row| lists.present(row).count() as i64);
-            Ok(Arc::new(Int64Array::new(counts.collect(), nulls(args, rows))))
-        });
-        Ok(typed(call)?.0.strict(Type::BigInt, false, kernel))
+        count(call, |lists, row| lists.present(row).count())
     });
 }
 
@@ -101,6 +77,17 @@ fn sort(call: Call) -> Result<Expr> {
 fn with_item(call: Call) -> Result<Call> {
     let item = build::common_type([&Value::null(item_type(&call.args[0])?).into(), &call.args[1]])?;
     call.cast(1, &item)?.cast(0, &Type::list(item))
+}
+
+fn contains(args: &[Datum], rows: usize, _: &Context) -> Result<ArrayRef> {
+    let (lists, (wanted, mask)) = (Lists::new(&args[0]), parts(&args[1]));
+    // An empty list is known to lack even a NULL.
+    let known =
+        |row| lists.is_valid(row) && (wanted.is_valid(row & mask) || lists.span(row).is_empty());
+    let places = search(args, rows)?.into_iter().enumerate();
+    Ok(Arc::new(BooleanArray::from_iter(
+        places.map(|(row, at)| known(row).then_some(at.is_some())),
+    )))
 }
 
 /// The first place of the value in each list. NULL finds NULL.

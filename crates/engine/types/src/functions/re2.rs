@@ -53,17 +53,17 @@ pub fn compile(pattern: &str, options: Options, whole: bool) -> Result<Regex> {
 }
 
 fn rewrite(mut rest: &str) -> Option<String> {
-    let (mut out, mut after_count, mut depth, mut most) = (String::new(), false, 0usize, 1u32);
+    let (mut out, mut after_count, mut depth, mut max_count) = (String::new(), false, 0usize, 1u32);
     while !rest.is_empty() {
         if let Some((length, times)) = count(rest) {
             // RE2 limits the product of nested counts. Any earlier count may be inside this group.
-            most = if out.ends_with(')') {
-                most.saturating_mul(times.max(1))
+            max_count = if out.ends_with(')') {
+                max_count.saturating_mul(times.max(1))
             } else {
-                most.max(times)
+                max_count.max(times)
             };
             let length = length + usize::from(rest[length..].starts_with('?'));
-            if std::mem::replace(&mut after_count, true) || most > 1000 {
+            if std::mem::replace(&mut after_count, true) || max_count > 1000 {
                 return None;
             }
             out += rest.get(..length)?;

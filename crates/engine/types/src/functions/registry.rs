@@ -73,6 +73,18 @@ impl Registry {
         self.add_kernel(names, &A::types(), R::ty(), R::CAN_FAIL, rows::kernel::<A, R>(each));
     }
 
+    /// As `add`, for two arguments that may come in either order. Both share one loop.
+    pub fn commutative<A: Input, R: Output>(
+        &mut self,
+        names: &'static str,
+        each: for<'a> fn(A::Item<'a>, &'a mut Row) -> R::Item<'a>,
+    ) {
+        let (mut params, kernel) = (A::types(), rows::kernel::<A, R>(each));
+        self.add_kernel(names, &params, R::ty(), R::CAN_FAIL, kernel.clone());
+        params.reverse();
+        self.add_kernel(names, &params, R::ty(), R::CAN_FAIL, rows::swapped(kernel));
+    }
+
     /// Not generic, so that it is compiled once and not for each signature.
     #[inline(never)]
     fn add_kernel(

@@ -1,6 +1,6 @@
 //! Rounding of floats, decimals and integers.
 
-use super::bits::{SIGNED, UNSIGNED, same_type, widened, width};
+use super::bits::{same_type, widened, width};
 use super::math::overflow;
 use super::registry::{Call, Param, Registry};
 use super::rows::kernel;
@@ -46,7 +46,9 @@ pub fn register(registry: &mut Registry) {
                 None => Ok(Value::null(Type::Null).into()),
             }
         });
-        for ty in SIGNED.into_iter().chain(UNSIGNED.into_iter().filter(|_| mode == Truncate)) {
+        for ty in
+            Type::SIGNED.into_iter().chain(Type::UNSIGNED.into_iter().filter(|_| mode == Truncate))
+        {
             if mode != HalfEven {
                 registry
                     .typed(names, std::slice::from_ref(&ty), |call| call.into_args().map(|[x]| x));
@@ -112,7 +114,7 @@ fn decimal(call: Call, digits: i128, mode: Mode) -> Result<Expr> {
         return Err(Error::internal("a decimal was expected"));
     };
     if digits >= scale.into() {
-        return Ok(call.args.into_iter().next().unwrap_or_else(|| Value::null(Type::Null).into()));
+        return Ok(call.args[0].clone());
     }
     // A carry needs one more digit, unless the fraction frees one, or every value becomes 0.
     let carries = scale == 0 && mode != Mode::Truncate && -digits <= precision.into();
@@ -129,17 +131,15 @@ fn decimal(call: Call, digits: i128, mode: Mode) -> Result<Expr> {
 
 fn integer(call: Call, mode: Mode) -> Result<Expr> {
     let ty = &call.args[0].ty;
-    let (greatest, unsigned) = (i128::MAX >> (128 - width(ty)), ty.is_unsigned_integer());
+    let (max, unsigned) = (i128::MAX >> (128 - width(ty)), ty.is_unsigned_integer());
     let round = kernel::<(i128, i128), Result<i128>>(move |(x, digits), _| {
         match power_of_ten(-digits.min(0)) {
             None => Ok(0),
-            Some(_) if unsigned && digits < -18 && greatest < i128::MAX => Ok(0),
+            Some(_) if unsigned && digits < -18 && max < i128::MAX => Ok(0),
             Some(unit) if unsigned => Ok((x as u128 - x as u128 % unit as u128) as i128),
             Some(unit) => {
                 let rounded = mode.divide(x, unit).checked_mul(unit);
-                rounded
-                    .filter(|it| (!greatest..=greatest).contains(it))
-                    .ok_or_else(|| overflow("rounding"))
+                rounded.filter(|it| (!max..=max).contains(it)).ok_or_else(|| overflow("rounding"))
             }
         }
     });

@@ -110,6 +110,11 @@ pub fn kernel<A: Input, R: Output>(
     shared_loop::<A, R>(Box::new(each))
 }
 
+/// Takes its two arguments in the other order.
+pub fn swapped(kernel: Kernel) -> Kernel {
+    Arc::new(move |args, rows, context| kernel(&[args[1].clone(), args[0].clone()], rows, context))
+}
+
 fn shared_loop<A: Input, R: Output>(each: Box<Each<A, R>>) -> Kernel {
     Arc::new(move |args, rows, context| {
         let (reader, nulls, mut builder) = (A::reader(args), nulls(args, rows), R::builder(rows));

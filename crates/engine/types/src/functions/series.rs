@@ -20,101 +20,83 @@ pub fn register(registry: &mut Registry) {
                     call.args.insert(0, Value::bigint(0).into());
                 }
                 call.args.resize(3, Value::bigint(1).into());
-                Ok(series::<(i64, i64, i64)>(
-                    call,
-                    false,
-                    move |(start, end, step), context, out| {
-                        fill(
-                            start,
-                            end,
-                            step.signum(),
-                            closed,
-                            &|at| Ok(at.checked_add(step)),
-                            context,
-                            out,
-                        )
-                    },
-                ))
+                Ok(series::<(i64, i64, i64)>(call, false, closed, integers))
             });
         }
         for ty in [Type::Timestamp, Type::TimestampTz] {
             let zoned = ty == Type::TimestampTz;
             registry.typed(name, &[ty.clone(), ty, Type::Interval], move |call| {
-                Ok(series::<(Timestamp, Timestamp, Interval)>(
-                    call,
-                    true,
-                    move |(start, end, step), context, out| {
-                        let signs = [step.months.into(), step.days.into(), step.nanoseconds]
-                            .map(i64::signum);
-                        if is_infinite(start)
-                            || is_infinite(end)
-                            || (signs.contains(&1) && signs.contains(&-1))
-                        {
-                            let next = "give finite bounds, and a step whose parts have one sign";
-                            return Err(Error::value("the series would not end", next));
-                        }
-                        let next = |at| {
-                            if zoned {
-                                add_zoned(at, step, context.zone)
-                            } else {
-                                add_interval(at, step)
-                            }
-                            .map(Some)
-                        };
-                        fill(
-                            start,
-                            end,
-                            signs.iter().sum::<i64>().signum(),
-                            closed,
-                            &next,
-                            context,
-                            out,
-                        )
-                    },
-                ))
+                let each = move |args, list: &mut List| timestamps(args, zoned, list);
+                Ok(series::<(Timestamp, Timestamp, Interval)>(call, true, closed, each))
             });
         }
     }
 }
 
+fn integers((start, end, step): (i64, i64, i64), list: &mut List) -> Result<()> {
+    list.fill(start, end, step.signum(), &|at| Ok(at.checked_add(step)))
+}
+
+fn timestamps(
+    (start, end, step): (i64, i64, Interval),
+    zoned: bool,
+    list: &mut List,
+) -> Result<()> {
+    let signs = [step.months.into(), step.days.into(), step.nanoseconds].map(i64::signum);
+    if is_infinite(start) || is_infinite(end) || (signs.contains(&1) && signs.contains(&-1)) {
+        let next = "give finite bounds, and a step whose parts have one sign";
+        return Err(Error::value("the series would not end", next));
+    }
+    let zone = list.context.zone;
+    let next = |at| if zoned { add_zoned(at, step, zone) } else { add_interval(at, step) };
+    list.fill(start, end, signs.iter().sum::<i64>().signum(), &|at| next(at).map(Some))
+}
+
 fn series<A: Input>(
     call: Call,
     can_fail: bool,
-    each: impl Fn(A::Item<'_>, &Context, &mut Vec<i64>) -> Result<()> + Send + Sync + 'static,
+    closed: bool,
+    each: impl Fn(A::Item<'_>, &mut List) -> Result<()> + Send + Sync + 'static,
 ) -> Expr {
     let ty = call.args[0].ty.clone();
     let item = ty.arrow();
     let kernel: Kernel = Arc::new(move |args, rows, context| {
         let (reader, nulls) = (A::reader(args), nulls(args, rows));
-        let (mut values, mut offsets) = (Vec::new(), vec![0]);
+        let (mut list, mut offsets) =
+            (List { items: Vec::new(), closed, context: *context }, vec![0]);
         for row in 0..rows {
             if nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row)) {
-                each(A::get(&reader, row), context, &mut values)?;
+                each(A::get(&reader, row), &mut list)?;
             }
-            offsets.push(values.len() as i32);
+            offsets.push(list.items.len() as i32);
         }
-        values.shrink_to_fit();
-        assemble(cast(&Int64Array::from(values), &item)?, offsets, nulls)
+        list.items.shrink_to_fit();
+        assemble(cast(&Int64Array::from(list.items), &item)?, offsets, nulls)
     });
     call.strict(Type::list(ty), can_fail, kernel)
 }
 
-fn fill(
-    start: i64,
-    end: i64,
-    direction: i64,
+type Step<'a> = dyn Fn(i64) -> Result<Option<i64>> + 'a;
+
+/// The items of every row so far.
+struct List {
+    items: Vec<i64>,
+    /// Whether a series includes its end.
     closed: bool,
-    next: &dyn Fn(i64) -> Result<Option<i64>>,
-    context: &Context,
-    out: &mut Vec<i64>,
-) -> Result<()> {
-    let within =
-        |at: &i64| direction != 0 && (end.cmp(at) as i64 == direction || (closed && *at == end));
-    let mut at = Some(start);
-    while let Some(value) = at.filter(within) {
-        fits(size_of_val(&out[..]) + size_of::<i64>(), context)?;
-        out.push(value);
-        at = next(value)?;
+    context: Context,
+}
+
+impl List {
+    fn fill(&mut self, start: i64, end: i64, direction: i64, next: &Step) -> Result<()> {
+        let within = |at: &i64| {
+            direction != 0 && (end.cmp(at) as i64 == direction || (self.closed && *at == end))
+        };
+        let mut at = Some(start);
+        while let Some(value) = at.filter(within) {
+            fits(size_of_val(&self.items[..]) + size_of::<i64>(), &self.context)?;
+            self.items.push(value);
+            at = next(value)?;
+        }
+        Ok(())
     }
-    Ok(())
 }

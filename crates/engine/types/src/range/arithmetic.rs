@@ -36,8 +36,8 @@ pub(super) fn exact(op: ArithmeticOp, expr: &Expr, args: &[Range]) -> Option<Fac
             corners(left, right, i256::checked_div)
         }
         (ArithmeticOp::Remainder, &[left, right]) if right.0 > i256::ZERO => {
-            let most = right.1 - i256::ONE;
-            Some((left.0.min(i256::ZERO).max(-most), left.1.max(i256::ZERO).min(most)))
+            let max = right.1 - i256::ONE;
+            Some((left.0.min(i256::ZERO).max(-max), left.1.max(i256::ZERO).min(max)))
         }
         _ => None,
     }?;
@@ -78,8 +78,8 @@ fn scale(ty: &Type) -> u8 {
 
 fn limits(ty: &Type) -> Option<Span> {
     if let Type::Decimal { precision, .. } = ty {
-        let most = i256::from_i128(10i128.checked_pow(u32::from(*precision))? - 1);
-        return Some((-most, most));
+        let max = i256::from_i128(10i128.checked_pow(u32::from(*precision))? - 1);
+        return Some((-max, max));
     }
     let (min, max) = ty.integer_bounds()?;
     Some((i256::from_i128(min), i256::from_parts(max, 0)))

@@ -4,16 +4,16 @@ use std::collections::BTreeSet;
 
 use itertools::Itertools;
 use sqlparser::ast::{
-    self, CteAsMaterialized, ExcludeSelectItem, GroupByExpr, Ident, JoinConstraint, JoinOperator,
-    OrderByKind, RenameSelectItem, SelectItem, SelectItemQualifiedWildcardKind, SetExpr,
-    SetOperator, TableAlias, TableFactor, WildcardAdditionalOptions,
+    self, CteAsMaterialized, GroupByExpr, Ident, JoinConstraint, JoinOperator, OrderByKind,
+    SelectItem, SelectItemQualifiedWildcardKind, SetExpr, SetOperator, TableAlias, TableFactor,
+    WildcardAdditionalOptions,
 };
 
 use super::{Printer, around, commas};
 use crate::bind::calls::positional;
 use crate::bind::expr::number;
 use crate::bind::grouping::{Sets, grouping_sets};
-use crate::bind::items::prefix_alias;
+use crate::bind::items::{excluded, prefix_alias, renames};
 use crate::bind::query::{Parts, bare};
 use crate::bind::scope::parts;
 use crate::bind::sets::{branches, is_by_name, is_distinct};
@@ -162,13 +162,8 @@ impl Printer<'_> {
         options: &WildcardAdditionalOptions,
     ) -> Option<String> {
         // DuckDB prints longer lists in the order of a hash table.
-        let excluded = match &options.opt_exclude {
-            None => String::new(),
-            Some(ExcludeSelectItem::Single(name)) => self.names(&parts(name), "."),
-            Some(ExcludeSelectItem::Multiple(names)) => {
-                self.names(&parts(names.iter().exactly_one().ok()?), ".")
-            }
-        };
+        let excluded = excluded(options).iter().at_most_one().ok()?;
+        let excluded = self.names(&excluded.map(parts).unwrap_or_default(), ".");
         let replaced = match &options.opt_replace {
             None => String::new(),
             Some(replace) => {
@@ -176,11 +171,7 @@ impl Printer<'_> {
                 format!("{} AS {}", self.expr(&item.expr)?, self.name(&item.column_name.value))
             }
         };
-        let renamed = match &options.opt_rename {
-            None => None,
-            Some(RenameSelectItem::Single(rename)) => Some(rename),
-            Some(RenameSelectItem::Multiple(renames)) => Some(renames.iter().exactly_one().ok()?),
-        };
+        let renamed = renames(options).iter().at_most_one().ok()?;
         let renamed = self.names(renamed.into_iter().flat_map(|it| [&it.ident, &it.alias]), " AS ");
         let text = [
             around("", self.names(table, "."), ".") + "*",

@@ -11,8 +11,8 @@ use std::collections::HashMap;
 
 use dialect::EngineDialect;
 use planwright_aggregates::Exclude;
-use planwright_types::{Error, ErrorKind, Result};
-use sqlparser::ast::{Ident, Query};
+use planwright_types::{Error, ErrorKind, Result, refuse};
+use sqlparser::ast::{Ident, Query, TableAlias};
 use sqlparser::keywords::Keyword;
 use sqlparser::parser::{IsOptional, Parser, ParserError};
 use sqlparser::tokenizer::{Location, Span, Token, Tokenizer};
@@ -83,9 +83,7 @@ fn parse<T>(
         .map_err(|error| syntax_error(error.into()))?;
     // sqlparser reads these escapes as PostgreSQL does, and DuckDB as a plain letter.
     let has_escapes = raw.iter().any(|it| matches!(it.token, Token::EscapedStringLiteral(_)));
-    if has_escapes && (sql.contains("\\u") || sql.contains("\\U")) {
-        return Err(Error::unsupported("\\u in an E'...' string"));
-    }
+    refuse(has_escapes && (sql.contains("\\u") || sql.contains("\\U")), "\\u in an E'...' string")?;
     let (tokens, notes) = tokens::patch(raw, is_view)?;
     size::check(&tokens)?;
     // A subquery takes two of the parser's levels.
@@ -134,6 +132,10 @@ pub fn require_name(name: &Ident) -> Result<()> {
         return Ok(());
     }
     Err(located(misplaced_keyword(&name.value), name.span))
+}
+
+pub fn require_names(alias: &TableAlias) -> Result<()> {
+    alias.columns.iter().map(|it| &it.name).chain([&alias.name]).try_for_each(require_name)
 }
 
 fn misplaced_keyword(word: &str) -> Error {

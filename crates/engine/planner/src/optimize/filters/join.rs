@@ -7,14 +7,14 @@
 use std::collections::BTreeSet;
 
 use itertools::Itertools;
-use planwright_types::{Column, ColumnId, Expr, Kind, Value};
+use planwright_types::{Column, ColumnId, Expr, Kind, Value, build};
 
 use super::transitive::carried;
 use super::{Pushdown, Role, Term};
 use crate::optimize::disjunctions::implied_on;
 use crate::optimize::simplify::is_never_true;
 use crate::optimize::terms::{
-    condition, definitions, equated, in_order, no_rows, rejects_null, uses_only, without_repeats,
+    definitions, equated, in_order, no_rows, rejects_null, uses_only, without_repeats,
 };
 use crate::{JoinKind, Rel};
 
@@ -49,9 +49,8 @@ impl Input {
                 own.is_some_and(|own| *role != Role::Implied && rejects_null(expr, &|id| id == own))
             };
             let columns = expr.nodes().filter(|node| node.as_column().is_some()).unique();
-            let nulls =
-                columns.filter(is_required).map(|it| condition(Kind::IsNull, vec![it.clone()]));
-            self.add(Term::all(nulls.map(|it| condition(Kind::Not, vec![it])), Role::Hint));
+            let tests = columns.filter(is_required).cloned().map(build::is_not_null);
+            self.add(Term::all(tests, Role::Hint));
         }
     }
 

@@ -143,7 +143,8 @@ fn spread(class: &EquivalenceClass, estimator: &Estimator) -> HashMap<usize, Sta
     let members = class.members.iter().map(|(at, expr)| (*at, estimator.stats(expr))).collect_vec();
     let fewest = members.iter().map(|(_, it)| it.distinct).fold(MAX_ROWS, f64::min);
     let counted = members.iter().filter(|(_, it)| it.is_counted).map(|(_, it)| it.distinct);
-    let most = counted.fold(fewest, f64::max);
-    let settle = |it: Stats| Stats { distinct: it.distinct.min(most), is_counted: true, ..it };
+    let max_distinct = counted.fold(fewest, f64::max);
+    let settle =
+        |it: Stats| Stats { distinct: it.distinct.min(max_distinct), is_counted: true, ..it };
     members.into_iter().map(|(at, stats)| (at, settle(stats))).collect()
 }

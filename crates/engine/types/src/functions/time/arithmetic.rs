@@ -13,47 +13,44 @@ const ADD: &str = "+ add";
 const SUBTRACT: &str = "- subtract";
 
 pub fn register(registry: &mut Registry) {
-    registry
-        .add::<(Date, i32), Result<Date>>(ADD, |(day, days), row| add_days(day, days.into(), row));
-    registry
-        .add::<(i32, Date), Result<Date>>(ADD, |(days, day), row| add_days(day, days.into(), row));
+    registry.commutative::<(Date, i32), Result<Date>>(ADD, |(day, days), row| {
+        add_days(day, days.into(), row)
+    });
+
     registry.add::<(Date, i32), Result<Date>>(SUBTRACT, |(day, days), row| {
         add_days(day, -i64::from(days), row)
     });
     registry
         .add::<(Date, Date), i64>(SUBTRACT, |(end, start), _| i64::from(end) - i64::from(start));
-    registry
-        .add::<(Date, Time), Result<Timestamp>>(ADD, |(day, time), row| at_time(day, time, row));
-    registry
-        .add::<(Time, Date), Result<Timestamp>>(ADD, |(time, day), row| at_time(day, time, row));
+    registry.commutative::<(Date, Time), Result<Timestamp>>(ADD, |(day, time), row| {
+        at_time(day, time, row)
+    });
 
-    registry
-        .add::<(Date, Interval), Result<Timestamp>>(ADD, |(day, by), row| shift_date(day, by, row));
-    registry
-        .add::<(Interval, Date), Result<Timestamp>>(ADD, |(by, day), row| shift_date(day, by, row));
+    registry.commutative::<(Date, Interval), Result<Timestamp>>(ADD, |(day, by), row| {
+        shift_date(day, by, row)
+    });
+
     registry.add::<(Date, Interval), Result<Timestamp>>(SUBTRACT, |(day, by), row| {
         shift_date(day, negate(by)?, row)
     });
-    registry
-        .add::<(Timestamp, Interval), Result<Timestamp>>(ADD, |(at, by), _| add_interval(at, by));
-    registry
-        .add::<(Interval, Timestamp), Result<Timestamp>>(ADD, |(by, at), _| add_interval(at, by));
+    registry.commutative::<(Timestamp, Interval), Result<Timestamp>>(ADD, |(at, by), _| {
+        add_interval(at, by)
+    });
+
     registry.add::<(Timestamp, Interval), Result<Timestamp>>(SUBTRACT, |(at, by), _| {
         add_interval(at, negate(by)?)
     });
-    registry.add::<(TimestampTz, Interval), Result<TimestampTz>>(ADD, |(at, by), row| {
+    registry.commutative::<(TimestampTz, Interval), Result<TimestampTz>>(ADD, |(at, by), row| {
         add_zoned(at, by, row.context.zone)
     });
-    registry.add::<(Interval, TimestampTz), Result<TimestampTz>>(ADD, |(by, at), row| {
-        add_zoned(at, by, row.context.zone)
-    });
+
     registry.add::<(TimestampTz, Interval), Result<TimestampTz>>(SUBTRACT, |(at, by), row| {
         add_zoned(at, negate(by)?, row.context.zone)
     });
-    registry
-        .add::<(Time, Interval), Time>(ADD, |(time, by), _| around(time + by.nanoseconds % DAY));
-    registry
-        .add::<(Interval, Time), Time>(ADD, |(by, time), _| around(time + by.nanoseconds % DAY));
+    registry.commutative::<(Time, Interval), Time>(ADD, |(time, by), _| {
+        around(time + by.nanoseconds % DAY)
+    });
+
     registry.add::<(Time, Interval), Time>(SUBTRACT, |(time, by), _| {
         around(time - by.nanoseconds % DAY)
     });
@@ -74,14 +71,14 @@ pub fn register(registry: &mut Registry) {
         a.checked_sub(b).ok_or_else(out_of_range)
     });
     registry.add::<Interval, Result<Interval>>(SUBTRACT, |span, _| negate(span));
-    registry
-        .add::<(Interval, i64), Result<Interval>>("* multiply", |(span, by), _| multiply(span, by));
-    registry
-        .add::<(i64, Interval), Result<Interval>>("* multiply", |(by, span), _| multiply(span, by));
-    registry
-        .add::<(Interval, f64), Result<Interval>>("* multiply", |(span, by), _| scale(span, by));
-    registry
-        .add::<(f64, Interval), Result<Interval>>("* multiply", |(by, span), _| scale(span, by));
+    registry.commutative::<(Interval, i64), Result<Interval>>("* multiply", |(span, by), _| {
+        multiply(span, by)
+    });
+
+    registry.commutative::<(Interval, f64), Result<Interval>>("* multiply", |(span, by), _| {
+        scale(span, by)
+    });
+
     registry.add::<(Interval, f64), Result<Interval>>("/", |(span, by), _| match by {
         0.0 => Err(Error::value("division by zero", "guard the divisor with nullif")),
         _ => scale(span, 1.0 / by),
@@ -115,11 +112,8 @@ pub fn add_interval(at: i64, by: Interval) -> Result<i64> {
     if is_infinite(at) {
         return Ok(at);
     }
-    let local = if by.months == 0 {
-        LocalTime::of(at)
-    } else {
-        LocalTime::of(at).add_months(by.months.into())
-    };
+    let local = LocalTime::of(at);
+    let local = if by.months == 0 { local } else { local.add_months(by.months.into()) };
     stamp(
         LocalTime { days: local.days + i64::from(by.days), ..local }.wall()
             + i128::from(by.nanoseconds),

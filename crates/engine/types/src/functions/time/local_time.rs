@@ -4,7 +4,7 @@ use crate::cast::calendar::{self, is_infinite, is_infinite_date};
 use crate::functions::rows::{Date, Input, Row, Timestamp, TimestampTz};
 use crate::{Error, Result, Zone};
 
-pub const SECOND: i64 = 1_000_000;
+pub const SECOND: i64 = calendar::MICROS_PER_SECOND;
 pub const MINUTE: i64 = 60 * SECOND;
 pub const HOUR: i64 = 60 * MINUTE;
 pub const DAY: i64 = 24 * HOUR;

@@ -6,8 +6,8 @@ use super::local_time::{
 };
 use super::pattern::{MONTHS, WEEKDAYS};
 use crate::functions::registry::{Call, Registry};
-use crate::functions::rows::{Date, Interval, Text, Time, Timestamp, TimestampTz, kernel};
-use crate::{Error, Expr, Result, Type, Value, build};
+use crate::functions::rows::{Date, Interval, Text, Time, Timestamp, TimestampTz};
+use crate::{Error, Expr, Result, Type, Value};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Part {
@@ -82,15 +82,15 @@ impl Part {
 
     /// How many months it spans, if it is a run of months.
     pub fn months(self) -> Option<i64> {
-        let spans = [
-            (Month, 1),
-            (Quarter, 3),
-            (Year, 12),
-            (Decade, 120),
-            (Century, 1200),
-            (Millennium, 12_000),
-        ];
-        spans.into_iter().find(|(part, _)| *part == self).map(|(_, months)| months)
+        match self {
+            Month => Some(1),
+            Quarter => Some(3),
+            Year => Some(12),
+            Decade => Some(120),
+            Century => Some(1200),
+            Millennium => Some(12_000),
+            _ => None,
+        }
     }
 
     /// How many microseconds it spans, if it is less than a day.
@@ -240,7 +240,7 @@ fn date_part(mut call: Call) -> Result<Expr> {
         });
     }
     let Some(part) = call.constant(0)?.as_text().map(Part::named).transpose()? else {
-        return build::cast(Value::null(Type::Null).into(), &Type::Double, false);
+        return Ok(Value::null(Type::Double).into());
     };
     call.args.remove(0);
     let names = PARTS.iter().find(|(known, ..)| *known == part).map_or("", |(_, names, _)| names);
@@ -251,9 +251,9 @@ fn extract(part: Part, call: Call) -> Result<Expr> {
     let is_span = part.micros().is_some() || part.months().is_some() || part == Day;
     Ok(match (call.args[0].ty.clone(), part) {
         (Type::Date, Offset | OffsetHour | OffsetMinute) => return Err(part.refused(Type::Date)),
-        (Type::Date, _) => from_clock::<Date>(part, call),
-        (Type::Timestamp, _) => from_clock::<Timestamp>(part, call),
-        (Type::TimestampTz, _) => from_clock::<TimestampTz>(part, call),
+        (Type::Date, _) => from_temporal::<Date>(part, call),
+        (Type::Timestamp, _) => from_temporal::<Timestamp>(part, call),
+        (Type::TimestampTz, _) => from_temporal::<TimestampTz>(part, call),
         (Type::Time, Epoch) => call.rows::<Time, f64>(|time, _| time as f64 / 1e6),
         (Type::Time, _) if part.micros().is_some() => {
             call.rows::<Time, i64>(move |time, _| part.of_time(time))
@@ -271,17 +271,16 @@ fn extract(part: Part, call: Call) -> Result<Expr> {
     })
 }
 
-fn from_clock<C: Temporal>(part: Part, call: Call) -> Expr {
+fn from_temporal<C: Temporal>(part: Part, call: Call) -> Expr {
     if C::ZONED && matches!(part, Year | Decade) {
         return call.rows::<C, Option<Result<i64>>>(move |at, row| {
             Some(C::read(at, row).ok()?.in_common_era().map(|at| part.of_local_time(at)))
         });
     }
     if !matches!(part, Epoch | Julian) {
-        let whole = kernel::<C, Option<i64>>(move |at, row| {
+        return call.rows::<C, Option<i64>>(move |at, row| {
             Some(part.of_local_time(C::read(at, row).ok()?))
         });
-        return call.strict(Type::BigInt, false, whole);
     }
     call.rows::<C, Option<f64>>(move |at, row| {
         let at = C::read(at, row).ok()?;

@@ -58,9 +58,9 @@ fn bind(call: Call, must_parse: bool) -> Result<Expr> {
     Ok(call.strict(if zoned { Type::TimestampTz } else { Type::Timestamp }, true, read))
 }
 
-/// Up to `most` digits, and how many there were.
-fn digits(text: &mut &str, most: usize) -> Option<(i64, u32)> {
-    let count = text.bytes().take(most).take_while(u8::is_ascii_digit).count();
+/// Up to `max_length` digits, and how many there were.
+fn digits(text: &mut &str, max_length: usize) -> Option<(i64, u32)> {
+    let count = text.bytes().take(max_length).take_while(u8::is_ascii_digit).count();
     let number = text[..count].parse().ok()?;
     *text = &text[count..];
     Some((number, count as u32))
@@ -70,9 +70,9 @@ fn number(text: &mut &str, range: std::ops::RangeInclusive<i64>) -> Option<i64> 
     Some(digits(text, range.end().ilog10() as usize + 1)?.0).filter(|number| range.contains(number))
 }
 
-/// The place among `names` of the one that comes next, cut to `most` letters.
-fn name(text: &mut &str, names: &[&str], most: usize) -> Option<i64> {
-    let length = |name: &str| name.len().min(most);
+/// The place among `names` of the one that comes next, cut to `max_length` letters.
+fn name(text: &mut &str, names: &[&str], max_length: usize) -> Option<i64> {
+    let length = |name: &str| name.len().min(max_length);
     let next = |name: &&str| {
         text.get(..length(name)).is_some_and(|it| it.eq_ignore_ascii_case(&name[..length(name)]))
     };

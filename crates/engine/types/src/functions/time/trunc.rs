@@ -10,15 +10,9 @@ use crate::{Expr, Result, Type, Zone};
 const NAMES: &str = "date_trunc datetrunc";
 
 pub fn register(registry: &mut Registry) {
-    registry.typed(NAMES, &[Type::Varchar, Type::Date], |call| {
-        of_temporal::<Date>(call, Type::Timestamp)
-    });
-    registry.typed(NAMES, &[Type::Varchar, Type::Timestamp], |call| {
-        of_temporal::<Timestamp>(call, Type::Timestamp)
-    });
-    registry.typed(NAMES, &[Type::Varchar, Type::TimestampTz], |call| {
-        of_temporal::<TimestampTz>(call, Type::TimestampTz)
-    });
+    registry.typed(NAMES, &[Type::Varchar, Type::Date], of_temporal::<Date>);
+    registry.typed(NAMES, &[Type::Varchar, Type::Timestamp], of_temporal::<Timestamp>);
+    registry.typed(NAMES, &[Type::Varchar, Type::TimestampTz], of_temporal::<TimestampTz>);
     registry.typed(NAMES, &[Type::Varchar, Type::Interval], |call| {
         call.prepared(0, Type::Interval, false, |name| {
             let unit = Part::named(name)?.unit()?;
@@ -27,7 +21,8 @@ pub fn register(registry: &mut Registry) {
     });
 }
 
-fn of_temporal<C: Temporal>(call: Call, ty: Type) -> Result<Expr> {
+fn of_temporal<C: Temporal>(call: Call) -> Result<Expr> {
+    let ty = if C::ZONED { Type::TimestampTz } else { Type::Timestamp };
     call.prepared(0, ty, true, |name| {
         let unit = Part::named(name)?.unit()?;
         Ok(kernel::<(Text, C), Result<Timestamp>>(move |(_, at), row| {

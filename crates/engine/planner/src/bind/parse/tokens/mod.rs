@@ -6,7 +6,7 @@ mod symbols;
 use std::collections::VecDeque;
 
 use planwright_aggregates::Exclude;
-use planwright_types::{Error, ErrorKind, Result};
+use planwright_types::{Error, ErrorKind, Result, refuse};
 use sqlparser::keywords::Keyword;
 use sqlparser::tokenizer::{Span, Token, TokenWithSpan, Word};
 
@@ -149,9 +149,7 @@ impl TokenRewriter {
             let cause = format!("{form} as a statement is not supported");
             return Err(Error::new(ErrorKind::Unsupported, cause, next));
         }
-        if word.keyword == Keyword::FOR && self.group.is_square {
-            return Err(Error::unsupported("a list comprehension"));
-        }
+        refuse(word.keyword == Keyword::FOR && self.group.is_square, "a list comprehension")?;
         let follows_with = self.group.has_with && *self.previous() == Token::RParen;
         let is_cte = is_start && self.outer_groups.last().is_some_and(|outer| outer.has_with);
         if word.keyword == Keyword::INTO
@@ -227,9 +225,7 @@ impl TokenRewriter {
     /// Fails on a keyword of DuckDB's that sqlparser would take for a name.
     fn check_keyword(&self, word: &Word) -> Result<()> {
         let (token, next) = (self.peek(0), self.peek(1));
-        if self.sees("export_state") && *self.previous() == Token::RParen {
-            return Err(Error::unsupported("EXPORT_STATE"));
-        }
+        refuse(self.sees("export_state") && *self.previous() == Token::RParen, "EXPORT_STATE")?;
         if *self.previous() == Token::LParen && words::is(token, "describe show") {
             return Err(Error::unsupported("DESCRIBE or SHOW in a subquery"));
         }
