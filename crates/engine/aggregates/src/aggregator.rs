@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use arrow::compute::SortOptions;
-use planwright_types::{Context, Error, Expr, Logical, Result, Type, Value, build};
+use arrow::datatypes::DataType;
+use planwright_types::{Context, Error, Expr, Result, Type, Value, build};
 
 use crate::folds::Fold;
 use crate::folds::bignums::BigSum;
@@ -74,17 +75,10 @@ fn arithmetic(call: &Aggregate) -> Option<Arc<dyn AnyFold>> {
     let Some(input) = call.args.first().filter(|_| call.name != "count").map(|arg| &arg.ty) else {
         return Some(Arc::new(Count));
     };
-    let is_whole = !matches!(
-        input,
-        Type::UHugeInt
-            | Type::BigNum
-            | Type::Varchar
-            | Type::Blob
-            | Type::Interval
-            | Type::List(_)
-            | Type::Packed(_)
-            | Type::Logical(Logical::Json)
-    );
+    let is_whole = match input.arrow() {
+        DataType::Decimal256(..) | DataType::Interval(_) => false,
+        held => held.is_primitive() || held == DataType::Boolean,
+    };
     let sum = |division| Arc::new(Sum { division, input: input.clone(), result: call.ty.clone() });
     Some(match (call.name, input) {
         ("sum", Type::BigNum) => Arc::new(BigSum),

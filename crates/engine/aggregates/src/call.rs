@@ -138,30 +138,26 @@ impl WindowFunction {
     }
 }
 
-impl WindowCall {
-    pub fn exprs(&self) -> Vec<&Expr> {
-        let mut exprs: Vec<&Expr> = match &self.function {
-            WindowFunction::Aggregate(aggregate) => aggregate.exprs().collect(),
-            WindowFunction::Positional { args, .. } => args.iter().collect(),
-        };
-        for bound in [&self.frame.start, &self.frame.end] {
-            if let Bound::Preceding(offset) | Bound::Following(offset) = bound {
-                exprs.push(offset);
+/// Gives `WindowCall` both `exprs` and `exprs_mut`.
+macro_rules! expressions {
+    ($name:ident, $iter:ident, $($mutability:tt)?) => {
+        pub fn $name(&$($mutability)? self) -> Vec<&$($mutability)? Expr> {
+            let WindowCall { function, frame: Frame { start, end, .. } } = self;
+            let mut exprs: Vec<_> = match function {
+                WindowFunction::Aggregate(aggregate) => aggregate.$name().collect(),
+                WindowFunction::Positional { args, .. } => args.$iter().collect(),
+            };
+            for bound in [start, end] {
+                if let Bound::Preceding(offset) | Bound::Following(offset) = bound {
+                    exprs.push(offset);
+                }
             }
+            exprs
         }
-        exprs
-    }
+    };
+}
 
-    pub fn exprs_mut(&mut self) -> Vec<&mut Expr> {
-        let mut exprs: Vec<&mut Expr> = match &mut self.function {
-            WindowFunction::Aggregate(aggregate) => aggregate.exprs_mut().collect(),
-            WindowFunction::Positional { args, .. } => args.iter_mut().collect(),
-        };
-        for bound in [&mut self.frame.start, &mut self.frame.end] {
-            if let Bound::Preceding(offset) | Bound::Following(offset) = bound {
-                exprs.push(offset);
-            }
-        }
-        exprs
-    }
+impl WindowCall {
+    expressions!(exprs, iter,);
+    expressions!(exprs_mut, iter_mut, mut);
 }

@@ -81,6 +81,12 @@ impl Error {
         Error::new(ErrorKind::Resources, cause, "raise the memory budget")
     }
 
+    /// With a better next step.
+    pub fn with_next(mut self, next: impl Into<String>) -> Error {
+        self.0.next = next.into();
+        self
+    }
+
     pub fn at(mut self, place: impl std::fmt::Display) -> Error {
         self.0.cause = format!("{place}: {}", self.0.cause);
         self

@@ -84,8 +84,8 @@ pub fn import_type(field: &Field) -> Result<Type> {
     };
     let extension = EXTENSIONS.into_iter().find(|it| known && it.0 == name && holds(&it.2));
     extension.map(|it| it.1).ok_or_else(|| {
-        let cause = format!("this version of the type {name} is not supported");
-        Error::new(ErrorKind::Unsupported, cause, "upgrade planwright")
+        Error::unsupported(format!("this version of the type {name}"))
+            .with_next("upgrade planwright")
     })
 }
 
@@ -207,7 +207,7 @@ fn whole_micros(nanos: i64) -> Result<i64> {
 
 fn unreadable(what: &str) -> Error {
     let next = "leave the column out of the statement, or store it as another type";
-    Error::new(ErrorKind::Unsupported, format!("{what} is not supported"), next)
+    Error::unsupported(what).with_next(next)
 }
 
 fn out_of_range(ty: &Type) -> Error {

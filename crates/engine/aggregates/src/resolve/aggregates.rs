@@ -1,9 +1,7 @@
 //! The signatures of aggregates.
 
 use planwright_types::parameter::as_number;
-use planwright_types::{
-    Column, Context, Error, ErrorKind, Expr, Result, Type, Value, build, eval, refuse,
-};
+use planwright_types::{Column, Context, Error, Expr, Result, Type, Value, build, eval, refuse};
 
 use super::names::main_name;
 use super::{coerce, convert, no_match};
@@ -72,7 +70,7 @@ pub fn settle_averages(calls: &mut [(Column, Aggregate)], is_grouped: bool) {
     }
 }
 
-fn plain(name: &'static str, args: Vec<Expr>, ty: Type) -> Aggregate {
+pub(crate) fn plain(name: &'static str, args: Vec<Expr>, ty: Type) -> Aggregate {
     Aggregate { name, args, distinct: false, filter: None, order: Vec::new(), ty }
 }
 
@@ -172,8 +170,8 @@ fn signature(name: &'static str, args: &[Expr], context: &Context) -> Result<Agg
 
 /// A result between two times may have digits past the microsecond.
 fn between_values(name: &str, arg: &Expr) -> Error {
-    let cause = format!("{name} of {} is not supported", arg.ty);
-    Error::new(ErrorKind::Unsupported, cause, format!("cast it to {} first", arg.ty.plain()))
+    let next = format!("cast it to {} first", arg.ty.plain());
+    Error::unsupported(format!("{name} of {}", arg.ty)).with_next(next)
 }
 
 fn constant(name: &str, arg: &Expr, context: &Context) -> Result<Value> {

@@ -7,6 +7,7 @@ mod windows;
 use itertools::Itertools;
 use planwright_types::{Error, Expr, Result, Type, build};
 
+pub(crate) use aggregates::plain;
 pub use aggregates::{aggregate, settle_averages, single_value};
 pub use names::is_aggregate;
 pub use windows::{frame, window_function};

@@ -58,7 +58,9 @@ impl Call for MovingQuantiles {
             pairs.extend(ranks.map(|rank| u64::from(self.sorted[self.present.nth(rank)])));
             counts.push(count);
         }
-        self.quantiles.finish(&values_at(&self.source, chunk, &pairs.into())?, &counts)
+        let values = &chunk.columns[self.source.inputs[self.source.inputs.len() - 1]];
+        let pairs = repeat_rows(values, &pairs.into(), self.source.max_bytes)?;
+        self.quantiles.finish(&pairs, &counts)
     }
 }
 
@@ -128,11 +130,8 @@ impl Call for MovingMode {
             });
             self.standing.first().map(|&(_, value)| value as u64)
         });
-        let modes = modes.collect();
-        values_at(&self.source, chunk, &modes)
+        let modes: UInt64Array = modes.collect();
+        let values = &chunk.columns[self.source.inputs[self.source.inputs.len() - 1]];
+        repeat_rows(values, &modes, self.source.max_bytes)
     }
-}
-
-fn values_at(source: &Source, chunk: &Chunk, rows: &UInt64Array) -> Result<ArrayRef> {
-    repeat_rows(&chunk.columns[source.inputs[source.inputs.len() - 1]], rows, source.max_bytes)
 }

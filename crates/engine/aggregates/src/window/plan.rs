@@ -10,6 +10,7 @@ use super::positional::{OtherRow, Ranking, Target};
 use super::source::Source;
 use super::totals::Totals;
 use crate::quantiles::Quantiles;
+use crate::resolve::plain;
 use crate::{
     Aggregate, Aggregator, Bound, Exclude, Frame, FrameUnit, SortKey, WindowCall, WindowFunction,
 };
@@ -153,15 +154,12 @@ impl Planner<'_> {
                 Reach::Partition,
             ),
             ("first_value" | "last_value", [value]) => {
-                let call = Aggregate {
-                    name: if name == "first_value" { "first" } else { "last" },
-                    args: args.to_vec(),
-                    distinct: false,
-                    filter: ignore_nulls.then(|| build::is_not_null(value.clone())),
-                    order: Vec::new(),
-                    ty: ty.clone(),
-                };
-                self.aggregate(&call, frame)
+                let name = if name == "first_value" { "first" } else { "last" };
+                let filter = ignore_nulls.then(|| build::is_not_null(value.clone()));
+                self.aggregate(
+                    &Aggregate { filter, ..plain(name, args.to_vec(), ty.clone()) },
+                    frame,
+                )
             }
             ("lag" | "lead" | "nth_value", [value, number, default @ ..]) => {
                 let number = self.columns.number(number, self.context);

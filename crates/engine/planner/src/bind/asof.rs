@@ -33,7 +33,6 @@ fn comparison(term: &Expr, left: &Rel, right: &Rel) -> Option<Comparison> {
     };
     let uses =
         |expr: &Expr| [left, right].map(|side| !expr.columns().is_disjoint(&side.column_ids()));
-
     let (op, sides) = match (uses(one), uses(other)) {
         ([true, false], [false, true]) => (op, [one, other]),
         ([false, true], [true, false]) => (op.commuted(), [other, one]),

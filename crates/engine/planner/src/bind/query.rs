@@ -5,6 +5,7 @@ use sqlparser::ast::{self, LimitClause, OrderByKind, SetExpr};
 
 use super::expr::{number, unparenthesized};
 use super::frame::Frame;
+use super::from::columns_of;
 use super::outer_order::Origins;
 use super::scope::Scope;
 use super::{Binder, Bound};
@@ -181,7 +182,8 @@ impl Binder<'_> {
             Rel::new(Op::Union(columns), selects)
         };
         let names: Vec<_> = (0..width).map(|at| format!("col{at}")).collect();
-        let scope = Scope::of("valueslist", names.clone(), &rel.columns());
-        Ok(Bound { rel, origins: Origins::of_values(&names, scope), names })
+        let bound = Bound::new(rel, names);
+        let scope = Scope::new("valueslist", columns_of(&bound));
+        Ok(Bound { origins: Origins::of_values(&bound.names, scope), ..bound })
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use itertools::Itertools;
-use planwright_types::{Column, ColumnId, Error, Expr, Result};
+use planwright_types::{ColumnId, Error, Expr, Result};
 use sqlparser::ast::{Ident, ObjectName, ObjectNamePart};
 
 use crate::rewrite::ids::{Renaming, rename_in};
@@ -51,10 +51,6 @@ impl Scope {
             Entry { table: table.into(), name, value, role: Role::Plain }
         });
         Scope { entries: entries.collect() }
-    }
-
-    pub fn of(table: &str, names: Vec<String>, columns: &[Column]) -> Scope {
-        Scope::new(table, names.into_iter().zip(columns.iter().map(|column| Ok(column.expr()))))
     }
 
     /// What `*` stands for.

@@ -71,7 +71,6 @@ fn details(op: &Op) -> Vec<(&'static str, Vec<String>)> {
             vec![("", texts(count)), ("offset ", texts(Some(offset).filter(|it| **it > 0)))]
         }
         Op::With { id, .. } | Op::Recursive { id, .. } => vec![own(), ("as ", texts([id.0]))],
-
         Op::Read { id, columns } => {
             let columns = columns.iter().map(|(it, at)| defined(it, format!("column {}", at + 1)));
             vec![("", columns.collect()), ("from ", texts([id.0]))]

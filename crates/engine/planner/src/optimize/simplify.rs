@@ -98,15 +98,11 @@ pub fn any(terms: Vec<Expr>) -> Expr {
 
 fn connected(kind: Kind, decisive: bool, terms: Vec<Expr>) -> Expr {
     let flat = terms.into_iter().flat_map(|it| if it.kind == kind { it.args } else { vec![it] });
-    let mut terms = without_repeats(flat.filter(|term| truth(term) != Some(!decisive)).collect());
+    let terms = without_repeats(flat.filter(|term| truth(term) != Some(!decisive)).collect());
     if terms.iter().any(|term| truth(term) == Some(decisive)) {
         return Value::boolean(decisive).into();
     }
-    match terms.len() {
-        0 => Value::boolean(!decisive).into(),
-        1 => terms.remove(0),
-        _ => condition(kind, terms),
-    }
+    if decisive { build::or(terms) } else { build::and(terms) }
 }
 
 fn negated(mut term: Expr) -> Expr {

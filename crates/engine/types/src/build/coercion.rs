@@ -4,7 +4,7 @@ use std::iter::once;
 
 use itertools::Itertools;
 
-use crate::{CompareOp, Error, ErrorKind, Expr, Kind, Logical, Result, Type, Value};
+use crate::{CompareOp, Error, Expr, Kind, Logical, Result, Type, Value};
 
 /// Above the cost of any overload that takes bare text as a number.
 const NUMBER_AS_TEXT_COST: u32 = 100_000;
@@ -221,8 +221,8 @@ fn exact_decimal(left: &Type, right: &Type) -> Option<Type> {
 
 fn mismatch(verb: &str, left: &Type, right: &Type) -> Error {
     if [left, right].iter().any(|ty| ty.innermost().as_logical().is_some()) {
-        let cause = format!("combining {left} and {right} is not supported");
-        return Error::new(ErrorKind::Unsupported, cause, "cast both to one type");
+        let form = format!("combining {left} and {right}");
+        return Error::unsupported(form).with_next("cast both to one type");
     }
     Error::invalid(format!("cannot {verb} {left} and {right}"), "cast one to the other's type")
 }

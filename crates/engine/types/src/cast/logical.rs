@@ -6,7 +6,7 @@ use arrow::datatypes::TimestampMicrosecondType;
 
 use super::calendar::is_infinite;
 use super::{cast, parse};
-use crate::{Context, Error, ErrorKind, Logical, Result, Type, Zone};
+use crate::{Context, Error, Logical, Result, Type, Zone};
 
 pub(super) fn convert(
     array: &ArrayRef,
@@ -28,10 +28,9 @@ pub(super) fn convert(
         _ => true,
     };
     if !is_known {
-        let cause = format!("converting {from} to {to} is not supported");
         let (logical, plain) = if *to == wanted { (from, held) } else { (to, wanted) };
         let next = format!("cast the {logical} to {plain} first");
-        return Err(Error::new(ErrorKind::Unsupported, cause, next));
+        return Err(Error::unsupported(format!("converting {from} to {to}")).with_next(next));
     }
     if *from == Type::Varchar {
         let is_held = if wanted == Type::Varchar { is_json } else { has_whole_micros };

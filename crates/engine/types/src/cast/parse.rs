@@ -10,7 +10,7 @@ use arrow::datatypes::{
 
 use super::{numbers, parse_interval, parse_number, parse_time};
 use crate::rows::{binaries, primitives};
-use crate::{Context, Error, ErrorKind, Result, Type};
+use crate::{Context, Error, Result, Type};
 
 pub enum Rejection {
     /// DuckDB rejects the text too.
@@ -73,8 +73,8 @@ fn each_or_refuse<T: ArrowPrimitiveType>(
 
 pub fn unsupported(text: &str, to: impl std::fmt::Display) -> Error {
     let text = &text[..text.floor_char_boundary(200)];
-    let cause = format!("casting text such as '{text}' to {to} is not supported");
-    Error::new(ErrorKind::Unsupported, cause, "write the value in a plainer form")
+    let form = format!("casting text such as '{text}' to {to}");
+    Error::unsupported(form).with_next("write the value in a plainer form")
 }
 
 fn each<T: ArrowPrimitiveType>(

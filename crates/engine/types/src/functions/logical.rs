@@ -5,7 +5,7 @@ use itertools::Itertools;
 
 use super::call_plain;
 use crate::Logical::{Json, TimeNs, TimestampNs, TimestampTzNs};
-use crate::{Context, Error, ErrorKind, Expr, Logical, Result, Type, build};
+use crate::{Context, Error, Expr, Logical, Result, Type, build};
 
 /// These take a value of any type as it is.
 const GENERIC: &str = "coalesce greatest if ifnull least list_pack list_value nullif typeof";
@@ -30,7 +30,7 @@ pub(super) fn call(
     let refusal = {
         let types = args.iter().map(|arg| &arg.ty).join(", ");
         let next = format!("cast the {} to {} first", Type::Logical(logical), logical.held_as());
-        Error::new(ErrorKind::Unsupported, format!("{name} of ({types}) is not supported"), next)
+        Error::unsupported(format!("{name} of ({types})")).with_next(next)
     };
     let mut logicals = args.iter().filter_map(|arg| arg.ty.as_logical());
     let is_same = logicals.all_equal()

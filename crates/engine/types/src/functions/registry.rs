@@ -8,7 +8,7 @@ use arrow::compute::{interleave, take};
 use itertools::Itertools;
 
 use super::rows::{self, Input, Output, Row, parts};
-use crate::{Context, Datum, Error, ErrorKind, Expr, Function, Kernel, Kind, Result, Type, Value};
+use crate::{Context, Datum, Error, Expr, Function, Kernel, Kind, Result, Type, Value};
 use crate::{build, eval, parameter};
 
 #[derive(Debug, Clone, PartialEq)]
@@ -159,8 +159,8 @@ impl Registry {
     fn unknown(&self, name: &str) -> Error {
         let likeness = |known: &&str| (strsim::jaro_winkler(name, known) * 1000.0) as u32;
         let nearest = self.names().max_by_key(likeness).unwrap_or_default();
-        let cause = format!("the function {name} is not supported");
-        Error::new(ErrorKind::Unsupported, cause, format!("the nearest known name is {nearest}"))
+        let next = format!("the nearest known name is {nearest}");
+        Error::unsupported(format!("the function {name}")).with_next(next)
     }
 }
 

@@ -11,7 +11,7 @@ use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use itertools::Itertools;
-use planwright_types::{Error, ErrorKind, Result};
+use planwright_types::{Error, Result};
 use sqlparser::ast::{self, Ident, WindowSpec};
 
 use super::Binder;
@@ -35,8 +35,8 @@ struct Printer<'a> {
 impl Binder<'_> {
     pub fn name_of(&self, expr: &ast::Expr) -> Result<String> {
         self.printer(false).expr(expr).ok_or_else(|| {
-            let cause = "a column of this form without an alias is not supported";
-            Error::new(ErrorKind::Unsupported, cause, "name it with AS")
+            Error::unsupported("a column of this form without an alias")
+                .with_next("name it with AS")
         })
     }
 

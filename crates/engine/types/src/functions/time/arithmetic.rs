@@ -16,7 +16,6 @@ pub fn register(registry: &mut Registry) {
     registry.commutative::<(Date, i32), Result<Date>>(ADD, |(day, days), row| {
         add_days(day, days.into(), row)
     });
-
     registry.add::<(Date, i32), Result<Date>>(SUBTRACT, |(day, days), row| {
         add_days(day, -i64::from(days), row)
     });
@@ -25,32 +24,27 @@ pub fn register(registry: &mut Registry) {
     registry.commutative::<(Date, Time), Result<Timestamp>>(ADD, |(day, time), row| {
         at_time(day, time, row)
     });
-
     registry.commutative::<(Date, Interval), Result<Timestamp>>(ADD, |(day, by), row| {
         shift_date(day, by, row)
     });
-
     registry.add::<(Date, Interval), Result<Timestamp>>(SUBTRACT, |(day, by), row| {
         shift_date(day, negate(by)?, row)
     });
     registry.commutative::<(Timestamp, Interval), Result<Timestamp>>(ADD, |(at, by), _| {
         add_interval(at, by)
     });
-
     registry.add::<(Timestamp, Interval), Result<Timestamp>>(SUBTRACT, |(at, by), _| {
         add_interval(at, negate(by)?)
     });
     registry.commutative::<(TimestampTz, Interval), Result<TimestampTz>>(ADD, |(at, by), row| {
         add_zoned(at, by, row.context.zone)
     });
-
     registry.add::<(TimestampTz, Interval), Result<TimestampTz>>(SUBTRACT, |(at, by), row| {
         add_zoned(at, negate(by)?, row.context.zone)
     });
     registry.commutative::<(Time, Interval), Time>(ADD, |(time, by), _| {
         around(time + by.nanoseconds % DAY)
     });
-
     registry.add::<(Time, Interval), Time>(SUBTRACT, |(time, by), _| {
         around(time - by.nanoseconds % DAY)
     });
@@ -74,11 +68,9 @@ pub fn register(registry: &mut Registry) {
     registry.commutative::<(Interval, i64), Result<Interval>>("* multiply", |(span, by), _| {
         multiply(span, by)
     });
-
     registry.commutative::<(Interval, f64), Result<Interval>>("* multiply", |(span, by), _| {
         scale(span, by)
     });
-
     registry.add::<(Interval, f64), Result<Interval>>("/", |(span, by), _| match by {
         0.0 => Err(Error::value("division by zero", "guard the divisor with nullif")),
         _ => scale(span, 1.0 / by),

@@ -6,7 +6,7 @@ mod symbols;
 use std::collections::VecDeque;
 
 use planwright_aggregates::Exclude;
-use planwright_types::{Error, ErrorKind, Result, refuse};
+use planwright_types::{Error, Result, refuse};
 use sqlparser::keywords::Keyword;
 use sqlparser::tokenizer::{Span, Token, TokenWithSpan, Word};
 
@@ -146,8 +146,7 @@ impl TokenRewriter {
         if words::is(self.peek(0), "pivot unpivot") && (is_start || self.group.has_with) {
             let form = word.value.to_uppercase();
             let next = format!("write FROM t {form} (value FOR name IN (...))");
-            let cause = format!("{form} as a statement is not supported");
-            return Err(Error::new(ErrorKind::Unsupported, cause, next));
+            return Err(Error::unsupported(format!("{form} as a statement")).with_next(next));
         }
         refuse(word.keyword == Keyword::FOR && self.group.is_square, "a list comprehension")?;
         let follows_with = self.group.has_with && *self.previous() == Token::RParen;
