@@ -8,7 +8,7 @@ use arrow::compute::{interleave, take};
 use itertools::Itertools;
 
 use super::rows::{self, Input, Output, Row, parts};
-use crate::{Context, Datum, Error, ErrorKind, Expr, Function, Kernel, Kind, Result, Type, Value};
+use crate::{Context, Datum, Error, Expr, Function, Kernel, Kind, Result, Type, Value};
 use crate::{build, eval, parameter};
 
 #[derive(Debug, Clone, PartialEq)]
@@ -71,6 +71,18 @@ impl Registry {
         each: for<'a> fn(A::Item<'a>, &'a mut Row) -> R::Item<'a>,
     ) {
         self.add_kernel(names, &A::types(), R::ty(), R::CAN_FAIL, rows::kernel::<A, R>(each));
+    }
+
+    /// As `add`, for two arguments that may come in either order. Both share one loop.
+    pub fn commutative<A: Input, R: Output>(
+        &mut self,
+        names: &'static str,
+        each: for<'a> fn(A::Item<'a>, &'a mut Row) -> R::Item<'a>,
+    ) {
+        let (mut params, kernel) = (A::types(), rows::kernel::<A, R>(each));
+        self.add_kernel(names, &params, R::ty(), R::CAN_FAIL, kernel.clone());
+        params.reverse();
+        self.add_kernel(names, &params, R::ty(), R::CAN_FAIL, rows::swapped(kernel));
     }
 
     /// Not generic, so that it is compiled once and not for each signature.
@@ -147,8 +159,8 @@ impl Registry {
     fn unknown(&self, name: &str) -> Error {
         let likeness = |known: &&str| (strsim::jaro_winkler(name, known) * 1000.0) as u32;
         let nearest = self.names().max_by_key(likeness).unwrap_or_default();
-        let cause = format!("the function {name} is not supported");
-        Error::new(ErrorKind::Unsupported, cause, format!("the nearest known name is {nearest}"))
+        let next = format!("the nearest known name is {nearest}");
+        Error::unsupported(format!("the function {name}")).with_next(next)
     }
 }
 
