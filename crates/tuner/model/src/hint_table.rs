@@ -48,7 +48,7 @@ pub fn major_version(version: &str) -> Option<u32> {
 }
 
 /// Until it is dropped or the process ends, no other planwright changes the table.
-pub type Turn = Box<dyn Any>;
+pub type WriteLock = Box<dyn Any>;
 
 /// A row's hints before and after. `None` is no row.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -105,8 +105,8 @@ pub trait HintTable {
         proven: &[TableFacts],
     ) -> Result<Vec<String>, BackendError>;
 
-    /// The slots of the spellings whose default and hinted plans are those that were raced, as
-    /// written first.
+    /// The rows that the statement needs, the one for its own text first. A spelling gets a row only
+    /// if it has the two plans that were raced.
     fn slots(
         &mut self,
         statement: &Statement,
@@ -120,11 +120,11 @@ pub trait HintTable {
     /// For these ids, and for every other that the statement is seen under.
     fn usages(&mut self, statement: &Statement, ids: &[i64]) -> Result<Usages, BackendError>;
 
-    /// Then a call with a row's query id may still miss the row.
+    /// If so, a call can have a row's query id and still not match the row.
     fn is_keyed_on_text(&self) -> bool;
 
-    /// Whether planwright's runs of a statement are among its usages.
-    fn counts_own_runs(&self) -> bool;
+    /// `None` unless planwright's runs of a statement are among its usages.
+    fn own_runs_warning(&self) -> Option<Warning>;
 
     /// The SQL that [`HintTable::write`] runs for the change.
     fn script(&self, change: &RowChange) -> String;
@@ -134,7 +134,7 @@ pub trait HintTable {
 
     /// Requires the rights, then waits for other runs, and for any write that a killed one left
     /// under way.
-    fn take_turn(&mut self) -> Result<Turn, BackendError>;
+    fn lock_for_writing(&mut self) -> Result<WriteLock, BackendError>;
 
     /// All of the changes or none, and only if each row is as its change expects. Later calls use a
     /// new connection.

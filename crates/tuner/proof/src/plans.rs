@@ -8,8 +8,8 @@ use planwright_plan::tree::Plan;
 const PLANNING_NOISE: f64 = 1.3;
 const PLANNING_NOISE_MS: f64 = 0.05;
 
-/// Whether the same plan would mean that both arms do the same work.
-pub fn plans_tell_all(planner: &dyn Planner, [default, candidate]: &[Variant; 2]) -> bool {
+/// Whether equal plans would show that both arms do the same work.
+pub fn plans_are_comparable(planner: &dyn Planner, [default, candidate]: &[Variant; 2]) -> bool {
     !planner.analysis().hides_queries && default.differs_only_in_steering(candidate)
 }
 

@@ -12,7 +12,7 @@ use planwright_model::hint_table::{Slot, Spelling};
 use planwright_model::statement::Statement;
 
 use super::layout::{Layout, text_key};
-use super::planner::{Steering, plan};
+use super::planner::{HintFrom, plan};
 use super::spellings::Speller;
 use crate::link::Link;
 use crate::survey::if_permitted;
@@ -20,7 +20,7 @@ use crate::survey::if_permitted;
 const MAX_SAMPLES: usize = 8;
 /// For the ids that the usual spellings do not give.
 const SEARCH_TIME: Duration = Duration::from_secs(5);
-const LONGEST_GUESSED_LIST: usize = 100;
+const MAX_GUESSED_LIST: usize = 100;
 
 /// What the application was seen to send.
 pub struct Observed {
@@ -49,9 +49,8 @@ impl Finder<'_> {
         let mut spellers = Vec::new();
         for sample in statement.samples.iter().take(MAX_SAMPLES) {
             let speller = Speller::new(&statement.sql, types, sample);
-            let [plain, hinted] = [Steering::None, Steering::Comment(self.hint)].map(|steering| {
-                plan(self.link, self.layout, &speller.as_written(), (steering, false))
-            });
+            let [plain, hinted] = [HintFrom::Nowhere, HintFrom::Comment(self.hint)]
+                .map(|from| plan(self.link, self.layout, &speller.as_written(), (from, false)));
             let (plain, hinted) = (plain?, hinted?);
             spellers.push((speller, hinted.query_id, [plain.outline, hinted.outline]));
         }
@@ -82,7 +81,7 @@ impl Finder<'_> {
         let lists = speller.list_lengths().len();
         let may_guess = lists > 0 && list_lengths.is_some();
         let seen = list_lengths.into_iter().flatten().flat_map(|lengths| speller.usual(&lengths));
-        let guessed = (1..=LONGEST_GUESSED_LIST).filter(|_| may_guess);
+        let guessed = (1..=MAX_GUESSED_LIST).filter(|_| may_guess);
         let guessed = guessed.flat_map(|length| speller.usual(&vec![length; lists]));
         let (end, mut found) = (Instant::now() + SEARCH_TIME, Vec::new());
         for spelling in seen.chain(speller.unusual().interleave(guessed)).unique() {
@@ -98,9 +97,8 @@ impl Finder<'_> {
     /// `None` if the server turns the spelling down, or gives it another plan with the hint or without.
     fn id_of(&mut self, spelling: &Spelling, raced: &Raced) -> Result<Option<i64>, BackendError> {
         let mut id = None;
-        for (steering, outline) in [Steering::None, Steering::Comment(self.hint)].iter().zip(raced)
-        {
-            let planned = if_permitted(plan(self.link, self.layout, spelling, (*steering, false)))?;
+        for (from, outline) in [HintFrom::Nowhere, HintFrom::Comment(self.hint)].iter().zip(raced) {
+            let planned = if_permitted(plan(self.link, self.layout, spelling, (*from, false)))?;
             let Some(planned) = planned.filter(|it| it.outline == *outline) else {
                 return Ok(None);
             };

@@ -155,7 +155,7 @@ pub struct Probes {
     pub probes: Vec<Probe>,
     /// The parameters that choose no rows, such as one that is only returned. 0 is `$1`.
     pub inert: Vec<usize>,
-    /// Those whose likeliest harm could not be looked up, so that their probes do not clear them.
+    /// Those for which the riskiest values could not be looked up. They count as not judged.
     pub unread: Vec<usize>,
 }
 

@@ -21,7 +21,7 @@ pub struct Comparison {
 
 /// Why there is nothing to compare.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Overrun {
+pub enum TimedOut {
     /// The baseline never gave its rows.
     Baseline,
     /// It did, and a later run passed the limit.
@@ -34,7 +34,7 @@ pub fn compare(
     [baseline, candidate]: [&Variant; 2],
     sample: &Sample,
     limit: Duration,
-) -> Result<Result<Comparison, Overrun>, BackendError> {
+) -> Result<Result<Comparison, TimedOut>, BackendError> {
     let order = session.analysis().order.clone();
     compare_fetched(&order, |first, second| {
         session.fetch(&mut [(baseline, first), (candidate, second)], sample, limit)
@@ -45,11 +45,11 @@ pub fn compare(
 pub fn compare_fetched(
     order: &RowOrder,
     mut fetch: impl FnMut(&mut dyn RowSink, &mut dyn RowSink) -> Result<usize, BackendError>,
-) -> Result<Result<Comparison, Overrun>, BackendError> {
+) -> Result<Result<Comparison, TimedOut>, BackendError> {
     let [mut first, mut second] = [(); 2].map(|()| DigestSink::new(order));
     match fetch(&mut first, &mut second)? {
-        0 => return Ok(Err(Overrun::Baseline)),
-        1 => return Ok(Err(Overrun::Later)),
+        0 => return Ok(Err(TimedOut::Baseline)),
+        1 => return Ok(Err(TimedOut::Later)),
         _ => {}
     }
     let digests = [first.digester.digest(), second.digester.digest()];
@@ -57,7 +57,7 @@ pub fn compare_fetched(
     if difference.is_some() && first.has_floats && digests[0].rows == digests[1].rows {
         let [mut first, mut second] = [(); 2].map(|()| FloatSink::new(order));
         if fetch(&mut first, &mut second)? < 2 {
-            return Ok(Err(Overrun::Later));
+            return Ok(Err(TimedOut::Later));
         }
         let close = first.matches(second).map_err(|error| {
             BackendError::Obstructed(Problem::new(
@@ -115,7 +115,7 @@ mod tests {
     use super::*;
 
     /// Each fetch finishes as many arms as `finished` says next, and their floats differ.
-    fn overrun(finished: &[usize]) -> Option<Overrun> {
+    fn overrun(finished: &[usize]) -> Option<TimedOut> {
         let mut finished = finished.iter().copied();
         let compared = compare_fetched(&RowOrder::Total, |first, second| {
             first.begin(&[true]);
@@ -129,9 +129,9 @@ mod tests {
 
     #[test]
     fn only_a_baseline_that_never_gave_its_rows_is_told_apart() {
-        assert_eq!(overrun(&[0]), Some(Overrun::Baseline));
-        assert_eq!(overrun(&[1]), Some(Overrun::Later));
-        assert_eq!(overrun(&[2, 0]), Some(Overrun::Later));
+        assert_eq!(overrun(&[0]), Some(TimedOut::Baseline));
+        assert_eq!(overrun(&[1]), Some(TimedOut::Later));
+        assert_eq!(overrun(&[2, 0]), Some(TimedOut::Later));
         assert_eq!(overrun(&[2, 2]), None);
     }
 }

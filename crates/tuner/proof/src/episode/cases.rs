@@ -9,7 +9,7 @@ use planwright_model::traffic::{Sent, Traffic};
 use super::{DEFAULT, Episode, TrialId};
 use crate::TuneError;
 use crate::options::ms;
-use crate::plans::{leaves_unchanged, plans_tell_all};
+use crate::plans::{leaves_unchanged, plans_are_comparable};
 
 /// A generic plan is searched on only if it is this much slower, since not every client prepares.
 const CLEARLY_SLOWER: f64 = 1.5;
@@ -134,7 +134,7 @@ impl<'a> Episode<'a, '_> {
         arms: &[Variant; 2],
         values: &Sample,
     ) -> Result<bool, BackendError> {
-        if !plans_tell_all(self.session, arms) {
+        if !plans_are_comparable(self.session, arms) {
             return Ok(false);
         }
         for _ in 0..PLANNING_TRIES {

@@ -7,7 +7,6 @@ mod pairing;
 
 use std::collections::{HashMap, HashSet};
 use std::fmt;
-use std::ops::Range;
 use std::time::Instant;
 
 use planwright_model::backend::{Probes, Session, Variant};
@@ -18,20 +17,20 @@ pub use self::pairing::{Finding, Harm, Pairing};
 use crate::options::{from_ms, ms};
 use crate::{Options, TuneError, rejection};
 
-/// What may be spent, beside one run of the default.
-struct Allowance {
+/// The time that may be spent: this many runs of the default, and at least `min_ms`.
+struct TimeBudget {
     runs: f64,
     min_ms: f64,
 }
 
-impl Allowance {
+impl TimeBudget {
     fn ms(&self, run_ms: f64) -> f64 {
         (self.runs * run_ms).max(self.min_ms)
     }
 }
 
 /// The default runs to its end only here, so this is the dear part of a probe.
-const FOR_ROWS: Allowance = Allowance { runs: 5.0, min_ms: 3000.0 };
+const FOR_ROWS: TimeBudget = TimeBudget { runs: 5.0, min_ms: 3000.0 };
 
 /// What is varied.
 pub struct Scope {
@@ -39,14 +38,14 @@ pub struct Scope {
     first: usize,
     /// A row limit is tried at these multiples.
     limit_factors: &'static [u64],
-    time: Allowance,
+    time: TimeBudget,
 }
 
 impl Scope {
     pub const PARAMETERS: Scope = Scope {
         first: 0,
         limit_factors: &[10, 100],
-        time: Allowance { runs: 200.0, min_ms: 60_000.0 },
+        time: TimeBudget { runs: 200.0, min_ms: 60_000.0 },
     };
 }
 
@@ -98,7 +97,7 @@ impl Prober<'_> {
     /// Each probe changes some values of `sample`. The first harm ends it.
     pub fn probe(self, sample: &Sample, scope: &Scope) -> Result<Probed, TuneError> {
         let Prober { session, statement, arms, expected_ms, options, end } = self;
-        let varied = scope.first..sample.len();
+        let mut varied = scope.first..sample.len();
         if varied.is_empty() {
             return Ok(Probed::Unharmed);
         }
@@ -144,12 +143,8 @@ impl Prober<'_> {
                 judged.extend(probe.values.iter().filter(|it| it.1.is_some()).map(|it| it.0));
             }
         }
-        judged.retain(|parameter| !unread.contains(parameter));
-        let gap = gap.or(first_unjudged(varied, &judged));
+        let unjudged = varied.find(|it| !judged.contains(it) || unread.contains(it));
+        let gap = gap.or(unjudged.map(Gap::NoValues));
         Ok(other_workers.unwrap_or(gap.map_or(Probed::Unharmed, Probed::NotJudged)))
     }
-}
-
-fn first_unjudged(mut parameters: Range<usize>, judged: &HashSet<usize>) -> Option<Gap> {
-    parameters.find(|parameter| !judged.contains(parameter)).map(Gap::NoValues)
 }

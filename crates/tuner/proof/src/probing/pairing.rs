@@ -11,7 +11,7 @@ use planwright_model::statement::Sample;
 
 use crate::compare::compare;
 use crate::options::{MIN_DIFFERENCE_MS, from_ms, ms};
-use crate::plans::{footprint, leaves_unchanged, plans_tell_all};
+use crate::plans::{footprint, leaves_unchanged, plans_are_comparable};
 use crate::workers::rests_on_workers;
 use crate::{Options, TuneError, rejection};
 
@@ -131,7 +131,7 @@ impl Pairing<'_> {
                 Err(_) => return Ok(Screening::Settled(failure)),
             }
         }
-        if plans_tell_all(self.session, self.arms) && leaves_unchanged(&plans[0], &plans[1]) {
+        if plans_are_comparable(self.session, self.arms) && leaves_unchanged(&plans[0], &plans[1]) {
             return Ok(Screening::Settled(Finding::Unharmed));
         }
         let mut limit_ms = CANDIDATE_CUT_OFF * self.expected_ms + FIRST_LIMIT_MS;

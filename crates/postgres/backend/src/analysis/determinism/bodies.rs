@@ -29,7 +29,7 @@ pub struct Query {
     /// The query is the second item of its FROM clause.
     pub sql: String,
     /// Whether the function takes its first row, or its rows in turn.
-    pub minds_order: bool,
+    pub order_matters: bool,
 }
 
 /// Each with an expression of its type, where that is known.
@@ -39,7 +39,7 @@ type Variables = BTreeMap<String, Option<String>>;
 struct Found {
     tokens: Vec<usize>,
     prefix: &'static str,
-    minds_order: bool,
+    order_matters: bool,
 }
 
 /// Those that read tables and can bear on the result.
@@ -109,7 +109,7 @@ fn find(function: &Function, code: &Code, statement: Range<usize>) -> Vec<Found>
         let into = code.outermost(start..end, &["into"]).map_or(0..0, |at| into_clause(code, at));
         let is_strict = !into.is_empty() && code.word(into.start, 1) == "strict";
         let tokens = (start..end).filter(|at| !into.contains(at)).collect();
-        return vec![Found { tokens, prefix: "", minds_order: !gives_all_rows && !is_strict }];
+        return vec![Found { tokens, prefix: "", order_matters: !gives_all_rows && !is_strict }];
     }
     // An expression may have a FROM clause of its own: `n := count(*) FROM t`.
     let from = code.outermost(statement.clone(), &["from"]);
@@ -121,7 +121,7 @@ fn find(function: &Function, code: &Code, statement: Range<usize>) -> Vec<Found>
         return vec![Found {
             tokens: (start + 1..end).collect(),
             prefix: "SELECT ",
-            minds_order: false,
+            order_matters: false,
         }];
     }
     let (mut found, mut at) = (Vec::new(), statement.start);
@@ -129,11 +129,11 @@ fn find(function: &Function, code: &Code, statement: Range<usize>) -> Vec<Found>
         if code.word(at, -1) == "(" && opens_query(at) {
             let close = code.outermost(at..end, &[")"]).unwrap_or(end);
             let (keyword, tokens) = (code.word(at, -2), (at..close).collect());
-            let minds_order = keyword == "array" || (command == "for" && keyword == "in");
+            let order_matters = keyword == "array" || (command == "for" && keyword == "in");
             found.extend((keyword != "exists").then_some(Found {
                 tokens,
                 prefix: "",
-                minds_order,
+                order_matters,
             }));
             at = close;
         }
@@ -200,5 +200,5 @@ fn standalone(function: &Function, code: &Code, variables: &Variables, found: &F
     let alias = quote::name(&function.name);
     let sql =
         format!("SELECT FROM (SELECT {columns}) AS {alias}, LATERAL ({text}) AS \"its query\"");
-    Query { sql, minds_order: found.minds_order }
+    Query { sql, order_matters: found.order_matters }
 }

@@ -133,7 +133,7 @@ impl<'a> Check<'a, '_> {
         let function = self.dependencies.catalog.function(call)?;
         let picks_a_spelling = matches!(function.name.as_str(), "min" | "max")
             && self.rules.compared(argument) != self.rules.term(argument);
-        (function.minds_order || picks_a_spelling).then_some(&function.name)
+        (function.order_matters || picks_a_spelling).then_some(&function.name)
     }
 
     fn aggregate(&self, call: &'a Tree) -> Option<String> {

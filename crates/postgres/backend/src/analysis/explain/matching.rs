@@ -42,7 +42,11 @@ pub fn find(names: &PlanNames, graph: &JoinGraph, root: &Value) -> Matches {
             break;
         }
     }
-    matcher.scans.iter().filter_map(|it| Some((std::ptr::from_ref(it.node), it.told()?))).collect()
+    matcher
+        .scans
+        .iter()
+        .filter_map(|it| Some((std::ptr::from_ref(it.node), it.relation()?)))
+        .collect()
 }
 
 struct Matcher<'a> {
@@ -70,7 +74,7 @@ struct Place<'a> {
 }
 
 impl Scan<'_> {
-    fn told(&self) -> Option<RelationId> {
+    fn relation(&self) -> Option<RelationId> {
         self.candidates.iter().copied().exactly_one().ok()
     }
 
@@ -107,7 +111,7 @@ impl<'a> Matcher<'a> {
             let mut scan = Scan { node, place, candidates };
             scan.narrow(|id| self.is_in_subplan(id, place.subplan));
             scan.narrow(|id| self.graph.outwards(id).skip(1).any(|it| Some(it) == place.inside));
-            place.inside = scan.told().or(place.inside);
+            place.inside = scan.relation().or(place.inside);
             self.scans.push(scan);
         }
         place.reordered |= node_type(node) == "SetOp"
@@ -170,12 +174,12 @@ impl<'a> Matcher<'a> {
         }
     }
 
-    /// Only a table with partitions or heirs is read by several nodes.
+    /// Only a table with partitions or children is read by several nodes.
     fn drop_taken(&mut self) {
         let read_once =
             |id: &RelationId| self.names.table(*id).is_none_or(|it| it.descendants.is_empty());
         let taken: RelationSet =
-            self.scans.iter().filter_map(Scan::told).filter(read_once).collect();
+            self.scans.iter().filter_map(Scan::relation).filter(read_once).collect();
         self.scans.iter_mut().for_each(|scan| scan.narrow(|id| !taken.contains(&id)));
     }
 

@@ -8,7 +8,7 @@ use std::collections::HashSet;
 use itertools::Itertools;
 use planwright_postgres_client::Connection;
 
-use super::picks::COMMONEST;
+use super::picks::COMMON_VALUES;
 use super::uses::Operand;
 use super::values::{self, SampledRows};
 use crate::analysis::AnalysisError;
@@ -16,7 +16,7 @@ use crate::analysis::AnalysisError;
 /// As from an organisation, through its projects and their tasks, to the tasks' events.
 const MAX_JOINS_AWAY: usize = 3;
 
-pub struct Search<'a> {
+struct Search<'a> {
     conn: &'a mut Connection,
     /// Equated columns, each pair in both orders.
     joins: &'a [[Operand; 2]],
@@ -30,17 +30,18 @@ pub struct MostJoined {
     pub is_partial: bool,
 }
 
-impl<'a> Search<'a> {
-    pub fn new(conn: &'a mut Connection, joins: &'a [[Operand; 2]]) -> Search<'a> {
-        Search { conn, joins, followed: HashSet::new(), has_failed: false }
-    }
+/// The operand's values in the rows that join the most rows of other tables.
+pub fn most_joined(
+    conn: &mut Connection,
+    joins: &[[Operand; 2]],
+    operand: &Operand,
+) -> Result<MostJoined, AnalysisError> {
+    let mut search = Search { conn, joins, followed: HashSet::new(), has_failed: false };
+    let values = search.within(operand, MAX_JOINS_AWAY)?;
+    Ok(MostJoined { values, is_partial: search.has_failed })
+}
 
-    /// The operand's values in the rows that join the most rows of other tables.
-    pub fn most_joined(mut self, operand: &Operand) -> Result<MostJoined, AnalysisError> {
-        let values = self.within(operand, MAX_JOINS_AWAY)?;
-        Ok(MostJoined { values, is_partial: self.has_failed })
-    }
-
+impl Search<'_> {
     fn within(&mut self, operand: &Operand, steps: usize) -> Result<Vec<String>, AnalysisError> {
         let mut found = Vec::new();
         for [own, other] in self.joins.iter().filter(|it| steps > 0 && it[0].table == operand.table)
@@ -49,7 +50,7 @@ impl<'a> Search<'a> {
                 continue;
             }
             self.followed.insert(own);
-            let mut keys = self.commonest(other)?;
+            let mut keys = self.most_common(other)?;
             keys.extend(self.within(other, steps - 1)?);
             let keys = keys.into_iter().unique().collect_vec();
             if !keys.is_empty() {
@@ -61,13 +62,13 @@ impl<'a> Search<'a> {
         Ok(found.into_iter().unique().collect())
     }
 
-    fn commonest(&mut self, column: &Operand) -> Result<Vec<String>, AnalysisError> {
+    fn most_common(&mut self, column: &Operand) -> Result<Vec<String>, AnalysisError> {
         let mut found = values::from_statistics(self.conn, column)?;
         if found.is_empty() {
             let roots = values::roots(self.conn, [&column.table].into_iter())?;
             let pages = roots.get(&column.table).map_or(0.0, |root| root.pages);
             found = SampledRows::read(self.conn, vec![column.clone()], pages)?.values(column);
         }
-        Ok(found.common.into_iter().take(COMMONEST).collect())
+        Ok(found.common.into_iter().take(COMMON_VALUES).collect())
     }
 }

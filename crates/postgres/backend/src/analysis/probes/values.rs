@@ -168,7 +168,7 @@ impl SampledRows {
     }
 
     /// The values that the operands most often have in one row, unless no two rows share them.
-    pub fn commonest_together(&self, operands: &[&Operand]) -> Option<Vec<String>> {
+    pub fn most_common_tuple(&self, operands: &[&Operand]) -> Option<Vec<String>> {
         let at = |operand: &&Operand| self.operands.iter().position(|it| it == *operand);
         let columns: Vec<usize> = operands.iter().map(at).collect::<Option<_>>()?;
         let of_row = |row: &Vec<Option<String>>| {
