@@ -81,10 +81,21 @@ impl Error {
         Error::new(ErrorKind::Resources, cause, "raise the memory budget")
     }
 
+    /// With a better next step.
+    pub fn with_next(mut self, next: impl Into<String>) -> Error {
+        self.0.next = next.into();
+        self
+    }
+
     pub fn at(mut self, place: impl std::fmt::Display) -> Error {
         self.0.cause = format!("{place}: {}", self.0.cause);
         self
     }
+}
+
+/// Fails if the statement has this form, which the engine does not support.
+pub fn refuse(is_present: bool, form: impl std::fmt::Display) -> Result<()> {
+    if is_present { Err(Error::unsupported(form)) } else { Ok(()) }
 }
 
 impl From<ArrowError> for Error {

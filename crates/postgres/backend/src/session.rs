@@ -13,17 +13,15 @@ use planwright_model::fix::Fix;
 use planwright_model::statement::{Sample, Statement, statement_key};
 use planwright_model::traffic::Sent;
 use planwright_plan::graph::RelationId;
-use planwright_plan::hint::with_hint;
 use planwright_plan::tree::Plan;
 use planwright_postgres_client::Connection;
 
 use crate::analysis::joins::{self, KeyQuery, PLAIN_SCANS};
 use crate::analysis::{Reading, probes};
-use crate::errors::AttemptError;
 use crate::link::{OWN_LIMIT, Settings, limited};
 use crate::prepared::{ALWAYS_CUSTOM, PLAN_CACHE_MODE};
 use crate::run::{Feed, Run, refusing_advisory_locks};
-use crate::survey::{HINT_TABLE, HINTS_ON};
+use crate::survey::{HINT_TABLE, HINTS_ON, if_permitted};
 use crate::{Postgres, load};
 
 const PRUNING: &str = "enable_partition_pruning";
@@ -101,8 +99,8 @@ impl<'a> PostgresSession<'a> {
         // Pruning would take the partitions, and their filters, out of a generic plan.
         let settings = PLAIN_SCANS.into_iter().chain(generic.then_some((PRUNING, "off")));
         let settings = settings.map(|(name, value)| (name.to_owned(), value.to_owned())).collect();
-        let sql = with_hint(&self.statement.sql, "");
-        let plain = Variant { sql, settings, generic, ..Variant::default() };
+        let plain =
+            Variant { settings, generic, ..Variant::default() }.for_statement(self.statement);
         self.explain_text("VERBOSE, FORMAT JSON", &plain, sample, OWN_LIMIT)?
             .ok_or_else(slow_planning)
     }
@@ -233,12 +231,10 @@ impl Runner for PostgresSession<'_> {
 
 impl Sampler for PostgresSession<'_> {
     fn join_facts(&mut self, sample: &Sample) -> Result<JoinFacts, BackendError> {
-        let (json, sql) = (self.plain_plan(sample, false)?, &self.statement.sql);
+        let json = self.plain_plan(sample, false)?;
         let Reading { names, analysis } = self.readings.statement();
-        let (mut facts, queries) = self.server.link.transaction(|connection| {
-            joins::read(connection, names, &analysis.graph, &json)
-                .map_err(|error| AttemptError::in_analysis(error, sql))
-        })?;
+        let read = |db: &mut Connection| Ok(joins::read(db, names, &analysis.graph, &json)?);
+        let (mut facts, queries) = self.server.link.transaction(read)?;
         if self.may_evaluate_filters() {
             self.key_queries = queries;
         } else {
@@ -261,11 +257,8 @@ impl Sampler for PostgresSession<'_> {
             let mut feed = Feed(Some(&mut *sink));
             Ok(limited(connection, &[], limit, |db| db.stream(&sql, &[], &mut feed))?)
         });
-        match read {
-            // Such as a table that the role may read only through a view.
-            Err(BackendError::Rejected { .. }) => Ok(false),
-            read => Ok(read?.is_some()),
-        }
+        // The role may be allowed to read the table only through a view.
+        Ok(if_permitted(read)?.flatten().is_some())
     }
 
     fn probes(&mut self, sample: &Sample, first: usize) -> Result<Option<Probes>, BackendError> {

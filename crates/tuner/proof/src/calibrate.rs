@@ -29,7 +29,7 @@ pub fn calibrate(
         watcher.stage(statement, Stage::MeasuringDefault);
         let noise = measure(backend, statement, timeout).or_else(|error| {
             let is_obstructed = matches!(error, BackendError::Obstructed(_));
-            let problem = Some(TuneError::from(error).of_statement()?);
+            let problem = Some(error.of_statement()?);
             Ok::<_, TuneError>(Noise { problem, is_obstructed, ..Noise::default() })
         })?;
         let rate = noise.noop_error_rate.map(|rate| format!("{:.1}%", 100.0 * rate));
@@ -101,8 +101,6 @@ fn warning(cause: Cause, statements: usize) -> Warning {
         }
     };
     let plural = if statements == 1 { "" } else { "s" };
-    Warning::new(
-        code,
-        format!("{}, in {statements} noisy statement{plural}; {next}", cause.words()),
-    )
+    let message = format!("{}, in {statements} noisy statement{plural}; {next}", cause.words());
+    Warning::new(code, message)
 }

@@ -1,7 +1,7 @@
 //! Whether a win may rest on another number of parallel workers.
 //!
 //! What a worker is worth depends on the cores that are free, so such a win comes and goes with the
-//! server's load. It needs the user's word.
+//! server's load. The user must allow it.
 
 use planwright_model::backend::{Runner, Session, Variant};
 use planwright_model::statement::Sample;
@@ -18,8 +18,8 @@ const ENOUGH_MS: f64 = 600.0;
 
 /// Whether the candidate needs `--allow-parallel` for these values.
 ///
-/// A better plan often needs no workers, as when an index replaces a parallel scan. That is sound
-/// if it saves more work than the default's further workers could take on, were all cores free.
+/// A better plan often needs no workers, as when an index replaces a parallel scan. That win is
+/// sound if the plan would still be faster with a free core for each of the default's workers.
 pub fn rests_on_workers(
     session: &mut dyn Session,
     arms: &[Variant; 2],

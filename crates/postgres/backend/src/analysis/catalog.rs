@@ -73,10 +73,10 @@ pub struct Table {
     pub not_null: Vec<i64>,
     /// The valid ones, by name.
     pub indexes: Vec<Index>,
-    /// The names of its partitions or heirs, at any depth.
+    /// The names of its partitions or inheritance children, at any depth.
     pub descendants: BTreeSet<String>,
-    /// A unique index does not reach the rows of heirs, as it does those of partitions.
-    pub has_heirs: bool,
+    /// A unique index does not reach the rows of inheritance children, as it does those of partitions.
+    pub has_children: bool,
 }
 
 #[derive(Debug, Deserialize)]
@@ -114,7 +114,7 @@ pub struct Function {
     pub name: String,
     volatile: bool,
     /// Whether it is an aggregate whose result may depend on the order of its rows.
-    pub minds_order: bool,
+    pub order_matters: bool,
 }
 
 #[derive(Deserialize)]

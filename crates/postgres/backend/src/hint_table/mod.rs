@@ -14,17 +14,17 @@ mod writer;
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
-use planwright_base::problem::Problem;
+use planwright_base::problem::{Problem, Warning, WarningCode};
 use planwright_model::backend::{Backend, BackendError, TableFacts};
 use planwright_model::hint_table::{
-    Extent, HintTable, Obstacle, RowChange, Rows, Slot, Spelling, Turn, Usages,
+    Extent, HintTable, Obstacle, RowChange, Rows, Slot, Spelling, Usages, WriteLock,
 };
 use planwright_model::pattern::pattern_key;
 use planwright_model::statement::Statement;
 
 pub(crate) use self::layout::Layout;
 pub(crate) use self::obstacles::readers;
-use self::planner::{Steering, plan};
+use self::planner::{HintFrom, plan};
 pub use self::script::{Proven, database_guard, portable};
 use self::slots::{Finder, Observed};
 use self::usage::Seen;
@@ -78,10 +78,8 @@ impl HintTable for Table<'_> {
             let columns = db.query(columns, &[])?.into_iter().flatten().flatten().collect_vec();
             let problem = |cause, next| Ok(Err(Problem::new(cause, next)));
             if columns.is_empty() {
-                return problem(
-                    "there is no hint table",
-                    "have a superuser run CREATE EXTENSION pg_hint_plan",
-                );
+                let next = "have a superuser run CREATE EXTENSION pg_hint_plan";
+                return problem("there is no hint table", next);
             } else if !columns.iter().any(|it| it == column) {
                 let next =
                     "save its rows, then run ALTER EXTENSION pg_hint_plan UPDATE, which drops them";
@@ -127,9 +125,8 @@ impl HintTable for Table<'_> {
         let untyped = Spelling { types: Vec::new(), ..spelling.clone() };
         let spelling = if self.layout == Layout::ByText { &untyped } else { spelling };
         for generic in [false, true] {
-            let [untouched, hinted] = [Steering::Table, Steering::Comment(hint)].map(|steering| {
-                plan(&mut self.server.link, self.layout, spelling, (steering, generic))
-            });
+            let [untouched, hinted] = [HintFrom::Table, HintFrom::Comment(hint)]
+                .map(|from| plan(&mut self.server.link, self.layout, spelling, (from, generic)));
             if untouched?.outline != hinted?.outline {
                 return Ok(false);
             }
@@ -149,8 +146,11 @@ impl HintTable for Table<'_> {
         self.layout == Layout::ByText
     }
 
-    fn counts_own_runs(&self) -> bool {
-        self.server.link.settings.iter().all(|(name, _)| name != STATEMENT_TRACKING)
+    fn own_runs_warning(&self) -> Option<Warning> {
+        let message = "the means include planwright's own runs; GRANT SET ON PARAMETER \
+                       pg_stat_statements.track to its user leaves them out";
+        let are_counted = self.server.link.settings.iter().all(|it| it.0 != STATEMENT_TRACKING);
+        are_counted.then(|| Warning::new(WarningCode::OwnRunsCounted, message))
     }
 
     fn script(&self, change: &RowChange) -> String {
@@ -161,8 +161,8 @@ impl HintTable for Table<'_> {
         writer::require_rights(&mut self.server.link.separate_connection()?, self.layout)
     }
 
-    fn take_turn(&mut self) -> Result<Turn, BackendError> {
-        writer::take_turn(self.server.link.separate_connection()?, self.layout)
+    fn lock_for_writing(&mut self) -> Result<WriteLock, BackendError> {
+        writer::lock_for_writing(self.server.link.separate_connection()?, self.layout)
     }
 
     fn write(&mut self, changes: &[RowChange]) -> Result<(), BackendError> {

@@ -5,19 +5,19 @@
 //! them and what they replaced, and the next apply or undo goes by the table.
 
 use planwright_model::backend::{Backend, BackendError};
-use planwright_model::hint_table::{HintTable, RowChange, Turn};
+use planwright_model::hint_table::{HintTable, RowChange, WriteLock};
 use planwright_proof::TuneError;
 use planwright_store::{Deployment, Lock, LockFile};
 
 use super::table_of;
 
 /// The lock as it is once no other run is changing the table.
-pub(super) fn take_turn(
+pub(super) fn lock_for_writing(
     backend: &mut dyn Backend,
     file: &LockFile,
-) -> Result<(Turn, Lock), TuneError> {
-    let turn = table_of(backend)?.0.take_turn()?;
-    Ok((turn, file.update(|_| {})?))
+) -> Result<(WriteLock, Lock), TuneError> {
+    let held = table_of(backend)?.0.lock_for_writing()?;
+    Ok((held, file.update(|_| {})?))
 }
 
 #[must_use]

@@ -64,5 +64,5 @@ fn reasons(
     };
     let catalog = Catalog::load(conn, &tree, server.version)?;
     let own = &tree["rtable"].item(2)["subquery"];
-    Ok(super::reasons(&Dependencies::of(&tree, &catalog), own, query.minds_order))
+    Ok(super::reasons(&Dependencies::of(&tree, &catalog), own, query.order_matters))
 }

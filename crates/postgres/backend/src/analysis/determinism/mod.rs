@@ -27,8 +27,12 @@ pub fn read(statement: &Tree, catalog: &Catalog) -> (RowOrder, Vec<String>) {
     (order.unwrap_or(RowOrder::Columns(Vec::new())), reasons(&dependencies, statement, false))
 }
 
-/// `minds_order` says that whoever reads the query's rows takes the first, or takes them in turn.
-fn reasons<'a>(dependencies: &Dependencies<'a>, query: &'a Tree, minds_order: bool) -> Vec<String> {
+/// `order_matters` says that whoever reads the query's rows takes the first, or takes them in turn.
+fn reasons<'a>(
+    dependencies: &Dependencies<'a>,
+    query: &'a Tree,
+    order_matters: bool,
+) -> Vec<String> {
     let unordered = &arrays_read_in_any_order(query, dependencies.catalog);
     let mut reasons = Vec::new();
     for demand in &demand::within(query) {
@@ -38,7 +42,7 @@ fn reasons<'a>(dependencies: &Dependencies<'a>, query: &'a Tree, minds_order: bo
         let how = match demand.array {
             Some(array) if unordered.contains(&std::ptr::from_ref(array)) => continue,
             Some(_) => "ARRAY(subquery) lists rows in no fixed order",
-            None if minds_order && std::ptr::eq(demand.query, query) => {
+            None if order_matters && std::ptr::eq(demand.query, query) => {
                 "a query's first row is taken, or its rows in turn, in no fixed order"
             }
             None => continue,

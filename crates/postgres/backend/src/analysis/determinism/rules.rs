@@ -241,8 +241,8 @@ impl<'a> Rules<'a> {
         if entry.entry_kind() == EntryKind::Table
             && let Some(table) = self.catalog.tables.get(&entry["relid"].oid())
         {
-            // Neither a unique index nor NOT NULL need hold for the rows of heirs.
-            if !(table.has_heirs && entry["inh"].is_set()) {
+            // Neither a unique index nor NOT NULL need hold for the rows of inheritance children.
+            if !(table.has_children && entry["inh"].is_set()) {
                 self.not_null.extend(table.not_null.iter().map(|&column| (number, column)));
                 let indexes = table.indexes.iter().filter_map(|index| index.unique.as_ref());
                 let item = &self.items[at];

@@ -2,12 +2,13 @@
 //! rows, and ends with one that matches few.
 
 use itertools::Itertools;
+use planwright_model::text::array_value;
 
 use super::values::Values;
 
 /// A column with no more values has them all tried.
 const FEW_VALUES: usize = 12;
-pub const COMMONEST: usize = 3;
+pub const COMMON_VALUES: usize = 3;
 const LONG_LIST: usize = 50;
 /// The percentiles at which an open range starts.
 const STARTS: [usize; 7] = [0, 50, 10, 90, 2, 100, 98];
@@ -28,7 +29,7 @@ pub fn equal(values: &Values) -> Vec<Pick> {
         [] => (&values.common[..], &values.bounds[..]),
         elements => (elements, &[][..]),
     };
-    let taken = if common.len() <= FEW_VALUES { FEW_VALUES } else { COMMONEST };
+    let taken = if common.len() <= FEW_VALUES { FEW_VALUES } else { COMMON_VALUES };
     let words = |at| if at == 0 { "the most common value" } else { "another value" };
     let frequent = common.iter().take(taken).enumerate().map(|(at, it)| (it.clone(), words(at)));
     let rare = [
@@ -41,11 +42,11 @@ pub fn equal(values: &Values) -> Vec<Pick> {
     frequent.chain(rare).unique_by(|it| it.0.clone()).collect()
 }
 
-/// Distinct values, the commonest first.
+/// Distinct values, the most common first.
 pub fn many(values: &Values) -> Vec<String> {
     let all = values.elements.iter().chain(&values.common).chain(&values.bounds);
-    let most = if values.elements.is_empty() { LONG_LIST } else { values.elements.len() };
-    all.unique().take(most.min(LONG_LIST)).cloned().collect()
+    let max = if values.elements.is_empty() { LONG_LIST } else { values.elements.len() };
+    all.unique().take(max.min(LONG_LIST)).cloned().collect()
 }
 
 /// For `> $1` or, if not `is_above`, `< $1`.
@@ -55,9 +56,9 @@ pub fn open_range(values: &Values, is_above: bool) -> Vec<Pick> {
         let value = percentile(&ordered, if is_above { start } else { 100 - start })?;
         Some((value, if start <= 50 { "a wide range" } else { "a narrow range" }))
     };
-    let commonest = values.common.first().map(|it| (it.clone(), "the most common value"));
+    let most_common = values.common.first().map(|it| (it.clone(), "the most common value"));
     let mut picks = STARTS.into_iter().filter_map(pick).collect_vec();
-    picks.splice(picks.len().min(1)..picks.len().min(1), commonest);
+    picks.splice(picks.len().min(1)..picks.len().min(1), most_common);
     picks.into_iter().unique_by(|it| it.0.clone()).collect()
 }
 
@@ -81,8 +82,8 @@ pub fn patterns(values: &Values, sample: &str, is_like: bool) -> Vec<Pick> {
         format!("{start}{}{end}", escaped.flatten().collect::<String>())
     };
     let whole = equal(values);
-    let Some((commonest, _)) = whole.first() else { return Vec::new() };
-    let short = [0, 1, 3].map(|length| commonest.chars().take(length).collect::<String>());
+    let Some((most_common, _)) = whole.first() else { return Vec::new() };
+    let short = [0, 1, 3].map(|length| most_common.chars().take(length).collect::<String>());
     let short = short.into_iter().map(|text| (text, "a short pattern for values"));
     let picks = short.chain(whole.first().into_iter().chain(whole.last()).cloned());
     picks.map(|(text, what)| (pattern(&text), what)).unique_by(|it| it.0.clone()).collect()
@@ -104,8 +105,7 @@ pub fn extremes(type_name: &str, sample: &str) -> Vec<String> {
 }
 
 pub fn array(items: &[String]) -> String {
-    let quoted = |item: &String| format!("\"{}\"", item.replace('\\', "\\\\").replace('"', "\\\""));
-    format!("{{{}}}", items.iter().map(quoted).join(","))
+    array_value(items.iter().map(Some))
 }
 
 #[cfg(test)]
