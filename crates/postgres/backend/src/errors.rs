@@ -92,7 +92,7 @@ fn from_server(message: &ServerMessage) -> AttemptError {
             let problem = Problem::new(cause, "tune only its part that reads");
             return AttemptError::Permanent(BackendError::Refused(problem));
         }
-        "42601" => "mend the syntax; a parameter is written $1, with a '-- params: [...]' line",
+        "42601" => "mend the syntax; a parameter is written $1, with a '-- params:' line",
         "42704" => "check the name; if it is a setting of the application's, give it with --set",
         "42P01" | "3F000" => "check the name, or give the application's --set search_path=SCHEMA",
         "42501" => "grant that right, or give the application's role with --role",
