@@ -18,7 +18,7 @@ ROOT = Path(__file__).parents[2]
 
 @pytest.fixture(scope="session")
 def planwright():
-    program = Path(os.environ.get("PLANWRIGHT", ROOT / "target/release/planwright"))
+    program = Path(os.environ.get("PLANWRIGHT", ROOT / "target/quick/planwright"))
     assert program.exists(), f"{program} is missing: run scripts/test, or set PLANWRIGHT"
     return str(program)
 
