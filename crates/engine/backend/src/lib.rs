@@ -10,13 +10,14 @@ use std::path::Path;
 
 use planwright_base::problem::Problem;
 use planwright_base::short_hash;
-use planwright_exec::inspect::{self, PreparedQuery, Snapshot};
+use planwright_exec::inspect::{self, Entry, Moment, PreparedQuery, Snapshot};
 use planwright_exec::{Cancel, Engine, serving};
 use planwright_model::backend::{
     Analysis, Backend, BackendError, Environment, HintComment, Inspection, Session, TableFacts,
 };
 use planwright_model::statement::{Sample, Statement};
 use planwright_plan::hint::Dialect;
+use planwright_types::table::{ColumnInfo, TableInfo};
 use planwright_types::{Error, ErrorKind};
 
 use crate::program::Program;
@@ -75,7 +76,7 @@ impl EngineBackend {
 
     /// The binder refuses whatever is not a query.
     fn analyse(&self, sql: &str, sample: &Sample) -> Result<Analysis, BackendError> {
-        let moment = inspect::now(&self.engine);
+        let moment = Moment::now(&self.engine);
         let unhinted = query(sql, sample).hint("");
         let prepared =
             PreparedQuery::new(&self.engine, unhinted, moment.clone()).map_err(backend_error)?;
@@ -119,24 +120,21 @@ impl Backend for EngineBackend {
 }
 
 fn table_facts(snapshot: &Snapshot) -> Vec<TableFacts> {
-    let facts = |name: String, rows: u64, definition: String| TableFacts {
-        name,
-        rows: rows as i64,
-        definition,
-        indexes: Vec::new(),
+    let describe = |column: &ColumnInfo| {
+        let ty = column.ty.as_ref().map(ToString::to_string).unwrap_or_default();
+        format!("{} {ty}", column.name)
     };
-    let tables = snapshot.tables().into_iter().map(|table| {
-        let columns = table.info.columns.iter().map(|column| {
-            format!(
-                "{} {}",
-                column.name,
-                column.ty.as_ref().map(ToString::to_string).unwrap_or_default()
-            )
-        });
-        facts(table.info.name.clone(), table.info.rows, short_hash(columns))
-    });
-    let views = snapshot.views().into_iter().map(|(name, sql)| facts(name, 0, short_hash([sql])));
-    let mut all: Vec<TableFacts> = tables.chain(views).collect();
+    let facts = |(name, entry): (String, Entry)| {
+        let (name, rows, definition) = match entry {
+            Entry::Table(table) => {
+                let TableInfo { name, rows, columns } = &*table.info;
+                (name.clone(), *rows as i64, short_hash(columns.iter().map(describe)))
+            }
+            Entry::View { sql, .. } => (name, 0, short_hash([sql])),
+        };
+        TableFacts { name, rows, definition, indexes: Vec::new() }
+    };
+    let mut all: Vec<TableFacts> = snapshot.entries().into_iter().map(facts).collect();
     all.sort_by(|a, b| a.name.cmp(&b.name));
     all
 }

@@ -42,7 +42,7 @@ impl<'a> EngineSession<'a> {
     }
 
     fn now(&self) -> Moment {
-        inspect::now(&self.backend.engine)
+        Moment::now(&self.backend.engine)
     }
 
     fn query(&self, variant: &Variant, sample: &Sample) -> Result<Query, BackendError> {

@@ -11,22 +11,22 @@ use datafusion::error::DataFusionError;
 use datafusion::execution::SessionStateBuilder;
 use datafusion::execution::context::QueryPlanner;
 use datafusion::logical_expr::{LogicalPlan, LogicalPlanBuilder};
-use datafusion::physical_plan::ExecutionPlan;
 use datafusion_distributed::grpc::{BoxCloneSyncChannel, create_worker_client};
 use datafusion_distributed::{
     ChannelResolver, DistributedExt, GetWorkerInfoRequest, NetworkCoalesceExec, RouteTasksEvent,
     RouteTasksEventResponse, SessionStateBuilderExt, WorkerChannel,
 };
 use futures::{SinkExt, StreamExt, TryStreamExt};
+use planwright_exec::errors::external;
 use planwright_exec::fragment::{Fragment, Workers, on_workers};
-use planwright_exec::operator::Batches;
+use planwright_exec::operator::{Batches, Plan};
+use planwright_exec::tasks::Threads;
 use planwright_exec::{Error, Query, Result};
-use tokio::runtime::Runtime;
 use tokio::task::JoinSet;
 use url::Url;
 
 use crate::dial::Dialer;
-use crate::fragment::{Codec, FragmentExec};
+use crate::fragment::{self, Codec};
 use crate::{PEER_TIMEOUT, Secret, VERSION, errors, framing, network_threads, shards};
 
 const MAX_WORKERS: usize = 256;
@@ -38,7 +38,7 @@ pub struct Cluster {
     /// The worker of each shard.
     shards: Vec<Url>,
     channels: Channels,
-    threads: Option<Runtime>,
+    threads: Threads,
 }
 
 #[derive(Clone, Debug)]
@@ -60,21 +60,14 @@ impl Cluster {
         let greeting = |url| Dialer::new(url, secret, authorities).map(|it| greet(url, it));
         let greetings: Vec<_> = shards.iter().map(greeting).collect::<Result<_>>()?;
         let (threads, channels) = (network_threads()?, futures::future::try_join_all(greetings));
-        let channels = shards.iter().cloned().zip(threads.block_on(channels)?).collect();
+        let channels = shards.iter().cloned().zip(threads.runtime().block_on(channels)?).collect();
         // The planner would run a single shard on the coordinator.
         shards.resize(shards.len().max(2), shards[0].clone());
-        Ok(Cluster { shards, channels: Channels(Arc::new(channels)), threads: Some(threads) })
+        Ok(Cluster { shards, channels: Channels(Arc::new(channels)), threads })
     }
 
     pub fn distribute(self: Arc<Self>, query: Query) -> Query {
         on_workers(query, self)
-    }
-}
-
-impl Drop for Cluster {
-    /// The last query may let go of it on one of the engine's threads, which must not wait.
-    fn drop(&mut self) {
-        self.threads.take().into_iter().for_each(Runtime::shutdown_background);
     }
 }
 
@@ -117,7 +110,7 @@ impl ChannelResolver for Channels {
 
 /// The engine has planned already.
 #[derive(Debug)]
-struct Planned(Arc<dyn ExecutionPlan>);
+struct Planned(Plan);
 
 #[async_trait]
 impl QueryPlanner for Planned {
@@ -125,7 +118,7 @@ impl QueryPlanner for Planned {
         &self,
         _: &LogicalPlan,
         _: &dyn Session,
-    ) -> Result<Arc<dyn ExecutionPlan>, DataFusionError> {
+    ) -> Result<Plan, DataFusionError> {
         Ok(self.0.clone())
     }
 }
@@ -137,7 +130,7 @@ impl Workers for Cluster {
         let (shards, channels) = (self.shards.clone(), self.channels.clone());
         let ((mut out, batches), mut task) = (futures::channel::mpsc::channel(0), JoinSet::new());
         let coordinate = async move {
-            let fragment = FragmentExec::plan(fragment, framing::schema(&schema));
+            let fragment = fragment::plan(fragment, framing::schema(&schema));
             let network = Arc::new(NetworkCoalesceExec::try_new(fragment, shards.len(), 1)?);
             let plan = shards::merge(network, shards.clone(), schema, in_order);
             let route =
@@ -161,17 +154,15 @@ impl Workers for Cluster {
             }
             Ok::<_, DataFusionError>(())
         };
-        if let Some(threads) = &self.threads {
-            task.spawn_on(coordinate, threads.handle());
-        }
+        task.spawn_on(coordinate, self.threads.runtime().handle());
         let outcome = futures::stream::once(async move {
             match task.join_next().await {
                 Some(Ok(Ok(()))) => None,
-                Some(Ok(Err(error))) => Some(Err(errors::ours_in(&error))),
+                Some(Ok(Err(error))) => Some(Err(errors::of_coordinator(&error))),
                 _ => Some(Err(Error::internal("the coordinator stopped"))),
             }
         });
         let batches = batches.chain(outcome.filter_map(std::future::ready));
-        Ok(batches.map_err(|error| DataFusionError::External(Box::new(error))).boxed())
+        Ok(batches.map_err(external).boxed())
     }
 }

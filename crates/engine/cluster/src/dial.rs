@@ -1,12 +1,12 @@
 //! From a worker's URL to a connection on which it has proven who it is.
 
-use std::error::Error as _;
 use std::io;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::path::Path;
 use std::sync::Arc;
 
 use hyper_util::rt::TokioIo;
+use planwright_exec::errors::ours_in;
 use planwright_exec::{Error, Result};
 use rustls::ClientConfig;
 use rustls::pki_types::ServerName;
@@ -63,11 +63,8 @@ impl Dialer {
                 }
             })
         });
-        Channel::connect(connector, endpoint).await.map_err(|error| {
-            let mut sources = std::iter::successors(error.source(), |&it| it.source());
-            let ours = sources.find_map(|it| it.downcast_ref::<Error>()).cloned();
-            ours.unwrap_or_else(|| errors::lost(&url, "broke off"))
-        })
+        let channel = Channel::connect(connector, endpoint).await;
+        channel.map_err(|error| ours_in(&error).unwrap_or_else(|| errors::lost(&url, "broke off")))
     }
 
     async fn dial(&self) -> Result<Box<dyn Stream>> {

@@ -1,6 +1,7 @@
 //! The engine's errors across the network, which carries only their text, and wraps even that.
 
 use datafusion::error::DataFusionError;
+use planwright_exec::errors::ours_in;
 use planwright_exec::{Error, ErrorKind};
 use url::Url;
 
@@ -39,10 +40,8 @@ pub(crate) fn unpack(error: &DataFusionError, worker: &Url) -> Error {
 }
 
 /// What the coordinator put into the error. Only the network fails without that.
-pub(crate) fn ours_in(error: &DataFusionError) -> Error {
-    let first: &(dyn std::error::Error + 'static) = error;
-    let mut sources = std::iter::successors(Some(first), |&it| it.source());
-    sources.find_map(|it| it.downcast_ref::<Error>()).cloned().unwrap_or_else(|| {
+pub(crate) fn of_coordinator(error: &DataFusionError) -> Error {
+    ours_in(error).unwrap_or_else(|| {
         let cause = format!("a worker broke off, so there is no answer ({error:.200})");
         Error::new(ErrorKind::Resources, cause, "check that every worker runs")
     })

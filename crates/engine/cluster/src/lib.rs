@@ -10,8 +10,8 @@ mod secret;
 mod shards;
 mod worker;
 
-use planwright_exec::{Error, ErrorKind, Result};
-use tokio::runtime::Runtime;
+use planwright_exec::Result;
+use planwright_exec::tasks::Threads;
 
 pub use coordinator::Cluster;
 pub use secret::{SECRET_VARIABLE, Secret};
@@ -22,11 +22,10 @@ const VERSION: &str = concat!("planwright ", env!("CARGO_PKG_VERSION"));
 const PEER_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(10);
 
 /// Apart from the engine's threads, so that a busy machine still answers pings.
-fn network_threads() -> Result<Runtime> {
+fn network_threads() -> Result<Threads> {
     let mut threads = tokio::runtime::Builder::new_multi_thread();
-    threads.worker_threads(2).thread_name("planwright-network").enable_all().build().map_err(
-        |error| {
-            Error::new(ErrorKind::Resources, format!("cannot start threads: {error}"), "try again")
-        },
+    Threads::start(
+        threads.worker_threads(2).thread_name("planwright-network").enable_all(),
+        "try again",
     )
 }

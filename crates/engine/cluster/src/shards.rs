@@ -2,10 +2,10 @@
 
 use arrow::datatypes::SchemaRef;
 use datafusion::common::Result;
-use datafusion::error::DataFusionError;
-use datafusion::execution::{SendableRecordBatchStream, async_try_stream};
+use datafusion::execution::SendableRecordBatchStream;
 use futures::{StreamExt, stream};
-use planwright_exec::operator::{Batches, Operator, Plan};
+use planwright_exec::errors::external;
+use planwright_exec::operator::{Batches, Operator, Plan, generate};
 use url::Url;
 
 use crate::{errors, framing};
@@ -25,7 +25,7 @@ pub(crate) fn merge(network: Plan, workers: Vec<Url>, rows: SchemaRef, in_order:
 }
 
 fn read(mut frames: SendableRecordBatchStream, worker: Url, rows: SchemaRef) -> Batches {
-    let batches = async_try_stream(move |mut out| async move {
+    generate(move |mut out| async move {
         let failure = loop {
             match frames.next().await {
                 Some(Ok(frame)) => match framing::open(&rows, frame)? {
@@ -36,7 +36,6 @@ fn read(mut frames: SendableRecordBatchStream, worker: Url, rows: SchemaRef) -> 
                 None => break errors::lost(&worker, "broke off"),
             }
         };
-        Err(DataFusionError::External(Box::new(failure)))
-    });
-    batches.boxed()
+        Err(external(failure))
+    })
 }

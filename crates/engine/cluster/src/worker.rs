@@ -7,19 +7,19 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use datafusion::error::DataFusionError;
-use datafusion::physical_plan::ExecutionPlan;
 use datafusion_distributed::{
     DistributedExt, WorkerPlanRewriteEvent, WorkerPlanRewriteEventResponse, WorkerQueryContext,
 };
 use futures::{Stream, StreamExt};
+use planwright_exec::operator::Operator;
+use planwright_exec::tasks::Threads;
 use planwright_exec::{Cancel, Engine, Error, ErrorKind, Options, Result};
 use tokio::net::TcpStream;
-use tokio::runtime::Runtime;
 use tokio_rustls::TlsAcceptor;
 use tonic::transport::Server;
 use tonic::transport::server::TcpIncoming;
 
-use crate::fragment::{Codec, FragmentExec};
+use crate::fragment::Codec;
 use crate::handshake::{Connection, Failure};
 use crate::{PEER_TIMEOUT, SECRET_VARIABLE, Secret, VERSION, network_threads};
 use planwright_server::{Identity, peer};
@@ -35,7 +35,7 @@ pub struct Worker {
     tls: Option<TlsAcceptor>,
     incoming: TcpIncoming,
     address: SocketAddr,
-    threads: Runtime,
+    threads: Threads,
 }
 
 impl Worker {
@@ -68,7 +68,7 @@ impl Worker {
         }
         let tls = identity.map(|identity| TlsAcceptor::from(identity.config));
         let (engine, threads) = (Arc::new(Engine::open(folder, options)?), network_threads()?);
-        let bound = threads.block_on(async {
+        let bound = threads.runtime().block_on(async {
             let incoming = TcpIncoming::bind(address)?.with_nodelay(Some(true));
             Ok::<_, io::Error>((incoming.local_addr()?, incoming))
         });
@@ -96,7 +96,7 @@ impl Worker {
         let worker =
             datafusion_distributed::Worker::from_session_builder(session).with_version(VERSION);
         let service = worker.into_worker_server().max_decoding_message_size(MAX_REQUEST_BYTES);
-        let serving = threads.spawn(async move {
+        let serving = threads.runtime().spawn(async move {
             let server = Server::builder().http2_keepalive_interval(Some(PEER_TIMEOUT / 2));
             let server = server.http2_keepalive_timeout(Some(PEER_TIMEOUT));
             let secret = secret.as_ref();
@@ -122,8 +122,7 @@ impl Worker {
         while !stop.is_cancelled() && !serving.is_finished() {
             std::thread::sleep(POLL);
         }
-        let ended = serving.is_finished().then(|| threads.block_on(serving));
-        threads.shutdown_background();
+        let ended = serving.is_finished().then(|| threads.runtime().block_on(serving));
         ended.map_or(Ok(()), |how| Err(Error::internal(format!("the worker stopped: {how:?}"))))
     }
 }
@@ -149,9 +148,8 @@ fn admitted<T, F: Future<Output = Result<T, Failure>>>(
 fn only_fragments(
     event: WorkerPlanRewriteEvent,
 ) -> Result<WorkerPlanRewriteEventResponse, DataFusionError> {
-    let plan: Arc<dyn ExecutionPlan> = event.plan;
-    match plan.is::<FragmentExec>() {
-        true => Ok(WorkerPlanRewriteEventResponse::new(plan)),
+    match Operator::payload(&event.plan).is_some() {
+        true => Ok(WorkerPlanRewriteEventResponse::new(event.plan)),
         false => Err(DataFusionError::Plan("a worker runs only planwright's fragments".into())),
     }
 }

@@ -11,52 +11,40 @@ use planwright_types::{Error, Result};
 
 pub struct Snapshot {
     folder: Arc<Folder>,
-    tables: Mutex<HashMap<String, Arc<Table>>>,
-    views: Mutex<HashMap<String, (String, String)>>,
+    /// By their names in lower case.
+    entries: Mutex<HashMap<String, Entry>>,
 }
 
 impl Snapshot {
     pub fn of(folder: &Arc<Folder>) -> Arc<Snapshot> {
-        Arc::new(Snapshot {
-            folder: folder.clone(),
-            tables: Mutex::default(),
-            views: Mutex::default(),
-        })
+        Arc::new(Snapshot { folder: folder.clone(), entries: Mutex::default() })
     }
 
     pub fn table(&self, info: &Arc<TableInfo>) -> Result<Arc<Table>> {
-        let table = self.tables().into_iter().find(|table| Arc::ptr_eq(&table.info, info));
+        let table = locked(&self.entries).values().find_map(|entry| match entry {
+            Entry::Table(table) if Arc::ptr_eq(&table.info, info) => Some(table.clone()),
+            _ => None,
+        });
         table.ok_or_else(|| Error::internal(format!("the table {} was never opened", info.name)))
     }
 
-    pub fn tables(&self) -> Vec<Arc<Table>> {
-        locked(&self.tables).values().cloned().collect()
-    }
-
-    /// The name and text of each view that was read.
-    pub fn views(&self) -> Vec<(String, String)> {
-        locked(&self.views).iter().map(|(name, (sql, _))| (name.clone(), sql.clone())).collect()
+    /// The tables and views that were read.
+    pub fn entries(&self) -> HashMap<String, Entry> {
+        locked(&self.entries).clone()
     }
 }
 
 impl Catalog for Snapshot {
     fn find(&self, name: &str) -> Result<Option<Relation>> {
         let key = name.to_ascii_lowercase();
-        if let Some(table) = locked(&self.tables).get(&key) {
-            return Ok(Some(Relation::Table(table.info.clone())));
-        }
-        if let Some((sql, file)) = locked(&self.views).get(&key).cloned() {
-            return Ok(Some(Relation::View { sql, file }));
-        }
-        Ok(self.folder.find(name)?.map(|entry| match entry {
-            Entry::Table(table) => {
-                locked(&self.tables).insert(key, table.clone());
-                Relation::Table(table.info.clone())
-            }
-            Entry::View { sql, file } => {
-                locked(&self.views).insert(key, (sql.clone(), file.clone()));
-                Relation::View { sql, file }
-            }
+        let known = locked(&self.entries).get(&key).cloned();
+        let Some(entry) = known.map_or_else(|| self.folder.find(name), |it| Ok(Some(it)))? else {
+            return Ok(None);
+        };
+        locked(&self.entries).insert(key, entry.clone());
+        Ok(Some(match entry {
+            Entry::Table(table) => Relation::Table(table.info.clone()),
+            Entry::View { sql, file } => Relation::View { sql, file },
         }))
     }
 

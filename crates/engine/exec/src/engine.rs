@@ -6,14 +6,14 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, mpsc};
 
 use planwright_storage::Folder;
-use planwright_types::{Error, ErrorKind, Result, Zone};
-use tokio::runtime::Runtime;
+use planwright_types::{Error, Result, Zone};
 
 use crate::errors::{from_panic, megabytes};
 use crate::prepare::{Moment, Prepared, prepare};
 use crate::resources::pool::Pool;
 use crate::resources::spill::SpillFolder;
 use crate::resources::{MIN_MEMORY, MemoryBudget, let_freed_memory_be_reused};
+use crate::tasks::Threads;
 use crate::{Cancel, Options, Query, Rows, SealOptions, Sealed};
 
 /// Plans and expressions are walked by recursion, up to the depths that the binder allows. A
@@ -30,7 +30,6 @@ pub struct Engine {
     pub(crate) threads: Arc<Threads>,
 }
 
-#[derive(Clone)]
 pub(crate) struct Shared {
     pub path: PathBuf,
     pub folder: Arc<Folder>,
@@ -40,8 +39,6 @@ pub(crate) struct Shared {
     pub pool: Arc<Pool>,
     pub spill: Option<Arc<SpillFolder>>,
 }
-
-pub(crate) struct Threads(Option<Runtime>);
 
 type AnyResult = Result<Box<dyn Any + Send>>;
 
@@ -75,18 +72,9 @@ impl Engine {
         let_freed_memory_be_reused(options.memory, options.threads);
         let spill =
             options.spill.clone().map(|path| Arc::new(SpillFolder::new(path, options.spill_limit)));
-        let runtime = tokio::runtime::Builder::new_multi_thread()
-            .worker_threads(options.threads)
-            .thread_name("planwright")
-            .thread_stack_size(STACK_BYTES)
-            .build()
-            .map_err(|error| {
-                Error::new(
-                    ErrorKind::Resources,
-                    format!("cannot start threads: {error}"),
-                    "ask for fewer",
-                )
-            })?;
+        let mut threads = tokio::runtime::Builder::new_multi_thread();
+        threads.worker_threads(options.threads).thread_name("planwright");
+        let threads = Threads::start(threads.thread_stack_size(STACK_BYTES), "ask for fewer")?;
         let shared = Shared {
             path: folder.as_ref().to_owned(),
             folder: Arc::new(Folder::open(folder.as_ref(), budget.footers)?),
@@ -96,20 +84,18 @@ impl Engine {
             budget,
             spill,
         };
-        Ok(Engine { shared: Arc::new(shared), threads: Arc::new(Threads(Some(runtime))) })
+        Ok(Engine { shared: Arc::new(shared), threads: Arc::new(threads) })
     }
 
     /// Plans the statement and starts it. Errors that depend on the data come with the rows.
     pub fn query(&self, query: impl Into<Query>) -> Result<Rows> {
-        let query = query.into();
         let started = std::time::Instant::now();
-        let prepared = self.prepare(&query, Moment::now(&self.shared))?;
-        Ok(Rows::start(self, &query.delivery, prepared, started, None))
+        Ok(Rows::start(self, self.prepare(query.into(), Moment::now(self))?, started))
     }
 
     /// The plan as text for people. Its form may change in any release.
     pub fn explain(&self, query: impl Into<Query>) -> Result<String> {
-        let prepared = self.prepare(&query.into(), Moment::now(&self.shared))?;
+        let prepared = self.prepare(query.into(), Moment::now(self))?;
         self.on_large_stack(move || Ok(prepared.planned.to_string()))
     }
 
@@ -155,36 +141,24 @@ impl Engine {
         }
     }
 
-    pub(crate) fn prepare(&self, query: &Query, moment: Moment) -> Result<Prepared> {
-        let (shared, query) = (self.shared.clone(), query.clone());
-        self.on_large_stack(move || prepare(&shared, &query, moment))
+    pub(crate) fn prepare(&self, query: Query, moment: Moment) -> Result<Prepared> {
+        self.on_large_stack(move || prepare(query, moment))
     }
 
     pub(crate) fn on_large_stack<T: Send + 'static>(
         &self,
         work: impl FnOnce() -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let result = self.threads.run(Box::new(|| Ok(Box::new(work()?))))?;
+        let result = self.run_boxed(Box::new(|| Ok(Box::new(work()?))))?;
         Ok(*result.downcast().expect("it is what `work` gave"))
-    }
-}
-
-impl Threads {
-    pub fn runtime(&self) -> &Runtime {
-        self.0.as_ref().expect("it is only taken on drop")
     }
 
     /// Not generic, since a task and a channel would be compiled anew for each caller.
-    fn run(&self, work: Box<dyn FnOnce() -> AnyResult + Send>) -> AnyResult {
+    fn run_boxed(&self, work: Box<dyn FnOnce() -> AnyResult + Send>) -> AnyResult {
         let (done, result) = mpsc::channel();
-        self.runtime().spawn_blocking(move || _ = done.send(catch_unwind(AssertUnwindSafe(work))));
+        self.threads
+            .runtime()
+            .spawn_blocking(move || _ = done.send(catch_unwind(AssertUnwindSafe(work))));
         result.recv().map_err(Error::internal)?.map_err(from_panic)?
-    }
-}
-
-impl Drop for Threads {
-    /// Waiting for the threads would panic in an async caller.
-    fn drop(&mut self) {
-        self.0.take().into_iter().for_each(Runtime::shutdown_background);
     }
 }

@@ -7,25 +7,24 @@ use datafusion_common::DataFusionError;
 use futures::FutureExt;
 use planwright_types::{Error, ErrorKind, Result};
 
-pub(crate) fn external(error: Error) -> DataFusionError {
+pub fn external(error: Error) -> DataFusionError {
     DataFusionError::External(Box::new(error))
 }
 
-pub(crate) fn from_datafusion(error: DataFusionError) -> Error {
-    let mut source: Option<&(dyn std::error::Error + 'static)> = Some(&error);
-    while let Some(current) = source {
+/// The first of the engine's errors among this one and its sources.
+pub fn ours_in(error: &(dyn std::error::Error + 'static)) -> Option<Error> {
+    std::iter::successors(Some(error), |&it| it.source()).find_map(|it| {
         // An I/O error hides what it wraps from `source`.
-        let wrapped = current.downcast_ref::<std::io::Error>().and_then(|io| io.get_ref());
-        let ours = current.downcast_ref::<Error>().or_else(|| wrapped?.downcast_ref());
-        if let Some(ours) = ours {
-            return ours.clone();
-        }
-        source = current.source();
-    }
-    match error.find_root() {
+        let wrapped = it.downcast_ref::<std::io::Error>().and_then(|io| io.get_ref());
+        it.downcast_ref::<Error>().or_else(|| wrapped?.downcast_ref()).cloned()
+    })
+}
+
+pub(crate) fn from_datafusion(error: DataFusionError) -> Error {
+    ours_in(&error).unwrap_or_else(|| match error.find_root() {
         DataFusionError::ResourcesExhausted(cause) => out_of_memory(cause),
         root => Error::internal(root),
-    }
+    })
 }
 
 pub(crate) fn out_of_memory(cause: impl Into<String>) -> Error {

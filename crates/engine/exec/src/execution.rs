@@ -20,14 +20,13 @@ use tokio::sync::Semaphore;
 use crate::batching::Batching;
 use crate::engine::Shared;
 use crate::errors::from_datafusion;
-use crate::fragment::Role;
 use crate::lower::lower;
 use crate::lower::stage::Builder;
 use crate::operator::batch;
 use crate::prepare::Prepared;
 use crate::resources::pool::QueryPool;
 use crate::resources::spill::Factory;
-use crate::run::{Counts, Run};
+use crate::run::Run;
 
 /// Merging more spill files at once would take memory from other operators.
 const MAX_MERGED: usize = 16;
@@ -39,8 +38,6 @@ pub(crate) struct Execution {
     pub engine: Arc<Shared>,
     pub prepared: Prepared,
     pub schema: SchemaRef,
-    pub as_text: bool,
-    pub counts: Option<Arc<Counts>>,
     pub row_groups: Arc<AtomicUsize>,
     pub stopped: Arc<AtomicBool>,
     pub pool: Arc<QueryPool>,
@@ -67,7 +64,7 @@ impl Execution {
                 tokio::task::yield_now().await;
             }
             self.row_groups.store(0, Ordering::Relaxed);
-            self.counts.iter().for_each(|counts| counts.clear());
+            self.prepared.counts.iter().for_each(|counts| locked(counts).fill(None));
         }
     }
 
@@ -76,7 +73,7 @@ impl Execution {
         // Making text is much of the work of exporting.
         let text = |column: &Column| match column.ty {
             Type::BigNum | Type::Packed(_) => true,
-            _ => self.as_text,
+            _ => self.prepared.query.as_text,
         };
         let converted = |column: &Column| match text(column) {
             true => Ok((
@@ -97,9 +94,9 @@ impl Execution {
             let arrays = next.columns().iter().zip(&stage.columns);
             let arrays =
                 arrays.map(|(array, column)| external::export(array, &column.ty, &run.context));
-            let exported = match self.prepared.role {
-                Role::Worker(..) => next.clone(),
-                _ => batch(&self.schema, arrays.collect::<Result<_>>()?, next.num_rows())?,
+            let exported = match self.prepared.fragment {
+                Some(_) => next.clone(),
+                None => batch(&self.schema, arrays.collect::<Result<_>>()?, next.num_rows())?,
             };
             run.has_output.store(true, Ordering::Relaxed);
             self.room.acquire().await.into_iter().for_each(|permit| permit.forget());
@@ -111,7 +108,7 @@ impl Execution {
     }
 
     fn setup(&self, batching: Batching) -> Result<Run> {
-        let Shared { budget, spill, options, .. } = &*self.engine;
+        let Shared { budget, spill, .. } = &*self.engine;
         let spill = spill.clone().map(|folder| Factory { folder, query: self.pool.clone() });
         let disk = match &spill {
             Some(factory) => DiskManagerMode::Custom(Arc::new(factory.clone())),
@@ -143,12 +140,12 @@ impl Execution {
             ),
             spill,
             context: self.prepared.moment.context,
-            rewrites: options.rewrites,
+            rewrites: self.prepared.moment.rewrites,
             budget: *budget,
             batching,
             is_small: ops().all(|op| rows_read(op) <= budget.batch_rows as u64),
             regroups: ops().any(regroups),
-            counts: self.counts.clone(),
+            counts: self.prepared.counts.clone(),
             stopped: self.stopped.clone(),
             has_output: AtomicBool::new(false),
             restart: Mutex::default(),

@@ -3,9 +3,11 @@
 use std::sync::Arc;
 use std::time::Instant;
 
+use planwright_base::locked;
 use planwright_plan::tree::Plan;
 use planwright_planner::{Planned, Rel};
-use planwright_storage::{Entry, Table};
+pub use planwright_storage::Entry;
+use planwright_storage::Table;
 use planwright_types::{Error, Result, Type};
 
 pub use crate::catalog::{Snapshot, quoted};
@@ -13,10 +15,6 @@ pub use crate::prepare::Moment;
 use crate::prepare::Prepared;
 use crate::run::Counts;
 use crate::{Engine, Query, Rows};
-
-pub fn now(engine: &Engine) -> Moment {
-    Moment::now(&engine.shared)
-}
 
 /// `None` for a view, too.
 pub fn table(engine: &Engine, name: &str) -> Result<Option<Arc<Table>>> {
@@ -34,20 +32,19 @@ pub fn reset_peak_memory(engine: &Engine) {
 /// A query that is planned, and not yet started.
 pub struct PreparedQuery<'a> {
     engine: &'a Engine,
-    query: Query,
     prepared: Prepared,
-    counts: Option<Arc<Counts>>,
 }
 
 impl<'a> PreparedQuery<'a> {
     pub fn new(engine: &'a Engine, query: Query, moment: Moment) -> Result<Self> {
-        Ok(PreparedQuery { prepared: engine.prepare(&query, moment)?, engine, query, counts: None })
+        Ok(PreparedQuery { prepared: engine.prepare(query, moment)?, engine })
     }
 
     /// Has its runs count each node's rows, for [`PreparedQuery::plan`].
-    pub fn counting_rows(self) -> Self {
-        let counts = Counts::new(self.prepared.planned.root.nodes().count());
-        PreparedQuery { counts: Some(Arc::new(counts)), ..self }
+    pub fn counting_rows(mut self) -> Self {
+        let counts = Counts::new(vec![None; self.prepared.planned.root.nodes().count()]);
+        self.prepared.counts = Some(Arc::new(counts));
+        self
     }
 
     pub fn types(&self) -> &[Type] {
@@ -64,19 +61,18 @@ impl<'a> PreparedQuery<'a> {
         &self,
         read: impl FnOnce(&Rel, &Planned) -> T + Send + 'static,
     ) -> Result<T> {
-        let (Prepared { moment, planned, .. }, query) = (self.prepared.clone(), self.query.clone());
+        let Prepared { query, moment, planned, .. } = self.prepared.clone();
         self.engine.on_large_stack(move || Ok(read(&moment.bind(&query)?.root, &planned)))
     }
 
     pub fn plan(&self) -> Result<Plan> {
         let planned = self.prepared.planned.clone();
-        let rows = self.counts.as_ref().map(|counts| counts.to_vec());
+        let rows = self.prepared.counts.as_ref().map(|counts| locked(counts).clone());
         self.engine.on_large_stack(move || Ok(planned.describe(rows.as_deref())))
     }
 
     /// The query's timeout counts from `started`.
     pub fn run(&self, started: Instant) -> Rows {
-        let PreparedQuery { engine, query, prepared, counts } = self;
-        Rows::start(engine, &query.delivery, prepared.clone(), started, counts.clone())
+        Rows::start(self.engine, self.prepared.clone(), started)
     }
 }

@@ -6,7 +6,7 @@
 mod batching;
 mod catalog;
 mod engine;
-mod errors;
+pub mod errors;
 mod execution;
 pub mod fragment;
 mod grouping;
@@ -21,7 +21,7 @@ mod resources;
 mod rows;
 mod run;
 pub mod serving;
-mod tasks;
+pub mod tasks;
 
 pub use engine::{Engine, Usage};
 pub use options::Options;

@@ -3,23 +3,25 @@
 use std::fmt;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions};
+use arrow::array::{ArrayRef, RecordBatch};
 use arrow::datatypes::{Field, Schema, SchemaRef};
-use datafusion_common::Result;
 use datafusion_common::tree_node::TreeNodeRecursion;
-use datafusion_execution::{SendableRecordBatchStream, TaskContext};
+use datafusion_common::{DataFusionError, Result};
+use datafusion_execution::{SendableRecordBatchStream, TaskContext, TryEmitter, async_try_stream};
 use datafusion_physical_expr::{EquivalenceProperties, Partitioning, PhysicalExpr};
 use datafusion_physical_plan::coop::cooperative;
 use datafusion_physical_plan::execution_plan::{Boundedness, EmissionType};
 use datafusion_physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion_physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan, PlanProperties};
 use futures::stream::BoxStream;
+pub use planwright_hashing::gather::batch;
 use planwright_types::Column;
 
 pub type Batches = BoxStream<'static, Result<RecordBatch>>;
 pub type Plan = Arc<dyn ExecutionPlan>;
 
 type Body = dyn Fn(&[Plan], usize, Arc<TaskContext>) -> Result<Batches> + Send + Sync;
+type PortableBody = fn(Arc<[u8]>, SchemaRef, &Arc<TaskContext>) -> Result<Batches>;
 
 #[derive(Clone)]
 pub struct Operator {
@@ -27,6 +29,8 @@ pub struct Operator {
     inputs: Vec<Plan>,
     properties: Arc<PlanProperties>,
     body: Arc<Body>,
+    /// What another process needs to make the same operator.
+    payload: Option<Arc<[u8]>>,
 }
 
 impl Operator {
@@ -39,7 +43,24 @@ impl Operator {
         body: impl Fn(&[Plan], usize, Arc<TaskContext>) -> Result<Batches> + Send + Sync + 'static,
     ) -> Plan {
         let properties = properties(schema, partitions);
-        Arc::new(Operator { name, inputs, properties, body: Arc::new(body) })
+        Arc::new(Operator { name, inputs, properties, body: Arc::new(body), payload: None })
+    }
+
+    /// A leaf that can be sent to another process. `body` gets its payload.
+    pub fn portable(
+        name: &'static str,
+        payload: Arc<[u8]>,
+        schema: SchemaRef,
+        body: PortableBody,
+    ) -> Plan {
+        let (properties, own) = (properties(schema.clone(), 1), payload.clone());
+        let body: Arc<Body> = Arc::new(move |_, _, task| body(own.clone(), schema.clone(), &task));
+        Arc::new(Operator { name, inputs: Vec::new(), properties, body, payload: Some(payload) })
+    }
+
+    /// `None` for any operator but a portable one.
+    pub fn payload(plan: &Plan) -> Option<&[u8]> {
+        plan.downcast_ref::<Operator>()?.payload.as_deref()
     }
 
     /// An operator that turns each partition of its one input into a partition of its own.
@@ -56,7 +77,14 @@ impl Operator {
     }
 }
 
-pub fn properties(schema: SchemaRef, partitions: usize) -> Arc<PlanProperties> {
+/// The batches that `body` emits. It runs only as they are asked for.
+pub fn generate<F: Future<Output = Result<()>> + Send + 'static>(
+    body: impl FnOnce(TryEmitter<RecordBatch, DataFusionError>) -> F + Send + 'static,
+) -> Batches {
+    Box::pin(async_try_stream(body))
+}
+
+fn properties(schema: SchemaRef, partitions: usize) -> Arc<PlanProperties> {
     Arc::new(PlanProperties::new(
         EquivalenceProperties::new(schema),
         Partitioning::UnknownPartitioning(partitions),
@@ -71,14 +99,8 @@ pub(crate) fn schema(columns: &[Column]) -> SchemaRef {
     Arc::new(Schema::new(columns.iter().map(field).collect::<Vec<_>>()))
 }
 
-/// Unlike `RecordBatch::try_new`, this allows no columns at all.
-pub fn batch(
-    schema: &SchemaRef,
-    arrays: Vec<ArrayRef>,
-    rows: usize,
-) -> Result<RecordBatch, arrow::error::ArrowError> {
-    let options = RecordBatchOptions::new().with_row_count(Some(rows));
-    RecordBatch::try_new_with_options(schema.clone(), arrays, &options)
+pub(crate) fn columns_at(columns: &[ArrayRef], positions: &[usize]) -> Vec<ArrayRef> {
+    positions.iter().map(|&at| columns[at].clone()).collect()
 }
 
 /// The same arrays, under other names.

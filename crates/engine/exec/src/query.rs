@@ -18,23 +18,28 @@ pub struct Query {
     pub(crate) hint: Option<String>,
     /// In place of the engine's.
     pub(crate) zone: Option<Zone>,
-    pub(crate) delivery: Delivery,
+    pub(crate) cancel: Cancel,
+    pub(crate) timeout: Option<Duration>,
+    pub(crate) as_text: bool,
     pub(crate) workers: Option<Arc<dyn Workers>>,
-}
-
-/// How the rows are handed over, whatever the plan.
-#[derive(Debug, Clone, Default)]
-pub(crate) struct Delivery {
-    pub cancel: Cancel,
-    pub timeout: Option<Duration>,
-    pub as_text: bool,
 }
 
 impl Query {
     /// A `SELECT` in DuckDB's dialect.
     pub fn new(sql: impl Into<String>) -> Query {
-        let (literals, parameters, hint, zone, delivery, workers) = Default::default();
-        Query { sql: sql.into(), literals, parameters, hint, zone, delivery, workers }
+        let (literals, parameters, hint, zone, cancel, timeout, as_text, workers) =
+            Default::default();
+        Query {
+            sql: sql.into(),
+            literals,
+            parameters,
+            hint,
+            zone,
+            cancel,
+            timeout,
+            as_text,
+            workers,
+        }
     }
 
     /// The value of the next of `$1`, `$2`, ..., or of the next `?`.
@@ -51,17 +56,17 @@ impl Query {
 
     /// Lets another thread stop the query. Dropping its rows stops it too.
     pub fn cancel_by(self, cancel: Cancel) -> Query {
-        Query { delivery: Delivery { cancel, ..self.delivery }, ..self }
+        Query { cancel, ..self }
     }
 
     /// Cancels the query if it has not given its last row by then.
     pub fn timeout(self, timeout: Duration) -> Query {
-        Query { delivery: Delivery { timeout: Some(timeout), ..self.delivery }, ..self }
+        Query { timeout: Some(timeout), ..self }
     }
 
     /// Has every column come as `Utf8`, as DuckDB casts it to text.
     pub fn as_text(self) -> Query {
-        Query { delivery: Delivery { as_text: true, ..self.delivery }, ..self }
+        Query { as_text: true, ..self }
     }
 }
 

@@ -16,9 +16,7 @@ use tokio::task::AbortHandle;
 use crate::errors::{cancelled, catching_panics, from_datafusion};
 use crate::execution::{Execution, Message};
 use crate::prepare::Prepared;
-use crate::query::Delivery;
 use crate::resources::pool::QueryPool;
-use crate::run::Counts;
 use crate::tasks::Task;
 use crate::{Cancel, Engine};
 
@@ -31,6 +29,8 @@ const MAX_CLEAN_UP_TIME: Duration = Duration::from_secs(10);
 /// An error ends the rows, and those before it are not an answer. Once the rows end or are dropped,
 /// the query holds no memory and no spill file.
 pub struct Rows {
+    /// First, since the query must stop while the engine's threads are still there.
+    running: Option<Running>,
     engine: Engine,
     schema: SchemaRef,
     types: Vec<Type>,
@@ -38,7 +38,6 @@ pub struct Rows {
     row_groups: Arc<AtomicUsize>,
     cancel: Cancel,
     deadline: Option<Instant>,
-    running: Option<Running>,
 }
 
 struct Running {
@@ -59,15 +58,10 @@ impl Drop for Running {
 }
 
 impl Rows {
-    pub(crate) fn start(
-        engine: &Engine,
-        delivery: &Delivery,
-        prepared: Prepared,
-        started: Instant,
-        counts: Option<Arc<Counts>>,
-    ) -> Rows {
+    pub(crate) fn start(engine: &Engine, prepared: Prepared, started: Instant) -> Rows {
+        let query = prepared.query.clone();
         let field = |(name, ty): (&String, &Type)| {
-            let ty = if delivery.as_text { &Type::Varchar } else { ty };
+            let ty = if query.as_text { &Type::Varchar } else { ty };
             external::export_field(name, ty, &prepared.moment.context)
         };
         let types = prepared.types.clone();
@@ -84,8 +78,6 @@ impl Rows {
             engine: engine.shared.clone(),
             prepared,
             schema: schema.clone(),
-            as_text: delivery.as_text,
-            counts,
             row_groups: row_groups.clone(),
             stopped: stopped.clone(),
             pool: QueryPool::new(&engine.shared.pool, holding),
@@ -104,8 +96,8 @@ impl Rows {
             types,
             warnings,
             row_groups,
-            cancel: delivery.cancel.clone(),
-            deadline: delivery.timeout.and_then(|timeout| started.checked_add(timeout)),
+            cancel: query.cancel.clone(),
+            deadline: query.timeout.and_then(|timeout| started.checked_add(timeout)),
             running: Some(Running { batches, room, stopped, task: task.abort_handle(), alive }),
         }
     }
@@ -179,13 +171,6 @@ impl Iterator for Rows {
             self.running = None;
         }
         message.transpose()
-    }
-}
-
-impl Drop for Rows {
-    /// The query must stop while the engine's threads are still there.
-    fn drop(&mut self) {
-        self.running = None;
     }
 }
 

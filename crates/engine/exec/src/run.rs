@@ -5,9 +5,8 @@ use std::sync::{Arc, Mutex};
 
 use datafusion_execution::TaskContext;
 use datafusion_execution::memory_pool::MemoryPool;
-use planwright_base::locked;
 use planwright_planner::Rewrites;
-use planwright_types::{ColumnId, Context};
+use planwright_types::Context;
 
 use crate::batching::Batching;
 use crate::errors::{cancelled, external};
@@ -41,10 +40,6 @@ impl Run {
         self.task.memory_pool()
     }
 
-    pub fn scratch_id(&self) -> ColumnId {
-        ColumnId(u32::MAX - self.scratch_columns.fetch_add(1, Ordering::Relaxed))
-    }
-
     /// For work that cannot be split into smaller parts.
     pub fn one_row_context(&self) -> Context {
         Context { max_bytes: self.budget.max_value, ..self.context }
@@ -62,23 +57,4 @@ impl Run {
 }
 
 /// The rows that each node of a plan gave. `None` for one that never ran.
-#[derive(Debug)]
-pub(crate) struct Counts(Mutex<Vec<Option<u64>>>);
-
-impl Counts {
-    pub fn new(nodes: usize) -> Counts {
-        Counts(Mutex::new(vec![None; nodes]))
-    }
-
-    pub fn add(&self, node: usize, rows: u64) {
-        *locked(&self.0)[node].get_or_insert(0) += rows;
-    }
-
-    pub fn clear(&self) {
-        locked(&self.0).fill(None);
-    }
-
-    pub fn to_vec(&self) -> Vec<Option<u64>> {
-        locked(&self.0).clone()
-    }
-}
+pub(crate) type Counts = Mutex<Vec<Option<u64>>>;

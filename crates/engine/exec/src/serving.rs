@@ -51,13 +51,13 @@ pub fn in_zone(query: Query, zone: Zone) -> Query {
 
 /// The columns that the query would give. Nothing is run.
 pub fn describe(engine: &Engine, query: Query) -> Result<Columns> {
-    let mut moment = Moment::now(&engine.shared);
+    let mut moment = Moment::now(engine);
     moment.context.zone = query.zone.unwrap_or(moment.context.zone);
     engine.on_large_stack(move || columns(&moment, &query))
 }
 
 pub fn relations(engine: &Engine) -> Result<Vec<Relation>> {
-    let (moment, names) = (Moment::now(&engine.shared), engine.names()?);
+    let (moment, names) = (Moment::now(engine), engine.names()?);
     let relation = move |name: String| {
         let (is_view, columns) = match moment.snapshot.find(&name) {
             Ok(Some(Found::Table(table))) => {
@@ -82,7 +82,7 @@ pub fn parameter_types(
     sql: &str,
     known: Vec<Option<Expr>>,
 ) -> Result<Vec<Option<Type>>> {
-    let (Moment { snapshot, context }, sql) = (Moment::now(&engine.shared), sql.to_owned());
+    let (Moment { snapshot, context, .. }, sql) = (Moment::now(engine), sql.to_owned());
     engine.on_large_stack(move || {
         Ok(planwright_planner::parameter_types(&sql, known, &*snapshot, &context))
     })

@@ -1,4 +1,4 @@
-//! Tasks, and work that all partitions of an operator wait for.
+//! Threads, tasks, and work that all partitions of an operator wait for.
 //!
 //! Such work runs in tasks of its own. If partitions did it between them, one that nobody polls, as
 //! in a union, would hold up the rest for ever.
@@ -11,32 +11,51 @@ use datafusion_physical_plan::ExecutionPlanProperties;
 use futures::FutureExt;
 use futures::future::{BoxFuture, Shared};
 use planwright_base::locked;
-use planwright_types::Error;
+use planwright_types::{Error, ErrorKind};
+use tokio::runtime::{Builder, Runtime};
 use tokio::task::JoinSet;
 
 use crate::errors::{external, from_datafusion};
 use crate::operator::Plan;
 use crate::run::Run;
 
+/// A runtime that may be dropped anywhere.
+#[derive(Debug)]
+pub struct Threads(Option<Runtime>);
+
+impl Threads {
+    /// `next` is what to do if they cannot start.
+    pub fn start(builder: &mut Builder, next: &str) -> Result<Threads, Error> {
+        let failed = |error| {
+            Error::new(ErrorKind::Resources, format!("cannot start threads: {error}"), next)
+        };
+        Ok(Threads(Some(builder.build().map_err(failed)?)))
+    }
+
+    pub fn runtime(&self) -> &Runtime {
+        self.0.as_ref().expect("it is only taken on drop")
+    }
+}
+
+impl Drop for Threads {
+    /// Waiting for the threads would panic in an async caller.
+    fn drop(&mut self) {
+        self.0.take().into_iter().for_each(Runtime::shutdown_background);
+    }
+}
+
 /// All tasks have this one type, since tokio's machinery is compiled anew for each.
 pub(crate) type Task = BoxFuture<'static, Result<()>>;
 
 /// Dropping them stops them.
-#[derive(Default)]
-pub(crate) struct Tasks(JoinSet<Result<()>>);
+pub(crate) type Tasks = JoinSet<Result<()>>;
 
-impl Tasks {
-    pub fn spawn(&mut self, task: Task) {
-        self.0.spawn(task);
+/// Waits for all of them, or for the first that fails.
+pub(crate) async fn join_all(mut tasks: Tasks) -> Result<()> {
+    while let Some(ended) = tasks.join_next().await {
+        ended.map_err(|panic| external(Error::internal(panic)))??;
     }
-
-    /// Waits for all of them, or for the first that fails.
-    pub async fn join(mut self) -> Result<()> {
-        while let Some(ended) = self.0.join_next().await {
-            ended.map_err(|panic| external(Error::internal(panic)))??;
-        }
-        Ok(())
-    }
+    Ok(())
 }
 
 type SharedOutcome<T> = Shared<BoxFuture<'static, Result<Arc<T>, Error>>>;
@@ -75,5 +94,5 @@ pub(crate) async fn each_partition(
     for partition in 0..partitions {
         tasks.spawn(consume(plan.execute(partition, run.task.clone())?));
     }
-    tasks.join().await
+    join_all(tasks).await
 }

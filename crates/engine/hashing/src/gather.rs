@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use arrow::array::{
-    Array, ArrayData, ArrayRef, AsArray, BinaryArray, StringArray, UInt32Array, make_array,
+    Array, ArrayData, ArrayRef, AsArray, BinaryArray, RecordBatch, RecordBatchOptions, StringArray,
+    UInt32Array, make_array,
 };
 use arrow::buffer::{BooleanBuffer, Buffer, NullBuffer, OffsetBuffer};
 use arrow::compute::take;
-use arrow::datatypes::{ArrowNativeType, DataType};
+use arrow::datatypes::{ArrowNativeType, DataType, SchemaRef};
 use arrow::error::ArrowError;
 
 use crate::{Result, words};
@@ -141,4 +142,10 @@ pub fn bytes(array: &dyn Array, rows: &[u32]) -> usize {
         }
         fixed => rows.len() * fixed.primitive_width().unwrap_or(1),
     }
+}
+
+/// Unlike `RecordBatch::try_new`, this allows no columns at all.
+pub fn batch(schema: &SchemaRef, arrays: Vec<ArrayRef>, rows: usize) -> Result<RecordBatch> {
+    let options = RecordBatchOptions::new().with_row_count(Some(rows));
+    RecordBatch::try_new_with_options(schema.clone(), arrays, &options)
 }

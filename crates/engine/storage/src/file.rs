@@ -12,16 +12,17 @@ use bytes::Bytes;
 use parquet::errors::ParquetError;
 use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::file::reader::{ChunkReader, Length};
-use planwright_types::{Error, ErrorKind, Result};
+use planwright_types::{Error, Result};
 
 use crate::checksums::Checksums;
+use crate::file_error;
 use crate::s3::Object;
 
 const WHOLE_FROM_DISK: i64 = 128 << 10;
 /// A request costs far more than a system call.
 const WHOLE_FROM_S3: i64 = 4 << 20;
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq)]
 pub struct ListedFile {
     pub path: PathBuf,
     /// For messages. Within a folder, it is the path from there.
@@ -78,12 +79,18 @@ impl ListedFile {
         if Stamp::from(&now) == self.stamp { Ok(()) } else { Err(changed(&self.name)) }
     }
 
+    /// Whether a column chunk is read in one go, and not page by page.
+    pub fn reads_whole(&self, chunk: &ColumnChunkMetaData) -> bool {
+        chunk.compressed_size()
+            <= if self.object.is_some() { WHOLE_FROM_S3 } else { WHOLE_FROM_DISK }
+    }
+
     pub fn damaged(&self, detail: impl Display) -> Error {
         if let Some(failure) = self.object.as_ref().and_then(|object| object.last_failure()) {
             return failure;
         }
         let cause = format!("{} is damaged or is not Parquet ({detail})", self.name);
-        Error::new(ErrorKind::File, cause, "restore the file, or move it away")
+        file_error(cause, "restore the file, or move it away")
     }
 
     /// Runs a Parquet decoder, which can panic on damaged bytes.
@@ -97,12 +104,12 @@ impl ListedFile {
 
 pub fn changed(name: &str) -> Error {
     let cause = format!("{name} was changed or removed while it was being read");
-    Error::new(ErrorKind::File, cause, "run the statement again")
+    file_error(cause, "run the statement again")
 }
 
 pub fn unreadable(name: impl Display, error: impl Display) -> Error {
     let next = "check that it exists, is whole and may be read";
-    Error::new(ErrorKind::File, format!("cannot read {name}: {error}"), next)
+    file_error(format!("cannot read {name}: {error}"), next)
 }
 
 /// Copies share one descriptor, and each has its own position.
@@ -120,14 +127,6 @@ enum Source {
     Object(Arc<Object>),
     /// The only bytes that are wanted, with the place of the first.
     Held(u64, Bytes),
-}
-
-impl ListedFile {
-    /// Whether a column chunk is read in one go, and not page by page.
-    pub fn reads_whole(&self, chunk: &ColumnChunkMetaData) -> bool {
-        chunk.compressed_size()
-            <= if self.object.is_some() { WHOLE_FROM_S3 } else { WHOLE_FROM_DISK }
-    }
 }
 
 impl OpenFile {

@@ -23,6 +23,7 @@ pub struct Folder {
     tables: Mutex<HashMap<String, Arc<Table>>>,
 }
 
+#[derive(Clone)]
 pub enum Entry {
     Table(Arc<Table>),
     View { sql: String, file: String },

@@ -1,10 +1,11 @@
 //! What `seal` adds to a Parquet footer.
 
 use parquet::file::metadata::{KeyValue, ParquetMetaData, RowGroupMetaData};
-use planwright_types::{Error, ErrorKind, Packing, Result};
+use planwright_types::{Error, Packing, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::file::ListedFile;
+use crate::file_error;
 
 const FORMAT: u64 = 2;
 const FIRST_WITH_CHECKSUMS: u64 = 2;
@@ -47,7 +48,7 @@ pub fn require_known(file: &str, format: u64, newest: u64) -> Result<()> {
     }
     let cause =
         format!("{file} has format {format}, and this planwright reads up to format {newest}");
-    Err(Error::new(ErrorKind::File, cause, "upgrade planwright"))
+    Err(file_error(cause, "upgrade planwright"))
 }
 
 pub fn write(shadows: Vec<ShadowColumn>, groups: &[RowGroupMetaData]) -> Result<[KeyValue; 2]> {

@@ -23,18 +23,25 @@ mod statistics;
 mod table;
 
 use planwright_base::problem::Problem;
-use planwright_types::{Context, Error};
+use planwright_types::cast::cast;
+use planwright_types::{Context, Error, ErrorKind, Result, Type, Value};
 
 pub use folder::{Entry, Folder};
 pub use scan::{RowGroupReader, RuntimeFilterSlot, Scan, ScanRequest};
-pub use seal::{
-    DateOrder, DecimalMark, JsonLayout, Repeated, SealOptions, Sealed, seal, seal_with,
-};
+pub use seal::{DateOrder, DecimalMark, JsonLayout, Repeated, SealOptions, Sealed, seal_with};
 pub use table::Table;
 
 /// For conversions of what is stored, which never depend on a statement's time zone.
 fn in_utc() -> Context {
     Context { zone: Default::default(), now: 0, max_bytes: i32::MAX as usize }
+}
+
+fn cast_stored(value: &Value, ty: &Type) -> Result<Value> {
+    Ok(Value { ty: ty.clone(), array: cast(&value.array, &value.ty, ty, false, &in_utc())? })
+}
+
+fn file_error(cause: impl Into<String>, next: impl Into<String>) -> Error {
+    Error::new(ErrorKind::File, cause, next)
 }
 
 fn invalid(problem: Problem) -> Error {

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use planwright_types::{Error, ErrorKind, Result, Type};
+use planwright_types::{Result, Type};
+
+use crate::file_error;
 
 /// A column's type so far, and a file that has it.
 #[derive(Clone)]
@@ -21,11 +23,7 @@ impl TypeInFile {
                     "the column {column} is {} in {} but {} in {}, and no type holds both exactly",
                     self.ty, self.file, other.ty, other.file
                 );
-                Err(Error::new(
-                    ErrorKind::File,
-                    cause,
-                    "write one of them again with the other's type",
-                ))
+                Err(file_error(cause, "write one of them again with the other's type"))
             }
         }
     }

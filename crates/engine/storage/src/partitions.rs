@@ -3,11 +3,10 @@
 use std::collections::BTreeMap;
 
 use percent_encoding::percent_decode_str;
-use planwright_types::cast::cast;
-use planwright_types::{Error, ErrorKind, Result, Type, Value};
+use planwright_types::{Result, Type, Value};
 
 use crate::file::ListedFile;
-use crate::in_utc;
+use crate::{cast_stored, file_error};
 
 const HIVE_NULL: &str = "__HIVE_DEFAULT_PARTITION__";
 
@@ -79,8 +78,9 @@ fn type_of(text: &str) -> Type {
         [b'-', digits @ ..] | digits => digits.iter().all(u8::is_ascii_digit),
     };
     let candidates = [(Type::Date, is_date), (Type::Timestamp, true), (Type::BigInt, is_integer)];
-    let fitting =
-        candidates.into_iter().find(|(ty, plausible)| *plausible && convert(text, ty).is_ok());
+    let fitting = candidates
+        .into_iter()
+        .find(|(ty, plausible)| *plausible && cast_stored(&Value::text(text), ty).is_ok());
     fitting.map_or(Type::Varchar, |(ty, _)| ty)
 }
 
@@ -89,18 +89,7 @@ fn value(text: &str, ty: &Type) -> Result<Value> {
         return Ok(Value::null(ty.clone()));
     }
     let text = percent_decode_str(text).decode_utf8().map_err(|_| {
-        Error::new(
-            ErrorKind::File,
-            format!("the partition {text} is not UTF-8"),
-            "rename its folder",
-        )
+        file_error(format!("the partition {text} is not UTF-8"), "rename its folder")
     })?;
-    convert(&text, ty)
-}
-
-fn convert(text: &str, ty: &Type) -> Result<Value> {
-    Ok(Value {
-        ty: ty.clone(),
-        array: cast(&Value::text(text).array, &Type::Varchar, ty, false, &in_utc())?,
-    })
+    cast_stored(&Value::text(&text), ty)
 }

@@ -3,15 +3,14 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use planwright_types::cast::cast;
 use planwright_types::range::Range;
 use planwright_types::table::{ColumnInfo, TableInfo};
 use planwright_types::{Packing, Result, Type, Value};
 
+use crate::cast_stored;
 use crate::estimate::{Sample, Summary, fixed_width};
 use crate::file::ListedFile;
 use crate::footer::Footers;
-use crate::in_utc;
 use crate::layout::{Layout, StoredColumn};
 use crate::merge::{TypeInFile, wider};
 use crate::partitions::Partition;
@@ -175,10 +174,7 @@ impl Origin {
         let value =
             self.partition.as_ref().and_then(|partition| partition.value_for(&segment.file));
         Ok(Source::Constant(match value.filter(|value| !value.is_null()) {
-            Some(value) => Value {
-                ty: ty.clone(),
-                array: cast(&value.array, &value.ty, ty, false, &in_utc())?,
-            },
+            Some(value) => cast_stored(value, ty)?,
             None => Value::null(ty.clone()),
         }))
     }

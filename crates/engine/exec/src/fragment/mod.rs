@@ -15,9 +15,7 @@ use planwright_types::Result;
 pub use self::wire::Fragment;
 pub(crate) use self::wire::{Cut, Form, Statement};
 use crate::Query;
-use crate::engine::Shared;
 use crate::operator::Batches;
-use crate::prepare::Moment;
 
 const MAX_UNSHARDED_ROWS: u64 = 1 << 16;
 
@@ -48,21 +46,6 @@ impl Shard {
     pub(crate) fn of(self, items: u64) -> std::ops::Range<u64> {
         let edge = |number: usize| (u128::from(items) * number as u128 / self.count as u128) as u64;
         edge(self.number)..edge(self.number + 1)
-    }
-}
-
-#[derive(Clone)]
-pub(crate) enum Role {
-    Local,
-    Coordinator(Arc<dyn Workers>, Arc<Statement>),
-    Worker(Cut, Shard),
-}
-
-impl Role {
-    pub fn of(engine: &Shared, query: &Query, moment: &Moment) -> Role {
-        let Some(workers) = query.workers.clone() else { return Role::Local };
-        let statement = Statement::new(query, engine.options.rewrites, &moment.context);
-        Role::Coordinator(workers, Arc::new(statement))
     }
 }
 

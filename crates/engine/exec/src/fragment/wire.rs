@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use planwright_base::short_hash;
 use planwright_planner::{Op, Rel};
-use planwright_types::{Context, Result, Zone};
+use planwright_types::{Error, Result, Zone};
 use serde::{Deserialize, Serialize};
 
 use crate::catalog::Snapshot;
-use crate::{Parameter, Query, Rewrites};
+use crate::prepare::Moment;
+use crate::{Engine, Parameter, Query, Rewrites};
 
 #[derive(Serialize, Deserialize)]
 pub struct Fragment {
@@ -29,10 +30,10 @@ pub(crate) struct Statement {
     sql: String,
     parameters: Vec<Sent>,
     hint: Option<String>,
-    pub now: i64,
-    pub timezone: String,
+    now: i64,
+    timezone: String,
     /// The release of the time zone rules, which each machine may take from its system.
-    pub zone_rules: String,
+    zone_rules: String,
     rewrites: [bool; 6],
 }
 
@@ -69,7 +70,7 @@ pub(crate) enum Form {
 }
 
 impl Statement {
-    pub fn new(query: &Query, mut rewrites: Rewrites, context: &Context) -> Statement {
+    pub fn new(query: &Query, &Moment { context, mut rewrites, .. }: &Moment) -> Statement {
         Statement {
             sql: query.sql.clone(),
             parameters: query.parameters.iter().cloned().map(Sent).collect(),
@@ -86,13 +87,20 @@ impl Statement {
         Query { parameters, hint: self.hint.clone(), ..Query::new(&self.sql) }
     }
 
-    pub fn rewrites(&self) -> Rewrites {
-        let mut rewrites = Rewrites::default();
-        switches(&mut rewrites)
-            .into_iter()
-            .zip(self.rewrites)
-            .for_each(|(switch, is_on)| *switch = is_on);
-        rewrites
+    /// The engine's files, with this statement's clock, time zone and rewrites.
+    pub fn moment(&self, engine: &Engine) -> Result<Moment> {
+        let (ours, theirs) = (Zone::release(), &self.zone_rules);
+        if ours != theirs {
+            let cause = format!("its time zone rules are {ours}, and the query's are {theirs}");
+            return Err(Error::invalid(cause, "install the same tzdata on every machine"));
+        }
+        let mut moment = Moment::now(engine);
+        moment.context.now = self.now;
+        moment.context.zone = Zone::named(&self.timezone)?;
+        for (switch, is_on) in switches(&mut moment.rewrites).into_iter().zip(self.rewrites) {
+            *switch = is_on;
+        }
+        Ok(moment)
     }
 }
 

@@ -1,13 +1,9 @@
 //! A worker's side: plans a fragment's statement again, and runs one shard of it.
 
-use std::sync::Arc;
+use planwright_types::{Error, ErrorKind, Result};
 
-use planwright_types::{Error, ErrorKind, Result, Zone};
-
-use super::{Cut, Fragment, Role, Shard, Statement};
-use crate::engine::Shared;
+use super::{Cut, Fragment, Shard};
 use crate::errors::cancelled;
-use crate::prepare::Moment;
 use crate::{Cancel, Engine, Rows};
 
 impl Fragment {
@@ -15,11 +11,8 @@ impl Fragment {
     /// engine holds them, and not those that `Rows::schema` describes.
     pub fn run(self, engine: &Engine, shard: Shard, cancel: Cancel) -> Result<Rows> {
         let Fragment { statement, cut } = self;
-        let engine = statement.configure(engine)?;
         let query = statement.query().cancel_by(cancel.clone());
-        let mut moment = Moment::now(&engine.shared);
-        moment.context.now = statement.now;
-        let mut prepared = engine.prepare(&query, moment)?;
+        let mut prepared = engine.prepare(query, statement.moment(engine)?)?;
         let (planned, snapshot) = (prepared.planned.clone(), prepared.moment.snapshot.clone());
         let digest = engine.on_large_stack(move || {
             let check_cancelled = || if cancel.is_cancelled() { Err(cancelled()) } else { Ok(()) };
@@ -32,23 +25,7 @@ impl Fragment {
                 "run the statement again if a table was growing; else give it the same files";
             return Err(Error::new(ErrorKind::File, cause, next));
         }
-        prepared.role = Role::Worker(cut, shard);
-        Ok(Rows::start(&engine, &query.delivery, prepared, std::time::Instant::now(), None))
-    }
-}
-
-impl Statement {
-    /// The same engine, with this statement's time zone and rewrites.
-    fn configure(&self, engine: &Engine) -> Result<Engine> {
-        let (ours, theirs) = (Zone::release(), &self.zone_rules);
-        if ours != theirs {
-            let cause = format!("its time zone rules are {ours}, and the query's are {theirs}");
-            return Err(Error::invalid(cause, "install the same tzdata on every machine"));
-        }
-        let options =
-            engine.shared.options.clone().timezone(&self.timezone).rewrites(self.rewrites());
-        let shared =
-            Shared { options, zone: Zone::named(&self.timezone)?, ..Shared::clone(&engine.shared) };
-        Ok(Engine { shared: Arc::new(shared), ..engine.clone() })
+        prepared.fragment = Some((cut, shard));
+        Ok(Rows::start(engine, prepared, std::time::Instant::now()))
     }
 }

@@ -6,14 +6,14 @@
 use std::sync::{Arc, Mutex};
 
 use datafusion_common::Result;
-use datafusion_execution::{SendableRecordBatchStream, async_try_stream};
+use datafusion_execution::SendableRecordBatchStream;
 use datafusion_physical_plan::ExecutionPlanProperties;
-use futures::{FutureExt, StreamExt, TryStreamExt};
+use futures::{FutureExt, TryStreamExt};
 use planwright_base::locked;
 
 use super::table::{Grouping, NAME, Table};
 use crate::batching::BatchMeter;
-use crate::operator::{Operator, Plan};
+use crate::operator::{Operator, Plan, generate};
 use crate::resources::buckets::{Bucket, Buckets};
 use crate::tasks::{OnceAsync, each_partition};
 
@@ -45,7 +45,7 @@ pub(super) fn plan(grouping: Grouping, input: Plan, mode: Mode) -> Plan {
     let schema = if mode == Mode::Partial { &grouping.states } else { &grouping.results };
     Operator::plan("Aggregate", vec![input], schema.clone(), partitions, move |_, _, _| {
         let (grouping, queue) = (grouping.clone(), filled.outcome());
-        let batches = async_try_stream(move |mut out| async move {
+        Ok(generate(move |mut out| async move {
             let (queue, mut meter) = (queue.await?, BatchMeter::new(&grouping.run));
             let mut own = Vec::new();
             while let Some(work) = own.pop().or_else(|| locked(&queue).pop()) {
@@ -67,8 +67,7 @@ pub(super) fn plan(grouping: Grouping, input: Plan, mode: Mode) -> Plan {
                 }
             }
             Ok(())
-        });
-        Ok(batches.boxed())
+        }))
     })
 }
 
@@ -173,14 +172,9 @@ impl ReductionCheck {
             return false;
         }
         let fails = self.hits * MAX_ROWS_PER_HIT < self.rows;
-        *self = match fails {
-            true => ReductionCheck { flushed: self.flushed + now, ..ReductionCheck::default() },
-            false => ReductionCheck {
-                allowed: 2 * allowed,
-                flushed: self.flushed,
-                ..ReductionCheck::default()
-            },
-        };
+        let (allowed, flushed) =
+            if fails { (0, self.flushed + now) } else { (2 * allowed, self.flushed) };
+        *self = ReductionCheck { allowed, flushed, rows: 0, hits: 0 };
         fails
     }
 }

@@ -11,7 +11,7 @@ use planwright_aggregates::{Accumulator, Aggregator, Targets};
 use planwright_hashing::{KeyTable, Layout};
 
 use crate::errors::external;
-use crate::operator::batch;
+use crate::operator::{batch, columns_at};
 use crate::resources::buckets::Buckets;
 use crate::run::Run;
 
@@ -88,9 +88,7 @@ impl Table {
     /// Tells each row's group.
     pub fn add_rows(&mut self, rows: &RecordBatch) -> Result<Vec<u32>> {
         let grouping = self.grouping.clone();
-        let columns = |positions: &[usize]| -> Vec<ArrayRef> {
-            positions.iter().map(|&at| rows.column(at).clone()).collect()
-        };
+        let columns = |positions: &[usize]| columns_at(rows.columns(), positions);
         self.add(&columns(&grouping.keys), rows.num_rows(), |accumulator, call, targets| {
             let call = &grouping.calls[call];
             let filter = call.filter.map(|at| rows.column(at).as_boolean());

@@ -6,16 +6,16 @@ use std::sync::atomic::{AtomicI64, Ordering};
 
 use arrow::array::{ArrayRef, Int64Array, RecordBatch};
 use datafusion_common::Result as DataFusionResult;
+use datafusion_execution::SendableRecordBatchStream;
 use datafusion_execution::memory_pool::MemoryConsumer;
-use datafusion_execution::{SendableRecordBatchStream, async_try_stream};
-use futures::{StreamExt, TryStreamExt};
+use futures::TryStreamExt;
 use planwright_aggregates::{SortKey, Window, WindowCall};
 use planwright_types::{Column, Expr, Result, Type, build};
 
 use crate::batching::BatchMeter;
 use crate::errors::external;
 use crate::lower::stage::{Builder, Stage};
-use crate::operator::{Batches, Operator, batch, schema};
+use crate::operator::{Batches, Operator, batch, generate, schema};
 use crate::resources::spool::Spool;
 use crate::run::Run;
 
@@ -119,7 +119,7 @@ fn evaluate(
     fields: arrow::datatypes::SchemaRef,
     run: Arc<Run>,
 ) -> Batches {
-    let batches = async_try_stream(move |mut out| async move {
+    generate(move |mut out| async move {
         let held = MemoryConsumer::new("a window").register(run.pool());
         let (mut meter, passed) = (BatchMeter::new(&run), Vec::from_iter(0..passed));
         let mut waiting = Queue::new(run.clone());
@@ -148,8 +148,7 @@ fn evaluate(
             }
         }
         Ok(())
-    });
-    batches.boxed()
+    })
 }
 
 /// Batches are read from one spool while another fills, since a spool frees nothing until it goes.

@@ -8,8 +8,9 @@ use datafusion_common::Result;
 use datafusion_execution::memory_pool::{MemoryConsumer, MemoryReservation};
 use planwright_hashing::{JoinIndex, MAX_BYTES, RuntimeFilter};
 
-use super::spec::{Join, NAME, Selection, Unpaired, columns_at};
+use super::spec::{Join, NAME, Selection, Unpaired};
 use crate::errors::{external, out_of_memory};
+use crate::operator::columns_at;
 use crate::resources::size::{batch_bytes, bytes_in, overhead};
 
 /// The build side's batches, with memory reserved for indexing them.

@@ -7,8 +7,8 @@ use arrow::compute::concat_batches;
 use datafusion_common::Result;
 use planwright_hashing::gather;
 
-use super::spec::{Join, NAME, columns_at};
-use crate::operator::batch;
+use super::spec::{Join, NAME};
+use crate::operator::{batch, columns_at};
 use crate::resources::buckets::{Bucket, Buckets};
 use crate::resources::size::batch_bytes;
 

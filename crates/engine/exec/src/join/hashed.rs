@@ -9,9 +9,9 @@ use std::sync::{Arc, Mutex};
 use arrow::array::RecordBatch;
 use datafusion_common::{DataFusionError, Result};
 use datafusion_execution::memory_pool::MemoryConsumer;
-use datafusion_execution::{SendableRecordBatchStream, TryEmitter, async_try_stream};
+use datafusion_execution::{SendableRecordBatchStream, TryEmitter};
 use datafusion_physical_plan::ExecutionPlanProperties;
-use futures::{FutureExt, StreamExt, TryStreamExt};
+use futures::{FutureExt, TryStreamExt};
 use planwright_base::locked;
 
 use super::build_side::{BuildBuffer, BuildSide};
@@ -19,7 +19,7 @@ use super::grace::{JoinPartition, Partitioner, Scatter};
 use super::probe::Prober;
 use super::spec::{Join, NAME, Unpaired};
 use crate::batching::BatchMeter;
-use crate::operator::{Operator, Plan};
+use crate::operator::{Operator, Plan, generate};
 use crate::tasks::{OnceAsync, each_partition};
 
 enum Sides {
@@ -34,7 +34,7 @@ pub(super) fn plan(join: Join, build: Plan, probe: Plan) -> Plan {
     let schema = join.output.schema.clone();
     Operator::plan("Join", vec![build, probe], schema, partitions, move |inputs, n, task| {
         let (join, sides, probe) = (join.clone(), read.outcome(), inputs[1].clone());
-        let batches = async_try_stream(move |out| async move {
+        Ok(generate(move |out| async move {
             let mut output = Output { meter: BatchMeter::new(&join.run), join: join.clone(), out };
             match &*sides.await? {
                 Sides::InMemory(built, probing) => {
@@ -58,8 +58,7 @@ pub(super) fn plan(join: Join, build: Plan, probe: Plan) -> Plan {
                 }
             }
             Ok(())
-        });
-        Ok(batches.boxed())
+        }))
     })
 }
 

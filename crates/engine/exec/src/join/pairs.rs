@@ -12,6 +12,7 @@ pub(super) struct Pairs {
     pub build: Vec<u32>,
 }
 
+#[derive(Default)]
 pub(super) struct Candidates {
     /// Each probing row, and the places in the index that it has yet to meet.
     open: Vec<(u32, Range<u32>)>,
@@ -35,10 +36,6 @@ impl Pairs {
 }
 
 impl Candidates {
-    pub fn none() -> Candidates {
-        Candidates { open: Vec::new(), next: 0, quota: u32::MAX }
-    }
-
     pub fn new(matches: &Matches, index: &JoinIndex, one_is_enough: bool) -> Candidates {
         let open =
             matches.rows.iter().zip(&matches.keys).map(|(&row, &key)| (row, index.span(key)));

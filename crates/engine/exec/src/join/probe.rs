@@ -6,8 +6,9 @@ use planwright_hashing::{Matches, positions};
 
 use super::build_side::BuildSide;
 use super::pairs::{Candidates, Pairs};
-use super::spec::{Join, Residual, Selection, Unpaired, columns_at};
+use super::spec::{Join, Residual, Selection, Unpaired};
 use crate::errors::external;
+use crate::operator::columns_at;
 
 pub(super) struct Prober<'a> {
     join: &'a Join,
@@ -35,7 +36,7 @@ impl<'a> Prober<'a> {
         matched.resize(if asks { batch.num_rows() } else { 0 }, false);
         let matches =
             index.find(&columns_at(batch.columns(), &join.probe_keys), batch.num_rows())?;
-        let (candidates, waiting) = (Candidates::none(), Pairs::default());
+        let (candidates, waiting) = Default::default();
         let owes_unpaired_rows = asks && is_last;
         let mut it = Prober {
             join,

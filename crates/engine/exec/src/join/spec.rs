@@ -149,7 +149,3 @@ impl Columns {
         Ok(batch(&self.schema, arrays.collect::<Result<_>>()?, count)?)
     }
 }
-
-pub(super) fn columns_at(columns: &[ArrayRef], positions: &[usize]) -> Vec<ArrayRef> {
-    positions.iter().map(|&at| columns[at].clone()).collect()
-}

@@ -16,6 +16,7 @@ use std::sync::atomic::Ordering;
 use datafusion_physical_plan::limit::GlobalLimitExec;
 use futures::StreamExt;
 use planwright_aggregates::WindowFunction;
+use planwright_base::locked;
 use planwright_planner::{JoinKind, Op, Rel, SharedId, Side, Strategy};
 use planwright_types::{Column, Error, Expr, Result};
 
@@ -25,7 +26,7 @@ use self::sequence::is_sequence;
 use self::shared::Shared;
 use self::stage::{Builder, Stage};
 use crate::catalog::Snapshot;
-use crate::fragment::{Role, Shard};
+use crate::fragment::{Shard, Statement};
 use crate::grouping::{self, Site};
 use crate::join::{Condition, Emits};
 use crate::operator::Operator;
@@ -37,22 +38,22 @@ const MAX_TOP_ROWS: u64 = 20_000;
 /// The result, in one partition and in order. `finish` works on its rows while they are in several.
 pub(crate) fn lower(
     builder: &Builder,
-    Prepared { planned, moment, role, .. }: &Prepared,
+    Prepared { query, planned, moment, fragment, .. }: &Prepared,
     finish: impl FnOnce(Stage) -> Result<Stage>,
 ) -> Result<Stage> {
-    let mut lowering = Lowering {
+    let remote = query.workers.clone().map(|workers| {
+        let statement = Arc::new(Statement::new(query, moment));
+        Arc::new(Remote { workers, statement, fragments: 0.into() })
+    });
+    let lowering = Lowering {
         builder: builder.clone(),
         snapshot: moment.snapshot.clone(),
         shared: HashMap::new(),
         runtime_filters: RuntimeFilters::default(),
-        remote: None,
+        remote,
     };
-    match role.clone() {
-        Role::Local => {}
-        Role::Coordinator(workers, statement) => {
-            lowering.remote = Some(Arc::new(Remote { workers, statement, fragments: 0.into() }));
-        }
-        Role::Worker(cut, shard) => return lowering.fragment(&planned.root, &cut, shard),
+    if let Some((cut, shard)) = fragment {
+        return lowering.fragment(&planned.root, cut, *shard);
     }
     let (root, place) = (&planned.root, Place { node: 0, ordered: true, shard: Shard::WHOLE });
     Ok(lowering.gather(finish(lowering.lower(root, place)?)?, root, place))
@@ -268,7 +269,8 @@ impl Lowering {
             let counts = counts.clone();
             let counting = futures::stream::poll_fn(move |waker| {
                 let next = std::task::ready!(batches.poll_next_unpin(waker));
-                counts.add(node, next.iter().flatten().map(|batch| batch.num_rows() as u64).sum());
+                let rows: u64 = next.iter().flatten().map(|batch| batch.num_rows() as u64).sum();
+                *locked(&counts)[node].get_or_insert(0) += rows;
                 next.into()
             });
             Ok(counting.boxed())

@@ -7,9 +7,8 @@ use arrow::array::{BooleanArray, RecordBatch};
 use arrow::compute::filter_record_batch;
 use arrow::row::{RowConverter, SortField};
 use datafusion_common::Result;
-use datafusion_execution::async_try_stream;
 use datafusion_execution::memory_pool::{MemoryConsumer, MemoryReservation};
-use futures::{StreamExt, TryStreamExt};
+use futures::TryStreamExt;
 use planwright_planner::{Rel, SharedId};
 use planwright_types::{Column, ColumnId, Evaluator, build};
 
@@ -17,7 +16,7 @@ use super::shared::Shared;
 use super::stage::Stage;
 use super::{Lowering, Place};
 use crate::errors::external;
-use crate::operator::{Operator, schema, with_schema};
+use crate::operator::{Operator, generate, schema, with_schema};
 use crate::resources::spool::Spool;
 use crate::run::Run;
 
@@ -39,7 +38,7 @@ impl Lowering {
         let inputs = vec![anchor.plan];
         let plan = Operator::plan("Recursion", inputs, fields, 1, move |inputs, _, task| {
             let (state, mut round) = (state.clone(), inputs[0].clone());
-            let batches = async_try_stream(move |mut out| async move {
+            Ok(generate(move |mut out| async move {
                 let (lowering, step, columns, fields) = &*state;
                 let run = &lowering.builder.run;
                 let mut seen = distinct.then(|| Seen::new(run, columns)).transpose()?;
@@ -62,8 +61,7 @@ impl Lowering {
                     let lowering = lowering.knowing(id, Arc::new(Shared::complete(run, found)));
                     round = lowering.single(step, place).map_err(external)?.plan;
                 }
-            });
-            Ok(batches.boxed())
+            }))
         });
         Stage { plan, columns: columns.to_vec() }
     }

@@ -5,14 +5,13 @@ use std::sync::Arc;
 use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, UInt32Array};
 use arrow::compute::{filter_record_batch, take};
 use arrow::datatypes::SchemaRef;
-use datafusion_execution::async_try_stream;
-use futures::{StreamExt, TryStreamExt};
+use futures::TryStreamExt;
 use planwright_types::{Column, Context, Error, ErrorKind, Evaluator, Expr, Result, build};
 
 use super::stage::{Builder, Stage};
 use crate::batching::BatchMeter;
 use crate::errors::external;
-use crate::operator::{Operator, Plan, batch, schema};
+use crate::operator::{Operator, Plan, batch, columns_at, generate, schema};
 use crate::resources::size::bytes_in;
 
 type Step = dyn Fn(&RecordBatch, &SchemaRef, &Context) -> Result<RecordBatch> + Send + Sync;
@@ -44,7 +43,7 @@ impl Builder {
         let kept: Vec<usize> =
             columns.iter().map(|it| stage.position(it.id)).collect::<Result<_>>()?;
         Ok(self.map("Filter", stage, columns, move |input, schema, context| {
-            let arrays = kept.iter().map(|&position| input.column(position).clone()).collect();
+            let arrays = columns_at(input.columns(), &kept);
             let chosen = condition.select(input, context)?;
             Ok(filter_record_batch(&batch(schema, arrays, input.num_rows())?, &chosen)?)
         }))
@@ -92,7 +91,7 @@ impl Builder {
         let shared = Arc::new((self.run.clone(), step, schema.clone()));
         Operator::pipe(name, input, schema, move |mut input| {
             let shared = shared.clone();
-            let batches = async_try_stream(move |mut out| async move {
+            Ok(generate(move |mut out| async move {
                 let (run, step, schema) = &*shared;
                 let mut meter = BatchMeter::new(run);
                 let mut max_rows = usize::MAX;
@@ -119,8 +118,7 @@ impl Builder {
                     }
                 }
                 Ok(())
-            });
-            Ok(batches.boxed())
+            }))
         })
     }
 }

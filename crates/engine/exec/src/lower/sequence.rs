@@ -6,7 +6,6 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
-use datafusion_execution::async_try_stream;
 use datafusion_execution::memory_pool::{MemoryConsumer, MemoryReservation};
 use futures::{StreamExt, TryStreamExt};
 use planwright_planner::{Op, Rel};
@@ -14,10 +13,10 @@ use planwright_types::Column;
 use tokio::sync::{mpsc, oneshot};
 
 use super::stage::{Builder, Stage};
-use crate::operator::{Operator, Plan, schema, with_schema};
+use crate::operator::{Operator, Plan, generate, schema, with_schema};
 use crate::resources::size::held_bytes;
 use crate::run::Run;
-use crate::tasks::Tasks;
+use crate::tasks::{Task, Tasks, join_all};
 
 /// Whether its stage is a sequence, when its order is wanted. If not, its rows have no order.
 pub(super) fn is_sequence(rel: &Rel) -> bool {
@@ -74,7 +73,7 @@ impl Builder {
                     let each = (0..partitions).map(move |n| input.execute(n, task.clone()));
                     return Ok(futures::stream::iter(each).try_flatten().boxed());
                 }
-                let batches = async_try_stream(move |mut out| async move {
+                Ok(generate(move |mut out| async move {
                     let mut unstarted = (0..partitions).map(|n| Prefetch::start(&run, &input, n));
                     let mut started: VecDeque<Prefetch> =
                         unstarted.by_ref().take(at_once).collect();
@@ -82,12 +81,11 @@ impl Builder {
                         while let Some((batch, _)) = due.batches.recv().await {
                             out.emit(batch).await;
                         }
-                        due.task.join().await?;
+                        join_all(due.task).await?;
                         started.extend(unstarted.next());
                     }
                     Ok(())
-                });
-                Ok(batches.boxed())
+                }))
             });
         Stage { plan, ..stage }
     }
@@ -97,7 +95,7 @@ impl Prefetch {
     fn start(run: &Arc<Run>, input: &Plan, partition: usize) -> Prefetch {
         let ((out, batches), mut task) = (mpsc::unbounded_channel(), Tasks::default());
         let (run, input) = (run.clone(), input.clone());
-        task.spawn(Box::pin(async move {
+        task.spawn::<Task>(Box::pin(async move {
             let room =
                 MemoryConsumer::new("rows that wait").with_can_spill(true).register(run.pool());
             let (mut rows, mut ahead) = (input.execute(partition, run.task.clone())?, 0);

@@ -8,18 +8,18 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use arrow::array::RecordBatch;
 use datafusion_common::{DataFusionError, Result};
-use datafusion_execution::{TaskContext, async_try_stream};
-use futures::{StreamExt, TryStreamExt};
+use datafusion_execution::TaskContext;
+use futures::TryStreamExt;
 use planwright_base::locked;
 use planwright_types::{Column, Error};
 use tokio::sync::watch;
 
 use super::stage::{Builder, Stage};
 use crate::errors::{catching_panics, external, from_datafusion};
-use crate::operator::{Operator, Plan, batch, schema};
+use crate::operator::{Operator, Plan, batch, columns_at, generate, schema};
 use crate::resources::spool::Spool;
 use crate::run::Run;
-use crate::tasks::Tasks;
+use crate::tasks::{Task, Tasks};
 
 const BATCHES_AHEAD: usize = 4;
 
@@ -85,7 +85,7 @@ impl Shared {
             }
             Ok::<(), DataFusionError>(())
         };
-        producer.insert(Tasks::default()).spawn(Box::pin(async move {
+        producer.insert(Tasks::default()).spawn::<Task>(Box::pin(async move {
             let ended = catching_panics(async { produce.await.map_err(from_datafusion) }).await;
             report.send_modify(|now| now.ended = Some(ended));
             Ok(())
@@ -109,17 +109,16 @@ impl Builder {
         let reader = Arc::new((shared, positions, fields.clone(), AtomicUsize::new(0)));
         let plan = Operator::plan("Read", Vec::new(), fields, partitions, move |_, _, task| {
             let reader = reader.clone();
-            let batches = async_try_stream(move |mut out| async move {
+            Ok(generate(move |mut out| async move {
                 let (shared, positions, fields, next) = &*reader;
                 while let Some(all) =
                     shared.get(next.fetch_add(1, Ordering::Relaxed), &task).await?
                 {
-                    let arrays = positions.iter().map(|&at| all.column(at).clone()).collect();
+                    let arrays = columns_at(all.columns(), positions);
                     out.emit(batch(fields, arrays, all.num_rows())?).await;
                 }
                 Ok(())
-            });
-            Ok(batches.boxed())
+            }))
         });
         Stage { plan, columns }
     }

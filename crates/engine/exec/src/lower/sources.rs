@@ -6,7 +6,6 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use arrow::array::{Array, Int64Array};
 use arrow::compute::concat;
-use datafusion_execution::async_try_stream;
 use datafusion_execution::memory_pool::MemoryConsumer;
 use datafusion_physical_plan::ExecutionPlanProperties;
 use futures::{StreamExt, TryStreamExt, stream};
@@ -18,7 +17,7 @@ use super::Place;
 use super::stage::{Builder, Stage};
 use crate::batching::BatchMeter;
 use crate::errors::external;
-use crate::operator::{Operator, batch, schema, with_schema};
+use crate::operator::{Operator, batch, generate, schema, with_schema};
 
 impl Builder {
     /// Gives only `output` of the columns that it reads. If `ordered`, it is a sequence.
@@ -60,7 +59,7 @@ impl Builder {
         let plan = Operator::plan("Scan", Vec::new(), schema, partitions, move |_, own, task| {
             let reading = MemoryConsumer::new("a scan").register(task.memory_pool());
             let shared = shared.clone();
-            let batches = async_try_stream(move |mut out| async move {
+            Ok(generate(move |mut out| async move {
                 let (run, scan, schema, next_part) = &*shared;
                 let mut meter = BatchMeter::new(run);
                 let mut own = Some(own);
@@ -85,8 +84,7 @@ impl Builder {
                     }
                 }
                 Ok(())
-            });
-            Ok(batches.boxed())
+            }))
         });
         Ok(Stage { plan, columns: output })
     }
@@ -96,7 +94,7 @@ impl Builder {
         let shared = Arc::new((self.run.clone(), rows.to_vec(), schema.clone()));
         let plan = Operator::plan("Values", Vec::new(), schema, 1, move |_, _, _| {
             let shared = shared.clone();
-            let batches = async_try_stream(move |mut out| async move {
+            Ok(generate(move |mut out| async move {
                 let (run, rows, schema) = &*shared;
                 let mut meter = BatchMeter::new(run);
                 // Only literals are known to be small.
@@ -117,8 +115,7 @@ impl Builder {
                     out.emit(made).await;
                 }
                 Ok(())
-            });
-            Ok(batches.boxed())
+            }))
         });
         Stage { plan, columns: columns.to_vec() }
     }
@@ -148,7 +145,7 @@ impl Builder {
         let plan =
             Operator::plan("Union", plans, fields.clone(), partitions, move |inputs, n, task| {
                 let (inputs, fields) = (inputs.to_vec(), fields.clone());
-                let batches = async_try_stream(move |mut out| async move {
+                Ok(generate(move |mut out| async move {
                     for (index, input) in inputs.into_iter().enumerate() {
                         let partition = (n + index) % partitions;
                         if partition < input.output_partitioning().partition_count() {
@@ -159,8 +156,7 @@ impl Builder {
                         }
                     }
                     Ok(())
-                });
-                Ok(batches.boxed())
+                }))
             });
         Stage { plan, columns: columns.to_vec() }
     }

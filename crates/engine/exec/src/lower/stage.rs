@@ -64,7 +64,8 @@ impl Builder {
 
     /// A column that the statement does not have.
     pub fn scratch(&self, ty: Type) -> Column {
-        Column { id: self.run.scratch_id(), ty }
+        let number = self.run.scratch_columns.fetch_add(1, Ordering::Relaxed);
+        Column { id: ColumnId(u32::MAX - number), ty }
     }
 
     pub fn select(&self, stage: Stage, columns: &[Column]) -> Result<Stage> {

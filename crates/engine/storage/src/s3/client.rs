@@ -10,11 +10,12 @@ use std::{env, io};
 use object_store::aws::{AmazonS3, AmazonS3Builder, AwsCredential};
 use object_store::{ClientOptions, RetryConfig, StaticCredentialProvider};
 use planwright_base::host;
-use planwright_types::{Error, ErrorKind, Result};
+use planwright_types::{Error, Result};
 use tokio::runtime::Runtime;
 use url::Url;
 
 use super::listing::{BadListing, CheckingConnector};
+use crate::file_error;
 
 const KEY: &str = "AWS_ACCESS_KEY_ID";
 const SECRET: &str = "AWS_SECRET_ACCESS_KEY";
@@ -96,7 +97,7 @@ pub fn failure(url: impl Display, error: &object_store::Error) -> Error {
     }
     if root.is::<BadListing>() {
         let next = "try again, and check that the storage and any proxy support ListObjectsV2";
-        return Error::new(ErrorKind::File, format!("cannot read {url}: {root}"), next);
+        return file_error(format!("cannot read {url}: {root}"), next);
     }
     // The body of a refusal can quote the request, with its session token.
     let message = root.to_string();
@@ -104,7 +105,7 @@ pub fn failure(url: impl Display, error: &object_store::Error) -> Error {
     let cause = code.or(message.split(['<', '\n']).next()).unwrap_or_default();
     let cause = cause.trim_end_matches([':', ' ']);
     let next = format!("check the location, {KEY}, {SECRET}, AWS_REGION and AWS_ENDPOINT_URL");
-    Error::new(ErrorKind::File, format!("cannot read {url}: {cause:.200}"), next)
+    file_error(format!("cannot read {url}: {cause:.200}"), next)
 }
 
 /// The first of them that is set.

@@ -11,10 +11,11 @@ use object_store::aws::AmazonS3;
 use object_store::path::Path;
 use object_store::{GetOptions, ObjectMeta, ObjectStore, ObjectStoreExt};
 use planwright_base::locked;
-use planwright_types::{Error, ErrorKind, Result};
+use planwright_types::{Error, Result};
 use serde::Deserialize;
 
 use crate::file::{ListedFile, Stamp, changed};
+use crate::file_error;
 use crate::listing::{PARQUET, is_hidden, sort_as_duckdb};
 
 /// `s3://BUCKET/PREFIX`, or one object whose key ends in `.parquet`.
@@ -75,11 +76,7 @@ impl Location {
         let listed = listed.map_err(|error| client::failure(self, &error))?;
         if listed.is_empty() {
             let cause = format!("the table {table} has no Parquet object at {self}");
-            return Err(Error::new(
-                ErrorKind::File,
-                cause,
-                "correct its location in planwright.toml",
-            ));
+            return Err(file_error(cause, "correct its location in planwright.toml"));
         }
         let files = listed.into_iter().map(|meta| self.listed(table, &store, meta));
         let mut files = files.collect::<Result<Vec<_>>>()?;
@@ -91,7 +88,7 @@ impl Location {
         let url = format!("s3://{}/{}", self.bucket, meta.location);
         let tag = meta.e_tag.filter(|tag| !tag.trim_matches('"').is_empty()).ok_or_else(|| {
             let cause = format!("{url} has no ETag, so a change to it would go unseen");
-            Error::new(ErrorKind::File, cause, "copy it into the folder")
+            file_error(cause, "copy it into the folder")
         })?;
         let name = match meta.location.as_ref()[self.key.as_ref().len()..].trim_start_matches('/') {
             "" => format!("{table}{PARQUET}"),
@@ -154,7 +151,7 @@ impl Object {
                 let (url, sent) = (&self.url, bytes.len());
                 let cause =
                     format!("cannot read {url}: {length} bytes were asked for, and {sent} came");
-                Err(Error::new(ErrorKind::File, cause, "try again, and check any proxy"))
+                Err(file_error(cause, "try again, and check any proxy"))
             }
             Ok(_)
             | Err(
@@ -168,14 +165,5 @@ impl Object {
 impl PartialEq for Object {
     fn eq(&self, other: &Object) -> bool {
         (&self.url, &self.tag) == (&other.url, &other.tag)
-    }
-}
-
-impl Eq for Object {}
-
-/// The store would show its credentials.
-impl fmt::Debug for Object {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.url)
     }
 }

@@ -10,7 +10,6 @@ mod row_group;
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions};
 use arrow::datatypes::{Field, Schema, SchemaRef};
 use planwright_types::table::ScanColumn;
 use planwright_types::{ColumnId, Context, Error, Evaluator, Expr, Result};
@@ -111,13 +110,6 @@ impl ScanRequest {
         let fields: Vec<Field> =
             fields.map(|it| Field::new(format!("c{}", it.id.0), it.ty.arrow(), true)).collect();
         Projected { columns, schema: Arc::new(Schema::new(fields)) }
-    }
-}
-
-impl Projected {
-    fn batch(&self, arrays: Vec<ArrayRef>, rows: usize) -> Result<RecordBatch> {
-        let options = RecordBatchOptions::new().with_row_count(Some(rows));
-        Ok(RecordBatch::try_new_with_options(self.schema.clone(), arrays, &options)?)
     }
 }
 

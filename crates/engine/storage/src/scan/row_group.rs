@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, RecordBatch};
 use arrow::datatypes::{DataType, TimeUnit};
-use planwright_hashing::positions;
+use planwright_hashing::{gather, positions};
 use planwright_types::{Error, ErrorKind, Result};
 
 use super::columns::{Columns, Selection};
@@ -162,9 +162,8 @@ impl ActivePredicate {
         let Some(coded) = step.as_ref().and_then(|step| step.coded()) else { return Ok(None) };
         if let DictionaryMask::Unknown = self.mask {
             let judge = |entries: &ArrayRef| {
-                let input = predicate
-                    .input
-                    .batch(vec![columns.import(position, entries)?], entries.len())?;
+                let arrays = vec![columns.import(position, entries)?];
+                let input = gather::batch(&predicate.input.schema, arrays, entries.len())?;
                 let mut mask = vec![false; entries.len()];
                 let passing = predicate.passing(&input, &scan.request.context)?;
                 passing.into_iter().for_each(|entry| mask[entry as usize] = true);
@@ -191,7 +190,7 @@ fn project(
     selection: &mut Selection,
 ) -> Result<RecordBatch> {
     let arrays = onto.columns.iter().map(|&position| columns.load(position, selection));
-    onto.batch(arrays.collect::<Result<_>>()?, selection.rows())
+    Ok(gather::batch(&onto.schema, arrays.collect::<Result<_>>()?, selection.rows())?)
 }
 
 impl Iterator for RowGroupReader {

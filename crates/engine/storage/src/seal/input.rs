@@ -13,7 +13,7 @@ use parquet::file::metadata::FooterTail;
 use planwright_base::text::{self, Encoding};
 use planwright_base::typos;
 use planwright_types::cast::cast;
-use planwright_types::{Error, ErrorKind, Result, Type, Value};
+use planwright_types::{Error, Result, Type, Value};
 
 use super::budget::Budget;
 use super::chunk::{Chunk, Chunks, ReadSummary};
@@ -23,7 +23,7 @@ use super::{Job, csv, json};
 use crate::file::{ListedFile, unreadable};
 use crate::footer::Footers;
 use crate::partitions::Partition;
-use crate::{Table, in_utc, invalid};
+use crate::{Table, file_error, in_utc, invalid};
 
 pub const HEAD_BYTES: u64 = 1 << 16;
 
@@ -107,7 +107,7 @@ impl Input {
             let mut marks = head.iter().filter(|byte| !byte.is_ascii_whitespace());
             match (extension, marks.next(), marks.next()) {
                 (_, None, _) if head.len() < HEAD_BYTES as usize => {
-                    return Err(Error::new(ErrorKind::File, "the file is empty", "leave it out"));
+                    return Err(file_error("the file is empty", "leave it out"));
                 }
                 _ if head.starts_with(b"```") => return Err(invalid(typos::code_fence())),
                 ("jsonl" | "ndjson", ..) => json::read(source, true, &mut chunks)?,
@@ -158,7 +158,7 @@ impl<R: Read> Read for UntilCancelled<'_, R> {
 
 pub fn changed() -> Error {
     let next = "wait until it is written, and seal it again";
-    Error::new(ErrorKind::File, "it changed while it was being sealed", next)
+    file_error("it changed while it was being sealed", next)
 }
 
 fn partitions(file: &ListedFile) -> Result<Vec<(String, Option<String>)>> {

@@ -51,7 +51,6 @@ use crate::listing::{PARQUET, VIEWS};
 use crate::{Entry, Folder, Table};
 pub use options::{DateOrder, DecimalMark, JsonLayout, SealOptions};
 
-const DEFAULT_MEMORY: usize = 2 << 30;
 /// What is kept of each input, and of each of the table's segments, until the seal ends.
 const FILE_BYTES: usize = 1 << 10;
 
@@ -92,10 +91,6 @@ struct Analyzed {
 }
 
 /// Adds the files' rows to a table as new segments: all of them, or none.
-pub fn seal(folder: &Path, table: &str, files: &[PathBuf], cancel: &AtomicBool) -> Result<Sealed> {
-    seal_with(folder, table, files, &SealOptions::default(), DEFAULT_MEMORY, cancel)
-}
-
 pub fn seal_with(
     folder: &Path,
     table: &str,

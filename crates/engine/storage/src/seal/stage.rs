@@ -7,8 +7,9 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
-use planwright_types::{Error, ErrorKind, Result};
+use planwright_types::{Error, Result};
 
+use crate::file_error;
 use crate::listing::{PARQUET, Root};
 
 const STAGE: &str = ".sealing";
@@ -122,5 +123,5 @@ fn rename(from: &Path, directory: &Path, name: &str) -> io::Result<()> {
 
 pub fn unwritable(path: &Path, error: impl Display) -> Error {
     let cause = format!("cannot write {}: {error}", path.display());
-    Error::new(ErrorKind::File, cause, "check the folder's permissions and free space")
+    file_error(cause, "check the folder's permissions and free space")
 }

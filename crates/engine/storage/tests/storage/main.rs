@@ -85,7 +85,7 @@ impl Db {
     }
 
     fn seal_files(&self, files: &[PathBuf]) -> Result<Sealed> {
-        planwright_storage::seal(&self.path(""), "t", files, &AtomicBool::new(false))
+        seal(&self.path(""), "t", files, &AtomicBool::new(false))
     }
 
     fn table(&self) -> Result<Arc<Table>> {
@@ -182,4 +182,8 @@ fn filtered(table: &Arc<Table>, request: &ScanRequest, filter: Expr) -> (usize, 
 fn assert_mentions(message: impl ToString, parts: &[&str]) {
     let message = message.to_string();
     assert!(parts.iter().all(|part| message.contains(part)), "{message:?} lacks one of {parts:?}");
+}
+
+fn seal(folder: &Path, table: &str, files: &[PathBuf], cancel: &AtomicBool) -> Result<Sealed> {
+    planwright_storage::seal_with(folder, table, files, &Default::default(), 2 << 30, cancel)
 }

@@ -131,17 +131,10 @@ fn a_failed_seal_names_the_place_and_changes_nothing() {
         db.parquet("../floats.parquet", &[("id", Arc::new(Float64Array::from(vec![1.0])))]);
     assert_mentions(db.seal_files(&[floats]).unwrap_err(), &["floats.parquet", "t/seal-"]);
     assert!(
-        planwright_storage::seal(
-            &db.path(""),
-            "t",
-            std::slice::from_ref(&good),
-            &AtomicBool::new(true)
-        )
-        .is_err()
+        crate::seal(&db.path(""), "t", std::slice::from_ref(&good), &AtomicBool::new(true))
+            .is_err()
     );
-    assert!(
-        planwright_storage::seal(&db.path(""), "../t", &[good], &AtomicBool::new(false)).is_err()
-    );
+    assert!(crate::seal(&db.path(""), "../t", &[good], &AtomicBool::new(false)).is_err());
     assert_eq!(listing(&db.path("")), before);
 }
 

@@ -132,10 +132,10 @@ fn unpack(bytes: &[u8], width: usize, first: usize, out: &mut [u32]) -> Result<(
 fn groups<const WIDTH: usize>(mut bytes: &[u8], out: &mut [u32]) -> usize {
     let mut done = 0usize;
     for group in out.as_chunks_mut::<8>().0 {
-        let Some(batch_rows) = bytes.first_chunk::<GROUP_REACH>() else { break };
+        let Some(window) = bytes.first_chunk::<GROUP_REACH>() else { break };
         for (number, value) in group.iter_mut().enumerate() {
             let bit = number * WIDTH;
-            let word = batch_rows[bit / 8..].first_chunk().map_or(0, |it| u64::from_le_bytes(*it));
+            let word = window[bit / 8..].first_chunk().map_or(0, |it| u64::from_le_bytes(*it));
             *value = (word >> (bit % 8) & ((1 << WIDTH) - 1)) as u32;
         }
         (bytes, done) = (&bytes[WIDTH..], done.wrapping_add(8));
