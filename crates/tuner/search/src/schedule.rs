@@ -78,20 +78,18 @@ impl FirstRun {
         (self.default_ms, self.was_cut_off) = (0.0, false);
         let variant = Variant::as_written(statement);
         let ran = backend.open(statement).and_then(|mut session| {
-            let mut ended = Ok(());
-            for sample in &statement.samples {
-                let limit = allowed.saturating_sub(from_ms(self.default_ms));
-                match session.time(&variant, sample, limit) {
-                    Ok(Some(time)) => self.default_ms += ms(time),
-                    Ok(None) => {
-                        (self.default_ms, self.was_cut_off) = (CUT_OFF_FACTOR * ms(allowed), true)
-                    }
-                    Err(error) => ended = Err(error),
+            let mut run_samples = || {
+                for sample in &statement.samples {
+                    let limit = allowed.saturating_sub(from_ms(self.default_ms));
+                    let Some(time) = session.time(&variant, sample, limit)? else {
+                        (self.default_ms, self.was_cut_off) = (CUT_OFF_FACTOR * ms(allowed), true);
+                        break;
+                    };
+                    self.default_ms += ms(time);
                 }
-                if self.was_cut_off || ended.is_err() {
-                    break;
-                }
-            }
+                Ok(())
+            };
+            let ended = run_samples();
             self.executions += session.executions();
             ended
         });
@@ -179,14 +177,8 @@ impl Iterator for Schedule {
     fn next(&mut self) -> Option<(Waiting, Deadlines)> {
         let (turn, now) = (self.waiting.pop_front()?, self.clock.now());
         let share = self.share(&turn, self.end.saturating_duration_since(now));
-        Some((
-            turn,
-            Deadlines {
-                search: now + share.mul_f64(SEARCH_SHARE),
-                workload: self.end,
-                clock: self.clock,
-            },
-        ))
+        let search = now + share.mul_f64(SEARCH_SHARE);
+        Some((turn, Deadlines { search, workload: self.end, clock: self.clock }))
     }
 }
 

@@ -17,7 +17,7 @@ const REGRESSION_FACTOR: f64 = 1.1;
 const REGRESSION_MS: f64 = 1.0;
 
 /// One statement, as the mean over its samples.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct Score {
     pub name: String,
     pub default_ms: f64,
@@ -58,15 +58,9 @@ impl Scorecard {
             let (name, default_ms) =
                 (outcome.statement.name.clone(), outcome.default_ms.unwrap_or(0.0));
             let Outcome { plans, executions, .. } = *outcome;
-            let mut score = Score {
-                name,
-                default_ms,
-                tuned_ms: default_ms,
-                same_rows: None,
-                has_regressed: false,
-                plans,
-                executions,
-            };
+            let tuned_ms = default_ms;
+            let mut score =
+                Score { name, default_ms, tuned_ms, plans, executions, ..Score::default() };
             if let Some(entry) = outcome.proven() {
                 watcher.stage(&outcome.statement, Stage::Scoring);
                 match time_again(backend, outcome, entry, timeout, &mut score) {

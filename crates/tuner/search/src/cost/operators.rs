@@ -40,12 +40,9 @@ pub struct Input {
 
 impl Input {
     pub fn of(counts: &mut Counts, set: Set, class: Option<usize>, rows: f64, width: f64) -> Input {
-        match class.map(|class| counts.key_statistics(set, class)) {
-            Some(it) => {
-                Input { rows, non_null: rows * it.non_null_share, distinct: it.distinct, width }
-            }
-            None => Input::plain(rows, width),
-        }
+        let Some(class) = class else { return Input::plain(rows, width) };
+        let key = counts.key_statistics(set, class);
+        Input { rows, non_null: rows * key.non_null_share, distinct: key.distinct, width }
     }
 
     pub fn plain(rows: f64, width: f64) -> Input {

@@ -89,12 +89,12 @@ impl PlanCost {
         walk.node(&plan.root, start);
         let rows = walk.rows(&plan.root, None);
         let compiled = f64::from(u8::from(plan.jit));
-        let fixed = [(Work::Statement, 1.0), (Work::Send, rows.rows), (Work::Compile, compiled)];
-        for (work, amount) in fixed {
-            let error =
-                if work == Work::Statement { ROUND_TRIP_ERROR } else { SEND_AND_COMPILE_ERROR };
+        let mut fixed = |work: Work, amount, error| {
             walk.charge(Operator::new(work, Set::EMPTY), [(work, amount)], 1.0, error);
-        }
+        };
+        fixed(Work::Statement, 1.0, ROUND_TRIP_ERROR);
+        fixed(Work::Send, rows.rows, SEND_AND_COMPILE_ERROR);
+        fixed(Work::Compile, compiled, SEND_AND_COMPILE_ERROR);
         PlanCost { terms: walk.terms }
     }
 

@@ -112,19 +112,15 @@ pub struct Index {
 impl Index {
     pub fn new(of: &KeyRows, columns: &[usize]) -> Index {
         let keys = (0..of.len()).filter_map(|row| Some((of.joined_key(row, columns)?, row as u32)));
-        let mut index = Index {
-            places: HashMap::with_capacity(of.len() / 2),
-            rows: Vec::new(),
-            weight_before: vec![0.0],
-        };
-        let mut weight = 0.0;
+        let mut places: HashMap<u64, Range<u32>> = HashMap::with_capacity(of.len() / 2);
+        let (mut rows, mut weight_before, mut weight) = (Vec::new(), vec![0.0], 0.0);
         for (place, (key, row)) in (0..).zip(keys.sorted_unstable()) {
-            index.places.entry(key).or_insert(place..place).end += 1;
-            index.rows.push(row);
+            places.entry(key).or_insert(place..place).end += 1;
+            rows.push(row);
             weight += of.weights[row as usize];
-            index.weight_before.push(weight);
+            weight_before.push(weight);
         }
-        index
+        Index { places, rows, weight_before }
     }
 
     fn weight(&self, places: &Range<u32>) -> f64 {
@@ -212,11 +208,8 @@ impl<'a> Matches<'a> {
             false => 0..0,
         };
         let pairs: usize = found.iter().map(|it| partners(&it.places).len().max(1)).sum();
-        let step = if pairs > limits.whole.max(limits.sample) {
-            total / limits.sample as f64
-        } else {
-            0.0
-        };
+        let is_sampled = pairs > limits.whole.max(limits.sample);
+        let step = if is_sampled { total / limits.sample as f64 } else { 0.0 };
         // Systematic sampling: take the row at every `step` of the running weight.
         let mut next = step / 2.0;
         for Match { row, places, weight } in found {

@@ -112,10 +112,8 @@ impl<'k> Counts<'k> {
         let counts = counts.filter_map(|(set, seen)| Some((set_of(&set)?, seen)));
         for (set, seen) in counts.unique_by(|(set, _)| *set) {
             let kept = self.seen.entry(set).or_insert(seen);
-            match (*kept, seen) {
-                (Observation::AtLeast(old), Observation::AtLeast(new)) => {
-                    *kept = Observation::AtLeast(old.max(new))
-                }
+            match (&mut *kept, seen) {
+                (Observation::AtLeast(old), Observation::AtLeast(new)) => *old = old.max(new),
                 (Observation::Exactly(_), Observation::AtLeast(_)) => {}
                 (_, Observation::Exactly(rows)) => {
                     *kept = seen;
@@ -167,10 +165,8 @@ impl<'k> Counts<'k> {
                 let (non_null_share, distinct) = rows.key_statistics(column);
                 // A sample shows too few values, and the statistics of whole tables too many.
                 let between = (distinct * by_statistics.distinct.max(distinct)).sqrt();
-                KeyStatistics {
-                    non_null_share,
-                    distinct: if rows.sample_weight > 0.0 { between } else { distinct },
-                }
+                let distinct = if rows.sample_weight > 0.0 { between } else { distinct };
+                KeyStatistics { non_null_share, distinct }
             }
             None => by_statistics,
         };

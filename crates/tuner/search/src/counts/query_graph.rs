@@ -51,15 +51,11 @@ impl QueryGraph {
                 classes[key.class] = classes[key.class] | Set::of(id);
             }
         }
-        let attachments = (facts.attachments.iter())
-            .filter_map(|it| {
-                Some(AttachedSets {
-                    kind: it.kind,
-                    whole: set_of(&it.relations)?,
-                    needs: set_of(&it.needs)?,
-                })
-            })
-            .collect();
+        let attachments = facts.attachments.iter().filter_map(|it| {
+            let (whole, needs) = (set_of(&it.relations)?, set_of(&it.needs)?);
+            Some(AttachedSets { kind: it.kind, whole, needs })
+        });
+        let attachments = attachments.collect();
         let conditions = facts.conditions.iter().filter_map(set_of).collect();
         QueryGraph { links: links_in(&graph, all), graph, facts, classes, conditions, attachments }
     }

@@ -38,22 +38,14 @@ pub enum Evaluation {
 
 pub struct DrivenEpisode<'d, 'a, 'j> {
     pub(super) episode: &'d mut Episode<'a, 'j>,
-    state: &'d mut WorkloadState,
-    locked: Option<&'d PlanAction>,
+    pub(super) state: &'d mut WorkloadState,
+    pub(super) locked: Option<&'d PlanAction>,
     pub(super) searched: Option<SearchResult>,
     /// Whether plans are cut off beside the best so far, rather than beside the default.
     pub(super) has_leader: bool,
 }
 
-impl<'d, 'a, 'j> DrivenEpisode<'d, 'a, 'j> {
-    pub(super) fn new(
-        episode: &'d mut Episode<'a, 'j>,
-        state: &'d mut WorkloadState,
-        locked: Option<&'d PlanAction>,
-    ) -> Self {
-        DrivenEpisode { episode, state, locked, searched: None, has_leader: true }
-    }
-
+impl DrivenEpisode<'_, '_, '_> {
     pub fn statement(&self) -> &Statement {
         self.episode.statement
     }

@@ -61,7 +61,8 @@ impl<'d> Proposers<'d> {
         let Some(driver) = &mut self.driver else {
             return search(episode, &mut self.state, locked);
         };
-        let mut driven = DrivenEpisode::new(episode, &mut self.state, locked);
+        let state = &mut self.state;
+        let mut driven = DrivenEpisode { episode, state, locked, searched: None, has_leader: true };
         let Choice { plans, reason, warnings } = driver.drive(&mut driven)?;
         let by_time = |a: &PlanId, b: &PlanId| driven.least_ms(*a).total_cmp(&driven.least_ms(*b));
         let plans = plans.into_iter().sorted_by(by_time).collect_vec();

@@ -31,10 +31,8 @@ pub fn training_episode<T>(
     work: impl FnOnce(&mut DrivenEpisode) -> T,
 ) -> Result<T, TuneError> {
     alone(backend, statement, options, &mut Unwatched, |episode| {
-        let mut state = WorkloadState::default();
-        let mut driven = DrivenEpisode::new(episode, &mut state, None);
-        driven.has_leader = false;
-        work(&mut driven)
+        let state = &mut WorkloadState::default();
+        work(&mut DrivenEpisode { episode, state, locked: None, searched: None, has_leader: false })
     })
 }
 

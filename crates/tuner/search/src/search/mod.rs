@@ -126,7 +126,9 @@ pub(crate) fn search(
         episode,
     };
     search.observe(DEFAULT)?;
-    let locked = search.try_given(locked)?;
+    let unhinted = search.episode.statement.has_hint().then(PlanAction::default);
+    search.try_action(Proposer::Unhinted, unhinted)?;
+    let locked = search.try_action(Proposer::Locked, locked.cloned())?;
     let winner = search.harmless_winner(locked)?;
 
     let Search { episode, pool, mut counts, .. } = search;
@@ -158,13 +160,6 @@ struct Search<'s, 'w, 'a, 'j> {
 }
 
 impl Search<'_, '_, '_, '_> {
-    /// Runs the statement without its own hint, and with the lock's, whose trial it gives.
-    fn try_given(&mut self, locked: Option<&PlanAction>) -> Result<Option<TrialId>, TuneError> {
-        let unhinted = self.episode.statement.has_hint().then(PlanAction::default);
-        self.try_action(Proposer::Unhinted, unhinted)?;
-        self.try_action(Proposer::Locked, locked.cloned())
-    }
-
     fn try_action(
         &mut self,
         proposer: Proposer,

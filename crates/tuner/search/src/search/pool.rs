@@ -182,10 +182,8 @@ impl Pool {
     }
 
     pub fn model(&self, episode: &Episode, prices: Prices) -> TimeModel {
-        TimeModel::new(
-            prices,
-            self.tried().map(|(it, trial)| (it.priced(), &episode.trials()[trial].result)),
-        )
+        let runs = self.tried().map(|(it, trial)| (it.priced(), &episode.trials()[trial].result));
+        TimeModel::new(prices, runs)
     }
 
     pub fn most_promising(&self, model: &mut TimeModel, best_ms: f64) -> Option<Promising> {

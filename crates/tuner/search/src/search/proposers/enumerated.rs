@@ -62,17 +62,13 @@ fn plans(context: &mut Context, block: Set) -> Vec<Rc<BlockPlan>> {
         &mut PathBuilder { counts, query, prices, block, finalists: FINALISTS, jitter: 0 };
     let (mut paths, mut drawn) = (cheapest(builder, links), Vec::new());
     for _ in 1..searches.min(MAX_SEARCHES) {
-        if builder.jitter == 0
-            && builder
-                .counts
-                .recount(paths.iter().take(RECOUNTED).flat_map(|path| path.plan.joins()))
-        {
+        let joins = paths.iter().take(RECOUNTED).flat_map(|path| path.plan.joins());
+        if builder.jitter == 0 && builder.counts.recount(joins) {
             let earlier = std::mem::replace(&mut paths, cheapest(builder, links));
             drawn.extend(earlier.into_iter().take(1));
         } else if links.is_some() {
-            builder.prices = Prices(
-                prices.0.map(|it| it * context.rng.random_range(-PRICE_JITTER..PRICE_JITTER).exp()),
-            );
+            let vary = |it: f64| it * context.rng.random_range(-PRICE_JITTER..PRICE_JITTER).exp();
+            builder.prices = Prices(prices.0.map(vary));
             (builder.jitter, builder.finalists) =
                 (context.rng.random_range(1..u64::MAX), RANDOM_FINALISTS);
             drawn.extend(cheapest(builder, links));

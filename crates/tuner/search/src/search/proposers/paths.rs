@@ -81,20 +81,13 @@ impl Joiner for PathBuilder<'_, '_> {
             self.keep(&mut paths, whole, None, plan);
         }
         for index in relation.indexes.iter().filter(|index| index.covers) {
-            let entries = relation.table_rows;
-            let work = operators::index_scan(ScanMethod::IndexOnly, 0.0, 1.0, entries, terms);
-            self.keep(&mut paths, self.ms(work), None, || by_index(id, index));
+            let ms = self.index_ms(index, 1.0, relation.table_rows, terms);
+            self.keep(&mut paths, ms, None, || by_index(id, index));
         }
         for index in relation.indexes.iter().filter(|index| index.is_ordered) {
             let key = index.class.and_then(|class| query.key(id, class));
             let entries = relation.table_rows * (1.0 - key.map_or(0.0, |key| key.null_share));
-            let ms = self.ms(operators::index_scan(
-                method_of(index),
-                index.scatter,
-                1.0,
-                entries,
-                terms,
-            ));
+            let ms = self.index_ms(index, 1.0, entries, terms);
             // It ends at the first NULL only under a merge join, so nothing else may take it.
             paths.paths.push(Path { ms, plan: Rc::new(by_index(id, index)), order: index.class });
         }
@@ -126,6 +119,10 @@ impl Joiner for PathBuilder<'_, '_> {
 impl PathBuilder<'_, '_> {
     fn ms(&self, work: impl IntoIterator<Item = (Work, f64)>) -> f64 {
         work.into_iter().map(|(work, amount)| amount * self.prices.of(work)).sum()
+    }
+
+    fn index_ms(&self, index: &IndexFacts, descents: f64, entries: f64, terms: usize) -> f64 {
+        self.ms(operators::index_scan(method_of(index), index.scatter, descents, entries, terms))
     }
 
     fn error(&self, probe: Set, build: Set, join: Draw) -> f64 {
@@ -219,14 +216,8 @@ impl PathBuilder<'_, '_> {
         {
             let entries = operators::entries_found(self.counts, id, index.class, lookups);
             let cache = if memoize { self.ms(operators::memoize(left, rows, misses)) } else { 0.0 };
-            let scan = operators::index_scan(
-                method_of(index),
-                index.scatter,
-                lookups.count,
-                entries,
-                terms,
-            );
-            let ms = self.ms(scan) + self.ms(operators::nested_loop(left.rows, rows, 0)) + cache;
+            let scan = self.index_ms(index, lookups.count, entries, terms);
+            let ms = scan + self.ms(operators::nested_loop(left.rows, rows, 0)) + cache;
             let ms = ms * self.error(probe.set, Set::of(id), draw);
             let outers = if probe.set.len() == 1 { &probe.paths[..1] } else { &probe.paths[..] };
             for outer in outers {
