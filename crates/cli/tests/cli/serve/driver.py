@@ -266,6 +266,17 @@ def catalog() -> None:
         got = refusal(db, sql)
         assert code in (None, got), (sql[:200], got)
 
+    # Each use of a text parameter is written out, and no item of an array may be dropped.
+    ctes = ", ".join(f"c{at} AS (SELECT $1 FROM pg_class)" for at in range(300))
+    for sql, text in [
+        (f"SELECT CASE{' WHEN $1 THEN $1' * 900} END FROM pg_class", b"x" * 900_000),
+        (f"SELECT lower($1{', $1' * 1800}) FROM pg_class", b"x" * 900_000),
+        (f"WITH {ctes} SELECT 1 FROM pg_class", b"x" * 900_000),
+        ("SELECT relname = ANY($1) FROM pg_class", b"{" + b'"",' * 250_001 + b"t}"),
+    ]:
+        result = db.pgconn.exec_params(sql.encode(), [text], [25])
+        assert b"too large for the catalog" in result.error_message, sql[:200]
+
     db.execute("SET statement_timeout = 200")
     endless = "SELECT max(n) FROM pg_class, generate_series(1, 1000000000000) n"
     assert refusal(db, endless) == "57014"

@@ -114,7 +114,7 @@ fn the_catalog_holds_fifty_thousand_columns_in_a_small_budget() {
     let desk = with_table();
     let columns = Vec::from_iter((0..500).map(|at| format!("{at} AS c{at}"))).join(", ");
     for view in 0..100 {
-        desk.write(&format!("db/views/v{view}.sql"), &format!("SELECT {columns}"));
+        desk.write(&format!("db/views/v{view}.sql"), format!("SELECT {columns}"));
     }
     let served = Served::start(&desk, &[], &["--memory", "64MB"]);
     let sql = "SELECT count(DISTINCT table_name), count(*) FROM information_schema.columns";

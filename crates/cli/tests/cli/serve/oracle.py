@@ -160,6 +160,15 @@ MAY_BE_REFUSED = [
     f"SELECT coalesce(c.oid::regclass, 't') {T}",
     f"SELECT (SELECT c.oid::regclass) {T}",
     f"SELECT * FROM (SELECT 10 {T}) s UNION SELECT '010'",
+    f"SELECT relname ISNULL {T}",
+    f"SELECT 'a'\n'b' {T}",
+    "SELECT name 'abc' FROM pg_settings WHERE name = 'jit'",
+    f"SELECT substring('a2' FROM '2'::text) {T}",
+    f"SELECT reloptions || 'a'::text {T}",
+    f"SELECT 0b101 {T}",
+    f"SELECT 1 + 0o17 {T}",
+    f"SELECT array_to_string(ARRAY[true, false], ',') {T}",
+    f"SELECT array_to_string(ARRAY[reltuples], ',') {T}",
 ]
 
 

@@ -3,14 +3,14 @@
 use std::any::TypeId;
 use std::cell::Cell;
 
-use planwright_base::lexer::code_tokens;
+use planwright_base::lexer::{Kind, code_tokens};
 use sqlparser::ast::Query;
 use sqlparser::dialect::{Dialect, PostgreSqlDialect, Precedence};
 use sqlparser::keywords::Keyword;
 use sqlparser::parser::{Parser, ParserError};
 use sqlparser::tokenizer::Token;
 
-use super::too_large;
+use super::{too_large, unsupported};
 use crate::wire::error::{PgError, Result};
 
 /// The syntax tree is outside the memory budget, and a chain of operators makes it as deep as the
@@ -25,6 +25,11 @@ const STOCK: PostgreSqlDialect = PostgreSqlDialect {};
 pub fn parse(sql: &str) -> Result<Box<Query>> {
     if sql.len() > MAX_TEXT_BYTES || code_tokens(sql).count() > MAX_TOKENS {
         return Err(too_large());
+    }
+    // sqlparser reads `0b101` as 0 with an alias.
+    let has_letters = |text: &str| text.contains(char::is_alphabetic);
+    if let Some(it) = code_tokens(sql).find(|it| it.kind == Kind::Number && has_letters(it.text)) {
+        return Err(unsupported(format_args!("the literal {}", it.text)));
     }
     let dialect = Postgres { steps: Cell::new(0) };
     let parsed = Parser::new(&dialect).try_with_sql(sql).and_then(|mut parser| {

@@ -13,7 +13,7 @@ use sqlparser::ast::{
 use super::definitions::{BUILTIN, SERVER, check_length, undefined};
 use super::names::{self, folded, identifier};
 use super::query::{Output, Translator, argument};
-use super::{NILADIC, PG_CATALOG, SCHEMAS, pattern, unsupported};
+use super::{NILADIC, PG_CATALOG, SCHEMAS, pattern, too_large, unsupported};
 use crate::wire::error::{PgError, Result};
 use crate::wire::values;
 
@@ -108,6 +108,7 @@ impl Translator<'_, '_> {
                 for when in conditions {
                     sql += &self.clause("WHEN", Some(&when.condition))?;
                     sql += &self.clause("THEN", Some(&when.result))?;
+                    check_length(&sql)?;
                 }
                 format!("({sql}{} END)", self.clause("ELSE", else_result.as_deref())?)
             }
@@ -129,12 +130,12 @@ impl Translator<'_, '_> {
                 self.helper("subscript", &[array, index])?
             }
             Expr::Position { expr, r#in } => self.call("strpos", &[r#in, expr])?,
-            // With text for its start, `substring` would search for a pattern.
             Expr::Substring {
                 expr, substring_from: Some(start), substring_for, shorthand, ..
-            } if *shorthand || self.text_literal(start).is_none() => {
+            } => {
                 let arguments = [&**expr, start].into_iter().chain(substring_for.as_deref());
-                self.call("substr", &Vec::from_iter(arguments))?
+                let name = if *shorthand { "substr" } else { "substring" };
+                self.call(name, &Vec::from_iter(arguments))?
             }
             Expr::Trim { trim_where, trim_what, expr, trim_characters } => {
                 let name = match trim_where {
@@ -194,11 +195,8 @@ impl Translator<'_, '_> {
             Value::Number(digits, _) if digits.parse::<i64>().is_ok() => Ok(digits.clone()),
             Value::Placeholder(name) => {
                 let value = self.parameter(name).cloned().ok_or_else(|| {
-                    PgError::new(
-                        "42P02",
-                        format!("there is no parameter {name}"),
-                        "give it a value",
-                    )
+                    let cause = format!("there is no parameter {name}");
+                    PgError::new("42P02", cause, "give it a value")
                 })?;
                 if value.ty == Type::Null {
                     return Ok("NULL".to_owned());
@@ -247,9 +245,10 @@ impl Translator<'_, '_> {
         while let Expr::Nested(nested) = inner {
             inner = nested;
         }
+        let gives_text = check != "require_integer";
         match inner {
-            Expr::BinaryOp { .. } if check == "as_text" => Ok(format!("CAST({sql} AS VARCHAR)")),
-            Expr::BinaryOp { .. } | Expr::Value(_) if check != "as_text" => Ok(sql),
+            Expr::BinaryOp { .. } if gives_text => Ok(format!("CAST({sql} AS VARCHAR)")),
+            Expr::BinaryOp { .. } | Expr::Value(_) if !gives_text => Ok(sql),
             _ => self.helper(check, &[sql]),
         }
     }
@@ -262,7 +261,7 @@ impl Translator<'_, '_> {
             "+" | "-" | "*" => {
                 (self.checked("require_integer", left)?, self.checked("require_integer", right)?)
             }
-            "||" => (self.checked("as_text", left)?, self.checked("as_text", right)?),
+            "||" => (self.checked("concat_text", left)?, self.checked("concat_text", right)?),
             "~~" | "~~*" => {
                 return Ok(format!("({not}{})", self.like(left, right, "\\", positive == "~~*")?));
             }
@@ -397,9 +396,12 @@ impl Translator<'_, '_> {
         }
         let schema = if super::definitions::exists(BUILTIN, name) { BUILTIN } else { PG_CATALOG };
         let translate = if schema == BUILTIN { Self::expr } else { Self::operand };
-        let arguments =
-            arguments.iter().map(|it| translate(self, it)).collect::<Result<Vec<_>>>()?;
-        let expanded = self.sources.expand(schema, name, Some(&arguments))?;
+        let mut translated = Vec::new();
+        for argument in arguments {
+            translated.push(translate(self, argument)?);
+            check_length(&translated.concat())?;
+        }
+        let expanded = self.sources.expand(schema, name, Some(&translated))?;
         expanded.ok_or_else(|| unsupported(format_args!("the function {name}")))
     }
 }
@@ -412,6 +414,9 @@ fn string(text: &str) -> String {
 fn array_items(text: &str) -> Result<String> {
     let items = values::read_text_array(text.as_bytes())
         .ok_or_else(|| unsupported(format_args!("the array {text}")))?;
+    if items.len() > values::MAX_ARRAY_ITEMS {
+        return Err(too_large());
+    }
     let literal = |item: Option<Vec<u8>>| {
         item.map_or("NULL".into(), |it| string(&String::from_utf8_lossy(&it)))
     };

@@ -17,7 +17,7 @@ use std::fmt::Display;
 use planwright_base::lexer::code_tokens;
 use planwright_types::Expr;
 
-use self::query::Translator;
+use self::query::{Output, Translator};
 use self::sources::{Class, Sources};
 use super::error::{PgError, Result};
 use super::session::Session;
@@ -66,7 +66,7 @@ pub fn translate(
     has_rows: &dyn Fn(Translation) -> Result<bool>,
 ) -> Result<Translation> {
     let (statement, mut sources) = (dialect::parse(sql)?, Sources::new(session));
-    let plain = Translator::new(&mut sources, parameters).statement(&statement)?;
+    let plain = Translator::new(&mut sources, parameters).query(&statement, Output::Named)?;
     let translation = Translation { sql: plain.clone(), parameters: sources.parameters.clone() };
     let relations = sources.relations_whose_columns_are_read();
     let broken = Vec::from_iter(relations.iter().filter(|it| it.relation.columns.is_err()));
@@ -81,7 +81,7 @@ pub fn translate(
     // Whether the answer changes if each of these has one column.
     let mut matter = |some: &[&Class]| {
         sources.add_placeholder_columns(some);
-        let other = Translator::new(&mut sources, parameters).statement(&statement)?;
+        let other = Translator::new(&mut sources, parameters).query(&statement, Output::Named)?;
         let sql = format!(
             "(({plain}) EXCEPT ALL ({other})) UNION ALL (({other}) EXCEPT ALL ({plain})) LIMIT 1"
         );

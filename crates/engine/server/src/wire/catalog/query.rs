@@ -3,8 +3,8 @@
 
 use planwright_types::Expr as Literal;
 use sqlparser::ast::{
-    Distinct, Expr, FunctionArg, FunctionArgExpr, GroupByExpr, Join, JoinConstraint, JoinOperator,
-    LimitClause, OrderByExpr, OrderByKind, Query, Select, SelectFlavor, SelectItem,
+    Distinct, Expr, FunctionArg, FunctionArgExpr, GroupByExpr, Ident, Join, JoinConstraint,
+    JoinOperator, LimitClause, OrderByExpr, OrderByKind, Query, Select, SelectFlavor, SelectItem,
     SelectItemQualifiedWildcardKind, SetExpr, SetOperator, SetQuantifier, TableAlias, TableFactor,
     TableWithJoins,
 };
@@ -36,10 +36,6 @@ pub enum Output {
 impl<'t, 'a> Translator<'t, 'a> {
     pub fn new(sources: &'t mut Sources<'a>, parameters: &'t [Literal]) -> Self {
         Translator { sources, parameters, ctes: Vec::new() }
-    }
-
-    pub fn statement(mut self, query: &Query) -> Result<String> {
-        self.query(query, Output::Named)
     }
 
     /// Separated by commas.
@@ -78,6 +74,7 @@ impl<'t, 'a> Translator<'t, 'a> {
         for cte in with.iter().flat_map(|with| &with.cte_tables) {
             let (keyword, alias) = (if sql.is_empty() { "WITH" } else { "," }, alias(&cte.alias)?);
             sql += &format!("{keyword} {alias} AS ({}) ", self.query(&cte.query, Output::Named)?);
+            check_length(&sql)?;
             self.ctes.push(folded(&cte.alias.name));
         }
         if order_by.is_some() {
@@ -192,6 +189,9 @@ impl<'t, 'a> Translator<'t, 'a> {
         let items = self.list(&items, |this, &(at, item)| {
             let (expr, name) = match item {
                 SelectItem::UnnamedExpr(expr) => (expr, super::expr::column_name(expr)),
+                SelectItem::ExprWithAlias { alias, .. } if ends_expression(alias) => {
+                    return Err(unsupported(format_args!("{alias} after a value")));
+                }
                 SelectItem::ExprWithAlias { expr, alias } => (expr, folded(alias)),
                 _ if texts.is_empty() => return wildcard(item),
                 _ => return Err(unsupported("* in a set operation with a quoted literal")),
@@ -270,7 +270,8 @@ impl<'t, 'a> Translator<'t, 'a> {
             }
             other => return Err(unsupported(other)),
         };
-        given.as_ref().map_or(Ok(sql.clone()), |given| Ok(format!("{sql} AS {}", alias(given)?)))
+        let Some(given) = given else { return Ok(sql) };
+        Ok(format!("{sql} AS {}", alias(given)?))
     }
 
     fn named_table(&mut self, path: &[String]) -> Result<String> {
@@ -310,6 +311,11 @@ pub fn argument(argument: &FunctionArg) -> Result<&Expr> {
         FunctionArg::Unnamed(FunctionArgExpr::Expr(expr)) => Ok(expr),
         other => Err(unsupported(format_args!("the argument {other}"))),
     }
+}
+
+/// sqlparser finds an alias in `name 'abc'` and `a ISNULL`, which PostgreSQL reads as one value.
+fn ends_expression(alias: &Ident) -> bool {
+    alias.quote_style.map_or(folded(alias) == "isnull", |quote| quote == '\'')
 }
 
 fn item_expr(item: &SelectItem) -> Option<&Expr> {

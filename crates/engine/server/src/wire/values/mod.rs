@@ -12,7 +12,7 @@ use pgwire::messages::data::{FieldDescription, RowDescription};
 use planwright_types::{Type, external};
 
 use super::error::{PgError, Result};
-pub use array::read_text as read_text_array;
+pub use array::{MAX_ITEMS as MAX_ARRAY_ITEMS, read_text as read_text_array};
 pub use decode::{check_declared, check_literals, literal, needs_type, placeholder};
 pub use encode::data_rows;
 pub use temporal::could_be_misread;
@@ -71,17 +71,9 @@ pub fn conform_to_described(columns: &mut [Column], described: &[PgType]) -> Res
 }
 
 pub fn description(columns: &[Column]) -> RowDescription {
-    let field = |column: &Column| {
-        let Column { name, ty, is_binary, modifier } = column;
-        FieldDescription::new(
-            name.clone(),
-            0,
-            0,
-            ty.oid(),
-            ty.size(),
-            *modifier,
-            (*is_binary).into(),
-        )
+    let field = |Column { name, ty, is_binary, modifier }: &Column| {
+        let format = i16::from(*is_binary);
+        FieldDescription::new(name.clone(), 0, 0, ty.oid(), ty.size(), *modifier, format)
     };
     RowDescription::new(columns.iter().map(field).collect())
 }

@@ -96,6 +96,11 @@ CREATE MACRO builtin.substr(string, start, size) AS CASE
     WHEN size::INT < 0 THEN error('the length of a substring is negative')
     WHEN start::INT + size::INT <= 1 THEN left(string, 0)
     ELSE builtin.substr(left(string, start::INT + size::INT - 1), start) END;
+-- With text for its start, substring would search for a pattern.
+CREATE MACRO server.require_position(value) AS CASE
+    WHEN typeof(value) = 'VARCHAR' THEN error('substring by a pattern on the catalog is not supported') ELSE value END;
+CREATE MACRO builtin.substring(string, start) AS builtin.substr(string, server.require_position(start));
+CREATE MACRO builtin.substring(string, start, size) AS builtin.substr(string, server.require_position(start), size);
 -- With an empty delimiter, the engine splits after each character.
 CREATE MACRO builtin.split_part(string, delimiter, field) AS CASE
     WHEN string IS NULL OR delimiter IS NULL OR field IS NULL THEN NULL
@@ -109,9 +114,9 @@ CREATE MACRO builtin.nullif(value, other) AS nullif(value, other);
 CREATE MACRO builtin.array_length(items, dimension) AS
     CASE WHEN dimension = 1 THEN nullif(len(items), 0)::INT END;
 CREATE MACRO builtin.array_upper(items, dimension) AS builtin.array_length(items, dimension);
-CREATE MACRO builtin.array_to_string(items, delimiter) AS
-    CASE WHEN items IS NOT NULL AND delimiter IS NOT NULL
-    THEN coalesce(array_to_string(items, delimiter), '') END;
+CREATE MACRO builtin.array_to_string(items, delimiter) AS CASE
+    WHEN typeof(items) IN ('BOOLEAN[]', 'FLOAT[]') THEN error('such an array as text on the catalog is not supported')
+    WHEN items IS NOT NULL AND delimiter IS NOT NULL THEN coalesce(array_to_string(items, delimiter), '') END;
 CREATE MACRO server.subscript(items, position) AS CASE WHEN position > 0 THEN list_extract(items, position) END;
 
 -- Checks that the translation adds.
@@ -122,6 +127,10 @@ CREATE MACRO server.unsupported(value, what) AS
 CREATE MACRO server.as_text(value) AS CASE
     WHEN typeof(value) = 'FLOAT' OR typeof(value) LIKE '%[]'
     THEN server.unsupported(value, 'a float or an array as text') ELSE value::TEXT END;
+-- To PostgreSQL, || on a NULL array is not NULL.
+CREATE MACRO server.concat_text(value) AS CASE
+    WHEN typeof(value) LIKE '%[]' THEN error('|| of an array on the catalog is not supported')
+    ELSE server.as_text(value) END;
 CREATE MACRO server.output(value) AS left(server.as_text(value), if(typeof(value) = 'BOOLEAN', 1, 1000000000));
 CREATE MACRO server.require_text(value) AS CASE
     WHEN typeof(value) = 'VARCHAR' THEN value::TEXT
