@@ -11,9 +11,9 @@ use crate::Identity;
 /// By default only the server's own user may connect, from this machine.
 #[derive(Default)]
 pub struct Access {
-    salted: Option<Password>,
-    tls: Option<Tls>,
-    allows_unencrypted: bool,
+    pub(super) salted: Option<Password>,
+    pub(super) tls: Option<Tls>,
+    pub(super) allows_unencrypted: bool,
 }
 
 pub(super) struct Tls {
@@ -39,21 +39,5 @@ impl Access {
     /// Lets other machines in without TLS.
     pub fn allowing_unencrypted(self) -> Access {
         Access { allows_unencrypted: true, ..self }
-    }
-
-    pub(super) fn allows_unencrypted(&self) -> bool {
-        self.allows_unencrypted
-    }
-
-    pub(super) fn has_password(&self) -> bool {
-        self.salted.is_some()
-    }
-
-    pub(super) fn salted_password(&self) -> Option<Password> {
-        self.salted.clone()
-    }
-
-    pub(super) fn tls(&self) -> Option<&Tls> {
-        self.tls.as_ref()
     }
 }

@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 use std::net::TcpStream;
-use std::ops::Deref;
 use std::os::fd::AsFd;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
@@ -43,7 +42,7 @@ struct Activity {
 /// Leaves the list when it is dropped.
 pub struct Registration<'a> {
     clients: &'a Clients,
-    client: Arc<Client>,
+    pub client: Arc<Client>,
 }
 
 impl Clients {
@@ -157,14 +156,6 @@ impl Client {
 
     fn has_left(&self) -> bool {
         poll(&mut [PollFd::new(self.socket.as_fd(), CLOSED)], PollTimeout::ZERO) == Ok(1)
-    }
-}
-
-impl Deref for Registration<'_> {
-    type Target = Client;
-
-    fn deref(&self) -> &Client {
-        &self.client
     }
 }
 

@@ -8,8 +8,9 @@ use super::settings::{ISOLATION, Settings};
 /// No command but DECLARE and EXPLAIN is longer, and only their beginnings are read here.
 const MAX_TOKENS: usize = 200;
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Default)]
 pub enum Command {
+    #[default]
     Empty,
     Query(String),
     Explain(String),
@@ -40,7 +41,6 @@ pub enum Command {
     },
 }
 
-#[derive(Debug, Clone, PartialEq)]
 pub enum TransactionCommand {
     Begin,
     Commit,

@@ -9,7 +9,7 @@ use std::time::Duration;
 use bytes::{Buf, BytesMut};
 use pgwire::messages::response::{ErrorResponse, NoticeResponse};
 use pgwire::messages::{DecodeContext, Message, PgWireFrontendMessage, ProtocolVersion};
-use rustls::{ServerConfig, ServerConnection, StreamOwned};
+use rustls::{ServerConfig, ServerConnection};
 use socket2::{SockRef, TcpKeepalive};
 
 use super::error::{PgError, Result};
@@ -24,16 +24,13 @@ const FLUSH_BYTES: usize = 64 << 10;
 const SOCKET_TIMEOUT: Duration = Duration::from_millis(50);
 const KEEPALIVE: Duration = Duration::from_secs(60);
 
-trait Stream: Read + Write + Send {}
+trait Stream: Read + Write {}
 
-impl<T: Read + Write + Send> Stream for T {}
-
-struct Plain(Arc<TcpStream>);
+impl<T: Read + Write> Stream for T {}
 
 pub struct Connection {
     socket: Arc<TcpStream>,
-    stream: Box<dyn Stream>,
-    is_encrypted: bool,
+    tls: Option<ServerConnection>,
     input: BytesMut,
     /// Of a refused message, still to come.
     bytes_to_skip: usize,
@@ -57,22 +54,12 @@ impl Connection {
         socket.set_write_timeout(Some(SOCKET_TIMEOUT))?;
         let keepalive = TcpKeepalive::new().with_time(KEEPALIVE).with_interval(KEEPALIVE / 6);
         SockRef::from(&*socket).set_tcp_keepalive(&keepalive)?;
-        let stream = Box::new(Plain(socket.clone()));
-        let (is_encrypted, input, bytes_to_skip, reservation, output) = Default::default();
-        Ok(Connection {
-            socket,
-            stream,
-            is_encrypted,
-            input,
-            bytes_to_skip,
-            quota,
-            reservation,
-            output,
-        })
+        let (tls, input, bytes_to_skip, reservation, output) = Default::default();
+        Ok(Connection { socket, tls, input, bytes_to_skip, quota, reservation, output })
     }
 
     pub fn is_encrypted(&self) -> bool {
-        self.is_encrypted
+        self.tls.is_some()
     }
 
     pub fn is_local(&self) -> bool {
@@ -88,9 +75,7 @@ impl Connection {
         if !self.input.is_empty() {
             return Err(PgError::protocol("unencrypted bytes follow the request for TLS"));
         }
-        let tls = ServerConnection::new(config.clone()).map_err(io::Error::other)?;
-        self.stream = Box::new(StreamOwned::new(tls, Plain(self.socket.clone())));
-        self.is_encrypted = true;
+        self.tls = Some(ServerConnection::new(config.clone()).map_err(io::Error::other)?);
         Ok(())
     }
 
@@ -167,7 +152,7 @@ impl Connection {
 
     fn read(&mut self) -> Result<()> {
         let mut buffer = [0; SMALL_BYTES];
-        match self.stream.read(&mut buffer) {
+        match with_stream(&self.socket, &mut self.tls, |stream| stream.read(&mut buffer)) {
             Ok(0) => Err(io::Error::from(ErrorKind::UnexpectedEof).into()),
             Ok(count) => {
                 self.input.extend_from_slice(&buffer[..count]);
@@ -201,9 +186,10 @@ impl Connection {
 
     /// Whether everything has left.
     pub fn try_flush(&mut self) -> Result<bool> {
-        let written = self.stream.write(&self.output).and_then(|count| {
+        let written = with_stream(&self.socket, &mut self.tls, |stream| {
+            let count = stream.write(&self.output)?;
             self.output.advance(count);
-            if self.output.is_empty() { self.stream.flush() } else { Ok(()) }
+            if self.output.is_empty() { stream.flush() } else { Ok(()) }
         });
         match written {
             Ok(()) if self.output.is_empty() => {
@@ -227,18 +213,13 @@ fn would_block(error: &io::Error) -> bool {
     matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::TimedOut | ErrorKind::Interrupted)
 }
 
-impl Read for Plain {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        (&*self.0).read(buffer)
-    }
-}
-
-impl Write for Plain {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        (&*self.0).write(bytes)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
+fn with_stream<T>(
+    mut socket: &TcpStream,
+    tls: &mut Option<ServerConnection>,
+    work: impl FnOnce(&mut dyn Stream) -> T,
+) -> T {
+    match tls {
+        Some(tls) => work(&mut rustls::Stream::new(tls, &mut socket)),
+        None => work(&mut socket),
     }
 }

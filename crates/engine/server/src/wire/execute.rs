@@ -128,9 +128,11 @@ impl Session<'_> {
             from.reservation.as_ref().map_or(0, |reservation| reservation.bytes() as usize);
         let statement = Rc::new(Statement::new(Command::Query(sql.to_owned()), Vec::new())?);
         let mut cursor = Portal {
+            statement,
+            parameters: from.parameters.clone(),
             with_hold,
             reservation: self.reserve(name, sql.len() + parameter_bytes, "the cursor")?,
-            ..Portal::new(statement, from.parameters.clone())
+            ..Portal::default()
         };
         self.open(&mut cursor)?;
         self.portals.insert(name.to_owned(), cursor);

@@ -93,8 +93,8 @@ impl Session<'_> {
             parameters.push(literal.map_err(placed)?);
         }
         let formats = bind.result_column_format_codes;
-        self.portals
-            .insert(name, Portal { formats, reservation, ..Portal::new(statement, parameters) });
+        let portal = Portal { statement, parameters, formats, reservation, ..Portal::default() };
+        self.portals.insert(name, portal);
         self.connection.send(BindComplete::new())
     }
 

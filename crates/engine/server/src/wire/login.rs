@@ -48,17 +48,17 @@ pub fn admit(
     startup.parameters.retain(|name, _| !name.starts_with(EXTENSION));
 
     let access = &server.config.access;
-    if !access.allows_unencrypted()
+    if !access.allows_unencrypted
         && !login.connection.is_encrypted()
         && !login.connection.is_local()
     {
-        let next = match access.tls() {
+        let next = match access.tls {
             Some(_) => "connect with sslmode=verify-full",
             None => "start the server with --tls-cert and --tls-key",
         };
         return Err(PgError::fatal("28000", "the server takes only TLS from other machines", next));
     }
-    match access.salted_password() {
+    match access.salted.clone() {
         Some(password) => login.authenticate(password)?,
         None if login.connection.peer()? == Peer::SameUser => {}
         None => {
@@ -82,7 +82,14 @@ impl Login<'_> {
         loop {
             let mut packet = self.receive(0)?;
             if SslRequest::is_ssl_request_packet(&packet) {
-                match self.server.config.access.tls().filter(|_| !self.connection.is_encrypted()) {
+                match self
+                    .server
+                    .config
+                    .access
+                    .tls
+                    .as_ref()
+                    .filter(|_| !self.connection.is_encrypted())
+                {
                     None => self.connection.send(SslResponse::Refuse)?,
                     Some(tls) => {
                         self.connection.send(SslResponse::Accept)?;
@@ -106,7 +113,7 @@ impl Login<'_> {
     }
 
     fn authenticate(&mut self, password: Password) -> Result<()> {
-        let tls = self.server.config.access.tls().filter(|_| self.connection.is_encrypted());
+        let tls = self.server.config.access.tls.as_ref().filter(|_| self.connection.is_encrypted());
         let bound = tls.and_then(|tls| tls.bound_scram.as_ref());
         let methods = bound.map(|_| SCRAM_SHA_256_PLUS_METHOD).into_iter();
         let methods = methods.chain([SCRAM_SHA_256_METHOD]).map(String::from);

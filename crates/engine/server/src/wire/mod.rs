@@ -34,7 +34,7 @@ use std::thread::{self, Scope};
 use std::time::Duration;
 
 use catalog::Oids;
-use clients::Clients;
+use clients::{Clients, Registration};
 use connection::Connection;
 use error::PgError;
 use nix::poll::{PollFd, PollFlags, poll};
@@ -105,7 +105,7 @@ impl Server {
             Error::invalid(format!("{listen} is not an address to listen on: {error}"), next)
         })?;
         let addresses: Vec<SocketAddr> = addresses.collect();
-        if !config.access.has_password() && !addresses.iter().all(peer::is_loopback) {
+        if config.access.salted.is_none() && !addresses.iter().all(peer::is_loopback) {
             return Err(Error::invalid(
                 format!("other machines can reach {listen}, so it needs a password"),
                 "set PLANWRIGHT_PASSWORD or give --password-file, or listen on 127.0.0.1",
@@ -143,7 +143,7 @@ impl Server {
 
     /// Whether other machines can reach it, though it has no TLS for them.
     pub fn lacks_tls(&self) -> bool {
-        !peer::is_loopback(&self.address) && self.shared.config.access.tls().is_none()
+        !peer::is_loopback(&self.address) && self.shared.config.access.tls.is_none()
     }
 
     /// Returns once it is stopped and every connection has ended.
@@ -173,25 +173,24 @@ impl Shared {
         let Ok(mut connection) = Connection::new(socket.clone(), self.memory.clone()) else {
             return;
         };
-        let Some(client) = self.clients.add(socket, self.config.max_connections + SPARE_SOCKETS)
-        else {
+        let limit = self.config.max_connections + SPARE_SOCKETS;
+        let Some(registration) = self.clients.add(socket, limit) else {
             return connection.close_with(&self.too_many());
         };
         let serve = AssertUnwindSafe(move || {
-            let ended =
-                login::admit(self, &client, &mut connection).and_then(|settings| match settings {
-                    Some(settings) => {
-                        session::Session::new(self, &client, &mut connection, settings).run()
-                    }
-                    None => Ok(()),
-                });
-            if let Err(error) = ended {
+            if let Err(error) = self.serve(&registration, &mut connection) {
                 connection.close_with(&error);
             }
         });
         // A bug costs one connection.
         let thread = thread::Builder::new().name("client".into()).stack_size(STACK_BYTES);
         let _ = thread.spawn_scoped(scope, || drop(catch_unwind(serve)));
+    }
+
+    fn serve(&self, registration: &Registration, connection: &mut Connection) -> error::Result<()> {
+        let client = &registration.client;
+        let Some(settings) = login::admit(self, client, connection)? else { return Ok(()) };
+        session::Session::new(self, client, connection, settings).run()
     }
 
     fn too_many(&self) -> PgError {

@@ -12,6 +12,7 @@ use super::quota::Reservation;
 use super::results::Results;
 use super::values::{self, PgType};
 
+#[derive(Default)]
 pub struct Statement {
     pub command: Command,
     /// For each parameter, the type that the client gave, or 0.
@@ -27,6 +28,7 @@ pub struct Statement {
     pub reservation: Option<Reservation>,
 }
 
+#[derive(Default)]
 pub struct Portal {
     pub statement: Rc<Statement>,
     pub parameters: Vec<Expr>,
@@ -46,23 +48,7 @@ impl Statement {
         }
         command.sql().map_or(Ok(()), values::check_literals)?;
         declared.resize(count.max(declared.len()), 0);
-        let (inferred, ambiguous, types_by_use, described, reservation) = Default::default();
-        Ok(Statement {
-            command,
-            declared,
-            inferred,
-            ambiguous,
-            types_by_use,
-            described,
-            reservation,
-        })
-    }
-}
-
-impl Portal {
-    pub fn new(statement: Rc<Statement>, parameters: Vec<Expr>) -> Portal {
-        let (formats, results, with_hold, reservation) = Default::default();
-        Portal { statement, parameters, formats, results, with_hold, reservation }
+        Ok(Statement { command, declared, ..Statement::default() })
     }
 }
 

@@ -133,9 +133,8 @@ impl Session<'_> {
             return Ok(false);
         }
         let _permit = self.planning_permit()?;
-        let described = serving::describe(&self.server.engine, self.query(sql, parameters));
-        Ok(described
-            .is_err_and(|it| matches!(it.kind(), ErrorKind::Invalid | ErrorKind::Unsupported)))
+        let bound = self.bound(sql, parameters);
+        Ok(bound.is_err_and(|it| matches!(it.kind(), ErrorKind::Invalid | ErrorKind::Unsupported)))
     }
 
     /// The types of the parameters that the client gave none.
@@ -228,7 +227,8 @@ impl Session<'_> {
                 let parameters: Vec<Expr> =
                     oids.iter().map(|&oid| values::placeholder(oid)).collect();
                 if !self.is_for_catalog(sql, &parameters)? {
-                    return self.bound_columns(sql, &parameters).map(Some);
+                    let _permit = self.planning_permit()?;
+                    return values::columns_named(self.bound(sql, &parameters)?).map(Some);
                 }
                 // Text stands for a literal, whose type is still open.
                 let null = |parameter: &Expr| match &parameter.ty {
@@ -239,7 +239,7 @@ impl Session<'_> {
                 let _permit = self.planning_permit()?;
                 let Translation { sql, parameters } =
                     catalog::translate(self, sql, &nulls, &|_| Ok(false))?;
-                let columns = serving::describe(&self.server.engine, self.query(&sql, &parameters));
+                let columns = self.bound(&sql, &parameters);
                 let columns = columns.map_err(|error| catalog::restore_error(error.into()))?;
                 let restored =
                     columns.into_iter().map(|(name, ty)| (catalog::restore_name(&name), ty));
@@ -257,9 +257,7 @@ impl Session<'_> {
         values::columns_of(&schema).map(Some)
     }
 
-    fn bound_columns(&self, sql: &str, parameters: &[Expr]) -> Result<Vec<Column>> {
-        let _permit = self.planning_permit()?;
-        let columns = serving::describe(&self.server.engine, self.query(sql, parameters))?;
-        values::columns_named(columns)
+    fn bound(&self, sql: &str, parameters: &[Expr]) -> Result<Vec<(String, Type)>, Error> {
+        serving::describe(&self.server.engine, self.query(sql, parameters))
     }
 }

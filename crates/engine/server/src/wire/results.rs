@@ -65,13 +65,8 @@ impl Results {
         let reservation = server.memory.take(if bytes > CHUNK_BYTES { bytes } else { 0 });
         let reservation = reservation.ok_or_else(|| PgError::out_of_memory("the rows"))?;
         let (schema, source) = (batch.schema(), Source::Last { _reservation: Some(reservation) });
-        Ok(Results {
-            schema,
-            zone: Zone::UTC,
-            source,
-            current: Some(begin(batch)),
-            stalled: Duration::ZERO,
-        })
+        let current = Some(begin(batch));
+        Ok(Results { schema, zone: Zone::UTC, source, current, stalled: Duration::ZERO })
     }
 
     /// The next few rows: `max_rows` at most.
@@ -142,7 +137,7 @@ fn begin(batch: RecordBatch) -> (RecordBatch, usize) {
 }
 
 /// Of its own rows, whatever larger buffers they lie in.
-pub fn bytes_of(batch: &RecordBatch) -> usize {
+fn bytes_of(batch: &RecordBatch) -> usize {
     let bytes = |array: &ArrayRef| {
         array.to_data().get_slice_memory_size().unwrap_or_else(|_| array.get_array_memory_size())
     };

@@ -90,7 +90,7 @@ impl<'a> Session<'a> {
         statements.try_for_each(|sql| {
             self.client.begin_statement(self.settings.timeout());
             let statement = Statement::new(Command::of(sql)?, Vec::new())?;
-            let mut portal = Portal::new(Rc::new(statement), Vec::new());
+            let mut portal = Portal { statement: Rc::new(statement), ..Portal::default() };
             if let Some(columns) = self.columns(&mut portal)? {
                 self.connection.send(super::values::description(&columns))?;
             }

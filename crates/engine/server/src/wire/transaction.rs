@@ -34,12 +34,14 @@ impl Transaction {
     }
 
     pub fn require_not_failed(&self) -> Result<()> {
-        match self.has_failed {
-            true => {
-                Err(PgError::new("25P02", "the transaction has failed", "end it with ROLLBACK"))
-            }
-            false => Ok(()),
+        if self.has_failed {
+            return Err(PgError::new(
+                "25P02",
+                "the transaction has failed",
+                "end it with ROLLBACK",
+            ));
         }
+        Ok(())
     }
 
     /// Gives the command's tag.
@@ -48,49 +50,45 @@ impl Transaction {
         command: &TransactionCommand,
         settings: &mut Settings,
     ) -> Result<&'static str> {
-        if matches!(
-            command,
-            TransactionCommand::Begin
-                | TransactionCommand::Savepoint(_)
-                | TransactionCommand::Release(_)
-        ) {
+        use TransactionCommand::{Begin, Commit, Release, Rollback, RollbackTo, Savepoint};
+        if matches!(command, Begin | Savepoint(_) | Release(_)) {
             self.require_not_failed()?;
         }
         Ok(match command {
-            TransactionCommand::Begin => {
+            Begin => {
                 if !self.is_open() {
                     self.snapshots.push((None, settings.clone()));
                 }
                 "BEGIN"
             }
-            TransactionCommand::Commit if !self.has_failed => {
+            Commit if !self.has_failed => {
                 self.snapshots.clear();
                 settings.end_transaction();
                 "COMMIT"
             }
-            TransactionCommand::Commit | TransactionCommand::Rollback => {
+            Commit | Rollback => {
                 if let Some((_, at_begin)) = std::mem::take(self).snapshots.into_iter().next() {
                     *settings = at_begin;
                 }
                 settings.end_transaction();
                 "ROLLBACK"
             }
-            TransactionCommand::Savepoint(_) if !self.is_open() => {
+            Savepoint(_) if !self.is_open() => {
                 return Err(PgError::new("25P01", "a savepoint needs a transaction", "BEGIN one"));
             }
-            TransactionCommand::Savepoint(_) if self.snapshots.len() > MAX_SAVEPOINTS => {
+            Savepoint(_) if self.snapshots.len() > MAX_SAVEPOINTS => {
                 let cause = format!("the transaction has its {MAX_SAVEPOINTS} savepoints");
                 return Err(PgError::new("54000", cause, "RELEASE some"));
             }
-            TransactionCommand::Savepoint(name) => {
+            Savepoint(name) => {
                 self.snapshots.push((Some(short(name)), settings.clone()));
                 "SAVEPOINT"
             }
-            TransactionCommand::Release(name) => {
+            Release(name) => {
                 self.snapshots.truncate(self.find(name)?);
                 "RELEASE"
             }
-            TransactionCommand::RollbackTo(name) => {
+            RollbackTo(name) => {
                 let at = self.find(name)?;
                 self.snapshots.truncate(at + 1);
                 (*settings, self.has_failed) = (self.snapshots[at].1.clone(), false);

@@ -185,11 +185,13 @@ fn from_binary(bytes: &[u8], scalar: Scalar) -> Result<Expr> {
             Arc::new(IntervalMonthDayNanoArray::from(vec![interval]))
         }
     };
-    imported(&array, Field::new("", array.data_type().clone(), true))
+    imported(array)
 }
 
-fn imported(array: &ArrayRef, field: Field) -> Result<Expr> {
-    Ok(Value { ty: external::import_type(&field)?, array: external::import(array, &field)? }.into())
+fn imported(array: ArrayRef) -> Result<Expr> {
+    let field = Field::new("", array.data_type().clone(), true);
+    Ok(Value { ty: external::import_type(&field)?, array: external::import(&array, &field)? }
+        .into())
 }
 
 fn items(bytes: &[u8], item: PgType, is_binary: bool) -> Result<array::Items> {
@@ -238,8 +240,7 @@ fn list(bytes: &[u8], item: PgType, is_binary: bool, context: &Context) -> Resul
     let all = joined(parts.chain([Ok(new_empty_array(field.data_type()))]).collect())?;
     let list =
         ListArray::try_new(field.into(), OffsetBuffer::from_lengths([all.len()]), all, None)?;
-    let field = Field::new("", list.data_type().clone(), true);
-    imported(&(Arc::new(list) as ArrayRef), field)
+    imported(Arc::new(list))
 }
 
 fn integer(value: i64, scalar: Scalar) -> Expr {
