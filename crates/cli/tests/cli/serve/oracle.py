@@ -161,6 +161,7 @@ MAY_BE_REFUSED = [
     f"SELECT (SELECT c.oid::regclass) {T}",
     f"SELECT * FROM (SELECT 10 {T}) s UNION SELECT '010'",
     f"SELECT relname ISNULL {T}",
+    f"SELECT (SELECT 'u' AS relname FROM pg_namespace WHERE relname = 't' ORDER BY 1 LIMIT 1) {T}",
     f"SELECT 'a'\n'b' {T}",
     "SELECT name 'abc' FROM pg_settings WHERE name = 'jit'",
     f"SELECT substring('a2' FROM '2'::text) {T}",

@@ -31,6 +31,9 @@ impl Translator<'_, '_> {
             {
                 self.call(&folded(name), &[])?
             }
+            Expr::Identifier(name) if self.hiding.contains(&folded(name)) => {
+                return Err(unsupported(format_args!("{name} as both an alias and a column")));
+            }
             Expr::Identifier(name) => identifier(name),
             Expr::CompoundIdentifier(path) => {
                 let has_schema = path.len() == 3 && SCHEMAS.contains(&&*folded(&path[0]));

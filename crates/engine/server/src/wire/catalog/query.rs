@@ -21,6 +21,10 @@ pub struct Translator<'t, 'a> {
     pub parameters: &'t [Literal],
     /// The CTEs in scope.
     ctes: Vec<String>,
+    /// Whether a name may mean a column of an outer query.
+    is_correlated: bool,
+    /// The aliases that the engine would take for such a column.
+    pub hiding: Vec<String>,
 }
 
 /// What becomes of a query's columns.
@@ -35,7 +39,13 @@ pub enum Output {
 
 impl<'t, 'a> Translator<'t, 'a> {
     pub fn new(sources: &'t mut Sources<'a>, parameters: &'t [Literal]) -> Self {
-        Translator { sources, parameters, ctes: Vec::new() }
+        Translator {
+            sources,
+            parameters,
+            ctes: Vec::new(),
+            is_correlated: false,
+            hiding: Vec::new(),
+        }
     }
 
     /// Separated by commas.
@@ -59,7 +69,15 @@ impl<'t, 'a> Translator<'t, 'a> {
     }
 
     pub fn query(&mut self, query: &Query, output: Output) -> Result<String> {
-        self.branch(query, output, &[])
+        self.subquery(query, output, output != Output::Named)
+    }
+
+    fn subquery(&mut self, query: &Query, output: Output, sees_outer: bool) -> Result<String> {
+        let was_correlated = self.is_correlated;
+        self.is_correlated |= sees_outer;
+        let sql = self.branch(query, output, &[]);
+        self.is_correlated = was_correlated;
+        sql
     }
 
     fn branch(&mut self, query: &Query, mut output: Output, texts: &[usize]) -> Result<String> {
@@ -185,6 +203,7 @@ impl<'t, 'a> Translator<'t, 'a> {
         };
         // In the engine an alias hides an outer query's column, so needless ones are left out.
         let is_named = output == Output::Named || !groups.is_empty() || !distinct.is_empty();
+        let outer_aliases = self.hiding.len();
         let items = Vec::from_iter(select.projection.iter().enumerate());
         let items = self.list(&items, |this, &(at, item)| {
             let (expr, name) = match item {
@@ -200,6 +219,9 @@ impl<'t, 'a> Translator<'t, 'a> {
             if texts.contains(&at) && this.text_literal(expr).is_none() {
                 sql = this.helper("require_text", &[sql])?;
             }
+            if is_named && this.is_correlated && name != super::expr::column_name(expr) {
+                this.hiding.push(name.clone());
+            }
             Ok(if is_named { format!("{sql} AS {}", quoted(&name)) } else { sql })
         })?;
         let mut sql = format!("SELECT {distinct}{items}");
@@ -207,10 +229,12 @@ impl<'t, 'a> Translator<'t, 'a> {
             sql += &format!(" FROM {}", self.list(&select.from, Self::joined)?);
         }
         sql += &self.clause("WHERE", select.selection.as_ref())?;
+        let having = self.clause("HAVING", select.having.as_ref())?;
+        self.hiding.truncate(outer_aliases);
         if !groups.is_empty() {
             sql += &format!(" GROUP BY {}", self.list(groups, Self::expr)?);
         }
-        Ok(sql + &self.clause("HAVING", select.having.as_ref())?)
+        Ok(sql + &having)
     }
 
     fn joined(&mut self, tables: &TableWithJoins) -> Result<String> {
@@ -262,8 +286,8 @@ impl<'t, 'a> Translator<'t, 'a> {
                 }
             }
             TableFactor::Derived { subquery, alias, sample: None, lateral } => {
-                let lateral = if *lateral { "LATERAL " } else { "" };
-                (format!("{lateral}({})", self.query(subquery, Output::Named)?), alias)
+                let keyword = if *lateral { "LATERAL " } else { "" };
+                (format!("{keyword}({})", self.subquery(subquery, Output::Named, *lateral)?), alias)
             }
             TableFactor::NestedJoin { table_with_joins, alias } => {
                 (format!("({})", self.joined(table_with_joins)?), alias)
