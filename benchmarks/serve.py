@@ -84,12 +84,12 @@ WAYS = ["simple", "extended", "binary"]
 
 
 def client(url: str, queries: list[Query], seed: int, until: float) -> Tally:
-    dice, tally = random.Random(seed), Tally()
+    rng, tally = random.Random(seed), Tally()
     db = psycopg.connect(url, autocommit=True)
     while time.monotonic() < until:
-        query, mischief = dice.choice(queries), dice.random()
+        query, mischief = rng.choice(queries), rng.random()
         # So that some are stopped in the queue, and some while they run.
-        delay = dice.uniform(0, 1.2) * statistics.median(tally.seconds or [0.5])
+        delay = rng.uniform(0, 1.2) * statistics.median(tally.seconds or [0.5])
         if mischief < HANGING_UP:
             db.pgconn.send_query(query.sql)
             time.sleep(delay)
@@ -102,7 +102,7 @@ def client(url: str, queries: list[Query], seed: int, until: float) -> Tally:
         timer.start()
         began = time.monotonic()
         try:
-            outcome = "right" if ask(db, query, dice.choice(WAYS)) else "wrong"
+            outcome = "right" if ask(db, query, rng.choice(WAYS)) else "wrong"
             if not cancels:
                 tally.seconds.append(time.monotonic() - began)
         except psycopg.Error as error:

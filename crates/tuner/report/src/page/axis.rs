@@ -6,7 +6,8 @@ const MAX_TICKS: usize = 5;
 /// Values that span more than this factor get a logarithmic axis.
 const WIDE: f64 = 5.0;
 /// Values are held within these, so that even a damaged one has a place.
-const RANGE: (f64, f64) = (1e-6, 1e12);
+const MIN_VALUE: f64 = 1e-6;
+const MAX_VALUE: f64 = 1e12;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Unit {
@@ -31,7 +32,7 @@ pub(super) struct Axis {
 impl Axis {
     pub fn over(values: &[f64], unit: Unit) -> Axis {
         let values =
-            || values.iter().filter(|it| !it.is_nan()).map(|it| it.clamp(RANGE.0, RANGE.1));
+            || values.iter().filter(|it| !it.is_nan()).map(|it| it.clamp(MIN_VALUE, MAX_VALUE));
         let min = values().reduce(f64::min).unwrap_or(1.0);
         let max = values().fold(min, f64::max);
         let is_logarithmic = unit != Unit::Share && max > WIDE * min;
