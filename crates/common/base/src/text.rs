@@ -7,7 +7,10 @@ use std::io::{self, BufRead, BufReader, Read};
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 pub use encoding_rs::Encoding;
-use encoding_rs::{ISO_8859_2, UTF_8, WINDOWS_1250, WINDOWS_1252, WINDOWS_1254};
+use encoding_rs::{
+    ISO_8859_2, ISO_8859_4, ISO_8859_13, UTF_8, WINDOWS_1250, WINDOWS_1252, WINDOWS_1254,
+    WINDOWS_1257, WINDOWS_1258,
+};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use crate::problem::Problem;
@@ -155,7 +158,18 @@ fn other_encoding(sample: &[u8], can_be_named: bool) -> Option<&'static str> {
     // Nor does one letter, as `Tromsø` passes for Baltic. But one may be all that sets Czech or
     // Turkish apart, so a user who has an option to answer with is asked.
     let asks = can_be_named && [WINDOWS_1250, ISO_8859_2, WINDOWS_1254].contains(&guess);
-    let is_other = changed.len() > 1 || (asks && !changed.is_empty());
+    // `Liège fenêtre` passes for Czech too, so without an option a Latin guess settles nothing.
+    let latin = [
+        WINDOWS_1250,
+        ISO_8859_2,
+        WINDOWS_1254,
+        WINDOWS_1257,
+        ISO_8859_4,
+        ISO_8859_13,
+        WINDOWS_1258,
+    ];
+    let counts = can_be_named || !latin.contains(&guess);
+    let is_other = counts && changed.len() > usize::from(!asks);
     // One short word is too little for the detector, but no Western word has four accents in a row.
     let is_script = |[a, b, c, d]: &[u8; 4]| a & b & c & d >= 0xc0 && [a, b, c] != [b, c, d];
     let is_unknown = is_dos_or_mac || sample.array_windows().any(is_script);
@@ -207,8 +221,8 @@ mod tests {
     }
 
     #[test]
-    fn a_single_western_letter_or_sign_is_not_taken_for_another_encoding() {
-        for text in ["Liège", "fenêtre", "Tromsø", "naïve", "£5", "µg", "m³", "“a” – ‘b’"]
+    fn a_few_western_letters_or_signs_are_not_taken_for_another_encoding() {
+        for text in ["Liège", "Liège fenêtre", "Tromsø Ærø", "naïve", "£5", "µg", "m³", "“a” – ‘b’"]
         {
             let Decoded { text: read, guessed_encoding } =
                 decode(&WINDOWS_1252.encode(text).0).expect(text);

@@ -55,7 +55,7 @@ pub struct Rewrites {
     pub proven_ranges: bool,
     /// Skip the segments that statistics rule out.
     pub pruning: bool,
-    /// Have scans leave out the rows whose keys a join's build side lacks.
+    /// Runtime filters: have scans leave out the rows whose keys a join's build side lacks.
     pub sieves: bool,
 }
 

@@ -87,7 +87,7 @@ fn the_tuner_names_no_planner_setting() {
         path.extension().is_some_and(|it| it == "rs")
             && path.iter().any(|it| it == "src")
             && !path.ends_with("fuzz.rs")
-            && !path.ends_with("tests.rs")
+            && !path.with_extension("").iter().any(|it| it == "tests")
     };
     let sources: Vec<PathBuf> = files("crates/tuner").filter(is_source).collect();
     assert!(!sources.is_empty());

@@ -264,6 +264,9 @@ impl Translator<'_, '_> {
             "+" | "-" | "*" => {
                 (self.checked("require_integer", left)?, self.checked("require_integer", right)?)
             }
+            "||" if [left, right].into_iter().any(|it| column_name(it) == "array") => {
+                return Err(unsupported("|| of arrays"));
+            }
             "||" => (self.checked("concat_text", left)?, self.checked("concat_text", right)?),
             "~~" | "~~*" => {
                 return Ok(format!("({not}{})", self.like(left, right, "\\", positive == "~~*")?));
