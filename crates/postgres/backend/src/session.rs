@@ -10,7 +10,7 @@ use planwright_model::backend::{
 };
 use planwright_model::facts::{JoinFacts, Portion};
 use planwright_model::fix::Fix;
-use planwright_model::statement::{Sample, Statement, statement_key};
+use planwright_model::statement::{Sample, Statement};
 use planwright_model::traffic::Sent;
 use planwright_plan::graph::RelationId;
 use planwright_plan::tree::Plan;
@@ -34,8 +34,8 @@ pub(crate) struct PostgresSession<'a> {
     statement: &'a Statement,
     pub readings: Opened<Reading>,
     executions: u32,
-    /// Each text's key, with the samples on which it has run without leaving an advisory lock.
-    clean_samples: HashSet<(String, Sample)>,
+    /// Each text's position, with the samples on which it has run without leaving an advisory lock.
+    clean_samples: HashSet<(usize, Sample)>,
     key_queries: Vec<Option<KeyQuery>>,
 }
 
@@ -172,7 +172,7 @@ impl Runner for PostgresSession<'_> {
         sample: &Sample,
         limit: Duration,
     ) -> Result<Option<Duration>, BackendError> {
-        let case = (statement_key(&variant.sql), sample.clone());
+        let case = (self.readings.position(variant)?, sample.clone());
         let is_first_run = !self.clean_samples.contains(&case);
         let run = self.run(variant, limit)?;
         let elapsed = self.server.link.transaction(|connection| {

@@ -82,12 +82,16 @@ impl<T> Opened<T> {
     }
 
     pub fn of(&self, variant: &Variant) -> Result<&T, BackendError> {
+        Ok(&self.0[self.position(variant)?].1)
+    }
+
+    /// Tells the opened texts apart. The statement's own is 0.
+    pub fn position(&self, variant: &Variant) -> Result<usize, BackendError> {
         let key = text_key(&variant.sql);
-        let (_, found) = self.0.iter().find(|(known, _)| *known == key).ok_or_else(|| {
+        self.0.iter().position(|(known, _)| *known == key).ok_or_else(|| {
             let cause = "the text to run is not the one that passed the safety check";
             BackendError::Refused(Problem::new(cause, "report this as a bug in planwright"))
-        })?;
-        Ok(found)
+        })
     }
 }
 
