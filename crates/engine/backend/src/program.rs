@@ -160,7 +160,7 @@ impl Program {
             format!("the binary ended with {status}: {text}"),
             "run its query command by hand",
         );
-        Err(BackendError::Rejected { problem, offset: None })
+        Err(problem.into())
     }
 }
 

@@ -143,7 +143,7 @@ impl Scripted {
         if effects.iter().any(|effect| matches!(effect, Effect::Fails)) {
             self.trace.call(format!("{verb} {text}: fails"));
             let problem = Problem::new("division by zero", "mend the statement");
-            return Err(BackendError::Rejected { problem, offset: None });
+            return Err(problem.into());
         }
         let scripted = effects.iter().find_map(|effect| match effect {
             Effect::TakesMs(ms) => Some(*ms),

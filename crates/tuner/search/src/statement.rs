@@ -2,8 +2,7 @@
 
 use planwright_base::problem::{Problem, Warning, WarningCode};
 use planwright_measure::TIE;
-use planwright_model::backend::{Backend, BackendError, Environment, Variant};
-use planwright_plan::hint::with_hint;
+use planwright_model::backend::{Backend, BackendError, Environment};
 use planwright_proof::caveats::{no_rows, rows_may_vary};
 use planwright_proof::episode::{DEFAULT, Episode, TrialId};
 use planwright_proof::journal::Journal;
@@ -57,8 +56,7 @@ pub(crate) fn tune_statement(
                 outcome.plans = episode.trials().len() as u32;
                 ended?;
                 if let Some(rival) = rival.filter(|_| options.lockable(&outcome).is_none()) {
-                    let sql = with_hint(&statement.sql, &rival.hint);
-                    let harm = episode.measured_harm(&Variant { sql, ..rival.variant() });
+                    let harm = episode.measured_harm(&rival.variant().for_statement(statement));
                     lock_harm = harm.or_else(|error| error.of_statement().map(|_| None))?;
                 }
                 Ok(())

@@ -16,6 +16,7 @@ use planwright_model::constant::Class;
 use planwright_model::pattern::Pattern;
 use planwright_model::redact::BLANK;
 use planwright_model::statement::{Sample, Statement};
+use planwright_model::text::spliced;
 use planwright_plan::graph::RelationId;
 use planwright_search::driven::DrivenEpisode;
 
@@ -94,12 +95,11 @@ impl Disclosure {
     /// Without comments, which cost tokens and may hold the samples, and with `?` for each literal
     /// that is not shown. A hint stays.
     pub fn sql(&self, sql: &str) -> String {
-        let (mut shown, mut copied) = (String::new(), 0);
-        for token in self.hidden(sql) {
-            shown.extend([&sql[copied..token.start], if token.is_comment() { " " } else { BLANK }]);
-            copied = token.end();
-        }
-        (shown + &sql[copied..]).trim().to_owned()
+        let blanks = self
+            .hidden(sql)
+            .into_iter()
+            .map(|token| (token.start..token.end(), if token.is_comment() { " " } else { BLANK }));
+        spliced(sql, blanks).trim().to_owned()
     }
 
     /// With `?` for each value that is not shown. `None` if there is none to show.
