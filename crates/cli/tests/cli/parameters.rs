@@ -47,9 +47,10 @@ fn a_generic_plan_that_the_server_would_come_to_use_is_tuned_only_for_a_client_t
         "CREATE TABLE t AS SELECT n, CASE WHEN n <= 20 THEN n WHEN n <= 15000 THEN n % 2 * 1000 END AS shop FROM generate_series(1, 150000) n;
          CREATE UNIQUE INDEX ON t (n); CREATE INDEX ON t (shop); ANALYZE t;",
     );
-    // Without the count, a custom plan is so quick that reading the hint slows it by over 5%.
-    let sql =
-        "-- params: [5]\n-- params: [6]\nSELECT n, (select count(*) from generate_series(1, 20000))
+    // Without the count, a custom plan is so quick that reading the hint slows it by over 5%. Its
+    // rows are streamed: storing them would make its time depend on the state of the heap.
+    let sql = "-- params: [5]\n-- params: [6]
+         SELECT n, (select count(*) from (select generate_series(1, 120000)) g)
          FROM t WHERE shop = $1 ORDER BY n DESC LIMIT 1";
     let desk = Desk::with(sql);
     let query = &desk.tune(&db.url(), &[]).has_statuses(&["tuned"]).queries()[0];
