@@ -9,6 +9,7 @@ use planwright_model::backend::{
     Backend, BackendError, Environment, Inspection, Session, Steering,
 };
 use planwright_model::hint_table::HintTable;
+use planwright_model::semantics::Semantics;
 use planwright_model::statement::Statement;
 use planwright_postgres_client::{Connection, Target};
 
@@ -157,6 +158,10 @@ impl Backend for Postgres {
 
     fn other_load(&mut self) -> Result<Option<u32>, BackendError> {
         self.link.transaction(|db| Ok(load::other_sessions(db)?))
+    }
+
+    fn semantics(&mut self) -> Option<&mut dyn Semantics> {
+        Some(self)
     }
 
     fn hint_table(&mut self) -> Option<Box<dyn HintTable + '_>> {

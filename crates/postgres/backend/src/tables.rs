@@ -2,6 +2,7 @@
 
 use planwright_model::backend::BackendError;
 use planwright_model::catalog::{Catalog, ColumnStatistics, Inspect, TableSchema};
+use planwright_model::semantics::Semantics;
 use planwright_plan::graph::RelationId;
 
 use crate::Postgres;
@@ -17,6 +18,10 @@ impl Catalog for Postgres {
 }
 
 impl Inspect for PostgresSession<'_> {
+    fn semantics(&mut self) -> Option<&mut dyn Semantics> {
+        Some(self.server)
+    }
+
     fn schema(&mut self, relation: RelationId) -> Result<Option<TableSchema>, BackendError> {
         let Some(table) = self.readings.statement().names.table(relation) else { return Ok(None) };
         Ok(self.server.link.select(NO_JIT, SCHEMAS, &[table.oid.to_string()])?.pop())

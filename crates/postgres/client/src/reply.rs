@@ -6,6 +6,8 @@ use std::io;
 pub struct Column {
     pub name: String,
     pub type_oid: u32,
+    /// The type's length or scale, in the server's own encoding. -1 if it has none.
+    pub modifier: i32,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -102,8 +104,10 @@ impl<'a> Body<'a> {
                 let name = self.text()?;
                 let _table_and_attribute = self.bytes(6)?;
                 let type_oid = self.oid()?;
-                let _size_modifier_and_format = self.bytes(8)?;
-                Ok(Column { name, type_oid })
+                let _size = self.bytes(2)?;
+                let modifier = self.oid()?.cast_signed();
+                let _format = self.bytes(2)?;
+                Ok(Column { name, type_oid, modifier })
             })
             .collect()
     }

@@ -4,6 +4,7 @@ use planwright_plan::graph::RelationId;
 use serde::Deserialize;
 
 use crate::backend::BackendError;
+use crate::semantics::Semantics;
 
 pub trait Catalog {
     /// The tables that the role may read, by name. Partitions and views are left out.
@@ -12,6 +13,11 @@ pub trait Catalog {
 
 /// Reaches only the tables of one statement. `None` if the relation is no table.
 pub trait Inspect {
+    /// `None` if the backend's statements are not rewritten.
+    fn semantics(&mut self) -> Option<&mut dyn Semantics> {
+        None
+    }
+
     fn schema(&mut self, relation: RelationId) -> Result<Option<TableSchema>, BackendError>;
 
     /// Also `None` if the column has none that the role may see.

@@ -14,6 +14,8 @@ pub mod hint_table;
 pub mod pattern;
 pub mod proposer;
 pub mod redact;
+pub mod rewrite;
+pub mod semantics;
 pub mod statement;
 pub mod text;
 pub mod traffic;

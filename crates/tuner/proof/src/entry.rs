@@ -35,6 +35,7 @@ impl Win {
             parameter_types: analysis.parameter_types.clone(),
             samples: statement.samples.clone(),
             missing_values: None,
+            rewrite: None,
             traffic: statement.traffic.clone(),
             settings: trial.variant().settings.clone(),
             warnings,

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use planwright_base::problem::{Problem, Warning};
 use planwright_base::short_hash;
 use planwright_model::backend::{Environment, TableFacts, Variant};
+use planwright_model::rewrite::Rewrite;
 use planwright_model::statement::{Sample, Statement, lock_key};
 use planwright_model::traffic::Traffic;
 use planwright_plan::action::{PlanAction, SettingValue};
@@ -20,6 +21,9 @@ pub struct Entry {
     /// With the backend's kind, the role and the search path, identifies the statement.
     pub key: String,
     pub sql: String,
+    /// Present if the fix replaces the text. The hint and the action are then those of the new text.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rewrite: Option<Rewrite>,
     /// Without comment marks. Empty if the statement is best with no hint at all.
     pub hint: String,
     /// What the plan does differently, in words.
@@ -78,7 +82,7 @@ impl Entry {
     }
 
     pub fn tuned_sql(&self) -> String {
-        with_hint(&self.sql, &self.hint)
+        with_hint(self.rewrite.as_ref().map_or(&self.sql, |it| &it.sql), &self.hint)
     }
 
     /// As a workload would hold it.

@@ -39,8 +39,11 @@ pub struct Outcome {
     pub default_ms: Option<f64>,
     pub plans: u32,
     pub executions: u32,
-    /// Present exactly when the statement is tuned.
+    /// The best steering of the statement's own text. A tuned statement has this, or `rewritten`.
     pub entry: Option<Box<Entry>>,
+    /// The best rewrite, with its own steering.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rewritten: Option<Box<Entry>>,
     /// The default plan's worst estimates, the worst first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub misestimates: Vec<Misestimate>,
@@ -98,6 +101,7 @@ impl Outcome {
             plans: 0,
             executions: 0,
             entry: None,
+            rewritten: None,
             misestimates: Vec::new(),
             advice: Vec::new(),
         }

@@ -15,6 +15,7 @@ mod query;
 mod rewritten;
 mod safety;
 mod scope;
+mod semantics;
 mod tree;
 
 use planwright_base::problem::Problem;

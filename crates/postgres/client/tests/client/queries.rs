@@ -59,7 +59,7 @@ fn many_rows_and_large_values_are_streamed() {
     let sql = "SELECT 'abc' AS word, NULL::int FROM generate_series(1, 200000)";
     connection.stream(sql, &[], &mut tally).unwrap();
     assert_eq!((tally.rows, tally.bytes), (200_000, 600_000));
-    assert_eq!(tally.columns[0], Column { name: "word".into(), type_oid: 25 });
+    assert_eq!(tally.columns[0], Column { name: "word".into(), type_oid: 25, modifier: -1 });
 
     let large = [Some("x".repeat(20_000_000))];
     assert!(connection.query("SELECT $1", &large).unwrap() == [large]);
@@ -70,7 +70,7 @@ fn describing_runs_nothing_and_keeps_the_notices() {
     let sql = format!("SELECT 1 / 0 + $1::bigint AS {}", "n".repeat(70));
     let description = connect().describe(&sql).unwrap();
     assert_eq!(description.parameter_types, [20]);
-    assert_eq!(description.columns, [Column { name: "n".repeat(63), type_oid: 20 }]);
+    assert_eq!(description.columns, [Column { name: "n".repeat(63), type_oid: 20, modifier: -1 }]);
     assert!(description.notices[0].message.contains("will be truncated"));
 }
 

@@ -17,6 +17,7 @@ pub use self::variant::{Opened, Variant};
 use crate::catalog::Catalog;
 use crate::digest::RowOrder;
 use crate::hint_table::HintTable;
+use crate::semantics::Semantics;
 use crate::statement::Statement;
 
 /// A backend retries what is worth retrying, so each of these is final.
@@ -70,6 +71,11 @@ pub trait Backend: Catalog {
     /// The sessions other than this one that are at work now, if the backend can tell.
     fn other_load(&mut self) -> Result<Option<u32>, BackendError> {
         Ok(None)
+    }
+
+    /// As [`Inspect::semantics`](crate::catalog::Inspect::semantics).
+    fn semantics(&mut self) -> Option<&mut dyn Semantics> {
+        None
     }
 
     /// `None` where plans are deployed by the lock alone.
