@@ -24,8 +24,8 @@ impl<'a> LockWriter<'a> {
         LockWriter { file, waiting: Vec::new(), next_write: clock.now(), clock }
     }
 
-    pub fn add(&mut self, entry: Option<&Entry>) -> Result<(), FileError> {
-        self.waiting.extend(entry.cloned());
+    pub fn add<'e>(&mut self, fixes: impl IntoIterator<Item = &'e Entry>) -> Result<(), FileError> {
+        self.waiting.extend(fixes.into_iter().cloned());
         if self.clock.now() >= self.next_write { self.write() } else { Ok(()) }
     }
 

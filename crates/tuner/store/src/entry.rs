@@ -1,10 +1,12 @@
-//! One proven plan, as the lock holds it.
+//! One proven fix, as the lock holds it.
 
 use std::collections::BTreeMap;
 
 use planwright_base::problem::{Problem, Warning};
 use planwright_base::short_hash;
 use planwright_model::backend::{Environment, TableFacts, Variant};
+use planwright_model::fix::Fix;
+use planwright_model::redact::without_values;
 use planwright_model::rewrite::Rewrite;
 use planwright_model::statement::{Sample, Statement, lock_key};
 use planwright_model::traffic::Traffic;
@@ -12,6 +14,7 @@ use planwright_plan::action::{PlanAction, SettingValue};
 use planwright_plan::hint::{fits_in_comment, with_hint};
 use planwright_plan::settings;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use crate::{Evidence, RowCheck};
 
@@ -22,7 +25,7 @@ pub struct Entry {
     pub key: String,
     pub sql: String,
     /// Present if the fix replaces the text. The hint and the action are then those of the new text.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(default, rename = "replacement", skip_serializing_if = "Option::is_none")]
     pub rewrite: Option<Rewrite>,
     /// Without comment marks. Empty if the statement is best with no hint at all.
     pub hint: String,
@@ -56,7 +59,7 @@ pub struct Entry {
 }
 
 impl Entry {
-    /// Ties the evidence to the statement and the steering as they are now.
+    /// Ties the evidence to the statement and the fix as they are now.
     pub fn with_checksum(mut self) -> Entry {
         self.evidence.raced = self.checksum();
         self
@@ -64,10 +67,22 @@ impl Entry {
 
     fn checksum(&self) -> String {
         let own = [&self.key, &self.hint, &self.evidence.proven_at];
-        short_hash(own.into_iter().chain(self.settings.iter().flat_map(|it| [it.0, it.1])))
+        let settings = self.settings.iter().flat_map(|it| [it.0, it.1]);
+        // Captured literals could be guessed from a hash. The private file's checksum covers them.
+        let rewrite = self.public_rewrite().map(|it| json!([it.sql, it.rests_on]).to_string());
+        short_hash(own.into_iter().chain(settings).chain(&rewrite))
     }
 
-    /// Why the evidence is not for this hint or these settings, if it is not.
+    /// The rewrite as anyone may see it.
+    pub fn public_rewrite(&self) -> Option<Rewrite> {
+        let mut rewrite = self.rewrite.clone()?;
+        if self.traffic.captured {
+            rewrite.sql = without_values(&rewrite.sql);
+        }
+        Some(rewrite)
+    }
+
+    /// Why the evidence is not for this text, this hint or these settings, if it is not.
     pub fn why_edited(&self) -> Option<Problem> {
         (self.evidence.raced != self.checksum()).then(|| {
             Problem::new(
@@ -81,8 +96,32 @@ impl Entry {
         self.evidence.row_check != RowCheck::NotCompared
     }
 
+    /// The text that the hint and the action are for.
+    pub fn text(&self) -> &str {
+        self.rewrite.as_ref().map_or(&self.sql, |it| &it.sql)
+    }
+
     pub fn tuned_sql(&self) -> String {
-        with_hint(self.rewrite.as_ref().map_or(&self.sql, |it| &it.sql), &self.hint)
+        with_hint(self.text(), &self.hint)
+    }
+
+    pub fn is_steered(&self) -> bool {
+        !self.hint.is_empty() || !self.settings.is_empty()
+    }
+
+    /// A session runs a rewrite only after it has opened this.
+    pub fn fix(&self) -> Fix {
+        Fix { sql: self.text().to_owned(), action: self.action.clone(), changes: Vec::new() }
+    }
+
+    /// How many times faster it is than another fix for the same statement.
+    pub fn speedup_over(&self, other: &Entry) -> f64 {
+        let (own, other) = (&self.evidence, &other.evidence);
+        // A default that was cut off is no common measure.
+        match own.speedup_is_lower_bound || other.speedup_is_lower_bound {
+            true => other.tuned_ms / own.tuned_ms,
+            false => own.speedup / other.speedup,
+        }
     }
 
     /// As a workload would hold it.
@@ -103,6 +142,14 @@ impl Entry {
         let (hint, settings) = (self.hint.clone(), self.settings.clone());
         let generic = self.evidence.generic;
         Variant { sql: self.tuned_sql(), hint, settings, generic, ..Variant::default() }
+    }
+
+    /// For another spelling of the statement. A rewrite keeps its own text.
+    pub fn variant_for(&self, statement: &Statement) -> Variant {
+        match self.rewrite {
+            Some(_) => self.variant(),
+            None => self.variant().for_statement(statement),
+        }
     }
 
     pub fn is_proven_on(&self, environment: &Environment) -> bool {

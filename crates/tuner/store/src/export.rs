@@ -12,7 +12,7 @@ impl Entry {
         let plain = |code, text: &str| Some(Warning::new(code, text));
         let detailed = |code, text: &str| plain(code, &format!("{text}{}", self.detail(code)));
         let rows = match row_check {
-            RowCheck::Same => None,
+            RowCheck::Same | RowCheck::SameAsSteered => None,
             RowCheck::MayVary => {
                 detailed(WarningCode::RowsMayVary, "its rows may depend on the plan")
             }

@@ -11,6 +11,7 @@ mod evidence;
 mod export;
 pub mod gate;
 mod lock;
+mod lock_file;
 mod lock_values;
 mod migrate;
 mod outcome;
@@ -23,7 +24,8 @@ pub use entry::Entry;
 pub use event::{Event, TrialResult};
 pub use evidence::{CaseEvidence, Evidence, Load, RowCheck, ValueCheck};
 pub use export::as_sql;
-pub use lock::{Calibration, Lock, LockFile};
+pub use lock::{Calibration, Lock};
+pub use lock_file::LockFile;
 pub use outcome::{Misestimate, Outcome, Status, grouped};
 pub use run_folder::{Attempt, History, RunFolder, Task};
 

@@ -11,9 +11,10 @@ use planwright_base::short_hash;
 use planwright_model::statement::Sample;
 use serde::{Deserialize, Serialize};
 
-use crate::Entry;
+use crate::{Entry, Lock};
 
-const FORMAT: u32 = 1;
+/// Format 2 adds the text of a captured statement's rewrite.
+const FORMAT: u32 = 2;
 /// Of one statement. Version control can bring an earlier proof back into the lock.
 const MAX_EARLIER_PROOFS: usize = 5;
 
@@ -41,6 +42,8 @@ struct Captured {
     sql: String,
     /// A plan's conditions hold the values, so a short one could be guessed from its hash.
     fingerprint: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    rewritten: Option<String>,
 }
 
 impl Withheld {
@@ -49,13 +52,18 @@ impl Withheld {
     }
 }
 
+/// A statement's steering and its rewrite come and go apart.
+fn place(entry: &Entry) -> impl Iterator<Item = &str> {
+    entry.identity().into_iter().chain(entry.rewrite.is_some().then_some("rewrite"))
+}
+
 fn statement_id(entry: &Entry) -> String {
-    short_hash(entry.identity())
+    short_hash(place(entry))
 }
 
 /// A later proof of the same statement may rest on other values.
 fn proof_id(entry: &Entry) -> String {
-    short_hash(entry.identity().into_iter().chain([entry.evidence.proven_at.as_str()]))
+    short_hash(place(entry).chain([entry.evidence.proven_at.as_str()]))
 }
 
 pub(crate) fn path_beside(lock: &Path) -> PathBuf {
@@ -89,12 +97,14 @@ impl Values {
         }
         entry.redact(&mut public.warnings);
         let mut captured = None;
-        if statement.has_private_values() {
+        public.rewrite = entry.public_rewrite();
+        if statement.has_private_values() || public.rewrite != entry.rewrite {
             public.samples.clear();
             if entry.traffic.captured {
                 let sql = std::mem::replace(&mut public.sql, statement.public_sql());
-                captured =
-                    Some(Captured { sql, fingerprint: std::mem::take(&mut public.fingerprint) });
+                let fingerprint = std::mem::take(&mut public.fingerprint);
+                let rewritten = entry.rewrite.as_ref().map(|it| it.sql.clone());
+                captured = Some(Captured { sql, fingerprint, rewritten });
             }
         }
         if public != *entry {
@@ -120,8 +130,9 @@ impl Values {
         let cause = match self.proofs.get(&id).cloned() {
             Some(withheld) if withheld.checksum == withheld.checksum(&id) => {
                 entry.samples = withheld.samples;
-                if let Some(Captured { sql, fingerprint }) = withheld.captured {
+                if let Some(Captured { sql, fingerprint, rewritten }) = withheld.captured {
                     (entry.sql, entry.fingerprint) = (sql, fingerprint);
+                    entry.rewrite.iter_mut().zip(rewritten).for_each(|(it, sql)| it.sql = sql);
                 }
                 restore_warnings(entry, withheld.warnings);
                 return Ok(());
@@ -134,10 +145,10 @@ impl Values {
     }
 
     /// Drops the values of statements that have left the lock, and of the others' oldest proofs.
-    pub fn forget(&mut self, before: &[Entry], after: &[Entry]) {
+    pub fn forget(&mut self, before: &Lock, after: &Lock) {
         let [before, staying] =
-            [before, after].map(|entries| BTreeSet::from_iter(entries.iter().map(statement_id)));
-        let current = BTreeSet::from_iter(after.iter().map(proof_id));
+            [before, after].map(|lock| BTreeSet::from_iter(lock.fixes().map(statement_id)));
+        let current = BTreeSet::from_iter(after.fixes().map(proof_id));
         let earlier = self.proofs.iter().filter(|(id, _)| !current.contains(*id));
         let mut dropped = Vec::new();
         for (statement, proofs) in earlier.into_group_map_by(|(_, it)| it.statement.clone()) {

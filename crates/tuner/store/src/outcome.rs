@@ -9,6 +9,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Entry, ValueCheck};
 
+/// A rewrite needs a change of code, so it is recommended only if it gains more than this over steering.
+const REWRITE_MARGIN: f64 = 1.1;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Status {
@@ -47,7 +50,7 @@ pub struct Outcome {
     /// The default plan's worst estimates, the worst first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub misestimates: Vec<Misestimate>,
-    /// What would probably make the hint needless. None of it was tried.
+    /// What would probably make the hint needless, or mend a cause outside the text. None of it was tried.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub advice: Vec<String>,
 }
@@ -118,16 +121,49 @@ impl Outcome {
         self.default_ms.is_some() && !matches!(self.status, Status::Refused | Status::Failed)
     }
 
-    /// Its plan, if that may count in a workload's figures: its rows were compared, and it harms
-    /// no value. An earlier release's run can hold one that does.
+    /// The recommended one first.
+    pub fn fixes(&self) -> Vec<&Entry> {
+        let mut fixes = Vec::from_iter(self.entry.iter().chain(&self.rewritten).map(|it| &**it));
+        if let [steering, rewrite] = fixes[..]
+            && is_preferred(rewrite, steering)
+        {
+            fixes.reverse();
+        }
+        fixes
+    }
+
+    pub fn recommended(&self) -> Option<&Entry> {
+        self.fixes().first().copied()
+    }
+
+    pub fn fastest(&self) -> Option<&Entry> {
+        self.fixes().into_iter().reduce(faster)
+    }
+
+    /// The fastest fix that may count in a workload's figures.
     pub fn proven(&self) -> Option<&Entry> {
-        let entry = self.entry.as_deref().filter(|entry| entry.is_verified());
-        entry.filter(|entry| entry.evidence.other_parameters != ValueCheck::Harmed)
+        self.fixes().into_iter().filter(|fix| is_sound(fix)).reduce(faster)
     }
 
     /// A statement that is left as it is counts as 1.
     pub fn speedup(&self) -> Option<f64> {
-        let speedup = self.entry.as_ref().map_or(1.0, |entry| entry.evidence.speedup);
+        let speedup = self.fastest().map_or(1.0, |entry| entry.evidence.speedup);
         self.was_measured().then_some(speedup)
     }
+}
+
+/// Its rows were compared, and it harms no value. An earlier release's run can hold one that does.
+fn is_sound(fix: &Entry) -> bool {
+    fix.is_verified() && fix.evidence.other_parameters != ValueCheck::Harmed
+}
+
+fn is_preferred(rewrite: &Entry, steering: &Entry) -> bool {
+    match is_sound(rewrite) == is_sound(steering) {
+        true => rewrite.speedup_over(steering) > REWRITE_MARGIN,
+        false => is_sound(rewrite),
+    }
+}
+
+fn faster<'a>(one: &'a Entry, other: &'a Entry) -> &'a Entry {
+    if other.speedup_over(one) > 1.0 { other } else { one }
 }

@@ -79,7 +79,7 @@ fn a_lock_of_format_3_opens_whole_with_its_private_file() {
     rewritten.lock.update(|lock| *lock = stored.clone()).unwrap();
     assert_eq!(rewritten.text(), fixture_text("lock-3.toml"));
     let values = fs::read_to_string(rewritten.lock.values_path()).unwrap();
-    assert_eq!(values, fixture_text("lock-3.toml.private"));
+    assert_eq!(values, fixture_text("lock-3.toml.private").replace("at\": 1", "at\": 2"));
 
     let alone = Scratch::with_lock(fixture_text("lock-3.toml")).lock.read().unwrap().unwrap();
     assert!(
@@ -138,8 +138,8 @@ fn a_damaged_or_newer_lock_is_refused_and_not_rewritten() {
     let entries = &sound[sound.find("[[statement]]").unwrap()..];
     for (text, message) in [
         (
-            sound.replace("format = 1", "format = 4"),
-            "has format 4, and this planwright reads up to 3",
+            sound.replace("format = 1", "format = 5"),
+            "has format 5, and this planwright reads up to 4",
         ),
         (sound.replacen("SELECT", "DELETE", 1), "is not the statement that was proven"),
         (
@@ -229,8 +229,8 @@ fn each_format_of_the_run_folder_opens_whole() {
             assert_eq!(statuses, expected);
             let manifest = fixture_text(&format!("{run}/manifest.json"));
             let migrated = fs::read_to_string(copy.path().join("manifest.json")).unwrap();
-            let raised = ["1", "2"].iter().fold(manifest, |text, old| {
-                text.replace(&format!("\"format\": {old}"), "\"format\": 3")
+            let raised = ["1", "2", "3"].iter().fold(manifest, |text, old| {
+                text.replace(&format!("\"format\": {old}"), "\"format\": 4")
             });
             assert_eq!(migrated, raised);
         }

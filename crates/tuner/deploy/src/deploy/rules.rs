@@ -69,7 +69,7 @@ impl Rules {
                 return refuse(&cause, "mend that and tune it again", "--allow-varying-rows");
             }
             // Only --lock-unverified puts a plan whose rows were not compared into a lock.
-            RowCheck::Same | RowCheck::MayVary | RowCheck::NotCompared => {}
+            _ => {}
         }
 
         if form != Form::HintTable || allowed.unjudged {

@@ -169,7 +169,7 @@ impl<'a, 'j> Episode<'a, 'j> {
         match rejection(self.session.observe(&planned.variant, sample, limit))? {
             Ok(Some(plan)) if plan.fingerprint() == fingerprint => {
                 let name = self.journal.save_plan(&plan)?;
-                self.journal.record(Event::Observed { fingerprint, plan: name })?;
+                self.journal.record(Event::Observed { text: 0, fingerprint, plan: name })?;
                 planned.plan =
                     Plan { planning_ms: planned.plan.planning_ms.min(plan.planning_ms), ..plan };
                 Ok(Some(&planned.plan))
@@ -221,6 +221,7 @@ impl<'a, 'j> Episode<'a, 'j> {
         let trial = Trial { planned, result, is_barred: false, observed: false, fingerprint };
         let plan = self.journal.save_plan(&trial.planned.plan)?;
         self.journal.record(Event::Tried {
+            text: 0,
             proposer: proposer.to_owned(),
             action: (id != DEFAULT).then(|| trial.planned.action().clone()),
             plan,

@@ -80,7 +80,7 @@ impl Episode<'_, '_> {
     ) -> Result<(), TuneError> {
         let Err(problem) = planned else { return Ok(()) };
         let (proposer, action, problem) = (proposer.to_owned(), action.clone(), problem.clone());
-        Ok(self.journal.record(Event::Declined { proposer, action, problem })?)
+        Ok(self.journal.record(Event::Declined { text: 0, proposer, action, problem })?)
     }
 
     /// Has the backend check the fix's text. Gives its join graph.

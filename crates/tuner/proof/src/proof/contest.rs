@@ -91,7 +91,12 @@ impl<'e, 'a, 'j> CaseContest<'e, 'a, 'j> {
             }
         };
         let Case { sample, generic } = self.case;
-        self.episode.journal.record(Event::Raced { sample, generic, race: race.clone() })?;
+        self.episode.journal.record(Event::Raced {
+            text: 0,
+            sample,
+            generic,
+            race: race.clone(),
+        })?;
         Ok(Ok((race, self.rows)))
     }
 
@@ -116,7 +121,7 @@ impl<'e, 'a, 'j> CaseContest<'e, 'a, 'j> {
         if race.pairs.len() < PAIRS_FOR_A_VERDICT {
             return Err(TuneError::OutOfTime);
         }
-        let event = Event::RacedAnew { sample: self.case.sample, race: race.clone() };
+        let event = Event::RacedAnew { text: 0, sample: self.case.sample, race: race.clone() };
         self.episode.journal.record(event)?;
         Ok(Some(race))
     }
@@ -165,7 +170,8 @@ impl Contest for CaseContest<'_, '_, '_> {
         };
         self.rows = Some(rows);
         let Case { sample, generic } = self.case;
-        let event = Event::Compared { sample, generic, rows, difference: difference.clone() };
+        let event =
+            Event::Compared { text: 0, sample, generic, rows, difference: difference.clone() };
         self.episode.journal.record(event)?;
         Ok(difference.map(Mismatch::Rows))
     }

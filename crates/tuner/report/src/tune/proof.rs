@@ -34,7 +34,7 @@ pub(super) fn section(attempt: &Attempt) -> Option<Section> {
     for event in &attempt.events {
         match event {
             Event::Tried { .. } => plans += 1,
-            Event::Compared { sample, generic, rows, difference } => {
+            Event::Compared { sample, generic, rows, difference, .. } => {
                 let found = match difference {
                     None => format!(
                         "{} returned the same {}, on one snapshot.",
@@ -47,7 +47,7 @@ pub(super) fn section(attempt: &Attempt) -> Option<Section> {
                 };
                 blocks.push(Block::text(case(sample.saturating_add(1), *generic) + &found));
             }
-            Event::Raced { sample, generic, race } => {
+            Event::Raced { sample, generic, race, .. } => {
                 let tone = match race.verdict {
                     Verdict::Faster if entry.is_some_and(Entry::is_verified) => Tone::Good,
                     Verdict::Slower => Tone::Bad,
@@ -57,7 +57,7 @@ pub(super) fn section(attempt: &Attempt) -> Option<Section> {
                 blocks.extend(runs_chart(race, ARMS, tone));
                 blocks.push(pairs_table(race, ARMS));
             }
-            Event::RacedAnew { sample, race } => {
+            Event::RacedAnew { sample, race, .. } => {
                 let case = case(sample.saturating_add(1), false);
                 let how = "Again, with a new connection for each run. ";
                 blocks.push(Block::text(case + how + &verdict(race)));

@@ -24,7 +24,7 @@ pub(super) struct Trial<'a> {
 /// The default comes first.
 pub(super) fn trials(attempt: &Attempt) -> impl Iterator<Item = Trial<'_>> {
     attempt.events.iter().filter_map(|event| match event {
-        Event::Tried { proposer, action, plan, result } => {
+        Event::Tried { proposer, action, plan, result, .. } => {
             Some(Trial { proposer, action: action.as_ref(), plan, result })
         }
         _ => None,

@@ -254,7 +254,9 @@ fn plans(
 fn observed(history: &History, attempt: &Attempt, plan: &Plan) -> Plan {
     let wanted = plan.fingerprint();
     let found = attempt.events.iter().find_map(|event| match event {
-        Event::Observed { fingerprint, plan } if *fingerprint == wanted => history.plan(plan).ok(),
+        Event::Observed { fingerprint, plan, .. } if *fingerprint == wanted => {
+            history.plan(plan).ok()
+        }
         _ => None,
     });
     found.unwrap_or_else(|| plan.clone())
