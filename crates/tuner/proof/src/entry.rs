@@ -42,6 +42,8 @@ impl Win {
             evidence,
             environment,
             tables: analysis.tables.clone(),
+            files: Default::default(),
+            column_types: Default::default(),
             other: Default::default(),
         }
         .with_checksum())

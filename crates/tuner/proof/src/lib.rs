@@ -20,6 +20,7 @@ pub mod proof;
 pub mod rerun;
 pub mod staleness;
 mod summary;
+pub mod validity;
 pub mod workers;
 
 pub use error::{TuneError, rejection};

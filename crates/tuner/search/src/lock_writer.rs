@@ -7,6 +7,7 @@ use std::time::Instant;
 
 use planwright_base::files::FileError;
 use planwright_model::clock::Clock;
+use planwright_model::statement::Statement;
 use planwright_store::{Entry, LockFile};
 
 /// The work between two writes takes this multiple of a write, so that writing takes 2% of the run.
@@ -24,8 +25,16 @@ impl<'a> LockWriter<'a> {
         LockWriter { file, waiting: Vec::new(), next_write: clock.now(), clock }
     }
 
-    pub fn add<'e>(&mut self, fixes: impl IntoIterator<Item = &'e Entry>) -> Result<(), FileError> {
-        self.waiting.extend(fixes.into_iter().cloned());
+    pub fn add<'e>(
+        &mut self,
+        statement: &Statement,
+        fixes: impl IntoIterator<Item = &'e Entry>,
+    ) -> Result<(), FileError> {
+        self.waiting.extend(fixes.into_iter().map(|fix| {
+            let file =
+                fix.rewrite.as_ref().and_then(|_| self.file.path_to(statement.file.as_ref()));
+            Entry { files: file.into_iter().collect(), ..fix.clone() }
+        }));
         if self.clock.now() >= self.next_write { self.write() } else { Ok(()) }
     }
 

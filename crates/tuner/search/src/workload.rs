@@ -48,7 +48,7 @@ pub fn tune_with(
         let options = options.calibrated(&lock, &environment);
         let mut finish = |at: usize, outcome: Outcome, resumed, watcher: &mut dyn Watcher| {
             // After the journal, so that a run killed in between still locks it when resumed.
-            lock_writer.add(options.lockable(&outcome))?;
+            lock_writer.add(&outcome.statement, options.lockable(&outcome))?;
             watcher.finished(&outcome, resumed);
             outcomes.insert(at, outcome);
             Ok::<_, TuneError>(())

@@ -1,6 +1,6 @@
 //! One proven fix, as the lock holds it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use planwright_base::problem::{Problem, Warning};
 use planwright_base::short_hash;
@@ -18,12 +18,17 @@ use serde_json::json;
 
 use crate::{Evidence, RowCheck};
 
+pub type ColumnTypes = BTreeMap<String, BTreeMap<String, String>>;
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
     pub name: String,
     /// With the backend's kind, the role and the search path, identifies the statement.
     pub key: String,
     pub sql: String,
+    /// Those in which a rewritten statement was found, from the lock's folder.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub files: BTreeSet<String>,
     /// Present if the fix replaces the text. The hint and the action are then those of the new text.
     #[serde(default, rename = "replacement", skip_serializing_if = "Option::is_none")]
     pub rewrite: Option<Rewrite>,
@@ -36,6 +41,9 @@ pub struct Entry {
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub fingerprint: String,
     pub parameter_types: Vec<String>,
+    /// By table and column. A rewrite is valid for these types.
+    #[serde(default, with = "json_text", skip_serializing_if = "BTreeMap::is_empty")]
+    pub column_types: ColumnTypes,
     #[serde(default, with = "json_text", skip_serializing_if = "Vec::is_empty")]
     pub samples: Vec<Sample>,
     /// Present if the lock's private file lacks this proof's values. There are then no `samples`,
@@ -69,7 +77,8 @@ impl Entry {
         let own = [&self.key, &self.hint, &self.evidence.proven_at];
         let settings = self.settings.iter().flat_map(|it| [it.0, it.1]);
         // Captured literals could be guessed from a hash. The private file's checksum covers them.
-        let rewrite = self.public_rewrite().map(|it| json!([it.sql, it.rests_on]).to_string());
+        let grounds = |it: Rewrite| json!([it.sql, it.rests_on, self.column_types]).to_string();
+        let rewrite = self.public_rewrite().map(grounds);
         short_hash(own.into_iter().chain(settings).chain(&rewrite))
     }
 

@@ -20,7 +20,7 @@ mod run_folder;
 pub mod workload;
 
 pub use deployment::{Allowed, DeployedRow, Deployment};
-pub use entry::Entry;
+pub use entry::{ColumnTypes, Entry};
 pub use event::{Event, TrialResult};
 pub use evidence::{CaseEvidence, Evidence, Load, RowCheck, ValueCheck};
 pub use export::as_sql;

@@ -105,7 +105,7 @@ impl Lock {
         match new {
             None => drop(list.remove(at)),
             Some(new) if find(list, &new.environment, &new.key).is_none_or(|it| it == old) => {
-                list[at] = Entry { other: old.other.clone(), ..new };
+                list[at] = Entry { other: old.other.clone(), files: old.files.clone(), ..new };
             }
             Some(_) => {}
         }
@@ -115,8 +115,14 @@ impl Lock {
     pub(crate) fn add(&mut self, entry: &Entry) {
         let list = self.list_for(entry);
         match list.iter_mut().find(|old| old.identity() == entry.identity()) {
-            Some(old) if old.evidence.proven_at > entry.evidence.proven_at => {}
-            Some(old) => *old = Entry { other: old.other.clone(), ..entry.clone() },
+            Some(old) => {
+                // Several files may hold the statement.
+                old.files.extend(entry.files.iter().cloned());
+                if old.evidence.proven_at <= entry.evidence.proven_at {
+                    let (other, files) = (old.other.clone(), old.files.clone());
+                    *old = Entry { other, files, ..entry.clone() };
+                }
+            }
             None => list.push(entry.clone()),
         }
     }

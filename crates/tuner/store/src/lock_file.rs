@@ -47,6 +47,21 @@ impl LockFile {
         })
     }
 
+    /// With no link in it.
+    pub fn folder(&self) -> PathBuf {
+        let folder = folder_of(&self.path);
+        fs::canonicalize(folder).unwrap_or_else(|_| folder.to_owned())
+    }
+
+    /// As [`Entry::files`] has it, so that it holds in any checkout. `None` for a pipe.
+    pub fn path_to(&self, file: &Path) -> Option<String> {
+        let (folder, file) =
+            (self.folder(), fs::canonicalize(file).ok().filter(|it| it.is_file())?);
+        let mut ancestors = folder.ancestors().enumerate();
+        let (up, rest) = ancestors.find_map(|(up, it)| Some((up, file.strip_prefix(it).ok()?)))?;
+        Some("../".repeat(up) + rest.to_str()?)
+    }
+
     /// Where the samples and the captured literals are.
     pub fn values_path(&self) -> PathBuf {
         lock_values::path_beside(&self.path)
