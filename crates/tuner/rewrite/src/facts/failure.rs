@@ -1,0 +1,151 @@
+//! Which expressions may raise an error on some row. Only those listed here are known not to.
+//!
+//! Limits of size do not count: 131,072 digits of a `numeric`, 1 GB of text, or 2^32 rows in a sum.
+
+use planwright_model::semantics::Kind;
+use sqlparser::ast::Expr as Ast;
+
+use crate::context::Context;
+use crate::tree::{Call, Expr, Literal, Op, Relation, Select, Source};
+
+impl Context<'_> {
+    pub fn can_fail(&self, expr: &Expr) -> bool {
+        // A constant that fails does so whatever the rows are, unless a user's function hides it.
+        let is_standard = |it: &Expr| it.as_call().is_none_or(|call| call.function.is_builtin);
+        if expr.is_constant() && expr.nodes().into_iter().all(is_standard) {
+            return false;
+        }
+        !self.is_total(expr)
+            || expr.operands().into_iter().any(|it| self.can_fail(it))
+            || expr.subquery().is_some_and(|it| self.select_can_fail(it))
+    }
+
+    pub fn select_can_fail(&self, select: &Select) -> bool {
+        select.exprs().into_iter().any(|it| self.can_fail(it))
+            || select.from.iter().any(|it| self.source_can_fail(it))
+    }
+
+    /// What a view computes is not known.
+    pub fn source_can_fail(&self, relation: &Relation) -> bool {
+        match &relation.source {
+            Source::Table(table) => table.facts.view.is_some(),
+            Source::Cte(id) => self
+                .cte(*id)
+                .is_none_or(|cte| cte.is_recursive || self.select_can_fail(&cte.select)),
+            Source::Function { .. } => true,
+            source => {
+                source.selects().into_iter().any(|it| self.select_can_fail(it))
+                    || source.exprs().into_iter().any(|it| self.can_fail(it))
+            }
+        }
+    }
+
+    /// Whether the node itself gives a result for any operands.
+    fn is_total(&self, expr: &Expr) -> bool {
+        match expr {
+            Expr::Column(_)
+            | Expr::Literal(_)
+            | Expr::Parameter(_)
+            | Expr::Row(_)
+            | Expr::Grouping(..) => true,
+            Expr::And(_) | Expr::Or(_) | Expr::Not(_) | Expr::IsNull { .. } | Expr::Exists(_) => {
+                true
+            }
+            Expr::Between { .. } | Expr::InList { .. } | Expr::Case { .. } => {
+                self.are_compatible(&expr.operands())
+            }
+            Expr::Binary(..) if expr.as_comparison().is_some() => {
+                self.are_compatible(&expr.operands())
+            }
+            Expr::In(left, select) | Expr::Quantified { expr: left, select, .. } => left
+                .fields()
+                .iter()
+                .zip(&select.outputs)
+                .all(|(left, right)| self.are_compatible(&[left, &right.expr])),
+            Expr::Scalar(select) => self.is_unique(select, &[]),
+            Expr::Array(_) => false,
+            Expr::Binary(_, Op::Plus | Op::Minus | Op::Multiply, _) => {
+                self.kind_of(expr) == Kind::Numeric
+            }
+            Expr::Binary(_, Op::Divide | Op::Modulo, divisor) => {
+                let is_positive = matches!(&**divisor, Expr::Literal(Literal::Number(text)) if text.parse::<f64>().is_ok_and(|it| it > 0.0));
+                is_positive && is_exact_number(self.kind_of(expr))
+            }
+            Expr::Binary(_, op, _) => *op == Op::StringConcat && self.kind_of(expr).is_text(),
+            Expr::Cast(from, _) => self.is_total_cast(from, expr),
+            Expr::Call(call) => self.is_total_call(call),
+            Expr::Form(form, operands) => match (&**form, &operands[..]) {
+                (
+                    Ast::IsTrue(_)
+                    | Ast::IsNotTrue(_)
+                    | Ast::IsFalse(_)
+                    | Ast::IsNotFalse(_)
+                    | Ast::Trim { .. },
+                    _,
+                ) => true,
+                (Ast::IsDistinctFrom(..) | Ast::IsNotDistinctFrom(..), _) => {
+                    self.are_compatible(&expr.operands())
+                }
+                (Ast::AnyOp { compare_op: Op::Eq, .. }, [left, _]) => {
+                    self.kind_of(left) != Kind::Numeric
+                }
+                (Ast::UnaryOp { .. }, _) => self.kind_of(expr) == Kind::Numeric,
+                // A pattern must not end in its escape character.
+                (
+                    Ast::Like { escape_char: None, .. } | Ast::ILike { escape_char: None, .. },
+                    [text, pattern],
+                ) => {
+                    self.kind_of(text) != Kind::Other
+                        && matches!(pattern, Expr::Literal(Literal::Text(it)) if !it.ends_with('\\'))
+                }
+                (Ast::Substring { .. }, [_, bounds @ ..]) => {
+                    bounds.iter().all(|it| it.as_integer().is_some_and(|n| n >= 0))
+                }
+                _ => false,
+            },
+        }
+    }
+
+    /// A `numeric` that meets a float becomes one, and may be too large for that.
+    fn are_compatible(&self, operands: &[&Expr]) -> bool {
+        let has_numeric =
+            operands.iter().any(|it| !it.is_constant() && self.kind_of(it) == Kind::Numeric);
+        !has_numeric
+            || !operands.iter().any(|it| matches!(self.kind_of(it), Kind::Float4 | Kind::Float8))
+    }
+
+    fn is_total_cast(&self, from: &Expr, cast: &Expr) -> bool {
+        let (from, Some(to)) = (self.kind_of(from), self.type_of(cast)) else { return false };
+        match to.kind {
+            _ if from == Kind::Other => false,
+            Kind::Text | Kind::Varchar | Kind::Bpchar => true,
+            Kind::Int2 | Kind::Int4 | Kind::Int8 => from.is_integer() && from <= to.kind,
+            Kind::Numeric => is_exact_number(from) && !to.has_modifier,
+            Kind::Float4 | Kind::Float8 => from.is_integer() || from == Kind::Float4,
+            Kind::Date => matches!(from, Kind::Date | Kind::Timestamp),
+            _ => false,
+        }
+    }
+
+    fn is_total_call(&self, call: &Call) -> bool {
+        let first = call.args.first().map_or(Kind::Other, |it| self.kind_of(it));
+        match call.builtin() {
+            "count" | "min" | "max" | "bool_and" | "bool_or" | "every" | "grouping"
+            | "string_agg" => true,
+            "row_number" | "rank" | "dense_rank" => true,
+            "coalesce" | "nullif" | "greatest" | "least" => {
+                self.are_compatible(&Vec::from_iter(&call.args))
+            }
+            "lower" | "upper" | "btrim" | "ltrim" | "rtrim" | "char_length" => first != Kind::Other,
+            "sum" | "avg" | "stddev_samp" | "stddev_pop" | "var_samp" | "var_pop" => {
+                is_exact_number(first)
+            }
+            "abs" | "round" => first == Kind::Numeric,
+            _ => false,
+        }
+    }
+}
+
+fn is_exact_number(kind: Kind) -> bool {
+    kind.is_integer() || kind == Kind::Numeric
+}

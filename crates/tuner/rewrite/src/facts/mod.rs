@@ -1,0 +1,9 @@
+//! What is certain about a tree. Each answer errs on the side of not knowing, and notes the
+//! constraints that it rests on.
+
+mod failure;
+mod keys;
+mod nulls;
+mod types;
+
+pub use self::nulls::{inner_conditions, is_null_if, rejects_nulls};

@@ -1,0 +1,116 @@
+//! Rewrites a PostgreSQL statement by rules that are valid by construction.
+//!
+//! Internal to planwright. It plans and runs nothing: [`Semantics`] answers all that it asks.
+
+mod apply;
+mod bind;
+#[cfg(test)]
+mod cases;
+mod compose;
+mod context;
+mod facts;
+mod forms;
+mod print;
+mod rules;
+mod spelling;
+mod tree;
+
+use planwright_model::backend::BackendError;
+use planwright_model::rewrite::Rewrite;
+use planwright_model::semantics::{Description, Semantics};
+
+pub use self::compose::Candidate;
+use self::context::{Context, Memory};
+use self::rules::RULES;
+
+/// Why no rule can be tried on a statement, such as "it has a locking clause". It quotes no value.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Declined(pub String);
+
+pub fn rule_names() -> impl Iterator<Item = &'static str> {
+    RULES.iter().map(|&(name, _)| name)
+}
+
+pub struct Rewriter {
+    written: String,
+    printed: String,
+    description: Description,
+    memory: Memory,
+}
+
+impl Rewriter {
+    /// The statement must have passed the safety check, and must call nothing volatile in its views.
+    pub fn new(
+        server: &mut dyn Semantics,
+        sql: &str,
+    ) -> Result<Result<Rewriter, Declined>, BackendError> {
+        let declined = |why: &str| Ok(Err(Declined(why.to_owned())));
+        let Some(description) = server.describe(sql)? else {
+            return declined("the server rejects it");
+        };
+        if !server.has_standard_operators()? {
+            return declined(
+                "its search path has a comparison or arithmetic operator of the database's own",
+            );
+        }
+        let memory = Memory::new(sql, description.parameters.clone());
+        let reprint = |cx: &Context| bind::statement(cx, sql).map(|root| print::select(cx, &root));
+        let printed = match Context::with(server, &memory, reprint)? {
+            Ok(printed) => printed,
+            Err(why) => return Ok(Err(why)),
+        };
+        if !mean_the_same(server, sql, &printed)? {
+            #[cfg(test)]
+            eprintln!("misread as: {printed}");
+            return declined("the server reads it otherwise than the rewriter's parser does");
+        }
+        Ok(Ok(Rewriter { written: sql.to_owned(), printed, description, memory }))
+    }
+
+    /// The statement itself, with no steps.
+    pub fn original(&self) -> Candidate {
+        let rewrite =
+            Rewrite { sql: self.printed.clone(), steps: Vec::new(), rests_on: Vec::new() };
+        Candidate { rewrite, promise: 1.0 }
+    }
+
+    /// Each further use of one rule, and for each rule with several, all of its uses together.
+    pub fn expand(
+        &self,
+        server: &mut dyn Semantics,
+        from: &Candidate,
+    ) -> Result<Vec<Candidate>, BackendError> {
+        Context::with(server, &self.memory, |cx| compose::expand(cx, from, RULES))
+    }
+
+    /// Whether the server accepts the text, with the statement's own columns and parameters.
+    pub fn accepts(&self, server: &mut dyn Semantics, sql: &str) -> Result<bool, BackendError> {
+        Ok(server.describe(sql)?.is_some_and(|it| it == self.description))
+    }
+
+    /// The rewrite in the user's own spelling. `None` unless the server [accepts](Self::accepts) it.
+    pub fn finish(
+        &self,
+        server: &mut dyn Semantics,
+        candidate: &Candidate,
+    ) -> Result<Option<Rewrite>, BackendError> {
+        let printed = &candidate.rewrite.sql;
+        if !self.accepts(server, printed)? {
+            return Ok(None);
+        }
+        let sql = Context::with(server, &self.memory, |cx| {
+            spelling::restore(cx, &self.written, printed)
+        })?;
+        let is_sound = sql == *printed
+            || (mean_the_same(server, printed, &sql)? && self.accepts(server, &sql)?);
+        Ok(Some(Rewrite {
+            sql: if is_sound { sql } else { printed.clone() },
+            ..candidate.rewrite.clone()
+        }))
+    }
+}
+
+fn mean_the_same(server: &mut dyn Semantics, one: &str, other: &str) -> Result<bool, BackendError> {
+    let meaning = server.meaning(one)?;
+    Ok(meaning.is_some() && meaning == server.meaning(other)?)
+}

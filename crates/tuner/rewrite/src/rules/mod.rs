@@ -1,0 +1,67 @@
+//! The rules, one to a file. Each opens with the condition under which it is valid, and with a
+//! counterexample. Its cases are in `cases/NAME.sql`.
+//!
+//! A rule turns one select into others that can stand wherever it does: with the same rows, order,
+//! names and types for any data and any values of outer columns and parameters. No expression that
+//! can fail may meet a row that it did not meet before.
+
+use crate::context::Context;
+use crate::tree::Select;
+
+pub struct Rule {
+    /// For users, in a sentence or two.
+    pub why_valid: &'static str,
+    pub orm: Option<Orm>,
+    /// The select may be anywhere in the statement, and may be correlated.
+    pub apply: fn(&Context, &Select) -> Vec<Change>,
+}
+
+/// What to change in code that makes an ORM write the pattern.
+pub struct Orm {
+    pub django: &'static str,
+    pub rails: &'static str,
+    pub sqlalchemy: &'static str,
+}
+
+pub struct Change {
+    pub select: Select,
+    /// For users, such as "counts votes before the join". It quotes no value.
+    pub what: String,
+    /// A guess at the speed-up, which decides what is run first. About 1 for a step that only
+    /// opens the way for another.
+    pub promise: f64,
+}
+
+macro_rules! rules {
+    ($($name:ident),* $(,)?) => {
+        pub const RULES: &[(&str, &Rule)] = &[$((stringify!($name), &$name::RULE)),*];
+
+        #[cfg(test)]
+        mod cases {
+            $(#[test]
+            fn $name() {
+                crate::cases::check(stringify!($name));
+            })*
+        }
+    };
+}
+
+// Aggregates and joins.
+
+// Subqueries and OR.
+mod not_in_to_not_exists;
+
+// What ORMs write, and what hides an index.
+
+// CTEs, repeated scans and filters.
+
+rules! {
+    // Aggregates and joins.
+
+    // Subqueries and OR.
+    not_in_to_not_exists,
+
+    // What ORMs write, and what hides an index.
+
+    // CTEs, repeated scans and filters.
+}
