@@ -21,7 +21,7 @@ use crate::terminal;
 pub struct Check {
     #[command(flatten)]
     database: DatabaseOptions,
-    /// The plans to check
+    /// The plans and rewrites to check
     #[arg(long, value_name = "FILE", default_value = LOCK, value_parser = path)]
     lock: PathBuf,
     /// Only this statement; may be repeated
@@ -51,6 +51,7 @@ pub fn run(arguments: &Check) -> Result<Exit, Failure> {
     lock.require_backend(backend.environment())?;
     let is_wanted = |name: &String| only.is_empty() || only.contains(name);
     let mut entries = lock.entries_for(backend.environment());
+    entries.extend(lock.rewrites_for(backend.environment()));
     entries.retain(|entry| is_wanted(&entry.name));
     let depth = match (retire, race) {
         (true, _) => Depth::Retire,
@@ -74,13 +75,18 @@ pub fn run(arguments: &Check) -> Result<Exit, Failure> {
 
         terminal::print(&text::titled(header, all.iter().map(row), 3))?;
     }
-    for Checked { name, findings, warnings, .. } in &all {
+    for checked @ Checked { findings, warnings, .. } in &all {
+        let name = &label(checked);
         for finding in findings {
             terminal::explain(&finding.status.to_string(), &finding.problem.clone().at(name));
         }
         terminal::warn(Some(name), warnings);
     }
     Ok(if all.iter().all(|it| it.status == Standing::Holds) { Exit::Done } else { Exit::Finding })
+}
+
+fn label(checked: &Checked) -> String {
+    format!("{}{}", checked.name, if checked.is_rewrite { " (rewrite)" } else { "" })
 }
 
 fn row(checked: &Checked) -> [String; 7] {
@@ -90,7 +96,7 @@ fn row(checked: &Checked) -> [String; 7] {
         _ => "",
     };
     [
-        checked.name.clone(),
+        label(checked),
         format!("{}{sequel}", checked.status),
         if checked.in_hint_table && !checked.retired { "yes" } else { "no" }.to_owned(),
         checked.before_ms.map(time).unwrap_or_default(),

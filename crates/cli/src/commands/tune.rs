@@ -10,7 +10,7 @@ use planwright_base::now;
 use planwright_base::problem::{Warning, WarningCode};
 use planwright_model::proposer::Proposer;
 use planwright_model::statement::Statement;
-use planwright_proof::Options;
+use planwright_proof::{Options, validity};
 use planwright_report::redact::without_captured_values;
 use planwright_report::text::terminal_width;
 use planwright_report::tune::{self as report, Results};
@@ -70,6 +70,11 @@ pub fn run(arguments: &Tune) -> Result<Exit, Failure> {
         if run.outcomes.iter().any(|outcome| options.lockable(outcome).is_some()) {
             let lock = arguments.lock.display();
             terminal::note(&format!("To see the plans: planwright export --as sql --lock {lock}"));
+            if run.outcomes.iter().any(|outcome| outcome.rewritten.is_some()) {
+                terminal::note(&format!(
+                    "To patch the files: planwright export --as patch --lock {lock}"
+                ));
+            }
         }
     }
     Ok(exit)
@@ -98,8 +103,11 @@ impl Run {
         stores: Option<(&LockFile, &Path)>,
     ) -> Result<Run, Failure> {
         let start = Instant::now();
-        let warnings = database.warnings().to_vec();
+        let mut warnings = database.warnings().to_vec();
         let backend = database.backend();
+        if let Some(lock) = stores.map(|(lock, _)| lock.read()).transpose()?.flatten() {
+            warnings.extend(validity::warnings(backend, &lock, statements)?);
+        }
         terminal::warn(None, &warnings);
         let progress = || Progress::new(statements.len(), Some(options.time));
         let Report { outcomes, stopped, credits } = match stores {

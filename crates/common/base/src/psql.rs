@@ -7,7 +7,7 @@ use crate::lexer::{Kind, tokens};
 /// The commands that send the statement before them.
 const SENDING: [&str; 7] = ["g", "gx", "gset", "gexec", "gdesc", "watch", "crosstabview"];
 /// A byte order mark, as joined files have, and the spaces of a web page.
-const ODD_SPACES: [char; 3] = ['\u{feff}', '\u{a0}', '\u{200b}'];
+pub const ODD_SPACES: [char; 3] = ['\u{feff}', '\u{a0}', '\u{200b}'];
 
 pub struct Script {
     pub sql: String,

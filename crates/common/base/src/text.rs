@@ -67,6 +67,22 @@ pub fn decode(bytes: &[u8]) -> Result<Decoded, Problem> {
     Ok(Decoded { text, guessed_encoding: guess.is_some() })
 }
 
+/// Changes a file's text, and keeps its encoding. `change` sees its line ends and its byte order mark.
+pub fn edit(
+    bytes: &[u8],
+    change: impl FnOnce(&str) -> Result<String, Problem>,
+) -> Result<Vec<u8>, Problem> {
+    let guess = detect(bytes, None).map_err(unreadable)??;
+    let encoding = Encoding::for_bom(bytes).map(|it| it.0).or(guess).unwrap_or(UTF_8);
+    let text = change(&encoding.decode_without_bom_handling(bytes).0)?;
+    let (bytes, written_as, is_damaged) = encoding.encode(&text);
+    if is_damaged || written_as != encoding {
+        let cause = format!("the new text cannot be written as {}", encoding.name());
+        return Err(Problem::new(cause, SAVE_AS_UTF8));
+    }
+    Ok(bytes.into_owned())
+}
+
 /// Beside line feeds, a carriage return may be part of a string. But some tools add one last feed.
 fn ends_lines_with_returns(text: &str) -> bool {
     let parts = || text.split('\'');

@@ -9,6 +9,7 @@ use planwright_model::statement::Statement;
 use planwright_plan::effect::unmet;
 use planwright_store::{Entry, grouped};
 
+use crate::validity::why_invalid;
 use crate::{TuneError, rejection};
 
 /// A table may grow or shrink by this factor.
@@ -19,6 +20,8 @@ pub const RETUNE: &str = "run check --race to see whether the plan still wins, o
 
 #[derive(Default)]
 pub struct Assessment {
+    /// Why a rewrite may now return wrong rows. No race can clear these.
+    pub invalid: Vec<Problem>,
     pub stale: Vec<Problem>,
     /// Why the hint does not take effect.
     pub ignored: Vec<Problem>,
@@ -29,8 +32,13 @@ pub struct Assessment {
 
 /// The first reason not to use the entry's plan now, if there is one.
 pub fn why_stale(backend: &mut dyn Backend, entry: &Entry) -> Result<Option<Problem>, TuneError> {
-    let Assessment { stale, ignored, .. } = assess(backend, entry)?;
-    Ok(stale.into_iter().chain(ignored).next().or_else(|| entry.missing_values.clone()))
+    let Assessment { invalid, stale, ignored, .. } = assess(backend, entry)?;
+    Ok(invalid
+        .into_iter()
+        .chain(stale)
+        .chain(ignored)
+        .next()
+        .or_else(|| entry.missing_values.clone()))
 }
 
 pub fn assess(backend: &mut dyn Backend, entry: &Entry) -> Result<Assessment, TuneError> {
@@ -38,6 +46,13 @@ pub fn assess(backend: &mut dyn Backend, entry: &Entry) -> Result<Assessment, Tu
         stale: of_environment(&entry.environment, backend.environment()),
         ..Assessment::default()
     };
+    match why_invalid(backend, entry) {
+        Ok(invalid) => found.invalid = invalid,
+        Err(error) => {
+            found.stale.push(error.of_statement()?.at("its constraints could not be read"));
+            return Ok(found);
+        }
+    }
     if entry.missing_values.is_some() {
         found.stale.extend(of_tables_alone(backend, entry)?);
         return Ok(found);
@@ -79,6 +94,7 @@ fn of_plan(
     found: &mut Assessment,
 ) -> Result<(), TuneError> {
     let (variant, mut plans) = (entry.variant(), Vec::new());
+    let graph = session.open(&entry.fix())?.graph.clone();
     for sample in &entry.samples {
         match rejection(session.explain(&variant, sample))? {
             Ok(plan) => plans.push(plan),
@@ -91,7 +107,9 @@ fn of_plan(
             }
         }
     }
-    for warning in session.deployment_warnings(&variant, &entry.samples[0])? {
+    let needs_no_hints = entry.rewrite.is_some() && !entry.is_steered();
+    let warnings = session.deployment_warnings(&variant, &entry.samples[0])?;
+    for warning in warnings.into_iter().filter(|_| !needs_no_hints) {
         let is_new = entry.warnings.iter().all(|old| old.code != warning.code);
         match warning.code {
             WarningCode::NoPgHintPlan | WarningCode::HintsNotEnabled
@@ -106,12 +124,15 @@ fn of_plan(
         }
     }
     if plans.iter().all(|plan| plan.fingerprint() != entry.fingerprint) {
-        let graph = &session.analysis().graph;
-        let unmet = plans.iter().map(|plan| unmet(&entry.action, graph, plan)).min_by_key(Vec::len);
+        let unmet =
+            plans.iter().map(|plan| unmet(&entry.action, &graph, plan)).min_by_key(Vec::len);
         match unmet.unwrap_or_default().first() {
             Some(part) => found
                 .ignored
                 .push(Problem::new(format!("the hint is not followed: {part}"), "tune again")),
+            None if entry.rewrite.is_some() => {
+                found.stale.push(Problem::new("the rewritten text now gets another plan", RETUNE));
+            }
             None => found.stale.push(Problem::new("the hint now gives another plan", RETUNE)),
         }
     }

@@ -5,10 +5,11 @@ use std::collections::HashSet;
 
 use itertools::Itertools;
 use planwright_base::lexer::{Token, code_tokens};
-use planwright_base::problem::Problem;
+use planwright_base::problem::{Problem, Warning, WarningCode};
 use planwright_model::backend::{Backend, BackendError};
 use planwright_model::semantics::{Semantics, Type};
-use planwright_store::{ColumnTypes, Entry, RowCheck};
+use planwright_model::statement::Statement;
+use planwright_store::{ColumnTypes, Entry, Lock, RewriteIndex, RowCheck};
 
 /// Of the columns that a rewrite's statement may use. Steering needs none.
 pub fn column_types(
@@ -55,6 +56,22 @@ pub fn why_invalid(backend: &mut dyn Backend, entry: &Entry) -> Result<Vec<Probl
         Problem::new(format!("{cause}, so the rewritten text may now return wrong rows"), next)
     };
     Ok(causes.into_iter().map(problem).collect())
+}
+
+/// For the statements that hold a rewrite's text, although it is no longer valid.
+pub fn warnings(
+    backend: &mut dyn Backend,
+    lock: &Lock,
+    statements: &[Statement],
+) -> Result<Vec<Warning>, BackendError> {
+    let index = RewriteIndex::of(&lock.rewrites_for(backend.environment()));
+    let mut warnings = Vec::new();
+    for entry in statements.iter().flat_map(|statement| index.applied(statement)) {
+        let told =
+            |it: Problem| Warning::new(WarningCode::RewriteInvalid, it.at(&entry.name).to_string());
+        warnings.extend(why_invalid(backend, entry)?.into_iter().map(told));
+    }
+    Ok(warnings)
 }
 
 fn of_catalog(semantics: &mut dyn Semantics, entry: &Entry) -> Result<Vec<String>, BackendError> {

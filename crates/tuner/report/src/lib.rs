@@ -4,6 +4,7 @@
 
 pub mod bench;
 pub mod calibrate;
+mod diff;
 pub mod doctor;
 pub mod figures;
 pub mod gate;

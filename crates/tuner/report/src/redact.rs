@@ -84,7 +84,8 @@ fn attempt(attempt: &mut Attempt) {
     }
     if let Some(outcome) = &mut attempt.outcome {
         let texts = outcome.reason.iter_mut().chain(&mut outcome.next).chain(&mut outcome.advice);
-        let change = outcome.entry.as_mut().map(|entry| &mut entry.change);
+        let change =
+            outcome.entry.iter_mut().chain(&mut outcome.rewritten).map(|entry| &mut entry.change);
         texts.chain(change).for_each(|it| *it = redactor.prose(it));
     }
 }

@@ -16,7 +16,10 @@ use planwright_plan::settings;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::{Evidence, RowCheck};
+use crate::{Evidence, RowCheck, ValueCheck};
+
+/// Within this factor of a rewrite, steering is cheaper to live with.
+const REWRITE_MARGIN: f64 = 1.1;
 
 pub type ColumnTypes = BTreeMap<String, BTreeMap<String, String>>;
 
@@ -118,6 +121,28 @@ impl Entry {
         !self.hint.is_empty() || !self.settings.is_empty()
     }
 
+    /// As `--fixes` names them.
+    pub fn kinds(&self) -> &'static [&'static str] {
+        match (&self.rewrite, self.is_steered()) {
+            (None, _) => &["steering"],
+            (Some(_), false) => &["rewrite"],
+            (Some(_), true) => &["rewrite", "steering"],
+        }
+    }
+
+    /// Whether its rows were compared, and it harms no value.
+    pub(crate) fn is_sound(&self) -> bool {
+        self.is_verified() && self.evidence.other_parameters != ValueCheck::Harmed
+    }
+
+    /// Whether this rewrite is worth its change of code, beside the statement's best steering.
+    pub fn is_preferred_to(&self, steering: &Entry) -> bool {
+        match self.is_sound() == steering.is_sound() {
+            true => self.speedup_over(steering) > REWRITE_MARGIN,
+            false => self.is_sound(),
+        }
+    }
+
     /// A session runs a rewrite only after it has opened this.
     pub fn fix(&self) -> Fix {
         Fix { sql: self.text().to_owned(), action: self.action.clone(), changes: Vec::new() }
@@ -144,6 +169,11 @@ impl Entry {
             traffic: self.traffic.clone(),
             defect: self.missing_values.clone(),
         }
+    }
+
+    /// As a workload would hold it once the fix is made.
+    pub fn fixed_statement(&self) -> Statement {
+        Statement { sql: self.tuned_sql(), ..self.statement() }
     }
 
     /// Exactly as it is deployed.

@@ -1,5 +1,6 @@
 //! The lock as SQL that any client can run.
 
+use itertools::Itertools;
 use planwright_base::problem::{Problem, Warning, WarningCode};
 use planwright_model::redact::Redactor;
 
@@ -16,6 +17,10 @@ impl Entry {
             RowCheck::MayVary => {
                 detailed(WarningCode::RowsMayVary, "its rows may depend on the plan")
             }
+            RowCheck::NotCompared if self.rewrite.is_some() => detailed(
+                WarningCode::RowsNotCompared,
+                "it rests on its rules alone where the rows were not compared",
+            ),
             RowCheck::NotCompared => plain(
                 WarningCode::RowsNotCompared,
                 "the default plan timed out, so the rows were not compared",
@@ -71,13 +76,20 @@ impl Entry {
     }
 }
 
-/// The hinted statements. Comments give each one's name and samples, as in a workload, but no
-/// captured sample.
+/// Each statement with its recommended fix. Comments give its name and samples, as in a workload,
+/// but no captured sample.
 pub fn as_sql(lock: &Lock) -> String {
-    lock.entries.iter().map(statement).collect::<Vec<_>>().join("\n")
+    let mut by_statement = lock.fixes().into_group_map_by(|fix| fix.identity());
+    let each = lock.fixes().filter_map(|fix| by_statement.remove(&fix.identity()));
+    let chosen = each.map(|fixes| match fixes[..] {
+        [steering, rewrite] if rewrite.is_preferred_to(steering) => (rewrite, Some(steering)),
+        _ => (fixes[0], fixes.get(1).copied()),
+    });
+    let in_order = chosen.sorted_by_key(|(fix, _)| &fix.name);
+    in_order.map(|(fix, other)| statement(fix, other)).join("\n")
 }
 
-fn statement(entry: &Entry) -> String {
+fn statement(entry: &Entry, other: Option<&Entry>) -> String {
     let evidence = &entry.evidence;
     let mut notes = vec![
         format!("name: {}", entry.name),
@@ -86,6 +98,18 @@ fn statement(entry: &Entry) -> String {
             evidence.speedup, evidence.speedup_at_least, entry.change
         ),
     ];
+    if let Some(rewrite) = &entry.rewrite {
+        let steps = rewrite.steps.iter().map(|it| format!("rule {}: {}", it.rule, it.why_valid));
+        notes.extend(steps.unique());
+        notes.extend(rewrite.rests_on.iter().map(|it| format!("valid only while {it}")));
+    }
+    notes.extend(other.map(|other| {
+        let (what, form) = match other.rewrite {
+            Some(_) => ("a rewrite", "patch"),
+            None => ("steering alone, with no change of code,", "hint-table"),
+        };
+        format!("{what} is {}x faster: see export --as {form}", other.evidence.speedup)
+    }));
     notes.extend(entry.public_warnings(false).iter().map(|it| format!("warning: {}", it.message)));
     let samples = entry.samples.iter().filter(|it| !it.is_empty() && !entry.traffic.captured);
     notes.extend(samples.map(|sample| format!("params: {}", serde_json::json!(sample))));

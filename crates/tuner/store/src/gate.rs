@@ -150,7 +150,7 @@ pub enum NotJudged {
     Noisy,
     /// A table is much smaller on the candidate.
     LessData,
-    /// Its entry in the lock was edited, or lacks its values.
+    /// Its entry in the lock was edited, lacks its values, or is a rewrite that is no longer valid.
     LockEntry,
     /// The baseline's hint table steers it, and the lock does not say how.
     HintTable,

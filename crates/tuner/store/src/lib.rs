@@ -16,6 +16,8 @@ mod lock_values;
 mod migrate;
 mod outcome;
 pub mod output_file;
+pub mod patch;
+mod rewrite_index;
 mod run_folder;
 pub mod workload;
 
@@ -27,6 +29,7 @@ pub use export::as_sql;
 pub use lock::{Calibration, Lock};
 pub use lock_file::LockFile;
 pub use outcome::{Misestimate, Outcome, Status, grouped};
+pub use rewrite_index::RewriteIndex;
 pub use run_folder::{Attempt, History, RunFolder, Task};
 
 /// Of an action's JSON. A join order takes one level for each relation.

@@ -76,6 +76,11 @@ impl Lock {
         applying(&self.rewrites, environment)
     }
 
+    /// The steering that a rewrite competes with.
+    pub fn steering_beside(&self, rewrite: &Entry) -> Option<&Entry> {
+        self.find(&rewrite.environment, &rewrite.key)
+    }
+
     /// A misspelt name must not pass for a statement with nothing to do.
     pub fn require_names(&self, names: &[String]) -> Result<(), Problem> {
         let deployed = self.deployments.iter().map(|it| &it.name);

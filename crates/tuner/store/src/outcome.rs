@@ -7,10 +7,7 @@ use planwright_base::secrets::without_passwords;
 use planwright_model::statement::Statement;
 use serde::{Deserialize, Serialize};
 
-use crate::{Entry, ValueCheck};
-
-/// A rewrite needs a change of code, so it is recommended only if it gains more than this over steering.
-const REWRITE_MARGIN: f64 = 1.1;
+use crate::Entry;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -125,7 +122,7 @@ impl Outcome {
     pub fn fixes(&self) -> Vec<&Entry> {
         let mut fixes = Vec::from_iter(self.entry.iter().chain(&self.rewritten).map(|it| &**it));
         if let [steering, rewrite] = fixes[..]
-            && is_preferred(rewrite, steering)
+            && rewrite.is_preferred_to(steering)
         {
             fixes.reverse();
         }
@@ -140,27 +137,16 @@ impl Outcome {
         self.fixes().into_iter().reduce(faster)
     }
 
-    /// The fastest fix that may count in a workload's figures.
+    /// The fastest fix that may count in a workload's figures. An earlier release's run can hold one
+    /// that does harm.
     pub fn proven(&self) -> Option<&Entry> {
-        self.fixes().into_iter().filter(|fix| is_sound(fix)).reduce(faster)
+        self.fixes().into_iter().filter(|fix| fix.is_sound()).reduce(faster)
     }
 
     /// A statement that is left as it is counts as 1.
     pub fn speedup(&self) -> Option<f64> {
         let speedup = self.fastest().map_or(1.0, |entry| entry.evidence.speedup);
         self.was_measured().then_some(speedup)
-    }
-}
-
-/// Its rows were compared, and it harms no value. An earlier release's run can hold one that does.
-fn is_sound(fix: &Entry) -> bool {
-    fix.is_verified() && fix.evidence.other_parameters != ValueCheck::Harmed
-}
-
-fn is_preferred(rewrite: &Entry, steering: &Entry) -> bool {
-    match is_sound(rewrite) == is_sound(steering) {
-        true => rewrite.speedup_over(steering) > REWRITE_MARGIN,
-        false => is_sound(rewrite),
     }
 }
 

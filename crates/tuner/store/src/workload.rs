@@ -9,7 +9,7 @@ use planwright_base::text;
 use planwright_model::statement::Statement;
 use planwright_model::workload::{self, MAX_STATEMENTS};
 
-const MAX_FILE_MEBIBYTES: u64 = 64;
+pub(crate) const MAX_FILE_MEBIBYTES: u64 = 64;
 const MAX_WORKLOAD_BYTES: usize = 1 << 30;
 
 /// What becomes of a file that cannot be read.
@@ -29,9 +29,7 @@ pub fn read(
     let (mut statements, mut skipped) = (Vec::new(), Vec::new());
     let mut bytes = 0;
     for path in paths {
-        let files = list(path).map_err(|error| {
-            Problem::new(format!("cannot read it: {error}"), "check the path").at(path.display())
-        })?;
+        let files = files_of(path)?;
         if files.is_empty() {
             let next = "name the files, or the folder that holds them; subfolders are not searched";
             skipped.push(Problem::new("the folder has no .sql file", next).at(path.display()));
@@ -72,6 +70,13 @@ pub fn read(
     fatal.map_or(Ok(statements), Err)
 }
 
+/// The file itself, or a folder's SQL files.
+pub(crate) fn files_of(path: &Path) -> Result<Vec<PathBuf>, Problem> {
+    list(path).map_err(|error| {
+        Problem::new(format!("cannot read it: {error}"), "check the path").at(path.display())
+    })
+}
+
 fn list(path: &Path) -> io::Result<Vec<PathBuf>> {
     if !fs::metadata(path)?.is_dir() {
         return Ok(vec![path.to_owned()]);
@@ -98,8 +103,12 @@ pub fn read_text(path: &Path, warn: &mut dyn FnMut(Problem)) -> Result<String, P
 }
 
 fn read_file(path: &Path, warn: &mut dyn FnMut(Problem)) -> Result<Vec<Statement>, Problem> {
+    Ok(split(path, &read_text(path, warn)?))
+}
+
+pub(crate) fn split(path: &Path, text: &str) -> Vec<Statement> {
     let stem = path.file_stem().unwrap_or_default().to_string_lossy();
-    Ok(workload::split(&path.display().to_string(), &stem, &read_text(path, warn)?))
+    workload::split(&path.display().to_string(), &stem, text)
 }
 
 #[cfg(test)]

@@ -70,6 +70,7 @@ pub enum WarningCode {
     NotOurs,
     OwnRunsCounted,
     ProvenElsewhere,
+    RewriteInvalid,
     RecordKept,
     Shadowed,
 

@@ -58,7 +58,8 @@ impl<'a> Client<'a> {
         if let Some(next) = outcome.next.as_ref().filter(|_| outcome.status != Status::Tuned) {
             return call.refuse(&Problem::new(format!("{}: {reason}", outcome.status), next));
         }
-        let (entry, is_locked) = (&outcome.entry, self.server.options.lockable(outcome).is_some());
+        let (entry, is_locked) =
+            (outcome.fastest(), self.server.options.lockable(outcome).is_some());
         let mut text = match entry {
             Some(entry) => format!(
                 "Proven: tuned, {:.2}x faster and at least {:.2}x. {}\n{}",
@@ -80,9 +81,9 @@ impl<'a> Client<'a> {
             "warnings": warnings,
             "locked": is_locked,
             "speedup": outcome.speedup(),
-            "speedup_at_least": entry.as_ref().map(|entry| entry.evidence.speedup_at_least),
-            "tuned_sql": entry.as_deref().map(tuned_sql),
-            "settings": entry.as_ref().map(|entry| &entry.settings),
+            "speedup_at_least": entry.map(|entry| entry.evidence.speedup_at_least),
+            "tuned_sql": entry.map(tuned_sql),
+            "settings": entry.map(|entry| &entry.settings),
         });
         call.answer(Reply { text, is_error: false }, Some(structured));
     }

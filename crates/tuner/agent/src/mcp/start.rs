@@ -61,9 +61,10 @@ impl KnownStatements<'_> {
         }
         // The episode reports a lock that cannot be read.
         let lock = self.lock.read().ok().flatten();
-        let Some(entry) = lock.as_ref().and_then(|lock| lock.find(&self.environment, key)) else {
-            return Ok(sent);
-        };
+        let entry = lock.as_ref().and_then(|lock| {
+            lock.find(&self.environment, key).or(lock.find_rewrite(&self.environment, key))
+        });
+        let Some(entry) = entry else { return Ok(sent) };
         if let Some(problem) = entry.statement().defect {
             return Err(problem);
         }

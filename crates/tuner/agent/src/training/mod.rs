@@ -114,6 +114,9 @@ impl Recorder {
     fn settle(&mut self, outcome: &Outcome) -> Result<(), FileError> {
         let drafts = std::mem::take(&mut self.awaiting_proof);
         let proven = outcome.entry.as_ref().filter(|entry| entry.is_verified());
+        // The tools only steer, so a rewrite is nothing that a rollout missed.
+        let is_best_kept =
+            outcome.entry.is_none() && matches!(outcome.status, Status::Kept | Status::Tuned);
         for (mut trajectory, fingerprint) in drafts.into_iter().filter(|_| outcome.was_measured()) {
             match (trajectory.ending, proven) {
                 (Ending::Unproven, Some(entry))
@@ -122,7 +125,7 @@ impl Recorder {
                     (trajectory.ending, trajectory.speedup) = (Ending::Won, entry.evidence.speedup);
                 }
                 // Another rollout showed that there was more to find.
-                (Ending::Kept, _) if outcome.status != Status::Kept => {
+                (Ending::Kept, _) if !is_best_kept => {
                     trajectory.ending = Ending::Unproven;
                 }
                 _ => {}

@@ -24,12 +24,13 @@ pub(super) fn look(
     lock: &Lock,
     entries: &[&Entry],
 ) -> Result<Vec<(Checked, Allowed)>, TuneError> {
-    let mut all =
-        entries.iter().map(|it| (Checked::named(&it.name), Allowed::default())).collect_vec();
+    let mut all = entries.iter().map(|it| (Checked::of(it), Allowed::default())).collect_vec();
     let environment = backend.environment().clone();
     let Some(mut table) = backend.hint_table() else { return Ok(all) };
     let rows = table.rows()?;
-    for (entry, (checked, allowed)) in entries.iter().zip(&mut all) {
+    // A row and a record with a rewrite's key are those of the statement's steering.
+    let steering = entries.iter().zip(&mut all).filter(|(entry, _)| entry.rewrite.is_none());
+    for (entry, (checked, allowed)) in steering {
         // A database that was restored at the same address has other query ids.
         let records =
             lock.deployments.iter().filter(|it| it.is_of(entry) && it.may_be_on(&environment));

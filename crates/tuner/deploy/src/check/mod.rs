@@ -59,6 +59,8 @@ pub struct Finding {
 #[derive(Debug, Default, Serialize)]
 pub struct Checked {
     pub name: String,
+    /// A statement may be listed twice: for its steering, and for its rewrite.
+    pub is_rewrite: bool,
     pub status: Standing,
     /// The gravest first.
     pub findings: Vec<Finding>,
@@ -78,6 +80,10 @@ pub struct Checked {
 impl Checked {
     fn named(name: &str) -> Checked {
         Checked { name: name.to_owned(), ..Checked::default() }
+    }
+
+    fn of(entry: &Entry) -> Checked {
+        Checked { is_rewrite: entry.rewrite.is_some(), ..Checked::named(&entry.name) }
     }
 
     fn find(&mut self, status: Standing, problems: impl IntoIterator<Item = Problem>) {
@@ -106,7 +112,7 @@ impl Checked {
             Form::Engine => {
                 self.warnings.push(Warning::new(WarningCode::ProvenElsewhere, problem.to_string()));
             }
-            Form::Comment => self.find(Standing::Unchecked, [problem]),
+            Form::Comment | Form::Patch => self.find(Standing::Unchecked, [problem]),
             Form::HintTable => self.find(Standing::Refused, [problem]),
         }
     }
@@ -135,6 +141,8 @@ pub fn check(
         watcher.stage(&entry.statement(), Stage::Checking);
         let found = assess(backend, entry)?;
         let public = |problem| entry.without_captured_values(problem);
+        let is_invalid = !found.invalid.is_empty();
+        checked.find(Standing::Stale, found.invalid);
         checked.find(Standing::Stale, found.stale.into_iter().map(public));
         checked.find(Standing::NotApplied, found.ignored.into_iter().map(public));
         checked.warnings.extend(found.warnings);
@@ -142,12 +150,18 @@ pub fn check(
             if depth == Depth::Look { "its plan was not checked" } else { "it was not raced" };
         checked.find(Standing::Unchecked, entry.missing_values.clone().map(|it| it.at(what)));
         let mut entry = entry.clone();
-        if depth >= Depth::Race && found.runs {
+        // A race would pass an edited or an invalid rewrite that happens to give the same rows today.
+        if is_invalid || (checked.is_rewrite && entry.why_edited().is_some()) {
+            if depth == Depth::Retire {
+                race::retire(backend, file, &entry, &mut checked)?;
+            }
+        } else if depth >= Depth::Race && found.runs {
             entry =
                 race::prove_again(backend, (entry, file), (depth, options), watcher, &mut checked)?;
         }
         if !checked.retired {
             let (form, allowed) = match (has_hint_table, checked.in_hint_table) {
+                _ if checked.is_rewrite => (Form::Patch, allowed),
                 (false, _) => (Form::Engine, Allowed::default()),
                 (true, false) => (Form::Comment, allowed.or(recorded)),
                 (true, true) => (Form::HintTable, allowed.or(recorded)),

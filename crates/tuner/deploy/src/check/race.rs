@@ -4,7 +4,8 @@ use planwright_base::problem::{Problem, Warning, WarningCode};
 use planwright_model::backend::{Backend, BackendError};
 use planwright_proof::rerun::{Rerun, rerun};
 use planwright_proof::{Options, TuneError, Watcher};
-use planwright_store::{Entry, LockFile, ValueCheck};
+use planwright_store::patch::patched_file;
+use planwright_store::{Entry, LockFile, RewriteIndex, ValueCheck};
 
 use super::{Checked, Depth, Finding, Standing};
 use crate::deploy::Undo;
@@ -88,16 +89,23 @@ fn as_harmed(entry: &Entry, cause: &str) -> Entry {
     harmed
 }
 
-/// The entry stays if its rows do.
-fn retire(
+/// The entry stays if its rows do, or if a file holds its new text.
+pub(super) fn retire(
     backend: &mut dyn Backend,
     file: &LockFile,
     entry: &Entry,
     checked: &mut Checked,
 ) -> Result<(), TuneError> {
-    let records = file.prepare()?.deployments;
-    let undone = if records.iter().any(|it| it.is_of(entry) && it.may_be_on(backend.environment()))
-    {
+    let lock = file.prepare()?;
+    let mut records = lock.deployments.iter();
+    let undone = if entry.rewrite.is_some() {
+        let index = RewriteIndex::of(&Vec::from_iter(&lock.rewrites));
+        patched_file(entry, &index, file).map_or(Ok(()), |path| {
+            let cause = format!("{} holds its text, which this entry guards", path.display());
+            let next = "take the patch back first, as with git apply -R";
+            Err(BackendError::Refused(Problem::new(cause, next)).into())
+        })
+    } else if records.any(|it| it.is_of(entry) && it.may_be_on(backend.environment())) {
         Undo::retire(backend, file, entry)
     } else if checked.in_hint_table {
         let cause = "the lock has no record of its rows";
@@ -109,7 +117,12 @@ fn retire(
     match undone {
         Ok(()) => {
             file.update(|lock| lock.replace(entry, None))?;
-            let next = "remove its hint wherever it is a comment, then tune again";
+            let next = match entry.rewrite {
+                Some(_) => {
+                    "go back to the statement's own text wherever it was replaced, then tune again"
+                }
+                None => "remove its hint wherever it is a comment, then tune again",
+            };
             checked.findings.iter_mut().for_each(|finding| finding.problem.next = next.to_owned());
             checked.retired = true;
         }

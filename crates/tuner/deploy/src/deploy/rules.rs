@@ -12,7 +12,7 @@ use planwright_model::pattern::{Pattern, pattern_key};
 use planwright_model::redact::BLANK;
 use planwright_store::{Allowed, Entry, RowCheck, ValueCheck};
 
-/// How a plan reaches the application.
+/// How a fix reaches the application.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Form {
     Comment,
@@ -20,6 +20,8 @@ pub enum Form {
     HintTable,
     /// The engine reads the lock.
     Engine,
+    /// The workload's files get the new text, with its hint as a comment.
+    Patch,
 }
 
 /// For entries that are deployed together.
@@ -30,8 +32,9 @@ pub struct Rules {
 
 impl Rules {
     pub fn among(entries: &[&Entry]) -> Rules {
+        let steering = entries.iter().filter(|it| it.rewrite.is_none());
         let sound =
-            entries.iter().filter(|it| of_harm(it, Form::HintTable, Allowed::default()).is_none());
+            steering.filter(|it| of_harm(it, Form::HintTable, Allowed::default()).is_none());
         let groups = sound.into_group_map_by(|it| {
             (pattern_key(&it.sql), &it.hint, &it.environment.identity, it.environment.search_path())
         });
@@ -69,7 +72,10 @@ impl Rules {
                 return refuse(&cause, "mend that and tune it again", "--allow-varying-rows");
             }
             // Only --lock-unverified puts a plan whose rows were not compared into a lock.
-            _ => {}
+            RowCheck::Same
+            | RowCheck::SameAsSteered
+            | RowCheck::MayVary
+            | RowCheck::NotCompared => {}
         }
 
         if form != Form::HintTable || allowed.unjudged {
@@ -105,7 +111,10 @@ pub(crate) fn has_one_sample(entry: &Entry) -> bool {
 }
 
 fn of_form(entry: &Entry, form: Form) -> Option<Problem> {
-    if form != Form::HintTable {
+    if form == Form::Patch && !entry.settings.is_empty() {
+        let cause = "it was proven with settings, which a patch cannot hold";
+        Some(Problem::new(cause, "take it from export --as sql, which has its SET LOCAL lines"))
+    } else if form != Form::HintTable {
         None
     } else if entry.environment.backend != "postgres" {
         Some(Problem::new("it is a plan for the engine", "give the engine the lock, with --lock"))
@@ -138,13 +147,14 @@ fn of_harm(entry: &Entry, form: Form, allowed: Allowed) -> Option<Problem> {
     }
 }
 
-/// A comment needs only the text.
+/// A comment or a patch needs only the text.
 fn of_missing_values(entry: &Entry, form: Form) -> Option<Problem> {
     let missing = entry.missing_values.clone()?;
-    if form != Form::Comment {
+    if !matches!(form, Form::Comment | Form::Patch) {
         return Some(missing.at("its plan cannot be checked"));
     }
-    let has_blanks = code_tokens(&entry.sql).any(|token| token.text.contains(BLANK));
+    let mut code = code_tokens(&entry.sql).chain(code_tokens(entry.text()));
+    let has_blanks = code.any(|token| token.text.contains(BLANK));
     (entry.traffic.captured && has_blanks).then(|| missing.at("its text lacks its literals"))
 }
 

@@ -14,8 +14,8 @@ use planwright_measure::{Arm, Tolerance};
 use planwright_model::backend::{Backend, BackendError};
 use planwright_model::statement::Statement;
 use planwright_proof::{Options, Stage, TuneError, Watcher};
-use planwright_store::Lock;
 use planwright_store::gate::{Compared, GateResult, Status};
+use planwright_store::{Lock, RewriteIndex};
 
 use self::statement::Judge;
 
@@ -112,6 +112,8 @@ pub fn gate(
     let tolerance =
         Tolerance { error_rate: TOLERANCE.error_rate / samples.max(1) as f64, ..TOLERANCE };
     let entries = lock.map(|lock| lock.entries_for(backends[0].environment())).unwrap_or_default();
+    let rewrites = lock.map(|lock| lock.rewrites_for(backends[0].environment()));
+    let rewrites = RewriteIndex::of(&rewrites.unwrap_or_default());
     let changed_tables = &sides::differing(&before[0], &before[1]);
     let setup = Setup { openers, options, clients, tolerance, changed_tables };
     let mut judge = Judge { backends: &mut backends, setup };
@@ -120,7 +122,7 @@ pub fn gate(
         watcher.stage(statement, Stage::Verifying);
         let key = statement.key();
         let entry = entries.iter().copied().find(|entry| entry.key == key);
-        let compared = judge.statement(statement, entry, watcher)?;
+        let compared = judge.statement(statement, entry, &rewrites, watcher)?;
         let outcome = match compared.status() {
             Status::Passed => "passes",
             Status::NotJudged => "is not judged",

@@ -57,6 +57,9 @@ fn block(block: &Block) -> String {
         Block::Text { text } => paragraph(text),
         Block::List { lines } => list(lines),
         Block::Code { text, .. } => verbatim(text),
+        Block::Diff { lines } => {
+            verbatim(&String::from_iter(lines.iter().map(|it| format!("{it}\n"))))
+        }
         Block::Table { rows, .. } => table(rows),
         Block::Facts { facts } => {
             list(&Vec::from_iter(facts.iter().map(|(name, fact)| format!("{name}: {fact}"))))

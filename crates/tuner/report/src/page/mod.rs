@@ -13,11 +13,12 @@ use planwright_base::secrets::without_passwords;
 use planwright_model::backend::Environment;
 use serde::Serialize;
 
+use crate::diff::DiffLine;
 use crate::text::remove_empty_columns;
 
 pub(crate) use self::axis::Unit;
 pub(crate) use self::chart::{Chart, Line, Point};
-pub(crate) use self::plans::{Tree, trees};
+pub(crate) use self::plans::{Tree, trees, unrelated_trees};
 pub(crate) use self::race::{pairs_table, runs_chart, verdict_tone};
 
 /// The opening chart has room for this many lines. The table has the rest.
@@ -149,6 +150,9 @@ pub(crate) enum Block {
     Code {
         text: String,
         button: Option<&'static str>,
+    },
+    Diff {
+        lines: Vec<DiffLine>,
     },
     /// The first row is the header. It is folded away under `fold`, if there is one.
     Table {

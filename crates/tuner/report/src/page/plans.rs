@@ -40,9 +40,18 @@ pub(crate) type Counted<'a> = &'a dyn Fn(&Node) -> Option<f64>;
 
 /// One plan or two. `counted` is about the first.
 pub(crate) fn trees(plans: &[(&'static str, &Plan)], counted: Counted) -> Block {
+    side_by_side(plans, counted, true)
+}
+
+/// The plans of two texts number their relations differently, so no step is marked as changed.
+pub(crate) fn unrelated_trees(plans: &[(&'static str, &Plan)], counted: Counted) -> Block {
+    side_by_side(plans, counted, false)
+}
+
+fn side_by_side(plans: &[(&'static str, &Plan)], counted: Counted, is_one_text: bool) -> Block {
     let signatures = |plan: &Plan| plan.nodes().map(signature).collect::<HashSet<_>>();
     let tree = |(index, &(title, plan)): (usize, &(&'static str, &Plan))| {
-        let other = plans.get(index ^ 1).map(|other| signatures(other.1));
+        let other = plans.get(index ^ 1).filter(|_| is_one_text).map(|other| signatures(other.1));
         let steps = steps(plan, other.as_ref(), if index == 0 { counted } else { &|_| None });
         let hidden = plan.nodes().count() - steps.len();
         let notes = [

@@ -3,7 +3,7 @@
 use planwright_proof::Summary;
 use planwright_store::{Entry, History, Outcome, Status, grouped};
 
-use super::statement::Gain;
+use super::statement::{Gain, leading_fix};
 use crate::figures::{amount, span};
 use crate::page::{Figure, Page, Tone};
 
@@ -34,8 +34,8 @@ pub(super) fn opening(history: &History) -> Page {
             "Of {statements}, none has a plan that both gave the same rows and won its race."
         ),
         _ => format!(
-            "{} of {statements} {} a plan that returned the same rows as the default and beat it \
-             in a fair race. The saving starts once the hints are deployed.",
+            "{} of {statements} {} a fix that returned the same rows as the default and beat it \
+             in a fair race. The saving starts once the fixes are deployed.",
             grouped(wins as f64),
             if wins == 1 { "has" } else { "have" },
         ),
@@ -87,7 +87,7 @@ fn payback(totals: &Totals, seconds: f64) -> Figure {
 }
 
 fn is_unverified(outcome: &Outcome) -> bool {
-    outcome.entry.as_ref().is_some_and(|entry| !entry.is_verified())
+    leading_fix(outcome).is_some_and(|entry| !entry.is_verified())
 }
 
 fn speedup(outcomes: &[Outcome]) -> Figure {
@@ -114,7 +114,7 @@ fn the_rest(history: &History, outcomes: &[Outcome]) -> String {
 fn caveats(history: &History, outcomes: &[Outcome]) -> Vec<String> {
     let count = |holds: &dyn Fn(&Outcome) -> bool| outcomes.iter().filter(|it| holds(it)).count();
     let wins = |holds: &dyn Fn(&Outcome, &Entry) -> bool| {
-        count(&|it| it.entry.as_ref().is_some_and(|entry| entry.is_verified() && holds(it, entry)))
+        count(&|it| leading_fix(it).is_some_and(|entry| entry.is_verified() && holds(it, entry)))
     };
     let has_calls = count(&|it| it.statement.traffic.calls.is_some()) > 0;
     let unverified = "won a race, but the default timed out, so the rows were not compared. The figures \
@@ -132,6 +132,10 @@ fn caveats(history: &History, outcomes: &[Outcome]) -> Vec<String> {
         (
             count(&|it| !it.was_measured()),
             "could not be measured (refused, failed or out of time). No time above includes that.",
+        ),
+        (
+            wins(&|_, entry| entry.rewrite.is_some()),
+            "won by a rewrite. The figures count that gain, which takes a change of the SQL.",
         ),
         (wins(&|it, _| !it.warnings.is_empty()), "won with a warning. Read it before you deploy."),
         (

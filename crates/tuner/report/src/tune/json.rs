@@ -6,8 +6,11 @@ use std::time::Duration;
 use planwright_base::problem::{Problem, Warning};
 use planwright_base::secrets::without_passwords;
 use planwright_proof::Summary;
-use planwright_store::{Outcome, Status};
+use planwright_store::{Entry, Outcome, Status};
 use serde_json::{Value, json};
+
+use super::rewrite;
+use crate::diff;
 
 #[derive(Default)]
 pub struct Results<'a> {
@@ -24,6 +27,8 @@ pub fn as_json(run: Results) -> Value {
     let Summary { geomean, total } = Summary::of(run.outcomes);
     json!({
         "queries": run.outcomes.iter().map(query).collect::<Vec<_>>(),
+        "changes": [],
+        "other_changes": [],
         "summary": {"geomean": geomean, "total": total, "seconds": run.elapsed.as_secs_f64()},
         "warnings": run.warnings,
         "model": run.model,
@@ -33,7 +38,7 @@ pub fn as_json(run: Results) -> Value {
 }
 
 fn query(outcome: &Outcome) -> Value {
-    let entry = outcome.entry.as_deref();
+    let entry = outcome.fastest();
     let evidence = entry.map(|entry| &entry.evidence);
     let reason = match (&outcome.reason, &outcome.next) {
         (Some(cause), Some(next)) => Some(format!("{cause}; {next}")),
@@ -50,6 +55,7 @@ fn query(outcome: &Outcome) -> Value {
         "status": outcome.status,
         "reason": reason,
         "warnings": outcome.warnings,
+        "fixes": Vec::from_iter(outcome.fixes().into_iter().map(fix)),
         "tuned_sql": entry.map(|entry| entry.tuned_sql()),
         "action": entry.map(|entry| &entry.action),
         "change": entry.map(|entry| &entry.change),
@@ -73,4 +79,32 @@ fn query(outcome: &Outcome) -> Value {
         query["settings"] = json!(entry.settings);
     }
     query
+}
+
+fn fix(entry: &Entry) -> Value {
+    let evidence = &entry.evidence;
+    let mut fix = json!({
+        "kinds": entry.kinds(),
+        "sql": entry.tuned_sql(),
+        "needs": [],
+        "action": entry.action,
+        "change": entry.change,
+        "tuned_ms": evidence.tuned_ms,
+        "speedup": evidence.speedup,
+        "speedup_at_least": evidence.speedup_at_least,
+        "speedup_is_lower_bound": evidence.speedup_is_lower_bound,
+        "row_check": evidence.row_check,
+        "other_parameters": evidence.other_parameters,
+        "warnings": entry.warnings,
+    });
+    if !entry.settings.is_empty() {
+        fix["settings"] = json!(entry.settings);
+    }
+    if let Some(own) = &entry.rewrite {
+        fix["steps"] = json!(own.steps);
+        fix["rests_on"] = json!(own.rests_on);
+        fix["diff"] = json!(diff::unified(&entry.sql, &entry.tuned_sql()));
+        fix["rows_compared"] = json!(rewrite::rows_compared(entry));
+    }
+    fix
 }

@@ -1,8 +1,11 @@
 //! The report on a run of `tune`.
 
 mod answer;
+mod fixes;
 mod json;
+mod plans;
 mod proof;
+mod rewrite;
 mod search;
 mod statement;
 #[cfg(test)]
@@ -44,7 +47,7 @@ fn chart(history: &History) -> Option<Block> {
     gains.sort_by(|(_, a), (_, b)| {
         b.saved_ms().total_cmp(&a.saved_ms()).then(b.spent_ms().total_cmp(&a.spent_ms()))
     });
-    let mut caption = "The time of one call: grey with the default plan, coloured with the hint. \
+    let mut caption = "The time of one call: grey with the default plan, coloured with the fix. \
                        The band shows the bounds that the race proved."
         .to_owned();
     if gains.len() > CHARTED {

@@ -1,44 +1,54 @@
 //! A statement's proof: each comparison of rows and each race, in the order in which they ran.
 
 use planwright_measure::{Race, Verdict, Warmth};
-use planwright_store::{Attempt, Entry, Event};
+use planwright_store::{Attempt, Event, Outcome};
 
+use super::rewrite;
 use crate::figures::{amount, between, counted, factor};
 use crate::page::{Block, Section, Tone, pairs_table, runs_chart};
 use crate::text::word;
 
-const ARMS: [&str; 2] = ["default", "hinted"];
-
-pub(super) fn races(attempt: &Attempt) -> impl Iterator<Item = &Race> {
-    attempt.events.iter().filter_map(|event| match event {
-        Event::Raced { race, .. } => Some(race),
+pub(super) fn first_race(attempt: &Attempt, wanted: Option<usize>) -> Option<&Race> {
+    attempt.events.iter().find_map(|event| match event {
+        Event::Raced { text, race, .. } if Some(*text) == wanted => Some(race),
         _ => None,
     })
 }
 
 pub(super) fn section(attempt: &Attempt) -> Option<Section> {
     let outcome = attempt.outcome.as_ref();
-    let entry = outcome.and_then(|it| it.entry.as_deref());
+    let fixes = outcome.map(Outcome::fixes).unwrap_or_default();
+    let fix_for = |text: usize| fixes.iter().find(|it| rewrite::text_of(attempt, it) == Some(text));
+    let whose = |text: usize| {
+        rewrite::name_of(attempt, text).map(|it| format!("For {it}. ")).unwrap_or_default()
+    };
     let has_values = outcome.is_none_or(|it| it.statement.has_parameters());
     let case = |sample: usize, generic: bool| match (has_values, generic) {
         (false, _) => String::new(),
         (true, false) => format!("Sample {sample}. "),
         (true, true) => format!("Sample {sample}, as a generic plan. "),
     };
-    let is_unverified = entry.is_some_and(|entry| !entry.is_verified());
+    let is_unverified = fixes.iter().any(|entry| !entry.is_verified());
     let mut blocks = Vec::new();
     if is_unverified {
         blocks.push(Block::text("The default timed out, so not all of its rows were compared."));
     }
     let mut plans = 0;
     for event in &attempt.events {
+        let text = event.text().unwrap_or(0);
+        let case = |sample: usize, generic| whose(text) + &case(sample, generic);
+        let arms = ["default", if text == 0 { "hinted" } else { "rewritten" }];
         match event {
             Event::Tried { .. } => plans += 1,
             Event::Compared { sample, generic, rows, difference, .. } => {
                 let found = match difference {
                     None => format!(
                         "{} returned the same {}, on one snapshot.",
-                        if plans < 2 { "Two runs of the default" } else { "Both plans" },
+                        match text {
+                            0 if plans < 2 => "Two runs of the default",
+                            0 => "Both plans",
+                            _ => "Both texts",
+                        },
                         amount(*rows as f64, "row")
                     ),
                     Some(difference) => {
@@ -49,13 +59,15 @@ pub(super) fn section(attempt: &Attempt) -> Option<Section> {
             }
             Event::Raced { sample, generic, race, .. } => {
                 let tone = match race.verdict {
-                    Verdict::Faster if entry.is_some_and(Entry::is_verified) => Tone::Good,
+                    Verdict::Faster if fix_for(text).is_some_and(|it| it.is_verified()) => {
+                        Tone::Good
+                    }
                     Verdict::Slower => Tone::Bad,
                     _ => Tone::Doubtful,
                 };
                 blocks.push(Block::text(case(sample.saturating_add(1), *generic) + &verdict(race)));
-                blocks.extend(runs_chart(race, ARMS, tone));
-                blocks.push(pairs_table(race, ARMS));
+                blocks.extend(runs_chart(race, arms, tone));
+                blocks.push(pairs_table(race, arms));
             }
             Event::RacedAnew { sample, race, .. } => {
                 let case = case(sample.saturating_add(1), false);
@@ -65,7 +77,8 @@ pub(super) fn section(attempt: &Attempt) -> Option<Section> {
             _ => {}
         }
     }
-    let unraced = entry.iter().flat_map(|entry| &entry.evidence.cases).filter(|it| it.pairs == 0);
+    let steering = fixes.iter().filter(|it| it.rewrite.is_none());
+    let unraced = steering.flat_map(|entry| &entry.evidence.cases).filter(|it| it.pairs == 0);
     blocks.extend(unraced.map(|it| {
         Block::text(
             case(it.sample, it.generic)

@@ -7,6 +7,7 @@ use planwright_plan::action::{JoinTree, PlanAction};
 use planwright_plan::tree::Plan;
 use planwright_store::{Attempt, Entry, Event, History, TrialResult};
 
+use super::rewrite;
 use crate::figures::{counted, time};
 use crate::page::{Block, Chart, Line, Point, Section, Tone, Unit};
 
@@ -15,6 +16,7 @@ const MAX_CHARACTERS: usize = 160;
 const MAX_REASONS: usize = 5;
 
 pub(super) struct Trial<'a> {
+    text: usize,
     proposer: &'a str,
     action: Option<&'a PlanAction>,
     pub plan: &'a str,
@@ -24,28 +26,40 @@ pub(super) struct Trial<'a> {
 /// The default comes first.
 pub(super) fn trials(attempt: &Attempt) -> impl Iterator<Item = Trial<'_>> {
     attempt.events.iter().filter_map(|event| match event {
-        Event::Tried { proposer, action, plan, result, .. } => {
-            Some(Trial { proposer, action: action.as_ref(), plan, result })
+        Event::Tried { text, proposer, action, plan, result } => {
+            Some(Trial { text: *text, proposer, action: action.as_ref(), plan, result })
         }
         _ => None,
     })
 }
 
-/// Its place among the trials, and its plan. The hint was shortened later, so only the plan tells.
-pub(super) fn winner(history: &History, attempt: &Attempt, entry: &Entry) -> Option<(usize, Plan)> {
-    let mut others = Vec::from_iter(trials(attempt).enumerate().skip(1));
+pub(super) struct Winner {
+    /// Its place among the trials.
+    at: usize,
+    pub text: usize,
+    pub plan: Plan,
+}
+
+/// The hint was shortened later, so only the plan tells which trial won.
+pub(super) fn winner(history: &History, attempt: &Attempt, entry: &Entry) -> Option<Winner> {
+    let text = rewrite::text_of(attempt, entry)?;
+    let others = trials(attempt).enumerate().skip(1).filter(|(_, trial)| trial.text == text);
+    let mut others = Vec::from_iter(others);
     let ms = |trial: &Trial| trial.result.ms().unwrap_or(f64::INFINITY);
     others.sort_by(|a, b| ms(&a.1).total_cmp(&ms(&b.1)));
     let mut plans =
         others.iter().filter_map(|(at, trial)| Some((*at, history.plan(trial.plan).ok()?)));
-    plans.find(|(_, plan)| plan.fingerprint() == entry.fingerprint)
+    let (at, plan) = plans.find(|(_, plan)| plan.fingerprint() == entry.fingerprint)?;
+    Some(Winner { at, text, plan })
 }
 
-pub(super) fn section(attempt: &Attempt, winner: Option<usize>) -> Option<Section> {
+pub(super) fn section(attempt: &Attempt, winners: &[Winner]) -> Option<Section> {
     let line = |(at, trial): (usize, Trial)| {
-        let mut note = trial.action.map(in_words).unwrap_or_default();
+        let parts =
+            rewrite::name_of(attempt, trial.text).into_iter().chain(trial.action.map(in_words));
+        let mut note = Vec::from_iter(parts).join(": ");
         let (point, text, tone) = match trial.result {
-            TrialResult::Ms(ms) if Some(at) == winner => {
+            TrialResult::Ms(ms) if winners.iter().any(|it| it.at == at) => {
                 (Some(Point::at(*ms)), format!("{}, chosen", time(*ms)), Tone::Good)
             }
             TrialResult::Ms(ms) => (Some(Point::at(*ms)), time(*ms), Tone::Plain),

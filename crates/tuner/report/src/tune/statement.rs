@@ -1,15 +1,21 @@
 //! One statement of a run: its row of the table, its line of the chart, and its own part of the page.
 
-use planwright_base::secrets::without_passwords;
-use planwright_model::redact::Redactor;
-use planwright_plan::graph::JoinGraph;
-use planwright_plan::tree::{Kind, Node, Plan};
-use planwright_store::{Attempt, Entry, Event, History, Outcome, Status, TrialResult, grouped};
+use planwright_store::{Attempt, Entry, History, Outcome, Status, TrialResult, grouped};
 
-use super::{proof, search};
+use super::{fixes, plans, proof, rewrite, search};
 use crate::figures::{factor, span, time};
-use crate::page::{Block, Cell, Column, Item, Line, Point, Section, Tone, trees};
+use crate::page::{Block, Cell, Column, Item, Line, Point, Section, Tone};
 use crate::{Values, redact};
+
+/// The fix that a statement's figures are of.
+pub(super) fn leading_fix(outcome: &Outcome) -> Option<&Entry> {
+    outcome.proven().or(outcome.fastest())
+}
+
+/// What the fix does, in words.
+pub(super) fn change(entry: &Entry) -> String {
+    format!("{}{}", if entry.rewrite.is_some() { "rewrite: " } else { "" }, entry.change)
+}
 
 /// What a statement that was measured takes, and saves.
 pub(super) struct Gain<'a> {
@@ -22,7 +28,7 @@ pub(super) struct Gain<'a> {
 impl<'a> Gain<'a> {
     pub fn of(attempt: &'a Attempt) -> Option<Gain<'a>> {
         let outcome = attempt.outcome.as_ref().filter(|it| it.was_measured())?;
-        let (entry, calls) = (outcome.entry.as_deref(), outcome.statement.traffic.weight());
+        let (entry, calls) = (leading_fix(outcome), outcome.statement.traffic.weight());
         Some(Gain { attempt, entry, before_ms: outcome.default_ms?, calls })
     }
 
@@ -63,7 +69,8 @@ impl<'a> Gain<'a> {
 
     /// Only a single race gives an upper bound on the speed-up.
     fn after_at_least_ms(&self, entry: &Entry) -> f64 {
-        let race = proof::races(self.attempt).next().filter(|_| entry.evidence.cases.is_empty());
+        let race = proof::first_race(self.attempt, rewrite::text_of(self.attempt, entry));
+        let race = race.filter(|_| entry.evidence.cases.is_empty());
         let bound = race.and_then(|race| race.estimate.at_most).map(|most| self.before_ms / most);
         bound.unwrap_or(f64::INFINITY).min(entry.evidence.tuned_ms)
     }
@@ -99,7 +106,7 @@ impl<'a> Gain<'a> {
 fn status(attempt: &Attempt) -> (String, Tone) {
     let Some(outcome) = &attempt.outcome else { return ("unfinished".to_owned(), Tone::Doubtful) };
     let tone = match outcome.status {
-        _ if outcome.entry.as_ref().is_some_and(|entry| !entry.is_verified()) => {
+        _ if leading_fix(outcome).is_some_and(|entry| !entry.is_verified()) => {
             return ("unverified".to_owned(), Tone::Doubtful);
         }
         Status::Tuned => Tone::Good,
@@ -131,14 +138,12 @@ pub(super) fn columns() -> Vec<Column> {
 pub(super) fn item(history: &History, attempt: &Attempt, values: Values) -> Item {
     let redactor = redact::redactor(attempt).filter(|_| values == Values::Hidden);
     let (outcome, gain) = (attempt.outcome.as_ref(), Gain::of(attempt));
-    let entry = outcome.and_then(|it| it.entry.as_deref());
+    let entry = outcome.and_then(leading_fix);
     let evidence = entry.map(|entry| &entry.evidence);
     let gist = match outcome {
         None if attempt.events.is_empty() => "its turn had not come".to_owned(),
         None => "it was being tuned when the journal ends".to_owned(),
-        Some(it) => {
-            entry.map(|entry| entry.change.clone()).or(it.reason.clone()).unwrap_or_default()
-        }
+        Some(it) => entry.map(change).or(it.reason.clone()).unwrap_or_default(),
     };
     let warnings = Vec::from_iter(outcome.iter().flat_map(|it| &it.warnings));
     let saved_ms = gain.as_ref().filter(|it| it.is_proven()).map(Gain::saved_ms);
@@ -160,14 +165,14 @@ pub(super) fn item(history: &History, attempt: &Attempt, values: Values) -> Item
     let next = outcome.and_then(|it| it.next.as_ref());
     let warnings = warnings.iter().map(|it| &it.message).filter(|&it| Some(it) != next);
     let warnings = warnings.map(|message| format!("Warning: {message}"));
-    let winner = entry.and_then(|entry| search::winner(history, attempt, entry));
+    let all_fixes = outcome.iter().flat_map(|it| it.fixes());
+    let winners = Vec::from_iter(all_fixes.filter_map(|it| search::winner(history, attempt, it)));
+    let opening = outcome.map(|it| fixes::sections(it, values)).unwrap_or_default();
     let sections = [
-        entry.and_then(hint),
-        outcome.and_then(|it| sql(it, values)),
-        plans(history, attempt, winner.as_ref().map(|it| &it.1), redactor.as_ref()),
+        plans::section(history, attempt, &winners, redactor.as_ref()),
         outcome.and_then(causes),
         proof::section(attempt),
-        search::section(attempt, winner.map(|it| it.0)),
+        search::section(attempt, &winners),
     ];
     let (status, tone) = status(attempt);
     Item {
@@ -177,107 +182,19 @@ pub(super) fn item(history: &History, attempt: &Attempt, values: Values) -> Item
         cells,
         gist,
         warnings: next.map(|next| format!("Next: {next}")).into_iter().chain(warnings).collect(),
-        sections: sections.into_iter().flatten().collect(),
+        sections: opening.into_iter().chain(sections).flatten().collect(),
     }
-}
-
-fn hint(entry: &Entry) -> Option<Section> {
-    let settings =
-        entry.settings.iter().map(|(name, value)| format!("SET LOCAL {name} = {value};"));
-    let settings = Vec::from_iter(settings).join("\n");
-    let blocks = match (entry.hint.as_str(), settings.as_str()) {
-        ("", "") => vec![Block::text("Take the statement's own hint out. It is faster with none.")],
-        ("", settings) => vec![
-            Block::text(
-                "The server takes no hints. Run this first, in the statement's transaction.",
-            ),
-            Block::to_copy(settings, "Copy settings"),
-        ],
-        (hint, _) => vec![Block::to_copy(&format!("/*+ {hint} */"), "Copy hint")],
-    };
-    Section::of("Hint", blocks)
-}
-
-fn sql(outcome: &Outcome, values: Values) -> Option<Section> {
-    let statement = &outcome.statement;
-    let is_hidden = values == Values::Hidden && statement.has_private_values();
-    // In `password = $1`, the sample is the password.
-    let may_show = !is_hidden
-        && without_passwords(&statement.sql) == statement.sql
-        && !statement.sql.contains("***");
-    let samples = statement.samples.iter().zip(1..).filter(|it| may_show && !it.0.is_empty());
-    let samples = samples.map(|(sample, n)| format!("Sample {n}: {}", serde_json::json!(sample)));
-    let (title, code) = match outcome.entry.as_ref().filter(|entry| entry.settings.is_empty()) {
-        _ if is_hidden && statement.traffic.captured => {
-            ("SQL", Block::code(&statement.public_sql()))
-        }
-        Some(entry) => ("SQL as tuned", Block::to_copy(&entry.tuned_sql(), "Copy SQL")),
-        None => ("SQL", Block::code(&statement.sql)),
-    };
-    let place = Block::text(format!("From {}", statement.place(None)));
-    let hidden =
-        is_hidden.then(|| Block::text("Its values are left out; --show-values shows them."));
-    Section::of(
-        title,
-        [Some(code), Some(place), hidden, Block::list(samples)].into_iter().flatten(),
-    )
-}
-
-fn plans(
-    history: &History,
-    attempt: &Attempt,
-    winner: Option<&Plan>,
-    redactor: Option<&Redactor>,
-) -> Option<Section> {
-    let default = match history.plan(search::trials(attempt).next()?.plan) {
-        Ok(plan) => plan,
-        Err(why) => return Section::of("Plans", [Block::text(format!("Not shown: {why}."))]),
-    };
-    let [default, winner] = [Some(&default), winner].map(|it| {
-        let mut plan = observed(history, attempt, it?);
-        redactor.inspect(|redactor| redactor.plan(&mut plan));
-        Some(plan)
-    });
-    let titled = [("Default plan", &default), ("With the hint", &winner)];
-    let titled = Vec::from_iter(titled.iter().filter_map(|it| Some((it.0, it.1.as_ref()?))));
-    let graph = attempt.events.iter().find_map(|event| match event {
-        Event::Started { graph, .. } => Some(graph),
-        _ => None,
-    });
-    let counted = |node: &Node| counted_rows(attempt.outcome.as_ref()?, graph?, node);
-    let is_lost = winner.is_none() && attempt.outcome.as_ref().is_some_and(|it| it.entry.is_some());
-    let lost = is_lost.then(|| Block::text("The winning plan's file is missing or damaged."));
-    Section::of("Plans", [trees(&titled, &counted)].into_iter().chain(lost))
-}
-
-/// The same plan with the rows that it saw, if it was run to count them.
-fn observed(history: &History, attempt: &Attempt, plan: &Plan) -> Plan {
-    let wanted = plan.fingerprint();
-    let found = attempt.events.iter().find_map(|event| match event {
-        Event::Observed { fingerprint, plan, .. } if *fingerprint == wanted => {
-            history.plan(plan).ok()
-        }
-        _ => None,
-    });
-    found.unwrap_or_else(|| plan.clone())
-}
-
-/// What the search counted for the node, if it named its estimate as a cause.
-fn counted_rows(outcome: &Outcome, graph: &JoinGraph, node: &Node) -> Option<f64> {
-    let relations =
-        matches!(node.kind, Kind::Scan { .. } | Kind::Join(_)).then(|| node.relations())??;
-    let mut causes = outcome.misestimates.iter();
-    // A scan that runs for each outer row has an estimate of its own.
-    let cause = causes
-        .find(|it| it.expected == node.estimated_rows && graph.set(&it.relations) == relations);
-    cause.map(|it| it.found)
 }
 
 fn causes(outcome: &Outcome) -> Option<Section> {
     let causes = Block::list(outcome.misestimates.iter().map(ToString::to_string));
     let advice = (!outcome.advice.is_empty()).then(|| {
-        let words = "This may make the hint needless. It was not tried.";
+        let words = match outcome.status {
+            Status::Tuned => "This may make the fix needless, or add to it. It was not tried.",
+            _ => "This may make it faster. It was not tried.",
+        };
         [Block::text(words), Block::code(&outcome.advice.join("\n"))]
     });
-    Section::of("Why the default lost", causes.into_iter().chain(advice.into_iter().flatten()))
+    let title = if outcome.status == Status::Tuned { "Why the default lost" } else { "Advice" };
+    Section::of(title, causes.into_iter().chain(advice.into_iter().flatten()))
 }

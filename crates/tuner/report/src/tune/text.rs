@@ -6,22 +6,28 @@ use std::time::Duration;
 use planwright_base::printable;
 use planwright_base::problem::{Problem, WarningCode};
 use planwright_proof::Summary;
-use planwright_store::{Outcome, Status};
+use planwright_store::{Entry, Outcome, Status};
 
-use super::statement::speedup;
-use crate::figures::{factor, time};
-use crate::text::{aligned, labelled, wrapped};
+use super::rewrite;
+use super::statement::{change, speedup};
+use crate::Values;
+use crate::figures::{counted, factor, time};
+use crate::text::{aligned, labelled, lines, wrapped};
 
-/// Where a change does not fit in `width` beside its figures, every change goes under them.
+/// Of one rewrite. The report has them all.
+const MAX_DIFF_LINES: usize = 40;
+
+/// The rewrites come first, so that the table stays on the screen. Where a change does not fit in `width` beside its figures, every change goes under them.
 pub fn as_text(outcomes: &[Outcome], elapsed: Duration, width: usize) -> String {
     let header = ["query", "status", "before", "after", "speed-up", "at least", "change"];
     let rows: Vec<_> =
         [header.map(String::from)].into_iter().chain(outcomes.iter().map(row)).collect();
     let figures = aligned(rows.iter().map(|row| &row[..6]), 2);
-    let lines = || figures.iter().zip(rows.iter().map(|row| &row[6]));
-    let fits = lines().all(|(figures, change)| figures.len() + change.len() <= width);
-    let mut text = String::new();
-    for (index, (figures, change)) in lines().enumerate() {
+    let paired = || figures.iter().zip(rows.iter().map(|row| &row[6]));
+    let fits = paired().all(|(figures, change)| figures.len() + change.len() <= width);
+    let rewrites = outcomes.iter().filter_map(|it| rewritten(it, it.rewritten.as_ref()?, width));
+    let mut text = String::from_iter(rewrites);
+    for (index, (figures, change)) in paired().enumerate() {
         text += &match (fits, index) {
             (true, _) => format!("{figures}{change}\n"),
             (false, 0) => format!("{}\n", figures.trim_end()),
@@ -31,10 +37,28 @@ pub fn as_text(outcomes: &[Outcome], elapsed: Duration, width: usize) -> String 
     format!("{text}\n{}\n", summary(outcomes, elapsed))
 }
 
+/// What is printed often ends up in a log, so it leaves captured values out.
+fn rewritten(outcome: &Outcome, entry: &Entry, width: usize) -> Option<String> {
+    let (own, name) = (entry.rewrite.as_ref()?, &outcome.statement.name);
+    let diff = rewrite::diff(outcome, entry, Values::Hidden);
+    let shown = diff.iter().take(MAX_DIFF_LINES).map(|line| format!("  {line}"));
+    let more = diff.len().saturating_sub(MAX_DIFF_LINES);
+    let more = (more > 0).then(|| format!("  The report shows {}.", counted(more, "more line")));
+    let heading = format!("{name} is {} with this rewrite:", rewrite::gain(entry));
+    let mut text = lines([heading].into_iter().chain(shown).chain(more));
+    let mut facts = rewrite::steps(own).concat();
+    let settings = entry.settings.iter().map(|(name, value)| format!("{name} = {value}"));
+    facts.extend(settings.map(|it| ("SET LOCAL", it)));
+    for (label, fact) in facts.into_iter().chain(rewrite::grounds(outcome, entry, own)) {
+        text += &wrapped(&format!("  {:12}", format!("{label}:")), &printable(&fact), width);
+    }
+    Some(text + "\n")
+}
+
 fn row(outcome: &Outcome) -> [String; 7] {
     let (name, status) = (printable(&outcome.statement.name), outcome.status.to_string());
     let before = outcome.default_ms.map(time).unwrap_or_default();
-    let Some(entry) = &outcome.entry else {
+    let Some(entry) = outcome.fastest() else {
         let place = format!("{}:", outcome.statement.file);
         let reason = outcome.reason.as_deref().unwrap_or_default();
         let unplaced = reason.strip_prefix(&place).and_then(|rest| rest.split_once(": "));
@@ -43,7 +67,7 @@ fn row(outcome: &Outcome) -> [String; 7] {
     };
     let evidence = &entry.evidence;
     let (after, at_least) = (time(evidence.tuned_ms), factor(evidence.speedup_at_least));
-    [name, status, before, after, speedup(entry), at_least, printable(&entry.change)]
+    [name, status, before, after, speedup(entry), at_least, printable(&change(entry))]
 }
 
 fn summary(outcomes: &[Outcome], elapsed: Duration) -> String {
@@ -60,7 +84,8 @@ fn summary(outcomes: &[Outcome], elapsed: Duration) -> String {
         if outcomes.iter().filter_map(Outcome::proven).any(|it| it.evidence.speedup > 10.0) {
             text += " The mean counts none as more than 10x.";
         }
-        if outcomes.iter().any(|outcome| outcome.entry.is_some() && outcome.proven().is_none()) {
+        if outcomes.iter().any(|outcome| outcome.fastest().is_some() && outcome.proven().is_none())
+        {
             text += " A plan whose rows were not compared counts as 1.";
         }
     }

@@ -1,5 +1,7 @@
 //! `planwright export`
 
+mod patch;
+
 use std::path::PathBuf;
 
 use clap::Args;
@@ -8,7 +10,8 @@ use planwright_base::problem::{Problem, Warning, WarningCode};
 use planwright_deploy::deploy::{self, Form, Request, Rollout, Rules, Undo};
 use planwright_glue::hint_rows;
 use planwright_model::backend::Backend;
-use planwright_store::{Lock, LockFile, as_sql};
+use planwright_report::figures::factor;
+use planwright_store::{Entry, Lock, LockFile, as_sql};
 use serde_json::json;
 
 use crate::allow::AllowOptions;
@@ -22,17 +25,20 @@ use crate::terminal;
 pub struct Export {
     /// What to print
     #[arg(long = "as", value_parser = one_of([
-        ("sql", Form::Comment, "The statements with their hints"),
+        ("sql", Form::Comment, "The statements, each with its recommended hint or rewrite"),
         ("hint-table", Form::HintTable, "Rows for pg_hint_plan's table, which steer statements that stay as they are"),
+        ("patch", Form::Patch, "A unified diff that puts the rewrites into the workload's files"),
     ]))]
     form: Form,
+    /// The SQL files and folders to patch [default: those that were tuned]
+    workload: Vec<PathBuf>,
     /// The lock to read; --apply records there what it wrote
     #[arg(long, value_name = "FILE", default_value = LOCK, value_parser = path)]
     lock: PathBuf,
     /// Only this statement; may be repeated
     #[arg(long, value_name = "NAME")]
     only: Vec<String>,
-    /// The PostgreSQL server whose hint table it is for
+    /// The PostgreSQL server whose hint table it is for, or on which to check a patch's constraints
     #[arg(long)]
     db: Option<String>,
     /// Make the change, in one transaction, instead of printing it
@@ -66,8 +72,16 @@ pub fn run(arguments: &Export) -> Result<Exit, Failure> {
     };
     let lock = LockFile::at(&arguments.lock).require()?;
     lock.require_names(only)?;
-    if lock.entries.is_empty() && !arguments.undo {
+    if lock.fixes().next().is_none() && !arguments.undo {
         terminal::note(&format!("warning: {} holds no plans", arguments.lock.display()));
+    }
+    if arguments.form == Form::Patch {
+        return patch::run(arguments, &lock, &request);
+    } else if !arguments.workload.is_empty() {
+        let next = "leave it out, and name a lock with --lock or a statement with --only";
+        return Err(Failure::bad_input("only --as patch takes a workload", next));
+    } else if arguments.form == Form::HintTable && !arguments.undo {
+        note_rewrites(&lock, &request);
     }
     let Some(db) = &arguments.db else { return print(arguments.form, lock, &request) };
     if arguments.form == Form::Comment {
@@ -86,8 +100,9 @@ pub fn run(arguments: &Export) -> Result<Exit, Failure> {
 /// Without a server.
 fn print(form: Form, mut lock: Lock, request: &Request) -> Result<Exit, Failure> {
     lock.entries.retain(|entry| request.covers(&entry.name));
-    let (asked, rules) = (lock.entries.len(), Rules::among(&Vec::from_iter(&lock.entries)));
-    lock.entries.retain(|entry| {
+    lock.rewrites.retain(|entry| request.covers(&entry.name) && form == Form::Comment);
+    let (asked, rules) = (lock.fixes().count(), Rules::among(&Vec::from_iter(&lock.entries)));
+    let may_print = |entry: &Entry| {
         let needs_server = || deploy::without_server(entry).filter(|_| form == Form::HintTable);
         let refusal = rules.refusal(entry, form, request.allowed).or_else(needs_server);
         match (&refusal, &entry.missing_values) {
@@ -102,16 +117,34 @@ fn print(form: Form, mut lock: Lock, request: &Request) -> Result<Exit, Failure>
             (None, None) => {}
         }
         refusal.is_none()
-    });
+    };
+    lock.entries.retain(may_print);
+    lock.rewrites.retain(may_print);
     // Only the statements of --as sql can hold captured literals.
-    if lock.entries.iter().any(|it| it.statement().public_sql() != it.sql) {
+    if lock.fixes().any(|it| it.statement().public_sql() != it.sql) {
         terminal::keep_private()?;
     }
     terminal::print(&match form {
         Form::HintTable => hint_rows::portable(&lock, request.allow_other_tables),
         _ => as_sql(&lock),
     })?;
-    Ok(exit(asked - lock.entries.len(), asked))
+    Ok(exit(asked - lock.fixes().count(), asked))
+}
+
+/// A row can only steer, so it says what the hint table misses.
+fn note_rewrites(lock: &Lock, request: &Request) {
+    for rewrite in lock.rewrites.iter().filter(|it| request.covers(&it.name)) {
+        let (name, speedup) = (&rewrite.name, factor(rewrite.evidence.speedup));
+        let words = match lock.steering_beside(rewrite) {
+            None => format!("it has no row, since only a rewrite made it faster ({speedup})"),
+            Some(steering) if rewrite.is_preferred_to(steering) => {
+                let own = factor(steering.evidence.speedup);
+                format!("a rewrite is faster than its row ({speedup}, against {own})")
+            }
+            Some(_) => continue,
+        };
+        terminal::line(&format!("note: {name}: {words}; see export --as patch"));
+    }
 }
 
 fn report_refusal(name: &str, refusal: &Problem) {
