@@ -32,8 +32,8 @@ pub fn everywhere(cx: &Context, rule: &Rule, root: &Select) -> Vec<Applied> {
         let changes = (rule.apply)(cx, site);
         let rests_on = cx.take_constraints();
         for Change { select, what, promise } in changes {
-            let sql =
-                keeps_columns(cx, site, &select).then(|| printed(cx, replaced(root, at, select)));
+            let sql = (keeps_sets(site, &select) && keeps_columns(cx, site, &select))
+                .then(|| printed(cx, replaced(root, at, select)));
             found.extend(sql.flatten().map(|sql| Applied {
                 sql,
                 what,
@@ -67,6 +67,13 @@ fn is_ordered(cx: &Context, source: &Source) -> bool {
         Source::Cte(id) => cx.cte(*id).is_some_and(|cte| !cte.is_recursive && sorts(&cte.select)),
         _ => source.selects().into_iter().any(sorts),
     }
+}
+
+/// Rules take each output for one value a row, which a call that returns a set is not.
+fn keeps_sets(old: &Select, new: &Select) -> bool {
+    let [old, new] = [old, new]
+        .map(|it| Vec::from_iter(it.descendants().into_iter().filter(|it| it.returns_sets())));
+    old.iter().all(|it| new.contains(it)) && new.iter().all(|it| old.contains(it))
 }
 
 /// The server checks only the statement's own columns. A subquery's type matters too: it decides

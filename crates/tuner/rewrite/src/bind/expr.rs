@@ -202,9 +202,6 @@ impl Binder<'_, '_> {
             return Ok(Expr::Row(args));
         }
         let mut call = self.call(name, args)?;
-        if call.function.returns_set {
-            return unknown("a function that returns a set, outside FROM");
-        }
         call.distinct = list
             .is_some_and(|it| it.duplicate_treatment == Some(ast::DuplicateTreatment::Distinct));
         for clause in list.iter().flat_map(|it| &it.clauses) {

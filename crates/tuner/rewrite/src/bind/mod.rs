@@ -237,7 +237,9 @@ impl<'a, 'c> Binder<'a, 'c> {
             let relations = aggregate.relations();
             !relations.is_empty() && relations.iter().all(|&id| select.relation(id).is_none())
         };
-        if select.aggregates().iter().any(is_outer) {
+        if select.returns_sets() && !select.from.is_empty() {
+            return unknown("a function that returns a set, among the outputs of a table's rows");
+        } else if select.aggregates().iter().any(is_outer) {
             return unknown("an aggregate that belongs to an outer query");
         }
         Ok(select)

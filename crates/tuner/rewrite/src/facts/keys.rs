@@ -53,6 +53,7 @@ impl Context<'_> {
             return true;
         }
         !select.has_grouping_sets()
+            && !select.returns_sets()
             && self.proves(|| {
                 let closure = self.closure(select, exprs, &[]);
                 let covers = |keys: &[Expr]| keys.iter().all(|it| closure.determines(it));

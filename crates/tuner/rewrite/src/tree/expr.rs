@@ -84,7 +84,7 @@ pub enum Grouping {
     Cube,
 }
 
-/// It is never volatile, and gives a set only in `FROM`. An aggregate belongs to the select that it is in.
+/// It is never volatile. An aggregate belongs to the select that it is in.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Call {
     pub name: Vec<String>,
@@ -183,6 +183,10 @@ impl Expr {
         self.as_call().is_some_and(|call| call.over.is_some())
     }
 
+    pub fn returns_set(&self) -> bool {
+        self.as_call().is_some_and(|call| call.function.returns_set)
+    }
+
     pub fn has_subquery(&self) -> bool {
         self.any(|it| it.subquery().is_some())
     }
@@ -194,6 +198,7 @@ impl Expr {
                 || it.subquery().is_some()
                 || it.is_aggregate()
                 || it.is_window()
+                || it.returns_set()
         })
     }
 

@@ -170,6 +170,15 @@ impl Select {
         self.exprs().into_iter().any(|expr| expr.any(Expr::is_window))
     }
 
+    /// Whether it is like `SELECT generate_series(1, 7)`. Such a select has no `FROM`, and no rule may change it.
+    pub fn returns_sets(&self) -> bool {
+        let outputs = self.outputs.iter().map(|it| &it.expr);
+        outputs
+            .chain(self.order.iter().map(|it| &it.expr))
+            .chain(&self.group)
+            .any(|it| it.any(Expr::returns_set))
+    }
+
     pub fn is_limited(&self) -> bool {
         self.limit.is_some() || self.offset.is_some()
     }
@@ -183,6 +192,7 @@ impl Select {
         self.distinct == Distinct::No
             && !self.is_grouped()
             && !self.has_windows()
+            && !self.returns_sets()
             && !self.is_limited()
     }
 
