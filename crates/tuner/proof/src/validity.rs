@@ -78,6 +78,9 @@ fn of_catalog(semantics: &mut dyn Semantics, entry: &Entry) -> Result<Vec<String
     let constraints = entry.rewrite.iter().flat_map(|it| &it.rests_on);
     let typed = entry.column_types.keys().map(String::as_str);
     let mut causes = Vec::new();
+    if !semantics.has_standard_operators()? {
+        causes.push("an operator of the database's own may stand in for a built-in one".to_owned());
+    }
     for name in constraints.clone().map(|it| it.table()).chain(typed).unique() {
         let table = semantics.table(name)?;
         for constraint in constraints.clone().filter(|it| it.table() == name) {

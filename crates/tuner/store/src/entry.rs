@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::Itertools;
 use planwright_base::problem::{Problem, Warning};
 use planwright_base::short_hash;
 use planwright_model::backend::{Environment, TableFacts, Variant};
@@ -37,7 +38,7 @@ pub struct Entry {
     pub rewrite: Option<Rewrite>,
     /// Without comment marks. Empty if the statement is best with no hint at all.
     pub hint: String,
-    /// What the plan does differently, in words.
+    /// What the steering does to the plan, in words. Empty for a rewrite that has none.
     pub change: String,
     #[serde(with = "json_text")]
     pub action: PlanAction,
@@ -119,6 +120,13 @@ impl Entry {
 
     pub fn is_steered(&self) -> bool {
         !self.hint.is_empty() || !self.settings.is_empty()
+    }
+
+    /// What the whole fix does, in words.
+    pub fn description(&self) -> String {
+        let Some(rewrite) = &self.rewrite else { return self.change.clone() };
+        let parts = rewrite.steps.iter().map(|step| &step.change).unique().chain([&self.change]);
+        format!("rewrite: {}", parts.filter(|it| !it.is_empty()).join("; "))
     }
 
     /// As `--fixes` names them.

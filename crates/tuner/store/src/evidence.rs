@@ -65,9 +65,6 @@ impl Load {
 pub enum RowCheck {
     /// The same on every sample, and the statement leaves a plan no choice.
     Same,
-    /// The default timed out, but a rewrite gave the same rows as the statement's own text under
-    /// another plan.
-    SameAsSteered,
     /// The same on every sample, but on other values or data a plan may choose among tied rows.
     MayVary,
     /// The default timed out before it gave any.

@@ -13,14 +13,13 @@ impl Entry {
         let plain = |code, text: &str| Some(Warning::new(code, text));
         let detailed = |code, text: &str| plain(code, &format!("{text}{}", self.detail(code)));
         let rows = match row_check {
-            RowCheck::Same | RowCheck::SameAsSteered => None,
+            RowCheck::Same => None,
             RowCheck::MayVary => {
                 detailed(WarningCode::RowsMayVary, "its rows may depend on the plan")
             }
-            RowCheck::NotCompared if self.rewrite.is_some() => detailed(
-                WarningCode::RowsNotCompared,
-                "it rests on its rules alone where the rows were not compared",
-            ),
+            RowCheck::NotCompared if self.rewrite.is_some() => {
+                detailed(WarningCode::RowsNotCompared, "not all of its rows were compared")
+            }
             RowCheck::NotCompared => plain(
                 WarningCode::RowsNotCompared,
                 "the default plan timed out, so the rows were not compared",
@@ -95,7 +94,9 @@ fn statement(entry: &Entry, other: Option<&Entry>) -> String {
         format!("name: {}", entry.name),
         format!(
             "{}x faster (at least {}x): {}",
-            evidence.speedup, evidence.speedup_at_least, entry.change
+            evidence.speedup,
+            evidence.speedup_at_least,
+            entry.description()
         ),
     ];
     if let Some(rewrite) = &entry.rewrite {

@@ -80,7 +80,10 @@ fn tell(entry: &Entry, placement: &Placement, lock: &Lock) {
     if !placement.is_patched {
         return;
     }
-    note(entry, &format!("{} faster: {}", factor(entry.evidence.speedup), entry.change));
+    note(
+        entry,
+        &format!("{} faster, by a {}", factor(entry.evidence.speedup), entry.description()),
+    );
     for constraint in entry.rewrite.iter().flat_map(|it| &it.rests_on) {
         note(entry, &format!("valid only while {constraint}"));
     }

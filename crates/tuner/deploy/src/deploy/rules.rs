@@ -72,10 +72,7 @@ impl Rules {
                 return refuse(&cause, "mend that and tune it again", "--allow-varying-rows");
             }
             // Only --lock-unverified puts a plan whose rows were not compared into a lock.
-            RowCheck::Same
-            | RowCheck::SameAsSteered
-            | RowCheck::MayVary
-            | RowCheck::NotCompared => {}
+            RowCheck::Same | RowCheck::MayVary | RowCheck::NotCompared => {}
         }
 
         if form != Form::HintTable || allowed.unjudged {

@@ -44,7 +44,7 @@ pub(super) fn grounds(outcome: &Outcome, entry: &Entry, rewrite: &Rewrite) -> Fa
     let rests_on =
         if constraints.is_empty() { "no constraint".to_owned() } else { constraints.join("; ") };
     let steering = match &outcome.entry {
-        None => "none was proven for the text as it is".to_owned(),
+        None => "none was proven faster for the text as it is".to_owned(),
         Some(it) if entry.is_preferred_to(it) => {
             format!("{} with no change of code: {}", gain(it), it.change)
         }
@@ -52,7 +52,9 @@ pub(super) fn grounds(outcome: &Outcome, entry: &Entry, rewrite: &Rewrite) -> Fa
             format!("{} with no change of code, so it is recommended: {}", gain(it), it.change)
         }
     };
-    vec![("Rests on", rests_on), ("Rows", rows_compared(entry)), ("Steering", steering)]
+    let own = [("Rests on", rests_on), ("Rows", rows_compared(entry)), ("Hint alone", steering)];
+    let plan = (!entry.change.is_empty()).then(|| ("Its hint", entry.change.clone()));
+    plan.into_iter().chain(own).collect()
 }
 
 pub(super) fn gain(entry: &Entry) -> String {
@@ -67,14 +69,9 @@ pub(super) fn rows_compared(entry: &Entry) -> String {
         RowCheck::MayVary => format!(
             "the same as the statement's own, on every sample ({rows}), but on other data they may depend on the plan"
         ),
-        RowCheck::SameAsSteered => format!(
-            "the same as those of the statement's own text under another plan ({rows}); its default \
-             plan timed out, so its rows were not compared"
-        ),
-        RowCheck::NotCompared => format!(
-            "not all compared, so it rests on its rules' conditions alone{}",
-            entry.detail(WarningCode::RowsNotCompared)
-        ),
+        RowCheck::NotCompared => {
+            format!("not all compared{}", entry.detail(WarningCode::RowsNotCompared))
+        }
     }
 }
 

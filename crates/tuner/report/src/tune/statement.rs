@@ -12,11 +12,6 @@ pub(super) fn leading_fix(outcome: &Outcome) -> Option<&Entry> {
     outcome.proven().or(outcome.fastest())
 }
 
-/// What the fix does, in words.
-pub(super) fn change(entry: &Entry) -> String {
-    format!("{}{}", if entry.rewrite.is_some() { "rewrite: " } else { "" }, entry.change)
-}
-
 /// What a statement that was measured takes, and saves.
 pub(super) struct Gain<'a> {
     attempt: &'a Attempt,
@@ -143,7 +138,7 @@ pub(super) fn item(history: &History, attempt: &Attempt, values: Values) -> Item
     let gist = match outcome {
         None if attempt.events.is_empty() => "its turn had not come".to_owned(),
         None => "it was being tuned when the journal ends".to_owned(),
-        Some(it) => entry.map(change).or(it.reason.clone()).unwrap_or_default(),
+        Some(it) => entry.map(Entry::description).or(it.reason.clone()).unwrap_or_default(),
     };
     let warnings = Vec::from_iter(outcome.iter().flat_map(|it| &it.warnings));
     let saved_ms = gain.as_ref().filter(|it| it.is_proven()).map(Gain::saved_ms);

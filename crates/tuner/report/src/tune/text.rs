@@ -9,7 +9,7 @@ use planwright_proof::Summary;
 use planwright_store::{Entry, Outcome, Status};
 
 use super::rewrite;
-use super::statement::{change, speedup};
+use super::statement::speedup;
 use crate::Values;
 use crate::figures::{counted, factor, time};
 use crate::text::{aligned, labelled, lines, wrapped};
@@ -67,7 +67,7 @@ fn row(outcome: &Outcome) -> [String; 7] {
     };
     let evidence = &entry.evidence;
     let (after, at_least) = (time(evidence.tuned_ms), factor(evidence.speedup_at_least));
-    [name, status, before, after, speedup(entry), at_least, printable(&change(entry))]
+    [name, status, before, after, speedup(entry), at_least, printable(&entry.description())]
 }
 
 fn summary(outcomes: &[Outcome], elapsed: Duration) -> String {
