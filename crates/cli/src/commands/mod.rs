@@ -13,6 +13,7 @@ mod generate;
 mod man;
 mod mcp;
 mod profile;
+mod prove;
 #[cfg(feature = "engine")]
 mod query;
 mod record;
@@ -48,6 +49,8 @@ pub enum Command {
     Capture(capture::Arguments),
     /// Search for faster plans, prove them, and lock them
     Tune(tune::Tune),
+    /// Compare your own rewrite with the original: rows, then time
+    Prove(prove::Prove),
     /// Show a run as Markdown, or as one HTML page
     Report(report::Report),
     /// Let an MCP client propose plans, over stdio
@@ -104,6 +107,7 @@ impl Command {
             Command::Doctor(it) => (doctor::run(it), it.json),
             Command::Capture(it) => (capture::run(it), it.json),
             Command::Tune(it) => (tune::run(it), it.search.json),
+            Command::Prove(it) => (prove::run(it), it.json),
             Command::Report(it) => (report::run(it), false),
             Command::Mcp(it) => (mcp::run(it), false),
             Command::Export(it) => (export::run(it), it.json),
@@ -149,6 +153,7 @@ pub fn failure_as_json(command: Option<&Command>, failure: &Failure) -> Value {
         Some(Command::Gate(_)) => {
             json!({"passed": false, "queries": [], "warnings": [], "error": error})
         }
+        Some(Command::Prove(_)) => planwright_report::prove::failure_as_json(error),
         Some(Command::Bench(_)) => json!({"results": [], "warnings": [], "error": error}),
         Some(Command::Profile(_)) => json!({"buckets": [], "warnings": [], "error": error}),
         Some(Command::Doctor(_)) => json!({"can_tune": false, "checks": [], "error": error}),

@@ -33,6 +33,7 @@ mod parameters;
 mod privacy;
 mod probes;
 mod proof;
+mod prove;
 mod report;
 #[cfg(feature = "engine")]
 mod s3;

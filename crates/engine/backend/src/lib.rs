@@ -80,11 +80,13 @@ impl EngineBackend {
         let unhinted = query(sql, sample).hint("");
         let prepared =
             PreparedQuery::new(&self.engine, unhinted, moment.clone()).map_err(backend_error)?;
+        let types = Vec::from_iter(prepared.types().iter().map(ToString::to_string));
         let analysis = prepared.read(move |root, planned| Analysis {
             graph: planned.graph.clone(),
             order: determinism::order(root),
             may_vary: determinism::may_vary(root),
             volatile: root.is_volatile(),
+            columns: planned.names.iter().cloned().zip(types).collect(),
             parameter_types: Vec::new(),
             tables: table_facts(&moment.snapshot),
             hides_queries: false,

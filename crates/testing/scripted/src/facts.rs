@@ -54,6 +54,7 @@ pub(crate) fn analysis(counts: &Cardinality) -> Analysis {
         order: RowOrder::Columns(Vec::new()),
         may_vary: Vec::new(),
         volatile: false,
+        columns: Vec::new(),
         parameter_types: Vec::new(),
         tables: Vec::new(),
         hides_queries: false,

@@ -60,7 +60,7 @@ impl Statement {
     }
 }
 
-pub(crate) fn parameter_count(sql: &str) -> usize {
+pub fn parameter_count(sql: &str) -> usize {
     let parameters = tokens(sql).filter(|token| token.kind == Kind::Parameter);
     parameters.map(|token| token.text[1..].parse().unwrap_or(usize::MAX)).max().unwrap_or(0)
 }

@@ -21,6 +21,11 @@ const MAX_SAMPLES: usize = 1000;
 ///
 /// It stops at one more than [`MAX_STATEMENTS`], for the caller to refuse.
 pub fn split(file: &str, stem: &str, text: &str) -> Vec<Statement> {
+    split_with(file, stem, text, &[])
+}
+
+/// As [`split`], but a statement with no samples of its own takes `spare`.
+pub fn split_with(file: &str, stem: &str, text: &str, spare: &[Sample]) -> Vec<Statement> {
     let Script { sql: text, variables } = &psql::read(text);
     let pieces = pieces(text);
     let (mut line, mut counted) = (1, 0);
@@ -29,7 +34,7 @@ pub fn split(file: &str, stem: &str, text: &str) -> Vec<Statement> {
             if pieces.len() == 1 { stem.to_owned() } else { format!("{stem}:{}", index + 1) };
         line += line_at(&text[counted..], piece[0].start - counted) - 1;
         counted = piece[0].start;
-        Piece { file, text, variables, line, tokens: piece }.into_statement(name)
+        Piece { file, text, variables, spare, line, tokens: piece }.into_statement(name)
     });
     statements.collect()
 }
@@ -84,6 +89,7 @@ struct Piece<'a> {
     file: &'a str,
     text: &'a str,
     variables: &'a HashSet<String>,
+    spare: &'a [Sample],
     /// The line of the first token.
     line: usize,
     tokens: &'a [Token<'a>],
@@ -231,6 +237,9 @@ impl Piece<'_> {
                 return Err(self.problem(comment, cause, EXAMPLE));
             }
             samples.push(values.into_iter().map(parameter_text).collect::<Sample>());
+        }
+        if samples.is_empty() {
+            samples = self.spare.to_vec();
         }
         if samples.is_empty() {
             let cause = format!("{} has no sample value", first_use.text);

@@ -73,7 +73,8 @@ pub fn of_win(
     );
     warnings.extend((win.rows == Some(0)).then(no_rows));
     warnings.extend(win.gap.map(not_judged));
-    warnings.extend(load.filter(Load::is_busy).map(under_load));
+    warnings
+        .extend(load.filter(Load::is_busy).map(|it| under_load(it, "check --race takes it again")));
     Ok(warnings)
 }
 
@@ -93,13 +94,13 @@ fn not_judged(gap: Gap) -> Warning {
     Warning::new(WarningCode::ValuesNotJudged, message)
 }
 
-fn under_load(load: Load) -> Warning {
+pub(crate) fn under_load(load: Load, next: &str) -> Warning {
     let others = match (load.processes, load.cores) {
         (Some(busy), Some(cores)) if load.fills_machine() => {
             format!("other processes wanted {busy} of the machine's {cores} cores")
         }
         _ => format!("{} of the server's other sessions were at work", load.sessions.unwrap_or(0)),
     };
-    let message = format!("the proof was taken under load: {others}; check --race takes it again");
+    let message = format!("the proof was taken under load: {others}; {next}");
     Warning::new(WarningCode::UnderLoad, message)
 }

@@ -3,6 +3,7 @@
 //!
 //! Internal to planwright.
 
+pub mod before_after;
 pub mod calibrate;
 pub mod caveats;
 pub mod change;

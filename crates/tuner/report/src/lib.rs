@@ -10,6 +10,7 @@ pub mod gate;
 mod markdown;
 mod page;
 pub mod profile;
+pub mod prove;
 pub mod redact;
 mod run;
 pub mod scorecard;

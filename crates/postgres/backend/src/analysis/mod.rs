@@ -63,7 +63,7 @@ pub fn read(
     refuse_by_text(sql).map_err(AnalysisError::Refused)?;
     let server = catalog::server(conn)?;
     in_catalog(conn, |conn| safety::check_literals(conn, sql, &server.scope, trusted))?;
-    let (query, parameters) = undoing_settings(conn, |conn| rewritten::fetch(conn, sql, &server))?;
+    let (query, described) = undoing_settings(conn, |conn| rewritten::fetch(conn, sql, &server))?;
     in_catalog(conn, |conn| {
         let found = safety::check(conn, &query, &server.scope, trusted)?;
         let catalog = Catalog::load(conn, &query, server.version)?;
@@ -72,12 +72,15 @@ pub fn read(
         may_vary.extend(determinism::in_functions(conn, &server, &found.functions)?);
         let volatile = !found.volatile.is_empty();
         may_vary.splice(..0, found.volatile);
+        let (names, types): (Vec<_>, Vec<_>) =
+            described.columns.into_iter().map(|it| (it.name, it.type_oid)).unzip();
         let analysis = Analysis {
             graph,
             order,
             may_vary,
             volatile,
-            parameter_types: catalog::type_names(conn, &parameters)?,
+            columns: names.into_iter().zip(catalog::type_names(conn, &types)?).collect(),
+            parameter_types: catalog::type_names(conn, &described.parameter_types)?,
             tables: catalog.table_facts(),
             hides_queries: found.caches_plans,
         };

@@ -1,17 +1,17 @@
 //! Gets the server's rewritten tree of a statement from Parse and Describe, which plan nothing.
 
-use planwright_postgres_client::Connection;
+use planwright_postgres_client::{Connection, Description};
 
 use super::AnalysisError;
 use super::catalog::Server;
-use super::tree::{Oid, Tree, unreadable};
+use super::tree::{Tree, unreadable};
 
-/// The statement's query and its parameters' types. The caller undoes the settings.
+/// The statement's query and its description. The caller undoes the settings.
 pub fn fetch(
     conn: &mut Connection,
     sql: &str,
     server: &Server,
-) -> Result<(Tree, Vec<Oid>), AnalysisError> {
+) -> Result<(Tree, Description), AnalysisError> {
     // The tree is a LOG message, so it also goes to the server's log unless we may prevent that.
     let may_silence = may_silence_log(server.version);
     conn.batch(&format!(
@@ -27,7 +27,7 @@ pub fn fetch(
     match Tree::parse(&unwrap_lines(dump)).map_err(AnalysisError::Refused)? {
         // Only a rule on a writing statement gives several queries, or none.
         Tree::List(mut queries) if queries.len() == 1 && queries[0].is("QUERY") => {
-            Ok((queries.remove(0), description.parameter_types))
+            Ok((queries.remove(0), description))
         }
         _ => Err(AnalysisError::Refused(unreadable())),
     }

@@ -3,7 +3,6 @@
 mod clients;
 mod clock;
 mod locked;
-mod paging;
 mod rows;
 mod side_by_side;
 mod sides;

@@ -10,12 +10,12 @@ use planwright_model::backend::{Backend, RowSink, Session, Variant};
 use planwright_model::digest::RowOrder;
 use planwright_model::statement::Statement;
 use planwright_proof::compare::columns::Columns;
-use planwright_proof::compare::ties::{MAX_PAGE_ROWS, Page, Runs};
+use planwright_proof::compare::paging::Paging;
+use planwright_proof::compare::ties::{Page, Runs};
 use planwright_proof::compare::{Comparison, compare_fetched};
 use planwright_proof::options::ms;
 use planwright_store::gate::RowComparison;
 
-use super::paging::Paging;
 use super::{Setup, SideError, clock, on, on_both};
 
 /// One sample of one statement.
@@ -43,9 +43,7 @@ fn finding(rows: RowComparison, cause: impl Into<String>, next: impl Into<String
 impl Fetcher<'_, '_> {
     /// `None` if the two sides gave the same.
     pub fn difference(&mut self) -> Result<Option<Comparison>, SideError> {
-        // The result does not show where rows tie on a key that it lacks.
-        let hides_keys = Paging::of(&self.statement.sql).hidden_keys() > 0;
-        self.compare(Arm::BOTH, &if hides_keys { RowOrder::Total } else { self.order() })
+        self.compare(Arm::BOTH, &Paging::of(&self.statement.sql).order_to_compare(self.order()))
     }
 
     pub fn explain(&mut self, found: &Comparison) -> Result<Finding, SideError> {
@@ -55,9 +53,7 @@ impl Fetcher<'_, '_> {
             Err(error) => drop(error.into_problem()?),
         }
         let (paging, analysis) = (Paging::of(&self.statement.sql), self.sessions[0].analysis());
-        let may_tie = analysis.order != RowOrder::Total
-            && (paging.hidden_keys() > 0 || (paging.is_cut() && !analysis.may_vary.is_empty()));
-        if !(may_tie && found.has_same_count) {
+        if !(paging.may_tie(analysis) && found.has_same_count) {
             return self.blame(found);
         }
         let why = match self.look_for_ties(&paging, found.rows) {
@@ -187,16 +183,9 @@ impl Fetcher<'_, '_> {
     /// Compares the widened statement. `None` if there is none.
     fn look_for_ties(&mut self, paging: &Paging, rows: u64) -> Result<Option<Finding>, SideError> {
         let sample = &self.statement.samples[self.sample];
-        let Some(offset) = paging.offset(sample).filter(|_| rows <= MAX_PAGE_ROWS) else {
-            return Ok(None);
-        };
         let mut backends = self.connect()?;
-        // A backend without WITH TIES gives all rows.
-        let with_ties = (paging.is_cut() && paging.is_sorted)
-            .then(|| paging.widened(self.statement, sample, Some(offset.saturating_add(rows))));
-        let with_ties = with_ties.flatten().filter(|it| backends[0].open(it).is_ok());
-        let Some(statement) = &with_ties.or_else(|| paging.widened(self.statement, sample, None))
-        else {
+        let widened = paging.widened_for(&mut *backends[0], self.statement, sample, rows);
+        let Some((ref statement, offset)) = widened else {
             return Ok(None);
         };
         let mut page = Page::default();
@@ -221,10 +210,7 @@ impl Fetcher<'_, '_> {
         }
 
         // Those rows are the same, but the statement's own plan may still have picked wrongly.
-        let mut keys = page.width()..page.width() + paging.hidden_keys();
-        let shows_keys = keys.all(|column| order.fixes(column))
-            && (!paging.is_sorted || order != RowOrder::Columns(Vec::new()));
-        if !shows_keys || !page.has_rows(rows) {
+        if !paging.shows_keys(&order, page.width()) || !page.has_rows(rows) {
             return Ok(None);
         }
         let mut runs = Runs::new(page, offset, &order);

@@ -135,6 +135,8 @@ pub struct Analysis {
     pub may_vary: Vec<String>,
     /// Whether even one plan may differ from itself, as with `random()`.
     pub volatile: bool,
+    /// The result's, each with the name of its type.
+    pub columns: Vec<(String, String)>,
     pub parameter_types: Vec<String>,
     pub tables: Vec<TableFacts>,
     /// Whether steering may also reach queries that the plan does not show, as in a function.

@@ -15,14 +15,17 @@ const RELATIVE_TOLERANCE: f64 = 1e-9;
 const SEGMENT_BYTES: usize = 8 << 20;
 
 /// Some columns of a row: a hash of what must match exactly, and the finite floats.
-struct Record {
+pub(super) struct Record {
     position: u64,
     exact: [u8; 16],
     floats: Vec<f64>,
 }
 
 impl Record {
-    fn new<'a>(position: u64, values: impl Iterator<Item = (Option<&'a [u8]>, bool)>) -> Record {
+    pub fn new<'a>(
+        position: u64,
+        values: impl Iterator<Item = (Option<&'a [u8]>, bool)>,
+    ) -> Record {
         let (mut exact, mut floats) = (Vec::new(), Vec::new());
         for (value, is_float) in values {
             let text = value.filter(|_| is_float).and_then(|bytes| str::from_utf8(bytes).ok());
@@ -38,12 +41,12 @@ impl Record {
         Record { position, exact: blake3::hash(&exact).as_bytes().as_chunks().0[0], floats }
     }
 
-    fn order(&self, other: &Record) -> Ordering {
+    pub fn order(&self, other: &Record) -> Ordering {
         let floats = || self.floats.partial_cmp(&other.floats).unwrap_or(Ordering::Equal);
         (self.position, self.exact).cmp(&(other.position, other.exact)).then_with(floats)
     }
 
-    fn is_close_to(&self, other: &Record) -> bool {
+    pub fn is_close_to(&self, other: &Record) -> bool {
         let close =
             |(a, b): (&f64, &f64)| (a - b).abs() <= RELATIVE_TOLERANCE * a.abs().max(b.abs());
         self.exact == other.exact && self.floats.iter().zip(&other.floats).all(close)
@@ -59,10 +62,6 @@ impl Sortable for Record {
     }
 
     fn decode<R: Read>(input: &mut R) -> io::Result<Record> {
-        fn take<const N: usize>(input: &mut impl Read) -> io::Result<[u8; N]> {
-            let mut bytes = [0; N];
-            input.read_exact(&mut bytes).map(|()| bytes)
-        }
         let (position, exact) = (u64::from_le_bytes(take(input)?), take(input)?);
         let count = u32::from_le_bytes(take(input)?);
         let floats = (0..count).map(|_| take(input).map(f64::from_le_bytes)).try_collect()?;
@@ -70,11 +69,21 @@ impl Sortable for Record {
     }
 }
 
+pub(super) fn take<const N: usize>(input: &mut impl Read) -> io::Result<[u8; N]> {
+    let mut bytes = [0; N];
+    input.read_exact(&mut bytes).map(|()| bytes)
+}
+
+/// It holds a fixed number of bytes, in records that have so many floats.
+pub(super) fn external_sorter(floats: usize) -> ExternalSorter {
+    let record_bytes = size_of::<Record>() + 16 * (floats + 2);
+    ExternalSorter::new().with_segment_size(SEGMENT_BYTES / record_bytes)
+}
+
 type Sorter = PushExternalSorter<Record, fn(&Record, &Record) -> Ordering>;
 
 fn sorter(floats: usize) -> Sorter {
-    let record_bytes = size_of::<Record>() + 16 * (floats + 2);
-    ExternalSorter::new().with_segment_size(SEGMENT_BYTES / record_bytes).pushed_by(Record::order)
+    external_sorter(floats).pushed_by(Record::order)
 }
 
 pub(super) struct FloatSink {

@@ -1,7 +1,9 @@
 //! Tells whether two variants return the same rows, in constant memory.
 
 pub mod columns;
+pub mod differing;
 mod floats;
+pub mod paging;
 pub mod ties;
 
 use std::time::Duration;
@@ -59,12 +61,7 @@ pub fn compare_fetched(
         if fetch(&mut first, &mut second)? < 2 {
             return Ok(Err(TimedOut::Later));
         }
-        let close = first.matches(second).map_err(|error| {
-            BackendError::Obstructed(Problem::new(
-                format!("cannot spill the rows to compare their floats: {error}"),
-                "set TMPDIR to a folder with room, or raise ulimit -n",
-            ))
-        })?;
+        let close = first.matches(second).map_err(cannot_spill)?;
         difference = difference.filter(|_| !close);
     }
     Ok(Ok(Comparison {
@@ -72,6 +69,13 @@ pub fn compare_fetched(
         has_same_count: digests[0].rows == digests[1].rows,
         difference,
     }))
+}
+
+fn cannot_spill(error: std::io::Error) -> BackendError {
+    BackendError::Obstructed(Problem::new(
+        format!("cannot spill the rows to compare them: {error}"),
+        "set TMPDIR to a folder with room, or raise ulimit -n",
+    ))
 }
 
 fn difference([first, second]: &[Digest; 2]) -> Option<String> {

@@ -17,10 +17,10 @@ use crate::options::ms;
 use crate::plans::footprint;
 use crate::{Options, Stage, TuneError, load, rejection};
 
-const PATIENCE: Duration = Duration::from_secs(2);
+pub(crate) const PATIENCE: Duration = Duration::from_secs(2);
 /// A race that has the pairs for a verdict, but none yet, ends after this long.
-const LONG_RACE: Duration = Duration::from_secs(60);
-pub(super) const PAIRS_FOR_A_VERDICT: usize = 8;
+pub(crate) const LONG_RACE: Duration = Duration::from_secs(60);
+pub(crate) const PAIRS_FOR_A_VERDICT: usize = 8;
 /// When neither arm turns generic, the generic plans are raced only if the default's is usable: it
 /// takes less than this multiple of its custom plan, plus the margin.
 const USABLE_FACTOR: f64 = 3.0;

@@ -5,7 +5,8 @@ mod contest;
 use itertools::Itertools;
 use planwright_measure::{Race, TIE, Verdict};
 
-use self::contest::{CaseContest, Mismatch, PAIRS_FOR_A_VERDICT};
+use self::contest::{CaseContest, Mismatch};
+pub(crate) use self::contest::{LONG_RACE, PAIRS_FOR_A_VERDICT, PATIENCE};
 use crate::TuneError;
 use crate::episode::{Case, DEFAULT, Episode, TrialId};
 use crate::evidence::{CaseResult, Overall, Win};

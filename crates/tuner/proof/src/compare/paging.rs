@@ -7,16 +7,20 @@ use std::ops::Range;
 
 use itertools::Itertools;
 use planwright_base::lexer::{Kind, Token, code_tokens, tokens};
+use planwright_model::backend::{Analysis, Backend};
 use planwright_model::constant::Code;
+use planwright_model::digest::RowOrder;
 use planwright_model::statement::{Sample, Statement};
 use planwright_model::text::{parameter_index, spliced};
+
+use super::ties::MAX_PAGE_ROWS;
 
 const CUTS: [&str; 3] = ["limit", "offset", "fetch"];
 const AFTER_SELECT_LIST: [&str; 7] =
     ["from", "where", "group", "having", "window", "qualify", "order"];
 
 /// Positions and ranges count tokens.
-pub(super) struct Paging<'a> {
+pub struct Paging<'a> {
     sql: &'a str,
     tokens: Vec<Token<'a>>,
     /// Where the LIMIT, OFFSET or FETCH starts.
@@ -71,7 +75,7 @@ impl<'a> Paging<'a> {
         Paging { sql, cut, offset, is_sorted: order_by.is_some(), hidden, select_list, tokens }
     }
 
-    pub fn hidden_keys(&self) -> usize {
+    fn hidden_keys(&self) -> usize {
         self.hidden.len()
     }
 
@@ -79,8 +83,41 @@ impl<'a> Paging<'a> {
         self.cut.is_some()
     }
 
+    /// The result does not show where rows tie on a key that it lacks, so then all of its order counts.
+    pub fn order_to_compare(&self, fixed: RowOrder) -> RowOrder {
+        if self.hidden_keys() > 0 { RowOrder::Total } else { fixed }
+    }
+
+    /// Whether rows that tie may explain a difference in [`Paging::order_to_compare`].
+    pub fn may_tie(&self, analysis: &Analysis) -> bool {
+        analysis.order != RowOrder::Total
+            && (self.hidden_keys() > 0 || (self.is_cut() && !analysis.may_vary.is_empty()))
+    }
+
+    /// Whether the widened statement, which has this order, shows where rows of `width` columns tie.
+    pub fn shows_keys(&self, order: &RowOrder, width: usize) -> bool {
+        (width..width + self.hidden_keys()).all(|column| order.fixes(column))
+            && (!self.is_sorted || *order != RowOrder::Columns(Vec::new()))
+    }
+
+    /// The widened statement for a page of `rows` rows, and where the page starts in its result.
+    pub fn widened_for(
+        &self,
+        backend: &mut dyn Backend,
+        statement: &Statement,
+        sample: &Sample,
+        rows: u64,
+    ) -> Option<(Statement, u64)> {
+        let offset = self.offset(sample).filter(|_| rows <= MAX_PAGE_ROWS)?;
+        // A backend without WITH TIES gives all rows.
+        let with_ties = (self.is_cut() && self.is_sorted)
+            .then(|| self.widened(statement, sample, Some(offset.saturating_add(rows))));
+        let with_ties = with_ties.flatten().filter(|it| backend.open(it).is_ok());
+        Some((with_ties.or_else(|| self.widened(statement, sample, None))?, offset))
+    }
+
     /// `None` unless it is a number or a parameter.
-    pub fn offset(&self, sample: &Sample) -> Option<u64> {
+    fn offset(&self, sample: &Sample) -> Option<u64> {
         let Some(offset) = self.offset.clone() else { return Some(0) };
         let (value, cast) = self.tokens.get(offset)?.split_first()?;
         if !matches!(cast, [] | [Token { text: ":", .. }, _, _]) {
@@ -91,7 +128,7 @@ impl<'a> Paging<'a> {
     }
 
     /// With the hidden keys as its last columns, and the first `rows` rows with their ties, or all.
-    pub fn widened(
+    fn widened(
         &self,
         statement: &Statement,
         sample: &Sample,
