@@ -11,6 +11,7 @@ pub mod gate;
 mod markdown;
 mod page;
 pub mod profile;
+pub mod prove;
 pub mod redact;
 mod run;
 pub mod scorecard;
