@@ -13,6 +13,7 @@ use planwright_model::semantics::{Description, Function, Semantics, Table, Type,
 use crate::bind;
 use crate::forms::VALUE_FUNCTIONS;
 use crate::print::quoted;
+use crate::sizes::{Sizes, Uncounted};
 use crate::tree::{Cte, Expr, Id, Join, Output, Relation, Select, Source, unused_name};
 
 type Cache<T> = RefCell<HashMap<String, Option<Rc<T>>>>;
@@ -50,6 +51,7 @@ impl Memory {
 
 pub struct Context<'a> {
     server: RefCell<&'a mut dyn Semantics>,
+    pub sizes: RefCell<&'a mut dyn Sizes>,
     pub memory: &'a Memory,
     /// The first. From then on the catalog answers nothing, so every rule declines.
     error: RefCell<Option<BackendError>>,
@@ -72,9 +74,19 @@ impl<'a> Context<'a> {
         memory: &'a Memory,
         work: impl FnOnce(&Context) -> T,
     ) -> Result<T, BackendError> {
+        Context::with_sizes(server, &mut Uncounted, memory, work)
+    }
+
+    pub fn with_sizes<T>(
+        server: &'a mut dyn Semantics,
+        sizes: &'a mut dyn Sizes,
+        memory: &'a Memory,
+        work: impl FnOnce(&Context) -> T,
+    ) -> Result<T, BackendError> {
         let (error, last_id, relations, ctes, constraints) = Default::default();
         let cx = Context {
             server: RefCell::new(server),
+            sizes: RefCell::new(sizes),
             memory,
             error,
             last_id,

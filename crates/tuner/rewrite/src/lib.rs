@@ -12,6 +12,7 @@ mod facts;
 mod forms;
 mod print;
 mod rules;
+mod sizes;
 mod spelling;
 mod tree;
 
@@ -22,6 +23,7 @@ use planwright_model::semantics::{Description, Semantics};
 pub use self::compose::Candidate;
 use self::context::{Context, Memory};
 use self::rules::RULES;
+pub use self::sizes::{KeySize, Sizes, Uncounted};
 
 /// Why no rule can be tried on a statement, such as "it has a locking clause". It quotes no value.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -80,7 +82,16 @@ impl Rewriter {
         server: &mut dyn Semantics,
         from: &Candidate,
     ) -> Result<Vec<Candidate>, BackendError> {
-        Context::with(server, &self.memory, |cx| compose::expand(cx, from, RULES))
+        self.expand_with_sizes(server, &mut Uncounted, from)
+    }
+
+    pub fn expand_with_sizes(
+        &self,
+        server: &mut dyn Semantics,
+        sizes: &mut dyn Sizes,
+        from: &Candidate,
+    ) -> Result<Vec<Candidate>, BackendError> {
+        Context::with_sizes(server, sizes, &self.memory, |cx| compose::expand(cx, from, RULES))
     }
 
     /// Whether the server accepts the text, with the statement's own columns and parameters.

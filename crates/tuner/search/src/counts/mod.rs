@@ -7,6 +7,7 @@ mod observed;
 mod query_graph;
 mod reading;
 mod selectivity;
+mod sizes;
 
 use std::rc::Rc;
 
