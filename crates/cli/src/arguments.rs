@@ -6,10 +6,12 @@ use std::time::Duration;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser};
 use planwright_model::clock::SystemClock;
+use planwright_model::fix::Kinds;
 use planwright_proof::Options;
 
 use crate::commands::Command;
-use crate::database::DatabaseOptions;
+use crate::database::{Database, DatabaseOptions};
+use crate::failure::Failure;
 
 pub const LOCK: &str = "planwright.lock";
 pub const MAX_DURATION: Duration = Duration::from_secs(20 * 24 * 3600);
@@ -22,6 +24,7 @@ pub const DEFAULTS: Options = Options {
     lock_unverified: false,
     min_pairs: 0,
     without: None,
+    fixes: Kinds::STEERING,
     clock: &SystemClock,
     seed: None,
 };
@@ -45,6 +48,9 @@ pub struct Search {
     pub workload: Vec<PathBuf>,
     #[command(flatten)]
     pub database: DatabaseOptions,
+    /// The kinds of fix to look for: steering, rewrite [default: both; steering on the engine]
+    #[arg(long, value_name = "KIND,...", value_parser = kinds)]
+    pub fixes: Option<Kinds>,
     /// Distinct plans to run for each statement, the default included
     #[arg(long, value_name = "PLANS", default_value_t = DEFAULTS.budget, value_parser = budget)]
     budget: usize,
@@ -64,7 +70,17 @@ pub struct Search {
 impl Search {
     pub fn options(&self) -> Options {
         let Search { budget, time, timeout: Timeout { timeout }, allow_parallel, .. } = *self;
-        Options { budget, time, timeout, allow_parallel, ..DEFAULTS }
+        let fixes = self.fixes.unwrap_or(Kinds::ALL);
+        Options { budget, time, timeout, allow_parallel, fixes, ..DEFAULTS }
+    }
+
+    pub fn open_database(&self) -> Result<Database, Failure> {
+        let mut database = self.database.open()?;
+        if !self.options().fixes.steering && database.backend().semantics().is_none() {
+            let cause = "rewrites are for PostgreSQL, but --db names a folder";
+            return Err(Failure::bad_input(cause, "leave --fixes out, or give it steering"));
+        }
+        Ok(database)
     }
 }
 
@@ -84,6 +100,22 @@ pub fn path(text: &str) -> Result<PathBuf, &'static str> {
     } else {
         Ok(text.into())
     }
+}
+
+fn kinds(text: &str) -> Result<Kinds, String> {
+    let mut kinds = Kinds { steering: false, rewrite: false };
+    for kind in text.split(',').map(str::trim) {
+        let next = "give steering, rewrite, or both with a comma between";
+        match kind {
+            "steering" => kinds.steering = true,
+            "rewrite" => kinds.rewrite = true,
+            "statistics" | "setting" | "index" => {
+                return Err(format!("fixes of the kind {kind} are not available; {next}"));
+            }
+            _ => return Err(format!("there is no such kind of fix; {next}")),
+        }
+    }
+    Ok(kinds)
 }
 
 fn budget(text: &str) -> Result<usize, &'static str> {

@@ -2,6 +2,7 @@
 
 use clap::Args;
 use planwright_agent::model::Model;
+use planwright_model::fix::Kinds;
 use planwright_model::proposer::Proposer;
 use planwright_model::statement::Statement;
 use planwright_proof::Options;
@@ -32,10 +33,14 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<Exit, Failure> {
     let search = &arguments.search;
-    let options = Options { without: arguments.without, ..search.options() };
+    let mut options = Options { without: arguments.without, ..search.options() };
     let statements = input::workload(&search.workload)?;
     let model = arguments.model.model(options.budget)?;
-    let mut database = search.database.open()?;
+    // A model only steers, so rewrites would hide how it compares with the search.
+    if model.is_some() && search.fixes.is_none() {
+        options.fixes = Kinds::STEERING;
+    }
+    let mut database = search.open_database()?;
     let mut take = |model| tune_and_score(model, &statements, &mut database, options);
     // The model goes first, since its server is the likelier to fail.
     let by_model = model.map(|model| take(Some(model))).transpose()?;

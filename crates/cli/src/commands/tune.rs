@@ -58,7 +58,7 @@ pub fn run(arguments: &Tune) -> Result<Exit, Failure> {
     let out = arguments.out.clone().unwrap_or_else(new_run_folder);
     let stores = (!arguments.dry_run).then_some((&lock, out.as_path()));
     let model = arguments.model.model(options.budget)?;
-    let mut run = Run::of(model, &statements, &mut search.database.open()?, options, stores)?;
+    let mut run = Run::of(model, &statements, &mut search.open_database()?, options, stores)?;
     let out = stores.map(|(_, out)| out);
     if let (Some(failure), Some(out)) = (&mut run.stopped, out) {
         failure.problem.next += &format!(", with --out {} to resume", out.display());
@@ -67,7 +67,7 @@ pub fn run(arguments: &Tune) -> Result<Exit, Failure> {
     if let Some(out) = out.filter(|_| exit == Exit::Done) {
         terminal::note(&format!("The run is in {}.", out.display()));
         super::report::suggest(out);
-        if run.outcomes.iter().any(|outcome| options.lockable(outcome).is_some()) {
+        if run.outcomes.iter().any(|outcome| !options.lockable_fixes(outcome).is_empty()) {
             let lock = arguments.lock.display();
             terminal::note(&format!("To see the plans: planwright export --as sql --lock {lock}"));
         }

@@ -4,6 +4,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+pub const SLOW_ARM_MS: f64 = 2000.0;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Arm {
@@ -53,6 +55,11 @@ pub trait Contest {
 
     /// About how long the arm took in earlier runs.
     fn expected_ms(&self, arm: Arm) -> f64;
+
+    /// An arm slower than this was warmed by the runs that found and verified it.
+    fn slow_arm_ms(&self) -> f64 {
+        SLOW_ARM_MS
+    }
 
     /// Runs the arm untimed. `None` if the run did not finish.
     fn warm_up(&mut self, arm: Arm) -> Result<Option<Footprint>, Self::Error>;

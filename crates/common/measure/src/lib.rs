@@ -12,7 +12,7 @@ mod warm;
 mod workload;
 
 pub use contest::{
-    Arm, Contest, Footprint, Run, Verification, Verified, verify, waive_verification,
+    Arm, Contest, Footprint, Run, SLOW_ARM_MS, Verification, Verified, verify, waive_verification,
 };
 pub use race::{Pair, Race, Rules, race};
 pub use rounds::{Arms, Pass, Ratio, interleave};

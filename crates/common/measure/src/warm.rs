@@ -6,8 +6,6 @@ use crate::{Arm, Contest, Footprint, Race, Verified};
 
 const MAX_RUNS: usize = 5;
 const SETTLED_WITHIN: f64 = 0.02;
-/// An arm slower than this was warmed by the runs that found and verified it.
-const SLOW_ARM_MS: f64 = 2000.0;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -39,7 +37,7 @@ pub fn warm<C: Contest>(verified: Verified<'_, C>) -> Result<Warmed<'_, C>, C::E
 }
 
 fn warm_arm<C: Contest>(contest: &mut C, arm: Arm) -> Result<Warmth, C::Error> {
-    if contest.expected_ms(arm) > SLOW_ARM_MS {
+    if contest.expected_ms(arm) > contest.slow_arm_ms() {
         return Ok(Warmth::EarlierRunsCount);
     }
     settle(|| contest.warm_up(arm))

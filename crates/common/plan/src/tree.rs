@@ -57,6 +57,8 @@ pub struct NodeProperties {
     pub uses: RelationSet,
     /// The bytes of a row.
     pub width: f64,
+    /// The planner's own cost for one loop, with that of the nodes below it.
+    pub cost: f64,
 }
 
 /// What a node of [`Kind::Other`] does with its input.

@@ -6,7 +6,7 @@ use std::time::Duration;
 use planwright_base::problem::{Problem, Warning, WarningCode};
 use planwright_model::backend::{
     Analysis, Backend, BackendError, DeployCheck, Opened, Planner, Probes, RowSink, Runner,
-    Sampler, Steering, Variant,
+    Sampler, Session, Steering, Variant,
 };
 use planwright_model::facts::{JoinFacts, Portion};
 use planwright_model::fix::Fix;
@@ -124,6 +124,13 @@ impl Planner for PostgresSession<'_> {
 
     fn open(&mut self, fix: &Fix) -> Result<&Analysis, BackendError> {
         Ok(&self.readings.open(fix, |sql| self.server.read(sql))?.analysis)
+    }
+
+    fn open_nested<'a>(
+        &'a mut self,
+        statement: &'a Statement,
+    ) -> Result<Box<dyn Session + 'a>, BackendError> {
+        self.server.open(statement)
     }
 
     fn steering(&self) -> &dyn Steering {
@@ -291,6 +298,11 @@ impl DeployCheck for PostgresSession<'_> {
         variant: &Variant,
         sample: &Sample,
     ) -> Result<Vec<Warning>, BackendError> {
+        let is_steered = !variant.hint.is_empty() || !variant.settings.is_empty();
+        // A rewrite by itself needs no hints, and no row of the hint table is keyed on its text.
+        if self.readings.position(variant)? > 0 && !is_steered {
+            return Ok(Vec::new());
+        }
         let mut warnings = self.server.warnings().to_vec();
         if self.readings.of(variant)?.analysis.hides_queries
             && (variant.hint.contains("Set(") || !variant.settings.is_empty())

@@ -105,6 +105,10 @@ impl Planner for ScriptedSession<'_> {
         Ok(&self.texts.open(fix, |sql| Text::check(self.server, sql))?.analysis)
     }
 
+    fn open_nested<'a>(&'a mut self, statement: &'a Statement) -> Result<Box<dyn Session + 'a>> {
+        self.server.open(statement)
+    }
+
     fn steering(&self) -> &dyn Steering {
         self.server
     }

@@ -9,6 +9,7 @@ use planwright_base::problem::Problem;
 use planwright_model::backend::{Abilities, Backend, BackendError, Environment, RowSink, Variant};
 use planwright_model::clock::Clock;
 use planwright_model::facts::Portion;
+use planwright_model::fix::Kinds;
 use planwright_model::statement::Sample;
 use planwright_plan::action::PlanAction;
 use planwright_plan::tree::{Buffers, Plan};
@@ -64,6 +65,7 @@ impl Scripted {
             lock_unverified: false,
             min_pairs: 0,
             without: None,
+            fixes: Kinds::STEERING,
             clock: trace.clock,
             seed: Some(0),
         };
@@ -88,7 +90,7 @@ impl Scripted {
         let (folder, watcher) = (&mut self.trace.clone(), &mut self.trace.clone());
         let journal = &mut Journal { statement, task: "", folder, watcher };
         let end = clock.now() + options.time;
-        let deadlines = Deadlines { search: end, workload: end, clock };
+        let deadlines = Deadlines { search: end, turn: None, workload: end, clock };
         let mut session = self.open(statement).unwrap();
         work(&mut Episode::start(&mut *session, journal, options, deadlines).unwrap())
     }

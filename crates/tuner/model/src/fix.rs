@@ -20,6 +20,18 @@ pub struct Change {
     pub sql: String,
 }
 
+/// The kinds of fix that a run looks for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Kinds {
+    pub steering: bool,
+    pub rewrite: bool,
+}
+
+impl Kinds {
+    pub const STEERING: Kinds = Kinds { steering: true, rewrite: false };
+    pub const ALL: Kinds = Kinds { steering: true, rewrite: true };
+}
+
 impl Fix {
     /// One that changes the plan alone.
     pub fn steering(statement: &Statement, action: PlanAction) -> Fix {

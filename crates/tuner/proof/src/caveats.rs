@@ -1,5 +1,8 @@
 //! What to know before deploying a plan that won.
 
+use std::collections::BTreeSet;
+
+use itertools::Itertools;
 use planwright_base::problem::{Warning, WarningCode};
 use planwright_measure::Warmth;
 use planwright_model::traffic::Sent;
@@ -28,6 +31,7 @@ pub fn of_win(
     load: Option<Load>,
 ) -> Result<Vec<Warning>, TuneError> {
     let (statement, variant) = (episode.statement, episode.variant(winner, episode.case.generic));
+    let is_rewrite = episode.trials()[winner].planned.rewrite().is_some();
     let mut warnings = Vec::from_iter(rows_may_vary(&episode.analysis().may_vary));
     warnings.extend(episode.session.deployment_warnings(&variant, episode.sample())?);
     let mut warn_if = |holds: bool, code: WarningCode, message: &str| {
@@ -66,15 +70,49 @@ pub fn of_win(
         "the pages read kept changing during warm-up; other work may share the server",
     );
     warn_if(
-        win.rows.is_none(),
+        win.rows.is_none() && !is_rewrite,
         WarningCode::RowsNotCompared,
         "the default plan timed out, so the rows were not compared and the speed-up is a lower \
          bound; raise --timeout, since only --lock-unverified locks such a plan",
     );
+    if win.rows.is_none() && is_rewrite {
+        let (samples, matched) = (statement.samples.len(), BTreeSet::new());
+        warnings.push(rewrite_not_compared(samples, &win.uncompared, &matched));
+    }
     warnings.extend((win.rows == Some(0)).then(no_rows));
     warnings.extend(win.gap.map(not_judged));
     warnings.extend(load.filter(Load::is_busy).map(under_load));
     Ok(warnings)
+}
+
+/// Of the `uncompared` samples, a steered plan of the original text gave the rewrite's rows on `matched`.
+pub(crate) fn rewrite_not_compared(
+    samples: usize,
+    uncompared: &BTreeSet<usize>,
+    matched: &BTreeSet<usize>,
+) -> Warning {
+    let on = |some: &BTreeSet<usize>| {
+        let list = some.iter().map(|sample| sample + 1).join(", ");
+        match some.len() {
+            _ if samples == 1 => String::new(),
+            1 => format!(" on sample {list}"),
+            _ => format!(" on samples {list}"),
+        }
+    };
+    let mut parts = vec![format!(
+        "the default plan timed out{}, so the rewrite's rows were not compared with that plan's, \
+         and the speed-up is a lower bound",
+        on(uncompared)
+    )];
+    if uncompared.len() < samples {
+        parts.push("on the other samples they were the same".to_owned());
+    }
+    parts.push(match matched.is_empty() {
+        true => "only its rules' conditions show that it gives the same result".to_owned(),
+        false => format!("a steered plan of the original text gave the same rows{}", on(matched)),
+    });
+    parts.push("raise --timeout, since only --lock-unverified locks such a rewrite".to_owned());
+    Warning::new(WarningCode::RowsNotCompared, parts.join("; "))
 }
 
 fn not_judged(gap: Gap) -> Warning {
@@ -86,6 +124,11 @@ fn not_judged(gap: Gap) -> Warning {
         ),
         Gap::Timeout => {
             "with some other values both plans timed out, so those were not judged; raise --timeout"
+                .to_owned()
+        }
+        Gap::RowsNotCompared => {
+            "with some other values the default plan took too long to give its rows, so those \
+             were not judged"
                 .to_owned()
         }
         Gap::OutOfTime => "other values take so long that not all of them were judged".to_owned(),

@@ -1,12 +1,13 @@
 //! Turns a win into the lock's entry.
 
+use itertools::Itertools;
 use planwright_base::problem::Problem;
 use planwright_model::backend::{BackendError, Environment};
 use planwright_store::Entry;
 
 use crate::episode::{DEFAULT, Episode, TrialId};
 use crate::evidence::Win;
-use crate::{TuneError, caveats, change};
+use crate::{TuneError, caveats, change, validity};
 
 impl Win {
     pub fn entry(
@@ -16,26 +17,33 @@ impl Win {
         environment: Environment,
     ) -> Result<Entry, TuneError> {
         let [default, trial] = [DEFAULT, winner].map(|it| episode.trials()[it].planned.clone());
-        if !trial.variant().differs_only_in_steering(default.variant()) {
-            let cause =
-                "the lock holds plans alone, and this fix has another text or needs changes";
+        let is_only_steered = trial.variant().differs_only_in_steering(default.variant());
+        if !is_only_steered && trial.rewrite().is_none() {
+            let cause = "the lock holds no text but a rule's, and no changes";
             return Err(BackendError::from(Problem::new(cause, "make the fix by hand")).into());
         }
         let evidence = self.evidence(episode);
         let warnings = caveats::of_win(episode, winner, self, evidence.load)?;
+        let change = match trial.rewrite() {
+            Some(rewrite) => rewrite.steps.iter().map(|step| &step.change).unique().join("; "),
+            None => {
+                let graph = &episode.analysis().graph;
+                change::describe(graph, default.plan(), trial.plan(), trial.action())
+            }
+        };
         let (statement, analysis) = (episode.statement, episode.analysis());
-        Ok(Entry {
+        let entry = Entry {
             name: statement.name.clone(),
             key: statement.key(),
             sql: statement.sql.clone(),
             hint: trial.variant().hint.clone(),
-            change: change::describe(&analysis.graph, default.plan(), trial.plan(), trial.action()),
+            change,
             action: trial.action().clone(),
             fingerprint: trial.plan().fingerprint(),
             parameter_types: analysis.parameter_types.clone(),
             samples: statement.samples.clone(),
             missing_values: None,
-            rewrite: None,
+            rewrite: trial.rewrite().cloned(),
             traffic: statement.traffic.clone(),
             settings: trial.variant().settings.clone(),
             warnings,
@@ -45,7 +53,8 @@ impl Win {
             files: Default::default(),
             column_types: Default::default(),
             other: Default::default(),
-        }
-        .with_checksum())
+        };
+        let column_types = validity::column_types(episode.session.semantics(), &entry)?;
+        Ok(Entry { column_types, ..entry }.with_checksum())
     }
 }

@@ -1,5 +1,7 @@
 //! Sums up a winner's races.
 
+use std::collections::BTreeSet;
+
 use planwright_base::now;
 use planwright_measure::{Arm, Race};
 use planwright_store::{CaseEvidence, Evidence, RowCheck, ValueCheck};
@@ -52,6 +54,8 @@ pub struct Win {
     pub results: Vec<CaseResult>,
     /// `None` if the default timed out before it gave them, in any case.
     pub rows: Option<u64>,
+    /// The samples on which that happened, counted from 0.
+    pub uncompared: BTreeSet<usize>,
     /// Why some values of the parameters were not judged. None that was is harmed.
     pub gap: Option<Gap>,
 }

@@ -19,6 +19,7 @@ pub mod probing;
 pub mod proof;
 pub mod rerun;
 pub mod staleness;
+pub mod stand_in;
 mod summary;
 pub mod validity;
 pub mod workers;

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use planwright_measure::calibration::min_pairs;
 use planwright_model::backend::Environment;
 use planwright_model::clock::Clock;
+use planwright_model::fix::Kinds;
 use planwright_model::proposer::Proposer;
 use planwright_store::{Entry, Lock, Outcome, ValueCheck};
 use rand::SeedableRng;
@@ -29,6 +30,8 @@ pub struct Options {
     pub min_pairs: usize,
     /// Left out, to measure what it adds.
     pub without: Option<Proposer>,
+    /// Rewrites are sought only where the backend knows what a statement's names mean.
+    pub fixes: Kinds,
     pub clock: &'static dyn Clock,
     /// Fixes the order of a race's runs, which is otherwise new each time.
     pub seed: Option<u64>,
@@ -46,16 +49,27 @@ impl Options {
         Options { min_pairs: self.min_pairs.max(wanted), ..self }
     }
 
-    /// The outcome's plan, if it belongs in the lock.
+    /// The outcome's steering, if it belongs in the lock.
     pub fn lockable<'a>(&self, outcome: &'a Outcome) -> Option<&'a Entry> {
-        let entry = outcome.entry.as_deref().filter(|it| it.is_verified() || self.lock_unverified);
-        entry.filter(|entry| entry.evidence.other_parameters != ValueCheck::Harmed)
+        outcome.entry.as_deref().filter(|entry| self.locks(entry))
+    }
+
+    /// Its steering and its rewrite, as far as they belong in the lock.
+    pub fn lockable_fixes<'a>(&self, outcome: &'a Outcome) -> Vec<&'a Entry> {
+        outcome.fixes().into_iter().filter(|entry| self.locks(entry)).collect()
+    }
+
+    fn locks(&self, entry: &Entry) -> bool {
+        (entry.is_verified() || self.lock_unverified)
+            && entry.evidence.other_parameters != ValueCheck::Harmed
     }
 }
 
 #[derive(Debug, Clone, Copy)]
 pub struct Deadlines {
     pub search: Instant,
+    /// The end of the statement's share, if its proofs are to aim at that. They may pass it.
+    pub turn: Option<Instant>,
     pub workload: Instant,
     pub clock: &'static dyn Clock,
 }
@@ -63,6 +77,10 @@ pub struct Deadlines {
 impl Deadlines {
     pub fn time_left(&self) -> Duration {
         self.clock.until(self.workload)
+    }
+
+    pub fn turn_left(&self) -> Option<Duration> {
+        self.turn.map(|end| self.clock.until(end))
     }
 }
 

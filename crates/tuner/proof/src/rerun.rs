@@ -1,4 +1,4 @@
-//! Puts a locked plan through its proof again, on the database as it is now.
+//! Puts a locked fix through its proof again, on the database as it is now.
 
 use planwright_measure::Verdict;
 use planwright_model::backend::{Backend, Environment};
@@ -34,7 +34,7 @@ pub fn rerun(
         alone(backend, &entry.statement(), options, watcher, |episode| {
             prove_again(episode, entry, environment).map(|rerun| (rerun, episode.mean_default_ms()))
         })??;
-    if let Rerun::Wins(new) = &mut rerun {
+    if let (Rerun::Wins(new), None) = (&mut rerun, &entry.rewrite) {
         judge_literals(backend, new, options, options.clock.now() + options.time)?;
     }
     Ok((rerun, default_ms))
@@ -45,11 +45,12 @@ fn prove_again(
     entry: &Entry,
     environment: Environment,
 ) -> Result<Rerun, TuneError> {
-    let adopted = episode.adopt(&entry.action, &entry.variant())?;
+    let fix = if entry.rewrite.is_some() { "the locked rewrite" } else { "the locked plan" };
+    let adopted = episode.adopt(entry)?;
     let locked = adopted.ok_or(TuneError::OutOfTime)?;
     if locked == DEFAULT {
         return Ok(match episode.measured_harm(&entry.variant())? {
-            Some(harm) => Rerun::Harmful(format!("the locked plan {harm}")),
+            Some(harm) => Rerun::Harmful(format!("{fix} {harm}")),
             None => Rerun::Needless("the hint no longer changes the plan".to_owned()),
         });
     }
@@ -58,11 +59,14 @@ fn prove_again(
     if matches!(&proof, Proof::NotFaster(race) if race.verdict != Verdict::Slower)
         && let Some(harm) = episode.measured_harm(&entry.variant())?
     {
-        return Ok(Rerun::Harmful(format!("the locked plan {harm}")));
+        return Ok(Rerun::Harmful(format!("{fix} {harm}")));
     }
-    let cause = format!("the locked plan {}", proof.words());
+    let cause = format!("{fix} {}", proof.words());
     Ok(match proof {
-        Proof::Won(win) => Rerun::Wins(Box::new(win.entry(episode, locked, environment)?)),
+        Proof::Won(win) => Rerun::Wins(Box::new(Entry {
+            files: entry.files.clone(),
+            ..win.entry(episode, locked, environment)?
+        })),
         Proof::NotFaster(race) => match race.verdict {
             Verdict::Slower => Rerun::Harmful(cause),
             Verdict::Equivalent => Rerun::Needless(cause),

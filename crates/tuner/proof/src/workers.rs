@@ -3,6 +3,7 @@
 //! What a worker is worth depends on the cores that are free, so such a win comes and goes with the
 //! server's load. The user must allow it.
 
+use planwright_measure::TIE;
 use planwright_model::backend::{Runner, Session, Variant};
 use planwright_model::statement::Sample;
 use planwright_plan::action::PlanAction;
@@ -20,6 +21,7 @@ const ENOUGH_MS: f64 = 600.0;
 ///
 /// A better plan often needs no workers, as when an index replaces a parallel scan. That win is
 /// sound if the plan would still be faster with a free core for each of the default's workers.
+/// Another text may get more workers from the planner, if it would also be faster without any.
 pub fn rests_on_workers(
     session: &mut dyn Session,
     arms: &[Variant; 2],
@@ -32,10 +34,12 @@ pub fn rests_on_workers(
     let (default, candidate) =
         (session.explain(&arms[0], values)?, session.explain(&arms[1], values)?);
     let (before, after) = (default.workers(), candidate.workers());
-    if after >= before || default.outline() == candidate.outline() {
+    let is_only_steered = arms[0].differs_only_in_steering(&arms[1]);
+    let is_same_work = default.outline() == candidate.outline();
+    if after == before || (is_only_steered && (after > before || is_same_work)) {
         return Ok(after != before);
     }
-    let processes = f64::from(before + 1) / f64::from(after + 1);
+    let processes = (f64::from(before + 1) / f64::from(after + 1)).max(TIE);
     Ok(!saves_work(session, arms, values, processes, options)?)
 }
 

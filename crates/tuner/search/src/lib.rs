@@ -6,13 +6,17 @@ mod cause;
 pub mod cost;
 pub mod counts;
 pub mod driven;
+mod fixes;
 mod lock_writer;
+mod rewrites;
 mod schedule;
 mod scorecard;
 mod search;
 mod statement;
+mod steering;
 #[cfg(test)]
 mod tests;
+mod turn;
 mod workload;
 
 pub use scorecard::{Score, Scorecard};

@@ -133,6 +133,8 @@ pub(crate) struct Schedule {
     /// Both are sums over those that wait.
     worth: f64,
     needed_ms: f64,
+    /// Whether a statement keeps to its fair share, and proves only what that has room for.
+    has_turns: bool,
 }
 
 impl Schedule {
@@ -145,7 +147,12 @@ impl Schedule {
         }
         let [worth, needed_ms] =
             [Waiting::worth, Waiting::needed_ms].map(|of| waiting.iter().map(of).sum());
-        Schedule { end, clock, worth, needed_ms, waiting: waiting.into() }
+        Schedule { end, clock, worth, needed_ms, waiting: waiting.into(), has_turns: false }
+    }
+
+    /// A rewrite can gain much in little time, so where those are sought, each statement gets a turn.
+    pub fn with_turns(self, has_turns: bool) -> Schedule {
+        Schedule { has_turns, ..self }
     }
 
     /// Sends the statement to the back, unless it has been there or is the last.
@@ -167,7 +174,8 @@ impl Schedule {
         let by_need = (1.0 - CALLS_SHARE) * take(turn.needed_ms(), &mut self.needed_ms);
         let fair = ms(left) * (by_calls + by_need);
         // Too little time for a proof is worth nothing, so a short share is topped up.
-        from_ms(fair.max(turn.needed_ms())).min(left)
+        let least = if self.has_turns { FIXED_MS } else { turn.needed_ms() };
+        from_ms(fair.max(least)).min(left)
     }
 }
 
@@ -178,7 +186,11 @@ impl Iterator for Schedule {
         let (turn, now) = (self.waiting.pop_front()?, self.clock.now());
         let share = self.share(&turn, self.end.saturating_duration_since(now));
         let search = now + share.mul_f64(SEARCH_SHARE);
-        Some((turn, Deadlines { search, workload: self.end, clock: self.clock }))
+        let (workload, clock) = (self.end, self.clock);
+        Some((
+            turn,
+            Deadlines { search, turn: self.has_turns.then(|| now + share), workload, clock },
+        ))
     }
 }
 

@@ -117,9 +117,12 @@ fn time_again(
     score: &mut Score,
 ) -> Result<(), BackendError> {
     let mut session = backend.open(&outcome.statement)?;
+    if entry.rewrite.is_some() {
+        session.open(&entry.fix())?;
+    }
     let arms = [
         Variant::as_written(&outcome.statement).with_generic(entry.evidence.generic),
-        entry.variant().for_statement(&outcome.statement),
+        entry.variant_for(&outcome.statement),
     ];
     let (samples, mut comparisons) = (&outcome.statement.samples, Vec::new());
     (score.default_ms, score.tuned_ms) = (0.0, 0.0);

@@ -3,18 +3,22 @@
 use std::collections::{BTreeMap, HashMap};
 
 use itertools::Itertools;
+use planwright_base::problem::WarningCode;
 use planwright_base::short_hash;
 use planwright_model::backend::{Backend, BackendError, Environment, TableFacts, Variant};
+use planwright_model::fix::Kinds;
 use planwright_model::proposer::Proposer;
 use planwright_model::statement::{Statement, statement_key};
 use planwright_model::traffic::{Sent, Traffic};
 use planwright_proof::caveats::rows_may_vary;
 use planwright_proof::journal::Journal;
+use planwright_proof::validity::why_invalid;
 use planwright_proof::{Options, Stage, TuneError, Watcher};
-use planwright_store::{Event, LockFile, Outcome, RunFolder, Status, Task, ValueCheck};
+use planwright_store::{Entry, Event, LockFile, Outcome, RunFolder, Status, Task, ValueCheck};
 
 use crate::Credit;
 use crate::driven::{Driver, Proposers};
+use crate::fixes::Locked;
 use crate::lock_writer::LockWriter;
 use crate::schedule::{FirstRun, Schedule, Waiting};
 use crate::statement::{Conclusion, Turn, conclude_early, tune_statement};
@@ -38,6 +42,8 @@ pub fn tune_with(
     watcher: &mut dyn Watcher,
 ) -> Report {
     let statements = &with_pooled_samples(statements);
+    let rewrite = options.fixes.rewrite && backend.semantics().is_some();
+    let options = Options { fixes: Kinds { rewrite, ..options.fixes }, ..options };
     let end = options.clock.now() + options.time;
     let environment = backend.environment().clone();
     let (mut outcomes, mut proposers) = (BTreeMap::new(), Proposers::new(driver));
@@ -48,7 +54,7 @@ pub fn tune_with(
         let options = options.calibrated(&lock, &environment);
         let mut finish = |at: usize, outcome: Outcome, resumed, watcher: &mut dyn Watcher| {
             // After the journal, so that a run killed in between still locks it when resumed.
-            lock_writer.add(&outcome.statement, options.lockable(&outcome))?;
+            lock_writer.add(&outcome.statement, options.lockable_fixes(&outcome))?;
             watcher.finished(&outcome, resumed);
             outcomes.insert(at, outcome);
             Ok::<_, TuneError>(())
@@ -80,8 +86,10 @@ pub fn tune_with(
             weight: statements[at].traffic.weight(),
             was_deferred: false,
         };
+        let equal_share = options.time.div_f64(waiting.len().max(1) as f64);
         let mut schedule =
-            Schedule::new(waiting.into_iter().map(in_line).collect(), end, options.clock);
+            Schedule::new(waiting.into_iter().map(in_line).collect(), end, options.clock)
+                .with_turns(rewrite);
         while let Some((turn, deadlines)) = schedule.next() {
             let (at, statement) = (turn.at, &statements[turn.at]);
             let (first_run, left) = (first_runs.entry(at).or_default(), deadlines.time_left());
@@ -91,15 +99,18 @@ pub fn tune_with(
             {
                 continue;
             }
-            let locked = lock.find(&environment, &statement.key());
+            let locked = Locked {
+                steering: lock.find(&environment, &statement.key()),
+                rewrite: lock.find_rewrite(&environment, &statement.key()),
+            };
             let mut journal = Journal { statement, task: &tasks[at], folder, watcher };
             let first_run = first_runs.remove(&at).unwrap_or_default();
-            let turn = Turn { locked, deadlines, first_run };
+            let turn = Turn { locked, deadlines, equal_share, first_run };
             let Conclusion { outcome, lock_does_harm } = match defective(statement) {
                 Some(outcome) => Conclusion { outcome, lock_does_harm: false },
                 None => tune_statement(backend, &mut journal, turn, options, &mut proposers)?,
             };
-            if let Some(old) = locked.filter(|_| lock_does_harm) {
+            if let Some(old) = locked.steering.filter(|_| lock_does_harm) {
                 let mut marked = old.clone();
                 marked.evidence.other_parameters = ValueCheck::Harmed;
                 lock_file.update(|lock| lock.replace(old, Some(marked)))?;
@@ -151,16 +162,23 @@ fn with_pooled_samples(statements: &[Statement]) -> Vec<Statement> {
     statements.iter().map(pooled).collect()
 }
 
-/// False if a table, view or index has been redefined since the outcome's plan was proven, or if
-/// its rows are still to be compared. False too for an earlier release's plan, whose proof lacks
-/// today's checks of other values and of workers.
+/// False if a table, view, index or constraint has been redefined since the outcome's fixes were
+/// proven, or if a proof or a comparison of rows is still to come. False too for an earlier
+/// release's plan, whose proof lacks today's checks of other values and of workers.
 fn still_stands(backend: &mut dyn Backend, outcome: &Outcome, options: Options) -> bool {
-    let Some(entry) = &outcome.entry else { return true };
+    let (fixes, lockable) = (outcome.fixes(), options.lockable_fixes(outcome));
     let definition = |table: &TableFacts| TableFacts { rows: 0, ..table.clone() };
-    let is_stale = backend.open(&outcome.statement).is_ok_and(|session| {
-        session.analysis().tables.iter().map(definition).ne(entry.tables.iter().map(definition))
-    });
-    !is_stale && entry.evidence.load.is_some() && options.lockable(outcome).is_some()
+    let stands = |entry: &&Entry| {
+        let is_stale = backend.open(&outcome.statement).is_ok_and(|session| {
+            session.analysis().tables.iter().map(definition).ne(entry.tables.iter().map(definition))
+        });
+        !is_stale
+            && entry.evidence.load.is_some()
+            && why_invalid(backend, entry).is_ok_and(|causes| causes.is_empty())
+    };
+    outcome.warnings.iter().all(|warning| warning.code != WarningCode::OutOfTime)
+        && lockable.len() == fixes.len()
+        && fixes.iter().all(stands)
 }
 
 fn defective(statement: &Statement) -> Option<Outcome> {
@@ -194,7 +212,11 @@ fn task_names(
     let limits = (options.budget, options.allow_parallel);
     // The address tells the databases apart, as it does in every run folder.
     let environment = Environment { identity: String::new(), ..environment.clone() };
-    let conditions = serde_json::json!([environment, limits]).to_string();
+    let conditions = match options.fixes {
+        Kinds::STEERING => serde_json::json!([environment, limits]),
+        Kinds { steering, rewrite } => serde_json::json!([environment, limits, steering, rewrite]),
+    };
+    let conditions = conditions.to_string();
     let mut seen = HashMap::new();
     let name = |statement: &Statement| {
         let text =

@@ -94,6 +94,7 @@ pub enum WarningCode {
     NoRows,
     NotResident,
     OutOfTime,
+    RewriteDiffers,
     RowsMayVary,
     RowsNotCompared,
     SingleSample,

@@ -6,6 +6,7 @@ use std::time::Duration;
 use itertools::Itertools;
 use planwright_model::backend::Variant;
 use planwright_model::clock::SystemClock;
+use planwright_model::fix::Kinds;
 use planwright_model::workload::split;
 use planwright_plan::hint::with_hint;
 use planwright_plan::tree::Plan;
@@ -50,6 +51,7 @@ fn with_counts<T>(
         lock_unverified,
         min_pairs: 0,
         without: None,
+        fixes: Kinds::STEERING,
         clock: &SystemClock,
         seed: None,
     };

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use planwright_model::backend::{BackendError, Variant};
 use planwright_model::clock::SystemClock;
-use planwright_model::fix::{Change, Fix};
+use planwright_model::fix::{Change, Fix, Kinds};
 use planwright_model::workload::split;
 use planwright_proof::Options;
 use planwright_proof::episode::{DEFAULT, Episode, TrialId, Unwatched, alone};
@@ -29,6 +29,7 @@ fn in_episode(work: impl FnOnce(&mut Episode)) {
         lock_unverified: false,
         min_pairs: 0,
         without: None,
+        fixes: Kinds::STEERING,
         clock: &SystemClock,
         seed: None,
     };
@@ -53,7 +54,7 @@ fn another_text_is_raced_but_never_locked_as_a_plan() {
         let Proof::Won(win) = prove(episode, trial).unwrap() else { panic!("it did not win") };
         assert_eq!(win.rows, Some(1));
         let refusal = win.entry(episode, trial, Default::default()).unwrap_err();
-        assert!(refusal.to_string().contains("the lock holds plans alone"), "{refusal}");
+        assert!(refusal.to_string().contains("no text but a rule's"), "{refusal}");
     });
 }
 

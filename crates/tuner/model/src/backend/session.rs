@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use planwright_base::problem::Warning;
+use planwright_base::problem::{Problem, Warning};
 use planwright_plan::graph::RelationId;
 use planwright_plan::tree::Plan;
 
@@ -11,7 +11,7 @@ use crate::catalog::Inspect;
 use crate::digest::Row;
 use crate::facts::{JoinFacts, Portion};
 use crate::fix::Fix;
-use crate::statement::Sample;
+use crate::statement::{Sample, Statement};
 
 /// One safe statement on one database, with the fixes that have been opened for it.
 pub trait Session: Planner + Runner + Sampler + Inspect + DeployCheck {}
@@ -26,6 +26,14 @@ pub trait Planner {
     /// Checks that the fix's own text is safe, as [`Backend::open`](super::Backend::open) did for
     /// the statement. A session plans and runs no other text: see [`Opened`](super::Opened).
     fn open(&mut self, fix: &Fix) -> Result<&Analysis, BackendError>;
+
+    /// As [`Backend::open`](super::Backend::open), for a rewrite that gets a search of its own.
+    fn open_nested<'a>(
+        &'a mut self,
+        _statement: &'a Statement,
+    ) -> Result<Box<dyn Session + 'a>, BackendError> {
+        Err(Problem::new("this database takes no rewrites", "steer the statement's text").into())
+    }
 
     fn steering(&self) -> &dyn Steering;
 

@@ -23,7 +23,7 @@ pub fn alone<T>(
     let mut session = backend.open(statement)?;
     let mut journal = Journal { statement, task: "", folder: &mut Nowhere, watcher };
     let end = options.clock.now() + options.time;
-    let deadlines = Deadlines { search: end, workload: end, clock: options.clock };
+    let deadlines = Deadlines { search: end, turn: None, workload: end, clock: options.clock };
     Ok(work(&mut Episode::start(&mut *session, &mut journal, options, deadlines)?))
 }
 

@@ -5,8 +5,10 @@
 mod alone;
 mod cases;
 mod harm;
+mod lane;
 mod planned;
 mod planning;
+mod rewrites;
 mod timing;
 
 use std::time::Duration;
@@ -14,14 +16,16 @@ use std::time::Duration;
 use planwright_base::problem::Problem;
 use planwright_model::backend::{Abilities, Analysis, BackendError, Session, Variant};
 use planwright_model::fix::Fix;
+use planwright_model::rewrite::Rewrite;
 use planwright_model::statement::Statement;
 use planwright_plan::action::PlanAction;
 use planwright_plan::tree::Plan;
-use planwright_store::{Event, Load, TrialResult};
+use planwright_store::{Entry, Event, Load, TrialResult};
 
 pub use self::alone::{Unwatched, alone};
 pub use self::cases::Case;
 use self::harm::Guarded;
+pub use self::lane::{Lane, Limits};
 pub use self::planned::Planned;
 use crate::journal::Journal;
 use crate::options::{Deadlines, ms};
@@ -33,6 +37,7 @@ pub type TrialId = usize;
 pub const DEFAULT: TrialId = 0;
 
 /// A fix that was run. No other has the same text, changes and plan.
+#[derive(Clone)]
 pub struct Trial {
     pub planned: Planned,
     /// Its time as if the machine had been as fast as when the default ran.
@@ -63,6 +68,15 @@ pub struct Episode<'a, 'j> {
     best: TrialId,
     /// What explaining the default took beyond planning it. With a hundred relations, that is seconds.
     printing_ms: f64,
+    /// The trials of all lanes, and those of nested episodes.
+    plans: usize,
+    nested_executions: u32,
+    /// No trial runs longer.
+    ceiling_ms: f64,
+    /// The journal's number for the statement's text. Only in a nested episode is it not 0.
+    own_text: usize,
+    /// Those that have run. The journal numbers them from 1.
+    rewrites: Vec<Rewrite>,
 }
 
 impl<'a, 'j> Episode<'a, 'j> {
@@ -77,6 +91,17 @@ impl<'a, 'j> Episode<'a, 'j> {
         let graph = session.analysis().graph.clone();
         journal.record(Event::Started { name: statement.name.clone(), graph })?;
         journal.stage(Stage::MeasuringDefault);
+        Episode::of_text(0, statement, session, journal, options, deadlines)
+    }
+
+    fn of_text(
+        own_text: usize,
+        statement: &'a Statement,
+        session: &'a mut dyn Session,
+        journal: &'a mut Journal<'j>,
+        options: Options,
+        deadlines: Deadlines,
+    ) -> Result<Episode<'a, 'j>, TuneError> {
         let mut episode = Episode {
             statement,
             session,
@@ -92,14 +117,19 @@ impl<'a, 'j> Episode<'a, 'j> {
             trials: Vec::new(),
             best: DEFAULT,
             printing_ms: 0.0,
+            plans: 0,
+            nested_executions: 0,
+            ceiling_ms: f64::INFINITY,
+            own_text,
+            rewrites: Vec::new(),
         };
         episode.time_cases()?;
         let variant = Variant::as_written(statement).with_generic(episode.case.generic);
         let start = options.clock.now();
         let plan = episode.session.explain(&variant, episode.sample())?;
         episode.printing_ms = (ms(options.clock.since(start)) - plan.planning_ms).max(0.0);
-        let planned =
-            Planned { fix: Fix::steering(statement, PlanAction::default()), variant, plan };
+        let fix = Fix::steering(statement, PlanAction::default());
+        let planned = Planned { fix, rewrite: None, variant, plan };
         let result = match episode.default_ms() {
             time if episode.default_timed_out(episode.case) => TrialResult::CutOffAtMs(time),
             time => TrialResult::Ms(time),
@@ -118,6 +148,16 @@ impl<'a, 'j> Episode<'a, 'j> {
 
     pub fn trials(&self) -> &[Trial] {
         &self.trials
+    }
+
+    /// The plans that have run for the statement, whatever their text. The budget limits these.
+    pub fn plans(&self) -> usize {
+        self.plans
+    }
+
+    /// Those that the session does not count.
+    pub fn nested_executions(&self) -> u32 {
+        self.nested_executions
     }
 
     pub fn best(&self) -> TrialId {
@@ -139,7 +179,7 @@ impl<'a, 'j> Episode<'a, 'j> {
     }
 
     pub fn is_spent(&self) -> bool {
-        self.trials.len() >= self.options.budget || self.search_time_left().is_zero()
+        self.plans >= self.options.budget || self.search_time_left().is_zero()
     }
 
     /// Runs the plan if it is new, under a limit near the best time. `None` if the budget is spent.
@@ -160,16 +200,18 @@ impl<'a, 'j> Episode<'a, 'j> {
 
     /// The trial's plan with the rows that each node saw, the first time that they are found out.
     pub fn observe(&mut self, trial: TrialId) -> Result<Option<&Plan>, TuneError> {
-        if std::mem::replace(&mut self.trials[trial].observed, true) {
+        let is_too_slow = self.trials[trial].result.ms().is_some_and(|ms| ms > self.ceiling_ms);
+        if is_too_slow || std::mem::replace(&mut self.trials[trial].observed, true) {
             return Ok(None);
         }
         let (limit, sample) = (self.limit(3.0 * self.best_ms() + 50.0), self.sample());
+        let text = self.text_of(trial);
         let planned = &mut self.trials[trial].planned;
         let fingerprint = planned.plan.fingerprint();
         match rejection(self.session.observe(&planned.variant, sample, limit))? {
             Ok(Some(plan)) if plan.fingerprint() == fingerprint => {
                 let name = self.journal.save_plan(&plan)?;
-                self.journal.record(Event::Observed { text: 0, fingerprint, plan: name })?;
+                self.journal.record(Event::Observed { text, fingerprint, plan: name })?;
                 planned.plan =
                     Plan { planning_ms: planned.plan.planning_ms.min(plan.planning_ms), ..plan };
                 Ok(Some(&planned.plan))
@@ -178,16 +220,14 @@ impl<'a, 'j> Episode<'a, 'j> {
         }
     }
 
-    /// Runs a variant that was made elsewhere, such as the lock's, exactly as it is.
-    pub fn adopt(
-        &mut self,
-        action: &PlanAction,
-        variant: &Variant,
-    ) -> Result<Option<TrialId>, TuneError> {
-        let variant = variant.with_generic(self.case.generic);
+    /// Runs the lock's fix exactly as it is.
+    pub fn adopt(&mut self, entry: &Entry) -> Result<Option<TrialId>, TuneError> {
+        let (fix, variant) = (entry.fix(), entry.variant().with_generic(self.case.generic));
+        if entry.rewrite.is_some() {
+            self.session.open(&fix)?;
+        }
         let plan = self.session.explain(&variant, self.sample())?;
-        let fix = Fix::steering(self.statement, action.clone());
-        self.run("locked", Planned { fix, variant, plan })
+        self.run("locked", Planned { fix, rewrite: entry.rewrite.clone(), variant, plan })
     }
 
     /// Without the default's rows, only reading the statement can show that a plan cannot change them.
@@ -218,22 +258,30 @@ impl<'a, 'j> Episode<'a, 'j> {
         result: TrialResult,
     ) -> Result<TrialId, TuneError> {
         let (id, fingerprint) = (self.trials.len(), planned.plan.fingerprint());
-        let trial = Trial { planned, result, is_barred: false, observed: false, fingerprint };
-        let plan = self.journal.save_plan(&trial.planned.plan)?;
-        self.journal.record(Event::Tried {
-            text: 0,
-            proposer: proposer.to_owned(),
-            action: (id != DEFAULT).then(|| trial.planned.action().clone()),
-            plan,
-            result: measured,
-        })?;
-        let leads = id != DEFAULT && trial.result.ms().is_some_and(|ms| ms < self.best_ms());
-        self.trials.push(trial);
+        self.record_if_new_rewrite(&planned)?;
+        let leads = id != DEFAULT && result.ms().is_some_and(|ms| ms < self.best_ms());
+        self.trials.push(Trial { planned, result, is_barred: false, observed: false, fingerprint });
+        self.plans += 1;
         if leads {
             self.best = id;
         }
-        let best_speedup = self.default_ms() / self.best_ms();
-        self.journal.stage(Stage::Searching { plans: self.trials.len(), best_speedup });
+        let is_nested = self.own_text != 0;
+        // A nested episode's default is a trial of the outer one.
+        if !is_nested || id != DEFAULT {
+            let planned = &self.trials[id].planned;
+            let event = Event::Tried {
+                text: self.text_of(id),
+                proposer: proposer.to_owned(),
+                action: (id != DEFAULT).then(|| planned.action().clone()),
+                plan: self.journal.save_plan(&planned.plan)?,
+                result: measured,
+            };
+            self.journal.record(event)?;
+        }
+        if !is_nested {
+            let best_speedup = self.default_ms() / self.best_ms();
+            self.journal.stage(Stage::Searching { plans: self.plans, best_speedup });
+        }
         Ok(id)
     }
 }

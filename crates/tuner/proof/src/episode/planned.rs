@@ -2,6 +2,7 @@
 
 use planwright_model::backend::Variant;
 use planwright_model::fix::Fix;
+use planwright_model::rewrite::Rewrite;
 use planwright_plan::action::PlanAction;
 use planwright_plan::tree::Plan;
 
@@ -16,6 +17,8 @@ const NOTABLE_MS: f64 = 0.5;
 pub struct Planned {
     /// The default's action is empty, even if the statement has a hint of its own.
     pub(super) fix: Fix,
+    /// Present if rules made the fix's text, whose conditions then vouch for its rows.
+    pub(super) rewrite: Option<Rewrite>,
     pub(super) variant: Variant,
     pub(super) plan: Plan,
 }
@@ -23,6 +26,10 @@ pub struct Planned {
 impl Planned {
     pub fn action(&self) -> &PlanAction {
         &self.fix.action
+    }
+
+    pub fn rewrite(&self) -> Option<&Rewrite> {
+        self.rewrite.as_ref()
     }
 
     pub fn variant(&self) -> &Variant {

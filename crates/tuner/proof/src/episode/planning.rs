@@ -1,11 +1,12 @@
 //! Opens a fix, and turns it into a plan that uses no more workers than the default. Nothing is run.
 
 use planwright_base::problem::Problem;
-use planwright_model::backend::BackendError;
+use planwright_model::backend::{BackendError, Variant};
 use planwright_model::fix::Fix;
 use planwright_plan::action::PlanAction;
 use planwright_plan::graph::JoinGraph;
 use planwright_plan::settings::Knob;
+use planwright_plan::tree::Plan;
 use planwright_store::Event;
 
 use super::{DEFAULT, Episode, Planned, TrialId};
@@ -80,11 +81,18 @@ impl Episode<'_, '_> {
     ) -> Result<(), TuneError> {
         let Err(problem) = planned else { return Ok(()) };
         let (proposer, action, problem) = (proposer.to_owned(), action.clone(), problem.clone());
-        Ok(self.journal.record(Event::Declined { text: 0, proposer, action, problem })?)
+        Ok(self.journal.record(Event::Declined {
+            text: self.own_text,
+            proposer,
+            action,
+            problem,
+        })?)
     }
 
     /// Has the backend check the fix's text. Gives its join graph.
-    fn open(&mut self, fix: &Fix) -> Result<JoinGraph, BackendError> {
+    ///
+    /// A rule can know that an order is total where the backend cannot tell it from the new text.
+    pub(super) fn open(&mut self, fix: &Fix, is_by_rule: bool) -> Result<JoinGraph, BackendError> {
         let own = self.analysis();
         if fix.sql == self.statement.sql {
             return Ok(own.graph.clone());
@@ -94,7 +102,7 @@ impl Episode<'_, '_> {
             Ok(new) if new.parameter_types != parameter_types => {
                 "the text takes other parameters than the statement"
             }
-            Ok(new) if new.rows_may_vary() && !may_vary => {
+            Ok(new) if !may_vary && (new.volatile || (new.rows_may_vary() && !is_by_rule)) => {
                 "the text's rows may vary from run to run, and the statement's cannot"
             }
             Err(BackendError::Refused(problem)) => return Err(problem.into()),
@@ -109,16 +117,9 @@ impl Episode<'_, '_> {
         let default = &self.trials[DEFAULT].planned.plan;
         let (max_workers, default_has_jit) = (default.workers(), default.jit);
         let is_about_workers = steers_workers(&fix.action, default);
-        let graph = self.open(&fix)?;
+        let graph = self.open(&fix, false)?;
         loop {
-            let variant =
-                self.session.steering().steer(&fix, &graph)?.with_generic(self.case.generic);
-            // A plan that takes longer to make than the best takes to run is of no use.
-            let limit = self.limit(self.best_ms() + PLANNING_GRACE_MS + 2.0 * self.printing_ms);
-            let Some(plan) = self.session.explain_within(&variant, self.sample(), limit)? else {
-                let cause = "planning takes longer than the best plan";
-                return decline(cause, "ask for a narrower search");
-            };
+            let (variant, plan) = self.explain(&fix, &graph)?;
             if plan.workers() < max_workers && is_about_workers && !self.options.allow_parallel {
                 let cause = "the action takes parallel workers away from the default";
                 return decline(cause, "leave the workers, or pass --allow-parallel");
@@ -132,7 +133,23 @@ impl Episode<'_, '_> {
                 // A hint's penalty inflates the cost, which sets off a compilation of no use.
                 fix.action = fix.action.with(Knob::Jit, false);
             } else {
-                return Ok(Planned { fix, variant, plan });
+                return Ok(Planned { fix, rewrite: None, variant, plan });
+            }
+        }
+    }
+
+    pub(super) fn explain(
+        &mut self,
+        fix: &Fix,
+        graph: &JoinGraph,
+    ) -> Result<(Variant, Plan), BackendError> {
+        let variant = self.session.steering().steer(fix, graph)?.with_generic(self.case.generic);
+        // A plan that takes longer to make than the best takes to run is of no use.
+        let limit = self.limit(self.best_ms() + PLANNING_GRACE_MS + 2.0 * self.printing_ms);
+        match self.session.explain_within(&variant, self.sample(), limit)? {
+            Some(plan) => Ok((variant, plan)),
+            None => {
+                decline("planning takes longer than the best plan", "ask for a narrower search")
             }
         }
     }

@@ -92,7 +92,7 @@ impl Episode<'_, '_> {
     }
 
     fn time(&mut self, variant: &Variant, times_best: f64) -> Result<TrialResult, TuneError> {
-        let limit = self.limit(times_best * self.best_ms() + CLOCK_MS);
+        let limit = self.limit((times_best * self.best_ms() + CLOCK_MS).min(self.ceiling_ms));
         Ok(match rejection(self.session.time(variant, self.sample(), limit))? {
             Ok(Some(time)) => TrialResult::Ms(ms(time)),
             Ok(None) => TrialResult::CutOffAtMs(ms(limit)),

@@ -31,6 +31,8 @@ impl TimeBudget {
 
 /// The default runs to its end only here, so this is the dear part of a probe.
 const FOR_ROWS: TimeBudget = TimeBudget { runs: 5.0, min_ms: 3000.0 };
+/// Steering cannot change the rows, but another text can, so a probe counts only if they were compared.
+const FOR_ROWS_OF_ANOTHER_TEXT: TimeBudget = TimeBudget { runs: 50.0, min_ms: 20_000.0 };
 
 /// What is varied.
 pub struct Scope {
@@ -62,6 +64,8 @@ pub enum Gap {
     /// For this parameter, where 0 is `$1`.
     NoValues(usize),
     Timeout,
+    /// Another text was no slower, but the default took too long to give the rows that it must match.
+    RowsNotCompared,
     OutOfTime,
 }
 
@@ -114,7 +118,9 @@ impl Prober<'_> {
         let mut tried: HashMap<Sample, Finding> =
             statement.samples.iter().map(|it| (it.clone(), Finding::Unharmed)).collect();
         let gives_rows = expected_ms < ms(options.timeout);
-        let mut rows_ms = if gives_rows { FOR_ROWS.ms(expected_ms) } else { 0.0 };
+        let is_only_steered = arms.iter().all(|[one, other]| one.differs_only_in_steering(other));
+        let for_rows = if is_only_steered { FOR_ROWS } else { FOR_ROWS_OF_ANOTHER_TEXT };
+        let mut rows_ms = if gives_rows { for_rows.ms(expected_ms) } else { 0.0 };
         let mut other_workers = None;
         for probe in probes {
             let mut values = sample.clone();
@@ -136,7 +142,9 @@ impl Prober<'_> {
                     }
                     other_workers.get_or_insert(Probed::Harmed(Box::new(harmed)));
                 }
-                gap = gap.or((finding == Finding::NotJudged).then_some(Gap::Timeout));
+                if let Finding::NotJudged(cause) = finding {
+                    gap.get_or_insert(cause);
+                }
                 tried.insert(values.clone(), finding);
             }
             if tried.get(&values) == Some(&Finding::Unharmed) {

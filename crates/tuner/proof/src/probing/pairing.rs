@@ -9,6 +9,7 @@ use planwright_measure::{
 use planwright_model::backend::{Session, Variant};
 use planwright_model::statement::Sample;
 
+use super::Gap;
 use crate::compare::compare;
 use crate::options::{MIN_DIFFERENCE_MS, from_ms, ms};
 use crate::plans::{footprint, leaves_unchanged, plans_are_comparable};
@@ -34,8 +35,7 @@ pub enum Finding {
     Unharmed,
     /// The default takes no such values: one does not suit its type, or raises an error.
     Unsuitable,
-    /// Both plans passed the timeout.
-    NotJudged,
+    NotJudged(Gap),
     Harmed(Harm),
 }
 
@@ -96,29 +96,14 @@ impl Pairing<'_> {
             Screening::Settled(finding) => return Ok(finding),
             Screening::Timed(times_ms, seen) => (times_ms, seen),
         };
-        let rng = &mut self.options.rng();
-        let rules = Rules { timeout: self.limit(f64::INFINITY), patience: PATIENCE, min_pairs: 0 };
-        let mut contest = ProbeContest { pairing: self, times_ms, rows_ms };
-        let verified = match verify(&mut contest)? {
-            Verification::Same(verified) => verified,
-            Verification::Different(rows) => return Ok(Finding::Harmed(Harm::Rows(rows))),
-        };
-        if !matches!(seen, Finding::Harmed(Harm::Slower(_))) || times_ms[1] >= ms(rules.timeout) {
-            return Ok(seen);
-        }
-        let race = race(warm(verified)?, rules, rng)?;
-        let [Some(default_ms), Some(candidate_ms)] = Arm::BOTH.map(|arm| race.median_ms(arm))
-        else {
-            return Ok(seen);
-        };
-        // A race that noise left without a verdict clears a plan only if it came out close.
-        let slowdown = 1.0 / race.estimate.speedup;
-        let tolerated = if race.verdict == Verdict::Slower { TIE } else { TIE * TIE };
-        let is_slower = slowdown > tolerated && candidate_ms - default_ms > MIN_DIFFERENCE_MS;
-        if is_slower {
-            return Ok(Finding::Harmed(Harm::Slower(slowdown)));
-        }
-        contest.pairing.unless_workers()
+        let is_only_steered = self.arms[0].differs_only_in_steering(&self.arms[1]);
+        let mut contest = ProbeContest { pairing: self, times_ms, rows_ms, has_rows: false };
+        Ok(match contest.judge(seen)? {
+            Finding::Unharmed if !is_only_steered && !contest.has_rows => {
+                Finding::NotJudged(Gap::RowsNotCompared)
+            }
+            finding => finding,
+        })
     }
 
     fn look(&mut self) -> Result<Screening, TuneError> {
@@ -149,7 +134,7 @@ impl Pairing<'_> {
                 };
             if default.cut_off && candidate.cut_off {
                 if limit_ms >= ms(self.limit(f64::INFINITY)) {
-                    return Ok(Screening::Settled(Finding::NotJudged));
+                    return Ok(Screening::Settled(Finding::NotJudged(Gap::Timeout)));
                 }
                 limit_ms *= LIMIT_GROWTH;
                 continue;
@@ -199,6 +184,38 @@ struct ProbeContest<'a, 'r> {
     pairing: Pairing<'a>,
     times_ms: [f64; 2],
     rows_ms: &'r mut f64,
+    /// Whether the rows were compared.
+    has_rows: bool,
+}
+
+impl ProbeContest<'_, '_> {
+    /// `seen` is what the first runs point to.
+    fn judge(&mut self, seen: Finding) -> Result<Finding, TuneError> {
+        let rng = &mut self.pairing.options.rng();
+        let timeout = self.pairing.limit(f64::INFINITY);
+        let (rules, times_ms) =
+            (Rules { timeout, patience: PATIENCE, min_pairs: 0 }, self.times_ms);
+        let verified = match verify(self)? {
+            Verification::Same(verified) => verified,
+            Verification::Different(rows) => return Ok(Finding::Harmed(Harm::Rows(rows))),
+        };
+        if !matches!(seen, Finding::Harmed(Harm::Slower(_))) || times_ms[1] >= ms(rules.timeout) {
+            return Ok(seen);
+        }
+        let race = race(warm(verified)?, rules, rng)?;
+        let [Some(default_ms), Some(candidate_ms)] = Arm::BOTH.map(|arm| race.median_ms(arm))
+        else {
+            return Ok(seen);
+        };
+        // A race that noise left without a verdict clears a plan only if it came out close.
+        let slowdown = 1.0 / race.estimate.speedup;
+        let tolerated = if race.verdict == Verdict::Slower { TIE } else { TIE * TIE };
+        let is_slower = slowdown > tolerated && candidate_ms - default_ms > MIN_DIFFERENCE_MS;
+        if is_slower {
+            return Ok(Finding::Harmed(Harm::Slower(slowdown)));
+        }
+        self.pairing.unless_workers()
+    }
 }
 
 impl Contest for ProbeContest<'_, '_> {
@@ -214,7 +231,9 @@ impl Contest for ProbeContest<'_, '_> {
         let Pairing { session, arms, values, .. } = &mut self.pairing;
         let compared = rejection(compare(*session, arms.each_ref(), values, limit))?;
         *self.rows_ms -= ms(clock.since(start));
-        Ok(compared.ok().and_then(Result::ok).and_then(|it| it.difference))
+        let compared = compared.ok().and_then(Result::ok);
+        self.has_rows = compared.is_some();
+        Ok(compared.and_then(|it| it.difference))
     }
 
     fn expected_ms(&self, arm: Arm) -> f64 {

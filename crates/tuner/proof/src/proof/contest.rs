@@ -11,22 +11,26 @@ use planwright_model::backend::Variant;
 use planwright_model::statement::Sample;
 use planwright_store::Event;
 
+use super::pace::Pace;
 use crate::compare::{Comparison, TimedOut, compare};
 use crate::episode::{Case, Episode, TrialId};
 use crate::options::ms;
 use crate::plans::footprint;
 use crate::{Options, Stage, TuneError, load, rejection};
 
-const PATIENCE: Duration = Duration::from_secs(2);
 /// A race that has the pairs for a verdict, but none yet, ends after this long.
 const LONG_RACE: Duration = Duration::from_secs(60);
 pub(super) const PAIRS_FOR_A_VERDICT: usize = 8;
+/// Once the statement's turn is over, a race ends after these. They outweigh one disturbed run.
+const SECOND_LOOK_PAIRS: usize = 13;
 /// When neither arm turns generic, the generic plans are raced only if the default's is usable: it
 /// takes less than this multiple of its custom plan, plus the margin.
 const USABLE_FACTOR: f64 = 3.0;
 const USABLE_MARGIN_MS: f64 = 100.0;
 /// The runs that tell whether a new connection slows the candidate.
 const FIRST_RUNS: usize = 3;
+/// A candidate that stays this far ahead on a new connection is beyond a machine's drift.
+const FAR_AHEAD: f64 = 2.0;
 
 pub(super) enum Mismatch {
     Rows(String),
@@ -36,11 +40,15 @@ pub(super) enum Mismatch {
 
 pub(super) struct CaseContest<'e, 'a, 'j> {
     episode: &'e mut Episode<'a, 'j>,
+    candidate: TrialId,
     variants: [Variant; 2],
+    pace: Pace,
     expected_ms: [f64; 2],
     case: Case,
     /// Whether each run is the first on its connection.
     new_connections: bool,
+    /// Runs of the default from an earlier race, which stand in for new ones while they last.
+    earlier_defaults: Vec<Run>,
     rows: Option<u64>,
     runs: usize,
     first_run: Option<Instant>,
@@ -57,8 +65,19 @@ impl<'e, 'a, 'j> CaseContest<'e, 'a, 'j> {
         let tried_ms = episode.trials()[candidate].result.ms().filter(|_| case == episode.case);
         let baseline_ms = if episode.default_timed_out(case) { f64::INFINITY } else { default_ms };
         let expected_ms = [baseline_ms, tried_ms.unwrap_or(default_ms)];
-        let (new_connections, rows, runs, first_run) = Default::default();
-        CaseContest { episode, variants, expected_ms, case, new_connections, rows, runs, first_run }
+        CaseContest {
+            pace: Pace::of(&episode.deadlines),
+            episode,
+            candidate,
+            variants,
+            expected_ms,
+            case,
+            new_connections: false,
+            earlier_defaults: Vec::new(),
+            rows: None,
+            runs: 0,
+            first_run: None,
+        }
     }
 
     pub fn has_usable_baseline(&mut self) -> Result<bool, TuneError> {
@@ -76,12 +95,13 @@ impl<'e, 'a, 'j> CaseContest<'e, 'a, 'j> {
         // The search has left its server process with memory to spare, which no client's has.
         self.episode.session.reconnect();
         let (rules, rng) = (self.rules(), &mut self.episode.options.rng());
-        let is_only_steered = self.variants[0].differs_only_in_steering(&self.variants[1]);
+        let keeps_rows = self.variants[0].differs_only_in_steering(&self.variants[1])
+            || self.episode.trials()[self.candidate].planned.rewrite().is_some();
         let race = match verify(&mut self)? {
             Verification::Same(verified) => race(warm(verified)?, rules, rng)?,
             Verification::Different(Mismatch::Rows(difference)) => return Ok(Err(difference)),
-            // Only steering is known to keep the rows.
-            Verification::Different(Mismatch::TimedOut) if !is_only_steered => {
+            // Only steering and rules are known to keep the rows.
+            Verification::Different(Mismatch::TimedOut) if !keeps_rows => {
                 return Err(self
                     .episode
                     .timed_out("before it gave the rows that a fix must match"));
@@ -91,12 +111,8 @@ impl<'e, 'a, 'j> CaseContest<'e, 'a, 'j> {
             }
         };
         let Case { sample, generic } = self.case;
-        self.episode.journal.record(Event::Raced {
-            text: 0,
-            sample,
-            generic,
-            race: race.clone(),
-        })?;
+        let event = Event::Raced { text: self.text(), sample, generic, race: race.clone() };
+        self.episode.journal.record(event)?;
         Ok(Ok((race, self.rows)))
     }
 
@@ -113,20 +129,35 @@ impl<'e, 'a, 'j> CaseContest<'e, 'a, 'j> {
         let limit = self.limit();
         let first_runs: Vec<Run> =
             (0..FIRST_RUNS).map(|_| self.time(Arm::Candidate, limit)).try_collect()?;
-        if median(first_runs.iter().map(|run| run.ms)) <= Some(TIE * warm_ms) {
+        let cold_ms = median(first_runs.iter().map(|run| run.ms)).unwrap_or_default();
+        if cold_ms <= TIE * warm_ms {
             return Ok(None);
+        }
+        // A new connection does not speed the default up, so its earlier runs favor no candidate.
+        if self.episode.deadlines.turn.is_some()
+            && earlier.estimate.at_least * warm_ms > FAR_AHEAD * cold_ms
+        {
+            self.earlier_defaults = earlier.pairs.iter().map(|pair| pair.baseline).collect();
         }
         let (rules, rng) = (self.rules(), &mut self.episode.options.rng());
         let race = race(Warmed::by(earlier, &mut self), rules, rng)?;
         if race.pairs.len() < PAIRS_FOR_A_VERDICT {
             return Err(TuneError::OutOfTime);
         }
-        let event = Event::RacedAnew { text: 0, sample: self.case.sample, race: race.clone() };
+        let event =
+            Event::RacedAnew { text: self.text(), sample: self.case.sample, race: race.clone() };
         self.episode.journal.record(event)?;
         Ok(Some(race))
     }
 
+    fn text(&self) -> usize {
+        self.episode.text_of(self.candidate)
+    }
+
     fn time(&mut self, arm: Arm, limit: Duration) -> Result<Run, TuneError> {
+        if let Some(earlier) = self.earlier_defaults.pop_if(|_| arm == Arm::Baseline) {
+            return Ok(earlier);
+        }
         if self.new_connections {
             self.episode.session.reconnect();
         }
@@ -136,7 +167,7 @@ impl<'e, 'a, 'j> CaseContest<'e, 'a, 'j> {
 
     fn rules(&self) -> Rules {
         let Options { timeout, min_pairs, .. } = self.episode.options;
-        Rules { timeout, patience: PATIENCE, min_pairs }
+        Rules { timeout, patience: self.pace.patience, min_pairs }
     }
 
     fn values(&self) -> &'a Sample {
@@ -170,14 +201,23 @@ impl Contest for CaseContest<'_, '_, '_> {
         };
         self.rows = Some(rows);
         let Case { sample, generic } = self.case;
-        let event =
-            Event::Compared { text: 0, sample, generic, rows, difference: difference.clone() };
+        let event = Event::Compared {
+            text: self.text(),
+            sample,
+            generic,
+            rows,
+            difference: difference.clone(),
+        };
         self.episode.journal.record(event)?;
         Ok(difference.map(Mismatch::Rows))
     }
 
     fn expected_ms(&self, arm: Arm) -> f64 {
         self.expected_ms[arm.index()]
+    }
+
+    fn slow_arm_ms(&self) -> f64 {
+        self.pace.slow_arm_ms
     }
 
     fn warm_up(&mut self, arm: Arm) -> Result<Option<Footprint>, TuneError> {
@@ -197,7 +237,9 @@ impl Contest for CaseContest<'_, '_, '_> {
 
     fn out_of_time(&self) -> bool {
         let clock = self.episode.options.clock;
-        let is_long = self.first_run.is_some_and(|start| clock.since(start) > LONG_RACE);
+        let is_long = self.first_run.is_some_and(|start| clock.since(start) > LONG_RACE)
+            || (self.episode.deadlines.turn_left() == Some(Duration::ZERO)
+                && self.runs / 2 >= self.episode.options.min_pairs.max(SECOND_LOOK_PAIRS));
         self.episode.deadlines.time_left().is_zero()
             || (is_long && self.runs / 2 >= PAIRS_FOR_A_VERDICT)
     }

@@ -1,11 +1,15 @@
 //! Proves the search's winner against the default, on fresh runs: verify, warm, race.
 
 mod contest;
+mod pace;
+
+use std::collections::BTreeSet;
 
 use itertools::Itertools;
 use planwright_measure::{Race, TIE, Verdict};
 
 use self::contest::{CaseContest, Mismatch, PAIRS_FOR_A_VERDICT};
+pub use self::pace::expected_time;
 use crate::TuneError;
 use crate::episode::{Case, DEFAULT, Episode, TrialId};
 use crate::evidence::{CaseResult, Overall, Win};
@@ -51,6 +55,7 @@ pub fn prove(episode: &mut Episode, winner: TrialId) -> Result<Proof, TuneError>
     }
     needs_workers |= episode.rests_on_workers(&candidate, searched)?;
     let mut results = vec![CaseResult::of(episode, searched, Some(race))];
+    let mut uncompared = BTreeSet::from_iter(rows.is_none().then_some(searched.sample));
     let prepared = episode.arms(&candidate, true)?;
     let kinds = [Some(false), episode.turns_generic.map(|_| true)].into_iter().flatten();
     let cases = kinds.cartesian_product(0..episode.statement.samples.len());
@@ -83,13 +88,14 @@ pub fn prove(episode: &mut Episode, winner: TrialId) -> Result<Proof, TuneError>
             }
             Ok((race, more_rows)) => {
                 needs_workers |= !is_unused && episode.rests_on_workers(&candidate, case)?;
+                uncompared.extend(more_rows.is_none().then_some(case.sample));
                 rows = rows.zip(more_rows).map(|(rows, more)| rows + more);
                 results.push(CaseResult::of(episode, case, Some(race)));
             }
             Err(difference) => return Ok(Proof::Different(difference)),
         }
     }
-    let mut win = Win { results, rows, gap };
+    let mut win = Win { results, rows, uncompared, gap };
     if needs_workers {
         return Ok(Proof::NeedsOtherWorkers);
     } else if win.overall().at_least <= TIE {

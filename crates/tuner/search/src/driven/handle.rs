@@ -163,7 +163,7 @@ impl DrivenEpisode<'_, '_, '_> {
     pub fn search(&mut self, spare: usize) -> Result<PlanId, TuneError> {
         let budget = self.episode.options.budget;
         // The lock's plan runs first, and must run even if the driver has spent the budget.
-        let least = self.episode.trials().len() + usize::from(self.locked.is_some());
+        let least = self.episode.plans() + usize::from(self.locked.is_some());
         self.episode.options.budget = budget.saturating_sub(spare).max(least);
         let found = search(self.episode, self.state, self.locked);
         self.episode.options.budget = budget;

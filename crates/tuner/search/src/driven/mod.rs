@@ -47,6 +47,10 @@ impl<'d> Proposers<'d> {
         Proposers { state: WorkloadState::default(), driver }
     }
 
+    pub fn has_driver(&self) -> bool {
+        self.driver.is_some()
+    }
+
     /// Keeps one driver's results apart from another's, and from the search's.
     pub fn own_tasks(&self, tasks: Vec<String>) -> Vec<String> {
         let Some(identity) = self.driver.as_ref().map(|it| it.identity()) else { return tasks };
@@ -100,7 +104,7 @@ fn unless_locked_serves(
     chosen: TrialId,
     locked: &PlanAction,
 ) -> Result<TrialId, TuneError> {
-    episode.options.budget = episode.trials().len() + 1;
+    episode.options.budget = episode.plans() + 1;
     episode.deadlines.search = episode.deadlines.workload;
     let proposer = Proposer::Locked.name();
     let Some(planned) = episode.propose(proposer, locked)? else { return Ok(chosen) };

@@ -1,7 +1,7 @@
 //! Reduces the winner's action until no hint can go without changing its plan.
 
 use std::cmp::min_by_key;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use itertools::Itertools;
 use planwright_plan::action::PlanAction;
@@ -14,6 +14,8 @@ const RUNS_OF_PLANNING: f64 = 30.0;
 const MIN_MS: f64 = 5000.0;
 /// The proof is still to come, so it takes at most this share of the workload's time.
 const SHARE_OF_TIME: f64 = 0.25;
+/// Or of the statement's turn, which counts as at least this long: people have to read the hint.
+const MIN_TURN: Duration = Duration::from_secs(4);
 
 /// `actions` are known to give the winner's plan. No one of them need hold the
 /// fewest hints that do, so the shortest of each kind is reduced.
@@ -23,8 +25,9 @@ pub(super) fn minimize<'a>(
     actions: impl Iterator<Item = &'a PlanAction>,
 ) -> Result<(), TuneError> {
     let allowed = from_ms((RUNS_OF_PLANNING * episode.best_ms()).max(MIN_MS));
-    let end = episode.options.clock.now()
-        + allowed.min(episode.deadlines.time_left().mul_f64(SHARE_OF_TIME));
+    let of_turn = episode.deadlines.turn_left().map(|left| left.max(MIN_TURN));
+    let left = of_turn.unwrap_or(Duration::MAX).min(episode.deadlines.time_left());
+    let end = episode.options.clock.now() + allowed.min(left.mul_f64(SHARE_OF_TIME));
     let kind =
         |action: &&PlanAction| (action.leading.is_empty(), action.row_corrections.is_empty());
     let mut shortest = episode.trials()[winner].planned.action().clone();

@@ -98,6 +98,8 @@ pub(crate) struct SearchResult {
     /// Why the default stays, if that is a driver's doing.
     pub reason: Option<String>,
     pub warnings: Vec<Warning>,
+    /// Whether the budget or the time ran out.
+    pub is_spent: bool,
 }
 
 pub(crate) fn search(

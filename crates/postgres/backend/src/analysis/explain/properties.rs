@@ -23,6 +23,7 @@ pub fn properties(parts: &[&Value], inputs: &[Node], aliases: &Aliases) -> NodeP
         filter_terms: conditions(&["Filter", "Join Filter"]).flat_map(Expression::terms).count(),
         uses: references.filter_map(|it| aliases.get(&it.alias.name()?).copied()).collect(),
         width: node["Plan Width"].as_f64().unwrap_or(0.0),
+        cost: node["Total Cost"].as_f64().unwrap_or(0.0),
     }
 }
 

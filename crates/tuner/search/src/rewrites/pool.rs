@@ -1,0 +1,234 @@
+//! Every text that the rules have reached, and what is known of it.
+
+use std::collections::HashSet;
+use std::time::Instant;
+
+use itertools::Itertools;
+use planwright_model::backend::BackendError;
+use planwright_model::rewrite::Rewrite;
+use planwright_model::statement::statement_key;
+use planwright_plan::action::PlanAction;
+use planwright_proof::TuneError;
+use planwright_proof::episode::{DEFAULT, Episode, Planned, TrialId};
+use planwright_rewrite::Candidate;
+
+use super::{Rules, rank};
+
+/// A beam search: of each level's new texts, this many are expanded for the next.
+const BEAM: [usize; 4] = [8, 4, 2, 1];
+/// Texts that are planned at a time, and those of them that are planned even if the time is up.
+const SHORTLIST: usize = 12;
+const MIN_PLANNED: usize = 3;
+
+pub(super) const ORIGINAL: usize = 0;
+
+pub(super) struct Text {
+    pub candidate: Candidate,
+    is_expanded: bool,
+    pub state: State,
+}
+
+pub(super) enum State {
+    Unplanned,
+    /// The server declines it, or runs it as it does another text.
+    Dropped,
+    /// `gain` is the logarithm of the speed-up that is expected.
+    Planned {
+        planned: Box<Planned>,
+        gain: f64,
+        trial: Option<TrialId>,
+    },
+}
+
+pub(super) struct Pool<'r> {
+    rules: &'r dyn Rules,
+    pub texts: Vec<Text>,
+    known: HashSet<String>,
+    work_keys: HashSet<String>,
+}
+
+impl Text {
+    pub fn trial(&self) -> Option<TrialId> {
+        match self.state {
+            State::Planned { trial, .. } => trial,
+            _ => None,
+        }
+    }
+
+    pub fn steps(&self) -> usize {
+        self.candidate.rewrite.steps.len()
+    }
+}
+
+impl<'r> Pool<'r> {
+    pub fn new(episode: &Episode, rules: &'r dyn Rules) -> Pool<'r> {
+        let candidate = rules.original();
+        Pool {
+            rules,
+            known: [candidate.rewrite.sql.clone()].into(),
+            work_keys: [rank::work_key(&episode.trials()[DEFAULT].planned)].into(),
+            texts: vec![Text { candidate, is_expanded: false, state: State::Dropped }],
+        }
+    }
+
+    /// Adds the texts that are some steps from this one. The first step is taken whatever the time.
+    pub fn explore(
+        &mut self,
+        episode: &mut Episode,
+        from: usize,
+        end: Instant,
+    ) -> Result<(), TuneError> {
+        let mut level = self.expand(episode, from)?;
+        for width in BEAM {
+            let mut next = Vec::new();
+            for at in self.most_promising(level, width) {
+                if episode.options.clock.now() < end {
+                    next.extend(self.expand(episode, at)?);
+                }
+            }
+            level = next;
+        }
+        Ok(())
+    }
+
+    /// Gives the new texts.
+    fn expand(&mut self, episode: &mut Episode, at: usize) -> Result<Vec<usize>, TuneError> {
+        let first = self.texts.len();
+        if !std::mem::replace(&mut self.texts[at].is_expanded, true) {
+            let found = or_default(self.rules.expand(episode.session, &self.texts[at].candidate))?;
+            let new = found.into_iter().filter(|it| self.known.insert(it.rewrite.sql.clone()));
+            let text = |candidate| Text { candidate, is_expanded: false, state: State::Unplanned };
+            self.texts.extend(new.map(text));
+        }
+        Ok((first..self.texts.len()).collect())
+    }
+
+    /// By the rules' promise, with room for each rule.
+    fn most_promising(&self, mut among: Vec<usize>, count: usize) -> Vec<usize> {
+        let mut chosen: Vec<usize> = Vec::new();
+        while chosen.len() < count {
+            let worth = |&at: &usize| {
+                let earlier = chosen.iter().map(|&it| &self.texts[it].candidate);
+                let candidate = &self.texts[at].candidate;
+                rank::promise(candidate) - rank::repetition(candidate, earlier)
+            };
+            let Some(best) = among.iter().map(worth).position_min_by(|a, b| b.total_cmp(a)) else {
+                break;
+            };
+            chosen.push(among.remove(best));
+        }
+        chosen
+    }
+
+    /// Plans the most promising of the texts that have no plan yet.
+    pub fn plan_some(&mut self, episode: &mut Episode, end: Instant) -> Result<(), TuneError> {
+        let unplanned = self.texts.iter().positions(|it| matches!(it.state, State::Unplanned));
+        let mut planned = 0;
+        for at in self.most_promising(unplanned.collect(), SHORTLIST) {
+            if planned < MIN_PLANNED || episode.options.clock.now() < end {
+                planned += usize::from(self.plan(episode, at)?);
+            }
+        }
+        Ok(())
+    }
+
+    /// False if the text is dropped. Of two that run alike, the one with fewer steps stays.
+    pub fn plan(&mut self, episode: &mut Episode, at: usize) -> Result<bool, TuneError> {
+        if !matches!(self.texts[at].state, State::Unplanned) {
+            return Ok(matches!(self.texts[at].state, State::Planned { .. }));
+        }
+        self.texts[at].state = State::Dropped;
+        let Some(rewrite) = self.finished(episode, at)? else { return Ok(false) };
+        let planned = episode.propose_rewrite(&rewrite, PlanAction::default());
+        let Ok(planned) = planned.or_else(|error| error.of_statement().map(Err))? else {
+            return Ok(false);
+        };
+        let key = rank::work_key(&planned);
+        let is_longer = |other: &Text| {
+            other.steps() > self.texts[at].steps()
+                && matches!(&other.state, State::Planned { planned, .. } if rank::work_key(planned) == key)
+        };
+        let longer = self.texts.iter().position(is_longer);
+        if !self.work_keys.insert(key) && longer.is_none() {
+            return Ok(false);
+        }
+        let default = episode.trials()[DEFAULT].planned.plan();
+        let mut gain =
+            rank::promise(&self.texts[at].candidate) + rank::of_plan(default, planned.plan());
+        if let Some(longer) = longer.map(|it| &mut self.texts[it])
+            && let State::Planned { gain: its_gain, trial: None, .. } = longer.state
+        {
+            (gain, longer.state) = (gain.max(its_gain), State::Dropped);
+        }
+        self.texts[at].state = State::Planned { planned: Box::new(planned), gain, trial: None };
+        Ok(true)
+    }
+
+    fn finished(&self, episode: &mut Episode, at: usize) -> Result<Option<Rewrite>, TuneError> {
+        or_default(self.rules.finish(episode.session, &self.texts[at].candidate))
+    }
+
+    /// Takes the steps of an earlier rewrite again, and finds its text if they still give it.
+    pub fn follow(
+        &mut self,
+        episode: &mut Episode,
+        earlier: &Rewrite,
+    ) -> Result<Option<usize>, TuneError> {
+        let mut at = ORIGINAL;
+        while at < self.texts.len() {
+            let steps = &self.texts[at].candidate.rewrite.steps;
+            if *steps == earlier.steps {
+                let key = self.finished(episode, at)?.map(|it| statement_key(&it.sql));
+                if key == Some(statement_key(&earlier.sql)) {
+                    return Ok(Some(at));
+                }
+            } else if earlier.steps.starts_with(steps) && !episode.is_spent() {
+                self.expand(episode, at)?;
+            }
+            at += 1;
+        }
+        Ok(None)
+    }
+
+    /// The planned text to run next. Those that ran and do not lead count against their rules.
+    pub fn next(&self, leader: TrialId) -> Option<usize> {
+        let beaten = || self.texts.iter().filter(|it| it.trial().is_some_and(|it| it != leader));
+        let worth = |(at, text): (usize, &Text)| match text.state {
+            State::Planned { gain, trial: None, .. } => Some((
+                at,
+                gain - rank::repetition(&text.candidate, beaten().map(|it| &it.candidate)),
+            )),
+            _ => None,
+        };
+        let open = self.texts.iter().enumerate().filter_map(worth);
+        open.min_by(|a, b| b.1.total_cmp(&a.1)).map(|it| it.0)
+    }
+
+    /// The texts that take only some of this one's steps, the most promising first.
+    pub fn simpler_than(&self, at: usize) -> Vec<usize> {
+        let steps = &self.texts[at].candidate.rewrite.steps;
+        let is_simpler = |it: &Text| {
+            (1..steps.len()).contains(&it.steps())
+                && it.candidate.rewrite.steps.iter().all(|step| steps.contains(step))
+        };
+        self.most_promising(self.texts.iter().positions(is_simpler).collect(), SHORTLIST)
+    }
+
+    pub fn of_trial(&self, trial: TrialId) -> Option<usize> {
+        self.texts.iter().position(|it| it.trial() == Some(trial))
+    }
+
+    /// For a new lane.
+    pub fn forget_runs(&mut self) {
+        for text in &mut self.texts {
+            if let State::Planned { trial, .. } = &mut text.state {
+                *trial = None;
+            }
+        }
+    }
+}
+
+/// Where the catalog cannot answer, the statement can still be steered.
+fn or_default<T: Default>(result: Result<T, BackendError>) -> Result<T, TuneError> {
+    Ok(result.or_else(|error| error.of_statement().map(|_| T::default()))?)
+}

@@ -1,0 +1,54 @@
+//! Proves the best plan for the statement's own text, or says why there is none.
+
+use planwright_measure::TIE;
+use planwright_model::backend::Environment;
+use planwright_proof::TuneError;
+use planwright_proof::episode::{DEFAULT, Episode, TrialId};
+use planwright_proof::options::MIN_DIFFERENCE_MS;
+use planwright_proof::proof::{Proof, prove};
+use planwright_store::Entry;
+
+use crate::fixes::Loss;
+use crate::search::SearchResult;
+
+/// The winner's time, if it is worth a proof.
+pub(crate) fn winner_ms(episode: &Episode, found: &SearchResult) -> Option<f64> {
+    let ms = episode.trials()[found.winner].result.ms()?;
+    let saves = found.winner != DEFAULT && episode.default_ms() - ms >= MIN_DIFFERENCE_MS;
+    (saves && found.reason.is_none()).then_some(ms)
+}
+
+pub(crate) fn without_winner(episode: &Episode, found: &SearchResult) -> Loss {
+    Loss::Kept(found.reason.clone().unwrap_or_else(|| match episode.trials().len() - 1 {
+        _ if needs_other_workers(episode) => {
+            format!("a faster plan {}", Proof::NeedsOtherWorkers.words())
+        }
+        0 if found.is_spent => "--budget or --time left no room for another plan".to_owned(),
+        0 => "no other plan looked worth a run".to_owned(),
+        1 => "the one other plan was no faster".to_owned(),
+        others => format!("none of {others} other plans was faster"),
+    }))
+}
+
+pub(crate) fn prove_winner(
+    episode: &mut Episode,
+    winner: TrialId,
+    environment: &Environment,
+) -> Result<Result<Entry, Loss>, TuneError> {
+    Ok(Err(match prove(episode, winner)? {
+        Proof::Won(win) => return Ok(Ok(win.entry(episode, winner, environment.clone())?)),
+        Proof::Different(difference) => {
+            Loss::Differs(format!("a faster plan returned {difference}"))
+        }
+        Proof::NotFaster(_) if episode.deadlines.time_left().is_zero() => {
+            return Err(TuneError::OutOfTime);
+        }
+        lost => Loss::Kept(format!("the best plan {}", lost.words())),
+    }))
+}
+
+/// The search hands a winner that does harm to the proof, so any other barred plan drops workers.
+fn needs_other_workers(episode: &Episode) -> bool {
+    let barred = episode.trials().iter().filter(|trial| trial.is_barred);
+    barred.filter_map(|trial| trial.result.ms()).any(|ms| TIE * ms < episode.default_ms())
+}
