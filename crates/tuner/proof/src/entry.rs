@@ -1,11 +1,11 @@
 //! Turns a win into the lock's entry.
 
-use itertools::Itertools;
 use planwright_base::problem::Problem;
-use planwright_model::backend::{BackendError, Environment};
+use planwright_model::backend::{BackendError, Environment, Variant};
+use planwright_plan::hint::with_hint;
 use planwright_store::Entry;
 
-use crate::episode::{DEFAULT, Episode, TrialId};
+use crate::episode::{DEFAULT, Episode, Planned, TrialId};
 use crate::evidence::Win;
 use crate::{TuneError, caveats, change, validity};
 
@@ -25,7 +25,7 @@ impl Win {
         let evidence = self.evidence(episode);
         let warnings = caveats::of_win(episode, winner, self, evidence.load)?;
         let change = match trial.rewrite() {
-            Some(rewrite) => rewrite.steps.iter().map(|step| &step.change).unique().join("; "),
+            Some(_) => steering_of_rewrite(episode, &trial)?,
             None => {
                 let graph = &episode.analysis().graph;
                 change::describe(graph, default.plan(), trial.plan(), trial.action())
@@ -57,4 +57,16 @@ impl Win {
         let column_types = validity::column_types(episode.session.semantics(), &entry)?;
         Ok(Entry { column_types, ..entry }.with_checksum())
     }
+}
+
+/// What the steering does to the rewrite's own plan, in words. Empty if there is none.
+fn steering_of_rewrite(episode: &mut Episode, steered: &Planned) -> Result<String, TuneError> {
+    if steered.action().hints() == 0 {
+        return Ok(String::new());
+    }
+    let Variant { sql, generic, .. } = steered.variant();
+    let bare = Variant { sql: with_hint(sql, ""), generic: *generic, ..Variant::default() };
+    let before = episode.session.explain(&bare, episode.sample())?;
+    let graph = &episode.session.open(steered.fix())?.graph;
+    Ok(change::describe(graph, &before, steered.plan(), steered.action()))
 }

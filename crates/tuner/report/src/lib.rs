@@ -4,12 +4,14 @@
 
 pub mod bench;
 pub mod calibrate;
+mod diff;
 pub mod doctor;
 pub mod figures;
 pub mod gate;
 mod markdown;
 mod page;
 pub mod profile;
+pub mod prove;
 pub mod redact;
 mod run;
 pub mod scorecard;

@@ -24,6 +24,10 @@ pub struct Planned {
 }
 
 impl Planned {
+    pub fn fix(&self) -> &Fix {
+        &self.fix
+    }
+
     pub fn action(&self) -> &PlanAction {
         &self.fix.action
     }

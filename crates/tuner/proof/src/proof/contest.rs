@@ -19,8 +19,8 @@ use crate::plans::footprint;
 use crate::{Options, Stage, TuneError, load, rejection};
 
 /// A race that has the pairs for a verdict, but none yet, ends after this long.
-const LONG_RACE: Duration = Duration::from_secs(60);
-pub(super) const PAIRS_FOR_A_VERDICT: usize = 8;
+pub(crate) const LONG_RACE: Duration = Duration::from_secs(60);
+pub(crate) const PAIRS_FOR_A_VERDICT: usize = 8;
 /// Once the statement's turn is over, a race ends after these. They outweigh one disturbed run.
 const SECOND_LOOK_PAIRS: usize = 13;
 /// When neither arm turns generic, the generic plans are raced only if the default's is usable: it

@@ -8,7 +8,9 @@ use std::collections::BTreeSet;
 use itertools::Itertools;
 use planwright_measure::{Race, TIE, Verdict};
 
-use self::contest::{CaseContest, Mismatch, PAIRS_FOR_A_VERDICT};
+use self::contest::{CaseContest, Mismatch};
+pub(crate) use self::contest::{LONG_RACE, PAIRS_FOR_A_VERDICT};
+pub(crate) use self::pace::PATIENCE;
 pub use self::pace::expected_time;
 use crate::TuneError;
 use crate::episode::{Case, DEFAULT, Episode, TrialId};

@@ -9,7 +9,7 @@ use super::contest::PAIRS_FOR_A_VERDICT;
 use crate::episode::Episode;
 use crate::options::{Deadlines, from_ms, ms};
 
-const PATIENCE: Duration = Duration::from_secs(2);
+pub(crate) const PATIENCE: Duration = Duration::from_secs(2);
 /// So that a large speed-up of a quick statement still shows as one.
 const MIN_PATIENCE: Duration = Duration::from_millis(200);
 /// Waiting for the default may take this share of the turn, and an arm's warm-up run this one.
