@@ -115,7 +115,7 @@ pub struct Table {
     pub rows: f64,
     /// A view's query.
     pub view: Option<String>,
-    /// Those that filter what the role reads.
+    /// Those that filter what the role reads. A view has those of the tables that its query names.
     pub policies: Vec<Policy>,
 }
 
@@ -138,6 +138,8 @@ pub struct ForeignKey {
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
 pub struct Policy {
     pub name: String,
+    /// As [`Table::name`].
+    pub table: String,
     pub using: String,
 }
 

@@ -8,6 +8,7 @@ mod bind;
 mod cases;
 mod compose;
 mod context;
+mod definitions;
 mod facts;
 mod forms;
 mod print;
@@ -22,6 +23,7 @@ use planwright_model::semantics::{Description, Semantics};
 
 pub use self::compose::Candidate;
 use self::context::{Context, Memory};
+pub use self::definitions::{Suspect, advice_on_definitions};
 use self::rules::RULES;
 pub use self::sizes::{KeySize, Sizes, Uncounted};
 

@@ -25,6 +25,17 @@ WITH this AS (
          -- The application's own transaction can hold duplicates of a deferrable key.
          bool_and(indisunique AND indimmediate AND indexprs IS NULL AND (key ->> 'is_plain')::bool) AS is_key
   FROM trees, unnest(keys) AS key GROUP BY indexrelid
+), secured AS (
+  -- The tables whose row security applies, each with the role that reads it. A view reads as its owner.
+  SELECT c.oid, reader.oid AS reader FROM this, pg_class c, pg_roles reader
+  WHERE c.oid = ANY (this.oid || ARRAY(
+          SELECT refobjid FROM pg_rewrite r JOIN pg_depend ON (classid, objid) = (r.tableoid, r.oid)
+          WHERE ev_class = this.oid AND this.relkind = 'v' AND refclassid = 'pg_class'::regclass))
+    AND rolname = CASE WHEN this.relkind <> 'v' OR (SELECT option_value::bool FROM pg_options_to_table(this.reloptions)
+                                                    WHERE option_name = 'security_invoker')
+                       THEN current_user ELSE pg_get_userbyid(this.relowner) END
+    AND c.relrowsecurity AND NOT rolsuper AND NOT rolbypassrls
+    AND (c.relforcerowsecurity OR NOT pg_has_role(reader.oid, c.relowner, 'USAGE'))
 )
 SELECT t.oid::regclass::text AS name,
        ARRAY(SELECT json_build_object(
@@ -60,10 +71,11 @@ SELECT t.oid::regclass::text AS name,
              ORDER BY k.oid) AS foreign_keys,
        (SELECT coalesce(sum(greatest(reltuples, 0)), 0) FROM tree WHERE relkind <> 'p') AS rows,
        CASE WHEN relkind = 'v' THEN pg_get_viewdef(t.oid, true) END AS view,
-       ARRAY(SELECT json_build_object('name', polname, 'using', pg_get_expr(polqual, polrelid, true))
-             FROM pg_policy
-             WHERE polrelid = t.oid AND polcmd IN ('r', '*') AND polqual IS NOT NULL AND row_security_active(t.oid)
+       ARRAY(SELECT json_build_object('name', polname, 'table', polrelid::regclass::text,
+                                      'using', pg_get_expr(polqual, polrelid, true))
+             FROM pg_policy JOIN secured ON secured.oid = polrelid
+             WHERE polcmd IN ('r', '*') AND polqual IS NOT NULL
                AND EXISTS (SELECT FROM unnest(polroles) AS role
-                           WHERE CASE WHEN role = 0 THEN true ELSE pg_has_role(role, 'USAGE') END)
+                           WHERE CASE WHEN role = 0 THEN true ELSE pg_has_role(reader, role, 'USAGE') END)
              ORDER BY polname) AS policies
 FROM this t
