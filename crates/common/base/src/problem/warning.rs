@@ -95,6 +95,7 @@ pub enum WarningCode {
     NoRows,
     NotResident,
     OutOfTime,
+    RewriteDiffers,
     RowsMayVary,
     RowsNotCompared,
     SingleSample,
