@@ -33,7 +33,7 @@ const TIMES: Domain = [
       "2010-10-31 05:30", "0001-12-31 12:00 BC", "294276-12-31 00:00"],
 ];
 
-type Row = Vec<Option<String>>;
+pub type Row = Vec<Option<String>>;
 
 pub struct Data {
     pub zone: &'static str,

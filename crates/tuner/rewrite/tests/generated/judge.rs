@@ -6,7 +6,7 @@ use sqlparser::ast::{self, OrderByKind};
 use sqlparser::dialect::PostgreSqlDialect;
 use sqlparser::parser::Parser;
 
-use crate::data::Data;
+use crate::data::{Data, Row};
 use crate::schema::Schema;
 use crate::statement::Statement;
 
@@ -29,7 +29,6 @@ const SETTINGS: [&str; 11] = [
 const ORDERS: usize = 24;
 const PLANS: usize = 5;
 
-type Row = Vec<Option<String>>;
 pub type Outcome = Result<Vec<Row>, String>;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -42,10 +42,10 @@ fn rewrites_give_the_result_of_the_original() {
     // Some seeds give no statement that counts.
     for seed in (number("REWRITE_SEED").unwrap_or(0)..).take(count as usize * 10) {
         let known = trials.tally.differences.len();
-        if trials.tally.statements == count || known == MAX_DIFFERENCES {
+        if trials.tally.statements == count || known >= MAX_DIFFERENCES {
             break;
         }
-        trials.run(seed, |sql| sql);
+        trials.run(seed);
         trials.tally.differences[known..].iter().for_each(|it| println!("{it}"));
     }
     let mut tally = trials.tally;
@@ -64,8 +64,9 @@ fn wrong_rows_a_wrong_order_and_a_new_error_are_each_caught() {
     let db = SERVER.database(schema::PRELUDE);
     let mut trials = Trials::new(&db, &["not_in_to_not_exists"]);
     let mut is_caught = |kind: &str, spoil: fn(String) -> String| {
+        trials.spoil = spoil;
         (0..1000).any(|seed| {
-            trials.run(seed, spoil);
+            trials.run(seed);
             trials.tally.differences.pop().is_some_and(|it| it.contains(kind))
         })
     };

@@ -55,6 +55,6 @@ impl fmt::Display for Tally {
             }
             writeln!(f)?;
         }
-        writeln!(f, "{} statements, {} with a difference", self.statements, self.differences.len())
+        writeln!(f, "{} statements, {} differences", self.statements, self.differences.len())
     }
 }

@@ -10,7 +10,7 @@ use planwright_testbed::Database;
 use rand::prelude::*;
 
 use crate::catalog::Catalog;
-use crate::data::Data;
+use crate::data::{Data, Row};
 use crate::judge::{Judge, Verdict, random_settings};
 use crate::schema::Schema;
 use crate::statement::Statement;
@@ -21,11 +21,12 @@ use crate::template::Templates;
 const SEEDS_A_SCHEMA: u64 = 100;
 const SEEDS_A_DATA_SET: u64 = 10;
 
-/// The chance of a second step, and then of a third.
+const MAX_STEPS: usize = 3;
+/// The chance of each further step.
 const CHAIN_ODDS: f64 = 0.3;
 /// How many rewrites of each rule are run at each step.
 const MAX_REWRITES: usize = 3;
-/// The share of rewrites that are run in the user's spelling.
+/// The share of statements whose rewrites are run in the user's spelling.
 const FINISH_ODDS: f64 = 0.05;
 
 pub struct Trials {
@@ -39,6 +40,18 @@ pub struct Trials {
     pub tally: Tally,
     /// Whether to print every rewrite that is not plainly the same.
     pub is_verbose: bool,
+    /// Changes each rewrite's text before it is run, to show that a wrong one is caught.
+    pub spoil: fn(String) -> String,
+}
+
+struct Case {
+    seed: u64,
+    /// Of its template.
+    file: String,
+    statement: Statement,
+    expected: Vec<Row>,
+    rewriter: Rewriter,
+    fired: BTreeSet<String>,
 }
 
 fn connect(db: &Database) -> (Target, Connection) {
@@ -65,6 +78,7 @@ impl Trials {
             data: None,
             tally: Tally::default(),
             is_verbose: false,
+            spoil: |sql| sql,
         }
     }
 
@@ -87,95 +101,86 @@ impl Trials {
         }
     }
 
-    /// `spoil` may change each rewrite's text before it is judged.
-    pub fn run(&mut self, seed: u64, spoil: fn(String) -> String) {
+    pub fn run(&mut self, seed: u64) {
         self.prepare(seed);
         let mut rng = StdRng::seed_from_u64(seed);
         let file = self.files.choose(&mut rng).expect("no template has such a name").clone();
         let statement = Statement::generate(&self.templates, &file, &mut rng);
-        let Statement { sql, values } = &statement;
-        let expected = match self.judge.run(sql, values) {
+        let sql = &statement.sql;
+        let expected = match self.judge.run(sql, &statement.values) {
             Ok(rows) => rows,
-            Err(error) => {
-                let why = match self.is_verbose {
-                    true => format!("fail, from {file}: {}", error.split('"').step_by(2).join("_")),
-                    false => "are rejected by the server, or fail".to_owned(),
-                };
-                return self.tally.skip(why, sql);
+            Err(error) if self.is_verbose => {
+                let error = error.split('"').step_by(2).join("_");
+                return self.tally.skip(format!("fail, from {file}: {error}"), sql);
             }
+            Err(_) => return self.tally.skip("are rejected by the server, or fail".into(), sql),
         };
+        self.catalog.compares_trees = rng.random_bool(FINISH_ODDS);
         let rewriter = match Rewriter::new(&mut self.catalog, sql).unwrap() {
             Ok(rewriter) => rewriter,
             Err(Declined(why)) => return self.tally.skip(format!("are declined: {why}"), sql),
         };
         self.tally.statements += 1;
-        let (mut fired, mut from) = (BTreeSet::new(), Some(rewriter.original()));
-        for _ in 0..3 {
-            let Some(last) = from.take() else { break };
-            let mut found = rewriter.expand(&mut self.catalog, &last).unwrap();
+        let mut from = rewriter.original();
+        let mut case = Case { seed, file, statement, expected, rewriter, fired: BTreeSet::new() };
+        for _ in 0..MAX_STEPS {
+            let mut found = case.rewriter.expand(&mut self.catalog, &from).unwrap();
             found.shuffle(&mut rng);
-            let (mut tried, mut sound) = (Vec::new(), Vec::new());
-            for candidate in found {
-                let rule = candidate.rewrite.steps.last().unwrap().rule.clone();
-                tried.push(rule.clone());
-                if tried.iter().filter(|it| **it == rule).count() > MAX_REWRITES {
-                    continue;
-                }
-                let Some(text) = self.accepted(&rewriter, &candidate, &mut rng).map(spoil) else {
-                    self.tally.rule(&rule).rejected += 1;
-                    if self.is_verbose {
-                        println!(
-                            "-- seed {seed}, {rule}: rejected\n{sql}\n{}\n",
-                            candidate.rewrite.sql
-                        );
-                    }
-                    continue;
-                };
-                let data = &self.data.as_ref().unwrap().1;
-                let verdict = self.judge.compare(data, &statement, &expected, &text);
-                let counts = self.tally.rule(&rule);
-                counts.compared += 1;
-                if fired.insert(rule.clone()) {
-                    counts.fired += 1;
-                    counts.with_rows += u64::from(!expected.is_empty());
-                }
-                match verdict {
-                    Verdict::Same => sound.push(candidate),
-                    Verdict::Undetermined(kind) => {
-                        counts.undetermined += 1;
-                        if self.is_verbose {
-                            println!("-- seed {seed}, {rule}: {kind:?} not fixed\n{sql}\n{text}\n");
-                        }
-                    }
-                    Verdict::Different(kind, found) => {
-                        counts.different += 1;
-                        let steps = candidate.rewrite.steps.iter().map(|it| &it.rule).join(", ");
-                        let values = serde_json::to_string(values).unwrap();
-                        return self.tally.differences.push(format!(
-                            "-- DIFFERENCE ({kind:?}) at seed {seed}, from {file}, after {steps}\n\
-                             -- params: {values}\n{sql};\n-- gives {expected:?}\n{text};\n-- gives {found:?}\n{}",
-                            self.setup()
-                        ));
-                    }
-                }
+            let by_rule = found.into_iter().into_group_map_by(|it| last_rule(it).to_owned());
+            let by_rule = by_rule.into_iter().sorted_by(|one, two| one.0.cmp(&two.0));
+            let tried = by_rule.flat_map(|it| it.1.into_iter().take(MAX_REWRITES));
+            let sound = tried.filter(|it| self.is_same(&mut case, it));
+            match sound.collect_vec().choose(&mut rng) {
+                Some(next) if rng.random_bool(CHAIN_ODDS) => from = next.clone(),
+                _ => break,
             }
-            from = sound.into_iter().choose(&mut rng).filter(|_| rng.random_bool(CHAIN_ODDS));
         }
     }
 
-    fn accepted(
-        &mut self,
-        rewriter: &Rewriter,
-        it: &Candidate,
-        rng: &mut StdRng,
-    ) -> Option<String> {
-        if rng.random_bool(FINISH_ODDS) {
-            return rewriter.finish(&mut self.catalog, it).unwrap().map(|it| it.sql);
+    /// Runs the rewrite, and counts what came of it.
+    fn is_same(&mut self, case: &mut Case, candidate: &Candidate) -> bool {
+        let (rule, printed) = (last_rule(candidate), &candidate.rewrite.sql);
+        let (seed, sql, rewriter) = (case.seed, &case.statement.sql, &case.rewriter);
+        let text = match self.catalog.compares_trees {
+            true => rewriter.finish(&mut self.catalog, candidate).unwrap().map(|it| it.sql),
+            false => rewriter.accepts(&mut self.catalog, printed).unwrap().then(|| printed.clone()),
+        };
+        let note = |what: &str| {
+            if self.is_verbose {
+                println!("-- seed {seed}, {rule}: {what}\n{sql}\n{printed}\n");
+            }
+        };
+        let counts = self.tally.rule(rule);
+        let Some(text) = text.map(self.spoil) else {
+            counts.rejected += 1;
+            note("rejected");
+            return false;
+        };
+        counts.compared += 1;
+        if case.fired.insert(rule.to_owned()) {
+            counts.fired += 1;
+            counts.with_rows += u64::from(!case.expected.is_empty());
         }
-        rewriter
-            .accepts(&mut self.catalog, &it.rewrite.sql)
-            .unwrap()
-            .then(|| it.rewrite.sql.clone())
+        let data = &self.data.as_ref().unwrap().1;
+        match self.judge.compare(data, &case.statement, &case.expected, &text) {
+            Verdict::Same => return true,
+            Verdict::Undetermined(kind) => {
+                counts.undetermined += 1;
+                note(&format!("{kind:?} unfixed"));
+            }
+            Verdict::Different(kind, found) => {
+                counts.different += 1;
+                let Case { file, expected, statement, .. } = &*case;
+                let steps = candidate.rewrite.steps.iter().map(|it| &it.rule).join(", ");
+                let values = serde_json::to_string(&statement.values).unwrap();
+                self.tally.differences.push(format!(
+                    "-- DIFFERENCE ({kind:?}) at seed {seed}, from {file}, after {steps}\n\
+                     -- params: {values}\n{sql};\n-- gives {expected:?}\n{text};\n-- gives {found:?}\n{}",
+                    self.setup()
+                ));
+            }
+        }
+        false
     }
 
     fn setup(&self) -> String {
@@ -188,4 +193,8 @@ impl Trials {
             data.inserts()
         )
     }
+}
+
+fn last_rule(candidate: &Candidate) -> &str {
+    &candidate.rewrite.steps.last().unwrap().rule
 }
