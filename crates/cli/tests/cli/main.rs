@@ -30,6 +30,7 @@ mod no_workers;
 #[cfg(feature = "engine")]
 mod output;
 mod parameters;
+mod patch;
 mod privacy;
 mod probes;
 mod proof;

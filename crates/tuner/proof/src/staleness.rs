@@ -9,7 +9,7 @@ use planwright_model::statement::Statement;
 use planwright_plan::effect::unmet;
 use planwright_store::{Entry, grouped};
 
-use crate::validity::why_invalid;
+use crate::validity::{unread, why_invalid};
 use crate::{TuneError, rejection};
 
 /// A table may grow or shrink by this factor.
@@ -49,7 +49,7 @@ pub fn assess(backend: &mut dyn Backend, entry: &Entry) -> Result<Assessment, Tu
     match why_invalid(backend, entry) {
         Ok(invalid) => found.invalid = invalid,
         Err(error) => {
-            found.stale.push(error.of_statement()?.at("its constraints could not be read"));
+            found.stale.push(unread(error)?);
             return Ok(found);
         }
     }

@@ -69,9 +69,16 @@ pub fn warnings(
     for entry in statements.iter().flat_map(|statement| index.applied(statement)) {
         let told =
             |it: Problem| Warning::new(WarningCode::RewriteInvalid, it.at(&entry.name).to_string());
-        warnings.extend(why_invalid(backend, entry)?.into_iter().map(told));
+        let found =
+            why_invalid(backend, entry).or_else(|error| unread(error).map(|it| vec![it]))?;
+        warnings.extend(found.into_iter().map(told));
     }
     Ok(warnings)
+}
+
+/// For an error of [`why_invalid`] that concerns one statement alone.
+pub fn unread(error: BackendError) -> Result<Problem, BackendError> {
+    Ok(error.of_statement()?.at("its rewrite's constraints could not be read"))
 }
 
 fn of_catalog(semantics: &mut dyn Semantics, entry: &Entry) -> Result<Vec<String>, BackendError> {

@@ -96,6 +96,24 @@ def tuning(browser: Browser, url: str) -> None:
         expect(page.locator("button:visible, input:visible")).to_have_count(0)
 
 
+def rewrite(browser: Browser, url: str) -> None:
+    with opened(browser, url) as page:
+        item = page.locator("#item-1")
+        removed, added = item.locator(".diff del"), item.locator(".diff ins").last
+        expect(removed).to_contain_text("NOT IN")
+        expect(added).to_contain_text("NOT EXISTS")
+        expect(item.locator(".diff span").filter(has_text=MARKUP)).to_be_visible()
+        above, below = removed.bounding_box(), added.bounding_box()
+        assert above and below and above["y"] + above["height"] <= below["y"]
+        for fact in ["public.labels.parcel is NOT NULL", "OuterRef"]:
+            expect(item.locator(".facts dd").filter(has_text=fact)).to_be_visible()
+        expect(item.locator(".tree h5").filter(has_text="Rewritten")).to_be_visible()
+        item.get_by_role("button", name="Copy SQL").click()
+        assert "NOT EXISTS" in pasted(page)
+        expect(page.locator("script")).to_have_count(1)
+        fits_a_phone(page)
+
+
 def thousand(browser: Browser, url: str) -> None:
     """Statement qN is called N times, and its SQL ends in the word tagN."""
     with opened(browser, url) as page:
@@ -115,7 +133,7 @@ def thousand(browser: Browser, url: str) -> None:
 
 def main() -> None:
     checks: dict[str, Callable[[Browser, str], None]] = {
-        check.__name__: check for check in (any_page, tuning, thousand)
+        check.__name__: check for check in (any_page, tuning, rewrite, thousand)
     }
     chromium = shutil.which(os.environ.get("CHROMIUM", "chromium"))
     if chromium is None:

@@ -2,7 +2,7 @@
 
 mod figures;
 mod folders;
-mod pages;
+pub mod pages;
 
 use std::fs;
 use std::path::Path;

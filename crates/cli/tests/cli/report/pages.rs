@@ -6,10 +6,10 @@ use serde_json::json;
 use super::{desk_with, holds_all, journal, markdown, write_journal};
 use crate::support::{Desk, MISJUDGED, TABLES};
 
-const MARKUP: &str = "<script>alert(1)</script>";
+pub const MARKUP: &str = "<script>alert(1)</script>";
 
 /// Each is a check of `browser.py`, and a run folder.
-fn browse(desk: &Desk, checks: &[(&str, &str)]) {
+pub fn browse(desk: &Desk, checks: &[(&str, &str)]) {
     let mut browser = python();
     browser.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cli/report/browser.py"));
     for (check, run) in checks {

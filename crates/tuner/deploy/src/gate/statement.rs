@@ -5,7 +5,7 @@ use planwright_base::problem::Problem;
 use planwright_measure::Arm;
 use planwright_model::backend::{Backend, Variant};
 use planwright_model::statement::Statement;
-use planwright_proof::validity::why_invalid;
+use planwright_proof::validity::{unread, why_invalid};
 use planwright_proof::{TuneError, Watcher};
 use planwright_store::gate::{Advice, Compared, LockAdvice, NotJudged, RowComparison, Status};
 use planwright_store::{Entry, RewriteIndex};
@@ -61,7 +61,14 @@ impl Judge<'_> {
         entry: &Entry,
         compared: &mut Compared,
     ) -> Result<Option<LockAdvice>, TuneError> {
-        let found = why_invalid(&mut *self.backends[1], entry)?;
+        let found = match why_invalid(&mut *self.backends[1], entry) {
+            Ok(found) => found,
+            Err(error) => {
+                compared.leave_unjudged(NotJudged::LockEntry, unread(error)?);
+                let reason = "its rewrite was not checked".to_owned();
+                return Ok(Some(LockAdvice { advice: Advice::Retune, reason }));
+            }
+        };
         let Some(first) = found.first() else { return Ok(None) };
         let cause = "its locked rewrite is not valid on the candidate";
         compared.leave_unjudged(NotJudged::LockEntry, Problem::new(cause, &first.next));
