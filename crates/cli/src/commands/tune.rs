@@ -67,10 +67,11 @@ pub fn run(arguments: &Tune) -> Result<Exit, Failure> {
     if let Some(out) = out.filter(|_| exit == Exit::Done) {
         terminal::note(&format!("The run is in {}.", out.display()));
         super::report::suggest(out);
-        if run.outcomes.iter().any(|outcome| !options.lockable_fixes(outcome).is_empty()) {
+        let locked = Vec::from_iter(run.outcomes.iter().flat_map(|it| options.lockable_fixes(it)));
+        if !locked.is_empty() {
             let lock = arguments.lock.display();
             terminal::note(&format!("To see the plans: planwright export --as sql --lock {lock}"));
-            if run.outcomes.iter().any(|outcome| outcome.rewritten.is_some()) {
+            if locked.iter().any(|fix| fix.rewrite.is_some()) {
                 terminal::note(&format!(
                     "To patch the files: planwright export --as patch --lock {lock}"
                 ));

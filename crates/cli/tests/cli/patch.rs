@@ -75,7 +75,7 @@ fn a_rewrite_is_explained_and_patched_in_but_gets_no_row() {
     let sql = UNLABELLED.replace("ann@example.org", MARKUP);
     let (depot, ended) = Depot::tuned(&format!("-- name: unlabelled\r\n{sql}; -- daily\n"));
     for part in
-        ["-   AND id NOT IN", "Neither side can be NULL", "labels.parcel is NOT NULL", "Rails:"]
+        ["NOT IN (SELECT", "Neither side can be NULL", "labels.parcel is NOT NULL", "Rails:"]
     {
         assert!(ended.stdout.contains(part), "no {part} in {}", ended.stdout);
     }
@@ -140,7 +140,8 @@ fn a_race_renews_a_rewrite_only_while_it_is_valid_and_unedited() {
     depot.export(&["patch"]).exits(2).says("edited after its proof");
     depot.desk.write("planwright.lock", lock);
 
-    depot.db.sql("ALTER TABLE labels ALTER parcel TYPE float4; ALTER FUNCTION fleet VOLATILE");
+    depot.db.sql("ALTER TABLE labels ALTER parcel TYPE float4");
+    depot.db.sql("CREATE OR REPLACE FUNCTION fleet() RETURNS int RETURN 100 + random()");
     let ended = depot.check(&["--race"]).exits(1).has_statuses(&["stale"]);
     ended
         .says("public.labels.parcel is real, and was integer")

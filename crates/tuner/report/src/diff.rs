@@ -10,7 +10,7 @@ use serde::Serialize;
 use similar::{ChangeTag, TextDiff, TextDiffConfig};
 
 const CONTEXT_LINES: usize = 2;
-/// An ORM writes a statement as one line, so a text with a longer one is broken before its clauses.
+/// An ORM writes a statement as one line, so if a longer one changes, it is broken before each clause.
 const MAX_LINE_CHARACTERS: usize = 120;
 const CLAUSES: [&str; 12] = [
     "select",
@@ -55,9 +55,13 @@ pub(crate) fn unified(old: &str, new: &str) -> String {
 
 /// For people. An ellipsis stands for the lines that are left out.
 pub(crate) fn readable(old: &str, new: &str) -> Vec<DiffLine> {
-    let is_wide = old.lines().chain(new.lines()).any(|line| line.len() > MAX_LINE_CHARACTERS);
-    let [old, new] =
-        [old, new].map(|it| if is_wide { by_clause(it) } else { it.to_owned() } + "\n");
+    let lines = by_line(old, new);
+    let is_wide = lines.iter().any(|it| it.mark != ' ' && it.text.len() > MAX_LINE_CHARACTERS);
+    if is_wide { by_line(&by_clause(old), &by_clause(new)) } else { lines }
+}
+
+fn by_line(old: &str, new: &str) -> Vec<DiffLine> {
+    let [old, new] = [old, new].map(|text| format!("{text}\n"));
     let diff = configured().diff_lines(&old, &new);
     let gap = || DiffLine { mark: ' ', text: "…".to_owned() };
     let (mut lines, mut shown) = (Vec::new(), 0);

@@ -99,10 +99,9 @@ def tuning(browser: Browser, url: str) -> None:
 def rewrite(browser: Browser, url: str) -> None:
     with opened(browser, url) as page:
         item = page.locator("#item-1")
-        removed, added = item.locator(".diff del"), item.locator(".diff ins").last
-        expect(removed).to_contain_text("NOT IN")
-        expect(added).to_contain_text("NOT EXISTS")
-        expect(item.locator(".diff span").filter(has_text=MARKUP)).to_be_visible()
+        removed = item.locator(".diff del").filter(has_text="NOT IN")
+        added = item.locator(".diff ins").filter(has_text="NOT EXISTS")
+        expect(item.locator(".diff")).to_contain_text(MARKUP)
         above, below = removed.bounding_box(), added.bounding_box()
         assert above and below and above["y"] + above["height"] <= below["y"]
         for fact in ["public.labels.parcel is NOT NULL", "OuterRef"]:

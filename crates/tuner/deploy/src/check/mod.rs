@@ -142,8 +142,11 @@ pub fn check(
         let found = assess(backend, entry)?;
         let public = |problem| entry.without_captured_values(problem);
         let is_invalid = !found.invalid.is_empty();
+        // The others advise a race, which cannot help then.
+        let next = found.invalid.first().map(|it| it.next.clone());
+        let advised = |it: Problem| Problem { next: next.clone().unwrap_or(it.next), ..it };
         checked.find(Standing::Stale, found.invalid);
-        checked.find(Standing::Stale, found.stale.into_iter().map(public));
+        checked.find(Standing::Stale, found.stale.into_iter().map(public).map(advised));
         checked.find(Standing::NotApplied, found.ignored.into_iter().map(public));
         checked.warnings.extend(found.warnings);
         let what =
