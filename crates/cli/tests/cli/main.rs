@@ -9,6 +9,7 @@ mod check;
 mod conditions;
 #[cfg(feature = "engine")]
 mod damage;
+mod definitions;
 mod demo;
 mod deploy;
 mod deploy_kills;

@@ -5,6 +5,7 @@
 mod cause;
 pub mod cost;
 pub mod counts;
+mod definitions;
 pub mod driven;
 mod fixes;
 mod lock_writer;

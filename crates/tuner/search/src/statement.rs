@@ -62,6 +62,9 @@ pub(crate) fn tune_statement(
                 outcome.plans = episode.plans() as u32;
                 outcome.executions += episode.nested_executions();
                 deadlines.turn = episode.deadlines.turn;
+                if ended.clone().or_else(|error| error.of_statement().map(drop)).is_ok() {
+                    outcome.advice.extend(crate::definitions::advice(&mut episode)?);
+                }
                 ended?;
                 if let Some(rival) = rival.filter(|_| options.lockable(outcome).is_none()) {
                     let harm = episode.measured_harm(&rival.variant().for_statement(statement));

@@ -12,8 +12,8 @@ use crate::print::quoted;
 /// The case of words, and the quoting of names.
 pub struct Vocabulary<'a> {
     printed: &'a Text<'a>,
-    /// How the user first spells each word that has no quotes.
-    words: HashMap<String, &'a str>,
+    /// How the user first spells each word that has no quotes, as a function and otherwise.
+    words: HashMap<(String, bool), &'a str>,
     has_capital_keywords: bool,
     has_capital_functions: bool,
     /// The rewrite's columns and relations, if the user quotes most names.
@@ -22,8 +22,10 @@ pub struct Vocabulary<'a> {
 
 impl<'a> Vocabulary<'a> {
     pub fn of(user: &'a Text, printed: &'a Text) -> Vocabulary<'a> {
-        let words =
-            user.atoms.iter().rev().flat_map(|it| &it.parts).filter(|it| it.kind == Kind::Word);
+        let words = user.atoms.iter().enumerate().rev().flat_map(|(at, atom)| {
+            let words = atom.parts.iter().filter(|it| it.kind == Kind::Word);
+            words.map(move |it| ((it.text.to_ascii_lowercase(), is_called(user, at)), it.text))
+        });
         let is_capital = |text: &str| !text.contains(char::is_lowercase);
         let keywords =
             user.atoms.iter().filter(|it| matches!(it.syntax(), "select" | "from" | "where"));
@@ -37,7 +39,7 @@ impl<'a> Vocabulary<'a> {
         let quotes_names = mostly(names(user).map(|it| it.kind == Kind::QuotedName));
         Vocabulary {
             printed,
-            words: words.map(|it| (it.text.to_ascii_lowercase(), it.text)).collect(),
+            words: words.collect(),
             has_capital_keywords,
             has_capital_functions: mostly(functions.map(|it| is_capital(it.text))),
             to_quote: names(printed).filter(|_| quotes_names).filter_map(Token::name).collect(),
@@ -47,11 +49,11 @@ impl<'a> Vocabulary<'a> {
     /// An atom of the printed text, whose keywords are in capitals.
     pub fn spell(&self, at: usize) -> String {
         let atoms = &self.printed.atoms;
-        let is_called = atoms.get(at + 1).is_some_and(|it| it.text == "(" && it.gap.is_empty());
+        let is_called = is_called(self.printed, at);
         let spell = |Token { kind, text, .. }: &Token| {
             let lower = text.to_ascii_lowercase();
             let is_keyword = lower != *text || matches!(*text, "true" | "false");
-            match self.words.get(&lower) {
+            match self.words.get(&(lower.clone(), is_called)) {
                 _ if *kind != Kind::Word => text.to_string(),
                 Some(written) => written.to_string(),
                 None if is_keyword && self.has_capital_keywords => text.to_ascii_uppercase(),
@@ -62,6 +64,10 @@ impl<'a> Vocabulary<'a> {
         };
         atoms[at].parts.iter().map(spell).join(".")
     }
+}
+
+fn is_called(text: &Text, at: usize) -> bool {
+    text.atoms.get(at + 1).is_some_and(|it| it.text == "(" && it.gap.is_empty())
 }
 
 fn mostly(cases: impl Iterator<Item = bool>) -> bool {
