@@ -75,7 +75,7 @@ fn a_rewrite_is_explained_and_patched_in_but_gets_no_row() {
     let sql = UNLABELLED.replace("ann@example.org", MARKUP);
     let (depot, ended) = Depot::tuned(&format!("-- name: unlabelled\r\n{sql}; -- daily\n"));
     for part in
-        ["NOT IN (SELECT", "Neither side can be NULL", "labels.parcel is NOT NULL", "Rails:"]
+        ["-   AND id NOT IN", "Neither side can be NULL", "labels.parcel is NOT NULL", "Rails:"]
     {
         assert!(ended.stdout.contains(part), "no {part} in {}", ended.stdout);
     }
@@ -105,12 +105,13 @@ fn a_rewrite_is_explained_and_patched_in_but_gets_no_row() {
 #[test]
 fn after_the_patch_a_dropped_constraint_is_named_by_every_command() {
     let (depot, _) = Depot::tuned(UNLABELLED);
-    depot.patch();
-    depot.check(&["--race"]).exits(0).has_statuses(&["holds"]);
     let candidate = database();
     let sides = ["--baseline", &depot.db.url(), "--candidate", &candidate.url()];
     let gate =
         || depot.desk.run(&[&["gate", "q.sql", "--lock", "planwright.lock"], &sides[..]].concat());
+    gate().exits(0).says("the locked rewrite is");
+    depot.patch();
+    depot.check(&["--race"]).exits(0).has_statuses(&["holds"]);
     gate().exits(0).says("what its rewrite rests on holds");
     candidate.sql(DROP_NOT_NULL);
     gate().exits(1).says(GONE);

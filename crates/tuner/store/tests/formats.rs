@@ -65,6 +65,22 @@ fn each_format_of_the_lock_opens_whole() {
     }
 }
 
+/// The lock's text, and its private file's.
+fn written(lock: &Lock) -> [String; 2] {
+    let scratch = Scratch::with_lock("");
+    scratch.lock.update(|empty| *empty = lock.clone()).unwrap();
+    [scratch.text(), fs::read_to_string(scratch.lock.values_path()).unwrap()]
+}
+
+#[test]
+fn a_lock_of_format_4_opens_whole_with_both_fixes() {
+    let stored = LockFile::at(&fixture("lock-4.toml")).read().unwrap().unwrap();
+    assert_eq!((stored.entries.len(), stored.rewrites.len()), (1, 1));
+    assert!(stored.fixes().all(|it| it.other.is_empty() && it.why_edited().is_none()));
+    assert!(stored.rewrites[0].text().contains("'cancelled'\n  AND NOT EXISTS (SELECT 1"));
+    assert_eq!(written(&stored), ["lock-4.toml", "lock-4.toml.private"].map(fixture_text));
+}
+
 #[test]
 fn a_lock_of_format_3_opens_whole_with_its_private_file() {
     let stored = LockFile::at(&fixture("lock-3.toml")).read().unwrap().unwrap();
@@ -75,11 +91,8 @@ fn a_lock_of_format_3_opens_whole_with_its_private_file() {
     assert_eq!(entry.samples, [[Some("1".to_owned())], [Some("2".to_owned())]]);
     assert!(entry.sql.contains("note <> 'cancelled'") && !entry.fingerprint.is_empty());
 
-    let rewritten = Scratch::with_lock("");
-    rewritten.lock.update(|lock| *lock = stored.clone()).unwrap();
-    assert_eq!(rewritten.text(), fixture_text("lock-3.toml"));
-    let values = fs::read_to_string(rewritten.lock.values_path()).unwrap();
-    assert_eq!(values, fixture_text("lock-3.toml.private").replace("at\": 1", "at\": 2"));
+    let raised = fixture_text("lock-3.toml.private").replace("\"format\": 1", "\"format\": 2");
+    assert_eq!(written(&stored), [fixture_text("lock-3.toml"), raised]);
 
     let alone = Scratch::with_lock(fixture_text("lock-3.toml")).lock.read().unwrap().unwrap();
     assert!(
@@ -206,6 +219,7 @@ fn each_format_of_the_run_folder_opens_whole() {
         ("run-1", &[None, Some(Status::Kept), Some(Status::Tuned)][..]),
         ("run-2", &[Some(Status::Tuned)]),
         ("run-3", &[Some(Status::Tuned)]),
+        ("run-4", &[Some(Status::Tuned)]),
     ] {
         for opened in [open_run(run, "", |text| text), open_run(run, "events.jsonl", windows)] {
             let ((folder, copy), mut statuses) = (opened.unwrap(), Vec::new());

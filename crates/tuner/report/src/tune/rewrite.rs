@@ -58,7 +58,9 @@ pub(super) fn grounds(outcome: &Outcome, entry: &Entry, rewrite: &Rewrite) -> Fa
 }
 
 pub(super) fn gain(entry: &Entry) -> String {
-    format!("{} faster (at least {})", speedup(entry), factor(entry.evidence.speedup_at_least))
+    let at_least = factor(entry.evidence.speedup_at_least);
+    let caveat = if entry.is_verified() { "" } else { ", rows not compared" };
+    format!("{} faster (at least {at_least}{caveat})", speedup(entry))
 }
 
 /// Exactly what the rewrite's rows were compared with. It quotes no value.

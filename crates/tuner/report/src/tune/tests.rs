@@ -1,12 +1,13 @@
 use std::path::Path;
 use std::time::Duration;
 
-use planwright_base::problem::Problem;
+use planwright_base::problem::{Problem, Warning, WarningCode};
 use planwright_model::workload::split;
-use planwright_store::{LockFile, Outcome, Status};
+use planwright_store::{History, LockFile, Outcome, RowCheck, Status};
 use serde_json::json;
 
 use super::{Results, as_json, as_text, notes, untested_advice};
+use crate::Values;
 use crate::redact::without_captured_values;
 
 /// One that is tuned, and one that is refused.
@@ -60,4 +61,68 @@ fn only_a_captured_statement_s_reason_is_redacted() {
         format!("{}; {}", reason.unwrap(), next.unwrap())
     });
     assert_eq!(shown, ["bad input: ?; try ?", "bad input: \"ann\"; try 'Ann'"]);
+}
+
+/// Its one statement has a hint that gains 1.46x, and a rewrite that gains 278.7x.
+fn run_with_both_fixes() -> History {
+    let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("../store/tests/fixtures");
+    History::read(&fixtures.join("run-4")).unwrap()
+}
+
+#[test]
+fn the_fixes_start_with_the_recommended_and_the_figures_are_of_the_fastest() {
+    let mut outcome = run_with_both_fixes().statements.remove(0).outcome.unwrap();
+    let query = |outcome: &Outcome| {
+        let outcomes = std::slice::from_ref(outcome);
+        as_json(Results { outcomes, ..Results::default() })["queries"][0].take()
+    };
+    let fixes = query(&outcome)["fixes"].take();
+    assert_eq!(json!([fixes[0]["kinds"], fixes[1]["kinds"]]), json!([["rewrite"], ["steering"]]));
+    let constraint = json!({"kind": "not_null", "table": "public.labels", "column": "parcel"});
+    assert_eq!(fixes[0]["rests_on"], json!([constraint]));
+    assert!(fixes[0]["diff"].as_str().unwrap().contains("\n+  AND NOT EXISTS"));
+
+    outcome.entry.as_mut().unwrap().evidence.speedup = 270.0;
+    outcome.rewritten.as_mut().unwrap().settings.insert("jit".into(), "off".into());
+    let close = query(&outcome);
+    let [steering, rewrite] = [0, 1].map(|at| &close["fixes"][at]);
+    assert_eq!(
+        json!([steering["kinds"], rewrite["kinds"]]),
+        json!([["steering"], ["rewrite", "steering"]])
+    );
+    assert_eq!(close["tuned_sql"], rewrite["sql"]);
+    for field in ["speedup", "speedup_at_least", "tuned_ms", "action", "change", "settings"] {
+        assert!(close[field] == rewrite[field] && close[field] != steering[field], "{field}");
+    }
+}
+
+#[test]
+fn a_rewrite_whose_rows_were_not_compared_says_so_and_counts_for_nothing() {
+    let mut history = run_with_both_fixes();
+    let outcome = history.statements[0].outcome.as_mut().unwrap();
+    let rewrite = outcome.rewritten.as_mut().unwrap();
+    rewrite.evidence.row_check = RowCheck::NotCompared;
+    rewrite.warnings.push(Warning::new(WarningCode::RowsNotCompared, "sample 2 timed out"));
+    let printed = as_text(std::slice::from_ref(outcome), Duration::ZERO, usize::MAX);
+    let page = super::page(&history, Values::Hidden).as_markdown();
+    for text in [&printed, &page] {
+        assert!(text.contains("not all compared: sample 2 timed out"), "{text}");
+        assert!(
+            text.contains("1.46x faster (at least 1.18x) with no change of code, so it is rec")
+        );
+        assert!(
+            text.contains("1.47x as a geometric") || text.contains("1.47x geometric"),
+            "{text}"
+        );
+    }
+}
+
+#[test]
+fn a_kept_statement_s_advice_is_shown() {
+    let mut history = run_with_both_fixes();
+    let outcome = history.statements[0].outcome.as_mut().unwrap();
+    (outcome.status, outcome.entry, outcome.rewritten) = (Status::Kept, None, None);
+    outcome.advice.push("the cause is in the view v".into());
+    let page = super::page(&history, Values::Hidden).as_markdown();
+    assert!(page.contains("#### Advice") && page.contains("the cause is in the view v"), "{page}");
 }

@@ -84,9 +84,8 @@ fn summary(outcomes: &[Outcome], elapsed: Duration) -> String {
         if outcomes.iter().filter_map(Outcome::proven).any(|it| it.evidence.speedup > 10.0) {
             text += " The mean counts none as more than 10x.";
         }
-        if outcomes.iter().any(|outcome| outcome.fastest().is_some() && outcome.proven().is_none())
-        {
-            text += " A plan whose rows were not compared counts as 1.";
+        if outcomes.iter().any(|outcome| outcome.fastest() != outcome.proven()) {
+            text += " A fix whose rows were not compared counts as 1.";
         }
     }
     text
