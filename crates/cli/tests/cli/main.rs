@@ -35,6 +35,7 @@ mod probes;
 mod proof;
 mod prove;
 mod report;
+mod rewriting;
 #[cfg(feature = "engine")]
 mod s3;
 #[cfg(feature = "engine")]

@@ -94,6 +94,10 @@ impl Records for Trace {
                 }
                 TrialResult::Error(cause) => format!("tried ({proposer}): {cause}"),
             }),
+            Event::Rewritten { rewrite, .. } => {
+                let mut rules = rewrite.steps.iter().map(|step| &step.rule);
+                self.line(format!("rewritten by {}", rules.join(", ")));
+            }
             Event::Declined { proposer, problem, .. } => {
                 self.line(format!("declined ({proposer}): {}", problem.cause));
             }

@@ -2,21 +2,21 @@
 //! promising run. The leader is expanded further, and then gets a plan search of its own.
 
 mod finalists;
+mod nested;
 mod pool;
 mod rank;
 mod rules;
 
 use std::time::Instant;
 
-use itertools::Itertools;
 use planwright_measure::TIE;
 use planwright_model::proposer::Proposer;
-use planwright_plan::action::PlanAction;
 use planwright_proof::TuneError;
-use planwright_proof::episode::{DEFAULT, Episode, Limits, TrialId};
+use planwright_proof::episode::{DEFAULT, Episode, Lane, Limits, TrialId};
 use planwright_store::Entry;
 
 pub(crate) use self::finalists::Finalists;
+use self::nested::Contenders;
 use self::pool::{ORIGINAL, Pool, State};
 pub(crate) use self::rules::{Rules, rules_for};
 use crate::search::WorkloadState;
@@ -25,6 +25,7 @@ use crate::turn::TurnTime;
 /// A change of code, or a hint on top of one, must gain this much.
 pub(crate) const CLEARLY_FASTER: f64 = 1.1;
 const PROPOSER: &str = "rewrite";
+const NO_RULE: &str = "no rule applies";
 
 // The values are guesses.
 
@@ -42,13 +43,8 @@ const CHEAP_MS: f64 = 300.0;
 const SLOW_MS: f64 = 4000.0;
 const GLANCE_SHARE: f64 = 0.25;
 const GLANCE_RUNS: usize = 3;
-/// The rewrites that get a plan search: this many, within this factor of the best time.
-const MAX_NESTED: usize = 2;
-const NESTED_WITHIN: f64 = 1.5;
 /// Its plan alone may be at fault if a text loses that was expected to gain this much.
 const GREAT_PROMISE: f64 = 4.0;
-/// Of equally fast texts, the one with fewer steps wins. Each must gain this much.
-const STEP_GAIN: f64 = 1.03;
 
 /// Without `rules`, the reason why there are none.
 pub(crate) fn search(
@@ -59,39 +55,35 @@ pub(crate) fn search(
     time: &TurnTime,
 ) -> Result<Finalists, TuneError> {
     let rules = match rules {
-        Ok(rules) => rules,
-        Err(why) => {
+        Ok(rules) if rules::may_apply(rules, episode)? => rules,
+        _ => {
+            let why = rules.err().unwrap_or(NO_RULE);
             return Ok(Finalists::none(episode, format!("it is not rewritten, since {why}")));
         }
     };
+    if episode.default_ms() < CHEAP_MS {
+        episode.observe(DEFAULT)?;
+    }
+    // The keys are kept, so this is the reading that steering would do.
+    let mut counts = episode.within(time.for_steering(episode), |it| state.true_counts(it))?;
     let has_steering = episode.options.fixes.steering;
     let plans = episode.plans_left() / if has_steering { 2 } else { 1 };
     let limits = Limits { plans, until: time.for_rewrites(episode), ceiling_ms: f64::INFINITY };
     let last_plan = episode.plans() + plans;
-    let mut search = Search { pool: Pool::new(episode, rules), locked: None };
-    let mut lane = episode.within(limits, |episode| {
-        if let Some(earlier) = locked.and_then(|entry| entry.rewrite.as_ref()) {
-            search.locked = search.pool.follow(episode, earlier)?;
-        }
-        search.pool.explore(episode, ORIGINAL, part_of_time(episode, COMPOSING_SHARE))?;
-        if search.pool.texts.len() > 1 && episode.default_ms() < CHEAP_MS {
-            episode.observe(DEFAULT)?;
-        }
-        let mut lane = episode.new_lane();
-        if !episode.in_lane(&mut lane, |episode| search.begin(episode))? {
-            lane = episode.new_lane();
-            search.pool.forget_runs();
-        }
-        episode.in_lane(&mut lane, |episode| search.go_on(episode)).map(|()| lane)
-    })?;
+    let mut search = Search { pool: Pool::new(episode, rules, &mut counts), locked: None };
+    let mut lane = episode.within(limits, |episode| search.run_texts(episode, locked))?;
     if search.pool.texts.len() == 1 {
-        return Ok(Finalists::none(episode, "no rule applies to it".to_owned()));
+        return Ok(Finalists::none(episode, format!("it is not rewritten, since {NO_RULE}")));
     }
+    let contenders = Contenders {
+        locked: search.locked.and_then(|at| search.pool.texts[at].trial()),
+        disappointment: search.disappointment(),
+    };
     let ranked = episode.in_lane(&mut lane, |episode| {
         if has_steering {
-            search.steer(episode, state, locked.map(|it| &it.action), last_plan)?;
+            contenders.steer(episode, state, locked.map(|it| &it.action), last_plan)?;
         }
-        Ok::<_, TuneError>(search.ranked(episode))
+        Ok::<_, TuneError>(contenders.ranked(episode))
     })?;
     Ok(Finalists::of(episode, lane, ranked))
 }
@@ -103,6 +95,24 @@ struct Search<'r> {
 }
 
 impl Search<'_> {
+    fn run_texts(
+        &mut self,
+        episode: &mut Episode,
+        locked: Option<&Entry>,
+    ) -> Result<Lane, TuneError> {
+        if let Some(earlier) = locked.and_then(|entry| entry.rewrite.as_ref()) {
+            self.locked = self.pool.follow(episode, earlier)?;
+        }
+        self.pool.explore(episode, ORIGINAL, part_of_time(episode, COMPOSING_SHARE))?;
+        let mut lane = episode.new_lane();
+        if !episode.in_lane(&mut lane, |episode| self.begin(episode))? {
+            lane = episode.new_lane();
+            self.pool.forget_runs();
+        }
+        episode.in_lane(&mut lane, |episode| self.go_on(episode))?;
+        Ok(lane)
+    }
+
     /// False if the first texts were cut off early and none ended, so that they must run again.
     fn begin(&mut self, episode: &mut Episode) -> Result<bool, TuneError> {
         if let Some(at) = self.locked
@@ -162,50 +172,6 @@ impl Search<'_> {
         Ok(())
     }
 
-    /// Searches the plans of the best texts, each as a statement of its own.
-    fn steer(
-        &self,
-        episode: &mut Episode,
-        state: &mut WorkloadState,
-        locked: Option<&PlanAction>,
-        last_plan: usize,
-    ) -> Result<(), TuneError> {
-        let ms_of = |episode: &Episode, trial: TrialId| episode.trials()[trial].result.ms();
-        let mut chosen = self.ranked(episode);
-        chosen.truncate(MAX_NESTED);
-        chosen.extend(
-            self.disappointment().filter(|it| !chosen.contains(it) && episode.best() == DEFAULT),
-        );
-        for trial in chosen {
-            let run_ms = ms_of(episode, trial).unwrap_or(NESTED_WITHIN * episode.best_ms());
-            // One plan is kept back, for the winner's run beside the other rewrites.
-            let plans = last_plan.saturating_sub(episode.plans() + 1);
-            let is_close = run_ms <= NESTED_WITHIN * episode.best_ms() && plans > 0;
-            let Some(until) = TurnTime::for_nested(episode, run_ms).filter(|_| is_close) else {
-                continue;
-            };
-            let locked = locked.filter(|it| it.hints() > 0 && self.is_locked(episode, trial));
-            let limits = Limits { plans, until, ceiling_ms: f64::INFINITY };
-            let action = episode.within(limits, |episode| {
-                episode.nested(trial, |nested| {
-                    let winner = crate::search::search(nested, state, locked)?.winner;
-                    Ok(nested.trials()[winner].planned.action().clone())
-                })
-            })?;
-            let rewrite = episode.trials()[trial].planned.rewrite().cloned();
-            if let Some((action, rewrite)) = action.filter(|it| it.hints() > 0).zip(rewrite)
-                && let Ok(planned) = episode.propose_rewrite(&rewrite, action)?
-                && let limits = (Limits { plans: 1, until: episode.deadlines.workload, ..limits })
-                && let Some(steered) = episode.within(limits, |it| it.run(PROPOSER, planned))?
-                && steered != trial
-                && ms_of(episode, steered).is_none_or(|ms| CLEARLY_FASTER * ms > run_ms)
-            {
-                episode.bar(steered);
-            }
-        }
-        Ok(())
-    }
-
     /// The text that was expected to gain most, if that was much.
     fn disappointment(&self) -> Option<TrialId> {
         let ran = self.pool.texts.iter().filter_map(|text| match text.state {
@@ -213,22 +179,6 @@ impl Search<'_> {
             _ => None,
         });
         ran.max_by(|a, b| a.1.total_cmp(&b.1)).map(|it| it.0)
-    }
-
-    fn is_locked(&self, episode: &Episode, trial: TrialId) -> bool {
-        let rewrite = |trial: TrialId| episode.trials()[trial].planned.rewrite();
-        let locked = self.locked.and_then(|at| self.pool.texts[at].trial());
-        locked.is_some_and(|locked| rewrite(locked) == rewrite(trial))
-    }
-
-    /// The trials that ended, the best first. A lock should not change for nothing.
-    fn ranked(&self, episode: &Episode) -> Vec<TrialId> {
-        let burdened = episode.contenders().filter_map(|(trial, ms)| {
-            let steps = episode.trials()[trial].planned.rewrite()?.steps.len();
-            let bonus = if self.is_locked(episode, trial) { TIE } else { 1.0 };
-            Some((trial, ms * STEP_GAIN.powi(steps as i32) / bonus))
-        });
-        burdened.sorted_by(|a, b| a.1.total_cmp(&b.1)).map(|it| it.0).collect()
     }
 }
 

@@ -1,18 +1,19 @@
 //! Every text that the rules have reached, and what is known of it.
 
 use std::collections::HashSet;
+use std::ops::Range;
 use std::time::Instant;
 
 use itertools::Itertools;
-use planwright_model::backend::BackendError;
 use planwright_model::rewrite::Rewrite;
 use planwright_model::statement::statement_key;
 use planwright_plan::action::PlanAction;
 use planwright_proof::TuneError;
 use planwright_proof::episode::{DEFAULT, Episode, Planned, TrialId};
-use planwright_rewrite::Candidate;
+use planwright_rewrite::{Candidate, Sizes};
 
-use super::{Rules, rank};
+use super::rank;
+use super::rules::{Rules, or_default};
 
 /// A beam search: of each level's new texts, this many are expanded for the next.
 const BEAM: [usize; 4] = [8, 4, 2, 1];
@@ -24,7 +25,8 @@ pub(super) const ORIGINAL: usize = 0;
 
 pub(super) struct Text {
     pub candidate: Candidate,
-    is_expanded: bool,
+    /// Present once it is expanded.
+    children: Option<Range<usize>>,
     pub state: State,
 }
 
@@ -42,6 +44,7 @@ pub(super) enum State {
 
 pub(super) struct Pool<'r> {
     rules: &'r dyn Rules,
+    sizes: &'r mut dyn Sizes,
     pub texts: Vec<Text>,
     known: HashSet<String>,
     work_keys: HashSet<String>,
@@ -61,13 +64,14 @@ impl Text {
 }
 
 impl<'r> Pool<'r> {
-    pub fn new(episode: &Episode, rules: &'r dyn Rules) -> Pool<'r> {
+    pub fn new(episode: &Episode, rules: &'r dyn Rules, sizes: &'r mut dyn Sizes) -> Pool<'r> {
         let candidate = rules.original();
         Pool {
             rules,
+            sizes,
             known: [candidate.rewrite.sql.clone()].into(),
             work_keys: [rank::work_key(&episode.trials()[DEFAULT].planned)].into(),
-            texts: vec![Text { candidate, is_expanded: false, state: State::Dropped }],
+            texts: vec![Text { candidate, children: None, state: State::Dropped }],
         }
     }
 
@@ -78,7 +82,7 @@ impl<'r> Pool<'r> {
         from: usize,
         end: Instant,
     ) -> Result<(), TuneError> {
-        let mut level = self.expand(episode, from)?;
+        let mut level = Vec::from_iter(self.expand(episode, from)?);
         for width in BEAM {
             let mut next = Vec::new();
             for at in self.most_promising(level, width) {
@@ -91,16 +95,18 @@ impl<'r> Pool<'r> {
         Ok(())
     }
 
-    /// Gives the new texts.
-    fn expand(&mut self, episode: &mut Episode, at: usize) -> Result<Vec<usize>, TuneError> {
-        let first = self.texts.len();
-        if !std::mem::replace(&mut self.texts[at].is_expanded, true) {
-            let found = or_default(self.rules.expand(episode.session, &self.texts[at].candidate))?;
-            let new = found.into_iter().filter(|it| self.known.insert(it.rewrite.sql.clone()));
-            let text = |candidate| Text { candidate, is_expanded: false, state: State::Unplanned };
-            self.texts.extend(new.map(text));
+    /// Gives the texts that were first reached from this one.
+    fn expand(&mut self, episode: &mut Episode, at: usize) -> Result<Range<usize>, TuneError> {
+        if let Some(children) = &self.texts[at].children {
+            return Ok(children.clone());
         }
-        Ok((first..self.texts.len()).collect())
+        let (first, from) = (self.texts.len(), &self.texts[at].candidate);
+        let found = or_default(self.rules.expand(episode.session, self.sizes, from))?;
+        let new = found.into_iter().filter(|it| self.known.insert(it.rewrite.sql.clone()));
+        let text = |candidate| Text { candidate, children: None, state: State::Unplanned };
+        self.texts.extend(new.map(text));
+        let children = first..self.texts.len();
+        Ok(self.texts[at].children.insert(children).clone())
     }
 
     /// By the rules' promise, with room for each rule.
@@ -226,9 +232,4 @@ impl<'r> Pool<'r> {
             }
         }
     }
-}
-
-/// Where the catalog cannot answer, the statement can still be steered.
-fn or_default<T: Default>(result: Result<T, BackendError>) -> Result<T, TuneError> {
-    Ok(result.or_else(|error| error.of_statement().map(|_| T::default()))?)
 }

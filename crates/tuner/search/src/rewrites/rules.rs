@@ -4,7 +4,7 @@ use planwright_model::backend::{BackendError, Session};
 use planwright_model::rewrite::Rewrite;
 use planwright_proof::TuneError;
 use planwright_proof::episode::Episode;
-use planwright_rewrite::{Candidate, Declined, Rewriter};
+use planwright_rewrite::{Candidate, Declined, KeySize, Rewriter, Sizes};
 
 /// As [`Rewriter`], which a test replaces with texts that it declares.
 pub(crate) trait Rules {
@@ -13,6 +13,7 @@ pub(crate) trait Rules {
     fn expand(
         &self,
         session: &mut dyn Session,
+        sizes: &mut dyn Sizes,
         from: &Candidate,
     ) -> Result<Vec<Candidate>, BackendError>;
 
@@ -31,9 +32,12 @@ impl Rules for Rewriter {
     fn expand(
         &self,
         session: &mut dyn Session,
+        sizes: &mut dyn Sizes,
         from: &Candidate,
     ) -> Result<Vec<Candidate>, BackendError> {
-        session.semantics().map_or(Ok(Vec::new()), |server| Rewriter::expand(self, server, from))
+        session
+            .semantics()
+            .map_or(Ok(Vec::new()), |server| self.expand_with_sizes(server, sizes, from))
     }
 
     fn finish(
@@ -43,6 +47,32 @@ impl Rules for Rewriter {
     ) -> Result<Option<Rewrite>, BackendError> {
         session.semantics().map_or(Ok(None), |server| Rewriter::finish(self, server, candidate))
     }
+}
+
+/// Whether any rule applies, or would like to know sizes. Only then are they worth counting.
+pub(super) fn may_apply(rules: &dyn Rules, episode: &mut Episode) -> Result<bool, TuneError> {
+    let mut asked = Asked(false);
+    let found = or_default(rules.expand(episode.session, &mut asked, &rules.original()))?;
+    Ok(asked.0 || !found.is_empty())
+}
+
+struct Asked(bool);
+
+impl Sizes for Asked {
+    fn rows(&mut self, _: &[&str]) -> Option<f64> {
+        self.0 = true;
+        None
+    }
+
+    fn key(&mut self, _: &[&str], _: &str, _: &str) -> Option<KeySize> {
+        self.0 = true;
+        None
+    }
+}
+
+/// Where the catalog cannot answer, the statement can still be steered.
+pub(super) fn or_default<T: Default>(result: Result<T, BackendError>) -> Result<T, TuneError> {
+    Ok(result.or_else(|error| error.of_statement().map(|_| T::default()))?)
 }
 
 /// Or else why the statement is not rewritten, in words that follow "since".

@@ -65,6 +65,12 @@ pub(crate) struct WorkloadState {
     pub tracer: Option<Tracer>,
 }
 
+impl WorkloadState {
+    pub fn true_counts(&mut self, episode: &mut Episode) -> Result<Counts<'_>, TuneError> {
+        true_counts(episode, &mut self.keys, &mut self.counts)
+    }
+}
+
 /// Gets each decision in words, which name a plan by its fingerprint.
 type Tracer = Box<dyn Fn(fmt::Arguments)>;
 
@@ -108,15 +114,8 @@ pub(crate) fn search(
     locked: Option<&PlanAction>,
 ) -> Result<SearchResult, TuneError> {
     let WorkloadState { counts, keys, prices, winners, credits, tracer } = state;
-    let sample = episode.sample();
-    let facts = rejection(episode.session.join_facts(sample))?.unwrap_or_default();
-    let query = QueryGraph::new(episode.analysis().graph.clone(), facts);
-    let read = keys.read_all(episode, &query.facts)?;
-    let starting = query.facts.prices;
-    let mut counts = Counts::new(query, read, episode.trials()[DEFAULT].planned.plan(), counts);
-    // A driver may have had rows counted already.
-    let plans = episode.trials().iter().map(|trial| trial.planned.plan());
-    plans.filter(|plan| plan.root.observed.is_some()).for_each(|plan| counts.learn(plan));
+    let mut counts = true_counts(episode, keys, counts)?;
+    let starting = counts.query.facts.prices;
     let mut search = Search {
         pool: Pool::new(episode, &mut counts),
         counts,
@@ -147,6 +146,22 @@ pub(crate) fn search(
         advice.extend(cause::setting(pool.of_trial(winner).actions().chain([won.action()])));
     }
     Ok(SearchResult { winner, misestimates, advice, ..SearchResult::default() })
+}
+
+fn true_counts<'k>(
+    episode: &mut Episode,
+    keys: &mut KeyCache,
+    shared: &'k mut SharedCounts,
+) -> Result<Counts<'k>, TuneError> {
+    let sample = episode.sample();
+    let facts = rejection(episode.session.join_facts(sample))?.unwrap_or_default();
+    let query = QueryGraph::new(episode.analysis().graph.clone(), facts);
+    let read = keys.read_all(episode, &query.facts)?;
+    let mut counts = Counts::new(query, read, episode.trials()[DEFAULT].planned.plan(), shared);
+    // A driver, or the search for rewrites, may have had rows counted already.
+    let plans = episode.trials().iter().map(|trial| trial.planned.plan());
+    plans.filter(|plan| plan.root.observed.is_some()).for_each(|plan| counts.learn(plan));
+    Ok(counts)
 }
 
 struct Search<'s, 'w, 'a, 'j> {

@@ -3,6 +3,7 @@
 mod cost;
 mod counts;
 mod model;
+mod rewrites;
 mod schedule;
 mod search;
 
