@@ -37,6 +37,7 @@ mod probes;
 mod proof;
 mod prove;
 mod report;
+mod rewriting;
 #[cfg(feature = "engine")]
 mod s3;
 #[cfg(feature = "engine")]
