@@ -9,6 +9,7 @@ mod check;
 mod conditions;
 #[cfg(feature = "engine")]
 mod damage;
+mod definitions;
 mod demo;
 mod deploy;
 mod deploy_kills;
@@ -30,11 +31,13 @@ mod no_workers;
 #[cfg(feature = "engine")]
 mod output;
 mod parameters;
+mod patch;
 mod privacy;
 mod probes;
 mod proof;
 mod prove;
 mod report;
+mod rewriting;
 #[cfg(feature = "engine")]
 mod s3;
 #[cfg(feature = "engine")]
