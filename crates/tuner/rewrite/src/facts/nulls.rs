@@ -77,9 +77,10 @@ impl Context<'_> {
             Expr::Call(call) if call.builtin() == "count" => true,
             _ if select.has_grouping_sets() => false,
             Expr::Exists(_) | Expr::IsNull { .. } => true,
+            // Infinity has no time of day.
             Expr::Cast(inner, _) => {
                 self.kind_of(inner) != Kind::Other
-                    && self.kind_of(expr) != Kind::Other
+                    && !matches!(self.kind_of(expr), Kind::Other | Kind::Time)
                     && all(vec![inner])
             }
             Expr::Binary(_, op, _) => {
@@ -101,8 +102,12 @@ impl Context<'_> {
 
     fn column_is_not_null(&self, select: &Select, column: &Column) -> bool {
         let conditions = inner_conditions(select);
+        // An aggregate without GROUP BY gives its row, with outer columns in it, even if no row passes.
+        let is_filtered = select.relation(column.relation).is_some()
+            || !select.group.is_empty()
+            || !select.is_grouped();
         let rejects = |is_null: &dyn Fn(&Column) -> bool| {
-            conditions.iter().any(|it| rejects_nulls(it, is_null))
+            is_filtered && conditions.iter().any(|it| rejects_nulls(it, is_null))
         };
         if rejects(&|it| it == column) {
             return true;

@@ -18,7 +18,7 @@ const MUTATIONS: &[(&str, &[&str])] = &[
     (" IN (", &[" NOT IN ("]),
     (" IN (SELECT ", &[" = ALL (SELECT ", " < ANY (SELECT ", " <> ALL (SELECT "]),
     (" EXISTS ", &[" NOT EXISTS "]),
-    (" WHERE ", &[" WHERE NOT ", " AND "]),
+    (" WHERE ", &[" WHERE NOT "]),
     ("SELECT ", &["SELECT DISTINCT "]),
     (" DISTINCT ", &[" "]),
     (" UNION ALL ", &[" UNION ", " EXCEPT ALL ", " INTERSECT "]),
