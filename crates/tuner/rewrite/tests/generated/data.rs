@@ -35,8 +35,9 @@ const TIMES: Domain = [
 
 pub type Row = Vec<Option<String>>;
 
+#[derive(Default)]
 pub struct Data {
-    pub zone: &'static str,
+    zone: &'static str,
     tables: Vec<(String, Vec<Row>)>,
 }
 
@@ -78,14 +79,21 @@ impl Data {
         Data { zone: self.zone, tables }
     }
 
-    pub fn inserts(&self) -> String {
+    /// A replica checks no deferred constraint, so the rows can be those of an open transaction.
+    pub fn sql(&self) -> String {
         let literal =
             |it: &Option<String>| it.as_ref().map_or("NULL".into(), |it| format!("'{it}'"));
         let inserts = self.tables.iter().filter(|it| !it.1.is_empty()).map(|(name, rows)| {
             let mut rows = rows.iter().map(|row| row.iter().map(literal).join(", "));
             format!("INSERT INTO {name} VALUES\n  ({});\n", rows.join("),\n  ("))
         });
-        inserts.collect()
+        let deletes: String =
+            self.tables.iter().map(|it| format!("DELETE FROM {}; ", it.0)).collect();
+        format!(
+            "SET session_replication_role = replica; SET TimeZone = '{}';\n{deletes}\n{}",
+            self.zone,
+            inserts.format("")
+        )
     }
 }
 

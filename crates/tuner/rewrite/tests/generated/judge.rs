@@ -1,5 +1,6 @@
 //! Runs statements, and tells whether two results differ in something that SQL fixes.
 
+use itertools::Itertools;
 use planwright_postgres_client::{Connection, Error};
 use rand::prelude::*;
 use sqlparser::ast::{self, OrderByKind};
@@ -11,7 +12,7 @@ use crate::schema::Schema;
 use crate::statement::Statement;
 
 /// Each changes the order in which rows are met.
-const SETTINGS: [&str; 11] = [
+const SETTINGS: [&str; 12] = [
     "enable_hashjoin = off",
     "enable_mergejoin = off",
     "enable_nestloop = off",
@@ -23,6 +24,7 @@ const SETTINGS: [&str; 11] = [
     "enable_material = off",
     "join_collapse_limit = 1",
     "from_collapse_limit = 1",
+    "plan_cache_mode = force_generic_plan",
 ];
 
 /// How many other orders of rows, and plans for each, may show that the original itself varies.
@@ -46,9 +48,12 @@ pub enum Verdict {
     Different(Difference, Outcome),
 }
 
+/// A session, with tables of its own.
 pub struct Judge {
     client: Connection,
-    pub settings: String,
+    schema: String,
+    data: Data,
+    settings: String,
 }
 
 pub fn random_settings(rng: &mut StdRng) -> String {
@@ -56,23 +61,33 @@ pub fn random_settings(rng: &mut StdRng) -> String {
 }
 
 impl Judge {
-    pub fn new(client: Connection) -> Judge {
-        Judge { client, settings: String::new() }
+    pub fn new(client: Connection, namespace: &str) -> Judge {
+        let (schema, data, settings) = Default::default();
+        let mut judge = Judge { client, schema, data, settings };
+        judge.batch(&format!(
+            "CREATE SCHEMA IF NOT EXISTS {namespace}; SET search_path = {namespace}, public"
+        ));
+        judge
     }
 
     pub fn create(&mut self, schema: &Schema) {
-        let tables = Vec::from_iter(schema.tables.iter().map(|it| it.name)).join(", ");
-        self.batch(&format!("RESET ALL; DROP TABLE IF EXISTS {tables} CASCADE; {}", schema.sql));
+        let (tables, sql) = (schema.tables.iter().map(|it| it.name).join(", "), schema.sql());
+        if self.schema.is_empty() {
+            self.batch(&sql);
+        } else if self.schema != sql {
+            self.batch(&format!("DROP TABLE {tables} CASCADE; {sql}"));
+        }
+        self.schema = sql;
     }
 
-    /// A replica checks no deferred constraint, so the rows can be those of an open transaction.
-    pub fn load(&mut self, data: &Data) {
-        self.batch(&format!(
-            "SET session_replication_role = replica; DELETE FROM grandchild; DELETE FROM child;
-             DELETE FROM sibling; DELETE FROM parent; {} SET TimeZone = '{}'",
-            data.inserts(),
-            data.zone
-        ));
+    pub fn load(&mut self, data: Data) {
+        self.batch(&data.sql());
+        self.data = data;
+    }
+
+    /// What another session must run to be in the same state.
+    pub fn setup(&self) -> String {
+        format!("{}{}{}", self.schema, self.data.sql(), self.settings)
     }
 
     pub fn set(&mut self, settings: String) {
@@ -88,6 +103,10 @@ impl Judge {
         self.client.batch(sql).unwrap_or_else(|error| panic!("{error:?}\n{sql}"));
     }
 
+    pub fn accepts(&mut self, sql: &str) -> bool {
+        self.client.describe(sql).is_ok()
+    }
+
     pub fn run(&mut self, sql: &str, values: &[Option<String>]) -> Outcome {
         self.client.query(sql, values).map_err(|error| match error {
             Error::Server(error) => error.message,
@@ -95,26 +114,21 @@ impl Judge {
         })
     }
 
-    /// `expected` is what `original` gave on `data`, which is loaded.
-    pub fn compare(
-        &mut self,
-        data: &Data,
-        original: &Statement,
-        expected: &[Row],
-        rewrite: &str,
-    ) -> Verdict {
+    /// `expected` is what `original` gave.
+    pub fn compare(&mut self, original: &Statement, expected: &[Row], rewrite: &str) -> Verdict {
         let found = self.run(rewrite, &original.values);
         let Some(kind) = difference(&original.sql, expected, &found) else { return Verdict::Same };
         let (mut rng, settings) = (StdRng::seed_from_u64(0), self.settings.clone());
         let varies = (0..ORDERS).any(|round| {
-            self.load(&if round == 0 { data.reversed() } else { data.shuffled(&mut rng) });
+            let data = if round == 0 { self.data.reversed() } else { self.data.shuffled(&mut rng) };
+            self.batch(&data.sql());
             (0..PLANS).any(|_| {
                 let again = self.run(&original.sql, &original.values);
                 self.set(random_settings(&mut rng));
                 difference(&original.sql, expected, &again) == Some(kind)
             })
         });
-        self.load(data);
+        self.batch(&self.data.sql());
         self.set(settings);
         if varies { Verdict::Undetermined(kind) } else { Verdict::Different(kind, found) }
     }

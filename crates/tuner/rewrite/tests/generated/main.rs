@@ -12,6 +12,7 @@ mod trial;
 
 use std::sync::LazyLock;
 
+use planwright_model::rewrite::Rewrite;
 use planwright_rewrite::rule_names;
 use planwright_testbed::Server;
 
@@ -60,17 +61,18 @@ fn rewrites_give_the_result_of_the_original() {
 }
 
 #[test]
-fn wrong_rows_a_wrong_order_and_a_new_error_are_each_caught() {
+fn wrong_rewrites_are_caught() {
     let db = SERVER.database(schema::PRELUDE);
     let mut trials = Trials::new(&db, &["not_in_to_not_exists"]);
-    let mut is_caught = |kind: &str, spoil: fn(String) -> String| {
+    let mut is_caught = |kind: &str, spoil: fn(&mut Rewrite)| {
         trials.spoil = spoil;
-        (0..1000).any(|seed| {
+        (0..20_000).any(|seed| {
             trials.run(seed);
-            trials.tally.differences.pop().is_some_and(|it| it.contains(kind))
+            trials.tally.differences.drain(..).any(|it| it.contains(kind))
         })
     };
-    assert!(is_caught("(Rows)", |sql| sql.replace("NOT EXISTS", "EXISTS")));
-    assert!(is_caught("(Order)", |sql| sql.replace(" DESC", "")));
-    assert!(is_caught("(Error)", |sql| sql.replace("NOT EXISTS", "1 / 0 = 1 AND NOT EXISTS")));
+    assert!(is_caught("(Rows)", |it| it.sql = it.sql.replace("NOT EXISTS", "EXISTS")));
+    assert!(is_caught("(Order)", |it| it.sql = it.sql.replace(" DESC", "")));
+    assert!(is_caught("(Error)", |it| it.sql = it.sql.replace("WHERE", "WHERE 1 / 0 = 1 AND")));
+    assert!(is_caught("(Rows)", |it| it.rests_on.clear()));
 }

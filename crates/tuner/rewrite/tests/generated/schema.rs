@@ -3,6 +3,7 @@
 use std::fmt::Write;
 
 use itertools::Itertools;
+use planwright_model::rewrite::Constraint;
 use rand::prelude::*;
 
 /// Made once in a database.
@@ -35,7 +36,9 @@ const INDEXES: [&str; 12] =
 
 pub struct Schema {
     pub tables: Vec<Table>,
-    pub sql: String,
+    view: String,
+    /// Of the tables.
+    sql: String,
 }
 
 pub struct Table {
@@ -56,7 +59,7 @@ pub struct Column {
 
 impl Schema {
     pub fn generate(view: &str, rng: &mut StdRng) -> Schema {
-        let mut schema = Schema { tables: Vec::new(), sql: String::new() };
+        let mut schema = Schema { tables: Vec::new(), view: view.to_owned(), sql: String::new() };
         // Rules need plain schemas to fire, and odd ones to go wrong.
         let oddness = *[0.0, 0.1, 0.2, 0.5].choose(rng).unwrap();
         for (name, parents) in TABLES {
@@ -67,18 +70,53 @@ impl Schema {
                 }
             }
         }
-        writeln!(schema.sql, "CREATE VIEW viewed AS {view};").unwrap();
         schema
+    }
+
+    pub fn sql(&self) -> String {
+        format!("{}CREATE VIEW viewed AS {};\n", self.sql, self.view)
+    }
+
+    /// The same columns. Only the rows obey `constraints`: the server is told of none.
+    pub fn with_only(&self, constraints: &[Constraint]) -> Schema {
+        let bare = |table: &Table| {
+            let columns =
+                table.columns.iter().map(|it| Column { not_null: false, parent: None, ..*it });
+            Table {
+                name: table.name,
+                columns: columns.collect(),
+                keys: Vec::new(),
+                has_heir: false,
+            }
+        };
+        let mut tables = Vec::from_iter(self.tables.iter().map(bare));
+        let sql = tables.iter().map(|it| create_table(it.name, &it.columns) + ";\n").collect();
+        let table =
+            |name: &str| TABLES.iter().position(|it| name == format!("public.{}", it.0)).unwrap();
+        let column = |name: &String| COLUMNS.iter().position(|it| it == name).unwrap();
+        for constraint in constraints {
+            let own = &mut tables[table(constraint.table())];
+            match constraint {
+                Constraint::NotNull { column: name, .. } => {
+                    own.columns[column(name)].not_null = true
+                }
+                Constraint::Unique { columns, .. } => {
+                    own.keys.push(columns.iter().map(column).collect())
+                }
+                Constraint::ForeignKey { columns, parent, .. } => {
+                    own.columns[column(&columns[0])].parent = Some(table(parent));
+                    tables[table(parent)].keys.push(vec![ID]);
+                }
+            }
+        }
+        Schema { tables, view: self.view.clone(), sql }
     }
 
     fn add_table(&mut self, name: &'static str, oddness: f64, rng: &mut StdRng) {
         let is_partitioned = rng.random_bool(oddness / 5.0);
         let has_heir = !is_partitioned && rng.random_bool(oddness / 4.0);
         let columns = Vec::from_iter(COLUMNS.map(|name| column(name, oddness, rng)));
-        let list = COLUMNS.iter().zip(&columns).map(|(name, it)| {
-            format!("{name} {}{}", it.ty, if it.not_null { " NOT NULL" } else { "" })
-        });
-        let mut sql = format!("CREATE TABLE {name} ({})", list.format(", "));
+        let mut sql = create_table(name, &columns);
         if is_partitioned {
             sql += &format!(
                 " PARTITION BY LIST (id); CREATE TABLE {name}_1 PARTITION OF {name} FOR VALUES IN (1, 3); \
@@ -134,6 +172,13 @@ impl Schema {
             self.tables.last_mut().unwrap().columns[column].parent = Some(parent);
         }
     }
+}
+
+fn create_table(name: &str, columns: &[Column]) -> String {
+    let list = COLUMNS.iter().zip(columns).map(|(name, it)| {
+        format!("{name} {}{}", it.ty, if it.not_null { " NOT NULL" } else { "" })
+    });
+    format!("CREATE TABLE {name} ({})", list.format(", "))
 }
 
 fn column(name: &str, oddness: f64, rng: &mut StdRng) -> Column {

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use itertools::Itertools;
+use planwright_model::rewrite::Rewrite;
 use planwright_postgres::{Config, Postgres};
 use planwright_postgres_client::{Connection, Target};
 use planwright_rewrite::{Candidate, Declined, Rewriter};
@@ -28,20 +29,24 @@ const CHAIN_ODDS: f64 = 0.3;
 const MAX_REWRITES: usize = 3;
 /// The share of statements whose rewrites are run in the user's spelling.
 const FINISH_ODDS: f64 = 0.05;
+/// The share of rewrites that are also run on rows that obey only the constraints that they record.
+const BARE_ODDS: f64 = 0.08;
 
 pub struct Trials {
     templates: Templates,
     files: Vec<String>,
     catalog: Catalog,
     judge: Judge,
-    /// Each with its seed.
+    /// Its tables have no constraints.
+    bare_judge: Judge,
+    /// With its seed.
     schema: Option<(u64, Schema)>,
-    data: Option<(u64, Data)>,
+    data_seed: Option<u64>,
     pub tally: Tally,
     /// Whether to print every rewrite that is not plainly the same.
     pub is_verbose: bool,
-    /// Changes each rewrite's text before it is run, to show that a wrong one is caught.
-    pub spoil: fn(String) -> String,
+    /// Changes each rewrite before it is run, to show that a wrong one is caught.
+    pub spoil: fn(&mut Rewrite),
 }
 
 struct Case {
@@ -73,12 +78,13 @@ impl Trials {
             files: files.map(str::to_owned).collect(),
             templates,
             catalog: Catalog::new(server.unwrap(), connect(db).1),
-            judge: Judge::new(connect(db).1),
+            judge: Judge::new(connect(db).1, "public"),
+            bare_judge: Judge::new(connect(db).1, "bare"),
             schema: None,
-            data: None,
+            data_seed: None,
             tally: Tally::default(),
             is_verbose: false,
-            spoil: |sql| sql,
+            spoil: |_| (),
         }
     }
 
@@ -92,12 +98,11 @@ impl Trials {
             self.catalog.forget_schema(schema_seed);
             self.schema = Some((schema_seed, schema));
         }
-        if self.data.as_ref().is_none_or(|it| it.0 != data_seed) {
+        if self.data_seed.replace(data_seed) != Some(data_seed) {
             let mut rng = StdRng::seed_from_u64(data_seed.reverse_bits());
             let data = Data::generate(&self.schema.as_ref().unwrap().1, &mut rng);
-            self.judge.load(&data);
+            self.judge.load(data);
             self.judge.set(if rng.random() { random_settings(&mut rng) } else { String::new() });
-            self.data = Some((data_seed, data));
         }
     }
 
@@ -125,11 +130,12 @@ impl Trials {
         let mut case = Case { seed, file, statement, expected, rewriter, fired: BTreeSet::new() };
         for _ in 0..MAX_STEPS {
             let mut found = case.rewriter.expand(&mut self.catalog, &from).unwrap();
+            found.iter_mut().for_each(|it| (self.spoil)(&mut it.rewrite));
             found.shuffle(&mut rng);
             let by_rule = found.into_iter().into_group_map_by(|it| last_rule(it).to_owned());
             let by_rule = by_rule.into_iter().sorted_by(|one, two| one.0.cmp(&two.0));
             let tried = by_rule.flat_map(|it| it.1.into_iter().take(MAX_REWRITES));
-            let sound = tried.filter(|it| self.is_same(&mut case, it));
+            let sound = tried.filter(|it| self.is_same(&mut case, it, &mut rng));
             match sound.collect_vec().choose(&mut rng) {
                 Some(next) if rng.random_bool(CHAIN_ODDS) => from = next.clone(),
                 _ => break,
@@ -138,20 +144,21 @@ impl Trials {
     }
 
     /// Runs the rewrite, and counts what came of it.
-    fn is_same(&mut self, case: &mut Case, candidate: &Candidate) -> bool {
+    fn is_same(&mut self, case: &mut Case, candidate: &Candidate, rng: &mut StdRng) -> bool {
         let (rule, printed) = (last_rule(candidate), &candidate.rewrite.sql);
-        let (seed, sql, rewriter) = (case.seed, &case.statement.sql, &case.rewriter);
+        let (seed, statement, rewriter) = (case.seed, &case.statement, &case.rewriter);
         let text = match self.catalog.compares_trees {
             true => rewriter.finish(&mut self.catalog, candidate).unwrap().map(|it| it.sql),
             false => rewriter.accepts(&mut self.catalog, printed).unwrap().then(|| printed.clone()),
         };
+        let Statement { sql, values } = statement;
         let note = |what: &str| {
             if self.is_verbose {
                 println!("-- seed {seed}, {rule}: {what}\n{sql}\n{printed}\n");
             }
         };
         let counts = self.tally.rule(rule);
-        let Some(text) = text.map(self.spoil) else {
+        let Some(text) = text else {
             counts.rejected += 1;
             note("rejected");
             return false;
@@ -161,8 +168,20 @@ impl Trials {
             counts.fired += 1;
             counts.with_rows += u64::from(!case.expected.is_empty());
         }
-        let data = &self.data.as_ref().unwrap().1;
-        match self.judge.compare(data, &case.statement, &case.expected, &text) {
+        let (mut judge, mut expected) = (&mut self.judge, case.expected.clone());
+        let mut verdict = judge.compare(statement, &expected, &text);
+        if verdict == Verdict::Same && rng.random_bool(BARE_ODDS) {
+            let schema = self.schema.as_ref().unwrap().1.with_only(&candidate.rewrite.rests_on);
+            judge = &mut self.bare_judge;
+            judge.create(&schema);
+            judge.load(Data::generate(&schema, rng));
+            // Only a declared key lets a statement group by it and show the table's other columns.
+            if let (Ok(rows), true) = (judge.run(sql, values), judge.accepts(&text)) {
+                verdict = judge.compare(statement, &rows, &text);
+                expected = rows;
+            }
+        }
+        match verdict {
             Verdict::Same => return true,
             Verdict::Undetermined(kind) => {
                 counts.undetermined += 1;
@@ -170,28 +189,18 @@ impl Trials {
             }
             Verdict::Different(kind, found) => {
                 counts.different += 1;
-                let Case { file, expected, statement, .. } = &*case;
                 let steps = candidate.rewrite.steps.iter().map(|it| &it.rule).join(", ");
-                let values = serde_json::to_string(&statement.values).unwrap();
+                let rests_on = candidate.rewrite.rests_on.iter().join(", ");
                 self.tally.differences.push(format!(
-                    "-- DIFFERENCE ({kind:?}) at seed {seed}, from {file}, after {steps}\n\
-                     -- params: {values}\n{sql};\n-- gives {expected:?}\n{text};\n-- gives {found:?}\n{}",
-                    self.setup()
+                    "-- DIFFERENCE ({kind:?}) at seed {seed}, from {}, after {steps}, resting on [{rests_on}]\n\
+                     -- params: {}\n{sql};\n-- gives {expected:?}\n{text};\n-- gives {found:?}\n-- setup\n{}\n",
+                    case.file,
+                    serde_json::to_string(values).unwrap(),
+                    judge.setup()
                 ));
             }
         }
         false
-    }
-
-    fn setup(&self) -> String {
-        let (schema, data) = (&self.schema.as_ref().unwrap().1, &self.data.as_ref().unwrap().1);
-        format!(
-            "-- setup\n{}SET session_replication_role = replica; SET TimeZone = '{}'; {}\n{}",
-            schema.sql,
-            data.zone,
-            self.judge.settings,
-            data.inserts()
-        )
     }
 }
 
