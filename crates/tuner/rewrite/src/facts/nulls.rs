@@ -21,9 +21,8 @@ pub fn is_null_if(expr: &Expr, is_null: &dyn Fn(&Column) -> bool) -> bool {
             call.function.is_strict && any(&expr.operands())
         }
         Expr::Form(form, _) => match **form {
-            Ast::Like { .. } | Ast::ILike { .. } | Ast::UnaryOp { .. } | Ast::Extract { .. } => {
-                any(&expr.operands())
-            }
+            Ast::Like { any: false, .. } | Ast::ILike { any: false, .. } => any(&expr.operands()),
+            Ast::UnaryOp { .. } | Ast::Extract { .. } => any(&expr.operands()),
             Ast::AtTimeZone { .. } | Ast::Substring { .. } => any(&expr.operands()),
             _ => false,
         },

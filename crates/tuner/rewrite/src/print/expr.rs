@@ -189,6 +189,14 @@ impl Printer<'_, '_> {
                 {
                     *slot = *self.operand(operand, at_least);
                 }
+                // The parentheses of `LIKE ANY (...)` and of `(...)[1]` are part of the syntax.
+                if let Ast::Like { any: true, pattern: inner, .. }
+                | Ast::ILike { any: true, pattern: inner, .. }
+                | Ast::CompoundFieldAccess { root: inner, .. } = &mut form
+                    && !matches!(**inner, Ast::Nested(_))
+                {
+                    **inner = Ast::Nested(inner.clone());
+                }
                 form
             }
         }

@@ -6,6 +6,7 @@ use planwright_model::backend::BackendError;
 use planwright_model::semantics::{Description, Function, Semantics, Table, Type};
 use planwright_postgres::Postgres;
 use planwright_postgres_client::Connection;
+use planwright_rewrite::Rewriter;
 use rand::prelude::*;
 
 pub struct Catalog {
@@ -21,7 +22,7 @@ pub struct Catalog {
     /// Decides the tables' claimed sizes, by which rules choose among alternatives.
     seed: u64,
     /// The server's trees take longer to read than all else together. Without them the rewriter
-    /// does not notice that it has misread a statement, which then shows as a difference.
+    /// does not notice that it has misread a statement, so a difference must ask [`Self::declines`].
     pub compares_trees: bool,
 }
 
@@ -46,6 +47,11 @@ impl Catalog {
         self.seed = seed;
         self.tables.clear();
         self.descriptions.retain(|sql, _| !sql.contains("FROM"));
+    }
+
+    /// With nothing remembered or left out.
+    pub fn declines(&mut self, sql: &str) -> bool {
+        Rewriter::new(&mut self.server, sql).unwrap().is_err()
     }
 
     fn ask_description(&mut self, sql: &str) -> Result<Option<Description>, BackendError> {

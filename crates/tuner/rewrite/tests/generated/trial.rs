@@ -183,6 +183,7 @@ impl Trials {
         }
         match verdict {
             Verdict::Same => return true,
+            Verdict::Different(..) if self.catalog.declines(sql) => counts.rejected += 1,
             Verdict::Undetermined(kind) => {
                 counts.undetermined += 1;
                 note(&format!("{kind:?} unfixed"));
