@@ -14,17 +14,29 @@ SELECT * FROM parts WHERE maker > $1 AND maker NOT IN (SELECT swap FROM sold WHE
 -- fires
 SELECT id FROM parts WHERE id NOT IN (SELECT id + 0.0 FROM parts WHERE maker = 1) ORDER BY 1
 
--- needs the inner side is not NULL
+-- fires
 SELECT id FROM parts WHERE id NOT IN (SELECT swap FROM sold)
 
--- needs the outer side is not NULL
+-- fires
 SELECT id FROM parts WHERE maker NOT IN (SELECT part FROM sold)
 
--- needs the outer side is not NULL
+-- fires
 SELECT id FROM parts LEFT JOIN sold s ON s.part = id WHERE s.part NOT IN (SELECT part FROM sold)
 
--- needs a plain subquery
+-- fires
 SELECT id FROM parts WHERE id NOT IN (SELECT part FROM sold ORDER BY part LIMIT 1)
 
 -- declines
 SELECT id FROM parts WHERE id NOT IN (SELECT 3 / (part - 1) FROM sold WHERE part > 1)
+
+-- fires
+SELECT id FROM parts WHERE NOT (maker IN (SELECT swap FROM sold) AND maker IS NOT NULL)
+
+-- fires
+SELECT id FROM parts WHERE id = 1 OR maker <> ALL (SELECT part FROM sold WHERE part > 5)
+
+-- declines
+SELECT id, maker NOT IN (SELECT part FROM sold) FROM parts
+
+-- needs a row has no NULLs
+SELECT id FROM parts WHERE (id, maker) NOT IN (SELECT part, swap FROM sold WHERE part = 1 AND swap IS NULL)

@@ -9,6 +9,7 @@ mod cases;
 mod compose;
 mod context;
 mod definitions;
+mod edit;
 mod facts;
 mod forms;
 mod print;

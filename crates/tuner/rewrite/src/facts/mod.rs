@@ -1,9 +1,12 @@
 //! What is certain about a tree. Each answer errs on the side of not knowing, and notes the
 //! constraints that it rests on.
 
+pub mod correlation;
+pub mod duplicates;
 mod failure;
 mod keys;
 mod nulls;
+pub mod scalar;
 mod types;
 
 pub use self::nulls::{inner_conditions, is_null_if, rejects_nulls};

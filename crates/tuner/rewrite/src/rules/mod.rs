@@ -49,7 +49,15 @@ macro_rules! rules {
 // Aggregates and joins.
 
 // Subqueries and OR.
+mod aggregate_to_window;
+mod count_to_exists;
+mod decorrelate_aggregate;
+mod decorrelate_exists;
+mod join_to_exists;
+mod join_to_lateral;
 mod not_in_to_not_exists;
+mod or_to_in_union;
+mod or_to_union;
 
 // What ORMs write, and what hides an index.
 
@@ -59,6 +67,14 @@ rules! {
     // Aggregates and joins.
 
     // Subqueries and OR.
+    aggregate_to_window,
+    count_to_exists,
+    decorrelate_aggregate,
+    decorrelate_exists,
+    join_to_exists,
+    join_to_lateral,
+    or_to_in_union,
+    or_to_union,
     not_in_to_not_exists,
 
     // What ORMs write, and what hides an index.

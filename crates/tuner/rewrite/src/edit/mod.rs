@@ -1,0 +1,4 @@
+//! Changes to a tree that several rules make.
+
+pub mod lookup;
+pub mod regroup;
