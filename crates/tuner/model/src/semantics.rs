@@ -125,6 +125,10 @@ pub struct Column {
     #[serde(rename = "type")]
     pub ty: Type,
     pub not_null: bool,
+    /// Whether the statistics say that the rows are stored in its order. It guarantees nothing.
+    pub is_clustered: bool,
+    /// Whether the table is partitioned by it first.
+    pub is_partition_key: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize)]

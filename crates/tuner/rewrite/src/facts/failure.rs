@@ -10,14 +10,63 @@ use crate::tree::{Call, Expr, Literal, Op, Relation, Select, Source};
 
 impl Context<'_> {
     pub fn can_fail(&self, expr: &Expr) -> bool {
+        self.can_fail_given(expr, &[])
+    }
+
+    /// `nonzero` are those that a `CASE` around it has tested.
+    fn can_fail_given(&self, expr: &Expr, nonzero: &[&Expr]) -> bool {
         // A constant that fails does so whatever the rows are, unless a user's function hides it.
         let is_standard = |it: &Expr| it.as_call().is_none_or(|call| call.function.is_builtin);
         if expr.is_constant() && expr.nodes().into_iter().all(is_standard) {
             return false;
         }
-        !self.is_total(expr)
-            || expr.operands().into_iter().any(|it| self.can_fail(it))
+        if let Expr::Case { operand, arms, otherwise } = expr {
+            return !self.is_total(expr)
+                || self.case_can_fail(operand.as_deref(), arms, otherwise.as_deref(), nonzero);
+        }
+        // An aggregate or a window is computed before any `CASE` around it.
+        let nonzero = if expr.is_aggregate() || expr.is_window() { &[] } else { nonzero };
+        !(self.is_total(expr) || self.is_guarded_division(expr, nonzero))
+            || expr.operands().into_iter().any(|it| self.can_fail_given(it, nonzero))
             || expr.subquery().is_some_and(|it| self.select_can_fail(it))
+    }
+
+    fn case_can_fail<'e>(
+        &self,
+        operand: Option<&'e Expr>,
+        arms: &'e [[Expr; 2]],
+        otherwise: Option<&Expr>,
+        nonzero: &[&'e Expr],
+    ) -> bool {
+        let mut nonzero = nonzero.to_vec();
+        if operand.is_some_and(|it| self.can_fail_given(it, &nonzero)) {
+            return true;
+        }
+        for [when, then] in arms {
+            let (mut if_true, mut if_not) = (nonzero.clone(), None);
+            match (operand, when.as_comparison()) {
+                (Some(_), _) if is_zero(when) => if_not = operand,
+                (None, Some((tested, Op::Eq, zero))) if is_zero(zero) => if_not = Some(tested),
+                (None, Some((tested, Op::NotEq | Op::Gt | Op::Lt, zero))) if is_zero(zero) => {
+                    if_true.push(tested);
+                }
+                _ => {}
+            }
+            if self.can_fail_given(when, &nonzero) || self.can_fail_given(then, &if_true) {
+                return true;
+            }
+            nonzero.extend(if_not);
+        }
+        otherwise.is_some_and(|it| self.can_fail_given(it, &nonzero))
+    }
+
+    /// Integers are left out, since the least of them cannot be divided by -1.
+    fn is_guarded_division(&self, expr: &Expr, nonzero: &[&Expr]) -> bool {
+        let Expr::Binary(_, Op::Divide, divisor) = expr else { return false };
+        let is_nullif = divisor.as_call().is_some_and(|call| {
+            call.builtin() == "nullif" && call.args.get(1).is_some_and(is_zero)
+        });
+        (is_nullif || nonzero.contains(&&**divisor)) && self.kind_of(expr) == Kind::Numeric
     }
 
     pub fn select_can_fail(&self, select: &Select) -> bool {
@@ -34,7 +83,8 @@ impl Context<'_> {
                 .is_none_or(|cte| cte.is_recursive || self.select_can_fail(&cte.select)),
             Source::Function { .. } => true,
             source => {
-                source.selects().into_iter().any(|it| self.select_can_fail(it))
+                !self.columns_unify(source)
+                    || source.selects().into_iter().any(|it| self.select_can_fail(it))
                     || source.exprs().into_iter().any(|it| self.can_fail(it))
             }
         }
@@ -51,9 +101,8 @@ impl Context<'_> {
             Expr::And(_) | Expr::Or(_) | Expr::Not(_) | Expr::IsNull { .. } | Expr::Exists(_) => {
                 true
             }
-            Expr::Between { .. } | Expr::InList { .. } | Expr::Case { .. } => {
-                self.are_compatible(&expr.operands())
-            }
+            Expr::Between { .. } | Expr::InList { .. } => self.are_compatible(&expr.operands()),
+            Expr::Case { .. } => self.unify(&expr.operands()),
             Expr::Binary(..) if expr.as_comparison().is_some() => {
                 self.are_compatible(&expr.operands())
             }
@@ -114,6 +163,28 @@ impl Context<'_> {
             || !operands.iter().any(|it| matches!(self.kind_of(it), Kind::Float4 | Kind::Float8))
     }
 
+    /// Whether each can be made their common type. A date may lie beyond the last timestamp.
+    fn unify(&self, operands: &[&Expr]) -> bool {
+        let has = |kind: Kind| operands.iter().any(|it| self.kind_of(it) == kind);
+        let varies = |kind: Kind| operands.iter().any(|it| !it.is_constant() && self.kind_of(it) == kind);
+        let widens = (varies(Kind::Date) && (has(Kind::Timestamp) || has(Kind::Timestamptz)))
+            || (varies(Kind::Timestamp) && has(Kind::Timestamptz));
+        !widens && self.are_compatible(operands)
+    }
+
+    /// Those of a `UNION` or of `VALUES`.
+    fn columns_unify(&self, source: &Source) -> bool {
+        let rows: Vec<Vec<&Expr>> = match source {
+            Source::SetOp { branches, .. } => {
+                branches.iter().map(|it| it.outputs.iter().map(|it| &it.expr).collect()).collect()
+            }
+            Source::Values { rows, .. } => rows.iter().map(Vec::from_iter).collect(),
+            _ => return true,
+        };
+        let column = |at: usize| Vec::from_iter(rows.iter().filter_map(|it| it.get(at).copied()));
+        (0..rows.first().map_or(0, Vec::len)).all(|at| self.unify(&column(at)))
+    }
+
     fn is_total_cast(&self, from: &Expr, cast: &Expr) -> bool {
         let (from, Some(to)) = (self.kind_of(from), self.type_of(cast)) else { return false };
         match to.kind {
@@ -134,7 +205,7 @@ impl Context<'_> {
             | "string_agg" => true,
             "row_number" | "rank" | "dense_rank" => true,
             "coalesce" | "nullif" | "greatest" | "least" => {
-                self.are_compatible(&Vec::from_iter(&call.args))
+                self.unify(&Vec::from_iter(&call.args))
             }
             "lower" | "upper" | "btrim" | "ltrim" | "rtrim" | "char_length" => first != Kind::Other,
             "sum" | "avg" | "stddev_samp" | "stddev_pop" | "var_samp" | "var_pop" => {
@@ -144,6 +215,10 @@ impl Context<'_> {
             _ => false,
         }
     }
+}
+
+fn is_zero(expr: &Expr) -> bool {
+    expr.as_integer() == Some(0)
 }
 
 fn is_exact_number(kind: Kind) -> bool {

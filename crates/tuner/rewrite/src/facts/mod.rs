@@ -4,9 +4,11 @@
 pub mod correlation;
 pub mod duplicates;
 mod failure;
+mod implied;
 mod keys;
 mod nulls;
 pub mod scalar;
 mod types;
 
+pub use self::implied::{Dimension, Implied, is_always_matched, is_selective, weaken};
 pub use self::nulls::{inner_conditions, is_null_if, rejects_nulls};

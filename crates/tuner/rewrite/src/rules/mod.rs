@@ -62,6 +62,13 @@ mod or_to_union;
 // What ORMs write, and what hides an index.
 
 // CTEs, repeated scans and filters.
+mod implied_filter;
+mod key_range;
+mod materialize_cte;
+mod merge_scans;
+mod push_filter_into_cte;
+mod semi_join_reduction;
+mod share_subquery;
 
 rules! {
     // Aggregates and joins.
@@ -80,4 +87,11 @@ rules! {
     // What ORMs write, and what hides an index.
 
     // CTEs, repeated scans and filters.
+    implied_filter,
+    key_range,
+    materialize_cte,
+    merge_scans,
+    push_filter_into_cte,
+    semi_join_reduction,
+    share_subquery,
 }

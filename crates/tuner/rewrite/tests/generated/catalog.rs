@@ -19,7 +19,7 @@ pub struct Catalog {
     has_standard_operators: bool,
     tables: HashMap<String, Option<Table>>,
     descriptions: HashMap<String, Option<Description>>,
-    /// Decides the tables' claimed sizes, by which rules choose among alternatives.
+    /// Decides the tables' claimed sizes and layouts, by which rules choose among alternatives.
     seed: u64,
     /// The server's trees take longer to read than all else together. Without them the rewriter
     /// does not notice that it has misread a statement, so a difference must ask [`Self::declines`].
@@ -75,7 +75,11 @@ impl Semantics for Catalog {
             let mut rng =
                 StdRng::seed_from_u64(self.seed + name.bytes().map(u64::from).sum::<u64>());
             let rows = *[0.0, 10.0, 1e3, 1e5, 1e7].choose(&mut rng).unwrap();
-            let table = self.server.table(name)?.map(|it| Table { rows, ..it });
+            let mut table = self.server.table(name)?.map(|it| Table { rows, ..it });
+            for column in table.iter_mut().flat_map(|it| &mut it.columns) {
+                column.is_clustered = rng.random_bool(0.9);
+                column.is_partition_key = rng.random();
+            }
             self.tables.insert(name.to_owned(), table);
         }
         Ok(self.tables[name].clone())

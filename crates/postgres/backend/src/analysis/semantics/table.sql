@@ -41,6 +41,14 @@ SELECT t.oid::regclass::text AS name,
        ARRAY(SELECT json_build_object(
                       'name', attname,
                       'type', (:type),
+                      -- A column with few values has a high correlation by chance.
+                      'is_clustered', EXISTS (
+                        SELECT FROM pg_stats AS s
+                        WHERE s.schemaname = (SELECT nspname FROM pg_namespace WHERE oid = t.relnamespace)
+                          AND s.tablename = t.relname AND s.attname = typed.attname
+                          AND abs(s.correlation) > 0.95 AND s.n_distinct NOT BETWEEN 0 AND 10),
+                      'is_partition_key', EXISTS (
+                        SELECT FROM pg_partitioned_table WHERE partrelid = t.oid AND partattrs[0] = attnum),
                       -- Nothing enforces it on a foreign partition. From PostgreSQL 18 it may be NOT VALID.
                       'not_null', attnotnull AND is_enforced
                         AND NOT EXISTS (SELECT FROM tree WHERE relkind = 'f')
