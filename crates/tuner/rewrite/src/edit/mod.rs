@@ -1,5 +1,5 @@
 //! Changes to a tree that several rules make.
 
 pub mod lookup;
-pub mod regroup;
 pub mod push;
+pub mod regroup;

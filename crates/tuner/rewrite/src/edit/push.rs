@@ -19,11 +19,7 @@ impl Context<'_> {
     }
 
     /// Pushes the OR of what each reader asks of its columns. `None` if that adds no filter.
-    pub fn push_into_cte(
-        &self,
-        body: &Select,
-        asked: &[(&Relation, Vec<Expr>)],
-    ) -> Option<Select> {
+    pub fn push_into_cte(&self, body: &Select, asked: &[(&Relation, Vec<Expr>)]) -> Option<Select> {
         let first = asked.first()?.0;
         let mut any = Expr::Or(asked.iter().map(|it| Expr::and(it.1.clone())).collect());
         any.replace(&mut |it| {
@@ -41,8 +37,13 @@ impl Context<'_> {
         match &relation.source {
             Source::Select(select) => Some(Source::Select(Box::new(push(select)?))),
             // Fewer rows on the right of EXCEPT would give more rows.
-            Source::SetOp { op: op @ (SetOperator::Union | SetOperator::Intersect), all, branches } => {
-                let is_exact = |it: &Expr| self.type_of(it).is_some_and(|it| it.equal_is_identical());
+            Source::SetOp {
+                op: op @ (SetOperator::Union | SetOperator::Intersect),
+                all,
+                branches,
+            } => {
+                let is_exact =
+                    |it: &Expr| self.type_of(it).is_some_and(|it| it.equal_is_identical());
                 let columns = condition.columns().into_iter().map(|it| Expr::Column(it.clone()));
                 let merges = !all || *op == SetOperator::Intersect;
                 (!merges || columns.into_iter().all(|it| is_exact(&it))).then_some(())?;
@@ -65,7 +66,11 @@ impl Context<'_> {
         condition: &Expr,
     ) -> Option<Select> {
         let gives_row_anyway = select.is_grouped() && select.group.is_empty();
-        if select.is_limited() || select.has_grouping_sets() || gives_row_anyway || select.returns_sets() {
+        if select.is_limited()
+            || select.has_grouping_sets()
+            || gives_row_anyway
+            || select.returns_sets()
+        {
             return None;
         }
         let inside = |column: &Expr| {
@@ -103,11 +108,14 @@ impl Context<'_> {
     fn filterable(&self, select: &Select, output: &Expr, column: &Expr) -> Option<Expr> {
         let (outer, inner) = (self.type_of(column)?, self.type_of(output)?);
         if matches!(output, Expr::Literal(Literal::Text(_) | Literal::Null)) {
-            return self.cast(output.clone(), &outer).filter(|_| outer.collation.is_none() && !outer.has_modifier);
+            return self
+                .cast(output.clone(), &outer)
+                .filter(|_| outer.collation.is_none() && !outer.has_modifier);
         }
         let is_same_type = outer.collation == inner.collation
             && (outer.sql == inner.sql || (outer.kind == inner.kind && outer.kind.is_text()));
-        let is_computed = output.any(|it| it.is_aggregate() || it.is_window()) || output.has_subquery();
+        let is_computed =
+            output.any(|it| it.is_aggregate() || it.is_window()) || output.has_subquery();
         let calls = select.exprs().into_iter().flat_map(Expr::nodes).filter_map(Expr::as_call);
         let mut keys = Vec::from_iter(calls.filter_map(|it| Some(&it.over.as_ref()?.partition)));
         keys.extend(select.is_grouped().then_some(&select.group));
@@ -115,21 +123,22 @@ impl Context<'_> {
             keys.push(on);
         }
         let merges = !keys.is_empty() || select.distinct == Distinct::Rows;
-        let is_key = keys.iter().all(|it| it.contains(output)) && (!merges || inner.equal_is_identical());
+        let is_key =
+            keys.iter().all(|it| it.contains(output)) && (!merges || inner.equal_is_identical());
         (is_same_type && !is_computed && !self.can_fail(output) && (is_key || output.is_constant()))
             .then(|| output.clone())
     }
 
-/// The value of `column = 'text'`, where the select gives a text of its own for that column.
-fn decided(&self, test: &Expr, select: &Select, names: &[String]) -> Option<bool> {
-    let [Expr::Column(column), Expr::Literal(Literal::Text(wanted))] = test.as_equality()? else {
-        return None;
-    };
-    let output = select.outputs.get(names.iter().position(|it| *it == column.name)?)?;
-    let Expr::Literal(Literal::Text(given)) = &output.expr else { return None };
-    self.kind_of(&Expr::Column(column.clone())).is_text().then_some(given == wanted)
-}
-
+    /// The value of `column = 'text'`, where the select gives a text of its own for that column.
+    fn decided(&self, test: &Expr, select: &Select, names: &[String]) -> Option<bool> {
+        let [Expr::Column(column), Expr::Literal(Literal::Text(wanted))] = test.as_equality()?
+        else {
+            return None;
+        };
+        let output = select.outputs.get(names.iter().position(|it| *it == column.name)?)?;
+        let Expr::Literal(Literal::Text(given)) = &output.expr else { return None };
+        self.kind_of(&Expr::Column(column.clone())).is_text().then_some(given == wanted)
+    }
 }
 
 /// The conjuncts of a condition, with those that all arms of an OR share taken out of it.
@@ -138,7 +147,8 @@ pub fn factored(condition: Expr) -> Vec<Expr> {
     let arms = Vec::from_iter(arms.into_iter().map(Expr::tests));
     let is_common = |test: &&Expr| arms.iter().all(|arm| test.is_among(arm));
     let common = Vec::from_iter(arms.iter().take(1).flatten().filter(is_common).cloned());
-    let rest = arms.iter().map(|arm| Expr::and(arm.iter().filter(|it| !it.is_among(&common)).cloned()));
+    let rest =
+        arms.iter().map(|arm| Expr::and(arm.iter().filter(|it| !it.is_among(&common)).cloned()));
     let rest = weaken(&Expr::Or(rest.collect()), &|it| Some(it.clone()));
     common.into_iter().chain(rest.tests()).collect()
 }

@@ -166,7 +166,8 @@ impl Context<'_> {
     /// Whether each can be made their common type. A date may lie beyond the last timestamp.
     fn unify(&self, operands: &[&Expr]) -> bool {
         let has = |kind: Kind| operands.iter().any(|it| self.kind_of(it) == kind);
-        let varies = |kind: Kind| operands.iter().any(|it| !it.is_constant() && self.kind_of(it) == kind);
+        let varies =
+            |kind: Kind| operands.iter().any(|it| !it.is_constant() && self.kind_of(it) == kind);
         let widens = (varies(Kind::Date) && (has(Kind::Timestamp) || has(Kind::Timestamptz)))
             || (varies(Kind::Timestamp) && has(Kind::Timestamptz));
         !widens && self.are_compatible(operands)
@@ -204,9 +205,7 @@ impl Context<'_> {
             "count" | "min" | "max" | "bool_and" | "bool_or" | "every" | "grouping"
             | "string_agg" => true,
             "row_number" | "rank" | "dense_rank" => true,
-            "coalesce" | "nullif" | "greatest" | "least" => {
-                self.unify(&Vec::from_iter(&call.args))
-            }
+            "coalesce" | "nullif" | "greatest" | "least" => self.unify(&Vec::from_iter(&call.args)),
             "lower" | "upper" | "btrim" | "ltrim" | "rtrim" | "char_length" => first != Kind::Other,
             "sum" | "avg" | "stddev_samp" | "stddev_pop" | "var_samp" | "var_pop" => {
                 is_exact_number(first)

@@ -133,7 +133,8 @@ impl<'a, 'c> Implied<'a, 'c> {
         let mut is_filtered = filter.iter().any(is_selective);
         for join in &self.conditions {
             if let Some([one, other]) = join.as_column_equality()
-                && let (own, far) = if one.relation == table.id { (one, other) } else { (other, one) }
+                && let (own, far) =
+                    if one.relation == table.id { (one, other) } else { (other, one) }
                 && own.relation == table.id
                 && ![table.id, self.relation.id].contains(&far.relation)
                 && !self.equals(&key).contains(far)
@@ -154,7 +155,8 @@ impl<'a, 'c> Implied<'a, 'c> {
 
     fn on_columns_of(&self, id: Id) -> Vec<Expr> {
         let keep = |test: &Expr| {
-            (test.relations() == BTreeSet::from([id]) && self.is_movable(test)).then(|| test.clone())
+            (test.relations() == BTreeSet::from([id]) && self.is_movable(test))
+                .then(|| test.clone())
         };
         weaken(&Expr::and(self.conditions.clone()), &keep).tests()
     }
@@ -169,7 +171,9 @@ impl<'a, 'c> Implied<'a, 'c> {
         while let Some(next) = pending.pop() {
             if found.insert(next.clone()) {
                 let pairs = self.conditions.iter().filter_map(Expr::as_column_equality);
-                pending.extend(pairs.filter(|it| it.contains(&next) && self.cx.are_alike(it)).flatten());
+                pending.extend(
+                    pairs.filter(|it| it.contains(&next) && self.cx.are_alike(it)).flatten(),
+                );
             }
         }
         found
@@ -203,7 +207,8 @@ pub fn is_always_matched(select: &Select, relation: &Relation) -> bool {
 impl Dimension<'_> {
     /// `SELECT output FROM table, lookups WHERE filter`, with relations of its own.
     pub fn select(&self, cx: &Context, output: Output) -> Select {
-        let listed = |it: &&Relation| Relation { join: Join::Comma, on: Vec::new(), ..(*it).clone() };
+        let listed =
+            |it: &&Relation| Relation { join: Join::Comma, on: Vec::new(), ..(*it).clone() };
         let from = [self.table].iter().chain(&self.lookups).map(listed).collect();
         let filter = self.filter.clone();
         cx.copy(&Select { outputs: vec![output], from, filter, ..Select::default() })
@@ -213,7 +218,8 @@ impl Dimension<'_> {
 impl Context<'_> {
     /// The estimated rows of all the tables that the source reads.
     pub fn rows_read(&self, source: &Source) -> f64 {
-        let in_select = |select: &Select| select.from.iter().map(|it| self.rows_read(&it.source)).sum();
+        let in_select =
+            |select: &Select| select.from.iter().map(|it| self.rows_read(&it.source)).sum();
         match source {
             Source::Table(table) => table.facts.rows,
             Source::Cte(id) => {

@@ -25,7 +25,9 @@ const MIN_SIZE_RATIO: f64 = 8.0;
 
 fn apply(cx: &Context, select: &Select) -> Vec<Change> {
     let (mut changed, mut names, mut promise) = (select.clone(), Vec::new(), 1.0_f64);
-    for fact in select.from.iter().filter(|it| it.table().is_some() && is_always_matched(select, it)) {
+    for fact in
+        select.from.iter().filter(|it| it.table().is_some() && is_always_matched(select, it))
+    {
         let rows = cx.rows_read(&fact.source);
         for dimension in Implied::new(cx, select, fact).dimensions() {
             if picks_neighbours(&dimension)
@@ -68,7 +70,8 @@ fn picks_neighbours(dimension: &Dimension) -> bool {
 
 fn range(cx: &Context, dimension: &Dimension) -> Option<Expr> {
     let key = Expr::Column(dimension.key.clone());
-    let is_key = dimension.table.table()?.keys.iter().any(|it| *it == [dimension.key.name.as_str()]);
+    let is_key =
+        dimension.table.table()?.keys.iter().any(|it| *it == [dimension.key.name.as_str()]);
     (is_key && cx.kind_of(&key).is_integer()).then_some(())?;
     let bound = |name: &str| {
         let output = Output::new(cx.expr(&format!("{name}(_1)"), &[&key])?, name);

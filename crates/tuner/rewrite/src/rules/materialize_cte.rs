@@ -41,6 +41,7 @@ fn fenced(select: &Select, ctes: &[&Cte], promise: f64) -> Option<Change> {
     for cte in changed.with.iter_mut().filter(|it| ctes.iter().any(|cte| cte.id == it.id)) {
         cte.materialized = Some(true);
     }
-    let what = format!("computes {} once, apart from the rest", ctes.iter().map(|it| &it.name).join(", "));
+    let what =
+        format!("computes {} once, apart from the rest", ctes.iter().map(|it| &it.name).join(", "));
     (!ctes.is_empty()).then_some(Change { select: changed, what, promise })
 }

@@ -73,7 +73,10 @@ fn is_mergeable(cx: &Context, select: &Select) -> Option<()> {
         && !select.outputs.iter().any(|it| it.expr.has_subquery())
         && select.outer_columns().is_empty();
     is_simple.then_some(())?;
-    cx.requires("exactly one row", select.group.is_empty() && select.having.is_empty() && !select.is_limited())?;
+    cx.requires(
+        "exactly one row",
+        select.group.is_empty() && select.having.is_empty() && !select.is_limited(),
+    )?;
     cx.requires("nothing can fail", !cx.select_can_fail(select))
 }
 
@@ -102,13 +105,16 @@ fn member<'a>(cx: &Context, written: &'a Select, model: &Select) -> Option<Membe
             column.relation == lookup.id
                 && lookup.on.iter().any(|on| rejects_nulls(on, &|it| it == column))
         })?;
-        select.filter.push(Expr::IsNull { expr: Box::new(Expr::Column(key.clone())), negated: true });
+        select
+            .filter
+            .push(Expr::IsNull { expr: Box::new(Expr::Column(key.clone())), negated: true });
     }
     // An OR of joins or of subqueries would be planned far worse than each of them alone.
     let covers = |one: &[Expr], other: &[Expr]| {
         one.iter().all(|it| (it.relations().len() <= 1 && !it.has_subquery()) || it.is_among(other))
     };
-    (covers(&select.filter, &model.filter) && covers(&model.filter, &select.filter)).then_some(())?;
+    (covers(&select.filter, &model.filter) && covers(&model.filter, &select.filter))
+        .then_some(())?;
     let are_unique = cx.proves(|| lookups.iter().all(|it| cx.matches_at_most_one(it, &it.on)));
     cx.requires("a further table repeats no row", are_unique)?;
     Some(Member { written, outputs: select.outputs, filter: select.filter, lookups })
@@ -149,7 +155,8 @@ fn merged(group: &[Member]) -> (Select, Vec<Vec<String>>) {
         let own = Vec::from_iter(member.filter.iter().filter(|it| !it.is_among(&merged.filter)));
         let export = |Output { mut expr, name }| {
             expr.replace_here(&mut |it| {
-                let mut call = it.as_call().filter(|_| it.is_aggregate() && !own.is_empty())?.clone();
+                let mut call =
+                    it.as_call().filter(|_| it.is_aggregate() && !own.is_empty())?.clone();
                 call.filter = Some(Expr::and(own.iter().copied().cloned().chain(call.filter)));
                 Some(Expr::Call(Box::new(call)))
             });
@@ -162,7 +169,8 @@ fn merged(group: &[Member]) -> (Select, Vec<Vec<String>>) {
 
 fn merge_joined(cx: &Context, select: &Select, group: &[Member]) -> Option<Change> {
     let id_of = |member: &Member| {
-        let is_member = |it: &&Relation| it.subquery().is_some_and(|it| std::ptr::eq(it, member.written));
+        let is_member =
+            |it: &&Relation| it.subquery().is_some_and(|it| std::ptr::eq(it, member.written));
         select.from.iter().find(is_member).map(|it| it.id)
     };
     let ids: Vec<Id> = group.iter().map(id_of).collect::<Option<_>>()?;
@@ -191,7 +199,11 @@ fn merge_scalars(cx: &Context, select: &Select, group: &[Member]) -> Change {
             let member = group.iter().position(|it| *it.written == **inner)?;
             let reader = cx.relation(&summary.name, Source::Cte(summary.id));
             let outputs = Output::all(&reader, &names[member]);
-            Some(Expr::Scalar(Box::new(Select { outputs, from: vec![reader], ..Select::default() })))
+            Some(Expr::Scalar(Box::new(Select {
+                outputs,
+                from: vec![reader],
+                ..Select::default()
+            })))
         });
     }
     changed.with.push(summary);

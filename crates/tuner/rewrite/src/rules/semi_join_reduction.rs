@@ -72,7 +72,9 @@ fn reduce_list(cx: &Context, select: &Select, at: usize) -> Option<Change> {
     let (column, key) = (relation.column(&list.outputs.first()?.name), left.as_column()?);
     cx.are_alike(&[column.as_column()?, key]).then_some(())?;
     let found = worth_reading(cx, &relation, Vec::from_iter(dimension_in(cx, select, column, key)));
-    let Source::Select(reduced) = cx.push_into_source(&relation, &Expr::and(semi_joins(cx, &found)))? else {
+    let Source::Select(reduced) =
+        cx.push_into_source(&relation, &Expr::and(semi_joins(cx, &found)))?
+    else {
         return None;
     };
     let mut changed = select.clone();
@@ -87,13 +89,17 @@ fn outer_dimensions<'a>(
     reader: &Select,
     relation: &Relation,
 ) -> Option<Vec<Dimension<'a>>> {
-    let mut tests = select.descendants().into_iter().flat_map(|outer| outer.filter.iter().map(move |it| (outer, it)));
+    let mut tests = select
+        .descendants()
+        .into_iter()
+        .flat_map(|outer| outer.filter.iter().map(move |it| (outer, it)));
     let (outer, test) = tests.find(|(_, test)| {
         let tested = if let Expr::Not(inner) = test { &**inner } else { *test };
         (matches!(test, Expr::In(..)) || matches!(tested, Expr::Exists(_)))
             && tested.subquery().is_some_and(|it| std::ptr::eq(it, reader))
     })?;
-    (reader.is_plain() && relation.join.is_inner() && !reader.has_right_or_full_join()).then_some(())?;
+    (reader.is_plain() && relation.join.is_inner() && !reader.has_right_or_full_join())
+        .then_some(())?;
     let implied = Implied::new(cx, reader, relation);
     let mut pairs = implied.partners();
     if let Expr::In(left, _) = test {
@@ -101,21 +107,32 @@ fn outer_dimensions<'a>(
             if let (Some(key), Some(output)) = (key.as_column(), output.expr.as_column())
                 && cx.are_alike(&[key, output])
             {
-                let own = implied.equals(output).into_iter().filter(|it| it.relation == relation.id);
+                let own =
+                    implied.equals(output).into_iter().filter(|it| it.relation == relation.id);
                 pairs.extend(own.map(|it| [it, key.clone()]));
             }
         }
     }
-    let dimension = |[column, key]: [Column; 2]| dimension_in(cx, outer, Expr::Column(column), &key);
+    let dimension =
+        |[column, key]: [Column; 2]| dimension_in(cx, outer, Expr::Column(column), &key);
     Some(pairs.into_iter().filter_map(dimension).collect())
 }
 
-fn dimension_in<'a>(cx: &'a Context, select: &'a Select, column: Expr, key: &Column) -> Option<Dimension<'a>> {
+fn dimension_in<'a>(
+    cx: &'a Context,
+    select: &'a Select,
+    column: Expr,
+    key: &Column,
+) -> Option<Dimension<'a>> {
     let table = select.relation(key.relation).filter(|it| is_always_matched(select, it))?;
     Implied::new(cx, select, table).dimension(column, key.clone())
 }
 
-fn worth_reading<'a>(cx: &Context, relation: &Relation, mut found: Vec<Dimension<'a>>) -> Vec<Dimension<'a>> {
+fn worth_reading<'a>(
+    cx: &Context,
+    relation: &Relation,
+    mut found: Vec<Dimension<'a>>,
+) -> Vec<Dimension<'a>> {
     let rows = |it: &Dimension| cx.rows_read(&it.table.source);
     let max_rows = SMALL_ROWS.max(cx.rows_read(&relation.source) / MIN_SIZE_RATIO);
     found.sort_by(|one, other| rows(one).total_cmp(&rows(other)));
@@ -144,7 +161,11 @@ fn promise(cx: &Context, relation: &Relation, found: &[Dimension]) -> Option<f64
 }
 
 fn change(select: Select, name: &str, promise: f64) -> Change {
-    Change { select, what: format!("computes {name} only for the keys that it is joined with"), promise }
+    Change {
+        select,
+        what: format!("computes {name} only for the keys that it is joined with"),
+        promise,
+    }
 }
 
 fn semi_joins(cx: &Context, found: &[Dimension]) -> Vec<Expr> {

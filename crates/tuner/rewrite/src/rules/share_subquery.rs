@@ -20,8 +20,11 @@ fn apply(cx: &Context, select: &Select) -> Vec<Change> {
     for relation in select.descendants().into_iter().flat_map(|it| &it.from) {
         // One that only filters and joins is better planned with its reader. One that sorts would
         // be stored in that order, but could no longer stop early.
-        let is_dear = |it: &&Select| !it.is_plain() && it.order.is_empty() && it.outer_columns().is_empty();
-        let Some(form) = relation.subquery().filter(is_dear).map(Select::canonical) else { continue };
+        let is_dear =
+            |it: &&Select| !it.is_plain() && it.order.is_empty() && it.outer_columns().is_empty();
+        let Some(form) = relation.subquery().filter(is_dear).map(Select::canonical) else {
+            continue;
+        };
         match groups.iter_mut().find(|it| it.0 == form) {
             Some((_, copies)) => copies.push(relation),
             None => groups.push((form, vec![relation])),
