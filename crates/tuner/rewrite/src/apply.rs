@@ -20,6 +20,7 @@ pub struct Applied {
 
 /// `root` must be known to the context.
 pub fn everywhere(cx: &Context, rule: &Rule, root: &Select) -> Vec<Applied> {
+    cx.statement.replace(root.clone().into());
     let sites = root.descendants();
     let recursive = sites.iter().flat_map(|it| &it.with).filter(|cte| cte.is_recursive);
     let recursive = Vec::from_iter(recursive.flat_map(|cte| cte.select.descendants()));
@@ -47,7 +48,7 @@ pub fn everywhere(cx: &Context, rule: &Rule, root: &Select) -> Vec<Applied> {
 }
 
 /// SQL does not promise that a subquery's order reaches its reader, but people count on it.
-fn leans_on_order(cx: &Context, select: &Select) -> bool {
+pub fn leans_on_order(cx: &Context, select: &Select) -> bool {
     let shows_order = match select.is_grouped() {
         true => select
             .aggregates()

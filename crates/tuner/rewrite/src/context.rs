@@ -53,6 +53,8 @@ pub struct Context<'a> {
     server: RefCell<&'a mut dyn Semantics>,
     pub sizes: RefCell<&'a mut dyn Sizes>,
     pub memory: &'a Memory,
+    /// The whole of the one that a rule is being applied to.
+    pub statement: RefCell<Rc<Select>>,
     /// The first. From then on the catalog answers nothing, so every rule declines.
     error: RefCell<Option<BackendError>>,
     last_id: Cell<u32>,
@@ -88,6 +90,7 @@ impl<'a> Context<'a> {
             server: RefCell::new(server),
             sizes: RefCell::new(sizes),
             memory,
+            statement: RefCell::default(),
             error,
             last_id,
             relations,
@@ -174,6 +177,16 @@ impl<'a> Context<'a> {
         holds.then_some(())
     }
 
+    /// Takes a step of another rule, whose own cases show its conditions.
+    pub fn shown_elsewhere<T>(&self, step: impl FnOnce() -> T) -> T {
+        #[cfg(test)]
+        let before = self.memory.conditions.borrow().clone();
+        let done = step();
+        #[cfg(test)]
+        self.memory.conditions.replace(before);
+        done
+    }
+
     /// Notes that the rewrite being made is valid only while this holds. Always true.
     pub fn rests_on(&self, constraint: Constraint) -> bool {
         self.constraints.borrow_mut().push(constraint);
@@ -188,6 +201,16 @@ impl<'a> Context<'a> {
             self.constraints.borrow_mut().truncate(before);
         }
         holds
+    }
+
+    /// Forgets the constraints that `make` noted, if it gives nothing.
+    pub fn attempt<T>(&self, make: impl FnOnce() -> Option<T>) -> Option<T> {
+        let mut made = None;
+        self.proves(|| {
+            made = make();
+            made.is_some()
+        });
+        made
     }
 
     pub fn take_constraints(&self) -> BTreeSet<Constraint> {

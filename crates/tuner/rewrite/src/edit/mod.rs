@@ -3,3 +3,6 @@
 pub mod lookup;
 pub mod push;
 pub mod regroup;
+pub mod defer;
+pub mod follow;
+pub mod per_parent;

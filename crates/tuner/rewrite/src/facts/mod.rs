@@ -5,10 +5,14 @@ pub mod correlation;
 pub mod duplicates;
 mod failure;
 mod implied;
+mod fence;
+mod indexes;
 mod keys;
 mod nulls;
+mod references;
 pub mod scalar;
 mod types;
 
 pub use self::implied::{Dimension, Implied, is_always_matched, is_selective, weaken};
 pub use self::nulls::{inner_conditions, is_null_if, rejects_nulls};
+pub use self::references::links;

@@ -23,6 +23,7 @@ pub struct Orm {
     pub sqlalchemy: &'static str,
 }
 
+#[derive(Clone)]
 pub struct Change {
     pub select: Select,
     /// For users, such as "counts votes before the join". It quotes no value.
@@ -60,6 +61,18 @@ mod or_to_in_union;
 mod or_to_union;
 
 // What ORMs write, and what hides an index.
+mod cast_to_range;
+mod cursor_to_row_comparison;
+mod distinct_keys_first;
+mod distinct_over_key;
+mod first_of_each_parent;
+mod group_by_key;
+mod limit_before_join;
+mod stable_call_once;
+mod top_n_of_parents;
+mod unused_columns;
+mod unused_join;
+mod unused_order;
 
 // CTEs, repeated scans and filters.
 mod implied_filter;
@@ -85,6 +98,18 @@ rules! {
     not_in_to_not_exists,
 
     // What ORMs write, and what hides an index.
+    cast_to_range,
+    cursor_to_row_comparison,
+    distinct_keys_first,
+    distinct_over_key,
+    first_of_each_parent,
+    group_by_key,
+    limit_before_join,
+    stable_call_once,
+    top_n_of_parents,
+    unused_columns,
+    unused_join,
+    unused_order,
 
     // CTEs, repeated scans and filters.
     implied_filter,

@@ -174,6 +174,19 @@ impl Expr {
         }
     }
 
+    /// A comparison as it is written, and with its sides swapped.
+    pub fn as_comparison_both_ways(&self) -> Option<[(&Expr, Op, &Expr); 2]> {
+        let (left, op, right) = self.as_comparison()?;
+        let mirrored = match op {
+            Op::Lt => Op::Gt,
+            Op::LtEq => Op::GtEq,
+            Op::Gt => Op::Lt,
+            Op::GtEq => Op::LtEq,
+            same => same.clone(),
+        };
+        Some([(left, op.clone(), right), (right, mirrored, left)])
+    }
+
     /// `GROUPING()` counts as one.
     pub fn is_aggregate(&self) -> bool {
         self.as_call().is_some_and(|call| call.function.is_aggregate && call.over.is_none())

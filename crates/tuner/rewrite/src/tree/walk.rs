@@ -198,6 +198,12 @@ impl Select {
         own.chain(self.sources().into_iter().flat_map(Select::outer_columns)).collect()
     }
 
+    /// Their numbers, from everywhere in it.
+    pub fn parameters(&self) -> BTreeSet<usize> {
+        let nodes = self.descendants().into_iter().flat_map(Select::exprs).flat_map(Expr::nodes);
+        nodes.filter_map(|it| if let Expr::Parameter(n) = it { Some(*n) } else { None }).collect()
+    }
+
     /// Empty unless it is correlated.
     pub fn outer_columns(&self) -> BTreeSet<&Column> {
         self.columns().into_iter().filter(|it| self.relation(it.relation).is_none()).collect()

@@ -145,6 +145,10 @@ impl Schema {
         for index in INDEXES.iter().filter(|_| rng.random_bool(0.2)) {
             sql += &format!("; CREATE INDEX ON {name} ({index})");
         }
+        // Some rules apply only where an index gives each parent's children in order.
+        if rng.random_bool(0.6) {
+            sql += &format!("; CREATE INDEX ON {name} (k, ts, id)");
+        }
         writeln!(self.sql, "{sql};").unwrap();
         self.tables.push(Table { name, columns, keys, has_heir });
     }

@@ -69,3 +69,13 @@
 @total(a) := #a.id @direction, #a.k, #a.j, #a.i, #a.n::text, CAST(#a.s AS text) COLLATE "C";
 @order(a) := {|2~#a.{i|k|ts|s|n} @direction,} #a.id @direction;
 @limit := {8~LIMIT @count|2~LIMIT @count OFFSET {1|@param({1|2|NULL})}|OFFSET 1|FETCH FIRST 2 ROWS {ONLY|WITH TIES}};
+
+-- The children of several parents, in the order of an index.
+@listed_parents := a.k {3~IN (SELECT {3~p.id|p.k|p.n} FROM @source(parent) p @where(p))|2~IN (@int, 2, {1|3|NULL})|= ANY ({@param('\{1,2,2,NULL\}')|'\{1,3\}'|ARRAY[1, 2]})};
+@children := {4~@child_table a WHERE @listed_parents @and(a)
+  |3~@source(parent) p JOIN @child_table a ON a.k = p.{4~id|k} {|WHERE @pred2(a, p)}
+  |@child_table a @inner_or_left sibling s ON s.{id|k} = a.j WHERE @listed_parents @and(s)
+  |@child_table a JOIN parent p ON p.id = a.k @inner_or_left sibling s ON s.k = {a|p}.id @where({a|p|s})
+  |@child_table a @where(a)};
+@child_table := {3~child|sibling|grandchild};
+@newest := a.ts @direction, a.id @direction;

@@ -1,0 +1,30 @@
+-- setup
+CREATE TABLE users (id int PRIMARY KEY, name text NOT NULL, city text, zip text, email text UNIQUE);
+CREATE TABLE orders (id int PRIMARY KEY, user_id int NOT NULL REFERENCES users, seller_id int REFERENCES users, total int);
+INSERT INTO users VALUES (1, 'ann', 'Rome', '1', NULL), (2, 'bob', 'Rome', '1', NULL), (3, 'ann', 'Oslo', '2', 'a@b'), (4, 'ann', 'Rome', '1', 'c@d');
+INSERT INTO orders VALUES (1, 1, NULL, 5), (2, 1, 2, 0), (3, 2, 2, 7), (4, 3, NULL, 7), (5, 1, 3, 9);
+
+-- fires
+SELECT count(DISTINCT id) FROM users WHERE city = 'Rome'
+
+-- fires
+SELECT count(DISTINCT email) FROM users
+
+-- fires
+-- params: ["2"]
+SELECT DISTINCT "orders".*, "users"."name" FROM "orders" INNER JOIN "users" ON "users"."id" = "orders"."user_id" ORDER BY "orders"."id" DESC LIMIT $1
+
+-- fires
+SELECT u.id, count(DISTINCT o.id) FROM users u LEFT JOIN orders o ON o.user_id = u.id GROUP BY u.id
+
+-- needs the rows are distinct already
+SELECT DISTINCT u.id FROM users u JOIN orders o ON o.user_id = u.id
+
+-- needs the rows are distinct already
+SELECT DISTINCT email FROM users
+
+-- needs no group has a value twice
+SELECT count(DISTINCT u.id) FROM users u JOIN orders o ON o.user_id = u.id
+
+-- declines
+SELECT count(DISTINCT name) FROM users GROUP BY city
