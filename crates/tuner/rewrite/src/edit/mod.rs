@@ -1,8 +1,8 @@
 //! Changes to a tree that several rules make.
 
-pub mod lookup;
-pub mod push;
-pub mod regroup;
 pub mod defer;
 pub mod follow;
+pub mod lookup;
 pub mod per_parent;
+pub mod push;
+pub mod regroup;

@@ -4,8 +4,8 @@
 pub mod correlation;
 pub mod duplicates;
 mod failure;
-mod implied;
 mod fence;
+mod implied;
 mod indexes;
 mod keys;
 mod nulls;
