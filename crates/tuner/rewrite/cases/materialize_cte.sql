@@ -24,7 +24,7 @@ WITH t AS (SELECT DISTINCT day, CASE WHEN n > 0 THEN 0 ELSE price / n END FROM s
 -- declines
 WITH t AS (SELECT day, price FROM sales UNION SELECT id, week::float8 FROM days) SELECT * FROM t JOIN days ON day = id
 
--- needs nothing in it can fail
+-- needs no reader guards it
 WITH t AS (SELECT DISTINCT day, 10 / n AS share FROM sales) SELECT * FROM t JOIN days ON day = id WHERE id = 2
 
 -- declines

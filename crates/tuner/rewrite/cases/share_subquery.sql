@@ -13,7 +13,15 @@ WHERE a.shop = c.shop AND a.n < c.avg
 -- fires
 WITH t AS (SELECT * FROM (SELECT DISTINCT shop FROM sales) a) SELECT * FROM t, (SELECT DISTINCT shop FROM sales) b
 
--- needs nothing in it can fail
+-- fires
+SELECT * FROM (SELECT shop, sum(n) AS n FROM sales WHERE n / day > 0 GROUP BY shop) a,
+  (SELECT shop, sum(n) AS n FROM sales WHERE n / day > 0 GROUP BY shop) b, days WHERE a.n < b.n AND a.shop = id AND year > 0
+
+-- needs no reader guards it
+SELECT * FROM (SELECT day, count(*) FROM sales WHERE 10 / n > 0 GROUP BY day) a,
+  (SELECT * FROM (SELECT day, count(*) FROM sales WHERE 10 / n > 0 GROUP BY day) b) c, days WHERE a.day = id AND c.day = id AND id = 2
+
+-- needs no reader guards it
 SELECT * FROM (SELECT n, sum(10 / n) FROM sales GROUP BY n) a, (SELECT n, sum(10 / n) FROM sales GROUP BY n) b
 WHERE a.n = 2 AND b.n = 5
 

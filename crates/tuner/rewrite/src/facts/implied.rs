@@ -69,7 +69,7 @@ pub struct Dimension<'a> {
 
 impl<'a, 'c> Implied<'a, 'c> {
     pub fn new(cx: &'a Context<'c>, select: &'a Select, relation: &'a Relation) -> Self {
-        let conditions = if select.has_right_or_full_join() {
+        let conditions: Vec<Expr> = if select.has_right_or_full_join() {
             Vec::new()
         } else if is_always_matched(select, relation) {
             inner_conditions(select).into_iter().cloned().collect()
@@ -82,6 +82,7 @@ impl<'a, 'c> Implied<'a, 'c> {
             let left = Select { from: earlier.to_vec(), filter, ..Select::default() };
             inner_conditions(&left).into_iter().chain(&relation.on).cloned().collect()
         };
+        let conditions = conditions.into_iter().map(without_coalesce).collect();
         Implied { cx, select, relation, conditions }
     }
 
@@ -177,6 +178,14 @@ impl<'a, 'c> Implied<'a, 'c> {
             }
         }
         found
+    }
+}
+
+/// As a conjunct, `coalesce(test, false)` is the test itself.
+fn without_coalesce(condition: Expr) -> Expr {
+    match condition.as_call().map(|it| (it.builtin(), &it.args[..])) {
+        Some(("coalesce", [test, Expr::Literal(Literal::Bool(false))])) => test.clone(),
+        _ => condition,
     }
 }
 

@@ -9,6 +9,7 @@ mod implied;
 mod indexes;
 mod keys;
 mod nulls;
+mod reach;
 mod references;
 pub mod scalar;
 mod types;

@@ -1,7 +1,7 @@
 //! Marks a CTE that is read once `MATERIALIZED`, so that it is computed once and on its own. Inlined,
 //! it may be computed again for each row of a nested loop or of an outer query.
 //!
-//! Valid when nothing in it can fail, since its reader's filters no longer reach it.
+//! Valid when nothing in it that can fail is guarded by its reader's filter, which no longer reaches it.
 //!
 //! Counterexample: the CTE gives `10 / n`, and its reader keeps the rows with `n <> 0`.
 
@@ -13,7 +13,7 @@ use crate::facts::Implied;
 use crate::tree::{Cte, Select};
 
 pub const RULE: Rule = Rule {
-    why_valid: "MATERIALIZED changes only when the CTE is computed, and nothing in it can fail.",
+    why_valid: "MATERIALIZED changes only when the CTE is computed, and nothing that can fail meets new rows.",
     orm: None,
     apply,
 };
@@ -28,7 +28,9 @@ fn apply(cx: &Context, select: &Select) -> Vec<Change> {
             && (cte.select.from.len() > 1 || !cte.select.is_plain())
             && Implied::new(cx, reader, relation).own().is_empty();
         if (is_correlated || is_joined)
-            && cx.requires("nothing in it can fail", !cx.select_can_fail(&cte.select)).is_some()
+            && cx
+                .requires("no reader guards it", !cx.can_fail_apart(relation, &cte.select))
+                .is_some()
         {
             if is_correlated { &mut correlated } else { &mut joined }.push(cte);
         }

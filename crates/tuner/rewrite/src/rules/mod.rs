@@ -75,7 +75,9 @@ mod unused_join;
 mod unused_order;
 
 // CTEs, repeated scans and filters.
+mod hide_cte_filter;
 mod implied_filter;
+mod inline_cte;
 mod key_range;
 mod materialize_cte;
 mod merge_scans;
@@ -112,7 +114,9 @@ rules! {
     unused_order,
 
     // CTEs, repeated scans and filters.
+    hide_cte_filter,
     implied_filter,
+    inline_cte,
     key_range,
     materialize_cte,
     merge_scans,

@@ -1,7 +1,7 @@
 //! Computes a subquery that is written several times in `FROM` once, as a CTE.
 //!
-//! Valid when it refers to no outer query, and nothing in it can fail, since its readers' filters no
-//! longer reach it.
+//! Valid when it refers to no outer query, and nothing in it that can fail is guarded by a reader's
+//! filter, which no longer reaches it.
 //!
 //! Counterexample: the subquery gives `10 / n` for each n, and both readers keep those with `n <> 0`.
 
@@ -39,7 +39,8 @@ fn share(cx: &Context, select: &Select, copies: &[&Relation]) -> Option<Change> 
     select.children().iter().all(|it| count_in(it, &ids) < ids.len()).then_some(())?;
     select.descendants().iter().flat_map(|it| &it.with).all(|it| !it.is_recursive).then_some(())?;
     let body = copies[0].subquery()?;
-    cx.requires("nothing in it can fail", !cx.select_can_fail(body))?;
+    let can_fail = |it: &&Relation| it.subquery().is_none_or(|body| cx.can_fail_apart(it, body));
+    cx.requires("no reader guards it", !copies.iter().any(can_fail))?;
     let cte = cx.new_cte(&format!("shared_{}", copies[0].alias), body.clone(), None);
     let mut changed = select.clone();
     changed.each_descendant_mut(&mut |inner| {

@@ -2,7 +2,8 @@
 
 @total_of(a) := {3~count(*)|3~sum(#a.{i|n})|max(#a.i)|@aggregate(#a)};
 @base := {4~parent|4~child|3~sibling|@source(@table)};
-@body := {8~SELECT x.{8~k|n|f} AS k, x.j, @total_of(x) AS v FROM @base x {2~|@where(x)} GROUP BY {9~1, 2|ROLLUP (1, 2)} {4~|HAVING count(*) > 1}
+@body := {3~SELECT x.k, x.j, count(*) AS v FROM @base x WHERE @failing(x) > 1 GROUP BY 1, 2
+  |8~SELECT x.{8~k|n|f} AS k, x.j, @total_of(x) AS v FROM @base x {2~|@where(x)} GROUP BY {9~1, 2|ROLLUP (1, 2)} {4~|HAVING count(*) > 1}
   |4~SELECT {|DISTINCT} x.k, x.j, {5~x.i|@number(x)|CASE WHEN x.i {>|=|<>|>=} 0 THEN x.n / x.{3~i|k} {|ELSE x.n / x.i} END|x.n / nullif(x.i, 0)} AS v FROM @base x {2~|@join @table y ON @on(x, y)} {|@where(x)}
   |2~SELECT x.k, x.j, {sum(x.i)|rank()} OVER (PARTITION BY x.{2~k|j} ORDER BY x.i) AS v FROM @base x
   |SELECT x.k, x.j, x.i AS v FROM @base x ORDER BY 1, 2, 3 @limit

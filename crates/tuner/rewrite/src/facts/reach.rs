@@ -1,0 +1,77 @@
+//! Whether the planner may filter the rows inside a subquery by a condition from outside it.
+
+use std::collections::BTreeSet;
+
+use crate::context::Context;
+use crate::tree::{Column, Expr, Relation, Select, Source};
+
+impl Context<'_> {
+    /// Whether computing the relation's `body` whole and on its own may raise a new error.
+    pub fn can_fail_apart(&self, relation: &Relation, body: &Select) -> bool {
+        if !self.select_can_fail(body) {
+            return false;
+        }
+        // The planner skips an output that nobody reads, and joins into a plain subquery.
+        let tests_alone_fail = body.is_grouped()
+            && !body
+                .outputs
+                .iter()
+                .map(|it| &it.expr)
+                .chain(&body.having)
+                .any(|it| self.can_fail(it))
+            && !body.from.iter().any(|it| self.source_can_fail(it));
+        !tests_alone_fail || self.may_be_filtered(relation, body)
+    }
+
+    fn may_be_filtered(&self, relation: &Relation, body: &Select) -> bool {
+        let statement = self.statement.borrow().clone();
+        let keys = body.outputs.iter().filter(|it| !it.expr.any(Expr::is_aggregate));
+        let mut pending =
+            Vec::from_iter(keys.map(|it| Column { relation: relation.id, name: it.name.clone() }));
+        let mut seen = BTreeSet::new();
+        while let Some(column) = pending.pop() {
+            if seen.insert(column.clone()) {
+                match self.carriers(&statement, &column) {
+                    Some(next) => pending.extend(next),
+                    None => return true,
+                }
+            }
+        }
+        false
+    }
+
+    /// The columns whose filters the planner may carry to this one. `None` if it may have a filter.
+    fn carriers(&self, statement: &Select, column: &Column) -> Option<Vec<Column>> {
+        let all = statement.descendants();
+        let mut found = Vec::new();
+        for &select in &all {
+            let on = select.from.iter().flat_map(|it| &it.on);
+            let tests = on.chain(&select.filter).chain(&select.having);
+            for test in tests.filter(|it| it.columns().contains(column)) {
+                for side in test.as_column_equality()? {
+                    self.hides_filters(select.relation(side.relation)?).then_some(())?;
+                    found.push(side.clone());
+                }
+            }
+            let shows = |it: &Expr| !it.any(Expr::is_aggregate) && it.columns().contains(column);
+            let outputs = select.outputs.iter().filter(|it| shows(&it.expr));
+            for output in outputs.filter(|_| !std::ptr::eq(select, statement)) {
+                let is_reader =
+                    |it: &&Relation| it.subquery().is_some_and(|it| std::ptr::eq(it, select));
+                let reader = all.iter().flat_map(|it| &it.from).find(is_reader)?;
+                found.push(Column { relation: reader.id, name: output.name.clone() });
+            }
+        }
+        Some(found)
+    }
+
+    /// Whether the planner learns nothing of its columns from the conditions inside it.
+    fn hides_filters(&self, relation: &Relation) -> bool {
+        match &relation.source {
+            Source::Table(table) => table.facts.view.is_none() && table.facts.policies.is_empty(),
+            Source::Select(select) => select.is_grouped(),
+            Source::Cte(id) => self.cte(*id).is_some_and(|it| it.select.is_grouped()),
+            _ => false,
+        }
+    }
+}
