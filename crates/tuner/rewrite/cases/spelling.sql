@@ -77,3 +77,11 @@ SELECT id, (SELECT max(total) /* largest */ FROM orders WHERE customer = c.id) A
 SELECT c.id, best.top FROM customers c
 LEFT JOIN (SELECT customer, max(total) AS top FROM orders GROUP BY customer) best ON best.customer = c.id
 WHERE name LIKE E'a\\_%' AND region IN (SELECT note FROM notes)
+----
+SELECT substring(name,1,2), region AS region, avg(id) mean
+FROM customers
+WHERE id > 0 AND id > 1
+GROUP BY 1, region
+ORDER BY 2, substring(name,1,2), avg(id)
+=>
+SELECT substring(name, 1, 2), region, avg(id) AS mean FROM customers WHERE id > 1 GROUP BY 1, 2 ORDER BY 2, 1, 3

@@ -36,21 +36,40 @@ fn merge(cx: &Context, original: &str, printed: &str) -> Option<String> {
     let reprinted = print::select(cx, &bind::statement(cx, original).ok()?);
     let [user, old, new] = [original, &reprinted, printed].map(Text::of);
     let draft = Draft::new(&user, &old, &new);
-    let mut trials = MAX_ATOMS_BOUND / new.atoms.len().max(1);
-    let mut kept: Vec<&Edit> = Vec::new();
-    // Most edits are sound, so they are tried together, and halved only if they fail.
-    let mut untried = vec![&draft.bare_columns[..], &draft.respellings[..]];
-    while let Some(edits) = untried.pop().filter(|_| trials > 0) {
-        trials -= 1;
-        let before = kept.len();
-        kept.extend(edits);
-        if !is_same(&layout::on_one_line(&user, &draft.words(&kept))) {
-            kept.truncate(before);
-            if edits.len() > 1 {
-                let (first, second) = edits.split_at(edits.len() / 2);
-                untried.extend([second, first]);
-            }
+    let mut kept = Kept { edits: Vec::new(), trials: MAX_ATOMS_BOUND / new.atoms.len().max(1) };
+    let is_sound = |edits: &[&_]| is_same(&layout::on_one_line(&user, &draft.words(edits)));
+    let failed = kept.add(&Vec::from_iter(&draft.respellings), &is_sound);
+    kept.add(&Vec::from_iter(&draft.bare_columns), &is_sound);
+    // Some need a bare column, or a later edit.
+    kept.add(&failed, &is_sound);
+    Some(layout::like(&user, &draft.words(&kept.edits))).filter(|sql| is_same(sql))
+}
+
+struct Kept<'e, 'a> {
+    edits: Vec<&'e Edit<'a>>,
+    trials: usize,
+}
+
+impl<'e, 'a> Kept<'e, 'a> {
+    /// Most edits are sound, so they are tried together, and halved only if they fail. Gives those
+    /// that failed.
+    fn add(
+        &mut self,
+        edits: &[&'e Edit<'a>],
+        is_sound: &dyn Fn(&[&Edit<'a>]) -> bool,
+    ) -> Vec<&'e Edit<'a>> {
+        if edits.is_empty() || self.trials == 0 {
+            return Vec::new();
+        }
+        self.trials -= 1;
+        self.edits.extend(edits);
+        if is_sound(&self.edits) {
+            return Vec::new();
+        }
+        self.edits.truncate(self.edits.len() - edits.len());
+        match edits.split_at(edits.len() / 2) {
+            ([], _) => edits.to_vec(),
+            (first, second) => [self.add(first, is_sound), self.add(second, is_sound)].concat(),
         }
     }
-    Some(layout::like(&user, &draft.words(&kept))).filter(|sql| is_same(sql))
 }

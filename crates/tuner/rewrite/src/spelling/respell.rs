@@ -80,7 +80,7 @@ impl<'a> Draft<'a> {
     pub fn words(&self, edits: &[&Edit<'a>]) -> Vec<Word<'a>> {
         let splices = edits.iter().copied().flatten().sorted_by_key(|it| {
             let (Range { start, end }, first) = (it.replaces.clone(), it.words.first());
-            (start, start < end, Reverse(end), it.opens, first.map(|word| word.origin))
+            (start, start < end, Reverse(end), it.opens, first.map(|it| (!it.is_edited, it.origin)))
         });
         let (mut words, mut copied) = (Vec::new(), 0);
         for Splice { replaces, words: new, .. } in splices {
@@ -105,11 +105,11 @@ fn hunks(user: &Text, origins: &Pairing) -> Vec<Hunk> {
             continue;
         }
         // Each parenthesis whose partner is elsewhere is a hunk, with any word that it follows.
-        let mut start = added.start;
+        let (mut start, mut opens) = (added.start, false);
         for at in added.clone() {
             let partner = user.places[at].partner.filter(|it| !added.contains(it));
             if partner.is_some() || at + 1 == added.end {
-                let opens = partner > Some(at) || matches!(user.atoms[at].syntax(), "inner" | "as");
+                opens |= partner > Some(at) || matches!(user.atoms[at].syntax(), "inner" | "as");
                 hunks.push(Hunk { user: start..at + 1, old: old.clone(), opens });
                 start = at + 1;
             }
@@ -169,9 +169,10 @@ impl<'a> Merge<'a> {
             let within = |atom: usize| self.new.places[atom].within;
             let splices = hunks.iter().zip(&sites).map(|(hunk, sites)| {
                 let later = &sites[sites.partition_point(|it| it.0.start < from)..];
-                let (replaces, atom) = later
-                    .first()
-                    .filter(|it| hunks.len() > 2 || within(it.1) == within(first.1))?;
+                // What replaces the end of a call may begin inside its parentheses.
+                let may_be_deeper = hunks.len() > 2 || !hunk.old.is_empty();
+                let (replaces, atom) =
+                    later.first().filter(|it| may_be_deeper || within(it.1) == within(first.1))?;
                 from = replaces.end;
                 Some(self.splice(hunk, replaces.clone(), *atom))
             });

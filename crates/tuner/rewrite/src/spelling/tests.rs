@@ -15,7 +15,7 @@ use crate::context::Memory;
 const CASES: &str = include_str!("../../cases/spelling.sql");
 
 fn cases() -> impl Iterator<Item = (&'static str, &'static str)> {
-    CASES.split("\n----\n").skip(1).map(|block| block.split_once("\n=>\n").unwrap())
+    CASES.split("\n----\n").skip(1).map(|block| block.trim_end().split_once("\n=>\n").unwrap())
 }
 
 fn with_server(test: impl FnOnce(&mut Postgres)) {
