@@ -6,14 +6,14 @@ use serde_json::{Value, json};
 use crate::support::{Desk, MISJUDGED, warns};
 
 /// With so little memory, `NOT IN` scans the whole list for each row.
-const PARCELS: &str = "
+pub const PARCELS: &str = "
     CREATE TABLE parcels AS SELECT n AS id, n % 500 AS van FROM generate_series(1, 20000) n;
     ALTER TABLE parcels ADD PRIMARY KEY (id); CREATE INDEX ON parcels (van);
     CREATE TABLE stickers AS SELECT n AS parcel FROM generate_series(1, 20000) n WHERE n % 3 > 0;
     ALTER TABLE stickers ADD PRIMARY KEY (parcel); ANALYZE;";
-const LITTLE_MEMORY: [&str; 2] = ["--set", "work_mem=64kB"];
+pub const LITTLE_MEMORY: [&str; 2] = ["--set", "work_mem=64kB"];
 
-fn unstickered(filter: &str) -> String {
+pub fn unstickered(filter: &str) -> String {
     format!("SELECT id FROM parcels WHERE {filter} AND id NOT IN (SELECT parcel FROM stickers)")
 }
 
@@ -92,6 +92,18 @@ fn a_rewrite_whose_default_times_out_is_offered_but_not_locked() {
     assert!(query["tuned_sql"].as_str().unwrap().contains("NOT EXISTS"));
     assert!(warns(&query, "rows_not_compared"), "{query:#}");
     assert!(!desk.read("planwright.lock").contains("NOT EXISTS"));
+}
+
+#[test]
+fn a_rewrite_of_rows_that_may_vary_and_were_not_compared_needs_both_permissions() {
+    let db = Server::shared().database(PARCELS);
+    let desk = Desk::with(&format!("{} ORDER BY van + 0 LIMIT 5", unstickered("van >= 0")));
+    let query = tune(&desk, &db, &["--timeout", "400ms", "--lock-unverified"]);
+    assert_eq!(query["fixes"].as_array().unwrap().len(), 1, "{query:#}");
+    assert!(warns(&query, "rows_not_compared") && warns(&query, "rows_may_vary"), "{query:#}");
+    desk.run(&["export", "--as", "patch"]).exits(2).says("--allow-varying-rows");
+    let patch = desk.run(&["export", "--as", "patch", "--allow-varying-rows"]).exits(0).stdout;
+    assert!(patch.contains("NOT EXISTS"), "{patch}");
 }
 
 #[test]

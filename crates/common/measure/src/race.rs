@@ -49,6 +49,16 @@ pub struct Rules {
     pub min_pairs: usize,
 }
 
+impl Rules {
+    /// For a run of one arm, when the other takes `other_ms`.
+    pub fn limit_beside(&self, other_ms: f64) -> Duration {
+        let cut_offs = CUT_OFFS.map(|it| (it.factor * (other_ms / 1000.0)).max(it.seconds));
+        let trailing_seconds = cut_offs.into_iter().fold(f64::INFINITY, f64::min);
+        let trailing = Duration::try_from_secs_f64(trailing_seconds).unwrap_or(self.timeout);
+        trailing.max(self.patience).min(self.timeout)
+    }
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Pair {
     pub first: Arm,
@@ -122,11 +132,7 @@ pub(crate) fn run_pair<C: Contest>(
 ) -> Result<Pair, C::Error> {
     let first = if rng.random() { Arm::Baseline } else { Arm::Candidate };
     let mut run = |arm: Arm| {
-        let other_seconds = latest_ms[arm.other().index()] / 1000.0;
-        let cut_offs = CUT_OFFS.map(|it| (it.factor * other_seconds).max(it.seconds));
-        let trailing_seconds = cut_offs.into_iter().fold(f64::INFINITY, f64::min);
-        let trailing = Duration::try_from_secs_f64(trailing_seconds).unwrap_or(rules.timeout);
-        let run = contest.run(arm, trailing.max(rules.patience).min(rules.timeout))?;
+        let run = contest.run(arm, rules.limit_beside(latest_ms[arm.other().index()]))?;
         latest_ms[arm.index()] = run.ms;
         Ok(run)
     };

@@ -9,7 +9,7 @@ use planwright_base::problem::{Problem, Warning, WarningCode};
 use planwright_model::backend::{Backend, BackendError};
 use planwright_model::semantics::{Semantics, Type};
 use planwright_model::statement::Statement;
-use planwright_store::{ColumnTypes, Entry, Lock, RewriteIndex, RowCheck};
+use planwright_store::{ColumnTypes, Entry, Lock, RewriteIndex};
 
 /// Of the columns that a rewrite's statement may use. Steering needs none.
 pub fn column_types(
@@ -108,7 +108,7 @@ fn of_catalog(semantics: &mut dyn Semantics, entry: &Entry) -> Result<Vec<String
 
 /// A rewrite changes how often an expression is evaluated.
 fn is_now_volatile(backend: &mut dyn Backend, entry: &Entry) -> Result<bool, BackendError> {
-    if entry.missing_values.is_some() || entry.evidence.row_check == RowCheck::MayVary {
+    if entry.missing_values.is_some() {
         return Ok(false);
     }
     match backend.open(&entry.statement()) {

@@ -16,7 +16,7 @@ use crate::driven::Proposers;
 use crate::rewrites::{self, CLEARLY_FASTER, Finalists, Rules};
 use crate::search::SearchResult;
 use crate::steering;
-use crate::turn::TurnTime;
+use crate::turn::{TurnTime, was_cut_short};
 
 /// Steering seldom beats a rewrite that gains this much. A guess.
 const FAR_AHEAD: f64 = 3.0;
@@ -35,6 +35,8 @@ pub(crate) enum Loss {
     Differs(String),
     /// One looked this much faster, but its proof would take other statements' time.
     Unproven(f64),
+    /// Runs were cut off before the default's time, since no small gain could have been proven.
+    CutShort,
 }
 
 pub(crate) struct Finder<'f, 'd> {
@@ -106,14 +108,24 @@ impl Finder<'_, '_> {
         rewrites: &mut Finalists,
         time: &TurnTime,
     ) -> Result<Option<Loss>, TuneError> {
+        if episode.defaults.iter().any(|it| episode.default_timed_out(it.0)) {
+            episode.go_on_without_rows("on its default plan", false)?;
+        }
         let locked = self.locked.steering.map(|entry| &entry.action);
-        let mut found = episode.within(time.for_steering(episode), |episode| {
+        let mut limits = time.for_steering(episode);
+        if self.proposers.has_driver() || locked.is_some() {
+            limits.ceiling_ms = f64::INFINITY;
+        }
+        let mut found = episode.within(limits, |episode| {
             let found = self.proposers.find(episode, locked)?;
             Ok::<_, TuneError>(SearchResult { is_spent: episode.is_spent(), ..found })
         })?;
         self.outcome.warnings.append(&mut found.warnings);
         let Some(run_ms) = steering::winner_ms(episode, &found) else {
-            return Ok(Some(steering::without_winner(episode, &found)));
+            return Ok(Some(match was_cut_short(episode, limits) {
+                true => Loss::CutShort,
+                false => steering::without_winner(episode, &found),
+            }));
         };
         let default_ms = episode.default_ms();
         let lead = CLEARLY_FASTER * default_ms / run_ms;
@@ -144,6 +156,7 @@ impl Finder<'_, '_> {
 
     fn conclude_untuned(self, episode: &Episode, losses: Vec<Loss>) -> Result<(), TuneError> {
         let (outcome, mut reasons, mut difference) = (self.outcome, Vec::new(), None);
+        let mut lacked_time = None;
         for loss in losses {
             match loss {
                 Loss::Kept(reason) => reasons.push(reason),
@@ -152,18 +165,22 @@ impl Finder<'_, '_> {
                     return Err(TuneError::OutOfTime);
                 }
                 Loss::Unproven(speedup) => {
-                    let problem = Problem::new(
-                        format!(
-                            "a fix looked {speedup:.2}x faster, but there was no time to prove it"
-                        ),
-                        "raise --time, or tune again with the same --out to go on",
-                    );
-                    outcome
-                        .warnings
-                        .push(Warning::new(WarningCode::OutOfTime, problem.to_string()));
-                    reasons.push(problem.cause);
+                    lacked_time = Some(format!(
+                        "a fix looked {speedup:.2}x faster, but there was no time to prove it"
+                    ));
+                }
+                Loss::CutShort => {
+                    let cause =
+                        "no large gain was found, and there was no time to prove a small one";
+                    lacked_time.get_or_insert(cause.to_owned());
                 }
             }
+        }
+        if let Some(cause) = lacked_time {
+            let next = "raise --time, or tune again with the same --out to go on";
+            let message = Problem::new(&cause, next).to_string();
+            outcome.warnings.push(Warning::new(WarningCode::OutOfTime, message));
+            reasons.push(cause);
         }
         if let Some(cause) = difference {
             nondeterministic(outcome, cause);

@@ -133,6 +133,8 @@ pub(crate) struct Schedule {
     /// Both are sums over those that wait.
     worth: f64,
     needed_ms: f64,
+    /// No statement's need counts for more.
+    max_need_ms: f64,
     /// Whether a statement keeps to its fair share, and proves only what that has room for.
     has_turns: bool,
 }
@@ -147,12 +149,22 @@ impl Schedule {
         }
         let [worth, needed_ms] =
             [Waiting::worth, Waiting::needed_ms].map(|of| waiting.iter().map(of).sum());
-        Schedule { end, clock, worth, needed_ms, waiting: waiting.into(), has_turns: false }
+        let (waiting, max_need_ms) = (waiting.into(), f64::INFINITY);
+        Schedule { end, clock, worth, needed_ms, max_need_ms, waiting, has_turns: false }
     }
 
     /// A rewrite can gain much in little time, so where those are sought, each statement gets a turn.
-    pub fn with_turns(self, has_turns: bool) -> Schedule {
+    /// Slow statements must then leave time for the quick ones, which come last.
+    pub fn with_turns(mut self, has_turns: bool) -> Schedule {
+        if has_turns {
+            self.max_need_ms = ms(self.clock.until(self.end)) / self.waiting.len().max(1) as f64;
+            self.needed_ms = self.waiting.iter().map(|it| self.need_ms(it)).sum();
+        }
         Schedule { has_turns, ..self }
+    }
+
+    fn need_ms(&self, turn: &Waiting) -> f64 {
+        turn.needed_ms().min(self.max_need_ms)
     }
 
     /// Sends the statement to the back, unless it has been there or is the last.
@@ -160,7 +172,7 @@ impl Schedule {
         let can_wait = !turn.was_deferred && !self.waiting.is_empty();
         if can_wait {
             self.worth += turn.worth();
-            self.needed_ms += turn.needed_ms();
+            self.needed_ms += self.need_ms(&turn);
             self.waiting.push_back(Waiting { was_deferred: true, ..turn });
         }
         can_wait
@@ -171,7 +183,7 @@ impl Schedule {
             own / std::mem::replace(sum, *sum - own).max(own).max(f64::MIN_POSITIVE)
         };
         let by_calls = CALLS_SHARE * take(turn.worth(), &mut self.worth);
-        let by_need = (1.0 - CALLS_SHARE) * take(turn.needed_ms(), &mut self.needed_ms);
+        let by_need = (1.0 - CALLS_SHARE) * take(self.need_ms(turn), &mut self.needed_ms);
         let fair = ms(left) * (by_calls + by_need);
         // Too little time for a proof is worth nothing, so a short share is topped up.
         let least = if self.has_turns { FIXED_MS } else { turn.needed_ms() };
@@ -219,6 +231,13 @@ mod tests {
         assert_eq!(order(schedule(1000, 1.0)), [0, 1, 2]);
         assert_eq!(order(schedule(100, 1.0)), [1, 2, 0]);
         assert_eq!(order(schedule(100, 1000.0)), [0, 1, 2]);
+    }
+
+    #[test]
+    fn with_turns_a_slow_statement_leaves_time_for_the_quick_ones() {
+        let (mut schedule, left) = (schedule(30, 1.0).with_turns(true), Duration::from_secs(30));
+        let slowest = schedule.waiting[0];
+        assert_eq!(schedule.share(&slowest, left).as_secs(), 22);
     }
 
     #[test]

@@ -65,14 +65,18 @@ impl Rules {
                 if form == Form::Engine { String::new() } else { format!(", or pass {option}") };
             Some(Problem::new(cause, format!("{cure}{or}")))
         };
-        match evidence.row_check {
-            RowCheck::MayVary if !allowed.varying_rows => {
-                let detail = entry.detail(WarningCode::RowsMayVary);
-                let cause = format!("the plan may change the rows that it returns{detail}");
-                return refuse(&cause, "mend that and tune it again", "--allow-varying-rows");
+        let may_vary = match evidence.row_check {
+            RowCheck::Same => false,
+            RowCheck::MayVary => true,
+            // Only --lock-unverified puts a fix whose rows were not compared into a lock.
+            RowCheck::NotCompared => {
+                entry.warnings.iter().any(|it| it.code == WarningCode::RowsMayVary)
             }
-            // Only --lock-unverified puts a plan whose rows were not compared into a lock.
-            RowCheck::Same | RowCheck::MayVary | RowCheck::NotCompared => {}
+        };
+        if may_vary && !allowed.varying_rows {
+            let detail = entry.detail(WarningCode::RowsMayVary);
+            let cause = format!("the plan may change the rows that it returns{detail}");
+            return refuse(&cause, "mend that and tune it again", "--allow-varying-rows");
         }
 
         if form != Form::HintTable || allowed.unjudged {

@@ -35,6 +35,8 @@ use crate::{Options, Stage, TuneError, rejection};
 /// An index into [`Episode::trials`].
 pub type TrialId = usize;
 pub const DEFAULT: TrialId = 0;
+/// Where runs have a ceiling, a plan's true rows are worth this many of them. A guess.
+const OBSERVING_RUNS: f64 = 3.0;
 
 /// A fix that was run. No other has the same text, changes and plan.
 #[derive(Clone)]
@@ -200,7 +202,8 @@ impl<'a, 'j> Episode<'a, 'j> {
 
     /// The trial's plan with the rows that each node saw, the first time that they are found out.
     pub fn observe(&mut self, trial: TrialId) -> Result<Option<&Plan>, TuneError> {
-        let is_too_slow = self.trials[trial].result.ms().is_some_and(|ms| ms > self.ceiling_ms);
+        let longest_ms = OBSERVING_RUNS * self.ceiling_ms;
+        let is_too_slow = self.trials[trial].result.ms().is_some_and(|ms| ms > longest_ms);
         if is_too_slow || std::mem::replace(&mut self.trials[trial].observed, true) {
             return Ok(None);
         }
@@ -231,8 +234,11 @@ impl<'a, 'j> Episode<'a, 'j> {
     }
 
     /// Without the default's rows, only reading the statement can show that a plan cannot change them.
-    pub fn go_on_without_rows(&self, when: &str) -> Result<(), TuneError> {
-        if self.deadlines.time_left().is_zero() || self.analysis().rows_may_vary() {
+    /// A rule's text gives one of the answers that the statement allows, even if there are several.
+    pub fn go_on_without_rows(&self, when: &str, is_by_rule: bool) -> Result<(), TuneError> {
+        let analysis = self.analysis();
+        let may_differ = if is_by_rule { analysis.volatile } else { analysis.rows_may_vary() };
+        if self.deadlines.time_left().is_zero() || may_differ {
             return Err(self.timed_out(&format!("{when}, and its rows may depend on the plan")));
         }
         Ok(())

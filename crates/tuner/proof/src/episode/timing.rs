@@ -36,7 +36,7 @@ impl Episode<'_, '_> {
         sample: &Sample,
     ) -> Result<f64, TuneError> {
         let Some(first) = self.session.time(variant, sample, self.limit(f64::INFINITY))? else {
-            self.go_on_without_rows("on its default plan")?;
+            self.go_on_without_rows("on its default plan", self.options.fixes.rewrite)?;
             return Ok(ms(self.options.timeout));
         };
         if ms(first) > QUICK_MS {

@@ -16,7 +16,7 @@ use crate::compare::{Comparison, TimedOut, compare};
 use crate::episode::{Case, Episode, TrialId};
 use crate::options::ms;
 use crate::plans::footprint;
-use crate::{Options, Stage, TuneError, load, rejection};
+use crate::{Stage, TuneError, load, rejection};
 
 /// A race that has the pairs for a verdict, but none yet, ends after this long.
 pub(crate) const LONG_RACE: Duration = Duration::from_secs(60);
@@ -30,7 +30,7 @@ const USABLE_MARGIN_MS: f64 = 100.0;
 /// The runs that tell whether a new connection slows the candidate.
 const FIRST_RUNS: usize = 3;
 /// A candidate that stays this far ahead on a new connection is beyond a machine's drift.
-const FAR_AHEAD: f64 = 2.0;
+const FAR_AHEAD: f64 = 1.4;
 
 pub(super) enum Mismatch {
     Rows(String),
@@ -95,8 +95,8 @@ impl<'e, 'a, 'j> CaseContest<'e, 'a, 'j> {
         // The search has left its server process with memory to spare, which no client's has.
         self.episode.session.reconnect();
         let (rules, rng) = (self.rules(), &mut self.episode.options.rng());
-        let keeps_rows = self.variants[0].differs_only_in_steering(&self.variants[1])
-            || self.episode.trials()[self.candidate].planned.rewrite().is_some();
+        let keeps_rows =
+            self.variants[0].differs_only_in_steering(&self.variants[1]) || self.is_by_rule();
         let race = match verify(&mut self)? {
             Verification::Same(verified) => race(warm(verified)?, rules, rng)?,
             Verification::Different(Mismatch::Rows(difference)) => return Ok(Err(difference)),
@@ -150,6 +150,10 @@ impl<'e, 'a, 'j> CaseContest<'e, 'a, 'j> {
         Ok(Some(race))
     }
 
+    fn is_by_rule(&self) -> bool {
+        self.episode.trials()[self.candidate].planned.rewrite().is_some()
+    }
+
     fn text(&self) -> usize {
         self.episode.text_of(self.candidate)
     }
@@ -166,8 +170,7 @@ impl<'e, 'a, 'j> CaseContest<'e, 'a, 'j> {
     }
 
     fn rules(&self) -> Rules {
-        let Options { timeout, min_pairs, .. } = self.episode.options;
-        Rules { timeout, patience: self.pace.patience, min_pairs }
+        self.pace.rules(self.episode.options)
     }
 
     fn values(&self) -> &'a Sample {
@@ -195,7 +198,7 @@ impl Contest for CaseContest<'_, '_, '_> {
             Ok(comparison) => comparison,
             Err(TimedOut::Later) => return Err(self.episode.timed_out(when)),
             Err(TimedOut::Baseline) => {
-                self.episode.go_on_without_rows(when)?;
+                self.episode.go_on_without_rows(when, self.is_by_rule())?;
                 return Ok(Some(Mismatch::TimedOut));
             }
         };

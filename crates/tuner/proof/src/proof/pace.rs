@@ -3,9 +3,10 @@
 
 use std::time::Duration;
 
-use planwright_measure::SLOW_ARM_MS;
+use planwright_measure::{Rules, SLOW_ARM_MS};
 
 use super::contest::PAIRS_FOR_A_VERDICT;
+use crate::Options;
 use crate::episode::Episode;
 use crate::options::{Deadlines, from_ms, ms};
 
@@ -15,12 +16,10 @@ const MIN_PATIENCE: Duration = Duration::from_millis(200);
 /// Waiting for the default may take this share of the turn, and an arm's warm-up run this one.
 const WAITING_SHARE: f64 = 0.5;
 const WARM_UP_SHARE: f64 = 0.02;
-/// A race lets the default run for up to this multiple of the candidate's time, however impatient.
-const TRAILING: f64 = 3.0;
 
 #[derive(Clone, Copy)]
 pub(super) struct Pace {
-    pub patience: Duration,
+    patience: Duration,
     /// A slower arm is warmed by the runs that found and verified it.
     pub slow_arm_ms: f64,
 }
@@ -36,15 +35,20 @@ impl Pace {
             slow_arm_ms: (WARM_UP_SHARE * ms(left)).clamp(ms(MIN_PATIENCE), SLOW_ARM_MS),
         }
     }
+
+    pub fn rules(&self, Options { timeout, min_pairs, .. }: Options) -> Rules {
+        Rules { timeout, patience: self.patience, min_pairs }
+    }
 }
 
 /// About the least that a proof takes, for a candidate of this time in the episode's case.
 pub fn expected_time(episode: &Episode, candidate_ms: f64) -> Duration {
-    let patience_ms = ms(Pace::of(&episode.deadlines).patience);
+    let rules = Pace::of(&episode.deadlines).rules(episode.options);
     let of_case = |default_ms: f64| {
         let candidate_ms = candidate_ms.min(default_ms);
-        let pair_ms = candidate_ms + default_ms.min(patience_ms.max(TRAILING * candidate_ms));
-        default_ms + candidate_ms + PAIRS_FOR_A_VERDICT as f64 * pair_ms
+        let pair_ms = candidate_ms + default_ms.min(ms(rules.limit_beside(candidate_ms)));
+        let rows_ms = if default_ms < ms(rules.timeout) { default_ms + candidate_ms } else { 0.0 };
+        rows_ms + PAIRS_FOR_A_VERDICT as f64 * pair_ms
     };
     from_ms(episode.defaults.iter().map(|it| of_case(it.1)).sum())
 }

@@ -7,7 +7,7 @@ use planwright_base::problem::{Warning, WarningCode};
 use planwright_model::backend::Environment;
 use planwright_model::rewrite::Rewrite;
 use planwright_proof::TuneError;
-use planwright_proof::episode::{DEFAULT, Episode, Lane, TrialId};
+use planwright_proof::episode::{DEFAULT, Episode, Lane, Limits, TrialId};
 use planwright_proof::options::MIN_DIFFERENCE_MS;
 use planwright_proof::proof::{Proof, prove};
 use planwright_proof::stand_in::compare_with_steered;
@@ -15,7 +15,7 @@ use planwright_store::Entry;
 
 use super::CLEARLY_FASTER;
 use crate::fixes::Loss;
-use crate::turn::TurnTime;
+use crate::turn::{TurnTime, was_cut_short};
 
 const MAX_PROOFS: usize = 3;
 
@@ -38,7 +38,12 @@ impl Finalists {
         Finalists { lane: episode.new_lane(), waiting, winner, loss, warnings }
     }
 
-    pub fn of(episode: &mut Episode, mut lane: Lane, ranked: Vec<TrialId>) -> Finalists {
+    pub fn of(
+        episode: &mut Episode,
+        mut lane: Lane,
+        ranked: Vec<TrialId>,
+        limits: Limits,
+    ) -> Finalists {
         let default_ms = episode.default_ms();
         let (waiting, texts) = episode.in_lane(&mut lane, |episode| {
             let trials = episode.trials();
@@ -51,6 +56,7 @@ impl Finalists {
             Finalists::none(episode, "no rewrite changed its plan, or had room to run".into());
         let loss = match texts {
             0 => none.loss,
+            _ if episode.in_lane(&mut lane, |it| was_cut_short(it, limits)) => Some(Loss::CutShort),
             1 => Some(Loss::Kept("the one rewrite was not clearly faster".to_owned())),
             _ => Some(Loss::Kept(format!("none of {texts} rewrites was clearly faster"))),
         };

@@ -29,8 +29,11 @@ const NO_RULE: &str = "no rule applies";
 
 // The values are guesses.
 
-/// Runs of the first texts, of those that each new leader draws, and of simpler forms of the winner.
+/// Runs of the first texts.
 const FIRST_RUNS: usize = 6;
+/// Further runs of the first texts, while none has gained.
+const EXTRA_RUNS: usize = 4;
+/// Runs of the texts that each new leader draws, and of simpler forms of the winner.
 const LATER_RUNS: usize = 3;
 const SIMPLER_RUNS: usize = 2;
 const MAX_ROUNDS: usize = 3;
@@ -43,6 +46,8 @@ const CHEAP_MS: f64 = 300.0;
 const SLOW_MS: f64 = 4000.0;
 const GLANCE_SHARE: f64 = 0.25;
 const GLANCE_RUNS: usize = 3;
+/// That is worth a second run of each only if a full run may take this many times as long.
+const GLANCE_SAVING: f64 = 2.0;
 /// Its plan alone may be at fault if a text loses that was expected to gain this much.
 const GREAT_PROMISE: f64 = 4.0;
 
@@ -66,11 +71,10 @@ pub(crate) fn search(
     }
     // The keys are kept, so this is the reading that steering would do.
     let mut counts = episode.within(time.for_steering(episode), |it| state.true_counts(it))?;
-    let has_steering = episode.options.fixes.steering;
-    let plans = episode.plans_left() / if has_steering { 2 } else { 1 };
-    let limits = Limits { plans, until: time.for_rewrites(episode), ceiling_ms: f64::INFINITY };
-    let last_plan = episode.plans() + plans;
-    let mut search = Search { pool: Pool::new(episode, rules, &mut counts), locked: None };
+    let limits = time.for_rewrites(episode);
+    let last_plan = episode.plans() + limits.plans;
+    let pool = Pool::new(episode, rules, &mut counts);
+    let mut search = Search { pool, locked: None, ceiling_ms: limits.ceiling_ms };
     let mut lane = episode.within(limits, |episode| search.run_texts(episode, locked))?;
     if search.pool.texts.len() == 1 {
         return Ok(Finalists::none(episode, format!("it is not rewritten, since {NO_RULE}")));
@@ -80,18 +84,19 @@ pub(crate) fn search(
         disappointment: search.disappointment(),
     };
     let ranked = episode.in_lane(&mut lane, |episode| {
-        if has_steering {
+        if episode.options.fixes.steering {
             contenders.steer(episode, state, locked.map(|it| &it.action), last_plan)?;
         }
         Ok::<_, TuneError>(contenders.ranked(episode))
     })?;
-    Ok(Finalists::of(episode, lane, ranked))
+    Ok(Finalists::of(episode, lane, ranked, limits))
 }
 
 struct Search<'r> {
     pool: Pool<'r>,
     /// The lock's rewrite, if the rules still give it.
     locked: Option<usize>,
+    ceiling_ms: f64,
 }
 
 impl Search<'_> {
@@ -121,10 +126,11 @@ impl Search<'_> {
             self.run(episode, at)?;
         }
         self.pool.plan_some(episode, part_of_time(episode, PLANNING_SHARE))?;
-        if episode.best_ms() < SLOW_MS || episode.best() != DEFAULT {
+        let (until, ceiling_ms) = (episode.deadlines.search, GLANCE_SHARE * episode.best_ms());
+        let saves_little = self.ceiling_ms < GLANCE_SAVING * ceiling_ms;
+        if episode.best_ms() < SLOW_MS || episode.best() != DEFAULT || saves_little {
             return Ok(true);
         }
-        let (until, ceiling_ms) = (episode.deadlines.search, GLANCE_SHARE * episode.best_ms());
         let limits = Limits { plans: episode.plans_left() / 2, until, ceiling_ms };
         episode.within(limits, |episode| self.run_some(episode, GLANCE_RUNS))?;
         Ok(episode.best() != DEFAULT)
@@ -132,6 +138,11 @@ impl Search<'_> {
 
     fn go_on(&mut self, episode: &mut Episode) -> Result<(), TuneError> {
         self.run_some(episode, FIRST_RUNS)?;
+        for _ in 0..EXTRA_RUNS {
+            if CLEARLY_FASTER * episode.best_ms() > episode.default_ms() {
+                self.run_some(episode, 1)?;
+            }
+        }
         let mut expanded_at_ms = episode.default_ms();
         for _ in 0..MAX_ROUNDS {
             let has_gained = TIE * episode.best_ms() < expanded_at_ms && !episode.is_spent();

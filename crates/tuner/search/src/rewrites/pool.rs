@@ -12,7 +12,7 @@ use planwright_proof::TuneError;
 use planwright_proof::episode::{DEFAULT, Episode, Planned, TrialId};
 use planwright_rewrite::{Candidate, Sizes};
 
-use super::rank;
+use super::rank::{self, Promise};
 use super::rules::{Rules, or_default};
 
 /// A beam search: of each level's new texts, this many are expanded for the next.
@@ -20,11 +20,14 @@ const BEAM: [usize; 4] = [8, 4, 2, 1];
 /// Texts that are planned at a time, and those of them that are planned even if the time is up.
 const SHORTLIST: usize = 12;
 const MIN_PLANNED: usize = 3;
+/// With those that are dropped.
+const MAX_EXPLAINED: usize = 2 * SHORTLIST;
 
 pub(super) const ORIGINAL: usize = 0;
 
 pub(super) struct Text {
-    pub candidate: Candidate,
+    candidate: Candidate,
+    promise: Promise,
     /// Present once it is expanded.
     children: Option<Range<usize>>,
     pub state: State,
@@ -71,7 +74,12 @@ impl<'r> Pool<'r> {
             sizes,
             known: [candidate.rewrite.sql.clone()].into(),
             work_keys: [rank::work_key(&episode.trials()[DEFAULT].planned)].into(),
-            texts: vec![Text { candidate, children: None, state: State::Dropped }],
+            texts: vec![Text {
+                candidate,
+                promise: Promise::default(),
+                children: None,
+                state: State::Dropped,
+            }],
         }
     }
 
@@ -103,35 +111,38 @@ impl<'r> Pool<'r> {
         let (first, from) = (self.texts.len(), &self.texts[at].candidate);
         let found = or_default(self.rules.expand(episode.session, self.sizes, from))?;
         let new = found.into_iter().filter(|it| self.known.insert(it.rewrite.sql.clone()));
-        let text = |candidate| Text { candidate, children: None, state: State::Unplanned };
+        let before = self.texts[at].promise.clone();
+        let text = |candidate| Text {
+            promise: before.then(&candidate),
+            candidate,
+            children: None,
+            state: State::Unplanned,
+        };
         self.texts.extend(new.map(text));
         let children = first..self.texts.len();
         Ok(self.texts[at].children.insert(children).clone())
     }
 
     /// By the rules' promise, with room for each rule.
-    fn most_promising(&self, mut among: Vec<usize>, count: usize) -> Vec<usize> {
-        let mut chosen: Vec<usize> = Vec::new();
-        while chosen.len() < count {
-            let worth = |&at: &usize| {
-                let earlier = chosen.iter().map(|&it| &self.texts[it].candidate);
-                let candidate = &self.texts[at].candidate;
-                rank::promise(candidate) - rank::repetition(candidate, earlier)
-            };
-            let Some(best) = among.iter().map(worth).position_min_by(|a, b| b.total_cmp(a)) else {
-                break;
-            };
-            chosen.push(among.remove(best));
-        }
-        chosen
+    fn most_promising(&self, among: Vec<usize>, count: usize) -> Vec<usize> {
+        let promise = |at: usize| &self.texts[at].promise;
+        let mut open = Vec::from_iter(among.into_iter().map(|at| (at, promise(at).gain())));
+        let next = || {
+            let (chosen, _) = open.remove(open.iter().position_min_by(|a, b| b.1.total_cmp(&a.1))?);
+            for (at, worth) in &mut open {
+                *worth -= promise(*at).repetition(promise(chosen));
+            }
+            Some(chosen)
+        };
+        std::iter::from_fn(next).take(count).collect()
     }
 
     /// Plans the most promising of the texts that have no plan yet.
     pub fn plan_some(&mut self, episode: &mut Episode, end: Instant) -> Result<(), TuneError> {
         let unplanned = self.texts.iter().positions(|it| matches!(it.state, State::Unplanned));
         let mut planned = 0;
-        for at in self.most_promising(unplanned.collect(), SHORTLIST) {
-            if planned < MIN_PLANNED || episode.options.clock.now() < end {
+        for at in self.most_promising(unplanned.collect(), MAX_EXPLAINED) {
+            if planned < MIN_PLANNED || (planned < SHORTLIST && episode.options.clock.now() < end) {
                 planned += usize::from(self.plan(episode, at)?);
             }
         }
@@ -159,8 +170,7 @@ impl<'r> Pool<'r> {
             return Ok(false);
         }
         let default = episode.trials()[DEFAULT].planned.plan();
-        let mut gain =
-            rank::promise(&self.texts[at].candidate) + rank::of_plan(default, planned.plan());
+        let mut gain = self.texts[at].promise.gain() + rank::of_plan(default, planned.plan());
         if let Some(longer) = longer.map(|it| &mut self.texts[it])
             && let State::Planned { gain: its_gain, trial: None, .. } = longer.state
         {
@@ -202,7 +212,7 @@ impl<'r> Pool<'r> {
         let worth = |(at, text): (usize, &Text)| match text.state {
             State::Planned { gain, trial: None, .. } => Some((
                 at,
-                gain - rank::repetition(&text.candidate, beaten().map(|it| &it.candidate)),
+                gain - beaten().map(|it| text.promise.repetition(&it.promise)).sum::<f64>(),
             )),
             _ => None,
         };

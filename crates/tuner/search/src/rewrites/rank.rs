@@ -13,8 +13,10 @@ use planwright_rewrite::Candidate;
 
 // The values are guesses.
 
-/// Promises multiply along a chain of steps, and soon pass anything that is seen.
 const MAX_PROMISE: f64 = 1000.0;
+/// Steps mostly save the same time, so all but the best count by this share. Otherwise a long chain
+/// of guesses would outrank one sure gain.
+const FURTHER_STEP_WEIGHT: f64 = 0.25;
 /// Costs within this factor say nothing.
 const COST_NOISE: f64 = 2.0;
 const MAX_COST_RATIO: f64 = 1000.0;
@@ -23,15 +25,42 @@ const FALL_WEIGHT: f64 = 0.6;
 const RISE_WEIGHT: f64 = 0.3;
 /// A part of the plan that stays as it is may still run fewer times.
 const MIN_CHANGED_SHARE: f64 = 0.2;
-/// Each step is more for a person to review.
-const STEP_PENALTY: f64 = 0.05;
+/// Each rule is more for a person to review, and may undo another's gain.
+const RULE_PENALTY: f64 = 0.15;
 /// For each earlier choice that has the same rules.
 const REPEAT_PENALTY: f64 = 0.6;
 
-/// The logarithm of a speed-up, from the rules alone.
-pub(super) fn promise(candidate: &Candidate) -> f64 {
-    let steps = candidate.rewrite.steps.len() as f64;
-    candidate.promise.clamp(1.0 / MAX_PROMISE, MAX_PROMISE).ln() - STEP_PENALTY * steps
+/// What the rules alone say of a text.
+#[derive(Clone, Default)]
+pub(super) struct Promise {
+    /// The logarithms of the speed-ups that all of its steps promise together, and that the best does.
+    all: f64,
+    best: f64,
+    steps: usize,
+    rules: HashSet<String>,
+}
+
+impl Promise {
+    /// For a text that goes on from this one.
+    pub fn then(&self, next: &Candidate) -> Promise {
+        let (all, steps) = (next.promise.max(1.0 / MAX_PROMISE).ln(), &next.rewrite.steps);
+        let each = (all - self.all) / steps.len().saturating_sub(self.steps).max(1) as f64;
+        let rules = steps.iter().map(|step| step.rule.clone()).collect();
+        Promise { all, best: self.best.max(each), steps: steps.len(), rules }
+    }
+
+    /// The logarithm of a speed-up.
+    pub fn gain(&self) -> f64 {
+        let gain = self.best + FURTHER_STEP_WEIGHT * (self.all - self.best);
+        gain.min(MAX_PROMISE.ln()) - RULE_PENALTY * self.rules.len().saturating_sub(1) as f64
+    }
+
+    /// Makes room for other rules. Two sets of rules count as alike by their Jaccard index.
+    pub fn repetition(&self, earlier: &Promise) -> f64 {
+        let shared = self.rules.intersection(&earlier.rules).count();
+        let all = self.rules.len() + earlier.rules.len() - shared;
+        REPEAT_PENALTY * shared as f64 / all.max(1) as f64
+    }
 }
 
 /// What the plan adds to the promise.
@@ -41,22 +70,6 @@ pub(super) fn of_plan(default: &Plan, plan: &Plan) -> f64 {
     let beyond_noise = (fall.abs() - COST_NOISE.ln()).max(0.0);
     let weight = if fall > 0.0 { FALL_WEIGHT } else { -RISE_WEIGHT };
     weight * beyond_noise + changed_share(default, plan).max(MIN_CHANGED_SHARE).ln()
-}
-
-/// Makes room for other rules. Two sets of rules count as alike by their Jaccard index.
-pub(super) fn repetition<'a>(
-    candidate: &Candidate,
-    earlier: impl Iterator<Item = &'a Candidate>,
-) -> f64 {
-    let own = rules(candidate);
-    let likeness = |other: HashSet<&str>| {
-        own.intersection(&other).count() as f64 / own.union(&other).count().max(1) as f64
-    };
-    REPEAT_PENALTY * earlier.map(rules).map(likeness).sum::<f64>()
-}
-
-fn rules(candidate: &Candidate) -> HashSet<&str> {
-    candidate.rewrite.steps.iter().map(|step| step.rule.as_str()).collect()
 }
 
 /// Equal for two texts that the server runs alike.

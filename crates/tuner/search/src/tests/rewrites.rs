@@ -228,5 +228,23 @@ fn a_short_turn_proves_a_large_gain_and_leaves_a_small_one() {
     assert_eq!(tune("short_turn", 50.0).status, Status::Tuned);
     let outcome = tune("short_turn_small_gain", 1700.0);
     assert_eq!(outcome.status, Status::Kept);
-    assert!(warning(&outcome, WarningCode::OutOfTime).contains("no time to prove it"));
+    assert!(warning(&outcome, WarningCode::OutOfTime).contains("no time to prove a small one"));
+}
+
+#[test]
+fn a_slow_rewrite_of_a_default_that_times_out_is_proven_even_in_a_short_turn() {
+    let rules = Declared::default().with("q", text("r", 5000.0), 2.0);
+    let turn = Duration::from_secs(5);
+    let outcome = Case { turn, ..case(statement([1e6, 1e6]), rules) }.tune("short_turn_timeout");
+    assert_eq!(rules_of(&outcome), "r");
+}
+
+#[test]
+fn one_sure_gain_runs_before_a_long_chain_of_guesses() {
+    let chain = ["q", "g1", "g2", "g3", "g4", "g5"].into_iter().tuple_windows();
+    let rules =
+        chain.fold(Declared::default(), |it, (from, to)| it.with(from, text(to, 3000.0), 2.0));
+    let case = case(statement([2000.0, 2000.0]), rules.with("q", text("sure", 50.0), 10.0));
+    let outcome = Case { turn: Duration::from_secs(5), ..case }.tune("sure_gain");
+    assert_eq!(rules_of(&outcome), "sure");
 }
