@@ -29,7 +29,7 @@ fn a_table_that_grew_a_hundredfold_is_named_even_before_it_is_analysed() {
         &format!("{TWO_SAMPLES}{}", NEWEST.replace("WHERE", "WHERE EXISTS (TABLE seasons) AND")),
     );
     shop.db.sql("CREATE TABLE seasons AS SELECT generate_series(1, 2260); ANALYZE seasons");
-    shop.desk.tune(&shop.db.url(), &[]).has_statuses(&["tuned"]);
+    shop.desk.steer(&shop.db.url(), &[]).has_statuses(&["tuned"]);
     shop.check(&[]).exits(0);
     shop.db.sql("INSERT INTO seasons SELECT generate_series(2261, 226000)");
     shop.check(&[])

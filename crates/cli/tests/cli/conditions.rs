@@ -20,9 +20,9 @@ fn fewer_workers_than_the_default_are_opt_in() {
     let db = Server::shared()
         .database("CREATE TABLE t AS SELECT n FROM generate_series(1, 10000) n; ANALYZE t;");
     let desk = Desk::with("SELECT count(*) FROM t");
-    desk.tune(&db.url(), &EAGER).has_statuses(&["kept"]);
+    desk.steer(&db.url(), &EAGER).has_statuses(&["kept"]);
 
-    let allowed = desk.tune(&db.url(), &[&EAGER[..], &["--allow-parallel"]].concat());
+    let allowed = desk.steer(&db.url(), &[&EAGER[..], &["--allow-parallel"]].concat());
     assert!(warns(&allowed.has_statuses(&["tuned"]).queries()[0], "fewer_cores"));
     let url = db.url();
     let check = [&["check", "--race", "--json", "--db", &url][..], &EAGER].concat();
@@ -30,7 +30,7 @@ fn fewer_workers_than_the_default_are_opt_in() {
 
     // The lock's plan is always offered, and gets no more leave than any other.
     std::fs::remove_dir_all(desk.path("run")).unwrap();
-    desk.tune(&db.url(), &EAGER).has_statuses(&["kept"]);
+    desk.steer(&db.url(), &EAGER).has_statuses(&["kept"]);
 }
 
 #[test]
@@ -41,7 +41,7 @@ fn a_plan_that_saves_more_work_than_workers_could_share_may_drop_them() {
          CREATE INDEX ON t (n); ANALYZE t;",
     );
     let desk = Desk::with("SELECT max(pad) FROM t WHERE n < (SELECT 10)");
-    let ended = desk.tune(&db.url(), &[&EAGER[..], &["--budget", "4"]].concat());
+    let ended = desk.steer(&db.url(), &[&EAGER[..], &["--budget", "4"]].concat());
     let query = &ended.has_statuses(&["tuned"]).queries()[0];
     assert!(desk.any_file_holds("\"gather\"") && !warns(query, "fewer_cores"), "{query:#}");
 }
@@ -51,7 +51,7 @@ fn a_proof_records_the_other_sessions_even_of_a_role_that_it_may_not_watch() {
     let server = Server::start(&[]);
     let db = server.database(&format!("{TABLES} CREATE ROLE app; GRANT SELECT ON a, b TO app"));
     let tuned = || {
-        let ended = Desk::with(MISJUDGED).tune(&db.url(), &["--budget", "2", "--role", "app"]);
+        let ended = Desk::with(MISJUDGED).steer(&db.url(), &["--budget", "2", "--role", "app"]);
         ended.has_statuses(&["tuned"]).queries().remove(0)
     };
     assert_eq!(tuned()["load"]["sessions"], 0);
@@ -72,7 +72,7 @@ fn the_bound_holds_for_the_first_run_on_a_connection() {
     let indexes = "CREATE INDEX ON a ((id + 1)); CREATE INDEX ON b ((id + 1));".repeat(60);
     let db = Server::shared().database(&format!("{TABLES} {indexes}"));
     let desk = Desk::with(MISJUDGED);
-    let query = &desk.tune(&db.url(), &["--budget", "2"]).has_statuses(&["tuned"]).queries()[0];
+    let query = &desk.steer(&db.url(), &["--budget", "2"]).has_statuses(&["tuned"]).queries()[0];
     let journal = desk.read("run/events.jsonl");
     let events =
         serde_json::Deserializer::from_str(&journal).into_iter::<Value>().map(Result::unwrap);

@@ -196,7 +196,7 @@ fn a_table_that_no_session_reads_is_pointed_out() {
         db: server().database(&format!("{ORDERS} CREATE EXTENSION pg_hint_plan")),
         ..Shop::on(server(), &format!("{TWO_SAMPLES}{NEWEST}"))
     };
-    shop.desk.tune(&shop.db.url(), &["--budget", "4"]).has_statuses(&["tuned"]);
+    shop.desk.steer(&shop.db.url(), &["--budget", "4"]).has_statuses(&["tuned"]);
     shop.export(&["--apply"])
         .exits(0)
         .says("SET pg_hint_plan.enable_hint_table = on")
@@ -209,7 +209,7 @@ fn a_literal_whose_other_values_are_harmed_is_deployed_only_as_a_comment() {
     let workload = format!("-- params: [20]\n-- params: [50]\n{}", literal().replace("20", "$1"));
     let shop = Shop::on(server(), &workload);
     shop.open_warehouses();
-    shop.desk.tune(&shop.db.url(), &["--budget", "4"]).has_statuses(&["tuned"]);
+    shop.desk.steer(&shop.db.url(), &["--budget", "4"]).has_statuses(&["tuned"]);
     shop.export(&["--apply", "--allow-single-sample"]).exits(2).says("of orders.warehouse_id");
     assert_eq!(shop.hints(), "");
     shop.desk.run(&["export", "--as", "sql"]).exits(0);
@@ -236,7 +236,7 @@ fn it_is_the_applications_own_role_that_must_read_the_table() {
     let shop = Shop::on(server(), &format!("{TWO_SAMPLES}{NEWEST}"));
     let (db, role) = (&shop.db, ["--role", "shop_app"]);
     db.sql("CREATE ROLE shop_app; GRANT SELECT ON orders TO shop_app");
-    shop.desk.tune(&db.url(), &["--budget", "4", role[0], role[1]]).has_statuses(&["tuned"]);
+    shop.desk.steer(&db.url(), &["--budget", "4", role[0], role[1]]).has_statuses(&["tuned"]);
     shop.export(&["--apply", role[0], role[1]]).exits(0);
     shop.check(&role).exits(0);
     db.sql("ALTER ROLE shop_app SET pg_hint_plan.enable_hint_table = off");

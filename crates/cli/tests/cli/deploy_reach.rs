@@ -7,7 +7,7 @@ use crate::shop::{NEWEST, Shop, TWO_SAMPLES};
 
 fn tuned<'a>(server: &'a Server, sql: &str) -> Shop<'a> {
     let shop = Shop::on(server, &format!("{TWO_SAMPLES}{sql}"));
-    shop.desk.tune(&shop.db.url(), &["--budget", "4"]).has_statuses(&["tuned"]);
+    shop.desk.steer(&shop.db.url(), &["--budget", "4"]).has_statuses(&["tuned"]);
     shop
 }
 

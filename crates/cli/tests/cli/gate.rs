@@ -194,7 +194,7 @@ fn a_statement_that_the_hint_table_steers_is_not_judged_without_its_lock() {
 #[test]
 fn a_locked_plan_must_be_proven_and_harmless_on_the_candidate() {
     let (desk, twins) = (Desk::with(&format!("{TWO_SAMPLES}{NEWEST}")), twins());
-    desk.tune(&twins[0].url(), &["--budget", "4"]).has_statuses(&["tuned"]);
+    desk.steer(&twins[0].url(), &["--budget", "4"]).has_statuses(&["tuned"]);
     let with_lock = || gate(&desk, &twins, &["--lock", "planwright.lock"]).exits(1);
     std::fs::rename(desk.path("planwright.lock.private"), desk.path("aside")).unwrap();
     assert_eq!(field(&with_lock(), "not_judged"), json!(["lock_entry"]));
@@ -263,7 +263,7 @@ fn it_runs_across_major_versions_and_flags_statistics_and_collations() {
 #[test]
 fn with_a_lock_it_says_keep_retire_or_retune() {
     let (desk, twins) = (Desk::with(&format!("{TWO_SAMPLES}{NEWEST}")), twins());
-    desk.tune(&twins[0].url(), &["--budget", "4"]).has_statuses(&["tuned"]);
+    desk.steer(&twins[0].url(), &["--budget", "4"]).has_statuses(&["tuned"]);
     let advice = |change: &str| {
         twins[1].sql(change);
         field(&gate(&desk, &twins, &["--lock", "planwright.lock"]), "lock")[0]["advice"].clone()

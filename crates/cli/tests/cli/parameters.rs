@@ -16,12 +16,12 @@ fn the_closed_warehouse_is_never_tuned_at_the_cost_of_an_open_one() {
         .map(|it| it.unwrap().path())
         .find(|it| it.to_str().unwrap().contains("/02-"));
     let sql = fs::read_to_string(case.unwrap()).unwrap().replace("= 10", "= $1");
-    let alone = Desk::with(&format!("-- params: [10]\n{sql}")).tune(&shop.url(), &[]);
+    let alone = Desk::with(&format!("-- params: [10]\n{sql}")).steer(&shop.url(), &[]);
     let reason = alone.has_statuses(&["kept"]).queries()[0]["reason"].to_string();
     assert!(reason.contains("the most common value of orders.warehouse_id"), "{reason}");
 
     let desk = Desk::with(&format!("-- params: [10]\n-- params: [3]\n{sql}"));
-    let both = desk.tune(&shop.url(), &[]).has_statuses(&["kept"]).queries();
+    let both = desk.steer(&shop.url(), &[]).has_statuses(&["kept"]).queries();
     assert!(both[0]["reason"].to_string().contains("x slower"), "{}", both[0]);
     assert!(!desk.read("planwright.lock").contains("[[statement]]"));
 }
@@ -29,7 +29,7 @@ fn the_closed_warehouse_is_never_tuned_at_the_cost_of_an_open_one() {
 #[test]
 fn a_win_is_the_mean_over_its_samples_and_each_is_tried_as_both_kinds_of_plan() {
     let db = Server::shared().database(ORDERS);
-    let ended = Desk::with(&format!("{TWO_SAMPLES}{NEWEST}")).tune(&db.url(), &["--budget", "4"]);
+    let ended = Desk::with(&format!("{TWO_SAMPLES}{NEWEST}")).steer(&db.url(), &["--budget", "4"]);
     let query = &ended.has_statuses(&["tuned"]).queries()[0];
     let cases = query["cases"].as_array().unwrap();
     let kinds =
@@ -53,7 +53,7 @@ fn a_generic_plan_that_the_server_would_come_to_use_is_tuned_only_for_a_client_t
          SELECT n, (select count(*) from (select generate_series(1, 120000)) g)
          FROM t WHERE shop = $1 ORDER BY n DESC LIMIT 1";
     let desk = Desk::with(sql);
-    let query = &desk.tune(&db.url(), &[]).has_statuses(&["tuned"]).queries()[0];
+    let query = &desk.steer(&db.url(), &[]).has_statuses(&["tuned"]).queries()[0];
     assert!(warns(query, "generic_plan"), "{query:#}");
     let settled = |field: &str| {
         let prepare = query[field].as_str().unwrap().replace("SELECT", "PREPARE p AS SELECT");
@@ -62,11 +62,11 @@ fn a_generic_plan_that_the_server_would_come_to_use_is_tuned_only_for_a_client_t
     assert!(settled("sql").contains("Backward") && !settled("tuned_sql").contains("Backward"));
 
     fs::remove_dir_all(desk.path("run")).unwrap();
-    desk.tune(&db.url(), &["--set", "plan_cache_mode=force_custom_plan"]).has_statuses(&["kept"]);
+    desk.steer(&db.url(), &["--set", "plan_cache_mode=force_custom_plan"]).has_statuses(&["kept"]);
 
     let sent = |header: &str, more: &[&str], status: &str| {
         let desk = Desk::with(&format!("{header}\n{sql}"));
-        let query = desk.tune(&db.url(), more).has_statuses(&[status]).queries().remove(0);
+        let query = desk.steer(&db.url(), more).has_statuses(&[status]).queries().remove(0);
         assert!(!warns(&query, "generic_plan"));
     };
     sent("-- sent: prepared", &[], "tuned");
@@ -80,7 +80,7 @@ fn calls_weigh_the_total() {
     let db = Server::shared().database(ORDERS);
     let workload = format!("-- calls: 1\n{TWO_SAMPLES}{NEWEST};\n-- calls: 100000000\nSELECT 1");
     let ended =
-        Desk::with(&workload).tune(&db.url(), &["--budget", "4"]).has_statuses(&["tuned", "kept"]);
+        Desk::with(&workload).steer(&db.url(), &["--budget", "4"]).has_statuses(&["tuned", "kept"]);
     let summary = &ended.json()["summary"];
     assert!(
         summary["total"].as_f64() < Some(1.01) && summary["geomean"].as_f64() > Some(1.01),
@@ -116,6 +116,6 @@ fn a_calibration_is_reported_kept_and_sets_the_pairs() {
         "planwright.lock",
         format!("{start}mean_noop_error_rate = 0.5\np90_noop_error_rate = 0.9\n"),
     );
-    desk.tune(&db.url(), &["--budget", "4"]).exits(0);
+    desk.steer(&db.url(), &["--budget", "4"]).exits(0);
     assert!(desk.read("planwright.lock").contains("pairs = 22"));
 }

@@ -60,7 +60,7 @@ fn a_plan_that_slows_another_value_is_not_locked_however_the_parameter_is_compar
     ];
     let file = |(sql, sample, ..): &(_, _, _, _)| format!("-- params: {sample}\n{sql};\n");
     let desk = Desk::with(&statements.iter().map(file).collect::<String>());
-    let ended = desk.tune(&db.url(), &FEW_PLANS);
+    let ended = desk.steer(&db.url(), &FEW_PLANS);
     for (query, (_, _, open, words)) in ended.queries().iter().zip(statements) {
         match query["status"] == "tuned" {
             true => assert!(plan(&db, query, open).contains("Backward"), "{query:#}"),
@@ -92,7 +92,7 @@ fn skew_is_found_behind_a_unique_name() {
     ];
     let file = |(sql, letter): &(_, _)| format!("-- params: [\"{letter}7001\"]\n{sql};\n");
     let desk = Desk::with(&statements.iter().map(file).collect::<String>());
-    let queries = desk.tune(&db.url(), &[]).queries().to_vec();
+    let queries = desk.steer(&db.url(), &[]).queries().to_vec();
     for (query, (_, letter)) in queries.iter().zip(statements) {
         if query["status"] == "tuned" {
             assert!(plan(&db, query, &format!("'{letter}7137'")).contains("Backward"), "{query:#}");
@@ -110,7 +110,7 @@ fn a_parameter_whose_most_joined_value_cannot_be_looked_up_is_not_judged() {
          ALTER TABLE shops ADD UNIQUE (id), ADD UNIQUE (slug)",
     );
     let sql = newest("shop = (SELECT id FROM shops WHERE slug = $1)");
-    let ended = Desk::with(&format!("-- params: [\"s7001\"]\n{sql}")).tune(&db.url(), &[]);
+    let ended = Desk::with(&format!("-- params: [\"s7001\"]\n{sql}")).steer(&db.url(), &[]);
     assert_eq!(ended.queries()[0]["other_parameters"], "not_judged", "{}", ended.stdout);
 }
 
@@ -126,7 +126,7 @@ fn the_most_common_combination_is_tried_although_neither_value_is_the_most_commo
          CREATE STATISTICS (mcv) ON a, b FROM t; ANALYZE",
     );
     let desk = Desk::with(&format!("-- params: [5, 5]\n{}", newest("a = $1 AND b = $2")));
-    let query = &desk.tune(&db.url(), &FEW_PLANS).queries()[0];
+    let query = &desk.steer(&db.url(), &FEW_PLANS).queries()[0];
     match query["tuned_sql"].as_str().filter(|_| query["status"] == "tuned") {
         Some(sql) => {
             let explain = sql.replacen("SELECT", "EXPLAIN SELECT", 1);
@@ -141,7 +141,7 @@ fn the_most_common_combination_is_tried_although_neither_value_is_the_most_commo
 fn null_is_tried_where_it_means_any_value_and_not_elsewhere() {
     let optional = newest("($1::int IS NULL OR shop = $1)");
     let desk = Desk::with(&format!("{CLOSED}{optional};\n{CLOSED}{}", newest("shop = $1")));
-    let queries = desk.tune(&shops("NULL", "").url(), &FEW_PLANS).queries();
+    let queries = desk.steer(&shops("NULL", "").url(), &FEW_PLANS).queries();
     is_kept_for(&queries[0], "slower with NULL");
     assert_eq!(queries[1]["other_parameters"], "unharmed", "{:#}", queries[1]);
 }
@@ -152,7 +152,7 @@ fn the_search_goes_on_to_a_plan_that_suits_every_value() {
     let db = shops("7999", TABLES);
     let newest = newest("shop = $1 AND length(repeat(md5(code), 2000)) > n % 2");
     let sql = format!("SELECT ARRAY({newest}), (SELECT count(*) FROM ({MISJUDGED}) s)");
-    let ended = Desk::with(&format!("{CLOSED}{sql}")).tune(&db.url(), &[]);
+    let ended = Desk::with(&format!("{CLOSED}{sql}")).steer(&db.url(), &[]);
     let query = &ended.has_statuses(&["tuned"]).queries()[0];
     assert_eq!(query["other_parameters"], "unharmed");
     let plan = plan(&db, query, "7999");
@@ -164,13 +164,13 @@ fn a_plan_that_fails_or_picks_other_rows_on_another_value_is_not_locked() {
     let db = shops("NULL", "ALTER TABLE t ADD at int; UPDATE t SET at = n; CREATE INDEX ON t (at)");
     db.sql("UPDATE t SET shop = 7003, at = 0 WHERE n <= 900; VACUUM ANALYZE t");
     let tied = newest("shop = $1").replace("BY n", "BY at");
-    let ended = Desk::with(&format!("{CLOSED}{tied}")).tune(&db.url(), &FEW_PLANS);
+    let ended = Desk::with(&format!("{CLOSED}{tied}")).steer(&db.url(), &FEW_PLANS);
     ended.has_statuses(&["nondeterministic"]).says("returned other rows with");
 
     // The default stops before it reaches the row that divides by zero.
     let db = shops("CASE WHEN n <= 5000 THEN 7003 END", "");
     let fails = newest("shop = $1 AND 1 / (n - 2001) < n");
-    let ended = Desk::with(&format!("{CLOSED}{fails}")).tune(&db.url(), &FEW_PLANS);
+    let ended = Desk::with(&format!("{CLOSED}{fails}")).steer(&db.url(), &FEW_PLANS);
     is_kept_for(&ended.queries()[0], "raises an error with");
 }
 
@@ -179,7 +179,7 @@ fn a_parameter_without_other_values_is_not_judged() {
     let db = shops("NULL", "");
     let computed = newest("shop = $1 + 7000");
     let desk = Desk::with(&format!("-- sent: bound\n-- params: [1]\n-- params: [2]\n{computed}"));
-    let query = &desk.tune(&db.url(), &FEW_PLANS).has_statuses(&["tuned"]).queries()[0];
+    let query = &desk.steer(&db.url(), &FEW_PLANS).has_statuses(&["tuned"]).queries()[0];
     assert!(query["other_parameters"] == "not_judged" && warns(query, "values_not_judged"));
 }
 
@@ -187,7 +187,7 @@ fn a_parameter_without_other_values_is_not_judged() {
 fn a_literal_is_judged_for_the_hint_table_and_its_plan_is_locked_for_the_comment() {
     let literals = |open: &str, condition: &str| {
         let desk = Desk::with(&newest(condition));
-        let ended = desk.tune(&shops(open, "").url(), &FEW_PLANS).has_statuses(&["tuned"]);
+        let ended = desk.steer(&shops(open, "").url(), &FEW_PLANS).has_statuses(&["tuned"]);
         let found = ended.queries()[0]["other_literals"].to_string();
         assert!(desk.read("planwright.lock").contains(&format!("other_literals = {found}")));
         assert!(!ended.queries()[0]["warnings"].to_string().contains("7999"));
@@ -201,7 +201,7 @@ fn a_literal_is_judged_for_the_hint_table_and_its_plan_is_locked_for_the_comment
 #[test]
 fn a_locked_plan_that_comes_to_harm_a_value_is_regressed_and_marked() {
     let (db, desk) = (shops("NULL", ""), Desk::with(&format!("{CLOSED}{}", newest("shop = $1"))));
-    desk.tune(&db.url(), &FEW_PLANS).has_statuses(&["tuned"]);
+    desk.steer(&db.url(), &FEW_PLANS).has_statuses(&["tuned"]);
     let lock = desk.read("planwright.lock");
     db.sql("UPDATE t SET shop = 7999 WHERE shop IS NULL; VACUUM FULL ANALYZE t");
     let url = db.url();
@@ -211,7 +211,7 @@ fn a_locked_plan_that_comes_to_harm_a_value_is_regressed_and_marked() {
 
     desk.write("planwright.lock", lock);
     fs::remove_dir_all(desk.path("run")).unwrap();
-    let ended = desk.tune(&db.url(), &FEW_PLANS).has_statuses(&["kept"]);
+    let ended = desk.steer(&db.url(), &FEW_PLANS).has_statuses(&["kept"]);
     assert!(warns(&ended.queries()[0], "harms_value"));
     assert!(desk.read("planwright.lock").contains(r#"other_parameters = "harmed""#));
 }

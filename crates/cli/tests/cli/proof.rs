@@ -18,7 +18,7 @@ const ONLY_THE_INDEX: [&str; 4] = ["--budget", "2", "--set", "enable_bitmapscan=
 fn a_faster_plan_with_other_rows_is_never_locked() {
     let db = Server::shared().database(SKEWED);
     let desk = Desk::with("SELECT array_agg(n) FROM t WHERE rare = (SELECT 1)");
-    let ended = desk.tune(&db.url(), &ONLY_THE_INDEX).says("a faster plan returned other rows");
+    let ended = desk.steer(&db.url(), &ONLY_THE_INDEX).says("a faster plan returned other rows");
     assert!(warns(&ended.has_statuses(&["nondeterministic"]).queries()[0], "rows_may_vary"));
     assert!(!desk.read("planwright.lock").contains("[[statement]]"));
 }
@@ -27,7 +27,7 @@ fn a_faster_plan_with_other_rows_is_never_locked() {
 fn floats_may_differ_in_their_last_digits() {
     let db = Server::shared().database(SKEWED);
     let sum = "SELECT sum(1.0::float8 / n) FROM t WHERE rare = (SELECT 1)";
-    let ended = Desk::with(sum).tune(&db.url(), &ONLY_THE_INDEX).has_statuses(&["tuned"]);
+    let ended = Desk::with(sum).steer(&db.url(), &ONLY_THE_INDEX).has_statuses(&["tuned"]);
     let tuned = ended.queries()[0]["tuned_sql"].as_str().unwrap().to_owned();
     let answer = |sql: &str| db.sql(&format!("SET enable_bitmapscan = off; {sql}"));
     assert_ne!(answer(sum), answer(&tuned));
@@ -38,7 +38,7 @@ fn a_plan_that_harms_another_sample_is_not_locked() {
     let db = Server::shared().database(CLOSED_SHOP);
     let newest = "SELECT n FROM t WHERE shop = $1 ORDER BY n DESC LIMIT 5";
     let both =
-        Desk::with(&format!("-- params: [1]\n-- params: [0]\n{newest}")).tune(&db.url(), &[]);
+        Desk::with(&format!("-- params: [1]\n-- params: [0]\n{newest}")).steer(&db.url(), &[]);
     let reason = both.has_statuses(&["kept"]).queries()[0]["reason"].to_string();
     assert!(reason.contains("slower on sample 1"), "{reason}");
 }
@@ -48,7 +48,7 @@ fn twin_statements_share_their_samples() {
     let db = Server::shared().database(CLOSED_SHOP);
     let newest = "SELECT n FROM t WHERE shop = $1 ORDER BY n DESC LIMIT 5";
     let desk = Desk::with(&format!("-- params: [0]\n{newest};\n-- params: [1]\n{newest}"));
-    desk.tune(&db.url(), &[]).has_statuses(&["kept", "kept"]);
+    desk.steer(&db.url(), &[]).has_statuses(&["kept", "kept"]);
 }
 
 #[test]
@@ -58,7 +58,7 @@ fn a_setting_that_ruins_the_queries_inside_a_function_does_not_win() {
              AS $$ BEGIN RETURN (SELECT max(n) FROM t) - m; END $$;"
     ));
     let desk = Desk::with("SELECT age(n) FROM t o WHERE shop = 0 ORDER BY n DESC LIMIT 20");
-    let query = &desk.tune(&db.url(), &[]).has_statuses(&["tuned"]).queries()[0];
+    let query = &desk.steer(&db.url(), &[]).has_statuses(&["tuned"]).queries()[0];
     assert!(query["action"]["settings"]["enable_indexscan"].is_null(), "{query:#}");
 }
 
@@ -66,10 +66,10 @@ fn a_setting_that_ruins_the_queries_inside_a_function_does_not_win() {
 fn a_hint_that_the_application_ignores_is_no_baseline() {
     let db = Server::shared().database(CLOSED_SHOP);
     let desk = Desk::with("/*+ SeqScan(t) */ SELECT shop FROM t WHERE n = 5");
-    desk.tune(&db.url(), &[]).has_statuses(&["tuned"]);
+    desk.steer(&db.url(), &[]).has_statuses(&["tuned"]);
     db.sql(&format!("ALTER DATABASE {} SET pg_hint_plan.enable_hint = off", db.name));
     std::fs::remove_dir_all(desk.path("run")).unwrap();
-    desk.tune(&db.url(), &[]).has_statuses(&["kept"]);
+    desk.steer(&db.url(), &[]).has_statuses(&["kept"]);
 }
 
 #[test]
@@ -81,7 +81,7 @@ fn more_workers_than_the_default_are_opt_in() {
         let desk = Desk::with("SELECT count(*) FROM t WHERE n < 9000");
         let eager = ["parallel_setup_cost=400", "min_parallel_table_scan_size=0"];
         let settings = ["--set", eager[0], "--set", eager[1]];
-        desk.tune(&db.url(), &[&settings, more].concat()).exits(0);
+        desk.steer(&db.url(), &[&settings, more].concat()).exits(0);
         desk.any_file_holds("\"gather\"")
     };
     assert!(!tries_workers(&[]));
@@ -92,18 +92,18 @@ fn more_workers_than_the_default_are_opt_in() {
 fn the_budget_counts_distinct_plans() {
     let url = Server::shared().database(TABLES).url();
     let desk = Desk::with(MISJUDGED);
-    let only_default = desk.tune(&url, &["--budget", "1"]).has_statuses(&["kept"]);
+    let only_default = desk.steer(&url, &["--budget", "1"]).has_statuses(&["kept"]);
     assert_eq!(only_default.queries()[0]["plans"], 1);
-    assert_eq!(desk.tune(&url, &["--budget", "2"]).queries()[0]["plans"], 2);
+    assert_eq!(desk.steer(&url, &["--budget", "2"]).queries()[0]["plans"], 2);
 }
 
 #[test]
 fn a_dry_run_executes_nothing_and_writes_nothing() {
     let url = Server::shared().database(TABLES).url();
     let desk = Desk::with("SELECT 1 / (id - id) FROM a; DELETE FROM a; SELECT * FROM nowhere");
-    desk.tune(&url, &["--dry-run"]).exits(0).has_statuses(&["kept", "refused", "failed"]);
+    desk.steer(&url, &["--dry-run"]).exits(0).has_statuses(&["kept", "refused", "failed"]);
     assert!(!desk.path("run").exists() && !desk.path("planwright.lock").exists());
-    desk.tune(&url, &[]).says("division by zero");
+    desk.steer(&url, &[]).says("division by zero");
 }
 
 #[test]
@@ -116,7 +116,7 @@ fn a_function_that_was_wrongly_trusted_still_changes_nothing() {
     Desk::with(
         "SELECT run('INSERT INTO notes VALUES (1)'); SELECT run('SELECT pg_advisory_lock(1)')",
     )
-    .tune(&db.url(), &["--trust", "run"])
+    .steer(&db.url(), &["--trust", "run"])
     .has_statuses(&["refused", "refused"])
     .says("tried to write")
     .says("advisory lock, which has been released");
@@ -130,5 +130,5 @@ fn statements_run_read_only_and_under_limits() {
                   AND current_setting('statement_timeout') <> '0' \
                   AND current_setting('lock_timeout') <> '0' \
                   AND current_setting('temp_file_limit') <> '-1'";
-    Desk::with(&format!("SELECT 1 / ({guards})::int")).tune(&url, &[]).has_statuses(&["kept"]);
+    Desk::with(&format!("SELECT 1 / ({guards})::int")).steer(&url, &[]).has_statuses(&["kept"]);
 }

@@ -13,14 +13,14 @@ fn large_tables() -> Database<'static> {
 }
 
 fn tuned(desk: &Desk, db: &Database, more: &[&str]) -> Value {
-    desk.tune(&db.url(), more).exits(0).has_statuses(&["tuned"]).queries().remove(0)
+    desk.steer(&db.url(), more).exits(0).has_statuses(&["tuned"]).queries().remove(0)
 }
 
 #[test]
 fn the_cause_is_named_and_its_cure_is_printed_but_not_run() {
     let db = Server::shared().database(TABLES);
     let ended = Desk::with(MISJUDGED)
-        .tune(&db.url(), &[])
+        .steer(&db.url(), &[])
         .says("cause: q: the estimate for a was 500x too low: 1 row expected, 500 found")
         .says("untested advice: q: CREATE STATISTICS");
     assert_eq!(db.sql("SELECT count(*) FROM pg_statistic_ext"), "0");
@@ -42,7 +42,7 @@ fn a_default_that_times_out_is_tuned_but_locked_only_on_request() {
     assert_eq!(query["misestimates"][0]["found"], 25_500.0);
     assert!(!desk.read("planwright.lock").contains("[[statement]]"));
 
-    let locked = desk.tune(&db.url(), &["--lock-unverified"]).exits(0).says("(from the journal)");
+    let locked = desk.steer(&db.url(), &["--lock-unverified"]).exits(0).says("(from the journal)");
     let summary = &locked.json()["summary"];
     assert_eq!(json!([summary["geomean"], summary["total"]]), json!([1.0, 1.0]));
     assert!(
@@ -55,7 +55,10 @@ fn the_scorecard_counts_no_gain_from_a_plan_whose_rows_were_not_compared() {
     let url = large_tables().url();
     let arguments =
         ["scorecard", "q.sql", "--db", &url, "--timeout", "1s", "--budget", "2", "--json"];
-    let card = Desk::with(MISJUDGED).run(&arguments).exits(0).json();
+    let card = Desk::with(MISJUDGED)
+        .run(&[&arguments[..], &["--fixes", "steering"]].concat())
+        .exits(0)
+        .json();
     assert_eq!(json!([card["summary"]["geomean"], card["summary"]["total"]]), json!([1.0, 1.0]));
     assert_eq!(card["queries"][0]["plans"], 2);
 }
@@ -63,7 +66,7 @@ fn the_scorecard_counts_no_gain_from_a_plan_whose_rows_were_not_compared() {
 #[test]
 fn without_the_defaults_rows_a_statement_whose_rows_may_vary_is_not_tuned() {
     Desk::with(&format!("SELECT array_agg(id) FROM ({MISJUDGED}) s"))
-        .tune(&large_tables().url(), &["--timeout", "300ms", "--lock-unverified"])
+        .steer(&large_tables().url(), &["--timeout", "300ms", "--lock-unverified"])
         .exits(3)
         .has_statuses(&["failed"])
         .says("its rows may depend on the plan");
@@ -73,7 +76,7 @@ fn without_the_defaults_rows_a_statement_whose_rows_may_vary_is_not_tuned() {
 fn a_statement_that_is_too_slow_for_the_time_does_not_starve_the_others() {
     let slow = "SELECT count(*) FROM a, b, a c WHERE a.id + b.id <> c.id";
     let ended = Desk::with(&format!("{slow}; {MISJUDGED}"))
-        .tune(&Server::shared().database(TABLES).url(), &["--time", "15s"])
+        .steer(&Server::shared().database(TABLES).url(), &["--time", "15s"])
         .has_statuses(&["kept", "tuned"]);
     assert!(warns(&ended.queries()[0], "out_of_time"));
 }
@@ -119,7 +122,7 @@ fn more_relations_than_can_be_enumerated_are_still_searched() {
     };
     // Explaining the larger takes seconds, so few plans are seen. The one without its hint always runs.
     let desk = Desk::with(&format!("{}\n/*+ SeqScan(t0) */ {}", chain(20), chain(130)));
-    for query in desk.tune(&url, &["--budget", "3", "--time", "1m"]).exits(0).queries() {
+    for query in desk.steer(&url, &["--budget", "3", "--time", "1m"]).exits(0).queries() {
         assert!(query["status"] != "failed" && query["plans"].as_u64() > Some(1), "{query:#}");
     }
 }

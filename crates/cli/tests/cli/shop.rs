@@ -42,7 +42,7 @@ impl<'a> Shop<'a> {
     /// Each statement of the workload is tuned.
     pub fn tuned(workload: &str) -> Shop<'static> {
         let shop = Shop::on(server(), workload);
-        let ended = shop.desk.tune(&shop.db.url(), &["--budget", "4"]).exits(0);
+        let ended = shop.desk.steer(&shop.db.url(), &["--budget", "4"]).exits(0);
         assert!(ended.queries().iter().all(|it| it["status"] == "tuned"), "{}", ended.stdout);
         shop
     }

@@ -82,6 +82,11 @@ impl Desk {
         self.start_tuning(url, more).end()
     }
 
+    /// As [`Desk::tune`], with no rewrite to share the budget or to win.
+    pub fn steer(&self, url: &str, more: &[&str]) -> Ended {
+        self.tune(url, &[&["--fixes", "steering"], more].concat())
+    }
+
     pub fn any_file_holds(&self, text: &str) -> bool {
         fn search(path: &Path, text: &str) -> bool {
             match fs::read_dir(path) {

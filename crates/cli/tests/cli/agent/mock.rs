@@ -95,6 +95,10 @@ impl Mock {
             "--model-url",
             &self.url,
         ]);
+        // A rewrite would share the model's budget.
+        if command == "tune" && !more.contains(&"--fixes") {
+            binary.args(["--fixes", "steering"]);
+        }
         binary.args(more).current_dir(desk.path("")).env_clear().env("PLANWRIGHT_API_KEY", KEY);
         Running(binary.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap())
     }

@@ -9,6 +9,7 @@ pub mod mock;
 mod model;
 mod model_faults;
 mod proxies;
+mod rewrites;
 mod rollouts;
 mod training;
 mod values;

@@ -34,7 +34,7 @@ fn a_models_choice_is_proven_and_locked() {
     // The same run is resumed, but the search does not take the model's result for its own.
     tune().says("from the journal");
     assert!(
-        !desk.tune(&db.url(), &["--budget", "40"]).exits(0).stderr.contains("from the journal")
+        !desk.steer(&db.url(), &["--budget", "40"]).exits(0).stderr.contains("from the journal")
     );
 }
 
