@@ -19,6 +19,12 @@ SELECT id FROM parts p WHERE EXISTS (SELECT 1 FROM sold s WHERE s.part = p.id GR
 -- fires
 SELECT id FROM parts p WHERE price > 5 OR maker IN (SELECT part FROM sold)
 
+-- fires
+SELECT id FROM parts p WHERE maker IN (SELECT s.id FROM sold s WHERE s.part = p.id)
+
+-- declines
+SELECT id FROM parts p WHERE maker IN (SELECT part FROM sold)
+
 -- declines
 SELECT id FROM parts p WHERE EXISTS (SELECT 1 FROM sold s WHERE s.part = p.id)
 

@@ -4,6 +4,7 @@
 use std::mem::take;
 
 use crate::context::Context;
+use crate::edit::push::factored;
 use crate::tree::{Expr, Output, Select, Source};
 
 pub struct Correlation {
@@ -48,6 +49,12 @@ impl Correlation {
         let name = |it: &Expr| it.as_column().map_or("key", |it| &it.name).to_owned();
         let outputs = self.inner.iter().map(|it| Output::new(it.clone(), &name(it))).collect();
         Select { outputs, ..self.rows.clone() }
+    }
+
+    /// The inner keys, each once.
+    pub fn distinct_keys(&self) -> Vec<Expr> {
+        let is_first = |(at, key): &(usize, &Expr)| !self.inner[..*at].contains(key);
+        self.inner.iter().enumerate().filter(is_first).map(|(_, key)| key.clone()).collect()
     }
 
     /// Whether an outer row matches at most one group of the inner keys.
@@ -103,18 +110,6 @@ pub fn leaves(condition: &Expr) -> Vec<&Expr> {
 /// Equal, up to the order of the sides of an `=`.
 pub fn is_same_condition(one: &Expr, other: &Expr) -> bool {
     one == other || one.as_equality().is_some_and(|[a, b]| other.as_equality() == Some([b, a]))
-}
-
-/// `(a AND b) OR (a AND c)` gives `a` and `b OR c`.
-fn factored(condition: Expr) -> Vec<Expr> {
-    let Expr::Or(arms) = condition else { return vec![condition] };
-    let arms = Vec::from_iter(arms.into_iter().map(Expr::conjuncts));
-    let has = |list: &[Expr], it: &Expr| list.iter().any(|other| is_same_condition(it, other));
-    let mut common = arms.first().cloned().unwrap_or_default();
-    common.retain(|it| arms.iter().all(|arm| has(arm, it)));
-    let rest = |arm: Vec<Expr>| Expr::and(arm.into_iter().filter(|it| !has(&common, it)));
-    let rest = Expr::or(arms.into_iter().map(rest));
-    common.into_iter().chain([rest]).collect()
 }
 
 /// Conditions that are true if the select's `LIMIT` lets a row through. `None` if it has an

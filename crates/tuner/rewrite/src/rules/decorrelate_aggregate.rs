@@ -41,10 +41,7 @@ fn apply(cx: &Context, select: &Select) -> Vec<Change> {
 }
 
 fn groups(scalar: &ScalarAggregate) -> Select {
-    let group = scalar.correlation.inner.iter().fold(Vec::new(), |mut keys, key| {
-        keys.extend((!keys.contains(key)).then(|| key.clone()));
-        keys
-    });
+    let group = scalar.correlation.distinct_keys();
     Select { group, having: scalar.subquery.having.clone(), ..scalar.correlation.keys() }
 }
 

@@ -1,7 +1,6 @@
-//! Rewrites an `EXISTS` that the planner would run for each row. As a filter of its own it becomes
+//! Rewrites an `EXISTS` or an `IN` that the planner would run for each row. As a filter of its own it becomes
 //! `t.k IN (SELECT k FROM s ...)`. Elsewhere, as under `OR`, it becomes `found.k IS NOT NULL` after
-//! `LEFT JOIN (SELECT DISTINCT k FROM s) found ON found.k = t.k`. So does an `IN` under `OR`,
-//! whose list is searched from the start for each row once it is too large to hash.
+//! `LEFT JOIN (SELECT DISTINCT k FROM s) found ON found.k = t.k`.
 //!
 //! Valid when the subquery is correlated only by equalities that match at most one distinct key,
 //! and cannot fail on the rows that no outer row asks for.
@@ -38,7 +37,11 @@ fn rewrite(cx: &Context, select: &Select, node: &Expr) -> Option<Change> {
     let (correlation, keys) = existence(subquery)?;
     let is_filter = select.filter.contains(node);
     let is_joinable = is_filter || select.filter.contains(&node.clone().negated());
-    (correlation.can_join(cx, select) && !(is_joinable && is_pulled_up(subquery))).then_some(())?;
+    let is_simple = match node {
+        Expr::In(_, list) => list.outer_columns().is_empty(),
+        _ => is_pulled_up(subquery),
+    };
+    (correlation.can_join(cx, select) && !(is_joinable && is_simple)).then_some(())?;
     cx.requires("the keys compare exactly", correlation.is_exact(cx))?;
     cx.requires("the subquery cannot fail", !cx.select_can_fail(&keys))?;
     // From an OR over two relations, the planner draws a filter for each, without the guard.
@@ -62,8 +65,8 @@ fn rewrite(cx: &Context, select: &Select, node: &Expr) -> Option<Change> {
         format!("turns the subquery on {subject} into a join with its distinct keys")
     };
     // The planner can hash a simple subquery by itself, although it often does not.
-    let promise = match (correlation.is_indexed(cx), is_pulled_up(subquery)) {
-        _ if matches!(node, Expr::In(_, list) if list.outer_columns().is_empty()) => 1.2,
+    let promise = match (correlation.is_indexed(cx), is_simple) {
+        (_, true) if matches!(node, Expr::In(..)) => 1.2,
         (false, false) => 6.0,
         (false, true) => 2.0,
         (true, false) => 1.5,
@@ -76,7 +79,7 @@ fn rewrite(cx: &Context, select: &Select, node: &Expr) -> Option<Change> {
 fn as_exists(cx: &Context, select: &Select, node: &Expr) -> Option<Select> {
     match node {
         Expr::Exists(subquery) => Some((**subquery).clone()),
-        Expr::In(left, subquery) if subquery.is_plain() && !select.filter.contains(node) => {
+        Expr::In(left, subquery) if subquery.is_plain() => {
             cx.requires(
                 "NULL is as false",
                 select.filter.iter().flat_map(leaves).any(|it| it == node),

@@ -95,7 +95,7 @@ fn rewrite(cx: &Context, select: &Select, as_set: bool) -> Option<Change> {
     let mut what = format!("turns the join with {} into EXISTS", moved.join(", "));
     let outputs = Vec::from_iter(new.outputs.iter().map(|it| it.expr.clone()));
     let all = Select { distinct: Distinct::No, limit: None, ..new.clone() };
-    let mut promise = if as_set { 2.0 } else { 1.6 };
+    let mut promise = if as_set { 2.5 } else { 1.6 };
     if new.distinct == Distinct::Rows && cx.is_unique(&all, &outputs) {
         new.distinct = Distinct::No;
         what.push_str(", and drops DISTINCT");

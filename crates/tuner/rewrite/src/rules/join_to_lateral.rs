@@ -72,7 +72,9 @@ fn rewrite(cx: &Context, select: &Select, relation: &Relation) -> Option<Change>
     }
     let is_filter = |it: &&Expr| it.relations().len() == 1 && !it.uses(relation.id);
     let is_small = |it: &Relation| it.subquery().is_some_and(Select::is_limited);
-    let is_narrow = select.is_limited()
+    let sorts_by_it = select.order.iter().any(|it| it.expr.uses(relation.id));
+    let stops_early = select.is_limited() && select.from.len() == 2 && !sorts_by_it && !select.is_grouped();
+    let is_narrow = stops_early
         || inner_conditions(select).iter().any(is_filter)
         || select.from.iter().any(is_small);
     let what = format!("computes {} only for the rows that it is joined to", relation.alias);

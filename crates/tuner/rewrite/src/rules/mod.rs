@@ -54,6 +54,7 @@ mod aggregate_to_window;
 mod count_to_exists;
 mod decorrelate_aggregate;
 mod decorrelate_exists;
+mod decorrelate_lookup;
 mod join_to_exists;
 mod join_to_lateral;
 mod not_in_to_not_exists;
@@ -93,6 +94,7 @@ rules! {
     count_to_exists,
     decorrelate_aggregate,
     decorrelate_exists,
+    decorrelate_lookup,
     join_to_exists,
     join_to_lateral,
     or_to_in_union,

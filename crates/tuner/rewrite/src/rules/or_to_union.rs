@@ -225,6 +225,8 @@ fn promise(cx: &Context, select: &Select, arms: &[Expr]) -> f64 {
         && relations.iter().any(|&id| select.is_null_extended(id));
     match () {
         _ if !arms.iter().all(is_filter) => 1.1,
+        // The branches repeat the other joins, and the later ones run the earlier subqueries too.
+        _ if select.from.len() > 1 && arms.iter().all(Expr::has_subquery) => 1.1,
         _ if is_only_join || arms.iter().all(has_lookup) => 6.0,
         _ if fans_out => 3.0,
         _ => 1.5,

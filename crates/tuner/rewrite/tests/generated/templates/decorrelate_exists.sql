@@ -11,5 +11,6 @@
 SELECT @shown FROM @outer_from WHERE (@test OR @test {3~|OR @test}) @and(a);
 SELECT @shown FROM @outer_from WHERE (@test OR @test {2~|OR @pred(a)});
 SELECT @shown FROM @outer_from WHERE (@pred(a) OR {3~@test|NOT @test|@test AND @pred(a)}) @and(a);
+SELECT @shown FROM @outer_from WHERE @key(a) IN (SELECT @key(x) FROM @rows WHERE @link) @and(a);
 SELECT a.id, {@exists|NOT @exists|CASE WHEN @exists THEN @number(a) END|@in} AS c FROM @outer_from @where(a) {3~|GROUP BY a.id};
 SELECT @shown FROM @outer_from WHERE {|NOT} EXISTS (SELECT 1 FROM @rows WHERE @link {|GROUP BY x.{k|j} HAVING @aggregate(x) IS NOT NULL});
