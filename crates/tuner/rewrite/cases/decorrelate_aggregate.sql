@@ -33,4 +33,7 @@ SELECT id, (SELECT sum(amount) FROM sold s WHERE s.weight = p.weight) FROM parts
 SELECT id, (SELECT sum(6 / amount) FROM sold s WHERE s.part = p.id) FROM parts p
 
 -- needs its condition cannot fail
+SELECT id FROM (SELECT id, (SELECT min(amount) FROM sold s WHERE s.part = p.id) AS least FROM parts p) w WHERE 6 / w.least > 2
+
+-- needs its condition cannot fail
 SELECT id FROM parts p WHERE 6 / (SELECT min(amount) FROM sold s WHERE s.part = p.id) > 2

@@ -92,11 +92,7 @@ impl Correlation {
 
 /// Whether it is a table's column that an index begins with.
 pub fn leads_index(cx: &Context, expr: &Expr) -> bool {
-    let Some(column) = expr.as_column() else { return false };
-    cx.known(column.relation).is_some_and(|known| {
-        let mut indexes = known.relation.table().into_iter().flat_map(|it| &it.indexes);
-        indexes.any(|index| index.first() == Some(&column.name))
-    })
+    cx.place_in_index(expr) == Some(0)
 }
 
 /// The operands of the condition's `AND`s and `OR`s. In a filter, NULL is as false in each.

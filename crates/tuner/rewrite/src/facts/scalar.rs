@@ -58,13 +58,15 @@ pub fn aggregate_name(aggregate: &Expr) -> String {
     }
 }
 
-/// Whether a condition that can fail uses this node. Once the node is a subquery's column, the
+/// Whether a condition that can fail uses this node, here or further out. Once the node is a subquery's column, the
 /// planner may test the condition on all of that subquery's rows.
 pub fn feeds_failing_condition(cx: &Context, select: &Select, node: &Expr, value: &Expr) -> bool {
     let conditions = select.filter.iter().chain(&select.having);
-    conditions.filter(|it| it.any(|it| it == node)).any(|condition| {
-        let mut condition = condition.clone();
-        condition.replace_here(&mut |it| (it == node).then(|| value.clone()));
-        cx.can_fail(&condition)
-    })
+    let is_output = select.outputs.iter().any(|it| it.expr.any(|it| it == node));
+    (is_output && cx.is_fence(select))
+        || conditions.filter(|it| it.any(|it| it == node)).any(|condition| {
+            let mut condition = condition.clone();
+            condition.replace_here(&mut |it| (it == node).then(|| value.clone()));
+            cx.can_fail(&condition)
+        })
 }

@@ -43,7 +43,7 @@ fn apply(cx: &Context, select: &Select) -> Vec<Change> {
         pairings
             .take(MAX_PAIRINGS)
             .filter(|it| it.iter().all_unique())
-            .find_map(|ids| rewrite(cx, select, &scalar, &ids))
+            .find_map(|ids| cx.attempt(|| rewrite(cx, select, &scalar, &ids)))
     };
     scalars
         .filter(|it| it.subquery.group.is_empty() && it.subquery.with.is_empty())

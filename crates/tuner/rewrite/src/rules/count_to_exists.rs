@@ -23,7 +23,10 @@ pub const RULE: Rule = Rule {
 };
 
 fn apply(cx: &Context, select: &Select) -> Vec<Change> {
-    nodes_after_joins(select).into_iter().filter_map(|node| rewrite(cx, select, node)).collect()
+    nodes_after_joins(select)
+        .into_iter()
+        .filter_map(|node| cx.attempt(|| rewrite(cx, select, node)))
+        .collect()
 }
 
 fn rewrite(cx: &Context, select: &Select, node: &Expr) -> Option<Change> {

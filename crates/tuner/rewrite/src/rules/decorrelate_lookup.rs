@@ -8,7 +8,9 @@
 
 use super::{Change, Orm, Rule};
 use crate::context::Context;
-use crate::edit::lookup::{add_left_join, group_by_dependents, lookup_join, nodes_after_joins, substitute};
+use crate::edit::lookup::{
+    add_left_join, group_by_dependents, lookup_join, nodes_after_joins, substitute,
+};
 use crate::facts::correlation::{Correlation, limit_conditions};
 use crate::facts::scalar::feeds_failing_condition;
 use crate::tree::{Distinct, Expr, Order, Output, Select};
@@ -25,16 +27,21 @@ pub const RULE: Rule = Rule {
 };
 
 fn apply(cx: &Context, select: &Select) -> Vec<Change> {
-    nodes_after_joins(select).into_iter().filter_map(|node| rewrite(cx, select, node)).collect()
+    nodes_after_joins(select)
+        .into_iter()
+        .filter_map(|node| cx.attempt(|| rewrite(cx, select, node)))
+        .collect()
 }
 
 fn rewrite(cx: &Context, select: &Select, node: &Expr) -> Option<Change> {
     let Expr::Scalar(subquery) = node else { return None };
     let [Output { expr: value, name }] = &subquery.outputs[..] else { return None };
     let all = Select { limit: None, ..(**subquery).clone() };
-    let correlation = Correlation::of(&all).filter(|it| all.is_plain() && it.can_join(cx, select))?;
+    let correlation =
+        Correlation::of(&all).filter(|it| all.is_plain() && it.can_join(cx, select))?;
     cx.requires("the keys compare exactly", correlation.is_exact(cx))?;
-    let mut lookup = Select { outputs: vec![Output::new(value.clone(), name)], ..correlation.rows.clone() };
+    let mut lookup =
+        Select { outputs: vec![Output::new(value.clone(), name)], ..correlation.rows.clone() };
     lookup.filter.extend(limit_conditions(subquery)?);
     let is_one_row = cx.is_unique(&all, &[]);
     if !is_one_row {
@@ -45,10 +52,17 @@ fn rewrite(cx: &Context, select: &Select, node: &Expr) -> Option<Change> {
         lookup.distinct = Distinct::On(keys);
     }
     let subject = correlation.subject(cx);
-    let relation = lookup_join(cx, &format!("{subject}_found"), lookup, &correlation.inner, &correlation.outer);
+    let relation = lookup_join(
+        cx,
+        &format!("{subject}_found"),
+        lookup,
+        &correlation.inner,
+        &correlation.outer,
+    );
     relation.lateral_columns().is_empty().then_some(())?;
     let column = relation.column(name);
-    let can_fail = cx.source_can_fail(&relation) || feeds_failing_condition(cx, select, node, &column);
+    let can_fail =
+        cx.source_can_fail(&relation) || feeds_failing_condition(cx, select, node, &column);
     cx.requires("nothing that sees its rows can fail", !can_fail)?;
     let mut new = select.clone();
     substitute(&mut new, node, &column);

@@ -96,7 +96,7 @@ fn rewrite(cx: &Context, select: &Select, as_set: bool) -> Option<Change> {
     let outputs = Vec::from_iter(new.outputs.iter().map(|it| it.expr.clone()));
     let all = Select { distinct: Distinct::No, limit: None, ..new.clone() };
     let mut promise = if as_set { 2.5 } else { 1.6 };
-    if new.distinct == Distinct::Rows && cx.is_unique(&all, &outputs) {
+    if new.distinct == Distinct::Rows && !cx.is_fence(select) && cx.is_unique(&all, &outputs) {
         new.distinct = Distinct::No;
         what.push_str(", and drops DISTINCT");
         promise = if new.is_limited() { 5.0 } else { 3.0 };

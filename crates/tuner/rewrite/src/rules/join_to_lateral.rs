@@ -33,7 +33,7 @@ fn apply(cx: &Context, select: &Select) -> Vec<Change> {
         .from
         .iter()
         .filter(|it| cx.is_written(&it.alias) && !select.has_right_or_full_join());
-    written.filter_map(|it| rewrite(cx, select, it)).collect()
+    written.filter_map(|it| cx.attempt(|| rewrite(cx, select, it))).collect()
 }
 
 fn rewrite(cx: &Context, select: &Select, relation: &Relation) -> Option<Change> {
@@ -73,7 +73,8 @@ fn rewrite(cx: &Context, select: &Select, relation: &Relation) -> Option<Change>
     let is_filter = |it: &&Expr| it.relations().len() == 1 && !it.uses(relation.id);
     let is_small = |it: &Relation| it.subquery().is_some_and(Select::is_limited);
     let sorts_by_it = select.order.iter().any(|it| it.expr.uses(relation.id));
-    let stops_early = select.is_limited() && select.from.len() == 2 && !sorts_by_it && !select.is_grouped();
+    let stops_early =
+        select.is_limited() && select.from.len() == 2 && !sorts_by_it && !select.is_grouped();
     let is_narrow = stops_early
         || inner_conditions(select).iter().any(is_filter)
         || select.from.iter().any(is_small);

@@ -87,8 +87,10 @@ fn rewrite(cx: &Context, select: Option<&Select>, not_in: &NotIn) -> Option<Expr
     let &NotIn { left, subquery, keeps_nulls } = not_in;
     // As a join's key, each may be computed for rows that a filter drops.
     let is_key = |it: &Expr| !cx.can_fail(it) && cx.kind_of(it) != Kind::Other;
-    let outputs_are_keys =
-        subquery.outputs.iter().all(|it| is_key(&it.expr) && !it.expr.is_constant());
+    let is_computed =
+        |expr: &Expr| subquery.from.iter().any(|it| expr.uses(it.id) && cx.source_can_fail(it));
+    let mut outputs = subquery.outputs.iter().map(|it| &it.expr);
+    let outputs_are_keys = outputs.all(|it| is_key(it) && !it.is_constant() && !is_computed(it));
     (outputs_are_keys && left.fields().iter().all(is_key)).then_some(())?;
     (subquery.outer_columns().is_empty() || !cx.select_can_fail(subquery)).then_some(())?;
     let rows = plain(cx, subquery)?;

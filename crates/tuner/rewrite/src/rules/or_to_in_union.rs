@@ -28,7 +28,7 @@ fn apply(cx: &Context, select: &Select) -> Vec<Change> {
     let change = |at: usize| {
         let Expr::Or(arms) = &select.filter[at] else { return None };
         let mut outers = arms.iter().filter_map(|it| membership(cx, it)).map(|it| it.0);
-        outers.find_map(|outer| rewrite(cx, select, at, arms, &outer))
+        outers.find_map(|outer| cx.attempt(|| rewrite(cx, select, at, arms, &outer)))
     };
     (0..select.filter.len()).filter_map(change).collect()
 }

@@ -42,7 +42,7 @@ fn apply(cx: &Context, select: &Select) -> Vec<Change> {
         return Vec::new();
     }
     hoist_conditions(&mut select, |_, on| matches!(on, Expr::Or(_)));
-    (0..select.filter.len()).filter_map(|at| rewrite(cx, &select, at)).collect()
+    (0..select.filter.len()).filter_map(|at| cx.attempt(|| rewrite(cx, &select, at))).collect()
 }
 
 fn rewrite(cx: &Context, select: &Select, at: usize) -> Option<Change> {
@@ -147,6 +147,7 @@ fn joins_can_fail(cx: &Context, select: &Select) -> bool {
     let filters = select.filter.iter().filter(|it| !is_scan_filter(it));
     filters.chain(select.from.iter().flat_map(|it| &it.on)).any(|it| cx.can_fail(it))
         || select.from.iter().any(|it| cx.source_can_fail(it))
+        || cx.is_fence(select)
 }
 
 fn is_semi_join(condition: &Expr) -> bool {

@@ -1,5 +1,3 @@
--- Also for or_to_in_union.
-
 @outer_from := {6~@source(@table) a|parent p @inner_or_left child a ON @on(p, a)|parent a @join child p ON @on(a, p)};
 @link := {12~x.k = a.id|3~@on(a, x)|x.k = a.id AND x.j = a.k|x.k = a.id AND x.i @cmp a.i};
 @rows := {8~{child|sibling|grandchild} x|@source(@table) x|@table x @inner_or_left @table y ON @on(x, y)};

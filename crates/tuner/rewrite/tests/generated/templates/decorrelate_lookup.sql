@@ -8,3 +8,5 @@
 SELECT a.id, @lookup({4~@expr(x)|x.i + a.i}) AS c FROM @outer_from @where(a) {3~|ORDER BY a.id @direction @limit};
 SELECT a.id FROM @outer_from WHERE {4~@lookup(@number(x)) @cmp @number(a)|@lookup(@expr(x)) IS NULL|6 / @lookup(x.i) > 1} @and(a);
 SELECT a.id, count(*) AS c, @lookup(@column(x)) AS c2 FROM @outer_from GROUP BY a.id, a.i, a.j, a.k;
+#v={i|d|id} SELECT a.id, (SELECT x.#v FROM {child|sibling} x WHERE x.{j|i|n} = a.{id|k} @and(x) ORDER BY x.#v @direction LIMIT 1) AS c FROM @outer_from;
+SELECT a.id FROM @outer_from WHERE (SELECT @key(x) FROM {parent|sibling} x WHERE x.id = @key(a)) @cmp @int;

@@ -5,4 +5,6 @@
 
 #k={2~id|k} #c={5~#k|j} SELECT a.id, g.v FROM @source(@table) a {4~@inner_or_left|@join} (@groups) g ON g.k = a.{4~id|2~k|n|f} {3~|AND g.v IS NOT NULL|AND @pred(a)}
 {3~|@inner_or_left @table b ON b.k = {g.k|a.id}} @where(a);
-#k={2~id|k} #c={5~#k|j} SELECT a.id, g.v FROM (@groups) g, @table a WHERE a.{id|k} = g.k @and(a);
+#k={4~id|k} #c={5~#k|j} SELECT a.id, g.v FROM (@groups) g, @table a WHERE a.{id|k} = g.k @and(a);
+#k={id|k} SELECT a.id, g.v FROM {parent|sibling} a @inner_or_left (SELECT x.#k AS k, {count(*)|sum(x.i)|max(x.n)} AS v FROM {child|grandchild} x @where(x) GROUP BY x.#k) g ON g.k = a.id @where(a);
+SELECT a.id, g.i FROM parent a @inner_or_left (SELECT x.k, x.i, rank() OVER (PARTITION BY x.k ORDER BY x.i @direction) AS v FROM child x) g ON g.k = a.id AND g.v <= {1|2};

@@ -7,6 +7,8 @@ WHERE {a|c}.id NOT IN (SELECT {b|g}.id FROM sibling b @join grandchild g ON g.j 
 #c={s|n|f|d} SELECT a.id FROM @table a
 WHERE (a.id, a.#c) NOT IN (SELECT b.k, b.#c FROM @table b WHERE b.k > 0 AND b.#c IS NOT NULL {3~|ORDER BY 1, 2 LIMIT 2}) AND a.#c IS NOT NULL;
 
+SELECT a.id FROM @table a WHERE a.i NOT IN (SELECT b.c FROM (SELECT z.k, @number(z) AS c FROM @table z WHERE z.i <> 0 AND z.k <> 0) b);
+
 #c={k|i|s} SELECT a.id FROM @table a
 WHERE {|@pred(a) OR} {NOT (a.#c IN (SELECT b.#c FROM @table b @where(b)) AND a.#c IS NOT NULL)|a.#c <> ALL (SELECT {|DISTINCT} b.#c FROM @table b {|WHERE b.j = a.j})};
 

@@ -6,5 +6,6 @@
 SELECT @shown FROM @pairs WHERE @either @and({a|b});
 SELECT {|DISTINCT} a.id, a.i FROM @pairs WHERE @either ORDER BY {|a.i @direction,} a.id @direction @limit;
 SELECT a.id, a.s, @aggregate(b) AS c FROM @pairs WHERE @either GROUP BY {a.id|a.id, a.s|ROLLUP (a.id, a.s)};
+SELECT w.id FROM (SELECT {|DISTINCT} a.id, b.i FROM @pairs WHERE @either) w WHERE {w.i|6 / coalesce(w.i, 1)} > 1;
 SELECT @shown FROM @t a JOIN @t b ON @on(a, b) OR @on(a, b) @where({a|b});
 SELECT a.id, a.i FROM @t a WHERE @pred(a) OR {EXISTS (SELECT 1 FROM @t b WHERE @on(a, b))|a.k IN (SELECT b.id FROM @t b @where(b))} {|ORDER BY a.id @limit};
