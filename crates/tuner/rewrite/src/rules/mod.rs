@@ -48,6 +48,9 @@ macro_rules! rules {
 }
 
 // Aggregates and joins.
+mod aggregate_before_join;
+mod aggregate_picked_parents;
+mod split_fan_out;
 
 // Subqueries and OR.
 mod aggregate_to_window;
@@ -88,6 +91,9 @@ mod share_subquery;
 
 rules! {
     // Aggregates and joins.
+    aggregate_before_join,
+    aggregate_picked_parents,
+    split_fan_out,
 
     // Subqueries and OR.
     aggregate_to_window,

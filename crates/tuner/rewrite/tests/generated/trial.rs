@@ -6,7 +6,7 @@ use itertools::Itertools;
 use planwright_model::rewrite::Rewrite;
 use planwright_postgres::{Config, Postgres};
 use planwright_postgres_client::{Connection, Target};
-use planwright_rewrite::{Candidate, Declined, Rewriter};
+use planwright_rewrite::{Candidate, Declined, KeySize, Rewriter, Sizes};
 use planwright_testbed::Database;
 use rand::prelude::*;
 
@@ -57,6 +57,19 @@ struct Case {
     expected: Vec<Row>,
     rewriter: Rewriter,
     fired: BTreeSet<String>,
+}
+
+/// The tables are too small for a rule to see a gain, and no size may make a rewrite wrong.
+struct AnySizes(StdRng);
+
+impl Sizes for AnySizes {
+    fn rows(&mut self, aliases: &[&str]) -> Option<f64> {
+        Some(10_f64.powf(aliases.len() as f64 + self.0.random_range(3.0..6.0)))
+    }
+
+    fn key(&mut self, _: &[&str], _: &str, _: &str) -> Option<KeySize> {
+        Some(KeySize { non_null_share: 1.0, distinct: 10_f64.powf(self.0.random_range(0.0..4.0)) })
+    }
 }
 
 fn connect(db: &Database) -> (Target, Connection) {
@@ -129,7 +142,9 @@ impl Trials {
         let mut from = rewriter.original();
         let mut case = Case { seed, file, statement, expected, rewriter, fired: BTreeSet::new() };
         for _ in 0..MAX_STEPS {
-            let mut found = case.rewriter.expand(&mut self.catalog, &from).unwrap();
+            let mut sizes = AnySizes(StdRng::seed_from_u64(seed));
+            let found = case.rewriter.expand_with_sizes(&mut self.catalog, &mut sizes, &from);
+            let mut found = found.unwrap();
             found.iter_mut().for_each(|it| (self.spoil)(&mut it.rewrite));
             found.shuffle(&mut rng);
             let by_rule = found.into_iter().into_group_map_by(|it| last_rule(it).to_owned());
