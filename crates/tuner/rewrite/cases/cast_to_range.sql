@@ -39,6 +39,9 @@ SELECT id FROM events WHERE id + 1 > 10
 -- fires
 SELECT id FROM events WHERE coalesce(size, 0) < 5
 
+-- fires
+SELECT id FROM events WHERE ("events"."at" + '30 days 0.000000 seconds'::interval) > '2024-01-01T00:00:00+00:00'::timestamptz
+
 -- needs the clocks do not jump
 SELECT id FROM events WHERE (at AT TIME ZONE 'America/Havana')::date = '2023-11-05'
 

@@ -1,6 +1,7 @@
 -- setup
 CREATE TABLE posts (id int PRIMARY KEY, day int NOT NULL, score int);
 CREATE INDEX ON posts (day, id);
+CREATE INDEX ON posts (score);
 INSERT INTO posts VALUES (1, 1, 1), (2, 1, NULL), (3, 2, 2), (4, 2, 0), (5, 3, 1), (6, 1, 1);
 
 -- fires

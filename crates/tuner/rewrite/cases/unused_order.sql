@@ -14,6 +14,12 @@ SELECT id FROM users WHERE id IN (SELECT DISTINCT user_id FROM orders WHERE tota
 -- fires
 SELECT id FROM orders WHERE seller_id IN (SELECT u.id FROM users u LEFT JOIN orders o ON o.user_id = u.id)
 
+-- fires
+SELECT COUNT(*) FROM (SELECT "orders"."id" AS "col1" FROM "orders" ORDER BY "orders"."total" DESC LIMIT 3 OFFSET 1) subquery
+
+-- needs the order picks no rows
+SELECT sum(total) FROM (SELECT total FROM orders ORDER BY total DESC LIMIT 1) s
+
 -- needs the order picks no rows
 SELECT id FROM orders WHERE id IN (SELECT id FROM orders ORDER BY total DESC LIMIT 1)
 

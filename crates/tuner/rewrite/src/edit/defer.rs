@@ -9,7 +9,7 @@ use crate::forms::implied_name;
 use crate::tree::{Column, Distinct, Expr, Id, Join, Relation, Select, Source};
 
 /// What is left until the rows have been picked.
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub struct Deferred {
     /// Relations that are joined only then.
     pub joins: Vec<Id>,

@@ -48,6 +48,7 @@ fn rewrite(cx: &Context, select: &Select, at: usize) -> Option<Change> {
     let is_cursor = arms.len() > 1 && arms.last()?.len() > 1;
     let mut tests = arms.iter().flatten().filter_map(|it| test(select, it));
     (is_cursor && tests.all(|it| !cx.can_fail(it.value))).then_some(())?;
+    let promise = if cx.place_in_index(first.column)? == 0 { 8.0 } else { 4.0 };
     let what = match row_comparison(cx, select, &arms) {
         Some(comparison) => {
             new.filter.insert(at, comparison);
@@ -61,8 +62,6 @@ fn rewrite(cx: &Context, select: &Select, at: usize) -> Option<Change> {
             "adds the bound that a cursor implies"
         }
     };
-    let promise =
-        cx.place_in_index(first.column).map_or(1.05, |at| if at == 0 { 8.0 } else { 4.0 });
     Some(Change { select: new, what: what.to_owned(), promise })
 }
 

@@ -56,10 +56,17 @@ fn rewrite(cx: &Context, select: &Select) -> Option<Change> {
     let is_sorted = |expr: &Expr| select.order.iter().any(|it| it.expr == *expr);
     let has_subquery = outputs.clone().any(|it| it.has_subquery() && is_late(it) && !is_sorted(it));
     (!deferred.fetches.is_empty() || has_subquery).then_some(())?;
+    // A subquery's reader seldom needs all its columns, and then it is better to drop them.
+    let is_outermost = **cx.statement.borrow() == *select;
+    let promise = match select.limit.is_some() || (has_subquery && is_outermost) {
+        true => 4.0,
+        false if is_outermost => 2.0,
+        false => 1.3,
+    };
     Some(Change {
         select: deferred
             .apply(cx, select, "distinct_keys", |it| it.relations().iter().all(is_fetched)),
         what: "finds the distinct keys before it reads the other columns".to_owned(),
-        promise: if select.limit.is_some() || has_subquery { 4.0 } else { 2.0 },
+        promise,
     })
 }

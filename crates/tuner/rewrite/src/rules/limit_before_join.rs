@@ -28,10 +28,10 @@ const MIN_SKIPPED_COLUMNS: usize = 1;
 const MIN_SORTED_COLUMNS: usize = 6;
 
 fn apply(cx: &Context, select: &Select) -> Vec<Change> {
-    rewrite(cx, select).unwrap_or_default()
+    rewrite(cx, select).into_iter().collect()
 }
 
-fn rewrite(cx: &Context, select: &Select) -> Option<Vec<Change>> {
+fn rewrite(cx: &Context, select: &Select) -> Option<Change> {
     let is_paged = select.from.first()?.subquery().is_some_and(Select::is_limited);
     (select.limit.is_some() && !is_paged && !select.has_right_or_full_join()).then_some(())?;
     let is_indexed = cx.place_in_index(&select.order.first()?.expr) == Some(0);
@@ -41,40 +41,30 @@ fn rewrite(cx: &Context, select: &Select) -> Option<Vec<Change>> {
     let is_plain = select.distinct == Distinct::No && !select.has_windows();
     cx.requires("no output depends on other rows", is_plain)?;
     let skips = select.offset.as_ref().is_some_and(|it| it.as_integer() != Some(0));
-    let joins = Deferred::joins(cx, select, !skips, |_| true);
+    let mut deferred = Deferred::joins(cx, select, !skips, |_| true);
     // The planner computes costly outputs after the sort, but also for the rows that it skips.
     let is_costly = |output: &Output| {
         output.expr.has_subquery() && select.order.iter().all(|it| it.expr != output.expr)
     };
     let skips_subqueries = skips && select.outputs.iter().any(is_costly);
-    let mut fetches = joins.clone();
-    if skips || (!is_indexed && select.from.len() > joins.joins.len() + 1) {
+    if skips || (!is_indexed && select.from.len() > deferred.joins.len() + 1) {
         let saved = if skips { MIN_SKIPPED_COLUMNS } else { MIN_SORTED_COLUMNS };
         for relation in &select.from {
-            cx.attempt(|| fetches.fetch(cx, select, relation, saved));
+            cx.attempt(|| deferred.fetch(cx, select, relation, saved));
         }
     }
-    let change = |deferred: &Deferred, what: &str, promise: f64| {
-        let select = deferred.apply(cx, select, "page", |_| true);
-
-        first.clone().then(Change { select, what: what.to_owned(), promise })
+    let saves_work = !deferred.joins.is_empty() || skips_subqueries;
+    let what = match (saves_work, deferred.fetches.is_empty()) {
+        (false, true) => return None,
+        (true, true) => "takes the page before the joins and subqueries that only its outputs need",
+        (_, false) => "takes the keys of the page, and then reads and joins their rows",
     };
-    let mut found = Vec::new();
-    if !joins.joins.is_empty() || skips_subqueries {
-        let promise = if skips || !is_indexed { 3.5 } else { 1.3 };
-        found.push(change(
-            &joins,
-            "takes the page before the joins and subqueries that only its outputs need",
-            promise,
-        ));
-    }
-    if !fetches.fetches.is_empty() {
-        let promise = if skips { 3.0 } else { 1.6 };
-        found.push(change(
-            &fetches,
-            "takes the keys of the page, and then reads their rows",
-            promise,
-        ));
-    }
-    Some(found)
+    let promise = match (saves_work, skips) {
+        (true, true) => 5.0,
+        (true, false) if is_indexed => 1.3,
+        (true, false) | (false, true) => 3.0,
+        (false, false) => 1.6,
+    };
+    let select = deferred.apply(cx, select, "page", |_| true);
+    Some(first.then(Change { select, what: what.to_owned(), promise }))
 }

@@ -23,7 +23,6 @@ pub struct Orm {
     pub sqlalchemy: &'static str,
 }
 
-#[derive(Clone)]
 pub struct Change {
     pub select: Select,
     /// For users, such as "counts votes before the join". It quotes no value.

@@ -41,7 +41,7 @@ fn rewrite(cx: &Context, select: &Select) -> Option<Change> {
     };
     let new = cx.attempt(|| from_index(cx, select, child, take)).or_else(|| take(select))?;
     // With an index on the sort key alone, the planner may stop early as it is.
-    let promise = if cx.place_in_index(sorted) == Some(0) { 3.0 } else { 8.0 };
+    let promise = if cx.place_in_index(sorted) == Some(0) { 2.0 } else { 8.0 };
     let what = format!("takes only the first rows of {} for each parent", child.alias);
     Some(first.then(Change { select: new, what, promise }))
 }

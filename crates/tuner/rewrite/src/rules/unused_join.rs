@@ -9,7 +9,7 @@
 
 use std::mem::take;
 
-use super::{Change, Orm, Rule};
+use super::{Change, Orm, Rule, distinct_over_key, group_by_key};
 use crate::context::Context;
 use crate::facts::duplicates::ignores_duplicates;
 use crate::facts::links;
@@ -26,7 +26,9 @@ pub const RULE: Rule = Rule {
 };
 
 fn apply(cx: &Context, select: &Select) -> Vec<Change> {
-    cx.attempt(|| remove(cx, select, ignores_duplicates(select, false))).into_iter().collect()
+    let change = cx.attempt(|| remove(cx, select, ignores_duplicates(select, false)));
+    let next = [&group_by_key::RULE, &distinct_over_key::RULE];
+    change.map(|it| it.followed_by(cx, &next)).into_iter().collect()
 }
 
 pub(super) fn remove(cx: &Context, select: &Select, ignores_duplicates: bool) -> Option<Change> {

@@ -1,7 +1,8 @@
 //! Drops a subquery's `ORDER BY` where its reader sorts again, aggregates, or only tests membership.
 //! Under `IN` it also drops `DISTINCT`. The planner obeys both, and cannot flatten such a subquery.
 //!
-//! Valid when the order picks no rows: there is no `LIMIT`, `OFFSET` or `DISTINCT ON`.
+//! Valid when the order picks no rows: there is no `LIMIT`, `OFFSET` or `DISTINCT ON`. Which rows it
+//! picks does not matter either if the reader only counts them.
 //!
 //! Counterexample: `id IN (SELECT id FROM orders ORDER BY total DESC LIMIT 1)` asks for the largest
 //! order, and without `ORDER BY` for any.
@@ -13,7 +14,7 @@ use crate::context::Context;
 use crate::tree::{Distinct, Expr, Select, Source};
 
 pub const RULE: Rule = Rule {
-    why_valid: "The subquery has no LIMIT, and its reader does not depend on the order of its rows. IN also ignores duplicates.",
+    why_valid: "The order decides neither which values the reader gets, nor how it shows them. IN also ignores duplicates.",
     orm: Some(Orm {
         django: "call order_by() with no arguments on the inner queryset, and remove its distinct() under __in",
         rails: "call unscope(:order) on the inner relation, and remove its distinct under where(id: ...)",
@@ -29,10 +30,12 @@ fn apply(cx: &Context, select: &Select) -> Vec<Change> {
     let is_float = |it: &&Expr| matches!(cx.kind_of(it), Kind::Float4 | Kind::Float8);
     let may_show =
         matches!(select.distinct, Distinct::On(_)) || select.aggregates().iter().any(is_float);
+    let read = select.columns();
     for relation in new.from.iter_mut().filter(|_| !may_show) {
+        let is_read = read.iter().any(|it| it.relation == relation.id);
         if let Source::Select(inner) = &mut relation.source
             && !inner.order.is_empty()
-            && let Some(unsorted) = unsorted(cx, inner)
+            && let Some(unsorted) = unsorted(cx, inner, is_read)
         {
             **inner = unsorted;
             steps.push(format!("drops the ORDER BY of {}", relation.alias));
@@ -51,9 +54,10 @@ fn apply(cx: &Context, select: &Select) -> Vec<Change> {
     (!steps.is_empty()).then_some(change).into_iter().collect()
 }
 
-fn unsorted(cx: &Context, inner: &Select) -> Option<Select> {
+fn unsorted(cx: &Context, inner: &Select, is_read: bool) -> Option<Select> {
     let picks_rows = inner.is_limited() || matches!(inner.distinct, Distinct::On(_));
-    cx.requires("the order picks no rows", !picks_rows)?;
+    let is_only_counted = !is_read && !cx.select_can_fail(inner);
+    cx.requires("the order picks no rows", !picks_rows || is_only_counted)?;
     let new = Select { order: Vec::new(), ..inner.clone() };
     let is_same = new.is_grouped() == inner.is_grouped() && new.parameters() == inner.parameters();
     (is_same && !cx.is_fence(inner)).then_some(new)
@@ -62,7 +66,7 @@ fn unsorted(cx: &Context, inner: &Select) -> Option<Select> {
 fn as_set(cx: &Context, inner: &Select) -> Option<Change> {
     let mut change = Change::none(inner);
     if !inner.order.is_empty() || inner.distinct == Distinct::Rows {
-        change.select = Select { distinct: Distinct::No, ..unsorted(cx, inner)? };
+        change.select = Select { distinct: Distinct::No, ..unsorted(cx, inner, true)? };
         change.what = "drops the sorting of a subquery under IN".to_owned();
     }
     let joins = || {

@@ -189,11 +189,15 @@ fn literal_text(expr: &Expr) -> Option<String> {
     }
 }
 
-/// Whether the interval is like `30 days`, and too short to take a usual date out of range.
+/// Whether the interval is like `30 days` or `1 day, 2:30:00`, and too short to take a usual date
+/// out of range.
 fn is_steady(interval: &str) -> bool {
-    interval.split_once(' ').is_some_and(|(count, unit)| {
-        count.parse::<i16>().is_ok()
-            && ["second", "minute", "hour", "day", "week"].contains(&unit.trim_end_matches('s'))
+    const UNITS: [&str; 5] = ["second", "minute", "hour", "day", "week"];
+    let is_small = |count: &str| count.parse::<f64>().is_ok_and(|it| it.abs() < 1e5);
+    let words = Vec::from_iter(interval.split([' ', ',']).filter(|it| !it.is_empty()));
+    words.chunks(2).all(|part| match part {
+        [count, unit] => is_small(count) && UNITS.contains(&unit.trim_end_matches('s')),
+        _ => part.iter().all(|clock| clock.contains(':') && clock.split(':').all(is_small)),
     })
 }
 
