@@ -30,8 +30,9 @@ fn rewrite(cx: &Context, select: &Select) -> Option<Change> {
     // An outer join becomes an inner one only under a filter that the planner understands.
     (readers.len() > 1 && select.from.iter().all(|it| it.join.is_inner())).then_some(())?;
     let on = select.from.iter().flat_map(|it| &it.on);
+    let joins = on.chain(&select.filter).filter(|it| fixed_column(it).is_none());
     let joined =
-        on.chain(&select.filter).filter_map(Expr::as_column_equality).flatten().collect_vec();
+        joins.filter_map(Expr::as_equality).flatten().filter_map(Expr::as_column).collect_vec();
     let (mut changed, mut hidden) = (select.clone(), Vec::new());
     for (at, test) in select.filter.iter().enumerate() {
         // The planner carries a constant across a join, which is worth more.
