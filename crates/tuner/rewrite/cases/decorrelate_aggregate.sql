@@ -20,6 +20,13 @@ SELECT id, (SELECT count(s.id) FROM sold s WHERE s.part = p.id GROUP BY s.part L
 -- fires
 SELECT maker, count(*), (SELECT max(amount) FROM sold s WHERE s.part = p.maker) FROM parts p GROUP BY maker
 
+-- fires
+SELECT p.id, t.n, t.total FROM parts p
+LEFT JOIN LATERAL (SELECT count(*) AS n, sum(amount) AS total FROM sold s WHERE s.part = p.id) t ON true WHERE t.n < 2
+
+-- needs the lateral join keeps each row once
+SELECT p.id, t.n FROM parts p, LATERAL (SELECT count(*) AS n FROM sold s WHERE s.part = p.id GROUP BY s.part) t
+
 -- declines
 SELECT id, (SELECT count(*) FROM sold s WHERE s.part < p.id) FROM parts p
 

@@ -1,6 +1,6 @@
 //! Rewrites `(SELECT avg(y) FROM s WHERE s.k = t.k)` as a column of
 //! `LEFT JOIN (SELECT k, avg(y) FROM s GROUP BY k) ON k = t.k`, which reads `s` once. Subqueries
-//! over the same rows share one join.
+//! over the same rows share one join, as do the columns of a `LATERAL` aggregate.
 //!
 //! Valid when the subquery is correlated only by equalities that match at most one group, and
 //! cannot fail on the groups that no outer row asks for. A count with no group becomes 0.
@@ -14,7 +14,7 @@ use crate::edit::lookup::{
     add_left_join, group_by_dependents, lookup_join, nodes_after_joins, substitute,
 };
 use crate::facts::scalar::{ScalarAggregate, aggregate_name, feeds_failing_condition};
-use crate::tree::{Column, Expr, Select};
+use crate::tree::{Column, Expr, Relation, Select};
 
 pub const RULE: Rule = Rule {
     why_valid: "Each outer row matches at most one group, which holds exactly the rows that its subquery read. \
@@ -37,7 +37,33 @@ fn apply(cx: &Context, select: &Select) -> Vec<Change> {
             None => shared.push(vec![found]),
         }
     }
-    shared.iter().filter_map(|it| rewrite(cx, select, it)).collect()
+    let laterals = select.from.iter().filter_map(|it| rewrite_lateral(cx, select, it));
+    shared.iter().filter_map(|it| rewrite(cx, select, it)).chain(laterals).collect()
+}
+
+/// A lateral subquery that always gives one row is a scalar subquery for each of its columns.
+fn rewrite_lateral(cx: &Context, select: &Select, relation: &Relation) -> Option<Change> {
+    let subquery = relation.subquery().filter(|it| !it.outer_columns().is_empty())?;
+    let is_one_row = subquery.group.is_empty() && relation.on.iter().all(|it| *it == Expr::TRUE);
+    cx.requires("the lateral join keeps each row once", is_one_row)?;
+    let mut flat = select.clone();
+    flat.from.retain(|it| it.id != relation.id);
+    let is_used_in_from = flat.from.iter().any(|it| {
+        it.on.iter().any(|on| on.uses(relation.id))
+            || it.lateral_columns().iter().any(|it| it.relation == relation.id)
+    });
+    (!is_used_in_from && !select.has_right_or_full_join()).then_some(())?;
+    let mut nodes = Vec::new();
+    for output in &subquery.outputs {
+        let node =
+            Expr::Scalar(Box::new(Select { outputs: vec![output.clone()], ..subquery.clone() }));
+        substitute(&mut flat, &relation.column(&output.name), &node);
+        nodes.push(node);
+    }
+    flat.columns().iter().all(|it| it.relation != relation.id).then_some(())?;
+    let scalars: Option<Vec<_>> =
+        nodes.iter().map(|it| ScalarAggregate::of(cx, it, &flat)).collect();
+    rewrite(cx, &flat, &scalars?)
 }
 
 fn groups(scalar: &ScalarAggregate) -> Select {

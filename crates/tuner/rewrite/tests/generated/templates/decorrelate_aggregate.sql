@@ -11,3 +11,5 @@ SELECT {a.id|count(*) AS c|DISTINCT a.k} FROM @outer_from WHERE {5~@number(a) @c
 #r={@rows} SELECT a.id, (SELECT @result FROM #r) AS c, (SELECT @result FROM #r) AS c2 FROM @outer_from;
 SELECT a.id, count(*) AS c, {@scalar|sum(@numeric)} AS c2 FROM @outer_from GROUP BY {6~a.id, a.k, a.j, a.n|ROLLUP (a.id, a.k)} {2~|HAVING @numeric > 0};
 SELECT w.id FROM (SELECT a.id, @numeric AS c FROM @outer_from @where(a)) w WHERE {w.c|6 / w.c} > 1;
+#q={LATERAL (SELECT @result AS v, {count(*)|sum(x.i)|1} AS m FROM @rows @tail) q} SELECT {3~a.id, q.v|q.m, count(*) OVER () AS c|max(q.m) AS c}
+FROM @outer_from {CROSS JOIN #q|LEFT JOIN #q ON {4~true|q.m > 1}} {4~|@join sibling z ON z.id = {a.k|q.m}} {2~|WHERE {q.m|6 / q.m} > 1};
