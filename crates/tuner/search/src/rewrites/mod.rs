@@ -13,11 +13,13 @@ use planwright_measure::TIE;
 use planwright_model::proposer::Proposer;
 use planwright_proof::TuneError;
 use planwright_proof::episode::{DEFAULT, Episode, Lane, Limits, TrialId};
+use planwright_rewrite::{Sizes, Uncounted};
 use planwright_store::Entry;
 
 pub(crate) use self::finalists::Finalists;
 use self::nested::Contenders;
 use self::pool::{ORIGINAL, Pool, State};
+use self::rules::Prospect;
 pub(crate) use self::rules::{Rules, rules_for};
 use crate::search::WorkloadState;
 use crate::turn::TurnTime;
@@ -59,8 +61,9 @@ pub(crate) fn search(
     locked: Option<&Entry>,
     time: &TurnTime,
 ) -> Result<Finalists, TuneError> {
+    let prospect = rules.map_or(Ok(Prospect::NoRule), |it| rules::prospect(it, episode))?;
     let rules = match rules {
-        Ok(rules) if rules::may_apply(rules, episode)? => rules,
+        Ok(rules) if prospect != Prospect::NoRule => rules,
         _ => {
             let why = rules.err().unwrap_or(NO_RULE);
             return Ok(Finalists::none(episode, format!("it is not rewritten, since {why}")));
@@ -69,11 +72,16 @@ pub(crate) fn search(
     if episode.default_ms() < CHEAP_MS {
         episode.observe(DEFAULT)?;
     }
-    // The keys are kept, so this is the reading that steering would do.
-    let mut counts = episode.within(time.for_steering(episode), |it| state.true_counts(it))?;
+    let sizes: &mut dyn Sizes = match prospect {
+        // The keys are kept, so this is the reading that steering would do.
+        Prospect::WantsSizes => {
+            &mut episode.within(time.for_steering(episode), |it| state.true_counts(it))?
+        }
+        _ => &mut Uncounted,
+    };
     let limits = time.for_rewrites(episode);
     let last_plan = episode.plans() + limits.plans;
-    let pool = Pool::new(episode, rules, &mut counts);
+    let pool = Pool::new(episode, rules, sizes);
     let mut search = Search { pool, locked: None, ceiling_ms: limits.ceiling_ms };
     let mut lane = episode.within(limits, |episode| search.run_texts(episode, locked))?;
     if search.pool.texts.len() == 1 {

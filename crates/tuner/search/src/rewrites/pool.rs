@@ -23,6 +23,9 @@ const MIN_PLANNED: usize = 3;
 /// With those that are dropped.
 const MAX_EXPLAINED: usize = 2 * SHORTLIST;
 
+/// A text that lost to the default says this much more against its rules than one that a leader beat.
+const FAILURE_WEIGHT: f64 = 2.0;
+
 pub(super) const ORIGINAL: usize = 0;
 
 pub(super) struct Text {
@@ -209,10 +212,12 @@ impl<'r> Pool<'r> {
     /// The planned text to run next. Those that ran and do not lead count against their rules.
     pub fn next(&self, leader: TrialId) -> Option<usize> {
         let beaten = || self.texts.iter().filter(|it| it.trial().is_some_and(|it| it != leader));
+        let weight = if leader == DEFAULT { FAILURE_WEIGHT } else { 1.0 };
         let worth = |(at, text): (usize, &Text)| match text.state {
             State::Planned { gain, trial: None, .. } => Some((
                 at,
-                gain - beaten().map(|it| text.promise.repetition(&it.promise)).sum::<f64>(),
+                gain - weight
+                    * beaten().map(|it| text.promise.repetition(&it.promise)).sum::<f64>(),
             )),
             _ => None,
         };

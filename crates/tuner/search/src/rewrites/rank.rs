@@ -19,12 +19,16 @@ const MAX_PROMISE: f64 = 1000.0;
 const FURTHER_STEP_WEIGHT: f64 = 0.25;
 /// Costs within this factor say nothing.
 const COST_NOISE: f64 = 2.0;
-const MAX_COST_RATIO: f64 = 1000.0;
+const MAX_COST_FALL: f64 = 1000.0;
+/// A text that mends an estimate of one row raises the cost without limit, so more says nothing.
+const MAX_COST_RISE: f64 = 6.0;
 /// The weights of a fall and of a rise in the cost's logarithm.
 const FALL_WEIGHT: f64 = 0.6;
 const RISE_WEIGHT: f64 = 0.3;
 /// A part of the plan that stays as it is may still run fewer times.
 const MIN_CHANGED_SHARE: f64 = 0.2;
+/// Where the default was not observed, its time may lie in a part that the planner takes to be cheap.
+const MIN_UNOBSERVED_SHARE: f64 = 0.7;
 /// Each rule is more for a person to review, and may undo another's gain.
 const RULE_PENALTY: f64 = 0.15;
 /// For each earlier choice that has the same rules.
@@ -66,10 +70,11 @@ impl Promise {
 /// What the plan adds to the promise.
 pub(super) fn of_plan(default: &Plan, plan: &Plan) -> f64 {
     let cost = |plan: &Plan| plan.root.properties.cost.max(1.0);
-    let fall = (cost(default) / cost(plan)).clamp(1.0 / MAX_COST_RATIO, MAX_COST_RATIO).ln();
+    let fall = (cost(default) / cost(plan)).clamp(1.0 / MAX_COST_RISE, MAX_COST_FALL).ln();
     let beyond_noise = (fall.abs() - COST_NOISE.ln()).max(0.0);
     let weight = if fall > 0.0 { FALL_WEIGHT } else { -RISE_WEIGHT };
-    weight * beyond_noise + changed_share(default, plan).max(MIN_CHANGED_SHARE).ln()
+    let least = default.root.observed.map_or(MIN_UNOBSERVED_SHARE, |_| MIN_CHANGED_SHARE);
+    weight * beyond_noise + changed_share(default, plan).max(least).ln()
 }
 
 /// Equal for two texts that the server runs alike.

@@ -49,11 +49,23 @@ impl Rules for Rewriter {
     }
 }
 
-/// Whether any rule applies, or would like to know sizes. Only then are they worth counting.
-pub(super) fn may_apply(rules: &dyn Rules, episode: &mut Episode) -> Result<bool, TuneError> {
+/// What the rules make of the statement before anything is counted.
+#[derive(PartialEq)]
+pub(super) enum Prospect {
+    NoRule,
+    Applies,
+    /// Only then are they worth counting.
+    WantsSizes,
+}
+
+pub(super) fn prospect(rules: &dyn Rules, episode: &mut Episode) -> Result<Prospect, TuneError> {
     let mut asked = Asked(false);
     let found = or_default(rules.expand(episode.session, &mut asked, &rules.original()))?;
-    Ok(asked.0 || !found.is_empty())
+    Ok(match asked.0 {
+        true => Prospect::WantsSizes,
+        false if found.is_empty() => Prospect::NoRule,
+        false => Prospect::Applies,
+    })
 }
 
 struct Asked(bool);
