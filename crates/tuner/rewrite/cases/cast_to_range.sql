@@ -42,6 +42,15 @@ SELECT id FROM events WHERE coalesce(size, 0) < 5
 -- fires
 SELECT id FROM events WHERE ("events"."at" + '30 days 0.000000 seconds'::interval) > '2024-01-01T00:00:00+00:00'::timestamptz
 
+-- fires
+SELECT id FROM events WHERE EXTRACT(year FROM local) = 2023 AND date_part('month', local) = 1
+
+-- fires
+SELECT id FROM events WHERE "events"."at" BETWEEN '2023-01-01T00:00:00+00:00'::timestamptz AND '2023-12-31T23:59:59.999999+00:00'::timestamptz AND EXTRACT(MONTH FROM "events"."at" AT TIME ZONE 'UTC') = 11
+
+-- needs no time zone moves the month to another year
+SELECT id FROM events WHERE at BETWEEN '2023-01-01 00:00-05' AND '2023-12-31 23:59-05' AND EXTRACT(MONTH FROM at AT TIME ZONE 'UTC') = 1
+
 -- needs the clocks do not jump
 SELECT id FROM events WHERE (at AT TIME ZONE 'America/Havana')::date = '2023-11-05'
 

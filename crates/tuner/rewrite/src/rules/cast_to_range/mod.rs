@@ -7,6 +7,7 @@
 //! Counterexample: Havana's clocks went back from 01:00 to midnight on 2023-11-05. The server takes
 //! that midnight to be the second one, so a range that starts there loses the day's first hour.
 
+mod months;
 mod numbers;
 mod times;
 
@@ -51,7 +52,7 @@ fn apply(cx: &Context, select: &Select) -> Vec<Change> {
     let (mut new, mut columns) = (select.clone(), Vec::new());
     let on = new.from.iter_mut().filter(|it| it.join != Join::Full).map(|it| &mut it.on);
     for list in on.chain([&mut new.filter]) {
-        for condition in list.clone() {
+        for condition in [list.clone(), months::implied(cx, list)].concat() {
             let ranges = limits(&condition).into_iter().filter_map(|it| range(cx, select, &it));
 
             for Range { column, conditions } in ranges.chain(without_coalesce(cx, &condition)) {

@@ -1,7 +1,7 @@
 //! A date or a timestamp that is put into a time zone, cut down to a period, or shifted.
 
 use planwright_model::semantics::Kind;
-use sqlparser::ast::{DateTimeField, Expr as Ast};
+use sqlparser::ast::Expr as Ast;
 
 use super::{End, Limits, Range};
 use crate::context::Context;
@@ -21,7 +21,7 @@ struct Reading<'a> {
 }
 
 pub fn range<'a>(cx: &Context, limits: &Limits<'a>) -> Option<Range<'a>> {
-    let year_of = year_of(limits.tested);
+    let year_of = part_of(limits.tested, "year");
     let reading = read(cx, year_of.unwrap_or(limits.tested))?;
     let Reading { column, zone, shift, .. } = reading;
     (column != limits.tested).then_some(())?;
@@ -84,7 +84,9 @@ pub fn range<'a>(cx: &Context, limits: &Limits<'a>) -> Option<Range<'a>> {
             Some(_) => {
                 ("1 AND 9998", value.as_integer().is_some_and(|it| (1..=9998).contains(&it)))
             }
-            None => ("'0001-01-01' AND '9999-01-01'", bound == "_1" || is_usual_literal(&value)),
+            None => {
+                ("'0001-01-01' AND '9999-01-01'", bound == "_1" || literal_year(&value).is_some())
+            }
         };
         if cx.requires("the bound cannot overflow", is_usual).is_none() {
             let open = end.pick("-infinity", "infinity");
@@ -100,19 +102,20 @@ fn is_time(kind: Kind) -> bool {
     matches!(kind, Kind::Date | Kind::Timestamp | Kind::Timestamptz)
 }
 
-fn year_of(expr: &Expr) -> Option<&Expr> {
-    match expr {
-        Expr::Form(form, operands) => operands
-            .first()
-            .filter(|_| matches!(**form, Ast::Extract { field: DateTimeField::Year, .. })),
-        Expr::Call(call) if call.builtin() == "date_part" => match &call.args[..] {
-            [Expr::Literal(Literal::Text(unit)), time] if unit.eq_ignore_ascii_case("year") => {
-                Some(time)
-            }
-            _ => None,
+/// The time in `extract(unit FROM time)` or `date_part('unit', time)`.
+pub fn part_of<'a>(expr: &'a Expr, unit: &str) -> Option<&'a Expr> {
+    let (written, time) = match expr {
+        Expr::Form(form, operands) => match &**form {
+            Ast::Extract { field, .. } => (field.to_string(), operands.first()?),
+            _ => return None,
         },
-        _ => None,
-    }
+        Expr::Call(call) => match (call.builtin(), &call.args[..]) {
+            ("date_part", [Expr::Literal(Literal::Text(unit)), time]) => (unit.clone(), time),
+            _ => return None,
+        },
+        _ => return None,
+    };
+    written.eq_ignore_ascii_case(unit).then_some(time)
 }
 
 fn read<'a>(cx: &Context, expr: &'a Expr) -> Option<Reading<'a>> {
@@ -170,9 +173,10 @@ fn period(unit: &Expr) -> Option<&'static str> {
     })
 }
 
-/// Of `type 'text'` or `'text'::type`.
+/// Of `'text'`, `type 'text'` or `'text'::type`.
 fn literal_text(expr: &Expr) -> Option<String> {
     match expr {
+        Expr::Literal(Literal::Text(text)) => Some(text.clone()),
         Expr::Cast(inner, _) => match &**inner {
             Expr::Literal(Literal::Text(text)) => Some(text.clone()),
             _ => None,
@@ -201,10 +205,9 @@ fn is_steady(interval: &str) -> bool {
     })
 }
 
-/// Whether it is written with a year of four digits, in our era.
-fn is_usual_literal(value: &Expr) -> bool {
-    literal_text(value).is_some_and(|text| {
-        text.split_once('-').is_some_and(|(year, _)| year.len() == 4 && year.parse::<u16>().is_ok())
-            && !text.contains(['b', 'B'])
-    })
+/// Only if it is written with four digits, and is in our era.
+pub fn literal_year(value: &Expr) -> Option<u16> {
+    let text = literal_text(value).filter(|it| !it.contains(['b', 'B']))?;
+    let (year, _) = text.split_once('-')?;
+    (year.len() == 4 && year.bytes().all(|it| it.is_ascii_digit())).then(|| year.parse().ok())?
 }

@@ -6,6 +6,7 @@
   |3~@compared(date_trunc('{minute|hour|day|week|month|quarter|year}', {4~@moment|a.d}){3~|::date}, @bound)
   |2~@compared(extract(year FROM {4~@moment|a.d}), @value({2010|2011|2010.5|0|10000000}))
   |2~@compared({a.ts|a.tz|a.d} {+|-} interval '{1 day|-2 days|1 hour|1 day 2:30:00|-1 days 86399.5 seconds|1 month}', @bound)
+  |2~#t={4~@moment|a.d} {extract(year FROM #t) = {2010|2011}|a.{2~tz|ts|d} BETWEEN '2010-01-01' AND '{3~2010|2011}-12-31 23:59'} AND extract(month FROM #t) = {1|10|3~11|12}
   |@compared(a.{id|k}::text, @value({'1'|'01'|'x'|'99999999999'}))
   |@compared({a.id|a.id::numeric|a.id + 1|a.k - 2}, {@int|@decimal})
   |@compared(coalesce(a.{id|k|i|n}, @int), @int)};
