@@ -177,3 +177,11 @@ fn only_constraints_that_always_hold_are_given() {
     db.sql("ALTER TABLE part DISABLE TRIGGER ALL");
     assert_eq!(counts("parted"), [1, 0, 1]);
 }
+
+#[test]
+fn the_manual_lists_each_rule() {
+    let manual = include_str!("../../../../docs/rewrites.md");
+    let rows = manual.lines().filter_map(|it| it.strip_prefix("| `")?.split_once("` |"));
+    let listed = std::collections::BTreeSet::from_iter(rows.map(|it| it.0));
+    assert_eq!(listed, planwright_rewrite::rule_names().collect());
+}
