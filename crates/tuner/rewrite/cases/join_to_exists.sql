@@ -31,3 +31,19 @@ SELECT id FROM pairs WHERE id IN (SELECT id FROM pairs)
 
 -- needs the arms need a match
 SELECT DISTINCT p.id FROM parts p LEFT JOIN sold s ON s.part = p.id WHERE p.maker = 1 OR s.id IS NULL
+
+-- setup
+CREATE TABLE shelves (id int PRIMARY KEY);
+CREATE TABLE titles (shelf int, title text, printed date);
+INSERT INTO shelves VALUES (1), (2);
+INSERT INTO titles VALUES (1, 'Ab', '2001-01-01'), (1, 'ab', 'infinity'), (2, 'c', NULL);
+
+-- fires
+SELECT DISTINCT s.id FROM shelves s LEFT JOIN titles t ON t.shelf = s.id WHERE s.id = 2 OR UPPER(t.title::text) LIKE UPPER('%a%') AND EXTRACT(YEAR FROM t.printed) > 2000
+
+-- fires
+-- params: ["a/"]
+SELECT DISTINCT s.id FROM shelves s LEFT JOIN titles t ON t.shelf = s.id WHERE s.id = 2 OR t.title LIKE '%' || $1 || '%' ESCAPE '/'
+
+-- declines
+SELECT DISTINCT s.id FROM shelves s LEFT JOIN titles t ON t.shelf = s.id WHERE s.id = 2 OR t.title LIKE lower('z/') ESCAPE '/'

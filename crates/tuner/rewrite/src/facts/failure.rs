@@ -3,6 +3,7 @@
 //! Limits of size do not count: 131,072 digits of a `numeric`, 1 GB of text, or 2^32 rows in a sum.
 
 use planwright_model::semantics::Kind;
+use sqlparser::ast::DateTimeField::{Day, Month, Quarter, Year};
 use sqlparser::ast::Expr as Ast;
 
 use crate::context::Context;
@@ -139,13 +140,18 @@ impl Context<'_> {
                     self.kind_of(left) != Kind::Numeric
                 }
                 (Ast::UnaryOp { .. }, _) => self.kind_of(expr) == Kind::Numeric,
-                // A pattern must not end in its escape character.
                 (
-                    Ast::Like { escape_char: None, .. } | Ast::ILike { escape_char: None, .. },
+                    Ast::Like { escape_char, .. } | Ast::ILike { escape_char, .. },
                     [text, pattern],
                 ) => {
+                    let escape = escape_char
+                        .as_ref()
+                        .map_or(Some("\\".to_owned()), |it| it.value.clone().into_string());
                     self.kind_of(text) != Kind::Other
-                        && matches!(pattern, Expr::Literal(Literal::Text(it)) if !it.ends_with('\\'))
+                        && escape.is_some_and(|it| ends_well(pattern, &it))
+                }
+                (Ast::Extract { field: Year | Quarter | Month | Day, .. }, [from]) => {
+                    matches!(self.kind_of(from), Kind::Date | Kind::Timestamp)
                 }
                 (Ast::Substring { .. }, [_, bounds @ ..]) => {
                     bounds.iter().all(|it| it.as_integer().is_some_and(|n| n >= 0))
@@ -213,6 +219,22 @@ impl Context<'_> {
             "abs" | "round" => first == Kind::Numeric,
             _ => false,
         }
+    }
+}
+
+/// A pattern of `LIKE` must not end in its escape character.
+fn ends_well(pattern: &Expr, escape: &str) -> bool {
+    let is_sign = escape.len() == 1 && escape.bytes().all(|it| it.is_ascii_punctuation());
+    match pattern {
+        Expr::Literal(Literal::Text(text)) => is_sign && !text.ends_with(escape),
+        Expr::Call(call) if matches!(call.builtin(), "lower" | "upper") => {
+            call.args.iter().all(|it| ends_well(it, escape))
+        }
+        Expr::Binary(_, Op::StringConcat, last) => {
+            matches!(&**last, Expr::Literal(Literal::Text(text)) if !text.is_empty())
+                && ends_well(last, escape)
+        }
+        _ => false,
     }
 }
 

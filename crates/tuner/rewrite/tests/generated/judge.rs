@@ -1,6 +1,7 @@
 //! Runs statements, and tells whether two results differ in something that SQL fixes.
 
-use itertools::Itertools;
+use itertools::{Itertools, iproduct};
+use planwright_base::lexer::{Token, code_tokens};
 use planwright_postgres_client::{Connection, Error};
 use rand::prelude::*;
 use sqlparser::ast::{self, OrderByKind};
@@ -30,6 +31,8 @@ const SETTINGS: [&str; 12] = [
 /// How many other orders of rows, and plans for each, may show that the original itself varies.
 const ORDERS: usize = 24;
 const PLANS: usize = 5;
+/// How many of its outputs are tried as tie-breakers.
+const OUTPUTS: usize = 26;
 
 pub type Outcome = Result<Vec<Row>, String>;
 
@@ -43,7 +46,7 @@ pub enum Difference {
 #[derive(Debug, PartialEq, Eq)]
 pub enum Verdict {
     Same,
-    /// The original differs from itself in that way, under another plan or order of the same rows.
+    /// The original differs from itself in that way, under another plan, order of rows or tie-breaker.
     Undetermined(Difference),
     Different(Difference, Outcome),
 }
@@ -119,19 +122,44 @@ impl Judge {
         let found = self.run(rewrite, &original.values);
         let Some(kind) = difference(&original.sql, expected, &found) else { return Verdict::Same };
         let (mut rng, settings) = (StdRng::seed_from_u64(0), self.settings.clone());
-        let varies = (0..ORDERS).any(|round| {
-            let data = if round == 0 { self.data.reversed() } else { self.data.shuffled(&mut rng) };
-            self.batch(&data.sql());
-            (0..PLANS).any(|_| {
-                let again = self.run(&original.sql, &original.values);
-                self.set(random_settings(&mut rng));
+        let has_ties = kind != Difference::Error
+            && with_tie_breakers(&original.sql).any(|sql| {
+                let again = self.run(&sql, &original.values);
                 difference(&original.sql, expected, &again) == Some(kind)
-            })
-        });
+            });
+        let varies = has_ties
+            || (0..ORDERS).any(|round| {
+                let data =
+                    if round == 0 { self.data.reversed() } else { self.data.shuffled(&mut rng) };
+                self.batch(&data.sql());
+                (0..PLANS).any(|_| {
+                    let again = self.run(&original.sql, &original.values);
+                    self.set(random_settings(&mut rng));
+                    difference(&original.sql, expected, &again) == Some(kind)
+                })
+            });
         self.batch(&self.data.sql());
         self.set(settings);
         if varies { Verdict::Undetermined(kind) } else { Verdict::Different(kind, found) }
     }
+}
+
+/// The statement with one more key at the end of an `ORDER BY`, which can only settle ties.
+fn with_tie_breakers(sql: &str) -> impl Iterator<Item = String> {
+    let tokens = Vec::from_iter(code_tokens(sql));
+    let is =
+        |token: &Token, words: &[&str]| words.iter().any(|it| token.text.eq_ignore_ascii_case(it));
+    let end = |at: usize| {
+        let mut depth = 0;
+        let last = tokens[at..].iter().find(|it| {
+            depth += i32::from(it.text == "(") - i32::from(it.text == ")");
+            depth < 0 || (depth == 0 && is(it, &["limit", "offset", "fetch"]))
+        });
+        last.map_or(sql.len(), |it| it.start)
+    };
+    let ends = tokens.iter().positions(|it| is(it, &["order"])).map(end).collect_vec();
+    iproduct!(ends, 1..=OUTPUTS, ["ASC", "DESC"])
+        .map(|(end, output, way)| format!("{}, {output} {way} {}", &sql[..end], &sql[end..]))
 }
 
 fn difference(sql: &str, expected: &[Row], found: &Outcome) -> Option<Difference> {

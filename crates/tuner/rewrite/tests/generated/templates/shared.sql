@@ -55,7 +55,7 @@
 -- Conditions on one relation, and on two.
 @pred(a) := {8~@key(#a) @cmp @int|3~@key(#a) {>=|<>} @int|2~#a.n @cmp @decimal|#a.f @cmp 1|2~#a.s @cmp @text|2~{|NOT} #a.b|#a.b IS NOT {TRUE|FALSE}
   |3~@column(#a) IS {|2~NOT} NULL|2~@key(#a) {2~|NOT} IN (@int, {3~2|NULL})|@key(#a) BETWEEN @int AND 3|#a.i = ANY (@param('\{1,2\}'))
-  |#a.d @cmp @date|#a.{ts|tz} @cmp @time|#a.s LIKE 'a%'|#a.n::text = '1.0'|coalesce(@key(#a), 1) = @int|#a.k @cmp #a.j|@key(#a) IS DISTINCT FROM @int
+  |#a.d @cmp @date|#a.{ts|tz} @cmp @time|#a.s LIKE {3~'a%'|lower('%A')|@text || '%'|'a%!' ESCAPE '!'}|extract({year|month} FROM #a.{d|ts}) > 10|#a.n::text = '1.0'|coalesce(@key(#a), 1) = @int|#a.k @cmp #a.j|@key(#a) IS DISTINCT FROM @int
   |2~(@pred(#a) OR @pred(#a))|NOT (@pred(#a))|@guarded(#a)|@failing(#a) > 1};
 @pred2(a, b) := {3~@pred(#a)|3~@pred(#b)|2~@key(#a) @cmp @key(#b)|(@pred(#a) OR @pred(#b))|@pred(#a) AND @pred(#b)};
 @where(a) := {|WHERE @pred(#a)};
