@@ -41,6 +41,7 @@ fn every_case_ends_as_expected_and_leaves_the_database_untouched() {
         let expected = text.lines().next().unwrap().strip_prefix("-- expect: ").unwrap();
         assert!(ends_as(expected, query), "expected {expected}: {query:#}");
         assert_eq!(query["tuned_sql"].is_string(), query["status"] == "tuned");
+        assert!(!warns(query, "rewrite_differs"), "{query:#}");
         assert_eq!(query["executions"] == 0, expected == "refused");
         assert_eq!(warns(query, "no_rows"), query["name"] == "27-empty-result");
         if expected == "tuned" {
@@ -58,7 +59,11 @@ fn every_case_ends_as_expected_and_leaves_the_database_untouched() {
 
     let named = |name: &str| queries.iter().find(|query| query["name"] == name).unwrap();
     let first = named("01-correlated-nested-loop");
-    assert!(first["change"].to_string().contains("instead of a nested loop over c, t"), "{first}");
+    let steering = first["fixes"].as_array().unwrap().last().unwrap();
+    assert!(
+        steering["change"].to_string().contains("instead of a nested loop over c, t"),
+        "{first}"
+    );
     assert_eq!(first["misestimates"][0]["expected"], 1.0, "{first}");
     assert!(!named("23-existing-hint")["tuned_sql"].as_str().unwrap().contains("SeqScan(o)"));
 

@@ -75,7 +75,7 @@ fn a_rewrite_is_explained_and_patched_in_but_gets_no_row() {
     let sql = UNLABELLED.replace("ann@example.org", MARKUP);
     let (depot, ended) = Depot::tuned(&format!("-- name: unlabelled\r\n{sql}; -- daily\n"));
     for part in
-        ["-   AND id NOT IN", "Neither side can be NULL", "labels.parcel is NOT NULL", "Rails:"]
+        ["-   AND id NOT IN", "Why valid:  Both forms", "labels.parcel is NOT NULL", "Rails:"]
     {
         assert!(ended.stdout.contains(part), "no {part} in {}", ended.stdout);
     }

@@ -61,7 +61,9 @@ pub(crate) fn tune_statement(
                     .find(&mut episode);
                 outcome.plans = episode.plans() as u32;
                 outcome.executions += episode.nested_executions();
-                deadlines.turn = episode.deadlines.turn;
+                // Steering that fell behind a rewrite gets its turn back if it is the only fix.
+                let own = deadlines.turn.filter(|_| outcome.rewritten.is_none());
+                deadlines.turn = episode.deadlines.turn.max(own);
                 if ended.clone().or_else(|error| error.of_statement().map(drop)).is_ok() {
                     outcome.advice.extend(crate::definitions::advice(&mut episode)?);
                 }

@@ -30,7 +30,7 @@ const MIN_CHANGED_SHARE: f64 = 0.2;
 /// Where the default was not observed, its time may lie in a part that the planner takes to be cheap.
 const MIN_UNOBSERVED_SHARE: f64 = 0.7;
 /// Each rule is more for a person to review, and may undo another's gain.
-const RULE_PENALTY: f64 = 0.15;
+const RULE_PENALTY: f64 = 0.25;
 /// For each earlier choice that has the same rules.
 const REPEAT_PENALTY: f64 = 0.6;
 
