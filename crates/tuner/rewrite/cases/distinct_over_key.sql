@@ -17,6 +17,9 @@ SELECT DISTINCT "orders".*, "users"."name" FROM "orders" INNER JOIN "users" ON "
 -- fires
 SELECT u.id, count(DISTINCT o.id) FROM users u LEFT JOIN orders o ON o.user_id = u.id GROUP BY u.id
 
+-- fires
+SELECT DISTINCT * FROM users ORDER BY city DESC, name, email LIMIT 2 OFFSET 1
+
 -- needs the rows are distinct already
 SELECT DISTINCT u.id FROM users u JOIN orders o ON o.user_id = u.id
 

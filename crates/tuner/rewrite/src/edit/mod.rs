@@ -8,3 +8,4 @@ pub mod measure;
 pub mod per_parent;
 pub mod push;
 pub mod regroup;
+pub mod ties;

@@ -183,8 +183,13 @@ fn joined(cx: &Context, select: &Select, child: &Relation, link: &Expr) -> Optio
 fn referenced(cx: &Context, select: &Select, child: &Relation, link: &Expr) -> Option<Sides> {
     let columns = [link.as_column()?.name.clone()];
     let key = child.table()?.foreign_keys.iter().find(|key| key.columns == columns)?;
-    let written = Vec::from_iter(code_tokens(&key.parent).filter_map(|token| token.name()));
+    let mut written = Vec::from_iter(code_tokens(&key.parent).filter_map(|token| token.name()));
     let (alias, facts) = (written.last()?.clone(), cx.table(&written)?);
+    // An application with a schema for each tenant must go on finding its own table.
+    if matches!(&child.source, Source::Table(table) if table.written.len() == 1) {
+        written = vec![alias.clone()];
+        cx.table(&written).filter(|it| it.name == facts.name)?;
+    }
     let parent = cx.relation(&alias, Source::Table(TableRef { written, facts }));
     let condition = link.clone().equals(parent.column(key.parent_columns.first()?));
     cx.is_reference(select, &parent, &links(select, &parent, [&condition])).then_some(())?;

@@ -10,6 +10,7 @@
 use super::{Change, Orm, Rule};
 use crate::context::Context;
 use crate::edit::defer::Deferred;
+use crate::edit::ties::order_with_ties_broken;
 use crate::tree::{Distinct, Expr, Id, Relation, Select};
 
 pub const RULE: Rule = Rule {
@@ -33,6 +34,7 @@ fn rewrite(cx: &Context, select: &Select) -> Option<Change> {
     let is_simple = select.distinct == Distinct::Rows
         && !(select.is_grouped() || select.has_windows() || select.has_right_or_full_join());
     (is_simple && (select.limit.is_some() || !cx.is_fence(select))).then_some(())?;
+    let select = &Select { order: order_with_ties_broken(cx, select), ..select.clone() };
     let outputs = select.outputs.iter().map(|it| &it.expr);
     let columns = Vec::from_iter(outputs.clone().filter(|it| it.as_column().is_some()).cloned());
     // With nothing to remove, DISTINCT can simply go.

@@ -7,6 +7,7 @@
 
 use super::{Change, Orm, Rule};
 use crate::context::Context;
+use crate::edit::ties::order_with_ties_broken;
 use crate::tree::{Distinct, Expr, Select};
 
 pub const RULE: Rule = Rule {
@@ -34,6 +35,7 @@ fn of_rows(cx: &Context, select: &Select) -> Option<Change> {
     let all = Select { limit: None, ..new.clone() };
     cx.requires("the rows are distinct already", cx.is_unique(&all, &keys))?;
     (select.is_limited() || !cx.is_fence(select)).then_some(())?;
+    let new = Select { order: order_with_ties_broken(cx, select), ..new };
     let what = "drops a DISTINCT that has nothing to remove".to_owned();
     Some(Change { select: new, what, promise: if select.limit.is_some() { 5.0 } else { 3.0 } })
 }
