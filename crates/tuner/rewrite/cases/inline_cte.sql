@@ -24,3 +24,22 @@ SELECT * FROM (WITH t AS MATERIALIZED (SELECT n FROM sales JOIN days ON day = id
 
 -- declines
 WITH t AS (SELECT * FROM sales LIMIT 3) SELECT count(*) FROM t a, t b WHERE a.n > 9 AND b.n > 9
+
+-- needs nothing that can fail is moved
+WITH t AS MATERIALIZED (SELECT n FROM sales JOIN days ON day = id WHERE year > 2000 GROUP BY n)
+SELECT (SELECT count(*) FROM t WHERE n < 9 AND 10 / n > d.id) FROM days d
+
+-- needs nothing that can fail is moved
+WITH t AS MATERIALIZED (SELECT n FROM sales JOIN days ON day = id WHERE year > 2000 GROUP BY n), given AS (SELECT 1 AS low)
+SELECT n FROM t, given WHERE n < 9 AND 10 / n > low
+
+-- declines
+WITH t AS MATERIALIZED (SELECT n FROM sales JOIN days ON day <= id WHERE day + 0.0 > week) SELECT * FROM t, generate_series(1, 10 / n)
+
+-- declines
+WITH t AS MATERIALIZED (SELECT price, count(*) FROM sales GROUP BY price) SELECT * FROM t WHERE price::text = '1.0'
+
+-- declines
+WITH a AS NOT MATERIALIZED (SELECT id FROM days), b AS NOT MATERIALIZED (SELECT x.id FROM a x, a y, a z, a w WHERE false),
+  c AS NOT MATERIALIZED (SELECT x.id FROM b x, b y, b z, b w), d AS MATERIALIZED (SELECT x.id FROM c x, c y, c z, c w)
+SELECT * FROM d WHERE id = 1

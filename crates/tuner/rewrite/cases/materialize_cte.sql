@@ -29,3 +29,15 @@ WITH t AS (SELECT DISTINCT day, 10 / n AS share FROM sales) SELECT * FROM t JOIN
 
 -- declines
 WITH t AS (SELECT DISTINCT day FROM sales) SELECT * FROM t JOIN days ON day = id WHERE day > 2
+
+-- setup
+CREATE DOMAIN positive AS int CHECK (VALUE > 0);
+
+-- declines
+WITH t AS (SELECT DISTINCT day, n::positive FROM sales) SELECT * FROM t JOIN days ON day = id WHERE id = 2
+
+-- declines
+WITH t AS (SELECT day, count(*), current_setting('not.given') FROM sales GROUP BY day) SELECT id FROM t JOIN days ON day = id
+
+-- declines
+WITH t AS (SELECT DISTINCT day, (SELECT max(id) FROM days LIMIT n - 1.0) FROM sales) SELECT * FROM t JOIN days ON day = id WHERE id = 2

@@ -36,3 +36,6 @@ SELECT (SELECT count(*) FROM sales, days WHERE day = id), (SELECT count(*) FROM 
 
 -- declines
 SELECT (SELECT count(*) FROM sales WHERE day = id), (SELECT sum(n) FROM sales WHERE day = id) FROM days
+
+-- declines
+SELECT a.c, b.c FROM (SELECT count(*) AS c FROM sales) a, (SELECT count(*) AS c FROM sales) b GROUP BY ROLLUP (a.c, b.c)

@@ -48,3 +48,7 @@ WITH t AS MATERIALIZED (SELECT * FROM sales) SELECT * FROM t LEFT JOIN days ON d
 
 -- declines
 WITH t AS MATERIALIZED (SELECT * FROM sales) SELECT * FROM days FULL JOIN t ON day = id AND t.n = 2
+
+-- fires
+WITH t AS MATERIALIZED (SELECT day, 10 / sum(n) FROM (SELECT id AS day, id AS n FROM days UNION ALL SELECT max(id), 0 FROM days) u GROUP BY day)
+SELECT * FROM t WHERE day = 2

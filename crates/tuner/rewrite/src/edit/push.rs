@@ -3,6 +3,8 @@
 //! The subquery then gives all of its rows that meet the condition, and some of the others, so the
 //! reader must keep its own test.
 
+use std::cell::Cell;
+
 use crate::context::Context;
 use crate::facts::{Implied, is_selective, weaken};
 use crate::tree::{Cte, Distinct, Expr, Id, Literal, Relation, Select, SetOperator, Source};
@@ -27,13 +29,27 @@ impl Context<'_> {
             let is_read = asked.iter().any(|(reader, _)| reader.id == column.relation);
             is_read.then(|| first.column(&column.name))
         });
-        self.push_into_select(body, first.id, &body.names(), &any)
+        self.push_into_select(body, first.id, &body.names(), &any, &Cell::default())
     }
 
     /// The condition is on the relation's columns alone. `None` if it adds no filter.
     pub fn push_into_source(&self, relation: &Relation, condition: &Expr) -> Option<Source> {
+        self.push_into_branches(relation, condition, &Cell::default())
+    }
+
+    /// Sets `is_partial` if rows may remain that do not meet the condition.
+    fn push_into_branches(
+        &self,
+        relation: &Relation,
+        condition: &Expr,
+        is_partial: &Cell<bool>,
+    ) -> Option<Source> {
         let names = self.column_names(relation);
-        let push = |select: &Select| self.push_into_select(select, relation.id, &names, condition);
+        let push = |select: &Select| {
+            let pushed = self.push_into_select(select, relation.id, &names, condition, is_partial);
+            is_partial.set(is_partial.get() || pushed.is_none());
+            pushed
+        };
         match &relation.source {
             Source::Select(select) => Some(Source::Select(Box::new(push(select)?))),
             // Fewer rows on the right of EXCEPT would give more rows.
@@ -64,6 +80,7 @@ impl Context<'_> {
         reader: Id,
         names: &[String],
         condition: &Expr,
+        is_partial: &Cell<bool>,
     ) -> Option<Select> {
         let gives_row_anyway = select.is_grouped() && select.group.is_empty();
         if select.is_limited()
@@ -84,6 +101,7 @@ impl Context<'_> {
             }
             let mut moved = test.clone();
             moved.replace(&mut |it| inside(it));
+            is_partial.set(is_partial.get() || moved.uses(reader));
             (!moved.uses(reader)).then_some(moved)
         };
         let tests = factored(weaken(condition, &translate));
@@ -96,7 +114,14 @@ impl Context<'_> {
             && (matches!(only.source, Source::SetOp { .. }) || tests.iter().any(Expr::has_subquery))
         {
             // The planner pushes a plain filter into a derived table by itself, but not a subquery.
-            select.from[0].source = self.push_into_source(only, &Expr::and(tests))?;
+            let leaks = Cell::default();
+            let source = self.push_into_branches(only, &Expr::and(tests.clone()), &leaks)?;
+            select.from[0].source = source;
+            // A group that lost only some of its rows would have other values, which may fail.
+            match leaks.get() && !select.is_plain() {
+                true => select.filter.extend(tests),
+                false => is_partial.set(is_partial.get() || leaks.get()),
+            }
         } else {
             select.filter.extend(tests);
         }

@@ -2,7 +2,8 @@
 //!
 //! Limits of size do not count: 131,072 digits of a `numeric`, 1 GB of text, or 2^32 rows in a sum.
 
-use planwright_model::semantics::Kind;
+use planwright_model::semantics::{Kind, Volatility};
+use sqlparser::ast::DataType;
 use sqlparser::ast::DateTimeField::{Day, Month, Quarter, Year};
 use sqlparser::ast::Expr as Ast;
 
@@ -71,17 +72,33 @@ impl Context<'_> {
     }
 
     pub fn select_can_fail(&self, select: &Select) -> bool {
-        select.exprs().into_iter().any(|it| self.can_fail(it))
+        // A count that comes from a row may be negative.
+        select.limit.iter().chain(&select.offset).any(|it| !it.is_constant())
+            || select.outputs.iter().any(|it| self.has_failing_input(&it.expr))
+            || select.exprs().into_iter().any(|it| self.can_fail(it))
             || select.from.iter().any(|it| self.source_can_fail(it))
+    }
+
+    /// Whether it has a constant such as `current_setting('a.b')` or `10 / $1`. In an output, that
+    /// fails only if the output is read.
+    pub fn has_failing_input(&self, output: &Expr) -> bool {
+        let is_input = |it: &Expr| match it {
+            Expr::Call(call) => {
+                call.function.volatility == Volatility::Stable && !call.args.is_empty()
+            }
+            _ => matches!(it, Expr::Parameter(_)),
+        };
+        output.any(is_input)
+            && output.any(|it| it.is_constant() && it.any(is_input) && !self.is_total(it))
     }
 
     /// What a view computes is not known.
     pub fn source_can_fail(&self, relation: &Relation) -> bool {
         match &relation.source {
             Source::Table(table) => table.facts.view.is_some(),
-            Source::Cte(id) => self
-                .cte(*id)
-                .is_none_or(|cte| cte.is_recursive || self.select_can_fail(&cte.select)),
+            Source::Cte(id) => self.cte(*id).is_none_or(|cte| {
+                cte.is_recursive || self.is_vast(&cte.select) || self.select_can_fail(&cte.select)
+            }),
             Source::Function { .. } => true,
             source => {
                 !self.columns_unify(source)
@@ -122,6 +139,8 @@ impl Context<'_> {
                 is_positive && is_exact_number(self.kind_of(expr))
             }
             Expr::Binary(_, op, _) => *op == Op::StringConcat && self.kind_of(expr).is_text(),
+            // The server describes a domain as its base type, without its checks.
+            Expr::Cast(_, DataType::Custom(name, _)) if name.to_string() != "bpchar" => false,
             Expr::Cast(from, _) => self.is_total_cast(from, expr),
             Expr::Call(call) => self.is_total_call(call),
             Expr::Form(form, operands) => match (&**form, &operands[..]) {

@@ -31,6 +31,9 @@ pub fn weaken(condition: &Expr, keep: &dyn Fn(&Expr) -> Option<Expr>) -> Expr {
 impl Expr {
     /// Whether one of the others is the same, up to the ids and aliases in subqueries.
     pub fn is_among<'a>(&self, others: impl IntoIterator<Item = &'a Expr>) -> bool {
+        if !self.has_subquery() {
+            return others.into_iter().any(|it| it == self);
+        }
         let form = |it: &Expr| Select { filter: vec![it.clone()], ..Select::default() }.canonical();
         let own = form(self);
         others.into_iter().any(|it| form(it) == own)
@@ -232,10 +235,30 @@ impl Context<'_> {
         match source {
             Source::Table(table) => table.facts.rows,
             Source::Cte(id) => {
-                self.cte(*id).filter(|it| !it.is_recursive).map_or(0.0, |it| in_select(&it.select))
+                let cte = self.cte(*id).filter(|it| !it.is_recursive && !self.is_vast(&it.select));
+                cte.map_or(0.0, |it| in_select(&it.select))
             }
             _ => source.selects().into_iter().map(in_select).sum(),
         }
+    }
+
+    /// Whether it would be too large to walk with each CTE written out. A chain of CTEs that each
+    /// read the last one twice doubles at every step.
+    pub fn is_vast(&self, select: &Select) -> bool {
+        const MAX_READINGS: usize = 64;
+        let read_in = |select: &Select| {
+            let relations = select.descendants().into_iter().flat_map(|it| &it.from);
+            Vec::from_iter(relations.filter_map(|it| match it.source {
+                Source::Cte(id) => self.cte(id).filter(|it| !it.is_recursive),
+                _ => None,
+            }))
+        };
+        let mut pending = read_in(select);
+        for _ in 0..=MAX_READINGS {
+            let Some(cte) = pending.pop() else { return false };
+            pending.extend(read_in(&cte.select));
+        }
+        true
     }
 }
 

@@ -18,7 +18,7 @@ impl Context<'_> {
                 .iter()
                 .map(|it| &it.expr)
                 .chain(&body.having)
-                .any(|it| self.can_fail(it))
+                .any(|it| self.can_fail(it) || self.has_failing_input(it))
             && !body.from.iter().any(|it| self.source_can_fail(it));
         !tests_alone_fail || self.may_be_filtered(relation, body)
     }

@@ -27,7 +27,9 @@ pub const RULE: Rule = Rule {
 
 fn apply(cx: &Context, select: &Select) -> Vec<Change> {
     let joined = select.from.iter().filter(|it| it.join.is_inner() && it.on.is_empty());
-    let joined = joined.filter(|_| !select.has_right_or_full_join()).filter_map(Relation::subquery);
+    // Two equal outputs become one column, which grouping sets could no longer tell apart.
+    let may_merge = !select.has_right_or_full_join() && !select.has_grouping_sets();
+    let joined = joined.filter(|_| may_merge).filter_map(Relation::subquery);
     let scalars = select.exprs().into_iter().flat_map(Expr::nodes).filter_map(|it| match it {
         Expr::Scalar(inner) => Some(&**inner),
         _ => None,
