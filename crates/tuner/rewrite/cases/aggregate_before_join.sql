@@ -53,3 +53,6 @@ SELECT sum(v.ratio) FROM users u JOIN votes v ON v.voter = u.id
 
 -- declines
 SELECT count(*) FROM users u FULL JOIN votes v ON v.voter = u.id JOIN badges b ON b.owner = u.id
+
+-- declines
+SELECT count(*) FROM posts p JOIN votes v ON v.voter = p.owner WHERE v.voter = 2 AND 6 / (p.owner - 1) > 1

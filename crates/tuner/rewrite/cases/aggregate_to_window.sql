@@ -36,3 +36,7 @@ WHERE coalesce(p.maker, 0) = 1 AND CASE WHEN p.id IS NULL THEN false ELSE true E
 
 -- needs an early join repeats no row
 SELECT s.id, (SELECT count(*) FROM sold t WHERE t.part = s.part) FROM sold s JOIN parts p ON p.maker = s.part WHERE p.price > 0
+
+-- declines
+SELECT s.id FROM sold s JOIN parts p ON p.id = s.part JOIN parts q ON q.id = s.part
+WHERE p.id = 2 AND 6 / (q.id - 1) > 1 AND s.amount >= (SELECT avg(o.amount) FROM sold o WHERE o.part = s.part)

@@ -20,3 +20,7 @@ SELECT id FROM parts p WHERE (SELECT count(*) FROM sold s WHERE s.part = p.id HA
 
 -- needs the subquery cannot fail
 SELECT id FROM parts p WHERE (SELECT count(*) FROM sold s WHERE s.amount + 0 = p.id AND 6 / s.amount + 0 > 1) > 0
+
+-- declines
+SELECT p.id FROM parts p WHERE (SELECT count(*) FROM sold s WHERE s.part = p.id) > 0
+  AND (SELECT 6 / count(*) FROM sold s WHERE s.part = p.id AND s.id > 0) > 1

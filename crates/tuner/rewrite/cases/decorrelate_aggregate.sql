@@ -44,3 +44,11 @@ SELECT id FROM (SELECT id, (SELECT min(amount) FROM sold s WHERE s.part = p.id) 
 
 -- needs its condition cannot fail
 SELECT id FROM parts p WHERE 6 / (SELECT min(amount) FROM sold s WHERE s.part = p.id) > 2
+
+-- declines
+SELECT p.id FROM parts p WHERE (SELECT count(*) FROM sold s WHERE s.part = p.id) = 1
+  AND (SELECT s.amount FROM sold s, parts q WHERE s.part = p.id AND q.maker = 2) > 1
+
+-- fires
+SELECT (SELECT max(s.code) IS NULL FROM sold s WHERE s.part = p.id), count(*) FROM parts p
+GROUP BY (SELECT max(s.code) IS NULL FROM sold s WHERE s.part = p.id)

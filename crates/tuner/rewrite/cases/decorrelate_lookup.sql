@@ -27,3 +27,6 @@ SELECT id, (SELECT n FROM many m WHERE m.part = p.id LIMIT 1) FROM parts p
 
 -- needs nothing that sees its rows can fail
 SELECT id FROM parts p WHERE (SELECT 6 / amount FROM sold s WHERE s.part = p.id ORDER BY id LIMIT 1) > 1
+
+-- declines
+SELECT (SELECT p.maker FROM parts p WHERE p.id = s.part), count(*) FROM sold s GROUP BY (SELECT p.maker FROM parts p WHERE p.id = s.part)

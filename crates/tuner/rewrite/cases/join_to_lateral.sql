@@ -21,3 +21,7 @@ SELECT p.id FROM parts p JOIN (SELECT part FROM sold GROUP BY part ORDER BY part
 
 -- needs the key keeps groups whole
 SELECT p.id, t.n FROM parts p JOIN (SELECT part, rank() OVER (ORDER BY amount) AS n FROM sold) t ON t.part = p.id
+
+-- fires
+SELECT a.n, b.n FROM (SELECT part, count(*) AS n FROM sold GROUP BY part) a
+JOIN (SELECT part, count(*) AS n FROM sold WHERE 6 / amount > 1 GROUP BY part) b ON b.part = a.part WHERE a.part = 2

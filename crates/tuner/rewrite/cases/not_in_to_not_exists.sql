@@ -40,3 +40,13 @@ SELECT id, maker NOT IN (SELECT part FROM sold) FROM parts
 
 -- needs a row has no NULLs
 SELECT id FROM parts WHERE (id, maker) NOT IN (SELECT part, swap FROM sold WHERE part = 1 AND swap IS NULL)
+
+-- declines
+WITH shares AS (SELECT id, 6 / (id - 1) AS share FROM parts)
+SELECT p.id FROM parts p WHERE p.maker NOT IN (SELECT s.swap FROM sold s JOIN shares ON shares.id = s.part WHERE shares.id > 1)
+
+-- declines
+SELECT p.id FROM parts p WHERE p.id NOT IN (SELECT part FROM sold WHERE part = 1) AND (SELECT s.swap FROM sold s WHERE s.part = p.id) > 1
+
+-- declines
+SELECT p.id FROM parts p WHERE p.id NOT IN (SELECT part FROM sold) AND 6 / (p.id - 1) > 1

@@ -26,3 +26,7 @@ SELECT id FROM parts p WHERE code = 'a' OR maker IN (SELECT part FROM sold WHERE
 
 -- needs the outer row is there
 SELECT s.id FROM sold s LEFT JOIN parts p ON p.id = s.part WHERE p.maker IS NULL OR p.id IN (SELECT amount FROM sold)
+
+-- declines
+SELECT p.id FROM parts p WHERE (p.id IN (SELECT part FROM sold WHERE amount = 3) OR p.id IN (SELECT part FROM sold WHERE amount = 0))
+  AND (SELECT s.amount FROM sold s WHERE s.part = p.id) > 1

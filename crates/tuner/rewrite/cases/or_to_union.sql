@@ -26,3 +26,12 @@ SELECT s.id, count(*) OVER () FROM parts p JOIN sold s ON s.id = p.id WHERE p.ma
 
 -- needs a dropped join repeats no row that counts
 SELECT p.id FROM parts p LEFT JOIN sold s ON s.part = p.id WHERE p.maker = 1 OR s.amount = 3
+
+-- declines
+SELECT (p.id / 3)::int, count(*) FROM parts p JOIN sold s ON s.part = p.id WHERE p.maker = 1 OR s.amount = 3 GROUP BY (p.id / 3)::integer
+
+-- declines
+SELECT array_agg(s.id) FROM parts p JOIN sold s ON s.part = p.id WHERE p.id = 2 OR s.amount = 2
+
+-- fires
+SELECT p.id, p.maker, count(*) FROM parts p JOIN sold s ON s.part = p.id WHERE p.maker = 1 OR s.amount = 3 GROUP BY p.id

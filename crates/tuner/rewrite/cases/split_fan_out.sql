@@ -41,3 +41,6 @@ SELECT a.id, count(b.id) FROM authors a JOIN books b ON b.code = a.code GROUP BY
 
 -- declines
 SELECT a.id, array_agg(b.id) FROM authors a JOIN books b ON b.author = a.id GROUP BY a.id
+
+-- declines
+SELECT a.name, count(*) FROM authors a JOIN books b ON b.author = a.id WHERE b.author = 2 AND 6 / (a.id - 1) > 1 GROUP BY a.id

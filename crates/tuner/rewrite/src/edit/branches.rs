@@ -8,6 +8,8 @@ use planwright_model::semantics::Kind;
 
 use super::measure::{self, Repeats, average, product, renamed, repeats, weighted};
 use crate::context::Context;
+use crate::facts::correlation::has_lateral;
+use crate::facts::guards::guards_across_join;
 use crate::facts::{is_null_if, rejects_nulls};
 use crate::tree::{Call, Column, Expr, Id, Join, Relation, Select, Source};
 
@@ -49,15 +51,12 @@ pub struct Split {
 impl Split {
     pub fn of(cx: &Context, select: &Select) -> Option<Split> {
         let aggregates = Vec::from_iter(select.aggregates().into_iter().filter_map(Expr::as_call));
-        let is_lateral = |it: &Relation| {
-            it.lateral_columns().iter().any(|column| select.relation(column.relation).is_some())
-        };
         let is_fit = !select.group.is_empty()
             && !aggregates.is_empty()
             && select.from.len() > 1
             && !select.has_grouping_sets()
             && !select.has_right_or_full_join()
-            && !select.from.iter().any(is_lateral)
+            && !has_lateral(select)
             && !select.group.iter().any(Expr::has_subquery);
         is_fit.then_some(())?;
         let grouped = select.group.iter().flat_map(Expr::relations);
@@ -74,7 +73,10 @@ impl Split {
         }
         let parents = &mut split.parents;
         parents.group.clear();
-        let can_fail = parents.having.iter().any(|it| cx.can_fail(it))
+        let rows = split.branches.iter().map(|it| &it.rows);
+        let mut moved = rows.flat_map(|it| it.from.iter().flat_map(|it| &it.on).chain(&it.filter));
+        let can_fail = moved.any(|it| guards_across_join(cx, select, it))
+            || parents.having.iter().any(|it| cx.can_fail(it))
             || split.branches.iter().any(|it| cx.select_can_fail(&it.rows))
             || cx.is_fence(select);
         cx.requires("nothing that can fail is moved", !can_fail)?;

@@ -53,26 +53,39 @@ pub fn substitute(select: &mut Select, old: &Expr, new: &Expr) {
     }
 }
 
-/// Adds to `GROUP BY` the columns that are used outside it and outside aggregates. The caller
-/// knows that each has one value in a group.
-pub fn group_by_dependents(select: &mut Select) -> Option<()> {
-    let mut groups = Select { from: Vec::new(), filter: Vec::new(), ..select.clone() };
-    for expr in groups.exprs_mut() {
+/// Adds to the `GROUP BY` of `new` the columns that are used outside it and outside aggregates.
+/// The caller knows that each has one value in a group, if those of `old` have.
+pub fn group_by_dependents(cx: &Context, old: &Select, new: &mut Select) -> Option<()> {
+    let missing = ungrouped_columns(new);
+    if !new.is_grouped() || missing.is_empty() {
+        return Some(());
+    }
+    (!new.has_grouping_sets() && !new.group.is_empty()).then_some(())?;
+    // The server takes `x::int` for the key `x::integer`, and one subquery for another like it.
+    // Their columns look ungrouped here, and would split the groups.
+    let loose = ungrouped_columns(old);
+    if !loose.is_empty() {
+        let closure = cx.closure(old, &old.group, &[]);
+        loose.iter().all(|it| closure.determines(it)).then_some(())?;
+    }
+    new.group.extend(missing);
+    Some(())
+}
+
+/// The select's own columns that it uses outside `GROUP BY` and outside aggregates.
+pub fn ungrouped_columns(select: &Select) -> Vec<Expr> {
+    let keys = Vec::from_iter(select.group.iter().flat_map(|it| match it {
+        Expr::Grouping(..) | Expr::Row(_) => it.operands(),
+        _ => vec![it],
+    }));
+    let mut after =
+        Select { from: Vec::new(), filter: Vec::new(), group: Vec::new(), ..select.clone() };
+    for expr in after.exprs_mut() {
         expr.replace_here(&mut |it| {
-            (it.is_aggregate() || select.group.contains(it)).then_some(Expr::NULL)
+            (it.is_aggregate() || keys.contains(&it)).then_some(Expr::NULL)
         });
     }
-    let is_grouped = |column: &Expr| {
-        select.group.iter().any(|it| {
-            it == column || (matches!(it, Expr::Grouping(..)) && it.operands().contains(&column))
-        })
-    };
-    let own: BTreeSet<&Column> = groups.exprs().into_iter().flat_map(Expr::columns).collect();
-    let own = own.into_iter().filter(|it| select.relation(it.relation).is_some());
-    let missing = Vec::from_iter(own.cloned().map(Expr::Column).filter(|it| !is_grouped(it)));
-    if select.is_grouped() && !missing.is_empty() {
-        (!select.has_grouping_sets() && !select.group.is_empty()).then_some(())?;
-        select.group.extend(missing);
-    }
-    Some(())
+    let used: BTreeSet<&Column> = after.exprs().into_iter().flat_map(Expr::columns).collect();
+    let own = used.into_iter().filter(|it| select.relation(it.relation).is_some());
+    own.cloned().map(Expr::Column).filter(|it| !keys.contains(&it)).collect()
 }

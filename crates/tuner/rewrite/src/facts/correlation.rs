@@ -5,7 +5,7 @@ use std::mem::take;
 
 use crate::context::Context;
 use crate::edit::push::factored;
-use crate::tree::{Expr, Output, Select, Source};
+use crate::tree::{Expr, Output, Relation, Select, Source};
 
 pub struct Correlation {
     /// Only `WITH`, `FROM` and `WHERE`.
@@ -93,6 +93,12 @@ impl Correlation {
 /// Whether it is a table's column that an index begins with.
 pub fn leads_index(cx: &Context, expr: &Expr) -> bool {
     cx.place_in_index(expr) == Some(0)
+}
+
+/// Whether one of its relations refers to another.
+pub fn has_lateral(select: &Select) -> bool {
+    let mut columns = select.from.iter().flat_map(Relation::lateral_columns);
+    columns.any(|it| select.relation(it.relation).is_some())
 }
 
 /// The operands of the condition's `AND`s and `OR`s. In a filter, NULL is as false in each.

@@ -18,6 +18,12 @@ pub fn ignores_duplicates(select: &Select, as_set: bool) -> bool {
     }
 }
 
+/// Whether two copies of the select could each pick other rows.
+pub fn picks_rows(select: &Select) -> bool {
+    let picks = |it: &Select| it.is_limited() || matches!(it.distinct, Distinct::On(_));
+    select.descendants().into_iter().any(picks)
+}
+
 /// For each of [`Select::children`], whether only the set of its rows matters.
 pub fn children_as_sets(select: &Select, as_set: bool) -> Vec<bool> {
     let mut found =

@@ -5,6 +5,7 @@ pub mod correlation;
 pub mod duplicates;
 mod failure;
 mod fence;
+pub mod guards;
 mod implied;
 mod indexes;
 mod keys;

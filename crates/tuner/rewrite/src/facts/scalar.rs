@@ -1,6 +1,7 @@
 //! A correlated subquery that gives one value from the aggregates of the rows that match.
 
 use super::correlation::{Correlation, limit_conditions};
+use super::guards::guards_failing_condition;
 use crate::context::Context;
 use crate::tree::{Distinct, Expr, Select};
 
@@ -58,12 +59,13 @@ pub fn aggregate_name(aggregate: &Expr) -> String {
     }
 }
 
-/// Whether a condition that can fail uses this node, here or further out. Once the node is a subquery's column, the
-/// planner may test the condition on all of that subquery's rows.
+/// Whether a condition that can fail uses this node, here or further out, or is guarded by it. Once
+/// the node is a subquery's column, the planner may test the condition on all of that subquery's rows.
 pub fn feeds_failing_condition(cx: &Context, select: &Select, node: &Expr, value: &Expr) -> bool {
     let conditions = select.filter.iter().chain(&select.having);
     let is_output = select.outputs.iter().any(|it| it.expr.any(|it| it == node));
     (is_output && cx.is_fence(select))
+        || guards_failing_condition(cx, select, node)
         || conditions.filter(|it| it.any(|it| it == node)).any(|condition| {
             let mut condition = condition.clone();
             condition.replace_here(&mut |it| (it == node).then(|| value.clone()));

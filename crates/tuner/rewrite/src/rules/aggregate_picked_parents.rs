@@ -10,6 +10,7 @@ use super::{Change, Orm, Rule};
 use crate::context::Context;
 use crate::edit::branches::Split;
 use crate::edit::measure::count_rows;
+use crate::facts::correlation::leads_index;
 use crate::tree::{Expr, Op, Select};
 
 pub const RULE: Rule = Rule {
@@ -34,7 +35,7 @@ fn rewrite(cx: &Context, select: &Select) -> Option<Change> {
         let is_lookup = |[own, parent]: [&Expr; 2]| {
             own.as_column().is_some_and(|it| rows.relation(it.relation).is_some())
                 && parent.as_column().is_some_and(|it| rows.relation(it.relation).is_none())
-                && cx.place_in_index(own) == Some(0)
+                && leads_index(cx, own)
         };
         let mut equalities = rows.filter.iter().filter_map(Expr::as_equality);
         is_indexed &=

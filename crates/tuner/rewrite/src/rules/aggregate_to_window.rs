@@ -15,6 +15,7 @@ use crate::context::Context;
 use crate::edit::lookup::{group_by_dependents, nodes_after_joins, substitute};
 use crate::edit::regroup::{detach, export_used_columns, hoist_conditions, read_through};
 use crate::facts::correlation::is_same_condition;
+use crate::facts::guards::guards_across_join;
 use crate::facts::scalar::{ScalarAggregate, aggregate_name, feeds_failing_condition};
 use crate::tree::{Expr, Id, Relation, Select, Source, Window};
 
@@ -92,6 +93,7 @@ fn rewrite(cx: &Context, select: &Select, scalar: &ScalarAggregate, ids: &[Id]) 
             filter.extend(conditions);
         }
     }
+    (!filter.iter().any(|it| guards_across_join(cx, select, it))).then_some(())?;
     let mut new = select.clone();
     let place = select.from.iter().position(|it| ids.contains(&it.id))?;
     let from = detach(&mut new, &ids);
@@ -129,7 +131,7 @@ fn rewrite(cx: &Context, select: &Select, scalar: &ScalarAggregate, ids: &[Id]) 
     substitute(&mut new, scalar.node, &value);
     read_through(cx, &mut new, &source, &relation);
     new.from.insert(place, relation);
-    group_by_dependents(&mut new)?;
+    group_by_dependents(cx, select, &mut new)?;
     let what = format!("aggregates {} in a window, and reads it once", correlation.subject(cx));
     let is_narrowed = ids.len() > scalar.subquery.from.len();
     let promise = match (correlation.is_indexed(cx), is_narrowed) {

@@ -10,6 +10,7 @@ use planwright_model::semantics::Kind;
 use super::{Change, Orm, Rule};
 use crate::context::Context;
 use crate::edit::lookup::{nodes_after_joins, substitute};
+use crate::facts::guards::guards_failing_condition;
 use crate::tree::{Expr, Op, Select};
 
 pub const RULE: Rule = Rule {
@@ -59,6 +60,7 @@ fn rewrite(cx: &Context, select: &Select, node: &Expr) -> Option<Change> {
     )?;
     // A join may test the subquery's conditions on rows that no outer row asks for.
     cx.requires("the subquery cannot fail", !cx.select_can_fail(subquery))?;
+    (!guards_failing_condition(cx, select, node)).then_some(())?;
     let mut filter = Vec::from_iter(subquery.filter.iter().chain(&count.filter).cloned());
     for argument in count.args.iter().filter(|it| !cx.is_not_null(subquery, it)) {
         // A row with a NULL field is counted, but fails IS NOT NULL.

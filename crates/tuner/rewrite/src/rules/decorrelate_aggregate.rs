@@ -117,7 +117,7 @@ fn rewrite(cx: &Context, select: &Select, scalars: &[ScalarAggregate]) -> Option
         substitute(&mut new, scalar.node, &value);
     }
     add_left_join(&mut new, relation);
-    group_by_dependents(&mut new)?;
+    group_by_dependents(cx, select, &mut new)?;
     let promise =
         match (correlation.is_indexed(cx), select.is_limited() && select.filter.is_empty()) {
             (false, _) => 8.0,

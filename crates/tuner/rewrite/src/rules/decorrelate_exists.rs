@@ -64,7 +64,7 @@ fn rewrite(cx: &Context, select: &Select, node: &Expr) -> Option<Change> {
         substitute(&mut new, &node.clone().negated(), &test(false));
         substitute(&mut new, node, &test(true));
         add_left_join(&mut new, relation);
-        group_by_dependents(&mut new)?;
+        group_by_dependents(cx, select, &mut new)?;
         format!("turns the subquery on {subject} into a join with its distinct keys")
     };
     // The planner can hash a simple subquery by itself, although it often does not.

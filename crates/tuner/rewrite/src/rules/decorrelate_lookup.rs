@@ -67,7 +67,7 @@ fn rewrite(cx: &Context, select: &Select, node: &Expr) -> Option<Change> {
     let mut new = select.clone();
     substitute(&mut new, node, &column);
     add_left_join(&mut new, relation);
-    group_by_dependents(&mut new)?;
+    group_by_dependents(cx, select, &mut new)?;
     let is_filter = select.filter.iter().any(|it| it.any(|it| it == node));
     let promise = match (correlation.is_indexed(cx), is_one_row) {
         (false, _) => 8.0,

@@ -44,9 +44,15 @@ fn rewrite(cx: &Context, select: &Select, relation: &Relation) -> Option<Change>
         _ => detach(&mut new, &[relation.id]).pop()?,
     };
     let conditions = if relation.join == Join::Left { &mut lateral.on } else { &mut new.filter };
+    // The planner carries a constant across the equality, where it may guard what can fail.
+    let stays = cx.select_can_fail(select) || cx.is_fence(select);
     let mut pushed = Vec::new();
-    conditions
-        .retain(|it| key_condition(cx, select, relation, it).map(|it| pushed.push(it)).is_none());
+    conditions.retain(|condition| {
+        let pair = key_condition(cx, select, relation, condition);
+        let is_kept = stays || pair.is_none();
+        pushed.extend(pair);
+        is_kept
+    });
     pushed.iter().any(|(key, _)| leads_index(cx, key)).then_some(())?;
     cx.requires("no limit", !inner.is_limited())?;
     (!inner.has_grouping_sets() && !depends_on_order(cx, inner)).then_some(())?;

@@ -14,7 +14,9 @@ use planwright_model::semantics::Kind;
 use super::{Change, Orm, Rule};
 use crate::context::Context;
 use crate::facts::correlation::leaves;
-use crate::tree::{Distinct, Expr, Op, Select};
+use crate::facts::duplicates::picks_rows;
+use crate::facts::guards::guards_failing_condition;
+use crate::tree::{Distinct, Expr, Op, Relation, Select, Source};
 
 pub const RULE: Rule = Rule {
     why_valid: "Both forms keep exactly the rows that have no match. \
@@ -39,8 +41,8 @@ fn apply(cx: &Context, select: &Select) -> Vec<Change> {
     let mut changes = Vec::new();
     for (condition, is_where) in select.filter.iter().map(|it| (it, true)).chain(ons) {
         for node in leaves(condition) {
-            let Some(new) =
-                not_in(node).and_then(|it| rewrite(cx, is_where.then_some(select), &it))
+            let found = not_in(node).filter(|_| !guards_failing_condition(cx, select, node));
+            let Some(new) = found.and_then(|it| rewrite(cx, is_where.then_some(select), &it))
             else {
                 continue;
             };
@@ -122,9 +124,11 @@ fn rewrite(cx: &Context, select: Option<&Select>, not_in: &NotIn) -> Option<Expr
         "a row has no NULLs",
         left.fields().len() == 1 || (tests.len() == 1 && !outer_is_null),
     )?;
-    // Each copy of a limited subquery could pick other rows.
-    let is_arbitrary = |it: &Select| it.is_limited() || matches!(it.distinct, Distinct::On(_));
-    (tests.len() == 1 || !subquery.descendants().into_iter().any(is_arbitrary))
+    // A CTE that is read twice is computed whole, without its reader's filter.
+    let mut relations = subquery.descendants().into_iter().flat_map(|it| &it.from);
+    let is_failing_cte =
+        |it: &Relation| matches!(it.source, Source::Cte(_)) && cx.source_can_fail(it);
+    (tests.len() == 1 || !(picks_rows(subquery) || relations.any(is_failing_cte)))
         .then(|| Expr::and(tests))
 }
 

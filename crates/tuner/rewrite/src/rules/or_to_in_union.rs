@@ -11,6 +11,7 @@
 use super::{Change, Orm, Rule};
 use crate::context::Context;
 use crate::facts::correlation::existence;
+use crate::facts::guards::guards_failing_condition;
 use crate::tree::{Expr, Join, Output, Relation, Select, SetOperator, Source};
 
 pub const RULE: Rule = Rule {
@@ -27,8 +28,15 @@ pub const RULE: Rule = Rule {
 fn apply(cx: &Context, select: &Select) -> Vec<Change> {
     let change = |at: usize| {
         let Expr::Or(arms) = &select.filter[at] else { return None };
-        let mut outers = arms.iter().filter_map(|it| membership(cx, it)).map(|it| it.0);
-        outers.find_map(|outer| cx.attempt(|| rewrite(cx, select, at, arms, &outer)))
+        let mut outers = Vec::new();
+        for (outer, _) in arms.iter().filter_map(|it| membership(cx, it)) {
+            if !outers.contains(&outer) {
+                outers.push(outer);
+            }
+        }
+        (!outers.is_empty() && !guards_failing_condition(cx, select, &select.filter[at]))
+            .then_some(())?;
+        outers.iter().find_map(|outer| cx.attempt(|| rewrite(cx, select, at, arms, outer)))
     };
     (0..select.filter.len()).filter_map(change).collect()
 }

@@ -18,7 +18,7 @@ use crate::edit::regroup::{
     export_used_columns, hoist_conditions, read_through, reduce_left_joins,
 };
 use crate::facts::correlation::{is_same_condition, leads_index};
-use crate::facts::duplicates::ignores_duplicates;
+use crate::facts::duplicates::{ignores_duplicates, picks_rows};
 use crate::facts::{inner_conditions, rejects_nulls};
 use crate::tree::{Distinct, Expr, Id, Join, Order, Select, SetOperator, Source};
 
@@ -51,11 +51,13 @@ fn rewrite(cx: &Context, select: &Select, at: usize) -> Option<Change> {
         "no arm or join can fail",
         !cx.can_fail(&select.filter[at]) && !joins_can_fail(cx, select),
     )?;
-    // Each branch would pick its own rows.
-    let is_arbitrary = |it: &Select| it.is_limited() || matches!(it.distinct, Distinct::On(_));
     let mut source =
         Select { from: select.from.clone(), filter: select.filter.clone(), ..Select::default() };
-    (!source.descendants().into_iter().any(is_arbitrary)).then_some(())?;
+    // The union gives its rows branch by branch.
+    let mut calls = select.aggregates().into_iter().filter_map(Expr::as_call);
+    let shows_order =
+        calls.any(|it| it.depends_on_order() && !it.distinct && it.builtin() != "grouping");
+    (!picks_rows(&source) && !shows_order).then_some(())?;
     let may_overlap = ignores_duplicates(select, false);
 
     let mut reader = Select { from: Vec::new(), filter: Vec::new(), ..select.clone() };
@@ -92,7 +94,7 @@ fn rewrite(cx: &Context, select: &Select, at: usize) -> Option<Change> {
     if is_distinct {
         reader.distinct = Distinct::No;
     }
-    group_by_dependents(&mut reader)?;
+    group_by_dependents(cx, select, &mut reader)?;
     let promise = promise(cx, select, &arms);
     Some(Change {
         select: reader,

@@ -1,13 +1,14 @@
 //! The inner joins of a grouped select, and how far up the join tree each column is needed.
 
-use std::collections::BTreeSet;
-
 use itertools::Itertools;
 use planwright_model::semantics::Kind;
 use planwright_plan::enumerate::Set;
 
 use crate::context::Context;
+use crate::edit::lookup::ungrouped_columns;
 use crate::edit::measure::{Repeats, renamed, repeats};
+use crate::facts::correlation::has_lateral;
+use crate::facts::guards::guards_across_join;
 use crate::tree::{Call, Column, Expr, Literal, Relation, Select};
 
 /// The choice takes 3^n steps.
@@ -63,9 +64,6 @@ pub struct Use {
 impl<'a> Graph<'a> {
     pub fn of(cx: &Context, select: &'a Select) -> Option<Graph<'a>> {
         let relations = Vec::from_iter(select.from.iter().filter(|it| it.join.is_inner()));
-        let is_lateral = |it: &Relation| {
-            it.lateral_columns().iter().any(|column| select.relation(column.relation).is_some())
-        };
         // A subquery that a rule has grouped has no counts to choose by.
         let is_folded = |it: &Relation| {
             !cx.is_written(&it.alias) && it.subquery().is_some_and(Select::is_grouped)
@@ -73,7 +71,8 @@ impl<'a> Graph<'a> {
         let is_fit = select.is_grouped()
             && (2..=MAX_RELATIONS).contains(&relations.len())
             && !select.has_right_or_full_join()
-            && !select.from.iter().any(|it| is_lateral(it) || is_folded(it));
+            && !has_lateral(select)
+            && !select.from.iter().any(is_folded);
         is_fit.then_some(())?;
         let (classes, equalities, conditions, measures, uses, pinned) = Default::default();
         let mut graph =
@@ -214,7 +213,9 @@ impl<'a> Graph<'a> {
             let home = self.home(cx, condition);
             self.add_uses(condition, home, true);
             // The join may have kept the bad rows from it, which a subquery of its own would not.
-            if cx.can_fail(condition) && home.meets(TOP) {
+            if (cx.can_fail(condition) && home.meets(TOP))
+                || guards_across_join(cx, self.select, condition)
+            {
                 self.pinned = self.pinned | home;
             }
             self.conditions.push((condition.clone(), home));
@@ -250,21 +251,8 @@ impl<'a> Graph<'a> {
         }
         select.group.iter().for_each(|it| self.add_uses(it, TOP, false));
         // A column that is not grouped leans on its table's primary key, which a subquery lacks.
-        let keys = select.group.iter().flat_map(|it| match it {
-            Expr::Grouping(..) | Expr::Row(_) => it.operands(),
-            _ => vec![it],
-        });
-        let keys = Vec::from_iter(keys);
-        let mut after = Select { from: Vec::new(), filter: Vec::new(), ..select.clone() };
-        after.group.clear();
-        for expr in after.exprs_mut() {
-            expr.replace_here(&mut |it| {
-                (it.is_aggregate() || keys.contains(&it)).then_some(Expr::NULL)
-            });
-        }
-        let loose: BTreeSet<&Column> = after.exprs().into_iter().flat_map(Expr::columns).collect();
-        for column in loose.into_iter().filter(|it| !keys.contains(&&Expr::Column((*it).clone()))) {
-            self.pinned = self.pinned | self.owner(column);
+        for column in ungrouped_columns(select) {
+            self.pinned = self.pinned | self.owners(&column);
         }
     }
 }
