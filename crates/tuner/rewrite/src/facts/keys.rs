@@ -11,9 +11,13 @@ use super::{inner_conditions, rejects_nulls};
 use crate::context::Context;
 use crate::tree::{Distinct, Expr, Id, Join, Relation, Select, Source};
 
+/// How many subqueries and CTEs deep a key is looked for. Each is searched several times over.
+const MAX_DEPTH: usize = 4;
+
 /// What two rows that pass `FROM` and `WHERE` are sure to share.
 pub struct Closure<'a> {
     select: &'a Select,
+    depth: usize,
     agreed: Vec<Expr>,
     /// Both rows come from the same row of each, or both from none.
     pub relations: BTreeSet<Id>,
@@ -41,6 +45,10 @@ impl Closure<'_> {
 impl Context<'_> {
     /// Whether no two rows of the result agree on all of `exprs`. With none, it has at most one row.
     pub fn is_unique(&self, select: &Select, exprs: &[Expr]) -> bool {
+        self.is_unique_at(0, select, exprs)
+    }
+
+    fn is_unique_at(&self, depth: usize, select: &Select, exprs: &[Expr]) -> bool {
         if select.limit.as_ref().and_then(Expr::as_integer).is_some_and(|rows| rows <= 1) {
             return true;
         }
@@ -55,7 +63,7 @@ impl Context<'_> {
         !select.has_grouping_sets()
             && !select.returns_sets()
             && self.proves(|| {
-                let closure = self.closure(select, exprs, &[]);
+                let closure = self.closure_at(depth, select, exprs, &[]);
                 let covers = |keys: &[Expr]| keys.iter().all(|it| closure.determines(it));
                 distinct.is_some_and(|keys| covers(&keys))
                     || if select.is_grouped() {
@@ -68,14 +76,24 @@ impl Context<'_> {
 
     /// Whether at most one row of the relation meets the conditions, given all the other columns in them.
     pub fn matches_at_most_one(&self, relation: &Relation, conditions: &[Expr]) -> bool {
-        let from = vec![Relation { join: Join::Comma, on: Vec::new(), ..relation.clone() }];
-        self.is_unique(&Select { from, filter: conditions.to_vec(), ..Select::default() }, &[])
+        self.is_unique(&matching(relation, conditions), &[])
     }
 
     /// What follows if two rows agree on `exprs`, and come from the same rows of `relations`.
     pub fn closure<'s>(&self, select: &'s Select, exprs: &[Expr], relations: &[Id]) -> Closure<'s> {
+        self.closure_at(0, select, exprs, relations)
+    }
+
+    fn closure_at<'s>(
+        &self,
+        depth: usize,
+        select: &'s Select,
+        exprs: &[Expr],
+        relations: &[Id],
+    ) -> Closure<'s> {
         let mut closure = Closure {
             select,
+            depth,
             agreed: exprs.to_vec(),
             relations: relations.iter().copied().collect(),
         };
@@ -134,7 +152,7 @@ impl Context<'_> {
             && !conditions.iter().any(|it| rejects_nulls(it, &|it| it.relation == relation.id));
         // An unmatched row must not be taken for one whose key is NULL.
         let by_key = || {
-            self.has_key(relation, &agreed, &is_not_null)
+            self.has_key(closure.depth, relation, &agreed, &is_not_null)
                 && (!may_be_unmatched || agreed.iter().any(|it| is_not_null(it)))
         };
         self.proves(by_key)
@@ -143,20 +161,23 @@ impl Context<'_> {
                     .on
                     .iter()
                     .all(|on| !on.has_subquery() && on.relations().into_iter().all(is_given))
-                && self.matches_at_most_one(relation, &relation.on))
+                && self.is_unique_at(closure.depth, &matching(relation, &relation.on), &[]))
     }
 
     fn has_key(
         &self,
+        depth: usize,
         relation: &Relation,
         columns: &[&str],
         is_not_null: &dyn Fn(&str) -> bool,
     ) -> bool {
         let in_outputs = |select: &Select| {
-            self.is_unique(
-                select,
-                &Vec::from_iter(columns.iter().filter_map(|it| select.output(it).cloned())),
-            )
+            depth < MAX_DEPTH
+                && self.is_unique_at(
+                    depth + 1,
+                    select,
+                    &Vec::from_iter(columns.iter().filter_map(|it| select.output(it).cloned())),
+                )
         };
         match &relation.source {
             Source::Table(table) => table.facts.keys.iter().any(|key| {
@@ -178,4 +199,10 @@ impl Context<'_> {
             Source::Function { .. } => false,
         }
     }
+}
+
+/// The relation's rows that meet the conditions.
+fn matching(relation: &Relation, conditions: &[Expr]) -> Select {
+    let from = vec![Relation { join: Join::Comma, on: Vec::new(), ..relation.clone() }];
+    Select { from, filter: conditions.to_vec(), ..Select::default() }
 }

@@ -13,6 +13,7 @@ use std::collections::BTreeSet;
 use super::{Change, Orm, Rule};
 use crate::context::Context;
 use crate::edit::regroup::{detach, hoist_conditions, reduce_left_joins};
+use crate::edit::ties::order_with_ties_broken;
 use crate::facts::duplicates::{children_as_sets, ignores_duplicates};
 use crate::tree::{Cte, Distinct, Expr, Id, Join, Select, Source};
 
@@ -97,6 +98,7 @@ fn rewrite(cx: &Context, select: &Select, as_set: bool) -> Option<Change> {
     let all = Select { distinct: Distinct::No, limit: None, ..new.clone() };
     let mut promise = if as_set { 2.5 } else { 1.6 };
     if new.distinct == Distinct::Rows && !cx.is_fence(select) && cx.is_unique(&all, &outputs) {
+        new.order = order_with_ties_broken(cx, &new);
         new.distinct = Distinct::No;
         what.push_str(", and drops DISTINCT");
         promise = if new.is_limited() { 5.0 } else { 3.0 };
