@@ -73,6 +73,12 @@ impl Kind {
         matches!(self, Kind::Int2 | Kind::Int4 | Kind::Int8)
     }
 
+    /// Whether its literals stand in quotes, and so take their type from what is around them.
+    pub fn is_quoted(self) -> bool {
+        !self.is_integer()
+            && !matches!(self, Kind::Bool | Kind::Numeric | Kind::Float4 | Kind::Float8)
+    }
+
     pub fn is_text(self) -> bool {
         matches!(self, Kind::Text | Kind::Varchar)
     }

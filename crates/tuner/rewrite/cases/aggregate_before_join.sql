@@ -56,3 +56,6 @@ SELECT count(*) FROM users u FULL JOIN votes v ON v.voter = u.id JOIN badges b O
 
 -- declines
 SELECT count(*) FROM posts p JOIN votes v ON v.voter = p.owner WHERE v.voter = 2 AND 6 / (p.owner - 1) > 1
+
+-- fires
+SELECT sum(CASE WHEN b.owner > 5 THEN p.price * current_setting('app.rate')::numeric END) FROM badges b JOIN posts p ON p.owner = b.owner

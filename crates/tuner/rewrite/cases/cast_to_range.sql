@@ -72,3 +72,6 @@ SELECT id FROM events WHERE coalesce(size, 0::float8) = 9007199254740992
 
 -- declines
 SELECT id FROM events WHERE EXTRACT(month FROM local) = 11
+
+-- declines
+SELECT id FROM events WHERE local::date IN ('2023-12-31 24:00', '2019-01-01'::timestamp)

@@ -31,3 +31,16 @@ SELECT id FROM posts WHERE day > 2 OR (score = 1 AND id > 1)
 
 -- declines
 SELECT id FROM posts WHERE day > 2 OR day = 1
+
+-- setup
+CREATE TYPE address AS (city text, zip text);
+CREATE TABLE homes (id int NOT NULL, built date NOT NULL, home address NOT NULL);
+CREATE INDEX ON homes (built, id);
+INSERT INTO homes VALUES (1, '2000-01-01', (NULL, NULL)), (2, '2002-01-01', ('Rome', '1'));
+
+-- declines
+SELECT id FROM homes WHERE built > '2001-01-01' OR (built = '2001-01-01' AND id > 0) OR home IS NULL
+
+-- fires
+-- params: ["2001-01-01", "2001-01-01", "0"]
+SELECT id FROM homes WHERE built > $1 OR (built = $2 AND id > $3)

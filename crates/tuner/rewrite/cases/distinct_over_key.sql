@@ -31,3 +31,28 @@ SELECT count(DISTINCT u.id) FROM users u JOIN orders o ON o.user_id = u.id
 
 -- declines
 SELECT count(DISTINCT name) FROM users GROUP BY city
+
+-- setup
+CREATE EXTENSION citext;
+CREATE TABLE logins (email citext NOT NULL);
+CREATE UNIQUE INDEX ON logins (email text_ops);
+CREATE COLLATION any_case (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
+CREATE DOMAIN any_case_text AS text COLLATE any_case;
+CREATE TABLE codes (code text PRIMARY KEY, kind int, padded char(3));
+
+-- declines
+SELECT DISTINCT email FROM logins
+
+-- declines
+SELECT DISTINCT kind FROM codes WHERE code = 'a'::any_case_text
+
+-- declines
+SELECT count(*) FROM (SELECT DISTINCT 'a ' AS t, id FROM users UNION SELECT padded, kind FROM codes) s
+
+-- declines
+WITH a AS (SELECT DISTINCT id, zip FROM users WHERE city = 'Rome'), b AS (SELECT * FROM a)
+SELECT o.id FROM b JOIN orders o ON o.id = b.zip::int
+
+-- declines
+SELECT q.id FROM (SELECT DISTINCT id, zip FROM users WHERE city = 'Rome') s,
+  LATERAL (SELECT o.id FROM orders o WHERE o.id = s.zip::int) q

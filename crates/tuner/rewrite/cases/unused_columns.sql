@@ -22,3 +22,6 @@ SELECT count(*) FROM (SELECT max(o.id) FROM orders o JOIN users u ON u.id = o.us
 
 -- declines
 SELECT count(*) FROM (SELECT id, name FROM users) s
+
+-- declines
+SELECT s.id FROM (SELECT o.total, u.id FROM users u LEFT JOIN orders o ON o.user_id = u.id GROUP BY (1, 2)) s

@@ -28,3 +28,6 @@ SELECT o.id FROM orders o JOIN users u ON u.id = o.total
 
 -- declines
 SELECT o.id FROM orders o JOIN users u ON u.id = o.user_id WHERE u.city = 'Rome'
+
+-- needs no grouping set reads the key
+SELECT u.id, o.user_id, count(*) FROM orders o JOIN users u ON u.id = o.user_id GROUP BY ROLLUP (u.id, o.user_id)

@@ -7,7 +7,7 @@ use planwright_model::semantics::Kind;
 
 use crate::context::Context;
 use crate::rules::{Change, Rule};
-use crate::tree::{Expr, Select, Source};
+use crate::tree::{Distinct, Expr, Literal, Relation, Select, Source};
 use crate::{bind, print};
 
 /// A whole statement after one use of a rule.
@@ -33,8 +33,10 @@ pub fn everywhere(cx: &Context, rule: &Rule, root: &Select) -> Vec<Applied> {
         let changes = (rule.apply)(cx, site);
         let rests_on = cx.take_constraints();
         for Change { select, what, promise } in changes {
-            let sql = (keeps_sets(site, &select) && keeps_columns(cx, site, &select))
-                .then(|| printed(cx, replaced(root, at, select)));
+            let is_alike = keeps_sets(site, &select)
+                && keeps_literals(root, site, &select)
+                && keeps_columns(cx, site, &select);
+            let sql = is_alike.then(|| printed(cx, replaced(root, at, select)));
             found.extend(sql.flatten().map(|sql| Applied {
                 sql,
                 what,
@@ -75,6 +77,20 @@ fn keeps_sets(old: &Select, new: &Select) -> bool {
     let [old, new] = [old, new]
         .map(|it| Vec::from_iter(it.descendants().into_iter().filter(|it| it.returns_sets())));
     old.iter().all(|it| new.contains(it)) && new.iter().all(|it| old.contains(it))
+}
+
+/// In a union's branch, a quoted literal takes the other branches' type, unless `DISTINCT` or
+/// `GROUP BY` has made it text first.
+fn keeps_literals(root: &Select, old: &Select, new: &Select) -> bool {
+    let types_literals = |select: &Select| {
+        select.outputs.iter().map(|it| &it.expr).any(|expr| {
+            matches!(expr, Expr::Literal(Literal::Text(_) | Literal::Null))
+                && (select.distinct == Distinct::Rows || select.group.contains(expr))
+        })
+    };
+    let has_branch = |it: &Relation| matches!(&it.source, Source::SetOp { branches, .. } if branches.contains(old));
+    types_literals(old) == types_literals(new)
+        || !root.descendants().into_iter().flat_map(|it| &it.from).any(has_branch)
 }
 
 /// The server checks only the statement's own columns. A subquery's type matters too: it decides

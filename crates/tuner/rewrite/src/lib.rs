@@ -18,9 +18,11 @@ mod sizes;
 mod spelling;
 mod tree;
 
+use planwright_base::lexer::{Token, code_tokens};
 use planwright_model::backend::BackendError;
 use planwright_model::rewrite::Rewrite;
-use planwright_model::semantics::{Description, Semantics};
+use planwright_model::semantics::{Description, Semantics, Type};
+use planwright_model::text::spliced;
 
 pub use self::compose::Candidate;
 use self::context::{Context, Memory};
@@ -40,6 +42,8 @@ pub struct Rewriter {
     written: String,
     printed: String,
     description: Description,
+    /// As a client that writes the values into the text gets it, if such a client can send it.
+    with_literals: Option<Description>,
     memory: Memory,
 }
 
@@ -69,7 +73,12 @@ impl Rewriter {
             eprintln!("misread as: {printed}");
             return declined("the server reads it otherwise than the rewriter's parser does");
         }
-        Ok(Ok(Rewriter { written: sql.to_owned(), printed, description, memory }))
+        let has_quoted = description.parameters.iter().any(|it| it.kind.is_quoted());
+        let with_literals = match has_quoted {
+            true => server.describe(&with_literals(sql, &description.parameters))?,
+            false => None,
+        };
+        Ok(Ok(Rewriter { written: sql.to_owned(), printed, description, with_literals, memory }))
     }
 
     /// The statement itself, with no steps.
@@ -97,9 +106,13 @@ impl Rewriter {
         Context::with_sizes(server, sizes, &self.memory, |cx| compose::expand(cx, from, RULES))
     }
 
-    /// Whether the server accepts the text, with the statement's own columns and parameters.
+    /// Whether the server accepts the text, with the statement's own columns and parameters, from
+    /// each kind of client that can send the statement.
     pub fn accepts(&self, server: &mut dyn Semantics, sql: &str) -> Result<bool, BackendError> {
-        Ok(server.describe(sql)?.is_some_and(|it| it == self.description))
+        let parameters = &self.description.parameters;
+        Ok(server.describe(sql)?.is_some_and(|it| it == self.description)
+            && (self.with_literals.is_none()
+                || server.describe(&with_literals(sql, parameters))? == self.with_literals))
     }
 
     /// The rewrite in the user's own spelling. `None` unless the server [accepts](Self::accepts) it.
@@ -122,6 +135,18 @@ impl Rewriter {
             ..candidate.rewrite.clone()
         }))
     }
+}
+
+/// NULL stands for each value. Bare, it lacks a type as a quoted literal does.
+fn with_literals(sql: &str, parameters: &[Type]) -> String {
+    let literal = |token: Token| {
+        let number: usize = token.text.strip_prefix('$')?.parse().ok()?;
+        let own = parameters.get(number.checked_sub(1)?)?;
+        let null =
+            if own.kind.is_quoted() { " NULL ".into() } else { format!("(NULL::{})", own.sql) };
+        Some((token.start..token.end(), null))
+    };
+    spliced(sql, code_tokens(sql).filter_map(literal))
 }
 
 fn mean_the_same(server: &mut dyn Semantics, one: &str, other: &str) -> Result<bool, BackendError> {

@@ -43,6 +43,8 @@ const DECLINED: &[(&str, &str)] = &[
     ("SELECT to_jsonb(a) FROM a", "no ordinary column"),
     ("SELECT unnest(l) FROM a", "returns a set"),
     ("SELECT (SELECT max(a.id) FROM b) FROM a", "outer query"),
+    ("SELECT (SELECT id FROM b LIMIT 1 OFFSET count(a.id)) FROM a", "outer query"),
+    ("SELECT DISTINCT ON (id, unnest(l)) id FROM a", "returns a set"),
     ("SELECT * FROM (SELECT * FROM a, b) x", "two columns of one name"),
     // The merged column is a bigint, and neither side's own.
     ("SELECT id FROM a JOIN b USING (id)", "reads it otherwise"),
@@ -125,6 +127,17 @@ fn texts_that_differ_in_more_than_spelling_have_other_meanings() {
     ];
     let meanings = texts.map(|sql| server.meaning(sql).unwrap().unwrap());
     assert_eq!(std::collections::HashSet::from(meanings).len(), texts.len());
+}
+
+#[test]
+fn a_rewrite_must_also_suit_a_client_that_writes_its_values_into_the_text() {
+    let server = &mut connect(&Server::shared().database(SCHEMA));
+    let rewriter = Rewriter::new(server, "SELECT id FROM a WHERE d::date = $1").unwrap().unwrap();
+    let mut accepts = |value: &str| {
+        let sql = format!("SELECT id FROM a WHERE d::date = $1 AND d > {value} - interval '1 day'");
+        rewriter.accepts(server, &sql).unwrap()
+    };
+    assert!(accepts("$1::date") && !accepts("$1"));
 }
 
 #[test]

@@ -26,6 +26,8 @@ const MAX_DEPTH: usize = 60;
 /// Of the operands of one `AND` or `OR`, and of the branches of one `UNION`.
 const MAX_CHAIN: usize = 300;
 
+const OUTER_AGGREGATE: &str = "an aggregate that belongs to an outer query";
+
 type Bound<T> = Result<T, Declined>;
 
 fn unknown<T>(what: &str) -> Bound<T> {
@@ -145,6 +147,10 @@ impl<'a, 'c> Binder<'a, 'c> {
         if let Some(offset) = offset {
             select.offset = Some(self.expr(offset)?);
         }
+        let sources = select.from.iter().flat_map(|it| it.source.exprs());
+        if sources.chain(&select.limit).chain(&select.offset).any(|it| it.any(Expr::is_aggregate)) {
+            return unknown(OUTER_AGGREGATE);
+        }
         select.with.splice(..0, with);
         self.ctes.truncate(outer);
         Ok(select)
@@ -240,7 +246,7 @@ impl<'a, 'c> Binder<'a, 'c> {
         if select.returns_sets() && !select.from.is_empty() {
             return unknown("a function that returns a set, among the outputs of a table's rows");
         } else if select.aggregates().iter().any(is_outer) {
-            return unknown("an aggregate that belongs to an outer query");
+            return unknown(OUTER_AGGREGATE);
         }
         Ok(select)
     }
@@ -282,6 +288,10 @@ impl<'a, 'c> Binder<'a, 'c> {
         let (kind, sets) = match expr {
             Ast::Identifier(ident) if scope.columns.iter().any(|it| it.name == name(ident)) => {
                 return self.expr(expr);
+            }
+            Ast::Tuple(fields) => {
+                let fields = fields.iter().map(|it| self.group_item(it, outputs, scope));
+                return fields.collect::<Bound<_>>().map(Expr::Row);
             }
             Ast::GroupingSets(sets) => (Grouping::Sets, sets),
             Ast::Rollup(sets) => (Grouping::Rollup, sets),

@@ -22,9 +22,12 @@ impl Context<'_> {
         let mut leaves = Vec::new();
         let outputs = vec![Output::new(self.stand_in(expr, &mut leaves)?, "x")];
         let found = self.first_type(&Select { outputs, ..Select::default() }, &leaves)?;
-        let is_collated = expr.any(
-            |it| matches!(it, Expr::Form(form, _) if matches!(**form, ast::Expr::Collate { .. })),
-        );
+        let is_collated = expr.any(|it| match it {
+            Expr::Form(form, _) => matches!(**form, ast::Expr::Collate { .. }),
+            // A domain may have a collation of its own.
+            Expr::Cast(_, ast::DataType::Custom(name, _)) => name.to_string() != "bpchar",
+            _ => false,
+        });
         Some(if is_collated && is_collatable(&found) {
             Type { kind: Kind::Other, ..found }
         } else {
@@ -53,6 +56,17 @@ impl Context<'_> {
         match is_typed && self.type_of(&expr)?.sql == to.sql {
             true => Some(expr),
             false => Some(Expr::Cast(Box::new(expr), data_type(&to.sql)?)),
+        }
+    }
+
+    /// For a value that leaves its comparison. A client may write a parameter into the text in
+    /// quotes, and it then has no type of its own.
+    pub fn typed(&self, value: &Expr) -> Option<Expr> {
+        match (value, self.type_of(value)?) {
+            (Expr::Parameter(_), own) if own.kind.is_quoted() => {
+                Some(Expr::Cast(Box::new(value.clone()), data_type(&own.sql)?))
+            }
+            _ => Some(value.clone()),
         }
     }
 

@@ -16,7 +16,7 @@ use crate::tree::{Expr, Op, Select};
 pub const RULE: Rule = Rule {
     why_valid: "Each group is one parent row, so its aggregates can be computed from that parent's children alone.",
     orm: Some(Orm {
-        django: "annotate(n=Subquery(Child.objects.filter(parent=OuterRef(\"pk\")).values(\"parent\").annotate(n=Count(\"*\")).values(\"n\"))) in place of annotate(n=Count(\"child\"))",
+        django: "annotate(n=Coalesce(Subquery(Child.objects.filter(parent=OuterRef(\"pk\")).values(\"parent\").annotate(n=Count(\"*\")).values(\"n\")), 0)) in place of annotate(n=Count(\"child\"))",
         rails: "select a correlated subquery, or keep a counter_cache, in place of left_joins(:children).group(:id)",
         sqlalchemy: "select(func.count()).where(Child.parent_id == Parent.id).scalar_subquery() in place of outerjoin() with group_by()",
     }),

@@ -76,7 +76,8 @@ fn arms<'a>(cx: &Context, rest: &Select, condition: &'a Expr) -> Option<Vec<Vec<
             let joined = Vec::from_iter(pairs.map(|(before, next)| [before, next].concat()));
             (joined.len() <= MAX_ARMS).then_some(joined)
         })?,
-        Expr::IsNull { expr, negated: false } => {
+        // A composite value of NULLs is NULL to this test, but not to `NOT NULL`.
+        Expr::IsNull { expr, negated: false } if cx.kind_of(expr) != Kind::Other => {
             let is_dead = cx.requires("the column is not NULL", cx.is_not_null(rest, expr));
             is_dead.map_or(vec![vec![condition]], |()| Vec::new())
         }
@@ -148,7 +149,8 @@ fn implied_bound(cx: &Context, select: &Select, arms: &[Vec<&Expr>], first: &Tes
             (own.collation.is_none() && values.iter().all(is_alike)).then_some(())?;
             let holes = (1..=values.len()).map(|n| format!("_{n}")).join(", ");
             let name = if op == Op::GtEq { "least" } else { "greatest" };
-            cx.expr(&format!("{name}({holes})"), &values)?
+            let typed: Vec<Expr> = values.iter().map(|it| cx.typed(it)).collect::<Option<_>>()?;
+            cx.expr(&format!("{name}({holes})"), &Vec::from_iter(&typed))?
         }
     };
     Some(first.column.clone().binary(op, value))

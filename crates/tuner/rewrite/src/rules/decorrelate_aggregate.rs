@@ -20,7 +20,7 @@ pub const RULE: Rule = Rule {
     why_valid: "Each outer row matches at most one group, which holds exactly the rows that its subquery read. \
                 Without a match the aggregate is NULL, or 0 for a count, as before.",
     orm: Some(Orm {
-        django: "annotate(total=Sum(\"children__amount\")), or one values(\"parent\").annotate(...) query, in place of Subquery(... OuterRef ...)",
+        django: "annotate(total=Sum(\"children__amount\")) if nothing else is joined, or one values(\"parent\").annotate(...) query, in place of Subquery(... OuterRef ...)",
         rails: "joins a grouped relation, such as Child.group(:parent_id).select(...), in place of a subquery in select or where",
         sqlalchemy: "outerjoin(select(...).group_by(Child.parent_id).subquery()) in place of a correlated scalar_subquery()",
     }),

@@ -22,9 +22,9 @@ pub const RULE: Rule = Rule {
     why_valid: "Both forms keep exactly the rows that have no match. \
                 Where a side can be NULL, a further test drops the rows that NOT IN drops.",
     orm: Some(Orm {
-        django: "filter(~Exists(inner.filter(key=OuterRef(\"key\")))) in place of exclude(key__in=inner)",
-        rails: "where.not(inner.arel.exists) or where.missing(:association) in place of where.not(key: inner)",
-        sqlalchemy: "~exists().where(Inner.key == Outer.key) in place of not_in(inner)",
+        django: "filter(~Exists(inner.filter(key=OuterRef(\"key\")))) in place of exclude(key__in=inner), if neither key can be NULL",
+        rails: "where.not(inner.arel.exists) or where.missing(:association) in place of where.not(key: inner), if neither key can be NULL",
+        sqlalchemy: "~exists().where(Inner.key == Outer.key) in place of not_in(inner), if neither key can be NULL",
     }),
     apply,
 };

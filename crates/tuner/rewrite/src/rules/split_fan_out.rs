@@ -14,9 +14,9 @@ use crate::tree::{Column, Expr, Select};
 pub const RULE: Rule = Rule {
     why_valid: "Each group is one parent row, and each aggregate reads one kind of child, so it can be computed before the join.",
     orm: Some(Orm {
-        django: "one Subquery(Child.objects.filter(parent=OuterRef(\"pk\")).values(\"parent\").annotate(n=Count(\"*\")).values(\"n\")) for each relation, in place of several Count() or Sum() in one annotate()",
-        rails: "join one grouped subquery for each association, in place of left_joins(:a, :b).group(:id)",
-        sqlalchemy: "outerjoin one select(...).group_by(Child.parent_id).subquery() for each child table",
+        django: "one Coalesce(Subquery(Child.objects.filter(parent=OuterRef(\"pk\")).values(\"parent\").annotate(n=Count(\"*\")).values(\"n\")), 0) for each relation, in place of several Count() or Sum() in one annotate(); totals that the joins inflated then change",
+        rails: "join one grouped subquery for each association, in place of left_joins(:a, :b).group(:id); totals that the joins inflated then change",
+        sqlalchemy: "outerjoin one select(...).group_by(Child.parent_id).subquery() for each child table; totals that the joins inflated then change",
     }),
     apply,
 };

@@ -100,6 +100,8 @@ fn without_parent(
         let own = cx.type_of(expr).filter(|it| it.equal_is_identical())?;
         (cx.type_of(link.child)? == own).then(|| link.child.clone())
     });
+    // Grouping sets make one of two equal columns NULL, and not the other.
+    cx.requires("no grouping set reads the key", !select.has_grouping_sets() || rest == unchanged)?;
     // The child's rows that meet the conditions may be more than the parent's were.
     let conditions = unchanged.from.iter().flat_map(|it| &it.on).chain(&unchanged.filter);
     let is_safe = conditions.filter(|it| it.uses(parent.id)).all(|it| !cx.can_fail(it));

@@ -173,9 +173,11 @@ impl Select {
     /// Whether it is like `SELECT generate_series(1, 7)`. Such a select has no `FROM`, and no rule may change it.
     pub fn returns_sets(&self) -> bool {
         let outputs = self.outputs.iter().map(|it| &it.expr);
+        let keys = if let Distinct::On(keys) = &self.distinct { &keys[..] } else { &[] };
         outputs
             .chain(self.order.iter().map(|it| &it.expr))
             .chain(&self.group)
+            .chain(keys)
             .any(|it| it.any(Expr::returns_set))
     }
 

@@ -11,7 +11,10 @@ WITH this AS (
   SELECT i.*, ARRAY(
            SELECT json_build_object(
                     'name', attname, 'place', place,
-                    'is_plain', opcdefault AND collation_id = attcollation AND opcintype < 16384)
+                    'is_plain', opcdefault AND collation_id = attcollation AND opcintype < 16384
+                      -- The column's own equality may be wider than that of text, as citext's is.
+                      AND NOT EXISTS (SELECT FROM pg_type y WHERE y.oid = atttypid AND y.oid >= 16384 AND y.typcategory = 'S'
+                                        AND (y.typtype = 'b' OR y.typbasetype >= 16384)))
            FROM ROWS FROM (unnest(i.indkey::int2[]), unnest(i.indcollation::oid[]), unnest(i.indclass::oid[]))
                 WITH ORDINALITY AS key (number, collation_id, class, place)
            JOIN pg_attribute ON attrelid = indrelid AND attnum = number

@@ -199,6 +199,7 @@ impl<'a> Graph<'a> {
         let is_apart = !home.meets(TOP)
             && !home.covers(self.owners(&guard.when))
             && !value.has_subquery()
+            && !cx.has_failing_input(value)
             && !matches!(value, Expr::Literal(Literal::Text(_)));
         is_apart.then_some((inner, guard))
     }

@@ -29,6 +29,10 @@ pub fn range<'a>(cx: &Context, limits: &Limits<'a>) -> Option<Range<'a>> {
     let is_zoned = cx.kind_of(column) == Kind::Timestamptz;
     let is_utc =
         matches!(zone, Some(Expr::Literal(Literal::Text(it))) if it.eq_ignore_ascii_case("utc"));
+    // In a list, a quoted value takes the type of the others.
+    let is_quoted = |it: &&Expr| matches!(it, Expr::Literal(Literal::Text(_)));
+    let is_alike = |it: &&Expr| is_quoted(it) || cx.kind_of(it) == tested.kind;
+    (!limits.low.iter().any(is_quoted) || limits.low.iter().all(is_alike)).then_some(())?;
     let ends = limits.ends(cx, |value| match (year_of, value) {
         (Some(_), _) => {
             let is_number =
@@ -38,7 +42,7 @@ pub fn range<'a>(cx: &Context, limits: &Limits<'a>) -> Option<Range<'a>> {
         (None, Expr::Literal(Literal::Text(_))) => {
             cx.cast(value.clone(), &tested).filter(|_| !tested.has_modifier)
         }
-        _ => is_time(cx.kind_of(value)).then(|| value.clone()),
+        _ => cx.typed(value).filter(|_| is_time(cx.kind_of(value))),
     })?;
     let conditions = ends.into_iter().map(|(end, value)| {
         // Each conversion between local and absolute time may be off by a jump of the clocks.
