@@ -104,7 +104,7 @@ fn tune(mut database: Database, queries: &str, out: &Path) -> Result<Run, Failur
     // The sample's plans are of no use in the user's own lock.
     let lock = LockFile::at(&out.join("demo.lock"));
     let statements = split("demo.sql", "demo", queries);
-    Run::of(None, &statements, &mut database, DEFAULTS, Some((&lock, out)))
+    Run::of(None, &statements, &mut database, DEFAULTS, &lock, Some(out))
 }
 
 /// On a connection of its own, which Ctrl-C does not reach.

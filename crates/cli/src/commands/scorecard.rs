@@ -78,7 +78,7 @@ fn tune_and_score(
 ) -> Result<(Run, Scorecard), Failure> {
     let scratch = scratch_in(&std::env::temp_dir())?;
     let lock = LockFile::at(&scratch.path().join("scorecard.lock"));
-    let run = Run::of(model, statements, database, options, Some((&lock, scratch.path())))?;
+    let run = Run::of(model, statements, database, options, &lock, Some(scratch.path()))?;
     let tuning = run.start.elapsed();
     explain_unmeasured(&run.outcomes);
     if let Some(failure) = run.stopped.clone().or_else(|| nothing_judged(&run.outcomes)) {

@@ -56,10 +56,9 @@ pub fn run(arguments: &Tune) -> Result<Exit, Failure> {
     let lock = LockFile::at(&arguments.lock);
     lock.read()?;
     let out = arguments.out.clone().unwrap_or_else(new_run_folder);
-    let stores = (!arguments.dry_run).then_some((&lock, out.as_path()));
+    let out = (!arguments.dry_run).then_some(out.as_path());
     let model = arguments.model.model(options.budget)?;
-    let mut run = Run::of(model, &statements, &mut search.open_database()?, options, stores)?;
-    let out = stores.map(|(_, out)| out);
+    let mut run = Run::of(model, &statements, &mut search.open_database()?, options, &lock, out)?;
     if let (Some(failure), Some(out)) = (&mut run.stopped, out) {
         failure.problem.next += &format!(", with --out {} to resume", out.display());
     }
@@ -95,24 +94,25 @@ pub(super) struct Run {
 }
 
 impl Run {
-    /// Without a lock and a run folder, this is a dry run. A model proposes in place of the search.
+    /// Without a run folder, this is a dry run. A model proposes in place of the search.
     pub fn of(
         mut model: Option<Model>,
         statements: &[Statement],
         database: &mut Database,
         options: Options,
-        stores: Option<(&LockFile, &Path)>,
+        lock: &LockFile,
+        out: Option<&Path>,
     ) -> Result<Run, Failure> {
         let start = Instant::now();
         let mut warnings = database.warnings().to_vec();
         let backend = database.backend();
-        if let Some(lock) = stores.map(|(lock, _)| lock.read()).transpose()?.flatten() {
+        if let Some(lock) = lock.read()? {
             warnings.extend(validity::warnings(backend, &lock, statements)?);
         }
         terminal::warn(None, &warnings);
         let progress = || Progress::new(statements.len(), Some(options.time));
-        let Report { outcomes, stopped, credits } = match stores {
-            Some((lock, out)) => {
+        let Report { outcomes, stopped, credits } = match out {
+            Some(out) => {
                 let folder = &mut RunFolder::open(out, backend.environment())?;
                 folder.warn(&warnings);
                 let driver = model.as_mut().map(|model| model as _);

@@ -119,7 +119,7 @@ fn after_the_patch_a_dropped_constraint_is_named_by_every_command() {
     depot.db.sql(DROP_NOT_NULL);
     // The rows are still the same, so a race would be won.
     depot.check(&["--race"]).exits(1).has_statuses(&["stale"]).says(GONE);
-    depot.run(&["tune", "q.sql", "--budget", "2"]).exits(0).says(GONE);
+    depot.run(&["tune", "q.sql", "--dry-run"]).exits(0).says(GONE);
     depot.run(&["export", "--as", "patch"]).exits(2).says(GONE);
     depot.check(&["--retire"]).exits(1).says("q.sql holds its text");
     depot.git_apply(&["-R"]);
@@ -128,8 +128,38 @@ fn after_the_patch_a_dropped_constraint_is_named_by_every_command() {
 }
 
 #[test]
+fn tuning_again_keeps_watch_on_a_rewrite_that_may_be_in_use() {
+    let (depot, _) = Depot::tuned(UNLABELLED);
+    depot.db.sql(DROP_NOT_NULL);
+    let again = depot.run(&["tune", "q.sql", "--fixes", "rewrite"]).exits(0);
+    again.says("keeps its earlier rewrite, which is valid only while public.labels");
+    depot.check(&[]).exits(1).says(GONE);
+}
+
+#[test]
+fn a_rewrite_that_spells_out_a_star_is_stale_once_a_column_is_added() {
+    let (depot, _) = Depot::tuned(
+        "SELECT l.parcel AS id, * FROM parcels p JOIN labels l ON l.parcel = p.id WHERE p.van = 1000 OR l.parcel = 2",
+    );
+    depot.db.sql("ALTER TABLE parcels ADD weight int");
+    depot.check(&[]).exits(1).says("no longer have the same columns");
+}
+
+#[test]
+fn the_samples_of_a_captured_copy_are_not_exported() {
+    let sql = UNLABELLED.replace("'ann@example.org'", "$1");
+    let (depot, file) = (Depot { db: database(), desk: Desk::with("") }, "q.sql");
+    let [captured, own] =
+        ["ann@example.org", "x"].map(|it| format!("-- params: [\"{it}\"]\n{sql};\n"));
+    depot.desk.write(file, format!("-- name: a\n-- query_id: 7\n{captured}\n-- name: z\n{own}"));
+    depot.run(&["tune", file, "--fixes", "rewrite"]).exits(0);
+    let exported = depot.export(&["sql"]).exits(0).stdout;
+    assert!(exported.contains("NOT EXISTS") && !exported.contains("ann@"), "{exported}");
+}
+
+#[test]
 fn a_race_renews_a_rewrite_only_while_it_is_valid_and_unedited() {
-    let (depot, _) = Depot::tuned(&UNLABELLED.replace("van = 31", "van = 31 AND van < fleet()"));
+    let (depot, _) = Depot::tuned(&UNLABELLED.replace("SELECT id", "SELECT id, fleet()"));
     depot.db.sql("ALTER TABLE parcels ADD weight int");
     depot.check(&[]).exits(1).says("the definition of public.parcels has changed");
     assert_eq!(depot.check(&["--race"]).exits(0).queries()[0]["renewed"], true);

@@ -65,7 +65,7 @@ impl Redactor {
     /// For what a command prints, which often ends up in a log. `None` if the user wrote the
     /// statement, and so knows its values.
     pub fn if_captured(statement: &Statement) -> Option<Redactor> {
-        statement.traffic.captured.then(|| Redactor::of(statement))
+        statement.traffic.has_captured_values().then(|| Redactor::of(statement))
     }
 
     /// For a text whose samples are not known.

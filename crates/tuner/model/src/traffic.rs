@@ -11,6 +11,9 @@ pub struct Traffic {
     /// Whether the text comes from real traffic, so that its literals are someone's data.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub captured: bool,
+    /// Whether it was given the samples of a copy that is captured.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub has_captured_copy: bool,
     /// From a `-- calls: 1200` comment.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub calls: Option<u64>,
@@ -21,6 +24,12 @@ pub struct Traffic {
     /// From a `-- sent: literals` comment.
     #[serde(skip_serializing_if = "Sent::is_unknown")]
     pub sent: Sent,
+}
+
+impl Traffic {
+    pub fn has_captured_values(&self) -> bool {
+        self.captured || self.has_captured_copy
+    }
 }
 
 /// How a client gives a statement its values, which decides the plans that it can get.

@@ -168,6 +168,7 @@ impl Piece<'_> {
         let sent = self.directives("sent").filter_map(|(_, text)| Sent::from_word(text));
         Traffic {
             captured,
+            has_captured_copy: false,
             calls: self.directives("calls").filter_map(|(_, text)| count(text)).last(),
             query_ids,
             sent: sent.last().unwrap_or_default(),
@@ -370,7 +371,7 @@ mod tests {
                 captured: true,
                 calls: Some(1200),
                 query_ids: vec![(-7, 9)],
-                sent: Sent::Unknown
+                ..Traffic::default()
             }
         );
     }

@@ -88,6 +88,13 @@ fn of_catalog(semantics: &mut dyn Semantics, entry: &Entry) -> Result<Vec<String
     if !semantics.has_standard_operators()? {
         causes.push("an operator of the database's own may stand in for a built-in one".to_owned());
     }
+    // A rewrite may spell a `*` out.
+    if let [Some(old), Some(new)] =
+        [semantics.describe(&entry.sql)?, semantics.describe(entry.text())?]
+        && old.columns != new.columns
+    {
+        causes.push("the statement and its rewrite no longer have the same columns".to_owned());
+    }
     for name in constraints.clone().map(|it| it.table()).chain(typed).unique() {
         let table = semantics.table(name)?;
         for constraint in constraints.clone().filter(|it| it.table() == name) {

@@ -83,11 +83,16 @@ fn by_line(old: &str, new: &str) -> Vec<DiffLine> {
 
 fn by_clause(sql: &str) -> String {
     let (mut breaks, mut depth, mut end, mut in_join) = (Vec::new(), 0_usize, 0, false);
+    // The word that the open `BETWEEN` or `extract` waits for, which starts no clause.
+    let mut awaited = None;
     for token in code_tokens(sql) {
         let is_any = |words: &[&str]| {
             token.kind == Kind::Word && words.iter().any(|it| token.text.eq_ignore_ascii_case(it))
         };
-        let starts_clause = is_any(&CLAUSES) || (is_any(&JOIN_WORDS) && !in_join);
+        let is_awaited = awaited.take_if(|it| is_any(&[*it])).is_some();
+        let pairs = [("between", "and"), ("extract", "from")];
+        awaited = pairs.into_iter().find(|it| is_any(&[it.0])).map(|it| it.1).or(awaited);
+        let starts_clause = !is_awaited && (is_any(&CLAUSES) || (is_any(&JOIN_WORDS) && !in_join));
         if starts_clause && end > 0 && &sql[end..token.start] == " " {
             breaks.push((end..token.start, format!("\n{}", "  ".repeat(depth.min(8)))));
         }
@@ -101,6 +106,12 @@ fn by_clause(sql: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_range_and_a_date_part_stay_on_their_line() {
+        let sql = "SELECT 1 WHERE extract(year FROM d) BETWEEN 1 AND 2 AND b";
+        assert_eq!(by_clause(sql), "SELECT 1\nWHERE extract(year FROM d) BETWEEN 1 AND 2\nAND b");
+    }
 
     #[test]
     fn one_long_line_is_compared_clause_by_clause() {

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use itertools::Itertools;
 use planwright_base::problem::{Problem, Warning, WarningCode};
 use planwright_model::backend::{Backend, BackendError};
 use planwright_proof::episode::Episode;
@@ -117,6 +118,14 @@ fn of_lock(kind: &str, old: &Entry, new: Option<&Entry>) -> Option<Warning> {
         );
         return Some(Warning::new(WarningCode::LockNotConfirmed, message));
     };
+    let watched = old.constraints_beyond(new).iter().join(" and ");
+    if !watched.is_empty() {
+        let message = format!(
+            "the lock keeps its earlier rewrite, which is valid only while {watched}; once that \
+             text is in use nowhere, delete its entry and tune again to lock the new one"
+        );
+        return Some(Warning::new(WarningCode::LockNotConfirmed, message));
+    }
     let elsewhere = &old.environment.database;
     let message = format!("this replaces the lock's {kind} that was proven on {elsewhere}");
     (!old.is_proven_on(&new.environment)).then(|| Warning::new(WarningCode::LockReplaced, message))

@@ -155,8 +155,10 @@ fn with_pooled_samples(statements: &[Statement]) -> Vec<Statement> {
         let duplicates = duplicates.get(&statement_key(&statement.sql)).into_iter().flatten();
         let samples = duplicates.clone().flat_map(|it| &it.samples).unique().cloned().collect();
         let samples = if statement.defect.is_none() { samples } else { statement.samples.clone() };
+        let has_captured_copy =
+            !statement.traffic.captured && duplicates.clone().any(|it| it.traffic.captured);
         let sent = duplicates.map(|it| it.traffic.sent).fold(statement.traffic.sent, Sent::and);
-        let traffic = Traffic { sent, ..statement.traffic.clone() };
+        let traffic = Traffic { has_captured_copy, sent, ..statement.traffic.clone() };
         Statement { samples, traffic, ..statement.clone() }
     };
     statements.iter().map(pooled).collect()

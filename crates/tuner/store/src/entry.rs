@@ -8,8 +8,8 @@ use planwright_base::short_hash;
 use planwright_model::backend::{Environment, TableFacts, Variant};
 use planwright_model::fix::Fix;
 use planwright_model::redact::without_values;
-use planwright_model::rewrite::Rewrite;
-use planwright_model::statement::{Sample, Statement, lock_key};
+use planwright_model::rewrite::{Constraint, Rewrite};
+use planwright_model::statement::{Sample, Statement, lock_key, statement_key};
 use planwright_model::traffic::Traffic;
 use planwright_plan::action::{PlanAction, SettingValue};
 use planwright_plan::hint::{fits_in_comment, with_hint};
@@ -149,6 +149,13 @@ impl Entry {
             true => self.speedup_over(steering) > REWRITE_MARGIN,
             false => self.is_sound(),
         }
+    }
+
+    /// What this rewrite rests on, and nothing would watch if another text took its place.
+    pub fn constraints_beyond(&self, other: &Entry) -> Vec<&Constraint> {
+        let (Some(own), Some(other)) = (&self.rewrite, &other.rewrite) else { return Vec::new() };
+        let is_replaced = statement_key(&own.sql) != statement_key(&other.sql);
+        own.rests_on.iter().filter(|it| is_replaced && !other.rests_on.contains(it)).collect()
     }
 
     /// A session runs a rewrite only after it has opened this.

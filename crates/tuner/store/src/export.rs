@@ -112,7 +112,8 @@ fn statement(entry: &Entry, other: Option<&Entry>) -> String {
         format!("{what} is {}x faster: see export --as {form}", other.evidence.speedup)
     }));
     notes.extend(entry.public_warnings(false).iter().map(|it| format!("warning: {}", it.message)));
-    let samples = entry.samples.iter().filter(|it| !it.is_empty() && !entry.traffic.captured);
+    let samples =
+        entry.samples.iter().filter(|it| !it.is_empty() && !entry.traffic.has_captured_values());
     notes.extend(samples.map(|sample| format!("params: {}", serde_json::json!(sample))));
     let mut text: String =
         notes.iter().map(|note| format!("-- {}\n", note.replace(['\n', '\r'], " "))).collect();

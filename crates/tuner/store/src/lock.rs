@@ -116,14 +116,17 @@ impl Lock {
         }
     }
 
-    /// Adds a fix, in place of an earlier proof of its kind for the same statement.
+    /// Adds a fix, in place of an earlier proof of its kind for the same statement. An earlier
+    /// rewrite may be in use, so it stays if its constraints would no longer be watched.
     pub(crate) fn add(&mut self, entry: &Entry) {
         let list = self.list_for(entry);
         match list.iter_mut().find(|old| old.identity() == entry.identity()) {
             Some(old) => {
                 // Several files may hold the statement.
                 old.files.extend(entry.files.iter().cloned());
-                if old.evidence.proven_at <= entry.evidence.proven_at {
+                if old.evidence.proven_at <= entry.evidence.proven_at
+                    && old.constraints_beyond(entry).is_empty()
+                {
                     let (other, files) = (old.other.clone(), old.files.clone());
                     *old = Entry { other, files, ..entry.clone() };
                 }

@@ -75,7 +75,8 @@ impl Rules {
         };
         if may_vary && !allowed.varying_rows {
             let detail = entry.detail(WarningCode::RowsMayVary);
-            let cause = format!("the plan may change the rows that it returns{detail}");
+            let fix = if entry.rewrite.is_some() { "rewrite" } else { "plan" };
+            let cause = format!("the {fix} may change the rows that it returns{detail}");
             return refuse(&cause, "mend that and tune it again", "--allow-varying-rows");
         }
 

@@ -3,7 +3,7 @@
 use planwright_base::problem::WarningCode;
 use planwright_base::secrets::without_passwords;
 use planwright_model::redact::without_values;
-use planwright_model::rewrite::{Rewrite, Step};
+use planwright_model::rewrite::{OrmAdvice, Rewrite, Step};
 use planwright_plan::hint::with_hint;
 use planwright_store::{Attempt, Entry, Event, Outcome, RowCheck};
 
@@ -31,8 +31,15 @@ pub(super) fn steps(rewrite: &Rewrite) -> Vec<Facts> {
     let facts = |steps: &[Step]| {
         let Step { rule, why_valid, orm, .. } = steps[0].clone();
         let changes = Vec::from_iter(steps.iter().map(|it| it.change.as_str())).join("; ");
-        let orm = orm
-            .map(|it| [("Django", it.django), ("Rails", it.rails), ("SQLAlchemy", it.sqlalchemy)]);
+        let orm = orm.map(|OrmAdvice { django, rails, sqlalchemy }| {
+            let caveat = "these are not proven, so give your ORM's new SQL to planwright prove";
+            [
+                ("Django", django),
+                ("Rails", rails),
+                ("SQLAlchemy", sqlalchemy),
+                ("Any ORM", caveat.to_owned()),
+            ]
+        });
         let own = [("Rule", rule), ("Change", changes), ("Why valid", why_valid)];
         own.into_iter().chain(orm.into_iter().flatten()).collect()
     };
@@ -44,7 +51,7 @@ pub(super) fn grounds(outcome: &Outcome, entry: &Entry, rewrite: &Rewrite) -> Fa
     let rests_on =
         if constraints.is_empty() { "no constraint".to_owned() } else { constraints.join("; ") };
     let steering = match &outcome.entry {
-        None => "none was proven faster for the text as it is".to_owned(),
+        None => "none is proven for the text as it is".to_owned(),
         Some(it) if entry.is_preferred_to(it) => {
             format!("{} with no change of code: {}", gain(it), it.change)
         }

@@ -90,14 +90,18 @@ fn with_plain_spaces(text: &str) -> String {
 /// `leading` are the comments that are sent before the code. `old` starts and ends with code.
 fn replace(text: &str, leading: &[Token], old: &[Token], fix: &Entry) -> Vec<Edit> {
     let span = old[0].start..old[old.len() - 1].end();
-    let new = with_hint(fix.text(), "");
+    let comments = old.iter().filter(|token| token.is_comment());
+    let comments = comments.map(|it| (it.kind, text[it.start..it.end()].replace("\r\n", "\n")));
+    let comments = Vec::from_iter(comments);
+    // The tuned text's comments may since have been deleted, or be those of a captured copy.
+    let is_in_file = |it: &str| comments.iter().any(|(_, own)| own.trim_end() == it.trim_end());
+    let new = with_comments(&with_hint(fix.text(), ""), is_in_file);
     let ends = code_tokens(&new).flat_map(|token| [token.start, token.end()]).minmax();
     let mut code = ends.into_option().map_or("", |(start, end)| &new[start..end]).to_owned();
     // A comment that the new text lacks may be a directive, such as `-- params:`.
     let (mut opening, kept) = (String::new(), code.clone());
-    for token in old {
-        let comment = text[token.start..token.end()].replace("\r\n", "\n");
-        match token.kind {
+    for (kind, comment) in comments {
+        match kind {
             Kind::LineComment if !kept.contains(&comment) => opening.extend([&comment, "\n"]),
             Kind::BlockComment if !kept.contains(&comment) => code.extend([" ", &comment]),
             _ => {}
@@ -114,6 +118,15 @@ fn replace(text: &str, leading: &[Token], old: &[Token], fix: &Entry) -> Vec<Edi
     let line_end = line_end(text, span.start);
     let [opening, code] = [opening, code].map(|it| it.replace('\n', line_end));
     [(start..start, opening)].into_iter().chain(old_hints).chain([(span, code)]).collect()
+}
+
+fn with_comments(sql: &str, is_wanted: impl Fn(&str) -> bool) -> String {
+    let cuts = tokens(sql).filter(|it| it.is_comment() && !is_wanted(it.text)).map(|comment| {
+        let start = sql[..comment.start].trim_end_matches([' ', '\t']).len();
+        let is_spaced = sql[comment.end()..].starts_with(char::is_whitespace);
+        (start..comment.end(), if is_spaced { "" } else { " " })
+    });
+    spliced(sql, cuts)
 }
 
 /// That of the line at `at`, or else of the one before.

@@ -97,6 +97,17 @@ fn comments_stay_and_the_new_hint_replaces_the_old() {
 }
 
 #[test]
+fn a_comment_that_the_file_lacks_does_not_come_back() {
+    let commented = |sql: &str| sql.replace("\nFROM t", " /* user=ann */ -- old\nFROM t /* why */");
+    let entry = rewrite(&format!("{SAMPLE}{}", commented(OLD)), &commented(NEW), "");
+    let folder =
+        Folder::with("q.sql", format!("{SAMPLE}{}", OLD.replace("FROM t", "FROM t /* why */")));
+    let diff = String::from_utf8(folder.patch(&[&entry], &[folder.path("q.sql")]).diff).unwrap();
+    let changed = Vec::from_iter(diff.lines().skip(2).filter(|it| it.starts_with('+')));
+    assert_eq!(changed, [format!("+{}", NEW.lines().last().unwrap())]);
+}
+
+#[test]
 fn a_statement_that_cannot_be_patched_says_why() {
     let (sound, entry) = (format!("{SAMPLE}{OLD}"), entry("q.sql", ""));
     let wide = Vec::from_iter(format!("\u{feff}{sound}").encode_utf16().flat_map(u16::to_le_bytes));
