@@ -139,7 +139,7 @@ fn tuning_again_keeps_watch_on_a_rewrite_that_may_be_in_use() {
 #[test]
 fn a_rewrite_that_spells_out_a_star_is_stale_once_a_column_is_added() {
     let (depot, _) = Depot::tuned(
-        "SELECT l.parcel AS id, * FROM parcels p JOIN labels l ON l.parcel = p.id WHERE p.van = 1000 OR l.parcel = 2",
+        "SELECT * FROM parcels a JOIN parcels b ON b.van = a.van WHERE a.id = 7 OR b.id = 9",
     );
     depot.db.sql("ALTER TABLE parcels ADD weight int");
     depot.check(&[]).exits(1).says("no longer have the same columns");
