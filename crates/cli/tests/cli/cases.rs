@@ -74,3 +74,23 @@ fn every_case_ends_as_expected_and_leaves_the_database_untouched() {
     shop.sql(&exported);
     assert!(!desk.any_file_holds(&server.password));
 }
+
+#[test]
+fn a_slow_case_gets_the_rewrite_that_people_chose() {
+    for (name, rule) in [
+        ("04-mine-or-to-me", "or_to_union"),
+        ("14-not-in-big-list", "not_in_to_not_exists"),
+        ("17-needless-distinct", "distinct_over_key"),
+        ("23-top-of-many-parents", "top_n_of_parents"),
+    ] {
+        let [setup, sql, peoples] = ["setup.sql", "sql", "fix.sql"].map(|ending| {
+            fs::read_to_string(cases().join(format!("../slow/{name}.{ending}"))).unwrap()
+        });
+        let db = Server::shared().database(&setup);
+        db.sql(&format!("ALTER DATABASE {} SET max_parallel_workers_per_gather = 0", db.name));
+        let query = &Desk::with(&sql).tune(&db.url(), &["--fixes", "rewrite"]).queries()[0];
+        let fix = &query["fixes"][0];
+        assert!(fix["steps"].to_string().contains(rule), "{query:#}");
+        assert_eq!(db.sql(fix["sql"].as_str().unwrap()), db.sql(&peoples));
+    }
+}
