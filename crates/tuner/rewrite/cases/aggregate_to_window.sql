@@ -40,3 +40,6 @@ SELECT s.id, (SELECT count(*) FROM sold t WHERE t.part = s.part) FROM sold s JOI
 -- declines
 SELECT s.id FROM sold s JOIN parts p ON p.id = s.part JOIN parts q ON q.id = s.part
 WHERE p.id = 2 AND 6 / (q.id - 1) > 1 AND s.amount >= (SELECT avg(o.amount) FROM sold o WHERE o.part = s.part)
+
+-- declines
+SELECT id, (SELECT max(amount) + s.id FROM sold x WHERE x.part = s.part) FROM sold s ORDER BY id LIMIT 1

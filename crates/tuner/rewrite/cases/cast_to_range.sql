@@ -75,3 +75,6 @@ SELECT id FROM events WHERE EXTRACT(month FROM local) = 11
 
 -- declines
 SELECT id FROM events WHERE local::date IN ('2023-12-31 24:00', '2019-01-01'::timestamp)
+
+-- declines
+SELECT a.id FROM events a, events b WHERE b.size = a.id + 1

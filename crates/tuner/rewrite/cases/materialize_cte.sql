@@ -41,3 +41,7 @@ WITH t AS (SELECT day, count(*), current_setting('not.given') FROM sales GROUP B
 
 -- declines
 WITH t AS (SELECT DISTINCT day, (SELECT max(id) FROM days LIMIT n - 1.0) FROM sales) SELECT * FROM t JOIN days ON day = id WHERE id = 2
+
+-- declines
+WITH q AS (SELECT day, shop, max(n) AS most FROM sales GROUP BY 1, 2)
+SELECT id, (SELECT max(most) FROM q WHERE day = days.id AND 6 / most > 2) FROM days WHERE id > 1

@@ -50,3 +50,15 @@ SELECT p.id FROM parts p WHERE p.id NOT IN (SELECT part FROM sold WHERE part = 1
 
 -- declines
 SELECT p.id FROM parts p WHERE p.id NOT IN (SELECT part FROM sold) AND 6 / (p.id - 1) > 1
+
+-- declines
+SELECT id FROM (SELECT id, 7 / (maker - 1) AS share FROM parts) p WHERE share NOT IN (SELECT part FROM sold WHERE part > 9)
+
+-- declines
+SELECT id FROM parts WHERE id * 1.0 NOT IN (SELECT part::float8 FROM sold)
+
+-- declines
+SELECT id FROM parts WHERE id > 9 AND id NOT IN (SELECT swap FROM sold WHERE 3 / (part - 1) > 0)
+
+-- declines
+SELECT 1.0 FROM parts WHERE id NOT IN (SELECT part FROM sold) INTERSECT SELECT 1.00

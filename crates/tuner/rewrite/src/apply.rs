@@ -7,7 +7,7 @@ use planwright_model::semantics::Kind;
 
 use crate::context::Context;
 use crate::rules::{Change, Rule};
-use crate::tree::{Distinct, Expr, Literal, Relation, Select, Source};
+use crate::tree::{Distinct, Expr, Literal, Relation, Select, SetOperator, Source};
 use crate::{bind, print};
 
 /// A whole statement after one use of a rule.
@@ -23,10 +23,13 @@ pub fn everywhere(cx: &Context, rule: &Rule, root: &Select) -> Vec<Applied> {
     cx.statement.replace(root.clone().into());
     let sites = root.descendants();
     let recursive = sites.iter().flat_map(|it| &it.with).filter(|cte| cte.is_recursive);
-    let recursive = Vec::from_iter(recursive.flat_map(|cte| cte.select.descendants()));
+    let recursive = recursive.flat_map(|cte| cte.select.descendants());
+    let intersected = sites.iter().flat_map(|it| &it.from).filter(|it| picks_a_side(cx, it));
+    let intersected = intersected.flat_map(|it| it.source.selects()).flat_map(Select::descendants);
+    let closed = Vec::from_iter(recursive.chain(intersected));
     let mut found = Vec::new();
     for (at, &site) in sites.iter().enumerate() {
-        if recursive.iter().any(|&it| std::ptr::eq(it, site)) || leans_on_order(cx, site) {
+        if closed.iter().any(|&it| std::ptr::eq(it, site)) || leans_on_order(cx, site) {
             continue;
         }
         cx.take_constraints();
@@ -47,6 +50,15 @@ pub fn everywhere(cx: &Context, rule: &Rule, root: &Select) -> Vec<Applied> {
         }
     }
     found
+}
+
+/// `INTERSECT` shows the values of the side that it expects to be smaller, be they 1.0 or 1.00.
+fn picks_a_side(cx: &Context, relation: &Relation) -> bool {
+    let is_identical = |name: &String| {
+        cx.type_of(&relation.column(name)).is_some_and(|it| it.equal_is_identical())
+    };
+    matches!(relation.source, Source::SetOp { op: SetOperator::Intersect, .. })
+        && !cx.column_names(relation).iter().all(is_identical)
 }
 
 /// SQL does not promise that a subquery's order reaches its reader, but people count on it.

@@ -8,7 +8,9 @@ use crate::tree::{Column, Expr, Relation, Select, Source};
 impl Context<'_> {
     /// Whether computing the relation's `body` whole and on its own may raise a new error.
     pub fn can_fail_apart(&self, relation: &Relation, body: &Select) -> bool {
-        if !self.select_can_fail(body) {
+        if self.guards_own_reader(relation) {
+            return true;
+        } else if !self.select_can_fail(body) {
             return false;
         }
         // The planner skips an output that nobody reads, and joins into a plain subquery.
@@ -21,6 +23,20 @@ impl Context<'_> {
                 .any(|it| self.can_fail(it) || self.has_failing_input(it))
             && !body.from.iter().any(|it| self.source_can_fail(it));
         !tests_alone_fail || self.may_be_filtered(relation, body)
+    }
+
+    /// A condition that goes into the subquery comes before its reader's others. Outside, it may not.
+    fn guards_own_reader(&self, relation: &Relation) -> bool {
+        let statement = self.statement.borrow().clone();
+        statement.descendants().into_iter().any(|reader| {
+            let is_own = |it: &&Expr| {
+                let local = it.relations().into_iter().filter(|&id| reader.relation(id).is_some());
+                local.eq([relation.id])
+            };
+            let on = reader.from.iter().flat_map(|it| &it.on);
+            let own = Vec::from_iter(on.chain(&reader.filter).filter(is_own));
+            own.len() > 1 && own.iter().any(|it| self.can_fail(it))
+        })
     }
 
     fn may_be_filtered(&self, relation: &Relation, body: &Select) -> bool {

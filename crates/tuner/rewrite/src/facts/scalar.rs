@@ -63,12 +63,16 @@ pub fn aggregate_name(aggregate: &Expr) -> String {
 /// the node is a subquery's column, the planner may test the condition on all of that subquery's rows.
 pub fn feeds_failing_condition(cx: &Context, select: &Select, node: &Expr, value: &Expr) -> bool {
     let conditions = select.filter.iter().chain(&select.having);
-    let is_output = select.outputs.iter().any(|it| it.expr.any(|it| it == node));
-    (is_output && cx.is_fence(select))
+    let has_node = |expr: &&Expr| expr.any(|it| it == node);
+    let fails_with_value = |expr: &Expr| {
+        let mut expr = expr.clone();
+        expr.replace_here(&mut |it| (it == node).then(|| value.clone()));
+        cx.can_fail(&expr)
+    };
+    let outputs = || select.outputs.iter().map(|it| &it.expr).filter(has_node);
+    // The server puts off an output with a subquery until the page is picked, but not a cheap one.
+    (select.is_limited() && outputs().any(fails_with_value))
+        || (outputs().next().is_some() && cx.is_fence(select))
         || guards_failing_condition(cx, select, node)
-        || conditions.filter(|it| it.any(|it| it == node)).any(|condition| {
-            let mut condition = condition.clone();
-            condition.replace_here(&mut |it| (it == node).then(|| value.clone()));
-            cx.can_fail(&condition)
-        })
+        || conditions.filter(has_node).any(fails_with_value)
 }

@@ -16,7 +16,7 @@ use crate::context::Context;
 use crate::facts::correlation::leaves;
 use crate::facts::duplicates::picks_rows;
 use crate::facts::guards::guards_failing_condition;
-use crate::tree::{Distinct, Expr, Op, Relation, Select, Source};
+use crate::tree::{Distinct, Expr, Op, Select};
 
 pub const RULE: Rule = Rule {
     why_valid: "Both forms keep exactly the rows that have no match. \
@@ -41,7 +41,10 @@ fn apply(cx: &Context, select: &Select) -> Vec<Change> {
     let mut changes = Vec::new();
     for (condition, is_where) in select.filter.iter().map(|it| (it, true)).chain(ons) {
         for node in leaves(condition) {
-            let found = not_in(node).filter(|_| !guards_failing_condition(cx, select, node));
+            // NOT IN does not compute its left side if the subquery is empty, but a join does.
+            let found = not_in(node).filter(|it| {
+                !is_computed(cx, select, it.left) && !guards_failing_condition(cx, select, node)
+            });
             let Some(new) = found.and_then(|it| rewrite(cx, is_where.then_some(select), &it))
             else {
                 continue;
@@ -89,11 +92,14 @@ fn rewrite(cx: &Context, select: Option<&Select>, not_in: &NotIn) -> Option<Expr
     let &NotIn { left, subquery, keeps_nulls } = not_in;
     // As a join's key, each may be computed for rows that a filter drops.
     let is_key = |it: &Expr| !cx.can_fail(it) && cx.kind_of(it) != Kind::Other;
-    let is_computed =
-        |expr: &Expr| subquery.from.iter().any(|it| expr.uses(it.id) && cx.source_can_fail(it));
     let mut outputs = subquery.outputs.iter().map(|it| &it.expr);
-    let outputs_are_keys = outputs.all(|it| is_key(it) && !it.is_constant() && !is_computed(it));
+    let outputs_are_keys =
+        outputs.all(|it| is_key(it) && !it.is_constant() && !is_computed(cx, subquery, it));
     (outputs_are_keys && left.fields().iter().all(is_key)).then_some(())?;
+    let mut pairs = subquery.outputs.iter().zip(left.fields());
+    pairs
+        .all(|(inner, outer)| !cx.can_fail(&inner.expr.clone().equals(outer.clone())))
+        .then_some(())?;
     (subquery.outer_columns().is_empty() || !cx.select_can_fail(subquery)).then_some(())?;
     let rows = plain(cx, subquery)?;
     let none = |condition: &dyn Fn(&Select) -> Vec<Expr>| {
@@ -124,12 +130,14 @@ fn rewrite(cx: &Context, select: Option<&Select>, not_in: &NotIn) -> Option<Expr
         "a row has no NULLs",
         left.fields().len() == 1 || (tests.len() == 1 && !outer_is_null),
     )?;
-    // A CTE that is read twice is computed whole, without its reader's filter.
-    let mut relations = subquery.descendants().into_iter().flat_map(|it| &it.from);
-    let is_failing_cte =
-        |it: &Relation| matches!(it.source, Source::Cte(_)) && cx.source_can_fail(it);
-    (tests.len() == 1 || !(picks_rows(subquery) || relations.any(is_failing_cte)))
+    // The further tests read the subquery even if no outer row needs it.
+    (tests.len() == 1 || !(picks_rows(subquery) || cx.select_can_fail(subquery)))
         .then(|| Expr::and(tests))
+}
+
+/// Whether it reads a view or a subquery in which something can fail.
+fn is_computed(cx: &Context, select: &Select, expr: &Expr) -> bool {
+    select.from.iter().any(|it| expr.uses(it.id) && cx.source_can_fail(it))
 }
 
 /// The subquery's set of rows, from a select that has only `FROM` and `WHERE`.

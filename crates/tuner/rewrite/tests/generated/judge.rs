@@ -133,7 +133,8 @@ impl Judge {
                     if round == 0 { self.data.reversed() } else { self.data.shuffled(&mut rng) };
                 self.batch(&data.sql());
                 (0..PLANS).any(|_| {
-                    let again = self.run(&original.sql, &original.values);
+                    let sql = with_random_first_join(&original.sql, &mut rng);
+                    let again = self.run(&sql, &original.values);
                     self.set(random_settings(&mut rng));
                     difference(&original.sql, expected, &again) == Some(kind)
                 })
@@ -141,6 +142,17 @@ impl Judge {
         self.batch(&self.data.sql());
         self.set(settings);
         if varies { Verdict::Undetermined(kind) } else { Verdict::Different(kind, found) }
+    }
+}
+
+/// No setting makes the planner start from another table, as other statistics would.
+fn with_random_first_join(sql: &str, rng: &mut StdRng) -> String {
+    let qualifiers = code_tokens(sql).tuple_windows().filter(|(_, dot)| dot.text == ".");
+    let mut aliases = qualifiers.filter_map(|(alias, _)| alias.name()).unique().collect_vec();
+    aliases.shuffle(rng);
+    match &aliases[..] {
+        [outer, inner, ..] if rng.random() => format!("/*+ Leading(({outer} {inner})) */ {sql}"),
+        _ => sql.to_owned(),
     }
 }
 
@@ -172,9 +184,22 @@ fn difference(sql: &str, expected: &[Row], found: &Outcome) -> Option<Difference
         return Some(Difference::Rows);
     }
     let is_alike = |keys: Vec<usize>| {
-        expected.iter().zip(found).all(|(one, two)| keys.iter().all(|&at| one[at] == two[at]))
+        expected
+            .iter()
+            .zip(found)
+            .all(|(one, two)| keys.iter().all(|&at| sort_value(&one[at]) == sort_value(&two[at])))
     };
     (!sort_columns(sql).is_some_and(is_alike)).then_some(Difference::Order)
+}
+
+/// 1, 1.0 and 1.00 are ties.
+fn sort_value(value: &Option<String>) -> Option<&str> {
+    value.as_deref().map(|text| {
+        match text.contains('.') && text.parse::<f64>().is_ok() && !text.contains('e') {
+            true => text.trim_end_matches('0').trim_end_matches('.'),
+            false => text,
+        }
+    })
 }
 
 /// The outputs that the statement's `ORDER BY` names. `None` if it sorts by anything else.

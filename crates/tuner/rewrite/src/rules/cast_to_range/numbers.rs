@@ -20,6 +20,8 @@ pub fn range<'a>(cx: &Context, limits: &Limits<'a>) -> Option<Range<'a>> {
     (is_exact(tested.kind) || tested.kind.is_text()).then_some(())?;
     cx.requires("the cast keeps every digit", !tested.has_modifier)?;
     let mut values = limits.low.iter().chain(&limits.high);
+    // A range from another table invites a join order in which the shift meets other rows.
+    (values.clone().all(|it| it.is_constant()) || !cx.can_fail(limits.tested)).then_some(())?;
     let ends = if tested.kind.is_text() {
         cx.requires("text is only tested for equality", limits.low == limits.high)?;
         limits.ends(cx, |value| number_in(cx, value))?
