@@ -43,3 +43,6 @@ WHERE p.id = 2 AND 6 / (q.id - 1) > 1 AND s.amount >= (SELECT avg(o.amount) FROM
 
 -- declines
 SELECT id, (SELECT max(amount) + s.id FROM sold x WHERE x.part = s.part) FROM sold s ORDER BY id LIMIT 1
+
+-- needs equal keys are identical
+SELECT id, (SELECT count(*) FROM parts x WHERE x.price = p.price) FROM parts p WHERE p.price::text = '1.0'

@@ -29,3 +29,6 @@ SELECT * FROM days JOIN sales ON n = id WHERE 10 / id > 2
 
 -- declines
 SELECT * FROM days JOIN sales ON day = id WHERE id = 2
+
+-- declines
+SELECT s.day FROM (SELECT day, 6 / n AS share FROM sales) s JOIN (SELECT id FROM days WHERE id > 1) d ON d.id = s.day WHERE (s.share = 3 OR d.id = 2) AND s.day > 1 + d.id

@@ -47,3 +47,7 @@ SELECT DISTINCT s.id FROM shelves s LEFT JOIN titles t ON t.shelf = s.id WHERE s
 
 -- declines
 SELECT DISTINCT s.id FROM shelves s LEFT JOIN titles t ON t.shelf = s.id WHERE s.id = 2 OR t.title LIKE lower('z/') ESCAPE '/'
+
+-- declines
+SELECT DISTINCT p.id FROM parts p JOIN sold s ON s.part = p.id
+WHERE 6 / p.id > 1 AND s.part IN (SELECT x.id FROM sold x WHERE x.part = p.id AND x.id = 1)

@@ -45,3 +45,7 @@ WITH t AS (SELECT DISTINCT day, (SELECT max(id) FROM days LIMIT n - 1.0) FROM sa
 -- declines
 WITH q AS (SELECT day, shop, max(n) AS most FROM sales GROUP BY 1, 2)
 SELECT id, (SELECT max(most) FROM q WHERE day = days.id AND 6 / most > 2) FROM days WHERE id > 1
+
+-- declines
+WITH q AS (SELECT price, sum(n) AS total FROM sales GROUP BY 1)
+SELECT id, (SELECT max(total) FROM q WHERE price = days.id AND price::text = '1.0') FROM days

@@ -35,3 +35,6 @@ SELECT array_agg(s.id) FROM parts p JOIN sold s ON s.part = p.id WHERE p.id = 2 
 
 -- fires
 SELECT p.id, p.maker, count(*) FROM parts p JOIN sold s ON s.part = p.id WHERE p.maker = 1 OR s.amount = 3 GROUP BY p.id
+
+-- declines
+SELECT id FROM sold WHERE (part IN (SELECT id FROM parts) OR id IN (SELECT maker FROM parts)) AND 6 / (amount + 1) > 0

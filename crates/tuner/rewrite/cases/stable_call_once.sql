@@ -19,3 +19,6 @@ SELECT id FROM notes WHERE 2 = ANY (tenants(id))
 
 -- declines
 SELECT id FROM notes WHERE coalesce(tenant, tenant()) = 1
+
+-- declines
+SELECT id FROM (SELECT id, tenant, 6 / (id + 1) AS share FROM notes) n WHERE share <= tenant() AND tenant::text = '2'

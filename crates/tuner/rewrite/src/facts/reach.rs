@@ -6,8 +6,17 @@ use crate::context::Context;
 use crate::tree::{Column, Expr, Relation, Select, Source};
 
 impl Context<'_> {
-    /// Whether computing the relation's `body` whole and on its own may raise a new error.
-    pub fn can_fail_apart(&self, relation: &Relation, body: &Select) -> bool {
+    /// Whether computing the relation's `body` whole and on its own may change the outcome. The
+    /// planner takes a filter on a key below the grouping, even one that tells 1.0 from 1.00.
+    pub fn can_differ_apart(&self, relation: &Relation, body: &Select) -> bool {
+        let has_variants = |key: &Expr| {
+            !key.any(Expr::is_window) && self.type_of(key).is_none_or(|it| !it.equal_is_identical())
+        };
+        self.can_fail_apart(relation, body)
+            || (!body.is_plain() && self.may_be_filtered(relation, body, has_variants))
+    }
+
+    fn can_fail_apart(&self, relation: &Relation, body: &Select) -> bool {
         if self.guards_own_reader(relation) {
             return true;
         } else if !self.select_can_fail(body) {
@@ -22,7 +31,7 @@ impl Context<'_> {
                 .chain(&body.having)
                 .any(|it| self.can_fail(it) || self.has_failing_input(it))
             && !body.from.iter().any(|it| self.source_can_fail(it));
-        !tests_alone_fail || self.may_be_filtered(relation, body)
+        !tests_alone_fail || self.may_be_filtered(relation, body, |_| true)
     }
 
     /// A condition that goes into the subquery comes before its reader's others. Outside, it may not.
@@ -39,9 +48,18 @@ impl Context<'_> {
         })
     }
 
-    fn may_be_filtered(&self, relation: &Relation, body: &Select) -> bool {
+    /// Whether a filter may reach one of the body's keys that `is_picked`.
+    fn may_be_filtered(
+        &self,
+        relation: &Relation,
+        body: &Select,
+        is_picked: impl Fn(&Expr) -> bool,
+    ) -> bool {
         let statement = self.statement.borrow().clone();
-        let keys = body.outputs.iter().filter(|it| !it.expr.any(Expr::is_aggregate));
+        let keys = body
+            .outputs
+            .iter()
+            .filter(|it| !it.expr.any(Expr::is_aggregate) && is_picked(&it.expr));
         let mut pending =
             Vec::from_iter(keys.map(|it| Column { relation: relation.id, name: it.name.clone() }));
         let mut seen = BTreeSet::new();

@@ -75,6 +75,9 @@ fn rewrite(cx: &Context, select: &Select, scalar: &ScalarAggregate, ids: &[Id]) 
         keys.iter().zip(&correlation.outer).all(is_own_key),
     )?;
     correlation.is_exact(cx).then_some(())?;
+    // The planner takes a filter on a key below the window, even one that tells 1.0 from 1.00.
+    let is_identical = |key: &Expr| cx.type_of(key).is_some_and(|it| it.equal_is_identical());
+    cx.requires("equal keys are identical", keys.iter().all(is_identical))?;
     let ons = correlation.rows.from.iter().flat_map(|it| &it.on);
     let mut filter = Vec::from_iter(ons.chain(&correlation.rows.filter).map(paired));
     cx.requires("the outer query has its conditions", filter.iter().all(has))?;

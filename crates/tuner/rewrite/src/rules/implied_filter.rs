@@ -11,7 +11,7 @@ use itertools::Itertools;
 use super::{Change, Rule};
 use crate::context::Context;
 use crate::facts::{Implied, is_always_matched};
-use crate::tree::{Expr, Relation, Select};
+use crate::tree::{Column, Expr, Relation, Select};
 
 pub const RULE: Rule = Rule {
     why_valid: "The join makes the two columns equal, so a filter on one already holds for the other.",
@@ -22,7 +22,11 @@ pub const RULE: Rule = Rule {
 fn apply(cx: &Context, select: &Select) -> Vec<Change> {
     let (mut changed, mut names, mut promise) = (select.clone(), Vec::new(), 1.05_f64);
     for (at, relation) in select.from.iter().enumerate() {
-        let mut carried = Implied::new(cx, select, relation).carried();
+        let implied = Implied::new(cx, select, relation);
+        let (mut carried, keys) = (implied.carried(), implied.partners());
+        // A view's other columns may have been computed only for the rows that joined.
+        let is_key = |column: &&Column| keys.iter().any(|[key, _]| key == *column);
+        carried.retain(|it| it.columns().iter().all(is_key) || !cx.source_can_fail(relation));
         carried.retain(|it| it.as_equality().is_none() && !matches!(it, Expr::IsNull { .. }));
         if carried.is_empty() {
             continue;

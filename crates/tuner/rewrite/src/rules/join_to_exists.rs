@@ -83,7 +83,8 @@ fn rewrite(cx: &Context, select: &Select, as_set: bool) -> Option<Change> {
             if others.is_empty() || !repeats_rows(cx, &new, &others) {
                 continue;
             }
-            let changed = if is_inner { to_filter(&new, &ids) } else { to_arms(cx, &new, &ids) };
+            let changed =
+                if is_inner { to_filter(cx, &new, &ids) } else { to_arms(cx, &new, &ids) };
             if let Some(changed) = changed {
                 moved.extend(
                     ids.iter().filter_map(|&id| select.relation(id)).map(|it| it.alias.as_str()),
@@ -149,10 +150,13 @@ fn uses_any(expr: &Expr, ids: &[Id]) -> bool {
     ids.iter().any(|&id| expr.uses(id))
 }
 
-fn to_filter(select: &Select, ids: &[Id]) -> Option<Select> {
+fn to_filter(cx: &Context, select: &Select, ids: &[Id]) -> Option<Select> {
     let mut new = select.clone();
     let from = detach(&mut new, ids);
     let filter = Vec::from_iter(new.filter.extract_if(.., |it| uses_any(it, ids)));
+    // The planner no longer derives guards from a subquery once that is two levels down.
+    let is_nested = filter.iter().any(Expr::has_subquery);
+    (!is_nested || !new.filter.iter().any(|it| cx.can_fail(it))).then_some(())?;
     let exists = Expr::exists(from, filter);
     // Relations that only these had joined would be left in a cross product.
     let tied = BTreeSet::from_iter(

@@ -29,7 +29,7 @@ fn apply(cx: &Context, select: &Select) -> Vec<Change> {
             && Implied::new(cx, reader, relation).own().is_empty();
         if (is_correlated || is_joined)
             && cx
-                .requires("no reader guards it", !cx.can_fail_apart(relation, &cte.select))
+                .requires("no reader guards it", !cx.can_differ_apart(relation, &cte.select))
                 .is_some()
         {
             if is_correlated { &mut correlated } else { &mut joined }.push(cte);

@@ -19,6 +19,7 @@ use crate::edit::regroup::{
 };
 use crate::facts::correlation::{is_same_condition, leads_index};
 use crate::facts::duplicates::{ignores_duplicates, picks_rows};
+use crate::facts::guards::guards_failing_condition;
 use crate::facts::{inner_conditions, rejects_nulls};
 use crate::tree::{Distinct, Expr, Id, Join, Order, Select, SetOperator, Source};
 
@@ -51,6 +52,9 @@ fn rewrite(cx: &Context, select: &Select, at: usize) -> Option<Change> {
         "no arm or join can fail",
         !cx.can_fail(&select.filter[at]) && !joins_can_fail(cx, select),
     )?;
+    // An arm's subquery becomes a join, which comes after the other conditions.
+    let or = &select.filter[at];
+    (!(or.has_subquery() && guards_failing_condition(cx, select, or))).then_some(())?;
     let mut source =
         Select { from: select.from.clone(), filter: select.filter.clone(), ..Select::default() };
     // The union gives its rows branch by branch.

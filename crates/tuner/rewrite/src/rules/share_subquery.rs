@@ -39,8 +39,9 @@ fn share(cx: &Context, select: &Select, copies: &[&Relation]) -> Option<Change> 
     select.children().iter().all(|it| count_in(it, &ids) < ids.len()).then_some(())?;
     select.descendants().iter().flat_map(|it| &it.with).all(|it| !it.is_recursive).then_some(())?;
     let body = copies[0].subquery()?;
-    let can_fail = |it: &&Relation| it.subquery().is_none_or(|body| cx.can_fail_apart(it, body));
-    cx.requires("no reader guards it", !copies.iter().any(can_fail))?;
+    let can_differ =
+        |it: &&Relation| it.subquery().is_none_or(|body| cx.can_differ_apart(it, body));
+    cx.requires("no reader guards it", !copies.iter().any(can_differ))?;
     let cte = cx.new_cte(&format!("shared_{}", copies[0].alias), body.clone(), None);
     let mut changed = select.clone();
     changed.each_descendant_mut(&mut |inner| {

@@ -26,6 +26,10 @@ pub const RULE: Rule = Rule {
 const COSTLY_BUILTINS: [&str; 4] = ["current_setting", "pg_has_role", "to_date", "to_timestamp"];
 
 fn apply(cx: &Context, select: &Select) -> Vec<Change> {
+    // A condition that becomes cheaper is tested sooner, perhaps before what guarded a view's column.
+    if select.from.iter().any(|it| cx.source_can_fail(it)) {
+        return Vec::new();
+    }
     let mut new = select.clone();
     let on = new.from.iter_mut().flat_map(|it| &mut it.on);
     // A condition that is constant as a whole is tested once anyway.

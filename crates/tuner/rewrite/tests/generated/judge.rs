@@ -133,8 +133,7 @@ impl Judge {
                     if round == 0 { self.data.reversed() } else { self.data.shuffled(&mut rng) };
                 self.batch(&data.sql());
                 (0..PLANS).any(|_| {
-                    let sql = with_random_first_join(&original.sql, &mut rng);
-                    let again = self.run(&sql, &original.values);
+                    let again = self.run(&original.sql, &original.values);
                     self.set(random_settings(&mut rng));
                     difference(&original.sql, expected, &again) == Some(kind)
                 })
@@ -142,17 +141,6 @@ impl Judge {
         self.batch(&self.data.sql());
         self.set(settings);
         if varies { Verdict::Undetermined(kind) } else { Verdict::Different(kind, found) }
-    }
-}
-
-/// No setting makes the planner start from another table, as other statistics would.
-fn with_random_first_join(sql: &str, rng: &mut StdRng) -> String {
-    let qualifiers = code_tokens(sql).tuple_windows().filter(|(_, dot)| dot.text == ".");
-    let mut aliases = qualifiers.filter_map(|(alias, _)| alias.name()).unique().collect_vec();
-    aliases.shuffle(rng);
-    match &aliases[..] {
-        [outer, inner, ..] if rng.random() => format!("/*+ Leading(({outer} {inner})) */ {sql}"),
-        _ => sql.to_owned(),
     }
 }
 
