@@ -70,7 +70,7 @@ pub struct Search {
 impl Search {
     pub fn options(&self) -> Options {
         let Search { budget, time, timeout: Timeout { timeout }, allow_parallel, .. } = *self;
-        let fixes = self.fixes.unwrap_or(Kinds::ALL);
+        let fixes = self.fixes.unwrap_or(Kinds::OWN);
         Options { budget, time, timeout, allow_parallel, fixes, ..DEFAULTS }
     }
 
@@ -103,7 +103,7 @@ pub fn path(text: &str) -> Result<PathBuf, &'static str> {
 }
 
 fn kinds(text: &str) -> Result<Kinds, String> {
-    let mut kinds = Kinds { steering: false, rewrite: false };
+    let mut kinds = Kinds::NONE;
     for kind in text.split(',').map(str::trim) {
         let next = "give steering, rewrite, or both with a comma between";
         match kind {

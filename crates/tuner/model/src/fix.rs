@@ -2,6 +2,7 @@
 
 use planwright_plan::action::PlanAction;
 
+use crate::change::Change;
 use crate::statement::Statement;
 
 /// A text, perhaps steered, and the changes that it needs.
@@ -13,23 +14,31 @@ pub struct Fix {
     pub changes: Vec<Change>,
 }
 
-/// Something done to the database, such as making an index. It touches every statement.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Change {
-    /// One statement.
-    pub sql: String,
-}
-
 /// The kinds of fix that a run looks for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Kinds {
     pub steering: bool,
     pub rewrite: bool,
+    pub statistics: bool,
+    pub setting: bool,
+    pub index: bool,
 }
 
 impl Kinds {
-    pub const STEERING: Kinds = Kinds { steering: true, rewrite: false };
-    pub const ALL: Kinds = Kinds { steering: true, rewrite: true };
+    pub const NONE: Kinds =
+        Kinds { steering: false, rewrite: false, statistics: false, setting: false, index: false };
+    pub const STEERING: Kinds = Kinds { steering: true, ..Kinds::NONE };
+    /// Those that are for one statement.
+    pub const OWN: Kinds = Kinds { rewrite: true, ..Kinds::STEERING };
+    pub const ALL: Kinds = Kinds { statistics: true, setting: true, index: true, ..Kinds::OWN };
+
+    pub fn has_changes(self) -> bool {
+        self.setting || self.needs_sandbox()
+    }
+
+    pub fn needs_sandbox(self) -> bool {
+        self.statistics || self.index
+    }
 }
 
 impl Fix {

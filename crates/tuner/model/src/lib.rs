@@ -4,6 +4,7 @@
 
 pub mod backend;
 pub mod catalog;
+pub mod change;
 pub mod checkup;
 pub mod clock;
 pub mod constant;
@@ -15,6 +16,7 @@ pub mod pattern;
 pub mod proposer;
 pub mod redact;
 pub mod rewrite;
+pub mod sandbox;
 pub mod semantics;
 pub mod statement;
 pub mod text;

@@ -44,6 +44,7 @@ impl Win {
             samples: statement.samples.clone(),
             missing_values: None,
             rewrite: trial.rewrite().cloned(),
+            needs: trial.variant().changes.clone(),
             traffic: statement.traffic.clone(),
             settings: trial.variant().settings.clone(),
             warnings,

@@ -215,8 +215,10 @@ fn task_names(
     // The address tells the databases apart, as it does in every run folder.
     let environment = Environment { identity: String::new(), ..environment.clone() };
     let conditions = match options.fixes {
-        Kinds::STEERING => serde_json::json!([environment, limits]),
-        Kinds { steering, rewrite } => serde_json::json!([environment, limits, steering, rewrite]),
+        Kinds { steering: true, rewrite: false, .. } => serde_json::json!([environment, limits]),
+        Kinds { steering, rewrite, .. } => {
+            serde_json::json!([environment, limits, steering, rewrite])
+        }
     };
     let conditions = conditions.to_string();
     let mut seen = HashMap::new();

@@ -6,6 +6,7 @@ use itertools::Itertools;
 use planwright_base::problem::{Problem, Warning};
 use planwright_base::short_hash;
 use planwright_model::backend::{Environment, TableFacts, Variant};
+use planwright_model::change::Change;
 use planwright_model::fix::Fix;
 use planwright_model::redact::without_values;
 use planwright_model::rewrite::{Constraint, Rewrite};
@@ -36,6 +37,9 @@ pub struct Entry {
     /// Present if the fix replaces the text. The hint and the action are then those of the new text.
     #[serde(default, rename = "replacement", skip_serializing_if = "Option::is_none")]
     pub rewrite: Option<Rewrite>,
+    /// The changes that must be made first, in that order.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub needs: Vec<Change>,
     /// Without comment marks. Empty if the statement is best with no hint at all.
     pub hint: String,
     /// What the steering does to the plan, in words. Empty for a rewrite that has none.
@@ -130,12 +134,10 @@ impl Entry {
     }
 
     /// As `--fixes` names them.
-    pub fn kinds(&self) -> &'static [&'static str] {
-        match (&self.rewrite, self.is_steered()) {
-            (None, _) => &["steering"],
-            (Some(_), false) => &["rewrite"],
-            (Some(_), true) => &["rewrite", "steering"],
-        }
+    pub fn kinds(&self) -> Vec<&'static str> {
+        let is_steering = self.is_steered() || (self.rewrite.is_none() && self.needs.is_empty());
+        let own = self.rewrite.iter().map(|_| "rewrite").chain(is_steering.then_some("steering"));
+        own.chain(self.needs.iter().map(Change::kind)).unique().collect()
     }
 
     /// Whether its rows were compared, and it harms no value.

@@ -4,6 +4,7 @@
 //! change to any serialised type here needs a new format number, a migration and a fixture.
 
 pub mod calibrate;
+mod change_set;
 mod deployment;
 mod entry;
 mod event;
@@ -21,6 +22,7 @@ mod rewrite_index;
 mod run_folder;
 pub mod workload;
 
+pub use change_set::{ChangeSet, Effect, ProvenChange, Rejected, Untested};
 pub use deployment::{Allowed, DeployedRow, Deployment};
 pub use entry::{ColumnTypes, Entry};
 pub use event::{Event, TrialResult};

@@ -44,6 +44,12 @@ pub struct Outcome {
     /// The best rewrite, with its own steering.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rewritten: Option<Box<Entry>>,
+    /// The fixes that need changes. They are for the whole workload to decide, so the journal lacks them.
+    #[serde(skip)]
+    pub changed: Vec<Entry>,
+    /// Whether the first of `changed` is the recommended fix.
+    #[serde(skip)]
+    pub prefers_changed: bool,
     /// The default plan's worst estimates, the worst first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub misestimates: Vec<Misestimate>,
@@ -102,6 +108,8 @@ impl Outcome {
             executions: 0,
             entry: None,
             rewritten: None,
+            changed: Vec::new(),
+            prefers_changed: false,
             misestimates: Vec::new(),
             advice: Vec::new(),
         }
@@ -118,7 +126,18 @@ impl Outcome {
         self.default_ms.is_some() && !matches!(self.status, Status::Refused | Status::Failed)
     }
 
-    /// The recommended one first.
+    /// Every fix: the recommended one, and then the others, the fastest first.
+    pub fn alternatives(&self) -> Vec<&Entry> {
+        let mut all = self.fixes();
+        let at = if self.prefers_changed { 0 } else { all.len() };
+        all.splice(at..at, &self.changed);
+        if let [_, others @ ..] = &mut all[..] {
+            others.sort_by(|a, b| a.evidence.tuned_ms.total_cmp(&b.evidence.tuned_ms));
+        }
+        all
+    }
+
+    /// Those that need no change, the preferred one first.
     pub fn fixes(&self) -> Vec<&Entry> {
         let mut fixes = Vec::from_iter(self.entry.iter().chain(&self.rewritten).map(|it| &**it));
         if let [steering, rewrite] = fixes[..]

@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use planwright_model::backend::{BackendError, Variant};
+use planwright_model::change::{Change, Definition, TableName};
 use planwright_model::clock::SystemClock;
-use planwright_model::fix::{Change, Fix, Kinds};
+use planwright_model::fix::{Fix, Kinds};
 use planwright_model::workload::split;
 use planwright_proof::Options;
 use planwright_proof::episode::{DEFAULT, Episode, TrialId, Unwatched, alone};
@@ -73,7 +74,8 @@ fn the_same_plan_for_another_text_has_its_rows_compared() {
 #[test]
 fn each_text_passes_the_safety_check_by_itself() {
     in_episode(|episode| {
-        let index = Change { sql: "CREATE INDEX ON visits ((id::text))".into() };
+        let table = TableName { schema: "public".into(), name: "visits".into() };
+        let analyze = Change::named(Definition::Analyze { table });
         let executions = episode.session.executions();
         for (fix, cause) in [
             (fix("WITH gone AS (DELETE FROM visits RETURNING day) SELECT day FROM gone"), "DELETE"),
@@ -81,7 +83,7 @@ fn each_text_passes_the_safety_check_by_itself() {
             (fix("SELECT day FROM visits WHERE id = $1"), "other parameters"),
             (fix("SELECT day FROM visits WHERE random() < 0.5"), "rows may vary"),
             (fix("SELECT day FROM nowhere"), "nowhere"),
-            (Fix { changes: vec![index], ..fix(QUERY) }, "only read"),
+            (Fix { changes: vec![analyze], ..fix(QUERY) }, "only read"),
         ] {
             let declined = episode.propose_fix("test", fix).unwrap().err().expect(cause);
             assert!(declined.cause.contains(cause), "{declined}");

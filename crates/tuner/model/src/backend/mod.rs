@@ -11,7 +11,9 @@ use planwright_base::secrets::without_passwords;
 use planwright_plan::graph::JoinGraph;
 use serde::{Deserialize, Serialize};
 
-pub use self::session::{DeployCheck, Planner, Probe, Probes, RowSink, Runner, Sampler, Session};
+pub use self::session::{
+    DeployCheck, Planner, Probe, Probes, RowSink, Runner, Sampler, Session, Wanted,
+};
 pub use self::steering::{Abilities, HintComment, Steering};
 pub use self::variant::{Opened, Variant};
 use crate::catalog::Catalog;

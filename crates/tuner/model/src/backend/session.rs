@@ -8,9 +8,10 @@ use planwright_plan::tree::Plan;
 
 use super::{Analysis, BackendError, Steering, Variant};
 use crate::catalog::Inspect;
+use crate::change::Proposal;
 use crate::digest::Row;
 use crate::facts::{JoinFacts, Portion};
-use crate::fix::Fix;
+use crate::fix::{Fix, Kinds};
 use crate::statement::{Sample, Statement};
 
 /// One safe statement on one database, with the fixes that have been opened for it.
@@ -126,6 +127,26 @@ pub trait Sampler {
     fn probes(&mut self, _sample: &Sample, _first: usize) -> Result<Option<Probes>, BackendError> {
         Ok(None)
     }
+
+    /// The changes that may save what the variant's plan wastes, the likeliest first.
+    fn proposals(
+        &mut self,
+        _variant: &Variant,
+        _sample: &Sample,
+        _wanted: Wanted,
+    ) -> Result<Vec<Proposal>, BackendError> {
+        Ok(Vec::new())
+    }
+}
+
+/// Which changes to propose.
+#[derive(Debug, Clone, Copy)]
+pub struct Wanted {
+    pub kinds: Kinds,
+    /// The bytes that a setting may let one sort or hash table take. Without it, none takes more.
+    pub max_work_memory: Option<u64>,
+    /// For a run that shows what the plan wastes. Without one, the planner's estimates must do.
+    pub limit: Option<Duration>,
 }
 
 /// How the application's sessions would treat a variant. By default, just as this one does.

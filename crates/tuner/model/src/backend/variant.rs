@@ -8,7 +8,8 @@ use planwright_base::problem::Problem;
 use planwright_plan::hint::with_hint;
 
 use super::BackendError;
-use crate::fix::{Change, Fix};
+use crate::change::Change;
+use crate::fix::Fix;
 use crate::statement::{Statement, statement_key};
 
 /// A fix as it is sent: its text, and what to `SET LOCAL` first.

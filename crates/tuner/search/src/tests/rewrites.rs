@@ -82,7 +82,7 @@ struct Case {
 }
 
 fn case(statement: Query, rules: Declared) -> Case {
-    Case { statement, rules, kinds: Kinds::ALL, turn: Duration::from_secs(600), locked: None }
+    Case { statement, rules, kinds: Kinds::OWN, turn: Duration::from_secs(600), locked: None }
 }
 
 impl Case {
@@ -151,9 +151,9 @@ fn a_rewrite_keeps_a_hint_only_if_that_adds_a_tenth() {
         let outcome = Case { kinds, ..case(statement([200.0, 200.0]), rules) }.tune(golden);
         outcome.rewritten.unwrap().hint
     };
-    assert_ne!(hint("steered", Kinds::ALL, 10.0), "");
-    assert_eq!(hint("barely_steered", Kinds::ALL, 46.5), "");
-    assert_eq!(hint("without_steering", Kinds { steering: false, rewrite: true }, 10.0), "");
+    assert_ne!(hint("steered", Kinds::OWN, 10.0), "");
+    assert_eq!(hint("barely_steered", Kinds::OWN, 46.5), "");
+    assert_eq!(hint("without_steering", Kinds { rewrite: true, ..Kinds::NONE }, 10.0), "");
 }
 
 #[test]
@@ -175,7 +175,7 @@ fn a_rewrite_must_give_the_rows_of_each_probe() {
     let tune = |golden, on_default, on_rewrite| {
         let probed = |query: Query, effect| query.parameter(&[1], &[7]).when_given(7, "", effect);
         let rules = Declared::default().with("q", probed(text("r", 10.0), on_rewrite), 2.0);
-        let kinds = Kinds { steering: false, rewrite: true };
+        let kinds = Kinds { rewrite: true, ..Kinds::NONE };
         let case = case(probed(statement([200.0, 200.0]), on_default), rules);
         Case { kinds, ..case }.tune(golden).rewritten.map(|it| it.evidence.other_parameters)
     };
@@ -209,7 +209,7 @@ fn where_the_default_times_out_a_steered_plan_gives_the_rows() {
 fn the_locked_rewrite_runs_first_and_stays_beside_one_that_is_barely_faster() {
     let rules =
         |ms| Declared::default().with("q", text("old", 20.0), 1.0).with("q", text("new", ms), 9.0);
-    let kinds = Kinds { steering: false, rewrite: true };
+    let kinds = Kinds { rewrite: true, ..Kinds::NONE };
     let tune = |golden, ms, locked| {
         Case { kinds, locked, ..case(statement([200.0, 200.0]), rules(ms)) }.tune(golden)
     };

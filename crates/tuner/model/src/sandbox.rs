@@ -1,0 +1,39 @@
+//! A copy of the database on which changes may be tried.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::backend::{Backend, BackendError};
+use crate::change::Change;
+
+pub trait Sandbox {
+    /// Its sessions run a variant with that variant's changes, and with no others. An index or an
+    /// extension must have been built first.
+    fn backend(&mut self) -> &mut dyn Backend;
+
+    /// Makes an index or an extension. `None` if that passed the limit, which leaves nothing behind.
+    fn build(&mut self, change: &Change, limit: Duration) -> Result<Option<Built>, BackendError>;
+
+    /// Frees the room of an index that was built.
+    fn discard(&mut self, change: &Change) -> Result<(), BackendError>;
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Built {
+    pub bytes: u64,
+    pub ms: f64,
+}
+
+/// What an index adds to one kind of write.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct WriteCost {
+    /// A captured write's name, or words such as "inserting 1,000 rows". It quotes no value.
+    pub write: String,
+    /// `None` for a write that was generated, since the workload has none on the table.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub calls: Option<u64>,
+    /// Of one call.
+    pub before_ms: f64,
+    pub after_ms: f64,
+}
