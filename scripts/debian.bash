@@ -21,10 +21,9 @@ debian_mirror() {
     } 2>/dev/null | grep -m1 . || true
 }
 
-# WORK SUITE PACKAGE...
-download_packages() {
+# WORK SUITE: makes WORK/apt.conf, with which apt knows that suite alone.
+prepare_apt() {
     local work=$1 suite=$2 mirror
-    shift 2
     command -v apt-get >/dev/null || fail "apt-get is missing" "use Debian or Ubuntu${elsewhere:-}"
     [ -f "$debian_keyring" ] ||
         fail "$debian_keyring is missing" "install debian-archive-keyring${elsewhere:-}"
@@ -45,15 +44,26 @@ download_packages() {
         echo "Acquire::Retries \"3\"; Debug::NoLocking \"true\"; APT::Sandbox::User \"$(id -un)\";"
     } >"$work/apt.conf"
     APT_CONFIG=$work/apt.conf apt-get -qq --error-on=any update
-    APT_CONFIG=$work/apt.conf apt-get -qq install --download-only --no-install-recommends "$@"
 }
 
 # TREE SUITE PACKAGE...: makes TREE anew, with the packages and all that they depend on.
 unpack_packages() {
     local tree=$1 package
     rm -rf "$tree"
-    download_packages "$tree/apt" "${@:2}" patchelf >&2
+    prepare_apt "$tree/apt" "$2" >&2
+    APT_CONFIG=$tree/apt/apt.conf apt-get -qq install --download-only --no-install-recommends \
+        "${@:3}" patchelf >&2
     for package in "$tree"/apt/archives/*.deb; do dpkg-deb -x "$package" "$tree"; done
+    rm -rf "$tree/apt"
+}
+
+# TREE SUITE PACKAGE: adds that package alone, so programs that run from TREE are not disturbed.
+add_package() {
+    local tree=$1
+    rm -rf "$tree/apt"
+    prepare_apt "$tree/apt" "$2" >&2
+    (cd "$tree/apt/archives" && APT_CONFIG=$tree/apt/apt.conf apt-get -qq download "$3") >&2
+    dpkg-deb -x "$tree"/apt/archives/*.deb "$tree"
     rm -rf "$tree/apt"
 }
 
