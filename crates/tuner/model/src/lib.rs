@@ -5,6 +5,7 @@
 pub mod backend;
 pub mod catalog;
 pub mod change;
+pub mod change_state;
 pub mod checkup;
 pub mod clock;
 pub mod constant;

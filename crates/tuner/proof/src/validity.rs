@@ -64,7 +64,7 @@ pub fn warnings(
     lock: &Lock,
     statements: &[Statement],
 ) -> Result<Vec<Warning>, BackendError> {
-    let index = RewriteIndex::of(&lock.rewrites_for(backend.environment()));
+    let index = RewriteIndex::of(&lock.all_rewrites_for(backend.environment()));
     let mut warnings = Vec::new();
     for entry in statements.iter().flat_map(|statement| index.applied(statement)) {
         let told =

@@ -18,6 +18,7 @@ use planwright_plan::settings;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+use crate::lock_changes::without_literals;
 use crate::{Evidence, RowCheck, ValueCheck};
 
 /// Within this factor of a rewrite, steering is cheaper to live with.
@@ -87,7 +88,16 @@ impl Entry {
         // Captured literals could be guessed from a hash. The private file's checksum covers them.
         let grounds = |it: Rewrite| json!([it.sql, it.rests_on, self.column_types]).to_string();
         let rewrite = self.public_rewrite().map(grounds);
-        short_hash(own.into_iter().chain(settings).chain(&rewrite))
+        let needs = (!self.needs.is_empty()).then(|| json!(self.public_needs()).to_string());
+        short_hash(own.into_iter().chain(settings).chain(&rewrite).chain(&needs))
+    }
+
+    /// An index's condition may hold a captured literal.
+    pub(crate) fn public_needs(&self) -> Vec<Change> {
+        match self.traffic.has_captured_values() {
+            true => self.needs.iter().map(without_literals).collect(),
+            false => self.needs.clone(),
+        }
     }
 
     /// The rewrite as anyone may see it.

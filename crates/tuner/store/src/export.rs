@@ -53,6 +53,16 @@ impl Entry {
         [questions, others].concat()
     }
 
+    /// What must be done to the database before the fix holds, if anything must.
+    pub fn prerequisite(&self) -> Option<String> {
+        let names = self.names_of_needs().join(", ");
+        (!names.is_empty()).then(|| {
+            format!(
+                "make these first: {names} (export --as migration); it is not proven without them"
+            )
+        })
+    }
+
     /// Takes this entry's values out of warnings. Most entries have none, and need no lexing.
     pub(crate) fn redact(&self, warnings: &mut [Warning]) {
         if !warnings.is_empty() {
@@ -78,9 +88,13 @@ impl Entry {
 /// Each statement with its recommended fix. Comments give its name and samples, as in a workload,
 /// but no captured sample.
 pub fn as_sql(lock: &Lock) -> String {
-    let mut by_statement = lock.fixes().into_group_map_by(|fix| fix.identity());
-    let each = lock.fixes().filter_map(|fix| by_statement.remove(&fix.identity()));
+    let mut by_statement = lock.all_fixes().into_group_map_by(|fix| fix.identity());
+    let each = lock.all_fixes().filter_map(|fix| by_statement.remove(&fix.identity()));
     let chosen = each.map(|fixes| match fixes[..] {
+        [first, ..] if lock.dependent_beside(first).is_some() => (
+            lock.dependent_beside(first).unwrap_or(first),
+            Some(first).filter(|it| it.needs.is_empty()),
+        ),
         [steering, rewrite] if rewrite.is_preferred_to(steering) => (rewrite, Some(steering)),
         _ => (fixes[0], fixes.get(1).copied()),
     });
@@ -96,9 +110,12 @@ fn statement(entry: &Entry, other: Option<&Entry>) -> String {
             "{}x faster (at least {}x): {}",
             evidence.speedup,
             evidence.speedup_at_least,
-            entry.description()
+            Some(entry.description())
+                .filter(|it| !it.is_empty())
+                .unwrap_or("as it is written".into())
         ),
     ];
+    notes.extend(entry.prerequisite());
     if let Some(rewrite) = &entry.rewrite {
         let steps = rewrite.steps.iter().map(|it| format!("rule {}: {}", it.rule, it.why_valid));
         notes.extend(steps.unique());

@@ -72,13 +72,19 @@ impl LockFile {
         let Some(text) = read_text(&self.path)? else { return Ok(None) };
         let (mut lock, path) = (self.parse(&text)?, self.values_path());
         let is_whole = lock.format < 3;
-        let fixes = lock.entries.iter_mut().chain(&mut lock.rewrites);
+        let fixes = lock.entries.iter_mut().chain(&mut lock.rewrites).chain(&mut lock.dependent);
         for entry in fixes.filter(|it| !is_whole || it.samples.is_empty()) {
             let restored = match values {
                 Ok(values) => values.restore(entry, &path),
                 Err(error) => Err(error.clone().into_problem()),
             };
             entry.missing_values = restored.err().filter(|_| entry.samples.is_empty());
+        }
+        for locked in lock.changes.iter_mut().filter(|it| it.is_private) {
+            let values = values.as_ref().map_err(|error| error.clone().into_problem());
+            let restored =
+                values.and_then(|it| it.restore_change(&mut locked.proven.change, &path));
+            locked.missing_values = restored.err();
         }
         Ok(Some(lock))
     }
@@ -120,7 +126,7 @@ impl LockFile {
         let mut lock = Lock { format: FORMAT, ..before.clone().unwrap_or_else(Lock::empty) };
         change(&mut lock);
         if before.as_ref() != Some(&lock) {
-            for list in [&mut lock.entries, &mut lock.rewrites] {
+            for list in [&mut lock.entries, &mut lock.rewrites, &mut lock.dependent] {
                 list.sort_by(|a, b| (&a.name, a.identity()).cmp(&(&b.name, b.identity())));
             }
             lock.deployments.sort_by(|a, b| (&a.name, &a.database).cmp(&(&b.name, &b.database)));
@@ -139,9 +145,13 @@ impl LockFile {
     ) -> Result<(), FileError> {
         let before = stored.clone().unwrap_or_default();
         let mut values = before.clone();
-        let [entries, rewrites] = [&lock.entries, &lock.rewrites]
+        let [entries, rewrites, dependent] = [&lock.entries, &lock.rewrites, &lock.dependent]
             .map(|list| list.iter().map(|entry| values.withhold(entry)).collect());
-        let text = toml::to_string(&Lock { entries, rewrites, ..lock.clone() })
+        let mut changes = lock.changes.clone();
+        for locked in changes.iter_mut().filter(|it| it.is_private && it.missing_values.is_none()) {
+            locked.proven.change = values.withhold_change(locked.change());
+        }
+        let text = toml::to_string(&Lock { entries, rewrites, changes, dependent, ..lock.clone() })
             .map_err(|error| FileError::io("write", &self.path, std::io::Error::other(error)))?;
         if values != before {
             // A file that could not be read is not replaced.
@@ -161,6 +171,8 @@ impl LockFile {
             statement: Vec<Spanned<toml::Table>>,
             #[serde(default)]
             rewrite: Vec<Spanned<toml::Table>>,
+            #[serde(default)]
+            fix: Vec<Spanned<toml::Table>>,
         }
         if text.trim().is_empty() {
             return Ok(Lock::empty());
@@ -170,22 +182,28 @@ impl LockFile {
         if lock.format < 3 {
             migrate::lock(&mut lock);
         }
-        let tables = ["statement", "rewrite", "deployment", "calibration"];
+        let tables = ["statement", "rewrite", "change", "fix", "deployment", "calibration"];
         if let Some((key, cause)) = misspelt(&lock.other, &tables) {
             return Err(self.damaged(text, text.find(&format!("[{key}]")).unwrap_or(0), &cause));
         }
         let mut seen = BTreeSet::new();
-        for (index, entry) in lock.fixes().enumerate() {
+        for (index, entry) in lock.all_fixes().enumerate() {
             let is_rewrite = index >= lock.entries.len();
-            let misplaced = (is_rewrite != entry.rewrite.is_some())
-                .then(|| "each [[rewrite]] has a replacement, and no [[statement]] has".to_owned());
-            let repeated = !seen.insert((is_rewrite, entry.identity()));
+            let is_dependent = index >= lock.entries.len() + lock.rewrites.len();
+            let misplaced = if is_dependent == entry.needs.is_empty() {
+                Some("only a [[fix]] has needs, and each has".to_owned())
+            } else {
+                (!is_dependent && is_rewrite != entry.rewrite.is_some()).then(|| {
+                    "each [[rewrite]] has a replacement, and no [[statement]] has".to_owned()
+                })
+            };
+            let repeated = !seen.insert((is_rewrite, entry.identity(), entry.names_of_needs()));
             let repeated = repeated.then(|| "an earlier entry has the same key".to_owned());
             let typo = misspelt(&entry.other, &["settings", "warnings", "traffic", "tables"]);
             let fault = misplaced.or(entry.check().err()).or(repeated).or(typo.map(|it| it.1));
             if let Some(cause) = fault {
-                let Places { statement, rewrite } = self.decode(text)?;
-                let place = statement.iter().chain(&rewrite).nth(index);
+                let Places { statement, rewrite, fix } = self.decode(text)?;
+                let place = statement.iter().chain(&rewrite).chain(&fix).nth(index);
                 let start = place.map_or(0, |it| it.span().start);
                 return Err(self.damaged(text, start, &format!("{}: {cause}", entry.name)));
             }

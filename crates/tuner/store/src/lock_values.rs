@@ -8,20 +8,36 @@ use planwright_base::files::private::ignore_in_git;
 use planwright_base::files::{FileError, folder_of, json};
 use planwright_base::problem::{Problem, Warning};
 use planwright_base::short_hash;
+use planwright_model::change::Change;
 use planwright_model::statement::Sample;
 use serde::{Deserialize, Serialize};
 
+use crate::lock_changes::without_literals;
 use crate::{Entry, Lock};
 
-/// Format 2 adds the text of a captured statement's rewrite.
+/// Format 2 adds the text of a captured statement's rewrite, and changes with its literals.
 const FORMAT: u32 = 2;
 /// Of one statement. Version control can bring an earlier proof back into the lock.
 const MAX_EARLIER_PROOFS: usize = 5;
+const COPY: &str = "copy that file from where it was tuned, or tune it again";
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Values {
     /// By [`proof_id`]. Those of a lock on another branch stay, for when it is checked out again.
     proofs: BTreeMap<String, Withheld>,
+    /// By name, which stands for one definition.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    changes: BTreeMap<String, WithheldChange>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+struct WithheldChange {
+    change: Change,
+    checksum: String,
+}
+
+fn checksum_of(change: &Change) -> String {
+    short_hash([serde_json::json!(change).to_string()])
 }
 
 /// What one entry leaves out.
@@ -52,9 +68,13 @@ impl Withheld {
     }
 }
 
-/// A statement's steering and its rewrite come and go apart.
+/// A statement's steering, its rewrite and its fixes with changes come and go apart.
 fn place(entry: &Entry) -> impl Iterator<Item = &str> {
-    entry.identity().into_iter().chain(entry.rewrite.is_some().then_some("rewrite"))
+    entry
+        .identity()
+        .into_iter()
+        .chain(entry.rewrite.is_some().then_some("rewrite"))
+        .chain(entry.names_of_needs())
 }
 
 fn statement_id(entry: &Entry) -> String {
@@ -97,6 +117,11 @@ impl Values {
         }
         entry.redact(&mut public.warnings);
         let mut captured = None;
+        for (need, shown) in public.needs.iter_mut().zip(entry.public_needs()) {
+            if *need != shown {
+                *need = self.withhold_change(need);
+            }
+        }
         public.rewrite = entry.public_rewrite();
         if statement.has_private_values() || public.rewrite != entry.rewrite {
             public.samples.clear();
@@ -124,6 +149,24 @@ impl Values {
         public
     }
 
+    pub fn withhold_change(&mut self, change: &Change) -> Change {
+        let withheld = WithheldChange { change: change.clone(), checksum: checksum_of(change) };
+        self.changes.insert(change.name.clone(), withheld);
+        without_literals(change)
+    }
+
+    pub fn restore_change(&self, change: &mut Change, path: &Path) -> Result<(), Problem> {
+        let fits = |it: &&WithheldChange| {
+            it.checksum == checksum_of(&it.change) && without_literals(&it.change) == *change
+        };
+        let Some(withheld) = self.changes.get(&change.name).filter(fits) else {
+            let cause = format!("its literals are not in {} as they were proven", path.display());
+            return Err(Problem::new(cause, COPY));
+        };
+        *change = withheld.change.clone();
+        Ok(())
+    }
+
     /// Makes an entry of the lock whole, or says why that cannot be done.
     pub fn restore(&self, entry: &mut Entry, path: &Path) -> Result<(), Problem> {
         let (id, shown) = (proof_id(entry), path.display());
@@ -135,20 +178,25 @@ impl Values {
                     entry.rewrite.iter_mut().zip(rewritten).for_each(|(it, sql)| it.sql = sql);
                 }
                 restore_warnings(entry, withheld.warnings);
+                for need in entry.needs.iter_mut().filter(|_| entry.traffic.has_captured_values()) {
+                    // Most have no literals. The lock's own copy of a change says if any are missing.
+                    drop(self.restore_change(need, path));
+                }
                 return Ok(());
             }
             Some(_) => format!("its values in {shown} were edited after its proof"),
             None if path.exists() => format!("{shown} lacks the values that it was proven on"),
             None => format!("there is no {shown}, which holds the values that it was proven on"),
         };
-        Err(Problem::new(cause, "copy that file from where it was tuned, or tune it again"))
+        Err(Problem::new(cause, COPY))
     }
 
     /// Drops the values of statements that have left the lock, and of the others' oldest proofs.
     pub fn forget(&mut self, before: &Lock, after: &Lock) {
+        let before_changes = before.changes.iter();
         let [before, staying] =
-            [before, after].map(|lock| BTreeSet::from_iter(lock.fixes().map(statement_id)));
-        let current = BTreeSet::from_iter(after.fixes().map(proof_id));
+            [before, after].map(|lock| BTreeSet::from_iter(lock.all_fixes().map(statement_id)));
+        let current = BTreeSet::from_iter(after.all_fixes().map(proof_id));
         let earlier = self.proofs.iter().filter(|(id, _)| !current.contains(*id));
         let mut dropped = Vec::new();
         for (statement, proofs) in earlier.into_group_map_by(|(_, it)| it.statement.clone()) {
@@ -159,6 +207,9 @@ impl Values {
         }
         for id in dropped {
             self.proofs.remove(&id);
+        }
+        for gone in before_changes.filter(|it| after.find_change(it.change()).is_none()) {
+            self.changes.remove(gone.name());
         }
     }
 }

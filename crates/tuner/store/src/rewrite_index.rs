@@ -16,12 +16,16 @@ impl<'a> RewriteIndex<'a> {
     pub fn of(rewrites: &[&'a Entry]) -> RewriteIndex<'a> {
         let new_keys = |&entry: &&'a Entry| keys(&entry.fixed_statement()).map(|key| (key, entry));
         RewriteIndex {
-            by_old_text: rewrites.iter().map(|&it| (it.key.as_str(), it)).collect(),
+            by_old_text: rewrites
+                .iter()
+                .filter(|it| it.needs.is_empty())
+                .map(|&it| (it.key.as_str(), it))
+                .collect(),
             by_new_text: rewrites.iter().flat_map(new_keys).into_group_map(),
         }
     }
 
-    /// The one that would replace the statement's text.
+    /// The one that would replace the statement's text, and needs no change for that.
     pub fn pending(&self, statement: &Statement) -> Option<&'a Entry> {
         self.by_old_text.get(statement.key().as_str()).copied()
     }

@@ -111,7 +111,7 @@ pub fn gate(
     let tolerance =
         Tolerance { error_rate: TOLERANCE.error_rate / samples.max(1) as f64, ..TOLERANCE };
     let entries = lock.map(|lock| lock.entries_for(backends[0].environment())).unwrap_or_default();
-    let rewrites = lock.map(|lock| lock.rewrites_for(backends[0].environment()));
+    let rewrites = lock.map(|lock| lock.all_rewrites_for(backends[0].environment()));
     let rewrites = RewriteIndex::of(&rewrites.unwrap_or_default());
     let changed_tables = &sides::differing(&before[0], &before[1]);
     let setup = Setup { openers, options, clients, tolerance, changed_tables };

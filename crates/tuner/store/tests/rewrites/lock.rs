@@ -10,24 +10,24 @@ const OLD: &str = "SELECT a FROM t WHERE b = 'ann@example.org' AND a NOT IN (SEL
 const NEW: &str =
     "SELECT a FROM t WHERE b = 'ann@example.org' AND NOT EXISTS (SELECT FROM u WHERE u.a = t.a)";
 
-struct Scratch {
+pub struct Scratch {
     folder: TempDir,
-    file: LockFile,
+    pub file: LockFile,
 }
 
 impl Scratch {
-    fn with(fixes: &[Entry]) -> Scratch {
+    pub fn with(fixes: &[Entry]) -> Scratch {
         let folder = tempfile::tempdir().unwrap();
         let file = LockFile::at(&folder.path().join("x.lock"));
         file.merge(fixes).unwrap();
         Scratch { folder, file }
     }
 
-    fn text(&self) -> String {
+    pub fn text(&self) -> String {
         fs::read_to_string(self.folder.path().join("x.lock")).unwrap()
     }
 
-    fn edit(&self, from: &str, to: &str) {
+    pub fn edit(&self, from: &str, to: &str) {
         assert!(self.text().contains(from), "no {from} in {}", self.text());
         fs::write(self.folder.path().join("x.lock"), self.text().replace(from, to)).unwrap();
     }

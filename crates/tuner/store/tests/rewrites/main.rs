@@ -1,5 +1,6 @@
-//! Rewrites in the lock, in an outcome and in a patch.
+//! Rewrites and changes in the lock, in an outcome and in a patch.
 
+mod changes;
 mod lock;
 mod patch;
 
