@@ -128,19 +128,19 @@ impl Run {
         let (outcomes, warnings, elapsed) = (&self.outcomes, &self.warnings, self.start.elapsed());
         let failure = self.stopped.clone().or_else(|| nothing_judged(outcomes));
         let shown = Vec::from_iter(outcomes.iter().map(without_captured_values));
+        let (error, model) = (failure.as_ref().map(|it| &it.problem), json!(self.model));
+        let results =
+            Results { outcomes, elapsed, warnings, out, error, model, ..Results::default() };
+        let advice =
+            [report::change_warnings(&results), report::untested_advice(&results)].concat();
         if as_json {
-            let (error, model) = (failure.as_ref().map(|it| &it.problem), json!(self.model));
-            let results = Results { outcomes, elapsed, warnings, out, error, model };
             terminal::print_json(&report::as_json(results))?;
         } else if !outcomes.is_empty() {
-            terminal::print(&report::as_text(&shown, elapsed, terminal_width()))?;
+            terminal::print(&report::as_text(&results, terminal_width()))?;
         }
         let said: Vec<WarningCode> = warnings.iter().map(|warning| warning.code).collect();
         let notes = shown.iter().flat_map(|outcome| report::notes(outcome, &said));
-        for note in notes
-            .chain(report::untested_advice(outcomes))
-            .chain(self.model.as_ref().map(model::summary))
-        {
+        for note in notes.chain(advice).chain(self.model.as_ref().map(model::summary)) {
             terminal::note(&note);
         }
         Ok(failure.map_or(Exit::Done, |failure| failure.report()))

@@ -9,6 +9,7 @@ use crate::files::{FileError, destination, head, private};
 pub const MANIFEST: &str = "manifest.json";
 pub const JOURNAL: &str = "events.jsonl";
 pub const PLANS: &str = "plans";
+pub const CHANGES: &str = "change-set.json";
 pub const GATE_RECORD: &str = "gate.json";
 pub const CALIBRATE_RECORD: &str = "calibrate.json";
 pub const BENCH_RECORD: &str = "bench.json";
@@ -31,7 +32,7 @@ const MARKERS: [(&str, RunKind); 6] = [
     (BENCH_STATE, RunKind::Bench),
 ];
 /// What else a run keeps in its folder.
-const OTHER_FILES: [&str; 5] = [PLANS, "builds", "logs", "demo.lock", "planwright.lock"];
+const OTHER_FILES: [&str; 6] = [PLANS, CHANGES, "builds", "logs", "demo.lock", "planwright.lock"];
 
 impl RunKind {
     /// By its files' content, since another program's may have the same names.
@@ -60,8 +61,8 @@ impl RunKind {
             RunKind::Bench => fs::create_dir_all(folder),
             RunKind::Tune | RunKind::Gate | RunKind::Calibrate => {
                 let files = MARKERS.into_iter().filter(|it| it.1 == self).map(|it| it.0);
-                let plans = (self == RunKind::Tune).then_some(PLANS);
-                let own = Vec::from_iter(files.chain(plans).map(|name| format!("/{name}")));
+                let others = [PLANS, CHANGES].into_iter().filter(|_| self == RunKind::Tune);
+                let own = Vec::from_iter(files.chain(others).map(|name| format!("/{name}")));
                 private::create_folder(folder, &own)
             }
         };

@@ -42,6 +42,7 @@ pub(crate) fn page(record: &Record) -> Page {
         ],
         caveats: unmeasured.into_iter().chain(causes).collect(),
         overview: Vec::from_iter(Section::of("No-op errors", chart(&found.queries))),
+        findings: Vec::new(),
         noun: "Statements",
         columns: vec![Column::number("Median"), Column::number("No-op errors").major(), Column::words("Seen")],
         items: found.queries.iter().zip(sql).map(item).collect(),

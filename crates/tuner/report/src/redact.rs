@@ -1,6 +1,11 @@
 //! Takes the values out of a run, so that its report can be passed around.
 
-use planwright_model::redact::Redactor;
+use std::collections::HashSet;
+
+use planwright_base::lexer::{Kind, tokens};
+use planwright_model::change::{Change, Definition};
+use planwright_model::redact::{Redactor, without_values};
+use planwright_model::statement::Statement;
 use planwright_store::gate::GateResult;
 use planwright_store::{Attempt, Event, Outcome, TrialResult};
 
@@ -60,11 +65,55 @@ pub fn gate(result: &mut GateResult, redactors: &[Redactor]) {
 pub(crate) fn redactor(attempt: &Attempt) -> Option<Redactor> {
     match attempt.outcome.as_ref().map(|it| &it.statement) {
         None => Some(Redactor::of_captured("")),
-        Some(statement) if statement.has_private_values() || statement.traffic.captured => {
-            Some(Redactor::of(statement))
-        }
-        Some(_) => None,
+        Some(statement) => for_report(statement),
     }
+}
+
+/// A report is passed around, so it also hides the samples that the user wrote.
+pub(crate) fn for_report(statement: &Statement) -> Option<Redactor> {
+    (statement.has_private_values() || statement.traffic.captured).then(|| Redactor::of(statement))
+}
+
+/// A change is for the whole workload, so it may hold any statement's values.
+#[derive(Default)]
+pub(crate) struct ChangeRedactor {
+    redactors: Vec<Redactor>,
+    public_literals: HashSet<String>,
+}
+
+impl ChangeRedactor {
+    /// `redactor` gives `None` for a statement with nothing to hide.
+    pub fn new<'a>(
+        outcomes: impl IntoIterator<Item = &'a Outcome>,
+        redactor: fn(&Statement) -> Option<Redactor>,
+    ) -> ChangeRedactor {
+        let mut all = ChangeRedactor::default();
+        for Outcome { statement, .. } in outcomes {
+            all.redactors.extend(redactor(statement));
+            all.public_literals.extend(literals(&statement.public_sql()));
+        }
+        all
+    }
+
+    /// The change's SQL without its literals, if one of them may be someone's data.
+    pub fn blanked(&self, change: &Change) -> Option<String> {
+        let sql = change.sql();
+        let has_expressions =
+            matches!(change.definition, Definition::Index(_) | Definition::Extended { .. });
+        let is_private = has_expressions
+            && !self.redactors.is_empty()
+            && literals(&sql).any(|it| !self.public_literals.contains(&it));
+        is_private.then(|| without_values(&sql)).filter(|blanked| *blanked != sql)
+    }
+
+    pub fn prose(&self, message: &str) -> String {
+        self.redactors.iter().fold(message.to_owned(), |text, redactor| redactor.prose(&text))
+    }
+}
+
+fn literals(sql: &str) -> impl Iterator<Item = String> {
+    let literals = tokens(sql).filter(|it| matches!(it.kind, Kind::String | Kind::Number));
+    literals.map(|it| it.text.to_owned())
 }
 
 fn attempt(attempt: &mut Attempt) {
@@ -84,8 +133,8 @@ fn attempt(attempt: &mut Attempt) {
     }
     if let Some(outcome) = &mut attempt.outcome {
         let texts = outcome.reason.iter_mut().chain(&mut outcome.next).chain(&mut outcome.advice);
-        let change =
-            outcome.entry.iter_mut().chain(&mut outcome.rewritten).map(|entry| &mut entry.change);
+        let own = outcome.entry.iter_mut().chain(&mut outcome.rewritten).map(|it| &mut **it);
+        let change = own.chain(&mut outcome.changed).map(|entry| &mut entry.change);
         texts.chain(change).for_each(|it| *it = redactor.prose(it));
     }
 }

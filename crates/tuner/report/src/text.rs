@@ -1,9 +1,13 @@
 //! Tables and paragraphs for a terminal.
 
 use comfy_table::{CellAlignment, Table, presets};
+use itertools::Itertools;
+use planwright_base::lexer::tokens;
 use planwright_base::printable;
 use planwright_base::problem::Problem;
 use serde::Serialize;
+
+const SQL_INDENT: usize = 6;
 
 /// The first row is the header, and the first `words` columns are set to the left. A column with
 /// nothing but its header is left out.
@@ -76,15 +80,32 @@ pub fn terminal_width() -> usize {
 
 /// Breaks lines between words. The first starts with `label`, and the others with as many spaces.
 pub fn wrapped(label: &str, text: &str, width: usize) -> String {
+    filled(label, label.len(), text.split_whitespace(), width)
+}
+
+/// As [`wrapped`], but never within a literal or a quoted name, so that it can be copied.
+pub(crate) fn wrapped_sql(label: &str, sql: &str, width: usize) -> String {
+    let sql = printable(sql);
+    let touching = tokens(&sql).map(|token| token.start..token.end()).coalesce(|one, next| {
+        if one.end == next.start { Ok(one.start..next.end) } else { Err((one, next)) }
+    });
+    filled(label, label.len() + SQL_INDENT, touching.map(|bytes| &sql[bytes]), width)
+}
+
+/// Lines after the first start with `indent` spaces.
+fn filled<'a>(
+    label: &str,
+    indent: usize,
+    words: impl Iterator<Item = &'a str>,
+    width: usize,
+) -> String {
     let mut lines: Vec<String> = Vec::new();
-    for word in text.split_whitespace() {
-        match lines.last_mut().filter(|line| line.len() + 1 + word.len() < width) {
-            Some(line) => line.extend([" ", word]),
-            None => lines.push(format!("{:1$}{word}", "", label.len())),
+    for word in words {
+        match lines.last_mut() {
+            None => lines.push(format!("{label}{word}")),
+            Some(line) if line.len() + 1 + word.len() < width => line.extend([" ", word]),
+            Some(_) => lines.push(format!("{:indent$}{word}", "")),
         }
-    }
-    if let Some(first) = lines.first_mut() {
-        first.replace_range(..label.len(), label);
     }
     lines.into_iter().map(|line| line + "\n").collect()
 }
@@ -103,6 +124,7 @@ mod tests {
     #[test]
     fn later_lines_stand_under_the_first() {
         assert_eq!(wrapped("ok  ", "one two three", 12), "ok  one two\n    three\n");
+        assert_eq!(wrapped_sql("1. ", "f(a) = 'b  c d'", 12), "1. f(a) =\n         'b  c d'\n");
         let problem = Problem::new("two\nlines", "mend it");
         assert_eq!(labelled("warning", &problem), "warning: two lines\nnext:    mend it");
     }

@@ -2,7 +2,7 @@
 
 use planwright_base::problem::Warning;
 use planwright_model::backend::Environment;
-use planwright_model::change::Change;
+use planwright_model::change::{Change, Definition};
 use planwright_model::sandbox::WriteCost;
 use serde::{Deserialize, Serialize};
 
@@ -20,6 +20,9 @@ pub struct ChangeSet {
     /// The likeliest candidates, where there was no sandbox or no time to try them.
     pub untested: Vec<Untested>,
     pub warnings: Vec<Warning>,
+    /// Names the sandbox, without a password, if the run had one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sandbox: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -78,4 +81,29 @@ impl ChangeSet {
     pub fn find(&self, name: &str) -> Option<&ProvenChange> {
         self.changes.iter().chain(&self.other_changes).find(|it| it.change.name == name)
     }
+}
+
+/// A few words for each change, without any value. One that only serves another is left out.
+pub fn titles(changes: &[Change]) -> Vec<String> {
+    let serves_another = |change: &Change| match &change.definition {
+        Definition::Extension { .. } => changes.iter().any(|it| it.index().is_some()),
+        Definition::Analyze { table } => changes
+            .iter()
+            .any(|it| it != change && it.kind() == change.kind() && it.table() == Some(table)),
+        _ => false,
+    };
+    let title = |Change { name, definition }: &Change| match definition {
+        Definition::Extension { .. } => format!("extension {name}"),
+        Definition::Index(_) => format!("index {name}"),
+        Definition::Target { table, column, .. } => {
+            format!("statistics target for {}.{column}", table.name)
+        }
+        Definition::Distinct { table, column, option, .. } => {
+            format!("{option} for {}.{column}", table.name)
+        }
+        Definition::Extended { .. } => format!("statistics {name}"),
+        Definition::Analyze { table } => format!("ANALYZE {}", table.name),
+        Definition::Setting(setting) => format!("setting {name} = {}", setting.value),
+    };
+    changes.iter().filter(|it| !serves_another(it)).map(title).collect()
 }

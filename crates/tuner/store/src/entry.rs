@@ -18,6 +18,7 @@ use planwright_plan::settings;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+use crate::change_set::titles;
 use crate::lock_changes::without_literals;
 use crate::{Evidence, RowCheck, ValueCheck};
 
@@ -138,9 +139,14 @@ impl Entry {
 
     /// What the whole fix does, in words.
     pub fn description(&self) -> String {
-        let Some(rewrite) = &self.rewrite else { return self.change.clone() };
-        let parts = rewrite.steps.iter().map(|step| &step.change).unique().chain([&self.change]);
-        format!("rewrite: {}", parts.filter(|it| !it.is_empty()).join("; "))
+        let rewrite = self.rewrite.iter().map(|_| "rewrite".to_owned());
+        let mut means = titles(&self.needs).into_iter().chain(rewrite).join(" + ");
+        if means.is_empty() && self.change.is_empty() {
+            means = self.settings.iter().map(|(name, it)| format!("{name} = {it}")).join(", ");
+        }
+        let steps = self.rewrite.iter().flat_map(|it| &it.steps).map(|step| &step.change).unique();
+        let effects = steps.chain([&self.change]).filter(|it| !it.is_empty()).join("; ");
+        [means, effects].into_iter().filter(|it| !it.is_empty()).join(": ")
     }
 
     /// As `--fixes` names them.

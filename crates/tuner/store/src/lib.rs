@@ -23,7 +23,7 @@ mod rewrite_index;
 mod run_folder;
 pub mod workload;
 
-pub use change_set::{ChangeSet, Effect, ProvenChange, Rejected, Untested};
+pub use change_set::{ChangeSet, Effect, ProvenChange, Rejected, Untested, titles};
 pub use deployment::{Allowed, DeployedRow, Deployment};
 pub use entry::{ColumnTypes, Entry};
 pub use event::{Event, TrialResult};

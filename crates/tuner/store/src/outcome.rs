@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use planwright_base::problem::{Problem, Warning};
+use planwright_base::problem::{Problem, Warning, WarningCode};
 use planwright_base::secrets::without_passwords;
 use planwright_model::statement::Statement;
 use serde::{Deserialize, Serialize};
@@ -39,7 +39,7 @@ pub struct Outcome {
     pub default_ms: Option<f64>,
     pub plans: u32,
     pub executions: u32,
-    /// The best steering of the statement's own text. A tuned statement has this, or `rewritten`.
+    /// The best steering of the statement's own text. A tuned statement has this, `rewritten` or `changed`.
     pub entry: Option<Box<Entry>>,
     /// The best rewrite, with its own steering.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -121,6 +121,27 @@ impl Outcome {
         self.next = Some(problem.next);
     }
 
+    /// Adds the fixes that need changes, the best first. A statement that had no fix is then tuned.
+    pub fn add_changed(&mut self, fixes: Vec<Entry>, is_preferred: bool) {
+        let Some(best) = fixes.first() else { return };
+        if matches!(self.status, Status::Kept | Status::Failed) {
+            (self.status, self.obstructed) = (Status::Tuned, false);
+            (self.reason, self.next) = (None, None);
+            self.default_ms.get_or_insert(best.evidence.default_ms);
+            for warning in self.warnings.iter_mut().filter(|it| it.code == WarningCode::OutOfTime) {
+                warning.message = "the time ran out in the search for a fix that needs no change; \
+                                   raise --time, or tune again with the same --out to go on"
+                    .to_owned();
+            }
+        }
+        for warning in fixes.iter().flat_map(|fix| &fix.warnings) {
+            if !self.warnings.contains(warning) {
+                self.warnings.push(warning.clone());
+            }
+        }
+        (self.changed, self.prefers_changed) = (fixes, is_preferred);
+    }
+
     /// Whether the statement ran, and its plans were judged.
     pub fn was_measured(&self) -> bool {
         self.default_ms.is_some() && !matches!(self.status, Status::Refused | Status::Failed)
@@ -128,16 +149,36 @@ impl Outcome {
 
     /// Every fix: the recommended one, and then the others, the fastest first.
     pub fn alternatives(&self) -> Vec<&Entry> {
-        let mut all = self.fixes();
-        let at = if self.prefers_changed { 0 } else { all.len() };
-        all.splice(at..at, &self.changed);
-        if let [_, others @ ..] = &mut all[..] {
-            others.sort_by(|a, b| a.evidence.tuned_ms.total_cmp(&b.evidence.tuned_ms));
-        }
+        let (first, mut all) = (self.first_choice(), self.fixes());
+        all.extend(&self.changed);
+        // Some ran on the sandbox and some did not, so their times have no common measure.
+        let is_cut_off = all.iter().any(|fix| fix.evidence.speedup_is_lower_bound);
+        let slowness = |fix: &Entry| match is_cut_off {
+            _ if first.is_some_and(|first| std::ptr::eq(first, fix)) => f64::NEG_INFINITY,
+            true => fix.evidence.tuned_ms,
+            false => -fix.evidence.speedup,
+        };
+        all.sort_by(|a, b| slowness(a).total_cmp(&slowness(b)));
         all
     }
 
-    /// Those that need no change, the preferred one first.
+    /// The recommended fix of all. `None` if each needs a change that the recommended set lacks.
+    pub fn first_choice(&self) -> Option<&Entry> {
+        let preferred = self.changed.first().filter(|_| self.prefers_changed);
+        preferred.or_else(|| self.without_changes().next())
+    }
+
+    /// The recommended fix, if it needs changes.
+    pub fn with_changes(&self) -> Option<&Entry> {
+        self.first_choice().filter(|fix| !fix.needs.is_empty())
+    }
+
+    /// A role's setting is also offered as the statement's own, which needs no change.
+    fn without_changes(&self) -> impl Iterator<Item = &Entry> {
+        self.fixes().into_iter().chain(self.changed.iter().filter(|fix| fix.needs.is_empty()))
+    }
+
+    /// Those that the statement's own search found, the preferred one first. Only they are locked.
     pub fn fixes(&self) -> Vec<&Entry> {
         let mut fixes = Vec::from_iter(self.entry.iter().chain(&self.rewritten).map(|it| &**it));
         if let [steering, rewrite] = fixes[..]
@@ -152,14 +193,15 @@ impl Outcome {
         self.fixes().first().copied()
     }
 
+    /// Of those that need no change.
     pub fn fastest(&self) -> Option<&Entry> {
-        self.fixes().into_iter().reduce(faster)
+        self.without_changes().reduce(faster)
     }
 
     /// The fastest fix that may count in a workload's figures. An earlier release's run can hold one
     /// that does harm.
     pub fn proven(&self) -> Option<&Entry> {
-        self.fixes().into_iter().filter(|fix| fix.is_sound()).reduce(faster)
+        self.without_changes().filter(|fix| fix.is_sound()).reduce(faster)
     }
 
     /// A statement that is left as it is counts as 1.

@@ -52,6 +52,7 @@ pub(crate) fn page(record: &Record) -> Page {
         figures,
         caveats,
         overview: Vec::from_iter(Section::of("Against the reference", chart(record))),
+        findings: Vec::new(),
         noun: "Variants",
         columns: vec![
             Column::number("Median"),

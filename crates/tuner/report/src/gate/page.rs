@@ -56,6 +56,7 @@ pub(crate) fn page(record: &Record) -> Page {
         ],
         caveats: uncompared.into_iter().chain(unclear).chain(warnings).collect(),
         overview: Vec::from_iter(Section::of("Candidate against baseline", chart(record))),
+        findings: Vec::new(),
         noun: "Statements",
         columns: vec![
             Column::number("Baseline"),

@@ -13,6 +13,7 @@ impl Page {
         if !self.caveats.is_empty() {
             blocks.extend(["## Before you rely on it\n".to_owned(), list(&self.caveats)]);
         }
+        blocks.extend(self.findings.iter().flat_map(|it| section("##", it)));
         blocks.extend([format!("## {}\n", self.noun), self.table()]);
         // The opening chart is left out, since the table has its figures.
         blocks.extend(self.items.iter().flat_map(item));

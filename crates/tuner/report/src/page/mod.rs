@@ -37,6 +37,8 @@ pub struct Page {
     /// What the reader must know before trusting the figures.
     pub(crate) caveats: Vec<String>,
     pub(crate) overview: Vec<Section>,
+    /// What concerns all items, and comes before them.
+    pub(crate) findings: Vec<Section>,
     /// What the items are, such as "Statements".
     pub(crate) noun: &'static str,
     /// Those after each item's name and status.

@@ -3,6 +3,8 @@
 use planwright_proof::Summary;
 use planwright_store::{Entry, History, Outcome, Status, grouped};
 
+use super::alternatives::is_from_sandbox;
+use super::changes;
 use super::statement::{Gain, leading_fix};
 use crate::figures::{amount, span};
 use crate::page::{Figure, Page, Tone};
@@ -16,8 +18,11 @@ struct Totals {
     calls: Option<f64>,
 }
 
-pub(super) fn opening(history: &History) -> Page {
-    let outcomes = Vec::from_iter(history.statements.iter().filter_map(|it| it.outcome.clone()));
+pub(super) fn opening(
+    history: &History,
+    outcomes: &[Outcome],
+    set: Option<&changes::Totals>,
+) -> Page {
     let gains = Vec::from_iter(history.statements.iter().filter_map(Gain::of));
     let sum = |of: &dyn Fn(&Gain) -> f64| gains.iter().map(of).fold(0.0, |sum, it| sum + it);
     let has_calls = outcomes.iter().any(|it| it.statement.traffic.calls.is_some());
@@ -51,16 +56,21 @@ pub(super) fn opening(history: &History) -> Page {
     let wins_figure = Figure::new(
         "Proven faster",
         format!("{} of {}", grouped(wins as f64), grouped(all as f64)),
-        the_rest(history, &outcomes),
+        the_rest(history, outcomes),
     );
     let figures = match gains.is_empty() {
         true => vec![wins_figure],
         false => {
-            vec![saved(&totals), wins_figure, payback(&totals, history.seconds), speedup(&outcomes)]
+            vec![
+                saved(&totals),
+                wins_figure,
+                payback(&totals, history.seconds),
+                speedup(outcomes, set),
+            ]
         }
     };
     let tone = if wins > 0 { Tone::Good } else { Tone::Plain };
-    Page { headline, tone, lede, figures, caveats: caveats(history, &outcomes), ..Page::default() }
+    Page { headline, tone, lede, figures, caveats: caveats(history, outcomes), ..Page::default() }
 }
 
 fn saved(totals: &Totals) -> Figure {
@@ -90,9 +100,13 @@ fn is_unverified(outcome: &Outcome) -> bool {
     leading_fix(outcome).is_some_and(|entry| !entry.is_verified())
 }
 
-fn speedup(outcomes: &[Outcome]) -> Figure {
-    let Summary { geomean, total } = Summary::of(outcomes);
-    let note = format!("in total time; {geomean:.2}x as a geometric mean");
+fn speedup(outcomes: &[Outcome], set: Option<&changes::Totals>) -> Figure {
+    let own = Summary::of(outcomes);
+    let (geomean, total) = set.map_or((own.geomean, own.total), |it| (it.geomean, it.total));
+    let mut note = format!("in total time; {geomean:.2}x as a geometric mean");
+    if set.is_some() {
+        note += &format!(". Without the changes: {:.2}x and {:.2}x", own.total, own.geomean);
+    }
     Figure::new("Speed-up", format!("{total:.2}x"), note)
 }
 
@@ -136,6 +150,14 @@ fn caveats(history: &History, outcomes: &[Outcome]) -> Vec<String> {
         (
             wins(&|_, entry| entry.rewrite.is_some()),
             "won by a rewrite. The figures count that gain, which takes a change of the SQL.",
+        ),
+        (
+            wins(&|_, entry| !entry.needs.is_empty()),
+            "won by a change to the database. The figures count that gain, which takes a migration.",
+        ),
+        (
+            wins(&|_, entry| is_from_sandbox(entry)),
+            "won on the sandbox. Both times are that copy's, and may differ on the database itself.",
         ),
         (wins(&|it, _| !it.warnings.is_empty()), "won with a warning. Read it before you deploy."),
         (

@@ -3,18 +3,24 @@
 use std::path::Path;
 use std::time::Duration;
 
+use itertools::Itertools;
 use planwright_base::problem::{Problem, Warning};
 use planwright_base::secrets::without_passwords;
+use planwright_model::change::Change;
 use planwright_proof::Summary;
-use planwright_store::{Entry, Outcome, Status};
+use planwright_store::{ChangeSet, Entry, Outcome, ProvenChange, Status};
 use serde_json::{Value, json};
 
+use super::changes::{Totals, commands_to_prove};
 use super::rewrite;
 use crate::diff;
 
 #[derive(Default)]
 pub struct Results<'a> {
     pub outcomes: &'a [Outcome],
+    pub changes: ChangeSet,
+    /// What `--db` was given, for the command that makes a sandbox. It is left out if it has a password.
+    pub db: Option<&'a str>,
     pub elapsed: Duration,
     pub warnings: &'a [Warning],
     pub out: Option<&'a Path>,
@@ -25,12 +31,26 @@ pub struct Results<'a> {
 
 pub fn as_json(run: Results) -> Value {
     let Summary { geomean, total } = Summary::of(run.outcomes);
+    let (set, commands) = (&run.changes, commands_to_prove(&run.changes, run.db));
+    let all = |changes: &[Change]| changes.iter().map(change).collect_vec();
+    let rejected =
+        set.rejected.iter().map(|it| json!({"changes": all(&it.changes), "reason": it.reason}));
+    let untested = set.untested.iter().map(|it| {
+        let (changes, why, statements) = (all(&it.changes), &it.why, &it.statements);
+        json!({"changes": changes, "why": why, "statements": statements, "prove_with": commands})
+    });
+    let more_warnings = set.warnings.iter().filter(|it| !run.warnings.contains(it));
     json!({
         "queries": run.outcomes.iter().map(query).collect::<Vec<_>>(),
-        "changes": [],
-        "other_changes": [],
+        "changes": set.changes.iter().map(proven).collect_vec(),
+        "other_changes": set.other_changes.iter().map(proven).collect_vec(),
+        "rejected": rejected.collect_vec(),
+        "untested": untested.collect_vec(),
+        "effects": set.effects,
+        "with_changes": Totals::of(set, run.outcomes),
+        "sandbox": set.sandbox,
         "summary": {"geomean": geomean, "total": total, "seconds": run.elapsed.as_secs_f64()},
-        "warnings": run.warnings,
+        "warnings": run.warnings.iter().chain(more_warnings).collect_vec(),
         "model": run.model,
         "out": run.out.map(Path::to_string_lossy),
         "error": run.error,
@@ -55,7 +75,7 @@ fn query(outcome: &Outcome) -> Value {
         "status": outcome.status,
         "reason": reason,
         "warnings": outcome.warnings,
-        "fixes": Vec::from_iter(outcome.fixes().into_iter().map(fix)),
+        "fixes": Vec::from_iter(outcome.alternatives().into_iter().map(fix)),
         "tuned_sql": entry.map(|entry| entry.tuned_sql()),
         "action": entry.map(|entry| &entry.action),
         "change": entry.map(Entry::description),
@@ -86,9 +106,10 @@ fn fix(entry: &Entry) -> Value {
     let mut fix = json!({
         "kinds": entry.kinds(),
         "sql": entry.tuned_sql(),
-        "needs": [],
+        "needs": entry.needs.iter().map(|it| &it.name).collect_vec(),
         "action": entry.action,
         "change": entry.description(),
+        "default_ms": evidence.default_ms,
         "tuned_ms": evidence.tuned_ms,
         "speedup": evidence.speedup,
         "speedup_at_least": evidence.speedup_at_least,
@@ -107,4 +128,26 @@ fn fix(entry: &Entry) -> Value {
         fix["rows_compared"] = json!(rewrite::rows_compared(entry));
     }
     fix
+}
+
+fn change(change: &Change) -> Value {
+    let (name, kind) = (&change.name, change.kind());
+    let mut fields =
+        json!({"name": name, "kind": kind, "sql": change.sql(), "undo": change.undo()});
+    if let Some(setting) = change.setting() {
+        fields["settings"] = json!({name: setting.value});
+    }
+    fields
+}
+
+fn proven(proven: &ProvenChange) -> Value {
+    let mut fields = change(&proven.change);
+    fields["why"] = json!(proven.why);
+    fields["statements"] = json!(proven.statements);
+    fields["bytes"] = json!(proven.bytes);
+    fields["build_ms"] = json!(proven.build_ms);
+    fields["writes"] = json!(proven.writes);
+    fields["makes_redundant"] = json!(proven.makes_redundant);
+    fields["caveats"] = json!(proven.caveats);
+    fields
 }

@@ -1,6 +1,8 @@
 //! The report on a run of `tune`.
 
+mod alternatives;
 mod answer;
+mod changes;
 mod fixes;
 mod json;
 mod plans;
@@ -14,6 +16,9 @@ mod text;
 
 use planwright_store::History;
 
+use self::changes::Totals;
+use self::changes::page::Changes;
+pub use self::changes::text::warnings as change_warnings;
 pub use self::json::{Results, as_json};
 use self::statement::Gain;
 pub use self::text::{as_text, notes, untested_advice};
@@ -28,16 +33,27 @@ pub(crate) fn page(history: &History, values: Values) -> Page {
         counted(history.sittings, "sitting"),
     );
     let facts = [Block::environment(&history.environment), Block::text(took)];
+    let outcomes = Vec::from_iter(history.statements.iter().filter_map(|it| it.outcome.clone()));
+    let (changes, totals) = (Changes::of(history, values), Totals::of(&history.changes, &outcomes));
+    let findings = [totals.as_ref().and_then(|it| changes.recommended(it)), changes.untested()];
+    let closing =
+        [changes.others(), changes.rejected(), Section::of("Where it was measured", facts)];
+    let item = |attempt| statement::item(history, attempt, &changes, values);
+    let mut opening = answer::opening(history, &outcomes, totals.as_ref());
+    opening
+        .caveats
+        .extend(changes.warnings().filter(|it| !opening.caveats.contains(it)).collect::<Vec<_>>());
     Page {
         command: "tune",
         subject: history.environment.database.clone(),
         started: history.started_at.clone(),
         overview: Vec::from_iter(Section::of("Before and after", chart(history))),
+        findings: findings.into_iter().flatten().collect(),
         noun: "Statements",
         columns: statement::columns(),
-        items: history.statements.iter().map(|it| statement::item(history, it, values)).collect(),
-        closing: Vec::from_iter(Section::of("Where it was measured", facts)),
-        ..answer::opening(history)
+        items: history.statements.iter().map(item).collect(),
+        closing: closing.into_iter().flatten().collect(),
+        ..opening
     }
 }
 

@@ -46,13 +46,16 @@ pub(super) fn steps(rewrite: &Rewrite) -> Vec<Facts> {
     rewrite.steps.chunk_by(alike).map(facts).collect()
 }
 
-pub(super) fn grounds(outcome: &Outcome, entry: &Entry, rewrite: &Rewrite) -> Facts {
+pub(super) fn rests_on(rewrite: &Rewrite) -> String {
     let constraints = Vec::from_iter(rewrite.rests_on.iter().map(ToString::to_string));
-    let rests_on =
-        if constraints.is_empty() { "no constraint".to_owned() } else { constraints.join("; ") };
+    if constraints.is_empty() { "no constraint".to_owned() } else { constraints.join("; ") }
+}
+
+pub(super) fn grounds(outcome: &Outcome, entry: &Entry, rewrite: &Rewrite) -> Facts {
+    let rests_on = rests_on(rewrite);
     let steering = match &outcome.entry {
         None => "none is proven for the text as it is".to_owned(),
-        Some(it) if entry.is_preferred_to(it) => {
+        Some(it) if outcome.first_choice() != Some(it) => {
             format!("{} with no change of code: {}", gain(it), it.change)
         }
         Some(it) => {
@@ -60,7 +63,8 @@ pub(super) fn grounds(outcome: &Outcome, entry: &Entry, rewrite: &Rewrite) -> Fa
         }
     };
     let own = [("Rests on", rests_on), ("Rows", rows_compared(entry)), ("Hint alone", steering)];
-    let plan = (!entry.change.is_empty()).then(|| ("Its hint", entry.change.clone()));
+    let label = if entry.needs.is_empty() { "Its hint" } else { "Its plan" };
+    let plan = (!entry.change.is_empty()).then(|| (label, entry.change.clone()));
     plan.into_iter().chain(own).collect()
 }
 

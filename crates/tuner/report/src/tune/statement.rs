@@ -1,7 +1,9 @@
 //! One statement of a run: its row of the table, its line of the chart, and its own part of the page.
 
-use planwright_store::{Attempt, Entry, History, Outcome, Status, TrialResult, grouped};
+use planwright_store::{Attempt, ChangeSet, Entry, History, Outcome, Status, TrialResult, grouped};
 
+use super::changes::further_advice;
+use super::changes::page::Changes;
 use super::{fixes, plans, proof, rewrite, search};
 use crate::figures::{factor, span, time};
 use crate::page::{Block, Cell, Column, Item, Line, Point, Section, Tone};
@@ -9,7 +11,24 @@ use crate::{Values, redact};
 
 /// The fix that a statement's figures are of.
 pub(super) fn leading_fix(outcome: &Outcome) -> Option<&Entry> {
-    outcome.proven().or(outcome.fastest())
+    let changed = outcome.with_changes();
+    changed.filter(|it| it.is_verified()).or(outcome.proven()).or(changed).or(outcome.fastest())
+}
+
+/// A fix that came with the changes had a race of its own, perhaps on the sandbox.
+pub(super) fn before_ms(outcome: &Outcome, fix: Option<&Entry>) -> Option<f64> {
+    let changed = fix.filter(|fix| outcome.changed.contains(fix));
+    changed.map(|fix| fix.evidence.default_ms).or(outcome.default_ms)
+}
+
+/// The fix in words, or why there is none.
+pub(super) fn gist(outcome: &Outcome, fix: Option<&Entry>) -> String {
+    let unchosen =
+        outcome.changed.first().map(|_| "its fixes need changes that are not recommended");
+    fix.map(Entry::description)
+        .or(outcome.reason.clone())
+        .or(unchosen.map(String::from))
+        .unwrap_or_default()
 }
 
 /// What a statement that was measured takes, and saves.
@@ -24,7 +43,7 @@ impl<'a> Gain<'a> {
     pub fn of(attempt: &'a Attempt) -> Option<Gain<'a>> {
         let outcome = attempt.outcome.as_ref().filter(|it| it.was_measured())?;
         let (entry, calls) = (leading_fix(outcome), outcome.statement.traffic.weight());
-        Some(Gain { attempt, entry, before_ms: outcome.default_ms?, calls })
+        Some(Gain { attempt, entry, before_ms: before_ms(outcome, entry)?, calls })
     }
 
     pub fn is_proven(&self) -> bool {
@@ -65,7 +84,8 @@ impl<'a> Gain<'a> {
     /// Only a single race gives an upper bound on the speed-up.
     fn after_at_least_ms(&self, entry: &Entry) -> f64 {
         let race = proof::first_race(self.attempt, rewrite::text_of(self.attempt, entry));
-        let race = race.filter(|_| entry.evidence.cases.is_empty());
+        let is_in_journal = self.attempt.outcome.iter().any(|it| it.fixes().contains(&entry));
+        let race = race.filter(|_| is_in_journal && entry.evidence.cases.is_empty());
         let bound = race.and_then(|race| race.estimate.at_most).map(|most| self.before_ms / most);
         bound.unwrap_or(f64::INFINITY).min(entry.evidence.tuned_ms)
     }
@@ -130,7 +150,12 @@ pub(super) fn columns() -> Vec<Column> {
     ]
 }
 
-pub(super) fn item(history: &History, attempt: &Attempt, values: Values) -> Item {
+pub(super) fn item(
+    history: &History,
+    attempt: &Attempt,
+    changes: &Changes,
+    values: Values,
+) -> Item {
     let redactor = redact::redactor(attempt).filter(|_| values == Values::Hidden);
     let (outcome, gain) = (attempt.outcome.as_ref(), Gain::of(attempt));
     let entry = outcome.and_then(leading_fix);
@@ -138,7 +163,7 @@ pub(super) fn item(history: &History, attempt: &Attempt, values: Values) -> Item
     let gist = match outcome {
         None if attempt.events.is_empty() => "its turn had not come".to_owned(),
         None => "it was being tuned when the journal ends".to_owned(),
-        Some(it) => entry.map(Entry::description).or(it.reason.clone()).unwrap_or_default(),
+        Some(it) => gist(it, entry),
     };
     let warnings = Vec::from_iter(outcome.iter().flat_map(|it| &it.warnings));
     let saved_ms = gain.as_ref().filter(|it| it.is_proven()).map(Gain::saved_ms);
@@ -162,10 +187,10 @@ pub(super) fn item(history: &History, attempt: &Attempt, values: Values) -> Item
     let warnings = warnings.map(|message| format!("Warning: {message}"));
     let all_fixes = outcome.iter().flat_map(|it| it.fixes());
     let winners = Vec::from_iter(all_fixes.filter_map(|it| search::winner(history, attempt, it)));
-    let opening = outcome.map(|it| fixes::sections(it, values)).unwrap_or_default();
+    let opening = outcome.map(|it| fixes::sections(it, changes, values)).unwrap_or_default();
     let sections = [
         plans::section(history, attempt, &winners, redactor.as_ref()),
-        outcome.and_then(causes),
+        outcome.and_then(|it| causes(it, changes.set)),
         proof::section(attempt),
         search::section(attempt, &winners),
     ];
@@ -181,14 +206,15 @@ pub(super) fn item(history: &History, attempt: &Attempt, values: Values) -> Item
     }
 }
 
-fn causes(outcome: &Outcome) -> Option<Section> {
+fn causes(outcome: &Outcome, set: &ChangeSet) -> Option<Section> {
     let causes = Block::list(outcome.misestimates.iter().map(ToString::to_string));
-    let advice = (!outcome.advice.is_empty()).then(|| {
+    let advice = further_advice(outcome, set);
+    let advice = (!advice.is_empty()).then(|| {
         let words = match outcome.status {
             Status::Tuned => "This may make the fix needless, or add to it. It was not tried.",
             _ => "This may make it faster. It was not tried.",
         };
-        [Block::text(words), Block::code(&outcome.advice.join("\n"))]
+        [Block::text(words), Block::code(&advice.join("\n"))]
     });
     let title = if outcome.status == Status::Tuned { "Why the default lost" } else { "Advice" };
     Section::of(title, causes.into_iter().chain(advice.into_iter().flatten()))

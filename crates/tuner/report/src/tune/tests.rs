@@ -24,7 +24,8 @@ fn outcomes() -> [Outcome; 2] {
 
 #[test]
 fn a_change_stands_beside_its_figures_only_if_all_fit() {
-    let shown = |width| as_text(&outcomes(), Duration::from_secs(61), width);
+    let (outcomes, elapsed) = (&outcomes(), Duration::from_secs(61));
+    let shown = |width| as_text(&Results { outcomes, elapsed, ..Results::default() }, width);
     let wide = shown(usize::MAX);
     assert!(wide.contains("tuned    11.5 ms  0.66 ms     17.8x     5.07x  bitmap scan"), "{wide}");
     assert!(wide.contains("  it writes\n\n1 tuned, 1 refused in 1m 1s.\n"), "{wide}");
@@ -39,7 +40,8 @@ fn a_refusal_gives_its_next_step_and_advice_is_given_once() {
     let mut outcomes = outcomes();
     assert_eq!(notes(&outcomes[1], &[]), ["refused: q.sql:1: it writes\nnext:    leave it out"]);
     outcomes.iter_mut().for_each(|it| it.advice.push("ANALYZE t".into()));
-    assert_eq!(untested_advice(&outcomes), ["untested advice: visits_deb66a1e, q: ANALYZE t"]);
+    let run = Results { outcomes: &outcomes, ..Results::default() };
+    assert_eq!(untested_advice(&run), ["untested advice: visits_deb66a1e, q: ANALYZE t"]);
 }
 
 #[test]
@@ -103,7 +105,8 @@ fn a_rewrite_whose_rows_were_not_compared_says_so_and_counts_for_nothing() {
     let rewrite = outcome.rewritten.as_mut().unwrap();
     rewrite.evidence.row_check = RowCheck::NotCompared;
     rewrite.warnings.push(Warning::new(WarningCode::RowsNotCompared, "sample 2 timed out"));
-    let printed = as_text(std::slice::from_ref(outcome), Duration::ZERO, usize::MAX);
+    let outcomes = std::slice::from_ref(outcome);
+    let printed = as_text(&Results { outcomes, ..Results::default() }, usize::MAX);
     let page = super::page(&history, Values::Hidden).as_markdown();
     for text in [&printed, &page] {
         assert!(text.contains("not all compared: sample 2 timed out"), "{text}");

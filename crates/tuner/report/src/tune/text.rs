@@ -3,30 +3,36 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use itertools::Itertools;
 use planwright_base::printable;
 use planwright_base::problem::{Problem, WarningCode};
 use planwright_proof::Summary;
-use planwright_store::{Entry, Outcome, Status};
+use planwright_store::{Entry, Outcome, Status, titles};
 
-use super::rewrite;
-use super::statement::speedup;
+use super::changes::{self, Totals, further_advice};
+use super::statement::{before_ms, gist, speedup};
+use super::{Results, alternatives, rewrite};
 use crate::Values;
 use crate::figures::{counted, factor, time};
+use crate::redact::without_captured_values;
 use crate::text::{aligned, labelled, lines, wrapped};
 
 /// Of one rewrite. The report has them all.
 const MAX_DIFF_LINES: usize = 40;
 
-/// The rewrites come first, so that the table stays on the screen. Where a change does not fit in `width` beside its figures, every change goes under them.
-pub fn as_text(outcomes: &[Outcome], elapsed: Duration, width: usize) -> String {
+/// The rewrites and the changes come first, so that the table stays on the screen.
+/// Where a change does not fit in `width` beside its figures, every change goes under them.
+pub fn as_text(run: &Results, width: usize) -> String {
+    let outcomes = &Vec::from_iter(run.outcomes.iter().map(without_captured_values));
     let header = ["query", "status", "before", "after", "speed-up", "at least", "change"];
     let rows: Vec<_> =
         [header.map(String::from)].into_iter().chain(outcomes.iter().map(row)).collect();
     let figures = aligned(rows.iter().map(|row| &row[..6]), 2);
     let paired = || figures.iter().zip(rows.iter().map(|row| &row[6]));
     let fits = paired().all(|(figures, change)| figures.len() + change.len() <= width);
-    let rewrites = outcomes.iter().filter_map(|it| rewritten(it, it.rewritten.as_ref()?, width));
-    let mut text = String::from_iter(rewrites);
+    let mut text = String::from_iter(outcomes.iter().map(|it| rewrites(it, width)));
+    text += &alternatives::as_text(outcomes, width);
+    text += &changes::text::tried(run, width);
     for (index, (figures, change)) in paired().enumerate() {
         text += &match (fits, index) {
             (true, _) => format!("{figures}{change}\n"),
@@ -34,7 +40,13 @@ pub fn as_text(outcomes: &[Outcome], elapsed: Duration, width: usize) -> String 
             (false, _) => format!("{}\n{}", figures.trim_end(), wrapped("    ", change, width)),
         };
     }
-    format!("{text}\n{}\n", summary(outcomes, elapsed))
+    format!("{text}\n{}{}", summary(run, width), changes::text::untested(run, width))
+}
+
+/// Each new text once.
+fn rewrites(outcome: &Outcome, width: usize) -> String {
+    let fixes = outcome.rewritten.as_deref().into_iter().chain(outcome.with_changes());
+    fixes.unique_by(|it| it.text()).filter_map(|it| rewritten(outcome, it, width)).collect()
 }
 
 /// What is printed often ends up in a log, so it leaves captured values out.
@@ -44,9 +56,11 @@ fn rewritten(outcome: &Outcome, entry: &Entry, width: usize) -> Option<String> {
     let shown = diff.iter().take(MAX_DIFF_LINES).map(|line| format!("  {line}"));
     let more = diff.len().saturating_sub(MAX_DIFF_LINES);
     let more = (more > 0).then(|| format!("  The report shows {}.", counted(more, "more line")));
-    let heading = format!("{name} is {} with this rewrite:", rewrite::gain(entry));
+    let with = if entry.needs.is_empty() { "this rewrite" } else { "this rewrite and its changes" };
+    let heading = format!("{name} is {} with {with}:", rewrite::gain(entry));
     let mut text = lines([heading].into_iter().chain(shown).chain(more));
     let mut facts = rewrite::steps(own).concat();
+    facts.extend(titles(&entry.needs).into_iter().map(|it| ("Needs", it)));
     let settings = entry.settings.iter().map(|(name, value)| format!("{name} = {value}"));
     facts.extend(settings.map(|it| ("SET LOCAL", it)));
     for (label, fact) in facts.into_iter().chain(rewrite::grounds(outcome, entry, own)) {
@@ -57,38 +71,58 @@ fn rewritten(outcome: &Outcome, entry: &Entry, width: usize) -> Option<String> {
 
 fn row(outcome: &Outcome) -> [String; 7] {
     let (name, status) = (printable(&outcome.statement.name), outcome.status.to_string());
-    let before = outcome.default_ms.map(time).unwrap_or_default();
-    let Some(entry) = outcome.fastest() else {
+    let fix = outcome.with_changes().or(outcome.fastest());
+    let before = before_ms(outcome, fix).map(time).unwrap_or_default();
+    let Some(entry) = fix else {
         let place = format!("{}:", outcome.statement.file);
-        let reason = outcome.reason.as_deref().unwrap_or_default();
+        let reason = &*gist(outcome, None);
         let unplaced = reason.strip_prefix(&place).and_then(|rest| rest.split_once(": "));
         let reason = printable(unplaced.map_or(reason, |(_line, cause)| cause));
         return [name, status, before, String::new(), String::new(), String::new(), reason];
     };
     let evidence = &entry.evidence;
     let (after, at_least) = (time(evidence.tuned_ms), factor(evidence.speedup_at_least));
-    [name, status, before, after, speedup(entry), at_least, printable(&entry.description())]
+    let doubt =
+        if entry.needs.is_empty() || entry.is_verified() { "" } else { " (rows not compared)" };
+    [name, status, before, after, speedup(entry), at_least, printable(&entry.description()) + doubt]
 }
 
-fn summary(outcomes: &[Outcome], elapsed: Duration) -> String {
+fn summary(run: &Results, width: usize) -> String {
+    let Results { outcomes, elapsed, changes: set, .. } = run;
     let mut counts = BTreeMap::new();
-    for outcome in outcomes {
+    for outcome in *outcomes {
         *counts.entry(outcome.status).or_insert(0) += 1;
     }
     let counts: Vec<String> = counts.iter().map(|(status, n)| format!("{n} {status}")).collect();
     let elapsed = humantime::format_duration(Duration::from_secs(elapsed.as_secs().max(1)));
-    let mut text = format!("{} in {elapsed}.", counts.join(", "));
-    if outcomes.iter().any(|outcome| outcome.status == Status::Tuned) {
-        let Summary { geomean, total } = Summary::of(outcomes);
-        text += &format!("\nSpeed-up: {geomean:.2}x geometric mean, {total:.2}x in total time.");
-        if outcomes.iter().filter_map(Outcome::proven).any(|it| it.evidence.speedup > 10.0) {
-            text += " The mean counts none as more than 10x.";
-        }
-        if outcomes.iter().any(|outcome| outcome.fastest() != outcome.proven()) {
-            text += " A fix whose rows were not compared counts as 1.";
-        }
+    let text = format!("{} in {elapsed}.\n", counts.join(", "));
+    if !outcomes.iter().any(|outcome| outcome.status == Status::Tuned) {
+        return text;
     }
-    text
+    let changed = || outcomes.iter().filter_map(Outcome::with_changes);
+    let counted = outcomes.iter().filter_map(Outcome::proven);
+    let mut remarks = String::new();
+    if counted.chain(changed().filter(|it| it.is_verified())).any(|it| it.evidence.speedup > 10.0) {
+        remarks += " The mean counts none as more than 10x.";
+    }
+    if outcomes.iter().any(|it| it.fastest() != it.proven())
+        || changed().any(|it| !it.is_verified())
+    {
+        remarks += " A fix whose rows were not compared counts as 1.";
+    }
+    let figures =
+        |geomean, total| format!("{geomean:.2}x geometric mean, {total:.2}x in total time.");
+    let own = Summary::of(outcomes);
+    let own = figures(own.geomean, own.total);
+    match Totals::of(set, outcomes) {
+        None => format!("{text}Speed-up: {own}{remarks}\n"),
+        Some(totals) => format!(
+            "{text}Speed-up without the changes: {own}\nSpeed-up with the changes:    {}\n{}{}",
+            figures(totals.geomean, totals.total),
+            wrapped("", &remarks, width),
+            wrapped("", &totals.in_words(set), width),
+        ),
+    }
 }
 
 /// What needs the user's attention. Warnings with a code in `said` were given for the whole run.
@@ -113,10 +147,10 @@ pub fn notes(outcome: &Outcome, said: &[WarningCode]) -> Vec<String> {
 }
 
 /// Each piece once, with the statements that it is for.
-pub fn untested_advice(outcomes: &[Outcome]) -> Vec<String> {
+pub fn untested_advice(run: &Results) -> Vec<String> {
     let mut names: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
-    for outcome in outcomes {
-        for advice in &outcome.advice {
+    for outcome in run.outcomes {
+        for advice in further_advice(outcome, &run.changes) {
             names.entry(advice).or_default().push(&outcome.statement.name);
         }
     }

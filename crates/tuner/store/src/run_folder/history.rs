@@ -11,9 +11,10 @@ use planwright_model::backend::Environment;
 use planwright_model::traffic::Traffic;
 use planwright_plan::tree::Plan;
 
+use super::changes::Changes;
 use super::journal::{self, Line};
 use super::manifest::{Manifest, Task};
-use crate::{Event, Outcome};
+use crate::{ChangeSet, Event, Outcome};
 
 const MAX_PLAN_BYTES: u64 = 64 << 20;
 
@@ -29,6 +30,8 @@ pub struct History {
     pub statements: Vec<Attempt>,
     /// Tasks of earlier sittings that are no part of that workload.
     pub left_out: usize,
+    /// The last sitting's. Each outcome has its fixes that need them.
+    pub changes: ChangeSet,
 }
 
 /// One go at one statement.
@@ -59,10 +62,18 @@ impl History {
         let spans = times.spans(&manifest);
         let all_tasks = attempts.iter().map(|it| it.task.clone()).collect::<HashSet<_>>();
         let sitting = manifest.sittings.len().checked_sub(1);
-        let (environment, warnings, statements) = match manifest.workload {
+        let (environment, warnings, mut statements) = match manifest.workload {
             Some(it) => (it.environment, it.warnings, listed(attempts, it.tasks, sitting)),
             None => (manifest.environment, Vec::new(), latest(attempts)),
         };
+        let Changes { set, mut tasks } = Changes::read(path)?;
+        for attempt in &mut statements {
+            if let Some((outcome, fixes)) =
+                attempt.outcome.as_mut().zip(tasks.remove(&attempt.task))
+            {
+                outcome.add_changed(fixes.changed, fixes.prefers_changed);
+            }
+        }
         let shown: HashSet<&String> = statements.iter().map(|it| &it.task).collect();
         Ok(History {
             path: path.to_owned(),
@@ -73,6 +84,7 @@ impl History {
             sittings: spans.len(),
             left_out: all_tasks.iter().filter(|task| !shown.contains(task)).count(),
             statements,
+            changes: set,
         })
     }
 

@@ -15,7 +15,7 @@ use super::START_AFRESH;
 
 /// Format 2 adds causes and advice to an outcome, and winners whose rows were not compared, which a
 /// reader of format 1 would lock. Format 3 has typed evidence, and its files are private.
-/// Format 4 adds rewrites, and says which text an event is for.
+/// Format 4 adds rewrites and changes, and says which text an event is for.
 pub(super) const FORMAT: u32 = 4;
 const MAX_BYTES: u64 = 256 << 20;
 

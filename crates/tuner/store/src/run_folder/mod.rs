@@ -1,5 +1,6 @@
-//! A run folder: a manifest, an append-only journal, and the plans that the journal names.
+//! A run folder: a manifest, an append-only journal, the plans that it names, and the changes.
 
+mod changes;
 mod history;
 mod journal;
 mod manifest;
@@ -19,11 +20,12 @@ use planwright_base::{now, short_hash};
 use planwright_model::backend::Environment;
 use planwright_plan::tree::Plan;
 
+use self::changes::{Changes, Fixes};
 pub use self::history::{Attempt, History};
 use self::journal::Line;
 pub use self::manifest::Task;
 use self::manifest::{FORMAT, Manifest, Sitting, Workload};
-use crate::{Event, Outcome};
+use crate::{ChangeSet, Event, Outcome};
 
 const START_AFRESH: &str = "tune into a new folder with --out to start afresh";
 
@@ -32,6 +34,8 @@ pub struct RunFolder {
     path: PathBuf,
     journal: File,
     finished: HashMap<String, Outcome>,
+    /// The tasks that this sitting has brought to an outcome.
+    ended: HashSet<String>,
     /// With this sitting, which reaches the disk once it has a workload.
     manifest: Manifest,
     opened: Instant,
@@ -65,7 +69,8 @@ impl RunFolder {
         manifest.workload = Some(Workload { environment, warnings, tasks });
         manifest.sittings.push(Sitting { started_at: now(), seconds: None });
         let (finished, opened) = (replay(&journal, &journal_path)?, Instant::now());
-        Ok(RunFolder { path: path.to_owned(), journal, finished, manifest, opened })
+        let ended = HashSet::new();
+        Ok(RunFolder { path: path.to_owned(), journal, finished, ended, manifest, opened })
     }
 
     /// Keeps warnings that concern the whole workload.
@@ -73,8 +78,9 @@ impl RunFolder {
         self.manifest.workload.iter_mut().for_each(|it| it.warnings.extend_from_slice(warnings));
     }
 
-    /// Adds to this sitting's workload.
+    /// Adds to this sitting's workload. Any changes were proven for another, so they go.
     pub fn begin(&mut self, tasks: Vec<Task>) -> Result<(), FileError> {
+        Changes::default().write(&self.path)?;
         if let Some(workload) = &mut self.manifest.workload {
             let again: HashSet<&String> = tasks.iter().map(|it| &it.task).collect();
             workload.tasks.retain(|it| !again.contains(&it.task));
@@ -110,6 +116,7 @@ impl RunFolder {
             // Such as a stray ALTER ROLE. It is never resumed, so its exact text is not needed.
             outcome.statement.sql = without_passwords(&outcome.statement.sql);
         }
+        self.ended.extend(ends_task.then(|| task.to_owned()));
         let append = || {
             let (task, sitting) = (task.to_owned(), self.manifest.sittings.len().checked_sub(1));
             let mut line = serde_json::to_vec(&Line { at: now(), task, sitting, event })?;
@@ -118,6 +125,19 @@ impl RunFolder {
             if ends_task { self.journal.sync_data() } else { Ok(()) }
         };
         append().map_err(|error| FileError::io("write", &self.path.join(JOURNAL), error))
+    }
+
+    /// Keeps the set, and the fixes that need it. `outcomes` are this sitting's, in the workload's order.
+    pub fn save_changes(&self, set: &ChangeSet, outcomes: &[Outcome]) -> Result<(), FileError> {
+        let listed = self.manifest.workload.iter().flat_map(|it| &it.tasks);
+        let mut ended = listed.filter(|it| it.reused || self.ended.contains(&it.task));
+        let fixes = |outcome: &Outcome| {
+            let task = ended.find(|it| it.name == outcome.statement.name)?.task.clone();
+            let (changed, prefers_changed) = (outcome.changed.clone(), outcome.prefers_changed);
+            (!changed.is_empty()).then_some((task, Fixes { changed, prefers_changed }))
+        };
+        let tasks = outcomes.iter().filter_map(fixes).collect();
+        Changes { set: set.clone(), tasks }.write(&self.path)
     }
 
     /// Returns the name by which events refer to the plan.
