@@ -14,11 +14,12 @@ use planwright_model::statement::Statement;
 use planwright_postgres_client::{Connection, Target};
 
 use crate::analysis::{self, Reading};
-use crate::errors::AttemptError;
+use crate::errors::{Attempt, AttemptError};
 use crate::hint_table::Table;
 use crate::link::Link;
 use crate::session::PostgresSession;
 use crate::survey::{self, Hints};
+use crate::trials::OnSandbox;
 use crate::{inspection, load, steering};
 
 /// Prefixes of the settings that safety and the proof rest on, each with what to do instead.
@@ -63,6 +64,8 @@ pub struct Postgres {
     pub(crate) steering: Box<dyn Steering + Send>,
     pub(crate) trusted: Vec<String>,
     warnings: Vec<Warning>,
+    /// Only [`Trials`](crate::trials::Trials) sets this, which takes a claim on a sandbox.
+    pub(crate) sandbox: Option<OnSandbox>,
 }
 
 impl Postgres {
@@ -93,16 +96,35 @@ impl Postgres {
         });
         let (environment, planner_settings) = survey::environment(&mut link, recorded.collect())?;
         let steering = steering::choose(hints.as_ref(), planner_settings);
-        Ok(Postgres { link, hints, environment, steering, trusted: config.trusted, warnings })
+        let (trusted, sandbox) = (config.trusted, None);
+        Ok(Postgres { link, hints, environment, steering, trusted, warnings, sandbox })
     }
 
     /// The safety check, and what it learns.
     pub(crate) fn read(&mut self, sql: &str) -> Result<Reading, BackendError> {
         analysis::refuse_by_text(sql).map_err(BackendError::Refused)?;
-        self.link.transaction(|connection| {
+        if let Some(known) = self.sandbox.as_ref().and_then(|it| it.readings.get(sql)) {
+            return Ok(known.clone());
+        }
+        let reading = self.link.transaction(|connection| {
             analysis::read(connection, sql, &self.trusted)
                 .map_err(|error| AttemptError::in_analysis(error, sql))
-        })
+        })?;
+        if let Some(sandbox) = &mut self.sandbox {
+            sandbox.readings.insert(sql.to_owned(), reading.clone());
+        }
+        Ok(reading)
+    }
+
+    /// For a body that runs the workload through [`Run`](crate::run::Run) alone.
+    pub(crate) fn running<T>(
+        &mut self,
+        body: impl FnMut(&mut Connection) -> Attempt<T>,
+    ) -> Result<T, BackendError> {
+        match self.sandbox {
+            Some(_) => self.link.transaction_on_sandbox(body),
+            None => self.link.transaction(body),
+        }
     }
 
     /// What holds for every statement on this server.

@@ -12,11 +12,13 @@ mod inspection;
 mod link;
 mod load;
 mod prepared;
+mod proposals;
 mod quote;
 mod run;
 mod session;
 mod steering;
 mod survey;
 mod tables;
+mod trials;
 
 pub use backend::{Config, Postgres, SetupError};

@@ -54,6 +54,23 @@ impl Link {
     /// `body` starts afresh on each attempt, so nothing of a failed one is scored.
     pub fn transaction<T>(
         &mut self,
+        body: impl FnMut(&mut Connection) -> Attempt<T>,
+    ) -> Result<T, BackendError> {
+        self.rolled_back("READ ONLY", body)
+    }
+
+    /// It may write, so that each [`Arm`](crate::trials::Arm) can make its changes. An arm turns
+    /// read-only before it runs a statement.
+    pub fn transaction_on_sandbox<T>(
+        &mut self,
+        body: impl FnMut(&mut Connection) -> Attempt<T>,
+    ) -> Result<T, BackendError> {
+        self.rolled_back("READ WRITE", body)
+    }
+
+    fn rolled_back<T>(
+        &mut self,
+        access: &str,
         mut body: impl FnMut(&mut Connection) -> Attempt<T>,
     ) -> Result<T, BackendError> {
         let mut retries = 0;
@@ -63,7 +80,7 @@ impl Link {
                 None => self.reconnect()?,
             };
             let result =
-                begin(&mut connection, &self.settings).and_then(|()| body(&mut connection));
+                begin(&mut connection, access, &self.settings).and_then(|()| body(&mut connection));
             // Closing the connection rolls back too.
             self.connection = undo(&mut connection, "ROLLBACK").is_ok().then_some(connection);
             match result {
@@ -147,10 +164,10 @@ pub fn load_hints(connection: &mut Connection) -> Result<(), Error> {
     connection.batch("LOAD 'pg_hint_plan'")
 }
 
-fn begin(connection: &mut Connection, settings: &Settings) -> Attempt<()> {
+fn begin(connection: &mut Connection, access: &str, settings: &Settings) -> Attempt<()> {
     connection.set_timeout(Some(OWN_LIMIT + GRACE));
-    connection.batch("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")?;
-    // This query takes the snapshot, after which nothing can make the transaction writable.
+    connection.batch(&format!("BEGIN ISOLATION LEVEL REPEATABLE READ {access}"))?;
+    // This query takes the snapshot, after which nothing can make a read-only transaction writable.
     Ok(set_locally(connection, settings, OWN_LIMIT)?)
 }
 
@@ -172,7 +189,7 @@ fn set_locally(
 }
 
 /// A timeout of a few milliseconds can catch the rollback itself.
-fn undo(connection: &mut Connection, rollback: &str) -> Result<(), Error> {
+pub fn undo(connection: &mut Connection, rollback: &str) -> Result<(), Error> {
     connection.set_timeout(Some(OWN_LIMIT));
     match connection.batch(rollback) {
         Err(Error::Server(message)) if message.code == QUERY_CANCELED => connection.batch(rollback),

@@ -9,9 +9,10 @@ use planwright_plan::hint::with_hint;
 use planwright_postgres_client::{Column, Connection, Error, Rows};
 
 use crate::errors::{Attempt, AttemptError};
-use crate::link::{Settings, limited};
+use crate::link::{OWN_LIMIT, Settings, limited};
 use crate::prepared::{ALWAYS_GENERIC, PLAN_CACHE_MODE, Prepared, Source};
 use crate::survey::first_value;
+use crate::trials::Arm;
 
 const FLOAT_TYPES: [u32; 2] = [700, 701];
 /// The server first considers a generic plan after this many custom ones.
@@ -23,6 +24,8 @@ pub(crate) struct Run<'a> {
     pub settings: Settings,
     pub limit: Duration,
     pub discards_plans: bool,
+    /// Present on a sandbox.
+    pub arm: Option<Arm>,
 }
 
 impl Run<'_> {
@@ -33,13 +36,13 @@ impl Run<'_> {
         sample: &Sample,
     ) -> Result<Option<String>, Error> {
         if self.variant.generic {
-            return self.prepared(connection, |db, prepared| prepared.explain(db, options, sample));
+            return self.prepared(connection, sample, |db, it| it.explain(db, options, sample));
         }
         let mut sql = format!("EXPLAIN ({options}) {}", self.variant.sql);
         if !self.variant.hint.is_empty() {
             sql = with_hint(&sql, &self.variant.hint);
         }
-        let rows = self.limited(connection, |db| db.query(&sql, sample))?;
+        let rows = self.limited(connection, sample, |db| db.query(&sql, sample))?;
         Ok(rows.map(|rows| rows.into_iter().flatten().flatten().collect()))
     }
 
@@ -55,9 +58,9 @@ impl Run<'_> {
             db.stream(sql, values, feed).map(|()| start.elapsed())
         };
         if !self.variant.generic {
-            return self.limited(connection, |db| timed(db, &self.variant.sql, sample));
+            return self.limited(connection, sample, |db| timed(db, &self.variant.sql, sample));
         }
-        self.prepared(connection, |db, prepared| {
+        self.prepared(connection, sample, |db, prepared| {
             prepared.explain(db, "COSTS OFF", sample)?;
             timed(db, &prepared.execute(sample), &[])
         })
@@ -69,7 +72,7 @@ impl Run<'_> {
         connection: &mut Connection,
         samples: &[Sample],
     ) -> Result<Option<bool>, Error> {
-        self.prepared(connection, |db, prepared| {
+        self.prepared(connection, &samples[0], |db, prepared| {
             for sample in samples.iter().cycle().take(samples.len().max(CUSTOM_PLANS) + 1) {
                 prepared.explain(db, "COSTS OFF", sample)?;
             }
@@ -80,16 +83,34 @@ impl Run<'_> {
     fn prepared<T>(
         &self,
         connection: &mut Connection,
+        sample: &Sample,
         run: impl FnOnce(&mut Connection, &Prepared) -> Result<T, Error>,
     ) -> Result<Option<T>, Error> {
         let Variant { sql, hint, .. } = self.variant;
         let source = Source { sql, hint, types: &[], is_verbatim: false };
-        Prepared::with(connection, source, |db, prepared| self.limited(db, |db| run(db, prepared)))
+        Prepared::with(connection, source, |db, prepared| {
+            self.limited(db, sample, |db| run(db, prepared))
+        })
+    }
+
+    fn limited<T>(
+        &self,
+        connection: &mut Connection,
+        sample: &Sample,
+        run: impl FnOnce(&mut Connection) -> Result<T, Error>,
+    ) -> Result<Option<T>, Error> {
+        let Some(arm) = &self.arm else { return self.with_fresh_plans(connection, run) };
+        arm.with(connection, |db| {
+            // An arm's changes empty the catalog caches, and no timed run must pay to fill them.
+            let plan = format!("EXPLAIN {}", self.variant.sql);
+            limited(db, &self.settings, OWN_LIMIT, |db| db.query(&plan, sample))?;
+            self.with_fresh_plans(db, run)
+        })
     }
 
     /// A hint also steers the queries inside functions, unless the session has planned them
     /// already. So each run plans them afresh, and leaves none of its plans for the next.
-    fn limited<T>(
+    fn with_fresh_plans<T>(
         &self,
         connection: &mut Connection,
         run: impl FnOnce(&mut Connection) -> Result<T, Error>,

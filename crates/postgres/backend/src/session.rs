@@ -1,13 +1,14 @@
 //! Plans and runs one statement and its fixes, each of which was found safe.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::time::Duration;
 
 use planwright_base::problem::{Problem, Warning, WarningCode};
 use planwright_model::backend::{
     Analysis, Backend, BackendError, DeployCheck, Opened, Planner, Probes, RowSink, Runner,
-    Sampler, Session, Steering, Variant,
+    Sampler, Session, Steering, Variant, Wanted,
 };
+use planwright_model::change::{Change, Proposal, TableName};
 use planwright_model::facts::{JoinFacts, Portion};
 use planwright_model::fix::Fix;
 use planwright_model::statement::{Sample, Statement};
@@ -18,11 +19,12 @@ use planwright_postgres_client::Connection;
 
 use crate::analysis::joins::{self, KeyQuery, PLAIN_SCANS};
 use crate::analysis::{Reading, probes};
-use crate::link::{OWN_LIMIT, Settings, limited};
+use crate::link::{NO_JIT, OWN_LIMIT, Settings, limited};
 use crate::prepared::{ALWAYS_CUSTOM, PLAN_CACHE_MODE};
 use crate::run::{Feed, Run, refusing_advisory_locks};
 use crate::survey::{HINT_TABLE, HINTS_ON, if_permitted};
-use crate::{Postgres, load};
+use crate::trials::Arm;
+use crate::{Postgres, load, proposals};
 
 const PRUNING: &str = "enable_partition_pruning";
 const PLAN_ONLY: &str = "SUMMARY, FORMAT JSON";
@@ -31,7 +33,7 @@ const COUNT_ROWS: &str = "ANALYZE, TIMING OFF, BUFFERS, FORMAT JSON";
 
 pub(crate) struct PostgresSession<'a> {
     pub server: &'a mut Postgres,
-    statement: &'a Statement,
+    pub statement: &'a Statement,
     pub readings: Opened<Reading>,
     executions: u32,
     /// Each text's position, with the samples on which it has run without leaving an advisory lock.
@@ -48,7 +50,13 @@ impl<'a> PostgresSession<'a> {
 
     fn run<'v>(&self, variant: &'v Variant, limit: Duration) -> Result<Run<'v>, BackendError> {
         let discards_plans = self.readings.of(variant)?.analysis.hides_queries;
-        let mut settings: Settings = variant.settings.clone().into_iter().collect();
+        let is_setting = |change: &Change| change.setting().is_some();
+        if self.server.sandbox.is_none() && !variant.changes.iter().all(is_setting) {
+            return Err(Problem::new("this database is only read", "name a --sandbox").into());
+        }
+        let arm = self.server.sandbox.as_ref().map(|it| Arm::new(&it.built, &variant.changes));
+        let changed = variant.changes.iter().filter_map(Change::as_setting);
+        let mut settings: Settings = changed.chain(variant.settings.clone()).collect();
         // The default must be what the application gets, and that ignores the statement's own hint.
         if variant.hint.is_empty() && self.server.hints.as_ref().is_some_and(|it| it.were_off) {
             settings.push((HINTS_ON.to_owned(), "off".to_owned()));
@@ -61,7 +69,7 @@ impl<'a> PostgresSession<'a> {
         if variant.single_process {
             settings.push(("max_parallel_workers".to_owned(), "0".to_owned()));
         }
-        Ok(Run { variant, settings, limit, discards_plans })
+        Ok(Run { variant, settings, limit, discards_plans, arm })
     }
 
     fn plan(
@@ -80,7 +88,7 @@ impl<'a> PostgresSession<'a> {
         Ok(Some(if variant.generic { Plan { planning_ms: 0.0, ..plan } } else { plan }))
     }
 
-    fn explain_text(
+    pub fn explain_text(
         &mut self,
         options: &str,
         variant: &Variant,
@@ -88,14 +96,14 @@ impl<'a> PostgresSession<'a> {
         limit: Duration,
     ) -> Result<Option<String>, BackendError> {
         let run = self.run(variant, limit)?;
-        self.server.link.transaction(|connection| {
-            self.executions += u32::from(options == COUNT_ROWS);
+        self.server.running(|connection| {
+            self.executions += u32::from(options.starts_with("ANALYZE"));
             Ok(run.explain(connection, options, sample)?)
         })
     }
 
     /// The unhinted plan in which each relation is read by one scan that shows all of its filters.
-    fn plain_plan(&mut self, sample: &Sample, generic: bool) -> Result<String, BackendError> {
+    pub fn plain_plan(&mut self, sample: &Sample, generic: bool) -> Result<String, BackendError> {
         // Pruning would take the partitions, and their filters, out of a generic plan.
         let settings = PLAIN_SCANS.into_iter().chain(generic.then_some((PRUNING, "off")));
         let settings = settings.map(|(name, value)| (name.to_owned(), value.to_owned())).collect();
@@ -106,13 +114,13 @@ impl<'a> PostgresSession<'a> {
     }
 
     /// Evaluated by itself, a filter meets rows that the statement may never show it.
-    fn may_evaluate_filters(&self) -> bool {
+    pub fn may_evaluate_filters(&self) -> bool {
         let analysis = self.analysis();
         !analysis.volatile && !analysis.hides_queries && self.server.trusted.is_empty()
     }
 }
 
-fn slow_planning() -> BackendError {
+pub(crate) fn slow_planning() -> BackendError {
     let cause = format!("planning alone took over {} s", OWN_LIMIT.as_secs());
     Problem::new(cause, "join fewer tables in one statement").into()
 }
@@ -158,7 +166,7 @@ impl Planner for PostgresSession<'_> {
             return Ok(None);
         }
         let (run, samples) = (self.run(variant, OWN_LIMIT)?, &self.statement.samples);
-        let turns = self.server.link.transaction(|db| Ok(run.turns_generic(db, samples)?))?;
+        let turns = self.server.running(|db| Ok(run.turns_generic(db, samples)?))?;
         turns.map(Some).ok_or_else(slow_planning)
     }
 }
@@ -182,7 +190,7 @@ impl Runner for PostgresSession<'_> {
         let case = (self.readings.position(variant)?, sample.clone());
         let is_first_run = !self.clean_samples.contains(&case);
         let run = self.run(variant, limit)?;
-        let elapsed = self.server.link.transaction(|connection| {
+        let elapsed = self.server.running(|connection| {
             self.executions += 1;
             let run = |db: &mut Connection| run.stream(db, sample, &mut Feed(None));
             if is_first_run {
@@ -205,7 +213,7 @@ impl Runner for PostgresSession<'_> {
             arms.iter().map(|&(variant, _)| self.run(variant, limit)).collect::<Result<_, _>>()?;
         runs.iter_mut()
             .for_each(|run| run.settings.push(("extra_float_digits".into(), "3".into())));
-        self.server.link.transaction(|connection| {
+        self.server.running(|connection| {
             for (finished, (run, (_, sink))) in runs.iter().zip(arms.iter_mut()).enumerate() {
                 self.executions += 1;
                 let fetch =
@@ -279,6 +287,26 @@ impl Sampler for PostgresSession<'_> {
             probes.inert.clear();
         }
         Ok(Some(probes))
+    }
+
+    fn proposals(
+        &mut self,
+        variant: &Variant,
+        sample: &Sample,
+        wanted: Wanted,
+    ) -> Result<Vec<Proposal>, BackendError> {
+        proposals::propose(self, variant, sample, wanted)
+    }
+
+    fn tables_read(&mut self) -> Result<Option<BTreeSet<TableName>>, BackendError> {
+        let analysis = self.analysis();
+        if analysis.hides_queries {
+            return Ok(None);
+        }
+        let names = Vec::from_iter(analysis.tables.iter().map(|it| &it.name));
+        let names = serde_json::json!(names).to_string();
+        let found = self.server.link.select(NO_JIT, include_str!("families.sql"), &[names])?;
+        Ok(Some(BTreeSet::from_iter(found)))
     }
 }
 

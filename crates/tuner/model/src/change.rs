@@ -79,6 +79,9 @@ pub struct Setting {
     pub database: String,
     /// A number, or a word such as `off` or `64MB`.
     pub value: String,
+    /// Whether it lets a plan take more memory. The same plan may then be faster.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub takes_memory: bool,
     /// What was set in the same place, if anything was.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub before: Option<String>,
@@ -147,6 +150,11 @@ impl Change {
 
     pub fn setting(&self) -> Option<&Setting> {
         if let Definition::Setting(setting) = &self.definition { Some(setting) } else { None }
+    }
+
+    /// What to `SET LOCAL` for the same effect.
+    pub fn as_setting(&self) -> Option<(String, String)> {
+        Some((self.name.clone(), self.setting()?.value.clone()))
     }
 
     pub fn table(&self) -> Option<&TableName> {
@@ -303,7 +311,8 @@ mod tests {
     fn a_setting_s_undo_brings_back_what_was_set() {
         let setting = |before: Option<&str>| {
             let (role, before) = (Some("app".to_owned()), before.map(String::from));
-            let setting = Setting { role, database: "shop".into(), value: "8".into(), before };
+            let (database, value) = ("shop".into(), "8".into());
+            let setting = Setting { role, database, value, takes_memory: false, before };
             Change { name: "cost".into(), definition: Definition::Setting(setting) }.undo().unwrap()
         };
         assert_eq!(setting(None), "ALTER ROLE app IN DATABASE shop RESET cost");

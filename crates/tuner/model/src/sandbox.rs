@@ -19,8 +19,10 @@ pub trait Sandbox {
     fn discard(&mut self, change: &Change) -> Result<(), BackendError>;
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Built {
+    /// As plans call it: an index's own name, and those of its parts on partitions.
+    pub names: Vec<String>,
     pub bytes: u64,
     pub ms: f64,
 }

@@ -18,6 +18,8 @@ mod scope;
 mod semantics;
 mod tree;
 
+use std::sync::Arc;
+
 use planwright_base::problem::Problem;
 use planwright_model::backend::Analysis;
 use planwright_postgres_client::{Connection, Error};
@@ -44,10 +46,10 @@ impl From<Error> for AnalysisError {
     }
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Reading {
     pub analysis: Analysis,
-    pub names: PlanNames,
+    pub names: Arc<PlanNames>,
 }
 
 /// Reads the statement, or refuses it if it may write, lock or have any other side effect.
@@ -84,7 +86,7 @@ pub fn read(
             tables: catalog.table_facts(),
             hides_queries: found.caches_plans,
         };
-        let names = PlanNames { layout, tables: catalog.tables };
+        let names = Arc::new(PlanNames { layout, tables: catalog.tables });
         Ok(Reading { analysis, names })
     })
 }

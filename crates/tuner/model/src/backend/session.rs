@@ -1,5 +1,6 @@
 //! The roles that a backend plays for one statement. A call that passes its limit gives `None`.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use planwright_base::problem::{Problem, Warning};
@@ -8,7 +9,7 @@ use planwright_plan::tree::Plan;
 
 use super::{Analysis, BackendError, Steering, Variant};
 use crate::catalog::Inspect;
-use crate::change::Proposal;
+use crate::change::{Proposal, TableName};
 use crate::digest::Row;
 use crate::facts::{JoinFacts, Portion};
 use crate::fix::{Fix, Kinds};
@@ -136,6 +137,11 @@ pub trait Sampler {
         _wanted: Wanted,
     ) -> Result<Vec<Proposal>, BackendError> {
         Ok(Vec::new())
+    }
+
+    /// Those to which a change may alter the statement's plans. `None` if that may be any table.
+    fn tables_read(&mut self) -> Result<Option<BTreeSet<TableName>>, BackendError> {
+        Ok(None)
     }
 }
 

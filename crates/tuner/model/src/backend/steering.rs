@@ -19,8 +19,6 @@ pub struct Abilities {
     pub relations: bool,
     /// The planner settings that an action can change, with their current values.
     pub settings: BTreeMap<String, String>,
-    /// Whether the backend makes a variant's changes before it runs it.
-    pub changes: bool,
 }
 
 impl Abilities {
@@ -56,12 +54,11 @@ impl dyn Steering + '_ {
         if let Some(name) = abilities.unknown_setting(&fix.action) {
             let cause = format!("this database has no setting {name}");
             return Err(Problem::new(cause, "leave it out"));
-        } else if !fix.changes.is_empty() && !abilities.changes {
+        } else if !fix.changes.is_empty() {
             return Err(Problem::new("this database is only read", "offer a fix without changes"));
         }
         let steered = self.encode(valid)?;
-        let (sql, changes) = (with_hint(&fix.sql, &steered.hint), fix.changes.clone());
-        Ok(Variant { sql, changes, ..steered })
+        Ok(Variant { sql: with_hint(&fix.sql, &steered.hint), ..steered })
     }
 }
 
@@ -74,7 +71,7 @@ pub struct HintComment {
 
 impl HintComment {
     pub fn new(dialect: Dialect, settings: BTreeMap<String, String>) -> HintComment {
-        HintComment { dialect, abilities: Abilities { relations: true, settings, changes: false } }
+        HintComment { dialect, abilities: Abilities { relations: true, settings } }
     }
 }
 

@@ -42,7 +42,12 @@ impl Variant {
 
     /// Only then does the same plan mean the same work and the same rows.
     pub fn differs_only_in_steering(&self, other: &Variant) -> bool {
-        self.changes == other.changes && text_key(&self.sql) == text_key(&other.sql)
+        self.changes == other.changes && self.has_text_of(other)
+    }
+
+    /// Whatever their hints. They then ask for the same rows.
+    pub fn has_text_of(&self, other: &Variant) -> bool {
+        text_key(&self.sql) == text_key(&other.sql)
     }
 }
 
