@@ -113,6 +113,19 @@ def rewrite(browser: Browser, url: str) -> None:
         fits_a_phone(page)
 
 
+def changes(browser: Browser, url: str) -> None:
+    with opened(browser, url) as page:
+        advice = page.locator("main > section", has_text="Recommended changes").first
+        expect(advice.locator(".facts dd").filter(has_text=MARKUP)).to_be_visible()
+        advice.get_by_role("button", name="Copy change").click()
+        assert pasted(page).endswith(f'USING btree (id) WHERE "{MARKUP}";')
+        expect(page.locator("#item-1 table").first.locator("td:first-child")).to_have_text(
+            ["hint", "rewrite", "statistics", "rewrite + index (recommended)"]
+        )
+        expect(page.locator("script")).to_have_count(1)
+        fits_a_phone(page)
+
+
 def thousand(browser: Browser, url: str) -> None:
     """Statement qN is called N times, and its SQL ends in the word tagN."""
     with opened(browser, url) as page:
@@ -132,7 +145,7 @@ def thousand(browser: Browser, url: str) -> None:
 
 def main() -> None:
     checks: dict[str, Callable[[Browser, str], None]] = {
-        check.__name__: check for check in (any_page, tuning, rewrite, thousand)
+        check.__name__: check for check in (any_page, tuning, rewrite, changes, thousand)
     }
     chromium = shutil.which(os.environ.get("CHROMIUM", "chromium"))
     if chromium is None:

@@ -88,3 +88,12 @@ fn a_thousand_statements_can_be_sorted_filtered_and_opened() {
     assert!(desk.read("run.html").len() < 12 << 20);
     holds_all(&markdown(&desk), &["1,000 of 1,000", "over the 500,500 calls captured"]);
 }
+
+#[test]
+fn changes_stay_text_and_can_be_copied() {
+    let desk = desk_with("run-4");
+    let changes = include_str!("../../../../tuner/store/tests/fixtures/change-set-4.json");
+    let changes = changes.replace("status <> 'cancelled'::text", &format!("\\\"{MARKUP}\\\""));
+    desk.write("run/change-set.json", changes.replace("add_parcel", MARKUP));
+    browse(&desk, &[("changes", "run")]);
+}

@@ -26,8 +26,8 @@ impl<'a> Changes<'a> {
 
     pub fn recommended(&self, totals: &Totals) -> Option<Section> {
         let how = format!(
-            "They were {}. Make them in this order: planwright export --as migration writes them, \
-             with their undo.",
+            "They were {}. Make them in this order, or with the migration that planwright export \
+             --as migration writes.",
             proven_together(self.set)
         );
         let opening = [totals.in_words(self.set), how].map(Block::text);
@@ -40,11 +40,12 @@ impl<'a> Changes<'a> {
     pub fn untested(&self) -> Option<Section> {
         self.set.untested.first()?;
         let commands = Block::code(&commands_to_prove(self.set, None).join("\n"));
-        let opening = [Block::text(format!("{UNTESTED} To prove them:")), commands];
+        let closing = [Block::text("To prove them:"), commands];
         let all =
             self.set.untested.iter().map(|it| Listing::untested(it, usize::MAX, &self.redactor));
         let listed = all.flat_map(|it| blocks(it, false));
-        Section::of("Untested candidates", opening.into_iter().chain(listed))
+        let blocks = [Block::text(UNTESTED)].into_iter().chain(listed).chain(closing);
+        Section::of("Untested candidates", blocks)
     }
 
     pub fn others(&self) -> Option<Section> {
