@@ -24,6 +24,7 @@ pub mod text;
 pub mod traffic;
 pub mod work;
 pub mod workload;
+pub mod write;
 
 #[cfg(test)]
 mod fuzz;
