@@ -13,6 +13,7 @@ use planwright_base::problem::Problem;
 use planwright_capture::{
     Capture, Filter, Folder, LogOptions, LogReader, Placed, Placement, Query, read_statistics,
 };
+use planwright_model::write;
 use planwright_report::figures::time;
 use planwright_report::text;
 use planwright_store::grouped;
@@ -37,7 +38,7 @@ pub struct Arguments {
     /// The folder for the workload; files that you have edited stay
     #[arg(long, value_name = "DIR", value_parser = path)]
     out: PathBuf,
-    /// How many queries to write, by total time
+    /// How many queries to keep, by total time, and how many writes, by calls
     #[arg(long, value_name = "N", default_value_t = 50, value_parser = clap::value_parser!(u32).range(1..))]
     top: u32,
     /// Print one JSON document instead of the table
@@ -76,8 +77,9 @@ pub fn run(arguments: &Arguments) -> Result<Exit, Failure> {
         None => from_logs(arguments, &filter)?,
     };
     let placed = folder.write(&mut capture).map_err(Failure::could_not_run)?;
+    let writes = folder.keep_writes(&capture).map_err(Failure::could_not_run)?;
     let describe = if arguments.json { as_json } else { as_text };
-    terminal::print(&describe(&capture, &placed, &arguments.out))?;
+    terminal::print(&describe(&capture, &placed, &writes, &arguments.out))?;
     terminal::warn(None, &capture.warnings);
     Ok(Exit::Done)
 }
@@ -137,7 +139,7 @@ fn from_logs(arguments: &Arguments, filter: &Filter) -> Result<Capture, Problem>
     reader.finish(arguments.top as usize)
 }
 
-fn as_text(capture: &Capture, placed: &[Placed], out: &Path) -> String {
+fn as_text(capture: &Capture, placed: &[Placed], writes: &[Placed], out: &Path) -> String {
     let mut rows = vec![["file", "calls", "total", "share", "mean", "samples"].map(String::from)];
     for (query, Placed { file, placement }) in capture.queries.iter().zip(placed) {
         let share = query.total_ms.filter(|&ms| ms > 0.0).map(|ms| 100.0 * ms / capture.total_ms);
@@ -166,6 +168,15 @@ fn as_text(capture: &Capture, placed: &[Placed], out: &Path) -> String {
         grouped(calls),
         grouped(capture.calls as f64),
     );
+    if !writes.is_empty() {
+        text += &format!(
+            "{} {} in {}, for {} calls. Only tune --sandbox runs these, to measure what an index adds.\n",
+            writes.len(),
+            if writes.len() == 1 { "write" } else { "writes" },
+            printable(&out.join(write::FOLDER).display().to_string()),
+            grouped(capture.writes.iter().map(|it| it.calls as f64).sum()),
+        );
+    }
     text += &counts("Calls left out", capture.left_out.iter().map(|(why, n)| (why.reason(), *n)));
     text + &counts("Skipped", capture.skipped.iter().map(|(why, n)| (why.reason(), *n)))
 }
@@ -176,7 +187,7 @@ fn counts(title: &str, rows: impl Iterator<Item = (&'static str, u64)>) -> Strin
     if lines.is_empty() { lines } else { format!("{title}:\n{lines}") }
 }
 
-fn as_json(capture: &Capture, placed: &[Placed], out: &Path) -> String {
+fn as_json(capture: &Capture, placed: &[Placed], writes: &[Placed], out: &Path) -> String {
     let query = |(query, placed): (&Query, &Placed)| {
         // As text, because many JSON readers round a 64-bit number.
         let id = |(id, calls): &(i64, u64)| json!({"query_id": id.to_string(), "calls": calls});
@@ -197,6 +208,7 @@ fn as_json(capture: &Capture, placed: &[Placed], out: &Path) -> String {
     };
     let document = json!({
         "queries": capture.queries.iter().zip(placed).map(query).collect::<Value>(),
+        "writes": capture.writes.iter().zip(writes).map(query).collect::<Value>(),
         "summary": {"calls": capture.calls, "total_ms": capture.total_ms},
         "left_out": capture.left_out,
         "skipped": capture.skipped,

@@ -127,7 +127,13 @@ fn every_log_format_gives_the_same_workload_and_tune_reads_it() {
         let left_out = &ended.json()["left_out"];
         assert_eq!([&left_out["write"], &left_out["password"]], [1, 1]);
         assert_eq!(names_in(&desk, format), names_in(&desk, "log"));
+        let writes = format!("{format}/writes");
+        let [write] = &names_in(&desk, &writes)[..] else { panic!("{}", ended.stdout) };
+        let update = read_back(&desk, &ended.json()["writes"][0]);
+        assert_eq!(update.sql, "UPDATE orders SET paid = true WHERE id = 1");
+        assert_eq!((update.traffic.calls, update.traffic.captured), (Some(1), true));
         for name in names_in(&desk, format) {
+            let name = if name == "writes" { format!("writes/{write}") } else { name };
             let file = format!("{format}/{name}");
             assert_eq!(fs::metadata(desk.path(&file)).unwrap().permissions().mode() & 0o777, 0o600);
             assert!(!desk.read(&file).contains("hunter2"));
@@ -139,7 +145,36 @@ fn every_log_format_gives_the_same_workload_and_tune_reads_it() {
     let files = (1..)
         .zip(tuned.queries())
         .map(|(rank, it)| format!("00{rank}-{}.sql", it["name"].as_str().unwrap()));
-    assert_eq!(files.collect::<Vec<_>>(), names_in(&desk, "log"));
+    assert_eq!(files.chain(["writes".into()]).collect::<Vec<_>>(), names_in(&desk, "log"));
+}
+
+#[test]
+fn a_kept_write_does_what_its_calls_did() {
+    let (desk, database) = (Desk::with(""), database(&["log_statement = 'all'"]));
+    let mut app = connect(&database.url());
+    let cases = [
+        ("INSERT INTO orders (id, kind, day) VALUES (#, #, NULL), (0, 'b', '2024-01-01')", "7|8"),
+        ("INSERT INTO orders (day, kind) VALUES (#, #)", "'2024-01-01'|NULL"),
+        ("UPDATE orders SET day = day + #, shop = # WHERE id IN (#, 9)", "1|2"),
+        ("WITH gone AS (DELETE FROM orders WHERE paid = # RETURNING id) TABLE gone", "true|false"),
+    ];
+    let mut outcome = |sql: &str, values: &[Option<String>]| {
+        app.batch("BEGIN").unwrap();
+        app.query(sql, values).expect(sql);
+        let rows = app.query("SELECT md5(array_agg(o ORDER BY o)::text) FROM orders o", &[]);
+        app.batch("ROLLBACK").unwrap();
+        rows.unwrap()
+    };
+    let calls = cases.iter().flat_map(|(sql, all)| all.split('|').map(|it| sql.replace('#', it)));
+    let outcomes: BTreeSet<_> = calls.map(|sql| outcome(&sql, &[])).collect();
+    fetch_logs(&desk, &database);
+    let document = capture_log(&desk, &database, "csv", &[]).json();
+    let mut replayed = BTreeSet::new();
+    for write in document["writes"].as_array().unwrap() {
+        let Statement { sql, samples, .. } = read_back(&desk, write);
+        replayed.extend(samples.iter().map(|sample| outcome(&sql, sample)));
+    }
+    assert_eq!((replayed.len(), &replayed), (8, &outcomes));
 }
 
 #[test]

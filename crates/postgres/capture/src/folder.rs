@@ -10,18 +10,20 @@ use std::path::{Path, PathBuf};
 use planwright_base::files::private;
 use planwright_base::problem::{Problem, Warning, WarningCode};
 use planwright_base::text;
-use planwright_model::workload;
+use planwright_model::{workload, write};
 use serde::Serialize;
 
 use super::{Capture, Query, file_text};
 
 const MAX_BYTES_READ: u64 = 16 << 20;
-/// As a pattern for git: a rank, a table's name and a hash.
+/// As a pattern for git: a rank, a table's name and a hash. The extension follows.
 const CAPTURED_FILES: &str =
-    "/[0-9][0-9][0-9]*-*_[0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f]*.sql";
+    "/[0-9][0-9][0-9]*-*_[0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f]*";
 
 pub struct Folder {
     path: PathBuf,
+    /// Of the files that count.
+    extension: &'static str,
 }
 
 #[derive(Debug)]
@@ -48,7 +50,7 @@ struct Earlier {
 impl Folder {
     /// Creates nothing yet, but finds a file in the way before a long log is read.
     pub fn open(path: &Path) -> Result<Folder, Problem> {
-        let folder = Folder { path: path.to_owned() };
+        let folder = Folder { path: path.to_owned(), extension: "sql" };
         match fs::read_dir(path) {
             Err(error) if error.kind() != io::ErrorKind::NotFound => Err(folder.problem(error)),
             _ => Ok(folder),
@@ -57,19 +59,7 @@ impl Folder {
 
     /// One result for each of the capture's queries. Adds to its warnings.
     pub fn write(&self, capture: &mut Capture) -> Result<Vec<Placed>, Problem> {
-        let created = private::create_folder(&self.path, &[CAPTURED_FILES.to_owned()]);
-        let files = created.and_then(|()| self.sql_files()).map_err(|error| self.problem(error))?;
-        let mut earlier: BTreeMap<String, Vec<Earlier>> = BTreeMap::new();
-        for (name, found) in files.iter().flat_map(|file| queries_in(file)) {
-            earlier.entry(name).or_default().push(found);
-        }
-        let digits = capture.queries.len().to_string().len().max(3);
-        let mut placed = Vec::new();
-        for (rank, query) in (1..).zip(&capture.queries) {
-            let file = self.path.join(format!("{rank:0digits$}-{}.sql", query.name));
-            let earlier = earlier.get(&query.name).map_or(&[][..], Vec::as_slice);
-            placed.push(self.place(query, file, earlier).map_err(|error| self.problem(error))?);
-        }
+        let (placed, files) = self.place_all(&capture.queries).map_err(|it| self.problem(it))?;
         let ours: BTreeSet<&PathBuf> = placed.iter().map(|it| &it.file).collect();
         let others = files.iter().filter(|file| !ours.contains(file) && file.exists()).count();
         let kept = placed.iter().filter(|it| it.placement == Placement::Kept).count();
@@ -90,11 +80,41 @@ impl Folder {
         Ok(placed)
     }
 
-    fn sql_files(&self) -> io::Result<BTreeSet<PathBuf>> {
-        let is_sql =
-            |path: &PathBuf| path.extension().is_some_and(|it| it.eq_ignore_ascii_case("sql"));
+    /// One result for each of the capture's writes. They go where no query is looked for.
+    pub fn keep_writes(&self, capture: &Capture) -> Result<Vec<Placed>, Problem> {
+        if capture.writes.is_empty() {
+            return Ok(Vec::new());
+        }
+        let folder = Folder { path: self.path.join(write::FOLDER), extension: write::EXTENSION };
+        let placed = folder.place_all(&capture.writes).map_err(|error| folder.problem(error))?;
+        Ok(placed.0)
+    }
+
+    /// Also gives the files that were there before.
+    fn place_all(&self, queries: &[Query]) -> io::Result<(Vec<Placed>, BTreeSet<PathBuf>)> {
+        let extension = self.extension;
+        private::create_folder(&self.path, &[format!("{CAPTURED_FILES}.{extension}")])?;
+        let files = self.files()?;
+        let mut earlier: BTreeMap<String, Vec<Earlier>> = BTreeMap::new();
+        for (name, found) in files.iter().flat_map(|file| queries_in(file)) {
+            earlier.entry(name).or_default().push(found);
+        }
+        let digits = queries.len().to_string().len().max(3);
+        let mut placed = Vec::new();
+        for (rank, query) in (1..).zip(queries) {
+            let file = self.path.join(format!("{rank:0digits$}-{}.{extension}", query.name));
+            let earlier = earlier.get(&query.name).map_or(&[][..], Vec::as_slice);
+            placed.push(self.place(query, file, earlier)?);
+        }
+        Ok((placed, files))
+    }
+
+    fn files(&self) -> io::Result<BTreeSet<PathBuf>> {
+        let counts = |path: &PathBuf| {
+            path.extension().is_some_and(|it| it.eq_ignore_ascii_case(self.extension))
+        };
         let paths = fs::read_dir(&self.path)?.map(|entry| Ok(entry?.path()));
-        paths.filter(|path| path.as_ref().map_or(true, is_sql)).collect()
+        paths.filter(|path| path.as_ref().map_or(true, counts)).collect()
     }
 
     fn place(&self, query: &Query, file: PathBuf, earlier: &[Earlier]) -> io::Result<Placed> {

@@ -5,6 +5,7 @@
 
 mod file_text;
 mod folder;
+mod groups;
 mod id_collisions;
 mod log;
 mod omissions;
@@ -37,6 +38,8 @@ pub struct Filter {
 pub struct Capture {
     /// The heaviest first.
     pub queries: Vec<Query>,
+    /// The most frequent first. Their calls still count as left out of the queries.
+    pub writes: Vec<Query>,
     /// Of all that the source holds, left out or not.
     pub calls: u64,
     pub total_ms: f64,

@@ -1,7 +1,4 @@
-//! Sums calls by statement, in bounded memory, and ranks the statements by total time.
-//!
-//! When the table is full, its lighter half is forgotten. A statement that enters later gets the
-//! heaviest forgotten weight as a head start, so that a steady one outlasts a flood of one-offs.
+//! Sorts calls into queries and writes, and ranks the queries by total time and the writes by calls.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -10,38 +7,27 @@ use planwright_base::problem::{Warning, WarningCode};
 use planwright_base::short_hash;
 use planwright_model::pattern::Pattern;
 
-use super::statement::{Group, classify, main_table};
+use super::groups::Groups;
+use super::statement::classify;
 use super::{Call, Capture, Filter, LeftOut, Query};
 
-const MAX_GROUPS: usize = 10_000;
-const MAX_BYTES: usize = 64 << 20;
-/// What a call weighs besides its time, so that a log without durations ranks by calls.
-const CALL_MS: f64 = 1e-6;
-
-#[derive(Default)]
 pub struct Ranking {
     filter: Filter,
-    /// By the statement's outline.
-    groups: HashMap<Vec<u8>, Ranked>,
-    bytes: usize,
-    head_start: f64,
+    queries: Groups,
+    writes: Groups,
     capture: Capture,
 }
 
-struct Ranked {
-    group: Group,
-    head_start: f64,
-}
-
-impl Ranked {
-    fn weight(&self) -> f64 {
-        self.group.ms.unwrap_or(0.0) + self.group.calls as f64 * CALL_MS
+impl Default for Ranking {
+    fn default() -> Ranking {
+        Ranking::new(Filter::default())
     }
 }
 
 impl Ranking {
     pub fn new(filter: Filter) -> Ranking {
-        Ranking { filter, ..Ranking::default() }
+        let (queries, writes) = (Groups::of_queries(), Groups::of_writes());
+        Ranking { filter, queries, writes, capture: Capture::default() }
     }
 
     pub fn add(&mut self, mut call: Call) {
@@ -62,8 +48,14 @@ impl Ranking {
         }
         for (sql, verdict) in pieces {
             self.capture.calls = self.capture.calls.saturating_add(call.count);
-            if let Err(reason) = verdict.and_then(|()| self.add_query(sql, &call)) {
+            let added = verdict
+                .and_then(|()| self.queries.add(sql, &Pattern::of(sql), &call, classify::query));
+            if let Err(reason) = added {
                 self.count_left_out(reason, call.count);
+            }
+            // A write counts as left out of the queries, whether or not it is kept among the writes.
+            if added == Err(LeftOut::Write) && classify::fits(sql) {
+                let _ = self.writes.add(sql, &Pattern::of(sql), &call, classify::write);
             }
         }
     }
@@ -81,51 +73,12 @@ impl Ranking {
         }
     }
 
-    fn add_query(&mut self, sql: &str, call: &Call) -> Result<(), LeftOut> {
-        let pattern = Pattern::of(sql);
-        let outline = pattern.outline(|_| true);
-        if let Some(Ranked { group, .. }) = self.groups.get_mut(&outline) {
-            self.bytes -= group.bytes();
-            group.add(sql, &pattern, call);
-            self.bytes += group.bytes();
-        } else {
-            classify::check_query(&pattern)?;
-            let mut group = Group::new(main_table(pattern.code()));
-            group.add(sql, &pattern, call);
-            self.bytes += outline.len() + group.bytes();
-            self.groups.insert(outline, Ranked { group, head_start: self.head_start });
-        }
-        if self.groups.len() > MAX_GROUPS || self.bytes > MAX_BYTES {
-            self.forget_lighter_half();
-        }
-        Ok(())
-    }
-
-    fn take_heaviest_first(&mut self, weight: fn(&Ranked) -> f64) -> Vec<(Vec<u8>, Ranked)> {
-        let mut groups: Vec<_> = self.groups.drain().collect();
-        groups.sort_by(|a, b| weight(&b.1).total_cmp(&weight(&a.1)).then_with(|| a.0.cmp(&b.0)));
-        groups
-    }
-
-    fn forget_lighter_half(&mut self) {
-        let weight = |ranked: &Ranked| ranked.weight() + ranked.head_start;
-        self.bytes = 0;
-        for (outline, ranked) in self.take_heaviest_first(weight) {
-            if self.groups.len() < MAX_GROUPS / 2 && self.bytes < MAX_BYTES / 2 {
-                self.bytes += outline.len() + ranked.group.bytes();
-                self.groups.insert(outline, ranked);
-            } else {
-                self.head_start = self.head_start.max(weight(&ranked));
-                self.count_left_out(LeftOut::Rare, ranked.group.calls);
-            }
-        }
-    }
-
     pub fn finish(mut self, top: usize) -> Capture {
+        self.count_left_out(LeftOut::Rare, self.queries.forgotten);
         let mut queries: Vec<Query> = Vec::new();
         let mut names = BTreeSet::new();
         let mut tables_by_id: HashMap<i64, BTreeSet<String>> = HashMap::new();
-        for (outline, Ranked { group, .. }) in self.take_heaviest_first(Ranked::weight) {
+        for (outline, group) in self.queries.take_heaviest_first() {
             let calls = group.calls;
             for id in group.query_ids.keys() {
                 tables_by_id.entry(*id).or_default().insert(group.table.clone());
@@ -134,21 +87,27 @@ impl Ranking {
                 self.count_left_out(LeftOut::BelowTop, calls);
                 continue;
             }
-            let hash = short_hash([outline]);
-            let mut name = format!("{}_{}", group.table, &hash[..8]);
-            if !names.insert(name.clone()) {
-                name += &hash[8..];
-            }
+            let name = new_name(&group.table, outline, &mut names);
             match group.into_query(name) {
                 Ok(query) => queries.push(query),
                 Err(reason) => self.count_left_out(reason, calls),
             }
         }
-        let mut capture = Capture { queries, ..self.capture };
+        let writes = self.writes.take_heaviest_first().filter_map(|(outline, group)| {
+            let name = new_name(&group.table, outline, &mut names);
+            group.into_query(name).ok()
+        });
+        let mut capture = Capture { queries, writes: writes.take(top).collect(), ..self.capture };
         drop_shared_ids(&mut capture, &tables_by_id);
-        warn(&mut capture, self.head_start);
+        warn(&mut capture, self.queries.head_start);
         capture
     }
+}
+
+fn new_name(start: &str, outline: Vec<u8>, taken: &mut BTreeSet<String>) -> String {
+    let hash = short_hash([outline]);
+    let name = format!("{start}_{}", &hash[..8]);
+    if taken.insert(name.clone()) { name } else { name + &hash[8..] }
 }
 
 /// While the hint table is on, pg_hint_plan makes the server log one wrong id for all queries.
@@ -164,7 +123,7 @@ fn drop_shared_ids(capture: &mut Capture, tables_by_id: &HashMap<i64, BTreeSet<S
 }
 
 fn warn(capture: &mut Capture, head_start: f64) {
-    let Capture { queries, warnings, left_out, .. } = capture;
+    let Capture { queries, writes, warnings, left_out, .. } = capture;
     if left_out.contains_key(&LeftOut::Rare) {
         let message = format!(
             "there are too many different statements to remember them all, so a query's total \
@@ -191,7 +150,7 @@ fn warn(capture: &mut Capture, head_start: f64) {
         );
         warnings.push(Warning::new(WarningCode::NeedsValues, message));
     }
-    if !queries.is_empty() {
+    if !queries.is_empty() || !writes.is_empty() {
         let message = "samples and literals come from real traffic and can hold personal data; \
                        read the files before you share or commit them";
         warnings.push(Warning::new(WarningCode::PersonalData, message));
@@ -201,6 +160,7 @@ fn warn(capture: &mut Capture, head_start: f64) {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::groups::MAX_QUERIES;
 
     fn call(sql: &str, ms: f64) -> Call {
         Call { sql: sql.to_owned(), count: 1, ms: Some(ms), ..Call::default() }
@@ -209,12 +169,11 @@ mod tests {
     #[test]
     fn a_steady_query_outlasts_a_flood_of_one_offs() {
         let mut ranking = Ranking::default();
-        for n in 0..3 * MAX_GROUPS {
+        for n in 0..3 * MAX_QUERIES {
             ranking.add(call(&format!("TABLE t{n}"), 1.0));
-            if n > MAX_GROUPS && n % 100 == 0 {
+            if n > MAX_QUERIES && n % 100 == 0 {
                 ranking.add(call("TABLE steady", 0.5));
             }
-            assert!(ranking.groups.len() <= MAX_GROUPS);
         }
         let capture = ranking.finish(1);
         assert_eq!(
@@ -233,6 +192,22 @@ mod tests {
         assert_eq!(capture.queries[0].sql, "SELECT ';' FROM a");
         assert_eq!(capture.queries[0].total_ms, Some(4.0));
         assert_eq!(capture.left_out, [(LeftOut::Write, 1), (LeftOut::Utility, 2)].into());
+    }
+
+    #[test]
+    fn writes_rank_by_calls_and_take_no_query_s_place() {
+        let mut ranking = Ranking::default();
+        ranking.add(call("TABLE a", 1.0));
+        ranking.add(call("DELETE FROM a", 900.0));
+        for n in 0..3 {
+            ranking.add(call(&format!("INSERT INTO app.a (n, kind) VALUES ({n}, 'x')"), 0.1));
+        }
+        let capture = ranking.finish(1);
+        assert_eq!(capture.queries[0].sql, "TABLE a");
+        assert_eq!(capture.left_out, [(LeftOut::Write, 4)].into());
+        let [write] = &capture.writes[..] else { panic!("{capture:?}") };
+        assert_eq!(write.sql, "INSERT INTO app.a (n, kind) VALUES ($1::int, 'x')");
+        assert_eq!((&write.name[..9], write.calls, write.samples.len()), ("insert_a_", 3, 3));
     }
 
     #[test]

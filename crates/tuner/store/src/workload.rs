@@ -4,10 +4,13 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
 use planwright_base::problem::Problem;
 use planwright_base::text;
+use planwright_model::pattern::Pattern;
 use planwright_model::statement::Statement;
 use planwright_model::workload::{self, MAX_STATEMENTS};
+use planwright_model::write::{self, Write};
 
 pub(crate) const MAX_FILE_MEBIBYTES: u64 = 64;
 const MAX_WORKLOAD_BYTES: usize = 1 << 30;
@@ -27,10 +30,15 @@ pub fn read(
     warn: &mut dyn FnMut(Problem),
 ) -> Result<Vec<Statement>, Problem> {
     let (mut statements, mut skipped) = (Vec::new(), Vec::new());
-    let mut bytes = 0;
+    let (mut bytes, mut only_writes) = (0, None);
     for path in paths {
         let files = files_of(path)?;
-        if files.is_empty() {
+        // The shell's `workload/*` names the folder of writes too.
+        if files.is_empty() && list(path, write::EXTENSION).is_ok_and(|it| !it.is_empty()) {
+            let next = "name the workload's own folder; tune --sandbox finds its writes";
+            let problem = Problem::new("the folder has only writes", next);
+            only_writes = Some(problem.at(path.display()));
+        } else if files.is_empty() {
             let next = "name the files, or the folder that holds them; subfolders are not searched";
             skipped.push(Problem::new("the folder has no .sql file", next).at(path.display()));
         }
@@ -65,19 +73,48 @@ pub fn read(
             }
         }
     }
-    let fatal = if statements.is_empty() { skipped.pop() } else { None };
+    let fatal = if statements.is_empty() { skipped.pop().or(only_writes) } else { None };
     skipped.into_iter().for_each(warn);
     fatal.map_or(Ok(statements), Err)
 }
 
-/// The file itself, or a folder's SQL files.
-pub(crate) fn files_of(path: &Path) -> Result<Vec<PathBuf>, Problem> {
-    list(path).map_err(|error| {
-        Problem::new(format!("cannot read it: {error}"), "check the path").at(path.display())
-    })
+/// The writes among a workload's `statements`, then those that `capture` put beside its files.
+/// `statements` are what [`read`] gave for `paths`. A file that cannot be read gets a warning.
+///
+/// Only a sandbox may run them. One that lacks values has a `defect`.
+pub fn writes(
+    paths: &[PathBuf],
+    statements: &[Statement],
+    warn: &mut dyn FnMut(Problem),
+) -> Vec<Statement> {
+    let captured = statements.iter().filter(|it| it.traffic.captured);
+    let homes = captured.filter_map(|it| Path::new(&it.file).parent());
+    let folders = paths.iter().map(PathBuf::as_path).chain(homes).unique();
+    let folders = folders.map(|it| it.join(write::FOLDER)).filter(|it| it.is_dir());
+    let is_write = |it: &Statement| Write::of(Pattern::of(&it.sql).code()).is_some();
+    let mut found = Vec::from_iter(statements.iter().filter(|it| is_write(it)).cloned());
+    for folder in folders.unique_by(|it| it.canonicalize().ok()) {
+        let files = list(&folder, write::EXTENSION).map_err(|error| unreadable(&folder, error));
+        // Reading a pipe would never end.
+        let files = files.map(|all| all.into_iter().filter(|it| it.is_file()).collect_vec());
+        match files.and_then(|files| read(&files, Unreadable::Skip, warn)) {
+            Ok(read) => found.extend(read.into_iter().filter(is_write)),
+            Err(problem) => warn(problem),
+        }
+    }
+    found
 }
 
-fn list(path: &Path) -> io::Result<Vec<PathBuf>> {
+/// The file itself, or a folder's SQL files.
+pub(crate) fn files_of(path: &Path) -> Result<Vec<PathBuf>, Problem> {
+    list(path, "sql").map_err(|error| unreadable(path, error))
+}
+
+fn unreadable(path: &Path, error: io::Error) -> Problem {
+    Problem::new(format!("cannot read it: {error}"), "check the path").at(path.display())
+}
+
+fn list(path: &Path, extension: &str) -> io::Result<Vec<PathBuf>> {
     if !fs::metadata(path)?.is_dir() {
         return Ok(vec![path.to_owned()]);
     }
@@ -85,7 +122,8 @@ fn list(path: &Path) -> io::Result<Vec<PathBuf>> {
     for entry in fs::read_dir(path)? {
         let entry = entry?;
         let name = entry.file_name().to_string_lossy().to_lowercase();
-        if name.ends_with(".sql") && !name.starts_with('.') && !entry.path().is_dir() {
+        let counts = name.rsplit_once('.').is_some_and(|it| it.1 == extension);
+        if counts && !name.starts_with('.') && !entry.path().is_dir() {
             files.push(entry.path());
         }
     }
@@ -138,6 +176,25 @@ mod tests {
         fs::create_dir(folder.path().join("inner.sql")).unwrap();
         let expected = (Ok(vec!["a".to_owned(), "b".to_owned()]), vec![]);
         assert_eq!(names(folder.path(), Unreadable::Refuse), expected);
+    }
+
+    #[test]
+    fn writes_are_found_beside_the_queries_and_never_among_them() {
+        let captured = b"-- captured by planwright\nSELECT 1";
+        let folder = folder_with(&[("a.sql", captured), ("b.sql", b"SELECT 2; DELETE FROM t")]);
+        let [a, b, inner] = ["a.sql", "b.sql", "writes"].map(|it| folder.path().join(it));
+        fs::create_dir(&inner).unwrap();
+        fs::write(inner.join("c.dml"), "UPDATE t SET a = 1; DROP TABLE t").unwrap();
+        let found = |paths: &[PathBuf]| {
+            let warn = &mut |it| panic!("{it}");
+            let statements = read(paths, Unreadable::Refuse, warn).unwrap();
+            [&statements, &writes(paths, &statements, warn)]
+                .map(|all| all.iter().map(|it| &it.name).join(" "))
+        };
+        assert_eq!(found(&[folder.path().to_owned()]), ["a b:1 b:2", "b:2 c:1"]);
+        assert_eq!(found(&[a, inner.clone()]), ["a", "c:1"]);
+        assert_eq!(found(&[b]), ["b:1 b:2", "b:2"]);
+        assert_eq!(names(&inner, Unreadable::Skip).0.unwrap_err(), ".: the folder has only writes");
     }
 
     #[test]

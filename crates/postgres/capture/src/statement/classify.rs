@@ -1,11 +1,13 @@
-//! Tells the queries that are worth tuning from all else that a server runs.
+//! Tells the queries that are worth tuning, and the writes that are worth replaying, from all else.
 
 use planwright_base::lexer::{Kind, code_tokens};
 use planwright_model::constant::Code;
 use planwright_model::pattern::Pattern;
 use planwright_model::workload::MAX_STATEMENT_BYTES;
+use planwright_model::write::Write;
 
-use super::tables::tables;
+use super::secrets;
+use super::tables::{for_file_name, is_catalog, main_table, tables};
 use crate::LeftOut;
 
 /// Of constants, with a list as one. More would crowd all other queries out of memory.
@@ -48,22 +50,25 @@ fn by_first_word(sql: &str) -> Option<Result<(), LeftOut>> {
         Err(LeftOut::Write)
     } else if !code.is_any(0, &["select", "with", "table", "values"]) {
         Err(LeftOut::Utility)
-    } else if sql.len() > MAX_STATEMENT_BYTES || sql.contains('\0') {
+    } else if !fits(sql) {
         Err(LeftOut::Unreadable)
     } else {
         Ok(())
     })
 }
 
-/// For a statement that starts as a query does. Its constants make no difference.
-pub fn check_query(pattern: &Pattern) -> Result<(), LeftOut> {
+/// Whether a workload can hold it.
+pub fn fits(sql: &str) -> bool {
+    sql.len() <= MAX_STATEMENT_BYTES && !sql.contains('\0')
+}
+
+/// For a statement that starts as a query does. Its constants make no difference. Gives the start
+/// of its name.
+pub fn query(pattern: &Pattern) -> Result<String, LeftOut> {
     let code = pattern.code();
-    let in_lists: usize = pattern.lists.iter().map(|list| list.items.len() - 1).sum();
     let anywhere = |holds: fn(Code, usize) -> bool| (0..code.0.len()).any(|at| holds(code, at));
-    if !is_whole(code) || pattern.constants.len() - in_lists > MAX_PLACES {
-        return Err(LeftOut::Unreadable);
-    }
-    if anywhere(writes) {
+    check_readable(pattern)?;
+    if anywhere(has_into) || Write::of(code).is_some() {
         return Err(LeftOut::Write);
     }
     if anywhere(locks_rows) {
@@ -76,7 +81,26 @@ pub fn check_query(pattern: &Pattern) -> Result<(), LeftOut> {
     if !tables.is_empty() && tables.iter().all(|table| table.is_catalog) {
         return Err(LeftOut::Catalog);
     }
-    Ok(())
+    Ok(main_table(code))
+}
+
+/// As [`query`], for a statement that writes.
+pub fn write(pattern: &Pattern) -> Result<String, LeftOut> {
+    check_readable(pattern)?;
+    let Write { command, schema, table, .. } = Write::of(pattern.code()).ok_or(LeftOut::Utility)?;
+    if is_catalog(schema.as_deref(), &table) {
+        return Err(LeftOut::Catalog);
+    }
+    if secrets::in_write(pattern.code()) {
+        return Err(LeftOut::Password);
+    }
+    Ok(for_file_name(&format!("{command}_{table}")))
+}
+
+fn check_readable(pattern: &Pattern) -> Result<(), LeftOut> {
+    let in_lists: usize = pattern.lists.iter().map(|list| list.items.len() - 1).sum();
+    let is_readable = is_whole(pattern.code()) && pattern.constants.len() - in_lists <= MAX_PLACES;
+    if is_readable { Ok(()) } else { Err(LeftOut::Unreadable) }
 }
 
 fn is_whole(code: Code) -> bool {
@@ -89,16 +113,8 @@ fn is_whole(code: Code) -> bool {
     depth == Some(0)
 }
 
-fn writes(code: Code, at: usize) -> bool {
-    let before = at.wrapping_sub(1);
-    if code.is(at, "into") {
-        return !code.is_any(before, &[".", "as"]);
-    }
-    // Neither word is reserved, so it may name a column.
-    code.is(0, "with")
-        && code.is_any(before, &["(", ")"])
-        && ((code.is(at, "delete") && code.is(at + 1, "from"))
-            || (code.is(at, "update") && code.is_name(at + 1) && !code.is(at + 1, "from")))
+fn has_into(code: Code, at: usize) -> bool {
+    code.is(at, "into") && !code.is_any(at.wrapping_sub(1), &[".", "as"])
 }
 
 fn locks_rows(code: Code, at: usize) -> bool {
@@ -129,9 +145,28 @@ mod tests {
 
     fn verdicts(text: &str) -> Vec<Option<LeftOut>> {
         let judge = |(sql, first): (&str, Result<(), LeftOut>)| {
-            first.and_then(|()| check_query(&Pattern::of(sql))).err()
+            first.and_then(|()| query(&Pattern::of(sql))).err()
         };
         statements(text).into_iter().map(judge).collect()
+    }
+
+    #[test]
+    fn only_writes_to_the_applications_tables_are_kept() {
+        use LeftOut::*;
+        for (sql, expected) in [
+            (r#"WITH n AS (SELECT 1) UPDATE "../Orders" SET a = 1"#, Ok("update____orders")),
+            ("INSERT INTO events VALUES (1, 'a')", Ok("insert_events")),
+            ("INSERT INTO users (name) VALUES ('ann')", Ok("insert_users")),
+            ("INSERT INTO users VALUES ('ann', 'pw')", Err(Password)),
+            ("INSERT INTO users AS u (SELECT 'ann', 'pw')", Err(Password)),
+            (r#"INSERT INTO u (name, "passwordHash") VALUES ($1, $2)"#, Err(Password)),
+            ("UPDATE u SET (name, pwd) = ($1, $2)", Err(Password)),
+            ("DELETE FROM hint_plan.hints", Err(Catalog)),
+            ("SELECT 1 INTO t", Err(Utility)),
+            ("INSERT INTO t VALUES (1", Err(Unreadable)),
+        ] {
+            assert_eq!(write(&Pattern::of(sql)), expected.map(String::from), "{sql}");
+        }
     }
 
     #[test]

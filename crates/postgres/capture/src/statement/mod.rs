@@ -16,4 +16,3 @@ mod template;
 mod tests;
 
 pub use group::Group;
-pub use tables::main_table;

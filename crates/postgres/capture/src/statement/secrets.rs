@@ -3,6 +3,7 @@
 use planwright_base::lexer::{Kind, code_tokens, tokens};
 use planwright_base::secrets::without_passwords;
 use planwright_model::constant::Code;
+use planwright_model::write::Write;
 
 const COLUMN_ENDINGS: [&str; 6] =
     ["password", "passwd", "pwd", "passphrase", "password_hash", "password_digest"];
@@ -11,6 +12,9 @@ const TAKES_A_KEY: [&str; 10] = [
     "crypt", "decrypt", "encrypt", "hmac", "pgp_pub_decrypt", "pgp_pub_decrypt_bytea",
     "pgp_sym_decrypt", "pgp_sym_decrypt_bytea", "pgp_sym_encrypt", "pgp_sym_encrypt_bytea",
 ];
+/// Parts of the names of columns that a write may put a password in, and of tables that may have one.
+const COLUMN_PARTS: [&str; 4] = ["passw", "pwd", "passphrase", "secret"];
+const TABLE_PARTS: [&str; 6] = ["user", "account", "auth", "login", "credential", "member"];
 const COMPARISONS: [&str; 5] = ["=", "<>", "!=", "like", "in"];
 /// Enough to see the value in `password = md5(lower('x'))`.
 const REACH: usize = 5;
@@ -43,6 +47,23 @@ pub fn in_query(sql: &str) -> bool {
     };
     (0..all.len()).any(gives_one_away)
         || tokens(sql).any(|it| (it.kind == Kind::String || it.is_comment()) && in_value(it.text))
+}
+
+/// A write's values are far from their columns' names, so naming such a column is enough. So is
+/// inserting into a table of accounts without naming any.
+pub fn in_write(code: Code) -> bool {
+    let has_any = |name: &str, parts: &[&str]| {
+        let name = name.to_ascii_lowercase();
+        parts.iter().any(|part| name.contains(part))
+    };
+    let hides_columns = |write: &Write| {
+        let list = write.end + if code.is(write.end, "as") { 2 } else { 0 };
+        let names_columns =
+            code.is(list, "(") && code.is_name(list + 1) && code.is_any(list + 2, &[",", ")"]);
+        matches!(write.command, "insert" | "merge") && !names_columns
+    };
+    code.0.iter().filter_map(|it| it.name()).any(|name| has_any(&name, &COLUMN_PARTS))
+        || Write::all(code).any(|it| has_any(&it.table, &TABLE_PARTS) && hides_columns(&it))
 }
 
 #[cfg(test)]

@@ -20,11 +20,20 @@ pub struct Table {
 /// The first table, in letters that are safe in a file's name.
 pub fn main_table(code: Code) -> String {
     let first = tables(code).into_iter().next().map(|table| table.name).unwrap_or_default();
-    let safe = first.to_ascii_lowercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+    for_file_name(&first)
+}
+
+pub fn for_file_name(name: &str) -> String {
+    let safe = name.to_ascii_lowercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_");
     match safe[..safe.len().min(MAX_NAME_LENGTH)].trim_matches('_') {
         "" => "query".to_owned(),
         name => name.to_owned(),
     }
+}
+
+pub fn is_catalog(schema: Option<&str>, name: &str) -> bool {
+    name.starts_with("pg_")
+        || matches!(schema, Some("pg_catalog" | "information_schema" | "hint_plan"))
 }
 
 pub fn tables(code: Code) -> Vec<Table> {
@@ -56,11 +65,7 @@ pub fn tables(code: Code) -> Vec<Table> {
             let is_table = !code.is(last + 1, "(")
                 && !code.is_any(last, &["select", "with", "values", "table", "rows"]);
             if let Some(name) = name(last).filter(|it| is_table && !common_tables.contains(it)) {
-                let is_catalog = name.starts_with("pg_")
-                    || matches!(
-                        schema.as_deref(),
-                        Some("pg_catalog" | "information_schema" | "hint_plan")
-                    );
+                let is_catalog = is_catalog(schema.as_deref(), &name);
                 let has_alias = code.is_name(last + 1) && !code.is_any(last + 1, &AFTER_A_TABLE);
                 tables.push(Table { schema, name, has_alias, is_catalog });
             }
