@@ -22,14 +22,15 @@ use std::sync::Arc;
 
 use planwright_base::problem::Problem;
 use planwright_model::backend::Analysis;
-use planwright_postgres_client::{Connection, Error};
+use planwright_postgres_client::{Connection, Description, Error};
 
 use self::catalog::Catalog;
 pub(crate) use self::catalog::{Only, oid_array, select};
 pub use self::command::refuse_by_text;
 pub use self::explain::PlanNames;
-pub(crate) use self::explain::{Explained, children};
+pub(crate) use self::explain::{Explained, children, expression};
 pub(crate) use self::rewritten::may_silence_log;
+pub(crate) use self::tree::Tree;
 
 #[derive(Debug)]
 pub enum AnalysisError {
@@ -91,9 +92,18 @@ pub fn read(
     })
 }
 
+/// The server's tree of a query of our own, which is neither planned nor run.
+pub(crate) fn parsed(
+    conn: &mut Connection,
+    sql: &str,
+) -> Result<(Tree, Description), AnalysisError> {
+    let server = catalog::server(conn)?;
+    undoing_settings(conn, |conn| rewritten::fetch(conn, sql, &server))
+}
+
 /// No object of the user's can stand in for a built-in, and definitions read the same in every
 /// session.
-fn in_catalog<T>(
+pub(crate) fn in_catalog<T>(
     conn: &mut Connection,
     work: impl FnOnce(&mut Connection) -> Result<T, AnalysisError>,
 ) -> Result<T, AnalysisError> {

@@ -1,5 +1,7 @@
 //! Changes to the database that may save what a plan wastes. Nothing here makes one.
 
+mod index;
+
 use planwright_base::problem::Problem;
 use planwright_model::backend::{BackendError, Variant, Wanted};
 use planwright_model::change::Proposal;
@@ -44,7 +46,7 @@ pub(crate) fn propose(
         )
     })?;
     let seen = Seen { statement: session.statement, variant, sample, wanted, explained };
-    let proposers: &[(bool, Proposer)] = &[];
+    let proposers: &[(bool, Proposer)] = &[(wanted.kinds.index, index::propose)];
     let mut proposals = Vec::new();
     for (_, propose) in proposers.iter().filter(|(is_wanted, _)| *is_wanted) {
         proposals.extend(propose(session, &seen)?);

@@ -4,6 +4,7 @@ mod actions;
 mod analysis;
 mod counts;
 mod fixes;
+mod indexes;
 
 use planwright_postgres::{Config, Postgres};
 use planwright_postgres_client::{Connection, Target};

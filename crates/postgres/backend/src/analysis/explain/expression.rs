@@ -83,7 +83,7 @@ impl<'a> Expression<'a> {
     }
 
     /// At the separators directly inside its outer parentheses.
-    fn split(self, separates: impl Fn(&Token) -> bool) -> Vec<Expression<'a>> {
+    pub fn split(self, separates: impl Fn(&Token) -> bool) -> Vec<Expression<'a>> {
         let (mut parts, mut start, mut depth) = (Vec::new(), 1, 0);
         for token in tokens(self.0) {
             match token.text {

@@ -1,6 +1,6 @@
 //! Turns EXPLAIN's JSON into a plan whose nodes name the relations of the join graph.
 
-pub(super) mod expression;
+pub(crate) mod expression;
 mod label;
 mod matching;
 mod properties;
