@@ -7,6 +7,7 @@ use planwright_bench::BenchError;
 use planwright_model::backend::BackendError;
 use planwright_postgres::SetupError;
 use planwright_proof::TuneError;
+use planwright_sandbox::SandboxError;
 
 use crate::terminal;
 
@@ -93,6 +94,16 @@ impl From<BenchError> for Failure {
             BenchError::BadInput(problem) => problem.into(),
             BenchError::CouldNotRun(problem) => Failure::could_not_run(problem),
             BenchError::Interrupted => BackendError::Interrupted.into(),
+        }
+    }
+}
+
+impl From<SandboxError> for Failure {
+    fn from(error: SandboxError) -> Failure {
+        match error {
+            SandboxError::BadInput(problem) => problem.into(),
+            SandboxError::CouldNotRun(problem) => Failure::could_not_run(problem),
+            SandboxError::Interrupted => BackendError::Interrupted.into(),
         }
     }
 }

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use planwright_model::backend::BackendError;
 use planwright_postgres::{Config, Postgres, SetupError};
-use planwright_postgres_client::{Connection, Target};
+use planwright_postgres_client::{ConnectError, Connection, Target};
 
 use crate::database::Opener;
 use crate::failure::Failure;
@@ -27,19 +27,29 @@ pub fn connect(db: &str, limits: &Limits) -> Result<Connected, Failure> {
             "leave it out, or name a folder with --db",
         ));
     }
-    let mut target = Target::parse(db)?;
     let interrupt = Arc::new(AtomicBool::new(false));
-    let mut opened = Connection::open(&target, interrupt.clone());
-    if opened.as_ref().is_err_and(|error| error.needs_password)
-        && io::stdin().is_terminal()
-        && let Ok(password) = rpassword::prompt_password("Password: ")
-    {
-        target = target.with_password(password);
-        opened = Connection::open(&target, interrupt.clone());
-    }
+    let (target, opened) = open(Target::parse(db)?, "Password: ", &interrupt);
     let connection = opened.map_err(|error| Failure::could_not_run(error.problem))?;
     signals::catch_into(&interrupt)?;
     Ok(Connected { connection, target, interrupt })
+}
+
+/// At a terminal, asks for a password that is missing, and gives it to the target.
+pub fn open(
+    target: Target,
+    prompt: &str,
+    interrupt: &Arc<AtomicBool>,
+) -> (Target, Result<Connection, ConnectError>) {
+    let opened = Connection::open(&target, interrupt.clone());
+    if opened.as_ref().is_err_and(|error| error.needs_password)
+        && io::stdin().is_terminal()
+        && let Ok(password) = rpassword::prompt_password(prompt)
+    {
+        let target = target.with_password(password);
+        let opened = Connection::open(&target, interrupt.clone());
+        return (target, opened);
+    }
+    (target, opened)
 }
 
 impl Connected {

@@ -20,6 +20,7 @@ mod record;
 mod replay;
 mod report;
 mod rollouts;
+mod sandbox;
 mod scorecard;
 #[cfg(feature = "engine")]
 mod seal;
@@ -49,6 +50,8 @@ pub enum Command {
     Capture(capture::Arguments),
     /// Search for faster plans, prove them, and lock them
     Tune(tune::Tune),
+    /// Make or remove a copy on which indexes may be tried
+    Sandbox(sandbox::Sandbox),
     /// Compare your own rewrite with the original: rows, then time
     Prove(prove::Prove),
     /// Show a run as Markdown, or as one HTML page
@@ -107,6 +110,7 @@ impl Command {
             Command::Doctor(it) => (doctor::run(it), it.json),
             Command::Capture(it) => (capture::run(it), it.json),
             Command::Tune(it) => (tune::run(it), it.search.json),
+            Command::Sandbox(it) => (sandbox::run(it), it.is_json()),
             Command::Prove(it) => (prove::run(it), it.json),
             Command::Report(it) => (report::run(it), false),
             Command::Mcp(it) => (mcp::run(it), false),
@@ -156,6 +160,7 @@ pub fn failure_as_json(command: Option<&Command>, failure: &Failure) -> Value {
         Some(Command::Prove(_)) => planwright_report::prove::failure_as_json(error),
         Some(Command::Bench(_)) => json!({"results": [], "warnings": [], "error": error}),
         Some(Command::Profile(_)) => json!({"buckets": [], "warnings": [], "error": error}),
+        Some(Command::Sandbox(_)) => json!({"url": null, "warnings": [], "error": error}),
         Some(Command::Doctor(_)) => json!({"can_tune": false, "checks": [], "error": error}),
         _ => as_json(Results { error: Some(error), ..Results::default() }),
     }

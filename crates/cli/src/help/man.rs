@@ -32,6 +32,12 @@ pub fn man_page(command: &Command) -> String {
     if command.has_subcommands() {
         roff.control("SH", ["COMMANDS"]);
     }
+    // A command's own subcommands have no pages, and are in no group.
+    let is_program = groups(command).next().is_some();
+    for it in command.get_subcommands().filter(|_| !is_program) {
+        let usage = it.clone().render_usage().to_string().replace("Usage: ", "");
+        roff.control("TP", []).text([bold(usage)]).text([roman(summary(it))]);
+    }
     for (heading, commands) in groups(command) {
         roff.control("SS", [heading]);
         for it in commands {
@@ -48,7 +54,7 @@ pub fn man_page(command: &Command) -> String {
         roff.control("fi", []);
     }
     definitions(&mut roff, "EXIT STATUS", &EXIT_STATUSES);
-    if command.has_subcommands() {
+    if is_program {
         definitions(&mut roff, "ENVIRONMENT", &ENVIRONMENT);
         roff.control("SH", ["VERSION"]).text([roman(concat!("v", env!("CARGO_PKG_VERSION")))]);
     } else {

@@ -68,7 +68,7 @@ fn with_examples(command: Command) -> Command {
     for (purpose, lines) in examples::of(command.get_name()) {
         text += &format!("  # {purpose}\n  {}\n", lines.replace('\n', "\n  "));
     }
-    if command.has_subcommands() {
+    if groups(&command).next().is_some() {
         text += &format!("\n{header}Exit status:{header:#}\n");
         text.extend(EXIT_STATUSES.map(|(status, meaning)| format!("  {status}  {meaning}\n")));
         text += "\n'planwright COMMAND --help' has a command's options and examples.";

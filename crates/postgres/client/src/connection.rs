@@ -69,6 +69,14 @@ impl Connection {
         self.timeout = timeout;
     }
 
+    /// For clean-up that needs more than `batch` allows. An interrupt neither refuses nor cancels it.
+    pub fn uninterrupted<T>(&mut self, work: impl FnOnce(&mut Connection) -> T) -> T {
+        let interrupt = std::mem::take(&mut self.interrupt);
+        let result = work(self);
+        self.interrupt = interrupt;
+        result
+    }
+
     /// For our own SQL only, as it may hold several statements. Rows are dropped. It runs even
     /// after an interrupt, for a few seconds at most, so that clean-up is possible.
     pub fn batch(&mut self, sql: &str) -> Result<(), Error> {

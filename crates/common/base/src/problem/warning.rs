@@ -80,6 +80,16 @@ pub enum WarningCode {
     HintsLost,
     MissingStatistics,
 
+    // `sandbox`, and `tune --sandbox`
+    SandboxClosed,
+    SandboxCutOff,
+    SandboxDiffers,
+    SandboxLooksLive,
+    SandboxNeedsPassword,
+    SandboxNotOwned,
+    SandboxReachesOut,
+    SandboxReplicated,
+
     // `tune`
     FewerCores,
     GenericPlan,

@@ -65,7 +65,7 @@ const IGNORED: &[&str] = &[
     "tcp_user_timeout",
 ];
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Settings(BTreeMap<&'static str, String>);
 
 /// The keyword is not one of libpq's.
@@ -127,6 +127,10 @@ impl Settings {
     /// An empty value asks for the default, whatever the weaker sources say.
     pub fn get(&self, keyword: &str) -> Option<&str> {
         self.0.get(keyword).map(String::as_str).filter(|value| !value.is_empty())
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&'static str, &str)> {
+        self.0.iter().map(|(keyword, value)| (*keyword, value.as_str()))
     }
 
     pub fn path(&self, keyword: &str) -> Option<PathBuf> {

@@ -3,6 +3,7 @@
 //! A slip of the quoting can put part of a password in any field, so no error here repeats a value.
 
 mod conninfo;
+mod derived;
 mod environment;
 mod hosts;
 mod keywords;
@@ -43,6 +44,8 @@ pub struct Target {
     password: Option<String>,
     passfile: Option<PathBuf>,
     session_settings: Vec<(&'static str, String)>,
+    /// What the connection string itself said.
+    given: Settings,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -71,7 +74,8 @@ impl Target {
     }
 
     fn parse_in(db: &str, environment: &Environment) -> Result<Target, Problem> {
-        let mut settings = conninfo::parse(db)?;
+        let given = conninfo::parse(db)?;
+        let mut settings = given.clone();
         if let Some(name) = settings.get("service").or(environment.get("PGSERVICE")) {
             settings.fill_from(service::find(name, environment)?);
         }
@@ -101,6 +105,7 @@ impl Target {
             password: settings.get("password").map(str::to_owned),
             passfile: settings.path("passfile").or_else(|| environment.in_home(".pgpass")),
             session_settings: session_settings(&settings, environment),
+            given,
         })
     }
 
