@@ -7,7 +7,7 @@ mod catalog;
 mod code;
 mod command;
 mod determinism;
-mod explain;
+pub(crate) mod explain;
 mod graph;
 pub(crate) mod joins;
 pub(crate) mod probes;
@@ -16,7 +16,7 @@ mod rewritten;
 mod safety;
 mod scope;
 mod semantics;
-mod tree;
+pub(crate) mod tree;
 
 use std::sync::Arc;
 

@@ -1,6 +1,9 @@
 //! Changes to the database that may save what a plan wastes. Nothing here makes one.
 
+mod hypothetical;
 mod index;
+mod settings;
+mod statistics;
 
 use planwright_base::problem::Problem;
 use planwright_model::backend::{BackendError, Variant, Wanted};
@@ -46,10 +49,15 @@ pub(crate) fn propose(
         )
     })?;
     let seen = Seen { statement: session.statement, variant, sample, wanted, explained };
-    let proposers: &[(bool, Proposer)] = &[(wanted.kinds.index, index::propose)];
+    let proposers: &[(bool, Proposer)] = &[
+        (wanted.kinds.statistics, statistics::propose),
+        (wanted.kinds.setting, settings::propose),
+        (wanted.kinds.index, index::propose),
+    ];
     let mut proposals = Vec::new();
     for (_, propose) in proposers.iter().filter(|(is_wanted, _)| *is_wanted) {
         proposals.extend(propose(session, &seen)?);
     }
+    hypothetical::reorder(session, &seen, &mut proposals)?;
     Ok(proposals)
 }

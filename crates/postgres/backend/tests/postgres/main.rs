@@ -5,6 +5,7 @@ mod analysis;
 mod counts;
 mod fixes;
 mod indexes;
+mod proposals;
 
 use planwright_postgres::{Config, Postgres};
 use planwright_postgres_client::{Connection, Target};

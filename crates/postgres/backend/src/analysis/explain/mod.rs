@@ -105,6 +105,12 @@ impl PlanNames {
         named
     }
 
+    /// The table behind each alias of a plan. A partition's alias gives its parent.
+    pub(crate) fn tables_by_alias(&self, graph: &JoinGraph, root: &Value) -> BTreeMap<String, Oid> {
+        let aliases = self.find_in(graph, root).aliases.into_iter();
+        aliases.filter_map(|(alias, id)| Some((alias, self.table(id)?.oid))).collect()
+    }
+
     pub(crate) fn table(&self, relation: RelationId) -> Option<&Table> {
         match self.layout.origins.get(relation)?.source {
             Source::Table(oid) => self.tables.get(&oid),
@@ -147,7 +153,7 @@ impl PlanNames {
     }
 }
 
-pub(super) fn node_type(node: &Value) -> &str {
+pub(crate) fn node_type(node: &Value) -> &str {
     node["Node Type"].as_str().unwrap_or_default()
 }
 
@@ -155,7 +161,7 @@ pub(crate) fn children(node: &Value) -> &[Value] {
     node["Plans"].as_array().map_or(&[], Vec::as_slice)
 }
 
-pub(super) fn is_subplan(node: &Value) -> bool {
+pub(crate) fn is_subplan(node: &Value) -> bool {
     matches!(node["Parent Relationship"].as_str(), Some("InitPlan" | "SubPlan"))
 }
 

@@ -1,9 +1,10 @@
 //! The facts about a statement's joins, from a verbose plan and the planner's statistics.
 
-mod cures;
+pub mod cures;
 mod prices;
-mod statistics;
+pub mod statistics;
 mod structure;
+pub mod subject;
 
 use itertools::Itertools;
 use planwright_base::short_hash;
@@ -14,6 +15,7 @@ use planwright_postgres_client::Connection;
 
 use self::statistics::TableStatistics;
 use self::structure::{Scanned, Structure};
+use self::subject::{NO_CONSTANTS, Subject};
 use super::catalog::Table;
 use super::explain::{Explained, PlanNames};
 use super::{AnalysisError, undoing_settings};
@@ -92,7 +94,10 @@ fn relation(
             identity: key.expression.with_prefix("r."),
             distinct: column.map_or(table_rows, |column| column.distinct(table_rows)),
             null_share: column.map_or(0.0, |column| column.null_frac),
-            cure: table.and_then(|(table, it)| cures::for_key(table, it, key.expression, column)),
+            cure: table.and_then(|(_, table)| {
+                let subject = Subject::of(key.expression, table, NO_CONSTANTS);
+                cures::advice(table, subject.and_then(|it| cures::for_key(table, &it)))
+            }),
         }
     };
     let mut facts = RelationFacts {
@@ -105,7 +110,8 @@ fn relation(
     let Some((table, statistics)) = table else { return (facts, None) };
     facts.pages = statistics.pages;
     facts.indexes = statistics.indexes.iter().map(|it| index(scanned, statistics, it)).collect();
-    facts.cure = cures::for_filters(table, statistics, &scanned.filters);
+    let tested = Subject::tested_by(&scanned.filters, statistics, NO_CONSTANTS);
+    facts.cure = cures::advice(statistics, cures::for_subjects(statistics, &tested));
     if !scanned.stands_alone {
         return (facts, None);
     }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use planwright_model::change::TableName;
 use planwright_postgres_client::Connection;
 use serde::Deserialize;
 
@@ -11,17 +12,44 @@ use crate::analysis::tree::Oid;
 
 #[derive(Deserialize)]
 pub struct TableStatistics {
-    oid: Oid,
+    pub oid: Oid,
+    pub name: TableName,
+    /// The partitioned table at the top, or else itself.
+    pub root: Oid,
+    /// Of partitions or inheritance children.
+    pub is_parent: bool,
+    /// False for the system's tables and temporary ones.
+    pub may_change: bool,
+    /// Whether row security applies to this role.
+    pub hides_rows: bool,
+    pub default_target: i32,
+    pub attributes: BTreeMap<String, Attribute>,
+    /// The columns and expressions of each extended statistics object that has all kinds.
+    pub extended: Vec<Vec<String>>,
     pub pages: f64,
     /// Whether it was never analysed, or has changed much since.
     pub is_stale: bool,
+    /// Those that were analysed, and that the role may read.
     pub columns: BTreeMap<String, Column>,
     /// Those that are valid and not partial.
     pub indexes: Vec<Index>,
 }
 
 #[derive(Deserialize)]
+pub struct Attribute {
+    pub quoted: String,
+    /// Under a domain, if there is one.
+    pub base_type: String,
+    pub is_sortable: bool,
+    /// -1 for the default.
+    pub target: i32,
+    pub options: BTreeMap<String, String>,
+}
+
+#[derive(Deserialize)]
 pub struct Column {
+    /// The length of its list of most common values.
+    pub common_values: i32,
     pub null_frac: f64,
     /// Below zero, a share of the rows.
     pub n_distinct: f64,
