@@ -22,3 +22,4 @@ mod tables;
 mod trials;
 
 pub use backend::{Config, Postgres, SetupError};
+pub use trials::Trials;

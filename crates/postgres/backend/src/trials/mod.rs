@@ -1,13 +1,32 @@
-//! Tries changes on a sandbox.
+//! Tries changes on a sandbox. An index is built once and committed, with a comment by which the
+//! sandbox is put back. Each run then drops, until its rollback, the indexes that it must not see.
 
 mod arm;
 
 use std::collections::HashMap;
+use std::time::{Duration, Instant};
 
-use planwright_model::change::Change;
+use planwright_base::problem::Problem;
+use planwright_model::backend::{Backend, BackendError};
+use planwright_model::change::{Change, Definition};
+use planwright_model::sandbox::{Built, Sandbox};
+use planwright_postgres_client::{Connection, Error};
+use planwright_sandbox::{Claim, SandboxError, TRIAL};
+use serde::Deserialize;
 
 pub(crate) use self::arm::Arm;
-use crate::analysis::Reading;
+use self::arm::qualified;
+use crate::analysis::{Reading, select};
+use crate::errors::{AttemptError, QUERY_CANCELED};
+use crate::link::{OWN_LIMIT, undo};
+use crate::{Postgres, quote};
+
+const DISK_FULL: &str = "53100";
+/// The index `$1`, and its parts on partitions.
+const PARTS: &str = "
+    SELECT relname AS name, pg_catalog.pg_relation_size(oid) AS bytes FROM pg_catalog.pg_class
+    WHERE oid = $1::pg_catalog.regclass
+       OR oid IN (SELECT relid FROM pg_catalog.pg_partition_tree($1::pg_catalog.regclass))";
 
 /// What a backend on a sandbox knows beside the rest.
 #[derive(Default)]
@@ -16,4 +35,135 @@ pub(crate) struct OnSandbox {
     pub built: Vec<Change>,
     /// By text. Each is opened hundreds of times, and nobody else changes a sandbox.
     pub readings: HashMap<String, Reading>,
+}
+
+pub struct Trials {
+    server: Postgres,
+    claim: Claim,
+}
+
+impl Trials {
+    /// `server` must be connected to the database that was claimed.
+    pub fn new(mut server: Postgres, mut claim: Claim) -> Result<Trials, Problem> {
+        let (ours, claimed) = (&server.link.address, claim.connection().address());
+        if ours != claimed {
+            let cause = format!("--sandbox leads both to {claimed} and to {ours}");
+            return Err(Problem::new(cause, "name one host"));
+        }
+        server.sandbox = Some(OnSandbox::default());
+        Ok(Trials { server, claim })
+    }
+
+    /// Removes all that was built. Dropping it does so too, but tells of no failure.
+    pub fn put_back(mut self) -> Result<(), SandboxError> {
+        self.server.link.disconnect();
+        self.claim.put_back()
+    }
+
+    fn built(&mut self) -> &mut Vec<Change> {
+        &mut self.server.sandbox.get_or_insert_default().built
+    }
+
+    /// `None` if it passed the limit.
+    fn commit(
+        &mut self,
+        statements: &[String],
+        limit: Duration,
+    ) -> Result<Option<()>, BackendError> {
+        let (connection, start) = (self.claim.connection(), Instant::now());
+        let done = in_transaction(connection, statements, limit);
+        if connection.in_transaction() {
+            // If this fails too, the connection is lost, which rolls back.
+            let _ = undo(connection, "ROLLBACK");
+        }
+        match done {
+            Ok(()) => Ok(Some(())),
+            Err(Error::Server(it)) if it.code == QUERY_CANCELED && start.elapsed() >= limit => {
+                Ok(None)
+            }
+            Err(error) => Err(failure(error)),
+        }
+    }
+}
+
+fn in_transaction(
+    connection: &mut Connection,
+    statements: &[String],
+    limit: Duration,
+) -> Result<(), Error> {
+    connection.set_timeout(Some(OWN_LIMIT));
+    connection.batch("BEGIN; SET LOCAL statement_timeout = 0; SET LOCAL lock_timeout = '30s'")?;
+    connection.set_timeout(Some(limit));
+    statements.iter().try_for_each(|sql| connection.query(sql, &[]).map(drop))?;
+    connection.set_timeout(Some(OWN_LIMIT));
+    connection.batch("COMMIT")
+}
+
+/// The claim ends with its connection, and a full disk may be that of the database too.
+fn failure(error: Error) -> BackendError {
+    match error {
+        Error::Server(it) if it.code == DISK_FULL => BackendError::Unavailable(Problem::new(
+            format!("the sandbox's disk filled up during a build: {}", it.message),
+            "free some room there, or make a sandbox on another server with --on",
+        )),
+        Error::Lost(why) => BackendError::Unavailable(Problem::new(
+            format!("the connection to the sandbox was lost ({why})"),
+            "look in the server's log, then tune again",
+        )),
+        Error::Server(it) => Problem::new(it.message, "try it by hand on the sandbox").into(),
+        Error::Interrupted => BackendError::Interrupted,
+    }
+}
+
+impl Sandbox for Trials {
+    fn backend(&mut self) -> &mut dyn Backend {
+        &mut self.server
+    }
+
+    fn build(&mut self, change: &Change, limit: Duration) -> Result<Option<Built>, BackendError> {
+        #[derive(Deserialize)]
+        struct Part {
+            name: String,
+            bytes: u64,
+        }
+        let (name, start) = (&change.name, Instant::now());
+        let [create, object] = match &change.definition {
+            Definition::Index(index) => [
+                format!("CREATE INDEX {name} ON {} {}", index.table, index.body()),
+                format!("INDEX {}.{name}", index.table.schema),
+            ],
+            // Without IF NOT EXISTS, so that one of the user's own is never marked as ours.
+            Definition::Extension { schema } => {
+                [format!("CREATE EXTENSION {name} SCHEMA {schema}"), format!("EXTENSION {name}")]
+            }
+            _ => return Ok(Some(Built::default())),
+        };
+        let comment = format!("COMMENT ON {object} IS {}", quote::literal(TRIAL));
+        if self.commit(&[create, comment], limit)?.is_none() {
+            return Ok(None);
+        }
+        let ms = start.elapsed().as_secs_f64() * 1000.0;
+        self.built().push(change.clone());
+        self.claim.reset_figures().map_err(|error| match error {
+            SandboxError::Interrupted => BackendError::Interrupted,
+            SandboxError::BadInput(it) | SandboxError::CouldNotRun(it) => {
+                BackendError::Unavailable(it)
+            }
+        })?;
+        let Some(index) = qualified(change) else { return Ok(Some(Built::default())) };
+        let parts: Vec<Part> = self.server.link.transaction(|db| {
+            select(db, PARTS, std::slice::from_ref(&index)).map_err(AttemptError::from)
+        })?;
+        let bytes = parts.iter().map(|it| it.bytes).sum();
+        Ok(Some(Built { names: parts.into_iter().map(|it| it.name).collect(), bytes, ms }))
+    }
+
+    fn discard(&mut self, change: &Change) -> Result<(), BackendError> {
+        let is_ours = self.built().contains(change);
+        let Some(index) = qualified(change).filter(|_| is_ours) else { return Ok(()) };
+        if self.commit(&[format!("DROP INDEX {index}")], OWN_LIMIT)?.is_some() {
+            self.built().retain(|it| it != change);
+        }
+        Ok(())
+    }
 }
