@@ -17,6 +17,7 @@ use crate::analysis::{self, Reading};
 use crate::errors::{Attempt, AttemptError};
 use crate::hint_table::Table;
 use crate::link::Link;
+use crate::proposals::settings::Scope;
 use crate::session::PostgresSession;
 use crate::survey::{self, Hints};
 use crate::trials::OnSandbox;
@@ -66,6 +67,7 @@ pub struct Postgres {
     warnings: Vec<Warning>,
     /// Only [`Trials`](crate::trials::Trials) sets this, which takes a claim on a sandbox.
     pub(crate) sandbox: Option<OnSandbox>,
+    pub(crate) stands_in_for: Option<Scope>,
 }
 
 impl Postgres {
@@ -96,8 +98,17 @@ impl Postgres {
         });
         let (environment, planner_settings) = survey::environment(&mut link, recorded.collect())?;
         let steering = steering::choose(hints.as_ref(), planner_settings);
-        let (trusted, sandbox) = (config.trusted, None);
-        Ok(Postgres { link, hints, environment, steering, trusted, warnings, sandbox })
+        let (trusted, sandbox, stands_in_for) = (config.trusted, None, None);
+        Ok(Postgres {
+            link,
+            hints,
+            environment,
+            steering,
+            trusted,
+            warnings,
+            sandbox,
+            stands_in_for,
+        })
     }
 
     /// The safety check, and what it learns.

@@ -35,7 +35,7 @@ pub(crate) struct PostgresSession<'a> {
     pub server: &'a mut Postgres,
     pub statement: &'a Statement,
     pub readings: Opened<Reading>,
-    executions: u32,
+    pub executions: u32,
     /// Each text's position, with the samples on which it has run without leaving an advisory lock.
     clean_samples: HashSet<(usize, Sample)>,
     key_queries: Vec<Option<KeyQuery>>,

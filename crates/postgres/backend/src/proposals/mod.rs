@@ -2,7 +2,7 @@
 
 mod hypothetical;
 mod index;
-mod settings;
+pub(crate) mod settings;
 mod statistics;
 
 use planwright_base::problem::Problem;

@@ -11,7 +11,9 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::Seen;
+use crate::Postgres;
 use crate::analysis::explain::{children, node_type};
+use crate::link::Link;
 use crate::session::PostgresSession;
 use crate::survey::BUILT_INS_ONLY;
 
@@ -31,14 +33,14 @@ const COLLAPSE_LIMIT: f64 = 16.0;
 const MAX_WORK_MEM_KB: u64 = i32::MAX as u64;
 
 /// Where a setting would be made, and what holds there now.
-#[derive(Deserialize)]
-struct Scope {
+#[derive(Clone, Deserialize)]
+pub(crate) struct Scope {
     role: Option<String>,
     database: String,
     settings: BTreeMap<String, Current>,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 struct Current {
     /// In the setting's own unit.
     value: String,
@@ -55,24 +57,26 @@ struct Idea {
     promise: f64,
 }
 
-/// A sandbox has another name and other stored settings, so only the real database proposes any.
+impl Postgres {
+    /// Has a sandbox propose its settings for `database`. Without this it proposes none, since its
+    /// own name and stored settings are not the application's.
+    pub fn stand_in_for(&mut self, database: &mut Postgres) -> Result<(), BackendError> {
+        self.stands_in_for = Scope::read(&mut database.link)?;
+        Ok(())
+    }
+}
+
 pub(super) fn propose(
     session: &mut PostgresSession,
     seen: &Seen,
 ) -> Result<Vec<Proposal>, BackendError> {
-    if session.server.sandbox.is_some() {
-        return Ok(Vec::new());
-    }
+    let scope = match session.server.stands_in_for.clone() {
+        None if session.server.sandbox.is_none() => Scope::read(&mut session.server.link)?,
+        scope => scope,
+    };
+    let Some(scope) = scope else { return Ok(Vec::new()) };
     let relations = &session.readings.of(seen.variant)?.analysis.graph.relations;
     let joined = relations.iter().counts_by(|it| it.block).into_values().max().unwrap_or(0);
-    let link = &mut session.server.link;
-    let names = [JIT, PAGE_COST, GEQO, GEQO_THRESHOLD, WORK_MEM, HASH_MULTIPLIER, CONNECTIONS];
-    let names = array_value(names.into_iter().chain(COLLAPSE_LIMITS).map(Some));
-    let has_role = link.settings.iter().any(|(name, _)| name == "role");
-    let (sql, parameters) = (include_str!("settings.sql"), [names, has_role.to_string()]);
-    let Some(scope) = link.select::<Scope>(BUILT_INS_ONLY, sql, &parameters)?.pop() else {
-        return Ok(Vec::new());
-    };
     let root = &seen.explained[0]["Plan"];
     let memory = seen.wanted.max_work_memory.and_then(|bytes| work_memory(&scope, root, bytes));
     let ideas = (jit(seen).into_iter())
@@ -83,6 +87,14 @@ pub(super) fn propose(
 }
 
 impl Scope {
+    fn read(link: &mut Link) -> Result<Option<Scope>, BackendError> {
+        let names = [JIT, PAGE_COST, GEQO, GEQO_THRESHOLD, WORK_MEM, HASH_MULTIPLIER, CONNECTIONS];
+        let names = array_value(names.into_iter().chain(COLLAPSE_LIMITS).map(Some));
+        let has_role = link.settings.iter().any(|(name, _)| name == "role");
+        let parameters = [names, has_role.to_string()];
+        Ok(link.select(BUILT_INS_ONLY, include_str!("settings.sql"), &parameters)?.pop())
+    }
+
     /// Not a number if the server lacks the setting, so that no comparison holds.
     fn number(&self, name: &str) -> f64 {
         self.settings.get(name).and_then(|it| it.value.parse().ok()).unwrap_or(f64::NAN)

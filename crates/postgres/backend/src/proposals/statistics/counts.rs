@@ -7,13 +7,15 @@ use planwright_model::backend::BackendError;
 
 use super::suspects::ratio;
 use crate::analysis::Explained;
-use crate::analysis::explain::expression::Expression;
+use crate::analysis::expression::Expression;
 use crate::analysis::joins::statistics::TableStatistics;
 use crate::link::{NO_JIT, limited};
 use crate::session::PostgresSession;
 use crate::survey::if_permitted;
 
 const MAX_TIME: Duration = Duration::from_secs(10);
+/// A count may need longer than the statement itself, and on a sandbox it disturbs nobody.
+const MIN_ON_SANDBOX: Duration = Duration::from_secs(4);
 /// Counting stops at this many times the estimate, since the error is plain by then.
 const MAX_ERROR: f64 = 1000.0;
 
@@ -24,7 +26,8 @@ pub struct Counter<'a, 's> {
 
 impl<'a, 's> Counter<'a, 's> {
     pub fn new(session: &'a mut PostgresSession<'s>, limit: Duration) -> Self {
-        Counter { session, time_left: limit.min(MAX_TIME) }
+        let least = if session.server.sandbox.is_some() { MIN_ON_SANDBOX } else { Duration::ZERO };
+        Counter { session, time_left: limit.clamp(least, MAX_TIME) }
     }
 
     /// The rows that pass the filters, over the planner's estimate of them.
@@ -67,6 +70,7 @@ impl<'a, 's> Counter<'a, 's> {
     }
 
     fn numbers(&mut self, sql: &str) -> Result<Vec<f64>, BackendError> {
+        self.session.executions += u32::from(!self.time_left.is_zero());
         Ok(self.row(sql)?.iter().filter_map(|it| it.parse().ok()).collect())
     }
 

@@ -15,6 +15,7 @@ use self::counts::Counter;
 use self::suspects::{Basis, Suspect, factor, is_notable};
 use self::tables::Tables;
 use super::Seen;
+use crate::analysis::expression::Expression;
 use crate::analysis::joins::cures;
 use crate::analysis::joins::statistics::TableStatistics;
 use crate::analysis::joins::subject::{MayQuote, Subject};
@@ -109,7 +110,13 @@ impl Diagnosis<'_, '_> {
                 if let ([filter], Some(_)) = (&filters[..], error) {
                     compared = filter.equated().and(tested.first().cloned());
                 }
-                ("the scan of", cures::for_subjects(table, &tested))
+                // The fault is then likelier that of the filter which no statistics describe.
+                let is_blind = |term: &Expression| {
+                    Subject::tested_by(&[*term], table, self.may_quote).is_empty()
+                };
+                let is_futile =
+                    matches!(tested[..], [Subject::Column(_)]) && filters.iter().any(is_blind);
+                ("the scan of", cures::for_subjects(table, &tested).filter(|_| !is_futile))
             }
             Basis::Key(key) => {
                 compared = subject(*key);

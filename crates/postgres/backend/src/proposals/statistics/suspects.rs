@@ -3,8 +3,8 @@
 use itertools::Itertools;
 use serde_json::Value;
 
-use crate::analysis::explain::expression::{CONDITIONS, Expression};
 use crate::analysis::explain::{children, is_subplan, node_type};
+use crate::analysis::expression::{CONDITIONS, Expression};
 
 /// Planners cope with estimates that are off by a smaller factor. A guess.
 const NOTABLE_ERROR: f64 = 4.0;
@@ -94,9 +94,10 @@ fn visit<'a>(node: &'a Value, stops: bool, found: &mut Vec<Suspect<'a>>) {
     }
     // An error of its own is what is left once its inputs' errors are allowed for.
     let error = whole.map(|whole| (whole / inherited).clamp(whole.min(1.0), whole.max(1.0)));
-    if error.is_none() && node["Actual Loops"].is_number() {
+    if !is_doubted(node, error) {
         return;
     }
+    let error = on_one_key(&terms, error);
     let mut suspect = |alias, basis| found.push(Suspect { alias, scan: None, basis, error });
     if node["Join Type"].is_string() {
         let keys = terms.iter().filter_map(|term| term.equated()).flatten();
@@ -127,11 +128,23 @@ fn of_scan<'a>(
     let suspect =
         |basis, error| Suspect { alias: alias.to_owned(), scan: Some(node), basis, error };
     let keys = others.iter().filter_map(|term| term.equated()).flatten().filter(is_own);
-    let is_known = error.is_some() || !node["Actual Loops"].is_number();
-    let keys = keys.filter(|_| is_known).map(|key| suspect(Basis::Key(key), error));
+    let keys = keys
+        .filter(|_| is_doubted(node, error))
+        .map(|key| suspect(Basis::Key(key), on_one_key(&others, error)));
     let alone = error.filter(|_| others.is_empty());
     let is_judged = alone.is_some() || !filters.is_empty();
     keys.chain(is_judged.then(|| suspect(Basis::Filters(filters), alone))).collect()
+}
+
+/// Without a run, every estimate is.
+fn is_doubted(node: &Value, error: Option<f64>) -> bool {
+    error.map_or(!node["Actual Loops"].is_number(), is_notable)
+}
+
+/// The planner takes several keys for independent whatever their statistics, so the error of such a
+/// join is no evidence against any one of them.
+fn on_one_key(terms: &[Expression], error: Option<f64>) -> Option<f64> {
+    error.filter(|_| terms.iter().filter_map(|term| term.equated()).count() < 2)
 }
 
 /// The one alias that an expression uses.

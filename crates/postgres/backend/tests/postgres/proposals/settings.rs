@@ -62,6 +62,16 @@ fn a_setting_goes_where_the_application_gets_it_or_nowhere() {
 }
 
 #[test]
+fn a_copy_proposes_settings_for_the_database_that_it_stands_in_for() {
+    let (db, copy) = (database(), database());
+    db.sql(&format!("ALTER DATABASE {} SET random_page_cost = 2", db.name));
+    let [mut original, mut server] = [&db, &copy].map(|it| connect(&it.url(), Config::default()));
+    server.stand_in_for(&mut original).unwrap();
+    let undo = propose(&mut server, "TABLE t", wanted(SETTINGS))[0].changes[0].undo().unwrap();
+    assert_eq!(undo, format!("ALTER DATABASE {} SET random_page_cost = '2'", db.name));
+}
+
+#[test]
 fn jit_goes_off_only_for_a_plan_that_is_compiled() {
     let (db, unrun) = (database(), Wanted { limit: None, ..wanted(SETTINGS) });
     let sql = "SELECT sum(id + 1) FROM t";

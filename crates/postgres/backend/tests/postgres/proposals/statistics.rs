@@ -63,6 +63,8 @@ fn right_estimates_get_nothing_even_where_a_limit_stops_the_scan() {
         r#"SELECT 1 FROM "Odd; people" a JOIN "Odd; people" b USING (id) LIMIT 1"#,
         // These are wrong, but no statistics can tell.
         r#"SELECT id FROM "Odd; people" WHERE city = id % 50"#,
+        r#"SELECT id FROM "Odd; people" WHERE id > 9 AND substr(kind, 5) = '1'"#,
+        r#"SELECT 1 FROM "Odd; people" a JOIN "Odd; people" b USING (id, city)"#,
         "SELECT oid FROM pg_class WHERE relkind = 'v' AND relpages = 0 AND relam = 0",
     ] {
         assert_eq!(proposed(&db, sql), [], "{sql}");
@@ -156,6 +158,15 @@ fn a_misjudged_key_gets_a_higher_target_and_then_its_true_count() {
     assert_eq!(scripts(&found), expected.map(|it| format!("{alter} {it}; ANALYZE public.entries")));
     assert_eq!(found[0].changes[0].undo().unwrap(), format!("{alter} STATISTICS 1"));
     assert_mends(&db, &found[1], VERSIONS);
+}
+
+#[test]
+fn a_lookup_by_a_misjudged_key_gets_its_true_count() {
+    let db = skewed("");
+    db.sql("CREATE INDEX ON entries (version)");
+    let sql = "SELECT (SELECT max(id) FROM entries WHERE version = n) FROM generate_series(1, 9) n";
+    let found = scripts(&proposed(&db, sql));
+    assert!(found.iter().any(|it| it.contains("(n_distinct = -0.1)")), "{found:?}");
 }
 
 #[test]
