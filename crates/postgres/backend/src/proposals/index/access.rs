@@ -64,12 +64,25 @@ impl<'a> Access<'a> {
         };
         correct(&mut filters, kept, |term| !is_known(term));
         correct(&mut filters, kept, |_| true);
+        let mut orders = Order::all(plain, source, operands)?;
+        let above = ran.iter().take(1).flat_map(|scan| seen.above(scan));
+        let mut limits = above.map(|(node, _)| node).filter(|node| node.kind() == "Limit");
+        // A run that fell short of its limit had to read every match.
+        if limits
+            .next()
+            .is_some_and(|it| it.loops == 1.0 && it.rows_per_loop < it.number("Plan Rows"))
+        {
+            orders
+                .iter_mut()
+                .flat_map(|it| &mut it.stops_after)
+                .for_each(|rows| *rows = source.rows);
+        }
         Ok(Access {
             source,
             catalog: operands.catalog,
             filters,
             lookups,
-            orders: Order::all(plain, source, operands)?,
+            orders,
             returned: source.returned(plain),
             kept,
             work: ran.iter().map(|it| seen.work(it)).sum(),

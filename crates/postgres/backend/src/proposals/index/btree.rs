@@ -19,6 +19,9 @@ const WORTH_A_KEY: f64 = 0.4;
 const WORTH_A_SECOND_FORM: f64 = 0.7;
 /// A few fetches from the table cost too little to widen an index for.
 const MIN_ROWS_TO_COVER: f64 = 100.0;
+const USUAL_SHARE: f64 = 0.5;
+/// An index that takes no term on must be this much narrower than the rows, to save enough by that.
+const MAX_SHARE_OF_ROW: f64 = 0.2;
 const MAX_KEYS: usize = 6;
 const MAX_INCLUDED: usize = 6;
 const MAX_COVERING_BYTES: f64 = 160.0;
@@ -54,8 +57,13 @@ pub fn candidates(access: &Access) -> Vec<Candidate> {
         let terms = in_key_order(access.filters.iter(), &[], None);
         let is_sorted_on =
             |term: &Term| term.is_range() && term.operands[0].sql == order.keys[0].0.sql;
-        let keyed =
-            terms.iter().copied().filter(|it| it.test == Test::Equal || is_sorted_on(it)).collect();
+        // A limit is soon reached without the help of a constant that most rows have.
+        let is_usual = |term: &Term| {
+            order.stops_after.is_some() && term.predicate.is_some() && term.share > USUAL_SHARE
+        };
+        let is_key =
+            |term: &&Term| (term.test == Test::Equal && !is_usual(term)) || is_sorted_on(term);
+        let keyed = terms.iter().copied().filter(is_key).collect();
         let narrow = Choice { keyed, in_predicate: Vec::new(), order: Some(order) };
         let best = Choice { order: Some(order), ..best(access, &terms) };
         found.extend(both_forms(access, &access.lookups[0], &narrow, &best));
@@ -200,7 +208,7 @@ impl<'a> Choice<'a> {
             return None;
         }
         if shape.keys.is_empty() {
-            let key = any_key(access, &shape, covers)?;
+            let key = any_key(access, &shape)?;
             shape.include.retain(|it| it.sql != key.sql);
             shape.keys.push(Key::plain(&key));
         }
@@ -209,7 +217,9 @@ impl<'a> Choice<'a> {
             false => access.cost(lookup, rows),
         };
         let waste = match self.order {
-            Some(_) if stops_after.is_some() => Waste::SortUnderLimit,
+            Some(_) if stops_after.is_some() => {
+                Waste::SortUnderLimit { unread: 1.0 - rows / found }
+            }
             Some(_) => Waste::Sort,
             None if is_join => Waste::Join,
             None if covers
@@ -245,14 +255,26 @@ impl<'a> Choice<'a> {
     }
 }
 
-/// For an index that is read from end to end. Equal keys share an entry, so few values are best.
-fn any_key(access: &Access, shape: &Shape, covers: bool) -> Option<Operand> {
-    if let Some(included) = shape.include.iter().find(|it| it.fits_btree()) {
+/// For an index that is read from end to end.
+fn any_key(access: &Access, shape: &Shape) -> Option<Operand> {
+    let row_bytes = cost::PAGE_BYTES * access.source.pages / access.source.rows;
+    let is_narrow = shape.entry_bytes() <= MAX_SHARE_OF_ROW * row_bytes;
+    // Another method does better, and the time goes to the test and not to the pages.
+    let searches =
+        access.filters.iter().any(|it| matches!(it.test, Test::Search(_)) || !it.arms.is_empty());
+    if shape.predicate.is_empty() && (shape.include.is_empty() || !is_narrow || searches) {
+        return None;
+    }
+    let is_joined = |it: &&Operand| {
+        access.lookups.iter().flat_map(|it| &it.terms).any(|term| term.columns == it.columns)
+    };
+    if let Some(included) =
+        shape.include.iter().filter(|it| it.fits_btree()).find_or_first(is_joined)
+    {
         return Some(included.clone());
     }
     let tested = shape.predicate.iter().flat_map(|it| &it.columns);
     let columns = tested.chain(access.source.table.columns.iter().map(|it| &it.sql));
     let mut columns = columns.filter_map(|sql| access.source.column(sql, access.catalog));
-    let key = columns.find(|it| it.fits_btree() && it.data_type.length > 0);
-    key.filter(|_| covers || !shape.predicate.is_empty())
+    columns.find(|it| it.fits_btree() && it.data_type.length > 0)
 }

@@ -42,7 +42,10 @@ pub enum Waste {
     Join,
     HeapFetches,
     Sort,
-    SortUnderLimit,
+    /// With the share of the rows that the index would leave unread.
+    SortUnderLimit {
+        unread: f64,
+    },
 }
 
 pub struct Candidate {
@@ -190,6 +193,22 @@ fn words(sql: &str) -> Vec<&str> {
 }
 
 impl Candidate {
+    /// Whether it lets the planner join or sort in a new way, and not only fetch less.
+    pub fn opens_a_path(&self, access: &Access) -> bool {
+        let is_new = |shape: &Shape| {
+            let keys =
+                shape.keys.iter().take(if self.waste == Waste::Join { 1 } else { usize::MAX });
+            let keys = keys.cloned().collect_vec();
+            !Shape {
+                equalities: shape.equalities.min(keys.len()),
+                ..Shape::new(shape.method, keys)
+            }
+            .exists(access)
+        };
+        matches!(self.waste, Waste::Join | Waste::SortUnderLimit { .. })
+            && self.shapes.iter().any(is_new)
+    }
+
     pub fn why(&self, access: &Access) -> String {
         let table = &access.source.table.name.name;
         let tested = self
@@ -206,7 +225,7 @@ impl Candidate {
             Waste::Sort => format!(
                 "the plan sorts or groups {table}, which an index on {columns} has in order"
             ),
-            Waste::SortUnderLimit => {
+            Waste::SortUnderLimit { .. } => {
                 format!("the plan reads many rows of {table} to find the first few by {columns}")
             }
         }

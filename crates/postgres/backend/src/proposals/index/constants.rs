@@ -38,7 +38,8 @@ impl Constants<'_> {
             let scans = generic.scans().filter(|scan| scan.relation() == Some(relation));
             scans.flat_map(|scan| scan.terms(&CONDITIONS)).any(|it| it.with_prefix("r.") == text)
         };
-        self.is_public(text) && self.generic.as_ref().is_none_or(is_written)
+        let is_private = self.is_captured && tokens(text).any(|it| is_literal(&it));
+        !is_private && self.generic.as_ref().is_none_or(is_written)
     }
 
     fn is_public(&self, text: &str) -> bool {

@@ -10,7 +10,7 @@ pub const DESCENT: f64 = 3.0 * PAGE;
 
 const INDEX_ENTRY: f64 = 0.7;
 const ENTRY_HEADER_BYTES: f64 = 12.0;
-const PAGE_BYTES: f64 = 8192.0;
+pub const PAGE_BYTES: f64 = 8192.0;
 
 /// Of reading rows through an index. A bitmap visits each of the table's pages at most once.
 pub fn fetched(rows: f64, pages: f64) -> f64 {

@@ -120,7 +120,8 @@ fn compares(node: &Tree, objects: &[Object]) -> bool {
 }
 
 fn is_safe(node: &Tree, objects: &[Object]) -> bool {
-    if !NODES.split(' ').contains(&node.tag()) {
+    // Arrays of unlike sizes make no array of arrays.
+    if !NODES.split(' ').contains(&node.tag()) || node["multidims"].is_set() {
         return false;
     }
     if node.is("COERCEVIAIO") {

@@ -73,16 +73,30 @@ fn above(
         let texts =
             join.terms(&CONDITIONS).into_iter().filter(|it| !source.columns_in(it.0).is_empty());
         let terms = texts.map(|text| Term::read(text, source, operands)).try_collect()?;
-        // A join that comes later may come first once there is an index, and a limit may stop this one.
-        let later =
-            above[at..].iter().map(|(node, _)| node).take_while(|it| it.kind() != "Aggregate");
-        let fewest = later.filter(|it| it.is_join() || it.kind() == "Limit").map(|it| it.rows());
-        let narrowing = fewest.fold(join.rows(), f64::min).max(1.0) / join.rows().max(1.0);
         let others = join.input_rows(if is_inner { "Outer" } else { "Inner" }) * join.loops;
-        let times = (others * narrowing).max(1.0);
+        let times = (others * narrowing(&above[at + 1..], source)).max(1.0);
         lookups.push(Lookup { terms, times, stops_at_first, is_doubtful });
     }
     Ok(lookups)
+}
+
+/// The share of a join's rows that are needed, since a later join may come first, or a limit stop it.
+fn narrowing(later: &[(&Node, &Node)], source: &Source) -> f64 {
+    let reads_table = |text: &str| !source.columns_in(text).is_empty();
+    // Groups can come in the order of a column, but not in that of their aggregates.
+    let reads_all = |node: &Node| {
+        let first_key = node.texts("Sort Key").next();
+        node.text("Strategy") == "Plain"
+            || first_key.is_some_and(|key| reads_table(key) || key.contains('('))
+    };
+    // A join to this very table narrows the other side only by way of it.
+    let narrows = |node: &Node| {
+        node.kind() == "Limit"
+            || (node.is_join() && !node.terms(&CONDITIONS).iter().any(|it| reads_table(it.0)))
+    };
+    let steps =
+        later.iter().take_while(|(node, _)| !reads_all(node)).filter(|(node, _)| narrows(node));
+    steps.map(|(node, input)| (node.rows().max(1.0) / input.rows().max(1.0)).min(1.0)).product()
 }
 
 /// The planner hashes an `EXISTS` that has no index, and its keys are then the subplan's outputs.

@@ -195,7 +195,7 @@ fn nearest(access: &Access) -> Option<Candidate> {
     let cost = access.cost(&access.lookups[0], order.stops_after? / access.kept);
     Some(Candidate {
         shapes: vec![method.on(operand)],
-        waste: Waste::SortUnderLimit,
+        waste: Waste::SortUnderLimit { unread: 1.0 },
         cost,
         is_doubtful: false,
     })

@@ -80,6 +80,15 @@ impl<'a> Node<'a> {
         input.map_or(0.0, rows_per_loop)
     }
 
+    /// Of one run of each.
+    fn cost_of_repeated_subplans(&self) -> f64 {
+        let subplans =
+            children(self.json).iter().filter(|it| it["Parent Relationship"] == "SubPlan");
+        let repeated =
+            subplans.filter(|it| !self.hashes(it["Subplan Name"].as_str().unwrap_or_default()));
+        repeated.filter_map(|it| it["Total Cost"].as_f64()).sum()
+    }
+
     /// Whether its subplan of this name is run once, into a hash table.
     pub fn hashes(&self, subplan: &str) -> bool {
         let mention = format!("hashed {subplan})");
@@ -108,6 +117,11 @@ impl<'a> Nodes<'a> {
         match (parent.kind(), node.role()) {
             (_, "InitPlan") => 1.0,
             (_, "SubPlan") if parent.hashes(node.text("Subplan Name")) => 1.0,
+            // No node shows the rows that a scan tests, but its cost is mostly that of the subplans.
+            (_, "SubPlan") if parent.relation().is_some() => {
+                parent.loops * parent.number("Total Cost")
+                    / parent.cost_of_repeated_subplans().max(1.0)
+            }
             (_, "SubPlan") => parent.loops * parent.rows_per_loop.max(parent.input_rows("Outer")),
             ("Nested Loop", "Inner") => parent.loops * parent.input_rows("Outer"),
             ("Recursive Union", "Inner") => parent.loops * RECURSIVE_STEPS,
@@ -145,6 +159,8 @@ impl<'a> Nodes<'a> {
                 in_subplans.flat_map(|it| [&it["Shared Hit Blocks"], &it["Shared Read Blocks"]]);
             let pages = (pages - fields.filter_map(Value::as_f64).sum::<f64>()).max(0.0);
             scan.rows() + removed * scan.loops + PAGE * pages
+        } else if scan.cost_of_repeated_subplans() > 0.0 {
+            scan.rows() * PAGE
         } else {
             scan.number("Total Cost") * scan.loops / PLANNER_COST_OF_ROW
         };

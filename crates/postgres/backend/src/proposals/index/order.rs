@@ -6,6 +6,7 @@ use super::catalog::Direction;
 use super::nodes::{Node, Nodes, inside_parentheses, without_extra_parentheses};
 use super::operand::{Operand, Operands};
 use super::source::Source;
+use crate::analysis::children;
 use crate::analysis::expression::Expression;
 
 pub struct Order {
@@ -22,7 +23,8 @@ impl Order {
         source: &Source,
         operands: &mut Operands,
     ) -> Result<Vec<Order>, BackendError> {
-        let above: Vec<&Node> = plan.above(source.scans[0]).into_iter().map(|it| it.0).collect();
+        let (above, inputs): (Vec<&Node>, Vec<&Node>) =
+            plan.above(source.scans[0]).into_iter().unzip();
         let scanned: f64 = source.scans.iter().map(|scan| scan.rows_per_loop).sum();
         let mut orders = Vec::new();
         for (at, node) in above.iter().enumerate().take_while(|(_, node)| node.kind() != "Limit") {
@@ -30,7 +32,12 @@ impl Order {
                 continue;
             }
             let keys = node.texts("Sort Key").chain(node.texts("Group Key")).collect::<Vec<_>>();
-            let mut order = Order::of_keys(&keys, source, operands)?;
+            let steps = || above[..at].iter().zip(&inputs).rev();
+            let own = keys.iter().map(|key| {
+                let (text, direction) = directed(key);
+                (steps().fold(text, |text, (node, input)| in_arm(text, node, input)), direction)
+            });
+            let mut order = Order::of_keys(own, source, operands)?;
             order.stops_after = limit_above(&above[at + 1..], &keys).map(|limit| {
                 limit.rows_per_loop * (scanned / limit.input_rows("Outer").max(1.0)).max(1.0)
             });
@@ -45,14 +52,13 @@ impl Order {
     }
 
     /// As many of the first keys as an index can hold. An incremental sort does the rest.
-    fn of_keys(
-        keys: &[&str],
+    fn of_keys<'a>(
+        keys: impl IntoIterator<Item = (&'a str, Direction)>,
         source: &Source,
         operands: &mut Operands,
     ) -> Result<Order, BackendError> {
         let mut order = Order { keys: Vec::new(), is_by_distance: false, stops_after: None };
-        for key in keys {
-            let (text, direction) = directed(key);
+        for (text, direction) in keys {
             let text = collated(text, source);
             if order.keys.is_empty()
                 && direction == Direction::default()
@@ -90,13 +96,23 @@ impl Order {
                 continue;
             };
             if !extreme(call) || !has_others {
-                let order =
-                    Order::of_keys(&[key.trim_start_matches("DISTINCT ")], source, operands)?;
+                let order = Order::of_keys(
+                    [directed(key.trim_start_matches("DISTINCT "))],
+                    source,
+                    operands,
+                )?;
                 orders.push(Order { stops_after: extreme(call).then_some(1.0), ..order });
             }
         }
         Ok(orders)
     }
+}
+
+/// Above a `UNION ALL`, a column bears the name that it has in the first arm.
+fn in_arm<'a>(key: &'a str, node: &Node<'a>, arm: &Node<'a>) -> &'a str {
+    let first = children(node.json).iter().find(|it| it["Parent Relationship"] == "Member");
+    let position = first.and_then(|it| it["Output"].as_array()?.iter().position(|it| it == key));
+    position.and_then(|at| arm.texts("Output").nth(at)).unwrap_or(key)
 }
 
 /// What `name(...)` holds, if the text starts with that call.

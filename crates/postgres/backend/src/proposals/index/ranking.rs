@@ -18,11 +18,17 @@ const MAX_TABLES_TOGETHER: usize = 4;
 /// Indexes on several tables take longer to build, so the best single one goes first.
 const TOGETHER: f64 = 0.95;
 
+struct Ranked {
+    proposal: Proposal,
+    opens_a_path: bool,
+}
+
 /// `work` is that of all the plan's scans.
 pub fn proposals(accesses: &[Access], work: f64) -> Vec<Proposal> {
     let by_table = accesses.iter().map(|access| for_access(access, work)).collect_vec();
-    let together = together(by_table.iter().filter_map(|it| it.first()));
-    let mut all = by_table.concat();
+    let paths = by_table.iter().filter_map(|ranked| ranked.iter().find(|it| it.opens_a_path));
+    let together = together(paths.map(|it| &it.proposal));
+    let mut all = by_table.into_iter().flatten().map(|it| it.proposal).collect_vec();
     all.retain(|it| it.promise >= MIN_PROMISE);
     all.extend(together);
     all.sort_by(|one, other| other.promise.total_cmp(&one.promise));
@@ -30,24 +36,33 @@ pub fn proposals(accesses: &[Access], work: f64) -> Vec<Proposal> {
 }
 
 /// The likeliest first.
-fn for_access(access: &Access, all_work: f64) -> Vec<Proposal> {
+fn for_access(access: &Access, all_work: f64) -> Vec<Ranked> {
     let candidates = btree::candidates(access).into_iter().chain(methods::candidates(access));
-    let proposals = candidates.filter_map(|it| proposal(&it, access, all_work));
-    let sorted = proposals.sorted_by(|one, other| other.promise.total_cmp(&one.promise));
-    let discounts = std::iter::successors(Some(1.0), |it| Some(it * NEXT_CANDIDATE));
-    let ranked = sorted.unique_by(|it| it.changes.clone()).zip(discounts);
-    ranked.map(|(it, discount)| Proposal { promise: it.promise * discount, ..it }).collect()
+    let rank = |it: Candidate| {
+        Some(Ranked {
+            proposal: proposal(&it, access, all_work)?,
+            opens_a_path: it.opens_a_path(access),
+        })
+    };
+    let sorted = candidates
+        .filter_map(rank)
+        .sorted_by(|one, other| other.proposal.promise.total_cmp(&one.proposal.promise));
+    let mut ranked = sorted.unique_by(|it| it.proposal.changes.clone()).collect_vec();
+    for (ranked, earlier) in ranked.iter_mut().zip(0..) {
+        ranked.proposal.promise *= NEXT_CANDIDATE.powi(earlier);
+    }
+    ranked
 }
 
 fn proposal(candidate: &Candidate, access: &Access, all_work: f64) -> Option<Proposal> {
     let sort = cost::SORTED_ROW * access.kept * access.source.rows * access.lookups[0].times;
-    let (before, share) = match candidate.waste {
-        // Stopping early saves the joins above too.
-        Waste::SortUnderLimit => (all_work, 1.0),
-        Waste::Sort => (access.work + sort, access.work / all_work),
-        _ => (access.work, access.work / all_work),
+    let (scans, sort) = match candidate.waste {
+        // Stopping early saves the scans of the other tables too.
+        Waste::SortUnderLimit { unread } => (access.work + unread * (all_work - access.work), sort),
+        Waste::Sort => (access.work, sort),
+        _ => (access.work, 0.0),
     };
-    let gain = 1.0 - candidate.cost / before.max(1.0);
+    let (gain, share) = (1.0 - candidate.cost / (scans + sort).max(1.0), scans / all_work);
     let missing = candidate.shapes.iter().filter(|shape| !shape.exists(access)).collect_vec();
     if gain < MIN_GAIN || missing.is_empty() {
         return None;

@@ -16,11 +16,12 @@ SELECT c.oid::int8, json_build_object('schema', quote_ident(nspname), 'name', qu
                              (SELECT max(octet_length(value))
                               FROM unnest(most_common_vals::text::text[] || histogram_bounds::text::text[]) value),
                              CASE WHEN null_frac < 0.99 THEN 1024 ELSE 0 END))
-                     FROM pg_stats s
                      -- Autovacuum analyzes only the partitions.
-                     WHERE s.attname = a.attname
-                       AND (schemaname, tablename) IN ((nspname, relname), (largest.schema, largest.name))
-                     ORDER BY inherited = (relkind = 'p') DESC
+                     FROM (VALUES (nspname, relname, 1), (largest.schema, largest.name, 2)) analyzed (schema, name, rank),
+                          LATERAL (SELECT * FROM pg_stats s
+                                   WHERE schemaname = analyzed.schema AND tablename = analyzed.name AND s.attname = a.attname
+                                   OFFSET 0) s
+                     ORDER BY rank, inherited
                      LIMIT 1))
              FROM pg_attribute a
              JOIN pg_type y ON y.oid = atttypid

@@ -115,6 +115,7 @@ fn no_sample_or_captured_literal_is_in_a_proposal() {
 
     let by_key = |key: &str| format!("SELECT * FROM users WHERE profile ->> {key} = $1");
     assert!(all(&by_key("'plan'"), &["p5"], true).contains("((profile ->> 'plan'::text))"));
+    assert!(!all("SELECT sum(total) FROM orders WHERE shop_id = 0", &[], true).contains("= 0"));
     assert_eq!(all(&by_key("$2"), &["p5", "plan"], false), "");
     assert_eq!(all(&by_key("'ann@example.com'"), &["p5"], true), "");
     assert_eq!(all("SELECT * FROM users WHERE coalesce(name, 'ann') = 'x'", &[], true), "");
@@ -149,4 +150,26 @@ fn what_a_trial_left_is_proposed_again_and_what_is_installed_is_not() {
     assert_eq!(found(), "");
     db.sql("COMMENT ON INDEX other IS 'planwright trial'; COMMENT ON EXTENSION pg_trgm IS 'planwright trial'");
     assert_eq!(found(), format!("pg_trgm + {index}"));
+}
+
+#[test]
+fn a_role_that_sees_only_a_view_gets_an_index_for_a_policy_on_all_partitions() {
+    let db = Server::shared().database(&format!(
+        "{SCHEMA}
+         CREATE ROLE indexes_owner; CREATE ROLE indexes_reader LOGIN PASSWORD 'reader';
+         ALTER TABLE events ENABLE ROW LEVEL SECURITY; CREATE POLICY own ON events USING (device = me());
+         CREATE VIEW my_events AS TABLE events; ALTER VIEW my_events OWNER TO indexes_owner;
+         GRANT SELECT ON events TO indexes_owner; GRANT SELECT ON my_events TO indexes_reader;"
+    ));
+    let target = Target::parse(&db.url_as("indexes_reader", "reader")).unwrap();
+    let connection = Connection::open(&target, Default::default()).unwrap();
+    let mut server =
+        Postgres::new(connection, target, Default::default(), Default::default()).unwrap();
+    for limit in [RUN, None] {
+        let proposals = propose(&mut server, &statement("TABLE my_events"), limit);
+        let narrow =
+            proposals.iter().find(|it| described(it) == "public.events USING btree (device)");
+        assert!(narrow.unwrap().changes[0].index().unwrap().is_partitioned);
+        assert!(proposals.iter().all(|it| !described(it).contains("events_")));
+    }
 }
