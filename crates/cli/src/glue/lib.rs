@@ -7,5 +7,6 @@ pub mod doctor;
 pub mod hint_rows;
 #[cfg(feature = "engine")]
 pub mod locked_plans;
+pub mod migration;
 #[cfg(feature = "engine")]
 pub mod replay;

@@ -24,6 +24,7 @@ mod interruptions;
 mod limits;
 #[cfg(feature = "workers")]
 mod manual;
+mod migration;
 #[cfg(not(feature = "engine"))]
 mod no_engine;
 #[cfg(all(feature = "engine", not(feature = "workers")))]

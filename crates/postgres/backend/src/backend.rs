@@ -8,6 +8,8 @@ use planwright_base::secrets::{names_a_secret, without_passwords};
 use planwright_model::backend::{
     Backend, BackendError, Environment, Inspection, Session, Steering,
 };
+use planwright_model::change::Change;
+use planwright_model::change_state::ChangeState;
 use planwright_model::hint_table::HintTable;
 use planwright_model::semantics::Semantics;
 use planwright_model::statement::Statement;
@@ -195,6 +197,14 @@ impl Backend for Postgres {
 
     fn semantics(&mut self) -> Option<&mut dyn Semantics> {
         Some(self)
+    }
+
+    fn change_state(
+        &mut self,
+        change: &Change,
+        proven_at: &str,
+    ) -> Result<ChangeState, BackendError> {
+        crate::migration::state(&mut self.link, change, proven_at)
     }
 
     fn hint_table(&mut self) -> Option<Box<dyn HintTable + '_>> {

@@ -11,6 +11,7 @@ pub mod hint_table;
 mod inspection;
 mod link;
 mod load;
+pub mod migration;
 mod prepared;
 mod proposals;
 mod quote;

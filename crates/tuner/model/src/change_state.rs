@@ -29,6 +29,12 @@ pub enum Presence {
     Unknown(String),
 }
 
+impl ChangeState {
+    pub fn may_be_made(&self) -> bool {
+        matches!(self.presence, Presence::Made | Presence::Unknown(_))
+    }
+}
+
 impl Change {
     /// Whether the `CREATE INDEX` that a server printed is this change, by name or by definition.
     pub fn is_index(&self, printed: &str) -> bool {

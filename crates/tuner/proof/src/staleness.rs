@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use planwright_base::problem::{Problem, Warning, WarningCode};
 use planwright_model::backend::{Backend, BackendError, Environment, Session, TableFacts};
+use planwright_model::change::Change;
 use planwright_model::hint_table::major_version;
 use planwright_model::statement::Statement;
 use planwright_plan::effect::unmet;
@@ -32,7 +33,7 @@ pub struct Assessment {
 
 /// The first reason not to use the entry's plan now, if there is one.
 pub fn why_stale(backend: &mut dyn Backend, entry: &Entry) -> Result<Option<Problem>, TuneError> {
-    let Assessment { invalid, stale, ignored, .. } = assess(backend, entry)?;
+    let Assessment { invalid, stale, ignored, .. } = assess(backend, entry, &[])?;
     Ok(invalid
         .into_iter()
         .chain(stale)
@@ -41,9 +42,18 @@ pub fn why_stale(backend: &mut dyn Backend, entry: &Entry) -> Result<Option<Prob
         .or_else(|| entry.missing_values.clone()))
 }
 
-pub fn assess(backend: &mut dyn Backend, entry: &Entry) -> Result<Assessment, TuneError> {
+/// `expected` are changes that were proven for other statements, and against this one. They count
+/// only if they change its plan.
+pub fn assess(
+    backend: &mut dyn Backend,
+    entry: &Entry,
+    expected: &[&Change],
+) -> Result<Assessment, TuneError> {
     let mut found = Assessment {
-        stale: of_environment(&entry.environment, backend.environment()),
+        stale: of_environment(
+            &with_settings(&entry.environment, backend.environment(), expected),
+            backend.environment(),
+        ),
         ..Assessment::default()
     };
     match why_invalid(backend, entry) {
@@ -54,12 +64,12 @@ pub fn assess(backend: &mut dyn Backend, entry: &Entry) -> Result<Assessment, Tu
         }
     }
     if entry.missing_values.is_some() {
-        found.stale.extend(of_tables_alone(backend, entry)?);
+        found.stale.extend(of_tables_alone(backend, entry, expected)?);
         return Ok(found);
     }
     let statement = entry.statement();
     let assessed = backend.open(&statement).map_err(TuneError::from).and_then(|mut session| {
-        found.stale.extend(of_tables(&entry.tables, &session.analysis().tables));
+        found.stale.extend(of_tables(&entry.tables, &session.analysis().tables, expected));
         of_plan(&mut *session, entry, &mut found)
     });
     match assessed {
@@ -70,7 +80,11 @@ pub fn assess(backend: &mut dyn Backend, entry: &Entry) -> Result<Assessment, Tu
 }
 
 /// For a statement that cannot be opened for lack of its values.
-fn of_tables_alone(backend: &mut dyn Backend, entry: &Entry) -> Result<Vec<Problem>, TuneError> {
+fn of_tables_alone(
+    backend: &mut dyn Backend,
+    entry: &Entry,
+    expected: &[&Change],
+) -> Result<Vec<Problem>, TuneError> {
     let mut found = Vec::new();
     for old in &entry.tables {
         let (sql, samples) = (format!("SELECT 1 FROM {}", old.name), vec![Vec::new()]);
@@ -79,7 +93,7 @@ fn of_tables_alone(backend: &mut dyn Backend, entry: &Entry) -> Result<Vec<Probl
             Ok(session) => {
                 let mut now = session.analysis().tables.clone();
                 now.retain(|table| table.name == old.name);
-                found.extend(of_tables(std::slice::from_ref(old), &now));
+                found.extend(of_tables(std::slice::from_ref(old), &now, expected));
             }
             // The entry is unchecked in any case, and this error is not its statement's.
             Err(error) => drop(error.of_statement()?),
@@ -139,6 +153,17 @@ fn of_plan(
     Ok(())
 }
 
+/// `then`, with each expected setting that has been made since.
+fn with_settings(then: &Environment, now: &Environment, expected: &[&Change]) -> Environment {
+    let mut then = then.clone();
+    for (name, setting) in expected.iter().filter_map(|it| Some((&it.name, it.setting()?))) {
+        if now.settings.get(name) == Some(&setting.value) {
+            then.settings.insert(name.clone(), setting.value.clone());
+        }
+    }
+    then
+}
+
 fn of_environment(then: &Environment, now: &Environment) -> Vec<Problem> {
     let mut found = Vec::new();
     if major_version(&then.version) != major_version(&now.version) {
@@ -160,7 +185,7 @@ fn of_environment(then: &Environment, now: &Environment) -> Vec<Problem> {
     found
 }
 
-fn of_tables(then: &[TableFacts], now: &[TableFacts]) -> Vec<Problem> {
+fn of_tables(then: &[TableFacts], now: &[TableFacts], expected: &[&Change]) -> Vec<Problem> {
     let find = |all: &[TableFacts], name: &str| all.iter().position(|table| table.name == name);
     let added = now.iter().filter(|table| find(then, &table.name).is_none());
     let mut causes: Vec<String> =
@@ -174,6 +199,7 @@ fn of_tables(then: &[TableFacts], now: &[TableFacts]) -> Vec<Problem> {
         let gone = old.indexes.iter().filter(|index| !new.indexes.contains(index));
         causes.extend(gone.map(|index| format!("an index is gone: {index}")));
         let made = new.indexes.iter().filter(|index| !old.indexes.contains(index));
+        let made = made.filter(|index| !expected.iter().any(|it| it.is_index(index)));
         causes.extend(made.map(|index| format!("an index is new: {index}")));
         if old.definition != new.definition {
             causes.push(format!("the definition of {name} has changed"));
@@ -197,7 +223,7 @@ mod tests {
     fn a_table_may_change_threefold_and_a_tiny_one_more() {
         let table =
             |rows| [TableFacts { name: "t".into(), rows, definition: "".into(), indexes: vec![] }];
-        let is_stale = |(then, now)| !of_tables(&table(then), &table(now)).is_empty();
+        let is_stale = |(then, now)| !of_tables(&table(then), &table(now), &[]).is_empty();
         assert_eq!([(1000, 2900), (0, 30), (1000, 400)].map(is_stale), [false; 3]);
         assert_eq!([(1000, 3100), (1, 100), (1000, 300)].map(is_stale), [true; 3]);
     }

@@ -103,10 +103,15 @@ impl Lock {
         self.changes.iter().find(|it| place(it.change()) == place(change))
     }
 
-    /// The statement's latest fix that needs changes. It was recommended over the others.
+    /// The statement's latest fix that needs changes. It was recommended over `entry`, unless that
+    /// was proven after those were made.
     pub fn dependent_beside(&self, entry: &Entry) -> Option<&Entry> {
         let own = self.dependent.iter().filter(|it| it.identity() == entry.identity());
-        own.max_by_key(|it| &it.evidence.proven_at)
+        let precedes = |it: &&Entry| {
+            it.evidence.proven_at < entry.evidence.proven_at
+                && (self.is_in_place(it) || it.needs.iter().any(|need| entry.has_seen(need)))
+        };
+        own.filter(|it| !precedes(it)).max_by_key(|it| &it.evidence.proven_at)
     }
 
     /// The changes that are meant for other statements. Making one says nothing against this fix.

@@ -1,5 +1,6 @@
 //! `planwright export`
 
+mod migration;
 mod patch;
 
 use std::path::PathBuf;
@@ -11,9 +12,10 @@ use planwright_deploy::deploy::{self, Form, Request, Rollout, Rules, Undo};
 use planwright_glue::hint_rows;
 use planwright_model::backend::Backend;
 use planwright_report::figures::factor;
-use planwright_store::{Entry, Lock, LockFile, as_sql};
+use planwright_store::{Allowed, Entry, Lock, LockFile, as_sql};
 use serde_json::json;
 
+use self::migration::MigrationOptions;
 use crate::allow::AllowOptions;
 use crate::arguments::{LOCK, one_of, path};
 use crate::database::{Access, Database};
@@ -21,31 +23,38 @@ use crate::failure::{Exit, Failure};
 use crate::limits::Limits;
 use crate::terminal;
 
+#[derive(Clone, Copy, PartialEq)]
+enum Output {
+    Fixes(Form),
+    Migration,
+}
+
 #[derive(Args)]
 pub struct Export {
     /// What to print
     #[arg(long = "as", value_parser = one_of([
-        ("sql", Form::Comment, "The statements, each with its recommended hint or rewrite"),
-        ("hint-table", Form::HintTable, "Rows for pg_hint_plan's table, which steer statements that stay as they are"),
-        ("patch", Form::Patch, "A unified diff that puts the rewrites into the workload's files"),
+        ("sql", Output::Fixes(Form::Comment), "The statements, each with its recommended hint or rewrite"),
+        ("hint-table", Output::Fixes(Form::HintTable), "Rows for pg_hint_plan's table, which steer statements that stay as they are"),
+        ("patch", Output::Fixes(Form::Patch), "A unified diff that puts the rewrites into the workload's files"),
+        ("migration", Output::Migration, "The recommended indexes, statistics and settings, for you to run"),
     ]))]
-    form: Form,
+    output: Output,
     /// The SQL files and folders to patch [default: those that were tuned]
     workload: Vec<PathBuf>,
     /// The lock to read; --apply records there what it wrote
     #[arg(long, value_name = "FILE", default_value = LOCK, value_parser = path)]
     lock: PathBuf,
-    /// Only this statement; may be repeated
+    /// Only this statement or change; may be repeated
     #[arg(long, value_name = "NAME")]
     only: Vec<String>,
-    /// The PostgreSQL server whose hint table it is for, or on which to check a patch's constraints
+    /// The PostgreSQL server whose hint table it is for, on which to check a patch's constraints, or whose partitions a migration lists
     #[arg(long)]
     db: Option<String>,
-    /// Make the change, in one transaction, instead of printing it
-    #[arg(long, requires = "db")]
+    /// Change the hint table, in one transaction, instead of printing the SQL
+    #[arg(long)]
     apply: bool,
-    /// Take our rows out, and put back what they replaced
-    #[arg(long, requires = "db")]
+    /// Take our rows out, and put back what they replaced; or print a migration's undo
+    #[arg(long)]
     undo: bool,
     /// Change rows that the lock has no record of
     #[arg(long, requires = "db")]
@@ -53,6 +62,8 @@ pub struct Export {
     /// Print one JSON document instead
     #[arg(long, requires = "db")]
     pub json: bool,
+    #[command(flatten)]
+    migration: MigrationOptions,
     #[command(flatten)]
     allow: AllowOptions,
     /// Accept rows whose key also fits statements on other tables
@@ -70,21 +81,23 @@ pub fn run(arguments: &Export) -> Result<Exit, Failure> {
         allow_other_tables: *allow_other_tables,
         overwrite: *overwrite,
     };
+    check_arguments(arguments)?;
     let lock = LockFile::at(&arguments.lock).require()?;
     lock.require_names(only)?;
-    if lock.fixes().next().is_none() && !arguments.undo {
+    let Output::Fixes(form) = arguments.output else {
+        return migration::run(arguments, &lock, &request);
+    };
+    if lock.all_fixes().next().is_none() && !arguments.undo {
         terminal::note(&format!("warning: {} holds no plans", arguments.lock.display()));
     }
-    if arguments.form == Form::Patch {
+    if form == Form::Patch {
         return patch::run(arguments, &lock, &request);
-    } else if !arguments.workload.is_empty() {
-        let next = "leave it out, and name a lock with --lock or a statement with --only";
-        return Err(Failure::bad_input("only --as patch takes a workload", next));
-    } else if arguments.form == Form::HintTable && !arguments.undo {
+    } else if form == Form::HintTable && !arguments.undo {
         note_rewrites(&lock, &request);
+        note_changes(&lock, &request);
     }
-    let Some(db) = &arguments.db else { return print(arguments.form, lock, &request) };
-    if arguments.form == Form::Comment {
+    let Some(db) = &arguments.db else { return print(form, lock, &request) };
+    if form == Form::Comment {
         let next = "leave it out, or use --as hint-table";
         return Err(Failure::bad_input("--as sql takes no --db", next));
     }
@@ -97,14 +110,33 @@ pub fn run(arguments: &Export) -> Result<Exit, Failure> {
     act(arguments, database.backend(), &lock, &request)
 }
 
+fn check_arguments(arguments: &Export) -> Result<(), Failure> {
+    if !arguments.workload.is_empty() && arguments.output != Output::Fixes(Form::Patch) {
+        let next = "leave it out, and name a lock with --lock or a statement with --only";
+        Err(Failure::bad_input("only --as patch takes a workload", next))
+    } else if arguments.output == Output::Migration {
+        migration::check_arguments(arguments)
+    } else if arguments.migration.are_given() {
+        Err(Failure::bad_input("--for and --after are for --as migration", "leave them out"))
+    } else if (arguments.apply || arguments.undo) && arguments.db.is_none() {
+        Err(Failure::bad_input("--apply and --undo need a server", "name it with --db"))
+    } else {
+        Ok(())
+    }
+}
+
 /// Without a server.
 fn print(form: Form, mut lock: Lock, request: &Request) -> Result<Exit, Failure> {
     lock.entries.retain(|entry| request.covers(&entry.name));
     lock.rewrites.retain(|entry| request.covers(&entry.name) && form == Form::Comment);
-    let (asked, rules) = (lock.fixes().count(), Rules::among(&Vec::from_iter(&lock.entries)));
+    lock.dependent.retain(|entry| request.covers(&entry.name) && form == Form::Comment);
+    let (asked, rules) = (lock.all_fixes().count(), Rules::among(&Vec::from_iter(&lock.entries)));
     let may_print = |entry: &Entry| {
         let needs_server = || deploy::without_server(entry).filter(|_| form == Form::HintTable);
-        let refusal = rules.refusal(entry, form, request.allowed).or_else(needs_server);
+        // A statement that stays as it is written deploys nothing that could choose other rows.
+        let is_untouched = !entry.needs.is_empty() && !entry.alters_statement();
+        let allowed = request.allowed.or(Allowed { varying_rows: is_untouched, unjudged: false });
+        let refusal = rules.refusal(entry, form, allowed).or_else(needs_server);
         match (&refusal, &entry.missing_values) {
             (Some(refusal), _) => report_refusal(&entry.name, refusal),
             (None, Some(missing)) => {
@@ -120,15 +152,16 @@ fn print(form: Form, mut lock: Lock, request: &Request) -> Result<Exit, Failure>
     };
     lock.entries.retain(may_print);
     lock.rewrites.retain(may_print);
+    lock.dependent.retain(may_print);
     // Only the statements of --as sql can hold captured literals.
-    if lock.fixes().any(|it| it.statement().public_sql() != it.sql) {
+    if lock.all_fixes().any(|it| it.statement().public_sql() != it.sql) {
         terminal::keep_private()?;
     }
     terminal::print(&match form {
         Form::HintTable => hint_rows::portable(&lock, request.allow_other_tables),
         _ => as_sql(&lock),
     })?;
-    Ok(exit(asked - lock.fixes().count(), asked))
+    Ok(exit(asked - lock.all_fixes().count(), asked))
 }
 
 /// A row can only steer, so it says what the hint table misses.
@@ -144,6 +177,18 @@ fn note_rewrites(lock: &Lock, request: &Request) {
             Some(_) => continue,
         };
         terminal::line(&format!("note: {name}: {words}; see export --as patch"));
+    }
+}
+
+/// A row would hold the statement to its plan even after a migration.
+fn note_changes(lock: &Lock, request: &Request) {
+    let is_latest = |it: &&Entry| request.covers(&it.name) && lock.dependent_beside(it) == Some(it);
+    for fix in lock.dependent.iter().filter(is_latest) {
+        let (names, speedup) = (fix.names_of_needs().join(", "), factor(fix.evidence.speedup));
+        let name = &fix.name;
+        terminal::line(&format!(
+            "note: {name}: its recommended fix ({speedup}) needs {names}, and takes no row; see export --as migration"
+        ));
     }
 }
 

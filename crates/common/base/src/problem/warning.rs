@@ -68,11 +68,13 @@ pub enum WarningCode {
     NoStatistics,
     NotChecked,
     NotOurs,
+    NotProvenTogether,
     OwnRunsCounted,
     ProvenElsewhere,
     RewriteInvalid,
     RecordKept,
     Shadowed,
+    Superseded,
 
     // `gate`
     CollationVersion,

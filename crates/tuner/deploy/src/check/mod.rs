@@ -1,7 +1,10 @@
 //! Keeps watch over the lock: is each plan still applied, and does its proof still hold?
 
 mod applied;
+mod changes;
+mod dependent;
 mod race;
+mod saving;
 
 use std::fmt;
 
@@ -13,6 +16,7 @@ use planwright_proof::{Options, Stage, TuneError, Watcher};
 use planwright_store::{Allowed, Entry, Lock, LockFile};
 use serde::Serialize;
 
+pub use self::changes::{CheckedChange, Served, changes};
 use crate::deploy::{Coverage, Form, Rules};
 
 const UNDO: &str = "take its rows out with export --as hint-table --undo --apply";
@@ -26,6 +30,10 @@ pub enum Standing {
     /// Nothing was found wrong, but not all could be checked.
     Unchecked,
     NotApplied,
+    /// This and the next two are for changes.
+    NotMade,
+    Unused,
+    Invalid,
     Stale,
     /// `export` refuses it, so it should not be deployed.
     Refused,
@@ -61,6 +69,8 @@ pub struct Checked {
     pub name: String,
     /// A statement may be listed twice: for its steering, and for its rewrite.
     pub is_rewrite: bool,
+    /// The changes without which a rewrite is not proven.
+    pub needs: Vec<String>,
     pub status: Standing,
     /// The gravest first.
     pub findings: Vec<Finding>,
@@ -83,7 +93,8 @@ impl Checked {
     }
 
     fn of(entry: &Entry) -> Checked {
-        Checked { is_rewrite: entry.rewrite.is_some(), ..Checked::named(&entry.name) }
+        let needs = entry.needs.iter().map(|it| it.name.clone()).collect();
+        Checked { is_rewrite: entry.rewrite.is_some(), needs, ..Checked::named(&entry.name) }
     }
 
     fn find(&mut self, status: Standing, problems: impl IntoIterator<Item = Problem>) {
@@ -139,7 +150,15 @@ pub fn check(
         entries.iter().zip(applied::look(backend, lock, entries)?)
     {
         watcher.stage(&entry.statement(), Stage::Checking);
-        let found = assess(backend, entry)?;
+        if !entry.needs.is_empty() {
+            all.push(dependent::rewrite(backend, file, entry, (depth, allowed))?.concluded());
+            all.last().inspect(|it| watcher.passed(&it.name, &it.status.to_string()));
+            continue;
+        }
+        let mut found = assess(backend, entry, &lock.changes_apart_from(entry))?;
+        if depth == Depth::Look {
+            dependent::note_if_superseded(backend, lock, entry, &mut found, &mut checked)?;
+        }
         let public = |problem| entry.without_captured_values(problem);
         let is_invalid = !found.invalid.is_empty();
         // The others advise a race, which cannot help then.

@@ -99,7 +99,8 @@ pub(super) fn retire(
     let lock = file.prepare()?;
     let mut records = lock.deployments.iter();
     let undone = if entry.rewrite.is_some() {
-        let index = RewriteIndex::of(&Vec::from_iter(&lock.rewrites));
+        let index =
+            RewriteIndex::of(&Vec::from_iter(lock.all_fixes().filter(|it| it.rewrite.is_some())));
         patched_file(entry, &index, file).map_or(Ok(()), |path| {
             let cause = format!("{} holds its text, which this entry guards", path.display());
             let next = "take the patch back first, as with git apply -R";

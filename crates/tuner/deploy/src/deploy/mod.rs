@@ -1,6 +1,7 @@
-//! Puts the lock's plans into a hint table, and takes them out again.
+//! Puts the lock's plans into a hint table, and takes them out again. Chooses a migration's changes.
 
 mod intent;
+pub mod migration;
 mod refusals;
 mod rollout;
 mod rules;

@@ -7,7 +7,7 @@ use planwright_model::backend::Backend;
 use planwright_model::hint_table::{Rows, Slot};
 use planwright_proof::TuneError;
 use planwright_proof::staleness::assess;
-use planwright_store::{Deployment, Entry};
+use planwright_store::{Deployment, Entry, Lock};
 
 use super::Request;
 
@@ -52,6 +52,7 @@ pub(crate) fn reaching(tables: &[String]) -> Option<Problem> {
 /// Whether the proof holds on this database.
 pub(super) fn of_proof(
     backend: &mut dyn Backend,
+    lock: &Lock,
     entry: &Entry,
 ) -> Result<Option<Problem>, TuneError> {
     if !entry.is_proven_on(backend.environment()) {
@@ -64,7 +65,7 @@ pub(super) fn of_proof(
         let next = "run check --race on this one or on its replica first";
         return Ok(Some(Problem::new(cause, next)));
     }
-    let found = assess(backend, entry)?;
+    let found = assess(backend, entry, &lock.changes_apart_from(entry))?;
     let stale = found.stale.into_iter().chain(found.ignored).next();
     Ok(stale.map(|problem| entry.without_captured_values(problem).at("it is stale")))
 }

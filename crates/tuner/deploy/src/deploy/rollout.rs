@@ -61,7 +61,7 @@ impl Rollout {
         entries.retain(|entry| request.covers(&entry.name));
         let rules = Rules::among(&entries);
         let judge = |entry| match rules.refusal(entry, Form::HintTable, request.allowed) {
-            None => refusals::of_proof(backend, entry).map(|refusal| (entry, refusal)),
+            None => refusals::of_proof(backend, lock, entry).map(|refusal| (entry, refusal)),
             refusal => Ok((entry, refusal)),
         };
         let entries: Vec<_> = entries.into_iter().map(judge).try_collect()?;

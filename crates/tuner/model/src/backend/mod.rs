@@ -17,6 +17,8 @@ pub use self::session::{
 pub use self::steering::{Abilities, HintComment, Steering};
 pub use self::variant::{Opened, Variant};
 use crate::catalog::Catalog;
+use crate::change::Change;
+use crate::change_state::ChangeState;
 use crate::digest::RowOrder;
 use crate::hint_table::HintTable;
 use crate::semantics::Semantics;
@@ -78,6 +80,15 @@ pub trait Backend: Catalog {
     /// As [`Inspect::semantics`](crate::catalog::Inspect::semantics).
     fn semantics(&mut self) -> Option<&mut dyn Semantics> {
         None
+    }
+
+    /// Reads only the catalog. An `ANALYZE` counts as made if there was one after `proven_at`.
+    fn change_state(
+        &mut self,
+        _change: &Change,
+        _proven_at: &str,
+    ) -> Result<ChangeState, BackendError> {
+        Err(Problem::new("this database takes no changes", "name a PostgreSQL server").into())
     }
 
     /// `None` where plans are deployed by the lock alone.

@@ -1,9 +1,12 @@
 //! `planwright check`
 
+mod changes;
+
 use std::path::PathBuf;
 
 use clap::Args;
 use planwright_deploy::check::{self, Checked, Depth, Standing};
+use planwright_deploy::deploy::Request;
 use planwright_proof::Options;
 use planwright_report::figures::{factor, time};
 use planwright_report::text;
@@ -21,10 +24,10 @@ use crate::terminal;
 pub struct Check {
     #[command(flatten)]
     database: DatabaseOptions,
-    /// The plans and rewrites to check
+    /// The plans, rewrites and changes to check
     #[arg(long, value_name = "FILE", default_value = LOCK, value_parser = path)]
     lock: PathBuf,
-    /// Only this statement; may be repeated
+    /// Only this statement or change; may be repeated
     #[arg(long, value_name = "NAME")]
     only: Vec<String>,
     /// Compare the rows and race again; a winner whose grounds have changed is renewed in the lock
@@ -49,10 +52,10 @@ pub fn run(arguments: &Check) -> Result<Exit, Failure> {
     let mut database = arguments.database.open()?;
     let backend = database.backend();
     lock.require_backend(backend.environment())?;
-    let is_wanted = |name: &String| only.is_empty() || only.contains(name);
+    let request = Request { only: only.clone(), ..Request::default() };
     let mut entries = lock.entries_for(backend.environment());
-    entries.extend(lock.rewrites_for(backend.environment()));
-    entries.retain(|entry| is_wanted(&entry.name));
+    entries.extend(lock.all_rewrites_for(backend.environment()));
+    entries.retain(|entry| request.covers(&entry.name));
     let depth = match (retire, race) {
         (true, _) => Depth::Retire,
         (false, true) => Depth::Race,
@@ -62,31 +65,39 @@ pub fn run(arguments: &Check) -> Result<Exit, Failure> {
         (LockFile::at(&arguments.lock), Options { timeout: *timeout, ..DEFAULTS });
     let progress = || Progress::new(entries.len(), None).without_lines();
     let how = (depth, options, arguments.allow.allowed());
+    // First, since a race would count among an index's scans.
+    let mut changes = check::changes(backend, &lock, &request, options)?;
     let mut all = check::check(backend, (&lock, &file), &entries, how, &mut progress())?;
-    all.extend(check::orphans(backend, &lock).into_iter().filter(|it| is_wanted(&it.name)));
+    all.extend(check::orphans(backend, &lock).into_iter().filter(|it| request.covers(&it.name)));
+    if *retire {
+        changes::retire(&lock, &file, only, &mut changes)?;
+    }
 
     if arguments.json {
-        terminal::print_json(&json!({"queries": all}))?;
-    } else if all.is_empty() {
+        terminal::print_json(&json!({"queries": all, "changes": changes}))?;
+    } else if all.is_empty() && changes.is_empty() {
         terminal::note(&format!("warning: {} holds no plans", arguments.lock.display()));
     } else {
         let header =
             ["query", "status", "in hint table", "mean before", "mean since", "calls", "speed-up"];
-
-        terminal::print(&text::titled(header, all.iter().map(row), 3))?;
+        let plans = (!all.is_empty()).then(|| text::titled(header, all.iter().map(row), 3));
+        let changes = (!changes.is_empty()).then(|| changes::table(&changes));
+        terminal::print(&Vec::from_iter(plans.into_iter().chain(changes)).join("\n"))?;
     }
     for checked @ Checked { findings, warnings, .. } in &all {
-        let name = &label(checked);
+        let name = &label(&checked.name, checked.is_rewrite);
         for finding in findings {
             terminal::explain(&finding.status.to_string(), &finding.problem.clone().at(name));
         }
         terminal::warn(Some(name), warnings);
     }
-    Ok(if all.iter().all(|it| it.status == Standing::Holds) { Exit::Done } else { Exit::Finding })
+    changes::explain(&changes);
+    let mut statuses = all.iter().map(|it| it.status).chain(changes.iter().map(|it| it.status));
+    Ok(if statuses.all(|it| it == Standing::Holds) { Exit::Done } else { Exit::Finding })
 }
 
-fn label(checked: &Checked) -> String {
-    format!("{}{}", checked.name, if checked.is_rewrite { " (rewrite)" } else { "" })
+fn label(name: &str, is_rewrite: bool) -> String {
+    format!("{name}{}", if is_rewrite { " (rewrite)" } else { "" })
 }
 
 fn row(checked: &Checked) -> [String; 7] {
@@ -96,7 +107,10 @@ fn row(checked: &Checked) -> [String; 7] {
         _ => "",
     };
     [
-        label(checked),
+        match checked.needs.is_empty() {
+            true => label(&checked.name, checked.is_rewrite),
+            false => format!("{} (rewrite, with {})", checked.name, checked.needs.join(", ")),
+        },
         format!("{}{sequel}", checked.status),
         if checked.in_hint_table && !checked.retired { "yes" } else { "no" }.to_owned(),
         checked.before_ms.map(time).unwrap_or_default(),
