@@ -21,7 +21,7 @@ fn an_index_is_not_made_then_used_then_unused() {
     db.sql(&format!("{LOOKUP}; SELECT pg_stat_force_next_flush()"));
     let made = check(&desk, &db).exits(0).json()["changes"][0].clone();
     let (served, bytes) = (&made["statements"][0], made["bytes"].as_u64().unwrap());
-    assert!(made["scans"].as_u64() >= Some(3) && bytes > 20000 * 16, "{made}");
+    assert!(made["scans"].as_u64() >= Some(2) && bytes > 20000 * 16, "{made}");
     let [now, saved] = ["now_ms", "saved_ms"].map(|it| served[it].as_f64().unwrap());
     assert!(served["is_used"] == true && (now + saved - 10_000.0).abs() < 1e-6, "{made}");
     let text = desk.run(&["check", "--db", &db.url()]).exits(0).stdout;

@@ -49,11 +49,4 @@ fn django_applies_it_and_rolls_it_back() {
     assert_all_made(&desk, &db);
     migrate("0001");
     assert_eq!(dump(&db), before);
-    // KEEP
-    std::process::Command::new("cp")
-        .arg(desk.path("planwright.lock"))
-        .arg("/tmp/mig/")
-        .status()
-        .unwrap();
-    fs::write("/tmp/mig/tables.sql", tables()).unwrap();
 }

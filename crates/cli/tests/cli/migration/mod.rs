@@ -62,6 +62,7 @@ fn every_change(db: &Database) -> Vec<Change> {
     };
     let (option, value) = ("n_distinct".to_owned(), "-0.5".to_owned());
     let setting = Setting {
+        takes_memory: false,
         role: Some("postgres".into()),
         database: db.name.clone(),
         value: "1.1".into(),

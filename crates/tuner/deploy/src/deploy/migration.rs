@@ -5,7 +5,8 @@ use planwright_base::problem::{Problem, Warning, WarningCode};
 use planwright_model::backend::{Backend, BackendError};
 use planwright_model::change::{Change, Definition};
 use planwright_model::change_state::{ChangeState, Presence};
-use planwright_store::{Entry, Lock, LockedChange};
+use planwright_proof::TuneError;
+use planwright_store::{Entry, Lock, LockFile, LockedChange};
 
 use super::Request;
 
@@ -75,4 +76,23 @@ pub fn lacking<'a>(
         names.extend((!state.is_some_and(|it| it.may_be_made())).then_some(need.name.as_str()));
     }
     Ok(names)
+}
+
+/// Notes in the lock which of its changes the database has, so that a new run does not replace them.
+pub fn note_made(backend: &mut dyn Backend, file: &LockFile) -> Result<(), TuneError> {
+    let Some(lock) = file.read()? else { return Ok(()) };
+    let mut states = Vec::new();
+    for locked in lock.changes_for(backend.environment()) {
+        let meant = &locked.proven.environment;
+        if backend.environment().is_at(&meant.database, &meant.identity) {
+            match state_of(backend, locked)?.presence {
+                Presence::Unknown(_) => {}
+                presence => states.push((locked.change(), presence == Presence::Made)),
+            }
+        }
+    }
+    if !states.is_empty() {
+        file.note_made(&states)?;
+    }
+    Ok(())
 }
