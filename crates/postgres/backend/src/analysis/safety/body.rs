@@ -21,9 +21,11 @@ pub struct Body {
     /// Why it may do more than its text shows.
     pub unknown: Option<&'static str>,
     pub samples_randomly: bool,
+    /// Whether it has a write that was allowed.
+    pub writes: bool,
 }
 
-pub fn read(code: &Code, procedural: bool, scope: &Scope) -> Body {
+pub fn read(code: &Code, procedural: bool, scope: &Scope, may_write: bool) -> Body {
     let mut body = Body::default();
     let statements = code.statements(procedural).into_iter().filter(|it| !it.is_declaration);
     let starts: BTreeSet<usize> = statements.map(|it| it.tokens.start).collect();
@@ -37,6 +39,8 @@ pub fn read(code: &Code, procedural: bool, scope: &Scope) -> Body {
             body.unknown = Some("runs SQL that it builds as text, with EXECUTE");
         } else if is_ambiguous(code, at, scope) {
             body.unknown = Some("has a body that cannot be read");
+        } else if may_write && super::writes::allows_word(code, at) {
+            body.writes |= !matches!(word, "for" | "notify");
         } else if body.effect.is_none() {
             let starts_command = starts_statement || (word == "explain" && is_command);
             body.effect = effect(code, at, starts_command, procedural);

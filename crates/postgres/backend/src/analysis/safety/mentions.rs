@@ -51,6 +51,11 @@ pub fn of(code: &Code) -> BTreeSet<Mention> {
     (0..code.tokens.len()).flat_map(|at| mentions_at(code, at)).collect()
 }
 
+/// Every name, as if it were a table's.
+pub fn as_relations(code: &Code) -> BTreeSet<Mention> {
+    of(code).into_iter().map(|it| Mention { role: Role::Relation, ..it }).collect()
+}
+
 fn mentions_at(code: &Code, at: usize) -> Vec<Mention> {
     let (token, word) = (code.tokens[at], code.word(at, 0));
     let is_dotted = at >= 2 && code.word(at, -1) == ".";

@@ -10,6 +10,7 @@ mod mentions;
 mod nodes;
 mod references;
 mod route;
+pub mod writes;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -103,18 +104,30 @@ struct Check<'a> {
     /// Those into built-ins that cast such a value to text.
     casting_to_text: Vec<Route>,
     found: Findings,
+    /// Whether what a rollback undoes is allowed: see [`writes`].
+    may_write: bool,
 }
 
 impl<'a> Check<'a> {
     fn new(conn: &'a mut Connection, trusted: &'a [String]) -> Check<'a> {
         let (objects, seen, polymorphic, casting_to_text, found) = Default::default();
-        Check { conn, trusted, objects, seen, polymorphic, casting_to_text, found }
+        Check {
+            conn,
+            trusted,
+            objects,
+            seen,
+            polymorphic,
+            casting_to_text,
+            found,
+            may_write: false,
+        }
     }
 
     /// Gives the objects that the tree refers to.
     fn tree(&mut self, tree: &Tree, route: &Route) -> Result<BTreeSet<Reference>, AnalysisError> {
         for node in tree.descendants() {
-            if let Some(effect) = effect(node) {
+            let is_allowed = self.may_write && writes::allows_node(node);
+            if let Some(effect) = effect(node).filter(|_| !is_allowed) {
                 route.refuse(effect)?;
             }
             if node.is("TABLESAMPLECLAUSE") && !node["repeatable"].is_set() {
@@ -125,7 +138,8 @@ impl<'a> Check<'a> {
             Some(sentence) => problem.at(sentence),
             None => problem,
         };
-        nodes::references(tree).map_err(|problem| AnalysisError::Refused(with_route(problem)))
+        let used = nodes::references(tree).map_err(|it| AnalysisError::Refused(with_route(it)))?;
+        Ok(used.into_iter().chain(writes::targets(tree)).collect())
     }
 
     fn samples_randomly(&mut self, route: &Route) {
@@ -176,6 +190,7 @@ impl<'a> Check<'a> {
 
     fn object(&mut self, object: &Object, route: &Route) -> Result<(), AnalysisError> {
         match &object.function {
+            Some(function) if self.may_write && writes::allows_function(function) => return Ok(()),
             Some(function) if is_builtin(function) => {
                 return self.compiled(object, compiled::builtin(&object.name, function), route);
             }
@@ -251,7 +266,8 @@ impl<'a> Check<'a> {
         route: &Route,
     ) -> Result<(), AnalysisError> {
         let (code, context) = (Code::of(&function.source), &route.context);
-        let body = body::read(&code, function.language == "plpgsql", &context.scope);
+        let body =
+            body::read(&code, function.language == "plpgsql", &context.scope, self.may_write);
         body.effect.map_or(Ok(()), |effect| route.refuse(&effect))?;
         if body.samples_randomly {
             self.samples_randomly(route);
@@ -264,6 +280,10 @@ impl<'a> Check<'a> {
         }
         let named = references::by_name(self.conn, &mentions::of(&code), &context.scope)?;
         self.follow(named.into_iter().chain(cast_types(function.types.iter().copied())), route)?;
+        if body.writes {
+            let written = writes::named_tables(self.conn, &code, &context.scope)?;
+            self.follow(written, route)?;
+        }
         if let Some(name) = UNREADABLE_UNDER.iter().find(|it| function.setting(it).is_some()) {
             route.require_trust(object, &format!("runs with its own {name}"))?;
         }

@@ -2,7 +2,7 @@
 WITH RECURSIVE given AS (
   SELECT * FROM json_to_recordset($1::json) AS given (kind text, oid oid)
 ), descent (root, member) AS (
-  SELECT oid, oid FROM given WHERE kind = 'table'
+  SELECT oid, oid FROM given WHERE kind IN ('table', 'written')
   UNION
   SELECT root, inhrelid FROM descent JOIN pg_catalog.pg_inherits ON inhparent = member
 ), added (family, sorts, function) AS MATERIALIZED (
@@ -143,6 +143,51 @@ WITH RECURSIVE given AS (
          '{}', '{}', '{}'
   FROM given JOIN pg_catalog.pg_class c USING (oid)
   WHERE kind = 'relation'
+
+  UNION ALL
+  -- A write goes on to partitions, to the tables under a view, and along foreign keys that cascade.
+  SELECT kind, c.oid, CASE relkind WHEN 'v' THEN 'view' ELSE 'table' END, relnamespace, relname, NULL,
+         ARRAY(SELECT DISTINCT tree FROM unnest(members) AS member, LATERAL (
+                 SELECT adbin::text FROM pg_catalog.pg_attrdef WHERE adrelid = member
+                 UNION ALL
+                 SELECT typdefaultbin::text FROM pg_catalog.pg_attribute
+                 JOIN pg_catalog.pg_type t ON t.oid = atttypid WHERE attrelid = member
+                 UNION ALL
+                 SELECT conbin::text FROM pg_catalog.pg_constraint WHERE conrelid = member
+                 UNION ALL
+                 SELECT tgqual::text FROM pg_catalog.pg_trigger WHERE tgrelid = member AND tgenabled <> 'D'
+                 UNION ALL
+                 SELECT unnest(ARRAY[ev_action::text, ev_qual::text])
+                 FROM pg_catalog.pg_rewrite WHERE ev_class = member
+                 UNION ALL
+                 SELECT unnest(ARRAY[polqual::text, polwithcheck::text])
+                 FROM pg_catalog.pg_policy WHERE polrelid = member
+               ) AS own (tree)),
+         -- The server's own triggers enforce constraints.
+         ARRAY(SELECT DISTINCT tgfoid FROM pg_catalog.pg_trigger
+               WHERE tgrelid = ANY (members) AND tgenabled <> 'D' AND NOT (tgisinternal AND tgfoid < 16384)),
+         next.kinds, next.oids
+  FROM given JOIN pg_catalog.pg_class c USING (oid)
+  CROSS JOIN LATERAL (SELECT array_agg(member) AS members FROM descent WHERE root = c.oid) AS below
+  CROSS JOIN LATERAL (
+    SELECT array_agg(kind) AS kinds, array_agg(oid) AS oids FROM (
+      SELECT 'table', c.oid
+      UNION
+      SELECT 'cast_type', atttypid FROM pg_catalog.pg_attribute
+      WHERE attrelid = ANY (members) AND atttypid >= 16384
+      UNION
+      SELECT 'table', confrelid FROM pg_catalog.pg_constraint
+      WHERE conrelid = ANY (members) AND contype = 'f' AND conparentid = 0
+      UNION
+      SELECT CASE WHEN confdeltype IN ('a', 'r') AND confupdtype IN ('a', 'r') THEN 'table' ELSE 'written' END, conrelid
+      FROM pg_catalog.pg_constraint WHERE confrelid = ANY (members) AND contype = 'f'
+      UNION
+      SELECT 'written', refobjid FROM pg_catalog.pg_rewrite r
+      JOIN pg_catalog.pg_depend ON (classid, objid, refclassid) = (r.tableoid, r.oid, c.tableoid)
+      WHERE ev_class = c.oid AND c.relkind = 'v'
+    ) AS reached (kind, oid)
+  ) AS next
+  WHERE kind = 'written'
 )
 SELECT kind, id::int8 AS oid, noun, nspname AS schema, name, function, array_remove(trees, NULL) AS trees,
        ARRAY(SELECT json_build_object('kind', 'function', 'oid', oid::int8)

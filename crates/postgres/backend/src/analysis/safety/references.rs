@@ -32,6 +32,8 @@ pub enum Kind {
     Table,
     /// The query of a view, or the row security policies of a table.
     Relation,
+    /// What writing to a table or a view can run.
+    Written,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
