@@ -172,7 +172,7 @@ fn begin(connection: &mut Connection, access: &str, settings: &Settings) -> Atte
 }
 
 /// Names and values travel as parameters, so they stay text.
-fn set_locally(
+pub fn set_locally(
     connection: &mut Connection,
     settings: &[(String, String)],
     limit: Duration,

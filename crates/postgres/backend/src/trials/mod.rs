@@ -2,6 +2,10 @@
 //! sandbox is put back. Each run then drops, until its rollback, the indexes that it must not see.
 
 mod arm;
+mod redundant;
+#[cfg(test)]
+mod tests;
+mod writes;
 
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
