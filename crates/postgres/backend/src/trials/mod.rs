@@ -13,13 +13,15 @@ use std::time::{Duration, Instant};
 use planwright_base::problem::Problem;
 use planwright_model::backend::{Backend, BackendError};
 use planwright_model::change::{Change, Definition};
-use planwright_model::sandbox::{Built, Sandbox};
+use planwright_model::sandbox::{Built, Sandbox, WriteCost};
+use planwright_model::statement::Statement;
 use planwright_postgres_client::{Connection, Error};
 use planwright_sandbox::{Claim, SandboxError, TRIAL};
 use serde::Deserialize;
 
 pub(crate) use self::arm::Arm;
 use self::arm::qualified;
+use self::writes::Writes;
 use crate::analysis::{Reading, select};
 use crate::errors::{AttemptError, QUERY_CANCELED};
 use crate::link::{OWN_LIMIT, undo};
@@ -44,6 +46,7 @@ pub(crate) struct OnSandbox {
 pub struct Trials {
     server: Postgres,
     claim: Claim,
+    writes: Writes,
 }
 
 impl Trials {
@@ -55,7 +58,7 @@ impl Trials {
             return Err(Problem::new(cause, "name one host"));
         }
         server.sandbox = Some(OnSandbox::default());
-        Ok(Trials { server, claim })
+        Ok(Trials { server, claim, writes: Writes::default() })
     }
 
     /// Removes all that was built. Dropping it does so too, but tells of no failure.
@@ -169,5 +172,20 @@ impl Sandbox for Trials {
             self.built().retain(|it| it != change);
         }
         Ok(())
+    }
+
+    fn write_costs(
+        &mut self,
+        index: &Change,
+        writes: &[Statement],
+        limit: Duration,
+    ) -> Result<Vec<WriteCost>, BackendError> {
+        let built = self.built().clone();
+        self.writes.costs(&mut self.server.link, &built, index, writes, limit)
+    }
+
+    fn makes_redundant(&mut self, index: &Change) -> Result<Vec<String>, BackendError> {
+        let built = self.built().clone();
+        redundant::makes_redundant(&mut self.server.link, &built, index)
     }
 }
