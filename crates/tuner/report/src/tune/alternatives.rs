@@ -33,7 +33,7 @@ fn steps(outcome: &Outcome) -> Vec<Step<'_>> {
         let adds = match smaller.map(|it| fix.speedup_over(it)).reduce(f64::min) {
             None => String::new(),
             Some(gain @ MIN_STEP..) => factor(gain),
-            Some(1.0..) => "little".to_owned(),
+            Some(gain) if gain > 1.0 => "little".to_owned(),
             Some(_) => "nothing".to_owned(),
         };
         let evidence = &fix.evidence;

@@ -71,7 +71,8 @@ impl Listing {
     }
 
     fn rejected(set: &ChangeSet, redactor: &ChangeRedactor) -> Vec<Listing> {
-        let each = set.rejected.iter().map(|it| (&it.changes, ("Rejected", it.reason.clone())));
+        let each =
+            set.rejected.iter().map(|it| (&it.changes, ("Rejected", redactor.prose(&it.reason))));
         each.map(|(changes, reason)| Listing::new(changes, vec![reason], redactor)).collect()
     }
 }

@@ -56,8 +56,7 @@ impl<'a> Changes<'a> {
 
     pub fn rejected(&self) -> Option<Section> {
         let all = Listing::rejected(self.set, &self.redactor);
-        let opening =
-            all.first().map(|_| Block::text("Each sped a statement up, but is not offered."));
+        let opening = all.first().map(|_| Block::text("They were tried, and are not offered."));
         let listed = all.into_iter().flat_map(|it| blocks(it, false));
         Section::of("Rejected changes", opening.into_iter().chain(listed))
     }

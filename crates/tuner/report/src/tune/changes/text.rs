@@ -18,7 +18,7 @@ pub(crate) fn tried(run: &Results, width: usize) -> String {
         .map(|all| Vec::from_iter(all.iter().map(|it| Listing::proven(it, HANDFUL, redactor))));
     let rejected = Listing::rejected(set, redactor);
     let groups = [
-        group("Changes that sped a statement up, but were rejected:", &rejected, HANDFUL, width),
+        group("Changes that were tried, and rejected:", &rejected, HANDFUL, width),
         group(&format!("Changes that only other fixes need. {OTHERS}"), &others, HANDFUL, width),
         group(
             &format!("Recommended changes, {}:", proven_together(set)),
