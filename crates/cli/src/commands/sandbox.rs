@@ -6,6 +6,7 @@ use std::sync::Arc;
 use clap::{Args, Subcommand};
 use planwright_postgres_client::{Connection, Target};
 use planwright_sandbox::{Adoption, Removed, SandboxError};
+use serde_json::{Value, json};
 
 use crate::database::is_folder;
 use crate::failure::{Exit, Failure};
@@ -19,6 +20,18 @@ pub struct Sandbox {
 
 #[derive(Subcommand)]
 enum Action {
+    /// Copy a database, and print the copy's URL
+    Create {
+        /// The database to copy, as a PostgreSQL URL or conninfo string
+        #[arg(long, value_name = "DB")]
+        from: String,
+        /// The server that gets the copy [default: that of --from]
+        #[arg(long, value_name = "SERVER")]
+        on: Option<String>,
+        /// Print one JSON document instead of the URL
+        #[arg(long)]
+        json: bool,
+    },
     /// Mark a restored backup or a branch as a sandbox
     Adopt {
         /// A PostgreSQL URL or conninfo string
@@ -36,16 +49,29 @@ enum Action {
 
 impl Sandbox {
     pub fn is_json(&self) -> bool {
-        false
+        matches!(self.action, Action::Create { json: true, .. })
     }
 }
 
 pub fn run(arguments: &Sandbox) -> Result<Exit, Failure> {
     match &arguments.action {
+        Action::Create { from, on, json } => create(from, on.as_deref(), *json)?,
         Action::Adopt { db, yes } => adopt(db, *yes)?,
         Action::Drop { db } => remove(db)?,
     }
     Ok(Exit::Done)
+}
+
+fn create(from: &str, on: Option<&str>, is_json: bool) -> Result<(), Failure> {
+    let from = target(from, "Password for --from: ")?;
+    let on = on.map(|on| target(on, "Password for --on: ")).transpose()?;
+    let interrupt = signals::catch_every()?;
+    let created = planwright_sandbox::create(&from, on.as_ref(), &interrupt, &terminal::line)?;
+    terminal::warn(None, &created.warnings);
+    terminal::note("Give this URL to `tune --sandbox`, and afterwards to `sandbox drop`.");
+    let mut document = json!(created);
+    document["error"] = Value::Null;
+    terminal::print_results(is_json, document, &format!("{}\n", created.url))
 }
 
 fn adopt(db: &str, is_confirmed: bool) -> Result<(), Failure> {

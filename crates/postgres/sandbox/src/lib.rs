@@ -7,6 +7,7 @@
 
 mod adopt;
 mod claim;
+mod create;
 mod drift;
 mod error;
 mod figures;
@@ -21,6 +22,7 @@ mod trials;
 
 pub use adopt::Adoption;
 pub use claim::{Claim, claim};
+pub use create::{Created, Method, create};
 pub use error::SandboxError;
 pub use remove::{Removed, remove};
 pub use trials::TRIAL;

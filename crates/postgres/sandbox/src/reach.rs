@@ -19,6 +19,10 @@ const ACTING_LIBRARIES: &str =
 const LOCAL_TRIGGER_LIBRARIES: &str = "autoinc insert_username lo moddatetime periods pg_ivm postgis refint tcn temporal_tables \
      timescaledb";
 
+/// The body that takes the place of an outward function's own.
+const CUT_OFF: &str =
+    "BEGIN RAISE 'this function is cut off, since it reaches outside the sandbox'; END";
+
 #[derive(Debug, Deserialize)]
 pub struct Reach {
     what: String,
@@ -28,8 +32,8 @@ pub struct Reach {
 
 /// In the order in which the cures must run.
 pub fn find(db: &mut Connection) -> Result<Vec<Reach>> {
-    let lists = [ACTIVE_EXTENSIONS, ACTING_LIBRARIES, LOCAL_TRIGGER_LIBRARIES];
-    sql::select(db, include_str!("reach.sql"), &lists)
+    let parameters = [ACTIVE_EXTENSIONS, ACTING_LIBRARIES, LOCAL_TRIGGER_LIBRARIES, CUT_OFF];
+    sql::select(db, include_str!("reach.sql"), &parameters)
 }
 
 pub fn names(found: &[Reach]) -> Vec<String> {

@@ -12,7 +12,7 @@ WITH functions AS (
         WHEN lanname = 'c' AND is_trigger THEN library <> ALL (string_to_array($3, ' '))
         WHEN lanname = 'c' THEN library = ANY (string_to_array($2, ' '))
         WHEN NOT lanpltrusted THEN is_trigger OR provolatile = 'v' OR lanname = 'plproxy'
-        ELSE prosrc ~* '\m(to|from)\s+program\s+(e?''|%L|\$)|\mcopy\s[^;]*\mto\s+(e?''+/|%L)|\mlo_export\s*\('
+        ELSE prosrc = $4 OR prosrc ~* '\m(to|from)\s+program\s+(e?''|%L|\$)|\mcopy\s[^;]*\mto\s+(e?''+/|%L)|\mlo_export\s*\('
     END
 ), found (step, what, cure) AS (
     -- First, since they would fire on the other cures.
@@ -58,12 +58,12 @@ WITH functions AS (
                 CASE proparallel WHEN 's' THEN 'PARALLEL SAFE' WHEN 'r' THEN 'PARALLEL RESTRICTED' END,
                 CASE WHEN proisstrict THEN 'STRICT' END,
                 'COST', procost, CASE WHEN proretset THEN 'ROWS ' || prorows END) END,
-            $body$BEGIN RAISE 'this function is cut off, since it reaches outside the sandbox'; END$body$)
+            $4)
         END
     FROM outward o
     LEFT JOIN pg_depend d ON d.classid = 'pg_proc'::regclass AND d.objid = o.oid AND d.deptype = 'e'
     LEFT JOIN pg_extension e ON e.oid = d.refobjid
-    WHERE NOT is_trigger
+    WHERE NOT is_trigger AND prosrc <> $4
     UNION ALL
     SELECT 8, format('the extension %I', extname), format('DROP EXTENSION IF EXISTS %I', extname)
     FROM pg_extension WHERE extname = ANY (string_to_array($1, ' '))

@@ -73,6 +73,12 @@ pub fn execute(db: &mut Connection, sql: &str, parameters: &[&str]) -> Result<()
     Ok(db.query(sql, &owned(parameters)).map(drop)?)
 }
 
+/// For a statement that the server may refuse, which changes nothing.
+pub fn attempt(db: &mut Connection, statements: &str) -> Result<bool> {
+    // After an error, COMMIT rolls back.
+    writing(db, |db| is_accepted(db.batch(statements)))
+}
+
 pub fn execute_all(db: &mut Connection, statements: &[String]) -> Result<()> {
     statements.chunks(TABLES_PER_TRANSACTION).try_for_each(|chunk| {
         writing(db, |db| chunk.iter().try_for_each(|statement| execute(db, statement, &[])))
