@@ -43,6 +43,7 @@ mod rewriting;
 mod s3;
 #[cfg(feature = "engine")]
 mod s3_faults;
+mod sandbox;
 mod saved_files;
 #[cfg(feature = "engine")]
 mod seal;

@@ -12,6 +12,23 @@ fn free_port() -> u16 {
     TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
 }
 
+/// Starts a standby of the server at the port `of`, in a folder of `primary`'s, which also stops it.
+/// Returns its port.
+pub fn start_standby(primary: &Server, of: u16, folder: &str) -> u16 {
+    let (data, port) = (primary.folder.join(folder), free_port());
+    let copied = program("pg_basebackup")
+        .args(["-RN", "-c", "fast", "-U", "postgres", "-p", &of.to_string(), "-h"])
+        .args([&primary.folder, &"-D".into(), &data])
+        .status();
+    assert!(copied.unwrap().success());
+    let started = program("pg_ctl")
+        .args(["-ws", "-o", &format!("-p {port}"), "start", "-D"])
+        .args([&data, &"-l".into(), &data.join("log")])
+        .status();
+    assert!(started.unwrap().success());
+    port
+}
+
 pub struct Pooler {
     process: Child,
     pub url: String,
@@ -123,17 +140,8 @@ fn a_hint_table_row_is_ignored_while_measuring_and_then_reported() {
 fn a_recovery_conflict_on_a_standby_is_retried_and_not_scored() {
     let primary = Server::start(&["max_standby_streaming_delay=0"]);
     let db = primary.database("CREATE TABLE pause AS SELECT 600 AS seconds");
-    let (data, port) = (primary.folder.join("standby"), free_port());
-    let copied = program("pg_basebackup")
-        .args(["-RN", "-c", "fast", "-U", "postgres", "-p", &primary.port.to_string(), "-h"])
-        .args([&primary.folder, &"-D".into(), &data])
-        .status();
-    assert!(copied.unwrap().success());
-    let started = program("pg_ctl")
-        .args(["-ws", "-o", &format!("-p {port}"), "start", "-D"])
-        .args([&data, &"-l".into(), &data.join("log")])
-        .status();
-    assert!(started.unwrap().success());
+    let (data, port) =
+        (primary.folder.join("standby"), start_standby(&primary, primary.port, "standby"));
     let url = db.url().replace(&format!(":{}/", primary.port), &format!(":{port}/"));
 
     let desk = Desk::with("SELECT pg_sleep(seconds) FROM pause");
