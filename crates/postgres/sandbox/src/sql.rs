@@ -41,9 +41,14 @@ pub fn writing<T>(
     transaction(db, "ISOLATION LEVEL READ COMMITTED READ WRITE", "COMMIT", body)
 }
 
-/// Finds out whether the server would accept `statement`.
-pub fn rehearse(db: &mut Connection, statement: &str) -> Result<bool> {
-    transaction(db, "READ WRITE", "ROLLBACK", |db| is_accepted(db.query(statement, &[])))
+/// Why the server would refuse `statement`, if it would. What it creates goes into `public`.
+pub fn objection(db: &mut Connection, statement: &str) -> Result<Option<String>> {
+    transaction(db, "READ WRITE", "ROLLBACK", |db| {
+        db.batch("SET LOCAL search_path = public")?;
+        let outcome = db.query(statement, &[]);
+        let reason = outcome.as_ref().err().map(Error::to_string);
+        is_accepted(outcome).map(|_| reason)
+    })
 }
 
 /// For a step that may be refused. A lost connection or Ctrl-C is still an error.

@@ -64,6 +64,7 @@ struct Archive<'a> {
 
 pub fn fill(job: &mut Job, programs: &Programs, copy: &mut Connection) -> Result<()> {
     let db = &mut server::connect(&job.from, job.interrupt)?;
+    server::tie_to_client(db)?;
     let left_out = extensions_left_out(job, db, copy)?;
     let keeps_owners = can_keep_owners(job, db, copy)?;
     let archive = sql::reading(db, |db| {
@@ -130,13 +131,12 @@ fn extensions_left_out(
         let name = &extension.name;
         if ACTIVE_EXTENSIONS.split(' ').contains(&name.as_str()) {
             job.cut_off.push(format!("the extension {name}"));
-        } else if sql::rehearse(copy, &format!("CREATE EXTENSION {} CASCADE", identifier(name)))? {
-            continue;
         } else {
-            let message =
-                format!("the extension {name} cannot be created in the copy, and is left out");
+            let create = format!("CREATE EXTENSION {} CASCADE", identifier(name));
+            let Some(reason) = sql::objection(copy, &create)? else { continue };
+            // Said now as well, since it explains a restore that then fails.
             (job.tell)(&format!("Leaving out the extension {name}."));
-            job.warn(WarningCode::SandboxDiffers, message);
+            job.warn(WarningCode::SandboxDiffers, format!("the copy lacks {name}: {reason}"));
         }
         left_out.push(extension);
     }

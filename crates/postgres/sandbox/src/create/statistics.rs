@@ -1,5 +1,7 @@
 //! Has the planner see the restored tables as it sees their sources.
 
+use std::collections::BTreeMap;
+
 use planwright_postgres_client::Connection;
 use serde::Deserialize;
 
@@ -24,13 +26,10 @@ pub fn carry_over(
     copy: &mut Connection,
     kinds: &str,
 ) -> Result<bool> {
+    let mut sources = tables(db, kinds)?;
     let restored = tables(copy, kinds)?;
-    let pairs = tables(db, kinds)?.into_iter().filter_map(|source| {
-        let at = restored.binary_search_by(|it| it.figures.name.cmp(&source.figures.name)).ok()?;
-        Some((source, restored.get(at)?.pages))
-    });
-    let pairs = Vec::from_iter(pairs);
-    for (Table { figures: Figures { name, relallvisible, .. }, pages, is_analysed }, _) in &pairs {
+    sources.retain(|name, _| restored.contains_key(name));
+    for (name, Table { figures: Figures { relallvisible, .. }, pages, is_analysed }) in &sources {
         // VACUUM marks every page all-visible. Where most of the source's are not, that would
         // flatter index-only scans.
         if *relallvisible > 0 && f64::from(*relallvisible) >= pages / 2.0 {
@@ -42,29 +41,31 @@ pub fn carry_over(
         }
     }
     let mut is_exact = true;
-    for chunk in pairs.chunks(TABLES_PER_TRANSACTION) {
-        let names = sql::json(&Vec::from_iter(chunk.iter().map(|it| &it.0.figures.name)))?;
+    for chunk in Vec::from_iter(sources.keys()).chunks(TABLES_PER_TRANSACTION) {
+        let names = sql::json(&chunk)?;
         is_exact &= match columns::copy_statistics(job, db, copy, &names) {
             // Such as a type that has no binary form. The new statistics stay.
             Err(SandboxError::CouldNotRun(_)) => false,
             copied => copied?,
         };
     }
-    let scaled = Vec::from_iter(pairs.iter().map(|(source, pages)| scaled(source, *pages)));
+    // Read again, since VACUUM has cut off the empty pages that the restore left.
+    let restored = tables(copy, kinds)?;
+    let scaled =
+        sources.iter().filter_map(|(name, it)| Some(scaled(it, restored.get(name)?.pages)));
+    let scaled = Vec::from_iter(scaled);
     figures::write(copy, &job.to_server, &scaled).map(|()| is_exact)
 }
 
-/// Sorted by name.
-fn tables(db: &mut Connection, kinds: &str) -> Result<Vec<Table>> {
+fn tables(db: &mut Connection, kinds: &str) -> Result<BTreeMap<String, Table>> {
     let query = format!(
         r#"SELECT name, relpages, reltuples, relallvisible,
                coalesce(pg_relation_size(oid), 0) / current_setting('block_size')::int AS pages,
                reltuples = 0 OR (nspname, relname) IN (SELECT schemaname, tablename FROM pg_stats) AS is_analysed
            FROM {RELATIONS} AS r WHERE relkind = ANY ($1::"char"[])"#
     );
-    let mut tables: Vec<Table> = sql::select(db, &query, &[kinds])?;
-    tables.sort_by(|a, b| a.figures.name.cmp(&b.figures.name));
-    Ok(tables)
+    let tables: Vec<Table> = sql::select(db, &query, &[kinds])?;
+    Ok(tables.into_iter().map(|it| (it.figures.name.clone(), it)).collect())
 }
 
 /// The planner multiplies rows a page by the true size. A restored table is packed more tightly, so
