@@ -48,7 +48,7 @@ pub struct Search {
     pub workload: Vec<PathBuf>,
     #[command(flatten)]
     pub database: DatabaseOptions,
-    /// The kinds of fix to look for: steering, rewrite [default: both; steering on the engine]
+    /// The kinds of fix to look for: steering, rewrite, statistics, setting, index [default: all that can be proven]
     #[arg(long, value_name = "KIND,...", value_parser = kinds)]
     pub fixes: Option<Kinds>,
     /// Distinct plans to run for each statement, the default included
@@ -77,7 +77,7 @@ impl Search {
     pub fn open_database(&self) -> Result<Database, Failure> {
         let mut database = self.database.open()?;
         if !self.options().fixes.steering && database.backend().semantics().is_none() {
-            let cause = "rewrites are for PostgreSQL, but --db names a folder";
+            let cause = "rewrites and changes are for PostgreSQL, but --db names a folder";
             return Err(Failure::bad_input(cause, "leave --fixes out, or give it steering"));
         }
         Ok(database)
@@ -102,17 +102,19 @@ pub fn path(text: &str) -> Result<PathBuf, &'static str> {
     }
 }
 
-fn kinds(text: &str) -> Result<Kinds, String> {
+fn kinds(text: &str) -> Result<Kinds, &'static str> {
     let mut kinds = Kinds::NONE;
     for kind in text.split(',').map(str::trim) {
-        let next = "give steering, rewrite, or both with a comma between";
         match kind {
             "steering" => kinds.steering = true,
             "rewrite" => kinds.rewrite = true,
-            "statistics" | "setting" | "index" => {
-                return Err(format!("fixes of the kind {kind} are not available; {next}"));
+            "statistics" => kinds.statistics = true,
+            "setting" => kinds.setting = true,
+            "index" => kinds.index = true,
+            _ => {
+                return Err("there is no such kind of fix; give steering, rewrite, statistics, \
+                             setting or index, or several with commas between");
             }
-            _ => return Err(format!("there is no such kind of fix; {next}")),
         }
     }
     Ok(kinds)

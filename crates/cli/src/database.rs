@@ -57,7 +57,7 @@ pub struct Access {
 }
 
 impl Access {
-    fn config(&self) -> Config {
+    pub fn config(&self) -> Config {
         let Access { role, settings, trusted } = self;
         Config { role: role.clone(), settings: settings.clone(), trusted: trusted.clone() }
     }

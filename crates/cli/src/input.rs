@@ -17,6 +17,10 @@ pub fn whole_workload(paths: &[PathBuf]) -> Result<Vec<Statement>, Failure> {
     workload::read(paths, Unreadable::Refuse, &mut warn).map_err(Failure::from)
 }
 
+pub fn writes(paths: &[PathBuf], statements: &[Statement]) -> Vec<Statement> {
+    workload::writes(paths, statements, &mut warn)
+}
+
 pub fn text(path: &Path) -> Result<String, Problem> {
     workload::read_text(path, &mut warn).map_err(|problem| problem.at(path.display()))
 }

@@ -30,7 +30,7 @@ pub struct Limits {
     pub timezone: Option<String>,
 }
 
-fn size(text: &str) -> Result<u64, &'static str> {
+pub fn size(text: &str) -> Result<u64, &'static str> {
     let text = text.trim().to_ascii_lowercase();
     let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
     let units = ["k", "m", "g", "t"];

@@ -2,6 +2,7 @@
 
 mod allow;
 mod arguments;
+mod changes;
 mod commands;
 mod database;
 #[cfg(feature = "engine")]

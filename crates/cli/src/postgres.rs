@@ -34,6 +34,16 @@ pub fn connect(db: &str, limits: &Limits) -> Result<Connected, Failure> {
     Ok(Connected { connection, target, interrupt })
 }
 
+/// A second server, which the same Ctrl-C reaches.
+pub fn connect_beside(first: &Connected, sandbox: &str) -> Result<Connected, Failure> {
+    let interrupt = first.interrupt.clone();
+    let target = Target::parse(sandbox).map_err(|problem| problem.at("--sandbox"))?;
+    let (target, opened) = open(target, "Password of the sandbox: ", &interrupt);
+    let connection =
+        opened.map_err(|error| Failure::could_not_run(error.problem.at("--sandbox")))?;
+    Ok(Connected { connection, target, interrupt })
+}
+
 /// At a terminal, asks for a password that is missing, and gives it to the target.
 pub fn open(
     target: Target,
@@ -53,6 +63,15 @@ pub fn open(
 }
 
 impl Connected {
+    pub fn to(target: &Target, interrupt: &Arc<AtomicBool>) -> Result<Connected, Failure> {
+        let opened = Connection::open(target, interrupt.clone());
+        let connection = opened.map_err(|error| match interrupt.load(Ordering::Relaxed) {
+            true => BackendError::Interrupted,
+            false => BackendError::Unavailable(error.problem),
+        })?;
+        Ok(Connected { connection, target: target.clone(), interrupt: interrupt.clone() })
+    }
+
     pub fn into_backend(self, config: Config) -> Result<Postgres, Failure> {
         Ok(Postgres::new(self.connection, self.target, config, self.interrupt)?)
     }

@@ -59,6 +59,8 @@ impl Watcher for Progress {
         let doing = match stage {
             Stage::Surveying => "taking a first look".to_owned(),
             Stage::Scoring => "timing again".to_owned(),
+            Stage::TryingChanges => "trying indexes, statistics and settings".to_owned(),
+            Stage::Choosing => return self.bar.set_message("choosing a set of changes"),
             Stage::Checking => "checking".to_owned(),
             Stage::MeasuringDefault => "measuring the default plan".to_owned(),
             Stage::Searching { plans, best_speedup } => {

@@ -1,23 +1,28 @@
 //! `planwright demo`
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use clap::Args;
 use planwright_base::files::private;
 use planwright_base::problem::Problem;
+use planwright_model::fix::Kinds;
 use planwright_model::workload::split;
-use planwright_postgres::Config;
-use planwright_postgres::demo::{QUERIES, Sample};
+use planwright_postgres::demo::{QUERIES, Sample, Scratch};
+use planwright_postgres::{Config, Trials};
 use planwright_postgres_client::{Connection, Target};
+use planwright_proof::Options;
 use planwright_store::LockFile;
 use tempfile::TempDir;
 
 use super::tune::Run;
 use crate::arguments::{DEFAULTS, path};
+use crate::changes::{self, ChangeOptions};
 use crate::database::{Database, is_folder};
 use crate::failure::{Exit, Failure};
 use crate::limits::Limits;
-use crate::postgres::connect;
+use crate::postgres::{Connected, connect};
 use crate::terminal;
 
 const DB_HELP: &str = match cfg!(feature = "engine") {
@@ -79,37 +84,80 @@ fn on_engine(arguments: &Demo, parent: &Path, out: &Path) -> Result<Exit, Failur
     sample::generate(&engine, &cancel, data.path())?;
     terminal::note("Generated a sample lending library as Parquet.");
     let database = Database::Engine(Box::new(EngineBackend::new(engine, cancel)));
-    tune(database, sample::QUERIES, out)?.present(arguments.json, arguments.out.as_deref())
+    tune(database, None, sample::QUERIES, out)?.present(arguments.json, arguments.out.as_deref())
 }
 
 fn on_postgres(arguments: &Demo, db: &str, out: &Path) -> Result<Exit, Failure> {
     let mut db = connect(db, &arguments.limits)?;
-    let target = db.target.clone();
-    let sample = Sample::load(&mut db.connection).map_err(Failure::could_not_run)?;
-    terminal::note(&format!("Loaded a sample lending library into the schema {}.", sample.schema));
-
-    let settings = vec![("search_path".to_owned(), sample.schema.clone())];
-    let run = (db.into_backend(Config { settings, ..Config::default() }))
-        .and_then(|backend| tune(Database::Postgres(Box::new(backend)), QUERIES, out));
-    let removed = remove(&sample, &target).map_err(Failure::could_not_run);
+    let target = db.target.pinned_to(&db.connection);
+    let (run, removed) = match Scratch::create(&mut db.connection) {
+        Some(scratch) => {
+            let run = with_sandbox(&target.with_database(&scratch.name), &db.interrupt, out);
+            (run, scratch.remove(apart(&target)))
+        }
+        None => {
+            let sample = load(&mut db.connection)?;
+            terminal::note("This role cannot create a database here, so no index is proven.");
+            let run = db.into_backend(config(&sample)).and_then(|backend| {
+                tune(Database::Postgres(Box::new(backend)), None, QUERIES, out)
+            });
+            (run, sample.remove(apart(&target)))
+        }
+    };
     let exit = run.and_then(|run| run.present(arguments.json, arguments.out.as_deref()));
-    match removed {
+    match removed.map_err(Failure::could_not_run) {
         Ok(()) => terminal::note("Removed the sample."),
         Err(failure) => return exit.and(Ok(failure.report())),
     }
     exit
 }
 
-fn tune(mut database: Database, queries: &str, out: &Path) -> Result<Run, Failure> {
+/// `target` is an empty database of the demo's own.
+fn with_sandbox(target: &Target, interrupt: &Arc<AtomicBool>, out: &Path) -> Result<Run, Failure> {
+    let sample = load(&mut Connected::to(target, interrupt)?.connection)?;
+    let copy = target
+        .with_database(&planwright_sandbox::create(target, None, interrupt, &|_| {})?.database);
+    let run = || {
+        let (db, sandbox) = (Connected::to(target, interrupt)?, Connected::to(&copy, interrupt)?);
+        let (database, mut trials) = changes::claim(db, sandbox, config(&sample))?;
+        tune(database, Some(&mut trials), QUERIES, out)
+    };
+    let run = run();
+    planwright_sandbox::remove(&copy, &Arc::default())?;
+    run
+}
+
+fn load(connection: &mut Connection) -> Result<Sample, Failure> {
+    let sample = Sample::load(connection).map_err(Failure::could_not_run)?;
+    let (schema, address) = (&sample.schema, connection.address());
+    terminal::note(&format!(
+        "Loaded a sample lending library into the schema {schema} of {address}."
+    ));
+    Ok(sample)
+}
+
+fn config(sample: &Sample) -> Config {
+    Config {
+        settings: vec![("search_path".to_owned(), sample.schema.clone())],
+        ..Config::default()
+    }
+}
+
+fn tune(
+    mut database: Database,
+    trials: Option<&mut Trials>,
+    queries: &str,
+    out: &Path,
+) -> Result<Run, Failure> {
     // The sample's plans are of no use in the user's own lock.
     let lock = LockFile::at(&out.join("demo.lock"));
     let statements = split("demo.sql", "demo", queries);
-    Run::of(None, &statements, &mut database, DEFAULTS, &lock, Some(out))
+    let options = Options { fixes: Kinds::ALL, ..DEFAULTS };
+    let advisor = ChangeOptions::default().advisor(trials, &[]);
+    Run::of(None, &statements, (&mut database, advisor), options, &lock, Some(out))
 }
 
-/// On a connection of its own, which Ctrl-C does not reach.
-fn remove(sample: &Sample, target: &Target) -> Result<(), Problem> {
-    let mut connection = Connection::open(target, Default::default())
-        .map_err(|error| sample.left_behind(&error.problem.cause))?;
-    sample.remove(&mut connection)
+/// A connection of its own, which Ctrl-C does not reach.
+fn apart(target: &Target) -> Result<Connection, Problem> {
+    Connection::open(target, Default::default()).map_err(|error| error.problem)
 }

@@ -8,6 +8,7 @@ use planwright_model::statement::Statement;
 use planwright_proof::Options;
 use planwright_report::scorecard::comparison::{self, Contender};
 use planwright_report::scorecard::{as_json, as_text};
+use planwright_search::Advisor;
 use planwright_search::Scorecard;
 use planwright_store::LockFile;
 
@@ -34,6 +35,10 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> Result<Exit, Failure> {
     let search = &arguments.search;
     let mut options = Options { without: arguments.without, ..search.options() };
+    if options.fixes.has_changes() {
+        let cause = "scorecard looks for rewrites and steering alone";
+        return Err(Failure::bad_input(cause, "leave the other kinds out of --fixes, or use tune"));
+    }
     let statements = input::workload(&search.workload)?;
     let model = arguments.model.model(options.budget)?;
     // A model only steers, so rewrites would hide how it compares with the search.
@@ -78,7 +83,14 @@ fn tune_and_score(
 ) -> Result<(Run, Scorecard), Failure> {
     let scratch = scratch_in(&std::env::temp_dir())?;
     let lock = LockFile::at(&scratch.path().join("scorecard.lock"));
-    let run = Run::of(model, statements, database, options, &lock, Some(scratch.path()))?;
+    let run = Run::of(
+        model,
+        statements,
+        (database, Advisor::default()),
+        options,
+        &lock,
+        Some(scratch.path()),
+    )?;
     let tuning = run.start.elapsed();
     explain_unmeasured(&run.outcomes);
     if let Some(failure) = run.stopped.clone().or_else(|| nothing_judged(&run.outcomes)) {

@@ -8,20 +8,25 @@ use clap::Args;
 use planwright_agent::model::{Model, ModelStats};
 use planwright_base::now;
 use planwright_base::problem::{Warning, WarningCode};
+use planwright_deploy::deploy::migration::note_made;
+use planwright_model::fix::Kinds;
 use planwright_model::proposer::Proposer;
 use planwright_model::statement::Statement;
+use planwright_postgres::Trials;
 use planwright_proof::{Options, validity};
 use planwright_report::redact::without_captured_values;
 use planwright_report::text::terminal_width;
 use planwright_report::tune::{self as report, Results};
-use planwright_search::{Credit, Report, tune_with};
-use planwright_store::{LockFile, Outcome, RunFolder, Status};
+use planwright_search::{Advisor, Credit, Report, tune_and_advise};
+use planwright_store::{ChangeSet, LockFile, Outcome, RunFolder, Status};
 use serde_json::json;
 
 use crate::arguments::{LOCK, Search, path};
-use crate::database::Database;
+use crate::changes::{self, ChangeOptions};
+use crate::database::{Database, DatabaseOptions, is_folder};
 use crate::failure::{Exit, Failure};
 use crate::model::ModelOptions;
+use crate::postgres::{connect, connect_beside};
 use crate::progress::Progress;
 use crate::{input, model, terminal};
 
@@ -42,12 +47,15 @@ pub struct Tune {
     #[arg(long)]
     pub dry_run: bool,
     #[command(flatten)]
+    pub changes: ChangeOptions,
+    #[command(flatten)]
     pub model: ModelOptions,
 }
 
 pub fn run(arguments: &Tune) -> Result<Exit, Failure> {
     let search = &arguments.search;
-    let options = Options { lock_unverified: arguments.lock_unverified, ..search.options() };
+    let (lock_unverified, fixes) = (arguments.lock_unverified, search.fixes.unwrap_or(Kinds::ALL));
+    let options = Options { lock_unverified, fixes, ..search.options() };
     let statements = input::workload(&search.workload)?;
     // The document has each query's text and samples.
     if search.json && statements.iter().any(|it| it.traffic.captured && it.has_private_values()) {
@@ -58,7 +66,17 @@ pub fn run(arguments: &Tune) -> Result<Exit, Failure> {
     let out = arguments.out.clone().unwrap_or_else(new_run_folder);
     let out = (!arguments.dry_run).then_some(out.as_path());
     let model = arguments.model.model(options.budget)?;
-    let mut run = Run::of(model, &statements, &mut search.open_database()?, options, &lock, out)?;
+    let (mut database, mut trials) = open(arguments)?;
+    if !arguments.dry_run && fixes.has_changes() {
+        note_made(database.backend(), &lock)?;
+    }
+    let writes =
+        trials.as_ref().map_or(Vec::new(), |_| input::writes(&search.workload, &statements));
+    let advisor = arguments.changes.advisor(trials.as_mut(), &writes);
+    let mut run = Run::of(model, &statements, (&mut database, advisor), options, &lock, out)?;
+    let put_back = trials.map_or(Ok(()), Trials::put_back);
+    run.stopped = run.stopped.or(put_back.err().map(Failure::from));
+    run.db = Some(search.database.db.clone());
     if let (Some(failure), Some(out)) = (&mut run.stopped, out) {
         failure.problem.next += &format!(", with --out {} to resume", out.display());
     }
@@ -76,8 +94,37 @@ pub fn run(arguments: &Tune) -> Result<Exit, Failure> {
                 ));
             }
         }
+        if !run.changes.changes.is_empty() {
+            let lock = arguments.lock.display();
+            terminal::note(&format!(
+                "To get the changes: planwright export --as migration --lock {lock}"
+            ));
+        }
     }
     Ok(exit)
+}
+
+/// A dry run changes nothing, so it takes no sandbox.
+fn open(
+    Tune { search, changes, dry_run, .. }: &Tune,
+) -> Result<(Database, Option<Trials>), Failure> {
+    let Some(sandbox) = changes.sandbox.as_deref().filter(|_| !dry_run) else {
+        return Ok((search.open_database()?, None));
+    };
+    let DatabaseOptions { db, access, limits } = &search.database;
+    if is_folder(db) || is_folder(sandbox) {
+        return Err(Failure::bad_input(
+            "a sandbox is for PostgreSQL, but --db or --sandbox names a folder",
+            "give two PostgreSQL URLs, or leave --sandbox out",
+        ));
+    } else if search.fixes.is_some_and(|it| !it.needs_sandbox()) {
+        let cause = "a sandbox is for indexes and statistics, but --fixes has neither";
+        return Err(Failure::bad_input(cause, "add one of them, or leave --sandbox out"));
+    }
+    let db = connect(db, limits)?;
+    let sandbox = connect_beside(&db, sandbox)?;
+    let (database, trials) = changes::claim(db, sandbox, access.config())?;
+    Ok((database, Some(trials)))
 }
 
 pub(super) fn new_run_folder() -> PathBuf {
@@ -86,6 +133,9 @@ pub(super) fn new_run_folder() -> PathBuf {
 
 pub(super) struct Run {
     pub outcomes: Vec<Outcome>,
+    pub changes: ChangeSet,
+    /// As the user gave it, for the command that makes a sandbox.
+    db: Option<String>,
     pub credits: HashMap<Proposer, Credit>,
     pub model: Option<ModelStats>,
     pub stopped: Option<Failure>,
@@ -98,7 +148,7 @@ impl Run {
     pub fn of(
         mut model: Option<Model>,
         statements: &[Statement],
-        database: &mut Database,
+        (database, advisor): (&mut Database, Advisor),
         options: Options,
         lock: &LockFile,
         out: Option<&Path>,
@@ -111,17 +161,26 @@ impl Run {
         }
         terminal::warn(None, &warnings);
         let progress = || Progress::new(statements.len(), Some(options.time));
-        let Report { outcomes, stopped, credits } = match out {
+        let Report { outcomes, changes, stopped, credits } = match out {
             Some(out) => {
                 let folder = &mut RunFolder::open(out, backend.environment())?;
                 folder.warn(&warnings);
                 let driver = model.as_mut().map(|model| model as _);
-                tune_with(driver, backend, statements, options, lock, folder, &mut progress())
+                tune_and_advise(
+                    driver,
+                    (backend, advisor),
+                    statements,
+                    options,
+                    lock,
+                    folder,
+                    &mut progress(),
+                )
             }
             None => planwright_search::dry_run(backend, statements, &mut progress()),
         };
         let model = model.map(|model| model.stats);
-        Ok(Run { outcomes, credits, model, stopped: stopped.map(Failure::from), warnings, start })
+        let stopped = stopped.map(Failure::from);
+        Ok(Run { outcomes, changes, db: None, credits, model, stopped, warnings, start })
     }
 
     pub fn present(&self, as_json: bool, out: Option<&Path>) -> Result<Exit, Failure> {
@@ -129,8 +188,8 @@ impl Run {
         let failure = self.stopped.clone().or_else(|| nothing_judged(outcomes));
         let shown = Vec::from_iter(outcomes.iter().map(without_captured_values));
         let (error, model) = (failure.as_ref().map(|it| &it.problem), json!(self.model));
-        let results =
-            Results { outcomes, elapsed, warnings, out, error, model, ..Results::default() };
+        let (changes, db) = (self.changes.clone(), self.db.as_deref());
+        let results = Results { outcomes, changes, db, elapsed, warnings, out, error, model };
         let advice =
             [report::change_warnings(&results), report::untested_advice(&results)].concat();
         if as_json {

@@ -5,6 +5,7 @@ mod bad_input;
 mod bench;
 mod capture;
 mod cases;
+mod changes;
 mod check;
 mod conditions;
 #[cfg(feature = "engine")]

@@ -17,9 +17,8 @@ impl Win {
         environment: Environment,
     ) -> Result<Entry, TuneError> {
         let [default, trial] = [DEFAULT, winner].map(|it| episode.trials()[it].planned.clone());
-        let is_only_steered = trial.variant().differs_only_in_steering(default.variant());
-        if !is_only_steered && trial.rewrite().is_none() {
-            let cause = "the lock holds no text but a rule's, and no changes";
+        if !trial.variant().has_text_of(default.variant()) && trial.rewrite().is_none() {
+            let cause = "the lock holds no text but a rule's";
             return Err(BackendError::from(Problem::new(cause, "make the fix by hand")).into());
         }
         let evidence = self.evidence(episode);
@@ -65,8 +64,8 @@ fn steering_of_rewrite(episode: &mut Episode, steered: &Planned) -> Result<Strin
     if steered.action().hints() == 0 {
         return Ok(String::new());
     }
-    let Variant { sql, generic, .. } = steered.variant();
-    let bare = Variant { sql: with_hint(sql, ""), generic: *generic, ..Variant::default() };
+    let Variant { sql, generic, changes, .. } = steered.variant().clone();
+    let bare = Variant { sql: with_hint(&sql, ""), generic, changes, ..Variant::default() };
     let before = episode.session.explain(&bare, episode.sample())?;
     let graph = &episode.session.open(steered.fix())?.graph;
     Ok(change::describe(graph, &before, steered.plan(), steered.action()))

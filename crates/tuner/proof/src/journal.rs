@@ -10,10 +10,18 @@ pub enum Stage {
     Surveying,
     Checking,
     MeasuringDefault,
-    Searching { plans: usize, best_speedup: f64 },
+    Searching {
+        plans: usize,
+        best_speedup: f64,
+    },
     Verifying,
-    Racing { pairs: usize },
+    Racing {
+        pairs: usize,
+    },
     Scoring,
+    TryingChanges,
+    /// Among the changes, for all statements together.
+    Choosing,
 }
 
 pub trait Watcher {

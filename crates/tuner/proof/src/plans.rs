@@ -10,7 +10,7 @@ const PLANNING_NOISE_MS: f64 = 0.05;
 
 /// Whether equal plans would show that both arms do the same work.
 pub fn plans_are_comparable(planner: &dyn Planner, [default, candidate]: &[Variant; 2]) -> bool {
-    !planner.analysis().hides_queries && default.differs_only_in_steering(candidate)
+    !planner.analysis().hides_queries && default.has_text_of(candidate)
 }
 
 /// Whether steering leaves both the plan and the planning as they are by default.

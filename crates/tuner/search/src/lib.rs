@@ -3,6 +3,7 @@
 //! Internal to planwright.
 
 mod cause;
+mod changes;
 pub mod cost;
 pub mod counts;
 mod definitions;
@@ -20,6 +21,7 @@ mod tests;
 mod turn;
 mod workload;
 
+pub use changes::Advisor;
 pub use scorecard::{Score, Scorecard};
 pub use search::Credit;
-pub use workload::{Report, dry_run, tune_with};
+pub use workload::{Report, dry_run, tune_and_advise, tune_with};

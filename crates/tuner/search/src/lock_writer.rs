@@ -30,11 +30,7 @@ impl<'a> LockWriter<'a> {
         statement: &Statement,
         fixes: impl IntoIterator<Item = &'e Entry>,
     ) -> Result<(), FileError> {
-        self.waiting.extend(fixes.into_iter().map(|fix| {
-            let file =
-                fix.rewrite.as_ref().and_then(|_| self.file.path_to(statement.file.as_ref()));
-            Entry { files: file.into_iter().collect(), ..fix.clone() }
-        }));
+        self.waiting.extend(fixes.into_iter().map(|fix| with_files(self.file, statement, fix)));
         if self.clock.now() >= self.next_write { self.write() } else { Ok(()) }
     }
 
@@ -46,4 +42,10 @@ impl<'a> LockWriter<'a> {
         }
         Ok(())
     }
+}
+
+/// A rewrite records the file that it is to patch.
+pub(crate) fn with_files(lock: &LockFile, statement: &Statement, fix: &Entry) -> Entry {
+    let file = fix.rewrite.as_ref().and_then(|_| lock.path_to(statement.file.as_ref()));
+    Entry { files: file.into_iter().collect(), ..fix.clone() }
 }

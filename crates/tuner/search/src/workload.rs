@@ -1,6 +1,7 @@
 //! Tunes a workload one statement at a time, storing each result as it comes.
 
 use std::collections::{BTreeMap, HashMap};
+use std::time::Duration;
 
 use itertools::Itertools;
 use planwright_base::problem::WarningCode;
@@ -14,19 +15,28 @@ use planwright_proof::caveats::rows_may_vary;
 use planwright_proof::journal::Journal;
 use planwright_proof::validity::why_invalid;
 use planwright_proof::{Options, Stage, TuneError, Watcher};
-use planwright_store::{Entry, Event, LockFile, Outcome, RunFolder, Status, Task, ValueCheck};
+use planwright_store::{
+    ChangeSet, Entry, Event, LockFile, Outcome, RunFolder, Status, Task, ValueCheck,
+};
 
-use crate::Credit;
 use crate::driven::{Driver, Proposers};
 use crate::fixes::Locked;
-use crate::lock_writer::LockWriter;
+use crate::lock_writer::{LockWriter, with_files};
 use crate::schedule::{FirstRun, Schedule, Waiting};
 use crate::statement::{Conclusion, Turn, conclude_early, tune_statement};
+use crate::{Advisor, Credit};
+
+/// With a sandbox, the share of the time for rewrites and steering. What they leave goes to changes. A guess.
+const OWN_FIXES_SHARE: f64 = 0.4;
+/// Without one, settings get this share of the time that those took, and at least the minimum.
+const SETTINGS_SHARE: f64 = 0.15;
+const MIN_FOR_SETTINGS: Duration = Duration::from_secs(20);
 
 #[derive(Default)]
 pub struct Report {
     /// In the workload's order. Fewer than its statements if the run was stopped.
     pub outcomes: Vec<Outcome>,
+    pub changes: ChangeSet,
     pub stopped: Option<TuneError>,
     pub credits: HashMap<Proposer, Credit>,
 }
@@ -123,7 +133,56 @@ pub fn tune_with(
     let stopped = run().err();
     let stopped = lock_writer.write().err().map(TuneError::from).or(stopped);
     let stopped = stopped.or(folder.end().err().map(TuneError::from));
-    Report { outcomes: outcomes.into_values().collect(), stopped, credits: proposers.state.credits }
+    let (outcomes, credits) = (outcomes.into_values().collect(), proposers.state.credits);
+    Report { outcomes, stopped, credits, changes: ChangeSet::default() }
+}
+
+/// As [`tune_with`], and then looks for indexes, statistics and settings.
+pub fn tune_and_advise(
+    driver: Option<&mut dyn Driver>,
+    (backend, advisor): (&mut dyn Backend, Advisor),
+    statements: &[Statement],
+    options: Options,
+    lock_file: &LockFile,
+    folder: &mut RunFolder,
+    watcher: &mut dyn Watcher,
+) -> Report {
+    let (clock, Kinds { steering, rewrite, .. }) = (options.clock, options.fixes);
+    let (start, has_sandbox) = (clock.now(), advisor.sandbox.is_some());
+    let time = options.time.mul_f64(if has_sandbox { OWN_FIXES_SHARE } else { 1.0 });
+    let mut report = tune_with(
+        driver,
+        backend,
+        statements,
+        Options { time, ..options },
+        lock_file,
+        folder,
+        watcher,
+    );
+    if report.stopped.is_some() || !options.fixes.has_changes() || backend.semantics().is_none() {
+        return report;
+    }
+    let mut end = start + options.time;
+    // Steering has tried the same settings on each statement, so little is left to find.
+    if !has_sandbox && (steering || rewrite) {
+        end =
+            end.min(clock.now() + clock.since(start).mul_f64(SETTINGS_SHARE).max(MIN_FOR_SETTINGS));
+    }
+    let advise = || -> Result<(), TuneError> {
+        let options = options.calibrated(&lock_file.prepare()?, backend.environment());
+        report.changes = advisor.advise(backend, &mut report.outcomes, options, end, watcher)?;
+        folder.save_changes(&report.changes, &report.outcomes)?;
+        let fixes = report.outcomes.iter().flat_map(|outcome| {
+            outcome.changed.iter().map(|fix| with_files(lock_file, &outcome.statement, fix))
+        });
+        let fixes = fixes.collect_vec();
+        if !report.changes.changes.is_empty() {
+            lock_file.merge_changes(&report.changes.changes, &fixes.iter().collect_vec())?;
+        }
+        Ok(())
+    };
+    report.stopped = advise().err().or(folder.end().err().map(TuneError::from));
+    report
 }
 
 /// Checks and plans each statement. Runs none, and stores nothing.

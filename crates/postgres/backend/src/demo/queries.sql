@@ -9,6 +9,9 @@ GROUP BY m.name ORDER BY m.name;
 SELECT l.id, l.title, l.lent_at FROM loans l
 WHERE l.branch_id = 99 ORDER BY l.lent_at DESC, l.id DESC LIMIT 10;
 
+-- name: loans-in-all
+SELECT count(DISTINCT l.id) FROM loans l;
+
 -- name: one-loan
 SELECT l.title, m.name FROM loans l JOIN members m ON m.id = l.member_id WHERE l.id = 4711;
 

@@ -149,7 +149,7 @@ pub trait Sampler {
 #[derive(Debug, Clone, Copy)]
 pub struct Wanted {
     pub kinds: Kinds,
-    /// The bytes that a setting may let one sort or hash table take. Without it, none takes more.
+    /// The memory for one sort, in bytes, that a setting may raise the limit to. Without it, none takes more.
     pub max_work_memory: Option<u64>,
     /// For a run that shows what the plan wastes. Without one, the planner's estimates must do.
     pub limit: Option<Duration>,

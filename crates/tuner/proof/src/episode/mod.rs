@@ -4,6 +4,7 @@
 
 mod alone;
 mod cases;
+mod changes;
 mod harm;
 mod lane;
 mod planned;
@@ -24,6 +25,7 @@ use planwright_store::{Entry, Event, Load, TrialResult};
 
 pub use self::alone::{Unwatched, alone};
 pub use self::cases::Case;
+pub use self::changes::SideEffect;
 use self::harm::Guarded;
 pub use self::lane::{Lane, Limits};
 pub use self::planned::Planned;

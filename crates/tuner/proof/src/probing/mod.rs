@@ -118,8 +118,8 @@ impl Prober<'_> {
         let mut tried: HashMap<Sample, Finding> =
             statement.samples.iter().map(|it| (it.clone(), Finding::Unharmed)).collect();
         let gives_rows = expected_ms < ms(options.timeout);
-        let is_only_steered = arms.iter().all(|[one, other]| one.differs_only_in_steering(other));
-        let for_rows = if is_only_steered { FOR_ROWS } else { FOR_ROWS_OF_ANOTHER_TEXT };
+        let is_same_text = arms.iter().all(|[one, other]| one.has_text_of(other));
+        let for_rows = if is_same_text { FOR_ROWS } else { FOR_ROWS_OF_ANOTHER_TEXT };
         let mut rows_ms = if gives_rows { for_rows.ms(expected_ms) } else { 0.0 };
         let mut other_workers = None;
         for probe in probes {

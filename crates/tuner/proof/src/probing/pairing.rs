@@ -96,10 +96,10 @@ impl Pairing<'_> {
             Screening::Settled(finding) => return Ok(finding),
             Screening::Timed(times_ms, seen) => (times_ms, seen),
         };
-        let is_only_steered = self.arms[0].differs_only_in_steering(&self.arms[1]);
+        let is_same_text = self.arms[0].has_text_of(&self.arms[1]);
         let mut contest = ProbeContest { pairing: self, times_ms, rows_ms, has_rows: false };
         Ok(match contest.judge(seen)? {
-            Finding::Unharmed if !is_only_steered && !contest.has_rows => {
+            Finding::Unharmed if !is_same_text && !contest.has_rows => {
                 Finding::NotJudged(Gap::RowsNotCompared)
             }
             finding => finding,

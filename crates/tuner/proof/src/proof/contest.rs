@@ -95,12 +95,11 @@ impl<'e, 'a, 'j> CaseContest<'e, 'a, 'j> {
         // The search has left its server process with memory to spare, which no client's has.
         self.episode.session.reconnect();
         let (rules, rng) = (self.rules(), &mut self.episode.options.rng());
-        let keeps_rows =
-            self.variants[0].differs_only_in_steering(&self.variants[1]) || self.is_by_rule();
+        let keeps_rows = self.variants[0].has_text_of(&self.variants[1]) || self.is_by_rule();
         let race = match verify(&mut self)? {
             Verification::Same(verified) => race(warm(verified)?, rules, rng)?,
             Verification::Different(Mismatch::Rows(difference)) => return Ok(Err(difference)),
-            // Only steering and rules are known to keep the rows.
+            // Only another plan and the rules are known to keep the rows.
             Verification::Different(Mismatch::TimedOut) if !keeps_rows => {
                 return Err(self
                     .episode
