@@ -56,7 +56,9 @@ impl Migration {
 
         let mut undo = Vec::from(OPENING.map(String::from));
         undo.extend(all.iter().rev().copied().flat_map(migration::undo));
-        undo.extend(analyses.iter().map(Change::sql).chain(CLOSING.map(String::from)));
+        undo.extend(
+            analyses.iter().flat_map(migration::plain_steps).chain(CLOSING.map(String::from)),
+        );
         Migration { parts, undo, id: short_hash(all.iter().map(|it| it.sql())) }
     }
 

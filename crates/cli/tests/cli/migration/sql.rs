@@ -1,7 +1,7 @@
 use std::io::Write;
 use std::process::Stdio;
 
-use planwright_testbed::{Server, wait_until};
+use planwright_testbed::{Server, psql, wait_until};
 
 use super::*;
 
@@ -106,4 +106,23 @@ fn it_is_never_applied_and_never_comes_from_an_edited_lock() {
         export(&desk, &[]).exits(2).says("was edited or removed after its proof").stdout,
         ""
     );
+}
+
+#[test]
+fn a_plain_owner_can_run_it_and_a_foreign_partition_is_passed_over() {
+    let db = Server::shared().database(
+        "CREATE ROLE migrator LOGIN PASSWORD 'migrator';
+         CREATE FOREIGN DATA WRAPPER nothing; CREATE SERVER nowhere FOREIGN DATA WRAPPER nothing;
+         GRANT ALL ON SCHEMA public TO migrator; GRANT USAGE ON FOREIGN SERVER nowhere TO migrator;
+         SET ROLE migrator;
+         CREATE TABLE events (id int, day int) PARTITION BY LIST (day);
+         CREATE TABLE near PARTITION OF events FOR VALUES IN (1);
+         CREATE FOREIGN TABLE far PARTITION OF events FOR VALUES IN (2) SERVER nowhere;",
+    );
+    let desk = desk_with("SELECT 1", &[named(btree(table("public", "events"), "id"))]);
+    let (before, url) = (dump(&db), db.url_as("migrator", "migrator"));
+    psql(&url, &export(&desk, &[]).exits(0).stdout);
+    assert_eq!(statuses(&desk.run(&["check", "--json", "--db", &url])), ["unused"]);
+    psql(&url, &export(&desk, &["--undo"]).exits(0).stdout);
+    assert_eq!(dump(&db), before);
 }

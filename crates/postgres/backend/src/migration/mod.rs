@@ -48,9 +48,14 @@ pub fn steps(change: &Change, partitions: Option<&[Partition]>) -> Vec<Step> {
             let sql = change.sql().replacen("STATISTICS", "STATISTICS IF NOT EXISTS", 1);
             vec![PATIENT.to_owned(), sql]
         }
-        _ => vec![PATIENT.to_owned(), change.sql()],
+        _ => plain_steps(change).into(),
     };
     all.into_iter().map(Step::Run).collect()
+}
+
+/// For a change that is one statement, can be repeated, and stops no read or write.
+pub fn plain_steps(change: &Change) -> [String; 2] {
+    [PATIENT.to_owned(), change.sql()]
 }
 
 /// Also clears away what a failed migration left.

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use planwright_base::problem::Problem;
 use planwright_model::backend::{Backend, BackendError};
-use planwright_model::change::Definition;
+use planwright_model::change::{Change, Definition};
 use planwright_model::change_state::{ChangeState, Presence};
 use planwright_proof::Options;
 use planwright_store::{Entry, Lock, LockedChange};
@@ -36,7 +36,7 @@ pub struct Served {
     pub name: String,
     pub is_rewrite: bool,
     /// For an index, whether a sample's plan reads it. For another change, whether the statement gets
-    /// the plan that was proven. `None` if it was not planned.
+    /// the plan that was proven, or else is no faster. `None` if that cannot be told.
     pub is_used: Option<bool>,
     #[serde(flatten)]
     pub saving: Saving,
@@ -86,12 +86,7 @@ fn judge(
     let served = |(fix, seen): &&(&Entry, Seen)| Served {
         name: fix.name.clone(),
         is_rewrite: fix.rewrite.is_some(),
-        is_used: seen.plans.as_ref().filter(|_| state.may_be_made()).map(|plans| {
-            match change.index() {
-                Some(_) => plans.indexes.iter().any(|it| state.index_names.contains(it)),
-                None => plans.has_proven_plan,
-            }
-        }),
+        is_used: is_used(change, state, seen),
         saving: seen.saving,
     };
     let statements = seen.iter().map(served).collect_vec();
@@ -101,13 +96,8 @@ fn judge(
             .for_each(|(status, problem)| find(*status, problem.clone().at(&fix.name)));
     }
     // Only a statement that has all its changes can tell.
-    let is_idle = |it: &Served| {
-        it.is_used == Some(false)
-            && it.saving.now_ms.is_some()
-            && (change.index().is_some() || !it.saving.is_clear())
-    };
-    let is_extension = matches!(change.definition, Definition::Extension { .. });
-    if !is_extension && !statements.is_empty() && statements.iter().all(is_idle) {
+    let is_idle = |it: &Served| it.is_used == Some(false) && it.saving.now_ms.is_some();
+    if !statements.is_empty() && statements.iter().all(is_idle) {
         let (cause, next) = match change.index() {
             Some(_) => (
                 "the plan of none of its statements reads it",
@@ -131,6 +121,21 @@ fn judge(
         scans: state.scans,
         statements,
         retired: false,
+    }
+}
+
+fn is_used(
+    change: &Change,
+    state: &ChangeState,
+    Seen { plans, saving, .. }: &Seen,
+) -> Option<bool> {
+    let plans = plans.as_ref().filter(|_| state.may_be_made())?;
+    match change.definition {
+        Definition::Index(_) => Some(plans.indexes.iter().any(|it| state.index_names.contains(it))),
+        Definition::Extension { .. } => None,
+        _ if plans.has_proven_plan => Some(true),
+        // Another sample of the rows may give another plan that is as good.
+        _ => (saving.now_ms.is_some() && !saving.is_clear()).then_some(false),
     }
 }
 
