@@ -36,8 +36,13 @@ fn target() -> Change {
 }
 
 fn setting(value: &str) -> Change {
-    let setting =
-        Setting { role: None, database: "shop".into(), value: value.into(), before: None };
+    let setting = Setting {
+        role: None,
+        database: "shop".into(),
+        value: value.into(),
+        takes_memory: false,
+        before: None,
+    };
     Change { name: "random_page_cost".into(), definition: Definition::Setting(setting) }
 }
 
