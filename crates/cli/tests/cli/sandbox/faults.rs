@@ -130,3 +130,42 @@ fn one_run_holds_a_sandbox_and_it_is_put_back_after_a_kill_or_ctrl_c() {
     assert_eq!(made.sql(state), db.sql(state));
     made.remove().exits(0);
 }
+
+#[test]
+fn ctrl_c_or_a_kill_ends_a_build_and_leaves_the_sandbox_as_it_was() {
+    let db = Server::shared().database(
+        "CREATE TABLE t AS SELECT n AS id, md5(n::text) AS name FROM generate_series(1, 60000) n;
+         ANALYZE t",
+    );
+    let made = create(&programs(db.server), &["--from", &db.url()]);
+    let name = made.json["database"].as_str().unwrap();
+    let copy = url(db.server, name);
+    let before = dump(&copy);
+    let builds = format!(
+        "SELECT count(*) FROM pg_stat_activity
+         WHERE datname = '{name}' AND query ~ 'CREATE INDEX' AND wait_event_type = 'Lock'"
+    );
+    let mut watcher = connect(&db.url());
+    let mut is_building = || watcher.query(&builds, &[]).unwrap() != [[Some("0".to_owned())]];
+    for is_killed in [false, true] {
+        // A writer's lock lets queries through, and holds up a build.
+        let mut writer = connect(&copy);
+        writer.batch("BEGIN; LOCK t IN ROW EXCLUSIVE MODE").unwrap();
+        let desk = Desk::with("SELECT name FROM t WHERE id = 77");
+        let mut running =
+            desk.start_tuning(&db.url(), &["--sandbox", &made.url, "--fixes", "index"]);
+        wait_until("an index is being built", &mut is_building);
+        if is_killed {
+            running.0.kill().unwrap();
+            running.end();
+        } else {
+            running.press_ctrl_c();
+            running.end().exits(130);
+        }
+        wait_until("the build has ended", || !is_building());
+        drop(writer);
+        claim(&db.url(), &made.url).unwrap();
+        assert_eq!(dump(&copy), before);
+    }
+    made.remove().exits(0);
+}

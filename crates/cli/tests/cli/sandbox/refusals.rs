@@ -14,8 +14,8 @@ const LEFTOVER: &str = "CREATE INDEX trial ON t (x); COMMENT ON INDEX trial IS '
 #[track_caller]
 fn is_refused_and_unchanged(db: &str, sandbox: &str, why: &str) {
     let before = dump(sandbox);
-    let said = refusal(db, sandbox);
-    assert!(said.contains(why), "{said}");
+    let desk = Desk::with("SELECT id FROM t WHERE x = 3");
+    desk.tune(db, &["--sandbox", sandbox]).exits(2).says(why);
     assert_eq!(dump(sandbox), before);
 }
 
