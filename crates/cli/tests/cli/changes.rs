@@ -130,12 +130,16 @@ fn an_extension_is_a_change_of_its_own_and_a_partitioned_table_gets_one_index() 
         CREATE TABLE notes_0 PARTITION OF notes FOR VALUES WITH (MODULUS 2, REMAINDER 0);
         CREATE TABLE notes_1 PARTITION OF notes FOR VALUES WITH (MODULUS 2, REMAINDER 1);
         INSERT INTO notes SELECT n, md5(n::text) FROM generate_series(1, 30000) n;
-        CREATE VIEW shown AS TABLE notes; VACUUM ANALYZE notes;";
+        CREATE VIEW shown AS TABLE notes; CREATE INDEX ON notes_0 (id); VACUUM ANALYZE notes;";
     let pair = Pair::new(setup, "SELECT id FROM shown WHERE body ILIKE '%C4CA4238%'");
     let found = pair.tune("index", &[]).has_statuses(&["tuned"]).json();
     let [extension, index] = sql_of(&found["changes"])[..] else { panic!("{found:#}") };
     assert!(extension.contains("pg_trgm") && index.contains("ON public.notes USING gin"));
-    pair.db.sql(&format!("{extension}; {index}"));
+
+    // The trial must leave alone the equal index that one partition has.
+    pair.desk.write("q.sql", "SELECT body FROM notes WHERE id BETWEEN 7 AND 9");
+    let found = pair.tune("index", &[]).has_statuses(&["tuned"]).json();
+    pair.db.sql(&[extension, index, sql_of(&found["changes"])[0]].join(";"));
 }
 
 #[test]
@@ -188,10 +192,10 @@ fn nothing_is_proven_where_the_sandbox_plans_otherwise() {
 
 #[test]
 fn ctrl_c_cancels_a_build_and_the_next_run_tidies_up_after_a_kill() {
-    // The index's function waits while `gate` has a row, so that a build can be caught.
+    // Outside a read-only transaction, the function waits while `gate` has a row, so that a build can be caught.
     let setup = format!(
         "{ORDERS} CREATE TABLE gate (); CREATE FUNCTION slow(n int) RETURNS int IMMUTABLE LANGUAGE plpgsql AS $$
-         BEGIN WHILE current_query() LIKE 'CREATE%' AND EXISTS (TABLE public.gate) LOOP END LOOP; RETURN n; END $$"
+         BEGIN WHILE current_setting('transaction_read_only') = 'off' AND EXISTS (TABLE public.gate) LOOP END LOOP; RETURN n; END $$"
     );
     let workload =
         format!("-- calls: 100000\n{BY_CUSTOMER}SELECT id FROM orders WHERE slow(sku) = 7");

@@ -10,10 +10,14 @@ use planwright_store::grouped;
 const NOTABLE_ERROR: f64 = 5.0;
 
 pub fn describe(graph: &JoinGraph, before: &Plan, after: &Plan, action: &PlanAction) -> String {
-    let change =
-        of_node(graph, before, after).unwrap_or_else(|| other_change(before, after, action));
+    let change = of_plans(graph, before, after, action);
     let is_unhinted = *action == PlanAction::default();
     if is_unhinted { format!("without its own hint: {change}") } else { change }
+}
+
+/// As [`describe`], where something other than steering may be the cause.
+pub fn of_plans(graph: &JoinGraph, before: &Plan, after: &Plan, action: &PlanAction) -> String {
+    of_node(graph, before, after).unwrap_or_else(|| other_change(before, after, action))
 }
 
 /// Names the change to the costliest join or scan of `before` that did change.

@@ -25,9 +25,17 @@ impl Win {
         let warnings = caveats::of_win(episode, winner, self, evidence.load)?;
         let change = match trial.rewrite() {
             Some(_) => steering_of_rewrite(episode, &trial)?,
+            // More memory can speed the same plan up.
+            None if !trial.variant().changes.is_empty()
+                && trial.plan().fingerprint() == default.plan().fingerprint() =>
+            {
+                String::new()
+            }
             None => {
                 let graph = &episode.analysis().graph;
-                change::describe(graph, default.plan(), trial.plan(), trial.action())
+                let is_changed = !trial.variant().changes.is_empty();
+                let describe = if is_changed { change::of_plans } else { change::describe };
+                describe(graph, default.plan(), trial.plan(), trial.action())
             }
         };
         let (statement, analysis) = (episode.statement, episode.analysis());

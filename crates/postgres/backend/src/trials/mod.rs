@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 
 use planwright_base::problem::Problem;
 use planwright_model::backend::{Backend, BackendError};
-use planwright_model::change::{Change, Definition};
+use planwright_model::change::{Change, Definition, Index};
 use planwright_model::sandbox::{Built, Sandbox, WriteCost};
 use planwright_model::statement::Statement;
 use planwright_postgres_client::{Connection, Error};
@@ -24,7 +24,7 @@ use self::arm::qualified;
 use self::writes::Writes;
 use crate::analysis::{Reading, select};
 use crate::errors::{AttemptError, QUERY_CANCELED};
-use crate::link::{OWN_LIMIT, undo};
+use crate::link::{NO_JIT, OWN_LIMIT, undo};
 use crate::{Postgres, quote};
 
 const DISK_FULL: &str = "53100";
@@ -33,6 +33,17 @@ const PARTS: &str = "
     SELECT relname AS name, pg_catalog.pg_relation_size(oid) AS bytes FROM pg_catalog.pg_class
     WHERE oid = $1::pg_catalog.regclass
        OR oid IN (SELECT relid FROM pg_catalog.pg_partition_tree($1::pg_catalog.regclass))";
+/// Those below the table `$1` that can have an index, parents first. The table itself has place 0.
+const PARTITIONS: &str = "
+    WITH tree AS (
+      SELECT relid, parentrelid, relnamespace, relname, row_number() OVER (ORDER BY level, oid) - 1 AS place
+      FROM pg_catalog.pg_partition_tree($1::pg_catalog.regclass) JOIN pg_catalog.pg_class ON oid = relid
+      WHERE relkind <> 'f')
+    SELECT pg_catalog.quote_ident(nspname) AS schema, pg_catalog.quote_ident(own.relname) AS name,
+           above.place AS parent
+    FROM tree own JOIN tree above ON above.relid = own.parentrelid
+    JOIN pg_catalog.pg_namespace n ON n.oid = own.relnamespace
+    ORDER BY own.place";
 
 /// What a backend on a sandbox knows beside the rest.
 #[derive(Default)]
@@ -69,6 +80,35 @@ impl Trials {
 
     fn built(&mut self) -> &mut Vec<Change> {
         &mut self.server.sandbox.get_or_insert_default().built
+    }
+
+    /// Partition by partition. In one statement, the server would adopt an equal index that a
+    /// partition has, and drop it with the trial.
+    fn creation(&mut self, name: &str, index: &Index) -> Result<Vec<String>, BackendError> {
+        #[derive(Deserialize)]
+        struct Partition {
+            schema: String,
+            name: String,
+            /// Its parent's place in the list.
+            parent: usize,
+        }
+        let partitions: Vec<Partition> = match index.is_partitioned {
+            true => self.server.link.select(NO_JIT, PARTITIONS, &[index.table.to_string()])?,
+            false => Vec::new(),
+        };
+        let body = index.body();
+        let mut statements = vec![format!("CREATE INDEX {name} ON ONLY {} {body}", index.table)];
+        let mut parts = vec![format!("{}.{name}", index.table.schema)];
+        for (Partition { schema, name: table, parent }, number) in partitions.iter().zip(1..) {
+            statements
+                .push(format!("CREATE INDEX {name}_{number} ON ONLY {schema}.{table} {body}"));
+            statements.push(format!(
+                "ALTER INDEX {} ATTACH PARTITION {schema}.{name}_{number}",
+                parts[*parent]
+            ));
+            parts.push(format!("{schema}.{name}_{number}"));
+        }
+        Ok(statements)
     }
 
     /// `None` if it passed the limit.
@@ -134,19 +174,19 @@ impl Sandbox for Trials {
             bytes: u64,
         }
         let (name, start) = (&change.name, Instant::now());
-        let [create, object] = match &change.definition {
-            Definition::Index(index) => [
-                format!("CREATE INDEX {name} ON {} {}", index.table, index.body()),
-                format!("INDEX {}.{name}", index.table.schema),
-            ],
-            // Without IF NOT EXISTS, so that one of the user's own is never marked as ours.
-            Definition::Extension { schema } => {
-                [format!("CREATE EXTENSION {name} SCHEMA {schema}"), format!("EXTENSION {name}")]
+        let (mut statements, object) = match &change.definition {
+            Definition::Index(index) => {
+                (self.creation(name, index)?, format!("INDEX {}.{name}", index.table.schema))
             }
+            // Without IF NOT EXISTS, so that one of the user's own is never marked as ours.
+            Definition::Extension { schema } => (
+                vec![format!("CREATE EXTENSION {name} SCHEMA {schema}")],
+                format!("EXTENSION {name}"),
+            ),
             _ => return Ok(Some(Built::default())),
         };
-        let comment = format!("COMMENT ON {object} IS {}", quote::literal(TRIAL));
-        if self.commit(&[create, comment], limit)?.is_none() {
+        statements.push(format!("COMMENT ON {object} IS {}", quote::literal(TRIAL)));
+        if self.commit(&statements, limit)?.is_none() {
             return Ok(None);
         }
         let ms = start.elapsed().as_secs_f64() * 1000.0;

@@ -76,7 +76,7 @@ impl Chooser<'_, '_> {
     }
 
     fn step(&mut self, id: CandidateId) -> Result<Option<Step>, TuneError> {
-        self.obstacles.remove(&id);
+        let earlier = self.obstacles.remove(&id);
         let (new, grown) = (Set::from([id]), &self.set | &Set::from([id]));
         let mut is_gainful = false;
         for subject in self.subjects.iter().filter(|it| it.may_gain) {
@@ -92,7 +92,8 @@ impl Chooser<'_, '_> {
         }
         let set = self.in_use(&grown)?;
         let obstacle = match self.lab.bytes(&set) > self.max_bytes {
-            true => Some(Obstacle::TooLarge),
+            // That it did harm while it fitted is the better reason.
+            true => earlier.or(Some(Obstacle::TooLarge)),
             false => self.harm(&set)?,
         };
         if let Some(obstacle) = obstacle {

@@ -21,6 +21,7 @@ use itertools::Itertools;
 use planwright_base::problem::{Warning, WarningCode};
 use planwright_model::backend::{Backend, Wanted};
 use planwright_model::change::Change;
+use planwright_model::fix::Kinds;
 use planwright_model::sandbox::Sandbox;
 use planwright_model::statement::Statement;
 use planwright_proof::{Options, Stage, TuneError, Watcher};
@@ -77,6 +78,19 @@ impl Advisor<'_> {
         for outcome in outcomes.iter_mut() {
             outcome.advice.retain(|line| !tried.iter().any(|sql| line.starts_with(sql)));
         }
+        let Kinds { steering, rewrite, .. } = options.fixes;
+        for outcome in
+            outcomes.iter_mut().filter(|it| it.status == Status::Kept && it.next.is_none())
+        {
+            let own = outcome.reason.take().filter(|_| steering || rewrite);
+            let is_told = lab.site.sandbox.is_some() || own.is_none();
+            outcome.reason = Some(
+                own.iter()
+                    .map(String::as_str)
+                    .chain(is_told.then_some("no change is proven for it"))
+                    .join("; "),
+            );
+        }
         for (at, executions) in lab.executions {
             outcomes[at].executions += executions;
         }
@@ -132,19 +146,23 @@ impl Advisor<'_> {
         let mut chooser =
             Chooser { lab, subjects, max_bytes, set: Set::new(), obstacles: BTreeMap::new() };
         is_complete &= in_time(chooser.choose(&screened.useful))?.is_some();
-        let Chooser { mut set, mut obstacles, .. } = chooser;
+        let Chooser { set, mut obstacles, .. } = chooser;
         lab.end = end;
         let mut writes = Writes { statements: self.writes, ..Writes::default() };
         let mut judge = Judge::new(lab, subjects, watcher);
-        let mut prove = |judge: &mut Judge, set: &mut Set, only| {
-            writes.measure(judge.lab, set)?;
-            let too_dear = writes.too_dear(judge.lab, subjects, set)?;
-            set.retain(|id| !too_dear.contains_key(id));
-            judge.obstacles.extend(too_dear);
-            let passed = judge.judge(set.clone(), only)?;
+        let mut prove = |judge: &mut Judge, set: Set, only| {
+            let mut passed = judge.judge(set, only)?;
+            // After the proof, since a write leaves dead rows behind.
+            writes.measure(judge.lab, &passed.set)?;
+            let too_dear = writes.too_dear(judge.lab, subjects, &passed.set)?;
+            if !too_dear.is_empty() {
+                passed.set.retain(|id| !too_dear.contains_key(id));
+                judge.obstacles.extend(too_dear);
+                passed = judge.judge(passed.set, only)?;
+            }
             Ok((findings::proven(judge.lab, subjects, &passed, &writes.costs)?, passed))
         };
-        let proven = in_time(prove(&mut judge, &mut set, None))?;
+        let proven = in_time(prove(&mut judge, set, None))?;
         is_complete &= proven.is_some();
         let (changes, passed): (_, Passed) = proven.unwrap_or_default();
         let mut fixes =
@@ -162,7 +180,7 @@ impl Advisor<'_> {
                 .filter(|id| !obstacles.contains_key(id) && !judge.obstacles.contains_key(id));
             let open = Set::from_iter(open.copied().filter(|_| has_fix && !is_as_written));
             let other = alternative(judge.lab, subject, &outcomes[subject.at], &open, max_bytes)
-                .and_then(|mut set| prove(&mut judge, &mut set, Some(subject.at)));
+                .and_then(|set| prove(&mut judge, set, Some(subject.at)));
             let Some((more, other)) = in_time(other)? else { break };
             other.fixes.into_iter().for_each(|(at, fix)| fixes.entry(at).or_default().push(fix));
             for new in

@@ -10,6 +10,7 @@ use planwright_proof::TuneError;
 
 use super::choose::Obstacle;
 use super::lab::{CandidateId, Lab, Set};
+use super::pick::MARGIN;
 use super::subject::Subject;
 
 const LIMIT: Duration = Duration::from_secs(20);
@@ -67,8 +68,12 @@ impl Writes<'_> {
                 .iter()
                 .filter_map(|it| self.costs.get(&it.name))
                 .flatten();
-            let lost_ms: f64 =
-                costs.filter_map(|it| Some(it.calls? as f64 * (it.after_ms - it.before_ms))).sum();
+            // Calls multiply the noise too, so only what is beyond it counts.
+            let lost_ms: f64 = costs
+                .filter_map(|it| {
+                    Some(it.calls? as f64 * (it.after_ms - MARGIN * it.before_ms).max(0.0))
+                })
+                .sum();
             let mut saved_ms = 0.0;
             for subject in subjects.iter().filter(|it| it.may_gain && lost_ms > 0.0) {
                 if lab.is_felt(subject, &own)? {
@@ -82,7 +87,7 @@ impl Writes<'_> {
             }
             if lost_ms > saved_ms.max(0.0) {
                 let words = format!(
-                    "by their calls, it costs the writes {lost_ms:.0} ms and saves the reads {saved_ms:.0} ms"
+                    "by their calls, it costs the writes at least {lost_ms:.0} ms and saves the reads {saved_ms:.0} ms"
                 );
                 found.insert(id, Obstacle::Other(words));
                 left = without;

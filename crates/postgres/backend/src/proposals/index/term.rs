@@ -193,7 +193,14 @@ fn is_lasting(text: Expression, source: &Source, operands: &Operands) -> bool {
     let is_value = |token: &Token| is_literal(token) && token.text != "''";
     let is_label = |sql: &String| {
         let column = source.column(sql, operands.catalog);
-        column.is_some_and(|it| it.is_label() && "BENS".contains(it.data_type.category))
+        // A written id is one example of many, however few there are today.
+        let is_id = |it: &Operand| {
+            it.data_type.category == 'N'
+                && it.sql.trim_end_matches('"').to_lowercase().ends_with("id")
+        };
+        column.is_some_and(|it| {
+            it.is_label() && "BENS".contains(it.data_type.category) && !is_id(&it)
+        })
     };
     let is_label_test = || {
         let calls = tokens(text.0).tuple_windows().any(|(name, next)| {
