@@ -19,7 +19,7 @@ fn the_demo_shows_its_wins_and_leaves_nothing() {
     assert!(table.contains("CREATE INDEX CONCURRENTLY loans_"), "{table}");
     assert!(row("waive-fines").contains("refused"));
     assert_eq!(db.sql(&format!("{SAMPLES}; TABLE loans")), "0\nmine");
-    assert!(!desk.path("planwright.lock").exists());
+    assert!(!desk.path("planwright.lock").exists() && !desk.any_file_holds(&server.password));
 }
 
 #[test]

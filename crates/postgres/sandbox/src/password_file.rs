@@ -15,18 +15,22 @@ fn folder() -> Option<PathBuf> {
     Some(state.join("planwright/sandboxes"))
 }
 
+fn file_name(sandbox: &Target) -> String {
+    format!("{}.pgpass", short_hash([sandbox.url()]))
+}
+
 /// `None` if the password came from elsewhere, or the file cannot be written.
 pub fn write(sandbox: &Target) -> Option<PathBuf> {
     let (line, folder) = (sandbox.passfile_line()?, folder()?);
     private::create_folder(&folder, &["*.pgpass".into()]).ok()?;
-    let path = folder.join(format!("{}.pgpass", short_hash([sandbox.url()])));
+    let path = folder.join(file_name(sandbox));
     private::write(&path, line.as_bytes()).ok().map(|()| path)
 }
 
 /// Leaves any file but one of our own alone.
 pub fn remove(sandbox: &Target) {
-    if let Some(path) = sandbox.passfile().filter(|it| it.parent() == folder().as_deref()) {
-        // The sandbox is gone either way.
-        let _ = fs::remove_file(path);
-    }
+    let Some(folder) = folder() else { return };
+    let named = sandbox.passfile().filter(|it| it.parent() == Some(&folder));
+    // The sandbox is gone either way.
+    let _ = fs::remove_file(named.map_or_else(|| folder.join(file_name(sandbox)), PathBuf::from));
 }
