@@ -140,7 +140,13 @@ impl Entry {
     /// What the whole fix does, in words.
     pub fn description(&self) -> String {
         let rewrite = self.rewrite.iter().map(|_| "rewrite".to_owned());
-        let mut means = titles(&self.needs).into_iter().chain(rewrite).join(" + ");
+        // The plan's words may name the index already.
+        let brief = |title: String| match title.strip_prefix("index ") {
+            Some(name) if self.change.contains(name) => "index".to_owned(),
+            _ => title,
+        };
+        let needs = titles(&self.needs).into_iter().map(brief).unique();
+        let mut means = needs.chain(rewrite).join(" + ");
         if means.is_empty() && self.change.is_empty() {
             means = self.settings.iter().map(|(name, it)| format!("{name} = {it}")).join(", ");
         }

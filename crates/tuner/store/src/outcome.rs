@@ -135,7 +135,11 @@ impl Outcome {
             }
         }
         for warning in fixes.iter().flat_map(|fix| &fix.warnings) {
-            if !self.warnings.contains(warning) {
+            // Each race counts the load anew, which is no news.
+            let is_said = |it: &Warning| {
+                it == warning || [it.code, warning.code] == [WarningCode::UnderLoad; 2]
+            };
+            if !self.warnings.iter().any(is_said) {
                 self.warnings.push(warning.clone());
             }
         }

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use planwright_base::problem::Problem;
 use planwright_base::run_kind::{CHANGES, JOURNAL, MANIFEST};
-use planwright_store::{Event, History, Outcome, RunFolder, Status, Task};
+use planwright_store::{Entry, Event, History, Outcome, RunFolder, Status, Task};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -88,6 +88,9 @@ fn a_setting_of_the_statement_s_own_needs_no_change() {
     assert_eq!(own.description(), "jit = off");
     assert_eq!(tuned.changed[1].description(), "ANALYZE labels");
     assert!(tuned.changed[0].description().starts_with("index parcels_id_5f21ac_idx + rewrite: "));
+    let change = "index scan on parcels_id_5f21ac_idx".to_owned();
+    let named = Entry { rewrite: None, change, ..tuned.changed[0].clone() };
+    assert_eq!(named.description(), "index: index scan on parcels_id_5f21ac_idx");
 }
 
 #[test]

@@ -50,7 +50,14 @@ fn item(item: &Item) -> Vec<String> {
 
 fn section(level: &str, section: &Section) -> Vec<String> {
     let heading = format!("{level} {}\n", text(&section.title));
-    [heading].into_iter().chain(section.blocks.iter().map(block)).collect()
+    let mut parts = vec![heading];
+    for part in section.blocks.iter().map(block) {
+        // Indented lines would go on with the list's last item, where they are no longer code.
+        let follows_list = parts.last().is_some_and(|last| last.starts_with("- "));
+        parts.extend((follows_list && part.starts_with("    ")).then(|| "<!-- -->\n".to_owned()));
+        parts.push(part);
+    }
+    parts
 }
 
 fn block(block: &Block) -> String {

@@ -99,6 +99,7 @@ fn the_page_has_each_fix_and_the_set() {
             "- Undo: DROP INDEX CONCURRENTLY IF EXISTS public.parcels_id_5f21ac_idx;",
             "| rewrite + index (recommended) |",
             "of runs on the sandbox",
+            "--show-values shows them\n\n<!-- -->\n\n      SELECT id",
             "1 statement won by a change to the database",
             "## Changes that only other fixes need",
             "- Rejected: report:2 is 3.10x slower with it",
