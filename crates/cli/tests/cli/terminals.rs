@@ -35,6 +35,18 @@ fn unread(desk: &Desk, arguments: &[&str], errors_too: bool) -> (Option<i32>, St
 }
 
 #[test]
+fn the_results_fit_the_terminal() {
+    let (db, desk) = (Server::shared().database(TABLES), Desk::with(MISJUDGED));
+    let narrow = r#"stty cols 70 rows 20; exec "$@" 2>/dev/null"#;
+    let mut command = python();
+    command.args(["-c", "import pty, sys; pty.spawn(sys.argv[1:])", "sh", "-c", narrow, "sh"]);
+    command.args([BINARY, "tune", "q.sql", "--dry-run", "--db", &db.url()]);
+    let text =
+        String::from_utf8(command.current_dir(desk.path("")).output().unwrap().stdout).unwrap();
+    assert!(text.contains("\n    safe to tune") && text.lines().all(|it| it.len() <= 70), "{text}");
+}
+
+#[test]
 fn no_color_leaves_no_style_on_a_terminal() {
     let (db, desk) = (Server::shared().database(TABLES), Desk::with(MISJUDGED));
     assert!(has_style(&on_terminal(&desk, "", &["--help"])));

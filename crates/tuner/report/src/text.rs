@@ -75,7 +75,8 @@ pub fn labelled(label: &str, Problem { cause, next }: &Problem) -> String {
 
 /// A pipe or a file has no limit.
 pub fn terminal_width() -> usize {
-    Table::new().width().map_or(usize::MAX, usize::from)
+    terminal_size::terminal_size_of(std::io::stdout())
+        .map_or(usize::MAX, |(width, _)| width.0.into())
 }
 
 /// Breaks lines between words. The first starts with `label`, and the others with as many spaces.
