@@ -81,19 +81,48 @@ fn an_index_that_speeds_up_one_statement_and_slows_another_is_not_recommended() 
         CREATE TABLE events AS SELECT n AS id, n * 7919 % 120000 AS at, (n * 7919 % 120000) / 2400 AS day
             FROM generate_series(1, 120000) n;
         CREATE INDEX ON events (day); CLUSTER events USING events_day_idx; VACUUM ANALYZE events;";
+    let has_at = |sql: &&str| sql.contains("(at)");
     let first = "-- name: first\nSELECT id FROM events ORDER BY at LIMIT 3;\n";
     let last_day = "-- name: last-day\nSELECT id FROM events WHERE day = 49 ORDER BY at LIMIT 1;";
     let pair = Pair::new(events, first);
-    assert!(sql_of(&pair.tune("index", &[]).json()["changes"])[0].contains("(at)"));
+    assert!(sql_of(&pair.tune("index", &[]).json()["changes"]).iter().any(has_at));
 
-    // Without room for an index of its own, nothing can shield it.
-    pair.desk.write("q.sql", [first, last_day].concat());
-    let found = pair.tune("index", &["--max-index-size", "4MB"]).json();
-    let offered = [sql_of(&found["changes"]), sql_of(&found["other_changes"])].concat();
-    assert!(offered.iter().all(|sql| !sql.contains("(at)")), "{found:#}");
-    assert_eq!(found["queries"][0]["status"], "kept");
-    let reasons = found["rejected"].to_string();
-    assert!(reasons.contains("last-day is") && reasons.contains("x slower"), "{reasons}");
+    for victim in [
+        last_day.to_owned(),
+        // `tune` refuses this one, and must still look after it.
+        last_day.replace("LIMIT 1", "LIMIT 1 FOR UPDATE SKIP LOCKED"),
+    ] {
+        // There is no room for a second index that would shield it.
+        pair.desk.write("q.sql", [first, &victim].concat());
+        let found = pair.tune("index", &["--max-index-size", "2700kB"]).json();
+        let offered = [sql_of(&found["changes"]), sql_of(&found["other_changes"])].concat();
+        assert!(!offered.iter().any(has_at), "{found:#}");
+        assert_eq!(found["queries"][0]["status"], "kept");
+        let reasons = found["rejected"].to_string();
+        assert!(reasons.contains("last-day is") && reasons.contains("x slower"), "{reasons}");
+        assert!(!pair.desk.read("planwright.lock").contains("events_at_"));
+    }
+}
+
+#[test]
+fn harm_is_found_on_a_value_that_no_sample_has_though_rows_tie_and_in_a_write() {
+    // Kind 1 is common, and its rows come last by `at`. The sample's kind is too rare to be harmed.
+    let setup = "
+        CREATE TABLE events AS SELECT n AS id, n / 10 AS at,
+            CASE WHEN n > 117000 THEN 1 WHEN n < 3000 THEN 2 ELSE 100 + n % 9000 END AS kind
+        FROM generate_series(1, 120000) n;
+        ALTER TABLE events ADD PRIMARY KEY (id); CREATE INDEX ON events (kind); VACUUM ANALYZE events;";
+    let first = "-- calls: 1000000\nSELECT at FROM events ORDER BY at LIMIT 3;\n-- name: victim\n";
+    let pair = Pair::new(setup, "");
+    for victim in [
+        "-- params: [777]\nSELECT id FROM events WHERE kind = $1 ORDER BY at LIMIT 5",
+        "UPDATE events SET kind = 1 WHERE id = (SELECT id FROM events WHERE kind = 1 ORDER BY at LIMIT 1)",
+    ] {
+        pair.desk.write("q.sql", [first, victim].concat());
+        let found = pair.tune("index", &["--max-index-size", "1500kB"]).json();
+        assert_eq!(found["changes"], json!([]), "{found:#}");
+        assert!(found["rejected"].to_string().contains("victim is"), "{found:#}");
+    }
 }
 
 #[test]

@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicBool;
 use planwright_base::problem::{Problem, Warning};
 use planwright_base::secrets::{names_a_secret, without_passwords};
 use planwright_model::backend::{
-    Backend, BackendError, Environment, Inspection, Session, Steering,
+    Backend, BackendError, Environment, Inspection, Sampler, Session, Steering,
 };
 use planwright_model::change::Change;
 use planwright_model::change_state::ChangeState;
@@ -184,7 +184,18 @@ impl Backend for Postgres {
         statement: &'a Statement,
     ) -> Result<Box<dyn Session + 'a>, BackendError> {
         let reading = self.read(&statement.sql)?;
-        Ok(Box::new(PostgresSession::new(self, statement, reading)))
+        let lacks_tables =
+            self.sandbox.as_ref().is_some_and(|it| !it.tables.contains_key(&statement.sql));
+        let mut session = PostgresSession::new(self, statement, reading);
+        if lacks_tables {
+            let tables = session.tables_read()?;
+            session
+                .server
+                .sandbox
+                .iter_mut()
+                .for_each(|it| drop(it.tables.insert(statement.sql.clone(), tables.clone())));
+        }
+        Ok(Box::new(session))
     }
 
     fn inspect(&mut self, tables: &[String]) -> Result<Inspection, BackendError> {

@@ -23,7 +23,6 @@ use crate::link::{NO_JIT, OWN_LIMIT, Settings, limited};
 use crate::prepared::{ALWAYS_CUSTOM, PLAN_CACHE_MODE};
 use crate::run::{Feed, Run, refusing_advisory_locks};
 use crate::survey::{HINT_TABLE, HINTS_ON, if_permitted};
-use crate::trials::Arm;
 use crate::{Postgres, load, proposals};
 
 const PRUNING: &str = "enable_partition_pruning";
@@ -54,7 +53,8 @@ impl<'a> PostgresSession<'a> {
         if self.server.sandbox.is_none() && !variant.changes.iter().all(is_setting) {
             return Err(Problem::new("this database is only read", "name a --sandbox").into());
         }
-        let arm = self.server.sandbox.as_ref().map(|it| Arm::new(&it.built, &variant.changes));
+        let arm =
+            self.server.sandbox.as_ref().map(|it| it.arm(&self.statement.sql, &variant.changes));
         let changed = variant.changes.iter().filter_map(Change::as_setting);
         let mut settings: Settings = changed.chain(variant.settings.clone()).collect();
         // The default must be what the application gets, and that ignores the statement's own hint.

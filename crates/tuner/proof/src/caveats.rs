@@ -81,8 +81,12 @@ pub fn of_win(
     }
     warnings.extend((win.rows == Some(0)).then(no_rows));
     warnings.extend(win.gap.map(not_judged));
-    warnings
-        .extend(load.filter(Load::is_busy).map(|it| under_load(it, "check --race takes it again")));
+    let next = if variant.changes.is_empty() {
+        "check --race takes it again"
+    } else {
+        "tune again at a quiet hour"
+    };
+    warnings.extend(load.filter(Load::is_busy).map(|it| under_load(it, next)));
     Ok(warnings)
 }
 

@@ -149,6 +149,7 @@ pub fn tune_and_advise(
 ) -> Report {
     let (clock, Kinds { steering, rewrite, .. }) = (options.clock, options.fixes);
     let (start, has_sandbox) = (clock.now(), advisor.sandbox.is_some());
+    let earlier = lock_file.prepare();
     let time = options.time.mul_f64(if has_sandbox { OWN_FIXES_SHARE } else { 1.0 });
     let mut report = tune_with(
         driver,
@@ -169,17 +170,22 @@ pub fn tune_and_advise(
             end.min(clock.now() + clock.since(start).mul_f64(SETTINGS_SHARE).max(MIN_FOR_SETTINGS));
     }
     let advise = || -> Result<(), TuneError> {
-        let options = options.calibrated(&lock_file.prepare()?, backend.environment());
-        report.changes = advisor.advise(backend, &mut report.outcomes, options, end, watcher)?;
+        let earlier = earlier?;
+        let limits = (options.calibrated(&earlier, backend.environment()), end);
+        let advice = advisor.advise(backend, &mut report.outcomes, &earlier, limits, watcher)?;
+        report.changes = advice.set;
         folder.save_changes(&report.changes, &report.outcomes)?;
-        let fixes = report.outcomes.iter().flat_map(|outcome| {
-            outcome.changed.iter().map(|fix| with_files(lock_file, &outcome.statement, fix))
-        });
-        let fixes = fixes.collect_vec();
-        if !report.changes.changes.is_empty() {
+        if !advice.harmful.is_empty() {
+            lock_file.withdraw_changes(&advice.harmful.iter().collect_vec())?;
+        }
+        let changed = report.outcomes.iter().filter(|it| it.prefers_changed);
+        let fixes = changed
+            .filter_map(|it| Some(with_files(lock_file, &it.statement, it.changed.first()?)))
+            .collect_vec();
+        if !fixes.is_empty() {
             lock_file.merge_changes(&report.changes.changes, &fixes.iter().collect_vec())?;
         }
-        Ok(())
+        advice.stopped.map_or(Ok(()), Err)
     };
     report.stopped = advise().err().or(folder.end().err().map(TuneError::from));
     report

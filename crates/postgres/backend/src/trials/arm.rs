@@ -26,8 +26,8 @@ pub(crate) struct Arm {
 }
 
 impl Arm {
-    pub fn new(built: &[Change], changes: &[Change]) -> Arm {
-        let hidden = built.iter().filter(|it| !changes.contains(it)).filter_map(qualified);
+    pub fn new<'a>(built: impl Iterator<Item = &'a Change>, changes: &[Change]) -> Arm {
+        let hidden = built.filter(|it| !changes.contains(it)).filter_map(qualified);
         let statistics = changes.iter().filter(|it| it.kind() == "statistics");
         Arm {
             hidden: hidden.collect(),

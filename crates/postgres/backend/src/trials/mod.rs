@@ -7,12 +7,12 @@ mod redundant;
 mod tests;
 mod writes;
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::time::{Duration, Instant};
 
 use planwright_base::problem::Problem;
 use planwright_model::backend::{Backend, BackendError};
-use planwright_model::change::{Change, Definition, Index};
+use planwright_model::change::{Change, Definition, Index, TableName};
 use planwright_model::sandbox::{Built, Sandbox, WriteCost};
 use planwright_model::statement::Statement;
 use planwright_postgres_client::{Connection, Error};
@@ -52,6 +52,19 @@ pub(crate) struct OnSandbox {
     pub built: Vec<Change>,
     /// By text. Each is opened hundreds of times, and nobody else changes a sandbox.
     pub readings: HashMap<String, Reading>,
+    /// By text, what [`Sampler::tables_read`](planwright_model::backend::Sampler::tables_read) gave.
+    pub tables: HashMap<String, Option<BTreeSet<TableName>>>,
+}
+
+impl OnSandbox {
+    /// A dropped index takes a lock on each partition, from a table of locks that the whole server
+    /// shares. So those that the statement cannot read are left alone.
+    pub fn arm(&self, sql: &str, changes: &[Change]) -> Arm {
+        let read = self.tables.get(sql).and_then(Option::as_ref);
+        let is_near =
+            |it: &&Change| read.zip(it.table()).is_none_or(|(read, table)| read.contains(table));
+        Arm::new(self.built.iter().filter(is_near), changes)
+    }
 }
 
 pub struct Trials {
@@ -140,8 +153,11 @@ fn in_transaction(
 ) -> Result<(), Error> {
     connection.set_timeout(Some(OWN_LIMIT));
     connection.batch("BEGIN; SET LOCAL statement_timeout = 0; SET LOCAL lock_timeout = '30s'")?;
-    connection.set_timeout(Some(limit));
-    statements.iter().try_for_each(|sql| connection.query(sql, &[]).map(drop))?;
+    let end = Instant::now() + limit;
+    for sql in statements {
+        connection.set_timeout(Some(end.saturating_duration_since(Instant::now())));
+        connection.query(sql, &[])?;
+    }
     connection.set_timeout(Some(OWN_LIMIT));
     connection.batch("COMMIT")
 }

@@ -1,13 +1,14 @@
 //! Fixes that need changes to the database, and the harm that changes do to other statements.
 
+use itertools::Itertools;
 use planwright_model::backend::Variant;
 use planwright_model::fix::Fix;
 use planwright_model::rewrite::Rewrite;
 use planwright_store::TrialResult;
 
-use super::{Episode, Planned, TrialId};
+use super::{Case, Episode, Planned, TrialId};
 use crate::TuneError;
-use crate::probing::{Finding, Gap, Harm, Pairing, Probed};
+use crate::probing::{Finding, Gap, Harm, Pairing, Probed, Prober, Scope};
 
 /// What a variant's changes do to a statement that they were not made for.
 #[derive(Debug, Clone, PartialEq)]
@@ -34,17 +35,30 @@ impl Episode<'_, '_> {
         self.add("change", Planned { fix, rewrite, variant, plan }, result.clone(), result)
     }
 
-    /// Holds the variant against the default, on each sample and each probe that gets another plan.
+    /// Holds the variant against itself with no changes, on each sample and each probe that gets another plan.
     pub fn side_effect(&mut self, variant: &Variant) -> Result<SideEffect, TuneError> {
-        // Such a statement asked for any of several answers.
-        let may_vary = self.analysis().rows_may_vary();
-        let mut gap = None;
-        for (case, expected_ms) in self.defaults.clone() {
-            let (arms, values) = (&self.arms(variant, case.generic)?, self.values(case));
-            let (options, end) = (self.options, self.deadlines.workload);
+        let unchanged = Variant { changes: Vec::new(), ..variant.clone() };
+        let mut arms = vec![[unchanged, variant.clone()]];
+        if self.turns_generic.is_some() {
+            let mut prepared = arms[0].clone();
+            for arm in &mut prepared {
+                arm.generic = self.session.turns_generic(arm)? == Some(true);
+            }
+            arms.extend(Some(prepared).filter(|it| it.iter().any(|arm| arm.generic)));
+        }
+        // Such a statement asks for any of several answers. Other rows must not hide that it is slower.
+        let scope =
+            if self.analysis().rows_may_vary() { Scope::TIMES_ALONE } else { Scope::PARAMETERS };
+        let Episode { statement, options, .. } = *self;
+        let (end, mut gap) = (self.deadlines.workload, None);
+        for (arms, (sample, values)) in
+            arms.iter().cartesian_product(statement.samples.iter().enumerate())
+        {
+            let case = Case { sample, generic: arms[1].generic };
+            let expected_ms = self.default_ms_in(case);
             let pairing =
                 Pairing { session: self.session, arms, values, expected_ms, options, end };
-            match pairing.judge(&mut if may_vary { 0.0 } else { f64::INFINITY })? {
+            match pairing.judge(&mut if scope.compares_rows { f64::INFINITY } else { 0.0 })? {
                 Finding::Harmed(Harm::Workers) | Finding::Unharmed | Finding::Unsuitable => {}
                 Finding::Harmed(harm) if values.is_empty() => {
                     return Ok(SideEffect::Harmed(harm.to_string()));
@@ -55,14 +69,14 @@ impl Episode<'_, '_> {
                 Finding::NotJudged(cause) => gap = Some(cause),
             }
         }
-        Ok(match self.probe(variant)? {
-            Probed::Harmed(harmed) => match harmed.harm {
-                Harm::Workers => gap.map_or(SideEffect::Unharmed, SideEffect::NotJudged),
-                Harm::Rows(_) if may_vary => SideEffect::NotJudged(Gap::RowsNotCompared),
-                _ => SideEffect::Harmed(harmed.to_string()),
-            },
+        let (sample, expected_ms) = (self.sample(), self.default_ms());
+        let prober = Prober { session: self.session, statement, arms, expected_ms, options, end };
+        Ok(match prober.probe(sample, &scope)? {
+            Probed::Harmed(harmed) if harmed.harm != Harm::Workers => {
+                SideEffect::Harmed(harmed.to_string())
+            }
             Probed::NotJudged(cause) => SideEffect::NotJudged(gap.unwrap_or(cause)),
-            Probed::Unharmed => gap.map_or(SideEffect::Unharmed, SideEffect::NotJudged),
+            _ => gap.map_or(SideEffect::Unharmed, SideEffect::NotJudged),
         })
     }
 }

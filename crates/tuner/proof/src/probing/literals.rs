@@ -61,8 +61,12 @@ pub fn judge_literals(
                 options,
                 end,
             };
-            let scope =
-                Scope { first: entry.samples[0].len(), limit_factors: &LIMIT_FACTORS, time: TIME };
+            let scope = Scope {
+                first: entry.samples[0].len(),
+                limit_factors: &LIMIT_FACTORS,
+                time: TIME,
+                compares_rows: true,
+            };
             let probed = prober.probe(&statement.samples[0], &scope);
             executions += session.executions();
             probed

@@ -41,6 +41,7 @@ pub struct Scope {
     /// A row limit is tried at these multiples.
     limit_factors: &'static [u64],
     time: TimeBudget,
+    pub compares_rows: bool,
 }
 
 impl Scope {
@@ -48,7 +49,9 @@ impl Scope {
         first: 0,
         limit_factors: &[10, 100],
         time: TimeBudget { runs: 200.0, min_ms: 60_000.0 },
+        compares_rows: true,
     };
+    pub const TIMES_ALONE: Scope = Scope { compares_rows: false, ..Scope::PARAMETERS };
 }
 
 #[derive(Debug, Clone)]
@@ -117,7 +120,7 @@ impl Prober<'_> {
         // The proof races the samples.
         let mut tried: HashMap<Sample, Finding> =
             statement.samples.iter().map(|it| (it.clone(), Finding::Unharmed)).collect();
-        let gives_rows = expected_ms < ms(options.timeout);
+        let gives_rows = scope.compares_rows && expected_ms < ms(options.timeout);
         let is_same_text = arms.iter().all(|[one, other]| one.has_text_of(other));
         let for_rows = if is_same_text { FOR_ROWS } else { FOR_ROWS_OF_ANOTHER_TEXT };
         let mut rows_ms = if gives_rows { for_rows.ms(expected_ms) } else { 0.0 };

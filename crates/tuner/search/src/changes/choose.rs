@@ -21,14 +21,22 @@ const MAX_PASSES: usize = 3;
 /// What a fix is worth that is only easier to live with.
 const EASIER_MS: f64 = 1e-3;
 
+const TOO_LARGE: &str = "it does not fit in --max-index-size beside the others";
+
 /// Why a candidate that speeds a statement up is not in the set.
 #[derive(Clone)]
 pub(super) enum Obstacle {
-    /// The statement's name, and the words that follow it.
-    Harms(String, String),
-    TooLarge,
-    /// In words of its own.
+    /// To a statement or a write. Both hold the whole reason.
+    Harm(String),
     Other(String),
+}
+
+impl Obstacle {
+    /// `words` follow the statement's name.
+    pub fn harming(subject: &Subject, text: usize, words: &str) -> Obstacle {
+        let fixed = if text == OWN { "" } else { "the fix for " };
+        Obstacle::Harm(format!("with it, {fixed}{} {words}", subject.statement.name))
+    }
 }
 
 pub(super) struct Chooser<'c, 'a> {
@@ -65,7 +73,8 @@ impl Chooser<'_, '_> {
         let mut queue =
             Vec::from_iter((candidates - &self.set).into_iter().map(|id| (id, f64::INFINITY)));
         while let Some((id, _)) = queue.pop() {
-            let Some(step) = self.step(id)? else { continue };
+            let step = self.step(id).inspect_err(|_| self.add_unweighed(&queue))?;
+            let Some(step) = step else { continue };
             if queue.last().is_none_or(|next| next.1 <= step.worth) {
                 self.set = step.set;
             } else {
@@ -75,25 +84,44 @@ impl Chooser<'_, '_> {
         Ok(())
     }
 
-    fn step(&mut self, id: CandidateId) -> Result<Option<Step>, TuneError> {
-        let earlier = self.obstacles.remove(&id);
-        let (new, grown) = (Set::from([id]), &self.set | &Set::from([id]));
-        let mut is_gainful = false;
-        for subject in self.subjects.iter().filter(|it| it.may_gain) {
-            if !is_gainful && self.lab.is_felt(subject, &new)? {
-                let (before, after) =
-                    (self.lab.pick(subject, &self.set)?, self.lab.pick(subject, &grown)?);
-                is_gainful = after.uses.contains(&id)
-                    && after.improves_on(&before, self.lab.default_ms(subject)?);
+    /// For lack of time, the candidates go by their earlier worth. The proof takes out what is harmful or spare.
+    fn add_unweighed(&mut self, queue: &[(CandidateId, f64)]) {
+        let (weighed, rest): (Vec<_>, Vec<_>) = queue.iter().partition(|it| it.1.is_finite());
+        for &(id, _) in weighed.into_iter().rev().chain(rest) {
+            let grown = &self.set | &Set::from([id]);
+            if self.lab.bytes(&grown) <= self.max_bytes && !self.obstacles.contains_key(&id) {
+                self.set = grown;
             }
         }
-        if !is_gainful {
-            return Ok(None);
+    }
+
+    /// The set with the candidate, if some statement gains by it. The planner may prefer a worse index,
+    /// so the candidate is also tried in place of what the statement uses now.
+    fn with_gain(&mut self, id: CandidateId) -> Result<Option<Set>, TuneError> {
+        let new = Set::from([id]);
+        for subject in self.subjects.iter().filter(|it| it.may_gain) {
+            if !self.lab.is_felt(subject, &new)? {
+                continue;
+            }
+            let (before, default_ms) =
+                (self.lab.pick(subject, &self.set)?, self.lab.default_ms(subject)?);
+            for set in [&self.set | &new, &(&self.set - &before.uses) | &new] {
+                let after = self.lab.pick(subject, &set)?;
+                if after.uses.contains(&id) && after.improves_on(&before, default_ms) {
+                    return Ok(Some(set));
+                }
+            }
         }
+        Ok(None)
+    }
+
+    fn step(&mut self, id: CandidateId) -> Result<Option<Step>, TuneError> {
+        let earlier = self.obstacles.remove(&id);
+        let Some(grown) = self.with_gain(id)? else { return Ok(None) };
         let set = self.in_use(&grown)?;
         let obstacle = match self.lab.bytes(&set) > self.max_bytes {
             // That it did harm while it fitted is the better reason.
-            true => earlier.or(Some(Obstacle::TooLarge)),
+            true => earlier.or(Some(Obstacle::Other(TOO_LARGE.to_owned()))),
             false => self.harm(&set)?,
         };
         if let Some(obstacle) = obstacle {
@@ -149,9 +177,8 @@ impl Chooser<'_, '_> {
             let fix_suffers = before.text != OWN && after.ms > MARGIN * before.ms;
             for text in [OWN].into_iter().chain(fix_suffers.then_some(before.text)) {
                 if let Some(factor) = self.lab.slowdown(subject, text, set)? {
-                    let with = if text == OWN { "" } else { " with its own fix" };
-                    let words = format!("is at least {factor:.2}x slower{with}");
-                    return Ok(Some(Obstacle::Harms(subject.statement.name.clone(), words)));
+                    let words = format!("is at least {factor:.2}x slower");
+                    return Ok(Some(Obstacle::harming(subject, text, &words)));
                 }
             }
         }

@@ -3,17 +3,23 @@
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
+use planwright_base::lexer::code_tokens;
 use planwright_base::now;
-use planwright_model::change::Change;
+use planwright_model::change::{Change, Definition};
+use planwright_model::fix::Kinds;
 use planwright_model::redact::Redactor;
 use planwright_model::sandbox::WriteCost;
+use planwright_model::statement::Statement;
 use planwright_proof::TuneError;
-use planwright_store::{Effect, Entry, Outcome, ProvenChange, Rejected, Untested};
+use planwright_store::{
+    ChangeSet, Effect, Entry, Outcome, ProvenChange, Rejected, Status, Untested,
+};
 
 use super::choose::Obstacle;
 use super::lab::{CandidateId, Lab, Set};
 use super::screen::Screened;
 use super::subject::Subject;
+use super::survey::Survey;
 use super::verdict::Passed;
 
 /// Of a statement's untested proposals, this many are shown.
@@ -24,7 +30,7 @@ const WORTH_ADVICE_MS: f64 = 1.0;
 /// Only those that some fix needs.
 pub(super) fn proven(
     lab: &mut Lab,
-    subjects: &[Subject],
+    survey: &Survey,
     passed: &Passed,
     writes: &BTreeMap<String, Vec<WriteCost>>,
 ) -> Result<Vec<ProvenChange>, TuneError> {
@@ -35,11 +41,18 @@ pub(super) fn proven(
             .iter()
             .map(|&id| &lab.candidates[id])
             .filter(|it| it.changes.contains(&change));
-        let mut caveats = sources.clone().flat_map(|it| it.caveats.clone()).unique().collect_vec();
-        let why = sources.map(|it| &it.why).unique().join("; ");
-        let unjudged =
-            subjects.iter().filter(|it| passed.not_judged.contains(&it.at) && it.may_feel(&change));
-        match unjudged.map(|it| &it.statement.name).join(", ") {
+        // Those of a candidate are not about the extension or the ANALYZE that comes with it.
+        let is_companion =
+            matches!(change.definition, Definition::Analyze { .. } | Definition::Extension { .. });
+        let own = sources.clone().flat_map(|it| it.caveats.clone()).filter(|_| !is_companion);
+        let (mut caveats, why) =
+            (own.unique().collect_vec(), sources.map(|it| &it.why).unique().join("; "));
+        let unjudged = survey
+            .subjects
+            .iter()
+            .filter(|it| passed.not_judged.contains(&it.at) && it.may_feel(&change));
+        let left_out = survey.left_out.iter().copied().filter(|it| may_concern(&change, it));
+        match unjudged.map(|it| it.statement).chain(left_out).map(|it| &it.name).join(", ") {
             names if names.is_empty() => {}
             names => caveats.push(format!("what it does to {names} could not be judged in full")),
         }
@@ -65,6 +78,28 @@ pub(super) fn proven(
     Ok(all)
 }
 
+/// By the text alone, for a statement that the server has not read.
+fn may_concern(change: &Change, statement: &Statement) -> bool {
+    let names = |sql: &str| code_tokens(sql).filter_map(|it| it.name()).collect_vec();
+    change.table().map_or(change.setting().is_some(), |table| {
+        names(&table.name).iter().all(|it| names(&statement.sql).contains(it))
+    })
+}
+
+/// Adds to `others` those of `more` that are not `recommended`.
+pub(super) fn add_others(
+    others: &mut Vec<ProvenChange>,
+    more: Vec<ProvenChange>,
+    recommended: &[ProvenChange],
+) {
+    for new in more.into_iter().filter(|new| recommended.iter().all(|it| it.change != new.change)) {
+        match others.iter_mut().find(|it| it.change == new.change) {
+            Some(known) => known.statements.extend(new.statements),
+            None => others.push(new),
+        }
+    }
+}
+
 pub(super) fn effects(subjects: &[Subject], outcomes: &[Outcome], passed: &Passed) -> Vec<Effect> {
     let effect = |subject: &Subject| {
         let evidence = passed.fixes.get(&subject.at).map(|it| &it.evidence);
@@ -77,37 +112,44 @@ pub(super) fn effects(subjects: &[Subject], outcomes: &[Outcome], passed: &Passe
             after_ms,
         })
     };
-    subjects.iter().filter(|_| !passed.set.is_empty()).filter_map(effect).collect()
+    let is_judged =
+        |it: &&Subject| passed.fixes.contains_key(&it.at) || !passed.not_judged.contains(&it.at);
+    subjects
+        .iter()
+        .filter(|_| !passed.set.is_empty())
+        .filter(is_judged)
+        .filter_map(effect)
+        .collect()
 }
 
+/// Also gives the changes among them that do harm.
 pub(super) fn rejected(
     lab: &Lab,
     screened: &Screened,
     obstacles: &BTreeMap<CandidateId, Obstacle>,
-    offered: &[&Change],
+    offered: &ChangeSet,
     subjects: &[Subject],
-) -> Vec<Rejected> {
-    let words = |obstacle: &Obstacle| match obstacle {
-        Obstacle::Harms(name, words) => format!("with it, {name} {words}"),
-        Obstacle::TooLarge => "it does not fit in --max-index-size beside the others".to_owned(),
-        Obstacle::Other(words) => words.clone(),
-    };
-    let blocked = obstacles.iter().map(|(&id, it)| (lab.changes(&Set::from([id])), words(it)));
-    let failed = screened
-        .failed
-        .iter()
-        .map(|(it, problem)| (it.changes.clone(), format!("it could not be made: {problem}")));
+) -> (Vec<Rejected>, Vec<Change>) {
+    let (mut all, mut harmful) = (Vec::new(), Vec::new());
+    let is_withheld = |change: &Change| offered.find(&change.name).is_none();
+    for (&id, obstacle) in obstacles {
+        let (Obstacle::Harm(reason) | Obstacle::Other(reason)) = obstacle;
+        let changes = lab.changes(&Set::from([id]));
+        if let Obstacle::Harm(_) = obstacle {
+            harmful.extend(changes.iter().filter(|it| is_withheld(it)).cloned());
+        }
+        all.push(Rejected { changes, reason: reason.clone() });
+    }
+    all.extend(screened.failed.iter().map(|(it, problem)| Rejected {
+        changes: it.changes.clone(),
+        reason: format!("it could not be made: {problem}"),
+    }));
+    all.retain(|it| it.changes.iter().any(is_withheld));
     // A server's error quotes the value that it fails on.
-    let redactors =
-        subjects.iter().filter_map(|it| Redactor::if_captured(it.statement)).collect_vec();
-    let all = blocked
-        .chain(failed)
-        .filter(|(changes, _)| !changes.iter().all(|it| offered.contains(&it)));
-    all.map(|(changes, reason)| Rejected {
-        changes,
-        reason: redactors.iter().fold(reason, |text, it| it.prose(&text)),
-    })
-    .collect()
+    for redactor in subjects.iter().filter_map(|it| Redactor::if_captured(it.statement)) {
+        all.iter_mut().for_each(|it| it.reason = redactor.prose(&it.reason));
+    }
+    (all, harmful)
 }
 
 /// Those of the costliest statements first. A statement that got a change has had its answer.
@@ -148,8 +190,25 @@ pub(super) fn untested(
     all
 }
 
+/// Adds the statement's recommended fix and its other one, as far as they need changes.
+pub(super) fn conclude(lab: &Lab, outcome: &mut Outcome, [recommended, other]: [Option<Entry>; 2]) {
+    let tried = lab.candidates.iter().filter_map(|it| it.changes.first());
+    outcome.advice.retain(|line| !tried.clone().any(|it| line.starts_with(&it.sql())));
+    if outcome.status == Status::Kept && outcome.next.is_none() {
+        let Kinds { steering, rewrite, .. } = lab.options.fixes;
+        let own = outcome.reason.take().filter(|_| steering || rewrite);
+        let ours =
+            (lab.site.sandbox.is_some() || own.is_none()).then_some("no change is proven for it");
+        outcome.reason = Some(own.as_deref().into_iter().chain(ours).join("; "));
+    }
+    let (is_preferred, mut fixes) =
+        (recommended.is_some(), Vec::from_iter(recommended.into_iter().chain(other)));
+    fixes.extend(fixes.iter().find_map(as_own_settings).filter(|_| outcome.entry.is_none()));
+    outcome.add_changed(fixes, is_preferred);
+}
+
 /// A role's setting that wins for a statement, as that statement's own `SET LOCAL`. The proof ran it so.
-pub(super) fn as_own_settings(fix: &Entry) -> Option<Entry> {
+fn as_own_settings(fix: &Entry) -> Option<Entry> {
     let settings: Option<Vec<_>> = fix.needs.iter().map(Change::as_setting).collect();
     let settings = settings?.into_iter().chain(fix.settings.clone()).collect();
     Some(Entry { settings, needs: Vec::new(), ..fix.clone() }.with_checksum())

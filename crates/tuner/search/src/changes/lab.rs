@@ -10,7 +10,7 @@ use planwright_model::change::{Change, Proposal};
 use planwright_model::statement::Sample;
 use planwright_plan::tree::Kind;
 use planwright_proof::options::{from_ms, ms};
-use planwright_proof::{Options, TuneError, rejection};
+use planwright_proof::{Options, TuneError};
 
 use super::site::Site;
 use super::subject::{OWN, Subject};
@@ -202,7 +202,7 @@ impl<'a> Lab<'a> {
         self.candidates[id].changes.iter().filter_map(Change::setting).any(|it| it.takes_memory)
     }
 
-    /// `None` if the server rejects the text.
+    /// `None` if the server cannot plan it.
     pub fn plans(
         &mut self,
         subject: &Subject,
@@ -213,11 +213,23 @@ impl<'a> Lab<'a> {
         if let Some(known) = self.plans.get(&key) {
             return Ok(known.clone());
         }
+        let plans = self.plans_anew(subject, text, set)?;
+        self.plans.insert(key, plans.clone());
+        Ok(plans)
+    }
+
+    pub fn plans_anew(
+        &mut self,
+        subject: &Subject,
+        text: usize,
+        set: &Set,
+    ) -> Result<Option<Plans>, TuneError> {
         let variant = self.variant(subject, text, set)?;
-        let mut session = subject.open(self.site.backend())?;
-        let explained =
-            subject.samples().iter().map(|it| session.explain(&variant, it)).try_collect();
-        let plans = rejection(explained)?.ok().map(|plans: Vec<_>| {
+        let explained = subject.open(self.site.backend()).and_then(|mut session| {
+            subject.samples().iter().map(|it| session.explain(&variant, it)).try_collect()
+        });
+        let explained = explained.map(Some).or_else(|it| it.of_statement().map(|_| None))?;
+        Ok(explained.map(|plans: Vec<_>| {
             let indexes =
                 plans.iter().flat_map(|it| it.nodes()).flat_map(|node| match &node.kind {
                     Kind::Scan { indexes, .. } => indexes.clone(),
@@ -227,10 +239,7 @@ impl<'a> Lab<'a> {
                 indexes: indexes.collect(),
                 fingerprints: plans.iter().map(|it| it.fingerprint()).collect(),
             }
-        });
-        drop(session);
-        self.plans.insert(key, plans.clone());
-        Ok(plans)
+        }))
     }
 
     /// The text with those of the set's changes that it may feel, ready to run.
@@ -280,8 +289,9 @@ fn shortest_run(
 ) -> Result<f64, TuneError> {
     let (mut shortest_ms, mut spent_ms) = (limit_ms, 0.0);
     for run in 1..=MAX_RUNS {
-        let Ok(time) = rejection(session.time(variant, sample, from_ms(limit_ms)))? else {
-            return Ok(f64::INFINITY);
+        let time = match session.time(variant, sample, from_ms(limit_ms)) {
+            Ok(time) => time,
+            Err(error) => return Ok(error.of_statement().map(|_| f64::INFINITY)?),
         };
         let run_ms = time.map_or(limit_ms, ms);
         (shortest_ms, spent_ms) = (shortest_ms.min(run_ms), spent_ms + run_ms);

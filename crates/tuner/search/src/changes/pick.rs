@@ -11,6 +11,8 @@ use super::subject::{OWN, Subject};
 pub(super) const MARGIN: f64 = 1.1;
 /// A change must gain this much in a few runs. A smaller gain seldom survives its proof.
 pub(super) const CLEAR_GAIN: f64 = 1.2;
+/// A change outside the recommended set is proven only if it gains this much.
+const ALTERNATIVE_GAIN: f64 = 1.5;
 /// Saving less than both of these is worth no change, however large the factor.
 const NEGLIGIBLE_SHARE: f64 = 0.005;
 const NEGLIGIBLE_MS: f64 = 1.0;
@@ -101,6 +103,29 @@ impl Lab<'_> {
         }
         let own = ways[OWN].clone();
         Ok(preferred(ways, |it| (it.ms, it.burden)).unwrap_or(own))
+    }
+
+    /// The candidate that does most for the text as it is written, for those who cannot change their
+    /// code. Empty if steering, which is cheaper to live with, does about as well as an index.
+    pub fn alternative(
+        &mut self,
+        subject: &Subject,
+        open: &Set,
+        max_bytes: u64,
+    ) -> Result<Set, TuneError> {
+        let mut ways = Vec::new();
+        for id in self.near(subject, open) {
+            let set = Set::from([id]);
+            if self.bytes(&set) <= max_bytes && !self.uses(subject, OWN, &set)?.is_empty() {
+                let (way, default_ms) =
+                    (self.pick_of(subject, OWN, &set)?, self.default_ms(subject)?);
+                let steered =
+                    subject.fixes.iter().find(|it| it.rewrite.is_none() && self.bytes(&set) > 0);
+                let gain = ALTERNATIVE_GAIN * steered.map_or(1.0, |it| it.evidence.speedup);
+                ways.extend((gain * way.ms <= default_ms).then_some(way));
+            }
+        }
+        Ok(preferred(ways, |it| (it.ms, it.burden)).map(|it| it.uses).unwrap_or_default())
     }
 
     /// By how much the set slows the text, if a second look shows the same.

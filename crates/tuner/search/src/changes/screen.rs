@@ -30,12 +30,18 @@ const MAX_OBSERVED_MS: f64 = 10_000.0;
 
 #[derive(Default)]
 pub(super) struct Screened {
-    /// Those that sped some statement up.
-    pub useful: Set,
+    /// Each candidate that sped a statement up, after that statement's place.
+    pub gains: Vec<(usize, CandidateId)>,
     /// Each with the place of the statement that it was for.
     pub untested: Vec<(usize, Proposal)>,
     /// Those that could not be built.
     pub failed: Vec<(Proposal, Problem)>,
+}
+
+impl Screened {
+    pub fn useful(&self) -> Set {
+        self.gains.iter().map(|it| it.1).collect()
+    }
 }
 
 pub(super) struct Screen<'s, 'a> {
@@ -144,8 +150,8 @@ impl Screen<'_, '_> {
         };
         let found =
             found.filter(|(_, pick)| leader.is_none_or(|it| clearly_beats(pick.ms, it.1.ms)));
-        self.found.useful.extend(found.as_ref().map(|it| it.0));
-        self.lab.site.keep_only(&self.lab.changes(&self.found.useful))?;
+        self.found.gains.extend(found.as_ref().map(|it| (subject.at, it.0)));
+        self.lab.site.keep_only(&self.lab.changes(&self.found.useful()))?;
         Ok(found)
     }
 

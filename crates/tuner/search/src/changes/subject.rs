@@ -22,6 +22,10 @@ pub(super) struct Subject<'a> {
     pub at: usize,
     pub statement: &'a Statement,
     pub texts: Vec<Text>,
+    /// Those that need no change, the recommended one first.
+    pub fixes: Vec<Entry>,
+    /// The steering that the lock had before this run, which may be deployed.
+    pub locked_text: Option<usize>,
     /// `None` if it may read any.
     tables: Option<BTreeSet<TableName>>,
     /// Whether its default plans on the sandbox are those that it has on the database.
@@ -40,9 +44,9 @@ pub(super) struct Text {
 }
 
 impl Text {
-    fn of_fix(entry: &Entry) -> Text {
+    fn of_fix(entry: &Entry, statement: &Statement) -> Text {
         Text {
-            variant: entry.variant().with_generic(false),
+            variant: entry.variant_for(statement).with_generic(false),
             action: entry.action.clone(),
             rewrite: entry.rewrite.clone(),
             proven_ms: Some(entry.evidence.tuned_ms),
@@ -71,22 +75,48 @@ impl Text {
 impl<'a> Subject<'a> {
     pub fn new(
         database: &mut dyn Backend,
-        at: usize,
-        outcome: &'a Outcome,
+        (at, statement): (usize, &'a Statement),
+        outcome: &Outcome,
+        locked: Option<&Entry>,
         options: Options,
     ) -> Result<Subject<'a>, BackendError> {
-        let statement = &outcome.statement;
         let mut session = database.open(statement)?;
         let (variant, action) = (Variant::as_written(statement), PlanAction::default());
         let mut texts =
             vec![Text { variant, action, rewrite: None, proven_ms: outcome.default_ms }];
-        for fix in options.lockable_fixes(outcome) {
-            texts.push(Text::of_fix(fix));
+        let fixes = Vec::from_iter(options.lockable_fixes(outcome).into_iter().cloned());
+        for fix in &fixes {
+            texts.push(Text::of_fix(fix, statement));
             // Its hint was chosen without the index.
             texts.extend(fix.rewrite.clone().filter(|_| fix.is_steered()).map(Text::of_rewrite));
         }
+        let locked_text = locked.map(|it| Text::of_fix(it, statement)).map(|text| {
+            texts.iter().position(|it| it.variant == text.variant).unwrap_or_else(|| {
+                texts.push(Text { proven_ms: None, ..text });
+                texts.len() - 1
+            })
+        });
         let (tables, may_gain) = (session.tables_read()?, !session.analysis().volatile);
-        Ok(Subject { at, statement, texts, tables, is_faithful: true, may_gain })
+        Ok(Subject {
+            at,
+            statement,
+            texts,
+            fixes,
+            locked_text,
+            tables,
+            is_faithful: true,
+            may_gain,
+        })
+    }
+
+    /// That of the fix which is recommended if no change is.
+    pub fn recommended_text(&self) -> Option<usize> {
+        (!self.fixes.is_empty()).then_some(OWN + 1)
+    }
+
+    /// Whether its samples' plans are all the plans that it can get.
+    pub fn shows_all_plans(&self) -> bool {
+        !self.statement.has_parameters() && !self.hides_queries()
     }
 
     pub fn weight(&self) -> f64 {
