@@ -94,7 +94,9 @@ pub fn run(arguments: &Tune) -> Result<Exit, Failure> {
                 ));
             }
         }
-        if !run.changes.changes.is_empty() {
+        let mut changed =
+            run.outcomes.iter().filter(|it| it.prefers_changed).flat_map(|it| it.changed.first());
+        if changed.any(|fix| fix.is_verified() || lock_unverified) {
             let lock = arguments.lock.display();
             terminal::note(&format!(
                 "To get the changes: planwright export --as migration --lock {lock}"

@@ -126,6 +126,17 @@ fn harm_is_found_on_a_value_that_no_sample_has_though_rows_tie_and_in_a_write() 
 }
 
 #[test]
+fn an_index_for_a_statement_that_times_out_is_offered_but_not_locked() {
+    let slow = "SELECT sum((SELECT max(id) FROM orders o WHERE o.sku = n)) FROM generate_series(1, 3000) n";
+    let pair = Pair::new(ORDERS, &[BY_CUSTOMER, slow].concat());
+    let found =
+        pair.tune("index", &["--timeout", "500ms"]).has_statuses(&["tuned", "tuned"]).json();
+    assert_eq!(found["queries"][1]["fixes"][0]["row_check"], "not_compared");
+    let migration = pair.desk.run(&["export", "--as", "migration"]).exits(0).stdout;
+    assert!(migration.contains("(customer") && !migration.contains("(sku"), "{migration}");
+}
+
+#[test]
 fn the_room_goes_to_the_statement_with_the_most_calls() {
     for (calls, column) in [([1000, 1], "(customer)"), ([1, 1000], "(sku)")] {
         let workload =

@@ -178,12 +178,12 @@ pub fn tune_and_advise(
         if !advice.harmful.is_empty() {
             lock_file.withdraw_changes(&advice.harmful.iter().collect_vec())?;
         }
-        let changed = report.outcomes.iter().filter(|it| it.prefers_changed);
-        let fixes = changed
-            .filter_map(|it| Some(with_files(lock_file, &it.statement, it.changed.first()?)))
+        let fixes = advice.lockable_fixes.iter();
+        let fixes = fixes
+            .map(|(&at, fix)| with_files(lock_file, &report.outcomes[at].statement, fix))
             .collect_vec();
         if !fixes.is_empty() {
-            lock_file.merge_changes(&report.changes.changes, &fixes.iter().collect_vec())?;
+            lock_file.merge_changes(&advice.lockable_changes, &fixes.iter().collect_vec())?;
         }
         advice.stopped.map_or(Ok(()), Err)
     };

@@ -53,6 +53,9 @@ pub struct Advisor<'a> {
 #[derive(Default)]
 pub(crate) struct Advice {
     pub set: ChangeSet,
+    /// The recommended set and its fixes, without what only an unverified fix needs. The fixes go by the statement's place.
+    pub lockable_changes: Vec<ProvenChange>,
+    pub lockable_fixes: BTreeMap<usize, Entry>,
     /// Those that were measured to do harm, which an earlier run may have locked.
     pub harmful: Vec<Change>,
     /// What ended the search for other fixes, after the recommended set was proven.
@@ -123,6 +126,18 @@ impl Advisor<'_> {
         is_complete &= proven.is_some();
         let (changes, passed) = proven.unwrap_or_default();
         let mut advice = Advice::default();
+        let mut lockable = (changes.clone(), passed.fixes.clone());
+        if !judge.lab.options.lock_unverified && passed.fixes.values().any(|it| !it.is_verified()) {
+            // What is left must do no harm by itself.
+            let obstacles = judge.obstacles.clone();
+            judge.takes_unverified = false;
+            let verified =
+                in_time(prove(&mut judge, &mut writes, &survey, passed.set.clone(), None))?;
+            lockable =
+                verified.map(|(changes, passed)| (changes, passed.fixes)).unwrap_or_default();
+            (judge.takes_unverified, judge.obstacles) = (true, obstacles);
+        }
+        (advice.lockable_changes, advice.lockable_fixes) = lockable;
         for subject in subjects.iter().filter(|it| it.may_gain) {
             let open = judge.open_to(subject, &screened.useful(), &passed);
             let other = judge

@@ -15,7 +15,6 @@ use super::subject::Subject;
 
 /// `ANALYZE` samples at random, so a plan counts as settled only after this many.
 const ANALYSES: usize = 6;
-const NOT_COMPARED: &str = "timed out without it, so no rows could be compared; raise --timeout, or pass --lock-unverified";
 
 /// A subject's place and text, its plans, and the candidates that its runs may feel.
 type Question = (usize, usize, Vec<String>, Set);
@@ -54,9 +53,6 @@ impl<'w> Races<'w> {
             let fix = own.fix(statement, &variant.changes);
             let trial = episode.enter(fix, own.rewrite.clone(), &variant, ms)?;
             Ok(Err(match prove(episode, trial)? {
-                Proof::Won(win) if win.rows.is_none() && !episode.options.lock_unverified => {
-                    format!("{} {NOT_COMPARED}", statement.name)
-                }
                 Proof::Won(win) => {
                     return Ok(Ok(Entry { tables, ..win.entry(episode, trial, environment)? }));
                 }

@@ -8,7 +8,6 @@ use planwright_model::fix::Fix;
 use planwright_model::rewrite::Rewrite;
 use planwright_model::statement::{Sample, Statement};
 use planwright_plan::action::PlanAction;
-use planwright_proof::Options;
 use planwright_store::{Entry, Outcome};
 
 /// Candidates are timed on this many samples. The proof takes them all.
@@ -78,13 +77,12 @@ impl<'a> Subject<'a> {
         (at, statement): (usize, &'a Statement),
         outcome: &Outcome,
         locked: Option<&Entry>,
-        options: Options,
     ) -> Result<Subject<'a>, BackendError> {
         let mut session = database.open(statement)?;
         let (variant, action) = (Variant::as_written(statement), PlanAction::default());
         let mut texts =
             vec![Text { variant, action, rewrite: None, proven_ms: outcome.default_ms }];
-        let fixes = Vec::from_iter(options.lockable_fixes(outcome).into_iter().cloned());
+        let fixes = Vec::from_iter(outcome.fixes().into_iter().cloned());
         for fix in &fixes {
             texts.push(Text::of_fix(fix, statement));
             // Its hint was chosen without the index.

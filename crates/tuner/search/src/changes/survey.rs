@@ -73,8 +73,7 @@ pub(super) fn survey<'a>(
         }
         let locked = lock.find(lab.site.database.environment(), &statement.key());
         let mut look = || {
-            let mut subject =
-                Subject::new(lab.site.database, (at, statement), outcome, locked, lab.options)?;
+            let mut subject = Subject::new(lab.site.database, (at, statement), outcome, locked)?;
             if let Some(sandbox) = &mut lab.site.sandbox {
                 let there = subject
                     .default_plans(sandbox.backend())

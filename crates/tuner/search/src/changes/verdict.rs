@@ -38,6 +38,8 @@ pub(super) struct Judge<'j, 'a> {
     pub lab: &'j mut Lab<'a>,
     subjects: &'j [Subject<'j>],
     pub obstacles: BTreeMap<CandidateId, Obstacle>,
+    /// Whether a fix counts although the default timed out before it gave its rows.
+    pub takes_unverified: bool,
     races: Races<'j>,
 }
 
@@ -48,7 +50,7 @@ impl<'j, 'a> Judge<'j, 'a> {
         obstacles: BTreeMap<CandidateId, Obstacle>,
         watcher: &'j mut dyn Watcher,
     ) -> Self {
-        Judge { lab, subjects, obstacles, races: Races::new(watcher) }
+        Judge { lab, subjects, obstacles, takes_unverified: true, races: Races::new(watcher) }
     }
 
     /// With `only`, no fix is sought but for that subject, as it is written.
@@ -106,6 +108,7 @@ impl<'j, 'a> Judge<'j, 'a> {
         for text in self.contenders(subject, near, only_own)? {
             let (needs, uses) = self.needs(subject, text, near)?;
             match self.races.prove(self.lab, subject, text, near)? {
+                Ok(entry) if !entry.is_verified() && !self.takes_unverified => {}
                 Ok(entry) => {
                     let fix = Entry { needs, ..entry }.with_checksum();
                     if only_own || is_recommended(&fix, subject) {
