@@ -120,7 +120,7 @@ impl Scripted {
         };
         let mut text = tree.text(&counts);
         self.trace.name_plan(&plan, &text);
-        variant.changes.iter().for_each(|change| text += &format!(" after {}", change.sql));
+        variant.changes.iter().for_each(|change| text += &format!(" after {}", change.sql()));
         let effects = counts.query.effects(&text, counts.parameter);
         if !sample.is_empty() {
             text += &format!(" with {}", counts.parameter);

@@ -1,6 +1,8 @@
 //! Golden traces of the proof, on a scripted backend: verify, warm, race, verdict.
 
-use planwright_model::fix::{Change, Fix};
+use planwright_model::backend::Variant;
+use planwright_model::change::{Change, Definition, TableName};
+use planwright_model::fix::Fix;
 use planwright_plan::hint;
 use planwright_proof::proof::{Proof, prove};
 use planwright_scripted::Effect::{Fails, Returns, TakesMs};
@@ -116,12 +118,28 @@ fn another_text_is_checked_compared_and_raced() {
     assert!(!races("rewrite_refused", rewrite(100), false));
 }
 
+fn analyze() -> Vec<Change> {
+    let table = TableName { schema: "s".to_owned(), name: "a".to_owned() };
+    vec![Change::named(Definition::Analyze { table })]
+}
+
 #[test]
-fn a_change_is_raced_only_where_the_backend_can_make_it() {
-    for (golden, can_change) in [("change_wins", true), ("change_declined", false)] {
-        let mut server = Scripted::new([query(20.0).when("after ANALYZE", TakesMs(10.0))]);
-        server.abilities.changes = can_change;
-        let changes = vec![Change { sql: "ANALYZE".to_owned() }];
-        assert_eq!(fix_wins(golden, server, |fix| Fix { changes, ..fix }), can_change);
-    }
+fn a_proposer_cannot_ask_for_a_change() {
+    let server = Scripted::new([query(20.0)]);
+    assert!(!fix_wins("change_declined", server, |fix| Fix { changes: analyze(), ..fix }));
+}
+
+#[test]
+fn a_change_is_raced_against_the_statement_without_it() {
+    let mut server = Scripted::new([query(20.0).when("after ANALYZE", TakesMs(10.0))]);
+    let trace = server.trace.clone();
+    let proof = server.episode("q", |episode| {
+        let fix =
+            Fix { changes: analyze(), ..Fix::steering(episode.statement, Default::default()) };
+        let variant = Variant { changes: analyze(), ..Variant::as_written(episode.statement) };
+        let trial = episode.enter(fix, None, &variant, 10.0).unwrap();
+        prove(episode, trial).unwrap()
+    });
+    trace.assert_golden(env!("CARGO_MANIFEST_DIR"), "change_wins");
+    assert!(matches!(proof, Proof::Won(_)));
 }
