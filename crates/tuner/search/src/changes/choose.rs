@@ -7,11 +7,10 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 use planwright_proof::TuneError;
-use planwright_proof::options::MIN_DIFFERENCE_MS;
 
 use super::lab::{CandidateId, Lab, Set};
 use super::merge::merged;
-use super::pick::{MARGIN, Pick};
+use super::pick::{Pick, is_close};
 use super::subject::{OWN, Subject};
 
 /// A candidate is weighed as if it took this much more room, so that the tiny ones go by their gain.
@@ -130,7 +129,7 @@ impl Chooser<'_, '_> {
         }
         let (mut saved_ms, mut is_easier) = (0.0, false);
         for (subject, [before, after]) in self.differences(&set)? {
-            let is_eased = after.burden < before.burden && after.ms <= MARGIN * before.ms;
+            let is_eased = after.burden < before.burden && is_close(after.ms, before.ms);
             is_easier |= is_eased;
             saved_ms += subject.weight()
                 * if is_eased { (before.ms - after.ms).max(0.0) } else { before.ms - after.ms };
@@ -174,7 +173,7 @@ impl Chooser<'_, '_> {
             }
             let (before, after) =
                 (self.lab.pick(subject, &Set::new())?, self.lab.pick(subject, set)?);
-            let fix_suffers = before.text != OWN && after.ms > MARGIN * before.ms;
+            let fix_suffers = before.text != OWN && !is_close(after.ms, before.ms);
             for text in [OWN].into_iter().chain(fix_suffers.then_some(before.text)) {
                 if let Some(factor) = self.lab.slowdown(subject, text, set)? {
                     let words = format!("is at least {factor:.2}x slower");
@@ -219,8 +218,7 @@ impl Chooser<'_, '_> {
 
     fn shrink_to(&mut self, set: Set) -> Result<(), TuneError> {
         let is_loss = |[before, after]: &[Pick; 2]| {
-            after.burden > before.burden
-                || (after.ms > MARGIN * before.ms && after.ms - before.ms > MIN_DIFFERENCE_MS)
+            after.burden > before.burden || !is_close(after.ms, before.ms)
         };
         if !self.differences(&set)?.iter().any(|it| is_loss(&it.1)) && self.harm(&set)?.is_none() {
             self.set = set;

@@ -51,7 +51,7 @@ impl Burden {
 /// Of ways that each have a time and a burden, the one to recommend.
 pub(super) fn preferred<T>(ways: Vec<T>, of: impl Fn(&T) -> (f64, Burden)) -> Option<T> {
     let fastest_ms = ways.iter().map(|it| of(it).0).reduce(f64::min)?;
-    let close = ways.into_iter().filter(|it| of(it).0 <= MARGIN * fastest_ms);
+    let close = ways.into_iter().filter(|it| is_close(of(it).0, fastest_ms));
     close.min_by(|a, b| of(a).1.cmp(&of(b).1).then(of(a).0.total_cmp(&of(b).0)))
 }
 
@@ -68,11 +68,16 @@ impl Pick {
     pub fn improves_on(&self, earlier: &Pick, default_ms: f64) -> bool {
         let saved_ms = earlier.ms - self.ms;
         let is_negligible = saved_ms < NEGLIGIBLE_MS && saved_ms < NEGLIGIBLE_SHARE * default_ms;
-        let is_easier = self.burden < earlier.burden && self.ms <= MARGIN * earlier.ms;
+        let is_easier = self.burden < earlier.burden && is_close(self.ms, earlier.ms);
         !self.uses.is_subset(&earlier.uses)
             && clearly_beats(self.ms, default_ms)
             && (is_easier || (clearly_beats(self.ms, earlier.ms) && !is_negligible))
     }
+}
+
+/// Whether `ms` is as good as `best_ms`, but for the margin or for the round trip's noise.
+pub(super) fn is_close(ms: f64, best_ms: f64) -> bool {
+    ms <= (MARGIN * best_ms).max(best_ms + MIN_DIFFERENCE_MS)
 }
 
 pub(super) fn clearly_beats(ms: f64, other_ms: f64) -> bool {
@@ -137,14 +142,11 @@ impl Lab<'_> {
     ) -> Result<Option<f64>, TuneError> {
         let (before, after) =
             (self.measure(subject, text, &Set::new())?, self.estimate(subject, text, set)?);
-        let is_slower = |before_ms: f64, after_ms: f64| {
-            after_ms > MARGIN * before_ms && after_ms - before_ms > MIN_DIFFERENCE_MS
-        };
-        if !is_slower(before.ms, after.ms) {
+        if is_close(after.ms, before.ms) {
             return Ok(None);
         }
         let [before_ms, after_ms] = self.side_by_side(subject, text, &after)?;
-        Ok(is_slower(before_ms, after_ms).then_some(after_ms / before_ms))
+        Ok((!is_close(after_ms, before_ms)).then_some(after_ms / before_ms))
     }
 
     /// Whether the set alters the plan of any of the subject's texts. Nothing is run.

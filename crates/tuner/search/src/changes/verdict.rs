@@ -228,7 +228,10 @@ impl<'j, 'a> Judge<'j, 'a> {
 fn is_recommended(fix: &Entry, subject: &Subject) -> bool {
     let ways = subject.fixes.iter().chain([fix]).collect();
     let of = |it: &&Entry| {
-        (fix.speedup_over(it), Burden::of(it.is_steered(), it.rewrite.is_some(), &it.needs))
+        (
+            fix.evidence.tuned_ms * fix.speedup_over(it),
+            Burden::of(it.is_steered(), it.rewrite.is_some(), &it.needs),
+        )
     };
     preferred(ways, of).is_some_and(|it| !it.needs.is_empty())
 }
