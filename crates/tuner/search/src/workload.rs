@@ -27,7 +27,7 @@ use crate::statement::{Conclusion, Turn, conclude_early, tune_statement};
 use crate::{Advisor, Credit};
 
 /// With a sandbox, the share of the time for rewrites and steering. What they leave goes to changes. A guess.
-const OWN_FIXES_SHARE: f64 = 0.4;
+const OWN_FIXES_SHARE: f64 = 0.3;
 /// Without one, settings get this share of the time that those took, and at least the minimum.
 const SETTINGS_SHARE: f64 = 0.15;
 const MIN_FOR_SETTINGS: Duration = Duration::from_secs(20);

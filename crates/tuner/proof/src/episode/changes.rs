@@ -8,7 +8,12 @@ use planwright_store::TrialResult;
 
 use super::{Case, Episode, Planned, TrialId};
 use crate::TuneError;
+use crate::options::from_ms;
 use crate::probing::{Finding, Gap, Harm, Pairing, Probed, Prober, Scope};
+
+/// The time for one sample: this many runs of the default, and at least the minimum.
+const RACE_RUNS: f64 = 50.0;
+const MIN_RACE_MS: f64 = 20_000.0;
 
 /// What a variant's changes do to a statement that they were not made for.
 #[derive(Debug, Clone, PartialEq)]
@@ -56,6 +61,9 @@ impl Episode<'_, '_> {
         {
             let case = Case { sample, generic: arms[1].generic };
             let expected_ms = self.default_ms_in(case);
+            // A race near the margin could go on for a hundred pairs.
+            let enough = from_ms((RACE_RUNS * expected_ms).max(MIN_RACE_MS));
+            let end = end.min(options.clock.now() + enough);
             let pairing =
                 Pairing { session: self.session, arms, values, expected_ms, options, end };
             match pairing.judge(&mut if scope.compares_rows { f64::INFINITY } else { 0.0 })? {

@@ -37,8 +37,8 @@ use self::verdict::{Judge, Passed};
 use self::writes::Writes;
 
 /// The shares of the advisor's time after which screening and choosing end. The proof has the rest. Guesses.
-const SCREENING_SHARE: f64 = 0.4;
-const CHOOSING_SHARE: f64 = 0.6;
+const SCREENING_SHARE: f64 = 0.35;
+const CHOOSING_SHARE: f64 = 0.5;
 
 #[derive(Default)]
 pub struct Advisor<'a> {
@@ -123,7 +123,7 @@ impl Advisor<'_> {
         let mut writes = Writes { statements: self.writes, ..Writes::default() };
         let mut judge = Judge::new(lab, subjects, obstacles, watcher);
         let proven = in_time(prove(&mut judge, &mut writes, &survey, set, None))?;
-        is_complete &= proven.is_some();
+        is_complete &= proven.is_some() && !judge.was_cut_short;
         let (changes, passed) = proven.unwrap_or_default();
         let mut advice = Advice::default();
         let mut lockable = (changes.clone(), passed.fixes.clone());

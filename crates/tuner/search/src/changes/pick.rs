@@ -133,7 +133,7 @@ impl Lab<'_> {
         Ok(preferred(ways, |it| (it.ms, it.burden)).map(|it| it.uses).unwrap_or_default())
     }
 
-    /// By how much the set slows the text, if a second look shows the same.
+    /// By how much the set slows the text, if a second look shows the same. A close call is left to the proof.
     pub fn slowdown(
         &mut self,
         subject: &Subject,
@@ -142,11 +142,11 @@ impl Lab<'_> {
     ) -> Result<Option<f64>, TuneError> {
         let (before, after) =
             (self.measure(subject, text, &Set::new())?, self.estimate(subject, text, set)?);
-        if is_close(after.ms, before.ms) {
+        if !clearly_beats(before.ms, after.ms) {
             return Ok(None);
         }
         let [before_ms, after_ms] = self.side_by_side(subject, text, &after)?;
-        Ok((!is_close(after_ms, before_ms)).then_some(after_ms / before_ms))
+        Ok(clearly_beats(before_ms, after_ms).then_some(after_ms / before_ms))
     }
 
     /// Whether the set alters the plan of any of the subject's texts. Nothing is run.

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use planwright_model::change::Change;
 use planwright_proof::episode::{Episode, SideEffect};
 use planwright_proof::journal::{Journal, Nowhere};
 use planwright_proof::options::Deadlines;
@@ -72,14 +73,14 @@ impl<'w> Races<'w> {
         text: usize,
         near: &Set,
     ) -> Result<SideEffect, TuneError> {
-        let (plans, variant) = (lab.plans(subject, text, near)?, lab.variant(subject, text, near)?);
-        let analyses =
-            if variant.changes.iter().any(|it| it.kind() == "statistics") { ANALYSES } else { 1 };
+        let is_sampled = |it: &Change| it.kind() == "statistics" && subject.may_feel(it);
+        let analyses = if lab.changes(near).iter().any(is_sampled) { ANALYSES } else { 1 };
         let mut question = question(lab, subject, text, near)?;
         question.3.extend(near.iter().filter(|_| analyses > 1));
         if let Some(known) = self.side_effects.get(&question) {
             return Ok(known.clone());
         }
+        let (plans, variant) = (lab.plans(subject, text, near)?, lab.variant(subject, text, near)?);
         let mut is_settled = plans.is_some();
         for _ in 1..analyses {
             is_settled = is_settled && lab.plans_anew(subject, text, near)? == plans;

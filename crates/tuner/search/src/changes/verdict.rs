@@ -15,6 +15,10 @@ use super::pick::{Burden, clearly_beats, preferred};
 use super::races::Races;
 use super::subject::{OWN, Subject};
 
+/// Of the time, the share for proving fixes, the costliest statement's first. With the rest, the changes
+/// that those need are held against the other statements. So a lack of time costs fixes, not the whole set.
+const FIXES_SHARE: f64 = 0.6;
+
 /// A set that passed.
 #[derive(Default)]
 pub(super) struct Passed {
@@ -40,6 +44,8 @@ pub(super) struct Judge<'j, 'a> {
     pub obstacles: BTreeMap<CandidateId, Obstacle>,
     /// Whether a fix counts although the default timed out before it gave its rows.
     pub takes_unverified: bool,
+    /// Whether some fix had no time for its proof.
+    pub was_cut_short: bool,
     races: Races<'j>,
 }
 
@@ -50,37 +56,57 @@ impl<'j, 'a> Judge<'j, 'a> {
         obstacles: BTreeMap<CandidateId, Obstacle>,
         watcher: &'j mut dyn Watcher,
     ) -> Self {
-        Judge { lab, subjects, obstacles, takes_unverified: true, races: Races::new(watcher) }
+        Judge {
+            lab,
+            subjects,
+            obstacles,
+            takes_unverified: true,
+            was_cut_short: false,
+            races: Races::new(watcher),
+        }
     }
 
     /// With `only`, no fix is sought but for that subject, as it is written.
     pub fn judge(&mut self, mut set: Set, only: Option<usize>) -> Result<Passed, TuneError> {
+        let (clock, end) = (self.lab.options.clock, self.lab.end);
+        let fixes_end = clock.now() + clock.until(end).mul_f64(FIXES_SHARE);
+        let mut winners = BTreeSet::new();
         while !set.is_empty() {
             let mut pass = Pass {
                 passed: Passed { set: set.clone(), ..Passed::default() },
                 ..Pass::default()
             };
-            for (done, subject) in self.subjects.iter().enumerate() {
+            let mut texts = BTreeMap::new();
+            let seekers =
+                self.subjects.iter().filter(|it| it.may_gain && only.is_none_or(|at| at == it.at));
+            for (done, subject) in seekers.enumerate() {
                 self.races.waiting = self.subjects.len() - done;
-                let near = self.lab.near(subject, &pass.passed.set);
-                let seeks_fix = subject.may_gain && only.is_none_or(|at| at == subject.at);
-                let won = match seeks_fix {
-                    true => self.prove_fix(subject, &near, only.is_some(), &mut pass)?,
-                    false => None,
-                };
-                self.guard(subject, &near, won, &mut pass.passed)?;
+                // An earlier winner mostly has its proof already.
+                self.lab.end = if winners.contains(&subject.at) { end } else { fixes_end };
+                let near = self.lab.near(subject, &set);
+                let won = self.prove_fix(subject, &near, only.is_some(), &mut pass);
+                self.lab.end = end;
+                match won {
+                    Err(TuneError::OutOfTime) => self.was_cut_short = true,
+                    won => texts.extend(won?.map(|text| (subject.at, text))),
+                }
             }
-            let Pass { passed, needed, losses } = pass;
-            if passed.set != set {
-                set = passed.set;
-                continue;
-            }
+            winners.extend(texts.keys().copied());
+            let Pass { mut passed, needed, losses } = pass;
             let lost = losses.into_iter().filter(|it| !needed.contains(&it.0));
             self.obstacles.extend(lost.map(|(id, words)| (id, Obstacle::Other(words))));
             set = needed.into_iter().map(|id| self.without_spare_changes(id, &passed)).collect();
+            if passed.set != set {
+                continue;
+            }
+            for subject in self.subjects {
+                let near = self.lab.near(subject, &passed.set);
+                self.guard(subject, &near, texts.get(&subject.at).copied(), &mut passed)?;
+            }
             if passed.set == set {
                 return Ok(passed);
             }
+            set = passed.set;
         }
         Ok(Passed::default())
     }
