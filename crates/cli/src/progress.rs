@@ -56,10 +56,16 @@ impl Drop for Progress {
 
 impl Watcher for Progress {
     fn stage(&mut self, statement: &Statement, stage: Stage) {
+        // Every statement has had its line by now, and the longest part may be still to come.
+        if stage == Stage::EnteringSandbox && self.bar.is_hidden() && self.has_lines {
+            terminal::note("Trying changes on the sandbox.");
+        }
         let doing = match stage {
             Stage::Surveying => "taking a first look".to_owned(),
             Stage::Scoring => "timing again".to_owned(),
-            Stage::TryingChanges => "trying indexes, statistics and settings".to_owned(),
+            Stage::EnteringSandbox | Stage::TryingChanges => {
+                "trying indexes, statistics and settings".to_owned()
+            }
             Stage::Choosing => return self.bar.set_message("choosing a set of changes"),
             Stage::Checking => "checking".to_owned(),
             Stage::MeasuringDefault => "measuring the default plan".to_owned(),

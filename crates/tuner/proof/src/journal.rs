@@ -19,6 +19,8 @@ pub enum Stage {
         pairs: usize,
     },
     Scoring,
+    /// Once, with the first statement.
+    EnteringSandbox,
     TryingChanges,
     /// Among the changes, for all statements together.
     Choosing,

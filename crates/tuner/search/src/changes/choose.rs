@@ -69,10 +69,14 @@ impl Chooser<'_, '_> {
 
     /// Lazy greedy: a candidate's worth seldom grows as the set does, so only the best is weighed again.
     fn add_while_gainful(&mut self, candidates: &Set) -> Result<(), TuneError> {
-        let mut queue =
-            Vec::from_iter((candidates - &self.set).into_iter().map(|id| (id, f64::INFINITY)));
-        while let Some((id, _)) = queue.pop() {
-            let step = self.step(id).inspect_err(|_| self.add_unweighed(&queue))?;
+        // The last comes first, and the earliest candidates are those of the costliest statements.
+        let mut queue = Vec::from_iter(
+            (candidates - &self.set).into_iter().rev().map(|id| (id, f64::INFINITY)),
+        );
+        while let Some((id, worth)) = queue.pop() {
+            let step = self
+                .step(id)
+                .inspect_err(|_| self.add_unweighed(&[&queue[..], &[(id, worth)]].concat()))?;
             let Some(step) = step else { continue };
             if queue.last().is_none_or(|next| next.1 <= step.worth) {
                 self.set = step.set;
@@ -86,7 +90,7 @@ impl Chooser<'_, '_> {
     /// For lack of time, the candidates go by their earlier worth. The proof takes out what is harmful or spare.
     fn add_unweighed(&mut self, queue: &[(CandidateId, f64)]) {
         let (weighed, rest): (Vec<_>, Vec<_>) = queue.iter().partition(|it| it.1.is_finite());
-        for &(id, _) in weighed.into_iter().rev().chain(rest) {
+        for &(id, _) in weighed.into_iter().rev().chain(rest.into_iter().rev()) {
             let grown = &self.set | &Set::from([id]);
             if self.lab.bytes(&grown) <= self.max_bytes && !self.obstacles.contains_key(&id) {
                 self.set = grown;

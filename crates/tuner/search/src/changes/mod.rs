@@ -77,6 +77,9 @@ impl Advisor<'_> {
     ) -> Result<Advice, TuneError> {
         let site = Site::new(database, self.sandbox.take().map(|it| it as _));
         let (mut lab, statements) = (Lab::new(site, options, end), stand_ins(outcomes));
+        if let Some(first) = statements.first().filter(|_| lab.site.sandbox.is_some()) {
+            watcher.stage(first, Stage::EnteringSandbox);
+        }
         let (mut advice, is_complete) =
             match in_time(survey(&mut lab, &statements, outcomes, lock))? {
                 Some(survey) => self.find(&mut lab, survey, outcomes, watcher)?,

@@ -1,6 +1,7 @@
 //! Holds one text with a set's changes against the statement without them, and remembers the answer.
 
 use std::collections::HashMap;
+use std::time::Instant;
 
 use planwright_model::change::Change;
 use planwright_proof::episode::{Episode, SideEffect};
@@ -24,13 +25,21 @@ pub(super) struct Races<'w> {
     watcher: &'w mut dyn Watcher,
     /// The subjects that share the time that is left.
     pub waiting: usize,
+    /// No new proof of a fix goes on from then on.
+    pub proofs_end: Instant,
     proofs: HashMap<Question, Result<Entry, String>>,
     side_effects: HashMap<Question, SideEffect>,
 }
 
 impl<'w> Races<'w> {
-    pub fn new(watcher: &'w mut dyn Watcher) -> Races<'w> {
-        Races { watcher, waiting: 1, proofs: HashMap::new(), side_effects: HashMap::new() }
+    pub fn new(watcher: &'w mut dyn Watcher, proofs_end: Instant) -> Races<'w> {
+        Races {
+            watcher,
+            waiting: 1,
+            proofs_end,
+            proofs: HashMap::new(),
+            side_effects: HashMap::new(),
+        }
     }
 
     /// The fix, or else how it fell short.
@@ -50,7 +59,7 @@ impl<'w> Races<'w> {
             (lab.variant(subject, text, near)?, lab.estimate(subject, text, near)?.ms);
         let environment = lab.site.database.environment().clone();
         let tables = lab.site.database.open(statement)?.analysis().tables.clone();
-        let proven = self.in_episode(lab, subject, |episode| {
+        let proven = self.in_episode(lab, subject, self.proofs_end, |episode| {
             let fix = own.fix(statement, &variant.changes);
             let trial = episode.enter(fix, own.rewrite.clone(), &variant, ms)?;
             Ok(Err(match prove(episode, trial)? {
@@ -90,7 +99,7 @@ impl<'w> Races<'w> {
             && subject.shows_all_plans()
             && plans == lab.plans(subject, text, &Set::new())?)
         {
-            let judged = self.in_episode(lab, subject, |episode| {
+            let judged = self.in_episode(lab, subject, lab.end, |episode| {
                 let mut found = episode.side_effect(&variant)?;
                 for _ in (1..analyses).filter(|_| !is_settled) {
                     if found == SideEffect::Unharmed {
@@ -110,9 +119,13 @@ impl<'w> Races<'w> {
         &mut self,
         lab: &mut Lab,
         subject: &Subject,
+        end: Instant,
         work: impl FnOnce(&mut Episode) -> Result<T, TuneError>,
     ) -> Result<Result<T, String>, TuneError> {
-        let (options, clock, end) = (lab.options, lab.options.clock, lab.end);
+        let (options, clock) = (lab.options, lab.options.clock);
+        if clock.now() >= end {
+            return Err(TuneError::OutOfTime);
+        }
         let turn = Some(clock.now() + clock.until(end).div_f64(self.waiting as f64));
         let deadlines = Deadlines { search: end, turn, workload: end, clock };
         let mut journal = Journal {

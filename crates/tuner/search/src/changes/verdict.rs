@@ -17,7 +17,9 @@ use super::subject::{OWN, Subject};
 
 /// Of the time, the share for proving fixes, the costliest statement's first. With the rest, the changes
 /// that those need are held against the other statements. So a lack of time costs fixes, not the whole set.
-const FIXES_SHARE: f64 = 0.6;
+const FIXES_SHARE: f64 = 0.55;
+/// Until then, a fix is proven again after a harmful change was taken out.
+const REPROOFS_SHARE: f64 = 0.8;
 
 /// A set that passed.
 #[derive(Default)]
@@ -56,20 +58,15 @@ impl<'j, 'a> Judge<'j, 'a> {
         obstacles: BTreeMap<CandidateId, Obstacle>,
         watcher: &'j mut dyn Watcher,
     ) -> Self {
-        Judge {
-            lab,
-            subjects,
-            obstacles,
-            takes_unverified: true,
-            was_cut_short: false,
-            races: Races::new(watcher),
-        }
+        let races = Races::new(watcher, lab.end);
+        Judge { lab, subjects, obstacles, takes_unverified: true, was_cut_short: false, races }
     }
 
     /// With `only`, no fix is sought but for that subject, as it is written.
     pub fn judge(&mut self, mut set: Set, only: Option<usize>) -> Result<Passed, TuneError> {
         let (clock, end) = (self.lab.options.clock, self.lab.end);
-        let fixes_end = clock.now() + clock.until(end).mul_f64(FIXES_SHARE);
+        let [fixes_end, reproofs_end] =
+            [FIXES_SHARE, REPROOFS_SHARE].map(|it| clock.now() + clock.until(end).mul_f64(it));
         let mut winners = BTreeSet::new();
         while !set.is_empty() {
             let mut pass = Pass {
@@ -81,8 +78,10 @@ impl<'j, 'a> Judge<'j, 'a> {
                 self.subjects.iter().filter(|it| it.may_gain && only.is_none_or(|at| at == it.at));
             for (done, subject) in seekers.enumerate() {
                 self.races.waiting = self.subjects.len() - done;
-                // An earlier winner mostly has its proof already.
-                self.lab.end = if winners.contains(&subject.at) { end } else { fixes_end };
+                // An earlier winner needs a new proof only if the set has since changed its plan.
+                let has_won = winners.contains(&subject.at);
+                self.races.proofs_end = if has_won { reproofs_end } else { fixes_end };
+                self.lab.end = if has_won { end } else { fixes_end };
                 let near = self.lab.near(subject, &set);
                 let won = self.prove_fix(subject, &near, only.is_some(), &mut pass);
                 self.lab.end = end;
