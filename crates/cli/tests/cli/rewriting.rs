@@ -122,9 +122,8 @@ fn a_statement_that_is_not_rewritten_says_why() {
 fn a_kind_of_fix_that_cannot_be_had_is_bad_input() {
     let desk = Desk::with("SELECT 1");
     let tune = |kinds| desk.tune("./", &["--fixes", kinds]).exits(2);
-    tune("rewrite,index").says("fixes of the kind index are not available");
     tune("hints").says("no such kind of fix");
     tune("").says("no such kind of fix");
     #[cfg(feature = "engine")]
-    tune("rewrite").says("rewrites are for PostgreSQL");
+    tune("rewrite,index").says("rewrites and changes are for PostgreSQL");
 }

@@ -53,6 +53,8 @@ impl<'a> Stage<'a> {
             ("postgresql://me@replica/shop", "$DB"),
             ("postgresql://me@primary/shop", "$DB"),
             ("postgresql://me@upgraded/shop", "$COPY_OF_DB"),
+            ("postgresql://me@spare/shop", "$COPY_OF_DB"),
+            ("\"$sandbox\"", "$COPY_OF_DB"),
             ("http://localhost:8080/v1", &self.model.url),
             ("http://127.0.0.1:7070", "$worker"),
         ];
