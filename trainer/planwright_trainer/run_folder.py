@@ -58,6 +58,12 @@ class RunFolder:
         }
         return steps[max(steps)] if steps else None
 
+    def remove_broken_checkpoints(self) -> None:
+        """One that was cut short would count among those that are kept, in place of a whole one."""
+        for checkpoint in self.path.glob("checkpoint-*/"):
+            if not _read(checkpoint / "trainer_state.json"):
+                shutil.rmtree(checkpoint, ignore_errors=True)
+
     def history(self) -> list[dict[str, float]]:
         """Everything logged up to the last checkpoint."""
         state = self._last_state()

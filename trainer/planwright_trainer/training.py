@@ -59,6 +59,7 @@ class Run:
             return
         trainer.remove_callback(PrinterCallback)
         trainer.add_callback(_Supervisor(self))
+        self.folder.remove_broken_checkpoints()
         checkpoint = self.folder.last_checkpoint()
         trainer.train(resume_from_checkpoint=str(checkpoint) if checkpoint else None)
 

@@ -37,7 +37,7 @@ def test_a_resumed_run_ends_with_the_weights_of_an_unbroken_one(supervise, weigh
         report = supervise("parts", "--steps", 6, "--save-every", 4)
         assert report["steps"] == 6
         assert_same(weights(report["adapter"]), whole)
-    assert (tmp_path / "parts/checkpoint-4").is_dir()
+    assert (tmp_path / "parts/checkpoint-4").is_dir() and not cut_short.exists()
     assert "steps was 6" in supervise("parts", "--steps", 7, status=2)
 
 
