@@ -72,6 +72,11 @@ impl Groups {
         Ok(())
     }
 
+    #[cfg(test)]
+    pub fn count(&self) -> usize {
+        self.groups.len()
+    }
+
     /// Each with its outline.
     pub fn take_heaviest_first(&mut self) -> impl Iterator<Item = (Vec<u8>, Group)> + use<> {
         let weight = self.weight;

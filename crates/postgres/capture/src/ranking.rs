@@ -174,6 +174,7 @@ mod tests {
             if n > MAX_QUERIES && n % 100 == 0 {
                 ranking.add(call("TABLE steady", 0.5));
             }
+            assert!(ranking.queries.count() <= MAX_QUERIES);
         }
         let capture = ranking.finish(1);
         assert_eq!(
