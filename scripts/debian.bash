@@ -21,9 +21,10 @@ debian_mirror() {
     } 2>/dev/null | grep -m1 . || true
 }
 
-# WORK SUITE: makes WORK/apt.conf, with which apt knows that suite alone.
+# WORK SUITES: makes WORK/apt.conf, with which apt knows those suites alone. From experimental, it
+# takes only the packages that $experimental names.
 prepare_apt() {
-    local work=$1 suite=$2 mirror
+    local work=$1 suites=$2 suite mirror
     command -v apt-get >/dev/null || fail "apt-get is missing" "use Debian or Ubuntu${elsewhere:-}"
     [ -f "$debian_keyring" ] ||
         fail "$debian_keyring is missing" "install debian-archive-keyring${elsewhere:-}"
@@ -33,20 +34,25 @@ prepare_apt() {
 
     mkdir -p "$work/lists/partial" "$work/archives/partial" "$work/none"
     : >"$work/status"
-    echo "deb [signed-by=$debian_keyring] $mirror $suite main" >"$work/sources.list"
+    for suite in $suites; do
+        echo "deb [signed-by=$debian_keyring] $mirror $suite main"
+    done >"$work/sources.list"
+    printf 'Package: %s\nPin: release a=experimental\nPin-Priority: 500\n' \
+        "${experimental:-none}" >"$work/preferences"
     # Read before the machine's own configuration, so that its hooks never run.
     {
         apt-config dump | grep '^Acquire::' || true
         echo "Dir::Etc::Parts \"$work/none\"; Dir::Etc::Main \"/dev/null\";"
         echo "Dir::Etc::SourceList \"$work/sources.list\"; Dir::Etc::SourceParts \"$work/none\";"
         echo "Dir::Etc::PreferencesParts \"$work/none\"; Dir::Log \"$work\"; Dir::Cache \"$work\";"
+        echo "Dir::Etc::Preferences \"$work/preferences\";"
         echo "Dir::State \"$work\"; Dir::State::status \"$work/status\";"
         echo "Acquire::Retries \"3\"; Debug::NoLocking \"true\"; APT::Sandbox::User \"$(id -un)\";"
     } >"$work/apt.conf"
     APT_CONFIG=$work/apt.conf apt-get -qq --error-on=any update
 }
 
-# TREE SUITE PACKAGE...: makes TREE anew, with the packages and all that they depend on.
+# TREE SUITES PACKAGE...: makes TREE anew, with the packages and all that they depend on.
 unpack_packages() {
     local tree=$1 package
     rm -rf "$tree"
@@ -57,7 +63,16 @@ unpack_packages() {
     rm -rf "$tree/apt"
 }
 
-# TREE SUITE PACKAGE: adds that package alone, so programs that run from TREE are not disturbed.
+# TREE SUITES PACKAGE: whether the suites have that package.
+has_package() {
+    local tree=$1 versions
+    prepare_apt "$tree/apt" "$2" >&2
+    versions=$(APT_CONFIG=$tree/apt/apt.conf apt-cache madison "$3")
+    rm -rf "$tree/apt"
+    [ -n "$versions" ]
+}
+
+# TREE SUITES PACKAGE: adds that package alone, so programs that run from TREE are not disturbed.
 add_package() {
     local tree=$1
     rm -rf "$tree/apt"

@@ -70,12 +70,39 @@ impl Server {
 
     /// An earlier major version, without pg_hint_plan.
     pub fn start_older() -> Server {
-        Server::serve(&["--older"], &[])
+        Server::serve(&["--version", "15"], &[])
     }
 
     /// PostgreSQL 18, with pg_hint_plan. Each setting is `NAME=VALUE`.
     pub fn start_newer(settings: &[&str]) -> Server {
-        Server::serve(&["--newer"], settings)
+        Server::serve(&["--version", "18"], settings)
+    }
+
+    /// PostgreSQL 15, 17, 18 or 19. Each setting is `NAME=VALUE`. Only 19 can be missing, since it
+    /// comes from a suite that moves: the test then returns early. 19 loads pg_hint_plan if Debian
+    /// has it, and has no HypoPG.
+    pub fn of(version: u32, settings: &[&str]) -> Option<Server> {
+        static HAS_19: LazyLock<bool> = LazyLock::new(|| {
+            let install = script().args(["--version", "19", "install"]).status();
+            let installed = install.is_ok_and(|status| status.success());
+            if !installed {
+                // `eprintln!` would be hidden with the output of a test that passes.
+                let notice = "PostgreSQL 19 could not be fetched: SKIPPING the tests that need it.";
+                let _ = writeln!(std::io::stderr(), "{notice}");
+            }
+            installed
+        });
+        (version != 19 || *HAS_19)
+            .then(|| Server::serve(&["--version", &version.to_string()], settings))
+    }
+
+    /// PostgreSQL 19 with plan advice, its stash and pg_stat_statements, and without pg_hint_plan.
+    pub fn with_advice(settings: &[&str]) -> Option<Server> {
+        let modules = [
+            "session_preload_libraries=",
+            "shared_preload_libraries=pg_plan_advice,pg_stash_advice,pg_stat_statements",
+        ];
+        Server::of(19, &[&modules, settings].concat())
     }
 
     fn serve(flags: &[&str], settings: &[&str]) -> Server {
