@@ -52,7 +52,7 @@ fn statements_beyond_the_time_are_left_for_a_rerun() {
     let url = Server::shared().database("").url();
     let desk = Desk::with("SELECT pg_sleep(60); SELECT pg_sleep(61)");
     let ended = desk.tune(&url, &["--time", "300ms"]).exits(3).says("raise --time");
-    let queries = ended.has_statuses(&["kept", "kept"]).queries();
+    let queries = ended.has_statuses(&["unfinished", "unfinished"]).queries();
     assert!(queries.iter().all(|query| warns(query, "out_of_time") && query["speedup"].is_null()));
 }
 

@@ -77,7 +77,7 @@ fn a_statement_that_is_too_slow_for_the_time_does_not_starve_the_others() {
     let slow = "SELECT count(*) FROM a, b, a c WHERE a.id + b.id <> c.id";
     let ended = Desk::with(&format!("{slow}; {MISJUDGED}"))
         .steer(&Server::shared().database(TABLES).url(), &["--time", "15s"])
-        .has_statuses(&["kept", "tuned"]);
+        .has_statuses(&["unfinished", "tuned"]);
     assert!(warns(&ended.queries()[0], "out_of_time"));
 }
 

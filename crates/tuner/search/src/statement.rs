@@ -148,7 +148,7 @@ pub(crate) fn conclude_early(outcome: &mut Outcome, error: TuneError) -> Result<
             );
             outcome.warnings.push(Warning::new(WarningCode::OutOfTime, problem.to_string()));
             outcome.default_ms = None;
-            (Status::Kept, problem, None)
+            (Status::Unfinished, problem, None)
         }
         fatal => return Err(fatal),
     };

@@ -14,6 +14,8 @@ use crate::Entry;
 pub enum Status {
     Tuned,
     Kept,
+    /// The time ended before the statement was judged.
+    Unfinished,
     Nondeterministic,
     Refused,
     Failed,
@@ -124,7 +126,7 @@ impl Outcome {
     /// Adds the fixes that need changes, the best first. A statement that had no fix is then tuned.
     pub fn add_changed(&mut self, fixes: Vec<Entry>, is_preferred: bool) {
         let Some(best) = fixes.first() else { return };
-        if matches!(self.status, Status::Kept | Status::Failed) {
+        if matches!(self.status, Status::Kept | Status::Unfinished | Status::Failed) {
             (self.status, self.obstructed) = (Status::Tuned, false);
             (self.reason, self.next) = (None, None);
             self.default_ms.get_or_insert(best.evidence.default_ms);
@@ -148,7 +150,8 @@ impl Outcome {
 
     /// Whether the statement ran, and its plans were judged.
     pub fn was_measured(&self) -> bool {
-        self.default_ms.is_some() && !matches!(self.status, Status::Refused | Status::Failed)
+        self.default_ms.is_some()
+            && !matches!(self.status, Status::Unfinished | Status::Refused | Status::Failed)
     }
 
     /// Every fix: the recommended one, and then the others, the fastest first.

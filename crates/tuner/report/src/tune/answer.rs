@@ -115,9 +115,10 @@ fn the_rest(history: &History, outcomes: &[Outcome]) -> String {
     let statuses = [Kept, Nondeterministic, Refused, Failed].map(|status| {
         (outcomes.iter().filter(|it| it.status == status).count(), status.to_string())
     });
+    let out_of_time = outcomes.iter().filter(|it| it.status == Status::Unfinished).count();
     let others = [
         (outcomes.iter().filter(|it| is_unverified(it)).count(), "unverified".to_owned()),
-        (history.statements.len() - outcomes.len(), "unfinished".to_owned()),
+        (history.statements.len() - outcomes.len() + out_of_time, "unfinished".to_owned()),
     ];
     let counts = statuses.into_iter().chain(others).filter(|it| it.0 > 0);
     let counts =

@@ -126,7 +126,7 @@ fn status(attempt: &Attempt) -> (String, Tone) {
         }
         Status::Tuned => Tone::Good,
         Status::Kept => Tone::Plain,
-        Status::Nondeterministic | Status::Refused => Tone::Doubtful,
+        Status::Unfinished | Status::Nondeterministic | Status::Refused => Tone::Doubtful,
         Status::Failed => Tone::Bad,
     };
     (outcome.status.to_string(), tone)

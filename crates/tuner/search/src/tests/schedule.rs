@@ -76,9 +76,12 @@ fn scarce_time_goes_to_the_costliest_that_can_be_proven() {
 }
 
 #[test]
-fn statements_that_the_time_does_not_reach_are_kept() {
+fn statements_that_the_time_does_not_reach_are_unfinished() {
     let queries = [query("a", 100.0), query("b", 100.0), query("c", 100.0)];
-    assert_eq!(tune("out_of_time", 3, &queries), [Status::Tuned, Status::Kept, Status::Kept]);
+    assert_eq!(
+        tune("out_of_time", 3, &queries),
+        [Status::Tuned, Status::Unfinished, Status::Unfinished]
+    );
 }
 
 #[test]
