@@ -11,6 +11,7 @@ mod failure;
 mod help;
 mod input;
 mod limits;
+mod made_up;
 mod model;
 mod postgres;
 mod progress;

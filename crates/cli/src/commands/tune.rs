@@ -28,7 +28,7 @@ use crate::failure::{Exit, Failure};
 use crate::model::ModelOptions;
 use crate::postgres::{connect, connect_beside};
 use crate::progress::Progress;
-use crate::{input, model, terminal};
+use crate::{input, made_up, model, terminal};
 
 #[derive(Args)]
 pub struct Tune {
@@ -58,7 +58,9 @@ pub fn run(arguments: &Tune) -> Result<Exit, Failure> {
     let options = Options { lock_unverified, fixes, ..search.options() };
     let statements = input::workload(&search.workload)?;
     // The document has each query's text and samples.
-    if search.json && statements.iter().any(|it| it.traffic.captured && it.has_private_values()) {
+    let is_private =
+        |it: &Statement| it.traffic.captured && (it.has_private_values() || it.has_parameters());
+    if search.json && statements.iter().any(is_private) {
         terminal::keep_private()?;
     }
     let lock = LockFile::at(&arguments.lock);
@@ -70,6 +72,11 @@ pub fn run(arguments: &Tune) -> Result<Exit, Failure> {
     if !arguments.dry_run && fixes.has_changes() {
         note_made(database.backend(), &lock)?;
     }
+    // A dry run runs nothing, and values are chosen by running the statement.
+    let statements = match arguments.dry_run {
+        true => statements,
+        false => made_up::with_values(database.backend(), statements)?,
+    };
     let writes =
         trials.as_ref().map_or(Vec::new(), |_| input::writes(&search.workload, &statements));
     let advisor = arguments.changes.advisor(trials.as_mut(), &writes);

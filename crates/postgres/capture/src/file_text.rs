@@ -13,6 +13,9 @@ pub fn render(query: &Query) -> String {
     if let Some((total, mean)) = query.total_ms.zip(query.mean_ms()) {
         comments.push(format!("time: {total:.3} ms in all, {mean:.3} ms a call"));
     }
+    comments.extend(
+        query.work.map(|it| format!("work: {} rows and {} pages in all", it.rows, it.pages)),
+    );
     comments.push(format!("sent: {}", query.sent.word()));
     if !query.databases.is_empty() {
         comments.push(format!("database: {}", query.databases.iter().join(", ")));

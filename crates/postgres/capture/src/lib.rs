@@ -57,6 +57,8 @@ pub struct Query {
     pub calls: u64,
     /// `None` if the log has no durations.
     pub total_ms: Option<f64>,
+    /// `None` from a log.
+    pub work: Option<Work>,
     /// Each with its calls, the most frequent first.
     pub query_ids: Vec<(i64, u64)>,
     pub databases: Vec<String>,
@@ -66,6 +68,20 @@ pub struct Query {
     /// It has parameters, and no call gave their values.
     pub needs_values: bool,
     pub notes: Vec<String>,
+}
+
+/// The sums that `pg_stat_statements` keeps, by which made-up values are chosen.
+#[derive(Debug, Clone, Copy)]
+pub struct Work {
+    pub rows: u64,
+    pub pages: u64,
+}
+
+impl Work {
+    fn and(self, other: Work) -> Work {
+        let Work { rows, pages } = other;
+        Work { rows: self.rows.saturating_add(rows), pages: self.pages.saturating_add(pages) }
+    }
 }
 
 impl Query {
@@ -89,6 +105,7 @@ struct Call {
     /// Zero for time spent on planning, or on fetching more rows.
     count: u64,
     ms: Option<f64>,
+    work: Option<Work>,
     /// For `$1`, `$2`, ..., as JSON. Empty if they are not known.
     values: Vec<String>,
     query_id: Option<i64>,

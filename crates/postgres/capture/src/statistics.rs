@@ -10,7 +10,7 @@ use serde::Deserialize;
 
 use super::ranking::Ranking;
 use super::statement::{prepared, squashed_lists};
-use super::{Call, Capture, Filter, LeftOut, OWN_START, Sender, id_collisions};
+use super::{Call, Capture, Filter, LeftOut, OWN_START, Sender, Work, id_collisions};
 
 /// For a server that does not answer even when its own timeout has passed.
 const CLIENT_TIMEOUT: Duration = Duration::from_secs(35);
@@ -35,6 +35,9 @@ struct Row {
     total_exec_time: f64,
     #[serde(default)]
     total_plan_time: f64,
+    rows: u64,
+    shared_blks_hit: u64,
+    shared_blks_read: u64,
 }
 
 /// Keeps the statements of the connection's database, unless the filter names others.
@@ -158,6 +161,10 @@ impl Reader {
             sql: expanded.unwrap_or_else(|| sql.to_owned()),
             count: row.calls,
             ms: Some(row.total_exec_time + row.total_plan_time),
+            work: Some(Work {
+                rows: row.rows,
+                pages: row.shared_blks_hit.saturating_add(row.shared_blks_read),
+            }),
             query_id: row.queryid,
             // A database or role that has been dropped has no name.
             sender: Sender {

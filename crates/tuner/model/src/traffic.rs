@@ -24,6 +24,43 @@ pub struct Traffic {
     /// From a `-- sent: literals` comment.
     #[serde(skip_serializing_if = "Sent::is_unknown")]
     pub sent: Sent,
+    /// From the `-- time:` and `-- work:` comments, which `pg_stat_statements` fills.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub recorded: Option<Recorded>,
+    #[serde(skip_serializing_if = "Values::are_given")]
+    pub values: Values,
+}
+
+/// The sums over all calls.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Recorded {
+    pub microseconds: u64,
+    pub rows: u64,
+    /// Found in the server's buffers, or read into them.
+    pub pages: u64,
+}
+
+/// Where a statement's samples come from.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Values {
+    /// A log or a person gave them, or the statement needs none.
+    #[default]
+    Given,
+    /// It was captured without them. It has a `defect` until they are made up.
+    Missing,
+    /// Taken from the tables, or from a `-- values: made up` comment.
+    MadeUp,
+}
+
+impl Values {
+    /// As a `-- values:` comment has it.
+    pub const MADE_UP: &str = "made up";
+
+    pub fn are_given(&self) -> bool {
+        *self == Values::Given
+    }
 }
 
 impl Traffic {

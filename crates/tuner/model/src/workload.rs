@@ -11,7 +11,7 @@ use serde_json::value::RawValue;
 
 use crate::statement::{Sample, Statement, parameter_count};
 use crate::text::array_value;
-use crate::traffic::{CAPTURED, Sent, Traffic};
+use crate::traffic::{CAPTURED, Recorded, Sent, Traffic, Values};
 
 pub const MAX_STATEMENT_BYTES: usize = 1 << 20;
 pub const MAX_STATEMENTS: usize = 100_000;
@@ -101,13 +101,18 @@ impl Piece<'_> {
         let named = self.directives("name").filter(|(_, name)| !name.is_empty()).last();
         // sqlc writes `-- name: GetOrder :one`.
         let name = named.and_then(|(_, name)| name.split(" :").next()).map(str::to_owned);
-        let samples = self.check_text(&sql).and_then(|()| self.samples(parameter_count(&sql)));
+        let (checked, mut traffic) = (self.check_text(&sql), self.traffic());
+        let samples = checked.clone().and_then(|()| self.samples(parameter_count(&sql)));
+        let has_none = samples.is_err() && self.directives("params").next().is_none();
+        if traffic.captured && checked.is_ok() && has_none {
+            traffic.values = Values::Missing;
+        }
         Statement {
             name: name.unwrap_or(default_name),
             file: self.file.to_owned(),
             line: self.line_of(first),
             sql,
-            traffic: self.traffic(),
+            traffic,
             defect: samples.as_ref().err().cloned(),
             samples: samples.unwrap_or_else(|_| vec![Sample::new()]),
         }
@@ -162,16 +167,27 @@ impl Piece<'_> {
         };
         let query_ids: Vec<_> = self.directives("query_id").filter_map(query_id).collect();
         // Any one of the comments that only `capture` writes will do, since people edit its files.
+        let is_made_up = self.directives("values").any(|it| it.1.starts_with(Values::MADE_UP));
         let captured = !query_ids.is_empty()
+            || is_made_up
             || self.tokens.iter().any(|token| token.text.starts_with(CAPTURED))
             || self.directives("time").any(|(_, text)| text.contains(" ms in all"));
         let sent = self.directives("sent").filter_map(|(_, text)| Sent::from_word(text));
+        let ms = self.directives("time").find_map(|it| it.1.split(' ').next()?.parse::<f64>().ok());
+        let recorded = self.directives("work").find_map(|(_, text)| {
+            let (rows, pages) = text.split_once(" rows and ")?;
+            let microseconds = (1000.0 * ms?) as i64;
+            let microseconds = microseconds.try_into().ok()?;
+            Some(Recorded { microseconds, rows: count(rows)?, pages: count(pages)? })
+        });
         Traffic {
             captured,
             has_captured_copy: false,
             calls: self.directives("calls").filter_map(|(_, text)| count(text)).last(),
             query_ids,
             sent: sent.last().unwrap_or_default(),
+            recorded,
+            values: if is_made_up { Values::MadeUp } else { Values::Given },
         }
     }
 
@@ -374,6 +390,19 @@ mod tests {
                 ..Traffic::default()
             }
         );
+    }
+
+    #[test]
+    fn only_a_captured_statement_has_its_values_made_up() {
+        let traffic = |text: &str| read(text).remove(0).traffic;
+        let header = "-- time: 2.5 ms in all\n-- work: 30 rows and 400 pages in all\n";
+        let captured = traffic(&format!("{header}SELECT $1"));
+        assert_eq!(captured.recorded, Some(Recorded { microseconds: 2500, rows: 30, pages: 400 }));
+        assert_eq!(captured.values, Values::Missing);
+        assert_eq!(traffic("SELECT $1").values, Values::Given);
+        assert_eq!(traffic(&format!("{header}-- params: 1\nSELECT $1")).values, Values::Given);
+        let made_up = traffic("-- values: made up\n-- params: [1]\nSELECT $1");
+        assert_eq!((made_up.values, made_up.captured), (Values::MadeUp, true));
     }
 
     #[test]

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use itertools::Itertools;
 use planwright_base::problem::{Warning, WarningCode};
 use planwright_measure::Warmth;
-use planwright_model::traffic::Sent;
+use planwright_model::traffic::{Sent, Values};
 use planwright_store::Load;
 
 use crate::TuneError;
@@ -52,6 +52,12 @@ pub fn of_win(
         statement.has_parameters() && statement.samples.len() == 1,
         WarningCode::SingleSample,
         "the speed-up rests on one sample; add more '-- params:' lines",
+    );
+    warn_if(
+        statement.traffic.values == Values::MadeUp,
+        WarningCode::MadeUpValues,
+        "the values are made up from the tables, so the application's calls may gain more or less; \
+         to prove it on real ones, capture from a log",
     );
     warn_if(
         variant.generic && statement.traffic.sent != Sent::Prepared,

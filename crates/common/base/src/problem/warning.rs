@@ -101,6 +101,7 @@ pub enum WarningCode {
     HintsNotEnabled,
     LockNotConfirmed,
     LockReplaced,
+    MadeUpValues,
     ModelCutShort,
     MoreCores,
     NoPgHintPlan,

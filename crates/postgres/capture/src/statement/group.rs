@@ -29,6 +29,7 @@ pub struct Group {
     pub table: String,
     pub calls: u64,
     pub ms: Option<f64>,
+    work: Option<crate::Work>,
     pub query_ids: BTreeMap<i64, u64>,
     databases: BTreeSet<String>,
     protocol: ProtocolUse,
@@ -88,6 +89,7 @@ impl Group {
 
     pub fn add(&mut self, sql: &str, pattern: &Pattern, call: &Call) {
         self.ms = self.ms.into_iter().chain(call.ms).reduce(|a, b| a + b);
+        self.work = self.work.into_iter().chain(call.work).reduce(crate::Work::and);
         if call.count == 0 {
             return;
         }
@@ -180,6 +182,7 @@ impl Group {
             sql,
             calls: self.calls,
             total_ms: self.ms,
+            work: self.work,
             query_ids: most_frequent_first(&self.query_ids).collect(),
             databases: self.databases.into_iter().collect(),
             sent: self.protocol.of_text(sources.iter().any(|&at| at < slots.len())),

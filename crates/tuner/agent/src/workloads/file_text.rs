@@ -1,7 +1,7 @@
 //! A statement as a workload's file holds it.
 
 use planwright_model::statement::Statement;
-use planwright_model::traffic::CAPTURED;
+use planwright_model::traffic::{CAPTURED, Values};
 use serde_json::json;
 
 /// A statement's `sql` lacks the comments above it.
@@ -10,9 +10,11 @@ pub fn file_text(statement: &Statement) -> String {
     let captured = traffic.captured.then(|| format!("{CAPTURED}\n"));
     let calls = traffic.calls.map(|calls| format!("-- calls: {calls}\n"));
     let sent = (!traffic.sent.is_unknown()).then(|| format!("-- sent: {}\n", traffic.sent.word()));
+    let made_up =
+        (traffic.values == Values::MadeUp).then(|| format!("-- values: {}\n", Values::MADE_UP));
     let samples = statement.samples.iter().filter(|sample| !sample.is_empty());
     let samples = samples.map(|sample| format!("-- params: {}\n", json!(sample)));
-    [captured, calls, sent].into_iter().flatten().chain(samples).collect::<String>()
+    [captured, calls, sent, made_up].into_iter().flatten().chain(samples).collect::<String>()
         + &statement.sql
 }
 

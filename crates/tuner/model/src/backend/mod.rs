@@ -69,6 +69,12 @@ pub trait Backend: Catalog {
         statement: &'a Statement,
     ) -> Result<Box<dyn Session + 'a>, BackendError>;
 
+    /// For a statement whose values are [missing](crate::traffic::Values::Missing): the same with
+    /// a text that the server accepts, and samples from the tables. It may run the statement.
+    fn make_up_values(&mut self, statement: &Statement) -> Result<Statement, BackendError> {
+        Ok(statement.clone())
+    }
+
     /// Reads the tables that [`Analysis::tables`] names, or a sample of each large one.
     fn inspect(&mut self, tables: &[String]) -> Result<Inspection, BackendError>;
 
