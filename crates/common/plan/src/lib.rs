@@ -9,6 +9,7 @@ pub mod enumerate;
 pub mod graph;
 pub mod hint;
 pub mod settings;
+mod share;
 pub mod tree;
 pub mod validate;
 

@@ -102,11 +102,17 @@ pub enum Kind {
 }
 
 /// Rows are means over the loops.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub struct Observed {
     pub rows: f64,
     pub rows_filtered: f64,
     pub loops: f64,
+    /// Over all loops, and without the nodes below. Present if the run timed each node.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub own_ms: Option<f64>,
+    /// Whether it ran out of memory, and wrote rows to disk.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub spills: bool,
 }
 
 impl Plan {

@@ -29,6 +29,7 @@ const PRUNING: &str = "enable_partition_pruning";
 const PLAN_ONLY: &str = "SUMMARY, FORMAT JSON";
 /// Timing each node would slow the plans that handle many rows.
 const COUNT_ROWS: &str = "ANALYZE, TIMING OFF, BUFFERS, FORMAT JSON";
+const TIME_NODES: &str = "ANALYZE, BUFFERS, FORMAT JSON";
 
 pub(crate) struct PostgresSession<'a> {
     pub server: &'a mut Postgres,
@@ -98,7 +99,12 @@ impl<'a> PostgresSession<'a> {
         let run = self.run(variant, limit)?;
         self.server.running(|connection| {
             self.executions += u32::from(options.starts_with("ANALYZE"));
-            Ok(run.explain(connection, options, sample)?)
+            let explain = |db: &mut Connection| run.explain(db, options, sample);
+            // A profile may be the statement's first run.
+            match options == TIME_NODES {
+                true => refusing_advisory_locks(connection, explain),
+                false => Ok(explain(connection)?),
+            }
         })
     }
 
@@ -179,6 +185,15 @@ impl Runner for PostgresSession<'_> {
         limit: Duration,
     ) -> Result<Option<Plan>, BackendError> {
         self.plan(COUNT_ROWS, variant, sample, limit)
+    }
+
+    fn profile(
+        &mut self,
+        variant: &Variant,
+        sample: &Sample,
+        limit: Duration,
+    ) -> Result<Option<Plan>, BackendError> {
+        self.plan(TIME_NODES, variant, sample, limit)
     }
 
     fn time(

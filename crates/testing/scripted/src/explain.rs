@@ -36,7 +36,7 @@ impl Explainer<'_> {
         let rows = |set: Set| if set.is_empty() { 1.0 } else { self.planner.counts.actual(set) };
         self.has_run.then(|| {
             let loops = rows(outer);
-            Observed { rows: rows(set | outer) / loops.max(1.0), rows_filtered: 0.0, loops }
+            Observed { rows: rows(set | outer) / loops.max(1.0), loops, ..Observed::default() }
         })
     }
 

@@ -82,7 +82,12 @@ fn observed(op: &Op, given: Option<u64>, inputs: &[Node]) -> Option<Observed> {
         Op::Filter(_) => inputs[0].observed.map_or(rows, |input| input.rows),
         _ => rows,
     };
-    Some(Observed { rows, rows_filtered: (tested - rows).max(0.0), loops: 1.0 })
+    Some(Observed {
+        rows,
+        rows_filtered: (tested - rows).max(0.0),
+        loops: 1.0,
+        ..Observed::default()
+    })
 }
 
 pub fn builds_left(op: &Op) -> bool {

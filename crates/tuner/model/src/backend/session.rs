@@ -65,6 +65,16 @@ pub trait Runner {
         limit: Duration,
     ) -> Result<Option<Plan>, BackendError>;
 
+    /// As [`Runner::observe`], and times each node if the backend can. That costs still more time.
+    fn profile(
+        &mut self,
+        variant: &Variant,
+        sample: &Sample,
+        limit: Duration,
+    ) -> Result<Option<Plan>, BackendError> {
+        self.observe(variant, sample, limit)
+    }
+
     /// Runs the exact text as a client would, from sending it to its last row.
     fn time(
         &mut self,

@@ -7,6 +7,7 @@ mod cases;
 mod changes;
 mod harm;
 mod lane;
+mod observed;
 mod planned;
 mod planning;
 mod rewrites;
@@ -208,6 +209,8 @@ impl<'a, 'j> Episode<'a, 'j> {
         let is_too_slow = self.trials[trial].result.ms().is_some_and(|ms| ms > longest_ms);
         if is_too_slow || std::mem::replace(&mut self.trials[trial].observed, true) {
             return Ok(None);
+        } else if self.trials[trial].planned.plan.root.observed.is_some() {
+            return Ok(Some(&self.trials[trial].planned.plan));
         }
         let (limit, sample) = (self.limit(3.0 * self.best_ms() + 50.0), self.sample());
         let text = self.text_of(trial);

@@ -13,7 +13,7 @@ use planwright_store::Event;
 
 use super::pace::Pace;
 use crate::compare::{Comparison, TimedOut, compare};
-use crate::episode::{Case, Episode, TrialId};
+use crate::episode::{Case, DEFAULT, Episode, TrialId};
 use crate::options::ms;
 use crate::plans::footprint;
 use crate::{Stage, TuneError, load, rejection};
@@ -224,7 +224,16 @@ impl Contest for CaseContest<'_, '_, '_> {
 
     fn warm_up(&mut self, arm: Arm) -> Result<Option<Footprint>, TuneError> {
         let (values, limit) = (self.values(), self.limit());
-        Ok(footprint(self.episode.session.observe(&self.variants[arm.index()], values, limit)?))
+        let (session, variant) = (&mut *self.episode.session, &self.variants[arm.index()]);
+        // The report shows where the winner's time goes.
+        let (trial, plan) = match arm {
+            Arm::Baseline => (DEFAULT, session.observe(variant, values, limit)?),
+            Arm::Candidate => (self.candidate, session.profile(variant, values, limit)?),
+        };
+        if let Some(plan) = plan.as_ref().filter(|_| self.case == self.episode.case) {
+            self.episode.keep_observed(trial, plan)?;
+        }
+        Ok(footprint(plan))
     }
 
     fn run(&mut self, arm: Arm, limit: Duration) -> Result<Run, TuneError> {

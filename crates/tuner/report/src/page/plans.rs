@@ -149,7 +149,7 @@ mod tests {
             kind,
             relation: None,
             estimated_rows: expected,
-            observed: Some(Observed { rows: found, rows_filtered: 0.0, loops: 1.0 }),
+            observed: Some(Observed { rows: found, loops: 1.0, ..Observed::default() }),
             inputs,
             subplans: Vec::new(),
             properties: Default::default(),

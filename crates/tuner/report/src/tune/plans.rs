@@ -47,7 +47,7 @@ pub(super) fn section(
 /// The same plan with the rows that it saw, if it was run to count them.
 fn observed(history: &History, attempt: &Attempt, own: usize, plan: &Plan) -> Plan {
     let wanted = plan.fingerprint();
-    let found = attempt.events.iter().find_map(|event| match event {
+    let found = attempt.events.iter().rev().find_map(|event| match event {
         Event::Observed { text, fingerprint, plan } if (*text, fingerprint) == (own, &wanted) => {
             history.plan(plan).ok()
         }

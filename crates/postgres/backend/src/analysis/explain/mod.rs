@@ -4,6 +4,7 @@ pub(crate) mod expression;
 mod label;
 mod matching;
 mod properties;
+mod timing;
 
 use std::collections::BTreeMap;
 
@@ -18,6 +19,7 @@ use serde_json::Value;
 use self::label::label;
 use self::matching::Matches;
 use self::properties::properties;
+use self::timing::OwnTimes;
 use super::catalog::Table;
 use super::graph::layout::{Layout, Source};
 use super::tree::Oid;
@@ -82,7 +84,7 @@ impl PlanNames {
         let root = explained.root();
         let blocks = root["Shared Hit Blocks"].as_u64().zip(root["Shared Read Blocks"].as_u64());
         Ok(Plan {
-            root: self.node(root, &self.find_in(graph, root)),
+            root: self.node(root, &self.find_in(graph, root), &OwnTimes::of(root)),
             jit: explained.0[0]["JIT"].is_object(),
             planning_ms: explained.0[0]["Planning Time"].as_f64().unwrap_or(0.0),
             buffers: blocks.map(|(hits, reads)| Buffers { hits, reads }),
@@ -118,7 +120,7 @@ impl PlanNames {
         }
     }
 
-    fn node(&self, json: &Value, named: &Named) -> Node {
+    fn node(&self, json: &Value, named: &Named, times: &OwnTimes) -> Node {
         let relation = named.relation(json);
         let (mut parts, mut inputs, mut subplans) = (Vec::new(), Vec::new(), Vec::new());
         // The nodes that build a bitmap are parts of its heap scan.
@@ -128,7 +130,7 @@ impl PlanNames {
             pending.extend(children(part).iter().rev().filter(|it| builds_bitmap(it)));
             for child in children(part).iter().filter(|it| !builds_bitmap(it)) {
                 let list = if is_subplan(child) { &mut subplans } else { &mut inputs };
-                list.push(self.node(child, named));
+                list.push(self.node(child, named, times));
             }
         }
         let indexes = parts.iter().filter_map(|part| part["Index Name"].as_str());
@@ -138,7 +140,7 @@ impl PlanNames {
             label: parts.iter().map(|part| label(part)).join("; "),
             relation,
             estimated_rows: json["Plan Rows"].as_f64().unwrap_or(0.0),
-            observed: observed(json),
+            observed: observed(json, times),
             properties: properties(&parts, &inputs, &named.aliases),
             inputs,
             subplans,
@@ -187,11 +189,15 @@ fn kind(node: &Value, indexes: Vec<String>) -> Kind {
     }
 }
 
-fn observed(node: &Value) -> Option<Observed> {
+fn observed(node: &Value, times: &OwnTimes) -> Option<Observed> {
     let removed = node.as_object()?.iter().filter(|(key, _)| key.starts_with("Rows Removed by "));
     Some(Observed {
         rows: node["Actual Rows"].as_f64()?,
         rows_filtered: removed.filter_map(|(_, rows)| rows.as_f64()).fold(0.0, |sum, it| sum + it),
         loops: node["Actual Loops"].as_f64()?,
+        own_ms: times.get(node),
+        spills: node["Sort Space Type"] == "Disk"
+            || node["Storage"] == "Disk"
+            || ["Hash Batches", "HashAgg Batches"].iter().any(|&it| node[it].as_u64() > Some(1)),
     })
 }
