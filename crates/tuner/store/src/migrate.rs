@@ -5,7 +5,7 @@ use planwright_model::statement::{Statement, statement_key};
 use planwright_model::traffic::Traffic;
 use planwright_plan::hint::is_compiled_from;
 
-use crate::{Entry, Event, Lock, RowCheck, ValueCheck};
+use crate::{Entry, Event, Lock, RowCheck, Status, ValueCheck};
 
 pub(crate) fn lock(lock: &mut Lock) {
     for old in &mut lock.entries {
@@ -19,6 +19,10 @@ pub(crate) fn lock(lock: &mut Lock) {
 /// A resumed journal has lines of several formats. Only those of format 3 have a checksum.
 pub(crate) fn event(event: &mut Event) {
     let Event::Finished { outcome } = event else { return };
+    // Up to format 3, that is how a statement ended that the time did not reach.
+    if outcome.status == Status::Kept && outcome.obstructed {
+        outcome.status = Status::Unfinished;
+    }
     let Statement { name, traffic, .. } = &mut outcome.statement;
     traffic.captured |= was_captured(name, traffic);
     if let Some(old) = outcome.entry.as_mut().filter(|it| it.evidence.raced.is_empty()) {
