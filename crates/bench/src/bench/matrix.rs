@@ -30,6 +30,7 @@ pub struct Options {
     pub timing: Option<Timing>,
     pub shell: Option<bool>,
     pub ignore_lines: Vec<String>,
+    pub ignore_failure: Option<bool>,
 }
 
 #[derive(Debug, Clone)]
@@ -42,6 +43,7 @@ pub(super) struct Settings {
     pub timing: Timing,
     pub shell: bool,
     pub ignore_lines: RegexSet,
+    pub ignore_failure: bool,
 }
 
 impl Settings {
@@ -57,6 +59,7 @@ impl Settings {
             build_timeout: file.build_timeout.map_or(minutes(60), |it| it.0),
             timing: flags.timing.or(file.timing).unwrap_or_default(),
             shell: flags.shell.or(file.shell).unwrap_or(true),
+            ignore_failure: flags.ignore_failure.or(file.ignore_failure).unwrap_or(false),
             ignore_lines: ignore_lines.map_err(|error| crate::toml_file::bad_pattern(&error))?,
         })
     }
@@ -92,6 +95,12 @@ pub(super) struct Cell {
     pub left_out: bool,
     pub run: Script,
     pub prepare: Option<Script>,
+    pub setup: Option<Script>,
+    pub cleanup: Option<Script>,
+    /// Reads the output of `run`, and prints what is compared in its place.
+    pub filter: Option<Script>,
+    /// The file that `run` gets as standard input.
+    pub input: Option<PathBuf>,
     /// The command, and the folder that is emptied for it.
     pub build: Option<(Script, PathBuf)>,
     pub artifact: Option<Artifact>,

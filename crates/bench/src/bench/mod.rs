@@ -12,7 +12,10 @@ mod pass;
 mod quick;
 mod ratios;
 mod runner;
+mod scan;
 mod session;
+mod setup;
+mod spool;
 mod template;
 mod toolchain;
 mod verify;
@@ -46,11 +49,23 @@ pub struct Job<'a> {
     pub interrupt: &'a AtomicBool,
     /// Is told each step as it begins.
     pub progress: &'a dyn Fn(Step),
+    pub echo: Option<Echo<'a>>,
+}
+
+/// Is given what each command prints, as it comes.
+pub type Echo<'a> = &'a dyn Fn(Stream, &[u8]);
+
+#[derive(Clone, Copy)]
+pub enum Stream {
+    Stdout,
+    Stderr,
 }
 
 pub enum Step<'a> {
     Building(&'a str),
     Verifying(&'a str),
+    /// The first change from one setup to another.
+    TakingTurns,
     /// Counted from 1.
     Round(usize),
 }
@@ -59,7 +74,8 @@ pub enum Step<'a> {
 pub fn run(job: Job) -> Result<Record, BenchError> {
     let started = Instant::now();
     let mut session = Session::open(job)?;
-    match run_phases(&mut session) {
+    let ended = run_phases(&mut session);
+    match setup::clean_up(&mut session).and(ended) {
         Err(BenchError::Interrupted) => session.record.interrupted = true,
         ended => ended?,
     }

@@ -8,7 +8,7 @@ use planwright_measure::{Arms, Pass, interleave};
 use super::matrix::CellIndex;
 use super::session::Session;
 use super::verify::Verified;
-use super::{Step, ratios};
+use super::{Step, ratios, setup};
 use crate::BenchError;
 use crate::process::own_peak_rss;
 use crate::stored::Status;
@@ -64,7 +64,11 @@ impl Arms for Running<'_, '_> {
             self.round += 1;
             (self.session.job.progress)(Step::Round(self.round));
         }
-        match self.groups[group].time(self.session, place) {
+        // A setup may leave the caches cold.
+        let is_cold = setup::is_due(self.session, place);
+        let warmup = if is_cold { self.session.job.matrix.settings.warmup } else { 0 };
+        let mut time = || self.groups[group].time(self.session, place);
+        match (0..warmup).try_for_each(|_| time().map(drop)).and_then(|()| time()) {
             Ok(None) => {}
             Ok(Some((sample, peak))) => {
                 let entry = self.session.entry(place);

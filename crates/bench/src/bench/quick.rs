@@ -7,16 +7,27 @@ use planwright_base::problem::Problem;
 use planwright_base::short_hash;
 
 use super::matrix::{Cell, Matrix, Options, Program, Script, Settings, check_size};
+use super::scan;
+use crate::process::open_input;
 use crate::secrets::Secrets;
 
+#[derive(Default)]
 pub struct Quick<'a> {
     pub commands: &'a [String],
     /// For the first commands, in order.
     pub names: &'a [String],
-    /// None, one for all, or one a command.
+    /// This and the next three have none, one for all, or one a command.
     pub prepare: &'a [String],
+    pub setup: &'a [String],
+    pub cleanup: &'a [String],
+    pub filter: &'a [String],
+    /// A file, or `null`.
+    pub input: Option<&'a String>,
     /// A parameter's name, then its values with commas between, and so on.
     pub parameter_lists: &'a [String],
+    /// None, or a parameter's name, its least value and its greatest.
+    pub parameter_scan: &'a [String],
+    pub parameter_step: Option<&'a str>,
 }
 
 type Binding<'a> = Vec<(&'a str, String)>;
@@ -36,13 +47,24 @@ impl Quick<'_> {
             };
             let script = |text: &String| Script::new(fill(text), settings.shell);
             let run = script(&self.commands[command])?;
-            let prepare = self.prepare.get(command).or(self.prepare.first());
+            let its = |all: &[String]| all.get(command).or(all.first()).map(script).transpose();
+            let input = self.input.filter(|it| *it != "null").map(|it| folder.join(fill(it)));
+            // Either of those might make the file.
+            if let Some(input) =
+                input.as_ref().filter(|_| self.setup.len() + self.prepare.len() == 0)
+            {
+                open_input(input).map_err(|cause| Problem::new(cause, "give --input a file"))?;
+            }
             Ok(Cell {
                 label: self.names.get(command).map_or(run.text.clone(), fill),
                 key: short_hash([command.to_string(), describe(binding)]),
                 left_out: false,
                 run,
-                prepare: prepare.map(script).transpose()?,
+                prepare: its(self.prepare)?,
+                setup: its(self.setup)?,
+                cleanup: its(self.cleanup)?,
+                filter: its(self.filter)?,
+                input,
                 build: None,
                 artifact: None,
                 toolchain: None,
@@ -63,7 +85,7 @@ impl Quick<'_> {
             (labels.collect(), bindings.iter().map(program).collect::<Result<_, _>>()?)
         };
         if variants.len() < 2 {
-            let next = "give two commands, each in quotes, or several values with -L";
+            let next = "give two commands, each in quotes, or several values with -L or -P";
             return Err(Problem::new("there is nothing to compare the command with", next));
         }
         let mut secrets = Secrets::inherited();
@@ -72,10 +94,18 @@ impl Quick<'_> {
         Ok(Matrix { settings, folder, variants, programs, chains: vec![], gate: None, secrets })
     }
 
+    /// The commands around a run, each with its flag.
+    fn around(&self) -> [(&str, &[String]); 4] {
+        let Quick { prepare, setup, cleanup, filter, .. } = *self;
+        [("--prepare", prepare), ("--setup", setup), ("--cleanup", cleanup), ("--filter", filter)]
+    }
+
     fn check(&self) -> Result<(), Problem> {
-        if self.prepare.len() > 1 && self.prepare.len() != self.commands.len() {
-            let next = "give it once for all, or once for each";
-            return Err(Problem::new("--prepare does not match the number of commands", next));
+        for (flag, given) in self.around() {
+            if given.len() > 1 && given.len() != self.commands.len() {
+                let cause = format!("{flag} does not match the number of commands");
+                return Err(Problem::new(cause, "give it once for all, or once for each"));
+            }
         }
         if self.names.len() > self.commands.len() {
             return Err(Problem::new("there are more names than commands", "give one -n for each"));
@@ -83,12 +113,33 @@ impl Quick<'_> {
         Ok(())
     }
 
-    /// Every combination of the lists' values.
+    /// Each parameter's name, with its values.
+    fn parameters(&self) -> Result<Vec<(&str, Vec<String>)>, Problem> {
+        let mut parameters = Vec::new();
+        if let [name, min, max] = self.parameter_scan {
+            parameters.push((&**name, scan::values(min, max, self.parameter_step)?));
+        }
+        for [name, values] in self.parameter_lists.as_chunks().0 {
+            // No argument can hold a NUL, so it can stand for an escaped comma.
+            let values = values.replace(r"\,", "\0");
+            parameters.push((name, values.split(',').map(|it| it.replace('\0', ",")).collect()));
+        }
+        Ok(parameters)
+    }
+
+    /// Every combination of the parameters' values.
     fn bindings(&self) -> Result<Vec<Binding<'_>>, Problem> {
         let mut bindings = vec![Binding::new()];
-        for [name, values] in self.parameter_lists.as_chunks().0 {
+        for (name, values) in self.parameters()? {
             let placeholder = format!("{{{name}}}");
-            if !self.commands.iter().chain(self.prepare).any(|it| it.contains(&placeholder)) {
+            let around = self.around().into_iter().flat_map(|(_, given)| given);
+            if !self
+                .commands
+                .iter()
+                .chain(around)
+                .chain(self.input)
+                .any(|it| it.contains(&placeholder))
+            {
                 let next = format!("write {placeholder} where the value belongs");
                 return Err(Problem::new(format!("no command uses the parameter {name}"), next));
             }
@@ -96,19 +147,16 @@ impl Quick<'_> {
                 let cause = format!("the parameter {name} is given twice");
                 return Err(Problem::new(cause, "put its values in one list"));
             }
-            // No argument can hold a NUL, so it can stand for an escaped comma.
-            let values = values.replace(r"\,", "\0");
-            let values: Vec<String> = values.split(',').map(|it| it.replace('\0', ",")).collect();
             check_size(bindings.len() * values.len(), self.commands.len())?;
             let longer = bindings.into_iter().cartesian_product(values);
             bindings =
-                longer.map(|(binding, value)| [binding, vec![(&**name, value)]].concat()).collect();
+                longer.map(|(binding, value)| [binding, vec![(name, value)]].concat()).collect();
         }
         Ok(bindings)
     }
 }
 
-/// A name may leave a parameter out, and so may a command if `--prepare` uses it.
+/// A name may leave a parameter out, and so may a command if `--prepare` or the like uses it.
 fn tell_apart(cells: &mut [Cell], bindings: &[Binding]) {
     if cells.iter().map(|cell| &cell.label).unique().count() < bindings.iter().unique().count() {
         for (cell, binding) in cells.iter_mut().zip(bindings) {
@@ -128,7 +176,7 @@ mod tests {
     fn labels(command: &str, names: &[&str], prepare: &[&str], lists: &[&str]) -> Vec<String> {
         let [commands, names, prepare, parameter_lists] = &[&[command], names, prepare, lists]
             .map(|words| Vec::from_iter(words.iter().map(|it| it.to_string())));
-        let quick = Quick { commands, names, prepare, parameter_lists };
+        let quick = Quick { commands, names, prepare, parameter_lists, ..Quick::default() };
         quick.matrix(Path::new("."), &Options::default()).unwrap().variants
     }
 

@@ -1,12 +1,16 @@
 //! One run of one cell: prepare it, run it, and tell an answer from a crash.
 
+use std::path::Path;
 use std::sync::atomic::AtomicBool;
+use std::time::Duration;
 
 use nix::sys::signal::Signal;
 
-use super::matrix::{Cell, Matrix, Script};
+use super::matrix::{Cell, CellIndex, Matrix, Script};
 use super::output::{Digested, Output, elapsed_ns};
 use super::session::{CellError, CellResult};
+use super::spool::Spool;
+use super::{Echo, Job, Stream};
 use crate::BenchError;
 use crate::process::{Ending, Finished, Purpose, RunOptions, Sink, Tail};
 use crate::stored::{Answer, Sample, Timing};
@@ -30,43 +34,112 @@ pub enum Mode {
 pub struct Observed {
     pub answer: Answer,
     pub output: Digested,
+    /// With a filter, the length of what it was given.
+    pub unfiltered_bytes: Option<u64>,
     pub stderr: Tail,
     pub sample: Sample,
     pub max_rss_bytes: u64,
     pub has_timing_line: bool,
 }
 
-pub fn run(
-    matrix: &Matrix,
-    cell: &Cell,
-    mode: Mode,
-    interrupt: &AtomicBool,
-) -> CellResult<Observed> {
-    let settings = &matrix.settings;
-    let execute = |script: &Script, purpose, out: Option<Sink>| {
-        let (options, mut stderr) =
-            (RunOptions { purpose, timeout: settings.timeout, interrupt }, Tail::default());
-        let finished =
-            matrix.invocation(cell, script).run(options, out, &mut |it| stderr.push(it))?;
+#[derive(Clone, Copy)]
+pub struct Runner<'a> {
+    pub matrix: &'a Matrix,
+    pub cell: &'a Cell,
+    pub timeout: Duration,
+    pub interrupt: &'a AtomicBool,
+    pub echo: Option<Echo<'a>>,
+}
+
+impl<'a> Runner<'a> {
+    pub fn of(job: &Job<'a>, place: CellIndex) -> Runner<'a> {
+        let &Job { matrix, interrupt, echo, .. } = job;
+        Runner {
+            matrix,
+            cell: matrix.cell(place),
+            timeout: matrix.settings.timeout,
+            interrupt,
+            echo,
+        }
+    }
+
+    pub fn run(&self, mode: Mode) -> CellResult<Observed> {
+        let (cell, settings) = (self.cell, &self.matrix.settings);
+        if let Err(error) = self.untimed("prepare", cell.prepare.as_ref())? {
+            return Ok(Err(error));
+        }
+        let mut output = Output::ignoring(&settings.ignore_lines);
+        let mut spool = cell.filter.as_ref().map(|_| Spool::new()).transpose()?;
+        let purpose = if mode == Mode::Verify { Purpose::MeasuringMemory } else { Purpose::Timing };
+        let mut read = |bytes: &[u8]| {
+            self.show(Stream::Stdout, bytes);
+            match &mut spool {
+                Some(spool) => spool.push(bytes),
+                None if mode == Mode::TimeUnread => output.count(bytes),
+                None => output.push(bytes),
+            }
+        };
+        let (finished, stderr) =
+            self.execute(&cell.run, cell.input.as_deref(), purpose, Some(&mut read))?;
+        let mut unfiltered_bytes = None;
+        // A crash is the better reason, though the filter would fail on what it left.
+        let filter = cell.filter.as_ref().filter(|_| exit_code(finished.ending.clone()).is_ok());
+        if let Some((filter, spool)) = filter.zip(spool) {
+            unfiltered_bytes = Some(spool.bytes);
+            let file = spool.finish()?;
+            let read = &mut |bytes: &[u8]| output.push(bytes);
+            let ran = self.execute(filter, Some(file.path()), Purpose::Untimed, Some(read))?;
+            if let Err(mut error) = succeeded("filter", ran) {
+                let both = stderr.last_lines().into_iter().chain(error.detail);
+                error.detail = both.reduce(|command, filter| command + "\n" + &filter);
+                return Ok(Err(error));
+            }
+        }
+        let observed = observe(finished, output.finish(), stderr, settings.timing);
+        Ok(observed.map(|observed| Observed { unfiltered_bytes, ..observed }))
+    }
+
+    /// A command around the run, if there is one. `kind` is its key.
+    pub fn untimed(&self, kind: &str, script: Option<&Script>) -> CellResult<()> {
+        let Some(script) = script else { return Ok(Ok(())) };
+        let mut show = |bytes: &[u8]| self.show(Stream::Stdout, bytes);
+        let out = self.echo.is_some().then_some::<Sink>(&mut show);
+        Ok(succeeded(kind, self.execute(script, None, Purpose::Untimed, out)?))
+    }
+
+    fn show(&self, stream: Stream, bytes: &[u8]) {
+        self.echo.iter().for_each(|echo| echo(stream, bytes));
+    }
+
+    fn execute(
+        &self,
+        script: &Script,
+        input: Option<&Path>,
+        purpose: Purpose,
+        out: Option<Sink>,
+    ) -> Result<(Finished, Tail), BenchError> {
+        let options = RunOptions { purpose, timeout: self.timeout, interrupt: self.interrupt };
+        let mut invocation = self.matrix.invocation(self.cell, script);
+        invocation.input = input.map(Path::to_owned);
+        let mut stderr = Tail::default();
+        let finished = invocation.run(options, out, &mut |bytes| {
+            self.show(Stream::Stderr, bytes);
+            stderr.push(bytes);
+        })?;
         match finished.ending {
             Ending::Interrupted => Err(BenchError::Interrupted),
             _ => Ok((finished, stderr)),
         }
-    };
-    if let Some(prepare) = &cell.prepare {
-        let (Finished { ending, .. }, stderr) = execute(prepare, Purpose::Untimed, None)?;
-        if ending != Ending::Exited(0) {
-            let reason = format!("its prepare command {ending}");
-            return Ok(Err(CellError::failed(reason, stderr.last_lines())));
+    }
+}
+
+fn succeeded(kind: &str, (finished, stderr): (Finished, Tail)) -> Result<(), CellError> {
+    match finished.ending {
+        Ending::Exited(0) => Ok(()),
+        ending => {
+            Err(CellError::failed(format!("its {kind} command {ending}"), stderr.last_lines()))
         }
     }
-    let mut output = Output::ignoring(&settings.ignore_lines);
-    let purpose = if mode == Mode::Verify { Purpose::MeasuringMemory } else { Purpose::Timing };
-    let (finished, stderr) = match mode {
-        Mode::TimeUnread => execute(&cell.run, purpose, Some(&mut |bytes| output.count(bytes))),
-        _ => execute(&cell.run, purpose, Some(&mut |bytes| output.push(bytes))),
-    }?;
-    Ok(observe(finished, output.finish(), stderr, settings.timing))
 }
 
 fn observe(
@@ -90,6 +163,7 @@ fn observe(
     Ok(Observed {
         answer: Answer { digest: output.digest.clone(), bytes: output.bytes, exit_code },
         output,
+        unfiltered_bytes: None,
         stderr,
         sample: Sample { ms, user_ms: finished.user_ms, system_ms: finished.system_ms },
         max_rss_bytes: finished.max_rss_bytes,

@@ -12,6 +12,9 @@ pub struct Session<'a> {
     pub record: Record,
     pub folder: Option<BenchFolder>,
     pub state: State,
+    /// The cells that have run under the setup that is in place.
+    pub set_up: Vec<CellIndex>,
+    pub setups_differ: bool,
 }
 
 /// Why one cell gets no figures.
@@ -59,7 +62,7 @@ impl<'a> Session<'a> {
             programs: matrix.programs.iter().map(program).collect(),
             ..Record::default()
         };
-        Ok(Session { job, record, folder, state: state.unwrap_or_default() })
+        Ok(Session { job, record, folder, state: state.unwrap_or_default(), set_up: Vec::new(), setups_differ: false })
     }
 
     pub fn entry(&mut self, place: CellIndex) -> &mut Entry {
@@ -96,6 +99,10 @@ impl<'a> Session<'a> {
         let name = &self.record.programs[program].name;
         let message =
             if name.is_empty() { message.to_owned() } else { format!("{name}: {message}") };
+        self.warn_of_all(code, &message);
+    }
+
+    pub fn warn_of_all(&mut self, code: WarningCode, message: &str) {
         let warning = Warning::new(code, message);
         if !self.record.warnings.contains(&warning) {
             self.record.warnings.push(warning);

@@ -7,9 +7,9 @@ use planwright_base::short_hash;
 use super::build::{self, Built};
 use super::matrix::{CellIndex, Matrix};
 use super::output::{DEFERRED_BYTES, Excerpt};
-use super::runner::{self, Mode, Observed};
+use super::runner::{Mode, Observed, Runner};
 use super::session::{CellError, CellResult, Session};
-use super::{Phase, Step, diff};
+use super::{Phase, Step, diff, setup, warnings};
 use crate::BenchError;
 use crate::stored::{Answer, Sample, Status, Timing, Verification};
 
@@ -39,12 +39,13 @@ pub fn program(session: &mut Session, arms: Vec<Built>) -> Result<Option<Verifie
         let peak_rss_bytes = stored.map(|stored| stored.peak_rss_bytes);
         let entry = session.entry(arm.place);
         entry.verified = true;
-        entry.exit_code = Some(group.expected.exit_code);
+        entry.exit_code.get_or_insert(group.expected.exit_code);
         entry.peak_rss_bytes = peak_rss_bytes;
         entry.artifact_bytes = arm.contents.as_ref().map(|contents| contents.bytes);
         entry.build_ms = arm.build_ms;
     }
-    group.warn_and_choose_mode(session);
+    group.choose_mode(session);
+    warnings::of_answer(session, &group.places(), &group.expected);
     Ok(Some(group))
 }
 
@@ -52,7 +53,8 @@ fn fingerprint(matrix: &Matrix, arm: &Built) -> String {
     let (cell, settings) = (matrix.cell(arm.place), &matrix.settings);
     let way = (&cell.run, &cell.prepare, &cell.env, &matrix.folder);
     let reading = (settings.timing, settings.ignore_lines.patterns());
-    short_hash([format!("{:?}", (&arm.contents, &arm.toolchain, way, reading))])
+    let around = (&cell.setup, &cell.filter, &cell.input, settings.ignore_failure);
+    short_hash([format!("{:?}", (&arm.contents, &arm.toolchain, way, around, reading))])
 }
 
 /// The answer on which an earlier verify phase found all these arms to agree, as they are now.
@@ -86,7 +88,9 @@ fn verify_anew(session: &mut Session, arms: Vec<Built>) -> Result<Option<Verifie
     let (matrix, reference) = (session.job.matrix, arms[0].place);
     arms.iter().for_each(|arm| session.forget_verification(arm.place));
     (session.job.progress)(Step::Verifying(&matrix.name(reference)));
-    let first = match run(session, reference, Mode::Verify)?.and_then(unless_only_an_error) {
+    let accept =
+        |it| if matrix.settings.ignore_failure { Ok(it) } else { unless_only_an_error(it) };
+    let first = match run(session, reference, Mode::Verify)?.and_then(accept) {
         Ok(first) => first,
         Err(error) => {
             session.record_error(reference, error);
@@ -137,8 +141,12 @@ fn unless_only_an_error(observed: Observed) -> Result<Observed, CellError> {
     }
 }
 
-fn run(session: &Session, place: CellIndex, mode: Mode) -> CellResult<Observed> {
-    runner::run(session.job.matrix, session.job.matrix.cell(place), mode, session.job.interrupt)
+fn run(session: &mut Session, place: CellIndex, mode: Mode) -> CellResult<Observed> {
+    if let Err(error) = setup::enter(session, place)? {
+        return Ok(Err(error));
+    }
+    let observed = Runner::of(&session.job, place).run(mode)?;
+    Ok(observed.inspect(|observed| warnings::of_run(session, place, observed)))
 }
 
 fn abandon(session: &mut Session, arms: &[Built]) {
@@ -199,16 +207,16 @@ impl Verified {
         if self.arms.iter().all(|arm| arm.place != place) {
             return Ok(None);
         }
-        let is_right = |it: &Observed| match mode {
+        let has_output = |found: &Answer| match mode {
             // Its length includes the ignored lines, which may vary.
-            Mode::TimeUnread => {
-                it.answer.exit_code == self.expected.exit_code
-                    && it.answer.bytes >= self.expected.bytes
-            }
-            _ => it.answer == self.expected,
+            Mode::TimeUnread => found.bytes >= self.expected.bytes,
+            _ => found.digest == self.expected.digest,
         };
         let wrong = match run(session, place, mode)? {
-            Ok(observed) if is_right(&observed) => return Ok(Some(observed)),
+            Ok(it) if has_output(&it.answer) && self.accepts_status(session, &it.answer) => {
+                session.entry(place).exit_code = Some(it.answer.exit_code);
+                return Ok(Some(it));
+            }
             Ok(observed) => observed,
             Err(error) => {
                 self.drop_out(session, place, error);
@@ -227,6 +235,10 @@ impl Verified {
         Ok(None)
     }
 
+    fn accepts_status(&self, session: &Session, found: &Answer) -> bool {
+        session.job.matrix.settings.ignore_failure || found.exit_code == self.expected.exit_code
+    }
+
     fn disqualification(
         &self,
         session: &mut Session,
@@ -242,7 +254,7 @@ impl Verified {
         let diff = self.excerpt.as_ref().filter(|_| has_other_output).and_then(|excerpt| {
             diff::between(names, [excerpt, &wrong.output.excerpt], &session.job.matrix.secrets)
         });
-        let (what, how, stderr) = if expected.exit_code != found.exit_code {
+        let (what, how, stderr) = if !self.accepts_status(session, found) {
             let how = format!(" ({}, not {})", found.exit_code, expected.exit_code);
             ("exit status", how, wrong.stderr.last_lines())
         } else if diff.is_none() {
@@ -272,28 +284,17 @@ impl Verified {
         }
     }
 
-    /// Settles how the timed runs are read, and warns where equal answers prove little.
-    fn warn_and_choose_mode(&mut self, session: &mut Session) {
-        let (program, Answer { bytes, exit_code, .. }) =
-            (self.arms[0].place.program, &self.expected);
-        if session.job.matrix.settings.timing == Timing::Own {
+    /// Settles how the timed runs are read. A filter must read them all to say anything.
+    fn choose_mode(&mut self, session: &mut Session) {
+        let matrix = session.job.matrix;
+        let has_filter = self.arms.iter().any(|arm| matrix.cell(arm.place).filter.is_some());
+        if matrix.settings.timing == Timing::Own || has_filter {
             self.mode = Mode::Time;
-        } else if self.mode == Mode::TimeUnread || *bytes > DEFERRED_BYTES as u64 {
+        } else if self.mode == Mode::TimeUnread || self.expected.bytes > DEFERRED_BYTES as u64 {
             self.mode = Mode::TimeUnread;
             let message = "the output is over 4 MiB, so it is compared before and after the timed \
                            runs, and only counted in them";
-            session.warn(program, WarningCode::LargeOutput, message);
-        }
-        if *exit_code != 0 {
-            let message =
-                format!("the reference exits with status {exit_code}; check that it does its work");
-            session.warn(program, WarningCode::NonzeroExit, &message);
-        }
-        session.record.programs[program].is_silent = *bytes == 0;
-        if *bytes == 0 && self.arms.len() > 1 {
-            let message = "there is no output to compare, so only the exit status shows that the \
-                           variants do the same work";
-            session.warn(program, WarningCode::NoOutput, message);
+            session.warn(self.arms[0].place.program, WarningCode::LargeOutput, message);
         }
     }
 }

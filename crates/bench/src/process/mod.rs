@@ -7,6 +7,7 @@ mod watch;
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::fs::File;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -21,6 +22,7 @@ pub use tail::Tail;
 pub use watch::{Finished, Purpose, RunOptions, Sink};
 
 pub const SHELL: &str = "/bin/sh";
+const NO_INPUT: &str = "/dev/null";
 /// For a question such as a tool's version.
 const QUERY_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -32,6 +34,8 @@ pub struct Invocation {
     pub env: BTreeMap<String, String>,
     /// Absolute.
     pub folder: PathBuf,
+    /// The file for standard input, from `folder`.
+    pub input: Option<PathBuf>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -46,7 +50,7 @@ pub enum Ending {
 impl Invocation {
     pub fn of(words: impl IntoIterator<Item = impl Into<String>>, folder: &Path) -> Invocation {
         let words = words.into_iter().map(Into::into).collect();
-        Invocation { words, env: BTreeMap::new(), folder: folder.to_owned() }
+        Invocation { words, env: BTreeMap::new(), folder: folder.to_owned(), input: None }
     }
 
     /// The file that would be run, found as a shell finds it.
@@ -62,18 +66,23 @@ impl Invocation {
     }
 
     /// In a process group of its own, so that it can be ended whole. A shell runs the `prelude`, if
-    /// there is one, with the words as `"$@"`.
+    /// there is one, with the input's path and then the words as `"$@"`.
     pub fn command(&self, prelude: Option<&str>) -> Result<Command, Ending> {
         let program = self.program().ok_or_else(|| {
             let name = self.words.first().map_or("", String::as_str);
             Ending::NotStarted(format!("there is no program `{name}`, or it is not executable"))
         })?;
+        let input = self.folder.join(self.input.as_deref().unwrap_or(Path::new(NO_INPUT)));
+        let stdin = match self.input {
+            Some(_) => open_input(&input).map_err(Ending::NotStarted)?.into(),
+            None => Stdio::null(),
+        };
         let mut command = Command::new(prelude.map_or(program.as_path(), |_| Path::new(SHELL)));
         if let Some(prelude) = prelude {
-            command.args(["-c", prelude, "sh"]).arg(program);
+            command.args(["-c", prelude, "sh"]).arg(input).arg(program);
         }
         command.args(&self.words[1..]).envs(&self.env).current_dir(&self.folder);
-        command.process_group(0).stdin(prelude.map_or_else(Stdio::null, |_| Stdio::piped()));
+        command.process_group(0).stdin(prelude.map_or(stdin, |_| Stdio::piped()));
         Ok(command)
     }
 
@@ -85,6 +94,16 @@ impl Invocation {
             self.run(options, Some(&mut |bytes| out.push(bytes)), &mut |bytes| err.push(bytes));
         (ran.ok()?.ending == Ending::Exited(0)).then(|| [out.text(), err.text()])
     }
+}
+
+/// Each run reads it from the start, which a pipe does not allow.
+pub fn open_input(path: &Path) -> Result<File, String> {
+    let unreadable = |why: &dyn fmt::Display| format!("cannot read {}: {why}", path.display());
+    let is_file = path.metadata().map_err(|error| unreadable(&error))?.is_file();
+    if !is_file && path != NO_INPUT {
+        return Err(unreadable(&"it is not a plain file"));
+    }
+    File::open(path).map_err(|error| unreadable(&error))
 }
 
 impl fmt::Display for Ending {

@@ -14,7 +14,8 @@ use nix::unistd::Pid;
 use crate::machine;
 
 /// The orphan waits for the end of our pipe, or the shell might reap it first.
-pub const PRELUDE: &str = r#"exec 3<&0; { read -r _ <&3; exec "$@" 3<&-; } & echo $!"#;
+pub const PRELUDE: &str =
+    r#"exec 3<&0; { read -r _ <&3; exec <"$1" 3<&-; shift; exec "$@"; } & echo $!"#;
 
 /// Adopting is a setting of the whole process.
 static ADOPTING: Mutex<()> = Mutex::new(());

@@ -7,6 +7,7 @@ mod rules;
 mod samples;
 mod summary;
 mod tracer;
+mod unattributed;
 mod unwind;
 mod waiting;
 
@@ -106,6 +107,7 @@ pub fn run(job: Job) -> Result<Profile, BenchError> {
         );
         warnings.push(Warning::new(WarningCode::FewSamples, message));
     }
+    warnings.extend(unattributed::warning(&summary, job.rules));
     Ok(Profile {
         command,
         sampler,

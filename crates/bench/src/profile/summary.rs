@@ -6,7 +6,7 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use super::rules::Rules;
-use super::samples::{Sample, Samples, is_own_function};
+use super::samples::{KERNEL_MARK, Sample, Samples, is_own_function};
 use super::waiting::background_threads;
 
 const MAX_FUNCTIONS: usize = 40;
@@ -23,6 +23,9 @@ pub struct Summary {
     /// The largest first.
     pub buckets: Vec<Bucket>,
     pub unattributed: f64,
+    /// The function that has most of that time, or the file if the function has no name.
+    #[serde(skip)]
+    pub(super) hottest_unattributed: Option<String>,
     /// The share of the wall time in which none of them ran.
     pub waiting: f64,
     pub background: Vec<Background>,
@@ -93,6 +96,7 @@ pub fn of(samples: &Samples, rules: &Rules) -> (Summary, BTreeMap<String, u64>) 
         wall_seconds,
         buckets,
         unattributed: share(cpu.get(&None).copied().unwrap_or(0.0), cpu_seconds),
+        hottest_unattributed: hottest_unattributed(samples, &by_stack, &classifier),
         waiting: share(wall_seconds - busy_seconds, wall_seconds),
         background: background(samples, &others),
         functions: functions(samples, &by_stack, cpu_seconds),
@@ -103,6 +107,20 @@ pub fn of(samples: &Samples, rules: &Rules) -> (Summary, BTreeMap<String, u64>) 
         (super::flame::fold(bucket, frames), (seconds * 1e6) as u64)
     };
     (summary, by_stack.iter().map(named).collect())
+}
+
+fn hottest_unattributed(
+    samples: &Samples,
+    by_stack: &BTreeMap<usize, f64>,
+    classifier: &Classifier,
+) -> Option<String> {
+    let unattributed = by_stack.iter().filter(|(stack, _)| classifier.of_stack[**stack].is_none());
+    let by_function = totals(unattributed.filter_map(|(&stack, &seconds)| {
+        let stack = &samples.stacks[stack];
+        let innermost = || stack.iter().find(|&&it| !samples.names[it].ends_with(KERNEL_MARK));
+        Some((owner(samples, stack).or_else(|| innermost().copied())?, seconds))
+    }));
+    largest(&by_function, 1).first().map(|&name| samples.names[name].clone())
 }
 
 /// A thread goes by its last name, since it has its parent's until it takes one.
@@ -235,6 +253,19 @@ mod tests {
         let found = summary(&[(1, "m", 0..400, "memcpy a b"), (1, "m", 400..500, "other")]);
         assert_eq!([figures(&found, "a"), figures(&found, "b")], ["0.80 1.67x", "0.00 1.00x"]);
         assert_eq!(format!("{:.2} {:.2}", found.unattributed, found.waiting), "0.20 0.50");
+    }
+
+    #[test]
+    fn much_unattributed_time_gets_its_reason() {
+        let reason = |stack| {
+            let found = summary(&[(1, "m", 0..400, "a"), (1, "m", 400..1000, stack)]);
+            let rules = Rules::parse("rules", RULES).unwrap();
+            super::super::unattributed::warning(&found, &rules).map(|it| it.message)
+        };
+        let stripped = reason("read_[k] [app] [app] __libc_start_main [app]").unwrap();
+        assert!(stripped.starts_with("60%") && stripped.contains("`app`, where no symbol"));
+        assert!(reason("[libc.so.6] c main").unwrap().contains("`c`, so add a rule"));
+        assert_eq!(reason("[libc.so.6] b main"), None);
     }
 
     #[test]

@@ -21,7 +21,7 @@ use crate::process::{Ending, Invocation, RunOptions, Tail};
 use crate::{BenchError, machine};
 
 /// The shell waits until it is traced, and then becomes the command.
-const PRELUDE: &str = r#"read -r _; exec "$@" </dev/null"#;
+const PRELUDE: &str = r#"read -r _; exec <"$1"; shift; exec "$@""#;
 /// Threads too, but nothing that another thread of ours started.
 const ANY_TRACEE: WaitPidFlag = WaitPidFlag::__WALL.union(WaitPidFlag::__WNOTHREAD);
 

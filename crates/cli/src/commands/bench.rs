@@ -1,14 +1,15 @@
 //! `planwright bench`
 
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use clap::Args;
+use clap::{ArgAction, Args};
 use indicatif::ProgressBar;
 use planwright_base::files::write_atomically;
 use planwright_base::printable;
 use planwright_base::problem::Problem;
-use planwright_bench::bench::{self, Job, MAX_RUNS, Matrix, Options, Phase, Quick, Step};
+use planwright_bench::bench::{self, Job, MAX_RUNS, Matrix, Options, Phase, Quick, Step, Stream};
 use planwright_bench::stored::{GateOutcome, Record, Timing};
 use planwright_report::bench as report;
 use planwright_store::output_file;
@@ -25,7 +26,7 @@ pub struct Bench {
     #[arg(value_name = "COMMAND", required_unless_present = "file")]
     commands: Vec<String>,
     /// A matrix of programs and variants, such as bench.toml
-    #[arg(short, long, conflicts_with_all = ["commands", "prepare", "parameter_list", "command_name"])]
+    #[arg(short, long, conflicts_with_all = ["commands", "prepare", "setup", "cleanup", "filter", "input", "parameter_list", "parameter_scan", "command_name"])]
     file: Option<PathBuf>,
     /// Timed runs of each variant [default: 8 to 100, until every verdict is clear]
     #[arg(short, long, value_name = "N", value_parser = count_up_to(MAX_RUNS))]
@@ -42,6 +43,18 @@ pub struct Bench {
     /// Leave matching lines out when outputs are compared; may be repeated
     #[arg(long, value_name = "REGEX", allow_hyphen_values = true)]
     ignore_lines: Vec<String>,
+    /// Compare what this command makes of each output, untimed; once, or once for each command
+    #[arg(long, value_name = "COMMAND")]
+    filter: Vec<String>,
+    /// Do not compare exit statuses; a crash still fails
+    #[arg(short, long)]
+    ignore_failure: bool,
+    /// Give each run this file as standard input [default: null]
+    #[arg(long, value_name = "FILE")]
+    input: Option<String>,
+    /// Print what the commands print, which takes time; with --json, all to standard error
+    #[arg(long)]
+    show_output: bool,
     /// Which time to compare [default: wall]
     #[arg(long, value_parser = one_of([
         ("wall", Timing::Wall, "From start to exit"),
@@ -54,6 +67,24 @@ pub struct Bench {
     /// Run this, untimed, before each run; give it once, or once for each command
     #[arg(short, long, value_name = "COMMAND")]
     prepare: Vec<String>,
+    /// Run this, untimed, before a command's series of runs; once, or once for each command
+    #[arg(short, long, value_name = "COMMAND")]
+    setup: Vec<String>,
+    /// Run this after that series, and after Ctrl-C; once, or once for each command
+    #[arg(short, long, value_name = "COMMAND")]
+    cleanup: Vec<String>,
+    /// Put each number from MIN to MAX in place of {NAME}
+    #[arg(short = 'P', long, num_args = 3, value_names = ["NAME", "MIN", "MAX"], allow_hyphen_values = true, action = ArgAction::Set)]
+    parameter_scan: Vec<String>,
+    /// The step of that scan [default: 1]
+    #[arg(
+        short = 'D',
+        long,
+        value_name = "STEP",
+        requires = "parameter_scan",
+        allow_negative_numbers = true
+    )]
+    parameter_step_size: Option<String>,
     /// Put each of the values, which have commas between them, in place of {NAME}
     #[arg(short = 'L', long, num_args = 2, value_names = ["NAME", "VALUES"], allow_hyphen_values = true)]
     parameter_list: Vec<String>,
@@ -108,7 +139,8 @@ pub fn run(arguments: &Bench) -> Result<Exit, Failure> {
     let matrix = matrix(arguments, out.as_deref())?;
     let phases = part.phases();
     let interrupt = signals::catch_every()?;
-    let spinner = ProgressBar::new_spinner();
+    let shows_output = arguments.show_output;
+    let spinner = if shows_output { ProgressBar::hidden() } else { ProgressBar::new_spinner() };
     let record = bench::run(Job {
         matrix: &matrix,
         phases: &phases,
@@ -116,6 +148,7 @@ pub fn run(arguments: &Bench) -> Result<Exit, Failure> {
         purge: part.purge,
         interrupt: &interrupt,
         progress: &|step| show(step, &spinner),
+        echo: shows_output.then_some(&|stream, bytes| echo(stream, bytes, arguments.json)),
     });
     spinner.finish_and_clear();
     let record = record?;
@@ -166,13 +199,22 @@ fn matrix(arguments: &Bench, out: Option<&Path>) -> Result<Matrix, Problem> {
         timing: arguments.timing,
         shell: arguments.no_shell.then_some(false),
         ignore_lines: arguments.ignore_lines.clone(),
+        ignore_failure: arguments.ignore_failure.then_some(true),
     };
     let Some((file, out)) = arguments.file.as_deref().zip(out) else {
-        let Bench {
-            commands, command_name: names, prepare, parameter_list: parameter_lists, ..
-        } = arguments;
-        return Quick { commands, names, prepare, parameter_lists }
-            .matrix(&working_folder()?, &options);
+        let quick = Quick {
+            commands: &arguments.commands,
+            names: &arguments.command_name,
+            prepare: &arguments.prepare,
+            setup: &arguments.setup,
+            cleanup: &arguments.cleanup,
+            filter: &arguments.filter,
+            input: arguments.input.as_ref(),
+            parameter_lists: &arguments.parameter_list,
+            parameter_scan: &arguments.parameter_scan,
+            parameter_step: arguments.parameter_step_size.as_deref(),
+        };
+        return quick.matrix(&working_folder()?, &options);
     };
     let text = input::text(file)?;
     let mut matrix = Matrix::parse(file, &text, out, &options)?;
@@ -183,11 +225,25 @@ fn matrix(arguments: &Bench, out: Option<&Path>) -> Result<Matrix, Problem> {
 /// The spinner has no thread of its own, which would run beside what is being timed.
 fn show(step: Step, spinner: &ProgressBar) {
     match step {
+        Step::TakingTurns => spinner.suspend(|| {
+            terminal::note(
+                "The setups differ and may overwrite each other, so each runs again whenever its \
+                 command has a turn. To save that time, keep their results apart in one setup.",
+            );
+        }),
         Step::Building(name) if spinner.is_hidden() => terminal::line(&format!("building {name}")),
         _ if spinner.is_hidden() => {}
         Step::Building(name) => spinner.set_message(printable(&format!("building {name}"))),
         Step::Verifying(name) => spinner.set_message(printable(&format!("verifying {name}"))),
         Step::Round(round) => spinner.set_message(format!("measuring, round {round}")),
+    }
+}
+
+/// A closed terminal must not end the measuring.
+fn echo(stream: Stream, bytes: &[u8], json: bool) {
+    match stream {
+        Stream::Stdout if !json => drop(terminal::print_bytes(bytes)),
+        _ => drop(io::stderr().write_all(bytes)),
     }
 }
 

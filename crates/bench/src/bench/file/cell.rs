@@ -80,9 +80,14 @@ impl Context<'_> {
             return Err(lacks("artifact"));
         }
         let run = script(layers.get(|it| &it.run), self.settings.shell)?;
+        let input = layers.get(|it| &it.input).map(|it| self.text(it, &values)).transpose()?;
         Ok(Cell {
             run: run.ok_or_else(|| lacks("run"))?,
             prepare: script(layers.get(|it| &it.prepare), self.settings.shell)?,
+            setup: script(layers.get(|it| &it.setup), self.settings.shell)?,
+            cleanup: script(layers.get(|it| &it.cleanup), self.settings.shell)?,
+            filter: script(layers.get(|it| &it.filter), self.settings.shell)?,
+            input: input.map(Into::into),
             build: build.map(|script| (script, out)),
             label,
             key,

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::{eventually, has_ended};
 use crate::support::{Desk, Ended, warns};
 
-fn bench(desk: &Desk, arguments: &[&str]) -> Ended {
+pub fn bench(desk: &Desk, arguments: &[&str]) -> Ended {
     desk.run(&[&["bench", "--json"], arguments].concat())
 }
 
@@ -159,6 +159,10 @@ fn bad_usage_is_refused_before_anything_runs() {
         (&["true", "--ignore-lines", "(a"], "unclosed group"),
         (&["echo 'a", "-N"], "open quote"),
         (&["true", "-L", "n", "1,2"], "no command uses the parameter n"),
+        (&["true", "--input", "absent"], "cannot read"),
+        (&["true", "--input", "."], "not a plain file"),
+        (&["echo {n}", "-P", "n", "2", "1"], "is empty"),
+        (&["true", "-s", "a", "-s", "b", "-s", "c"], "--setup does not match"),
         (&["true", "--export-csv", "no/a.csv"], "cannot write"),
     ] {
         bench(&desk, &[&["touch ran"], more].concat()).exits(2).says(message).has_results(&[]);

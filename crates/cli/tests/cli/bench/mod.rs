@@ -2,6 +2,7 @@
 //! test depends on the machine's speed.
 
 mod commands;
+mod hyperfine;
 mod matrix;
 mod profile;
 

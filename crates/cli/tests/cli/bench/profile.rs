@@ -39,6 +39,19 @@ fn both_samplers_find_a_known_split_beside_a_thread_that_nothing_waits_for() {
 }
 
 #[test]
+fn a_stripped_program_is_named_as_the_reason() {
+    let desk = Desk::with("");
+    desk.write("spin.c", "int main(void) { for (volatile int i = 0; i < 100000000; i++); }");
+    let mut cc = Command::new("cc");
+    cc.arg("-s").arg(desk.path("spin.c")).arg("-o").arg(desk.path("spin"));
+    assert!(cc.status().unwrap().success());
+    for sampler in SAMPLERS {
+        let ended = desk.run(&[sampler, &["--", "./spin"]].concat()).exits(0);
+        assert!(warns(&ended.says("`spin`, where no symbol").json(), "unattributed"));
+    }
+}
+
+#[test]
 fn ctrl_c_ends_the_command_and_keeps_its_samples() {
     let busy = "i=0; while :; do i=$((i + 1)); [ $i != 100000 ] || echo $$ > busy; done";
     for sampler in SAMPLERS {

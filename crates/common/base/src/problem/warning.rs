@@ -34,6 +34,7 @@ pub enum WarningCode {
     TimingLineUnused,
     TooFewRuns,
     TooManySamples,
+    Unattributed,
     VerifiedAgain,
 
     // `calibrate`
