@@ -4,6 +4,7 @@
 //! Internal to planwright. It opens no file or socket.
 
 pub mod action;
+pub mod advice;
 pub mod effect;
 pub mod enumerate;
 pub mod graph;

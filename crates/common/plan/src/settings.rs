@@ -8,6 +8,7 @@ use itertools::Itertools;
 use planwright_base::problem::Problem;
 
 use crate::action::SettingValue;
+use crate::advice;
 use crate::validate::require;
 
 /// The settings that the tuner turns by itself, by what they do. A backend declares which it has.
@@ -126,6 +127,15 @@ pub fn suits_whole_server(name: &str) -> bool {
     COSTS.contains(&name)
         || name.ends_with("_limit")
         || [Knob::Jit, Knob::GeneticSearch].map(Knob::name).contains(&name)
+}
+
+/// The command that makes a fix's setting. Only advice needs quotes: see [`check`].
+pub fn set_local(name: &str, value: &str) -> String {
+    if name != advice::SETTING {
+        return format!("SET LOCAL {name} = {value};");
+    }
+    let escapes = if value.contains('\\') { "E" } else { "" };
+    format!("SET LOCAL {name} = {escapes}'{}';", value.replace('\\', "\\\\").replace('\'', "''"))
 }
 
 /// Passes only names and values that are safe to write into a hint or a `SET` as they are.

@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicBool;
 use planwright_base::problem::{Problem, Warning};
 use planwright_base::secrets::{names_a_secret, without_passwords};
 use planwright_model::backend::{
-    Backend, BackendError, Environment, Inspection, Sampler, Session, Steering,
+    Backend, BackendError, Environment, Inspection, Sampler, Session, Steering, Variant,
 };
 use planwright_model::change::Change;
 use planwright_model::change_state::ChangeState;
@@ -15,6 +15,7 @@ use planwright_model::semantics::Semantics;
 use planwright_model::statement::Statement;
 use planwright_postgres_client::{Connection, Target};
 
+use crate::advice::{self, Advice};
 use crate::analysis::{self, Reading};
 use crate::errors::{Attempt, AttemptError};
 use crate::hint_table::Table;
@@ -63,10 +64,13 @@ impl From<BackendError> for SetupError {
 pub struct Postgres {
     pub(crate) link: Link,
     pub(crate) hints: Option<Hints>,
+    pub(crate) advice: Option<Advice>,
     environment: Environment,
     pub(crate) steering: Box<dyn Steering + Send>,
     pub(crate) trusted: Vec<String>,
-    warnings: Vec<Warning>,
+    /// What keeps the application from getting a hint, and from getting advice.
+    hint_warnings: Vec<Warning>,
+    advice_warnings: Vec<Warning>,
     /// Only [`Trials`](crate::trials::Trials) sets this, which takes a claim on a sandbox.
     pub(crate) sandbox: Option<OnSandbox>,
     pub(crate) stands_in_for: Option<Scope>,
@@ -81,14 +85,16 @@ impl Postgres {
         interrupt: Arc<AtomicBool>,
     ) -> Result<Postgres, SetupError> {
         let mut link = Link::new(connection, target, interrupt);
-        let mut warnings = Vec::new();
+        let mut hint_warnings = Vec::new();
         survey::add_guards(&mut link)?;
-        let hints = survey::enable_hints(&mut link, &mut warnings)?;
+        let hints = survey::enable_hints(&mut link, &mut hint_warnings)?;
         for (name, value) in &config.settings {
             let flag = format!("--set {name}");
             check_not_reserved(name).map_err(|problem| SetupError::BadConfig(problem.at(&flag)))?;
             adopt(&mut link, name, value, &flag, "check the setting's name and value")?;
         }
+        // After the settings above, which may name the application's stash.
+        let (advice, advice_warnings) = advice::enable(&mut link)?;
         // Last, because the role may lack the right to make the settings above.
         if let Some(role) = &config.role {
             adopt(&mut link, "role", role, "--role", "name a role that this user is a member of")?;
@@ -99,15 +105,17 @@ impl Postgres {
             (name.to_lowercase(), value)
         });
         let (environment, planner_settings) = survey::environment(&mut link, recorded.collect())?;
-        let steering = steering::choose(hints.as_ref(), planner_settings);
+        let steering = steering::choose(&link, hints.as_ref(), advice.as_ref(), planner_settings);
         let (trusted, sandbox, stands_in_for) = (config.trusted, None, None);
         Ok(Postgres {
             link,
             hints,
+            advice,
             environment,
             steering,
             trusted,
-            warnings,
+            hint_warnings,
+            advice_warnings,
             sandbox,
             stands_in_for,
         })
@@ -142,7 +150,21 @@ impl Postgres {
 
     /// What holds for every statement on this server.
     pub fn warnings(&self) -> &[Warning] {
-        &self.warnings
+        // A server that can have advice needs no extension, so that is the way to point to.
+        let lacks_both = self.hints.is_none() && !self.advice_warnings.is_empty();
+        match self.steering.abilities().advice || lacks_both {
+            true => &self.advice_warnings,
+            false => &self.hint_warnings,
+        }
+    }
+
+    /// As [`Postgres::warnings`], for a variant that may have been proven with another way to steer.
+    pub(crate) fn warnings_for(&self, variant: &Variant) -> &[Warning] {
+        match variant.advice() {
+            Some(_) => &self.advice_warnings,
+            None if !variant.hint.is_empty() => &self.hint_warnings,
+            None => self.warnings(),
+        }
     }
 }
 

@@ -2,6 +2,7 @@
 //!
 //! Internal to planwright.
 
+mod advice;
 pub mod analysis;
 mod backend;
 pub mod demo;

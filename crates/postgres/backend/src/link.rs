@@ -13,8 +13,10 @@ use planwright_model::backend::BackendError;
 use planwright_postgres_client::{Connection, Error, Target};
 use serde::de::DeserializeOwned;
 
+use crate::advice;
 use crate::analysis::select;
 use crate::errors::{Attempt, AttemptError, QUERY_CANCELED};
+use crate::survey::HINTS_MODULE;
 
 /// For planwright's own queries.
 pub const OWN_LIMIT: Duration = Duration::from_secs(30);
@@ -37,6 +39,8 @@ pub struct Link {
     pub settings: Settings,
     /// Whether each new connection must load pg_hint_plan.
     pub loads_hints: bool,
+    /// The same for pg_plan_advice.
+    pub loads_advice: bool,
 }
 
 impl Link {
@@ -48,6 +52,7 @@ impl Link {
             interrupt,
             settings: Settings::new(),
             loads_hints: false,
+            loads_advice: false,
         }
     }
 
@@ -132,13 +137,15 @@ impl Link {
                     let cause = format!("only {} answers now", connection.address());
                     (Problem::new(cause, "start a new run there"), true)
                 }
-                Ok(connection) if !self.loads_hints => return Ok(connection),
-                Ok(mut connection) => match load_hints(&mut connection) {
-                    Ok(()) => return Ok(connection),
-                    Err(_) => {
-                        (Problem::new("pg_hint_plan no longer loads", "check the server"), true)
+                Ok(mut connection) => {
+                    match self.modules().find(|it| load(&mut connection, it).is_err()) {
+                        None => return Ok(connection),
+                        Some(module) => (
+                            Problem::new(format!("{module} no longer loads"), "check the server"),
+                            true,
+                        ),
                     }
-                },
+                }
                 Err(error) => (error.problem, error.transient),
             };
             self.pause(FIRST_PAUSE)?;
@@ -146,6 +153,12 @@ impl Link {
                 return Err(BackendError::Unavailable(problem.at("the connection was lost")));
             }
         }
+    }
+
+    /// Those that each new connection must load.
+    fn modules(&self) -> impl Iterator<Item = &'static str> {
+        let hints = self.loads_hints.then_some(HINTS_MODULE);
+        hints.into_iter().chain(self.loads_advice.then_some(advice::MODULE))
     }
 
     fn pause(&self, length: Duration) -> Result<(), BackendError> {
@@ -160,8 +173,8 @@ impl Link {
     }
 }
 
-pub fn load_hints(connection: &mut Connection) -> Result<(), Error> {
-    connection.batch("LOAD 'pg_hint_plan'")
+pub fn load(connection: &mut Connection, module: &'static str) -> Result<(), Error> {
+    connection.batch(&format!("LOAD '{module}'"))
 }
 
 fn begin(connection: &mut Connection, access: &str, settings: &Settings) -> Attempt<()> {

@@ -1,27 +1,29 @@
 //! Plans and runs one statement and its fixes, each of which was found safe.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::time::Duration;
 
 use planwright_base::problem::{Problem, Warning, WarningCode};
 use planwright_model::backend::{
-    Analysis, Backend, BackendError, DeployCheck, Opened, Planner, Probes, RowSink, Runner,
-    Sampler, Session, Steering, Variant, Wanted,
+    Advised, Analysis, Backend, BackendError, DeployCheck, Opened, Planner, Probes, RowSink,
+    Runner, Sampler, Session, Steering, Variant, Wanted,
 };
 use planwright_model::change::{Change, Proposal, TableName};
 use planwright_model::facts::{JoinFacts, Portion};
 use planwright_model::fix::Fix;
 use planwright_model::statement::{Sample, Statement};
 use planwright_model::traffic::Sent;
-use planwright_plan::graph::RelationId;
+use planwright_plan::graph::{JoinGraph, RelationId};
 use planwright_plan::tree::Plan;
 use planwright_postgres_client::Connection;
 
+use crate::advice::{self, Addresses, STASH_NAME};
 use crate::analysis::joins::{self, KeyQuery, PLAIN_SCANS};
 use crate::analysis::{Reading, probes};
 use crate::link::{NO_JIT, OWN_LIMIT, Settings, limited};
 use crate::prepared::{ALWAYS_CUSTOM, PLAN_CACHE_MODE};
 use crate::run::{Feed, Run, refusing_advisory_locks};
+use crate::steering::PlanAdvice;
 use crate::survey::{HINT_TABLE, HINTS_ON, if_permitted};
 use crate::{Postgres, load, proposals};
 
@@ -39,13 +41,23 @@ pub(crate) struct PostgresSession<'a> {
     /// Each text's position, with the samples on which it has run without leaving an advisory lock.
     clean_samples: HashSet<(usize, Sample)>,
     key_queries: Vec<Option<KeyQuery>>,
+    /// By each text's position, once an action has needed them.
+    addresses: HashMap<usize, Addresses>,
 }
 
 impl<'a> PostgresSession<'a> {
     pub fn new(server: &'a mut Postgres, statement: &'a Statement, reading: Reading) -> Self {
-        let (clean_samples, key_queries) = Default::default();
+        let (clean_samples, key_queries, addresses) = Default::default();
         let readings = Opened::new(statement, reading);
-        PostgresSession { server, statement, readings, executions: 0, clean_samples, key_queries }
+        PostgresSession {
+            server,
+            statement,
+            readings,
+            executions: 0,
+            clean_samples,
+            key_queries,
+            addresses,
+        }
     }
 
     fn run<'v>(&self, variant: &'v Variant, limit: Duration) -> Result<Run<'v>, BackendError> {
@@ -80,13 +92,15 @@ impl<'a> PostgresSession<'a> {
         sample: &Sample,
         limit: Duration,
     ) -> Result<Option<Plan>, BackendError> {
-        let Some(json) = self.explain_text(options, variant, sample, limit)? else {
-            return Ok(None);
-        };
+        let json = self.explain_text(options, variant, sample, limit)?;
+        json.map(|json| self.read_plan(variant, &json)).transpose()
+    }
+
+    pub fn read_plan(&self, variant: &Variant, json: &str) -> Result<Plan, BackendError> {
         let Reading { names, analysis } = self.readings.of(variant)?;
-        let plan = names.plan(&analysis.graph, &json)?;
+        let plan = names.plan(&analysis.graph, json)?;
         // A generic plan is made once, so no call pays for it.
-        Ok(Some(if variant.generic { Plan { planning_ms: 0.0, ..plan } } else { plan }))
+        Ok(if variant.generic { Plan { planning_ms: 0.0, ..plan } } else { plan })
     }
 
     pub fn explain_text(
@@ -149,6 +163,35 @@ impl Planner for PostgresSession<'_> {
 
     fn steering(&self) -> &dyn Steering {
         &*self.server.steering
+    }
+
+    fn steer(
+        &mut self,
+        fix: &Fix,
+        graph: &JoinGraph,
+        sample: &Sample,
+    ) -> Result<Variant, BackendError> {
+        let abilities = self.steering().abilities().clone();
+        if !abilities.advice || fix.action.is_settings_only() {
+            return Ok(self.steering().steer(fix, graph)?);
+        }
+        let unsteered = Variant { sql: fix.sql.clone(), ..Variant::default() };
+        let text = self.readings.position(&unsteered)?;
+        if !self.addresses.contains_key(&text) {
+            let addresses = advice::addresses(self, &unsteered, sample)?;
+            self.addresses.insert(text, addresses);
+        }
+        let steering: &dyn Steering =
+            &PlanAdvice { abilities, addresses: self.addresses.get(&text) };
+        Ok(steering.steer(fix, graph)?)
+    }
+
+    fn explain_advice(
+        &mut self,
+        variant: &Variant,
+        sample: &Sample,
+    ) -> Result<Option<Advised>, BackendError> {
+        self.server.advice.is_some().then(|| advice::explain(self, variant, sample)).transpose()
     }
 
     fn explain(&mut self, variant: &Variant, sample: &Sample) -> Result<Plan, BackendError> {
@@ -327,11 +370,16 @@ impl Sampler for PostgresSession<'_> {
 
 impl DeployCheck for PostgresSession<'_> {
     fn is_overridden(&mut self, variant: &Variant, sample: &Sample) -> Result<bool, BackendError> {
-        if !self.server.hints.as_ref().is_some_and(|hints| hints.table_is_on) {
+        let Postgres { hints, advice, .. } = &*self.server;
+        let mut deployed = variant.clone();
+        let table = hints.as_ref().filter(|it| it.table_is_on).map(|_| (HINT_TABLE, "on".into()));
+        let stash =
+            advice.as_ref().and_then(|it| it.stash_name.clone()).filter(|it| !it.is_empty());
+        let sources = table.into_iter().chain(stash.map(|name| (STASH_NAME, name)));
+        deployed.settings.extend(sources.map(|(name, value)| (name.to_owned(), value)));
+        if deployed == *variant {
             return Ok(false);
         }
-        let mut deployed = variant.clone();
-        deployed.settings.insert(HINT_TABLE.to_owned(), "on".to_owned());
         let measured = self.explain(variant, sample)?.fingerprint();
         Ok(self.explain(&deployed, sample)?.fingerprint() != measured)
     }
@@ -346,7 +394,7 @@ impl DeployCheck for PostgresSession<'_> {
         if self.readings.position(variant)? > 0 && !is_steered {
             return Ok(Vec::new());
         }
-        let mut warnings = self.server.warnings().to_vec();
+        let mut warnings = self.server.warnings_for(variant).to_vec();
         if self.readings.of(variant)?.analysis.hides_queries
             && (variant.hint.contains("Set(") || !variant.settings.is_empty())
         {
@@ -357,8 +405,13 @@ impl DeployCheck for PostgresSession<'_> {
         if self.is_overridden(variant, sample)?
             || self.is_overridden(&Variant::as_written(self.statement), sample)?
         {
-            let message = "a row in hint_plan.hints steers this statement and overrides any hint; \
-                           both times were measured without the row";
+            let message = if self.steering().abilities().advice {
+                "stashed advice steers this statement and overrides a session's own; \
+                 both times were measured without the stash"
+            } else {
+                "a row in hint_plan.hints steers this statement and overrides any hint; \
+                 both times were measured without the row"
+            };
             warnings.push(Warning::new(WarningCode::HintTableOverrides, message));
         }
         Ok(warnings)

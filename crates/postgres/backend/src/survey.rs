@@ -10,8 +10,9 @@ use planwright_plan::settings::allowed_names;
 use planwright_postgres_client::{Connection, Error};
 
 use crate::errors::Attempt;
-use crate::link::{Link, OWN_LIMIT, Settings, limited, load_hints};
+use crate::link::{Link, OWN_LIMIT, Settings, limited, load};
 
+pub(crate) const HINTS_MODULE: &str = "pg_hint_plan";
 pub(crate) const HINT_TABLE: &str = "pg_hint_plan.enable_hint_table";
 pub(crate) const STATEMENT_TRACKING: &str = "pg_stat_statements.track";
 pub(crate) const HINTS_ON: &str = "pg_hint_plan.enable_hint";
@@ -43,12 +44,12 @@ pub(crate) struct Hints {
     pub were_off: bool,
 }
 
-struct Setting {
-    value: String,
+pub(crate) struct Setting {
+    pub value: String,
     is_built_in: bool,
 }
 
-fn read_settings(connection: &mut Connection) -> Attempt<BTreeMap<String, Setting>> {
+pub(crate) fn read_settings(connection: &mut Connection) -> Attempt<BTreeMap<String, Setting>> {
     // Only pg_settings tells a loaded extension's setting from a made-up one.
     let sql = "SELECT name, pg_catalog.current_setting(name), setting = boot_val \
                FROM pg_catalog.pg_settings";
@@ -104,7 +105,7 @@ pub(crate) fn enable_hints(
 ) -> Result<Option<Hints>, BackendError> {
     let mut current = link.transaction(read_settings)?;
     if !current.contains_key(HINTS_ON)
-        && if_permitted(link.transaction(load_unless_pooled))? == Some(true)
+        && if_permitted(link.transaction(|db| load_unless_pooled(db, HINTS_MODULE)))? == Some(true)
     {
         link.loads_hints = true;
         current = link.transaction(read_settings)?;
@@ -141,10 +142,13 @@ pub(crate) fn is_direct(connection: &mut Connection) -> Attempt<bool> {
 }
 
 /// A loaded library would stay on a pooler's connection, for other clients to get.
-fn load_unless_pooled(connection: &mut Connection) -> Attempt<bool> {
+pub(crate) fn load_unless_pooled(
+    connection: &mut Connection,
+    module: &'static str,
+) -> Attempt<bool> {
     let is_direct = is_direct(connection)?;
     if is_direct {
-        load_hints(connection)?;
+        load(connection, module)?;
     }
     Ok(is_direct)
 }

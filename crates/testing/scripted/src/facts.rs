@@ -38,7 +38,7 @@ const PRICES: [(Work, f64); Work::COUNT] = [
 pub(crate) fn abilities() -> Abilities {
     let settings = SWITCHES.map(|name| (name, "on")).into_iter().chain([("random_page_cost", "4")]);
     let settings = settings.map(|(name, value)| (name.to_owned(), value.to_owned())).collect();
-    Abilities { relations: true, settings }
+    Abilities { relations: true, advice: false, settings }
 }
 
 pub(crate) fn analysis(counts: &Cardinality) -> Analysis {

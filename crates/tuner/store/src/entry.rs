@@ -14,7 +14,7 @@ use planwright_model::statement::{Sample, Statement, lock_key, statement_key};
 use planwright_model::traffic::Traffic;
 use planwright_plan::action::{PlanAction, SettingValue};
 use planwright_plan::hint::{fits_in_comment, with_hint};
-use planwright_plan::settings;
+use planwright_plan::{advice, settings};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -62,7 +62,7 @@ pub struct Entry {
     pub missing_values: Option<Problem>,
     #[serde(default, skip_serializing_if = "Traffic::is_unknown")]
     pub traffic: Traffic,
-    /// What to `SET LOCAL`, where the server takes no hints.
+    /// What to `SET LOCAL`, where the server takes no hints: plan advice, or planner settings.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub settings: BTreeMap<String, String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -135,6 +135,11 @@ impl Entry {
 
     pub fn is_steered(&self) -> bool {
         !self.hint.is_empty() || !self.settings.is_empty()
+    }
+
+    /// The plan advice that steers it, if any does. A stash can hold it if there is no other setting.
+    pub fn advice(&self) -> Option<&str> {
+        self.settings.get(advice::SETTING).map(String::as_str)
     }
 
     /// What the whole fix does, in words.
@@ -253,7 +258,10 @@ impl Entry {
         if !fits_in_comment(&self.hint) {
             return Err("its hint would break out of its comment".to_owned());
         }
-        self.settings.iter().try_for_each(|(name, value)| {
+        if self.advice().is_some_and(|it| advice::items(it).is_none()) {
+            return Err("its plan advice is malformed".to_owned());
+        }
+        self.settings.iter().filter(|it| it.0 != advice::SETTING).try_for_each(|(name, value)| {
             settings::check(name, &SettingValue::Text(value.clone())).map_err(|found| found.cause)
         })
     }

@@ -3,6 +3,7 @@
 use itertools::Itertools;
 use planwright_base::problem::{Problem, Warning, WarningCode};
 use planwright_model::redact::Redactor;
+use planwright_plan::settings::set_local;
 
 use crate::{Entry, Evidence, Lock, RowCheck, ValueCheck};
 
@@ -139,8 +140,6 @@ fn statement(entry: &Entry, other: Option<&Entry>) -> String {
         return format!("{text}{};\n", entry.tuned_sql());
     }
     text.push_str("BEGIN;\n");
-    text.extend(
-        entry.settings.iter().map(|(name, value)| format!("SET LOCAL {name} = {value};\n")),
-    );
+    text.extend(entry.settings.iter().map(|(name, value)| set_local(name, value) + "\n"));
     format!("{text}{};\nCOMMIT;\n", entry.tuned_sql())
 }

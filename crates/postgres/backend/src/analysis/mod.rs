@@ -29,6 +29,7 @@ pub(crate) use self::catalog::{Only, oid_array, select};
 pub use self::command::refuse_by_text;
 pub use self::explain::PlanNames;
 pub(crate) use self::explain::{Explained, children, expression};
+pub(crate) use self::graph::layout;
 pub(crate) use self::rewritten::may_silence_log;
 pub(crate) use self::safety::writes::{Reach, check_write};
 pub(crate) use self::tree::Tree;

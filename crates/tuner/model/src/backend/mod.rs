@@ -12,7 +12,7 @@ use planwright_plan::graph::JoinGraph;
 use serde::{Deserialize, Serialize};
 
 pub use self::session::{
-    DeployCheck, Planner, Probe, Probes, RowSink, Runner, Sampler, Session, Wanted,
+    Advised, DeployCheck, Planner, Probe, Probes, RowSink, Runner, Sampler, Session, Wanted,
 };
 pub use self::steering::{Abilities, HintComment, Steering};
 pub use self::variant::{Opened, Variant};

@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use planwright_base::problem::{Problem, Warning};
-use planwright_plan::graph::RelationId;
+use planwright_plan::advice::Item;
+use planwright_plan::graph::{JoinGraph, RelationId};
 use planwright_plan::tree::Plan;
 
 use super::{Analysis, BackendError, Steering, Variant};
@@ -39,6 +40,26 @@ pub trait Planner {
 
     fn steering(&self) -> &dyn Steering;
 
+    /// As the steering's own `steer`. A backend may first have to plan the fix's text, to learn
+    /// how its relations are named.
+    fn steer(
+        &mut self,
+        fix: &Fix,
+        graph: &JoinGraph,
+        _sample: &Sample,
+    ) -> Result<Variant, BackendError> {
+        Ok(self.steering().steer(fix, graph)?)
+    }
+
+    /// `None` where there is no plan advice.
+    fn explain_advice(
+        &mut self,
+        _variant: &Variant,
+        _sample: &Sample,
+    ) -> Result<Option<Advised>, BackendError> {
+        Ok(None)
+    }
+
     fn explain(&mut self, variant: &Variant, sample: &Sample) -> Result<Plan, BackendError>;
 
     /// As [`Planner::explain`], for a variant whose planning may take long.
@@ -54,6 +75,16 @@ pub trait Planner {
     fn turns_generic(&mut self, _variant: &Variant) -> Result<Option<bool>, BackendError> {
         Ok(None)
     }
+}
+
+/// A plan, with what plan advice says of it.
+#[derive(Debug, Clone)]
+pub struct Advised {
+    pub plan: Plan,
+    /// The advice that pins all of it.
+    pub generated: Vec<Item>,
+    /// Whether it follows every item of the variant's own advice.
+    pub is_obeyed: bool,
 }
 
 pub trait Runner {
@@ -167,7 +198,7 @@ pub struct Wanted {
 
 /// How the application's sessions would treat a variant. By default, just as this one does.
 pub trait DeployCheck {
-    /// Whether a row of the hint table gives the variant another plan than it gets in this session.
+    /// Whether the hint table or a stash gives the variant another plan than it gets in this session.
     fn is_overridden(
         &mut self,
         _variant: &Variant,

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use planwright_base::problem::Problem;
-use planwright_plan::action::PlanAction;
+use planwright_plan::action::{JoinMethod, PlanAction};
+use planwright_plan::advice;
 use planwright_plan::graph::JoinGraph;
 use planwright_plan::hint::{self, Dialect, with_hint};
 use planwright_plan::settings::Knob;
@@ -17,6 +18,8 @@ use crate::fix::Fix;
 pub struct Abilities {
     /// Whether an action can name relations: for join orders, methods, scans and row counts.
     pub relations: bool,
+    /// Whether it names them in plan advice, which corrects no row count and leaves no choice open.
+    pub advice: bool,
     /// The planner settings that an action can change, with their current values.
     pub settings: BTreeMap<String, String>,
 }
@@ -32,7 +35,22 @@ impl Abilities {
     }
 
     pub fn allow(&self, action: &PlanAction) -> bool {
-        self.unknown_setting(action).is_none() && (self.relations || action.is_settings_only())
+        self.unknown_setting(action).is_none()
+            && (self.relations || action.is_settings_only())
+            && (!self.advice || advice::can_express(action).is_ok())
+    }
+
+    /// A proposer's action, as near as it can be asked for here. Proposers write for hints, which
+    /// cannot force memoizing: they leave it open, and overstate rows to bring it about.
+    pub fn adapt(&self, mut action: PlanAction) -> PlanAction {
+        if self.advice {
+            action.row_corrections.clear();
+            for join in action.joins.iter_mut().filter(|it| it.force == Some(JoinMethod::NestLoop))
+            {
+                join.memoize.get_or_insert(true);
+            }
+        }
+        action
     }
 
     fn unknown_setting<'a>(&self, action: &'a PlanAction) -> Option<&'a String> {
@@ -71,7 +89,7 @@ pub struct HintComment {
 
 impl HintComment {
     pub fn new(dialect: Dialect, settings: BTreeMap<String, String>) -> HintComment {
-        HintComment { dialect, abilities: Abilities { relations: true, settings } }
+        HintComment { dialect, abilities: Abilities { relations: true, advice: false, settings } }
     }
 }
 

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 use planwright_base::lexer::code_tokens;
 use planwright_base::problem::Problem;
+use planwright_plan::advice;
 use planwright_plan::hint::with_hint;
 
 use super::BackendError;
@@ -34,6 +35,11 @@ impl Variant {
     /// The same steering on another spelling of the statement, or with other constants.
     pub fn for_statement(self, statement: &Statement) -> Variant {
         Variant { sql: with_hint(&statement.sql, &self.hint), ..self }
+    }
+
+    /// The plan advice that steers it, if any does.
+    pub fn advice(&self) -> Option<&str> {
+        self.settings.get(advice::SETTING).map(String::as_str)
     }
 
     pub fn with_generic(&self, generic: bool) -> Variant {

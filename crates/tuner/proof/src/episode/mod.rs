@@ -2,6 +2,7 @@
 //!
 //! A proposer can only offer fixes and read what came of them, so it cannot report its own result.
 
+mod advice;
 mod alone;
 mod cases;
 mod changes;

@@ -143,7 +143,8 @@ impl Episode<'_, '_> {
         fix: &Fix,
         graph: &JoinGraph,
     ) -> Result<(Variant, Plan), BackendError> {
-        let variant = self.session.steering().steer(fix, graph)?.with_generic(self.case.generic);
+        let variant =
+            self.session.steer(fix, graph, self.sample())?.with_generic(self.case.generic);
         // A plan that takes longer to make than the best takes to run is of no use.
         let limit = self.limit(self.best_ms() + PLANNING_GRACE_MS + 2.0 * self.printing_ms);
         match self.session.explain_within(&variant, self.sample(), limit)? {

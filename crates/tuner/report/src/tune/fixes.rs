@@ -2,6 +2,7 @@
 
 use planwright_base::problem::WarningCode;
 use planwright_base::secrets::without_passwords;
+use planwright_plan::settings::set_local;
 use planwright_store::{CaseEvidence, Entry, Outcome, ValueCheck};
 
 use super::changes::page::Changes;
@@ -102,7 +103,7 @@ fn hint(entry: &Entry) -> Vec<Block> {
 }
 
 fn settings(entry: &Entry, words: &str) -> Option<[Block; 2]> {
-    let lines = entry.settings.iter().map(|(name, value)| format!("SET LOCAL {name} = {value};"));
+    let lines = entry.settings.iter().map(|(name, value)| set_local(name, value));
     let lines = Vec::from_iter(lines).join("\n");
     (!lines.is_empty()).then(|| [Block::text(words), Block::to_copy(&lines, "Copy settings")])
 }

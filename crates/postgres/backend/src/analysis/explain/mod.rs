@@ -71,6 +71,11 @@ impl Explained {
         self.0[0]["Query Identifier"].as_i64()
     }
 
+    /// A field beside the plan. Empty if there is none.
+    pub fn text(&self, field: &str) -> &str {
+        self.0[0][field].as_str().unwrap_or_default()
+    }
+
     pub fn root(&self) -> &Value {
         &self.0[0]["Plan"]
     }
@@ -89,6 +94,10 @@ impl PlanNames {
             planning_ms: explained.0[0]["Planning Time"].as_f64().unwrap_or(0.0),
             buffers: blocks.map(|(hits, reads)| Buffers { hits, reads }),
         })
+    }
+
+    pub(crate) fn layout(&self) -> &Layout {
+        &self.layout
     }
 
     pub(super) fn find_in(&self, graph: &JoinGraph, root: &Value) -> Named {
