@@ -1,4 +1,4 @@
-//! Shows a run on standard error: a bar on a terminal, and a line a statement elsewhere.
+//! Shows a run on standard error: a bar and a line for each fix on a terminal, and a line a statement elsewhere.
 
 use std::time::{Duration, Instant};
 
@@ -6,7 +6,8 @@ use indicatif::{HumanDuration, ProgressBar, ProgressState, ProgressStyle};
 use planwright_base::printable;
 use planwright_model::statement::Statement;
 use planwright_proof::{Stage, Watcher};
-use planwright_store::{Outcome, Status};
+use planwright_report::tune::proven;
+use planwright_store::{Entry, Outcome, Status};
 
 use crate::terminal;
 
@@ -46,6 +47,22 @@ impl Progress {
         bar.enable_steady_tick(Duration::from_secs(1));
         Progress { bar, done: 0, total, has_lines: true }
     }
+
+    fn step(&mut self) {
+        self.done += 1;
+        self.bar.inc(1);
+    }
+
+    fn numbered(&self, name: &str, result: &str) -> String {
+        format!("[{}/{}] {name}: {result}", self.done, self.total)
+    }
+
+    /// On a terminal, the bar stands for all lines but those of fixes.
+    fn say(&self, line: &str, is_fix: bool) {
+        if self.has_lines && (is_fix || self.bar.is_hidden()) {
+            self.bar.suspend(|| terminal::line(line));
+        }
+    }
 }
 
 impl Drop for Progress {
@@ -79,25 +96,26 @@ impl Watcher for Progress {
     }
 
     fn finished(&mut self, outcome: &Outcome, resumed: bool) {
-        let speedup = outcome.speedup().filter(|_| outcome.status == Status::Tuned);
-        let speedup = speedup.map(|speedup| format!(", {speedup:.2}x")).unwrap_or_default();
+        let (name, fix) = (&outcome.statement.name, outcome.fastest());
         let source = if resumed { " (from the journal)" } else { "" };
-        self.passed(&outcome.statement.name, &format!("{}{speedup}{source}", outcome.status));
+        let gain = fix.map(|fix| format!(", {}", proven(fix))).unwrap_or_default();
+        self.step();
+        // There may be thousands, and the results have one line for them all.
+        if outcome.status != Status::Unfinished {
+            let line = self.numbered(name, &format!("{}{gain}{source}", outcome.status));
+            self.say(&line, fix.is_some());
+        }
         if resumed {
             self.bar.reset_eta();
         }
     }
 
+    fn proved(&mut self, statement: &Statement, fix: &Entry) {
+        self.say(&format!("{}: tuned, {}", statement.name, proven(fix)), true);
+    }
+
     fn passed(&mut self, name: &str, result: &str) {
-        self.done += 1;
-        self.bar.inc(1);
-        if self.bar.is_hidden() && self.has_lines {
-            terminal::note(&format!(
-                "[{}/{}] {}: {result}",
-                self.done,
-                self.total,
-                printable(name)
-            ));
-        }
+        self.step();
+        self.say(&self.numbered(name, result), false);
     }
 }

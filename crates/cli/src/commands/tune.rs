@@ -7,13 +7,14 @@ use std::time::Instant;
 use clap::Args;
 use planwright_agent::model::{Model, ModelStats};
 use planwright_base::now;
-use planwright_base::problem::{Warning, WarningCode};
+use planwright_base::problem::{Problem, Warning, WarningCode};
 use planwright_deploy::deploy::migration::note_made;
 use planwright_model::fix::Kinds;
 use planwright_model::proposer::Proposer;
 use planwright_model::statement::Statement;
 use planwright_postgres::Trials;
 use planwright_proof::{Options, validity};
+use planwright_report::figures::counted;
 use planwright_report::redact::without_captured_values;
 use planwright_report::text::terminal_width;
 use planwright_report::tune::{self as report, Results};
@@ -195,20 +196,27 @@ impl Run {
     pub fn present(&self, as_json: bool, out: Option<&Path>) -> Result<Exit, Failure> {
         let (outcomes, warnings, elapsed) = (&self.outcomes, &self.warnings, self.start.elapsed());
         let failure = self.stopped.clone().or_else(|| nothing_judged(outcomes));
+        let failure = failure.or_else(|| out.is_none().then(|| failed_checks(outcomes)).flatten());
         let shown = Vec::from_iter(outcomes.iter().map(without_captured_values));
         let (error, model) = (failure.as_ref().map(|it| &it.problem), json!(self.model));
         let (changes, db) = (self.changes.clone(), self.db.as_deref());
         let results = Results { outcomes, changes, db, elapsed, warnings, out, error, model };
-        let advice =
+        let mut advice =
             [report::change_warnings(&results), report::untested_advice(&results)].concat();
+        advice.extend(report::likeliest_index(&results));
         if as_json {
             terminal::print_json(&report::as_json(results))?;
         } else if !outcomes.is_empty() {
             terminal::print(&report::as_text(&results, terminal_width()))?;
         }
         let said: Vec<WarningCode> = warnings.iter().map(|warning| warning.code).collect();
-        let notes = shown.iter().flat_map(|outcome| report::notes(outcome, &said));
-        for note in notes.chain(advice).chain(self.model.as_ref().map(model::summary)) {
+        // The table has one line for all that are unfinished.
+        let notes = shown.iter().filter(|outcome| outcome.status != Status::Unfinished);
+        let notes = notes.flat_map(|outcome| report::notes(outcome, &said));
+        let unfinished = unfinished_note(outcomes).filter(|_| as_json && failure.is_none());
+        for note in
+            notes.chain(unfinished).chain(advice).chain(self.model.as_ref().map(model::summary))
+        {
             terminal::note(&note);
         }
         Ok(failure.map_or(Exit::Done, |failure| failure.report()))
@@ -219,11 +227,38 @@ pub(super) fn nothing_judged(outcomes: &[Outcome]) -> Option<Failure> {
     let is_judged = |outcome: &Outcome| {
         !outcome.obstructed && !matches!(outcome.status, Status::Refused | Status::Failed)
     };
+    if outcomes.iter().any(is_judged) {
+        return None;
+    }
     let obstructed = outcomes.iter().any(|outcome| outcome.obstructed);
-    (!outcomes.iter().any(is_judged)).then(|| Failure::of_all_statements("judged", obstructed))
+    let mut failure = Failure::of_all_statements("judged", obstructed);
+    if count(outcomes, Status::Unfinished) > 0 {
+        failure.problem.next = "raise --time".to_owned();
+    }
+    Some(failure)
+}
+
+/// Finding these is what a dry run is for.
+fn failed_checks(outcomes: &[Outcome]) -> Option<Failure> {
+    let failed = count(outcomes, Status::Failed);
+    let cause = format!("{failed} of {} failed", counted(outcomes.len(), "statement"));
+    let problem = Problem::new(cause, "see the reason given for each");
+    (failed > 0).then(|| Failure::new(Exit::Finding, problem))
+}
+
+fn count(outcomes: &[Outcome], status: Status) -> usize {
+    outcomes.iter().filter(|outcome| outcome.status == status).count()
+}
+
+fn unfinished_note(outcomes: &[Outcome]) -> Option<String> {
+    let unfinished = count(outcomes, Status::Unfinished);
+    let statements = counted(unfinished, "statement");
+    (unfinished > 0).then(|| format!("warning: the time ran out for {statements}; raise --time"))
 }
 
 pub(super) fn explain_unmeasured(outcomes: &[Outcome]) {
-    let unmeasured = outcomes.iter().filter(|outcome| !outcome.was_measured());
-    unmeasured.flat_map(|outcome| report::notes(outcome, &[])).for_each(|it| terminal::note(&it));
+    let unmeasured =
+        outcomes.iter().filter(|it| !it.was_measured() && it.status != Status::Unfinished);
+    let notes = unmeasured.flat_map(|outcome| report::notes(outcome, &[]));
+    notes.chain(unfinished_note(outcomes)).for_each(|it| terminal::note(&it));
 }

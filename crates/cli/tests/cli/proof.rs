@@ -101,7 +101,10 @@ fn the_budget_counts_distinct_plans() {
 fn a_dry_run_executes_nothing_and_writes_nothing() {
     let url = Server::shared().database(TABLES).url();
     let desk = Desk::with("SELECT 1 / (id - id) FROM a; DELETE FROM a; SELECT * FROM nowhere");
-    desk.steer(&url, &["--dry-run"]).exits(0).has_statuses(&["kept", "refused", "failed"]);
+    desk.steer(&url, &["--dry-run"])
+        .exits(1)
+        .says("1 of 3 statements failed")
+        .has_statuses(&["kept", "refused", "failed"]);
     assert!(!desk.path("run").exists() && !desk.path("planwright.lock").exists());
     desk.steer(&url, &[]).says("division by zero");
 }

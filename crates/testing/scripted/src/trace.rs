@@ -139,6 +139,7 @@ impl Watcher for Trace {
             self.line(format!("  {}x with {}", number(entry.evidence.speedup), entry.hint));
         }
         outcome.reason.iter().for_each(|reason| self.line(format!("  reason: {reason}")));
+        outcome.bottleneck.iter().for_each(|words| self.line(format!("  time: {words}")));
         outcome.warnings.iter().for_each(|it| self.line(format!("  warning: {:?}", it.code)));
     }
 }

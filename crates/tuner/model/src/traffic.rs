@@ -129,6 +129,11 @@ impl Traffic {
         *self == Traffic::default()
     }
 
+    /// The mean time of a call, as the server recorded it.
+    pub fn recorded_ms(&self) -> Option<f64> {
+        self.recorded.map(|it| it.microseconds as f64 / 1000.0 / self.weight().max(1.0))
+    }
+
     /// What one run's time counts for in the workload's.
     pub fn weight(&self) -> f64 {
         self.calls.unwrap_or(1) as f64

@@ -3,7 +3,7 @@
 use planwright_base::files::FileError;
 use planwright_model::statement::Statement;
 use planwright_plan::tree::Plan;
-use planwright_store::{Event, Outcome, RunFolder};
+use planwright_store::{Entry, Event, Outcome, RunFolder};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Stage {
@@ -31,6 +31,9 @@ pub trait Watcher {
 
     /// `resumed` if the outcome is an earlier run's.
     fn finished(&mut self, outcome: &Outcome, resumed: bool);
+
+    /// The statement, which has finished, got a fix that needs changes.
+    fn proved(&mut self, _statement: &Statement, _fix: &Entry) {}
 
     /// For a command that does not tune: one more statement is done, with this result.
     fn passed(&mut self, _name: &str, _result: &str) {}

@@ -37,6 +37,8 @@ pub(crate) enum Loss {
     Unproven(f64),
     /// Runs were cut off before the default's time, since no small gain could have been proven.
     CutShort,
+    /// The time ended before any other plan ran.
+    Unsearched,
 }
 
 pub(crate) struct Finder<'f, 'd> {
@@ -157,6 +159,8 @@ impl Finder<'_, '_> {
     fn conclude_untuned(self, episode: &Episode, losses: Vec<Loss>) -> Result<(), TuneError> {
         let (outcome, mut reasons, mut difference) = (self.outcome, Vec::new(), None);
         let mut lacked_time = None;
+        let is_unjudged =
+            losses.iter().any(|it| matches!(it, Loss::Unproven(_) | Loss::Unsearched));
         for loss in losses {
             match loss {
                 Loss::Kept(reason) => reasons.push(reason),
@@ -168,6 +172,9 @@ impl Finder<'_, '_> {
                     lacked_time = Some(format!(
                         "a fix looked {speedup:.2}x faster, but there was no time to prove it"
                     ));
+                }
+                Loss::Unsearched => {
+                    lacked_time.get_or_insert("--time left no room for another plan".to_owned());
                 }
                 Loss::CutShort => {
                     let cause =
@@ -191,6 +198,9 @@ impl Finder<'_, '_> {
             }));
         } else {
             outcome.reason = Some(reasons.join("; "));
+            if is_unjudged {
+                (outcome.status, outcome.obstructed) = (Status::Unfinished, true);
+            }
         }
         let default = episode.trials()[DEFAULT].planned.plan();
         let is_empty = default.root.observed.is_some_and(|seen| seen.rows == 0.0);

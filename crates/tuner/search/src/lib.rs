@@ -18,6 +18,7 @@ mod statement;
 mod steering;
 #[cfg(test)]
 mod tests;
+mod triage;
 mod turn;
 mod workload;
 

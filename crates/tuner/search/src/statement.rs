@@ -14,7 +14,7 @@ use planwright_store::{Entry, Outcome, Status};
 
 use crate::driven::Proposers;
 use crate::fixes::{Finder, Locked};
-use crate::schedule::FirstRun;
+use crate::triage::{FirstRun, begin_with, conclude_if_too_quick, explain_default};
 
 /// The hint table takes no plan whose other literals were not judged, so that may pass the turn's end.
 const MIN_FOR_LITERALS: Duration = Duration::from_secs(1);
@@ -31,25 +31,29 @@ pub(crate) struct Turn<'a> {
     /// The workload's time, divided by its statements.
     pub equal_share: Duration,
     pub first_run: FirstRun,
+    /// Whether it is all that the user asked for, so that it is searched however quick it is.
+    pub is_alone: bool,
 }
 
 /// An error ends the whole run.
 pub(crate) fn tune_statement(
     backend: &mut dyn Backend,
     journal: &mut Journal,
-    Turn { locked, mut deadlines, equal_share, first_run }: Turn,
+    Turn { locked, mut deadlines, equal_share, mut first_run, is_alone }: Turn,
     options: Options,
     proposers: &mut Proposers,
 ) -> Result<Conclusion, TuneError> {
     let statement = journal.statement;
     let environment = backend.environment().clone();
     let mut outcome = Outcome::new(statement, Status::Kept);
-    journal.stage(Stage::Checking);
     outcome.executions = first_run.executions;
-    let opened = match first_run.error {
+    let opened = match first_run.error.take() {
         Some(error) => Err(error.into()),
         None if deadlines.time_left().is_zero() => Err(TuneError::OutOfTime),
-        None => backend.open(statement).map_err(TuneError::from),
+        None => {
+            journal.stage(Stage::Checking);
+            backend.open(statement).map_err(TuneError::from)
+        }
     };
     let mut lock_harm = None;
     let ended = opened.and_then(|mut session| {
@@ -58,8 +62,21 @@ pub(crate) fn tune_statement(
                 let rival = locked.steering.filter(|entry| entry.is_proven_on(&environment));
                 let rival = rival.filter(|_| options.fixes.steering);
                 let outcome = &mut outcome;
-                let ended = Finder { proposers, locked, environment, equal_share, outcome }
-                    .find(&mut episode);
+                // A driver decides for itself what to run, and the lock's fixes must be confirmed.
+                let is_driven = proposers.has_driver();
+                let must_search =
+                    is_alone || is_driven || locked.steering.or(locked.rewrite).is_some();
+                if !is_driven {
+                    begin_with(&mut episode, &first_run)?;
+                }
+                let mut ended = Ok(());
+                if must_search || !conclude_if_too_quick(&episode, outcome) {
+                    ended = Finder { proposers, locked, environment, equal_share, outcome }
+                        .find(&mut episode);
+                }
+                if !is_driven {
+                    ended = ended.and_then(|()| explain_default(&mut episode, outcome));
+                }
                 outcome.plans = episode.plans() as u32;
                 outcome.executions += episode.nested_executions();
                 // Steering that fell behind a rewrite gets its turn back if it is the only fix.

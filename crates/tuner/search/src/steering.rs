@@ -19,11 +19,15 @@ pub(crate) fn winner_ms(episode: &Episode, found: &SearchResult) -> Option<f64> 
 }
 
 pub(crate) fn without_winner(episode: &Episode, found: &SearchResult) -> Loss {
+    let is_late = found.is_spent && episode.plans() < episode.options.budget;
+    if is_late && episode.trials().len() == 1 && found.reason.is_none() {
+        return Loss::Unsearched;
+    }
     Loss::Kept(found.reason.clone().unwrap_or_else(|| match episode.trials().len() - 1 {
         _ if needs_other_workers(episode) => {
             format!("a faster plan {}", Proof::NeedsOtherWorkers.words())
         }
-        0 if found.is_spent => "--budget or --time left no room for another plan".to_owned(),
+        0 if found.is_spent => "--budget left no room for another plan".to_owned(),
         0 => "no other plan looked worth a run".to_owned(),
         1 => "the one other plan was no faster".to_owned(),
         others => format!("none of {others} other plans was faster"),

@@ -22,8 +22,9 @@ use planwright_store::{
 use crate::driven::{Driver, Proposers};
 use crate::fixes::Locked;
 use crate::lock_writer::{LockWriter, with_files};
-use crate::schedule::{FirstRun, Schedule, Waiting};
+use crate::schedule::Schedule;
 use crate::statement::{Conclusion, Turn, conclude_early, tune_statement};
+use crate::triage::look;
 use crate::{Advisor, Credit};
 
 /// With a sandbox, the share of the time for rewrites and steering. What they leave goes to changes. A guess.
@@ -31,6 +32,8 @@ const OWN_FIXES_SHARE: f64 = 0.3;
 /// Without one, settings get this share of the time that those took, and at least the minimum.
 const SETTINGS_SHARE: f64 = 0.15;
 const MIN_FOR_SETTINGS: Duration = Duration::from_secs(20);
+/// Up to that minimum, this share is kept for them, so that a short run too ends with index advice.
+const ADVICE_SHARE: f64 = 0.1;
 
 #[derive(Default)]
 pub struct Report {
@@ -84,18 +87,8 @@ pub fn tune_with(
             }
         }
         folder.begin(listed)?;
-        let mut first_runs = HashMap::new();
-        for &at in waiting.iter().take_while(|_| options.clock.now() < end) {
-            watcher.stage(&statements[at], Stage::Surveying);
-            let first_run = FirstRun::take(backend, &statements[at], waiting.len(), options)?;
-            first_runs.insert(at, first_run);
-        }
-        let in_line = |at: usize| Waiting {
-            at,
-            default_ms: first_runs.get(&at).map_or(0.0, |it: &FirstRun| it.default_ms),
-            weight: statements[at].traffic.weight(),
-            was_deferred: false,
-        };
+        let mut first_runs = look(backend, statements, &mut waiting, options, watcher)?;
+        let in_line = |at: usize| first_runs[&at].in_line(at, &statements[at]);
         let equal_share = options.time.div_f64(waiting.len().max(1) as f64);
         let mut schedule =
             Schedule::new(waiting.into_iter().map(in_line).collect(), end, options.clock)
@@ -104,7 +97,7 @@ pub fn tune_with(
             let (at, statement) = (turn.at, &statements[turn.at]);
             let (first_run, left) = (first_runs.entry(at).or_default(), deadlines.time_left());
             if !turn.was_deferred
-                && !first_run.is_provable(backend, statement, left, options.timeout)?
+                && !first_run.is_provable(backend, statement, left, options)?
                 && schedule.defer(turn)
             {
                 continue;
@@ -115,7 +108,8 @@ pub fn tune_with(
             };
             let mut journal = Journal { statement, task: &tasks[at], folder, watcher };
             let first_run = first_runs.remove(&at).unwrap_or_default();
-            let turn = Turn { locked, deadlines, equal_share, first_run };
+            let turn =
+                Turn { locked, deadlines, equal_share, first_run, is_alone: statements.len() == 1 };
             let Conclusion { outcome, lock_does_harm } = match defective(statement) {
                 Some(outcome) => Conclusion { outcome, lock_does_harm: false },
                 None => tune_statement(backend, &mut journal, turn, options, &mut proposers)?,
@@ -150,7 +144,14 @@ pub fn tune_and_advise(
     let (clock, Kinds { steering, rewrite, .. }) = (options.clock, options.fixes);
     let (start, has_sandbox) = (clock.now(), advisor.sandbox.is_some());
     let earlier = lock_file.prepare();
-    let time = options.time.mul_f64(if has_sandbox { OWN_FIXES_SHARE } else { 1.0 });
+    let is_advised = options.fixes.has_changes() && backend.semantics().is_some();
+    let time = match has_sandbox {
+        true => options.time.mul_f64(OWN_FIXES_SHARE),
+        false if is_advised => {
+            options.time - options.time.mul_f64(ADVICE_SHARE).min(MIN_FOR_SETTINGS)
+        }
+        false => options.time,
+    };
     let mut report = tune_with(
         driver,
         backend,
@@ -160,7 +161,7 @@ pub fn tune_and_advise(
         folder,
         watcher,
     );
-    if report.stopped.is_some() || !options.fixes.has_changes() || backend.semantics().is_none() {
+    if report.stopped.is_some() || !is_advised {
         return report;
     }
     let mut end = start + options.time;

@@ -52,6 +52,9 @@ pub struct Outcome {
     /// Whether the first of `changed` is the recommended fix.
     #[serde(skip)]
     pub prefers_changed: bool,
+    /// Where the time goes of a statement that stays as it is, in words. They hold no value.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub bottleneck: Option<String>,
     /// The default plan's worst estimates, the worst first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub misestimates: Vec<Misestimate>,
@@ -112,6 +115,7 @@ impl Outcome {
             rewritten: None,
             changed: Vec::new(),
             prefers_changed: false,
+            bottleneck: None,
             misestimates: Vec::new(),
             advice: Vec::new(),
         }
@@ -128,7 +132,7 @@ impl Outcome {
         let Some(best) = fixes.first() else { return };
         if matches!(self.status, Status::Kept | Status::Unfinished | Status::Failed) {
             (self.status, self.obstructed) = (Status::Tuned, false);
-            (self.reason, self.next) = (None, None);
+            (self.reason, self.next, self.bottleneck) = (None, None, None);
             self.default_ms.get_or_insert(best.evidence.default_ms);
             for warning in self.warnings.iter_mut().filter(|it| it.code == WarningCode::OutOfTime) {
                 warning.message = "the time ran out in the search for a fix that needs no change; \

@@ -74,6 +74,7 @@ fn query(outcome: &Outcome) -> Value {
         "sql": sql,
         "status": outcome.status,
         "reason": reason,
+        "bottleneck": outcome.bottleneck,
         "warnings": outcome.warnings,
         "fixes": Vec::from_iter(outcome.alternatives().into_iter().map(fix)),
         "tuned_sql": entry.map(|entry| entry.tuned_sql()),

@@ -18,10 +18,10 @@ use planwright_store::History;
 
 use self::changes::Totals;
 use self::changes::page::Changes;
-pub use self::changes::text::warnings as change_warnings;
+pub use self::changes::text::{likeliest_index, warnings as change_warnings};
 pub use self::json::{Results, as_json};
 use self::statement::Gain;
-pub use self::text::{as_text, notes, untested_advice};
+pub use self::text::{as_text, notes, proven, untested_advice};
 use crate::Values;
 use crate::figures::{counted, span};
 use crate::page::{Block, CHARTED, Chart, Page, Section, Unit};

@@ -19,28 +19,60 @@ use crate::text::{aligned, labelled, lines, wrapped};
 
 /// Of one rewrite. The report has them all.
 const MAX_DIFF_LINES: usize = 40;
+/// Of the unfinished statements.
+const MAX_NAMES: usize = 3;
+/// The table does not say where a quicker statement's time goes.
+const WORTH_EXPLAINING_MS: f64 = 1.0;
 
 /// The rewrites and the changes come first, so that the table stays on the screen.
 /// Where a change does not fit in `width` beside its figures, every change goes under them.
 pub fn as_text(run: &Results, width: usize) -> String {
     let outcomes = &Vec::from_iter(run.outcomes.iter().map(without_captured_values));
     let header = ["query", "status", "before", "after", "speed-up", "at least", "change"];
-    let rows: Vec<_> =
-        [header.map(String::from)].into_iter().chain(outcomes.iter().map(row)).collect();
+    let (unfinished, listed): (Vec<_>, Vec<_>) =
+        outcomes.iter().partition(|it| it.status == Status::Unfinished);
+    let header = (!listed.is_empty()).then(|| header.map(String::from));
+    let rows = Vec::from_iter(header.into_iter().chain(listed.iter().map(|it| row(it))));
     let figures = aligned(rows.iter().map(|row| &row[..6]), 2);
     let paired = || figures.iter().zip(rows.iter().map(|row| &row[6]));
     let fits = paired().all(|(figures, change)| figures.len() + change.len() <= width);
     let mut text = String::from_iter(outcomes.iter().map(|it| rewrites(it, width)));
     text += &alternatives::as_text(outcomes, width);
     text += &changes::text::tried(run, width);
-    for (index, (figures, change)) in paired().enumerate() {
+    let bottlenecks =
+        [None].into_iter().chain(listed.iter().map(|it| {
+            it.bottleneck.as_deref().filter(|_| it.default_ms >= Some(WORTH_EXPLAINING_MS))
+        }));
+    for (index, ((figures, change), bottleneck)) in paired().zip(bottlenecks).enumerate() {
         text += &match (fits, index) {
             (true, _) => format!("{figures}{change}\n"),
             (false, 0) => format!("{}\n", figures.trim_end()),
             (false, _) => format!("{}\n{}", figures.trim_end(), wrapped("    ", change, width)),
         };
+        text.extend(bottleneck.map(|words| wrapped("    time: ", &printable(words), width)));
     }
+    text += &in_one_line(&unfinished, width);
     format!("{text}\n{}{}", summary(run, width), changes::text::untested(run, width))
+}
+
+/// The statements that the time did not reach.
+fn in_one_line(unfinished: &[&Outcome], width: usize) -> String {
+    if unfinished.is_empty() {
+        return String::new();
+    }
+    let mut names = unfinished.iter().take(MAX_NAMES).map(|it| &it.statement.name).join(", ");
+    if unfinished.len() > MAX_NAMES {
+        names += &format!(" and {} more", unfinished.len() - MAX_NAMES);
+    }
+    let line = format!("{names}; raise --time, or tune again with the same --out to go on");
+    wrapped(&format!("{} unfinished: ", unfinished.len()), &printable(&line), width)
+}
+
+/// A fix that has just been proven. It quotes no value.
+pub fn proven(fix: &Entry) -> String {
+    let (before, after) = (time(fix.evidence.default_ms), time(fix.evidence.tuned_ms));
+    let doubt = if fix.is_verified() { "" } else { ", rows not compared" };
+    format!("{} ({before} to {after}{doubt}): {}", speedup(fix), fix.description())
 }
 
 /// Each new text once.

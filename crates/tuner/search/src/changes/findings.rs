@@ -159,7 +159,9 @@ pub(super) fn untested(
     passed: &Passed,
 ) -> Vec<Untested> {
     let ms = |at: usize| {
-        outcomes[at].proven().map(|it| it.evidence.tuned_ms).or(outcomes[at].default_ms)
+        let measured =
+            outcomes[at].proven().map(|it| it.evidence.tuned_ms).or(outcomes[at].default_ms);
+        measured.or(outcomes[at].statement.traffic.recorded_ms())
     };
     let cost = |at: usize| outcomes[at].statement.traffic.weight() * ms(at).unwrap_or_default();
     let open = screened.untested.iter().filter(|(at, proposal)| {

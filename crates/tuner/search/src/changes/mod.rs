@@ -128,6 +128,7 @@ impl Advisor<'_> {
         let proven = in_time(prove(&mut judge, &mut writes, &survey, set, None))?;
         is_complete &= proven.is_some() && !judge.was_cut_short;
         let (changes, passed) = proven.unwrap_or_default();
+        judge.announce(&passed);
         let mut advice = Advice::default();
         let mut lockable = (changes.clone(), passed.fixes.clone());
         if !judge.lab.options.lock_unverified && passed.fixes.values().any(|it| !it.is_verified()) {
@@ -149,6 +150,7 @@ impl Advisor<'_> {
                 .and_then(|set| prove(&mut judge, &mut writes, &survey, set, Some(subject.at)));
             match other {
                 Ok((more, other)) => {
+                    judge.announce(&other);
                     advice.others.extend(other.fixes);
                     findings::add_others(&mut advice.set.other_changes, more, &changes);
                 }

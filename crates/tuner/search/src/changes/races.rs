@@ -22,7 +22,7 @@ const ANALYSES: usize = 6;
 type Question = (usize, usize, Vec<String>, Set);
 
 pub(super) struct Races<'w> {
-    watcher: &'w mut dyn Watcher,
+    pub watcher: &'w mut dyn Watcher,
     /// The subjects that share the time that is left.
     pub waiting: usize,
     /// No new proof of a fix goes on from then on.

@@ -110,6 +110,15 @@ impl<'j, 'a> Judge<'j, 'a> {
         Ok(Passed::default())
     }
 
+    /// Tells the watcher of each fix.
+    pub fn announce(&mut self, passed: &Passed) {
+        for subject in self.subjects {
+            if let Some(fix) = passed.fixes.get(&subject.at) {
+                self.races.watcher.proved(subject.statement, fix);
+            }
+        }
+    }
+
     /// The candidates that may give the subject another fix, as it is written.
     pub fn open_to(&self, subject: &Subject, useful: &Set, passed: &Passed) -> Set {
         let spent = match passed.fixes.get(&subject.at) {

@@ -30,7 +30,10 @@ impl Watcher for Turns {
     }
 
     fn finished(&mut self, outcome: &Outcome, resumed: bool) {
-        self.0.finished(outcome, resumed);
+        // Those that never began would only repeat each other.
+        if outcome.status != Status::Unfinished || outcome.executions > 0 {
+            self.0.finished(outcome, resumed);
+        }
         self.0.show_calls(true);
     }
 }
@@ -56,11 +59,38 @@ fn tune(golden: &str, seconds: u64, queries: &[Query]) -> Vec<Status> {
     report.outcomes.iter().map(|outcome| outcome.status).collect()
 }
 
+/// Its join throws nearly all of its input away.
+fn wasteful(name: &'static str, default_ms: f64) -> Query {
+    let tables =
+        [Table::new("a", 400).key("k", |row| 99 + row), Table::new("b", 100).key("k", |row| row)];
+    let query = Query::new(name, tables).slowdown(20.0 * default_ms);
+    query.when("", TakesMs(default_ms)).when("merge", TakesMs(default_ms / 5.0))
+}
+
+fn lookup(name: &'static str) -> Query {
+    Query::new(name, [Table::new("a", 1)]).when("", TakesMs(0.2))
+}
+
 #[test]
-fn with_time_for_all_the_order_is_the_workloads() {
-    let queries =
-        [query("quick", 10.0), query("broken", 10.0).when("", Fails), query("slow", 900.0)];
-    assert_eq!(tune("ample", 1800, &queries), [Status::Tuned, Status::Failed, Status::Tuned]);
+fn even_with_time_for_all_the_likeliest_gain_goes_first() {
+    let queries = [
+        lookup("lookup").calls(1_000_000),
+        query("broken", 10.0).when("", Fails),
+        query("frugal", 200.0),
+        wasteful("slow", 1500.0).calls(10),
+        wasteful("wasteful", 100.0),
+        query("best_as_it_is", 50.0).when("merge", TakesMs(90.0)),
+    ];
+    use Status::{Failed, Kept, Tuned};
+    assert_eq!(tune("ample", 1800, &queries), [Kept, Failed, Tuned, Tuned, Tuned, Kept]);
+}
+
+#[test]
+fn the_first_look_takes_the_most_called_first_and_leaves_time_to_judge() {
+    let names = (0..40).map(|number| &*format!("q{number}").leak());
+    let queries = Vec::from_iter(names.zip(1..).map(|(name, calls)| query(name, 8.0).calls(calls)));
+    let statuses = tune("many", 1, &queries);
+    assert_eq!((statuses[0], statuses[39]), (Status::Unfinished, Status::Tuned));
 }
 
 #[test]
@@ -71,16 +101,16 @@ fn scarce_time_goes_to_the_costliest_that_can_be_proven() {
         query("slow", 900.0),
         query("frequent", 20.0).calls(100),
     ];
-    use Status::{Kept, Tuned};
-    assert_eq!(tune("scarce", 40, &queries), [Tuned, Kept, Tuned, Tuned]);
+    use Status::{Tuned, Unfinished};
+    assert_eq!(tune("scarce", 40, &queries), [Tuned, Unfinished, Tuned, Tuned]);
 }
 
 #[test]
 fn statements_that_the_time_does_not_reach_are_unfinished() {
-    let queries = [query("a", 100.0), query("b", 100.0), query("c", 100.0)];
+    let queries = [query("a", 100.0), query("b", 100.0), query("c", 100.0), lookup("d")];
     assert_eq!(
         tune("out_of_time", 3, &queries),
-        [Status::Tuned, Status::Unfinished, Status::Unfinished]
+        [Status::Tuned, Status::Unfinished, Status::Unfinished, Status::Kept]
     );
 }
 
@@ -95,7 +125,8 @@ fn shares_follow_a_statements_time_and_calls() {
             at,
             default_ms,
             weight,
-            was_deferred: false,
+            saving_ms: default_ms / 2.0,
+            ..Waiting::default()
         });
         let end = trace.clock.now() + Duration::from_secs(seconds);
         for (turn, deadlines) in Schedule::new(waiting.collect(), end, trace.clock) {

@@ -25,7 +25,7 @@ pub use self::history::{Attempt, History};
 use self::journal::Line;
 pub use self::manifest::Task;
 use self::manifest::{FORMAT, Manifest, Sitting, Workload};
-use crate::{ChangeSet, Event, Outcome};
+use crate::{ChangeSet, Event, Outcome, Status};
 
 const START_AFRESH: &str = "tune into a new folder with --out to start afresh";
 
@@ -110,6 +110,9 @@ impl RunFolder {
 
     pub fn record(&mut self, task: &str, mut event: Event) -> Result<(), FileError> {
         let ends_task = matches!(event, Event::Finished { .. });
+        // Thousands may end unfinished at once, and a crash loses nothing with them.
+        let must_last =
+            matches!(&event, Event::Finished { outcome } if outcome.status != Status::Unfinished);
         if let Event::Finished { outcome } = &mut event
             && !outcome.was_measured()
         {
@@ -122,7 +125,7 @@ impl RunFolder {
             let mut line = serde_json::to_vec(&Line { at: now(), task, sitting, event })?;
             line.push(b'\n');
             self.journal.write_all(&line)?;
-            if ends_task { self.journal.sync_data() } else { Ok(()) }
+            if must_last { self.journal.sync_data() } else { Ok(()) }
         };
         append().map_err(|error| FileError::io("write", &self.path.join(JOURNAL), error))
     }

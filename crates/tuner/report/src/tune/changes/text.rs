@@ -39,6 +39,15 @@ pub(crate) fn untested(run: &Results, width: usize) -> String {
     listed.map(|text| format!("\n{text}To prove them:\n{}", lines(commands))).unwrap_or_default()
 }
 
+/// The untested index of the costliest statement that has one. It is the run's last note, where it is seen.
+pub fn likeliest_index(run: &Results) -> Option<String> {
+    let mut untested = run.changes.untested.iter();
+    let first = untested.find(|it| it.changes.iter().any(|change| change.index().is_some()))?;
+    let sql = Listing::untested(first, HANDFUL, &redactor(run)).sql.join(" ");
+    let name = first.statements.first()?;
+    Some(printable(&format!("untested index, likely to save most: {name}: {sql}")))
+}
+
 /// What went wrong in the search for changes.
 pub fn warnings(run: &Results) -> Vec<String> {
     let redactor = redactor(run);
