@@ -62,7 +62,14 @@ impl<'a> Session<'a> {
             programs: matrix.programs.iter().map(program).collect(),
             ..Record::default()
         };
-        Ok(Session { job, record, folder, state: state.unwrap_or_default(), set_up: Vec::new(), setups_differ: false })
+        Ok(Session {
+            job,
+            record,
+            folder,
+            state: state.unwrap_or_default(),
+            set_up: Vec::new(),
+            setups_differ: false,
+        })
     }
 
     pub fn entry(&mut self, place: CellIndex) -> &mut Entry {

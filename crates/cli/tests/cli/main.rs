@@ -1,5 +1,6 @@
 //! The `planwright` binary, run as a user runs it, against real servers.
 
+mod advice;
 mod agent;
 mod bad_input;
 mod bench;

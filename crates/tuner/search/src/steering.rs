@@ -39,7 +39,7 @@ pub(crate) fn prove_winner(
     winner: TrialId,
     environment: &Environment,
 ) -> Result<Result<Entry, Loss>, TuneError> {
-    episode.restate_as_advice(winner)?;
+    let winner = episode.as_advice(winner)?;
     Ok(Err(match prove(episode, winner)? {
         Proof::Won(win) => return Ok(Ok(win.entry(episode, winner, environment.clone())?)),
         Proof::Different(difference) => {

@@ -7,7 +7,7 @@ use planwright_plan::action::PlanAction;
 use planwright_plan::effect::unmet;
 use planwright_testbed::Server;
 
-const SCHEMA: &str = r#"
+pub const SCHEMA: &str = r#"
     CREATE TABLE people AS SELECT n AS id, n % 50 AS town FROM generate_series(1, 2000) n;
     CREATE TABLE towns AS SELECT n AS id FROM generate_series(0, 49) n;
     CREATE TABLE visits (person int, day int) PARTITION BY RANGE (day);
@@ -19,7 +19,7 @@ const SCHEMA: &str = r#"
     CREATE VIEW residents AS SELECT "P (""1"")".id FROM people "P (""1"")" JOIN towns t ON t.id = town;
     ANALYZE;"#;
 
-const QUERY: &str = "WITH recent AS (SELECT * FROM visits v WHERE day IN (7, 77))
+pub const QUERY: &str = "WITH recent AS (SELECT * FROM visits v WHERE day IN (7, 77))
     SELECT day FROM residents JOIN recent ON person = id";
 
 #[test]

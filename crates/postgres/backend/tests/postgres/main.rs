@@ -1,6 +1,7 @@
 //! Tests against real servers.
 
 mod actions;
+mod advice;
 mod analysis;
 mod counts;
 mod fixes;

@@ -9,32 +9,75 @@ use std::time::{Duration, Instant};
 use itertools::Itertools;
 use planwright_model::backend::{Advised, Variant};
 use planwright_plan::advice::{self, Item};
+use planwright_store::TrialResult;
 
 use super::{Episode, Planned, TrialId};
+use crate::options::ms;
 use crate::{TuneError, rejection};
 
 /// The proof is still to come, so trimming takes at most this long, and this share of the time left.
 const MAX_TRIMMING: Duration = Duration::from_secs(5);
 const SHARE_OF_TIME: f64 = 0.25;
-/// A busy machine can make any one planning look slow.
-const PLANNING_TRIES: usize = 4;
+/// A fix that needs no change to the application may give up this much of the winner's saving. It
+/// may take twice as long at most, or this much longer if that is more.
+const SPARE_SHARE_OF_SAVING: f64 = 0.05;
+const NOISE_MS: f64 = 20.0;
+/// A busy machine can make any one planning or run look slow.
+const TRIES: usize = 4;
 
 impl Episode<'_, '_> {
-    /// Makes the trial's variant pure advice, if that gives the same plan as quickly, and does no
-    /// harm. Its action stays the one that found the plan. False if it is left as it is.
-    pub fn restate_as_advice(&mut self, trial: TrialId) -> Result<bool, TuneError> {
-        let found = self.trials[trial].planned.clone();
+    /// The trial to prove in place of `winner`. Where it can be, that is one whose variant is pure
+    /// advice. Its action stays the one that led to the plan.
+    pub fn as_advice(&mut self, winner: TrialId) -> Result<TrialId, TuneError> {
+        let found = self.trials[winner].planned.clone();
         if !self.abilities().advice || found.variant.settings.is_empty() {
-            return Ok(false);
+            return Ok(winner);
         }
         let Some(Advised { generated, .. }) = self.advised(&found.variant)? else {
-            return Ok(false);
+            return Ok(winner);
         };
         // What goes first is what a plan least often rests on: workers, scans, methods, then order.
-        let mut items = generated.into_iter().rev().collect_vec();
-        if !self.reproduces(&found, &items)? {
-            return Ok(false);
+        let items = generated.into_iter().rev().collect_vec();
+        let trial = match self.reproduces(&found, &items)? {
+            true => Some(winner),
+            false => self.nearest(winner, as_variant(&found, &items))?,
+        };
+        Ok(match trial {
+            Some(trial) if self.restate_harmlessly(trial, items)? => trial,
+            _ => winner,
+        })
+    }
+
+    /// Advice has no say in sorting or grouping, so it may give a plan that differs from the
+    /// winner's there. That plan serves if it saves about as much.
+    fn nearest(&mut self, winner: TrialId, variant: Variant) -> Result<Option<TrialId>, TuneError> {
+        let Some(Advised { plan, is_obeyed: true, .. }) = self.advised(&variant)? else {
+            return Ok(None);
+        };
+        let found = self.trials[winner].clone();
+        let Some(found_ms) = found.result.ms().filter(|_| found.fingerprint != plan.fingerprint())
+        else {
+            return Ok(None);
+        };
+        let spare_ms = SPARE_SHARE_OF_SAVING * (self.default_ms() - found_ms);
+        let limit = self.limit(found_ms + spare_ms.min(found_ms.max(NOISE_MS)));
+        for _ in 0..TRIES {
+            if let Ok(Some(time)) = rejection(self.session.time(&variant, self.sample(), limit))? {
+                let (planned, result) =
+                    (Planned { variant, plan, ..found.planned }, TrialResult::Ms(ms(time)));
+                return self.add("advice", planned, result.clone(), result).map(Some);
+            }
         }
+        Ok(None)
+    }
+
+    /// `items` give the trial's plan. False if they harm other values, and it is left as it is.
+    fn restate_harmlessly(
+        &mut self,
+        trial: TrialId,
+        mut items: Vec<Item>,
+    ) -> Result<bool, TuneError> {
+        let found = self.trials[trial].planned.clone();
         let whole = as_variant(&found, &items);
         let allowed = self.deadlines.time_left().mul_f64(SHARE_OF_TIME).min(MAX_TRIMMING);
         let end = self.options.clock.now() + allowed;
@@ -84,7 +127,7 @@ impl Episode<'_, '_> {
             return Ok(false);
         }
         let variant = as_variant(found, items);
-        for _ in 0..PLANNING_TRIES {
+        for _ in 0..TRIES {
             let Some(Advised { plan, is_obeyed, .. }) = self.advised(&variant)? else { break };
             if !is_obeyed || plan.fingerprint() != found.plan.fingerprint() {
                 break;
