@@ -13,6 +13,7 @@ pub mod digest;
 pub mod facts;
 pub mod fix;
 pub mod hint_table;
+pub mod key_copies;
 pub mod pattern;
 pub mod proposer;
 pub mod redact;

@@ -3,7 +3,6 @@
 pub mod classify;
 mod form;
 mod group;
-mod key_copies;
 pub mod literal;
 pub mod prepared;
 mod protocol;

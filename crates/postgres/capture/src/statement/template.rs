@@ -6,11 +6,11 @@ use std::ops::Range;
 use itertools::Itertools;
 use planwright_base::lexer::{Kind, code_tokens, tokens};
 use planwright_model::constant::{Class, Code, Constant};
+use planwright_model::key_copies::{self, Key};
 use planwright_model::pattern::Pattern;
 
 use super::form::{Form, casts, gets_no_type};
 use super::group::{Place, Slot};
-use super::key_copies::{self, Key};
 
 const MAX_PARAMETERS: usize = u16::MAX as usize;
 const PARAMETERS_EXPLAINED: usize = 20;

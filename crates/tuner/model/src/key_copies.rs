@@ -5,8 +5,8 @@
 
 use std::ops::Range;
 
-use planwright_model::constant::Code;
-use planwright_model::pattern::Pattern;
+use crate::constant::Code;
+use crate::pattern::Pattern;
 
 /// The search takes quadratic time.
 const MAX_TOKENS: usize = 20_000;
