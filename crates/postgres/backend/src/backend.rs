@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::time::Duration;
 
 use planwright_base::problem::{Problem, Warning};
 use planwright_base::secrets::{names_a_secret, without_passwords};
@@ -218,6 +219,14 @@ impl Backend for Postgres {
                 .for_each(|it| drop(it.tables.insert(statement.sql.clone(), tables.clone())));
         }
         Ok(Box::new(session))
+    }
+
+    fn make_up_values(
+        &mut self,
+        statement: &Statement,
+        time: Duration,
+    ) -> Result<Statement, BackendError> {
+        crate::made_up::with_values(self, statement, time)
     }
 
     fn inspect(&mut self, tables: &[String]) -> Result<Inspection, BackendError> {

@@ -12,6 +12,7 @@ pub mod hint_table;
 mod inspection;
 mod link;
 mod load;
+mod made_up;
 pub mod migration;
 mod prepared;
 mod proposals;

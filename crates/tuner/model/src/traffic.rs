@@ -50,6 +50,8 @@ pub enum Values {
     Given,
     /// It was captured without them. It has a `defect` until they are made up.
     Missing,
+    /// None were made up, because the safety check refused it. Its `defect` says why.
+    Refused,
     /// Taken from the tables, or from a `-- values: made up` comment.
     MadeUp,
 }

@@ -94,6 +94,20 @@ pub fn read(
     })
 }
 
+/// The types that the server gives a text's parameters, or its error. Nothing is planned or run.
+pub(crate) fn parameter_types(
+    conn: &mut Connection,
+    sql: &str,
+    trusted: &[String],
+) -> Result<Vec<String>, AnalysisError> {
+    refuse_by_text(sql).map_err(AnalysisError::Refused)?;
+    let server = catalog::server(conn)?;
+    in_catalog(conn, |conn| safety::check_literals(conn, sql, &server.scope, trusted))?;
+    let described =
+        undoing_settings(conn, |conn| conn.describe(sql).map_err(AnalysisError::Statement))?;
+    in_catalog(conn, |conn| catalog::type_names(conn, &described.parameter_types))
+}
+
 /// The server's tree of a query of our own, which is neither planned nor run.
 pub(crate) fn parsed(
     conn: &mut Connection,

@@ -5,6 +5,7 @@ mod steering;
 mod variant;
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use planwright_base::problem::{Problem, Warning};
 use planwright_base::secrets::without_passwords;
@@ -70,8 +71,9 @@ pub trait Backend: Catalog {
     ) -> Result<Box<dyn Session + 'a>, BackendError>;
 
     /// For a statement whose values are [missing](crate::traffic::Values::Missing): the same with
-    /// a text that the server accepts, and samples from the tables. It may run the statement.
-    fn make_up_values(&mut self, statement: &Statement) -> Result<Statement, BackendError> {
+    /// a text that the server accepts, and samples from the tables. To choose among them, it may
+    /// run the statement for about `time` in all.
+    fn make_up_values(&mut self, statement: &Statement, _time: Duration) -> Result<Statement, BackendError> {
         Ok(statement.clone())
     }
 

@@ -1,9 +1,9 @@
 //! Other values for a statement's parameters, from the data that they are compared with.
 
 mod joins;
-mod picks;
-mod uses;
-mod values;
+pub mod picks;
+pub mod uses;
+pub mod values;
 
 use std::collections::HashMap;
 
@@ -36,7 +36,7 @@ pub struct Wanted<'a> {
 
 pub fn read(conn: &mut Connection, wanted: &Wanted) -> Result<Probes, AnalysisError> {
     let explained = Explained::parse(wanted.generic_plan).map_err(AnalysisError::Refused)?;
-    let Uses { mut comparisons, null_tested, only_returned, joins } = Uses::of(explained.root());
+    let Uses { mut comparisons, null_tested, only_returned, joins, .. } = Uses::of(explained.root());
     let is_wanted = |parameter: &usize| (wanted.first..wanted.types.len()).contains(parameter);
     comparisons.iter_mut().for_each(|it| it.parameters.retain(is_wanted));
     comparisons.retain(|it| !it.parameters.is_empty());
@@ -94,6 +94,8 @@ impl<'a> Data<'a> {
         let compared = comparisons.iter_mut().flat_map(|it| &mut it.operand);
         for operand in compared.chain(joins.iter_mut().flatten()) {
             roots.get(&operand.table).inspect(|root| operand.table.clone_from(&root.name));
+            // A table has the same values under each of its aliases.
+            operand.alias.clear();
         }
         let comparisons = (comparisons.into_iter())
             .unique_by(|it| (it.parameters.clone(), it.test, it.operand.clone()))

@@ -14,13 +14,13 @@ const LONG_LIST: usize = 50;
 const STARTS: [usize; 7] = [0, 50, 10, 90, 2, 100, 98];
 /// The percentiles that a closed range lies between.
 const SPANS: [(usize, usize); 6] = [(0, 100), (0, 2), (40, 60), (0, 30), (49, 51), (98, 100)];
-const NUMBER_TYPES: [&str; 6] =
+pub const NUMBER_TYPES: [&str; 6] =
     ["smallint", "integer", "bigint", "numeric", "real", "double precision"];
 
 /// A value, and words for it that "of orders.shop" can follow.
 pub type Pick<T = String> = (T, &'static str);
 
-fn percentile(ordered: &[String], percent: usize) -> Option<String> {
+pub fn percentile(ordered: &[String], percent: usize) -> Option<String> {
     ordered.get((ordered.len().checked_sub(1)? * percent + 50) / 100).cloned()
 }
 

@@ -1,6 +1,6 @@
 //! The values that a column or an expression takes, from its statistics or else from a sample.
 
-use std::cmp::Reverse;
+use std::cmp::{Ordering, Reverse};
 use std::collections::HashMap;
 use std::time::Duration;
 
@@ -15,11 +15,17 @@ use crate::analysis::{AnalysisError, select};
 use crate::link::limited;
 use crate::quote;
 
-const SAMPLED_PAGES: f64 = 500.0;
-const SAMPLED_ROWS: usize = 5000;
-const SAMPLING_LIMIT: Duration = Duration::from_secs(5);
+const FOR_PROBES: Bounds = Bounds { pages: 500.0, rows: 5000, time: Duration::from_secs(5) };
 /// In a sample with fewer rows for each value, columns can seem to move together by chance.
 const ROWS_PER_VALUE: usize = 4;
+
+/// The most that one read of a table may take.
+#[derive(Clone, Copy)]
+pub struct Bounds {
+    pub pages: f64,
+    pub rows: usize,
+    pub time: Duration,
+}
 
 #[derive(Default, Deserialize)]
 pub struct Values {
@@ -46,9 +52,13 @@ impl Values {
 }
 
 /// Numbers by their value. Dates and times sort as their text does.
-fn sorted(mut values: Vec<String>) -> Vec<String> {
-    let number = |text: &String| text.parse().unwrap_or(0.0_f64);
-    values.sort_by(|a, b| number(a).total_cmp(&number(b)).then_with(|| a.cmp(b)));
+pub fn compare(a: &str, b: &str) -> Ordering {
+    let number = |text: &str| text.parse().unwrap_or(0.0_f64);
+    number(a).total_cmp(&number(b)).then_with(|| a.cmp(b))
+}
+
+pub fn sorted(mut values: Vec<String>) -> Vec<String> {
+    values.sort_by(|a, b| compare(a, b));
     values
 }
 
@@ -85,15 +95,64 @@ pub fn look_up(
     key: &Operand,
     keys: &[String],
 ) -> Result<Option<Vec<String>>, AnalysisError> {
-    let sql = format!(
-        "SELECT {} FROM {} r WHERE ({}) OPERATOR(pg_catalog.=) ANY ($1) LIMIT {}",
-        as_text(operand),
-        operand.table.iter().map(|it| quote::name(it)).join("."),
-        key.expression,
-        keys.len(),
-    );
-    let rows = rows_or_none(conn, &sql, &[Some(picks::array(keys))])?;
+    let reader = TableReader { operands: std::slice::from_ref(operand), filters: &[] };
+    let rows = reader.with_keys(conn, key, keys, Bounds { rows: keys.len(), ..FOR_PROBES })?;
     Ok(rows.map(|rows| rows.into_iter().flatten().flatten().collect()))
+}
+
+/// Reads the operands, all of one table, in the rows that pass the filters. Each method gives
+/// `None` if the role may not read the table, an expression fails on some row, or it takes too long.
+pub struct TableReader<'a> {
+    pub operands: &'a [Operand],
+    pub filters: &'a [Operand],
+}
+
+type Read = Result<Option<Vec<Sample>>, AnalysisError>;
+
+impl TableReader<'_> {
+    /// `pages` is the table's size.
+    pub fn sample(&self, conn: &mut Connection, pages: f64, bounds: Bounds) -> Read {
+        let percent = 100.0 * bounds.pages / pages.max(bounds.pages);
+        let method = format!("TABLESAMPLE pg_catalog.system ({percent:.9}) REPEATABLE (0)");
+        self.read(conn, [&method, "ORDER BY pg_catalog.hashtid(r.ctid)"], &[], bounds)
+    }
+
+    /// For a view, or where a sample misses the few rows that count.
+    pub fn first_rows(&self, conn: &mut Connection, bounds: Bounds) -> Read {
+        self.read(conn, ["", ""], &[], bounds)
+    }
+
+    pub fn with_keys(
+        &self,
+        conn: &mut Connection,
+        key: &Operand,
+        keys: &[String],
+        bounds: Bounds,
+    ) -> Read {
+        let condition = format!("AND ({}) OPERATOR(pg_catalog.=) ANY ($1)", key.expression);
+        self.read(conn, ["", &condition], &[Some(picks::array(keys))], bounds)
+    }
+
+    fn read(
+        &self,
+        conn: &mut Connection,
+        [method, after_filters]: [&str; 2],
+        parameters: &[Option<String>],
+        bounds: Bounds,
+    ) -> Read {
+        let Some(Operand { table, .. }) = self.operands.first() else { return Ok(None) };
+        let sql = format!(
+            "SELECT {} FROM {} r {method} WHERE true {} {after_filters} LIMIT {}",
+            self.operands.iter().map(as_text).join(", "),
+            table.iter().map(|it| quote::name(it)).join("."),
+            self.filters.iter().map(|it| format!("AND ({})", it.expression)).join(" "),
+            bounds.rows,
+        );
+        match limited(conn, &[], bounds.time, |db| db.query(&sql, parameters)) {
+            Err(Error::Server(_)) => Ok(None),
+            read => Ok(read?),
+        }
+    }
 }
 
 fn as_text(Operand { expression, .. }: &Operand) -> String {
@@ -101,17 +160,6 @@ fn as_text(Operand { expression, .. }: &Operand) -> String {
         "CASE WHEN ({expression}) IS NOT NULL \
          THEN pg_catalog.left(pg_catalog.concat({expression}), 1000) END"
     )
-}
-
-fn rows_or_none(
-    conn: &mut Connection,
-    sql: &str,
-    parameters: &[Option<String>],
-) -> Result<Option<Vec<Sample>>, AnalysisError> {
-    match limited(conn, &[], SAMPLING_LIMIT, |db| db.query(sql, parameters)) {
-        Err(Error::Server(_)) => Ok(None),
-        read => Ok(read?),
-    }
 }
 
 /// Some rows of one table, with a column for each operand.
@@ -128,18 +176,8 @@ impl SampledRows {
         operands: Vec<Operand>,
         pages: f64,
     ) -> Result<SampledRows, AnalysisError> {
-        let Some(Operand { table: [schema, table], .. }) = operands.first() else {
-            return Ok(SampledRows::default());
-        };
-        let sql = format!(
-            "SELECT {} FROM {}.{} r TABLESAMPLE pg_catalog.system ({:.9}) REPEATABLE (0) \
-             ORDER BY pg_catalog.hashtid(r.ctid) LIMIT {SAMPLED_ROWS}",
-            operands.iter().map(as_text).join(", "),
-            quote::name(schema),
-            quote::name(table),
-            100.0 * SAMPLED_PAGES / pages.max(SAMPLED_PAGES),
-        );
-        let rows = rows_or_none(conn, &sql, &[])?.unwrap_or_default();
+        let reader = TableReader { operands: &operands, filters: &[] };
+        let rows = reader.sample(conn, pages, FOR_PROBES)?.unwrap_or_default();
         Ok(SampledRows { operands, rows })
     }
 

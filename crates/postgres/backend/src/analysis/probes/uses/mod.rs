@@ -36,6 +36,8 @@ pub enum Test {
 pub struct Operand {
     /// Its schema and name.
     pub table: [String; 2],
+    /// Tells apart two scans of one table.
+    pub alias: String,
     /// With `r.` for the table.
     pub expression: String,
     /// If it is one column, perhaps under a cast.
@@ -50,6 +52,8 @@ pub struct Comparison {
     pub operand: Option<Operand>,
     /// False if something is computed from the parameter first, as in `now() - $1`.
     pub is_direct: bool,
+    /// As with `<>` and `NOT LIKE`.
+    pub is_negated: bool,
 }
 
 impl Comparison {
@@ -66,6 +70,12 @@ pub struct Uses {
     pub only_returned: BTreeSet<usize>,
     /// Equated columns, each pair in both orders.
     pub joins: Vec<[Operand; 2]>,
+    /// Those of `joins` that keep the rows without a match.
+    pub anti_joins: Vec<[Operand; 2]>,
+    /// The conditions on one table that have no parameter.
+    pub filters: Vec<Operand>,
+    /// The comparisons that only compute a column, as in `CASE WHEN a = $1`.
+    pub in_outputs: Vec<Comparison>,
 }
 
 impl Uses {
@@ -83,12 +93,24 @@ impl Uses {
             for parameter in fields.flat_map(|(_, value)| parameters_in(value)) {
                 uses.only_returned.remove(&parameter);
             }
+            let mut in_outputs = Uses::default();
+            for text in node["Output"].as_array().into_iter().flatten().filter_map(Value::as_str) {
+                let mut reader = Reader { text, tables: Some(&tables), uses: &mut in_outputs };
+                reader.group(&tokens(text).collect_vec());
+            }
+            uses.in_outputs.extend(in_outputs.comparisons);
+            let filter = node["Filter"].as_str().filter(|_| node["Relation Name"].is_string());
+            let terms = filter.into_iter().flat_map(|it| Expression(it).terms());
+            uses.filters.extend(terms.filter_map(|term| tables.operand(term)));
+            let is_anti = node["Join Type"].as_str().is_some_and(|it| it.ends_with("Anti"));
             // HAVING tests groups, whose values no table holds.
             let tables = Some(&tables).filter(|_| node["Node Type"] != "Aggregate");
             for field in CONDITIONS.iter().chain(&["One-Time Filter"]) {
                 let text = node[field].as_str().unwrap_or_default();
                 Reader { text, tables, uses: &mut uses }.group(&tokens(text).collect_vec());
-                uses.joins.extend(tables.iter().flat_map(|tables| tables.joins(text)));
+                let joins = tables.map(|tables| tables.joins(text)).unwrap_or_default();
+                uses.anti_joins.extend(joins.iter().filter(|_| is_anti).cloned());
+                uses.joins.extend(joins);
             }
         }
         uses
@@ -104,7 +126,8 @@ fn parameters_in(field: &Value) -> impl Iterator<Item = usize> {
 #[derive(Default)]
 struct Tables {
     by_alias: HashMap<String, [String; 2]>,
-    by_column: HashMap<String, [String; 2]>,
+    /// The aliases of the scans that give a column of this name.
+    by_column: HashMap<String, Vec<String>>,
     /// The first output of each subquery, by a name such as `InitPlan 1`.
     subqueries: HashMap<String, String>,
 }
@@ -123,7 +146,7 @@ impl Tables {
             let table = [schema.to_owned(), name.to_owned()];
             let outputs = node["Output"].as_array().into_iter().flatten().filter_map(Value::as_str);
             for column in outputs.filter_map(|output| Expression(output).column()?.name()) {
-                tables.by_column.entry(column).or_insert_with(|| table.clone());
+                tables.by_column.entry(column).or_default().push(alias.to_owned());
             }
             tables.by_alias.insert(alias.to_owned(), table);
         }
@@ -151,9 +174,15 @@ impl Tables {
         let references = side.references();
         let alias = references.iter().map(|it| it.alias.name()).all_equal_value().ok()??;
         let column = side.column().and_then(|column| column.name());
-        let table = self.by_alias.get(&alias).or_else(|| self.by_column.get(column.as_ref()?))?;
-        let (table, expression) = (table.clone(), side.with_prefix("r."));
-        side.stands_alone().then_some(Operand { table, expression, column })
+        let alias = if self.by_alias.contains_key(&alias) {
+            alias
+        } else {
+            // The partitions of `o` are scanned as `o_1`, `o_2` and so on.
+            let (scans, partition) = (self.by_column.get(column.as_ref()?)?, format!("{alias}_1"));
+            scans.iter().find(|it| **it == partition).or(scans.first())?.clone()
+        };
+        let (table, expression) = (self.by_alias.get(&alias)?.clone(), side.with_prefix("r."));
+        side.stands_alone().then_some(Operand { table, alias, expression, column })
     }
 }
 
@@ -192,13 +221,14 @@ impl Reader<'_> {
             Test::Below => Test::Above,
             symmetric => symmetric,
         };
+        let is_negated = word(operator) == "<>" || word(operator).starts_with('!');
         for (left, right) in row_items(left).into_iter().zip(row_items(right)) {
-            self.compare(left, test, right);
-            self.compare(right, flipped, left);
+            self.compare(left, (test, is_negated), right);
+            self.compare(right, (flipped, is_negated), left);
         }
     }
 
-    fn compare(&mut self, tested: &[Token], test: Test, given: &[Token]) {
+    fn compare(&mut self, tested: &[Token], (test, is_negated): (Test, bool), given: &[Token]) {
         let parameters = given.iter().filter_map(parameter_index).unique().collect_vec();
         let tested = match tested {
             [any, array @ ..] if matches!(any.text, "ANY" | "ALL") => array,
@@ -212,7 +242,7 @@ impl Reader<'_> {
         let side = Expression(&self.text[first.start..last.end()]);
         let operand = self.tables.and_then(|tables| tables.operand(side));
         let is_direct = is_direct(given);
-        self.uses.comparisons.push(Comparison { parameters, test, operand, is_direct });
+        self.uses.comparisons.push(Comparison { parameters, test, operand, is_direct, is_negated });
     }
 }
 
@@ -262,64 +292,4 @@ fn row_items<'a, 't>(side: &'a [Token<'t>]) -> Vec<&'a [Token<'t>]> {
 }
 
 #[cfg(test)]
-mod tests {
-    use serde_json::json;
-
-    use super::*;
-
-    fn uses(filter: &str) -> Uses {
-        let table = json!({"Alias": "o", "Schema": "s", "Relation Name": "t", "Output": ["o.a"]});
-        Uses::of(&json!({"Output": ["$8", "$1"], "Filter": filter, "Plans": [table]}))
-    }
-
-    fn found(filter: &str) -> String {
-        let words = |it: &Comparison| {
-            let operand = it.operand.as_ref().map_or("?", |it| &it.expression);
-            let how = if it.is_direct { "" } else { " computed" };
-            format!("{operand} {:?} {:?}{how}", it.test, it.parameters)
-        };
-        uses(filter).comparisons.iter().map(words).join("; ")
-    }
-
-    #[test]
-    fn each_parameter_is_found_with_what_it_is_compared_with() {
-        for (filter, expected) in [
-            ("((o.a = $1) OR ($2 <= o.b))", "r.a Equal [0]; r.b Above [1]"),
-            ("(lower((o.a)::text) = lower($1))", "lower((r.a)::text) Equal [0]"),
-            ("(o.a = ANY (ARRAY[$1, $2]))", "r.a Equal [0, 1]"),
-            ("($1 = ANY (o.tags))", "(r.tags) Equal [0]"),
-            ("(ROW(o.a, o.b) < ROW($1, $2))", "r.a Below [0]; r.b Below [1]"),
-            ("(o.at > (now() - $1))", "r.at Above [0] computed"),
-            ("(o.a ~~ ($1 || '%'::text))", "r.a Like [0] computed"),
-            ("(NOT (o.a IS DISTINCT FROM $1))", "r.a Equal [0]"),
-            ("((cte.a = $1) AND (cte.z = $2))", "r.a Equal [0]; ? Equal [1]"),
-            ("(o.a = '$1 = ('::text)", ""),
-        ] {
-            assert_eq!(found(filter), expected, "{filter}");
-        }
-    }
-
-    #[test]
-    fn a_join_is_found_in_a_subquery_too() {
-        let scan = |alias| json!({"Alias": alias, "Schema": "s", "Relation Name": alias});
-        let subquery =
-            |name| json!({"Subplan Name": name, "Output": ["a.id"], "Plans": [scan("a")]});
-        let plans = [scan("p"), subquery("InitPlan 1"), subquery("SubPlan 2")];
-        for filter in [
-            "((p.n > a.id) AND (p.owner = a.id))",
-            "(p.owner = (InitPlan 1).col1)",
-            "(ANY (p.owner = (hashed SubPlan 2).col1))",
-        ] {
-            let joins = Uses::of(&json!({"Filter": filter, "Plans": plans})).joins;
-            let mut found =
-                joins.iter().map(|[own, other]| format!("{} {}", own.table[1], other.expression));
-            assert_eq!(found.join("; "), "p r.id; a r.owner", "{filter}");
-        }
-    }
-
-    #[test]
-    fn null_counts_only_where_it_is_tested_and_a_filter_is_no_mere_output() {
-        let uses = uses("((($1 IS NULL) OR (o.a = $1)) AND (o.b = $2))");
-        assert_eq!((uses.null_tested, uses.only_returned), ([0].into(), [7].into()));
-    }
-}
+mod tests;
