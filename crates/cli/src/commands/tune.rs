@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use clap::Args;
 use planwright_agent::model::{Model, ModelStats};
@@ -73,11 +73,9 @@ pub fn run(arguments: &Tune) -> Result<Exit, Failure> {
     if !arguments.dry_run && fixes.has_changes() {
         note_made(database.backend(), &lock)?;
     }
-    // A dry run runs nothing, and values are chosen by running the statement.
-    let statements = match arguments.dry_run {
-        true => statements,
-        false => made_up::with_values(database.backend(), statements)?,
-    };
+    // A dry run runs nothing, so it takes the first values that it finds.
+    let timeout = if arguments.dry_run { Duration::ZERO } else { options.timeout };
+    let statements = made_up::with_values(database.backend(), statements, timeout)?;
     let writes =
         trials.as_ref().map_or(Vec::new(), |_| input::writes(&search.workload, &statements));
     let advisor = arguments.changes.advisor(trials.as_mut(), &writes);

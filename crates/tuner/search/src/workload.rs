@@ -250,8 +250,10 @@ fn still_stands(backend: &mut dyn Backend, outcome: &Outcome, options: Options) 
 }
 
 fn defective(statement: &Statement) -> Option<Outcome> {
-    let mut outcome = Outcome::new(statement, Status::Failed);
-    outcome.conclude(Status::Failed, statement.defect.clone()?);
+    let is_refused = statement.traffic.values == planwright_model::traffic::Values::Refused;
+    let status = if is_refused { Status::Refused } else { Status::Failed };
+    let mut outcome = Outcome::new(statement, status);
+    outcome.conclude(status, statement.defect.clone()?);
     Some(outcome)
 }
 

@@ -15,8 +15,8 @@ pub fn takes_any_type(function: &str) -> bool {
 /// `position` starts at 0. `None` if the argument may choose rows, or the function is not known.
 pub fn of(function: &str, position: usize, is_only: bool) -> Option<Form> {
     let literal = |text: &str| Form::Literal(text.to_owned());
-    let is_text_search = function.ends_with("to_tsquery")
-        || matches!(function, "to_tsvector" | "ts_headline");
+    let is_text_search =
+        function.ends_with("to_tsquery") || matches!(function, "to_tsvector" | "ts_headline");
     Some(match (function, position) {
         (_, 0) if is_text_search && !is_only => literal("'english'"),
         ("date_trunc", 0) => literal("'day'"),
@@ -37,13 +37,32 @@ pub fn of(function: &str, position: usize, is_only: bool) -> Option<Form> {
         ("ntile", 0) => literal("4"),
         ("left" | "right" | "lpad" | "rpad", 1) | ("substr" | "substring", 2) => literal("5"),
         ("generate_series", 1) => Form::Inferred(10),
-        ("generate_series" | "substring" | "trim" | "date_bin", _) => Form::Inferred(1),
+        ("substring", _) => literal("1"),
+        ("generate_series" | "trim" | "date_bin", _) => Form::Inferred(1),
         ("coalesce" | "nullif" | "greatest" | "least", 1..) => Form::Inferred(0),
         (
-            "substr" | "split_part" | "replace" | "translate" | "regexp_replace" | "btrim" | "ltrim"
-            | "rtrim" | "lpad" | "rpad" | "lag" | "lead" | "nth_value" | "array_length"
-            | "array_upper" | "array_lower" | "array_remove" | "array_to_string" | "mod"
-            | "ts_headline" | "jsonb_extract_path" | "jsonb_extract_path_text",
+            "substr"
+            | "split_part"
+            | "replace"
+            | "translate"
+            | "regexp_replace"
+            | "btrim"
+            | "ltrim"
+            | "rtrim"
+            | "lpad"
+            | "rpad"
+            | "lag"
+            | "lead"
+            | "nth_value"
+            | "array_length"
+            | "array_upper"
+            | "array_lower"
+            | "array_remove"
+            | "array_to_string"
+            | "mod"
+            | "ts_headline"
+            | "jsonb_extract_path"
+            | "jsonb_extract_path_text",
             1..,
         )
         | ("ts_rank" | "ts_rank_cd", 2) => Form::Inferred(1),

@@ -58,7 +58,7 @@ pub struct Candidates<'a> {
 }
 
 struct Column {
-    /// Those of the rows that join best come first.
+    /// Those of the rows that join best come first, from common to rare.
     distinct: Vec<String>,
     in_order: Vec<String>,
 }
@@ -72,12 +72,16 @@ impl<'a> Candidates<'a> {
     ) -> Candidates<'a> {
         let column = |(operand, known): (&'a Operand, Values)| {
             let read = rows.iter().filter_map(|it| it.values.get(operand));
-            let all = read.clone().chain(&known.common).chain(&known.bounds);
+            let best = rows.iter().take_while(|it| it.misses == rows[0].misses);
+            let counts = best.filter_map(|it| it.values.get(operand)).counts();
+            let all = read.clone().chain(&known.common).chain(&known.bounds).unique();
+            let distinct =
+                all.sorted_by_cached_key(|it| Reverse(counts.get(it))).cloned().collect();
             let in_order = match known.bounds.len() > 2 || read.clone().next().is_none() {
                 true => known.in_order(),
                 false => values::sorted(read.cloned().collect()),
             };
-            (operand, Column { distinct: all.unique().cloned().collect(), in_order })
+            (operand, Column { distinct, in_order })
         };
         let columns = statistics.into_iter().map(column).collect();
         let rows = common_to_rare(rows, comparisons);
@@ -116,10 +120,14 @@ impl<'a> Candidates<'a> {
             let Parameter { role, type_name, by_type } = &self.parameters[at];
             match role {
                 Role::Limit(Limited::OneRow) => Some("1".to_owned()),
-                Role::Limit(limited) => Some(row_counts::limit(*limited, self.mean_rows).to_string()),
+                Role::Limit(limited) => {
+                    Some(row_counts::limit(*limited, self.mean_rows).to_string())
+                }
                 Role::Offset => Some(OFFSETS[offset].to_string()),
                 Role::Days => Some(width.days.to_string()),
-                _ if found.is_none() && type_name == "interval" => Some(format!("{} days", width.days)),
+                _ if found.is_none() && type_name == "interval" => {
+                    Some(format!("{} days", width.days))
+                }
                 _ => found.or_else(|| self.bound(at, width)).or_else(|| by_type.clone()),
             }
         };
@@ -136,17 +144,17 @@ impl<'a> Candidates<'a> {
         if type_name == "interval" && !of.is_direct {
             return None;
         }
-        let others = column.distinct.iter().filter(|it| *it != own);
-        let listed = match of.is_negated {
-            true => others.rev().collect_vec(),
-            false => [own].into_iter().chain(others).collect(),
-        };
+        // The other items of a list are about as common as the row's own value.
+        let place = column.distinct.iter().position(|it| it == own).unwrap_or(0);
+        let (commoner, rest) = column.distinct.split_at(place);
+        let listed = rest.iter().chain(commoner.iter().rev());
+        let listed = listed.skip(usize::from(of.is_negated)).collect_vec();
         let value = *listed.get(if of.is_direct { item % listed.len().max(1) } else { 0 })?;
         Some(match of.test {
             Test::Equal if type_name.ends_with("[]") && !value.starts_with('{') => {
                 picks::array(&listed.into_iter().take(width.items).cloned().collect_vec())
             }
-            Test::Equal if value.starts_with('{') && operand.column.is_none() => {
+            Test::Equal if value.starts_with('{') && operand.expression.ends_with(')') => {
                 parts::element(value, type_name)
             }
             Test::Equal => value.clone(),

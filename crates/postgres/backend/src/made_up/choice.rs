@@ -16,15 +16,14 @@ use crate::session::PostgresSession;
 /// A candidate is cut off at this many times the recorded mean, and all together soon after.
 const MEANS_A_RUN: f64 = 4.0;
 const MIN_RUN: Duration = Duration::from_millis(250);
-const MAX_RUN: Duration = Duration::from_millis(1500);
+const MAX_RUN: Duration = Duration::from_secs(1);
 /// Distances are sums of natural logarithms of ratios. This one ends the search.
 const CLOSE: f64 = 0.4;
 /// A further sample may be this much further off than the best: about ten times.
 const SIMILAR: f64 = 2.3;
 /// For a result that is empty where the application's are not.
 const EMPTY: f64 = 3.0;
-/// For a run that was cut off, before and after the recorded mean.
-const MAY_BE_CLOSE: f64 = 1.0;
+/// For a run that was cut off long after the recorded mean. If it was sooner, it counts as close.
 const TOO_SLOW: f64 = 10.0;
 /// So few pages say little, as the catalog's and an index's upper levels vary by as much.
 const FEW_PAGES: f64 = 10.0;
@@ -87,7 +86,8 @@ pub fn choose(
     let Some([_, width, offset]) = search.best().map(|it| it.choice) else {
         return Ok(Chosen { samples: vec![candidates.sample(candidates.usual())], rows: None });
     };
-    for row in [0, rows - 1] {
+    // A slow statement gets no further sample, which would also double the time to tune it.
+    for row in [0, rows - 1].into_iter().filter(|_| means.is_none_or(|it| it.time < MIN_RUN)) {
         search.run([row, width, offset])?;
     }
     Ok(search.chosen())
@@ -125,7 +125,7 @@ impl Search<'_, '_> {
         }
         let (distance, rows) = match self.observe(&sample) {
             Ok(Some([rows, pages])) => (self.distance(rows, pages), Some(rows)),
-            Ok(None) if self.means.is_some_and(|it| 2 * it.time > self.limit) => (MAY_BE_CLOSE, None),
+            Ok(None) if self.means.is_some_and(|it| 2 * it.time > self.limit) => (CLOSE, None),
             Ok(None) => (TOO_SLOW, None),
             Err(BackendError::Rejected { .. }) => (f64::INFINITY, None),
             Err(error) => return Err(error),

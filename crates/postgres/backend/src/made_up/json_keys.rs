@@ -28,7 +28,11 @@ struct Table {
 }
 
 /// Whether any key was found. `tables` are those that the statement reads.
-pub fn fill(conn: &mut Connection, text: &mut Text, tables: &[String]) -> Result<bool, AnalysisError> {
+pub fn fill(
+    conn: &mut Connection,
+    text: &mut Text,
+    tables: &[String],
+) -> Result<bool, AnalysisError> {
     let tokens = code_tokens(&text.captured).collect_vec();
     let code = Code(&tokens);
     // The column and the path so far, by the token of the last operator.
@@ -38,18 +42,21 @@ pub fn fill(conn: &mut Connection, text: &mut Text, tables: &[String]) -> Result
         let is_operand = |at: &usize| code.is_name(*at) || code.kind(*at) == Some(Kind::Parameter);
         let Some(operand) = (0..operator).rfind(is_operand) else { continue };
         let start = tokens[operand].name().map(|column| (column, Vec::new()));
-        let Some((column, mut path)) = start.or_else(|| paths.get(&operand.checked_sub(1)?).cloned())
+        let Some((column, mut path)) =
+            start.or_else(|| paths.get(&operand.checked_sub(1)?).cloned())
         else {
             continue;
         };
-        let mut after = (operator + 2..tokens.len()).filter(|&at| !code.is_any(at, &[")", ":", "as"]));
+        let mut after =
+            (operator + 2..tokens.len()).filter(|&at| !code.is_any(at, &[")", ":", "as"]));
         let kind = match after.next() {
             Some(at) if code.is_any(at, &["->", "->>"]) => "object",
             Some(at) if code.is_any(at, &NUMBERS) => "number",
             Some(at) if code.is_any(at, &["bool", "boolean"]) => "boolean",
             _ => "string",
         };
-        let Some(key) = in_catalog(conn, |conn| usual_key(conn, tables, &column, &path, kind))? else {
+        let Some(key) = in_catalog(conn, |conn| usual_key(conn, tables, &column, &path, kind))?
+        else {
             continue;
         };
         let is_path = code.text(operator).starts_with('#');

@@ -23,6 +23,7 @@ use itertools::Itertools;
 use planwright_base::lexer::code_tokens;
 use planwright_base::problem::Problem;
 use planwright_model::backend::{Backend, BackendError, Planner};
+use planwright_model::hint_table::major_version;
 use planwright_model::statement::Statement;
 use planwright_model::text::parameter_index;
 use planwright_model::traffic::{Traffic, Values};
@@ -53,11 +54,11 @@ pub fn with_values(
 ) -> Result<Statement, BackendError> {
     let end = Instant::now() + time;
     let (made, rows) = from_text(server, statement, &statement.sql, time)?;
-    let major = server.environment().version.split(|it: char| !it.is_ascii_digit()).next();
-    let squashes = major.and_then(|it| it.parse::<u32>().ok()) >= Some(FIRST_TO_SQUASH_LISTS);
+    let squashes = major_version(&server.environment().version) >= Some(FIRST_TO_SQUASH_LISTS);
     let factor = Means::of(&statement.traffic).zip(rows).map(|(means, rows)| means.rows / rows);
     let factor = factor.filter(|it| squashes && it.is_finite() && *it >= 1.5);
-    let Some(longer) = factor.and_then(|it| row_counts::with_longer_list(&statement.sql, it)) else {
+    let Some(longer) = factor.and_then(|it| row_counts::with_longer_list(&statement.sql, it))
+    else {
         return Ok(made);
     };
     let time = end.saturating_duration_since(Instant::now());
@@ -104,10 +105,12 @@ fn samples(
     time: Duration,
 ) -> Result<Chosen, BackendError> {
     let (mut uses, analysis) = (uses(session)?, session.analysis().clone());
-    let scanned = uses.comparisons.iter().flat_map(|it| &it.operand).chain(uses.joins.iter().flatten());
+    let scanned =
+        uses.comparisons.iter().flat_map(|it| &it.operand).chain(uses.joins.iter().flatten());
     let scanned = scanned.map(|it| it.table.clone()).collect_vec();
     let names = analysis.tables.iter().map(|it| code_tokens(&it.name).filter_map(|it| it.name()));
-    let views = names.filter_map(Itertools::collect_array).filter(|it| !scanned.contains(it)).collect_vec();
+    let views =
+        names.filter_map(Itertools::collect_array).filter(|it| !scanned.contains(it)).collect_vec();
     let link = &mut session.server.link;
     let tables = link.transaction(|db| Ok(Tables::of(db, &mut uses)?))?;
     let (parameters, rows, statistics) = link.transaction(|db| {

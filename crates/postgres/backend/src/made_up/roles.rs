@@ -162,7 +162,9 @@ impl Place<'_> {
     }
 
     fn limited(&self) -> Limited {
-        let Some(mut open) = self.nesting.at(self.tokens.start).open else { return Limited::Result };
+        let Some(mut open) = self.nesting.at(self.tokens.start).open else {
+            return Limited::Result;
+        };
         while self.code.is(open.wrapping_sub(1), "(") {
             open -= 1;
         }
@@ -212,7 +214,8 @@ impl Place<'_> {
         let is_factor = self.follows(&PRODUCTS) || self.precedes(&PRODUCTS);
         let is_term = self.follows(&["+", "-"]) || self.precedes(&["+", "-"]);
         let is_bound = self.follows(&COMPARISONS) || self.follows(&["between", "and"]);
-        let names_time = |at: usize| code.is_any(at, &["interval", "date", "timestamp", "timestamptz"]);
+        let names_time =
+            |at: usize| code.is_any(at, &["interval", "date", "timestamp", "timestamptz"]);
         Some(if is_tautology(start) || (start > 1 && is_tautology(start - 2)) {
             self.literal("1")
         } else if self.follows(&["||"]) || self.precedes(&["||"]) {
@@ -224,7 +227,7 @@ impl Place<'_> {
         } else if self.follows(&["-", "+"]) && code.is(start.wrapping_sub(2), "current_date") {
             self.with(Role::Days, vec![Form::Parameter("::int")])
         } else {
-            let number = if self.follows(&["/", "%"]) { 2 } else { 1 };
+            let number = if self.follows(&PRODUCTS) { 2 } else { 1 };
             let literal = Form::Literal(number.to_string());
             let interval = Some(Form::Parameter("::interval")).filter(|_| !self.has_cast());
             let forms = [literal].into_iter().chain(interval).chain([Form::Inferred(number)]);
@@ -236,7 +239,8 @@ impl Place<'_> {
     fn in_list(&self) -> Option<Guess> {
         let (code, level) = (self.code, self.nesting.at(self.tokens.start));
         let is_last = code.kind(self.tokens.end) != Some(Kind::Symbol);
-        if !(self.precedes(&[",", ")", "]"]) || is_last) || self.precedes(&["in", "is", "between"]) {
+        if !(self.precedes(&[",", ")", "]"]) || is_last) || self.precedes(&["in", "is", "between"])
+        {
             return None;
         }
         if level.is_output {

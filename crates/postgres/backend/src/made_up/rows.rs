@@ -58,15 +58,24 @@ impl Tables {
         }
         // The planner turns `a = b AND a = $1` into two comparisons, and shows no join.
         let equated = comparisons.iter().filter(|it| it.is_plain_equality() && !it.is_negated);
-        let equated = equated.filter_map(|it| Some((&it.parameters, it.operand.as_ref()?))).unique();
-        for ((parameters, one), (others, other)) in equated.collect_vec().into_iter().tuple_combinations() {
+        let equated =
+            equated.filter_map(|it| Some((&it.parameters, it.operand.as_ref()?))).unique();
+        for ((parameters, one), (others, other)) in
+            equated.collect_vec().into_iter().tuple_combinations()
+        {
             if parameters == others {
                 joins.extend([[one.clone(), other.clone()], [other.clone(), one.clone()]]);
             }
         }
         let compared = comparisons.iter().flat_map(|it| &it.operand).unique().collect_vec();
         Ok(Tables {
-            operands: compared.iter().copied().chain(joins.iter().flatten()).unique().cloned().collect(),
+            operands: compared
+                .iter()
+                .copied()
+                .chain(joins.iter().flatten())
+                .unique()
+                .cloned()
+                .collect(),
             compared: compared.len(),
             joins: joins.iter().unique().cloned().collect(),
             anti_joins: anti_joins.clone(),
@@ -118,7 +127,10 @@ impl<'a> Walk<'a, '_> {
         }
         let found = self.sample(conn, start)?;
         self.rows.resize(self.rows.len().max(found.len()), Row::default());
-        self.rows.iter_mut().zip(found.iter().cycle()).for_each(|(row, it)| row.values.extend(it.values.clone()));
+        self.rows
+            .iter_mut()
+            .zip(found.iter().cycle())
+            .for_each(|(row, it)| row.values.extend(it.values.clone()));
         let mut pending = self.tables.joins.iter().collect_vec();
         while let Some(at) = pending.iter().position(|[own, other]| {
             self.read.contains(&scan(own)) && !self.read.contains(&scan(other))
@@ -129,7 +141,11 @@ impl<'a> Walk<'a, '_> {
         Ok(())
     }
 
-    fn follow(&mut self, conn: &mut Connection, join: &'a [Operand; 2]) -> Result<(), AnalysisError> {
+    fn follow(
+        &mut self,
+        conn: &mut Connection,
+        join: &'a [Operand; 2],
+    ) -> Result<(), AnalysisError> {
         let [own, other] = join;
         let best_first = self.rows.iter().sorted_by_key(|it| it.misses);
         let keys = best_first.filter_map(|it| it.values.get(own)).unique().take(MAX_KEYS);
@@ -152,7 +168,8 @@ impl<'a> Walk<'a, '_> {
         let joins = self.tables.joins.iter().filter(|it| scan(&it[1]) == scan(other)).collect_vec();
         for (at, row) in self.rows.iter_mut().enumerate() {
             let agrees = |it: &&&Row| {
-                let values = joins.iter().map(|[own, other]| (row.values.get(own), it.values.get(other)));
+                let values =
+                    joins.iter().map(|[own, other]| (row.values.get(own), it.values.get(other)));
                 values.into_iter().all(|(own, other)| own.is_none() || own == other)
             };
             let matches = by_key.get(&row.values.get(own)).map_or(&[][..], Vec::as_slice);
@@ -165,7 +182,11 @@ impl<'a> Walk<'a, '_> {
         Ok(())
     }
 
-    fn sample(&self, conn: &mut Connection, start: Scan<'a>) -> Result<Vec<Row<'a>>, AnalysisError> {
+    fn sample(
+        &self,
+        conn: &mut Connection,
+        start: Scan<'a>,
+    ) -> Result<Vec<Row<'a>>, AnalysisError> {
         let (operands, filters) = self.columns(start);
         let pages = self.tables.pages.get(start.0).copied().unwrap_or_default();
         let reader = TableReader { operands: &operands, filters: &filters };
@@ -183,12 +204,17 @@ impl<'a> Walk<'a, '_> {
     }
 
     /// A view's column is taken for the table's column of the same name.
-    fn through_views(&self, conn: &mut Connection, start: Scan) -> Result<Vec<Row<'a>>, AnalysisError> {
+    fn through_views(
+        &self,
+        conn: &mut Connection,
+        start: Scan,
+    ) -> Result<Vec<Row<'a>>, AnalysisError> {
         let compared = &self.tables.operands[..self.tables.compared];
         let own = compared.iter().filter(|it| scan(it) == start).collect_vec();
         for view in self.views {
             let in_view = |it: &&Operand| Operand { table: view.clone(), ..(*it).clone() };
-            let reader = TableReader { operands: &own.iter().map(in_view).collect_vec(), filters: &[] };
+            let reader =
+                TableReader { operands: &own.iter().map(in_view).collect_vec(), filters: &[] };
             if let Some(found) = reader.first_rows(conn, READ)? {
                 return Ok(rows_of(&own, found));
             }

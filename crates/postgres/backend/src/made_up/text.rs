@@ -70,7 +70,8 @@ impl Text {
             }
             seen.insert((fault.message.code.clone(), fault.byte));
             let mut progress = None;
-            for (group, choice) in text.changes_near(fault.byte).into_iter().take(MAX_TRIES - tries) {
+            for (group, choice) in text.changes_near(fault.byte).into_iter().take(MAX_TRIES - tries)
+            {
                 tries += 1;
                 let before = text.choose(group, choice);
                 match text.describe(conn, trusted)? {
@@ -184,9 +185,9 @@ impl Text {
     fn changes_near(&self, byte: usize) -> Vec<((usize, usize), usize)> {
         let changes = self.groups_near(byte).into_iter().enumerate().flat_map(|(rank, group)| {
             let slot = self.slots.iter().find(|it| it.guess.group == group);
-            let forms = slot.into_iter().flat_map(|slot| {
-                slot.guess.forms.iter().positions(|it| *it != slot.form)
-            });
+            let forms = slot
+                .into_iter()
+                .flat_map(|slot| slot.guess.forms.iter().positions(|it| *it != slot.form));
             forms.map(move |choice| (rank + choice, group, choice))
         });
         changes.sorted_by_key(|it| it.0).map(|it| (it.1, it.2)).collect()
@@ -229,7 +230,8 @@ fn with_equal_copies(sql: &str) -> String {
     let pairs = key_copies::keys(&pattern).into_iter().flat_map(|it| it.copies).flatten();
     let mut sources = HashMap::new();
     // A literal is what the application sent, so its key goes first.
-    for (key, copy) in pairs.filter(|it| is_parameter(it.1)).sorted_by_key(|it| is_parameter(it.0)) {
+    for (key, copy) in pairs.filter(|it| is_parameter(it.1)).sorted_by_key(|it| is_parameter(it.0))
+    {
         let source = *sources.entry(key).or_insert(key);
         sources.entry(copy).or_insert(source);
     }

@@ -73,7 +73,11 @@ pub trait Backend: Catalog {
     /// For a statement whose values are [missing](crate::traffic::Values::Missing): the same with
     /// a text that the server accepts, and samples from the tables. To choose among them, it may
     /// run the statement for about `time` in all.
-    fn make_up_values(&mut self, statement: &Statement, _time: Duration) -> Result<Statement, BackendError> {
+    fn make_up_values(
+        &mut self,
+        statement: &Statement,
+        _time: Duration,
+    ) -> Result<Statement, BackendError> {
         Ok(statement.clone())
     }
 

@@ -36,7 +36,8 @@ pub struct Wanted<'a> {
 
 pub fn read(conn: &mut Connection, wanted: &Wanted) -> Result<Probes, AnalysisError> {
     let explained = Explained::parse(wanted.generic_plan).map_err(AnalysisError::Refused)?;
-    let Uses { mut comparisons, null_tested, only_returned, joins, .. } = Uses::of(explained.root());
+    let Uses { mut comparisons, null_tested, only_returned, joins, .. } =
+        Uses::of(explained.root());
     let is_wanted = |parameter: &usize| (wanted.first..wanted.types.len()).contains(parameter);
     comparisons.iter_mut().for_each(|it| it.parameters.retain(is_wanted));
     comparisons.retain(|it| !it.parameters.is_empty());

@@ -6,11 +6,12 @@ use std::collections::{BTreeSet, HashMap};
 
 use itertools::Itertools;
 use planwright_base::lexer::{Kind, Token, tokens};
-use planwright_model::text::parameter_index;
+use planwright_model::text::{parameter_index, spliced};
 use serde_json::Value;
 
 use crate::analysis::explain::children;
 use crate::analysis::explain::expression::{CONDITIONS, Expression};
+use crate::quote;
 
 /// A parameter inside one of these is still a value of the column.
 const TRANSPARENT: [&str; 9] =
@@ -172,6 +173,17 @@ impl Tables {
     /// A column of a CTE or subquery is taken for the table's column of the same name.
     fn operand(&self, side: Expression) -> Option<Operand> {
         let references = side.references();
+        // Where a plan has one table, its outputs name no alias.
+        if let (true, Ok(alias)) = (references.is_empty(), self.by_alias.keys().exactly_one()) {
+            let name = tokens(side.0).find(|it| it.text != "(").filter(|it| it.name().is_some())?;
+            let prefix = (name.start..name.start, format!("{}.", quote::name(alias)));
+            let qualified = spliced(side.0, [prefix]);
+            let is_column = Expression(&qualified).column().is_some()
+                && !Expression(&qualified).references().is_empty()
+                && !["true", "false", "NULL"].contains(&name.text)
+                && !name.text.starts_with("CURRENT_");
+            return is_column.then(|| self.operand(Expression(&qualified)))?;
+        }
         let alias = references.iter().map(|it| it.alias.name()).all_equal_value().ok()??;
         let column = side.column().and_then(|column| column.name());
         let alias = if self.by_alias.contains_key(&alias) {

@@ -37,8 +37,7 @@ fn each_parameter_is_found_with_what_it_is_compared_with() {
 #[test]
 fn a_join_is_found_in_a_subquery_too() {
     let scan = |alias| json!({"Alias": alias, "Schema": "s", "Relation Name": alias});
-    let subquery =
-        |name| json!({"Subplan Name": name, "Output": ["a.id"], "Plans": [scan("a")]});
+    let subquery = |name| json!({"Subplan Name": name, "Output": ["a.id"], "Plans": [scan("a")]});
     let plans = [scan("p"), subquery("InitPlan 1"), subquery("SubPlan 2")];
     for filter in [
         "((p.n > a.id) AND (p.owner = a.id))",
