@@ -14,8 +14,15 @@ fn with_pause() -> Database<'static> {
     Server::shared().database(&format!("{TABLES} CREATE TABLE pause AS SELECT 600 AS seconds;"))
 }
 
+/// Has its turn first.
+const FREQUENT: &str = "-- calls: 1000000";
+
+/// The first look's run does not count.
 fn sleeper(db: &Database) -> String {
-    db.sql("SELECT pid FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'PgSleep'")
+    db.sql(
+        "SELECT pid FROM pg_stat_activity
+         WHERE datname = current_database() AND wait_event = 'PgSleep' AND query !~ '^EXPLAIN'",
+    )
 }
 
 fn wait_for_sleeper(db: &Database) -> String {
@@ -26,7 +33,7 @@ fn wait_for_sleeper(db: &Database) -> String {
 #[test]
 fn a_killed_run_resumes_without_repeating_what_it_finished() {
     let db = with_pause();
-    let desk = Desk::with(&format!("{MISJUDGED};\n{PAUSED}"));
+    let desk = Desk::with(&format!("{FREQUENT}\n{MISJUDGED};\n{PAUSED}"));
     let mut first = desk.start_tuning(&db.url(), &[]);
     wait_for_sleeper(&db);
     desk.tune(&db.url(), &[]).exits(3).says("another planwright is running in run");
@@ -69,7 +76,9 @@ fn a_proof_is_not_resumed_once_its_tables_have_changed() {
 #[test]
 fn ctrl_c_cancels_the_query_on_the_server() {
     let db = with_pause();
-    let desk = Desk::with(&format!("SELECT 1; {PAUSED}"));
+    let desk = Desk::with(&format!(
+        "{FREQUENT}\nSELECT count(*) FROM generate_series(1, 50000); {PAUSED}"
+    ));
     // Otherwise the server would end the query by itself when the connection closes.
     let running = desk.start_tuning(&db.url(), &["--set", "client_connection_check_interval=0"]);
     wait_for_sleeper(&db);

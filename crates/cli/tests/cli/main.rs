@@ -58,5 +58,6 @@ mod support;
 mod terminals;
 #[cfg(feature = "engine")]
 mod ties;
+mod triage;
 #[cfg(feature = "workers")]
 mod workers;

@@ -10,7 +10,7 @@ use crate::support::{Desk, MISJUDGED, TABLES};
 const BINARY: &str = env!("CARGO_BIN_EXE_planwright");
 
 /// All that reaches a terminal.
-fn on_terminal(desk: &Desk, no_color: &str, arguments: &[&str]) -> String {
+pub fn on_terminal(desk: &Desk, no_color: &str, arguments: &[&str]) -> String {
     let spawn = "import pty, sys; pty.spawn(sys.argv[1:])";
     let mut command = python();
     command.args(["-c", spawn, BINARY]).args(arguments).current_dir(desk.path(""));

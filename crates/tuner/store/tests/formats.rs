@@ -213,6 +213,16 @@ fn holds(read: &Value, stored: &Value) -> bool {
 }
 
 #[test]
+fn what_an_older_run_kept_for_lack_of_time_is_unfinished() {
+    let late = |text: String| text.replace(r#""obstructed":false"#, r#""obstructed":true"#);
+    let (_folder, copy) = open_run("run-1", "events.jsonl", late).unwrap();
+    let statements = planwright_store::History::read(copy.path()).unwrap().statements;
+    let mut statuses = Vec::from_iter(statements.into_iter().map(|it| it.outcome.unwrap().status));
+    statuses.sort();
+    assert_eq!(statuses, [Status::Tuned, Status::Unfinished, Status::Refused]);
+}
+
+#[test]
 fn each_format_of_the_run_folder_opens_whole() {
     let windows = |text: String| format!("\u{feff}{}", text.trim_end().replace('\n', "\r\n"));
     for (run, expected) in [

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 use planwright_base::lexer::code_tokens;
 use planwright_base::now;
-use planwright_model::change::{Change, Definition};
+use planwright_model::change::{Change, Definition, Proposal};
 use planwright_model::fix::Kinds;
 use planwright_model::redact::Redactor;
 use planwright_model::sandbox::WriteCost;
@@ -152,7 +152,7 @@ pub(super) fn rejected(
     (all, harmful)
 }
 
-/// Those of the costliest statements first. A statement that got a change has had its answer.
+/// Those that may save most come first. A statement that got a change has had its answer.
 pub(super) fn untested(
     screened: &Screened,
     outcomes: &[Outcome],
@@ -169,11 +169,14 @@ pub(super) fn untested(
             || ms(*at).is_none_or(|it| it >= WORTH_ADVICE_MS);
         is_worth && !passed.fixes.contains_key(at)
     });
+    let saving = |(at, own): &(usize, Vec<&(usize, Proposal)>)| {
+        cost(*at) * own.iter().map(|it| it.1.promise).fold(0.0, f64::max)
+    };
     let mut all: Vec<Untested> = Vec::new();
     for (at, own) in open
         .into_group_map_by(|it| it.0)
         .into_iter()
-        .sorted_by(|a, b| cost(b.0).total_cmp(&cost(a.0)).then(a.0.cmp(&b.0)))
+        .sorted_by(|a, b| saving(b).total_cmp(&saving(a)).then(a.0.cmp(&b.0)))
     {
         let name = &outcomes[at].statement.name;
         let likeliest =

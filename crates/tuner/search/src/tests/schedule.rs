@@ -38,10 +38,14 @@ impl Watcher for Turns {
     }
 }
 
-/// A merge join takes a fifth of the default's time.
+/// A merge join takes a fifth of the default's time. Only a few of the first table's rows find a match.
 fn query(name: &'static str, default_ms: f64) -> Query {
+    with_matches(name, default_ms, 100)
+}
+
+fn with_matches(name: &'static str, default_ms: f64, rows: usize) -> Query {
     let tables =
-        [Table::new("a", 400).key("k", |row| row), Table::new("b", 100).key("k", |row| row)];
+        [Table::new("a", 400).key("k", |row| row), Table::new("b", rows).key("k", |row| row)];
     let query = Query::new(name, tables).slowdown(20.0 * default_ms);
     query.when("", TakesMs(default_ms)).when("merge", TakesMs(default_ms / 5.0))
 }
@@ -59,14 +63,6 @@ fn tune(golden: &str, seconds: u64, queries: &[Query]) -> Vec<Status> {
     report.outcomes.iter().map(|outcome| outcome.status).collect()
 }
 
-/// Its join throws nearly all of its input away.
-fn wasteful(name: &'static str, default_ms: f64) -> Query {
-    let tables =
-        [Table::new("a", 400).key("k", |row| 99 + row), Table::new("b", 100).key("k", |row| row)];
-    let query = Query::new(name, tables).slowdown(20.0 * default_ms);
-    query.when("", TakesMs(default_ms)).when("merge", TakesMs(default_ms / 5.0))
-}
-
 fn lookup(name: &'static str) -> Query {
     Query::new(name, [Table::new("a", 1)]).when("", TakesMs(0.2))
 }
@@ -76,9 +72,9 @@ fn even_with_time_for_all_the_likeliest_gain_goes_first() {
     let queries = [
         lookup("lookup").calls(1_000_000),
         query("broken", 10.0).when("", Fails),
-        query("frugal", 200.0),
-        wasteful("slow", 1500.0).calls(10),
-        wasteful("wasteful", 100.0),
+        with_matches("frugal", 200.0, 400),
+        query("slow", 1500.0).calls(10),
+        query("wasteful", 100.0),
         query("best_as_it_is", 50.0).when("merge", TakesMs(90.0)),
     ];
     use Status::{Failed, Kept, Tuned};

@@ -39,7 +39,7 @@ pub(crate) fn untested(run: &Results, width: usize) -> String {
     listed.map(|text| format!("\n{text}To prove them:\n{}", lines(commands))).unwrap_or_default()
 }
 
-/// The untested index of the costliest statement that has one. It is the run's last note, where it is seen.
+/// The first of the untested indexes, as a note for the run's end, where it is seen.
 pub fn likeliest_index(run: &Results) -> Option<String> {
     let mut untested = run.changes.untested.iter();
     let first = untested.find(|it| it.changes.iter().any(|change| change.index().is_some()))?;
