@@ -42,6 +42,34 @@ fn a_table_that_grew_a_hundredfold_is_named_even_before_it_is_analysed() {
 }
 
 #[test]
+fn a_small_scan_that_flips_is_no_news_but_one_that_carries_the_work_is() {
+    let sql = "SELECT id, (SELECT sum(rate) FROM rates WHERE zone = 7) FROM orders
+               WHERE warehouse_id = 1 ORDER BY id DESC LIMIT 20";
+    let shop = Shop::on(crate::shop::server(), sql);
+    shop.db.sql(
+        "CREATE TABLE rates AS SELECT n % 300 AS zone, n AS rate FROM generate_series(1, 18000) n;
+         CREATE INDEX ON rates (zone); ANALYZE rates",
+    );
+    shop.desk.steer(&shop.db.url(), &["--budget", "4"]).has_statuses(&["tuned"]);
+    // A hint that pins orders alone, as a race then records it.
+    shop.forge(|entry| {
+        entry.action = serde_json::from_str("{}").unwrap();
+        (entry.hint, entry.fingerprint, entry.steps) =
+            ("BitmapScan(orders)".into(), String::new(), vec![]);
+    });
+    assert_eq!(shop.check(&["--race"]).exits(0).queries()[0]["renewed"], true);
+    let plan = || shop.db.sql(&format!("/*+ BitmapScan(orders) */ EXPLAIN {sql}"));
+    assert!(plan().contains("Bitmap Heap Scan on rates"));
+
+    shop.db.sql("CLUSTER rates USING rates_zone_idx; ANALYZE rates");
+    assert!(plan().contains("Index Scan using rates_zone_idx"));
+    shop.check(&[]).exits(0).has_statuses(&["holds"]);
+
+    shop.forge(|entry| entry.hint = "SeqScan(orders)".into());
+    shop.check(&[]).exits(1).has_statuses(&["stale"]).says("gives another plan");
+}
+
+#[test]
 fn rows_that_are_gone_changed_or_under_an_old_id_are_not_applied() {
     let shop = Shop::deployed();
     let is_not_applied = |change: &str, cause: &str| {

@@ -3,20 +3,21 @@
 use planwright_testbed::{Server, python};
 use serde_json::{Value, json};
 
-use crate::shop::{NEWEST, ORDERS, Shop, TWO_SAMPLES, server};
+use crate::shop::{NEWEST, Shop, TWO_SAMPLES, server};
 use crate::support::warns;
 
 fn literal() -> String {
     NEWEST.replace("$1", "1")
 }
 
-fn django(shop: &Shop, binding: &str) -> Value {
+pub fn walks_the_key(run: &Value) -> bool {
+    run["index_entries_read"]["orders_pkey"].as_u64() > Some(1_000_000)
+}
+
+pub fn django(url: &str, binding: &str) -> Value {
     let app = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cli/shop_app.py");
-    let output = python()
-        .args([app, &shop.db.url(), binding])
-        .args(["1", "2", "1", "3"].repeat(3))
-        .output()
-        .unwrap();
+    let output =
+        python().args([app, url, binding]).args(["1", "2", "1", "3"].repeat(3)).output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     serde_json::from_slice(&output.stdout).unwrap()
 }
@@ -29,10 +30,8 @@ fn an_unchanged_django_application_gets_its_plan_and_the_undo_is_exact() {
     shop.db.sql("INSERT INTO hint_plan.hints (query_id, application_name, hints) VALUES (7, '', 'SeqScan(x)')");
     let hints_before = shop.hints();
     shop.db.sql(&format!("ALTER DATABASE {} SET log_min_duration_statement = 0", shop.db.name));
-    let before = ["client", "server"].map(|binding| django(&shop, binding));
+    let before = ["client", "server"].map(|binding| django(&url, binding));
     shop.db.sql(&format!("ALTER DATABASE {} RESET log_min_duration_statement", shop.db.name));
-    let walks_the_key =
-        |run: &Value| run["index_entries_read"]["orders_pkey"].as_u64() > Some(1_000_000);
     assert!(before.iter().all(walks_the_key));
 
     let log = server.folder.join("log");
@@ -45,7 +44,7 @@ fn an_unchanged_django_application_gets_its_plan_and_the_undo_is_exact() {
     assert_eq!(applied[0]["coverage"], json!({"covered": 24, "calls": 24}));
 
     for (binding, before) in ["client", "server"].into_iter().zip(&before) {
-        let after = django(&shop, binding);
+        let after = django(&url, binding);
         assert!(after["rows"] == before["rows"] && !walks_the_key(&after), "{binding}: {after}");
     }
     let checked = &shop.check(&[]).exits(0).has_statuses(&["holds"]).queries()[0];
@@ -56,7 +55,7 @@ fn an_unchanged_django_application_gets_its_plan_and_the_undo_is_exact() {
 
     shop.export(&["--undo", "--apply"]).exits(0);
     assert_eq!(shop.hints(), hints_before);
-    assert!(walks_the_key(&django(&shop, "client")));
+    assert!(walks_the_key(&django(&url, "client")));
     assert!(!desk.any_file_holds(&server.password));
 }
 
@@ -186,22 +185,10 @@ fn a_failed_apply_changes_nothing_and_names_what_is_missing() {
     ended.exits(3).says("GRANT INSERT, UPDATE, DELETE ON hint_plan.hints TO \"deployer\"");
 
     shop.db.sql(&format!("ALTER DATABASE {} RESET ALL", shop.db.name));
-    fails("DROP EXTENSION pg_hint_plan", "CREATE EXTENSION pg_hint_plan");
-    fails("CREATE EXTENSION pg_hint_plan VERSION '1.6.1'", "ALTER EXTENSION pg_hint_plan UPDATE");
-}
-
-#[test]
-fn a_table_that_no_session_reads_is_pointed_out() {
-    let shop = Shop {
-        db: server().database(&format!("{ORDERS} CREATE EXTENSION pg_hint_plan")),
-        ..Shop::on(server(), &format!("{TWO_SAMPLES}{NEWEST}"))
-    };
-    shop.desk.steer(&shop.db.url(), &["--budget", "4"]).has_statuses(&["tuned"]);
-    shop.export(&["--apply"])
-        .exits(0)
-        .says("SET pg_hint_plan.enable_hint_table = on")
-        .says("pg_stat_statements");
-    shop.check(&[]).exits(1).has_statuses(&["not_applied"]);
+    fails(
+        "DROP EXTENSION pg_hint_plan; CREATE EXTENSION pg_hint_plan VERSION '1.6.1'",
+        "ALTER EXTENSION pg_hint_plan UPDATE",
+    );
 }
 
 #[test]
@@ -240,7 +227,7 @@ fn it_is_the_applications_own_role_that_must_read_the_table() {
     shop.export(&["--apply", role[0], role[1]]).exits(0);
     shop.check(&role).exits(0);
     db.sql("ALTER ROLE shop_app SET pg_hint_plan.enable_hint_table = off");
-    shop.check(&role).exits(1).says("ALTER ROLE shop_app SET pg_hint_plan.enable_hint_table = on");
+    shop.check(&role).exits(1).says("sessions of shop_app do not read the hint table");
 }
 
 #[test]

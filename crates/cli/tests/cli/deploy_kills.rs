@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex};
 use std::thread;
 
 use planwright_store::{Deployment, LockFile};
-use planwright_testbed::wait_until;
+use planwright_testbed::{Database, wait_until};
 
 use crate::shop::{NEWEST, Shop};
 use crate::support::{Ended, Running};
@@ -26,7 +26,7 @@ const COMMIT: &[&str] = &["COMMIT\0"];
 
 /// What becomes of a message that is held.
 #[derive(Debug, Clone, Copy, PartialEq)]
-enum Fate {
+pub enum Fate {
     Lost,
     /// The server gets it, and the client no answer.
     Unanswered,
@@ -68,11 +68,52 @@ fn relay(mut client: TcpStream, port: u16, trap: &Traps) -> io::Result<()> {
     server.shutdown(Shutdown::Write)
 }
 
+/// What such a message holds, and how many of them to let pass.
+type Step = (&'static [&'static str], usize);
+
+pub struct Proxy {
+    pub url: String,
+    trap: Traps,
+}
+
+impl Proxy {
+    pub fn before(db: &Database) -> Proxy {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let (own, port) = (listener.local_addr().unwrap().port(), db.server.port);
+        let (url, trap) =
+            (db.url().replace(&format!(":{port}/"), &format!(":{own}/")), Traps::default());
+        let shared = trap.clone();
+        thread::spawn(move || {
+            for client in listener.incoming().flatten() {
+                let trap = shared.clone();
+                thread::spawn(move || relay(client, port, &trap));
+            }
+        });
+        Proxy { url, trap }
+    }
+
+    /// Holds a command at a step. `None` if it ends before that.
+    pub fn hold(
+        &self,
+        start: impl FnOnce() -> Running,
+        (marks, skip): Step,
+    ) -> Option<(Running, Sender<Fate>)> {
+        let (sprung, held): (_, Receiver<Sender<Fate>>) = channel();
+        *self.trap.lock().unwrap() = Some(Trap { marks, skip, sprung });
+        let (mut running, mut decide) = (start(), None);
+        wait_until("it is held, or ends", || {
+            decide = held.try_recv().ok();
+            decide.is_some() || running.0.try_wait().unwrap().is_some()
+        });
+        *self.trap.lock().unwrap() = None;
+        Some((running, decide?))
+    }
+}
+
 /// A tuned statement with a foreign row, behind the proxy.
 struct Rig {
     shop: Shop<'static>,
-    url: String,
-    trap: Traps,
+    proxy: Proxy,
     /// The table before anything was deployed.
     original: String,
 }
@@ -86,18 +127,7 @@ impl Rig {
         let id = shop.query_id(&sql);
         shop.db.sql(&format!("INSERT INTO hint_plan.hints VALUES (900, {id}, '', 'SeqScan(x)')"));
 
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let (own, port) = (listener.local_addr().unwrap().port(), shop.db.server.port);
-        let (url, trap) =
-            (shop.db.url().replace(&format!(":{port}/"), &format!(":{own}/")), Traps::default());
-        let shared = trap.clone();
-        thread::spawn(move || {
-            for client in listener.incoming().flatten() {
-                let trap = shared.clone();
-                thread::spawn(move || relay(client, port, &trap));
-            }
-        });
-        let mut rig = Rig { shop, url, trap, original: String::new() };
+        let mut rig = Rig { proxy: Proxy::before(&shop.db), shop, original: String::new() };
         rig.original = rig.rows();
         rig
     }
@@ -113,28 +143,15 @@ impl Rig {
     }
 
     fn start(&self, command: &[&str]) -> Running {
-        self.shop.desk.start(&[command, &["--db", &self.url]].concat())
+        self.shop.desk.start(&[command, &["--db", &self.proxy.url]].concat())
     }
 
     fn run(&self, command: &[&str]) -> Ended {
         self.start(command).end()
     }
 
-    /// Holds the command at a step. `None` if it ends before that.
-    fn hold(
-        &self,
-        command: &[&str],
-        (marks, skip): (&'static [&'static str], usize),
-    ) -> Option<(Running, Sender<Fate>)> {
-        let (sprung, held): (_, Receiver<Sender<Fate>>) = channel();
-        *self.trap.lock().unwrap() = Some(Trap { marks, skip, sprung });
-        let (mut running, mut decide) = (self.start(command), None);
-        wait_until("it is held, or ends", || {
-            decide = held.try_recv().ok();
-            decide.is_some() || running.0.try_wait().unwrap().is_some()
-        });
-        *self.trap.lock().unwrap() = None;
-        Some((running, decide?))
+    fn hold(&self, command: &[&str], step: Step) -> Option<(Running, Sender<Fate>)> {
+        self.proxy.hold(|| self.start(command), step)
     }
 
     fn wait_for_a_waiter(&self) {

@@ -59,7 +59,7 @@ fn following_the_advice_takes_a_plain_role_from_nothing_to_a_deployed_plan() {
     let url = db.url_as(ODD.1, "pw");
     let first = doctor(&url, &[], 1);
     let expected = "tables statistics pg_hint_plan temp_file_limit log_noise pg_stat_statements \
-                    pg_read_all_stats logging hint_table";
+                    pg_read_all_stats logging hint_table hint_table_readers hint_table_rights";
     assert_eq!(first.amiss().join(" "), expected);
     first.says("tables", "blocks").says("pg_hint_plan", "may not LOAD");
     // It cannot see the list of libraries, so it must not overwrite it.
@@ -76,9 +76,6 @@ fn following_the_advice_takes_a_plain_role_from_nothing_to_a_deployed_plan() {
     assert_eq!(db.sql("SHOW shared_preload_libraries"), "auto_explain, pg_stat_statements");
 
     db.sql(&doctor(&url, &[], 1).advice());
-    let last = doctor(&url, &[], 0);
-    assert_eq!(last.amiss(), ["hint_table_readers", "hint_table_rights"]);
-    db.sql(&last.advice());
     assert_eq!(doctor(&url, &[], 0).amiss(), [""; 0]);
 
     let desk = Desk::with(MISJUDGED);
@@ -111,14 +108,15 @@ fn each_harmful_setting_is_found_and_its_advice_mends_it() {
     let before = db.sql(state);
     let first = doctor(&db.url(), &[], 0);
     assert_eq!(db.sql(state), before, "a transaction wrote");
-    let expected = "pg_hint_plan timeouts jit overhead pg_stat_statements log_form hint_table";
+    let expected = "pg_hint_plan timeouts jit overhead pg_stat_statements log_form hint_table \
+                    hint_table_readers";
     assert_eq!(first.amiss().join(" "), expected);
     first.says("pg_stat_statements", "older").says("hint_table", "compute_query_id");
     db.sql(&first.advice());
     wait_until("the settings are read again", || db.sql("SHOW log_error_verbosity") == "default");
 
     let second = doctor(&db.url(), &[], 0);
-    assert_eq!(second.amiss(), ["pg_stat_statements", "hint_table_readers"]);
+    assert_eq!(second.amiss(), ["pg_stat_statements"]);
     db.sql(&second.says("pg_stat_statements", "track is none").advice());
     assert_eq!(doctor(&db.url(), &[], 0).amiss(), [""; 0]);
 
@@ -165,7 +163,7 @@ fn a_server_without_pg_hint_plan_can_tune_and_is_told_its_package() {
     let server = Server::start_older();
     let checks = doctor(&server.database("").url(), &[], 0);
     checks.says("pg_hint_plan", "postgresql-15-pg-hint-plan").says("tables", "has no tables");
-    checks.says("hint_table", "needs pg_hint_plan");
+    checks.says("steering", "settings alone").says("deploying", "neither a hint table nor a stash");
 }
 
 #[test]

@@ -17,6 +17,7 @@ mod deploy;
 mod deploy_kills;
 mod deploy_reach;
 mod deploy_rules;
+mod deploy_setup;
 mod doctor;
 #[cfg(feature = "engine")]
 mod engine;
@@ -54,6 +55,7 @@ mod search;
 mod serve;
 mod servers;
 mod shop;
+mod stash;
 mod support;
 mod terminals;
 #[cfg(feature = "engine")]

@@ -11,6 +11,7 @@ pub mod graph;
 pub mod hint;
 pub mod settings;
 mod share;
+pub mod steps;
 pub mod tree;
 pub mod validate;
 

@@ -252,4 +252,8 @@ impl Backend for Postgres {
     fn hint_table(&mut self) -> Option<Box<dyn HintTable + '_>> {
         Some(Box::new(Table::of(self)))
     }
+
+    fn advice_stash(&mut self) -> Result<Option<Box<dyn HintTable + '_>>, BackendError> {
+        Ok(Some(Box::new(Table::of_stash(self)?)))
+    }
 }

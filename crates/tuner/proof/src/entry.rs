@@ -3,6 +3,7 @@
 use planwright_base::problem::Problem;
 use planwright_model::backend::{BackendError, Environment, Variant};
 use planwright_plan::hint::with_hint;
+use planwright_plan::steps::steps;
 use planwright_store::Entry;
 
 use crate::episode::{DEFAULT, Episode, Planned, TrialId};
@@ -38,6 +39,9 @@ impl Win {
                 describe(graph, default.plan(), trial.plan(), trial.action())
             }
         };
+        episode.observe(winner)?;
+        let observed = episode.trials()[winner].planned.plan().clone();
+        let steps = steps(&episode.session.open(trial.fix())?.graph, &observed);
         let (statement, analysis) = (episode.statement, episode.analysis());
         let entry = Entry {
             name: statement.name.clone(),
@@ -47,6 +51,7 @@ impl Win {
             change,
             action: trial.action().clone(),
             fingerprint: trial.plan().fingerprint(),
+            steps,
             parameter_types: analysis.parameter_types.clone(),
             samples: statement.samples.clone(),
             missing_values: None,

@@ -8,6 +8,7 @@ use planwright_model::change::Change;
 use planwright_model::hint_table::major_version;
 use planwright_model::statement::Statement;
 use planwright_plan::effect::unmet;
+use planwright_plan::steps::does_same_work;
 use planwright_store::{Entry, grouped};
 
 use crate::validity::{unread, why_invalid};
@@ -137,18 +138,36 @@ fn of_plan(
             _ => {}
         }
     }
-    if plans.iter().all(|plan| plan.fingerprint() != entry.fingerprint) {
-        let unmet =
-            plans.iter().map(|plan| unmet(&entry.action, &graph, plan)).min_by_key(Vec::len);
-        match unmet.unwrap_or_default().first() {
-            Some(part) => found
-                .ignored
-                .push(Problem::new(format!("the hint is not followed: {part}"), "tune again")),
-            None if entry.rewrite.is_some() => {
-                found.stale.push(Problem::new("the rewritten text now gets another plan", RETUNE));
+    if plans.iter().any(|plan| plan.fingerprint() == entry.fingerprint) {
+        return Ok(());
+    }
+    let (mut first_unmet, mut is_followed) = (None, false);
+    for (sample, plan) in entry.samples.iter().zip(&plans) {
+        // Advice is trimmed after the search, so it may ask for less than the action did.
+        let unmet = match entry.advice() {
+            None => unmet(&entry.action, &graph, plan)
+                .first()
+                .map(|it| format!("the hint is not followed: {it}")),
+            Some(_) => {
+                let is_obeyed =
+                    session.explain_advice(&variant, sample)?.is_some_and(|it| it.is_obeyed);
+                (!is_obeyed).then(|| "the advice is not followed".to_owned())
             }
-            None => found.stale.push(Problem::new("the hint now gives another plan", RETUNE)),
+        };
+        if unmet.is_none() && does_same_work(&entry.steps, &graph, plan) {
+            return Ok(());
         }
+        is_followed |= unmet.is_none();
+        first_unmet = first_unmet.or(unmet);
+    }
+    let cause = match (&entry.rewrite, entry.advice()) {
+        (Some(_), _) => "the rewritten text now gets another plan",
+        (None, Some(_)) => "the advice now gives another plan",
+        (None, None) => "the hint now gives another plan",
+    };
+    match first_unmet.filter(|_| !is_followed) {
+        Some(unmet) => found.ignored.push(Problem::new(unmet, "tune again")),
+        None => found.stale.push(Problem::new(cause, RETUNE)),
     }
     Ok(())
 }

@@ -12,7 +12,7 @@ pub fn as_text(findings: &[Finding], width: usize) -> String {
         text += match group[0].purpose {
             Purpose::Tune => "For tuning\n",
             Purpose::Capture => "For capturing a workload\n",
-            Purpose::Export => "For deploying through the hint table\n",
+            Purpose::Export => "For deploying\n",
         };
         text.extend(group.iter().map(|finding| entry(finding, width)));
         text += "\n";

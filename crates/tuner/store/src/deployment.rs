@@ -1,9 +1,10 @@
-//! What `export --apply` wrote to a hint table, and what it takes to undo that.
+//! What `export --apply` wrote to a hint table or a stash, and what it takes to undo that.
 //!
 //! It is kept apart from the entry, which a later proof may replace while the rows stay.
 
 use planwright_model::backend::Environment;
-use planwright_model::hint_table::{Rows, Usage};
+use planwright_model::hint_table::{Destination, RoleSetting, Rows, Usage};
+use planwright_plan::advice;
 use serde::{Deserialize, Serialize};
 
 use crate::Entry;
@@ -16,6 +17,9 @@ pub struct Deployment {
     pub search_path: String,
     pub database: String,
     pub identity: String,
+    #[serde(default, skip_serializing_if = "Destination::is_hint_table")]
+    pub destination: Destination,
+    /// In a stash, the advice.
     pub hint: String,
     pub applied_at: String,
     /// The application's mean time before any plan of ours was applied.
@@ -28,6 +32,9 @@ pub struct Deployment {
     pub other_tables: Vec<String>,
     #[serde(default, skip_serializing_if = "Allowed::is_nothing")]
     pub allowed: Allowed,
+    /// Made so that the application reads the rows. The last record to leave takes them back.
+    #[serde(default, rename = "setting", skip_serializing_if = "Vec::is_empty")]
+    pub settings: Vec<RoleSetting>,
     #[serde(rename = "row")]
     pub rows: Vec<DeployedRow>,
 }
@@ -62,6 +69,20 @@ pub struct DeployedRow {
     pub replaced: Option<String>,
     /// The server's counters at the apply.
     pub usage: Option<Usage>,
+}
+
+impl Entry {
+    pub fn destination(&self) -> Destination {
+        match self.advice().is_some() {
+            true => Destination::Stash,
+            false => Destination::HintTable,
+        }
+    }
+
+    /// What a row there holds for it: its advice, or its hint.
+    pub fn row_text(&self) -> &String {
+        self.settings.get(advice::SETTING).unwrap_or(&self.hint)
+    }
 }
 
 impl Deployment {

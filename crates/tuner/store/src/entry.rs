@@ -14,6 +14,7 @@ use planwright_model::statement::{Sample, Statement, lock_key, statement_key};
 use planwright_model::traffic::Traffic;
 use planwright_plan::action::{PlanAction, SettingValue};
 use planwright_plan::hint::{fits_in_comment, with_hint};
+use planwright_plan::steps::PlanStep;
 use planwright_plan::{advice, settings};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -50,6 +51,9 @@ pub struct Entry {
     pub action: PlanAction,
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub fingerprint: String,
+    /// Those of the plan as it was run, which tell a change that matters from one that does not.
+    #[serde(default, with = "json_text", skip_serializing_if = "Vec::is_empty")]
+    pub steps: Vec<PlanStep>,
     pub parameter_types: Vec<String>,
     /// By table and column. A rewrite is valid for these types.
     #[serde(default, with = "json_text", skip_serializing_if = "BTreeMap::is_empty")]

@@ -124,10 +124,10 @@ fn statement(entry: &Entry, other: Option<&Entry>) -> String {
     }
     notes.extend(other.map(|other| {
         let (what, form) = match other.rewrite {
-            Some(_) => ("a rewrite", "patch"),
-            None => ("steering alone, with no change of code,", "hint-table"),
+            Some(_) => ("a rewrite", "export --as patch"),
+            None => ("steering alone, with no change of code,", other.destination().export()),
         };
-        format!("{what} is {}x faster: see export --as {form}", other.evidence.speedup)
+        format!("{what} is {}x faster: see {form}", other.evidence.speedup)
     }));
     notes.extend(entry.public_warnings(false).iter().map(|it| format!("warning: {}", it.message)));
     let samples =

@@ -33,7 +33,7 @@ pub struct Check {
     /// Compare the rows and race again; a winner whose grounds have changed is renewed in the lock
     #[arg(long)]
     race: bool,
-    /// Race, and take each plan that no longer wins out of the lock and the hint table
+    /// Race, and take each plan that no longer wins out of the lock, the hint table and the stash
     #[arg(long)]
     retire: bool,
     #[command(flatten)]
@@ -78,8 +78,10 @@ pub fn run(arguments: &Check) -> Result<Exit, Failure> {
     } else if all.is_empty() && changes.is_empty() {
         terminal::note(&format!("warning: {} holds no plans", arguments.lock.display()));
     } else {
-        let header =
-            ["query", "status", "in hint table", "mean before", "mean since", "calls", "speed-up"];
+        let is_advice = entries.iter().any(|it| !it.destination().is_hint_table())
+            || all.iter().any(|it| it.in_stash);
+        let place = if is_advice { "deployed" } else { "in hint table" };
+        let header = ["query", "status", place, "mean before", "mean since", "calls", "speed-up"];
         let plans = (!all.is_empty()).then(|| text::titled(header, all.iter().map(row), 3));
         let changes = (!changes.is_empty()).then(|| changes::table(&changes));
         terminal::print(&Vec::from_iter(plans.into_iter().chain(changes)).join("\n"))?;
@@ -112,7 +114,7 @@ fn row(checked: &Checked) -> [String; 7] {
             false => format!("{} (rewrite, with {})", checked.name, checked.needs.join(", ")),
         },
         format!("{}{sequel}", checked.status),
-        if checked.in_hint_table && !checked.retired { "yes" } else { "no" }.to_owned(),
+        if checked.is_deployed() && !checked.retired { "yes" } else { "no" }.to_owned(),
         checked.before_ms.map(time).unwrap_or_default(),
         checked.since_ms.map(time).unwrap_or_default(),
         checked.calls_since.map(|calls| calls.to_string()).unwrap_or_default(),

@@ -2,18 +2,16 @@
 
 mod migration;
 mod patch;
+mod rows;
 
 use std::path::PathBuf;
 
 use clap::Args;
-use planwright_base::printable;
 use planwright_base::problem::{Problem, Warning, WarningCode};
-use planwright_deploy::deploy::{self, Form, Request, Rollout, Rules, Undo};
+use planwright_deploy::deploy::{self, Form, Request, Rules};
 use planwright_glue::hint_rows;
-use planwright_model::backend::Backend;
 use planwright_report::figures::factor;
 use planwright_store::{Allowed, Entry, Lock, LockFile, as_sql};
-use serde_json::json;
 
 use self::migration::MigrationOptions;
 use crate::allow::AllowOptions;
@@ -35,6 +33,7 @@ pub struct Export {
     #[arg(long = "as", value_parser = one_of([
         ("sql", Output::Fixes(Form::Comment), "The statements, each with its recommended hint or rewrite"),
         ("hint-table", Output::Fixes(Form::HintTable), "Rows for pg_hint_plan's table, which steer statements that stay as they are"),
+        ("advice", Output::Fixes(Form::Advice), "Plan advice for a stash, which does the same from PostgreSQL 19"),
         ("patch", Output::Fixes(Form::Patch), "A unified diff that puts the rewrites into the workload's files"),
         ("migration", Output::Migration, "The recommended indexes, statistics and settings, for you to run"),
     ]))]
@@ -47,10 +46,10 @@ pub struct Export {
     /// Only this statement or change; may be repeated
     #[arg(long, value_name = "NAME")]
     only: Vec<String>,
-    /// The PostgreSQL server whose hint table it is for, on which to check a patch's constraints, or whose partitions a migration lists
+    /// The PostgreSQL server whose hint table or stash it is for, on which to check a patch's constraints, or whose partitions a migration lists
     #[arg(long)]
     db: Option<String>,
-    /// Change the hint table, in one transaction, instead of printing the SQL
+    /// Change the hint table or the stash, instead of printing the SQL
     #[arg(long)]
     apply: bool,
     /// Take our rows out, and put back what they replaced; or print a migration's undo
@@ -66,7 +65,7 @@ pub struct Export {
     migration: MigrationOptions,
     #[command(flatten)]
     allow: AllowOptions,
-    /// Accept rows whose key also fits statements on other tables
+    /// Accept rows whose key also fits statements on other tables or databases
     #[arg(long, help_heading = "Without proof")]
     allow_other_tables: bool,
     #[command(flatten)]
@@ -75,7 +74,12 @@ pub struct Export {
 
 pub fn run(arguments: &Export) -> Result<Exit, Failure> {
     let Export { only, allow, allow_other_tables, overwrite, .. } = arguments;
+    let destination = match arguments.output {
+        Output::Fixes(form) => form.destination(),
+        Output::Migration => None,
+    };
     let request = Request {
+        destination: destination.unwrap_or_default(),
         only: only.clone(),
         allowed: allow.allowed(),
         allow_other_tables: *allow_other_tables,
@@ -92,13 +96,13 @@ pub fn run(arguments: &Export) -> Result<Exit, Failure> {
     }
     if form == Form::Patch {
         return patch::run(arguments, &lock, &request);
-    } else if form == Form::HintTable && !arguments.undo {
+    } else if destination.is_some() && !arguments.undo {
         note_rewrites(&lock, &request);
         note_changes(&lock, &request);
     }
     let Some(db) = &arguments.db else { return print(form, lock, &request) };
     if form == Form::Comment {
-        let next = "leave it out, or use --as hint-table";
+        let next = "leave it out, or use --as hint-table or --as advice";
         return Err(Failure::bad_input("--as sql takes no --db", next));
     }
     let mut database = Database::open(db, &arguments.access, &Limits::default())?;
@@ -106,7 +110,7 @@ pub fn run(arguments: &Export) -> Result<Exit, Failure> {
         let next = "give it the lock instead, as in planwright query --lock FILE";
         return Err(Failure::bad_input("the engine has no hint table", next));
     }
-    let act = if arguments.undo { undo } else { deploy };
+    let act = if arguments.undo { rows::undo } else { rows::deploy };
     act(arguments, database.backend(), &lock, &request)
 }
 
@@ -132,7 +136,8 @@ fn print(form: Form, mut lock: Lock, request: &Request) -> Result<Exit, Failure>
     lock.dependent.retain(|entry| request.covers(&entry.name) && form == Form::Comment);
     let (asked, rules) = (lock.all_fixes().count(), Rules::among(&Vec::from_iter(&lock.entries)));
     let may_print = |entry: &Entry| {
-        let needs_server = || deploy::without_server(entry).filter(|_| form == Form::HintTable);
+        let needs_server =
+            || deploy::without_server(entry).filter(|_| form.destination().is_some());
         // A statement that stays as it is written deploys nothing that could choose other rows.
         let is_untouched = !entry.needs.is_empty() && !entry.alters_statement();
         let allowed = request.allowed.or(Allowed { varying_rows: is_untouched, unjudged: false });
@@ -158,7 +163,9 @@ fn print(form: Form, mut lock: Lock, request: &Request) -> Result<Exit, Failure>
         terminal::keep_private()?;
     }
     terminal::print(&match form {
-        Form::HintTable => hint_rows::portable(&lock, request.allow_other_tables),
+        Form::HintTable | Form::Advice => {
+            hint_rows::portable(&lock, request.destination, request.allow_other_tables)
+        }
         _ => as_sql(&lock),
     })?;
     Ok(exit(asked - lock.all_fixes().count(), asked))
@@ -202,68 +209,4 @@ fn exit(refused: usize, asked: usize) -> Exit {
         _ if refused < asked => Exit::Finding,
         _ => Exit::BadInput,
     }
-}
-
-fn deploy(
-    arguments: &Export,
-    backend: &mut dyn Backend,
-    lock: &Lock,
-    request: &Request,
-) -> Result<Exit, Failure> {
-    lock.require_backend(backend.environment())?;
-    let rollout = match arguments.apply {
-        true => Rollout::apply(backend, &LockFile::at(&arguments.lock), request),
-        false => Rollout::plan(backend, lock, request),
-    }?;
-    let refused = rollout.steps.iter().filter(|step| step.refusal.is_some()).count();
-    let is_applied = arguments.apply && refused < rollout.steps.len();
-    match (arguments.json, arguments.apply) {
-        (true, _) => terminal::print_json(
-            &json!({"applied": is_applied, "queries": rollout.steps, "warnings": rollout.warnings}),
-        ),
-        (false, true) => terminal::print(&hint_rows::applied(&rollout)),
-        (false, false) => terminal::print(&hint_rows::for_review(&rollout, backend.environment())),
-    }?;
-    for step in &rollout.steps {
-        terminal::warn(Some(&step.name), &step.warnings);
-        step.refusal.iter().for_each(|refusal| report_refusal(&step.name, refusal));
-    }
-    terminal::warn(None, &rollout.warnings);
-    if is_applied {
-        let lock = arguments.lock.display();
-        terminal::note(&format!("{lock} records the rows, for check and --undo: keep it."));
-        terminal::note(hint_rows::CACHED_PLANS);
-    }
-    Ok(exit(refused, rollout.steps.len()))
-}
-
-fn undo(
-    arguments: &Export,
-    backend: &mut dyn Backend,
-    lock: &Lock,
-    request: &Request,
-) -> Result<Exit, Failure> {
-    let undo = match arguments.apply {
-        true => Undo::apply(backend, &LockFile::at(&arguments.lock), request),
-        false => Undo::plan(backend, lock, request),
-    }?;
-    let queries = Vec::from_iter(undo.names.iter().map(|name| json!({"name": name})));
-    match (arguments.json, arguments.apply) {
-        (true, applied) => terminal::print_json(
-            &json!({"applied": applied, "queries": queries, "sql": undo.script, "warnings": undo.warnings}),
-        ),
-        (false, true) => terminal::print(&String::from_iter(
-            undo.names.iter().map(|name| format!("{}: undone\n", printable(name))),
-        )),
-        (false, false) => terminal::print(&hint_rows::transaction(
-            undo.script.iter().map(|sql| format!("{sql};\n")),
-        )),
-    }?;
-    terminal::warn(None, &undo.warnings);
-    match (undo.names.is_empty(), arguments.apply) {
-        (true, _) => terminal::note("The lock records nothing to undo on this database."),
-        (false, true) => terminal::note(hint_rows::CACHED_PLANS),
-        (false, false) => terminal::note("Nothing was changed. Add --apply to run this."),
-    }
-    Ok(Exit::Done)
 }

@@ -74,7 +74,9 @@ pub enum WarningCode {
     ProvenElsewhere,
     RewriteInvalid,
     RecordKept,
+    SettingKept,
     Shadowed,
+    StashNotSaved,
     Superseded,
 
     // `gate`

@@ -30,7 +30,7 @@ pub use self::command::refuse_by_text;
 pub use self::explain::PlanNames;
 pub(crate) use self::explain::{Explained, children, expression};
 pub(crate) use self::graph::layout;
-pub(crate) use self::rewritten::may_silence_log;
+pub(crate) use self::rewritten::{constant_offsets, may_silence_log};
 pub(crate) use self::safety::writes::{Reach, check_write};
 pub(crate) use self::tree::Tree;
 

@@ -12,6 +12,31 @@ pub fn fetch(
     sql: &str,
     server: &Server,
 ) -> Result<(Tree, Description), AnalysisError> {
+    let (dump, description) = dump(conn, sql, server)?;
+    match Tree::parse(&dump).map_err(AnalysisError::Refused)? {
+        // Only a rule on a writing statement gives several queries, or none.
+        Tree::List(mut queries) if queries.len() == 1 && queries[0].is("QUERY") => {
+            Ok((queries.remove(0), description))
+        }
+        _ => Err(AnalysisError::Refused(unreadable())),
+    }
+}
+
+/// The bytes of `sql` at which the tree's constants are written. The caller undoes the settings.
+pub fn constant_offsets(conn: &mut Connection, sql: &str) -> Result<Vec<usize>, AnalysisError> {
+    let server = super::catalog::server(conn)?;
+    let (dump, _) = dump(conn, sql, &server)?;
+    let offset = |constant: &str| {
+        constant.split_once(":location")?.1.split_whitespace().next()?.parse().ok()
+    };
+    Ok(dump.split("{CONST ").skip(1).filter_map(offset).collect())
+}
+
+fn dump(
+    conn: &mut Connection,
+    sql: &str,
+    server: &Server,
+) -> Result<(String, Description), AnalysisError> {
     // The tree is a LOG message, so it also goes to the server's log unless we may prevent that.
     let may_silence = may_silence_log(server.version);
     conn.batch(&format!(
@@ -24,13 +49,7 @@ pub fn fetch(
     // An extension may run queries of its own while the statement is parsed; they come first.
     let notice = description.notices.iter().rfind(|it| it.message == "rewritten parse tree:");
     let dump = notice.and_then(|notice| notice.detail.as_deref()).unwrap_or_default();
-    match Tree::parse(&unwrap_lines(dump)).map_err(AnalysisError::Refused)? {
-        // Only a rule on a writing statement gives several queries, or none.
-        Tree::List(mut queries) if queries.len() == 1 && queries[0].is("QUERY") => {
-            Ok((queries.remove(0), description))
-        }
-        _ => Err(AnalysisError::Refused(unreadable())),
-    }
+    Ok((unwrap_lines(dump), description))
 }
 
 /// The SQL condition under which this role may keep messages out of the server's log.

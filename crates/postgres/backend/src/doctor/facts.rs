@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use itertools::Itertools;
 use planwright_base::problem::Problem;
 use planwright_model::backend::BackendError;
 use serde::Deserialize;
@@ -40,8 +39,6 @@ struct Setting {
 #[derive(Deserialize)]
 pub struct Extension {
     pub newest: String,
-    /// The version in this database.
-    pub created: Option<String>,
 }
 
 fn row<T: DeserializeOwned>(server: &mut Postgres, sql: &str) -> Result<T, BackendError> {
@@ -82,7 +79,7 @@ impl Facts {
     /// entries are not known for sure: a wrong list can keep the server from starting.
     pub fn libraries_with(&self, name: &str, library: &str) -> Option<String> {
         let list = &self.settings.get(name).filter(|it| !it.awaits_restart)?.now;
-        with_library(list, library)
+        quote::list_with(list, library)
     }
 
     /// This form overrides every other place where the setting may be made.
@@ -99,28 +96,5 @@ impl Facts {
     pub fn grant_set(&self, name: &str, role: &str) -> Option<String> {
         let grant = format!("GRANT SET ON PARAMETER {name} TO {}", quote::name(role));
         (self.major() >= 15).then_some(grant)
-    }
-}
-
-fn with_library(list: &str, library: &str) -> Option<String> {
-    let entries = list.split(',').map(str::trim).filter(|it| !it.is_empty());
-    let unquoted = |entry: &str| {
-        let bare = entry.strip_prefix('"').and_then(|it| it.strip_suffix('"')).unwrap_or(entry);
-        (!bare.contains('"')).then(|| quote::literal(bare))
-    };
-    let entries: Option<Vec<String>> = entries.chain([library]).map(unquoted).collect();
-    Some(entries?.iter().filter(|it| *it != "''").unique().join(", "))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_list_of_libraries_keeps_its_entries() {
-        let with = |list| with_library(list, "new");
-        assert_eq!([with(""), with("\"\""), with("new")], [(); 3].map(|()| Some("'new'".into())));
-        assert_eq!(with("a, \"$libdir/b's\"").unwrap(), "'a', '$libdir/b''s', 'new'");
-        assert_eq!(with("\"a,b\""), None);
     }
 }

@@ -7,7 +7,6 @@ SELECT current_setting('server_version_num')::int AS version,
                  'now', current_setting(name), 'at_login', coalesce(reset_val, ''),
                  'awaits_restart', pending_restart))
         FROM pg_settings) AS settings,
-       (SELECT coalesce(json_object_agg(name, json_build_object(
-                 'newest', default_version, 'created', installed_version)), '{}')
+       (SELECT coalesce(json_object_agg(name, json_build_object('newest', default_version)), '{}')
         FROM pg_available_extensions
-        WHERE name IN ('pg_hint_plan', 'pg_stat_statements')) AS extensions
+        WHERE name IN ('pg_hint_plan', 'pg_stash_advice', 'pg_stat_statements')) AS extensions

@@ -6,6 +6,9 @@ mod hints;
 mod measuring;
 mod server;
 mod tables;
+mod ways;
+
+use std::collections::HashSet;
 
 use planwright_model::backend::BackendError;
 use planwright_model::checkup::{Finding, Purpose, Topic, can_tune};
@@ -18,14 +21,15 @@ const AS_SUPERUSER: &str = "as a superuser, run";
 type Findings = Result<Vec<Finding>, BackendError>;
 type Examination = fn(&mut Postgres, &Facts) -> Findings;
 
-const EXAMINATIONS: [(Topic, Examination); 7] = [
+const EXAMINATIONS: [(Topic, Examination); 8] = [
     (server::ANALYSIS, server::examine),
     (tables::TABLES, tables::examine),
+    (ways::STEERING, ways::steering),
     (hints::EXTENSION, hints::extension),
     (measuring::LOAD, measuring::examine),
     (capture::STATEMENTS, capture::statements),
     (capture::LOGGING, capture::logging),
-    (hints::TABLE, hints::table),
+    (ways::DEPLOYING, ways::deploying),
 ];
 
 /// In the order in which their advice is to be followed.
@@ -52,6 +56,13 @@ pub fn examine(server: &mut Postgres) -> Findings {
                 findings.push(topic.warning(found, cost, "mend that, and run doctor again"));
             }
             Err(error) => return Err(error),
+        }
+    }
+    let mut given = HashSet::new();
+    for finding in findings.iter_mut().filter(|it| !it.sql.is_empty()) {
+        finding.sql.retain(|sql| given.insert(sql.clone()));
+        if finding.sql.is_empty() {
+            finding.next = Some("the SQL above mends this too".to_owned());
         }
     }
     Ok(findings)

@@ -1,9 +1,6 @@
 //! The two layouts of `hint_plan.hints`, and the SQL that changes a row of each.
 
-use planwright_model::constant::Class;
-use planwright_model::hint_table::{RowChange, major_version};
-use planwright_model::pattern::Pattern;
-use planwright_model::text::spliced;
+use planwright_model::hint_table::{RowChange, is_keyed_on_text};
 
 use crate::quote::literal;
 
@@ -16,8 +13,7 @@ pub enum Layout {
 
 impl Layout {
     pub fn of_version(version: &str) -> Layout {
-        let is_older = major_version(version).is_some_and(|major| major < 17);
-        if is_older { Layout::ByText } else { Layout::ById }
+        if is_keyed_on_text(version) { Layout::ByText } else { Layout::ById }
     }
 
     pub fn column(self) -> &'static str {
@@ -52,26 +48,9 @@ impl Layout {
     }
 }
 
-/// The text as the extension looks it up: every byte stays, but for a `?` in place of each literal.
-pub fn text_key(sql: &str) -> String {
-    let pattern = Pattern::of(sql);
-    let literals = pattern.constants.iter().filter(|it| it.class != Class::Parameter);
-    spliced(sql, literals.map(|it| (pattern.code().bytes(&it.core), "?")))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn a_text_key_keeps_all_but_the_literals() {
-        assert_eq!(
-            text_key(
-                "SELECT a /* 1 */ FROM t\n WHERE b = -5 AND c > date '2020-01-01' AND d IN ($1, 'x'::text) ORDER BY 1 LIMIT 3;"
-            ),
-            "SELECT a /* 1 */ FROM t\n WHERE b = ? AND c > date ? AND d IN ($1, ?::text) ORDER BY 1 LIMIT ?;"
-        );
-    }
 
     #[test]
     fn the_layout_changes_at_17() {

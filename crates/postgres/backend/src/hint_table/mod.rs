@@ -1,13 +1,18 @@
-//! pg_hint_plan's table, through which a statement gets its plan without being changed.
+//! pg_hint_plan's table and PostgreSQL's stashes of plan advice, through which a statement gets its
+//! plan without being changed.
 
+mod hints;
 mod layout;
-mod obstacles;
+mod logins;
+mod needs;
 mod placeholder;
 mod planner;
 mod reach;
 mod script;
 mod slots;
 mod spellings;
+mod stash;
+mod text_key;
 mod usage;
 mod writer;
 
@@ -17,30 +22,56 @@ use itertools::Itertools;
 use planwright_base::problem::{Problem, Warning, WarningCode};
 use planwright_model::backend::{Backend, BackendError, TableFacts};
 use planwright_model::hint_table::{
-    Extent, HintTable, Obstacle, RowChange, Rows, Slot, Spelling, Usages, WriteLock,
+    Extent, HintTable, Need, RoleSetting, RowChange, Rows, Slot, Spelling, Usages, WriteLock,
 };
 use planwright_model::pattern::pattern_key;
 use planwright_model::statement::Statement;
 
-pub(crate) use self::layout::Layout;
-pub(crate) use self::obstacles::readers;
+pub(crate) use self::hints::readers;
+use self::layout::Layout;
+use self::logins::Logins;
 use self::planner::{HintFrom, plan};
 pub use self::script::{Proven, database_guard, portable};
 use self::slots::{Finder, Observed};
+use self::stash::Stash;
 use self::usage::Seen;
 use crate::Postgres;
-use crate::survey::{STATEMENT_TRACKING, first_value};
+use crate::survey::STATEMENT_TRACKING;
+
+/// Where the server looks a statement up.
+enum Lookup {
+    Table(Layout),
+    Stash(Box<Stash>),
+}
+
+impl Lookup {
+    fn noun(&self) -> &'static str {
+        match self {
+            Lookup::Table(_) => "hint_plan.hints",
+            Lookup::Stash(_) => "the stash",
+        }
+    }
+
+    fn is_by_text(&self) -> bool {
+        matches!(self, Lookup::Table(Layout::ByText))
+    }
+}
 
 pub(crate) struct Table<'a> {
     server: &'a mut Postgres,
-    layout: Layout,
+    lookup: Lookup,
     /// Read once.
     seen: Option<Result<BTreeMap<i64, Seen>, Problem>>,
 }
 
 impl<'a> Table<'a> {
     pub fn of(server: &'a mut Postgres) -> Table<'a> {
-        Table { layout: Layout::of_version(&server.environment().version), server, seen: None }
+        let lookup = Lookup::Table(Layout::of_version(&server.environment().version));
+        Table { server, lookup, seen: None }
+    }
+
+    pub fn of_stash(server: &'a mut Postgres) -> Result<Table<'a>, BackendError> {
+        Ok(Table { lookup: Lookup::Stash(Stash::find(server)?.into()), server, seen: None })
     }
 
     fn seen(&mut self) -> Result<&Result<BTreeMap<i64, Seen>, Problem>, BackendError> {
@@ -67,35 +98,51 @@ impl<'a> Table<'a> {
 
 impl HintTable for Table<'_> {
     fn rows(&mut self) -> Result<Result<Rows, Problem>, BackendError> {
-        if self.server.hints.is_none() {
-            let next = "have a superuser run ALTER ROLE name SET session_preload_libraries = 'pg_hint_plan'";
-            return Ok(Err(Problem::new("pg_hint_plan is not loaded", next)));
+        match &self.lookup {
+            Lookup::Table(layout) => hints::rows(self.server, *layout),
+            Lookup::Stash(stash) => stash.rows(self.server),
         }
-        let column = self.layout.column();
-        self.server.link.transaction(|db| {
-            let columns = "SELECT attname FROM pg_catalog.pg_attribute
-                           WHERE attrelid = pg_catalog.to_regclass('hint_plan.hints')";
-            let columns = db.query(columns, &[])?.into_iter().flatten().flatten().collect_vec();
-            let problem = |cause, next| Ok(Err(Problem::new(cause, next)));
-            if columns.is_empty() {
-                let next = "have a superuser run CREATE EXTENSION pg_hint_plan";
-                return problem("there is no hint table", next);
-            } else if !columns.iter().any(|it| it == column) {
-                let next =
-                    "save its rows, then run ALTER EXTENSION pg_hint_plan UPDATE, which drops them";
-                return problem("the hint table has the layout of another version", next);
-            } else if first_value(db, "SHOW compute_query_id")? == "off" {
-                return problem("the hint table needs query ids", "set compute_query_id to auto");
+    }
+
+    fn needs(&mut self) -> Result<Vec<Need>, BackendError> {
+        match &self.lookup {
+            Lookup::Table(layout) => hints::needs(self.server, *layout),
+            Lookup::Stash(stash) => stash.needs(self.server),
+        }
+    }
+
+    fn resets(&mut self, made: &[RoleSetting]) -> Result<Vec<Need>, BackendError> {
+        Ok(match &self.lookup {
+            _ if made.is_empty() => Vec::new(),
+            Lookup::Table(_) => {
+                let logins = Logins::read(self.server, hints::MODULE, "")?;
+                hints::setup(self.server, &logins).resets(made)
             }
-            let sql =
-                format!("SELECT {column}, hints FROM hint_plan.hints WHERE application_name = ''");
-            let rows = db.query(&sql, &[])?.into_iter();
-            Ok(Ok(rows.filter_map(|row| row.into_iter().flatten().collect_tuple()).collect()))
+            Lookup::Stash(stash) => stash.setup().resets(made),
         })
     }
 
-    fn obstacles(&mut self, keys: &[&str]) -> Result<Vec<Obstacle>, BackendError> {
-        obstacles::find(self.server, self.layout, keys)
+    fn meet(&mut self, needs: &[Need]) -> Result<(), BackendError> {
+        let prelude = match &self.lookup {
+            _ if needs.is_empty() => return Ok(()),
+            Lookup::Table(_) => "",
+            Lookup::Stash(stash) => &stash.prelude,
+        };
+        writer::meet(self.server.link.separate_connection()?, prelude, needs)
+    }
+
+    fn has_rows_besides(&mut self, keys: &[&str]) -> Result<bool, BackendError> {
+        match &self.lookup {
+            Lookup::Table(layout) => hints::has_rows_besides(self.server, *layout, keys),
+            Lookup::Stash(stash) => stash.has_rows_besides(self.server, keys),
+        }
+    }
+
+    fn obstacles(&mut self, keys: &[&str]) -> Result<Vec<Warning>, BackendError> {
+        match &self.lookup {
+            Lookup::Table(layout) => hints::obstacles(self.server, *layout, keys),
+            Lookup::Stash(stash) => Ok(stash.obstacles()),
+        }
     }
 
     fn other_tables(
@@ -103,7 +150,11 @@ impl HintTable for Table<'_> {
         sql: &str,
         proven: &[TableFacts],
     ) -> Result<Vec<String>, BackendError> {
-        reach::other_tables(&mut self.server.link, sql, proven)
+        let mut found = reach::other_tables(&mut self.server.link, sql, proven)?;
+        if let Lookup::Stash(stash) = &self.lookup {
+            found.splice(0..0, stash.other_databases());
+        }
+        Ok(found)
     }
 
     fn slots(
@@ -116,17 +167,17 @@ impl HintTable for Table<'_> {
         let types = self.server.open(statement)?.analysis().parameter_types.clone();
         let observed =
             (extent != Extent::AsWritten).then(|| self.observed(statement, extent)).transpose()?;
-        Finder { link: &mut self.server.link, layout: self.layout, hint }
+        Finder { link: &mut self.server.link, lookup: &self.lookup, hint }
             .find(statement, &types, observed)
     }
 
     fn steers(&mut self, spelling: &Spelling, hint: &str) -> Result<bool, BackendError> {
         // The older layout reads no types, so its statement is sent without them.
         let untyped = Spelling { types: Vec::new(), ..spelling.clone() };
-        let spelling = if self.layout == Layout::ByText { &untyped } else { spelling };
+        let spelling = if self.lookup.is_by_text() { &untyped } else { spelling };
         for generic in [false, true] {
-            let [untouched, hinted] = [HintFrom::Table, HintFrom::Comment(hint)]
-                .map(|from| plan(&mut self.server.link, self.layout, spelling, (from, generic)));
+            let [untouched, hinted] = [HintFrom::Table, HintFrom::Client(hint)]
+                .map(|from| plan(&mut self.server.link, &self.lookup, spelling, (from, generic)));
             if untouched?.outline != hinted?.outline {
                 return Ok(false);
             }
@@ -143,7 +194,7 @@ impl HintTable for Table<'_> {
     }
 
     fn is_keyed_on_text(&self) -> bool {
-        self.layout == Layout::ByText
+        self.lookup.is_by_text()
     }
 
     fn own_runs_warning(&self) -> Option<Warning> {
@@ -154,18 +205,28 @@ impl HintTable for Table<'_> {
     }
 
     fn script(&self, change: &RowChange) -> String {
-        self.layout.script(change)
+        match &self.lookup {
+            Lookup::Table(layout) => layout.script(change),
+            Lookup::Stash(stash) => stash.script(change),
+        }
     }
 
-    fn require_rights(&mut self) -> Result<(), BackendError> {
-        writer::require_rights(&mut self.server.link.separate_connection()?, self.layout)
+    fn opening_and_closing(&self) -> Option<[String; 2]> {
+        match &self.lookup {
+            Lookup::Table(_) => None,
+            Lookup::Stash(stash) => Some(stash.opening_and_closing()),
+        }
     }
 
     fn lock_for_writing(&mut self) -> Result<WriteLock, BackendError> {
-        writer::lock_for_writing(self.server.link.separate_connection()?, self.layout)
+        writer::lock_for_writing(self.server.link.separate_connection()?, &self.lookup)
     }
 
     fn write(&mut self, changes: &[RowChange]) -> Result<(), BackendError> {
-        writer::write(self.server.link.separate_connection()?, self.layout, changes)
+        let connection = self.server.link.separate_connection()?;
+        match &self.lookup {
+            Lookup::Table(layout) => writer::write_table(connection, *layout, changes),
+            Lookup::Stash(stash) => writer::write_stash(connection, stash, changes),
+        }
     }
 }

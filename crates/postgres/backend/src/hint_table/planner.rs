@@ -3,10 +3,12 @@
 use planwright_base::short_hash;
 use planwright_model::backend::BackendError;
 use planwright_model::hint_table::Spelling;
+use planwright_plan::advice::SETTING as ADVICE;
 use planwright_plan::hint::with_hint;
 use serde_json::Value;
 
-use super::layout::Layout;
+use super::Lookup;
+use crate::advice::STASH_NAME;
 use crate::analysis::{Explained, children};
 use crate::link::{Link, OWN_LIMIT, limited};
 use crate::prepared::{ALWAYS_CUSTOM, ALWAYS_GENERIC, PLAN_CACHE_MODE, Prepared, Source};
@@ -18,7 +20,8 @@ const STEP: [&str; 6] =
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum HintFrom<'a> {
     Nowhere,
-    Comment(&'a str),
+    /// A hint in a comment, or advice in the session's setting.
+    Client(&'a str),
     Table,
 }
 
@@ -30,23 +33,35 @@ pub struct Planned {
 
 pub fn plan(
     link: &mut Link,
-    layout: Layout,
+    lookup: &Lookup,
     spelling: &Spelling,
     (from, generic): (HintFrom, bool),
 ) -> Result<Planned, BackendError> {
-    let (sql, hint) = match from {
-        HintFrom::Comment(hint) => (with_hint(&spelling.sql, ""), hint),
-        _ => (spelling.sql.clone(), ""),
-    };
-    let is_verbatim = layout == Layout::ByText && from == HintFrom::Table;
-    let source = Source { sql: &sql, hint, types: &spelling.types, is_verbatim };
     let mode = if generic { ALWAYS_GENERIC } else { ALWAYS_CUSTOM };
-    let settings = [(PLAN_CACHE_MODE.to_owned(), mode.to_owned())];
+    let mut settings = vec![(PLAN_CACHE_MODE.to_owned(), mode.to_owned())];
+    let (mut sql, mut hint) = (spelling.sql.clone(), "");
+    match (lookup, from) {
+        (Lookup::Table(_), HintFrom::Client(own)) => (sql, hint) = (with_hint(&sql, ""), own),
+        (Lookup::Stash(_), HintFrom::Client(advice)) => {
+            settings.push((ADVICE.into(), advice.into()))
+        }
+        (Lookup::Stash(stash), HintFrom::Table) => {
+            settings.push((STASH_NAME.into(), stash.name.clone()))
+        }
+        _ => {}
+    }
+    // Loading the stash's library, or switching the table on, also makes the server compute ids.
+    let state = if from == HintFrom::Table { "on" } else { "off" };
+    let prelude = match lookup {
+        Lookup::Table(_) => {
+            format!("SET LOCAL {HINT_TABLE} = on; SET LOCAL {HINT_TABLE} = {state}")
+        }
+        Lookup::Stash(stash) => stash.prelude.clone(),
+    };
+    let is_verbatim = lookup.is_by_text() && from == HintFrom::Table;
+    let source = Source { sql: &sql, hint, types: &spelling.types, is_verbatim };
     let json = link.transaction(|connection| {
-        // Switching the table on is also what makes the server compute ids.
-        let state = if from == HintFrom::Table { "on" } else { "off" };
-        connection
-            .batch(&format!("SET LOCAL {HINT_TABLE} = on; SET LOCAL {HINT_TABLE} = {state}"))?;
+        connection.batch(&prelude)?;
         let json = Prepared::with(connection, source, |db, prepared| {
             limited(db, &settings, OWN_LIMIT, |db| {
                 prepared.explain(db, "VERBOSE, FORMAT JSON", &spelling.values)

@@ -1,4 +1,4 @@
-//! SQL for the hint table of a server that is not at hand. It works out the query ids as it runs, and
+//! SQL for the hint table or the stash of a server that is not at hand. It works out the query ids as it runs, and
 //! raises an error wherever `export --db` would refuse an entry.
 
 use std::collections::BTreeMap;
@@ -6,24 +6,29 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 use planwright_base::lexer::{Kind, tokens};
 use planwright_model::backend::{Environment, TableFacts};
-use planwright_model::hint_table::{Spelling, major_version};
+use planwright_model::hint_table::{Destination, Spelling, major_version};
 use planwright_model::statement::Statement;
 use planwright_plan::settings::allowed_names;
 use serde_json::{Value, json};
 
-use super::layout::{Layout, text_key};
+use super::layout::Layout;
 use super::placeholder::INFERRED;
 use super::reach;
 use super::spellings::Speller;
+use super::stash::own_name;
+use super::text_key::text_key;
 use crate::quote::{self, literal, value};
 use crate::survey::{ALSO_RECORDED, BUILT_INS_ONLY, HINT_TABLE};
 
 const NEXT: &str =
     "Give planwright export this database with --db, or leave the statement out with --only.";
 
+/// Holds the advice by query id, as JSON, until all checks have passed.
+const GATHERED: &str = "planwright.advice";
+
 const SHORT_HASH: &str = include_str!("short_hash.sql");
 
-/// A hint, and what its proof rested on.
+/// A hint or advice, and what its proof rested on.
 pub struct Proven<'a> {
     pub statement: Statement,
     pub types: &'a [String],
@@ -35,16 +40,35 @@ pub struct Proven<'a> {
 
 /// The statements that check each proof, and then add the rows for its usual spellings. They must
 /// run in one transaction.
-pub fn portable(all: &[Proven], allows_other_tables: bool) -> String {
+pub fn portable(all: &[Proven], destination: Destination, allows_other_tables: bool) -> String {
     let identities = all.iter().map(|it| &it.environment.identity).unique();
     let mut script: String = identities.map(|identity| database_guard(identity)).collect();
     script += &format!(
         "{BUILT_INS_ONLY}; SET LOCAL TimeZone = UTC; SET LOCAL DateStyle = ISO;\n{}",
         proof_guard(all, allows_other_tables)
     );
-    script += &format!("SET LOCAL {HINT_TABLE} = on;\n");
-    script.extend(all.iter().map(rows));
+    script += &match destination {
+        Destination::HintTable => format!("SET LOCAL {HINT_TABLE} = on;\n"),
+        Destination::Stash => format!("LOAD 'pg_stash_advice'; SET LOCAL {GATHERED} = '{{}}';\n"),
+    };
+    script.extend(all.iter().map(|it| rows(it, destination)));
+    if destination == Destination::Stash {
+        script += &into_stash(all);
+    }
     script
+}
+
+/// No error undoes a write to a stash, so this comes last, and writes only after its own checks.
+fn into_stash(all: &[Proven]) -> String {
+    let roles = all.iter().map(|it| literal(&it.environment.role)).unique().join(", ");
+    let variables = format!(
+        "stash text := {} || here.oid FROM pg_database here WHERE datname = current_database(); \
+         roles text[] := ARRAY[{roles}]; gathered jsonb := current_setting('{GATHERED}'); \
+         next text := {}; role_name text;",
+        literal(&own_name("")),
+        literal(NEXT)
+    );
+    block(&variables, include_str!("into_stash.sql"))
 }
 
 /// Raises an error on any other database than the one with this identity.
@@ -101,7 +125,7 @@ fn grounds(proven: &Proven) -> Value {
     })
 }
 
-fn rows(proven: &Proven) -> String {
+fn rows(proven: &Proven, destination: Destination) -> String {
     let Proven { statement, types, environment, .. } = proven;
     let refusal = |cause: &str| literal(&format!("{}: {cause}", statement.name));
     let search_path = match environment.search_path() {
@@ -126,6 +150,18 @@ fn rows(proven: &Proven) -> String {
 
     let (layout, hint) = (Layout::of_version(&environment.version), literal(proven.hint));
     let add = |key: &str| {
+        if destination == Destination::Stash {
+            let gathered = format!("pg_catalog.current_setting('{GATHERED}')::jsonb");
+            let is_taken = format!("{gathered} ->> {key}::text <> {hint}");
+            let guard = refuse_if(
+                &is_taken,
+                &refusal("another statement has its query id, and other advice"),
+            );
+            let more = format!("{gathered} || pg_catalog.jsonb_build_object({key}, {hint})");
+            return format!(
+                "{guard}  PERFORM pg_catalog.set_config('{GATHERED}', ({more})::text, true);\n"
+            );
+        }
         let is_taken = format!(
             "EXISTS (SELECT FROM hint_plan.hints WHERE {} = {key} AND application_name = '' AND hints <> {hint})",
             layout.column()
@@ -214,7 +250,7 @@ mod tests {
         let statement = split("q.sql", "q", "SELECT id FROM t WHERE id = 5").remove(0);
         let (hint, proven_at) = ("SeqScan(t)", "2020-01-01T00:00:00Z");
         let proven = Proven { statement, types: &[], hint, environment, tables, proven_at };
-        let script = portable(&[proven], false);
+        let script = portable(&[proven], Destination::HintTable, false);
         assert_eq!(
             db.sql(&format!("BEGIN; {script} COMMIT; TABLE hint_plan.hints")),
             "SELECT id FROM t WHERE id = ?;||SeqScan(t)\nSELECT id FROM t WHERE id = ?||SeqScan(t)"

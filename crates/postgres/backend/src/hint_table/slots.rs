@@ -11,15 +11,19 @@ use planwright_model::backend::BackendError;
 use planwright_model::hint_table::{Slot, Spelling};
 use planwright_model::statement::Statement;
 
-use super::layout::{Layout, text_key};
+use super::Lookup;
+use super::layout::Layout;
 use super::planner::{HintFrom, plan};
 use super::spellings::Speller;
+use super::text_key::{kept_literals, key_on_server};
 use crate::link::Link;
 use crate::survey::if_permitted;
 
 const MAX_SAMPLES: usize = 8;
 /// For the ids that the usual spellings do not give.
 const SEARCH_TIME: Duration = Duration::from_secs(5);
+/// So that a busy server finds the likely ones too.
+const MIN_TRIES: usize = 128;
 const MAX_GUESSED_LIST: usize = 100;
 
 /// What the application was seen to send.
@@ -34,7 +38,7 @@ type Raced = [String; 2];
 
 pub struct Finder<'a> {
     pub link: &'a mut Link,
-    pub layout: Layout,
+    pub lookup: &'a Lookup,
     pub hint: &'a str,
 }
 
@@ -49,8 +53,8 @@ impl Finder<'_> {
         let mut spellers = Vec::new();
         for sample in statement.samples.iter().take(MAX_SAMPLES) {
             let speller = Speller::new(&statement.sql, types, sample);
-            let [plain, hinted] = [HintFrom::Nowhere, HintFrom::Comment(self.hint)]
-                .map(|from| plan(self.link, self.layout, &speller.as_written(), (from, false)));
+            let [plain, hinted] = [HintFrom::Nowhere, HintFrom::Client(self.hint)]
+                .map(|from| plan(self.link, self.lookup, &speller.as_written(), (from, false)));
             let (plain, hinted) = (plain?, hinted?);
             spellers.push((speller, hinted.query_id, [plain.outline, hinted.outline]));
         }
@@ -67,7 +71,12 @@ impl Finder<'_> {
             observed.ids.retain(|id| found.iter().all(|it| it.0 != *id));
             found.extend(self.search(first, raced, observed)?);
         }
-        let slots = found.into_iter().flat_map(|(id, spelling)| self.slots(id, spelling));
+        let slots: Vec<Slot> =
+            found.into_iter().map(|(id, it)| self.slots(id, it)).flatten_ok().try_collect()?;
+        // A key that keeps a sample's value would fit no other call, and show that value to all.
+        let own = slots.first().map(|it| kept_literals(&it.key)).unwrap_or_default();
+        let is_by_text = self.lookup.is_by_text();
+        let slots = slots.into_iter().filter(|it| !is_by_text || kept_literals(&it.key) == own);
         Ok(slots.unique_by(|slot| (slot.key.clone(), slot.query_id)).collect())
     }
 
@@ -84,8 +93,10 @@ impl Finder<'_> {
         let guessed = (1..=MAX_GUESSED_LIST).filter(|_| may_guess);
         let guessed = guessed.flat_map(|length| speller.usual(&vec![length; lists]));
         let (end, mut found) = (Instant::now() + SEARCH_TIME, Vec::new());
-        for spelling in seen.chain(speller.unusual().interleave(guessed)).unique() {
-            if ids.is_empty() || Instant::now() > end {
+        for (tried, spelling) in
+            seen.chain(speller.unusual().interleave(guessed)).unique().enumerate()
+        {
+            if ids.is_empty() || (tried >= MIN_TRIES && Instant::now() > end) {
                 break;
             }
             let id = self.id_of(&spelling, raced)?.filter(|id| ids.remove(id));
@@ -97,8 +108,8 @@ impl Finder<'_> {
     /// `None` if the server turns the spelling down, or gives it another plan with the hint or without.
     fn id_of(&mut self, spelling: &Spelling, raced: &Raced) -> Result<Option<i64>, BackendError> {
         let mut id = None;
-        for (from, outline) in [HintFrom::Nowhere, HintFrom::Comment(self.hint)].iter().zip(raced) {
-            let planned = if_permitted(plan(self.link, self.layout, spelling, (*from, false)))?;
+        for (from, outline) in [HintFrom::Nowhere, HintFrom::Client(self.hint)].iter().zip(raced) {
+            let planned = if_permitted(plan(self.link, self.lookup, spelling, (*from, false)))?;
             let Some(planned) = planned.filter(|it| it.outline == *outline) else {
                 return Ok(None);
             };
@@ -107,13 +118,16 @@ impl Finder<'_> {
         Ok(id)
     }
 
-    fn slots(&self, query_id: i64, spelling: Spelling) -> Vec<Slot> {
-        if self.layout == Layout::ById {
-            return vec![Slot { key: query_id.to_string(), query_id, spelling }];
-        }
-        let ended = Spelling { sql: format!("{};", spelling.sql), ..spelling.clone() };
-        [spelling, ended]
-            .map(|spelling| Slot { key: text_key(&spelling.sql), query_id, spelling })
-            .into()
+    fn slots(&mut self, query_id: i64, spelling: Spelling) -> Result<Vec<Slot>, BackendError> {
+        let key = match self.lookup {
+            Lookup::Table(Layout::ById) => query_id.to_string(),
+            Lookup::Stash(stash) => stash.key(query_id),
+            Lookup::Table(Layout::ByText) => key_on_server(self.link, &spelling.sql)?,
+        };
+        let ended = self.lookup.is_by_text().then(|| {
+            let spelling = Spelling { sql: format!("{};", spelling.sql), ..spelling.clone() };
+            Slot { key: format!("{key};"), query_id, spelling }
+        });
+        Ok([Slot { key, query_id, spelling }].into_iter().chain(ended).collect())
     }
 }

@@ -1,114 +1,160 @@
-//! Writes to the hint table, on a connection that nothing else uses.
+//! Writes to the hint table or a stash, on a connection that nothing else uses.
 
-use itertools::Itertools;
 use planwright_base::problem::Problem;
 use planwright_model::backend::BackendError;
-use planwright_model::hint_table::{RowChange, WriteLock};
+use planwright_model::hint_table::{Need, RowChange, WriteLock};
 use planwright_postgres_client::{Connection, Error};
 
+use super::Lookup;
 use super::layout::Layout;
+use super::stash::Stash;
 use crate::link::OWN_LIMIT;
-use crate::quote;
-use crate::survey::first_value;
+use crate::survey::BUILT_INS_ONLY;
 
-/// The undo needs all three.
-const RIGHTS: [&str; 3] = ["INSERT", "UPDATE", "DELETE"];
-
-/// The key of the advisory lock that writers take: "planwrit" in ASCII.
-const WRITE_LOCK_KEY: i64 = 0x706c_616e_7772_6974;
+/// The key of the advisory lock that a run holds throughout: "planwrit" in ASCII.
+const TURN_KEY: i64 = 0x706c_616e_7772_6974;
+/// That of the one that each write holds while it lasts.
+const WRITE_KEY: i64 = TURN_KEY + 1;
 const LOCK_NOT_AVAILABLE: &str = "55P03";
+const AGAIN: &str = "run this command again, or export --undo --apply";
 
 /// The lock lives in an open transaction, so it passes a pooler and ends with the process. It holds no
 /// snapshot, and no lock on a table.
 pub fn lock_for_writing(
     mut connection: Connection,
-    layout: Layout,
+    lookup: &Lookup,
 ) -> Result<WriteLock, BackendError> {
     connection.set_timeout(Some(OWN_LIMIT));
-    require_rights(&mut connection, layout)?;
-    // A killed run's COMMIT may still be on its way. The table's lock waits for its outcome.
+    let (access, table) = match lookup {
+        Lookup::Table(_) => (" READ WRITE", "LOCK hint_plan.hints IN SHARE MODE;"),
+        Lookup::Stash(_) => ("", ""),
+    };
+    // A killed run's last statement may still be on its way. The savepoint's locks wait for its outcome.
     let wait = format!(
-        "BEGIN ISOLATION LEVEL READ COMMITTED READ WRITE;
+        "BEGIN ISOLATION LEVEL READ COMMITTED{access};
          SET LOCAL lock_timeout = '20s'; SET LOCAL idle_in_transaction_session_timeout = 0;
-         SELECT pg_catalog.pg_advisory_xact_lock({WRITE_LOCK_KEY});
-         SAVEPOINT planwright; LOCK hint_plan.hints IN SHARE MODE; ROLLBACK TO planwright"
+         SELECT pg_catalog.pg_advisory_xact_lock({TURN_KEY});
+         SAVEPOINT planwright; {table} SELECT pg_catalog.pg_advisory_xact_lock({WRITE_KEY});
+         ROLLBACK TO planwright"
     );
+    let noun = lookup.noun();
     // One at a time, since a batch is not cancelled by an interrupt.
     for statement in wait.split(';') {
         connection.query(statement, &[]).map_err(|error| match error {
             Error::Server(message) if message.code == LOCK_NOT_AVAILABLE => {
-                let cause = "someone else is changing hint_plan.hints, so nothing was written";
+                let cause = format!("someone else is changing {noun}, so nothing was written");
                 obstructed(cause, "run the command again when they are done")
             }
-            error => failed(error),
+            error => failed(noun, error),
         })?;
     }
     Ok(Box::new(connection))
 }
 
-pub fn require_rights(connection: &mut Connection, layout: Layout) -> Result<(), BackendError> {
-    let mut holds = |test: &str| {
-        first_value(connection, &format!("SELECT {test}")).map(|it| it == "t").map_err(failed)
-    };
-    if holds("pg_catalog.pg_is_in_recovery()")? {
-        let cause = "this server is a standby, which takes no writes";
-        return Err(obstructed(cause, "name its primary with --db"));
-    }
-    let mut grants = Vec::new();
-    let rights =
-        RIGHTS.map(|it| format!("pg_catalog.has_table_privilege('hint_plan.hints', '{it}')"));
-    if !holds(&rights.join(" AND "))? {
-        grants.push(format!("{} ON hint_plan.hints", RIGHTS.join(", ")));
-    }
-    if layout == Layout::ByText
-        && !holds("pg_catalog.has_sequence_privilege('hint_plan.hints_id_seq', 'USAGE')")?
-    {
-        grants.push("USAGE ON SEQUENCE hint_plan.hints_id_seq".to_owned());
-    }
-    if grants.is_empty() {
-        return Ok(());
-    }
-    let user = quote::name(&first_value(connection, "SELECT current_user").map_err(failed)?);
-    let grants = grants.iter().map(|it| format!("GRANT {it} TO {user};")).join(" ");
-    let cause = "this user may not change hint_plan.hints";
-    Err(obstructed(cause, &format!("have its owner run {grants}")))
-}
-
 /// Unless it commits, closing the connection rolls everything back.
-pub fn write(
+pub fn write_table(
     mut connection: Connection,
     layout: Layout,
     changes: &[RowChange],
 ) -> Result<(), BackendError> {
-    connection.set_timeout(Some(OWN_LIMIT));
-    let begin = "BEGIN READ WRITE; SET LOCAL lock_timeout = '5s'; SET LOCAL search_path = pg_catalog, pg_temp";
-    connection.batch(begin).map_err(failed)?;
+    let noun = Lookup::Table(layout).noun();
+    begin(&mut connection, "READ WRITE").map_err(|error| failed(noun, error))?;
     for change in changes {
         let touched = connection.query(&format!("{} RETURNING 1", layout.script(change)), &[]);
-        if touched.map_err(failed)?.len() != 1 {
-            let cause = "someone else changed hint_plan.hints meanwhile, so nothing was written";
-            return Err(obstructed(cause, "run the command again"));
+        if touched.map_err(|error| failed(noun, error))?.len() != 1 {
+            return Err(changed_meanwhile(noun));
         }
     }
-    // A server that shuts down can report an error after it has committed.
+    commit(connection)
+}
+
+/// No rollback undoes a write to a stash, so after a failure each change is taken back by hand.
+pub fn write_stash(
+    mut connection: Connection,
+    stash: &Stash,
+    changes: &[RowChange],
+) -> Result<(), BackendError> {
+    const NOUN: &str = "the stash";
+    let [opening, closing] = stash.opening_and_closing();
+    begin(&mut connection, "READ ONLY")
+        .and_then(|()| connection.batch("SAVEPOINT planwright"))
+        .map_err(|error| failed(NOUN, error))?;
+    let mut written = 0;
+    let mut write = |db: &mut Connection| {
+        if changes.iter().any(|change| change.from.is_none()) {
+            db.query(&opening, &[])?;
+        }
+        for change in changes {
+            // One that ends in an error may have been made all the same.
+            written += 1;
+            if db.query(&stash.script(change), &[])?.is_empty() {
+                written -= 1;
+                return Ok(false);
+            }
+        }
+        db.query(&closing, &[]).map(|_| true)
+    };
+    let error = match write(&mut connection) {
+        Ok(true) => return Ok(()),
+        Ok(false) => changed_meanwhile(NOUN),
+        Err(error) => failed(NOUN, error),
+    };
+    let inverses = changes[..written].iter().rev().map(|it| stash.script(&it.inverse()));
+    let restored = connection.uninterrupted(|db| {
+        db.batch("ROLLBACK TO planwright")?;
+        inverses.chain([closing]).try_for_each(|sql| db.query(&sql, &[]).map(drop))
+    });
+    Err(restored.map_or_else(
+        |error| {
+            let cause = format!("it is not known how much of the stash was changed ({error})");
+            BackendError::Unavailable(Problem::new(cause, AGAIN))
+        },
+        |()| error,
+    ))
+}
+
+/// `prelude` is SQL to run first.
+pub fn meet(mut connection: Connection, prelude: &str, needs: &[Need]) -> Result<(), BackendError> {
+    let mut run = || {
+        begin(&mut connection, "READ WRITE")?;
+        connection.batch(prelude)?;
+        needs.iter().flat_map(|it| &it.sql).try_for_each(|sql| connection.query(sql, &[]).map(drop))
+    };
+    run().map_err(|error| failed("the server's setup", error))?;
+    commit(connection)
+}
+
+fn begin(connection: &mut Connection, access: &str) -> Result<(), Error> {
+    connection.set_timeout(Some(OWN_LIMIT));
+    connection.batch(&format!(
+        "BEGIN {access}; SET LOCAL lock_timeout = '5s'; {BUILT_INS_ONLY};
+         SELECT pg_advisory_xact_lock({WRITE_KEY})"
+    ))
+}
+
+/// A server that shuts down can report an error after it has committed.
+fn commit(mut connection: Connection) -> Result<(), BackendError> {
     connection.batch("COMMIT").map_err(|error| {
-        BackendError::Unavailable(Problem::new(
-            format!("it is not known whether the change was committed ({error})"),
-            "run this command again, or export --undo --apply",
-        ))
+        let cause = format!("it is not known whether the change was committed ({error})");
+        BackendError::Unavailable(Problem::new(cause, AGAIN))
     })
 }
 
-fn failed(error: Error) -> BackendError {
+fn changed_meanwhile(noun: &str) -> BackendError {
+    let cause = format!("someone else changed {noun} meanwhile, so nothing was written");
+    obstructed(cause, "run the command again")
+}
+
+fn failed(noun: &str, error: Error) -> BackendError {
     match error {
         Error::Interrupted => BackendError::Interrupted,
         error => obstructed(
-            &format!("hint_plan.hints was left as it was: {error}"),
+            format!("{noun} was left as it was: {error}"),
             "mend that, and run the command again",
         ),
     }
 }
 
-fn obstructed(cause: &str, next: &str) -> BackendError {
+fn obstructed(cause: String, next: &str) -> BackendError {
     BackendError::Obstructed(Problem::new(cause, next))
 }

@@ -7,7 +7,7 @@ use planwright_proof::staleness::Assessment;
 use planwright_proof::validity::{unread, why_invalid};
 use planwright_store::{Allowed, Entry, Lock, LockFile};
 
-use super::{Checked, Depth, Standing, UNDO, race};
+use super::{Checked, Depth, Standing, race, undo};
 use crate::deploy::migration::lacking;
 use crate::deploy::{Form, Rules};
 
@@ -36,7 +36,7 @@ pub(super) fn rewrite(
 }
 
 /// Once the changes that were recommended over a fix are made, that its grounds have moved is no news.
-/// Only a row in the hint table is known to keep it in use.
+/// Only a row in the hint table or a stash is known to keep it in use.
 pub(super) fn note_if_superseded(
     backend: &mut dyn Backend,
     lock: &Lock,
@@ -51,14 +51,17 @@ pub(super) fn note_if_superseded(
     found.stale.clear();
     found.ignored.clear();
     let names = better.names_of_needs().join(", ");
-    if !checked.in_hint_table {
+    if !checked.is_deployed() {
         let message = format!(
             "the fix with {names} has taken its place; wherever it is deployed, use what export --as sql prints"
         );
         checked.warnings.push(Warning::new(WarningCode::Superseded, message));
-    } else if better.hint != entry.hint {
+    } else if better.row_text() != entry.row_text() {
         let cause = format!("its rows hold the statement to a plan from before {names}");
-        found.stale.push(Problem::new(cause, format!("{UNDO} --only {}", entry.name)));
+        found.stale.push(Problem::new(
+            cause,
+            format!("{} --only {}", undo(entry.destination()), entry.name),
+        ));
     }
     Ok(())
 }

@@ -11,6 +11,7 @@ use std::fmt;
 use itertools::Itertools;
 use planwright_base::problem::{Problem, Warning, WarningCode};
 use planwright_model::backend::Backend;
+use planwright_model::hint_table::Destination;
 use planwright_proof::staleness::assess;
 use planwright_proof::{Options, Stage, TuneError, Watcher};
 use planwright_store::{Allowed, Entry, Lock, LockFile};
@@ -19,7 +20,9 @@ use serde::Serialize;
 pub use self::changes::{CheckedChange, Served, changes};
 use crate::deploy::{Coverage, Form, Rules};
 
-const UNDO: &str = "take its rows out with export --as hint-table --undo --apply";
+fn undo(destination: Destination) -> String {
+    format!("take its rows out with {} --undo --apply", destination.export())
+}
 
 /// The gravest comes last.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -53,7 +56,7 @@ pub enum Depth {
     Look,
     /// Proves each plan again, and renews a stale entry that still wins.
     Race,
-    /// Also takes those that no longer win out of the lock and the hint table.
+    /// Also takes those that no longer win out of the lock, the hint table and the stash.
     Retire,
 }
 
@@ -76,6 +79,7 @@ pub struct Checked {
     pub findings: Vec<Finding>,
     pub warnings: Vec<Warning>,
     pub in_hint_table: bool,
+    pub in_stash: bool,
     /// The application's mean times before the apply and since, and its calls since.
     pub before_ms: Option<f64>,
     pub since_ms: Option<f64>,
@@ -97,6 +101,17 @@ impl Checked {
         Checked { is_rewrite: entry.rewrite.is_some(), needs, ..Checked::named(&entry.name) }
     }
 
+    pub fn is_deployed(&self) -> bool {
+        self.in_hint_table || self.in_stash
+    }
+
+    fn note_row_in(&mut self, destination: Destination) {
+        match destination {
+            Destination::HintTable => self.in_hint_table = true,
+            Destination::Stash => self.in_stash = true,
+        }
+    }
+
     fn find(&mut self, status: Standing, problems: impl IntoIterator<Item = Problem>) {
         self.findings.extend(problems.into_iter().map(|problem| Finding { status, problem }));
     }
@@ -106,10 +121,10 @@ impl Checked {
     }
 
     fn judge(&mut self, entry: &Entry, form: Form, breach: Option<Problem>) {
-        match (breach, form) {
-            (None, _) => self.warnings.extend(entry.open_questions(self.in_hint_table)),
-            (Some(Problem { cause, next }), Form::HintTable) => {
-                self.report(Standing::Refused, &cause, &format!("{UNDO}; {next}"));
+        match (breach, form.destination()) {
+            (None, _) => self.warnings.extend(entry.open_questions(self.is_deployed())),
+            (Some(Problem { cause, next }), Some(destination)) => {
+                self.report(Standing::Refused, &cause, &format!("{}; {next}", undo(destination)));
             }
             (breach, _) => self.find(Standing::Refused, breach),
         }
@@ -124,7 +139,7 @@ impl Checked {
                 self.warnings.push(Warning::new(WarningCode::ProvenElsewhere, problem.to_string()));
             }
             Form::Comment | Form::Patch => self.find(Standing::Unchecked, [problem]),
-            Form::HintTable => self.find(Standing::Refused, [problem]),
+            Form::HintTable | Form::Advice => self.find(Standing::Refused, [problem]),
         }
     }
 
@@ -182,11 +197,11 @@ pub fn check(
                 race::prove_again(backend, (entry, file), (depth, options), watcher, &mut checked)?;
         }
         if !checked.retired {
-            let (form, allowed) = match (has_hint_table, checked.in_hint_table) {
+            let (form, allowed) = match (has_hint_table, checked.is_deployed()) {
                 _ if checked.is_rewrite => (Form::Patch, allowed),
                 (false, _) => (Form::Engine, Allowed::default()),
                 (true, false) => (Form::Comment, allowed.or(recorded)),
-                (true, true) => (Form::HintTable, allowed.or(recorded)),
+                (true, true) => (Form::of(entry.destination()), allowed.or(recorded)),
             };
             checked.judge(&entry, form, rules.breach(&entry, form, allowed));
             if !entry.is_proven_on(&environment) {
@@ -202,11 +217,18 @@ pub fn check(
 /// Rows that are deployed on this database, although their entry has left the lock.
 pub fn orphans(backend: &dyn Backend, lock: &Lock) -> Vec<Checked> {
     let deployed = lock.deployments.iter().filter(|it| it.has_identity_of(backend.environment()));
-    let orphans = deployed.filter(|record| !lock.entries.iter().any(|entry| record.is_of(entry)));
+    let orphans = deployed.filter(|record| {
+        !lock.entries.iter().any(|it| record.is_of(it) && record.destination == it.destination())
+    });
     let checked = orphans.unique_by(|record| (&record.key, &record.search_path)).map(|record| {
-        let mut checked = Checked { in_hint_table: true, ..Checked::named(&record.name) };
+        let mut checked = Checked::named(&record.name);
+        checked.note_row_in(record.destination);
         let cause = "it is deployed, but the lock no longer holds its proof";
-        checked.report(Standing::Stale, cause, "tune it again, or take it out with export --undo");
+        checked.report(
+            Standing::Stale,
+            cause,
+            &format!("tune it again, or {}", undo(record.destination)),
+        );
         checked.concluded()
     });
     checked.collect()

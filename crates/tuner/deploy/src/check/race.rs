@@ -2,6 +2,7 @@
 
 use planwright_base::problem::{Problem, Warning, WarningCode};
 use planwright_model::backend::{Backend, BackendError};
+use planwright_model::hint_table::Destination;
 use planwright_proof::rerun::{Rerun, rerun};
 use planwright_proof::{Options, TuneError, Watcher};
 use planwright_store::patch::patched_file;
@@ -97,7 +98,10 @@ pub(super) fn retire(
     checked: &mut Checked,
 ) -> Result<(), TuneError> {
     let lock = file.prepare()?;
-    let mut records = lock.deployments.iter();
+    let records = lock.deployments.iter();
+    let records = records.filter(|it| it.is_of(entry) && it.may_be_on(backend.environment()));
+    let mut destinations = Vec::from(Destination::ALL);
+    destinations.retain(|it| records.clone().any(|record| record.destination == *it));
     let undone = if entry.rewrite.is_some() {
         let index =
             RewriteIndex::of(&Vec::from_iter(lock.all_fixes().filter(|it| it.rewrite.is_some())));
@@ -106,9 +110,9 @@ pub(super) fn retire(
             let next = "take the patch back first, as with git apply -R";
             Err(BackendError::Refused(Problem::new(cause, next)).into())
         })
-    } else if records.any(|it| it.is_of(entry) && it.may_be_on(backend.environment())) {
-        Undo::retire(backend, file, entry)
-    } else if checked.in_hint_table {
+    } else if !destinations.is_empty() {
+        destinations.into_iter().try_for_each(|it| Undo::retire(backend, file, (entry, it)))
+    } else if checked.is_deployed() {
         let cause = "the lock has no record of its rows";
         let next = "delete them with export --undo --overwrite --apply";
         Err(BackendError::Refused(Problem::new(cause, next)).into())
@@ -121,6 +125,9 @@ pub(super) fn retire(
             let next = match entry.rewrite {
                 Some(_) => {
                     "go back to the statement's own text wherever it was replaced, then tune again"
+                }
+                None if !entry.settings.is_empty() => {
+                    "remove its SET LOCAL lines wherever you have them, then tune again"
                 }
                 None => "remove its hint wherever it is a comment, then tune again",
             };

@@ -1,11 +1,11 @@
-//! Keeps the lock true to the hint table, wherever a run is killed.
+//! Keeps the lock true to the hint table or the stash, wherever a run is killed.
 //!
 //! The two cannot change in one transaction. So the lock first holds both the records that were there
 //! and, marked as pending, those that are changing. Whichever rows the table then has, a record names
 //! them and what they replaced, and the next apply or undo goes by the table.
 
 use planwright_model::backend::{Backend, BackendError};
-use planwright_model::hint_table::{HintTable, RowChange, WriteLock};
+use planwright_model::hint_table::{Destination, HintTable, RowChange, Stops, WriteLock};
 use planwright_proof::TuneError;
 use planwright_store::{Deployment, Lock, LockFile};
 
@@ -14,9 +14,14 @@ use super::table_of;
 /// The lock as it is once no other run is changing the table.
 pub(super) fn lock_for_writing(
     backend: &mut dyn Backend,
+    destination: Destination,
     file: &LockFile,
 ) -> Result<(WriteLock, Lock), TuneError> {
-    let held = table_of(backend)?.0.lock_for_writing()?;
+    let mut table = table_of(backend, destination)?.0;
+    if let Some(need) = table.needs()?.iter().find(|it| it.stops == Stops::Writing) {
+        return Err(BackendError::Obstructed(need.problem()).into());
+    }
+    let held = table.lock_for_writing()?;
     Ok((held, file.update(|_| {})?))
 }
 

@@ -1,17 +1,20 @@
-//! Puts the lock's plans into a hint table, and takes them out again. Chooses a migration's changes.
+//! Puts the lock's plans into a hint table or a stash, and takes them out again. Chooses a migration's changes.
 
+mod apply;
 mod intent;
 pub mod migration;
+mod record;
 mod refusals;
 mod rollout;
 mod rules;
+mod setup;
 mod undo;
 
 use planwright_base::problem::{Problem, Warning, WarningCode};
-use planwright_model::backend::{Backend, BackendError};
-use planwright_model::hint_table::{HintTable, Rows, Usages};
+use planwright_model::backend::{Backend, BackendError, Environment};
+use planwright_model::hint_table::{Destination, HintTable, Rows, Usages};
 use planwright_model::statement::Statement;
-use planwright_store::Allowed;
+use planwright_store::{Allowed, Deployment, Lock};
 use serde::Serialize;
 
 pub(crate) use self::refusals::reaching;
@@ -23,6 +26,7 @@ pub use self::undo::Undo;
 
 #[derive(Debug, Clone, Default)]
 pub struct Request {
+    pub destination: Destination,
     /// The statements' names. Empty for all.
     pub only: Vec<String>,
     pub allowed: Allowed,
@@ -74,12 +78,34 @@ impl Coverage {
     }
 }
 
-fn table_of<'a>(
+pub(crate) fn open<'a>(
     backend: &'a mut dyn Backend,
-) -> Result<(Box<dyn HintTable + 'a>, Rows), BackendError> {
+    destination: Destination,
+) -> Result<Box<dyn HintTable + 'a>, BackendError> {
+    let table = match destination {
+        Destination::HintTable => backend.hint_table(),
+        Destination::Stash => backend.advice_stash()?,
+    };
     let none =
         Problem::new("the engine has no hint table", "give it the lock, as in query --lock FILE");
-    let mut table = backend.hint_table().ok_or(BackendError::Refused(none))?;
+    table.ok_or(BackendError::Refused(none))
+}
+
+fn table_of<'a>(
+    backend: &'a mut dyn Backend,
+    destination: Destination,
+) -> Result<(Box<dyn HintTable + 'a>, Rows), BackendError> {
+    let mut table = open(backend, destination)?;
     let rows = table.rows()?.map_err(BackendError::Obstructed)?;
     Ok((table, rows))
+}
+
+/// The lock's records of these rows.
+fn deployed<'a>(
+    lock: &'a Lock,
+    (environment, destination): (&Environment, Destination),
+    rows: &Rows,
+) -> Vec<&'a Deployment> {
+    let is_here = |it: &&Deployment| it.destination == destination && it.is_on(environment, rows);
+    lock.deployments.iter().filter(is_here).collect()
 }

@@ -1,10 +1,12 @@
-//! Why an entry that the [rules](super::Rules) allow may still not go into one server's hint table.
+//! Why an entry that the [rules](super::Rules) allow may still not go into one server's hint table or stash.
 
 use itertools::Itertools;
 use planwright_base::lexer::tokens;
 use planwright_base::problem::Problem;
 use planwright_model::backend::Backend;
-use planwright_model::hint_table::{Rows, Slot};
+use planwright_model::constant::Class;
+use planwright_model::hint_table::{Rows, Slot, is_keyed_on_text, key_may_keep_literals};
+use planwright_model::pattern::Pattern;
 use planwright_proof::TuneError;
 use planwright_proof::staleness::assess;
 use planwright_store::{Deployment, Entry, Lock};
@@ -19,19 +21,31 @@ pub fn without_server(entry: &Entry) -> Option<Problem> {
         "the SQL would hold its captured values"
     } else if entry.environment.identity.is_empty() {
         "the lock does not say which database it was proven on"
+    } else if is_keyed_on_text(&entry.environment.version) && key_may_keep_literals(&entry.sql) {
+        "on this version only the server can tell which of its literals stay in its row's key"
     } else {
         return None;
     };
     Some(Problem::new(cause, "name the server with --db; without --apply, that only prints SQL"))
 }
 
-/// A key that is a text has no literals, but keeps its comments. It goes into the lock, and into a
-/// table that anyone may read.
-pub(super) fn of_text_key(entry: &Entry) -> Option<Problem> {
-    let cause = "its row's key would hold a captured comment, which may have someone's values";
+/// A key that is a text keeps its comments, and a literal that GROUP BY or ORDER BY only repeats. It
+/// goes into the lock, and into a table that anyone may read.
+pub(super) fn of_text_keys(entry: &Entry, slots: &[Slot]) -> Option<Problem> {
+    let has_literal = |slot: &Slot| {
+        Pattern::of(&slot.key).constants.iter().any(|it| it.class != Class::Parameter)
+    };
+    let what = if !entry.traffic.captured {
+        return None;
+    } else if tokens(&entry.sql).any(|token| token.is_comment()) {
+        "comment, which may have someone's values"
+    } else if slots.iter().any(has_literal) {
+        "literal, which may be someone's value"
+    } else {
+        return None;
+    };
     let next = "if it has none, copy the statement and its samples to a new file, and tune that";
-    let has_comment = tokens(&entry.sql).any(|token| token.is_comment());
-    (entry.traffic.captured && has_comment).then(|| Problem::new(cause, next))
+    Some(Problem::new(format!("its row's key would hold a captured {what}"), next))
 }
 
 /// `tables` are those that the entry's rows reach besides its own.
@@ -93,9 +107,11 @@ pub(super) fn of_rows(
     };
     let earlier =
         deployed.iter().filter(|it| !it.is_of(entry) && slots.iter().any(|slot| holds(it, slot)));
-    let mut others =
-        sharers.iter().map(|it| (&it.name, &it.hint)).chain(earlier.map(|it| (&it.name, &it.hint)));
-    if let Some((rival, _)) = others.find(|(_, hint)| **hint != entry.hint) {
+    let mut others = sharers
+        .iter()
+        .map(|it| (&it.name, it.row_text()))
+        .chain(earlier.map(|it| (&it.name, &it.hint)));
+    if let Some((rival, _)) = others.find(|(_, hint)| *hint != entry.row_text()) {
         return Some(Problem::new(
             format!("{rival} has the same query id, and another hint"),
             "make them one statement with a sample for each, and tune that",
@@ -104,7 +120,7 @@ pub(super) fn of_rows(
     let is_ours = |slot: &Slot| deployed.iter().any(|record| holds(record, slot));
     let mut foreign =
         slots.iter().filter(|slot| !is_ours(slot)).filter_map(|slot| rows.get(&slot.key));
-    let hints = foreign.find(|hints| **hints != entry.hint && !request.overwrite)?;
+    let hints = foreign.find(|hints| *hints != entry.row_text() && !request.overwrite)?;
     let next = "pass --overwrite; --undo puts the row back";
     Some(Problem::new(format!("a row that is not ours steers it with {hints}"), next))
 }

@@ -7,9 +7,10 @@ use itertools::Itertools;
 use planwright_base::lexer::code_tokens;
 use planwright_base::problem::{Problem, WarningCode};
 use planwright_model::constant::Class;
-use planwright_model::hint_table::merges_lists;
+use planwright_model::hint_table::{Destination, merges_lists};
 use planwright_model::pattern::{Pattern, pattern_key};
 use planwright_model::redact::BLANK;
+use planwright_plan::advice;
 use planwright_store::{Allowed, Entry, RowCheck, ValueCheck};
 
 /// How a fix reaches the application.
@@ -18,10 +19,26 @@ pub enum Form {
     Comment,
     /// A row steers the statement whatever its literals.
     HintTable,
+    /// As `HintTable`, through a stash of plan advice.
+    Advice,
     /// The engine reads the lock.
     Engine,
     /// The workload's files get the new text, with its hint as a comment.
     Patch,
+}
+
+impl Form {
+    pub fn of(destination: Destination) -> Form {
+        match destination {
+            Destination::HintTable => Form::HintTable,
+            Destination::Stash => Form::Advice,
+        }
+    }
+
+    /// `None` unless the server looks the statement up.
+    pub fn destination(self) -> Option<Destination> {
+        Destination::ALL.into_iter().find(|it| Form::of(*it) == self)
+    }
 }
 
 /// For entries that are deployed together.
@@ -36,7 +53,12 @@ impl Rules {
         let sound =
             steering.filter(|it| of_harm(it, Form::HintTable, Allowed::default()).is_none());
         let groups = sound.into_group_map_by(|it| {
-            (pattern_key(&it.sql), &it.hint, &it.environment.identity, it.environment.search_path())
+            (
+                pattern_key(&it.sql),
+                it.row_text(),
+                &it.environment.identity,
+                it.environment.search_path(),
+            )
         });
         let varied = groups
             .into_values()
@@ -50,11 +72,13 @@ impl Rules {
             .or_else(|| of_harm(entry, form, allowed))
             .or_else(|| of_missing_values(entry, form))
             .or_else(|| self.of_unproven(entry, form, allowed))
+            .map(|problem| worded_for(entry, problem))
     }
 
     /// As [`Rules::refusal`], for a plan that may be deployed already.
     pub(crate) fn breach(&self, entry: &Entry, form: Form, allowed: Allowed) -> Option<Problem> {
-        of_harm(entry, form, allowed).or_else(|| self.of_unproven(entry, form, allowed))
+        let breach = of_harm(entry, form, allowed);
+        breach.or_else(|| self.of_unproven(entry, form, allowed)).map(|it| worded_for(entry, it))
     }
 
     /// What no proof covers, and the user may allow.
@@ -80,7 +104,7 @@ impl Rules {
             return refuse(&cause, "mend that and tune it again", "--allow-varying-rows");
         }
 
-        if form != Form::HintTable || allowed.unjudged {
+        if form.destination().is_none() || allowed.unjudged {
             return None;
         }
         const RACE: &str =
@@ -107,22 +131,42 @@ impl Rules {
     }
 }
 
+/// Where a hint can go into a comment, advice is set before the statement.
+pub(super) fn worded_for(entry: &Entry, problem: Problem) -> Problem {
+    match entry.destination() {
+        Destination::HintTable => problem,
+        Destination::Stash => {
+            Problem { next: problem.next.replace("as a comment", "by SET LOCAL"), ..problem }
+        }
+    }
+}
+
 /// The samples themselves may be missing.
 pub(crate) fn has_one_sample(entry: &Entry) -> bool {
     entry.samples.len() < 2 && entry.evidence.cases.iter().all(|case| case.sample < 2)
 }
 
 fn of_form(entry: &Entry, form: Form) -> Option<Problem> {
-    if form == Form::Patch && !entry.settings.is_empty() {
+    const AS_SQL: &str = "take it from export --as sql, which has its SET LOCAL lines";
+    let refuse = |cause: &str, next: &str| Some(Problem::new(cause, next));
+    let Some(destination) = form.destination() else {
         let cause = "it was proven with settings, which a patch cannot hold";
-        Some(Problem::new(cause, "take it from export --as sql, which has its SET LOCAL lines"))
-    } else if form != Form::HintTable {
-        None
-    } else if entry.environment.backend != "postgres" {
-        Some(Problem::new("it is a plan for the engine", "give the engine the lock, with --lock"))
-    } else {
+        return refuse(cause, AS_SQL).filter(|_| form == Form::Patch && !entry.settings.is_empty());
+    };
+    let own = entry.destination();
+    let settings = entry.settings.keys().filter(|name| *name != advice::SETTING).join(", ");
+    if entry.environment.backend != "postgres" {
+        refuse("it is a plan for the engine", "give the engine the lock, with --lock")
+    } else if !settings.is_empty() && own.is_hint_table() && destination.is_hint_table() {
         let cause = "it was proven with settings, on a server without pg_hint_plan";
-        (!entry.settings.is_empty()).then(|| Problem::new(cause, "tune it again where hints work"))
+        refuse(cause, &format!("{AS_SQL}, or tune it again where hints work"))
+    } else if !settings.is_empty() {
+        refuse(&format!("it was proven with {settings}, and a stash holds no settings"), AS_SQL)
+    } else if own != destination {
+        let means = if own.is_hint_table() { "a hint" } else { "plan advice" };
+        refuse(&format!("it is steered by {means}"), &format!("run {}", own.export()))
+    } else {
+        None
     }
 }
 
@@ -135,7 +179,7 @@ fn of_harm(entry: &Entry, form: Form, allowed: Allowed) -> Option<Problem> {
     } else if evidence.other_parameters == ValueCheck::Harmed {
         let cause = format!("it was measured to do harm{}", entry.detail(WarningCode::HarmsValue));
         Some(Problem::new(cause, "tune it again, or drop it with check --retire"))
-    } else if form == Form::HintTable
+    } else if form.destination().is_some()
         && evidence.other_literals == ValueCheck::Harmed
         && !is_only_text
     {

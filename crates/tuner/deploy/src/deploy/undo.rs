@@ -1,14 +1,14 @@
-//! Takes our rows out of the hint table, and puts back what they replaced.
+//! Takes our rows out of the hint table or the stash, and puts back what they replaced.
 
 use itertools::Itertools;
-use planwright_base::problem::{Warning, WarningCode};
-use planwright_model::backend::Backend;
-use planwright_model::hint_table::{Extent, RowChange, Rows};
+use planwright_base::problem::{Problem, Warning, WarningCode};
+use planwright_model::backend::{Backend, BackendError};
+use planwright_model::hint_table::{Destination, Extent, Need, RowChange, Rows};
 use planwright_proof::TuneError;
 use planwright_store::{DeployedRow, Deployment, Entry, Lock, LockFile};
 
 use super::intent::{Intent, lock_for_writing};
-use super::{Request, table_of};
+use super::{Request, deployed, open, setup, table_of};
 
 #[derive(Default)]
 pub struct Undo {
@@ -16,6 +16,9 @@ pub struct Undo {
     pub names: Vec<String>,
     pub script: Vec<String>,
     pub warnings: Vec<Warning>,
+    /// They take back the settings that an apply made.
+    pub resets: Vec<Need>,
+    destination: Destination,
     changes: Vec<RowChange>,
     records: Vec<Deployment>,
 }
@@ -47,16 +50,18 @@ impl Undo {
         lock: &Lock,
         request: &Request,
     ) -> Result<Undo, TuneError> {
-        let mut undo = Undo::of_records(backend, lock, |record| request.covers(&record.name))?;
+        let destination = request.destination;
+        let mut undo =
+            Undo::of_records(backend, (lock, destination), |record| request.covers(&record.name))?;
         let environment = backend.environment().clone();
-        let (mut table, rows) = table_of(backend)?;
+        let (mut table, rows) = table_of(backend, destination)?;
         // Such as the rows of printed SQL that was run by hand.
-        let deployed =
-            lock.deployments.iter().filter(|it| it.is_on(&environment, &rows)).collect_vec();
+        let deployed = deployed(lock, (&environment, destination), &rows);
         for entry in lock.entries_for(&environment) {
+            let hint = entry.row_text();
             let is_unrecorded =
                 request.covers(&entry.name) && !deployed.iter().any(|it| it.is_of(entry));
-            if !is_unrecorded || !rows.values().contains(&entry.hint) {
+            if !is_unrecorded || !rows.values().contains(hint) {
                 continue;
             }
             if let Some(missing) = &entry.missing_values {
@@ -66,10 +71,10 @@ impl Undo {
                 undo.warnings.push(warning(WarningCode::NotChecked, &entry.name, &message));
                 continue;
             }
-            let slots = table.slots(&entry.statement(), &entry.hint, Extent::EveryListLength);
+            let slots = table.slots(&entry.statement(), hint, Extent::EveryListLength);
             let slots = slots.or_else(|error| error.of_statement().map(|_| Vec::new()))?;
             let is_free = |key: &String| {
-                rows.get(key) == Some(&entry.hint)
+                rows.get(key) == Some(hint)
                     && deployed.iter().all(|it| it.row(key).is_none())
                     && undo.changes.iter().all(|it| it.key != *key)
             };
@@ -77,7 +82,7 @@ impl Undo {
             if keys.is_empty() {
                 continue;
             } else if request.overwrite {
-                let deletion = |key| RowChange { key, from: Some(entry.hint.clone()), to: None };
+                let deletion = |key| RowChange { key, from: Some(hint.clone()), to: None };
                 undo.changes.extend(keys.into_iter().map(deletion));
                 undo.names.push(entry.name.clone());
             } else {
@@ -86,17 +91,27 @@ impl Undo {
             }
         }
         undo.script = undo.changes.iter().map(|change| table.script(change)).collect();
+        let closing = table.opening_and_closing().filter(|_| !undo.changes.is_empty());
+        undo.script.extend(closing.map(|[_, it]| it));
+        undo.script.extend(undo.resets.iter().flat_map(|it| it.sql.clone()));
+        let elsewhere = lock.deployments.iter().filter(|it| it.destination != destination);
+        for record in elsewhere.filter(|it| it.may_be_on(&environment) && request.covers(&it.name))
+        {
+            let (noun, export) = (record.destination.noun(), record.destination.export());
+            let message = format!("its rows in {noun} stay; {export} --undo takes them out");
+            undo.warnings.push(warning(WarningCode::RecordKept, &record.name, &message));
+        }
         Ok(undo)
     }
 
     fn of_records(
         backend: &mut dyn Backend,
-        lock: &Lock,
+        (lock, destination): (&Lock, Destination),
         leaves: impl Fn(&Deployment) -> bool,
     ) -> Result<Undo, TuneError> {
         let environment = backend.environment().clone();
-        let (_, rows) = table_of(backend)?;
-        let deployed = lock.deployments.iter().filter(|it| it.is_on(&environment, &rows));
+        let (mut table, rows) = table_of(backend, destination)?;
+        let deployed = deployed(lock, (&environment, destination), &rows).into_iter();
         let (records, staying): (Vec<_>, Vec<_>) = deployed.partition(|it| leaves(it));
         let records = records.into_iter().cloned().collect_vec();
         // After a kill, a row may have an earlier record and a pending one.
@@ -118,11 +133,24 @@ impl Undo {
             );
             warning(WarningCode::RecordKept, name, &message)
         });
+        let changes = release(&records, &staying, &rows);
+        let is_needed = |setting| staying.iter().any(|it| it.settings.contains(setting));
+        let made = own.iter().flat_map(|it| &it.settings).filter(|it| !is_needed(*it));
+        let mut resets = table.resets(&made.unique().cloned().collect_vec())?;
+        if !resets.is_empty() {
+            let ours = setup::keys_held(records.iter().chain(staying), &rows);
+            resets = setup::sparing_others(resets, table.has_rows_besides(&ours)?);
+        }
+        let (resets, left): (Vec<_>, Vec<_>) = resets.into_iter().partition(|it| it.is_automatic);
+        let left =
+            left.iter().map(|it| Warning::new(WarningCode::SettingKept, it.problem().to_string()));
         Ok(Undo {
             names: records.iter().map(|record| record.name.clone()).unique().collect(),
             script: Vec::new(),
-            warnings: warnings.chain(kept).collect(),
-            changes: release(&records, &staying, &rows),
+            warnings: warnings.chain(kept).chain(left).collect(),
+            resets,
+            destination,
+            changes,
             records: own,
         })
     }
@@ -133,7 +161,7 @@ impl Undo {
         file: &LockFile,
         request: &Request,
     ) -> Result<Undo, TuneError> {
-        let (_held, lock) = lock_for_writing(backend, file)?;
+        let (_held, lock) = lock_for_writing(backend, request.destination, file)?;
         let undo = Undo::plan(backend, &lock, request)?;
         undo.write(backend, file).map(|()| undo)
     }
@@ -142,15 +170,21 @@ impl Undo {
     pub(crate) fn retire(
         backend: &mut dyn Backend,
         file: &LockFile,
-        entry: &Entry,
+        (entry, destination): (&Entry, Destination),
     ) -> Result<(), TuneError> {
-        let (_held, lock) = lock_for_writing(backend, file)?;
-        Undo::of_records(backend, &lock, |record| record.is_of(entry))?.write(backend, file)
+        let (_held, lock) = lock_for_writing(backend, destination, file)?;
+        Undo::of_records(backend, (&lock, destination), |record| record.is_of(entry))?
+            .write(backend, file)
     }
 
     fn write(&self, backend: &mut dyn Backend, file: &LockFile) -> Result<(), TuneError> {
-        let (mut table, _) = table_of(backend)?;
-        Intent::write((&mut *table, file), &self.records, &self.changes)?.settle(&[], &[])
+        let mut table = open(backend, self.destination)?;
+        let intent = Intent::write((&mut *table, file), &self.records, &self.changes)?;
+        table.meet(&self.resets).map_err(|error| {
+            let cause = format!("the rows are out, but the role's settings may be left ({error})");
+            BackendError::Unavailable(Problem::new(cause, "run this command again"))
+        })?;
+        intent.settle(&[], &[])
     }
 }
 

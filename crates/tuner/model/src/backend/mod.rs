@@ -107,6 +107,11 @@ pub trait Backend: Catalog {
     fn hint_table(&mut self) -> Option<Box<dyn HintTable + '_>> {
         None
     }
+
+    /// As [`Backend::hint_table`], for plan advice.
+    fn advice_stash(&mut self) -> Result<Option<Box<dyn HintTable + '_>>, BackendError> {
+        Ok(None)
+    }
 }
 
 /// Where plans are proven. A change in any of this makes a locked plan stale.
