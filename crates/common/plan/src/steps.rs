@@ -9,11 +9,13 @@ use planwright_base::short_hash;
 use serde::{Deserialize, Serialize};
 
 use crate::graph::JoinGraph;
-use crate::tree::{Kind, Node, Plan};
+use crate::tree::{Kind, Node, Plan, Step};
 
 /// A node is minor if it handles at most this many rows, or this share of the whole plan's.
 const MINOR_ROWS: f64 = 1000.0;
 const MINOR_SHARE: f64 = 0.02;
+/// The rows that a minor join would handle as a nested loop.
+const MINOR_PAIRS: f64 = 10_000.0;
 /// The planner's cost for a minor scan, over all its loops: some hundred pages, read at random.
 const MINOR_COST: f64 = 1000.0;
 
@@ -44,18 +46,35 @@ fn step(graph: &JoinGraph, node: &Node) -> PlanStep {
     PlanStep { of: of.unwrap_or_default(), how, indexes, loops: None }
 }
 
+/// Those that it gave or threw away, over all its loops.
+fn rows(node: &Node) -> f64 {
+    node.observed.map_or(0.0, |it| (it.rows + it.rows_filtered).max(1.0) * it.loops)
+}
+
+fn rows_below(node: &Node) -> f64 {
+    node.nodes().map(rows).sum()
+}
+
 /// Empty unless the plan was run.
 pub fn steps(graph: &JoinGraph, plan: &Plan) -> Vec<PlanStep> {
-    let rows =
-        |node: &Node| node.observed.map(|it| (it.rows + it.rows_filtered).max(1.0) * it.loops);
-    let Some(_) = rows(&plan.root) else { return Vec::new() };
-    let limit = MINOR_ROWS.max(MINOR_SHARE * plan.nodes().filter_map(rows).sum::<f64>());
+    if plan.root.observed.is_none() {
+        return Vec::new();
+    }
+    let limit = MINOR_ROWS.max(MINOR_SHARE * rows_below(&plan.root));
     let with_loops = |node: &Node| {
+        let loops = node.observed.map_or(0.0, |it| it.loops);
+        // Another form of a join, or the loss of a cache, may run an input again and again.
+        let inputs: f64 = node.inputs.iter().map(rows_below).product();
+        let at_worst = match (&node.kind, node.properties.step) {
+            (Kind::Join(_), _) => inputs,
+            (Kind::Memoize, _) | (_, Step::Materialize) => inputs * loops,
+            _ => 0.0,
+        };
         // Of a node that never ran, nothing is known.
-        let is_small = |node: &Node| rows(node).is_some_and(|it| it > 0.0 && it <= limit);
-        let is_minor = is_small(node) && node.inputs.iter().all(is_small);
-        let loops = node.observed.filter(|_| is_minor).map(|it| it.loops.ceil() as u64);
-        PlanStep { loops, ..step(graph, node) }
+        let is_small = |node: &Node| rows(node) > 0.0 && rows(node) <= limit;
+        let is_minor =
+            is_small(node) && node.inputs.iter().all(is_small) && at_worst <= MINOR_PAIRS;
+        PlanStep { loops: is_minor.then_some(loops.ceil() as u64), ..step(graph, node) }
     };
     plan.nodes().map(with_loops).chain(plan.jit.then(compilation)).collect()
 }
@@ -99,4 +118,58 @@ pub fn does_same_work(steps: &[PlanStep], graph: &JoinGraph, plan: &Plan) -> boo
         && had_jit == plan.jit
         && gone.iter().all(|it| it.loops.is_some())
         && added.iter().all(stands_in)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::action::{JoinMethod, ScanMethod};
+    use crate::fixtures::shop;
+    use crate::tree::{NodeProperties, Observed};
+
+    /// Each is estimated at one row.
+    fn node(kind: Kind, rows: f64, inputs: Vec<Node>) -> Node {
+        Node {
+            label: String::new(),
+            kind,
+            relation: None,
+            estimated_rows: 1.0,
+            observed: Some(Observed { rows, rows_filtered: 0.0, loops: 1.0 }),
+            inputs,
+            subplans: Vec::new(),
+            properties: NodeProperties::default(),
+        }
+    }
+
+    fn plan(join: JoinMethod, (method, index, cost): (ScanMethod, &str, f64), rows: f64) -> Plan {
+        let scan = |relation, method, index: &str, cost| {
+            let indexes = Vec::from_iter((!index.is_empty()).then(|| index.to_owned()));
+            let mut scan = node(Kind::Scan { method, indexes }, rows, Vec::new());
+            (scan.relation, scan.properties.cost) = (Some(relation), cost);
+            scan
+        };
+        let inputs = vec![scan(0, method, index, cost), scan(1, ScanMethod::Seq, "", 1.0)];
+        Plan {
+            root: node(Kind::Join(join), 1.0, inputs),
+            jit: false,
+            buffers: None,
+            planning_ms: 0.0,
+        }
+    }
+
+    #[test]
+    fn only_a_step_that_was_seen_to_be_small_may_change() {
+        let (graph, by_day) = (shop(), (ScanMethod::Index, "by day", 9.0));
+        let is_same = |rows, join, scan| {
+            let then = steps(&graph, &plan(JoinMethod::Hash, by_day, rows));
+            does_same_work(&then, &graph, &plan(join, scan, rows))
+        };
+        let (hash, nested) = (JoinMethod::Hash, JoinMethod::NestedLoop);
+        let bitmap = (ScanMethod::Bitmap, "by day", 200.0);
+        assert!(is_same(60.0, hash, bitmap) && !is_same(60_000.0, hash, bitmap));
+        assert!(is_same(60.0, nested, by_day) && !is_same(500.0, nested, by_day));
+        assert!(is_same(60.0, hash, (ScanMethod::Seq, "", 20.0)));
+        assert!(!is_same(60.0, hash, (ScanMethod::Seq, "", 20_000.0)));
+        assert!(!is_same(60.0, hash, (ScanMethod::Index, "pkey", 9.0)));
+    }
 }

@@ -13,7 +13,7 @@ use crate::survey::BUILT_INS_ONLY;
 
 /// The key of the advisory lock that a run holds throughout: "planwrit" in ASCII.
 const TURN_KEY: i64 = 0x706c_616e_7772_6974;
-/// That of the one that each write holds while it lasts.
+/// That of the one that a write to a stash or a setting holds while it lasts.
 const WRITE_KEY: i64 = TURN_KEY + 1;
 const LOCK_NOT_AVAILABLE: &str = "55P03";
 const AGAIN: &str = "run this command again, or export --undo --apply";
@@ -76,9 +76,7 @@ pub fn write_stash(
 ) -> Result<(), BackendError> {
     const NOUN: &str = "the stash";
     let [opening, closing] = stash.opening_and_closing();
-    begin(&mut connection, "READ ONLY")
-        .and_then(|()| connection.batch("SAVEPOINT planwright"))
-        .map_err(|error| failed(NOUN, error))?;
+    begin_with_lock(&mut connection, "READ ONLY").map_err(|error| failed(NOUN, error))?;
     let mut written = 0;
     let mut write = |db: &mut Connection| {
         if changes.iter().any(|change| change.from.is_none()) {
@@ -116,7 +114,7 @@ pub fn write_stash(
 /// `prelude` is SQL to run first.
 pub fn meet(mut connection: Connection, prelude: &str, needs: &[Need]) -> Result<(), BackendError> {
     let mut run = || {
-        begin(&mut connection, "READ WRITE")?;
+        begin_with_lock(&mut connection, "READ WRITE")?;
         connection.batch(prelude)?;
         needs.iter().flat_map(|it| &it.sql).try_for_each(|sql| connection.query(sql, &[]).map(drop))
     };
@@ -126,10 +124,13 @@ pub fn meet(mut connection: Connection, prelude: &str, needs: &[Need]) -> Result
 
 fn begin(connection: &mut Connection, access: &str) -> Result<(), Error> {
     connection.set_timeout(Some(OWN_LIMIT));
-    connection.batch(&format!(
-        "BEGIN {access}; SET LOCAL lock_timeout = '5s'; {BUILT_INS_ONLY};
-         SELECT pg_advisory_xact_lock({WRITE_KEY})"
-    ))
+    connection.batch(&format!("BEGIN {access}; SET LOCAL lock_timeout = '5s'; {BUILT_INS_ONLY}"))
+}
+
+/// For a write that takes no lock on the hint table.
+fn begin_with_lock(connection: &mut Connection, access: &str) -> Result<(), Error> {
+    begin(connection, access)?;
+    connection.batch(&format!("SELECT pg_advisory_xact_lock({WRITE_KEY}); SAVEPOINT planwright"))
 }
 
 /// A server that shuts down can report an error after it has committed.
