@@ -134,7 +134,7 @@ mod tests {
             kind,
             relation: None,
             estimated_rows: 1.0,
-            observed: Some(Observed { rows, rows_filtered: 0.0, loops: 1.0 }),
+            observed: Some(Observed { rows, loops: 1.0, ..Observed::default() }),
             inputs,
             subplans: Vec::new(),
             properties: NodeProperties::default(),
@@ -164,7 +164,7 @@ mod tests {
             let then = steps(&graph, &plan(JoinMethod::Hash, by_day, rows));
             does_same_work(&then, &graph, &plan(join, scan, rows))
         };
-        let (hash, nested) = (JoinMethod::Hash, JoinMethod::NestedLoop);
+        let (hash, nested) = (JoinMethod::Hash, JoinMethod::NestLoop);
         let bitmap = (ScanMethod::Bitmap, "by day", 200.0);
         assert!(is_same(60.0, hash, bitmap) && !is_same(60_000.0, hash, bitmap));
         assert!(is_same(60.0, nested, by_day) && !is_same(500.0, nested, by_day));
