@@ -57,6 +57,9 @@ pub struct Gate {
     /// Also write the result as JUnit XML
     #[arg(long, value_name = "FILE", value_parser = path)]
     junit: Option<PathBuf>,
+    /// Also print the first rows that differ; only you can then read a file that takes them
+    #[arg(long)]
+    show_values: bool,
     /// Print one JSON document instead of the table
     #[arg(long)]
     pub json: bool,
@@ -100,8 +103,12 @@ pub fn run(arguments: &Gate) -> Result<Exit, Failure> {
     let kept = out.map(|out| record.write(out).map(|()| out)).transpose();
     let redactors = Vec::from_iter(statements.iter().map(Redactor::of));
     // What is printed ends up in a build's log.
-    if statements.iter().any(|it| it.traffic.captured) {
-        redact::gate(&mut record.result, &redactors);
+    match arguments.show_values {
+        true => terminal::keep_private()?,
+        false if statements.iter().any(|it| it.traffic.captured) => {
+            redact::gate(&mut record.result, &redactors);
+        }
+        false => redact::gate_rows(&mut record.result),
     }
     print(&record.result, arguments.json)?;
     // These files are made to be passed around.
@@ -114,7 +121,9 @@ pub fn run(arguments: &Gate) -> Result<Exit, Failure> {
 
 fn print(result: &GateResult, json: bool) -> Result<(), Failure> {
     let (table, conclusion) = (text::table(report::rows(result), 3), report::conclusion(result));
-    terminal::print_results(json, json!(result), &format!("{table}\n{conclusion}\n"))?;
+    let rows = String::from_iter(result.queries.iter().map(report::examples_as_text));
+    let text = format!("{table}{rows}\n{}{conclusion}\n", report::net(result));
+    terminal::print_results(json, json!(result), &text)?;
     for query in &result.queries {
         let label = match query.status() {
             Status::Passed => "note",

@@ -1,5 +1,6 @@
 //! Numbers as people read them.
 
+use itertools::Itertools;
 use planwright_store::grouped;
 
 pub fn time(ms: f64) -> String {
@@ -56,4 +57,12 @@ pub fn percent(share: f64) -> String {
 pub(crate) fn amount(count: f64, noun: &str) -> String {
     let count = grouped(count);
     format!("{count} {noun}{}", if count == "1" { "" } else { "s" })
+}
+
+pub(crate) fn some_of(names: &[String], max: usize) -> String {
+    let shown = names.iter().take(max).join(", ");
+    match names.len().saturating_sub(max) {
+        0 => shown,
+        more => format!("{shown} and {more} more"),
+    }
 }

@@ -13,6 +13,7 @@ mod page;
 pub mod profile;
 pub mod prove;
 pub mod redact;
+mod rows;
 mod run;
 pub mod scorecard;
 pub mod text;

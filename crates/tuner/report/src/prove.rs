@@ -2,19 +2,17 @@
 //!
 //! Neither calls two texts "equivalent", not even in a race: equal rows here do not show that.
 
-use planwright_base::cut_to;
 use planwright_base::problem::Problem;
 use planwright_measure::{Arm, Race, Verdict};
 use planwright_proof::before_after::{Difference, Judged, Judgement, Rows, Status};
-use planwright_proof::compare::differing::{Differing, Values};
+use planwright_proof::compare::differing::Differing;
 use serde_json::{Value, json};
 
-use crate::figures::{amount, counted, factor, time};
-use crate::text::{aligned, lines, titled};
+use crate::figures::{amount, factor, time};
+use crate::rows::RowsTable;
+use crate::text::{lines, titled};
 
 const SIDES: [&str; 2] = ["before", "after"];
-const MAX_COLUMNS: usize = 8;
-const MAX_VALUE_CHARACTERS: usize = 40;
 /// Of those with other rows. The JSON has them all.
 const MAX_SAMPLES_WITH_ROWS: usize = 3;
 
@@ -98,7 +96,8 @@ fn finding(rows: &Rows, files @ [before, after]: [&str; 2]) -> (&'static str, St
 fn first_rows(first: &Differing, columns: &[String], [before, after]: [&str; 2]) -> String {
     if let Some(row) = &first.misplaced {
         let rows = SIDES.iter().zip(&row.values).map(|(side, it)| (vec![side.to_string()], it));
-        let table = rows_table(&[""], rows.collect(), columns, Some(row.values.each_ref()));
+        let table =
+            RowsTable::new(&[""], rows.collect(), columns, Some(row.values.each_ref())).as_text();
         return format!("The first that differs is row {}:\n{table}", row.position);
     } else if first.rows.is_empty() {
         return "A second run of both did not show which rows differ.\n".to_owned();
@@ -111,40 +110,7 @@ fn first_rows(first: &Differing, columns: &[String], [before, after]: [&str; 2])
     let of_after = first.rows.iter().find(|row| row.counts[1] > row.counts[0]);
     let pair = of_after.map(|row| [&first.rows[0].values, &row.values]);
     let rows = first.rows.iter().map(|it| (it.counts.map(|n| n.to_string()).into(), &it.values));
-    lines([heading]) + &rows_table(&SIDES, rows.collect(), columns, pair)
-}
-
-/// Each row has cells of its own before its values. A wide one shows its first column, and then
-/// those in which `pair` differs.
-fn rows_table(
-    header: &[&str],
-    rows: Vec<(Vec<String>, &Values)>,
-    columns: &[String],
-    pair: Option<[&Values; 2]>,
-) -> String {
-    let mut shown = Vec::from_iter(0..columns.len());
-    shown
-        .sort_by_key(|&at| at > 0 && pair.is_some_and(|[one, other]| one.get(at) == other.get(at)));
-    shown.truncate(MAX_COLUMNS);
-    shown.sort_unstable();
-    let cell = |value: Option<&Option<String>>| match value.and_then(Option::as_deref) {
-        None => "NULL".to_owned(),
-        // Without quotes, these would look like other values.
-        Some(text) if text.is_empty() || text == "NULL" || text.trim() != text => {
-            format!("'{}'", cut_to(text, MAX_VALUE_CHARACTERS))
-        }
-        Some(text) => cut_to(text, MAX_VALUE_CHARACTERS),
-    };
-    let names = shown.iter().map(|&at| columns[at].clone());
-    let mut table = vec![Vec::from_iter(header.iter().map(|it| it.to_string()).chain(names))];
-    for (mut cells, values) in rows {
-        cells.extend(shown.iter().map(|&at| cell(values.get(at))));
-        table.push(cells);
-    }
-    let more = Some(columns.len() - shown.len()).filter(|&more| more > 0);
-    let more = more.map(|more| format!("--json has {}.", counted(more, "more column")));
-    let table = aligned(&table, usize::MAX).into_iter().chain(more);
-    lines(table.map(|line| format!("  {}", line.trim_end())))
+    lines([heading]) + &RowsTable::new(&SIDES, rows.collect(), columns, pair).as_text()
 }
 
 fn races(found: &Judgement, after: &str) -> String {

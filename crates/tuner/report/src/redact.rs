@@ -54,11 +54,18 @@ pub fn without_captured_values(outcome: &Outcome) -> Outcome {
 
 /// `redactors` has one for each of the gate's statements.
 pub fn gate(result: &mut GateResult, redactors: &[Redactor]) {
+    gate_rows(result);
     for (query, redactor) in result.queries.iter_mut().zip(redactors) {
         query.problem.iter_mut().for_each(|it| redactor.problem(it));
         let reasons = query.lock.iter_mut().map(|it| &mut it.reason);
         reasons.chain(&mut query.plan_change).for_each(|it| *it = redactor.prose(it));
     }
+}
+
+/// Takes out the rows that were read from the tables.
+pub fn gate_rows(result: &mut GateResult) {
+    let differences = result.queries.iter_mut().flat_map(|query| &mut query.difference);
+    differences.for_each(|difference| difference.examples = None);
 }
 
 /// `None` if the statement has nothing to hide. Of an unfinished one that is not known.

@@ -29,9 +29,28 @@ pub(crate) fn without_winner(episode: &Episode, found: &SearchResult) -> Loss {
         }
         0 if found.is_spent => "--budget left no room for another plan".to_owned(),
         0 => "no other plan looked worth a run".to_owned(),
-        1 => "the one other plan was no faster".to_owned(),
-        others => format!("none of {others} other plans was faster"),
+        others => no_gain(others, best_saving_ms(episode)),
     }))
+}
+
+/// By the times of the search, which the report draws under these words.
+fn best_saving_ms(episode: &Episode) -> f64 {
+    let mut times = episode.trials().iter().map(|trial| trial.result.ms());
+    let default_ms = times.next().flatten().unwrap_or(episode.default_ms());
+    times.flatten().map(|ms| default_ms - ms).fold(0.0, f64::max)
+}
+
+fn no_gain(others: usize, saving_ms: f64) -> String {
+    let best = match others {
+        1 => "the one other plan".to_owned(),
+        _ => format!("the best of {others} other plans"),
+    };
+    match saving_ms {
+        ..=0.0 if others == 1 => format!("{best} was no faster"),
+        ..=0.0 => format!("none of {others} other plans was faster"),
+        ..MIN_DIFFERENCE_MS => format!("{best} saved under {MIN_DIFFERENCE_MS} ms"),
+        _ => format!("{best} was too close to the default to tell them apart"),
+    }
 }
 
 pub(crate) fn prove_winner(
@@ -56,4 +75,17 @@ pub(crate) fn prove_winner(
 fn needs_other_workers(episode: &Episode) -> bool {
     let barred = episode.trials().iter().filter(|trial| trial.is_barred);
     barred.filter_map(|trial| trial.result.ms()).any(|ms| TIE * ms < episode.default_ms())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::no_gain;
+
+    #[test]
+    fn a_plan_that_ran_faster_is_never_called_no_faster() {
+        assert_eq!(no_gain(2, 0.0), "none of 2 other plans was faster");
+        assert_eq!(no_gain(1, 0.0), "the one other plan was no faster");
+        assert_eq!(no_gain(2, 0.04), "the best of 2 other plans saved under 0.1 ms");
+        assert!(no_gain(1, 0.8).starts_with("the one other plan was too close"));
+    }
 }

@@ -12,6 +12,8 @@ use planwright_model::backend::{Environment, Inspection};
 use planwright_plan::tree::Plan;
 use serde::{Deserialize, Serialize, Serializer};
 
+pub use crate::gate_figures::{ExampleRow, Examples, Net, RowCounts, RowDifference};
+
 const FORMAT: u32 = 2;
 
 /// What `gate --out` keeps.
@@ -39,9 +41,10 @@ impl Record {
 
     pub fn read(folder: &Path) -> Result<Option<Record>, FileError> {
         let mut record: Option<Record> = json::read(&folder.join(GATE_RECORD), FORMAT)?;
-        if let Some(Record { result, .. }) = &mut record {
+        if let Some(Record { result, traces, .. }) = &mut record {
             // In format 1, rows that could not be compared did not keep a gate from passing.
             result.passed &= result.queries.iter().all(Compared::passes);
+            result.net = result.net.or_else(|| Net::of(result.queries.iter().zip(&*traces)));
         }
         Ok(record)
     }
@@ -77,6 +80,8 @@ pub struct GateResult {
     pub passed: bool,
     #[serde(serialize_with = "with_statuses")]
     pub queries: Vec<Compared>,
+    #[serde(default)]
+    pub net: Option<Net>,
     pub warnings: Vec<Warning>,
     pub clients: usize,
     pub baseline: Side,
@@ -159,7 +164,13 @@ pub enum NotJudged {
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Compared {
     pub name: String,
+    /// From the workload's `-- calls:` comment.
+    #[serde(default)]
+    pub calls: Option<u64>,
     pub rows: RowComparison,
+    /// Only for different rows, and only if a further run showed them again.
+    #[serde(default)]
+    pub difference: Option<RowDifference>,
     /// The candidate's, against the gate's tolerance. `None` if it was not timed.
     pub verdict: Option<Verdict>,
     /// The sample that did worst, counted from 1. The rest is about that one.

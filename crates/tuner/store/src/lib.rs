@@ -11,6 +11,7 @@ mod event;
 mod evidence;
 mod export;
 pub mod gate;
+mod gate_figures;
 mod lock;
 mod lock_changes;
 mod lock_file;

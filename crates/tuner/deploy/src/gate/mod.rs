@@ -2,6 +2,7 @@
 
 mod clients;
 mod clock;
+mod difference;
 mod locked;
 mod rows;
 mod side_by_side;
@@ -13,7 +14,7 @@ use planwright_measure::{Arm, Tolerance};
 use planwright_model::backend::{Backend, BackendError};
 use planwright_model::statement::Statement;
 use planwright_proof::{Options, Stage, TuneError, Watcher};
-use planwright_store::gate::{Compared, GateResult, Status};
+use planwright_store::gate::{Compared, GateResult, Net, Status};
 use planwright_store::{Lock, RewriteIndex};
 
 use self::statement::Judge;
@@ -128,7 +129,8 @@ pub fn gate(
             Status::Failed => "fails",
         };
         watcher.passed(&statement.name, outcome);
-        queries.push(Compared { name: statement.name.clone(), ..compared });
+        let (name, calls) = (statement.name.clone(), statement.traffic.calls);
+        queries.push(Compared { name, calls, ..compared });
     }
 
     for (arm, name) in Arm::BOTH.into_iter().zip(["baseline", "candidate"]) {
@@ -139,5 +141,6 @@ pub fn gate(
     warnings.extend(sides::lost_hints(&mut backends)?);
     let [baseline, candidate] = before;
     let passed = queries.iter().all(Compared::passes);
-    Ok(GateResult { passed, queries, warnings, clients, baseline, candidate })
+    let net = Net::of(queries.iter().map(|query| (query, &query.trace)));
+    Ok(GateResult { passed, queries, net, warnings, clients, baseline, candidate })
 }

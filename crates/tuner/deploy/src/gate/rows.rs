@@ -14,7 +14,7 @@ use planwright_proof::compare::paging::Paging;
 use planwright_proof::compare::ties::{Page, Runs};
 use planwright_proof::compare::{Comparison, compare_fetched};
 use planwright_proof::options::ms;
-use planwright_store::gate::RowComparison;
+use planwright_store::gate::{RowComparison, RowDifference};
 
 use super::{Setup, SideError, clock, on, on_both};
 
@@ -32,12 +32,13 @@ pub(super) struct Fetcher<'a, 's> {
 pub(super) struct Finding {
     pub rows: RowComparison,
     pub problem: Option<Problem>,
+    pub difference: Option<RowDifference>,
 }
 
-const SAME: Finding = Finding { rows: RowComparison::Same, problem: None };
+const SAME: Finding = Finding { rows: RowComparison::Same, problem: None, difference: None };
 
 fn finding(rows: RowComparison, cause: impl Into<String>, next: impl Into<String>) -> Finding {
-    Finding { rows, problem: Some(Problem::new(cause, next)) }
+    Finding { rows, problem: Some(Problem::new(cause, next)), difference: None }
 }
 
 impl Fetcher<'_, '_> {
@@ -47,6 +48,18 @@ impl Fetcher<'_, '_> {
     }
 
     pub fn explain(&mut self, found: &Comparison) -> Result<Finding, SideError> {
+        let mut finding = self.find_cause(found)?;
+        if finding.rows == RowComparison::Different && finding.difference.is_none() {
+            // The verdict stands, even if the rows cannot be counted.
+            match self.count_difference() {
+                Ok(difference) => finding.difference = difference,
+                Err(error) => drop(error.into_problem()?),
+            }
+        }
+        Ok(finding)
+    }
+
+    fn find_cause(&mut self, found: &Comparison) -> Result<Finding, SideError> {
         match self.compare_at_one_instant() {
             Ok(Some(finding)) => return Ok(finding),
             Ok(None) => {}
@@ -102,11 +115,11 @@ impl Fetcher<'_, '_> {
         on_both(self.setup.openers, |open| open())
     }
 
-    fn order(&self) -> RowOrder {
+    pub fn order(&self) -> RowOrder {
         self.sessions[0].analysis().order.clone()
     }
 
-    fn fetch(&mut self, arm: Arm, sink: &mut dyn RowSink) -> Result<(), SideError> {
+    pub fn fetch(&mut self, arm: Arm, sink: &mut dyn RowSink) -> Result<(), SideError> {
         let (start, sample) = (Instant::now(), &self.statement.samples[self.sample]);
         let arms = &mut [(self.variant, sink)];
         let finished = self.sessions[arm.index()].fetch(arms, sample, self.setup.options.timeout);
@@ -166,12 +179,18 @@ impl Fetcher<'_, '_> {
                 && after.get(at) == before.get(at)
                 && candidate.get(at) != before.get(at)
         };
-        Ok(match (0..before.len()).find(differs) {
-            Some(at) => finding(
-                RowComparison::Different,
-                format!("the candidate returned other values in column {}", at + 1),
-                "run it on both, and compare",
-            ),
+        let (differing, names) =
+            (Vec::from_iter((0..before.len()).filter(differs)), self.column_names());
+        let columns = differing.iter().filter_map(|&at| names.get(at).cloned()).collect();
+        Ok(match differing.first() {
+            Some(at) => Finding {
+                difference: Some(RowDifference { columns, ..RowDifference::default() }),
+                ..finding(
+                    RowComparison::Different,
+                    format!("the candidate returned other values in column {}", at + 1),
+                    "run it on both, and compare",
+                )
+            },
             None => finding(
                 RowComparison::Nondeterministic,
                 "the baseline's own rows differ from run to run",

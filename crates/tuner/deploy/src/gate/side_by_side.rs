@@ -103,6 +103,7 @@ impl<'a> SideBySide<'a> {
                     let finding = contest.sides.fetcher(sample).explain(&difference)?;
                     if finding.rows > found.rows {
                         (found.rows, found.problem) = (finding.rows, finding.problem);
+                        found.difference = finding.difference;
                     }
                     if found.rows == RowComparison::Different {
                         return Ok(None);

@@ -11,7 +11,7 @@ use itertools::{EitherOrBoth, Itertools};
 use planwright_model::backend::RowSink;
 use planwright_model::digest::{Row, RowOrder, encode};
 
-const RELATIVE_TOLERANCE: f64 = 1e-9;
+pub(super) const RELATIVE_TOLERANCE: f64 = 1e-9;
 const SEGMENT_BYTES: usize = 8 << 20;
 
 /// Some columns of a row: a hash of what must match exactly, and the finite floats.
@@ -28,8 +28,7 @@ impl Record {
     ) -> Record {
         let (mut exact, mut floats) = (Vec::new(), Vec::new());
         for (value, is_float) in values {
-            let text = value.filter(|_| is_float).and_then(|bytes| str::from_utf8(bytes).ok());
-            match text.and_then(|text| text.parse::<f64>().ok()).filter(|x| x.is_finite()) {
+            match value.filter(|_| is_float).and_then(finite) {
                 Some(float) => {
                     // Adding zero makes -0 sort with 0.
                     floats.push(float + 0.0);
@@ -67,6 +66,10 @@ impl Sortable for Record {
         let floats = (0..count).map(|_| take(input).map(f64::from_le_bytes)).try_collect()?;
         Ok(Record { position, exact, floats })
     }
+}
+
+pub(super) fn finite(text: &[u8]) -> Option<f64> {
+    str::from_utf8(text).ok()?.parse().ok().filter(|float: &f64| float.is_finite())
 }
 
 pub(super) fn take<const N: usize>(input: &mut impl Read) -> io::Result<[u8; N]> {

@@ -31,10 +31,14 @@ struct Note<'a> {
 
 fn sections(record: &Record) -> Vec<Section> {
     let mut sections = vec![results(record)];
-    let chains = record.attributions.chunk_by(|a, b| a.chain == b.chain);
-    sections.extend(chains.map(attribution).filter(|section| section.rows.len() > 1));
+    sections.extend(chains(record));
     sections.extend(record.gate.as_ref().map(gate));
     sections
+}
+
+fn chains(record: &Record) -> impl Iterator<Item = Section> {
+    let chains = record.attributions.chunk_by(|a, b| a.chain == b.chain);
+    chains.map(attribution).filter(|section| section.rows.len() > 1)
 }
 
 fn header(names: &[&str]) -> Vec<String> {

@@ -1,15 +1,20 @@
 //! The report on a run of `bench`.
 
-use planwright_bench::stored::{Entry, GateOutcome, Program, Record, Status};
+use planwright_bench::stored::{Condition, Entry, Gate, GateOutcome, Program, Record, Status};
 use planwright_measure::Verdict;
 
-use super::{context_lines, is_timed_reference, name, outcome_word, ratio_cells, sections, size};
+use super::{
+    chains, context_lines, gate, is_timed_reference, name, outcome_word, ratio_cells, size,
+};
 use crate::figures::{counted, factor, megabytes, span, time};
 use crate::page::{
-    Block, CHARTED, Cell, Chart, Column, Figure, Item, Line, Page, Section, Tone, Unit,
+    Block, CHARTED, Cell, Chart, Column, Figure, Item, Line, Page, Section, Tone, Unit, sentence,
     verdict_tone,
 };
 use crate::text::word;
+
+const METHOD: &str = "A variant is timed only if its output matches the reference's. Its ratio is its \
+                      time over the reference's, so under 1 is faster.";
 
 pub(crate) fn page(record: &Record) -> Page {
     let count = |holds: fn(&Entry) -> bool| record.entries().filter(|it| holds(it.1)).count();
@@ -35,10 +40,8 @@ pub(crate) fn page(record: &Record) -> Page {
     let limits = usize::from(record.interrupted) + usize::from(record.is_partial());
     let warnings = record.warnings.iter().map(|it| format!("Warning: {}", it.message));
     let caveats = context_lines.drain(..limits).chain(warnings).collect();
-    let tables = sections(record)
-        .into_iter()
-        .skip(1)
-        .map(|it| Section::of(it.title, [Block::table(it.rows)]));
+    let table = |it: super::Section| Section::of(it.title, [Block::table(it.rows)]);
+    let tables = chains(record).map(table);
     let place = Section::of("Where it was measured", context_lines.into_iter().map(Block::text));
     Page {
         command: "bench",
@@ -46,13 +49,11 @@ pub(crate) fn page(record: &Record) -> Page {
         started: record.started.clone(),
         headline,
         tone,
-        lede: "A variant is timed only if its output matches the reference's. Its ratio is its time over the \
-               reference's, so under 1 is faster."
-            .to_owned(),
+        lede: record.gate.as_ref().and_then(reasons).unwrap_or_else(|| METHOD.to_owned()),
         figures,
         caveats,
         overview: Vec::from_iter(Section::of("Against the reference", chart(record))),
-        findings: Vec::new(),
+        findings: Vec::from_iter(record.gate.as_ref().map(gate).and_then(table)),
         noun: "Variants",
         columns: vec![
             Column::number("Median"),
@@ -97,6 +98,13 @@ fn headline(record: &Record) -> (String, Tone) {
         }
         None => (format!("No variant is proven faster than the reference{scope}"), Tone::Plain),
     }
+}
+
+/// The conditions that decided the outcome.
+fn reasons(gate: &Gate) -> Option<String> {
+    let reason = |it: &Condition| sentence(&format!("asked: {}. Found: {}", it.asked, it.found));
+    let deciding = gate.conditions.iter().filter(|it| it.outcome == gate.outcome);
+    deciding.map(reason).reduce(|all, next| format!("{all} {next}"))
 }
 
 fn status_and_tone(program: &Program, entry: &Entry) -> (String, Tone) {

@@ -1,19 +1,23 @@
 //! A gate's findings as a table, as Markdown for a pull request, and as JUnit.
 
+mod difference;
 mod page;
 
 use std::io;
 
 use planwright_measure::Verdict;
-use planwright_store::gate::{Compared, GateResult, Latency, RowComparison, Side, Status};
+use planwright_store::gate::{Compared, GateResult, Latency, Net, RowComparison, Side, Status};
 use quick_xml::Writer;
 use quick_xml::events::{BytesDecl, BytesText, Event};
 
+pub use self::difference::examples_as_text;
 pub(crate) use self::page::page;
-use crate::figures::{counted, factor, megabytes, time};
+use crate::figures::{counted, factor, megabytes, span, time};
 use crate::markdown;
 use crate::page::settings;
 use crate::text::{remove_empty_columns, word};
+
+const ARMS: [&str; 2] = ["baseline", "candidate"];
 
 /// The header, then a row for each statement. A column that is empty throughout is left out.
 pub fn rows(result: &GateResult) -> Vec<Vec<String>> {
@@ -80,7 +84,8 @@ pub fn notes(query: &Compared) -> Vec<String> {
     let slower = slower.map(|ratio| format!("the candidate takes {} the time", factor(ratio)));
     let plan = query.plan_change.as_ref().map(|change| format!("the plan has changed: {change}"));
     let sample = query.sample.map(|sample| format!("sample {sample}: ")).unwrap_or_default();
-    let notes = query.problem.iter().map(ToString::to_string).chain(slower).chain(plan);
+    let rows = query.difference.as_ref().map(difference::in_words);
+    let notes = query.problem.iter().map(ToString::to_string).chain(rows).chain(slower).chain(plan);
     notes
         .map(|note| format!("{sample}{note}"))
         .chain(query.lock.iter().map(|it| it.reason.clone()))
@@ -102,6 +107,32 @@ pub fn conclusion(result: &GateResult) -> String {
             )
         }
     }
+}
+
+/// A line on the workload's time as a whole, or nothing if no statement was timed.
+pub fn net(result: &GateResult) -> String {
+    let line = |net: Net| {
+        format!(
+            "Net: the candidate takes {} the baseline's time: {}.\n",
+            factor(net.ratio),
+            net_basis(result, net)
+        )
+    };
+    result.net.map(line).unwrap_or_default()
+}
+
+fn net_basis(result: &GateResult, net: Net) -> String {
+    let (candidate, baseline) = (span(net.candidate_ms), span(net.baseline_ms));
+    let has_calls = result.queries.iter().any(|query| query.calls.is_some());
+    let calls = if has_calls { "the calls" } else { "one call" };
+    let all = counted(result.queries.len(), "statement");
+    let statements = match net.statements == result.queries.len() {
+        true => "each statement".to_owned(),
+        false => format!("the {} of {all} that could be timed", net.statements),
+    };
+    let cut =
+        if net.has_cut_off_runs { "; slow runs count only until they were cut off" } else { "" };
+    format!("{candidate} against {baseline}, for {calls} of {statements}{cut}")
 }
 
 fn sides(result: &GateResult) -> Vec<Vec<String>> {
@@ -132,6 +163,7 @@ pub fn as_markdown(result: &GateResult) -> String {
     let clients = counted(result.clients, "client");
     let sections = [
         format!("## {}\n", conclusion(result).trim_end_matches('.')),
+        net(result),
         markdown::table(&rows(result)),
         notes,
         format!(

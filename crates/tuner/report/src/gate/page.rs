@@ -3,15 +3,13 @@
 use planwright_measure::{Race, Verdict};
 use planwright_store::gate::{Compared, Latency, Record, RowComparison, Status, Trace};
 
-use super::{advice, conclusion, notes, sides};
+use super::{ARMS, advice, conclusion, difference, net_basis, notes, sides};
 use crate::figures::{between, counted, factor, megabytes, span, time};
 use crate::page::{
     Block, CHARTED, Cell, Chart, Column, Figure, Item, Line, Page, Point, Section, Tone, Unit,
     pairs_table, runs_chart, trees, verdict_tone,
 };
 use crate::text::word;
-
-const ARMS: [&str; 2] = ["baseline", "candidate"];
 
 pub(crate) fn page(record: &Record) -> Page {
     let result = &record.result;
@@ -38,6 +36,18 @@ pub(crate) fn page(record: &Record) -> Page {
     );
     let [baseline, candidate] =
         [&result.baseline, &result.candidate].map(|it| &it.environment.database);
+    let net = result.net.map(|it| Figure::new("Net time", factor(it.ratio), net_basis(result, it)));
+    let counts = [
+        figure("Different rows", |it| it.rows == RowComparison::Different, &of_all),
+        figure(
+            "Slower",
+            |it| it.verdict == Some(Verdict::Slower),
+            "proven twice, on new connections",
+        ),
+        figure("Errors", |it| it.rows == RowComparison::Error, "on either side"),
+        figure("Not judged", |it| it.status() == Status::NotJudged, "which is no pass"),
+        figure("Changed plans", |it| it.plan_change.is_some(), "which alone fails nothing"),
+    ];
     Page {
         command: "gate",
         subject: format!("{baseline} → {candidate}"),
@@ -47,13 +57,7 @@ pub(crate) fn page(record: &Record) -> Page {
         lede: "A statement fails if the candidate returns other rows, gives an error, or is proven slower \
                beyond the tolerance. One that could not be judged does not pass either."
             .to_owned(),
-        figures: vec![
-            figure("Different rows", |it| it.rows == RowComparison::Different, &of_all),
-            figure("Slower", |it| it.verdict == Some(Verdict::Slower), "proven twice, on new connections"),
-            figure("Errors", |it| it.rows == RowComparison::Error, "on either side"),
-            figure("Not judged", |it| it.status() == Status::NotJudged, "which is no pass"),
-            figure("Changed plans", |it| it.plan_change.is_some(), "which alone fails nothing"),
-        ],
+        figures: net.into_iter().chain(counts).collect(),
         caveats: uncompared.into_iter().chain(unclear).chain(warnings).collect(),
         overview: Vec::from_iter(Section::of("Candidate against baseline", chart(record))),
         findings: Vec::new(),
@@ -129,6 +133,7 @@ fn item((query, trace): (&Compared, Option<&Trace>)) -> Item {
         race.into_iter().flat_map(|it| [runs_chart(it, ARMS, tone), Some(pairs_table(it, ARMS))]);
     let times = [verdict(query, race), latencies(query)].into_iter().chain(runs).flatten();
     let sections = [
+        difference::section(query),
         Section::of("SQL", trace.map(|it| Block::code(&it.sql))),
         Section::of("Plans", plans),
         Section::of("Times", times),

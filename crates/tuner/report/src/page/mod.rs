@@ -177,6 +177,11 @@ impl Block {
         Block::Text { text: text.into() }
     }
 
+    /// Makes a sentence of a message, which starts in lower case and has no full stop.
+    pub fn sentence(message: &str) -> Block {
+        Block::text(sentence(message))
+    }
+
     pub fn list(lines: impl IntoIterator<Item = String>) -> Option<Block> {
         let lines = Vec::from_iter(lines);
         (!lines.is_empty()).then_some(Block::List { lines })
@@ -211,6 +216,12 @@ impl Block {
             ("Settings", settings(environment)),
         ])
     }
+}
+
+pub(crate) fn sentence(message: &str) -> String {
+    let mut characters = message.trim_end_matches('.').chars();
+    let first = characters.next().into_iter().flat_map(char::to_uppercase);
+    first.chain(characters).chain(['.']).collect()
 }
 
 pub(crate) fn settings(environment: &Environment) -> String {

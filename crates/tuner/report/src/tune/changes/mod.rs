@@ -14,7 +14,7 @@ use planwright_store::{ChangeSet, Outcome, ProvenChange, Untested};
 
 pub(super) use self::totals::Totals;
 use super::rewrite::Facts;
-use crate::figures::{amount, size, span, time};
+use crate::figures::{amount, size, some_of, span, time};
 use crate::redact::ChangeRedactor;
 
 const UNTESTED: &str = "They were not tried, so they may gain nothing, or do harm.";
@@ -74,14 +74,6 @@ impl Listing {
         let each =
             set.rejected.iter().map(|it| (&it.changes, ("Rejected", redactor.prose(&it.reason))));
         each.map(|(changes, reason)| Listing::new(changes, vec![reason], redactor)).collect()
-    }
-}
-
-fn some_of(names: &[String], max: usize) -> String {
-    let shown = names.iter().take(max).join(", ");
-    match names.len().saturating_sub(max) {
-        0 => shown,
-        more => format!("{shown} and {more} more"),
     }
 }
 
