@@ -13,7 +13,7 @@ use crate::commands::Command;
 use crate::database::{Database, DatabaseOptions};
 use crate::failure::Failure;
 
-pub const LOCK: &str = "planwright.lock";
+pub const LOCK: &str = planwright_store::DEFAULT_LOCK;
 pub const MAX_DURATION: Duration = Duration::from_secs(20 * 24 * 3600);
 
 pub const DEFAULTS: Options = Options {

@@ -173,6 +173,7 @@ impl Run {
             Some(out) => {
                 let folder = &mut RunFolder::open(out, backend.environment())?;
                 folder.warn(&warnings);
+                folder.note_lock(lock);
                 let driver = model.as_mut().map(|model| model as _);
                 tune_and_advise(
                     driver,

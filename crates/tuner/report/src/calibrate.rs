@@ -40,6 +40,7 @@ pub(crate) fn page(record: &Record) -> Page {
             Figure::new("Noisy statements", format!("{noisy} of {measured}"), format!("with over {}", percent(NOISY))),
             Figure::new("Pairs in a race", pairs, "at least, with this run's lock"),
         ],
+        steps: Vec::new(),
         caveats: unmeasured.into_iter().chain(causes).collect(),
         overview: Vec::from_iter(Section::of("No-op errors", chart(&found.queries))),
         findings: Vec::new(),

@@ -67,6 +67,13 @@ pub fn lines(lines: impl IntoIterator<Item = String>) -> String {
     lines.into_iter().map(|line| printable(&line) + "\n").collect()
 }
 
+/// Makes a sentence of a message, which starts in lower case and has no full stop.
+pub(crate) fn sentence(message: &str) -> String {
+    let mut characters = message.trim_end_matches('.').chars();
+    let first = characters.next().into_iter().flat_map(char::to_uppercase);
+    first.chain(characters).chain(['.']).collect()
+}
+
 /// The cause after `label`, and the next step under it.
 pub fn labelled(label: &str, Problem { cause, next }: &Problem) -> String {
     let width = label.len() + 1;

@@ -51,6 +51,17 @@ function filter() {
   document.getElementById("shown").value = `${shown} of ${items.length}`;
 }
 
+// A browser would put the controls back without telling the table, so the history holds them.
+function remember() {
+  history.replaceState({ search: search.value, status: statusChoice.value }, "");
+}
+
+function restore() {
+  search.value = history.state?.search ?? search.value;
+  statusChoice.value = history.state?.status ?? statusChoice.value;
+  filter();
+}
+
 function reveal(hash) {
   const item = items.find(({ details }) => `#${details.id}` === hash);
   if (!item) return;
@@ -89,11 +100,16 @@ search.addEventListener("input", filter);
 statusChoice.addEventListener("change", filter);
 document.addEventListener("click", ({ target }) => {
   if (target.matches("button.copy")) copy(target);
-  if (target.matches("a")) reveal(target.hash);
+  if (target.matches("a")) {
+    remember();
+    reveal(target.hash);
+  }
 });
+document.addEventListener("change", remember);
+addEventListener("popstate", restore);
 addEventListener("hashchange", () => reveal(location.hash));
 
 document.documentElement.classList.add("scripted");
 document.querySelector(".filters").hidden = false;
-filter();
+restore();
 reveal(location.hash);

@@ -32,7 +32,7 @@ pub use evidence::{CaseEvidence, Evidence, Load, RowCheck, ValueCheck};
 pub use export::as_sql;
 pub use lock::{Calibration, Lock};
 pub use lock_changes::LockedChange;
-pub use lock_file::LockFile;
+pub use lock_file::{DEFAULT_LOCK, LockFile};
 pub use outcome::{Misestimate, Outcome, Status, grouped};
 pub use rewrite_index::RewriteIndex;
 pub use run_folder::{Attempt, History, RunFolder, Task};

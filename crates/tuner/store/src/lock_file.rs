@@ -18,6 +18,9 @@ use crate::lock::FORMAT;
 use crate::lock_values::{self, Values};
 use crate::{Entry, Lock, migrate};
 
+/// The lock that a command takes unless it is given another.
+pub const DEFAULT_LOCK: &str = "planwright.lock";
+
 const HEADER: &str = "# Plans that planwright proved faster. Comments added here are not kept.\n";
 
 #[derive(Debug, Clone)]
@@ -30,6 +33,10 @@ impl LockFile {
         // Replacing a link would cut it loose from the file that others read.
         let linked = path.is_symlink().then(|| fs::canonicalize(path).ok()).flatten();
         LockFile { path: linked.unwrap_or_else(|| path.to_owned()) }
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
     }
 
     /// `None` if there is no such file.

@@ -8,7 +8,7 @@ use super::{
 };
 use crate::figures::{counted, factor, megabytes, span, time};
 use crate::page::{
-    Block, CHARTED, Cell, Chart, Column, Figure, Item, Line, Page, Section, Tone, Unit, sentence,
+    Block, CHARTED, Cell, Chart, Column, Figure, Item, Line, Page, Section, Tone, Unit,
     verdict_tone,
 };
 use crate::text::word;
@@ -51,6 +51,7 @@ pub(crate) fn page(record: &Record) -> Page {
         tone,
         lede: record.gate.as_ref().and_then(reasons).unwrap_or_else(|| METHOD.to_owned()),
         figures,
+        steps: Vec::new(),
         caveats,
         overview: Vec::from_iter(Section::of("Against the reference", chart(record))),
         findings: Vec::from_iter(record.gate.as_ref().map(gate).and_then(table)),
@@ -102,7 +103,10 @@ fn headline(record: &Record) -> (String, Tone) {
 
 /// The conditions that decided the outcome.
 fn reasons(gate: &Gate) -> Option<String> {
-    let reason = |it: &Condition| sentence(&format!("asked: {}. Found: {}", it.asked, it.found));
+    let reason = |it: &Condition| match it.found.as_str() {
+        "" => format!("It asks for {}.", it.asked),
+        found => format!("It asks for {}. Found: {found}.", it.asked),
+    };
     let deciding = gate.conditions.iter().filter(|it| it.outcome == gate.outcome);
     deciding.map(reason).reduce(|all, next| format!("{all} {next}"))
 }

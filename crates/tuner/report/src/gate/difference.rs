@@ -7,6 +7,7 @@ use super::ARMS;
 use crate::figures::{amount, counted, some_of};
 use crate::page::{Block, Section};
 use crate::rows::RowsTable;
+use crate::text::{lines, sentence};
 
 const MAX_COLUMNS_NAMED: usize = 8;
 
@@ -58,12 +59,12 @@ pub fn examples_as_text(query: &Compared) -> String {
     let Some((heading, table)) = query.difference.as_ref().and_then(examples) else {
         return String::new();
     };
-    format!("\n{}{}", crate::text::lines([format!("{}: {heading}", query.name)]), table.as_text())
+    format!("\n{}{}", lines([format!("{}: {heading}", query.name)]), table.as_text())
 }
 
 pub(super) fn section(query: &Compared) -> Option<Section> {
     let difference = query.difference.as_ref()?;
-    let mut blocks = vec![Block::sentence(&in_words(difference))];
+    let mut blocks = vec![Block::text(sentence(&in_words(difference)))];
     match examples(difference) {
         Some((heading, RowsTable { rows, columns_left_out: more })) => {
             blocks.extend([Block::text(heading), Block::Table { rows, fold: None }]);

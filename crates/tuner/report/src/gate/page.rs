@@ -58,6 +58,7 @@ pub(crate) fn page(record: &Record) -> Page {
                beyond the tolerance. One that could not be judged does not pass either."
             .to_owned(),
         figures: net.into_iter().chain(counts).collect(),
+        steps: Vec::new(),
         caveats: uncompared.into_iter().chain(unclear).chain(warnings).collect(),
         overview: Vec::from_iter(Section::of("Candidate against baseline", chart(record))),
         findings: Vec::new(),

@@ -7,7 +7,7 @@ use minijinja::value::Serde;
 use minijinja::{Environment, UndefinedBehavior, Value, context};
 use sha2::{Digest, Sha256};
 
-use super::Page;
+use super::{OPEN_STEPS, Page};
 
 /// The ending `.html` is what turns escaping on.
 const TEMPLATES: [(&str, &str); 2] = [
@@ -37,6 +37,6 @@ impl Page {
         let (page, version) = (Value::from(Serde(self)), env!("CARGO_PKG_VERSION"));
         templates
             .get_template("page.html")?
-            .render(context! { page, policy, style, script, version })
+            .render(context! { page, policy, style, script, version, open_steps => OPEN_STEPS })
     }
 }

@@ -1,6 +1,6 @@
 //! A page as Markdown, for a terminal or a pull request.
 
-use super::{Block, Item, Page, Section, Tree};
+use super::{Block, Item, NextStep, OPEN_STEPS, Page, Section, Tree};
 use crate::markdown::{line, table, text, verbatim};
 
 impl Page {
@@ -10,9 +10,16 @@ impl Page {
         });
         let mut blocks = vec![format!("# {}\n", text(&self.headline)), paragraph(&self.lede)];
         blocks.push(figures.collect());
+        let steps = |title: &str, skip: usize, take: usize| {
+            let steps = self.steps.iter().zip(1..).skip(skip).take(take);
+            let heading = (self.steps.len() > skip).then(|| format!("## {title}\n"));
+            heading.into_iter().chain(steps.flat_map(|(it, number)| step(it, number)))
+        };
+        blocks.extend(steps("What to do now", 0, OPEN_STEPS));
         if !self.caveats.is_empty() {
             blocks.extend(["## Before you rely on it\n".to_owned(), list(&self.caveats)]);
         }
+        blocks.extend(steps("Further steps", OPEN_STEPS, usize::MAX));
         blocks.extend(self.findings.iter().flat_map(|it| section("##", it)));
         blocks.extend([format!("## {}\n", self.noun), self.table()]);
         // The opening chart is left out, since the table has its figures.
@@ -42,6 +49,15 @@ fn list(lines: &[String]) -> String {
     lines.iter().map(|it| format!("- {}\n", line(it))).collect()
 }
 
+fn step(step: &NextStep, number: usize) -> Vec<String> {
+    let saving =
+        if step.saving.is_empty() { String::new() } else { format!(", saves {}", step.saving) };
+    let title = text(&format!("{number}. {}{saving}", step.title));
+    let gains = step.gains.iter().map(|it| format!("{}: {}", it.name, it.text));
+    let gains = paragraph(&Vec::from_iter(gains).join("; "));
+    [format!("**{title}**\n"), gains].into_iter().chain(step.blocks.iter().map(block)).collect()
+}
+
 fn item(item: &Item) -> Vec<String> {
     let heading = format!("### {}: {}\n", text(&item.name), text(&item.status));
     let sections = item.sections.iter().flat_map(|it| section("####", it));
@@ -63,6 +79,7 @@ fn section(level: &str, section: &Section) -> Vec<String> {
 fn block(block: &Block) -> String {
     match block {
         Block::Text { text } => paragraph(text),
+        Block::Note { label, text, .. } => paragraph(&format!("{label}: {text}")),
         Block::List { lines } => list(lines),
         Block::Code { text, .. } => verbatim(text),
         Block::Diff { lines } => {
@@ -83,7 +100,11 @@ fn block(block: &Block) -> String {
 fn tree(tree: &Tree) -> String {
     let steps = tree.steps.iter().map(|step| {
         let changed = step.is_changed.then_some("changed");
-        let marks = changed.into_iter().chain(step.misestimate.as_deref());
+        let (share, spills) =
+            (step.share.as_ref().map(|it| &*it.text), step.spills.then_some("spills to disk"));
+        let marks =
+            [share, step.discarded.as_deref(), spills, changed, step.misestimate.as_deref()];
+        let marks = marks.into_iter().flatten();
         let marks: String = marks.map(|mark| format!(" [{mark}]")).collect();
         let indent = "  ".repeat(step.depth);
         let detail = step.detail.lines().map(|it| format!("{indent}  · {it}\n"));

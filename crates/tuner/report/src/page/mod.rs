@@ -23,6 +23,8 @@ pub(crate) use self::race::{pairs_table, runs_chart, verdict_tone};
 
 /// The opening chart has room for this many lines. The table has the rest.
 pub(crate) const CHARTED: usize = 15;
+/// The opening has room for this many steps. The others are folded away, or come later.
+const OPEN_STEPS: usize = 5;
 
 #[derive(Default, Serialize)]
 pub struct Page {
@@ -34,6 +36,8 @@ pub struct Page {
     pub(crate) tone: Tone,
     pub(crate) lede: String,
     pub(crate) figures: Vec<Figure>,
+    /// What to do, the most rewarding first.
+    pub(crate) steps: Vec<NextStep>,
     /// What the reader must know before trusting the figures.
     pub(crate) caveats: Vec<String>,
     pub(crate) overview: Vec<Section>,
@@ -68,6 +72,24 @@ impl Figure {
     pub fn new(label: &'static str, value: impl Into<String>, note: impl Into<String>) -> Figure {
         Figure { label, value: value.into(), note: note.into() }
     }
+}
+
+#[derive(Default, Serialize)]
+pub(crate) struct NextStep {
+    pub title: String,
+    /// Empty if that is not known yet.
+    pub saving: String,
+    /// The items that gain.
+    pub gains: Vec<Link>,
+    pub blocks: Vec<Block>,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Link {
+    /// The index of the item.
+    pub item: usize,
+    pub name: String,
+    pub text: String,
 }
 
 #[derive(Serialize)]
@@ -145,6 +167,12 @@ pub(crate) enum Block {
     Text {
         text: String,
     },
+    /// A short remark with a label, such as "Cost".
+    Note {
+        label: &'static str,
+        text: String,
+        tone: Tone,
+    },
     List {
         lines: Vec<String>,
     },
@@ -177,9 +205,12 @@ impl Block {
         Block::Text { text: text.into() }
     }
 
-    /// Makes a sentence of a message, which starts in lower case and has no full stop.
-    pub fn sentence(message: &str) -> Block {
-        Block::text(sentence(message))
+    pub fn note(label: &'static str, text: impl Into<String>) -> Block {
+        Block::Note { label, text: text.into(), tone: Tone::Plain }
+    }
+
+    pub fn warning(label: &'static str, text: impl Into<String>) -> Block {
+        Block::Note { label, text: text.into(), tone: Tone::Doubtful }
     }
 
     pub fn list(lines: impl IntoIterator<Item = String>) -> Option<Block> {
@@ -216,12 +247,6 @@ impl Block {
             ("Settings", settings(environment)),
         ])
     }
-}
-
-pub(crate) fn sentence(message: &str) -> String {
-    let mut characters = message.trim_end_matches('.').chars();
-    let first = characters.next().into_iter().flat_map(char::to_uppercase);
-    first.chain(characters).chain(['.']).collect()
 }
 
 pub(crate) fn settings(environment: &Environment) -> String {

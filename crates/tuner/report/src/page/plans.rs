@@ -1,6 +1,6 @@
-//! Plan trees to read side by side, with what differs and what was misjudged marked.
+//! Plan trees to read side by side: where the time goes, what differs and what was misjudged.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use planwright_base::secrets::without_passwords;
 use planwright_plan::tree::{Kind, Node, Plan};
@@ -12,6 +12,10 @@ use crate::figures::amount;
 
 /// A smaller error in an estimate is no news.
 const NOTABLE_ERROR: f64 = 4.0;
+/// A step with a smaller share gets no bar, so that those that matter stand out.
+const MIN_SHARE: f64 = 0.01;
+/// Discarded rows are marked in a step with this share, if they outnumber those that it keeps.
+const NOTABLE_SHARE: f64 = 0.1;
 /// A plan over thousands of partitions would swamp the page.
 const MAX_STEPS: usize = 400;
 /// Browsers stop nesting elements at about 500, and a level takes two.
@@ -33,6 +37,18 @@ pub(crate) struct Step {
     pub rows: String,
     pub is_changed: bool,
     pub misestimate: Option<String>,
+    pub share: Option<Share>,
+    /// The rows that its filters threw away, in words.
+    pub discarded: Option<String>,
+    pub is_wasteful: bool,
+    pub spills: bool,
+}
+
+/// Of the whole run, without the steps below.
+#[derive(Serialize)]
+pub(crate) struct Share {
+    pub percent: f64,
+    pub text: String,
 }
 
 /// The rows that a node really gives, where they were counted apart from its plan.
@@ -57,6 +73,10 @@ fn side_by_side(plans: &[(&'static str, &Plan)], counted: Counted, is_one_text: 
         let notes = [
             plan.jit.then(|| "Compiled with JIT.".to_owned()),
             plan.root.observed.is_none().then(|| "Its rows were not counted.".to_owned()),
+            (plan.root.observed.is_some() && !plan.is_timed()).then(|| {
+                "Its steps were not timed, so their shares go by the rows that each handled."
+                    .to_owned()
+            }),
             (hidden > 0).then(|| format!("Not shown: {}.", amount(hidden as f64, "more step"))),
         ];
         Tree { title, steps, note: Vec::from_iter(notes.into_iter().flatten()).join(" ") }
@@ -65,6 +85,13 @@ fn side_by_side(plans: &[(&'static str, &Plan)], counted: Counted, is_one_text: 
 }
 
 fn steps(plan: &Plan, other: Option<&HashSet<String>>, counted: Counted) -> Vec<Step> {
+    let nodes = plan.nodes().map(std::ptr::from_ref);
+    let shares: HashMap<_, f64> = nodes.zip(plan.shares().unwrap_or_default()).collect();
+    let whole = if plan.is_timed() { "time" } else { "work" };
+    let in_words = |share: f64| {
+        let percent = (100.0 * share).round();
+        Share { percent, text: format!("{percent}% of the {whole}") }
+    };
     let (mut steps, mut pending) = (Vec::new(), vec![(&plan.root, 0, false)]);
     while let Some((node, depth, may_stop)) = pending.pop().filter(|_| steps.len() < MAX_STEPS) {
         let label = without_passwords(&node.label);
@@ -73,7 +100,13 @@ fn steps(plan: &Plan, other: Option<&HashSet<String>>, counted: Counted) -> Vec<
         // Too few rows are no error of the estimate if the node was stopped early.
         let whole = seen.filter(|&rows| !may_stop || rows > node.estimated_rows);
         let counted = counted(node).filter(|_| whole.is_none());
+        let share = shares.get(&std::ptr::from_ref(node)).copied().filter(|&it| it >= MIN_SHARE);
+        let discarded = Some(node.rows_discarded()).filter(|&rows| rows >= 1.0);
         steps.push(Step {
+            share: share.map(in_words),
+            discarded: discarded.map(|rows| format!("{} discarded", amount(rows, "row"))),
+            is_wasteful: share >= Some(NOTABLE_SHARE) && discarded > Some(node.rows_returned()),
+            spills: node.observed.is_some_and(|seen| seen.spills),
             depth,
             title: title.to_owned(),
             detail: detail.to_owned(),
@@ -177,6 +210,27 @@ mod tests {
         assert_eq!(marks(Kind::Other, [500.0, 5.0]).unwrap(), "estimate 100x too high");
         assert_eq!(marks(Kind::Limit, [500.0, 5.0]), None);
         assert_eq!(marks(Kind::Limit, [1.0, 5.0]).unwrap(), "estimate 5x too low");
+    }
+
+    #[test]
+    fn a_step_has_its_share_and_the_rows_that_it_discarded_in_all_loops() {
+        let drawn = |[limit_ms, scan_ms]: [Option<f64>; 2]| {
+            let mut scan = scan(0, [5.0; 2]);
+            let seen =
+                Observed { rows: 5.0, rows_filtered: 900.0, loops: 10.0, ..Observed::default() };
+            scan.observed = Some(Observed { own_ms: scan_ms, ..seen });
+            let mut limit = node(Kind::Limit, [5.0; 2], vec![scan]);
+            limit.observed.iter_mut().for_each(|seen| seen.own_ms = limit_ms);
+            first_tree(vec![limit])
+        };
+        let shares = |steps: &[Step]| {
+            Vec::from_iter(steps.iter().flat_map(|it| &it.share).map(|it| it.text.clone()))
+        };
+        let timed = drawn([Some(1.0), Some(3.0)]);
+        assert_eq!(shares(&timed), ["25% of the time", "75% of the time"]);
+        assert_eq!(timed[1].discarded.as_deref(), Some("9,000 rows discarded"));
+        assert!(timed[1].is_wasteful && timed[0].discarded.is_none());
+        assert_eq!(shares(&drawn([None; 2])), ["100% of the work"]);
     }
 
     #[test]

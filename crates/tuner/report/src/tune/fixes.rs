@@ -102,9 +102,12 @@ fn hint(entry: &Entry) -> Vec<Block> {
     }
 }
 
+pub(super) fn settings_sql(entry: &Entry) -> String {
+    Vec::from_iter(entry.settings.iter().map(|(name, value)| set_local(name, value))).join("\n")
+}
+
 fn settings(entry: &Entry, words: &str) -> Option<[Block; 2]> {
-    let lines = entry.settings.iter().map(|(name, value)| set_local(name, value));
-    let lines = Vec::from_iter(lines).join("\n");
+    let lines = settings_sql(entry);
     (!lines.is_empty()).then(|| [Block::text(words), Block::to_copy(&lines, "Copy settings")])
 }
 

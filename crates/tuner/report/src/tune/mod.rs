@@ -10,6 +10,7 @@ mod proof;
 mod rewrite;
 mod search;
 mod statement;
+mod steps;
 #[cfg(test)]
 mod tests;
 mod text;
@@ -21,6 +22,7 @@ use self::changes::page::Changes;
 pub use self::changes::text::{likeliest_index, warnings as change_warnings};
 pub use self::json::{Results, as_json};
 use self::statement::Gain;
+use self::steps::Routes;
 pub use self::text::{as_text, notes, proven, untested_advice};
 use crate::Values;
 use crate::figures::{counted, span};
@@ -38,7 +40,8 @@ pub(crate) fn page(history: &History, values: Values) -> Page {
     let findings = [totals.as_ref().and_then(|it| changes.recommended(it)), changes.untested()];
     let closing =
         [changes.others(), changes.rejected(), Section::of("Where it was measured", facts)];
-    let item = |attempt| statement::item(history, attempt, &changes, values);
+    let routes = Routes::of(history, values);
+    let item = |attempt| statement::item(history, attempt, &changes, &routes, values);
     let mut opening = answer::opening(history, &outcomes, totals.as_ref());
     opening
         .caveats
@@ -47,6 +50,7 @@ pub(crate) fn page(history: &History, values: Values) -> Page {
         command: "tune",
         subject: history.environment.database.clone(),
         started: history.started_at.clone(),
+        steps: steps::all(history, &changes, &routes),
         overview: Vec::from_iter(Section::of("Before and after", chart(history))),
         findings: findings.into_iter().flatten().collect(),
         noun: "Statements",

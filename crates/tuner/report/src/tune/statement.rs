@@ -4,6 +4,7 @@ use planwright_store::{Attempt, ChangeSet, Entry, History, Outcome, Status, Tria
 
 use super::changes::further_advice;
 use super::changes::page::Changes;
+use super::steps::Routes;
 use super::{fixes, plans, proof, rewrite, search};
 use crate::figures::{factor, span, time};
 use crate::page::{Block, Cell, Column, Item, Line, Point, Section, Tone};
@@ -41,8 +42,12 @@ pub(super) struct Gain<'a> {
 
 impl<'a> Gain<'a> {
     pub fn of(attempt: &'a Attempt) -> Option<Gain<'a>> {
+        Gain::with(attempt, leading_fix(attempt.outcome.as_ref()?))
+    }
+
+    pub fn with(attempt: &'a Attempt, entry: Option<&'a Entry>) -> Option<Gain<'a>> {
         let outcome = attempt.outcome.as_ref().filter(|it| it.was_measured())?;
-        let (entry, calls) = (leading_fix(outcome), outcome.statement.traffic.weight());
+        let calls = outcome.statement.traffic.weight();
         Some(Gain { attempt, entry, before_ms: before_ms(outcome, entry)?, calls })
     }
 
@@ -144,7 +149,7 @@ pub(super) fn columns() -> Vec<Column> {
         Column::number("Speed-up").major(),
         Column::number("At least"),
         Column::number("Calls"),
-        Column::number("Saved"),
+        Column::number("Saved").major(),
         Column::number("Warnings"),
         Column::words("Change or reason"),
     ]
@@ -154,6 +159,7 @@ pub(super) fn item(
     history: &History,
     attempt: &Attempt,
     changes: &Changes,
+    routes: &Routes,
     values: Values,
 ) -> Item {
     let redactor = redact::redactor(attempt).filter(|_| values == Values::Hidden);
@@ -189,6 +195,7 @@ pub(super) fn item(
     let winners = Vec::from_iter(all_fixes.filter_map(|it| search::winner(history, attempt, it)));
     let opening = outcome.map(|it| fixes::sections(it, changes, values)).unwrap_or_default();
     let sections = [
+        routes.section(attempt),
         plans::section(history, attempt, &winners, redactor.as_ref()),
         outcome.and_then(|it| causes(it, changes.set)),
         proof::section(attempt),

@@ -23,6 +23,8 @@ pub struct History {
     pub started_at: String,
     pub environment: Environment,
     pub warnings: Vec<Warning>,
+    /// The lock that took the fixes, as the user named it. An older folder does not say.
+    pub lock: Option<String>,
     /// Of all sittings together.
     pub seconds: f64,
     pub sittings: usize,
@@ -62,6 +64,7 @@ impl History {
         let spans = times.spans(&manifest);
         let all_tasks = attempts.iter().map(|it| it.task.clone()).collect::<HashSet<_>>();
         let sitting = manifest.sittings.len().checked_sub(1);
+        let lock = manifest.workload.as_ref().and_then(|it| it.lock.clone());
         let (environment, warnings, mut statements) = match manifest.workload {
             Some(it) => (it.environment, it.warnings, listed(attempts, it.tasks, sitting)),
             None => (manifest.environment, Vec::new(), latest(attempts)),
@@ -80,12 +83,17 @@ impl History {
             started_at: manifest.started_at,
             environment,
             warnings,
+            lock,
             seconds: spans.iter().sum(),
             sittings: spans.len(),
             left_out: all_tasks.iter().filter(|task| !shown.contains(task)).count(),
             statements,
             changes: set,
         })
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
     }
 
     /// The plan that an event names, or why it cannot be had.

@@ -46,6 +46,9 @@ pub(super) struct Workload {
     pub environment: Environment,
     pub warnings: Vec<Warning>,
     pub tasks: Vec<Task>,
+    /// As the user named it, for the commands that a report gives.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lock: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -25,7 +25,7 @@ pub use self::history::{Attempt, History};
 use self::journal::Line;
 pub use self::manifest::Task;
 use self::manifest::{FORMAT, Manifest, Sitting, Workload};
-use crate::{ChangeSet, Event, Outcome, Status};
+use crate::{ChangeSet, Event, LockFile, Outcome, Status};
 
 const START_AFRESH: &str = "tune into a new folder with --out to start afresh";
 
@@ -66,7 +66,7 @@ impl RunFolder {
         let is_new = journal.metadata().map_err(failed)?.len() == 0;
         let mut manifest = open_manifest(path, environment, is_new)?;
         let (environment, warnings, tasks) = (environment.clone(), Vec::new(), Vec::new());
-        manifest.workload = Some(Workload { environment, warnings, tasks });
+        manifest.workload = Some(Workload { environment, warnings, tasks, lock: None });
         manifest.sittings.push(Sitting { started_at: now(), seconds: None });
         let (finished, opened) = (replay(&journal, &journal_path)?, Instant::now());
         let ended = HashSet::new();
@@ -76,6 +76,12 @@ impl RunFolder {
     /// Keeps warnings that concern the whole workload.
     pub fn warn(&mut self, warnings: &[Warning]) {
         self.manifest.workload.iter_mut().for_each(|it| it.warnings.extend_from_slice(warnings));
+    }
+
+    /// Keeps which lock takes the fixes.
+    pub fn note_lock(&mut self, lock: &LockFile) {
+        let path = lock.path().to_str().map(String::from);
+        self.manifest.workload.iter_mut().for_each(|it| it.lock.clone_from(&path));
     }
 
     /// Adds to this sitting's workload. Any changes were proven for another, so they go.

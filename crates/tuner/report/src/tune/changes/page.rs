@@ -61,6 +61,14 @@ impl<'a> Changes<'a> {
         Section::of("Rejected changes", opening.into_iter().chain(listed))
     }
 
+    /// `None` if one would not run as it is shown, or would lock a partitioned table meanwhile.
+    pub fn to_copy(&self, changes: &[&Change]) -> Option<Block> {
+        let listing = Listing::new(changes.iter().copied(), Vec::new(), &self.redactor);
+        let is_partitioned = changes.iter().filter_map(|it| it.index()).any(|it| it.is_partitioned);
+        (!listing.is_blanked && !is_partitioned)
+            .then(|| Block::to_copy(&listing.sql.join("\n"), "Copy"))
+    }
+
     /// What one fix needs.
     pub fn needed(&self, needs: &[Change]) -> Vec<Block> {
         blocks(Listing::new(needs, Vec::new(), &self.redactor), false)
