@@ -2,6 +2,7 @@
 
 use planwright_testbed::{Server, wait_until};
 
+use crate::report::pages::browse;
 use crate::support::Desk;
 
 const SAMPLES: &str = "SELECT count(*) FROM (SELECT nspname FROM pg_namespace UNION ALL
@@ -12,7 +13,7 @@ fn the_demo_shows_its_wins_and_leaves_nothing() {
     let server = Server::start(&[]);
     let db = server.database("CREATE TABLE loans AS SELECT 'mine' AS title");
     let desk = Desk::with("");
-    let table = desk.run(&["demo", "--db", &db.url()]).exits(0).stdout;
+    let table = desk.run(&["demo", "--db", &db.url(), "--out", "run"]).exits(0).stdout;
     let row = |name: &str| table.lines().rfind(|line| line.starts_with(name)).unwrap();
     assert!(row("fines-by-member").contains("tuned") && table.contains(" hint "), "{table}");
     assert!(row("loans-in-all").contains("rewrite: drops DISTINCT"), "{table}");
@@ -20,6 +21,7 @@ fn the_demo_shows_its_wins_and_leaves_nothing() {
     assert!(row("waive-fines").contains("refused"));
     assert_eq!(db.sql(&format!("{SAMPLES}; TABLE loans")), "0\nmine");
     assert!(!desk.path("planwright.lock").exists() && !desk.any_file_holds(&server.password));
+    browse(&desk, &[("demo", "run")]);
 }
 
 #[test]

@@ -129,6 +129,54 @@ fn rows_that_could_not_be_compared_have_not_passed() {
     let desk = Desk::with("SELECT id, tax(price), gen_random_uuid() FROM t");
     let ended = gate(&desk, &twins, &[]).exits(1).says("other values in column 2");
     assert_eq!(field(&ended, "status"), json!(["failed"]));
+    assert_eq!(field(&ended, "difference")[0]["columns"], json!(["tax"]));
+}
+
+#[test]
+fn different_rows_are_counted_and_their_values_shown_only_on_request() {
+    let table = "CREATE TABLE t AS SELECT g AS id, 'name ' || g AS name, g / 4.0::float8 AS score,
+        0.1::float8 * g AS near, g AS place FROM generate_series(1, 100) g; ANALYZE t";
+    let twins = [(); 2].map(|()| Server::shared().database(table));
+    twins[1].sql(
+        "UPDATE t SET name = 'secret', score = -1, near = near * (1 + 1e-13) WHERE id IN (3, 4);
+         UPDATE t SET place = 15 - id WHERE id IN (7, 8)",
+    );
+    let desk = Desk::with(
+        "-- name: changed\nSELECT id, name, score, near FROM t;
+         -- name: lost\nSELECT id FROM t WHERE score > 0;
+         -- name: swapped\nSELECT id FROM t ORDER BY place, id;
+         -- name: same\n-- calls: 1000\nSELECT count(*) FROM t",
+    );
+    let sentences = [
+        "2 of 100 rows differ, in the columns name, score",
+        "the candidate lacks 2 of the baseline's 100 rows",
+        "the same 100 rows come in another order, from row 7",
+    ];
+    let ended = gate(&desk, &twins, &["--out", "run"]).exits(1);
+    let counts = json!({"baseline": 100, "only_baseline": 2, "only_candidate": 2});
+    assert_eq!(
+        field(&ended, "difference")[0],
+        json!({"counts": counts, "columns": ["name", "score"], "first_misplaced_row": null, "examples": null})
+    );
+    let (net, same) = (&ended.json()["net"], &ended.queries()[3]);
+    assert_eq!(net["statements"], 1);
+    let expected_ms = 1000.0 * same["candidate"]["median_ms"].as_f64().unwrap();
+    assert!((net["candidate_ms"].as_f64().unwrap() / expected_ms - 1.0).abs() < 1e-9);
+
+    let page = desk.run(&["report", "run"]).exits(0).stdout;
+    for text in [&ended.stderr, &page] {
+        assert!(sentences.iter().all(|it| text.contains(it)) && !text.contains("secret"), "{text}");
+    }
+    assert!(page.contains("**Net time: ") && page.contains("the 1 of 4 statements"), "{page}");
+    let page = desk.run(&["report", "run", "--show-values"]).exits(0).stdout;
+    assert!(page.contains("| 0 | 1 | 3 | secret | -1 |"), "{page}");
+
+    let sides = ["--baseline", &twins[0].url(), "--candidate", &twins[1].url()];
+    let asked = ["gate", "q.sql", "--show-values", "--markdown", "gate.md", "--junit", "gate.xml"];
+    let text = desk.run(&[&asked[..], &sides].concat()).exits(1).stdout;
+    assert!(text.contains("secret") && text.contains("Net: the candidate takes"), "{text}");
+    let files = desk.read("gate.md") + &desk.read("gate.xml");
+    assert!(files.contains(sentences[0]) && !files.contains("secret"), "{files}");
 }
 
 #[test]

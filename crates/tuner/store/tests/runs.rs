@@ -39,9 +39,16 @@ fn format_1_of_gate_opens_whole_and_gains_its_statuses() {
     expected["format"] = json!(2);
     for (at, status) in ["passed", "failed", "failed"].into_iter().enumerate() {
         expected["result"]["queries"][at]["status"] = json!(status);
-        expected["result"]["queries"][at]["not_judged"] = Value::Null;
+        for new in ["not_judged", "calls", "difference"] {
+            expected["result"]["queries"][at][new] = Value::Null;
+        }
     }
-    assert_eq!(rewritten(&old), expected);
+    let mut found = rewritten(&old);
+    let net = found["result"].as_object_mut().unwrap().remove("net").unwrap();
+    assert_eq!(found, expected);
+    let timed = old["result"]["queries"].as_array().unwrap().iter();
+    let medians = Vec::from_iter(timed.filter_map(|it| it["baseline"]["median_ms"].as_f64()));
+    assert_eq!(net["baseline_ms"], medians.iter().sum::<f64>());
 
     // Format 1 let such rows pass.
     old["result"]["passed"] = json!(true);

@@ -1,6 +1,7 @@
 """Opens reports in Chromium as a reader would: browser.py CHECK FILE [CHECK FILE]..."""
 
 import os
+import re
 import shutil
 import sys
 from collections.abc import Callable, Iterator
@@ -126,6 +127,55 @@ def changes(browser: Browser, url: str) -> None:
         fits_a_phone(page)
 
 
+def demo(browser: Browser, url: str) -> None:
+    """The PostgreSQL demo, on a phone."""
+    with opened(browser, url) as page:
+        page.set_viewport_size({"width": 390, "height": 740})
+        first = page.locator("#steps li").first
+        for part in ["h3", ".saving", ".copy", ".note:has-text('Cost:')"]:
+            expect(first.locator(part).first).to_be_in_viewport(ratio=1)
+        code = first.locator("pre").first.inner_text()
+        first.locator(".copy").first.click()
+        assert "".join(pasted(page).split()) == "".join(code.split())
+
+        header = page.locator("#items thead th", has_text="Saved")
+        page.locator("#list").evaluate("it => it.scrollIntoView()")
+        header.get_by_role("button").click()
+        cells = page.locator(f"#items td:nth-child({header.evaluate('it => it.cellIndex') + 1})")
+        saved = cells.evaluate_all("all => all.map(it => +(it.dataset.value ?? 0))")
+        assert saved == sorted(saved, reverse=True) and saved[0] > saved[1] > 0, saved
+        expect(cells.first).to_be_in_viewport(ratio=1)
+        expect(page.locator(NAMES).first).to_have_text(first.locator(".gain a").first.inner_text())
+
+        page.locator("#items a", has_text="latest-loans").click()
+        item = page.locator(".item", has=page.locator("h3", has_text="latest-loans"))
+        why = item.locator("section", has_text="Why it was slow").locator("p").first
+        expect(why).to_be_in_viewport()
+        expect(why).to_contain_text(re.compile(r"the scan of loans, which discards \d{3},\d{3} "))
+        scan = item.locator(".tree").first.locator(".step", has_text="loans_by_time")
+        expect(scan.locator(".waste")).to_have_text(re.compile(r"\d{3},\d{3} rows discarded"))
+        expect(scan.locator(".share")).to_have_text(re.compile(r"(9\d|100)% of the"))
+        expect(item).to_contain_text("export --as hint-table will refuse")
+        fits_a_phone(page)
+
+
+def going_back(browser: Browser, url: str) -> None:
+    """The run has the statements of `tuning`."""
+    with browser.new_context() as context:
+        page = context.new_page()
+        page.goto(url)
+        page.select_option("#status", "failed")
+        page.fill("#search", "select")
+        page.locator("#steps .gain a").first.click()
+        expect(page.locator(NAMES)).to_have_count(3)
+        for leave in [lambda: None, lambda: page.goto("about:blank")]:
+            leave()
+            page.go_back()
+            expect(page.locator(NAMES)).to_have_text(["broken"])
+            expect(page.locator("#status")).to_have_value("failed")
+            expect(page.locator("#search")).to_have_value("select")
+
+
 def thousand(browser: Browser, url: str) -> None:
     """Statement qN is called N times, and its SQL ends in the word tagN."""
     with opened(browser, url) as page:
@@ -145,7 +195,8 @@ def thousand(browser: Browser, url: str) -> None:
 
 def main() -> None:
     checks: dict[str, Callable[[Browser, str], None]] = {
-        check.__name__: check for check in (any_page, tuning, rewrite, changes, thousand)
+        check.__name__: check
+        for check in (any_page, tuning, rewrite, changes, demo, going_back, thousand)
     }
     chromium = shutil.which(os.environ.get("CHROMIUM", "chromium"))
     if chromium is None:

@@ -3,6 +3,7 @@
 mod figures;
 mod folders;
 pub mod pages;
+mod steps;
 
 use std::fs;
 use std::path::Path;

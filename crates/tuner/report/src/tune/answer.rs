@@ -39,8 +39,8 @@ pub(super) fn opening(
             "Of {statements}, none has a plan that both gave the same rows and won its race."
         ),
         _ => format!(
-            "{} of {statements} {} a fix that returned the same rows as the default and beat it \
-             in a fair race. The saving starts once the fixes are deployed.",
+            "{} of {statements} {} a fix that returned the same rows and won a fair race. The \
+             saving starts once they are deployed.",
             grouped(wins as f64),
             if wins == 1 { "has" } else { "have" },
         ),

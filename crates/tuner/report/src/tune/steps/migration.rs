@@ -8,13 +8,14 @@ use super::{MAX_LINKS, Routes, Win};
 use crate::figures::{amount, size, some_of, span};
 use crate::page::{Block, NextStep};
 use crate::text::sentence;
+use crate::tune::alternatives::means;
 use crate::tune::changes::page::Changes;
 use crate::tune::statement::speedup;
 
 const MAX_NAMES: usize = 3;
 
-/// `others` are the numbers of the other steps that make changes.
-pub(super) fn step(wins: &[Win], others: &[usize], changes: &Changes, routes: &Routes) -> NextStep {
+/// `number` is this step's, and `all` has those of all steps that make changes.
+pub(super) fn step(wins: &[Win], (number, all): (usize, &[usize]), changes: &Changes, routes: &Routes) -> NextStep {
     let is_needed = |it: &&ProvenChange| wins.iter().any(|win| win.fix.needs.contains(&it.change));
     let proven = changes.set.changes.iter().filter(is_needed).collect_vec();
     let needs = wins.iter().flat_map(|win| &win.fix.needs);
@@ -35,21 +36,18 @@ pub(super) fn step(wins: &[Win], others: &[usize], changes: &Changes, routes: &R
         let more = amount((wins.len() - MAX_LINKS) as f64, "more statement");
         blocks.push(Block::note("Also for", format!("{more}.")));
     }
+    let others = all.iter().filter(|&&it| it != number).collect_vec();
     if !others.is_empty() {
-        let (noun, all) =
-            (if others.len() > 1 { "steps" } else { "step" }, routes.export("migration", &[]));
-        let others = others.iter().join(", ");
-        blocks.push(Block::note(
-            "Proven with",
-            format!("{noun} {others}. For all of them, with an undo: {all}"),
-        ));
+        let noun = if others.len() > 1 { "steps" } else { "step" };
+        blocks.push(Block::note("Proven together with", format!("{noun} {}.", others.iter().join(", "))));
+    }
+    // One migration holds them all.
+    if all.first() == Some(&number) {
+        blocks.push(Block::note("As a migration", routes.export("migration", &[])));
     }
     if let [win] = wins {
         let own = win.attempt.outcome.iter().flat_map(|it| it.proven());
-        blocks.extend(own.map(|fix| {
-            let title = routes.step(win.attempt, fix).title;
-            Block::note("Or, with no migration", format!("{title}, for {}.", speedup(fix)))
-        }));
+        blocks.extend(own.map(|fix| Block::note("With no migration", format!("{}, {}.", means(fix), speedup(fix)))));
     }
     NextStep { title: title(&needs), blocks, ..NextStep::default() }
 }

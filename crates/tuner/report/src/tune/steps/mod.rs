@@ -10,7 +10,7 @@ pub(super) use self::route::Routes;
 use super::changes::commands_to_prove;
 use super::changes::page::Changes;
 use super::statement::{Gain, leading_fix};
-use crate::figures::{amount, span};
+use crate::figures::{amount, counted, span};
 use crate::page::{Block, Link, NextStep};
 
 /// Of the statements that share a step. The section on the changes names them all.
@@ -35,7 +35,11 @@ impl<'a> Win<'a> {
 
     fn link(&self) -> Link {
         let Win { item, attempt, gain, .. } = self;
-        Link { item: *item, name: attempt.name.clone(), text: gain.line(*item).text }
+        let warnings = match attempt.outcome.as_ref().map_or(0, |it| it.warnings.len()) {
+            0 => String::new(),
+            count => format!(", with {}", counted(count, "warning")),
+        };
+        Link { item: *item, name: attempt.name.clone(), text: gain.line(*item).text + &warnings }
     }
 }
 
@@ -45,14 +49,12 @@ pub(super) fn all(history: &History, changes: &Changes, routes: &Routes) -> Vec<
     let saved_ms = |wins: &[Win]| wins.iter().map(|it| it.gain.saved_ms()).sum::<f64>();
     let mut groups = grouped(history.statements.iter().enumerate().filter_map(Win::of));
     groups.sort_by(|a, b| saved_ms(b).total_cmp(&saved_ms(a)));
-    let migrations = groups.iter().positions(|it| !it[0].fix.needs.is_empty()).collect_vec();
+    let migrations = groups.iter().positions(|it| !it[0].fix.needs.is_empty());
+    let migrations = migrations.map(|at| at + 1).collect_vec();
     let step = |(at, wins): (usize, &Vec<Win>)| {
         let step = match wins[0].fix.needs.is_empty() {
             true => routes.step(wins[0].attempt, wins[0].fix),
-            false => {
-                let others = migrations.iter().filter(|&&it| it != at).map(|it| it + 1);
-                migration::step(wins, &others.collect_vec(), changes, routes)
-            }
+            false => migration::step(wins, (at + 1, &migrations), changes, routes),
         };
         let saved_ms = saved_ms(wins);
         let share = match (100.0 * saved_ms / spent_ms).floor() {
