@@ -108,6 +108,7 @@ def rewrite(browser: Browser, url: str) -> None:
         for fact in ["public.labels.parcel is NOT NULL", "OuterRef"]:
             expect(item.locator(".facts dd").filter(has_text=fact)).to_be_visible()
         expect(item.locator(".tree h5").filter(has_text="Rewritten")).to_be_visible()
+        expect(page.locator("#steps pre").first).to_contain_text("export --as patch --only ")
         item.get_by_role("button", name="Copy SQL").click()
         assert "NOT EXISTS" in pasted(page)
         expect(page.locator("script")).to_have_count(1)

@@ -51,7 +51,11 @@ fn users_text_stays_text_on_every_kind_of_page() {
     desk.run(&bench.concat()).exits(1).says(&suggestion("bench"));
 
     let others = ["gate", "a noise", "bench"];
-    browse(&desk, &[&[("tuning", "run"), ("going_back", "run")][..], &others.map(|run| ("any_page", run))].concat());
+    browse(
+        &desk,
+        &[&[("tuning", "run"), ("going_back", "run")][..], &others.map(|run| ("any_page", run))]
+            .concat(),
+    );
     for run in [&["run"][..], &others].concat() {
         let text = desk.run(&["report", run]).exits(0).stdout;
         holds_all(&text, &[r"\<script\>alert(1)\</script\>"]);

@@ -20,9 +20,13 @@ fn a_step_s_command_runs_as_it_stands_and_a_refusal_is_told_beforehand() {
     );
     let shop = Shop::on(server(), &workload);
     let (desk, lock) = (&shop.desk, ["--lock", "my plans.lock"]);
-    desk.steer(&shop.db.url(), &[&["--budget", "4"], &lock[..]].concat()).has_statuses(&["tuned"; 2]);
+    desk.steer(&shop.db.url(), &[&["--budget", "4"], &lock[..]].concat())
+        .has_statuses(&["tuned"; 2]);
     let text = steps(desk);
-    holds_all(&text, &["**1. Put its hint into the hint table, saves ", "**2. Add a hint to the SQL, saves "]);
+    holds_all(
+        &text,
+        &["**1. Put its hint into the hint table, saves ", "**2. Add a hint to the SQL, saves "],
+    );
 
     let line = text.lines().find_map(|line| line.strip_prefix("    planwright ")).unwrap();
     let words = shell_words::split(line).unwrap();
@@ -31,7 +35,8 @@ fn a_step_s_command_runs_as_it_stands_and_a_refusal_is_told_beforehand() {
     desk.start_with(&login, &Vec::from_iter(words.iter().map(String::as_str))).end().exits(0);
     assert!(shop.is_steered(&NEWEST.replace("$1", "1")));
 
-    let refused = shop.export(&[&["--only", "rare", "--json"], &lock[..]].concat()).exits(2).queries();
+    let refused =
+        shop.export(&[&["--only", "rare", "--json"], &lock[..]].concat()).exits(2).queries();
     let cause = refused[0]["refusal"]["cause"].as_str().unwrap();
     let told = text.replace('\\', "");
     holds_all(&told, &["export --as hint-table will refuse: ", &cause[1..]]);
@@ -40,7 +45,10 @@ fn a_step_s_command_runs_as_it_stands_and_a_refusal_is_told_beforehand() {
 #[test]
 fn a_migration_s_step_has_its_sql_its_cost_and_the_rewrite_that_goes_with_it() {
     let desk = desk_with("run-4");
-    holds_all(&steps(&desk), &["**1. Rewrite the SQL", "--as patch --only unlabelled\n", "A change of code"]);
+    holds_all(
+        &steps(&desk),
+        &["**1. Rewrite the SQL", "--as sql --only unlabelled\n", "A change of code"],
+    );
     let changes = include_str!("../../../../tuner/store/tests/fixtures/change-set-4.json");
     desk.write("run/change-set.json", changes);
     holds_all(
@@ -74,7 +82,10 @@ fn a_fix_that_export_refuses_in_every_form_gets_no_command() {
     outcome["rewritten"]["evidence"]["row_check"] = json!("may_vary");
     write_journal(&desk, &lines);
     let text = steps(&desk);
-    holds_all(&text, &["export will refuse: The rewrite may change the rows", "--allow-varying-rows"]);
+    holds_all(
+        &text,
+        &["export will refuse: The rewrite may change the rows", "--allow-varying-rows"],
+    );
     assert!(!text.contains("planwright export"), "{text}");
 }
 

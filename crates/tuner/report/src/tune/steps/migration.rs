@@ -15,7 +15,12 @@ use crate::tune::statement::speedup;
 const MAX_NAMES: usize = 3;
 
 /// `number` is this step's, and `all` has those of all steps that make changes.
-pub(super) fn step(wins: &[Win], (number, all): (usize, &[usize]), changes: &Changes, routes: &Routes) -> NextStep {
+pub(super) fn step(
+    wins: &[Win],
+    (number, all): (usize, &[usize]),
+    changes: &Changes,
+    routes: &Routes,
+) -> NextStep {
     let is_needed = |it: &&ProvenChange| wins.iter().any(|win| win.fix.needs.contains(&it.change));
     let proven = changes.set.changes.iter().filter(is_needed).collect_vec();
     let needs = wins.iter().flat_map(|win| &win.fix.needs);
@@ -39,7 +44,10 @@ pub(super) fn step(wins: &[Win], (number, all): (usize, &[usize]), changes: &Cha
     let others = all.iter().filter(|&&it| it != number).collect_vec();
     if !others.is_empty() {
         let noun = if others.len() > 1 { "steps" } else { "step" };
-        blocks.push(Block::note("Proven together with", format!("{noun} {}.", others.iter().join(", "))));
+        blocks.push(Block::note(
+            "Proven together with",
+            format!("{noun} {}.", others.iter().join(", ")),
+        ));
     }
     // One migration holds them all.
     if all.first() == Some(&number) {
@@ -47,7 +55,9 @@ pub(super) fn step(wins: &[Win], (number, all): (usize, &[usize]), changes: &Cha
     }
     if let [win] = wins {
         let own = win.attempt.outcome.iter().flat_map(|it| it.proven());
-        blocks.extend(own.map(|fix| Block::note("With no migration", format!("{}, {}.", means(fix), speedup(fix)))));
+        blocks.extend(own.map(|fix| {
+            Block::note("With no migration", format!("{}, {}.", means(fix), speedup(fix)))
+        }));
     }
     NextStep { title: title(&needs), blocks, ..NextStep::default() }
 }

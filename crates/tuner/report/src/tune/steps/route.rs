@@ -108,7 +108,10 @@ impl<'a> Routes<'a> {
                     &stash,
                 )
             });
-            stash.into_iter().chain([route(Form::Comment, title, settings_sql(fix), cost)]).collect()
+            stash
+                .into_iter()
+                .chain([route(Form::Comment, title, settings_sql(fix), cost)])
+                .collect()
         } else if fix.hint.is_empty() {
             let (title, code) = ("Take the hint out of the SQL", self.export("sql", &name));
             vec![route(Form::Comment, title, code, "A change of code. This prints the new text.")]
