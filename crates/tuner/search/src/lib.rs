@@ -25,4 +25,5 @@ mod workload;
 pub use changes::Advisor;
 pub use scorecard::{Score, Scorecard};
 pub use search::Credit;
+pub use triage::bottleneck;
 pub use workload::{Report, dry_run, tune_and_advise, tune_with};

@@ -23,11 +23,7 @@ pub(super) fn section(
         Ok(plan) => shown(0, &plan),
         Err(why) => return Section::of("Plans", [Block::text(format!("Not shown: {why}."))]),
     };
-    let graph = attempt.events.iter().find_map(|event| match event {
-        Event::Started { graph, .. } => Some(graph),
-        _ => None,
-    });
-    let counted = |node: &Node| counted_rows(attempt.outcome.as_ref()?, graph?, node);
+    let counted = |node: &Node| counted_rows(attempt.outcome.as_ref()?, graph(attempt)?, node);
     let default = ("Default plan", &default);
     let mut blocks = Vec::from_iter(winners.iter().map(|winner| {
         let plan = shown(winner.text, &winner.plan);
@@ -42,6 +38,21 @@ pub(super) fn section(
     let is_lost = attempt.outcome.as_ref().is_some_and(|it| it.fixes().len() > winners.len());
     blocks.extend(is_lost.then(|| Block::text("The winning plan's file is missing or damaged.")));
     Section::of("Plans", blocks)
+}
+
+/// Where the default plan's time goes. An outcome says so only if its statement stays as it is.
+pub(super) fn bottleneck(history: &History, attempt: &Attempt) -> Option<String> {
+    attempt.outcome.as_ref().and_then(|it| it.bottleneck.clone()).or_else(|| {
+        let plan = history.plan(search::trials(attempt).next()?.plan).ok()?;
+        planwright_search::bottleneck(&observed(history, attempt, 0, &plan), graph(attempt)?)
+    })
+}
+
+fn graph(attempt: &Attempt) -> Option<&JoinGraph> {
+    attempt.events.iter().find_map(|event| match event {
+        Event::Started { graph, .. } => Some(graph),
+        _ => None,
+    })
 }
 
 /// The same plan with the rows that it saw, if it was run to count them.

@@ -169,6 +169,9 @@ pub(super) fn item(
     let gist = match outcome {
         None if attempt.events.is_empty() => "its turn had not come".to_owned(),
         None => "it was being tuned when the journal ends".to_owned(),
+        Some(it @ Outcome { bottleneck: Some(words), .. }) => {
+            format!("{}; it spends {words}", gist(it, entry))
+        }
         Some(it) => gist(it, entry),
     };
     let warnings = Vec::from_iter(outcome.iter().flat_map(|it| &it.warnings));
@@ -197,7 +200,7 @@ pub(super) fn item(
     let sections = [
         routes.section(attempt),
         plans::section(history, attempt, &winners, redactor.as_ref()),
-        outcome.and_then(|it| causes(it, changes.set)),
+        outcome.and_then(|it| advice(it, changes.set)),
         proof::section(attempt),
         search::section(attempt, &winners),
     ];
@@ -209,20 +212,31 @@ pub(super) fn item(
         cells,
         gist,
         warnings: next.map(|next| format!("Next: {next}")).into_iter().chain(warnings).collect(),
-        sections: opening.into_iter().chain(sections).flatten().collect(),
+        sections: [causes(history, attempt)]
+            .into_iter()
+            .chain(opening)
+            .chain(sections)
+            .flatten()
+            .collect(),
     }
 }
 
-fn causes(outcome: &Outcome, set: &ChangeSet) -> Option<Section> {
-    let causes = Block::list(outcome.misestimates.iter().map(ToString::to_string));
-    let advice = further_advice(outcome, set);
-    let advice = (!advice.is_empty()).then(|| {
-        let words = match outcome.status {
-            Status::Tuned => "This may make the fix needless, or add to it. It was not tried.",
-            _ => "This may make it faster. It was not tried.",
-        };
-        [Block::text(words), Block::code(&advice.join("\n"))]
-    });
-    let title = if outcome.status == Status::Tuned { "Why the default lost" } else { "Advice" };
-    Section::of(title, causes.into_iter().chain(advice.into_iter().flatten()))
+fn causes(history: &History, attempt: &Attempt) -> Option<Section> {
+    let outcome = attempt.outcome.as_ref()?;
+    let bottleneck = plans::bottleneck(history, attempt);
+    let bottleneck =
+        bottleneck.map(|words| Block::text(format!("The default plan spends {words}.")));
+    let estimates = Block::list(outcome.misestimates.iter().map(ToString::to_string));
+    let title =
+        if outcome.status == Status::Tuned { "Why it was slow" } else { "Where the time goes" };
+    Section::of(title, bottleneck.into_iter().chain(estimates))
+}
+
+fn advice(outcome: &Outcome, set: &ChangeSet) -> Option<Section> {
+    let advice = Some(further_advice(outcome, set)).filter(|it| !it.is_empty())?;
+    let words = match outcome.status {
+        Status::Tuned => "This may make the fix needless, or add to it. It was not tried.",
+        _ => "This may make it faster. It was not tried.",
+    };
+    Section::of("Advice", [Block::text(words), Block::code(&advice.join("\n"))])
 }

@@ -121,11 +121,14 @@ fn a_rewrite_whose_rows_were_not_compared_says_so_and_counts_for_nothing() {
 }
 
 #[test]
-fn a_kept_statement_s_advice_is_shown() {
+fn a_kept_statement_s_time_and_advice_are_shown() {
     let mut history = run_with_both_fixes();
     let outcome = history.statements[0].outcome.as_mut().unwrap();
     (outcome.status, outcome.entry, outcome.rewritten) = (Status::Kept, None, None);
     outcome.advice.push("the cause is in the view v".into());
+    outcome.bottleneck = Some("92% in the scan of labels".into());
     let page = super::page(&history, Values::Hidden).as_markdown();
+    let time = "#### Where the time goes\n\nThe default plan spends 92% in the scan of labels.";
+    assert!(page.contains(time), "{page}");
     assert!(page.contains("#### Advice") && page.contains("the cause is in the view v"), "{page}");
 }

@@ -11,7 +11,7 @@ const MAX_NAMES: usize = 3;
 const MANY_LOOPS: f64 = 20.0;
 
 /// `None` if the plan was not run.
-pub(super) fn in_words(plan: &Plan, graph: &JoinGraph) -> Option<String> {
+pub fn in_words(plan: &Plan, graph: &JoinGraph) -> Option<String> {
     // The scans of a table's partitions count as one.
     let mut parts: Vec<(Vec<&Node>, f64)> = Vec::new();
     for (node, share) in plan.nodes().zip(plan.shares()?) {

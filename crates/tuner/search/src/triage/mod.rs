@@ -16,6 +16,7 @@ use planwright_plan::tree::Plan;
 use planwright_proof::options::{from_ms, ms};
 use planwright_proof::{Options, Stage, Watcher};
 
+pub use self::bottleneck::in_words as bottleneck;
 pub(crate) use self::profile::{begin_with, conclude_if_too_quick, explain_default};
 use crate::schedule::Waiting;
 
