@@ -1,5 +1,6 @@
 //! A report says what to do, and `export` does as the report says.
 
+use planwright_store::Entry;
 use serde_json::{Value, json};
 
 use super::{desk_with, holds_all, journal, markdown, write_journal};
@@ -50,12 +51,21 @@ fn a_migration_s_step_has_its_sql_its_cost_and_the_rewrite_that_goes_with_it() {
         &["**1. Rewrite the SQL", "--as sql --only unlabelled\n", "A change of code"],
     );
     let changes = include_str!("../../../../tuner/store/tests/fixtures/change-set-4.json");
-    desk.write("run/change-set.json", changes);
+    let mut changes: Value = serde_json::from_str(changes).unwrap();
+    // The fixture's fixes were never raced, so their checksums do not fit.
+    for task in changes["tasks"].as_object_mut().unwrap().values_mut() {
+        let fix: Entry = serde_json::from_value(task["changed"][0].take()).unwrap();
+        task["changed"][0] = json!(fix.with_checksum());
+    }
+    desk.write("run/change-set.json", changes.to_string());
+    // The index's condition holds a captured literal.
+    let shown = desk.run(&["report", "run", "--show-values"]).exits(0).stdout;
+    holds_all(&shown, &["1 warning\n\n    CREATE INDEX CONCURRENTLY parcels_"]);
     holds_all(
         &steps(&desk),
         &[
             "**1. Create an index on parcels, saves ",
-            "    CREATE INDEX CONCURRENTLY parcels_",
+            "    planwright export --as migration --only unlabelled\n",
             " of disk, built in ",
             "Writes take up to ",
             "Then: Rewrite the SQL, for unlabelled.",
