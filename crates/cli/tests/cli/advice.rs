@@ -1,4 +1,4 @@
-//! PostgreSQL 19 is steered by its own plan advice.
+//! Without pg_hint_plan: PostgreSQL 19 is steered by its own plan advice, and others by rewrites.
 
 use std::fs;
 
@@ -88,4 +88,16 @@ fn the_sample_case_with_partitions_is_tuned_by_advice_alone() {
 fn nine_of_the_ten_sample_cases_are_tuned_by_advice_alone() {
     let Some(server) = Server::with_advice(&[]) else { return };
     assert!(tuned_by_advice(&server, |_| true) >= 9);
+}
+
+#[test]
+fn with_neither_hints_nor_advice_a_rewrite_leads_the_planner_to_the_plan() {
+    let server = Server::start_older();
+    let db = server.database(TABLES);
+    let sql = "SELECT a.id FROM a JOIN b ON a.k = b.k
+        WHERE a.x = 1 AND a.y = 1 AND a.z = 1 AND a.w = 1 AND b.x = 1 AND b.y = 1 AND b.z = 1 AND b.w = 1";
+    let ended = Desk::with(sql).tune(&db.url(), &["--fixes", "rewrite"]).has_statuses(&["tuned"]);
+    let fix = &ended.queries()[0]["fixes"][0];
+    assert!(fix["steps"].to_string().contains("hide_correlated_filters"), "{fix:#}");
+    assert_eq!(db.sql(fix["sql"].as_str().unwrap()).lines().count(), 500);
 }

@@ -27,7 +27,7 @@ use planwright_model::text::spliced;
 pub use self::compose::Candidate;
 use self::context::{Context, Memory};
 pub use self::definitions::{Suspect, advice_on_definitions};
-use self::rules::RULES;
+use self::rules::{IN_PLACE_OF_HINTS, RULES};
 pub use self::sizes::{KeySize, Sizes, Uncounted};
 
 /// Why no rule can be tried on a statement, such as "it has a locking clause". It quotes no value.
@@ -45,6 +45,7 @@ pub struct Rewriter {
     /// As a client that writes the values into the text gets it, if such a client can send it.
     with_literals: Option<Description>,
     memory: Memory,
+    replaces_hints: bool,
 }
 
 impl Rewriter {
@@ -78,7 +79,19 @@ impl Rewriter {
             true => server.describe(&with_literals(sql, &description.parameters))?,
             false => None,
         };
-        Ok(Ok(Rewriter { written: sql.to_owned(), printed, description, with_literals, memory }))
+        Ok(Ok(Rewriter {
+            written: sql.to_owned(),
+            printed,
+            description,
+            with_literals,
+            memory,
+            replaces_hints: false,
+        }))
+    }
+
+    /// With `on`, it also uses the rules that do a hint's work, for a server that takes none.
+    pub fn replacing_hints(self, on: bool) -> Rewriter {
+        Rewriter { replaces_hints: on, ..self }
     }
 
     /// The statement itself, with no steps.
@@ -103,7 +116,9 @@ impl Rewriter {
         sizes: &mut dyn Sizes,
         from: &Candidate,
     ) -> Result<Vec<Candidate>, BackendError> {
-        Context::with_sizes(server, sizes, &self.memory, |cx| compose::expand(cx, from, RULES))
+        let is_used = |name: &str| self.replaces_hints || !IN_PLACE_OF_HINTS.contains(&name);
+        let rules = Vec::from_iter(RULES.iter().copied().filter(|it| is_used(it.0)));
+        Context::with_sizes(server, sizes, &self.memory, |cx| compose::expand(cx, from, &rules))
     }
 
     /// Whether the server accepts the text, with the statement's own columns and parameters, from

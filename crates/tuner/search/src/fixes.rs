@@ -83,7 +83,8 @@ impl Finder<'_, '_> {
             true => self.steer(episode, &mut rewrites, &time),
             false => Ok(None),
         };
-        let rival_ms = if self.outcome.entry.is_some() { episode.best_ms() } else { default_ms };
+        let weighed = |it: &Entry| it.variant().weighed_ms(episode.best_ms(), default_ms);
+        let rival_ms = self.outcome.entry.as_deref().map_or(default_ms, weighed);
         let rewritten = match &steered {
             Err(error) if error.clone().of_statement().is_err() => return Err(error.clone()),
             _ => rewrites.finish(episode, rival_ms, &time, &self.environment),

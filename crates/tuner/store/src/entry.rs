@@ -179,7 +179,7 @@ impl Entry {
     /// Whether this rewrite is worth its change of code, beside the statement's best steering.
     pub fn is_preferred_to(&self, steering: &Entry) -> bool {
         match self.is_sound() == steering.is_sound() {
-            true => self.speedup_over(steering) > REWRITE_MARGIN,
+            true => self.advantage_over(steering) > REWRITE_MARGIN,
             false => self.is_sound(),
         }
     }
@@ -204,6 +204,16 @@ impl Entry {
             true => other.tuned_ms / own.tuned_ms,
             false => own.speedup / other.speedup,
         }
+    }
+
+    /// As [`Entry::speedup_over`], for choosing between them.
+    pub fn advantage_over(&self, other: &Entry) -> f64 {
+        self.speedup_over(other) * other.handicap() / self.handicap()
+    }
+
+    /// How many times slower it counts than it is: see [`Variant::weighed_ms`].
+    pub fn handicap(&self) -> f64 {
+        self.variant().weighed_ms(1.0, self.evidence.speedup)
     }
 
     /// As a workload would hold it.

@@ -13,6 +13,11 @@ use crate::change::Change;
 use crate::fix::Fix;
 use crate::statement::{Statement, statement_key};
 
+/// Twice the tenth within which two fixes count as equal, so that the other one wins a tie.
+const SET_LOCAL_FACTOR: f64 = 1.21;
+/// Of what a fix saves, the share that is worth giving up to be rid of `SET LOCAL`. A guess.
+const SET_LOCAL_SHARE: f64 = 0.05;
+
 /// A fix as it is sent: its text, and what to `SET LOCAL` first.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Variant {
@@ -40,6 +45,16 @@ impl Variant {
     /// The plan advice that steers it, if any does.
     pub fn advice(&self) -> Option<&str> {
         self.settings.get(advice::SETTING).map(String::as_str)
+    }
+
+    /// The time by which to weigh it against other fixes, if it takes `ms`. Planner settings need a
+    /// transaction and a `SET LOCAL` around each call, which few applications can add. So another fix
+    /// is the better one as long as it saves nearly as much.
+    pub fn weighed_ms(&self, ms: f64, default_ms: f64) -> f64 {
+        if self.settings.keys().all(|name| name == advice::SETTING) || ms >= default_ms {
+            return ms;
+        }
+        (SET_LOCAL_FACTOR * ms + SET_LOCAL_SHARE * (default_ms - ms)).min(default_ms)
     }
 
     pub fn with_generic(&self, generic: bool) -> Variant {
@@ -111,6 +126,18 @@ impl<T> Opened<T> {
 mod tests {
     use super::*;
     use crate::workload::split;
+
+    #[test]
+    fn only_planner_settings_weigh_on_a_fix() {
+        let with = |name: &str| Variant {
+            settings: [(name.into(), "x".into())].into(),
+            ..Variant::default()
+        };
+        assert_eq!(Variant::default().weighed_ms(10.0, 1010.0), 10.0);
+        assert_eq!(with(advice::SETTING).weighed_ms(10.0, 1010.0), 10.0);
+        assert_eq!(with("enable_nestloop").weighed_ms(10.0, 1010.0).round(), 62.0);
+        assert_eq!(with("enable_nestloop").weighed_ms(10.0, 11.0), 11.0);
+    }
 
     #[test]
     fn only_a_text_that_was_checked_can_be_sent() {

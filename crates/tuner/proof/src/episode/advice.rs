@@ -18,9 +18,7 @@ use crate::{TuneError, rejection};
 /// The proof is still to come, so trimming takes at most this long, and this share of the time left.
 const MAX_TRIMMING: Duration = Duration::from_secs(5);
 const SHARE_OF_TIME: f64 = 0.25;
-/// A fix that needs no change to the application may give up this much of the winner's saving. It
-/// may take twice as long at most, or this much longer if that is more.
-const SPARE_SHARE_OF_SAVING: f64 = 0.05;
+/// The nearest plan may take twice as long as the winner at most, or this much longer if that is more.
 const NOISE_MS: f64 = 20.0;
 /// A busy machine can make any one planning or run look slow.
 const TRIES: usize = 4;
@@ -59,8 +57,8 @@ impl Episode<'_, '_> {
         else {
             return Ok(None);
         };
-        let spare_ms = SPARE_SHARE_OF_SAVING * (self.default_ms() - found_ms);
-        let limit = self.limit(found_ms + spare_ms.min(found_ms.max(NOISE_MS)));
+        let weighed_ms = found.planned.variant.weighed_ms(found_ms, self.default_ms());
+        let limit = self.limit(weighed_ms.min(found_ms + found_ms.max(NOISE_MS)));
         for _ in 0..TRIES {
             if let Ok(Some(time)) = rejection(self.session.time(&variant, self.sample(), limit))? {
                 let (planned, result) =

@@ -13,7 +13,7 @@ use itertools::Itertools;
 
 use super::{Change, Rule};
 use crate::context::Context;
-use crate::tree::{Column, Expr, Relation, Select, Source};
+use crate::tree::{Expr, Relation, Select, Source};
 
 pub const RULE: Rule = Rule {
     why_valid: "WHERE treats NULL and false alike, so only the planner's estimate changes.",
@@ -30,13 +30,13 @@ fn rewrite(cx: &Context, select: &Select) -> Option<Change> {
     // An outer join becomes an inner one only under a filter that the planner understands.
     (readers.len() > 1 && select.from.iter().all(|it| it.join.is_inner())).then_some(())?;
     let on = select.from.iter().flat_map(|it| &it.on);
-    let joins = on.chain(&select.filter).filter(|it| fixed_column(it).is_none());
+    let joins = on.chain(&select.filter).filter(|it| it.fixed_column().is_none());
     let joined =
         joins.filter_map(Expr::as_equality).flatten().filter_map(Expr::as_column).collect_vec();
     let (mut changed, mut hidden) = (select.clone(), Vec::new());
     for (at, test) in select.filter.iter().enumerate() {
         // The planner carries a constant across a join, which is worth more.
-        if let Some(column) = fixed_column(test).filter(|it| !joined.contains(it))
+        if let Some(column) = test.fixed_column().filter(|it| !joined.contains(it))
             && let Some(reader) = readers.iter().find(|it| it.id == column.relation)
         {
             changed.filter[at] = cx.expr("coalesce(_1, false)", &[test])?;
@@ -61,10 +61,4 @@ fn is_stored(cx: &Context, relation: &Relation) -> bool {
             && (cte.select.bare_source().is_some()
                 || cte.select.descendants().iter().any(|it| !it.is_plain()))
     })
-}
-
-fn fixed_column(test: &Expr) -> Option<&Column> {
-    let [left, right] = test.as_equality()?;
-    let mut sides = [(left, right), (right, left)].into_iter();
-    sides.find_map(|(column, value)| column.as_column().filter(|_| value.is_constant()))
 }

@@ -88,6 +88,13 @@ mod push_filter_into_cte;
 mod semi_join_reduction;
 mod share_subquery;
 
+// In place of a hint.
+mod hide_correlated_filters;
+mod hide_order_index;
+
+/// These only lead the planner to a plan that a hint could ask for.
+pub const IN_PLACE_OF_HINTS: [&str; 2] = ["hide_correlated_filters", "hide_order_index"];
+
 rules! {
     // Aggregates and joins.
     aggregate_before_join,
@@ -130,4 +137,8 @@ rules! {
     push_filter_into_cte,
     semi_join_reduction,
     share_subquery,
+
+    // In place of a hint.
+    hide_correlated_filters,
+    hide_order_index,
 }

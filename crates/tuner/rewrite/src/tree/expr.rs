@@ -162,6 +162,13 @@ impl Expr {
         if let Expr::Binary(left, Op::Eq, right) = self { Some([left, right]) } else { None }
     }
 
+    /// The column that it compares with a constant by `=`.
+    pub fn fixed_column(&self) -> Option<&Column> {
+        let [left, right] = self.as_equality()?;
+        let mut sides = [(left, right), (right, left)].into_iter();
+        sides.find_map(|(column, value)| column.as_column().filter(|_| value.is_constant()))
+    }
+
     /// The sides and the operator of `=`, `<>`, `<`, `<=`, `>` or `>=`.
     pub fn as_comparison(&self) -> Option<(&Expr, &Op, &Expr)> {
         match self {

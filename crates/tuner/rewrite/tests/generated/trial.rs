@@ -135,7 +135,7 @@ impl Trials {
         };
         self.catalog.compares_trees = rng.random_bool(FINISH_ODDS);
         let rewriter = match Rewriter::new(&mut self.catalog, sql).unwrap() {
-            Ok(rewriter) => rewriter,
+            Ok(rewriter) => rewriter.replacing_hints(true),
             Err(Declined(why)) => return self.tally.skip(format!("are declined: {why}"), sql),
         };
         self.tally.statements += 1;

@@ -177,7 +177,11 @@ impl Chooser<'_, '_> {
             }
             let (before, after) =
                 (self.lab.pick(subject, &Set::new())?, self.lab.pick(subject, set)?);
-            let fix_suffers = before.text != OWN && !is_close(after.ms, before.ms);
+            // A weighed time would hide a small loss.
+            let stays_weighed =
+                after.text == before.text && !subject.texts[after.text].variant.settings.is_empty();
+            let fix_suffers =
+                before.text != OWN && (stays_weighed || !is_close(after.ms, before.ms));
             for text in [OWN].into_iter().chain(fix_suffers.then_some(before.text)) {
                 if let Some(factor) = self.lab.slowdown(subject, text, set)? {
                     let words = format!("is at least {factor:.2}x slower");

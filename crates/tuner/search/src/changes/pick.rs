@@ -98,7 +98,11 @@ impl Lab<'_> {
         let (measured, own) = (self.estimate(subject, text, set)?, &subject.texts[text]);
         let burden =
             Burden::of(own.is_steered(), own.rewrite.is_some(), &self.changes(&measured.uses));
-        Ok(Pick { text, ms: measured.ms, uses: measured.uses, burden })
+        let ms = match own.variant.settings.is_empty() {
+            true => measured.ms,
+            false => own.variant.weighed_ms(measured.ms, self.default_ms(subject)?),
+        };
+        Ok(Pick { text, ms, uses: measured.uses, burden })
     }
 
     pub fn pick(&mut self, subject: &Subject, set: &Set) -> Result<Pick, TuneError> {
@@ -126,7 +130,8 @@ impl Lab<'_> {
                     (self.pick_of(subject, OWN, &set)?, self.default_ms(subject)?);
                 let steered =
                     subject.fixes.iter().find(|it| it.rewrite.is_none() && self.bytes(&set) > 0);
-                let gain = ALTERNATIVE_GAIN * steered.map_or(1.0, |it| it.evidence.speedup);
+                let gain = ALTERNATIVE_GAIN
+                    * steered.map_or(1.0, |it| it.evidence.speedup / it.handicap());
                 ways.extend((gain * way.ms <= default_ms).then_some(way));
             }
         }

@@ -138,7 +138,7 @@ impl Finalists {
     /// Steering is cheaper to live with, so a rewrite must be clearly faster than that.
     pub fn winner_beside(&mut self, steering: Option<&Entry>) -> Option<Entry> {
         let (winner, _) = self.winner.take()?;
-        steering.is_none_or(|it| winner.speedup_over(it) > CLEARLY_FASTER).then_some(winner)
+        steering.is_none_or(|it| winner.advantage_over(it) > CLEARLY_FASTER).then_some(winner)
     }
 
     fn note_difference(&mut self, episode: &Episode, rewrite: Option<&Rewrite>, difference: &str) {

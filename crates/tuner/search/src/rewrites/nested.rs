@@ -82,7 +82,10 @@ fn run_steered(episode: &mut Episode, bare: TrialId, action: PlanAction) -> Resu
     let limits = Limits { plans: 1, until: episode.deadlines.workload, ceiling_ms: f64::INFINITY };
     let steered = episode.within(limits, |episode| episode.run(PROPOSER, planned))?;
     let ms = |trial: TrialId| episode.trials()[trial].result.ms().unwrap_or(f64::INFINITY);
-    if let Some(needless) = steered.filter(|&it| it != bare && CLEARLY_FASTER * ms(it) > ms(bare)) {
+    let weighed = |it: TrialId| episode.variant(it, false).weighed_ms(ms(it), episode.default_ms());
+    if let Some(needless) =
+        steered.filter(|&it| it != bare && CLEARLY_FASTER * weighed(it) > ms(bare))
+    {
         episode.bar(needless);
     }
     Ok(())

@@ -94,11 +94,12 @@ pub(crate) fn rules_for(
     if episode.analysis().volatile {
         return Ok(Err("it calls a volatile function".to_owned()));
     }
+    let lacks_hints = !episode.abilities().relations;
     let Some(server) = episode.session.semantics().filter(|_| episode.options.fixes.rewrite) else {
         return Ok(Err("rewrites are not sought".to_owned()));
     };
     Ok(match Rewriter::new(server, &episode.statement.sql) {
-        Ok(Ok(rewriter)) => Ok(Box::new(rewriter)),
+        Ok(Ok(rewriter)) => Ok(Box::new(rewriter.replacing_hints(lacks_hints))),
         Ok(Err(Declined(why))) => Err(why),
         Err(error) => Err(error.of_statement()?.cause),
     })
