@@ -106,7 +106,9 @@ impl Pool {
         if self.needs_limits {
             action.settings.retain(|name, value| !raises_limit(episode, name, value));
         }
-        let action = episode.abilities().adapt(action);
+        if proposer != Proposer::Locked {
+            action = episode.abilities().adapt(action);
+        }
         if !episode.abilities().allow(&action) || !self.offered.insert(format!("{action:?}")) {
             return Ok(None);
         }
