@@ -17,6 +17,8 @@ const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b
 /// A URL has these in its first part, or has no use for them once the host is chosen.
 const PLACED: &[&str] =
     &["dbname", "host", "hostaddr", "load_balance_hosts", "port", "target_session_attrs", "user"];
+/// The programs of an earlier release refuse these.
+const FROM_19: &[&str] = &["oauth_ca_file", "servicefile"];
 const SECRET: &[&str] = &["oauth_client_secret", "password", "sslpassword"];
 
 impl Target {
@@ -55,11 +57,15 @@ impl Target {
 
     /// For the first host, with the settings that the connection string gave and no secret.
     pub fn url(&self) -> String {
+        self.url_without(&[])
+    }
+
+    fn url_without(&self, left_out: &[&str]) -> String {
         let encode = |text: &str| utf8_percent_encode(text, RESERVED).to_string();
         let mut settings = Vec::from_iter(self.given.iter().filter_map(|(keyword, value)| {
             let is_secret =
                 SECRET.contains(&keyword) || keyword == "options" && holds_a_secret(value);
-            (!is_secret && !PLACED.contains(&keyword))
+            (!is_secret && !PLACED.contains(&keyword) && !left_out.contains(&keyword))
                 .then(|| format!("{keyword}={}", encode(value)))
         }));
         let place = self.hosts.first().map(|host| {
@@ -91,7 +97,10 @@ impl Target {
     /// Points a program such as `pg_dump` here. Secrets go by the environment, since every user of
     /// the machine can read a process's arguments.
     pub fn pass_to(&self, program: &mut Command) {
-        program.arg("--no-password").arg(format!("--dbname={}", self.url()));
+        program.arg("--no-password").arg(format!("--dbname={}", self.url_without(FROM_19)));
+        if let Some(file) = self.given.get("servicefile") {
+            program.env("PGSERVICEFILE", file);
+        }
         if let Some(password) = self.hosts.first().and_then(|host| self.password_for(host).ok()) {
             program.env("PGPASSWORD", OsStr::from_bytes(&password));
         }
@@ -128,6 +137,14 @@ mod tests {
             assert_eq!(target.url(), url);
             assert_eq!((&parse(url).hosts, parse(url).database()), (&target.hosts, "x/ y"));
         }
+    }
+
+    #[test]
+    fn a_program_of_any_release_finds_the_service_file() {
+        let mut program = Command::new("pg_dump");
+        parse("host=db user=me servicefile=/etc/ours").pass_to(&mut program);
+        assert_eq!(program.get_args().last().unwrap(), "--dbname=postgresql://me@db:5432/me");
+        assert!(program.get_envs().eq([("PGSERVICEFILE".as_ref(), Some("/etc/ours".as_ref()))]));
     }
 
     #[test]

@@ -77,7 +77,7 @@ impl Target {
         let given = conninfo::parse(db)?;
         let mut settings = given.clone();
         if let Some(name) = settings.get("service").or(environment.get("PGSERVICE")) {
-            settings.fill_from(service::find(name, environment)?);
+            settings.fill_from(service::find(name, given.get("servicefile"), environment)?);
         }
         settings.fill_from(Settings::from_variables(environment));
         settings.refuse_stray_passwords()?;

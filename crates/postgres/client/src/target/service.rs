@@ -15,8 +15,13 @@ const MAX_MEBIBYTES: u64 = 16;
 /// libpq has one compiled in: these are Debian's, Red Hat's and the PGDG RPMs'.
 const SYSTEM_FOLDERS: [&str; 3] = ["/etc/postgresql-common", "/etc", "/etc/sysconfig/pgsql"];
 
-pub fn find(name: &str, environment: &Environment) -> Result<Settings, Problem> {
-    let named = environment.get("PGSERVICEFILE").map(PathBuf::from);
+/// `file` is the one that the connection string names.
+pub fn find(
+    name: &str,
+    file: Option<&str>,
+    environment: &Environment,
+) -> Result<Settings, Problem> {
+    let named = file.or(environment.get("PGSERVICEFILE")).map(PathBuf::from);
     let own = named.clone().or_else(|| environment.in_home(".pg_service.conf"));
     let folders = environment.get("PGSYSCONFDIR").map_or(SYSTEM_FOLDERS.to_vec(), |it| vec![it]);
     let system = folders.into_iter().map(|folder| Path::new(folder).join("pg_service.conf"));
@@ -29,7 +34,7 @@ pub fn find(name: &str, environment: &Environment) -> Result<Settings, Problem> 
         }
         let Decoded { text, .. } = text::read(opened, MAX_MEBIBYTES).map_err(|problem| {
             let cause = format!("the service file {}: {}", file.display(), problem.cause);
-            Problem::new(cause, "mend that, or point PGSERVICEFILE at another")
+            Problem::new(cause, "mend that, or point servicefile or PGSERVICEFILE at another")
         })?;
         if let Some(settings) = section(&text, name, file)? {
             return Ok(settings);
@@ -40,7 +45,7 @@ pub fn find(name: &str, environment: &Environment) -> Result<Settings, Problem> 
             "the service is not defined in {}",
             files.iter().map(|it| it.display()).join(" or ")
         ),
-        "check the name in service or PGSERVICE, or point PGSERVICEFILE at the file that has it",
+        "check the name in service or PGSERVICE, or point servicefile or PGSERVICEFILE at its file",
     ))
 }
 
@@ -57,7 +62,7 @@ fn section(text: &str, name: &str, file: &Path) -> Result<Option<Settings>, Prob
         }
         let mut one = Settings::default();
         line.split_once('=')
-            .filter(|(keyword, _)| *keyword != "service")
+            .filter(|(keyword, _)| !matches!(*keyword, "service" | "servicefile"))
             .and_then(|(keyword, value)| one.set(keyword, value).ok())
             .ok_or_else(|| {
                 Problem::new(

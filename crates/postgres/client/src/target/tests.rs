@@ -49,6 +49,8 @@ fn the_string_beats_the_service_file_which_beats_the_variables() {
     assert_eq!(summary(parse_with("service=prod port=3 user=''", &variables)), "filed:3|os|pw|os");
     let named = [("PGSERVICEFILE", file.to_str().unwrap()), ("PGSERVICE", "prod")];
     assert_eq!(summary(parse_with("app", &named)), "filed:2|os||app");
+    let given = format!("service=prod servicefile='{}'", file.display());
+    assert_eq!(summary(parse_with(&given, &[("PGSERVICEFILE", "/absent")])), "filed:2|os||os");
 
     let cause = |db| parse_with(db, &variables).unwrap_err().cause;
     assert!(cause("service=bad").ends_with(":8: this line is not a connection setting"));
