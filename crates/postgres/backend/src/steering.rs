@@ -23,7 +23,9 @@ pub(crate) fn choose(
     let only_advice_deploys = advice.is_some_and(|it| it.is_preloaded)
         && (link.loads_hints || hints.is_some_and(|it| it.were_off));
     match hints {
-        Some(hints) if !only_advice_deploys => Box::new(HintComment::new(hints.dialect, settings)),
+        Some(hints) if !only_advice_deploys => Box::new(
+            HintComment::new(hints.dialect, settings).misplacing_memoize(hints.misplaces_memoize),
+        ),
         _ if advice.is_some() => {
             let abilities = Abilities { relations: true, advice: true, settings };
             Box::new(PlanAdvice { abilities, addresses: None })

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 use planwright_base::problem::{Warning, WarningCode};
 use planwright_model::backend::{BackendError, Environment};
-use planwright_plan::hint::Dialect;
+use planwright_plan::hint::{self, Dialect};
 use planwright_plan::settings::allowed_names;
 use planwright_postgres_client::{Connection, Error};
 
@@ -38,6 +38,7 @@ const HOW_TO_GET_HINTS: &str = "pg_hint_plan is not loaded, so only planner sett
 
 pub(crate) struct Hints {
     pub dialect: Dialect,
+    pub misplaces_memoize: bool,
     /// Whether the application's sessions read the hint table, whose rows override a comment.
     pub table_is_on: bool,
     /// Whether those sessions have the extension, but ignore hints.
@@ -132,7 +133,16 @@ pub(crate) fn enable_hints(
     let version = current.get("server_version_num").and_then(|now| now.value.parse().ok());
     let is_18 = version.is_some_and(|version: u32| version >= 180_000);
     let dialect = if is_18 { Dialect::PgHintPlan18 } else { Dialect::PgHintPlan17 };
-    Ok(Some(Hints { dialect, table_is_on: is_on(HINT_TABLE), were_off: !is_on(HINTS_ON) }))
+    let release = "SELECT default_version FROM pg_catalog.pg_available_extensions \
+                   WHERE name OPERATOR(pg_catalog.=) 'pg_hint_plan'";
+    let release = if_permitted(link.transaction(|db| Ok(first_value(db, release)?)))?;
+    let misplaces_memoize = hint::misplaces_memoize(&release.unwrap_or_default());
+    Ok(Some(Hints {
+        dialect,
+        misplaces_memoize,
+        table_is_on: is_on(HINT_TABLE),
+        were_off: !is_on(HINTS_ON),
+    }))
 }
 
 /// A pooler announces a process id of its own making.

@@ -84,12 +84,22 @@ impl dyn Steering + '_ {
 #[derive(Debug, Clone)]
 pub struct HintComment {
     dialect: Dialect,
+    misplaces_memoize: bool,
     abilities: Abilities,
 }
 
 impl HintComment {
     pub fn new(dialect: Dialect, settings: BTreeMap<String, String>) -> HintComment {
-        HintComment { dialect, abilities: Abilities { relations: true, advice: false, settings } }
+        HintComment {
+            dialect,
+            misplaces_memoize: false,
+            abilities: Abilities { relations: true, advice: false, settings },
+        }
+    }
+
+    /// See [`hint::misplaces_memoize`].
+    pub fn misplacing_memoize(self, misplaces_memoize: bool) -> HintComment {
+        HintComment { misplaces_memoize, ..self }
     }
 }
 
@@ -99,6 +109,8 @@ impl Steering for HintComment {
     }
 
     fn encode(&self, action: ValidAction) -> Result<Variant, Problem> {
-        Ok(Variant { hint: hint::compile(action, self.dialect)?, ..Variant::default() })
+        let compile =
+            if self.misplaces_memoize { hint::compile_memoize_first } else { hint::compile };
+        Ok(Variant { hint: compile(action, self.dialect)?, ..Variant::default() })
     }
 }

@@ -94,7 +94,9 @@ impl<'a> Builder<'a> {
 
     fn join_any(&mut self, scope: usize, sublink: &'a Tree) {
         const SUBLINK_OUTPUT: i64 = 2;
-        let binding = self.subquery(scope, "ANY_subquery", &sublink["subselect"], scope, false);
+        let alias =
+            if self.catalog.version >= 190_000 { "unnamed_subquery" } else { "ANY_subquery" };
+        let binding = self.subquery(scope, alias, &sublink["subselect"], scope, false);
         for test in sublink["testexpr"].conjuncts() {
             let outputs: Vec<Operand> = test
                 .own_nodes()
