@@ -28,11 +28,13 @@ use crate::trials::OnSandbox;
 use crate::{inspection, load, steering};
 
 /// Prefixes of the settings that safety and the proof rest on, each with what to do instead.
-const RESERVED: [(&str, &str); 10] = [
+const RESERVED: [(&str, &str); 12] = [
     ("statement_timeout", "use --timeout"),
     ("role", "use --role"),
     ("session_authorization", "use --role"),
-    ("transaction_", "leave it out; every transaction is read-only"),
+    ("transaction_read_only", "leave it out; every transaction is read-only"),
+    ("transaction_isolation", "leave it out; every transaction is repeatable read"),
+    ("transaction_deferrable", "leave it out"),
     ("default_transaction_", "leave it out; every transaction is read-only"),
     ("client_encoding", "leave it out; planwright speaks UTF-8"),
     ("standard_conforming_strings", "leave it out, and write E'...' strings"),
