@@ -61,5 +61,6 @@ mod terminals;
 #[cfg(feature = "engine")]
 mod ties;
 mod triage;
+mod untested_advice;
 #[cfg(feature = "workers")]
 mod workers;

@@ -4,6 +4,7 @@ use planwright_plan::graph::RelationId;
 use serde::Deserialize;
 
 use crate::backend::BackendError;
+use crate::change::Change;
 use crate::semantics::Semantics;
 
 pub trait Catalog {
@@ -16,6 +17,11 @@ pub trait Inspect {
     /// `None` if the backend's statements are not rewritten.
     fn semantics(&mut self) -> Option<&mut dyn Semantics> {
         None
+    }
+
+    /// An ANALYZE for each table that has rows and no statistics.
+    fn missing_statistics(&mut self) -> Result<Vec<Change>, BackendError> {
+        Ok(Vec::new())
     }
 
     fn schema(&mut self, relation: RelationId) -> Result<Option<TableSchema>, BackendError>;

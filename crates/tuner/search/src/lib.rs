@@ -10,6 +10,7 @@ mod definitions;
 pub mod driven;
 mod fixes;
 mod lock_writer;
+mod missing_statistics;
 mod rewrites;
 mod schedule;
 mod scorecard;

@@ -83,6 +83,7 @@ pub(crate) fn tune_statement(
                 let own = deadlines.turn.filter(|_| outcome.rewritten.is_none());
                 deadlines.turn = episode.deadlines.turn.max(own);
                 if ended.clone().or_else(|error| error.of_statement().map(drop)).is_ok() {
+                    crate::missing_statistics::advise(&mut episode, &mut outcome.advice)?;
                     outcome.advice.extend(crate::definitions::advice(&mut episode)?);
                 }
                 ended?;

@@ -10,10 +10,13 @@ SELECT n.nspname AS schema, c.relname AS name, c.relispartition AS is_partition,
               THEN has_table_privilege(c.oid, 'SELECT') AND NOT row_security_active(c.oid)
                    AND EXISTS (SELECT FROM pg_inherits JOIN pg_class part ON part.oid = inhrelid
                                WHERE inhparent = c.oid AND part.reltuples > 0)
-            WHEN c.relkind NOT IN ('r', 'm') OR c.reltuples = 0 OR a.tablename IS NOT NULL THEN false
+            WHEN c.relkind NOT IN ('r', 'm') OR a.tablename IS NOT NULL THEN false
             WHEN EXISTS (SELECT FROM locked WHERE relation = c.oid) THEN false
+            -- A count of 0 is true only until the table grows.
+            WHEN c.reltuples = 0 AND coalesce(pg_relation_size(c.oid), 0)
+                                     <= c.relpages * current_setting('block_size')::int8 THEN false
             -- pg_stats hides what the role may not read.
-            WHEN c.reltuples > 0 THEN has_table_privilege(c.oid, 'SELECT') AND NOT row_security_active(c.oid)
+            WHEN c.reltuples >= 0 THEN has_table_privilege(c.oid, 'SELECT') AND NOT row_security_active(c.oid)
             ELSE coalesce(pg_relation_size(c.oid) > 0, false) END AS lacks_statistics
 FROM pg_class c
 JOIN pg_namespace n ON n.oid = c.relnamespace

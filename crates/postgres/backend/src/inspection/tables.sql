@@ -12,7 +12,8 @@ CROSS JOIN LATERAL (
          bool_and(part.relkind <> 'f') AS is_local,
          -- pg_upgrade may keep the row count and drop the rest.
          bool_or(pg_relation_size(part.oid) > 0 AND (part.reltuples < 0 OR (
-           part.reltuples > 0 AND has_table_privilege(part.oid, 'SELECT') AND NOT row_security_active(part.oid)
+           (part.reltuples > 0 OR pg_relation_size(part.oid) > part.relpages * current_setting('block_size')::int8)
+           AND has_table_privilege(part.oid, 'SELECT') AND NOT row_security_active(part.oid)
            AND NOT EXISTS (SELECT FROM pg_stats s JOIN pg_namespace pn ON pn.nspname = s.schemaname
                            WHERE pn.oid = part.relnamespace AND s.tablename = part.relname)))) AS lacks_statistics
   FROM pg_class part

@@ -28,7 +28,7 @@ use super::tree::Oid;
 #[derive(Debug)]
 pub struct PlanNames {
     pub(super) layout: Layout,
-    pub(super) tables: BTreeMap<Oid, Table>,
+    pub(crate) tables: BTreeMap<Oid, Table>,
 }
 
 /// The relation behind each alias that EXPLAIN shows.

@@ -27,7 +27,9 @@ pub struct TableStatistics {
     /// The columns and expressions of each extended statistics object that has all kinds.
     pub extended: Vec<Vec<String>>,
     pub pages: f64,
-    /// Whether it was never analysed, or has changed much since.
+    /// Whether it, or a partition, has rows and was never analysed with any.
+    pub lacks_statistics: bool,
+    /// Whether it lacks statistics, or has changed much since they were taken.
     pub is_stale: bool,
     /// Those that were analysed, and that the role may read.
     pub columns: BTreeMap<String, Column>,

@@ -1,5 +1,6 @@
 -- The tables $1, as statistics::TableStatistics.
-SELECT c.oid::int8, stored.pages, stored.is_stale,
+SELECT c.oid::int8, stored.pages, stored.lacks_statistics,
+       stored.lacks_statistics OR stored.has_changed AS is_stale,
        json_build_object('schema', quote_ident(n.nspname), 'name', quote_ident(c.relname)) AS name,
        coalesce(pg_partition_root(c.oid)::oid, c.oid)::int8 AS root,
        EXISTS (SELECT FROM pg_inherits WHERE inhparent = c.oid) AS is_parent,
@@ -47,14 +48,16 @@ FROM pg_class c
 JOIN pg_namespace n ON n.oid = c.relnamespace
 CROSS JOIN LATERAL (
   SELECT coalesce(sum(greatest(part.relpages, 1)) FILTER (WHERE part.relkind <> 'p'), 1) AS pages,
-         -- A copy of a database has no counts of changes, so the sizes and pg_stats must tell too.
-         -- Autovacuum never analyses the parent of partitions.
-         coalesce(bool_or(lacks_statistics AND part.relkind = 'p') AND bool_or(part.reltuples > 0)
-                  OR bool_or(lacks_statistics AND part.reltuples > 0
-                             OR part.reltuples < 0 AND pages_now > 0
-                             OR pages_now > 10 + 1.5 * part.relpages
-                             OR pg_stat_get_mod_since_analyze(part.oid) > 50 + part.reltuples / 10),
-                  false) AS is_stale
+         -- Autovacuum never analyses the parent of partitions. A count of 0 is true only until
+         -- the table grows.
+         coalesce(bool_or(is_unknown AND part.relkind = 'p') AND bool_or(part.reltuples > 0)
+                  OR bool_or(is_unknown AND (part.reltuples > 0 OR pages_now > greatest(part.relpages, 0))
+                             OR part.reltuples < 0 AND pages_now > 0),
+                  false) AS lacks_statistics,
+         -- A copy of a database has no counts of changes, so the sizes must tell too.
+         coalesce(bool_or(pages_now > 10 + 1.5 * part.relpages
+                          OR pg_stat_get_mod_since_analyze(part.oid) > 50 + part.reltuples / 10),
+                  false) AS has_changed
   FROM pg_class part
   JOIN pg_namespace home ON home.oid = part.relnamespace
   CROSS JOIN LATERAL (
@@ -62,7 +65,7 @@ CROSS JOIN LATERAL (
            -- pg_stats hides what the role may not read.
            has_table_privilege(part.oid, 'SELECT') AND NOT row_security_active(part.oid)
              AND NOT EXISTS (SELECT FROM pg_stats WHERE schemaname = home.nspname
-                               AND tablename = part.relname OFFSET 0) AS lacks_statistics
+                               AND tablename = part.relname OFFSET 0) AS is_unknown
   ) AS state
   WHERE part.relkind IN ('r', 'm', 'p')
     AND part.oid = ANY (c.oid || ARRAY(SELECT relid::oid FROM pg_partition_tree(c.oid)))

@@ -1,5 +1,6 @@
 //! The statistics and settings that are proposed for a plan, and the order that HypoPG gives indexes.
 
+mod as_printed;
 mod hypothetical;
 mod settings;
 mod statistics;
