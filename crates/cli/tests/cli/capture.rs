@@ -277,14 +277,14 @@ fn planwrights_own_statements_are_left_out() {
 
 #[test]
 fn statistics_give_valid_sql_in_either_layout_and_any_schema() {
-    for (version, schema) in [("1.7", "public"), ("1.11", r#""Odd one""#)] {
+    for (version, schema) in [("VERSION '1.7'", "public"), ("", r#""Odd one""#)] {
         let (desk, database) = (Desk::with(""), database(&[]));
         let report = "SELECT date_trunc('month', day), extract(year FROM min(day)) FROM orders
             WHERE day > date '2024-03-01' - interval '1 day' AND shop IN (#)
             GROUP BY date_trunc('month', day) ORDER BY 1";
         database.sql(&format!(
             "CREATE SCHEMA IF NOT EXISTS {schema};
-             CREATE EXTENSION pg_stat_statements SCHEMA {schema} VERSION '{version}';"
+             CREATE EXTENSION pg_stat_statements SCHEMA {schema} {version};"
         ));
         let mut app = connect(&database.url());
         let answers = ["5, 6, 0", "3, 4", "1, 2"]
@@ -293,7 +293,9 @@ fn statistics_give_valid_sql_in_either_layout_and_any_schema() {
         let ended = capture_statistics(&desk, &database.url()).exits(0).says("what to supply");
         let [query] = &ended.queries()[..] else { panic!("{}", ended.stdout) };
         assert_eq!([&query["calls"], &query["needs_values"]], [&json!(3), &json!(true)]);
-        assert_eq!(read_back(&desk, query).traffic.query_ids.len(), 2);
+        // From 18, lists of any length share an id.
+        let ids = if planwright_testbed::version() >= 18 { 1 } else { 2 };
+        assert_eq!(read_back(&desk, query).traffic.query_ids.len(), ids);
         let file = query["file"].as_str().unwrap();
         desk.write(
             file,

@@ -153,3 +153,19 @@ fn a_recovery_conflict_on_a_standby_is_retried_and_not_scored() {
     running.end().exits(0).has_statuses(&["kept"]);
     assert!(fs::read_to_string(data.join("log")).unwrap().contains("conflict with recovery"));
 }
+
+#[test]
+fn a_short_tune_proves_a_win_with_what_the_server_has() {
+    let (db, desk) = (Server::shared().database(TABLES), Desk::with(MISJUDGED));
+    desk.steer(&db.url(), &[]).exits(0).has_statuses(&["tuned"]);
+    desk.run(&["check", "--db", &db.url(), "--json"]).exits(0).has_statuses(&["holds"]);
+}
+
+#[test]
+fn a_transaction_timeout_can_be_lifted_but_read_only_cannot() {
+    let (db, desk) = (Server::shared().database(""), Desk::with(""));
+    db.sql(&format!("ALTER DATABASE {} SET transaction_timeout = '1h'", db.name));
+    desk.write("q.sql", "SELECT 1 / (current_setting('transaction_timeout') = '0')::int");
+    desk.steer(&db.url(), &["--set", "transaction_timeout=0"]).exits(0).has_statuses(&["kept"]);
+    desk.steer(&db.url(), &["--set", "transaction_read_only=off"]).exits(2).says("read-only");
+}

@@ -31,6 +31,11 @@ pub fn cases() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("cases")
 }
 
+/// The major version of a server whose test names none. `scripts/test-versions` changes it.
+pub fn version() -> u32 {
+    std::env::var("PLANWRIGHT_PG_VERSION").map_or(17, |it| it.parse().expect("a major version"))
+}
+
 fn script() -> Command {
     Command::new(Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../scripts/postgres"))
 }
@@ -73,9 +78,9 @@ impl Server {
         Server::serve(&["--version", "15"], &[])
     }
 
-    /// PostgreSQL 18, with pg_hint_plan. Each setting is `NAME=VALUE`.
+    /// PostgreSQL 18 with pg_hint_plan, or [`version`] if that is later. Each setting is `NAME=VALUE`.
     pub fn start_newer(settings: &[&str]) -> Server {
-        Server::serve(&["--version", "18"], settings)
+        Server::serve(&["--version", &version().max(18).to_string()], settings)
     }
 
     /// PostgreSQL 15, 17, 18 or 19. Each setting is `NAME=VALUE`. Only 19 can be missing, since it

@@ -76,7 +76,9 @@ fn a_database_in_use_is_dumped_with_its_statistics() {
     assert_eq!(made.json["method"], "dump");
     assert!(!made.warnings().contains("sandbox_differs"), "{}", made.warnings());
     let extended = "SELECT count(*) FROM pg_statistic_ext_data";
-    let ranges = "SELECT range_bounds_histogram FROM pg_stats WHERE attname = 'span'";
+    // pg_stats has this column from 17.
+    let ranges =
+        "SELECT to_json(s) -> 'range_bounds_histogram' FROM pg_stats s WHERE attname = 'span'";
     same_on_both(
         &db,
         &made,

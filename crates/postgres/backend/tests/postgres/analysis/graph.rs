@@ -15,6 +15,9 @@ fn outline(conn: &mut Connection, sql: &str) -> String {
 }
 
 fn check(table: &str) {
+    let is_19 = planwright_testbed::version() >= 19;
+    let table =
+        &if is_19 { table.replace("ANY_subquery", "unnamed_subquery") } else { table.into() };
     check_table(table, outline, |actual, expected| actual == expected);
 }
 

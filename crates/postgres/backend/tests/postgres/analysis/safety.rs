@@ -71,6 +71,25 @@ fn writes_and_locks_are_refused() {
 }
 
 #[test]
+fn the_syntax_of_later_versions_is_read_and_hides_no_write() {
+    let forms = [
+        (16, "SELECT json_array(SELECT # FROM regions)"),
+        (16, "SELECT json_object('a': #), json_arrayagg(id) FROM regions"),
+        (16, "SELECT (#)::text IS JSON"),
+        (
+            17,
+            "SELECT * FROM json_table('[1]', '$[*]' COLUMNS (n int8 PATH '$.a' DEFAULT # ON EMPTY)) t",
+        ),
+        (18, "SELECT count(*) FROM regions GROUP BY id + #"),
+        (19, "SELECT lag(#) IGNORE NULLS OVER (ORDER BY id) FROM regions"),
+    ];
+    for (_, form) in forms.iter().filter(|(since, _)| *since <= planwright_testbed::version()) {
+        let [harmless, writing] = ["abs(1)", "txid_current()"].map(|it| form.replace('#', it));
+        check(&format!("{harmless} ==> accepted\n{writing} ==> transaction ID"));
+    }
+}
+
+#[test]
 fn a_write_is_found_wherever_it_hides() {
     check(
         "sample 44-writing-view ==> calls public.log_access(), which runs INSERT

@@ -115,15 +115,9 @@ fn on_the_usual_server() {
 }
 
 #[test]
-fn on_an_older_server() {
-    ties_are_found(&Server::start_older());
-}
-
-#[test]
-fn on_a_newer_server_not_null_counts_once_it_is_validated() {
+fn from_18_not_null_counts_once_it_is_validated() {
     let server = Server::start_newer(&[]);
-    let db = ties_are_found(&server);
-    db.sql(
+    let db = server.database(
         "CREATE TABLE codes (code int UNIQUE, v int);
          ALTER TABLE codes ADD CONSTRAINT given NOT NULL code NOT VALID",
     );
