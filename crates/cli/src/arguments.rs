@@ -10,7 +10,7 @@ use planwright_model::fix::Kinds;
 use planwright_proof::Options;
 
 use crate::commands::Command;
-use crate::database::{Database, DatabaseOptions};
+use crate::database::{Access, Database, DatabaseOptions};
 use crate::failure::Failure;
 
 pub const LOCK: &str = planwright_store::DEFAULT_LOCK;
@@ -74,8 +74,8 @@ impl Search {
         Options { budget, time, timeout, allow_parallel, fixes, ..DEFAULTS }
     }
 
-    pub fn open_database(&self) -> Result<Database, Failure> {
-        let mut database = self.database.open()?;
+    pub fn open_database(&self, access: &Access) -> Result<Database, Failure> {
+        let mut database = Database::open(&self.database.db, access, &self.database.limits)?;
         if !self.options().fixes.steering && database.backend().semantics().is_none() {
             let cause = "rewrites and changes are for PostgreSQL, but --db names a folder";
             return Err(Failure::bad_input(cause, "leave --fixes out, or give it steering"));

@@ -37,7 +37,7 @@ impl DatabaseOptions {
 
     pub fn open_and_warn(&self) -> Result<Database, Failure> {
         let database = self.open()?;
-        terminal::warn(None, database.warnings());
+        terminal::warn(None, &database.warnings());
         Ok(database)
     }
 }
@@ -45,7 +45,7 @@ impl DatabaseOptions {
 /// The application's session, to be matched.
 #[derive(Args, Clone, Default, PartialEq)]
 pub struct Access {
-    /// Run as this role, as SET ROLE does
+    /// Run as this role, with its settings [default: the one that the capture or the lock names]
     #[arg(long, help_heading = "PostgreSQL")]
     pub role: Option<String>,
     /// A setting that the application has, such as search_path; may be repeated
@@ -54,12 +54,15 @@ pub struct Access {
     /// Vouch that a function or table has no side effect; may be repeated
     #[arg(long = "trust", value_name = "NAME", help_heading = "PostgreSQL")]
     pub trusted: Vec<String>,
+    /// The application's, by a capture or a lock.
+    #[arg(skip)]
+    pub recorded_role: Option<String>,
 }
 
 impl Access {
     pub fn config(&self) -> Config {
-        let Access { role, settings, trusted } = self;
-        Config { role: role.clone(), settings: settings.clone(), trusted: trusted.clone() }
+        let Access { role, settings, trusted, recorded_role } = self.clone();
+        Config { role, recorded_role, settings, trusted }
     }
 }
 
@@ -77,7 +80,7 @@ pub fn opener(
     match is_folder(db) {
         false if binary.is_some() => misplaced("binaries are for the engine, but this is a server"),
         false => server(db, limits)?.into_opener(access.config()),
-        true if *access != Access::default() => {
+        true if (Access { recorded_role: None, ..access.clone() }) != Access::default() => {
             misplaced("--role, --set and --trust are for PostgreSQL, but --db names a folder")
         }
         #[cfg(feature = "engine")]
@@ -115,10 +118,10 @@ impl Database {
     }
 
     /// What holds for every statement.
-    pub fn warnings(&self) -> &[Warning] {
+    pub fn warnings(&self) -> Vec<Warning> {
         match self {
-            Database::Engine(_) => &[],
-            Database::Postgres(postgres) => postgres.warnings(),
+            Database::Engine(_) => Vec::new(),
+            Database::Postgres(postgres) => [&postgres.role_warnings, postgres.warnings()].concat(),
         }
     }
 }

@@ -11,10 +11,13 @@ mod failure;
 mod help;
 mod input;
 mod limits;
+mod live;
 mod made_up;
 mod model;
+mod next_step;
 mod postgres;
 mod progress;
+mod role;
 #[cfg(feature = "engine")]
 mod sample;
 mod signals;

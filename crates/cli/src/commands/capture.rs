@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::fs::File;
 use std::io;
+use std::ops::Add;
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
@@ -11,7 +12,8 @@ use indicatif::{ProgressBar, ProgressStyle};
 use planwright_base::printable;
 use planwright_base::problem::Problem;
 use planwright_capture::{
-    Capture, Filter, Folder, LogOptions, LogReader, Placed, Placement, Query, read_statistics,
+    Capture, Filter, Folder, LeftOut, LogOptions, LogReader, Placed, Placement, Query,
+    read_statistics,
 };
 use planwright_model::write;
 use planwright_report::figures::time;
@@ -92,8 +94,8 @@ fn from_server(db: &str, filter: &Filter, top: usize) -> Result<Capture, Failure
              with --db, or its logs with --log",
         ));
     }
-    let Connected { connection, .. } = connect(db, &Limits::default())?;
-    Ok(read_statistics(connection, filter, top)?)
+    let Connected { mut connection, .. } = connect(db, &Limits::default())?;
+    Ok(read_statistics(&mut connection, filter, top)?)
 }
 
 fn from_logs(arguments: &Arguments, filter: &Filter) -> Result<Capture, Problem> {
@@ -160,8 +162,17 @@ fn as_text(capture: &Capture, placed: &[Placed], writes: &[Placed], out: &Path) 
     let table = text::lines(text::aligned(&rows, 1).iter().map(|it| it.trim_end().to_owned()));
     let mut text = if placed.is_empty() { String::new() } else { table + "\n" };
     let calls = capture.queries.iter().fold(0.0, |sum, query| sum + query.calls as f64);
+    let share = |ms: f64| match capture.total_ms > 0.0 {
+        true => format!("{:.1}%", 100.0 * ms / capture.total_ms),
+        false => String::new(),
+    };
+    let of_time =
+        match share(capture.queries.iter().filter_map(|it| it.total_ms).fold(0.0, Add::add)) {
+            share if share.is_empty() => share,
+            share => format!(" and {share} of the time"),
+        };
     text += &format!(
-        "{} {} in {}, for {} of {} calls.\n",
+        "{} {} in {}, for {} of {} calls{of_time}.\n",
         placed.len(),
         if placed.len() == 1 { "query" } else { "queries" },
         printable(&out.display().to_string()),
@@ -177,7 +188,16 @@ fn as_text(capture: &Capture, placed: &[Placed], writes: &[Placed], out: &Path) 
             grouped(capture.writes.iter().map(|it| it.calls as f64).sum()),
         );
     }
-    text += &counts("Calls left out", capture.left_out.iter().map(|(why, n)| (why.reason(), *n)));
+    let ms = |why: &LeftOut| capture.left_out_ms.get(why).copied();
+    let mut left_out = Vec::from_iter(&capture.left_out);
+    left_out.sort_by(|a, b| ms(b.0).unwrap_or(0.0).total_cmp(&ms(a.0).unwrap_or(0.0)));
+    if !left_out.is_empty() {
+        text += &format!("Left out:\n{:>11}{:>8}{:>11}\n", "time", "share", "calls");
+    }
+    for (why, calls) in left_out {
+        let (total, share) = ms(why).map(|ms| (time(ms), share(ms))).unwrap_or_default();
+        text += &format!("{total:>11}{share:>8}{:>11}  {}\n", grouped(*calls as f64), why.reason());
+    }
     text + &counts("Skipped", capture.skipped.iter().map(|(why, n)| (why.reason(), *n)))
 }
 
@@ -201,6 +221,7 @@ fn as_json(capture: &Capture, placed: &[Placed], writes: &[Placed], out: &Path) 
             "mean_ms": query.mean_ms(),
             "query_ids": query.query_ids.iter().map(id).collect::<Value>(),
             "sent": query.sent,
+            "roles": query.roles,
             "samples": query.samples.len(),
             "needs_values": query.needs_values,
             "notes": query.notes,
@@ -211,6 +232,7 @@ fn as_json(capture: &Capture, placed: &[Placed], writes: &[Placed], out: &Path) 
         "writes": capture.writes.iter().zip(writes).map(query).collect::<Value>(),
         "summary": {"calls": capture.calls, "total_ms": capture.total_ms},
         "left_out": capture.left_out,
+        "left_out_ms": capture.left_out_ms,
         "skipped": capture.skipped,
         "warnings": capture.warnings,
         "out": out.to_string_lossy(),

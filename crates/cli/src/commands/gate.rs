@@ -80,9 +80,13 @@ pub fn run(arguments: &Gate) -> Result<Exit, Failure> {
     // Starting a process takes time, so both sides do it or neither.
     let has_binary = arguments.baseline_binary.is_some() || arguments.candidate_binary.is_some();
     let own = std::env::current_exe().ok().filter(|_| has_binary);
+    // Every statement is judged, so a captured role is taken only if it sent them all.
+    let access = Some(arguments.access.for_workload(&statements))
+        .filter(|access| statements.iter().all(|it| access.covers(it)))
+        .unwrap_or_else(|| arguments.access.clone());
     let opener = |flag: &str, db: &str, binary: &Option<PathBuf>| {
         let binary = binary.as_deref().or(own.as_deref());
-        let opener = database::opener(db, binary, &arguments.access, &arguments.limits);
+        let opener = database::opener(db, binary, &access, &arguments.limits);
         opener.map_err(|failure| Failure { problem: failure.problem.at(flag), ..failure })
     };
     let baseline = opener("--baseline", &arguments.baseline, &arguments.baseline_binary)?;

@@ -28,7 +28,7 @@ mod seal;
 mod serve;
 mod split;
 mod transcripts;
-mod tune;
+pub mod tune;
 #[cfg(feature = "workers")]
 mod worker;
 

@@ -40,7 +40,7 @@ pub fn run(arguments: &Prove) -> Result<Exit, Failure> {
     let redactors = Vec::from_iter(statements.iter().filter_map(Redactor::if_captured));
     let redact = |problem: &mut Problem| redactors.iter().for_each(|it| it.problem(problem));
     let mut database = arguments.database.open()?;
-    let mut warnings = database.warnings().to_vec();
+    let mut warnings = database.warnings();
     // Without a hint, it does not matter whether the server would follow one.
     let is_about_hints = [WarningCode::NoPgHintPlan, WarningCode::HintsNotEnabled];
     warnings.retain(|it| statements[1].has_hint() || !is_about_hints.contains(&it.code));

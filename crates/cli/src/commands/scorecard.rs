@@ -45,7 +45,7 @@ pub fn run(arguments: &Arguments) -> Result<Exit, Failure> {
     if model.is_some() && search.fixes.is_none() {
         options.fixes = Kinds::STEERING;
     }
-    let mut database = search.open_database()?;
+    let mut database = search.open_database(&search.database.access)?;
     let mut take = |model| tune_and_score(model, &statements, &mut database, options);
     // The model goes first, since its server is the likelier to fail.
     let by_model = model.map(|model| take(Some(model))).transpose()?;

@@ -1,6 +1,6 @@
 //! `planwright tune`
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -20,21 +20,28 @@ use planwright_report::text::terminal_width;
 use planwright_report::tune::{self as report, Results};
 use planwright_search::{Advisor, Credit, Report, tune_and_advise};
 use planwright_store::{ChangeSet, LockFile, Outcome, RunFolder, Status};
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::arguments::{LOCK, Search, path};
+use crate::arguments::{LOCK, Search, count_up_to, path};
 use crate::changes::{self, ChangeOptions};
-use crate::database::{Database, DatabaseOptions, is_folder};
+use crate::database::{Access, Database, DatabaseOptions, is_folder};
 use crate::failure::{Exit, Failure};
 use crate::model::ModelOptions;
-use crate::postgres::{connect, connect_beside};
+use crate::postgres::{Connected, connect, connect_beside};
 use crate::progress::Progress;
-use crate::{input, made_up, model, terminal};
+use crate::{input, live, made_up, model, next_step, role, terminal};
+
+const WORKLOAD_HELP: &str =
+    "SQL files, and folders of them [default: the heaviest queries in pg_stat_statements]";
 
 #[derive(Args)]
+#[command(mut_arg("workload", |it| it.required(false).help(WORKLOAD_HELP)))]
 pub struct Tune {
     #[command(flatten)]
     pub search: Search,
+    /// The most queries to take from pg_stat_statements
+    #[arg(long, value_name = "N", default_value_t = 50, conflicts_with = "workload", value_parser = count_up_to(10_000))]
+    top: usize,
     /// The run folder; name it again to resume [default: a new one in planwright-runs]
     #[arg(long, value_name = "DIR", value_parser = path)]
     pub out: Option<PathBuf>,
@@ -57,32 +64,38 @@ pub fn run(arguments: &Tune) -> Result<Exit, Failure> {
     let search = &arguments.search;
     let (lock_unverified, fixes) = (arguments.lock_unverified, search.fixes.unwrap_or(Kinds::ALL));
     let options = Options { lock_unverified, fixes, ..search.options() };
-    let statements = input::workload(&search.workload)?;
+    let lock = LockFile::at(&arguments.lock);
+    lock.read()?;
+    let out = arguments.out.clone().unwrap_or_else(new_run_folder);
+    let out = (!arguments.dry_run).then_some(out.as_path());
+    let model = arguments.model.model(options.budget)?;
+    let (workload, captured, connected) = if search.workload.is_empty() {
+        let (captured, connected) = live::capture(&search.database, arguments.top, out)?;
+        (vec![captured.folder.clone()], Some(captured), connected)
+    } else {
+        (search.workload.clone(), None, None)
+    };
+    let (statements, access) = of_one_role(input::workload(&workload)?, &search.database.access);
     // The document has each query's text and samples.
     let is_private =
         |it: &Statement| it.traffic.captured && (it.has_private_values() || it.has_parameters());
     if search.json && statements.iter().any(is_private) {
         terminal::keep_private()?;
     }
-    let lock = LockFile::at(&arguments.lock);
-    lock.read()?;
-    let out = arguments.out.clone().unwrap_or_else(new_run_folder);
-    let out = (!arguments.dry_run).then_some(out.as_path());
-    let model = arguments.model.model(options.budget)?;
-    let (mut database, mut trials) = open(arguments)?;
+    let (mut database, mut trials) = open(arguments, &access, connected)?;
     if !arguments.dry_run && fixes.has_changes() {
         note_made(database.backend(), &lock)?;
     }
     // A dry run runs nothing, so it takes the first values that it finds.
     let timeout = if arguments.dry_run { Duration::ZERO } else { options.timeout };
     let statements = made_up::with_values(database.backend(), statements, timeout)?;
-    let writes =
-        trials.as_ref().map_or(Vec::new(), |_| input::writes(&search.workload, &statements));
+    let capture = captured.as_ref().map(|it| it.account_for(&statements));
+    let writes = trials.as_ref().map_or(Vec::new(), |_| input::writes(&workload, &statements));
     let advisor = arguments.changes.advisor(trials.as_mut(), &writes);
     let mut run = Run::of(model, &statements, (&mut database, advisor), options, &lock, out)?;
     let put_back = trials.map_or(Ok(()), Trials::put_back);
     run.stopped = run.stopped.or(put_back.err().map(Failure::from));
-    run.db = Some(search.database.db.clone());
+    (run.db, run.capture) = (Some(search.database.db.clone()), capture);
     if let (Some(failure), Some(out)) = (&mut run.stopped, out) {
         failure.problem.next += &format!(", with --out {} to resume", out.display());
     }
@@ -90,36 +103,42 @@ pub fn run(arguments: &Tune) -> Result<Exit, Failure> {
     if let Some(out) = out.filter(|_| exit == Exit::Done) {
         terminal::note(&format!("The run is in {}.", out.display()));
         super::report::suggest(out);
-        let locked = Vec::from_iter(run.outcomes.iter().flat_map(|it| options.lockable_fixes(it)));
-        if !locked.is_empty() {
-            let lock = arguments.lock.display();
-            terminal::note(&format!("To see the plans: planwright export --as sql --lock {lock}"));
-            if locked.iter().any(|fix| fix.rewrite.is_some()) {
-                terminal::note(&format!(
-                    "To patch the files: planwright export --as patch --lock {lock}"
-                ));
-            }
-        }
-        let mut changed =
-            run.outcomes.iter().filter(|it| it.prefers_changed).flat_map(|it| it.changed.first());
-        if changed.any(|fix| fix.is_verified() || lock_unverified) {
-            let lock = arguments.lock.display();
-            terminal::note(&format!(
-                "To get the changes: planwright export --as migration --lock {lock}"
-            ));
-        }
+        next_step::suggest(arguments, &run.outcomes, options);
     }
     Ok(exit)
+}
+
+/// A run has one role, with its settings.
+fn of_one_role(statements: Vec<Statement>, named: &Access) -> (Vec<Statement>, Access) {
+    let access = named.for_workload(&statements);
+    let (own, others): (Vec<_>, Vec<_>) = statements.into_iter().partition(|it| access.covers(it));
+    let mut counts = BTreeMap::<&String, usize>::new();
+    for role in others.iter().filter_map(|it| it.traffic.roles.first()) {
+        *counts.entry(role).or_default() += 1;
+    }
+    for (role, count) in counts {
+        let how = role::how_to_tune_as(role);
+        terminal::line(&format!(
+            "Left out: {count} of the queries, which {role} sends; for those, {how}"
+        ));
+    }
+    (own, access)
 }
 
 /// A dry run changes nothing, so it takes no sandbox.
 fn open(
     Tune { search, changes, dry_run, .. }: &Tune,
+    access: &Access,
+    connected: Option<Connected>,
 ) -> Result<(Database, Option<Trials>), Failure> {
     let Some(sandbox) = changes.sandbox.as_deref().filter(|_| !dry_run) else {
-        return Ok((search.open_database()?, None));
+        let database = match connected {
+            Some(server) => Database::Postgres(server.into_backend(access.config())?.into()),
+            None => search.open_database(access)?,
+        };
+        return Ok((database, None));
     };
-    let DatabaseOptions { db, access, limits } = &search.database;
+    let DatabaseOptions { db, limits, .. } = &search.database;
     if is_folder(db) || is_folder(sandbox) {
         return Err(Failure::bad_input(
             "a sandbox is for PostgreSQL, but --db or --sandbox names a folder",
@@ -129,7 +148,7 @@ fn open(
         let cause = "a sandbox is for indexes and statistics, but --fixes has neither";
         return Err(Failure::bad_input(cause, "add one of them, or leave --sandbox out"));
     }
-    let db = connect(db, limits)?;
+    let db = connected.map_or_else(|| connect(db, limits), Ok)?;
     let sandbox = connect_beside(&db, sandbox)?;
     let (database, trials) = changes::claim(db, sandbox, access.config())?;
     Ok((database, Some(trials)))
@@ -144,6 +163,8 @@ pub(super) struct Run {
     pub changes: ChangeSet,
     /// As the user gave it, for the command that makes a sandbox.
     db: Option<String>,
+    /// What a workload from `pg_stat_statements` covers.
+    capture: Option<Value>,
     pub credits: HashMap<Proposer, Credit>,
     pub model: Option<ModelStats>,
     pub stopped: Option<Failure>,
@@ -162,7 +183,7 @@ impl Run {
         out: Option<&Path>,
     ) -> Result<Run, Failure> {
         let start = Instant::now();
-        let mut warnings = database.warnings().to_vec();
+        let mut warnings = database.warnings();
         let backend = database.backend();
         if let Some(lock) = lock.read()? {
             warnings.extend(validity::warnings(backend, &lock, statements)?);
@@ -189,7 +210,17 @@ impl Run {
         };
         let model = model.map(|model| model.stats);
         let stopped = stopped.map(Failure::from);
-        Ok(Run { outcomes, changes, db: None, credits, model, stopped, warnings, start })
+        Ok(Run {
+            outcomes,
+            changes,
+            db: None,
+            capture: None,
+            credits,
+            model,
+            stopped,
+            warnings,
+            start,
+        })
     }
 
     pub fn present(&self, as_json: bool, out: Option<&Path>) -> Result<Exit, Failure> {
@@ -204,7 +235,11 @@ impl Run {
             [report::change_warnings(&results), report::untested_advice(&results)].concat();
         advice.extend(report::likeliest_index(&results));
         if as_json {
-            terminal::print_json(&report::as_json(results))?;
+            let mut document = report::as_json(results);
+            if let Some(capture) = &self.capture {
+                document["capture"] = capture.clone();
+            }
+            terminal::print_json(&document)?;
         } else if !outcomes.is_empty() {
             terminal::print(&report::as_text(&results, terminal_width()))?;
         }

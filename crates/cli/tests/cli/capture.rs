@@ -435,9 +435,9 @@ fn the_table_says_what_was_left_out_and_skipped() {
         desk.run(&[&arguments[..], &["--log-line-prefix", "%p %u "]].concat()).exits(0).stdout;
     for line in [
         "1  3.00 ms  75.0%",
-        "1 query in w, for 1 of 3 calls.",
+        "1 query in w, for 1 of 3 calls and 75.0% of the time.",
         "1  statements of other databases",
-        "1  queries that rank below --top",
+        "1.00 ms   25.0%          1  queries that rank below --top",
         "1  lines that belong to no entry",
         "1  entries that are cut off",
     ] {

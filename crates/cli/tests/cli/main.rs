@@ -25,6 +25,7 @@ mod gate;
 mod help;
 mod interruptions;
 mod limits;
+mod live;
 #[cfg(feature = "workers")]
 mod manual;
 mod migration;
@@ -42,6 +43,7 @@ mod proof;
 mod prove;
 mod report;
 mod rewriting;
+mod roles;
 #[cfg(feature = "engine")]
 mod s3;
 #[cfg(feature = "engine")]

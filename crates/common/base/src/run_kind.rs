@@ -9,6 +9,8 @@ use crate::files::{FileError, destination, head, private};
 pub const MANIFEST: &str = "manifest.json";
 pub const JOURNAL: &str = "events.jsonl";
 pub const PLANS: &str = "plans";
+/// The workload that `tune` captured for itself.
+pub const CAPTURED: &str = "captured";
 pub const CHANGES: &str = "change-set.json";
 pub const GATE_RECORD: &str = "gate.json";
 pub const CALIBRATE_RECORD: &str = "calibrate.json";
@@ -32,7 +34,8 @@ const MARKERS: [(&str, RunKind); 6] = [
     (BENCH_STATE, RunKind::Bench),
 ];
 /// What else a run keeps in its folder.
-const OTHER_FILES: [&str; 6] = [PLANS, CHANGES, "builds", "logs", "demo.lock", "planwright.lock"];
+const OTHER_FILES: [&str; 7] =
+    [PLANS, CHANGES, CAPTURED, "builds", "logs", "demo.lock", "planwright.lock"];
 
 impl RunKind {
     /// By its files' content, since another program's may have the same names.

@@ -18,6 +18,7 @@ use planwright_postgres_client::{Connection, Target};
 
 use crate::advice::{self, Advice};
 use crate::analysis::{self, Reading};
+use crate::application::{self, stand_in, try_setting};
 use crate::errors::{Attempt, AttemptError};
 use crate::hint_table::Table;
 use crate::link::Link;
@@ -45,7 +46,11 @@ const RESERVED: [(&str, &str); 12] = [
 
 #[derive(Debug, Clone, Default)]
 pub struct Config {
+    /// As the user named it.
     pub role: Option<String>,
+    /// The application's, by a capture or a lock. It applies unless `role` names another, and a user
+    /// who may not `SET ROLE` to it stands in for it where that is safe.
+    pub recorded_role: Option<String>,
     pub settings: Vec<(String, String)>,
     /// Functions and foreign tables that the user vouches for.
     pub trusted: Vec<String>,
@@ -74,6 +79,8 @@ pub struct Postgres {
     /// What keeps the application from getting a hint, and from getting advice.
     hint_warnings: Vec<Warning>,
     advice_warnings: Vec<Warning>,
+    /// Where the sessions of the application's role could not be matched in full.
+    pub role_warnings: Vec<Warning>,
     /// Only [`Trials`](crate::trials::Trials) sets this, which takes a claim on a sandbox.
     pub(crate) sandbox: Option<OnSandbox>,
     pub(crate) stands_in_for: Option<Scope>,
@@ -94,20 +101,27 @@ impl Postgres {
         for (name, value) in &config.settings {
             let flag = format!("--set {name}");
             check_not_reserved(name).map_err(|problem| SetupError::BadConfig(problem.at(&flag)))?;
-            adopt(&mut link, name, value, &flag, "check the setting's name and value")?;
+            if let Some(Problem { cause, .. }) = try_setting(&mut link, name, value)? {
+                let problem = Problem::new(cause, "check the setting's name and value");
+                return Err(SetupError::BadConfig(problem.at(&flag)));
+            }
         }
         // After the settings above, which may name the application's stash.
         let (advice, advice_warnings) = advice::enable(&mut link)?;
-        // Last, because the role may lack the right to make the settings above.
-        if let Some(role) = &config.role {
-            adopt(&mut link, "role", role, "--role", "name a role that this user is a member of")?;
-        }
+        let mut role_warnings = Vec::new();
+        application::adopt(&mut link, &config, &mut role_warnings)?;
         let recorded = config.settings.iter().map(|(name, value)| {
             let value =
                 if names_a_secret(name) { "***".to_owned() } else { without_passwords(value) };
             (name.to_lowercase(), value)
         });
-        let (environment, planner_settings) = survey::environment(&mut link, recorded.collect())?;
+        let (mut environment, planner_settings) =
+            survey::environment(&mut link, recorded.collect())?;
+        // The proof is for the application's role and path, whoever stands in for it.
+        if let Some(application) = &link.application {
+            environment.role.clone_from(&application.role);
+        }
+        stand_in::match_search_path(&mut link)?;
         let steering = steering::choose(&link, hints.as_ref(), advice.as_ref(), planner_settings);
         let (trusted, sandbox, stands_in_for) = (config.trusted, None, None);
         Ok(Postgres {
@@ -119,6 +133,7 @@ impl Postgres {
             trusted,
             hint_warnings,
             advice_warnings,
+            role_warnings,
             sandbox,
             stands_in_for,
         })
@@ -134,6 +149,7 @@ impl Postgres {
             analysis::read(connection, sql, &self.trusted)
                 .map_err(|error| AttemptError::in_analysis(error, sql))
         })?;
+        stand_in::check(&mut self.link, sql, &reading.analysis)?;
         if let Some(sandbox) = &mut self.sandbox {
             sandbox.readings.insert(sql.to_owned(), reading.clone());
         }
@@ -171,7 +187,7 @@ impl Postgres {
     }
 }
 
-fn check_not_reserved(name: &str) -> Result<(), Problem> {
+pub(crate) fn check_not_reserved(name: &str) -> Result<(), Problem> {
     let name = name.to_lowercase();
     let covers = |reserved: &str| {
         name == reserved || (reserved.ends_with(['_', '.']) && name.starts_with(reserved))
@@ -180,23 +196,6 @@ fn check_not_reserved(name: &str) -> Result<(), Problem> {
         Some((_, next)) => Err(Problem::new("planwright makes this setting itself", *next)),
         None => Ok(()),
     }
-}
-
-/// Makes the setting part of every transaction, once the server has accepted it.
-fn adopt(
-    link: &mut Link,
-    name: &str,
-    value: &str,
-    flag: &str,
-    next: &str,
-) -> Result<(), SetupError> {
-    link.settings.push((name.to_owned(), value.to_owned()));
-    link.transaction(|_| Ok(())).map_err(|error| match error {
-        BackendError::Rejected { problem, .. } => {
-            SetupError::BadConfig(Problem::new(problem.cause, next).at(flag))
-        }
-        other => other.into(),
-    })
 }
 
 impl Backend for Postgres {
@@ -237,6 +236,11 @@ impl Backend for Postgres {
 
     fn other_load(&mut self) -> Result<Option<u32>, BackendError> {
         self.link.transaction(|db| Ok(load::other_sessions(db)?))
+    }
+
+    fn why_role_matters(&mut self, sql: &str) -> Result<Option<String>, BackendError> {
+        let reading = self.read(sql)?;
+        stand_in::why_role_matters(&mut self.link, sql, &reading.analysis)
     }
 
     fn semantics(&mut self) -> Option<&mut dyn Semantics> {

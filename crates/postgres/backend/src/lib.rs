@@ -4,6 +4,7 @@
 
 mod advice;
 pub mod analysis;
+mod application;
 mod backend;
 pub mod demo;
 pub mod doctor;

@@ -15,6 +15,7 @@ use serde::de::DeserializeOwned;
 
 use crate::advice;
 use crate::analysis::select;
+use crate::application::Application;
 use crate::errors::{Attempt, AttemptError, QUERY_CANCELED};
 use crate::survey::HINTS_MODULE;
 
@@ -41,6 +42,8 @@ pub struct Link {
     pub loads_hints: bool,
     /// The same for pg_plan_advice.
     pub loads_advice: bool,
+    /// The role whose sessions are matched, if one was named or captured.
+    pub application: Option<Application>,
 }
 
 impl Link {
@@ -53,6 +56,7 @@ impl Link {
             settings: Settings::new(),
             loads_hints: false,
             loads_advice: false,
+            application: None,
         }
     }
 
@@ -201,10 +205,11 @@ pub fn set_locally(
     connection.query(&format!("SELECT {calls}"), &values).map(drop)
 }
 
+/// Keeps the last query out of `pg_stat_statements`, for a role that may not switch that off.
 /// A timeout of a few milliseconds can catch the rollback itself.
 pub fn undo(connection: &mut Connection, rollback: &str) -> Result<(), Error> {
     connection.set_timeout(Some(OWN_LIMIT));
-    match connection.batch(rollback) {
+    match connection.roll_back(rollback) {
         Err(Error::Server(message)) if message.code == QUERY_CANCELED => connection.batch(rollback),
         done => done,
     }

@@ -20,6 +20,7 @@ pub fn render(query: &Query) -> String {
     if !query.databases.is_empty() {
         comments.push(format!("database: {}", query.databases.iter().join(", ")));
     }
+    comments.extend(query.roles.iter().map(|role| format!("role: {role}")));
     comments.extend(
         query.query_ids.iter().map(|(id, calls)| format!("query_id: {id} ({calls} calls)")),
     );

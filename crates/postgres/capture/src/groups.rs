@@ -24,6 +24,7 @@ pub struct Groups {
     pub head_start: f64,
     /// The calls of the groups that were forgotten.
     pub forgotten: u64,
+    pub forgotten_ms: f64,
 }
 
 struct Ranked {
@@ -43,8 +44,8 @@ impl Groups {
     }
 
     fn new(max_groups: usize, max_bytes: usize, weight: fn(&Group) -> f64) -> Groups {
-        let groups = HashMap::new();
-        Groups { groups, bytes: 0, max_groups, max_bytes, weight, head_start: 0.0, forgotten: 0 }
+        let (groups, bytes, head_start, forgotten, forgotten_ms) = Default::default();
+        Groups { groups, bytes, max_groups, max_bytes, weight, head_start, forgotten, forgotten_ms }
     }
 
     /// `admit` judges a statement that is new, and gives the start of its name.
@@ -101,6 +102,7 @@ impl Groups {
             } else {
                 self.head_start = self.head_start.max(weight(&ranked));
                 self.forgotten = self.forgotten.saturating_add(ranked.group.calls);
+                self.forgotten_ms += ranked.group.ms.unwrap_or(0.0);
             }
         }
     }

@@ -7,6 +7,7 @@ mod file_text;
 mod folder;
 mod groups;
 mod id_collisions;
+mod live;
 mod log;
 mod omissions;
 mod ranking;
@@ -19,6 +20,7 @@ use planwright_base::problem::Warning;
 use planwright_model::traffic::Sent;
 
 pub use folder::{Folder, Placed, Placement};
+pub use live::{Live, read_live};
 pub use log::{LogOptions, LogReader};
 pub use omissions::{LeftOut, Skipped};
 pub use statistics::read_statistics;
@@ -45,6 +47,9 @@ pub struct Capture {
     pub total_ms: f64,
     /// In calls.
     pub left_out: BTreeMap<LeftOut, u64>,
+    pub left_out_ms: BTreeMap<LeftOut, f64>,
+    /// The time of each role's queries, kept or not, where the source names the role.
+    pub query_ms_by_role: BTreeMap<String, f64>,
     pub skipped: BTreeMap<Skipped, u64>,
     pub warnings: Vec<Warning>,
 }
@@ -62,6 +67,8 @@ pub struct Query {
     /// Each with its calls, the most frequent first.
     pub query_ids: Vec<(i64, u64)>,
     pub databases: Vec<String>,
+    /// Those that sent it, the one with the most time first.
+    pub roles: Vec<String>,
     pub sent: Sent,
     /// JSON arrays.
     pub samples: Vec<String>,

@@ -40,10 +40,11 @@ impl Ranking {
         let text = std::mem::take(&mut call.sql);
         let pieces = classify::statements(&text);
         self.capture.total_ms += call.ms.unwrap_or(0.0);
+        let working = pieces.iter().filter(|it| it.1 != Err(LeftOut::Utility)).count();
         if pieces.len() > 1 {
             // The log has one time for them all, and the id of only the last.
-            let working = pieces.iter().filter(|it| it.1 != Err(LeftOut::Utility)).count();
-            call.ms = call.ms.map(|ms| ms / working.max(1) as f64);
+            let sharing = if working == 0 { pieces.len() } else { working };
+            call.ms = call.ms.map(|ms| ms / sharing as f64);
             call.query_id = None;
         }
         for (sql, verdict) in pieces {
@@ -51,7 +52,8 @@ impl Ranking {
             let added = verdict
                 .and_then(|()| self.queries.add(sql, &Pattern::of(sql), &call, classify::query));
             if let Err(reason) = added {
-                self.count_left_out(reason, call.count);
+                let has_share = working == 0 || reason != LeftOut::Utility;
+                self.count_left_out(reason, call.count, call.ms.filter(|_| has_share));
             }
             // A write counts as left out of the queries, whether or not it is kept among the writes.
             if added == Err(LeftOut::Write) && classify::fits(sql) {
@@ -63,10 +65,13 @@ impl Ranking {
     pub fn leave_out(&mut self, call: &Call, reason: LeftOut) {
         self.capture.calls = self.capture.calls.saturating_add(call.count);
         self.capture.total_ms += call.ms.unwrap_or(0.0);
-        self.count_left_out(reason, call.count);
+        self.count_left_out(reason, call.count, call.ms);
     }
 
-    fn count_left_out(&mut self, reason: LeftOut, calls: u64) {
+    fn count_left_out(&mut self, reason: LeftOut, calls: u64, ms: Option<f64>) {
+        if let Some(ms) = ms.filter(|&ms| ms > 0.0) {
+            *self.capture.left_out_ms.entry(reason).or_default() += ms;
+        }
         if calls > 0 {
             let sum = self.capture.left_out.entry(reason).or_default();
             *sum = sum.saturating_add(calls);
@@ -74,23 +79,26 @@ impl Ranking {
     }
 
     pub fn finish(mut self, top: usize) -> Capture {
-        self.count_left_out(LeftOut::Rare, self.queries.forgotten);
+        self.count_left_out(LeftOut::Rare, self.queries.forgotten, Some(self.queries.forgotten_ms));
         let mut queries: Vec<Query> = Vec::new();
         let mut names = BTreeSet::new();
         let mut tables_by_id: HashMap<i64, BTreeSet<String>> = HashMap::new();
         for (outline, group) in self.queries.take_heaviest_first() {
-            let calls = group.calls;
+            let (calls, ms) = (group.calls, group.ms);
+            for (role, ms) in &group.roles {
+                *self.capture.query_ms_by_role.entry(role.clone()).or_default() += ms;
+            }
             for id in group.query_ids.keys() {
                 tables_by_id.entry(*id).or_default().insert(group.table.clone());
             }
             if calls == 0 || queries.len() == top {
-                self.count_left_out(LeftOut::BelowTop, calls);
+                self.count_left_out(LeftOut::BelowTop, calls, ms);
                 continue;
             }
             let name = new_name(&group.table, outline, &mut names);
             match group.into_query(name) {
                 Ok(query) => queries.push(query),
-                Err(reason) => self.count_left_out(reason, calls),
+                Err(reason) => self.count_left_out(reason, calls, ms),
             }
         }
         let writes = self.writes.take_heaviest_first().filter_map(|(outline, group)| {
@@ -193,6 +201,7 @@ mod tests {
         assert_eq!(capture.queries[0].sql, "SELECT ';' FROM a");
         assert_eq!(capture.queries[0].total_ms, Some(4.0));
         assert_eq!(capture.left_out, [(LeftOut::Write, 1), (LeftOut::Utility, 2)].into());
+        assert_eq!(capture.left_out_ms, [(LeftOut::Write, 4.0)].into());
     }
 
     #[test]

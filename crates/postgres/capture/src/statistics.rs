@@ -19,8 +19,11 @@ const SURVEY: &str = "
            (SELECT pg_catalog.quote_ident(n.nspname)
             FROM pg_catalog.pg_extension e JOIN pg_catalog.pg_namespace n ON n.oid = e.extnamespace
             WHERE e.extname = 'pg_stat_statements')";
+/// How the name starts of each statement that planwright prepares.
+const OWN_PREPARED: &str = "planwright_";
 const HIDDEN_TEXT: &str = "<insufficient privilege>";
 const PRELOAD: &str = "add pg_stat_statements to shared_preload_libraries and restart the server";
+const FROM_LOG: &str = "Or take the workload from a log, with planwright capture --log";
 
 /// The columns of every version of the view, as JSON.
 #[derive(Deserialize)]
@@ -42,7 +45,7 @@ struct Row {
 
 /// Keeps the statements of the connection's database, unless the filter names others.
 pub fn read_statistics(
-    mut connection: Connection,
+    connection: &mut Connection,
     filter: &Filter,
     top: usize,
 ) -> Result<Capture, BackendError> {
@@ -51,8 +54,8 @@ pub fn read_statistics(
     // The setting is local to the transaction, so a pooled connection is handed back as it came.
     let timeout = ["statement_timeout", "30s"].map(|it| Some(it.to_owned()));
     connection.query(OWN_START, &timeout).map_err(failed)?;
-    let found = read(&mut connection, filter)
-        .and_then(|read| Ok((read, id_collisions::relations(&mut connection).map_err(failed)?)));
+    let found = read(connection, filter)
+        .and_then(|read| Ok((read, id_collisions::relations(connection).map_err(failed)?)));
     // If this fails, closing the connection rolls back.
     let _ = connection.batch("ROLLBACK");
     let ((ranking, role), relations) = found?;
@@ -78,7 +81,7 @@ fn failed(error: Error) -> BackendError {
         Error::Interrupted => BackendError::Interrupted,
         _ => BackendError::Unavailable(Problem::new(
             format!("cannot read the statistics: {error}"),
-            "look in the server's log and run the command again, or capture from --log",
+            "look in the server's log and run the command again, or use planwright capture --log",
         )),
     }
 }
@@ -92,7 +95,8 @@ fn read(connection: &mut Connection, filter: &Filter) -> Result<(Ranking, String
         return Err(refuse(
             "this database does not have the extension pg_stat_statements".to_owned(),
             format!(
-                "{PRELOAD}, then run CREATE EXTENSION pg_stat_statements; or capture from --log"
+                "as a superuser, run CREATE EXTENSION pg_stat_statements; if the server does not \
+                 load it yet, {PRELOAD}. {FROM_LOG}"
             ),
         ));
     };
@@ -111,7 +115,7 @@ fn read(connection: &mut Connection, filter: &Filter) -> Result<(Ranking, String
     let mut reader = Reader { ranking: Ranking::new(filter.clone()), filter, odd_row: None };
     match connection.stream(&sql, &[], &mut reader) {
         Err(Error::Server(error)) if error.code == "55000" => {
-            return Err(refuse(error.message, format!("{PRELOAD}; or capture from --log")));
+            return Err(refuse(error.message, format!("{PRELOAD}. {FROM_LOG}")));
         }
         Err(Error::Server(error)) if error.code == "42501" => {
             let next = format!(
@@ -127,7 +131,8 @@ fn read(connection: &mut Connection, filter: &Filter) -> Result<(Ranking, String
         None => Ok((reader.ranking, role)),
         Some(error) => Err(refuse(
             format!("pg_stat_statements has a layout that planwright does not know: {error}"),
-            "run ALTER EXTENSION pg_stat_statements UPDATE, or capture from --log".to_owned(),
+            "run ALTER EXTENSION pg_stat_statements UPDATE, or use planwright capture --log"
+                .to_owned(),
         )),
     }
 }
@@ -154,7 +159,9 @@ impl Reader {
     fn add(&mut self, row: Row) {
         let text = row.query.as_deref().unwrap_or_default();
         // The calls of a PREPARE are those of its EXECUTE.
-        let sql = prepared::declared(text).map_or(text, |it| it.1);
+        let declared = prepared::declared(text);
+        let is_own = declared.as_ref().is_some_and(|it| it.0.starts_with(OWN_PREPARED));
+        let sql = declared.map_or(text, |it| it.1);
         let expanded = squashed_lists::expanded(sql);
         let call = Call {
             has_squashed_list: expanded.is_some(),
@@ -178,6 +185,7 @@ impl Reader {
         let verdict = self.filter.check(&call.sender).and(match text {
             // Their time is part of their caller's.
             _ if row.toplevel == Some(false) => Err(LeftOut::Nested),
+            _ if is_own => Err(LeftOut::Own),
             HIDDEN_TEXT => Err(LeftOut::Hidden),
             "" => Err(LeftOut::Unreadable),
             _ => Ok(()),

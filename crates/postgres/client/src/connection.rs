@@ -83,6 +83,12 @@ impl Connection {
         self.call(request::simple(sql)?, Wanted::Nothing, CLEAN_UP_TIME)
     }
 
+    /// As `batch`, for one `ROLLBACK` or `ROLLBACK TO`. It aborts the last query's portal, where
+    /// `batch` would first close it. `pg_stat_statements` does not count a query that ends so.
+    pub fn roll_back(&mut self, sql: &str) -> Result<(), Error> {
+        self.call(request::in_named_portal(sql)?, Wanted::Nothing, CLEAN_UP_TIME)
+    }
+
     pub fn query(
         &mut self,
         sql: &str,

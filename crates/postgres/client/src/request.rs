@@ -13,6 +13,17 @@ pub fn simple(sql: &str) -> Result<BytesMut, Error> {
     Ok(request)
 }
 
+/// Unlike any other request, it leaves the unnamed portal open until `sql` runs.
+pub fn in_named_portal(sql: &str) -> Result<BytesMut, Error> {
+    const PORTAL: &str = "planwright";
+    let mut request = parse("", sql)?;
+    let no_value = |(): (), _: &mut BytesMut| Ok(IsNull::Yes);
+    frontend::bind(PORTAL, "", [], [], no_value, [], &mut request).map_err(too_large)?;
+    frontend::execute(PORTAL, 0, &mut request).map_err(too_large)?;
+    frontend::sync(&mut request);
+    Ok(request)
+}
+
 pub fn describe(sql: &str) -> Result<BytesMut, Error> {
     let mut request = parse("", sql)?;
     frontend::describe(b'S', "", &mut request).map_err(too_large)?;

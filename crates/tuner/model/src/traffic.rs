@@ -21,6 +21,9 @@ pub struct Traffic {
     /// the database where it was seen.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub query_ids: Vec<(i64, u64)>,
+    /// From `-- role: app` comments. The one that takes the most time is first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub roles: Vec<String>,
     /// From a `-- sent: literals` comment.
     #[serde(skip_serializing_if = "Sent::is_unknown")]
     pub sent: Sent,

@@ -185,6 +185,10 @@ impl Piece<'_> {
             has_captured_copy: false,
             calls: self.directives("calls").filter_map(|(_, text)| count(text)).last(),
             query_ids,
+            // In a file that someone wrote, such a comment may be prose.
+            roles: (self.directives("role").filter(|it| captured && !it.1.is_empty()))
+                .map(|it| it.1.to_owned())
+                .collect(),
             sent: sent.last().unwrap_or_default(),
             recorded,
             values: if is_made_up { Values::MadeUp } else { Values::Given },

@@ -57,6 +57,7 @@ pub fn assess(
         ),
         ..Assessment::default()
     };
+    found.stale.splice(..0, of_role(backend, entry)?);
     match why_invalid(backend, entry) {
         Ok(invalid) => found.invalid = invalid,
         Err(error) => {
@@ -78,6 +79,23 @@ pub fn assess(
         Err(error) => found.stale.push(error.of_statement()?.at("the statement cannot be planned")),
     }
     Ok(found)
+}
+
+/// A proof holds for any role that gets the same tables, settings and plan, unless the rows depend
+/// on the role itself.
+fn of_role(backend: &mut dyn Backend, entry: &Entry) -> Result<Option<Problem>, TuneError> {
+    let (then, now) = (&entry.environment.role, backend.environment().role.clone());
+    if *then == now {
+        return Ok(None);
+    }
+    let why = match backend.why_role_matters(&entry.sql) {
+        Ok(why) => why,
+        Err(error) => Some(error.of_statement().map(|_| "it cannot be read as this role".into())?),
+    };
+    Ok(why.map(|why| {
+        let cause = format!("it was proven for the role {then}, not for {now}, and {why}");
+        Problem::new(cause, format!("tune it with --role {now}, or give --role {then} here"))
+    }))
 }
 
 /// For a statement that cannot be opened for lack of its values.
@@ -188,10 +206,6 @@ fn of_environment(then: &Environment, now: &Environment) -> Vec<Problem> {
     if major_version(&then.version) != major_version(&now.version) {
         let cause = format!("the version is {}, and was {}", now.version, then.version);
         found.push(Problem::new(cause, RETUNE));
-    }
-    if then.role != now.role {
-        let cause = format!("the role is {}, and was {}", now.role, then.role);
-        found.push(Problem::new(cause, format!("give the application's with --role, or {RETUNE}")));
     }
     for name in then.settings.keys().chain(now.settings.keys()).collect::<BTreeSet<_>>() {
         let [old, new] =

@@ -15,7 +15,7 @@ use serde_json::json;
 
 use crate::allow::AllowOptions;
 use crate::arguments::{DEFAULTS, LOCK, Timeout, path};
-use crate::database::DatabaseOptions;
+use crate::database::{Database, DatabaseOptions};
 use crate::failure::{Exit, Failure};
 use crate::progress::Progress;
 use crate::terminal;
@@ -49,7 +49,8 @@ pub fn run(arguments: &Check) -> Result<Exit, Failure> {
     let Check { only, race, retire, timeout: Timeout { timeout }, .. } = arguments;
     let lock = LockFile::at(&arguments.lock).require()?;
     lock.require_names(only)?;
-    let mut database = arguments.database.open()?;
+    let DatabaseOptions { db, access, limits } = &arguments.database;
+    let mut database = Database::open(db, &access.for_lock(&lock, only), limits)?;
     let backend = database.backend();
     lock.require_backend(backend.environment())?;
     let request = Request { only: only.clone(), ..Request::default() };

@@ -105,7 +105,8 @@ pub fn run(arguments: &Export) -> Result<Exit, Failure> {
         let next = "leave it out, or use --as hint-table or --as advice";
         return Err(Failure::bad_input("--as sql takes no --db", next));
     }
-    let mut database = Database::open(db, &arguments.access, &Limits::default())?;
+    let mut database =
+        Database::open(db, &arguments.access.for_lock(&lock, only), &Limits::default())?;
     if database.backend().hint_table().is_none() {
         let next = "give it the lock instead, as in planwright query --lock FILE";
         return Err(Failure::bad_input("the engine has no hint table", next));

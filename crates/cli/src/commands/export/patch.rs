@@ -76,7 +76,8 @@ fn exportable<'a>(
     rewrites: &[&'a Entry],
     request: &Request,
 ) -> Result<Vec<&'a Entry>, Failure> {
-    let open = |db: &String| Database::open(db, &arguments.access, &Limits::default());
+    let access = arguments.access.for_lock(lock, &request.only);
+    let open = |db: &String| Database::open(db, &access, &Limits::default());
     let mut database = arguments.db.as_ref().map(open).transpose()?;
     let (rules, mut allowed) = (Rules::among(rewrites), Vec::new());
     for &entry in rewrites {

@@ -96,6 +96,7 @@ pub enum WarningCode {
     SandboxReplicated,
 
     // `tune`
+    ApplicationRole,
     FewerCores,
     GenericPlan,
     HarmsConstant,

@@ -108,9 +108,9 @@ pub fn logging(_: &mut Postgres, facts: &Facts) -> Findings {
             .warning(
                 "statements are not logged",
                 "capture --log has nothing to read, and only a log has the parameters' values",
-                "if the log may hold those values, run this as a superuser, and reset it later",
+                "if the log may hold those values, run this as a superuser, and reset it after a few minutes",
             )
-            .with_sql([facts.alter_database(name, "'100ms'")]),
+            .with_sql([facts.alter_database(name, "0")]),
     };
     Ok([logging].into_iter().chain(log_form(facts)).collect())
 }

@@ -90,8 +90,8 @@ impl Scope {
     fn read(link: &mut Link) -> Result<Option<Scope>, BackendError> {
         let names = [JIT, PAGE_COST, GEQO, GEQO_THRESHOLD, WORK_MEM, HASH_MULTIPLIER, CONNECTIONS];
         let names = array_value(names.into_iter().chain(COLLAPSE_LIMITS).map(Some));
-        let has_role = link.settings.iter().any(|(name, _)| name == "role");
-        let parameters = [names, has_role.to_string()];
+        let adopted = link.application.iter().flat_map(|it| &it.adopted).map(Some);
+        let parameters = [names, link.application_role(), array_value(adopted)];
         Ok(link.select(BUILT_INS_ONLY, include_str!("settings.sql"), &parameters)?.pop())
     }
 

@@ -44,7 +44,8 @@ impl Arm {
         connection.batch("SAVEPOINT planwright_arm")?;
         let result = self.make(connection).and_then(|()| run(connection));
         if !matches!(result, Err(Error::Lost(_) | Error::Interrupted)) {
-            undo(connection, "ROLLBACK TO planwright_arm; RELEASE planwright_arm")?;
+            undo(connection, "ROLLBACK TO planwright_arm")?;
+            connection.batch("RELEASE planwright_arm")?;
         }
         result
     }

@@ -133,7 +133,12 @@ fn is_own(code: Code, reads_no_table: bool) -> bool {
         && code.is(end - 2, "limit")
         && (0..end).any(|at| spells(at, "from _ . _ as r"))
         && !(0..end).any(|at| code.is(at, "between"));
+    // No application names the schema of a built-in and calls its table `r`.
+    let samples_table = (0..end)
+        .any(|at| spells(at, "from _ . _ r") || spells(at, "from _ . _ as r"))
+        && (0..end).any(|at| code.is(at, "pg_catalog"));
     reads_join_keys
+        || samples_table
         || spells(0, "select pg_catalog . to_json ( found )")
         || (reads_no_table && spells(0, "select pg_catalog ."))
         || (end == 2 && spells(0, "select current_user"))

@@ -20,7 +20,7 @@ use crate::{Call, LeftOut, Query, hash_of};
 
 const MAX_VARIANTS: usize = 32;
 const MAX_BYTES: usize = 2 << 20;
-/// Of query ids, databases, and the lengths of one list.
+/// Of query ids, databases, roles, and the lengths of one list.
 const MAX_LISTED: usize = 64;
 const LENGTHS_NOTED: usize = 8;
 
@@ -32,6 +32,8 @@ pub struct Group {
     work: Option<crate::Work>,
     pub query_ids: BTreeMap<i64, u64>,
     databases: BTreeSet<String>,
+    /// Each with its time.
+    pub roles: BTreeMap<String, f64>,
     protocol: ProtocolUse,
     has_squashed_list: bool,
     places: Vec<Place>,
@@ -81,7 +83,7 @@ impl Group {
     /// An estimate, from above.
     pub fn bytes(&self) -> usize {
         let lengths: usize = self.places.iter().map(|place| place.lengths.len()).sum();
-        let listed = lengths + self.query_ids.len() + self.databases.len();
+        let listed = lengths + self.query_ids.len() + self.databases.len() + self.roles.len();
         let variant =
             |it: &Variant| 3 * it.sql.len() + 128 * it.slots.len() + it.samples.bytes + 2048;
         1024 + 256 * (listed + self.places.len()) + self.variants.iter().map(variant).sum::<usize>()
@@ -90,6 +92,12 @@ impl Group {
     pub fn add(&mut self, sql: &str, pattern: &Pattern, call: &Call) {
         self.ms = self.ms.into_iter().chain(call.ms).reduce(|a, b| a + b);
         self.work = self.work.into_iter().chain(call.work).reduce(crate::Work::and);
+        if let Some(role) = call.sender.user.as_ref().filter(|it| !it.is_empty()) {
+            let role = role.chars().take(63).collect();
+            if self.roles.len() < MAX_LISTED || self.roles.contains_key(&role) {
+                *self.roles.entry(role).or_default() += call.ms.unwrap_or(0.0);
+            }
+        }
         if call.count == 0 {
             return;
         }
@@ -185,6 +193,9 @@ impl Group {
             work: self.work,
             query_ids: most_frequent_first(&self.query_ids).collect(),
             databases: self.databases.into_iter().collect(),
+            roles: (self.roles.into_iter().sorted_by(|a, b| b.1.total_cmp(&a.1)))
+                .map(|it| it.0)
+                .collect(),
             sent: self.protocol.of_text(sources.iter().any(|&at| at < slots.len())),
             samples: samples.map(|values| format!("[{}]", values.join(", "))).collect(),
             needs_values: !has_values && !sources.is_empty(),

@@ -89,6 +89,11 @@ pub trait Backend: Catalog {
         Ok(None)
     }
 
+    /// Why the statement may give other rows to another role, if it may.
+    fn why_role_matters(&mut self, _sql: &str) -> Result<Option<String>, BackendError> {
+        Ok(None)
+    }
+
     /// As [`Inspect::semantics`](crate::catalog::Inspect::semantics).
     fn semantics(&mut self) -> Option<&mut dyn Semantics> {
         None

@@ -55,7 +55,7 @@ fn a_setting_goes_where_the_application_gets_it_or_nowhere() {
     db.sql(&format!("{alter_app} 3"));
     assert_eq!(undo(&login), format!("{alter_app} '3'"));
     assert_eq!(found(&admin, Config::default()), []);
-    assert_eq!(found(&admin, role(&app)), []);
+    assert_eq!(found(&admin, role(&app))[0].changes[0].undo().unwrap(), format!("{alter_app} '3'"));
 
     db.sql(&format!("{alter_app} 1"));
     assert_eq!(found(&login, Config::default()), []);
