@@ -6,8 +6,8 @@ use std::os::unix::fs::PermissionsExt;
 use planwright_testbed::{Database, Server, psql};
 use serde_json::Value;
 
-use crate::shop::server;
-use crate::support::{Desk, Ended, MISJUDGED, TABLES};
+use crate::shop::{NEWEST, ORDERS, TWO_SAMPLES, server};
+use crate::support::{Desk, Ended, TABLES};
 
 /// An application with a schema of its own, and a user who may become its role.
 pub struct App<'a> {
@@ -80,9 +80,9 @@ fn a_run_keeps_its_statements_and_adds_nothing_to_the_statistics() {
 
 #[test]
 fn a_workload_that_was_tuned_from_files_is_not_taken_for_traffic() {
-    let app = App::on(server(), TABLES);
-    let desk = Desk::with(&format!("-- params: [0]\n-- params: [9]\n{MISJUDGED} AND a.id > $1"));
-    app.run(&desk, &["tune", "q.sql", "--role", &app.role, "--budget", "3", "--json"])
+    let app = App::on(server(), ORDERS);
+    let desk = Desk::with(&format!("-- sent: prepared\n{TWO_SAMPLES}{NEWEST}"));
+    app.run(&desk, &["tune", "q.sql", "--role", &app.role, "--budget", "4", "--json"])
         .has_statuses(&["tuned"]);
     app.run(&desk, &["tune"]).exits(3).says("has no query to tune");
 }

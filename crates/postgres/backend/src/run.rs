@@ -53,16 +53,16 @@ impl Run<'_> {
         sample: &Sample,
         feed: &mut Feed,
     ) -> Result<Option<Duration>, Error> {
-        let mut timed = |db: &mut Connection, sql: &str, values: &[Option<String>]| {
+        let Variant { sql, generic, .. } = self.variant;
+        self.limited(connection, sample, |db| {
+            // `EXECUTE` would do too, but `pg_stat_statements` would count it as the application's.
+            generic.then(|| db.plan(sql, sample)).transpose()?;
             let start = Instant::now();
-            db.stream(sql, values, feed).map(|()| start.elapsed())
-        };
-        if !self.variant.generic {
-            return self.limited(connection, sample, |db| timed(db, &self.variant.sql, sample));
-        }
-        self.prepared(connection, sample, |db, prepared| {
-            prepared.explain(db, "COSTS OFF", sample)?;
-            timed(db, &prepared.execute(sample), &[])
+            match generic {
+                true => db.stream_planned(sample, feed)?,
+                false => db.stream(sql, sample, feed)?,
+            }
+            Ok(start.elapsed())
         })
     }
 

@@ -108,6 +108,22 @@ impl Connection {
         self.call_unless_interrupted(request::execute(sql, params)?, Wanted::Rows(sink))
     }
 
+    /// Plans the statement for `stream_planned`, and runs nothing. It leaves a portal open, so it
+    /// may be called once in a transaction or a savepoint.
+    pub fn plan(&mut self, sql: &str, params: &[Option<String>]) -> Result<(), Error> {
+        self.call_unless_interrupted(request::plan(sql, params)?, Wanted::Nothing)
+    }
+
+    /// As `stream`, straight after `plan`. A generic plan is not made again.
+    pub fn stream_planned(
+        &mut self,
+        params: &[Option<String>],
+        sink: &mut dyn Rows,
+    ) -> Result<(), Error> {
+        let request = request::run_unnamed(params, BytesMut::new())?;
+        self.call_unless_interrupted(request, Wanted::Rows(sink))
+    }
+
     /// Nothing is planned or run.
     pub fn describe(&mut self, sql: &str) -> Result<Description, Error> {
         let mut found = Description::default();

@@ -13,13 +13,11 @@ pub fn simple(sql: &str) -> Result<BytesMut, Error> {
     Ok(request)
 }
 
-/// Unlike any other request, it leaves the unnamed portal open until `sql` runs.
+/// Unlike a query, it leaves the unnamed portal open until `sql` runs.
 pub fn in_named_portal(sql: &str) -> Result<BytesMut, Error> {
-    const PORTAL: &str = "planwright";
     let mut request = parse("", sql)?;
-    let no_value = |(): (), _: &mut BytesMut| Ok(IsNull::Yes);
-    frontend::bind(PORTAL, "", [], [], no_value, [], &mut request).map_err(too_large)?;
-    frontend::execute(PORTAL, 0, &mut request).map_err(too_large)?;
+    bind("planwright", &[], &mut request)?;
+    frontend::execute("planwright", 0, &mut request).map_err(too_large)?;
     frontend::sync(&mut request);
     Ok(request)
 }
@@ -38,21 +36,36 @@ pub fn prepare(name: &str, sql: &str) -> Result<BytesMut, Error> {
 }
 
 pub fn execute(sql: &str, params: &[Option<String>]) -> Result<BytesMut, Error> {
-    if params.len() > usize::from(u16::MAX) {
-        return Err(Error::refused("54023", "a statement can have at most 65535 parameters"));
-    }
-    params.iter().flatten().try_for_each(|value| refuse_nul(value, "a parameter"))?;
+    run_unnamed(params, parse("", sql)?)
+}
+
+pub fn plan(sql: &str, params: &[Option<String>]) -> Result<BytesMut, Error> {
     let mut request = parse("", sql)?;
-    let as_text = |value: &Option<String>, out: &mut BytesMut| {
-        out.extend_from_slice(value.as_deref().unwrap_or_default().as_bytes());
-        Ok(if value.is_some() { IsNull::No } else { IsNull::Yes })
-    };
-    frontend::bind("", "", [], params, as_text, [], &mut request).map_err(too_large)?;
+    bind("planwright_plan", params, &mut request)?;
+    frontend::sync(&mut request);
+    Ok(request)
+}
+
+/// Adds to `request` a run of the unnamed statement.
+pub fn run_unnamed(params: &[Option<String>], mut request: BytesMut) -> Result<BytesMut, Error> {
+    bind("", params, &mut request)?;
     frontend::describe(b'P', "", &mut request).map_err(too_large)?;
     // A row limit would make the server give up parallel plans.
     frontend::execute("", 0, &mut request).map_err(too_large)?;
     frontend::sync(&mut request);
     Ok(request)
+}
+
+fn bind(portal: &str, params: &[Option<String>], request: &mut BytesMut) -> Result<(), Error> {
+    if params.len() > usize::from(u16::MAX) {
+        return Err(Error::refused("54023", "a statement can have at most 65535 parameters"));
+    }
+    params.iter().flatten().try_for_each(|value| refuse_nul(value, "a parameter"))?;
+    let as_text = |value: &Option<String>, out: &mut BytesMut| {
+        out.extend_from_slice(value.as_deref().unwrap_or_default().as_bytes());
+        Ok(if value.is_some() { IsNull::No } else { IsNull::Yes })
+    };
+    frontend::bind(portal, "", [], params, as_text, [], request).map_err(too_large)
 }
 
 /// Ends a `COPY FROM STDIN`. The server may or may not have swallowed the request's own Sync, so
