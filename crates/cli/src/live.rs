@@ -97,6 +97,26 @@ fn describe(live: &Live) -> Vec<String> {
 }
 
 impl Captured {
+    /// Writes made-up values into the files. They are chosen by timing, so they could not be made again.
+    pub fn keep_values(&self, statements: &mut [Statement]) -> Result<(), FileError> {
+        let mark = format!("-- values: {}", Values::MADE_UP);
+        for statement in statements.iter_mut().filter(|it| it.traffic.values == Values::MadeUp) {
+            let file = Path::new(&statement.file);
+            let text = fs::read_to_string(file).map_err(|it| FileError::io("read", file, it))?;
+            let mut lines =
+                Vec::from_iter(text.lines().take(statement.line - 1).map(str::to_owned));
+            if lines.contains(&mark) {
+                continue;
+            }
+            let samples = statement.samples.iter().filter(|it| !it.is_empty());
+            lines.push(mark.clone());
+            lines.extend(samples.map(|it| format!("-- params: {}", json!(it))));
+            private::write(file, format!("{}\n{};\n", lines.join("\n"), statement.sql).as_bytes())?;
+            statement.line = lines.len() + 1;
+        }
+        Ok(())
+    }
+
     /// Says what could not be tuned for lack of values, and gives all shares for `--json`.
     pub fn account_for(&self, statements: &[Statement]) -> Value {
         let folder = self.folder.to_string_lossy();
@@ -105,7 +125,7 @@ impl Captured {
             Vec::from_iter(statements.iter().filter(|it| it.traffic.values == Values::Missing));
         let recorded = lacking.iter().filter_map(|it| it.traffic.recorded);
         let lacking_ms = recorded.fold(0.0, |sum, it| sum + it.microseconds as f64 / 1000.0);
-        if !lacking.is_empty() && self.scratch.is_none() {
+        if !lacking.is_empty() {
             let (share, count) = (percent(lacking_ms, live), lacking.len());
             terminal::line(&format!("Left out: {share}, {count} for which no values were found"));
         }

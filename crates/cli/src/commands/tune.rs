@@ -88,7 +88,8 @@ pub fn run(arguments: &Tune) -> Result<Exit, Failure> {
     }
     // A dry run runs nothing, so it takes the first values that it finds.
     let timeout = if arguments.dry_run { Duration::ZERO } else { options.timeout };
-    let statements = made_up::with_values(database.backend(), statements, timeout)?;
+    let mut statements = made_up::with_values(database.backend(), statements, timeout)?;
+    captured.iter().try_for_each(|it| it.keep_values(&mut statements))?;
     let capture = captured.as_ref().map(|it| it.account_for(&statements));
     let writes = trials.as_ref().map_or(Vec::new(), |_| input::writes(&workload, &statements));
     let advisor = arguments.changes.advisor(trials.as_mut(), &writes);
@@ -103,7 +104,7 @@ pub fn run(arguments: &Tune) -> Result<Exit, Failure> {
     if let Some(out) = out.filter(|_| exit == Exit::Done) {
         terminal::note(&format!("The run is in {}.", out.display()));
         super::report::suggest(out);
-        next_step::suggest(arguments, &run.outcomes, options);
+        next_step::suggest(&mut database, arguments, &run.outcomes, options);
     }
     Ok(exit)
 }

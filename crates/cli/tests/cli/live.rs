@@ -117,3 +117,28 @@ fn what_the_server_lacks_is_named_and_leaves_no_run_behind() {
     desk.run(&["tune", "--db", "."]).exits(2).says("name SQL files");
     assert!(!desk.path("planwright-runs").exists());
 }
+
+#[test]
+fn the_closing_lines_deploy_what_was_proven_with_only_a_url() {
+    let (app, desk) = (App::on(server(), ORDERS), Desk::with(""));
+    let newest = |warehouse: &str| NEWEST.replace("$1", warehouse) + ";";
+    app.send(&["1", "2", "3"].map(newest).concat());
+    let tune = ["tune", "--json", "--budget", "4", "--fixes", "steering", "--out", "run"];
+    let tuned = app.run(&desk, &tune).exits(0).has_statuses(&["tuned"]);
+    let indented = tuned.stderr.lines().filter_map(|line| line.strip_prefix("    "));
+    let (sql, commands): (Vec<_>, Vec<_>) = indented.partition(|line| line.ends_with(';'));
+    let words = Vec::from_iter(commands.last().unwrap().split(' ').skip(1));
+    assert!(!tuned.stderr.contains(":pw@") && !words.contains(&"--role"), "{}", tuned.stderr);
+    app.db.sql(&sql.concat());
+    desk.start_with(&[("PGPASSWORD", "pw")], &words).end().exits(0);
+    assert!(!app.send(&format!("EXPLAIN {}", newest("2"))).contains("Backward using orders_pkey"));
+    app.run(&desk, &["check"]).exits(0);
+
+    // The made-up values are kept, so nothing is tuned again.
+    let journal = desk.read("run/events.jsonl");
+    assert_eq!(
+        app.run(&desk, &tune).exits(0).queries()[0]["tuned_ms"],
+        tuned.queries()[0]["tuned_ms"]
+    );
+    assert_eq!(desk.read("run/events.jsonl").trim_end(), journal.trim_end());
+}

@@ -63,6 +63,7 @@ fn a_proof_made_as_the_dba_holds_for_the_application_unless_the_role_matters() {
     app.run(&desk, &STEER).has_statuses(&["tuned"]);
     apply(&app, &desk, &["--role", &app.role]).exits(0);
     app.run(&desk, &["check", "--json", "--role", &app.role]).exits(0);
+    app.run(&desk, &["check", "--json"]).exits(0).has_statuses(&["holds"]);
     app.db.sql("ALTER TABLE shop.orders ENABLE ROW LEVEL SECURITY");
     apply(&app, &desk, &["--role", &app.role]).exits(2).says("shop.orders, which has row security");
 }

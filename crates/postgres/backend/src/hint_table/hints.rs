@@ -121,13 +121,12 @@ fn reads(logins: &Logins) -> bool {
     logins.at_login(&logins.role, HINT_TABLE).is_some_and(is_on)
 }
 
-/// Where others read the table, a superuser who does not is more likely the administrator than the
-/// application.
+/// Where others read the table, an administrator who does not is unlikely to be the application.
 fn other_readers(logins: &Logins) -> Vec<&String> {
     let named = logins.made.iter().filter_map(|it| it.role.as_ref()).unique();
     let is_reader =
         |role: &&String| logins.made_for(role, HINT_TABLE).is_some_and(|it| is_on(&it.value));
-    named.filter(is_reader).filter(|_| logins.role_is_superuser && !reads(logins)).collect()
+    named.filter(is_reader).filter(|_| logins.role_administers && !reads(logins)).collect()
 }
 
 /// What is uncertain about the sessions that read the table.

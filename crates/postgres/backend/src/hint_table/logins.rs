@@ -36,7 +36,8 @@ pub struct Logins {
     pub user: String,
     pub database: String,
     pub database_oid: u32,
-    pub role_is_superuser: bool,
+    /// It has an administrator's or a monitor's rights.
+    pub role_administers: bool,
     pub role_can_log_in: bool,
     pub is_superuser: bool,
     pub may_alter_role: bool,

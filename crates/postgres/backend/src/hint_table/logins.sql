@@ -2,7 +2,9 @@
 WITH here AS (SELECT oid FROM pg_database WHERE datname = current_database())
 SELECT r.rolname AS role, u.rolname AS "user", current_database() AS database,
        (TABLE here)::int8 AS database_oid,
-       r.rolsuper AS role_is_superuser, r.rolcanlogin AS role_can_log_in, u.rolsuper AS is_superuser,
+       r.rolsuper OR r.rolcreaterole OR pg_has_role(r.oid, 'pg_read_all_data', 'USAGE')
+         OR pg_has_role(r.oid, 'pg_read_all_stats', 'USAGE') AS role_administers,
+       r.rolcanlogin AS role_can_log_in, u.rolsuper AS is_superuser,
        u.rolsuper OR r.oid = u.oid OR u.rolcreaterole AND NOT r.rolsuper
          AND pg_has_role(u.oid, r.oid, 'MEMBER WITH ADMIN OPTION') AS may_alter_role,
        pg_is_in_recovery() AS is_standby,

@@ -78,7 +78,7 @@ impl Coverage {
     }
 }
 
-pub(crate) fn open<'a>(
+pub fn open<'a>(
     backend: &'a mut dyn Backend,
     destination: Destination,
 ) -> Result<Box<dyn HintTable + 'a>, BackendError> {
