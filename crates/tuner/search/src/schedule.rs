@@ -128,13 +128,16 @@ impl Schedule {
     }
 
     /// Sends the statement behind the others that need a search, unless it has been there or is the last.
+    /// There, the quickest goes first.
     pub fn defer(&mut self, turn: Waiting) -> bool {
         let last = self.waiting.partition_point(|it| !it.needs_no_search);
         let can_wait = !turn.was_deferred && last > 0;
         if can_wait {
             self.worth += turn.worth();
             self.needed_ms += self.need_ms(&turn);
-            self.waiting.insert(last, Waiting { was_deferred: true, ..turn });
+            let is_slower = |it: &Waiting| it.was_deferred && it.default_ms > turn.default_ms;
+            let place = self.waiting.iter().position(is_slower).unwrap_or(last);
+            self.waiting.insert(place, Waiting { was_deferred: true, ..turn });
         }
         can_wait
     }
@@ -226,7 +229,9 @@ mod tests {
         let (first, _) = schedule.next().unwrap();
         assert!(schedule.defer(first));
         assert!(!schedule.defer(Waiting { was_deferred: true, ..first }));
-        assert_eq!(order(schedule), [2, 0, 1]);
+        let (second, _) = schedule.next().unwrap();
+        assert!(schedule.defer(second));
+        assert_eq!(order(schedule), [0, 2, 1]);
     }
 
     #[test]

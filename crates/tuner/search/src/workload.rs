@@ -22,7 +22,7 @@ use planwright_store::{
 use crate::driven::{Driver, Proposers};
 use crate::fixes::Locked;
 use crate::lock_writer::{LockWriter, with_files};
-use crate::schedule::Schedule;
+use crate::schedule::{Schedule, Waiting};
 use crate::statement::{Conclusion, Turn, conclude_early, tune_statement};
 use crate::triage::look;
 use crate::{Advisor, Credit};
@@ -97,8 +97,8 @@ pub fn tune_with(
             let (at, statement) = (turn.at, &statements[turn.at]);
             let (first_run, left) = (first_runs.entry(at).or_default(), deadlines.time_left());
             if !turn.was_deferred
-                && !first_run.is_provable(backend, statement, left, options)?
-                && schedule.defer(turn)
+                && !first_run.is_provable(backend, statement, left, options.timeout)?
+                && schedule.defer(Waiting { default_ms: first_run.default_ms, ..turn })
             {
                 continue;
             }

@@ -41,7 +41,7 @@ const RUNS_AT_LEAST: f64 = 24.0;
 #[derive(Default)]
 pub(crate) struct FirstRun {
     /// For all samples together.
-    default_ms: f64,
+    pub default_ms: f64,
     was_cut_off: bool,
     /// One for each sample that ran to its end, in their order. Those of a generic plan may follow.
     plans: Vec<Plan>,
@@ -75,7 +75,10 @@ pub(crate) fn look(
             watcher.stage(statement, Stage::Surveying);
             let share = STATEMENT_SHARE.max(1.0 / (waiting.len() - done) as f64);
             let allowed = left.mul_f64(share).clamp(MIN_FOR_STATEMENT, MAX_FOR_STATEMENT);
-            first_run.take(backend, statement, allowed.min(options.timeout), options)?;
+            let allowed = allowed.min(options.timeout);
+            first_run.take(backend, statement, |it, session| {
+                it.profile(session, statement, allowed, options)
+            })?;
         }
         first_runs.insert(at, first_run);
     }
@@ -102,34 +105,32 @@ impl FirstRun {
         }
     }
 
-    /// Whether the time left is enough for a proof. Runs again if the first run was cut off too soon.
+    /// Whether the time left is enough for a proof. Where the first run leaves that open, because it
+    /// was cut off or slowed by its counters, a plain run settles it.
     pub fn is_provable(
         &mut self,
         backend: &mut dyn Backend,
         statement: &Statement,
         left: Duration,
-        options: Options,
+        timeout: Duration,
     ) -> Result<bool, BackendError> {
         let longest = left.div_f64(RUNS_AT_LEAST);
-        if self.was_cut_off
-            && longest < options.timeout
-            && self.default_ms < CUT_OFF_FACTOR * ms(longest)
-        {
-            self.take(backend, statement, longest, options)?;
+        let is_open = self.was_cut_off || self.default_ms > ms(longest);
+        if is_open && longest < timeout && self.default_ms < CUT_OFF_FACTOR * ms(longest) {
+            self.take(backend, statement, |it, session| it.time(session, statement, longest))?;
         }
-        Ok(self.default_ms.min(ms(options.timeout)) <= ms(longest))
+        Ok(self.default_ms.min(ms(timeout)) <= ms(longest))
     }
 
-    /// `allowed` is for all of the samples together.
     fn take(
         &mut self,
         backend: &mut dyn Backend,
         statement: &Statement,
-        allowed: Duration,
-        options: Options,
+        run: impl FnOnce(&mut FirstRun, &mut dyn Session) -> Result<(), BackendError>,
     ) -> Result<(), BackendError> {
+        (self.default_ms, self.was_cut_off) = (0.0, false);
         let ran = backend.open(statement).and_then(|mut session| {
-            let ended = self.run(&mut *session, statement, allowed, options);
+            let ended = run(self, &mut *session);
             self.executions += session.executions();
             ended
         });
@@ -145,22 +146,46 @@ impl FirstRun {
         Ok(())
     }
 
-    fn run(
+    /// `allowed` is for all of the samples together.
+    fn time(
+        &mut self,
+        session: &mut dyn Session,
+        statement: &Statement,
+        allowed: Duration,
+    ) -> Result<(), BackendError> {
+        let variant = Variant::as_written(statement);
+        for sample in &statement.samples {
+            let Some(time) = session.time(&variant, sample, self.left_of(allowed))? else {
+                self.cut_off(allowed);
+                break;
+            };
+            self.default_ms += ms(time);
+        }
+        Ok(())
+    }
+
+    fn left_of(&self, allowed: Duration) -> Duration {
+        allowed.saturating_sub(from_ms(self.default_ms))
+    }
+
+    fn cut_off(&mut self, allowed: Duration) {
+        (self.default_ms, self.was_cut_off) = (CUT_OFF_FACTOR * ms(allowed), true);
+    }
+
+    fn profile(
         &mut self,
         session: &mut dyn Session,
         statement: &Statement,
         allowed: Duration,
         options: Options,
     ) -> Result<(), BackendError> {
-        (self.default_ms, self.was_cut_off, self.plans) = (0.0, false, Vec::new());
         let mut variant = Variant::as_written(statement);
         loop {
             let mut is_too_quick = true;
             for sample in &statement.samples {
-                let (start, limit) =
-                    (options.clock.now(), allowed.saturating_sub(from_ms(self.default_ms)));
-                let Some(plan) = session.profile(&variant, sample, limit)? else {
-                    (self.default_ms, self.was_cut_off) = (CUT_OFF_FACTOR * ms(allowed), true);
+                let start = options.clock.now();
+                let Some(plan) = session.profile(&variant, sample, self.left_of(allowed))? else {
+                    self.cut_off(allowed);
                     return Ok(());
                 };
                 let run_ms = plan.run_ms().unwrap_or_else(|| ms(options.clock.since(start)));
