@@ -10,7 +10,7 @@ SELECT * FROM people LEFT JOIN pets ON owner = id
 WHERE country = 'SE' AND city = $1 AND 2 = zone AND kind = 'cat' AND legs = 4
 
 -- fires
-SELECT * FROM people, pets WHERE zone = 2 AND id = 1 AND owner = id
+SELECT kind, 10 / zone FROM people, pets WHERE zone = 2 AND id = 1 AND owner = id
 
 -- declines
 SELECT * FROM people WHERE country = 'SE' AND city = 'Lund'

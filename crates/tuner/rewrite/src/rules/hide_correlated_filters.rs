@@ -34,8 +34,7 @@ fn rewrite(cx: &Context, select: &Select, relation: &Relation) -> Option<Change>
         select.filter.iter().filter(fixes_a_column).partition(is_indexed);
     // One stays for the estimate, and so that an outer join still becomes an inner one.
     let hidden = plain.get(usize::from(indexed.is_empty())..).filter(|it| !it.is_empty())?;
-    let statement = cx.statement.borrow().clone();
-    cx.requires("nothing can fail", !cx.select_can_fail(&statement))?;
+    cx.requires("nothing can fail", !can_fail_early(cx))?;
 
     let together =
         cx.expr("coalesce(_1, false)", &[&Expr::and(hidden.iter().copied().cloned())])?;
@@ -45,4 +44,12 @@ fn rewrite(cx: &Context, select: &Select, relation: &Relation) -> Option<Change>
         what: format!("keeps the planner from expecting too few rows of {}", relation.alias),
         promise: if hidden.len() > 1 { 2.5 } else { 1.1 },
     })
+}
+
+/// The statement's own outputs, groups and order come after every filter, so they may fail.
+fn can_fail_early(cx: &Context) -> bool {
+    let statement = cx.statement.borrow().clone();
+    let (outputs, group, order) = Default::default();
+    cx.select_can_fail(&Select { outputs, group, order, ..Select::clone(&statement) })
+        || statement.children().into_iter().any(|it| cx.select_can_fail(it))
 }
