@@ -167,7 +167,7 @@ fn different_rows_are_counted_and_their_values_shown_only_on_request() {
     for text in [&ended.stderr, &page] {
         assert!(sentences.iter().all(|it| text.contains(it)) && !text.contains("secret"), "{text}");
     }
-    assert!(page.contains("**Net time: ") && page.contains("the 1 of 4 statements"), "{page}");
+    assert!(page.contains("**Net time: ") && page.contains("that was timed (1 of 4)"), "{page}");
     let page = desk.run(&["report", "run", "--show-values"]).exits(0).stdout;
     assert!(page.contains("| 0 | 1 | 3 | secret | -1 |"), "{page}");
 

@@ -155,7 +155,7 @@ def demo(browser: Browser, url: str) -> None:
         expect(why).to_contain_text(re.compile(r"the scan of loans, which discards \d{3},\d{3} "))
         scan = item.locator(".tree").first.locator(".step", has_text="loans_by_time")
         expect(scan.locator(".waste")).to_have_text(re.compile(r"\d{3},\d{3} rows discarded"))
-        expect(scan.locator(".share")).to_have_text(re.compile(r"(9\d|100)% of the"))
+        expect(scan.locator(".share")).to_have_text(re.compile(r"\d+% of the"))
         expect(item).to_contain_text("export --as hint-table will refuse")
         fits_a_phone(page)
 

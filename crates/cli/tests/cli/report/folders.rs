@@ -13,7 +13,7 @@ fn every_stored_format_has_a_report() {
         ("run-1", "### newest-orders: tuned"),
         ("run-2", "### q: unverified"),
         ("run-2-resumed", "in 2 sittings"),
-        ("run-4", "#### Hint, with no change of code"),
+        ("run-4", "#### Hint alone"),
         ("gate-1", "# The gate failed, on 2 of 3 statements"),
         ("gate-2", "# The gate did not pass: 2 of 3 statements could not be judged"),
         ("calibrate-1", "1 statement could not be measured"),

@@ -125,10 +125,13 @@ fn net_basis(result: &GateResult, net: Net) -> String {
     let (candidate, baseline) = (span(net.candidate_ms), span(net.baseline_ms));
     let has_calls = result.queries.iter().any(|query| query.calls.is_some());
     let calls = if has_calls { "the calls" } else { "one call" };
-    let all = counted(result.queries.len(), "statement");
     let statements = match net.statements == result.queries.len() {
         true => "each statement".to_owned(),
-        false => format!("the {} of {all} that could be timed", net.statements),
+        false => format!(
+            "each statement that was timed ({} of {})",
+            net.statements,
+            result.queries.len()
+        ),
     };
     let cut =
         if net.has_cut_off_runs { "; slow runs count only until they were cut off" } else { "" };

@@ -25,7 +25,7 @@ pub(super) fn sections(
         None if outcome.alternatives().len() > 1 => {
             let words = format!("{}: {}", rewrite::gain(entry), entry.change);
             let blocks = [Block::text(words)].into_iter().chain(hint(entry));
-            Section::of("Hint, with no change of code", blocks)
+            Section::of("Hint alone", blocks)
         }
         None => Section::of("Hint", hint(entry)),
     };

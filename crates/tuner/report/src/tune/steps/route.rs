@@ -2,16 +2,18 @@
 
 use itertools::Itertools;
 use planwright_base::problem::Problem;
-use planwright_base::problem::WarningCode::{HintTableOverrides, HintsNotEnabled, MadeUpValues};
+use planwright_base::problem::WarningCode::{HintTableOverrides, MadeUpValues};
 use planwright_deploy::deploy::{Form, Rules};
+use planwright_model::hint_table::Destination;
 use planwright_model::redact::Redactor;
-use planwright_plan::advice;
 use planwright_store::{Allowed, Attempt, DEFAULT_LOCK, Entry, History};
 
 use crate::page::{Block, NextStep, Section};
 use crate::text::sentence;
 use crate::tune::fixes::settings_sql;
 use crate::{Values, redact};
+
+const NEEDS_HINTS: &str = " The application's role must load pg_hint_plan.";
 
 pub(crate) struct Routes<'a> {
     history: &'a History,
@@ -41,7 +43,11 @@ impl<'a> Routes<'a> {
             let NextStep { title, blocks, .. } = self.step(attempt, fix);
             [Block::text(format!("{title}:"))].into_iter().chain(blocks)
         });
-        Section::of("How to deploy", blocks)
+        let has_migration = attempt.outcome.as_ref().is_some_and(|it| it.with_changes().is_some());
+        Section::of(
+            if has_migration { "How to deploy without a migration" } else { "How to deploy" },
+            blocks,
+        )
     }
 
     /// The cheapest route that `export` allows, with the reason why it refuses a cheaper one.
@@ -68,73 +74,72 @@ impl<'a> Routes<'a> {
 
     /// The cheapest first.
     fn routes(&self, attempt: &Attempt, fix: &Entry) -> Vec<Route> {
-        let name = [attempt.name.as_str()];
-        let on_server = |form: &str| format!("{} {} --apply", self.export(form, &name), self.db());
-        let route =
-            |form, title, code, cost: &str| Route { form, title, code, cost: cost.to_owned() };
-        // The others were proven with the changes, and no row or stash entry is written for them.
-        let is_own = attempt.outcome.iter().any(|it| it.fixes().contains(&fix));
+        let export = |form| self.export(form, &[&attempt.name]);
+        let new_text = |form, title, code, what: &str| {
+            let hint = if fix.hint.is_empty() { "" } else { NEEDS_HINTS };
+            Route { form, title, code, cost: format!("A change of code: {what}.{hint}") }
+        };
+        let printed =
+            |title| new_text(Form::Comment, title, export("sql"), "this prints the new text");
         if fix.environment.backend != "postgres" {
-            let lock = option("--lock", self.history.lock.as_deref().unwrap_or(DEFAULT_LOCK));
-            let code =
-                format!("planwright serve {} {lock}", option("--db", &fix.environment.database));
-            let cost = "No change of code. planwright query takes the same --lock.";
-            vec![route(Form::Engine, "Give the engine the lock", code, cost)]
+            vec![self.engine(fix)]
         } else if fix.rewrite.is_some() {
-            let (title, hint) = ("Rewrite the SQL", if fix.hint.is_empty() { "" } else { LOADED });
-            let patch = format!("A change of code. This prints a patch for git apply.{hint}");
-            let text = format!("A change of code. This prints the new text.{hint}");
-            // A captured file is not where the application has its SQL.
-            let has_file = !fix.traffic.captured && fix.settings.is_empty();
+            let title = "Rewrite the SQL";
             let patch =
-                has_file.then(|| route(Form::Patch, title, self.export("patch", &name), &patch));
-            patch
-                .into_iter()
-                .chain([route(Form::Comment, title, self.export("sql", &name), &text)])
-                .collect()
-        } else if !fix.settings.is_empty() {
-            let cost = "A change of code: run this first, in the statement's transaction.";
-            let title = if fix.settings.contains_key(advice::SETTING) {
-                "Send plan advice with the statement"
-            } else {
-                "Give the statement its own settings"
-            };
-            let stash = format!("No change of code. The server needs pg_stash_advice. {ON_SERVER}");
-            let stash = (is_own && fix.settings.contains_key(advice::SETTING)).then(|| {
-                route(
-                    Form::Comment,
-                    "Put its plan advice into the stash",
-                    on_server("advice"),
-                    &stash,
-                )
-            });
-            stash
-                .into_iter()
-                .chain([route(Form::Comment, title, settings_sql(fix), cost)])
-                .collect()
-        } else if fix.hint.is_empty() {
-            let (title, code) = ("Take the hint out of the SQL", self.export("sql", &name));
-            vec![route(Form::Comment, title, code, "A change of code. This prints the new text.")]
+                new_text(Form::Patch, title, export("patch"), "this prints a patch for git apply");
+            // A captured file is not where the application has its SQL.
+            let patch = (!fix.traffic.captured).then_some(patch);
+            patch.into_iter().chain([printed(title)]).collect()
+        } else if !fix.is_steered() {
+            vec![printed("Take the hint out of the SQL")]
         } else {
-            let row = format!(
-                "No change of code. The application's role needs pg_hint_plan, with its hint table on. {ON_SERVER}"
-            );
-            let row = is_own.then(|| {
-                route(
-                    Form::HintTable,
-                    "Put its hint into the hint table",
-                    on_server("hint-table"),
-                    &row,
-                )
-            });
-            let cost = format!("A change of code: put this before the statement.{LOADED}");
-            let comment = route(
-                Form::Comment,
-                "Add a hint to the SQL",
-                format!("/*+ {} */", fix.hint),
-                &cost,
-            );
-            row.into_iter().chain([comment]).collect()
+            let first = "run this first, in the statement's transaction";
+            let (title, code, what) = match fix.advice() {
+                Some(_) => ("Send plan advice with the statement", settings_sql(fix), first),
+                None if fix.hint.is_empty() => {
+                    ("Give the statement its own settings", settings_sql(fix), first)
+                }
+                None => (
+                    "Add a hint to the SQL",
+                    format!("/*+ {} */", fix.hint),
+                    "put this before the statement",
+                ),
+            };
+            let in_code = new_text(Form::Comment, title, code, what);
+            self.on_server(attempt, fix).into_iter().chain([in_code]).collect()
+        }
+    }
+
+    /// A row of the hint table or the stash. A fix that came with changes gets none.
+    fn on_server(&self, attempt: &Attempt, fix: &Entry) -> Option<Route> {
+        attempt.outcome.as_ref().filter(|it| it.entry.as_deref() == Some(fix))?;
+        let (name, title, extension) = match fix.destination() {
+            Destination::Stash => {
+                ("advice", "Put its plan advice into the stash", "pg_stash_advice")
+            }
+            Destination::HintTable if fix.hint.is_empty() => return None,
+            Destination::HintTable => {
+                ("hint-table", "Put its hint into the hint table", "pg_hint_plan")
+            }
+        };
+        Some(Route {
+            form: Form::of(fix.destination()),
+            title,
+            code: format!("{} {} --apply", self.export(name, &[&attempt.name]), self.db()),
+            cost: format!(
+                "No change of code. The application's role must load {extension}: a superuser's \
+                 --apply sees to that. Run it on the primary; adding --undo takes it back."
+            ),
+        })
+    }
+
+    fn engine(&self, fix: &Entry) -> Route {
+        let lock = option("--lock", self.history.lock.as_deref().unwrap_or(DEFAULT_LOCK));
+        Route {
+            form: Form::Engine,
+            title: "Give the engine the lock",
+            code: format!("planwright serve {} {lock}", option("--db", &fix.environment.database)),
+            cost: "No change of code. planwright query takes the same --lock.".to_owned(),
         }
     }
 
@@ -143,6 +148,7 @@ impl<'a> Routes<'a> {
         self.redactor(attempt).inspect(|it| it.problem(&mut refusal));
         let label = match form {
             Some(Form::HintTable) => "export --as hint-table will refuse",
+            Some(Form::Advice) => "export --as advice will refuse",
             Some(Form::Patch) => "export --as patch will refuse",
             _ if self.history.environment.backend == "postgres" => "export will refuse",
             _ => "The engine will refuse",
@@ -150,11 +156,10 @@ impl<'a> Routes<'a> {
         Block::warning(label, format!("{} {}", sentence(&refusal.cause), sentence(&refusal.next)))
     }
 
-    /// What the proof left open, and what the server lacked for the application.
+    /// What the proof left open, and what would make the gain differ from its figures.
     fn warnings(&self, attempt: &Attempt, fix: &Entry, form: Form) -> Option<Block> {
-        let mut open = fix.open_questions(form == Form::HintTable);
-        let is_in_the_way =
-            |code| matches!(code, HintsNotEnabled | HintTableOverrides | MadeUpValues);
+        let mut open = fix.open_questions(form.destination().is_some());
+        let is_in_the_way = |code| matches!(code, HintTableOverrides | MadeUpValues);
         open.extend(fix.warnings.iter().filter(|it| is_in_the_way(it.code)).cloned());
         if let Some(redactor) = self.redactor(attempt) {
             open.iter_mut().for_each(|warning| redactor.warning(warning));
@@ -188,10 +193,6 @@ impl<'a> Routes<'a> {
         }
     }
 }
-
-const LOADED: &str = " The application's role needs pg_hint_plan.";
-const ON_SERVER: &str =
-    "--db must be the primary. export checks it first, and --undo takes the step back.";
 
 /// As a shell takes it, even if the value looks like an option.
 pub(super) fn option(name: &str, value: &str) -> String {
