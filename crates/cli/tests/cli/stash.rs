@@ -133,6 +133,8 @@ fn an_unchanged_django_application_gets_its_plan_from_the_stash_and_loses_it_aft
 fn nothing_but_an_apply_writes_and_the_printed_sql_works_with_or_without_a_server() {
     let Some(app) = server().map(App::tuned) else { return };
     let (db, desk) = (&app.shop.db, &app.shop.desk);
+    let report = desk.run(&["report", "run"]).exits(0).stdout;
+    assert!(report.contains("\n    planwright export --as advice --only q --db "), "{report}");
     assert!(app.export(&[]).exits(0).stdout.contains(EXTENSION));
     db.sql(EXTENSION);
     let lock = desk.read(LOCK);
