@@ -58,7 +58,12 @@ pub fn gate(result: &mut GateResult, redactors: &[Redactor]) {
     for (query, redactor) in result.queries.iter_mut().zip(redactors) {
         query.problem.iter_mut().for_each(|it| redactor.problem(it));
         let reasons = query.lock.iter_mut().map(|it| &mut it.reason);
-        reasons.chain(&mut query.plan_change).for_each(|it| *it = redactor.prose(it));
+        // The engine names a column after its expression, with the literals.
+        let columns = query.difference.iter_mut().flat_map(|it| &mut it.columns);
+        reasons
+            .chain(&mut query.plan_change)
+            .chain(columns)
+            .for_each(|it| *it = redactor.prose(it));
     }
 }
 

@@ -57,7 +57,7 @@ pub(crate) fn page(record: &Record) -> Page {
         lede: "A statement fails if the candidate returns other rows, gives an error, or is proven slower \
                beyond the tolerance. One that could not be judged does not pass either."
             .to_owned(),
-        figures: net.into_iter().chain(counts).collect(),
+        figures: counts.into_iter().chain(net).collect(),
         steps: Vec::new(),
         caveats: uncompared.into_iter().chain(unclear).chain(warnings).collect(),
         overview: Vec::from_iter(Section::of("Candidate against baseline", chart(record))),
