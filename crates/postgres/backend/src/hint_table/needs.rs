@@ -45,7 +45,11 @@ impl Setup<'_> {
         let sql =
             roles.map(|it| logins.alter_role(it, &format!("SET {QUERY_IDS} = auto"))).collect_vec();
         let cause = format!("{name} needs query ids, and {QUERY_IDS} is off");
-        needs.extend((!sql.is_empty()).then(|| need(Stops::Reading, cause, sql)));
+        // Without ids of its own, the superuser's session may not switch the hint table on for a role.
+        let here = format!("SET {QUERY_IDS} = auto");
+        needs.extend(
+            (!sql.is_empty()).then(|| need(Stops::Reading, cause, [sql, vec![here]].concat())),
+        );
         needs
     }
 
