@@ -38,14 +38,16 @@ fn a_rewrite_wins_by_default_and_a_resumed_run_must_have_the_same_fixes() {
     assert!(query["plans"].as_u64().unwrap() <= 4);
     assert!(desk.read("planwright.lock").contains("NOT EXISTS"));
 
-    assert_eq!(tune(&desk, &db, &["--budget", "4", "--fixes", "rewrite,steering"]), query);
+    // Only a fix that is reused has the same measurements. Settings are tried anew in each run.
+    let first_fix = |more: &[&str]| tune(&desk, &db, more)["fixes"][0].clone();
+    assert_eq!(first_fix(&["--budget", "4", "--fixes", "rewrite,steering"]), query["fixes"][0]);
     let steered = tune(&desk, &db, &["--budget", "4", "--fixes", "steering"]);
     assert!(!steered.to_string().contains("NOT EXISTS"), "{steered:#}");
 
     // The earlier outcome rests on this constraint.
     db.sql("ALTER TABLE stickers DROP CONSTRAINT stickers_pkey, ALTER parcel DROP NOT NULL");
     db.sql("CREATE UNIQUE INDEX stickers_pkey ON stickers (parcel)");
-    assert_ne!(tune(&desk, &db, &["--budget", "4"]), query);
+    assert_ne!(first_fix(&["--budget", "4"]), query["fixes"][0]);
 }
 
 #[test]
