@@ -22,7 +22,7 @@ pub(super) struct Client<'a> {
     /// Known once the episode has begun.
     disclosure: Option<Disclosure>,
     /// A start that cut this episode short.
-    pub successor: Option<(Call, Statement)>,
+    pub successor: Option<(Call, Box<Statement>)>,
 }
 
 impl<'a> Client<'a> {

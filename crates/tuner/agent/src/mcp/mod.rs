@@ -37,7 +37,7 @@ pub struct Server<'a> {
 }
 
 enum Request {
-    Start(Call, Statement),
+    Start(Call, Box<Statement>),
     Tool(Call),
     Closed,
     Interrupted,
@@ -90,8 +90,15 @@ impl Server<'_> {
             };
             let Server { options, lock, .. } = *self;
             let mut client = Client::new(self, &inbox, call);
-            let report =
-                tune_with(Some(&mut client), backend, &[statement], options, lock, folder, watcher);
+            let report = tune_with(
+                Some(&mut client),
+                backend,
+                &[*statement],
+                options,
+                lock,
+                folder,
+                watcher,
+            );
             client.conclude(&report, backend);
             successor = client.successor;
         }
@@ -119,7 +126,7 @@ impl Inbox<'_> {
                 Ok(call) if call.name != START => return Request::Tool(call),
                 Ok(call) => {
                     match read_arguments(&call.arguments).and_then(|it| self.known.statement(it)) {
-                        Ok(statement) => return Request::Start(call, statement),
+                        Ok(statement) => return Request::Start(call, Box::new(statement)),
                         Err(problem) => call.refuse(&problem),
                     }
                 }
