@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use planwright_testbed::{Server, cases};
+use planwright_testbed::{Database, Server, cases};
 use serde_json::Value;
 
 use crate::support::{Desk, warns};
@@ -75,6 +75,24 @@ fn every_case_ends_as_expected_and_leaves_the_database_untouched() {
     assert!(!desk.any_file_holds(&server.password));
 }
 
+/// Its database, its statement, and the fix that people chose.
+fn slow_case(name: &str) -> (Database<'static>, String, String) {
+    let [setup, sql, peoples] = ["setup.sql", "sql", "fix.sql"].map(|ending| {
+        fs::read_to_string(cases().join(format!("../slow/{name}.{ending}"))).unwrap()
+    });
+    let db = Server::shared().database(&setup);
+    db.sql(&format!("ALTER DATABASE {} SET max_parallel_workers_per_gather = 0", db.name));
+    (db, sql, peoples)
+}
+
+#[test]
+fn an_ordered_index_is_found_where_the_planner_expects_fewer_rows_than_the_limit() {
+    let (db, sql, _) = slow_case("18-tie-breaker-not-indexed");
+    let query = &Desk::with(&sql).steer(&db.url(), &[]).queries()[0];
+    let plan = db.sql(&format!("EXPLAIN {}", query["tuned_sql"].as_str().unwrap()));
+    assert!(plan.contains("Incremental Sort"), "{plan}");
+}
+
 #[test]
 fn a_slow_case_gets_the_rewrite_that_people_chose() {
     for (name, rule) in [
@@ -83,11 +101,7 @@ fn a_slow_case_gets_the_rewrite_that_people_chose() {
         ("17-needless-distinct", "distinct_over_key"),
         ("23-top-of-many-parents", "top_n_of_parents"),
     ] {
-        let [setup, sql, peoples] = ["setup.sql", "sql", "fix.sql"].map(|ending| {
-            fs::read_to_string(cases().join(format!("../slow/{name}.{ending}"))).unwrap()
-        });
-        let db = Server::shared().database(&setup);
-        db.sql(&format!("ALTER DATABASE {} SET max_parallel_workers_per_gather = 0", db.name));
+        let (db, sql, peoples) = slow_case(name);
         let query = &Desk::with(&sql).tune(&db.url(), &["--fixes", "rewrite"]).queries()[0];
         let fix = &query["fixes"][0];
         assert!(fix["steps"].to_string().contains(rule), "{query:#}");

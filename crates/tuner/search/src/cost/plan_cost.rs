@@ -19,6 +19,8 @@ const WORKER_ADDS: f64 = 0.5;
 /// A limit that keeps a share of the rows reads that share to this power. With matches spread evenly
 /// it would be 1, but they often cluster late.
 const LIMIT_EXPONENT: f64 = 0.7;
+/// About a page of results.
+const USUAL_LIMIT: f64 = 50.0;
 /// Under a limit, a bitmap scan still reads all of its index, so it saves less.
 const BITMAP_LIMIT_EXPONENT: f64 = 0.5;
 /// Groups grow more slowly than rows do, since further rows mostly fall into known groups.
@@ -193,6 +195,8 @@ impl Walk<'_, '_> {
         let rows = match (&node.kind, node.properties.step) {
             (Kind::Gather { .. }, _) => input.rows,
             (Kind::Limit, _) if expected < expected_in => expected.min(input.rows),
+            // The planner expects no more rows than the limit, so its plan does not show the limit.
+            (Kind::Limit, _) => expected.max(USUAL_LIMIT).min(input.rows),
             (_, Step::Aggregate) if expected <= 1.0 => 1.0,
             (_, Step::Aggregate | Step::Group) => {
                 (expected * factor.max(1.0).powf(GROUPS_EXPONENT)).min(input.rows)
