@@ -53,6 +53,16 @@ impl PlanAction {
             .sum()
     }
 
+    /// Without the settings that turn off a method which it forces. They would act on the rest of
+    /// the plan alone, which no reader of the hint expects.
+    pub fn without_contradictions(mut self) -> PlanAction {
+        let scans = self.scans.iter().filter_map(|it| it.force).map(Knob::of_scan);
+        let joins = self.joins.iter().filter_map(|it| it.force).map(Knob::of_join);
+        let forced = Vec::from_iter(scans.chain(joins).map(Knob::name));
+        self.settings.retain(|name, to| *to != false.into() || !forced.contains(&name.as_str()));
+        self
+    }
+
     pub fn is_settings_only(&self) -> bool {
         *self == PlanAction { settings: self.settings.clone(), ..PlanAction::default() }
     }
@@ -287,6 +297,14 @@ mod tests {
         assert_eq!(single, action(&format!(r#"{{"leading": [{tree}]}}"#)));
         assert_eq!(single.leading[0].leaves(), ["a", "b", "c"]);
         assert_eq!(single, action(&serde_json::to_string(&single).unwrap()));
+    }
+
+    #[test]
+    fn a_setting_that_turns_a_forced_method_off_is_dropped() {
+        let scans = r#""scans": [{"relation": "r", "force": "bitmap"}]"#;
+        let with = |settings: &str| action(&format!(r#"{{{scans}, "settings": {{{settings}}}}}"#));
+        let both = with(r#""enable_bitmapscan": false, "enable_hashjoin": false"#);
+        assert_eq!(both.without_contradictions(), with(r#""enable_hashjoin": false"#));
     }
 
     #[test]

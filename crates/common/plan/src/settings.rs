@@ -7,7 +7,7 @@
 use itertools::Itertools;
 use planwright_base::problem::Problem;
 
-use crate::action::SettingValue;
+use crate::action::{JoinMethod, ScanMethod, SettingValue};
 use crate::advice;
 use crate::validate::require;
 
@@ -38,6 +38,23 @@ pub enum Knob {
 }
 
 impl Knob {
+    pub fn of_scan(method: ScanMethod) -> Knob {
+        match method {
+            ScanMethod::Seq => Knob::SeqScan,
+            ScanMethod::Index => Knob::IndexScan,
+            ScanMethod::IndexOnly => Knob::IndexOnlyScan,
+            ScanMethod::Bitmap => Knob::BitmapScan,
+        }
+    }
+
+    pub fn of_join(method: JoinMethod) -> Knob {
+        match method {
+            JoinMethod::Hash => Knob::HashJoin,
+            JoinMethod::Merge => Knob::MergeJoin,
+            JoinMethod::NestLoop => Knob::NestedLoop,
+        }
+    }
+
     /// As an action names it.
     pub const fn name(self) -> &'static str {
         match self {

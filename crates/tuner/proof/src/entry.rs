@@ -1,11 +1,13 @@
 //! Turns a win into the lock's entry.
 
 use planwright_base::problem::Problem;
+use planwright_measure::TIE;
 use planwright_model::backend::{BackendError, Environment, Variant};
 use planwright_plan::hint::with_hint;
 use planwright_plan::steps::steps;
-use planwright_store::Entry;
+use planwright_store::{Entry, TrialResult};
 
+use crate::change::{Timed, credited};
 use crate::episode::{DEFAULT, Episode, Planned, TrialId};
 use crate::evidence::Win;
 use crate::{TuneError, caveats, change, validity};
@@ -24,19 +26,23 @@ impl Win {
         }
         let evidence = self.evidence(episode);
         let warnings = caveats::of_win(episode, winner, self, evidence.load)?;
+        let after = Timed { plan: &trial, ms: self.results[0].tuned_ms };
         let change = match trial.rewrite() {
-            Some(_) => steering_of_rewrite(episode, &trial)?,
+            Some(_) => steering_of_rewrite(episode, after)?,
             // More memory can speed the same plan up.
             None if !trial.variant().changes.is_empty()
                 && trial.plan().fingerprint() == default.plan().fingerprint() =>
             {
                 String::new()
             }
-            None => {
+            None if !trial.variant().changes.is_empty() => {
                 let graph = &episode.analysis().graph;
-                let is_changed = !trial.variant().changes.is_empty();
-                let describe = if is_changed { change::of_plans } else { change::describe };
-                describe(graph, default.plan(), trial.plan(), trial.action())
+                change::of_plans(graph, default.plan(), trial.plan(), trial.action())
+            }
+            None => {
+                let graph = episode.analysis().graph.clone();
+                let before = Timed { plan: default.plan(), ms: self.results[0].default_ms };
+                change::of_steering(credited(episode, &graph, before, after)?, trial.action())
             }
         };
         episode.observe(winner)?;
@@ -73,13 +79,20 @@ impl Win {
 }
 
 /// What the steering does to the rewrite's own plan, in words. Empty if there is none.
-fn steering_of_rewrite(episode: &mut Episode, steered: &Planned) -> Result<String, TuneError> {
+fn steering_of_rewrite(episode: &mut Episode, after: Timed<&Planned>) -> Result<String, TuneError> {
+    let steered = after.plan;
     if steered.action().hints() == 0 {
         return Ok(String::new());
     }
     let Variant { sql, generic, changes, .. } = steered.variant().clone();
     let bare = Variant { sql: with_hint(&sql, ""), generic, changes, ..Variant::default() };
     let before = episode.session.explain(&bare, episode.sample())?;
-    let graph = &episode.session.open(steered.fix())?.graph;
-    Ok(change::describe(graph, &before, steered.plan(), steered.action()))
+    let graph = episode.session.open(steered.fix())?.graph.clone();
+    let ms = episode.result_of(&bare, &before).and_then(TrialResult::ms);
+    credited(
+        episode,
+        &graph,
+        Timed { plan: &before, ms: ms.unwrap_or(TIE * TIE * after.ms) },
+        after,
+    )
 }

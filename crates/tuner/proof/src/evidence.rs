@@ -13,8 +13,8 @@ use crate::probing::Gap;
 /// How the winner did in one case.
 pub struct CaseResult {
     pub case: Case,
-    default_ms: f64,
-    tuned_ms: f64,
+    pub(crate) default_ms: f64,
+    pub(crate) tuned_ms: f64,
     /// `None` if the hint leaves the plan as it is.
     pub race: Option<Race>,
     /// A second race, if a new connection slows the winner.

@@ -3,6 +3,7 @@
 use planwright_model::backend::Variant;
 use planwright_model::change::{Change, Definition, TableName};
 use planwright_model::fix::Fix;
+use planwright_plan::action::{ScanChoice, ScanMethod};
 use planwright_plan::hint;
 use planwright_proof::proof::{Proof, prove};
 use planwright_scripted::Effect::{Fails, Returns, TakesMs};
@@ -142,4 +143,31 @@ fn a_change_is_raced_against_the_statement_without_it() {
     });
     trace.assert_golden(env!("CARGO_MANIFEST_DIR"), "change_wins");
     assert!(matches!(proof, Proof::Won(_)));
+}
+
+/// What is credited for a plan with another join, which is the costlier change, and another scan.
+fn credited(quick_plans: &[&'static str]) -> String {
+    let tables = [
+        Table::new("a", 200).indexed_key("k", |row| row),
+        Table::new("b", 100).key("k", |row| row),
+    ];
+    let slow = Query::new("q", tables).when("", TakesMs(100.0));
+    let query = quick_plans.iter().fold(slow, |query, plan| query.when(plan, TakesMs(10.0)));
+    Scripted::new([query]).episode("q", |episode| {
+        episode.observe(0).unwrap();
+        let mut action = hint::parse("Leading((a b)) MergeJoin(a b)").unwrap();
+        let (relation, force) = ("a".to_owned(), Some(ScanMethod::Index));
+        action.scans.push(ScanChoice { relation, force, ..ScanChoice::default() });
+        let planned = episode.propose("test", &action).unwrap().unwrap();
+        let winner = episode.run("test", planned).unwrap().unwrap();
+        let Proof::Won(win) = prove(episode, winner).unwrap() else { panic!("it lost") };
+        win.entry(episode, winner, Default::default()).unwrap().change
+    })
+}
+
+#[test]
+fn a_change_is_credited_only_if_the_gain_is_lost_without_it() {
+    assert_eq!(credited(&["merge"]), "merge join instead of a hash join over a, b");
+    assert_eq!(credited(&["a[k]"]), "index scan on k instead of a sequential scan for a");
+    assert_eq!(credited(&["merge", "a[k]"]), "2 changes to the scans and joins together");
 }

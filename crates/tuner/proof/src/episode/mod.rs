@@ -190,18 +190,26 @@ impl<'a, 'j> Episode<'a, 'j> {
 
     /// Runs the plan if it is new, under a limit near the best time. `None` if the budget is spent.
     pub fn run(&mut self, proposer: &str, planned: Planned) -> Result<Option<TrialId>, TuneError> {
-        let fingerprint = planned.plan.fingerprint();
-        let known = self.trials.iter().rposition(|trial| {
-            trial.fingerprint == fingerprint
-                && trial.planned.variant.differs_only_in_steering(&planned.variant)
-        });
-        let known = known
+        let known = (self.trial_of(&planned.variant, &planned.plan))
             .filter(|&it| !planned.plans_sooner_than(&self.trials[it].planned, self.best_ms()));
         if known.is_some() || self.is_spent() {
             return Ok(known);
         }
         let (measured, result) = self.time_new(&planned.variant)?;
         self.add(proposer, planned, measured, result).map(Some)
+    }
+
+    fn trial_of(&self, variant: &Variant, plan: &Plan) -> Option<TrialId> {
+        let fingerprint = plan.fingerprint();
+        self.trials.iter().rposition(|trial| {
+            trial.fingerprint == fingerprint
+                && trial.planned.variant.differs_only_in_steering(variant)
+        })
+    }
+
+    /// If that plan has run for the variant's text and changes.
+    pub(crate) fn result_of(&self, variant: &Variant, plan: &Plan) -> Option<&TrialResult> {
+        self.trial_of(variant, plan).map(|trial| &self.trials[trial].result)
     }
 
     /// The trial's plan with the rows that each node saw, the first time that they are found out.

@@ -138,7 +138,7 @@ impl Episode<'_, '_> {
         }
     }
 
-    pub(super) fn explain(
+    pub(crate) fn explain(
         &mut self,
         fix: &Fix,
         graph: &JoinGraph,
