@@ -35,8 +35,8 @@ struct CutOff {
 /// The longer the wait, the less a sharper bound is worth.
 const CUT_OFFS: [CutOff; 3] = [
     CutOff { factor: 3.0, seconds: 0.0 },
-    CutOff { factor: 2.0, seconds: 2.0 },
-    CutOff { factor: 1.5, seconds: 8.0 },
+    CutOff { factor: 2.0, seconds: 1.0 },
+    CutOff { factor: 1.5, seconds: 2.0 },
 ];
 
 #[derive(Debug, Clone, Copy)]

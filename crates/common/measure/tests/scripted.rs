@@ -148,7 +148,7 @@ fn a_baseline_that_is_cut_off_gives_a_lower_bound() {
 
 #[test]
 fn beside_a_slow_candidate_the_baseline_is_cut_off_sooner() {
-    for (candidate_ms, bound) in [(2000.0, 2.0), (8000.0, 1.5)] {
+    for (candidate_ms, bound) in [(1000.0, 2.0), (2000.0, 1.5)] {
         let race = prove(&mut steady(29_000.0, candidate_ms), 1);
         assert_eq!((race.verdict, race.estimate.speedup), (Verdict::Faster, bound));
     }

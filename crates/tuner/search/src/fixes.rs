@@ -37,7 +37,7 @@ pub(crate) enum Loss {
     Unproven(f64),
     /// Runs were cut off before the default's time, since no small gain could have been proven.
     CutShort,
-    /// The time ended before any other plan ran.
+    /// The time ended before the search did.
     Unsearched,
 }
 

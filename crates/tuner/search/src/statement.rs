@@ -18,6 +18,9 @@ use crate::triage::{FirstRun, begin_with, conclude_if_too_quick, explain_default
 
 /// The hint table takes no plan whose other literals were not judged, so that may pass the turn's end.
 const MIN_FOR_LITERALS: Duration = Duration::from_secs(1);
+/// For a smaller gain it gets no more, if the user has the text and can put the hint there.
+/// `check --race` judges the rest.
+const LARGE_GAIN: f64 = 4.0;
 
 pub(crate) struct Conclusion {
     pub outcome: Outcome,
@@ -101,6 +104,9 @@ pub(crate) fn tune_statement(
         let known = entry.warnings.len();
         let of_turn = deadlines.turn.map(|end| end.max(options.clock.now() + MIN_FOR_LITERALS));
         let end = of_turn.map_or(deadlines.workload, |end| end.min(deadlines.workload));
+        let is_worth_it =
+            entry.is_verified() && (entry.traffic.captured || entry.evidence.speedup >= LARGE_GAIN);
+        let end = if is_worth_it { end } else { end.min(options.clock.now() + MIN_FOR_LITERALS) };
         outcome.executions += judge_literals(backend, entry, options, end)?;
         outcome.warnings.extend_from_slice(&entry.warnings[known..]);
         Ok(())

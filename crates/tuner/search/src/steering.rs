@@ -3,10 +3,10 @@
 use planwright_measure::TIE;
 use planwright_model::backend::Environment;
 use planwright_proof::TuneError;
-use planwright_proof::episode::{DEFAULT, Episode, TrialId};
+use planwright_proof::episode::{DEFAULT, Episode, Trial, TrialId};
 use planwright_proof::options::MIN_DIFFERENCE_MS;
 use planwright_proof::proof::{Proof, prove};
-use planwright_store::Entry;
+use planwright_store::{Entry, TrialResult};
 
 use crate::fixes::Loss;
 use crate::search::SearchResult;
@@ -20,7 +20,7 @@ pub(crate) fn winner_ms(episode: &Episode, found: &SearchResult) -> Option<f64> 
 
 pub(crate) fn without_winner(episode: &Episode, found: &SearchResult) -> Loss {
     let is_late = found.is_spent && episode.plans() < episode.options.budget;
-    if is_late && episode.trials().len() == 1 && found.reason.is_none() {
+    if is_late && found.reason.is_none() {
         return Loss::Unsearched;
     }
     Loss::Kept(found.reason.clone().unwrap_or_else(|| match episode.trials().len() - 1 {
@@ -29,8 +29,17 @@ pub(crate) fn without_winner(episode: &Episode, found: &SearchResult) -> Loss {
         }
         0 if found.is_spent => "--budget left no room for another plan".to_owned(),
         0 => "no other plan looked worth a run".to_owned(),
+        _ if has_long_shots(episode) && best_saving_ms(episode) == 0.0 => {
+            "no other plan showed a gain".to_owned()
+        }
         others => no_gain(others, best_saving_ms(episode)),
     }))
+}
+
+/// Whether a plan was cut off before the default's time.
+fn has_long_shots(episode: &Episode) -> bool {
+    let is_early = |it: &Trial| matches!(it.result, TrialResult::CutOffAtMs(ms) if TIE * ms < episode.default_ms());
+    episode.trials().iter().any(is_early)
 }
 
 /// By the times of the search, which the report draws under these words.

@@ -61,6 +61,12 @@ impl Episode<'_, '_> {
         result
     }
 
+    /// No run of `work` takes longer than this, or than it may already.
+    pub fn with_ceiling<T>(&mut self, ms: f64, work: impl FnOnce(&mut Self) -> T) -> T {
+        let (until, ceiling_ms) = (self.deadlines.search, self.ceiling_ms.min(ms));
+        self.within(Limits { plans: usize::MAX, until, ceiling_ms }, work)
+    }
+
     pub fn plans_left(&self) -> usize {
         self.options.budget.saturating_sub(self.plans)
     }

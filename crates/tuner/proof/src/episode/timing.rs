@@ -15,9 +15,12 @@ use crate::options::{from_ms, ms};
 use crate::{TuneError, rejection};
 
 /// A slower run averages the machine's changes out, and is too dear to repeat.
-const QUICK_MS: f64 = 600.0;
-/// A run is cut off at this multiple of the best time, plus a little for the clock.
+const QUICK_MS: f64 = 300.0;
+/// Beside a leader this quick, a close plan is compared twice.
+const VERY_QUICK_MS: f64 = 30.0;
+/// A run is cut off at this multiple of the best time, plus a little for the clock. A slow run varies less.
 const CUT_OFF: f64 = 1.3;
+const SLOW_CUT_OFF: f64 = 1.1;
 const CLOCK_MS: f64 = 5.0;
 /// How much the machine may have slowed since a quick leader ran.
 const DRIFT: f64 = 1.4;
@@ -27,6 +30,11 @@ const CLOSE: std::ops::Range<f64> = 0.4..1.2;
 impl Episode<'_, '_> {
     pub fn limit(&self, wanted_ms: f64) -> Duration {
         from_ms(wanted_ms.min(ms(self.options.timeout))).min(self.deadlines.time_left())
+    }
+
+    /// Whether the leader ends, but is too slow to be run again beside each new plan.
+    pub fn has_slow_leader(&self) -> bool {
+        self.trials[self.best].result.ms().is_some_and(|ms| ms >= QUICK_MS)
     }
 
     /// A quick one runs twice, because its first run may have been cold.
@@ -53,8 +61,9 @@ impl Episode<'_, '_> {
     ) -> Result<(TrialResult, TrialResult), TuneError> {
         let best_ms = self.best_ms();
         let has_quick_leader = best_ms < QUICK_MS && self.trials[self.best].result.ms().is_some();
-        let drift = if has_quick_leader { DRIFT } else { 1.0 };
-        let measured = self.time(variant, CUT_OFF * drift)?;
+        let (cut_off, drift) =
+            if has_quick_leader { (CUT_OFF, DRIFT) } else { (SLOW_CUT_OFF, 1.0) };
+        let measured = self.time(variant, cut_off * drift)?;
         let standing = match measured {
             TrialResult::Ms(first) if has_quick_leader && first > CLOSE.start * best_ms => {
                 TrialResult::Ms(best_ms * self.ratio_to_leader(variant, first)?)
@@ -84,7 +93,7 @@ impl Episode<'_, '_> {
     /// The variant has just taken `first`.
     fn ratio_to_leader(&mut self, variant: &Variant, first: f64) -> Result<f64, TuneError> {
         let leader = self.time_again(self.best)?;
-        if first / leader > CLOSE.end || leader > QUICK_MS / 2.0 {
+        if first / leader > CLOSE.end || leader > VERY_QUICK_MS {
             return Ok(first / leader);
         }
         let (second, leader_again) = (self.time_patiently(variant)?, self.time_again(self.best)?);

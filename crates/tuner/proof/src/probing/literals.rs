@@ -13,13 +13,15 @@ use planwright_model::text::spliced;
 use planwright_model::traffic::{Sent, Traffic};
 use planwright_store::{Entry, ValueCheck};
 
-use super::{Harm, Probed, Prober, Scope, TimeBudget, limits};
+use super::{Gap, Harm, Probed, Prober, Scope, TimeBudget, limits};
 use crate::options::from_ms;
 use crate::{Options, TuneError};
 
 /// The application's code sets a literal limit, so it strays less than a parameter does.
 const LIMIT_FACTORS: [u64; 1] = [10];
 const TIME: TimeBudget = TimeBudget { runs: 20.0, min_ms: 20_000.0 };
+/// The least that one probe takes, in runs of the tuned plan.
+const RUNS_OF_A_PROBE: f64 = 5.0;
 /// If the literals cannot all be parameters at once, this many are tried one by one.
 const MAX_TRIED_ALONE: usize = 12;
 #[rustfmt::skip]
@@ -47,6 +49,7 @@ pub fn judge_literals(
     }
     let Literals { bindable, has_others } = Literals::of(&entry.sql);
     let end = end.min(options.clock.now() + from_ms(TIME.ms(entry.evidence.default_ms)));
+    let has_time = options.clock.until(end) > from_ms(RUNS_OF_A_PROBE * entry.evidence.tuned_ms);
     let mut executions = 0;
     // `None` if the statement does not run with them as parameters.
     let mut probe = |literals: &[Literal]| {
@@ -73,7 +76,11 @@ pub fn judge_literals(
         });
         probed.map(Some).or_else(|error| error.of_statement().map(|_| None))
     };
-    let mut probed = if bindable.is_empty() { Some(Probed::Unharmed) } else { probe(&bindable)? };
+    let mut probed = match bindable.is_empty() {
+        true => Some(Probed::Unharmed),
+        false if has_time => probe(&bindable)?,
+        false => Some(Probed::NotJudged(Gap::OutOfTime)),
+    };
     for literal in bindable.chunks(1).take(MAX_TRIED_ALONE).filter(|_| bindable.len() > 1) {
         if probed.is_none() {
             probed = probe(literal)?.filter(|it| matches!(it, Probed::Harmed(_)));

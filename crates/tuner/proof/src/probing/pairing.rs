@@ -135,6 +135,8 @@ impl Pairing<'_> {
             if default.cut_off && candidate.cut_off {
                 if limit_ms >= ms(self.limit(f64::INFINITY)) {
                     return Ok(Screening::Settled(Finding::NotJudged(Gap::Timeout)));
+                } else if self.options.clock.now() >= self.end {
+                    return Ok(Screening::Settled(Finding::NotJudged(Gap::OutOfTime)));
                 }
                 limit_ms *= LIMIT_GROWTH;
                 continue;

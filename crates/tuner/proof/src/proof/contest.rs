@@ -2,7 +2,6 @@
 
 use std::time::{Duration, Instant};
 
-use itertools::Itertools;
 use planwright_measure::{
     Arm, Contest, Footprint, Race, Rules, Run, TIE, Verification, Warmed, median, race, verify,
     waive_verification, warm,
@@ -27,10 +26,10 @@ const SECOND_LOOK_PAIRS: usize = 13;
 /// takes less than this multiple of its custom plan, plus the margin.
 const USABLE_FACTOR: f64 = 3.0;
 const USABLE_MARGIN_MS: f64 = 100.0;
-/// The runs that tell whether a new connection slows the candidate.
+/// The runs that tell whether a new connection slows the candidate. One can clear a slow candidate.
 const FIRST_RUNS: usize = 3;
 /// A candidate that stays this far ahead on a new connection is beyond a machine's drift.
-const FAR_AHEAD: f64 = 1.4;
+const FAR_AHEAD: f64 = 1.25;
 
 pub(super) enum Mismatch {
     Rows(String),
@@ -126,16 +125,17 @@ impl<'e, 'a, 'j> CaseContest<'e, 'a, 'j> {
         }
         self.new_connections = true;
         let limit = self.limit();
-        let first_runs: Vec<Run> =
-            (0..FIRST_RUNS).map(|_| self.time(Arm::Candidate, limit)).try_collect()?;
-        let cold_ms = median(first_runs.iter().map(|run| run.ms)).unwrap_or_default();
-        if cold_ms <= TIE * warm_ms {
-            return Ok(None);
+        let (mut first_runs, mut cold_ms) = (Vec::new(), 0.0);
+        for run in 1..=FIRST_RUNS {
+            first_runs.push(self.time(Arm::Candidate, limit)?.ms);
+            cold_ms = median(first_runs.iter().copied()).unwrap_or_default();
+            let is_settled = run == FIRST_RUNS || warm_ms > self.pace.slow_arm_ms;
+            if is_settled && cold_ms <= TIE * warm_ms {
+                return Ok(None);
+            }
         }
         // A new connection does not speed the default up, so its earlier runs favor no candidate.
-        if self.episode.deadlines.turn.is_some()
-            && earlier.estimate.at_least * warm_ms > FAR_AHEAD * cold_ms
-        {
+        if earlier.estimate.at_least * warm_ms > FAR_AHEAD * cold_ms {
             self.earlier_defaults = earlier.pairs.iter().map(|pair| pair.baseline).collect();
         }
         let (rules, rng) = (self.rules(), &mut self.episode.options.rng());

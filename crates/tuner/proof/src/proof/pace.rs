@@ -3,14 +3,16 @@
 
 use std::time::Duration;
 
-use planwright_measure::{Rules, SLOW_ARM_MS};
+use planwright_measure::Rules;
 
 use super::contest::PAIRS_FOR_A_VERDICT;
 use crate::Options;
 use crate::episode::Episode;
 use crate::options::{Deadlines, from_ms, ms};
 
-pub(crate) const PATIENCE: Duration = Duration::from_secs(2);
+pub(crate) const PATIENCE: Duration = Duration::from_secs(1);
+/// A slower arm gets no warm-up, since a cold page costs little beside its time.
+const SLOW_ARM_MS: f64 = 500.0;
 /// So that a large speed-up of a quick statement still shows as one.
 const MIN_PATIENCE: Duration = Duration::from_millis(200);
 /// Waiting for the default may take this share of the turn, and an arm's warm-up run this one.

@@ -2,7 +2,6 @@
 
 use itertools::Itertools;
 use planwright_measure::{TIE, median};
-use planwright_model::work::Prices;
 use planwright_proof::TuneError;
 use planwright_proof::episode::{DEFAULT, Episode, TrialId};
 
@@ -15,13 +14,13 @@ use crate::counts::Counts;
 /// One run can be off by this factor, so a plan within it of the leader may be the faster.
 const CONTENDS_WITHIN: f64 = 1.2;
 /// These bound the time of the repeated runs. The last is for all rounds together.
-const MAX_CONTENDERS: usize = 5;
-const MAX_ROUNDS: usize = 12;
-const MAX_MS: f64 = 5000.0;
-/// No plan is dropped on fewer runs, since a median of two shows no outlier.
-const FIRST_DROP_ROUND: usize = 3;
-/// Plans this close after all rounds are told apart by how they would bear growth.
-const EQUAL_WITHIN: f64 = 1.03;
+const MAX_CONTENDERS: usize = 4;
+const MAX_ROUNDS: usize = 5;
+const MAX_MS: f64 = 1200.0;
+/// With the search's own run, a plan then has three. A median of two shows no outlier.
+const FIRST_DROP_ROUND: usize = 2;
+/// Plans this close after all rounds are told apart by their cost, and by how they would bear growth.
+const EQUAL_WITHIN: f64 = 1.04;
 /// The growth of the tables that a locked plan should outlast.
 const GROWTH: f64 = 10.0;
 /// The model cannot tell a smaller difference in how plans grow.
@@ -32,7 +31,6 @@ pub(super) fn choose(
     episode: &mut Episode,
     pool: &Pool,
     counts: &mut Counts,
-    prices: &Prices,
     locked: Option<TrialId>,
 ) -> Result<TrialId, TuneError> {
     let times = successive_halving(episode)?;
@@ -47,10 +45,12 @@ pub(super) fn choose(
         return Ok(locked);
     }
     let equals = times.iter().map(|it| it.0).filter(|&trial| is_within(trial, EQUAL_WITHIN));
-    let slowdowns = equals.map(|trial| {
-        let candidate = pool.of_trial(trial);
-        let grown = PlanCost::of(candidate.planned.plan(), counts, GROWTH).ms(prices);
-        (trial, grown / candidate.cost.ms(prices))
+    // Their order by time is noise, and so are the fitted prices. This order is the same in every run.
+    let prices = &counts.query.facts.prices.clone();
+    let cost = |trial: &TrialId| pool.of_trial(*trial).cost.ms(prices);
+    let slowdowns = equals.sorted_by(|a, b| cost(a).total_cmp(&cost(b))).map(|trial| {
+        let grown = PlanCost::of(pool.of_trial(trial).planned.plan(), counts, GROWTH).ms(prices);
+        (trial, grown / cost(&trial))
     });
     Ok(most_robust(slowdowns).unwrap_or(fastest))
 }
@@ -62,8 +62,8 @@ fn most_robust(slowdowns: impl Iterator<Item = (TrialId, f64)>) -> Option<TrialI
     kept.map(|(trial, _)| trial)
 }
 
-/// Successive halving: after round 2, each round drops the slowest plan until two remain. Gives them
-/// with their median times, the fastest first.
+/// Successive halving: from round 2, each round drops the slowest plan, unless it equals the fastest.
+/// Gives the others with their median times, the fastest first.
 fn successive_halving(episode: &mut Episode) -> Result<Vec<(TrialId, f64)>, TuneError> {
     let best_ms = episode.best_ms();
     let close = episode.contenders().filter(|(_, ms)| *ms <= best_ms * CONTENDS_WITHIN);
@@ -85,9 +85,8 @@ fn successive_halving(episode: &mut Episode) -> Result<Vec<(TrialId, f64)>, Tune
         let drift = median(drifts).unwrap_or(1.0);
         times.iter_mut().zip(taken).for_each(|((_, runs), ms)| runs.push(ms / drift));
         times.sort_by(|a, b| median_ms(&a.1).total_cmp(&median_ms(&b.1)));
-        if round >= FIRST_DROP_ROUND && times.len() > 2 {
-            times.pop();
-        }
+        let equal_ms = TIE * median_ms(&times[0].1);
+        times.pop_if(|(_, runs)| round >= FIRST_DROP_ROUND && median_ms(runs) > equal_ms);
     }
     Ok(times.into_iter().map(|(trial, runs)| (trial, median_ms(&runs))).collect())
 }

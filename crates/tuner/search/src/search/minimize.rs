@@ -71,7 +71,7 @@ fn reduce(
 }
 
 /// The action without each whole kind of hint, then without each one.
-fn with_less(action: &PlanAction) -> Vec<PlanAction> {
+pub(super) fn with_less(action: &PlanAction) -> Vec<PlanAction> {
     let mut shorter = Vec::new();
     let mut less = |remove: &dyn Fn(&mut PlanAction)| {
         let mut changed = action.clone();

@@ -6,6 +6,7 @@ mod choice;
 mod minimize;
 mod pool;
 mod proposers;
+mod simplify;
 
 use std::collections::HashMap;
 use std::fmt;
@@ -44,7 +45,11 @@ const RUNS_PER_ROUND: usize = 3;
 /// about 1% after a dozen.
 const MIN_GAIN: f64 = 0.00008;
 /// For a run this long, the gain must be twice that.
-const EXPENSIVE_MS: f64 = 1500.0;
+const EXPENSIVE_MS: f64 = 1000.0;
+/// Beside a slow leader, a plan that promises less than this is a long shot. It can pay only if the
+/// model is far off, so it is cut off at this share of the leader's time.
+const LONG_SHOT_GAIN: f64 = 0.05;
+const LONG_SHOT_SHARE: f64 = 0.35;
 /// A quicker plan is always run again to count its rows.
 const CHEAP_MS: f64 = 300.0;
 /// Plans that may run into the timeout, while none has finished. Each takes the whole timeout.
@@ -197,13 +202,15 @@ impl Search<'_, '_, '_, '_> {
             self.screen_leaders()?;
             let reason = self.explore()?;
             trace!(self, "stop: {reason}");
-            let Search { episode, pool, counts, prices, .. } = self;
-            let winner = choice::choose(episode, pool, counts, prices, locked)?;
+            let mut winner = choice::choose(self.episode, &self.pool, &mut self.counts, locked)?;
             if winner == DEFAULT {
                 break;
             }
-            minimize::minimize(episode, winner, pool.of_trial(winner).actions())?;
-            if !episode.does_harm(&episode.variant(winner, false))? {
+            minimize::minimize(self.episode, winner, self.pool.of_trial(winner).actions())?;
+            if Some(winner) != locked {
+                winner = self.simplest(winner)?;
+            }
+            if !self.episode.does_harm(&self.episode.variant(winner, false))? {
                 return Ok(winner);
             }
             trace!(self, "harmful: {}", self.pool.of_trial(winner));
@@ -273,11 +280,12 @@ impl Search<'_, '_, '_, '_> {
             if has_new_leader && (runs_since >= RUNS_PER_ROUND || next.is_none()) {
                 self.propose(rounds == 0)?;
                 (rounds, runs_since, proposed_at_ms) = (rounds + 1, 0, best_ms);
-            } else if let Some(Promising { at, .. }) = next {
+            } else if let Some(Promising { at, gain, .. }) = next {
                 if self.recount(at) {
                     continue;
                 }
-                self.run(at)?;
+                let is_long_shot = gain < LONG_SHOT_GAIN && self.episode.has_slow_leader();
+                self.run_within(at, is_long_shot.then_some(LONG_SHOT_SHARE * best_ms))?;
                 self.screen_leaders()?;
                 runs_since += 1;
             } else {
@@ -303,9 +311,14 @@ impl Search<'_, '_, '_, '_> {
     }
 
     fn run(&mut self, at: usize) -> Result<Option<TrialId>, TuneError> {
+        self.run_within(at, None)
+    }
+
+    fn run_within(&mut self, at: usize, ms: Option<f64>) -> Result<Option<TrialId>, TuneError> {
         let candidate = &mut self.pool.candidates[at];
         if let (None, Some(Offer { proposer, .. })) = (candidate.trial, candidate.offers.first()) {
-            candidate.trial = self.episode.run(proposer.name(), candidate.planned.clone())?;
+            let run = |it: &mut Episode| it.run(proposer.name(), candidate.planned.clone());
+            candidate.trial = self.episode.with_ceiling(ms.unwrap_or(f64::INFINITY), run)?;
         }
         Ok(candidate.trial)
     }

@@ -100,6 +100,9 @@ impl Pool {
         counts: &mut Counts,
         Offer { proposer, mut action }: Offer,
     ) -> Result<Option<usize>, TuneError> {
+        if proposer != Proposer::Locked {
+            action = action.without_contradictions();
+        }
         if self.needs_genetic {
             action.settings.remove(Knob::GeneticSearch.name());
         }
@@ -165,6 +168,11 @@ impl Pool {
 
     pub fn of_trial(&self, trial: TrialId) -> &Candidate {
         self.candidates.iter().find(|it| it.trial == Some(trial)).unwrap_or(&self.candidates[0])
+    }
+
+    /// The candidate that the action has reached.
+    pub fn reached_by(&self, action: &PlanAction) -> Option<usize> {
+        self.candidates.iter().position(|it| it.actions().contains(action))
     }
 
     pub fn add_credits(&self, winner: TrialId, credits: &mut HashMap<Proposer, Credit>) {

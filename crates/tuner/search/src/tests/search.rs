@@ -186,3 +186,15 @@ fn a_join_of_many_tables_is_enumerated_greedily() {
     server.options.budget = 2;
     traced("wide", server, &["wide"], None);
 }
+
+#[test]
+fn a_hint_that_changes_the_plan_but_not_its_time_is_taken_out() {
+    let query = pair().when("", TakesMs(100.0)).when("hash", TakesMs(10.2));
+    let mut server = Scripted::new([query.when("hash(b, a[k])", TakesMs(10.0))]);
+    server.episode("pair", |episode| {
+        let winner = search(episode, &mut WorkloadState::default(), None).unwrap().winner;
+        let winner = &episode.trials()[winner];
+        assert_eq!(winner.planned.action().hints(), 1, "{:?}", winner.planned.action());
+        assert!(winner.result.ms() < Some(11.0));
+    });
+}
