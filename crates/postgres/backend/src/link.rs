@@ -42,6 +42,8 @@ pub struct Link {
     pub loads_hints: bool,
     /// The same for pg_plan_advice.
     pub loads_advice: bool,
+    /// Whether `pg_stat_statements` adds our planning to the application's times. See [`undo`].
+    pub planning_is_counted: bool,
     /// The role whose sessions are matched, if one was named or captured.
     pub application: Option<Application>,
 }
@@ -56,6 +58,7 @@ impl Link {
             settings: Settings::new(),
             loads_hints: false,
             loads_advice: false,
+            planning_is_counted: false,
             application: None,
         }
     }

@@ -15,6 +15,7 @@ use crate::link::{Link, OWN_LIMIT, Settings, limited, load};
 pub(crate) const HINTS_MODULE: &str = "pg_hint_plan";
 pub(crate) const HINT_TABLE: &str = "pg_hint_plan.enable_hint_table";
 pub(crate) const STATEMENT_TRACKING: &str = "pg_stat_statements.track";
+const PLANNING_TRACKING: &str = "pg_stat_statements.track_planning";
 pub(crate) const HINTS_ON: &str = "pg_hint_plan.enable_hint";
 /// No object of the user's can then stand in for a built-in.
 pub(crate) const BUILT_INS_ONLY: &str = "SET LOCAL search_path = pg_catalog, pg_temp";
@@ -96,6 +97,10 @@ pub(crate) fn add_guards(link: &mut Link) -> Result<(), BackendError> {
             link.settings.extend(if_permitted(set)?.map(|_| setting(name, limit)));
         }
     }
+    let is = |name: &str, value: &str| current.get(name).is_some_and(|now| now.value == value);
+    link.planning_is_counted = is(PLANNING_TRACKING, "on")
+        && !is(STATEMENT_TRACKING, "none")
+        && link.settings.iter().all(|it| it.0 != STATEMENT_TRACKING);
     Ok(())
 }
 

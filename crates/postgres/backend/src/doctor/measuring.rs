@@ -23,7 +23,7 @@ const USUAL_JIT_COST: f64 = 100_000.0;
 
 pub fn examine(server: &mut Postgres, facts: &Facts) -> Findings {
     let always = [timeouts(facts), temp_files(facts), jit(facts), overhead(facts)];
-    let traces = [log_noise(server, facts)?, own_runs(facts)].into_iter().flatten();
+    let traces = [log_noise(server, facts)?, own_runs(server, facts)].into_iter().flatten();
     Ok(always.into_iter().chain(traces).chain([load(server, facts)?]).collect())
 }
 
@@ -118,9 +118,9 @@ fn log_noise(server: &mut Postgres, facts: &Facts) -> Result<Option<Finding>, Ba
     Ok((!holds(server, may_silence_log(facts.version))?).then(finding))
 }
 
-fn own_runs(facts: &Facts) -> Option<Finding> {
-    let cost = "pg_stat_statements counts planwright's runs among the application's";
-    (facts.now(STATEMENT_TRACKING)? != "none")
+fn own_runs(server: &Postgres, facts: &Facts) -> Option<Finding> {
+    let cost = "pg_stat_statements adds planwright's planning to the application's times";
+    (server.link.planning_is_counted)
         .then(|| lacking_right(OWN_RUNS, facts, &facts.user, STATEMENT_TRACKING, cost))
 }
 

@@ -36,7 +36,6 @@ use self::slots::{Finder, Observed};
 use self::stash::Stash;
 use self::usage::Seen;
 use crate::Postgres;
-use crate::survey::STATEMENT_TRACKING;
 
 /// Where the server looks a statement up.
 enum Lookup {
@@ -198,10 +197,10 @@ impl HintTable for Table<'_> {
     }
 
     fn own_runs_warning(&self) -> Option<Warning> {
-        let message = "the means include planwright's own runs; GRANT SET ON PARAMETER \
-                       pg_stat_statements.track to its user leaves them out";
-        let are_counted = self.server.link.settings.iter().all(|it| it.0 != STATEMENT_TRACKING);
-        are_counted.then(|| Warning::new(WarningCode::OwnRunsCounted, message))
+        let message = "the means include planwright's own planning; GRANT SET ON PARAMETER \
+                       pg_stat_statements.track to its user leaves it out";
+        (self.server.link.planning_is_counted)
+            .then(|| Warning::new(WarningCode::OwnRunsCounted, message))
     }
 
     fn script(&self, change: &RowChange) -> String {

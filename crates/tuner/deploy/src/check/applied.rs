@@ -182,7 +182,7 @@ fn at_calls(
     let (calls, total_ms) = since.fold((0, 0.0), |sum, it| (sum.0 + it.0, sum.1 + it.1));
     (checked.calls_since, checked.since_ms) =
         (Some(calls), (calls > 0).then(|| total_ms / calls as f64));
-    // Our own runs of the winner pull the earlier mean down.
+    // Our own planning distorts the means.
     let own_runs = table.own_runs_warning();
     let floor_ms = if own_runs.is_some() { entry.evidence.default_ms } else { 0.0 };
     checked.warnings.extend(own_runs);
