@@ -19,6 +19,9 @@ use crate::failure::Failure;
 use crate::postgres::{Connected, connect};
 use crate::{role, terminal};
 
+/// Less is not worth a line, though `--json` has it.
+const MIN_SHARE_SHOWN: f64 = 0.005;
+
 pub struct Captured {
     pub folder: PathBuf,
     /// `None` in a resumed run.
@@ -85,8 +88,7 @@ fn describe(live: &Live) -> Vec<String> {
     });
     let mut left_out = Vec::from_iter(own.chain(others));
     left_out.sort_by(|a, b| b.0.total_cmp(&a.0));
-    // What would show as 0.0% is not worth a line.
-    left_out.retain(|it| it.0 >= 0.0005 * live.read_ms());
+    left_out.retain(|it| it.0 >= MIN_SHARE_SHOWN * live.read_ms());
     lines.extend(
         left_out.iter().map(|(ms, why)| format!("Left out: {}, {why}", percent(*ms, live))),
     );

@@ -91,19 +91,21 @@ fn a_workload_that_was_tuned_from_files_is_not_taken_for_traffic() {
 fn one_role_is_tuned_at_a_time_and_the_others_are_named() {
     let (app, desk) = (App::on(server(), TABLES), Desk::with(""));
     app.send("SELECT count(*) FROM a, b WHERE a.x = b.x");
-    app.db.sql("SELECT max(a.k) FROM shop.a JOIN shop.b USING (k)");
+    app.db.sql("SELECT FROM shop.a WHERE id IS NULL");
     let dry = app.run(&desk, &["tune", "--dry-run", "--json"]).exits(0);
-    let dry = dry.says("queries of postgres; for those, run tune again with --role postgres");
     assert_eq!(texts(&dry), ["SELECT count(*) FROM a, b WHERE a.x = b.x"]);
     assert!(dry.json()["capture"]["left_out_ms"]["other_roles"].as_f64().unwrap() > 0.0);
     assert!(!desk.path("planwright-runs").exists());
     let named = app.run(&desk, &["tune", "--dry-run", "--json", "--role", "postgres"]).exits(0);
-    assert_eq!(texts(&named), ["SELECT max(a.k) FROM shop.a JOIN shop.b USING (k)"]);
+    assert_eq!(texts(&named), ["SELECT FROM shop.a WHERE id IS NULL"]);
     app.run(&desk, &["tune", "--role", &app.dba]).exits(3).says("leave out --role");
 
     app.run(&desk, &["capture", "--out", "both"]).exits(0);
     let folder = app.run(&desk, &["tune", "both", "--dry-run", "--json"]).exits(0);
-    assert_eq!(texts(&folder.says("1 of the queries, which postgres sends")), texts(&dry));
+    assert_eq!(
+        texts(&folder.says("which postgres sends; for those, run tune again with --role postgres")),
+        texts(&dry)
+    );
 }
 
 #[test]

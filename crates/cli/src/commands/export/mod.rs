@@ -184,7 +184,9 @@ fn note_rewrites(lock: &Lock, request: &Request) {
             }
             Some(_) => continue,
         };
-        terminal::line(&format!("note: {name}: {words}; see export --as patch"));
+        // A captured file is not where the application has its SQL.
+        let form = if rewrite.traffic.captured { "sql" } else { "patch" };
+        terminal::line(&format!("note: {name}: {words}; see export --as {form}"));
     }
 }
 
