@@ -26,6 +26,7 @@ mod help;
 mod interruptions;
 mod limits;
 mod live;
+mod made_up;
 #[cfg(feature = "workers")]
 mod manual;
 mod migration;

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use itertools::Itertools;
 use planwright_base::problem::{Warning, WarningCode};
 use planwright_measure::Warmth;
-use planwright_model::traffic::{Sent, Values};
+use planwright_model::traffic::{Sent, Traffic, Values};
 use planwright_store::Load;
 
 use crate::TuneError;
@@ -24,6 +24,18 @@ pub fn no_rows() -> Warning {
     )
 }
 
+/// With the recorded mean, beside which the default's time shows how well the values fit.
+fn made_up_values(traffic: &Traffic) -> Warning {
+    let mean =
+        traffic.recorded.map(|it| it.microseconds as f64 / 1000.0 / traffic.weight().max(1.0));
+    let mean = mean.map(|ms| format!(", which took {ms:.1} ms on average,")).unwrap_or_default();
+    let message = format!(
+        "its values and constants are made up, so the application's calls{mean} may gain more or \
+         less; to prove it on real ones, capture from a log"
+    );
+    Warning::new(WarningCode::MadeUpValues, message)
+}
+
 pub fn of_win(
     episode: &mut Episode,
     winner: TrialId,
@@ -34,6 +46,8 @@ pub fn of_win(
     let is_rewrite = episode.trials()[winner].planned.rewrite().is_some();
     let mut warnings = Vec::from_iter(rows_may_vary(&episode.analysis().may_vary));
     warnings.extend(episode.session.deployment_warnings(&variant, episode.sample())?);
+    let is_made_up = statement.traffic.values == Values::MadeUp;
+    warnings.extend(is_made_up.then(|| made_up_values(&statement.traffic)));
     let mut warn_if = |holds: bool, code: WarningCode, message: &str| {
         warnings.extend(holds.then(|| Warning::new(code, message)));
     };
@@ -49,15 +63,9 @@ pub fn of_win(
         &format!("{uses}, so it may lose when more cores are free"),
     );
     warn_if(
-        statement.has_parameters() && statement.samples.len() == 1,
+        statement.has_parameters() && statement.samples.len() == 1 && !is_made_up,
         WarningCode::SingleSample,
         "the speed-up rests on one sample; add more '-- params:' lines",
-    );
-    warn_if(
-        statement.traffic.values == Values::MadeUp,
-        WarningCode::MadeUpValues,
-        "the values are made up from the tables, so the application's calls may gain more or less; \
-         to prove it on real ones, capture from a log",
     );
     warn_if(
         variant.generic && statement.traffic.sent != Sent::Prepared,

@@ -17,6 +17,8 @@ pub enum Binding {
     Literal,
     /// A number in quotes.
     Quoted,
+    /// A number as a literal of another type, which has another query id: `1.0`, `1` or `true`.
+    Retyped(ValueKind),
     Bound(&'static str),
 }
 
@@ -109,6 +111,17 @@ impl Item {
             Class::Null | Class::Other => return None,
         };
         Some(Item { whole, core, value, parameter, kind })
+    }
+
+    pub fn retyped(&self, kind: ValueKind) -> String {
+        let number = self.value.as_ref().and_then(|it| it.parse::<f64>().ok()).unwrap_or(0.0);
+        // The sign is no part of a query id.
+        let number = number.abs();
+        match kind {
+            ValueKind::Integer => format!("{number:.0}"),
+            ValueKind::Decimal => format!("{number:.1}"),
+            _ => (number != 0.0).to_string(),
+        }
     }
 
     /// A second minus sign would open a comment.

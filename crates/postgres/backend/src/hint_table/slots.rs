@@ -10,6 +10,7 @@ use itertools::Itertools;
 use planwright_model::backend::BackendError;
 use planwright_model::hint_table::{Slot, Spelling};
 use planwright_model::statement::Statement;
+use planwright_model::traffic::Values;
 
 use super::Lookup;
 use super::layout::Layout;
@@ -69,7 +70,8 @@ impl Finder<'_> {
                 }
             }
             observed.ids.retain(|id| found.iter().all(|it| it.0 != *id));
-            found.extend(self.search(first, raced, observed)?);
+            let is_made_up = statement.traffic.values == Values::MadeUp;
+            found.extend(self.search((first, is_made_up), raced, observed)?);
         }
         let slots: Vec<Slot> =
             found.into_iter().map(|(id, it)| self.slots(id, it)).flatten_ok().try_collect()?;
@@ -83,7 +85,7 @@ impl Finder<'_> {
     /// An id is a hash, so the spelling behind it can only be guessed.
     fn search(
         &mut self,
-        speller: &Speller,
+        (speller, is_made_up): (&Speller, bool),
         raced: &Raced,
         Observed { mut ids, list_lengths }: Observed,
     ) -> Result<Vec<(i64, Spelling)>, BackendError> {
@@ -92,9 +94,12 @@ impl Finder<'_> {
         let seen = list_lengths.into_iter().flatten().flat_map(|lengths| speller.usual(&lengths));
         let guessed = (1..=MAX_GUESSED_LIST).filter(|_| may_guess);
         let guessed = guessed.flat_map(|length| speller.usual(&vec![length; lists]));
+        let retyped = is_made_up.then(|| speller.retyped()).into_iter().flatten();
         let (end, mut found) = (Instant::now() + SEARCH_TIME, Vec::new());
-        for (tried, spelling) in
-            seen.chain(speller.unusual().interleave(guessed)).unique().enumerate()
+        for (tried, spelling) in seen
+            .chain(retyped.interleave(speller.unusual().interleave(guessed)))
+            .unique()
+            .enumerate()
         {
             if ids.is_empty() || (tried >= MIN_TRIES && Instant::now() > end) {
                 break;

@@ -18,6 +18,9 @@ const DRIVERS: [(Option<&str>, &str); 6] = [
     (Some("bigint"), "varchar"),
 ];
 
+/// Each run of them is tried, so the spellings grow with the square of this.
+const MAX_RETYPED: usize = 12;
+
 /// A statement with one sample's values.
 pub struct Speller<'a> {
     sql: &'a str,
@@ -43,6 +46,36 @@ impl<'a> Speller<'a> {
 
     /// How the common drivers send the statement's own parameters, with IN lists of these lengths.
     pub fn usual(&self, lengths: &[usize]) -> Vec<Spelling> {
+        self.usual_mixes().iter().map(|bindings| self.spell(bindings, lengths)).unique().collect()
+    }
+
+    /// For a text whose constants were made up, so that a number may stand where the application
+    /// has a string, a fraction or a flag. Neighbours change together, as a CASE's results must.
+    pub fn retyped(&self) -> impl Iterator<Item = Spelling> {
+        let of_kind = |kind| self.placeholders.iter().positions(move |it| it.kind() == kind);
+        let integers = of_kind(ValueKind::Integer).filter(|&at| !self.placeholders[at].is_bound());
+        let integers = integers.take(MAX_RETYPED).collect_vec();
+        let runs = (1..=integers.len()).flat_map(|length| integers.windows(length));
+        let [fraction, flag, whole] =
+            [ValueKind::Decimal, ValueKind::Other, ValueKind::Integer].map(Binding::Retyped);
+        let changes = runs.map(<[_]>::to_vec).cartesian_product([Binding::Quoted, fraction, flag]);
+        let changes = [(Vec::new(), whole)].into_iter().chain(changes).collect_vec();
+        // `price > 50` gets a value such as 49.90 from the column.
+        let mixes = self.usual_mixes().into_iter().flat_map(|mix| {
+            let mut rounded = mix.clone();
+            of_kind(ValueKind::Decimal)
+                .filter(|&at| mix[at] == Binding::Literal)
+                .for_each(|at| rounded[at] = whole);
+            [mix, rounded]
+        });
+        let (mixes, lengths) = (mixes.collect_vec(), self.list_lengths());
+        mixes.into_iter().cartesian_product(changes).map(move |(mut mix, (run, binding))| {
+            run.into_iter().for_each(|at| mix[at] = binding);
+            self.spell(&mix, &lengths)
+        })
+    }
+
+    fn usual_mixes(&self) -> Vec<Vec<Binding>> {
         let bound = DRIVERS.map(|(integer, text)| {
             let binding = |placeholder: &Placeholder| match placeholder.kind() {
                 _ if !placeholder.is_bound() => Binding::Literal,
@@ -58,7 +91,7 @@ impl<'a> Speller<'a> {
         let mixes = mixes.filter(|mix| {
             self.placeholders.iter().zip(mix).all(|(placeholder, it)| placeholder.takes(*it))
         });
-        mixes.map(|bindings| self.spell(&bindings, lengths)).unique().collect()
+        mixes.collect()
     }
 
     /// Every mix of bindings, for the literals too. There may be far more than can be tried.
@@ -98,6 +131,7 @@ impl<'a> Speller<'a> {
                     }
                     (Binding::Literal, None) => sql[item.core.clone()].to_owned(),
                     (Binding::Literal, _) => item.literal(sql[..item.core.start].ends_with('-')),
+                    (Binding::Retyped(kind), _) => item.retyped(kind),
                     (Binding::Quoted, _) => quote::value(&item.value),
                 };
                 let (before, after) =
@@ -113,7 +147,7 @@ impl<'a> Speller<'a> {
 
 fn style(bindings: &[Binding], lengths: &[usize]) -> String {
     let words = bindings.iter().map(|binding| match binding {
-        Binding::Literal => "literal",
+        Binding::Literal | Binding::Retyped(_) => "literal",
         Binding::Quoted => "quoted",
         Binding::Bound(INFERRED) => "untyped",
         Binding::Bound(ty) => ty,

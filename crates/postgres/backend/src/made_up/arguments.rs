@@ -1,6 +1,13 @@
 //! The usual constants among the arguments of PostgreSQL's own functions.
 
+use itertools::Itertools;
+use planwright_base::lexer::{Kind, code_tokens};
+use planwright_model::backend::TableFacts;
+
 use super::roles::Form;
+use super::text::Slot;
+
+const USUAL_LANGUAGE: &str = "'english'";
 
 #[rustfmt::skip]
 const TAKE_ANY_TYPE: [&str; 8] = [
@@ -18,7 +25,7 @@ pub fn of(function: &str, position: usize, is_only: bool) -> Option<Form> {
     let is_text_search =
         function.ends_with("to_tsquery") || matches!(function, "to_tsvector" | "ts_headline");
     Some(match (function, position) {
-        (_, 0) if is_text_search && !is_only => literal("'english'"),
+        (_, 0) if is_text_search && !is_only => literal(USUAL_LANGUAGE),
         ("date_trunc", 0) => literal("'day'"),
         ("extract" | "date_part", 0) => literal("'year'"),
         ("timezone", 0) | ("date_trunc", 2) => literal("'UTC'"),
@@ -68,4 +75,17 @@ pub fn of(function: &str, position: usize, is_only: bool) -> Option<Form> {
         | ("ts_rank" | "ts_rank_cd", 2) => Form::Inferred(1),
         _ => return None,
     })
+}
+
+/// An application searches text in the language that it has an index for.
+pub fn follow_indexes(slots: &mut [Slot], tables: &[TableFacts]) {
+    let tokens = tables.iter().flat_map(|it| &it.indexes).flat_map(|it| code_tokens(it));
+    let Some((.., language)) = tokens.tuple_windows().find(|(function, _, language)| {
+        function.text == "to_tsvector" && language.kind == Kind::String
+    }) else {
+        return;
+    };
+    for slot in slots.iter_mut().filter(|it| it.form == Form::Literal(USUAL_LANGUAGE.into())) {
+        slot.form = Form::Literal(language.text.to_owned());
+    }
 }

@@ -55,6 +55,7 @@ pub struct Candidates<'a> {
     rows: Vec<Row<'a>>,
     columns: HashMap<&'a Operand, Column>,
     mean_rows: Option<f64>,
+    has_rows: bool,
 }
 
 struct Column {
@@ -84,8 +85,8 @@ impl<'a> Candidates<'a> {
             (operand, Column { distinct, in_order })
         };
         let columns = statistics.into_iter().map(column).collect();
-        let rows = common_to_rare(rows, comparisons);
-        Candidates { parameters, comparisons, rows, columns, mean_rows }
+        let (has_rows, rows) = (!rows.is_empty(), common_to_rare(rows, comparisons));
+        Candidates { parameters, comparisons, rows, columns, mean_rows, has_rows }
     }
 
     /// How many rows, widths and offsets there are.
@@ -97,11 +98,11 @@ impl<'a> Candidates<'a> {
         [self.rows.len() / 2, USUAL_WIDTH, 0]
     }
 
-    /// The first comparison with a column, if no column at all has a value.
+    /// The first comparison with a column, if no compared table shows a row or statistics.
     pub fn without_data(&self) -> Option<(usize, &Operand)> {
         let mut compared = self.comparisons.iter();
         let first = compared.find_map(|it| Some((it.parameters[0], it.operand.as_ref()?)));
-        first.filter(|_| self.columns.values().all(|it| it.distinct.is_empty()))
+        first.filter(|_| !self.has_rows && self.columns.values().all(|it| it.distinct.is_empty()))
     }
 
     /// A parameter is `None` if no value can be made for it.

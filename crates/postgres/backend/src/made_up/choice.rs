@@ -17,6 +17,8 @@ use crate::session::PostgresSession;
 const MEANS_A_RUN: f64 = 4.0;
 const MIN_RUN: Duration = Duration::from_millis(250);
 const MAX_RUN: Duration = Duration::from_secs(1);
+/// Reached only where the pages say little of the time, as under load or with slow planning.
+const MAX_SEARCH: Duration = Duration::from_secs(4);
 /// Distances are sums of natural logarithms of ratios. This one ends the search.
 const CLOSE: f64 = 0.4;
 /// A further sample may be this much further off than the best: about ten times.
@@ -70,8 +72,16 @@ pub fn choose(
     let means = Means::of(&session.statement.traffic);
     let limit = means.map_or(MIN_RUN, |it| it.time.min(MAX_RUN).mul_f64(MEANS_A_RUN));
     let limit = limit.clamp(MIN_RUN, MAX_RUN).min(time);
-    let end = Instant::now() + (2 * limit).min(time);
-    let mut search = Search { session, candidates, means, limit, end, trials: Vec::new() };
+    let end = Instant::now() + time.min(MAX_SEARCH);
+    let mut search = Search {
+        session,
+        candidates,
+        means,
+        limit,
+        end,
+        spent: Duration::ZERO,
+        trials: Vec::new(),
+    };
     let [rows, widths, offsets] = candidates.extent();
     search.run(candidates.usual())?;
     // One thing is varied at a time, from the best so far. A row may fit only at another width.
@@ -99,6 +109,8 @@ struct Search<'a, 's> {
     means: Option<Means>,
     limit: Duration,
     end: Instant,
+    /// Reckoned from the pages, so that the search stops at the same candidate in every run.
+    spent: Duration,
     trials: Vec<Trial>,
 }
 
@@ -120,10 +132,20 @@ impl Search<'_, '_> {
 
     fn run(&mut self, choice: Choice) -> Result<(), BackendError> {
         let sample = self.candidates.sample(choice);
-        if Instant::now() >= self.end || self.trials.iter().any(|it| it.sample == sample) {
+        let is_over = self.spent >= 2 * self.limit || Instant::now() >= self.end;
+        if is_over || self.trials.iter().any(|it| it.sample == sample) {
             return Ok(());
         }
-        let (distance, rows) = match self.observe(&sample) {
+        let observed = self.observe(&sample);
+        self.spent += match (&observed, self.means) {
+            (Ok(None), _) => self.limit,
+            (Ok(Some([_, pages])), Some(means)) => {
+                let share = (pages + FEW_PAGES) / (means.pages + FEW_PAGES);
+                means.time.min(MAX_SEARCH).mul_f64(share.min(MEANS_A_RUN))
+            }
+            _ => Duration::ZERO,
+        };
+        let (distance, rows) = match observed {
             Ok(Some([rows, pages])) => (self.distance(rows, pages), Some(rows)),
             Ok(None) if self.means.is_some_and(|it| 2 * it.time > self.limit) => (CLOSE, None),
             Ok(None) => (TOO_SLOW, None),

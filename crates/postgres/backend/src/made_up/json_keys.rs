@@ -4,15 +4,15 @@ use std::collections::HashMap;
 
 use itertools::Itertools;
 use planwright_base::lexer::{Kind, code_tokens};
+use planwright_model::backend::TableFacts;
 use planwright_model::constant::Code;
 use planwright_postgres_client::{Connection, Error};
-use serde::Deserialize;
 
 use super::READ;
 use super::roles::{Form, Role};
 use super::text::Text;
 use crate::analysis::probes::picks;
-use crate::analysis::{AnalysisError, in_catalog, select};
+use crate::analysis::{AnalysisError, Only, in_catalog, select};
 use crate::link::limited;
 use crate::quote;
 
@@ -20,19 +20,12 @@ const DOCUMENTS: usize = 100;
 const NUMBERS: [&str; 8] =
     ["int", "integer", "bigint", "numeric", "decimal", "float", "double", "real"];
 
-#[derive(Deserialize)]
-struct Table {
-    name: String,
-    /// The expressions that it has indexes on.
-    indexed: Vec<String>,
-}
-
-/// Whether any key was found. `tables` are those that the statement reads.
+/// `tables` are those that the statement reads.
 pub fn fill(
     conn: &mut Connection,
     text: &mut Text,
-    tables: &[String],
-) -> Result<bool, AnalysisError> {
+    tables: &[TableFacts],
+) -> Result<(), AnalysisError> {
     let tokens = code_tokens(&text.captured).collect_vec();
     let code = Code(&tokens);
     // The column and the path so far, by the token of the last operator.
@@ -55,8 +48,7 @@ pub fn fill(
             Some(at) if code.is_any(at, &["bool", "boolean"]) => "boolean",
             _ => "string",
         };
-        let Some(key) = in_catalog(conn, |conn| usual_key(conn, tables, &column, &path, kind))?
-        else {
+        let Some(key) = usual_key(conn, tables, &column, &path, kind)? else {
             continue;
         };
         let is_path = code.text(operator).starts_with('#');
@@ -65,26 +57,31 @@ pub fn fill(
         path.push(key);
         paths.insert(operator, (column, path));
     }
-    Ok(!paths.is_empty())
+    Ok(())
 }
 
 /// One that an index is on, or else the most common whose values are of this kind.
 fn usual_key(
     conn: &mut Connection,
-    tables: &[String],
+    tables: &[TableFacts],
     column: &str,
     path: &[String],
     kind: &str,
 ) -> Result<Option<String>, AnalysisError> {
-    let parameters = [picks::array(tables), column.to_owned()];
-    let tables: Vec<Table> = select(conn, include_str!("json_keys.sql"), &parameters)?;
-    let Some(Table { name, indexed }) = tables.first() else { return Ok(None) };
+    let names = picks::array(&tables.iter().map(|it| it.name.clone()).collect_vec());
+    let having = |conn: &mut Connection| {
+        select::<Only<String>>(conn, include_str!("json_keys.sql"), &[names, column.to_owned()])
+    };
+    let having = in_catalog(conn, having)?;
+    let Some(Only { value: name }) = having.first() else { return Ok(None) };
     let sql = format!(
-        "SELECT key FROM (SELECT {0}::jsonb #> $1 AS part FROM {name} WHERE {0} IS NOT NULL
-                          LIMIT {DOCUMENTS}) documents,
-              jsonb_each(CASE WHEN jsonb_typeof(part) = 'object' THEN part END)
+        "SELECT key
+         FROM (SELECT {0}::pg_catalog.jsonb OPERATOR(pg_catalog.#>) $1 AS part FROM {name}
+               WHERE {0} IS NOT NULL LIMIT {DOCUMENTS}) documents,
+              pg_catalog.jsonb_each(CASE pg_catalog.jsonb_typeof(part) WHEN 'object' THEN part END)
          GROUP BY key
-         ORDER BY count(*) FILTER (WHERE jsonb_typeof(value) = $2) DESC, count(*) DESC, key",
+         ORDER BY pg_catalog.count(*) FILTER (WHERE pg_catalog.jsonb_typeof(value) = $2) DESC,
+                  pg_catalog.count(*) DESC, key",
         quote::name(column)
     );
     let values = [Some(picks::array(path)), Some(kind.to_owned())];
@@ -93,6 +90,7 @@ fn usual_key(
         read => read?,
     };
     let keys = keys.into_iter().flatten().flatten().flatten();
-    let is_indexed = |key: &String| indexed.iter().any(|it| it.contains(&quote::literal(key)));
+    let indexes = tables.iter().flat_map(|it| &it.indexes);
+    let is_indexed = |key: &String| indexes.clone().any(|it| it.contains(&quote::literal(key)));
     Ok(keys.min_by_key(|key| kind != "string" || !is_indexed(key)))
 }

@@ -1,11 +1,8 @@
-SELECT a.attrelid::pg_catalog.regclass::pg_catalog.text AS name,
-       ARRAY(SELECT pg_catalog.pg_get_expr(i.indexprs, i.indrelid) FROM pg_catalog.pg_index i
-             WHERE i.indrelid = a.attrelid AND i.indexprs IS NOT NULL) AS indexed
-FROM pg_catalog.pg_attribute a
-JOIN pg_catalog.pg_class c ON c.oid = a.attrelid
-JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace
-WHERE pg_catalog.format('%I.%I', n.nspname, c.relname) = ANY ($1::pg_catalog.text[])
-  AND a.attname = $2
-  AND a.atttypid IN ('json'::pg_catalog.regtype, 'jsonb'::pg_catalog.regtype)
-  AND pg_catalog.has_column_privilege(a.attrelid, a.attnum, 'SELECT')
-ORDER BY c.relkind = 'v', 1
+SELECT given AS value
+FROM unnest($1::text[]) given
+JOIN pg_namespace n ON n.nspname = (parse_ident(given))[1]
+JOIN pg_class c ON c.relnamespace = n.oid AND c.relname = (parse_ident(given))[2]
+JOIN pg_attribute a ON a.attrelid = c.oid AND a.attname = $2
+WHERE a.atttypid IN ('json'::regtype, 'jsonb'::regtype)
+  AND has_schema_privilege(n.oid, 'USAGE') AND has_column_privilege(c.oid, a.attnum, 'SELECT')
+ORDER BY c.relkind = 'v', given

@@ -15,6 +15,7 @@ mod roles;
 mod row_counts;
 mod rows;
 mod text;
+mod walk;
 
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
@@ -76,12 +77,15 @@ fn from_text(
     let mut text = server.link.transaction(|db| Text::repaired(db, sql, &server.trusted))?;
     // No table is read before the safety check.
     let mut reading = server.read(&text.sql())?;
+    let (checked, tables) = (text.sql(), &reading.analysis.tables);
+    arguments::follow_indexes(&mut text.slots, tables);
     if text.slots.iter().any(|it| matches!(it.guess.role, Role::JsonKey(_))) {
-        let tables = reading.analysis.tables.iter().map(|it| it.name.clone()).collect_vec();
         server.link.transaction(|db| {
             db.batch(REPEATABLE)?;
-            Ok(json_keys::fill(db, &mut text, &tables)?)
+            Ok(json_keys::fill(db, &mut text, tables)?)
         })?;
+    }
+    if text.sql() != checked {
         reading = server.read(&text.sql())?;
     }
     let statement = Statement {
@@ -136,7 +140,7 @@ fn samples(
     };
     if let Some((at, Operand { table: [schema, table], .. })) = candidates.without_data() {
         let role = &session.server.environment().role;
-        let why = format!("the role {role} finds no value for it in {schema}.{table}");
+        let why = format!("the role {role} sees no rows in {schema}.{table}");
         let next = "if the table has rows, give the application's --role, and with --set any \
                     setting that its row security reads";
         return lacking(at, why, next);
@@ -165,9 +169,8 @@ fn uses(session: &mut PostgresSession) -> Result<Uses, BackendError> {
         let column = it.operand.as_ref().and_then(|it| it.column.clone());
         column.is_some_and(|column| named.contains(&(it.parameters[0], column)))
     };
-    let in_outputs = std::mem::take(&mut uses.in_outputs);
     uses.comparisons.sort_by_cached_key(|it| !is_named(it));
-    uses.comparisons.extend(in_outputs);
+    uses.comparisons.extend(uses.implied.drain(..).chain(uses.in_outputs.drain(..)));
     for comparison in &mut uses.comparisons {
         comparison.parameters.retain(|it| *it < statement.samples[0].len());
         if !session.may_evaluate_filters() {

@@ -1,28 +1,20 @@
-//! Reads rows that join: a sample of one table, and for each of its rows a match in the others.
-//!
-//! Each table takes one bounded query. The statement's own join is never run for this, since it
-//! may be the slow part.
+//! The rows from which a statement's values are taken: each has a part in every compared table.
 
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 
 use itertools::Itertools;
-use planwright_model::statement::Sample;
 use planwright_postgres_client::Connection;
 
-use super::READ;
+use super::walk;
 use crate::analysis::AnalysisError;
 use crate::analysis::probes::uses::{Operand, Uses};
-use crate::analysis::probes::values::{self, Bounds, TableReader};
-
-/// Each key may cost a read from the disk.
-const MAX_KEYS: usize = 200;
-const MAX_TABLES: usize = 24;
+use crate::analysis::probes::values;
 
 /// A table under one alias.
-type Scan<'a> = (&'a [String; 2], &'a str);
+pub type Scan<'a> = (&'a [String; 2], &'a str);
 
-fn scan(operand: &Operand) -> Scan<'_> {
+pub fn scan(operand: &Operand) -> Scan<'_> {
     (&operand.table, &operand.alias)
 }
 
@@ -35,12 +27,12 @@ pub struct Row<'a> {
 
 pub struct Tables {
     /// The compared ones first.
-    operands: Vec<Operand>,
-    compared: usize,
-    joins: Vec<[Operand; 2]>,
-    anti_joins: Vec<[Operand; 2]>,
-    filters: Vec<Operand>,
-    pages: HashMap<[String; 2], f64>,
+    pub operands: Vec<Operand>,
+    pub compared: usize,
+    pub joins: Vec<[Operand; 2]>,
+    pub anti_joins: Vec<[Operand; 2]>,
+    pub filters: Vec<Operand>,
+    pub pages: HashMap<[String; 2], f64>,
 }
 
 impl Tables {
@@ -84,7 +76,8 @@ impl Tables {
         })
     }
 
-    /// Those that join best come first. `views` are read where the role may not read a table.
+    /// Those that join best come first. There are none if no compared table shows a row. `views`
+    /// are read where the role may not read a table.
     pub fn rows(
         &self,
         conn: &mut Connection,
@@ -96,14 +89,18 @@ impl Tables {
         // From the largest table, a value comes as often as it has rows there. From the compared
         // table, the rare values come too.
         let starts = compared.first().into_iter().flat_map(|it| [by_size[0], scan(it)]).unique();
-        let mut rows = Vec::new();
+        let (mut rows, mut shows_rows) = (Vec::new(), false);
         for start in starts {
-            let mut walk = Walk { tables: self, views, rows: Vec::new(), read: HashSet::new() };
+            let (mut read, mut joined) = (HashSet::new(), Vec::new());
             for start in [start].into_iter().chain(compared.iter().map(scan)) {
-                walk.start_at(conn, start)?;
+                let rows = walk::from(conn, start, (self, views), &mut read)?;
+                shows_rows |=
+                    !rows.is_empty() && compared.iter().any(|it| read.contains(&scan(it)));
+                joined = side_by_side(joined, rows, compared);
             }
-            rows.extend(walk.rows);
+            rows.extend(joined);
         }
+        rows.retain(|_| shows_rows);
         for row in &mut rows {
             row.misses += compared.iter().filter(|it| !row.values.contains_key(it)).count();
         }
@@ -112,131 +109,27 @@ impl Tables {
     }
 }
 
-struct Walk<'a, 'v> {
-    tables: &'a Tables,
-    views: &'v [[String; 2]],
-    rows: Vec<Row<'a>>,
-    read: HashSet<Scan<'a>>,
-}
-
-impl<'a> Walk<'a, '_> {
-    /// Samples a table that no join has reached, and follows its joins.
-    fn start_at(&mut self, conn: &mut Connection, start: Scan<'a>) -> Result<(), AnalysisError> {
-        if self.read.len() >= MAX_TABLES || !self.read.insert(start) {
-            return Ok(());
-        }
-        let found = self.sample(conn, start)?;
-        self.rows.resize(self.rows.len().max(found.len()), Row::default());
-        self.rows
-            .iter_mut()
-            .zip(found.iter().cycle())
-            .for_each(|(row, it)| row.values.extend(it.values.clone()));
-        let mut pending = self.tables.joins.iter().collect_vec();
-        while let Some(at) = pending.iter().position(|[own, other]| {
-            self.read.contains(&scan(own)) && !self.read.contains(&scan(other))
-        }) && self.read.len() < MAX_TABLES
-        {
-            self.follow(conn, pending.remove(at))?;
-        }
-        Ok(())
+/// Pairs the rows of two parts of a statement that no join connects. Where both compare the same
+/// column, as the subqueries for one tenant do, they get the same value if they can.
+fn side_by_side<'a>(
+    mut rows: Vec<Row<'a>>,
+    others: Vec<Row<'a>>,
+    compared: &[Operand],
+) -> Vec<Row<'a>> {
+    let others =
+        if rows.is_empty() { return others } else { others.iter().min_set_by_key(|it| it.misses) };
+    let Some(other) = others.first() else { return rows };
+    let shared = compared.iter().cartesian_product(compared).find(|(own, theirs)| {
+        (&own.table, &own.expression) == (&theirs.table, &theirs.expression)
+            && rows[0].values.contains_key(own)
+            && other.values.contains_key(theirs)
+    });
+    let by_value: HashMap<_, _> =
+        others.iter().filter_map(|it| Some((it.values.get(shared?.1)?, it))).collect();
+    for (row, any) in rows.iter_mut().zip(others.iter().cycle()) {
+        let alike = shared.and_then(|(own, _)| by_value.get(row.values.get(own)?));
+        row.misses += usize::from(shared.is_some() && alike.is_none());
+        row.values.extend(alike.copied().unwrap_or(any).values.clone());
     }
-
-    fn follow(
-        &mut self,
-        conn: &mut Connection,
-        join: &'a [Operand; 2],
-    ) -> Result<(), AnalysisError> {
-        let [own, other] = join;
-        let best_first = self.rows.iter().sorted_by_key(|it| it.misses);
-        let keys = best_first.filter_map(|it| it.values.get(own)).unique().take(MAX_KEYS);
-        let keys = keys.cloned().collect_vec();
-        let (operands, filters) = self.columns(scan(other));
-        let reader = TableReader { operands: &operands, filters: &filters };
-        let bounds = Bounds { rows: 2 * READ.rows, ..READ };
-        let found = match keys.is_empty() {
-            true => None,
-            false => reader.with_keys(conn, other, &keys, bounds)?,
-        };
-        let found = self.named(scan(other), found.unwrap_or_default());
-        // The table is then sampled by itself, if a parameter needs it.
-        if found.is_empty() {
-            return Ok(());
-        }
-        self.read.insert(scan(other));
-        let by_key = found.iter().into_group_map_by(|it| it.values.get(other));
-        let is_anti = self.tables.anti_joins.contains(join);
-        let joins = self.tables.joins.iter().filter(|it| scan(&it[1]) == scan(other)).collect_vec();
-        for (at, row) in self.rows.iter_mut().enumerate() {
-            let agrees = |it: &&&Row| {
-                let values =
-                    joins.iter().map(|[own, other]| (row.values.get(own), it.values.get(other)));
-                values.into_iter().all(|(own, other)| own.is_none() || own == other)
-            };
-            let matches = by_key.get(&row.values.get(own)).map_or(&[][..], Vec::as_slice);
-            let (earlier, later) = matches.split_at(at % matches.len().max(1));
-            let matched = later.iter().chain(earlier).find(agrees).copied();
-            let was_asked = row.values.get(own).is_some_and(|it| keys.contains(it));
-            row.misses += usize::from(!was_asked || matched.is_some() == is_anti);
-            row.values.extend(matched.unwrap_or(&found[at % found.len()]).values.clone());
-        }
-        Ok(())
-    }
-
-    fn sample(
-        &self,
-        conn: &mut Connection,
-        start: Scan<'a>,
-    ) -> Result<Vec<Row<'a>>, AnalysisError> {
-        let (operands, filters) = self.columns(start);
-        let pages = self.tables.pages.get(start.0).copied().unwrap_or_default();
-        let reader = TableReader { operands: &operands, filters: &filters };
-        let mut found = reader.sample(conn, pages, READ)?.unwrap_or_default();
-        for filters in [&filters[..], &[]].into_iter().dedup() {
-            if found.is_empty() {
-                let reader = TableReader { filters, ..reader };
-                found = reader.first_rows(conn, READ)?.unwrap_or_default();
-            }
-        }
-        match found.is_empty() {
-            true => self.through_views(conn, start),
-            false => Ok(self.named(start, found)),
-        }
-    }
-
-    /// A view's column is taken for the table's column of the same name.
-    fn through_views(
-        &self,
-        conn: &mut Connection,
-        start: Scan,
-    ) -> Result<Vec<Row<'a>>, AnalysisError> {
-        let compared = &self.tables.operands[..self.tables.compared];
-        let own = compared.iter().filter(|it| scan(it) == start).collect_vec();
-        for view in self.views {
-            let in_view = |it: &&Operand| Operand { table: view.clone(), ..(*it).clone() };
-            let reader =
-                TableReader { operands: &own.iter().map(in_view).collect_vec(), filters: &[] };
-            if let Some(found) = reader.first_rows(conn, READ)? {
-                return Ok(rows_of(&own, found));
-            }
-        }
-        Ok(Vec::new())
-    }
-
-    /// The operands of one scan, and its filters.
-    fn columns(&self, of: Scan) -> (Vec<Operand>, Vec<Operand>) {
-        let own = |all: &[Operand]| all.iter().filter(|it| scan(it) == of).cloned().collect();
-        (own(&self.tables.operands), own(&self.tables.filters))
-    }
-
-    fn named(&self, of: Scan, found: Vec<Sample>) -> Vec<Row<'a>> {
-        rows_of(&self.tables.operands.iter().filter(|it| scan(it) == of).collect_vec(), found)
-    }
-}
-
-fn rows_of<'a>(operands: &[&'a Operand], found: Vec<Sample>) -> Vec<Row<'a>> {
-    let row = |values: Sample| {
-        let values = operands.iter().zip(values).filter_map(|(it, value)| Some((*it, value?)));
-        Row { values: values.collect(), misses: 0 }
-    };
-    found.into_iter().map(row).collect()
+    rows
 }

@@ -6,6 +6,7 @@ mod analysis;
 mod counts;
 mod fixes;
 mod indexes;
+mod made_up;
 mod proposals;
 
 use planwright_postgres::{Config, Postgres};

@@ -77,6 +77,8 @@ pub struct Uses {
     pub filters: Vec<Operand>,
     /// The comparisons that only compute a column, as in `CASE WHEN a = $1`.
     pub in_outputs: Vec<Comparison>,
+    /// Of `a = $1 AND a = $2`, the planner tests only `a = $1` on rows. This has the other.
+    pub implied: Vec<Comparison>,
 }
 
 impl Uses {
@@ -89,6 +91,7 @@ impl Uses {
         let mut uses =
             Uses { only_returned: parameters_in(&root["Output"]).collect(), ..Uses::default() };
         let tables = Tables::of(&nodes);
+        uses.implied = tables.implied(&nodes);
         for node in nodes {
             let fields = node.as_object().into_iter().flatten().filter(|it| it.0 != "Output");
             for parameter in fields.flat_map(|(_, value)| parameters_in(value)) {
@@ -152,6 +155,24 @@ impl Tables {
             tables.by_alias.insert(alias.to_owned(), table);
         }
         tables
+    }
+
+    fn implied(&self, nodes: &[&Value]) -> Vec<Comparison> {
+        let equated = |fields: &[&str]| {
+            let texts =
+                nodes.iter().flat_map(|node| fields.iter().filter_map(|it| node[it].as_str()));
+            let pairs = texts.flat_map(|it| Expression(it).terms()).filter_map(Expression::equated);
+            pairs.flat_map(|[one, other]| [[one, other], [other, one]]).collect_vec()
+        };
+        let on_rows = equated(&CONDITIONS);
+        let implied = equated(&["One-Time Filter"]).into_iter().filter_map(|[own, partner]| {
+            let parameter = tokens(own.0).find_map(|it| parameter_index(&it))?;
+            let mut tested = on_rows.iter().filter(|[_, given]| given.0 == partner.0);
+            let operand = Some(tested.find_map(|[tested, _]| self.operand(*tested))?);
+            let (parameters, test) = (vec![parameter], Test::Equal);
+            Some(Comparison { parameters, test, operand, is_direct: true, is_negated: false })
+        });
+        implied.collect()
     }
 
     /// The columns that a condition equates, each pair in both orders.
