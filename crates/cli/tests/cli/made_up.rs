@@ -1,20 +1,26 @@
-//! From a capture of `pg_stat_statements`, which has no values, to a deployed plan.
+//! From a capture of `pg_stat_statements`, which has no values, to a locked plan.
 
 use planwright_testbed::Server;
 
 use crate::support::{Desk, warns};
 
-/// Only the closed warehouse is slow, so the right value has to be found.
-const NEWEST: &str = "SELECT 1 AS one, o.* FROM orders o JOIN warehouses w ON w.id = o.warehouse_id
-    WHERE o.warehouse_id = 10 AND w.name = 'Warehouse 10' ORDER BY created_at DESC, o.id DESC LIMIT 20";
+/// The planner has no statistics for the expressions. It expects one row a side, and nests loops.
+const PAIRS: &str = "SELECT 1 AS one, count(*) FROM cats c JOIN dogs d ON d.name = c.name
+    WHERE c.town = 'Secretville' AND abs(c.id) = c.id AND lower(c.name) = c.name
+      AND abs(d.id) = d.id AND lower(d.name) = d.name";
+const PETS: &str = "
+    CREATE TABLE cats AS SELECT n AS id, 'pet' || n AS name,
+        CASE WHEN n % 2 = 0 THEN 'Secretville' ELSE 'Secretburg' END AS town
+    FROM generate_series(1, 1500) n;
+    CREATE TABLE dogs AS TABLE cats; ANALYZE;
+    CREATE SEQUENCE tags; CREATE EXTENSION pg_stat_statements;";
 
 #[test]
 fn a_capture_without_values_is_tuned_on_private_made_up_ones() {
     let server = Server::start(&["shared_preload_libraries=pg_stat_statements"]);
-    let (db, desk) = (server.shop(), Desk::with(""));
+    let (db, desk) = (server.database(PETS), Desk::with(""));
     db.sql(&format!(
-        "CREATE EXTENSION pg_stat_statements; SELECT pg_stat_statements_reset(); {NEWEST};
-         SELECT nextval('invoice_number_seq') FROM regions WHERE id = 1"
+        "SELECT pg_stat_statements_reset(); {PAIRS}; SELECT nextval('tags') FROM dogs WHERE id = 1"
     ));
     let url = db.url();
     desk.run(&["capture", "--db", &url, "--out", "captured"]).exits(0);
@@ -24,10 +30,10 @@ fn a_capture_without_values_is_tuned_on_private_made_up_ones() {
     let named = |table: &str| {
         queries.iter().find(|it| it["name"].as_str().unwrap().starts_with(table)).unwrap()
     };
-    assert_eq!(named("regions")["status"], "refused");
-    assert_eq!(named("orders")["status"], "tuned", "{}", named("orders"));
-    assert!(warns(named("orders"), "made_up_values"));
+    assert_eq!(named("dogs")["status"], "refused");
+    assert_eq!(named("cats")["status"], "tuned", "{}", named("cats"));
+    assert!(warns(named("cats"), "made_up_values"));
     let lock = desk.read("planwright.lock");
-    assert!(lock.contains("made_up_values") && !lock.contains("Warehouse 10"), "{lock}");
-    assert!(desk.read("planwright.lock.private").contains("Warehouse 10"));
+    assert!(lock.contains("made_up_values") && !lock.contains("Secret"), "{lock}");
+    assert!(desk.read("planwright.lock.private").contains("Secret"));
 }
