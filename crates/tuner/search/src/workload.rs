@@ -119,7 +119,7 @@ pub fn tune_with(
                 marked.evidence.other_parameters = ValueCheck::Harmed;
                 lock_file.update(|lock| lock.replace(old, Some(marked)))?;
             }
-            journal.record(Event::Finished { outcome: outcome.clone() })?;
+            journal.record(Event::Finished { outcome: outcome.clone().into() })?;
             finish(at, outcome, false, watcher)?;
         }
         Ok(())

@@ -73,7 +73,7 @@ pub enum Event {
         race: Race,
     },
     Finished {
-        outcome: Outcome,
+        outcome: Box<Outcome>,
     },
 }
 

@@ -58,7 +58,7 @@ fn fixes_return_to_their_own_statement_until_the_next_sitting() {
     };
     let mut run = sitting(&["unfinished", "first", "second"]);
     for (task, outcome) in ["first", "second"].into_iter().zip(outcomes.clone()) {
-        run.record(task, Event::Finished { outcome }).unwrap();
+        run.record(task, Event::Finished { outcome: outcome.into() }).unwrap();
     }
     outcomes[1].add_changed(tuned.changed.clone(), true);
     assert!(outcomes[1].status == Status::Tuned && outcomes[1].was_measured());

@@ -124,7 +124,7 @@ fn add(attempts: &mut Vec<Attempt>, Line { task, sitting, event, .. }: Line) {
     match event {
         Event::Finished { outcome } => {
             attempt.name = outcome.statement.name.clone();
-            attempt.outcome = Some(outcome);
+            attempt.outcome = Some(*outcome);
         }
         Event::Started { ref name, .. } => {
             attempt.name = name.clone();

@@ -195,7 +195,7 @@ fn replay(mut journal: &File, path: &Path) -> Result<HashMap<String, Outcome>, F
         if let Some(Line { task, event: Event::Finished { outcome }, .. }) = line
             && outcome.was_measured()
         {
-            finished.insert(task, outcome);
+            finished.insert(task, *outcome);
         }
     })?;
     let mended = sound_length.map_or(Ok(()), |length| journal.set_len(length));
