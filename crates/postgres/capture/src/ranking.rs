@@ -153,8 +153,8 @@ fn warn(capture: &mut Capture, head_start: f64) {
     let lacking = queries.iter().filter(|query| query.needs_values).count();
     if lacking > 0 {
         let message = format!(
-            "no values are known for {lacking} of the queries; each one's file says what to \
-             supply before it can be tuned"
+            "no values are known for {lacking} of the queries, so tune will make them up; each \
+             one's file says what to supply for real ones"
         );
         warnings.push(Warning::new(WarningCode::NeedsValues, message));
     }
