@@ -23,7 +23,7 @@ fn open(url: &str) -> Connection {
 }
 
 fn captured(url: &str) -> Vec<Statement> {
-    let mut capture = read_statistics(open(url), &Filter::default(), 500).unwrap();
+    let mut capture = read_statistics(&mut open(url), &Filter::default(), 500).unwrap();
     let home = tempfile::tempdir().unwrap();
     let files = Folder::open(home.path()).unwrap().write(&mut capture).unwrap().into_iter();
     let texts = files.map(|it| std::fs::read_to_string(it.file).unwrap());
