@@ -5,6 +5,7 @@
 //! step is small. It must have been small when it ran, and its new form must read the same rows.
 
 use itertools::Itertools;
+use planwright_base::lexer::code_tokens;
 use planwright_base::short_hash;
 use serde::{Deserialize, Serialize};
 
@@ -20,7 +21,7 @@ const MINOR_PAIRS: f64 = 10_000.0;
 const MINOR_COST: f64 = 1000.0;
 
 /// A node of a plan that was run. It holds no value of the statement's.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct PlanStep {
     /// The relations of a scan or a join. Empty for any other node.
     of: String,
@@ -28,6 +29,9 @@ pub struct PlanStep {
     how: String,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     indexes: Vec<String>,
+    /// A hash of the columns by which it seeks in them. With one fewer, a lookup can become a walk.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    seeks_by: String,
     /// Present if it was minor.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     loops: Option<u64>,
@@ -43,7 +47,14 @@ fn step(graph: &JoinGraph, node: &Node) -> PlanStep {
     // What follows the label's first part may quote a value.
     let title = node.label.split(';').next().unwrap_or_default();
     let how = short_hash([title, &format!("{:?} {inner:?}", node.kind)]);
-    PlanStep { of: of.unwrap_or_default(), how, indexes, loops: None }
+    PlanStep { of: of.unwrap_or_default(), how, indexes, seeks_by: seeks_by(node), loops: None }
+}
+
+fn seeks_by(node: &Node) -> String {
+    let condition = ["; Index Cond: ", "; Recheck Cond: "].map(|it| node.label.split_once(it));
+    let Some((_, rest)) = condition.into_iter().flatten().next() else { return String::new() };
+    let condition = code_tokens(rest).take_while(|token| token.text != ";");
+    short_hash(condition.filter_map(|token| token.name()).sorted().dedup())
 }
 
 /// Those that it gave or threw away, over all its loops.
@@ -80,7 +91,7 @@ pub fn steps(graph: &JoinGraph, plan: &Plan) -> Vec<PlanStep> {
 }
 
 fn compilation() -> PlanStep {
-    PlanStep { of: String::new(), how: "jit".to_owned(), indexes: Vec::new(), loops: None }
+    PlanStep { how: "jit".to_owned(), ..PlanStep::default() }
 }
 
 /// Whether `plan` differs from the one with these steps only in minor ones.
@@ -89,8 +100,8 @@ pub fn does_same_work(steps: &[PlanStep], graph: &JoinGraph, plan: &Plan) -> boo
     for node in plan.nodes() {
         let now = step(graph, node);
         // Of equal steps, the one that carries work is the one to be found again.
-        let same =
-            gone.iter().enumerate().filter(|(_, it)| (&it.of, &it.how) == (&now.of, &now.how));
+        let is_same = |it: &PlanStep| PlanStep { loops: None, ..it.clone() } == now;
+        let same = gone.iter().enumerate().filter(|(_, it)| is_same(it));
         match same.min_by_key(|(_, it)| it.loops.is_some()) {
             Some((at, _)) => drop(gone.remove(at)),
             None => added.push((node, now)),
@@ -105,7 +116,7 @@ pub fn does_same_work(steps: &[PlanStep], graph: &JoinGraph, plan: &Plan) -> boo
             Kind::Scan { .. } => old.any(|old| {
                 let cost = node.properties.cost * old.loops.unwrap_or(u64::MAX) as f64;
                 cost <= MINOR_COST
-                    && (now.indexes == old.indexes
+                    && ((&now.indexes, &now.seeks_by) == (&old.indexes, &old.seeks_by)
                         || now.indexes.is_empty()
                         || old.indexes.is_empty())
             }),
@@ -155,6 +166,23 @@ mod tests {
             buffers: None,
             planning_ms: 0.0,
         }
+    }
+
+    #[test]
+    fn a_lookup_that_loses_a_column_is_another_step() {
+        let seeking = |method, condition: &str| {
+            let mut plan = plan(JoinMethod::Hash, (method, "by day", 9.0), 60.0);
+            plan.root.inputs[0].label = format!("Scan; {condition}; Filter: (x = 1)");
+            plan
+        };
+        let (graph, index, bitmap) = (shop(), ScanMethod::Index, ScanMethod::Bitmap);
+        let then = steps(&graph, &seeking(index, "Index Cond: ((a = 1) AND (k = s.k))"));
+        let is_same =
+            |method, condition| does_same_work(&then, &graph, &seeking(method, condition));
+        assert!(is_same(bitmap, "Recheck Cond: ((k = s.k) AND (a = 2))"));
+        assert!(
+            !is_same(index, "Index Cond: (a = 1)") && !is_same(bitmap, "Recheck Cond: (a = 1)")
+        );
     }
 
     #[test]
