@@ -106,6 +106,33 @@ fn a_stand_in_searches_the_applications_schemas_and_no_others() {
 }
 
 #[test]
+fn a_role_that_cannot_log_in_gets_the_settings_of_the_one_that_becomes_it() {
+    let app = App::on(server(), "CREATE TABLE t (right_one int)");
+    let App { db, role, .. } = &app;
+    db.sql(&format!(
+        "CREATE TABLE public.t (); CREATE ROLE group_{role} ROLE {role};
+         GRANT USAGE ON SCHEMA shop TO group_{role}; GRANT SELECT ON shop.t TO group_{role}"
+    ));
+    let file = format!("-- captured by planwright\n-- role: group_{role}\nSELECT right_one FROM t");
+    let dry_run = || app.run(&Desk::with(&file), &["tune", "q.sql", "--dry-run", "--json"]);
+    dry_run().has_statuses(&["failed"]).says("cannot log in");
+    db.sql(&format!("ALTER ROLE {role} SET role = group_{role}"));
+    dry_run().has_statuses(&["kept"]);
+}
+
+#[test]
+fn the_users_own_custom_settings_do_not_reach_the_applications_row_security() {
+    let app = App::on(
+        server(),
+        "CREATE TABLE t AS SELECT 0 AS n; ALTER TABLE t ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
+         CREATE POLICY admins ON t USING (current_setting('app.admin', true) = 'on')",
+    );
+    app.db.sql(&format!("ALTER ROLE {} SET app.admin = 'on'", app.dba));
+    // It fails on the row that only an administrator sees.
+    app.run(&captured(&app, &["SELECT 1 / n FROM t"]), &STEER).has_statuses(&["kept"]);
+}
+
+#[test]
 fn a_captured_role_that_this_server_lacks_is_a_warning() {
     let desk = Desk::with("-- captured by planwright\n-- role: x'; DROP TABLE a; --\nTABLE a");
     let db = server().database(TABLES);

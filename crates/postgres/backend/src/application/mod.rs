@@ -41,6 +41,8 @@ struct Role {
     is_superuser: bool,
     /// By `ALTER ROLE ... SET role`.
     becomes: Option<String>,
+    /// If it cannot log in: the roles that become it when they do.
+    logins: Option<Vec<String>>,
     settings: Vec<Stored>,
 }
 
@@ -66,7 +68,7 @@ pub(crate) fn adopt(
         SetupError::BadConfig(problem.at("--role"))
     };
     let sql = include_str!("role.sql");
-    let Some(Role { login, is_superuser, becomes, settings }) =
+    let Some(Role { login, is_superuser, becomes, logins, settings }) =
         link.select(BUILT_INS_ONLY, sql, std::slice::from_ref(name))?.pop()
     else {
         if config.role.is_some() {
@@ -78,6 +80,21 @@ pub(crate) fn adopt(
         ));
         return Ok(());
     };
+    // The server counts a query under the role that ran it, but settings come from the one that logged in.
+    match logins.as_deref().filter(|_| config.role.is_none()) {
+        Some([only]) => {
+            return adopt(
+                link,
+                &Config { recorded_role: Some(only.clone()), ..config.clone() },
+                warnings,
+            );
+        }
+        Some(_) => warn(format!(
+            "the application's role {name} cannot log in, so the settings of its sessions are not \
+             known; give any that it has, such as its search_path, with --set"
+        )),
+        None => {}
+    }
     if login == *name && config.role.is_none() {
         return Ok(());
     }

@@ -12,10 +12,19 @@ WITH stored AS (
 )
 SELECT session_user AS login, rolsuper AS is_superuser,
        (SELECT value FROM wanted WHERE name = 'role' AND value <> 'none' AND rolcanlogin) AS becomes,
+       CASE WHEN NOT rolcanlogin THEN
+         ARRAY(SELECT DISTINCT pg_get_userbyid(setrole) FROM stored
+               WHERE name = 'role' AND value = $1 AND setrole IN (SELECT oid FROM pg_roles WHERE rolcanlogin))
+       END AS logins,
        ARRAY(SELECT json_build_object('name', name, 'value', coalesce(w.value, s.boot_val, ''),
                                       'is_guess', w.value IS NULL)
              FROM wanted w FULL JOIN (SELECT lower(name) AS name, context, source, boot_val
-                                      FROM pg_settings) s USING (name)
+                                      FROM pg_settings
+                                      UNION
+                                      -- It does not list an application's own, such as app.tenant.
+                                      SELECT name, NULL, 'user', '' FROM stored
+                                      WHERE pg_get_userbyid(setrole) = session_user
+                                        AND name NOT IN (SELECT lower(name) FROM pg_settings)) s USING (name)
              -- The login's own values must go, and those of the connection's options must stay.
              WHERE rolcanlogin AND (w.is_own OR s.source IN ('user', 'database user'))
                AND coalesce(s.context = 'user' AND s.source <> 'client', name LIKE '%.%')

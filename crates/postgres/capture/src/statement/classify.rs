@@ -78,7 +78,9 @@ pub fn query(pattern: &Pattern) -> Result<String, LeftOut> {
     if is_own(code, tables.is_empty()) {
         return Err(LeftOut::Own);
     }
-    if !tables.is_empty() && tables.iter().all(|table| table.is_catalog) {
+    let resets_counts =
+        || code.0.iter().any(|it| it.name().is_some_and(|it| it == "pg_stat_statements_reset"));
+    if tables.iter().all(|table| table.is_catalog) && (!tables.is_empty() || resets_counts()) {
         return Err(LeftOut::Catalog);
     }
     Ok(main_table(code))
@@ -189,6 +191,7 @@ mod tests {
             ("CREATE FUNCTION f() RETURNS int BEGIN ATOMIC SELECT 1; SELECT 2; END", Some(Utility)),
             ("CREATE RULE r AS ON INSERT TO t DO (SELECT 1; SELECT 2)", Some(Utility)),
             ("WITH c AS (TABLE pg_class) SELECT FROM c JOIN information_schema.t", Some(Catalog)),
+            ("SELECT pg_stat_statements_reset()", Some(Catalog)),
             ("SELECT pg_catalog.set_config($1, $2, $3)", Some(Own)),
             ("SELECT r.k FROM public.a AS r WHERE r.x = $1 AND $2 LIMIT $3", Some(Own)),
             ("SELECT * FROM t WHERE a IN (1,", Some(Unreadable)),
