@@ -36,4 +36,6 @@ fn a_capture_without_values_is_tuned_on_private_made_up_ones() {
     let lock = desk.read("planwright.lock");
     assert!(lock.contains("made_up_values") && !lock.contains("Secret"), "{lock}");
     assert!(desk.read("planwright.lock.private").contains("Secret"));
+    let exported = desk.run(&["export", "--as", "sql"]).exits(0).stdout;
+    assert!(exported.contains("SELECT ? AS one"), "{exported}");
 }

@@ -27,6 +27,14 @@ pub fn without_values(sql: &str) -> String {
     spliced(sql, blanks).trim_ascii().to_owned()
 }
 
+/// `sql` with [`BLANK`] for each string and number that `original` has too.
+pub fn without_values_of(original: &str, sql: &str) -> String {
+    let of_original: HashSet<&str> = values(original).iter().map(|it| it.text).collect();
+    let shared =
+        values(sql).into_iter().filter(|it| !it.is_comment() && of_original.contains(it.text));
+    spliced(sql, shared.map(|it| (it.start..it.end(), BLANK)))
+}
+
 /// The tokens that [`without_values`] takes out.
 fn values(sql: &str) -> Vec<Token<'_>> {
     let (comments, code): (Vec<Token>, Vec<Token>) = tokens(sql).partition(Token::is_comment);

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use itertools::Itertools;
-use planwright_base::problem::{Warning, WarningCode};
+use planwright_base::problem::{Problem, Warning, WarningCode};
 use planwright_measure::Warmth;
 use planwright_model::traffic::{Sent, Traffic, Values};
 use planwright_store::Load;
@@ -26,14 +26,24 @@ pub fn no_rows() -> Warning {
 
 /// With the recorded mean, beside which the default's time shows how well the values fit.
 fn made_up_values(traffic: &Traffic) -> Warning {
-    let mean =
-        traffic.recorded.map(|it| it.microseconds as f64 / 1000.0 / traffic.weight().max(1.0));
+    let mean = traffic.recorded_ms();
     let mean = mean.map(|ms| format!(", which took {ms:.1} ms on average,")).unwrap_or_default();
     let message = format!(
         "its values and constants are made up, so the application's calls{mean} may gain more or \
-         less; to prove it on real ones, capture from a log"
+         less, and its text is not the application's; to prove it on real ones, capture from a log"
     );
     Warning::new(WarningCode::MadeUpValues, message)
+}
+
+/// For a statement without a fix, if its made-up values are far lighter than the application's.
+pub fn values_too_light(traffic: &Traffic, default_ms: f64) -> Option<Problem> {
+    const FAR: f64 = 10.0;
+    const MIN_MS: f64 = 2.0;
+    let recorded = traffic.recorded_ms().filter(|_| traffic.values == Values::MadeUp)?;
+    (recorded > MIN_MS.max(FAR * default_ms)).then(|| {
+        let cause = format!("the made-up values miss what takes its calls {recorded:.0} ms");
+        Problem::new(cause, "capture from a log, which has the real values")
+    })
 }
 
 pub fn of_win(

@@ -5,6 +5,7 @@ use std::time::Duration;
 use itertools::Itertools;
 use planwright_base::problem::{Problem, Warning, WarningCode};
 use planwright_model::backend::{Backend, BackendError};
+use planwright_proof::caveats::values_too_light;
 use planwright_proof::episode::Episode;
 use planwright_proof::journal::Journal;
 use planwright_proof::options::Deadlines;
@@ -113,6 +114,11 @@ pub(crate) fn tune_statement(
     });
     if let Err(error) = ended {
         conclude_early(&mut outcome, error)?;
+    }
+    let kept_ms = outcome.default_ms.filter(|_| outcome.status == Status::Kept);
+    if let Some(problem) = kept_ms.and_then(|ms| values_too_light(&statement.traffic, ms)) {
+        outcome.warnings.push(Warning::new(WarningCode::MadeUpValues, problem.to_string()));
+        (outcome.reason, outcome.bottleneck) = (Some(problem.cause), None);
     }
     let lockable = options.lockable_fixes(&outcome);
     let [rewrite, steering] = [true, false]

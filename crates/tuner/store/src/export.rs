@@ -2,10 +2,14 @@
 
 use itertools::Itertools;
 use planwright_base::problem::{Problem, Warning, WarningCode};
-use planwright_model::redact::Redactor;
+use planwright_model::redact::{Redactor, without_values_of};
+use planwright_model::traffic::Values;
 use planwright_plan::settings::set_local;
 
 use crate::{Entry, Evidence, Lock, RowCheck, ValueCheck};
+
+const UNKNOWN_CONSTANTS: &str =
+    "pg_stat_statements keeps no constants: put the application's own in place of each ?";
 
 impl Entry {
     /// What the proof left open, from its evidence. Other literals matter only to a hint table.
@@ -133,13 +137,20 @@ fn statement(entry: &Entry, other: Option<&Entry>) -> String {
     let samples =
         entry.samples.iter().filter(|it| !it.is_empty() && !entry.traffic.has_captured_values());
     notes.extend(samples.map(|sample| format!("params: {}", serde_json::json!(sample))));
+    // Pasted as it is, a guess would change the application's rows.
+    let mut sql = entry.tuned_sql();
+    if entry.traffic.values == Values::MadeUp {
+        let unguessed = without_values_of(&entry.sql, &sql);
+        notes.extend((unguessed != sql).then(|| UNKNOWN_CONSTANTS.to_owned()));
+        sql = unguessed;
+    }
     let mut text: String =
         notes.iter().map(|note| format!("-- {}\n", note.replace(['\n', '\r'], " "))).collect();
 
     if entry.settings.is_empty() {
-        return format!("{text}{};\n", entry.tuned_sql());
+        return format!("{text}{sql};\n");
     }
     text.push_str("BEGIN;\n");
     text.extend(entry.settings.iter().map(|(name, value)| set_local(name, value) + "\n"));
-    format!("{text}{};\nCOMMIT;\n", entry.tuned_sql())
+    format!("{text}{sql};\nCOMMIT;\n")
 }

@@ -5,8 +5,10 @@ use std::ops::Range;
 use std::time::Instant;
 
 use itertools::Itertools;
+use planwright_base::lexer::{Kind, code_tokens};
 use planwright_model::rewrite::Rewrite;
-use planwright_model::statement::statement_key;
+use planwright_model::statement::{Statement, statement_key};
+use planwright_model::traffic::Values;
 use planwright_plan::action::PlanAction;
 use planwright_proof::TuneError;
 use planwright_proof::episode::{DEFAULT, Episode, Planned, TrialId};
@@ -113,7 +115,9 @@ impl<'r> Pool<'r> {
         }
         let (first, from) = (self.texts.len(), &self.texts[at].candidate);
         let found = or_default(self.rules.expand(episode.session, self.sizes, from))?;
-        let new = found.into_iter().filter(|it| self.known.insert(it.rewrite.sql.clone()));
+        let sound =
+            found.into_iter().filter(|it| keeps_guesses(episode.statement, &it.rewrite.sql));
+        let new = sound.filter(|it| self.known.insert(it.rewrite.sql.clone()));
         let before = self.texts[at].promise.clone();
         let text = |candidate| Text {
             promise: before.then(&candidate),
@@ -246,5 +250,30 @@ impl<'r> Pool<'r> {
                 *trial = None;
             }
         }
+    }
+}
+
+/// A made-up string, such as a unit or a time zone, is a guess. A rule that uses it up is valid for
+/// the guess, but maybe not for the application's own.
+fn keeps_guesses(statement: &Statement, rewritten: &str) -> bool {
+    let strings = |sql| code_tokens(sql).filter(|it| it.kind == Kind::String).map(|it| it.text);
+    statement.traffic.values != Values::MadeUp
+        || strings(&statement.sql).all(|guess| strings(rewritten).contains(&guess))
+}
+
+#[cfg(test)]
+mod tests {
+    use planwright_scripted::{Query, Table};
+
+    use super::*;
+
+    #[test]
+    fn no_rule_may_use_up_a_guessed_string() {
+        let mut statement = Query::new("q", [Table::new("t", 1)]).statement();
+        statement.sql = "SELECT FROM t WHERE date_trunc('day', at) = $1".to_owned();
+        let range = "SELECT FROM t WHERE at >= $1 AND at < $1 + interval '1 day'";
+        assert!(keeps_guesses(&statement, range));
+        statement.traffic.values = Values::MadeUp;
+        assert!(!keeps_guesses(&statement, range) && keeps_guesses(&statement, &statement.sql));
     }
 }
