@@ -5,10 +5,10 @@ use planwright_testbed::{Server, psql};
 use crate::shop::{NEWEST, ORDERS, Shop, TWO_SAMPLES};
 use crate::support::Desk;
 
-const SETTINGS: &str = "SELECT setconfig FROM pg_db_role_setting";
+const SETTINGS: &str = "SELECT setconfig FROM pg_db_role_setting WHERE setdatabase <> 0";
 
 #[test]
-fn a_superuser_succeeds_at_once_and_anyone_else_gets_one_block_of_sql() {
+fn an_apply_sees_to_all_but_loading_hints_and_prints_the_rest_as_one_block_of_sql() {
     let server = Server::start(&["session_preload_libraries=auto_explain"]);
     let db = server.database(&format!(
         "{ORDERS} CREATE ROLE app LOGIN PASSWORD 'pw'; GRANT SELECT ON orders TO app;
@@ -24,10 +24,13 @@ fn a_superuser_succeeds_at_once_and_anyone_else_gets_one_block_of_sql() {
     shop.desk.steer(&db.url(), &["--budget", "4", "--role", "app"]).has_statuses(&["tuned"]);
     let advice = ["export", "--as", "advice", "--role", "app", "--db", &db.url()];
     shop.desk.run(&advice).exits(2).says("run export --as hint-table");
-    assert!(as_app(&[]).exits(0).stdout.contains("= 'auto_explain', 'pg_hint_plan';"));
+    let preload = "SET session_preload_libraries = 'auto_explain', 'pg_hint_plan'";
+    as_app(&[]).exits(0).says(preload).says("/*+ */ comment");
     assert_eq!(db.sql(&format!("{SETTINGS}; SELECT to_regclass('hint_plan.hints')")), "");
 
-    assert_eq!(as_app(&["--apply"]).exits(0).stdout.matches("Also ran:").count(), 3);
+    assert_eq!(as_app(&["--apply"]).exits(0).stdout.matches("Also ran:").count(), 2);
+    assert!(!is_steered());
+    db.sql(&format!("ALTER ROLE app {preload}"));
     assert!(is_steered());
     shop.check(&["--role", "app"]).exits(0);
     as_app(&["--undo", "--apply"]).exits(0);

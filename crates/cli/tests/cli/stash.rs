@@ -65,9 +65,11 @@ impl<'a> App<'a> {
     }
 
     fn own_stash(&self) -> String {
-        self.shop
-            .db
-            .sql("SELECT 'planwright_' || oid FROM pg_database WHERE datname = current_database()")
+        self.shop.db.sql(&format!(
+            "SELECT concat_ws('_', 'planwright', d.oid, r.oid) FROM pg_database d, pg_roles r
+             WHERE datname = current_database() AND rolname = $${}$$",
+            self.role
+        ))
     }
 
     /// Its stashes with their entries, and its role's settings.

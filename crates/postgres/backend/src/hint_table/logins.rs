@@ -36,6 +36,7 @@ pub struct Logins {
     pub user: String,
     pub database: String,
     pub database_oid: u32,
+    pub role_oid: u32,
     /// It has an administrator's or a monitor's rights.
     pub role_administers: bool,
     pub role_can_log_in: bool,

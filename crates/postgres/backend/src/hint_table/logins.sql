@@ -1,7 +1,7 @@
 -- As logins::Logins, for the role $1, the extension $2, and the settings that the array $3 names.
 WITH here AS (SELECT oid FROM pg_database WHERE datname = current_database())
 SELECT r.rolname AS role, u.rolname AS "user", current_database() AS database,
-       (TABLE here)::int8 AS database_oid,
+       (TABLE here)::int8 AS database_oid, r.oid::int8 AS role_oid,
        r.rolsuper OR r.rolcreaterole OR pg_has_role(r.oid, 'pg_read_all_data', 'USAGE')
          OR pg_has_role(r.oid, 'pg_read_all_stats', 'USAGE') AS role_administers,
        r.rolcanlogin AS role_can_log_in, u.rolsuper AS is_superuser,

@@ -6,6 +6,7 @@ use planwright_model::hint_table::{Need, RoleSetting, Stops};
 
 use super::logins::{Logins, Module, PRELOAD, QUERY_IDS, SHARED_PRELOAD};
 use crate::quote;
+use crate::survey::HINTS_MODULE;
 
 /// One that a superuser must meet.
 pub fn need(stops: Stops, cause: impl Into<String>, sql: impl IntoIterator<Item = String>) -> Need {
@@ -80,14 +81,21 @@ impl Setup<'_> {
     fn preload(&self, role: &str, cause: String) -> Need {
         let Setup { logins, module: Module { name, .. }, .. } = self;
         let list = logins.at_login(role, PRELOAD).and_then(|it| quote::list_with(it, name));
-        let may =
-            logins.is_superuser && list.is_some() && logins.narrowest(role, PRELOAD).is_none();
+        // pg_hint_plan also obeys hints in comments, which nobody has measured, and which need it
+        // after an undo.
+        let reads_comments = *name == HINTS_MODULE;
+        let may = logins.is_superuser
+            && list.is_some()
+            && logins.narrowest(role, PRELOAD).is_none()
+            && !reads_comments;
         let caveat = list.is_none().then(|| {
             format!(
                 "add any library that this setting names already; on a managed server, add {name} \
                  to {SHARED_PRELOAD} instead"
             )
         });
+        let waking = "any /*+ */ comment that the application sends will then act as a hint";
+        let caveat = caveat.or(reads_comments.then(|| waking.to_owned()));
         let list = list.unwrap_or_else(|| quote::literal(name));
         let need = self.setting(role, cause, (PRELOAD, &list), may);
         Need { next: need.next.clone().or(caveat), ..need }

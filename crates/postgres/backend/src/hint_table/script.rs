@@ -15,7 +15,7 @@ use super::layout::Layout;
 use super::placeholder::INFERRED;
 use super::reach;
 use super::spellings::Speller;
-use super::stash::own_name;
+use super::stash::OWN_PREFIX;
 use super::text_key::text_key;
 use crate::quote::{self, literal, value};
 use crate::survey::{ALSO_RECORDED, BUILT_INS_ONLY, HINT_TABLE};
@@ -62,10 +62,11 @@ pub fn portable(all: &[Proven], destination: Destination, allows_other_tables: b
 fn into_stash(all: &[Proven]) -> String {
     let roles = all.iter().map(|it| literal(&it.environment.role)).unique().join(", ");
     let variables = format!(
-        "stash text := {} || here.oid FROM pg_database here WHERE datname = current_database(); \
-         roles text[] := ARRAY[{roles}]; gathered jsonb := current_setting('{GATHERED}'); \
+        "roles text[] := ARRAY[{roles}]; stash text := concat_ws('_', {}, here.oid, r.oid) \
+         FROM pg_database here, pg_roles r WHERE datname = current_database() AND rolname = roles[1]; \
+         gathered jsonb := current_setting('{GATHERED}'); \
          next text := {}; role_name text;",
-        literal(&own_name("")),
+        literal(OWN_PREFIX),
         literal(NEXT)
     );
     block(&variables, include_str!("into_stash.sql"))

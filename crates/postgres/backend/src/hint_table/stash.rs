@@ -1,7 +1,7 @@
 //! What is particular to a stash of plan advice, which PostgreSQL has from 19.
 //!
 //! A stash lives in the server's memory, for all of its databases, and they share query ids. So the
-//! one that is made here is for one database, and only the application's role there is pointed at it.
+//! one that is made here is for one role in one database, and only that is pointed at it.
 
 use itertools::Itertools;
 use planwright_base::problem::{Problem, Warning, WarningCode};
@@ -36,8 +36,11 @@ pub struct Stash {
     pub prelude: String,
 }
 
-pub fn own_name(database_oid: impl std::fmt::Display) -> String {
-    format!("planwright_{database_oid}")
+/// The OIDs of the database and the role follow.
+pub const OWN_PREFIX: &str = "planwright";
+
+fn own_name(Logins { database_oid, role_oid, .. }: &Logins) -> String {
+    format!("{OWN_PREFIX}_{database_oid}_{role_oid}")
 }
 
 impl Stash {
@@ -60,7 +63,7 @@ impl Stash {
             logins = Logins::read(server, MODULE, &prelude)?;
         }
         let read = logins.at_login(&logins.role, STASH_NAME).filter(|it| !it.is_empty());
-        let name = read.map_or_else(|| own_name(logins.database_oid), str::to_owned);
+        let name = read.map_or_else(|| own_name(&logins), str::to_owned);
         Ok(Stash { name, logins, prelude })
     }
 
@@ -203,8 +206,7 @@ impl Stash {
     /// Creates the stash if it is missing, and drops ours if it is empty.
     pub fn opening_and_closing(&self) -> [String; 2] {
         let schema = self.schema();
-        let [name, own] =
-            [&self.name, &own_name(self.logins.database_oid)].map(|it| quote::literal(it));
+        let [name, own] = [&self.name, &own_name(&self.logins)].map(|it| quote::literal(it));
         let stashes = format!("FROM {schema}.pg_get_advice_stashes() WHERE stash_name =");
         [
             format!(

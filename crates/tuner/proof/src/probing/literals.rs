@@ -89,7 +89,7 @@ pub fn judge_literals(
     entry.evidence.other_literals = match probed {
         Some(Probed::Harmed(harmed)) if harmed.harm != Harm::Workers => {
             let message = format!(
-                "the hint suits this text as a comment, but not the hint table, whose row would \
+                "the steering suits this text, but not the hint table or a stash, which would \
                  steer other literals too: the plan {harmed}"
             );
             entry.warnings.push(Warning::new(WarningCode::HarmsConstant, message));

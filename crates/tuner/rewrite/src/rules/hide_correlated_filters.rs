@@ -46,9 +46,13 @@ fn rewrite(cx: &Context, select: &Select, relation: &Relation) -> Option<Change>
     })
 }
 
-/// The statement's own outputs, groups and order come after every filter, so they may fail.
+/// The statement's own outputs, groups and order come after every filter, so they may fail. Under
+/// a limit they may not, since another plan can compute them for rows that the limit would spare.
 fn can_fail_early(cx: &Context) -> bool {
     let statement = cx.statement.borrow().clone();
+    if statement.limit.is_some() && cx.select_can_fail(&statement) {
+        return true;
+    }
     let (outputs, group, order) = Default::default();
     cx.select_can_fail(&Select { outputs, group, order, ..Select::clone(&statement) })
         || statement.children().into_iter().any(|it| cx.select_can_fail(it))

@@ -127,8 +127,8 @@ impl<'a> Routes<'a> {
             title,
             code: format!("{} {} --apply", self.export(name, &[&attempt.name]), self.db()),
             cost: format!(
-                "No change of code. The application's role must load {extension}: a superuser's \
-                 --apply sees to that. Run it on the primary; adding --undo takes it back."
+                "No change of code. The application's role must load {extension}, and the command \
+                 says how. Give it any --set and --trust that tune had. Run it on the primary; adding --undo takes it back."
             ),
         })
     }
