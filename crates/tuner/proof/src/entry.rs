@@ -12,6 +12,9 @@ use crate::episode::{DEFAULT, Episode, Planned, TrialId};
 use crate::evidence::Win;
 use crate::{TuneError, caveats, change, validity};
 
+/// A slower winner is not run again to count its rows, so `check` allows it no change at all.
+const MAX_COUNTED_MS: f64 = 750.0;
+
 impl Win {
     pub fn entry(
         &self,
@@ -45,7 +48,9 @@ impl Win {
                 change::of_steering(credited(episode, &graph, before, after)?, trial.action())
             }
         };
-        episode.observe(winner)?;
+        if after.ms < MAX_COUNTED_MS {
+            episode.observe(winner)?;
+        }
         let observed = episode.trials()[winner].planned.plan().clone();
         let steps = steps(&episode.session.open(trial.fix())?.graph, &observed);
         let (statement, analysis) = (episode.statement, episode.analysis());

@@ -20,6 +20,8 @@ use crate::{Options, TuneError};
 /// The application's code sets a literal limit, so it strays less than a parameter does.
 const LIMIT_FACTORS: [u64; 1] = [10];
 const TIME: TimeBudget = TimeBudget { runs: 20.0, min_ms: 20_000.0 };
+/// Steering cannot change the rows, and the proof has compared them, so a slow default is spared.
+const FOR_ROWS: TimeBudget = TimeBudget { runs: 0.0, min_ms: 3000.0 };
 /// The least that one probe takes, in runs of the tuned plan.
 const RUNS_OF_A_PROBE: f64 = 5.0;
 /// If the literals cannot all be parameters at once, this many are tried one by one.
@@ -68,6 +70,7 @@ pub fn judge_literals(
                 first: entry.samples[0].len(),
                 limit_factors: &LIMIT_FACTORS,
                 time: TIME,
+                for_rows: FOR_ROWS,
                 compares_rows: true,
             };
             let probed = prober.probe(&statement.samples[0], &scope);

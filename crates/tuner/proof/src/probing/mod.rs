@@ -41,6 +41,8 @@ pub struct Scope {
     /// A row limit is tried at these multiples.
     limit_factors: &'static [u64],
     time: TimeBudget,
+    /// For comparing the rows of two plans for one text.
+    for_rows: TimeBudget,
     pub compares_rows: bool,
 }
 
@@ -49,6 +51,7 @@ impl Scope {
         first: 0,
         limit_factors: &[10, 100],
         time: TimeBudget { runs: 200.0, min_ms: 60_000.0 },
+        for_rows: FOR_ROWS,
         compares_rows: true,
     };
     pub const TIMES_ALONE: Scope = Scope { compares_rows: false, ..Scope::PARAMETERS };
@@ -122,7 +125,7 @@ impl Prober<'_> {
             statement.samples.iter().map(|it| (it.clone(), Finding::Unharmed)).collect();
         let gives_rows = scope.compares_rows && expected_ms < ms(options.timeout);
         let is_same_text = arms.iter().all(|[one, other]| one.has_text_of(other));
-        let for_rows = if is_same_text { FOR_ROWS } else { FOR_ROWS_OF_ANOTHER_TEXT };
+        let for_rows = if is_same_text { &scope.for_rows } else { &FOR_ROWS_OF_ANOTHER_TEXT };
         let mut rows_ms = if gives_rows { for_rows.ms(expected_ms) } else { 0.0 };
         let mut other_workers = None;
         for probe in probes {

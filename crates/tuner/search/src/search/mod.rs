@@ -4,6 +4,7 @@
 
 mod choice;
 mod minimize;
+mod plateau;
 mod pool;
 mod proposers;
 mod simplify;
@@ -24,6 +25,7 @@ use planwright_store::Misestimate;
 use rand::SeedableRng;
 use rand::rngs::StdRng;
 
+use self::plateau::Plateau;
 use self::pool::{Offer, Pool, Promising};
 use self::proposers::{Context, Winners};
 use crate::cause;
@@ -46,10 +48,6 @@ const RUNS_PER_ROUND: usize = 3;
 const MIN_GAIN: f64 = 0.00008;
 /// For a run this long, the gain must be twice that.
 const EXPENSIVE_MS: f64 = 1000.0;
-/// Beside a slow leader, a plan that promises less than this is a long shot. It can pay only if the
-/// model is far off, so it is cut off at this share of the leader's time.
-const LONG_SHOT_GAIN: f64 = 0.05;
-const LONG_SHOT_SHARE: f64 = 0.35;
 /// A quicker plan is always run again to count its rows.
 const CHEAP_MS: f64 = 300.0;
 /// Plans that may run into the timeout, while none has finished. Each takes the whole timeout.
@@ -258,6 +256,7 @@ impl Search<'_, '_, '_, '_> {
     /// Proposes and runs plans, and gives the reason why it stopped.
     fn explore(&mut self) -> Result<&'static str, TuneError> {
         let (mut rounds, mut runs_since, mut proposed_at_ms) = (0, RUNS_PER_ROUND, f64::INFINITY);
+        let (mut plateau, clock) = (Plateau::default(), self.episode.options.clock);
         while !self.episode.is_spent() {
             if self.is_hopeless() {
                 return Ok("every plan has timed out");
@@ -275,7 +274,8 @@ impl Search<'_, '_, '_, '_> {
                     "  gain {gain:.5} ({min_gain:.5} needed), at a cost of {cost:.2} runs"
                 );
             }
-            let next = next.filter(|it| it.gain >= min_gain);
+            let next =
+                next.filter(|it| it.gain >= min_gain && !plateau.rules_out(self.episode, it.gain));
             let has_new_leader = best_ms * TIE < proposed_at_ms && rounds < MAX_ROUNDS;
             if has_new_leader && (runs_since >= RUNS_PER_ROUND || next.is_none()) {
                 self.propose(rounds == 0)?;
@@ -284,9 +284,11 @@ impl Search<'_, '_, '_, '_> {
                 if self.recount(at) {
                     continue;
                 }
-                let is_long_shot = gain < LONG_SHOT_GAIN && self.episode.has_slow_leader();
-                self.run_within(at, is_long_shot.then_some(LONG_SHOT_SHARE * best_ms))?;
+                let start = clock.now();
+                self.run_within(at, plateau.ceiling_ms(self.episode, gain))?;
+                let spent_ms = ms(clock.since(start));
                 self.screen_leaders()?;
+                plateau.add(self.episode, best_ms, spent_ms);
                 runs_since += 1;
             } else {
                 return Ok("no plan is worth a run");
@@ -311,14 +313,14 @@ impl Search<'_, '_, '_, '_> {
     }
 
     fn run(&mut self, at: usize) -> Result<Option<TrialId>, TuneError> {
-        self.run_within(at, None)
+        self.run_within(at, f64::INFINITY)
     }
 
-    fn run_within(&mut self, at: usize, ms: Option<f64>) -> Result<Option<TrialId>, TuneError> {
+    fn run_within(&mut self, at: usize, ms: f64) -> Result<Option<TrialId>, TuneError> {
         let candidate = &mut self.pool.candidates[at];
         if let (None, Some(Offer { proposer, .. })) = (candidate.trial, candidate.offers.first()) {
             let run = |it: &mut Episode| it.run(proposer.name(), candidate.planned.clone());
-            candidate.trial = self.episode.with_ceiling(ms.unwrap_or(f64::INFINITY), run)?;
+            candidate.trial = self.episode.with_ceiling(ms, run)?;
         }
         Ok(candidate.trial)
     }
