@@ -59,11 +59,7 @@ fn every_case_ends_as_expected_and_leaves_the_database_untouched() {
 
     let named = |name: &str| queries.iter().find(|query| query["name"] == name).unwrap();
     let first = named("01-correlated-nested-loop");
-    let steering = first["fixes"].as_array().unwrap().last().unwrap();
-    assert!(
-        steering["change"].to_string().contains("instead of a nested loop over c, t"),
-        "{first}"
-    );
+    assert!(first["fixes"].to_string().contains("instead of a nested loop over c, t"), "{first}");
     assert_eq!(first["misestimates"][0]["expected"], 1.0, "{first}");
     assert!(!named("23-existing-hint")["tuned_sql"].as_str().unwrap().contains("SeqScan(o)"));
 

@@ -38,16 +38,18 @@ fn a_rewrite_wins_by_default_and_a_resumed_run_must_have_the_same_fixes() {
     assert!(query["plans"].as_u64().unwrap() <= 4);
     assert!(desk.read("planwright.lock").contains("NOT EXISTS"));
 
-    // Only a fix that is reused has the same measurements. Settings are tried anew in each run.
-    let first_fix = |more: &[&str]| tune(&desk, &db, more)["fixes"][0].clone();
-    assert_eq!(first_fix(&["--budget", "4", "--fixes", "rewrite,steering"]), query["fixes"][0]);
+    let resumes = |more: &[&str]| {
+        let ended = desk.tune(&db.url(), &[&LITTLE_MEMORY[..], &["--budget", "4"], more].concat());
+        ended.exits(0).stderr.contains("from the journal")
+    };
+    assert!(resumes(&["--fixes", "rewrite,steering"]));
     let steered = tune(&desk, &db, &["--budget", "4", "--fixes", "steering"]);
     assert!(!steered.to_string().contains("NOT EXISTS"), "{steered:#}");
 
     // The earlier outcome rests on this constraint.
     db.sql("ALTER TABLE stickers DROP CONSTRAINT stickers_pkey, ALTER parcel DROP NOT NULL");
     db.sql("CREATE UNIQUE INDEX stickers_pkey ON stickers (parcel)");
-    assert_ne!(first_fix(&["--budget", "4"]), query["fixes"][0]);
+    assert!(!resumes(&[]));
 }
 
 #[test]
@@ -62,7 +64,7 @@ fn steering_is_kept_beside_a_faster_rewrite() {
     ));
     let desk =
         Desk::with(&format!("SELECT van FROM parcels WHERE id = 2 AND id NOT IN ({MISJUDGED})"));
-    let query = tune(&desk, &db, &["--budget", "10"]);
+    let query = tune(&desk, &db, &["--budget", "10", "--fixes", "rewrite,steering"]);
     let fixes = query["fixes"].as_array().unwrap();
     let kinds = Vec::from_iter(fixes.iter().map(|it| &it["kinds"][0]));
     assert_eq!(kinds, ["rewrite", "steering"], "{query:#}");
@@ -100,7 +102,11 @@ fn a_rewrite_whose_default_times_out_is_offered_but_not_locked() {
 fn a_rewrite_of_rows_that_may_vary_and_were_not_compared_needs_both_permissions() {
     let db = Server::shared().database(PARCELS);
     let desk = Desk::with(&format!("{} ORDER BY van + 0 LIMIT 5", unstickered("van >= 0")));
-    let query = tune(&desk, &db, &["--timeout", "400ms", "--lock-unverified"]);
+    let query = tune(
+        &desk,
+        &db,
+        &["--timeout", "400ms", "--lock-unverified", "--fixes", "rewrite,steering"],
+    );
     assert_eq!(query["fixes"].as_array().unwrap().len(), 1, "{query:#}");
     assert!(warns(&query, "rows_not_compared") && warns(&query, "rows_may_vary"), "{query:#}");
     desk.run(&["export", "--as", "patch"]).exits(2).says("--allow-varying-rows");

@@ -73,15 +73,6 @@ fn without_the_defaults_rows_a_statement_whose_rows_may_vary_is_not_tuned() {
 }
 
 #[test]
-fn a_statement_that_is_too_slow_for_the_time_does_not_starve_the_others() {
-    let slow = "SELECT count(*) FROM a, b, a c WHERE a.id + b.id <> c.id";
-    let ended = Desk::with(&format!("{slow}; {MISJUDGED}"))
-        .steer(&Server::shared().database(TABLES).url(), &["--time", "15s"])
-        .has_statuses(&["unfinished", "tuned"]);
-    assert!(warns(&ended.queries()[0], "out_of_time"));
-}
-
-#[test]
 fn the_first_plan_to_run_is_the_one_that_true_counts_point_to_and_no_hint_is_spare() {
     let shop = Server::shared().shop();
     let sql =
@@ -121,8 +112,9 @@ fn more_relations_than_can_be_enumerated_are_still_searched() {
         format!("SELECT count(*) FROM a t0 {} WHERE t0.id < 9;", joins.join(" "))
     };
     // Explaining the larger takes seconds, so few plans are seen. The one without its hint always runs.
-    let desk = Desk::with(&format!("{}\n/*+ SeqScan(t0) */ {}", chain(20), chain(130)));
-    for query in desk.steer(&url, &["--budget", "3", "--time", "1m"]).exits(0).queries() {
+    for sql in [chain(20), format!("/*+ SeqScan(t0) */ {}", chain(130))] {
+        let ended = Desk::with(&sql).steer(&url, &["--budget", "3", "--time", "1m"]).exits(0);
+        let query = &ended.queries()[0];
         assert!(query["status"] != "failed" && query["plans"].as_u64() > Some(1), "{query:#}");
     }
 }

@@ -105,7 +105,7 @@ fn without_pg_hint_plan_it_loads_it_or_tunes_by_settings() {
     let db = server.database(&format!("{TABLES} {reader}"));
 
     let desk = Desk::with(MISJUDGED);
-    let ended = desk.tune(&db.url_as("reader", "pw"), &[]).exits(0).says("install the package");
+    let ended = desk.steer(&db.url_as("reader", "pw"), &[]).exits(0).says("install the package");
     let query = &ended.has_statuses(&["tuned"]).queries()[0];
     assert_eq!(query["tuned_sql"], MISJUDGED);
     assert_eq!(query["settings"]["enable_nestloop"], "off");
@@ -113,7 +113,7 @@ fn without_pg_hint_plan_it_loads_it_or_tunes_by_settings() {
     assert!(exported.contains("\nSET LOCAL enable_nestloop = off;\n"), "{exported}");
     assert_eq!(db.sql(&exported).lines().count(), 500);
 
-    let as_superuser = Desk::with(MISJUDGED).tune(&db.url(), &[]).has_statuses(&["tuned"]);
+    let as_superuser = Desk::with(MISJUDGED).steer(&db.url(), &[]).has_statuses(&["tuned"]);
     assert!(warns(&as_superuser.queries()[0], "hints_not_enabled"));
 
     let pooler = Pooler::start(&server, &db.name);
