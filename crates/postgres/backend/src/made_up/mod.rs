@@ -24,7 +24,7 @@ use itertools::Itertools;
 use planwright_base::lexer::code_tokens;
 use planwright_base::problem::Problem;
 use planwright_model::backend::{Backend, BackendError, Planner};
-use planwright_model::hint_table::major_version;
+use planwright_model::hint_table::merges_lists;
 use planwright_model::statement::Statement;
 use planwright_model::text::parameter_index;
 use planwright_model::traffic::{Traffic, Values};
@@ -44,7 +44,6 @@ const READ: Bounds = Bounds { pages: 100.0, rows: 1000, time: Duration::from_sec
 /// Under these, a read gives the same rows each time.
 const REPEATABLE: &str = "SET LOCAL synchronize_seqscans = off; SET LOCAL jit = off;
                           SET LOCAL max_parallel_workers_per_gather = 0";
-const FIRST_TO_SQUASH_LISTS: u32 = 18;
 /// How many tokens before a parameter its column's name may stand.
 const NEARBY: usize = 4;
 
@@ -55,7 +54,7 @@ pub fn with_values(
 ) -> Result<Statement, BackendError> {
     let end = Instant::now() + time;
     let (made, rows) = from_text(server, statement, &statement.sql, time)?;
-    let squashes = major_version(&server.environment().version) >= Some(FIRST_TO_SQUASH_LISTS);
+    let squashes = merges_lists(&server.environment().version);
     let factor = Means::of(&statement.traffic).zip(rows).map(|(means, rows)| means.rows / rows);
     let factor = factor.filter(|it| squashes && it.is_finite() && *it >= 1.5);
     let Some(longer) = factor.and_then(|it| row_counts::with_longer_list(&statement.sql, it))

@@ -222,19 +222,11 @@ impl<'a, 'j> Episode<'a, 'j> {
             return Ok(Some(&self.trials[trial].planned.plan));
         }
         let (limit, sample) = (self.limit(3.0 * self.best_ms() + 50.0), self.sample());
-        let text = self.text_of(trial);
-        let planned = &mut self.trials[trial].planned;
-        let fingerprint = planned.plan.fingerprint();
-        match rejection(self.session.observe(&planned.variant, sample, limit))? {
-            Ok(Some(plan)) if plan.fingerprint() == fingerprint => {
-                let name = self.journal.save_plan(&plan)?;
-                self.journal.record(Event::Observed { text, fingerprint, plan: name })?;
-                planned.plan =
-                    Plan { planning_ms: planned.plan.planning_ms.min(plan.planning_ms), ..plan };
-                Ok(Some(&planned.plan))
-            }
-            _ => Ok(None),
+        let variant = &self.trials[trial].planned.variant;
+        if let Ok(Some(plan)) = rejection(self.session.observe(variant, sample, limit))? {
+            self.keep_observed(trial, &plan)?;
         }
+        Ok(Some(&self.trials[trial].planned.plan).filter(|plan| plan.root.observed.is_some()))
     }
 
     /// Runs the lock's fix exactly as it is.

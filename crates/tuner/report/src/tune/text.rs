@@ -13,7 +13,7 @@ use super::changes::{self, Totals, further_advice};
 use super::statement::{before_ms, gist, speedup};
 use super::{Results, alternatives, rewrite};
 use crate::Values;
-use crate::figures::{counted, factor, time};
+use crate::figures::{counted, factor, some_of, time};
 use crate::redact::without_captured_values;
 use crate::text::{aligned, labelled, lines, wrapped};
 
@@ -60,10 +60,8 @@ fn in_one_line(unfinished: &[&Outcome], width: usize) -> String {
     if unfinished.is_empty() {
         return String::new();
     }
-    let mut names = unfinished.iter().take(MAX_NAMES).map(|it| &it.statement.name).join(", ");
-    if unfinished.len() > MAX_NAMES {
-        names += &format!(" and {} more", unfinished.len() - MAX_NAMES);
-    }
+    let names = unfinished.iter().map(|it| it.statement.name.clone()).collect_vec();
+    let names = some_of(&names, MAX_NAMES);
     let line = format!("{names}; raise --time, or tune again with the same --out to go on");
     wrapped(&format!("{} unfinished: ", unfinished.len()), &printable(&line), width)
 }

@@ -100,9 +100,6 @@ impl Pool {
         counts: &mut Counts,
         Offer { proposer, mut action }: Offer,
     ) -> Result<Option<usize>, TuneError> {
-        if proposer != Proposer::Locked {
-            action = action.without_contradictions();
-        }
         if self.needs_genetic {
             action.settings.remove(Knob::GeneticSearch.name());
         }
@@ -110,7 +107,7 @@ impl Pool {
             action.settings.retain(|name, value| !raises_limit(episode, name, value));
         }
         if proposer != Proposer::Locked {
-            action = episode.abilities().adapt(action);
+            action = episode.abilities().adapt(action.without_contradictions());
         }
         if !episode.abilities().allow(&action) || !self.offered.insert(format!("{action:?}")) {
             return Ok(None);
